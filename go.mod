@@ -1,0 +1,3 @@
+module github.com/amber/amber
+
+go 1.26
