@@ -1,0 +1,63 @@
+package vasm
+
+// SlideDown moves the bytes [n, 2n) of v to its low end, for n a power of two
+// below the vector's size. The other bytes of the result are unspecified.
+func (f *Func) SlideDown(v Vec, n int) Vec {
+	low := f.NewVec()
+	switch {
+	case f.Target == NEON:
+		f.Raw("VEXT $%d, %[2]v.B16, %[2]v.B16, %v.B16", n, v, low)
+	case n == 32:
+		f.Raw("VEXTRACTF64X4 $1, %v, %y", v, low)
+	case n == 16 && f.Target == AVX512:
+		f.Raw("VEXTRACTF32X4 $1, %v, %x", v, low)
+	case n == 16:
+		f.Raw("VEXTRACTF128 $1, %v, %x", v, low)
+	default:
+		f.Raw("VPSRLDQ $%d, %x, %x", n, v, low)
+	}
+	return low
+}
+
+// Transpose transposes the square whose rows are the given vectors, one per
+// lane of four or eight bytes. It needs one register beyond the rows, if they
+// are not used again.
+func (f *Func) Transpose(t Type, rows []Vec) []Vec {
+	rows = append([]Vec(nil), rows...)
+	for step := 1; step < len(rows); step *= 2 {
+		for i := range rows {
+			if i&step == 0 {
+				rows[i], rows[i+step] = f.Exchange(step*t.Size(), rows[i], rows[i+step])
+			}
+		}
+	}
+	return rows
+}
+
+// Exchange cuts a and b into blocks of size bytes, at least four, and returns
+// the even ones (a0 b0 a2 b2 ...) and the odd ones (a1 b1 a3 b3 ...).
+func (f *Func) Exchange(size int, a, b Vec) (even, odd Vec) {
+	switch {
+	case f.Target == NEON:
+		t := map[int]Type{4: U32, 8: U64}[size]
+		return f.neon("trn1", 0x4e002800, t, a, b), f.neon("trn2", 0x4e006800, t, a, b)
+	case size == 8:
+		return f.x86("VUNPCKLPD", a, b), f.x86("VUNPCKHPD", a, b)
+	case size == 32:
+		return f.x86("VSHUFF64X2", a, b, "$0x44"), f.x86("VSHUFF64X2", a, b, "$0xee")
+	case f.Target == AVX512:
+		return f.permuteBlocks(size, 0, a, b), f.permuteBlocks(size, 1, a, b)
+	case size == 16:
+		return f.x86("VPERM2F128", a, b, "$0x20"), f.x86("VPERM2F128", a, b, "$0x31")
+	}
+	even = f.x86("VBLENDPS", a, f.x86("VMOVSLDUP", b), "$0xaa")
+	return even, f.x86("VBLENDPS", f.x86("VMOVSHDUP", a), b, "$0xaa")
+}
+
+// permuteBlocks returns one result of Exchange on AVX-512.
+func (f *Func) permuteBlocks(size, parity int, a, b Vec) Vec {
+	block := size / 4
+	v := f.Table(U32, func(i int) uint64 { return uint64(i&^block + parity*block + i&block/block*16) })
+	f.Raw("VPERMI2D %v, %v, %v", b, a, v)
+	return v
+}
