@@ -1,0 +1,70 @@
+package ir
+
+import (
+	"slices"
+
+	"github.com/amber/amber/tensor"
+)
+
+func callRule(in *Instr) []Type {
+	callee := in.Callee()
+	need(callee != nil && callee.Body != nil, "expected a callee")
+	needTypes("arguments", Types(in.Args), Types(callee.Body.Params))
+	return callee.Results
+}
+
+func whileRule(in *Instr) []Type {
+	condition, body := in.Regions[0], in.Regions[1]
+	state := Types(body.Params)
+	needTypes("initial values", Types(in.Args), state)
+	needRegion("condition", condition, state, one(tensor.Bool, nil))
+	needRegion("body", body, state, state)
+	return state
+}
+
+// caseRule gives the results only those sizes on which all branches agree.
+func caseRule(in *Instr) []Type {
+	index := in.Args[0].Type
+	need(index.Rank() == 0 && (index.DType == tensor.Bool || index.DType == tensor.I32), "expected an index of type i1 or i32, found %s", index)
+	results := Types(in.Regions[0].Results)
+	for i := range results {
+		results[i].Shape = slices.Clone(results[i].Shape)
+	}
+	for _, branch := range in.Regions {
+		need(len(branch.Params) == 0, "expected branches without parameters, found %d", len(branch.Params))
+		need(len(branch.Results) == len(results), "expected %d results from each branch, found %d", len(results), len(branch.Results))
+		for i, v := range branch.Results {
+			need(v.DType == results[i].DType && v.Rank() == results[i].Rank(), "branches give result %d as %s and as %s", i, results[i], v.Type)
+			for axis, size := range v.Shape {
+				if size != results[i].Shape[axis] {
+					results[i].Shape[axis] = Dynamic
+				}
+			}
+		}
+	}
+	return results
+}
+
+func assertRule(in *Instr) []Type {
+	needType("a condition", in.Args[0].Type, TensorOf(tensor.Bool))
+	for _, v := range in.Args[1:] {
+		needClass("a value", v.Type, booleans|integers|floats)
+		needType("a value", v.Type, TensorOf(v.DType))
+	}
+	return nil
+}
+
+func unreachableRule(in *Instr) []Type { return in.Attrs.(*Unreachable).Results }
+
+func customCallRule(in *Instr) []Type { return in.Attrs.(*CustomCall).Results }
+
+func loadRule(in *Instr) []Type {
+	variable := in.Attrs.(*Access).Variable
+	need(variable != nil, "expected a variable")
+	return []Type{variable.Type}
+}
+
+func storeRule(in *Instr) []Type {
+	needTypes("a value", Types(in.Args), loadRule(in))
+	return nil
+}

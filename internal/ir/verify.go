@@ -1,0 +1,122 @@
+package ir
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// Verify checks everything that the planner and the kernels rely on: scopes,
+// limits, and each instruction's rule. It reads no constant.
+func Verify(m *Module) error {
+	v := verifier{members: map[any]bool{}, visible: map[*Value]bool{}}
+	if err := v.declarations(m); err != nil {
+		return err
+	}
+	for i, f := range m.Funcs {
+		if err := v.function(f); err != nil {
+			return fmt.Errorf("function %d %q: %w", i, f.Name, err)
+		}
+	}
+	return nil
+}
+
+type verifier struct {
+	members map[any]bool // the module's functions and variables
+	visible map[*Value]bool
+	count   int // instructions seen in the current function
+}
+
+func (v *verifier) declarations(m *Module) (err error) {
+	defer Catch(&err)
+	public := map[string]bool{}
+	for _, f := range m.Funcs {
+		need(f.Body != nil, "function %q has no body", f.Name)
+		if f.Public {
+			need(!public[f.Name], "two public functions are named %q", f.Name)
+			public[f.Name] = true
+		}
+		for _, t := range slices.Concat(Types(f.Body.Params), f.Results) {
+			checkType(t)
+		}
+		v.members[f] = true
+	}
+	for _, variable := range m.Variables {
+		t := variable.Type
+		checkType(t)
+		need(t.IsStatic(), "variable %q: expected a static shape, found %s", variable.Name, t)
+		if initial := variable.Initial; initial != nil {
+			need(initial.Len() == t.ByteLen() || initial.Len() == t.DType.Size(),
+				"variable %q: expected %d bytes for %s, found %d", variable.Name, t.ByteLen(), t, initial.Len())
+		}
+		v.members[variable] = true
+	}
+	return nil
+}
+
+func (v *verifier) function(f *Func) (err error) {
+	defer Catch(&err)
+	params := len(f.Body.Params)
+	need(len(f.ParamNames) == 0 || len(f.ParamNames) == params, "%d names for %d parameters", len(f.ParamNames), params)
+	need(len(f.ResultNames) == 0 || len(f.ResultNames) == len(f.Results), "%d names for %d results", len(f.ResultNames), len(f.Results))
+	for _, i := range f.Donated {
+		need(0 <= i && i < params, "parameter %d of %d is donated", i, params)
+	}
+	v.count = 0
+	v.region(f.Body, 0)
+	needTypes("results", Types(f.Body.Results), f.Results)
+	return nil
+}
+
+func (v *verifier) region(r *Region, depth int) {
+	need(depth <= MaxNesting, "regions are nested beyond the limit of %d", MaxNesting)
+	v.define(r.Params)
+	for _, in := range r.Body {
+		v.instruction(in, depth)
+	}
+	v.use(r.Results)
+	for _, p := range r.Params {
+		delete(v.visible, p)
+	}
+	for _, in := range r.Body {
+		for _, result := range in.Results {
+			delete(v.visible, result)
+		}
+	}
+}
+
+func (v *verifier) instruction(in *Instr, depth int) {
+	number := v.count
+	v.count++
+	v.use(in.Args)
+	v.use(in.Sizes)
+	for _, r := range in.Regions {
+		v.region(r, depth+1)
+	}
+	types, err := Infer(in)
+	if e := (*Error)(nil); errors.As(err, &e) {
+		panic(&Error{in.Loc, fmt.Sprintf("instruction %d: %s", number, e.Message)})
+	}
+	needTypes(fmt.Sprintf("instruction %d: %s results", number, in.Op), Types(in.Results), types)
+	if callee := in.Callee(); callee != nil {
+		need(v.members[callee], "instruction %d calls %q, which is not in the module", number, callee.Name)
+	}
+	if access, ok := in.Attrs.(*Access); ok {
+		need(v.members[access.Variable], "instruction %d uses variable %q, which is not in the module", number, access.Variable.Name)
+	}
+	v.define(in.Results)
+}
+
+func (v *verifier) define(values []*Value) {
+	for _, value := range values {
+		checkType(value.Type)
+		need(!v.visible[value], "instruction %d defines a value again", v.count-1)
+		v.visible[value] = true
+	}
+}
+
+func (v *verifier) use(values []*Value) {
+	for _, value := range values {
+		need(v.visible[value], "instruction %d uses a value that is not in scope", v.count-1)
+	}
+}
