@@ -1,0 +1,80 @@
+// Package kernel is the contract between the planner and the kernels.
+//
+// The planner describes a piece of work, with every shape known, as a Spec. Binding
+// it does all the deciding, and gives a Kernel that only computes. A kernel is
+// shared by concurrent calls: it keeps no state and allocates nothing, but finds
+// its buffers, its scratch memory and its helpers on the Thread it is given.
+//
+// The bits that a kernel produces depend on its Spec alone: never on the ISA,
+// the number of threads, or what its outputs and scratch memory held before.
+package kernel
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/amber/amber/internal/ir"
+)
+
+// Kernel is a Spec made ready to run.
+type Kernel struct {
+	// Name says which route was taken, for plans and profiles.
+	Name string
+	// Shared is the size of Thread.Shared. Temporaries that grow with the
+	// operands go there, where the planner reuses and accounts for them.
+	Shared int
+	// Prepare, if set, runs once before any Run, on a thread with no buffers. It packs weights.
+	Prepare func(t *Thread)
+	Run     func(t *Thread)
+}
+
+// Loop applies a pointwise op to n adjacent elements of up to three operands.
+type Loop func(dst, a, b, c unsafe.Pointer, n int)
+
+// Lanes evaluates a region on n independent lanes. Each buffer holds n adjacent
+// elements of one parameter or result. A result may be the very buffer of a parameter.
+type Lanes func(t *Thread, n int, params, results [][]byte)
+
+// Env is what all the kernels of one loaded program share.
+type Env struct {
+	ISA    ISA
+	packed sync.Map // packing -> *packedWeights
+}
+
+type packing struct {
+	blob   *ir.Blob
+	layout any
+}
+
+type packedWeights struct {
+	sync.Mutex
+	data []byte
+}
+
+// Packed returns the rearranged copy of a constant that the comparable value
+// layout names, calling pack on the constant's bytes if no plan has yet.
+func (e *Env) Packed(t *Thread, blob *ir.Blob, layout any, size int, pack func(dst, src []byte)) []byte {
+	entry, _ := e.packed.LoadOrStore(packing{blob, layout}, &packedWeights{})
+	weights := entry.(*packedWeights)
+	weights.Lock()
+	defer weights.Unlock()
+	if weights.data == nil {
+		src := Bytes(blob)
+		dst := t.Keep(size)
+		pack(dst, src)
+		weights.data = dst
+	}
+	return weights.data
+}
+
+// Bytes returns a constant's elements, and abandons the call if they are damaged.
+func Bytes(blob *ir.Blob) []byte {
+	data, err := blob.Bytes()
+	if err != nil {
+		panic(Abort{err})
+	}
+	return data
+}
+
+// Abort is the panic that ends a call with an error: a trap, cancellation, or a limit.
+type Abort struct{ Err error }

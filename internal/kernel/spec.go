@@ -1,0 +1,106 @@
+package kernel
+
+import (
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/tensor"
+)
+
+// Spec is a *Program, a *Product or an *Op. Every shape in it is static and has
+// passed its rule, and some output has elements; an input may have none.
+// Buffers are aligned for their elements only, and inputs are read-only.
+type Spec interface{ spec() }
+
+func (*Program) spec() {}
+func (*Product) spec() {}
+func (*Op) spec()      {}
+
+// View finds a tensor in a buffer: the element at an index is number
+// Offset + sum(index[axis] * Strides[axis]). Strides may be zero or negative.
+type View struct {
+	// Buffer indexes Thread.In, or for an output Thread.Out.
+	Buffer  int
+	Offset  int
+	Strides []int
+	// Constant is the buffer's content, if that is known when binding.
+	Constant *ir.Blob
+}
+
+// RowMajor returns the strides of a dense tensor.
+func RowMajor(shape []int) []int {
+	strides, step := make([]int, len(shape)), 1
+	for axis := len(shape) - 1; axis >= 0; axis-- {
+		strides[axis] = step
+		step *= shape[axis]
+	}
+	return strides
+}
+
+// Program is a fused group: it computes each node at each index of Shape, and
+// stores some of them. No output overlaps an input.
+type Program struct {
+	Shape []int
+	// RowAxes counts the last axes of Shape, which together form the rows that reductions run over.
+	// Rows may be empty, and need not be adjacent in memory: a sum of columns is a transposed view.
+	RowAxes int
+	// Nodes come after their arguments.
+	Nodes   []Node
+	Outputs []Output
+}
+
+// NodeKind says how a node gets its value.
+type NodeKind uint8
+
+// The kinds of node.
+const (
+	// Load reads through View.
+	Load NodeKind = iota
+	// Literal is Bits everywhere. It is never complex.
+	Literal
+	// Index is the element number that View gives, converted from i64.
+	Index
+	// Apply is the pointwise Op, with its Attrs, on Args.
+	Apply
+	// Reduce combines the row of Args[0], and Args[1] once, with Op: add, mul,
+	// max, min, and, or, or xor. It has that value all along the row.
+	Reduce
+	// Accumulated is the result of the Product that the program finishes.
+	Accumulated
+)
+
+// Node is one value of a Program. It is rounded to DType like the op it came from.
+type Node struct {
+	Kind  NodeKind
+	DType tensor.DType
+	Op    ir.Op
+	Attrs any
+	Args  []int
+	View  View
+	Bits  uint64
+}
+
+// Output stores a node through a view. The view has stride 0 only on axes of
+// size 1 and, for a node that is the same all along its row, on the row axes.
+type Output struct {
+	Node int
+	View View
+}
+
+// Product is a dot or a conv that reads its operands through views.
+type Product struct {
+	// Instr gives the attributes, and the types of the operands and the result.
+	Instr    *ir.Instr
+	Lhs, Rhs View
+	// Epilogue has the result's shape, no reductions, one Accumulated node, which
+	// comes first, and one output. With nothing fused, that node is the output.
+	Epilogue *Program
+}
+
+// Op is any other instruction. Thread.In holds its operands and Thread.Out its
+// results, dense and in order. They do not overlap, except that for an op tagged
+// InplaceView a result may be the very buffer of the operand it updates.
+type Op struct {
+	Instr *ir.Instr
+	// Regions evaluates each of the instruction's regions. A kernel may instead
+	// recognize one in Instr.Regions, where calls are inlined and constants are local.
+	Regions []Lanes
+}
