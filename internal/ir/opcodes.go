@@ -101,4 +101,10 @@ const (
 	OpCustomCall  Op = 136
 	OpLoad        Op = 137
 	OpStore       Op = 138
+
+	// Communication.
+	OpProcessID Op = 140
+	OpExchange  Op = 141
+	OpSend      Op = 142
+	OpRecv      Op = 143
 )

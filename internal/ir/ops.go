@@ -262,6 +262,23 @@ var table = [...]OpInfo{
 		Name: "store", Operands: "x", Attrs: (*Access)(nil), Effect: Ordered, rule: storeRule,
 		Doc: "Gives the variable a new value.",
 	},
+
+	OpProcessID: {
+		Name: "process_id", Attrs: (*ProcessID)(nil), Effect: Ordered, rule: processIDRule,
+		Doc: "This process's number among the replicas, the partitions or all processes, as a u32.",
+	},
+	OpExchange: {
+		Name: "exchange", Operands: "values...", Attrs: (*Exchange)(nil), Effect: Ordered, Tags: DataDependentOutput, rule: exchangeRule,
+		Doc: "Waits for this process's group. Gives its i32 position there, then each value of all members stacked on a new first axis. A process in no group gets -1, and zeros as for the first group. Traps if members differ in purpose, channel or types.",
+	},
+	OpSend: {
+		Name: "send", Operands: "values...", Attrs: (*Transfer)(nil), Effect: Ordered, rule: sendRule,
+		Doc: "Queues the values for this process's target, if it has one, or for the host. It does not wait.",
+	},
+	OpRecv: {
+		Name: "recv", Operands: "otherwise...", Attrs: (*Transfer)(nil), Effect: Ordered, rule: recvRule,
+		Doc: "Waits for the next values from this process's source or from the host, which must have the operands' types. A process with no source gets the operands.",
+	},
 }
 
 func pointwise(name, operands string, accepted class, result elementRule, doc string) OpInfo {
