@@ -1,0 +1,165 @@
+package strided
+
+import (
+	"unsafe"
+
+	"github.com/amber/amber/internal/kernel"
+)
+
+// A Block copies a matrix of any size, even an empty one, between the strides it was made for.
+type Block func(dst, src unsafe.Pointer, rows, cols int)
+
+// NewBlock returns the copy of elements of size bytes between matrices with the
+// given strides, which count elements: first between rows, then between columns.
+func NewBlock(isa kernel.ISA, size int, dst, src [2]int) Block {
+	return newBlock(isa, size, step{dst[0] * size, src[0] * size}, step{dst[1] * size, src[1] * size})
+}
+
+// A step is how many bytes each side of a copy moves along one axis.
+type step struct{ dst, src int }
+
+func (s step) times(n int) step { return step{s.dst * n, s.src * n} }
+
+func newBlock(isa kernel.ISA, size int, row, col step) Block {
+	loops := elementLoops[size]
+	switch {
+	case col == step{size, size}:
+		return func(dst, src unsafe.Pointer, rows, cols int) { copyRows(dst, src, rows, cols*size, row) }
+	case col == step{size, 0}:
+		return func(dst, src unsafe.Pointer, rows, cols int) { loops.fill(dst, src, rows, cols, row) }
+	case row.dst == size && col.dst != size:
+		turned := newBlock(isa, size, col, row)
+		return func(dst, src unsafe.Pointer, rows, cols int) { turned(dst, src, cols, rows) }
+	}
+	plain := func(dst, src unsafe.Pointer, rows, cols int) {
+		if cols < fewColumns && rows > cols {
+			loops.copy(dst, src, cols, rows, col, row)
+		} else {
+			loops.copy(dst, src, rows, cols, row, col)
+		}
+	}
+	if row.src == 0 || abs(row.src) >= abs(col.src) {
+		return plain
+	}
+	return tiled(plain, size, row, col)
+}
+
+const (
+	// fewColumns is the length below which a loop costs more to start than to run.
+	fewColumns = 4
+	// tileSide is the bytes that a transpose takes from each row and column at a time.
+	tileSide = 128
+)
+
+// tiled applies a block that crosses the grain of its source to pieces that stay in the cache.
+func tiled(block Block, size int, row, col step) Block {
+	side := max(tileSide/size, 16)
+	return func(dst, src unsafe.Pointer, rows, cols int) {
+		height, width := side, side
+		if cols < fewColumns {
+			height *= side / fewColumns
+		} else if rows < fewColumns {
+			width *= side / fewColumns
+		}
+		for r := 0; r < rows; r += height {
+			for c := 0; c < cols; c += width {
+				block(unsafe.Add(dst, r*row.dst+c*col.dst), unsafe.Add(src, r*row.src+c*col.src), min(height, rows-r), min(width, cols-c))
+			}
+		}
+	}
+}
+
+// elementLoops is indexed by the element's size. Arrays of bytes need no
+// alignment, so that a few adjacent elements can move as one.
+var elementLoops = [...]struct {
+	copy func(dst, src unsafe.Pointer, rows, cols int, row, col step)
+	fill func(dst, src unsafe.Pointer, rows, cols int, row step)
+}{
+	1:  {copyElements[[1]byte], fillRows[[1]byte]},
+	2:  {copyElements[[2]byte], fillRows[[2]byte]},
+	4:  {copyElements[[4]byte], fillRows[[4]byte]},
+	8:  {copyElements[[8]byte], fillRows[[8]byte]},
+	16: {copyElements[[16]byte], fillRows[[16]byte]},
+}
+
+func isElementSize(size int) bool { return size < len(elementLoops) && elementLoops[size].copy != nil }
+
+func copyElements[T any](dst, src unsafe.Pointer, rows, cols int, row, col step) {
+	for r := range rows {
+		to, from := r*row.dst, r*row.src
+		for range cols {
+			*(*T)(unsafe.Add(dst, to)) = *(*T)(unsafe.Add(src, from))
+			to, from = to+col.dst, from+col.src
+		}
+	}
+}
+
+func fillRows[T any](dst, src unsafe.Pointer, rows, cols int, row step) {
+	type pattern = [32]byte
+	const patternSize = len(pattern{})
+	if cols == 0 {
+		return
+	}
+	for r := range rows {
+		to, value := unsafe.Add(dst, r*row.dst), *(*T)(unsafe.Add(src, r*row.src))
+		size := int(unsafe.Sizeof(value))
+		head, last := cols, cols*size-patternSize
+		if last >= 2*patternSize {
+			head = patternSize / size
+		}
+		for c := range head {
+			*(*T)(unsafe.Add(to, c*size)) = value
+		}
+		if head < cols {
+			repeated := *(*pattern)(to)
+			for at := patternSize; at < last; at += patternSize {
+				*(*pattern)(unsafe.Add(to, at)) = repeated
+			}
+			*(*pattern)(unsafe.Add(to, last)) = repeated
+		}
+	}
+}
+
+// copyRows copies rows of width adjacent bytes.
+func copyRows(dst, src unsafe.Pointer, rows, width int, row step) {
+	switch {
+	case row == step{width, width}:
+		Move(dst, src, rows*width)
+	case width > 32:
+		for r := range rows {
+			Move(unsafe.Add(dst, r*row.dst), unsafe.Add(src, r*row.src), width)
+		}
+	case width >= 16:
+		copyEnds[[16]byte](dst, src, rows, width, row)
+	case width >= 8:
+		copyEnds[[8]byte](dst, src, rows, width, row)
+	case width >= 4:
+		copyEnds[[4]byte](dst, src, rows, width, row)
+	case width >= 2:
+		copyEnds[[2]byte](dst, src, rows, width, row)
+	case width == 1:
+		copyEnds[[1]byte](dst, src, rows, width, row)
+	}
+}
+
+// copyEnds copies rows that two Ts cover, one from each end.
+func copyEnds[T any](dst, src unsafe.Pointer, rows, width int, row step) {
+	last := width - int(unsafe.Sizeof(*new(T)))
+	for r := range rows {
+		to, from := unsafe.Add(dst, r*row.dst), unsafe.Add(src, r*row.src)
+		*(*T)(to) = *(*T)(from)
+		*(*T)(unsafe.Add(to, last)) = *(*T)(unsafe.Add(from, last))
+	}
+}
+
+// Move copies size adjacent bytes.
+func Move(dst, src unsafe.Pointer, size int) {
+	copy(unsafe.Slice((*byte)(dst), size), unsafe.Slice((*byte)(src), size))
+}
+
+// Fill sets every element of dst to value, which is one element.
+func Fill(dst, value []byte) {
+	elementLoops[len(value)].fill(unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(&value[0]), 1, len(dst)/len(value), step{})
+}
+
+func abs(n int) int { return max(n, -n) }
