@@ -1,0 +1,111 @@
+package stablehlo
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/internal/ir"
+)
+
+// signature returns the type of a func.func.
+func (im *importer) signature(function *mlir.Op) *mlir.Function {
+	return attrAs[*mlir.Function](im.attrsOf(function), "function_type", "a function type")
+}
+
+// declare adds a function without its body, so that calls can be typed in any order.
+func (im *importer) declare(op *mlir.Op) {
+	a, signature := im.attrsOf(op), im.signature(op)
+	im.need(len(op.Regions) == 1, "expected 1 region, found %d", len(op.Regions))
+	visibility := a.stringOr("sym_visibility", "")
+	f := &ir.Func{
+		Name:    a.string("sym_name"),
+		Public:  visibility == "" || visibility == "public",
+		Body:    ir.NewRegion(im.leafTypes(signature.Inputs...)...),
+		Results: im.leafTypes(signature.Results...),
+		Loc:     im.Loc,
+	}
+	if f.Public {
+		im.describe(f, op)
+	}
+	im.funcs[op] = f
+	im.Module.Funcs = append(im.Module.Funcs, f)
+}
+
+// describe records the names of a function's arguments and results, and which arguments are donated.
+func (im *importer) describe(f *ir.Func, op *mlir.Op) {
+	a, signature := im.attrsOf(op), im.signature(op)
+	for i, t := range signature.Inputs {
+		arg := a.entry("arg_attrs", i)
+		name := arg.stringOr("jax.arg_info", "")
+		if blocks := op.Regions[0].Blocks; name == "" && len(blocks) > 0 && i < len(blocks[0].Args) && blocks[0].Args[i].Loc != nil {
+			name = blocks[0].Args[i].Loc.Name
+		}
+		from, to := im.donatedLeaves(arg, t, signature.Results)
+		for leaf := from; leaf < to; leaf++ {
+			f.Donated = append(f.Donated, len(f.ParamNames)+leaf)
+		}
+		f.ParamNames = append(f.ParamNames, im.leafNames(name, t)...)
+	}
+	for i, t := range signature.Results {
+		f.ResultNames = append(f.ResultNames, im.leafNames(a.entry("res_attrs", i).stringOr("jax.result_info", ""), t)...)
+	}
+	for _, names := range []*[]string{&f.ParamNames, &f.ResultNames} {
+		if !slices.ContainsFunc(*names, func(name string) bool { return name != "" }) {
+			*names = nil
+		}
+	}
+}
+
+func (im *importer) leafNames(name string, t mlir.Type) []string {
+	names := slices.Repeat([]string{name}, len(im.leafTypes(t)))
+	if name != "" && len(names) > 1 {
+		for i := range names {
+			names[i] = fmt.Sprintf("%s[%d]", name, i)
+		}
+	}
+	return names
+}
+
+// donatedLeaves returns the range of an argument's leaves whose memory the caller gives up.
+func (im *importer) donatedLeaves(arg attrs, t mlir.Type, results []mlir.Type) (from, to int) {
+	switch {
+	case arg.has("mhlo.result_alias"):
+		alias := arg.group("mhlo.result_alias")
+		donated, first := im.element(t, alias.intsOr("tuple_indices", nil))
+		result, _ := im.element(&mlir.Tuple{Elems: results}, alias.ints("result_index"))
+		im.need(compatible(donated, result), "an argument of type %s cannot alias a result of type %s", donated, result)
+		return first, first + len(im.leafTypes(donated))
+	case arg.has("tf.aliasing_output"), arg.bool("jax.buffer_donor"):
+		return 0, len(im.leafTypes(t))
+	}
+	return 0, 0
+}
+
+// define lowers a declared function's body.
+func (im *importer) define(op *mlir.Op) {
+	im.at(op)
+	f, signature := im.funcs[op], im.signature(op)
+	im.Fill(f.Body, func(params []*ir.Value) []*ir.Value {
+		if len(op.Regions[0].Blocks) == 0 {
+			return im.unreachable(fmt.Sprintf("function @%s has no body", f.Name), f.Results)
+		}
+		block := im.onlyBlock(op.Regions[0])
+		im.needTypes("arguments", mlir.TypesOf(block.Args), signature.Inputs)
+		if f.Public {
+			im.assertBounds(signature.Inputs, params)
+		}
+		results := im.lowerBlock(block, params)
+		im.at(terminator(block))
+		im.needTypes("results", returnedTypes(block), signature.Results)
+		im.needLeaves("results", results, f.Results)
+		return results
+	})
+}
+
+// function returns the function that a symbol names, and its source type.
+func (im *importer) function(name string) (*ir.Func, *mlir.Function) {
+	op := im.symbols[name]
+	im.need(im.funcs[op] != nil, "there is no function @%s", name)
+	return im.funcs[op], im.signature(op)
+}

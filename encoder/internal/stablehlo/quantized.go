@@ -1,0 +1,128 @@
+package stablehlo
+
+import (
+	"math"
+	"slices"
+
+	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/tensor"
+)
+
+// quantization returns the element type of a quantized tensor, or nil.
+func quantization(t mlir.Type) *mlir.Quantized {
+	if t, ok := t.(*mlir.Tensor); ok {
+		q, _ := t.Elem.(*mlir.Quantized)
+		return q
+	}
+	return nil
+}
+
+func (im *importer) checkQuantized(t *mlir.Tensor, q *mlir.Quantized) {
+	storage, expressed := q.Storage.DType(), q.Expressed.DType()
+	im.need(storage.IsInteger() && storage.Bits() <= 32, "expected a storage type of 2, 4, 8, 16 or 32 bits, found %s", q.Storage)
+	im.need(expressed.IsFloat(), "expected a floating-point expressed type, found %s", q.Expressed)
+	low, high := scalar.Range(storage)
+	im.need(low <= q.Min && q.Min < q.Max && q.Max <= int64(high), "%s cannot store the range from %d to %d", q.Storage, q.Min, q.Max)
+	for i, scale := range q.Scales {
+		rounded := scalar.Float(expressed, scalar.FromFloat(expressed, scale))
+		im.need(rounded > 0 && !math.IsInf(rounded, 0), "expected a scale that is positive and finite in %s, found %g", expressed, scale)
+		im.need(q.Min <= q.ZeroPoints[i] && q.ZeroPoints[i] <= q.Max, "expected a zero point from %d to %d, found %d", q.Min, q.Max, q.ZeroPoints[i])
+	}
+	if q.Axis >= 0 && !t.Unranked {
+		im.need(q.Axis < len(t.Shape), "quantized axis %d is out of range for rank %d", q.Axis, len(t.Shape))
+		size := t.Shape[q.Axis]
+		im.need(size == mlir.Dynamic || size == int64(len(q.Scales)), "expected %d scales for axis %d, found %d", size, q.Axis, len(q.Scales))
+	}
+}
+
+// quantizations returns the quantized element types among the operands and the results.
+func (c *site) quantizations() []*mlir.Quantized {
+	var all []*mlir.Quantized
+	for _, v := range slices.Concat(c.op.Operands, c.op.Results) {
+		if q := quantization(v.Type); q != nil {
+			all = append(all, q)
+		}
+	}
+	return all
+}
+
+func (c *site) isQuantized() bool { return len(c.quantizations()) > 0 }
+
+// applyQuantized runs a lowering that knows nothing of quantization.
+func (c *site) applyQuantized(def *opDef) []*ir.Value {
+	all := c.quantizations()
+	c.need(def.types != plainTensors, "expected tensors that are not quantized, found elements of type %s", all[0])
+	alike := true
+	for _, q := range all {
+		c.need(q.Axis < 0, "expected quantization per tensor, found %s", q)
+		alike = alike && mlir.SameType(q, all[0])
+	}
+	if def.types == reducedTensors || def.types == movedTensors && alike {
+		return def.lower(c)
+	}
+	return c.throughFloats(def.lower)
+}
+
+// throughFloats gives an op the specification's meaning for quantized tensors:
+// dequantize the operands, compute, and quantize the results.
+func (c *site) throughFloats(lower lowering) []*ir.Value {
+	inner := *c
+	inner.args, inner.results = slices.Clone(c.args), slices.Clone(c.results)
+	for i, v := range c.op.Operands {
+		inner.args[i] = c.dequantize(c.args[i], quantization(v.Type))
+	}
+	for i, v := range c.op.Results {
+		if q := quantization(v.Type); q != nil {
+			inner.results[i].DType = q.Expressed.DType()
+		}
+	}
+	results := slices.Clone(lower(&inner))
+	c.needLeaves("results", results, inner.results)
+	for i, v := range c.op.Results {
+		results[i] = c.quantize(results[i], quantization(v.Type))
+	}
+	return results
+}
+
+// dequantize returns the numbers that x stores, or x itself if q is nil.
+func (im *importer) dequantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
+	if q == nil {
+		return x
+	}
+	if slices.ContainsFunc(q.ZeroPoints, func(zero int64) bool { return zero != 0 }) {
+		exact := tensor.I32
+		if x.DType.Bits() == 32 {
+			exact = tensor.I64
+		}
+		x = im.Op(ir.OpSub, im.Convert(x, exact), perAxis(im, x, q.Axis, exact, q.ZeroPoints))
+	}
+	expressed := q.Expressed.DType()
+	return im.Op(ir.OpMul, im.Convert(x, expressed), perAxis(im, x, q.Axis, expressed, q.Scales))
+}
+
+// quantize returns the integers that store x, or x itself if q is nil.
+func (im *importer) quantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
+	if q == nil {
+		return x
+	}
+	expressed := q.Expressed.DType()
+	steps := im.Op(ir.OpDiv, im.Convert(x, expressed), perAxis(im, x, q.Axis, expressed, q.Scales))
+	steps = im.Op(ir.OpAdd, steps, perAxis(im, x, q.Axis, expressed, q.ZeroPoints))
+	steps = im.Clamp(im.Int(expressed, q.Min), steps, im.Int(expressed, q.Max))
+	return im.Convert(im.Op(ir.OpRoundEven, steps), q.Storage.DType())
+}
+
+// perAxis returns the scales or zero points as an operand to combine with x.
+func perAxis[T int64 | float64](im *importer, x *ir.Value, axis int, dtype tensor.DType, values []T) *ir.Value {
+	if axis < 0 {
+		return im.Float(dtype, float64(values[0]))
+	}
+	data := raw.Alloc(len(values) * dtype.Size())
+	for i, value := range values {
+		scalar.Put(dtype, data, i, scalar.FromFloat(dtype, float64(value)))
+	}
+	return im.Broadcast(im.Constant(ir.TensorOf(dtype, len(values)), data), im.Shape(x), []int{axis})
+}

@@ -1,0 +1,75 @@
+package stablehlo
+
+import (
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/amber/amber/internal/ir"
+)
+
+// opTable maps names to ops. StableHLO's go without their dialect, and serve MHLO too.
+type opTable map[string]*opDef
+
+// allOps joins the tables of this package's files.
+var allOps = sync.OnceValue(func() opTable {
+	all := opTable{}
+	for _, part := range []opTable{} {
+		maps.Copy(all, part)
+	}
+	return all
+})
+
+func dialectOf(name string) string {
+	dialect, _, _ := strings.Cut(name, ".")
+	return dialect
+}
+
+func (t opTable) find(name string) *opDef {
+	dialect, short, ok := strings.Cut(name, ".")
+	if ok && (dialect == "stablehlo" || dialect == "mhlo") && t[short] != nil {
+		return t[short]
+	}
+	if !ok {
+		return nil
+	}
+	return t[name]
+}
+
+// opDef is a row of the table. The counts and the type rule are checked before
+// lower runs, and what it returns is checked against the declared results.
+type opDef struct {
+	operands, regions int // or variadic
+	types             typeRule
+	lower             lowering
+	doc               string // what the op becomes, for the generated list of ops
+}
+
+const variadic = -1
+
+// A lowering appends an op's instructions and returns the leaves of its results.
+type lowering func(c *site) []*ir.Value
+
+// single adapts the lowering of an op with one result.
+func single(lower func(c *site) *ir.Value) lowering {
+	return func(c *site) []*ir.Value { return []*ir.Value{lower(c)} }
+}
+
+// typeRule says which source types an op takes, and what its lowering sees of quantized ones.
+type typeRule uint8
+
+const (
+	// plainTensors are not quantized.
+	plainTensors typeRule = iota
+	// computedTensors may be quantized per tensor. The lowering sees floats, and its results are quantized.
+	computedTensors
+	// movedTensors may be quantized per tensor, for ops that compute nothing from
+	// elements. The lowering sees the stored integers, unless their scales differ.
+	movedTensors
+	// reducedTensors may be quantized per tensor. The lowering sees the stored integers.
+	reducedTensors
+	// storedTensors may be quantized in any way. The lowering sees the stored integers.
+	storedTensors
+	// anyValues also include tuples, tokens, futures and buffers.
+	anyValues
+)

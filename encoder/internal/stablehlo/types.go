@@ -1,0 +1,150 @@
+package stablehlo
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/tensor"
+)
+
+// leafTypes returns the types of the tensors that stand for values of the source types.
+func (im *importer) leafTypes(types ...mlir.Type) []ir.Type {
+	var leaves []ir.Type
+	for _, t := range types {
+		if parts, ok := partsOf(t); ok {
+			leaves = append(leaves, im.leafTypes(parts...)...)
+		} else if t, ok := t.(*mlir.Tensor); ok {
+			leaves = append(leaves, im.tensorType(t))
+		} else {
+			leaves = append(leaves, ir.Type{})
+		}
+	}
+	for _, t := range types {
+		if t, ok := t.(*mlir.DialectType); ok {
+			im.checkDialectType(t)
+		}
+	}
+	return leaves
+}
+
+// partsOf returns what a tuple, a future or a token holds.
+func partsOf(t mlir.Type) (parts []mlir.Type, ok bool) {
+	switch t := t.(type) {
+	case *mlir.Tuple:
+		return t.Elems, true
+	case *mlir.DialectType:
+		for _, param := range t.Params {
+			if part, ok := param.(mlir.Type); ok {
+				parts = append(parts, part)
+			}
+		}
+		return parts, isToken(t) || t.Name == "stablehlo.future" || t.Name == "shape.witness"
+	}
+	return nil, false
+}
+
+func isToken(t mlir.Type) bool {
+	d, ok := t.(*mlir.DialectType)
+	return ok && (d.Name == "stablehlo.token" || d.Name == "mhlo.token")
+}
+
+func (im *importer) checkDialectType(t *mlir.DialectType) {
+	if _, known := partsOf(t); !known {
+		im.need(dialectOf(t.Name) != "stablehlo", "unknown type %s", t)
+		im.warn(fmt.Sprintf("values of type %s are opaque here", t))
+	}
+}
+
+// tensorType returns the IR's type for a tensor, which is opaque if its rank or its elements are unknown.
+func (im *importer) tensorType(t *mlir.Tensor) ir.Type {
+	elem, _ := t.Elem.(mlir.Scalar)
+	if q := quantization(t); q != nil {
+		im.checkQuantized(t, q)
+		elem = q.Storage
+	}
+	if t.Unranked || elem.DType() == ir.Opaque {
+		im.warn(fmt.Sprintf("values of type %s are opaque here", t))
+		return ir.Type{}
+	}
+	im.need(len(t.Shape) <= ir.MaxRank, "rank %d is beyond the limit of %d", len(t.Shape), ir.MaxRank)
+	shape, room := make([]int, len(t.Shape)), int64(ir.MaxElements)
+	for axis, size := range t.Shape {
+		shape[axis] = ir.Dynamic
+		if size != mlir.Dynamic {
+			im.need(0 <= size && size <= room, "%s is beyond the limit of %d elements", t, ir.MaxElements)
+			shape[axis], room = int(size), room/max(size, 1)
+		}
+	}
+	if limits := im.bounds(t); limits != nil {
+		im.need(len(limits) == len(shape), "expected %d bounds for %s, found %d", len(shape), t, len(limits))
+		for axis, limit := range limits {
+			im.need(limit == mlir.Dynamic || shape[axis] == ir.Dynamic, "axis %d of %s is static, and cannot have a bound", axis, t)
+		}
+	}
+	return ir.Type{DType: elem.DType(), Shape: shape}
+}
+
+// bounds returns the greatest size of each axis, or mlir.Dynamic; and nil if the type has no bounds.
+func (im *importer) bounds(t mlir.Type) []int {
+	if t, ok := t.(*mlir.Tensor); ok {
+		if encoding, ok := t.Encoding.(*mlir.Struct); ok && encoding.Fields.Get("bounds") != nil {
+			return attrs{im, encoding.Fields}.ints("bounds")
+		}
+	}
+	return nil
+}
+
+// assertBounds makes a function trap when an argument is larger than its type allows.
+func (im *importer) assertBounds(types []mlir.Type, leaves []*ir.Value) {
+	for i, t := range types {
+		n := len(im.leafTypes(t))
+		for axis, limit := range im.bounds(t) {
+			if limit != mlir.Dynamic && leaves[0].DType != ir.Opaque {
+				size := im.SizeValue(im.Dim(leaves[0], axis))
+				im.Assert(im.Compare(ir.LE, size, im.Int(tensor.I64, int64(limit))),
+					fmt.Sprintf("axis %d of argument %d has size {0}, above its bound of %d", axis, i, limit), size)
+			}
+		}
+		leaves = leaves[n:]
+	}
+}
+
+// element follows a path of indices into nested tuples, and returns the type there and the number of its first leaf.
+func (im *importer) element(t mlir.Type, path []int) (element mlir.Type, firstLeaf int) {
+	for _, index := range path {
+		tuple, ok := t.(*mlir.Tuple)
+		im.need(ok && 0 <= index && index < len(tuple.Elems), "%s has no element %d", t, index)
+		firstLeaf += len(im.leafTypes(tuple.Elems[:index]...))
+		t = tuple.Elems[index]
+	}
+	return t, firstLeaf
+}
+
+// compatible reports whether one value could have both types.
+func compatible(a, b mlir.Type) bool {
+	if left, ok := a.(*mlir.Tuple); ok {
+		right, ok := b.(*mlir.Tuple)
+		return ok && slices.EqualFunc(left.Elems, right.Elems, compatible)
+	}
+	left, isTensor := a.(*mlir.Tensor)
+	right, ok := b.(*mlir.Tensor)
+	if !isTensor || !ok {
+		return mlir.SameType(a, b)
+	}
+	return mlir.SameType(left.Elem, right.Elem) && (left.Unranked || right.Unranked ||
+		slices.EqualFunc(left.Shape, right.Shape, func(m, n int64) bool { return m == n || m == mlir.Dynamic || n == mlir.Dynamic }))
+}
+
+func (im *importer) needTypes(what string, found, expected []mlir.Type) {
+	if !slices.EqualFunc(found, expected, compatible) {
+		im.Failf("expected %s of types (%s), found (%s)", what, mlir.TypeList(expected), mlir.TypeList(found))
+	}
+}
+
+// needLeaves checks values, whose sizes may be better known than the source's types say.
+func (im *importer) needLeaves(what string, found []*ir.Value, expected []ir.Type) {
+	types := ir.Types(found)
+	im.need(slices.EqualFunc(types, expected, ir.Type.Compatible), "expected %s of types %v, found %v", what, expected, types)
+}
