@@ -1,0 +1,22 @@
+package simd
+
+import "math"
+
+// FMA32 returns a*b+c, rounded once.
+func FMA32(a, b, c float32) float32 {
+	// The product is exact, so it does not matter whether Go fuses it.
+	product, addend := float64(a)*float64(b), float64(c)
+	sum := product + addend
+	// Rounding twice goes wrong only from a tie, which ends in 28 zeros or more.
+	if bits := math.Float64bits(sum); bits<<36 == 0 {
+		back := sum - product
+		lost := (product - (sum - back)) + (addend - back)
+		switch {
+		case lost*sum > 0:
+			sum = math.Float64frombits(bits + 1)
+		case lost*sum < 0:
+			sum = math.Float64frombits(bits - 1)
+		}
+	}
+	return float32(sum)
+}

@@ -1,0 +1,60 @@
+// Package simd holds the vector loops of the kernels: pointwise ops, row
+// reductions and block transposes.
+//
+// Package gen describes each loop once and generates its AVX-512, AVX2 and NEON
+// assembly. Every loop has a portable twin that gives the same bits, NaN payloads
+// aside. Loops take any count and any alignment of their vectors, and touch
+// no memory outside their operands. They check no bounds: the caller does.
+package simd
+
+import (
+	"unsafe"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/tensor"
+)
+
+// A Loop applies a pointwise op to n elements. Its operands come in the op's
+// order, and those it lacks are ignored. dst may equal an operand whose elements
+// have the same size, and overlaps no other.
+type Loop func(dst, a, b, c unsafe.Pointer, n int)
+
+// These ops exist only as loops: each stands for a few ops of the IR.
+const (
+	OpFill       ir.Op = 0x8000 + iota // a, which is a scalar; for every type of up to 8 bytes
+	OpMulAdd                           // a*b + c, rounded once
+	OpMulSub                           // a*b - c, rounded once
+	OpNegMulAdd                        // c - a*b, rounded once
+	OpClamp                            // min(max(a, b), c), for scalar b and c
+	OpRotateLeft                       // a rotated by b, modulo the width
+	OpRoundTo                          // a converted to Key.To and back
+	OpDot                              // for reductions only: the sum of a*b
+)
+
+// Scalars is the set of operands that point to one element, which stands for all n.
+type Scalars uint8
+
+// The bit of operand i is 1<<i.
+const (
+	ScalarA Scalars = 1 << iota
+	ScalarB
+	ScalarC
+)
+
+// A Key names a loop. Fields that the op has no use for are zero.
+type Key struct {
+	Op        ir.Op
+	Type      tensor.DType // of the operands; for select, of the choices
+	Scalars   Scalars
+	Direction ir.Direction // of compare, in which NaN is unordered
+	To        tensor.DType // of convert and OpRoundTo
+}
+
+// Lookup returns the loop for key, or nil if there is none. Which loops exist
+// does not depend on isa.
+func Lookup(isa kernel.ISA, key Key) Loop {
+	return loops[isa][key]
+}
+
+var loops map[kernel.ISA]map[Key]Loop
