@@ -88,8 +88,17 @@ const (
 	OpSeed    Op = 101
 
 	// Linear algebra.
-	OpCholesky        Op = 110
-	OpTriangularSolve Op = 111
+	OpCholesky           Op = 110
+	OpTriangularSolve    Op = 111
+	OpTridiagonalSolve   Op = 112
+	OpLU                 Op = 113
+	OpQR                 Op = 114
+	OpHouseholderProduct Op = 115
+	OpHessenberg         Op = 116
+	OpSchur              Op = 117
+	OpEigh               Op = 118
+	OpEig                Op = 119
+	OpSVD                Op = 120
 
 	// Control and state.
 	OpCall        Op = 130

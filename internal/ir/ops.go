@@ -225,6 +225,42 @@ var table = [...]OpInfo{
 		Name: "triangular_solve", Operands: "a b", Attrs: (*TriangularSolve)(nil), Effect: Pure, Tags: NondeterministicBitwise, rule: triangularSolveRule,
 		Doc: "For each matrix, the x with op(a) x = b if left, or else x op(a) = b. Only one triangle of a is read.",
 	},
+	OpTridiagonalSolve: {
+		Name: "tridiagonal_solve", Operands: "lower diagonal upper b", Effect: Pure, Tags: NondeterministicBitwise, rule: tridiagonalSolveRule,
+		Doc: "For each matrix, the x with a x = b, where row i of a holds lower[i], diagonal[i] and upper[i] around its diagonal. It is found with partial pivoting, and is NaN if a is singular.",
+	},
+	OpLU: {
+		Name: "lu", Operands: "a", Effect: Pure, Tags: NondeterministicBitwise, rule: luRule,
+		Doc: "The factors of p a = l u, with l below the diagonal, where it has ones, and u in the rest; then the i32 row that each row in turn was swapped with. A pivot is the first entry of greatest |real| + |imag|; a zero one eliminates nothing.",
+	},
+	OpQR: {
+		Name: "qr", Operands: "a leading", Effect: Pure, Tags: NondeterministicBitwise, rule: qrRule,
+		Doc: "The factors of a p = q r: r, with the Householder vectors v below it; their scales s; and the i32 column of a that each column came from. q is the product of I - s v v*, where v is 1 on the diagonal. The columns flagged as leading come first, in order; the rest follow by greatest remaining norm.",
+	},
+	OpHouseholderProduct: {
+		Name: "householder_product", Operands: "vectors scales", Effect: Pure, Tags: NondeterministicBitwise, rule: householderProductRule,
+		Doc: "The first columns of the q that qr describes, from one column of vectors for each scale.",
+	},
+	OpHessenberg: {
+		Name: "hessenberg", Operands: "a", Effect: Pure, Tags: NondeterministicBitwise, rule: hessenbergRule,
+		Doc: "The factors of a = q h q*: the upper Hessenberg h, with the Householder vectors below it, and their scales, as in qr but one row down.",
+	},
+	OpSchur: {
+		Name: "schur", Operands: "a", Effect: Pure, Tags: NondeterministicBitwise, rule: schurRule,
+		Doc: "The t and unitary z with a = z t z*. t is upper triangular, but for 2x2 blocks that hold the complex eigenvalues of a real a. NaN if a is not finite.",
+	},
+	OpEigh: {
+		Name: "eigh", Operands: "a", Effect: Pure, Tags: NondeterministicBitwise, rule: eighRule,
+		Doc: "The ascending eigenvalues of the Hermitian matrix with the lower triangle of a, and orthonormal eigenvectors as columns. NaN if that triangle is not finite.",
+	},
+	OpEig: {
+		Name: "eig", Operands: "a", Attrs: (*Eig)(nil), Effect: Pure, Tags: NondeterministicBitwise, rule: eigRule,
+		Doc: "The complex eigenvalues, then the wanted eigenvectors as columns of norm 1 whose greatest entry is real. Conjugate pairs of a real a are adjacent, positive first. NaN if a is not finite.",
+	},
+	OpSVD: {
+		Name: "svd", Operands: "a", Attrs: (*SVD)(nil), Effect: Pure, Tags: NondeterministicBitwise, rule: svdRule,
+		Doc: "The descending singular values s and, if wanted, u and v* with a = u diag(s) v*. NaN if a is not finite.",
+	},
 
 	OpCall: {
 		Name: "call", Operands: "args...", Attrs: (*Call)(nil), Effect: Pure, rule: callRule,
