@@ -16,11 +16,15 @@ type Field struct {
 	// Ptr is a *int, *bool, *string, *[]int, *Sizes, *Extent, *tensor.DType,
 	// *[]Type, **Blob, **Func, **Variable, or a pointer to an Enum.
 	Ptr any
+	// Since is the first format version with the field. A field that is added to
+	// a frozen struct has a tag such as `since:"1.1"`, and is zero in older files.
+	Since Version
 }
 
 type fieldPath struct {
 	name  string
 	index []int
+	since Version
 }
 
 var fieldPaths sync.Map // reflect.Type -> []fieldPath
@@ -34,13 +38,19 @@ func Fields(attrs any) []Field {
 	paths := pathsOf(value.Type())
 	fields := make([]Field, len(paths))
 	for i, path := range paths {
-		fields[i] = Field{path.name, value.FieldByIndex(path.index).Addr().Interface()}
+		fields[i] = Field{path.name, value.FieldByIndex(path.index).Addr().Interface(), path.since}
 	}
 	return fields
 }
 
 // EnumValue returns the number that an Enum field holds, as a settable value.
 func (f Field) EnumValue() reflect.Value { return reflect.ValueOf(f.Ptr).Elem() }
+
+// IsZero reports whether the field holds zero, false or nothing.
+func (f Field) IsZero() bool {
+	value := reflect.ValueOf(f.Ptr).Elem()
+	return value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0
+}
 
 func pathsOf(t reflect.Type) []fieldPath {
 	if paths, ok := fieldPaths.Load(t); ok {
@@ -49,7 +59,8 @@ func pathsOf(t reflect.Type) []fieldPath {
 	var paths []fieldPath
 	for _, f := range reflect.VisibleFields(t) {
 		if !f.Anonymous {
-			paths = append(paths, fieldPath{snakeCase(f.Name), f.Index})
+			since, _ := ParseVersion(f.Tag.Get("since")) // zero without a tag
+			paths = append(paths, fieldPath{snakeCase(f.Name), f.Index, max(since, Version10)})
 		}
 	}
 	fieldPaths.Store(t, paths)

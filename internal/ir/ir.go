@@ -26,6 +26,9 @@ type Module struct {
 	// Producer, Dialect and Meta say where the program came from; they change no result.
 	Producer, Dialect string
 	Meta              map[string]string
+	// Samples and Foreign travel with the program, and change no result either.
+	Samples []Sample
+	Foreign []ForeignSection
 }
 
 // Func is a function. Only public ones can be called from outside, and only they keep their names when stripped.

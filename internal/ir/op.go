@@ -74,6 +74,9 @@ type OpInfo struct {
 	Attrs  any
 	Effect Effect
 	Tags   Tags
+	// Since is the first format version with the op, if that is not the first of all.
+	// Until is the last, for an op that has been retired in favour of a successor.
+	Since, Until Version
 	// Doc gives the op's meaning, constraints and error bound, for SPEC.md.
 	Doc  string
 	rule rule

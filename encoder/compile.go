@@ -1,0 +1,35 @@
+// Package encoder compiles tensor programs to modules, and writes modules as artifacts.
+//
+// Sources are untrusted: a bad one gets an error that names its place.
+package encoder
+
+import (
+	"fmt"
+
+	"github.com/amber/amber/format"
+	"github.com/amber/amber/internal/bridge"
+	"github.com/amber/amber/internal/filekind"
+	"github.com/amber/amber/internal/ir"
+)
+
+// Compile imports a source, whose kind is told by its content; name serves only
+// in messages and locations. The module may share the source's memory.
+// Each warning names something in the source that will trap if it is reached.
+func Compile(name string, source []byte) (module *format.Module, warnings []string, err error) {
+	m, warnings, err := importSource(name, source)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := ir.Verify(m); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	}
+	ir.Upgrade(m)
+	return bridge.Seal(m), warnings, nil
+}
+
+func importSource(name string, source []byte) (*ir.Module, []string, error) {
+	switch kind := filekind.Of(source); kind {
+	default:
+		return nil, nil, fmt.Errorf("%s: expected a program to compile, found %s", name, kind)
+	}
+}

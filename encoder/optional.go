@@ -1,0 +1,110 @@
+package encoder
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/tensor"
+)
+
+// writeMetadata writes names and provenance, with keys in a fixed order.
+func writeMetadata(m *ir.Module, funcs []*ir.Func) []byte {
+	var buffer bytes.Buffer
+	// Writes to a buffer do not fail.
+	encoder := msgpack.NewEncoder(&buffer)
+	mapOf := func(n int) { _ = encoder.EncodeMapLen(n) }
+	arrayOf := func(n int) { _ = encoder.EncodeArrayLen(n) }
+	put := func(texts ...string) {
+		for _, text := range texts {
+			_ = encoder.EncodeString(text)
+		}
+	}
+	names := func(key string, texts []string) {
+		if !slices.ContainsFunc(texts, func(text string) bool { return text != "" }) {
+			texts = nil
+		}
+		put(key)
+		arrayOf(len(texts))
+		put(texts...)
+	}
+
+	mapOf(5)
+	put(wire.KeyProducer, m.Producer, wire.KeyDialect, m.Dialect, wire.KeyUser)
+	checkLimit("metadata keys", len(m.Meta), wire.MaxList)
+	mapOf(len(m.Meta))
+	for _, key := range slices.Sorted(maps.Keys(m.Meta)) {
+		put(key, m.Meta[key])
+	}
+	put(wire.KeyFunctions)
+	arrayOf(len(funcs))
+	for _, f := range funcs {
+		mapOf(3)
+		if f.Public {
+			put(wire.KeyName, "") // it is in the code section
+		} else {
+			put(wire.KeyName, f.Name)
+		}
+		names(wire.KeyParams, f.ParamNames)
+		names(wire.KeyResults, f.ResultNames)
+	}
+	var variables []string
+	for _, v := range m.Variables {
+		variables = append(variables, v.Name)
+	}
+	names(wire.KeyVariables, variables)
+	return buffer.Bytes()
+}
+
+// writeLocations writes the location of each function and instruction, or nothing if none has one.
+func writeLocations(funcs []*ir.Func) []byte {
+	var s stream
+	var last ir.Loc
+	found := false
+	put := func(loc *ir.Loc) {
+		if loc == nil {
+			loc = &ir.Loc{}
+		}
+		if s.bool(*loc != last); *loc != last {
+			s.string(loc.File)
+			s.int(loc.Line - last.Line)
+			s.int(loc.Col)
+			s.string(loc.Op)
+			s.string(loc.Scope)
+			last, found = *loc, true
+		}
+	}
+	for _, f := range funcs {
+		put(f.Loc)
+		for in := range f.Body.All() {
+			put(in.Loc)
+		}
+	}
+	if !found {
+		return nil
+	}
+	return s.bytes
+}
+
+func writeSamples(samples []ir.Sample) []byte {
+	if len(samples) == 0 {
+		return nil
+	}
+	var s stream
+	put := func(t *tensor.Tensor) {
+		s.plainType(ir.TensorOf(t.DType(), t.Shape()...))
+		s.bytes = append(s.bytes, wire.Pack(t.Bytes(), t.DType().Bits())...)
+	}
+	list(&s, samples, func(sample ir.Sample) {
+		s.string(sample.Func)
+		s.bytes = binary.AppendUvarint(s.bytes, sample.Seed)
+		list(&s, sample.Inputs, put)
+		list(&s, sample.Results, put)
+	})
+	return s.bytes
+}

@@ -1,0 +1,142 @@
+// Package filekind tells what a file is from its content, so that the compiler
+// can pick an importer and any refusal can say what it was given.
+package filekind
+
+import (
+	"bytes"
+	"encoding/binary"
+	"regexp"
+	"unicode/utf8"
+
+	"github.com/amber/amber/internal/wire"
+)
+
+// Kind is a kind of file. Its text completes "this is ...".
+type Kind string
+
+// The kinds that Amber compiles, and its own.
+const (
+	Artifact     Kind = "an Amber artifact"
+	Assembly     Kind = "Amber assembly"
+	Text         Kind = "text, such as MLIR source"
+	MLIRBytecode Kind = "MLIR bytecode, such as a StableHLO portable artifact"
+	JAXExport    Kind = "a serialized jax.export.Exported"
+	PT2          Kind = "a torch.export archive (.pt2)"
+)
+
+// The kinds that people bring by mistake.
+const (
+	Empty          Kind = "an empty file"
+	Mangled        Kind = "an Amber artifact that is cut short or was transferred as text"
+	LLVMBitcode    Kind = "LLVM bitcode, which shares only the name .bc with Amber's artifacts"
+	Tensors        Kind = "a file of tensors, which belongs after --input"
+	Checkpoint     Kind = "a PyTorch checkpoint or TorchScript file; Amber takes what torch.export.save writes"
+	Zip            Kind = "a zip archive"
+	Compressed     Kind = "a compressed file; decompress it first"
+	UTF16          Kind = "UTF-16 text; save it as UTF-8"
+	LFSPointer     Kind = "a Git LFS pointer; fetch the file with git lfs pull"
+	HLOText        Kind = "XLA's HLO text; export StableHLO instead"
+	ONNX           Kind = "a protocol buffer, such as an ONNX model"
+	TFLite         Kind = "a TensorFlow Lite model"
+	TOSAFlatbuffer Kind = "a TOSA flatbuffer; Amber takes TOSA as MLIR text"
+	GGUF           Kind = "a GGUF file of weights"
+	Executable     Kind = "an executable"
+	Unknown        Kind = "a binary file of an unknown kind"
+)
+
+const mlirMagic = "ML\xefR"
+
+var magics = []struct {
+	offset int
+	magic  string
+	kind   Kind
+}{
+	{0, wire.Magic, Artifact},
+	{0, wire.Magic[:4], Mangled},
+	{0, "\xef\xbf\xbd" + wire.Magic[1:4], Mangled},
+	{0, mlirMagic, MLIRBytecode},
+	{0, "BC\xc0\xde", LLVMBitcode},
+	{0, "\xde\xc0\x17\x0b", LLVMBitcode},
+	{0, "\x93NUMPY", Tensors},
+	{0, "\x1f\x8b", Compressed},
+	{0, "\x28\xb5\x2f\xfd", Compressed},
+	{0, "\xfd7zXZ", Compressed},
+	{0, "\xff\xfe", UTF16},
+	{0, "\xfe\xff", UTF16},
+	{0, "version https://git-lfs", LFSPointer},
+	{0, "HloModule ", HLOText},
+	{0, "GGUF", GGUF},
+	{0, "\x7fELF", Executable},
+	{0, "\x80\x02", Checkpoint},
+	{3, "\x00TFL3", TFLite},
+	{3, "\x00TOSA", TOSAFlatbuffer},
+	{5, "\x00\x00\x00{", Tensors},
+}
+
+// Of returns the kind of the file that holds data.
+func Of(data []byte) Kind {
+	if len(data) == 0 {
+		return Empty
+	}
+	for _, m := range magics {
+		if len(data) > m.offset && bytes.HasPrefix(data[m.offset:], []byte(m.magic)) {
+			return m.kind
+		}
+	}
+	head := data[:min(len(data), 4096)]
+	switch {
+	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
+		return ofZip(data)
+	case isText(head):
+		// Compiled here and not at start-up, which every run would pay for.
+		if regexp.MustCompile(`\A\x{feff}?(\s|;.*\n)*(format \d|(public )?func @|var @)`).Match(head) {
+			return Assembly
+		}
+		return Text
+	case isFlatbuffer(data) && bytes.Contains(data, []byte(mlirMagic)):
+		return JAXExport
+	case len(data) > 2 && data[0] == 0x08 && data[2] == 0x12:
+		return ONNX
+	}
+	return Unknown
+}
+
+// IsSource reports whether the compiler takes this kind of file.
+func (k Kind) IsSource() bool {
+	return k == Assembly || k == Text || k == MLIRBytecode || k == JAXExport || k == PT2
+}
+
+// ofZip judges by the member names in the central directory, which ends the file.
+func ofZip(data []byte) Kind {
+	tail := data[max(0, len(data)-1<<20):]
+	has := func(name string) bool { return bytes.Contains(tail, []byte(name)) }
+	switch {
+	case has("archive_format") || has("serialized_exported_program"):
+		return PT2
+	case has("data.pkl"):
+		return Checkpoint
+	case has(".npy"):
+		return Tensors
+	}
+	return Zip
+}
+
+// isText lets a few stray bytes pass, for the parser to report with their place.
+func isText(head []byte) bool {
+	odd := 0
+	for _, r := range string(head) {
+		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' {
+			odd++
+		}
+	}
+	return odd <= len(head)/32
+}
+
+// isFlatbuffer reports whether data opens with the offset of a table.
+func isFlatbuffer(data []byte) bool {
+	if len(data) < 8 {
+		return false
+	}
+	root := binary.LittleEndian.Uint32(data)
+	return root >= 8 && root%4 == 0 && uint64(root) < uint64(len(data))
+}

@@ -1,0 +1,46 @@
+// Package mapped gives the content of a file without copying it, where the system allows.
+package mapped
+
+import (
+	"io"
+	"os"
+)
+
+// File is the content of a file. Data is read-only, and valid until Close.
+type File struct {
+	Data  []byte
+	unmap func() error
+}
+
+// Open maps a regular file, and reads any other, such as a pipe.
+func Open(path string) (*File, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Mode().IsRegular() && info.Size() > 0 {
+		return mapFile(f)
+	}
+	return Read(f)
+}
+
+// Read returns all that r holds.
+func Read(r io.Reader) (*File, error) {
+	data, err := io.ReadAll(r)
+	return &File{Data: data}, err
+}
+
+// Close releases the content. Closing again does nothing.
+func (f *File) Close() error {
+	unmap := f.unmap
+	*f = File{}
+	if unmap == nil {
+		return nil
+	}
+	return unmap()
+}
