@@ -51,6 +51,7 @@ var magics = []struct {
 	magic  string
 	kind   Kind
 }{
+	{4, "\x00\x00\x00\x00{", Tensors}, // first, as the length before it can look like any other magic
 	{0, wire.Magic, Artifact},
 	{0, wire.Magic[:4], Mangled},
 	{0, "\xef\xbf\xbd" + wire.Magic[1:4], Mangled},
@@ -65,12 +66,12 @@ var magics = []struct {
 	{0, "\xfe\xff", UTF16},
 	{0, "version https://git-lfs", LFSPointer},
 	{0, "HloModule ", HLOText},
+	{0, "PK\x05\x06", Zip},
 	{0, "GGUF", GGUF},
 	{0, "\x7fELF", Executable},
 	{0, "\x80\x02", Checkpoint},
 	{3, "\x00TFL3", TFLite},
 	{3, "\x00TOSA", TOSAFlatbuffer},
-	{5, "\x00\x00\x00{", Tensors},
 }
 
 // Of returns the kind of the file that holds data.
