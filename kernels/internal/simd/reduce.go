@@ -2,6 +2,7 @@ package simd
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/amber/amber/internal/ir"
@@ -32,26 +33,33 @@ type reductionKey struct {
 // LookupReduction returns the reduction by add, max or min of f32, f64 or i32,
 // or by [OpDot] of f32 or f64. For any other it returns nil.
 func LookupReduction(isa kernel.ISA, op ir.Op, dtype tensor.DType) Reduction {
-	return portableReductions[reductionKey{op, dtype}]
+	i := slices.Index(reductionKeys, reductionKey{op, dtype})
+	if i < 0 {
+		return nil
+	}
+	return tableOf(isa).reductions[i]
 }
 
-var (
-	minusZero = math.Copysign(0, -1)
-	infinity  = math.Inf(1)
-)
+var reductionKeys = []reductionKey{
+	{ir.OpAdd, tensor.F32}, {ir.OpMax, tensor.F32}, {ir.OpMin, tensor.F32}, {OpDot, tensor.F32},
+	{ir.OpAdd, tensor.F64}, {ir.OpMax, tensor.F64}, {ir.OpMin, tensor.F64}, {OpDot, tensor.F64},
+	{ir.OpAdd, tensor.I32}, {ir.OpMax, tensor.I32}, {ir.OpMin, tensor.I32},
+}
 
-var portableReductions = map[reductionKey]Reduction{
-	{ir.OpAdd, tensor.F32}: reduction(float32(minusZero), sum, nil),
-	{ir.OpAdd, tensor.F64}: reduction(minusZero, sum, nil),
-	{ir.OpAdd, tensor.I32}: reduction[int32](0, sum, nil),
-	{ir.OpMax, tensor.F32}: reduction(float32(-infinity), greater, nil),
-	{ir.OpMax, tensor.F64}: reduction(-infinity, greater, nil),
-	{ir.OpMax, tensor.I32}: reduction[int32](math.MinInt32, greater, nil),
-	{ir.OpMin, tensor.F32}: reduction(float32(infinity), lesser, nil),
-	{ir.OpMin, tensor.F64}: reduction(infinity, lesser, nil),
-	{ir.OpMin, tensor.I32}: reduction[int32](math.MaxInt32, lesser, nil),
-	{OpDot, tensor.F32}:    reduction(float32(minusZero), sum, FMA32),
-	{OpDot, tensor.F64}:    reduction(minusZero, sum, math.FMA),
+var portableReductions = slices.Concat(floatReductions(FMA32), floatReductions(math.FMA), []Reduction{
+	reduction[int32](0, sum, nil),
+	reduction[int32](math.MinInt32, greater, nil),
+	reduction[int32](math.MaxInt32, lesser, nil),
+})
+
+func floatReductions[T float32 | float64](mulAdd func(a, b, acc T) T) []Reduction {
+	minusZero, infinity := T(math.Copysign(0, -1)), T(math.Inf(1))
+	return []Reduction{
+		reduction(minusZero, sum, nil),
+		reduction(-infinity, greater, nil),
+		reduction(infinity, lesser, nil),
+		reduction(minusZero, sum, mulAdd),
+	}
 }
 
 type reducible interface{ float32 | float64 | int32 }
@@ -99,9 +107,4 @@ func reduction[T reducible](identity T, join func(x, y T) T, mulAdd func(a, b, a
 			*at[T](dst, row) = acc[0]
 		}
 	}
-}
-
-// at returns the address of element i.
-func at[T any](p unsafe.Pointer, i int) *T {
-	return (*T)(unsafe.Add(p, i*int(unsafe.Sizeof(*new(T)))))
 }

@@ -7,7 +7,10 @@
 // no memory outside their operands. They check no bounds: the caller does.
 package simd
 
+//go:generate go run ./gen
+
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/amber/amber/internal/ir"
@@ -54,7 +57,47 @@ type Key struct {
 // Lookup returns the loop for key, or nil if there is none. Which loops exist
 // does not depend on isa.
 func Lookup(isa kernel.ISA, key Key) Loop {
-	return loops[isa][key]
+	if key.Op == OpFill || key.Op == ir.OpSelect {
+		key.Type = unsignedOfSize[key.Type.Size()]
+	}
+	i := slices.IndexFunc(index[:], func(e entry) bool { return e.key == key })
+	if i < 0 {
+		return nil
+	}
+	loop := tableOf(isa).loops[index[i].loop]
+	switch {
+	case index[i].swapped:
+		return func(dst, a, b, c unsafe.Pointer, n int) { loop(dst, b, a, c, n) }
+	case key.Op == ir.OpSin:
+		return anyAngle(isa, loop, Sin32)
+	case key.Op == ir.OpCos:
+		return anyAngle(isa, loop, Cos32)
+	}
+	return loop
 }
 
-var loops map[kernel.ISA]map[Key]Loop
+var unsignedOfSize = [17]tensor.DType{1: tensor.U8, 2: tensor.U16, 4: tensor.U32, 8: tensor.U64}
+
+// An entry says which of a table's loops serves a key, and whether a and b change places first.
+type entry struct {
+	key     Key
+	loop    uint16
+	swapped bool
+}
+
+// A table holds the functions of one instruction set.
+type table struct {
+	bytes      int // of a vector
+	loops      []Loop
+	reductions []Reduction // in the order of reductionKeys
+	transposes []Transpose // of 1, 2, 4 and 8 bytes
+}
+
+var tablePortable = table{loops: portableLoops, reductions: portableReductions, transposes: portableTransposes}
+
+func tableOf(isa kernel.ISA) *table {
+	if t := assembly[isa]; t != nil {
+		return t
+	}
+	return &tablePortable
+}

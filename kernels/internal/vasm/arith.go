@@ -71,15 +71,26 @@ func (f *Func) Sub(t Type, a, b Vec) Vec {
 	return f.either("VPSUB"+t.letter(), "sub", 0x6e208400, t, a, b)
 }
 
-// Mul returns a*b. x86 cannot multiply bytes, and only AVX-512 64-bit integers.
+// Mul returns a*b. x86 cannot multiply bytes.
 func (f *Func) Mul(t Type, a, b Vec) Vec {
 	if t.IsFloat() {
 		return f.either("VMUL"+t.packed(), "fmul", 0x6e20dc00, t, a, b)
 	}
 	if t.Size() == 8 && f.Target != AVX512 {
-		f.fail("no product of %v", t)
+		cross := f.Add(t, f.mulHalves(f.ShiftRight(U64, a, 32), b), f.mulHalves(a, f.ShiftRight(U64, b, 32)))
+		return f.Add(t, f.ShiftLeft(t, cross, 32), f.mulHalves(a, b))
 	}
 	return f.either("VPMULL"+t.letter(), "mul", 0x4e209c00, t, a, b)
+}
+
+// mulHalves returns the whole products of the low halves of 64-bit lanes.
+func (f *Func) mulHalves(a, b Vec) Vec {
+	if f.Target != NEON {
+		return f.x86("VPMULUDQ", a, b)
+	}
+	product := f.NewVec()
+	f.Word(0x2ea0c000, "umull %v.2d, %v.2s, %v.2s", product, f.truncate(U32, U64, a), f.truncate(U32, U64, b))
+	return product
 }
 
 // Div returns a/b for floats.
@@ -94,10 +105,33 @@ func (f *Func) MulAdd(t Type, a, b, c Vec) Vec {
 		f.MulAddTo(t, v, a, b)
 		return v
 	}
+	return f.fused("VFMADD", t, a, b, c)
+}
+
+// MulSub returns a*b-c, rounded once.
+func (f *Func) MulSub(t Type, a, b, c Vec) Vec {
+	if f.Target == NEON {
+		return f.MulAdd(t, a, b, f.neon("fneg", 0x6ea0f800, t, c))
+	}
+	return f.fused("VFMSUB", t, a, b, c)
+}
+
+// NegMulAdd returns c-a*b, rounded once.
+func (f *Func) NegMulAdd(t Type, a, b, c Vec) Vec {
+	if f.Target == NEON {
+		v := f.Copy(c)
+		f.neonInto("fmls", 0x4ea0cc00, t, v, a, b)
+		return v
+	}
+	return f.fused("VFNMADD", t, a, b, c)
+}
+
+// fused picks the form of an x86 FMA that overwrites an operand no longer needed.
+func (f *Func) fused(mnemonic string, t Type, a, b, c Vec) Vec {
 	v := f.NewVec()
 	f.emit(func() string {
 		fma := func(order string, x, y Vec) string {
-			return fmt.Sprintf("VFMADD%s%s %v, %v, %v", order, t.packed(), x, y, v)
+			return fmt.Sprintf("%s%s%s %v, %v, %v", mnemonic, order, t.packed(), x, y, v)
 		}
 		switch v.number {
 		case c.number:

@@ -23,23 +23,24 @@ func (f *Func) ShiftLeft(t Type, v Vec, n int) Vec {
 }
 
 // ShiftRight is the counterpart of [Func.ShiftLeft]. It extends the sign if t
-// is signed, which AVX2 cannot do for I64.
+// is signed.
 func (f *Func) ShiftRight(t Type, v Vec, n int) Vec {
 	if f.Target == NEON {
 		sign, unsigned := t.signedness()
 		return f.neonShift(sign+"shr", 0x4f000400|unsigned|uint32(2*t.Bits()-n)<<16, t, v, n)
 	}
-	return f.x86(f.rightShift(t)+t.letter(), v, operand(n))
+	return f.rightShift("", t, v, operand(n))
 }
 
-func (f *Func) rightShift(t Type) string {
-	if t == I64 && f.Target == AVX2 {
-		f.fail("no right shift of %v", t)
+func (f *Func) rightShift(form string, t Type, v Vec, n any) Vec {
+	switch {
+	case !t.IsSigned():
+		return f.x86("VPSRL"+form+t.letter(), v, n)
+	case t == I64 && f.Target == AVX2:
+		negative := Vec(f.Compare(t, LT, v, f.Zero()))
+		return f.Xor(f.rightShift(form, U64, f.Xor(v, negative), n), negative)
 	}
-	if t.IsSigned() {
-		return "VPSRA"
-	}
-	return "VPSRL"
+	return f.x86("VPSRA"+form+t.letter(), v, n)
 }
 
 func (f *Func) neonShift(mnemonic string, encoding uint32, t Type, v Vec, n int) Vec {
@@ -63,7 +64,7 @@ func (f *Func) ShiftRightBy(t Type, v, n Vec) Vec {
 		sign, unsigned := t.signedness()
 		return f.neon(sign+"shl", 0x4e204400|unsigned, t, v, f.neon("neg", 0x6e20b800, t, f.neonCount(t, n)))
 	}
-	return f.x86(f.rightShift(t)+"V"+t.letter(), v, n)
+	return f.rightShift("V", t, v, n)
 }
 
 // neonCount limits shift counts, of which NEON reads only the low byte.

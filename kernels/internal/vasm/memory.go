@@ -208,10 +208,7 @@ func (f *Func) Tail(t Type, n Reg) Tail {
 	case f.Target == NEON:
 		return Tail{count: f.Int(n)}
 	case t.Size() < 4:
-		ones, k := f.Int(-1), f.newMask()
-		f.Raw("BZHIQ %v, %v, %v", n, ones, ones)
-		f.Raw("KMOVQ %v, %v", ones, k)
-		return Tail{mask: k}
+		return f.TailWithin(64, n)
 	}
 	count := f.NewVec()
 	f.Raw("VMOVQ %v, %x", n, count)

@@ -23,6 +23,7 @@ type Package struct {
 // A unit is the content of one assembly file.
 type unit struct {
 	funcs   []*Func
+	source  string // Go declarations beyond those of funcs
 	pool    []byte
 	offsets map[string]int
 }
@@ -43,6 +44,9 @@ func (p *Package) Func(t Target, name, params string) *Func {
 	u.funcs = append(u.funcs, f)
 	return f
 }
+
+// Declare adds Go source, such as a table of its functions, to a target that has some.
+func (p *Package) Declare(t Target, source string) { p.units[t].source += "\n" + source }
 
 // Files allocates registers and returns the generated files.
 func (p *Package) Files() Files {
@@ -75,6 +79,7 @@ func (u *unit) declarations(pkg string) []byte {
 	for _, f := range u.funcs {
 		fmt.Fprintf(&decls, "\n//go:noescape\nfunc %s(%s)\n", f.Name, f.params)
 	}
+	decls.WriteString(u.source)
 	head := Header + "//go:build !purego\n\npackage " + pkg + "\n"
 	if bytes.Contains(decls.Bytes(), []byte("unsafe.")) {
 		head += "\nimport \"unsafe\"\n"

@@ -1,6 +1,28 @@
 package simd
 
-import "math"
+import (
+	"math"
+	"unsafe"
+
+	"github.com/amber/amber/internal/minifloat"
+)
+
+// at returns the address of element i.
+func at[T any](p unsafe.Pointer, i int) *T {
+	return (*T)(unsafe.Add(p, i*int(unsafe.Sizeof(*new(T)))))
+}
+
+func choose[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+var half = minifloat.Named("f16")
+
+func toHalf(x float32) uint16      { return uint16(half.Encode(float64(x))) }
+func fromHalf(bits uint16) float32 { return float32(half.Decode(uint64(bits))) }
 
 // FMA32 returns a*b+c, rounded once.
 func FMA32(a, b, c float32) float32 {

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/amber/amber/kernels/internal/vasm"
+)
+
+// An assembler writes one loop for one target.
+type assembler struct {
+	*vasm.Func
+	*loop
+	steps    []*node
+	lanes    int // elements to a vector, which the widest type decides
+	n, dst   vasm.Reg
+	pointers map[*node]vasm.Reg
+	scalars  map[*node]vasm.Vec
+}
+
+// An access moves the elements of one vector.
+type access struct {
+	load  func(vasm.Type, vasm.Mem) vasm.Vec
+	store func(vasm.Type, vasm.Mem, vasm.Vec)
+}
+
+func (l *loop) assemble(p *vasm.Package, target vasm.Target) {
+	a := &assembler{
+		Func: p.Func(target, l.name, loopParams), loop: l, lanes: target.Bytes(),
+		pointers: map[*node]vasm.Reg{}, scalars: map[*node]vasm.Vec{},
+	}
+	a.steps = schedule(l.result, a.resolve)
+	for _, step := range a.steps {
+		a.lanes = min(a.lanes, target.Lanes(step.t))
+	}
+	a.n, a.dst = a.Arg("n"), a.Arg("dst")
+	for _, p := range l.params {
+		if pointer := a.Arg(p.format); p.scalar {
+			a.scalars[p] = a.Broadcast(p.t, pointer.At(0))
+		} else {
+			a.pointers[p] = pointer
+		}
+	}
+
+	a.repeat(a.unroll(), a.lanes)
+	if target != vasm.AVX512 && a.unroll() > 1 {
+		a.repeat(1, a.lanes) // elsewhere a masked store is slow, or there is none
+	}
+	switch {
+	case target == vasm.AVX512:
+		a.masked(func() vasm.Tail { return a.TailWithin(a.lanes, a.n) })
+	case target == vasm.AVX2 && a.wholeWords():
+		a.masked(func() vasm.Tail { return a.Tail(l.result.t, a.n) })
+	default:
+		a.repeat(1, 1)
+	}
+}
+
+func (a *assembler) resolve(n *node) *node {
+	if a.Target == vasm.AVX512 && n.avx512 != nil {
+		return n.avx512
+	}
+	return n
+}
+
+// unroll returns how many vectors are computed side by side. More of them hide
+// latency and share the loads of constants, but take registers and code.
+func (a *assembler) unroll() int {
+	const spare = 4 // for constants, and for steps of several instructions
+	vectors := 2
+	if a.function != "" || a.result.t == vasm.F32 {
+		vectors = 4
+	}
+	for vectors > 1 && (vectors*a.pressure()+spare > a.Vectors() || vectors*len(a.steps) > 400) {
+		vectors /= 2
+	}
+	return vectors
+}
+
+// pressure returns the greatest number of values that one vector has waiting at once.
+func (a *assembler) pressure() int {
+	most, waiting := 0, map[*node]bool{}
+	for _, step := range slices.Backward(a.steps) {
+		delete(waiting, step)
+		for _, operand := range step.operands {
+			if !operand.isConstant() {
+				waiting[a.resolve(operand)] = true
+			}
+		}
+		most = max(most, len(waiting))
+	}
+	return most
+}
+
+// wholeWords reports whether every operand fills its vector with lanes that AVX2 can mask.
+func (a *assembler) wholeWords() bool {
+	narrow := func(n *node) bool { return n.t.Size() < 4 || a.Lanes(n.t) != a.lanes }
+	return !narrow(a.result) && !slices.ContainsFunc(a.params, narrow)
+}
+
+// repeat computes so many vectors of so many elements each, while that many remain.
+func (a *assembler) repeat(vectors, elements int) {
+	a.Repeat(a.n, vectors*elements, func() {
+		a.body(vectors, elements, access{
+			load:  func(t vasm.Type, m vasm.Mem) vasm.Vec { return a.LoadLow(elements*t.Size(), m) },
+			store: func(t vasm.Type, m vasm.Mem, v vasm.Vec) { a.StoreLow(elements*t.Size(), m, v) },
+		})
+	})
+}
+
+// masked computes all the elements that remain.
+func (a *assembler) masked(remaining func() vasm.Tail) {
+	a.While(a.n, vasm.GT, 0, func() {
+		tail := remaining()
+		a.body(1, a.lanes, access{
+			load:  func(t vasm.Type, m vasm.Mem) vasm.Vec { return a.LoadTail(t, m, tail) },
+			store: func(t vasm.Type, m vasm.Mem, v vasm.Vec) { a.StoreTail(t, m, tail, v) },
+		})
+		a.Dec(a.n, a.lanes)
+	})
+}
+
+// body takes each step on all the vectors before the next, and then advances the pointers.
+func (a *assembler) body(vectors, elements int, memory access) {
+	values := map[*node][]vasm.Vec{}
+	for _, step := range a.steps {
+		if step.isConstant() {
+			continue
+		}
+		// A constant is loaded for each use: there are too few registers to keep them.
+		for _, operand := range step.operands {
+			if operand.isConstant() {
+				values[operand] = slices.Repeat([]vasm.Vec{operand.emit(a.Func, nil)}, vectors)
+			}
+		}
+		values[step] = make([]vasm.Vec, vectors)
+		for i := range vectors {
+			switch {
+			case step.scalar:
+				values[step][i] = a.scalars[step]
+			case step.param != 0:
+				values[step][i] = memory.load(step.t, a.pointers[step].At(i*elements*step.t.Size()))
+			default:
+				var operands []vasm.Vec
+				for _, operand := range step.operands {
+					operands = append(operands, values[a.resolve(operand)][i])
+				}
+				values[step][i] = step.emit(a.Func, operands)
+			}
+		}
+	}
+	t := a.result.t
+	for i, v := range values[a.resolve(a.result)] {
+		memory.store(t, a.dst.At(i*elements*t.Size()), v)
+	}
+	a.Inc(a.dst, vectors*elements*t.Size())
+	for _, p := range a.params {
+		if !p.scalar {
+			a.Inc(a.pointers[p], vectors*elements*p.t.Size())
+		}
+	}
+}

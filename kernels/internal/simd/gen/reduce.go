@@ -1,0 +1,149 @@
+package main
+
+import (
+	"math"
+
+	"github.com/amber/amber/kernels/internal/vasm"
+)
+
+// The shape of the accumulators, as simd.Reduction describes it.
+const (
+	groupBytes = 64
+	groups     = 4
+)
+
+type reduction struct {
+	name     string
+	t        vasm.Type
+	identity uint64
+	join     func(f *vasm.Func, t vasm.Type, a, b vasm.Vec) vasm.Vec
+	products bool
+}
+
+// reductions lists them in the order of simd's reductionKeys.
+func reductions() []reduction {
+	var all []reduction
+	for _, t := range []vasm.Type{vasm.F32, vasm.F64, vasm.I32} {
+		zero, least, greatest := uint64(0), uint64(1<<31), uint64(1<<31-1)
+		if t.IsFloat() {
+			zero, least, greatest = 1<<(t.Bits()-1), vasm.FloatBits(t, math.Inf(-1)), vasm.FloatBits(t, math.Inf(1))
+		}
+		all = append(all,
+			reduction{"sumRows" + t.String(), t, zero, (*vasm.Func).Add, false},
+			reduction{"maxRows" + t.String(), t, least, (*vasm.Func).Max, false},
+			reduction{"minRows" + t.String(), t, greatest, (*vasm.Func).Min, false})
+		if t.IsFloat() {
+			all = append(all, reduction{"dotRows" + t.String(), t, zero, (*vasm.Func).Add, true})
+		}
+	}
+	return all
+}
+
+// A reducer writes one reduction for one target.
+type reducer struct {
+	*vasm.Func
+	reduction
+	neutral vasm.Vec
+	rows    []vasm.Reg // where the row of each operand starts
+}
+
+func (r reduction) assemble(p *vasm.Package, target vasm.Target) {
+	f := &reducer{Func: p.Func(target, r.name, "dst, a, b unsafe.Pointer, rows, n, stride int"), reduction: r}
+	f.neutral, f.rows = f.Const(r.t, r.identity), []vasm.Reg{f.Arg("a")}
+	if r.products {
+		f.rows = append(f.rows, f.Arg("b"))
+	}
+	dst, n, stride := f.Arg("dst"), f.Arg("n"), f.Arg("stride")
+	f.MulInt(stride, r.t.Size())
+	tails := f.tails(n)
+	f.Repeat(f.Arg("rows"), 1, func() {
+		f.StoreLow(r.t.Size(), dst.At(0), f.row(f.Int(n), tails))
+		f.Inc(dst, r.t.Size())
+		for _, row := range f.rows {
+			f.Inc(row, stride)
+		}
+	})
+}
+
+// tails returns, for each vector of a group, its part of what follows the last whole group.
+func (f *reducer) tails(n vasm.Reg) []vasm.Tail {
+	left := f.Int(n)
+	f.AndInt(left, groupBytes/f.t.Size()-1)
+	tails := make([]vasm.Tail, groupBytes/f.Bytes())
+	for i := range tails {
+		if i > 0 {
+			f.Dec(left, f.Lanes(f.t))
+		}
+		tails[i] = f.Tail(f.t, left)
+	}
+	return tails
+}
+
+// row returns a vector whose first lane is the reduction of one row.
+func (f *reducer) row(n vasm.Reg, tails []vasm.Tail) vasm.Vec {
+	var next []vasm.Reg
+	for _, row := range f.rows {
+		next = append(next, f.Int(row))
+	}
+	group := f.accumulators(len(tails))
+	f.If(n, vasm.GE, groups*groupBytes/f.t.Size(), func() {
+		all := append(group[:len(group):len(group)], f.accumulators((groups-1)*len(group))...)
+		f.accumulate(all, next, n)
+		for i, joined := range f.halve(all, len(group)) {
+			f.Set(group[i], joined)
+		}
+	})
+	f.accumulate(group, next, n)
+	f.If(n, vasm.GT, 0, func() {
+		for i, acc := range group {
+			// A missing product is -0 times 0, which changes no sum.
+			a := f.LoadTailOver(f.t, next[0].At(i*f.Bytes()), tails[i], f.neutral)
+			f.take(acc, a, func() vasm.Vec { return f.LoadTail(f.t, next[1].At(i*f.Bytes()), tails[i]) })
+		}
+	})
+	v := f.halve(group, 1)[0]
+	for size := f.Bytes() / 2; size >= f.t.Size(); size /= 2 {
+		v = f.join(f.Func, f.t, v, f.SlideDown(v, size))
+	}
+	return v
+}
+
+func (f *reducer) accumulators(count int) []vasm.Vec {
+	all := make([]vasm.Vec, count)
+	for i := range all {
+		all[i] = f.Copy(f.neutral)
+	}
+	return all
+}
+
+// accumulate takes one vector into each accumulator, while that many remain.
+func (f *reducer) accumulate(accumulators []vasm.Vec, next []vasm.Reg, n vasm.Reg) {
+	f.Repeat(n, len(accumulators)*f.Lanes(f.t), func() {
+		for i, acc := range accumulators {
+			f.take(acc, f.Load(next[0].At(i*f.Bytes())), func() vasm.Vec { return f.Load(next[1].At(i * f.Bytes())) })
+		}
+		for _, pointer := range next {
+			f.Inc(pointer, len(accumulators)*f.Bytes())
+		}
+	})
+}
+
+func (f *reducer) take(acc, a vasm.Vec, loadB func() vasm.Vec) {
+	if f.products {
+		f.MulAddTo(f.t, acc, a, loadB())
+		return
+	}
+	f.Set(acc, f.join(f.Func, f.t, acc, a))
+}
+
+// halve joins the upper half of the vectors to the lower until count are left.
+func (f *reducer) halve(vectors []vasm.Vec, count int) []vasm.Vec {
+	for len(vectors) > count {
+		joined := make([]vasm.Vec, len(vectors)/2)
+		for i := range joined {
+			joined[i] = f.join(f.Func, f.t, vectors[i], vectors[i+len(joined)])
+		}
+		vectors = joined
+	}
+	return vectors
+}
