@@ -1,4 +1,7 @@
-// Package lower builds, from Amber's primitives, the functions that several
-// importers need: special functions, neural-network composites and NumPy-style
-// conveniences. Like ir.Builder, it reports a bad operand by panicking with an *ir.Error.
+// Package lower builds, from the primitive ops, what more than one importer needs:
+// NumPy's conveniences as methods of Array, the layers of neural networks as
+// composites, and the special functions.
+//
+// Like ir.Builder, everything here reports a bad operand by panicking with an
+// *ir.Error. Lowerings are naive about redundancy, which the planner removes.
 package lower

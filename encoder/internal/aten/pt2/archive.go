@@ -1,0 +1,247 @@
+// Package pt2 reads the archives that torch.export.save writes: a zip holding the
+// graph as JSON and each weight's storage as raw bytes.
+//
+// The archive is untrusted. Nothing is unpickled, sizes are checked against the
+// limits below before anything is allocated, and every weight that Read returns
+// lies inside its storage. What the graph means is left to the importer.
+package pt2
+
+import (
+	"archive/zip"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math"
+	"path"
+	"strings"
+)
+
+const (
+	// PyTorch stores members uncompressed, but an archive may have been zipped
+	// again. Weights shrink by a few percent then, and the graph about 50 times.
+	maxExpansion = 100
+	minBudget    = 64 << 20
+
+	// A 70-billion-parameter transformer's graph has under a million values and nests 12 deep.
+	maxJSONValues = 1 << 23
+	maxJSONDepth  = 256
+
+	schemaMajor = 8
+
+	exportAgain = "export it again with PyTorch 2.9 or later"
+)
+
+// Archive is an exported program with its weights.
+type Archive struct {
+	Program Program
+	// Weights holds parameters, buffers and tensor constants by their names in the module.
+	Weights map[string]*Weight
+}
+
+// Is reports whether data starts like a zip file, as every PyTorch archive does.
+func Is(data []byte) bool { return bytes.HasPrefix(data, []byte("PK\x03\x04")) }
+
+// Read parses an archive. The storages of the result may alias data.
+func Read(data []byte) (*Archive, error) {
+	r, err := newReader(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.checkFormat(); err != nil {
+		return nil, err
+	}
+	model, err := r.modelName()
+	if err != nil {
+		return nil, err
+	}
+	a := &Archive{Weights: map[string]*Weight{}}
+	if err := r.readProgram(model, &a.Program); err != nil {
+		return nil, err
+	}
+	for _, kind := range []string{"weights", "constants"} {
+		if err := r.readWeights(model, kind, a.Weights); err != nil {
+			return nil, err
+		}
+	}
+	return a, nil
+}
+
+type reader struct {
+	data     []byte
+	members  map[string]*zip.File // by name below the top folder
+	storages map[string]*Storage
+	limit    uint64 // on the bytes of all members read
+	used     uint64
+}
+
+func newReader(data []byte) (*reader, error) {
+	z, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // names never reach the file system
+		return nil, fmt.Errorf("expected a PyTorch archive, found a damaged or truncated zip file: %w", err)
+	}
+	r := &reader{
+		data:     data,
+		members:  map[string]*zip.File{},
+		storages: map[string]*Storage{},
+		limit:    min(max(minBudget, maxExpansion*uint64(len(data))), math.MaxInt),
+	}
+	for _, f := range z.File {
+		name := f.Name
+		if _, below, ok := strings.Cut(name, "/"); ok {
+			name = below
+		}
+		if name != "" && r.members[name] == nil {
+			r.members[name] = f
+		}
+	}
+	return r, nil
+}
+
+// checkFormat tells an exported program from the other zip files that PyTorch writes.
+func (r *reader) checkFormat() error {
+	switch {
+	case r.members["serialized_exported_program.json"] != nil:
+		return errors.New("this archive is from PyTorch 2.7 or earlier, which pickles the weights: " + exportAgain)
+	case r.members["constants.pkl"] != nil:
+		return errors.New("expected an exported program, found a TorchScript archive: " + howToExport)
+	case r.members["data.pkl"] != nil:
+		return errors.New("expected an exported program, found a checkpoint from torch.save: " + howToExport)
+	case r.members["archive_format"] == nil:
+		return errors.New("expected a PyTorch archive, found a zip file with no archive_format member")
+	}
+	for _, m := range [][2]string{{"archive_format", "pt2"}, {"archive_version", "0"}, {"byteorder", "little"}} {
+		text, err := r.read(m[0])
+		if err != nil {
+			return err
+		}
+		if string(bytes.TrimSpace(text)) != m[1] {
+			return fmt.Errorf("%s: expected %q, found %.40q", m[0], m[1], text)
+		}
+	}
+	return nil
+}
+
+const howToExport = `save the model with torch.export.save(torch.export.export(model, args), "model.pt2")`
+
+// modelName picks the program: torch.export.save calls it "model", package_pt2 what it likes.
+func (r *reader) modelName() (string, error) {
+	var names []string
+	for member := range r.members {
+		if dir, file := path.Split(member); dir == "models/" && path.Ext(file) == ".json" {
+			names = append(names, strings.TrimSuffix(file, ".json"))
+		}
+	}
+	switch {
+	case r.members["models/model.json"] != nil:
+		return "model", nil
+	case len(names) == 1:
+		return names[0], nil
+	}
+	return "", fmt.Errorf("expected one exported program under models/, found %d: %s", len(names), howToExport)
+}
+
+func (r *reader) readProgram(model string, p *Program) error {
+	if r.members["data/weights/"+model+".pt"] != nil {
+		return errors.New("this archive is from PyTorch 2.8, which pickles the weights: " + exportAgain)
+	}
+	member := "models/" + model + ".json"
+	err := r.readJSON(member, p)
+	// Another schema explains a failure to decode better than the failure does.
+	if v := p.SchemaVersion; v.Major != schemaMajor && (err == nil || v.Major != 0) {
+		return fmt.Errorf("%s: expected schema version %d.x, as PyTorch 2.9 and 2.10 write, found %d.%d",
+			member, schemaMajor, v.Major, v.Minor)
+	}
+	return err
+}
+
+// read returns a member's bytes, in place if they are stored uncompressed.
+func (r *reader) read(name string) ([]byte, error) {
+	f := r.members[name]
+	if f == nil {
+		return nil, fmt.Errorf("the archive has no member %q", name)
+	}
+	if f.UncompressedSize64 > r.limit-r.used {
+		return nil, fmt.Errorf("member %q has %d bytes, which expands the archive past its limit of %d",
+			name, f.UncompressedSize64, r.limit)
+	}
+	r.used += f.UncompressedSize64
+	contents := inflate
+	if f.Method == zip.Store {
+		contents = r.stored
+	}
+	b, err := contents(f)
+	if err != nil {
+		return nil, fmt.Errorf("member %q: %w", name, err)
+	}
+	return b, nil
+}
+
+func (r *reader) stored(f *zip.File) ([]byte, error) {
+	start, err := f.DataOffset()
+	if err != nil {
+		return nil, err
+	}
+	if start < 0 || start > int64(len(r.data)) || f.UncompressedSize64 > uint64(int64(len(r.data))-start) {
+		return nil, fmt.Errorf("%d bytes at offset %d run past the end of the archive", f.UncompressedSize64, start)
+	}
+	b := r.data[start:][:f.UncompressedSize64:f.UncompressedSize64]
+	// PyTorch leaves the checksum zero when told not to compute it.
+	if f.CRC32 != 0 && crc32.ChecksumIEEE(b) != f.CRC32 {
+		return nil, zip.ErrChecksum
+	}
+	return b, nil
+}
+
+func inflate(f *zip.File) ([]byte, error) {
+	in, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	return io.ReadAll(in) // zip stops at the declared size
+}
+
+func (r *reader) readJSON(name string, into any) error {
+	text, err := r.read(name)
+	if err != nil {
+		return err
+	}
+	if err = checkJSONSize(text); err == nil {
+		err = json.Unmarshal(text, into)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("member %q, offset %d: %w", name, syntax.Offset, err)
+	}
+	if err != nil {
+		return fmt.Errorf("member %q: %w", name, err)
+	}
+	return nil
+}
+
+// checkJSONSize bounds what decoding text can allocate, and how often nested graphs are rescanned.
+func checkJSONSize(text []byte) error {
+	values, depth, quoted := 0, 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == ',':
+			values++
+		case c == '[' || c == '{':
+			values++
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+		if values > maxJSONValues || depth > maxJSONDepth {
+			return fmt.Errorf("offset %d: past the limit of %d values, nested %d deep", i, maxJSONValues, maxJSONDepth)
+		}
+	}
+	return nil
+}
