@@ -6,6 +6,10 @@ package encoder
 import (
 	"fmt"
 
+	"github.com/amber/amber/encoder/internal/jaxexport"
+	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/vhlo"
+	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/bridge"
 	"github.com/amber/amber/internal/filekind"
@@ -29,7 +33,20 @@ func Compile(name string, source []byte) (module *format.Module, warnings []stri
 
 func importSource(name string, source []byte) (*ir.Module, []string, error) {
 	switch kind := filekind.Of(source); kind {
+	case filekind.Text:
+		return importMLIR(stablehlo.Parse(name, source))
+	case filekind.MLIRBytecode:
+		return importMLIR(vhlo.Read(name, source))
+	case filekind.JAXExport:
+		return jaxexport.Import(name, source)
 	default:
 		return nil, nil, fmt.Errorf("%s: expected a program to compile, found %s", name, kind)
 	}
+}
+
+func importMLIR(tree *mlir.Op, err error) (*ir.Module, []string, error) {
+	if err != nil {
+		return nil, nil, err
+	}
+	return stablehlo.Import(tree)
 }

@@ -17,7 +17,9 @@ type Dialect struct {
 	Default Syntax
 	// Attrs parse what follows "#dialect.name", for attributes that are neither a list of fields nor a single word.
 	Attrs map[string]func(p *Parser) Attr
-	// OpaqueAttrs says that the attributes keep only their names.
+	// Type, if set, parses what follows "!dialect.mnemonic".
+	Type func(p *Parser, mnemonic string) Type
+	// OpaqueAttrs says that the attributes missing from Attrs keep only their names.
 	OpaqueAttrs bool
 }
 
@@ -152,7 +154,7 @@ func builtinSyntax(name string) Syntax {
 	case "builtin.unrealized_conversion_cast":
 		return castSyntax
 	case "func.func":
-		return functionSyntax
+		return FunctionSyntax
 	case "func.call":
 		return Format("$callee ( %... ) attr-dict signature")
 	case "func.return":
@@ -176,7 +178,8 @@ func castSyntax(p *Parser, op *Op) {
 	p.AttrDict(op)
 }
 
-func functionSyntax(p *Parser, op *Op) {
+// FunctionSyntax is the syntax of func.func.
+func FunctionSyntax(p *Parser, op *Op) {
 	for _, visibility := range [...]string{"public", "private", "nested"} {
 		if p.Accept(visibility) {
 			op.Attrs.Set("sym_visibility", String(visibility))

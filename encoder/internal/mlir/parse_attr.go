@@ -265,10 +265,10 @@ func (p *Parser) dialectAttr() Attr {
 	case p.byteAt(0) != '<' && !qualified:
 		return p.useAlias(pos, "#"+name)
 	case p.byteAt(0) != '<':
+	case dialect != nil && dialect.Attrs[mnemonic] != nil:
+		return dialect.Attrs[mnemonic](p)
 	case dialect == nil || dialect.OpaqueAttrs:
 		p.SkipBrackets()
-	case dialect.Attrs[mnemonic] != nil:
-		return dialect.Attrs[mnemonic](p)
 	case qualified:
 		return p.structure(name)
 	default:

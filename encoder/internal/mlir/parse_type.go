@@ -30,7 +30,7 @@ func (p *Parser) Type() Type {
 func (p *Parser) builtinType(word string) Type {
 	switch word {
 	case "tensor":
-		return p.tensorType()
+		return p.TensorType()
 	case "tuple":
 		tuple := &Tuple{}
 		p.List("<", ">", func() { tuple.Elems = append(tuple.Elems, p.Type()) })
@@ -79,7 +79,8 @@ func (p *Parser) functionType() *Function {
 	return &Function{inputs, p.resultTypes()}
 }
 
-func (p *Parser) tensorType() *Tensor {
+// TensorType parses what follows the word "tensor".
+func (p *Parser) TensorType() *Tensor {
 	t := &Tensor{}
 	p.Expect("<")
 	if t.Unranked = p.Accept("*"); t.Unranked {
@@ -119,11 +120,13 @@ func (p *Parser) times() {
 func (p *Parser) dialectType() Type {
 	pos := p.Pos()
 	name := p.sigilName('!', "a type")
-	dialect, _, qualified := strings.Cut(name, ".")
+	dialect, mnemonic, qualified := strings.Cut(name, ".")
 	t := &DialectType{Name: name}
 	switch {
 	case name == "quant.uniform":
 		return p.quantizedType()
+	case qualified && p.dialects[dialect] != nil && p.dialects[dialect].Type != nil:
+		return p.dialects[dialect].Type(p, mnemonic)
 	case p.byteAt(0) != '<':
 		if !qualified {
 			return p.useAlias(pos, "!"+name).(Type)

@@ -4,10 +4,17 @@ import (
 	"fmt"
 
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/vhlo"
 )
 
 // Parse reads a program's text, in generic form or in the syntax of the dialects that Import knows.
-func Parse(file string, text []byte) (*mlir.Op, error) { return mlir.Parse(file, text, dialects) }
+func Parse(file string, text []byte) (*mlir.Op, error) {
+	module, err := mlir.Parse(file, text, dialects)
+	if err == nil {
+		vhlo.Upgrade(module)
+	}
+	return module, err
+}
 
 var dialects = mlir.Dialects{
 	"stablehlo": hloDialect,
@@ -25,11 +32,8 @@ var dialects = mlir.Dialects{
 		"expect_eq_const":        mlir.Format("% , $value attr-dict"),
 		"expect_almost_eq_const": mlir.Format("% , $value (? , tolerance = $tolerance ?) attr-dict"),
 	}},
-	"sdy": {
-		Ops: map[string]mlir.Syntax{"mesh": meshSyntax, "sharding_constraint": shardingSyntax, "reshard": shardingSyntax, "return": mlir.Return},
-		// No sharding changes a result.
-		OpaqueAttrs: true,
-	},
+	"sdy":  sdyDialect,
+	"vhlo": vhlo.Syntax,
 }
 
 var plainSyntax = typed("%...")
@@ -256,19 +260,6 @@ func scanSyntax(p *mlir.Parser, op *mlir.Op) {
 	p.KeywordAttrDict(op)
 	p.Region(op, nil)
 	p.Signature(op)
-}
-
-func meshSyntax(p *mlir.Parser, op *mlir.Op) {
-	op.Attrs.Set("sym_name", p.Field())
-	p.Expect("=")
-	p.SkipBrackets()
-	p.AttrDict(op)
-}
-
-func shardingSyntax(p *mlir.Parser, op *mlir.Op) {
-	p.Operand(op)
-	p.SkipBrackets()
-	tailSyntax(p, op)
 }
 
 func boundsSyntax(p *mlir.Parser) mlir.Attr {

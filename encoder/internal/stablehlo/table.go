@@ -14,7 +14,7 @@ type opTable map[string]*opDef
 // allOps joins the tables of this package's files.
 var allOps = sync.OnceValue(func() opTable {
 	all := opTable{}
-	for _, part := range []opTable{} {
+	for _, part := range []opTable{chloOps, collectiveOps, transferOps, shardingOps} {
 		maps.Copy(all, part)
 	}
 	return all

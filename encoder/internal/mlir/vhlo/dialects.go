@@ -115,13 +115,25 @@ func future(r *bc.Reader) mlir.Type {
 	return &mlir.DialectType{Name: "stablehlo.future", Params: bc.List(r, bc.TypeAttr)}
 }
 
-func quantized(r *bc.Reader) *mlir.Quantized {
+// storageType spells a quantized type's storage, whose sign is in the flags.
+func storageType(t mlir.Scalar, flags uint64) mlir.Scalar {
 	const signed = 1
-	flags, storage := r.Uint(), strings.TrimLeft(string(r.Scalar()), "su")
+	name := strings.TrimLeft(string(t), "su")
 	if flags&signed == 0 {
-		storage = "u" + storage
+		name = "u" + name
 	}
-	return &mlir.Quantized{Storage: mlir.Scalar(storage), Expressed: r.Scalar(), Axis: -1}
+	return mlir.Scalar(name)
+}
+
+func checkPairs(q *mlir.Quantized, failf func(string, ...any)) {
+	if len(q.Scales) == 0 || len(q.Scales) != len(q.ZeroPoints) {
+		failf("expected a zero point for each of one or more scales, found %d and %d", len(q.ZeroPoints), len(q.Scales))
+	}
+}
+
+func quantized(r *bc.Reader) *mlir.Quantized {
+	flags := r.Uint()
+	return &mlir.Quantized{Storage: storageType(r.Scalar(), flags), Expressed: r.Scalar(), Axis: -1}
 }
 
 func quantizedPerTensor(r *bc.Reader) mlir.Type {
@@ -134,8 +146,6 @@ func quantizedPerAxis(r *bc.Reader) mlir.Type {
 	q := quantized(r)
 	q.Axis, q.Min, q.Max = int(min(r.Uint(), math.MaxInt32)), r.Int(), r.Int()
 	q.Scales, q.ZeroPoints = bc.List(r, (*bc.Reader).Float64), r.Ints()
-	if len(q.Scales) == 0 || len(q.Scales) != len(q.ZeroPoints) {
-		r.Failf("expected a zero point for each of one or more scales, found %d and %d", len(q.ZeroPoints), len(q.Scales))
-	}
+	checkPairs(q, r.Failf)
 	return q
 }
