@@ -10,7 +10,7 @@ import (
 )
 
 var controlOps = opTable{
-	"func.call": {operands: variadic, types: anyValues, lower: call, doc: "`call`"},
+	"func.call": {operands: variadic, types: anyValues, lower: funcCall, doc: "`call`"},
 	"composite": {operands: variadic, regions: variadic, types: anyValues, lower: composite, doc: "`composite`, with its attributes as JSON"},
 	"while":     {operands: variadic, regions: 2, types: anyValues, lower: while, doc: "`while`"},
 	"if":        {operands: 1, regions: 2, types: anyValues, lower: ifOp, doc: "`case`"},
@@ -35,7 +35,7 @@ func (c *site) callee(attribute string) *ir.Func {
 	return f
 }
 
-func call(c *site) []*ir.Value { return c.Call(c.callee("callee"), c.args...) }
+func funcCall(c *site) []*ir.Value { return c.Call(c.callee("callee"), c.args...) }
 
 var compositeName = regexp.MustCompile(`^[a-zA-Z]\w*(\.[\w$]+)+$`)
 

@@ -3,6 +3,7 @@ package stablehlo
 import (
 	"slices"
 
+	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/tensor"
@@ -11,6 +12,9 @@ import (
 var dotOps = opTable{
 	"dot":         {operands: 2, types: storedTensors, lower: dot, doc: "`dot`"},
 	"dot_general": {operands: 2, types: storedTensors, lower: dotGeneral, doc: "`dot`"},
+
+	"einsum":       {operands: 2, types: storedTensors, lower: einsum, doc: "`dot`, `reduce` and `transpose`"},
+	"unary_einsum": {operands: 1, types: computedTensors, lower: single(unaryEinsum), doc: "`reduce` and `transpose`"},
 }
 
 func dot(c *site) []*ir.Value {
@@ -26,6 +30,16 @@ func dotGeneral(c *site) []*ir.Value {
 		LhsBatch: a.intsOr("lhs_batching_dimensions", nil), RhsBatch: a.intsOr("rhs_batching_dimensions", nil),
 		LhsContract: a.intsOr("lhs_contracting_dimensions", nil), RhsContract: a.intsOr("rhs_contracting_dimensions", nil),
 	})
+}
+
+func einsum(c *site) []*ir.Value {
+	return c.product(func(lhs, rhs *ir.Value, result tensor.DType) *ir.Value {
+		return lower.Einsum(c.string("einsum_config"), lower.Of(c.Builder, c.Convert(lhs, result)), lower.Of(c.Builder, c.Convert(rhs, result))).Value
+	})
+}
+
+func unaryEinsum(c *site) *ir.Value {
+	return lower.Einsum(c.string("einsum_config"), lower.Of(c.Builder, c.Convert(c.args[0], c.result().DType))).Value
 }
 
 func (c *site) dotAlong(axes ir.Dot) []*ir.Value {
@@ -46,16 +60,16 @@ type multiplier func(lhs, rhs *ir.Value, result tensor.DType) *ir.Value
 // product does what dots and convolutions share: it takes care of quantization, and of operands and results of unlike types.
 func (c *site) product(multiply multiplier) []*ir.Value {
 	c.precisions()
-	lower := single(func(c *site) *ir.Value {
+	unquantized := single(func(c *site) *ir.Value {
 		lhs, rhs, result := c.args[0], c.args[1], c.result().DType
 		operands, sums := productTypes(lhs.DType, rhs.DType, result)
 		return c.Convert(multiply(c.Convert(lhs, operands), c.Convert(rhs, operands), sums), result)
 	})
 	if !c.isQuantized() {
-		return lower(c)
+		return unquantized(c)
 	}
 	c.checkQuantizedProduct()
-	return c.throughFloats(lower)
+	return c.throughFloats(unquantized)
 }
 
 // productTypes returns the types that a product's operands and sums take, which are of the highest kind present.

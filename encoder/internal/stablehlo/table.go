@@ -14,7 +14,10 @@ type opTable map[string]*opDef
 // allOps joins the tables of this package's files.
 var allOps = sync.OnceValue(func() opTable {
 	all := opTable{}
-	for _, part := range []opTable{chloOps, collectiveOps, transferOps, shardingOps} {
+	for _, part := range []opTable{
+		pointwiseOps, shapeOps, indexOps, reduceOps, dotOps, convOps, numericOps, randomOps, controlOps,
+		customCallOps, checkOps, mhloOps, chloOps, collectiveOps, transferOps, shardingOps,
+	} {
 		maps.Copy(all, part)
 	}
 	return all
@@ -32,6 +35,9 @@ func (t opTable) find(name string) *opDef {
 	}
 	if !ok {
 		return nil
+	}
+	if dialect == "mhlo" && t[name] == nil {
+		return t["chlo."+short] // MHLO has its own erf, acos and so on
 	}
 	return t[name]
 }

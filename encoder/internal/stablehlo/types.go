@@ -15,18 +15,29 @@ func (im *importer) leafTypes(types ...mlir.Type) []ir.Type {
 	for _, t := range types {
 		if parts, ok := partsOf(t); ok {
 			leaves = append(leaves, im.leafTypes(parts...)...)
-		} else if t, ok := t.(*mlir.Tensor); ok {
-			leaves = append(leaves, im.tensorType(t))
 		} else {
-			leaves = append(leaves, ir.Type{})
-		}
-	}
-	for _, t := range types {
-		if t, ok := t.(*mlir.DialectType); ok {
-			im.checkDialectType(t)
+			leaves = append(leaves, im.leafType(t))
 		}
 	}
 	return leaves
+}
+
+// leafType returns the IR's type for a source type that has no parts. A number outside a tensor is a tensor of rank 0.
+func (im *importer) leafType(t mlir.Type) ir.Type {
+	switch t := t.(type) {
+	case *mlir.Tensor:
+		return im.tensorType(t)
+	case mlir.Scalar:
+		return im.tensorType(&mlir.Tensor{Elem: t})
+	case *mlir.DialectType:
+		im.need(dialectOf(t.Name) != "stablehlo", "unknown type %s", t)
+	}
+	return im.opaque(t)
+}
+
+func (im *importer) opaque(t mlir.Type) ir.Type {
+	im.warn(fmt.Sprintf("values of type %s can only be passed along", t))
+	return ir.Type{}
 }
 
 // partsOf returns what a tuple, a future or a token holds.
@@ -50,13 +61,6 @@ func isToken(t mlir.Type) bool {
 	return ok && (d.Name == "stablehlo.token" || d.Name == "mhlo.token")
 }
 
-func (im *importer) checkDialectType(t *mlir.DialectType) {
-	if _, known := partsOf(t); !known {
-		im.need(dialectOf(t.Name) != "stablehlo", "unknown type %s", t)
-		im.warn(fmt.Sprintf("values of type %s are opaque here", t))
-	}
-}
-
 // tensorType returns the IR's type for a tensor, which is opaque if its rank or its elements are unknown.
 func (im *importer) tensorType(t *mlir.Tensor) ir.Type {
 	elem, _ := t.Elem.(mlir.Scalar)
@@ -65,8 +69,7 @@ func (im *importer) tensorType(t *mlir.Tensor) ir.Type {
 		elem = q.Storage
 	}
 	if t.Unranked || elem.DType() == ir.Opaque {
-		im.warn(fmt.Sprintf("values of type %s are opaque here", t))
-		return ir.Type{}
+		return im.opaque(t)
 	}
 	im.need(len(t.Shape) <= ir.MaxRank, "rank %d is beyond the limit of %d", len(t.Shape), ir.MaxRank)
 	shape, room := make([]int, len(t.Shape)), int64(ir.MaxElements)
