@@ -1182,8 +1182,8 @@ func isFiniteF32(dst, a, b, c unsafe.Pointer, n int) {
 
 // Exp32 gives the bits that expF32 gives for one element.
 func Exp32(a float32) float32 {
-	v0 := max(a, -150)
-	v1 := min(v0, 150)
+	v0 := min(a, 150)
+	v1 := max(v0, -150)
 	v2 := FMA32(v1, 1.442695, 1.2582912e+07)
 	v3 := v2 - 1.2582912e+07
 	v4 := FMA32(v3, -0.6931471, v1)
@@ -1226,12 +1226,12 @@ func Expm132(a float32) float32 {
 	v9 := v8 >> 1
 	v10 := v9 << 23
 	v11 := math.Float32frombits(v10)
-	v12 := float32(-1 * v11)
+	v12 := float32(1 * v11)
 	v13 := v8 - v9
 	v14 := v13 << 23
 	v15 := math.Float32frombits(v14)
 	v16 := float32(v12 * v15)
-	v17 := v16 + 1
+	v17 := 1 - v16
 	v18 := FMA32(v3, -0.6931471, v1)
 	v19 := FMA32(v3, -5.769999e-08, v18)
 	v20 := FMA32(0.00019791553, v19, 0.0013932539)
@@ -1791,8 +1791,8 @@ func isFiniteF64(dst, a, b, c unsafe.Pointer, n int) {
 
 // Exp64 gives the bits that expF64 gives for one element.
 func Exp64(a float64) float64 {
-	v0 := max(a, -1100)
-	v1 := min(v0, 1100)
+	v0 := min(a, 1100)
+	v1 := max(v0, -1100)
 	v2 := math.FMA(v1, 1.4426950408889634, 6.755399441055744e+15)
 	v3 := v2 - 6.755399441055744e+15
 	v4 := math.FMA(v3, -0.6931471805599453, v1)
@@ -1854,12 +1854,12 @@ func Expm164(a float64) float64 {
 	v23 := v22 >> 1
 	v24 := v23 << 52
 	v25 := math.Float64frombits(v24)
-	v26 := float64(-1 * v25)
+	v26 := float64(1 * v25)
 	v27 := v22 - v23
 	v28 := v27 << 52
 	v29 := math.Float64frombits(v28)
 	v30 := float64(v26 * v29)
-	v31 := v30 + 1
+	v31 := 1 - v30
 	v32 := v17 + v31
 	v33 := v3 + 6.75539944105779e+15
 	v34 := math.Float64bits(v33)
@@ -2223,8 +2223,8 @@ func Pow32(a, b float32) float32 {
 	v38 := math.FMA(v34, 0.6931471805599453, v37)
 	v39 := float64(b)
 	v40 := float64(v39 * v38)
-	v41 := max(v40, -1100)
-	v42 := min(v41, 1100)
+	v41 := min(v40, 1100)
+	v42 := max(v41, -1100)
 	v43 := math.FMA(v42, 1.4426950408889634, 6.755399441055744e+15)
 	v44 := v43 - 6.755399441055744e+15
 	v45 := math.FMA(v44, -0.6931471805599453, v42)

@@ -32,7 +32,7 @@ func eachISA(t *testing.T, test func(*testing.T, kernel.ISA)) {
 
 var edges = []float64{
 	0, 0.49999997, 0.49999999999999994, 0.5, 1, 1.00390625, 1.01171875, 1.5, 2, 2.5, 3, 31, 32, 33, 63, 64, 65, 88.7, 100,
-	127, 128, 255, 256, 709.7, 740, 32768, 65504, 65520, 65536, 1<<23 + 1, 1 << 31, 1 << 32, 1<<52 + 1, 1 << 63,
+	103.9, 104, 127, 128, 255, 256, 709.7, 740, 745.1, 745.2, 32768, 65504, 65520, 65536, 1<<23 + 1, 1 << 31, 1 << 32, 1<<52 + 1, 1 << 63,
 	3e-8, 1e-40, 1e-310, math.MaxFloat32, math.MaxFloat64, math.Inf(1), math.NaN(),
 }
 
@@ -141,6 +141,18 @@ func TestLoopsEqualTheirTwins(t *testing.T) {
 	})
 }
 
+// One far angle takes a whole call off the vector loop, and most samples hold one.
+func TestNearAnglesEqualTheirTwins(t *testing.T) {
+	eachISA(t, func(t *testing.T, isa kernel.ISA) {
+		r := rand.New(rand.NewPCG(1, 2))
+		for _, op := range []ir.Op{ir.OpSin, ir.OpCos} {
+			c := newCall(r, Key{Op: op, Type: tensor.F32}, 1003)
+			c.operands[0] = generate(c.Type, c.n, func() float64 { return math.Ldexp(nearAngle*(2*r.Float64()-1), -r.IntN(30)) })
+			c.check(t, c.run(kernel.Portable), c.run(isa))
+		}
+	})
+}
+
 func TestTwinsMeanTheirOps(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for _, e := range index {
@@ -191,6 +203,16 @@ func eachBenchmarkISA(b *testing.B, name string, elements int, prepare func(kern
 			})
 		}
 	}
+}
+
+// BenchmarkMaskedExp has the inputs that a causal mask gives to a softmax.
+func BenchmarkMaskedExp(b *testing.B) {
+	const n = 1024
+	src, dst := raw.Pointer(slices.Repeat([]float32{-1, -1e9}, n/2)), raw.Pointer(make([]float32, n))
+	eachBenchmarkISA(b, "f32", n, func(isa kernel.ISA) func() {
+		loop := Lookup(isa, Key{Op: ir.OpExp, Type: tensor.F32})
+		return func() { loop(dst, src, nil, nil, n) }
+	})
 }
 
 func BenchmarkLoops(b *testing.B) {

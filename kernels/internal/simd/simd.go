@@ -5,6 +5,15 @@
 // assembly. Every loop has a portable twin that gives the same bits, NaN payloads
 // aside. Loops take any count and any alignment of their vectors, and touch
 // no memory outside their operands. They check no bounds: the caller does.
+//
+// Arithmetic, square roots and conversions are correctly rounded. The other
+// functions keep within these errors, in units in the last place:
+//
+//	pow                   0.501
+//	exp                   1
+//	log, log1p            1.5
+//	expm1, erf, sin, cos  2
+//	tanh, logistic        2.5
 package simd
 
 //go:generate go run ./gen
@@ -55,7 +64,7 @@ type Key struct {
 }
 
 // Lookup returns the loop for key, or nil if there is none. Which loops exist
-// does not depend on isa.
+// does not depend on isa. It searches, so call it when planning.
 func Lookup(isa kernel.ISA, key Key) Loop {
 	if key.Op == OpFill || key.Op == ir.OpSelect {
 		key.Type = unsignedOfSize[key.Type.Size()]

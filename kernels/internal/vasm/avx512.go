@@ -25,10 +25,13 @@ func (f *Func) OrAnd(a, b, c Vec) Vec {
 	return v
 }
 
-// Scale returns x·2ⁿ, rounded once, for a float n that is an integer.
-func (f *Func) Scale(t Type, x, n Vec) Vec {
+// Scale returns x·2ⁿ, rounded once, for a float n that is an integer. Where n is
+// less than least it returns 0 at once: Intel's CPUs take a microcode assist to underflow.
+func (f *Func) Scale(t Type, x, n, least Vec) Vec {
 	f.needAVX512("scaling")
-	return f.x86("VSCALEF"+t.packed(), x, n)
+	notLess := f.newMask()
+	f.Raw("VCMP"+t.packed()+" $5, %v, %v, %v", least, n, notLess)
+	return f.x86("VSCALEF"+t.packed()+".Z", notLess, x, n)
 }
 
 // Exponent returns the floor of log₂|x| as a float.

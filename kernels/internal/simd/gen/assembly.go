@@ -65,12 +65,18 @@ func (a *assembler) resolve(n *node) *node {
 // unroll returns how many vectors are computed side by side. More of them hide
 // latency and share the loads of constants, but take registers and code.
 func (a *assembler) unroll() int {
-	const spare = 4 // for constants, and for steps of several instructions
+	const (
+		spare     = 4   // registers for constants, and for steps of several instructions
+		mostSteps = 400 // in one pass of the loop
+	)
 	vectors := 2
-	if a.function != "" || a.result.t == vasm.F32 {
+	switch {
+	case a.function != "":
+		vectors = 8
+	case a.result.t == vasm.F32:
 		vectors = 4
 	}
-	for vectors > 1 && (vectors*a.pressure()+spare > a.Vectors() || vectors*len(a.steps) > 400) {
+	for vectors > 1 && (vectors*a.pressure()+spare > a.Vectors() || vectors*len(a.steps) > mostSteps) {
 		vectors /= 2
 	}
 	return vectors

@@ -26,10 +26,11 @@ func reduceExp(x *node) (n, r *node) {
 	return n, n.mulAdd(-low, n.mulAdd(-high, x))
 }
 
-func exp(x *node) *node { return boundedExp(x.atLeast(-beyondExp(x)).atMost(beyondExp(x))) }
+func exp(x *node) *node { return expBelowOverflow(x.atMost(beyondExp(x))) }
 
-func boundedExp(x *node) *node {
-	n, r := reduceExp(x)
+func expBelowOverflow(x *node) *node {
+	// On AVX-512, scale gives 0 for any very low n, and so needs no bound.
+	n, r := reduceExp(x.atLeast(-beyondExp(x)).orOnAVX512(x))
 	return r.polynomial(byType(x,
 		[]float64{1, 1, 0.49999994, 0.16666523, 0.04166819, 0.008368664, 0.0013831278},
 		[]float64{
@@ -49,12 +50,12 @@ func expm1(x *node) *node {
 			0.0001984126988452445, 2.4801587222446645e-05, 2.7557247013711993e-06, 2.755752350516314e-07,
 			2.5107835085754528e-08, 2.0779238434557715e-09,
 		})...).mulAdd(r.mul(r), r)
-	return reduced.add(x.like(-1).scale(n.neg()).add(1)).scale(n).withSignOf(x)
+	return reduced.add(x.like(1).sub(x.like(1).scale(n.neg()))).scale(n).withSignOf(x)
 }
 
 // logistic takes the exponential of -|x|, which cannot overflow.
 func logistic(x *node) *node {
-	e := boundedExp(x.bits().or(x.signBit()).as(x.t).atLeast(-beyondExp(x)))
+	e := expBelowOverflow(x.bits().or(x.signBit()).as(x.t))
 	return x.is(vasm.GE, 0).choose(1, e).div(e.add(1))
 }
 

@@ -67,12 +67,15 @@ func (x *node) polynomial(coefficients ...float64) *node {
 	return x.polynomial(coefficients[1:]...).mulAdd(x, coefficients[0])
 }
 
-// scale returns x·2ⁿ, rounded once, for an integer n within twice the range of exponents.
+// scale returns x·2ⁿ, rounded once, for an integer n within twice the range of
+// exponents. Only an x in (0, 2) may underflow.
 func (x *node) scale(n *node) *node {
+	shortcut := x.step("", func(f *vasm.Func, v []vasm.Vec) vasm.Vec {
+		return f.Scale(x.t, v[0], v[1], v[2])
+	}, n, -x.bias()-x.mantissaBits())
 	both := n.add(x.shifter() + float64(2*x.bias())).bits()
 	half := both.shiftRight(1)
-	return x.mul(powerOfTwo(x.t, half)).mul(powerOfTwo(x.t, both.sub(half))).
-		orOnAVX512(x.binary("", (*vasm.Func).Scale, n))
+	return x.mul(powerOfTwo(x.t, half)).mul(powerOfTwo(x.t, both.sub(half))).orOnAVX512(shortcut)
 }
 
 // powerOfTwo returns the float whose biased exponent is in the low bits of n.

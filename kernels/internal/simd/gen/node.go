@@ -19,7 +19,7 @@ type node struct {
 
 	param  int   // 1, 2 or 3 if the node is that operand of the loop
 	scalar bool  // whether that operand is one element for all
-	avx512 *node // gives the same bits in fewer instructions
+	avx512 *node // serves as well, in fewer instructions
 }
 
 type emitter func(f *vasm.Func, x []vasm.Vec) vasm.Vec
