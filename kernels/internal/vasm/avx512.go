@@ -11,7 +11,8 @@ func (f *Func) needAVX512(operation string) {
 // TailWithin selects the first min(lanes, n) lanes of any type, for 0 <= n < 256.
 func (f *Func) TailWithin(lanes int, n Reg) Tail {
 	f.needAVX512("mask registers")
-	ones, k := f.Int(int(int64(1)<<lanes-1)), f.newMask()
+	ones, k := f.NewReg(), f.newMask()
+	f.Raw("MOVQ $%d, %v", int64(1)<<lanes-1, ones)
 	f.Raw("BZHIQ %v, %v, %v", n, ones, ones)
 	f.Raw("KMOVQ %v, %v", ones, k)
 	return Tail{mask: k}
