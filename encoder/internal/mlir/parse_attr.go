@@ -227,6 +227,9 @@ func (p *Parser) entries(opening, closing string, short bool) Dict {
 	var dict Dict
 	var names []string
 	p.List(opening, closing, func() {
+		if short && len(dict) > 0 && p.Peek() == closing[0] {
+			return // fields may end in a comma
+		}
 		entry := NamedAttr{p.wordOrString(), Unit{}}
 		if p.Accept("=") {
 			entry.Value = p.attr(short)

@@ -142,12 +142,8 @@ func dynamicReduceWindow(c *call) []*ir.Value {
 }
 
 func dynamicRNGBits(c *call) []*ir.Value {
-	args, algorithm := c.operands(2), ir.Philox
-	if c.enum("rng_algorithm", "THREE_FRY", "PHILOX", "DEFAULT") == 0 {
-		algorithm = ir.ThreeFry
-	}
-	next, bits := c.RNGBits(algorithm, args[0], c.resultType(1).DType, c.SizesOf(args[1]))
-	return []*ir.Value{next, bits}
+	args := c.operands(2)
+	return c.randomBits(args[0], c.SizesOf(args[1]))
 }
 
 // approxTopK is exact, as on XLA's CPU: it sorts, and keeps as many as the results hold.

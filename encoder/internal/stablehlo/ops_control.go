@@ -43,6 +43,9 @@ func composite(c *site) []*ir.Value {
 	a := &ir.Composite{Name: c.string("name"), Version: c.intOr("version", 0), Attributes: c.json("composite_attributes")}
 	c.need(compositeName.MatchString(a.Name), "expected a name with a namespace, such as \"library.op\", found %q", a.Name)
 	a.Callee = c.callee("decomposition")
+	if results, ok := c.asCHLO(a.Name, c.group("composite_attributes")); ok {
+		return results
+	}
 	return c.Add(&ir.Instr{Op: ir.OpComposite, Attrs: a, Args: c.args})
 }
 

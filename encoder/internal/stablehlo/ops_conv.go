@@ -65,7 +65,14 @@ func convolution(c *site) []*ir.Value {
 		}
 	}
 	motion, reversed := c.convMotion(last-1), c.reversedAxes(last-1)
-	return c.product(func(x, kernel *ir.Value, result tensor.DType) *ir.Value {
+	if len(motion.Strides) > last-1 && slices.ContainsFunc(motion.Low, func(s ir.Size) bool { return s.Known() == ir.Dynamic }) {
+		// StableHLO checks the window only once the padding is known.
+		return c.unreachable("the convolution has more strides than spatial axes", c.results)
+	}
+	lhs, rhs := c.args[0].DType, c.args[1].DType
+	c.need(lhs == rhs || c.isQuantized() || lhs.IsFloat() && rhs.IsFloat() && max(lhs.Bits(), rhs.Bits()) <= 8,
+		"expected operands of one element type, found %s and %s", lhs, rhs)
+	return c.product(axes.kernel[:last], func(int) int { return axes.output[last] }, func(x, kernel *ir.Value, result tensor.DType) *ir.Value {
 		x = c.batchGroupsAsFeatures(c.Transpose(x, axes.input...), batchGroups)
 		kernel = c.Reverse(c.Transpose(kernel, axes.kernel...), reversed...)
 		return c.Transpose(c.Conv(x, kernel, motion, featureGroups*batchGroups, result), ir.Inverse(axes.output)...)

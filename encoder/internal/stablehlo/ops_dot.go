@@ -13,8 +13,8 @@ var dotOps = opTable{
 	"dot":         {operands: 2, types: storedTensors, lower: dot, doc: "`dot`"},
 	"dot_general": {operands: 2, types: storedTensors, lower: dotGeneral, doc: "`dot`"},
 
-	"einsum":       {operands: 2, types: storedTensors, lower: einsum, doc: "`dot`, `reduce` and `transpose`"},
-	"unary_einsum": {operands: 1, types: computedTensors, lower: single(unaryEinsum), doc: "`reduce` and `transpose`"},
+	"einsum":       {operands: 2, types: computedTensors, lower: single(einsum), doc: "`dot`, `reduce` and `transpose`"},
+	"unary_einsum": {operands: 1, types: computedTensors, lower: single(einsum), doc: "`reduce` and `transpose`"},
 }
 
 func dot(c *site) []*ir.Value {
@@ -32,95 +32,32 @@ func dotGeneral(c *site) []*ir.Value {
 	})
 }
 
-func einsum(c *site) []*ir.Value {
-	return c.product(func(lhs, rhs *ir.Value, result tensor.DType) *ir.Value {
-		return lower.Einsum(c.string("einsum_config"), lower.Of(c.Builder, c.Convert(lhs, result)), lower.Of(c.Builder, c.Convert(rhs, result))).Value
-	})
-}
-
-func unaryEinsum(c *site) *ir.Value {
-	return lower.Einsum(c.string("einsum_config"), lower.Of(c.Builder, c.Convert(c.args[0], c.result().DType))).Value
+func einsum(c *site) *ir.Value {
+	operands := make([]lower.Array, len(c.args))
+	for i, x := range c.args {
+		operands[i] = lower.Of(c.Builder, c.Convert(x, c.result().DType))
+	}
+	return lower.Einsum(c.string("einsum_config"), operands...).Value
 }
 
 func (c *site) dotAlong(axes ir.Dot) []*ir.Value {
 	if q := quantization(c.op.Operands[1].Type); q != nil {
-		c.need(!slices.ContainsFunc(q.ZeroPoints, func(zero int64) bool { return zero != 0 }) || c.op.Name != "stablehlo.dot_general",
-			"expected the right operand's zero points to be 0, found %s", q)
+		c.need(isSymmetric(q), "expected the right operand's zero points to be 0, found %s", q)
 		c.need(!slices.Contains(axes.RhsContract, q.Axis), "the right operand is quantized along contracted axis %d", q.Axis)
 	}
-	return c.product(func(lhs, rhs *ir.Value, result tensor.DType) *ir.Value {
+	rank := c.args[1].Rank()
+	c.needAxes("the right operand's dimension numbers", rank, slices.Concat(axes.RhsBatch, axes.RhsContract))
+	resultAxis := func(axis int) int {
+		free := ir.Axes(rank, axes.RhsBatch, axes.RhsContract)
+		if i := slices.Index(free, axis); i >= 0 {
+			return c.result().Rank() - len(free) + i
+		}
+		return slices.Index(axes.RhsBatch, axis)
+	}
+	return c.product(axes.RhsContract, resultAxis, func(lhs, rhs *ir.Value, result tensor.DType) *ir.Value {
 		axes.Result = result
 		return c.Dot(lhs, rhs, axes)
 	})
-}
-
-// A multiplier appends a product of operands of one type.
-type multiplier func(lhs, rhs *ir.Value, result tensor.DType) *ir.Value
-
-// product does what dots and convolutions share: it takes care of quantization, and of operands and results of unlike types.
-func (c *site) product(multiply multiplier) []*ir.Value {
-	c.precisions()
-	unquantized := single(func(c *site) *ir.Value {
-		lhs, rhs, result := c.args[0], c.args[1], c.result().DType
-		operands, sums := productTypes(lhs.DType, rhs.DType, result)
-		return c.Convert(multiply(c.Convert(lhs, operands), c.Convert(rhs, operands), sums), result)
-	})
-	if !c.isQuantized() {
-		return unquantized(c)
-	}
-	c.checkQuantizedProduct()
-	return c.throughFloats(unquantized)
-}
-
-// productTypes returns the types that a product's operands and sums take, which are of the highest kind present.
-func productTypes(lhs, rhs, result tensor.DType) (operands, sums tensor.DType) {
-	operands = lhs
-	for _, other := range []tensor.DType{rhs, result} {
-		if kind(other) > kind(operands) {
-			operands = other
-		}
-	}
-	if kind(rhs) == kind(operands) && rhs != operands {
-		operands = commonType(operands, rhs, result)
-	}
-	if kind(result) == kind(operands) {
-		return operands, result
-	}
-	return operands, operands
-}
-
-// commonType returns a type that serves for two unlike types of one kind.
-func commonType(a, b, result tensor.DType) tensor.DType {
-	switch {
-	case a.IsInteger() && result.IsInteger():
-		return result // sums wrap, so nothing is lost
-	case a.IsInteger():
-		return tensor.I64
-	case a.IsComplex():
-		return tensor.C128
-	case max(a.Bits(), b.Bits()) <= 8:
-		return tensor.BF16
-	case max(a.Bits(), b.Bits()) <= 32:
-		return tensor.F32
-	}
-	return tensor.F64
-}
-
-func (c *site) checkQuantizedProduct() {
-	elements := c.result().DType
-	lhs, rhs, result := quantization(c.op.Operands[0].Type), quantization(c.op.Operands[1].Type), quantization(c.op.Results[0].Type)
-	c.need(rhs != nil, "expected the right operand to be quantized, since another tensor is")
-	c.need((lhs == nil) == (result == nil), "expected the left operand and the result both to be quantized, or neither")
-	if lhs == nil {
-		c.need(c.args[0].DType == rhs.Expressed.DType() && elements == c.args[0].DType,
-			"expected the left operand and the result to hold %s, found %s and %s", rhs.Expressed, c.args[0].DType, elements)
-		return
-	}
-	c.need(lhs.Axis < 0, "expected the left operand to be quantized per tensor, found %s", lhs)
-	c.need(lhs.Storage == rhs.Storage, "expected operands of one storage type, found %s and %s", lhs.Storage, rhs.Storage)
-	c.need(lhs.Expressed == rhs.Expressed && lhs.Expressed == result.Expressed,
-		"expected one expressed type, found %s, %s and %s", lhs.Expressed, rhs.Expressed, result.Expressed)
-	c.need(rhs.Axis >= 0 || result.Axis < 0, "expected the result to be quantized per tensor, as the right operand is")
 }
 
 // precisions checks precision_config, and reports whether it asks for more than the default.

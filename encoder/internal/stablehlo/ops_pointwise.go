@@ -68,6 +68,7 @@ func applying(op ir.Op) lowering {
 	return single(func(c *site) *ir.Value {
 		c.needOneShape(c.args...)
 		c.checkAccuracy()
+		c.checkBounds()
 		return c.Op(op, c.args...)
 	})
 }
@@ -76,6 +77,17 @@ func applying(op ir.Op) lowering {
 func (c *site) needOneShape(values ...*ir.Value) {
 	for _, v := range values[1:] {
 		c.need(v.With(values[0].DType).Compatible(values[0].Type), "expected operands of one shape, found %s and %s", values[0].Type, v.Type)
+	}
+}
+
+// checkBounds checks that no operand's bound is below a size that the result declares.
+func (c *site) checkBounds() {
+	for _, v := range c.op.Operands {
+		for axis, bound := range c.bounds(v.Type) {
+			if shape := c.result().Shape; bound >= 0 && axis < len(shape) {
+				c.need(shape[axis] <= bound, "the result has size %d on axis %d, above an operand's bound of %d", shape[axis], axis, bound)
+			}
+		}
 	}
 }
 

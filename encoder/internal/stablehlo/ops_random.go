@@ -14,13 +14,13 @@ var randomOps = opTable{
 }
 
 func rngBitGenerator(c *site) []*ir.Value {
-	c.need(len(c.results) == 2, "expected 2 results, found %d", len(c.results))
-	c.need(c.results[1].IsStatic(), "expected an output of static shape, found %s", c.results[1])
+	c.need(len(c.results) == 2 && c.results[1].IsStatic(), "expected a state and an output of static shape, found %v", c.results)
 	return c.randomBits(c.args[0], ir.Statics(c.results[1].Shape...))
 }
 
 // randomBits returns the next state and the output of the generator that rng_algorithm names.
 func (c *site) randomBits(state *ir.Value, shape []ir.Size) []*ir.Value {
+	c.need(len(c.results) == 2, "expected 2 results, found %d", len(c.results))
 	algorithm := ir.Philox
 	if c.enum("rng_algorithm", "THREE_FRY", "PHILOX", "DEFAULT") == 0 {
 		algorithm = ir.ThreeFry

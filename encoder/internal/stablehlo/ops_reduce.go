@@ -9,8 +9,8 @@ import (
 )
 
 var reduceOps = opTable{
-	"reduce":             {operands: variadic, regions: 1, types: reducedTensors, lower: reduce, doc: "`reduce`"},
-	"reduce_window":      {operands: variadic, regions: 1, types: reducedTensors, lower: reduceWindow, doc: "`reduce_window`"},
+	"reduce":             {operands: variadic, regions: 1, types: reducedTensors, lower: reduction(reduce), doc: "`reduce`"},
+	"reduce_window":      {operands: variadic, regions: 1, types: reducedTensors, lower: reduction(reduceWindow), doc: "`reduce_window`"},
 	"select_and_scatter": {operands: 3, regions: 2, types: reducedTensors, lower: selectAndScatter, doc: "`select_and_scatter`"},
 	"sort":               {operands: variadic, regions: 1, types: reducedTensors, lower: sort, doc: "`sort`, which is always stable"},
 	"map":                {operands: variadic, regions: 1, types: reducedTensors, lower: mapOp, doc: "`map`"},
@@ -49,15 +49,24 @@ func (c *site) needSameElements(left, right []*mlir.Value) {
 	}
 }
 
-// reduction returns the inputs and the initial values, promoted for region 0.
-func (c *site) reduction() (inputs, initial []*ir.Value) {
-	n := len(c.args) / 2
-	c.need(n > 0 && len(c.args) == 2*n, "expected inputs and as many initial values, found %d operands", len(c.args))
-	return c.promoted(0, c.op.Operands[:n]), c.promoted(0, c.op.Operands[n:])
+// reduction adapts a lowering that takes the inputs and the initial values, promoted for region 0.
+func reduction(lower func(c *site, inputs, initial []*ir.Value) []*ir.Value) lowering {
+	return func(c *site) []*ir.Value {
+		n := len(c.args) / 2
+		c.need(n > 0 && len(c.args) == 2*n, "expected inputs and as many initial values, found %d operands", len(c.args))
+		inputs, initial := c.promoted(0, c.op.Operands[:n]), c.promoted(0, c.op.Operands[n:])
+		if initial[0].Rank() > 0 {
+			// StableHLO's verifier still lets these pass.
+			r, types := c.region(0), ir.Types(initial)
+			c.needLeaves("region parameters", r.Params, slices.Concat(types, types))
+			c.needLeaves("region results", r.Results, types)
+			return c.unreachable("the specification gives no meaning to a reduction whose region combines arrays", c.results)
+		}
+		return lower(c, inputs, initial)
+	}
 }
 
-func reduce(c *site) []*ir.Value {
-	inputs, initial := c.reduction()
+func reduce(c *site, inputs, initial []*ir.Value) []*ir.Value {
 	axes := slices.Sorted(slices.Values(c.ints("dimensions")))
 	return c.Add(&ir.Instr{Op: ir.OpReduce, Attrs: &ir.OnAxes{Axes: axes}, Args: slices.Concat(inputs, initial), Regions: []*ir.Region{c.region(0)}})
 }
@@ -79,8 +88,7 @@ func (c *site) padding() (low, high []ir.Size) {
 	return low, high
 }
 
-func reduceWindow(c *site) []*ir.Value {
-	inputs, initial := c.reduction()
+func reduceWindow(c *site, inputs, initial []*ir.Value) []*ir.Value {
 	m := ir.Motion{Strides: c.steps("window_strides"), InputDilation: c.steps("base_dilations"), WindowDilation: c.steps("window_dilations")}
 	m.Low, m.High = c.padding()
 	return c.ReduceWindow(inputs, initial, c.staticSizes("window_dimensions", inputs[0]), m, c.region(0))

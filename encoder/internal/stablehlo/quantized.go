@@ -20,6 +20,10 @@ func quantization(t mlir.Type) *mlir.Quantized {
 	return nil
 }
 
+func isSymmetric(q *mlir.Quantized) bool {
+	return !slices.ContainsFunc(q.ZeroPoints, func(zero int64) bool { return zero != 0 })
+}
+
 func (im *importer) checkQuantized(t *mlir.Tensor, q *mlir.Quantized) {
 	storage, expressed := q.Storage.DType(), q.Expressed.DType()
 	im.need(storage.IsInteger() && storage.Bits() <= 32, "expected a storage type of 2, 4, 8, 16 or 32 bits, found %s", q.Storage)
@@ -92,7 +96,7 @@ func (im *importer) dequantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
 	if q == nil {
 		return x
 	}
-	if slices.ContainsFunc(q.ZeroPoints, func(zero int64) bool { return zero != 0 }) {
+	if !isSymmetric(q) {
 		exact := tensor.I32
 		if x.DType.Bits() == 32 {
 			exact = tensor.I64

@@ -110,7 +110,14 @@ func (c *site) apply(def *opDef) []*ir.Value {
 		t, ok := v.Type.(*mlir.Tensor)
 		c.need(ok, "expected a tensor, found %s", v.Type)
 		if c.tensorType(t).DType == ir.Opaque {
+			c.need(t.Unranked, "%s is not an element type of StableHLO", t.Elem)
 			return c.unreachable(fmt.Sprintf("Amber cannot compute with %s", t), c.results)
+		}
+	}
+	for i := range c.op.Regions {
+		for _, t := range slices.Concat(mlir.TypesOf(c.block(i).Args), returnedTypes(c.block(i))) {
+			_, ok := t.(*mlir.Tensor)
+			c.need(ok, "expected a region that takes and returns tensors, found %s", t)
 		}
 	}
 	if def.types == storedTensors || !c.isQuantized() {

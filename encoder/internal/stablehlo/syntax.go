@@ -2,6 +2,8 @@ package stablehlo
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
@@ -82,7 +84,7 @@ var hloDialect = &mlir.Dialect{
 		"unary_einsum":             typed("% , config = $einsum_config"),
 		"while":                    whileSyntax,
 	},
-	Attrs: map[string]func(*mlir.Parser) mlir.Attr{"bounds": boundsSyntax, "conv": convAttrSyntax},
+	Attrs: map[string]func(*mlir.Parser) mlir.Attr{"axis_ref": axisRefSyntax, "bounds": boundsSyntax, "conv": convAttrSyntax},
 }
 
 // checkSyntax is for ops without results, which give one type for each operand or for all.
@@ -189,6 +191,8 @@ func dotGeneralSyntax(p *mlir.Parser, op *mlir.Op) {
 	dotTailSyntax(p, op)
 }
 
+var commutativeOps = []string{"add", "and", "maximum", "minimum", "multiply", "or", "xor"}
+
 // reduceSyntax parses both forms of reduce: with the name of one op to apply, and with a region.
 func reduceSyntax(p *mlir.Parser, op *mlir.Op) {
 	var initial mlir.Op
@@ -202,7 +206,11 @@ func reduceSyntax(p *mlir.Parser, op *mlir.Op) {
 	op.Operands = append(op.Operands, initial.Operands...)
 	applied := ""
 	if p.Accept("applies") {
+		pos := p.Pos()
 		applied = p.Word()
+		if _, name, _ := strings.Cut(applied, "."); !slices.Contains(commutativeOps, name) {
+			panic(mlir.Errorf(pos, "expected one of %s after 'applies', found %s", strings.Join(commutativeOps, ", "), applied))
+		}
 	}
 	p.Expect("across", "dimensions", "=")
 	op.Attrs.Set("dimensions", p.Field())
@@ -266,4 +274,24 @@ func boundsSyntax(p *mlir.Parser) mlir.Attr {
 	var bounds mlir.Array
 	p.List("<", ">", func() { bounds = append(bounds, p.Field()) })
 	return &mlir.Struct{Name: "stablehlo.type_extensions", Fields: mlir.Dict{{Name: "bounds", Value: bounds}}}
+}
+
+// axisRefSyntax parses <name = "x", sub_axis_info = (1)2>.
+func axisRefSyntax(p *mlir.Parser) mlir.Attr {
+	ref := &mlir.Struct{Name: "stablehlo.axis_ref"}
+	p.Expect("<", "name", "=")
+	ref.Fields.Set("name", p.Field())
+	if p.Accept(",") {
+		p.Expect("sub_axis_info", "=")
+		ref.Fields.Set("sub_axis_info", subAxisSyntax(p))
+	}
+	p.Expect(">")
+	return ref
+}
+
+func subAxisSyntax(p *mlir.Parser) mlir.Attr {
+	p.Expect("(")
+	before := p.Field()
+	p.Expect(")")
+	return mlir.Dict{{Name: "pre_size", Value: before}, {Name: "size", Value: p.Field()}}
 }

@@ -100,10 +100,7 @@ func dimensionSyntax(p *mlir.Parser) mlir.Attr {
 		}
 		ref := mlir.Dict{{Name: "name", Value: p.Field()}}
 		if p.Accept(":") {
-			p.Expect("(")
-			before := p.Field()
-			p.Expect(")")
-			ref.Set("sub_axis_info", mlir.Dict{{Name: "pre_size", Value: before}, {Name: "size", Value: p.Field()}})
+			ref.Set("sub_axis_info", subAxisSyntax(p))
 		}
 		axes = append(axes, ref)
 	})
