@@ -146,6 +146,10 @@ func (c *container) foreign() []ir.ForeignSection {
 	return sections
 }
 
+func (c *container) compressed() bool {
+	return slices.ContainsFunc(c.table, func(e wire.Entry) bool { return understood(e) && e.Codec != wire.Raw })
+}
+
 func (c *container) describe() []Section {
 	sections := make([]Section, len(c.table))
 	for i, e := range c.table {

@@ -8,6 +8,7 @@ package decoder
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/bridge"
@@ -22,8 +23,10 @@ type File struct {
 	// Version is that of the oldest runner that can load the file.
 	Version format.Version
 	// Digest identifies the code and the constants. Compressing and stripping do not change it.
-	Digest   [32]byte
-	Sections []Section
+	Digest [32]byte
+	// Compressed is set if any section or constant is.
+	Compressed bool
+	Sections   []Section
 
 	container *container
 	code      []byte
@@ -91,7 +94,8 @@ func Read(data []byte, runner format.Version) (f *File, err error) {
 	ir.Upgrade(m)
 	return &File{
 		Module: bridge.Seal(m), Version: format.Version(c.version), Digest: c.digest, Sections: c.describe(),
-		container: c, code: code.bytes, large: constants.large,
+		Compressed: c.compressed() || slices.ContainsFunc(constants.large, func(c *constant) bool { return c.whole == nil }),
+		container:  c, code: code.bytes, large: constants.large,
 	}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
 	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/format"
+	"github.com/amber/amber/internal/asm"
 	"github.com/amber/amber/internal/bridge"
 	"github.com/amber/amber/internal/filekind"
 	"github.com/amber/amber/internal/ir"
@@ -39,6 +40,9 @@ func importSource(name string, source []byte) (*ir.Module, []string, error) {
 		return importMLIR(vhlo.Read(name, source))
 	case filekind.JAXExport:
 		return jaxexport.Import(name, source)
+	case filekind.Assembly:
+		listing, err := asm.Parse(name, source)
+		return listing.Module, nil, err
 	default:
 		return nil, nil, fmt.Errorf("%s: expected a program to compile, found %s", name, kind)
 	}

@@ -13,8 +13,9 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// writeMetadata writes names and provenance, with keys in a fixed order.
+// writeMetadata writes names and provenance, with keys in a fixed order, or nothing if there are none.
 func writeMetadata(m *ir.Module, funcs []*ir.Func) []byte {
+	found := anyText(m.Producer, m.Dialect) || len(m.Meta) > 0
 	var buffer bytes.Buffer
 	// Writes to a buffer do not fail.
 	encoder := msgpack.NewEncoder(&buffer)
@@ -26,9 +27,10 @@ func writeMetadata(m *ir.Module, funcs []*ir.Func) []byte {
 		}
 	}
 	names := func(key string, texts []string) {
-		if !slices.ContainsFunc(texts, func(text string) bool { return text != "" }) {
+		if !anyText(texts...) {
 			texts = nil
 		}
+		found = found || texts != nil
 		put(key)
 		arrayOf(len(texts))
 		put(texts...)
@@ -49,6 +51,7 @@ func writeMetadata(m *ir.Module, funcs []*ir.Func) []byte {
 			put(wire.KeyName, "") // it is in the code section
 		} else {
 			put(wire.KeyName, f.Name)
+			found = found || f.Name != ""
 		}
 		names(wire.KeyParams, f.ParamNames)
 		names(wire.KeyResults, f.ResultNames)
@@ -58,7 +61,14 @@ func writeMetadata(m *ir.Module, funcs []*ir.Func) []byte {
 		variables = append(variables, v.Name)
 	}
 	names(wire.KeyVariables, variables)
+	if !found {
+		return nil
+	}
 	return buffer.Bytes()
+}
+
+func anyText(texts ...string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return text != "" })
 }
 
 // writeLocations writes the location of each function and instruction, or nothing if none has one.

@@ -45,3 +45,10 @@ func (m *Module) Live() []*Func {
 	}
 	return live
 }
+
+// SourceOp describes an op of a source dialect that an importer takes.
+type SourceOp struct {
+	// Lowering says what the op becomes.
+	Name, Lowering string
+	Tags           Tags
+}
