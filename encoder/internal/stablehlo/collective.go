@@ -128,12 +128,17 @@ func (c *site) join(stack *ir.Value, axis int) *ir.Value {
 	return c.Reshape(c.Transpose(stack, slices.Insert(ir.Axes(stack.Rank())[1:], axis, 0)...), shape)
 }
 
-// fold combines the members' values in order with the op's region, whose type may be wider.
+// widened returns the first n operands in the type of the op's region, which may be wider.
+func (c *site) widened(n int) (values []*ir.Value) {
+	for i := range n {
+		values = append(values, c.promoted(0, c.op.Operands[i:i+1])...)
+	}
+	return values
+}
+
+// fold combines the members' values in order with the op's region.
 func (c *site) fold(stack *ir.Value) *ir.Value {
-	combine := c.region(0)
-	c.need(len(combine.Params) == 2, "expected a region of 2 arguments, found %d", len(combine.Params))
-	stack = c.Convert(stack, combine.Params[0].DType)
-	one := c.Int(tensor.I64, 1)
+	combine, one := c.region(0), c.Int(tensor.I64, 1)
 	return c.While([]*ir.Value{one, c.layer(stack, 0, c.Int(tensor.I64, 0))}, func(state []*ir.Value) *ir.Value {
 		return c.Compare(ir.LT, state[0], c.SizeValue(c.Dim(stack, 0)))
 	}, func(state []*ir.Value) []*ir.Value {
@@ -171,7 +176,7 @@ func (c *site) declared(v *ir.Value, t ir.Type, axis int, plausible func(size in
 }
 
 func allReduce(c *site) []*ir.Value {
-	_, stacks := c.exchange("all_reduce", c.groupScope(), raggedGroups, c.args...)
+	_, stacks := c.exchange("all_reduce", c.groupScope(), raggedGroups, c.widened(len(c.args))...)
 	for i, stack := range stacks {
 		stacks[i] = c.fold(stack)
 	}
@@ -187,7 +192,7 @@ func reduceScatter(c *site) *ir.Value {
 	x := c.args[0]
 	axis := c.axisOf("scatter_dimension", x)
 	c.need(x.Shape[axis] != 0, "scatter_dimension is an empty axis of %s", x.Type)
-	position, stacks := c.exchange("reduce_scatter", c.groupScope(), evenGroups, x)
+	position, stacks := c.exchange("reduce_scatter", c.groupScope(), evenGroups, c.widened(1)...)
 	return c.declared(c.fold(c.share(stacks[0], axis, position)), c.result(), axis, func(size int) bool {
 		return size > 0 && (x.Shape[axis] == ir.Dynamic || x.Shape[axis]%size == 0)
 	})
@@ -247,7 +252,7 @@ func collectiveBroadcast(c *site) []*ir.Value {
 
 func collectiveReduce(c *site) []*ir.Value {
 	values, roots := c.rooted()
-	position, stacks := c.exchange("collective_reduce", c.groupScope(), raggedGroups, values...)
+	position, stacks := c.exchange("collective_reduce", c.groupScope(), raggedGroups, c.widened(len(values))...)
 	for i, stack := range stacks {
 		c.assertRoot(roots[i], stack)
 		total := c.fold(stack)

@@ -39,6 +39,7 @@ func (c *site) convMotion(spatial int) ir.Motion {
 		m.Low, m.High = c.padding()
 		return m
 	}
+	m.Strides = m.Strides[:min(len(m.Strides), spatial)] // JAX has written more than there are axes
 	padding := c.args[2]
 	c.need(slices.Equal(padding.Shape, []int{spatial, 2}), "expected padding of shape %dx2, found %s", spatial, padding.Type)
 	for pair := range slices.Chunk(c.SizesOf(padding), 2) {

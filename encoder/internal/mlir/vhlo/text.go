@@ -108,6 +108,8 @@ func typeSyntax(p *mlir.Parser, mnemonic string) mlir.Type {
 		return &mlir.DialectType{Name: "stablehlo.token"}
 	case "witness":
 		return &mlir.DialectType{Name: "shape.witness"}
+	case "tf31": // how VHLO spells it
+		return mlir.Scalar("tf32")
 	case "bool":
 		return mlir.Scalar("i1")
 	}

@@ -105,7 +105,8 @@ func plain(attrs mlir.Dict) mlir.Dict {
 				continue
 			}
 			a.Value = mlir.Unit{}
-		case "arg_attrs", "res_attrs", "sym_visibility", "backend_config", "composite_attributes", "precision_config", "layout", "result_tilings":
+		case "arg_attrs", "res_attrs", "sym_visibility", "backend_config", "composite_attributes", "precision_config",
+			"layout", "result_tilings", "source_target_pairs":
 			if isEmpty(a.Value) {
 				continue
 			}
@@ -143,6 +144,8 @@ func isEmpty(a mlir.Attr) bool {
 		return len(a) == 0
 	case mlir.Dict:
 		return len(a) == 0
+	case *mlir.Dense:
+		return slices.Equal(a.Type.Shape, []int64{0})
 	}
 	return false
 }
