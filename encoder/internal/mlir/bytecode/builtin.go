@@ -8,7 +8,11 @@ import (
 
 var funcDialect = &Dialect{Name: "func", Ops: []Layout{
 	{"func", "arg_attrs? function_type no_inline? res_attrs? sym_name sym_visibility?"},
+	{"func", "arg_attrs? function_type res_attrs? sym_name sym_visibility?"},
 	{"call", "arg_attrs? callee no_inline? res_attrs?"},
+	{"call", "arg_attrs? callee res_attrs?"},
+	{"call", "callee no_inline?"},
+	{"call", "callee"},
 }}
 
 func builtin() *Dialect {

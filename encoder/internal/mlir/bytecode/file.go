@@ -64,7 +64,8 @@ type Dialect struct {
 	Partial bool
 }
 
-// Layout gives the properties of some ops.
+// Layout gives the properties of some ops. An op that has gained properties over
+// time has several layouts, of which a file uses the one of the right length.
 type Layout struct {
 	Ops        string // names without the dialect, separated by spaces
 	Properties string // likewise, in the stored (alphabetical) order; "?" follows an optional one
@@ -79,8 +80,7 @@ type (
 
 type opName struct {
 	name       string
-	properties []string
-	described  bool
+	layouts    [][]string
 	registered bool // with its writer, which otherwise stored its properties as a dictionary
 	dialect    *Dialect
 }
@@ -226,13 +226,13 @@ func (r *Reader) name(flaggedSince uint64) (name string, flag bool) {
 }
 
 func (f *file) readDialects(r *Reader, described []*Dialect) {
-	byName, layouts := map[string]*Dialect{}, map[string][]string{}
+	byName, layouts := map[string]*Dialect{}, map[string][][]string{}
 	for _, d := range described {
 		byName[d.Name] = d
 		for _, layout := range d.Ops {
 			properties := strings.Fields(layout.Properties)
 			for op := range strings.FieldsSeq(layout.Ops) {
-				layouts[d.Name+"."+op] = properties
+				layouts[d.Name+"."+op] = append(layouts[d.Name+"."+op], properties)
 			}
 		}
 	}
@@ -252,7 +252,7 @@ func (f *file) readDialects(r *Reader, described []*Dialect) {
 	f.groups(r, func(d *Dialect) {
 		name, registered := r.name(versionProperties)
 		op := &opName{name: d.Name + "." + name, registered: registered, dialect: d}
-		op.properties, op.described = layouts[op.name]
+		op.layouts = layouts[op.name]
 		f.opNames = append(f.opNames, op)
 	})
 }

@@ -90,7 +90,7 @@ func (r *Reader) define(s *scope, v *mlir.Value) *mlir.Value {
 func (r *Reader) op(s *scope) *mlir.Op {
 	op := &mlir.Op{Pos: r.position()}
 	name := pick(r, "op name", r.file.opNames, r.Uint())
-	if name.dialect.Closed && !name.described {
+	if name.dialect.Closed && name.layouts == nil {
 		r.Failf("unknown op %q", name.name)
 	}
 	op.Name = name.name
@@ -168,11 +168,19 @@ func (r *Reader) properties(op *opName) (attrs mlir.Dict) {
 	if op.dialect.Ops == nil {
 		r.Failf("the attributes of %q cannot be read from bytecode; save the program as text", op.name)
 	}
-	if !op.described {
+	if op.layouts == nil {
 		return nil
 	}
 	p.what = "properties of " + op.name
-	for _, property := range op.properties {
+	count := 0
+	for ahead := p; ahead.left() > 0; ahead.Uint() {
+		count++
+	}
+	layout := slices.IndexFunc(op.layouts, func(names []string) bool { return len(names) == count })
+	if layout < 0 {
+		p.Failf("expected %d properties of %s, found %d", len(op.layouts[0]), op.name, count)
+	}
+	for _, property := range op.layouts[layout] {
 		name, optional := strings.CutSuffix(property, "?")
 		read := (*Reader).Attr
 		if optional {
@@ -182,7 +190,6 @@ func (r *Reader) properties(op *opName) (attrs mlir.Dict) {
 			attrs = append(attrs, mlir.NamedAttr{Name: name, Value: value})
 		}
 	}
-	p.finish()
 	return attrs
 }
 

@@ -75,6 +75,7 @@ var chloDialect = &bc.Dialect{
 	Ops: []bc.Layout{
 		{Ops: "constant constant_like", Properties: "value"},
 		{Ops: "top_k", Properties: "is_stable? k"},
+		{Ops: "top_k", Properties: "k"},
 		{Ops: "broadcast_compare", Properties: "broadcast_dimensions? compare_type? comparison_direction"},
 		{Properties: "broadcast_dimensions?", Ops: `broadcast_add broadcast_and broadcast_atan2 broadcast_complex broadcast_divide
 			broadcast_maximum broadcast_minimum broadcast_multiply broadcast_next_after broadcast_or broadcast_polygamma

@@ -138,4 +138,11 @@ var stablehloOps = []bytecode.Layout{
 	{Ops: "rng", Properties: "rng_distribution"},
 	{Ops: "rng_bit_generator", Properties: "rng_algorithm"},
 	{Ops: "reduce_precision", Properties: "exponent_bits mantissa_bits"},
+
+	// As they were before.
+	{Ops: "collective_broadcast", Properties: "channel_handle? replica_groups"},
+	{Ops: "custom_call", Properties: `api_version? backend_config? call_target_name called_computations? has_side_effect?
+		operand_layouts? output_operand_aliases? result_layouts?`},
+	{Ops: "dot_general", Properties: "dot_dimension_numbers precision_config?"},
+	{Ops: "send recv", Properties: "channel_handle is_host_transfer?"},
 }

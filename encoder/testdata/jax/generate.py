@@ -1,0 +1,58 @@
+"""Writes the files here that come from JAX: other forms of old.mlir and new.mlir, and two exports. Needs jax and flatbuffers."""
+
+import io
+import os
+from functools import partial
+from pathlib import Path
+
+os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=4"
+
+import jax  # noqa: E402
+import numpy as np  # noqa: E402
+from jax._src.interpreters.mlir import make_ir_context  # noqa: E402
+from jax.sharding import AxisType, PartitionSpec  # noqa: E402
+from jaxlib.mlir import ir  # noqa: E402
+from jaxlib.mlir.dialects import stablehlo  # noqa: E402
+
+HERE = Path(__file__).parent
+jax.config.update("jax_traceback_in_locations_limit", 0)
+
+with make_ir_context():
+    text = (HERE / "old.mlir").read_text()
+    # One for each version of the bytecode that StableHLO has used.
+    for version in ("0.9.0", "0.10.0", "0.12.0", "0.14.0", "0.15.0"):
+        artifact = stablehlo.serialize_portable_artifact_str(text, version)
+        (HERE / f"old.{version}.mlirbc").write_bytes(artifact)
+    (HERE / "old.vhlo.mlir").write_text(str(ir.Module.parse(artifact)))
+    for version in (2, 5, 6):
+        plain = io.BytesIO()
+        ir.Module.parse(text).operation.write_bytecode(plain, version)
+        (HERE / f"old.plain{version}.mlirbc").write_bytes(plain.getvalue())
+    artifact = stablehlo.serialize_portable_artifact_str((HERE / "new.mlir").read_text(), "1.15.0")
+    (HERE / "new.1.15.0.mlirbc").write_bytes(artifact)
+    (HERE / "new.vhlo.mlir").write_text(str(ir.Module.parse(artifact)))
+
+
+def scale(parameters: dict[str, jax.Array], key: jax.Array, *, x: jax.Array) -> jax.Array:
+    return jax.lax.platform_dependent(x, cpu=lambda x: x * parameters["gain"], default=lambda x: x)
+
+
+def spec(shape: str) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct(jax.export.symbolic_shape(shape), np.float32)
+
+
+exported = jax.export.export(jax.jit(scale), platforms=["tpu", "cpu"])({"gain": spec(""), "spare": spec("3")}, jax.random.key(0), x=spec("n"))
+(HERE / "scale.jaxexport").write_bytes(exported.serialize())
+
+mesh = jax.make_mesh((2, 2), ("a", "b"), axis_types=(AxisType.Auto,) * 2)
+
+
+@jax.jit
+@partial(jax.shard_map, mesh=mesh, in_specs=PartitionSpec(("b", "a")), out_specs=PartitionSpec("b"))
+def sharded(x: jax.Array) -> jax.Array:
+    return jax.lax.psum(x, "a") + 100 * jax.lax.axis_index("b")
+
+
+exported = jax.export.export(sharded)(spec("8"))
+(HERE / "sharded.jaxexport").write_bytes(exported.serialize())
+(HERE / "sharded.mlir").write_text(sharded.lower(spec("8")).as_text())

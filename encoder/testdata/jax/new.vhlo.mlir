@@ -1,0 +1,16 @@
+module {
+  vhlo.func_v1 @main(%arg0: !vhlo.tensor_v1<2x2x!vhlo.quant_v1<!vhlo.i8_v1:!vhlo.f32_v1, 2.500000e-01:128, 0:255, 0>>, %arg1: !vhlo.tensor_v1<2x2x!vhlo.quant_per_axis_v1<!vhlo.i8_v1:!vhlo.f32_v1, 1, [5.000000e-01, 2.000000e+00], [-3, 0], -127:127, 1>>) -> (!vhlo.tuple_v1<!vhlo.tensor_v1<2x2x!vhlo.f32_v1>, !vhlo.token_v1>) {
+    %0 = "vhlo.uniform_dequantize_v1"(%arg0) : (!vhlo.tensor_v1<2x2x!vhlo.quant_v1<!vhlo.i8_v1:!vhlo.f32_v1, 2.500000e-01:128, 0:255, 0>>) -> !vhlo.tensor_v1<2x2x!vhlo.f32_v1>
+    %1 = "vhlo.uniform_dequantize_v1"(%arg1) : (!vhlo.tensor_v1<2x2x!vhlo.quant_per_axis_v1<!vhlo.i8_v1:!vhlo.f32_v1, 1, [5.000000e-01, 2.000000e+00], [-3, 0], -127:127, 1>>) -> !vhlo.tensor_v1<2x2x!vhlo.f32_v1>
+    %2 = "vhlo.dot_general_v2"(%0, %1) <{accumulation_type = #vhlo.type_v1<!vhlo.f32_v1>, allow_imprecise_accumulation = #vhlo.bool_v1<false>, lhs_batching_dimensions = #vhlo.tensor_v1<dense<> : tensor<0xi64>>, lhs_component_count = #vhlo.integer_v1<1 : i64>, lhs_contracting_dimensions = #vhlo.tensor_v1<dense<1> : tensor<1xi64>>, lhs_precision_type = #vhlo.type_v1<!vhlo.tf31_v1>, num_primitive_operations = #vhlo.integer_v1<1 : i64>, precision_config = #vhlo.array_v1<[#vhlo<precision_v1 DEFAULT>, #vhlo<precision_v1 DEFAULT>]>, rhs_batching_dimensions = #vhlo.tensor_v1<dense<> : tensor<0xi64>>, rhs_component_count = #vhlo.integer_v1<1 : i64>, rhs_contracting_dimensions = #vhlo.tensor_v1<dense<0> : tensor<1xi64>>, rhs_precision_type = #vhlo.type_v1<!vhlo.tf31_v1>}> : (!vhlo.tensor_v1<2x2x!vhlo.f32_v1>, !vhlo.tensor_v1<2x2x!vhlo.f32_v1>) -> !vhlo.tensor_v1<2x2x!vhlo.f32_v1>
+    %3 = "vhlo.composite_v2"(%2) <{composite_attributes = #vhlo.dict_v1<{#vhlo.string_v1<"gain"> = #vhlo.float_v1<5.000000e-01 : !vhlo.f32_v1>, #vhlo.string_v1<"steps"> = #vhlo.array_v1<[#vhlo.integer_v1<1 : i64>, #vhlo.integer_v1<-2 : i64>]>}>, decomposition = #vhlo.string_v1<"exp">, name = #vhlo.string_v1<"own.exp">, version = #vhlo.integer_v1<2 : i32>}> : (!vhlo.tensor_v1<2x2x!vhlo.f32_v1>) -> !vhlo.tensor_v1<2x2x!vhlo.f32_v1>
+    %4 = "vhlo.after_all_v1"() : () -> !vhlo.token_v1
+    %5 = "vhlo.send_v2"(%3, %4) <{channel_id = #vhlo.integer_v1<1 : i64>, channel_type = #vhlo.integer_v1<1 : i64>, is_host_transfer = #vhlo.bool_v1<false>, source_target_pairs = #vhlo.tensor_v1<dense<[[0, 1]]> : tensor<1x2xi64>>}> : (!vhlo.tensor_v1<2x2x!vhlo.f32_v1>, !vhlo.token_v1) -> !vhlo.token_v1
+    %6 = "vhlo.tuple_v1"(%3, %5) : (!vhlo.tensor_v1<2x2x!vhlo.f32_v1>, !vhlo.token_v1) -> !vhlo.tuple_v1<!vhlo.tensor_v1<2x2x!vhlo.f32_v1>, !vhlo.token_v1>
+    "vhlo.return_v1"(%6) : (!vhlo.tuple_v1<!vhlo.tensor_v1<2x2x!vhlo.f32_v1>, !vhlo.token_v1>) -> ()
+  } {arg_attrs = #vhlo.array_v1<[]>, res_attrs = #vhlo.array_v1<[]>, sym_visibility = #vhlo.string_v1<"public">}
+  vhlo.func_v1 @exp(%arg0: !vhlo.tensor_v1<2x2x!vhlo.f32_v1>) -> (!vhlo.tensor_v1<2x2x!vhlo.f32_v1>) {
+    %0 = "vhlo.exponential_v2"(%arg0) <{result_accuracy = #vhlo.result_accuracy_v1<atol = 0.000000e+00, rtol = 0.000000e+00, ulps = 0, mode = #vhlo<result_accuracy_mode_v1 HIGHEST>>}> : (!vhlo.tensor_v1<2x2x!vhlo.f32_v1>) -> !vhlo.tensor_v1<2x2x!vhlo.f32_v1>
+    "vhlo.return_v1"(%0) : (!vhlo.tensor_v1<2x2x!vhlo.f32_v1>) -> ()
+  } {arg_attrs = #vhlo.array_v1<[]>, res_attrs = #vhlo.array_v1<[]>, sym_visibility = #vhlo.string_v1<"private">}
+}
