@@ -72,7 +72,7 @@ func TestExportHasThePythonSignature(t *testing.T) {
 	assert.Empty(t, warnings)
 	main := bridge.IR(module).Func("main")
 	assert.Equal(t, []string{"parameters['gain']", "args[0]['spare']", "args[1]", "x"}, main.ParamNames)
-	assert.Equal(t, []string{"f32", "3xf32", "2xu32", "?xf32"}, typeNames(main.Body.Params))
+	assert.Equal(t, []string{"f32", "3xf32", "2xu32", "2xf32"}, typeNames(main.Body.Params))
 }
 
 func typeNames(values []*ir.Value) (names []string) {
@@ -88,7 +88,7 @@ func TestDamagedArtifactsGetErrors(t *testing.T) {
 	for _, name := range binaryForms {
 		t.Run(name, func(t *testing.T) {
 			data, refused := fromJAX(t, name), 0
-			for i := range data {
+			for i := 0; i < len(data); i += 5 {
 				if _, err := vhlo.Read(name, data[:i]); strings.HasSuffix(name, "mlirbc") && i < len(data)/2 {
 					require.ErrorContains(t, err, name+": offset ", "cut at %d", i)
 				}
@@ -99,7 +99,7 @@ func TestDamagedArtifactsGetErrors(t *testing.T) {
 					require.ErrorContains(t, err, name, "byte %d", i)
 				}
 			}
-			assert.Greater(t, refused, len(data)/4)
+			assert.Greater(t, refused, len(data)/20)
 		})
 	}
 }

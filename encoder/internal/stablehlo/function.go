@@ -1,6 +1,7 @@
 package stablehlo
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -25,9 +26,6 @@ func (im *importer) declare(op *mlir.Op) {
 		Results: im.leafTypes(signature.Results...),
 		Loc:     im.Loc,
 	}
-	if f.Public {
-		im.describe(f, op)
-	}
 	im.funcs[op] = f
 	im.Module.Funcs = append(im.Module.Funcs, f)
 }
@@ -35,12 +33,13 @@ func (im *importer) declare(op *mlir.Op) {
 // describe records the names of a function's arguments and results, and which arguments are donated.
 func (im *importer) describe(f *ir.Func, op *mlir.Op) {
 	a, signature := im.attrsOf(op), im.signature(op)
+	named := op
+	if wrapped := im.symbols["_wrapped_jax_export_main"]; wrapped != nil && f.Name == "main" {
+		named = wrapped // it ends in the same arguments, and JAX names them only there
+	}
 	for i, t := range signature.Inputs {
 		arg := a.entry("arg_attrs", i)
-		name := arg.stringOr("jax.arg_info", "")
-		if blocks := op.Regions[0].Blocks; name == "" && len(blocks) > 0 && i < len(blocks[0].Args) && blocks[0].Args[i].Loc != nil {
-			name = blocks[0].Args[i].Loc.Name
-		}
+		name := cmp.Or(arg.stringOr("jax.arg_info", ""), argumentName(named, len(signature.Inputs)-i))
 		from, to := im.donatedLeaves(arg, t, signature.Results)
 		for leaf := from; leaf < to; leaf++ {
 			f.Donated = append(f.Donated, len(f.ParamNames)+leaf)
@@ -55,6 +54,16 @@ func (im *importer) describe(f *ir.Func, op *mlir.Op) {
 			*names = nil
 		}
 	}
+}
+
+// argumentName returns the name in the location of a function's argument, counted from 1 at the end.
+func argumentName(function *mlir.Op, fromEnd int) string {
+	if len(function.Regions) > 0 && len(function.Regions[0].Blocks) > 0 {
+		if args := function.Regions[0].Blocks[0].Args; fromEnd <= len(args) && args[len(args)-fromEnd].Loc != nil {
+			return args[len(args)-fromEnd].Loc.Name
+		}
+	}
+	return ""
 }
 
 func (im *importer) leafNames(name string, t mlir.Type) []string {
@@ -93,6 +102,7 @@ func (im *importer) define(op *mlir.Op) {
 		block := im.onlyBlock(op.Regions[0])
 		im.needTypes("arguments", mlir.TypesOf(block.Args), signature.Inputs)
 		if f.Public {
+			im.describe(f, op)
 			im.assertBounds(signature.Inputs, params)
 		}
 		results := im.lowerBlock(block, params)

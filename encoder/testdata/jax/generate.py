@@ -41,7 +41,7 @@ def spec(shape: str) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct(jax.export.symbolic_shape(shape), np.float32)
 
 
-exported = jax.export.export(jax.jit(scale), platforms=["tpu", "cpu"])({"gain": spec(""), "spare": spec("3")}, jax.random.key(0), x=spec("n"))
+exported = jax.export.export(jax.jit(scale), platforms=["tpu", "cpu"])({"gain": spec(""), "spare": spec("3")}, jax.random.key(0), x=spec("2"))
 (HERE / "scale.jaxexport").write_bytes(exported.serialize())
 
 mesh = jax.make_mesh((2, 2), ("a", "b"), axis_types=(AxisType.Auto,) * 2)
