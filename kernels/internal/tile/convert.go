@@ -1,0 +1,110 @@
+package tile
+
+import (
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/kernels/internal/simd"
+	"github.com/amber/amber/tensor"
+)
+
+// convert adds a conversion between any two types, by way of others if it has no loop.
+func (g *graph) convert(x *node, to tensor.DType) *node {
+	from := x.dtype
+	switch {
+	case from == to:
+		return x
+	case from.IsInteger() && to.IsInteger() && from.Bits() == to.Bits():
+		return g.bitcast(x, to)
+	}
+	if shorter := g.shortenRoundTrip(x, to); shorter != nil {
+		return shorter
+	}
+	if direct := g.primitive(node{kind: kernel.Apply, op: ir.OpConvert, dtype: to, to: to, args: [3]*node{x}}); direct != nil {
+		return direct
+	}
+	switch {
+	case from.IsComplex():
+		return g.convert(g.apply(ir.OpReal, x), to)
+	case to.IsComplex():
+		return g.apply(ir.OpComplex, g.convert(x, scalar.Part(to)), g.integer(scalar.Part(to), 0))
+	case isPartOfByte(from):
+		return g.convert(g.relabel(x, byteOf(from)), to)
+	case widest(from) != from:
+		return g.convert(g.convert(x, widest(from)), to)
+	case to == tensor.Bool:
+		return g.compare(ir.NE, x, g.integer(from, 0))
+	case to.IsFloat():
+		return g.convert(g.convert(x, tensor.F32), to)
+	}
+
+	// What remains goes to an integer narrower than i32.
+	x = g.convert(x, tensor.I32)
+	if from.IsFloat() {
+		low, high := scalar.Range(to)
+		x = g.apply(ir.OpMin, g.apply(ir.OpMax, x, g.integer(tensor.I32, low)), g.integer(tensor.I32, int64(high)))
+	}
+	if !isPartOfByte(to) {
+		return g.convert(x, to)
+	}
+	unused, back := g.integer(tensor.I32, int64(32-to.Bits())), ir.OpShiftRightLogical
+	if to.IsSigned() {
+		back = ir.OpShiftRightArithmetic
+	}
+	return g.relabel(g.convert(g.apply(back, g.apply(ir.OpShiftLeft, x, unused), unused), byteOf(to)), to)
+}
+
+// shortenRoundTrip keeps a chain of ops on a narrow float in f32. It returns nil if x is no part of one.
+func (g *graph) shortenRoundTrip(x *node, to tensor.DType) *node {
+	switch {
+	case x.is(simd.OpRoundTo) && x.to == to:
+		return g.convert(x.args[0], to)
+	case !isNarrowing(x) || to != tensor.F32:
+		return nil
+	case g.rounded[x.args[0]] == x.dtype:
+		return x.args[0]
+	}
+	return g.primitive(node{kind: kernel.Apply, op: simd.OpRoundTo, dtype: to, to: x.dtype, args: x.args})
+}
+
+// isNarrowing reports whether x is a narrow float made from an f32.
+func isNarrowing(x *node) bool {
+	return x.is(ir.OpConvert) && x.args[0].dtype == tensor.F32 && scalar.Narrow(x.dtype) != nil
+}
+
+// bitcast adds the op of that name. Only a signed part of a byte is stored unlike the other types of its width.
+func (g *graph) bitcast(x *node, to tensor.DType) *node {
+	from := x.dtype
+	if from.Bits() >= 8 || from.IsSigned() == to.IsSigned() {
+		return g.relabel(x, to)
+	}
+	wide := g.convert(g.relabel(x, tensor.U8), tensor.I32)
+	if to.IsSigned() {
+		return g.convert(wide, to)
+	}
+	return g.relabel(g.convert(wide, unsigned(to)), to)
+}
+
+// relabel gives the same bytes another type, at no cost.
+func (g *graph) relabel(x *node, to tensor.DType) *node {
+	if x.is(ir.OpBitcast) {
+		x = x.args[0]
+	}
+	switch {
+	case x.dtype == to:
+		return x
+	case x.isLiteral():
+		return g.literal(to, x.bits)
+	}
+	return g.intern(node{kind: kernel.Apply, op: ir.OpBitcast, dtype: to, args: [3]*node{x}})
+}
+
+func isPartOfByte(dtype tensor.DType) bool { return dtype.Bits() < 8 && !dtype.IsFloat() }
+
+// byteOf returns the type that is stored as a boolean or small integer is.
+func byteOf(dtype tensor.DType) tensor.DType {
+	if dtype.IsSigned() {
+		return tensor.I8
+	}
+	return tensor.U8
+}

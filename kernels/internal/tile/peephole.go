@@ -1,0 +1,127 @@
+package tile
+
+import (
+	"math/bits"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/kernels/internal/simd"
+	"github.com/amber/amber/tensor"
+)
+
+// simplify returns a cheaper way to the value of n, or nil.
+func (g *graph) simplify(n *node) *node {
+	x, y, dtype := n.args[0], n.args[1], n.operandType()
+	switch n.op {
+	case ir.OpReal:
+		if !dtype.IsComplex() {
+			return x
+		}
+	case ir.OpImag:
+		if !dtype.IsComplex() {
+			return g.integer(dtype, 0)
+		}
+	case ir.OpAbs:
+		if dtype.IsUnsigned() {
+			return x
+		}
+	case ir.OpSign:
+		if dtype.IsUnsigned() {
+			return g.apply(ir.OpMin, x, g.integer(dtype, 1))
+		}
+		if dtype.IsSigned() {
+			return g.apply(ir.OpMin, g.apply(ir.OpMax, x, g.integer(dtype, -1)), g.integer(dtype, 1))
+		}
+	case ir.OpSelect:
+		if isNarrowing(y) || isNarrowing(n.args[2]) {
+			return g.widen(*n) // the choices are at hand in f32
+		}
+	case ir.OpPow:
+		if y.isLiteral() && dtype.IsFloat() {
+			return g.power(x, scalar.Float(dtype, y.bits[0]))
+		}
+	case ir.OpMin:
+		return g.clamp(x, y)
+	case ir.OpOr, ir.OpXor:
+		return g.rotation(x, y)
+	case ir.OpDiv, ir.OpRem:
+		if y.isLiteral() && dtype.IsUnsigned() && bits.OnesCount64(y.bits[0]) == 1 {
+			if n.op == ir.OpRem {
+				return g.apply(ir.OpAnd, x, g.literal(dtype, element{y.bits[0] - 1}))
+			}
+			return g.apply(ir.OpShiftRightLogical, x, g.integer(dtype, int64(bits.TrailingZeros64(y.bits[0]))))
+		}
+	}
+	return nil
+}
+
+// power has the exponents for which plain arithmetic is as exact as pow.
+func (g *graph) power(x *node, exponent float64) *node {
+	switch exponent {
+	case 1:
+		return x
+	case 2:
+		return g.apply(ir.OpMul, x, x)
+	case -1:
+		return g.apply(ir.OpDiv, g.integer(x.dtype, 1), x)
+	}
+	return nil
+}
+
+// splitLiteral returns the operands of a commutative op with a literal second, if either is one.
+func splitLiteral(x, y *node) (other, literal *node, ok bool) {
+	if x.isLiteral() {
+		x, y = y, x
+	}
+	return x, y, y.isLiteral()
+}
+
+// clamp matches min(max(x, low), high).
+func (g *graph) clamp(a, b *node) *node {
+	inner, high, ok := splitLiteral(a, b)
+	if !ok || !inner.is(ir.OpMax) {
+		return nil
+	}
+	x, low, ok := splitLiteral(inner.args[0], inner.args[1])
+	if !ok {
+		return nil
+	}
+	return g.primitive(node{kind: kernel.Apply, op: simd.OpClamp, dtype: x.dtype, args: [3]*node{x, low, high}})
+}
+
+// rotation matches x<<k | x>>(width-k).
+func (g *graph) rotation(left, right *node) *node {
+	if right.is(ir.OpShiftLeft) {
+		left, right = right, left
+	}
+	if !left.is(ir.OpShiftLeft) || !right.is(ir.OpShiftRightLogical) || left.args[0] != right.args[0] {
+		return nil
+	}
+	up, down, width := left.args[1], right.args[1], uint64(left.dtype.Bits())
+	if !up.isLiteral() || !down.isLiteral() || up.bits[0] == 0 || up.bits[0] >= width || down.bits[0] != width-up.bits[0] {
+		return nil
+	}
+	return g.primitive(node{kind: kernel.Apply, op: simd.OpRotateLeft, dtype: left.dtype, args: left.args})
+}
+
+// contract fuses each f32 product that has one use into the sum or difference that uses it.
+// It sees the whole graph, so that a value computed again in a later pass comes out the same.
+func (g *graph) contract(stores []store) {
+	uses := countUses(stores)
+	for _, n := range reachable(stores) {
+		if n.dtype != tensor.F32 || !n.is(ir.OpAdd) && !n.is(ir.OpSub) {
+			continue
+		}
+		for i, product := range n.operands() {
+			if product.is(ir.OpMul) && uses[product] == 1 {
+				op := simd.OpMulAdd
+				if n.op == ir.OpSub {
+					op = [...]ir.Op{simd.OpMulSub, simd.OpNegMulAdd}[i]
+				}
+				n.op, n.args = op, [3]*node{product.args[0], product.args[1], n.args[1-i]}
+				break
+			}
+		}
+	}
+}

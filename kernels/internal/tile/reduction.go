@@ -1,0 +1,107 @@
+package tile
+
+import (
+	"math"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/kernels/internal/simd"
+	"github.com/amber/amber/tensor"
+)
+
+// reducedExtent returns the side of a tile that reductions run over, unless it has one element.
+func (c *compiler) reducedExtent() extent {
+	if c.down {
+		return perRow & c.varying
+	}
+	return perColumn & c.varying
+}
+
+// reduceTile reduces the operand of n within a tile, and leaves out the initial value.
+func (c *compiler) reduceTile(n *node) *register {
+	if r := c.dot(n); r != nil {
+		return r
+	}
+	x := c.value(n.args[0])
+	return c.reduce(n, c.expand(x, x.extent|c.reducedExtent()))
+}
+
+func (c *compiler) reduce(n *node, x *register) *register {
+	if c.reducedExtent() == single {
+		return x
+	}
+	in := instr{step: step{extent: x.extent, size: x.size}, dst: c.newSlot(x.extent&^c.reducedExtent(), x.size)}
+	if in.reduction = simd.LookupReduction(c.isa, n.op, n.dtype); in.reduction != nil && !c.down {
+		in.kind, in.args = reduceRows, []*register{x}
+		return c.emit(in, 1)
+	}
+	spare := c.newSlot(perColumn, x.size)
+	if in.kind = foldRows; c.down {
+		in.kind, spare = foldColumns, c.newSlot(x.extent, x.size)
+	}
+	op := binaryLike(n, n.op)
+	in.loop, in.args = op.loop(c.isa, 0), []*register{x, spare}
+	return c.emit(in, 2*cost(op))
+}
+
+// dot sums products without storing them. It returns nil unless n is such a sum.
+func (c *compiler) dot(n *node) *register {
+	product := n.args[0]
+	if n.op != ir.OpAdd || n.dtype != tensor.F32 || !product.is(ir.OpMul) || c.uses[product] > 1 || c.reducedExtent() != perColumn {
+		return nil
+	}
+	x, y := c.value(product.args[0]), c.value(product.args[1])
+	if x.extent != y.extent || x.pitch != y.pitch || x.extent&perColumn == 0 {
+		return nil
+	}
+	x.pinned, y.pinned = true, true
+	s := step{kind: reduceRows, extent: x.extent, size: x.size, reduction: simd.LookupReduction(c.isa, simd.OpDot, n.dtype)}
+	return c.emit(instr{step: s, dst: c.newSlot(x.extent&perRow, x.size), args: []*register{x, y}}, 1)
+}
+
+// accumulate stores the reduction of each run of tiles. Going down, whole tiles
+// are combined and folded once at the end; going across, each tile is reduced first.
+func (c *compiler) accumulate(n *node, partials *view) {
+	var x *register
+	e := c.varying
+	if c.down {
+		x = c.value(n.args[0])
+	} else {
+		x, e = c.reduceTile(n), e&perRow
+	}
+	total, op, bits := c.newSlot(e, x.size), binaryLike(n, n.op), identity(n.op, n.dtype)
+	total.lasting = true
+	loop, args := c.fit(op, e, []*register{total, x})
+	c.emit(instr{step: step{loop: loop, extent: e}, dst: total, args: args}, cost(op))
+
+	c.into = &c.begin
+	c.copy(total, nil, c.constant(single, x.size, raw.Bytes(bits[:])), nil)
+	if c.into = &c.end; c.down {
+		total = c.reduce(n, total)
+	}
+	c.store(total, partials)
+	c.into = &c.each
+}
+
+// identity returns the value that the op leaves others unchanged by.
+func identity(op ir.Op, dtype tensor.DType) element {
+	var re, im float64
+	switch op {
+	case ir.OpAnd:
+		return element{math.MaxUint64}
+	case ir.OpMul:
+		re = 1
+	case ir.OpMax:
+		re, im = math.Inf(-1), math.Inf(-1)
+	case ir.OpMin:
+		re, im = math.Inf(1), math.Inf(1)
+	default:
+		re, im = math.Copysign(0, -1), math.Copysign(0, -1)
+	}
+	var bits element
+	part := scalar.Part(dtype)
+	scalar.Put(part, raw.Bytes(bits[:]), 0, scalar.FromFloat(part, re))
+	scalar.Put(part, raw.Bytes(bits[:]), 1, scalar.FromFloat(part, im))
+	return bits
+}

@@ -1,0 +1,54 @@
+// Package tile runs fused groups of pointwise ops and reductions, without
+// making machine code: a group becomes a short list of loops over tiles that stay in L1.
+//
+// Binding goes through four stages:
+//
+//   - A graph holds the group in the ops and types that have loops. Narrow types
+//     widen, and a few patterns become one loop (graph.go, lower.go, convert.go, peephole.go).
+//   - The planner merges axes and cuts them into tiles. Rows too long for a tile
+//     are reduced in several passes (plan.go, tiling.go).
+//   - The compiler sees each tile as a matrix, and gives each value the least extent
+//     it needs: one element, one per row, one per column, or all (compile.go, transfer.go, reduction.go).
+//   - A machine runs the steps on a tile (machine.go), and a pass walks over the tiles (pass.go).
+//
+// An [Epilogue] and [Lanes] drive the same machine over tiles that their caller picks.
+// No decision depends on the CPU or the thread count, so neither do the bits.
+package tile
+
+import (
+	"slices"
+
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/strided"
+)
+
+// Bind returns the kernel of a fused group.
+func Bind(env *kernel.Env, p *kernel.Program) kernel.Kernel {
+	if source := p.Nodes[p.Outputs[0].Node]; len(p.Outputs) == 1 && p.RowAxes == 0 && source.Kind == kernel.Load {
+		return strided.Bind(env, source.DType.Size(), p.Shape, p.Outputs[0].View, source.View)
+	}
+	g := newGraph(env.ISA)
+	return bind(g, p.Shape, p.RowAxes, g.program(p, nil))
+}
+
+// bind returns the kernel that makes the stores, reducing over the last rowAxes of shape.
+func bind(g *graph, shape []int, rowAxes int, stores []store) kernel.Kernel {
+	axes := axesOf(shape)
+	j := job{kept: axes[:len(axes)-rowAxes], reduced: axes[len(axes)-rowAxes:], stores: stores}
+	if slices.Contains(shape, 0) {
+		j = j.withEmptyRows()
+	}
+	p := planner{isa: g.isa, rank: len(shape)}
+	p.plan(j)
+
+	passes := p.passes
+	k := kernel.Kernel{Name: p.name, Shared: p.shared, Run: func(t *kernel.Thread) {
+		for _, run := range passes {
+			run(t)
+		}
+	}}
+	if len(passes) == 1 {
+		k.Run = passes[0]
+	}
+	return k
+}

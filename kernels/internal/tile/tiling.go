@@ -1,0 +1,199 @@
+package tile
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/amber/amber/internal/kernel"
+)
+
+// An axis may stand for several that were merged. It then has the id of the innermost.
+type axis struct{ size, id int }
+
+// noAxis is one that no view moves along.
+var noAxis = axis{1, -1}
+
+func axesOf(shape []int) []axis {
+	axes := make([]axis, len(shape))
+	for id, size := range shape {
+		axes[id] = axis{size, id}
+	}
+	return axes
+}
+
+func count(axes []axis) int {
+	n := 1
+	for _, a := range axes {
+		n *= a.size
+	}
+	return n
+}
+
+func innermost(axes []axis) axis {
+	if len(axes) == 0 {
+		return noAxis
+	}
+	return axes[len(axes)-1]
+}
+
+// A use is a view, with the size of its elements.
+type use struct {
+	*view
+	size int
+}
+
+// usesOf lists the views that are stored to, and then those that are read.
+func usesOf(stores []store) []use {
+	var uses []use
+	for _, s := range stores {
+		uses = append(uses, use{s.view, s.node.dtype.Size()})
+	}
+	for _, n := range reachable(stores) {
+		if n.view != nil {
+			uses = append(uses, use{n.view, n.dtype.Size()})
+		}
+	}
+	return uses
+}
+
+// footprint returns the bytes of memory that the view touches.
+func (u use) footprint(axes []axis) int {
+	if u.space == numbers {
+		return 0
+	}
+	bytes := u.size
+	for _, a := range axes {
+		if u.stride(a) != 0 {
+			bytes *= a.size
+		}
+	}
+	return bytes
+}
+
+// heaviest returns the first of the views that touch the most memory.
+func heaviest(uses []use, axes []axis) use {
+	return slices.MaxFunc(uses, func(a, b use) int { return cmp.Compare(a.footprint(axes), b.footprint(axes)) })
+}
+
+// spread orders axes by how far apart their elements lie; one that the view ignores comes last.
+func (v *view) spread(a axis) int {
+	if v.stride(a) == 0 {
+		return math.MaxInt
+	}
+	return abs(v.stride(a))
+}
+
+// inOrderOf returns the axes in the order in which v has them in memory.
+func inOrderOf(v *view, axes []axis) []axis {
+	axes = slices.Clone(axes)
+	slices.SortStableFunc(axes, func(a, b axis) int { return cmp.Compare(v.spread(b), v.spread(a)) })
+	return axes
+}
+
+// coalesce drops axes of size 1, and merges neighbours that every view steps through as one.
+func coalesce(axes []axis, uses []use) []axis {
+	var merged []axis
+	for _, a := range axes {
+		outer := innermost(merged)
+		switch {
+		case a.size == 1:
+		case len(merged) > 0 && !slices.ContainsFunc(uses, func(u use) bool { return u.stride(outer) != u.stride(a)*a.size }):
+			merged[len(merged)-1] = axis{outer.size * a.size, a.id}
+		default:
+			merged = append(merged, a)
+		}
+	}
+	return merged
+}
+
+// A side is the rows or the columns of a tiling. A tile takes one index of each
+// outer axis, and a box: a chunk of the next axis, and the whole of those after it.
+type side struct {
+	outer, box []axis
+	// chunks counts those of box[0], of which the last has size rest.
+	chunks, rest int
+}
+
+// whole returns the side whose box is everything.
+func whole(axes []axis) side {
+	if len(axes) == 0 {
+		axes = []axis{noAxis}
+	}
+	return side{box: axes, chunks: 1, rest: axes[0].size}
+}
+
+// cut returns a side whose box has about want elements. A box of several axes
+// makes some view irregular, which costs a copy, so it settles for a quarter.
+func cut(axes []axis, want int) side {
+	if len(axes) == 0 {
+		return whole(nil)
+	}
+	first := len(axes) - 1
+	for first > 0 && count(axes[first:])*4 < want {
+		first--
+	}
+	size, chunk := axes[first].size, max(want/count(axes[first+1:]), 1)
+	if size <= chunk+chunk/4 {
+		chunk = size
+	}
+	s := side{outer: axes[:first], box: slices.Clone(axes[first:]), chunks: (size + chunk - 1) / chunk}
+	s.box[0].size, s.rest = chunk, size-(s.chunks-1)*chunk
+	return s
+}
+
+func (s side) extent() int { return count(s.box) }
+func (s side) tiles() int  { return count(s.outer) * s.chunks }
+
+// lastBox returns the box of the last chunk.
+func (s side) lastBox() []axis {
+	return append([]axis{{s.rest, s.box[0].id}}, s.box[1:]...)
+}
+
+// A tiling sees an index space as a grid of matrices.
+type tiling struct {
+	rows, cols side
+	// down says that reductions run over the rows of a tile, rather than across its columns.
+	down bool
+}
+
+const (
+	// slotBytes is the size of a value's tile. Half a dozen fit in the smallest L1 cache.
+	slotBytes = 4 << 10
+	// fewColumns is the width below which a loop for each row costs more than spreading values out to whole tiles.
+	fewColumns = 8
+	// stripColumns is the width of a tile that needs many rows.
+	stripColumns = 64
+)
+
+// capacity returns the number of elements in a tile.
+func capacity(stores []store) int {
+	size := 1
+	for _, n := range reachable(stores) {
+		if n.kind != kernel.Literal {
+			size = max(size, n.dtype.Size())
+		}
+	}
+	return slotBytes / size
+}
+
+// pointwiseTiling follows the heaviest view, and makes tiles tall if another runs across it.
+func pointwiseTiling(axes []axis, stores []store) tiling {
+	uses := usesOf(stores)
+	axes = coalesce(inOrderOf(heaviest(uses, axes).view, axes), uses)
+	room := capacity(stores)
+	if len(axes) < 2 {
+		return tiling{rows: whole(nil), cols: cut(axes, room)}
+	}
+	rows, columns, width := axes[:len(axes)-1], innermost(axes), room
+	for _, u := range uses {
+		if densest := innermost(inOrderOf(u.view, axes)); u.space != numbers && densest != columns && u.stride(columns) != 0 {
+			at := slices.Index(rows, densest)
+			rows = append(slices.Concat(rows[:at], rows[at+1:]), densest)
+			width = max(stripColumns, room/densest.size)
+			break
+		}
+	}
+	cols := cut([]axis{columns}, width)
+	return tiling{rows: cut(rows, room/cols.extent()), cols: cols}
+}
