@@ -179,11 +179,11 @@ func (p *Parser) storageType(q *Quantized) {
 	p.Peek()
 	start := p.cursor
 	word := p.Word()
-	digits := strings.TrimLeft(word, "siu")
+	digits := strings.TrimLeft(word, "iu")
 	width, err := strconv.Atoi(digits)
 	if err != nil || width < 1 || width > 32 || digits == word {
 		p.cursor = start
-		p.Expected("an integer storage type of at most 32 bits")
+		p.Expected("a storage type such as i8 or u8, of at most 32 bits")
 	}
 	q.Storage, q.Max = Scalar("ui"+digits), math.MaxUint32>>(32-width)
 	if word[0] != 'u' {

@@ -30,8 +30,8 @@ func (c *site) promoted(region int, operands []*mlir.Value) []*ir.Value {
 		param, ok := params[i].Type.(*mlir.Tensor)
 		c.need(ok, "expected a region of tensors, found %s", params[i].Type)
 		from, to, dtype := quantization(operands[i].Type), quantization(param), c.tensorType(param).DType
-		c.need(max(kind(x.DType), 1) == max(kind(dtype), 1) && x.DType.Bits() <= dtype.Bits() && (from == nil) == (to == nil),
-			"the elements of %s cannot be promoted to the region's %s", operands[i].Type, param)
+		c.needPromotable(x.DType, dtype)
+		c.need((from == nil) == (to == nil), "expected both %s and the region's %s to be quantized, or neither", operands[i].Type, param)
 		if from == nil {
 			values[i] = c.Convert(x, dtype)
 		} else if !mlir.SameType(from, to) {
@@ -40,6 +40,10 @@ func (c *site) promoted(region int, operands []*mlir.Value) []*ir.Value {
 		}
 	}
 	return values
+}
+
+func (c *site) needPromotable(from, to tensor.DType) {
+	c.need(max(kind(from), 1) == max(kind(to), 1) && from.Bits() <= to.Bits(), "elements of type %s cannot be promoted to the region's %s", from, to)
 }
 
 func (c *site) needSameElements(left, right []*mlir.Value) {
@@ -56,14 +60,27 @@ func reduction(lower func(c *site, inputs, initial []*ir.Value) []*ir.Value) low
 		c.need(n > 0 && len(c.args) == 2*n, "expected inputs and as many initial values, found %d operands", len(c.args))
 		inputs, initial := c.promoted(0, c.op.Operands[:n]), c.promoted(0, c.op.Operands[n:])
 		if initial[0].Rank() > 0 {
-			// StableHLO's verifier still lets these pass.
-			r, types := c.region(0), ir.Types(initial)
-			c.needLeaves("region parameters", r.Params, slices.Concat(types, types))
-			c.needLeaves("region results", r.Results, types)
-			return c.unreachable("the specification gives no meaning to a reduction whose region combines arrays", c.results)
+			return c.arrayReduction(initial)
 		}
 		return lower(c, inputs, initial)
 	}
+}
+
+// arrayReduction stands in for a reduction whose region combines arrays. The specification gives it no meaning,
+// but StableHLO's verifier lets it pass if their sizes are among the window's, or else the result's.
+func (c *site) arrayReduction(initial []*ir.Value) []*ir.Value {
+	c.need(len(c.results) == len(initial), "expected %d results, found %d", len(initial), len(c.results))
+	r, types := c.region(0), ir.Types(initial)
+	c.needLeaves("region parameters", r.Params, slices.Concat(types, types))
+	c.needLeaves("region results", r.Results, types)
+	sizes := initial[0].Shape
+	for _, size := range c.intsOr("window_dimensions", c.results[0].Shape) {
+		if len(sizes) > 0 && ir.SizesAgree(size, sizes[0]) {
+			sizes = sizes[1:]
+		}
+	}
+	c.need(len(sizes) == 0, "expected scalar initial values, found %s", initial[0].Type)
+	return c.unreachable("a reduction whose region combines arrays has no meaning", c.results)
 }
 
 func reduce(c *site, inputs, initial []*ir.Value) []*ir.Value {

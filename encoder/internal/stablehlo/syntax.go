@@ -53,7 +53,7 @@ var hloDialect = &mlir.Dialect{
 		"complex":                  complexSyntax,
 		"composite":                typed("$name %... regions"),
 		"concatenate":              typed("%... (? , ?) dim = $dimension"),
-		"constant":                 mlir.Constant,
+		"constant":                 constantSyntax,
 		"convolution":              convolutionSyntax,
 		"custom_call":              typed("$call_target_name ( %... )"),
 		"dot":                      typed("% , % (? , precision = $precision_config ?)"),
@@ -85,6 +85,17 @@ var hloDialect = &mlir.Dialect{
 		"while":                    whileSyntax,
 	},
 	Attrs: map[string]func(*mlir.Parser) mlir.Attr{"axis_ref": axisRefSyntax, "bounds": boundsSyntax, "conv": convAttrSyntax},
+}
+
+var typedConstantSyntax = typed("( )")
+
+// constantSyntax has a second form for a result whose type is not its value's, as when it is quantized.
+func constantSyntax(p *mlir.Parser, op *mlir.Op) {
+	if p.Peek() == '(' {
+		typedConstantSyntax(p, op)
+	} else {
+		mlir.Constant(p, op)
+	}
 }
 
 // checkSyntax is for ops without results, which give one type for each operand or for all.
