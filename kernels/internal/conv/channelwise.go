@@ -1,0 +1,207 @@
+package conv
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/gemm"
+	"github.com/amber/amber/kernels/internal/micro"
+)
+
+const (
+	// pieceBytes bounds the outputs that are summed before the epilogue takes them.
+	pieceBytes = 64 << 10
+	// taskProducts is the least work that makes a task.
+	taskProducts = 1 << 17
+)
+
+// suitsChannelwise reports whether a group has too few outputs to fill a vector, and the groups together have more.
+func (c *convolution) suitsChannelwise() bool {
+	return c.groups >= 3 && (c.outputs <= 4 || c.inputs == 1 && c.outputs < 16)
+}
+
+// channelwise is a convolution with a lane for each output channel. It reads x
+// and w as [..., inputs, groups, outputs], and leaves out the taps that meet padding.
+type channelwise struct {
+	convolution
+	set      *micro.Set
+	finisher *gemm.Finisher
+	channels int
+	// weights is the prepared copy of w, if there is one.
+	weights []byte
+	// Each line of output pixels is cut into the same pieces.
+	pieces            [][]stretch
+	units, taskUnits  int
+	longestPieceBytes int
+}
+
+// A stretch is adjacent outputs along the last axis that meet the input with the same taps.
+type stretch struct{ first, n, firstTap, endTap int }
+
+func (c convolution) channelwise() kernel.Kernel {
+	k := &channelwise{convolution: c, set: micro.Lookup(c.env.ISA, c.sum, c.sum), channels: c.groups * c.outputs}
+	k.finisher = gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), true)
+	input := k.arrangeInput()
+	weights := k.arrangeWeights(input.Shared)
+
+	last := k.axes[len(k.axes)-1]
+	pixels := min(max(pieceBytes/(k.channels*c.sum.Size()), 4), last.out)
+	for first := 0; first < last.out; first += pixels {
+		k.pieces = append(k.pieces, last.stretches(first, min(first+pixels, last.out)))
+	}
+	k.units, k.longestPieceBytes = c.batch*len(k.pieces), pixels*k.channels*c.sum.Size()
+	for _, a := range k.axes[:len(k.axes)-1] {
+		k.units *= a.out
+	}
+	k.taskUnits = gemm.CeilDiv(gemm.CeilDiv(taskProducts, c.taps()), pixels*k.channels)
+	tasks, task := gemm.CeilDiv(k.units, k.taskUnits), k.task
+	name := fmt.Sprintf("channelwise conv, %d taps of %d channels", c.taps(), k.channels)
+	return sequence(name, input, weights, kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
+}
+
+// usable reports whether an operand whose channels have that stride can be read in whole vectors.
+func (k *channelwise) usable(o gemm.Operand, stride int) bool {
+	return o.DType == k.sum && stride == 1 && k.channels%k.set.Lanes == 0
+}
+
+// arrangeInput returns the kernel, if any is needed, that copies x.
+func (k *channelwise) arrangeInput() kernel.Kernel {
+	k.axes = slices.Clone(k.axes)
+	if k.usable(k.x, k.xGroup) && k.outputs == 1 && !slices.ContainsFunc(k.axes, func(a axis) bool { return a.spacing > 1 || a.in == 0 }) {
+		return kernel.Kernel{}
+	}
+	axes := []placement{whole(k.batch, k.xBatch)}
+	for i := range k.axes {
+		a := &k.axes[i]
+		axes = append(axes, placement{max((a.in-1)*a.spacing+1, 1), 0, a.spacing, a.in, a.xStride})
+		a.in, a.spacing = max((a.in-1)*a.spacing+1, 0), 1
+	}
+	s := newStage(k.env.ISA, k.x, k.sum, append(axes, whole(k.inputs, k.xInput), whole(k.groups, k.xGroup), whole(k.outputs, 0)))
+	k.x, k.xBatch, k.xInput = gemm.Operand{DType: k.sum, Buffer: gemm.InShared}, s.strides[0], k.channels
+	for i := range k.axes {
+		k.axes[i].xStride = s.strides[i+1]
+	}
+	return s.toShared(0)
+}
+
+// arrangeWeights returns the kernel, if any is needed, that copies w: once, or to an offset in Thread.Shared.
+func (k *channelwise) arrangeWeights(offset int) kernel.Kernel {
+	if k.usable(k.w, k.wOutput) {
+		return kernel.Kernel{}
+	}
+	var axes []placement
+	for _, a := range k.axes {
+		axes = append(axes, whole(a.taps, a.wStride))
+	}
+	axes = append(axes, whole(k.inputs, k.wInput), whole(k.channels, k.wOutput))
+	s := newStage(k.env.ISA, k.w, k.sum, axes)
+	k.wInput = k.channels
+	for i := range k.axes {
+		k.axes[i].wStride = s.strides[i]
+	}
+	if k.w.Constant != nil {
+		return kernel.Kernel{Prepare: func(t *kernel.Thread) { k.weights = s.packed(k.env, t, k.sum, axes) }}
+	}
+	k.w = gemm.Operand{DType: k.sum, Buffer: gemm.InShared, Offset: offset / k.sum.Size()}
+	return s.toShared(offset)
+}
+
+// meeting returns the range of taps of an output that meet the input.
+func (a axis) meeting(out int) (first, end int) {
+	start := out*a.stride - a.low
+	if start >= 0 && start+(a.taps-1)*a.dilation < a.in {
+		return 0, a.taps
+	}
+	end = min(every(a.dilation, start, a.in), a.taps)
+	return min(every(a.dilation, start, 0), end), end
+}
+
+func (a axis) stretches(first, end int) []stretch {
+	var all []stretch
+	for out := first; out < end; out++ {
+		firstTap, endTap := a.meeting(out)
+		if last := len(all) - 1; last >= 0 && all[last].firstTap == firstTap && all[last].endTap == endTap {
+			all[last].n++
+		} else {
+			all = append(all, stretch{out, 1, firstTap, endTap})
+		}
+	}
+	return all
+}
+
+// A tap is an offset into x and one into w, in bytes.
+type tap struct{ x, w int }
+
+// repeated lists count taps, a step apart, for each tap of src, which dst may overwrite.
+func repeated(dst, src []tap, first, step tap, count int) []tap {
+	dst = dst[:len(src)*count]
+	for i := len(src) - 1; i >= 0; i-- {
+		at := tap{src[i].x + first.x, src[i].w + first.w}
+		for j := range count {
+			dst[i*count+j] = tap{at.x + j*step.x, at.w + j*step.w}
+		}
+	}
+	return dst
+}
+
+// along repeats taps for those in a range along an axis, at an output.
+func (a *axis) along(dst, src []tap, out, first, end, size int) []tap {
+	start := tap{(out*a.stride + first*a.dilation - a.low) * a.xStride * size, first * a.wStride * size}
+	return repeated(dst, src, start, tap{a.dilation * a.xStride * size, a.wStride * size}, end-first)
+}
+
+// lineTaps lists the taps of a line along every axis but the last.
+func (k *channelwise) lineTaps(taps []tap, outs []int, line int) []tap {
+	for i := len(outs) - 1; i >= 0; i-- {
+		line, outs[i] = line/k.axes[i].out, line%k.axes[i].out
+	}
+	taps = append(taps[:0], tap{x: line * k.xBatch * k.sum.Size()})
+	for i, out := range outs {
+		first, end := k.axes[i].meeting(out)
+		taps = k.axes[i].along(taps, taps, out, first, end, k.sum.Size())
+	}
+	return taps
+}
+
+func (k *channelwise) task(t *kernel.Thread, i int) {
+	size, last, room := k.sum.Size(), &k.axes[len(k.axes)-1], k.taps()
+	lists := raw.As[tap](raw.Bytes(gemm.Ints(t, 2*(room+room/k.inputs/last.taps))))
+	outs := gemm.Ints(t, len(k.axes)-1)
+	block := micro.Block{
+		Cols: k.channels, A: k.x.At(t, 0), AStride: last.stride * last.xStride * size,
+		B: raw.Pointer(k.weights), Segments: &lists[0].x,
+	}
+	if k.weights == nil {
+		block.B = k.w.At(t, 0)
+	}
+	var sums unsafe.Pointer
+	if !k.finisher.Direct() {
+		sums = raw.Pointer(t.Scratch(k.longestPieceBytes))
+	}
+	for unit := i * k.taskUnits; unit < min((i+1)*k.taskUnits, k.units); unit++ {
+		line, piece := unit/len(k.pieces), k.pieces[unit%len(k.pieces)]
+		outer, done := k.lineTaps(lists[room:], outs, line), 0
+		for _, s := range piece {
+			t.Poll()
+			taps := last.along(lists, outer, s.first, s.firstTap, s.endTap, size)
+			if k.inputs > 1 {
+				taps = repeated(taps, taps, tap{}, tap{k.xInput * size, k.wInput * size}, k.inputs)
+			}
+			block.Rows, block.SegmentCount = s.n, len(taps)
+			if sums != nil {
+				block.Dst, block.DstStride = unsafe.Add(sums, done*k.channels*size), k.channels*size
+			} else {
+				k.finisher.Output(t, &block.Result, line, s.first, 0)
+			}
+			k.finisher.Fuse(t, &block.Result, line, s.first, 0)
+			k.set.Channelwise(&block)
+			done += s.n
+		}
+		if sums != nil {
+			k.finisher.Finish(t, sums, k.channels, line, piece[0].first, done, 0, k.channels)
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package conv
+
+import (
+	"slices"
+
+	"github.com/amber/amber/internal/kernel"
+)
+
+// mostPhases bounds the kernels that one convolution becomes. Beyond it, a copy of the input holds the holes as zeros.
+const mostPhases = 256
+
+// phases splits a convolution of a dilated input, such as a transposed one.
+// Outputs that are a period apart meet the input with the same taps, so they
+// are a plain convolution with those taps alone.
+func (c convolution) phases() []convolution {
+	phases := []convolution{c}
+	for i, a := range c.axes {
+		period := a.spacing / gcd(a.stride, a.spacing)
+		if a.spacing == 1 || min(period, a.out) > mostPhases/len(phases) {
+			continue
+		}
+		var split []convolution
+		for _, whole := range phases {
+			for first := range min(period, a.out) {
+				split = append(split, whole.phase(i, first, period))
+			}
+		}
+		phases = split
+	}
+	return phases
+}
+
+// phase returns the convolution for the outputs first, first+period, ... along axis i.
+func (c convolution) phase(i, first, period int) convolution {
+	a := c.axes[i]
+	start, tapPeriod := first*a.stride-a.low, a.spacing/gcd(a.dilation, a.spacing)
+	tap := 0
+	for tap < a.taps && (start+tap*a.dilation)%a.spacing != 0 {
+		tap++
+	}
+	c.w.Offset += tap * a.wStride
+	c.axes = slices.Clone(c.axes)
+	c.axes[i] = axis{
+		in: a.in, taps: every(tapPeriod, tap, a.taps), out: every(period, first, a.out),
+		stride: a.stride / gcd(a.stride, a.spacing), dilation: a.dilation / gcd(a.dilation, a.spacing),
+		low: -(start + tap*a.dilation) / a.spacing, spacing: 1,
+		xStride: a.xStride, wStride: a.wStride * tapPeriod,
+	}
+	shape := slices.Clone(c.epilogue.Shape)
+	shape[i+1] = c.axes[i].out
+	c.epilogue = reviewed(c.epilogue, shape, func(v *kernel.View) {
+		v.Offset += first * v.Strides[i+1]
+		v.Strides[i+1] *= period
+	})
+	return c
+}
+
+// every counts first, first+period, ... below end.
+func every(period, first, end int) int { return max(end-first+period-1, 0) / period }
+
+func gcd(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}

@@ -1,0 +1,255 @@
+package conv
+
+import (
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/gemm"
+	"github.com/amber/amber/kernels/internal/micro"
+	"github.com/amber/amber/kernels/internal/strided"
+	"github.com/amber/amber/tensor"
+)
+
+const (
+	f32 = 4 // bytes
+	// channelUnit is the number of channels that fills whole vectors on every CPU.
+	channelUnit = micro.GroupBytes / f32
+	// pointBytes bounds the transformed input of a task, so that it stays in L2.
+	pointBytes = 320 << 10
+)
+
+// winogradSide returns the side of the squares of outputs that Winograd's
+// algorithm should compute at once, or 0 if it would not pay. Its kernels are
+// larger, so it must save more time in multiplying than it loses in reading them.
+func (c *convolution) winogradSide() int {
+	if c.sum != tensor.F32 || c.w.Constant == nil || c.groups > 1 || len(c.axes) != 2 || c.inputs%channelUnit != 0 || c.outputs%channelUnit != 0 {
+		return 0
+	}
+	for _, a := range c.axes {
+		if a.taps != 3 || a.stride != 1 || a.dilation != 1 || a.spacing != 1 || a.in == 0 {
+			return 0
+		}
+	}
+	// Cycles of a nominal CPU, and the share of the direct time that must be beaten.
+	const perProduct, perWeight, perPoint, margin = 1. / 32, 0.8, 0.3, 0.8
+	weights, channels := float64(c.inputs*c.outputs), float64(c.inputs+c.outputs)
+	best, least := 0, margin*9*weights*max(float64(c.squares(1))*perProduct, perWeight)
+	for _, side := range []int{2, 4} {
+		points, squares := float64((side+2)*(side+2)), float64(c.squares(side))
+		if cycles := float64(points*weights*max(squares*perProduct, perWeight)) + float64(points*squares*channels*perPoint); cycles < least {
+			best, least = side, cycles
+		}
+	}
+	return best
+}
+
+// squares counts the squares of that side which cover the output.
+func (c *convolution) squares(side int) int {
+	return c.batch * gemm.CeilDiv(c.axes[0].out, side) * gemm.CeilDiv(c.axes[1].out, side)
+}
+
+// winograd is a 3x3 convolution by Winograd's algorithm. A task spreads some
+// squares of the input into points. Then, for each panel of output channels, it
+// multiplies at every point, and gathers the sums into pixels.
+type winograd struct {
+	convolution
+	set            *micro.Set
+	spread, gather micro.Transform
+	finisher       *gemm.Finisher
+
+	side, points int
+	// A band is a row of squares. There are so many squares across it, and bands down an image.
+	across, down int
+	// weights is indexed by panel, point, input and column.
+	weights       []byte
+	width, panels int
+	zeros         []byte
+	rowOffsets    []int
+
+	taskSquares, squareTasks, taskPanels int
+}
+
+func (c convolution) winograd(side int) kernel.Kernel {
+	var input kernel.Kernel
+	if c.x.DType != tensor.F32 || c.xInput != 1 {
+		input = c.pad()
+	}
+	k := &winograd{
+		convolution: c, set: micro.Lookup(c.env.ISA, c.sum, c.sum), finisher: gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), true),
+		side: side, points: (side + 2) * (side + 2), across: gemm.CeilDiv(c.axes[1].out, side), down: gemm.CeilDiv(c.axes[0].out, side),
+		zeros: raw.Alloc(c.inputs * f32),
+	}
+	k.spread, k.gather = k.set.Winograd(side)
+	k.width = gemm.RoundUp(gemm.CeilDiv(c.outputs, gemm.CeilDiv(c.outputs, k.set.Width)), k.set.Lanes)
+	k.panels = gemm.CeilDiv(c.outputs, k.width)
+	k.divide(runtime.GOMAXPROCS(0))
+	for i := range k.taskSquares {
+		k.rowOffsets = append(k.rowOffsets, i*c.inputs*f32)
+	}
+	tasks, task := k.squareTasks*gemm.CeilDiv(k.panels, k.taskPanels), k.task
+	name := fmt.Sprintf("winograd conv, %d squares of %dx%[2]d, %d to %d channels", c.squares(side), side, c.inputs, c.outputs)
+	return sequence(name, input, kernel.Kernel{Prepare: k.prepare, Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
+}
+
+// divide cuts the work into tasks. Each cut across the squares reads the weights again, and each cut across the panels spreads the input again.
+func (k *winograd) divide(threads int) {
+	const fewestSquares = 4 * micro.TileRows // that hide the time of fetching weights
+	squares := k.squares(k.side)
+	limit := max(pointBytes/(k.points*k.inputs*f32), fewestSquares)
+	k.squareTasks = max((squares+limit/2)/limit, 1)
+	if k.squareTasks >= threads {
+		k.squareTasks = gemm.RoundUp(k.squareTasks, threads)
+	}
+	k.taskSquares = gemm.CeilDiv(squares, k.squareTasks)
+	k.squareTasks = gemm.CeilDiv(squares, k.taskSquares)
+	k.taskPanels = gemm.CeilDiv(k.panels, gemm.CeilDiv(threads, k.squareTasks))
+}
+
+func (k *winograd) panelBytes() int { return k.inputs * k.width * f32 }
+
+// prepare transforms the kernel, which is itself a product: of points by taps, with taps by channels.
+func (k *winograd) prepare(t *kernel.Thread) {
+	const taps = 9
+	var factors []float32
+	var rows []int
+	for _, y := range micro.KernelPoints[k.side] {
+		for _, x := range micro.KernelPoints[k.side] {
+			rows = append(rows, len(factors)*f32)
+			for tap := range taps {
+				factors = append(factors, y[tap/3]*x[tap%3])
+			}
+		}
+	}
+	strides := []int{k.wInput, k.axes[0].wStride, k.axes[1].wStride, k.wOutput}
+	layout := fmt.Sprint("winograd ", k.side, k.w.DType, k.w.Offset, strides, k.inputs, k.outputs, k.width)
+	convert, groups := gemm.Converter(k.env.ISA, tensor.F32, k.w.DType), k.inputs/channelUnit
+	k.weights = k.env.Packed(t, k.w.Constant, layout, k.panels*k.points*k.panelBytes(), func(dst, src []byte) {
+		t.Parallel(k.panels*groups, func(t *kernel.Thread, i int) {
+			panel, input := i/groups, i%groups*channelUnit
+			shape := []int{channelUnit, 3, 3, min(k.width, k.outputs-panel*k.width)}
+			n := channelUnit * taps * shape[3]
+			dense := raw.Pointer(t.Scratch(n * k.w.DType.Size()))
+			strided.New(k.env.ISA, k.w.DType.Size(), shape, kernel.RowMajor(shape), strides).Run(dense, k.w.In(src, input*k.wInput+panel*k.width*k.wOutput))
+			if convert != nil {
+				narrow := dense
+				dense = raw.Pointer(t.Scratch(n * f32))
+				convert(dense, narrow, nil, nil, n)
+			}
+			block := micro.Block{
+				Rows: k.points, Cols: shape[3], Depth: taps, A: raw.Pointer(factors), RowOffsets: &rows[0],
+				Segments: &rows[0], SegmentCount: 1, BStride: shape[3] * f32,
+			}
+			for j := range channelUnit {
+				block.B = unsafe.Add(dense, j*taps*block.BStride)
+				block.Dst, block.DstStride = unsafe.Pointer(&dst[panel*k.points*k.panelBytes()+(input+j)*k.width*f32]), k.panelBytes()
+				k.set.Multiply(&block)
+			}
+		})
+	})
+}
+
+// A grid holds, for each point, a row of channels for each square of a task.
+type grid struct {
+	first                     unsafe.Pointer
+	pointStride, squareStride int
+}
+
+// newGrid spaces points by an odd number of cache lines, which keeps them out of each other's cache sets.
+func (k *winograd) newGrid(t *kernel.Thread, squares, channels int) grid {
+	stride := (gemm.CeilDiv(squares*channels*f32, raw.CacheLine) | 1) * raw.CacheLine
+	return grid{raw.Pointer(t.Scratch(k.points * stride)), stride, channels * f32}
+}
+
+func (k *winograd) task(t *kernel.Thread, i int) {
+	first, firstPanel := i%k.squareTasks*k.taskSquares, i/k.squareTasks*k.taskPanels
+	n := min(k.taskSquares, k.squares(k.side)-first)
+	inputs, sums := k.newGrid(t, n, k.inputs), k.newGrid(t, n, k.width)
+	patch := micro.Patch{Spill: raw.Pointer(t.Scratch(micro.SpillBytes))}
+	k.spreadSquares(t, &patch, inputs, first, n)
+
+	block := micro.Block{Rows: n, Depth: k.inputs, RowOffsets: &k.rowOffsets[0], Segments: &k.rowOffsets[0], SegmentCount: 1, BStride: k.width * f32}
+	block.AheadStep = min(gemm.CeilDiv(4*block.BStride, gemm.CeilDiv(n, micro.TileRows)), raw.CacheLine)
+	for panel := firstPanel; panel < min(firstPanel+k.taskPanels, k.panels); panel++ {
+		block.Cols = min(k.width, k.outputs-panel*k.width)
+		for point := range k.points {
+			t.Poll()
+			block.A, block.B = unsafe.Add(inputs.first, point*inputs.pointStride), unsafe.Pointer(&k.weights[(panel*k.points+point)*k.panelBytes()])
+			block.Dst, block.DstStride = unsafe.Add(sums.first, point*sums.pointStride), sums.squareStride
+			block.Ahead = uintptr(block.B) + uintptr(k.panelBytes())
+			k.set.Multiply(&block)
+		}
+		patch.Cols, patch.PointStride = block.Cols, sums.pointStride
+		for done := 0; done < n; {
+			band, left := (first+done)/k.across, (first+done)%k.across
+			run := min(n-done, k.across-left)
+			patch.Points = unsafe.Add(sums.first, done*sums.squareStride)
+			k.gatherSquares(t, &patch, band, left, run, panel*k.width)
+			done += run
+		}
+	}
+}
+
+func (k *winograd) spreadSquares(t *kernel.Thread, patch *micro.Patch, to grid, first, n int) {
+	rows, cols, side := &k.axes[0], &k.axes[1], k.side+2
+	x, zeros := k.x.At(t, 0), raw.Pointer(k.zeros)
+	patch.Cols, patch.PointStride = k.inputs, to.pointStride
+	image, band, square := first/k.across/k.down, first/k.across%k.down, first%k.across
+	for i := range n {
+		top, left := band*k.side-rows.low, square*k.side-cols.low
+		for y := range side {
+			offset := (image*k.xBatch + (top+y)*rows.xStride + left*cols.xStride) * f32
+			for j := range side {
+				pixel := zeros
+				if uint(top+y) < uint(rows.in) && uint(left+j) < uint(cols.in) {
+					pixel = unsafe.Add(x, offset+j*cols.xStride*f32)
+				}
+				patch.Pixels[y*side+j] = pixel
+			}
+		}
+		patch.Points = unsafe.Add(to.first, i*to.squareStride)
+		k.spread.Run(patch)
+		if square++; square == k.across {
+			if square, band = 0, band+1; band == k.down {
+				band, image = 0, image+1
+			}
+		}
+	}
+}
+
+// gatherSquares finishes n adjacent squares of a band, for the channels from col on.
+func (k *winograd) gatherSquares(t *kernel.Thread, patch *micro.Patch, band, square, n, col int) {
+	defer t.Release(t.Mark())
+	top, left := band%k.down*k.side, square*k.side
+	line, height, width := band/k.down*k.axes[0].out+top, min(k.side, k.axes[0].out-top), min(n*k.side, k.axes[1].out-left)
+	var lines [4]micro.Result
+	for y := range lines[:height] {
+		if k.finisher.Direct() {
+			k.finisher.Output(t, &lines[y], line+y, left, col)
+		} else {
+			lines[y].Dst, lines[y].DstStride = raw.Pointer(t.Scratch(width*patch.Cols*f32)), patch.Cols*f32
+		}
+		k.finisher.Fuse(t, &lines[y], line+y, left, col)
+	}
+	// Pixels beyond the edge of the output go nowhere.
+	nowhere, points := raw.Pointer(t.Scratch(patch.Cols*f32)), patch.Points
+	patch.Result = lines[0]
+	for i := range n {
+		for y := range k.side {
+			for j := range k.side {
+				pixel, addend, r := nowhere, lines[0].Addend, &lines[y]
+				if x := i*k.side + j; y < height && x < width {
+					pixel, addend = unsafe.Add(r.Dst, x*r.DstStride), unsafe.Add(r.Addend, x*r.AddendStride)
+				}
+				patch.Pixels[y*k.side+j], patch.Addends[y*k.side+j] = pixel, addend
+			}
+		}
+		patch.Points = unsafe.Add(points, i*k.width*f32)
+		k.gather.Run(patch)
+	}
+	for y := 0; y < height && !k.finisher.Direct(); y++ {
+		k.finisher.Finish(t, lines[y].Dst, patch.Cols, line+y, left, width, col, patch.Cols)
+	}
+}

@@ -1,0 +1,147 @@
+package gemm
+
+import (
+	"math"
+	"runtime"
+
+	"github.com/amber/amber/kernels/internal/micro"
+)
+
+// Nothing in this file moves a bit: a sum that is cut into blocks resumes where it stopped.
+
+// Sizes in bytes, for an L2 of 512 KiB or more.
+const (
+	// depthBytes is the most of a row of A that one pass takes.
+	depthBytes = 3 << 10
+	// chunkBytes bounds the rows of A that meet every panel of a task before the next rows do.
+	chunkBytes = 192 << 10
+	// shelfBytes bounds the panels that several chunks share.
+	shelfBytes = 512 << 10
+	// sumBytes bounds the sums that wait in scratch memory for the epilogue.
+	sumBytes = 256 << 10
+)
+
+const (
+	// streamDepth is the rows of a wide B that are read in place at once: about as many streams as a CPU prefetches.
+	streamDepth = 16
+	// taskCycles is the fixed cost of a task, and forkCycles that of using other threads.
+	taskCycles, forkCycles = 300, 4000
+)
+
+// blocking says how a product is cut into tasks, and a task into passes over the depth and chunks of rows.
+type blocking struct {
+	taskBatches, taskRows, taskCols int
+	batchTasks, rowTasks, colTasks  int
+	// rowsOuter makes adjacent tasks, which one thread tends to get, share their rows and not their columns.
+	rowsOuter bool
+	passDepth int
+	chunkRows int
+}
+
+func (b *blocking) tasks() int { return b.batchTasks * b.rowTasks * b.colTasks }
+
+// balanced returns the multiple of unit, near limit or below, that cuts n into equal parts.
+func balanced(n, limit, unit int) int {
+	return min(n, RoundUp(CeilDiv(n, CeilDiv(n, max(limit, 1))), unit))
+}
+
+// passDepth returns the depth of a pass. If A is read in segments, it is whole ones or a part of one.
+func (p *product) choosePassDepth() int {
+	limit := depthBytes / p.set.Operand.Size()
+	switch {
+	case p.b.supply == alongDepth:
+		return p.depth
+	case p.b.supply == inPlace && p.b.count > 1 && p.depth*p.b.rowBytes > smallPanel:
+		limit = streamDepth * min(p.rows, 4)
+	case p.b.widen != nil && p.rows <= rowsWorthPacking:
+		limit = smallPanel / p.b.rowBytes
+	case p.rows == 1 && p.b.supply == prepared && p.a.reader == nil:
+		limit = longestCopy
+	}
+	if segment := p.a.segment; segment <= limit {
+		return balanced(p.depth, limit, segment)
+	}
+	return balanced(p.a.segment, limit, 4)
+}
+
+// chooseBlocking tries grids of tasks, and keeps the one that it expects to end first.
+func (p *product) chooseBlocking() blocking {
+	threads, size := runtime.GOMAXPROCS(0), p.set.Sum.Size()
+	best, least := blocking{}, math.Inf(1)
+	b := blocking{passDepth: p.choosePassDepth(), rowsOuter: p.rows > p.cols}
+	passBytes := b.passDepth * p.set.Operand.Size()
+	for colTasks := 1; b.taskCols != min(p.b.width, p.cols); colTasks = nextCount(colTasks) {
+		b.taskCols = min(RoundUp(CeilDiv(p.cols, colTasks), p.b.width), p.cols)
+		b.colTasks, b.taskRows = CeilDiv(p.cols, b.taskCols), 0
+		for rowTasks := 1; b.taskRows != min(micro.TileRows, p.rows); rowTasks = nextCount(rowTasks) {
+			b.taskRows = min(RoundUp(CeilDiv(p.rows, rowTasks), micro.TileRows), p.rows)
+			b.rowTasks = CeilDiv(p.rows, b.taskRows)
+			b.chunkRows = balanced(b.taskRows, min(chunkBytes/passBytes, sumBytes/size/b.taskCols), micro.TileRows)
+			if smallest := b.taskCols <= p.b.width && b.taskRows <= micro.TileRows; !smallest && !p.fits(&b) {
+				continue
+			}
+			if cycles := p.batchUp(&b, threads); cycles < least {
+				best, least = b, cycles
+			}
+		}
+	}
+	return best
+}
+
+// nextCount counts 1, 2, 3, 4, 6, 8, 12, 16, ...
+func nextCount(n int) int {
+	if n&(n-1) == 0 {
+		return n + max(n/2, 1)
+	}
+	return n / 3 * 4
+}
+
+// fits reports whether what a task keeps stays in its cache.
+func (p *product) fits(b *blocking) bool {
+	size := p.set.Sum.Size()
+	shelved := p.b.supply == perTask || b.chunkRows < b.taskRows
+	if shelved && p.b.supply != alongDepth && b.taskCols > max(p.b.width, shelfBytes/size/b.passDepth) {
+		return false
+	}
+	waiting := b.chunkRows
+	if b.passDepth < p.depth && !p.finisher.Direct() {
+		waiting = b.taskRows
+	}
+	return b.taskCols <= 2*sumBytes/size/waiting
+}
+
+// batchUp gives tasks as many products of the batch as is best, and returns the cycles that they all take.
+func (p *product) batchUp(b *blocking, threads int) float64 {
+	one := p.blockCycles(b.taskRows, b.taskCols)
+	b.taskBatches = 1
+	if whole := one * float64(p.batches); b.rowTasks*b.colTasks == 1 {
+		if whole < 2*forkCycles || threads == 1 && whole < 1e6 {
+			b.taskBatches, b.batchTasks = p.batches, 1
+			return whole
+		}
+		b.taskBatches = balanced(p.batches, min(int(20*taskCycles/one), p.batches/threads), 1)
+	}
+	b.batchTasks = CeilDiv(p.batches, b.taskBatches)
+	task := one*float64(b.taskBatches) + taskCycles
+	if b.tasks() == 1 {
+		return task
+	}
+	// A thread may start late or be slowed, and the others then wait for a part of its last task.
+	const lag = 0.15
+	return task*(float64(CeilDiv(b.tasks(), threads))+lag) + forkCycles
+}
+
+// blockCycles estimates the time of one block of one product.
+func (p *product) blockCycles(rows, cols int) float64 {
+	// The cycles per vector of fetching an operand, which is mostly hidden, and of packing it.
+	const fetch, pack = 1, 10
+	perA, perB := float64(fetch), float64(2*fetch)
+	if p.a.reader != nil {
+		perA = pack
+	}
+	if p.b.supply == perTask {
+		perB = pack
+	}
+	height, vectors, lanes := float64(rows), float64(cols)/float64(p.set.Lanes), float64(p.set.Lanes)
+	return float64(p.depth)*(height*max(vectors, 1)/2+height/lanes*perA+vectors*perB) + 2*height*vectors + taskCycles/3
+}

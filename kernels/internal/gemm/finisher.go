@@ -1,0 +1,113 @@
+package gemm
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/micro"
+	"github.com/amber/amber/kernels/internal/tile"
+	"github.com/amber/amber/tensor"
+)
+
+// A Layout says which axes of a result number its matrices, their rows and their columns.
+type Layout struct{ Batch, Rows, Cols []int }
+
+// A Finisher applies an epilogue to blocks of sums: its first steps in the
+// registers of a micro routine, and the rest while the block is in the cache.
+type Finisher struct {
+	size int // of a sum
+	rows int // of a matrix
+
+	scale, bias, bounds []byte
+	addend              *matrices
+	// Either the routine stores to output, or rest takes its sums.
+	output *matrices
+	rest   *tile.Epilogue
+}
+
+// matrices is a view whose rows are evenly spaced runs of adjacent elements.
+type matrices struct {
+	kernel.View
+	batch  walk
+	stride int
+}
+
+// matricesOf returns nil for a view that is not of that kind.
+func (l Layout) matricesOf(shape []int, v kernel.View) *matrices {
+	rows := walkOf(shape, v.Strides, l.Rows)
+	if !rows.even() || !walkOf(shape, v.Strides, l.Cols).adjacent() {
+		return nil
+	}
+	return &matrices{v, walkOf(shape, v.Strides, l.Batch), rows[0].stride}
+}
+
+func (m *matrices) at(buffers [][]byte, size, batch, row, col int) unsafe.Pointer {
+	return unsafe.Add(raw.Pointer(buffers[m.Buffer]), (m.Offset+m.batch.offset(batch)+row*m.stride+col)*size)
+}
+
+// NewFinisher divides an epilogue. If fuse is false, no step of it is done in registers.
+func NewFinisher(env *kernel.Env, epilogue *kernel.Program, sum tensor.DType, layout Layout, fuse bool) *Finisher {
+	f := &Finisher{size: sum.Size(), rows: ir.Product(ir.Pick(epilogue.Shape, layout.Rows))}
+	done := 0
+	if exact := epilogue.Nodes[0].DType == sum; exact && fuse {
+		done = f.absorb(epilogue, layout)
+	}
+	if out := epilogue.Outputs[0]; out.Node == done && epilogue.Nodes[done].DType == sum {
+		f.output = layout.matricesOf(epilogue.Shape, out.View)
+	}
+	if f.output == nil {
+		f.rest = tile.NewEpilogue(env, startingAt(epilogue, done), sum, slices.Concat(layout.Batch, layout.Rows), layout.Cols)
+	}
+	return f
+}
+
+// Direct reports whether sums go to [Finisher.Output]. If not, they go to scratch memory and then to [Finisher.Finish].
+func (f *Finisher) Direct() bool { return f.output != nil }
+
+// Output points r at the output, from the given element on.
+func (f *Finisher) Output(t *kernel.Thread, r *micro.Result, batch, row, col int) {
+	r.Dst, r.DstStride = f.output.at(t.Out, f.size, batch, row, col), f.output.stride*f.size
+}
+
+// Fuse sets the steps of r, for a block that starts at the given element.
+func (f *Finisher) Fuse(t *kernel.Thread, r *micro.Result, batch, row, col int) {
+	if f.scale != nil {
+		r.Scale, r.Bias = unsafe.Pointer(&f.scale[col*f.size]), unsafe.Pointer(&f.bias[col*f.size])
+	}
+	if f.addend != nil {
+		r.Addend, r.AddendStride = f.addend.at(t.In, f.size, batch, row, col), f.addend.stride*f.size
+	}
+	r.Bounds = raw.Pointer(f.bounds)
+}
+
+// Finish runs the rest of the epilogue on a block of sums whose rows are stride elements apart.
+func (f *Finisher) Finish(t *kernel.Thread, sums unsafe.Pointer, stride, batch, row, rows, col, cols int) {
+	f.rest.Finish(t, sums, stride, batch*f.rows+row, rows, col, cols)
+}
+
+// startingAt returns what remains of an epilogue once a node is known, which becomes its Accumulated.
+func startingAt(p *kernel.Program, known int) *kernel.Program {
+	rest := &kernel.Program{Shape: p.Shape, Nodes: []kernel.Node{{Kind: kernel.Accumulated, DType: p.Nodes[known].DType}}}
+	out := p.Outputs[0]
+	needed := make([]bool, len(p.Nodes))
+	needed[out.Node] = true
+	for i := out.Node; i >= 0; i-- {
+		if needed[i] = needed[i] && i != known; needed[i] {
+			for _, arg := range p.Nodes[i].Args {
+				needed[arg] = true
+			}
+		}
+	}
+	renumbered := make([]int, len(p.Nodes))
+	for i, node := range p.Nodes {
+		if needed[i] {
+			node.Args, renumbered[i] = ir.Pick(renumbered, node.Args), len(rest.Nodes)
+			rest.Nodes = append(rest.Nodes, node)
+		}
+	}
+	rest.Outputs = []kernel.Output{{Node: renumbered[out.Node], View: out.View}}
+	return rest
+}

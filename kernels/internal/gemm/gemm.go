@@ -1,0 +1,134 @@
+// Package gemm computes dot, and the contractions that conv turns into.
+//
+// A contraction is a batch of matrix products whose rows, columns and depth may
+// each span several strided axes. One operand, A, is broadcast an element at a
+// time from where it lies. The other, B, is read in vectors across its columns,
+// from panels that are packed if that pays: once for a constant, or else by each task.
+//
+// Every sum is one chain of multiply-adds from zero, in row-major order of the
+// contracted axes, however the work is blocked or divided. The exception is a
+// product of a few vectors with a matrix whose depth is adjacent in memory: see
+// [micro.Set.Inner]. Shapes, strides and which operands are constant decide between the two.
+package gemm
+
+import (
+	"slices"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/tensor"
+)
+
+// Bind returns the kernel of a dot.
+func Bind(env *kernel.Env, p *kernel.Product) kernel.Kernel {
+	dot, lhs, rhs := p.Instr.Attrs.(*ir.Dot), p.Instr.Args[0], p.Instr.Args[1]
+	lhsFree := ir.Axes(lhs.Rank(), dot.LhsBatch, dot.LhsContract)
+	rhsFree := ir.Axes(rhs.Rank(), dot.RhsBatch, dot.RhsContract)
+	c := Contraction{
+		Lhs: OperandOf(lhs.DType, p.Lhs), Rhs: OperandOf(rhs.DType, p.Rhs),
+		Sum: SumType(lhs.DType, dot.Result), Epilogue: p.Epilogue,
+	}
+	for i, l := range dot.LhsBatch {
+		c.Batch = append(c.Batch, Axis{lhs.Shape[l], p.Lhs.Strides[l], p.Rhs.Strides[dot.RhsBatch[i]], i})
+	}
+	for i, l := range lhsFree {
+		c.Rows = append(c.Rows, Axis{lhs.Shape[l], p.Lhs.Strides[l], 0, len(c.Batch) + i})
+	}
+	for i, r := range rhsFree {
+		c.Cols = append(c.Cols, Axis{rhs.Shape[r], 0, p.Rhs.Strides[r], len(c.Batch) + len(c.Rows) + i})
+	}
+	for i, l := range dot.LhsContract {
+		c.Depth = append(c.Depth, Axis{Size: lhs.Shape[l], Lhs: p.Lhs.Strides[l], Rhs: p.Rhs.Strides[dot.RhsContract[i]]})
+	}
+	return c.Bind(env)
+}
+
+// SumType returns the type in which a product accumulates.
+func SumType(operands, result tensor.DType) tensor.DType {
+	switch {
+	case result.IsFloat() || result.IsComplex():
+		return max(operands, result, tensor.F32)
+	case result.Size() == 8:
+		return tensor.I64
+	}
+	return tensor.I32
+}
+
+// A Contraction sums the products of two operands over its Depth.
+type Contraction struct {
+	Lhs, Rhs Operand
+	// Rows are the axes that only Lhs has, and Cols those that only Rhs has.
+	Batch, Rows, Cols, Depth []Axis
+	Sum                      tensor.DType
+	Epilogue                 *kernel.Program
+}
+
+// An Axis gives its stride in each operand, in elements, and its place in the epilogue's shape.
+type Axis struct{ Size, Lhs, Rhs, Result int }
+
+// Bind returns the contraction's kernel.
+func (c Contraction) Bind(env *kernel.Env) kernel.Kernel {
+	if count(c.Depth) == 0 {
+		c = c.ofZeros()
+	}
+	if other := c.transposed(); other.cost() < c.cost() {
+		c = other
+	}
+	return newProduct(env, c.withSharedBatchAsRows()).kernel()
+}
+
+// ofZeros returns a contraction of depth 1 whose sums are as empty ones.
+func (c Contraction) ofZeros() Contraction {
+	still := func(axes []Axis) []Axis {
+		return mapAxes(axes, func(a Axis) Axis { return Axis{Size: a.Size, Result: a.Result} })
+	}
+	zero := Operand{DType: c.Sum, Buffer: inZeros}
+	return Contraction{zero, zero, still(c.Batch), still(c.Rows), still(c.Cols), nil, c.Sum, c.Epilogue}
+}
+
+// transposed returns the same contraction with its operands exchanged.
+func (c Contraction) transposed() Contraction {
+	swapped := func(axes []Axis) []Axis {
+		return mapAxes(axes, func(a Axis) Axis { return Axis{a.Size, a.Rhs, a.Lhs, a.Result} })
+	}
+	return Contraction{c.Rhs, c.Lhs, swapped(c.Batch), swapped(c.Cols), swapped(c.Rows), swapped(c.Depth), c.Sum, c.Epilogue}
+}
+
+// withSharedBatchAsRows turns products that share their Rhs into one taller product.
+func (c Contraction) withSharedBatchAsRows() Contraction {
+	shared := func(a Axis) bool { return a.Rhs == 0 }
+	var rows []Axis
+	for _, a := range c.Batch {
+		if shared(a) {
+			rows = append(rows, a)
+		}
+	}
+	c.Batch, c.Rows = slices.DeleteFunc(slices.Clone(c.Batch), shared), append(rows, c.Rows...)
+	return c
+}
+
+func mapAxes[T any](axes []Axis, f func(Axis) T) []T {
+	mapped := make([]T, len(axes))
+	for i, a := range axes {
+		mapped[i] = f(a)
+	}
+	return mapped
+}
+
+func count(axes []Axis) int { return ir.Product(mapAxes(axes, func(a Axis) int { return a.Size })) }
+
+func inLhs(axes []Axis) walk {
+	return newWalk(mapAxes(axes, func(a Axis) leg { return leg{a.Size, a.Lhs} }))
+}
+
+func inRhs(axes []Axis) walk {
+	return newWalk(mapAxes(axes, func(a Axis) leg { return leg{a.Size, a.Rhs} }))
+}
+
+func inResult(axes []Axis) []int { return mapAxes(axes, func(a Axis) int { return a.Result }) }
+
+// CeilDiv returns n/d, rounded up.
+func CeilDiv(n, d int) int { return (n + d - 1) / d }
+
+// RoundUp returns the least multiple of unit that is at least n.
+func RoundUp(n, unit int) int { return CeilDiv(n, unit) * unit }

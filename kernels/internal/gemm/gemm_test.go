@@ -1,0 +1,187 @@
+package gemm_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/kernels/internal/gemm"
+	pt "github.com/amber/amber/kernels/internal/gemm/producttest"
+	"github.com/amber/amber/tensor"
+)
+
+func check(t *testing.T, c pt.Case) string {
+	t.Helper()
+	dot := c.Attrs.(*ir.Dot)
+	lhs, rhs := make([]int, len(c.Lhs.Shape)), make([]int, len(c.Rhs.Shape))
+	lhsKept := slices.Concat(dot.LhsBatch, ir.Axes(len(lhs), dot.LhsBatch, dot.LhsContract))
+	rhsFree := ir.Axes(len(rhs), dot.RhsBatch, dot.RhsContract)
+	put := func(index, axes, values []int) {
+		for i, axis := range axes {
+			index[axis] = values[i]
+		}
+	}
+	return pt.Check(t, c, gemm.Bind, func(result []int, visit func(lhs, rhs []int)) {
+		put(lhs, lhsKept, result)
+		put(rhs, dot.RhsBatch, result)
+		put(rhs, rhsFree, result[len(lhsKept):])
+		pt.Each(ir.Pick(c.Lhs.Shape, dot.LhsContract), func(k []int) {
+			put(lhs, dot.LhsContract, k)
+			put(rhs, dot.RhsContract, k)
+			visit(lhs, rhs)
+		})
+	})
+}
+
+// matmul is a batch of products. Its flags are c for a constant rhs, and l and r for transposed operands.
+func matmul(types [2]tensor.DType, batch, m, n, k int, flags string, steps ...pt.Step) pt.Case {
+	c := pt.Case{
+		Op: ir.OpDot, DType: types[0], Steps: steps,
+		Attrs: &ir.Dot{LhsBatch: []int{0}, RhsBatch: []int{0}, LhsContract: []int{2}, RhsContract: []int{1}, Result: types[1]},
+		Lhs:   pt.Operand{Shape: []int{batch, m, k}}, Rhs: pt.Operand{Shape: []int{batch, k, n}},
+	}
+	for _, flag := range flags {
+		switch flag {
+		case 'c':
+			c.Rhs.Constant = true
+		case 'l':
+			c.Lhs.Order = []int{0, 2, 1}
+		case 'r':
+			c.Rhs.Order = []int{0, 2, 1}
+		}
+	}
+	return c
+}
+
+var (
+	f32  = [2]tensor.DType{tensor.F32, tensor.F32}
+	f64  = [2]tensor.DType{tensor.F64, tensor.F64}
+	bf16 = [2]tensor.DType{tensor.BF16, tensor.F32}
+	i8   = [2]tensor.DType{tensor.I8, tensor.I32}
+)
+
+func TestAnyAxesLayoutsAndTypes(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	sizes := func(most, limit int) []int {
+		sizes := make([]int, r.IntN(most+1))
+		for i := range sizes {
+			sizes[i] = 1 + r.IntN(limit/len(sizes)/len(sizes))
+		}
+		return sizes
+	}
+	for i := range 40 * len(pt.Types) {
+		types := pt.Types[i%len(pt.Types)]
+		batch, rows, cols, depth := sizes(2, 9), sizes(2, 20), sizes(2, 40), sizes(2, 40)
+		if r.IntN(20) == 0 {
+			depth = append(depth, 0)
+		}
+		operand := func(free []int) (o pt.Operand, batchAxes, depthAxes []int) {
+			shape := slices.Concat(batch, depth, free)
+			places := r.Perm(len(shape))
+			return pt.Random(r, ir.Pick(shape, ir.Inverse(places))), places[:len(batch)], places[len(batch):][:len(depth)]
+		}
+		dot := &ir.Dot{Result: types[1]}
+		c := pt.Case{Op: ir.OpDot, Attrs: dot, DType: types[0], Steps: pt.RandomSteps(r, types[1])}
+		c.Lhs, dot.LhsBatch, dot.LhsContract = operand(rows)
+		c.Rhs, dot.RhsBatch, dot.RhsContract = operand(cols)
+		c.Order = pt.Random(r, slices.Concat(batch, rows, cols)).Order
+		check(t, c)
+	}
+}
+
+func TestEveryTileShape(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for _, types := range [][2]tensor.DType{f32, f64, bf16, {tensor.F16, tensor.F32}, i8, {tensor.I32, tensor.I32}} {
+		for _, m := range []int{1, 2, 5, 13} {
+			for n := 1; n < 140; n += 1 + r.IntN(6) {
+				check(t, matmul(types, 1, m, n, 1+r.IntN(20), []string{"", "c"}[n%2], pt.RandomSteps(r, types[1])...))
+			}
+		}
+	}
+}
+
+func TestRoutesOverSeveralBlocks(t *testing.T) {
+	rest := []pt.Step{{Op: ir.OpAdd, With: pt.Channel}, {Op: ir.OpMul, With: pt.Residual}}
+	for _, c := range []struct {
+		route string
+		pt.Case
+	}{
+		{"packed", matmul(f32, 1, 70, 131, 801, "", pt.BiasRelu...)},
+		{"packed", matmul(f64, 1, 45, 70, 401, "lr", rest...)},
+		{"packed", matmul(f32, 1, 50, 200, 300, "l")},
+		{"packed", matmul(i8, 1, 20, 70, 1601, "r")},
+		{"prepacked", matmul(f32, 2, 9, 150, 901, "cr", rest...)},
+		{"prepacked", matmul(f32, 1, 1, 300, 1001, "c", pt.BiasRelu...)},
+		{"prepacked", matmul(bf16, 1, 1, 300, 1001, "c")},
+		{"prepacked", matmul(bf16, 1, 31, 70, 801, "c")},
+		{"prepacked", matmul(i8, 1, 7, 130, 1603, "c", rest...)},
+		{"prepacked", matmul(f32, 1, 3001, 24, 17, "c", rest...)},
+		{"in place", matmul(f32, 1, 1, 2001, 301, "", rest...)},
+		{"in place", matmul(f32, 1, 3, 333, 301, "")},
+		{"in place", matmul(f32, 500, 4, 16, 4, "")},
+		{"inner", matmul(f32, 1, 1003, 1, 301, "")},
+		{"inner", matmul(f64, 3, 3, 101, 77, "r", rest...)},
+		{"inner", matmul(f32, 1, 1, 300, 288, "cr", pt.BiasRelu...)},
+		{"inner", matmul(f32, 1, 1, 1, 100_001, "")},
+	} {
+		t.Run(fmt.Sprint(c.DType, c.Lhs.Shape, c.Rhs.Shape), func(t *testing.T) {
+			assert.Contains(t, check(t, c.Case), ", "+c.route)
+		})
+	}
+}
+
+func BenchmarkDot(b *testing.B) {
+	for _, c := range []struct {
+		class          string
+		types          [2]tensor.DType
+		batch, m, n, k int
+		flags          string
+	}{
+		{"large", f32, 1, 1024, 1024, 1024, ""},
+		{"large", f32, 1, 1001, 1001, 1001, ""},
+		{"large", f32, 1, 1024, 1024, 1024, "c"},
+		{"large", f64, 1, 1024, 1024, 1024, ""},
+		{"large", bf16, 1, 1024, 1024, 1024, "c"},
+		{"large", i8, 1, 1024, 1024, 1024, "c"},
+		{"layer", f32, 1, 128, 1536, 384, "c"},
+		{"layer", f32, 1, 128, 384, 1536, "c"},
+		{"layer", bf16, 1, 128, 1536, 384, "c"},
+		{"training", f32, 1, 256, 512, 784, ""},
+		{"training", f32, 1, 784, 512, 256, "l"},
+		{"training", f32, 1, 256, 512, 512, "r"},
+		{"skinny", f32, 1, 256, 10, 512, ""},
+		{"skinny", f32, 1, 512, 10, 256, "l"},
+		{"skinny", f32, 1, 256, 512, 10, "r"},
+		{"skinny", f32, 1, 12544, 96, 16, "c"},
+		{"skinny", f32, 1, 3136, 24, 144, "c"},
+		{"skinny", f32, 1, 8, 2048, 2048, ""},
+		{"skinny", f32, 1, 100_000, 3, 3, ""},
+		{"skinny", f32, 1, 16, 16, 100_000, "l"},
+		{"batched", f32, 12, 128, 128, 32, "r"},
+		{"batched", f32, 12, 128, 32, 128, ""},
+		{"batched", f32, 6, 1, 256, 48, "r"},
+		{"batched", f32, 6, 1, 48, 256, ""},
+		{"batched", f32, 10_000, 3, 3, 3, ""},
+		{"batched", f32, 10_000, 1, 1, 32, ""},
+		{"vector", f32, 1, 1, 128, 64, "c"},
+		{"vector", f32, 1, 1, 512, 256, "c"},
+		{"vector", f32, 1, 1, 4096, 4096, "c"},
+		{"vector", f32, 1, 1, 4096, 4096, ""},
+		{"vector", f32, 1, 1, 4096, 4096, "r"},
+		{"vector", f32, 1, 1, 50_000, 288, "r"},
+		{"vector", bf16, 1, 1, 512, 256, "c"},
+		{"vector", bf16, 1, 1, 4096, 4096, "c"},
+		{"vector", i8, 1, 1, 4096, 4096, "c"},
+		{"other", [2]tensor.DType{tensor.C64, tensor.C64}, 1, 256, 256, 256, ""},
+		{"other", [2]tensor.DType{tensor.I32, tensor.I32}, 1, 256, 256, 256, ""},
+		{"other", [2]tensor.DType{tensor.I64, tensor.I64}, 1, 256, 256, 256, ""},
+	} {
+		b.Run(fmt.Sprintf("%s/%s/%dx%dx%dx%d%s", c.class, c.types[0], c.batch, c.m, c.n, c.k, c.flags), func(b *testing.B) {
+			pt.Bench(b, matmul(c.types, c.batch, c.m, c.n, c.k, c.flags), gemm.Bind, c.batch*c.m*c.n*c.k)
+		})
+	}
+}

@@ -1,0 +1,122 @@
+package gemm
+
+import (
+	"unsafe"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/tensor"
+)
+
+// An Operand is a [kernel.View] with a type, and without its strides.
+type Operand struct {
+	DType          tensor.DType
+	Buffer, Offset int
+	Constant       *ir.Blob
+}
+
+// These stand in Operand.Buffer for memory other than Thread.In.
+const (
+	InShared = -1 - iota
+	inZeros
+)
+
+var zeros = raw.Alloc(4 * raw.CacheLine)
+
+// OperandOf returns the operand that a view finds.
+func OperandOf(dtype tensor.DType, v kernel.View) Operand {
+	return Operand{dtype, v.Buffer, v.Offset, v.Constant}
+}
+
+// At returns the address of the element that lies offset elements from the first.
+func (o *Operand) At(t *kernel.Thread, offset int) unsafe.Pointer {
+	buffer := zeros
+	if o.Buffer >= 0 {
+		buffer = t.In[o.Buffer]
+	} else if o.Buffer == InShared {
+		buffer = t.Shared
+	}
+	return o.In(buffer, offset)
+}
+
+// In is At in the given buffer.
+func (o *Operand) In(buffer []byte, offset int) unsafe.Pointer {
+	return unsafe.Add(raw.Pointer(buffer), (o.Offset+offset)*o.DType.Size())
+}
+
+// A walk numbers the indices of some axes in row-major order, and finds their offsets.
+// It has at least one leg, and no two that could be one.
+type walk []leg
+
+type leg struct{ size, stride int }
+
+func newWalk(legs []leg) walk {
+	var w walk
+	for _, l := range legs {
+		switch last := len(w) - 1; {
+		case l.size == 1:
+		case last >= 0 && w[last].stride == l.size*l.stride:
+			w[last] = leg{w[last].size * l.size, l.stride}
+		default:
+			w = append(w, l)
+		}
+	}
+	if w == nil {
+		return walk{{1, 1}}
+	}
+	return w
+}
+
+func walkOf(shape, strides, axes []int) walk {
+	legs := make([]leg, len(axes))
+	for i, axis := range axes {
+		legs[i] = leg{shape[axis], strides[axis]}
+	}
+	return newWalk(legs)
+}
+
+// last returns the leg that varies fastest.
+func (w walk) last() leg { return w[len(w)-1] }
+
+// even reports whether the offsets are multiples of one stride.
+func (w walk) even() bool { return len(w) == 1 }
+
+// adjacent reports whether the offsets are the indices themselves.
+func (w walk) adjacent() bool { return w.even() && w[0].stride == 1 }
+
+// offset returns the offset of index i.
+func (w walk) offset(i int) int {
+	offset := 0
+	for axis := len(w) - 1; axis > 0; axis-- {
+		offset += i % w[axis].size * w[axis].stride
+		i /= w[axis].size
+	}
+	return offset + i*w[0].stride
+}
+
+// run returns how many indices from i on, up to limit, are one stride of the last leg apart.
+func (w walk) run(i, limit int) int {
+	if w.even() {
+		return limit
+	}
+	return min(w.last().size-i%w.last().size, limit)
+}
+
+// list fills offsets with those of the indices from first on, in bytes.
+func (w walk) list(offsets []int, first, elementSize int) {
+	stride := w.last().stride * elementSize
+	for len(offsets) > 0 {
+		n, at := w.run(first, len(offsets)), w.offset(first)*elementSize
+		for i := range offsets[:n] {
+			offsets[i] = at
+			at += stride
+		}
+		offsets, first = offsets[n:], first+n
+	}
+}
+
+// Ints returns scratch memory for n ints.
+func Ints(t *kernel.Thread, n int) []int {
+	return raw.As[int](t.Scratch(n * int(unsafe.Sizeof(n))))
+}

@@ -1,0 +1,170 @@
+package gemm
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/micro"
+	"github.com/amber/amber/tensor"
+)
+
+// A supply says where the panels of B come from.
+type supply uint8
+
+const (
+	inPlace    supply = iota // the operand is read where it lies, but for a ragged last panel
+	perTask                  // each task packs what it needs
+	prepared                 // a constant is packed once
+	alongDepth               // there are no panels: each column is a vector for an inner product
+)
+
+func (s supply) String() string { return [...]string{"in place", "packed", "prepacked", "inner"}[s] }
+
+// panels is the operand B, cut into strips of columns. A packed panel holds one
+// row after another, or for a Set whose Step is 2, one pair of rows, interleaved.
+type panels struct {
+	Operand
+	supply             supply
+	batch, depth, cols walk
+	// width is the columns of a panel, which fill whole vectors.
+	width, lanes, step int
+	// rowBytes is the size of a row of a panel as it is multiplied.
+	rowBytes int
+	reader   *reader
+
+	// These are for a prepared operand, which is packed in its stored type.
+	data      []byte
+	stored    tensor.DType
+	widen     kernel.Loop
+	count     int // of the panels of one matrix
+	panelSize int // in bytes
+}
+
+func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
+	rows, cols, depth := count(c.Rows), count(c.Cols), count(c.Depth)
+	b := &panels{
+		Operand: c.Rhs, batch: inRhs(c.Batch), depth: inRhs(c.Depth), cols: inRhs(c.Cols),
+		lanes: set.Lanes, step: set.Step(), stored: set.Operand,
+	}
+	widest := set.Width
+	if rows == 1 {
+		widest = max(widest, micro.RowVectors*set.Lanes)
+	}
+	b.count = CeilDiv(cols, widest)
+	b.width = RoundUp(CeilDiv(cols, b.count), set.Lanes)
+	b.count, b.rowBytes = CeilDiv(cols, b.width), b.width*set.Operand.Size()
+
+	usable := b.DType == set.Operand && b.step == 1 && b.cols.adjacent() && b.depth.even()
+	switch {
+	case c.byInnerProducts():
+		b.supply, b.width = alongDepth, innerWidth
+		return b
+	case c.packsOnce():
+		b.supply, b.stored = prepared, storedType(b.DType, set.Operand)
+		b.widen = Converter(isa, set.Operand, b.stored)
+		b.panelSize = RoundUp(depth, b.step) * b.width * b.stored.Size()
+	case usable && (rows <= rowsWorthPacking || depth*b.rowBytes <= smallPanel):
+		b.supply = inPlace
+	default:
+		b.supply = perTask
+	}
+	b.reader = newReader(isa, b.stored, b.DType, b.depth, b.cols, b.width)
+	return b
+}
+
+const (
+	// innerWidth is the unit in which tasks share out inner products.
+	innerWidth = 16
+	// rowsWorthPacking is the height of A up to which B is read too few times to repay a copy.
+	rowsWorthPacking = 24
+	// smallPanel is the size up to which a panel stays in L1 whatever its stride.
+	smallPanel = 16 << 10
+	// stripe is the rows that are packed across all panels before the next ones, to read memory in order.
+	stripe = 16
+)
+
+// prepare packs a constant.
+func (b *panels) prepare(env *kernel.Env, t *kernel.Thread, batches, cols, depth int) {
+	const groupPanels, groupDepth = 8, 256
+	layout := fmt.Sprint("panels ", b.DType, b.stored, b.Offset, b.batch, b.depth, b.cols, b.width, b.step)
+	across, down := CeilDiv(b.count, groupPanels), CeilDiv(depth, groupDepth)
+	b.data = env.Packed(t, b.Constant, layout, batches*b.count*b.panelSize, func(dst, src []byte) {
+		t.Parallel(batches*down*across, func(t *kernel.Thread, i int) {
+			batch, panel := i/(down*across), i%across*groupPanels
+			ks := span{0, depth}.part(i/across%down*groupDepth, groupDepth)
+			first := unsafe.Pointer(&dst[b.storedAt(batch, panel, ks.first)])
+			b.pack(t, first, b.panelSize, b.In(src, b.batch.offset(batch)), ks, span{0, cols}.part(panel*b.width, groupPanels*b.width))
+		})
+	})
+}
+
+// storedAt returns the place in data of a row of a panel.
+func (b *panels) storedAt(batch, panel, k int) int {
+	return (batch*b.count+panel)*b.panelSize + k*b.width*b.stored.Size()
+}
+
+// pack writes some rows of the panels that hold cols, each panelStride bytes after the last.
+func (b *panels) pack(t *kernel.Thread, dst unsafe.Pointer, panelStride int, matrix unsafe.Pointer, ks, cols span) {
+	height, rowSize := ks.n, b.width*b.stored.Size()
+	if b.cols.last().stride == 1 && cols.n > b.width {
+		height = stripe
+	}
+	for k := ks.first; k < ks.end(); k += height {
+		for panel := range CeilDiv(cols.n, b.width) {
+			rows, strip := ks.part(k, height), cols.part(cols.first+panel*b.width, b.width)
+			piece := unsafe.Slice((*byte)(unsafe.Add(dst, panel*panelStride+(k-ks.first)*rowSize)), RoundUp(rows.n, b.step)*rowSize)
+			if strip.n < b.width || rows.n%b.step != 0 {
+				clear(piece) // junk might be subnormal, and slow
+			}
+			b.reader.read(t, raw.Pointer(piece), matrix, rows, strip)
+			if b.step == 2 && b.stored.Size() == 1 {
+				interleave(piece, b.width)
+			} else if b.step == 2 {
+				interleave(raw.As[int16](piece), b.width)
+			}
+		}
+	}
+}
+
+// interleave shuffles each two rows into one row of pairs.
+func interleave[T any](rows []T, width int) {
+	var spare [micro.RowVectors * micro.GroupBytes / 4]T
+	for ; len(rows) > 0; rows = rows[2*width:] {
+		copy(spare[:], rows[:width])
+		for j, x := range spare[:width] {
+			rows[2*j], rows[2*j+1] = x, rows[width+j]
+		}
+	}
+}
+
+// A shelf is the panels that one task multiplies by, over one range of depth.
+type shelf struct {
+	first       unsafe.Pointer
+	panelStride int
+	rowStride   int
+	// ragged, if set, is a packed copy of the last panel.
+	ragged unsafe.Pointer
+}
+
+// shelve makes panels ready, in scratch memory if need be.
+func (b *panels) shelve(t *kernel.Thread, batch int, ks, cols span) shelf {
+	size := RoundUp(ks.n, b.step) * b.rowBytes
+	switch b.supply {
+	case prepared:
+		return shelf{first: unsafe.Pointer(&b.data[b.storedAt(batch, cols.first/b.width, ks.first)]), panelStride: b.panelSize, rowStride: b.step * b.rowBytes}
+	case perTask:
+		packed := raw.Pointer(t.Scratch(CeilDiv(cols.n, b.width) * size))
+		b.pack(t, packed, size, b.At(t, b.batch.offset(batch)), ks, cols)
+		return shelf{first: packed, panelStride: size, rowStride: b.step * b.rowBytes}
+	}
+	matrix, stride, element := b.At(t, b.batch.offset(batch)), b.depth[0].stride, b.DType.Size()
+	s := shelf{first: unsafe.Add(matrix, (ks.first*stride+cols.first)*element), panelStride: b.rowBytes, rowStride: stride * element}
+	if cols.n%b.lanes != 0 {
+		last := cols.n % b.width
+		s.ragged = raw.Pointer(t.Scratch(size))
+		b.pack(t, s.ragged, size, matrix, ks, span{cols.end() - last, last})
+	}
+	return s
+}

@@ -1,0 +1,239 @@
+package gemm
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/micro"
+)
+
+// A product is a contraction made ready to run, with Lhs as A and Rhs as B.
+type product struct {
+	env                        *kernel.Env
+	set                        *micro.Set
+	batches, rows, cols, depth int
+	a                          strips
+	b                          *panels
+	finisher                   *Finisher
+	blocking
+}
+
+// strips is the operand A: rows that each consist of segments of adjacent elements.
+type strips struct {
+	Operand
+	batch, rows walk
+	// segments finds the starts of a row's segments, each of that many elements.
+	segments walk
+	segment  int
+	// reader is set if the rows must be copied. The copy has one segment.
+	reader *reader
+}
+
+func newProduct(env *kernel.Env, c Contraction) *product {
+	p := &product{
+		env: env, set: micro.Lookup(env.ISA, c.Lhs.DType, c.Sum),
+		batches: count(c.Batch), rows: count(c.Rows), cols: count(c.Cols), depth: count(c.Depth),
+		a: strips{Operand: c.Lhs, batch: inLhs(c.Batch), rows: inLhs(c.Rows)},
+	}
+	p.b = newPanels(env.ISA, &c, p.set)
+	p.finisher = NewFinisher(env, c.Epilogue, c.Sum, Layout{inResult(c.Batch), inResult(c.Rows), inResult(c.Cols)}, p.b.supply != alongDepth)
+
+	depth := inLhs(c.Depth)
+	p.a.segments, p.a.segment = depth, 1
+	if depth.last().stride == 1 {
+		p.a.segments, p.a.segment = newWalk(depth[:len(depth)-1]), depth.last().size
+	}
+	// Short segments slow every panel a little, and a copy costs the same for any number of them.
+	scattered := p.a.segment < p.depth && (p.b.supply == alongDepth || p.a.segment < 3 && p.b.count > 2)
+	if !scattered && p.a.DType == p.set.Operand && p.set.Step() == 1 {
+		p.blocking = p.chooseBlocking()
+		return p
+	}
+	p.a.segment, p.a.reader = p.depth, &reader{}
+	p.blocking = p.chooseBlocking()
+	// An odd number of cache lines keeps the rows out of each other's cache sets.
+	size := p.set.Operand.Size()
+	stride := (CeilDiv(p.passDepth*size, raw.CacheLine) | 1) * raw.CacheLine / size
+	p.a.reader = newReader(env.ISA, p.set.Operand, p.a.DType, p.a.rows, depth, stride)
+	return p
+}
+
+func (p *product) kernel() kernel.Kernel {
+	k := kernel.Kernel{Name: fmt.Sprintf("gemm %dx%dx%d, %s", p.rows, p.cols, p.depth, p.b.supply)}
+	if p.batches > 1 {
+		k.Name = fmt.Sprintf("%d of %s", p.batches, k.Name)
+	}
+	if p.b.supply == prepared {
+		k.Prepare = func(t *kernel.Thread) { p.b.prepare(p.env, t, p.batches, p.cols, p.depth) }
+	}
+	if tasks, task := p.tasks(), p.task; tasks > 1 {
+		k.Run = func(t *kernel.Thread) { t.Parallel(tasks, task) }
+	} else {
+		k.Run = func(t *kernel.Thread) { p.run(t, span{0, p.batches}, span{0, p.rows}, span{0, p.cols}) }
+	}
+	return k
+}
+
+func (p *product) task(t *kernel.Thread, i int) {
+	row, col := i%p.rowTasks, i/p.rowTasks%p.colTasks
+	if p.rowsOuter {
+		row, col = i/p.colTasks%p.rowTasks, i%p.colTasks
+	}
+	batches := span{0, p.batches}.part(i/(p.rowTasks*p.colTasks)*p.taskBatches, p.taskBatches)
+	p.run(t, batches, span{0, p.rows}.part(row*p.taskRows, p.taskRows), span{0, p.cols}.part(col*p.taskCols, p.taskCols))
+}
+
+// A pass is the work of a task over one range of the depth.
+type pass struct {
+	batch          int
+	rows, cols, ks span
+	first, last    bool
+	// sums is where the sums wait for the epilogue, unless the finisher is direct.
+	sums      unsafe.Pointer
+	sumStride int
+}
+
+func (p *product) run(t *kernel.Thread, batches, rows, cols span) {
+	s := pass{rows: rows, cols: cols}
+	if !p.finisher.Direct() {
+		waiting := p.chunkRows
+		if p.passDepth < p.depth {
+			waiting = rows.n
+		}
+		s.sumStride = cols.n * p.set.Sum.Size()
+		s.sums = raw.Pointer(t.Scratch(waiting * s.sumStride))
+	}
+	mark := t.Mark()
+	for s.batch = batches.first; s.batch < batches.end(); s.batch++ {
+		for k := 0; k < p.depth; k = s.ks.end() {
+			s.ks = span{0, p.depth}.part(k, p.passDepth)
+			if p.passDepth < p.a.segment {
+				s.ks.n = min(s.ks.n, p.a.segment-k%p.a.segment)
+			}
+			s.first, s.last = k == 0, s.ks.end() == p.depth
+			p.pass(t, &s)
+			t.Release(mark)
+		}
+	}
+}
+
+func (p *product) pass(t *kernel.Thread, s *pass) {
+	var panels shelf
+	if p.b.supply != alongDepth {
+		panels = p.b.shelve(t, s.batch, s.ks, s.cols)
+	}
+	mark := t.Mark()
+	for row := s.rows.first; row < s.rows.end(); row += p.chunkRows {
+		chunk, sums := s.rows.part(row, p.chunkRows), s.sums
+		if p.passDepth < p.depth {
+			sums = unsafe.Add(sums, (row-s.rows.first)*s.sumStride)
+		}
+		var block micro.Block
+		p.aimA(t, &block, s, chunk)
+		if sums != nil {
+			block.Dst, block.DstStride = sums, s.sumStride
+		} else {
+			p.finisher.Output(t, &block.Result, s.batch, row, s.cols.first)
+		}
+		if p.b.supply == alongDepth {
+			p.innerProducts(t, &block, s)
+		} else {
+			p.multiply(t, &block, s, row, &panels)
+		}
+		if s.last && sums != nil {
+			p.finisher.Finish(t, sums, s.cols.n, s.batch, row, chunk.n, s.cols.first, s.cols.n)
+		}
+		t.Release(mark)
+	}
+}
+
+// aimA points a block at a chunk of A.
+func (p *product) aimA(t *kernel.Thread, block *micro.Block, s *pass, chunk span) {
+	a, size := &p.a, p.set.Operand.Size()
+	block.A, block.Rows = a.At(t, a.batch.offset(s.batch)), chunk.n
+	block.Depth, block.SegmentCount = s.ks.n, 1
+	if s.ks.n > a.segment {
+		block.Depth, block.SegmentCount = a.segment, s.ks.n/a.segment
+	}
+	offsets := Ints(t, chunk.n+block.SegmentCount)
+	rows, segments := offsets[:chunk.n], offsets[chunk.n:]
+	block.RowOffsets, block.Segments = &rows[0], &segments[0]
+	switch {
+	case a.reader != nil:
+		copied := raw.Pointer(t.Scratch(chunk.n * a.reader.stride * size))
+		a.reader.read(t, copied, block.A, chunk, s.ks)
+		walk{{chunk.n, a.reader.stride}}.list(rows, 0, size)
+		block.A, block.Depth, segments[0] = copied, CeilDiv(s.ks.n, p.b.step), 0
+	case a.segment == p.depth:
+		a.rows.list(rows, chunk.first, size)
+		segments[0] = s.ks.first * size
+	default:
+		a.rows.list(rows, chunk.first, size)
+		a.segments.list(segments, s.ks.first/a.segment, size)
+		segments[0] += s.ks.first % a.segment * size
+	}
+}
+
+// multiply takes a chunk of A through the panels.
+func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) {
+	b, dst, size := p.b, block.Dst, p.set.Sum.Size()
+	if !s.first {
+		block.Resume = 1
+	}
+	var wide unsafe.Pointer
+	if b.widen != nil {
+		wide = raw.Pointer(t.Scratch(RoundUp(s.ks.n, b.step) * b.rowBytes))
+	}
+	for i, col := 0, 0; col < s.cols.n; i, col = i+1, col+b.width {
+		t.Poll()
+		block.Cols, block.Dst = min(b.width, s.cols.n-col), unsafe.Add(dst, col*size)
+		block.B, block.BStride = unsafe.Add(panels.first, i*panels.panelStride), panels.rowStride
+		if panels.ragged != nil && col+b.width > s.cols.n {
+			block.B, block.BStride = panels.ragged, b.rowBytes
+		}
+		block.Ahead, block.AheadStep = uintptr(block.A), 0
+		if b.supply == prepared && row == s.rows.first && block.Rows > micro.TileRows {
+			p.fetchNext(block, s, col+b.width >= s.cols.n, panels)
+		}
+		if wide != nil {
+			b.widen(wide, block.B, nil, nil, RoundUp(s.ks.n, b.step)*b.width)
+			block.B = wide
+		}
+		if s.last {
+			p.finisher.Fuse(t, &block.Result, s.batch, row, s.cols.first+col)
+		}
+		p.set.Multiply(block)
+	}
+}
+
+// fetchNext has a block prefetch the weights that its thread is likely to need next.
+func (p *product) fetchNext(block *micro.Block, s *pass, lastPanel bool, panels *shelf) {
+	storedRow := p.b.width * p.b.stored.Size()
+	switch {
+	case !lastPanel:
+		block.Ahead = uintptr(block.B) + uintptr(panels.panelStride)
+	case !s.last:
+		block.Ahead = uintptr(panels.first) + uintptr(s.ks.n*storedRow)
+	default:
+		block.Ahead = uintptr(block.B) + uintptr(panels.panelStride-s.ks.first*storedRow)
+	}
+	block.AheadStep = min(CeilDiv(4*p.b.step*storedRow, CeilDiv(block.Rows, micro.TileRows)), raw.CacheLine)
+}
+
+// innerProducts multiplies each row of a chunk of A by the columns, a cacheful at a time.
+func (p *product) innerProducts(t *kernel.Thread, block *micro.Block, s *pass) {
+	b, size := p.b, p.set.Sum.Size()
+	a, dst, stride := block.A, block.Dst, b.cols[0].stride
+	width := RoundUp(CeilDiv(chunkBytes, p.depth*size), 4)
+	block.BStride = stride * size
+	for col := 0; col < s.cols.n; col += width {
+		t.Poll()
+		block.Cols, block.B = min(width, s.cols.n-col), b.At(t, b.batch.offset(s.batch)+(s.cols.first+col)*stride)
+		for i, offset := range unsafe.Slice(block.RowOffsets, block.Rows) {
+			block.A, block.Dst = unsafe.Add(a, offset), unsafe.Add(dst, i*block.DstStride+col*size)
+			p.set.Inner(block)
+		}
+	}
+}

@@ -1,0 +1,90 @@
+package gemm
+
+import (
+	"github.com/amber/amber/kernels/internal/micro"
+	"github.com/amber/amber/tensor"
+)
+
+// The choices in this file can move bits, so they are made for a nominal CPU,
+// with vectors of micro.GroupBytes. Costs are in its cycles.
+
+const (
+	// fewVectors is the most rows for which inner products beat packing.
+	fewVectors = 4
+	// innerDepth is the least depth at which they do, and longestCopy the most at which an operand may be copied.
+	innerDepth  = 16
+	longestCopy = 1 << 16
+	// streamedBytes is the size from which a constant is read in place by inner products.
+	streamedBytes = 256 << 10
+)
+
+// packsOnce reports whether Rhs is a constant that is no larger when packed.
+func (c *Contraction) packsOnce() bool {
+	stored := c.Rhs.Constant
+	return stored != nil && count(c.Batch)*count(c.Cols) <= stored.Len()/c.Rhs.DType.Size()/count(c.Depth)
+}
+
+// byInnerProducts reports whether the columns of Rhs are best taken as vectors along the depth.
+func (c *Contraction) byInnerProducts() bool {
+	rows, cols, depth := count(c.Rows), count(c.Cols), count(c.Depth)
+	switch {
+	case !c.Sum.IsFloat(), rows > fewVectors, depth < innerDepth:
+		return false
+	case !inRhs(c.Depth).adjacent(), !inRhs(c.Cols).even(), c.Rhs.DType != c.Sum:
+		return false
+	case depth > longestCopy && (c.Lhs.DType != c.Sum || !inLhs(c.Depth).adjacent()):
+		return false
+	case c.packsOnce() && cols > fewVectors:
+		return rows == 1 && depth >= 8*innerDepth && cols*depth >= streamedBytes/c.Sum.Size()
+	}
+	return true
+}
+
+// cost estimates the time of the contraction with Lhs as A.
+func (c Contraction) cost() float64 {
+	c = c.withSharedBatchAsRows()
+	lanes := micro.GroupBytes / c.Sum.Size()
+	rows, cols, depth := float64(count(c.Rows)), float64(count(c.Cols)), float64(count(c.Depth))
+	cost := rows * depth * readCost(c.Lhs.DType != c.Sum, inLhs(c.Depth), inLhs(c.Rows), lanes)
+	if c.byInnerProducts() {
+		cost += rows * cols * (depth/float64(lanes) + 6)
+	} else {
+		vectors := float64(CeilDiv(count(c.Cols), lanes))
+		cost += depth * max(rows*max(vectors, 1.4)/2, vectors, 4) // bound by multiplies, loads or latency
+		if !c.packsOnce() {
+			cost += cols * depth * readCost(c.Rhs.DType != c.Sum, inRhs(c.Cols), inRhs(c.Depth), lanes)
+		}
+	}
+	out := c.Epilogue.Outputs[0].View
+	cost += rows * cols * 2 * readCost(false, walkOf(c.Epilogue.Shape, out.Strides, inResult(c.Cols)), walkOf(c.Epilogue.Shape, out.Strides, inResult(c.Rows)), lanes)
+	if c.Lhs.Constant != nil && c.Rhs.Constant == nil {
+		cost *= 1.1 // weights are better as B, where they are prefetched and their biases are vectors
+	}
+	return cost * float64(count(c.Batch))
+}
+
+// readCost estimates what it adds per element to bring a matrix into runs along one of its walks.
+func readCost(converted bool, along, across walk, lanes int) float64 {
+	cost := 0.0
+	switch {
+	case along.last().stride == 1 && along.even():
+	case along.last().stride == 1:
+		cost = 1 / float64(along.last().size)
+	case across.last().stride == 1 && min(across.last().size, along.last().size) >= lanes:
+		cost = 0.5
+	default:
+		cost = 2
+	}
+	if converted {
+		cost += 2 / float64(lanes)
+	}
+	return cost
+}
+
+// storedType returns the type in which a constant stays packed: the narrower of its own and the one computed in.
+func storedType(own, computed tensor.DType) tensor.DType {
+	if own.Size() < computed.Size() {
+		return own
+	}
+	return computed
+}

@@ -1,0 +1,52 @@
+package main
+
+import "github.com/amber/amber/kernels/internal/vasm"
+
+// channelwise takes a few rows at a time across all the columns, so that it reads and writes in order.
+func channelwise(r *routine) {
+	row := r.Int(0)
+	for _, height := range []int{4, 2, 1} {
+		r.whileBelow(row, height, "Rows", func(vasm.Reg) {
+			col := r.Int(0)
+			run := func(vectors int, ragged bool) {
+				t := &tile{routine: r, row: row, col: col, ragged: ragged}
+				t.begin(height, vectors)
+				t.channelwise()
+				t.end()
+			}
+			for vectors := tileVectors(r.Target); vectors > 1; vectors /= 2 {
+				r.whileBelow(col, vectors*r.lanes(), "Cols", func(vasm.Reg) { run(vectors, false) })
+			}
+			r.While(col, vasm.LT, r.get("Cols"), func() {
+				run(1, true)
+				r.Inc(col, r.lanes())
+			})
+		})
+	}
+}
+
+func (t *tile) channelwise() {
+	a, b := t.get("A"), t.get("B")
+	stride := t.skipRows(a, "AStride")
+	t.skipColumns(a)
+	t.skipColumns(b)
+	taps := t.get("Segments")
+	t.Repeat(t.get("SegmentCount"), 1, func() {
+		pixel, weights := t.LoadInt(taps.At(0)), t.LoadInt(taps.At(8))
+		t.Inc(taps, 16)
+		t.Inc(pixel, a)
+		t.Inc(weights, b)
+		w := make([]vasm.Vec, len(t.sums[0]))
+		for j := range w {
+			w[j] = t.Load(weights.At(j * t.Bytes()))
+		}
+		for i, row := range t.sums {
+			if i > 0 {
+				t.Inc(pixel, stride)
+			}
+			for j, sum := range row {
+				t.mulAddFrom(sum, pixel.At(j*t.Bytes()), w[j])
+			}
+		}
+	})
+}

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"github.com/amber/amber/kernels/internal/micro"
+	"github.com/amber/amber/kernels/internal/vasm"
+)
+
+const (
+	unroll    = 4
+	cacheLine = 64
+	// rowsAhead is how far down B the prefetches into L1 run.
+	rowsAhead = 8
+)
+
+// tileVectors returns the width of the largest tile: TileRows rows of it leave
+// registers for one row of B and an element of A.
+func tileVectors(target vasm.Target) int { return (target.Vectors() - 2) / (micro.TileRows + 1) }
+
+// multiply picks the tile that is as wide as the block, and runs it down the
+// rows, then shorter ones down the rows that are left.
+func multiply(r *routine) {
+	done := r.Label()
+	for vectors := 1; vectors <= micro.RowVectors; vectors++ {
+		heights := []int{micro.TileRows, 4, 2, 1}
+		if vectors > tileVectors(r.Target) {
+			heights = []int{1}
+		}
+		r.If(r.get("Cols"), vasm.LE, vectors*r.lanes(), func() {
+			row, ahead := r.Int(0), r.get("Ahead")
+			for _, height := range heights {
+				r.whileBelow(row, height, "Rows", func(vasm.Reg) {
+					t := &tile{routine: r, row: row, ragged: true}
+					t.begin(height, vectors)
+					t.multiply(ahead)
+					t.end()
+				})
+			}
+			r.Jump(done)
+		})
+	}
+	r.Mark(done)
+}
+
+// A cursor is a place along the depth of a product.
+type cursor struct {
+	rows       []vasm.Reg // of A
+	k          vasm.Reg   // the offset from each of them
+	b, bStride vasm.Reg
+}
+
+func (t *tile) multiply(ahead vasm.Reg) {
+	var c cursor
+	offsets := t.get("RowOffsets")
+	offsets = t.Address(offsets.Index(t.row, 8))
+	for i := range t.sums {
+		c.rows = append(c.rows, t.LoadInt(offsets.At(8*i)))
+		t.advance(c.rows[i], "A")
+	}
+	c.b, c.bStride = t.get("B"), t.get("BStride")
+	t.whileBelow(t.Int(0), 1, "SegmentCount", func(segment vasm.Reg) {
+		c.k = t.LoadInt(t.get("Segments").Index(segment, 8))
+		left := t.get("Depth")
+		t.Repeat(left, unroll, func() {
+			t.prefetchFar(ahead.At(0))
+			t.advance(ahead, "AheadStep")
+			if t.Target == vasm.NEON {
+				t.stepsByLane(c)
+			} else {
+				t.steps(c, unroll)
+			}
+		})
+		t.Repeat(left, 1, func() { t.steps(c, 1) })
+	})
+}
+
+// steps adds n products to every sum.
+func (t *tile) steps(c cursor, n int) {
+	for step := range n {
+		b := make([]vasm.Vec, len(t.sums[0]))
+		for i, row := range t.sums {
+			a := t.Broadcast(t.lane, c.rows[i].Index(c.k, 1).Plus(step*t.lane.Size()))
+			for j, sum := range row {
+				if i == 0 {
+					b[j] = t.loadB(c, j)
+				}
+				t.mulAdd(sum, a, b[j])
+			}
+		}
+		t.Inc(c.b, c.bStride)
+	}
+	t.Inc(c.k, n*t.lane.Size())
+}
+
+// stepsByLane is steps for NEON, which multiplies by any lane of a vector of A.
+func (t *tile) stepsByLane(c cursor) {
+	for range unroll / t.lanes() {
+		a := make([]vasm.Vec, len(t.sums))
+		for i := range a {
+			a[i] = t.Load(c.rows[i].Index(c.k, 1))
+		}
+		t.Inc(c.k, t.Bytes())
+		for lane := range t.lanes() {
+			for j := range t.sums[0] {
+				b := t.loadB(c, j)
+				for i, row := range t.sums {
+					t.mulAddLane(row[j], a[i], b, lane)
+				}
+			}
+			t.Inc(c.b, c.bStride)
+		}
+	}
+}
+
+func (t *tile) loadB(c cursor, vector int) vasm.Vec {
+	offset := vector * t.Bytes()
+	if offset%cacheLine == 0 && t.Target != vasm.NEON {
+		t.Prefetch(c.b.Index(c.bStride, rowsAhead).Plus(offset))
+	}
+	return t.Load(c.b.At(offset))
+}
+
+// prefetchFar asks for a line in L2.
+func (r *routine) prefetchFar(at vasm.Mem) {
+	if r.Target == vasm.NEON {
+		r.Raw("PRFM %v, PLDL2KEEP", at)
+	} else {
+		r.Raw("PREFETCHT1 %v", at)
+	}
+}

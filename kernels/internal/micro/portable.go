@@ -1,0 +1,229 @@
+package micro
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/amber/amber/kernels/internal/simd"
+	"github.com/amber/amber/tensor"
+)
+
+const portableWidth = 32
+
+var twin32 = twin[float32]{mulAddFloat32, clamp[float32]}
+
+var portable = map[tensor.DType]*Set{
+	tensor.F32:  twin32.set(tensor.F32, map[int]transforms{2: portableWinograd(2), 4: portableWinograd(4)}),
+	tensor.F64:  twin[float64]{mulAddFloat64, clamp[float64]}.set(tensor.F64, nil),
+	tensor.I32:  twin[int32]{mulAdd: mulAddInteger[int32]}.set(tensor.I32, nil),
+	tensor.I64:  twin[int64]{mulAdd: mulAddInteger[int64]}.set(tensor.I64, nil),
+	tensor.C64:  twin[complex64]{mulAdd: mulAddComplex[float32, complex64]}.set(tensor.C64, nil),
+	tensor.C128: twin[complex128]{mulAdd: mulAddComplex[float64, complex128]}.set(tensor.C128, nil),
+}
+
+type number interface {
+	float32 | float64 | int32 | int64 | complex64 | complex128
+}
+
+// A twin is the portable arithmetic of one type, on runs of elements.
+type twin[T number] struct {
+	// mulAdd adds a[i*aStep] * b[i] to sums[i], for i < n.
+	mulAdd func(sums, a, b unsafe.Pointer, aStep, n int)
+	clamp  func(values, bounds unsafe.Pointer, n int)
+}
+
+func (w twin[T]) set(dtype tensor.DType, winograd map[int]transforms) *Set {
+	return &Set{dtype, dtype, 1, portableWidth, w.multiply, w.inner, w.channelwise, winograd}
+}
+
+func run[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }
+
+func element[T any](p unsafe.Pointer, i int) unsafe.Pointer {
+	return unsafe.Add(p, i*int(unsafe.Sizeof(*new(T))))
+}
+
+func mulAddFloat32(sums, a, b unsafe.Pointer, aStep, n int) {
+	s := run[float32](sums, n)
+	for i, y := range run[float32](b, n) {
+		s[i] = simd.FMA32(*(*float32)(element[float32](a, i*aStep)), y, s[i])
+	}
+}
+
+func mulAddFloat64(sums, a, b unsafe.Pointer, aStep, n int) {
+	s := run[float64](sums, n)
+	for i, y := range run[float64](b, n) {
+		s[i] = math.FMA(*(*float64)(element[float64](a, i*aStep)), y, s[i])
+	}
+}
+
+func mulAddInteger[T int32 | int64](sums, a, b unsafe.Pointer, aStep, n int) {
+	s := run[T](sums, n)
+	for i, y := range run[T](b, n) {
+		s[i] += *(*T)(element[T](a, i*aStep)) * y
+	}
+}
+
+// mulAddComplex rounds every product of parts: the conversions forbid fusing.
+func mulAddComplex[P float32 | float64, T any](sums, a, b unsafe.Pointer, aStep, n int) {
+	type parts struct{ re, im P }
+	s := run[parts](sums, n)
+	for i, y := range run[parts](b, n) {
+		x := *(*parts)(element[T](a, i*aStep))
+		s[i].re += P(x.re*y.re) - P(x.im*y.im)
+		s[i].im += P(x.re*y.im) + P(x.im*y.re)
+	}
+}
+
+func clamp[T float32 | float64](values, bounds unsafe.Pointer, n int) {
+	v, limits := run[T](values, n), run[T](bounds, 2)
+	for i := range v {
+		if v[i] < limits[0] {
+			v[i] = limits[0]
+		}
+		if v[i] > limits[1] {
+			v[i] = limits[1]
+		}
+	}
+}
+
+// eachRun calls accumulate on each short run of a block's sums, and then finishes the run.
+func (w twin[T]) eachRun(b *Block, accumulate func(sums unsafe.Pointer, row, col, n int)) {
+	for row := range b.Rows {
+		for col := 0; col < b.Cols; col += portableWidth {
+			dst, n := element[T](unsafe.Add(b.Dst, row*b.DstStride), col), min(portableWidth, b.Cols-col)
+			if b.Resume == 0 {
+				clear(run[T](dst, n))
+			}
+			accumulate(dst, row, col, n)
+			var addend unsafe.Pointer
+			if b.Addend != nil {
+				addend = element[T](unsafe.Add(b.Addend, row*b.AddendStride), col)
+			}
+			w.finish(&b.Result, dst, addend, col, n)
+		}
+	}
+}
+
+func (w twin[T]) finish(r *Result, sums, addend unsafe.Pointer, col, n int) {
+	s := run[T](sums, n)
+	if r.Scale != nil {
+		var scaled [portableWidth]T
+		copy(scaled[:], run[T](element[T](r.Bias, col), n))
+		w.mulAdd(unsafe.Pointer(hidden(&scaled)), sums, element[T](r.Scale, col), 1, n)
+		copy(s, scaled[:])
+	}
+	if addend != nil {
+		for i, y := range run[T](addend, n) {
+			s[i] += y
+		}
+	}
+	if r.Bounds != nil {
+		w.clamp(sums, r.Bounds, n)
+	}
+}
+
+func (w twin[T]) multiply(b *Block) {
+	rows, segments := unsafe.Slice(b.RowOffsets, b.Rows), unsafe.Slice(b.Segments, b.SegmentCount)
+	w.eachRun(b, func(sums unsafe.Pointer, row, col, n int) {
+		for s, segment := range segments {
+			a := unsafe.Add(b.A, rows[row]+segment)
+			for k := range b.Depth {
+				w.mulAdd(sums, element[T](a, k), element[T](unsafe.Add(b.B, (s*b.Depth+k)*b.BStride), col), 0, n)
+			}
+		}
+	})
+}
+
+func (w twin[T]) channelwise(b *Block) {
+	taps := run[[2]int](unsafe.Pointer(b.Segments), b.SegmentCount)
+	w.eachRun(b, func(sums unsafe.Pointer, row, col, n int) {
+		for _, tap := range taps {
+			w.mulAdd(sums, element[T](unsafe.Add(b.A, row*b.AStride+tap[0]), col), element[T](unsafe.Add(b.B, tap[1]), col), 1, n)
+		}
+	})
+}
+
+func (w twin[T]) inner(b *Block) {
+	lanes := GroupBytes / int(unsafe.Sizeof(*new(T)))
+	for col := range b.Cols {
+		var group [GroupBytes / 4]T
+		row := unsafe.Add(b.B, col*b.BStride)
+		for k := 0; k < b.Depth; k += lanes {
+			n := min(lanes, b.Depth-k)
+			w.mulAdd(unsafe.Pointer(hidden(&group)), element[T](b.A, k), element[T](row, k), 1, n)
+			for lane := n; lane < lanes; lane++ {
+				group[lane] += 0 // turns -0 into +0, as a product of zeros does
+			}
+		}
+		for half := lanes / 2; half > 0; half /= 2 {
+			for lane := range half {
+				group[lane] += group[lane+half]
+			}
+		}
+		*(*T)(element[T](b.Dst, col)) = group[0]
+	}
+}
+
+type scalars struct{}
+
+func (scalars) Add(a, b float32) float32            { return a + b }
+func (scalars) Sub(a, b float32) float32            { return a - b }
+func (scalars) MulAdd(factor, a, b float32) float32 { return simd.FMA32(factor, a, b) }
+
+// square holds one channel of a patch.
+type square [6][6]float32
+
+// transform applies line to the n columns of s, and then to its first rows.
+func (s *square) transform(n, rows int, line func(Algebra[float32], []float32)) {
+	for x := range n {
+		var column [6]float32
+		for y := range n {
+			column[y] = s[y][x]
+		}
+		line(scalars{}, hidden(&column)[:n])
+		for y := range n {
+			s[y][x] = column[y]
+		}
+	}
+	for y := range rows {
+		line(scalars{}, hidden(s)[y][:n])
+	}
+}
+
+func portableWinograd(side int) transforms {
+	n := side + 2
+	point := func(p *Patch, i, col int) *float32 {
+		return (*float32)(element[float32](unsafe.Add(p.Points, i*p.PointStride), col))
+	}
+	spread := func(p *Patch) {
+		var s square
+		for col := range p.Cols {
+			for i, pixel := range p.Pixels[:n*n] {
+				s[i/n][i%n] = *(*float32)(element[float32](pixel, col))
+			}
+			s.transform(n, n, Spread)
+			for i := range n * n {
+				*point(p, i, col) = s[i/n][i%n]
+			}
+		}
+	}
+	gather := func(p *Patch) {
+		var s square
+		for col := range p.Cols {
+			for i := range n * n {
+				s[i/n][i%n] = *point(p, i, col)
+			}
+			s.transform(n, side, Gather)
+			for i, pixel := range p.Pixels[:side*side] {
+				var addend unsafe.Pointer
+				if p.Addend != nil {
+					addend = element[float32](p.Addends[i], col)
+				}
+				dst := element[float32](pixel, col)
+				*(*float32)(dst) = s[i/side][i%side]
+				twin32.finish(&p.Result, dst, addend, col, 1)
+			}
+		}
+	}
+	return transforms{spread, gather}
+}
