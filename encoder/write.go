@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/bridge"
@@ -57,8 +56,10 @@ type section struct {
 // layOut returns the artifact in pieces, the large ones of which are the module's own memory.
 func layOut(m *ir.Module, options Options) (pieces [][]byte, err error) {
 	defer ir.Catch(&err)
-	if m, err = forTarget(m, ir.Version(options.Target)); err != nil {
-		return nil, err
+	if options.Target != 0 {
+		if m, err = ir.Retarget(m, ir.Version(options.Target)); err != nil {
+			return nil, fmt.Errorf("cannot target format %s: %w", options.Target, err)
+		}
 	}
 	version, _ := ir.Oldest(m)
 	funcs := m.Live()
@@ -89,20 +90,6 @@ func layOut(m *ir.Module, options Options) (pieces [][]byte, err error) {
 	header := wire.Header{Digest: wire.DigestOf(code.bytes, chunkHashes(code.large))}
 	header.Major, header.Minor = version.Numbers()
 	return join(header, sections), nil
-}
-
-// forTarget returns m in a form that the target can express.
-func forTarget(m *ir.Module, target ir.Version) (*ir.Module, error) {
-	if target == 0 {
-		return m, nil
-	}
-	if !slices.Contains(ir.Versions, target) {
-		return nil, fmt.Errorf("there is no format %s: expected a target among %v", target, ir.Versions)
-	}
-	if need := ir.Exceeds(m, target); need != nil {
-		return nil, fmt.Errorf("%w, but the target is %s", need, target)
-	}
-	return m, nil
 }
 
 func newSection(id wire.ID, flags wire.Flags, content []byte, compress bool) section {
