@@ -6,11 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/internal/ir"
 )
 
 // dialects gives each importer's list of ops.
-var dialects = map[string]func() []ir.SourceOp{}
+var dialects = map[string]func() []ir.SourceOp{
+	"chlo":      func() []ir.SourceOp { return stablehlo.Ops("chlo") },
+	"mhlo":      func() []ir.SourceOp { return stablehlo.Ops("mhlo") },
+	"stablehlo": func() []ir.SourceOp { return stablehlo.Ops("stablehlo") },
+}
 
 // SourceOp is an op of a source dialect that Compile takes.
 type SourceOp struct {

@@ -9,7 +9,7 @@ import (
 )
 
 var customCallOps = opTable{
-	"custom_call": {operands: variadic, types: anyValues, lower: customCall, doc: "what its target means, if Amber knows it; else `custom_call`, with a warning"},
+	"custom_call": {operands: variadic, types: anyValues, lower: customCall, doc: "what its target means, if Amber knows it; else custom_call, with a warning"},
 }
 
 // typedFFI is the version of the custom call API whose configuration is a dictionary, and the latest.

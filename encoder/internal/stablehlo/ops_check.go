@@ -18,11 +18,11 @@ const (
 )
 
 var checkOps = opTable{
-	"check.expect_eq":              {operands: 2, types: storedTensors, lower: checkEqual, doc: "a `custom_call` that `amber test` supplies"},
-	"check.expect_eq_const":        {operands: 1, types: storedTensors, lower: withConstant(checkEqual), doc: "as `check.expect_eq`"},
-	"check.expect_almost_eq":       {operands: 2, lower: checkAlmostEqual, doc: "a `custom_call` that `amber test` supplies"},
-	"check.expect_almost_eq_const": {operands: 1, lower: withConstant(checkAlmostEqual), doc: "as `check.expect_almost_eq`"},
-	"check.expect_close":           {operands: 2, lower: checkClose, doc: "a `custom_call` that `amber test` supplies"},
+	"check.expect_eq":              {operands: 2, types: storedTensors, lower: checkEqual, doc: "a custom_call that amber test supplies"},
+	"check.expect_eq_const":        {operands: 1, types: storedTensors, lower: withConstant(checkEqual), doc: "as check.expect_eq"},
+	"check.expect_almost_eq":       {operands: 2, lower: checkAlmostEqual, doc: "a custom_call that amber test supplies"},
+	"check.expect_almost_eq_const": {operands: 1, lower: withConstant(checkAlmostEqual), doc: "as check.expect_almost_eq"},
+	"check.expect_close":           {operands: 2, lower: checkClose, doc: "a custom_call that amber test supplies"},
 }
 
 var checkCalls = map[string]lowering{

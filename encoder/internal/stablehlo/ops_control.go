@@ -10,11 +10,11 @@ import (
 )
 
 var controlOps = opTable{
-	"func.call": {operands: variadic, types: anyValues, lower: funcCall, doc: "`call`"},
-	"composite": {operands: variadic, regions: variadic, types: anyValues, lower: composite, doc: "`composite`, with its attributes as JSON"},
-	"while":     {operands: variadic, regions: 2, types: anyValues, lower: while, doc: "`while`"},
-	"if":        {operands: 1, regions: 2, types: anyValues, lower: ifOp, doc: "`case`"},
-	"case":      {operands: 1, regions: variadic, types: anyValues, lower: caseOp, doc: "`case`"},
+	"func.call": {operands: variadic, types: anyValues, lower: funcCall, doc: "call"},
+	"composite": {operands: variadic, regions: variadic, types: anyValues, lower: composite, doc: "composite, with its attributes as JSON"},
+	"while":     {operands: variadic, regions: 2, types: anyValues, lower: while, doc: "while"},
+	"if":        {operands: 1, regions: 2, types: anyValues, lower: ifOp, doc: "case"},
+	"case":      {operands: 1, regions: variadic, types: anyValues, lower: caseOp, doc: "case"},
 
 	"tuple":                {operands: variadic, types: anyValues, lower: tuple, doc: "nothing: a tuple is its tensors"},
 	"get_tuple_element":    {operands: 1, types: anyValues, lower: getTupleElement, doc: "nothing"},

@@ -8,8 +8,8 @@ import (
 )
 
 var convOps = opTable{
-	"convolution":  {operands: 2, types: storedTensors, lower: convolution, doc: "`conv` between `transpose`s; batch groups become feature groups, and a reversed window is a `reverse` of the kernel"},
-	"dynamic_conv": {operands: 3, types: storedTensors, lower: convolution, doc: "as `convolution`"},
+	"convolution":  {operands: 2, types: storedTensors, lower: convolution, doc: "conv between transposes; batch groups become feature groups, and a reversed window is a reverse of the kernel"},
+	"dynamic_conv": {operands: 3, types: storedTensors, lower: convolution, doc: "as convolution"},
 }
 
 // convAxes lists the source's axes of each tensor in the order that the IR's conv takes them.

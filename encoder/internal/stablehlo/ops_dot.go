@@ -10,11 +10,11 @@ import (
 )
 
 var dotOps = opTable{
-	"dot":         {operands: 2, types: storedTensors, lower: dot, doc: "`dot`"},
-	"dot_general": {operands: 2, types: storedTensors, lower: dotGeneral, doc: "`dot`"},
+	"dot":         {operands: 2, types: storedTensors, lower: dot, doc: "dot"},
+	"dot_general": {operands: 2, types: storedTensors, lower: dotGeneral, doc: "dot"},
 
-	"einsum":       {operands: 2, types: computedTensors, lower: single(einsum), doc: "`dot`, `reduce` and `transpose`"},
-	"unary_einsum": {operands: 1, types: computedTensors, lower: single(einsum), doc: "`reduce` and `transpose`"},
+	"einsum":       {operands: 2, types: computedTensors, lower: single(einsum), doc: "dot, reduce and transpose"},
+	"unary_einsum": {operands: 1, types: computedTensors, lower: single(einsum), doc: "reduce and transpose"},
 }
 
 func dot(c *site) []*ir.Value {

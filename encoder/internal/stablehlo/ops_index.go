@@ -7,14 +7,14 @@ import (
 )
 
 var indexOps = opTable{
-	"slice":                {operands: 1, types: movedTensors, lower: single(slice), doc: "`slice`"},
-	"real_dynamic_slice":   {operands: 4, types: movedTensors, lower: single(realDynamicSlice), doc: "`dynamic_slice` if the limits are the starts plus sizes, else `slice`"},
-	"dynamic_slice":        {operands: variadic, types: movedTensors, lower: single(dynamicSlice), doc: "`dynamic_slice`"},
-	"dynamic_update_slice": {operands: variadic, types: movedTensors, lower: single(dynamicUpdateSlice), doc: "`dynamic_update_slice`"},
-	"gather":               {operands: 2, types: movedTensors, lower: single(gather), doc: "`gather`"},
-	"dynamic_gather":       {operands: 3, types: movedTensors, lower: single(dynamicGather), doc: "`gather`"},
-	"torch_index_select":   {operands: 2, types: movedTensors, lower: single(torchIndexSelect), doc: "`gather`"},
-	"scatter":              {operands: variadic, regions: 1, types: reducedTensors, lower: scatter, doc: "`scatter`"},
+	"slice":                {operands: 1, types: movedTensors, lower: single(slice), doc: "slice"},
+	"real_dynamic_slice":   {operands: 4, types: movedTensors, lower: single(realDynamicSlice), doc: "dynamic_slice if the limits are the starts plus sizes, else slice"},
+	"dynamic_slice":        {operands: variadic, types: movedTensors, lower: single(dynamicSlice), doc: "dynamic_slice"},
+	"dynamic_update_slice": {operands: variadic, types: movedTensors, lower: single(dynamicUpdateSlice), doc: "dynamic_update_slice"},
+	"gather":               {operands: 2, types: movedTensors, lower: single(gather), doc: "gather"},
+	"dynamic_gather":       {operands: 3, types: movedTensors, lower: single(dynamicGather), doc: "gather"},
+	"torch_index_select":   {operands: 2, types: movedTensors, lower: single(torchIndexSelect), doc: "gather"},
+	"scatter":              {operands: variadic, regions: 1, types: reducedTensors, lower: scatter, doc: "scatter"},
 }
 
 func slice(c *site) *ir.Value {

@@ -12,10 +12,10 @@ import (
 var mhloOps = opTable{
 	"mhlo.add_dependency": {operands: 2, types: anyValues, lower: addDependency, doc: "nothing"},
 	"mhlo.copy":           {operands: 1, types: anyValues, lower: identity, doc: "nothing: values never change"},
-	"mhlo.dequantize":     {operands: 1, lower: single(mhloDequantize), doc: "`repack` and pointwise ops"},
+	"mhlo.dequantize":     {operands: 1, lower: single(mhloDequantize), doc: "repack and pointwise ops"},
 	"mhlo.domain":         {operands: 1, types: anyValues, lower: domain, doc: "nothing"},
 	"mhlo.fusion":         {operands: variadic, regions: 1, types: anyValues, lower: fusion, doc: "its region; the planner chooses what to fuse"},
-	"mhlo.topk":           {operands: 1, lower: mhloTopK, doc: "`top_k`"},
+	"mhlo.topk":           {operands: 1, lower: mhloTopK, doc: "top_k"},
 }
 
 func addDependency(c *site) []*ir.Value {

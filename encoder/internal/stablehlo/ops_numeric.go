@@ -5,13 +5,13 @@ import (
 )
 
 var numericOps = opTable{
-	"fft":              {operands: 1, lower: single(fft), doc: "`fft`"},
-	"cholesky":         {operands: 1, types: computedTensors, lower: single(cholesky), doc: "`cholesky`, between `transpose`s for the upper factor"},
-	"triangular_solve": {operands: 2, types: computedTensors, lower: single(triangularSolve), doc: "`triangular_solve`"},
+	"fft":              {operands: 1, lower: single(fft), doc: "fft"},
+	"cholesky":         {operands: 1, types: computedTensors, lower: single(cholesky), doc: "cholesky, between transposes for the upper factor"},
+	"triangular_solve": {operands: 2, types: computedTensors, lower: single(triangularSolve), doc: "triangular_solve"},
 
 	"batch_norm_inference": {operands: 5, types: computedTensors, lower: single(batchNormInference), doc: "pointwise ops"},
-	"batch_norm_training":  {operands: 3, types: computedTensors, lower: batchNormTraining, doc: "`reduce` and pointwise ops"},
-	"batch_norm_grad":      {operands: 5, types: computedTensors, lower: batchNormGrad, doc: "`reduce` and pointwise ops"},
+	"batch_norm_training":  {operands: 3, types: computedTensors, lower: batchNormTraining, doc: "reduce and pointwise ops"},
+	"batch_norm_grad":      {operands: 5, types: computedTensors, lower: batchNormGrad, doc: "reduce and pointwise ops"},
 }
 
 func fft(c *site) *ir.Value {

@@ -46,22 +46,22 @@ var pointwiseOps = opTable{
 	"shift_right_logical":    pointwise(ir.OpShiftRightLogical, plainTensors),
 	"xor":                    pointwise(ir.OpXor, plainTensors),
 
-	"add":              {operands: 2, types: storedTensors, lower: add, doc: "`add`"},
-	"bitcast_convert":  {operands: 1, types: storedTensors, lower: single(bitcastConvert), doc: "`bitcast`, or `repack` if the widths differ"},
-	"clamp":            {operands: 3, types: computedTensors, lower: single(clamp), doc: "`max`, then `min`"},
-	"compare":          {operands: 2, types: computedTensors, lower: single(compare), doc: "`compare`"},
-	"convert":          {operands: 1, types: computedTensors, lower: single(convert), doc: "`convert`"},
-	"reduce_precision": {operands: 1, types: computedTensors, lower: single(reducePrecision), doc: "`reduce_precision`"},
-	"select":           {operands: 3, types: movedTensors, lower: single(selectOp), doc: "`select`"},
+	"add":              {operands: 2, types: storedTensors, lower: add, doc: "add"},
+	"bitcast_convert":  {operands: 1, types: storedTensors, lower: single(bitcastConvert), doc: "bitcast, or repack if the widths differ"},
+	"clamp":            {operands: 3, types: computedTensors, lower: single(clamp), doc: "max, then min"},
+	"compare":          {operands: 2, types: computedTensors, lower: single(compare), doc: "compare"},
+	"convert":          {operands: 1, types: computedTensors, lower: single(convert), doc: "convert"},
+	"reduce_precision": {operands: 1, types: computedTensors, lower: single(reducePrecision), doc: "reduce_precision"},
+	"select":           {operands: 3, types: movedTensors, lower: single(selectOp), doc: "select"},
 
-	"uniform_dequantize": {operands: 1, types: storedTensors, lower: single(uniformDequantize), doc: "`sub`, `convert` and `mul`"},
-	"uniform_quantize":   {operands: 1, types: storedTensors, lower: single(uniformQuantize), doc: "`div`, `add`, a clamp, `round_even` and `convert`"},
+	"uniform_dequantize": {operands: 1, types: storedTensors, lower: single(uniformDequantize), doc: "sub, convert and mul"},
+	"uniform_quantize":   {operands: 1, types: storedTensors, lower: single(uniformQuantize), doc: "div, add, a clamp, round_even and convert"},
 }
 
 // pointwise is the row of an op that the IR has as it is.
 func pointwise(op ir.Op, types typeRule) *opDef {
 	operands, _ := ir.Arity(op.Info().Operands)
-	return &opDef{operands: operands, types: types, lower: applying(op), doc: "`" + op.String() + "`"}
+	return &opDef{operands: operands, types: types, lower: applying(op), doc: op.String()}
 }
 
 func applying(op ir.Op) lowering {

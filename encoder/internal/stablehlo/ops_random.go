@@ -9,8 +9,8 @@ import (
 )
 
 var randomOps = opTable{
-	"rng":               {operands: 3, lower: single(rng), doc: "`seed`, `rng_bits` and pointwise ops"},
-	"rng_bit_generator": {operands: 1, lower: rngBitGenerator, doc: "`rng_bits`; the default algorithm is Philox"},
+	"rng":               {operands: 3, lower: single(rng), doc: "seed, rng_bits and pointwise ops"},
+	"rng_bit_generator": {operands: 1, lower: rngBitGenerator, doc: "rng_bits; the default algorithm is Philox"},
 }
 
 func rngBitGenerator(c *site) []*ir.Value {

@@ -9,11 +9,11 @@ import (
 )
 
 var reduceOps = opTable{
-	"reduce":             {operands: variadic, regions: 1, types: reducedTensors, lower: reduction(reduce), doc: "`reduce`"},
-	"reduce_window":      {operands: variadic, regions: 1, types: reducedTensors, lower: reduction(reduceWindow), doc: "`reduce_window`"},
-	"select_and_scatter": {operands: 3, regions: 2, types: reducedTensors, lower: selectAndScatter, doc: "`select_and_scatter`"},
-	"sort":               {operands: variadic, regions: 1, types: reducedTensors, lower: sort, doc: "`sort`, which is always stable"},
-	"map":                {operands: variadic, regions: 1, types: reducedTensors, lower: mapOp, doc: "`map`"},
+	"reduce":             {operands: variadic, regions: 1, types: reducedTensors, lower: reduction(reduce), doc: "reduce"},
+	"reduce_window":      {operands: variadic, regions: 1, types: reducedTensors, lower: reduction(reduceWindow), doc: "reduce_window"},
+	"select_and_scatter": {operands: 3, regions: 2, types: reducedTensors, lower: selectAndScatter, doc: "select_and_scatter"},
+	"sort":               {operands: variadic, regions: 1, types: reducedTensors, lower: sort, doc: "sort, which is always stable"},
+	"map":                {operands: variadic, regions: 1, types: reducedTensors, lower: mapOp, doc: "map"},
 }
 
 // kind orders element types: booleans, integers, floats, complex numbers.

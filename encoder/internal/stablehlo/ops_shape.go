@@ -9,26 +9,26 @@ import (
 )
 
 var shapeOps = opTable{
-	"constant":       {types: storedTensors, lower: single(constant), doc: "`constant`; a splat is a `broadcast` of one element"},
-	"arith.constant": {types: storedTensors, lower: single(constant), doc: "`constant`"},
-	"iota":           {types: computedTensors, lower: single(iotaOp), doc: "`iota`"},
-	"dynamic_iota":   {operands: 1, types: computedTensors, lower: single(iotaOp), doc: "`iota`"},
+	"constant":       {types: storedTensors, lower: single(constant), doc: "constant; a splat is a broadcast of one element"},
+	"arith.constant": {types: storedTensors, lower: single(constant), doc: "constant"},
+	"iota":           {types: computedTensors, lower: single(iotaOp), doc: "iota"},
+	"dynamic_iota":   {operands: 1, types: computedTensors, lower: single(iotaOp), doc: "iota"},
 
-	"broadcast":                {operands: 1, types: movedTensors, lower: single(broadcast), doc: "`broadcast`"},
-	"broadcast_in_dim":         {operands: 1, types: storedTensors, lower: single(broadcastInDim), doc: "`broadcast`"},
-	"dynamic_broadcast_in_dim": {operands: 2, types: storedTensors, lower: single(dynamicBroadcastInDim), doc: "`broadcast`"},
-	"reshape":                  {operands: 1, types: storedTensors, lower: single(reshape), doc: "`reshape`"},
-	"dynamic_reshape":          {operands: 2, types: storedTensors, lower: single(dynamicReshape), doc: "`reshape`"},
-	"transpose":                {operands: 1, types: storedTensors, lower: single(transpose), doc: "`transpose`"},
-	"reverse":                  {operands: 1, types: movedTensors, lower: single(reverse), doc: "`reverse`"},
-	"concatenate":              {operands: variadic, types: movedTensors, lower: single(concatenate), doc: "`concat`"},
-	"pad":                      {operands: 2, types: movedTensors, lower: single(pad), doc: "`pad`"},
-	"dynamic_pad":              {operands: 5, types: movedTensors, lower: single(dynamicPad), doc: "`pad`"},
+	"broadcast":                {operands: 1, types: movedTensors, lower: single(broadcast), doc: "broadcast"},
+	"broadcast_in_dim":         {operands: 1, types: storedTensors, lower: single(broadcastInDim), doc: "broadcast"},
+	"dynamic_broadcast_in_dim": {operands: 2, types: storedTensors, lower: single(dynamicBroadcastInDim), doc: "broadcast"},
+	"reshape":                  {operands: 1, types: storedTensors, lower: single(reshape), doc: "reshape"},
+	"dynamic_reshape":          {operands: 2, types: storedTensors, lower: single(dynamicReshape), doc: "reshape"},
+	"transpose":                {operands: 1, types: storedTensors, lower: single(transpose), doc: "transpose"},
+	"reverse":                  {operands: 1, types: movedTensors, lower: single(reverse), doc: "reverse"},
+	"concatenate":              {operands: variadic, types: movedTensors, lower: single(concatenate), doc: "concat"},
+	"pad":                      {operands: 2, types: movedTensors, lower: single(pad), doc: "pad"},
+	"dynamic_pad":              {operands: 5, types: movedTensors, lower: single(dynamicPad), doc: "pad"},
 
-	"get_dimension_size":    {operands: 1, types: storedTensors, lower: single(getDimensionSize), doc: "`dim`"},
-	"set_dimension_size":    {operands: 2, types: movedTensors, lower: single(setDimensionSize), doc: "an `assert` of the bound, and a `pad` that removes elements or adds zeros"},
+	"get_dimension_size":    {operands: 1, types: storedTensors, lower: single(getDimensionSize), doc: "dim"},
+	"set_dimension_size":    {operands: 2, types: movedTensors, lower: single(setDimensionSize), doc: "an assert of the bound, and a pad that removes elements or adds zeros"},
 	"compute_reshape_shape": {operands: 2, types: anyValues, lower: single(computeReshapeShape), doc: "arithmetic that replaces the size -1"},
-	"cstr_reshapable":       {operands: 2, types: anyValues, lower: cstrReshapable, doc: "`assert`"},
+	"cstr_reshapable":       {operands: 2, types: anyValues, lower: cstrReshapable, doc: "assert"},
 }
 
 func constant(c *site) *ir.Value { return c.denseValue("value") }

@@ -48,7 +48,9 @@ func Import(module *mlir.Op) (*ir.Module, []string, error) {
 	if errors.As(im.run(), &fault) {
 		return nil, nil, im.located(fault.Message)
 	}
-	prune(im.Module)
+	for _, f := range im.Module.Funcs {
+		prune(f.Body, map[*ir.Value]bool{})
+	}
 	return im.Module, im.warnings, nil
 }
 

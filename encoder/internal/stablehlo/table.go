@@ -23,6 +23,20 @@ var allOps = sync.OnceValue(func() opTable {
 	return all
 })
 
+// Ops lists the ops of a dialect, "stablehlo", "mhlo" or "chlo", with what each becomes.
+func Ops(dialect string) []ir.SourceOp {
+	var ops []ir.SourceOp
+	for name, def := range allOps() {
+		if !strings.Contains(name, ".") && dialect != "chlo" {
+			name = dialect + "." + name
+		}
+		if dialectOf(name) == dialect {
+			ops = append(ops, ir.SourceOp{Name: name, Lowering: def.doc})
+		}
+	}
+	return ops
+}
+
 func dialectOf(name string) string {
 	dialect, _, _ := strings.Cut(name, ".")
 	return dialect
