@@ -4,3 +4,30 @@
 // Each hot loop has AVX-512, AVX2 and NEON assembly, generated from one
 // description, and a portable twin that gives the same bits.
 package kernels
+
+import (
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/tile"
+	"github.com/amber/amber/tensor"
+)
+
+// Bind chooses how to compute a spec.
+func Bind(env *kernel.Env, spec kernel.Spec) kernel.Kernel {
+	switch spec := spec.(type) {
+	case *kernel.Program:
+		return tile.Bind(env, spec)
+	case *kernel.Product:
+		panic("products are not bound yet")
+	}
+	op := spec.(*kernel.Op)
+	return binders[op.Instr.Op](env, op)
+}
+
+// Loop returns the loop for a pointwise op whose last operand has the given type.
+func Loop(isa kernel.ISA, op ir.Op, attrs any, operand tensor.DType) kernel.Loop {
+	return tile.Loop(isa, op, attrs, operand)
+}
+
+// Lanes returns a region as a function of many lanes, or nil unless it is all pointwise ops on its own scalars.
+func Lanes(isa kernel.ISA, r *ir.Region) kernel.Lanes { return tile.Lanes(isa, r) }

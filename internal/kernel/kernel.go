@@ -10,8 +10,11 @@
 package kernel
 
 import (
+	"fmt"
+	"runtime"
 	"sync"
 	"unsafe"
+	"weak"
 
 	"github.com/amber/amber/internal/ir"
 )
@@ -42,7 +45,7 @@ type Env struct {
 }
 
 type packing struct {
-	blob   *ir.Blob
+	blob   weak.Pointer[ir.Blob]
 	layout any
 }
 
@@ -54,7 +57,15 @@ type packedWeights struct {
 // Packed returns the rearranged copy of a constant that the comparable value
 // layout names, calling pack on the constant's bytes if no plan has yet.
 func (e *Env) Packed(t *Thread, blob *ir.Blob, layout any, size int, pack func(dst, src []byte)) []byte {
-	entry, _ := e.packed.LoadOrStore(packing{blob, layout}, &packedWeights{})
+	key := packing{weak.Make(blob), layout}
+	entry, known := e.packed.LoadOrStore(key, &packedWeights{})
+	if !known { // a constant folded for one shape goes when its plan does
+		runtime.AddCleanup(blob, func(e weak.Pointer[Env]) {
+			if env := e.Value(); env != nil {
+				env.packed.Delete(key)
+			}
+		}, weak.Make(e))
+	}
 	weights := entry.(*packedWeights)
 	weights.Lock()
 	defer weights.Unlock()
@@ -78,3 +89,16 @@ func Bytes(blob *ir.Blob) []byte {
 
 // Abort is the panic that ends a call with an error: a trap, cancellation, or a limit.
 type Abort struct{ Err error }
+
+// Trap is a failure of the running program.
+type Trap struct {
+	Instr *ir.Instr
+	Err   error
+}
+
+func (t *Trap) Error() string { return t.Instr.Place() + ": " + t.Err.Error() }
+
+// Fail abandons the call with a trap at an instruction.
+func Fail(in *ir.Instr, format string, args ...any) {
+	panic(Abort{&Trap{in, fmt.Errorf(format, args...)}})
+}

@@ -32,8 +32,9 @@ type Shares struct {
 
 // Host is the machine behind a Thread.
 type Host interface {
-	// Reserve accounts for memory that will live as long as the program, and aborts if it exceeds the budget.
-	Reserve(size int)
+	// Charge counts memory against the budget for as long as it is reachable. It aborts, and
+	// does not call alloc, if size is too much.
+	Charge(size int, alloc func(size int) []byte) []byte
 }
 
 // Begin readies t for a call that may use so many threads. End must follow.
@@ -51,7 +52,11 @@ func (t *Thread) End() {
 		workers.calls.Add(-1)
 	}
 	t.Shares = Shares{}
+	clear(t.buffers.items)
 }
+
+// Context returns the call's context.
+func (t *Thread) Context() context.Context { return t.ctx }
 
 // Threads returns the most tasks that can run at once. It may guide how work is divided, if the bits stay the same.
 func (t *Thread) Threads() int { return max(t.threads, 1) }
@@ -82,7 +87,7 @@ func (t *Thread) Run(k *Kernel) {
 // Keep returns zeroed memory, aligned to a cache line, for Prepare to fill.
 func (t *Thread) Keep(size int) []byte {
 	if t.Host != nil {
-		t.Host.Reserve(size)
+		return t.Host.Charge(size, alignedBytes)
 	}
 	return alignedBytes(size)
 }

@@ -2,7 +2,10 @@
 // runs on little-endian machines only, so the two views agree with its files.
 package raw
 
-import "unsafe"
+import (
+	"strings"
+	"unsafe"
+)
 
 // CacheLine is the alignment of large buffers: no vector load of one straddles two lines.
 const CacheLine = 64
@@ -33,9 +36,7 @@ func Alloc(size int) []byte {
 	if size < 4*CacheLine {
 		return Bytes(make([]uint64, (size+7)/8))[:size:size]
 	}
-	b := make([]byte, size+CacheLine-1)
-	skip := int(-uintptr(Pointer(b)) % CacheLine)
-	return b[skip : skip+size : skip+size]
+	return alignStart(make([]byte, size+CacheLine-1), size)
 }
 
 // Aligned returns b if its address is a multiple of alignment, and else an aligned copy.
@@ -48,3 +49,19 @@ func Aligned(b []byte, alignment int) []byte {
 
 // RoundUp rounds size up to whole cache lines.
 func RoundUp(size int) int { return (size + CacheLine - 1) &^ (CacheLine - 1) }
+
+// AllocDirty is Alloc without the zeroing, which for a large result costs as much as computing it.
+func AllocDirty(size int) []byte {
+	if size < 64*CacheLine {
+		return Alloc(size)
+	}
+	var s strings.Builder // the standard library's one way to memory that is not cleared
+	s.Grow(size + CacheLine)
+	s.WriteByte(0)
+	return alignStart(unsafe.Slice(unsafe.StringData(s.String()), s.Cap()), size)
+}
+
+func alignStart(b []byte, size int) []byte {
+	skip := int(-uintptr(Pointer(b)) % CacheLine)
+	return b[skip : skip+size : skip+size]
+}

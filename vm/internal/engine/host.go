@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/tensor"
+	"github.com/amber/amber/vm/internal/mesh"
+)
+
+// hostKernel lets a plan run an ordered op. The plan moves a variable's elements itself.
+func hostKernel(in *ir.Instr) kernel.Kernel {
+	return kernel.Kernel{Name: in.Op.String(), Run: func(t *kernel.Thread) {
+		c := t.Host.(*call)
+		if access, ok := in.Attrs.(*ir.Access); ok {
+			c.state.access(in, access.Variable)
+			return
+		}
+		args := make([]*tensor.Tensor, len(in.Args))
+		for i, arg := range in.Args {
+			args[i] = view(arg.Type, t.In[i])
+		}
+		for i, result := range c.host(in, args) {
+			copy(t.Out[i], result.Bytes())
+		}
+	}}
+}
+
+// host runs an ordered op on tensors, and checks its results against the instruction's.
+func (c *call) host(in *ir.Instr, args []*tensor.Tensor) []*tensor.Tensor {
+	results, err := c.perform(in, args)
+	if err != nil {
+		c.thread.Poll()
+		kernel.Fail(in, "%w", err)
+	}
+	if !slices.EqualFunc(results, in.Results, func(t *tensor.Tensor, v *ir.Value) bool { return t != nil && TypeOf(t).Compatible(v.Type) }) {
+		found := make([]string, len(results))
+		for i, t := range results {
+			if found[i] = "nil"; t != nil {
+				found[i] = TypeOf(t).String()
+			}
+		}
+		kernel.Fail(in, "expected results of types %v, found %v", ir.Types(in.Results), found)
+	}
+	return results
+}
+
+func (c *call) perform(in *ir.Instr, args []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	switch a := in.Attrs.(type) {
+	case *ir.Assert:
+		return nil, errors.New(interpolate(a.Message, args[1:]))
+	case *ir.Unreachable:
+		return nil, errors.New(a.Message)
+	case *ir.CustomCall:
+		f := c.Hosts[a.Name]
+		if f == nil {
+			return nil, fmt.Errorf("no host function is bound to the custom call %q", a.Name)
+		}
+		return f(c.thread.Context(), a, args)
+	}
+	if in.Op == ir.OpSeed {
+		return []*tensor.Tensor{tensor.FromSlice([]uint64{c.state.nextKey(), 0})}, nil
+	}
+	return mesh.Step(c.thread.Context(), in, args)
+}
+
+// interpolate puts scalars in the place of {0}, {1}, ...
+func interpolate(message string, values []*tensor.Tensor) string {
+	var pairs []string
+	for i, t := range values {
+		dtype := t.DType()
+		bits := scalar.Get(dtype, t.Bytes(), 0)
+		text := strconv.FormatUint(bits, 10)
+		switch {
+		case dtype.IsFloat():
+			text = strconv.FormatFloat(scalar.Float(dtype, bits), 'g', -1, max(dtype.Bits(), 32))
+		case dtype.IsSigned():
+			text = strconv.FormatInt(scalar.Int(dtype, bits), 10)
+		}
+		pairs = append(pairs, fmt.Sprintf("{%d}", i), text)
+	}
+	return strings.NewReplacer(pairs...).Replace(message)
+}

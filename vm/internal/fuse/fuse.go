@@ -1,0 +1,155 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/amber/amber/internal/ir"
+)
+
+// Region schedules a region whose shapes are static and whose calls are inlined.
+// Values that it captures count as stored.
+func Region(r *ir.Region) *Schedule {
+	f := &fuser{demands: map[*ir.Value][]*node{}, origins: map[*ir.Value]origin{}, updated: map[*ir.Value]int{}}
+	for in := range r.All() {
+		f.trace(in)
+	}
+	s := f.region(r)
+	for _, finish := range f.finishers {
+		finish()
+	}
+	return s
+}
+
+type fuser struct {
+	schedule *Schedule
+	demands  map[*ir.Value][]*node
+	origins  map[*ir.Value]origin
+	// time falls as the walk goes back, so that it orders steps as they will run.
+	time int
+	// updated gives the time at which a value is overwritten, if it can be.
+	updated map[*ir.Value]int
+	// finishers fill in what depends on instructions that the walk has yet to reach.
+	finishers []func()
+}
+
+// origin tells what a value was computed from by pointwise ops and views alone.
+type origin uint8
+
+const (
+	fromReduction origin = 1 << iota
+	fromProduct
+)
+
+func (f *fuser) trace(in *ir.Instr) {
+	switch {
+	case in.Op == ir.OpReduce:
+		f.origins[in.Results[0]] = fromReduction
+	case isProduct(in):
+		f.origins[in.Results[0]] = fromProduct
+	case in.Op.Has(ir.Pointwise | ir.ViewCopy):
+		for _, arg := range in.Args {
+			if arg.Len() == in.Results[0].Len() {
+				f.origins[in.Results[0]] |= f.origins[arg]
+			}
+		}
+	}
+}
+
+func isProduct(in *ir.Instr) bool { return in.Op == ir.OpDot || in.Op == ir.OpConv }
+
+func (f *fuser) region(r *ir.Region) *Schedule {
+	outer, s := f.schedule, &Schedule{Params: r.Params}
+	f.schedule = s
+	f.time--
+	s.Results = f.places(r.Results)
+	for _, in := range slices.Backward(r.Body) {
+		f.instruction(in)
+	}
+	slices.Reverse(s.Steps)
+	f.schedule = outer
+	return s
+}
+
+func (f *fuser) instruction(in *ir.Instr) {
+	switch {
+	case in.Op == ir.OpConstant:
+	case in.Op == ir.OpDynamicSlice:
+		f.dynamicSlice(in)
+	case in.Op == ir.OpDynamicUpdateSlice:
+		f.dynamicUpdateSlice(in)
+	case in.Op == ir.OpConcat:
+		f.concat(in)
+	case in.Op == ir.OpWhile || in.Op == ir.OpCase:
+		f.control(in)
+	case in.Op == ir.OpIota:
+		f.iota(in)
+	case in.Op.Has(ir.ViewCopy):
+		f.view(in, in.Args[0], in.Args[0], viewOf(in))
+	case in.Op.Has(ir.Pointwise) && in.Op.Info().Effect == ir.Pure:
+		f.pointwise(in)
+	case isProduct(in):
+		f.product(in)
+	case in.Op == ir.OpReduce && isPlain(in.Regions[0]):
+		f.reduce(in)
+	default:
+		f.whole(Whole, in)
+	}
+}
+
+func isPlain(r *ir.Region) bool {
+	_, plain := r.PlainCombiner()
+	return plain
+}
+
+// step adds a step before all those so far.
+func (f *fuser) step(kind Kind, in *ir.Instr, writes ...*ir.Value) *Step {
+	f.time--
+	s := &Step{Kind: kind, Instr: in}
+	for _, v := range writes {
+		s.Writes = append(s.Writes, All(v))
+	}
+	f.schedule.Steps = append(f.schedule.Steps, s)
+	return s
+}
+
+// places demands values with their elements adjacent and in order. The list is filled in at the end.
+func (f *fuser) places(values []*ir.Value) []Place {
+	places := make([]Place, len(values))
+	for i, v := range values {
+		n := f.demand(f.group(wantsDense, v.Shape), v, dense(v.Shape))
+		f.finishers = append(f.finishers, func() { places[i] = Place{n.value, n.access.offset, v.Len()} })
+	}
+	return places
+}
+
+func (f *fuser) whole(kind Kind, in *ir.Instr) {
+	s := f.step(kind, in, in.Results...)
+	args := slices.Clone(in.Args)
+	for _, r := range in.Regions {
+		args = append(args, r.Captures()...)
+	}
+	if in.Op.Has(ir.InplaceView) {
+		s.Updates = copy(args, in.Results)
+	}
+	s.Reads = f.places(args)
+	for i, result := range in.Results[:s.Updates] {
+		f.takeOver(in, result, in.Args[i])
+	}
+}
+
+// takeOver starts result as a copy of old, which the memory planner drops if old is not needed again.
+func (f *fuser) takeOver(in *ir.Instr, result, old *ir.Value) {
+	s := f.step(Copy, in, result)
+	s.Reads = f.places([]*ir.Value{old})
+	f.updated[old] = f.time
+}
+
+func (f *fuser) control(in *ir.Instr) {
+	s := f.step(Control, in, in.Results...)
+	s.Regions = make([]*Schedule, len(in.Regions))
+	for i, r := range slices.Backward(in.Regions) {
+		s.Regions[i] = f.region(r)
+	}
+	f.time--
+	s.Reads = f.places(in.Args)
+}

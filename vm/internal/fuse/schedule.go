@@ -1,0 +1,67 @@
+// Package fuse decides which values are stored, and gathers the rest into kernels.
+//
+// It visits instructions last to first, so that all the uses of a value are known
+// when it gets there. Each use is a demand: a node of some group, with the access
+// by which that group wants the value. A view op passes its demands on to its operand.
+// An op that computes joins the group that needs it first, if that costs no repeated
+// work, and demands its own operands in turn. Anything else is stored, dense and in
+// row-major order, and its demands become loads.
+package fuse
+
+import (
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+)
+
+// Schedule is a region as steps over stored values.
+type Schedule struct {
+	Params  []*ir.Value
+	Steps   []*Step
+	Results []Place
+}
+
+// Place is a run of elements in a stored value.
+type Place struct {
+	Value         *ir.Value
+	Offset, Count int
+}
+
+// All returns the place that is the whole of v.
+func All(v *ir.Value) Place { return Place{Value: v, Count: v.Len()} }
+
+// Kind says what a step does.
+type Kind uint8
+
+// The kinds of step.
+const (
+	// Fused runs Spec.
+	Fused Kind = iota
+	// Whole runs Instr as it is. If it has a region, what that captures follows its operands in Reads.
+	Whole
+	// Scalar runs Instr, a pointwise op on one element.
+	Scalar
+	// Copy copies one place to another.
+	Copy
+	// Window makes its result name the elements of Reads[0] from an offset on:
+	// the sum of the other Reads, each clamped and scaled by its term.
+	Window
+	// Control is a while or a case, with its Regions.
+	Control
+)
+
+// Step is one unit of a schedule.
+type Step struct {
+	Kind Kind
+	// Instr is what the step does, or else the instruction that best stands for it.
+	Instr         *ir.Instr
+	Reads, Writes []Place
+	// Updates counts the first Writes, of which the step leaves some elements as they were.
+	Updates int
+
+	Spec    kernel.Spec
+	Terms   []Term
+	Regions []*Schedule
+}
+
+// Term turns an index into an offset: it is clamped to [0, Limit] and multiplied by Stride.
+type Term struct{ Limit, Stride int }

@@ -1,0 +1,61 @@
+// Package plan turns a static region into machine code: it schedules the region
+// with package fuse, lays it out with package memory, and binds its kernels.
+package plan
+
+import (
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/vm/internal/fuse"
+	"github.com/amber/amber/vm/internal/machine"
+)
+
+// Plan is a region made ready to run. Its external bases are the region's
+// parameters, then its results, then Variables.
+type Plan struct {
+	machine.Code
+	Results   []ir.Type
+	Variables []*ir.Variable
+	// Arena is the size of the arena that it needs.
+	Arena int
+	// Steps describes each instruction, if that was asked for.
+	Steps []*settings.Step
+
+	constants map[int]*ir.Blob // by base
+}
+
+// Options is what planning needs from the engine.
+type Options struct {
+	Env *kernel.Env
+	// Host returns the kernel for an ordered op, with operands of the given types.
+	Host func(in *ir.Instr) kernel.Kernel
+	// Afford aborts if so many bytes could never be had.
+	Afford func(size int64)
+	// Poll aborts if the work has been cancelled.
+	Poll func()
+	// Donated gives, for each parameter, the result that has the same memory, or -1. It may be nil.
+	Donated  []int
+	Describe bool
+}
+
+// New plans a region whose shapes are static and whose calls are inlined. It reads only scalar constants.
+func New(r *ir.Region, options Options) *Plan {
+	l := newLowering(r, options)
+	l.function(fuse.Region(r))
+	return assemble(l)
+}
+
+// Prepare reads the plan's constants and packs its weights. It must precede Run.
+func (p *Plan) Prepare(t *kernel.Thread) {
+	for base, blob := range p.constants {
+		t.Poll()
+		p.Bases[base] = kernel.Bytes(blob)
+	}
+	for i := range p.Calls {
+		if prepare := p.Calls[i].Kernel.Prepare; prepare != nil {
+			mark := t.Mark()
+			prepare(t)
+			t.Release(mark)
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package simplify
+
+import (
+	"math"
+	"slices"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/tensor"
+)
+
+func (b *Builder) pointwise(in *ir.Instr, result ir.Type) *ir.Value {
+	args := slices.Clone(in.Args)
+	for i, arg := range args {
+		if arg.Is(ir.OpBroadcast) && arg.Def.Args[0].Rank() == 0 {
+			args[i] = arg.Def.Args[0]
+		}
+	}
+	if !slices.Equal(args, in.Args) {
+		return b.filled(b.again(in, in.Attrs, args...), result.Shape)
+	}
+	if v := b.identity(in, result); v != nil {
+		return b.filled(v, result.Shape)
+	}
+	if v := b.beforeBroadcast(in); v != nil {
+		return v
+	}
+	for _, arg := range in.Args {
+		if arg.Is(ir.OpTranspose) && !b.closed[arg] {
+			return b.beforeTranspose(in, in.Attrs, permOf(arg))
+		}
+	}
+	return b.mergeAffine(in)
+}
+
+// identity applies the rules that are exact for every value, signed zeros included.
+func (b *Builder) identity(in *ir.Instr, result ir.Type) *ir.Value {
+	x := in.Args[0]
+	switch in.Op {
+	case ir.OpConvert, ir.OpBitcast:
+		if x.DType == result.DType {
+			return x
+		}
+	case ir.OpSelect:
+		if condition, ok := b.literal(x); ok {
+			return in.Args[2-condition&1]
+		}
+		if in.Args[1] == in.Args[2] {
+			return in.Args[1]
+		}
+	}
+	if len(in.Args) != 2 || x.DType != result.DType {
+		return nil
+	}
+	y := in.Args[1]
+	if bits, ok := b.literal(y); ok {
+		if isNeutral(in.Op, y.DType, bits, true) {
+			return x
+		}
+		if in.Op == ir.OpDiv && (y.DType == tensor.F32 || y.DType == tensor.F64) {
+			if fraction, exponent := math.Frexp(scalar.Float(y.DType, bits)); math.Abs(fraction) == 0.5 && -100 < exponent && exponent < 100 {
+				return b.emit(ir.OpMul, nil, x, b.scalar(y.DType, scalar.FromFloat(y.DType, 1/scalar.Float(y.DType, bits))))
+			}
+		}
+	}
+	if bits, ok := b.literal(x); ok && isNeutral(in.Op, x.DType, bits, false) {
+		return y
+	}
+	return nil
+}
+
+// literal returns the bits of a constant scalar, unless constants are to be kept.
+func (b *Builder) literal(v *ir.Value) (bits uint64, ok bool) {
+	if !b.Fold {
+		return 0, false
+	}
+	return ir.SplatBits(v)
+}
+
+// isNeutral reports whether op returns its other operand, given these bits on the right or the left.
+func isNeutral(op ir.Op, dtype tensor.DType, bits uint64, onRight bool) bool {
+	value := scalar.Float(dtype, bits)
+	switch op {
+	case ir.OpAdd:
+		return value == 0 && (!dtype.IsFloat() || math.Signbit(value))
+	case ir.OpSub, ir.OpShiftLeft, ir.OpShiftRightArithmetic, ir.OpShiftRightLogical:
+		return onRight && value == 0 && !math.Signbit(value)
+	case ir.OpOr, ir.OpXor:
+		return value == 0
+	case ir.OpAnd:
+		return dtype == tensor.Bool && value == 1
+	case ir.OpMul:
+		return value == 1
+	case ir.OpDiv, ir.OpPow:
+		return onRight && value == 1
+	case ir.OpMax:
+		return math.IsInf(value, -1)
+	case ir.OpMin:
+		return math.IsInf(value, 1)
+	}
+	return false
+}
+
+// beforeBroadcast computes on the small operands, if all are broadcast alike.
+func (b *Builder) beforeBroadcast(in *ir.Instr) *ir.Value {
+	var shared *ir.Broadcast
+	args := slices.Clone(in.Args)
+	for i, arg := range args {
+		if arg.Rank() == 0 {
+			continue
+		}
+		if !arg.Is(ir.OpBroadcast) {
+			return nil
+		}
+		a := arg.Def.Attrs.(*ir.Broadcast)
+		if shared != nil && !slices.Equal(a.Axes, shared.Axes) {
+			return nil
+		}
+		shared, args[i] = a, arg.Def.Args[0]
+	}
+	if shared == nil {
+		return nil
+	}
+	return b.emit(ir.OpBroadcast, shared, b.again(in, in.Attrs, args...))
+}

@@ -1,0 +1,134 @@
+package simplify
+
+import (
+	"slices"
+
+	"github.com/amber/amber/internal/ir"
+)
+
+// mergeViews shortens chains of ops that only rearrange. It leaves a broadcast
+// with an operand that has no axis of size 1, so that equal broadcasts look alike.
+func (b *Builder) mergeViews(in *ir.Instr, result ir.Type) *ir.Value {
+	if len(in.Args) == 0 {
+		return nil
+	}
+	x := in.Args[0]
+	if in.Op.Has(ir.ViewCopy) && in.Op != ir.OpBroadcast && x.Is(ir.OpBroadcast) && x.Def.Args[0].Rank() == 0 {
+		return b.filled(x.Def.Args[0], result.Shape)
+	}
+	switch in.Op {
+	case ir.OpBroadcast:
+		return b.mergeBroadcast(x, in.Attrs.(*ir.Broadcast))
+	case ir.OpReshape:
+		return b.mergeReshape(x, result.Shape)
+	case ir.OpTranspose:
+		return b.mergeTranspose(x, in.Attrs.(*ir.Transpose).Perm)
+	case ir.OpSlice, ir.OpDynamicSlice, ir.OpConcat:
+		if x.Equal(result) {
+			return x
+		}
+	case ir.OpDynamicUpdateSlice:
+		if in.Args[1].Equal(result) {
+			return in.Args[1]
+		}
+	case ir.OpPad:
+		if a := in.Attrs.(*ir.Pad); allAre(0, a.Low, a.High, a.Interior) {
+			return x
+		}
+	case ir.OpConv:
+		return b.mergePadding(in)
+	}
+	return nil
+}
+
+func (b *Builder) mergeBroadcast(x *ir.Value, a *ir.Broadcast) *ir.Value {
+	switch kept := wideAxes(x.Shape); {
+	case slices.Equal(x.Shape, a.Shape) && slices.IsSorted(a.Axes):
+		return x
+	case x.Is(ir.OpBroadcast):
+		return b.broadcast(x.Def.Args[0], a.Shape, ir.Pick(a.Axes, x.Def.Attrs.(*ir.Broadcast).Axes))
+	case len(kept) < x.Rank():
+		return b.broadcast(b.reshape(x, ir.Pick(x.Shape, kept)), a.Shape, ir.Pick(a.Axes, kept))
+	}
+	return nil
+}
+
+func (b *Builder) mergeReshape(x *ir.Value, shape []int) *ir.Value {
+	switch from, to := wideAxes(x.Shape), wideAxes(shape); {
+	case slices.Equal(x.Shape, shape):
+		return x
+	case x.Is(ir.OpReshape):
+		return b.reshape(x.Def.Args[0], shape)
+	case x.Is(ir.OpBroadcast) && slices.Equal(ir.Pick(x.Shape, from), ir.Pick(shape, to)):
+		axes := slices.Clone(x.Def.Attrs.(*ir.Broadcast).Axes)
+		for i, axis := range axes {
+			axes[i] = to[slices.Index(from, axis)]
+		}
+		return b.broadcast(x.Def.Args[0], shape, axes)
+	}
+	return nil
+}
+
+func (b *Builder) mergeTranspose(x *ir.Value, perm []int) *ir.Value {
+	switch {
+	case slices.IsSorted(perm):
+		return x
+	case x.Is(ir.OpTranspose):
+		return b.transpose(x.Def.Args[0], ir.Pick(permOf(x), perm))
+	case x.Is(ir.OpBroadcast):
+		return b.broadcast(x.Def.Args[0], ir.Pick(x.Shape, perm), ir.Pick(ir.Inverse(perm), x.Def.Attrs.(*ir.Broadcast).Axes))
+	}
+	return nil
+}
+
+// mergePadding lets a convolution do the zero padding that comes before it.
+func (b *Builder) mergePadding(in *ir.Instr) *ir.Value {
+	x, conv := in.Args[0], *in.Attrs.(*ir.Conv)
+	if !x.Is(ir.OpPad) {
+		return nil
+	}
+	pad, last := x.Def.Attrs.(*ir.Pad), x.Rank()-1
+	bits, constant := ir.SplatBits(x.Def.Args[1])
+	if !constant || bits != 0 || x.DType.Size() == 1 && x.DType.IsFloat() || // zero bits are not zero in f8E8M0FNU
+		!allAre(0, pad.Interior, []int{pad.Low[0], pad.High[0], pad.Low[last], pad.High[last]}) ||
+		!allAre(1, conv.InputDilation) || slices.Min(slices.Concat(pad.Low, pad.High)) < 0 {
+		return nil
+	}
+	conv.Low, conv.High = slices.Clone(conv.Low), slices.Clone(conv.High)
+	for axis := range conv.Low {
+		conv.Low[axis] += pad.Low[axis+1]
+		conv.High[axis] += pad.High[axis+1]
+	}
+	return b.again(in, &conv, x.Def.Args[0], in.Args[1])
+}
+
+func (b *Builder) broadcast(x *ir.Value, shape, axes []int) *ir.Value {
+	return b.emit(ir.OpBroadcast, &ir.Broadcast{Shape: shape, Axes: axes}, x)
+}
+
+func (b *Builder) reshape(x *ir.Value, shape []int) *ir.Value {
+	return b.emit(ir.OpReshape, &ir.Shaped{Shape: shape}, x)
+}
+
+func (b *Builder) transpose(x *ir.Value, perm []int) *ir.Value {
+	return b.emit(ir.OpTranspose, &ir.Transpose{Perm: perm}, x)
+}
+
+// filled gives x, which is a scalar or has that shape already, the shape.
+func (b *Builder) filled(x *ir.Value, shape []int) *ir.Value {
+	if x.Rank() == len(shape) {
+		return x
+	}
+	return b.broadcast(x, shape, nil)
+}
+
+func permOf(transposed *ir.Value) []int { return transposed.Def.Attrs.(*ir.Transpose).Perm }
+
+// wideAxes lists the axes whose size is not 1.
+func wideAxes(shape []int) []int {
+	return slices.DeleteFunc(ir.Axes(len(shape)), func(axis int) bool { return shape[axis] == 1 })
+}
+
+func allAre(value int, lists ...[]int) bool {
+	return !slices.ContainsFunc(slices.Concat(lists...), func(n int) bool { return n != value })
+}

@@ -1,0 +1,153 @@
+// Package vm loads artifacts and runs them.
+//
+//	prog, err := vm.Open("model.bc") // or vm.Load(embeddedBytes)
+//	defer prog.Close()
+//	out, err := prog.Call(ctx, "main", tensor.FromSlice(pixels, 1, 8, 8, 1))
+//
+// The first call of a function with given input shapes plans it: calls are inlined,
+// shapes resolved, constants folded, ops fused, memory laid out and kernels bound.
+// The plan is a flat list of steps over registers, which are scalars or buffers in
+// one arena. Later calls reuse the plan and an arena, and allocate only their results.
+//
+// A Program is safe for concurrent use. It does not write its inputs, and its
+// results share memory with nothing, unless the caller asks with [Func.CallInto].
+// Artifacts need not be trusted: bound a call with its context and [WithMemoryLimit].
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/amber/amber/decoder"
+	"github.com/amber/amber/internal/bridge"
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/tensor"
+	"github.com/amber/amber/vm/internal/engine"
+)
+
+// Program is a loaded artifact.
+type Program struct {
+	engine    *engine.Engine
+	funcs     []*Func
+	byName    map[string]*Func
+	seed      uint64
+	variables []*ir.Variable
+
+	mu      sync.Mutex
+	closed  bool
+	running sync.WaitGroup
+	release func() error
+}
+
+// Open loads the artifact in a file, which it maps into memory. The file must not be changed until Close.
+func Open(path string, options ...Option) (*Program, error) {
+	file, err := decoder.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return newProgram(bridge.IR(file.Module), file.Close, options)
+}
+
+// Load loads an artifact from memory, such as a go:embed variable. It uses the bytes in place, so they must not change.
+func Load(artifact []byte, options ...Option) (*Program, error) {
+	module, err := decoder.Decode(artifact)
+	if err != nil {
+		return nil, err
+	}
+	return newProgram(bridge.IR(module), func() error { return nil }, options)
+}
+
+// Func returns the public function with that name. The empty name means the
+// entry: main, or else the only function.
+func (p *Program) Func(name string) (*Func, error) {
+	if f := p.byName[name]; f != nil {
+		return f, nil
+	}
+	names := make([]string, len(p.funcs))
+	for i, f := range p.funcs {
+		names[i] = f.Name()
+	}
+	if name == "" {
+		name = "main"
+	}
+	return nil, fmt.Errorf("%w %q: the program has %q", ErrNoFunc, name, names)
+}
+
+// Funcs returns the public functions.
+func (p *Program) Funcs() []*Func { return append([]*Func(nil), p.funcs...) }
+
+// Call runs the named function; see [Func.Call].
+func (p *Program) Call(ctx context.Context, name string, inputs ...*tensor.Tensor) ([]*tensor.Tensor, error) {
+	f, err := p.Func(name)
+	if err != nil {
+		return nil, err
+	}
+	return f.Call(ctx, inputs...)
+}
+
+// Close waits for running calls, then releases the artifact. Later calls fail with [ErrClosed].
+func (p *Program) Close() error {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.running.Wait()
+	return p.release()
+}
+
+// enter admits a call, which must end with p.running.Done.
+func (p *Program) enter() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return ErrClosed
+	}
+	p.running.Add(1)
+	return nil
+}
+
+func newProgram(module *ir.Module, release func() error, options []Option) (*Program, error) {
+	var s settings.Settings
+	for _, option := range options {
+		option(&s)
+	}
+	e, err := engine.New(module, s)
+	if err != nil {
+		return nil, errors.Join(err, release())
+	}
+	p := &Program{engine: e, byName: map[string]*Func{}, seed: s.Seed, variables: module.Variables}
+	p.release = sync.OnceValue(func() error {
+		e.Close()
+		return release()
+	})
+	for _, source := range module.Funcs {
+		if source.Public {
+			f := &Func{program: p, source: source, body: e.Block(source.Body)}
+			p.funcs, p.byName[source.Name] = append(p.funcs, f), f
+		}
+	}
+	if len(p.funcs) == 1 {
+		p.byName[""] = p.funcs[0]
+	} else if main := p.byName["main"]; main != nil {
+		p.byName[""] = main
+	}
+	if s.Explain != nil {
+		*s.Explain = p.explain
+	}
+	return p, nil
+}
+
+func (p *Program) explain(ctx context.Context, name string, inputs []ir.Type) (*settings.Plan, error) {
+	f, err := p.Func(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.enter(); err != nil {
+		return nil, err
+	}
+	defer p.running.Done()
+	plan, err := p.engine.Explain(ctx, f.body, inputs)
+	return plan, public(err)
+}
