@@ -151,3 +151,10 @@ func (e extremum) bind(env *kernel.Env, in *ir.Instr, kept, reduced []int) kerne
 	k.Name = "arg" + e.best.String()
 	return k
 }
+
+// IsExtremum reports whether a combiner is that of argmax or argmin. If the positions
+// of such a reduce are defined by an iota, [Reduce] counts them and never reads their buffer.
+func IsExtremum(combiner *ir.Region) bool {
+	_, ok := matchExtremum(combiner)
+	return ok
+}
