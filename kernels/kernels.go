@@ -8,6 +8,8 @@ package kernels
 import (
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/conv"
+	"github.com/amber/amber/kernels/internal/gemm"
 	"github.com/amber/amber/kernels/internal/tile"
 	"github.com/amber/amber/tensor"
 )
@@ -18,7 +20,10 @@ func Bind(env *kernel.Env, spec kernel.Spec) kernel.Kernel {
 	case *kernel.Program:
 		return tile.Bind(env, spec)
 	case *kernel.Product:
-		panic("products are not bound yet")
+		if spec.Instr.Op == ir.OpConv {
+			return conv.Bind(env, spec)
+		}
+		return gemm.Bind(env, spec)
 	}
 	op := spec.(*kernel.Op)
 	return binders[op.Instr.Op](env, op)
