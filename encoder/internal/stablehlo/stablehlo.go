@@ -48,9 +48,7 @@ func Import(module *mlir.Op) (*ir.Module, []string, error) {
 	if errors.As(im.run(), &fault) {
 		return nil, nil, im.located(fault.Message)
 	}
-	for _, f := range im.Module.Funcs {
-		prune(f.Body, map[*ir.Value]bool{})
-	}
+	tidy(im.Module)
 	return im.Module, im.warnings, nil
 }
 
