@@ -105,6 +105,14 @@ func (f *Func) CallInto(ctx context.Context, outputs []*tensor.Tensor, inputs ..
 		return err
 	}
 	defer p.running.Done()
+	if p.communicates {
+		return f.runAlone(ctx, outputs, inputs)
+	}
+	return f.run(ctx, outputs, inputs)
+}
+
+func (f *Func) run(ctx context.Context, outputs, inputs []*tensor.Tensor) error {
+	p := f.program
 	if f.session == nil {
 		return public(p.engine.Call(ctx, f.body, nil, inputs, outputs))
 	}

@@ -39,9 +39,6 @@ type HostFunc func(ctx context.Context, config string, args []*tensor.Tensor) ([
 // WithHostFunc binds the custom calls with that name to f. An error from f becomes a [Trap] that wraps it.
 func WithHostFunc(name string, f HostFunc) Option {
 	return func(s *settings.Settings) {
-		if s.Hosts == nil {
-			s.Hosts = map[string]settings.HostFunc{}
-		}
 		s.Hosts[name] = func(ctx context.Context, call *ir.CustomCall, args []*tensor.Tensor) ([]*tensor.Tensor, error) {
 			return f(ctx, call.Config, args)
 		}

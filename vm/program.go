@@ -35,6 +35,8 @@ type Program struct {
 	byName    map[string]*Func
 	seed      uint64
 	variables []*ir.Variable
+	// communicates says that every call needs a grid, if only of one process.
+	communicates bool
 
 	mu      sync.Mutex
 	closed  bool
@@ -109,7 +111,8 @@ func (p *Program) enter() error {
 }
 
 func newProgram(module *ir.Module, release func() error, options []Option) (*Program, error) {
-	var s settings.Settings
+	p := &Program{byName: map[string]*Func{}, variables: module.Variables, communicates: communicates(module)}
+	s := settings.Settings{Hosts: map[string]settings.HostFunc{ir.ParallelCall: p.runParallel}}
 	for _, option := range options {
 		option(&s)
 	}
@@ -117,7 +120,7 @@ func newProgram(module *ir.Module, release func() error, options []Option) (*Pro
 	if err != nil {
 		return nil, errors.Join(err, release())
 	}
-	p := &Program{engine: e, byName: map[string]*Func{}, seed: s.Seed, variables: module.Variables}
+	p.engine, p.seed = e, s.Seed
 	p.release = sync.OnceValue(func() error {
 		e.Close()
 		return release()
