@@ -3,10 +3,42 @@ package kernels
 import (
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/fft"
+	"github.com/amber/amber/kernels/internal/linalg"
+	"github.com/amber/amber/kernels/internal/move"
+	"github.com/amber/amber/kernels/internal/order"
+	"github.com/amber/amber/kernels/internal/rng"
 	"github.com/amber/amber/kernels/internal/tile"
+	"github.com/amber/amber/kernels/internal/window"
 )
 
+// binders has an entry for each op that the planner passes on as a kernel.Op.
 var binders = map[ir.Op]func(*kernel.Env, *kernel.Op) kernel.Kernel{
-	ir.OpReduce: tile.Reduce,
-	ir.OpMap:    tile.Map,
+	ir.OpPad:                move.Pad,
+	ir.OpDynamicSlice:       move.DynamicSlice,
+	ir.OpDynamicUpdateSlice: move.DynamicUpdateSlice,
+	ir.OpGather:             move.Gather,
+	ir.OpScatter:            move.Scatter,
+	ir.OpRepack:             move.Repack,
+
+	ir.OpReduce:           tile.Reduce,
+	ir.OpMap:              tile.Map,
+	ir.OpReduceWindow:     window.Reduce,
+	ir.OpSelectAndScatter: window.SelectAndScatter,
+	ir.OpSort:             order.Sort,
+	ir.OpTopK:             order.TopK,
+	ir.OpFFT:              fft.Bind,
+	ir.OpRNGBits:          rng.Bits,
+
+	ir.OpCholesky:           linalg.Bind,
+	ir.OpTriangularSolve:    linalg.Bind,
+	ir.OpTridiagonalSolve:   linalg.Bind,
+	ir.OpLU:                 linalg.Bind,
+	ir.OpQR:                 linalg.Bind,
+	ir.OpHouseholderProduct: linalg.Bind,
+	ir.OpHessenberg:         linalg.Bind,
+	ir.OpSchur:              linalg.Bind,
+	ir.OpEigh:               linalg.Bind,
+	ir.OpEig:                linalg.Bind,
+	ir.OpSVD:                linalg.Bind,
 }

@@ -103,4 +103,8 @@ type Op struct {
 	// Regions evaluates each of the instruction's regions. A kernel may instead
 	// recognize one in Instr.Regions, where calls are inlined and constants are local.
 	Regions []Lanes
+	// Gather may be set for a scatter into one tensor, if it makes the updates from an
+	// operand that has elements. They are then never stored: Thread.In holds the
+	// gather's two operands in their place, and neither overlaps the result.
+	Gather *ir.Instr
 }

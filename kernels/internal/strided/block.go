@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/simd"
 )
 
 // A Block copies a matrix of any size, even an empty one, between the strides it was made for.
@@ -21,27 +22,38 @@ type step struct{ dst, src int }
 func (s step) times(n int) step { return step{s.dst * n, s.src * n} }
 
 func newBlock(isa kernel.ISA, size int, row, col step) Block {
-	loops := elementLoops[size]
+	typed := &elementLoops[size]
 	switch {
 	case col == step{size, size}:
 		return func(dst, src unsafe.Pointer, rows, cols int) { copyRows(dst, src, rows, cols*size, row) }
 	case col == step{size, 0}:
-		return func(dst, src unsafe.Pointer, rows, cols int) { loops.fill(dst, src, rows, cols, row) }
+		return func(dst, src unsafe.Pointer, rows, cols int) { typed.fill(dst, src, rows, cols, row) }
 	case row.dst == size && col.dst != size:
 		turned := newBlock(isa, size, col, row)
 		return func(dst, src unsafe.Pointer, rows, cols int) { turned(dst, src, cols, rows) }
 	}
 	plain := func(dst, src unsafe.Pointer, rows, cols int) {
 		if cols < fewColumns && rows > cols {
-			loops.copy(dst, src, cols, rows, col, row)
+			typed.copy(dst, src, cols, rows, col, row)
 		} else {
-			loops.copy(dst, src, rows, cols, row, col)
+			typed.copy(dst, src, rows, cols, row, col)
 		}
 	}
 	if row.src == 0 || abs(row.src) >= abs(col.src) {
 		return plain
 	}
-	return tiled(plain, size, row, col)
+	transpose := simd.LookupTranspose(isa, size)
+	if transpose == nil || col.dst != size || row.src != size || row.dst%size != 0 || col.src%size != 0 {
+		return tiled(plain, size, row, col)
+	}
+	dstStride, srcStride := row.dst/size, col.src/size
+	return tiled(func(dst, src unsafe.Pointer, rows, cols int) {
+		if min(rows, cols) < fewColumns {
+			plain(dst, src, rows, cols)
+		} else {
+			transpose(dst, src, cols, rows, dstStride, srcStride)
+		}
+	}, size, row, col)
 }
 
 const (
@@ -71,16 +83,18 @@ func tiled(block Block, size int, row, col step) Block {
 
 // elementLoops is indexed by the element's size. Arrays of bytes need no
 // alignment, so that a few adjacent elements can move as one.
-var elementLoops = [...]struct {
-	copy func(dst, src unsafe.Pointer, rows, cols int, row, col step)
-	fill func(dst, src unsafe.Pointer, rows, cols int, row step)
-}{
-	1:  {copyElements[[1]byte], fillRows[[1]byte]},
-	2:  {copyElements[[2]byte], fillRows[[2]byte]},
-	4:  {copyElements[[4]byte], fillRows[[4]byte]},
-	8:  {copyElements[[8]byte], fillRows[[8]byte]},
-	16: {copyElements[[16]byte], fillRows[[16]byte]},
+var elementLoops = [...]loops{
+	1: loopsOf[[1]byte](), 2: loopsOf[[2]byte](), 4: loopsOf[[4]byte](), 8: loopsOf[[8]byte](), 16: loopsOf[[16]byte](),
 }
+
+type loops struct {
+	copy     func(dst, src unsafe.Pointer, rows, cols int, row, col step)
+	fill     func(dst, src unsafe.Pointer, rows, cols int, row step)
+	take     func(dst, src unsafe.Pointer, offsets []int, size int)
+	transfer func(dst, src unsafe.Pointer, to, from []int, size int)
+}
+
+func loopsOf[T any]() loops { return loops{copyElements[T], fillRows[T], take[T], transfer[T]} }
 
 func isElementSize(size int) bool { return size < len(elementLoops) && elementLoops[size].copy != nil }
 

@@ -1,0 +1,209 @@
+package linalg
+
+import (
+	"cmp"
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"github.com/amber/amber/internal/ir"
+)
+
+type (
+	complexWork   = work[complex128]
+	complexMatrix = matrix[complex128]
+)
+
+func complexSchur(w complexWork) bool {
+	a := w.load(w.operand(0))
+	exponent, finite := normalize(a.data)
+	if !finite {
+		return false
+	}
+	z, converged := triangularize(&w, a)
+	rescale(a.data, exponent)
+	store(w.result(0), a)
+	store(w.result(1), z)
+	return converged
+}
+
+// triangularize turns a into its Schur form by implicitly shifted QR sweeps, and returns the basis.
+func triangularize(w *complexWork, a complexMatrix) (z complexMatrix, converged bool) {
+	z = w.hessenbergBasis(a, w.reduceToHessenberg(a))
+	for j := range a.cols - 1 {
+		clear(a.col(j)[j+2:])
+	}
+	for last, sweeps := a.cols-1, 0; last > 0; {
+		first := last
+		for first > 0 && magnitude(*a.at(first, first-1)) > epsilon*(magnitude(*a.at(first, first))+magnitude(*a.at(first-1, first-1)))+0x1p-970 {
+			first--
+		}
+		if first > 0 {
+			*a.at(first, first-1) = 0
+		}
+		if first == last {
+			last, sweeps = last-1, 0
+			continue
+		}
+		if sweeps++; sweeps > sweepsPerValue*max(a.cols, 10) {
+			return z, false
+		}
+		w.t.Poll()
+		sweep(a, z, first, last, shift(a, last, sweeps))
+	}
+	return z, true
+}
+
+// shift returns the eigenvalue of the last two rows that is closer to the corner, and now and then something else, to break a cycle.
+func shift(a complexMatrix, last, sweeps int) complex128 {
+	corner, below := *a.at(last, last), *a.at(last, last-1)
+	if sweeps%10 == 0 {
+		return corner + complex(0.75*magnitude(below), 0)
+	}
+	product, half := below**a.at(last-1, last), (*a.at(last-1, last-1)-corner)/2
+	if product == 0 {
+		return corner
+	}
+	root := cmplx.Sqrt(half*half + product)
+	if real(conj(half)*root) < 0 {
+		root = -root
+	}
+	return corner - product/(half+root)
+}
+
+func sweep(a, z complexMatrix, first, last int, shift complex128) {
+	x, y := *a.at(first, first)-shift, *a.at(first+1, first)
+	for k := first; k < last; k++ {
+		if k > first {
+			x, y = *a.at(k, k-1), *a.at(k+1, k-1)
+		}
+		length := complex(math.Hypot(cmplx.Abs(x), cmplx.Abs(y)), 0)
+		if length == 0 {
+			continue
+		}
+		cos, sin := x/length, y/length
+		if k > first {
+			*a.at(k, k-1), *a.at(k+1, k-1) = length, 0
+		}
+		for j := k; j < a.cols; j++ {
+			p := a.col(j)[k:]
+			p[0], p[1] = conj(cos)*p[0]+conj(sin)*p[1], cos*p[1]-sin*p[0]
+		}
+		rotateComplex(a.col(k)[:min(k+2, last)+1], a.col(k+1), cos, sin)
+		rotateComplex(z.col(k), z.col(k+1), cos, sin)
+	}
+}
+
+func rotateComplex(x, y []complex128, cos, sin complex128) {
+	for i := range x {
+		x[i], y[i] = cos*x[i]+sin*y[i], conj(cos)*y[i]-conj(sin)*x[i]
+	}
+}
+
+func complexEig(w complexWork) bool {
+	wanted, a := w.in.Attrs.(*ir.Eig), w.load(w.operand(0))
+	exponent, finite := normalize(a.data)
+	if !finite {
+		return false
+	}
+	weights := balance(&w, a)
+	z, converged := triangularize(&w, a)
+	values := w.vector(a.cols)
+	for j := range values {
+		values[j] = *a.at(j, j)
+	}
+	rescale(values, exponent)
+	store(w.result(0), column(values))
+	if wanted.Right {
+		store(w.result(len(w.in.Results)-1), eigenvectors(&w, a, z, weights, false))
+	}
+	if wanted.Left {
+		store(w.result(1), eigenvectors(&w, a, z, weights, true))
+	}
+	return converged
+}
+
+// balance makes rows about as long as their columns, by a similarity with the diagonal matrix it returns, of powers of two.
+func balance(w *complexWork, a complexMatrix) (weights []float64) {
+	weights, row := w.reals(a.cols), w.vector(a.cols)
+	for j := range weights {
+		weights[j] = 1
+	}
+	for changed := true; changed; {
+		changed = false
+		for k := range a.cols {
+			w.t.Poll()
+			for j := range row {
+				row[j] = *a.at(k, j)
+			}
+			down, across := w.norm(a.col(k)), w.norm(row)
+			if down == 0 || across == 0 {
+				continue
+			}
+			factor := math.Ldexp(1, (math.Ilogb(across)-math.Ilogb(down))/2)
+			if weight := weights[k] * factor; down*factor+across/factor < 0.95*(down+across) && 0x1p-300 < weight && weight < 0x1p300 {
+				weights[k], changed = weight, true
+				for j := range row {
+					*a.at(k, j) /= complex(factor, 0)
+					*a.at(j, k) *= complex(factor, 0)
+				}
+			}
+		}
+	}
+	return weights
+}
+
+// eigenvectors finds those of the triangular t by substitution, and takes them back through z and the weights.
+func eigenvectors(w *complexWork, t, z complexMatrix, weights []float64, left bool) complexMatrix {
+	vectors, x := w.zeros(t.rows, t.cols), w.vector(t.rows)
+	for j := range t.cols {
+		w.t.Poll()
+		substitute(w, t, x, j, left)
+		v := vectors.col(j)
+		for k, element := range x {
+			if element != 0 {
+				w.subtract(v, -element, z.col(k))
+			}
+		}
+		for i, weight := range weights {
+			if left {
+				weight = 1 / weight
+			}
+			v[i] *= complex(weight, 0)
+		}
+		greatest := slices.MaxFunc(v, func(a, b complex128) int { return cmp.Compare(cmplx.Abs(a), cmplx.Abs(b)) })
+		i := max(slices.Index(v, greatest), 0)
+		divide(v, greatest/complex(cmplx.Abs(greatest), 0)*complex(w.norm(v), 0))
+		v[i] = complex(real(v[i]), 0)
+	}
+	return vectors
+}
+
+// substitute sets x to eigenvector j of the upper triangular t. Equal eigenvalues are nudged apart.
+func substitute(w *complexWork, t complexMatrix, x []complex128, j int, left bool) {
+	value := *t.at(j, j)
+	solve := func(k int, residual complex128) {
+		gap := value - *t.at(k, k)
+		if least := max(2*epsilon*magnitude(value), 0x1p-500); magnitude(gap) < least {
+			gap = complex(least, 0)
+		}
+		if x[k] = residual / gap; left {
+			x[k] = conj(x[k])
+		}
+		if size := magnitude(x[k]); size > 0x1p100 {
+			divide(x, complex(size, 0))
+		}
+	}
+	clear(x)
+	x[j] = 1
+	if left {
+		for k := j + 1; k < len(x); k++ {
+			solve(k, w.inner(x[j:k], t.col(k)[j:k]))
+		}
+		return
+	}
+	for k := j; k > 0; k-- {
+		w.subtract(x[:k], -x[k], t.col(k))
+		solve(k-1, x[k-1])
+	}
+}

@@ -1,0 +1,96 @@
+// Package linalg holds the kernels that factor matrices and solve linear systems.
+//
+// They compute in f64 or c128 whatever the type, on column-major copies, with one
+// generic source for real and complex matrices, and they make LAPACK's choices of
+// pivot, reflector and shift, so that signs and orders come out as JAX's do.
+// Gonum supplies the bidiagonal SVD and the real Schur form. The matrices of a
+// batch are done in parallel.
+package linalg
+
+import (
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/batch"
+	"github.com/amber/amber/kernels/internal/simd"
+	"github.com/amber/amber/tensor"
+)
+
+// A routine does one op for the item of a batch that w is at. It reports false if the results are NaN.
+type routine struct {
+	real    func(w work[float64]) bool
+	complex func(w work[complex128]) bool
+	// extra is how many temporaries as large as the first operand it makes, beyond one for each operand and result.
+	extra int
+}
+
+var routines = map[ir.Op]routine{
+	ir.OpCholesky:           {cholesky[float64], cholesky[complex128], 0},
+	ir.OpTriangularSolve:    {triangularSolve[float64], triangularSolve[complex128], 0},
+	ir.OpTridiagonalSolve:   {tridiagonalSolve[float64], tridiagonalSolve[complex128], 0},
+	ir.OpLU:                 {lu[float64], lu[complex128], 0},
+	ir.OpQR:                 {qr[float64], qr[complex128], 0},
+	ir.OpHouseholderProduct: {householderProduct[float64], householderProduct[complex128], 0},
+	ir.OpHessenberg:         {hessenberg[float64], hessenberg[complex128], 0},
+	ir.OpEigh:               {eigh[float64], eigh[complex128], 0},
+	ir.OpSVD:                {svd[float64], svd[complex128], 2},
+	ir.OpSchur:              {realSchur, complexSchur, 0},
+	ir.OpEig:                {realEig, complexEig, 2},
+}
+
+// A plan is what all the items of a batch share.
+type plan struct {
+	in        *ir.Instr
+	batchRank int
+	// subtractScaled and dot are the vector loops for f64.
+	subtractScaled simd.Loop
+	dot            simd.Reduction
+}
+
+// Bind binds any of the ops.
+func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
+	in, r := op.Instr, routines[op.Instr.Op]
+	a := in.Args[0]
+	p := &plan{
+		in: in, batchRank: a.Rank() - 2,
+		subtractScaled: simd.Lookup(env.ISA, simd.Key{Op: simd.OpNegMulAdd, Type: tensor.F64, Scalars: simd.ScalarB}),
+		dot:            simd.LookupReduction(env.ISA, simd.OpDot, tensor.F64),
+	}
+	if in.Op == ir.OpTridiagonalSolve {
+		p.batchRank++
+	}
+	const vectors = 16 // temporaries as long as a side, at most
+	side, elements := 1, r.extra*ir.Product(a.Shape[p.batchRank:])
+	for _, values := range [][]*ir.Value{in.Args, in.Results} {
+		for _, v := range values {
+			rows, cols := p.sides(v)
+			side, elements = max(side, min(rows, cols)), elements+rows*cols+rows+cols
+		}
+	}
+	job := batch.Job{Items: ir.Product(a.Shape[:p.batchRank]), Cost: elements * min(side, 1<<10), Workspace: 8 * (elements + vectors*side)}
+	if a.DType.IsComplex() {
+		job.Workspace, job.Do = 2*job.Workspace, doer(p, r.complex)
+	} else {
+		job.Do = doer(p, r.real)
+	}
+	run, shared := job.Bind(0)
+	return kernel.Kernel{Name: in.Op.String(), Shared: shared, Run: run}
+}
+
+func doer[T field](p *plan, do func(work[T]) bool) func(*kernel.Thread, int, []byte) {
+	return func(t *kernel.Thread, item int, workspace []byte) {
+		t.Poll()
+		free := raw.As[T](workspace)
+		w := work[T]{plan: p, t: t, item: item, slot: &free[0], free: free[1:]}
+		if !do(w) {
+			for i := range p.in.Results {
+				w.result(i).fillNaN()
+			}
+		}
+	}
+}
+
+// sides returns the shape of one item of a value. A vector is a column.
+func (p *plan) sides(v *ir.Value) (rows, cols int) {
+	return v.Shape[p.batchRank], ir.Product(v.Shape[p.batchRank+1:])
+}

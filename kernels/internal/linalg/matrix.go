@@ -1,0 +1,203 @@
+package linalg
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/tensor"
+)
+
+type field interface{ float64 | complex128 }
+
+// Generic code cannot use real, imag or complex, so it goes through widen and narrow.
+
+func isComplex[T field]() bool { return unsafe.Sizeof(*new(T)) == 16 }
+
+func widen[T field](x T) complex128 {
+	if isComplex[T]() {
+		return *(*complex128)(unsafe.Pointer(&x))
+	}
+	return complex(*(*float64)(unsafe.Pointer(&x)), 0)
+}
+
+// narrow keeps the real part alone if T is real.
+func narrow[T field](z complex128) T { return *(*T)(unsafe.Pointer(&z)) }
+
+func fromReal[T field](x float64) T { return narrow[T](complex(x, 0)) }
+
+func conj[T field](x T) T {
+	z := widen(x)
+	return narrow[T](complex(real(z), -imag(z)))
+}
+
+// magnitude is the cheap norm that LAPACK pivots by.
+func magnitude[T field](x T) float64 {
+	z := widen(x)
+	return math.Abs(real(z)) + math.Abs(imag(z))
+}
+
+// parts sees elements as their real and imaginary parts.
+func parts[T field](x []T) []float64 { return raw.As[float64](raw.Bytes(x)) }
+
+// A matrix is column-major.
+type matrix[T field] struct {
+	data               []T
+	rows, cols, stride int
+}
+
+func (m matrix[T]) col(j int) []T  { return m.data[j*m.stride:][:m.rows] }
+func (m matrix[T]) at(i, j int) *T { return &m.data[j*m.stride+i] }
+
+// from returns the part from element (i, j) on.
+func (m matrix[T]) from(i, j int) matrix[T] {
+	return matrix[T]{m.data[min(j*m.stride+i, len(m.data)):], m.rows - i, m.cols - j, m.stride}
+}
+
+func (m matrix[T]) swapCols(i, j int) {
+	a, b := m.col(i), m.col(j)
+	for k := range a {
+		a[k], b[k] = b[k], a[k]
+	}
+}
+
+func column[T field](x []T) matrix[T] { return matrix[T]{x, len(x), 1, len(x)} }
+
+// A view is a matrix among the elements of an operand or a result.
+type view struct {
+	data                     []byte
+	dtype                    tensor.DType
+	rows, cols               int
+	offset, rowStep, colStep int
+	conjugate                bool
+}
+
+func (v view) transposed() view {
+	v.rows, v.cols, v.rowStep, v.colStep = v.cols, v.rows, v.colStep, v.rowStep
+	return v
+}
+
+func (v view) adjoint() view {
+	v.conjugate = !v.conjugate
+	return v.transposed()
+}
+
+func (v view) upsideDown() view {
+	v.offset, v.rowStep = v.offset+(v.rows-1)*v.rowStep, -v.rowStep
+	return v
+}
+
+func (v *view) get(i, j int) (z complex128) {
+	switch at := v.offset + i*v.rowStep + j*v.colStep; v.dtype {
+	case tensor.F32:
+		return complex(float64(raw.As[float32](v.data)[at]), 0)
+	case tensor.F64:
+		return complex(raw.As[float64](v.data)[at], 0)
+	case tensor.C64:
+		z = complex128(raw.As[complex64](v.data)[at])
+	case tensor.C128:
+		z = raw.As[complex128](v.data)[at]
+	default:
+		return complex(scalar.Float(v.dtype, scalar.Get(v.dtype, v.data, at)), 0)
+	}
+	if v.conjugate {
+		return conj(z)
+	}
+	return z
+}
+
+func (v *view) set(i, j int, z complex128) {
+	if v.conjugate {
+		z = conj(z)
+	}
+	switch at := v.offset + i*v.rowStep + j*v.colStep; v.dtype {
+	case tensor.F32:
+		raw.As[float32](v.data)[at] = float32(real(z))
+	case tensor.F64:
+		raw.As[float64](v.data)[at] = real(z)
+	case tensor.C64:
+		raw.As[complex64](v.data)[at] = complex64(z)
+	case tensor.C128:
+		raw.As[complex128](v.data)[at] = z
+	default:
+		scalar.Put(v.dtype, v.data, at, scalar.FromFloat(v.dtype, real(z)))
+	}
+}
+
+var nan = complex(math.NaN(), math.NaN())
+
+func (v view) fillNaN() {
+	for i := range v.rows {
+		for j := range v.cols {
+			v.set(i, j, nan)
+		}
+	}
+}
+
+// band is how many rows are loaded or stored together, so that neither side thrashes the cache.
+const band = 16
+
+func store[T field](v view, m matrix[T]) {
+	for top := 0; top < v.rows; top += band {
+		for j := range v.cols {
+			for i := top; i < min(top+band, v.rows); i++ {
+				v.set(i, j, widen(*m.at(i, j)))
+			}
+		}
+	}
+}
+
+// work is the state of one item of a batch.
+type work[T field] struct {
+	*plan
+	t    *kernel.Thread
+	item int
+	// slot holds a vector loop's scalar operand, which would otherwise escape to the heap.
+	slot *T
+	free []T
+}
+
+func (w *work[T]) operand(i int) view { return w.view(w.t.In[i], w.in.Args[i]) }
+func (w *work[T]) result(i int) view  { return w.view(w.t.Out[i], w.in.Results[i]) }
+
+func (w *work[T]) view(data []byte, v *ir.Value) view {
+	rows, cols := w.sides(v)
+	return view{data: data, dtype: v.DType, rows: rows, cols: cols, offset: w.item * rows * cols, rowStep: cols, colStep: 1}
+}
+
+// vector returns n zeros.
+func (w *work[T]) vector(n int) []T {
+	x := w.free[:n:n]
+	w.free = w.free[n:]
+	clear(x)
+	return x
+}
+
+func (w *work[T]) reals(n int) []float64 { return parts(w.vector(n))[:n] }
+
+func (w *work[T]) zeros(rows, cols int) matrix[T] {
+	return matrix[T]{w.vector(rows * cols), rows, cols, rows}
+}
+
+func (w *work[T]) identity(rows, cols int) matrix[T] {
+	m := w.zeros(rows, cols)
+	for i := range min(rows, cols) {
+		*m.at(i, i) = 1
+	}
+	return m
+}
+
+func (w *work[T]) load(v view) matrix[T] {
+	m := w.zeros(v.rows, v.cols)
+	for top := 0; top < v.rows; top += band {
+		for j := range v.cols {
+			for i := top; i < min(top+band, v.rows); i++ {
+				*m.at(i, j) = narrow[T](v.get(i, j))
+			}
+		}
+	}
+	return m
+}

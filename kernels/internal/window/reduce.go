@@ -1,0 +1,83 @@
+package window
+
+import (
+	"slices"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/region"
+	"github.com/amber/amber/kernels/internal/strided"
+	"github.com/amber/amber/tensor"
+)
+
+// inPlaceRow is the least length of a row that is combined straight from the input.
+const inPlaceRow = 12
+
+// Reduce binds reduce_window.
+func Reduce(env *kernel.Env, op *kernel.Op) kernel.Kernel {
+	in, c := op.Instr, region.NewCombiner(env.ISA, op, 0)
+	g := newGrid(in.Attrs.(*ir.Window), in.Args[0].Shape, in.Results[0].Shape)
+	task := reduceTiles(env.ISA, g, c)
+	general := func(t *kernel.Thread) { t.Parallel(g.tasks(), task) }
+	if s := newScan(env.ISA, g, c); s != nil {
+		return kernel.Kernel{Name: "scan " + c.Name(), Run: func(t *kernel.Thread) {
+			if absorbsItself(t, c) {
+				t.Parallel(s.tasks, s.task)
+			} else {
+				general(t)
+			}
+		}}
+	}
+	return kernel.Kernel{Name: "reduce_window " + c.Name(), Run: general}
+}
+
+func reduceTiles(isa kernel.ISA, g *grid, c *region.Combiner) kernel.Task {
+	n := len(c.Sizes)
+	stagers := make([]stager, n)
+	for k, size := range c.Sizes {
+		stagers[k] = g.stager(isa, size)
+	}
+	adjacent := c.Loop != nil && g.tileStep[2] == 1 && g.inputStep[2] == 1
+	return func(t *kernel.Thread, task int) {
+		params, initial := c.Params(t, g.tileLen), t.In[n:]
+		sums, next := params[:n], params[n:]
+		skipPadding := isInert(c, initial[0])
+		g.eachTile(task, func(tl tile) {
+			for k, size := range c.Sizes {
+				sums[k] = t.Out[k][tl.first*size:][:tl.count*size]
+				strided.Fill(sums[k], initial[k])
+			}
+			g.eachTap(t, &tl, func(b box) {
+				whole := b.len() == tl.count
+				if (whole || skipPadding) && (b.len() == 0 || adjacent && b.counts[2] >= inPlaceRow) {
+					loop, size, dst, src := c.Loop, c.Sizes[0], sums[0], t.In[0]
+					g.eachRow(&b, func(inTile, inInput int) {
+						sum := strided.At(dst, inTile*size)
+						loop(sum, sum, strided.At(src, inInput*size), nil, b.counts[2])
+					})
+					return
+				}
+				for k, stage := range stagers {
+					if !whole {
+						strided.Fill(next[k], initial[k])
+					}
+					stage(next[k], t.In[k], &b)
+				}
+				c.Apply(t, tl.count, params, sums)
+			})
+		})
+	}
+}
+
+// isInert reports whether the initial value changes nothing that it has already been combined into.
+func isInert(c *region.Combiner, initial []byte) bool {
+	switch c.Op {
+	case ir.OpMax, ir.OpMin:
+		return !c.Types[0].IsComplex()
+	case ir.OpAnd, ir.OpOr:
+		return true
+	case ir.OpAdd:
+		return c.Types[0] != tensor.F8E8M0FNU && slices.Max(initial) == 0 // that type has no zero
+	}
+	return false
+}
