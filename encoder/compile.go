@@ -6,6 +6,7 @@ package encoder
 import (
 	"fmt"
 
+	"github.com/amber/amber/encoder/internal/aten"
 	"github.com/amber/amber/encoder/internal/jaxexport"
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
@@ -40,6 +41,8 @@ func importSource(name string, source []byte) (*ir.Module, []string, error) {
 		return importMLIR(vhlo.Read(name, source))
 	case filekind.JAXExport:
 		return jaxexport.Import(name, source)
+	case filekind.PT2:
+		return aten.Import(name, source)
 	case filekind.Assembly:
 		listing, err := asm.Parse(name, source)
 		return listing.Module, nil, err

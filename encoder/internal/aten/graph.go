@@ -1,0 +1,219 @@
+package aten
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/amber/amber/encoder/internal/aten/pt2"
+	"github.com/amber/amber/internal/ir"
+)
+
+// A value is what a graph's name or a node's argument stands for: nil, an *alias,
+// a symbol, a bool, int64, float64, complex128 or string, a []value, or a *pt2.Graph.
+type value = any
+
+// A symbol is a Python number that is computed as the program runs: an i1, i64, f64 or c128 scalar.
+type symbol struct{ array }
+
+// scope is one graph as it is imported.
+type scope struct {
+	*importer
+	graph  *pt2.Graph
+	values map[string]value
+	used   map[string]bool
+}
+
+// run imports a graph into the current region, and returns its outputs.
+func (im *importer) run(graph *pt2.Graph, inputs []value) []value {
+	if len(inputs) != len(graph.Inputs) {
+		im.Failf("expected %d operands for a graph, found %d", len(graph.Inputs), len(inputs))
+	}
+	s := &scope{im, graph, map[string]value{}, usedNames(graph)}
+	for i, input := range graph.Inputs {
+		s.values[input.Text] = inputs[i]
+	}
+	outer := im.Loc
+	for i := range graph.Nodes {
+		node := &graph.Nodes[i]
+		im.Loc = im.locate(node)
+		s.define(node, s.evaluate(node))
+	}
+	im.Loc = outer
+	return s.value(pt2.Argument{Kind: pt2.List, List: graph.Outputs}).([]value)
+}
+
+func usedNames(graph *pt2.Graph) map[string]bool {
+	used := map[string]bool{}
+	mark := func(args ...pt2.Argument) {
+		for _, arg := range leaves(args) {
+			if arg.Kind == pt2.Tensor || arg.Kind == pt2.Symbolic {
+				used[arg.Text] = true
+			}
+		}
+	}
+	mark(graph.Outputs...)
+	for _, node := range graph.Nodes {
+		for _, input := range node.Inputs {
+			mark(input.Arg)
+		}
+	}
+	return used
+}
+
+// leaves replaces each list with its items.
+func leaves(args []pt2.Argument) []pt2.Argument {
+	var flat []pt2.Argument
+	for _, arg := range args {
+		if arg.Kind == pt2.List {
+			flat = append(flat, arg.List...)
+		} else {
+			flat = append(flat, arg)
+		}
+	}
+	return flat
+}
+
+var stackFrame = regexp.MustCompile(`^File "([^"]*)", line (\d+)`)
+
+// locate names a node's operator, its layer, and the innermost line of Python that led to it.
+func (im *importer) locate(node *pt2.Node) *ir.Loc {
+	loc := &ir.Loc{File: im.file, Op: displayName(node.Target), Scope: layerName(node)}
+	trace := node.Metadata.StackTrace
+	if frame := stackFrame.FindStringSubmatch(trace[max(strings.LastIndex(trace, `File "`), 0):]); frame != nil {
+		line, _ := strconv.ParseInt(frame[2], 10, 32)
+		loc.File, loc.Line, loc.Col = printable(frame[1]), int(line), 1
+	}
+	return loc
+}
+
+// value resolves an argument.
+func (s *scope) value(arg pt2.Argument) value {
+	switch arg.Kind {
+	case pt2.None:
+		return nil
+	case pt2.Tensor, pt2.Symbolic:
+		v := s.values[arg.Text]
+		if v == nil {
+			s.Failf("%.80q is used before it is defined", arg.Text)
+		}
+		return v
+	case pt2.Bool:
+		return arg.Int != 0
+	case pt2.Int:
+		return arg.Int
+	case pt2.Float:
+		return arg.Float
+	case pt2.Complex:
+		return complex(arg.Float, arg.Imag)
+	case pt2.String:
+		return arg.Text
+	case pt2.Subgraph:
+		return arg.Graph
+	case pt2.List:
+		items := make([]value, len(arg.List))
+		for i, item := range arg.List {
+			items[i] = s.value(item)
+		}
+		return items
+	}
+	s.Failf("expected a tensor or a Python value, found an argument of kind %.40q", arg.Text)
+	return nil
+}
+
+// evaluate imports a node, and returns its results in order, lists flattened.
+func (s *scope) evaluate(node *pt2.Node) []value {
+	c := &call{scope: s, outputs: leaves(node.Outputs)}
+	if c.operator = operators()[node.Target]; c.operator != nil {
+		c.bind(node)
+		return c.apply()
+	}
+	for _, input := range node.Inputs {
+		c.args = append(c.args, s.value(input.Arg))
+	}
+	if function, ok := pythonFunctions[pythonName(node.Target)]; ok {
+		return []value{symbol{s.python(function, s.arrays(c.args))}}
+	}
+	return controlFlow(node.Target)(c)
+}
+
+// apply runs the operator's lowering, and derives from it the form that was called.
+func (c *call) apply() []value {
+	results := flatten(c.operator.lowering(c))
+	if c.operator.Tags&ir.InplaceView != 0 {
+		return results // later nodes name the result, which aliases the operand
+	}
+	for i, result := range results {
+		if t, ok := result.(*alias); ok && c.operator.Tags&ir.ViewCopy != 0 {
+			results[i] = t.read()
+		}
+	}
+	for i, position := range c.operator.destinations {
+		t, ok := c.args[position].(*alias)
+		if !ok || i >= len(results) {
+			c.Failf("expected a tensor to write result %d to, found %s", i, describe(c.args[position]))
+		}
+		x := c.array(results[i])
+		if c.operator.params[position].keyword && !x.With(t.typ.DType).Compatible(t.typ) {
+			results[i] = x // an out= tensor of another shape is allocated afresh
+			continue
+		}
+		t.write(x)
+		results[i] = t
+	}
+	return results
+}
+
+// flatten lists what a lowering returns: nothing, one result, or a slice of them.
+func flatten(result any) []value {
+	var flat []value
+	switch result := result.(type) {
+	case nil:
+	case []value:
+		return result
+	case []array:
+		for _, x := range result {
+			flat = append(flat, x)
+		}
+	default:
+		flat = append(flat, result)
+	}
+	return flat
+}
+
+// define names the results that are used.
+func (s *scope) define(node *pt2.Node, results []value) {
+	for i, output := range leaves(node.Outputs) {
+		if !s.used[output.Text] || output.Kind != pt2.Tensor && output.Kind != pt2.Symbolic {
+			continue
+		}
+		if i >= len(results) || results[i] == nil || results[i] == (array{}) {
+			s.Failf("result %d is used, but is not supported or does not exist", i)
+		}
+		if output.Kind == pt2.Symbolic {
+			s.values[output.Text] = s.symbolOf(s.array(results[i]))
+			continue
+		}
+		meta := s.metaOf(s.graph, output.Text)
+		t, aliased := results[i].(*alias)
+		if !aliased {
+			s.values[output.Text] = own(conform(s.array(results[i]), s.recordedType(meta)), meta)
+			continue
+		}
+		s.values[output.Text] = t.recordedAs(meta, s.recordedType(meta))
+	}
+}
+
+// conform gives a result the element type and the static sizes of t. PyTorch lets
+// a scalar stand for a vector of one element, so that is undone here too.
+func conform(x array, t ir.Type) array {
+	if x.Rank() != t.Rank() && x.IsStatic() && t.IsStatic() && x.Len() == 1 {
+		x = x.Reshape(ir.Statics(t.Shape...)...)
+	}
+	x = convert(x, t.DType)
+	if !slices.Equal(x.Shape, t.Shape) {
+		x.Value = x.B.Refine(x.Value, t)
+	}
+	return x
+}

@@ -1,0 +1,134 @@
+package aten
+
+import (
+	"slices"
+
+	"github.com/amber/amber/encoder/internal/lower"
+	"github.com/amber/amber/internal/ir"
+)
+
+var convolutionOps = table{
+	"convolution _convolution":                           func(c *call) any { return c.convolve(c.flag("transposed")) },
+	"conv1d conv2d conv3d":                               func(c *call) any { return c.convolve(false) },
+	"conv_transpose1d conv_transpose2d conv_transpose3d": func(c *call) any { return c.convolve(true) },
+
+	"convolution_backward": convolutionBackward,
+	"im2col": func(c *call) any {
+		x := c.self()
+		for i, pad := range c.perAxis("padding", 2) {
+			x = x.Pad(i-2, pad, pad, 0)
+		}
+		return x.Gather(c.patches(x)).Flatten(-5, -3).Flatten(-2, -1)
+	},
+	"col2im": columnsToImage,
+}
+
+// A convolution is PyTorch's: channels come first, in the input [batch, inputs, spatial...] and in the
+// weight, which is [outputs, inputs / groups, spatial...], or [inputs, outputs / groups, spatial...] if transposed.
+type convolution struct {
+	*call
+	stride, low, high, dilation []ir.Size
+	groups                      int
+}
+
+func (c *call) convolution(weight array) convolution {
+	c.needRank(weight, 3, 4, 5)
+	n := weight.Rank() - 2
+	v := convolution{c, c.perAxis("stride", n), make([]ir.Size, n), make([]ir.Size, n), c.perAxis("dilation", n), c.int("groups")}
+	if _, named := c.arg("padding").(string); !named {
+		v.low, v.high = c.perAxis("padding", n), c.perAxis("padding", n)
+	} else if c.choice("padding", "valid", "same") == 1 {
+		for i := range n {
+			total := c.SubSize(c.reach(weight.Dim(2+i), v.dilation[i]), one)
+			v.low[i] = c.DivSize(total, two)
+			v.high[i] = c.SubSize(total, v.low[i])
+		}
+	}
+	return v
+}
+
+func (c *call) convolve(transposed bool) array {
+	x, weight := c.factor(0), c.factor(1)
+	v := c.convolution(weight)
+	batched := x.Rank() == weight.Rank()
+	if x = x.AtLeast(weight.Rank()); transposed {
+		x = v.backward(x, weight, c.tensor("bias"), c.perAxis("output_padding", len(v.stride)))
+	} else {
+		x = v.forward(x, weight, c.tensor("bias"))
+	}
+	if !batched {
+		return x.Squeeze(0)
+	}
+	return x
+}
+
+// correlate emits the channels-last primitive between transposes, which the planner cancels along a chain.
+func correlate(x, weight, bias array, m ir.Motion, groups int) array {
+	kernel := weight.Permute(append(ir.Axes(weight.Rank())[2:], 1, 0)...)
+	y := lower.Of(x.B, x.B.Conv(x.Move(1, -1).Value, kernel.Value, m, groups, wide(x.DType)))
+	return y.Affine(array{}, bias).To(x.DType).Move(-1, 1)
+}
+
+func (v convolution) forward(x, weight, bias array) array {
+	return correlate(x, weight, bias, ir.Motion{Strides: v.stride, Low: v.low, High: v.high, WindowDilation: v.dilation}, v.groups)
+}
+
+// backward is the transposed convolution, with extra elements at the end of each axis.
+func (v convolution) backward(x, weight, bias array, extra []ir.Size) array {
+	m := ir.Motion{InputDilation: v.stride, WindowDilation: v.dilation}
+	for i := range v.stride {
+		full := v.SubSize(v.reach(weight.Dim(2+i), v.dilation[i]), one)
+		m.Low, m.High = append(m.Low, v.SubSize(full, v.low[i])), append(m.High, v.AddSize(v.SubSize(full, v.high[i]), extra[i]))
+	}
+	weight = v.inGroups(weight, 0).Swap(1, 2).Flatten(0, 1)
+	return correlate(x, weight.Flip(weight.LastAxes(len(v.stride))...), bias, m, v.groups)
+}
+
+func (v convolution) inGroups(x array, axis int) array {
+	groups := ir.Static(v.groups)
+	return x.Unflatten(axis, groups, v.DivSize(x.Dim(axis), groups))
+}
+
+// weightGradient correlates the larger side of the convolution with the smaller one, summing over the batch.
+func (v convolution) weightGradient(large, small, weight array) array {
+	large = v.inGroups(large, 1).Swap(0, 2).Flatten(1, 2)
+	m := ir.Motion{Strides: v.dilation, Low: v.low, High: v.high, WindowDilation: v.stride}
+	return v.corner(correlate(large, small.Swap(0, 1), array{}, m, v.groups).Swap(0, 1), weight)
+}
+
+func convolutionBackward(c *call) any {
+	gradient, x, weight := c.self(), c.tensor("input"), c.tensor("weight")
+	v := c.convolution(weight)
+	c.needRank(x, weight.Rank())
+	c.needRank(gradient, weight.Rank())
+	bias := gradient.Wide().Sum(ir.Axes(x.Rank(), []int{1})...)
+	if c.flag("transposed") {
+		return []array{c.corner(v.forward(gradient, weight, array{}), x), v.weightGradient(gradient, x, weight), bias}
+	}
+	// Each stride hides a remainder of the input; ask for the most that it could be, and cut.
+	return []array{c.corner(v.backward(gradient, weight, array{}, v.stride), x), v.weightGradient(x, gradient, weight), bias}
+}
+
+// patches selects [..., kernel row, kernel column, row, column] from a padded image.
+func (c *call) patches(image array) lower.Index {
+	size, stride, dilation := c.perAxis("kernel_size", 2), c.perAxis("stride", 2), c.perAxis("dilation", 2)
+	rows := c.windows(image.Dim(-2), size[0], stride[0], dilation[0]).Swap(0, 1).Unsqueeze(1, 3)
+	columns := c.windows(image.Dim(-1), size[1], stride[1], dilation[1]).Swap(0, 1).Unsqueeze(0, 2)
+	return lower.Index{Axes: image.LastAxes(2), Positions: []array{rows, columns}, Place: image.Rank() - 2}
+}
+
+func columnsToImage(c *call) any {
+	columns, padding := c.self().Wide(), c.perAxis("padding", 2)
+	c.needRank(columns, 2, 3)
+	channels := c.DivSize(columns.Dim(-2), c.MulSize(c.perAxis("kernel_size", 2)...))
+	image := columns.Like(0).Expand(slices.Concat(columns.Sizes()[:columns.Rank()-2], []ir.Size{channels}, c.perAxis("output_size", 2))...)
+	for i, pad := range padding {
+		image = image.Pad(i-2, pad, pad, 0)
+	}
+	index := c.patches(image)
+	image = image.Scatter(index, columns.Reshape(image.Selection(index)...), ir.OpAdd)
+	for i, pad := range padding {
+		image = image.Slice(i-2, pad, c.SubSize(image.Dim(i-2), pad))
+	}
+	return image
+}

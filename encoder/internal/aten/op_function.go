@@ -1,0 +1,138 @@
+package aten
+
+import (
+	"math"
+
+	"github.com/amber/amber/encoder/internal/lower"
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/tensor"
+)
+
+var functionOps = table{
+	"reciprocal":                          unary(floats, array.Reciprocal),
+	"sqrt":                                unary(floats, array.Sqrt),
+	"rsqrt":                               unary(floats, array.Rsqrt),
+	"exp":                                 unary(floats, array.Exp),
+	"exp2 special_exp2":                   unary(floats, exp2),
+	"expm1 special_expm1":                 unary(floats, array.Expm1),
+	"log":                                 unary(floats, array.Log),
+	"log2":                                unary(floats, func(x array) array { return logarithm(x, math.Ln2) }),
+	"log10":                               unary(floats, func(x array) array { return logarithm(x, math.Ln10) }),
+	"log1p special_log1p":                 unary(floats, array.Log1p),
+	"sigmoid special_expit":               unary(floats, array.Logistic),
+	"sin":                                 unary(floats, array.Sin),
+	"cos":                                 unary(floats, array.Cos),
+	"tan":                                 unary(floats, func(x array) array { return x.Unary(ir.OpTan) }),
+	"tanh":                                unary(floats, array.Tanh),
+	"sinh":                                special(lower.Sinh),
+	"cosh":                                special(lower.Cosh),
+	"asin arcsin":                         special(lower.Asin),
+	"acos arccos":                         special(lower.Acos),
+	"atan arctan":                         special(lower.Atan),
+	"asinh arcsinh":                       special(lower.Asinh),
+	"acosh arccosh":                       special(lower.Acosh),
+	"atanh arctanh":                       special(lower.Atanh),
+	"erf special_erf":                     unary(floats, func(x array) array { return x.Unary(ir.OpErf) }),
+	"erfc special_erfc":                   special(lower.Erfc),
+	"erfinv special_erfinv":               special(lower.ErfInv),
+	"lgamma special_gammaln":              special(lower.Lgamma),
+	"digamma special_digamma special_psi": special(lower.Digamma),
+	"special_i1e":                         special(lower.BesselI1e),
+	"special_i1":                          unary(floats, func(x array) array { return x.Through(lower.BesselI1e).Mul(x.Abs().Exp()) }),
+	"i0 special_i0":                       func(c *call) any { x := c.inexact(); return c.besselI0e(x).Mul(x.Abs().Exp()) },
+	"special_i0e":                         func(c *call) any { return c.besselI0e(c.inexact()) },
+	"special_ndtr":                        unary(floats, func(x array) array { return x.Mul(-1 / math.Sqrt2).Through(lower.Erfc).Mul(0.5) }),
+	"special_ndtri":                       unary(floats, func(x array) array { return x.Mul(2).Sub(1).Through(lower.ErfInv).Mul(math.Sqrt2) }),
+	"special_entr":                        unary(floats, func(x array) array { return x.Lt(0).Where(-inf, timesLog(x, x, x.Log()).Neg()) }),
+	"special_zeta":                        func(c *call) any { x, q := c.pair(floats); return specialOfTwo(lower.Zeta, x, q) },
+	"polygamma special_polygamma":         polygamma,
+	"mvlgamma special_multigammaln":       multivariateLgamma,
+	"sinc special_sinc":                   unary(floats, func(x array) array { return x.Eq(0).Where(1, x.Mul(math.Pi).Sin().Div(x.Mul(math.Pi))) }),
+	"deg2rad":                             unary(floats, func(x array) array { return x.Mul(math.Pi / 180) }),
+	"rad2deg":                             unary(floats, func(x array) array { return x.Mul(180 / math.Pi) }),
+	"angle":                               unary(floats, angle),
+	"conj_physical _conj_physical":        unary(booleans, conjugate),
+	"polar":                               func(c *call) any { r, t := c.pair(floats); return r.Mul(t.Cos()).Binary(ir.OpComplex, r.Mul(t.Sin())) },
+	"hypot":                               func(c *call) any { x, y := c.pair(floats); return x.Binary(ir.OpComplex, y).Abs() },
+	"ldexp":                               func(c *call) any { x, n := c.pair(floats); return x.Mul(exp2(n)) },
+	"xlogy special_xlogy":                 func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log()) },
+	"special_xlog1py":                     func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log1p()) },
+	"logaddexp":                           func(c *call) any { return logAddExp(c.pair(floats)) },
+	"logaddexp2": func(c *call) any {
+		x, y := c.pair(floats)
+		return logAddExp(x.Mul(math.Ln2), y.Mul(math.Ln2)).Div(math.Ln2)
+	},
+	"nextafter": func(c *call) any {
+		return specialOfTwo(lower.NextAfter, c.typed(c.args[0], c.dtype()), c.typed(c.args[1], c.dtype()))
+	},
+	"logit special_logit": func(c *call) any {
+		x := c.inexact()
+		if eps := c.floatOr("eps", -1); eps >= 0 {
+			x = x.Lt(eps).Where(eps, x.Min(1-eps))
+		}
+		return x.Div(x.From(1)).Log()
+	},
+}
+
+func special(f func(*ir.Builder, *ir.Value) *ir.Value) lowering {
+	return func(c *call) any { return c.inexact().Through(f) }
+}
+
+func specialOfTwo(f func(b *ir.Builder, x, y *ir.Value) *ir.Value, x, y array) array {
+	p := lower.Broadcast(x, y)
+	return lower.Of(x.B, f(x.B, p[0].Value, p[1].Value))
+}
+
+func exp2(x array) array { return x.Like(2).Pow(x) }
+
+// logarithm divides in f64, so that the logarithm of a power of the base is an exact integer in f32.
+func logarithm(x array, logOfBase float64) array {
+	if x.DType == tensor.F32 {
+		x = x.To(tensor.F64)
+	}
+	return x.Log().Div(logOfBase)
+}
+
+// timesLog returns x times a logarithm of y, which is 0 wherever x is, unless y is NaN.
+func timesLog(x, y, log array) array { return x.Eq(0).And(y.Eq(y)).Where(0, x.Mul(log)) }
+
+func logAddExp(x, y array) array {
+	distance := x.Eq(y).Where(0, x.Sub(y).Abs()) // equal infinities would give NaN
+	return x.Max(y).Add(distance.Neg().Exp().Log1p())
+}
+
+func angle(x array) array {
+	if x.DType.IsComplex() {
+		return x.Imag().Binary(ir.OpAtan2, x.Real())
+	}
+	return x.IsNaN().Where(x, x.Lt(0).To(x.DType).Mul(math.Pi))
+}
+
+func conjugate(x array) array {
+	if !x.DType.IsComplex() {
+		return x
+	}
+	return x.Through(lower.Conj)
+}
+
+func polygamma(c *call) any {
+	x := c.operands(floats, c.arg("self"))[0]
+	return specialOfTwo(lower.Polygamma, c.like(x, "n"), x)
+}
+
+func multivariateLgamma(c *call) any {
+	x, p := c.inexact(), c.float("p")
+	halves := c.count(c.size("p")).To(x.DType).Mul(0.5)
+	return x.Unsqueeze(-1).Sub(halves).Through(lower.Lgamma).Sum(-1).Add(p * (p - 1) / 4 * math.Log(math.Pi))
+}
+
+// besselI0e returns exp(-|x|) I0(x), which is the mean of exp(|x| (cos t - 1)) over [0, pi]. The midpoint
+// rule converges geometrically on it, once the range is cut to where the integrand is above 1e-20.
+func (c *call) besselI0e(x array) array {
+	const points, negligible = 32, 46.0
+	size := x.Abs().Unsqueeze(-1)
+	share := size.Reciprocal().Mul(negligible / 2).Min(1).Sqrt().Through(lower.Asin).Mul(2 / math.Pi)
+	halfAngles := c.count(ir.Static(points)).To(x.DType).Add(0.5).Mul(math.Pi / 2 / points).Mul(share)
+	mean := halfAngles.Sin().Square().Mul(size).Mul(-2).Exp().Mul(share).Mean(-1)
+	return isInf(x).Where(0, mean)
+}

@@ -1,0 +1,221 @@
+package aten
+
+import (
+	"slices"
+
+	"github.com/amber/amber/encoder/internal/lower"
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/tensor"
+)
+
+var indexOps = table{
+	"index _unsafe_index":                          func(c *call) any { return c.self().Gather(c.index(c.self())) },
+	"index_put _index_put_impl_ _unsafe_index_put": indexPut,
+	"index_select": func(c *call) any {
+		x, axis := c.along()
+		return x.Take(axis, c.checked(c.tensor("index").Flat(), x.Dim(axis)))
+	},
+	"index_add index_copy index_reduce": indexUpdate,
+	"index_fill": func(c *call) any {
+		x, axis := c.along()
+		return x.Scatter(x.OnAxis(axis, c.wrapped(c.tensor("index").Flat(), x.Dim(axis))), c.like(x, "value"), lower.Replace)
+	},
+	"take": func(c *call) any { x := c.self().Flat(); return x.Take(0, c.wrapped(c.tensor("index"), x.Dim(0))) },
+	"put": func(c *call) any {
+		x := c.self().Flat()
+		index := x.OnAxis(0, c.wrapped(c.tensor("index").Flat(), x.Dim(0)))
+		return x.Scatter(index, c.tensor("source").Flat(), c.putting()).Reshape(c.self().Sizes()...)
+	},
+	"gather": func(c *call) any {
+		x, axis := c.along()
+		positions := c.checked(c.tensor("index").AtLeast(1), x.Dim(axis))
+		if positions.IsStatic() && positions.Len() == 0 {
+			return positions
+		}
+		return c.corner(x, positions, axis).TakeAlong(axis, positions)
+	},
+	"take_along_dim":                     takeAlong,
+	"scatter scatter_add scatter_reduce": scatter,
+	"masked_scatter":                     maskedScatter,
+}
+
+// checked traps unless every position is in [0, n).
+func (c *call) checked(positions array, n ir.Size) array { return c.within(positions, zero, n) }
+
+// wrapped is checked for positions that may count from the end.
+func (c *call) wrapped(positions array, n ir.Size) array {
+	if positions.Is(ir.OpIota) {
+		return c.checked(positions, n)
+	}
+	positions = c.within(positions, c.SubSize(zero, n), n).To(tensor.I64)
+	return positions.Lt(0).Where(positions.Add(n), positions)
+}
+
+func (c *call) within(positions array, low, n ir.Size) array {
+	if !positions.DType.IsInteger() {
+		c.Failf("expected integer indices, found %s", positions.Type)
+	}
+	all := positions.To(tensor.I64)
+	least, greatest := all.ReduceAll(ir.OpMin), all.ReduceAll(ir.OpMax)
+	c.require(least.Ge(low).And(greatest.Lt(n)), "index {0} is out of range for size {1}", least.Lt(low).Where(least, greatest), integer(c.Builder, n))
+	return positions
+}
+
+func isMask(v value) bool {
+	t, ok := v.(*alias)
+	return ok && (t.typ.DType == tensor.Bool || t.typ.DType == tensor.U8)
+}
+
+// index reads a list of indices: None skips an axis, and a mask covers as many as it has.
+func (c *call) index(x array) lower.Index {
+	var index lower.Index
+	axis := 0
+	for _, v := range c.list("indices") {
+		switch {
+		case v == nil:
+			axis++
+		case isMask(v):
+			mask := c.array(v)
+			c.needMask(mask, x, axis)
+			for _, positions := range c.nonzero(mask) {
+				index.Axes, index.Positions = append(index.Axes, axis), append(index.Positions, positions)
+				axis++
+			}
+		default:
+			index.Axes, index.Positions = append(index.Axes, axis), append(index.Positions, c.wrapped(c.array(v), x.Dim(axis)))
+			axis++
+		}
+	}
+	count := len(index.Axes)
+	if count == 0 {
+		c.Failf("indices: expected at least one tensor with an axis to index")
+	}
+	if index.Axes[count-1]-index.Axes[0] == count-1 { // else they are apart, and the selection's axes come first
+		index.Place = index.Axes[0]
+	}
+	return index
+}
+
+func (c *call) needMask(mask, x array, axis int) {
+	if axis+mask.Rank() > x.Rank() || !slices.EqualFunc(mask.Shape, x.Shape[axis:axis+mask.Rank()], ir.SizesAgree) {
+		c.Failf("the mask %s does not match %s from axis %d", mask.Type, x.Type, axis)
+	}
+}
+
+func (c *call) putting() ir.Op {
+	if c.flag("accumulate") {
+		return ir.OpAdd
+	}
+	return lower.Replace
+}
+
+func indexPut(c *call) any {
+	x := c.self()
+	values := c.like(x, "values")
+	indices := c.list("indices")
+	given := slices.DeleteFunc(slices.Clone(indices), func(v value) bool { return v == nil })
+	// The same values for all that one mask selects: x[mask] = 0 needs no count of them.
+	if len(given) == 1 && isMask(given[0]) {
+		mask, axis := c.array(given[0]).To(tensor.Bool), slices.Index(indices, given[0])
+		c.needMask(mask, x, axis)
+		inner := x.Rank() - axis - mask.Rank()
+		if outer := values.Shape[:max(values.Rank()-inner, 0)]; !slices.ContainsFunc(outer, func(size int) bool { return size != 1 }) {
+			if values = trimmed(values, inner); c.flag("accumulate") {
+				values = x.Add(values)
+			}
+			return mask.Along(x, ir.Axes(axis + mask.Rank())[axis:]...).Where(values, x)
+		}
+	}
+	index := c.index(x)
+	return x.Scatter(index, trimmed(values, len(x.Selection(index))), c.putting())
+}
+
+// combiners maps each name of a reduction to its op.
+var combiners = map[string]ir.Op{
+	"": lower.Replace, "add": ir.OpAdd, "sum": ir.OpAdd, "mean": ir.OpAdd, "multiply": ir.OpMul, "prod": ir.OpMul,
+	"amax": ir.OpMax, "amin": ir.OpMin, "max": ir.OpMax, "min": ir.OpMin,
+}
+
+// combine updates x through write, as reduce and include_self say.
+func (c *call) combine(x, updates array, write func(x, updates array, op ir.Op) array) array {
+	how := c.text("reduce")
+	if c.operator.base == "scatter_add" || c.operator.base == "index_add" {
+		how = "add"
+	}
+	op, ok := combiners[how]
+	if !ok {
+		c.Failf("reduce: expected sum, prod, mean, amax or amin, found %.40q", how)
+	}
+	counts := x.Filled(1)
+	if c.takes("include_self") && !c.flag("include_self") {
+		x, counts = write(x, updates.Filled(x.Identity(op)), lower.Replace), x.Filled(0)
+	}
+	if x = write(x, updates, op); how != "mean" {
+		return x
+	}
+	counts = write(counts, updates.Filled(1), ir.OpAdd).Max(1)
+	if x.DType.IsInteger() {
+		return x.FloorDiv(counts)
+	}
+	return x.Div(counts)
+}
+
+func indexUpdate(c *call) any {
+	x, axis := c.along()
+	index := x.OnAxis(axis, c.checked(c.tensor("index").Flat(), x.Dim(axis)))
+	updates := c.times(c.like(x, "source").AtLeast(1), "alpha")
+	return c.combine(x, updates, func(x, updates array, op ir.Op) array { return x.Scatter(index, updates, op) })
+}
+
+// corner cuts x down to the sizes of positions, except on the given axes.
+func (c *call) corner(x, positions array, except ...int) array {
+	c.needRank(positions, x.Rank())
+	for _, axis := range ir.Axes(x.Rank(), except) {
+		x = x.Slice(axis, zero, positions.Dim(axis))
+	}
+	return x
+}
+
+func scatter(c *call) any {
+	x, axis := c.along()
+	positions := c.checked(c.tensor("index").AtLeast(1), x.Dim(axis))
+	if positions.IsStatic() && positions.Len() == 0 {
+		return x
+	}
+	updates := c.like(x, "src", "value")
+	if updates.Rank() == 0 {
+		updates = updates.Expand(positions.Sizes()...)
+	}
+	inner := c.corner(x, positions, axis)
+	changed := c.combine(inner, c.corner(updates, positions), func(x, updates array, op ir.Op) array {
+		return x.ScatterAlong(axis, positions, updates, op)
+	})
+	if inner == x {
+		return changed
+	}
+	return x.WithBlock(0, 0, changed)
+}
+
+func takeAlong(c *call) any {
+	x, positions, axis := c.self().Flat(), c.tensor("indices").Flat(), 0
+	if c.has("dim") {
+		x, axis = c.along()
+		positions = c.tensor("indices")
+		c.needRank(positions, x.Rank())
+		sizes := lower.BroadcastSizes(x.Filled(0).Sum(axis).Unsqueeze(axis), positions)
+		positions = positions.Expand(sizes...)
+		x = x.Expand(slices.Replace(sizes, axis, axis+1, x.Dim(axis))...)
+	}
+	return x.TakeAlong(axis, c.wrapped(positions, x.Dim(axis)))
+}
+
+func maskedScatter(c *call) any {
+	p := lower.Broadcast(c.self(), c.tensor("mask").To(tensor.Bool))
+	x, mask, source := p[0], p[1], c.like(p[0], "source").Flat()
+	ones := mask.Flat().To(tensor.I64)
+	c.require(ones.Sum(0).Le(source.Dim(0)), "the mask selects {0} elements, but the source has {1}", ones.Sum(0), integer(c.Builder, source.Dim(0)))
+	if source.Shape[0] == 0 {
+		return x
+	}
+	return mask.Where(source.Take(0, ones.Cumulative(ir.OpAdd, 0).Sub(1)).Reshape(x.Sizes()...), x)
+}

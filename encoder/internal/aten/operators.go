@@ -1,0 +1,181 @@
+package aten
+
+import (
+	"cmp"
+	_ "embed"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/amber/amber/encoder/internal/aten/pt2"
+	"github.com/amber/amber/internal/ir"
+)
+
+// scripts/schemas.py writes both files, from PyTorch's registry and the names in the tables of lowerings.
+var (
+	//go:embed schemas.tsv
+	schemaTable string
+	//go:embed decomposable.txt
+	decomposableNames string
+)
+
+// A lowering emits a call of any overload of its operators, and returns nothing, one
+// result or a slice of them. A result is an array, an *alias or a Python number.
+type lowering func(c *call) any
+
+// A table's keys hold the names of one or more operators, separated by spaces.
+type table map[string]lowering
+
+func lowerings() map[string]lowering {
+	byName := map[string]lowering{}
+	for _, t := range []table{
+		arithmeticOps, functionOps, activationOps, reductionOps, orderOps, viewOps, splitOps, shapeOps, creationOps, randomOps,
+		indexOps, searchOps, embeddingOps, productOps, convolutionOps, poolOps, resampleOps, normOps, lossOps,
+		recurrentOps, fftOps, linalgOps, sizeOps,
+	} {
+		for names, l := range t {
+			for name := range strings.FieldsSeq(names) {
+				byName[name] = l
+			}
+		}
+	}
+	return byName
+}
+
+// Operator is an overload that can be imported.
+type Operator struct {
+	// Name is as in "aten.add.Tensor".
+	Name string
+	Tags ir.Tags
+
+	base   string // the name that its lowering has: "add" for add_.Tensor too
+	params []param
+	// destinations are the positions of the arguments that receive the results: self, or out.
+	destinations []int
+	lowering     lowering
+}
+
+// Operators lists every overload that can be imported, by name.
+func Operators() []*Operator {
+	return slices.SortedFunc(maps.Values(operators()), func(a, b *Operator) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+const targetPrefix = "torch.ops."
+
+// operators finds the overloads by the targets that graphs give.
+var operators = sync.OnceValue(func() map[string]*Operator {
+	byName, byTarget, tagBits := lowerings(), map[string]*Operator{}, map[string]ir.Tags{}
+	for bit, name := range (^ir.Tags(0)).Names() {
+		tagBits[name] = 1 << bit
+	}
+	for line := range strings.Lines(schemaTable) {
+		schema, tags, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		op := parseSchema(schema)
+		for tag := range strings.SplitSeq(tags, ",") {
+			op.Tags |= tagBits[tag]
+		}
+		if byName[op.base] == nil {
+			op.base = plainName(op.base, op.Tags)
+		}
+		op.lowering, byTarget[targetPrefix+op.Name] = byName[op.base], op
+	}
+	return byTarget
+})
+
+// plainName returns the operator from which an in-place or a copying form is derived.
+func plainName(name string, tags ir.Tags) string {
+	if tags&ir.ViewCopy != 0 {
+		return strings.TrimSuffix(name, "_copy")
+	}
+	if operation, ok := strings.CutPrefix(name, "__i"); ok {
+		return "__" + operation
+	}
+	return strings.TrimSuffix(name, "_")
+}
+
+// parseSchema parses "aten::add.out(Tensor self, ..., Tensor(a!) out) -> Tensor(a!)".
+func parseSchema(schema string) *Operator {
+	qualified, signature, _ := strings.Cut(schema, "(")
+	namespace, name, _ := strings.Cut(qualified, "::")
+	name, overload, _ := strings.Cut(name, ".")
+	arrow := strings.LastIndex(signature, ") -> ")
+	op := &Operator{Name: namespace + "." + name + "." + cmp.Or(overload, "default"), base: name, params: parseParams(signature[:arrow])}
+	results := signature[arrow+len(") -> "):]
+	if results[0] == '(' {
+		results = results[1 : len(results)-1]
+	}
+	for _, result := range parseParams(results) {
+		if result.written {
+			op.destinations = append(op.destinations, slices.IndexFunc(op.params, func(p param) bool { return p.aliasSet == result.aliasSet }))
+		}
+	}
+	return op
+}
+
+const (
+	maxListedOperators = 100
+	maxListedLayers    = 3
+)
+
+// checkSupport returns one error that lists every operator without a lowering.
+func checkSupport(graph *pt2.Graph) error {
+	layers := map[string][]string{}
+	findUnsupported(graph, layers)
+	if len(layers) == 0 {
+		return nil
+	}
+	var message strings.Builder
+	fmt.Fprintf(&message, "unsupported operators (%d):", len(layers))
+	decomposable, helped := strings.Fields(decomposableNames), false
+	for _, target := range slices.Sorted(maps.Keys(layers))[:min(len(layers), maxListedOperators)] {
+		message.WriteString("\n  " + displayName(target))
+		if names := slices.Compact(slices.Sorted(slices.Values(layers[target]))); len(names) > maxListedLayers {
+			fmt.Fprintf(&message, ", in %s and %d more", strings.Join(names[:maxListedLayers], ", "), len(names)-maxListedLayers)
+		} else {
+			message.WriteString(", in " + strings.Join(names, ", "))
+		}
+		if name, _, _ := strings.Cut(strings.TrimPrefix(target, targetPrefix+"aten."), "."); slices.Contains(decomposable, name) {
+			message.WriteString(" [decomposes]")
+			helped = true
+		}
+	}
+	if helped {
+		message.WriteString("\nto replace those that decompose with simpler ones, save torch.export.export(model, args).run_decompositions()")
+	}
+	return errors.New(message.String())
+}
+
+func findUnsupported(graph *pt2.Graph, layers map[string][]string) {
+	for i := range graph.Nodes {
+		node := &graph.Nodes[i]
+		if _, python := pythonFunctions[pythonName(node.Target)]; !python && operators()[node.Target] == nil && controlFlow(node.Target) == nil {
+			layers[node.Target] = append(layers[node.Target], cmp.Or(layerName(node), "the top module"))
+		}
+		for _, input := range node.Inputs {
+			if input.Arg.Kind == pt2.Subgraph {
+				findUnsupported(input.Arg.Graph, layers)
+			}
+		}
+	}
+}
+
+func displayName(target string) string { return printable(strings.TrimPrefix(target, targetPrefix)) }
+
+// layerName returns the innermost module that made a call, as in "Linear encoder.0.fc", or "" for the top one.
+func layerName(node *pt2.Node) string {
+	path, class := node.Layer()
+	if path == "" {
+		return ""
+	}
+	return printable(class + " " + path)
+}
+
+// printable makes text from the archive safe to show: bounded, and with control characters escaped.
+func printable(text string) string {
+	quoted := strconv.Quote(fmt.Sprintf("%.300s", text))
+	return quoted[1 : len(quoted)-1]
+}
