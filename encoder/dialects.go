@@ -6,12 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/amber/amber/encoder/internal/aten"
 	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/internal/ir"
 )
 
 // dialects gives each importer's list of ops.
 var dialects = map[string]func() []ir.SourceOp{
+	"aten":      aten.Ops,
 	"chlo":      func() []ir.SourceOp { return stablehlo.Ops("chlo") },
 	"mhlo":      func() []ir.SourceOp { return stablehlo.Ops("mhlo") },
 	"stablehlo": func() []ir.SourceOp { return stablehlo.Ops("stablehlo") },

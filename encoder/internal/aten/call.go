@@ -15,7 +15,7 @@ import (
 // argument's name, and treat one that this overload lacks as None.
 type call struct {
 	*scope
-	operator *Operator
+	operator *operator
 	args     []value
 	outputs  []pt2.Argument
 }

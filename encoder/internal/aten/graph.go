@@ -141,11 +141,11 @@ func (s *scope) evaluate(node *pt2.Node) []value {
 // apply runs the operator's lowering, and derives from it the form that was called.
 func (c *call) apply() []value {
 	results := flatten(c.operator.lowering(c))
-	if c.operator.Tags&ir.InplaceView != 0 {
+	if c.operator.tags&ir.InplaceView != 0 {
 		return results // later nodes name the result, which aliases the operand
 	}
 	for i, result := range results {
-		if t, ok := result.(*alias); ok && c.operator.Tags&ir.ViewCopy != 0 {
+		if t, ok := result.(*alias); ok && c.operator.tags&ir.ViewCopy != 0 {
 			results[i] = t.read()
 		}
 	}

@@ -49,7 +49,7 @@ var randomOps = table{
 
 // bits draws integers. Only an operator with the tag may, so that the tag can be relied on.
 func (c *call) bits(dtype tensor.DType, sizes []ir.Size) array {
-	if c.operator.Tags&ir.NondeterministicSeeded == 0 {
+	if c.operator.tags&ir.NondeterministicSeeded == 0 {
 		c.Failf("the operator is not tagged nondeterministic_seeded, and so cannot draw random numbers")
 	}
 	_, bits := c.RNGBits(ir.Philox, c.Op(ir.OpSeed), dtype, sizes)

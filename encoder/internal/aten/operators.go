@@ -46,12 +46,10 @@ func lowerings() map[string]lowering {
 	return byName
 }
 
-// Operator is an overload that can be imported.
-type Operator struct {
-	// Name is as in "aten.add.Tensor".
-	Name string
-	Tags ir.Tags
-
+// An operator is an overload that can be imported.
+type operator struct {
+	name   string // as in "aten.add.Tensor"
+	tags   ir.Tags
 	base   string // the name that its lowering has: "add" for add_.Tensor too
 	params []param
 	// destinations are the positions of the arguments that receive the results: self, or out.
@@ -59,16 +57,32 @@ type Operator struct {
 	lowering     lowering
 }
 
-// Operators lists every overload that can be imported, by name.
-func Operators() []*Operator {
-	return slices.SortedFunc(maps.Values(operators()), func(a, b *Operator) int { return cmp.Compare(a.Name, b.Name) })
+// Ops lists every overload that can be imported.
+func Ops() []ir.SourceOp {
+	var ops []ir.SourceOp
+	for _, op := range operators() {
+		ops = append(ops, ir.SourceOp{Name: op.name, Lowering: op.derivation(), Tags: op.tags})
+	}
+	return ops
+}
+
+func (op *operator) derivation() string {
+	switch {
+	case op.tags&ir.InplaceView != 0:
+		return op.base + ", renaming its operand"
+	case op.tags&ir.ViewCopy != 0:
+		return op.base + ", without aliasing"
+	case len(op.destinations) > 0:
+		return op.base + ", written to " + op.params[op.destinations[0]].name
+	}
+	return ""
 }
 
 const targetPrefix = "torch.ops."
 
 // operators finds the overloads by the targets that graphs give.
-var operators = sync.OnceValue(func() map[string]*Operator {
-	byName, byTarget, tagBits := lowerings(), map[string]*Operator{}, map[string]ir.Tags{}
+var operators = sync.OnceValue(func() map[string]*operator {
+	byName, byTarget, tagBits := lowerings(), map[string]*operator{}, map[string]ir.Tags{}
 	for bit, name := range (^ir.Tags(0)).Names() {
 		tagBits[name] = 1 << bit
 	}
@@ -76,12 +90,12 @@ var operators = sync.OnceValue(func() map[string]*Operator {
 		schema, tags, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		op := parseSchema(schema)
 		for tag := range strings.SplitSeq(tags, ",") {
-			op.Tags |= tagBits[tag]
+			op.tags |= tagBits[tag]
 		}
 		if byName[op.base] == nil {
-			op.base = plainName(op.base, op.Tags)
+			op.base = plainName(op.base, op.tags)
 		}
-		op.lowering, byTarget[targetPrefix+op.Name] = byName[op.base], op
+		op.lowering, byTarget[targetPrefix+op.name] = byName[op.base], op
 	}
 	return byTarget
 })
@@ -98,12 +112,12 @@ func plainName(name string, tags ir.Tags) string {
 }
 
 // parseSchema parses "aten::add.out(Tensor self, ..., Tensor(a!) out) -> Tensor(a!)".
-func parseSchema(schema string) *Operator {
+func parseSchema(schema string) *operator {
 	qualified, signature, _ := strings.Cut(schema, "(")
 	namespace, name, _ := strings.Cut(qualified, "::")
 	name, overload, _ := strings.Cut(name, ".")
 	arrow := strings.LastIndex(signature, ") -> ")
-	op := &Operator{Name: namespace + "." + name + "." + cmp.Or(overload, "default"), base: name, params: parseParams(signature[:arrow])}
+	op := &operator{name: namespace + "." + name + "." + cmp.Or(overload, "default"), base: name, params: parseParams(signature[:arrow])}
 	results := signature[arrow+len(") -> "):]
 	if results[0] == '(' {
 		results = results[1 : len(results)-1]
