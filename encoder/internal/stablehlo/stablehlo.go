@@ -13,6 +13,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/internal/ir"
 )
@@ -48,7 +49,7 @@ func Import(module *mlir.Op) (*ir.Module, []string, error) {
 	if errors.As(im.run(), &fault) {
 		return nil, nil, im.located(fault.Message)
 	}
-	tidy(im.Module)
+	lower.Tidy(im.Module)
 	return im.Module, im.warnings, nil
 }
 

@@ -2,6 +2,7 @@ package stablehlo
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -9,9 +10,14 @@ import (
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
 )
 
-// Parse reads a program's text, in generic form or in the syntax of the dialects that Import knows.
-func Parse(file string, text []byte) (*mlir.Op, error) {
-	module, err := mlir.Parse(file, text, dialects)
+// Parse reads a program's text, in generic form or in the syntax of the dialects
+// that Import knows, or of others that the text may turn out to be in.
+func Parse(file string, text []byte, others ...mlir.Dialects) (*mlir.Op, error) {
+	known := maps.Clone(dialects)
+	for _, more := range others {
+		maps.Copy(known, more)
+	}
+	module, err := mlir.Parse(file, text, known)
 	if err == nil {
 		vhlo.Upgrade(module)
 	}

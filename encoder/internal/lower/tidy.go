@@ -1,4 +1,4 @@
-package stablehlo
+package lower
 
 import (
 	"bytes"
@@ -8,10 +8,10 @@ import (
 	"github.com/amber/amber/internal/ir"
 )
 
-// tidy puts a module in a normal form. MLIR's tools drop dead ops, and merge and
+// Tidy puts a module in a normal form. MLIR's tools drop dead ops, and merge and
 // move constants, whenever they convert a program; so that the artifact does not
 // depend on which tools ran, those choices are all made again here.
-func tidy(m *ir.Module) {
+func Tidy(m *ir.Module) {
 	effects := ir.Effects{}
 	for _, f := range m.Funcs {
 		prune(f.Body, effects, map[*ir.Value]bool{})
