@@ -28,6 +28,7 @@ type codeReader struct {
 type attributes struct {
 	value   any
 	dynamic int // the number of size operands that they call for
+	entries int // in their lists
 }
 
 type typedBlob struct {
@@ -137,9 +138,14 @@ func (r *codeReader) tensorType() ir.Type {
 
 func (r *codeReader) attrs(op ir.Op) attributes {
 	if r.attributes[op] == nil {
+		if zero := op.NewAttrs(); len(ir.FieldsIn(zero, r.version)) == 0 {
+			return attributes{value: zero} // the op gained them later
+		}
 		r.attributes[op] = new(pool[attributes])
 	}
-	return r.attributes[op].refer(r.stream, "attributes", func() attributes { return r.fields(op.NewAttrs()) })
+	attrs := r.attributes[op].refer(r.stream, "attributes", func() attributes { return r.fields(op.NewAttrs()) })
+	r.addItems(attrs.entries) // the verifier walks them at each use
+	return attrs
 }
 
 func (r *codeReader) fields(value any) attributes {
@@ -152,10 +158,7 @@ func (r *codeReader) fields(value any) attributes {
 		return n
 	}
 	var dtype tensor.DType // a constant's is in the field before it
-	for _, f := range ir.Fields(value) {
-		if f.Since > r.version {
-			continue
-		}
+	for _, f := range ir.FieldsIn(value, r.version) {
 		switch p := f.Ptr.(type) {
 		case *int:
 			*p = r.int()
@@ -188,6 +191,7 @@ func (r *codeReader) fields(value any) attributes {
 		default:
 			panic(fmt.Sprintf("attribute %s has the unknown kind %T", f.Name, p))
 		}
+		attrs.entries += f.Len()
 	}
 	return attrs
 }

@@ -106,10 +106,14 @@ func (s *stream) count(what string, limit int) int {
 	case n > uint64(limit):
 		s.failf("expected at most %d %s, found %d", limit, what, n)
 	}
-	if s.items += int(n); s.items > wire.MaxItems {
+	s.addItems(int(n))
+	return int(n)
+}
+
+func (s *stream) addItems(n int) {
+	if s.items += n; s.items > wire.MaxItems {
 		s.failf("the lists hold more than the limit of %d entries", wire.MaxItems)
 	}
-	return int(n)
 }
 
 // fill returns the results of n reads.

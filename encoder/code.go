@@ -78,8 +78,8 @@ func (w *codeWriter) region(r *ir.Region) {
 func (w *codeWriter) instruction(in *ir.Instr) {
 	op, attrs := in.Downgraded(w.version)
 	w.uint(int(op))
-	if attrs != nil {
-		w.attrs(op, attrs)
+	if fields := ir.FieldsIn(attrs, w.version); len(fields) > 0 {
+		w.attrs(op, fields)
 	}
 	counted(w, op.Info().Operands, in.Args, w.register)
 	for _, size := range in.Sizes {
@@ -124,14 +124,20 @@ func (s *stream) plainType(t ir.Type) {
 	list(s, t.Shape, s.size)
 }
 
-func (w *codeWriter) attrs(op ir.Op, attrs any) {
-	fields := slices.DeleteFunc(ir.Fields(attrs), func(f ir.Field) bool { return f.Since > w.version })
+func (w *codeWriter) attrs(op ir.Op, fields []ir.Field) {
+	for _, f := range fields {
+		checkLimit("entries in one attribute", f.Len(), wire.MaxList)
+		w.addItems(f.Len())
+	}
 	if w.attributes[op] == nil {
 		w.attributes[op] = new(pool[string])
 	}
 	// Written with no pool to refer to, equal attributes have equal bytes.
 	var key stream
-	w.fields(&key, fields, key.plainType, func(c *constant) { key.uint(c.key.count); key.bytes = append(key.bytes, c.key.content...) })
+	w.fields(&key, fields, key.plainType, func(c *constant) {
+		key.uint(c.key.count)
+		key.string(c.key.content)
+	})
 	if w.attributes[op].refer(&w.stream, string(key.bytes)) {
 		w.fields(&w.stream, fields, w.tensorType, w.constant)
 	}
@@ -150,13 +156,10 @@ func (w *codeWriter) fields(s *stream, fields []ir.Field, writeType func(ir.Type
 		case *ir.Extent:
 			s.size(int(*p))
 		case *[]int:
-			checkLimit("entries in "+f.Name, len(*p), wire.MaxList)
 			list(s, *p, s.int)
 		case *ir.Sizes:
-			checkLimit("entries in "+f.Name, len(*p), wire.MaxList)
 			list(s, *p, s.size)
 		case *[]ir.Type:
-			checkLimit("entries in "+f.Name, len(*p), wire.MaxList)
 			list(s, *p, writeType)
 		case *tensor.DType:
 			dtype = *p

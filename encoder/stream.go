@@ -44,9 +44,13 @@ func (s *stream) string(text string) {
 }
 
 func (s *stream) count(n int) {
+	s.addItems(n)
+	s.uint(n)
+}
+
+func (s *stream) addItems(n int) {
 	s.items += n
 	checkLimit("operands and list entries", s.items, wire.MaxItems)
-	s.uint(n)
 }
 
 // list writes a count and then each item.

@@ -57,6 +57,9 @@ func pretendFuture(t *testing.T) {
 		return []*ir.Value{b.Op(ir.OpDiv, b.Op(ir.OpSin, in.Args[0]), b.Op(ir.OpCos, in.Args[0]))}, true
 	}
 	row(ir.OpNeg).Attrs = (*grown)(nil)
+	row(ir.OpAbs).Attrs = (*struct {
+		Trap bool `since:"7.0"`
+	})(nil)
 	ir.DTypeSince[tensor.F8E3M4] = future
 	ir.Versions = append(versions[:len(versions):len(versions)], future)
 }
@@ -99,6 +102,13 @@ func TestWriterChoosesTheOldestVersion(t *testing.T) {
 		_, err := decoder.Decode(artifact)
 		assert.ErrorAs(t, err, new(*decoder.Error), "%s in a file that claims to be 1.0", line)
 	}
+}
+
+func TestANewFieldLeavesOldFilesAsTheyWere(t *testing.T) {
+	before := encode(t, withLines("%y = abs %x"), encoder.Options{})
+	pretendFuture(t)
+	assert.Equal(t, before, encode(t, withLines("%y = abs %x"), encoder.Options{}))
+	assert.Equal(t, before, encode(t, bridge.IR(read(t, before).Module), encoder.Options{}))
 }
 
 func TestNewVersionHasNoRetiredOp(t *testing.T) {

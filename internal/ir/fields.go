@@ -43,6 +43,11 @@ func Fields(attrs any) []Field {
 	return fields
 }
 
+// FieldsIn returns those fields that a file of version v stores.
+func FieldsIn(attrs any, v Version) []Field {
+	return slices.DeleteFunc(Fields(attrs), func(f Field) bool { return f.Since > v })
+}
+
 // EnumValue returns the number that an Enum field holds, as a settable value.
 func (f Field) EnumValue() reflect.Value { return reflect.ValueOf(f.Ptr).Elem() }
 
@@ -50,6 +55,14 @@ func (f Field) EnumValue() reflect.Value { return reflect.ValueOf(f.Ptr).Elem() 
 func (f Field) IsZero() bool {
 	value := reflect.ValueOf(f.Ptr).Elem()
 	return value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0
+}
+
+// Len returns the length of a list, and 0 for any other field.
+func (f Field) Len() int {
+	if value := reflect.ValueOf(f.Ptr).Elem(); value.Kind() == reflect.Slice {
+		return value.Len()
+	}
+	return 0
 }
 
 func pathsOf(t reflect.Type) []fieldPath {

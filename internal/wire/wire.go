@@ -40,12 +40,12 @@ const (
 const (
 	SectionAllowance = 4 << 20   // for each section
 	DataAllowance    = 256 << 20 // for all constants together
-	maxRatio         = 64
+	MaxRatio         = 64
 )
 
 // MayExpand reports whether stored bytes may expand to raw bytes.
 func MayExpand(stored, raw, allowance uint64) bool {
-	return raw <= allowance || (raw-allowance)/maxRatio < stored
+	return raw <= allowance || (raw-allowance)/MaxRatio < stored
 }
 
 // Digest identifies a program and its constants, however they are stored: the

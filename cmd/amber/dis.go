@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/amber/amber/internal/asm"
+	"github.com/amber/amber/internal/bridge"
+	"github.com/amber/amber/internal/cli"
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/vm"
+)
+
+func disCommand() *cobra.Command {
+	var output string
+	var brief, plan bool
+	var planner planner
+	cmd := &cobra.Command{
+		Use:   "dis FILE",
+		Short: "Print a program as assembly, or the plan for running it",
+		Long: `Print a program as Amber assembly, from which amber asm makes the same bytes.
+With --plan, print the steps that this machine would run, and what each fuses.`,
+		Example: `  amber dis model.bc --brief
+  amber dis model.bc -o model.amber
+  amber dis model.bc --plan --input 32x8x8x1xf32=0`,
+		Args: cli.OneFile,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			file, artifact, err := decodeFile(args[0], readArtifact)
+			if err != nil {
+				return err
+			}
+			m := bridge.IR(file.Module)
+			return cli.Write(cmd.Context(), output, func(w io.Writer) error {
+				switch listing := (asm.Listing{Module: m, Compressed: file.Compressed}); {
+				case plan:
+					return planner.print(cmd.Context(), w, m, artifact)
+				case brief:
+					return asm.PrintBrief(w, listing)
+				default:
+					return asm.Print(w, listing)
+				}
+			})
+		},
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVarP(&output, "output", "o", cli.Stream, "write to `FILE`")
+	cmd.Flags().BoolVar(&brief, "brief", false, "leave out source locations and large constants")
+	cmd.Flags().BoolVar(&plan, "plan", false, "print the planned steps")
+	planner.register(cmd)
+	planner.Register(cmd)
+	return cmd
+}
+
+// planner holds the flags that choose a function and the shapes to plan it for.
+type planner struct {
+	cli.Machine
+	function string
+	inputs   []string
+	explain  settings.Explainer
+}
+
+func (p *planner) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&p.function, "func", "", "plan the function `NAME` (default: main, or the only one)")
+	cmd.Flags().StringArrayVarP(&p.inputs, "input", "i", nil, "plan for the shapes of the file or literal `X`, as in run")
+}
+
+func (p *planner) load(artifact []byte) (*vm.Program, error) {
+	if err := p.Validate(); err != nil {
+		return nil, err
+	}
+	return p.Load(artifact, func(s *settings.Settings) { s.Explain = &p.explain })
+}
+
+// plan plans f for the given inputs, or with none for its declared shapes.
+func (p *planner) plan(ctx context.Context, program *vm.Program, f *ir.Func, inputs []string) (*settings.Plan, error) {
+	types := ir.Types(f.Body.Params)
+	if inputs != nil {
+		handle, err := program.Func(f.Name)
+		if err != nil {
+			return nil, err
+		}
+		tensors, err := cli.Bind("input", handle.Inputs(), inputs)
+		if err != nil {
+			return nil, err
+		}
+		for i, t := range tensors {
+			found := ir.TensorOf(t.DType(), t.Shape()...)
+			if !found.Compatible(types[i]) {
+				return nil, fmt.Errorf("input %d: expected %s, found %s", i, types[i], found)
+			}
+			types[i] = found
+		}
+	}
+	for i, t := range types {
+		if !t.IsStatic() {
+			return nil, fmt.Errorf("input %d is %s: give its shape with --input", i, t)
+		}
+	}
+	ctx, cancel := p.Limit(ctx)
+	defer cancel()
+	return p.explain(ctx, f.Name, types)
+}
+
+func (p *planner) print(ctx context.Context, w io.Writer, m *ir.Module, artifact []byte) error {
+	f, err := entryOf(m, p.function)
+	if err != nil {
+		return err
+	}
+	program, err := p.load(artifact)
+	if err != nil {
+		return err
+	}
+	defer program.Close()
+	plan, err := p.plan(ctx, program, f, p.inputs)
+	if err != nil {
+		return err
+	}
+	table := cli.NewTable(w)
+	table.Row(fmt.Sprintf("%s: %s, %s of working memory, %s of results",
+		f.Name, cli.Count(len(plan.Steps), "step"), cli.Bytes(plan.ArenaBytes), cli.Bytes(plan.ResultBytes)))
+	for _, step := range plan.Steps {
+		detail := step.Detail
+		if place := step.Loc.String(); place != "" {
+			detail += "  ; " + place
+		}
+		table.Row(step.Index, strings.Repeat("  ", step.Loops)+step.Name, detail)
+	}
+	if plan.Rest != nil {
+		table.Row("the rest is planned when it runs, as sizes depend on values from here: " + plan.Rest.Place())
+	}
+	return table.Flush()
+}

@@ -1,0 +1,55 @@
+// Amber compiles tensor programs to portable artifacts, and runs, tests and
+// inspects them. docs/cli.md is its manual.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/amber/amber/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(rootCommand())) }
+
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "amber",
+		Short: "Compile tensor programs to portable artifacts, and run them",
+		Long: `Amber compiles StableHLO, MHLO, TOSA and torch.export programs to one portable
+.bc file, and runs it with the same bits on every processor.`,
+		Example: `  amber compile model.mlir -o model.bc
+  amber run model.bc --input images.npy
+  amber inspect model.bc`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			fmt.Fprintln(os.Stderr, cmd.UsageString())
+			return cli.Usagef("expected a command")
+		},
+	}
+	root.AddCommand(
+		compileCommand(), runCommand(), benchCommand(), testCommand(), verifyCommand(), inspectCommand(),
+		disCommand(), asmCommand(), convertCommand(), opsCommand(),
+		&cobra.Command{
+			Use: "version", Short: "Print the release and the newest format it knows", Args: cobra.NoArgs,
+			Run: func(*cobra.Command, []string) { fmt.Println("amber version", cli.Version()) },
+		},
+	)
+	return root
+}
+
+func printJSON(value any) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// someFiles accepts one argument or more.
+func someFiles(_ *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return fmt.Errorf("expected at least one file")
+	}
+	return nil
+}
