@@ -62,11 +62,13 @@ func (h *heap) allocate(size int64) int64 {
 func (h *heap) free(freed hole) {
 	i, _ := slices.BinarySearchFunc(h.holes, freed.start, func(other hole, start int64) int { return cmp.Compare(other.start, start) })
 	if i < len(h.holes) && h.holes[i].start == freed.end {
-		freed.end, h.holes = h.holes[i].end, slices.Delete(h.holes, i, i+1)
+		freed.end = h.holes[i].end
+		h.holes = slices.Delete(h.holes, i, i+1)
 	}
 	if i > 0 && h.holes[i-1].end == freed.start {
 		i--
-		freed.start, h.holes = h.holes[i].start, slices.Delete(h.holes, i, i+1)
+		freed.start = h.holes[i].start
+		h.holes = slices.Delete(h.holes, i, i+1)
 	}
 	if freed.end == h.top {
 		h.top = freed.start

@@ -2,6 +2,7 @@ package simplify
 
 import (
 	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 )
 
@@ -22,8 +23,10 @@ func (b *Builder) mergeAffine(in *ir.Instr) *ir.Value {
 	switch inner := x.Def; {
 	case in.Op == ir.OpSub:
 		return b.emit(ir.OpAdd, nil, x, b.emit(ir.OpNeg, nil, c))
-	case in.Op != ir.OpAdd && in.Op != ir.OpMul && in.Op != ir.OpDiv:
-	case inner.Op == ir.OpAdd && in.Op == ir.OpAdd, inner.Op == ir.OpMul && in.Op != ir.OpAdd:
+	case in.Op == ir.OpDiv:
+		return b.emit(ir.OpMul, nil, x, b.emit(ir.OpDiv, nil, b.scalar(c.DType, scalar.FromInt(c.DType, 1)), c))
+	case in.Op != ir.OpAdd && in.Op != ir.OpMul:
+	case inner.Op == in.Op:
 		return b.emit(inner.Op, nil, inner.Args[0], b.emit(in.Op, nil, inner.Args[1], c))
 	case inner.Op == ir.OpAdd:
 		return b.emit(ir.OpAdd, nil, b.emit(in.Op, nil, inner.Args[0], c), b.emit(in.Op, nil, inner.Args[1], c))
