@@ -9,6 +9,7 @@ import (
 	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/gemm"
 	"github.com/amber/amber/kernels/internal/micro"
+	"github.com/amber/amber/tensor"
 )
 
 const (
@@ -20,16 +21,18 @@ const (
 
 // suitsChannelwise reports whether a group has too few outputs to fill a vector, and the groups together have more.
 func (c *convolution) suitsChannelwise() bool {
-	return c.groups >= 3 && (c.outputs <= 4 || c.inputs == 1 && c.outputs < 16)
+	return c.groups >= 3 && c.groups*c.outputs >= 6 && (c.outputs <= 4 || c.inputs == 1 && c.outputs < 16)
 }
 
 // channelwise is a convolution with a lane for each output channel. It reads x
 // and w as [..., inputs, groups, outputs], and leaves out the taps that meet padding.
 type channelwise struct {
 	convolution
-	set      *micro.Set
+	lanes    int
+	multiply micro.Routine
 	finisher *gemm.Finisher
 	channels int
+	sizes    tap // of an element
 	// weights is the prepared copy of w, if there is one.
 	weights []byte
 	// Each line of output pixels is cut into the same pieces.
@@ -42,9 +45,15 @@ type channelwise struct {
 type stretch struct{ first, n, firstTap, endTap int }
 
 func (c convolution) channelwise() kernel.Kernel {
-	k := &channelwise{convolution: c, set: micro.Lookup(c.env.ISA, c.sum, c.sum), channels: c.groups * c.outputs}
+	k := &channelwise{convolution: c, channels: c.groups * c.outputs}
+	read := c.x.DType
+	if micro.Lookup(c.env.ISA, read, c.sum).Channelwise[read] == nil {
+		read = c.sum
+	}
+	set := micro.Lookup(c.env.ISA, read, c.sum)
+	k.lanes, k.multiply, k.sizes = set.Lanes, set.Channelwise[read], tap{read.Size(), c.sum.Size()}
 	k.finisher = gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), true)
-	input := k.arrangeInput()
+	input := k.arrangeInput(read)
 	weights := k.arrangeWeights(input.Shared)
 
 	last := k.axes[len(k.axes)-1]
@@ -63,14 +72,14 @@ func (c convolution) channelwise() kernel.Kernel {
 }
 
 // usable reports whether an operand whose channels have that stride can be read in whole vectors.
-func (k *channelwise) usable(o gemm.Operand, stride int) bool {
-	return o.DType == k.sum && stride == 1 && k.channels%k.set.Lanes == 0
+func (k *channelwise) usable(stride int) bool {
+	return stride == 1 && k.channels%k.lanes == 0
 }
 
 // arrangeInput returns the kernel, if any is needed, that copies x.
-func (k *channelwise) arrangeInput() kernel.Kernel {
+func (k *channelwise) arrangeInput(dtype tensor.DType) kernel.Kernel {
 	k.axes = slices.Clone(k.axes)
-	if k.usable(k.x, k.xGroup) && k.outputs == 1 && !slices.ContainsFunc(k.axes, func(a axis) bool { return a.spacing > 1 || a.in == 0 }) {
+	if k.x.DType == dtype && k.usable(k.xGroup) && k.outputs == 1 && !slices.ContainsFunc(k.axes, func(a axis) bool { return a.spacing > 1 || a.in == 0 }) {
 		return kernel.Kernel{}
 	}
 	axes := []placement{whole(k.batch, k.xBatch)}
@@ -79,8 +88,8 @@ func (k *channelwise) arrangeInput() kernel.Kernel {
 		axes = append(axes, placement{max((a.in-1)*a.spacing+1, 1), 0, a.spacing, a.in, a.xStride})
 		a.in, a.spacing = max((a.in-1)*a.spacing+1, 0), 1
 	}
-	s := newStage(k.env.ISA, k.x, k.sum, append(axes, whole(k.inputs, k.xInput), whole(k.groups, k.xGroup), whole(k.outputs, 0)))
-	k.x, k.xBatch, k.xInput = gemm.Operand{DType: k.sum, Buffer: gemm.InShared}, s.strides[0], k.channels
+	s := newStage(k.env.ISA, k.x, dtype, append(axes, whole(k.inputs, k.xInput), whole(k.groups, k.xGroup), whole(k.outputs, 0)))
+	k.x, k.xBatch, k.xInput = gemm.Operand{DType: dtype, Buffer: gemm.InShared}, s.strides[0], k.channels
 	for i := range k.axes {
 		k.axes[i].xStride = s.strides[i+1]
 	}
@@ -89,7 +98,7 @@ func (k *channelwise) arrangeInput() kernel.Kernel {
 
 // arrangeWeights returns the kernel, if any is needed, that copies w: once, or to an offset in Thread.Shared.
 func (k *channelwise) arrangeWeights(offset int) kernel.Kernel {
-	if k.usable(k.w, k.wOutput) {
+	if k.w.DType == k.sum && k.usable(k.wOutput) {
 		return kernel.Kernel{}
 	}
 	var axes []placement
@@ -148,9 +157,9 @@ func repeated(dst, src []tap, first, step tap, count int) []tap {
 }
 
 // along repeats taps for those in a range along an axis, at an output.
-func (a *axis) along(dst, src []tap, out, first, end, size int) []tap {
-	start := tap{(out*a.stride + first*a.dilation - a.low) * a.xStride * size, first * a.wStride * size}
-	return repeated(dst, src, start, tap{a.dilation * a.xStride * size, a.wStride * size}, end-first)
+func (a *axis) along(dst, src []tap, out, first, end int, size tap) []tap {
+	start := tap{(out*a.stride + first*a.dilation - a.low) * a.xStride * size.x, first * a.wStride * size.w}
+	return repeated(dst, src, start, tap{a.dilation * a.xStride * size.x, a.wStride * size.w}, end-first)
 }
 
 // lineTaps lists the taps of a line along every axis but the last.
@@ -158,10 +167,10 @@ func (k *channelwise) lineTaps(taps []tap, outs []int, line int) []tap {
 	for i := len(outs) - 1; i >= 0; i-- {
 		line, outs[i] = line/k.axes[i].out, line%k.axes[i].out
 	}
-	taps = append(taps[:0], tap{x: line * k.xBatch * k.sum.Size()})
+	taps = append(taps[:0], tap{x: line * k.xBatch * k.sizes.x})
 	for i, out := range outs {
 		first, end := k.axes[i].meeting(out)
-		taps = k.axes[i].along(taps, taps, out, first, end, k.sum.Size())
+		taps = k.axes[i].along(taps, taps, out, first, end, k.sizes)
 	}
 	return taps
 }
@@ -171,7 +180,7 @@ func (k *channelwise) task(t *kernel.Thread, i int) {
 	lists := raw.As[tap](raw.Bytes(gemm.Ints(t, 2*(room+room/k.inputs/last.taps))))
 	outs := gemm.Ints(t, len(k.axes)-1)
 	block := micro.Block{
-		Cols: k.channels, A: k.x.At(t, 0), AStride: last.stride * last.xStride * size,
+		Cols: k.channels, A: k.x.At(t, 0), AStride: last.stride * last.xStride * k.sizes.x,
 		B: raw.Pointer(k.weights), Segments: &lists[0].x,
 	}
 	if k.weights == nil {
@@ -186,9 +195,9 @@ func (k *channelwise) task(t *kernel.Thread, i int) {
 		outer, done := k.lineTaps(lists[room:], outs, line), 0
 		for _, s := range piece {
 			t.Poll()
-			taps := last.along(lists, outer, s.first, s.firstTap, s.endTap, size)
+			taps := last.along(lists, outer, s.first, s.firstTap, s.endTap, k.sizes)
 			if k.inputs > 1 {
-				taps = repeated(taps, taps, tap{}, tap{k.xInput * size, k.wInput * size}, k.inputs)
+				taps = repeated(taps, taps, tap{}, tap{k.xInput * k.sizes.x, k.wInput * size}, k.inputs)
 			}
 			block.Rows, block.SegmentCount = s.n, len(taps)
 			if sums != nil {
@@ -197,7 +206,7 @@ func (k *channelwise) task(t *kernel.Thread, i int) {
 				k.finisher.Output(t, &block.Result, line, s.first, 0)
 			}
 			k.finisher.Fuse(t, &block.Result, line, s.first, 0)
-			k.set.Channelwise(&block)
+			k.multiply.Run(&block)
 			done += s.n
 		}
 		if sums != nil {

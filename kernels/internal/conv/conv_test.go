@@ -94,6 +94,7 @@ func TestRoutes(t *testing.T) {
 		{"squares of 2x2", layer{1, 10, 48, 80, 3, 1, 1}},
 		{"gemm", layer{1, 30, 3, 32, 7, 2, 1}},
 		{"gemm", layer{1, 5, 300, 20, 3, 1, 1}},
+		{"in place", layer{1, 140, 1, 1, 5, 1, 1}},
 		{"gemm 49x", layer{1, 14, 32, 70, 1, 2, 1}},
 		{"2 of gemm", layer{2, 9, 24, 40, 3, 2, 2}},
 		{"channelwise", layer{2, 15, 112, 112, 3, 1, 112}},

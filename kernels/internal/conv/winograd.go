@@ -145,7 +145,7 @@ func (k *winograd) prepare(t *kernel.Thread) {
 			for j := range channelUnit {
 				block.B = unsafe.Add(dense, j*taps*block.BStride)
 				block.Dst, block.DstStride = unsafe.Pointer(&dst[panel*k.points*k.panelBytes()+(input+j)*k.width*f32]), k.panelBytes()
-				k.set.Multiply(&block)
+				k.set.Multiply.Run(&block)
 			}
 		})
 	})
@@ -179,7 +179,7 @@ func (k *winograd) task(t *kernel.Thread, i int) {
 			block.A, block.B = unsafe.Add(inputs.first, point*inputs.pointStride), unsafe.Pointer(&k.weights[(panel*k.points+point)*k.panelBytes()])
 			block.Dst, block.DstStride = unsafe.Add(sums.first, point*sums.pointStride), sums.squareStride
 			block.Ahead = uintptr(block.B) + uintptr(k.panelBytes())
-			k.set.Multiply(&block)
+			k.set.Multiply.Run(&block)
 		}
 		patch.Cols, patch.PointStride = block.Cols, sums.pointStride
 		for done := 0; done < n; {

@@ -12,9 +12,10 @@ import (
 // Sizes in bytes, for an L2 of 512 KiB or more.
 const (
 	// depthBytes is the most of a row of A that one pass takes.
-	depthBytes = 3 << 10
+	depthBytes = 4 << 10
 	// chunkBytes bounds the rows of A that meet every panel of a task before the next rows do.
-	chunkBytes = 192 << 10
+	// A task with no more than twice that many has one chunk.
+	chunkBytes = 112 << 10
 	// shelfBytes bounds the panels that several chunks share.
 	shelfBytes = 512 << 10
 	// sumBytes bounds the sums that wait in scratch memory for the epilogue.
@@ -23,7 +24,7 @@ const (
 
 const (
 	// streamDepth is the rows of a wide B that are read in place at once: about as many streams as a CPU prefetches.
-	streamDepth = 16
+	streamDepth = 8
 	// taskCycles is the fixed cost of a task, and forkCycles that of using other threads.
 	taskCycles, forkCycles = 300, 4000
 )
@@ -32,6 +33,8 @@ const (
 type blocking struct {
 	taskBatches, taskRows, taskCols int
 	batchTasks, rowTasks, colTasks  int
+	// colCuts holds the first column of each task, and then their number.
+	colCuts []int
 	// rowsOuter makes adjacent tasks, which one thread tends to get, share their rows and not their columns.
 	rowsOuter bool
 	passDepth int
@@ -45,7 +48,11 @@ func balanced(n, limit, unit int) int {
 	return min(n, RoundUp(CeilDiv(n, CeilDiv(n, max(limit, 1))), unit))
 }
 
-// passDepth returns the depth of a pass. If A is read in segments, it is whole ones or a part of one.
+func (p *product) severalPasses() bool {
+	return p.passDepth < p.depth || p.b.supply == inPlace && !p.b.depth.even()
+}
+
+// choosePassDepth returns the depth of a pass. If A is read in segments, it is whole ones or a part of one.
 func (p *product) choosePassDepth() int {
 	limit := depthBytes / p.set.Operand.Size()
 	switch {
@@ -53,10 +60,12 @@ func (p *product) choosePassDepth() int {
 		return p.depth
 	case p.b.supply == inPlace && p.b.count > 1 && p.depth*p.b.rowBytes > smallPanel:
 		limit = streamDepth * min(p.rows, 4)
+	case p.b.supply == prepared && p.rows == 1 && p.b.vector != nil:
+		limit *= 4
 	case p.b.widen != nil && p.rows <= rowsWorthPacking:
 		limit = smallPanel / p.b.rowBytes
-	case p.rows == 1 && p.b.supply == prepared && p.a.reader == nil:
-		limit = longestCopy
+	case p.b.supply == prepared && p.rows*limit <= 4*2*chunkBytes/p.set.Operand.Size():
+		limit = min(limit, 2*chunkBytes/p.set.Operand.Size()/p.rows) // one chunk prefetches weights at an even pace
 	}
 	if segment := p.a.segment; segment <= limit {
 		return balanced(p.depth, limit, segment)
@@ -68,7 +77,8 @@ func (p *product) choosePassDepth() int {
 func (p *product) chooseBlocking() blocking {
 	threads, size := runtime.GOMAXPROCS(0), p.set.Sum.Size()
 	best, least := blocking{}, math.Inf(1)
-	b := blocking{passDepth: p.choosePassDepth(), rowsOuter: p.rows > p.cols}
+	p.passDepth = p.choosePassDepth()
+	b := blocking{passDepth: p.passDepth, rowsOuter: p.rows > p.cols}
 	passBytes := b.passDepth * p.set.Operand.Size()
 	for colTasks := 1; b.taskCols != min(p.b.width, p.cols); colTasks = nextCount(colTasks) {
 		b.taskCols = min(RoundUp(CeilDiv(p.cols, colTasks), p.b.width), p.cols)
@@ -76,7 +86,11 @@ func (p *product) chooseBlocking() blocking {
 		for rowTasks := 1; b.taskRows != min(micro.TileRows, p.rows); rowTasks = nextCount(rowTasks) {
 			b.taskRows = min(RoundUp(CeilDiv(p.rows, rowTasks), micro.TileRows), p.rows)
 			b.rowTasks = CeilDiv(p.rows, b.taskRows)
-			b.chunkRows = balanced(b.taskRows, min(chunkBytes/passBytes, sumBytes/size/b.taskCols), micro.TileRows)
+			b.chunkRows = chunkBytes / passBytes
+			if b.taskRows <= 2*chunkBytes/passBytes {
+				b.chunkRows = b.taskRows
+			}
+			b.chunkRows = balanced(b.taskRows, min(b.chunkRows, sumBytes/size/b.taskCols), micro.TileRows)
 			if smallest := b.taskCols <= p.b.width && b.taskRows <= micro.TileRows; !smallest && !p.fits(&b) {
 				continue
 			}
@@ -85,6 +99,11 @@ func (p *product) chooseBlocking() blocking {
 			}
 		}
 	}
+	for i := range best.colTasks {
+		even := float64(p.cols) * float64(i) / float64(best.colTasks)
+		best.colCuts = append(best.colCuts, max(int(math.Round(even/float64(p.b.width))), i)*p.b.width)
+	}
+	best.colCuts = append(best.colCuts, p.cols)
 	return best
 }
 
@@ -104,7 +123,7 @@ func (p *product) fits(b *blocking) bool {
 		return false
 	}
 	waiting := b.chunkRows
-	if b.passDepth < p.depth && !p.finisher.Direct() {
+	if p.severalPasses() && !p.finisher.Direct() {
 		waiting = b.taskRows
 	}
 	return b.taskCols <= 2*sumBytes/size/waiting

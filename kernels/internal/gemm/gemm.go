@@ -71,10 +71,14 @@ func (c Contraction) Bind(env *kernel.Env) kernel.Kernel {
 	if count(c.Depth) == 0 {
 		c = c.ofZeros()
 	}
-	if other := c.transposed(); other.cost() < c.cost() {
-		c = other
+	best := c.regrouped()
+	if other := c.transposed().regrouped(); other.cost() < best.cost() {
+		best = other
 	}
-	return newProduct(env, c.withSharedBatchAsRows()).kernel()
+	if best.isTiny() {
+		return best.acrossBatch(env)
+	}
+	return newProduct(env, best).kernel()
 }
 
 // ofZeros returns a contraction of depth 1 whose sums are as empty ones.
@@ -94,16 +98,18 @@ func (c Contraction) transposed() Contraction {
 	return Contraction{c.Rhs, c.Lhs, swapped(c.Batch), swapped(c.Cols), swapped(c.Rows), swapped(c.Depth), c.Sum, c.Epilogue}
 }
 
-// withSharedBatchAsRows turns products that share their Rhs into one taller product.
-func (c Contraction) withSharedBatchAsRows() Contraction {
+// regrouped makes one taller product of those that share their Rhs, and a batch
+// of a product whose columns are long runs that are not evenly spaced.
+func (c Contraction) regrouped() Contraction {
+	const longRun = 128
 	shared := func(a Axis) bool { return a.Rhs == 0 }
-	var rows []Axis
-	for _, a := range c.Batch {
-		if shared(a) {
-			rows = append(rows, a)
+	rows := slices.DeleteFunc(slices.Clone(c.Batch), func(a Axis) bool { return !shared(a) })
+	c.Batch, c.Rows = slices.DeleteFunc(slices.Clone(c.Batch), shared), append(rows, c.Rows...)
+	if run := inRhs(c.Cols).last(); run.stride == 1 && run.size >= longRun && c.Rhs.Constant == nil {
+		for !inRhs(c.Cols).even() {
+			c.Batch, c.Cols = append(c.Batch, c.Cols[0]), c.Cols[1:]
 		}
 	}
-	c.Batch, c.Rows = slices.DeleteFunc(slices.Clone(c.Batch), shared), append(rows, c.Rows...)
 	return c
 }
 

@@ -33,6 +33,8 @@ type panels struct {
 	// rowBytes is the size of a row of a panel as it is multiplied.
 	rowBytes int
 	reader   *reader
+	// vector, if set, multiplies one row by whole panels as they are stored.
+	vector micro.Routine
 
 	// These are for a prepared operand, which is packed in its stored type.
 	data      []byte
@@ -48,15 +50,15 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 		Operand: c.Rhs, batch: inRhs(c.Batch), depth: inRhs(c.Depth), cols: inRhs(c.Cols),
 		lanes: set.Lanes, step: set.Step(), stored: set.Operand,
 	}
-	widest := set.Width
-	if rows == 1 {
-		widest = max(widest, micro.RowVectors*set.Lanes)
+	b.width = set.Width
+	if rows > 1 || cols < set.Width {
+		b.width = RoundUp(CeilDiv(cols, CeilDiv(cols, set.Width)), set.Lanes)
 	}
-	b.count = CeilDiv(cols, widest)
-	b.width = RoundUp(CeilDiv(cols, b.count), set.Lanes)
 	b.count, b.rowBytes = CeilDiv(cols, b.width), b.width*set.Operand.Size()
 
-	usable := b.DType == set.Operand && b.step == 1 && b.cols.adjacent() && b.depth.even()
+	const shortestRun = 3
+	runs := b.depth.even() || b.depth.last().size >= shortestRun && rows <= fewVectors && inLhs(c.Depth).adjacent()
+	usable := b.DType == set.Operand && b.step == 1 && b.cols.adjacent() && runs
 	switch {
 	case c.byInnerProducts():
 		b.supply, b.width = alongDepth, innerWidth
@@ -64,11 +66,14 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 	case c.packsOnce():
 		b.supply, b.stored = prepared, storedType(b.DType, set.Operand)
 		b.widen = Converter(isa, set.Operand, b.stored)
-		b.panelSize = RoundUp(depth, b.step) * b.width * b.stored.Size()
+		b.panelSize = b.paired(depth) * b.width * b.stored.Size()
 	case usable && (rows <= rowsWorthPacking || depth*b.rowBytes <= smallPanel):
 		b.supply = inPlace
 	default:
 		b.supply = perTask
+	}
+	if b.width == set.Width {
+		b.vector = set.Vector[b.stored]
 	}
 	b.reader = newReader(isa, b.stored, b.DType, b.depth, b.cols, b.width)
 	return b
@@ -84,6 +89,17 @@ const (
 	// stripe is the rows that are packed across all panels before the next ones, to read memory in order.
 	stripe = 16
 )
+
+// paired rounds a number of rows up to whole terms.
+func (b *panels) paired(rows int) int { return rows + rows&(b.step-1) }
+
+// scratch returns room for packed panels. It touches what follows them, since
+// each prefetch from a page that was never touched walks the page table.
+func (b *panels) scratch(t *kernel.Thread, size int) unsafe.Pointer {
+	room := t.Scratch(size + micro.RowsAhead*b.step*b.rowBytes)
+	room[len(room)-1] = 0
+	return raw.Pointer(room)
+}
 
 // prepare packs a constant.
 func (b *panels) prepare(env *kernel.Env, t *kernel.Thread, batches, cols, depth int) {
@@ -114,7 +130,7 @@ func (b *panels) pack(t *kernel.Thread, dst unsafe.Pointer, panelStride int, mat
 	for k := ks.first; k < ks.end(); k += height {
 		for panel := range CeilDiv(cols.n, b.width) {
 			rows, strip := ks.part(k, height), cols.part(cols.first+panel*b.width, b.width)
-			piece := unsafe.Slice((*byte)(unsafe.Add(dst, panel*panelStride+(k-ks.first)*rowSize)), RoundUp(rows.n, b.step)*rowSize)
+			piece := unsafe.Slice((*byte)(unsafe.Add(dst, panel*panelStride+(k-ks.first)*rowSize)), b.paired(rows.n)*rowSize)
 			if strip.n < b.width || rows.n%b.step != 0 {
 				clear(piece) // junk might be subnormal, and slow
 			}
@@ -130,7 +146,7 @@ func (b *panels) pack(t *kernel.Thread, dst unsafe.Pointer, panelStride int, mat
 
 // interleave shuffles each two rows into one row of pairs.
 func interleave[T any](rows []T, width int) {
-	var spare [micro.RowVectors * micro.GroupBytes / 4]T
+	var spare [micro.MaxWidth]T
 	for ; len(rows) > 0; rows = rows[2*width:] {
 		copy(spare[:], rows[:width])
 		for j, x := range spare[:width] {
@@ -150,20 +166,20 @@ type shelf struct {
 
 // shelve makes panels ready, in scratch memory if need be.
 func (b *panels) shelve(t *kernel.Thread, batch int, ks, cols span) shelf {
-	size := RoundUp(ks.n, b.step) * b.rowBytes
+	size := b.paired(ks.n) * b.rowBytes
 	switch b.supply {
 	case prepared:
 		return shelf{first: unsafe.Pointer(&b.data[b.storedAt(batch, cols.first/b.width, ks.first)]), panelStride: b.panelSize, rowStride: b.step * b.rowBytes}
 	case perTask:
-		packed := raw.Pointer(t.Scratch(CeilDiv(cols.n, b.width) * size))
+		packed := b.scratch(t, CeilDiv(cols.n, b.width)*size)
 		b.pack(t, packed, size, b.At(t, b.batch.offset(batch)), ks, cols)
 		return shelf{first: packed, panelStride: size, rowStride: b.step * b.rowBytes}
 	}
-	matrix, stride, element := b.At(t, b.batch.offset(batch)), b.depth[0].stride, b.DType.Size()
-	s := shelf{first: unsafe.Add(matrix, (ks.first*stride+cols.first)*element), panelStride: b.rowBytes, rowStride: stride * element}
+	matrix, stride, element := b.At(t, b.batch.offset(batch)), b.depth.last().stride, b.DType.Size()
+	s := shelf{first: unsafe.Add(matrix, (b.depth.offset(ks.first)+cols.first)*element), panelStride: b.rowBytes, rowStride: stride * element}
 	if cols.n%b.lanes != 0 {
 		last := cols.n % b.width
-		s.ragged = raw.Pointer(t.Scratch(size))
+		s.ragged = b.scratch(t, size)
 		b.pack(t, s.ragged, size, matrix, ks, span{cols.end() - last, last})
 	}
 	return s

@@ -82,7 +82,7 @@ func (p *product) task(t *kernel.Thread, i int) {
 		row, col = i/p.colTasks%p.rowTasks, i%p.colTasks
 	}
 	batches := span{0, p.batches}.part(i/(p.rowTasks*p.colTasks)*p.taskBatches, p.taskBatches)
-	p.run(t, batches, span{0, p.rows}.part(row*p.taskRows, p.taskRows), span{0, p.cols}.part(col*p.taskCols, p.taskCols))
+	p.run(t, batches, span{0, p.rows}.part(row*p.taskRows, p.taskRows), span{p.colCuts[col], p.colCuts[col+1] - p.colCuts[col]})
 }
 
 // A pass is the work of a task over one range of the depth.
@@ -99,7 +99,7 @@ func (p *product) run(t *kernel.Thread, batches, rows, cols span) {
 	s := pass{rows: rows, cols: cols}
 	if !p.finisher.Direct() {
 		waiting := p.chunkRows
-		if p.passDepth < p.depth {
+		if p.severalPasses() {
 			waiting = rows.n
 		}
 		s.sumStride = cols.n * p.set.Sum.Size()
@@ -111,6 +111,9 @@ func (p *product) run(t *kernel.Thread, batches, rows, cols span) {
 			s.ks = span{0, p.depth}.part(k, p.passDepth)
 			if p.passDepth < p.a.segment {
 				s.ks.n = min(s.ks.n, p.a.segment-k%p.a.segment)
+			}
+			if p.b.supply == inPlace {
+				s.ks.n = p.b.depth.run(k, s.ks.n)
 			}
 			s.first, s.last = k == 0, s.ks.end() == p.depth
 			p.pass(t, &s)
@@ -127,7 +130,7 @@ func (p *product) pass(t *kernel.Thread, s *pass) {
 	mark := t.Mark()
 	for row := s.rows.first; row < s.rows.end(); row += p.chunkRows {
 		chunk, sums := s.rows.part(row, p.chunkRows), s.sums
-		if p.passDepth < p.depth {
+		if p.severalPasses() {
 			sums = unsafe.Add(sums, (row-s.rows.first)*s.sumStride)
 		}
 		var block micro.Block
@@ -182,11 +185,34 @@ func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row in
 	if !s.first {
 		block.Resume = 1
 	}
-	var wide unsafe.Pointer
-	if b.widen != nil {
-		wide = raw.Pointer(t.Scratch(RoundUp(s.ks.n, b.step) * b.rowBytes))
+	// Tiles take what is left by Vector, which is everything unless there is one row.
+	i, col := 0, 0
+	if b.vector != nil && block.Rows == 1 && block.SegmentCount == 1 {
+		vector := *block
+		vector.A = unsafe.Add(block.A, *block.RowOffsets+*block.Segments)
+		vector.BStride, vector.PanelStride = b.step*b.width*b.stored.Size(), panels.panelStride
+		if b.supply == inPlace {
+			vector.BStride = panels.rowStride
+		}
+		for whole := s.cols.n / b.width; i < whole; col = i * b.width {
+			t.Poll()
+			n := min(whole-i, micro.VectorPanels)
+			if whole-i == micro.VectorPanels+1 {
+				n-- // one panel alone is slow
+			}
+			vector.Cols, vector.Dst, vector.B = n*b.width, unsafe.Add(dst, col*size), unsafe.Add(panels.first, i*panels.panelStride)
+			if s.last {
+				p.finisher.Fuse(t, &vector.Result, s.batch, row, s.cols.first+col)
+			}
+			b.vector.Run(&vector)
+			i += n
+		}
 	}
-	for i, col := 0, 0; col < s.cols.n; i, col = i+1, col+b.width {
+	var wide unsafe.Pointer
+	if b.widen != nil && col < s.cols.n {
+		wide = b.scratch(t, b.paired(s.ks.n)*b.rowBytes)
+	}
+	for ; col < s.cols.n; i, col = i+1, col+b.width {
 		t.Poll()
 		block.Cols, block.Dst = min(b.width, s.cols.n-col), unsafe.Add(dst, col*size)
 		block.B, block.BStride = unsafe.Add(panels.first, i*panels.panelStride), panels.rowStride
@@ -198,13 +224,13 @@ func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row in
 			p.fetchNext(block, s, col+b.width >= s.cols.n, panels)
 		}
 		if wide != nil {
-			b.widen(wide, block.B, nil, nil, RoundUp(s.ks.n, b.step)*b.width)
+			b.widen(wide, block.B, nil, nil, b.paired(s.ks.n)*b.width)
 			block.B = wide
 		}
 		if s.last {
 			p.finisher.Fuse(t, &block.Result, s.batch, row, s.cols.first+col)
 		}
-		p.set.Multiply(block)
+		p.set.Multiply.Run(block)
 	}
 }
 
@@ -233,7 +259,7 @@ func (p *product) innerProducts(t *kernel.Thread, block *micro.Block, s *pass) {
 		block.Cols, block.B = min(width, s.cols.n-col), b.At(t, b.batch.offset(s.batch)+(s.cols.first+col)*stride)
 		for i, offset := range unsafe.Slice(block.RowOffsets, block.Rows) {
 			block.A, block.Dst = unsafe.Add(a, offset), unsafe.Add(dst, i*block.DstStride+col*size)
-			p.set.Inner(block)
+			p.set.Inner.Run(block)
 		}
 	}
 }

@@ -40,9 +40,20 @@ func (c *Contraction) byInnerProducts() bool {
 	return true
 }
 
+// elements counts those of the operands and the result of one product of the batch.
+func (c *Contraction) elements() int {
+	rows, cols := count(c.Rows), count(c.Cols)
+	return rows*cols + (rows+cols)*count(c.Depth)
+}
+
+// isTiny reports whether there are many products, each of which takes longer to start than to transpose.
+func (c *Contraction) isTiny() bool {
+	const manyProducts, fewElements = 16, 256
+	return count(c.Batch) >= manyProducts && count(c.Depth) < fewElements && c.elements() <= fewElements
+}
+
 // cost estimates the time of the contraction with Lhs as A.
-func (c Contraction) cost() float64 {
-	c = c.withSharedBatchAsRows()
+func (c *Contraction) cost() float64 {
 	lanes := micro.GroupBytes / c.Sum.Size()
 	rows, cols, depth := float64(count(c.Rows)), float64(count(c.Cols)), float64(count(c.Depth))
 	cost := rows * depth * readCost(c.Lhs.DType != c.Sum, inLhs(c.Depth), inLhs(c.Rows), lanes)
@@ -71,9 +82,9 @@ func readCost(converted bool, along, across walk, lanes int) float64 {
 	case along.last().stride == 1:
 		cost = 1 / float64(along.last().size)
 	case across.last().stride == 1 && min(across.last().size, along.last().size) >= lanes:
-		cost = 0.5
+		cost = 1
 	default:
-		cost = 2
+		cost = 3
 	}
 	if converted {
 		cost += 2 / float64(lanes)

@@ -18,8 +18,12 @@ import (
 const (
 	// TileRows is the height at which [Set.Multiply] is fastest.
 	TileRows = 6
-	// RowVectors is the width of a [Block] of one row, in vectors.
-	RowVectors = 8
+	// RowsAhead is how far down B it prefetches, even past the end.
+	RowsAhead = 8
+	// VectorPanels is the most panels that [Set.Vector] takes.
+	VectorPanels = 4
+	// MaxWidth is the greatest Set.Width.
+	MaxWidth = 64
 	// GroupBytes is the size of the lanes that [Set.Inner] sums in, on every CPU.
 	GroupBytes = 64
 )
@@ -39,7 +43,7 @@ type Result struct {
 	Bounds unsafe.Pointer
 }
 
-// A Block is the work of one call of [Set.Multiply], [Set.Inner] or [Set.Channelwise].
+// A Block is the work of one call of a [Routine].
 type Block struct {
 	Result
 	Rows, Cols int
@@ -48,6 +52,7 @@ type Block struct {
 
 	A, B             unsafe.Pointer
 	AStride, BStride int
+	PanelStride      int
 	// RowOffsets points to Rows offsets into A.
 	RowOffsets *int
 	// Segments points to SegmentCount offsets, at least one, or to as many pairs.
@@ -60,22 +65,59 @@ type Block struct {
 	AheadStep int
 }
 
-// A Set holds the routines for one type of sum on one instruction set.
+// A Routine computes a block.
+type Routine func(*Block)
+
+// Run calls the routine without moving b to the heap.
+func (r Routine) Run(b *Block) { r(hidden(b)) }
+
+// A Set holds the routines for one type of sum on one instruction set. Each adds
+// the terms of a sum in order, with one rounding each, and reads B in whole vectors.
 type Set struct {
-	// Operand is the type that Multiply reads, and Sum the type that everything else has.
+	// Operand is the type that products are taken in. If it is narrower than
+	// Sum, elements come in pairs, and each term is the sum of two products.
 	Operand, Sum tensor.DType
-	// Lanes is the number of sums in a vector, and Width the most columns that Multiply takes.
+	// Lanes is the number of sums in a vector, and Width the columns of a whole panel.
 	Lanes, Width int
 
-	multiply, inner, channelwise func(*Block)
-	winograd                     map[int]transforms
+	// Multiply takes up to Width columns. For each segment s and k < Depth it adds
+	//
+	//	A[RowOffsets[row] + Segments[s]][k] * B[(s*Depth+k)*BStride][col]
+	Multiply Routine
+
+	// Vector takes one row and up to VectorPanels whole panels. It is indexed by
+	// the type of B, which it widens, and may lack any. For each k < Depth it adds
+	//
+	//	A[k] * B[col/Width*PanelStride + k*BStride][col%Width]
+	Vector map[tensor.DType]Routine
+
+	// Channelwise is indexed by the type of A, which it widens and reads in whole
+	// vectors. B has the type of the sums. For each segment s it adds
+	//
+	//	A[row*AStride + Segments[2*s]][col] * B[Segments[2*s+1]][col]
+	Channelwise map[tensor.DType]Routine
+
+	// Inner, for floats, sets Dst[col] to the sum of A[k] * B[col*BStride][k], and
+	// has no other Result. Term k goes to a lane of a group, k modulo their number,
+	// and zeros fill the last group. Then the upper half of the lanes is added to
+	// the lower until one is left. It reads nothing but the terms.
+	Inner Routine
+
+	winograd map[int]transforms
 }
 
-// Lookup returns the routines that multiply operands into sums of f32, f64, i32,
-// i64, c64 or c128. If their Operand is not that type, they take pairs of it.
+// These are for the generated sets.
+type byType = map[tensor.DType]Routine
+
+const (
+	i8, i16, i32        = tensor.I8, tensor.I16, tensor.I32
+	bf16, f16, f32, f64 = tensor.BF16, tensor.F16, tensor.F32, tensor.F64
+)
+
+// Lookup returns the routines that multiply operands into sums of f32, f64, i32, i64, c64 or c128.
 func Lookup(isa kernel.ISA, operand, sum tensor.DType) *Set {
-	if small := operand.Size() == 1 || operand == tensor.I16; small && sum == tensor.I32 {
-		if set := assembled[isa][tensor.I16]; set != nil {
+	if small := operand.Size() == 1 || operand == i16; small && sum == i32 {
+		if set := assembled[isa][i16]; set != nil {
 			return set
 		}
 	}
@@ -85,30 +127,8 @@ func Lookup(isa kernel.ISA, operand, sum tensor.DType) *Set {
 	return portable[sum]
 }
 
-// Step returns the number of products that Multiply adds to a sum at a time.
+// Step returns the number of products in a term.
 func (s *Set) Step() int { return s.Sum.Size() / s.Operand.Size() }
-
-// Multiply adds to the sum at each row and col, in order and with one rounding each,
-//
-//	A[RowOffsets[row] + Segments[s]][k] * B[(s*Depth+k)*BStride][col]
-//
-// for every segment s and k < Depth. It reads B in whole vectors. Cols is at
-// most Width, or RowVectors vectors if there is one row. Where Step is 2, the
-// elements of A and B are pairs, and their product is the sum of two.
-func (s *Set) Multiply(b *Block) { s.multiply(hidden(b)) }
-
-// Inner sets Dst[col] to the sum of A[k] * B[col*BStride][k] for k < Depth, and
-// uses no other field but Cols. It is for floats. Term k goes to a lane of a
-// group, k modulo their number, and zeros fill the last group. Then the upper
-// half of the lanes is added to the lower until one is left.
-func (s *Set) Inner(b *Block) { s.inner(hidden(b)) }
-
-// Channelwise adds to the sum at each row and col, in order and with one rounding each,
-//
-//	A[row*AStride + Segments[2*s]][col] * B[Segments[2*s+1]][col]
-//
-// for every segment s. It reads A and B in whole vectors.
-func (s *Set) Channelwise(b *Block) { s.channelwise(hidden(b)) }
 
 // hidden keeps what p points to on its caller's stack. Without it, the compiler
 // must assume that a routine called through a variable keeps its argument.

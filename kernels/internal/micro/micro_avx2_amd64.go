@@ -8,16 +8,46 @@ package micro
 func multiplyF32AVX2(args *Block)
 
 //go:noescape
-func channelwiseF32AVX2(args *Block)
+func vectorF32ToF32AVX2(args *Block)
+
+//go:noescape
+func vectorBF16ToF32AVX2(args *Block)
+
+//go:noescape
+func vectorF16ToF32AVX2(args *Block)
+
+//go:noescape
+func channelwiseF32ToF32AVX2(args *Block)
+
+//go:noescape
+func channelwiseBF16ToF32AVX2(args *Block)
+
+//go:noescape
+func channelwiseF16ToF32AVX2(args *Block)
 
 //go:noescape
 func innerF32AVX2(args *Block)
 
 //go:noescape
+func spread2F32AVX2(args *Patch)
+
+//go:noescape
+func gather2F32AVX2(args *Patch)
+
+//go:noescape
+func spread4F32AVX2(args *Patch)
+
+//go:noescape
+func gather4F32AVX2(args *Patch)
+
+//go:noescape
 func multiplyF64AVX2(args *Block)
 
 //go:noescape
-func channelwiseF64AVX2(args *Block)
+func vectorF64ToF64AVX2(args *Block)
+
+//go:noescape
+func channelwiseF64ToF64AVX2(args *Block)
 
 //go:noescape
 func innerF64AVX2(args *Block)
@@ -26,19 +56,49 @@ func innerF64AVX2(args *Block)
 func multiplyI32AVX2(args *Block)
 
 //go:noescape
-func channelwiseI32AVX2(args *Block)
+func channelwiseI32ToI32AVX2(args *Block)
 
 //go:noescape
 func multiplyPairsAVX2(args *Block)
 
 //go:noescape
-func spread2AVX2(args *Patch)
+func vectorI8ToPairsAVX2(args *Block)
 
 //go:noescape
-func gather2AVX2(args *Patch)
+func channelwiseI8ToPairsAVX2(args *Block)
 
-//go:noescape
-func spread4AVX2(args *Patch)
+var setF32AVX2 = Set{
+	f32, f32, 8, 16,
+	multiplyF32AVX2,
+	byType{f32: vectorF32ToF32AVX2, bf16: vectorBF16ToF32AVX2, f16: vectorF16ToF32AVX2},
+	byType{f32: channelwiseF32ToF32AVX2, bf16: channelwiseBF16ToF32AVX2, f16: channelwiseF16ToF32AVX2},
+	innerF32AVX2,
+	map[int]transforms{2: {spread2F32AVX2, gather2F32AVX2}, 4: {spread4F32AVX2, gather4F32AVX2}},
+}
 
-//go:noescape
-func gather4AVX2(args *Patch)
+var setF64AVX2 = Set{
+	f64, f64, 4, 8,
+	multiplyF64AVX2,
+	byType{f64: vectorF64ToF64AVX2},
+	byType{f64: channelwiseF64ToF64AVX2},
+	innerF64AVX2,
+	nil,
+}
+
+var setI32AVX2 = Set{
+	i32, i32, 8, 16,
+	multiplyI32AVX2,
+	byType{},
+	byType{i32: channelwiseI32ToI32AVX2},
+	nil,
+	nil,
+}
+
+var setPairsAVX2 = Set{
+	i16, i32, 8, 16,
+	multiplyPairsAVX2,
+	byType{i8: vectorI8ToPairsAVX2},
+	byType{i8: channelwiseI8ToPairsAVX2},
+	nil,
+	nil,
+}

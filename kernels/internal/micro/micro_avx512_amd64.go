@@ -8,16 +8,46 @@ package micro
 func multiplyF32AVX512(args *Block)
 
 //go:noescape
-func channelwiseF32AVX512(args *Block)
+func vectorF32ToF32AVX512(args *Block)
+
+//go:noescape
+func vectorBF16ToF32AVX512(args *Block)
+
+//go:noescape
+func vectorF16ToF32AVX512(args *Block)
+
+//go:noescape
+func channelwiseF32ToF32AVX512(args *Block)
+
+//go:noescape
+func channelwiseBF16ToF32AVX512(args *Block)
+
+//go:noescape
+func channelwiseF16ToF32AVX512(args *Block)
 
 //go:noescape
 func innerF32AVX512(args *Block)
 
 //go:noescape
+func spread2F32AVX512(args *Patch)
+
+//go:noescape
+func gather2F32AVX512(args *Patch)
+
+//go:noescape
+func spread4F32AVX512(args *Patch)
+
+//go:noescape
+func gather4F32AVX512(args *Patch)
+
+//go:noescape
 func multiplyF64AVX512(args *Block)
 
 //go:noescape
-func channelwiseF64AVX512(args *Block)
+func vectorF64ToF64AVX512(args *Block)
+
+//go:noescape
+func channelwiseF64ToF64AVX512(args *Block)
 
 //go:noescape
 func innerF64AVX512(args *Block)
@@ -26,22 +56,67 @@ func innerF64AVX512(args *Block)
 func multiplyI32AVX512(args *Block)
 
 //go:noescape
-func channelwiseI32AVX512(args *Block)
+func channelwiseI32ToI32AVX512(args *Block)
 
 //go:noescape
 func multiplyPairsAVX512(args *Block)
 
 //go:noescape
+func vectorI8ToPairsAVX512(args *Block)
+
+//go:noescape
+func channelwiseI8ToPairsAVX512(args *Block)
+
+//go:noescape
 func multiplyVNNIAVX512(args *Block)
 
 //go:noescape
-func spread2AVX512(args *Patch)
+func vectorI8ToVNNIAVX512(args *Block)
 
 //go:noescape
-func gather2AVX512(args *Patch)
+func channelwiseI8ToVNNIAVX512(args *Block)
 
-//go:noescape
-func spread4AVX512(args *Patch)
+var setF32AVX512 = Set{
+	f32, f32, 16, 64,
+	multiplyF32AVX512,
+	byType{f32: vectorF32ToF32AVX512, bf16: vectorBF16ToF32AVX512, f16: vectorF16ToF32AVX512},
+	byType{f32: channelwiseF32ToF32AVX512, bf16: channelwiseBF16ToF32AVX512, f16: channelwiseF16ToF32AVX512},
+	innerF32AVX512,
+	map[int]transforms{2: {spread2F32AVX512, gather2F32AVX512}, 4: {spread4F32AVX512, gather4F32AVX512}},
+}
 
-//go:noescape
-func gather4AVX512(args *Patch)
+var setF64AVX512 = Set{
+	f64, f64, 8, 32,
+	multiplyF64AVX512,
+	byType{f64: vectorF64ToF64AVX512},
+	byType{f64: channelwiseF64ToF64AVX512},
+	innerF64AVX512,
+	nil,
+}
+
+var setI32AVX512 = Set{
+	i32, i32, 16, 64,
+	multiplyI32AVX512,
+	byType{},
+	byType{i32: channelwiseI32ToI32AVX512},
+	nil,
+	nil,
+}
+
+var setPairsAVX512 = Set{
+	i16, i32, 16, 64,
+	multiplyPairsAVX512,
+	byType{i8: vectorI8ToPairsAVX512},
+	byType{i8: channelwiseI8ToPairsAVX512},
+	nil,
+	nil,
+}
+
+var setVNNIAVX512 = Set{
+	i16, i32, 16, 64,
+	multiplyVNNIAVX512,
+	byType{i8: vectorI8ToVNNIAVX512},
+	byType{i8: channelwiseI8ToVNNIAVX512},
+	nil,
+	nil,
+}

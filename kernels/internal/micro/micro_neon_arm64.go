@@ -8,16 +8,46 @@ package micro
 func multiplyF32NEON(args *Block)
 
 //go:noescape
-func channelwiseF32NEON(args *Block)
+func vectorF32ToF32NEON(args *Block)
+
+//go:noescape
+func vectorBF16ToF32NEON(args *Block)
+
+//go:noescape
+func vectorF16ToF32NEON(args *Block)
+
+//go:noescape
+func channelwiseF32ToF32NEON(args *Block)
+
+//go:noescape
+func channelwiseBF16ToF32NEON(args *Block)
+
+//go:noescape
+func channelwiseF16ToF32NEON(args *Block)
 
 //go:noescape
 func innerF32NEON(args *Block)
 
 //go:noescape
+func spread2F32NEON(args *Patch)
+
+//go:noescape
+func gather2F32NEON(args *Patch)
+
+//go:noescape
+func spread4F32NEON(args *Patch)
+
+//go:noescape
+func gather4F32NEON(args *Patch)
+
+//go:noescape
 func multiplyF64NEON(args *Block)
 
 //go:noescape
-func channelwiseF64NEON(args *Block)
+func vectorF64ToF64NEON(args *Block)
+
+//go:noescape
+func channelwiseF64ToF64NEON(args *Block)
 
 //go:noescape
 func innerF64NEON(args *Block)
@@ -26,16 +56,37 @@ func innerF64NEON(args *Block)
 func multiplyI32NEON(args *Block)
 
 //go:noescape
-func channelwiseI32NEON(args *Block)
+func vectorI8ToI32NEON(args *Block)
 
 //go:noescape
-func spread2NEON(args *Patch)
+func channelwiseI32ToI32NEON(args *Block)
 
 //go:noescape
-func gather2NEON(args *Patch)
+func channelwiseI8ToI32NEON(args *Block)
 
-//go:noescape
-func spread4NEON(args *Patch)
+var setF32NEON = Set{
+	f32, f32, 4, 16,
+	multiplyF32NEON,
+	byType{f32: vectorF32ToF32NEON, bf16: vectorBF16ToF32NEON, f16: vectorF16ToF32NEON},
+	byType{f32: channelwiseF32ToF32NEON, bf16: channelwiseBF16ToF32NEON, f16: channelwiseF16ToF32NEON},
+	innerF32NEON,
+	map[int]transforms{2: {spread2F32NEON, gather2F32NEON}, 4: {spread4F32NEON, gather4F32NEON}},
+}
 
-//go:noescape
-func gather4NEON(args *Patch)
+var setF64NEON = Set{
+	f64, f64, 2, 8,
+	multiplyF64NEON,
+	byType{f64: vectorF64ToF64NEON},
+	byType{f64: channelwiseF64ToF64NEON},
+	innerF64NEON,
+	nil,
+}
+
+var setI32NEON = Set{
+	i32, i32, 4, 16,
+	multiplyI32NEON,
+	byType{i8: vectorI8ToI32NEON},
+	byType{i32: channelwiseI32ToI32NEON, i8: channelwiseI8ToI32NEON},
+	nil,
+	nil,
+}

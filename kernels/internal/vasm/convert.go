@@ -21,6 +21,23 @@ func (f *Func) Convert(to, from Type, v Vec) Vec {
 	return v
 }
 
+// LoadConverted loads as many lanes as the wider type to has, and converts them.
+func (f *Func) LoadConverted(to, from Type, m Mem) Vec {
+	switch {
+	case f.Target == NEON:
+		return f.Convert(to, from, f.LoadLow(f.Lanes(to)*from.Size(), m))
+	case to.IsFloat():
+		return f.x86(floatConversions[[2]Type{to, from}].amd64, m)
+	}
+	return f.x86(extension(to, from), m)
+}
+
+// extension returns the x86 instruction that widens integers.
+func extension(to, from Type) string {
+	sign, _ := from.signedness()
+	return "VPMOV" + map[string]string{"s": "SX", "u": "ZX"}[sign] + from.letter() + to.letter()
+}
+
 var floatConversions = map[[2]Type]struct {
 	amd64, arm64 string
 	encoding     uint32
@@ -59,10 +76,10 @@ func (f *Func) resize(mnemonic string, to, from Type, v Vec) Vec {
 var halfArrangements = [...]string{".8b", ".4h", ".2s"}
 
 func (f *Func) extend(to, from Type, v Vec) Vec {
-	sign, unsigned := from.signedness()
 	if f.Target != NEON {
-		return f.resize("VPMOV"+map[string]string{"s": "SX", "u": "ZX"}[sign]+from.letter()+to.letter(), to, from, v)
+		return f.resize(extension(to, from), to, from, v)
 	}
+	sign, unsigned := from.signedness()
 	for t := from; t.Size() < to.Size(); t++ {
 		wide := f.NewVec()
 		syntax := fmt.Sprintf("%sxtl %%v%s, %%v%s", sign, (t + 1).arrangement(), halfArrangements[t.log2()])

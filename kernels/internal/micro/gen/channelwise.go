@@ -3,15 +3,15 @@ package main
 import "github.com/amber/amber/kernels/internal/vasm"
 
 // channelwise takes a few rows at a time across all the columns, so that it reads and writes in order.
-func channelwise(r *routine) {
+func channelwise(r *routine, stored storage) {
 	row := r.Int(0)
-	for _, height := range []int{4, 2, 1} {
+	for _, height := range []int{4, 1} {
 		r.whileBelow(row, height, "Rows", func(vasm.Reg) {
 			col := r.Int(0)
 			run := func(vectors int, ragged bool) {
 				t := &tile{routine: r, row: row, col: col, ragged: ragged}
 				t.begin(height, vectors)
-				t.channelwise()
+				t.channelwise(stored)
 				t.end()
 			}
 			for vectors := tileVectors(r.Target); vectors > 1; vectors /= 2 {
@@ -25,10 +25,10 @@ func channelwise(r *routine) {
 	}
 }
 
-func (t *tile) channelwise() {
+func (t *tile) channelwise(stored storage) {
 	a, b := t.get("A"), t.get("B")
 	stride := t.skipRows(a, "AStride")
-	t.skipColumns(a)
+	t.SetInt(a, t.Address(a.Index(t.col, stored.laneBytes)))
 	t.skipColumns(b)
 	taps := t.get("Segments")
 	t.Repeat(t.get("SegmentCount"), 1, func() {
@@ -39,13 +39,20 @@ func (t *tile) channelwise() {
 		w := make([]vasm.Vec, len(t.sums[0]))
 		for j := range w {
 			w[j] = t.Load(weights.At(j * t.Bytes()))
+			if t.product != "" { // a pair with one half zero multiplies the other halves alone
+				w[j] = t.And(w[j], t.Const(vasm.U32, 0xffff))
+			}
 		}
 		for i, row := range t.sums {
 			if i > 0 {
 				t.Inc(pixel, stride)
 			}
 			for j, sum := range row {
-				t.mulAddFrom(sum, pixel.At(j*t.Bytes()), w[j])
+				if at := pixel.At(j * t.lanes() * stored.laneBytes); stored.laneBytes == t.lane.Size() {
+					t.mulAddFrom(sum, at, w[j])
+				} else {
+					t.mulAdd(sum, stored.load(t.routine, at), w[j])
+				}
 			}
 		}
 	})

@@ -8,8 +8,6 @@ import (
 const (
 	unroll    = 4
 	cacheLine = 64
-	// rowsAhead is how far down B the prefetches into L1 run.
-	rowsAhead = 8
 )
 
 // tileVectors returns the width of the largest tile: TileRows rows of it leave
@@ -20,14 +18,10 @@ func tileVectors(target vasm.Target) int { return (target.Vectors() - 2) / (micr
 // rows, then shorter ones down the rows that are left.
 func multiply(r *routine) {
 	done := r.Label()
-	for vectors := 1; vectors <= micro.RowVectors; vectors++ {
-		heights := []int{micro.TileRows, 4, 2, 1}
-		if vectors > tileVectors(r.Target) {
-			heights = []int{1}
-		}
+	for vectors := 1; vectors <= tileVectors(r.Target); vectors++ {
 		r.If(r.get("Cols"), vasm.LE, vectors*r.lanes(), func() {
 			row, ahead := r.Int(0), r.get("Ahead")
-			for _, height := range heights {
+			for _, height := range []int{micro.TileRows, 4, 2, 1} {
 				r.whileBelow(row, height, "Rows", func(vasm.Reg) {
 					t := &tile{routine: r, row: row, ragged: true}
 					t.begin(height, vectors)
@@ -60,15 +54,17 @@ func (t *tile) multiply(ahead vasm.Reg) {
 	t.whileBelow(t.Int(0), 1, "SegmentCount", func(segment vasm.Reg) {
 		c.k = t.LoadInt(t.get("Segments").Index(segment, 8))
 		left := t.get("Depth")
-		t.Repeat(left, unroll, func() {
-			t.prefetchFar(ahead.At(0))
-			t.advance(ahead, "AheadStep")
-			if t.Target == vasm.NEON {
-				t.stepsByLane(c)
-			} else {
-				t.steps(c, unroll)
-			}
-		})
+		if len(t.sums) > 2 { // shorter tiles wait for B, not for the loop
+			t.Repeat(left, unroll, func() {
+				t.prefetchFar(ahead.At(0))
+				t.advance(ahead, "AheadStep")
+				if t.Target == vasm.NEON {
+					t.stepsByLane(c)
+				} else {
+					t.steps(c, unroll)
+				}
+			})
+		}
 		t.Repeat(left, 1, func() { t.steps(c, 1) })
 	})
 }
@@ -114,7 +110,7 @@ func (t *tile) stepsByLane(c cursor) {
 func (t *tile) loadB(c cursor, vector int) vasm.Vec {
 	offset := vector * t.Bytes()
 	if offset%cacheLine == 0 && t.Target != vasm.NEON {
-		t.Prefetch(c.b.Index(c.bStride, rowsAhead).Plus(offset))
+		t.Prefetch(c.b.Index(c.bStride, micro.RowsAhead).Plus(offset))
 	}
 	return t.Load(c.b.At(offset))
 }
