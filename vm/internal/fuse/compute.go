@@ -151,7 +151,7 @@ func (n *node) becomeEpilogue() bool {
 	}
 	change(g.outputs[0].access)
 	for _, other := range g.nodes {
-		if other.access.strides != nil {
+		if other.isLeaf() {
 			change(other.access)
 		}
 	}

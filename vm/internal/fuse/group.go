@@ -38,7 +38,7 @@ type node struct {
 	kernel.Node
 	group  *group
 	value  *ir.Value
-	access access // without strides once the node is computed from others
+	access access // of a leaf
 	args   []*node
 	// same is an equal node that takes this one's place.
 	same *node
@@ -137,7 +137,7 @@ func (n *node) perRow() int {
 func (g *group) reindex(shape []int, change func(access) access) {
 	g.shape = shape
 	for _, n := range g.nodes {
-		if n.access.strides != nil {
+		if n.isLeaf() {
 			n.access = change(n.access)
 		}
 	}
@@ -160,6 +160,8 @@ func (n *node) through(shape []int, view access) (access, bool) {
 		g.reindex(slices.Replace(slices.Clone(g.shape), remedy.axis, remedy.axis+1, outer, remedy.inner), remedy.apply)
 	}
 }
+
+func (n *node) isLeaf() bool { return n.Kind == kernel.Load || n.Kind == kernel.Index }
 
 // compute turns a load into a node of another kind.
 func (n *node) compute(kind kernel.NodeKind, args ...*node) {
