@@ -8,6 +8,8 @@ import (
 	"github.com/amber/amber/internal/ir"
 )
 
+//go:generate go test -run TestOpsPageIsCurrent -update
+
 // opTable maps names to ops. StableHLO's go without their dialect, and serve MHLO too.
 type opTable map[string]*opDef
 
