@@ -12,6 +12,8 @@ package format
 
 import "github.com/amber/amber/internal/ir"
 
+//go:generate go test -run TestSpecIsCurrent|TestFrozenVersionsHaveNotChanged -update .
+
 // Module is a verified program. It never changes, and is safe for concurrent use.
 type Module ir.Sealed
 
