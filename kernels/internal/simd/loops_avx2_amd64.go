@@ -939,6 +939,12 @@ func transposeU32AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride 
 //go:noescape
 func transposeU64AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
+//go:noescape
+func shuffleAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
+
+//go:noescape
+func prefetchAVX2(p unsafe.Pointer, offset, lines int)
+
 var tableAVX2 = table{
 	bytes: 32,
 	loops: []Loop{
@@ -1258,4 +1264,6 @@ var tableAVX2 = table{
 		transposeU32AVX2,
 		transposeU64AVX2,
 	},
+	shuffle:  shuffleAVX2,
+	prefetch: prefetchAVX2,
 }

@@ -24072,6 +24072,53 @@ l1:
 	VZEROUPPER
 	RET
 
+// func shuffleAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
+TEXT ·shuffleAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ moves+16(FP), CX
+	MOVQ patterns+24(FP), DX
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ n+32(FP), SI
+	CMPQ SI, $1
+	JLT l1
+l2:
+	MOVQ 16(CX), DI
+	VMOVUPS (DX)(DI*1), Y2
+	MOVQ 8(CX), DI
+	VMOVUPS (BX)(DI*1), Y3
+	VPERMD Y3, Y2, Y3
+	VPCMPGTD Y2, Y1, Y2
+	VBLENDVPS Y2, Y0, Y3, Y0
+	MOVQ (CX), DI
+	VMOVUPS Y0, (AX)(DI*1)
+	ADDQ $24, CX
+	SUBQ $1, SI
+	CMPQ SI, $1
+	JGE l2
+l1:
+	VZEROUPPER
+	RET
+
+// func prefetchAVX2(p unsafe.Pointer, offset, lines int)
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
+	MOVQ p+0(FP), AX
+	MOVQ offset+8(FP), BX
+	ADDQ BX, AX
+	MOVQ lines+16(FP), BX
+	CMPQ BX, $1
+	JLT l1
+l2:
+	PREFETCHT1 (AX)
+	ADDQ $64, AX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE l2
+l1:
+	VZEROUPPER
+	RET
+
 DATA pool<>+0(SB)/8, $0x0000000100000000
 DATA pool<>+8(SB)/8, $0x0000000300000002
 DATA pool<>+16(SB)/8, $0x0000000500000004

@@ -939,6 +939,12 @@ func transposeU32AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, srcStrid
 //go:noescape
 func transposeU64AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
+//go:noescape
+func shuffleAVX512(dst, src, moves, patterns unsafe.Pointer, n int)
+
+//go:noescape
+func prefetchAVX512(p unsafe.Pointer, offset, lines int)
+
 var tableAVX512 = table{
 	bytes: 64,
 	loops: []Loop{
@@ -1258,4 +1264,6 @@ var tableAVX512 = table{
 		transposeU32AVX512,
 		transposeU64AVX512,
 	},
+	shuffle:  shuffleAVX512,
+	prefetch: prefetchAVX512,
 }

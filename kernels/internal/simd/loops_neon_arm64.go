@@ -939,6 +939,12 @@ func transposeU32NEON(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride 
 //go:noescape
 func transposeU64NEON(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
+//go:noescape
+func shuffleNEON(dst, src, moves, patterns unsafe.Pointer, n int)
+
+//go:noescape
+func prefetchNEON(p unsafe.Pointer, offset, lines int)
+
 var tableNEON = table{
 	bytes: 16,
 	loops: []Loop{
@@ -1258,4 +1264,6 @@ var tableNEON = table{
 		transposeU32NEON,
 		transposeU64NEON,
 	},
+	shuffle:  shuffleNEON,
+	prefetch: prefetchNEON,
 }

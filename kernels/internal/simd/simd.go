@@ -1,5 +1,5 @@
 // Package simd holds the vector loops of the kernels: pointwise ops, row
-// reductions and block transposes.
+// reductions, block transposes and shuffles.
 //
 // Package gen describes each loop once and generates its AVX-512, AVX2 and NEON
 // assembly. Every loop has a portable twin that gives the same bits, NaN payloads
@@ -19,7 +19,7 @@ package simd
 //go:generate go run ./gen
 
 import (
-	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/amber/amber/internal/ir"
@@ -69,13 +69,13 @@ func Lookup(isa kernel.ISA, key Key) Loop {
 	if key.Op == OpFill || key.Op == ir.OpSelect {
 		key.Type = unsignedOfSize[key.Type.Size()]
 	}
-	i := slices.IndexFunc(index[:], func(e entry) bool { return e.key == key })
-	if i < 0 {
+	e, found := entries()[key]
+	if !found {
 		return nil
 	}
-	loop := tableOf(isa).loops[index[i].loop]
+	loop := tableOf(isa).loops[e.loop]
 	switch {
-	case index[i].swapped:
+	case e.swapped:
 		return func(dst, a, b, c unsafe.Pointer, n int) { loop(dst, b, a, c, n) }
 	case key.Op == ir.OpSin:
 		return anyAngle(isa, loop, Sin32)
@@ -84,6 +84,14 @@ func Lookup(isa kernel.ISA, key Key) Loop {
 	}
 	return loop
 }
+
+var entries = sync.OnceValue(func() map[Key]entry {
+	byKey := make(map[Key]entry, len(index))
+	for _, e := range index {
+		byKey[e.key] = e
+	}
+	return byKey
+})
 
 var unsignedOfSize = [17]tensor.DType{1: tensor.U8, 2: tensor.U16, 4: tensor.U32, 8: tensor.U64}
 
@@ -100,6 +108,8 @@ type table struct {
 	loops      []Loop
 	reductions []Reduction // in the order of reductionKeys
 	transposes []Transpose // of 1, 2, 4 and 8 bytes
+	shuffle    func(dst, src, moves, patterns unsafe.Pointer, n int)
+	prefetch   Prefetch
 }
 
 var tablePortable = table{loops: portableLoops, reductions: portableReductions, transposes: portableTransposes}

@@ -96,9 +96,8 @@ func (c *compiler) emit(in instr, cost int) *register {
 		c.once = append(c.once, in)
 		return in.dst
 	}
-	*c.into = append(*c.into, in)
-	if c.into == &c.each {
-		const perCall = 100
+	if *c.into = append(*c.into, in); c.into == &c.each {
+		const perCall = 200
 		c.m.work += cost*c.elements(in.extent)*in.dst.size/4 + perCall
 	}
 	return in.dst
@@ -117,7 +116,7 @@ func (c *compiler) value(n *node) *register {
 	case kernel.Index:
 		r = c.index(n)
 	case kernel.Reduce:
-		r = c.combine(n, c.value(n.args[1]), c.reduceTile(n))
+		r = c.total(n)
 	case kernel.Accumulated:
 		r = c.accumulators(n)
 	case kernel.Apply:
@@ -142,11 +141,7 @@ func (c *compiler) constant(e extent, size int, data []byte) *register {
 	return &register{operand: at, extent: e, size: size, invariant: true}
 }
 
-// combine applies the op of n to two values of its type.
-func (c *compiler) combine(n *node, x, y *register) *register {
-	return c.apply(binaryLike(n, n.op), x, y)
-}
-
+// binaryLike returns a node that names the loop of op on the type of n.
 func binaryLike(n *node, op ir.Op) *node {
 	return &node{kind: kernel.Apply, op: op, dtype: n.dtype, args: [3]*node{n, n}}
 }
@@ -189,7 +184,13 @@ func (c *compiler) fit(n *node, e extent, args []*register) (kernel.Loop, []*reg
 
 // prefersWholeTiles reports whether a value for each row or column is better repeated than used row by row.
 func (c *compiler) prefersWholeTiles(r *register) bool {
-	return c.m.cols < fewColumns || c.hoists && r.invariant && c.cols.tiles() == 1 && c.m.cols <= 2*stripColumns
+	switch {
+	case c.hoists && r.invariant:
+		return c.m.cols <= 2*stripColumns
+	case c.shuffles(r.size):
+		return c.m.cols <= stripColumns
+	}
+	return c.m.cols < fewColumns
 }
 
 // cost estimates the time of a loop per element, as machine.work counts it.

@@ -67,6 +67,7 @@ const (
 	reduceRows
 	foldRows
 	foldColumns
+	prefetchLines
 )
 
 // A step is one loop, copy or reduction over a tile. Which of its functions is set depends on its kind.
@@ -78,9 +79,12 @@ type step struct {
 
 	block strided.Block
 	// boxes has a copy for each size of tile, indexed by the sides on which the tile is short.
-	boxes     *[full + 1]*strided.Copy
+	boxes *[full + 1]*strided.Copy
+	// shuffle, if set, is a faster copy for tiles that are not short.
+	shuffle   simd.Shuffle
+	prefetch  simd.Prefetch
 	reduction simd.Reduction
-	// size is that of a reduced element.
+	// size is that of a reduced element, or the number of lines to prefetch.
 	size int
 }
 
@@ -147,9 +151,14 @@ func (f *frame) at(o *operand) unsafe.Pointer {
 func (f *frame) run(steps []step) {
 	for i := range steps {
 		s := &steps[i]
-		if n := f.counts[s.extent]; s.kind == applyLoop && n > 0 {
+		switch n := f.counts[s.extent]; {
+		case s.kind == applyLoop && n > 0:
 			s.loop(f.at(&s.dst), f.at(&s.a), f.at(&s.b), f.at(&s.c), n)
-		} else {
+		case s.kind == prefetchLines:
+			s.prefetch(f.at(&s.a), s.b.offset, s.size)
+		case s.shuffle != nil && f.short&s.extent == 0:
+			s.shuffle(f.at(&s.dst), f.at(&s.a))
+		default:
 			f.runMatrix(s)
 		}
 	}

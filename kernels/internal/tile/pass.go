@@ -5,11 +5,12 @@ import (
 	"unsafe"
 
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/simd"
 )
 
 const (
 	// runTiles is the number of tiles that go into one partial result of a long row.
-	runTiles = 64
+	runTiles = 32
 	// A task has at least leastWork, and at most mostWork unless one run has more. See machine.work for the unit.
 	leastWork, mostWork = 100_000, 10_000_000
 	// manyTasks is enough to balance the threads.
@@ -69,6 +70,8 @@ func newPass(isa kernel.ISA, t tiling, stores, partials []store) *pass {
 		p.rowDial = p.addDials(t.rows)
 		p.colDial = p.addDials(t.cols)
 	}
+
+	p.fetchAhead(simd.LookupPrefetch(isa), tiles)
 
 	work := int64(p.work)
 	if len(partials) > 0 {

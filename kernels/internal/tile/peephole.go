@@ -1,8 +1,6 @@
 package tile
 
 import (
-	"math/bits"
-
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/scalar"
@@ -45,12 +43,11 @@ func (g *graph) simplify(n *node) *node {
 		return g.clamp(x, y)
 	case ir.OpOr, ir.OpXor:
 		return g.rotation(x, y)
-	case ir.OpDiv, ir.OpRem:
-		if y.isLiteral() && dtype.IsUnsigned() && bits.OnesCount64(y.bits[0]) == 1 {
-			if n.op == ir.OpRem {
-				return g.apply(ir.OpAnd, x, g.literal(dtype, element{y.bits[0] - 1}))
-			}
-			return g.apply(ir.OpShiftRightLogical, x, g.integer(dtype, int64(bits.TrailingZeros64(y.bits[0]))))
+	case ir.OpDiv:
+		return g.quotient(x, y)
+	case ir.OpRem:
+		if q := g.quotient(x, y); q != nil {
+			return g.apply(ir.OpSub, x, g.apply(ir.OpMul, q, y))
 		}
 	}
 	return nil

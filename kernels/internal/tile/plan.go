@@ -19,6 +19,9 @@ func (j job) isPerRow(s store) bool {
 	return !slices.ContainsFunc(j.reduced, func(a axis) bool { return s.view.stride(a) != 0 })
 }
 
+// capacity is that of a tile with reductions, whose many short steps are better spread over more elements.
+func (j job) capacity() int { return 2 * capacity(j.stores) }
+
 // withEmptyRows returns what is left of a job whose rows have no elements: the initial values.
 func (j job) withEmptyRows() job {
 	empty := job{reduced: slices.DeleteFunc(slices.Clone(j.reduced), func(a axis) bool { return a.size != 0 })}
@@ -114,10 +117,10 @@ func hasShortRows(j job, depth map[*node]int) bool {
 // wholeRowTiling returns tiles that hold whole rows, if those are small enough. Where
 // rows are revisited after a reduction, it pays to let the tiles spill into L2.
 func wholeRowTiling(j job, down, revisits bool) (tiling, bool) {
-	room, length := capacity(j.stores), count(j.reduced)
-	limit := 4 * room
+	room, length := j.capacity(), count(j.reduced)
+	limit := 2 * room
 	if revisits {
-		limit = 64 * room
+		limit = 32 * room
 	}
 	if down {
 		cols := cut(j.kept, max(room/length, stripColumns))
@@ -128,7 +131,7 @@ func wholeRowTiling(j job, down, revisits bool) (tiling, bool) {
 
 // partTiling returns tiles that take a part of each row.
 func partTiling(j job, down bool) tiling {
-	rowAxes, colAxes, room := j.kept, j.reduced, capacity(j.stores)
+	rowAxes, colAxes, room := j.kept, j.reduced, j.capacity()
 	if down {
 		rowAxes, colAxes = colAxes, rowAxes
 	}

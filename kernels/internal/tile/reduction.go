@@ -45,6 +45,14 @@ func (c *compiler) reduce(n *node, x *register) *register {
 	return c.emit(in, 2*cost(op))
 }
 
+// total reduces whole rows.
+func (c *compiler) total(n *node) *register {
+	if initial := n.args[1]; !initial.isLiteral() || initial.bits != identity(n.op, n.dtype) {
+		return c.apply(binaryLike(n, n.op), c.value(initial), c.reduceTile(n))
+	}
+	return c.reduceTile(n)
+}
+
 // dot sums products without storing them. It returns nil unless n is such a sum.
 func (c *compiler) dot(n *node) *register {
 	product := n.args[0]
@@ -89,7 +97,7 @@ func identity(op ir.Op, dtype tensor.DType) element {
 	var re, im float64
 	switch op {
 	case ir.OpAnd:
-		return element{math.MaxUint64}
+		return element{scalar.FromInt(dtype, -1)}
 	case ir.OpMul:
 		re = 1
 	case ir.OpMax:
@@ -102,6 +110,8 @@ func identity(op ir.Op, dtype tensor.DType) element {
 	var bits element
 	part := scalar.Part(dtype)
 	scalar.Put(part, raw.Bytes(bits[:]), 0, scalar.FromFloat(part, re))
-	scalar.Put(part, raw.Bytes(bits[:]), 1, scalar.FromFloat(part, im))
+	if dtype.IsComplex() {
+		scalar.Put(part, raw.Bytes(bits[:]), 1, scalar.FromFloat(part, im))
+	}
 	return bits
 }

@@ -124,7 +124,7 @@ func (c *compiler) expand(r *register, e extent) *register {
 // copy fills dst from src. A register that is a port comes with its view.
 func (c *compiler) copy(dst *register, dstView *view, src *register, srcView *view) *register {
 	in := instr{step: step{kind: copyBlock, extent: dst.extent}, dst: dst, args: []*register{src}}
-	repeats := src.extent == single || src.extent == perRow && dst.extent == full && c.m.cols >= fewColumns
+	repeats := src.extent == single || src.extent == perRow && !c.prefersWholeTiles(src)
 	if fill := c.fill(dst.size); fill != nil && repeats && dstView == nil && srcView == nil {
 		in.kind, in.loop = applyLoop, fill
 		return c.emit(in, 1)
@@ -148,6 +148,9 @@ func (c *compiler) fill(size int) kernel.Loop {
 }
 
 func (c *compiler) completeCopy(s *step, size int, to, from layout) {
+	if c.shuffles(size) && slices.ContainsFunc([]layout{to, from}, c.isFineGrained) {
+		s.shuffle = simd.NewShuffle(c.isa, c.wordCopies(s.extent, size, to, from))
+	}
 	dst, dstIsMatrix := c.asMatrix(to)
 	src, srcIsMatrix := c.asMatrix(from)
 	if dstIsMatrix && srcIsMatrix {
@@ -172,6 +175,39 @@ func (c *compiler) completeCopy(s *step, size int, to, from layout) {
 		}
 		s.boxes[short] = strided.New(c.isa, size, shape, dst, src)
 	}
+}
+
+// shuffles reports whether copies of such elements are repeated enough to be worth planning as shuffles.
+func (c *compiler) shuffles(size int) bool {
+	const manyTiles = 8
+	return size%4 == 0 && c.rows.tiles()*c.cols.tiles() >= manyTiles
+}
+
+// isFineGrained reports whether a layout has no long runs of adjacent elements.
+func (c *compiler) isFineGrained(l layout) bool {
+	return l[1][len(l[1])-1] != 1 || innermost(c.cols.box).size < 2*fewColumns
+}
+
+func (c *compiler) wordCopies(e extent, size int, to, from layout) []simd.WordCopy {
+	words := size / 4
+	copies := make([]simd.WordCopy, 1, c.elements(e)*words)
+	repeat := func(times, toStep, fromStep int) {
+		inner := copies
+		for k := 1; k < times; k++ {
+			for _, word := range inner {
+				copies = append(copies, simd.WordCopy{To: word.To + k*toStep, From: word.From + k*fromStep})
+			}
+		}
+	}
+	repeat(words, 1, 1)
+	for side, box := range slices.Backward([][]axis{c.rows.box, c.cols.box}) {
+		for i, a := range slices.Backward(box) {
+			if e&(perRow<<side) != 0 {
+				repeat(a.size, to[side][i]*words, from[side][i]*words)
+			}
+		}
+	}
+	return copies
 }
 
 // index adds the number of a tile's first element to tables of the steps from there to each row and column.

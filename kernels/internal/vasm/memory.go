@@ -97,6 +97,11 @@ func (f *Func) Prefetch(m Mem) {
 	f.Raw(f.pick("PREFETCHT0 %v", "PRFM %v, PLDL1KEEP"), f.address(m, m.offset >= 0 && m.offset < 256))
 }
 
+// PrefetchFar is [Func.Prefetch] into L2, for a line that is not needed soon.
+func (f *Func) PrefetchFar(m Mem) {
+	f.Raw(f.pick("PREFETCHT1 %v", "PRFM %v, PLDL2KEEP"), f.address(m, m.offset >= 0 && m.offset < 256))
+}
+
 // Load loads a whole vector.
 func (f *Func) Load(m Mem) Vec { return f.LoadLow(f.Bytes(), m) }
 

@@ -61,3 +61,15 @@ func (f *Func) permuteBlocks(size, parity int, a, b Vec) Vec {
 	f.Raw("VPERMI2D %v, %v, %v", b, a, v)
 	return v
 }
+
+// Permute returns the lanes of four bytes that the lanes of pattern name. On x86 a
+// name is the number of a lane; on NEON it is the numbers of that lane's four bytes.
+func (f *Func) Permute(v, pattern Vec) Vec {
+	result := f.NewVec()
+	if f.Target == NEON {
+		f.Raw("VTBL %v.B16, [%v.B16], %v.B16", pattern, v, result)
+	} else {
+		f.Raw("VPERMD %v, %v, %v", v, pattern, result)
+	}
+	return result
+}

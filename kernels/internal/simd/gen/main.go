@@ -77,5 +77,7 @@ func assemble(p *vasm.Package, target vasm.Target, c *catalog) string {
 		assembleTranspose(p, target, t)
 		list(transposeName(t))
 	}
-	return b.String() + "\t},\n}\n"
+	assembleShuffle(p, target)
+	assemblePrefetch(p, target)
+	return b.String() + fmt.Sprintf("\t},\n\tshuffle: shuffle%v,\n\tprefetch: prefetch%[1]v,\n}\n", target)
 }

@@ -1,0 +1,111 @@
+package tile
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/kerneltest"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/tensor"
+)
+
+func TestSoftmaxOfLayerNormOnEveryRoute(t *testing.T) {
+	for _, shape := range [][]int{{1, 10}, {9000, 3}, {700, 20}, {33, 1000}, {2, 70_001}} {
+		for _, transposed := range []bool{false, true} {
+			t.Run(fmt.Sprint(shape, transposed), func(t *testing.T) {
+				write := func(dtype tensor.DType) *sketch {
+					s := newSketch(1, shape...)
+					strides := kernel.RowMajor(shape)
+					if transposed {
+						strides = s.transposedStrides()
+					}
+					return s.store(s.softmax(s.layerNorm(s.load(dtype, strides...))))
+				}
+				s, exact := write(tensor.F32), write(tensor.F64)
+				want := raw.As[float64](exact.naive(nil)[exact.Outputs[0].Node])
+				for i, got := range raw.As[float32](kerneltest.Run(t, s.bind, s.in, s.out...)[0]) {
+					if math.Abs(float64(got)/want[i]-1) > 1e-5 {
+						t.Fatalf("element %d: got %g, want %g", i, got, want[i])
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestSumsOfManyRunsAndBlocks(t *testing.T) {
+	for _, shape := range [][]int{{1, 600_001}, {3, 100_001}, {1100, 300}} {
+		for _, transposed := range []bool{false, true} {
+			s := newSketch(1, shape...)
+			x := s.load(tensor.F32)
+			if transposed {
+				s.Nodes[x].View.Strides = s.transposedStrides()
+			}
+			s.storePerRow(s.reduce(ir.OpAdd, s.apply(ir.OpMul, x, x), 1)).storePerRow(s.reduce(ir.OpMin, x, 0)).check(t)
+		}
+	}
+}
+
+func TestLargePassesFetchAheadWithoutHarm(t *testing.T) {
+	s := newSketch(0, 300_001)
+	s.store(s.apply(ir.OpTanh, s.apply(ir.OpExp, s.load(tensor.F32)))).check(t)
+}
+
+func TestNarrowFloatsRoundAfterEachOp(t *testing.T) {
+	for _, dtype := range []tensor.DType{tensor.BF16, tensor.F16, tensor.F8E4M3FN, tensor.F8E5M2FNUZ} {
+		s := newSketch(0, 7, 30)
+		x := s.with(ir.OpMul, s.load(dtype), 0.3)
+		y := s.gelu(s.with(ir.OpMax, x, -0.25))
+		s.store(s.apply(ir.OpSelect, s.less(x, y), x, s.apply(ir.OpAbs, y))).store(y).check(t)
+	}
+}
+
+func TestNarrowSumsRoundOnce(t *testing.T) {
+	s := newSketch(1, 1000)
+	s.storePerRow(s.reduce(ir.OpAdd, s.literal(tensor.BF16, 1), 0))
+	require.Equal(t, 1000.0, scalar.Float(tensor.BF16, scalar.Get(tensor.BF16, kerneltest.Run(t, s.bind, nil, s.out...)[0], 0)))
+}
+
+func TestEmptyRowsGiveTheInitialValue(t *testing.T) {
+	s := newSketch(1, 3, 0)
+	x := s.load(tensor.F32)
+	s.storePerRow(s.with(ir.OpAdd, s.reduce(ir.OpMax, x, 2), 1)).store(s.apply(ir.OpNeg, x))
+	s.in[0], s.out[1] = nil, 0
+	require.Equal(t, []float32{3, 3, 3}, raw.As[float32](kerneltest.Run(t, s.bind, s.in, s.out...)[0]))
+}
+
+func TestPeepholesKeepTheirValues(t *testing.T) {
+	edges := func(s *sketch, dtype tensor.DType) int {
+		x := s.load(dtype)
+		s.in[len(s.in)-1] = pack(dtype, samples(dtype))
+		return x
+	}
+	for _, dtype := range []tensor.DType{tensor.I32, tensor.U32, tensor.I64, tensor.U64, tensor.I16, tensor.U8} {
+		s := newSketch(0, len(samples(dtype)))
+		x := edges(s, dtype)
+		for _, divisor := range []float64{0, 1, 2, 3, 7, 10, 64, -5, 1000003, 1<<31 - 1, 1 << 31, 1<<32 - 1} {
+			s.store(s.with(ir.OpDiv, x, divisor)).store(s.with(ir.OpRem, x, divisor))
+		}
+		s.store(s.threefry(x, x)).store(s.with(ir.OpMin, s.with(ir.OpMax, x, 2), 50)).check(t)
+	}
+	s := newSketch(0, 100)
+	x := s.load(tensor.F32)
+	s.store(s.with(ir.OpPow, x, 1)).store(s.with(ir.OpPow, x, 2)).store(s.with(ir.OpPow, x, -1))
+	s.store(s.apply(ir.OpSub, s.with(ir.OpMul, x, 3), x)).store(s.apply(ir.OpSub, x, s.with(ir.OpMul, x, 5))).check(t)
+}
+
+func TestRunsAllocateNothing(t *testing.T) {
+	for _, shape := range [][]int{{1, 10}, {100, 300}, {2, 100_000}} {
+		s := newSketch(1, shape...)
+		k := s.store(s.softmax(s.load(tensor.F32))).bind(&kernel.Env{ISA: kernel.BestISA()})
+		thread := &kernel.Thread{}
+		thread.In, thread.Out, thread.Shared = s.in, [][]byte{raw.Alloc(s.out[0])}, raw.Alloc(k.Shared)
+		require.Zero(t, testing.AllocsPerRun(3, func() { thread.Run(&k) }))
+	}
+}
