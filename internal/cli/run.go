@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/amber/amber/internal/check"
+	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )
@@ -35,6 +36,7 @@ type Runner struct {
 	tolerance        check.Rule
 	profile          bool
 	selfTest         bool
+	grid             vm.Grid
 }
 
 // RunHelp describes inputs and outputs, for the commands that take them.
@@ -54,6 +56,8 @@ func (r *Runner) Register(cmd *cobra.Command) {
 	flags.StringArrayVar(&r.expected, "expect", nil, "fail unless the results match the file or literal `X`; may be repeated")
 	flags.Float64Var(&r.tolerance.Relative, "rtol", DefaultTolerance.Relative, "relative tolerance of --expect and --self-test")
 	flags.Float64Var(&r.tolerance.Absolute, "atol", DefaultTolerance.Absolute, "absolute tolerance of --expect and --self-test")
+	flags.IntVar(&r.grid.Replicas, "replicas", 0, "run `N` replicas; results, and inputs that differ among them, have a first axis over them")
+	flags.IntVar(&r.grid.Partitions, "partitions", 0, "run `N` partitions of each replica, likewise")
 	r.Machine.Register(cmd)
 	flags.BoolVar(&r.profile, "profile", false, "print the time of each step to standard error")
 	flags.BoolVar(&r.checkNaN, "check-nan", false, "stop at the first op that produces a NaN")
@@ -85,6 +89,8 @@ func (r *Runner) validate(path string) error {
 		return Usagef("--output: expected the extension .npz, .npy or .safetensors, found %q", string(encoding))
 	case !(r.tolerance.Relative >= 0 && r.tolerance.Absolute >= 0):
 		return Usagef("--rtol and --atol must not be negative")
+	case min(r.grid.Replicas, r.grid.Partitions) < 0 || max(r.grid.Partitions, 1) > ir.MaxProcesses/max(r.grid.Replicas, 1):
+		return Usagef("--replicas and --partitions: expected 1 to %d processes in all", ir.MaxProcesses)
 	case r.selfTest && (len(r.inputs)+len(r.expected) > 0 || r.output != "" || r.function != ""):
 		return Usagef("--self-test takes its function, inputs and results from the artifact")
 	}
@@ -202,6 +208,9 @@ func (j *Job) Close() error { return j.program.Close() }
 func (j *Job) Call(ctx context.Context) ([]*tensor.Tensor, error) {
 	ctx, cancel := j.runner.Limit(ctx)
 	defer cancel()
+	if grid := j.runner.grid; grid.Replicas+grid.Partitions > 0 {
+		return callGrid(ctx, j.function, grid, j.inputs)
+	}
 	return j.function.Call(ctx, j.inputs...)
 }
 

@@ -76,7 +76,8 @@ func ulpsOff(dtype tensor.DType, got, want, floor float64) float64 {
 var precisions = []tensor.DType{tensor.F32, tensor.F64}
 
 func TestRealFunctionsAgreeWithPackageMath(t *testing.T) {
-	lgamma := func(x float64) float64 { y, _ := math.Lgamma(x); return y }
+	// math.Lgamma is itself up to 29 ULPs off.
+	lgamma := func(x float64) float64 { return math.Log(math.Abs(math.Gamma(x))) }
 	for name, c := range map[string]struct {
 		lowering    unary
 		want        func(float64) float64
@@ -86,7 +87,7 @@ func TestRealFunctionsAgreeWithPackageMath(t *testing.T) {
 		"erfc":            {lower.Erfc, math.Erfc, -6, 30, 6, 0},
 		"erf_inv":         {lower.ErfInv, math.Erfinv, -0.9, 0.9, 8, 0},
 		"lgamma":          {lower.Lgamma, lgamma, 0, 20, 6, 1},
-		"negative lgamma": {lower.Lgamma, lgamma, -30, 0, 8, 4},
+		"negative lgamma": {lower.Lgamma, lgamma, -29.5, -0x1p-10, 8, 4},
 		"sinh":            {lower.Sinh, math.Sinh, -95, 95, 4, 0},
 		"cosh":            {lower.Cosh, math.Cosh, -95, 95, 4, 0},
 		"asin":            {lower.Asin, func(x float64) float64 { return imag(cmplx.Log(complex(math.Sqrt((1-x)*(1+x)), x))) }, -1, 1, 4, 0},
