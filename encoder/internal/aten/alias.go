@@ -49,18 +49,6 @@ func (t *alias) through(v view) *alias {
 	return &alias{typ: x.Type, current: x, version: t.owner.version, owner: t.owner, parent: t, view: v, depth: t.depth + 1}
 }
 
-// recordedAs returns t with what export recorded about it.
-func (t *alias) recordedAs(meta *pt2.TensorMeta, typ ir.Type) *alias {
-	if !t.typ.Compatible(typ) {
-		t.current.B.Failf("expected a result of type %s, found %s", typ, t.typ)
-	}
-	if t.meta == nil && t.parent != nil {
-		t.current, t.meta = conform(t.read(), typ), meta
-		t.typ = t.current.Type
-	}
-	return t
-}
-
 func (t *alias) written() bool { return t.owner.version > 0 }
 
 func (t *alias) read() array {

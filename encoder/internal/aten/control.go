@@ -90,6 +90,9 @@ func (c *call) while(initial []array, condition func([]array) array, body func([
 
 // repeat runs the body n times, with a counter from 0.
 func (c *call) repeat(n ir.Size, initial []array, body func(i array, state []array) []array) []array {
+	if n == zero {
+		return initial
+	}
 	return c.while(append([]array{integer(c.Builder, 0)}, initial...),
 		func(state []array) array { return state[0].Lt(n) },
 		func(state []array) []array { return append([]array{state[0].Add(1)}, body(state[0], state[1:])...) })[1:]

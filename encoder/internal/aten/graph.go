@@ -155,6 +155,9 @@ func (c *call) apply() []value {
 			c.Failf("expected a tensor to write result %d to, found %s", i, describe(c.args[position]))
 		}
 		x := c.array(results[i])
+		if t.typ.Rank() == 0 && x.IsStatic() && x.Len() == 1 {
+			x = x.Reshape()
+		}
 		if c.operator.params[position].keyword && !x.With(t.typ.DType).Compatible(t.typ) {
 			results[i] = x // an out= tensor of another shape is allocated afresh
 			continue
@@ -195,22 +198,34 @@ func (s *scope) define(node *pt2.Node, results []value) {
 			s.values[output.Text] = s.symbolOf(s.array(results[i]))
 			continue
 		}
-		meta := s.metaOf(s.graph, output.Text)
-		t, aliased := results[i].(*alias)
-		if !aliased {
-			s.values[output.Text] = own(conform(s.array(results[i]), s.recordedType(meta)), meta)
-			continue
-		}
-		s.values[output.Text] = t.recordedAs(meta, s.recordedType(meta))
+		s.values[output.Text] = s.tensorOf(results[i], s.metaOf(s.graph, output.Text))
 	}
 }
 
-// conform gives a result the element type and the static sizes of t. PyTorch lets
-// a scalar stand for a vector of one element, so that is undone here too.
-func conform(x array, t ir.Type) array {
-	if x.Rank() != t.Rank() && x.IsStatic() && t.IsStatic() && x.Len() == 1 {
-		x = x.Reshape(ir.Statics(t.Shape...)...)
+// tensorOf returns a result as a tensor, with what export recorded about it. Export works out
+// shapes apart from the kernels, and gets a few wrong, so the operator has the last word.
+func (s *scope) tensorOf(result value, meta *pt2.TensorMeta) *alias {
+	x, recorded := s.array(result), s.recordedType(meta)
+	t, aliased := result.(*alias)
+	if !aliased && x.IsStatic() && x.Len() == 1 && recorded.Rank() == 0 {
+		x = x.Reshape() // lowerings treat a scalar as a vector of one element, as PyTorch does
 	}
+	if !x.With(recorded.DType).Compatible(recorded) {
+		s.warnf("%s gives the shape %v, but export recorded %v", s.Loc.Op, x.Shape, recorded.Shape)
+		recorded.Shape, meta = x.Shape, nil
+	}
+	switch {
+	case !aliased:
+		return own(conform(x, recorded), meta)
+	case t.meta == nil && t.parent != nil:
+		t.current, t.meta = conform(x, recorded.With(x.DType)), meta
+		t.typ = t.current.Type
+	}
+	return t
+}
+
+// conform gives x the element type and the static sizes of t.
+func conform(x array, t ir.Type) array {
 	x = convert(x, t.DType)
 	if !slices.Equal(x.Shape, t.Shape) {
 		x.Value = x.B.Refine(x.Value, t)

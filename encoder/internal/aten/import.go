@@ -7,7 +7,7 @@
 // PyTorch's tensors alias and mutate, and Amber's values do neither: alias.go
 // keeps the difference. Export records the type of every tensor. A lowering computes
 // in whatever type suits it, and its results are converted to the recorded element
-// type and checked against the recorded shape.
+// type, and take the recorded static sizes.
 package aten
 
 import (

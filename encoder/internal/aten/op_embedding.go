@@ -13,7 +13,7 @@ var embeddingOps = table{
 		rows, gradient := c.size("num_weights"), c.inexact()
 		indices := c.checked(c.tensor("indices"), rows)
 		if c.flag("scale_grad_by_freq") {
-			gradient = gradient.Div(c.tally(indices, rows, array{}).Take(0, indices).Unsqueeze(-1))
+			gradient = gradient.Div(tally(indices, rows, gradient.Like(1)).Take(0, indices).Unsqueeze(-1))
 		}
 		total := gradient.Like(0).Expand(rows, gradient.Dim(-1))
 		return total.Scatter(total.OnAxis(0, indices.Eq(c.size("padding_idx")).Where(-1, indices)), gradient, ir.OpAdd)
@@ -39,8 +39,12 @@ func embeddingBag(c *call) any {
 		bags = c.SubSize(bags, one)
 	}
 	bag := c.segments(c.checked(offsets, c.AddSize(n, one)).Slice(0, zero, bags), n).Sub(1)
-	if c.has("padding_idx") && c.int("padding_idx") >= 0 {
-		bag = indices.Eq(c.size("padding_idx")).Where(-1, bag)
+	if c.has("padding_idx") {
+		padding := c.size("padding_idx") // to the underscored operators, -1 means none
+		if c.operator.base == "embedding_bag" {
+			padding = c.fromEnd(padding, c.self().Dim(0))
+		}
+		bag = indices.Eq(padding).Where(-1, bag)
 	}
 	if c.has("per_sample_weights") {
 		rows = rows.Mul(c.like(rows, "per_sample_weights").Flat().Unsqueeze(1))
@@ -49,7 +53,7 @@ func embeddingBag(c *call) any {
 		initial := rows.Identity(op).Expand(bags, rows.Dim(1))
 		return initial.Scatter(initial.OnAxis(0, bag), rows, op)
 	}
-	counts := c.tally(bag, bags, array{}).Unsqueeze(1)
+	counts := tally(bag, bags, rows.Like(1)).Unsqueeze(1)
 	switch c.int("mode") {
 	case sum:
 		return pooled(ir.OpAdd)

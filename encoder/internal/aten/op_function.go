@@ -9,55 +9,58 @@ import (
 )
 
 var functionOps = table{
-	"reciprocal":                          unary(floats, array.Reciprocal),
-	"sqrt":                                unary(floats, array.Sqrt),
-	"rsqrt":                               unary(floats, array.Rsqrt),
-	"exp":                                 unary(floats, array.Exp),
-	"exp2 special_exp2":                   unary(floats, exp2),
-	"expm1 special_expm1":                 unary(floats, array.Expm1),
-	"log":                                 unary(floats, array.Log),
-	"log2":                                unary(floats, func(x array) array { return logarithm(x, math.Ln2) }),
-	"log10":                               unary(floats, func(x array) array { return logarithm(x, math.Ln10) }),
-	"log1p special_log1p":                 unary(floats, array.Log1p),
-	"sigmoid special_expit":               unary(floats, array.Logistic),
-	"sin":                                 unary(floats, array.Sin),
-	"cos":                                 unary(floats, array.Cos),
-	"tan":                                 unary(floats, func(x array) array { return x.Unary(ir.OpTan) }),
-	"tanh":                                unary(floats, array.Tanh),
-	"sinh":                                special(lower.Sinh),
-	"cosh":                                special(lower.Cosh),
-	"asin arcsin":                         special(lower.Asin),
-	"acos arccos":                         special(lower.Acos),
-	"atan arctan":                         special(lower.Atan),
-	"asinh arcsinh":                       special(lower.Asinh),
-	"acosh arccosh":                       special(lower.Acosh),
-	"atanh arctanh":                       special(lower.Atanh),
-	"erf special_erf":                     unary(floats, func(x array) array { return x.Unary(ir.OpErf) }),
-	"erfc special_erfc":                   special(lower.Erfc),
-	"erfinv special_erfinv":               special(lower.ErfInv),
-	"lgamma special_gammaln":              special(lower.Lgamma),
-	"digamma special_digamma special_psi": special(lower.Digamma),
-	"special_i1e":                         special(lower.BesselI1e),
-	"special_i1":                          unary(floats, func(x array) array { return x.Through(lower.BesselI1e).Mul(x.Abs().Exp()) }),
-	"i0 special_i0":                       func(c *call) any { x := c.inexact(); return c.besselI0e(x).Mul(x.Abs().Exp()) },
-	"special_i0e":                         func(c *call) any { return c.besselI0e(c.inexact()) },
-	"special_ndtr":                        unary(floats, func(x array) array { return x.Mul(-1 / math.Sqrt2).Through(lower.Erfc).Mul(0.5) }),
-	"special_ndtri":                       unary(floats, func(x array) array { return x.Mul(2).Sub(1).Through(lower.ErfInv).Mul(math.Sqrt2) }),
-	"special_entr":                        unary(floats, func(x array) array { return x.Lt(0).Where(-inf, timesLog(x, x, x.Log()).Neg()) }),
-	"special_zeta":                        func(c *call) any { x, q := c.pair(floats); return specialOfTwo(lower.Zeta, x, q) },
-	"polygamma special_polygamma":         polygamma,
-	"mvlgamma special_multigammaln":       multivariateLgamma,
-	"sinc special_sinc":                   unary(floats, func(x array) array { return x.Eq(0).Where(1, x.Mul(math.Pi).Sin().Div(x.Mul(math.Pi))) }),
-	"deg2rad":                             unary(floats, func(x array) array { return x.Mul(math.Pi / 180) }),
-	"rad2deg":                             unary(floats, func(x array) array { return x.Mul(180 / math.Pi) }),
-	"angle":                               unary(floats, angle),
-	"conj_physical _conj_physical":        unary(booleans, conjugate),
-	"polar":                               func(c *call) any { r, t := c.pair(floats); return r.Mul(t.Cos()).Binary(ir.OpComplex, r.Mul(t.Sin())) },
-	"hypot":                               func(c *call) any { x, y := c.pair(floats); return x.Binary(ir.OpComplex, y).Abs() },
-	"ldexp":                               func(c *call) any { x, n := c.pair(floats); return x.Mul(exp2(n)) },
-	"xlogy special_xlogy":                 func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log()) },
-	"special_xlog1py":                     func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log1p()) },
-	"logaddexp":                           func(c *call) any { return logAddExp(c.pair(floats)) },
+	"reciprocal":                            unary(floats, array.Reciprocal),
+	"sqrt":                                  unary(floats, array.Sqrt),
+	"rsqrt":                                 unary(floats, array.Rsqrt),
+	"exp":                                   unary(floats, array.Exp),
+	"exp2 special_exp2":                     unary(floats, exp2),
+	"expm1 special_expm1":                   unary(floats, array.Expm1),
+	"log":                                   unary(floats, array.Log),
+	"log2":                                  unary(floats, func(x array) array { return logarithm(x, math.Ln2) }),
+	"log10":                                 unary(floats, func(x array) array { return logarithm(x, math.Ln10) }),
+	"log1p special_log1p":                   unary(floats, array.Log1p),
+	"sigmoid special_expit":                 unary(floats, array.Logistic),
+	"sin":                                   unary(floats, array.Sin),
+	"cos":                                   unary(floats, array.Cos),
+	"tan":                                   unary(floats, func(x array) array { return x.Unary(ir.OpTan) }),
+	"tanh":                                  unary(floats, array.Tanh),
+	"sinh":                                  special(lower.Sinh),
+	"cosh":                                  special(lower.Cosh),
+	"asin arcsin":                           special(lower.Asin),
+	"acos arccos":                           special(lower.Acos),
+	"atan arctan":                           special(lower.Atan),
+	"asinh arcsinh":                         special(lower.Asinh),
+	"acosh arccosh":                         special(lower.Acosh),
+	"atanh arctanh":                         special(lower.Atanh),
+	"erf special_erf":                       unary(floats, func(x array) array { return x.Unary(ir.OpErf) }),
+	"erfc special_erfc":                     special(lower.Erfc),
+	"erfinv special_erfinv":                 special(lower.ErfInv),
+	"lgamma special_gammaln":                special(lower.Lgamma),
+	"digamma special_digamma special_psi":   unary(floats, digamma),
+	"special_i1e":                           special(lower.BesselI1e),
+	"special_i1 special_modified_bessel_i1": unary(floats, func(x array) array { return x.Through(lower.BesselI1e).Mul(x.Abs().Exp()) }),
+	"i0 special_i0 special_modified_bessel_i0": func(c *call) any { x := c.inexact(); return c.besselI0e(x).Mul(x.Abs().Exp()) },
+	"special_i0e":                   func(c *call) any { return c.besselI0e(c.inexact()) },
+	"special_ndtr":                  unary(floats, func(x array) array { return x.Mul(-1 / math.Sqrt2).Through(lower.Erfc).Mul(0.5) }),
+	"special_ndtri":                 unary(floats, func(x array) array { return x.Mul(2).Sub(1).Through(lower.ErfInv).Mul(math.Sqrt2) }),
+	"special_erfcx":                 unary(floats, scaledErfc),
+	"special_log_ndtr":              unary(floats, logNormalDistribution),
+	"frexp":                         splitExponent,
+	"special_entr":                  unary(floats, func(x array) array { return x.Lt(0).Where(-inf, timesLog(x, x, x.Log()).Neg()) }),
+	"special_zeta":                  func(c *call) any { return zeta(c.pair(floats)) },
+	"polygamma special_polygamma":   polygamma,
+	"mvlgamma special_multigammaln": multivariateLgamma,
+	"sinc special_sinc":             unary(floats, func(x array) array { return x.Eq(0).Where(1, x.Mul(math.Pi).Sin().Div(x.Mul(math.Pi))) }),
+	"deg2rad":                       unary(floats, func(x array) array { return x.Mul(math.Pi / 180) }),
+	"rad2deg":                       unary(floats, func(x array) array { return x.Mul(180 / math.Pi) }),
+	"angle":                         unary(floats, angle),
+	"conj_physical _conj_physical":  unary(booleans, conjugate),
+	"polar":                         func(c *call) any { r, t := c.pair(floats); return r.Mul(t.Cos()).Binary(ir.OpComplex, r.Mul(t.Sin())) },
+	"hypot":                         func(c *call) any { x, y := c.pair(floats); return x.Binary(ir.OpComplex, y).Abs() },
+	"ldexp":                         func(c *call) any { x, n := c.pair(floats); return x.Mul(exp2(n)) },
+	"xlogy special_xlogy":           func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log()) },
+	"special_xlog1py":               func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log1p()) },
+	"logaddexp":                     func(c *call) any { return logAddExp(c.pair(floats)) },
 	"logaddexp2": func(c *call) any {
 		x, y := c.pair(floats)
 		return logAddExp(x.Mul(math.Ln2), y.Mul(math.Ln2)).Div(math.Ln2)
@@ -115,9 +118,52 @@ func conjugate(x array) array {
 	return x.Through(lower.Conj)
 }
 
+// digamma has a pole at zero, where PyTorch takes the side from the sign.
+func digamma(x array) array { return x.Eq(0).Where(x.Reciprocal().Neg(), x.Through(lower.Digamma)) }
+
+// zeta is Hurwitz's. The terms at which q + k is negative mirror those of two series with a positive q.
+func zeta(s, q array) array {
+	series := func(q array) array { return specialOfTwo(lower.Zeta, s, q) }
+	fraction := q.Sub(q.Floor())
+	mirrored := s.Like(-1).Pow(s).Mul(series(fraction.From(1)).Sub(series(q.From(1))))
+	negative := fraction.Eq(0).Where(inf, series(fraction).Add(mirrored))
+	return s.Eq(1).Where(inf, s.Lt(1).Where(math.NaN(), q.Gt(0).Where(series(q), negative)))
+}
+
 func polygamma(c *call) any {
-	x := c.operands(floats, c.arg("self"))[0]
-	return specialOfTwo(lower.Polygamma, c.like(x, "n"), x)
+	x, n := c.operands(floats, c.arg("self"))[0], c.float("n")
+	if n == 0 {
+		return digamma(x)
+	}
+	order := x.Like(n + 1)
+	return zeta(order, x).Mul(order.Through(lower.Lgamma).Exp().Round()).Mul(either(math.Mod(n, 2) == 1, 1, -1))
+}
+
+// scaledErfc returns exp(x x) erfc(x): in f64 until erfc nears underflow, and by the asymptotic series from there.
+func scaledErfc(x array) array {
+	x = x.To(tensor.F64)
+	ratio, series := x.Square().Mul(-2).Reciprocal(), x.Like(1)
+	for k := 13; k > 0; k -= 2 {
+		series = series.Mul(ratio).Mul(k).Add(1)
+	}
+	return x.Gt(25).Where(series.Div(x.Mul(math.SqrtPi)), x.Square().Exp().Mul(x.Through(lower.Erfc)))
+}
+
+func logNormalDistribution(x array) array {
+	t := x.To(tensor.F64).Div(math.Sqrt2)
+	return x.Lt(-1).Where(scaledErfc(t.Neg()).Div(2).Log().Sub(t.Square()), t.Through(lower.Erfc).Div(-2).Log1p())
+}
+
+// splitExponent is frexp. It scales small numbers up first, so that none is subnormal.
+func splitExponent(c *call) any {
+	const fractionBits, bias = 52, 1022
+	x := c.self().To(tensor.F64)
+	small := x.Abs().Lt(1)
+	bits := lower.Of(c.Builder, c.Bitcast(small.Where(x.Mul(0x1p64), x).Value, tensor.I64))
+	exponent := bits.Binary(ir.OpShiftRightLogical, fractionBits).And(0x7ff).Sub(bias)
+	mantissa := lower.Of(c.Builder, c.Bitcast(bits.Sub(exponent.Binary(ir.OpShiftLeft, fractionBits)).Value, tensor.F64))
+	regular := x.Ne(0).And(x.Unary(ir.OpIsFinite))
+	return []array{regular.Where(mantissa, x), regular.Where(small.Where(exponent.Sub(64), exponent), 0)}
 }
 
 func multivariateLgamma(c *call) any {

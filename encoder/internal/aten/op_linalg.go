@@ -43,9 +43,40 @@ var linalgOps = table{
 		return nil
 	},
 
-	"linalg_qr":                qr,
-	"linalg_eigh _linalg_eigh": func(c *call) any { return c.eigh() },
-	"linalg_eigvalsh":          func(c *call) any { return c.eigh()[0] },
+	"linalg_lu_factor linalg_lu_factor_ex": func(c *call) any {
+		f := c.lu(c.inexact())
+		return []array{f.factors, f.swaps.Add(1), c.status(f.diagonal().Eq(0), "the matrix is singular")}
+	},
+	"triangular_solve": func(c *call) any {
+		b, a := c.pair(floats)
+		how := ir.TriangularSolve{Left: true, Lower: !c.flag("upper"), UnitDiagonal: c.flag("unitriangular"), Transpose: c.flag("transpose")}
+		a, _ = sameBatch(a, b)
+		return []array{solveTriangular(a, b, how), a}
+	},
+	"linalg_matrix_rank": func(c *call) any {
+		a := c.spectral()
+		return c.significant(a, c.svd(a, false, false)[0]).To(tensor.I64).Sum(-1)
+	},
+	"linalg_vander": func(c *call) any {
+		x := c.accumulator().AtLeast(1)
+		columns := x.Dim(-1)
+		if c.has("N") {
+			columns = c.size("N")
+		}
+		return x.Unsqueeze(-1).Tile(-1, c.SubSize(columns, one)).Cumulative(ir.OpMul, -1).Pad(-1, one, zero, 1)
+	},
+	"svd": func(c *call) any {
+		p := c.svd(c.inexact(), true, !c.flag("some") || !c.flag("compute_uv"))
+		if !c.flag("compute_uv") {
+			return []array{p[1].Filled(0), p[0], p[2].Filled(0)}
+		}
+		return []array{p[1], p[0], adjoint(p[2])}
+	},
+	"linalg_eig":                     func(c *call) any { return c.factorize(ir.OpEig, &ir.Eig{Right: true}, c.inexact()) },
+	"linalg_eigvals _linalg_eigvals": func(c *call) any { return c.factorize(ir.OpEig, &ir.Eig{}, c.inexact()) },
+	"linalg_qr":                      qr,
+	"linalg_eigh _linalg_eigh":       func(c *call) any { return c.eigh() },
+	"linalg_eigvalsh":                func(c *call) any { return c.eigh()[0] },
 	"linalg_svd _linalg_svd": func(c *call) any {
 		p := c.svd(c.inexact(), true, c.flag("full_matrices"))
 		return []array{p[1], p[0], p[2]}
@@ -193,20 +224,32 @@ func (c *call) svd(a array, vectors, full bool) []array {
 }
 
 func pseudoInverse(c *call) any {
-	a := c.inexact()
+	a := c.spectral()
 	p := c.svd(a, true, false)
-	values := p[0]
+	return adjoint(p[2]).Mul(c.significant(a, p[0]).Where(p[0].Reciprocal(), 0).To(a.DType).Unsqueeze(-2)).Matmul(adjoint(p[1]))
+}
+
+// spectral returns self or, if hermitian is set, the matrix that its lower triangle stands for.
+func (c *call) spectral() array {
+	a := c.inexact()
+	if c.flag("hermitian") {
+		return c.triangle(a, ir.LE, zero).Add(adjoint(c.triangle(a, ir.LT, zero)))
+	}
+	return a
+}
+
+// significant marks the singular values of a that are above the tolerances.
+func (c *call) significant(a, values array) array {
 	tolerance := func(names ...string) array { return c.like(values, names...).Unsqueeze(-1) }
 	absolute := values.Like(0)
-	if c.has("atol") {
-		absolute = tolerance("atol")
+	if c.arg("atol", "tol") != nil {
+		absolute = tolerance("atol", "tol")
 	}
 	relative := values.Like(c.MaxSize(a.Dim(-2), a.Dim(-1))).Mul(either(values.DType == tensor.F64, 0x1p-52, 0x1p-23))
 	if relative = absolute.Gt(0).Where(0, relative); c.arg("rtol", "rcond") != nil {
 		relative = tolerance("rtol", "rcond")
 	}
-	cutoff := values.Reduce(ir.OpMax, -1).Unsqueeze(-1).Mul(relative).Max(absolute)
-	return adjoint(p[2]).Mul(values.Gt(cutoff).Where(values.Reciprocal(), 0).To(a.DType).Unsqueeze(-2)).Matmul(adjoint(p[1]))
+	return values.Gt(values.Reduce(ir.OpMax, -1).Unsqueeze(-1).Mul(relative).Max(absolute))
 }
 
 func matrixPower(c *call) any {

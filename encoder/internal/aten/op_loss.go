@@ -3,6 +3,7 @@ package aten
 import (
 	"math"
 
+	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -50,6 +51,7 @@ var lossOps = table{
 		return c.distance(anchor, positive).Sub(far).Add(c.float("margin")).Max(0)
 	}),
 	"multi_margin_loss": multiMarginLoss,
+	"multilabel_margin_loss multilabel_margin_loss_forward": multiLabelMarginLoss,
 
 	"nll_loss nll_loss_nd nll_loss2d nll_loss_forward nll_loss2d_forward": func(c *call) any { return c.classLoss(c.inexact()) },
 
@@ -144,4 +146,15 @@ func multiMarginLoss(c *call) any {
 	margins := raise(x.Sub(atTarget(x, target).Unsqueeze(1)).Add(c.float("margin")).Max(0), c.float("p"))
 	others := x.Positions(1).Ne(target.Unsqueeze(1))
 	return c.averaged(others.Where(margins, 0).Mean(1).Mul(atTarget(c.classWeights(x), target)))
+}
+
+// multiLabelMarginLoss reads each row of labels up to the first negative one.
+func multiLabelMarginLoss(c *call) any {
+	x, labels := c.inexact().AtLeast(2), c.tensor("target").AtLeast(2)
+	listed := labels.Ge(0).Cumulative(ir.OpAnd, 1)
+	labels = listed.Where(c.within(labels, ir.Static(-1), x.Dim(1)), -1)
+	isLabel := listed.Filled(0).ScatterAlong(1, labels, listed, lower.Replace)
+	margins := x.Unsqueeze(1).Sub(x.TakeAlong(1, labels).Unsqueeze(2)).Add(1).Max(0)
+	losses := listed.Unsqueeze(2).And(isLabel.Not().Unsqueeze(1)).Where(margins, 0).Sum(1).Mean(1)
+	return []array{c.averaged(trimmed(losses, max(c.self().Rank()-1, 0))), isLabel.Reshape(c.tensor("target").Sizes()...)}
 }

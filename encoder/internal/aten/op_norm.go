@@ -11,7 +11,7 @@ var normOps = table{
 		return c.batchNorm(c.flag("training"))
 	},
 	"_native_batch_norm_legit_no_training _batch_norm_no_update": func(c *call) any { return c.batchNorm(false) },
-	"_batch_norm_with_update":                                    func(c *call) any { return c.batchNorm(true) },
+	"_batch_norm_with_update":                                    func(c *call) any { return append(c.batchNorm(true)[:3], c.typed(int64(0), tensor.U8).Expand(zero)) },
 
 	"instance_norm":                instanceNorm,
 	"layer_norm native_layer_norm": layerNorm,

@@ -20,8 +20,8 @@ var searchOps = table{
 		p := lower.Broadcast(c.self(), c.tensor("mask"))
 		return p[0].Flat().Take(0, c.selected(p[1]))
 	},
-	"_unique _unique2":   func(c *call) any { return c.unique(true) },
-	"unique_consecutive": func(c *call) any { return c.unique(false) },
+	"_unique _unique2 unique_dim": func(c *call) any { return c.unique(true) },
+	"unique_consecutive":          func(c *call) any { return c.unique(false) },
 	"searchsorted": func(c *call) any {
 		p := c.operands(booleans, c.args[0], c.args[1])
 		if c.has("sorter") {
@@ -34,12 +34,8 @@ var searchOps = table{
 		x, set := c.pair(booleans)
 		return x.Unsqueeze(-1).Eq(set.Flat()).Reduce(ir.OpOr, -1).Ne(c.array(c.flag("invert")))
 	},
-	"bincount": func(c *call) any {
-		x := c.self().To(tensor.I64)
-		bins := c.MaxSize(c.SizeOf(x.Max(-1).ReduceAll(ir.OpMax).Max(-1).Add(1).Value), c.size("minlength"))
-		return c.tally(c.checked(x, bins), bins, c.tensor("weights"))
-	},
-	"histc": histogram,
+	"bincount": binCount,
+	"histc":    histogram,
 }
 
 // selected returns the row-major positions of the elements that are not zero.
@@ -77,14 +73,15 @@ func (c *call) coordinates(x, positions array) array {
 }
 
 // unique returns the first of each run of equal elements or rows, the run of each, and the runs' lengths.
-func (c *call) unique(sort bool) []array {
+func (c *call) unique(sort bool) []value {
 	x, axis := c.self().Flat(), 0
 	if c.has("dim") {
 		x, axis = c.along()
 	}
 	order := c.count(x.Dim(axis))
 	if sort {
-		x, order = x.Sort(0, false)
+		order = c.lexicographic(x.Move(axis, 0))
+		x = x.Take(axis, order)
 	}
 	first := c.changes(x, axis).Reduce(ir.OpOr, ir.Axes(x.Rank(), []int{axis})...)
 	starts, run := c.selected(first), first.To(tensor.I64).Cumulative(ir.OpAdd, 0).Sub(1)
@@ -92,8 +89,16 @@ func (c *call) unique(sort bool) []array {
 	if !c.has("dim") {
 		inverse = inverse.Reshape(c.self().Sizes()...)
 	}
-	zeros := starts.Filled(0)
-	return []array{x.Take(axis, starts), inverse, zeros.Scatter(zeros.OnAxis(0, run), zeros.Like(1), ir.OpAdd)}
+	return each([]array{x.Take(axis, starts), inverse, tally(run, starts.Dim(0), run.Like(1))}, unrecorded)
+}
+
+// lexicographic returns the order of x's rows: a stable sort by each column in turn, from the last.
+func (c *call) lexicographic(x array) array {
+	x = x.Unsqueeze(1).Flatten(1, -1)
+	return c.repeat(x.Dim(1), []array{c.count(x.Dim(0))}, func(i array, order []array) []array {
+		_, by := x.Block(1, i.From(c.SubSize(x.Dim(1), one)), one).Squeeze(1).Take(0, order[0]).Sort(0, false)
+		return []array{order[0].Take(0, by)}
+	})[0]
 }
 
 // search counts, by bisection, the elements of each sorted row that come before each x.
@@ -122,13 +127,25 @@ func (c *call) search(sorted, x array, right bool) array {
 	})[0]
 }
 
-// tally adds the weights, or ones, into bins. Those outside are dropped.
-func (c *call) tally(positions array, bins ir.Size, weights array) array {
-	totals := c.typed(int64(0), wide(c.dtype())).Expand(bins)
-	if !weights.Present() {
-		weights = totals.Like(1)
+// tally adds the weights into bins. Those outside are dropped.
+func tally(positions array, bins ir.Size, weights array) array {
+	totals := weights.Like(0).Expand(bins)
+	return totals.Scatter(totals.OnAxis(0, positions), weights, ir.OpAdd)
+}
+
+// unrecorded keeps a result's type as it is, for the operators whose types export is known to record wrongly.
+func unrecorded(x array) value { return own(x, nil) }
+
+func binCount(c *call) any {
+	x, weights := c.self().To(tensor.I64), c.tensor("weights")
+	switch {
+	case !weights.Present():
+		weights = x.Like(1)
+	case weights.DType != tensor.F32:
+		weights = weights.To(tensor.F64)
 	}
-	return totals.Scatter(totals.OnAxis(0, positions), weights.To(totals.DType), ir.OpAdd)
+	bins := c.MaxSize(c.SizeOf(x.ReduceAll(ir.OpMax).Max(-1).Add(1).Value), c.size("minlength"))
+	return unrecorded(tally(c.checked(x, bins), bins, weights))
 }
 
 func histogram(c *call) any {
@@ -140,5 +157,5 @@ func histogram(c *call) any {
 		low, high = low.Sub(margin), high.Add(margin)
 	}
 	bin := x.Sub(low).Mul(bins).Div(high.Sub(low)).To(tensor.I64).Min(c.SubSize(bins, one))
-	return c.tally(x.Ge(low).And(x.Le(high)).Where(bin, -1), bins, array{})
+	return tally(x.Ge(low).And(x.Le(high)).Where(bin, -1), bins, x.Like(1))
 }

@@ -195,8 +195,7 @@ func (c *call) repeatedPositions(counts array) array {
 
 // segments gives each of n positions the number of boundaries that are at or before it.
 func (c *call) segments(boundaries array, n ir.Size) array {
-	zeros := integer(c.Builder, 0).Expand(n)
-	return zeros.Scatter(zeros.OnAxis(0, boundaries), zeros.Like(1), ir.OpAdd).Cumulative(ir.OpAdd, 0)
+	return tally(boundaries, n, integer(c.Builder, 1)).Cumulative(ir.OpAdd, 0)
 }
 
 // side marks the elements of a matrix whose column less their row relates to the diagonal.

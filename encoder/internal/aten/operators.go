@@ -35,7 +35,7 @@ func lowerings() map[string]lowering {
 	for _, t := range []table{
 		arithmeticOps, functionOps, activationOps, reductionOps, orderOps, viewOps, splitOps, shapeOps, creationOps, randomOps,
 		indexOps, searchOps, embeddingOps, productOps, convolutionOps, poolOps, resampleOps, normOps, lossOps,
-		recurrentOps, fftOps, linalgOps, sizeOps,
+		recurrentOps, fftOps, linalgOps, quantizationOps, sizeOps,
 	} {
 		for names, l := range t {
 			for name := range strings.FieldsSeq(names) {

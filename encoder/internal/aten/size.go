@@ -35,7 +35,7 @@ var sizeOps = table{
 		}
 		return nil
 	},
-	// Every result is checked against its recorded type already.
+	// It restates what export has recorded.
 	"_assert_tensor_metadata": func(*call) any { return nil },
 }
 

@@ -70,7 +70,6 @@ func (im *importer) weight(name string, meta *pt2.TensorMeta) *alias {
 	var t *alias
 	if !im.shared[w.Storage] && contiguous(w) {
 		t = im.stretch(name, w, first, typ)
-		t.meta = meta
 	} else {
 		offset := zero
 		if im.shared[w.Storage] {
@@ -78,9 +77,9 @@ func (im *importer) weight(name string, meta *pt2.TensorMeta) *alias {
 		}
 		t = im.stretch(name, w, first, ir.TensorOf(w.DType, span)).through(view{get: func(memory array) array {
 			return strided(memory, ir.Statics(typ.Shape...), strides, offset)
-		}}).recordedAs(meta, typ)
+		}})
 	}
-	im.named[name] = t
+	t.meta, im.named[name] = meta, t
 	return t
 }
 

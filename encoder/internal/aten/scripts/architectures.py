@@ -74,8 +74,6 @@ ARCHITECTURES: dict[str, tuple[Inputs, dict[str, Any]]] = {
     "Wav2Vec2ForCTC": (waveform, AUDIO),
     "WavLMModel": (waveform, AUDIO),
     "Wav2Vec2ConformerModel": (waveform, AUDIO | dict(conv_depthwise_kernel_size=5, max_source_positions=64)),
-    "EncodecModel": (lambda batch: {"input_values": torch.randn(batch, 1, 96)},
-                     dict(hidden_size=8, num_filters=4, upsampling_ratios=[4, 2], codebook_size=16, target_bandwidths=[24.0])),
     "ViTForImageClassification": (image, VISION),
     "BeitModel": (image, VISION | dict(use_relative_position_bias=True)),
     "Dinov2Model": (image, VISION | dict(image_size=48)),

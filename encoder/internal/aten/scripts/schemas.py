@@ -7,12 +7,14 @@ import re
 from pathlib import Path
 
 import torch
+import torch.ao.quantization.fx._decomposed  # registers quantized_decomposed
 
 PACKAGE = Path(__file__).resolve().parent.parent
+NAMESPACES = ["aten", "quantized_decomposed"]
 TAGS = ["core", "data_dependent_output", "dynamic_output_shape", "generated", "inplace_view", "nondeterministic_bitwise",
         "nondeterministic_seeded", "pointwise", "view_copy"]
 # Overloads that share a name with a supported operator, but mean something else or never reach a graph.
-EXCLUDED = re.compile(r"Dimname|names|Storage|\.data\(|_backward\.(grad_input|out)|einsum\.sublist|sym_size\(|sym_stride\(|::lstm\.out|to\.prim")
+EXCLUDED = re.compile(r"aten::(de)?quantize|[Dd]imname|named|names|Storage|\.data\(|_backward\.(grad_input|out)|einsum\.sublist|sym_size\(|sym_stride\(|::lstm\.out|to\.prim")
 # transformers registers this one, for its mixtures of experts.
 FOREIGN = ["transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor\t"]
 
@@ -24,8 +26,8 @@ def lowered_names() -> set[str]:
 
 def overloads() -> list[torch._ops.OpOverload]:
     """Those known to the dispatcher, which leaves out TorchScript's functions of numbers and lists."""
-    names = [name.removeprefix("aten::").partition(".") for name in torch._C._dispatch_get_all_op_names() if name.startswith("aten::")]
-    return [getattr(getattr(torch.ops.aten, name), overload or "default") for name, _, overload in names]
+    names = [re.split(r"::|\.", name + ".default")[:3] for name in torch._C._dispatch_get_all_op_names()]
+    return [getattr(getattr(getattr(torch.ops, space), name), overload) for space, name, overload in names if space in NAMESPACES]
 
 
 def is_supported(op: torch._ops.OpOverload, names: set[str]) -> bool:

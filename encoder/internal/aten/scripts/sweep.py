@@ -24,13 +24,13 @@ sys.modules.setdefault("expecttest", types.ModuleType("expecttest")).TestCase = 
 from torch.testing._internal.common_methods_invocations import op_db  # noqa: E402
 from torch.testing._internal.common_modules import module_db  # noqa: E402
 
-# The answers of these are random, uninitialised, sparse, or unique only up to sign.
+# The answers of these are random, uninitialised, sparse, or unique only up to sign or ties.
 UNCOMPARABLE = [
-    "*rand*", "*empty*", "*dropout*", "*sparse*", "*normal", "bernoulli", "cauchy", "exponential", "geometric", "uniform",
+    "*rand*", "*empty*", "*dropout*", "*sparse*", "normal*", "log_normal", "bernoulli", "cauchy", "exponential", "geometric", "uniform",
     "multinomial", "*rrelu", "*RReLU", "*ractional*", "jiterator*", "*svd*", "*eig*", "pca_lowrank", "resize*", "*_efficient_*",
+    "*multi_head_attention_forward", "mode",
 ]
 TOLERANCES = {torch.float16: (1e-2, 1e-2), torch.float64: (1e-9, 1e-10)}
-MAX_ELEMENTS = 4096
 
 Sample = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
 
@@ -83,6 +83,22 @@ def write(folder: Path, samples: list[Sample], dtype: torch.dtype, options: argp
                 write(folder.with_name(f"{folder.name}-{half}"), samples[half::2], dtype, options)
 
 
+def sources(only: list[str]) -> dict[str, Callable[[torch.dtype], Iterator[Sample]]]:
+    every = {op.full_name: partial(operator_samples, op) for op in op_db} | {info.name: partial(layer_samples, info) for info in module_db}
+    return {name: source for name, source in every.items() if matches(name, only) and not matches(name, UNCOMPARABLE)}
+
+
+def matches(name: str, globs: list[str]) -> bool:
+    return any(fnmatch.fnmatch(name, glob) for glob in globs)
+
+
+def draw(source: Callable[[torch.dtype], Iterator[Sample]], dtype: torch.dtype, count: int, sizes: range) -> list[Sample]:
+    """Picks samples whose tensors together have a number of elements in the range."""
+    torch.manual_seed(0)
+    samples = [s for s in source(dtype) if sum(x.numel() for x in tensors([s])) in sizes]
+    return random.Random(0).sample(samples, min(len(samples), count))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("out", type=Path)
@@ -92,16 +108,11 @@ def main() -> None:
     parser.add_argument("--dynamic", action="store_true", help="leave every size symbolic that can be")
     parser.add_argument("--decompose", action="store_true")
     options = parser.parse_intermixed_args()
-    sources = {op.full_name: partial(operator_samples, op) for op in op_db}
-    sources |= {info.name: partial(layer_samples, info) for info in module_db}
     for dtype_name in options.dtypes.split(","):
         dtype = getattr(torch, dtype_name)
-        for name, source in sources.items():
-            if any(fnmatch.fnmatch(name, p) for p in options.only) and not any(fnmatch.fnmatch(name, p) for p in UNCOMPARABLE):
-                torch.manual_seed(0)
-                samples = [s for s in source(dtype) if sum(x.numel() for x in tensors([s])) <= MAX_ELEMENTS]
-                if samples := random.Random(0).sample(samples, min(len(samples), options.samples)):
-                    write(options.out / dtype_name / name, samples, dtype, options)
+        for name, source in sources(options.only).items():
+            if samples := draw(source, dtype, options.samples, range(4097)):
+                write(options.out / dtype_name / name, samples, dtype, options)
 
 
 if __name__ == "__main__":
