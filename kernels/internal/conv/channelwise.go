@@ -21,7 +21,7 @@ const (
 
 // suitsChannelwise reports whether a group has too few outputs to fill a vector, and the groups together have more.
 func (c *convolution) suitsChannelwise() bool {
-	return c.groups >= 3 && c.groups*c.outputs >= 6 && (c.outputs <= 4 || c.inputs == 1 && c.outputs < 16)
+	return c.groups >= 3 && c.groups*c.outputs >= 6 && (c.outputs == 1 || c.inputs == 1 && c.outputs < 16)
 }
 
 // channelwise is a convolution with a lane for each output channel. It reads x

@@ -99,7 +99,7 @@ func TestRoutes(t *testing.T) {
 		{"2 of gemm", layer{2, 9, 24, 40, 3, 2, 2}},
 		{"channelwise", layer{2, 15, 112, 112, 3, 1, 112}},
 		{"channelwise", layer{1, 40, 500, 500, 3, 1, 500}},
-		{"channelwise", layer{1, 13, 32, 32, 5, 2, 8}},
+		{"channelwise", layer{1, 13, 8, 32, 5, 2, 8}},
 	} {
 		t.Run(fmt.Sprint(c.layer), func(t *testing.T) {
 			assert.Contains(t, check(t, c.of(tensor.F32, tensor.F32, pt.Step{Op: ir.OpMul, With: pt.Channel}, pt.Step{Op: ir.OpAdd, With: pt.Residual}, pt.Step{Op: ir.OpMax})), c.route)

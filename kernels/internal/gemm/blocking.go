@@ -25,6 +25,8 @@ const (
 const (
 	// streamDepth is the rows of a wide B that are read in place at once: about as many streams as a CPU prefetches.
 	streamDepth = 8
+	// mostRowsAtOnce is the tallest A that is worth shallow passes to keep in one chunk.
+	mostRowsAtOnce = 224
 	// taskCycles is the fixed cost of a task, and forkCycles that of using other threads.
 	taskCycles, forkCycles = 300, 4000
 )
@@ -64,7 +66,7 @@ func (p *product) choosePassDepth() int {
 		limit *= 4
 	case p.b.widen != nil && p.rows <= rowsWorthPacking:
 		limit = smallPanel / p.b.rowBytes
-	case p.b.supply == prepared && p.rows*limit <= 4*2*chunkBytes/p.set.Operand.Size():
+	case p.b.supply == prepared && p.b.count*p.b.panelSize > chunkBytes && p.rows <= mostRowsAtOnce:
 		limit = min(limit, 2*chunkBytes/p.set.Operand.Size()/p.rows) // one chunk prefetches weights at an even pace
 	}
 	if segment := p.a.segment; segment <= limit {
@@ -78,7 +80,7 @@ func (p *product) chooseBlocking() blocking {
 	threads, size := runtime.GOMAXPROCS(0), p.set.Sum.Size()
 	best, least := blocking{}, math.Inf(1)
 	p.passDepth = p.choosePassDepth()
-	b := blocking{passDepth: p.passDepth, rowsOuter: p.rows > p.cols}
+	b := blocking{passDepth: p.passDepth, rowsOuter: p.rows*(p.depth+p.cols/2) > p.depth*p.cols}
 	passBytes := b.passDepth * p.set.Operand.Size()
 	for colTasks := 1; b.taskCols != min(p.b.width, p.cols); colTasks = nextCount(colTasks) {
 		b.taskCols = min(RoundUp(CeilDiv(p.cols, colTasks), p.b.width), p.cols)
@@ -152,15 +154,27 @@ func (p *product) batchUp(b *blocking, threads int) float64 {
 
 // blockCycles estimates the time of one block of one product.
 func (p *product) blockCycles(rows, cols int) float64 {
-	// The cycles per vector of fetching an operand, which is mostly hidden, and of packing it.
-	const fetch, pack = 1, 10
-	perA, perB := float64(fetch), float64(2*fetch)
+	// Cycles per vector: to fetch from L2 or from beyond, which is partly hidden, and to pack.
+	const near, far, pack = 1., 5., 10.
+	// Cycles per step of the depth: of one chain, and to start reading a row of B that is not prefetched.
+	const latency, newRow = 4., 60.
+	perA, perB, perStep, perSum := near, 2*near, 0., 2*near
 	if p.a.reader != nil {
 		perA = pack
+	} else if p.rows*p.depth > shelfBytes/p.set.Operand.Size() {
+		perA = far
 	}
 	if p.b.supply == perTask {
 		perB = pack
 	}
+	if p.b.supply <= perTask && cols < p.cols && p.b.cols.adjacent() {
+		perStep = newRow
+	} else if p.b.supply == prepared {
+		perStep = latency
+	}
+	if cols < p.cols {
+		perSum = far // whoever reads the result is likely to divide it by rows
+	}
 	height, vectors, lanes := float64(rows), float64(cols)/float64(p.set.Lanes), float64(p.set.Lanes)
-	return float64(p.depth)*(height*max(vectors, 1)/2+height/lanes*perA+vectors*perB) + 2*height*vectors + taskCycles/3
+	return float64(p.depth)*(height*max(vectors, 1)/2+height/lanes*perA+vectors*perB+perStep) + height*vectors*perSum + taskCycles/3
 }

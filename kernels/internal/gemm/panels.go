@@ -50,10 +50,7 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 		Operand: c.Rhs, batch: inRhs(c.Batch), depth: inRhs(c.Depth), cols: inRhs(c.Cols),
 		lanes: set.Lanes, step: set.Step(), stored: set.Operand,
 	}
-	b.width = set.Width
-	if rows > 1 || cols < set.Width {
-		b.width = RoundUp(CeilDiv(cols, CeilDiv(cols, set.Width)), set.Lanes)
-	}
+	b.width = panelWidth(set, cols)
 	b.count, b.rowBytes = CeilDiv(cols, b.width), b.width*set.Operand.Size()
 
 	const shortestRun = 3
@@ -72,11 +69,21 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 	default:
 		b.supply = perTask
 	}
-	if b.width == set.Width {
+	if b.width == set.Width || b.width == set.NarrowWidth() {
 		b.vector = set.Vector[b.stored]
 	}
 	b.reader = newReader(isa, b.stored, b.DType, b.depth, b.cols, b.width)
 	return b
+}
+
+// panelWidth returns the widest panel, unless a narrower one leaves no thin panel at the end.
+func panelWidth(set *micro.Set, cols int) int {
+	const manyPanels = 16
+	cols = RoundUp(cols, set.Lanes)
+	if narrower := set.NarrowWidth(); cols%set.Width != 0 && cols%narrower == 0 && cols < manyPanels*set.Width {
+		return min(narrower, cols)
+	}
+	return RoundUp(CeilDiv(cols, CeilDiv(cols, set.Width)), set.Lanes)
 }
 
 const (

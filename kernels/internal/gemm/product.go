@@ -190,7 +190,7 @@ func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row in
 	if b.vector != nil && block.Rows == 1 && block.SegmentCount == 1 {
 		vector := *block
 		vector.A = unsafe.Add(block.A, *block.RowOffsets+*block.Segments)
-		vector.BStride, vector.PanelStride = b.step*b.width*b.stored.Size(), panels.panelStride
+		vector.BStride, vector.PanelStride, vector.PanelWidth = b.step*b.width*b.stored.Size(), panels.panelStride, b.width
 		if b.supply == inPlace {
 			vector.BStride = panels.rowStride
 		}

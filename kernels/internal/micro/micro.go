@@ -52,7 +52,8 @@ type Block struct {
 
 	A, B             unsafe.Pointer
 	AStride, BStride int
-	PanelStride      int
+	// PanelStride and PanelWidth, which is Set.Width or Set.NarrowWidth, describe the panels of B.
+	PanelStride, PanelWidth int
 	// RowOffsets points to Rows offsets into A.
 	RowOffsets *int
 	// Segments points to SegmentCount offsets, at least one, or to as many pairs.
@@ -88,7 +89,7 @@ type Set struct {
 	// Vector takes one row and up to VectorPanels whole panels. It is indexed by
 	// the type of B, which it widens, and may lack any. For each k < Depth it adds
 	//
-	//	A[k] * B[col/Width*PanelStride + k*BStride][col%Width]
+	//	A[k] * B[col/PanelWidth*PanelStride + k*BStride][col%PanelWidth]
 	Vector map[tensor.DType]Routine
 
 	// Channelwise is indexed by the type of A, which it widens and reads in whole
@@ -126,6 +127,9 @@ func Lookup(isa kernel.ISA, operand, sum tensor.DType) *Set {
 	}
 	return portable[sum]
 }
+
+// NarrowWidth returns the other width of panel that is nearly as fast as Width, or Width if there is none.
+func (s *Set) NarrowWidth() int { return (3*s.Width/s.Lanes + 3) / 4 * s.Lanes }
 
 // Step returns the number of products in a term.
 func (s *Set) Step() int { return s.Sum.Size() / s.Operand.Size() }

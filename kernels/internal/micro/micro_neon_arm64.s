@@ -11,7 +11,7 @@ TEXT ·multiplyF32NEON(SB), NOSPLIT, $0-8
 	CMP $4, R1
 	BGT l2
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l3:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -152,7 +152,7 @@ l17:
 l16:
 	VMOV V6.B16, V5.B16
 l5:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -177,19 +177,19 @@ l5:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l18:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l19
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l20
 l21:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F6
@@ -680,7 +680,7 @@ l61:
 l60:
 	VMOV V4.B16, V3.B16
 l53:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -699,19 +699,19 @@ l53:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l62:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l63
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l64
 l65:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F4
@@ -1048,7 +1048,7 @@ l93:
 l92:
 	VMOV V2.B16, V1.B16
 l89:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -1061,14 +1061,14 @@ l89:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l94:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l95
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l96
 l97:
@@ -1246,7 +1246,7 @@ l113:
 l112:
 	VMOV V1.B16, V0.B16
 l111:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -1256,14 +1256,14 @@ l111:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l114:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l115
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l116
 l117:
@@ -1362,7 +1362,7 @@ l2:
 	CMP $8, R1
 	BGT l125
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l126:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -1522,7 +1522,7 @@ l140:
 l139:
 	VMOV V12.B16, V11.B16
 l128:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -1547,19 +1547,19 @@ l128:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l141:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l142
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l143
 l144:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F12
@@ -2185,7 +2185,7 @@ l184:
 l183:
 	VMOV V8.B16, V7.B16
 l176:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -2204,19 +2204,19 @@ l176:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l185:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l186
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l187
 l188:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F8
@@ -2644,7 +2644,7 @@ l216:
 l215:
 	VMOV V4.B16, V3.B16
 l212:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -2657,14 +2657,14 @@ l212:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l217:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l218
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l219
 l220:
@@ -2880,7 +2880,7 @@ l236:
 l235:
 	VMOV V2.B16, V1.B16
 l234:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -2890,14 +2890,14 @@ l234:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l237:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l238
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l239
 l240:
@@ -3015,7 +3015,7 @@ l125:
 	CMP $12, R1
 	BGT l248
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l249:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -3187,7 +3187,7 @@ l263:
 l262:
 	VMOV V18.B16, V17.B16
 l251:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -3212,19 +3212,19 @@ l251:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l264:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l265
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l266
 l267:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F18
@@ -3966,7 +3966,7 @@ l307:
 l306:
 	VMOV V12.B16, V11.B16
 l299:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -3985,19 +3985,19 @@ l299:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l308:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l309
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l310
 l311:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F12
@@ -4503,7 +4503,7 @@ l339:
 l338:
 	VMOV V6.B16, V5.B16
 l335:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -4516,14 +4516,14 @@ l335:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l340:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l341
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l342
 l343:
@@ -4769,7 +4769,7 @@ l359:
 l358:
 	VMOV V3.B16, V2.B16
 l357:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -4779,14 +4779,14 @@ l357:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l360:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l361
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l362
 l363:
@@ -4919,7 +4919,7 @@ l248:
 	CMP $16, R1
 	BGT l371
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l372:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -5103,7 +5103,7 @@ l386:
 l385:
 	VMOV V24.B16, V23.B16
 l374:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -5128,19 +5128,19 @@ l374:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l387:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l388
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l389
 l390:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F24
@@ -5998,7 +5998,7 @@ l430:
 l429:
 	VMOV V16.B16, V15.B16
 l422:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -6017,19 +6017,19 @@ l422:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l431:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l432
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l433
 l434:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F16
@@ -6613,7 +6613,7 @@ l462:
 l461:
 	VMOV V8.B16, V7.B16
 l458:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -6626,14 +6626,14 @@ l458:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l463:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l464
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l465
 l466:
@@ -6909,7 +6909,7 @@ l482:
 l481:
 	VMOV V4.B16, V3.B16
 l480:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -6919,14 +6919,14 @@ l480:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l483:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l484
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l485
 l486:
@@ -7076,17 +7076,126 @@ l1:
 // func vectorF32ToF32NEON(args *Block)
 TEXT ·vectorF32ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
+	MOVD 120(R0), R1
+	CMP $12, R1
+	BNE l2
 	MOVD 64(R0), R1
-	CMP $16, R1
-	BGT l2
+	CMP $12, R1
+	BNE l3
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l4
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+l4:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l5
+l6:
+	VLD1R (R3), [V3.S4]
+	ADD $4, R3
+	FMOVQ (R2), F4
+	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
+	FMOVQ 16(R2), F4
+	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
+	FMOVQ 32(R2), F4
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l6
+l5:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l7
+	MOVD 24(R0), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
+	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
+	VMOV V4.B16, V0.B16
+	FMOVQ 16(R2), F3
+	FMOVQ 16(R3), F4
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	VMOV V4.B16, V1.B16
+	FMOVQ 32(R2), F3
+	FMOVQ 32(R3), F4
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
+l7:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l8
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R2), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R2), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+l8:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l9
+	VLD1R (R2), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+l9:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	JMP l1
+l3:
+	MOVD 64(R0), R1
+	CMP $24, R1
+	BNE l10
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l3
+	BEQ l11
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -7096,97 +7205,131 @@ TEXT ·vectorF32ToF32NEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-l3:
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+l11:
 	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 144(R0), R5
-	CMP $1, R5
-	BLT l4
-l5:
-	VLD1R (R3), [V4.S4]
-	ADD $4, R3
-	FMOVQ (R2), F5
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVQ 16(R2), F5
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ 32(R2), F5
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	FMOVQ 48(R2), F5
-	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
-	ADD R4, R2
-	SUB $1, R5
-	CMP $1, R5
-	BGE l5
-l4:
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l12
+l13:
+	VLD1R (R4), [V6.S4]
+	ADD $4, R4
+	FMOVQ (R2), F7
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	FMOVQ 16(R2), F7
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	FMOVQ 32(R2), F7
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	ADD R5, R2
+	FMOVQ (R3), F7
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	FMOVQ 16(R3), F7
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	FMOVQ 32(R3), F7
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l13
+l12:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l6
+	BEQ l14
 	MOVD 24(R0), R3
-	FMOVQ (R2), F4
-	FMOVQ (R3), F5
-	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
-	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
-	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
-	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
-	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-l6:
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
+	VMOV V7.B16, V0.B16
+	FMOVQ 16(R2), F6
+	FMOVQ 16(R3), F7
+	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
+	VMOV V7.B16, V1.B16
+	FMOVQ 32(R2), F6
+	FMOVQ 32(R3), F7
+	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
+	VMOV V7.B16, V2.B16
+	FMOVQ 48(R2), F6
+	FMOVQ 48(R3), F7
+	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
+	VMOV V7.B16, V3.B16
+	FMOVQ 64(R2), F6
+	FMOVQ 64(R3), F7
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	VMOV V7.B16, V4.B16
+	FMOVQ 80(R2), F6
+	FMOVQ 80(R3), F7
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	VMOV V7.B16, V5.B16
+l14:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l7
+	BEQ l15
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R2), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R2), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R2), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l7:
+	FMOVQ (R2), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R2), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R2), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FMOVQ 48(R2), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 64(R2), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 80(R2), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l15:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l8
-	VLD1R (R2), [V4.S4]
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	VMOV V5.B16, V2.B16
-	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
+	BEQ l16
+	VLD1R (R2), [V6.S4]
+	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
 	ADD $4, R2, R26
-	VLD1R (R26), [V4.S4]
-	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
-	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	VMOV V5.B16, V2.B16
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-l8:
+	VLD1R (R26), [V6.S4]
+	WORD $0x6ea6e407 // fcmgt v7.4s, v0.4s, v6.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea6e427 // fcmgt v7.4s, v1.4s, v6.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea6e467 // fcmgt v7.4s, v3.4s, v6.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+l16:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -7195,11 +7338,13 @@ l8:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
 	JMP l1
-l2:
+l10:
 	MOVD 64(R0), R1
-	CMP $32, R1
-	BGT l9
+	CMP $36, R1
+	BNE l17
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -7209,9 +7354,10 @@ l2:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l10
+	BEQ l18
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -7225,157 +7371,176 @@ l2:
 	FMOVQ 80(R2), F5
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
-l10:
+	FMOVQ 128(R2), F8
+l18:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 144(R0), R6
-	CMP $1, R6
-	BLT l11
-l12:
-	VLD1R (R4), [V8.S4]
-	ADD $4, R4
-	FMOVQ (R2), F9
-	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
-	FMOVQ 16(R2), F9
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
-	FMOVQ 32(R2), F9
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
-	FMOVQ 48(R2), F9
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
-	ADD R5, R2
-	FMOVQ (R3), F9
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVQ 16(R3), F9
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
-	FMOVQ 32(R3), F9
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
-	FMOVQ 48(R3), F9
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	ADD R5, R3
-	SUB $1, R6
-	CMP $1, R6
-	BGE l12
-l11:
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l19
+l20:
+	VLD1R (R5), [V9.S4]
+	ADD $4, R5
+	FMOVQ (R2), F10
+	WORD $0x4e29cd40 // fmla v0.4s, v10.4s, v9.4s
+	FMOVQ 16(R2), F10
+	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVQ 32(R2), F10
+	WORD $0x4e29cd42 // fmla v2.4s, v10.4s, v9.4s
+	ADD R6, R2
+	FMOVQ (R3), F10
+	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
+	FMOVQ 16(R3), F10
+	WORD $0x4e29cd44 // fmla v4.4s, v10.4s, v9.4s
+	FMOVQ 32(R3), F10
+	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
+	ADD R6, R3
+	FMOVQ (R4), F10
+	WORD $0x4e29cd46 // fmla v6.4s, v10.4s, v9.4s
+	FMOVQ 16(R4), F10
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
+	FMOVQ 32(R4), F10
+	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l20
+l19:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l13
+	BEQ l21
 	MOVD 24(R0), R3
-	FMOVQ (R2), F8
-	FMOVQ (R3), F9
-	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
-	VMOV V9.B16, V0.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
-	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
-	VMOV V9.B16, V1.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
-	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
-	VMOV V9.B16, V2.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
-	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
-	VMOV V9.B16, V3.B16
-	FMOVQ 64(R2), F8
-	FMOVQ 64(R3), F9
-	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	VMOV V9.B16, V4.B16
-	FMOVQ 80(R2), F8
-	FMOVQ 80(R3), F9
-	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
-	VMOV V9.B16, V5.B16
-	FMOVQ 96(R2), F8
-	FMOVQ 96(R3), F9
-	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
-	VMOV V9.B16, V6.B16
-	FMOVQ 112(R2), F8
-	FMOVQ 112(R3), F9
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-l13:
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29cc0a // fmla v10.4s, v0.4s, v9.4s
+	VMOV V10.B16, V0.B16
+	FMOVQ 16(R2), F9
+	FMOVQ 16(R3), F10
+	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
+	VMOV V10.B16, V1.B16
+	FMOVQ 32(R2), F9
+	FMOVQ 32(R3), F10
+	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
+	VMOV V10.B16, V2.B16
+	FMOVQ 48(R2), F9
+	FMOVQ 48(R3), F10
+	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
+	VMOV V10.B16, V3.B16
+	FMOVQ 64(R2), F9
+	FMOVQ 64(R3), F10
+	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
+	VMOV V10.B16, V4.B16
+	FMOVQ 80(R2), F9
+	FMOVQ 80(R3), F10
+	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
+	VMOV V10.B16, V5.B16
+	FMOVQ 96(R2), F9
+	FMOVQ 96(R3), F10
+	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
+	VMOV V10.B16, V6.B16
+	FMOVQ 112(R2), F9
+	FMOVQ 112(R3), F10
+	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
+	VMOV V10.B16, V7.B16
+	FMOVQ 128(R2), F9
+	FMOVQ 128(R3), F10
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+l21:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l14
+	BEQ l22
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R2), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R2), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R2), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 64(R2), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 80(R2), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 96(R2), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 112(R2), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l14:
+	FMOVQ (R2), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R2), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 32(R2), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	FMOVQ 48(R2), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 64(R2), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	FMOVQ 80(R2), F9
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FMOVQ 96(R2), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 112(R2), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 128(R2), F9
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+l22:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l15
-	VLD1R (R2), [V8.S4]
-	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
-	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
-	VMOV V9.B16, V0.B16
-	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
-	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
-	VMOV V9.B16, V1.B16
-	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
-	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
-	VMOV V9.B16, V2.B16
-	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
-	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
-	VMOV V9.B16, V3.B16
-	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V9.B16, V4.B16
-	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
-	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
-	VMOV V9.B16, V5.B16
-	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
-	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
+	BEQ l23
+	VLD1R (R2), [V9.S4]
+	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e52a // fcmgt v10.4s, v9.4s, v7.4s
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea8e52a // fcmgt v10.4s, v9.4s, v8.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
 	ADD $4, R2, R26
-	VLD1R (R26), [V8.S4]
-	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
-	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
-	VMOV V9.B16, V0.B16
-	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
-	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
-	VMOV V9.B16, V1.B16
-	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
-	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
-	VMOV V9.B16, V2.B16
-	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
-	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
-	VMOV V9.B16, V3.B16
-	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V9.B16, V4.B16
-	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
-	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
-	VMOV V9.B16, V5.B16
-	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
-	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
-l15:
+	VLD1R (R26), [V9.S4]
+	WORD $0x6ea9e40a // fcmgt v10.4s, v0.4s, v9.4s
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea9e42a // fcmgt v10.4s, v1.4s, v9.4s
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea9e44a // fcmgt v10.4s, v2.4s, v9.4s
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea9e46a // fcmgt v10.4s, v3.4s, v9.4s
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea9e48a // fcmgt v10.4s, v4.4s, v9.4s
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea9e4aa // fcmgt v10.4s, v5.4s, v9.4s
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea9e4ca // fcmgt v10.4s, v6.4s, v9.4s
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea9e4ea // fcmgt v10.4s, v7.4s, v9.4s
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
+l23:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -7388,11 +7553,12 @@ l15:
 	FMOVQ F5, 80(R2)
 	FMOVQ F6, 96(R2)
 	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
 	JMP l1
-l9:
+l17:
 	MOVD 64(R0), R1
 	CMP $48, R1
-	BGT l16
+	BNE l24
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -7408,7 +7574,7 @@ l9:
 	VMOVI $0, V11.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l17
+	BEQ l25
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -7426,7 +7592,7 @@ l9:
 	FMOVQ 144(R2), F9
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
-l17:
+l25:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -7434,48 +7600,52 @@ l17:
 	MOVD R3, R4
 	MOVD 112(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 144(R0), R7
-	CMP $1, R7
-	BLT l18
-l19:
-	VLD1R (R5), [V12.S4]
-	ADD $4, R5
+	MOVD R4, R5
+	MOVD 112(R0), R6
+	ADD R6, R5
+	MOVD 80(R0), R6
+	MOVD 104(R0), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l26
+l27:
+	VLD1R (R6), [V12.S4]
+	ADD $4, R6
 	FMOVQ (R2), F13
-	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
 	FMOVQ 16(R2), F13
-	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
 	FMOVQ 32(R2), F13
-	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
-	FMOVQ 48(R2), F13
-	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
-	ADD R6, R2
+	WORD $0x4e2ccda2 // fmla v2.4s, v13.4s, v12.4s
+	ADD R7, R2
 	FMOVQ (R3), F13
-	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
 	FMOVQ 16(R3), F13
-	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda4 // fmla v4.4s, v13.4s, v12.4s
 	FMOVQ 32(R3), F13
-	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
-	FMOVQ 48(R3), F13
-	WORD $0x4e2dcd87 // fmla v7.4s, v12.4s, v13.4s
-	ADD R6, R3
+	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
+	ADD R7, R3
 	FMOVQ (R4), F13
-	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
 	FMOVQ 16(R4), F13
-	WORD $0x4e2dcd89 // fmla v9.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
 	FMOVQ 32(R4), F13
-	WORD $0x4e2dcd8a // fmla v10.4s, v12.4s, v13.4s
-	FMOVQ 48(R4), F13
-	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
-	ADD R6, R4
-	SUB $1, R7
-	CMP $1, R7
-	BGE l19
-l18:
+	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
+	ADD R7, R4
+	FMOVQ (R5), F13
+	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
+	FMOVQ 16(R5), F13
+	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVQ 32(R5), F13
+	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
+	ADD R7, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE l27
+l26:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l20
+	BEQ l28
 	MOVD 24(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
@@ -7525,10 +7695,10 @@ l18:
 	FMOVQ 176(R3), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
-l20:
+l28:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l21
+	BEQ l29
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -7557,10 +7727,10 @@ l20:
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	FMOVQ 176(R2), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-l21:
+l29:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l22
+	BEQ l30
 	VLD1R (R2), [V12.S4]
 	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
 	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
@@ -7636,7 +7806,7 @@ l21:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
-l22:
+l30:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -7654,10 +7824,593 @@ l22:
 	FMOVQ F10, 160(R2)
 	FMOVQ F11, 176(R2)
 	JMP l1
-l16:
+l24:
+l2:
+	MOVD 120(R0), R1
+	CMP $16, R1
+	BNE l31
+	MOVD 64(R0), R1
+	CMP $16, R1
+	BNE l32
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l33
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+l33:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l34
+l35:
+	VLD1R (R3), [V4.S4]
+	ADD $4, R3
+	FMOVQ (R2), F5
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVQ 16(R2), F5
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVQ 32(R2), F5
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVQ 48(R2), F5
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l35
+l34:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l36
+	MOVD 24(R0), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
+	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+	FMOVQ 16(R2), F4
+	FMOVQ 16(R3), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	VMOV V5.B16, V1.B16
+	FMOVQ 32(R2), F4
+	FMOVQ 32(R3), F5
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	FMOVQ 48(R2), F4
+	FMOVQ 48(R3), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+l36:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l37
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R2), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R2), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R2), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l37:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l38
+	VLD1R (R2), [V4.S4]
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+l38:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	JMP l1
+l32:
+	MOVD 64(R0), R1
+	CMP $32, R1
+	BNE l39
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l40
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+l40:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l41
+l42:
+	VLD1R (R4), [V8.S4]
+	ADD $4, R4
+	FMOVQ (R2), F9
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R2), F9
+	WORD $0x4e28cd21 // fmla v1.4s, v9.4s, v8.4s
+	FMOVQ 32(R2), F9
+	WORD $0x4e28cd22 // fmla v2.4s, v9.4s, v8.4s
+	FMOVQ 48(R2), F9
+	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
+	ADD R5, R2
+	FMOVQ (R3), F9
+	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
+	FMOVQ 16(R3), F9
+	WORD $0x4e28cd25 // fmla v5.4s, v9.4s, v8.4s
+	FMOVQ 32(R3), F9
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	FMOVQ 48(R3), F9
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l42
+l41:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l43
+	MOVD 24(R0), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	VMOV V9.B16, V0.B16
+	FMOVQ 16(R2), F8
+	FMOVQ 16(R3), F9
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	VMOV V9.B16, V1.B16
+	FMOVQ 32(R2), F8
+	FMOVQ 32(R3), F9
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	VMOV V9.B16, V2.B16
+	FMOVQ 48(R2), F8
+	FMOVQ 48(R3), F9
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	VMOV V9.B16, V3.B16
+	FMOVQ 64(R2), F8
+	FMOVQ 64(R3), F9
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
+	FMOVQ 80(R2), F8
+	FMOVQ 80(R3), F9
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	FMOVQ 96(R2), F8
+	FMOVQ 96(R3), F9
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	FMOVQ 112(R2), F8
+	FMOVQ 112(R3), F9
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+l43:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l44
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R2), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R2), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R2), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R2), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R2), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R2), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R2), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l44:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l45
+	VLD1R (R2), [V8.S4]
+	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+l45:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	JMP l1
+l39:
+	MOVD 64(R0), R1
+	CMP $48, R1
+	BNE l46
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l47
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+l47:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l48
+l49:
+	VLD1R (R5), [V12.S4]
+	ADD $4, R5
+	FMOVQ (R2), F13
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
+	FMOVQ 16(R2), F13
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
+	FMOVQ 32(R2), F13
+	WORD $0x4e2ccda2 // fmla v2.4s, v13.4s, v12.4s
+	FMOVQ 48(R2), F13
+	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
+	ADD R6, R2
+	FMOVQ (R3), F13
+	WORD $0x4e2ccda4 // fmla v4.4s, v13.4s, v12.4s
+	FMOVQ 16(R3), F13
+	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
+	FMOVQ 32(R3), F13
+	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
+	FMOVQ 48(R3), F13
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
+	ADD R6, R3
+	FMOVQ (R4), F13
+	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
+	FMOVQ 16(R4), F13
+	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
+	FMOVQ 32(R4), F13
+	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVQ 48(R4), F13
+	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l49
+l48:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l50
+	MOVD 24(R0), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
+	VMOV V13.B16, V0.B16
+	FMOVQ 16(R2), F12
+	FMOVQ 16(R3), F13
+	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
+	VMOV V13.B16, V1.B16
+	FMOVQ 32(R2), F12
+	FMOVQ 32(R3), F13
+	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
+	VMOV V13.B16, V2.B16
+	FMOVQ 48(R2), F12
+	FMOVQ 48(R3), F13
+	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
+	VMOV V13.B16, V3.B16
+	FMOVQ 64(R2), F12
+	FMOVQ 64(R3), F13
+	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
+	VMOV V13.B16, V4.B16
+	FMOVQ 80(R2), F12
+	FMOVQ 80(R3), F13
+	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
+	VMOV V13.B16, V5.B16
+	FMOVQ 96(R2), F12
+	FMOVQ 96(R3), F13
+	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
+	VMOV V13.B16, V6.B16
+	FMOVQ 112(R2), F12
+	FMOVQ 112(R3), F13
+	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
+	VMOV V13.B16, V7.B16
+	FMOVQ 128(R2), F12
+	FMOVQ 128(R3), F13
+	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
+	VMOV V13.B16, V8.B16
+	FMOVQ 144(R2), F12
+	FMOVQ 144(R3), F13
+	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
+	VMOV V13.B16, V9.B16
+	FMOVQ 160(R2), F12
+	FMOVQ 160(R3), F13
+	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
+	VMOV V13.B16, V10.B16
+	FMOVQ 176(R2), F12
+	FMOVQ 176(R3), F13
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+l50:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l51
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R2), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R2), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R2), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 64(R2), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 80(R2), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 96(R2), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 112(R2), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 128(R2), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 144(R2), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 160(R2), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 176(R2), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l51:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l52
+	VLD1R (R2), [V12.S4]
+	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ea1e58d // fcmgt v13.4s, v12.4s, v1.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ea2e58d // fcmgt v13.4s, v12.4s, v2.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ea3e58d // fcmgt v13.4s, v12.4s, v3.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ea4e58d // fcmgt v13.4s, v12.4s, v4.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ea5e58d // fcmgt v13.4s, v12.4s, v5.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ea6e58d // fcmgt v13.4s, v12.4s, v6.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ea8e58d // fcmgt v13.4s, v12.4s, v8.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ea9e58d // fcmgt v13.4s, v12.4s, v9.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eace46d // fcmgt v13.4s, v3.4s, v12.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eace4ad // fcmgt v13.4s, v5.4s, v12.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eace4ed // fcmgt v13.4s, v7.4s, v12.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eace54d // fcmgt v13.4s, v10.4s, v12.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+l52:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	JMP l1
+l46:
 	MOVD 64(R0), R1
 	CMP $64, R1
-	BGT l23
+	BNE l53
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -7677,7 +8430,7 @@ l16:
 	VMOVI $0, V15.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l24
+	BEQ l54
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -7699,7 +8452,7 @@ l16:
 	FMOVQ 208(R2), F13
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
-l24:
+l54:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -7712,55 +8465,55 @@ l24:
 	ADD R6, R5
 	MOVD 80(R0), R6
 	MOVD 104(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
-	BLT l25
-l26:
+	BLT l55
+l56:
 	VLD1R (R6), [V16.S4]
 	ADD $4, R6
 	FMOVQ (R2), F17
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
+	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
 	FMOVQ 16(R2), F17
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
 	FMOVQ 32(R2), F17
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
 	FMOVQ 48(R2), F17
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
+	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
 	ADD R7, R2
 	FMOVQ (R3), F17
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
+	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
 	FMOVQ 16(R3), F17
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
+	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
 	FMOVQ 32(R3), F17
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
+	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
 	FMOVQ 48(R3), F17
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
+	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
 	ADD R7, R3
 	FMOVQ (R4), F17
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
+	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
 	FMOVQ 16(R4), F17
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
+	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
 	FMOVQ 32(R4), F17
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
 	FMOVQ 48(R4), F17
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
 	ADD R7, R4
 	FMOVQ (R5), F17
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
 	FMOVQ 16(R5), F17
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
 	FMOVQ 32(R5), F17
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2e // fmla v14.4s, v17.4s, v16.4s
 	FMOVQ 48(R5), F17
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
 	ADD R7, R5
 	SUB $1, R8
 	CMP $1, R8
-	BGE l26
-l25:
+	BGE l56
+l55:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l27
+	BEQ l57
 	MOVD 24(R0), R3
 	FMOVQ (R2), F16
 	FMOVQ (R3), F17
@@ -7826,10 +8579,10 @@ l25:
 	FMOVQ 240(R3), F17
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
-l27:
+l57:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l28
+	BEQ l58
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -7866,10 +8619,10 @@ l27:
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	FMOVQ 240(R2), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-l28:
+l58:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l29
+	BEQ l59
 	VLD1R (R2), [V16.S4]
 	WORD $0x6ea0e611 // fcmgt v17.4s, v16.4s, v0.4s
 	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
@@ -7969,7 +8722,7 @@ l28:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
-l29:
+l59:
 	MOVD (R0), R2
 	MOVD 8(R0), R0
 	MUL R0, R1
@@ -7991,24 +8744,140 @@ l29:
 	FMOVQ F14, 224(R2)
 	FMOVQ F15, 240(R2)
 	JMP l1
-l23:
+l53:
+l31:
 l1:
 	RET
 
 // func vectorBF16ToF32NEON(args *Block)
 TEXT ·vectorBF16ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
+	MOVD 120(R0), R1
+	CMP $12, R1
+	BNE l2
 	MOVD 64(R0), R1
-	CMP $16, R1
-	BGT l2
+	CMP $12, R1
+	BNE l3
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l4
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+l4:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l5
+l6:
+	VLD1R (R3), [V3.S4]
+	ADD $4, R3
+	FMOVD (R2), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
+	FMOVD 8(R2), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
+	FMOVD 16(R2), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l6
+l5:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l7
+	MOVD 24(R0), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
+	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
+	VMOV V4.B16, V0.B16
+	FMOVQ 16(R2), F3
+	FMOVQ 16(R3), F4
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	VMOV V4.B16, V1.B16
+	FMOVQ 32(R2), F3
+	FMOVQ 32(R3), F4
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
+l7:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l8
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R2), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R2), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+l8:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l9
+	VLD1R (R2), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+l9:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	JMP l1
+l3:
+	MOVD 64(R0), R1
+	CMP $24, R1
+	BNE l10
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l3
+	BEQ l11
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -8018,105 +8887,143 @@ TEXT ·vectorBF16ToF32NEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-l3:
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+l11:
 	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 144(R0), R5
-	CMP $1, R5
-	BLT l4
-l5:
-	VLD1R (R3), [V4.S4]
-	ADD $4, R3
-	FMOVD (R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVD 8(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVD 16(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	FMOVD 24(R2), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
-	ADD R4, R2
-	SUB $1, R5
-	CMP $1, R5
-	BGE l5
-l4:
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l12
+l13:
+	VLD1R (R4), [V6.S4]
+	ADD $4, R4
+	FMOVD (R2), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	FMOVD 8(R2), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	FMOVD 16(R2), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	ADD R5, R2
+	FMOVD (R3), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	FMOVD 8(R3), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	FMOVD 16(R3), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l13
+l12:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l6
+	BEQ l14
 	MOVD 24(R0), R3
-	FMOVQ (R2), F4
-	FMOVQ (R3), F5
-	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
-	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
-	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
-	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
-	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-l6:
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
+	VMOV V7.B16, V0.B16
+	FMOVQ 16(R2), F6
+	FMOVQ 16(R3), F7
+	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
+	VMOV V7.B16, V1.B16
+	FMOVQ 32(R2), F6
+	FMOVQ 32(R3), F7
+	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
+	VMOV V7.B16, V2.B16
+	FMOVQ 48(R2), F6
+	FMOVQ 48(R3), F7
+	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
+	VMOV V7.B16, V3.B16
+	FMOVQ 64(R2), F6
+	FMOVQ 64(R3), F7
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	VMOV V7.B16, V4.B16
+	FMOVQ 80(R2), F6
+	FMOVQ 80(R3), F7
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	VMOV V7.B16, V5.B16
+l14:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l7
+	BEQ l15
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R2), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R2), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R2), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l7:
+	FMOVQ (R2), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R2), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R2), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FMOVQ 48(R2), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 64(R2), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 80(R2), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l15:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l8
-	VLD1R (R2), [V4.S4]
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	VMOV V5.B16, V2.B16
-	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
+	BEQ l16
+	VLD1R (R2), [V6.S4]
+	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
 	ADD $4, R2, R26
-	VLD1R (R26), [V4.S4]
-	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
-	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	VMOV V5.B16, V2.B16
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-l8:
+	VLD1R (R26), [V6.S4]
+	WORD $0x6ea6e407 // fcmgt v7.4s, v0.4s, v6.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea6e427 // fcmgt v7.4s, v1.4s, v6.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea6e467 // fcmgt v7.4s, v3.4s, v6.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+l16:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -8125,11 +9032,13 @@ l8:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
 	JMP l1
-l2:
+l10:
 	MOVD 64(R0), R1
-	CMP $32, R1
-	BGT l9
+	CMP $36, R1
+	BNE l17
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -8139,9 +9048,10 @@ l2:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l10
+	BEQ l18
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -8155,173 +9065,194 @@ l2:
 	FMOVQ 80(R2), F5
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
-l10:
+	FMOVQ 128(R2), F8
+l18:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 144(R0), R6
-	CMP $1, R6
-	BLT l11
-l12:
-	VLD1R (R4), [V8.S4]
-	ADD $4, R4
-	FMOVD (R2), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
-	FMOVD 8(R2), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
-	FMOVD 16(R2), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
-	FMOVD 24(R2), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
-	ADD R5, R2
-	FMOVD (R3), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVD 8(R3), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
-	FMOVD 16(R3), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
-	FMOVD 24(R3), F9
-	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
-	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	ADD R5, R3
-	SUB $1, R6
-	CMP $1, R6
-	BGE l12
-l11:
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l19
+l20:
+	VLD1R (R5), [V9.S4]
+	ADD $4, R5
+	FMOVD (R2), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd40 // fmla v0.4s, v10.4s, v9.4s
+	FMOVD 8(R2), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVD 16(R2), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd42 // fmla v2.4s, v10.4s, v9.4s
+	ADD R6, R2
+	FMOVD (R3), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
+	FMOVD 8(R3), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd44 // fmla v4.4s, v10.4s, v9.4s
+	FMOVD 16(R3), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
+	ADD R6, R3
+	FMOVD (R4), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd46 // fmla v6.4s, v10.4s, v9.4s
+	FMOVD 8(R4), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
+	FMOVD 16(R4), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l20
+l19:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l13
+	BEQ l21
 	MOVD 24(R0), R3
-	FMOVQ (R2), F8
-	FMOVQ (R3), F9
-	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
-	VMOV V9.B16, V0.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
-	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
-	VMOV V9.B16, V1.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
-	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
-	VMOV V9.B16, V2.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
-	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
-	VMOV V9.B16, V3.B16
-	FMOVQ 64(R2), F8
-	FMOVQ 64(R3), F9
-	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	VMOV V9.B16, V4.B16
-	FMOVQ 80(R2), F8
-	FMOVQ 80(R3), F9
-	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
-	VMOV V9.B16, V5.B16
-	FMOVQ 96(R2), F8
-	FMOVQ 96(R3), F9
-	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
-	VMOV V9.B16, V6.B16
-	FMOVQ 112(R2), F8
-	FMOVQ 112(R3), F9
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-l13:
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29cc0a // fmla v10.4s, v0.4s, v9.4s
+	VMOV V10.B16, V0.B16
+	FMOVQ 16(R2), F9
+	FMOVQ 16(R3), F10
+	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
+	VMOV V10.B16, V1.B16
+	FMOVQ 32(R2), F9
+	FMOVQ 32(R3), F10
+	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
+	VMOV V10.B16, V2.B16
+	FMOVQ 48(R2), F9
+	FMOVQ 48(R3), F10
+	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
+	VMOV V10.B16, V3.B16
+	FMOVQ 64(R2), F9
+	FMOVQ 64(R3), F10
+	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
+	VMOV V10.B16, V4.B16
+	FMOVQ 80(R2), F9
+	FMOVQ 80(R3), F10
+	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
+	VMOV V10.B16, V5.B16
+	FMOVQ 96(R2), F9
+	FMOVQ 96(R3), F10
+	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
+	VMOV V10.B16, V6.B16
+	FMOVQ 112(R2), F9
+	FMOVQ 112(R3), F10
+	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
+	VMOV V10.B16, V7.B16
+	FMOVQ 128(R2), F9
+	FMOVQ 128(R3), F10
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+l21:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l14
+	BEQ l22
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R2), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R2), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R2), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 64(R2), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 80(R2), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 96(R2), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 112(R2), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l14:
+	FMOVQ (R2), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R2), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 32(R2), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	FMOVQ 48(R2), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 64(R2), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	FMOVQ 80(R2), F9
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FMOVQ 96(R2), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 112(R2), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 128(R2), F9
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+l22:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l15
-	VLD1R (R2), [V8.S4]
-	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
-	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
-	VMOV V9.B16, V0.B16
-	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
-	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
-	VMOV V9.B16, V1.B16
-	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
-	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
-	VMOV V9.B16, V2.B16
-	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
-	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
-	VMOV V9.B16, V3.B16
-	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V9.B16, V4.B16
-	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
-	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
-	VMOV V9.B16, V5.B16
-	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
-	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
+	BEQ l23
+	VLD1R (R2), [V9.S4]
+	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e52a // fcmgt v10.4s, v9.4s, v7.4s
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea8e52a // fcmgt v10.4s, v9.4s, v8.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
 	ADD $4, R2, R26
-	VLD1R (R26), [V8.S4]
-	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
-	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
-	VMOV V9.B16, V0.B16
-	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
-	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
-	VMOV V9.B16, V1.B16
-	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
-	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
-	VMOV V9.B16, V2.B16
-	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
-	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
-	VMOV V9.B16, V3.B16
-	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V9.B16, V4.B16
-	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
-	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
-	VMOV V9.B16, V5.B16
-	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
-	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
-l15:
+	VLD1R (R26), [V9.S4]
+	WORD $0x6ea9e40a // fcmgt v10.4s, v0.4s, v9.4s
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea9e42a // fcmgt v10.4s, v1.4s, v9.4s
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea9e44a // fcmgt v10.4s, v2.4s, v9.4s
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea9e46a // fcmgt v10.4s, v3.4s, v9.4s
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea9e48a // fcmgt v10.4s, v4.4s, v9.4s
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea9e4aa // fcmgt v10.4s, v5.4s, v9.4s
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea9e4ca // fcmgt v10.4s, v6.4s, v9.4s
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea9e4ea // fcmgt v10.4s, v7.4s, v9.4s
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
+l23:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -8334,11 +9265,12 @@ l15:
 	FMOVQ F5, 80(R2)
 	FMOVQ F6, 96(R2)
 	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
 	JMP l1
-l9:
+l17:
 	MOVD 64(R0), R1
 	CMP $48, R1
-	BGT l16
+	BNE l24
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -8354,7 +9286,7 @@ l9:
 	VMOVI $0, V11.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l17
+	BEQ l25
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -8372,7 +9304,7 @@ l9:
 	FMOVQ 144(R2), F9
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
-l17:
+l25:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -8380,72 +9312,76 @@ l17:
 	MOVD R3, R4
 	MOVD 112(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 144(R0), R7
-	CMP $1, R7
-	BLT l18
-l19:
-	VLD1R (R5), [V12.S4]
-	ADD $4, R5
+	MOVD R4, R5
+	MOVD 112(R0), R6
+	ADD R6, R5
+	MOVD 80(R0), R6
+	MOVD 104(R0), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l26
+l27:
+	VLD1R (R6), [V12.S4]
+	ADD $4, R6
 	FMOVD (R2), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
 	FMOVD 8(R2), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
 	FMOVD 16(R2), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
-	FMOVD 24(R2), F13
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
-	ADD R6, R2
+	WORD $0x4e2ccda2 // fmla v2.4s, v13.4s, v12.4s
+	ADD R7, R2
 	FMOVD (R3), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
 	FMOVD 8(R3), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda4 // fmla v4.4s, v13.4s, v12.4s
 	FMOVD 16(R3), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
-	FMOVD 24(R3), F13
-	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
-	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd87 // fmla v7.4s, v12.4s, v13.4s
-	ADD R6, R3
+	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
+	ADD R7, R3
 	FMOVD (R4), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
 	FMOVD 8(R4), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd89 // fmla v9.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
 	FMOVD 16(R4), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd8a // fmla v10.4s, v12.4s, v13.4s
-	FMOVD 24(R4), F13
+	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
+	ADD R7, R4
+	FMOVD (R5), F13
 	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
 	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
-	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
-	ADD R6, R4
-	SUB $1, R7
-	CMP $1, R7
-	BGE l19
-l18:
+	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
+	FMOVD 8(R5), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVD 16(R5), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
+	ADD R7, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE l27
+l26:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l20
+	BEQ l28
 	MOVD 24(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
@@ -8495,10 +9431,10 @@ l18:
 	FMOVQ 176(R3), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
-l20:
+l28:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l21
+	BEQ l29
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -8527,10 +9463,10 @@ l20:
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	FMOVQ 176(R2), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-l21:
+l29:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l22
+	BEQ l30
 	VLD1R (R2), [V12.S4]
 	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
 	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
@@ -8606,7 +9542,7 @@ l21:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
-l22:
+l30:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -8624,10 +9560,641 @@ l22:
 	FMOVQ F10, 160(R2)
 	FMOVQ F11, 176(R2)
 	JMP l1
-l16:
+l24:
+l2:
+	MOVD 120(R0), R1
+	CMP $16, R1
+	BNE l31
+	MOVD 64(R0), R1
+	CMP $16, R1
+	BNE l32
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l33
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+l33:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l34
+l35:
+	VLD1R (R3), [V4.S4]
+	ADD $4, R3
+	FMOVD (R2), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVD 8(R2), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVD 16(R2), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVD 24(R2), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l35
+l34:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l36
+	MOVD 24(R0), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
+	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+	FMOVQ 16(R2), F4
+	FMOVQ 16(R3), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	VMOV V5.B16, V1.B16
+	FMOVQ 32(R2), F4
+	FMOVQ 32(R3), F5
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	FMOVQ 48(R2), F4
+	FMOVQ 48(R3), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+l36:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l37
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R2), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R2), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R2), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l37:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l38
+	VLD1R (R2), [V4.S4]
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+l38:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	JMP l1
+l32:
+	MOVD 64(R0), R1
+	CMP $32, R1
+	BNE l39
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l40
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+l40:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l41
+l42:
+	VLD1R (R4), [V8.S4]
+	ADD $4, R4
+	FMOVD (R2), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVD 8(R2), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd21 // fmla v1.4s, v9.4s, v8.4s
+	FMOVD 16(R2), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd22 // fmla v2.4s, v9.4s, v8.4s
+	FMOVD 24(R2), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
+	ADD R5, R2
+	FMOVD (R3), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
+	FMOVD 8(R3), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd25 // fmla v5.4s, v9.4s, v8.4s
+	FMOVD 16(R3), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	FMOVD 24(R3), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l42
+l41:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l43
+	MOVD 24(R0), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	VMOV V9.B16, V0.B16
+	FMOVQ 16(R2), F8
+	FMOVQ 16(R3), F9
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	VMOV V9.B16, V1.B16
+	FMOVQ 32(R2), F8
+	FMOVQ 32(R3), F9
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	VMOV V9.B16, V2.B16
+	FMOVQ 48(R2), F8
+	FMOVQ 48(R3), F9
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	VMOV V9.B16, V3.B16
+	FMOVQ 64(R2), F8
+	FMOVQ 64(R3), F9
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
+	FMOVQ 80(R2), F8
+	FMOVQ 80(R3), F9
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	FMOVQ 96(R2), F8
+	FMOVQ 96(R3), F9
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	FMOVQ 112(R2), F8
+	FMOVQ 112(R3), F9
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+l43:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l44
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R2), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R2), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R2), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R2), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R2), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R2), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R2), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l44:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l45
+	VLD1R (R2), [V8.S4]
+	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+l45:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	JMP l1
+l39:
+	MOVD 64(R0), R1
+	CMP $48, R1
+	BNE l46
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l47
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+l47:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l48
+l49:
+	VLD1R (R5), [V12.S4]
+	ADD $4, R5
+	FMOVD (R2), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
+	FMOVD 8(R2), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
+	FMOVD 16(R2), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda2 // fmla v2.4s, v13.4s, v12.4s
+	FMOVD 24(R2), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
+	ADD R6, R2
+	FMOVD (R3), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda4 // fmla v4.4s, v13.4s, v12.4s
+	FMOVD 8(R3), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
+	FMOVD 16(R3), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
+	FMOVD 24(R3), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
+	ADD R6, R3
+	FMOVD (R4), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
+	FMOVD 8(R4), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
+	FMOVD 16(R4), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVD 24(R4), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l49
+l48:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l50
+	MOVD 24(R0), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
+	VMOV V13.B16, V0.B16
+	FMOVQ 16(R2), F12
+	FMOVQ 16(R3), F13
+	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
+	VMOV V13.B16, V1.B16
+	FMOVQ 32(R2), F12
+	FMOVQ 32(R3), F13
+	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
+	VMOV V13.B16, V2.B16
+	FMOVQ 48(R2), F12
+	FMOVQ 48(R3), F13
+	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
+	VMOV V13.B16, V3.B16
+	FMOVQ 64(R2), F12
+	FMOVQ 64(R3), F13
+	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
+	VMOV V13.B16, V4.B16
+	FMOVQ 80(R2), F12
+	FMOVQ 80(R3), F13
+	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
+	VMOV V13.B16, V5.B16
+	FMOVQ 96(R2), F12
+	FMOVQ 96(R3), F13
+	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
+	VMOV V13.B16, V6.B16
+	FMOVQ 112(R2), F12
+	FMOVQ 112(R3), F13
+	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
+	VMOV V13.B16, V7.B16
+	FMOVQ 128(R2), F12
+	FMOVQ 128(R3), F13
+	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
+	VMOV V13.B16, V8.B16
+	FMOVQ 144(R2), F12
+	FMOVQ 144(R3), F13
+	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
+	VMOV V13.B16, V9.B16
+	FMOVQ 160(R2), F12
+	FMOVQ 160(R3), F13
+	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
+	VMOV V13.B16, V10.B16
+	FMOVQ 176(R2), F12
+	FMOVQ 176(R3), F13
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+l50:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l51
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R2), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R2), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R2), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 64(R2), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 80(R2), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 96(R2), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 112(R2), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 128(R2), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 144(R2), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 160(R2), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 176(R2), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l51:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l52
+	VLD1R (R2), [V12.S4]
+	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ea1e58d // fcmgt v13.4s, v12.4s, v1.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ea2e58d // fcmgt v13.4s, v12.4s, v2.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ea3e58d // fcmgt v13.4s, v12.4s, v3.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ea4e58d // fcmgt v13.4s, v12.4s, v4.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ea5e58d // fcmgt v13.4s, v12.4s, v5.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ea6e58d // fcmgt v13.4s, v12.4s, v6.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ea8e58d // fcmgt v13.4s, v12.4s, v8.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ea9e58d // fcmgt v13.4s, v12.4s, v9.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eace46d // fcmgt v13.4s, v3.4s, v12.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eace4ad // fcmgt v13.4s, v5.4s, v12.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eace4ed // fcmgt v13.4s, v7.4s, v12.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eace54d // fcmgt v13.4s, v10.4s, v12.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+l52:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	JMP l1
+l46:
 	MOVD 64(R0), R1
 	CMP $64, R1
-	BGT l23
+	BNE l53
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -8647,7 +10214,7 @@ l16:
 	VMOVI $0, V15.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l24
+	BEQ l54
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -8669,7 +10236,7 @@ l16:
 	FMOVQ 208(R2), F13
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
-l24:
+l54:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -8682,87 +10249,87 @@ l24:
 	ADD R6, R5
 	MOVD 80(R0), R6
 	MOVD 104(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
-	BLT l25
-l26:
+	BLT l55
+l56:
 	VLD1R (R6), [V16.S4]
 	ADD $4, R6
 	FMOVD (R2), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
+	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
 	FMOVD 8(R2), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
 	FMOVD 16(R2), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
 	FMOVD 24(R2), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
+	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
 	ADD R7, R2
 	FMOVD (R3), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
+	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
 	FMOVD 8(R3), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
+	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
 	FMOVD 16(R3), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
+	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
 	FMOVD 24(R3), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
+	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
 	ADD R7, R3
 	FMOVD (R4), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
+	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
 	FMOVD 8(R4), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
+	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
 	FMOVD 16(R4), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
 	FMOVD 24(R4), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
 	ADD R7, R4
 	FMOVD (R5), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
 	FMOVD 8(R5), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
 	FMOVD 16(R5), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2e // fmla v14.4s, v17.4s, v16.4s
 	FMOVD 24(R5), F17
 	WORD $0x2f10a631 // uxtl v17.4s, v17.4h
 	WORD $0x4f305631 // shl v17.4s, v17.4s, #16
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
 	ADD R7, R5
 	SUB $1, R8
 	CMP $1, R8
-	BGE l26
-l25:
+	BGE l56
+l55:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l27
+	BEQ l57
 	MOVD 24(R0), R3
 	FMOVQ (R2), F16
 	FMOVQ (R3), F17
@@ -8828,10 +10395,10 @@ l25:
 	FMOVQ 240(R3), F17
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
-l27:
+l57:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l28
+	BEQ l58
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -8868,10 +10435,10 @@ l27:
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	FMOVQ 240(R2), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-l28:
+l58:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l29
+	BEQ l59
 	VLD1R (R2), [V16.S4]
 	WORD $0x6ea0e611 // fcmgt v17.4s, v16.4s, v0.4s
 	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
@@ -8971,7 +10538,7 @@ l28:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
-l29:
+l59:
 	MOVD (R0), R2
 	MOVD 8(R0), R0
 	MUL R0, R1
@@ -8993,24 +10560,137 @@ l29:
 	FMOVQ F14, 224(R2)
 	FMOVQ F15, 240(R2)
 	JMP l1
-l23:
+l53:
+l31:
 l1:
 	RET
 
 // func vectorF16ToF32NEON(args *Block)
 TEXT ·vectorF16ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
+	MOVD 120(R0), R1
+	CMP $12, R1
+	BNE l2
 	MOVD 64(R0), R1
-	CMP $16, R1
-	BGT l2
+	CMP $12, R1
+	BNE l3
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l4
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+l4:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l5
+l6:
+	VLD1R (R3), [V3.S4]
+	ADD $4, R3
+	FMOVD (R2), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
+	FMOVD 8(R2), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
+	FMOVD 16(R2), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l6
+l5:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l7
+	MOVD 24(R0), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
+	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
+	VMOV V4.B16, V0.B16
+	FMOVQ 16(R2), F3
+	FMOVQ 16(R3), F4
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	VMOV V4.B16, V1.B16
+	FMOVQ 32(R2), F3
+	FMOVQ 32(R3), F4
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
+l7:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l8
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R2), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R2), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+l8:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l9
+	VLD1R (R2), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+l9:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	JMP l1
+l3:
+	MOVD 64(R0), R1
+	CMP $24, R1
+	BNE l10
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l3
+	BEQ l11
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -9020,101 +10700,137 @@ TEXT ·vectorF16ToF32NEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-l3:
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+l11:
 	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 144(R0), R5
-	CMP $1, R5
-	BLT l4
-l5:
-	VLD1R (R3), [V4.S4]
-	ADD $4, R3
-	FMOVD (R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
-	FMOVD 8(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVD 16(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
-	FMOVD 24(R2), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
-	ADD R4, R2
-	SUB $1, R5
-	CMP $1, R5
-	BGE l5
-l4:
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l12
+l13:
+	VLD1R (R4), [V6.S4]
+	ADD $4, R4
+	FMOVD (R2), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	FMOVD 8(R2), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	FMOVD 16(R2), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	ADD R5, R2
+	FMOVD (R3), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	FMOVD 8(R3), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	FMOVD 16(R3), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l13
+l12:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l6
+	BEQ l14
 	MOVD 24(R0), R3
-	FMOVQ (R2), F4
-	FMOVQ (R3), F5
-	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
-	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
-	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
-	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
-	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
-	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	VMOV V5.B16, V3.B16
-l6:
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
+	VMOV V7.B16, V0.B16
+	FMOVQ 16(R2), F6
+	FMOVQ 16(R3), F7
+	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
+	VMOV V7.B16, V1.B16
+	FMOVQ 32(R2), F6
+	FMOVQ 32(R3), F7
+	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
+	VMOV V7.B16, V2.B16
+	FMOVQ 48(R2), F6
+	FMOVQ 48(R3), F7
+	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
+	VMOV V7.B16, V3.B16
+	FMOVQ 64(R2), F6
+	FMOVQ 64(R3), F7
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	VMOV V7.B16, V4.B16
+	FMOVQ 80(R2), F6
+	FMOVQ 80(R3), F7
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	VMOV V7.B16, V5.B16
+l14:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l7
+	BEQ l15
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F4
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R2), F4
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R2), F4
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R2), F4
-	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l7:
+	FMOVQ (R2), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R2), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R2), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FMOVQ 48(R2), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 64(R2), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 80(R2), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l15:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l8
-	VLD1R (R2), [V4.S4]
-	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
-	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	VMOV V5.B16, V2.B16
-	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
+	BEQ l16
+	VLD1R (R2), [V6.S4]
+	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
 	ADD $4, R2, R26
-	VLD1R (R26), [V4.S4]
-	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
-	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	VMOV V5.B16, V2.B16
-	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-l8:
+	VLD1R (R26), [V6.S4]
+	WORD $0x6ea6e407 // fcmgt v7.4s, v0.4s, v6.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea6e427 // fcmgt v7.4s, v1.4s, v6.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea6e467 // fcmgt v7.4s, v3.4s, v6.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+l16:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -9123,11 +10839,13 @@ l8:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
 	JMP l1
-l2:
+l10:
 	MOVD 64(R0), R1
-	CMP $32, R1
-	BGT l9
+	CMP $36, R1
+	BNE l17
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -9137,9 +10855,10 @@ l2:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l10
+	BEQ l18
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -9153,165 +10872,185 @@ l2:
 	FMOVQ 80(R2), F5
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
-l10:
+	FMOVQ 128(R2), F8
+l18:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 144(R0), R6
-	CMP $1, R6
-	BLT l11
-l12:
-	VLD1R (R4), [V8.S4]
-	ADD $4, R4
-	FMOVD (R2), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
-	FMOVD 8(R2), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
-	FMOVD 16(R2), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
-	FMOVD 24(R2), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
-	ADD R5, R2
-	FMOVD (R3), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVD 8(R3), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
-	FMOVD 16(R3), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
-	FMOVD 24(R3), F9
-	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
-	ADD R5, R3
-	SUB $1, R6
-	CMP $1, R6
-	BGE l12
-l11:
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l19
+l20:
+	VLD1R (R5), [V9.S4]
+	ADD $4, R5
+	FMOVD (R2), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd40 // fmla v0.4s, v10.4s, v9.4s
+	FMOVD 8(R2), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVD 16(R2), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd42 // fmla v2.4s, v10.4s, v9.4s
+	ADD R6, R2
+	FMOVD (R3), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
+	FMOVD 8(R3), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd44 // fmla v4.4s, v10.4s, v9.4s
+	FMOVD 16(R3), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
+	ADD R6, R3
+	FMOVD (R4), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd46 // fmla v6.4s, v10.4s, v9.4s
+	FMOVD 8(R4), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
+	FMOVD 16(R4), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l20
+l19:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l13
+	BEQ l21
 	MOVD 24(R0), R3
-	FMOVQ (R2), F8
-	FMOVQ (R3), F9
-	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
-	VMOV V9.B16, V0.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
-	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
-	VMOV V9.B16, V1.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
-	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
-	VMOV V9.B16, V2.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
-	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
-	VMOV V9.B16, V3.B16
-	FMOVQ 64(R2), F8
-	FMOVQ 64(R3), F9
-	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	VMOV V9.B16, V4.B16
-	FMOVQ 80(R2), F8
-	FMOVQ 80(R3), F9
-	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
-	VMOV V9.B16, V5.B16
-	FMOVQ 96(R2), F8
-	FMOVQ 96(R3), F9
-	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
-	VMOV V9.B16, V6.B16
-	FMOVQ 112(R2), F8
-	FMOVQ 112(R3), F9
-	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
-	VMOV V9.B16, V7.B16
-l13:
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29cc0a // fmla v10.4s, v0.4s, v9.4s
+	VMOV V10.B16, V0.B16
+	FMOVQ 16(R2), F9
+	FMOVQ 16(R3), F10
+	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
+	VMOV V10.B16, V1.B16
+	FMOVQ 32(R2), F9
+	FMOVQ 32(R3), F10
+	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
+	VMOV V10.B16, V2.B16
+	FMOVQ 48(R2), F9
+	FMOVQ 48(R3), F10
+	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
+	VMOV V10.B16, V3.B16
+	FMOVQ 64(R2), F9
+	FMOVQ 64(R3), F10
+	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
+	VMOV V10.B16, V4.B16
+	FMOVQ 80(R2), F9
+	FMOVQ 80(R3), F10
+	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
+	VMOV V10.B16, V5.B16
+	FMOVQ 96(R2), F9
+	FMOVQ 96(R3), F10
+	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
+	VMOV V10.B16, V6.B16
+	FMOVQ 112(R2), F9
+	FMOVQ 112(R3), F10
+	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
+	VMOV V10.B16, V7.B16
+	FMOVQ 128(R2), F9
+	FMOVQ 128(R3), F10
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+l21:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l14
+	BEQ l22
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F8
-	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R2), F8
-	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R2), F8
-	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R2), F8
-	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 64(R2), F8
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	FMOVQ 80(R2), F8
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 96(R2), F8
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 112(R2), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l14:
+	FMOVQ (R2), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R2), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 32(R2), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	FMOVQ 48(R2), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 64(R2), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	FMOVQ 80(R2), F9
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FMOVQ 96(R2), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 112(R2), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 128(R2), F9
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+l22:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l15
-	VLD1R (R2), [V8.S4]
-	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
-	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
-	VMOV V9.B16, V0.B16
-	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
-	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
-	VMOV V9.B16, V1.B16
-	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
-	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
-	VMOV V9.B16, V2.B16
-	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
-	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
-	VMOV V9.B16, V3.B16
-	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V9.B16, V4.B16
-	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
-	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
-	VMOV V9.B16, V5.B16
-	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
-	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
+	BEQ l23
+	VLD1R (R2), [V9.S4]
+	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e52a // fcmgt v10.4s, v9.4s, v7.4s
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea8e52a // fcmgt v10.4s, v9.4s, v8.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
 	ADD $4, R2, R26
-	VLD1R (R26), [V8.S4]
-	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
-	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
-	VMOV V9.B16, V0.B16
-	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
-	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
-	VMOV V9.B16, V1.B16
-	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
-	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
-	VMOV V9.B16, V2.B16
-	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
-	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
-	VMOV V9.B16, V3.B16
-	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V9.B16, V4.B16
-	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
-	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
-	VMOV V9.B16, V5.B16
-	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
-	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
-l15:
+	VLD1R (R26), [V9.S4]
+	WORD $0x6ea9e40a // fcmgt v10.4s, v0.4s, v9.4s
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea9e42a // fcmgt v10.4s, v1.4s, v9.4s
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea9e44a // fcmgt v10.4s, v2.4s, v9.4s
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea9e46a // fcmgt v10.4s, v3.4s, v9.4s
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea9e48a // fcmgt v10.4s, v4.4s, v9.4s
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea9e4aa // fcmgt v10.4s, v5.4s, v9.4s
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea9e4ca // fcmgt v10.4s, v6.4s, v9.4s
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea9e4ea // fcmgt v10.4s, v7.4s, v9.4s
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
+l23:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -9324,11 +11063,12 @@ l15:
 	FMOVQ F5, 80(R2)
 	FMOVQ F6, 96(R2)
 	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
 	JMP l1
-l9:
+l17:
 	MOVD 64(R0), R1
 	CMP $48, R1
-	BGT l16
+	BNE l24
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -9344,7 +11084,7 @@ l9:
 	VMOVI $0, V11.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l17
+	BEQ l25
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -9362,7 +11102,7 @@ l9:
 	FMOVQ 144(R2), F9
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
-l17:
+l25:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -9370,60 +11110,64 @@ l17:
 	MOVD R3, R4
 	MOVD 112(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 144(R0), R7
-	CMP $1, R7
-	BLT l18
-l19:
-	VLD1R (R5), [V12.S4]
-	ADD $4, R5
+	MOVD R4, R5
+	MOVD 112(R0), R6
+	ADD R6, R5
+	MOVD 80(R0), R6
+	MOVD 104(R0), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l26
+l27:
+	VLD1R (R6), [V12.S4]
+	ADD $4, R6
 	FMOVD (R2), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
 	FMOVD 8(R2), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
 	FMOVD 16(R2), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
-	FMOVD 24(R2), F13
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
-	ADD R6, R2
+	WORD $0x4e2ccda2 // fmla v2.4s, v13.4s, v12.4s
+	ADD R7, R2
 	FMOVD (R3), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd84 // fmla v4.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
 	FMOVD 8(R3), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd85 // fmla v5.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda4 // fmla v4.4s, v13.4s, v12.4s
 	FMOVD 16(R3), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd86 // fmla v6.4s, v12.4s, v13.4s
-	FMOVD 24(R3), F13
-	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd87 // fmla v7.4s, v12.4s, v13.4s
-	ADD R6, R3
+	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
+	ADD R7, R3
 	FMOVD (R4), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
 	FMOVD 8(R4), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd89 // fmla v9.4s, v12.4s, v13.4s
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
 	FMOVD 16(R4), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd8a // fmla v10.4s, v12.4s, v13.4s
-	FMOVD 24(R4), F13
+	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
+	ADD R7, R4
+	FMOVD (R5), F13
 	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
-	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
-	ADD R6, R4
-	SUB $1, R7
-	CMP $1, R7
-	BGE l19
-l18:
+	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
+	FMOVD 8(R5), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVD 16(R5), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
+	ADD R7, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE l27
+l26:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l20
+	BEQ l28
 	MOVD 24(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
@@ -9473,10 +11217,10 @@ l18:
 	FMOVQ 176(R3), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
-l20:
+l28:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l21
+	BEQ l29
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -9505,10 +11249,10 @@ l20:
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	FMOVQ 176(R2), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-l21:
+l29:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l22
+	BEQ l30
 	VLD1R (R2), [V12.S4]
 	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
 	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
@@ -9584,7 +11328,7 @@ l21:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
-l22:
+l30:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -9602,10 +11346,617 @@ l22:
 	FMOVQ F10, 160(R2)
 	FMOVQ F11, 176(R2)
 	JMP l1
-l16:
+l24:
+l2:
+	MOVD 120(R0), R1
+	CMP $16, R1
+	BNE l31
+	MOVD 64(R0), R1
+	CMP $16, R1
+	BNE l32
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l33
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+l33:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l34
+l35:
+	VLD1R (R3), [V4.S4]
+	ADD $4, R3
+	FMOVD (R2), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVD 8(R2), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVD 16(R2), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVD 24(R2), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l35
+l34:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l36
+	MOVD 24(R0), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
+	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+	FMOVQ 16(R2), F4
+	FMOVQ 16(R3), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	VMOV V5.B16, V1.B16
+	FMOVQ 32(R2), F4
+	FMOVQ 32(R3), F5
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	FMOVQ 48(R2), F4
+	FMOVQ 48(R3), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+l36:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l37
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R2), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R2), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R2), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l37:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l38
+	VLD1R (R2), [V4.S4]
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+l38:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	JMP l1
+l32:
+	MOVD 64(R0), R1
+	CMP $32, R1
+	BNE l39
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l40
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+l40:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l41
+l42:
+	VLD1R (R4), [V8.S4]
+	ADD $4, R4
+	FMOVD (R2), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVD 8(R2), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd21 // fmla v1.4s, v9.4s, v8.4s
+	FMOVD 16(R2), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd22 // fmla v2.4s, v9.4s, v8.4s
+	FMOVD 24(R2), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
+	ADD R5, R2
+	FMOVD (R3), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
+	FMOVD 8(R3), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd25 // fmla v5.4s, v9.4s, v8.4s
+	FMOVD 16(R3), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	FMOVD 24(R3), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l42
+l41:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l43
+	MOVD 24(R0), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	VMOV V9.B16, V0.B16
+	FMOVQ 16(R2), F8
+	FMOVQ 16(R3), F9
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	VMOV V9.B16, V1.B16
+	FMOVQ 32(R2), F8
+	FMOVQ 32(R3), F9
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	VMOV V9.B16, V2.B16
+	FMOVQ 48(R2), F8
+	FMOVQ 48(R3), F9
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	VMOV V9.B16, V3.B16
+	FMOVQ 64(R2), F8
+	FMOVQ 64(R3), F9
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
+	FMOVQ 80(R2), F8
+	FMOVQ 80(R3), F9
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	FMOVQ 96(R2), F8
+	FMOVQ 96(R3), F9
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	FMOVQ 112(R2), F8
+	FMOVQ 112(R3), F9
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+l43:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l44
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R2), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R2), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R2), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R2), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R2), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R2), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R2), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l44:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l45
+	VLD1R (R2), [V8.S4]
+	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+l45:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	JMP l1
+l39:
+	MOVD 64(R0), R1
+	CMP $48, R1
+	BNE l46
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l47
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+l47:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l48
+l49:
+	VLD1R (R5), [V12.S4]
+	ADD $4, R5
+	FMOVD (R2), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
+	FMOVD 8(R2), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
+	FMOVD 16(R2), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda2 // fmla v2.4s, v13.4s, v12.4s
+	FMOVD 24(R2), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
+	ADD R6, R2
+	FMOVD (R3), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda4 // fmla v4.4s, v13.4s, v12.4s
+	FMOVD 8(R3), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
+	FMOVD 16(R3), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
+	FMOVD 24(R3), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
+	ADD R6, R3
+	FMOVD (R4), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
+	FMOVD 8(R4), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
+	FMOVD 16(R4), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVD 24(R4), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l49
+l48:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l50
+	MOVD 24(R0), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
+	VMOV V13.B16, V0.B16
+	FMOVQ 16(R2), F12
+	FMOVQ 16(R3), F13
+	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
+	VMOV V13.B16, V1.B16
+	FMOVQ 32(R2), F12
+	FMOVQ 32(R3), F13
+	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
+	VMOV V13.B16, V2.B16
+	FMOVQ 48(R2), F12
+	FMOVQ 48(R3), F13
+	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
+	VMOV V13.B16, V3.B16
+	FMOVQ 64(R2), F12
+	FMOVQ 64(R3), F13
+	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
+	VMOV V13.B16, V4.B16
+	FMOVQ 80(R2), F12
+	FMOVQ 80(R3), F13
+	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
+	VMOV V13.B16, V5.B16
+	FMOVQ 96(R2), F12
+	FMOVQ 96(R3), F13
+	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
+	VMOV V13.B16, V6.B16
+	FMOVQ 112(R2), F12
+	FMOVQ 112(R3), F13
+	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
+	VMOV V13.B16, V7.B16
+	FMOVQ 128(R2), F12
+	FMOVQ 128(R3), F13
+	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
+	VMOV V13.B16, V8.B16
+	FMOVQ 144(R2), F12
+	FMOVQ 144(R3), F13
+	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
+	VMOV V13.B16, V9.B16
+	FMOVQ 160(R2), F12
+	FMOVQ 160(R3), F13
+	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
+	VMOV V13.B16, V10.B16
+	FMOVQ 176(R2), F12
+	FMOVQ 176(R3), F13
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+l50:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l51
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R2), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R2), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R2), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 64(R2), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 80(R2), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 96(R2), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 112(R2), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 128(R2), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 144(R2), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 160(R2), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 176(R2), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l51:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l52
+	VLD1R (R2), [V12.S4]
+	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ea1e58d // fcmgt v13.4s, v12.4s, v1.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ea2e58d // fcmgt v13.4s, v12.4s, v2.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ea3e58d // fcmgt v13.4s, v12.4s, v3.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ea4e58d // fcmgt v13.4s, v12.4s, v4.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ea5e58d // fcmgt v13.4s, v12.4s, v5.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ea6e58d // fcmgt v13.4s, v12.4s, v6.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ea8e58d // fcmgt v13.4s, v12.4s, v8.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ea9e58d // fcmgt v13.4s, v12.4s, v9.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eace46d // fcmgt v13.4s, v3.4s, v12.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eace4ad // fcmgt v13.4s, v5.4s, v12.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eace4ed // fcmgt v13.4s, v7.4s, v12.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eace54d // fcmgt v13.4s, v10.4s, v12.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+l52:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	JMP l1
+l46:
 	MOVD 64(R0), R1
 	CMP $64, R1
-	BGT l23
+	BNE l53
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -9625,7 +11976,7 @@ l16:
 	VMOVI $0, V15.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l24
+	BEQ l54
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -9647,7 +11998,7 @@ l16:
 	FMOVQ 208(R2), F13
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
-l24:
+l54:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -9660,71 +12011,71 @@ l24:
 	ADD R6, R5
 	MOVD 80(R0), R6
 	MOVD 104(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
-	BLT l25
-l26:
+	BLT l55
+l56:
 	VLD1R (R6), [V16.S4]
 	ADD $4, R6
 	FMOVD (R2), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
+	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
 	FMOVD 8(R2), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
 	FMOVD 16(R2), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
 	FMOVD 24(R2), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
+	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
 	ADD R7, R2
 	FMOVD (R3), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce04 // fmla v4.4s, v16.4s, v17.4s
+	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
 	FMOVD 8(R3), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce05 // fmla v5.4s, v16.4s, v17.4s
+	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
 	FMOVD 16(R3), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce06 // fmla v6.4s, v16.4s, v17.4s
+	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
 	FMOVD 24(R3), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce07 // fmla v7.4s, v16.4s, v17.4s
+	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
 	ADD R7, R3
 	FMOVD (R4), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce08 // fmla v8.4s, v16.4s, v17.4s
+	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
 	FMOVD 8(R4), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce09 // fmla v9.4s, v16.4s, v17.4s
+	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
 	FMOVD 16(R4), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0a // fmla v10.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
 	FMOVD 24(R4), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0b // fmla v11.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
 	ADD R7, R4
 	FMOVD (R5), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
 	FMOVD 8(R5), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
 	FMOVD 16(R5), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2e // fmla v14.4s, v17.4s, v16.4s
 	FMOVD 24(R5), F17
 	WORD $0x0e217a31 // fcvtl v17.4s, v17.4h
-	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
 	ADD R7, R5
 	SUB $1, R8
 	CMP $1, R8
-	BGE l26
-l25:
+	BGE l56
+l55:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l27
+	BEQ l57
 	MOVD 24(R0), R3
 	FMOVQ (R2), F16
 	FMOVQ (R3), F17
@@ -9790,10 +12141,10 @@ l25:
 	FMOVQ 240(R3), F17
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
-l27:
+l57:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l28
+	BEQ l58
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -9830,10 +12181,10 @@ l27:
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	FMOVQ 240(R2), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-l28:
+l58:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l29
+	BEQ l59
 	VLD1R (R2), [V16.S4]
 	WORD $0x6ea0e611 // fcmgt v17.4s, v16.4s, v0.4s
 	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
@@ -9933,7 +12284,7 @@ l28:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
-l29:
+l59:
 	MOVD (R0), R2
 	MOVD 8(R0), R0
 	MUL R0, R1
@@ -9955,7 +12306,8 @@ l29:
 	FMOVQ F14, 224(R2)
 	FMOVQ F15, 240(R2)
 	JMP l1
-l23:
+l53:
+l31:
 l1:
 	RET
 
@@ -10030,8 +12382,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -10366,8 +12718,8 @@ l13:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l14
 l15:
@@ -10651,8 +13003,8 @@ l21:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R7
-	MOVD 136(R0), R8
+	MOVD 136(R0), R7
+	MOVD 144(R0), R8
 	CMP $1, R8
 	BLT l30
 l31:
@@ -10948,8 +13300,8 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l56
 l57:
@@ -11092,8 +13444,8 @@ l63:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l64
 l65:
@@ -11221,8 +13573,8 @@ l71:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l74
 l75:
@@ -11401,8 +13753,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -11769,8 +14121,8 @@ l13:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l14
 l15:
@@ -12070,8 +14422,8 @@ l21:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R7
-	MOVD 136(R0), R8
+	MOVD 136(R0), R7
+	MOVD 144(R0), R8
 	CMP $1, R8
 	BLT l30
 l31:
@@ -12375,8 +14727,8 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l56
 l57:
@@ -12527,8 +14879,8 @@ l63:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l64
 l65:
@@ -12660,8 +15012,8 @@ l71:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l74
 l75:
@@ -12842,8 +15194,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -13194,8 +15546,8 @@ l13:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l14
 l15:
@@ -13487,8 +15839,8 @@ l21:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R7
-	MOVD 136(R0), R8
+	MOVD 136(R0), R7
+	MOVD 144(R0), R8
 	CMP $1, R8
 	BLT l30
 l31:
@@ -13788,8 +16140,8 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l56
 l57:
@@ -13936,8 +16288,8 @@ l63:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l64
 l65:
@@ -14067,8 +16419,8 @@ l71:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l74
 l75:
@@ -14212,7 +16564,7 @@ l2:
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
 	MOVD 80(R0), R9
-	MOVD 144(R0), R10
+	MOVD 152(R0), R10
 	CMP $16, R10
 	BLT l3
 l4:
@@ -14718,7 +17070,7 @@ l47:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD 80(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $16, R7
 	BLT l48
 l49:
@@ -16435,7 +18787,7 @@ TEXT ·multiplyF64NEON(SB), NOSPLIT, $0-8
 	CMP $2, R1
 	BGT l2
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l3:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -16528,7 +18880,7 @@ l17:
 l16:
 	VMOV V6.B16, V5.B16
 l5:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -16553,19 +18905,19 @@ l5:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l18:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l19
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l20
 l21:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F6
@@ -16941,7 +19293,7 @@ l61:
 l60:
 	VMOV V4.B16, V3.B16
 l53:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -16960,19 +19312,19 @@ l53:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l62:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l63
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l64
 l65:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F4
@@ -17238,7 +19590,7 @@ l93:
 l92:
 	VMOV V2.B16, V1.B16
 l89:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -17251,14 +19603,14 @@ l89:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l94:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l95
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l96
 l97:
@@ -17396,7 +19748,7 @@ l113:
 l112:
 	VMOV V1.B16, V0.B16
 l111:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -17406,14 +19758,14 @@ l111:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l114:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l115
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l116
 l117:
@@ -17496,7 +19848,7 @@ l2:
 	CMP $4, R1
 	BGT l125
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l126:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -17608,7 +19960,7 @@ l140:
 l139:
 	VMOV V12.B16, V11.B16
 l128:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -17633,19 +19985,19 @@ l128:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l141:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l142
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l143
 l144:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F12
@@ -18156,7 +20508,7 @@ l184:
 l183:
 	VMOV V8.B16, V7.B16
 l176:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -18175,19 +20527,19 @@ l176:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l185:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l186
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l187
 l188:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F8
@@ -18544,7 +20896,7 @@ l216:
 l215:
 	VMOV V4.B16, V3.B16
 l212:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -18557,14 +20909,14 @@ l212:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l217:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l218
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l219
 l220:
@@ -18740,7 +21092,7 @@ l236:
 l235:
 	VMOV V2.B16, V1.B16
 l234:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -18750,14 +21102,14 @@ l234:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l237:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l238
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l239
 l240:
@@ -18859,7 +21211,7 @@ l125:
 	CMP $6, R1
 	BGT l248
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l249:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -18983,7 +21335,7 @@ l263:
 l262:
 	VMOV V18.B16, V17.B16
 l251:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -19008,19 +21360,19 @@ l251:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l264:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l265
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l266
 l267:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F18
@@ -19647,7 +21999,7 @@ l307:
 l306:
 	VMOV V12.B16, V11.B16
 l299:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -19666,19 +22018,19 @@ l299:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l308:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l309
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l310
 l311:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F12
@@ -20113,7 +22465,7 @@ l339:
 l338:
 	VMOV V6.B16, V5.B16
 l335:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -20126,14 +22478,14 @@ l335:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l340:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l341
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l342
 l343:
@@ -20339,7 +22691,7 @@ l359:
 l358:
 	VMOV V3.B16, V2.B16
 l357:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -20349,14 +22701,14 @@ l357:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l360:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l361
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l362
 l363:
@@ -20473,7 +22825,7 @@ l248:
 	CMP $8, R1
 	BGT l371
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l372:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -20609,7 +22961,7 @@ l386:
 l385:
 	VMOV V24.B16, V23.B16
 l374:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -20634,19 +22986,19 @@ l374:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l387:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l388
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l389
 l390:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F24
@@ -21389,7 +23741,7 @@ l430:
 l429:
 	VMOV V16.B16, V15.B16
 l422:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -21408,19 +23760,19 @@ l422:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l431:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l432
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l433
 l434:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F16
@@ -21933,7 +24285,7 @@ l462:
 l461:
 	VMOV V8.B16, V7.B16
 l458:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -21946,14 +24298,14 @@ l458:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l463:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l464
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l465
 l466:
@@ -22189,7 +24541,7 @@ l482:
 l481:
 	VMOV V4.B16, V3.B16
 l480:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -22199,14 +24551,14 @@ l480:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l483:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l484
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l485
 l486:
@@ -22340,17 +24692,126 @@ l1:
 // func vectorF64ToF64NEON(args *Block)
 TEXT ·vectorF64ToF64NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
+	MOVD 120(R0), R1
+	CMP $6, R1
+	BNE l2
 	MOVD 64(R0), R1
-	CMP $8, R1
-	BGT l2
+	CMP $6, R1
+	BNE l3
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l4
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+l4:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l5
+l6:
+	VLD1R (R3), [V3.D2]
+	ADD $8, R3
+	FMOVQ (R2), F4
+	WORD $0x4e63cc80 // fmla v0.2d, v4.2d, v3.2d
+	FMOVQ 16(R2), F4
+	WORD $0x4e63cc81 // fmla v1.2d, v4.2d, v3.2d
+	FMOVQ 32(R2), F4
+	WORD $0x4e63cc82 // fmla v2.2d, v4.2d, v3.2d
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l6
+l5:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l7
+	MOVD 24(R0), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
+	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
+	VMOV V4.B16, V0.B16
+	FMOVQ 16(R2), F3
+	FMOVQ 16(R3), F4
+	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
+	VMOV V4.B16, V1.B16
+	FMOVQ 32(R2), F3
+	FMOVQ 32(R3), F4
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	VMOV V4.B16, V2.B16
+l7:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l8
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F3
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	FMOVQ 16(R2), F3
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	FMOVQ 32(R2), F3
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+l8:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l9
+	VLD1R (R2), [V3.D2]
+	WORD $0x6ee0e464 // fcmgt v4.2d, v3.2d, v0.2d
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ee2e464 // fcmgt v4.2d, v3.2d, v2.2d
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V3.D2]
+	WORD $0x6ee3e404 // fcmgt v4.2d, v0.2d, v3.2d
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+l9:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	JMP l1
+l3:
+	MOVD 64(R0), R1
+	CMP $12, R1
+	BNE l10
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l3
+	BEQ l11
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -22360,97 +24821,131 @@ TEXT ·vectorF64ToF64NEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-l3:
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+l11:
 	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 144(R0), R5
-	CMP $1, R5
-	BLT l4
-l5:
-	VLD1R (R3), [V4.D2]
-	ADD $8, R3
-	FMOVQ (R2), F5
-	WORD $0x4e65cc80 // fmla v0.2d, v4.2d, v5.2d
-	FMOVQ 16(R2), F5
-	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
-	FMOVQ 32(R2), F5
-	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
-	FMOVQ 48(R2), F5
-	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	ADD R4, R2
-	SUB $1, R5
-	CMP $1, R5
-	BGE l5
-l4:
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l12
+l13:
+	VLD1R (R4), [V6.D2]
+	ADD $8, R4
+	FMOVQ (R2), F7
+	WORD $0x4e66cce0 // fmla v0.2d, v7.2d, v6.2d
+	FMOVQ 16(R2), F7
+	WORD $0x4e66cce1 // fmla v1.2d, v7.2d, v6.2d
+	FMOVQ 32(R2), F7
+	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
+	ADD R5, R2
+	FMOVQ (R3), F7
+	WORD $0x4e66cce3 // fmla v3.2d, v7.2d, v6.2d
+	FMOVQ 16(R3), F7
+	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
+	FMOVQ 32(R3), F7
+	WORD $0x4e66cce5 // fmla v5.2d, v7.2d, v6.2d
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l13
+l12:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l6
+	BEQ l14
 	MOVD 24(R0), R3
-	FMOVQ (R2), F4
-	FMOVQ (R3), F5
-	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
-	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
-	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
-	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
-	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
-	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
-	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
-	VMOV V5.B16, V3.B16
-l6:
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e66cc07 // fmla v7.2d, v0.2d, v6.2d
+	VMOV V7.B16, V0.B16
+	FMOVQ 16(R2), F6
+	FMOVQ 16(R3), F7
+	WORD $0x4e66cc27 // fmla v7.2d, v1.2d, v6.2d
+	VMOV V7.B16, V1.B16
+	FMOVQ 32(R2), F6
+	FMOVQ 32(R3), F7
+	WORD $0x4e66cc47 // fmla v7.2d, v2.2d, v6.2d
+	VMOV V7.B16, V2.B16
+	FMOVQ 48(R2), F6
+	FMOVQ 48(R3), F7
+	WORD $0x4e66cc67 // fmla v7.2d, v3.2d, v6.2d
+	VMOV V7.B16, V3.B16
+	FMOVQ 64(R2), F6
+	FMOVQ 64(R3), F7
+	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
+	VMOV V7.B16, V4.B16
+	FMOVQ 80(R2), F6
+	FMOVQ 80(R3), F7
+	WORD $0x4e66cca7 // fmla v7.2d, v5.2d, v6.2d
+	VMOV V7.B16, V5.B16
+l14:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l7
+	BEQ l15
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F4
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	FMOVQ 16(R2), F4
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVQ 32(R2), F4
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	FMOVQ 48(R2), F4
-	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l7:
+	FMOVQ (R2), F6
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	FMOVQ 16(R2), F6
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	FMOVQ 32(R2), F6
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	FMOVQ 48(R2), F6
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	FMOVQ 64(R2), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	FMOVQ 80(R2), F6
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+l15:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l8
-	VLD1R (R2), [V4.D2]
-	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
-	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	VMOV V5.B16, V2.B16
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
+	BEQ l16
+	VLD1R (R2), [V6.D2]
+	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ee1e4c7 // fcmgt v7.2d, v6.2d, v1.2d
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ee2e4c7 // fcmgt v7.2d, v6.2d, v2.2d
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
 	ADD $8, R2, R26
-	VLD1R (R26), [V4.D2]
-	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
-	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
-	VMOV V5.B16, V0.B16
-	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
-	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
-	VMOV V5.B16, V1.B16
-	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	VMOV V5.B16, V2.B16
-	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
-	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
-	VMOV V5.B16, V3.B16
-l8:
+	VLD1R (R26), [V6.D2]
+	WORD $0x6ee6e407 // fcmgt v7.2d, v0.2d, v6.2d
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ee6e427 // fcmgt v7.2d, v1.2d, v6.2d
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ee6e467 // fcmgt v7.2d, v3.2d, v6.2d
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ee6e487 // fcmgt v7.2d, v4.2d, v6.2d
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+l16:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -22459,11 +24954,13 @@ l8:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
 	JMP l1
-l2:
+l10:
 	MOVD 64(R0), R1
-	CMP $16, R1
-	BGT l9
+	CMP $18, R1
+	BNE l17
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -22473,9 +24970,10 @@ l2:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l10
+	BEQ l18
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -22489,157 +24987,176 @@ l2:
 	FMOVQ 80(R2), F5
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
-l10:
+	FMOVQ 128(R2), F8
+l18:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 144(R0), R6
-	CMP $1, R6
-	BLT l11
-l12:
-	VLD1R (R4), [V8.D2]
-	ADD $8, R4
-	FMOVQ (R2), F9
-	WORD $0x4e69cd00 // fmla v0.2d, v8.2d, v9.2d
-	FMOVQ 16(R2), F9
-	WORD $0x4e69cd01 // fmla v1.2d, v8.2d, v9.2d
-	FMOVQ 32(R2), F9
-	WORD $0x4e69cd02 // fmla v2.2d, v8.2d, v9.2d
-	FMOVQ 48(R2), F9
-	WORD $0x4e69cd03 // fmla v3.2d, v8.2d, v9.2d
-	ADD R5, R2
-	FMOVQ (R3), F9
-	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 16(R3), F9
-	WORD $0x4e69cd05 // fmla v5.2d, v8.2d, v9.2d
-	FMOVQ 32(R3), F9
-	WORD $0x4e69cd06 // fmla v6.2d, v8.2d, v9.2d
-	FMOVQ 48(R3), F9
-	WORD $0x4e69cd07 // fmla v7.2d, v8.2d, v9.2d
-	ADD R5, R3
-	SUB $1, R6
-	CMP $1, R6
-	BGE l12
-l11:
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l19
+l20:
+	VLD1R (R5), [V9.D2]
+	ADD $8, R5
+	FMOVQ (R2), F10
+	WORD $0x4e69cd40 // fmla v0.2d, v10.2d, v9.2d
+	FMOVQ 16(R2), F10
+	WORD $0x4e69cd41 // fmla v1.2d, v10.2d, v9.2d
+	FMOVQ 32(R2), F10
+	WORD $0x4e69cd42 // fmla v2.2d, v10.2d, v9.2d
+	ADD R6, R2
+	FMOVQ (R3), F10
+	WORD $0x4e69cd43 // fmla v3.2d, v10.2d, v9.2d
+	FMOVQ 16(R3), F10
+	WORD $0x4e69cd44 // fmla v4.2d, v10.2d, v9.2d
+	FMOVQ 32(R3), F10
+	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
+	ADD R6, R3
+	FMOVQ (R4), F10
+	WORD $0x4e69cd46 // fmla v6.2d, v10.2d, v9.2d
+	FMOVQ 16(R4), F10
+	WORD $0x4e69cd47 // fmla v7.2d, v10.2d, v9.2d
+	FMOVQ 32(R4), F10
+	WORD $0x4e69cd48 // fmla v8.2d, v10.2d, v9.2d
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l20
+l19:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l13
+	BEQ l21
 	MOVD 24(R0), R3
-	FMOVQ (R2), F8
-	FMOVQ (R3), F9
-	WORD $0x4e68cc09 // fmla v9.2d, v0.2d, v8.2d
-	VMOV V9.B16, V0.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
-	WORD $0x4e68cc29 // fmla v9.2d, v1.2d, v8.2d
-	VMOV V9.B16, V1.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
-	WORD $0x4e68cc49 // fmla v9.2d, v2.2d, v8.2d
-	VMOV V9.B16, V2.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
-	WORD $0x4e68cc69 // fmla v9.2d, v3.2d, v8.2d
-	VMOV V9.B16, V3.B16
-	FMOVQ 64(R2), F8
-	FMOVQ 64(R3), F9
-	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	VMOV V9.B16, V4.B16
-	FMOVQ 80(R2), F8
-	FMOVQ 80(R3), F9
-	WORD $0x4e68cca9 // fmla v9.2d, v5.2d, v8.2d
-	VMOV V9.B16, V5.B16
-	FMOVQ 96(R2), F8
-	FMOVQ 96(R3), F9
-	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
-	VMOV V9.B16, V6.B16
-	FMOVQ 112(R2), F8
-	FMOVQ 112(R3), F9
-	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
-	VMOV V9.B16, V7.B16
-l13:
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e69cc0a // fmla v10.2d, v0.2d, v9.2d
+	VMOV V10.B16, V0.B16
+	FMOVQ 16(R2), F9
+	FMOVQ 16(R3), F10
+	WORD $0x4e69cc2a // fmla v10.2d, v1.2d, v9.2d
+	VMOV V10.B16, V1.B16
+	FMOVQ 32(R2), F9
+	FMOVQ 32(R3), F10
+	WORD $0x4e69cc4a // fmla v10.2d, v2.2d, v9.2d
+	VMOV V10.B16, V2.B16
+	FMOVQ 48(R2), F9
+	FMOVQ 48(R3), F10
+	WORD $0x4e69cc6a // fmla v10.2d, v3.2d, v9.2d
+	VMOV V10.B16, V3.B16
+	FMOVQ 64(R2), F9
+	FMOVQ 64(R3), F10
+	WORD $0x4e69cc8a // fmla v10.2d, v4.2d, v9.2d
+	VMOV V10.B16, V4.B16
+	FMOVQ 80(R2), F9
+	FMOVQ 80(R3), F10
+	WORD $0x4e69ccaa // fmla v10.2d, v5.2d, v9.2d
+	VMOV V10.B16, V5.B16
+	FMOVQ 96(R2), F9
+	FMOVQ 96(R3), F10
+	WORD $0x4e69ccca // fmla v10.2d, v6.2d, v9.2d
+	VMOV V10.B16, V6.B16
+	FMOVQ 112(R2), F9
+	FMOVQ 112(R3), F10
+	WORD $0x4e69ccea // fmla v10.2d, v7.2d, v9.2d
+	VMOV V10.B16, V7.B16
+	FMOVQ 128(R2), F9
+	FMOVQ 128(R3), F10
+	WORD $0x4e69cd0a // fmla v10.2d, v8.2d, v9.2d
+	VMOV V10.B16, V8.B16
+l21:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l14
+	BEQ l22
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F8
-	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
-	FMOVQ 16(R2), F8
-	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
-	FMOVQ 32(R2), F8
-	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	FMOVQ 48(R2), F8
-	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
-	FMOVQ 64(R2), F8
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	FMOVQ 80(R2), F8
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
-	FMOVQ 96(R2), F8
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	FMOVQ 112(R2), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-l14:
+	FMOVQ (R2), F9
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	FMOVQ 16(R2), F9
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	FMOVQ 32(R2), F9
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	FMOVQ 48(R2), F9
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	FMOVQ 64(R2), F9
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	FMOVQ 80(R2), F9
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	FMOVQ 96(R2), F9
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	FMOVQ 112(R2), F9
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	FMOVQ 128(R2), F9
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+l22:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l15
-	VLD1R (R2), [V8.D2]
-	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
-	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
-	VMOV V9.B16, V0.B16
-	WORD $0x6ee1e509 // fcmgt v9.2d, v8.2d, v1.2d
-	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
-	VMOV V9.B16, V1.B16
-	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
-	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
-	VMOV V9.B16, V2.B16
-	WORD $0x6ee3e509 // fcmgt v9.2d, v8.2d, v3.2d
-	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
-	VMOV V9.B16, V3.B16
-	WORD $0x6ee4e509 // fcmgt v9.2d, v8.2d, v4.2d
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V9.B16, V4.B16
-	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
-	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
-	VMOV V9.B16, V5.B16
-	WORD $0x6ee6e509 // fcmgt v9.2d, v8.2d, v6.2d
-	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
+	BEQ l23
+	VLD1R (R2), [V9.D2]
+	WORD $0x6ee0e52a // fcmgt v10.2d, v9.2d, v0.2d
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ee1e52a // fcmgt v10.2d, v9.2d, v1.2d
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ee2e52a // fcmgt v10.2d, v9.2d, v2.2d
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ee3e52a // fcmgt v10.2d, v9.2d, v3.2d
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ee4e52a // fcmgt v10.2d, v9.2d, v4.2d
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ee5e52a // fcmgt v10.2d, v9.2d, v5.2d
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ee6e52a // fcmgt v10.2d, v9.2d, v6.2d
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ee7e52a // fcmgt v10.2d, v9.2d, v7.2d
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ee8e52a // fcmgt v10.2d, v9.2d, v8.2d
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
 	ADD $8, R2, R26
-	VLD1R (R26), [V8.D2]
-	WORD $0x6ee8e409 // fcmgt v9.2d, v0.2d, v8.2d
-	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
-	VMOV V9.B16, V0.B16
-	WORD $0x6ee8e429 // fcmgt v9.2d, v1.2d, v8.2d
-	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
-	VMOV V9.B16, V1.B16
-	WORD $0x6ee8e449 // fcmgt v9.2d, v2.2d, v8.2d
-	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
-	VMOV V9.B16, V2.B16
-	WORD $0x6ee8e469 // fcmgt v9.2d, v3.2d, v8.2d
-	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
-	VMOV V9.B16, V3.B16
-	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V9.B16, V4.B16
-	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
-	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
-	VMOV V9.B16, V5.B16
-	WORD $0x6ee8e4c9 // fcmgt v9.2d, v6.2d, v8.2d
-	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
-	VMOV V9.B16, V6.B16
-	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
-	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
-	VMOV V9.B16, V7.B16
-l15:
+	VLD1R (R26), [V9.D2]
+	WORD $0x6ee9e40a // fcmgt v10.2d, v0.2d, v9.2d
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ee9e42a // fcmgt v10.2d, v1.2d, v9.2d
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ee9e44a // fcmgt v10.2d, v2.2d, v9.2d
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ee9e46a // fcmgt v10.2d, v3.2d, v9.2d
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ee9e48a // fcmgt v10.2d, v4.2d, v9.2d
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ee9e4aa // fcmgt v10.2d, v5.2d, v9.2d
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ee9e4ca // fcmgt v10.2d, v6.2d, v9.2d
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ee9e4ea // fcmgt v10.2d, v7.2d, v9.2d
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
+l23:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -22652,11 +25169,12 @@ l15:
 	FMOVQ F5, 80(R2)
 	FMOVQ F6, 96(R2)
 	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
 	JMP l1
-l9:
+l17:
 	MOVD 64(R0), R1
 	CMP $24, R1
-	BGT l16
+	BNE l24
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -22672,7 +25190,7 @@ l9:
 	VMOVI $0, V11.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l17
+	BEQ l25
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -22690,7 +25208,7 @@ l9:
 	FMOVQ 144(R2), F9
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
-l17:
+l25:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -22698,48 +25216,52 @@ l17:
 	MOVD R3, R4
 	MOVD 112(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 144(R0), R7
-	CMP $1, R7
-	BLT l18
-l19:
-	VLD1R (R5), [V12.D2]
-	ADD $8, R5
+	MOVD R4, R5
+	MOVD 112(R0), R6
+	ADD R6, R5
+	MOVD 80(R0), R6
+	MOVD 104(R0), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l26
+l27:
+	VLD1R (R6), [V12.D2]
+	ADD $8, R6
 	FMOVQ (R2), F13
-	WORD $0x4e6dcd80 // fmla v0.2d, v12.2d, v13.2d
+	WORD $0x4e6ccda0 // fmla v0.2d, v13.2d, v12.2d
 	FMOVQ 16(R2), F13
-	WORD $0x4e6dcd81 // fmla v1.2d, v12.2d, v13.2d
+	WORD $0x4e6ccda1 // fmla v1.2d, v13.2d, v12.2d
 	FMOVQ 32(R2), F13
-	WORD $0x4e6dcd82 // fmla v2.2d, v12.2d, v13.2d
-	FMOVQ 48(R2), F13
-	WORD $0x4e6dcd83 // fmla v3.2d, v12.2d, v13.2d
-	ADD R6, R2
+	WORD $0x4e6ccda2 // fmla v2.2d, v13.2d, v12.2d
+	ADD R7, R2
 	FMOVQ (R3), F13
-	WORD $0x4e6dcd84 // fmla v4.2d, v12.2d, v13.2d
+	WORD $0x4e6ccda3 // fmla v3.2d, v13.2d, v12.2d
 	FMOVQ 16(R3), F13
-	WORD $0x4e6dcd85 // fmla v5.2d, v12.2d, v13.2d
+	WORD $0x4e6ccda4 // fmla v4.2d, v13.2d, v12.2d
 	FMOVQ 32(R3), F13
-	WORD $0x4e6dcd86 // fmla v6.2d, v12.2d, v13.2d
-	FMOVQ 48(R3), F13
-	WORD $0x4e6dcd87 // fmla v7.2d, v12.2d, v13.2d
-	ADD R6, R3
+	WORD $0x4e6ccda5 // fmla v5.2d, v13.2d, v12.2d
+	ADD R7, R3
 	FMOVQ (R4), F13
-	WORD $0x4e6dcd88 // fmla v8.2d, v12.2d, v13.2d
+	WORD $0x4e6ccda6 // fmla v6.2d, v13.2d, v12.2d
 	FMOVQ 16(R4), F13
-	WORD $0x4e6dcd89 // fmla v9.2d, v12.2d, v13.2d
+	WORD $0x4e6ccda7 // fmla v7.2d, v13.2d, v12.2d
 	FMOVQ 32(R4), F13
-	WORD $0x4e6dcd8a // fmla v10.2d, v12.2d, v13.2d
-	FMOVQ 48(R4), F13
-	WORD $0x4e6dcd8b // fmla v11.2d, v12.2d, v13.2d
-	ADD R6, R4
-	SUB $1, R7
-	CMP $1, R7
-	BGE l19
-l18:
+	WORD $0x4e6ccda8 // fmla v8.2d, v13.2d, v12.2d
+	ADD R7, R4
+	FMOVQ (R5), F13
+	WORD $0x4e6ccda9 // fmla v9.2d, v13.2d, v12.2d
+	FMOVQ 16(R5), F13
+	WORD $0x4e6ccdaa // fmla v10.2d, v13.2d, v12.2d
+	FMOVQ 32(R5), F13
+	WORD $0x4e6ccdab // fmla v11.2d, v13.2d, v12.2d
+	ADD R7, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE l27
+l26:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l20
+	BEQ l28
 	MOVD 24(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
@@ -22789,10 +25311,10 @@ l18:
 	FMOVQ 176(R3), F13
 	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
 	VMOV V13.B16, V11.B16
-l20:
+l28:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l21
+	BEQ l29
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -22821,10 +25343,10 @@ l20:
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	FMOVQ 176(R2), F12
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-l21:
+l29:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l22
+	BEQ l30
 	VLD1R (R2), [V12.D2]
 	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
 	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
@@ -22900,7 +25422,7 @@ l21:
 	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
-l22:
+l30:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -22918,10 +25440,593 @@ l22:
 	FMOVQ F10, 160(R2)
 	FMOVQ F11, 176(R2)
 	JMP l1
-l16:
+l24:
+l2:
+	MOVD 120(R0), R1
+	CMP $8, R1
+	BNE l31
+	MOVD 64(R0), R1
+	CMP $8, R1
+	BNE l32
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l33
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+l33:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l34
+l35:
+	VLD1R (R3), [V4.D2]
+	ADD $8, R3
+	FMOVQ (R2), F5
+	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
+	FMOVQ 16(R2), F5
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 32(R2), F5
+	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
+	FMOVQ 48(R2), F5
+	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l35
+l34:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l36
+	MOVD 24(R0), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
+	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
+	VMOV V5.B16, V0.B16
+	FMOVQ 16(R2), F4
+	FMOVQ 16(R3), F5
+	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
+	VMOV V5.B16, V1.B16
+	FMOVQ 32(R2), F4
+	FMOVQ 32(R3), F5
+	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
+	VMOV V5.B16, V2.B16
+	FMOVQ 48(R2), F4
+	FMOVQ 48(R3), F5
+	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
+	VMOV V5.B16, V3.B16
+l36:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l37
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R2), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R2), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	FMOVQ 48(R2), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+l37:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l38
+	VLD1R (R2), [V4.D2]
+	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+l38:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	JMP l1
+l32:
+	MOVD 64(R0), R1
+	CMP $16, R1
+	BNE l39
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l40
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+l40:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l41
+l42:
+	VLD1R (R4), [V8.D2]
+	ADD $8, R4
+	FMOVQ (R2), F9
+	WORD $0x4e68cd20 // fmla v0.2d, v9.2d, v8.2d
+	FMOVQ 16(R2), F9
+	WORD $0x4e68cd21 // fmla v1.2d, v9.2d, v8.2d
+	FMOVQ 32(R2), F9
+	WORD $0x4e68cd22 // fmla v2.2d, v9.2d, v8.2d
+	FMOVQ 48(R2), F9
+	WORD $0x4e68cd23 // fmla v3.2d, v9.2d, v8.2d
+	ADD R5, R2
+	FMOVQ (R3), F9
+	WORD $0x4e68cd24 // fmla v4.2d, v9.2d, v8.2d
+	FMOVQ 16(R3), F9
+	WORD $0x4e68cd25 // fmla v5.2d, v9.2d, v8.2d
+	FMOVQ 32(R3), F9
+	WORD $0x4e68cd26 // fmla v6.2d, v9.2d, v8.2d
+	FMOVQ 48(R3), F9
+	WORD $0x4e68cd27 // fmla v7.2d, v9.2d, v8.2d
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l42
+l41:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l43
+	MOVD 24(R0), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e68cc09 // fmla v9.2d, v0.2d, v8.2d
+	VMOV V9.B16, V0.B16
+	FMOVQ 16(R2), F8
+	FMOVQ 16(R3), F9
+	WORD $0x4e68cc29 // fmla v9.2d, v1.2d, v8.2d
+	VMOV V9.B16, V1.B16
+	FMOVQ 32(R2), F8
+	FMOVQ 32(R3), F9
+	WORD $0x4e68cc49 // fmla v9.2d, v2.2d, v8.2d
+	VMOV V9.B16, V2.B16
+	FMOVQ 48(R2), F8
+	FMOVQ 48(R3), F9
+	WORD $0x4e68cc69 // fmla v9.2d, v3.2d, v8.2d
+	VMOV V9.B16, V3.B16
+	FMOVQ 64(R2), F8
+	FMOVQ 64(R3), F9
+	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
+	VMOV V9.B16, V4.B16
+	FMOVQ 80(R2), F8
+	FMOVQ 80(R3), F9
+	WORD $0x4e68cca9 // fmla v9.2d, v5.2d, v8.2d
+	VMOV V9.B16, V5.B16
+	FMOVQ 96(R2), F8
+	FMOVQ 96(R3), F9
+	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
+	VMOV V9.B16, V6.B16
+	FMOVQ 112(R2), F8
+	FMOVQ 112(R3), F9
+	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
+	VMOV V9.B16, V7.B16
+l43:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l44
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R2), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R2), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 48(R2), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	FMOVQ 64(R2), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 80(R2), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 96(R2), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	FMOVQ 112(R2), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+l44:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l45
+	VLD1R (R2), [V8.D2]
+	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ee1e509 // fcmgt v9.2d, v8.2d, v1.2d
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ee3e509 // fcmgt v9.2d, v8.2d, v3.2d
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ee4e509 // fcmgt v9.2d, v8.2d, v4.2d
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ee6e509 // fcmgt v9.2d, v8.2d, v6.2d
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6ee8e409 // fcmgt v9.2d, v0.2d, v8.2d
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ee8e429 // fcmgt v9.2d, v1.2d, v8.2d
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ee8e449 // fcmgt v9.2d, v2.2d, v8.2d
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ee8e469 // fcmgt v9.2d, v3.2d, v8.2d
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ee8e4c9 // fcmgt v9.2d, v6.2d, v8.2d
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+l45:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	JMP l1
+l39:
+	MOVD 64(R0), R1
+	CMP $24, R1
+	BNE l46
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l47
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+l47:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l48
+l49:
+	VLD1R (R5), [V12.D2]
+	ADD $8, R5
+	FMOVQ (R2), F13
+	WORD $0x4e6ccda0 // fmla v0.2d, v13.2d, v12.2d
+	FMOVQ 16(R2), F13
+	WORD $0x4e6ccda1 // fmla v1.2d, v13.2d, v12.2d
+	FMOVQ 32(R2), F13
+	WORD $0x4e6ccda2 // fmla v2.2d, v13.2d, v12.2d
+	FMOVQ 48(R2), F13
+	WORD $0x4e6ccda3 // fmla v3.2d, v13.2d, v12.2d
+	ADD R6, R2
+	FMOVQ (R3), F13
+	WORD $0x4e6ccda4 // fmla v4.2d, v13.2d, v12.2d
+	FMOVQ 16(R3), F13
+	WORD $0x4e6ccda5 // fmla v5.2d, v13.2d, v12.2d
+	FMOVQ 32(R3), F13
+	WORD $0x4e6ccda6 // fmla v6.2d, v13.2d, v12.2d
+	FMOVQ 48(R3), F13
+	WORD $0x4e6ccda7 // fmla v7.2d, v13.2d, v12.2d
+	ADD R6, R3
+	FMOVQ (R4), F13
+	WORD $0x4e6ccda8 // fmla v8.2d, v13.2d, v12.2d
+	FMOVQ 16(R4), F13
+	WORD $0x4e6ccda9 // fmla v9.2d, v13.2d, v12.2d
+	FMOVQ 32(R4), F13
+	WORD $0x4e6ccdaa // fmla v10.2d, v13.2d, v12.2d
+	FMOVQ 48(R4), F13
+	WORD $0x4e6ccdab // fmla v11.2d, v13.2d, v12.2d
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l49
+l48:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l50
+	MOVD 24(R0), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e6ccc0d // fmla v13.2d, v0.2d, v12.2d
+	VMOV V13.B16, V0.B16
+	FMOVQ 16(R2), F12
+	FMOVQ 16(R3), F13
+	WORD $0x4e6ccc2d // fmla v13.2d, v1.2d, v12.2d
+	VMOV V13.B16, V1.B16
+	FMOVQ 32(R2), F12
+	FMOVQ 32(R3), F13
+	WORD $0x4e6ccc4d // fmla v13.2d, v2.2d, v12.2d
+	VMOV V13.B16, V2.B16
+	FMOVQ 48(R2), F12
+	FMOVQ 48(R3), F13
+	WORD $0x4e6ccc6d // fmla v13.2d, v3.2d, v12.2d
+	VMOV V13.B16, V3.B16
+	FMOVQ 64(R2), F12
+	FMOVQ 64(R3), F13
+	WORD $0x4e6ccc8d // fmla v13.2d, v4.2d, v12.2d
+	VMOV V13.B16, V4.B16
+	FMOVQ 80(R2), F12
+	FMOVQ 80(R3), F13
+	WORD $0x4e6cccad // fmla v13.2d, v5.2d, v12.2d
+	VMOV V13.B16, V5.B16
+	FMOVQ 96(R2), F12
+	FMOVQ 96(R3), F13
+	WORD $0x4e6ccccd // fmla v13.2d, v6.2d, v12.2d
+	VMOV V13.B16, V6.B16
+	FMOVQ 112(R2), F12
+	FMOVQ 112(R3), F13
+	WORD $0x4e6ccced // fmla v13.2d, v7.2d, v12.2d
+	VMOV V13.B16, V7.B16
+	FMOVQ 128(R2), F12
+	FMOVQ 128(R3), F13
+	WORD $0x4e6ccd0d // fmla v13.2d, v8.2d, v12.2d
+	VMOV V13.B16, V8.B16
+	FMOVQ 144(R2), F12
+	FMOVQ 144(R3), F13
+	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
+	VMOV V13.B16, V9.B16
+	FMOVQ 160(R2), F12
+	FMOVQ 160(R3), F13
+	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
+	VMOV V13.B16, V10.B16
+	FMOVQ 176(R2), F12
+	FMOVQ 176(R3), F13
+	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
+	VMOV V13.B16, V11.B16
+l50:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l51
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R2), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	FMOVQ 32(R2), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	FMOVQ 48(R2), F12
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	FMOVQ 64(R2), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	FMOVQ 80(R2), F12
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	FMOVQ 96(R2), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	FMOVQ 112(R2), F12
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	FMOVQ 128(R2), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ 144(R2), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	FMOVQ 160(R2), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	FMOVQ 176(R2), F12
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+l51:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l52
+	VLD1R (R2), [V12.D2]
+	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ee1e58d // fcmgt v13.2d, v12.2d, v1.2d
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ee2e58d // fcmgt v13.2d, v12.2d, v2.2d
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ee3e58d // fcmgt v13.2d, v12.2d, v3.2d
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ee4e58d // fcmgt v13.2d, v12.2d, v4.2d
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ee5e58d // fcmgt v13.2d, v12.2d, v5.2d
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ee7e58d // fcmgt v13.2d, v12.2d, v7.2d
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ee8e58d // fcmgt v13.2d, v12.2d, v8.2d
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ee9e58d // fcmgt v13.2d, v12.2d, v9.2d
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eeae58d // fcmgt v13.2d, v12.2d, v10.2d
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V12.D2]
+	WORD $0x6eece40d // fcmgt v13.2d, v0.2d, v12.2d
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eece42d // fcmgt v13.2d, v1.2d, v12.2d
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eece44d // fcmgt v13.2d, v2.2d, v12.2d
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eece46d // fcmgt v13.2d, v3.2d, v12.2d
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eece48d // fcmgt v13.2d, v4.2d, v12.2d
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eece4ad // fcmgt v13.2d, v5.2d, v12.2d
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eece4ed // fcmgt v13.2d, v7.2d, v12.2d
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eece50d // fcmgt v13.2d, v8.2d, v12.2d
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eece54d // fcmgt v13.2d, v10.2d, v12.2d
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+l52:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	JMP l1
+l46:
 	MOVD 64(R0), R1
 	CMP $32, R1
-	BGT l23
+	BNE l53
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -22941,7 +26046,7 @@ l16:
 	VMOVI $0, V15.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l24
+	BEQ l54
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -22963,7 +26068,7 @@ l16:
 	FMOVQ 208(R2), F13
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
-l24:
+l54:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -22976,55 +26081,55 @@ l24:
 	ADD R6, R5
 	MOVD 80(R0), R6
 	MOVD 104(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
-	BLT l25
-l26:
+	BLT l55
+l56:
 	VLD1R (R6), [V16.D2]
 	ADD $8, R6
 	FMOVQ (R2), F17
-	WORD $0x4e71ce00 // fmla v0.2d, v16.2d, v17.2d
+	WORD $0x4e70ce20 // fmla v0.2d, v17.2d, v16.2d
 	FMOVQ 16(R2), F17
-	WORD $0x4e71ce01 // fmla v1.2d, v16.2d, v17.2d
+	WORD $0x4e70ce21 // fmla v1.2d, v17.2d, v16.2d
 	FMOVQ 32(R2), F17
-	WORD $0x4e71ce02 // fmla v2.2d, v16.2d, v17.2d
+	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
 	FMOVQ 48(R2), F17
-	WORD $0x4e71ce03 // fmla v3.2d, v16.2d, v17.2d
+	WORD $0x4e70ce23 // fmla v3.2d, v17.2d, v16.2d
 	ADD R7, R2
 	FMOVQ (R3), F17
-	WORD $0x4e71ce04 // fmla v4.2d, v16.2d, v17.2d
+	WORD $0x4e70ce24 // fmla v4.2d, v17.2d, v16.2d
 	FMOVQ 16(R3), F17
-	WORD $0x4e71ce05 // fmla v5.2d, v16.2d, v17.2d
+	WORD $0x4e70ce25 // fmla v5.2d, v17.2d, v16.2d
 	FMOVQ 32(R3), F17
-	WORD $0x4e71ce06 // fmla v6.2d, v16.2d, v17.2d
+	WORD $0x4e70ce26 // fmla v6.2d, v17.2d, v16.2d
 	FMOVQ 48(R3), F17
-	WORD $0x4e71ce07 // fmla v7.2d, v16.2d, v17.2d
+	WORD $0x4e70ce27 // fmla v7.2d, v17.2d, v16.2d
 	ADD R7, R3
 	FMOVQ (R4), F17
-	WORD $0x4e71ce08 // fmla v8.2d, v16.2d, v17.2d
+	WORD $0x4e70ce28 // fmla v8.2d, v17.2d, v16.2d
 	FMOVQ 16(R4), F17
-	WORD $0x4e71ce09 // fmla v9.2d, v16.2d, v17.2d
+	WORD $0x4e70ce29 // fmla v9.2d, v17.2d, v16.2d
 	FMOVQ 32(R4), F17
-	WORD $0x4e71ce0a // fmla v10.2d, v16.2d, v17.2d
+	WORD $0x4e70ce2a // fmla v10.2d, v17.2d, v16.2d
 	FMOVQ 48(R4), F17
-	WORD $0x4e71ce0b // fmla v11.2d, v16.2d, v17.2d
+	WORD $0x4e70ce2b // fmla v11.2d, v17.2d, v16.2d
 	ADD R7, R4
 	FMOVQ (R5), F17
-	WORD $0x4e71ce0c // fmla v12.2d, v16.2d, v17.2d
+	WORD $0x4e70ce2c // fmla v12.2d, v17.2d, v16.2d
 	FMOVQ 16(R5), F17
-	WORD $0x4e71ce0d // fmla v13.2d, v16.2d, v17.2d
+	WORD $0x4e70ce2d // fmla v13.2d, v17.2d, v16.2d
 	FMOVQ 32(R5), F17
-	WORD $0x4e71ce0e // fmla v14.2d, v16.2d, v17.2d
+	WORD $0x4e70ce2e // fmla v14.2d, v17.2d, v16.2d
 	FMOVQ 48(R5), F17
-	WORD $0x4e71ce0f // fmla v15.2d, v16.2d, v17.2d
+	WORD $0x4e70ce2f // fmla v15.2d, v17.2d, v16.2d
 	ADD R7, R5
 	SUB $1, R8
 	CMP $1, R8
-	BGE l26
-l25:
+	BGE l56
+l55:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l27
+	BEQ l57
 	MOVD 24(R0), R3
 	FMOVQ (R2), F16
 	FMOVQ (R3), F17
@@ -23090,10 +26195,10 @@ l25:
 	FMOVQ 240(R3), F17
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
-l27:
+l57:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l28
+	BEQ l58
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -23130,10 +26235,10 @@ l27:
 	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
 	FMOVQ 240(R2), F16
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
-l28:
+l58:
 	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l29
+	BEQ l59
 	VLD1R (R2), [V16.D2]
 	WORD $0x6ee0e611 // fcmgt v17.2d, v16.2d, v0.2d
 	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
@@ -23233,7 +26338,7 @@ l28:
 	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
-l29:
+l59:
 	MOVD (R0), R2
 	MOVD 8(R0), R0
 	MUL R0, R1
@@ -23255,7 +26360,8 @@ l29:
 	FMOVQ F14, 224(R2)
 	FMOVQ F15, 240(R2)
 	JMP l1
-l23:
+l53:
+l31:
 l1:
 	RET
 
@@ -23330,8 +26436,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -23666,8 +26772,8 @@ l13:
 	MOVD $(R26), R3
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l14
 l15:
@@ -23919,8 +27025,8 @@ l21:
 	MOVD $(R26), R4
 	ADD R2<<3, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R7
-	MOVD 136(R0), R8
+	MOVD 136(R0), R7
+	MOVD 144(R0), R8
 	CMP $1, R8
 	BLT l30
 l31:
@@ -24152,8 +27258,8 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l56
 l57:
@@ -24296,8 +27402,8 @@ l63:
 	MOVD $(R26), R3
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l64
 l65:
@@ -24417,8 +27523,8 @@ l71:
 	MOVD $(R26), R4
 	ADD R2<<3, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l74
 l75:
@@ -24545,7 +27651,7 @@ l2:
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
 	MOVD 80(R0), R9
-	MOVD 144(R0), R10
+	MOVD 152(R0), R10
 	CMP $8, R10
 	BLT l3
 l4:
@@ -24883,7 +27989,7 @@ l47:
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD 80(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $8, R7
 	BLT l48
 l49:
@@ -25028,7 +28134,7 @@ TEXT ·multiplyI32NEON(SB), NOSPLIT, $0-8
 	CMP $4, R1
 	BGT l2
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l3:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -25169,7 +28275,7 @@ l17:
 l16:
 	VMOV V6.B16, V5.B16
 l5:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -25194,19 +28300,19 @@ l5:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l18:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l19
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l20
 l21:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F6
@@ -25630,7 +28736,7 @@ l59:
 l58:
 	VMOV V4.B16, V3.B16
 l51:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -25649,19 +28755,19 @@ l51:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l60:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l61
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l62
 l63:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F4
@@ -25949,7 +29055,7 @@ l89:
 l88:
 	VMOV V2.B16, V1.B16
 l85:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -25962,14 +29068,14 @@ l85:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l90:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l91
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l92
 l93:
@@ -26116,7 +29222,7 @@ l107:
 l106:
 	VMOV V1.B16, V0.B16
 l105:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -26126,14 +29232,14 @@ l105:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l108:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l109
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l110
 l111:
@@ -26210,7 +29316,7 @@ l2:
 	CMP $8, R1
 	BGT l117
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l118:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -26370,7 +29476,7 @@ l132:
 l131:
 	VMOV V12.B16, V11.B16
 l120:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -26395,19 +29501,19 @@ l120:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l133:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l134
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l135
 l136:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F12
@@ -26911,7 +30017,7 @@ l174:
 l173:
 	VMOV V8.B16, V7.B16
 l166:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -26930,19 +30036,19 @@ l166:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l175:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l176
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l177
 l178:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F8
@@ -27284,7 +30390,7 @@ l204:
 l203:
 	VMOV V4.B16, V3.B16
 l200:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -27297,14 +30403,14 @@ l200:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l205:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l206
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l207
 l208:
@@ -27470,7 +30576,7 @@ l222:
 l221:
 	VMOV V2.B16, V1.B16
 l220:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -27480,14 +30586,14 @@ l220:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l223:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l224
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l225
 l226:
@@ -27573,7 +30679,7 @@ l117:
 	CMP $12, R1
 	BGT l232
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l233:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -27745,7 +30851,7 @@ l247:
 l246:
 	VMOV V18.B16, V17.B16
 l235:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -27770,19 +30876,19 @@ l235:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l248:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l249
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l250
 l251:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F18
@@ -28347,7 +31453,7 @@ l289:
 l288:
 	VMOV V12.B16, V11.B16
 l281:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -28366,19 +31472,19 @@ l281:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l290:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l291
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l292
 l293:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F12
@@ -28761,7 +31867,7 @@ l319:
 l318:
 	VMOV V6.B16, V5.B16
 l315:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -28774,14 +31880,14 @@ l315:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l320:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l321
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l322
 l323:
@@ -28958,7 +32064,7 @@ l337:
 l336:
 	VMOV V3.B16, V2.B16
 l335:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -28968,14 +32074,14 @@ l335:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l338:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l339
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l340
 l341:
@@ -29066,7 +32172,7 @@ l232:
 	CMP $16, R1
 	BGT l347
 	MOVD $0, R1
-	MOVD 152(R0), R2
+	MOVD 160(R0), R2
 l348:
 	MOVD 56(R0), R3
 	SUB R1, R3
@@ -29250,7 +32356,7 @@ l362:
 l361:
 	VMOV V24.B16, V23.B16
 l350:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -29275,19 +32381,19 @@ l350:
 	MOVD 104(R0), R10
 	MOVD $0, R11
 l363:
-	MOVD 136(R0), R12
+	MOVD 144(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l364
-	MOVD 128(R0), R12
+	MOVD 136(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 144(R0), R13
+	MOVD 152(R0), R13
 	CMP $4, R13
 	BLT l365
 l366:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R14
+	MOVD 168(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F24
@@ -29913,7 +33019,7 @@ l404:
 l403:
 	VMOV V16.B16, V15.B16
 l396:
-	MOVD 120(R0), R3
+	MOVD 128(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
@@ -29932,19 +33038,19 @@ l396:
 	MOVD 104(R0), R8
 	MOVD $0, R9
 l405:
-	MOVD 136(R0), R10
+	MOVD 144(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l406
-	MOVD 128(R0), R10
+	MOVD 136(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 144(R0), R11
+	MOVD 152(R0), R11
 	CMP $4, R11
 	BLT l407
 l408:
 	PRFM (R2), PLDL2KEEP
-	MOVD 160(R0), R12
+	MOVD 168(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F16
@@ -30368,7 +33474,7 @@ l434:
 l433:
 	VMOV V8.B16, V7.B16
 l430:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
@@ -30381,14 +33487,14 @@ l430:
 	MOVD 104(R0), R5
 	MOVD $0, R6
 l435:
-	MOVD 136(R0), R7
+	MOVD 144(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l436
-	MOVD 128(R0), R7
+	MOVD 136(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
 	BLT l437
 l438:
@@ -30576,7 +33682,7 @@ l452:
 l451:
 	VMOV V4.B16, V3.B16
 l450:
-	MOVD 120(R0), R2
+	MOVD 128(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
@@ -30586,14 +33692,14 @@ l450:
 	MOVD 104(R0), R4
 	MOVD $0, R5
 l453:
-	MOVD 136(R0), R6
+	MOVD 144(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l454
-	MOVD 128(R0), R6
+	MOVD 136(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R7
 	CMP $1, R7
 	BLT l455
 l456:
@@ -30691,17 +33797,90 @@ l1:
 // func vectorI8ToI32NEON(args *Block)
 TEXT ·vectorI8ToI32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
+	MOVD 120(R0), R1
+	CMP $12, R1
+	BNE l2
 	MOVD 64(R0), R1
-	CMP $16, R1
-	BGT l2
+	CMP $12, R1
+	BNE l3
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l4
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+l4:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l5
+l6:
+	VLD1R (R3), [V3.S4]
+	ADD $4, R3
+	FMOVS (R2), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4ea39480 // mla v0.4s, v4.4s, v3.4s
+	FMOVS 4(R2), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4ea39481 // mla v1.4s, v4.4s, v3.4s
+	FMOVS 8(R2), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4ea39482 // mla v2.4s, v4.4s, v3.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l6
+l5:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l7
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F3
+	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R2), F3
+	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R2), F3
+	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+l7:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	JMP l1
+l3:
+	MOVD 64(R0), R1
+	CMP $24, R1
+	BNE l8
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l3
+	BEQ l9
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -30711,53 +33890,71 @@ TEXT ·vectorI8ToI32NEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-l3:
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+l9:
 	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 144(R0), R5
-	CMP $1, R5
-	BLT l4
-l5:
-	VLD1R (R3), [V4.S4]
-	ADD $4, R3
-	FMOVS (R2), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea59480 // mla v0.4s, v4.4s, v5.4s
-	FMOVS 4(R2), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea59481 // mla v1.4s, v4.4s, v5.4s
-	FMOVS 8(R2), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea59482 // mla v2.4s, v4.4s, v5.4s
-	FMOVS 12(R2), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea59483 // mla v3.4s, v4.4s, v5.4s
-	ADD R4, R2
-	SUB $1, R5
-	CMP $1, R5
-	BGE l5
-l4:
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l10
+l11:
+	VLD1R (R4), [V6.S4]
+	ADD $4, R4
+	FMOVS (R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e0 // mla v0.4s, v7.4s, v6.4s
+	FMOVS 4(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e1 // mla v1.4s, v7.4s, v6.4s
+	FMOVS 8(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e2 // mla v2.4s, v7.4s, v6.4s
+	ADD R5, R2
+	FMOVS (R3), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e3 // mla v3.4s, v7.4s, v6.4s
+	FMOVS 4(R3), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e4 // mla v4.4s, v7.4s, v6.4s
+	FMOVS 8(R3), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e5 // mla v5.4s, v7.4s, v6.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l11
+l10:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l6
+	BEQ l12
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F4
-	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R2), F4
-	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R2), F4
-	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R2), F4
-	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-l6:
+	FMOVQ (R2), F6
+	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R2), F6
+	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R2), F6
+	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
+	FMOVQ 48(R2), F6
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	FMOVQ 64(R2), F6
+	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
+	FMOVQ 80(R2), F6
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+l12:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -30766,11 +33963,13 @@ l6:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
 	JMP l1
-l2:
+l8:
 	MOVD 64(R0), R1
-	CMP $32, R1
-	BGT l7
+	CMP $36, R1
+	BNE l13
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -30780,9 +33979,10 @@ l2:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l8
+	BEQ l14
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -30796,81 +33996,92 @@ l2:
 	FMOVQ 80(R2), F5
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
-l8:
+	FMOVQ 128(R2), F8
+l14:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 144(R0), R6
-	CMP $1, R6
-	BLT l9
-l10:
-	VLD1R (R4), [V8.S4]
-	ADD $4, R4
-	FMOVS (R2), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea99500 // mla v0.4s, v8.4s, v9.4s
-	FMOVS 4(R2), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea99501 // mla v1.4s, v8.4s, v9.4s
-	FMOVS 8(R2), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea99502 // mla v2.4s, v8.4s, v9.4s
-	FMOVS 12(R2), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea99503 // mla v3.4s, v8.4s, v9.4s
-	ADD R5, R2
-	FMOVS (R3), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea99504 // mla v4.4s, v8.4s, v9.4s
-	FMOVS 4(R3), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea99505 // mla v5.4s, v8.4s, v9.4s
-	FMOVS 8(R3), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea99506 // mla v6.4s, v8.4s, v9.4s
-	FMOVS 12(R3), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea99507 // mla v7.4s, v8.4s, v9.4s
-	ADD R5, R3
-	SUB $1, R6
-	CMP $1, R6
-	BGE l10
-l9:
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l15
+l16:
+	VLD1R (R5), [V9.S4]
+	ADD $4, R5
+	FMOVS (R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99540 // mla v0.4s, v10.4s, v9.4s
+	FMOVS 4(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99541 // mla v1.4s, v10.4s, v9.4s
+	FMOVS 8(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99542 // mla v2.4s, v10.4s, v9.4s
+	ADD R6, R2
+	FMOVS (R3), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99543 // mla v3.4s, v10.4s, v9.4s
+	FMOVS 4(R3), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99544 // mla v4.4s, v10.4s, v9.4s
+	FMOVS 8(R3), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99545 // mla v5.4s, v10.4s, v9.4s
+	ADD R6, R3
+	FMOVS (R4), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99546 // mla v6.4s, v10.4s, v9.4s
+	FMOVS 4(R4), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99547 // mla v7.4s, v10.4s, v9.4s
+	FMOVS 8(R4), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99548 // mla v8.4s, v10.4s, v9.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l16
+l15:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l11
+	BEQ l17
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
-	FMOVQ (R2), F8
-	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R2), F8
-	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R2), F8
-	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R2), F8
-	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
-	FMOVQ 64(R2), F8
-	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	FMOVQ 80(R2), F8
-	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
-	FMOVQ 96(R2), F8
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	FMOVQ 112(R2), F8
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
-l11:
+	FMOVQ (R2), F9
+	WORD $0x4ea98400 // add v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R2), F9
+	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
+	FMOVQ 32(R2), F9
+	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
+	FMOVQ 48(R2), F9
+	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
+	FMOVQ 64(R2), F9
+	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
+	FMOVQ 80(R2), F9
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	FMOVQ 96(R2), F9
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	FMOVQ 112(R2), F9
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	FMOVQ 128(R2), F9
+	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
+l17:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -30883,11 +34094,12 @@ l11:
 	FMOVQ F5, 80(R2)
 	FMOVQ F6, 96(R2)
 	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
 	JMP l1
-l7:
+l13:
 	MOVD 64(R0), R1
 	CMP $48, R1
-	BGT l12
+	BNE l18
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -30903,7 +34115,7 @@ l7:
 	VMOVI $0, V11.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l13
+	BEQ l19
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -30921,7 +34133,7 @@ l7:
 	FMOVQ 144(R2), F9
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
-l13:
+l19:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -30929,72 +34141,76 @@ l13:
 	MOVD R3, R4
 	MOVD 112(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 144(R0), R7
-	CMP $1, R7
-	BLT l14
-l15:
-	VLD1R (R5), [V12.S4]
-	ADD $4, R5
+	MOVD R4, R5
+	MOVD 112(R0), R6
+	ADD R6, R5
+	MOVD 80(R0), R6
+	MOVD 104(R0), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l20
+l21:
+	VLD1R (R6), [V12.S4]
+	ADD $4, R6
 	FMOVS (R2), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9580 // mla v0.4s, v12.4s, v13.4s
+	WORD $0x4eac95a0 // mla v0.4s, v13.4s, v12.4s
 	FMOVS 4(R2), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9581 // mla v1.4s, v12.4s, v13.4s
+	WORD $0x4eac95a1 // mla v1.4s, v13.4s, v12.4s
 	FMOVS 8(R2), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9582 // mla v2.4s, v12.4s, v13.4s
-	FMOVS 12(R2), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9583 // mla v3.4s, v12.4s, v13.4s
-	ADD R6, R2
+	WORD $0x4eac95a2 // mla v2.4s, v13.4s, v12.4s
+	ADD R7, R2
 	FMOVS (R3), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9584 // mla v4.4s, v12.4s, v13.4s
+	WORD $0x4eac95a3 // mla v3.4s, v13.4s, v12.4s
 	FMOVS 4(R3), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9585 // mla v5.4s, v12.4s, v13.4s
+	WORD $0x4eac95a4 // mla v4.4s, v13.4s, v12.4s
 	FMOVS 8(R3), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9586 // mla v6.4s, v12.4s, v13.4s
-	FMOVS 12(R3), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9587 // mla v7.4s, v12.4s, v13.4s
-	ADD R6, R3
+	WORD $0x4eac95a5 // mla v5.4s, v13.4s, v12.4s
+	ADD R7, R3
 	FMOVS (R4), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9588 // mla v8.4s, v12.4s, v13.4s
+	WORD $0x4eac95a6 // mla v6.4s, v13.4s, v12.4s
 	FMOVS 4(R4), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead9589 // mla v9.4s, v12.4s, v13.4s
+	WORD $0x4eac95a7 // mla v7.4s, v13.4s, v12.4s
 	FMOVS 8(R4), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead958a // mla v10.4s, v12.4s, v13.4s
-	FMOVS 12(R4), F13
+	WORD $0x4eac95a8 // mla v8.4s, v13.4s, v12.4s
+	ADD R7, R4
+	FMOVS (R5), F13
 	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
 	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4ead958b // mla v11.4s, v12.4s, v13.4s
-	ADD R6, R4
-	SUB $1, R7
-	CMP $1, R7
-	BGE l15
-l14:
+	WORD $0x4eac95a9 // mla v9.4s, v13.4s, v12.4s
+	FMOVS 4(R5), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95aa // mla v10.4s, v13.4s, v12.4s
+	FMOVS 8(R5), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95ab // mla v11.4s, v13.4s, v12.4s
+	ADD R7, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE l21
+l20:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l16
+	BEQ l22
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -31023,7 +34239,7 @@ l14:
 	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
 	FMOVQ 176(R2), F12
 	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
-l16:
+l22:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MUL R3, R1
@@ -31041,10 +34257,365 @@ l16:
 	FMOVQ F10, 160(R2)
 	FMOVQ F11, 176(R2)
 	JMP l1
-l12:
+l18:
+l2:
+	MOVD 120(R0), R1
+	CMP $16, R1
+	BNE l23
+	MOVD 64(R0), R1
+	CMP $16, R1
+	BNE l24
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l25
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+l25:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l26
+l27:
+	VLD1R (R3), [V4.S4]
+	ADD $4, R3
+	FMOVS (R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4ea494a0 // mla v0.4s, v5.4s, v4.4s
+	FMOVS 4(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4ea494a1 // mla v1.4s, v5.4s, v4.4s
+	FMOVS 8(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4ea494a2 // mla v2.4s, v5.4s, v4.4s
+	FMOVS 12(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4ea494a3 // mla v3.4s, v5.4s, v4.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l27
+l26:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l28
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F4
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R2), F4
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R2), F4
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R2), F4
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+l28:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	JMP l1
+l24:
+	MOVD 64(R0), R1
+	CMP $32, R1
+	BNE l29
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l30
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+l30:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l31
+l32:
+	VLD1R (R4), [V8.S4]
+	ADD $4, R4
+	FMOVS (R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89520 // mla v0.4s, v9.4s, v8.4s
+	FMOVS 4(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89521 // mla v1.4s, v9.4s, v8.4s
+	FMOVS 8(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89522 // mla v2.4s, v9.4s, v8.4s
+	FMOVS 12(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89523 // mla v3.4s, v9.4s, v8.4s
+	ADD R5, R2
+	FMOVS (R3), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89524 // mla v4.4s, v9.4s, v8.4s
+	FMOVS 4(R3), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89525 // mla v5.4s, v9.4s, v8.4s
+	FMOVS 8(R3), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89526 // mla v6.4s, v9.4s, v8.4s
+	FMOVS 12(R3), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89527 // mla v7.4s, v9.4s, v8.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l32
+l31:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l33
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F8
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R2), F8
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R2), F8
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R2), F8
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R2), F8
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R2), F8
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R2), F8
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R2), F8
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+l33:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	JMP l1
+l29:
+	MOVD 64(R0), R1
+	CMP $48, R1
+	BNE l34
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l35
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+l35:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l36
+l37:
+	VLD1R (R5), [V12.S4]
+	ADD $4, R5
+	FMOVS (R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a0 // mla v0.4s, v13.4s, v12.4s
+	FMOVS 4(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a1 // mla v1.4s, v13.4s, v12.4s
+	FMOVS 8(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a2 // mla v2.4s, v13.4s, v12.4s
+	FMOVS 12(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a3 // mla v3.4s, v13.4s, v12.4s
+	ADD R6, R2
+	FMOVS (R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a4 // mla v4.4s, v13.4s, v12.4s
+	FMOVS 4(R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a5 // mla v5.4s, v13.4s, v12.4s
+	FMOVS 8(R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a6 // mla v6.4s, v13.4s, v12.4s
+	FMOVS 12(R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a7 // mla v7.4s, v13.4s, v12.4s
+	ADD R6, R3
+	FMOVS (R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a8 // mla v8.4s, v13.4s, v12.4s
+	FMOVS 4(R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a9 // mla v9.4s, v13.4s, v12.4s
+	FMOVS 8(R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95aa // mla v10.4s, v13.4s, v12.4s
+	FMOVS 12(R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95ab // mla v11.4s, v13.4s, v12.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l37
+l36:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l38
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F12
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R2), F12
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R2), F12
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R2), F12
+	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
+	FMOVQ 64(R2), F12
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	FMOVQ 80(R2), F12
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
+	FMOVQ 96(R2), F12
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	FMOVQ 112(R2), F12
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	FMOVQ 128(R2), F12
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	FMOVQ 144(R2), F12
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	FMOVQ 160(R2), F12
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	FMOVQ 176(R2), F12
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+l38:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	JMP l1
+l34:
 	MOVD 64(R0), R1
 	CMP $64, R1
-	BGT l17
+	BNE l39
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -31064,7 +34635,7 @@ l12:
 	VMOVI $0, V15.B16
 	MOVD 72(R0), R2
 	CMP $0, R2
-	BEQ l18
+	BEQ l40
 	MOVD (R0), R2
 	MOVD 8(R0), R3
 	MOVD R1, R4
@@ -31086,7 +34657,7 @@ l12:
 	FMOVQ 208(R2), F13
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
-l18:
+l40:
 	MOVD 88(R0), R2
 	MOVD R2, R3
 	MOVD 112(R0), R4
@@ -31099,87 +34670,87 @@ l18:
 	ADD R6, R5
 	MOVD 80(R0), R6
 	MOVD 104(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R8
 	CMP $1, R8
-	BLT l19
-l20:
+	BLT l41
+l42:
 	VLD1R (R6), [V16.S4]
 	ADD $4, R6
 	FMOVS (R2), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19600 // mla v0.4s, v16.4s, v17.4s
+	WORD $0x4eb09620 // mla v0.4s, v17.4s, v16.4s
 	FMOVS 4(R2), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19601 // mla v1.4s, v16.4s, v17.4s
+	WORD $0x4eb09621 // mla v1.4s, v17.4s, v16.4s
 	FMOVS 8(R2), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19602 // mla v2.4s, v16.4s, v17.4s
+	WORD $0x4eb09622 // mla v2.4s, v17.4s, v16.4s
 	FMOVS 12(R2), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19603 // mla v3.4s, v16.4s, v17.4s
+	WORD $0x4eb09623 // mla v3.4s, v17.4s, v16.4s
 	ADD R7, R2
 	FMOVS (R3), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19604 // mla v4.4s, v16.4s, v17.4s
+	WORD $0x4eb09624 // mla v4.4s, v17.4s, v16.4s
 	FMOVS 4(R3), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19605 // mla v5.4s, v16.4s, v17.4s
+	WORD $0x4eb09625 // mla v5.4s, v17.4s, v16.4s
 	FMOVS 8(R3), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19606 // mla v6.4s, v16.4s, v17.4s
+	WORD $0x4eb09626 // mla v6.4s, v17.4s, v16.4s
 	FMOVS 12(R3), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19607 // mla v7.4s, v16.4s, v17.4s
+	WORD $0x4eb09627 // mla v7.4s, v17.4s, v16.4s
 	ADD R7, R3
 	FMOVS (R4), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19608 // mla v8.4s, v16.4s, v17.4s
+	WORD $0x4eb09628 // mla v8.4s, v17.4s, v16.4s
 	FMOVS 4(R4), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb19609 // mla v9.4s, v16.4s, v17.4s
+	WORD $0x4eb09629 // mla v9.4s, v17.4s, v16.4s
 	FMOVS 8(R4), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb1960a // mla v10.4s, v16.4s, v17.4s
+	WORD $0x4eb0962a // mla v10.4s, v17.4s, v16.4s
 	FMOVS 12(R4), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb1960b // mla v11.4s, v16.4s, v17.4s
+	WORD $0x4eb0962b // mla v11.4s, v17.4s, v16.4s
 	ADD R7, R4
 	FMOVS (R5), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb1960c // mla v12.4s, v16.4s, v17.4s
+	WORD $0x4eb0962c // mla v12.4s, v17.4s, v16.4s
 	FMOVS 4(R5), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb1960d // mla v13.4s, v16.4s, v17.4s
+	WORD $0x4eb0962d // mla v13.4s, v17.4s, v16.4s
 	FMOVS 8(R5), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb1960e // mla v14.4s, v16.4s, v17.4s
+	WORD $0x4eb0962e // mla v14.4s, v17.4s, v16.4s
 	FMOVS 12(R5), F17
 	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
 	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb1960f // mla v15.4s, v16.4s, v17.4s
+	WORD $0x4eb0962f // mla v15.4s, v17.4s, v16.4s
 	ADD R7, R5
 	SUB $1, R8
 	CMP $1, R8
-	BGE l20
-l19:
+	BGE l42
+l41:
 	MOVD 32(R0), R2
 	CMP $0, R2
-	BEQ l21
+	BEQ l43
 	MOVD 40(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
@@ -31216,7 +34787,7 @@ l19:
 	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
 	FMOVQ 240(R2), F16
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
-l21:
+l43:
 	MOVD (R0), R2
 	MOVD 8(R0), R0
 	MUL R0, R1
@@ -31238,7 +34809,8 @@ l21:
 	FMOVQ F14, 224(R2)
 	FMOVQ F15, 240(R2)
 	JMP l1
-l17:
+l39:
+l23:
 l1:
 	RET
 
@@ -31313,8 +34885,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -31485,8 +35057,8 @@ l11:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l12
 l13:
@@ -31680,8 +35252,8 @@ l17:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R7
-	MOVD 136(R0), R8
+	MOVD 136(R0), R7
+	MOVD 144(R0), R8
 	CMP $1, R8
 	BLT l26
 l27:
@@ -31924,8 +35496,8 @@ l49:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l50
 l51:
@@ -32012,8 +35584,8 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l56
 l57:
@@ -32105,8 +35677,8 @@ l61:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l64
 l65:
@@ -32259,8 +35831,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -32463,8 +36035,8 @@ l11:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l12
 l13:
@@ -32674,8 +36246,8 @@ l17:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R7
-	MOVD 136(R0), R8
+	MOVD 136(R0), R7
+	MOVD 144(R0), R8
 	CMP $1, R8
 	BLT l26
 l27:
@@ -32926,8 +36498,8 @@ l49:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l50
 l51:
@@ -33022,8 +36594,8 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 128(R0), R5
-	MOVD 136(R0), R6
+	MOVD 136(R0), R5
+	MOVD 144(R0), R6
 	CMP $1, R6
 	BLT l56
 l57:
@@ -33119,8 +36691,8 @@ l61:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 128(R0), R6
-	MOVD 136(R0), R7
+	MOVD 136(R0), R6
+	MOVD 144(R0), R7
 	CMP $1, R7
 	BLT l64
 l65:

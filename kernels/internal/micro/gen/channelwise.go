@@ -48,11 +48,7 @@ func (t *tile) channelwise(stored storage) {
 				t.Inc(pixel, stride)
 			}
 			for j, sum := range row {
-				if at := pixel.At(j * t.lanes() * stored.laneBytes); stored.laneBytes == t.lane.Size() {
-					t.mulAddFrom(sum, at, w[j])
-				} else {
-					t.mulAdd(sum, stored.load(t.routine, at), w[j])
-				}
+				t.mulAddStored(sum, stored, pixel, j, w[j])
 			}
 		}
 	})

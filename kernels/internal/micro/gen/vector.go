@@ -7,7 +7,7 @@ import (
 	"github.com/amber/amber/kernels/internal/vasm"
 )
 
-// A storage is a way to keep B: load returns a vector of it, widened, from so many bytes a lane.
+// A storage is a way to keep an operand, in so many bytes a lane. If it is narrow, load widens a vector of it.
 type storage struct {
 	name      string
 	laneBytes int
@@ -15,7 +15,7 @@ type storage struct {
 }
 
 func plain(lane vasm.Type) storage {
-	return storage{strings.ToLower(lane.String()), lane.Size(), func(r *routine, at vasm.Mem) vasm.Vec { return r.Load(at) }}
+	return storage{strings.ToLower(lane.String()), lane.Size(), nil}
 }
 
 func widened(to, from vasm.Type, laneBytes int) storage {
@@ -29,30 +29,47 @@ var bfloat16 = storage{"bf16", 2, func(r *routine, at vasm.Mem) vasm.Vec {
 // vector multiplies one row by a few panels at once: that makes enough chains
 // to hide their latency, and enough streams to keep memory busy.
 func vector(r *routine, stored storage) {
-	width, done := tileVectors(r.Target), r.Label()
-	for panels := 1; panels <= micro.VectorPanels; panels++ {
-		r.If(r.get("Cols"), vasm.LE, panels*width*r.lanes(), func() {
-			t := &tile{routine: r, row: r.Int(0)}
-			t.begin(1, panels*width)
-			rows := []vasm.Reg{r.get("B")}
-			for i := range panels - 1 {
-				rows = append(rows, r.Int(rows[i]))
-				r.advance(rows[i+1], "PanelStride")
+	set, done := micro.Set{Lanes: 1, Width: tileVectors(r.Target)}, r.Label()
+	for width := set.NarrowWidth(); width <= set.Width; width++ {
+		r.If(r.get("PanelWidth"), vasm.EQ, width*r.lanes(), func() {
+			for panels := 1; panels <= micro.VectorPanels; panels++ {
+				r.If(r.get("Cols"), vasm.EQ, panels*width*r.lanes(), func() {
+					t := &tile{routine: r, row: r.Int(0)}
+					t.begin(1, panels*width)
+					t.vector(stored, panels, width)
+					t.end()
+					r.Jump(done)
+				})
 			}
-			a, stride := r.get("A"), r.get("BStride")
-			r.Repeat(r.get("Depth"), 1, func() {
-				x := r.Broadcast(r.lane, a.At(0))
-				r.Inc(a, r.lane.Size())
-				for i, row := range rows {
-					for j := range width {
-						r.mulAdd(t.sums[0][i*width+j], x, stored.load(r, row.At(j*r.lanes()*stored.laneBytes)))
-					}
-					r.Inc(row, stride)
-				}
-			})
-			t.end()
-			r.Jump(done)
 		})
 	}
 	r.Mark(done)
+}
+
+func (t *tile) vector(stored storage, panels, width int) {
+	rows := []vasm.Reg{t.get("B")}
+	for i := range panels - 1 {
+		rows = append(rows, t.Int(rows[i]))
+		t.advance(rows[i+1], "PanelStride")
+	}
+	a, stride := t.get("A"), t.get("BStride")
+	t.Repeat(t.get("Depth"), 1, func() {
+		x := t.Broadcast(t.lane, a.At(0))
+		t.Inc(a, t.lane.Size())
+		for i, row := range rows {
+			for j := range width {
+				t.mulAddStored(t.sums[0][i*width+j], stored, row, j, x)
+			}
+			t.Inc(row, stride)
+		}
+	})
+}
+
+// mulAddStored adds to sum the product of x and a vector of a stored row.
+func (r *routine) mulAddStored(sum vasm.Vec, stored storage, row vasm.Reg, vector int, x vasm.Vec) {
+	if at := row.At(vector * r.lanes() * stored.laneBytes); stored.load == nil {
+		r.mulAddFrom(sum, at, x)
+	} else {
+		r.mulAdd(sum, stored.load(r, at), x)
+	}
 }
