@@ -36,3 +36,8 @@ func Loop(isa kernel.ISA, op ir.Op, attrs any, operand tensor.DType) kernel.Loop
 
 // Lanes returns a region as a function of many lanes, or nil unless it is all pointwise ops on its own scalars.
 func Lanes(isa kernel.ISA, r *ir.Region) kernel.Lanes { return tile.Lanes(isa, r) }
+
+// Ignores reports whether the kernel for an instruction does without an operand, which need not then be stored.
+func Ignores(in *ir.Instr, operand int) bool {
+	return in.Op == ir.OpReduce && operand == 1 && in.Args[1].Is(ir.OpIota) && tile.IsExtremum(in.Regions[0])
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
 )
 
 // ErrMemoryLimit is wrapped by the error of a call that needs too much memory.
@@ -72,7 +73,7 @@ func (c *call) hold(size int64) {
 // Charge implements kernel.Host.
 func (e *Engine) Charge(size int, alloc func(size int) []byte) []byte {
 	e.reserve(int64(size))
-	data := alloc(size)
+	data := raw.PreferHugePages(alloc(size))
 	if size > 0 {
 		runtime.AddCleanup(&data[0], e.budget.release, int64(size))
 	}

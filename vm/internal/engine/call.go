@@ -129,7 +129,7 @@ func (c *call) arenaFor(p *plan.Plan) []byte {
 		c.budget.release(int64(len(c.arena)))
 		c.arena = nil
 		c.reserve(int64(p.Arena))
-		c.arena = raw.AllocDirty(max(p.Arena, 4*raw.CacheLine))[:p.Arena]
+		c.arena = raw.PreferHugePages(raw.AllocDirty(max(p.Arena, 4*raw.CacheLine)))[:p.Arena]
 	}
 	return c.poisoned(c.arena[:p.Arena])
 }

@@ -9,7 +9,13 @@ import (
 // Region schedules a region whose shapes are static and whose calls are inlined.
 // Values that it captures count as stored.
 func Region(r *ir.Region) *Schedule {
-	f := &fuser{demands: map[*ir.Value][]*node{}, origins: map[*ir.Value]origin{}, updated: map[*ir.Value]int{}}
+	f := &fuser{
+		demands: map[*ir.Value][]*node{}, origins: map[*ir.Value]origin{}, uses: map[*ir.Value]int{},
+		updated: map[*ir.Value]int{}, absorbed: map[*ir.Instr]bool{},
+	}
+	for v := range (&ir.Instr{Regions: []*ir.Region{r}}).Uses() {
+		f.uses[v]++
+	}
 	for in := range r.All() {
 		f.trace(in)
 	}
@@ -24,6 +30,9 @@ type fuser struct {
 	schedule *Schedule
 	demands  map[*ir.Value][]*node
 	origins  map[*ir.Value]origin
+	uses     map[*ir.Value]int
+	// absorbed marks the instructions that a later one does for them.
+	absorbed map[*ir.Instr]bool
 	// time falls as the walk goes back, so that it orders steps as they will run.
 	time int
 	// updated gives the time at which a value is overwritten, if it can be.
@@ -120,28 +129,6 @@ func (f *fuser) places(values []*ir.Value) []Place {
 		f.finishers = append(f.finishers, func() { places[i] = Place{n.value, n.access.offset, v.Len()} })
 	}
 	return places
-}
-
-func (f *fuser) whole(kind Kind, in *ir.Instr) {
-	s := f.step(kind, in, in.Results...)
-	args := slices.Clone(in.Args)
-	for _, r := range in.Regions {
-		args = append(args, r.Captures()...)
-	}
-	if in.Op.Has(ir.InplaceView) {
-		s.Updates = copy(args, in.Results)
-	}
-	s.Reads = f.places(args)
-	for i, result := range in.Results[:s.Updates] {
-		f.takeOver(in, result, in.Args[i])
-	}
-}
-
-// takeOver starts result as a copy of old, which the memory planner drops if old is not needed again.
-func (f *fuser) takeOver(in *ir.Instr, result, old *ir.Value) {
-	s := f.step(Copy, in, result)
-	s.Reads = f.places([]*ir.Value{old})
-	f.updated[old] = f.time
 }
 
 func (f *fuser) control(in *ir.Instr) {

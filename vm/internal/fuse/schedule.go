@@ -59,6 +59,7 @@ type Step struct {
 	Updates int
 
 	Spec    kernel.Spec
+	Gather  *ir.Instr // as in kernel.Op
 	Terms   []Term
 	Regions []*Schedule
 }

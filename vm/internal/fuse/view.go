@@ -12,9 +12,10 @@ import (
 func (f *fuser) view(in *ir.Instr, source, under *ir.Value, view access) {
 	v := in.Results[0]
 	demands := f.take(v)
-	// Reading a small part late would keep all of source from being updated in place.
+	// An element that is used twice is worth a cell. And reading a small part
+	// late would keep all of source from being updated in place.
 	overwritten, willBe := f.updated[source]
-	stored := slices.ContainsFunc(demands, func(n *node) bool {
+	stored := IsCell(v.Type) && !IsCell(source.Type) && len(demands) > 1 || slices.ContainsFunc(demands, func(n *node) bool {
 		_, ok := n.through(v.Shape, view)
 		return !ok || willBe && n.group.time >= overwritten && v.Len() < source.Len()
 	})

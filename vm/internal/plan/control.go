@@ -70,7 +70,7 @@ func (l *lowering) branch(in *ir.Instr, index ref, results []ref, branches []*fu
 }
 
 // whole lowers an instruction that is not fused.
-func (l *lowering) whole(it *item) {
+func (l *lowering) whole(it *item, gather *ir.Instr) {
 	switch in := it.source; {
 	case in.Op == ir.OpAssert:
 		// Only a failure reaches the host, so a check in a scalar loop costs one jump.
@@ -85,6 +85,7 @@ func (l *lowering) whole(it *item) {
 		l.call(it, nil, l.Host(in))
 	default:
 		spec, prepare := l.operation(in)
+		spec.Gather = gather
 		k := l.bind(spec)
 		k.Prepare = both(prepare, k.Prepare)
 		l.call(it, spec, k)

@@ -213,7 +213,7 @@ func (l *lowering) step(s *fuse.Step) {
 	case fuse.Control:
 		l.control(it, s)
 	case fuse.Whole:
-		l.whole(it)
+		l.whole(it, s.Gather)
 	}
 }
 

@@ -22,6 +22,9 @@ func (b *Builder) pointwise(in *ir.Instr, result ir.Type) *ir.Value {
 	if v := b.identity(in, result); v != nil {
 		return b.filled(v, result.Shape)
 	}
+	if v := b.logistic(in); v != nil {
+		return v
+	}
 	if v := b.beforeBroadcast(in); v != nil {
 		return v
 	}
@@ -53,6 +56,12 @@ func (b *Builder) identity(in *ir.Instr, result ir.Type) *ir.Value {
 		return nil
 	}
 	y := in.Args[1]
+	switch {
+	case in.Op == ir.OpAdd && y.Is(ir.OpNeg):
+		return b.emit(ir.OpSub, nil, x, y.Def.Args[0])
+	case in.Op == ir.OpAdd && x.Is(ir.OpNeg):
+		return b.emit(ir.OpSub, nil, y, x.Def.Args[0])
+	}
 	if bits, ok := b.literal(y); ok {
 		if isNeutral(in.Op, y.DType, bits, true) {
 			return x
@@ -65,6 +74,24 @@ func (b *Builder) identity(in *ir.Instr, result ir.Type) *ir.Value {
 	}
 	if bits, ok := b.literal(x); ok && isNeutral(in.Op, x.DType, bits, false) {
 		return y
+	}
+	return nil
+}
+
+// logistic recognizes 1 / (1 + exp(-x)), which is how JAX exports it.
+func (b *Builder) logistic(in *ir.Instr) *ir.Value {
+	isOne := func(v *ir.Value) bool {
+		bits, ok := b.literal(v)
+		return ok && (v.DType == tensor.F32 || v.DType == tensor.F64) && scalar.Float(v.DType, bits) == 1
+	}
+	if in.Op != ir.OpDiv || !isOne(in.Args[0]) || !in.Args[1].Is(ir.OpAdd) {
+		return nil
+	}
+	terms := in.Args[1].Def.Args
+	for i, power := range terms {
+		if isOne(terms[1-i]) && power.Is(ir.OpExp) && power.Def.Args[0].Is(ir.OpNeg) {
+			return b.emit(ir.OpLogistic, nil, power.Def.Args[0].Def.Args[0])
+		}
 	}
 	return nil
 }

@@ -1,0 +1,54 @@
+package fuse
+
+import (
+	"slices"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/kernels"
+)
+
+// whole schedules an instruction as it is, on dense operands.
+func (f *fuser) whole(kind Kind, in *ir.Instr) {
+	if f.absorbed[in] {
+		return
+	}
+	s := f.step(kind, in, in.Results...)
+	args := slices.Clone(in.Args)
+	for i := range args {
+		if kernels.Ignores(in, i) {
+			args[i] = &ir.Value{Type: ir.TensorOf(args[i].DType, 0)}
+		}
+	}
+	if s.Gather = f.gatherFor(in); s.Gather != nil {
+		args = append(args[:2], s.Gather.Args...)
+		f.absorbed[s.Gather] = true
+	}
+	for _, r := range in.Regions {
+		args = append(args, r.Captures()...)
+	}
+	if in.Op.Has(ir.InplaceView) {
+		s.Updates = copy(args, in.Results)
+	}
+	s.Reads = f.places(args)
+	for i, result := range in.Results[:s.Updates] {
+		f.takeOver(in, result, in.Args[i])
+	}
+}
+
+// gatherFor returns the gather whose only use is to give a scatter its updates, as in passing messages over a graph.
+func (f *fuser) gatherFor(in *ir.Instr) *ir.Instr {
+	if in.Op != ir.OpScatter || len(in.Args) != 3 || len(in.Regions[0].Captures()) > 0 {
+		return nil
+	}
+	if updates := in.Args[2]; updates.Is(ir.OpGather) && f.uses[updates] == 1 && updates.Def.Args[0].Len() > 0 {
+		return updates.Def
+	}
+	return nil
+}
+
+// takeOver starts result as a copy of old, which the memory planner drops if old is not needed again.
+func (f *fuser) takeOver(in *ir.Instr, result, old *ir.Value) {
+	s := f.step(Copy, in, result)
+	s.Reads = f.places([]*ir.Value{old})
+	f.updated[old] = f.time
+}
