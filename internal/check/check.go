@@ -60,10 +60,11 @@ func (r Rule) excess(got, want *tensor.Tensor, i int) (excess, distance float64)
 		magnitude = math.Hypot(magnitude, scalar.Float(part, w))
 	}
 	switch {
+	case r.InULPs && part.IsFloat():
+		ulps := min(distance, math.MaxUint64) // how far StableHLO puts an infinity or NaN from any other value
+		return max(ulps-float64(r.MaxULPs), float64(r.MinULPs)-ulps), distance
 	case !part.IsFloat() || math.IsInf(distance, 0):
 		return distance, distance
-	case r.InULPs:
-		return max(distance-float64(r.MaxULPs), float64(r.MinULPs)-distance), distance
 	case isFinite(magnitude):
 		return distance - (r.Absolute + r.Relative*magnitude), distance
 	}

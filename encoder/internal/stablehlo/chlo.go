@@ -30,7 +30,7 @@ var chloOps = func() opTable {
 	}
 	for name, f := range map[string]unaryFormula{
 		"acos": lower.Acos, "acosh": lower.Acosh, "asin": lower.Asin, "asinh": lower.Asinh, "atan": lower.Atan, "atanh": lower.Atanh,
-		"cosh": lower.Cosh, "sinh": lower.Sinh, "bessel_i1e": lower.BesselI1e, "digamma": lower.Digamma, "lgamma": lower.Lgamma,
+		"cosh": hyperbolic(lower.Cosh, ir.OpAdd), "sinh": hyperbolic(lower.Sinh, ir.OpSub), "bessel_i1e": lower.BesselI1e, "digamma": lower.Digamma, "lgamma": lower.Lgamma,
 		"erf_inv": lower.ErfInv, "erfc": lower.Erfc, "conj": lower.Conj, "square": lower.Square,
 		"is_inf": lower.IsInf, "is_pos_inf": isInfinity(1), "is_neg_inf": isInfinity(-1),
 	} {
@@ -67,6 +67,22 @@ func (c *site) asCHLO(name string, a attrs) (results []*ir.Value, ok bool) {
 	standIn := *c
 	standIn.attrs = a
 	return standIn.apply(def), true
+}
+
+// hyperbolic rounds as CHLO's own decomposition does, and so as XLA does: the result is
+// exp(x - log 2) plus or minus exp(-x - log 2), except where the difference would cancel.
+func hyperbolic(accurate unaryFormula, combine ir.Op) unaryFormula {
+	return func(b *ir.Builder, x *ir.Value) *ir.Value {
+		if x.DType != tensor.F32 && x.DType != tensor.F64 {
+			return accurate(b, x)
+		}
+		logHalf := b.Float(x.DType, -math.Ln2)
+		halves := b.Op(combine, b.Op(ir.OpExp, b.Op(ir.OpAdd, x, logHalf)), b.Op(ir.OpExp, b.Op(ir.OpSub, logHalf, x)))
+		if combine == ir.OpAdd {
+			return halves
+		}
+		return b.Select(b.Compare(ir.LT, b.Op(ir.OpAbs, x), b.Float(x.DType, 1)), accurate(b, x), halves)
+	}
 }
 
 func isInfinity(sign int) unaryFormula {

@@ -3,6 +3,7 @@ package stablehlo
 import (
 	"fmt"
 
+	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -63,5 +64,11 @@ func checkAlmostEqual(c *site) []*ir.Value {
 }
 
 func checkClose(c *site) []*ir.Value {
-	return c.check(expectClose, fmt.Sprint(c.intOr("min_ulp_difference", 0), c.intOr("max_ulp_difference", 1)))
+	ulps := func(name string, fallback uint64) uint64 {
+		if !c.has(name) {
+			return fallback
+		}
+		return uint64(attrAs[mlir.Int](c.attrs, name, "an integer").Value)
+	}
+	return c.check(expectClose, fmt.Sprint(ulps("min_ulp_difference", 0), ulps("max_ulp_difference", 1)))
 }

@@ -84,11 +84,8 @@ func ComplexCbrt(z complex128) complex128 {
 
 // exp returns e to the power x + iy.
 func exp(x, y wide) complex128 {
-	if isInf(x.hi) && !isFinite(y.hi) {
-		if x.hi < 0 {
-			return 0
-		}
-		return complex(x.hi, math.NaN())
+	if !isFinite(y.hi) {
+		return complex(math.NaN(), math.NaN()) // as in XLA; C makes exceptions for an infinite x
 	}
 	if y.hi == 0 {
 		return complex(timesExp(one, x), y.hi)
