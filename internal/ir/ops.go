@@ -177,7 +177,7 @@ var table = [...]OpInfo{
 	},
 	OpReduceWindow: {
 		Name: "reduce_window", Operands: "inputs... initial...", Regions: "combine", Attrs: (*Window)(nil), Effect: Pure, Tags: DynamicOutputShape, rule: reduceWindowRule,
-		Doc: "Combines the initial values with each window in row-major order. Padding and dilation holes hold the initial values.",
+		Doc: "Combines the initial values with each window in row-major order. Padding and dilation holes hold the initial values. Windows that are the suffixes of an axis longer than 64 may be combined from its end.",
 	},
 	OpSelectAndScatter: {
 		Name: "select_and_scatter", Operands: "x source initial", Regions: "select combine", Attrs: (*Window)(nil), Effect: Pure, rule: selectAndScatterRule,

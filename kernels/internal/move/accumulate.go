@@ -1,8 +1,6 @@
 package move
 
 import (
-	"unsafe"
-
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
@@ -23,20 +21,11 @@ const (
 // NewAccumulator returns the accumulator for rows of width elements.
 // Unless straddle is set, rows that overlap in the outputs start at the same place.
 func NewAccumulator(c *region.Combiner, width int, straddle bool) Accumulator {
-	size := c.Sizes[0]
 	scalar := region.Scalar(c, accumulate[float32], accumulate[float64], accumulate[int32], accumulate[int64])
 	switch {
-	case c.Op == region.Replace:
+	case c.Op == region.Replace, c.Loop != nil && width >= loopWidth:
 		return func(t *kernel.Thread, updates [][]byte, to, from []int) {
-			strided.Transfer(raw.Pointer(t.Out[0]), raw.Pointer(updates[0]), to, from, size, width*size)
-		}
-	case c.Loop != nil && width >= loopWidth:
-		return func(t *kernel.Thread, updates [][]byte, to, from []int) {
-			loop, dst, src := c.Loop, raw.Pointer(t.Out[0]), raw.Pointer(updates[0])
-			for i, offset := range to {
-				row := unsafe.Add(dst, offset*size)
-				loop(row, row, unsafe.Add(src, from[i]*size), nil, width)
-			}
+			c.Rows(t.Out[0], updates[0], to, from, width)
 		}
 	case scalar != nil:
 		return func(t *kernel.Thread, updates [][]byte, to, from []int) {

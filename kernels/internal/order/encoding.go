@@ -1,6 +1,8 @@
 package order
 
 import (
+	"math/bits"
+
 	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/tensor"
 )
@@ -46,7 +48,7 @@ func (e encoding) encode(words []uint32, elements []byte, word int) {
 }
 
 func encodeAs[T uint8 | uint16 | uint32 | uint64](e encoding, words []uint32, elements []byte, shift int) {
-	sign, flip := T(e.sign), T(e.flip)
+	sign, flip, signAt := T(e.sign), T(e.flip), bits.TrailingZeros64(e.sign)&63
 	var minusZero T
 	if e.oneZero {
 		minusZero = sign
@@ -56,7 +58,7 @@ func encodeAs[T uint8 | uint16 | uint32 | uint64](e encoding, words []uint32, el
 			x = 0
 		}
 		negative := x & sign
-		inverted := negative - min(negative, 1)
+		inverted := negative - T(uint64(negative)>>signAt)
 		words[i] = uint32(uint64(x^inverted^flip) >> (shift & 63))
 	}
 }

@@ -1,13 +1,16 @@
 package order
 
 import (
+	"math"
+
+	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
 )
 
 const (
 	// A longRow is sorted by all threads together; shorter ones are each sorted by one.
-	longRow = 1 << 16
+	longRow = 1 << 15
 	// A row is sifted before it is sorted if at most one in sparse elements is kept.
 	sparse = 16
 	// placedAtOnce is how many items are turned into results at a time.
@@ -22,11 +25,14 @@ type keyed struct {
 	indices bool
 }
 
-func bindKeyed(name string, l layout, keys *keys, indices bool) kernel.Kernel {
-	if tooLong(l) {
-		return kernel.Kernel{Name: name, Run: func(*kernel.Thread) { panic(kernel.Abort{Err: errLongRow}) }}
+func bindKeyed(in *ir.Instr, l layout, keys *keys) kernel.Kernel {
+	name := in.Op.String() + " by keys"
+	if int64(l.length) > math.MaxInt32 {
+		return kernel.Kernel{Name: name, Run: func(*kernel.Thread) {
+			kernel.Fail(in, "an axis of %d elements is beyond the limit of %d", l.length, math.MaxInt32)
+		}}
 	}
-	s := &keyed{l, keys, indices}
+	s := &keyed{l, keys, in.Op == ir.OpTopK}
 	const keysPerTask = 4 * elementsPerTask
 	total := l.rows * l.length
 	computeKeys := func(t *kernel.Thread, i int) {
@@ -72,19 +78,13 @@ func (s *keyed) sortRow(t *kernel.Thread, row int, items, spare []item) {
 	if s.isSparse() {
 		items = s.sift(t, row, items, spare)
 	} else {
-		s.load(t, row, 0, items)
+		words, step := s.rowWords(t, row, 0), s.inner
+		for i := range items {
+			items[i] = makeItem(words[i*step], i)
+		}
 	}
-	sortItems(t, items, spare[:len(items)])
-	s.breakTies(t, row, items, spare, 1)
+	s.order(t, row, items, spare, 0)
 	s.emit(t, row, 0, items[:s.kept])
-}
-
-// load makes the items of a row from index first on.
-func (s *keyed) load(t *kernel.Thread, row, first int, items []item) {
-	words := s.rowWords(t, row, 0)
-	for i := range items {
-		items[i] = makeItem(words[(first+i)*s.inner], first+i)
-	}
 }
 
 // sift makes the items of a last axis whose first word does not rule out that they are kept.
@@ -100,9 +100,10 @@ func (s *keyed) sift(t *kernel.Thread, row int, items, spare []item) []item {
 	return items
 }
 
-// breakTies sorts each run of items that agree on the words before word, by that one and those after.
-func (s *keyed) breakTies(t *kernel.Thread, row int, items, spare []item, word int) {
-	if word == s.keys.words {
+// order sorts items that hold the given word, and then each run of ties by the words after it.
+func (s *keyed) order(t *kernel.Thread, row int, items, spare []item, word int) {
+	sortItems(t, items, spare[:len(items)])
+	if word++; word == s.keys.words {
 		return
 	}
 	words := s.rowWords(t, row, word)
@@ -115,8 +116,7 @@ func (s *keyed) breakTies(t *kernel.Thread, row int, items, spare []item, word i
 			for i, it := range run {
 				run[i] = makeItem(words[indexOf(it)*s.inner], indexOf(it))
 			}
-			sortItems(t, run, spare[:len(run)])
-			s.breakTies(t, row, run, spare, word+1)
+			s.order(t, row, run, spare, word)
 		}
 	}
 }
@@ -130,11 +130,11 @@ func (s *keyed) emit(t *kernel.Thread, row, first int, items []item) {
 		}
 	}
 	defer t.Release(t.Mark())
-	start, room := s.start(row, s.length), kernel.Scratch[int](t, min(len(items), placedAtOnce))
+	start, step, room := s.start(row, s.length), s.inner, kernel.Scratch[int](t, min(len(items), placedAtOnce))
 	for done := 0; done < len(items); done += len(room) {
 		offsets := room[:min(len(room), len(items)-done)]
 		for i, it := range items[done:][:len(offsets)] {
-			offsets[i] = start + indexOf(it)*s.inner
+			offsets[i] = start + indexOf(it)*step
 		}
 		s.place(t, row, first+done, offsets)
 	}

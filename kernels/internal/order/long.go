@@ -1,6 +1,7 @@
 package order
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/amber/amber/internal/kernel"
@@ -10,44 +11,33 @@ import (
 // pieceLen is how many items of a long row a task takes.
 const pieceLen = 1 << 14
 
-// Where a longSort keeps its state in Thread.Args.
+// Where a longSort keeps its state in Thread.Args. A word's bucket is (word - least) >> shift.
 const (
 	argRow = iota
+	argLeast
 	argShift
-	argSide // which of the two arrays holds the items
 )
 
-// A longSort is the radix sort of sortItems, with each pass divided into pieces.
+// A longSort deals a row into buckets that divide the range of its first words.
+// Each bucket is then finished like a short row, while it is in a thread's cache.
 type longSort struct {
 	*keyed
-	pieces                        int
-	load, count, distribute, emit kernel.Task
+	pieces                       int
+	measure, count, deal, finish kernel.Task
 }
 
 func newLongSort(k *keyed) *longSort {
 	s := &longSort{keyed: k, pieces: kernel.CeilDiv(k.length, pieceLen)}
-	piece := func(t *kernel.Thread, i, length int) []item {
-		return s.items(t, t.Args[argSide])[i*pieceLen : min(length, (i+1)*pieceLen)]
-	}
-	s.load = func(t *kernel.Thread, i int) {
-		k.load(t, t.Args[argRow], i*pieceLen, piece(t, i, k.length))
-		s.count(t, i)
-	}
-	s.count = func(t *kernel.Thread, i int) {
-		s.counts(t)[i].count(piece(t, i, k.length), t.Args[argShift], wideDigit)
-	}
-	s.distribute = func(t *kernel.Thread, i int) {
-		s.counts(t)[i].distribute(s.items(t, 1-t.Args[argSide]), piece(t, i, k.length), t.Args[argShift], wideDigit)
-	}
-	s.emit = func(t *kernel.Thread, i int) { k.emit(t, t.Args[argRow], i*pieceLen, piece(t, i, k.kept)) }
+	s.measure, s.count, s.deal, s.finish = s.measurePiece, s.countPiece, s.dealPiece, s.finishBuckets
 	return s
 }
 
 func (s *longSort) itemsSize() int { return 2 * s.length * int(unsafe.Sizeof(item(0))) }
 func (s *longSort) workspace() int { return s.itemsSize() + s.pieces*int(unsafe.Sizeof(histogram{})) }
 
-func (s *longSort) items(t *kernel.Thread, side int) []item {
-	return raw.As[item](t.Shared[s.wordsSize():])[side*s.length:][:s.length]
+func (s *longSort) items(t *kernel.Thread) (items, spare []item) {
+	all := raw.As[item](t.Shared[s.wordsSize():])
+	return all[:s.length], all[s.length:][:s.length]
 }
 
 func (s *longSort) counts(t *kernel.Thread) []histogram {
@@ -58,19 +48,76 @@ func (s *longSort) run(t *kernel.Thread) {
 	for row := range s.rows {
 		if s.isSparse() {
 			t.Poll()
-			s.sortRow(t, row, s.items(t, 0), s.items(t, 1))
+			items, spare := s.items(t)
+			s.sortRow(t, row, items, spare)
 			continue
 		}
-		t.Args[argRow], t.Args[argSide] = row, 0
-		for shift, count := 32, s.load; shift < 64; shift, count = shift+wideDigit, s.count {
-			t.Args[argShift] = shift
-			t.Parallel(s.pieces, count)
-			if toStarts(s.counts(t), wideDigit, s.length) {
-				t.Parallel(s.pieces, s.distribute)
-				t.Args[argSide] ^= 1
+		t.Args[argRow] = row
+		t.Parallel(s.pieces, s.measure)
+		counts, least, greatest := s.counts(t), ^uint32(0), uint32(0)
+		for i := range counts {
+			least, greatest = min(least, counts[i][0]), max(greatest, counts[i][1])
+		}
+		t.Args[argLeast], t.Args[argShift] = int(least), max(bits.Len32(greatest-least)-wideDigit, 0)
+		t.Parallel(s.pieces, s.count)
+		var start uint32
+		for bucket := range len(histogram{}) {
+			for i := range counts {
+				counts[i][bucket], start = start, start+counts[i][bucket]
 			}
 		}
-		s.breakTies(t, row, s.items(t, t.Args[argSide]), s.items(t, 1-t.Args[argSide]), 1)
-		t.Parallel(kernel.CeilDiv(s.kept, pieceLen), s.emit)
+		t.Parallel(s.pieces, s.deal)
+		t.Parallel(kernel.CeilDiv(s.kept, elementsPerTask), s.finish)
+	}
+}
+
+// piece returns the first words of a piece, inner apart, and its histogram.
+func (s *longSort) piece(t *kernel.Thread, i int) ([]uint32, *histogram) {
+	words := s.rowWords(t, t.Args[argRow], 0)[i*pieceLen*s.inner:]
+	return words[:min(len(words), (pieceLen-1)*s.inner+1)], &s.counts(t)[i]
+}
+
+// measurePiece leaves the least and the greatest word at the start of the histogram.
+func (s *longSort) measurePiece(t *kernel.Thread, i int) {
+	words, h := s.piece(t, i)
+	least, greatest := words[0], words[0]
+	for at, step := 0, s.inner; at < len(words); at += step {
+		least, greatest = min(least, words[at]), max(greatest, words[at])
+	}
+	h[0], h[1] = least, greatest
+}
+
+func (s *longSort) countPiece(t *kernel.Thread, i int) {
+	words, h := s.piece(t, i)
+	least, shift := uint32(t.Args[argLeast]), t.Args[argShift]&31
+	clear(h[:])
+	for at, step := 0, s.inner; at < len(words); at += step {
+		h[(words[at]-least)>>shift&digitMask]++
+	}
+}
+
+func (s *longSort) dealPiece(t *kernel.Thread, i int) {
+	words, h := s.piece(t, i)
+	least, shift := uint32(t.Args[argLeast]), t.Args[argShift]&31
+	items, _ := s.items(t)
+	for at, step, index := 0, s.inner, i*pieceLen; at < len(words); at, index = at+step, index+1 {
+		word := words[at] - least
+		next := &h[word>>shift&digitMask]
+		items[*next] = makeItem(word, index)
+		*next++
+	}
+}
+
+// finishBuckets sorts and emits the buckets that start in a task's share of the results.
+func (s *longSort) finishBuckets(t *kernel.Thread, task int) {
+	items, spare := s.items(t)
+	row, ends := t.Args[argRow], &s.counts(t)[s.pieces-1]
+	for bucket, first := 0, 0; first < min((task+1)*elementsPerTask, s.kept); bucket++ {
+		end := int(ends[bucket])
+		if first >= task*elementsPerTask && first < end {
+			s.order(t, row, items[first:end], spare[first:end], 0)
+			s.emit(t, row, first, items[first:min(end, s.kept)])
+		}
+		first = end
 	}
 }

@@ -7,9 +7,6 @@
 package order
 
 import (
-	"errors"
-	"math"
-
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
@@ -18,8 +15,6 @@ import (
 
 // elementsPerTask is the least that a task works on, given enough.
 const elementsPerTask = 1 << 12
-
-var errLongRow = errors.New("cannot sort along an axis of more than 2147483647 elements")
 
 // A layout sees the operands as [outer, length, inner], and the results as [outer, kept, inner].
 type layout struct {
@@ -63,7 +58,7 @@ func (l *layout) place(t *kernel.Thread, row, first int, offsets []int) {
 func Sort(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	l := newLayout(op.Instr.Args, op.Instr.Attrs.(*ir.OnAxis).Axis)
 	if keys := findKeys(env.ISA, op.Instr.Regions[0]); keys != nil {
-		return bindKeyed("sort by keys", l, keys, false)
+		return bindKeyed(op.Instr, l, keys)
 	}
 	return bindMerge(l, op.Regions[0])
 }
@@ -73,7 +68,5 @@ func TopK(_ *kernel.Env, op *kernel.Op) kernel.Kernel {
 	x := op.Instr.Args[0]
 	l := newLayout(op.Instr.Args, x.Rank()-1)
 	l.kept = int(op.Instr.Attrs.(*ir.TopK).K)
-	return bindKeyed("top_k", l, operandKeys(x.DType), true)
+	return bindKeyed(op.Instr, l, operandKeys(x.DType))
 }
-
-func tooLong(l layout) bool { return int64(l.length) > math.MaxInt32 }

@@ -102,7 +102,7 @@ func checkSort(tb testing.TB, c optest.Case, ordered bool) {
 }
 
 func drawShape(t *rapid.T) []int {
-	length := rapid.SampledFrom([]int{1, 2, 7, fewItems, fewItems + 1, 64, 65, 129, 700, manyItems + 3}).Draw(t, "length")
+	length := rapid.SampledFrom([]int{1, 2, 7, fewItems, fewItems + 1, 64, 65, 129, 700, 2051}).Draw(t, "length")
 	return []int{rapid.IntRange(1, 3).Draw(t, "outer"), length, rapid.IntRange(1, 2).Draw(t, "inner")}
 }
 

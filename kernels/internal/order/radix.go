@@ -1,8 +1,9 @@
 package order
 
 import (
+	"math/bits"
+
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 )
 
 // An item holds a word of an element's key, above the element's index in its row.
@@ -15,9 +16,9 @@ func indexOf(it item) int                  { return int(uint32(it)) }
 const (
 	// Up to fewItems are sorted by counting, for each, the smaller ones.
 	fewItems = 40
-	// From manyItems on, three passes over wide digits beat four over bytes.
-	manyItems = 1 << 11
-	wideDigit = 11
+	// A digit has about as many values as there are items, within these bits.
+	narrowDigit, wideDigit = 6, 11
+	digitMask              = 1<<wideDigit - 1
 )
 
 type histogram [1 << wideDigit]uint32
@@ -37,52 +38,40 @@ func sortItems(t *kernel.Thread, items, spare []item) {
 		copy(items, spare)
 		return
 	}
+	var differing item
+	for _, it := range items {
+		differing |= it ^ items[0]
+	}
+	if differing >>= 32; differing == 0 {
+		return
+	}
 	defer t.Release(t.Mark())
-	bits, counts := 8, kernel.Scratch[histogram](t, 1)
-	if len(items) >= manyItems {
-		bits = wideDigit
+	low, end := 32+bits.TrailingZeros64(differing), 32+bits.Len64(differing)
+	passes := kernel.CeilDiv(end-low, min(max(bits.Len(uint(len(items))), narrowDigit), wideDigit))
+	h, src, dst := &kernel.Scratch[histogram](t, 1)[0], items, spare
+	for width := kernel.CeilDiv(end-low, passes); low < end; low += width {
+		t.Poll()
+		h.sortByDigit(dst, src, low, 1<<width-1)
+		src, dst = dst, src
 	}
-	src, dst := items, spare
-	for shift := 32; shift < 64; shift += bits {
-		counts[0].count(src, shift, bits)
-		if toStarts(counts, bits, len(src)) {
-			counts[0].distribute(dst, src, shift, bits)
-			src, dst = dst, src
-		}
-	}
-	if raw.Pointer(src) != raw.Pointer(items) {
+	if &src[0] != &items[0] {
 		copy(items, src)
 	}
 }
 
-func (h *histogram) count(items []item, shift, bits int) {
-	clear(h[:1<<bits])
-	mask := item(1<<bits-1) % item(len(h))
-	for _, it := range items {
-		h[it>>(shift&63)&mask]++
-	}
-}
-
-// toStarts turns the counts of consecutive pieces of total items into the places where
-// each piece's items of each digit go. It reports false if all have one digit, and need not move.
-func toStarts(pieces []histogram, bits, total int) bool {
-	var start uint32
-	for digit := range 1 << bits {
-		before := start
-		for i := range pieces {
-			pieces[i][digit], start = start, start+pieces[i][digit]
-		}
-		if int(start-before) == total {
-			return false
-		}
-	}
-	return true
-}
-
-func (h *histogram) distribute(dst, src []item, shift, bits int) {
-	mask := item(1<<bits-1) % item(len(h))
+// sortByDigit is a counting sort.
+func (h *histogram) sortByDigit(dst, src []item, shift int, mask item) {
+	shift, mask = shift&63, mask&digitMask
+	clear(h[:mask+1])
 	for _, it := range src {
-		next := &h[it>>(shift&63)&mask]
+		h[it>>shift&mask]++
+	}
+	var start uint32
+	for digit, count := range h[:mask+1] {
+		h[digit], start = start, start+count
+	}
+	for _, it := range src {
+		next := &h[it>>shift&mask]
 		dst[*next] = it
 		*next++
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/simd"
 	"github.com/amber/amber/kernels/internal/strided"
 	"github.com/amber/amber/kernels/internal/tile"
 	"github.com/amber/amber/tensor"
@@ -28,7 +29,8 @@ type Combiner struct {
 	Op   ir.Op
 	Loop kernel.Loop
 
-	lanes kernel.Lanes
+	lanes   kernel.Lanes
+	scatter simd.Scatter
 }
 
 // NewCombiner studies region i of an instruction.
@@ -49,6 +51,7 @@ func NewCombiner(isa kernel.ISA, op *kernel.Op, i int) *Combiner {
 	case slices.Equal(def.Args, r.Params),
 		slices.Equal(def.Args, []*ir.Value{r.Params[1], r.Params[0]}) && slices.Contains(commutative, def.Op):
 		c.Op, c.Loop = def.Op, tile.Loop(isa, def.Op, def.Attrs, c.Types[0])
+		c.scatter = simd.LookupScatter(isa, def.Op, c.Types[0])
 	}
 	return c
 }
@@ -73,6 +76,22 @@ func (c *Combiner) Apply(t *kernel.Thread, n int, params, results [][]byte) {
 	mark := t.Mark()
 	c.lanes(t, n, params, results)
 	t.Release(mark)
+}
+
+// Rows combines rows of width elements of src into dst, in order. They start at the
+// elements that from and to give. The combiner must have a Loop.
+func (c *Combiner) Rows(dst, src []byte, to, from []int, width int) {
+	switch size := c.Sizes[0]; {
+	case c.scatter != nil:
+		c.scatter(raw.Pointer(dst), raw.Pointer(src), raw.Pointer(to), raw.Pointer(from), len(to), width)
+	case c.Op == Replace:
+		strided.Transfer(raw.Pointer(dst), raw.Pointer(src), to, from, size, width*size)
+	default:
+		for i, offset := range to {
+			row := strided.At(dst, offset*size)
+			c.Loop(row, row, strided.At(src, from[i]*size), nil, width)
+		}
+	}
 }
 
 // Params returns scratch buffers for n lanes of each parameter.

@@ -928,6 +928,33 @@ func maxRowsI32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
 func minRowsI32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
 
 //go:noescape
+func sumScatterF32AVX2(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func maxScatterF32AVX2(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func minScatterF32AVX2(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func sumScatterF64AVX2(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func maxScatterF64AVX2(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func minScatterF64AVX2(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func sumScatterI32AVX2(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func maxScatterI32AVX2(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func minScatterI32AVX2(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
 func transposeU8AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
 //go:noescape
@@ -1258,12 +1285,23 @@ var tableAVX2 = table{
 		maxRowsI32AVX2,
 		minRowsI32AVX2,
 	},
+	scatters: []Scatter{
+		sumScatterF32AVX2,
+		maxScatterF32AVX2,
+		minScatterF32AVX2,
+		sumScatterF64AVX2,
+		maxScatterF64AVX2,
+		minScatterF64AVX2,
+		sumScatterI32AVX2,
+		maxScatterI32AVX2,
+		minScatterI32AVX2,
+	},
 	transposes: []Transpose{
 		transposeU8AVX2,
 		transposeU16AVX2,
 		transposeU32AVX2,
 		transposeU64AVX2,
 	},
-	shuffle:  shuffleAVX2,
+	shuffle: shuffleAVX2,
 	prefetch: prefetchAVX2,
 }

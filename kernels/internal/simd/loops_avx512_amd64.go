@@ -928,6 +928,33 @@ func maxRowsI32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
 func minRowsI32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
 
 //go:noescape
+func sumScatterF32AVX512(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func maxScatterF32AVX512(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func minScatterF32AVX512(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func sumScatterF64AVX512(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func maxScatterF64AVX512(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func minScatterF64AVX512(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func sumScatterI32AVX512(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func maxScatterI32AVX512(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func minScatterI32AVX512(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
 func transposeU8AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
 //go:noescape
@@ -1258,12 +1285,23 @@ var tableAVX512 = table{
 		maxRowsI32AVX512,
 		minRowsI32AVX512,
 	},
+	scatters: []Scatter{
+		sumScatterF32AVX512,
+		maxScatterF32AVX512,
+		minScatterF32AVX512,
+		sumScatterF64AVX512,
+		maxScatterF64AVX512,
+		minScatterF64AVX512,
+		sumScatterI32AVX512,
+		maxScatterI32AVX512,
+		minScatterI32AVX512,
+	},
 	transposes: []Transpose{
 		transposeU8AVX512,
 		transposeU16AVX512,
 		transposeU32AVX512,
 		transposeU64AVX512,
 	},
-	shuffle:  shuffleAVX512,
+	shuffle: shuffleAVX512,
 	prefetch: prefetchAVX512,
 }

@@ -928,6 +928,33 @@ func maxRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 func minRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 
 //go:noescape
+func sumScatterF32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func maxScatterF32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func minScatterF32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func sumScatterF64NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func maxScatterF64NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func minScatterF64NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func sumScatterI32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func maxScatterI32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
+func minScatterI32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+
+//go:noescape
 func transposeU8NEON(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
 //go:noescape
@@ -1258,12 +1285,23 @@ var tableNEON = table{
 		maxRowsI32NEON,
 		minRowsI32NEON,
 	},
+	scatters: []Scatter{
+		sumScatterF32NEON,
+		maxScatterF32NEON,
+		minScatterF32NEON,
+		sumScatterF64NEON,
+		maxScatterF64NEON,
+		minScatterF64NEON,
+		sumScatterI32NEON,
+		maxScatterI32NEON,
+		minScatterI32NEON,
+	},
 	transposes: []Transpose{
 		transposeU8NEON,
 		transposeU16NEON,
 		transposeU32NEON,
 		transposeU64NEON,
 	},
-	shuffle:  shuffleNEON,
+	shuffle: shuffleNEON,
 	prefetch: prefetchNEON,
 }

@@ -25456,6 +25456,933 @@ l8:
 l1:
 	RET
 
+// func sumScatterF32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+TEXT ·sumScatterF32NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD to+16(FP), R2
+	MOVD from+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD width+40(FP), R5
+	MOVD R5, R6
+	AND $3, R6
+	CMP $0, R4
+	BLE l1
+l2:
+	CMP $12, R4
+	BLE l3
+	MOVD 96(R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD 96(R3), R7
+	ADD R7<<2, R1, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+l3:
+	MOVD (R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	MOVD (R3), R8
+	ADD R8<<2, R1, R26
+	MOVD $(R26), R8
+	MOVD R5, R9
+	CMP $4, R9
+	BLT l4
+l5:
+	FMOVQ (R7), F0
+	FMOVQ (R8), F1
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R7)
+	ADD $16, R7
+	ADD $16, R8
+	SUB $4, R9
+	CMP $4, R9
+	BGE l5
+l4:
+	CMP $0, R9
+	BLE l6
+	VMOVI $0, V0.B16
+	CMP $4, R6
+	BLT l8
+	FMOVQ (R7), F0
+	JMP l7
+l8:
+	CMP $0, R6
+	BLE l7
+	VLD1 (R7), V0.S[0]
+	CMP $1, R6
+	BLE l7
+	ADD $4, R7, R26
+	VLD1 (R26), V0.S[1]
+	CMP $2, R6
+	BLE l7
+	ADD $8, R7, R26
+	VLD1 (R26), V0.S[2]
+l7:
+	VMOVI $0, V1.B16
+	CMP $4, R6
+	BLT l10
+	FMOVQ (R8), F1
+	JMP l9
+l10:
+	CMP $0, R6
+	BLE l9
+	VLD1 (R8), V1.S[0]
+	CMP $1, R6
+	BLE l9
+	ADD $4, R8, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R6
+	BLE l9
+	ADD $8, R8, R26
+	VLD1 (R26), V1.S[2]
+l9:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	CMP $4, R6
+	BLT l12
+	FMOVQ F0, (R7)
+	JMP l11
+l12:
+	CMP $0, R6
+	BLE l11
+	VST1 V0.S[0], (R7)
+	CMP $1, R6
+	BLE l11
+	ADD $4, R7, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R6
+	BLE l11
+	ADD $8, R7, R26
+	VST1 V0.S[2], (R26)
+l11:
+l6:
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT l2
+l1:
+	RET
+
+// func maxScatterF32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+TEXT ·maxScatterF32NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD to+16(FP), R2
+	MOVD from+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD width+40(FP), R5
+	MOVD R5, R6
+	AND $3, R6
+	CMP $0, R4
+	BLE l1
+l2:
+	CMP $12, R4
+	BLE l3
+	MOVD 96(R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD 96(R3), R7
+	ADD R7<<2, R1, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+l3:
+	MOVD (R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	MOVD (R3), R8
+	ADD R8<<2, R1, R26
+	MOVD $(R26), R8
+	MOVD R5, R9
+	CMP $4, R9
+	BLT l4
+l5:
+	FMOVQ (R7), F0
+	FMOVQ (R8), F1
+	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R7)
+	ADD $16, R7
+	ADD $16, R8
+	SUB $4, R9
+	CMP $4, R9
+	BGE l5
+l4:
+	CMP $0, R9
+	BLE l6
+	VMOVI $0, V0.B16
+	CMP $4, R6
+	BLT l8
+	FMOVQ (R7), F0
+	JMP l7
+l8:
+	CMP $0, R6
+	BLE l7
+	VLD1 (R7), V0.S[0]
+	CMP $1, R6
+	BLE l7
+	ADD $4, R7, R26
+	VLD1 (R26), V0.S[1]
+	CMP $2, R6
+	BLE l7
+	ADD $8, R7, R26
+	VLD1 (R26), V0.S[2]
+l7:
+	VMOVI $0, V1.B16
+	CMP $4, R6
+	BLT l10
+	FMOVQ (R8), F1
+	JMP l9
+l10:
+	CMP $0, R6
+	BLE l9
+	VLD1 (R8), V1.S[0]
+	CMP $1, R6
+	BLE l9
+	ADD $4, R8, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R6
+	BLE l9
+	ADD $8, R8, R26
+	VLD1 (R26), V1.S[2]
+l9:
+	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
+	CMP $4, R6
+	BLT l12
+	FMOVQ F0, (R7)
+	JMP l11
+l12:
+	CMP $0, R6
+	BLE l11
+	VST1 V0.S[0], (R7)
+	CMP $1, R6
+	BLE l11
+	ADD $4, R7, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R6
+	BLE l11
+	ADD $8, R7, R26
+	VST1 V0.S[2], (R26)
+l11:
+l6:
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT l2
+l1:
+	RET
+
+// func minScatterF32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+TEXT ·minScatterF32NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD to+16(FP), R2
+	MOVD from+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD width+40(FP), R5
+	MOVD R5, R6
+	AND $3, R6
+	CMP $0, R4
+	BLE l1
+l2:
+	CMP $12, R4
+	BLE l3
+	MOVD 96(R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD 96(R3), R7
+	ADD R7<<2, R1, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+l3:
+	MOVD (R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	MOVD (R3), R8
+	ADD R8<<2, R1, R26
+	MOVD $(R26), R8
+	MOVD R5, R9
+	CMP $4, R9
+	BLT l4
+l5:
+	FMOVQ (R7), F0
+	FMOVQ (R8), F1
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R7)
+	ADD $16, R7
+	ADD $16, R8
+	SUB $4, R9
+	CMP $4, R9
+	BGE l5
+l4:
+	CMP $0, R9
+	BLE l6
+	VMOVI $0, V0.B16
+	CMP $4, R6
+	BLT l8
+	FMOVQ (R7), F0
+	JMP l7
+l8:
+	CMP $0, R6
+	BLE l7
+	VLD1 (R7), V0.S[0]
+	CMP $1, R6
+	BLE l7
+	ADD $4, R7, R26
+	VLD1 (R26), V0.S[1]
+	CMP $2, R6
+	BLE l7
+	ADD $8, R7, R26
+	VLD1 (R26), V0.S[2]
+l7:
+	VMOVI $0, V1.B16
+	CMP $4, R6
+	BLT l10
+	FMOVQ (R8), F1
+	JMP l9
+l10:
+	CMP $0, R6
+	BLE l9
+	VLD1 (R8), V1.S[0]
+	CMP $1, R6
+	BLE l9
+	ADD $4, R8, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R6
+	BLE l9
+	ADD $8, R8, R26
+	VLD1 (R26), V1.S[2]
+l9:
+	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
+	CMP $4, R6
+	BLT l12
+	FMOVQ F0, (R7)
+	JMP l11
+l12:
+	CMP $0, R6
+	BLE l11
+	VST1 V0.S[0], (R7)
+	CMP $1, R6
+	BLE l11
+	ADD $4, R7, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R6
+	BLE l11
+	ADD $8, R7, R26
+	VST1 V0.S[2], (R26)
+l11:
+l6:
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT l2
+l1:
+	RET
+
+// func sumScatterF64NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+TEXT ·sumScatterF64NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD to+16(FP), R2
+	MOVD from+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD width+40(FP), R5
+	MOVD R5, R6
+	AND $1, R6
+	CMP $0, R4
+	BLE l1
+l2:
+	CMP $12, R4
+	BLE l3
+	MOVD 96(R2), R7
+	ADD R7<<3, R0, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD 96(R3), R7
+	ADD R7<<3, R1, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+l3:
+	MOVD (R2), R7
+	ADD R7<<3, R0, R26
+	MOVD $(R26), R7
+	MOVD (R3), R8
+	ADD R8<<3, R1, R26
+	MOVD $(R26), R8
+	MOVD R5, R9
+	CMP $2, R9
+	BLT l4
+l5:
+	FMOVQ (R7), F0
+	FMOVQ (R8), F1
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVQ F0, (R7)
+	ADD $16, R7
+	ADD $16, R8
+	SUB $2, R9
+	CMP $2, R9
+	BGE l5
+l4:
+	CMP $0, R9
+	BLE l6
+	VMOVI $0, V0.B16
+	CMP $2, R6
+	BLT l8
+	FMOVQ (R7), F0
+	JMP l7
+l8:
+	CMP $0, R6
+	BLE l7
+	VLD1 (R7), V0.D[0]
+l7:
+	VMOVI $0, V1.B16
+	CMP $2, R6
+	BLT l10
+	FMOVQ (R8), F1
+	JMP l9
+l10:
+	CMP $0, R6
+	BLE l9
+	VLD1 (R8), V1.D[0]
+l9:
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	CMP $2, R6
+	BLT l12
+	FMOVQ F0, (R7)
+	JMP l11
+l12:
+	CMP $0, R6
+	BLE l11
+	VST1 V0.D[0], (R7)
+l11:
+l6:
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT l2
+l1:
+	RET
+
+// func maxScatterF64NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+TEXT ·maxScatterF64NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD to+16(FP), R2
+	MOVD from+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD width+40(FP), R5
+	MOVD R5, R6
+	AND $1, R6
+	CMP $0, R4
+	BLE l1
+l2:
+	CMP $12, R4
+	BLE l3
+	MOVD 96(R2), R7
+	ADD R7<<3, R0, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD 96(R3), R7
+	ADD R7<<3, R1, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+l3:
+	MOVD (R2), R7
+	ADD R7<<3, R0, R26
+	MOVD $(R26), R7
+	MOVD (R3), R8
+	ADD R8<<3, R1, R26
+	MOVD $(R26), R8
+	MOVD R5, R9
+	CMP $2, R9
+	BLT l4
+l5:
+	FMOVQ (R7), F0
+	FMOVQ (R8), F1
+	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
+	FMOVQ F0, (R7)
+	ADD $16, R7
+	ADD $16, R8
+	SUB $2, R9
+	CMP $2, R9
+	BGE l5
+l4:
+	CMP $0, R9
+	BLE l6
+	VMOVI $0, V0.B16
+	CMP $2, R6
+	BLT l8
+	FMOVQ (R7), F0
+	JMP l7
+l8:
+	CMP $0, R6
+	BLE l7
+	VLD1 (R7), V0.D[0]
+l7:
+	VMOVI $0, V1.B16
+	CMP $2, R6
+	BLT l10
+	FMOVQ (R8), F1
+	JMP l9
+l10:
+	CMP $0, R6
+	BLE l9
+	VLD1 (R8), V1.D[0]
+l9:
+	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
+	CMP $2, R6
+	BLT l12
+	FMOVQ F0, (R7)
+	JMP l11
+l12:
+	CMP $0, R6
+	BLE l11
+	VST1 V0.D[0], (R7)
+l11:
+l6:
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT l2
+l1:
+	RET
+
+// func minScatterF64NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+TEXT ·minScatterF64NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD to+16(FP), R2
+	MOVD from+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD width+40(FP), R5
+	MOVD R5, R6
+	AND $1, R6
+	CMP $0, R4
+	BLE l1
+l2:
+	CMP $12, R4
+	BLE l3
+	MOVD 96(R2), R7
+	ADD R7<<3, R0, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD 96(R3), R7
+	ADD R7<<3, R1, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+l3:
+	MOVD (R2), R7
+	ADD R7<<3, R0, R26
+	MOVD $(R26), R7
+	MOVD (R3), R8
+	ADD R8<<3, R1, R26
+	MOVD $(R26), R8
+	MOVD R5, R9
+	CMP $2, R9
+	BLT l4
+l5:
+	FMOVQ (R7), F0
+	FMOVQ (R8), F1
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	FMOVQ F0, (R7)
+	ADD $16, R7
+	ADD $16, R8
+	SUB $2, R9
+	CMP $2, R9
+	BGE l5
+l4:
+	CMP $0, R9
+	BLE l6
+	VMOVI $0, V0.B16
+	CMP $2, R6
+	BLT l8
+	FMOVQ (R7), F0
+	JMP l7
+l8:
+	CMP $0, R6
+	BLE l7
+	VLD1 (R7), V0.D[0]
+l7:
+	VMOVI $0, V1.B16
+	CMP $2, R6
+	BLT l10
+	FMOVQ (R8), F1
+	JMP l9
+l10:
+	CMP $0, R6
+	BLE l9
+	VLD1 (R8), V1.D[0]
+l9:
+	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
+	CMP $2, R6
+	BLT l12
+	FMOVQ F0, (R7)
+	JMP l11
+l12:
+	CMP $0, R6
+	BLE l11
+	VST1 V0.D[0], (R7)
+l11:
+l6:
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT l2
+l1:
+	RET
+
+// func sumScatterI32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+TEXT ·sumScatterI32NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD to+16(FP), R2
+	MOVD from+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD width+40(FP), R5
+	MOVD R5, R6
+	AND $3, R6
+	CMP $0, R4
+	BLE l1
+l2:
+	CMP $12, R4
+	BLE l3
+	MOVD 96(R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD 96(R3), R7
+	ADD R7<<2, R1, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+l3:
+	MOVD (R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	MOVD (R3), R8
+	ADD R8<<2, R1, R26
+	MOVD $(R26), R8
+	MOVD R5, R9
+	CMP $4, R9
+	BLT l4
+l5:
+	FMOVQ (R7), F0
+	FMOVQ (R8), F1
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R7)
+	ADD $16, R7
+	ADD $16, R8
+	SUB $4, R9
+	CMP $4, R9
+	BGE l5
+l4:
+	CMP $0, R9
+	BLE l6
+	VMOVI $0, V0.B16
+	CMP $4, R6
+	BLT l8
+	FMOVQ (R7), F0
+	JMP l7
+l8:
+	CMP $0, R6
+	BLE l7
+	VLD1 (R7), V0.S[0]
+	CMP $1, R6
+	BLE l7
+	ADD $4, R7, R26
+	VLD1 (R26), V0.S[1]
+	CMP $2, R6
+	BLE l7
+	ADD $8, R7, R26
+	VLD1 (R26), V0.S[2]
+l7:
+	VMOVI $0, V1.B16
+	CMP $4, R6
+	BLT l10
+	FMOVQ (R8), F1
+	JMP l9
+l10:
+	CMP $0, R6
+	BLE l9
+	VLD1 (R8), V1.S[0]
+	CMP $1, R6
+	BLE l9
+	ADD $4, R8, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R6
+	BLE l9
+	ADD $8, R8, R26
+	VLD1 (R26), V1.S[2]
+l9:
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	CMP $4, R6
+	BLT l12
+	FMOVQ F0, (R7)
+	JMP l11
+l12:
+	CMP $0, R6
+	BLE l11
+	VST1 V0.S[0], (R7)
+	CMP $1, R6
+	BLE l11
+	ADD $4, R7, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R6
+	BLE l11
+	ADD $8, R7, R26
+	VST1 V0.S[2], (R26)
+l11:
+l6:
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT l2
+l1:
+	RET
+
+// func maxScatterI32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+TEXT ·maxScatterI32NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD to+16(FP), R2
+	MOVD from+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD width+40(FP), R5
+	MOVD R5, R6
+	AND $3, R6
+	CMP $0, R4
+	BLE l1
+l2:
+	CMP $12, R4
+	BLE l3
+	MOVD 96(R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD 96(R3), R7
+	ADD R7<<2, R1, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+l3:
+	MOVD (R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	MOVD (R3), R8
+	ADD R8<<2, R1, R26
+	MOVD $(R26), R8
+	MOVD R5, R9
+	CMP $4, R9
+	BLT l4
+l5:
+	FMOVQ (R7), F0
+	FMOVQ (R8), F1
+	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R7)
+	ADD $16, R7
+	ADD $16, R8
+	SUB $4, R9
+	CMP $4, R9
+	BGE l5
+l4:
+	CMP $0, R9
+	BLE l6
+	VMOVI $0, V0.B16
+	CMP $4, R6
+	BLT l8
+	FMOVQ (R7), F0
+	JMP l7
+l8:
+	CMP $0, R6
+	BLE l7
+	VLD1 (R7), V0.S[0]
+	CMP $1, R6
+	BLE l7
+	ADD $4, R7, R26
+	VLD1 (R26), V0.S[1]
+	CMP $2, R6
+	BLE l7
+	ADD $8, R7, R26
+	VLD1 (R26), V0.S[2]
+l7:
+	VMOVI $0, V1.B16
+	CMP $4, R6
+	BLT l10
+	FMOVQ (R8), F1
+	JMP l9
+l10:
+	CMP $0, R6
+	BLE l9
+	VLD1 (R8), V1.S[0]
+	CMP $1, R6
+	BLE l9
+	ADD $4, R8, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R6
+	BLE l9
+	ADD $8, R8, R26
+	VLD1 (R26), V1.S[2]
+l9:
+	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
+	CMP $4, R6
+	BLT l12
+	FMOVQ F0, (R7)
+	JMP l11
+l12:
+	CMP $0, R6
+	BLE l11
+	VST1 V0.S[0], (R7)
+	CMP $1, R6
+	BLE l11
+	ADD $4, R7, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R6
+	BLE l11
+	ADD $8, R7, R26
+	VST1 V0.S[2], (R26)
+l11:
+l6:
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT l2
+l1:
+	RET
+
+// func minScatterI32NEON(dst, src, to, from unsafe.Pointer, rows, width int)
+TEXT ·minScatterI32NEON(SB), NOSPLIT, $0-48
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD to+16(FP), R2
+	MOVD from+24(FP), R3
+	MOVD rows+32(FP), R4
+	MOVD width+40(FP), R5
+	MOVD R5, R6
+	AND $3, R6
+	CMP $0, R4
+	BLE l1
+l2:
+	CMP $12, R4
+	BLE l3
+	MOVD 96(R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+	MOVD 96(R3), R7
+	ADD R7<<2, R1, R26
+	MOVD $(R26), R7
+	PRFM (R7), PLDL1KEEP
+	PRFM 64(R7), PLDL1KEEP
+l3:
+	MOVD (R2), R7
+	ADD R7<<2, R0, R26
+	MOVD $(R26), R7
+	MOVD (R3), R8
+	ADD R8<<2, R1, R26
+	MOVD $(R26), R8
+	MOVD R5, R9
+	CMP $4, R9
+	BLT l4
+l5:
+	FMOVQ (R7), F0
+	FMOVQ (R8), F1
+	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	FMOVQ F0, (R7)
+	ADD $16, R7
+	ADD $16, R8
+	SUB $4, R9
+	CMP $4, R9
+	BGE l5
+l4:
+	CMP $0, R9
+	BLE l6
+	VMOVI $0, V0.B16
+	CMP $4, R6
+	BLT l8
+	FMOVQ (R7), F0
+	JMP l7
+l8:
+	CMP $0, R6
+	BLE l7
+	VLD1 (R7), V0.S[0]
+	CMP $1, R6
+	BLE l7
+	ADD $4, R7, R26
+	VLD1 (R26), V0.S[1]
+	CMP $2, R6
+	BLE l7
+	ADD $8, R7, R26
+	VLD1 (R26), V0.S[2]
+l7:
+	VMOVI $0, V1.B16
+	CMP $4, R6
+	BLT l10
+	FMOVQ (R8), F1
+	JMP l9
+l10:
+	CMP $0, R6
+	BLE l9
+	VLD1 (R8), V1.S[0]
+	CMP $1, R6
+	BLE l9
+	ADD $4, R8, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R6
+	BLE l9
+	ADD $8, R8, R26
+	VLD1 (R26), V1.S[2]
+l9:
+	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	CMP $4, R6
+	BLT l12
+	FMOVQ F0, (R7)
+	JMP l11
+l12:
+	CMP $0, R6
+	BLE l11
+	VST1 V0.S[0], (R7)
+	CMP $1, R6
+	BLE l11
+	ADD $4, R7, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R6
+	BLE l11
+	ADD $8, R7, R26
+	VST1 V0.S[2], (R26)
+l11:
+l6:
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R4
+	CMP $0, R4
+	BGT l2
+l1:
+	RET
+
 // func transposeU8NEON(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 TEXT ·transposeU8NEON(SB), NOSPLIT, $0-48
 	MOVD dstStride+32(FP), R0

@@ -1,5 +1,5 @@
 // Package simd holds the vector loops of the kernels: pointwise ops, row
-// reductions, block transposes and shuffles.
+// reductions, scatters of rows, block transposes and shuffles.
 //
 // Package gen describes each loop once and generates its AVX-512, AVX2 and NEON
 // assembly. Every loop has a portable twin that gives the same bits, NaN payloads
@@ -107,12 +107,13 @@ type table struct {
 	bytes      int // of a vector
 	loops      []Loop
 	reductions []Reduction // in the order of reductionKeys
+	scatters   []Scatter   // in the order of scatterKeys
 	transposes []Transpose // of 1, 2, 4 and 8 bytes
 	shuffle    func(dst, src, moves, patterns unsafe.Pointer, n int)
 	prefetch   Prefetch
 }
 
-var tablePortable = table{loops: portableLoops, reductions: portableReductions, transposes: portableTransposes}
+var tablePortable = table{loops: portableLoops, reductions: portableReductions, scatters: portableScatters, transposes: portableTransposes}
 
 func tableOf(isa kernel.ISA) *table {
 	if t := assembly[isa]; t != nil {

@@ -3,8 +3,10 @@ package strided
 import (
 	"unsafe"
 
+	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/simd"
+	"github.com/amber/amber/tensor"
 )
 
 // A Block copies a matrix of any size, even an empty one, between the strides it was made for.
@@ -28,6 +30,8 @@ func newBlock(isa kernel.ISA, size int, row, col step) Block {
 		return func(dst, src unsafe.Pointer, rows, cols int) { copyRows(dst, src, rows, cols*size, row) }
 	case col == step{size, 0}:
 		return func(dst, src unsafe.Pointer, rows, cols int) { typed.fill(dst, src, rows, cols, row) }
+	case col == step{size, 2 * size} && size == 4 && abs(row.src) > col.src:
+		return everyOther(isa, row)
 	case row.dst == size && col.dst != size:
 		turned := newBlock(isa, size, col, row)
 		return func(dst, src unsafe.Pointer, rows, cols int) { turned(dst, src, cols, rows) }
@@ -54,6 +58,23 @@ func newBlock(isa kernel.ISA, size int, row, col step) Block {
 			transpose(dst, src, cols, rows, dstStride, srcStride)
 		}
 	}, size, row, col)
+}
+
+// everyOther copies the even elements of rows of 4-byte elements, as strided pooling
+// and slicing do. They are the low halves of 8-byte integers, but for the last, which has no other half.
+func everyOther(isa kernel.ISA, row step) Block {
+	const size, fewest = 4, 8
+	lowHalves := simd.Lookup(isa, simd.Key{Op: ir.OpConvert, Type: tensor.U64, To: tensor.U32})
+	return func(dst, src unsafe.Pointer, rows, cols int) {
+		done := 0
+		if cols >= fewest && rows > 0 {
+			done = cols - 1
+			for r := range rows {
+				lowHalves(unsafe.Add(dst, r*row.dst), unsafe.Add(src, r*row.src), nil, nil, done)
+			}
+		}
+		copyElements[[size]byte](unsafe.Add(dst, done*size), unsafe.Add(src, 2*done*size), cols-done, rows, step{size, 2 * size}, row)
+	}
 }
 
 const (
@@ -99,12 +120,22 @@ func loopsOf[T any]() loops { return loops{copyElements[T], fillRows[T], take[T]
 func isElementSize(size int) bool { return size < len(elementLoops) && elementLoops[size].copy != nil }
 
 func copyElements[T any](dst, src unsafe.Pointer, rows, cols int, row, col step) {
+	if cols == 0 {
+		return
+	}
 	for r := range rows {
-		to, from := r*row.dst, r*row.src
-		for range cols {
-			*(*T)(unsafe.Add(dst, to)) = *(*T)(unsafe.Add(src, from))
-			to, from = to+col.dst, from+col.src
-		}
+		copyLine[T](unsafe.Add(dst, r*row.dst), unsafe.Add(src, r*row.src), cols, col)
+	}
+}
+
+// copyLine copies at least one element. No pointer steps past the last.
+func copyLine[T any](dst, src unsafe.Pointer, count int, s step) {
+	for ; count > 2; count -= 2 {
+		*(*T)(dst), *(*T)(unsafe.Add(dst, s.dst)) = *(*T)(src), *(*T)(unsafe.Add(src, s.src))
+		dst, src = unsafe.Add(dst, 2*s.dst), unsafe.Add(src, 2*s.src)
+	}
+	if *(*T)(dst) = *(*T)(src); count == 2 {
+		*(*T)(unsafe.Add(dst, s.dst)) = *(*T)(unsafe.Add(src, s.src))
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // inPlaceRow is the least length of a row that is combined straight from the input.
-const inPlaceRow = 12
+const inPlaceRow = 8
 
 // Reduce binds reduce_window.
 func Reduce(env *kernel.Env, op *kernel.Op) kernel.Kernel {
@@ -42,6 +42,7 @@ func reduceTiles(isa kernel.ISA, g *grid, c *region.Combiner) kernel.Task {
 		params, initial := c.Params(t, g.tileLen), t.In[n:]
 		sums, next := params[:n], params[n:]
 		skipPadding := isInert(c, initial[0])
+		to, from := kernel.Scratch[int](t, g.tileLen/inPlaceRow), kernel.Scratch[int](t, g.tileLen/inPlaceRow)
 		g.eachTile(task, func(tl tile) {
 			for k, size := range c.Sizes {
 				sums[k] = t.Out[k][tl.first*size:][:tl.count*size]
@@ -49,19 +50,20 @@ func reduceTiles(isa kernel.ISA, g *grid, c *region.Combiner) kernel.Task {
 			}
 			g.eachTap(t, &tl, func(b box) {
 				whole := b.len() == tl.count
-				if (whole || skipPadding) && (b.len() == 0 || adjacent && b.counts[2] >= inPlaceRow) {
-					loop, size, dst, src := c.Loop, c.Sizes[0], sums[0], t.In[0]
-					g.eachRow(&b, func(inTile, inInput int) {
-						sum := strided.At(dst, inTile*size)
-						loop(sum, sum, strided.At(src, inInput*size), nil, b.counts[2])
-					})
+				if skipPadding && b.len() == 0 {
+					return
+				}
+				if (whole || skipPadding) && adjacent && b.counts[2] >= inPlaceRow {
+					to, from = to[:0], from[:0]
+					g.eachRow(b, func(inTile, inInput int) { to, from = append(to, inTile), append(from, inInput) })
+					c.Rows(sums[0], t.In[0], to, from, b.counts[2])
 					return
 				}
 				for k, stage := range stagers {
 					if !whole {
 						strided.Fill(next[k], initial[k])
 					}
-					stage(next[k], t.In[k], &b)
+					stage(next[k], t.In[k], b)
 				}
 				c.Apply(t, tl.count, params, sums)
 			})

@@ -65,12 +65,12 @@ func chooseInTiles(isa kernel.ISA, g *grid, size int, stays kernel.Lanes) kernel
 				if b.len() == 0 {
 					return
 				}
-				stage(next, t.In[0], &b)
+				stage(next, t.In[0], b)
 				mark := t.Mark()
 				stays(t, tl.count, buffers[:2], buffers[2:])
 				t.Release(mark)
 				var end int
-				g.eachRow(&b, func(inTile, inInput int) {
+				g.eachRow(b, func(inTile, inInput int) {
 					end = inTile + b.counts[2]
 					challenge(choices[inTile:end], stay[inTile:end], inInput, g.inputStep[2])
 				})

@@ -126,7 +126,7 @@ type box struct {
 	counts          [tileAxes]int
 }
 
-func (b *box) len() int { return b.counts[0] * b.counts[1] * b.counts[2] }
+func (b box) len() int { return b.counts[0] * b.counts[1] * b.counts[2] }
 
 // eachTap visits the box of every tap in row-major order.
 func (g *grid) eachTap(t *kernel.Thread, tl *tile, visit func(box)) {
@@ -151,11 +151,11 @@ func (g *grid) descend(t *kernel.Thread, tl *tile, depth int, outer box, visit f
 }
 
 // A stager copies a box of an input to its place in a buffer the size of a tile.
-type stager func(buffer, input []byte, b *box)
+type stager func(buffer, input []byte, b box)
 
 func (g *grid) stager(isa kernel.ISA, size int) stager {
 	block := strided.NewBlock(isa, size, [2]int(g.tileStep[1:]), [2]int(g.inputStep[1:]))
-	return func(buffer, input []byte, b *box) {
+	return func(buffer, input []byte, b box) {
 		if b.len() == 0 {
 			return
 		}
@@ -167,7 +167,7 @@ func (g *grid) stager(isa kernel.ISA, size int) stager {
 }
 
 // eachRow visits the starts, in the tile and in the input, of the rows along a box's last axis.
-func (g *grid) eachRow(b *box, visit func(inTile, inInput int)) {
+func (g *grid) eachRow(b box, visit func(inTile, inInput int)) {
 	if b.len() == 0 {
 		return
 	}

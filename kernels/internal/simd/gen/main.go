@@ -72,6 +72,10 @@ func assemble(p *vasm.Package, target vasm.Target, c *catalog) string {
 		r.assemble(p, target)
 		list(r.name)
 	}
+	b.WriteString("\t},\n\tscatters: []Scatter{\n")
+	for _, r := range scatters() {
+		list(r.assembleScatter(p, target))
+	}
 	b.WriteString("\t},\n\ttransposes: []Transpose{\n")
 	for _, t := range transposed {
 		assembleTranspose(p, target, t)
