@@ -173,7 +173,8 @@ func sytrd(c *call, a *ir.Value) []*ir.Value {
 	}
 	a = turn(a)
 	below := c.triangle(a, ir.GE, 0)
-	f := c.factor(ir.OpHessenberg, nil, c.Select(below, a, c.adjoint(a)))
+	hermitian := c.Select(c.triangle(a, ir.EQ, 0), c.Convert(c.Op(ir.OpReal, a), a.DType), c.Select(below, a, c.adjoint(a)))
+	f := c.factor(ir.OpHessenberg, nil, hermitian)
 	beside := c.SliceAxis(c.diagonal(f[0], 1), last, ir.Static(0), c.Dim(f[1], last))
 	return []*ir.Value{turn(c.Select(below, f[0], a)), turn(c.Op(ir.OpReal, c.diagonal(f[0], 0))), turn(c.Op(ir.OpReal, beside)), turn(f[1])}
 }

@@ -104,7 +104,11 @@ func TestOpsGiveKnownValues(t *testing.T) {
 	for name, call := range check.Calls() {
 		checks = append(checks, vm.WithHostFunc(name, call))
 	}
-	for _, program := range selfChecking(t) {
+	programs := selfChecking(t)
+	for _, name := range []string{"chlo", "collectives", "lapack"} {
+		programs = append(programs, mlirtest.Chunks(t, "testdata/"+name+".mlir")...)
+	}
+	for _, program := range programs {
 		t.Run(program.Name, func(t *testing.T) {
 			for _, mode := range []vm.Option{keepConstants, vm.WithoutOptimization()} {
 				_, err := load(t, program.Text, append(checks, mode)...).Call(t.Context(), "main")

@@ -172,3 +172,43 @@ func.func private @f(tensor<4000000000x4000000000xf32>) // error: is beyond the 
 func.func @f(%a: !alias {mhlo.result_alias = #mhlo.result_alias<result_index = [0]>}) -> () { // error: tuple<> has no element 0
   return
 }
+// -----
+func.func @f(%x: tensor<2xf32>) {
+  "stablehlo.all_gather"(%x) {all_gather_dim = 0, replica_groups = dense<[[0, 2]]> : tensor<1x2xi64>} : (tensor<2xf32>) -> tensor<4xf32> // error: number their 2 members from 0
+  return
+}
+// -----
+func.func @f(%x: tensor<2xf32>) {
+  "stablehlo.all_gather"(%x) {all_gather_dim = 0, replica_groups = dense<[[1, 1]]> : tensor<1x2xi64>} : (tensor<2xf32>) -> tensor<4xf32> // error: process 1 is repeated
+  return
+}
+// -----
+func.func @f(%x: tensor<2xf32>) {
+  "stablehlo.all_gather"(%x) {all_gather_dim = 0, replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>} : (tensor<2xf32>) -> tensor<5xf32> // error: no size of group gives axis 0 the size 5
+  return
+}
+// -----
+func.func @f(%x: tensor<3xf32>) {
+  "stablehlo.all_to_all"(%x) {split_dimension = 0, concat_dimension = 0, split_count = 2, replica_groups = dense<[[0, 1]]> : tensor<1x2xi64>} : (tensor<3xf32>) -> tensor<3xf32> // error: expected a multiple of 2
+  return
+}
+// -----
+func.func @f(%t: !stablehlo.token) {
+  "stablehlo.send"(%t) {channel_handle = #stablehlo.channel_handle<handle = 1, type = 2>} : (!stablehlo.token) -> !stablehlo.token // error: expected a channel of type 1, found 2
+  return
+}
+// -----
+func.func @f(%t: !stablehlo.token) {
+  "stablehlo.infeed"(%t) : (!stablehlo.token) -> tensor<f32> // error: expected results that end in a token
+  return
+}
+// -----
+func.func @f(%x: tensor<2x2xf32>) {
+  stablehlo.custom_call @lapack_spotrf_ffi(%x) {mhlo.backend_config = {uplo = 88 : ui8}} : (tensor<2x2xf32>) -> tensor<2x2xf32> // error: expected one of the letters LU, found 'X'
+  return
+}
+// -----
+func.func @f(%x: tensor<2xi32>) {
+  chlo.lgamma %x : tensor<2xi32> -> tensor<2xi32> // error: expected an operand of float elements
+  return
+}
