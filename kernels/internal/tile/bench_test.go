@@ -9,6 +9,7 @@ import (
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/kernel/kerneltest"
 	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 )
 
@@ -121,5 +122,30 @@ func BenchmarkBind(b *testing.B) {
 	s.store(s.gelu(s.softmax(s.layerNorm(s.load(tensor.F32)))))
 	for b.Loop() {
 		s.bind(&kernel.Env{ISA: kernel.BestISA()})
+	}
+}
+
+func BenchmarkLoops(b *testing.B) {
+	const n = 1024
+	for _, dtype := range []tensor.DType{tensor.F32, tensor.F64, tensor.C64, tensor.I32, tensor.F8E4M3FN} {
+		part := scalar.Part(dtype)
+		x, out := raw.Alloc(n*dtype.Size()), raw.Alloc(n*16)
+		for i := range len(x) / part.Size() {
+			scalar.Put(part, x, i, scalar.FromFloat(part, 1+float64(i%97)/10))
+		}
+		for _, op := range ir.Ops() {
+			if !op.Has(ir.Pointwise) || op.Info().Attrs != nil {
+				continue
+			}
+			if _, ok := resultType(op, nil, dtype); ok {
+				b.Run(fmt.Sprint(op, "_", dtype), func(b *testing.B) {
+					loop := Loop(kernel.BestISA(), op, nil, dtype)
+					for b.Loop() {
+						loop(raw.Pointer(out), raw.Pointer(x), raw.Pointer(x), nil, n)
+					}
+					b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/element")
+				})
+			}
+		}
 	}
 }
