@@ -52,7 +52,7 @@ func bindWeights(m *ir.Module, entry *ir.Func, paths []string) (err error) {
 	for i, weights := range files {
 		unused := slices.DeleteFunc(slices.Clone(weights), func(w *weight) bool { return w.used })
 		if len(unused) == len(weights) {
-			return fmt.Errorf("%s: none of its %s is named after an argument: see amber inspect, and --name", cli.Name(paths[i]), cli.Count(len(weights), "tensor"))
+			return fmt.Errorf("%s: no tensor in it is named after an argument: see amber inspect, and --name", cli.Name(paths[i]))
 		}
 		if len(unused) > 0 {
 			cli.Warnf("%s: no argument is named after %s, such as %q", unused[0].path, cli.Count(len(unused), "tensor"), unused[0].Name)

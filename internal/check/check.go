@@ -45,8 +45,11 @@ func (r Rule) Compare(got, want *tensor.Tensor) error {
 	if r.InULPs && scalar.Part(got.DType()).IsFloat() {
 		unit = " ULPs"
 	}
-	return fmt.Errorf("%d of %d elements differ; the worst is at %v: expected %s, found %s (off by %.3g%s)",
-		count, got.Len(), Index(got, worst), element(want, worst), element(got, worst), distance, unit)
+	miss := fmt.Errorf("expected %s, found %s (off by %.3g%s)", element(want, worst), element(got, worst), distance, unit)
+	if len(got.Shape()) == 0 {
+		return miss
+	}
+	return fmt.Errorf("%d of %d elements differ; the worst is at %v: %w", count, got.Len(), Index(got, worst), miss)
 }
 
 // excess returns by how much element i breaks the rule, and its distance from the expected one.

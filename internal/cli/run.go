@@ -2,10 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -30,13 +27,13 @@ type Runner struct {
 
 	Machine
 	probes
+	grid             vm.Grid
 	function         string
 	inputs, expected []string
 	output           string
 	tolerance        check.Rule
 	profile          bool
 	selfTest         bool
-	grid             vm.Grid
 }
 
 // RunHelp describes inputs and outputs, for the commands that take them.
@@ -56,9 +53,9 @@ func (r *Runner) Register(cmd *cobra.Command) {
 	flags.StringArrayVar(&r.expected, "expect", nil, "fail unless the results match the file or literal `X`; may be repeated")
 	flags.Float64Var(&r.tolerance.Relative, "rtol", DefaultTolerance.Relative, "relative tolerance of --expect and --self-test")
 	flags.Float64Var(&r.tolerance.Absolute, "atol", DefaultTolerance.Absolute, "absolute tolerance of --expect and --self-test")
-	flags.IntVar(&r.grid.Replicas, "replicas", 0, "run `N` replicas; results, and inputs that differ among them, have a first axis over them")
-	flags.IntVar(&r.grid.Partitions, "partitions", 0, "run `N` partitions of each replica, likewise")
 	r.Machine.Register(cmd)
+	flags.IntVar(&r.grid.Replicas, "replicas", 0, "run `N` replicas; inputs may have, and results get, a first axis over the processes")
+	flags.IntVar(&r.grid.Partitions, "partitions", 0, "run `N` partitions of each replica")
 	flags.BoolVar(&r.profile, "profile", false, "print the time of each step to standard error")
 	flags.BoolVar(&r.checkNaN, "check-nan", false, "stop at the first op that produces a NaN")
 	flags.StringVar(&r.dumpDir, "dump", "", "write every intermediate value to `DIR`")
@@ -87,10 +84,10 @@ func (r *Runner) validate(path string) error {
 		return Usagef("standard input can serve only one file, and %d ask for it", streams)
 	case encoding != tensor.NPY && encoding != tensor.NPZ && encoding != tensor.Safetensors:
 		return Usagef("--output: expected the extension .npz, .npy or .safetensors, found %q", string(encoding))
+	case min(r.grid.Replicas, r.grid.Partitions) < 0 || max(r.grid.Replicas, 1) > ir.MaxProcesses/max(r.grid.Partitions, 1):
+		return Usagef("--replicas and --partitions: expected from 1 to %d processes in all", ir.MaxProcesses)
 	case !(r.tolerance.Relative >= 0 && r.tolerance.Absolute >= 0):
 		return Usagef("--rtol and --atol must not be negative")
-	case min(r.grid.Replicas, r.grid.Partitions) < 0 || max(r.grid.Partitions, 1) > ir.MaxProcesses/max(r.grid.Replicas, 1):
-		return Usagef("--replicas and --partitions: expected 1 to %d processes in all", ir.MaxProcesses)
 	case r.selfTest && (len(r.inputs)+len(r.expected) > 0 || r.output != "" || r.function != ""):
 		return Usagef("--self-test takes its function, inputs and results from the artifact")
 	}
@@ -103,18 +100,6 @@ func (r *Runner) encoding() tensor.Encoding {
 		return tensor.Encoding(strings.ToLower(extension))
 	}
 	return tensor.NPZ
-}
-
-// Job is a loaded function with its inputs.
-type Job struct {
-	// LoadTime is how long it took to get from the file to a function that can be called.
-	LoadTime time.Duration
-
-	runner   *Runner
-	program  *vm.Program
-	function *vm.Func
-	inputs   []*tensor.Tensor
-	expected []*tensor.Tensor
 }
 
 // Run calls the program at path, and delivers its results.
@@ -139,8 +124,8 @@ func (r *Runner) Run(ctx context.Context, path string) error {
 		}
 	}
 	if r.output == "" && r.expected == nil {
-		for i, result := range results {
-			if _, err := fmt.Printf("%s: %s\n", Escape(job.function.Outputs()[i].Name), result); err != nil {
+		for i, port := range job.function.Outputs() {
+			if _, err := fmt.Printf("%s: %s\n", Escape(port.Name), results[i]); err != nil {
 				return err
 			}
 		}
@@ -162,115 +147,4 @@ func (r *Runner) runSelfTest(ctx context.Context, path string) error {
 	}
 	_, err = fmt.Println("self-test passed:", report)
 	return err
-}
-
-// Prepare loads the program and the files that the flags name.
-func (r *Runner) Prepare(path string) (job *Job, err error) {
-	if err := r.validate(path); err != nil {
-		return nil, err
-	}
-	if r.selfTest {
-		return nil, Usagef("--self-test works only with run")
-	}
-	options := r.options()
-	if r.profile && r.Profile == nil {
-		r.Profile = new(Profile)
-	}
-	if r.Profile != nil {
-		options = append(options, r.Profile.option())
-	}
-	start := time.Now()
-	artifact, err := r.Artifact(path)
-	if err != nil {
-		return nil, err
-	}
-	job = &Job{runner: r}
-	if job.program, err = r.Load(artifact, options...); err != nil {
-		return nil, fmt.Errorf("%s: %w", Name(path), err)
-	}
-	job.LoadTime = time.Since(start)
-	if job.function, err = job.program.Func(r.function); err == nil {
-		job.inputs, err = Bind("input", job.function.Inputs(), r.inputs)
-	}
-	if err == nil && r.expected != nil {
-		job.expected, err = Bind("result", job.function.Outputs(), r.expected)
-	}
-	if err != nil {
-		return nil, errors.Join(err, job.Close())
-	}
-	return job, nil
-}
-
-// Close releases the program.
-func (j *Job) Close() error { return j.program.Close() }
-
-// Call calls the function once.
-func (j *Job) Call(ctx context.Context) ([]*tensor.Tensor, error) {
-	ctx, cancel := j.runner.Limit(ctx)
-	defer cancel()
-	if grid := j.runner.grid; grid.Replicas+grid.Partitions > 0 {
-		return callGrid(ctx, j.function, grid, j.inputs)
-	}
-	return j.function.Call(ctx, j.inputs...)
-}
-
-// Repeat calls the function until the duration has passed, and returns the time of each call. The profile covers just these calls.
-func (j *Job) Repeat(ctx context.Context, duration time.Duration) ([]time.Duration, error) {
-	if profile := j.runner.Profile; profile != nil {
-		*profile = Profile{}
-	}
-	var times []time.Duration
-	for start := time.Now(); len(times) == 0 || time.Since(start) < duration; {
-		before := time.Now()
-		if _, err := j.Call(ctx); err != nil {
-			return nil, err
-		}
-		times = append(times, time.Since(before))
-	}
-	if profile := j.runner.Profile; profile != nil {
-		profile.Calls = len(times)
-	}
-	return times, nil
-}
-
-// Deliver prints the profile, writes the results and compares them, as far as the flags ask.
-func (j *Job) Deliver(ctx context.Context, results []*tensor.Tensor) error {
-	r, ports := j.runner, j.function.Outputs()
-	if r.profile {
-		if err := r.Profile.print(os.Stderr); err != nil {
-			return err
-		}
-	}
-	if r.output != "" {
-		members := make([]tensor.Member, len(results))
-		for i, result := range results {
-			if members[i].Tensor = result; r.encoding() == tensor.Safetensors {
-				members[i].Name = ports[i].Name
-			}
-		}
-		if err := WriteBinary(ctx, r.output, func(w io.Writer) error { return tensor.Encode(w, r.encoding(), members...) }); err != nil {
-			return err
-		}
-	}
-	if r.expected == nil {
-		return nil
-	}
-	if err := compare(r.tolerance, ports, results, j.expected); err != nil {
-		return err
-	}
-	fmt.Fprintln(os.Stderr, Count(len(results), "result"), "as expected")
-	return nil
-}
-
-func compare(rule check.Rule, ports []vm.Port, results, expected []*tensor.Tensor) error {
-	if len(results) != len(expected) {
-		return fmt.Errorf("check failed: expected %s, found %d", Count(len(expected), "result"), len(results))
-	}
-	var errs []error
-	for i, result := range results {
-		if err := rule.Compare(result, expected[i]); err != nil {
-			errs = append(errs, fmt.Errorf("check failed: result %d (%s): %w", i, ports[i].Name, err))
-		}
-	}
-	return errors.Join(errs...)
 }

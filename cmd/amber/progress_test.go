@@ -1,0 +1,32 @@
+package main
+
+import (
+	"bufio"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestProgressShowsTheTaskAndThenClearsItsLine(t *testing.T) {
+	screen, w := io.Pipe()
+	p := &progress{quit: make(chan struct{}), stopped: make(chan struct{})}
+	_, err := p.Write(make([]byte, 2048))
+	require.NoError(t, err)
+	go p.show(w, "writing \x1b.bc", 0)
+
+	lines := bufio.NewReader(screen)
+	for line := ""; !strings.Contains(line, `writing \x1b.bc: 2.0 KiB`); {
+		line, err = lines.ReadString('B')
+		require.NoError(t, err)
+	}
+	go func() {
+		p.stop()
+		w.Close()
+	}()
+	rest, err := io.ReadAll(lines)
+	require.NoError(t, err)
+	assert.Regexp(t, `\r +\r$`, string(rest))
+}
