@@ -61,6 +61,7 @@ var (
 	f32  = [2]tensor.DType{tensor.F32, tensor.F32}
 	f64  = [2]tensor.DType{tensor.F64, tensor.F64}
 	bf16 = [2]tensor.DType{tensor.BF16, tensor.F32}
+	c64  = [2]tensor.DType{tensor.C64, tensor.C64}
 	i8   = [2]tensor.DType{tensor.I8, tensor.I32}
 )
 
@@ -114,6 +115,8 @@ func TestRoutesOverSeveralBlocks(t *testing.T) {
 		{"packed", matmul(f64, 1, 45, 70, 401, "lr", rest...)},
 		{"packed", matmul(f32, 1, 50, 200, 300, "l")},
 		{"packed", matmul(i8, 1, 20, 70, 1601, "r")},
+		{"packed", matmul(c64, 1, 30, 37, 600, "")},
+		{"prepacked", matmul([2]tensor.DType{tensor.C128, tensor.C128}, 1, 30, 21, 70, "cl")},
 		{"prepacked", matmul(f32, 2, 9, 150, 901, "cr", rest...)},
 		{"prepacked", matmul(f32, 1, 1, 300, 1001, "c", pt.BiasRelu...)},
 		{"prepacked", matmul(bf16, 1, 1, 300, 1001, "c")},
@@ -177,7 +180,7 @@ func BenchmarkDot(b *testing.B) {
 		{"vector", bf16, 1, 1, 512, 256, "c"},
 		{"vector", bf16, 1, 1, 4096, 4096, "c"},
 		{"vector", i8, 1, 1, 4096, 4096, "c"},
-		{"other", [2]tensor.DType{tensor.C64, tensor.C64}, 1, 256, 256, 256, ""},
+		{"other", c64, 1, 256, 256, 256, ""},
 		{"other", [2]tensor.DType{tensor.I32, tensor.I32}, 1, 256, 256, 256, ""},
 		{"other", [2]tensor.DType{tensor.I64, tensor.I64}, 1, 256, 256, 256, ""},
 	} {

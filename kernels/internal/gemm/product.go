@@ -33,7 +33,7 @@ type strips struct {
 
 func newProduct(env *kernel.Env, c Contraction) *product {
 	p := &product{
-		env: env, set: micro.Lookup(env.ISA, c.Lhs.DType, c.Sum),
+		env: env, set: c.routines(env.ISA),
 		batches: count(c.Batch), rows: count(c.Rows), cols: count(c.Cols), depth: count(c.Depth),
 		a: strips{Operand: c.Lhs, batch: inLhs(c.Batch), rows: inLhs(c.Rows)},
 	}
@@ -56,6 +56,9 @@ func newProduct(env *kernel.Env, c Contraction) *product {
 	// An odd number of cache lines keeps the rows out of each other's cache sets.
 	size := p.set.Operand.Size()
 	stride := (CeilDiv(p.passDepth*size, raw.CacheLine) | 1) * raw.CacheLine / size
+	if p.passDepth == p.depth && p.depth*size%(8*raw.CacheLine) != 0 {
+		stride = p.b.paired(p.depth)
+	}
 	p.a.reader = newReader(env.ISA, p.set.Operand, p.a.DType, p.a.rows, depth, stride)
 	return p
 }

@@ -42,6 +42,8 @@ func (r *reader) read(t *kernel.Thread, dst, matrix unsafe.Pointer, rows, cols s
 	switch {
 	case r.convert == nil:
 		r.gather(dst, matrix, rows, cols)
+	case r.cols.adjacent() && r.rows.even() && r.rows[0].stride == r.stride && cols.n == r.stride:
+		r.convert(dst, unsafe.Add(matrix, (rows.first*r.stride+cols.first)*r.fromSize), nil, nil, rows.n*r.stride)
 	case r.cols.adjacent() && cols.n >= longRun:
 		for i := range rows.n {
 			src := unsafe.Add(matrix, (r.rows.offset(rows.first+i)+cols.first)*r.fromSize)

@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/micro"
 	"github.com/amber/amber/tensor"
 )
@@ -17,6 +18,16 @@ const (
 	// streamedBytes is the size from which a constant is read in place by inner products.
 	streamedBytes = 256 << 10
 )
+
+// routines returns the routines to multiply with. Only a small complex product
+// rounds as complex multiplication does, since that takes many times longer.
+func (c *Contraction) routines(isa kernel.ISA) *micro.Set {
+	const fewProducts = 1 << 15
+	if rows := count(c.Rows); c.Sum.IsComplex() && rows > fewVectors && rows*count(c.Cols) > fewProducts/count(c.Depth) {
+		return micro.FusedComplex(isa, c.Sum)
+	}
+	return micro.Lookup(isa, c.Lhs.DType, c.Sum)
+}
 
 // packsOnce reports whether Rhs is a constant that is no larger when packed.
 func (c *Contraction) packsOnce() bool {

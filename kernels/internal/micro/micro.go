@@ -105,6 +105,7 @@ type Set struct {
 	Inner Routine
 
 	winograd map[int]transforms
+	rescale  func(*Rescaling)
 }
 
 // These are for the generated sets.

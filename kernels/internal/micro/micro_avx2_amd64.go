@@ -59,6 +59,9 @@ func multiplyI32AVX2(args *Block)
 func channelwiseI32ToI32AVX2(args *Block)
 
 //go:noescape
+func rescaleI32AVX2(args *Rescaling)
+
+//go:noescape
 func multiplyPairsAVX2(args *Block)
 
 //go:noescape
@@ -74,6 +77,7 @@ var setF32AVX2 = Set{
 	byType{f32: channelwiseF32ToF32AVX2, bf16: channelwiseBF16ToF32AVX2, f16: channelwiseF16ToF32AVX2},
 	innerF32AVX2,
 	map[int]transforms{2: {spread2F32AVX2, gather2F32AVX2}, 4: {spread4F32AVX2, gather4F32AVX2}},
+	nil,
 }
 
 var setF64AVX2 = Set{
@@ -82,6 +86,7 @@ var setF64AVX2 = Set{
 	byType{f64: vectorF64ToF64AVX2},
 	byType{f64: channelwiseF64ToF64AVX2},
 	innerF64AVX2,
+	nil,
 	nil,
 }
 
@@ -92,6 +97,7 @@ var setI32AVX2 = Set{
 	byType{i32: channelwiseI32ToI32AVX2},
 	nil,
 	nil,
+	rescaleI32AVX2,
 }
 
 var setPairsAVX2 = Set{
@@ -99,6 +105,7 @@ var setPairsAVX2 = Set{
 	multiplyPairsAVX2,
 	byType{i8: vectorI8ToPairsAVX2},
 	byType{i8: channelwiseI8ToPairsAVX2},
+	nil,
 	nil,
 	nil,
 }

@@ -59,6 +59,9 @@ func multiplyI32AVX512(args *Block)
 func channelwiseI32ToI32AVX512(args *Block)
 
 //go:noescape
+func rescaleI32AVX512(args *Rescaling)
+
+//go:noescape
 func multiplyPairsAVX512(args *Block)
 
 //go:noescape
@@ -83,6 +86,7 @@ var setF32AVX512 = Set{
 	byType{f32: channelwiseF32ToF32AVX512, bf16: channelwiseBF16ToF32AVX512, f16: channelwiseF16ToF32AVX512},
 	innerF32AVX512,
 	map[int]transforms{2: {spread2F32AVX512, gather2F32AVX512}, 4: {spread4F32AVX512, gather4F32AVX512}},
+	nil,
 }
 
 var setF64AVX512 = Set{
@@ -91,6 +95,7 @@ var setF64AVX512 = Set{
 	byType{f64: vectorF64ToF64AVX512},
 	byType{f64: channelwiseF64ToF64AVX512},
 	innerF64AVX512,
+	nil,
 	nil,
 }
 
@@ -101,6 +106,7 @@ var setI32AVX512 = Set{
 	byType{i32: channelwiseI32ToI32AVX512},
 	nil,
 	nil,
+	rescaleI32AVX512,
 }
 
 var setPairsAVX512 = Set{
@@ -110,6 +116,7 @@ var setPairsAVX512 = Set{
 	byType{i8: channelwiseI8ToPairsAVX512},
 	nil,
 	nil,
+	nil,
 }
 
 var setVNNIAVX512 = Set{
@@ -117,6 +124,7 @@ var setVNNIAVX512 = Set{
 	multiplyVNNIAVX512,
 	byType{i8: vectorI8ToVNNIAVX512},
 	byType{i8: channelwiseI8ToVNNIAVX512},
+	nil,
 	nil,
 	nil,
 }

@@ -64,6 +64,9 @@ func channelwiseI32ToI32NEON(args *Block)
 //go:noescape
 func channelwiseI8ToI32NEON(args *Block)
 
+//go:noescape
+func rescaleI32NEON(args *Rescaling)
+
 var setF32NEON = Set{
 	f32, f32, 4, 16,
 	multiplyF32NEON,
@@ -71,6 +74,7 @@ var setF32NEON = Set{
 	byType{f32: channelwiseF32ToF32NEON, bf16: channelwiseBF16ToF32NEON, f16: channelwiseF16ToF32NEON},
 	innerF32NEON,
 	map[int]transforms{2: {spread2F32NEON, gather2F32NEON}, 4: {spread4F32NEON, gather4F32NEON}},
+	nil,
 }
 
 var setF64NEON = Set{
@@ -79,6 +83,7 @@ var setF64NEON = Set{
 	byType{f64: vectorF64ToF64NEON},
 	byType{f64: channelwiseF64ToF64NEON},
 	innerF64NEON,
+	nil,
 	nil,
 }
 
@@ -89,4 +94,5 @@ var setI32NEON = Set{
 	byType{i32: channelwiseI32ToI32NEON, i8: channelwiseI8ToI32NEON},
 	nil,
 	nil,
+	rescaleI32NEON,
 }

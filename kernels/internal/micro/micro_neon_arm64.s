@@ -36776,6 +36776,102 @@ l59:
 l46:
 	RET
 
+// func rescaleI32NEON(args *Rescaling)
+TEXT ·rescaleI32NEON(SB), NOSPLIT, $0-8
+	MOVD $pool<>(SB), R25
+	MOVD args+0(FP), R0
+	MOVD $0, R1
+	MOVD 40(R0), R2
+	SUB $4, R2
+	MOVD 40(R0), R3
+	CMP R3, R1
+	BGE l1
+l2:
+	CMP R2, R1
+	BLE l3
+	MOVD R2, R1
+l3:
+	MOVD 48(R0), R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 56(R0), R5
+	FMOVQ (R4), F0
+	ADD R5, R4
+	FMOVQ (R4), F1
+	ADD R5, R4
+	FMOVQ (R4), F2
+	ADD R5, R4
+	FMOVQ (R4), F3
+	ADD R5, R4
+	FMOVQ (R4), F4
+	ADD R5, R4
+	FMOVQ (R4), F5
+	ADD R5, R4
+	FMOVQ (R4), F6
+	ADD R5, R4
+	FMOVQ (R4), F7
+	ADD R5, R4
+	FMOVQ (R4), F8
+	ADD R5, R4
+	FMOVQ (R4), F9
+	ADD R5, R4
+	WORD $0x6f60042a // ushr v10.2d, v1.2d, #32
+	WORD $0x4e83284b // trn1 v11.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e852883 // trn1 v3.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	MOVD 8(R0), R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD (R0), R5
+	ADD R1<<0, R5, R26
+	MOVD $(R26), R5
+	MOVD 32(R0), R6
+	CMP $1, R6
+	BLT l4
+l5:
+	FMOVQ (R4), F5
+	WORD $0x4ea084a5 // add v5.4s, v5.4s, v0.4s
+	WORD $0x6f6004ac // ushr v12.2d, v5.2d, #32
+	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
+	WORD $0x0ea1282d // xtn v13.2s, v1.2d
+	WORD $0x0eadc0a5 // smull v5.2d, v5.2s, v13.2s
+	VMOVI $0, V13.B16
+	WORD $0x4ee535ad // cmgt v13.2d, v13.2d, v5.2d
+	WORD $0x6e6b1c6d // bsl v13.16b, v3.16b, v11.16b
+	WORD $0x4eed84a5 // add v5.2d, v5.2d, v13.2d
+	WORD $0x0ea1298c // xtn v12.2s, v12.2d
+	WORD $0x0ea1294d // xtn v13.2s, v10.2d
+	WORD $0x0eadc18c // smull v12.2d, v12.2s, v13.2s
+	VMOVI $0, V13.B16
+	WORD $0x4eec35ad // cmgt v13.2d, v13.2d, v12.2d
+	WORD $0x6e621c8d // bsl v13.16b, v4.16b, v2.16b
+	WORD $0x4eed858c // add v12.2d, v12.2d, v13.2d
+	WORD $0x4e8c68a5 // trn2 v5.4s, v5.4s, v12.4s
+	FMOVQ 80(R25), F12
+	WORD $0x6eac6ccc // umin v12.4s, v6.4s, v12.4s
+	WORD $0x6ea0b98c // neg v12.4s, v12.4s
+	WORD $0x4eac44a5 // sshl v5.4s, v5.4s, v12.4s
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4ea864a5 // smax v5.4s, v5.4s, v8.4s
+	WORD $0x4ea96ca5 // smin v5.4s, v5.4s, v9.4s
+	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
+	WORD $0x0e2128a5 // xtn v5.8b, v5.8h
+	FMOVS F5, (R5)
+	MOVD 24(R0), R7
+	ADD R7, R4
+	MOVD 16(R0), R7
+	ADD R7, R5
+	SUB $1, R6
+	CMP $1, R6
+	BGE l5
+l4:
+	ADD $4, R1
+	CMP R3, R1
+	BLT l2
+l1:
+	RET
+
 DATA pool<>+0(SB)/8, $0x4080000040800000
 DATA pool<>+8(SB)/8, $0x4080000040800000
 DATA pool<>+16(SB)/8, $0xc0800000c0800000
@@ -36786,4 +36882,6 @@ DATA pool<>+48(SB)/8, $0xc0000000c0000000
 DATA pool<>+56(SB)/8, $0xc0000000c0000000
 DATA pool<>+64(SB)/8, $0x4100000041000000
 DATA pool<>+72(SB)/8, $0x4100000041000000
-GLOBL pool<>(SB), RODATA|NOPTR, $80
+DATA pool<>+80(SB)/8, $0x0000002000000020
+DATA pool<>+88(SB)/8, $0x0000002000000020
+GLOBL pool<>(SB), RODATA|NOPTR, $96

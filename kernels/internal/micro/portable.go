@@ -33,7 +33,7 @@ type twin[T number] struct {
 }
 
 func (w twin[T]) set(dtype tensor.DType, winograd map[int]transforms) *Set {
-	return &Set{dtype, dtype, 1, portableWidth, w.multiply, nil, byType{dtype: w.channelwise}, w.inner, winograd}
+	return &Set{dtype, dtype, 1, portableWidth, w.multiply, nil, byType{dtype: w.channelwise}, w.inner, winograd, nil}
 }
 
 func run[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }

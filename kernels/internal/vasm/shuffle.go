@@ -37,21 +37,27 @@ func (f *Func) Transpose(t Type, rows []Vec) []Vec {
 // Exchange cuts a and b into blocks of size bytes, at least four, and returns
 // the even ones (a0 b0 a2 b2 ...) and the odd ones (a1 b1 a3 b3 ...).
 func (f *Func) Exchange(size int, a, b Vec) (even, odd Vec) {
+	return f.Alternate(size, 0, a, b), f.Alternate(size, 1, a, b)
+}
+
+// Alternate returns one result of [Func.Exchange]: even if parity is 0, and odd if it is 1.
+func (f *Func) Alternate(size, parity int, a, b Vec) Vec {
+	pick := func(even, odd string) string { return [...]string{even, odd}[parity] }
 	switch {
 	case f.Target == NEON:
-		t := map[int]Type{4: U32, 8: U64}[size]
-		return f.neon("trn1", 0x4e002800, t, a, b), f.neon("trn2", 0x4e006800, t, a, b)
+		return f.neon(pick("trn1", "trn2"), 0x4e002800|uint32(parity)<<14, map[int]Type{4: U32, 8: U64}[size], a, b)
 	case size == 8:
-		return f.x86("VUNPCKLPD", a, b), f.x86("VUNPCKHPD", a, b)
+		return f.x86(pick("VUNPCKLPD", "VUNPCKHPD"), a, b)
 	case size == 32:
-		return f.x86("VSHUFF64X2", a, b, "$0x44"), f.x86("VSHUFF64X2", a, b, "$0xee")
+		return f.x86("VSHUFF64X2", a, b, pick("$0x44", "$0xee"))
 	case f.Target == AVX512:
-		return f.permuteBlocks(size, 0, a, b), f.permuteBlocks(size, 1, a, b)
+		return f.permuteBlocks(size, parity, a, b)
 	case size == 16:
-		return f.x86("VPERM2F128", a, b, "$0x20"), f.x86("VPERM2F128", a, b, "$0x31")
+		return f.x86("VPERM2F128", a, b, pick("$0x20", "$0x31"))
+	case parity == 0:
+		return f.x86("VBLENDPS", a, f.x86("VMOVSLDUP", b), "$0xaa")
 	}
-	even = f.x86("VBLENDPS", a, f.x86("VMOVSLDUP", b), "$0xaa")
-	return even, f.x86("VBLENDPS", f.x86("VMOVSHDUP", a), b, "$0xaa")
+	return f.x86("VBLENDPS", f.x86("VMOVSHDUP", a), b, "$0xaa")
 }
 
 // permuteBlocks returns one result of Exchange on AVX-512.

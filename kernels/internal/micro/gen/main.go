@@ -71,10 +71,13 @@ func (f family) generate(pkg *vasm.Package, target vasm.Target) string {
 	lanes := target.Lanes(f.lane)
 	fields := []string{
 		fmt.Sprintf("%s, %s, %d, %d", f.operand, f.sum, lanes, lanes*tileVectors(target)),
-		add("multiply", block, multiply), byType("vector", f.vectors, vector), byType("channelwise", f.channels, channelwise), "nil", "nil",
+		add("multiply", block, multiply), byType("vector", f.vectors, vector), byType("channelwise", f.channels, channelwise), "nil", "nil", "nil",
 	}
 	if f.lane.IsFloat() {
 		fields[4] = add("inner", block, inner)
+	}
+	if f.operand == "i32" {
+		fields[6] = add("rescale", rescaling, rescale)
 	}
 	if f.lane == vasm.F32 {
 		var entries []string

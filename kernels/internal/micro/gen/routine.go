@@ -8,8 +8,9 @@ import (
 )
 
 var (
-	block = reflect.TypeFor[micro.Block]()
-	patch = reflect.TypeFor[micro.Patch]()
+	block     = reflect.TypeFor[micro.Block]()
+	patch     = reflect.TypeFor[micro.Patch]()
+	rescaling = reflect.TypeFor[micro.Rescaling]()
 )
 
 // The ways to multiply pairs of i16 and add both products to an i32.
