@@ -130,7 +130,7 @@ func TestPlans(t *testing.T) {
 			}
 			return %ys
 		}`,
-			[]string{"tile", "16xf32: exp", "move", ".less", ".jump_unless", ".window", ".window", ".16xf32: mul", ".add_int", ".jump"}},
+			[]string{"tile", "16xf32: exp", "move", ".less", ".jump_unless", ".window", ".window", ".16xf32: mul", ".count", ".jump"}},
 		"scalars use the accumulator": {`public func @main(%a: f32, %b: f32) {
 			%c = mul %a, %b
 			%d = add %c, %a

@@ -25,6 +25,8 @@ const (
 	OpJump
 	OpJumpUnless // unless A is true
 	OpJumpIfCase // if the integer A is the number B
+	// OpCount ends a counted loop: it adds C to Dst, and jumps if that is then less than B.
+	OpCount
 	OpMove
 	OpSelect // B if A is true, else C
 
@@ -70,7 +72,7 @@ const (
 
 var opcodeNames = [...]string{
 	"end", "call", "copy", "window", "loop",
-	"jump", "jump_unless", "jump_if_case", "move", "select",
+	"jump", "jump_unless", "jump_if_case", "count", "move", "select",
 	"add_int", "sub_int", "mul_int", "and", "or", "xor", "equal", "not_equal", "less", "less_or_equal", "less_unsigned", "less_or_equal_unsigned",
 	"floats32", "floats64",
 	"move_float", "neg", "add", "acc_add", "sub", "acc_sub", "sub_acc", "mul", "acc_mul", "div", "acc_div", "div_acc",

@@ -22,6 +22,16 @@ func scalars(code []Instr, pc int, cells unsafe.Pointer) int {
 				return pc
 			}
 			continue
+		case OpCount:
+			count := get[uint64](cells, in.Dst) + get[uint64](cells, in.C)
+			put(cells, in.Dst, count)
+			if int64(count<<(in.Shift&63)) < int64(in.top(cells, in.B)) {
+				pc = int(in.Arg)
+				if jumps++; jumps == jumpsPerPoll {
+					return pc
+				}
+			}
+			continue
 		case OpJumpUnless:
 			if get[byte](cells, in.A) == 0 {
 				pc = int(in.Arg)

@@ -56,13 +56,14 @@ func assemble(l *lowering) *Plan {
 			in.Arg = addresses[in.Arg]
 		}
 	}
+	a.countLoops()
 	p.Cells = len(a.cellOf)
 	a.describeJumps()
 	return p
 }
 
 func isJump(op machine.Opcode) bool {
-	return op == machine.OpJump || op == machine.OpJumpUnless || op == machine.OpJumpIfCase
+	return op == machine.OpJump || op == machine.OpJumpUnless || op == machine.OpJumpIfCase || op == machine.OpCount
 }
 
 func (a *assembler) item(it *item) {

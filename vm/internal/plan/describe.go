@@ -35,7 +35,7 @@ func (a *assembler) describe(it *item, in machine.Instr) *settings.Step {
 func (a *assembler) describeJumps() {
 	for pc, step := range a.plan.Steps {
 		if in := a.plan.Instrs[pc]; isJump(in.Op) {
-			step.Detail = fmt.Sprintf("to %d", in.Arg)
+			step.Name, step.Detail = in.Op.String(), fmt.Sprintf("to %d", in.Arg)
 		}
 	}
 }

@@ -129,3 +129,19 @@ func (a *assembler) joinProduct(it *item, sum machine.Instr) (machine.Instr, boo
 	}
 	return joined, it.reads[1].buffer == made
 }
+
+// countLoops lets the increment at the end of a loop do the test at its start, and go straight to the body.
+// When that test fails, it falls through to the jump, and the loop ends in the usual way.
+func (a *assembler) countLoops() {
+	code := a.plan.Instrs
+	for pc, jump := range code {
+		if jump.Op != machine.OpJump || int(jump.Arg)+2 >= pc {
+			continue
+		}
+		step, test, exit := &code[pc-1], code[jump.Arg], code[jump.Arg+1]
+		if step.Op == machine.OpAddInt && step.Dst == step.A && test.Op == machine.OpLess && test.A == step.Dst &&
+			exit.Op == machine.OpJumpUnless && exit.A == test.Dst && int(exit.Arg) == pc+1 {
+			*step = machine.Instr{Op: machine.OpCount, Shift: test.Shift, Dst: step.Dst, B: test.B, C: step.B, Arg: jump.Arg + 2}
+		}
+	}
+}

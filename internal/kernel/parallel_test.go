@@ -1,0 +1,109 @@
+package kernel
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/raw"
+)
+
+func begun(ctx context.Context, t *testing.T, threads int) *Thread {
+	thread := &Thread{}
+	thread.Begin(ctx, threads)
+	t.Cleanup(thread.End)
+	return thread
+}
+
+func TestEachTaskRunsOnce(t *testing.T) {
+	var callers sync.WaitGroup
+	for _, threads := range []int{1, 2, 7, 7} {
+		callers.Go(func() {
+			thread := &Thread{}
+			for n := range 200 {
+				thread.Begin(t.Context(), threads)
+				thread.Args[0] = n
+				counts := make([]int, n)
+				thread.Parallel(n, func(inner *Thread, i int) {
+					inner.Parallel(2, func(*Thread, int) { counts[i] += inner.Args[0] })
+				})
+				thread.End()
+				for _, count := range counts {
+					assert.Equal(t, 2*n, count)
+				}
+			}
+		})
+	}
+	callers.Wait()
+}
+
+func TestAWorkersPanicReachesTheCaller(t *testing.T) {
+	caller := begun(t.Context(), t, 2)
+	var helped atomic.Bool
+	require.PanicsWithValue(t, "from a worker", func() {
+		caller.Parallel(2, func(thread *Thread, _ int) {
+			if thread != caller {
+				helped.Store(true)
+				panic("from a worker")
+			}
+			for !helped.Load() {
+				runtime.Gosched()
+			}
+		})
+	})
+	var ran atomic.Int32
+	caller.Parallel(9, func(*Thread, int) { ran.Add(1) })
+	require.EqualValues(t, 9, ran.Load())
+}
+
+func TestCancellationStopsTasks(t *testing.T) {
+	reason := errors.New("enough")
+	ctx, cancel := context.WithCancelCause(t.Context())
+	var ran atomic.Int32
+	require.PanicsWithValue(t, Abort{reason}, func() {
+		begun(ctx, t, 3).Parallel(1000, func(*Thread, int) {
+			ran.Add(1)
+			cancel(reason)
+		})
+	})
+	require.LessOrEqual(t, ran.Load(), int32(3))
+}
+
+func TestIdleWorkersPark(t *testing.T) {
+	begun(t.Context(), t, 4).Parallel(100, func(*Thread, int) { runtime.Gosched() })
+	for _, w := range workers.atLeast(3) {
+		require.Eventually(t, w.parked.Load, time.Minute, time.Millisecond)
+	}
+}
+
+func TestScratchSurvivesGrowth(t *testing.T) {
+	thread := begun(t.Context(), t, 1)
+	first := thread.Scratch(3)
+	copy(first, "abc")
+	mark := thread.Mark()
+	large := thread.Scratch(1 << 20)
+	clear(large)
+	require.Equal(t, "abc", string(first))
+	require.Zero(t, uintptr(raw.Pointer(large))%raw.CacheLine)
+	thread.Release(mark)
+	require.Equal(t, raw.Pointer(large), raw.Pointer(thread.Scratch(1)))
+}
+
+func TestWeightsArePackedOncePerLayout(t *testing.T) {
+	env, thread, blob, packings := &Env{}, begun(t.Context(), t, 1), ir.NewBlob([]byte{1, 2}), 0
+	for _, layout := range []string{"rows", "columns", "rows"} {
+		require.Equal(t, []byte{2, 1}, env.Packed(thread, blob, layout, 2, func(dst, src []byte) {
+			dst[0], dst[1] = src[1], src[0]
+			packings++
+		}))
+	}
+	require.Equal(t, 2, packings)
+}
