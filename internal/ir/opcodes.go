@@ -116,4 +116,9 @@ const (
 	OpExchange  Op = 141
 	OpSend      Op = 142
 	OpRecv      Op = 143
+
+	// Checks of elements, since 1.1.
+	OpRequire Op = 160
+	OpAddV2   Op = 161
+	OpSubV2   Op = 162
 )

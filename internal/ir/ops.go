@@ -315,6 +315,15 @@ var table = [...]OpInfo{
 		Name: "recv", Operands: "otherwise...", Attrs: (*Transfer)(nil), Effect: Ordered, rule: recvRule,
 		Doc: "Waits for the next values from this process's source or from the host, which must have the operands' types. A process with no source gets the operands.",
 	},
+
+	OpRequire: {
+		Name: "require", Operands: "x condition values...", Attrs: (*Require)(nil), Effect: MayTrap, Since: Version11, rule: requireRule,
+		Doc: "x, if every element of the condition holds. Otherwise traps with the message and the index of the first that does not, in row-major order. {0}, {1}, ... stand for the values at that index; each is a scalar, or has on every axis the condition's size or 1.",
+	},
+	OpAddV2: overflowing("add_v2", anyElements,
+		"add, if overflow is wrap. If it is trap, the operands are integers, and the first sum that does not fit their type traps."),
+	OpSubV2: overflowing("sub_v2", numbers,
+		"sub, if overflow is wrap. If it is trap, the operands are integers, and the first difference that does not fit their type traps."),
 }
 
 func pointwise(name, operands string, accepted class, result elementRule, doc string) OpInfo {

@@ -12,7 +12,7 @@ type Succession struct {
 }
 
 // Successions lists every succession, newest first.
-var Successions []Succession
+var Successions = []Succession{gainingOverflow(OpSub, OpSubV2), gainingOverflow(OpAdd, OpAddV2)}
 
 // Downgraded returns the op and attributes that stand for the instruction in a
 // file of version v: its oldest form that v has not retired.

@@ -13,11 +13,14 @@ import (
 // half and the minor in the low, so that later versions are greater.
 type Version uint32
 
-// Version10 is the first version of the format.
-const Version10 Version = 1 << 16
+// The versions of the format.
+const (
+	Version10 Version = 1 << 16
+	Version11 Version = 1<<16 | 1
+)
 
 // Versions lists every version of the format, oldest first.
-var Versions = []Version{Version10}
+var Versions = []Version{Version10, Version11}
 
 // DTypeSince gives the first version of each element type that format 1.0 lacks.
 var DTypeSince = map[tensor.DType]Version{}

@@ -2,7 +2,7 @@
 // results. They stand for the files that users keep, so they are never regenerated.
 //
 // Each NAME.bc in a version's folder has a function main, NAME.inputs.npz and
-// NAME.results.npz. Those of 1.0 were assembled from listings, and their results
+// NAME.results.npz. They were assembled from listings, and their results
 // computed with NumPy, SciPy and JAX. `amber dis` shows what they hold.
 package frozen
 

@@ -87,6 +87,8 @@ func TestFrozenArtifactsCoverTheFormat(t *testing.T) {
 		}
 	})
 
+	used["*ir.Overflow wrap"] = true // the writer downgrades it, so no artifact has it
+
 	wanted := []string{"section note skipped true", "type opaque"}
 	for _, name := range []string{"CODE", "META", "LOCS", "SMPL", "CHNK", "DATA"} {
 		wanted = append(wanted, "section "+name+" skipped false")

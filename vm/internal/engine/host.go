@@ -16,6 +16,9 @@ import (
 
 // hostKernel lets a plan run an ordered op. The plan moves a variable's elements itself.
 func hostKernel(in *ir.Instr) kernel.Kernel {
+	if in.Op == ir.OpRequire {
+		return requireKernel(in)
+	}
 	return kernel.Kernel{Name: in.Op.String(), Run: func(t *kernel.Thread) {
 		c := t.Host.(*call)
 		if access, ok := in.Attrs.(*ir.Access); ok {

@@ -90,6 +90,10 @@ func (f *fuser) instruction(in *ir.Instr) {
 		f.concat(in)
 	case in.Op == ir.OpWhile || in.Op == ir.OpCase:
 		f.control(in)
+	case in.Op == ir.OpRequire:
+		f.view(in, in.Args[0], in.Args[0], dense(in.Args[0].Shape))
+		check := f.step(Whole, in)
+		check.Reads = f.places(in.Args[1:])
 	case in.Op == ir.OpIota:
 		f.iota(in)
 	case in.Op.Has(ir.ViewCopy):

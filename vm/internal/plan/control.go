@@ -72,7 +72,7 @@ func (l *lowering) branch(in *ir.Instr, index ref, results []ref, branches []*fu
 // whole lowers an instruction that is not fused.
 func (l *lowering) whole(it *item, gather *ir.Instr) {
 	switch in := it.source; {
-	case in.Op == ir.OpAssert:
+	case in.Op == ir.OpAssert, in.Op == ir.OpRequire && l.isCell(it.reads[0]):
 		// Only a failure reaches the host, so a check in a scalar loop costs one jump.
 		holds := l.jump(machine.OpJumpIfCase, in, it.reads[0])
 		holds.number = 1
@@ -81,7 +81,7 @@ func (l *lowering) whole(it *item, gather *ir.Instr) {
 	case in.Op == ir.OpStore:
 		l.copy(in, l.variables[in.Attrs.(*ir.Access).Variable], it.reads[0])
 		l.track(in)
-	case in.Op.Info().Effect == ir.Ordered:
+	case in.Op == ir.OpRequire, in.Op.Info().Effect == ir.Ordered:
 		l.call(it, nil, l.Host(in))
 	default:
 		spec, prepare := l.operation(in)

@@ -94,6 +94,9 @@ func (b *Builder) Add(in *ir.Instr) []*ir.Value {
 		panic(err)
 	}
 	b.loc = in.Loc
+	if v := b.unchecked(in); v != nil {
+		return []*ir.Value{v}
+	}
 	if b.effects.Of(in) != ir.Pure {
 		in.Args = b.precomputed(in.Args)
 		return b.append(in, types)
