@@ -11,6 +11,7 @@ import (
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
 	"github.com/amber/amber/encoder/internal/stablehlo"
+	"github.com/amber/amber/encoder/internal/tosa"
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/asm"
 	"github.com/amber/amber/internal/bridge"
@@ -36,7 +37,7 @@ func Compile(name string, source []byte) (module *format.Module, warnings []stri
 func importSource(name string, source []byte) (*ir.Module, []string, error) {
 	switch kind := filekind.Of(source); kind {
 	case filekind.Text:
-		return importMLIR(stablehlo.Parse(name, source))
+		return importMLIR(stablehlo.Parse(name, source, tosa.Syntax))
 	case filekind.MLIRBytecode:
 		return importMLIR(vhlo.Read(name, source))
 	case filekind.JAXExport:
@@ -54,6 +55,9 @@ func importSource(name string, source []byte) (*ir.Module, []string, error) {
 func importMLIR(tree *mlir.Op, err error) (*ir.Module, []string, error) {
 	if err != nil {
 		return nil, nil, err
+	}
+	if tosa.Owns(tree) {
+		return tosa.Import(tree)
 	}
 	return stablehlo.Import(tree)
 }

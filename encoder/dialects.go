@@ -8,6 +8,7 @@ import (
 
 	"github.com/amber/amber/encoder/internal/aten"
 	"github.com/amber/amber/encoder/internal/stablehlo"
+	"github.com/amber/amber/encoder/internal/tosa"
 	"github.com/amber/amber/internal/ir"
 )
 
@@ -17,6 +18,7 @@ var dialects = map[string]func() []ir.SourceOp{
 	"chlo":      func() []ir.SourceOp { return stablehlo.Ops("chlo") },
 	"mhlo":      func() []ir.SourceOp { return stablehlo.Ops("mhlo") },
 	"stablehlo": func() []ir.SourceOp { return stablehlo.Ops("stablehlo") },
+	"tosa":      tosa.Ops,
 }
 
 // SourceOp is an op of a source dialect that Compile takes.

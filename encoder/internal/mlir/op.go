@@ -13,6 +13,8 @@ package mlir
 import (
 	"fmt"
 	"strconv"
+
+	"github.com/amber/amber/internal/ir"
 )
 
 // MaxDepth bounds the nesting of regions, types, attributes and locations.
@@ -27,6 +29,18 @@ type Op struct {
 	Regions  []*Region
 	Pos      Pos       // where the op stands in the input
 	Loc      *Location // where its producer says it came from; nil if unknown
+}
+
+// Origin returns the location for op's instructions: where its producer says it came from, or else where it stands.
+func (op *Op) Origin() *ir.Loc {
+	loc := &ir.Loc{File: op.Pos.File, Line: op.Pos.Line, Col: op.Pos.Col, Op: op.Name}
+	if origin := op.Loc; origin != nil {
+		loc.Scope = origin.Name
+		if origin.File != "" {
+			loc.File, loc.Line, loc.Col = origin.File, origin.Line, origin.Col
+		}
+	}
+	return loc
 }
 
 // Region is a list of blocks. The body of a function declaration has none.

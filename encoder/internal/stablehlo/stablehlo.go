@@ -79,15 +79,7 @@ func (im *importer) run() (err error) {
 
 // at makes op the subject of messages, and the origin of the instructions that follow.
 func (im *importer) at(op *mlir.Op) {
-	im.current = op
-	loc := &ir.Loc{File: op.Pos.File, Line: op.Pos.Line, Col: op.Pos.Col, Op: op.Name}
-	if origin := op.Loc; origin != nil {
-		loc.Scope = origin.Name
-		if origin.File != "" {
-			loc.File, loc.Line, loc.Col = origin.File, origin.Line, origin.Col
-		}
-	}
-	im.Loc = loc
+	im.current, im.Loc = op, op.Origin()
 }
 
 // located places a message in the input. It drops the name that the IR's rules
