@@ -81,7 +81,11 @@ func TestLongPrimeLengthRoundTrips(t *testing.T) {
 	const length = 70_001
 	x := optest.Random(1, tensor.C128, -1, 1, 2, length)
 	back := transformOf(ir.InverseFFT, transformOf(ir.ForwardFFT, x, length).Run(t)[0], length).Run(t)[0]
-	require.InDeltaSlice(t, x.Floats(), back.Floats(), 1e-14)
+	for i, z := range raw.As[complex128](back.Data) {
+		if miss := cmplx.Abs(z - raw.As[complex128](x.Data)[i]); !(miss < 1e-14) {
+			t.Fatalf("element %d is off by %g", i, miss)
+		}
+	}
 }
 
 func BenchmarkFFT(b *testing.B) {

@@ -1,6 +1,10 @@
 package fft
 
-import "math"
+import (
+	"math"
+
+	"github.com/amber/amber/kernels/internal/fmath"
+)
 
 // A number is a complex128 whose products are rounded the same way on every
 // CPU. Go may fuse a product with a sum unless the product is converted.
@@ -23,13 +27,7 @@ func (a number) times(b number) number {
 func root(k, n int64) number {
 	quarters := (8*(k%n) + n) / (2 * n)
 	angle := float64(math.Pi / 2 * (float64(4*(k%n)-quarters*n) / float64(n)))
-	// Taylor's series, from the inside out: the first term left out is below 2^-68.
-	square, sin, cos := float64(angle*angle), 1.0, 1.0
-	for term := 18.0; term > 0; term -= 2 {
-		sin = 1 - float64(square*sin)/(term*(term+1))
-		cos = 1 - float64(square*cos)/(term*(term-1))
-	}
-	w := number{cos, -float64(angle * sin)}
+	w := number{fmath.Cos(angle), -fmath.Sin(angle)}
 	for range quarters % 4 {
 		w = w.turned()
 	}

@@ -158,7 +158,7 @@ func eigenvectors(w *complexWork, t, z complexMatrix, weights []float64, left bo
 	vectors, x := w.zeros(t.rows, t.cols), w.vector(t.rows)
 	for j := range t.cols {
 		w.t.Poll()
-		substitute(w, t, x, j, left)
+		triangularEigenvector(w, t, x, j, left)
 		v := vectors.col(j)
 		for k, element := range x {
 			if element != 0 {
@@ -179,8 +179,8 @@ func eigenvectors(w *complexWork, t, z complexMatrix, weights []float64, left bo
 	return vectors
 }
 
-// substitute sets x to eigenvector j of the upper triangular t. Equal eigenvalues are nudged apart.
-func substitute(w *complexWork, t complexMatrix, x []complex128, j int, left bool) {
+// triangularEigenvector sets x to eigenvector j of the upper triangular t. Equal eigenvalues are nudged apart.
+func triangularEigenvector(w *complexWork, t complexMatrix, x []complex128, j int, left bool) {
 	value := *t.at(j, j)
 	solve := func(k int, residual complex128) {
 		gap := value - *t.at(k, k)

@@ -6,12 +6,14 @@ import (
 	"gonum.org/v1/gonum/lapack/gonum"
 
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/tensor"
 )
 
 var lapack gonum.Implementation
 
 const (
-	epsilon = 0x1p-53
+	epsilon, singleEpsilon = 0x1p-53, 0x1p-24
 	// sweepsPerValue bounds the QR iterations, which take two or three for each eigenvalue.
 	sweepsPerValue = 30
 )
@@ -29,7 +31,10 @@ func eigh[T field](w work[T]) bool {
 		return false
 	}
 	q := w.hessenbergBasis(a, w.reduceToHessenberg(a))
-	s := tridiagonal{w.reals(a.cols), w.reals(a.cols), realColumns(q)}
+	s := tridiagonal{w.reals(a.cols), w.reals(a.cols), realColumns(q), epsilon}
+	if scalar.Part(w.in.Args[0].DType) != tensor.F64 {
+		s.negligible = singleEpsilon // each further sweep could flip a vector that LAPACK leaves alone
+	}
 	for j := range a.cols {
 		s.diagonal[j] = real(widen(*a.at(j, j)))
 		if j > 0 {
@@ -60,6 +65,8 @@ type tridiagonal struct {
 	// between[i] joins i-1 and i.
 	diagonal, between []float64
 	basis             matrix[float64]
+	// negligible is the size, relative to its neighbours, at which a link counts as zero.
+	negligible float64
 }
 
 // link returns the element that joins i and i+step, where step is 1 or -1.
@@ -68,7 +75,7 @@ func (s *tridiagonal) link(i, step int) *float64 { return &s.between[max(i, i+st
 // blockEnd goes from i towards limit, and stops before a negligible link, which it clears.
 func (s *tridiagonal) blockEnd(i, limit, step int) int {
 	for ; i != limit; i += step {
-		if link := s.link(i, step); *link**link <= epsilon*epsilon*math.Abs(s.diagonal[i]*s.diagonal[i+step])+0x1p-1022 {
+		if link := s.link(i, step); *link**link <= s.negligible*s.negligible*math.Abs(s.diagonal[i]*s.diagonal[i+step])+0x1p-1022 {
 			*link = 0
 			break
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/batch"
+	"github.com/amber/amber/kernels/internal/micro"
 	"github.com/amber/amber/kernels/internal/simd"
 	"github.com/amber/amber/tensor"
 )
@@ -42,7 +43,8 @@ var routines = map[ir.Op]routine{
 type plan struct {
 	in        *ir.Instr
 	batchRank int
-	// subtractScaled and dot are the vector loops for f64.
+	// These are the vector routines for f64.
+	products       *micro.Set
 	subtractScaled simd.Loop
 	dot            simd.Reduction
 }
@@ -53,6 +55,7 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	a := in.Args[0]
 	p := &plan{
 		in: in, batchRank: a.Rank() - 2,
+		products:       micro.Lookup(env.ISA, tensor.F64, tensor.F64),
 		subtractScaled: simd.Lookup(env.ISA, simd.Key{Op: simd.OpNegMulAdd, Type: tensor.F64, Scalars: simd.ScalarB}),
 		dot:            simd.LookupReduction(env.ISA, simd.OpDot, tensor.F64),
 	}

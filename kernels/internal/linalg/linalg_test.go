@@ -66,7 +66,7 @@ var (
 )
 
 func TestCholesky(t *testing.T) {
-	for _, shape := range squares {
+	for _, shape := range append(squares, [2]int{panel + updatedAtOnce + 7}) {
 		for _, dtype := range []tensor.DType{tensor.F64, tensor.C128} {
 			a := dominant(optest.Random(1, dtype, -1, 1, 2, shape[0], shape[0]))
 			l := last(op(ir.OpCholesky, nil, a).Run(t)[0])

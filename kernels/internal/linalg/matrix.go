@@ -57,6 +57,12 @@ func (m matrix[T]) from(i, j int) matrix[T] {
 	return matrix[T]{m.data[min(j*m.stride+i, len(m.data)):], m.rows - i, m.cols - j, m.stride}
 }
 
+// firstPanel returns the first columns that meet the diagonal, up to a panel of them.
+func (m matrix[T]) firstPanel() matrix[T] {
+	m.cols = min(m.rows, m.cols, panel)
+	return m
+}
+
 func (m matrix[T]) swapCols(i, j int) {
 	a, b := m.col(i), m.col(j)
 	for k := range a {

@@ -6,10 +6,6 @@ import (
 	"github.com/amber/amber/internal/ir"
 )
 
-// panel is how many finished columns are applied together to each later column.
-// That one stays in the first-level cache meanwhile, and they in the second.
-const panel = 32
-
 func cholesky[T field](w work[T]) bool {
 	a := w.load(w.operand(0))
 	definite := w.factorCholesky(a)
@@ -25,22 +21,22 @@ func cholesky[T field](w work[T]) bool {
 }
 
 func (w *work[T]) factorCholesky(a matrix[T]) bool {
-	for first := 0; first < a.cols; first += panel {
-		for j := first; j < a.cols; j++ {
-			w.t.Poll()
-			col := a.col(j)[j:]
-			for k := first; k < min(j, first+panel); k++ {
-				w.subtract(col, conj(*a.at(j, k)), a.col(k)[j:])
+	for a.cols > 0 {
+		l := a.firstPanel()
+		for j := range l.cols {
+			col := l.col(j)[j:]
+			for k := range j {
+				w.subtract(col, conj(*l.at(j, k)), l.col(k)[j:])
 			}
-			if j < first+panel {
-				square := real(widen(col[0]))
-				if !(square > 0) {
-					return false
-				}
-				col[0] = fromReal[T](math.Sqrt(square))
-				divide(col[1:], col[0])
+			square := real(widen(col[0]))
+			if !(square > 0) {
+				return false
 			}
+			col[0] = fromReal[T](math.Sqrt(square))
+			divide(col[1:], col[0])
 		}
+		a, l = a.from(l.cols, l.cols), l.from(l.cols, 0)
+		w.update(a, l, func(k, j int) T { return conj(*l.at(j, k)) }, true)
 	}
 	return true
 }
@@ -55,15 +51,12 @@ func lu[T field](w work[T]) bool {
 	}
 	for first := 0; first < len(pivots); first += panel {
 		end := min(first+panel, len(pivots))
-		for j := first; j < a.cols; j++ {
+		for j := first; j < end; j++ {
 			w.t.Poll()
 			col := a.col(j)
-			swap(col, first, min(j, end))
-			for k := first; k < min(j, end); k++ {
+			swap(col, first, j)
+			for k := first; k < j; k++ {
 				w.subtract(col[k+1:], col[k], a.col(k)[k+1:])
-			}
-			if j >= end {
-				continue
 			}
 			pivots[j] = float64(j + largest(col[j:]))
 			for k := first; k <= j; k++ {
@@ -73,9 +66,12 @@ func lu[T field](w work[T]) bool {
 				divide(col[j+1:], col[j])
 			}
 		}
-		for j := range first {
-			swap(a.col(j), first, end)
+		for j := range a.cols {
+			if j < first || j >= end {
+				swap(a.col(j), first, end)
+			}
 		}
+		w.substitute(a.from(first, first).firstPanel(), a.from(first, end), true)
 	}
 	store(w.result(0), a)
 	store(w.result(1), column(pivots))
@@ -110,16 +106,7 @@ func triangularSolve[T field](w work[T]) bool {
 	}
 	a, b := w.load(coefficients), w.load(sides)
 	for first := 0; first < a.cols; first += panel {
-		for j := range b.cols {
-			w.t.Poll()
-			x := b.col(j)
-			for k := first; k < min(first+panel, a.cols); k++ {
-				if !how.UnitDiagonal {
-					x[k] /= *a.at(k, k)
-				}
-				w.subtract(x[k+1:], x[k], a.col(k)[k+1:])
-			}
-		}
+		w.substitute(a.from(first, first).firstPanel(), b.from(first, 0), how.UnitDiagonal)
 	}
 	store(solution, b)
 	return true
