@@ -75,18 +75,10 @@ func transcendental(op ir.Op) kernel.Loop {
 	switch op {
 	case ir.OpRem:
 		return binary(fmath.Rem)
-	case ir.OpPow:
-		return binary(fmath.Pow)
 	case ir.OpAtan2:
 		return binary(fmath.Atan2)
 	case ir.OpCbrt:
 		return unary(fmath.Cbrt)
-	case ir.OpSin:
-		return unary(fmath.Sin)
-	case ir.OpCos:
-		return unary(fmath.Cos)
-	case ir.OpTan:
-		return unary(fmath.Tan)
 	case ir.OpErf:
 		return unary(fmath.Erf)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/fmath"
 	"github.com/amber/amber/tensor"
 )
 
@@ -42,8 +43,9 @@ var functions = []function{
 		return number().Quo(plus(e, 1), plus(e, 2))
 	}},
 	{op: ir.OpErf, bound: 2, wide: math.Erf, scalar32: Erf32},
-	{op: ir.OpSin, bound: 2, wide: math.Sin, scalar32: Sin32},
-	{op: ir.OpCos, bound: 2, wide: math.Cos, scalar32: Cos32},
+	{op: ir.OpSin, bound: 2, wide: fmath.Sin},
+	{op: ir.OpCos, bound: 2, wide: fmath.Cos},
+	{op: ir.OpCbrt, bound: 0.501, wide: fmath.Cbrt, scalar32: Cbrt32},
 }
 
 func logistic(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
@@ -103,7 +105,9 @@ func TestAccuracyOfF32(t *testing.T) {
 					worst, where = e, x
 				}
 			}
-			assert.Zero(t, ulps32(float64(out[0]), f.scalar32(in[0])), "%v(%g) alone", f.op, in[0])
+			if f.scalar32 != nil {
+				assert.Zero(t, ulps32(float64(out[0]), f.scalar32(in[0])), "%v(%g) alone", f.op, in[0])
+			}
 			for in = in[:0]; len(in) < len(out) && bits < 1<<32; bits += *stride {
 				in = append(in, math.Float32frombits(uint32(bits)))
 			}
@@ -141,10 +145,63 @@ func TestAccuracyOfF64(t *testing.T) {
 	}
 }
 
-func TestAccuracyOfPow(t *testing.T) {
+// placesApart counts the f64 between two. A zero, infinity or NaN must be met exactly.
+func placesApart(want, got float64) float64 {
+	switch {
+	case sameElement(tensor.F64, math.Float64bits(want), math.Float64bits(got)):
+		return 0
+	case want == 0 || !(math.Abs(want-got) < math.Inf(1)):
+		return math.Inf(1)
+	}
+	return math.Abs(float64(int64(math.Float64bits(want) - math.Float64bits(got))))
+}
+
+func TestAccuracyOfF64Angles(t *testing.T) {
+	r, in := rand.New(rand.NewPCG(5, 6)), signedEdges[float64]()
+	for k := range 20000 {
+		in = append(in, math.Ldexp(r.NormFloat64(), r.IntN(30)-5), float64(k)*math.Pi/2)
+	}
+	for op, bound := range map[ir.Op]float64{ir.OpSin: 2, ir.OpCos: 2, ir.OpTan: 3} {
+		out := make([]float64, len(in))
+		Lookup(kernel.BestISA(), Key{Op: op, Type: tensor.F64})(raw.Pointer(out), raw.Pointer(in), nil, nil, len(in))
+		for i, x := range in {
+			if placesApart(farFunctions[op](x), out[i]) > bound {
+				t.Errorf("%v(%g) = %g", op, x, out[i])
+			}
+		}
+	}
+}
+
+func TestAccuracyOfF64Pow(t *testing.T) {
+	check := func(x, y float64) {
+		if got := Pow64(x, y); placesApart(fmath.Pow(x, y), got) > 1 {
+			t.Errorf("pow(%g, %g) = %g", x, y, got)
+		}
+	}
+	for _, x := range signedEdges[float64]() {
+		for _, y := range signedEdges[float64]() {
+			check(x, y)
+		}
+	}
+	r := rand.New(rand.NewPCG(7, 8))
+	for range 20000 {
+		x := math.Exp(math.Ldexp(r.NormFloat64(), r.IntN(12)-8))
+		check(x, 300*r.NormFloat64()/math.Log(x))
+	}
+	for x := 2.0; x < 100; x++ {
+		for y, power := 1.0, x; power < 1<<53; y, power = y+1, power*x {
+			assert.Equal(t, power, Pow64(x, y))
+		}
+	}
+}
+
+func TestAccuracyOfPowAndAtan2(t *testing.T) {
 	check := func(x, y float32) {
 		if got := Pow32(x, y); ulps32(math.Pow(float64(x), float64(y)), got) > 0.501 {
 			t.Errorf("pow(%g, %g) = %g", x, y, got)
+		}
+		if got := Angle32(x, y); ulps32(fmath.Atan2(float64(x), float64(y)), got) > 0.501 {
+			t.Errorf("atan2(%g, %g) = %g", x, y, got)
 		}
 	}
 	for _, x := range signedEdges[float32]() {
@@ -160,7 +217,7 @@ func TestAccuracyOfPow(t *testing.T) {
 
 func TestExactValues(t *testing.T) {
 	assert.Equal(t, []float32{1, 1, 1, -1, 1, -1, 1, 0.5, -1},
-		[]float32{Exp32(0), Cos32(0), Tanh32(9), Tanh32(-9), Erf32(4), Erf32(-4), Logistic32(18), Logistic32(0), Expm132(-18)})
+		[]float32{Exp32(0), nearCos32(0), Tanh32(9), Tanh32(-9), Erf32(4), Erf32(-4), Logistic32(18), Logistic32(0), Expm132(-18)})
 }
 
 func TestFMA32RoundsOnce(t *testing.T) {

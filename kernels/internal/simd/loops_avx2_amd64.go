@@ -166,6 +166,15 @@ func logisticF32AVX2(dst, a, b, c unsafe.Pointer, n int)
 func tanhF32AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func sinF32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func cosF32AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func powF32VVAVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func addF64VVAVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
@@ -325,22 +334,25 @@ func logisticF64AVX2(dst, a, b, c unsafe.Pointer, n int)
 func tanhF64AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func sinF64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func cosF64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func powF64VVAVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func erfF32AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func sinF32AVX2(dst, a, b, c unsafe.Pointer, n int)
+func cbrtF32AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func cosF32AVX2(dst, a, b, c unsafe.Pointer, n int)
+func tanF64AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func powF32VVAVX2(dst, a, b, c unsafe.Pointer, n int)
-
-//go:noescape
-func powF32SVAVX2(dst, a, b, c unsafe.Pointer, n int)
-
-//go:noescape
-func powF32VSAVX2(dst, a, b, c unsafe.Pointer, n int)
+func atan2F32VVAVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func addU32VVAVX2(dst, a, b, c unsafe.Pointer, n int)
@@ -1028,6 +1040,9 @@ var tableAVX2 = table{
 		log1pF32AVX2,
 		logisticF32AVX2,
 		tanhF32AVX2,
+		sinF32AVX2,
+		cosF32AVX2,
+		powF32VVAVX2,
 		addF64VVAVX2,
 		addF64VSAVX2,
 		mulF64VVAVX2,
@@ -1081,12 +1096,13 @@ var tableAVX2 = table{
 		log1pF64AVX2,
 		logisticF64AVX2,
 		tanhF64AVX2,
+		sinF64AVX2,
+		cosF64AVX2,
+		powF64VVAVX2,
 		erfF32AVX2,
-		sinF32AVX2,
-		cosF32AVX2,
-		powF32VVAVX2,
-		powF32SVAVX2,
-		powF32VSAVX2,
+		cbrtF32AVX2,
+		tanF64AVX2,
+		atan2F32VVAVX2,
 		addU32VVAVX2,
 		addU32VSAVX2,
 		mulU32VVAVX2,

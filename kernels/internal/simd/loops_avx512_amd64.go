@@ -166,6 +166,15 @@ func logisticF32AVX512(dst, a, b, c unsafe.Pointer, n int)
 func tanhF32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func sinF32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func cosF32AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func powF32VVAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func addF64VVAVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
@@ -325,22 +334,25 @@ func logisticF64AVX512(dst, a, b, c unsafe.Pointer, n int)
 func tanhF64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func sinF64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func cosF64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func powF64VVAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func erfF32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func sinF32AVX512(dst, a, b, c unsafe.Pointer, n int)
+func cbrtF32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func cosF32AVX512(dst, a, b, c unsafe.Pointer, n int)
+func tanF64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func powF32VVAVX512(dst, a, b, c unsafe.Pointer, n int)
-
-//go:noescape
-func powF32SVAVX512(dst, a, b, c unsafe.Pointer, n int)
-
-//go:noescape
-func powF32VSAVX512(dst, a, b, c unsafe.Pointer, n int)
+func atan2F32VVAVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func addU32VVAVX512(dst, a, b, c unsafe.Pointer, n int)
@@ -1028,6 +1040,9 @@ var tableAVX512 = table{
 		log1pF32AVX512,
 		logisticF32AVX512,
 		tanhF32AVX512,
+		sinF32AVX512,
+		cosF32AVX512,
+		powF32VVAVX512,
 		addF64VVAVX512,
 		addF64VSAVX512,
 		mulF64VVAVX512,
@@ -1081,12 +1096,13 @@ var tableAVX512 = table{
 		log1pF64AVX512,
 		logisticF64AVX512,
 		tanhF64AVX512,
+		sinF64AVX512,
+		cosF64AVX512,
+		powF64VVAVX512,
 		erfF32AVX512,
-		sinF32AVX512,
-		cosF32AVX512,
-		powF32VVAVX512,
-		powF32SVAVX512,
-		powF32VSAVX512,
+		cbrtF32AVX512,
+		tanF64AVX512,
+		atan2F32VVAVX512,
 		addU32VVAVX512,
 		addU32VSAVX512,
 		mulU32VVAVX512,

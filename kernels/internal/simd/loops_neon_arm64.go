@@ -166,6 +166,15 @@ func logisticF32NEON(dst, a, b, c unsafe.Pointer, n int)
 func tanhF32NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func sinF32NEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func cosF32NEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func powF32VVNEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func addF64VVNEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
@@ -325,22 +334,25 @@ func logisticF64NEON(dst, a, b, c unsafe.Pointer, n int)
 func tanhF64NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func sinF64NEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func cosF64NEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func powF64VVNEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func erfF32NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func sinF32NEON(dst, a, b, c unsafe.Pointer, n int)
+func cbrtF32NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func cosF32NEON(dst, a, b, c unsafe.Pointer, n int)
+func tanF64NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func powF32VVNEON(dst, a, b, c unsafe.Pointer, n int)
-
-//go:noescape
-func powF32SVNEON(dst, a, b, c unsafe.Pointer, n int)
-
-//go:noescape
-func powF32VSNEON(dst, a, b, c unsafe.Pointer, n int)
+func atan2F32VVNEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
 func addU32VVNEON(dst, a, b, c unsafe.Pointer, n int)
@@ -1028,6 +1040,9 @@ var tableNEON = table{
 		log1pF32NEON,
 		logisticF32NEON,
 		tanhF32NEON,
+		sinF32NEON,
+		cosF32NEON,
+		powF32VVNEON,
 		addF64VVNEON,
 		addF64VSNEON,
 		mulF64VVNEON,
@@ -1081,12 +1096,13 @@ var tableNEON = table{
 		log1pF64NEON,
 		logisticF64NEON,
 		tanhF64NEON,
+		sinF64NEON,
+		cosF64NEON,
+		powF64VVNEON,
 		erfF32NEON,
-		sinF32NEON,
-		cosF32NEON,
-		powF32VVNEON,
-		powF32SVNEON,
-		powF32VSNEON,
+		cbrtF32NEON,
+		tanF64NEON,
+		atan2F32VVNEON,
 		addU32VVNEON,
 		addU32VSNEON,
 		mulU32VVNEON,

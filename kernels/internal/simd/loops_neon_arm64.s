@@ -4597,6 +4597,1082 @@ l6:
 l5:
 	RET
 
+// func sinF32NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·sinF32NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	CMP $16, R0
+	BLT l1
+l2:
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 48(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
+	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 752(R25), F8
+	FMOVQ 160(R25), F9
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	VMOV V9.B16, V11.B16
+	WORD $0x4e28cccb // fmla v11.4s, v6.4s, v8.4s
+	VMOV V9.B16, V12.B16
+	WORD $0x4e28ccec // fmla v12.4s, v7.4s, v8.4s
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	FMOVQ 160(R25), F8
+	WORD $0x4ea8d54d // fsub v13.4s, v10.4s, v8.4s
+	WORD $0x4ea8d56e // fsub v14.4s, v11.4s, v8.4s
+	WORD $0x4ea8d58f // fsub v15.4s, v12.4s, v8.4s
+	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
+	FMOVQ 768(R25), F16
+	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
+	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
+	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
+	FMOVQ 784(R25), F16
+	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
+	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
+	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
+	FMOVQ 800(R25), F16
+	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
+	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
+	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
+	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
+	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
+	WORD $0x6e26dccd // fmul v13.4s, v6.4s, v6.4s
+	WORD $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
+	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
+	FMOVQ 816(R25), F16
+	FMOVQ 832(R25), F17
+	VMOV V17.B16, V18.B16
+	WORD $0x4e28ce12 // fmla v18.4s, v16.4s, v8.4s
+	VMOV V17.B16, V19.B16
+	WORD $0x4e2dce13 // fmla v19.4s, v16.4s, v13.4s
+	VMOV V17.B16, V20.B16
+	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
+	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
+	FMOVQ 848(R25), F16
+	VMOV V16.B16, V21.B16
+	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
+	VMOV V16.B16, V18.B16
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	VMOV V16.B16, V19.B16
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
+	WORD $0x6e28deb5 // fmul v21.4s, v21.4s, v8.4s
+	WORD $0x6e2dde52 // fmul v18.4s, v18.4s, v13.4s
+	WORD $0x6e2ede73 // fmul v19.4s, v19.4s, v14.4s
+	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
+	VMOV V5.B16, V17.B16
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	VMOV V6.B16, V5.B16
+	WORD $0x4e26ce45 // fmla v5.4s, v18.4s, v6.4s
+	VMOV V7.B16, V6.B16
+	WORD $0x4e27ce66 // fmla v6.4s, v19.4s, v7.4s
+	VMOV V4.B16, V7.B16
+	WORD $0x4e24ce07 // fmla v7.4s, v16.4s, v4.4s
+	FMOVQ 864(R25), F4
+	FMOVQ 880(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e28cc92 // fmla v18.4s, v4.4s, v8.4s
+	VMOV V16.B16, V19.B16
+	WORD $0x4e2dcc93 // fmla v19.4s, v4.4s, v13.4s
+	VMOV V16.B16, V20.B16
+	WORD $0x4e2ecc94 // fmla v20.4s, v4.4s, v14.4s
+	WORD $0x4e2fcc90 // fmla v16.4s, v4.4s, v15.4s
+	FMOVQ 896(R25), F4
+	VMOV V4.B16, V21.B16
+	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
+	VMOV V4.B16, V18.B16
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	VMOV V4.B16, V19.B16
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	WORD $0x4e2fce04 // fmla v4.4s, v16.4s, v15.4s
+	FMOVQ 912(R25), F16
+	VMOV V16.B16, V20.B16
+	WORD $0x4e28ceb4 // fmla v20.4s, v21.4s, v8.4s
+	VMOV V16.B16, V21.B16
+	WORD $0x4e2dce55 // fmla v21.4s, v18.4s, v13.4s
+	VMOV V16.B16, V18.B16
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	WORD $0x4e2fcc90 // fmla v16.4s, v4.4s, v15.4s
+	FMOVQ 64(R25), F4
+	VMOV V4.B16, V19.B16
+	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
+	VMOV V4.B16, V8.B16
+	WORD $0x4e2dcea8 // fmla v8.4s, v21.4s, v13.4s
+	VMOV V4.B16, V13.B16
+	WORD $0x4e2ece4d // fmla v13.4s, v18.4s, v14.4s
+	WORD $0x4e2fce04 // fmla v4.4s, v16.4s, v15.4s
+	FMOVQ (R25), F14
+	WORD $0x4e2e1d4f // and v15.16b, v10.16b, v14.16b
+	WORD $0x4e2e1d70 // and v16.16b, v11.16b, v14.16b
+	WORD $0x4e2e1d92 // and v18.16b, v12.16b, v14.16b
+	WORD $0x4e2e1d2e // and v14.16b, v9.16b, v14.16b
+	VMOVI $0, V20.B16
+	WORD $0x6eb48def // cmeq v15.4s, v15.4s, v20.4s
+	WORD $0x6eb48e10 // cmeq v16.4s, v16.4s, v20.4s
+	WORD $0x6eb48e52 // cmeq v18.4s, v18.4s, v20.4s
+	WORD $0x6eb48dce // cmeq v14.4s, v14.4s, v20.4s
+	WORD $0x6e731e2f // bsl v15.16b, v17.16b, v19.16b
+	WORD $0x6e681cb0 // bsl v16.16b, v5.16b, v8.16b
+	WORD $0x6e6d1cd2 // bsl v18.16b, v6.16b, v13.16b
+	WORD $0x6e641cee // bsl v14.16b, v7.16b, v4.16b
+	FMOVQ 928(R25), F4
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
+	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	WORD $0x4e241d24 // and v4.16b, v9.16b, v4.16b
+	WORD $0x4f3e554a // shl v10.4s, v10.4s, #30
+	WORD $0x4f3e556b // shl v11.4s, v11.4s, #30
+	WORD $0x4f3e558c // shl v12.4s, v12.4s, #30
+	WORD $0x4f3e5484 // shl v4.4s, v4.4s, #30
+	WORD $0x6e2a1dea // eor v10.16b, v15.16b, v10.16b
+	WORD $0x6e2b1e0b // eor v11.16b, v16.16b, v11.16b
+	WORD $0x6e2c1e4c // eor v12.16b, v18.16b, v12.16b
+	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
+	FMOVQ 32(R25), F5
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
+	WORD $0x6e201d40 // eor v0.16b, v10.16b, v0.16b
+	WORD $0x6e211d61 // eor v1.16b, v11.16b, v1.16b
+	WORD $0x6e221d82 // eor v2.16b, v12.16b, v2.16b
+	WORD $0x6e231c83 // eor v3.16b, v4.16b, v3.16b
+	FMOVQ F0, (R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $16, R0
+	CMP $16, R0
+	BGE l2
+l1:
+	CMP $4, R0
+	BLT l3
+l4:
+	FMOVQ (R2), F0
+	FMOVQ 48(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 752(R25), F2
+	FMOVQ 160(R25), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 160(R25), F2
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 768(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	FMOVQ 784(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	FMOVQ 800(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
+	FMOVQ 816(R25), F4
+	FMOVQ 832(R25), F5
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	FMOVQ 848(R25), F4
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	FMOVQ 864(R25), F1
+	FMOVQ 880(R25), F4
+	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
+	FMOVQ 896(R25), F1
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	FMOVQ 912(R25), F4
+	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
+	FMOVQ 64(R25), F1
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	FMOVQ (R25), F2
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	VMOVI $0, V4.B16
+	WORD $0x6ea48c42 // cmeq v2.4s, v2.4s, v4.4s
+	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
+	FMOVQ 928(R25), F1
+	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
+	WORD $0x4f3e5421 // shl v1.4s, v1.4s, #30
+	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
+	FMOVQ 32(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $4, R0
+	CMP $4, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVS (R2), F0
+	FMOVQ 48(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 752(R25), F2
+	FMOVQ 160(R25), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 160(R25), F2
+	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	FMOVQ 768(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	FMOVQ 784(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	FMOVQ 800(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
+	FMOVQ 816(R25), F4
+	FMOVQ 832(R25), F5
+	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
+	FMOVQ 848(R25), F4
+	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
+	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	VMOV V1.B16, V5.B16
+	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
+	FMOVQ 864(R25), F1
+	FMOVQ 880(R25), F4
+	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
+	FMOVQ 896(R25), F1
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	FMOVQ 912(R25), F4
+	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
+	FMOVQ 64(R25), F1
+	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
+	FMOVQ (R25), F2
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	VMOVI $0, V4.B16
+	WORD $0x6ea48c42 // cmeq v2.4s, v2.4s, v4.4s
+	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
+	FMOVQ 928(R25), F1
+	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
+	WORD $0x4f3e5421 // shl v1.4s, v1.4s, #30
+	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
+	FMOVQ 32(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	FMOVS F0, (R1)
+	ADD $4, R1
+	ADD $4, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
+// func cosF32NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·cosF32NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	CMP $16, R0
+	BLT l1
+l2:
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 752(R25), F4
+	FMOVQ 944(R25), F5
+	VMOV V5.B16, V6.B16
+	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
+	VMOV V5.B16, V7.B16
+	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
+	VMOV V5.B16, V8.B16
+	WORD $0x4e24cc48 // fmla v8.4s, v2.4s, v4.4s
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	FMOVQ 944(R25), F4
+	WORD $0x4ea4d4c9 // fsub v9.4s, v6.4s, v4.4s
+	WORD $0x4ea4d4ea // fsub v10.4s, v7.4s, v4.4s
+	WORD $0x4ea4d50b // fsub v11.4s, v8.4s, v4.4s
+	WORD $0x4ea4d4a4 // fsub v4.4s, v5.4s, v4.4s
+	FMOVQ 768(R25), F12
+	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd41 // fmla v1.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
+	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
+	FMOVQ 784(R25), F12
+	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd41 // fmla v1.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
+	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
+	FMOVQ 800(R25), F12
+	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
+	WORD $0x4e2ccd41 // fmla v1.4s, v10.4s, v12.4s
+	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
+	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
+	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
+	WORD $0x6e21dc29 // fmul v9.4s, v1.4s, v1.4s
+	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
+	WORD $0x6e23dc6b // fmul v11.4s, v3.4s, v3.4s
+	FMOVQ 816(R25), F12
+	FMOVQ 832(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e24cd8e // fmla v14.4s, v12.4s, v4.4s
+	VMOV V13.B16, V15.B16
+	WORD $0x4e29cd8f // fmla v15.4s, v12.4s, v9.4s
+	VMOV V13.B16, V16.B16
+	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
+	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
+	FMOVQ 848(R25), F12
+	VMOV V12.B16, V17.B16
+	WORD $0x4e24cdd1 // fmla v17.4s, v14.4s, v4.4s
+	VMOV V12.B16, V14.B16
+	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
+	VMOV V12.B16, V15.B16
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
+	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
+	WORD $0x6e29ddce // fmul v14.4s, v14.4s, v9.4s
+	WORD $0x6e2addef // fmul v15.4s, v15.4s, v10.4s
+	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	VMOV V0.B16, V13.B16
+	WORD $0x4e20ce2d // fmla v13.4s, v17.4s, v0.4s
+	VMOV V1.B16, V0.B16
+	WORD $0x4e21cdc0 // fmla v0.4s, v14.4s, v1.4s
+	VMOV V2.B16, V1.B16
+	WORD $0x4e22cde1 // fmla v1.4s, v15.4s, v2.4s
+	VMOV V3.B16, V2.B16
+	WORD $0x4e23cd82 // fmla v2.4s, v12.4s, v3.4s
+	FMOVQ 864(R25), F3
+	FMOVQ 880(R25), F12
+	VMOV V12.B16, V14.B16
+	WORD $0x4e24cc6e // fmla v14.4s, v3.4s, v4.4s
+	VMOV V12.B16, V15.B16
+	WORD $0x4e29cc6f // fmla v15.4s, v3.4s, v9.4s
+	VMOV V12.B16, V16.B16
+	WORD $0x4e2acc70 // fmla v16.4s, v3.4s, v10.4s
+	WORD $0x4e2bcc6c // fmla v12.4s, v3.4s, v11.4s
+	FMOVQ 896(R25), F3
+	VMOV V3.B16, V17.B16
+	WORD $0x4e24cdd1 // fmla v17.4s, v14.4s, v4.4s
+	VMOV V3.B16, V14.B16
+	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
+	VMOV V3.B16, V15.B16
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
+	FMOVQ 912(R25), F12
+	VMOV V12.B16, V16.B16
+	WORD $0x4e24ce30 // fmla v16.4s, v17.4s, v4.4s
+	VMOV V12.B16, V17.B16
+	WORD $0x4e29cdd1 // fmla v17.4s, v14.4s, v9.4s
+	VMOV V12.B16, V14.B16
+	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
+	WORD $0x4e2bcc6c // fmla v12.4s, v3.4s, v11.4s
+	FMOVQ 64(R25), F3
+	VMOV V3.B16, V15.B16
+	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
+	VMOV V3.B16, V4.B16
+	WORD $0x4e29ce24 // fmla v4.4s, v17.4s, v9.4s
+	VMOV V3.B16, V9.B16
+	WORD $0x4e2acdc9 // fmla v9.4s, v14.4s, v10.4s
+	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
+	FMOVQ (R25), F10
+	WORD $0x4e2a1ccb // and v11.16b, v6.16b, v10.16b
+	WORD $0x4e2a1cec // and v12.16b, v7.16b, v10.16b
+	WORD $0x4e2a1d0e // and v14.16b, v8.16b, v10.16b
+	WORD $0x4e2a1caa // and v10.16b, v5.16b, v10.16b
+	VMOVI $0, V16.B16
+	WORD $0x6eb08d6b // cmeq v11.4s, v11.4s, v16.4s
+	WORD $0x6eb08d8c // cmeq v12.4s, v12.4s, v16.4s
+	WORD $0x6eb08dce // cmeq v14.4s, v14.4s, v16.4s
+	WORD $0x6eb08d4a // cmeq v10.4s, v10.4s, v16.4s
+	WORD $0x6e6f1dab // bsl v11.16b, v13.16b, v15.16b
+	WORD $0x6e641c0c // bsl v12.16b, v0.16b, v4.16b
+	WORD $0x6e691c2e // bsl v14.16b, v1.16b, v9.16b
+	WORD $0x6e631c4a // bsl v10.16b, v2.16b, v3.16b
+	FMOVQ 928(R25), F0
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	WORD $0x4f3e54c6 // shl v6.4s, v6.4s, #30
+	WORD $0x4f3e54e7 // shl v7.4s, v7.4s, #30
+	WORD $0x4f3e5508 // shl v8.4s, v8.4s, #30
+	WORD $0x4f3e5400 // shl v0.4s, v0.4s, #30
+	WORD $0x6e261d66 // eor v6.16b, v11.16b, v6.16b
+	WORD $0x6e271d87 // eor v7.16b, v12.16b, v7.16b
+	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
+	WORD $0x6e201d40 // eor v0.16b, v10.16b, v0.16b
+	FMOVQ F6, (R1)
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R1)
+	FMOVQ F0, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $16, R0
+	CMP $16, R0
+	BGE l2
+l1:
+	CMP $4, R0
+	BLT l3
+l4:
+	FMOVQ (R2), F0
+	FMOVQ 752(R25), F1
+	FMOVQ 944(R25), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	FMOVQ 944(R25), F1
+	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	FMOVQ 768(R25), F3
+	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
+	FMOVQ 784(R25), F3
+	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
+	FMOVQ 800(R25), F3
+	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	FMOVQ 816(R25), F3
+	FMOVQ 832(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 848(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	VMOV V0.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	FMOVQ 864(R25), F0
+	FMOVQ 880(R25), F3
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	FMOVQ 896(R25), F0
+	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
+	FMOVQ 912(R25), F3
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	FMOVQ 64(R25), F0
+	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
+	FMOVQ (R25), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	VMOVI $0, V3.B16
+	WORD $0x6ea38c21 // cmeq v1.4s, v1.4s, v3.4s
+	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
+	FMOVQ 928(R25), F0
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x4f3e5400 // shl v0.4s, v0.4s, #30
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $4, R0
+	CMP $4, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVS (R2), F0
+	FMOVQ 752(R25), F1
+	FMOVQ 944(R25), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	FMOVQ 944(R25), F1
+	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	FMOVQ 768(R25), F3
+	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
+	FMOVQ 784(R25), F3
+	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
+	FMOVQ 800(R25), F3
+	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
+	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
+	FMOVQ 816(R25), F3
+	FMOVQ 832(R25), F4
+	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
+	FMOVQ 848(R25), F3
+	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	VMOV V0.B16, V4.B16
+	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
+	FMOVQ 864(R25), F0
+	FMOVQ 880(R25), F3
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	FMOVQ 896(R25), F0
+	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
+	FMOVQ 912(R25), F3
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	FMOVQ 64(R25), F0
+	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
+	FMOVQ (R25), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	VMOVI $0, V3.B16
+	WORD $0x6ea38c21 // cmeq v1.4s, v1.4s, v3.4s
+	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
+	FMOVQ 928(R25), F0
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD $0x4f3e5400 // shl v0.4s, v0.4s, #30
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	FMOVS F0, (R1)
+	ADD $4, R1
+	ADD $4, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
+// func powF32VVNEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·powF32VVNEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	CMP $4, R0
+	BLT l1
+l2:
+	FMOVD (R2), F0
+	FMOVD 8(R2), F1
+	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	FMOVQ 960(R25), F2
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
+	FMOVQ 976(R25), F4
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
+	FMOVQ 992(R25), F6
+	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
+	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	VMOV V5.B16, V8.B16
+	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
+	VMOV V4.B16, V7.B16
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	FMOVQ 1008(R25), F6
+	WORD $0x4ee68508 // add v8.2d, v8.2d, v6.2d
+	WORD $0x4ee684e6 // add v6.2d, v7.2d, v6.2d
+	FMOVQ 1024(R25), F7
+	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
+	WORD $0x4e271cc7 // and v7.16b, v6.16b, v7.16b
+	FMOVQ 1040(R25), F10
+	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
+	WORD $0x4eea84e7 // add v7.2d, v7.2d, v10.2d
+	FMOVQ 1056(R25), F10
+	WORD $0x4eead52b // fsub v11.2d, v9.2d, v10.2d
+	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
+	FMOVQ 1056(R25), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
+	WORD $0x6e67fd47 // fdiv v7.2d, v10.2d, v7.2d
+	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
+	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
+	FMOVQ 1072(R25), F14
+	FMOVQ 1088(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6ccdd0 // fmla v16.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
+	FMOVQ 1104(R25), F14
+	VMOV V14.B16, V17.B16
+	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
+	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
+	FMOVQ 1120(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
+	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
+	FMOVQ 1136(R25), F14
+	VMOV V14.B16, V17.B16
+	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
+	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
+	FMOVQ 1152(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
+	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
+	FMOVQ 1168(R25), F14
+	VMOV V14.B16, V17.B16
+	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
+	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
+	FMOVQ 1184(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
+	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
+	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
+	WORD $0x4e6cce0e // fmla v14.2d, v16.2d, v12.2d
+	WORD $0x6ee0f94c // fneg v12.2d, v10.2d
+	WORD $0x4e6dcdec // fmla v12.2d, v15.2d, v13.2d
+	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
+	WORD $0x6f4c04c6 // ushr v6.2d, v6.2d, #52
+	FMOVQ 992(R25), F13
+	WORD $0x4ead1d08 // orr v8.16b, v8.16b, v13.16b
+	WORD $0x4ead1cc6 // orr v6.16b, v6.16b, v13.16b
+	FMOVQ 1200(R25), F13
+	FMOVQ 1216(R25), F15
+	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
+	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
+	FMOVQ 1232(R25), F6
+	WORD $0x6ee3e4c8 // fcmgt v8.2d, v6.2d, v3.2d
+	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
+	WORD $0x6e631ca8 // bsl v8.16b, v5.16b, v3.16b
+	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	VMOVI $0, V4.B16
+	WORD $0x4e64e465 // fcmeq v5.2d, v3.2d, v4.2d
+	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
+	FMOVQ 1248(R25), F13
+	FMOVQ 1264(R25), F15
+	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
+	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
+	VMOVI $0, V13.B16
+	WORD $0x6eede46f // fcmgt v15.2d, v3.2d, v13.2d
+	WORD $0x6eede44d // fcmgt v13.2d, v2.2d, v13.2d
+	WORD $0x6e651d0f // bsl v15.16b, v8.16b, v5.16b
+	WORD $0x6e641ccd // bsl v13.16b, v6.16b, v4.16b
+	FMOVQ 1280(R25), F4
+	WORD $0x6e64dde5 // fmul v5.2d, v15.2d, v4.2d
+	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
+	WORD $0x4e69cdc5 // fmla v5.2d, v14.2d, v9.2d
+	WORD $0x4e67cd84 // fmla v4.2d, v12.2d, v7.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	FMOVQ 1296(R25), F6
+	WORD $0x4e66cde5 // fmla v5.2d, v15.2d, v6.2d
+	WORD $0x4e66cda4 // fmla v4.2d, v13.2d, v6.2d
+	FMOVD (R3), F6
+	FMOVD 8(R3), F7
+	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
+	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
+	FMOVQ 1312(R25), F8
+	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
+	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
+	FMOVQ 1328(R25), F8
+	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
+	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
+	FMOVQ 1344(R25), F8
+	FMOVQ 1360(R25), F9
+	VMOV V9.B16, V10.B16
+	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
+	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
+	FMOVQ 1360(R25), F8
+	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
+	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
+	FMOVQ 1376(R25), F9
+	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
+	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
+	FMOVQ 1392(R25), F9
+	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
+	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
+	FMOVQ 1408(R25), F9
+	FMOVQ 1424(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e65cd2c // fmla v12.2d, v9.2d, v5.2d
+	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
+	FMOVQ 1440(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
+	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
+	FMOVQ 1456(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
+	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
+	FMOVQ 1472(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
+	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
+	FMOVQ 1488(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
+	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
+	FMOVQ 1504(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
+	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
+	FMOVQ 1520(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
+	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
+	FMOVQ 1536(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
+	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
+	FMOVQ 1552(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
+	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
+	FMOVQ 1056(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
+	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
+	FMOVQ 1056(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
+	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
+	FMOVQ 1568(R25), F4
+	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
+	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
+	WORD $0x6f7f0545 // ushr v5.2d, v10.2d, #1
+	WORD $0x6f7f0488 // ushr v8.2d, v4.2d, #1
+	WORD $0x4f7454a9 // shl v9.2d, v5.2d, #52
+	WORD $0x4f74550d // shl v13.2d, v8.2d, #52
+	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
+	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
+	WORD $0x6ee58545 // sub v5.2d, v10.2d, v5.2d
+	WORD $0x6ee88484 // sub v4.2d, v4.2d, v8.2d
+	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
+	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
+	FMOVQ 1056(R25), F8
+	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
+	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
+	FMOVQ 1056(R25), F8
+	WORD $0x6e651d03 // bsl v3.16b, v8.16b, v5.16b
+	WORD $0x6e641d02 // bsl v2.16b, v8.16b, v4.16b
+	VMOVI $0, V4.B16
+	WORD $0x4e64e4c5 // fcmeq v5.2d, v6.2d, v4.2d
+	WORD $0x4e64e4e4 // fcmeq v4.2d, v7.2d, v4.2d
+	FMOVQ 1056(R25), F8
+	WORD $0x6e631d05 // bsl v5.16b, v8.16b, v3.16b
+	WORD $0x6e621d04 // bsl v4.16b, v8.16b, v2.16b
+	FMOVQ 1584(R25), F2
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
+	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
+	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
+	FMOVQ 1600(R25), F8
+	WORD $0x6e68dcc9 // fmul v9.2d, v6.2d, v8.2d
+	WORD $0x6e68dce8 // fmul v8.2d, v7.2d, v8.2d
+	WORD $0x4e61992a // frintm v10.2d, v9.2d
+	WORD $0x4e61990b // frintm v11.2d, v8.2d
+	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
+	WORD $0x4eebd508 // fsub v8.2d, v8.2d, v11.2d
+	FMOVQ 1600(R25), F10
+	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
+	WORD $0x4e6ae508 // fcmeq v8.2d, v8.2d, v10.2d
+	WORD $0x6e651c69 // bsl v9.16b, v3.16b, v5.16b
+	WORD $0x6e641c48 // bsl v8.16b, v2.16b, v4.16b
+	FMOVQ 1248(R25), F2
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
+	FMOVQ 1264(R25), F10
+	WORD $0x6e651d43 // bsl v3.16b, v10.16b, v5.16b
+	WORD $0x6e641d42 // bsl v2.16b, v10.16b, v4.16b
+	VMOVI $0, V10.B16
+	WORD $0x6ee0e540 // fcmgt v0.2d, v10.2d, v0.2d
+	WORD $0x6ee1e541 // fcmgt v1.2d, v10.2d, v1.2d
+	WORD $0x6e651c60 // bsl v0.16b, v3.16b, v5.16b
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	WORD $0x4e6198c2 // frintm v2.2d, v6.2d
+	WORD $0x4e6198e3 // frintm v3.2d, v7.2d
+	WORD $0x4e66e442 // fcmeq v2.2d, v2.2d, v6.2d
+	WORD $0x4e67e463 // fcmeq v3.2d, v3.2d, v7.2d
+	WORD $0x6e601d22 // bsl v2.16b, v9.16b, v0.16b
+	WORD $0x6e611d03 // bsl v3.16b, v8.16b, v1.16b
+	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
+	FMOVD F2, (R1)
+	FMOVD F3, 8(R1)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R0
+	CMP $4, R0
+	BGE l2
+l1:
+	CMP $2, R0
+	BLT l3
+l4:
+	FMOVD (R2), F0
+	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
+	FMOVQ 960(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 976(R25), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 992(R25), F3
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	VMOV V2.B16, V4.B16
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	FMOVQ 1008(R25), F3
+	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
+	FMOVQ 1024(R25), F4
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 1040(R25), F5
+	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 1072(R25), F7
+	FMOVQ 1088(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1104(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1120(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1136(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1152(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1168(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1184(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
+	FMOVQ 992(R25), F6
+	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
+	FMOVQ 1200(R25), F6
+	FMOVQ 1216(R25), F8
+	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1232(R25), F3
+	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
+	FMOVQ 1248(R25), F6
+	FMOVQ 1264(R25), F8
+	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
+	VMOVI $0, V6.B16
+	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
+	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
+	FMOVQ 1280(R25), F2
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVQ 1296(R25), F3
+	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
+	FMOVD (R3), F3
+	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	FMOVQ 1312(R25), F4
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FMOVQ 1328(R25), F4
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FMOVQ 1344(R25), F4
+	FMOVQ 1360(R25), F5
+	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
+	FMOVQ 1360(R25), F4
+	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
+	FMOVQ 1376(R25), F5
+	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	FMOVQ 1392(R25), F5
+	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	FMOVQ 1408(R25), F5
+	FMOVQ 1424(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1440(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1456(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1472(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1488(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1504(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1520(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1536(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1552(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1568(R25), F2
+	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
+	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
+	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	WORD $0x6ee48442 // sub v2.2d, v2.2d, v4.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e462 // fcmeq v2.2d, v3.2d, v2.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	FMOVQ 1584(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	FMOVQ 1600(R25), F4
+	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
+	WORD $0x4e619885 // frintm v5.2d, v4.2d
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	FMOVQ 1600(R25), F5
+	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
+	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
+	FMOVQ 1248(R25), F1
+	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
+	FMOVQ 1264(R25), F5
+	WORD $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
+	VMOVI $0, V5.B16
+	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	WORD $0x4e619861 // frintm v1.2d, v3.2d
+	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
+	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	FMOVD F1, (R1)
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+	SUB $2, R0
+	CMP $2, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVS (R2), F0
+	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
+	FMOVQ 960(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 976(R25), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 992(R25), F3
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	VMOV V2.B16, V4.B16
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	FMOVQ 1008(R25), F3
+	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
+	FMOVQ 1024(R25), F4
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 1040(R25), F5
+	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 1072(R25), F7
+	FMOVQ 1088(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1104(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1120(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1136(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1152(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1168(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1184(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
+	FMOVQ 992(R25), F6
+	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
+	FMOVQ 1200(R25), F6
+	FMOVQ 1216(R25), F8
+	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1232(R25), F3
+	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
+	FMOVQ 1248(R25), F6
+	FMOVQ 1264(R25), F8
+	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
+	VMOVI $0, V6.B16
+	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
+	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
+	FMOVQ 1280(R25), F2
+	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
+	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVQ 1296(R25), F3
+	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
+	FMOVS (R3), F3
+	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
+	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
+	FMOVQ 1312(R25), F4
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FMOVQ 1328(R25), F4
+	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
+	FMOVQ 1344(R25), F4
+	FMOVQ 1360(R25), F5
+	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
+	FMOVQ 1360(R25), F4
+	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
+	FMOVQ 1376(R25), F5
+	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	FMOVQ 1392(R25), F5
+	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	FMOVQ 1408(R25), F5
+	FMOVQ 1424(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1440(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1456(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1472(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1488(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1504(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1520(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1536(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1552(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1568(R25), F2
+	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
+	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
+	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	WORD $0x6ee48442 // sub v2.2d, v2.2d, v4.2d
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e462 // fcmeq v2.2d, v3.2d, v2.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	FMOVQ 1584(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	FMOVQ 1600(R25), F4
+	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
+	WORD $0x4e619885 // frintm v5.2d, v4.2d
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	FMOVQ 1600(R25), F5
+	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
+	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
+	FMOVQ 1248(R25), F1
+	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
+	FMOVQ 1264(R25), F5
+	WORD $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
+	VMOVI $0, V5.B16
+	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	WORD $0x4e619861 // frintm v1.2d, v3.2d
+	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
+	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	FMOVS F1, (R1)
+	ADD $4, R1
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
 // func addF64VVNEON(dst, a, b, c unsafe.Pointer, n int)
 TEXT ·addF64VVNEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
@@ -6079,7 +7155,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x4e62e400 // fcmeq v0.2d, v0.2d, v2.2d
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -6105,7 +7181,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -6125,7 +7201,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -6161,7 +7237,7 @@ l2:
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -6189,7 +7265,7 @@ l4:
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -6211,7 +7287,7 @@ l6:
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -6243,7 +7319,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
 	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -6269,7 +7345,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6e61e400 // fcmge v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -6289,7 +7365,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6e61e400 // fcmge v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -6321,7 +7397,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -6347,7 +7423,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -6367,7 +7443,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -6398,7 +7474,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -6422,7 +7498,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6440,7 +7516,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6474,7 +7550,7 @@ l2:
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
 	FMOVQ 16(R25), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -6500,7 +7576,7 @@ l4:
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6520,7 +7596,7 @@ l6:
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6550,7 +7626,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -6574,7 +7650,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6592,7 +7668,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6622,7 +7698,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -6646,7 +7722,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6664,7 +7740,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6694,7 +7770,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
 	WORD $0x6e62e402 // fcmge v2.2d, v0.2d, v2.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -6718,7 +7794,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6736,7 +7812,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6766,7 +7842,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
 	WORD $0x6ee2e402 // fcmgt v2.2d, v0.2d, v2.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -6790,7 +7866,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6808,7 +7884,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -6834,7 +7910,7 @@ TEXT ·negF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVQ F0, (R1)
@@ -6849,7 +7925,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 768(R25), F1
+	FMOVQ 1584(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -6862,7 +7938,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 768(R25), F1
+	FMOVQ 1584(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVD F0, (R1)
 	ADD $8, R1
@@ -6884,7 +7960,7 @@ TEXT ·absF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 784(R25), F2
+	FMOVQ 960(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	FMOVQ F0, (R1)
@@ -6899,7 +7975,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -6912,7 +7988,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVD F0, (R1)
 	ADD $8, R1
@@ -6934,16 +8010,16 @@ TEXT ·signF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 784(R25), F2
+	FMOVQ 960(R25), F2
 	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	VMOVI $0, V4.B16
 	WORD $0x6ee4e463 // fcmgt v3.2d, v3.2d, v4.2d
 	WORD $0x6ee4e442 // fcmgt v2.2d, v2.2d, v4.2d
-	FMOVQ 768(R25), F4
+	FMOVQ 1584(R25), F4
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
-	FMOVQ 800(R25), F6
+	FMOVQ 1056(R25), F6
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
 	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
 	WORD $0x6e601ca3 // bsl v3.16b, v5.16b, v0.16b
@@ -6960,13 +8036,13 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 800(R25), F3
+	FMOVQ 1056(R25), F3
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, (R1)
@@ -6980,13 +8056,13 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 800(R25), F3
+	FMOVQ 1056(R25), F3
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVD F1, (R1)
@@ -7057,7 +8133,7 @@ l2:
 	FMOVQ 16(R2), F1
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	FMOVQ 800(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
 	FMOVQ F0, (R1)
@@ -7073,7 +8149,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 800(R25), F1
+	FMOVQ 1056(R25), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -7087,7 +8163,7 @@ l3:
 l6:
 	FMOVD (R2), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 800(R25), F1
+	FMOVQ 1056(R25), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVD F0, (R1)
 	ADD $8, R1
@@ -7247,15 +8323,15 @@ TEXT ·roundAwayF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 784(R25), F2
+	FMOVQ 960(R25), F2
 	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 816(R25), F4
+	FMOVQ 1632(R25), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 768(R25), F4
+	FMOVQ 1584(R25), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
@@ -7272,12 +8348,12 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 816(R25), F2
+	FMOVQ 1632(R25), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -7291,12 +8367,12 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 816(R25), F2
+	FMOVQ 1632(R25), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R1)
@@ -7319,13 +8395,13 @@ TEXT ·isFiniteF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 784(R25), F2
+	FMOVQ 960(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 832(R25), F2
+	FMOVQ 1232(R25), F2
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -7348,11 +8424,11 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 832(R25), F1
+	FMOVQ 1232(R25), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7369,11 +8445,11 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 832(R25), F1
+	FMOVQ 1232(R25), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7401,18 +8477,18 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 848(R25), F4
+	FMOVQ 1312(R25), F4
 	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
 	WORD $0x4ee1f481 // fmin v1.2d, v4.2d, v1.2d
 	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 864(R25), F4
+	FMOVQ 1328(R25), F4
 	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
 	WORD $0x4e61f481 // fmax v1.2d, v4.2d, v1.2d
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 880(R25), F4
-	FMOVQ 896(R25), F5
+	FMOVQ 1344(R25), F4
+	FMOVQ 1360(R25), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
 	VMOV V5.B16, V7.B16
@@ -7420,23 +8496,23 @@ l2:
 	VMOV V5.B16, V8.B16
 	WORD $0x4e64cc48 // fmla v8.2d, v2.2d, v4.2d
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
-	FMOVQ 896(R25), F4
+	FMOVQ 1360(R25), F4
 	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
 	WORD $0x4ee4d4e7 // fsub v7.2d, v7.2d, v4.2d
 	WORD $0x4ee4d508 // fsub v8.2d, v8.2d, v4.2d
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 912(R25), F5
+	FMOVQ 1376(R25), F5
 	WORD $0x4e65ccc0 // fmla v0.2d, v6.2d, v5.2d
 	WORD $0x4e65cce1 // fmla v1.2d, v7.2d, v5.2d
 	WORD $0x4e65cd02 // fmla v2.2d, v8.2d, v5.2d
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	FMOVQ 928(R25), F5
+	FMOVQ 1392(R25), F5
 	WORD $0x4e65ccc0 // fmla v0.2d, v6.2d, v5.2d
 	WORD $0x4e65cce1 // fmla v1.2d, v7.2d, v5.2d
 	WORD $0x4e65cd02 // fmla v2.2d, v8.2d, v5.2d
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	FMOVQ 944(R25), F5
-	FMOVQ 960(R25), F9
+	FMOVQ 1408(R25), F5
+	FMOVQ 1424(R25), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e60ccaa // fmla v10.2d, v5.2d, v0.2d
 	VMOV V9.B16, V11.B16
@@ -7444,7 +8520,7 @@ l2:
 	VMOV V9.B16, V12.B16
 	WORD $0x4e62ccac // fmla v12.2d, v5.2d, v2.2d
 	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 976(R25), F5
+	FMOVQ 1440(R25), F5
 	VMOV V5.B16, V13.B16
 	WORD $0x4e60cd4d // fmla v13.2d, v10.2d, v0.2d
 	VMOV V5.B16, V10.B16
@@ -7452,7 +8528,7 @@ l2:
 	VMOV V5.B16, V11.B16
 	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
 	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 992(R25), F9
+	FMOVQ 1456(R25), F9
 	VMOV V9.B16, V12.B16
 	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
 	VMOV V9.B16, V13.B16
@@ -7460,7 +8536,7 @@ l2:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
 	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1008(R25), F5
+	FMOVQ 1472(R25), F5
 	VMOV V5.B16, V11.B16
 	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
 	VMOV V5.B16, V12.B16
@@ -7468,7 +8544,7 @@ l2:
 	VMOV V5.B16, V13.B16
 	WORD $0x4e62cd4d // fmla v13.2d, v10.2d, v2.2d
 	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 1024(R25), F9
+	FMOVQ 1488(R25), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
 	VMOV V9.B16, V11.B16
@@ -7476,7 +8552,39 @@ l2:
 	VMOV V9.B16, V12.B16
 	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
 	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1040(R25), F5
+	FMOVQ 1504(R25), F5
+	VMOV V5.B16, V13.B16
+	WORD $0x4e60cd4d // fmla v13.2d, v10.2d, v0.2d
+	VMOV V5.B16, V10.B16
+	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
+	VMOV V5.B16, V11.B16
+	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
+	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
+	FMOVQ 1520(R25), F9
+	VMOV V9.B16, V12.B16
+	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
+	VMOV V9.B16, V13.B16
+	WORD $0x4e61cd4d // fmla v13.2d, v10.2d, v1.2d
+	VMOV V9.B16, V10.B16
+	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
+	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
+	FMOVQ 1536(R25), F5
+	VMOV V5.B16, V11.B16
+	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
+	VMOV V5.B16, V12.B16
+	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
+	VMOV V5.B16, V13.B16
+	WORD $0x4e62cd4d // fmla v13.2d, v10.2d, v2.2d
+	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
+	FMOVQ 1552(R25), F9
+	VMOV V9.B16, V10.B16
+	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
+	VMOV V9.B16, V11.B16
+	WORD $0x4e61cd8b // fmla v11.2d, v12.2d, v1.2d
+	VMOV V9.B16, V12.B16
+	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
+	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
+	FMOVQ 1056(R25), F5
 	VMOV V5.B16, V13.B16
 	WORD $0x4e60cd4d // fmla v13.2d, v10.2d, v0.2d
 	VMOV V5.B16, V10.B16
@@ -7487,44 +8595,12 @@ l2:
 	FMOVQ 1056(R25), F9
 	VMOV V9.B16, V12.B16
 	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
-	VMOV V9.B16, V13.B16
-	WORD $0x4e61cd4d // fmla v13.2d, v10.2d, v1.2d
-	VMOV V9.B16, V10.B16
-	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1072(R25), F5
-	VMOV V5.B16, V11.B16
-	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
-	VMOV V5.B16, V12.B16
-	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
-	VMOV V5.B16, V13.B16
-	WORD $0x4e62cd4d // fmla v13.2d, v10.2d, v2.2d
-	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 1088(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
-	VMOV V9.B16, V11.B16
-	WORD $0x4e61cd8b // fmla v11.2d, v12.2d, v1.2d
-	VMOV V9.B16, V12.B16
-	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 800(R25), F5
-	VMOV V5.B16, V13.B16
-	WORD $0x4e60cd4d // fmla v13.2d, v10.2d, v0.2d
-	VMOV V5.B16, V10.B16
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	VMOV V5.B16, V11.B16
-	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
-	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 800(R25), F9
-	VMOV V9.B16, V12.B16
-	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
 	VMOV V9.B16, V0.B16
 	WORD $0x4e61cd40 // fmla v0.2d, v10.2d, v1.2d
 	VMOV V9.B16, V1.B16
 	WORD $0x4e62cd61 // fmla v1.2d, v11.2d, v2.2d
 	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1104(R25), F2
+	FMOVQ 1568(R25), F2
 	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
 	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
 	WORD $0x4e62d508 // fadd v8.2d, v8.2d, v2.2d
@@ -7567,43 +8643,43 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 848(R25), F1
+	FMOVQ 1312(R25), F1
 	WORD $0x4ee0f420 // fmin v0.2d, v1.2d, v0.2d
-	FMOVQ 864(R25), F1
+	FMOVQ 1328(R25), F1
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVQ 880(R25), F1
-	FMOVQ 896(R25), F2
+	FMOVQ 1344(R25), F1
+	FMOVQ 1360(R25), F2
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ 896(R25), F1
+	FMOVQ 1360(R25), F1
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 912(R25), F2
+	FMOVQ 1376(R25), F2
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	FMOVQ 928(R25), F2
+	FMOVQ 1392(R25), F2
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	FMOVQ 944(R25), F2
-	FMOVQ 960(R25), F3
+	FMOVQ 1408(R25), F2
+	FMOVQ 1424(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 976(R25), F2
+	FMOVQ 1440(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 992(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1008(R25), F2
+	FMOVQ 1472(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1024(R25), F3
+	FMOVQ 1488(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1040(R25), F2
+	FMOVQ 1504(R25), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 1520(R25), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 1536(R25), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 1552(R25), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 1056(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	FMOVQ 1056(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1072(R25), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1088(R25), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 800(R25), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 800(R25), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1104(R25), F0
+	FMOVQ 1568(R25), F0
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6f7f0401 // ushr v1.2d, v0.2d, #1
 	WORD $0x4f745422 // shl v2.2d, v1.2d, #52
@@ -7622,43 +8698,43 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 848(R25), F1
+	FMOVQ 1312(R25), F1
 	WORD $0x4ee0f420 // fmin v0.2d, v1.2d, v0.2d
-	FMOVQ 864(R25), F1
+	FMOVQ 1328(R25), F1
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVQ 880(R25), F1
-	FMOVQ 896(R25), F2
+	FMOVQ 1344(R25), F1
+	FMOVQ 1360(R25), F2
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ 896(R25), F1
+	FMOVQ 1360(R25), F1
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 912(R25), F2
+	FMOVQ 1376(R25), F2
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	FMOVQ 928(R25), F2
+	FMOVQ 1392(R25), F2
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	FMOVQ 944(R25), F2
-	FMOVQ 960(R25), F3
+	FMOVQ 1408(R25), F2
+	FMOVQ 1424(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 976(R25), F2
+	FMOVQ 1440(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 992(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1008(R25), F2
+	FMOVQ 1472(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1024(R25), F3
+	FMOVQ 1488(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1040(R25), F2
+	FMOVQ 1504(R25), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 1520(R25), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 1536(R25), F2
+	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
+	FMOVQ 1552(R25), F3
+	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
+	FMOVQ 1056(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
 	FMOVQ 1056(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1072(R25), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1088(R25), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 800(R25), F2
-	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 800(R25), F3
-	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1104(R25), F0
+	FMOVQ 1568(R25), F0
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6f7f0401 // ushr v1.2d, v0.2d, #1
 	WORD $0x4f745422 // shl v2.2d, v1.2d, #52
@@ -7688,18 +8764,18 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 1120(R25), F4
+	FMOVQ 1648(R25), F4
 	WORD $0x4e60f485 // fmax v5.2d, v4.2d, v0.2d
 	WORD $0x4e61f486 // fmax v6.2d, v4.2d, v1.2d
 	WORD $0x4e62f487 // fmax v7.2d, v4.2d, v2.2d
 	WORD $0x4e63f484 // fmax v4.2d, v4.2d, v3.2d
-	FMOVQ 848(R25), F8
+	FMOVQ 1312(R25), F8
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
-	FMOVQ 880(R25), F8
-	FMOVQ 896(R25), F9
+	FMOVQ 1344(R25), F8
+	FMOVQ 1360(R25), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
 	VMOV V9.B16, V11.B16
@@ -7707,23 +8783,23 @@ l2:
 	VMOV V9.B16, V12.B16
 	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 896(R25), F8
+	FMOVQ 1360(R25), F8
 	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
 	WORD $0x4ee8d56b // fsub v11.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58c // fsub v12.2d, v12.2d, v8.2d
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 912(R25), F9
+	FMOVQ 1376(R25), F9
 	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
 	WORD $0x4e69cd66 // fmla v6.2d, v11.2d, v9.2d
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
 	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 928(R25), F9
+	FMOVQ 1392(R25), F9
 	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
 	WORD $0x4e69cd66 // fmla v6.2d, v11.2d, v9.2d
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
 	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 1136(R25), F9
-	FMOVQ 1152(R25), F13
+	FMOVQ 1664(R25), F9
+	FMOVQ 1680(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cd2e // fmla v14.2d, v9.2d, v5.2d
 	VMOV V13.B16, V15.B16
@@ -7731,7 +8807,7 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e67cd30 // fmla v16.2d, v9.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1168(R25), F9
+	FMOVQ 1696(R25), F9
 	VMOV V9.B16, V17.B16
 	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
 	VMOV V9.B16, V14.B16
@@ -7739,7 +8815,7 @@ l2:
 	VMOV V9.B16, V15.B16
 	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1184(R25), F13
+	FMOVQ 1712(R25), F13
 	VMOV V13.B16, V16.B16
 	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
 	VMOV V13.B16, V17.B16
@@ -7747,7 +8823,7 @@ l2:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1200(R25), F9
+	FMOVQ 1728(R25), F9
 	VMOV V9.B16, V15.B16
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
 	VMOV V9.B16, V16.B16
@@ -7755,7 +8831,7 @@ l2:
 	VMOV V9.B16, V17.B16
 	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1216(R25), F13
+	FMOVQ 1744(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
 	VMOV V13.B16, V15.B16
@@ -7763,7 +8839,7 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1232(R25), F9
+	FMOVQ 1760(R25), F9
 	VMOV V9.B16, V17.B16
 	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
 	VMOV V9.B16, V14.B16
@@ -7771,7 +8847,7 @@ l2:
 	VMOV V9.B16, V15.B16
 	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1248(R25), F13
+	FMOVQ 1776(R25), F13
 	VMOV V13.B16, V16.B16
 	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
 	VMOV V13.B16, V17.B16
@@ -7779,7 +8855,7 @@ l2:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1264(R25), F9
+	FMOVQ 1792(R25), F9
 	VMOV V9.B16, V15.B16
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
 	VMOV V9.B16, V16.B16
@@ -7787,7 +8863,7 @@ l2:
 	VMOV V9.B16, V17.B16
 	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1280(R25), F13
+	FMOVQ 1808(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
 	VMOV V13.B16, V15.B16
@@ -7795,7 +8871,7 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1296(R25), F9
+	FMOVQ 1600(R25), F9
 	VMOV V9.B16, V17.B16
 	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
 	VMOV V9.B16, V14.B16
@@ -7811,12 +8887,12 @@ l2:
 	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
 	WORD $0x4e72cde7 // fmla v7.2d, v15.2d, v18.2d
 	WORD $0x4e73cd24 // fmla v4.2d, v9.2d, v19.2d
-	FMOVQ 768(R25), F9
+	FMOVQ 1584(R25), F9
 	WORD $0x6e291d4d // eor v13.16b, v10.16b, v9.16b
 	WORD $0x6e291d6e // eor v14.16b, v11.16b, v9.16b
 	WORD $0x6e291d8f // eor v15.16b, v12.16b, v9.16b
 	WORD $0x6e291d09 // eor v9.16b, v8.16b, v9.16b
-	FMOVQ 1104(R25), F16
+	FMOVQ 1568(R25), F16
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
@@ -7829,7 +8905,7 @@ l2:
 	WORD $0x4f745635 // shl v21.2d, v17.2d, #52
 	WORD $0x4f745656 // shl v22.2d, v18.2d, #52
 	WORD $0x4f745677 // shl v23.2d, v19.2d, #52
-	FMOVQ 800(R25), F24
+	FMOVQ 1056(R25), F24
 	WORD $0x6e74df14 // fmul v20.2d, v24.2d, v20.2d
 	WORD $0x6e75df15 // fmul v21.2d, v24.2d, v21.2d
 	WORD $0x6e76df16 // fmul v22.2d, v24.2d, v22.2d
@@ -7846,7 +8922,7 @@ l2:
 	WORD $0x6e6edeae // fmul v14.2d, v21.2d, v14.2d
 	WORD $0x6e6fdecf // fmul v15.2d, v22.2d, v15.2d
 	WORD $0x6e69dee9 // fmul v9.2d, v23.2d, v9.2d
-	FMOVQ 800(R25), F16
+	FMOVQ 1056(R25), F16
 	WORD $0x4eedd60d // fsub v13.2d, v16.2d, v13.2d
 	WORD $0x4eeed60e // fsub v14.2d, v16.2d, v14.2d
 	WORD $0x4eefd60f // fsub v15.2d, v16.2d, v15.2d
@@ -7855,7 +8931,7 @@ l2:
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
-	FMOVQ 1104(R25), F9
+	FMOVQ 1568(R25), F9
 	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
 	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
@@ -7884,7 +8960,7 @@ l2:
 	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
 	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	FMOVQ 768(R25), F8
+	FMOVQ 1584(R25), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -7907,57 +8983,57 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 1120(R25), F1
+	FMOVQ 1648(R25), F1
 	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
-	FMOVQ 848(R25), F2
+	FMOVQ 1312(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 880(R25), F2
-	FMOVQ 896(R25), F3
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 896(R25), F2
+	FMOVQ 1360(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 912(R25), F3
+	FMOVQ 1376(R25), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 928(R25), F3
+	FMOVQ 1392(R25), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1136(R25), F3
-	FMOVQ 1152(R25), F4
+	FMOVQ 1664(R25), F3
+	FMOVQ 1680(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1168(R25), F3
+	FMOVQ 1696(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1184(R25), F4
+	FMOVQ 1712(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1200(R25), F3
+	FMOVQ 1728(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1216(R25), F4
+	FMOVQ 1744(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1232(R25), F3
+	FMOVQ 1760(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1248(R25), F4
+	FMOVQ 1776(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1264(R25), F3
+	FMOVQ 1792(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1280(R25), F4
+	FMOVQ 1808(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1296(R25), F3
+	FMOVQ 1600(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e64cc61 // fmla v1.2d, v3.2d, v4.2d
-	FMOVQ 768(R25), F3
+	FMOVQ 1584(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
-	FMOVQ 1104(R25), F4
+	FMOVQ 1568(R25), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	WORD $0x6f7f0464 // ushr v4.2d, v3.2d, #1
 	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
-	FMOVQ 800(R25), F6
+	FMOVQ 1056(R25), F6
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 800(R25), F4
+	FMOVQ 1056(R25), F4
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 1104(R25), F3
+	FMOVQ 1568(R25), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x6f7f0443 // ushr v3.2d, v2.2d, #1
 	WORD $0x4f745464 // shl v4.2d, v3.2d, #52
@@ -7965,7 +9041,7 @@ l4:
 	WORD $0x6ee38442 // sub v2.2d, v2.2d, v3.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -7979,57 +9055,57 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 1120(R25), F1
+	FMOVQ 1648(R25), F1
 	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
-	FMOVQ 848(R25), F2
+	FMOVQ 1312(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 880(R25), F2
-	FMOVQ 896(R25), F3
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 896(R25), F2
+	FMOVQ 1360(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 912(R25), F3
+	FMOVQ 1376(R25), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 928(R25), F3
+	FMOVQ 1392(R25), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1136(R25), F3
-	FMOVQ 1152(R25), F4
+	FMOVQ 1664(R25), F3
+	FMOVQ 1680(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1168(R25), F3
+	FMOVQ 1696(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1184(R25), F4
+	FMOVQ 1712(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1200(R25), F3
+	FMOVQ 1728(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1216(R25), F4
+	FMOVQ 1744(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1232(R25), F3
+	FMOVQ 1760(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1248(R25), F4
+	FMOVQ 1776(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1264(R25), F3
+	FMOVQ 1792(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1280(R25), F4
+	FMOVQ 1808(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1296(R25), F3
+	FMOVQ 1600(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e64cc61 // fmla v1.2d, v3.2d, v4.2d
-	FMOVQ 768(R25), F3
+	FMOVQ 1584(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
-	FMOVQ 1104(R25), F4
+	FMOVQ 1568(R25), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	WORD $0x6f7f0464 // ushr v4.2d, v3.2d, #1
 	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
-	FMOVQ 800(R25), F6
+	FMOVQ 1056(R25), F6
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 800(R25), F4
+	FMOVQ 1056(R25), F4
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 1104(R25), F3
+	FMOVQ 1568(R25), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x6f7f0443 // ushr v3.2d, v2.2d, #1
 	WORD $0x4f745464 // shl v4.2d, v3.2d, #52
@@ -8037,7 +9113,7 @@ l6:
 	WORD $0x6ee38442 // sub v2.2d, v2.2d, v3.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R1)
@@ -8062,12 +9138,12 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 1312(R25), F4
+	FMOVQ 976(R25), F4
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6ee1e486 // fcmgt v6.2d, v4.2d, v1.2d
 	WORD $0x6ee2e487 // fcmgt v7.2d, v4.2d, v2.2d
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 1328(R25), F8
+	FMOVQ 992(R25), F8
 	WORD $0x6e68dc09 // fmul v9.2d, v0.2d, v8.2d
 	WORD $0x6e68dc2a // fmul v10.2d, v1.2d, v8.2d
 	WORD $0x6e68dc4b // fmul v11.2d, v2.2d, v8.2d
@@ -8080,27 +9156,27 @@ l2:
 	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
 	VMOV V4.B16, V11.B16
 	WORD $0x6e631d0b // bsl v11.16b, v8.16b, v3.16b
-	FMOVQ 1344(R25), F8
+	FMOVQ 1008(R25), F8
 	WORD $0x4ee8858c // add v12.2d, v12.2d, v8.2d
 	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
 	WORD $0x4ee8854a // add v10.2d, v10.2d, v8.2d
 	WORD $0x4ee88568 // add v8.2d, v11.2d, v8.2d
-	FMOVQ 1360(R25), F11
+	FMOVQ 1024(R25), F11
 	WORD $0x4e2b1d8d // and v13.16b, v12.16b, v11.16b
 	WORD $0x4e2b1d2e // and v14.16b, v9.16b, v11.16b
 	WORD $0x4e2b1d4f // and v15.16b, v10.16b, v11.16b
 	WORD $0x4e2b1d0b // and v11.16b, v8.16b, v11.16b
-	FMOVQ 1376(R25), F16
+	FMOVQ 1040(R25), F16
 	WORD $0x4ef085ad // add v13.2d, v13.2d, v16.2d
 	WORD $0x4ef085ce // add v14.2d, v14.2d, v16.2d
 	WORD $0x4ef085ef // add v15.2d, v15.2d, v16.2d
 	WORD $0x4ef0856b // add v11.2d, v11.2d, v16.2d
-	FMOVQ 800(R25), F16
+	FMOVQ 1056(R25), F16
 	WORD $0x4ef0d5b1 // fsub v17.2d, v13.2d, v16.2d
 	WORD $0x4ef0d5d2 // fsub v18.2d, v14.2d, v16.2d
 	WORD $0x4ef0d5f3 // fsub v19.2d, v15.2d, v16.2d
 	WORD $0x4ef0d570 // fsub v16.2d, v11.2d, v16.2d
-	FMOVQ 800(R25), F20
+	FMOVQ 1056(R25), F20
 	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
 	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
 	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
@@ -8113,8 +9189,8 @@ l2:
 	WORD $0x6e6eddd5 // fmul v21.2d, v14.2d, v14.2d
 	WORD $0x6e6fddf6 // fmul v22.2d, v15.2d, v15.2d
 	WORD $0x6e6bdd77 // fmul v23.2d, v11.2d, v11.2d
-	FMOVQ 1392(R25), F24
-	FMOVQ 1408(R25), F25
+	FMOVQ 1072(R25), F24
+	FMOVQ 1088(R25), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e74cf1a // fmla v26.2d, v24.2d, v20.2d
 	VMOV V25.B16, V27.B16
@@ -8122,7 +9198,7 @@ l2:
 	VMOV V25.B16, V28.B16
 	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
 	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
-	FMOVQ 1424(R25), F24
+	FMOVQ 1104(R25), F24
 	VMOV V24.B16, V29.B16
 	WORD $0x4e74cf5d // fmla v29.2d, v26.2d, v20.2d
 	VMOV V24.B16, V26.B16
@@ -8130,7 +9206,7 @@ l2:
 	VMOV V24.B16, V27.B16
 	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
 	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 1440(R25), F25
+	FMOVQ 1120(R25), F25
 	VMOV V25.B16, V28.B16
 	WORD $0x4e74cfbc // fmla v28.2d, v29.2d, v20.2d
 	VMOV V25.B16, V29.B16
@@ -8138,7 +9214,7 @@ l2:
 	VMOV V25.B16, V26.B16
 	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
 	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
-	FMOVQ 1456(R25), F24
+	FMOVQ 1136(R25), F24
 	VMOV V24.B16, V27.B16
 	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
 	VMOV V24.B16, V28.B16
@@ -8146,7 +9222,7 @@ l2:
 	VMOV V24.B16, V29.B16
 	WORD $0x4e76cf5d // fmla v29.2d, v26.2d, v22.2d
 	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 1472(R25), F25
+	FMOVQ 1152(R25), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
 	VMOV V25.B16, V27.B16
@@ -8154,7 +9230,7 @@ l2:
 	VMOV V25.B16, V28.B16
 	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
 	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
-	FMOVQ 1488(R25), F24
+	FMOVQ 1168(R25), F24
 	VMOV V24.B16, V29.B16
 	WORD $0x4e74cf5d // fmla v29.2d, v26.2d, v20.2d
 	VMOV V24.B16, V26.B16
@@ -8162,7 +9238,7 @@ l2:
 	VMOV V24.B16, V27.B16
 	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
 	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 1504(R25), F25
+	FMOVQ 1184(R25), F25
 	VMOV V25.B16, V28.B16
 	WORD $0x4e74cfbc // fmla v28.2d, v29.2d, v20.2d
 	VMOV V25.B16, V29.B16
@@ -8182,13 +9258,13 @@ l2:
 	WORD $0x6f4c0529 // ushr v9.2d, v9.2d, #52
 	WORD $0x6f4c054a // ushr v10.2d, v10.2d, #52
 	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
-	FMOVQ 1328(R25), F23
+	FMOVQ 992(R25), F23
 	WORD $0x4eb71d8c // orr v12.16b, v12.16b, v23.16b
 	WORD $0x4eb71d29 // orr v9.16b, v9.16b, v23.16b
 	WORD $0x4eb71d4a // orr v10.16b, v10.16b, v23.16b
 	WORD $0x4eb71d08 // orr v8.16b, v8.16b, v23.16b
-	FMOVQ 1520(R25), F23
-	FMOVQ 1536(R25), F25
+	FMOVQ 1200(R25), F23
+	FMOVQ 1216(R25), F25
 	WORD $0x6e791ee5 // bsl v5.16b, v23.16b, v25.16b
 	WORD $0x6e791ee6 // bsl v6.16b, v23.16b, v25.16b
 	WORD $0x6e791ee7 // bsl v7.16b, v23.16b, v25.16b
@@ -8197,7 +9273,7 @@ l2:
 	WORD $0x4ee6d526 // fsub v6.2d, v9.2d, v6.2d
 	WORD $0x4ee7d547 // fsub v7.2d, v10.2d, v7.2d
 	WORD $0x4ee4d504 // fsub v4.2d, v8.2d, v4.2d
-	FMOVQ 832(R25), F8
+	FMOVQ 1232(R25), F8
 	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
 	WORD $0x6ee1e50a // fcmgt v10.2d, v8.2d, v1.2d
 	WORD $0x6ee2e50c // fcmgt v12.2d, v8.2d, v2.2d
@@ -8211,8 +9287,8 @@ l2:
 	WORD $0x4e64e426 // fcmeq v6.2d, v1.2d, v4.2d
 	WORD $0x4e64e447 // fcmeq v7.2d, v2.2d, v4.2d
 	WORD $0x4e64e464 // fcmeq v4.2d, v3.2d, v4.2d
-	FMOVQ 1552(R25), F23
-	FMOVQ 1568(R25), F25
+	FMOVQ 1248(R25), F23
+	FMOVQ 1264(R25), F25
 	WORD $0x6e791ee5 // bsl v5.16b, v23.16b, v25.16b
 	WORD $0x6e791ee6 // bsl v6.16b, v23.16b, v25.16b
 	WORD $0x6e791ee7 // bsl v7.16b, v23.16b, v25.16b
@@ -8226,7 +9302,7 @@ l2:
 	WORD $0x6e661d41 // bsl v1.16b, v10.16b, v6.16b
 	WORD $0x6e671d82 // bsl v2.16b, v12.16b, v7.16b
 	WORD $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
-	FMOVQ 1584(R25), F4
+	FMOVQ 1280(R25), F4
 	WORD $0x6e64dc05 // fmul v5.2d, v0.2d, v4.2d
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
 	WORD $0x6e64dc47 // fmul v7.2d, v2.2d, v4.2d
@@ -8239,7 +9315,7 @@ l2:
 	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
 	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
 	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	FMOVQ 1600(R25), F8
+	FMOVQ 1296(R25), F8
 	WORD $0x4e68cc05 // fmla v5.2d, v0.2d, v8.2d
 	WORD $0x4e68cc26 // fmla v6.2d, v1.2d, v8.2d
 	WORD $0x4e68cc47 // fmla v7.2d, v2.2d, v8.2d
@@ -8258,64 +9334,64 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 1312(R25), F1
+	FMOVQ 976(R25), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 1328(R25), F2
+	FMOVQ 992(R25), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 1344(R25), F2
+	FMOVQ 1008(R25), F2
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 1360(R25), F3
+	FMOVQ 1024(R25), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 1376(R25), F4
+	FMOVQ 1040(R25), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
-	FMOVQ 800(R25), F4
+	FMOVQ 1056(R25), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 800(R25), F5
+	FMOVQ 1056(R25), F5
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 1392(R25), F6
-	FMOVQ 1408(R25), F7
+	FMOVQ 1072(R25), F6
+	FMOVQ 1088(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1424(R25), F6
+	FMOVQ 1104(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1440(R25), F7
+	FMOVQ 1120(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1456(R25), F6
+	FMOVQ 1136(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1472(R25), F7
+	FMOVQ 1152(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1488(R25), F6
+	FMOVQ 1168(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1504(R25), F7
+	FMOVQ 1184(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	WORD $0x6ee0f886 // fneg v6.2d, v4.2d
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1328(R25), F5
+	FMOVQ 992(R25), F5
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 1520(R25), F5
-	FMOVQ 1536(R25), F7
+	FMOVQ 1200(R25), F5
+	FMOVQ 1216(R25), F7
 	WORD $0x6e671ca1 // bsl v1.16b, v5.16b, v7.16b
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 832(R25), F2
+	FMOVQ 1232(R25), F2
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	VMOVI $0, V1.B16
 	WORD $0x4e61e401 // fcmeq v1.2d, v0.2d, v1.2d
-	FMOVQ 1552(R25), F5
-	FMOVQ 1568(R25), F7
+	FMOVQ 1248(R25), F5
+	FMOVQ 1264(R25), F7
 	WORD $0x6e671ca1 // bsl v1.16b, v5.16b, v7.16b
 	VMOVI $0, V5.B16
 	WORD $0x6ee5e400 // fcmgt v0.2d, v0.2d, v5.2d
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ 1584(R25), F1
+	FMOVQ 1280(R25), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	WORD $0x4e63ccc1 // fmla v1.2d, v6.2d, v3.2d
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVQ 1600(R25), F2
+	FMOVQ 1296(R25), F2
 	WORD $0x4e62cc01 // fmla v1.2d, v0.2d, v2.2d
 	FMOVQ F1, (R1)
 	ADD $16, R1
@@ -8328,64 +9404,64 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 1312(R25), F1
+	FMOVQ 976(R25), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 1328(R25), F2
+	FMOVQ 992(R25), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 1344(R25), F2
+	FMOVQ 1008(R25), F2
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 1360(R25), F3
+	FMOVQ 1024(R25), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 1376(R25), F4
+	FMOVQ 1040(R25), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
-	FMOVQ 800(R25), F4
+	FMOVQ 1056(R25), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 800(R25), F5
+	FMOVQ 1056(R25), F5
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 1392(R25), F6
-	FMOVQ 1408(R25), F7
+	FMOVQ 1072(R25), F6
+	FMOVQ 1088(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1424(R25), F6
+	FMOVQ 1104(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1440(R25), F7
+	FMOVQ 1120(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1456(R25), F6
+	FMOVQ 1136(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1472(R25), F7
+	FMOVQ 1152(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1488(R25), F6
+	FMOVQ 1168(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1504(R25), F7
+	FMOVQ 1184(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	WORD $0x6ee0f886 // fneg v6.2d, v4.2d
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 1328(R25), F5
+	FMOVQ 992(R25), F5
 	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 1520(R25), F5
-	FMOVQ 1536(R25), F7
+	FMOVQ 1200(R25), F5
+	FMOVQ 1216(R25), F7
 	WORD $0x6e671ca1 // bsl v1.16b, v5.16b, v7.16b
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 832(R25), F2
+	FMOVQ 1232(R25), F2
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	VMOVI $0, V1.B16
 	WORD $0x4e61e401 // fcmeq v1.2d, v0.2d, v1.2d
-	FMOVQ 1552(R25), F5
-	FMOVQ 1568(R25), F7
+	FMOVQ 1248(R25), F5
+	FMOVQ 1264(R25), F7
 	WORD $0x6e671ca1 // bsl v1.16b, v5.16b, v7.16b
 	VMOVI $0, V5.B16
 	WORD $0x6ee5e400 // fcmgt v0.2d, v0.2d, v5.2d
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ 1584(R25), F1
+	FMOVQ 1280(R25), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	WORD $0x4e63ccc1 // fmla v1.2d, v6.2d, v3.2d
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVQ 1600(R25), F2
+	FMOVQ 1296(R25), F2
 	WORD $0x4e62cc01 // fmla v1.2d, v0.2d, v2.2d
 	FMOVD F1, (R1)
 	ADD $8, R1
@@ -8407,64 +9483,64 @@ TEXT ·log1pF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 800(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x4e62d403 // fadd v3.2d, v0.2d, v2.2d
 	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
-	FMOVQ 1312(R25), F4
+	FMOVQ 976(R25), F4
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	FMOVQ 1328(R25), F6
+	FMOVQ 992(R25), F6
 	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
 	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
 	VMOV V5.B16, V8.B16
 	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
 	VMOV V4.B16, V7.B16
 	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
-	FMOVQ 1344(R25), F6
+	FMOVQ 1008(R25), F6
 	WORD $0x4ee68508 // add v8.2d, v8.2d, v6.2d
 	WORD $0x4ee684e6 // add v6.2d, v7.2d, v6.2d
-	FMOVQ 1360(R25), F7
+	FMOVQ 1024(R25), F7
 	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
 	WORD $0x4e271cc7 // and v7.16b, v6.16b, v7.16b
-	FMOVQ 1376(R25), F10
+	FMOVQ 1040(R25), F10
 	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
 	WORD $0x4eea84e7 // add v7.2d, v7.2d, v10.2d
-	FMOVQ 800(R25), F10
+	FMOVQ 1056(R25), F10
 	WORD $0x4eead52b // fsub v11.2d, v9.2d, v10.2d
 	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
-	FMOVQ 800(R25), F12
+	FMOVQ 1056(R25), F12
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
 	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
 	WORD $0x6e67fd47 // fdiv v7.2d, v10.2d, v7.2d
 	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
 	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
-	FMOVQ 1392(R25), F14
-	FMOVQ 1408(R25), F15
+	FMOVQ 1072(R25), F14
+	FMOVQ 1088(R25), F15
 	VMOV V15.B16, V16.B16
 	WORD $0x4e6ccdd0 // fmla v16.2d, v14.2d, v12.2d
 	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1424(R25), F14
+	FMOVQ 1104(R25), F14
 	VMOV V14.B16, V17.B16
 	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
 	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1440(R25), F15
+	FMOVQ 1120(R25), F15
 	VMOV V15.B16, V16.B16
 	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
 	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1456(R25), F14
+	FMOVQ 1136(R25), F14
 	VMOV V14.B16, V17.B16
 	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
 	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1472(R25), F15
+	FMOVQ 1152(R25), F15
 	VMOV V15.B16, V16.B16
 	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
 	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1488(R25), F14
+	FMOVQ 1168(R25), F14
 	VMOV V14.B16, V17.B16
 	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
 	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1504(R25), F15
+	FMOVQ 1184(R25), F15
 	VMOV V15.B16, V16.B16
 	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
 	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
@@ -8474,16 +9550,16 @@ l2:
 	WORD $0x4e6dcdec // fmla v12.2d, v15.2d, v13.2d
 	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
 	WORD $0x6f4c04c6 // ushr v6.2d, v6.2d, #52
-	FMOVQ 1328(R25), F13
+	FMOVQ 992(R25), F13
 	WORD $0x4ead1d08 // orr v8.16b, v8.16b, v13.16b
 	WORD $0x4ead1cc6 // orr v6.16b, v6.16b, v13.16b
-	FMOVQ 1520(R25), F13
-	FMOVQ 1536(R25), F15
+	FMOVQ 1200(R25), F13
+	FMOVQ 1216(R25), F15
 	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
 	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
 	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
 	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
-	FMOVQ 832(R25), F6
+	FMOVQ 1232(R25), F6
 	WORD $0x6ee3e4c8 // fcmgt v8.2d, v6.2d, v3.2d
 	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
 	WORD $0x6e631ca8 // bsl v8.16b, v5.16b, v3.16b
@@ -8491,8 +9567,8 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x4e64e465 // fcmeq v5.2d, v3.2d, v4.2d
 	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
-	FMOVQ 1552(R25), F13
-	FMOVQ 1568(R25), F15
+	FMOVQ 1248(R25), F13
+	FMOVQ 1264(R25), F15
 	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
 	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
 	VMOVI $0, V13.B16
@@ -8500,10 +9576,10 @@ l2:
 	WORD $0x6eede44d // fcmgt v13.2d, v2.2d, v13.2d
 	WORD $0x6e651d0f // bsl v15.16b, v8.16b, v5.16b
 	WORD $0x6e641ccd // bsl v13.16b, v6.16b, v4.16b
-	FMOVQ 1584(R25), F4
+	FMOVQ 1280(R25), F4
 	WORD $0x6e64dde5 // fmul v5.2d, v15.2d, v4.2d
 	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
-	FMOVQ 800(R25), F6
+	FMOVQ 1056(R25), F6
 	WORD $0x4ee6d468 // fsub v8.2d, v3.2d, v6.2d
 	WORD $0x4ee6d446 // fsub v6.2d, v2.2d, v6.2d
 	WORD $0x4ee8d408 // fsub v8.2d, v0.2d, v8.2d
@@ -8521,10 +9597,10 @@ l2:
 	WORD $0x4e67cd84 // fmla v4.2d, v12.2d, v7.2d
 	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 1600(R25), F2
+	FMOVQ 1296(R25), F2
 	WORD $0x4e62cde5 // fmla v5.2d, v15.2d, v2.2d
 	WORD $0x4e62cda4 // fmla v4.2d, v13.2d, v2.2d
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
@@ -8541,64 +9617,64 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 800(R25), F1
+	FMOVQ 1056(R25), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 1312(R25), F2
+	FMOVQ 976(R25), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 1328(R25), F3
+	FMOVQ 992(R25), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1344(R25), F3
+	FMOVQ 1008(R25), F3
 	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1360(R25), F4
+	FMOVQ 1024(R25), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1376(R25), F5
+	FMOVQ 1040(R25), F5
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 800(R25), F5
+	FMOVQ 1056(R25), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 800(R25), F6
+	FMOVQ 1056(R25), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1392(R25), F7
-	FMOVQ 1408(R25), F8
+	FMOVQ 1072(R25), F7
+	FMOVQ 1088(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1424(R25), F7
+	FMOVQ 1104(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1440(R25), F8
+	FMOVQ 1120(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1456(R25), F7
+	FMOVQ 1136(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1472(R25), F8
+	FMOVQ 1152(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1488(R25), F7
+	FMOVQ 1168(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1504(R25), F8
+	FMOVQ 1184(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
 	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 1328(R25), F6
+	FMOVQ 992(R25), F6
 	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 1520(R25), F6
-	FMOVQ 1536(R25), F8
+	FMOVQ 1200(R25), F6
+	FMOVQ 1216(R25), F8
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 832(R25), F3
+	FMOVQ 1232(R25), F3
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
-	FMOVQ 1552(R25), F6
-	FMOVQ 1568(R25), F8
+	FMOVQ 1248(R25), F6
+	FMOVQ 1264(R25), F8
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	VMOVI $0, V6.B16
 	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
 	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
-	FMOVQ 1584(R25), F2
+	FMOVQ 1280(R25), F2
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	FMOVQ 800(R25), F3
+	FMOVQ 1056(R25), F3
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
 	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
@@ -8608,9 +9684,9 @@ l4:
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1600(R25), F1
+	FMOVQ 1296(R25), F1
 	WORD $0x4e61ccc2 // fmla v2.2d, v6.2d, v1.2d
-	FMOVQ 768(R25), F1
+	FMOVQ 1584(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -8624,64 +9700,64 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 800(R25), F1
+	FMOVQ 1056(R25), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 1312(R25), F2
+	FMOVQ 976(R25), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 1328(R25), F3
+	FMOVQ 992(R25), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1344(R25), F3
+	FMOVQ 1008(R25), F3
 	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1360(R25), F4
+	FMOVQ 1024(R25), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1376(R25), F5
+	FMOVQ 1040(R25), F5
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 800(R25), F5
+	FMOVQ 1056(R25), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 800(R25), F6
+	FMOVQ 1056(R25), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1392(R25), F7
-	FMOVQ 1408(R25), F8
+	FMOVQ 1072(R25), F7
+	FMOVQ 1088(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1424(R25), F7
+	FMOVQ 1104(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1440(R25), F8
+	FMOVQ 1120(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1456(R25), F7
+	FMOVQ 1136(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1472(R25), F8
+	FMOVQ 1152(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1488(R25), F7
+	FMOVQ 1168(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1504(R25), F8
+	FMOVQ 1184(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
 	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 1328(R25), F6
+	FMOVQ 992(R25), F6
 	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 1520(R25), F6
-	FMOVQ 1536(R25), F8
+	FMOVQ 1200(R25), F6
+	FMOVQ 1216(R25), F8
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 832(R25), F3
+	FMOVQ 1232(R25), F3
 	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
-	FMOVQ 1552(R25), F6
-	FMOVQ 1568(R25), F8
+	FMOVQ 1248(R25), F6
+	FMOVQ 1264(R25), F8
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	VMOVI $0, V6.B16
 	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
 	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
-	FMOVQ 1584(R25), F2
+	FMOVQ 1280(R25), F2
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	FMOVQ 800(R25), F3
+	FMOVQ 1056(R25), F3
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
 	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
@@ -8691,9 +9767,9 @@ l6:
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1600(R25), F1
+	FMOVQ 1296(R25), F1
 	WORD $0x4e61ccc2 // fmla v2.2d, v6.2d, v1.2d
-	FMOVQ 768(R25), F1
+	FMOVQ 1584(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVD F0, (R1)
@@ -8718,18 +9794,18 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 768(R25), F4
+	FMOVQ 1584(R25), F4
 	WORD $0x4ea41c05 // orr v5.16b, v0.16b, v4.16b
 	WORD $0x4ea41c26 // orr v6.16b, v1.16b, v4.16b
 	WORD $0x4ea41c47 // orr v7.16b, v2.16b, v4.16b
 	WORD $0x4ea41c64 // orr v4.16b, v3.16b, v4.16b
-	FMOVQ 864(R25), F8
+	FMOVQ 1328(R25), F8
 	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
 	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
 	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
 	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
-	FMOVQ 880(R25), F8
-	FMOVQ 896(R25), F9
+	FMOVQ 1344(R25), F8
+	FMOVQ 1360(R25), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
 	VMOV V9.B16, V11.B16
@@ -8737,23 +9813,23 @@ l2:
 	VMOV V9.B16, V12.B16
 	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 896(R25), F8
+	FMOVQ 1360(R25), F8
 	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
 	WORD $0x4ee8d56b // fsub v11.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58c // fsub v12.2d, v12.2d, v8.2d
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 912(R25), F9
+	FMOVQ 1376(R25), F9
 	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
 	WORD $0x4e69cd66 // fmla v6.2d, v11.2d, v9.2d
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
 	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 928(R25), F9
+	FMOVQ 1392(R25), F9
 	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
 	WORD $0x4e69cd66 // fmla v6.2d, v11.2d, v9.2d
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
 	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 944(R25), F9
-	FMOVQ 960(R25), F13
+	FMOVQ 1408(R25), F9
+	FMOVQ 1424(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cd2e // fmla v14.2d, v9.2d, v5.2d
 	VMOV V13.B16, V15.B16
@@ -8761,7 +9837,7 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e67cd30 // fmla v16.2d, v9.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 976(R25), F9
+	FMOVQ 1440(R25), F9
 	VMOV V9.B16, V17.B16
 	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
 	VMOV V9.B16, V14.B16
@@ -8769,7 +9845,7 @@ l2:
 	VMOV V9.B16, V15.B16
 	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 992(R25), F13
+	FMOVQ 1456(R25), F13
 	VMOV V13.B16, V16.B16
 	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
 	VMOV V13.B16, V17.B16
@@ -8777,7 +9853,7 @@ l2:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1008(R25), F9
+	FMOVQ 1472(R25), F9
 	VMOV V9.B16, V15.B16
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
 	VMOV V9.B16, V16.B16
@@ -8785,7 +9861,7 @@ l2:
 	VMOV V9.B16, V17.B16
 	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1024(R25), F13
+	FMOVQ 1488(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
 	VMOV V13.B16, V15.B16
@@ -8793,7 +9869,39 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1040(R25), F9
+	FMOVQ 1504(R25), F9
+	VMOV V9.B16, V17.B16
+	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
+	VMOV V9.B16, V14.B16
+	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
+	VMOV V9.B16, V15.B16
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
+	FMOVQ 1520(R25), F13
+	VMOV V13.B16, V16.B16
+	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	VMOV V13.B16, V17.B16
+	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
+	VMOV V13.B16, V14.B16
+	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
+	FMOVQ 1536(R25), F9
+	VMOV V9.B16, V15.B16
+	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
+	VMOV V9.B16, V16.B16
+	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
+	VMOV V9.B16, V17.B16
+	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
+	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
+	FMOVQ 1552(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	VMOV V13.B16, V16.B16
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
+	FMOVQ 1056(R25), F9
 	VMOV V9.B16, V17.B16
 	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
 	VMOV V9.B16, V14.B16
@@ -8804,44 +9912,12 @@ l2:
 	FMOVQ 1056(R25), F13
 	VMOV V13.B16, V16.B16
 	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
-	VMOV V13.B16, V17.B16
-	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
-	VMOV V13.B16, V14.B16
-	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1072(R25), F9
-	VMOV V9.B16, V15.B16
-	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
-	VMOV V9.B16, V16.B16
-	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
-	VMOV V9.B16, V17.B16
-	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
-	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1088(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	VMOV V13.B16, V15.B16
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	VMOV V13.B16, V16.B16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 800(R25), F9
-	VMOV V9.B16, V17.B16
-	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
-	VMOV V9.B16, V14.B16
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	VMOV V9.B16, V15.B16
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 800(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
 	VMOV V13.B16, V5.B16
 	WORD $0x4e66cdc5 // fmla v5.2d, v14.2d, v6.2d
 	VMOV V13.B16, V6.B16
 	WORD $0x4e67cde6 // fmla v6.2d, v15.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1104(R25), F4
+	FMOVQ 1568(R25), F4
 	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
 	WORD $0x4e64d56b // fadd v11.2d, v11.2d, v4.2d
 	WORD $0x4e64d58c // fadd v12.2d, v12.2d, v4.2d
@@ -8875,12 +9951,12 @@ l2:
 	WORD $0x6e68e421 // fcmge v1.2d, v1.2d, v8.2d
 	WORD $0x6e68e442 // fcmge v2.2d, v2.2d, v8.2d
 	WORD $0x6e68e463 // fcmge v3.2d, v3.2d, v8.2d
-	FMOVQ 800(R25), F8
+	FMOVQ 1056(R25), F8
 	WORD $0x6e671d00 // bsl v0.16b, v8.16b, v7.16b
 	WORD $0x6e651d01 // bsl v1.16b, v8.16b, v5.16b
 	WORD $0x6e661d02 // bsl v2.16b, v8.16b, v6.16b
 	WORD $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
-	FMOVQ 800(R25), F8
+	FMOVQ 1056(R25), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
@@ -8903,43 +9979,43 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 768(R25), F1
+	FMOVQ 1584(R25), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 864(R25), F2
+	FMOVQ 1328(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 880(R25), F2
-	FMOVQ 896(R25), F3
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 896(R25), F2
+	FMOVQ 1360(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 912(R25), F3
+	FMOVQ 1376(R25), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 928(R25), F3
+	FMOVQ 1392(R25), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 944(R25), F3
-	FMOVQ 960(R25), F4
+	FMOVQ 1408(R25), F3
+	FMOVQ 1424(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 976(R25), F3
+	FMOVQ 1440(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 992(R25), F4
+	FMOVQ 1456(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1008(R25), F3
+	FMOVQ 1472(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1024(R25), F4
+	FMOVQ 1488(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1040(R25), F3
+	FMOVQ 1504(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1520(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1536(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1552(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1056(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 1056(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1072(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1088(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 800(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 800(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1104(R25), F1
+	FMOVQ 1568(R25), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6f7f0422 // ushr v2.2d, v1.2d, #1
 	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
@@ -8949,9 +10025,9 @@ l4:
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	VMOVI $0, V2.B16
 	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
-	FMOVQ 800(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ 800(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R1)
@@ -8965,43 +10041,43 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 768(R25), F1
+	FMOVQ 1584(R25), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 864(R25), F2
+	FMOVQ 1328(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 880(R25), F2
-	FMOVQ 896(R25), F3
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 896(R25), F2
+	FMOVQ 1360(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 912(R25), F3
+	FMOVQ 1376(R25), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 928(R25), F3
+	FMOVQ 1392(R25), F3
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 944(R25), F3
-	FMOVQ 960(R25), F4
+	FMOVQ 1408(R25), F3
+	FMOVQ 1424(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 976(R25), F3
+	FMOVQ 1440(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 992(R25), F4
+	FMOVQ 1456(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1008(R25), F3
+	FMOVQ 1472(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1024(R25), F4
+	FMOVQ 1488(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1040(R25), F3
+	FMOVQ 1504(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1520(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1536(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1552(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1056(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 1056(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1072(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1088(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 800(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 800(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1104(R25), F1
+	FMOVQ 1568(R25), F1
 	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
 	WORD $0x6f7f0422 // ushr v2.2d, v1.2d, #1
 	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
@@ -9011,9 +10087,9 @@ l6:
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	VMOVI $0, V2.B16
 	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
-	FMOVQ 800(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ 800(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R1)
@@ -9038,18 +10114,18 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 784(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
 	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1616(R25), F8
+	FMOVQ 1824(R25), F8
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
-	FMOVQ 1632(R25), F8
-	FMOVQ 1648(R25), F9
+	FMOVQ 1840(R25), F8
+	FMOVQ 1856(R25), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
 	VMOV V9.B16, V11.B16
@@ -9057,12 +10133,12 @@ l2:
 	VMOV V9.B16, V12.B16
 	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 1648(R25), F8
+	FMOVQ 1856(R25), F8
 	WORD $0x4ee8d54d // fsub v13.2d, v10.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 1664(R25), F16
+	FMOVQ 1872(R25), F16
 	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
 	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
 	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
@@ -9071,8 +10147,8 @@ l2:
 	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
 	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
 	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	FMOVQ 1680(R25), F16
-	FMOVQ 1696(R25), F17
+	FMOVQ 1888(R25), F16
+	FMOVQ 1904(R25), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
 	VMOV V17.B16, V19.B16
@@ -9080,7 +10156,7 @@ l2:
 	VMOV V17.B16, V20.B16
 	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
 	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 1712(R25), F16
+	FMOVQ 1920(R25), F16
 	VMOV V16.B16, V21.B16
 	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
 	VMOV V16.B16, V18.B16
@@ -9088,7 +10164,7 @@ l2:
 	VMOV V16.B16, V19.B16
 	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 1728(R25), F17
+	FMOVQ 1936(R25), F17
 	VMOV V17.B16, V20.B16
 	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
 	VMOV V17.B16, V21.B16
@@ -9096,7 +10172,7 @@ l2:
 	VMOV V17.B16, V18.B16
 	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
 	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 1744(R25), F16
+	FMOVQ 1952(R25), F16
 	VMOV V16.B16, V19.B16
 	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
 	VMOV V16.B16, V20.B16
@@ -9104,7 +10180,7 @@ l2:
 	VMOV V16.B16, V21.B16
 	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 1760(R25), F17
+	FMOVQ 1968(R25), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
 	VMOV V17.B16, V19.B16
@@ -9128,12 +10204,12 @@ l2:
 	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
 	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
 	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
-	FMOVQ 800(R25), F4
+	FMOVQ 1056(R25), F4
 	WORD $0x4e64d548 // fadd v8.2d, v10.2d, v4.2d
 	WORD $0x4e64d56d // fadd v13.2d, v11.2d, v4.2d
 	WORD $0x4e64d58e // fadd v14.2d, v12.2d, v4.2d
 	WORD $0x4e64d524 // fadd v4.2d, v9.2d, v4.2d
-	FMOVQ 800(R25), F15
+	FMOVQ 1056(R25), F15
 	WORD $0x4eefd54a // fsub v10.2d, v10.2d, v15.2d
 	WORD $0x4eefd56b // fsub v11.2d, v11.2d, v15.2d
 	WORD $0x4eefd58c // fsub v12.2d, v12.2d, v15.2d
@@ -9154,7 +10230,7 @@ l2:
 	WORD $0x6e6dfe2d // fdiv v13.2d, v17.2d, v13.2d
 	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
 	WORD $0x6e64fe64 // fdiv v4.2d, v19.2d, v4.2d
-	FMOVQ 768(R25), F5
+	FMOVQ 1584(R25), F5
 	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
@@ -9177,42 +10253,42 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1616(R25), F2
+	FMOVQ 1824(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 1632(R25), F2
-	FMOVQ 1648(R25), F3
+	FMOVQ 1840(R25), F2
+	FMOVQ 1856(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1648(R25), F2
+	FMOVQ 1856(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1664(R25), F4
+	FMOVQ 1872(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 1680(R25), F4
-	FMOVQ 1696(R25), F5
+	FMOVQ 1888(R25), F4
+	FMOVQ 1904(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 1712(R25), F4
+	FMOVQ 1920(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1728(R25), F5
+	FMOVQ 1936(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 1744(R25), F4
+	FMOVQ 1952(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1760(R25), F5
+	FMOVQ 1968(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	FMOVQ 800(R25), F1
+	FMOVQ 1056(R25), F1
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 800(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	VMOV V2.B16, V3.B16
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -9226,42 +10302,42 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1616(R25), F2
+	FMOVQ 1824(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 1632(R25), F2
-	FMOVQ 1648(R25), F3
+	FMOVQ 1840(R25), F2
+	FMOVQ 1856(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1648(R25), F2
+	FMOVQ 1856(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1664(R25), F4
+	FMOVQ 1872(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 1680(R25), F4
-	FMOVQ 1696(R25), F5
+	FMOVQ 1888(R25), F4
+	FMOVQ 1904(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 1712(R25), F4
+	FMOVQ 1920(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1728(R25), F5
+	FMOVQ 1936(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 1744(R25), F4
+	FMOVQ 1952(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1760(R25), F5
+	FMOVQ 1968(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	FMOVQ 800(R25), F1
+	FMOVQ 1056(R25), F1
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 800(R25), F2
+	FMOVQ 1056(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	VMOV V2.B16, V3.B16
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	FMOVQ 768(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R1)
@@ -9271,6 +10347,1107 @@ l6:
 	CMP $1, R0
 	BGE l6
 l5:
+	RET
+
+// func sinF64NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·sinF64NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	CMP $8, R0
+	BLT l1
+l2:
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 960(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
+	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 1984(R25), F8
+	FMOVQ 1360(R25), F9
+	VMOV V9.B16, V10.B16
+	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
+	VMOV V9.B16, V11.B16
+	WORD $0x4e68cccb // fmla v11.2d, v6.2d, v8.2d
+	VMOV V9.B16, V12.B16
+	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
+	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
+	FMOVQ 1360(R25), F8
+	WORD $0x4ee8d54d // fsub v13.2d, v10.2d, v8.2d
+	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
+	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
+	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
+	FMOVQ 2000(R25), F16
+	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
+	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
+	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
+	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
+	FMOVQ 2016(R25), F16
+	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
+	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
+	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
+	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
+	FMOVQ 2032(R25), F16
+	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
+	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
+	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
+	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
+	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
+	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
+	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
+	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
+	FMOVQ 2048(R25), F16
+	FMOVQ 2064(R25), F17
+	VMOV V17.B16, V18.B16
+	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
+	VMOV V17.B16, V19.B16
+	WORD $0x4e6dce13 // fmla v19.2d, v16.2d, v13.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 2080(R25), F16
+	VMOV V16.B16, V21.B16
+	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 2096(R25), F17
+	VMOV V17.B16, V20.B16
+	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
+	VMOV V17.B16, V21.B16
+	WORD $0x4e6dce55 // fmla v21.2d, v18.2d, v13.2d
+	VMOV V17.B16, V18.B16
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 2112(R25), F16
+	VMOV V16.B16, V19.B16
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	VMOV V16.B16, V20.B16
+	WORD $0x4e6dceb4 // fmla v20.2d, v21.2d, v13.2d
+	VMOV V16.B16, V21.B16
+	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 2128(R25), F17
+	VMOV V17.B16, V18.B16
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	VMOV V17.B16, V19.B16
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	WORD $0x6e68de52 // fmul v18.2d, v18.2d, v8.2d
+	WORD $0x6e6dde73 // fmul v19.2d, v19.2d, v13.2d
+	WORD $0x6e6ede94 // fmul v20.2d, v20.2d, v14.2d
+	WORD $0x6e6fde31 // fmul v17.2d, v17.2d, v15.2d
+	VMOV V5.B16, V16.B16
+	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
+	VMOV V6.B16, V5.B16
+	WORD $0x4e66ce65 // fmla v5.2d, v19.2d, v6.2d
+	VMOV V7.B16, V6.B16
+	WORD $0x4e67ce86 // fmla v6.2d, v20.2d, v7.2d
+	VMOV V4.B16, V7.B16
+	WORD $0x4e64ce27 // fmla v7.2d, v17.2d, v4.2d
+	FMOVQ 2144(R25), F4
+	FMOVQ 2160(R25), F17
+	VMOV V17.B16, V18.B16
+	WORD $0x4e68cc92 // fmla v18.2d, v4.2d, v8.2d
+	VMOV V17.B16, V19.B16
+	WORD $0x4e6dcc93 // fmla v19.2d, v4.2d, v13.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e6ecc94 // fmla v20.2d, v4.2d, v14.2d
+	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
+	FMOVQ 2176(R25), F4
+	VMOV V4.B16, V21.B16
+	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
+	VMOV V4.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	VMOV V4.B16, V19.B16
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
+	FMOVQ 2192(R25), F17
+	VMOV V17.B16, V20.B16
+	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
+	VMOV V17.B16, V21.B16
+	WORD $0x4e6dce55 // fmla v21.2d, v18.2d, v13.2d
+	VMOV V17.B16, V18.B16
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
+	FMOVQ 2208(R25), F4
+	VMOV V4.B16, V19.B16
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	VMOV V4.B16, V20.B16
+	WORD $0x4e6dceb4 // fmla v20.2d, v21.2d, v13.2d
+	VMOV V4.B16, V21.B16
+	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
+	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
+	FMOVQ 2224(R25), F17
+	VMOV V17.B16, V18.B16
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	VMOV V17.B16, V19.B16
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
+	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
+	FMOVQ 2240(R25), F4
+	VMOV V4.B16, V21.B16
+	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
+	VMOV V4.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	VMOV V4.B16, V19.B16
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
+	FMOVQ 1056(R25), F17
+	VMOV V17.B16, V20.B16
+	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
+	VMOV V17.B16, V8.B16
+	WORD $0x4e6dce48 // fmla v8.2d, v18.2d, v13.2d
+	VMOV V17.B16, V13.B16
+	WORD $0x4e6ece6d // fmla v13.2d, v19.2d, v14.2d
+	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
+	FMOVQ 1616(R25), F4
+	WORD $0x4e241d4e // and v14.16b, v10.16b, v4.16b
+	WORD $0x4e241d6f // and v15.16b, v11.16b, v4.16b
+	WORD $0x4e241d92 // and v18.16b, v12.16b, v4.16b
+	WORD $0x4e241d24 // and v4.16b, v9.16b, v4.16b
+	VMOVI $0, V19.B16
+	WORD $0x6ef38dce // cmeq v14.2d, v14.2d, v19.2d
+	WORD $0x6ef38def // cmeq v15.2d, v15.2d, v19.2d
+	WORD $0x6ef38e52 // cmeq v18.2d, v18.2d, v19.2d
+	WORD $0x6ef38c84 // cmeq v4.2d, v4.2d, v19.2d
+	WORD $0x6e741e0e // bsl v14.16b, v16.16b, v20.16b
+	WORD $0x6e681caf // bsl v15.16b, v5.16b, v8.16b
+	WORD $0x6e6d1cd2 // bsl v18.16b, v6.16b, v13.16b
+	WORD $0x6e711ce4 // bsl v4.16b, v7.16b, v17.16b
+	FMOVQ 2256(R25), F5
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
+	WORD $0x4f7e554a // shl v10.2d, v10.2d, #62
+	WORD $0x4f7e556b // shl v11.2d, v11.2d, #62
+	WORD $0x4f7e558c // shl v12.2d, v12.2d, #62
+	WORD $0x4f7e54a5 // shl v5.2d, v5.2d, #62
+	WORD $0x6e2a1dca // eor v10.16b, v14.16b, v10.16b
+	WORD $0x6e2b1deb // eor v11.16b, v15.16b, v11.16b
+	WORD $0x6e2c1e4c // eor v12.16b, v18.16b, v12.16b
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	FMOVQ 1584(R25), F5
+	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
+	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
+	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
+	WORD $0x6e201d40 // eor v0.16b, v10.16b, v0.16b
+	WORD $0x6e211d61 // eor v1.16b, v11.16b, v1.16b
+	WORD $0x6e221d82 // eor v2.16b, v12.16b, v2.16b
+	WORD $0x6e231c83 // eor v3.16b, v4.16b, v3.16b
+	FMOVQ F0, (R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $8, R0
+	CMP $8, R0
+	BGE l2
+l1:
+	CMP $2, R0
+	BLT l3
+l4:
+	FMOVQ (R2), F0
+	FMOVQ 960(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 1984(R25), F2
+	FMOVQ 1360(R25), F3
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	FMOVQ 1360(R25), F2
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 2000(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 2016(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 2032(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2048(R25), F4
+	FMOVQ 2064(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2080(R25), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2096(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2112(R25), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2128(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2144(R25), F1
+	FMOVQ 2160(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2176(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 2192(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2208(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 2224(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2240(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 1616(R25), F1
+	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
+	VMOVI $0, V2.B16
+	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
+	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
+	FMOVQ 2256(R25), F2
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4f7e5442 // shl v2.2d, v2.2d, #62
+	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	FMOVQ 1584(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R0
+	CMP $2, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVD (R2), F0
+	FMOVQ 960(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 1984(R25), F2
+	FMOVQ 1360(R25), F3
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	FMOVQ 1360(R25), F2
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 2000(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 2016(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 2032(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2048(R25), F4
+	FMOVQ 2064(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2080(R25), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2096(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2112(R25), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2128(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2144(R25), F1
+	FMOVQ 2160(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2176(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 2192(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2208(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 2224(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2240(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 1616(R25), F1
+	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
+	VMOVI $0, V2.B16
+	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
+	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
+	FMOVQ 2256(R25), F2
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4f7e5442 // shl v2.2d, v2.2d, #62
+	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	FMOVQ 1584(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	FMOVD F0, (R1)
+	ADD $8, R1
+	ADD $8, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
+// func cosF64NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·cosF64NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	CMP $8, R0
+	BLT l1
+l2:
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 1984(R25), F4
+	FMOVQ 2272(R25), F5
+	VMOV V5.B16, V6.B16
+	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
+	VMOV V5.B16, V7.B16
+	WORD $0x4e64cc27 // fmla v7.2d, v1.2d, v4.2d
+	VMOV V5.B16, V8.B16
+	WORD $0x4e64cc48 // fmla v8.2d, v2.2d, v4.2d
+	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
+	FMOVQ 2272(R25), F4
+	WORD $0x4ee4d4c9 // fsub v9.2d, v6.2d, v4.2d
+	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
+	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
+	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
+	FMOVQ 2000(R25), F12
+	WORD $0x4e6ccd20 // fmla v0.2d, v9.2d, v12.2d
+	WORD $0x4e6ccd41 // fmla v1.2d, v10.2d, v12.2d
+	WORD $0x4e6ccd62 // fmla v2.2d, v11.2d, v12.2d
+	WORD $0x4e6ccc83 // fmla v3.2d, v4.2d, v12.2d
+	FMOVQ 2016(R25), F12
+	WORD $0x4e6ccd20 // fmla v0.2d, v9.2d, v12.2d
+	WORD $0x4e6ccd41 // fmla v1.2d, v10.2d, v12.2d
+	WORD $0x4e6ccd62 // fmla v2.2d, v11.2d, v12.2d
+	WORD $0x4e6ccc83 // fmla v3.2d, v4.2d, v12.2d
+	FMOVQ 2032(R25), F12
+	WORD $0x4e6ccd20 // fmla v0.2d, v9.2d, v12.2d
+	WORD $0x4e6ccd41 // fmla v1.2d, v10.2d, v12.2d
+	WORD $0x4e6ccd62 // fmla v2.2d, v11.2d, v12.2d
+	WORD $0x4e6ccc83 // fmla v3.2d, v4.2d, v12.2d
+	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
+	WORD $0x6e61dc29 // fmul v9.2d, v1.2d, v1.2d
+	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
+	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
+	FMOVQ 2048(R25), F12
+	FMOVQ 2064(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e64cd8e // fmla v14.2d, v12.2d, v4.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
+	VMOV V13.B16, V16.B16
+	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 2080(R25), F12
+	VMOV V12.B16, V17.B16
+	WORD $0x4e64cdd1 // fmla v17.2d, v14.2d, v4.2d
+	VMOV V12.B16, V14.B16
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
+	VMOV V12.B16, V15.B16
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 2096(R25), F13
+	VMOV V13.B16, V16.B16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
+	VMOV V13.B16, V17.B16
+	WORD $0x4e69cdd1 // fmla v17.2d, v14.2d, v9.2d
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	FMOVQ 2112(R25), F12
+	VMOV V12.B16, V15.B16
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	VMOV V12.B16, V16.B16
+	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
+	VMOV V12.B16, V17.B16
+	WORD $0x4e6acdd1 // fmla v17.2d, v14.2d, v10.2d
+	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
+	FMOVQ 2128(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	VMOV V13.B16, V16.B16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
+	WORD $0x6e64ddce // fmul v14.2d, v14.2d, v4.2d
+	WORD $0x6e69ddef // fmul v15.2d, v15.2d, v9.2d
+	WORD $0x6e6ade10 // fmul v16.2d, v16.2d, v10.2d
+	WORD $0x6e6bddad // fmul v13.2d, v13.2d, v11.2d
+	VMOV V0.B16, V12.B16
+	WORD $0x4e60cdcc // fmla v12.2d, v14.2d, v0.2d
+	VMOV V1.B16, V0.B16
+	WORD $0x4e61cde0 // fmla v0.2d, v15.2d, v1.2d
+	VMOV V2.B16, V1.B16
+	WORD $0x4e62ce01 // fmla v1.2d, v16.2d, v2.2d
+	VMOV V3.B16, V2.B16
+	WORD $0x4e63cda2 // fmla v2.2d, v13.2d, v3.2d
+	FMOVQ 2144(R25), F3
+	FMOVQ 2160(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e64cc6e // fmla v14.2d, v3.2d, v4.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x4e69cc6f // fmla v15.2d, v3.2d, v9.2d
+	VMOV V13.B16, V16.B16
+	WORD $0x4e6acc70 // fmla v16.2d, v3.2d, v10.2d
+	WORD $0x4e6bcc6d // fmla v13.2d, v3.2d, v11.2d
+	FMOVQ 2176(R25), F3
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64cdd1 // fmla v17.2d, v14.2d, v4.2d
+	VMOV V3.B16, V14.B16
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
+	VMOV V3.B16, V15.B16
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	WORD $0x4e6bcda3 // fmla v3.2d, v13.2d, v11.2d
+	FMOVQ 2192(R25), F13
+	VMOV V13.B16, V16.B16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
+	VMOV V13.B16, V17.B16
+	WORD $0x4e69cdd1 // fmla v17.2d, v14.2d, v9.2d
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
+	WORD $0x4e6bcc6d // fmla v13.2d, v3.2d, v11.2d
+	FMOVQ 2208(R25), F3
+	VMOV V3.B16, V15.B16
+	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
+	VMOV V3.B16, V16.B16
+	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
+	VMOV V3.B16, V17.B16
+	WORD $0x4e6acdd1 // fmla v17.2d, v14.2d, v10.2d
+	WORD $0x4e6bcda3 // fmla v3.2d, v13.2d, v11.2d
+	FMOVQ 2224(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
+	VMOV V13.B16, V16.B16
+	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
+	WORD $0x4e6bcc6d // fmla v13.2d, v3.2d, v11.2d
+	FMOVQ 2240(R25), F3
+	VMOV V3.B16, V17.B16
+	WORD $0x4e64cdd1 // fmla v17.2d, v14.2d, v4.2d
+	VMOV V3.B16, V14.B16
+	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
+	VMOV V3.B16, V15.B16
+	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
+	WORD $0x4e6bcda3 // fmla v3.2d, v13.2d, v11.2d
+	FMOVQ 1056(R25), F13
+	VMOV V13.B16, V16.B16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
+	VMOV V13.B16, V4.B16
+	WORD $0x4e69cdc4 // fmla v4.2d, v14.2d, v9.2d
+	VMOV V13.B16, V9.B16
+	WORD $0x4e6acde9 // fmla v9.2d, v15.2d, v10.2d
+	WORD $0x4e6bcc6d // fmla v13.2d, v3.2d, v11.2d
+	FMOVQ 1616(R25), F3
+	WORD $0x4e231cca // and v10.16b, v6.16b, v3.16b
+	WORD $0x4e231ceb // and v11.16b, v7.16b, v3.16b
+	WORD $0x4e231d0e // and v14.16b, v8.16b, v3.16b
+	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
+	VMOVI $0, V15.B16
+	WORD $0x6eef8d4a // cmeq v10.2d, v10.2d, v15.2d
+	WORD $0x6eef8d6b // cmeq v11.2d, v11.2d, v15.2d
+	WORD $0x6eef8dce // cmeq v14.2d, v14.2d, v15.2d
+	WORD $0x6eef8c63 // cmeq v3.2d, v3.2d, v15.2d
+	WORD $0x6e701d8a // bsl v10.16b, v12.16b, v16.16b
+	WORD $0x6e641c0b // bsl v11.16b, v0.16b, v4.16b
+	WORD $0x6e691c2e // bsl v14.16b, v1.16b, v9.16b
+	WORD $0x6e6d1c43 // bsl v3.16b, v2.16b, v13.16b
+	FMOVQ 2256(R25), F0
+	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
+	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
+	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
+	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	WORD $0x4f7e54c6 // shl v6.2d, v6.2d, #62
+	WORD $0x4f7e54e7 // shl v7.2d, v7.2d, #62
+	WORD $0x4f7e5508 // shl v8.2d, v8.2d, #62
+	WORD $0x4f7e5400 // shl v0.2d, v0.2d, #62
+	WORD $0x6e261d46 // eor v6.16b, v10.16b, v6.16b
+	WORD $0x6e271d67 // eor v7.16b, v11.16b, v7.16b
+	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
+	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
+	FMOVQ F6, (R1)
+	FMOVQ F7, 16(R1)
+	FMOVQ F8, 32(R1)
+	FMOVQ F0, 48(R1)
+	ADD $64, R1
+	ADD $64, R2
+	SUB $8, R0
+	CMP $8, R0
+	BGE l2
+l1:
+	CMP $2, R0
+	BLT l3
+l4:
+	FMOVQ (R2), F0
+	FMOVQ 1984(R25), F1
+	FMOVQ 2272(R25), F2
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	FMOVQ 2272(R25), F1
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	FMOVQ 2000(R25), F3
+	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
+	FMOVQ 2016(R25), F3
+	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
+	FMOVQ 2032(R25), F3
+	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
+	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
+	FMOVQ 2048(R25), F3
+	FMOVQ 2064(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2080(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2096(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2112(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2128(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	VMOV V0.B16, V3.B16
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2144(R25), F0
+	FMOVQ 2160(R25), F4
+	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
+	FMOVQ 2176(R25), F0
+	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
+	FMOVQ 2192(R25), F4
+	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
+	FMOVQ 2208(R25), F0
+	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
+	FMOVQ 2224(R25), F4
+	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
+	FMOVQ 2240(R25), F0
+	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
+	FMOVQ 1616(R25), F0
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	VMOVI $0, V1.B16
+	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
+	WORD $0x6e641c60 // bsl v0.16b, v3.16b, v4.16b
+	FMOVQ 2256(R25), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4f7e5421 // shl v1.2d, v1.2d, #62
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R0
+	CMP $2, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVD (R2), F0
+	FMOVQ 1984(R25), F1
+	FMOVQ 2272(R25), F2
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	FMOVQ 2272(R25), F1
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	FMOVQ 2000(R25), F3
+	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
+	FMOVQ 2016(R25), F3
+	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
+	FMOVQ 2032(R25), F3
+	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
+	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
+	FMOVQ 2048(R25), F3
+	FMOVQ 2064(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2080(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2096(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 2112(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 2128(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
+	VMOV V0.B16, V3.B16
+	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
+	FMOVQ 2144(R25), F0
+	FMOVQ 2160(R25), F4
+	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
+	FMOVQ 2176(R25), F0
+	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
+	FMOVQ 2192(R25), F4
+	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
+	FMOVQ 2208(R25), F0
+	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
+	FMOVQ 2224(R25), F4
+	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
+	FMOVQ 2240(R25), F0
+	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
+	FMOVQ 1616(R25), F0
+	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	VMOVI $0, V1.B16
+	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
+	WORD $0x6e641c60 // bsl v0.16b, v3.16b, v4.16b
+	FMOVQ 2256(R25), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4f7e5421 // shl v1.2d, v1.2d, #62
+	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVD F0, (R1)
+	ADD $8, R1
+	ADD $8, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
+// func powF64VVNEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·powF64VVNEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	CMP $2, R0
+	BLT l1
+l2:
+	FMOVQ (R2), F0
+	FMOVQ 960(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 976(R25), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 992(R25), F3
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	VMOV V2.B16, V4.B16
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	FMOVQ 1008(R25), F3
+	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
+	FMOVQ 1024(R25), F4
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 1040(R25), F5
+	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x6e65fcc6 // fdiv v6.2d, v6.2d, v5.2d
+	FMOVQ 1056(R25), F7
+	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
+	WORD $0x6e66dce8 // fmul v8.2d, v7.2d, v6.2d
+	WORD $0x6e68dd09 // fmul v9.2d, v8.2d, v8.2d
+	FMOVQ 2288(R25), F10
+	FMOVQ 2304(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2320(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2336(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2352(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2368(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2384(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2400(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2416(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2432(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2448(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2464(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
+	FMOVQ 2480(R25), F10
+	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
+	FMOVQ 2480(R25), F12
+	WORD $0x4eecd54c // fsub v12.2d, v10.2d, v12.2d
+	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
+	FMOVQ 2496(R25), F12
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	WORD $0x6e68dd2c // fmul v12.2d, v9.2d, v8.2d
+	WORD $0x6ee0f98d // fneg v13.2d, v12.2d
+	WORD $0x4e68cd2d // fmla v13.2d, v9.2d, v8.2d
+	WORD $0x6ee0f92e // fneg v14.2d, v9.2d
+	WORD $0x4e68cd0e // fmla v14.2d, v8.2d, v8.2d
+	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
+	WORD $0x4ee5cd07 // fmls v7.2d, v8.2d, v5.2d
+	FMOVQ 1056(R25), F14
+	WORD $0x4eeed4a5 // fsub v5.2d, v5.2d, v14.2d
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x4ee4cd07 // fmls v7.2d, v8.2d, v4.2d
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	FMOVQ 2512(R25), F4
+	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
+	WORD $0x4e66cc8d // fmla v13.2d, v4.2d, v6.2d
+	WORD $0x6e6add84 // fmul v4.2d, v12.2d, v10.2d
+	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
+	WORD $0x4e6acd85 // fmla v5.2d, v12.2d, v10.2d
+	WORD $0x4e6acda5 // fmla v5.2d, v13.2d, v10.2d
+	WORD $0x4e6bcd85 // fmla v5.2d, v12.2d, v11.2d
+	FMOVQ 2528(R25), F7
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
+	WORD $0x4e64d506 // fadd v6.2d, v8.2d, v4.2d
+	WORD $0x4ee8d4c7 // fsub v7.2d, v6.2d, v8.2d
+	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
+	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
+	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
+	FMOVQ 992(R25), F5
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
+	FMOVQ 1200(R25), F5
+	FMOVQ 1216(R25), F7
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1232(R25), F3
+	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
+	FMOVQ 1248(R25), F5
+	FMOVQ 1264(R25), F7
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	VMOVI $0, V5.B16
+	WORD $0x6ee5e425 // fcmgt v5.2d, v1.2d, v5.2d
+	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
+	FMOVQ 2544(R25), F2
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x4e66d443 // fadd v3.2d, v2.2d, v6.2d
+	WORD $0x4ee2d467 // fsub v7.2d, v3.2d, v2.2d
+	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	FMOVQ 2560(R25), F6
+	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ (R3), F5
+	WORD $0x6e63dca6 // fmul v6.2d, v5.2d, v3.2d
+	FMOVQ 1344(R25), F7
+	FMOVQ 1360(R25), F8
+	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
+	FMOVQ 1360(R25), F7
+	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
+	FMOVQ 2576(R25), F8
+	VMOV V6.B16, V9.B16
+	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2592(R25), F3
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	WORD $0x4e66d523 // fadd v3.2d, v9.2d, v6.2d
+	FMOVQ 2608(R25), F4
+	FMOVQ 2624(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2640(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 2656(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2672(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 2688(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2704(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 2720(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2736(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 2224(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2752(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 1600(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
+	FMOVQ 1056(R25), F10
+	WORD $0x4eead48a // fsub v10.2d, v4.2d, v10.2d
+	WORD $0x4eead46a // fsub v10.2d, v3.2d, v10.2d
+	WORD $0x4ee9d469 // fsub v9.2d, v3.2d, v9.2d
+	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
+	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	FMOVQ 1568(R25), F3
+	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
+	WORD $0x6f7f0466 // ushr v6.2d, v3.2d, #1
+	WORD $0x4f7454c7 // shl v7.2d, v6.2d, #52
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	WORD $0x6ee68463 // sub v3.2d, v3.2d, v6.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	FMOVQ 960(R25), F4
+	WORD $0x4e241c44 // and v4.16b, v2.16b, v4.16b
+	FMOVQ 2768(R25), F6
+	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
+	VMOVI $0, V6.B16
+	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
+	FMOVQ 1232(R25), F7
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	VMOVI $0, V7.B16
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	WORD $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	FMOVQ 1056(R25), F2
+	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
+	FMOVQ 1056(R25), F2
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e4a2 // fcmeq v2.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F3
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 1584(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	FMOVQ 1600(R25), F3
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	WORD $0x4e619864 // frintm v4.2d, v3.2d
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	FMOVQ 1600(R25), F4
+	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	FMOVQ 1248(R25), F1
+	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
+	FMOVQ 1264(R25), F4
+	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
+	VMOVI $0, V4.B16
+	WORD $0x6ee0e480 // fcmgt v0.2d, v4.2d, v0.2d
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	WORD $0x4e6198a1 // frintm v1.2d, v5.2d
+	WORD $0x4e65e421 // fcmeq v1.2d, v1.2d, v5.2d
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	FMOVQ F1, (R1)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R0
+	CMP $2, R0
+	BGE l2
+l1:
+	CMP $1, R0
+	BLT l3
+l4:
+	FMOVD (R2), F0
+	FMOVQ 960(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 976(R25), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 992(R25), F3
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	VMOV V2.B16, V4.B16
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	FMOVQ 1008(R25), F3
+	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
+	FMOVQ 1024(R25), F4
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 1040(R25), F5
+	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x6e65fcc6 // fdiv v6.2d, v6.2d, v5.2d
+	FMOVQ 1056(R25), F7
+	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
+	WORD $0x6e66dce8 // fmul v8.2d, v7.2d, v6.2d
+	WORD $0x6e68dd09 // fmul v9.2d, v8.2d, v8.2d
+	FMOVQ 2288(R25), F10
+	FMOVQ 2304(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2320(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2336(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2352(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2368(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2384(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2400(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2416(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2432(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	FMOVQ 2448(R25), F10
+	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
+	FMOVQ 2464(R25), F11
+	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
+	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
+	FMOVQ 2480(R25), F10
+	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
+	FMOVQ 2480(R25), F12
+	WORD $0x4eecd54c // fsub v12.2d, v10.2d, v12.2d
+	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
+	FMOVQ 2496(R25), F12
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+	WORD $0x6e68dd2c // fmul v12.2d, v9.2d, v8.2d
+	WORD $0x6ee0f98d // fneg v13.2d, v12.2d
+	WORD $0x4e68cd2d // fmla v13.2d, v9.2d, v8.2d
+	WORD $0x6ee0f92e // fneg v14.2d, v9.2d
+	WORD $0x4e68cd0e // fmla v14.2d, v8.2d, v8.2d
+	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
+	WORD $0x4ee5cd07 // fmls v7.2d, v8.2d, v5.2d
+	FMOVQ 1056(R25), F14
+	WORD $0x4eeed4a5 // fsub v5.2d, v5.2d, v14.2d
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	WORD $0x4ee4cd07 // fmls v7.2d, v8.2d, v4.2d
+	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
+	FMOVQ 2512(R25), F4
+	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
+	WORD $0x4e66cc8d // fmla v13.2d, v4.2d, v6.2d
+	WORD $0x6e6add84 // fmul v4.2d, v12.2d, v10.2d
+	WORD $0x6ee0f885 // fneg v5.2d, v4.2d
+	WORD $0x4e6acd85 // fmla v5.2d, v12.2d, v10.2d
+	WORD $0x4e6acda5 // fmla v5.2d, v13.2d, v10.2d
+	WORD $0x4e6bcd85 // fmla v5.2d, v12.2d, v11.2d
+	FMOVQ 2528(R25), F7
+	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
+	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
+	WORD $0x4e64d506 // fadd v6.2d, v8.2d, v4.2d
+	WORD $0x4ee8d4c7 // fsub v7.2d, v6.2d, v8.2d
+	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
+	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
+	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
+	FMOVQ 992(R25), F5
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
+	FMOVQ 1200(R25), F5
+	FMOVQ 1216(R25), F7
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1232(R25), F3
+	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
+	FMOVQ 1248(R25), F5
+	FMOVQ 1264(R25), F7
+	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
+	VMOVI $0, V5.B16
+	WORD $0x6ee5e425 // fcmgt v5.2d, v1.2d, v5.2d
+	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
+	FMOVQ 2544(R25), F2
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	WORD $0x4e66d443 // fadd v3.2d, v2.2d, v6.2d
+	WORD $0x4ee2d467 // fsub v7.2d, v3.2d, v2.2d
+	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	FMOVQ 2560(R25), F6
+	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVD (R3), F5
+	WORD $0x6e63dca6 // fmul v6.2d, v5.2d, v3.2d
+	FMOVQ 1344(R25), F7
+	FMOVQ 1360(R25), F8
+	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
+	FMOVQ 1360(R25), F7
+	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
+	FMOVQ 2576(R25), F8
+	VMOV V6.B16, V9.B16
+	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
+	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 2592(R25), F3
+	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
+	WORD $0x4e66d523 // fadd v3.2d, v9.2d, v6.2d
+	FMOVQ 2608(R25), F4
+	FMOVQ 2624(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2640(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 2656(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2672(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 2688(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2704(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 2720(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2736(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 2224(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 2752(R25), F4
+	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
+	FMOVQ 1600(R25), F8
+	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
+	FMOVQ 1056(R25), F10
+	WORD $0x4eead48a // fsub v10.2d, v4.2d, v10.2d
+	WORD $0x4eead46a // fsub v10.2d, v3.2d, v10.2d
+	WORD $0x4ee9d469 // fsub v9.2d, v3.2d, v9.2d
+	WORD $0x4ee9d4c6 // fsub v6.2d, v6.2d, v9.2d
+	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	FMOVQ 1568(R25), F3
+	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
+	WORD $0x6f7f0466 // ushr v6.2d, v3.2d, #1
+	WORD $0x4f7454c7 // shl v7.2d, v6.2d, #52
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	WORD $0x6ee68463 // sub v3.2d, v3.2d, v6.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
+	FMOVQ 960(R25), F4
+	WORD $0x4e241c44 // and v4.16b, v2.16b, v4.16b
+	FMOVQ 2768(R25), F6
+	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
+	VMOVI $0, V6.B16
+	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
+	FMOVQ 1232(R25), F7
+	WORD $0x4e67d442 // fadd v2.2d, v2.2d, v7.2d
+	VMOVI $0, V7.B16
+	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
+	WORD $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	FMOVQ 1056(R25), F2
+	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
+	FMOVQ 1056(R25), F2
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e4a2 // fcmeq v2.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F3
+	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
+	FMOVQ 1584(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	FMOVQ 1600(R25), F3
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	WORD $0x4e619864 // frintm v4.2d, v3.2d
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	FMOVQ 1600(R25), F4
+	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
+	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	FMOVQ 1248(R25), F1
+	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
+	FMOVQ 1264(R25), F4
+	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
+	VMOVI $0, V4.B16
+	WORD $0x6ee0e480 // fcmgt v0.2d, v4.2d, v0.2d
+	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	WORD $0x4e6198a1 // frintm v1.2d, v5.2d
+	WORD $0x4e65e421 // fcmeq v1.2d, v1.2d, v5.2d
+	WORD $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	FMOVD F1, (R1)
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R0
+	CMP $1, R0
+	BGE l4
+l3:
 	RET
 
 // func erfF32NEON(dst, a, b, c unsafe.Pointer, n int)
@@ -9291,7 +11468,7 @@ l2:
 	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
 	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1776(R25), F8
+	FMOVQ 2784(R25), F8
 	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
 	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
 	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
@@ -9301,8 +11478,8 @@ l2:
 	WORD $0x4ea8d4ca // fsub v10.4s, v6.4s, v8.4s
 	WORD $0x4ea8d4eb // fsub v11.4s, v7.4s, v8.4s
 	WORD $0x4ea8d488 // fsub v8.4s, v4.4s, v8.4s
-	FMOVQ 1792(R25), F12
-	FMOVQ 1808(R25), F13
+	FMOVQ 2800(R25), F12
+	FMOVQ 2816(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e29cd8e // fmla v14.4s, v12.4s, v9.4s
 	VMOV V13.B16, V15.B16
@@ -9310,7 +11487,7 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
 	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 1824(R25), F12
+	FMOVQ 2832(R25), F12
 	VMOV V12.B16, V17.B16
 	WORD $0x4e29cdd1 // fmla v17.4s, v14.4s, v9.4s
 	VMOV V12.B16, V14.B16
@@ -9318,7 +11495,7 @@ l2:
 	VMOV V12.B16, V15.B16
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
 	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 1840(R25), F13
+	FMOVQ 2848(R25), F13
 	VMOV V13.B16, V16.B16
 	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
 	VMOV V13.B16, V17.B16
@@ -9326,7 +11503,7 @@ l2:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
 	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 1856(R25), F12
+	FMOVQ 2864(R25), F12
 	VMOV V12.B16, V15.B16
 	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
 	VMOV V12.B16, V16.B16
@@ -9334,7 +11511,7 @@ l2:
 	VMOV V12.B16, V17.B16
 	WORD $0x4e2bcdd1 // fmla v17.4s, v14.4s, v11.4s
 	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 1872(R25), F13
+	FMOVQ 2880(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
 	VMOV V13.B16, V15.B16
@@ -9342,7 +11519,7 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
 	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 1888(R25), F12
+	FMOVQ 2896(R25), F12
 	VMOV V12.B16, V17.B16
 	WORD $0x4e29cdd1 // fmla v17.4s, v14.4s, v9.4s
 	VMOV V12.B16, V14.B16
@@ -9350,7 +11527,7 @@ l2:
 	VMOV V12.B16, V15.B16
 	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
 	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 1904(R25), F13
+	FMOVQ 2912(R25), F13
 	VMOV V13.B16, V16.B16
 	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
 	VMOV V13.B16, V17.B16
@@ -9358,7 +11535,7 @@ l2:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
 	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 1920(R25), F12
+	FMOVQ 2928(R25), F12
 	VMOV V12.B16, V15.B16
 	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
 	VMOV V12.B16, V9.B16
@@ -9382,8 +11559,8 @@ l2:
 	WORD $0x6e26dccc // fmul v12.4s, v6.4s, v6.4s
 	WORD $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
 	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
-	FMOVQ 1936(R25), F16
-	FMOVQ 1952(R25), F17
+	FMOVQ 2944(R25), F16
+	FMOVQ 2960(R25), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
 	VMOV V17.B16, V19.B16
@@ -9391,7 +11568,7 @@ l2:
 	VMOV V17.B16, V20.B16
 	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
 	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	FMOVQ 1968(R25), F16
+	FMOVQ 2976(R25), F16
 	VMOV V16.B16, V21.B16
 	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
 	VMOV V16.B16, V18.B16
@@ -9399,7 +11576,7 @@ l2:
 	VMOV V16.B16, V19.B16
 	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
 	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	FMOVQ 1984(R25), F17
+	FMOVQ 2992(R25), F17
 	VMOV V17.B16, V20.B16
 	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
 	VMOV V17.B16, V21.B16
@@ -9407,7 +11584,7 @@ l2:
 	VMOV V17.B16, V18.B16
 	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
 	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	FMOVQ 2000(R25), F16
+	FMOVQ 3008(R25), F16
 	VMOV V16.B16, V19.B16
 	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
 	VMOV V16.B16, V20.B16
@@ -9415,7 +11592,7 @@ l2:
 	VMOV V16.B16, V21.B16
 	WORD $0x4e2ece55 // fmla v21.4s, v18.4s, v14.4s
 	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	FMOVQ 2016(R25), F17
+	FMOVQ 3024(R25), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
 	VMOV V17.B16, V10.B16
@@ -9465,41 +11642,41 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1776(R25), F2
+	FMOVQ 2784(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	FMOVQ 64(R25), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 1792(R25), F3
-	FMOVQ 1808(R25), F4
+	FMOVQ 2800(R25), F3
+	FMOVQ 2816(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1824(R25), F3
+	FMOVQ 2832(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 1840(R25), F4
+	FMOVQ 2848(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1856(R25), F3
+	FMOVQ 2864(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 1872(R25), F4
+	FMOVQ 2880(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1888(R25), F3
+	FMOVQ 2896(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 1904(R25), F4
+	FMOVQ 2912(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1920(R25), F3
+	FMOVQ 2928(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	FMOVQ 64(R25), F2
 	WORD $0x4ea3cc62 // fmls v2.4s, v3.4s, v3.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 1936(R25), F4
-	FMOVQ 1952(R25), F5
+	FMOVQ 2944(R25), F4
+	FMOVQ 2960(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 1968(R25), F4
+	FMOVQ 2976(R25), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 1984(R25), F5
+	FMOVQ 2992(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 2000(R25), F4
+	FMOVQ 3008(R25), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 2016(R25), F5
+	FMOVQ 3024(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
@@ -9522,41 +11699,41 @@ l6:
 	FMOVS (R2), F0
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1776(R25), F2
+	FMOVQ 2784(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	FMOVQ 64(R25), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 1792(R25), F3
-	FMOVQ 1808(R25), F4
+	FMOVQ 2800(R25), F3
+	FMOVQ 2816(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1824(R25), F3
+	FMOVQ 2832(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 1840(R25), F4
+	FMOVQ 2848(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1856(R25), F3
+	FMOVQ 2864(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 1872(R25), F4
+	FMOVQ 2880(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1888(R25), F3
+	FMOVQ 2896(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 1904(R25), F4
+	FMOVQ 2912(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 1920(R25), F3
+	FMOVQ 2928(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	FMOVQ 64(R25), F2
 	WORD $0x4ea3cc62 // fmls v2.4s, v3.4s, v3.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 1936(R25), F4
-	FMOVQ 1952(R25), F5
+	FMOVQ 2944(R25), F4
+	FMOVQ 2960(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 1968(R25), F4
+	FMOVQ 2976(R25), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 1984(R25), F5
+	FMOVQ 2992(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 2000(R25), F4
+	FMOVQ 3008(R25), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 2016(R25), F5
+	FMOVQ 3024(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
@@ -9575,147 +11752,669 @@ l6:
 l5:
 	RET
 
-// func sinF32NEON(dst, a, b, c unsafe.Pointer, n int)
-TEXT ·sinF32NEON(SB), NOSPLIT, $0-40
+// func cbrtF32NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·cbrtF32NEON(SB), NOSPLIT, $0-40
 	MOVD $pool<>(SB), R25
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $16, R0
+	CMP $4, R0
+	BLT l1
+l2:
+	FMOVD (R2), F0
+	FMOVD 8(R2), F1
+	FMOVQ 48(R25), F2
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
+	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	FMOVQ 976(R25), F4
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
+	FMOVQ 992(R25), F6
+	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
+	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
+	VMOV V5.B16, V8.B16
+	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
+	VMOV V4.B16, V7.B16
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	FMOVQ 1008(R25), F6
+	WORD $0x4ee68508 // add v8.2d, v8.2d, v6.2d
+	WORD $0x4ee684e6 // add v6.2d, v7.2d, v6.2d
+	FMOVQ 1024(R25), F7
+	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
+	WORD $0x4e271cc7 // and v7.16b, v6.16b, v7.16b
+	FMOVQ 1040(R25), F10
+	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
+	WORD $0x4eea84e7 // add v7.2d, v7.2d, v10.2d
+	FMOVQ 1056(R25), F10
+	WORD $0x4eead52b // fsub v11.2d, v9.2d, v10.2d
+	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
+	FMOVQ 1056(R25), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
+	WORD $0x6e67fd47 // fdiv v7.2d, v10.2d, v7.2d
+	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
+	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
+	FMOVQ 1072(R25), F14
+	FMOVQ 1088(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6ccdd0 // fmla v16.2d, v14.2d, v12.2d
+	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
+	FMOVQ 1104(R25), F14
+	VMOV V14.B16, V17.B16
+	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
+	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
+	FMOVQ 1120(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
+	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
+	FMOVQ 1136(R25), F14
+	VMOV V14.B16, V17.B16
+	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
+	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
+	FMOVQ 1152(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
+	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
+	FMOVQ 1168(R25), F14
+	VMOV V14.B16, V17.B16
+	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
+	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
+	FMOVQ 1184(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
+	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
+	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
+	WORD $0x4e6cce0e // fmla v14.2d, v16.2d, v12.2d
+	WORD $0x6ee0f94c // fneg v12.2d, v10.2d
+	WORD $0x4e6dcdec // fmla v12.2d, v15.2d, v13.2d
+	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
+	WORD $0x6f4c04c6 // ushr v6.2d, v6.2d, #52
+	FMOVQ 992(R25), F13
+	WORD $0x4ead1d08 // orr v8.16b, v8.16b, v13.16b
+	WORD $0x4ead1cc6 // orr v6.16b, v6.16b, v13.16b
+	FMOVQ 1200(R25), F13
+	FMOVQ 1216(R25), F15
+	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
+	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
+	FMOVQ 1232(R25), F6
+	WORD $0x6ee3e4c8 // fcmgt v8.2d, v6.2d, v3.2d
+	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
+	WORD $0x6e631ca8 // bsl v8.16b, v5.16b, v3.16b
+	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
+	VMOVI $0, V4.B16
+	WORD $0x4e64e465 // fcmeq v5.2d, v3.2d, v4.2d
+	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
+	FMOVQ 1248(R25), F13
+	FMOVQ 1264(R25), F15
+	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
+	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
+	VMOVI $0, V13.B16
+	WORD $0x6eede463 // fcmgt v3.2d, v3.2d, v13.2d
+	WORD $0x6eede442 // fcmgt v2.2d, v2.2d, v13.2d
+	WORD $0x6e651d03 // bsl v3.16b, v8.16b, v5.16b
+	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
+	FMOVQ 1280(R25), F4
+	WORD $0x6e64dc65 // fmul v5.2d, v3.2d, v4.2d
+	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	WORD $0x4e69cdc5 // fmla v5.2d, v14.2d, v9.2d
+	WORD $0x4e67cd84 // fmla v4.2d, v12.2d, v7.2d
+	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
+	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
+	FMOVQ 1296(R25), F6
+	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
+	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
+	FMOVQ 3040(R25), F2
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	FMOVQ 1312(R25), F3
+	WORD $0x4ee5f465 // fmin v5.2d, v3.2d, v5.2d
+	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
+	FMOVQ 1328(R25), F3
+	WORD $0x4e65f465 // fmax v5.2d, v3.2d, v5.2d
+	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
+	FMOVQ 1344(R25), F3
+	FMOVQ 1360(R25), F4
+	VMOV V4.B16, V6.B16
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
+	FMOVQ 1360(R25), F3
+	WORD $0x4ee3d4c6 // fsub v6.2d, v6.2d, v3.2d
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	FMOVQ 1376(R25), F4
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
+	FMOVQ 1392(R25), F4
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
+	FMOVQ 1408(R25), F4
+	FMOVQ 1424(R25), F7
+	VMOV V7.B16, V8.B16
+	WORD $0x4e65cc88 // fmla v8.2d, v4.2d, v5.2d
+	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	FMOVQ 1440(R25), F4
+	VMOV V4.B16, V9.B16
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
+	FMOVQ 1456(R25), F7
+	VMOV V7.B16, V8.B16
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	FMOVQ 1472(R25), F4
+	VMOV V4.B16, V9.B16
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
+	FMOVQ 1488(R25), F7
+	VMOV V7.B16, V8.B16
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	FMOVQ 1504(R25), F4
+	VMOV V4.B16, V9.B16
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
+	FMOVQ 1520(R25), F7
+	VMOV V7.B16, V8.B16
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	FMOVQ 1536(R25), F4
+	VMOV V4.B16, V9.B16
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
+	FMOVQ 1552(R25), F7
+	VMOV V7.B16, V8.B16
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	FMOVQ 1056(R25), F4
+	VMOV V4.B16, V9.B16
+	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
+	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
+	FMOVQ 1056(R25), F7
+	VMOV V7.B16, V8.B16
+	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
+	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
+	FMOVQ 1568(R25), F2
+	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
+	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
+	WORD $0x6f7f04c3 // ushr v3.2d, v6.2d, #1
+	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
+	WORD $0x4f745465 // shl v5.2d, v3.2d, #52
+	WORD $0x4f745489 // shl v9.2d, v4.2d, #52
+	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
+	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
+	WORD $0x6ee384c3 // sub v3.2d, v6.2d, v3.2d
+	WORD $0x6ee48442 // sub v2.2d, v2.2d, v4.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
+	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
+	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	FMOVQ 32(R25), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	FMOVD F0, (R1)
+	FMOVD F1, 8(R1)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $4, R0
+	CMP $4, R0
+	BGE l2
+l1:
+	CMP $2, R0
+	BLT l3
+l4:
+	FMOVD (R2), F0
+	FMOVQ 48(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	FMOVQ 976(R25), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 992(R25), F3
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	VMOV V2.B16, V4.B16
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	FMOVQ 1008(R25), F3
+	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
+	FMOVQ 1024(R25), F4
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 1040(R25), F5
+	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 1072(R25), F7
+	FMOVQ 1088(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1104(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1120(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1136(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1152(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1168(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1184(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
+	FMOVQ 992(R25), F6
+	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
+	FMOVQ 1200(R25), F6
+	FMOVQ 1216(R25), F8
+	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1232(R25), F3
+	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
+	FMOVQ 1248(R25), F6
+	FMOVQ 1264(R25), F8
+	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
+	VMOVI $0, V6.B16
+	WORD $0x6ee6e421 // fcmgt v1.2d, v1.2d, v6.2d
+	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	FMOVQ 1280(R25), F2
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVQ 1296(R25), F3
+	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
+	FMOVQ 3040(R25), F1
+	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	FMOVQ 1312(R25), F2
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	FMOVQ 1328(R25), F2
+	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F3
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	FMOVQ 1360(R25), F2
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1376(R25), F3
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1392(R25), F3
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1408(R25), F3
+	FMOVQ 1424(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1440(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1456(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1472(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1488(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1504(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1520(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1536(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1552(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1056(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1568(R25), F1
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6f7f0422 // ushr v2.2d, v1.2d, #1
+	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
+	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	FMOVQ 32(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVD F0, (R1)
+	ADD $8, R1
+	ADD $8, R2
+	SUB $2, R0
+	CMP $2, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVS (R2), F0
+	FMOVQ 48(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	FMOVQ 976(R25), F2
+	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
+	FMOVQ 992(R25), F3
+	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
+	VMOV V2.B16, V4.B16
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	FMOVQ 1008(R25), F3
+	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
+	FMOVQ 1024(R25), F4
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 1040(R25), F5
+	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	FMOVQ 1072(R25), F7
+	FMOVQ 1088(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1104(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1120(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1136(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1152(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	FMOVQ 1168(R25), F7
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	FMOVQ 1184(R25), F8
+	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
+	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
+	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
+	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
+	FMOVQ 992(R25), F6
+	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
+	FMOVQ 1200(R25), F6
+	FMOVQ 1216(R25), F8
+	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1232(R25), F3
+	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOVI $0, V2.B16
+	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
+	FMOVQ 1248(R25), F6
+	FMOVQ 1264(R25), F8
+	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
+	VMOVI $0, V6.B16
+	WORD $0x6ee6e421 // fcmgt v1.2d, v1.2d, v6.2d
+	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	FMOVQ 1280(R25), F2
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVQ 1296(R25), F3
+	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
+	FMOVQ 3040(R25), F1
+	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
+	FMOVQ 1312(R25), F2
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	FMOVQ 1328(R25), F2
+	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F3
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	FMOVQ 1360(R25), F2
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1376(R25), F3
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1392(R25), F3
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1408(R25), F3
+	FMOVQ 1424(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1440(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1456(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1472(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1488(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1504(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1520(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1536(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1552(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1056(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1568(R25), F1
+	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
+	WORD $0x6f7f0422 // ushr v2.2d, v1.2d, #1
+	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
+	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
+	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	FMOVQ 32(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVS F0, (R1)
+	ADD $4, R1
+	ADD $4, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
+// func tanF64NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·tanF64NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	CMP $8, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 48(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
 	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 2032(R25), F8
-	FMOVQ 160(R25), F9
+	FMOVQ 1984(R25), F8
+	FMOVQ 1360(R25), F9
 	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
+	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
 	VMOV V9.B16, V11.B16
-	WORD $0x4e28cccb // fmla v11.4s, v6.4s, v8.4s
+	WORD $0x4e68cccb // fmla v11.2d, v6.2d, v8.2d
 	VMOV V9.B16, V12.B16
-	WORD $0x4e28ccec // fmla v12.4s, v7.4s, v8.4s
-	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	FMOVQ 160(R25), F8
-	WORD $0x4ea8d54d // fsub v13.4s, v10.4s, v8.4s
-	WORD $0x4ea8d56e // fsub v14.4s, v11.4s, v8.4s
-	WORD $0x4ea8d58f // fsub v15.4s, v12.4s, v8.4s
-	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
+	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
+	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
+	FMOVQ 1360(R25), F8
+	WORD $0x4ee8d54d // fsub v13.2d, v10.2d, v8.2d
+	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
+	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
+	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
+	FMOVQ 2000(R25), F16
+	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
+	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
+	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
+	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
+	FMOVQ 2016(R25), F16
+	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
+	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
+	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
+	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
+	FMOVQ 2032(R25), F16
+	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
+	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
+	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
+	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
+	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
+	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
+	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
+	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
 	FMOVQ 2048(R25), F16
-	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
-	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
-	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
-	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
-	FMOVQ 2064(R25), F16
-	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
-	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
-	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
-	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
-	FMOVQ 2080(R25), F16
-	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
-	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
-	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
-	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
-	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
-	WORD $0x6e26dccd // fmul v13.4s, v6.4s, v6.4s
-	WORD $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
-	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
-	FMOVQ 2096(R25), F16
-	FMOVQ 2112(R25), F17
+	FMOVQ 2064(R25), F17
 	VMOV V17.B16, V18.B16
-	WORD $0x4e28ce12 // fmla v18.4s, v16.4s, v8.4s
+	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
 	VMOV V17.B16, V19.B16
-	WORD $0x4e2dce13 // fmla v19.4s, v16.4s, v13.4s
+	WORD $0x4e6dce13 // fmla v19.2d, v16.2d, v13.2d
 	VMOV V17.B16, V20.B16
-	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
-	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	FMOVQ 2128(R25), F16
+	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 2080(R25), F16
 	VMOV V16.B16, V21.B16
-	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
+	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
 	VMOV V16.B16, V18.B16
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
 	VMOV V16.B16, V19.B16
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	WORD $0x6e28deb5 // fmul v21.4s, v21.4s, v8.4s
-	WORD $0x6e2dde52 // fmul v18.4s, v18.4s, v13.4s
-	WORD $0x6e2ede73 // fmul v19.4s, v19.4s, v14.4s
-	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
-	VMOV V5.B16, V17.B16
-	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
-	VMOV V6.B16, V5.B16
-	WORD $0x4e26ce45 // fmla v5.4s, v18.4s, v6.4s
-	VMOV V7.B16, V6.B16
-	WORD $0x4e27ce66 // fmla v6.4s, v19.4s, v7.4s
-	VMOV V4.B16, V7.B16
-	WORD $0x4e24ce07 // fmla v7.4s, v16.4s, v4.4s
-	FMOVQ 2144(R25), F4
-	FMOVQ 2160(R25), F16
-	VMOV V16.B16, V18.B16
-	WORD $0x4e28cc92 // fmla v18.4s, v4.4s, v8.4s
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 2096(R25), F17
+	VMOV V17.B16, V20.B16
+	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
+	VMOV V17.B16, V21.B16
+	WORD $0x4e6dce55 // fmla v21.2d, v18.2d, v13.2d
+	VMOV V17.B16, V18.B16
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	FMOVQ 2112(R25), F16
 	VMOV V16.B16, V19.B16
-	WORD $0x4e2dcc93 // fmla v19.4s, v4.4s, v13.4s
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
 	VMOV V16.B16, V20.B16
-	WORD $0x4e2ecc94 // fmla v20.4s, v4.4s, v14.4s
-	WORD $0x4e2fcc90 // fmla v16.4s, v4.4s, v15.4s
+	WORD $0x4e6dceb4 // fmla v20.2d, v21.2d, v13.2d
+	VMOV V16.B16, V21.B16
+	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
+	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
+	FMOVQ 2128(R25), F17
+	VMOV V17.B16, V18.B16
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	VMOV V17.B16, V19.B16
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
+	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
+	WORD $0x6e68de52 // fmul v18.2d, v18.2d, v8.2d
+	WORD $0x6e6dde73 // fmul v19.2d, v19.2d, v13.2d
+	WORD $0x6e6ede94 // fmul v20.2d, v20.2d, v14.2d
+	WORD $0x6e6fde31 // fmul v17.2d, v17.2d, v15.2d
+	VMOV V5.B16, V16.B16
+	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
+	VMOV V6.B16, V5.B16
+	WORD $0x4e66ce65 // fmla v5.2d, v19.2d, v6.2d
+	VMOV V7.B16, V6.B16
+	WORD $0x4e67ce86 // fmla v6.2d, v20.2d, v7.2d
+	VMOV V4.B16, V7.B16
+	WORD $0x4e64ce27 // fmla v7.2d, v17.2d, v4.2d
+	FMOVQ 2144(R25), F4
+	FMOVQ 2160(R25), F17
+	VMOV V17.B16, V18.B16
+	WORD $0x4e68cc92 // fmla v18.2d, v4.2d, v8.2d
+	VMOV V17.B16, V19.B16
+	WORD $0x4e6dcc93 // fmla v19.2d, v4.2d, v13.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e6ecc94 // fmla v20.2d, v4.2d, v14.2d
+	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
 	FMOVQ 2176(R25), F4
 	VMOV V4.B16, V21.B16
-	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
+	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
 	VMOV V4.B16, V18.B16
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
 	VMOV V4.B16, V19.B16
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	WORD $0x4e2fce04 // fmla v4.4s, v16.4s, v15.4s
-	FMOVQ 2192(R25), F16
-	VMOV V16.B16, V20.B16
-	WORD $0x4e28ceb4 // fmla v20.4s, v21.4s, v8.4s
-	VMOV V16.B16, V21.B16
-	WORD $0x4e2dce55 // fmla v21.4s, v18.4s, v13.4s
-	VMOV V16.B16, V18.B16
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
-	WORD $0x4e2fcc90 // fmla v16.4s, v4.4s, v15.4s
-	FMOVQ 64(R25), F4
-	VMOV V4.B16, V19.B16
-	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
-	VMOV V4.B16, V8.B16
-	WORD $0x4e2dcea8 // fmla v8.4s, v21.4s, v13.4s
-	VMOV V4.B16, V13.B16
-	WORD $0x4e2ece4d // fmla v13.4s, v18.4s, v14.4s
-	WORD $0x4e2fce04 // fmla v4.4s, v16.4s, v15.4s
-	FMOVQ (R25), F14
-	WORD $0x4e2e1d4f // and v15.16b, v10.16b, v14.16b
-	WORD $0x4e2e1d70 // and v16.16b, v11.16b, v14.16b
-	WORD $0x4e2e1d92 // and v18.16b, v12.16b, v14.16b
-	WORD $0x4e2e1d2e // and v14.16b, v9.16b, v14.16b
-	VMOVI $0, V20.B16
-	WORD $0x6eb48def // cmeq v15.4s, v15.4s, v20.4s
-	WORD $0x6eb48e10 // cmeq v16.4s, v16.4s, v20.4s
-	WORD $0x6eb48e52 // cmeq v18.4s, v18.4s, v20.4s
-	WORD $0x6eb48dce // cmeq v14.4s, v14.4s, v20.4s
-	WORD $0x6e731e2f // bsl v15.16b, v17.16b, v19.16b
-	WORD $0x6e681cb0 // bsl v16.16b, v5.16b, v8.16b
-	WORD $0x6e6d1cd2 // bsl v18.16b, v6.16b, v13.16b
-	WORD $0x6e641cee // bsl v14.16b, v7.16b, v4.16b
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
+	FMOVQ 2192(R25), F17
+	VMOV V17.B16, V20.B16
+	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
+	VMOV V17.B16, V21.B16
+	WORD $0x4e6dce55 // fmla v21.2d, v18.2d, v13.2d
+	VMOV V17.B16, V18.B16
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
 	FMOVQ 2208(R25), F4
-	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
-	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
-	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
+	VMOV V4.B16, V19.B16
+	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
+	VMOV V4.B16, V20.B16
+	WORD $0x4e6dceb4 // fmla v20.2d, v21.2d, v13.2d
+	VMOV V4.B16, V21.B16
+	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
+	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
+	FMOVQ 2224(R25), F17
+	VMOV V17.B16, V18.B16
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	VMOV V17.B16, V19.B16
+	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
+	VMOV V17.B16, V20.B16
+	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
+	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
+	FMOVQ 2240(R25), F4
+	VMOV V4.B16, V21.B16
+	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
+	VMOV V4.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	VMOV V4.B16, V19.B16
+	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
+	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
+	FMOVQ 1056(R25), F17
+	VMOV V17.B16, V20.B16
+	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
+	VMOV V17.B16, V8.B16
+	WORD $0x4e6dce48 // fmla v8.2d, v18.2d, v13.2d
+	VMOV V17.B16, V13.B16
+	WORD $0x4e6ece6d // fmla v13.2d, v19.2d, v14.2d
+	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
+	FMOVQ 1616(R25), F4
+	WORD $0x4e241d4e // and v14.16b, v10.16b, v4.16b
+	WORD $0x4e241d6f // and v15.16b, v11.16b, v4.16b
+	WORD $0x4e241d92 // and v18.16b, v12.16b, v4.16b
 	WORD $0x4e241d24 // and v4.16b, v9.16b, v4.16b
-	WORD $0x4f3e554a // shl v10.4s, v10.4s, #30
-	WORD $0x4f3e556b // shl v11.4s, v11.4s, #30
-	WORD $0x4f3e558c // shl v12.4s, v12.4s, #30
-	WORD $0x4f3e5484 // shl v4.4s, v4.4s, #30
-	WORD $0x6e2a1dea // eor v10.16b, v15.16b, v10.16b
-	WORD $0x6e2b1e0b // eor v11.16b, v16.16b, v11.16b
+	VMOVI $0, V19.B16
+	WORD $0x6ef38dce // cmeq v14.2d, v14.2d, v19.2d
+	WORD $0x6ef38def // cmeq v15.2d, v15.2d, v19.2d
+	WORD $0x6ef38e52 // cmeq v18.2d, v18.2d, v19.2d
+	WORD $0x6ef38c84 // cmeq v4.2d, v4.2d, v19.2d
+	VMOV V14.B16, V19.B16
+	WORD $0x6e741e13 // bsl v19.16b, v16.16b, v20.16b
+	VMOV V15.B16, V21.B16
+	WORD $0x6e681cb5 // bsl v21.16b, v5.16b, v8.16b
+	VMOV V18.B16, V22.B16
+	WORD $0x6e6d1cd6 // bsl v22.16b, v6.16b, v13.16b
+	VMOV V4.B16, V23.B16
+	WORD $0x6e711cf7 // bsl v23.16b, v7.16b, v17.16b
+	WORD $0x6e701e8e // bsl v14.16b, v20.16b, v16.16b
+	WORD $0x6e651d0f // bsl v15.16b, v8.16b, v5.16b
+	WORD $0x6e661db2 // bsl v18.16b, v13.16b, v6.16b
+	WORD $0x6e671e24 // bsl v4.16b, v17.16b, v7.16b
+	WORD $0x6e6efe6e // fdiv v14.2d, v19.2d, v14.2d
+	WORD $0x6e6ffeaf // fdiv v15.2d, v21.2d, v15.2d
+	WORD $0x6e72fed2 // fdiv v18.2d, v22.2d, v18.2d
+	WORD $0x6e64fee4 // fdiv v4.2d, v23.2d, v4.2d
+	FMOVQ 1616(R25), F5
+	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
+	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
+	WORD $0x4f7f554a // shl v10.2d, v10.2d, #63
+	WORD $0x4f7f556b // shl v11.2d, v11.2d, #63
+	WORD $0x4f7f558c // shl v12.2d, v12.2d, #63
+	WORD $0x4f7f54a5 // shl v5.2d, v5.2d, #63
+	WORD $0x6e2a1dca // eor v10.16b, v14.16b, v10.16b
+	WORD $0x6e2b1deb // eor v11.16b, v15.16b, v11.16b
 	WORD $0x6e2c1e4c // eor v12.16b, v18.16b, v12.16b
-	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
-	FMOVQ 32(R25), F5
+	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	FMOVQ 1584(R25), F5
 	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
@@ -9730,768 +12429,464 @@ l2:
 	FMOVQ F3, 48(R1)
 	ADD $64, R1
 	ADD $64, R2
-	SUB $16, R0
-	CMP $16, R0
-	BGE l2
-l1:
-	CMP $4, R0
-	BLT l3
-l4:
-	FMOVQ (R2), F0
-	FMOVQ 48(R25), F1
-	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 2032(R25), F2
-	FMOVQ 160(R25), F3
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 160(R25), F2
-	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 2048(R25), F4
-	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 2064(R25), F4
-	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 2080(R25), F4
-	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 2096(R25), F4
-	FMOVQ 2112(R25), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 2128(R25), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	VMOV V1.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 2144(R25), F1
-	FMOVQ 2160(R25), F4
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ 2176(R25), F1
-	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
-	FMOVQ 2192(R25), F4
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ 64(R25), F1
-	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
-	FMOVQ (R25), F2
-	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	VMOVI $0, V4.B16
-	WORD $0x6ea48c42 // cmeq v2.4s, v2.4s, v4.4s
-	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	FMOVQ 2208(R25), F1
-	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
-	WORD $0x4f3e5421 // shl v1.4s, v1.4s, #30
-	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 32(R25), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ F0, (R1)
-	ADD $16, R1
-	ADD $16, R2
-	SUB $4, R0
-	CMP $4, R0
-	BGE l4
-l3:
-	CMP $1, R0
-	BLT l5
-l6:
-	FMOVS (R2), F0
-	FMOVQ 48(R25), F1
-	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 2032(R25), F2
-	FMOVQ 160(R25), F3
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 160(R25), F2
-	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 2048(R25), F4
-	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 2064(R25), F4
-	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 2080(R25), F4
-	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 2096(R25), F4
-	FMOVQ 2112(R25), F5
-	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 2128(R25), F4
-	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
-	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
-	VMOV V1.B16, V5.B16
-	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 2144(R25), F1
-	FMOVQ 2160(R25), F4
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ 2176(R25), F1
-	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
-	FMOVQ 2192(R25), F4
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ 64(R25), F1
-	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
-	FMOVQ (R25), F2
-	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	VMOVI $0, V4.B16
-	WORD $0x6ea48c42 // cmeq v2.4s, v2.4s, v4.4s
-	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	FMOVQ 2208(R25), F1
-	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
-	WORD $0x4f3e5421 // shl v1.4s, v1.4s, #30
-	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
-	FMOVQ 32(R25), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVS F0, (R1)
-	ADD $4, R1
-	ADD $4, R2
-	SUB $1, R0
-	CMP $1, R0
-	BGE l6
-l5:
-	RET
-
-// func cosF32NEON(dst, a, b, c unsafe.Pointer, n int)
-TEXT ·cosF32NEON(SB), NOSPLIT, $0-40
-	MOVD $pool<>(SB), R25
-	MOVD n+32(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD a+8(FP), R2
-	CMP $16, R0
-	BLT l1
-l2:
-	FMOVQ (R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
-	FMOVQ 2032(R25), F4
-	FMOVQ 2224(R25), F5
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V5.B16, V7.B16
-	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
-	VMOV V5.B16, V8.B16
-	WORD $0x4e24cc48 // fmla v8.4s, v2.4s, v4.4s
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	FMOVQ 2224(R25), F4
-	WORD $0x4ea4d4c9 // fsub v9.4s, v6.4s, v4.4s
-	WORD $0x4ea4d4ea // fsub v10.4s, v7.4s, v4.4s
-	WORD $0x4ea4d50b // fsub v11.4s, v8.4s, v4.4s
-	WORD $0x4ea4d4a4 // fsub v4.4s, v5.4s, v4.4s
-	FMOVQ 2048(R25), F12
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	WORD $0x4e2ccd41 // fmla v1.4s, v10.4s, v12.4s
-	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
-	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
-	FMOVQ 2064(R25), F12
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	WORD $0x4e2ccd41 // fmla v1.4s, v10.4s, v12.4s
-	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
-	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
-	FMOVQ 2080(R25), F12
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	WORD $0x4e2ccd41 // fmla v1.4s, v10.4s, v12.4s
-	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
-	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
-	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
-	WORD $0x6e21dc29 // fmul v9.4s, v1.4s, v1.4s
-	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
-	WORD $0x6e23dc6b // fmul v11.4s, v3.4s, v3.4s
-	FMOVQ 2096(R25), F12
-	FMOVQ 2112(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e24cd8e // fmla v14.4s, v12.4s, v4.4s
-	VMOV V13.B16, V15.B16
-	WORD $0x4e29cd8f // fmla v15.4s, v12.4s, v9.4s
-	VMOV V13.B16, V16.B16
-	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 2128(R25), F12
-	VMOV V12.B16, V17.B16
-	WORD $0x4e24cdd1 // fmla v17.4s, v14.4s, v4.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	VMOV V12.B16, V15.B16
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
-	WORD $0x6e29ddce // fmul v14.4s, v14.4s, v9.4s
-	WORD $0x6e2addef // fmul v15.4s, v15.4s, v10.4s
-	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
-	VMOV V0.B16, V13.B16
-	WORD $0x4e20ce2d // fmla v13.4s, v17.4s, v0.4s
-	VMOV V1.B16, V0.B16
-	WORD $0x4e21cdc0 // fmla v0.4s, v14.4s, v1.4s
-	VMOV V2.B16, V1.B16
-	WORD $0x4e22cde1 // fmla v1.4s, v15.4s, v2.4s
-	VMOV V3.B16, V2.B16
-	WORD $0x4e23cd82 // fmla v2.4s, v12.4s, v3.4s
-	FMOVQ 2144(R25), F3
-	FMOVQ 2160(R25), F12
-	VMOV V12.B16, V14.B16
-	WORD $0x4e24cc6e // fmla v14.4s, v3.4s, v4.4s
-	VMOV V12.B16, V15.B16
-	WORD $0x4e29cc6f // fmla v15.4s, v3.4s, v9.4s
-	VMOV V12.B16, V16.B16
-	WORD $0x4e2acc70 // fmla v16.4s, v3.4s, v10.4s
-	WORD $0x4e2bcc6c // fmla v12.4s, v3.4s, v11.4s
-	FMOVQ 2176(R25), F3
-	VMOV V3.B16, V17.B16
-	WORD $0x4e24cdd1 // fmla v17.4s, v14.4s, v4.4s
-	VMOV V3.B16, V14.B16
-	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	VMOV V3.B16, V15.B16
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
-	FMOVQ 2192(R25), F12
-	VMOV V12.B16, V16.B16
-	WORD $0x4e24ce30 // fmla v16.4s, v17.4s, v4.4s
-	VMOV V12.B16, V17.B16
-	WORD $0x4e29cdd1 // fmla v17.4s, v14.4s, v9.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	WORD $0x4e2bcc6c // fmla v12.4s, v3.4s, v11.4s
-	FMOVQ 64(R25), F3
-	VMOV V3.B16, V15.B16
-	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
-	VMOV V3.B16, V4.B16
-	WORD $0x4e29ce24 // fmla v4.4s, v17.4s, v9.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e2acdc9 // fmla v9.4s, v14.4s, v10.4s
-	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
-	FMOVQ (R25), F10
-	WORD $0x4e2a1ccb // and v11.16b, v6.16b, v10.16b
-	WORD $0x4e2a1cec // and v12.16b, v7.16b, v10.16b
-	WORD $0x4e2a1d0e // and v14.16b, v8.16b, v10.16b
-	WORD $0x4e2a1caa // and v10.16b, v5.16b, v10.16b
-	VMOVI $0, V16.B16
-	WORD $0x6eb08d6b // cmeq v11.4s, v11.4s, v16.4s
-	WORD $0x6eb08d8c // cmeq v12.4s, v12.4s, v16.4s
-	WORD $0x6eb08dce // cmeq v14.4s, v14.4s, v16.4s
-	WORD $0x6eb08d4a // cmeq v10.4s, v10.4s, v16.4s
-	WORD $0x6e6f1dab // bsl v11.16b, v13.16b, v15.16b
-	WORD $0x6e641c0c // bsl v12.16b, v0.16b, v4.16b
-	WORD $0x6e691c2e // bsl v14.16b, v1.16b, v9.16b
-	WORD $0x6e631c4a // bsl v10.16b, v2.16b, v3.16b
-	FMOVQ 2208(R25), F0
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
-	WORD $0x4f3e54c6 // shl v6.4s, v6.4s, #30
-	WORD $0x4f3e54e7 // shl v7.4s, v7.4s, #30
-	WORD $0x4f3e5508 // shl v8.4s, v8.4s, #30
-	WORD $0x4f3e5400 // shl v0.4s, v0.4s, #30
-	WORD $0x6e261d66 // eor v6.16b, v11.16b, v6.16b
-	WORD $0x6e271d87 // eor v7.16b, v12.16b, v7.16b
-	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
-	WORD $0x6e201d40 // eor v0.16b, v10.16b, v0.16b
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	FMOVQ F0, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R0
-	CMP $16, R0
-	BGE l2
-l1:
-	CMP $4, R0
-	BLT l3
-l4:
-	FMOVQ (R2), F0
-	FMOVQ 2032(R25), F1
-	FMOVQ 2224(R25), F2
-	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 2224(R25), F1
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 2048(R25), F3
-	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	FMOVQ 2064(R25), F3
-	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	FMOVQ 2080(R25), F3
-	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 2096(R25), F3
-	FMOVQ 2112(R25), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 2128(R25), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
-	VMOV V0.B16, V4.B16
-	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	FMOVQ 2144(R25), F0
-	FMOVQ 2160(R25), F3
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	FMOVQ 2176(R25), F0
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ 2192(R25), F3
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	FMOVQ 64(R25), F0
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ (R25), F1
-	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	VMOVI $0, V3.B16
-	WORD $0x6ea38c21 // cmeq v1.4s, v1.4s, v3.4s
-	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
-	FMOVQ 2208(R25), F0
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x4f3e5400 // shl v0.4s, v0.4s, #30
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVQ F0, (R1)
-	ADD $16, R1
-	ADD $16, R2
-	SUB $4, R0
-	CMP $4, R0
-	BGE l4
-l3:
-	CMP $1, R0
-	BLT l5
-l6:
-	FMOVS (R2), F0
-	FMOVQ 2032(R25), F1
-	FMOVQ 2224(R25), F2
-	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 2224(R25), F1
-	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 2048(R25), F3
-	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	FMOVQ 2064(R25), F3
-	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	FMOVQ 2080(R25), F3
-	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 2096(R25), F3
-	FMOVQ 2112(R25), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 2128(R25), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
-	VMOV V0.B16, V4.B16
-	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	FMOVQ 2144(R25), F0
-	FMOVQ 2160(R25), F3
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	FMOVQ 2176(R25), F0
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ 2192(R25), F3
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	FMOVQ 64(R25), F0
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ (R25), F1
-	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
-	VMOVI $0, V3.B16
-	WORD $0x6ea38c21 // cmeq v1.4s, v1.4s, v3.4s
-	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
-	FMOVQ 2208(R25), F0
-	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
-	WORD $0x4f3e5400 // shl v0.4s, v0.4s, #30
-	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
-	FMOVS F0, (R1)
-	ADD $4, R1
-	ADD $4, R2
-	SUB $1, R0
-	CMP $1, R0
-	BGE l6
-l5:
-	RET
-
-// func powF32VVNEON(dst, a, b, c unsafe.Pointer, n int)
-TEXT ·powF32VVNEON(SB), NOSPLIT, $0-40
-	MOVD $pool<>(SB), R25
-	MOVD n+32(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD a+8(FP), R2
-	MOVD b+16(FP), R3
-	CMP $4, R0
-	BLT l1
-l2:
-	FMOVD (R2), F0
-	FMOVD 8(R2), F1
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	FMOVQ 784(R25), F2
-	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 1312(R25), F4
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	FMOVQ 1328(R25), F6
-	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	VMOV V5.B16, V8.B16
-	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
-	VMOV V4.B16, V7.B16
-	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
-	FMOVQ 1344(R25), F6
-	WORD $0x4ee68508 // add v8.2d, v8.2d, v6.2d
-	WORD $0x4ee684e6 // add v6.2d, v7.2d, v6.2d
-	FMOVQ 1360(R25), F7
-	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
-	WORD $0x4e271cc7 // and v7.16b, v6.16b, v7.16b
-	FMOVQ 1376(R25), F10
-	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
-	WORD $0x4eea84e7 // add v7.2d, v7.2d, v10.2d
-	FMOVQ 800(R25), F10
-	WORD $0x4eead52b // fsub v11.2d, v9.2d, v10.2d
-	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
-	FMOVQ 800(R25), F12
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
-	WORD $0x6e67fd47 // fdiv v7.2d, v10.2d, v7.2d
-	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
-	FMOVQ 1392(R25), F14
-	FMOVQ 1408(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6ccdd0 // fmla v16.2d, v14.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1424(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1440(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1456(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1472(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1488(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1504(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
-	WORD $0x4e6cce0e // fmla v14.2d, v16.2d, v12.2d
-	WORD $0x6ee0f94c // fneg v12.2d, v10.2d
-	WORD $0x4e6dcdec // fmla v12.2d, v15.2d, v13.2d
-	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
-	WORD $0x6f4c04c6 // ushr v6.2d, v6.2d, #52
-	FMOVQ 1328(R25), F13
-	WORD $0x4ead1d08 // orr v8.16b, v8.16b, v13.16b
-	WORD $0x4ead1cc6 // orr v6.16b, v6.16b, v13.16b
-	FMOVQ 1520(R25), F13
-	FMOVQ 1536(R25), F15
-	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
-	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
-	FMOVQ 832(R25), F6
-	WORD $0x6ee3e4c8 // fcmgt v8.2d, v6.2d, v3.2d
-	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	WORD $0x6e631ca8 // bsl v8.16b, v5.16b, v3.16b
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
-	VMOVI $0, V4.B16
-	WORD $0x4e64e465 // fcmeq v5.2d, v3.2d, v4.2d
-	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
-	FMOVQ 1552(R25), F13
-	FMOVQ 1568(R25), F15
-	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
-	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
-	VMOVI $0, V13.B16
-	WORD $0x6eede46f // fcmgt v15.2d, v3.2d, v13.2d
-	WORD $0x6eede44d // fcmgt v13.2d, v2.2d, v13.2d
-	WORD $0x6e651d0f // bsl v15.16b, v8.16b, v5.16b
-	WORD $0x6e641ccd // bsl v13.16b, v6.16b, v4.16b
-	FMOVQ 1584(R25), F4
-	WORD $0x6e64dde5 // fmul v5.2d, v15.2d, v4.2d
-	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
-	WORD $0x4e69cdc5 // fmla v5.2d, v14.2d, v9.2d
-	WORD $0x4e67cd84 // fmla v4.2d, v12.2d, v7.2d
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 1600(R25), F6
-	WORD $0x4e66cde5 // fmla v5.2d, v15.2d, v6.2d
-	WORD $0x4e66cda4 // fmla v4.2d, v13.2d, v6.2d
-	FMOVD (R3), F6
-	FMOVD 8(R3), F7
-	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
-	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
-	FMOVQ 848(R25), F8
-	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
-	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
-	FMOVQ 864(R25), F8
-	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
-	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
-	FMOVQ 880(R25), F8
-	FMOVQ 896(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
-	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 896(R25), F8
-	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
-	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 912(R25), F9
-	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
-	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 928(R25), F9
-	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
-	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 944(R25), F9
-	FMOVQ 960(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cd2c // fmla v12.2d, v9.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 976(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 992(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1008(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 1024(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1040(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 1056(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1072(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 1088(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 800(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 800(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1104(R25), F4
-	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
-	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
-	WORD $0x6f7f0545 // ushr v5.2d, v10.2d, #1
-	WORD $0x6f7f0488 // ushr v8.2d, v4.2d, #1
-	WORD $0x4f7454a9 // shl v9.2d, v5.2d, #52
-	WORD $0x4f74550d // shl v13.2d, v8.2d, #52
-	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
-	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	WORD $0x6ee58545 // sub v5.2d, v10.2d, v5.2d
-	WORD $0x6ee88484 // sub v4.2d, v4.2d, v8.2d
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
-	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
-	FMOVQ 800(R25), F8
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
-	FMOVQ 800(R25), F8
-	WORD $0x6e651d03 // bsl v3.16b, v8.16b, v5.16b
-	WORD $0x6e641d02 // bsl v2.16b, v8.16b, v4.16b
-	VMOVI $0, V4.B16
-	WORD $0x4e64e4c5 // fcmeq v5.2d, v6.2d, v4.2d
-	WORD $0x4e64e4e4 // fcmeq v4.2d, v7.2d, v4.2d
-	FMOVQ 800(R25), F8
-	WORD $0x6e631d05 // bsl v5.16b, v8.16b, v3.16b
-	WORD $0x6e621d04 // bsl v4.16b, v8.16b, v2.16b
-	FMOVQ 768(R25), F2
-	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	FMOVQ 1296(R25), F8
-	WORD $0x6e68dcc9 // fmul v9.2d, v6.2d, v8.2d
-	WORD $0x6e68dce8 // fmul v8.2d, v7.2d, v8.2d
-	WORD $0x4e61992a // frintm v10.2d, v9.2d
-	WORD $0x4e61990b // frintm v11.2d, v8.2d
-	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
-	WORD $0x4eebd508 // fsub v8.2d, v8.2d, v11.2d
-	FMOVQ 1296(R25), F10
-	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
-	WORD $0x4e6ae508 // fcmeq v8.2d, v8.2d, v10.2d
-	WORD $0x6e651c69 // bsl v9.16b, v3.16b, v5.16b
-	WORD $0x6e641c48 // bsl v8.16b, v2.16b, v4.16b
-	FMOVQ 1552(R25), F2
-	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
-	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 1568(R25), F10
-	WORD $0x6e651d43 // bsl v3.16b, v10.16b, v5.16b
-	WORD $0x6e641d42 // bsl v2.16b, v10.16b, v4.16b
-	VMOVI $0, V10.B16
-	WORD $0x6ee0e540 // fcmgt v0.2d, v10.2d, v0.2d
-	WORD $0x6ee1e541 // fcmgt v1.2d, v10.2d, v1.2d
-	WORD $0x6e651c60 // bsl v0.16b, v3.16b, v5.16b
-	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
-	WORD $0x4e6198c2 // frintm v2.2d, v6.2d
-	WORD $0x4e6198e3 // frintm v3.2d, v7.2d
-	WORD $0x4e66e442 // fcmeq v2.2d, v2.2d, v6.2d
-	WORD $0x4e67e463 // fcmeq v3.2d, v3.2d, v7.2d
-	WORD $0x6e601d22 // bsl v2.16b, v9.16b, v0.16b
-	WORD $0x6e611d03 // bsl v3.16b, v8.16b, v1.16b
-	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
-	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
-	FMOVD F2, (R1)
-	FMOVD F3, 8(R1)
-	ADD $16, R1
-	ADD $16, R2
-	ADD $16, R3
-	SUB $4, R0
-	CMP $4, R0
+	SUB $8, R0
+	CMP $8, R0
 	BGE l2
 l1:
 	CMP $2, R0
 	BLT l3
 l4:
-	FMOVD (R2), F0
-	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 784(R25), F1
+	FMOVQ (R2), F0
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1312(R25), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 1328(R25), F3
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	VMOV V2.B16, V4.B16
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1344(R25), F3
-	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1360(R25), F4
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1376(R25), F5
-	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 800(R25), F5
-	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1392(R25), F7
-	FMOVQ 1408(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1424(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1440(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1456(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1472(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1488(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1504(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 1328(R25), F6
-	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 1520(R25), F6
-	FMOVQ 1536(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
+	FMOVQ 1984(R25), F2
+	FMOVQ 1360(R25), F3
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	FMOVQ 1360(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 832(R25), F3
-	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	FMOVQ 2000(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 2016(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 2032(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2048(R25), F4
+	FMOVQ 2064(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2080(R25), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2096(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2112(R25), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2128(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2144(R25), F1
+	FMOVQ 2160(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2176(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 2192(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2208(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 2224(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2240(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 1616(R25), F1
+	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	VMOVI $0, V2.B16
-	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
-	FMOVQ 1552(R25), F6
-	FMOVQ 1568(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
-	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
+	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
+	VMOV V1.B16, V2.B16
+	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
+	WORD $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
+	FMOVQ 1616(R25), F2
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4f7f5442 // shl v2.2d, v2.2d, #63
+	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVQ 1584(R25), F2
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1600(R25), F3
-	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
-	FMOVD (R3), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 848(R25), F4
-	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 864(R25), F4
-	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	FMOVQ 880(R25), F4
-	FMOVQ 896(R25), F5
-	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
-	FMOVQ 896(R25), F4
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 912(R25), F5
-	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
-	FMOVQ 928(R25), F5
-	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
-	FMOVQ 944(R25), F5
-	FMOVQ 960(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 976(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 992(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1008(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1024(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1040(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1056(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1072(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1088(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 800(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1104(R25), F2
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
-	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	WORD $0x6ee48442 // sub v2.2d, v2.2d, v4.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 800(R25), F4
-	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
-	FMOVQ 800(R25), F4
-	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
-	VMOVI $0, V2.B16
-	WORD $0x4e62e462 // fcmeq v2.2d, v3.2d, v2.2d
-	FMOVQ 800(R25), F4
-	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	FMOVQ 768(R25), F1
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R0
+	CMP $2, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVD (R2), F0
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	FMOVQ 1296(R25), F4
-	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
-	WORD $0x4e619885 // frintm v5.2d, v4.2d
-	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	FMOVQ 1296(R25), F5
-	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
-	FMOVQ 1552(R25), F1
-	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1568(R25), F5
-	WORD $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
-	VMOVI $0, V5.B16
-	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
-	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	WORD $0x4e619861 // frintm v1.2d, v3.2d
-	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
+	FMOVQ 1984(R25), F2
+	FMOVQ 1360(R25), F3
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	FMOVQ 1360(R25), F2
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 2000(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 2016(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 2032(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 2048(R25), F4
+	FMOVQ 2064(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2080(R25), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2096(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	FMOVQ 2112(R25), F4
+	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
+	FMOVQ 2128(R25), F5
+	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
+	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
+	VMOV V1.B16, V4.B16
+	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
+	FMOVQ 2144(R25), F1
+	FMOVQ 2160(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2176(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 2192(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2208(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 2224(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 2240(R25), F1
+	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
+	FMOVQ 1616(R25), F1
+	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
+	VMOVI $0, V2.B16
+	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
+	VMOV V1.B16, V2.B16
+	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
+	WORD $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
+	FMOVQ 1616(R25), F2
+	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
+	WORD $0x4f7f5442 // shl v2.2d, v2.2d, #63
+	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	FMOVQ 1584(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
+	FMOVD F0, (R1)
+	ADD $8, R1
+	ADD $8, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
+// func atan2F32VVNEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·atan2F32VVNEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	CMP $8, R0
+	BLT l1
+l2:
+	FMOVD (R3), F0
+	FMOVD 8(R3), F1
+	FMOVD 16(R3), F2
+	FMOVD 24(R3), F3
+	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
+	FMOVQ 960(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
+	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	FMOVQ 3056(R25), F8
+	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
+	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
+	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
+	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
+	FMOVQ 3072(R25), F8
+	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
+	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
+	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
+	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
+	FMOVD (R2), F8
+	FMOVD 8(R2), F9
+	FMOVD 16(R2), F10
+	FMOVD 24(R2), F11
+	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
+	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
+	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
+	FMOVQ 960(R25), F12
+	WORD $0x4e2c1d0d // and v13.16b, v8.16b, v12.16b
+	WORD $0x4e2c1d2e // and v14.16b, v9.16b, v12.16b
+	WORD $0x4e2c1d4f // and v15.16b, v10.16b, v12.16b
+	WORD $0x4e2c1d6c // and v12.16b, v11.16b, v12.16b
+	FMOVQ 3072(R25), F16
+	WORD $0x4eedf60d // fmin v13.2d, v16.2d, v13.2d
+	WORD $0x4eeef60e // fmin v14.2d, v16.2d, v14.2d
+	WORD $0x4eeff60f // fmin v15.2d, v16.2d, v15.2d
+	WORD $0x4eecf60c // fmin v12.2d, v16.2d, v12.2d
+	WORD $0x6ee5e5b0 // fcmgt v16.2d, v13.2d, v5.2d
+	WORD $0x6ee6e5d1 // fcmgt v17.2d, v14.2d, v6.2d
+	WORD $0x6ee7e5f2 // fcmgt v18.2d, v15.2d, v7.2d
+	WORD $0x6ee4e593 // fcmgt v19.2d, v12.2d, v4.2d
+	VMOV V16.B16, V20.B16
+	WORD $0x6e6d1cb4 // bsl v20.16b, v5.16b, v13.16b
+	VMOV V17.B16, V21.B16
+	WORD $0x6e6e1cd5 // bsl v21.16b, v6.16b, v14.16b
+	VMOV V18.B16, V22.B16
+	WORD $0x6e6f1cf6 // bsl v22.16b, v7.16b, v15.16b
+	VMOV V19.B16, V23.B16
+	WORD $0x6e6c1c97 // bsl v23.16b, v4.16b, v12.16b
+	VMOV V16.B16, V24.B16
+	WORD $0x6e651db8 // bsl v24.16b, v13.16b, v5.16b
+	VMOV V17.B16, V5.B16
+	WORD $0x6e661dc5 // bsl v5.16b, v14.16b, v6.16b
+	VMOV V18.B16, V6.B16
+	WORD $0x6e671de6 // bsl v6.16b, v15.16b, v7.16b
+	VMOV V19.B16, V7.B16
+	WORD $0x6e641d87 // bsl v7.16b, v12.16b, v4.16b
+	WORD $0x6e78fe94 // fdiv v20.2d, v20.2d, v24.2d
+	WORD $0x6e65fea5 // fdiv v5.2d, v21.2d, v5.2d
+	WORD $0x6e66fec6 // fdiv v6.2d, v22.2d, v6.2d
+	WORD $0x6e67fee7 // fdiv v7.2d, v23.2d, v7.2d
+	WORD $0x6e74de84 // fmul v4.2d, v20.2d, v20.2d
+	WORD $0x6e65dcac // fmul v12.2d, v5.2d, v5.2d
+	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
+	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
+	FMOVQ 3088(R25), F15
+	FMOVQ 3104(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e64cdf6 // fmla v22.2d, v15.2d, v4.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e6ccdf7 // fmla v23.2d, v15.2d, v12.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e6dcdf8 // fmla v24.2d, v15.2d, v13.2d
+	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
+	FMOVQ 3120(R25), F15
+	VMOV V15.B16, V25.B16
+	WORD $0x4e64ced9 // fmla v25.2d, v22.2d, v4.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e6ccef6 // fmla v22.2d, v23.2d, v12.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
+	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
+	FMOVQ 3136(R25), F21
+	VMOV V21.B16, V24.B16
+	WORD $0x4e64cf38 // fmla v24.2d, v25.2d, v4.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e6cced9 // fmla v25.2d, v22.2d, v12.2d
+	VMOV V21.B16, V22.B16
+	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
+	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
+	FMOVQ 3152(R25), F15
+	VMOV V15.B16, V23.B16
+	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
+	VMOV V15.B16, V24.B16
+	WORD $0x4e6ccf38 // fmla v24.2d, v25.2d, v12.2d
+	VMOV V15.B16, V25.B16
+	WORD $0x4e6dced9 // fmla v25.2d, v22.2d, v13.2d
+	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
+	FMOVQ 3168(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e6ccf17 // fmla v23.2d, v24.2d, v12.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e6dcf38 // fmla v24.2d, v25.2d, v13.2d
+	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
+	FMOVQ 3184(R25), F15
+	VMOV V15.B16, V25.B16
+	WORD $0x4e64ced9 // fmla v25.2d, v22.2d, v4.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e6ccef6 // fmla v22.2d, v23.2d, v12.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
+	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
+	FMOVQ 3200(R25), F21
+	VMOV V21.B16, V24.B16
+	WORD $0x4e64cf38 // fmla v24.2d, v25.2d, v4.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e6cced9 // fmla v25.2d, v22.2d, v12.2d
+	VMOV V21.B16, V22.B16
+	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
+	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
+	FMOVQ 3216(R25), F15
+	VMOV V15.B16, V23.B16
+	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
+	VMOV V15.B16, V24.B16
+	WORD $0x4e6ccf38 // fmla v24.2d, v25.2d, v12.2d
+	VMOV V15.B16, V25.B16
+	WORD $0x4e6dced9 // fmla v25.2d, v22.2d, v13.2d
+	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
+	FMOVQ 3232(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e6ccf17 // fmla v23.2d, v24.2d, v12.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e6dcf38 // fmla v24.2d, v25.2d, v13.2d
+	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
+	FMOVQ 3248(R25), F15
+	VMOV V15.B16, V25.B16
+	WORD $0x4e64ced9 // fmla v25.2d, v22.2d, v4.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e6ccef6 // fmla v22.2d, v23.2d, v12.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
+	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
+	FMOVQ 3264(R25), F21
+	VMOV V21.B16, V24.B16
+	WORD $0x4e64cf38 // fmla v24.2d, v25.2d, v4.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e6cced9 // fmla v25.2d, v22.2d, v12.2d
+	VMOV V21.B16, V22.B16
+	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
+	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
+	FMOVQ 3280(R25), F15
+	VMOV V15.B16, V23.B16
+	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
+	VMOV V15.B16, V24.B16
+	WORD $0x4e6ccf38 // fmla v24.2d, v25.2d, v12.2d
+	VMOV V15.B16, V25.B16
+	WORD $0x4e6dced9 // fmla v25.2d, v22.2d, v13.2d
+	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
+	FMOVQ 1056(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
+	VMOV V21.B16, V4.B16
+	WORD $0x4e6ccf04 // fmla v4.2d, v24.2d, v12.2d
+	VMOV V21.B16, V12.B16
+	WORD $0x4e6dcf2c // fmla v12.2d, v25.2d, v13.2d
+	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
+	WORD $0x6e74ded4 // fmul v20.2d, v22.2d, v20.2d
+	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
+	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
+	WORD $0x6e67dea7 // fmul v7.2d, v21.2d, v7.2d
+	FMOVQ 3296(R25), F5
+	WORD $0x4ef4d4ac // fsub v12.2d, v5.2d, v20.2d
+	WORD $0x4ee4d4ad // fsub v13.2d, v5.2d, v4.2d
+	WORD $0x4ee6d4ae // fsub v14.2d, v5.2d, v6.2d
+	WORD $0x4ee7d4a5 // fsub v5.2d, v5.2d, v7.2d
+	WORD $0x6e741d90 // bsl v16.16b, v12.16b, v20.16b
+	WORD $0x6e641db1 // bsl v17.16b, v13.16b, v4.16b
+	WORD $0x6e661dd2 // bsl v18.16b, v14.16b, v6.16b
+	WORD $0x6e671cb3 // bsl v19.16b, v5.16b, v7.16b
+	FMOVQ 3312(R25), F4
+	WORD $0x4ef0d485 // fsub v5.2d, v4.2d, v16.2d
+	WORD $0x4ef1d486 // fsub v6.2d, v4.2d, v17.2d
+	WORD $0x4ef2d487 // fsub v7.2d, v4.2d, v18.2d
+	WORD $0x4ef3d484 // fsub v4.2d, v4.2d, v19.2d
+	FMOVQ 1584(R25), F12
+	WORD $0x4e2c1c00 // and v0.16b, v0.16b, v12.16b
+	WORD $0x4e2c1c21 // and v1.16b, v1.16b, v12.16b
+	WORD $0x4e2c1c42 // and v2.16b, v2.16b, v12.16b
+	WORD $0x4e2c1c63 // and v3.16b, v3.16b, v12.16b
+	FMOVQ 1056(R25), F12
+	WORD $0x4ea01d80 // orr v0.16b, v12.16b, v0.16b
+	WORD $0x4ea11d81 // orr v1.16b, v12.16b, v1.16b
+	WORD $0x4ea21d82 // orr v2.16b, v12.16b, v2.16b
+	WORD $0x4ea31d83 // orr v3.16b, v12.16b, v3.16b
+	VMOVI $0, V12.B16
+	WORD $0x6ee0e580 // fcmgt v0.2d, v12.2d, v0.2d
+	WORD $0x6ee1e581 // fcmgt v1.2d, v12.2d, v1.2d
+	WORD $0x6ee2e582 // fcmgt v2.2d, v12.2d, v2.2d
+	WORD $0x6ee3e583 // fcmgt v3.2d, v12.2d, v3.2d
+	WORD $0x6e701ca0 // bsl v0.16b, v5.16b, v16.16b
+	WORD $0x6e711cc1 // bsl v1.16b, v6.16b, v17.16b
+	WORD $0x6e721ce2 // bsl v2.16b, v7.16b, v18.16b
+	WORD $0x6e731c83 // bsl v3.16b, v4.16b, v19.16b
+	FMOVQ 1584(R25), F4
+	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
+	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
+	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
+	WORD $0x4e241d64 // and v4.16b, v11.16b, v4.16b
+	WORD $0x4ea81c00 // orr v0.16b, v0.16b, v8.16b
+	WORD $0x4ea91c21 // orr v1.16b, v1.16b, v9.16b
+	WORD $0x4eaa1c42 // orr v2.16b, v2.16b, v10.16b
+	WORD $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
 	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
-	FMOVD F1, (R1)
+	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
+	FMOVD F0, (R1)
+	FMOVD F1, 8(R1)
+	FMOVD F2, 16(R1)
+	FMOVD F3, 24(R1)
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R3
+	SUB $8, R0
+	CMP $8, R0
+	BGE l2
+l1:
+	CMP $2, R0
+	BLT l3
+l4:
+	FMOVD (R3), F0
+	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
+	FMOVQ 960(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 3056(R25), F2
+	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
+	FMOVQ 3072(R25), F2
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	FMOVD (R2), F2
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	FMOVQ 960(R25), F3
+	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
+	FMOVQ 3072(R25), F4
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
+	VMOV V4.B16, V5.B16
+	WORD $0x6e631c25 // bsl v5.16b, v1.16b, v3.16b
+	VMOV V4.B16, V6.B16
+	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
+	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
+	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
+	FMOVQ 3088(R25), F3
+	FMOVQ 3104(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3120(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3136(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3152(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3168(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3184(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3200(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3216(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3232(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3248(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3264(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3280(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	FMOVQ 3296(R25), F1
+	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
+	FMOVQ 3312(R25), F1
+	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
+	FMOVQ 1584(R25), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	FMOVQ 1056(R25), F3
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	VMOVI $0, V3.B16
+	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
+	WORD $0x6e641c20 // bsl v0.16b, v1.16b, v4.16b
+	FMOVQ 1584(R25), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	FMOVD F0, (R1)
 	ADD $8, R1
 	ADD $8, R2
 	ADD $8, R3
@@ -10502,1261 +12897,75 @@ l3:
 	CMP $1, R0
 	BLT l5
 l6:
-	FMOVS (R2), F0
+	FMOVS (R3), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 784(R25), F1
+	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1312(R25), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 1328(R25), F3
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	VMOV V2.B16, V4.B16
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1344(R25), F3
-	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1360(R25), F4
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1376(R25), F5
-	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 800(R25), F5
-	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1392(R25), F7
-	FMOVQ 1408(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1424(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1440(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1456(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1472(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1488(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1504(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 1328(R25), F6
-	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 1520(R25), F6
-	FMOVQ 1536(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 832(R25), F3
-	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	VMOVI $0, V2.B16
-	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
-	FMOVQ 1552(R25), F6
-	FMOVQ 1568(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
-	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
-	FMOVQ 1584(R25), F2
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1600(R25), F3
-	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
-	FMOVS (R3), F3
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 848(R25), F4
-	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 864(R25), F4
-	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	FMOVQ 880(R25), F4
-	FMOVQ 896(R25), F5
-	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
-	FMOVQ 896(R25), F4
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 912(R25), F5
-	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
-	FMOVQ 928(R25), F5
-	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
-	FMOVQ 944(R25), F5
-	FMOVQ 960(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 976(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 992(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1008(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1024(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1040(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 3056(R25), F2
+	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
+	FMOVQ 3072(R25), F2
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	FMOVS (R2), F2
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	FMOVQ 960(R25), F3
+	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
+	FMOVQ 3072(R25), F4
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
+	VMOV V4.B16, V5.B16
+	WORD $0x6e631c25 // bsl v5.16b, v1.16b, v3.16b
+	VMOV V4.B16, V6.B16
+	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
+	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
+	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
+	FMOVQ 3088(R25), F3
+	FMOVQ 3104(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3120(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3136(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3152(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3168(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3184(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3200(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3216(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3232(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3248(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
+	FMOVQ 3264(R25), F6
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
+	FMOVQ 3280(R25), F3
+	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
 	FMOVQ 1056(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1072(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1088(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 800(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1104(R25), F2
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
-	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
+	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	WORD $0x6ee48442 // sub v2.2d, v2.2d, v4.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 800(R25), F4
-	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
-	FMOVQ 800(R25), F4
-	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
-	VMOVI $0, V2.B16
-	WORD $0x4e62e462 // fcmeq v2.2d, v3.2d, v2.2d
-	FMOVQ 800(R25), F4
-	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	FMOVQ 768(R25), F1
-	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	FMOVQ 1296(R25), F4
-	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
-	WORD $0x4e619885 // frintm v5.2d, v4.2d
-	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	FMOVQ 1296(R25), F5
-	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
-	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
-	FMOVQ 1552(R25), F1
-	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1568(R25), F5
-	WORD $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
-	VMOVI $0, V5.B16
-	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
-	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	WORD $0x4e619861 // frintm v1.2d, v3.2d
-	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
-	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
-	FMOVS F1, (R1)
+	FMOVQ 3296(R25), F1
+	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
+	WORD $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
+	FMOVQ 3312(R25), F1
+	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
+	FMOVQ 1584(R25), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	FMOVQ 1056(R25), F3
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	VMOVI $0, V3.B16
+	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
+	WORD $0x6e641c20 // bsl v0.16b, v1.16b, v4.16b
+	FMOVQ 1584(R25), F1
+	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
+	FMOVS F0, (R1)
 	ADD $4, R1
 	ADD $4, R2
 	ADD $4, R3
-	SUB $1, R0
-	CMP $1, R0
-	BGE l6
-l5:
-	RET
-
-// func powF32SVNEON(dst, a, b, c unsafe.Pointer, n int)
-TEXT ·powF32SVNEON(SB), NOSPLIT, $0-40
-	MOVD $pool<>(SB), R25
-	MOVD n+32(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD a+8(FP), R2
-	VLD1R (R2), [V0.S4]
-	MOVD b+16(FP), R2
-	CMP $4, R0
-	BLT l1
-l2:
-	WORD $0x0e617801 // fcvtl v1.2d, v0.2s
-	WORD $0x0e617802 // fcvtl v2.2d, v0.2s
-	FMOVQ 784(R25), F3
-	WORD $0x4e231c24 // and v4.16b, v1.16b, v3.16b
-	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 1312(R25), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
-	FMOVQ 1328(R25), F7
-	WORD $0x6e67dc88 // fmul v8.2d, v4.2d, v7.2d
-	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
-	VMOV V6.B16, V9.B16
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V5.B16, V8.B16
-	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
-	FMOVQ 1344(R25), F7
-	WORD $0x4ee78529 // add v9.2d, v9.2d, v7.2d
-	WORD $0x4ee78507 // add v7.2d, v8.2d, v7.2d
-	FMOVQ 1360(R25), F8
-	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
-	WORD $0x4e281ce8 // and v8.16b, v7.16b, v8.16b
-	FMOVQ 1376(R25), F11
-	WORD $0x4eeb854a // add v10.2d, v10.2d, v11.2d
-	WORD $0x4eeb8508 // add v8.2d, v8.2d, v11.2d
-	FMOVQ 800(R25), F11
-	WORD $0x4eebd54c // fsub v12.2d, v10.2d, v11.2d
-	WORD $0x4eebd50b // fsub v11.2d, v8.2d, v11.2d
-	FMOVQ 800(R25), F13
-	WORD $0x4e6dd54a // fadd v10.2d, v10.2d, v13.2d
-	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
-	WORD $0x6e6afd8a // fdiv v10.2d, v12.2d, v10.2d
-	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
-	WORD $0x6e6add4d // fmul v13.2d, v10.2d, v10.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	FMOVQ 1392(R25), F15
-	FMOVQ 1408(R25), F16
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6dcdf1 // fmla v17.2d, v15.2d, v13.2d
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 1424(R25), F15
-	VMOV V15.B16, V18.B16
-	WORD $0x4e6dce32 // fmla v18.2d, v17.2d, v13.2d
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 1440(R25), F16
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 1456(R25), F15
-	VMOV V15.B16, V18.B16
-	WORD $0x4e6dce32 // fmla v18.2d, v17.2d, v13.2d
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 1472(R25), F16
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 1488(R25), F15
-	VMOV V15.B16, V18.B16
-	WORD $0x4e6dce32 // fmla v18.2d, v17.2d, v13.2d
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 1504(R25), F16
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	WORD $0x6ee0f98f // fneg v15.2d, v12.2d
-	WORD $0x4e6dce2f // fmla v15.2d, v17.2d, v13.2d
-	WORD $0x6ee0f96d // fneg v13.2d, v11.2d
-	WORD $0x4e6ece0d // fmla v13.2d, v16.2d, v14.2d
-	WORD $0x6f4c0529 // ushr v9.2d, v9.2d, #52
-	WORD $0x6f4c04e7 // ushr v7.2d, v7.2d, #52
-	FMOVQ 1328(R25), F14
-	WORD $0x4eae1d29 // orr v9.16b, v9.16b, v14.16b
-	WORD $0x4eae1ce7 // orr v7.16b, v7.16b, v14.16b
-	FMOVQ 1520(R25), F14
-	FMOVQ 1536(R25), F16
-	WORD $0x6e701dc6 // bsl v6.16b, v14.16b, v16.16b
-	WORD $0x6e701dc5 // bsl v5.16b, v14.16b, v16.16b
-	WORD $0x4ee6d526 // fsub v6.2d, v9.2d, v6.2d
-	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
-	FMOVQ 832(R25), F7
-	WORD $0x6ee4e4e9 // fcmgt v9.2d, v7.2d, v4.2d
-	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
-	WORD $0x6e641cc9 // bsl v9.16b, v6.16b, v4.16b
-	WORD $0x6e631ca7 // bsl v7.16b, v5.16b, v3.16b
-	VMOVI $0, V5.B16
-	WORD $0x4e65e486 // fcmeq v6.2d, v4.2d, v5.2d
-	WORD $0x4e65e465 // fcmeq v5.2d, v3.2d, v5.2d
-	FMOVQ 1552(R25), F14
-	FMOVQ 1568(R25), F16
-	WORD $0x6e701dc6 // bsl v6.16b, v14.16b, v16.16b
-	WORD $0x6e701dc5 // bsl v5.16b, v14.16b, v16.16b
-	VMOVI $0, V14.B16
-	WORD $0x6eeee490 // fcmgt v16.2d, v4.2d, v14.2d
-	WORD $0x6eeee46e // fcmgt v14.2d, v3.2d, v14.2d
-	WORD $0x6e661d30 // bsl v16.16b, v9.16b, v6.16b
-	WORD $0x6e651cee // bsl v14.16b, v7.16b, v5.16b
-	FMOVQ 1584(R25), F5
-	WORD $0x6e65de06 // fmul v6.2d, v16.2d, v5.2d
-	WORD $0x6e65ddc5 // fmul v5.2d, v14.2d, v5.2d
-	WORD $0x4e6acde6 // fmla v6.2d, v15.2d, v10.2d
-	WORD $0x4e68cda5 // fmla v5.2d, v13.2d, v8.2d
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	FMOVQ 1600(R25), F7
-	WORD $0x4e67ce06 // fmla v6.2d, v16.2d, v7.2d
-	WORD $0x4e67cdc5 // fmla v5.2d, v14.2d, v7.2d
-	FMOVD (R2), F7
-	FMOVD 8(R2), F8
-	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	WORD $0x0e617908 // fcvtl v8.2d, v8.2s
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
-	FMOVQ 848(R25), F9
-	WORD $0x4ee6f526 // fmin v6.2d, v9.2d, v6.2d
-	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
-	FMOVQ 864(R25), F9
-	WORD $0x4e66f526 // fmax v6.2d, v9.2d, v6.2d
-	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
-	FMOVQ 880(R25), F9
-	FMOVQ 896(R25), F10
-	VMOV V10.B16, V11.B16
-	WORD $0x4e69cccb // fmla v11.2d, v6.2d, v9.2d
-	WORD $0x4e69ccaa // fmla v10.2d, v5.2d, v9.2d
-	FMOVQ 896(R25), F9
-	WORD $0x4ee9d56b // fsub v11.2d, v11.2d, v9.2d
-	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
-	FMOVQ 912(R25), F10
-	WORD $0x4e6acd66 // fmla v6.2d, v11.2d, v10.2d
-	WORD $0x4e6acd25 // fmla v5.2d, v9.2d, v10.2d
-	FMOVQ 928(R25), F10
-	WORD $0x4e6acd66 // fmla v6.2d, v11.2d, v10.2d
-	WORD $0x4e6acd25 // fmla v5.2d, v9.2d, v10.2d
-	FMOVQ 944(R25), F10
-	FMOVQ 960(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cd4d // fmla v13.2d, v10.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 976(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 992(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 1008(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 1024(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 1040(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 1056(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 1072(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 1088(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 800(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 800(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 1104(R25), F5
-	WORD $0x4e65d56b // fadd v11.2d, v11.2d, v5.2d
-	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	WORD $0x6f7f0566 // ushr v6.2d, v11.2d, #1
-	WORD $0x6f7f04a9 // ushr v9.2d, v5.2d, #1
-	WORD $0x4f7454ca // shl v10.2d, v6.2d, #52
-	WORD $0x4f74552e // shl v14.2d, v9.2d, #52
-	WORD $0x6e6addaa // fmul v10.2d, v13.2d, v10.2d
-	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
-	WORD $0x6ee68566 // sub v6.2d, v11.2d, v6.2d
-	WORD $0x6ee984a5 // sub v5.2d, v5.2d, v9.2d
-	WORD $0x4f7454c6 // shl v6.2d, v6.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
-	WORD $0x6e65dd85 // fmul v5.2d, v12.2d, v5.2d
-	FMOVQ 800(R25), F9
-	WORD $0x4e69e484 // fcmeq v4.2d, v4.2d, v9.2d
-	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
-	FMOVQ 800(R25), F9
-	WORD $0x6e661d24 // bsl v4.16b, v9.16b, v6.16b
-	WORD $0x6e651d23 // bsl v3.16b, v9.16b, v5.16b
-	VMOVI $0, V5.B16
-	WORD $0x4e65e4e6 // fcmeq v6.2d, v7.2d, v5.2d
-	WORD $0x4e65e505 // fcmeq v5.2d, v8.2d, v5.2d
-	FMOVQ 800(R25), F9
-	WORD $0x6e641d26 // bsl v6.16b, v9.16b, v4.16b
-	WORD $0x6e631d25 // bsl v5.16b, v9.16b, v3.16b
-	FMOVQ 768(R25), F3
-	WORD $0x4e231c24 // and v4.16b, v1.16b, v3.16b
-	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	FMOVQ 1296(R25), F9
-	WORD $0x6e69dcea // fmul v10.2d, v7.2d, v9.2d
-	WORD $0x6e69dd09 // fmul v9.2d, v8.2d, v9.2d
-	WORD $0x4e61994b // frintm v11.2d, v10.2d
-	WORD $0x4e61992c // frintm v12.2d, v9.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
-	FMOVQ 1296(R25), F11
-	WORD $0x4e6be54a // fcmeq v10.2d, v10.2d, v11.2d
-	WORD $0x4e6be529 // fcmeq v9.2d, v9.2d, v11.2d
-	WORD $0x6e661c8a // bsl v10.16b, v4.16b, v6.16b
-	WORD $0x6e651c69 // bsl v9.16b, v3.16b, v5.16b
-	FMOVQ 1552(R25), F3
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	WORD $0x6ee3e443 // fcmgt v3.2d, v2.2d, v3.2d
-	FMOVQ 1568(R25), F11
-	WORD $0x6e661d64 // bsl v4.16b, v11.16b, v6.16b
-	WORD $0x6e651d63 // bsl v3.16b, v11.16b, v5.16b
-	VMOVI $0, V11.B16
-	WORD $0x6ee1e561 // fcmgt v1.2d, v11.2d, v1.2d
-	WORD $0x6ee2e562 // fcmgt v2.2d, v11.2d, v2.2d
-	WORD $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD $0x6e651c62 // bsl v2.16b, v3.16b, v5.16b
-	WORD $0x4e6198e3 // frintm v3.2d, v7.2d
-	WORD $0x4e619904 // frintm v4.2d, v8.2d
-	WORD $0x4e67e463 // fcmeq v3.2d, v3.2d, v7.2d
-	WORD $0x4e68e484 // fcmeq v4.2d, v4.2d, v8.2d
-	WORD $0x6e611d43 // bsl v3.16b, v10.16b, v1.16b
-	WORD $0x6e621d24 // bsl v4.16b, v9.16b, v2.16b
-	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
-	WORD $0x0e616884 // fcvtn v4.2s, v4.2d
-	FMOVD F3, (R1)
-	FMOVD F4, 8(R1)
-	ADD $16, R1
-	ADD $16, R2
-	SUB $4, R0
-	CMP $4, R0
-	BGE l2
-l1:
-	CMP $2, R0
-	BLT l3
-l4:
-	WORD $0x0e617801 // fcvtl v1.2d, v0.2s
-	FMOVQ 784(R25), F2
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 1312(R25), F3
-	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 1328(R25), F4
-	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	VMOV V3.B16, V5.B16
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 1344(R25), F4
-	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
-	FMOVQ 1360(R25), F5
-	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 1376(R25), F6
-	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4ee6d4a6 // fsub v6.2d, v5.2d, v6.2d
-	FMOVQ 800(R25), F7
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
-	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 1392(R25), F8
-	FMOVQ 1408(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1424(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1440(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1456(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1472(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1488(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1504(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	WORD $0x6ee0f8c8 // fneg v8.2d, v6.2d
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
-	FMOVQ 1328(R25), F7
-	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
-	FMOVQ 1520(R25), F7
-	FMOVQ 1536(R25), F9
-	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 832(R25), F4
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOVI $0, V3.B16
-	WORD $0x4e63e443 // fcmeq v3.2d, v2.2d, v3.2d
-	FMOVQ 1552(R25), F7
-	FMOVQ 1568(R25), F9
-	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e447 // fcmgt v7.2d, v2.2d, v7.2d
-	WORD $0x6e631c87 // bsl v7.16b, v4.16b, v3.16b
-	FMOVQ 1584(R25), F3
-	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	WORD $0x4e65cd03 // fmla v3.2d, v8.2d, v5.2d
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 1600(R25), F4
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVD (R2), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	FMOVQ 848(R25), F5
-	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
-	FMOVQ 864(R25), F5
-	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
-	FMOVQ 880(R25), F5
-	FMOVQ 896(R25), F6
-	WORD $0x4e65cc66 // fmla v6.2d, v3.2d, v5.2d
-	FMOVQ 896(R25), F5
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 912(R25), F6
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
-	FMOVQ 928(R25), F6
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
-	FMOVQ 944(R25), F6
-	FMOVQ 960(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 976(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 992(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1008(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1024(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1040(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1056(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1072(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1088(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 800(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1104(R25), F3
-	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	WORD $0x6f7f0465 // ushr v5.2d, v3.2d, #1
-	WORD $0x4f7454a6 // shl v6.2d, v5.2d, #52
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6ee58463 // sub v3.2d, v3.2d, v5.2d
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	FMOVQ 800(R25), F5
-	WORD $0x4e65e442 // fcmeq v2.2d, v2.2d, v5.2d
-	FMOVQ 800(R25), F5
-	WORD $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
-	VMOVI $0, V3.B16
-	WORD $0x4e63e483 // fcmeq v3.2d, v4.2d, v3.2d
-	FMOVQ 800(R25), F5
-	WORD $0x6e621ca3 // bsl v3.16b, v5.16b, v2.16b
-	FMOVQ 768(R25), F2
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 1296(R25), F5
-	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
-	WORD $0x4e6198a6 // frintm v6.2d, v5.2d
-	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 1296(R25), F6
-	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
-	WORD $0x6e631c45 // bsl v5.16b, v2.16b, v3.16b
-	FMOVQ 1552(R25), F2
-	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 1568(R25), F6
-	WORD $0x6e631cc2 // bsl v2.16b, v6.16b, v3.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee1e4c1 // fcmgt v1.2d, v6.2d, v1.2d
-	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
-	WORD $0x4e619882 // frintm v2.2d, v4.2d
-	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
-	FMOVD F2, (R1)
-	ADD $8, R1
-	ADD $8, R2
-	SUB $2, R0
-	CMP $2, R0
-	BGE l4
-l3:
-	CMP $1, R0
-	BLT l5
-l6:
-	WORD $0x0e617801 // fcvtl v1.2d, v0.2s
-	FMOVQ 784(R25), F2
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 1312(R25), F3
-	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 1328(R25), F4
-	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	VMOV V3.B16, V5.B16
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 1344(R25), F4
-	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
-	FMOVQ 1360(R25), F5
-	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 1376(R25), F6
-	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4ee6d4a6 // fsub v6.2d, v5.2d, v6.2d
-	FMOVQ 800(R25), F7
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
-	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 1392(R25), F8
-	FMOVQ 1408(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1424(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1440(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1456(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1472(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1488(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1504(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	WORD $0x6ee0f8c8 // fneg v8.2d, v6.2d
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
-	FMOVQ 1328(R25), F7
-	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
-	FMOVQ 1520(R25), F7
-	FMOVQ 1536(R25), F9
-	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 832(R25), F4
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOVI $0, V3.B16
-	WORD $0x4e63e443 // fcmeq v3.2d, v2.2d, v3.2d
-	FMOVQ 1552(R25), F7
-	FMOVQ 1568(R25), F9
-	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e447 // fcmgt v7.2d, v2.2d, v7.2d
-	WORD $0x6e631c87 // bsl v7.16b, v4.16b, v3.16b
-	FMOVQ 1584(R25), F3
-	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	WORD $0x4e65cd03 // fmla v3.2d, v8.2d, v5.2d
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 1600(R25), F4
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	FMOVS (R2), F4
-	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	FMOVQ 848(R25), F5
-	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
-	FMOVQ 864(R25), F5
-	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
-	FMOVQ 880(R25), F5
-	FMOVQ 896(R25), F6
-	WORD $0x4e65cc66 // fmla v6.2d, v3.2d, v5.2d
-	FMOVQ 896(R25), F5
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 912(R25), F6
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
-	FMOVQ 928(R25), F6
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
-	FMOVQ 944(R25), F6
-	FMOVQ 960(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 976(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 992(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1008(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1024(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1040(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1056(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1072(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1088(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 800(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1104(R25), F3
-	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	WORD $0x6f7f0465 // ushr v5.2d, v3.2d, #1
-	WORD $0x4f7454a6 // shl v6.2d, v5.2d, #52
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6ee58463 // sub v3.2d, v3.2d, v5.2d
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	FMOVQ 800(R25), F5
-	WORD $0x4e65e442 // fcmeq v2.2d, v2.2d, v5.2d
-	FMOVQ 800(R25), F5
-	WORD $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
-	VMOVI $0, V3.B16
-	WORD $0x4e63e483 // fcmeq v3.2d, v4.2d, v3.2d
-	FMOVQ 800(R25), F5
-	WORD $0x6e621ca3 // bsl v3.16b, v5.16b, v2.16b
-	FMOVQ 768(R25), F2
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 1296(R25), F5
-	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
-	WORD $0x4e6198a6 // frintm v6.2d, v5.2d
-	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 1296(R25), F6
-	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
-	WORD $0x6e631c45 // bsl v5.16b, v2.16b, v3.16b
-	FMOVQ 1552(R25), F2
-	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 1568(R25), F6
-	WORD $0x6e631cc2 // bsl v2.16b, v6.16b, v3.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee1e4c1 // fcmgt v1.2d, v6.2d, v1.2d
-	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
-	WORD $0x4e619882 // frintm v2.2d, v4.2d
-	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
-	FMOVS F2, (R1)
-	ADD $4, R1
-	ADD $4, R2
-	SUB $1, R0
-	CMP $1, R0
-	BGE l6
-l5:
-	RET
-
-// func powF32VSNEON(dst, a, b, c unsafe.Pointer, n int)
-TEXT ·powF32VSNEON(SB), NOSPLIT, $0-40
-	MOVD $pool<>(SB), R25
-	MOVD n+32(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD a+8(FP), R2
-	MOVD b+16(FP), R3
-	VLD1R (R3), [V0.S4]
-	CMP $4, R0
-	BLT l1
-l2:
-	FMOVD (R2), F1
-	FMOVD 8(R2), F2
-	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
-	FMOVQ 784(R25), F3
-	WORD $0x4e231c24 // and v4.16b, v1.16b, v3.16b
-	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 1312(R25), F5
-	WORD $0x6ee4e4a6 // fcmgt v6.2d, v5.2d, v4.2d
-	WORD $0x6ee3e4a5 // fcmgt v5.2d, v5.2d, v3.2d
-	FMOVQ 1328(R25), F7
-	WORD $0x6e67dc88 // fmul v8.2d, v4.2d, v7.2d
-	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
-	VMOV V6.B16, V9.B16
-	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
-	VMOV V5.B16, V8.B16
-	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
-	FMOVQ 1344(R25), F7
-	WORD $0x4ee78529 // add v9.2d, v9.2d, v7.2d
-	WORD $0x4ee78507 // add v7.2d, v8.2d, v7.2d
-	FMOVQ 1360(R25), F8
-	WORD $0x4e281d2a // and v10.16b, v9.16b, v8.16b
-	WORD $0x4e281ce8 // and v8.16b, v7.16b, v8.16b
-	FMOVQ 1376(R25), F11
-	WORD $0x4eeb854a // add v10.2d, v10.2d, v11.2d
-	WORD $0x4eeb8508 // add v8.2d, v8.2d, v11.2d
-	FMOVQ 800(R25), F11
-	WORD $0x4eebd54c // fsub v12.2d, v10.2d, v11.2d
-	WORD $0x4eebd50b // fsub v11.2d, v8.2d, v11.2d
-	FMOVQ 800(R25), F13
-	WORD $0x4e6dd54a // fadd v10.2d, v10.2d, v13.2d
-	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
-	WORD $0x6e6afd8a // fdiv v10.2d, v12.2d, v10.2d
-	WORD $0x6e68fd68 // fdiv v8.2d, v11.2d, v8.2d
-	WORD $0x6e6add4d // fmul v13.2d, v10.2d, v10.2d
-	WORD $0x6e68dd0e // fmul v14.2d, v8.2d, v8.2d
-	FMOVQ 1392(R25), F15
-	FMOVQ 1408(R25), F16
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6dcdf1 // fmla v17.2d, v15.2d, v13.2d
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 1424(R25), F15
-	VMOV V15.B16, V18.B16
-	WORD $0x4e6dce32 // fmla v18.2d, v17.2d, v13.2d
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 1440(R25), F16
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 1456(R25), F15
-	VMOV V15.B16, V18.B16
-	WORD $0x4e6dce32 // fmla v18.2d, v17.2d, v13.2d
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 1472(R25), F16
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	FMOVQ 1488(R25), F15
-	VMOV V15.B16, V18.B16
-	WORD $0x4e6dce32 // fmla v18.2d, v17.2d, v13.2d
-	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
-	FMOVQ 1504(R25), F16
-	VMOV V16.B16, V17.B16
-	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
-	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
-	WORD $0x6ee0f98f // fneg v15.2d, v12.2d
-	WORD $0x4e6dce2f // fmla v15.2d, v17.2d, v13.2d
-	WORD $0x6ee0f96d // fneg v13.2d, v11.2d
-	WORD $0x4e6ece0d // fmla v13.2d, v16.2d, v14.2d
-	WORD $0x6f4c0529 // ushr v9.2d, v9.2d, #52
-	WORD $0x6f4c04e7 // ushr v7.2d, v7.2d, #52
-	FMOVQ 1328(R25), F14
-	WORD $0x4eae1d29 // orr v9.16b, v9.16b, v14.16b
-	WORD $0x4eae1ce7 // orr v7.16b, v7.16b, v14.16b
-	FMOVQ 1520(R25), F14
-	FMOVQ 1536(R25), F16
-	WORD $0x6e701dc6 // bsl v6.16b, v14.16b, v16.16b
-	WORD $0x6e701dc5 // bsl v5.16b, v14.16b, v16.16b
-	WORD $0x4ee6d526 // fsub v6.2d, v9.2d, v6.2d
-	WORD $0x4ee5d4e5 // fsub v5.2d, v7.2d, v5.2d
-	FMOVQ 832(R25), F7
-	WORD $0x6ee4e4e9 // fcmgt v9.2d, v7.2d, v4.2d
-	WORD $0x6ee3e4e7 // fcmgt v7.2d, v7.2d, v3.2d
-	WORD $0x6e641cc9 // bsl v9.16b, v6.16b, v4.16b
-	WORD $0x6e631ca7 // bsl v7.16b, v5.16b, v3.16b
-	VMOVI $0, V5.B16
-	WORD $0x4e65e486 // fcmeq v6.2d, v4.2d, v5.2d
-	WORD $0x4e65e465 // fcmeq v5.2d, v3.2d, v5.2d
-	FMOVQ 1552(R25), F14
-	FMOVQ 1568(R25), F16
-	WORD $0x6e701dc6 // bsl v6.16b, v14.16b, v16.16b
-	WORD $0x6e701dc5 // bsl v5.16b, v14.16b, v16.16b
-	VMOVI $0, V14.B16
-	WORD $0x6eeee490 // fcmgt v16.2d, v4.2d, v14.2d
-	WORD $0x6eeee46e // fcmgt v14.2d, v3.2d, v14.2d
-	WORD $0x6e661d30 // bsl v16.16b, v9.16b, v6.16b
-	WORD $0x6e651cee // bsl v14.16b, v7.16b, v5.16b
-	FMOVQ 1584(R25), F5
-	WORD $0x6e65de06 // fmul v6.2d, v16.2d, v5.2d
-	WORD $0x6e65ddc5 // fmul v5.2d, v14.2d, v5.2d
-	WORD $0x4e6acde6 // fmla v6.2d, v15.2d, v10.2d
-	WORD $0x4e68cda5 // fmla v5.2d, v13.2d, v8.2d
-	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	FMOVQ 1600(R25), F7
-	WORD $0x4e67ce06 // fmla v6.2d, v16.2d, v7.2d
-	WORD $0x4e67cdc5 // fmla v5.2d, v14.2d, v7.2d
-	WORD $0x0e617807 // fcvtl v7.2d, v0.2s
-	WORD $0x0e617808 // fcvtl v8.2d, v0.2s
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
-	FMOVQ 848(R25), F9
-	WORD $0x4ee6f526 // fmin v6.2d, v9.2d, v6.2d
-	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
-	FMOVQ 864(R25), F9
-	WORD $0x4e66f526 // fmax v6.2d, v9.2d, v6.2d
-	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
-	FMOVQ 880(R25), F9
-	FMOVQ 896(R25), F10
-	VMOV V10.B16, V11.B16
-	WORD $0x4e69cccb // fmla v11.2d, v6.2d, v9.2d
-	WORD $0x4e69ccaa // fmla v10.2d, v5.2d, v9.2d
-	FMOVQ 896(R25), F9
-	WORD $0x4ee9d56b // fsub v11.2d, v11.2d, v9.2d
-	WORD $0x4ee9d549 // fsub v9.2d, v10.2d, v9.2d
-	FMOVQ 912(R25), F10
-	WORD $0x4e6acd66 // fmla v6.2d, v11.2d, v10.2d
-	WORD $0x4e6acd25 // fmla v5.2d, v9.2d, v10.2d
-	FMOVQ 928(R25), F10
-	WORD $0x4e6acd66 // fmla v6.2d, v11.2d, v10.2d
-	WORD $0x4e6acd25 // fmla v5.2d, v9.2d, v10.2d
-	FMOVQ 944(R25), F10
-	FMOVQ 960(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cd4d // fmla v13.2d, v10.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 976(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 992(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 1008(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 1024(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 1040(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 1056(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 1072(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 1088(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 800(R25), F10
-	VMOV V10.B16, V14.B16
-	WORD $0x4e66cdae // fmla v14.2d, v13.2d, v6.2d
-	WORD $0x4e65cd8a // fmla v10.2d, v12.2d, v5.2d
-	FMOVQ 800(R25), F12
-	VMOV V12.B16, V13.B16
-	WORD $0x4e66cdcd // fmla v13.2d, v14.2d, v6.2d
-	WORD $0x4e65cd4c // fmla v12.2d, v10.2d, v5.2d
-	FMOVQ 1104(R25), F5
-	WORD $0x4e65d56b // fadd v11.2d, v11.2d, v5.2d
-	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	WORD $0x6f7f0566 // ushr v6.2d, v11.2d, #1
-	WORD $0x6f7f04a9 // ushr v9.2d, v5.2d, #1
-	WORD $0x4f7454ca // shl v10.2d, v6.2d, #52
-	WORD $0x4f74552e // shl v14.2d, v9.2d, #52
-	WORD $0x6e6addaa // fmul v10.2d, v13.2d, v10.2d
-	WORD $0x6e6edd8c // fmul v12.2d, v12.2d, v14.2d
-	WORD $0x6ee68566 // sub v6.2d, v11.2d, v6.2d
-	WORD $0x6ee984a5 // sub v5.2d, v5.2d, v9.2d
-	WORD $0x4f7454c6 // shl v6.2d, v6.2d, #52
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	WORD $0x6e66dd46 // fmul v6.2d, v10.2d, v6.2d
-	WORD $0x6e65dd85 // fmul v5.2d, v12.2d, v5.2d
-	FMOVQ 800(R25), F9
-	WORD $0x4e69e484 // fcmeq v4.2d, v4.2d, v9.2d
-	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
-	FMOVQ 800(R25), F9
-	WORD $0x6e661d24 // bsl v4.16b, v9.16b, v6.16b
-	WORD $0x6e651d23 // bsl v3.16b, v9.16b, v5.16b
-	VMOVI $0, V5.B16
-	WORD $0x4e65e4e6 // fcmeq v6.2d, v7.2d, v5.2d
-	WORD $0x4e65e505 // fcmeq v5.2d, v8.2d, v5.2d
-	FMOVQ 800(R25), F9
-	WORD $0x6e641d26 // bsl v6.16b, v9.16b, v4.16b
-	WORD $0x6e631d25 // bsl v5.16b, v9.16b, v3.16b
-	FMOVQ 768(R25), F3
-	WORD $0x4e231c24 // and v4.16b, v1.16b, v3.16b
-	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	FMOVQ 1296(R25), F9
-	WORD $0x6e69dcea // fmul v10.2d, v7.2d, v9.2d
-	WORD $0x6e69dd09 // fmul v9.2d, v8.2d, v9.2d
-	WORD $0x4e61994b // frintm v11.2d, v10.2d
-	WORD $0x4e61992c // frintm v12.2d, v9.2d
-	WORD $0x4eebd54a // fsub v10.2d, v10.2d, v11.2d
-	WORD $0x4eecd529 // fsub v9.2d, v9.2d, v12.2d
-	FMOVQ 1296(R25), F11
-	WORD $0x4e6be54a // fcmeq v10.2d, v10.2d, v11.2d
-	WORD $0x4e6be529 // fcmeq v9.2d, v9.2d, v11.2d
-	WORD $0x6e661c8a // bsl v10.16b, v4.16b, v6.16b
-	WORD $0x6e651c69 // bsl v9.16b, v3.16b, v5.16b
-	FMOVQ 1552(R25), F3
-	WORD $0x6ee3e424 // fcmgt v4.2d, v1.2d, v3.2d
-	WORD $0x6ee3e443 // fcmgt v3.2d, v2.2d, v3.2d
-	FMOVQ 1568(R25), F11
-	WORD $0x6e661d64 // bsl v4.16b, v11.16b, v6.16b
-	WORD $0x6e651d63 // bsl v3.16b, v11.16b, v5.16b
-	VMOVI $0, V11.B16
-	WORD $0x6ee1e561 // fcmgt v1.2d, v11.2d, v1.2d
-	WORD $0x6ee2e562 // fcmgt v2.2d, v11.2d, v2.2d
-	WORD $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD $0x6e651c62 // bsl v2.16b, v3.16b, v5.16b
-	WORD $0x4e6198e3 // frintm v3.2d, v7.2d
-	WORD $0x4e619904 // frintm v4.2d, v8.2d
-	WORD $0x4e67e463 // fcmeq v3.2d, v3.2d, v7.2d
-	WORD $0x4e68e484 // fcmeq v4.2d, v4.2d, v8.2d
-	WORD $0x6e611d43 // bsl v3.16b, v10.16b, v1.16b
-	WORD $0x6e621d24 // bsl v4.16b, v9.16b, v2.16b
-	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
-	WORD $0x0e616884 // fcvtn v4.2s, v4.2d
-	FMOVD F3, (R1)
-	FMOVD F4, 8(R1)
-	ADD $16, R1
-	ADD $16, R2
-	SUB $4, R0
-	CMP $4, R0
-	BGE l2
-l1:
-	CMP $2, R0
-	BLT l3
-l4:
-	FMOVD (R2), F1
-	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	FMOVQ 784(R25), F2
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 1312(R25), F3
-	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 1328(R25), F4
-	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	VMOV V3.B16, V5.B16
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 1344(R25), F4
-	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
-	FMOVQ 1360(R25), F5
-	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 1376(R25), F6
-	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4ee6d4a6 // fsub v6.2d, v5.2d, v6.2d
-	FMOVQ 800(R25), F7
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
-	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 1392(R25), F8
-	FMOVQ 1408(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1424(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1440(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1456(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1472(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1488(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1504(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	WORD $0x6ee0f8c8 // fneg v8.2d, v6.2d
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
-	FMOVQ 1328(R25), F7
-	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
-	FMOVQ 1520(R25), F7
-	FMOVQ 1536(R25), F9
-	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 832(R25), F4
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOVI $0, V3.B16
-	WORD $0x4e63e443 // fcmeq v3.2d, v2.2d, v3.2d
-	FMOVQ 1552(R25), F7
-	FMOVQ 1568(R25), F9
-	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e447 // fcmgt v7.2d, v2.2d, v7.2d
-	WORD $0x6e631c87 // bsl v7.16b, v4.16b, v3.16b
-	FMOVQ 1584(R25), F3
-	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	WORD $0x4e65cd03 // fmla v3.2d, v8.2d, v5.2d
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 1600(R25), F4
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	WORD $0x0e617804 // fcvtl v4.2d, v0.2s
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	FMOVQ 848(R25), F5
-	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
-	FMOVQ 864(R25), F5
-	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
-	FMOVQ 880(R25), F5
-	FMOVQ 896(R25), F6
-	WORD $0x4e65cc66 // fmla v6.2d, v3.2d, v5.2d
-	FMOVQ 896(R25), F5
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 912(R25), F6
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
-	FMOVQ 928(R25), F6
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
-	FMOVQ 944(R25), F6
-	FMOVQ 960(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 976(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 992(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1008(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1024(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1040(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1056(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1072(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1088(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 800(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1104(R25), F3
-	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	WORD $0x6f7f0465 // ushr v5.2d, v3.2d, #1
-	WORD $0x4f7454a6 // shl v6.2d, v5.2d, #52
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6ee58463 // sub v3.2d, v3.2d, v5.2d
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	FMOVQ 800(R25), F5
-	WORD $0x4e65e442 // fcmeq v2.2d, v2.2d, v5.2d
-	FMOVQ 800(R25), F5
-	WORD $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
-	VMOVI $0, V3.B16
-	WORD $0x4e63e483 // fcmeq v3.2d, v4.2d, v3.2d
-	FMOVQ 800(R25), F5
-	WORD $0x6e621ca3 // bsl v3.16b, v5.16b, v2.16b
-	FMOVQ 768(R25), F2
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 1296(R25), F5
-	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
-	WORD $0x4e6198a6 // frintm v6.2d, v5.2d
-	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 1296(R25), F6
-	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
-	WORD $0x6e631c45 // bsl v5.16b, v2.16b, v3.16b
-	FMOVQ 1552(R25), F2
-	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 1568(R25), F6
-	WORD $0x6e631cc2 // bsl v2.16b, v6.16b, v3.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee1e4c1 // fcmgt v1.2d, v6.2d, v1.2d
-	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
-	WORD $0x4e619882 // frintm v2.2d, v4.2d
-	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
-	FMOVD F2, (R1)
-	ADD $8, R1
-	ADD $8, R2
-	SUB $2, R0
-	CMP $2, R0
-	BGE l4
-l3:
-	CMP $1, R0
-	BLT l5
-l6:
-	FMOVS (R2), F1
-	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	FMOVQ 784(R25), F2
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 1312(R25), F3
-	WORD $0x6ee2e463 // fcmgt v3.2d, v3.2d, v2.2d
-	FMOVQ 1328(R25), F4
-	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	VMOV V3.B16, V5.B16
-	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
-	FMOVQ 1344(R25), F4
-	WORD $0x4ee484a4 // add v4.2d, v5.2d, v4.2d
-	FMOVQ 1360(R25), F5
-	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
-	FMOVQ 1376(R25), F6
-	WORD $0x4ee684a5 // add v5.2d, v5.2d, v6.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4ee6d4a6 // fsub v6.2d, v5.2d, v6.2d
-	FMOVQ 800(R25), F7
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x6e65fcc5 // fdiv v5.2d, v6.2d, v5.2d
-	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
-	FMOVQ 1392(R25), F8
-	FMOVQ 1408(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1424(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1440(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1456(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1472(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	FMOVQ 1488(R25), F8
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	FMOVQ 1504(R25), F9
-	WORD $0x4e67cd09 // fmla v9.2d, v8.2d, v7.2d
-	WORD $0x6ee0f8c8 // fneg v8.2d, v6.2d
-	WORD $0x4e67cd28 // fmla v8.2d, v9.2d, v7.2d
-	WORD $0x6f4c0484 // ushr v4.2d, v4.2d, #52
-	FMOVQ 1328(R25), F7
-	WORD $0x4ea71c84 // orr v4.16b, v4.16b, v7.16b
-	FMOVQ 1520(R25), F7
-	FMOVQ 1536(R25), F9
-	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 832(R25), F4
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	VMOVI $0, V3.B16
-	WORD $0x4e63e443 // fcmeq v3.2d, v2.2d, v3.2d
-	FMOVQ 1552(R25), F7
-	FMOVQ 1568(R25), F9
-	WORD $0x6e691ce3 // bsl v3.16b, v7.16b, v9.16b
-	VMOVI $0, V7.B16
-	WORD $0x6ee7e447 // fcmgt v7.2d, v2.2d, v7.2d
-	WORD $0x6e631c87 // bsl v7.16b, v4.16b, v3.16b
-	FMOVQ 1584(R25), F3
-	WORD $0x6e63dce3 // fmul v3.2d, v7.2d, v3.2d
-	WORD $0x4e65cd03 // fmla v3.2d, v8.2d, v5.2d
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
-	FMOVQ 1600(R25), F4
-	WORD $0x4e64cce3 // fmla v3.2d, v7.2d, v4.2d
-	WORD $0x0e617804 // fcvtl v4.2d, v0.2s
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	FMOVQ 848(R25), F5
-	WORD $0x4ee3f4a3 // fmin v3.2d, v5.2d, v3.2d
-	FMOVQ 864(R25), F5
-	WORD $0x4e63f4a3 // fmax v3.2d, v5.2d, v3.2d
-	FMOVQ 880(R25), F5
-	FMOVQ 896(R25), F6
-	WORD $0x4e65cc66 // fmla v6.2d, v3.2d, v5.2d
-	FMOVQ 896(R25), F5
-	WORD $0x4ee5d4c5 // fsub v5.2d, v6.2d, v5.2d
-	FMOVQ 912(R25), F6
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
-	FMOVQ 928(R25), F6
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
-	FMOVQ 944(R25), F6
-	FMOVQ 960(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 976(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 992(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1008(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1024(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1040(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1056(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1072(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 1088(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 800(R25), F6
-	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
-	FMOVQ 800(R25), F7
-	WORD $0x4e63ccc7 // fmla v7.2d, v6.2d, v3.2d
-	FMOVQ 1104(R25), F3
-	WORD $0x4e63d4a3 // fadd v3.2d, v5.2d, v3.2d
-	WORD $0x6f7f0465 // ushr v5.2d, v3.2d, #1
-	WORD $0x4f7454a6 // shl v6.2d, v5.2d, #52
-	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	WORD $0x6ee58463 // sub v3.2d, v3.2d, v5.2d
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
-	FMOVQ 800(R25), F5
-	WORD $0x4e65e442 // fcmeq v2.2d, v2.2d, v5.2d
-	FMOVQ 800(R25), F5
-	WORD $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
-	VMOVI $0, V3.B16
-	WORD $0x4e63e483 // fcmeq v3.2d, v4.2d, v3.2d
-	FMOVQ 800(R25), F5
-	WORD $0x6e621ca3 // bsl v3.16b, v5.16b, v2.16b
-	FMOVQ 768(R25), F2
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	FMOVQ 1296(R25), F5
-	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
-	WORD $0x4e6198a6 // frintm v6.2d, v5.2d
-	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
-	FMOVQ 1296(R25), F6
-	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
-	WORD $0x6e631c45 // bsl v5.16b, v2.16b, v3.16b
-	FMOVQ 1552(R25), F2
-	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 1568(R25), F6
-	WORD $0x6e631cc2 // bsl v2.16b, v6.16b, v3.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee1e4c1 // fcmgt v1.2d, v6.2d, v1.2d
-	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
-	WORD $0x4e619882 // frintm v2.2d, v4.2d
-	WORD $0x4e64e442 // fcmeq v2.2d, v2.2d, v4.2d
-	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
-	FMOVS F2, (R1)
-	ADD $4, R1
-	ADD $4, R2
 	SUB $1, R0
 	CMP $1, R0
 	BGE l6
@@ -12131,10 +13340,10 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 2240(R25), F4
+	FMOVQ 3328(R25), F4
 	WORD $0x6ea46c42 // umin v2.4s, v2.4s, v4.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c62 // umin v2.4s, v3.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
 	FMOVQ F0, (R1)
@@ -12151,7 +13360,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
 	FMOVQ F0, (R1)
@@ -12167,7 +13376,7 @@ l3:
 l6:
 	FMOVS (R2), F0
 	FMOVS (R3), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R1)
@@ -12193,10 +13402,10 @@ TEXT ·shiftLeftU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea34442 // ushl v2.4s, v2.4s, v3.4s
 	FMOVQ F1, (R1)
@@ -12211,7 +13420,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
 	FMOVQ F1, (R1)
@@ -12225,7 +13434,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
 	FMOVS F1, (R1)
@@ -12250,10 +13459,10 @@ TEXT ·shiftLeftU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c42 // umin v2.4s, v2.4s, v3.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
 	FMOVQ F1, (R1)
@@ -12268,7 +13477,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	FMOVQ F1, (R1)
@@ -12282,7 +13491,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	FMOVS F1, (R1)
@@ -12308,11 +13517,11 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 2240(R25), F4
+	FMOVQ 3328(R25), F4
 	WORD $0x6ea46c42 // umin v2.4s, v2.4s, v4.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c62 // umin v2.4s, v3.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
@@ -12330,7 +13539,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
@@ -12347,7 +13556,7 @@ l3:
 l6:
 	FMOVS (R2), F0
 	FMOVS (R3), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
@@ -12374,11 +13583,11 @@ TEXT ·shiftRightLogicalU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x6ea34442 // ushl v2.4s, v2.4s, v3.4s
@@ -12394,7 +13603,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
@@ -12409,7 +13618,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
@@ -12435,11 +13644,11 @@ TEXT ·shiftRightLogicalU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c42 // umin v2.4s, v2.4s, v3.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
@@ -12455,7 +13664,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
@@ -12470,7 +13679,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
@@ -12497,11 +13706,11 @@ l2:
 	FMOVQ 16(R3), F1
 	FMOVQ (R2), F2
 	FMOVQ 16(R2), F3
-	FMOVQ 2240(R25), F4
+	FMOVQ 3328(R25), F4
 	WORD $0x6ea46c00 // umin v0.4s, v0.4s, v4.4s
 	WORD $0x6ea0b800 // neg v0.4s, v0.4s
 	WORD $0x4ea04440 // sshl v0.4s, v2.4s, v0.4s
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14461 // sshl v1.4s, v3.4s, v1.4s
@@ -12519,7 +13728,7 @@ l1:
 l4:
 	FMOVQ (R3), F0
 	FMOVQ (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c00 // umin v0.4s, v0.4s, v2.4s
 	WORD $0x6ea0b800 // neg v0.4s, v0.4s
 	WORD $0x4ea04420 // sshl v0.4s, v1.4s, v0.4s
@@ -12536,7 +13745,7 @@ l3:
 l6:
 	FMOVS (R3), F0
 	FMOVS (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c00 // umin v0.4s, v0.4s, v2.4s
 	WORD $0x6ea0b800 // neg v0.4s, v0.4s
 	WORD $0x4ea04420 // sshl v0.4s, v1.4s, v0.4s
@@ -12563,11 +13772,11 @@ TEXT ·shiftRightArithmeticU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x4ea34421 // sshl v1.4s, v1.4s, v3.4s
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x4ea34442 // sshl v2.4s, v2.4s, v3.4s
@@ -12583,7 +13792,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x4ea24421 // sshl v1.4s, v1.4s, v2.4s
@@ -12598,7 +13807,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x4ea24421 // sshl v1.4s, v1.4s, v2.4s
@@ -12624,11 +13833,11 @@ TEXT ·shiftRightArithmeticU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14401 // sshl v1.4s, v0.4s, v1.4s
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea36c42 // umin v2.4s, v2.4s, v3.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x4ea24402 // sshl v2.4s, v0.4s, v2.4s
@@ -12644,7 +13853,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14401 // sshl v1.4s, v0.4s, v1.4s
@@ -12659,7 +13868,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14401 // sshl v1.4s, v0.4s, v1.4s
@@ -12686,16 +13895,16 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 2256(R25), F4
+	FMOVQ 3344(R25), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2240(R25), F4
+	FMOVQ 3328(R25), F4
 	WORD $0x6ea48444 // sub v4.4s, v2.4s, v4.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
 	WORD $0x6ea44400 // ushl v0.4s, v0.4s, v4.4s
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ 2256(R25), F2
+	FMOVQ 3344(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24422 // ushl v2.4s, v1.4s, v2.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
@@ -12714,9 +13923,9 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 2256(R25), F2
+	FMOVQ 3344(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
@@ -12734,9 +13943,9 @@ l3:
 l6:
 	FMOVS (R2), F0
 	FMOVS (R3), F1
-	FMOVQ 2256(R25), F2
+	FMOVQ 3344(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
@@ -12764,16 +13973,16 @@ TEXT ·rotateLeftU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2256(R25), F3
+	FMOVQ 3344(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 2240(R25), F4
+	FMOVQ 3328(R25), F4
 	WORD $0x6ea48464 // sub v4.4s, v3.4s, v4.4s
 	WORD $0x6ea34423 // ushl v3.4s, v1.4s, v3.4s
 	WORD $0x6ea44421 // ushl v1.4s, v1.4s, v4.4s
 	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
-	FMOVQ 2256(R25), F3
+	FMOVQ 3344(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 2240(R25), F4
+	FMOVQ 3328(R25), F4
 	WORD $0x6ea48464 // sub v4.4s, v3.4s, v4.4s
 	WORD $0x6ea34443 // ushl v3.4s, v2.4s, v3.4s
 	WORD $0x6ea44442 // ushl v2.4s, v2.4s, v4.4s
@@ -12790,9 +13999,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2256(R25), F2
+	FMOVQ 3344(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24422 // ushl v2.4s, v1.4s, v2.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
@@ -12808,9 +14017,9 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 2256(R25), F2
+	FMOVQ 3344(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24422 // ushl v2.4s, v1.4s, v2.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
@@ -12837,16 +14046,16 @@ TEXT ·rotateLeftU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2256(R25), F3
+	FMOVQ 3344(R25), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea34403 // ushl v3.4s, v0.4s, v3.4s
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
-	FMOVQ 2256(R25), F3
+	FMOVQ 3344(R25), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 2240(R25), F3
+	FMOVQ 3328(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
 	WORD $0x6ea34403 // ushl v3.4s, v0.4s, v3.4s
@@ -12863,9 +14072,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2256(R25), F2
+	FMOVQ 3344(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
@@ -12881,9 +14090,9 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 2256(R25), F2
+	FMOVQ 3344(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2240(R25), F2
+	FMOVQ 3328(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
@@ -15467,11 +16676,11 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 2272(R25), F4
+	FMOVQ 3360(R25), F4
 	WORD $0x6ee23485 // cmhi v5.2d, v4.2d, v2.2d
 	WORD $0x6e641c45 // bsl v5.16b, v2.16b, v4.16b
 	WORD $0x6ee54400 // ushl v0.2d, v0.2d, v5.2d
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee33444 // cmhi v4.2d, v2.2d, v3.2d
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
@@ -15489,7 +16698,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34400 // ushl v0.2d, v0.2d, v3.2d
@@ -15506,7 +16715,7 @@ l3:
 l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34400 // ushl v0.2d, v0.2d, v3.2d
@@ -15533,11 +16742,11 @@ TEXT ·shiftLeftU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee44442 // ushl v2.2d, v2.2d, v4.2d
@@ -15553,7 +16762,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -15568,7 +16777,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -15594,11 +16803,11 @@ TEXT ·shiftLeftU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee13464 // cmhi v4.2d, v3.2d, v1.2d
 	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
 	WORD $0x6ee44404 // ushl v4.2d, v0.2d, v4.2d
-	FMOVQ 2272(R25), F1
+	FMOVQ 3360(R25), F1
 	WORD $0x6ee23423 // cmhi v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -15614,7 +16823,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -15629,7 +16838,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -15656,12 +16865,12 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 2272(R25), F4
+	FMOVQ 3360(R25), F4
 	WORD $0x6ee23485 // cmhi v5.2d, v4.2d, v2.2d
 	WORD $0x6e641c45 // bsl v5.16b, v2.16b, v4.16b
 	WORD $0x6ee0b8a5 // neg v5.2d, v5.2d
 	WORD $0x6ee54400 // ushl v0.2d, v0.2d, v5.2d
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee33444 // cmhi v4.2d, v2.2d, v3.2d
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -15680,7 +16889,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15698,7 +16907,7 @@ l3:
 l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15726,12 +16935,12 @@ TEXT ·shiftRightLogicalU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -15748,7 +16957,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15764,7 +16973,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15791,12 +17000,12 @@ TEXT ·shiftRightLogicalU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee13464 // cmhi v4.2d, v3.2d, v1.2d
 	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x6ee44404 // ushl v4.2d, v0.2d, v4.2d
-	FMOVQ 2272(R25), F1
+	FMOVQ 3360(R25), F1
 	WORD $0x6ee23423 // cmhi v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15813,7 +17022,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15829,7 +17038,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15857,12 +17066,12 @@ l2:
 	FMOVQ 16(R3), F1
 	FMOVQ (R2), F2
 	FMOVQ 16(R2), F3
-	FMOVQ 2272(R25), F4
+	FMOVQ 3360(R25), F4
 	WORD $0x6ee03485 // cmhi v5.2d, v4.2d, v0.2d
 	WORD $0x6e641c05 // bsl v5.16b, v0.16b, v4.16b
 	WORD $0x6ee0b8a5 // neg v5.2d, v5.2d
 	WORD $0x4ee54442 // sshl v2.2d, v2.2d, v5.2d
-	FMOVQ 2272(R25), F0
+	FMOVQ 3360(R25), F0
 	WORD $0x6ee13404 // cmhi v4.2d, v0.2d, v1.2d
 	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -15881,7 +17090,7 @@ l1:
 l4:
 	FMOVQ (R3), F0
 	FMOVQ (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15899,7 +17108,7 @@ l3:
 l6:
 	FMOVD (R3), F0
 	FMOVD (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15927,12 +17136,12 @@ TEXT ·shiftRightArithmeticU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x4ee44421 // sshl v1.2d, v1.2d, v4.2d
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -15949,7 +17158,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15965,7 +17174,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -15992,12 +17201,12 @@ TEXT ·shiftRightArithmeticU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee13464 // cmhi v4.2d, v3.2d, v1.2d
 	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x4ee44404 // sshl v4.2d, v0.2d, v4.2d
-	FMOVQ 2272(R25), F1
+	FMOVQ 3360(R25), F1
 	WORD $0x6ee23423 // cmhi v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -16014,7 +17223,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -16030,7 +17239,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -16058,16 +17267,16 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 2288(R25), F4
+	FMOVQ 3376(R25), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 2272(R25), F4
+	FMOVQ 3360(R25), F4
 	WORD $0x6ee48444 // sub v4.2d, v2.2d, v4.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
 	WORD $0x6ee44400 // ushl v0.2d, v0.2d, v4.2d
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ 2288(R25), F2
+	FMOVQ 3376(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24422 // ushl v2.2d, v1.2d, v2.2d
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -16086,9 +17295,9 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 2288(R25), F2
+	FMOVQ 3376(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24400 // ushl v0.2d, v0.2d, v2.2d
@@ -16106,9 +17315,9 @@ l3:
 l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
-	FMOVQ 2288(R25), F2
+	FMOVQ 3376(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24400 // ushl v0.2d, v0.2d, v2.2d
@@ -16136,16 +17345,16 @@ TEXT ·rotateLeftU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2288(R25), F3
+	FMOVQ 3376(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 2272(R25), F4
+	FMOVQ 3360(R25), F4
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
 	WORD $0x6ee34423 // ushl v3.2d, v1.2d, v3.2d
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
 	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
-	FMOVQ 2288(R25), F3
+	FMOVQ 3376(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 2272(R25), F4
+	FMOVQ 3360(R25), F4
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
 	WORD $0x6ee34443 // ushl v3.2d, v2.2d, v3.2d
 	WORD $0x6ee44442 // ushl v2.2d, v2.2d, v4.2d
@@ -16162,9 +17371,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2288(R25), F2
+	FMOVQ 3376(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24422 // ushl v2.2d, v1.2d, v2.2d
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -16180,9 +17389,9 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 2288(R25), F2
+	FMOVQ 3376(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24422 // ushl v2.2d, v1.2d, v2.2d
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -16209,16 +17418,16 @@ TEXT ·rotateLeftU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 2288(R25), F3
+	FMOVQ 3376(R25), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
-	FMOVQ 2288(R25), F3
+	FMOVQ 3376(R25), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 2272(R25), F3
+	FMOVQ 3360(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -16235,9 +17444,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 2288(R25), F2
+	FMOVQ 3376(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
@@ -16253,9 +17462,9 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 2288(R25), F2
+	FMOVQ 3376(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2272(R25), F2
+	FMOVQ 3360(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
@@ -16972,7 +18181,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6ee28c00 // cmeq v0.2d, v0.2d, v2.2d
 	WORD $0x6ee38c21 // cmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -16998,7 +18207,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -17018,7 +18227,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -17054,7 +18263,7 @@ l2:
 	WORD $0x6ee38c21 // cmeq v1.2d, v1.2d, v3.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -17082,7 +18291,7 @@ l4:
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -17104,7 +18313,7 @@ l6:
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -17136,7 +18345,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6ee23c00 // cmhs v0.2d, v0.2d, v2.2d
 	WORD $0x6ee33c21 // cmhs v1.2d, v1.2d, v3.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -17162,7 +18371,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -17182,7 +18391,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -17214,7 +18423,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6ee23400 // cmhi v0.2d, v0.2d, v2.2d
 	WORD $0x6ee33421 // cmhi v1.2d, v1.2d, v3.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -17240,7 +18449,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6ee13400 // cmhi v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -17260,7 +18469,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6ee13400 // cmhi v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -17291,7 +18500,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
 	WORD $0x6ee08c42 // cmeq v2.2d, v2.2d, v0.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -17315,7 +18524,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17333,7 +18542,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17367,7 +18576,7 @@ l2:
 	WORD $0x6ee08c42 // cmeq v2.2d, v2.2d, v0.2d
 	FMOVQ 16(R25), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -17393,7 +18602,7 @@ l4:
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17413,7 +18622,7 @@ l6:
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17443,7 +18652,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
 	WORD $0x6ee03c42 // cmhs v2.2d, v2.2d, v0.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -17467,7 +18676,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17485,7 +18694,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17515,7 +18724,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee03421 // cmhi v1.2d, v1.2d, v0.2d
 	WORD $0x6ee03442 // cmhi v2.2d, v2.2d, v0.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -17539,7 +18748,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee03421 // cmhi v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17557,7 +18766,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee03421 // cmhi v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17587,7 +18796,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee13c01 // cmhs v1.2d, v0.2d, v1.2d
 	WORD $0x6ee23c02 // cmhs v2.2d, v0.2d, v2.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -17611,7 +18820,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee13c01 // cmhs v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17629,7 +18838,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee13c01 // cmhs v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17659,7 +18868,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee13401 // cmhi v1.2d, v0.2d, v1.2d
 	WORD $0x6ee23402 // cmhi v2.2d, v0.2d, v2.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -17683,7 +18892,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee13401 // cmhi v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -17701,7 +18910,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee13401 // cmhi v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -18071,7 +19280,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x4ee23c00 // cmge v0.2d, v0.2d, v2.2d
 	WORD $0x4ee33c21 // cmge v1.2d, v1.2d, v3.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -18097,7 +19306,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x4ee13c00 // cmge v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18117,7 +19326,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x4ee13c00 // cmge v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18149,7 +19358,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x4ee23400 // cmgt v0.2d, v0.2d, v2.2d
 	WORD $0x4ee33421 // cmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -18175,7 +19384,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18195,7 +19404,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18226,7 +19435,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4ee03c21 // cmge v1.2d, v1.2d, v0.2d
 	WORD $0x4ee03c42 // cmge v2.2d, v2.2d, v0.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -18250,7 +19459,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4ee03c21 // cmge v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -18268,7 +19477,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4ee03c21 // cmge v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -18298,7 +19507,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4ee03421 // cmgt v1.2d, v1.2d, v0.2d
 	WORD $0x4ee03442 // cmgt v2.2d, v2.2d, v0.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -18322,7 +19531,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4ee03421 // cmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -18340,7 +19549,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4ee03421 // cmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -18370,7 +19579,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4ee13c01 // cmge v1.2d, v0.2d, v1.2d
 	WORD $0x4ee23c02 // cmge v2.2d, v0.2d, v2.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -18394,7 +19603,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4ee13c01 // cmge v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -18412,7 +19621,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4ee13c01 // cmge v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -18442,7 +19651,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
 	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
-	FMOVQ 752(R25), F3
+	FMOVQ 1616(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -18466,7 +19675,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -18484,7 +19693,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19406,7 +20615,7 @@ TEXT ·notBoolNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 2304(R25), F2
+	FMOVQ 3392(R25), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVQ F0, (R1)
@@ -19421,7 +20630,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 2304(R25), F1
+	FMOVQ 3392(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -19435,7 +20644,7 @@ l3:
 l6:
 	VMOVI $0, V0.B16
 	VLD1 (R2), V0.B[0]
-	FMOVQ 2304(R25), F1
+	FMOVQ 3392(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	VST1 V0.B[0], (R1)
 	ADD $1, R1
@@ -21006,7 +22215,7 @@ l2:
 	FMOVQ (R25), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
-	FMOVQ 2320(R25), F4
+	FMOVQ 3408(R25), F4
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
@@ -21037,7 +22246,7 @@ l4:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2320(R25), F2
+	FMOVQ 3408(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
@@ -21060,7 +22269,7 @@ l6:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2320(R25), F2
+	FMOVQ 3408(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
@@ -21146,12 +22355,12 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 2336(R25), F4
+	FMOVQ 3424(R25), F4
 	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
-	FMOVQ 2352(R25), F4
+	FMOVQ 3440(R25), F4
 	WORD $0x6e24e400 // fcmge v0.4s, v0.4s, v4.4s
 	WORD $0x6e24e421 // fcmge v1.4s, v1.4s, v4.4s
 	FMOVQ 48(R25), F4
@@ -21172,10 +22381,10 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2336(R25), F2
+	FMOVQ 3424(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
-	FMOVQ 2352(R25), F2
+	FMOVQ 3440(R25), F2
 	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
 	FMOVQ 48(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
@@ -21193,10 +22402,10 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2336(R25), F2
+	FMOVQ 3424(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
-	FMOVQ 2352(R25), F2
+	FMOVQ 3440(R25), F2
 	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
 	FMOVQ 48(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
@@ -21290,10 +22499,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 2192(R25), F0
+	FMOVQ 912(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 2368(R25), F1
+	FMOVQ 3456(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -21317,9 +22526,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2192(R25), F0
+	FMOVQ 912(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 2368(R25), F1
+	FMOVQ 3456(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21338,9 +22547,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2192(R25), F0
+	FMOVQ 912(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 2368(R25), F1
+	FMOVQ 3456(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21435,10 +22644,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 2384(R25), F0
+	FMOVQ 3472(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 2400(R25), F1
+	FMOVQ 3488(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -21462,9 +22671,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2384(R25), F0
+	FMOVQ 3472(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 2400(R25), F1
+	FMOVQ 3488(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21483,9 +22692,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2384(R25), F0
+	FMOVQ 3472(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 2400(R25), F1
+	FMOVQ 3488(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21574,10 +22783,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 2192(R25), F0
+	FMOVQ 912(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 2416(R25), F1
+	FMOVQ 3504(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -21599,9 +22808,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2192(R25), F0
+	FMOVQ 912(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 2416(R25), F1
+	FMOVQ 3504(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21619,9 +22828,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2192(R25), F0
+	FMOVQ 912(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 2416(R25), F1
+	FMOVQ 3504(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21709,10 +22918,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 2432(R25), F0
+	FMOVQ 3520(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 2448(R25), F1
+	FMOVQ 3536(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -21734,9 +22943,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2432(R25), F0
+	FMOVQ 3520(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 2448(R25), F1
+	FMOVQ 3536(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21754,9 +22963,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 2432(R25), F0
+	FMOVQ 3520(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 2448(R25), F1
+	FMOVQ 3536(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -21866,7 +23075,7 @@ l2:
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	FMOVQ 2464(R25), F8
+	FMOVQ 3552(R25), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -21875,7 +23084,7 @@ l2:
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 2480(R25), F8
+	FMOVQ 3568(R25), F8
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e28cca1 // fmla v1.4s, v5.4s, v8.4s
 	WORD $0x4e28ccc2 // fmla v2.4s, v6.4s, v8.4s
@@ -21896,10 +23105,10 @@ l4:
 	FMOVQ (R2), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 2464(R25), F2
+	FMOVQ 3552(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 2480(R25), F2
+	FMOVQ 3568(R25), F2
 	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -21914,10 +23123,10 @@ l6:
 	FMOVS (R2), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 2464(R25), F2
+	FMOVQ 3552(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 2480(R25), F2
+	FMOVQ 3568(R25), F2
 	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
 	FMOVS F0, (R1)
 	ADD $4, R1
@@ -22853,7 +24062,7 @@ l2:
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 752(R25), F2
+	FMOVQ 1616(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -22880,7 +24089,7 @@ l4:
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -22901,7 +24110,7 @@ l6:
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 752(R25), F1
+	FMOVQ 1616(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -22996,7 +24205,7 @@ l2:
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	FMOVQ 2320(R25), F8
+	FMOVQ 3408(R25), F8
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
@@ -23018,7 +24227,7 @@ l2:
 	WORD $0x6e6a1ca1 // bsl v1.16b, v5.16b, v10.16b
 	WORD $0x6e6b1cc2 // bsl v2.16b, v6.16b, v11.16b
 	WORD $0x6e681ce3 // bsl v3.16b, v7.16b, v8.16b
-	FMOVQ 2496(R25), F4
+	FMOVQ 3584(R25), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -23040,14 +24249,14 @@ l4:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2320(R25), F2
+	FMOVQ 3408(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 2496(R25), F1
+	FMOVQ 3584(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -23063,14 +24272,14 @@ l6:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 2320(R25), F2
+	FMOVQ 3408(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 2496(R25), F1
+	FMOVQ 3584(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVS F0, (R1)
 	ADD $4, R1
@@ -24036,7 +25245,7 @@ l1:
 // func sumRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 TEXT ·sumRowsF64NEON(SB), NOSPLIT, $0-48
 	MOVD $pool<>(SB), R25
-	FMOVQ 768(R25), F0
+	FMOVQ 1584(R25), F0
 	MOVD a+8(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
@@ -24215,7 +25424,7 @@ l1:
 // func maxRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 TEXT ·maxRowsF64NEON(SB), NOSPLIT, $0-48
 	MOVD $pool<>(SB), R25
-	FMOVQ 1552(R25), F0
+	FMOVQ 1248(R25), F0
 	MOVD a+8(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
@@ -24394,7 +25603,7 @@ l1:
 // func minRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 TEXT ·minRowsF64NEON(SB), NOSPLIT, $0-48
 	MOVD $pool<>(SB), R25
-	FMOVQ 832(R25), F0
+	FMOVQ 1232(R25), F0
 	MOVD a+8(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
@@ -24573,7 +25782,7 @@ l1:
 // func dotRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 TEXT ·dotRowsF64NEON(SB), NOSPLIT, $0-48
 	MOVD $pool<>(SB), R25
-	FMOVQ 768(R25), F0
+	FMOVQ 1584(R25), F0
 	MOVD a+8(FP), R0
 	MOVD b+16(FP), R1
 	MOVD dst+0(FP), R2
@@ -24820,7 +26029,7 @@ l1:
 // func sumRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 TEXT ·sumRowsI32NEON(SB), NOSPLIT, $0-48
 	MOVD $pool<>(SB), R25
-	FMOVQ 2512(R25), F0
+	FMOVQ 3600(R25), F0
 	MOVD a+8(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
@@ -26840,226 +28049,362 @@ DATA pool<>+720(SB)/8, $0x3e0882c93e0882c9
 DATA pool<>+728(SB)/8, $0x3e0882c93e0882c9
 DATA pool<>+736(SB)/8, $0xbeaaaaa7beaaaaa7
 DATA pool<>+744(SB)/8, $0xbeaaaaa7beaaaaa7
-DATA pool<>+752(SB)/8, $0x0000000000000001
-DATA pool<>+760(SB)/8, $0x0000000000000001
-DATA pool<>+768(SB)/8, $0x8000000000000000
-DATA pool<>+776(SB)/8, $0x8000000000000000
-DATA pool<>+784(SB)/8, $0x7fffffffffffffff
-DATA pool<>+792(SB)/8, $0x7fffffffffffffff
-DATA pool<>+800(SB)/8, $0x3ff0000000000000
-DATA pool<>+808(SB)/8, $0x3ff0000000000000
-DATA pool<>+816(SB)/8, $0x3fdfffffffffffff
-DATA pool<>+824(SB)/8, $0x3fdfffffffffffff
-DATA pool<>+832(SB)/8, $0x7ff0000000000000
-DATA pool<>+840(SB)/8, $0x7ff0000000000000
-DATA pool<>+848(SB)/8, $0x4091300000000000
-DATA pool<>+856(SB)/8, $0x4091300000000000
-DATA pool<>+864(SB)/8, $0xc091300000000000
-DATA pool<>+872(SB)/8, $0xc091300000000000
-DATA pool<>+880(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+888(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+896(SB)/8, $0x4338000000000000
-DATA pool<>+904(SB)/8, $0x4338000000000000
-DATA pool<>+912(SB)/8, $0xbfe62e42fefa39ef
-DATA pool<>+920(SB)/8, $0xbfe62e42fefa39ef
-DATA pool<>+928(SB)/8, $0xbc7abc9e3b39803f
-DATA pool<>+936(SB)/8, $0xbc7abc9e3b39803f
-DATA pool<>+944(SB)/8, $0x3e5af07662d3ac3f
-DATA pool<>+952(SB)/8, $0x3e5af07662d3ac3f
-DATA pool<>+960(SB)/8, $0x3e928ae0b861fb70
-DATA pool<>+968(SB)/8, $0x3e928ae0b861fb70
-DATA pool<>+976(SB)/8, $0x3ec71de714507015
-DATA pool<>+984(SB)/8, $0x3ec71de714507015
-DATA pool<>+992(SB)/8, $0x3efa01999b57ccef
-DATA pool<>+1000(SB)/8, $0x3efa01999b57ccef
-DATA pool<>+1008(SB)/8, $0x3f2a01a01574b020
-DATA pool<>+1016(SB)/8, $0x3f2a01a01574b020
-DATA pool<>+1024(SB)/8, $0x3f56c16c1842d6b5
-DATA pool<>+1032(SB)/8, $0x3f56c16c1842d6b5
-DATA pool<>+1040(SB)/8, $0x3f81111111124fbd
-DATA pool<>+1048(SB)/8, $0x3f81111111124fbd
-DATA pool<>+1056(SB)/8, $0x3fa5555555550863
-DATA pool<>+1064(SB)/8, $0x3fa5555555550863
-DATA pool<>+1072(SB)/8, $0x3fc5555555555510
-DATA pool<>+1080(SB)/8, $0x3fc5555555555510
-DATA pool<>+1088(SB)/8, $0x3fe000000000000a
-DATA pool<>+1096(SB)/8, $0x3fe000000000000a
-DATA pool<>+1104(SB)/8, $0x43380000000007fe
-DATA pool<>+1112(SB)/8, $0x43380000000007fe
-DATA pool<>+1120(SB)/8, $0xc044000000000000
-DATA pool<>+1128(SB)/8, $0xc044000000000000
-DATA pool<>+1136(SB)/8, $0x3e21d9672181c66a
-DATA pool<>+1144(SB)/8, $0x3e21d9672181c66a
-DATA pool<>+1152(SB)/8, $0x3e5af596d2f1f46c
-DATA pool<>+1160(SB)/8, $0x3e5af596d2f1f46c
-DATA pool<>+1168(SB)/8, $0x3e927e58b3790731
-DATA pool<>+1176(SB)/8, $0x3e927e58b3790731
-DATA pool<>+1184(SB)/8, $0x3ec71ddfad11d919
-DATA pool<>+1192(SB)/8, $0x3ec71ddfad11d919
-DATA pool<>+1200(SB)/8, $0x3efa01a0189d3523
-DATA pool<>+1208(SB)/8, $0x3efa01a0189d3523
-DATA pool<>+1216(SB)/8, $0x3f2a01a01af52090
-DATA pool<>+1224(SB)/8, $0x3f2a01a01af52090
-DATA pool<>+1232(SB)/8, $0x3f56c16c16c1619c
-DATA pool<>+1240(SB)/8, $0x3f56c16c16c1619c
-DATA pool<>+1248(SB)/8, $0x3f8111111110f721
-DATA pool<>+1256(SB)/8, $0x3f8111111110f721
-DATA pool<>+1264(SB)/8, $0x3fa5555555555559
-DATA pool<>+1272(SB)/8, $0x3fa5555555555559
-DATA pool<>+1280(SB)/8, $0x3fc5555555555559
-DATA pool<>+1288(SB)/8, $0x3fc5555555555559
-DATA pool<>+1296(SB)/8, $0x3fe0000000000000
-DATA pool<>+1304(SB)/8, $0x3fe0000000000000
-DATA pool<>+1312(SB)/8, $0x0010000000000000
-DATA pool<>+1320(SB)/8, $0x0010000000000000
-DATA pool<>+1328(SB)/8, $0x4330000000000000
-DATA pool<>+1336(SB)/8, $0x4330000000000000
-DATA pool<>+1344(SB)/8, $0x0008000000000000
-DATA pool<>+1352(SB)/8, $0x0008000000000000
-DATA pool<>+1360(SB)/8, $0x000fffffffffffff
-DATA pool<>+1368(SB)/8, $0x000fffffffffffff
-DATA pool<>+1376(SB)/8, $0x3fe8000000000000
-DATA pool<>+1384(SB)/8, $0x3fe8000000000000
-DATA pool<>+1392(SB)/8, $0x3fc1b7ee844b968d
-DATA pool<>+1400(SB)/8, $0x3fc1b7ee844b968d
-DATA pool<>+1408(SB)/8, $0x3fc0dcbf5c2bf90c
-DATA pool<>+1416(SB)/8, $0x3fc0dcbf5c2bf90c
-DATA pool<>+1424(SB)/8, $0x3fc3b35bb7a85580
-DATA pool<>+1432(SB)/8, $0x3fc3b35bb7a85580
-DATA pool<>+1440(SB)/8, $0x3fc745c4b010e0af
-DATA pool<>+1448(SB)/8, $0x3fc745c4b010e0af
-DATA pool<>+1456(SB)/8, $0x3fcc71c748f3869d
-DATA pool<>+1464(SB)/8, $0x3fcc71c748f3869d
-DATA pool<>+1472(SB)/8, $0x3fd24924921e4bfa
-DATA pool<>+1480(SB)/8, $0x3fd24924921e4bfa
-DATA pool<>+1488(SB)/8, $0x3fd999999999c175
-DATA pool<>+1496(SB)/8, $0x3fd999999999c175
-DATA pool<>+1504(SB)/8, $0x3fe555555555554f
-DATA pool<>+1512(SB)/8, $0x3fe555555555554f
-DATA pool<>+1520(SB)/8, $0x4330000000000433
-DATA pool<>+1528(SB)/8, $0x4330000000000433
-DATA pool<>+1536(SB)/8, $0x43300000000003ff
-DATA pool<>+1544(SB)/8, $0x43300000000003ff
-DATA pool<>+1552(SB)/8, $0xfff0000000000000
-DATA pool<>+1560(SB)/8, $0xfff0000000000000
-DATA pool<>+1568(SB)/8, $0x7ff8000000000001
-DATA pool<>+1576(SB)/8, $0x7ff8000000000001
-DATA pool<>+1584(SB)/8, $0x3c7abc9e3b39803f
-DATA pool<>+1592(SB)/8, $0x3c7abc9e3b39803f
-DATA pool<>+1600(SB)/8, $0x3fe62e42fefa39ef
-DATA pool<>+1608(SB)/8, $0x3fe62e42fefa39ef
-DATA pool<>+1616(SB)/8, $0x4034000000000000
-DATA pool<>+1624(SB)/8, $0x4034000000000000
-DATA pool<>+1632(SB)/8, $0x40071547652b82fe
-DATA pool<>+1640(SB)/8, $0x40071547652b82fe
-DATA pool<>+1648(SB)/8, $0x43380000000003ff
-DATA pool<>+1656(SB)/8, $0x43380000000003ff
-DATA pool<>+1664(SB)/8, $0xbfd62e42fefa39ef
-DATA pool<>+1672(SB)/8, $0xbfd62e42fefa39ef
-DATA pool<>+1680(SB)/8, $0x3f6c3864f308a528
-DATA pool<>+1688(SB)/8, $0x3f6c3864f308a528
-DATA pool<>+1696(SB)/8, $0xbf8223c82e87c1dd
-DATA pool<>+1704(SB)/8, $0xbf8223c82e87c1dd
-DATA pool<>+1712(SB)/8, $0x3f9664eca1a54dd6
-DATA pool<>+1720(SB)/8, $0x3f9664eca1a54dd6
-DATA pool<>+1728(SB)/8, $0xbfaba1ba1174caa8
-DATA pool<>+1736(SB)/8, $0xbfaba1ba1174caa8
-DATA pool<>+1744(SB)/8, $0x3fc11111110e0d4d
-DATA pool<>+1752(SB)/8, $0x3fc11111110e0d4d
-DATA pool<>+1760(SB)/8, $0xbfd55555555554bd
-DATA pool<>+1768(SB)/8, $0xbfd55555555554bd
-DATA pool<>+1776(SB)/8, $0x4080000040800000
-DATA pool<>+1784(SB)/8, $0x4080000040800000
-DATA pool<>+1792(SB)/8, $0xb7d1f435b7d1f435
-DATA pool<>+1800(SB)/8, $0xb7d1f435b7d1f435
-DATA pool<>+1808(SB)/8, $0x37b83f4a37b83f4a
-DATA pool<>+1816(SB)/8, $0x37b83f4a37b83f4a
-DATA pool<>+1824(SB)/8, $0x3aae08783aae0878
-DATA pool<>+1832(SB)/8, $0x3aae08783aae0878
-DATA pool<>+1840(SB)/8, $0xbbb3f3dcbbb3f3dc
-DATA pool<>+1848(SB)/8, $0xbbb3f3dcbbb3f3dc
-DATA pool<>+1856(SB)/8, $0xbb746271bb746271
-DATA pool<>+1864(SB)/8, $0xbb746271bb746271
-DATA pool<>+1872(SB)/8, $0x3d501e313d501e31
-DATA pool<>+1880(SB)/8, $0x3d501e313d501e31
-DATA pool<>+1888(SB)/8, $0x3b8db2183b8db218
-DATA pool<>+1896(SB)/8, $0x3b8db2183b8db218
-DATA pool<>+1904(SB)/8, $0xbed4ba81bed4ba81
-DATA pool<>+1912(SB)/8, $0xbed4ba81bed4ba81
-DATA pool<>+1920(SB)/8, $0x3f2138933f213893
-DATA pool<>+1928(SB)/8, $0x3f2138933f213893
-DATA pool<>+1936(SB)/8, $0xba135245ba135245
-DATA pool<>+1944(SB)/8, $0xba135245ba135245
-DATA pool<>+1952(SB)/8, $0x3ba10d3d3ba10d3d
-DATA pool<>+1960(SB)/8, $0x3ba10d3d3ba10d3d
-DATA pool<>+1968(SB)/8, $0xbcdacd4abcdacd4a
-DATA pool<>+1976(SB)/8, $0xbcdacd4abcdacd4a
-DATA pool<>+1984(SB)/8, $0x3de704483de70448
-DATA pool<>+1992(SB)/8, $0x3de704483de70448
-DATA pool<>+2000(SB)/8, $0xbec09338bec09338
-DATA pool<>+2008(SB)/8, $0xbec09338bec09338
-DATA pool<>+2016(SB)/8, $0x3e0375d13e0375d1
-DATA pool<>+2024(SB)/8, $0x3e0375d13e0375d1
-DATA pool<>+2032(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+2040(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+2048(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+2056(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+2064(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+2072(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+2080(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+2088(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+2096(SB)/8, $0xb94c2cd6b94c2cd6
-DATA pool<>+2104(SB)/8, $0xb94c2cd6b94c2cd6
-DATA pool<>+2112(SB)/8, $0x3c08823a3c08823a
-DATA pool<>+2120(SB)/8, $0x3c08823a3c08823a
-DATA pool<>+2128(SB)/8, $0xbe2aaa9fbe2aaa9f
-DATA pool<>+2136(SB)/8, $0xbe2aaa9fbe2aaa9f
-DATA pool<>+2144(SB)/8, $0x37cc7d1137cc7d11
-DATA pool<>+2152(SB)/8, $0x37cc7d1137cc7d11
-DATA pool<>+2160(SB)/8, $0xbab6045bbab6045b
-DATA pool<>+2168(SB)/8, $0xbab6045bbab6045b
-DATA pool<>+2176(SB)/8, $0x3d2aaaa23d2aaaa2
-DATA pool<>+2184(SB)/8, $0x3d2aaaa23d2aaaa2
-DATA pool<>+2192(SB)/8, $0xbf000000bf000000
-DATA pool<>+2200(SB)/8, $0xbf000000bf000000
-DATA pool<>+2208(SB)/8, $0x0000000200000002
-DATA pool<>+2216(SB)/8, $0x0000000200000002
-DATA pool<>+2224(SB)/8, $0x4b4000014b400001
-DATA pool<>+2232(SB)/8, $0x4b4000014b400001
-DATA pool<>+2240(SB)/8, $0x0000002000000020
-DATA pool<>+2248(SB)/8, $0x0000002000000020
-DATA pool<>+2256(SB)/8, $0x0000001f0000001f
-DATA pool<>+2264(SB)/8, $0x0000001f0000001f
-DATA pool<>+2272(SB)/8, $0x0000000000000040
-DATA pool<>+2280(SB)/8, $0x0000000000000040
-DATA pool<>+2288(SB)/8, $0x000000000000003f
-DATA pool<>+2296(SB)/8, $0x000000000000003f
-DATA pool<>+2304(SB)/8, $0x0101010101010101
-DATA pool<>+2312(SB)/8, $0x0101010101010101
-DATA pool<>+2320(SB)/8, $0x00007fff00007fff
-DATA pool<>+2328(SB)/8, $0x00007fff00007fff
-DATA pool<>+2336(SB)/8, $0xcf000000cf000000
-DATA pool<>+2344(SB)/8, $0xcf000000cf000000
-DATA pool<>+2352(SB)/8, $0x4f0000004f000000
-DATA pool<>+2360(SB)/8, $0x4f0000004f000000
-DATA pool<>+2368(SB)/8, $0x437f0000437f0000
-DATA pool<>+2376(SB)/8, $0x437f0000437f0000
-DATA pool<>+2384(SB)/8, $0xc3008000c3008000
-DATA pool<>+2392(SB)/8, $0xc3008000c3008000
-DATA pool<>+2400(SB)/8, $0x42fe000042fe0000
-DATA pool<>+2408(SB)/8, $0x42fe000042fe0000
-DATA pool<>+2416(SB)/8, $0x477fff00477fff00
-DATA pool<>+2424(SB)/8, $0x477fff00477fff00
-DATA pool<>+2432(SB)/8, $0xc7000080c7000080
-DATA pool<>+2440(SB)/8, $0xc7000080c7000080
-DATA pool<>+2448(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+2456(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+2464(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+2472(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+2480(SB)/8, $0x4780000047800000
-DATA pool<>+2488(SB)/8, $0x4780000047800000
-DATA pool<>+2496(SB)/8, $0xffff0000ffff0000
-DATA pool<>+2504(SB)/8, $0xffff0000ffff0000
-DATA pool<>+2512(SB)/8, $0x0000000000000000
-DATA pool<>+2520(SB)/8, $0x0000000000000000
-GLOBL pool<>(SB), RODATA|NOPTR, $2528
+DATA pool<>+752(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+760(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+768(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+776(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+784(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+792(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+800(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+808(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+816(SB)/8, $0xb94c2cd6b94c2cd6
+DATA pool<>+824(SB)/8, $0xb94c2cd6b94c2cd6
+DATA pool<>+832(SB)/8, $0x3c08823a3c08823a
+DATA pool<>+840(SB)/8, $0x3c08823a3c08823a
+DATA pool<>+848(SB)/8, $0xbe2aaa9fbe2aaa9f
+DATA pool<>+856(SB)/8, $0xbe2aaa9fbe2aaa9f
+DATA pool<>+864(SB)/8, $0x37cc7d1137cc7d11
+DATA pool<>+872(SB)/8, $0x37cc7d1137cc7d11
+DATA pool<>+880(SB)/8, $0xbab6045bbab6045b
+DATA pool<>+888(SB)/8, $0xbab6045bbab6045b
+DATA pool<>+896(SB)/8, $0x3d2aaaa23d2aaaa2
+DATA pool<>+904(SB)/8, $0x3d2aaaa23d2aaaa2
+DATA pool<>+912(SB)/8, $0xbf000000bf000000
+DATA pool<>+920(SB)/8, $0xbf000000bf000000
+DATA pool<>+928(SB)/8, $0x0000000200000002
+DATA pool<>+936(SB)/8, $0x0000000200000002
+DATA pool<>+944(SB)/8, $0x4b4000014b400001
+DATA pool<>+952(SB)/8, $0x4b4000014b400001
+DATA pool<>+960(SB)/8, $0x7fffffffffffffff
+DATA pool<>+968(SB)/8, $0x7fffffffffffffff
+DATA pool<>+976(SB)/8, $0x0010000000000000
+DATA pool<>+984(SB)/8, $0x0010000000000000
+DATA pool<>+992(SB)/8, $0x4330000000000000
+DATA pool<>+1000(SB)/8, $0x4330000000000000
+DATA pool<>+1008(SB)/8, $0x0008000000000000
+DATA pool<>+1016(SB)/8, $0x0008000000000000
+DATA pool<>+1024(SB)/8, $0x000fffffffffffff
+DATA pool<>+1032(SB)/8, $0x000fffffffffffff
+DATA pool<>+1040(SB)/8, $0x3fe8000000000000
+DATA pool<>+1048(SB)/8, $0x3fe8000000000000
+DATA pool<>+1056(SB)/8, $0x3ff0000000000000
+DATA pool<>+1064(SB)/8, $0x3ff0000000000000
+DATA pool<>+1072(SB)/8, $0x3fc1b7ee844b968d
+DATA pool<>+1080(SB)/8, $0x3fc1b7ee844b968d
+DATA pool<>+1088(SB)/8, $0x3fc0dcbf5c2bf90c
+DATA pool<>+1096(SB)/8, $0x3fc0dcbf5c2bf90c
+DATA pool<>+1104(SB)/8, $0x3fc3b35bb7a85580
+DATA pool<>+1112(SB)/8, $0x3fc3b35bb7a85580
+DATA pool<>+1120(SB)/8, $0x3fc745c4b010e0af
+DATA pool<>+1128(SB)/8, $0x3fc745c4b010e0af
+DATA pool<>+1136(SB)/8, $0x3fcc71c748f3869d
+DATA pool<>+1144(SB)/8, $0x3fcc71c748f3869d
+DATA pool<>+1152(SB)/8, $0x3fd24924921e4bfa
+DATA pool<>+1160(SB)/8, $0x3fd24924921e4bfa
+DATA pool<>+1168(SB)/8, $0x3fd999999999c175
+DATA pool<>+1176(SB)/8, $0x3fd999999999c175
+DATA pool<>+1184(SB)/8, $0x3fe555555555554f
+DATA pool<>+1192(SB)/8, $0x3fe555555555554f
+DATA pool<>+1200(SB)/8, $0x4330000000000433
+DATA pool<>+1208(SB)/8, $0x4330000000000433
+DATA pool<>+1216(SB)/8, $0x43300000000003ff
+DATA pool<>+1224(SB)/8, $0x43300000000003ff
+DATA pool<>+1232(SB)/8, $0x7ff0000000000000
+DATA pool<>+1240(SB)/8, $0x7ff0000000000000
+DATA pool<>+1248(SB)/8, $0xfff0000000000000
+DATA pool<>+1256(SB)/8, $0xfff0000000000000
+DATA pool<>+1264(SB)/8, $0x7ff8000000000001
+DATA pool<>+1272(SB)/8, $0x7ff8000000000001
+DATA pool<>+1280(SB)/8, $0x3c7abc9e3b39803f
+DATA pool<>+1288(SB)/8, $0x3c7abc9e3b39803f
+DATA pool<>+1296(SB)/8, $0x3fe62e42fefa39ef
+DATA pool<>+1304(SB)/8, $0x3fe62e42fefa39ef
+DATA pool<>+1312(SB)/8, $0x4091300000000000
+DATA pool<>+1320(SB)/8, $0x4091300000000000
+DATA pool<>+1328(SB)/8, $0xc091300000000000
+DATA pool<>+1336(SB)/8, $0xc091300000000000
+DATA pool<>+1344(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1352(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1360(SB)/8, $0x4338000000000000
+DATA pool<>+1368(SB)/8, $0x4338000000000000
+DATA pool<>+1376(SB)/8, $0xbfe62e42fefa39ef
+DATA pool<>+1384(SB)/8, $0xbfe62e42fefa39ef
+DATA pool<>+1392(SB)/8, $0xbc7abc9e3b39803f
+DATA pool<>+1400(SB)/8, $0xbc7abc9e3b39803f
+DATA pool<>+1408(SB)/8, $0x3e5af07662d3ac3f
+DATA pool<>+1416(SB)/8, $0x3e5af07662d3ac3f
+DATA pool<>+1424(SB)/8, $0x3e928ae0b861fb70
+DATA pool<>+1432(SB)/8, $0x3e928ae0b861fb70
+DATA pool<>+1440(SB)/8, $0x3ec71de714507015
+DATA pool<>+1448(SB)/8, $0x3ec71de714507015
+DATA pool<>+1456(SB)/8, $0x3efa01999b57ccef
+DATA pool<>+1464(SB)/8, $0x3efa01999b57ccef
+DATA pool<>+1472(SB)/8, $0x3f2a01a01574b020
+DATA pool<>+1480(SB)/8, $0x3f2a01a01574b020
+DATA pool<>+1488(SB)/8, $0x3f56c16c1842d6b5
+DATA pool<>+1496(SB)/8, $0x3f56c16c1842d6b5
+DATA pool<>+1504(SB)/8, $0x3f81111111124fbd
+DATA pool<>+1512(SB)/8, $0x3f81111111124fbd
+DATA pool<>+1520(SB)/8, $0x3fa5555555550863
+DATA pool<>+1528(SB)/8, $0x3fa5555555550863
+DATA pool<>+1536(SB)/8, $0x3fc5555555555510
+DATA pool<>+1544(SB)/8, $0x3fc5555555555510
+DATA pool<>+1552(SB)/8, $0x3fe000000000000a
+DATA pool<>+1560(SB)/8, $0x3fe000000000000a
+DATA pool<>+1568(SB)/8, $0x43380000000007fe
+DATA pool<>+1576(SB)/8, $0x43380000000007fe
+DATA pool<>+1584(SB)/8, $0x8000000000000000
+DATA pool<>+1592(SB)/8, $0x8000000000000000
+DATA pool<>+1600(SB)/8, $0x3fe0000000000000
+DATA pool<>+1608(SB)/8, $0x3fe0000000000000
+DATA pool<>+1616(SB)/8, $0x0000000000000001
+DATA pool<>+1624(SB)/8, $0x0000000000000001
+DATA pool<>+1632(SB)/8, $0x3fdfffffffffffff
+DATA pool<>+1640(SB)/8, $0x3fdfffffffffffff
+DATA pool<>+1648(SB)/8, $0xc044000000000000
+DATA pool<>+1656(SB)/8, $0xc044000000000000
+DATA pool<>+1664(SB)/8, $0x3e21d9672181c66a
+DATA pool<>+1672(SB)/8, $0x3e21d9672181c66a
+DATA pool<>+1680(SB)/8, $0x3e5af596d2f1f46c
+DATA pool<>+1688(SB)/8, $0x3e5af596d2f1f46c
+DATA pool<>+1696(SB)/8, $0x3e927e58b3790731
+DATA pool<>+1704(SB)/8, $0x3e927e58b3790731
+DATA pool<>+1712(SB)/8, $0x3ec71ddfad11d919
+DATA pool<>+1720(SB)/8, $0x3ec71ddfad11d919
+DATA pool<>+1728(SB)/8, $0x3efa01a0189d3523
+DATA pool<>+1736(SB)/8, $0x3efa01a0189d3523
+DATA pool<>+1744(SB)/8, $0x3f2a01a01af52090
+DATA pool<>+1752(SB)/8, $0x3f2a01a01af52090
+DATA pool<>+1760(SB)/8, $0x3f56c16c16c1619c
+DATA pool<>+1768(SB)/8, $0x3f56c16c16c1619c
+DATA pool<>+1776(SB)/8, $0x3f8111111110f721
+DATA pool<>+1784(SB)/8, $0x3f8111111110f721
+DATA pool<>+1792(SB)/8, $0x3fa5555555555559
+DATA pool<>+1800(SB)/8, $0x3fa5555555555559
+DATA pool<>+1808(SB)/8, $0x3fc5555555555559
+DATA pool<>+1816(SB)/8, $0x3fc5555555555559
+DATA pool<>+1824(SB)/8, $0x4034000000000000
+DATA pool<>+1832(SB)/8, $0x4034000000000000
+DATA pool<>+1840(SB)/8, $0x40071547652b82fe
+DATA pool<>+1848(SB)/8, $0x40071547652b82fe
+DATA pool<>+1856(SB)/8, $0x43380000000003ff
+DATA pool<>+1864(SB)/8, $0x43380000000003ff
+DATA pool<>+1872(SB)/8, $0xbfd62e42fefa39ef
+DATA pool<>+1880(SB)/8, $0xbfd62e42fefa39ef
+DATA pool<>+1888(SB)/8, $0x3f6c3864f308a528
+DATA pool<>+1896(SB)/8, $0x3f6c3864f308a528
+DATA pool<>+1904(SB)/8, $0xbf8223c82e87c1dd
+DATA pool<>+1912(SB)/8, $0xbf8223c82e87c1dd
+DATA pool<>+1920(SB)/8, $0x3f9664eca1a54dd6
+DATA pool<>+1928(SB)/8, $0x3f9664eca1a54dd6
+DATA pool<>+1936(SB)/8, $0xbfaba1ba1174caa8
+DATA pool<>+1944(SB)/8, $0xbfaba1ba1174caa8
+DATA pool<>+1952(SB)/8, $0x3fc11111110e0d4d
+DATA pool<>+1960(SB)/8, $0x3fc11111110e0d4d
+DATA pool<>+1968(SB)/8, $0xbfd55555555554bd
+DATA pool<>+1976(SB)/8, $0xbfd55555555554bd
+DATA pool<>+1984(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+1992(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+2000(SB)/8, $0xbff921fb54442d18
+DATA pool<>+2008(SB)/8, $0xbff921fb54442d18
+DATA pool<>+2016(SB)/8, $0xbc91a62633145c07
+DATA pool<>+2024(SB)/8, $0xbc91a62633145c07
+DATA pool<>+2032(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+2040(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+2048(SB)/8, $0x3de5e0af186af739
+DATA pool<>+2056(SB)/8, $0x3de5e0af186af739
+DATA pool<>+2064(SB)/8, $0xbe5ae600a926c89a
+DATA pool<>+2072(SB)/8, $0xbe5ae600a926c89a
+DATA pool<>+2080(SB)/8, $0x3ec71de37961e4c6
+DATA pool<>+2088(SB)/8, $0x3ec71de37961e4c6
+DATA pool<>+2096(SB)/8, $0xbf2a01a019e8357d
+DATA pool<>+2104(SB)/8, $0xbf2a01a019e8357d
+DATA pool<>+2112(SB)/8, $0x3f81111111110bb1
+DATA pool<>+2120(SB)/8, $0x3f81111111110bb1
+DATA pool<>+2128(SB)/8, $0xbfc5555555555555
+DATA pool<>+2136(SB)/8, $0xbfc5555555555555
+DATA pool<>+2144(SB)/8, $0xbda907d7aebd5e3d
+DATA pool<>+2152(SB)/8, $0xbda907d7aebd5e3d
+DATA pool<>+2160(SB)/8, $0x3e21eeb68b109173
+DATA pool<>+2168(SB)/8, $0x3e21eeb68b109173
+DATA pool<>+2176(SB)/8, $0xbe927e4fa17a41b4
+DATA pool<>+2184(SB)/8, $0xbe927e4fa17a41b4
+DATA pool<>+2192(SB)/8, $0x3efa01a019f4e867
+DATA pool<>+2200(SB)/8, $0x3efa01a019f4e867
+DATA pool<>+2208(SB)/8, $0xbf56c16c16c16966
+DATA pool<>+2216(SB)/8, $0xbf56c16c16c16966
+DATA pool<>+2224(SB)/8, $0x3fa5555555555555
+DATA pool<>+2232(SB)/8, $0x3fa5555555555555
+DATA pool<>+2240(SB)/8, $0xbfe0000000000000
+DATA pool<>+2248(SB)/8, $0xbfe0000000000000
+DATA pool<>+2256(SB)/8, $0x0000000000000002
+DATA pool<>+2264(SB)/8, $0x0000000000000002
+DATA pool<>+2272(SB)/8, $0x4338000000000001
+DATA pool<>+2280(SB)/8, $0x4338000000000001
+DATA pool<>+2288(SB)/8, $0x3fb2f684bda12f68
+DATA pool<>+2296(SB)/8, $0x3fb2f684bda12f68
+DATA pool<>+2304(SB)/8, $0x3fb47ae147ae147b
+DATA pool<>+2312(SB)/8, $0x3fb47ae147ae147b
+DATA pool<>+2320(SB)/8, $0x3fb642c8590b2164
+DATA pool<>+2328(SB)/8, $0x3fb642c8590b2164
+DATA pool<>+2336(SB)/8, $0x3fb8618618618618
+DATA pool<>+2344(SB)/8, $0x3fb8618618618618
+DATA pool<>+2352(SB)/8, $0x3fbaf286bca1af28
+DATA pool<>+2360(SB)/8, $0x3fbaf286bca1af28
+DATA pool<>+2368(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA pool<>+2376(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA pool<>+2384(SB)/8, $0x3fc1111111111111
+DATA pool<>+2392(SB)/8, $0x3fc1111111111111
+DATA pool<>+2400(SB)/8, $0x3fc3b13b13b13b14
+DATA pool<>+2408(SB)/8, $0x3fc3b13b13b13b14
+DATA pool<>+2416(SB)/8, $0x3fc745d1745d1746
+DATA pool<>+2424(SB)/8, $0x3fc745d1745d1746
+DATA pool<>+2432(SB)/8, $0x3fcc71c71c71c71c
+DATA pool<>+2440(SB)/8, $0x3fcc71c71c71c71c
+DATA pool<>+2448(SB)/8, $0x3fd2492492492492
+DATA pool<>+2456(SB)/8, $0x3fd2492492492492
+DATA pool<>+2464(SB)/8, $0x3fd999999999999a
+DATA pool<>+2472(SB)/8, $0x3fd999999999999a
+DATA pool<>+2480(SB)/8, $0x3fe5555555555555
+DATA pool<>+2488(SB)/8, $0x3fe5555555555555
+DATA pool<>+2496(SB)/8, $0x3c85555555555555
+DATA pool<>+2504(SB)/8, $0x3c85555555555555
+DATA pool<>+2512(SB)/8, $0x4008000000000000
+DATA pool<>+2520(SB)/8, $0x4008000000000000
+DATA pool<>+2528(SB)/8, $0x4000000000000000
+DATA pool<>+2536(SB)/8, $0x4000000000000000
+DATA pool<>+2544(SB)/8, $0x3fe62e42fefa0000
+DATA pool<>+2552(SB)/8, $0x3fe62e42fefa0000
+DATA pool<>+2560(SB)/8, $0x3d7cf79abc9e3b3a
+DATA pool<>+2568(SB)/8, $0x3d7cf79abc9e3b3a
+DATA pool<>+2576(SB)/8, $0xbfe62e42fefa0000
+DATA pool<>+2584(SB)/8, $0xbfe62e42fefa0000
+DATA pool<>+2592(SB)/8, $0xbd7cf79abc9e3b3a
+DATA pool<>+2600(SB)/8, $0xbd7cf79abc9e3b3a
+DATA pool<>+2608(SB)/8, $0x3de6124613a86d0a
+DATA pool<>+2616(SB)/8, $0x3de6124613a86d0a
+DATA pool<>+2624(SB)/8, $0x3e21eed8eff8d898
+DATA pool<>+2632(SB)/8, $0x3e21eed8eff8d898
+DATA pool<>+2640(SB)/8, $0x3e5ae64567f544e4
+DATA pool<>+2648(SB)/8, $0x3e5ae64567f544e4
+DATA pool<>+2656(SB)/8, $0x3e927e4fb7789f5d
+DATA pool<>+2664(SB)/8, $0x3e927e4fb7789f5d
+DATA pool<>+2672(SB)/8, $0x3ec71de3a556c734
+DATA pool<>+2680(SB)/8, $0x3ec71de3a556c734
+DATA pool<>+2688(SB)/8, $0x3efa01a01a01a01a
+DATA pool<>+2696(SB)/8, $0x3efa01a01a01a01a
+DATA pool<>+2704(SB)/8, $0x3f2a01a01a01a01a
+DATA pool<>+2712(SB)/8, $0x3f2a01a01a01a01a
+DATA pool<>+2720(SB)/8, $0x3f56c16c16c16c17
+DATA pool<>+2728(SB)/8, $0x3f56c16c16c16c17
+DATA pool<>+2736(SB)/8, $0x3f81111111111111
+DATA pool<>+2744(SB)/8, $0x3f81111111111111
+DATA pool<>+2752(SB)/8, $0x3fc5555555555555
+DATA pool<>+2760(SB)/8, $0x3fc5555555555555
+DATA pool<>+2768(SB)/8, $0x4089000000000000
+DATA pool<>+2776(SB)/8, $0x4089000000000000
+DATA pool<>+2784(SB)/8, $0x4080000040800000
+DATA pool<>+2792(SB)/8, $0x4080000040800000
+DATA pool<>+2800(SB)/8, $0xb7d1f435b7d1f435
+DATA pool<>+2808(SB)/8, $0xb7d1f435b7d1f435
+DATA pool<>+2816(SB)/8, $0x37b83f4a37b83f4a
+DATA pool<>+2824(SB)/8, $0x37b83f4a37b83f4a
+DATA pool<>+2832(SB)/8, $0x3aae08783aae0878
+DATA pool<>+2840(SB)/8, $0x3aae08783aae0878
+DATA pool<>+2848(SB)/8, $0xbbb3f3dcbbb3f3dc
+DATA pool<>+2856(SB)/8, $0xbbb3f3dcbbb3f3dc
+DATA pool<>+2864(SB)/8, $0xbb746271bb746271
+DATA pool<>+2872(SB)/8, $0xbb746271bb746271
+DATA pool<>+2880(SB)/8, $0x3d501e313d501e31
+DATA pool<>+2888(SB)/8, $0x3d501e313d501e31
+DATA pool<>+2896(SB)/8, $0x3b8db2183b8db218
+DATA pool<>+2904(SB)/8, $0x3b8db2183b8db218
+DATA pool<>+2912(SB)/8, $0xbed4ba81bed4ba81
+DATA pool<>+2920(SB)/8, $0xbed4ba81bed4ba81
+DATA pool<>+2928(SB)/8, $0x3f2138933f213893
+DATA pool<>+2936(SB)/8, $0x3f2138933f213893
+DATA pool<>+2944(SB)/8, $0xba135245ba135245
+DATA pool<>+2952(SB)/8, $0xba135245ba135245
+DATA pool<>+2960(SB)/8, $0x3ba10d3d3ba10d3d
+DATA pool<>+2968(SB)/8, $0x3ba10d3d3ba10d3d
+DATA pool<>+2976(SB)/8, $0xbcdacd4abcdacd4a
+DATA pool<>+2984(SB)/8, $0xbcdacd4abcdacd4a
+DATA pool<>+2992(SB)/8, $0x3de704483de70448
+DATA pool<>+3000(SB)/8, $0x3de704483de70448
+DATA pool<>+3008(SB)/8, $0xbec09338bec09338
+DATA pool<>+3016(SB)/8, $0xbec09338bec09338
+DATA pool<>+3024(SB)/8, $0x3e0375d13e0375d1
+DATA pool<>+3032(SB)/8, $0x3e0375d13e0375d1
+DATA pool<>+3040(SB)/8, $0x3fd5555555555555
+DATA pool<>+3048(SB)/8, $0x3fd5555555555555
+DATA pool<>+3056(SB)/8, $0x26f0000000000000
+DATA pool<>+3064(SB)/8, $0x26f0000000000000
+DATA pool<>+3072(SB)/8, $0x58f0000000000000
+DATA pool<>+3080(SB)/8, $0x58f0000000000000
+DATA pool<>+3088(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+3096(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+3104(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+3112(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+3120(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+3128(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+3136(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+3144(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+3152(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+3160(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+3168(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+3176(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+3184(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+3192(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+3200(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+3208(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+3216(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+3224(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+3232(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+3240(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+3248(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+3256(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+3264(SB)/8, $0x3fc9999992244316
+DATA pool<>+3272(SB)/8, $0x3fc9999992244316
+DATA pool<>+3280(SB)/8, $0xbfd555555552843a
+DATA pool<>+3288(SB)/8, $0xbfd555555552843a
+DATA pool<>+3296(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+3304(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+3312(SB)/8, $0x400921fb54442d18
+DATA pool<>+3320(SB)/8, $0x400921fb54442d18
+DATA pool<>+3328(SB)/8, $0x0000002000000020
+DATA pool<>+3336(SB)/8, $0x0000002000000020
+DATA pool<>+3344(SB)/8, $0x0000001f0000001f
+DATA pool<>+3352(SB)/8, $0x0000001f0000001f
+DATA pool<>+3360(SB)/8, $0x0000000000000040
+DATA pool<>+3368(SB)/8, $0x0000000000000040
+DATA pool<>+3376(SB)/8, $0x000000000000003f
+DATA pool<>+3384(SB)/8, $0x000000000000003f
+DATA pool<>+3392(SB)/8, $0x0101010101010101
+DATA pool<>+3400(SB)/8, $0x0101010101010101
+DATA pool<>+3408(SB)/8, $0x00007fff00007fff
+DATA pool<>+3416(SB)/8, $0x00007fff00007fff
+DATA pool<>+3424(SB)/8, $0xcf000000cf000000
+DATA pool<>+3432(SB)/8, $0xcf000000cf000000
+DATA pool<>+3440(SB)/8, $0x4f0000004f000000
+DATA pool<>+3448(SB)/8, $0x4f0000004f000000
+DATA pool<>+3456(SB)/8, $0x437f0000437f0000
+DATA pool<>+3464(SB)/8, $0x437f0000437f0000
+DATA pool<>+3472(SB)/8, $0xc3008000c3008000
+DATA pool<>+3480(SB)/8, $0xc3008000c3008000
+DATA pool<>+3488(SB)/8, $0x42fe000042fe0000
+DATA pool<>+3496(SB)/8, $0x42fe000042fe0000
+DATA pool<>+3504(SB)/8, $0x477fff00477fff00
+DATA pool<>+3512(SB)/8, $0x477fff00477fff00
+DATA pool<>+3520(SB)/8, $0xc7000080c7000080
+DATA pool<>+3528(SB)/8, $0xc7000080c7000080
+DATA pool<>+3536(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+3544(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+3552(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+3560(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+3568(SB)/8, $0x4780000047800000
+DATA pool<>+3576(SB)/8, $0x4780000047800000
+DATA pool<>+3584(SB)/8, $0xffff0000ffff0000
+DATA pool<>+3592(SB)/8, $0xffff0000ffff0000
+DATA pool<>+3600(SB)/8, $0x0000000000000000
+DATA pool<>+3608(SB)/8, $0x0000000000000000
+GLOBL pool<>(SB), RODATA|NOPTR, $3616

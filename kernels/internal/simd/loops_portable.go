@@ -83,443 +83,447 @@ var index = [...]entry{
 	{Key{ir.OpLog1p, tensor.F32, 0, 0, 0}, 50, false},
 	{Key{ir.OpLogistic, tensor.F32, 0, 0, 0}, 51, false},
 	{Key{ir.OpTanh, tensor.F32, 0, 0, 0}, 52, false},
-	{Key{ir.OpAdd, tensor.F64, 0, 0, 0}, 53, false},
-	{Key{ir.OpAdd, tensor.F64, 2, 0, 0}, 54, false},
-	{Key{ir.OpAdd, tensor.F64, 1, 0, 0}, 54, true},
-	{Key{ir.OpMul, tensor.F64, 0, 0, 0}, 55, false},
-	{Key{ir.OpMul, tensor.F64, 2, 0, 0}, 56, false},
-	{Key{ir.OpMul, tensor.F64, 1, 0, 0}, 56, true},
-	{Key{ir.OpSub, tensor.F64, 0, 0, 0}, 57, false},
-	{Key{ir.OpSub, tensor.F64, 2, 0, 0}, 58, false},
-	{Key{ir.OpSub, tensor.F64, 1, 0, 0}, 59, false},
-	{Key{ir.OpDiv, tensor.F64, 0, 0, 0}, 60, false},
-	{Key{ir.OpDiv, tensor.F64, 2, 0, 0}, 61, false},
-	{Key{ir.OpDiv, tensor.F64, 1, 0, 0}, 62, false},
-	{Key{OpMulAdd, tensor.F64, 0, 0, 0}, 63, false},
-	{Key{OpMulAdd, tensor.F64, 2, 0, 0}, 64, false},
-	{Key{OpMulAdd, tensor.F64, 1, 0, 0}, 64, true},
-	{Key{OpMulAdd, tensor.F64, 4, 0, 0}, 65, false},
-	{Key{OpMulAdd, tensor.F64, 6, 0, 0}, 66, false},
-	{Key{OpMulAdd, tensor.F64, 5, 0, 0}, 66, true},
-	{Key{OpMulSub, tensor.F64, 0, 0, 0}, 67, false},
-	{Key{OpMulSub, tensor.F64, 2, 0, 0}, 68, false},
-	{Key{OpMulSub, tensor.F64, 1, 0, 0}, 68, true},
-	{Key{OpMulSub, tensor.F64, 4, 0, 0}, 69, false},
-	{Key{OpMulSub, tensor.F64, 6, 0, 0}, 70, false},
-	{Key{OpMulSub, tensor.F64, 5, 0, 0}, 70, true},
-	{Key{OpNegMulAdd, tensor.F64, 0, 0, 0}, 71, false},
-	{Key{OpNegMulAdd, tensor.F64, 2, 0, 0}, 72, false},
-	{Key{OpNegMulAdd, tensor.F64, 1, 0, 0}, 72, true},
-	{Key{OpNegMulAdd, tensor.F64, 4, 0, 0}, 73, false},
-	{Key{OpNegMulAdd, tensor.F64, 6, 0, 0}, 74, false},
-	{Key{OpNegMulAdd, tensor.F64, 5, 0, 0}, 74, true},
-	{Key{ir.OpMax, tensor.F64, 0, 0, 0}, 75, false},
-	{Key{ir.OpMax, tensor.F64, 2, 0, 0}, 76, false},
-	{Key{ir.OpMax, tensor.F64, 1, 0, 0}, 76, true},
-	{Key{ir.OpMin, tensor.F64, 0, 0, 0}, 77, false},
-	{Key{ir.OpMin, tensor.F64, 2, 0, 0}, 78, false},
-	{Key{ir.OpMin, tensor.F64, 1, 0, 0}, 78, true},
-	{Key{OpClamp, tensor.F64, 6, 0, 0}, 79, false},
-	{Key{ir.OpCompare, tensor.F64, 0, 0, 0}, 80, false},
-	{Key{ir.OpCompare, tensor.F64, 0, 1, 0}, 81, false},
-	{Key{ir.OpCompare, tensor.F64, 0, 2, 0}, 82, false},
-	{Key{ir.OpCompare, tensor.F64, 0, 3, 0}, 83, false},
-	{Key{ir.OpCompare, tensor.F64, 0, 4, 0}, 82, true},
-	{Key{ir.OpCompare, tensor.F64, 0, 5, 0}, 83, true},
-	{Key{ir.OpCompare, tensor.F64, 2, 0, 0}, 84, false},
-	{Key{ir.OpCompare, tensor.F64, 2, 1, 0}, 85, false},
-	{Key{ir.OpCompare, tensor.F64, 2, 2, 0}, 86, false},
-	{Key{ir.OpCompare, tensor.F64, 2, 3, 0}, 87, false},
-	{Key{ir.OpCompare, tensor.F64, 2, 4, 0}, 88, false},
-	{Key{ir.OpCompare, tensor.F64, 2, 5, 0}, 89, false},
-	{Key{ir.OpCompare, tensor.F64, 1, 0, 0}, 84, true},
-	{Key{ir.OpCompare, tensor.F64, 1, 1, 0}, 85, true},
-	{Key{ir.OpCompare, tensor.F64, 1, 2, 0}, 88, true},
-	{Key{ir.OpCompare, tensor.F64, 1, 3, 0}, 89, true},
-	{Key{ir.OpCompare, tensor.F64, 1, 4, 0}, 86, true},
-	{Key{ir.OpCompare, tensor.F64, 1, 5, 0}, 87, true},
-	{Key{ir.OpNeg, tensor.F64, 0, 0, 0}, 90, false},
-	{Key{ir.OpAbs, tensor.F64, 0, 0, 0}, 91, false},
-	{Key{ir.OpSign, tensor.F64, 0, 0, 0}, 92, false},
-	{Key{ir.OpSqrt, tensor.F64, 0, 0, 0}, 93, false},
-	{Key{ir.OpRsqrt, tensor.F64, 0, 0, 0}, 94, false},
-	{Key{ir.OpFloor, tensor.F64, 0, 0, 0}, 95, false},
-	{Key{ir.OpCeil, tensor.F64, 0, 0, 0}, 96, false},
-	{Key{ir.OpRoundEven, tensor.F64, 0, 0, 0}, 97, false},
-	{Key{ir.OpRoundAway, tensor.F64, 0, 0, 0}, 98, false},
-	{Key{ir.OpIsFinite, tensor.F64, 0, 0, 0}, 99, false},
-	{Key{ir.OpExp, tensor.F64, 0, 0, 0}, 100, false},
-	{Key{ir.OpExpm1, tensor.F64, 0, 0, 0}, 101, false},
-	{Key{ir.OpLog, tensor.F64, 0, 0, 0}, 102, false},
-	{Key{ir.OpLog1p, tensor.F64, 0, 0, 0}, 103, false},
-	{Key{ir.OpLogistic, tensor.F64, 0, 0, 0}, 104, false},
-	{Key{ir.OpTanh, tensor.F64, 0, 0, 0}, 105, false},
-	{Key{ir.OpErf, tensor.F32, 0, 0, 0}, 106, false},
-	{Key{ir.OpSin, tensor.F32, 0, 0, 0}, 107, false},
-	{Key{ir.OpCos, tensor.F32, 0, 0, 0}, 108, false},
-	{Key{ir.OpPow, tensor.F32, 0, 0, 0}, 109, false},
-	{Key{ir.OpPow, tensor.F32, 1, 0, 0}, 110, false},
-	{Key{ir.OpPow, tensor.F32, 2, 0, 0}, 111, false},
-	{Key{ir.OpAdd, tensor.U32, 0, 0, 0}, 112, false},
-	{Key{ir.OpAdd, tensor.U32, 2, 0, 0}, 113, false},
-	{Key{ir.OpAdd, tensor.U32, 1, 0, 0}, 113, true},
-	{Key{ir.OpMul, tensor.U32, 0, 0, 0}, 114, false},
-	{Key{ir.OpMul, tensor.U32, 2, 0, 0}, 115, false},
-	{Key{ir.OpMul, tensor.U32, 1, 0, 0}, 115, true},
-	{Key{ir.OpSub, tensor.U32, 0, 0, 0}, 116, false},
-	{Key{ir.OpSub, tensor.U32, 2, 0, 0}, 117, false},
-	{Key{ir.OpSub, tensor.U32, 1, 0, 0}, 118, false},
-	{Key{ir.OpShiftLeft, tensor.U32, 0, 0, 0}, 119, false},
-	{Key{ir.OpShiftLeft, tensor.U32, 2, 0, 0}, 120, false},
-	{Key{ir.OpShiftLeft, tensor.U32, 1, 0, 0}, 121, false},
-	{Key{ir.OpShiftRightLogical, tensor.U32, 0, 0, 0}, 122, false},
-	{Key{ir.OpShiftRightLogical, tensor.U32, 2, 0, 0}, 123, false},
-	{Key{ir.OpShiftRightLogical, tensor.U32, 1, 0, 0}, 124, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.U32, 0, 0, 0}, 125, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.U32, 2, 0, 0}, 126, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.U32, 1, 0, 0}, 127, false},
-	{Key{OpRotateLeft, tensor.U32, 0, 0, 0}, 128, false},
-	{Key{OpRotateLeft, tensor.U32, 2, 0, 0}, 129, false},
-	{Key{OpRotateLeft, tensor.U32, 1, 0, 0}, 130, false},
-	{Key{ir.OpNeg, tensor.U32, 0, 0, 0}, 131, false},
-	{Key{ir.OpAnd, tensor.U32, 0, 0, 0}, 132, false},
-	{Key{ir.OpAnd, tensor.U32, 2, 0, 0}, 133, false},
-	{Key{ir.OpAnd, tensor.U32, 1, 0, 0}, 133, true},
-	{Key{ir.OpOr, tensor.U32, 0, 0, 0}, 134, false},
-	{Key{ir.OpOr, tensor.U32, 2, 0, 0}, 135, false},
-	{Key{ir.OpOr, tensor.U32, 1, 0, 0}, 135, true},
-	{Key{ir.OpXor, tensor.U32, 0, 0, 0}, 136, false},
-	{Key{ir.OpXor, tensor.U32, 2, 0, 0}, 137, false},
-	{Key{ir.OpXor, tensor.U32, 1, 0, 0}, 137, true},
-	{Key{ir.OpNot, tensor.U32, 0, 0, 0}, 138, false},
-	{Key{ir.OpMax, tensor.U32, 0, 0, 0}, 139, false},
-	{Key{ir.OpMax, tensor.U32, 2, 0, 0}, 140, false},
-	{Key{ir.OpMax, tensor.U32, 1, 0, 0}, 140, true},
-	{Key{ir.OpMin, tensor.U32, 0, 0, 0}, 141, false},
-	{Key{ir.OpMin, tensor.U32, 2, 0, 0}, 142, false},
-	{Key{ir.OpMin, tensor.U32, 1, 0, 0}, 142, true},
-	{Key{OpClamp, tensor.U32, 6, 0, 0}, 143, false},
-	{Key{ir.OpCompare, tensor.U32, 0, 0, 0}, 144, false},
-	{Key{ir.OpCompare, tensor.U32, 0, 1, 0}, 145, false},
-	{Key{ir.OpCompare, tensor.U32, 0, 2, 0}, 146, false},
-	{Key{ir.OpCompare, tensor.U32, 0, 3, 0}, 147, false},
-	{Key{ir.OpCompare, tensor.U32, 0, 4, 0}, 146, true},
-	{Key{ir.OpCompare, tensor.U32, 0, 5, 0}, 147, true},
-	{Key{ir.OpCompare, tensor.U32, 2, 0, 0}, 148, false},
-	{Key{ir.OpCompare, tensor.U32, 2, 1, 0}, 149, false},
-	{Key{ir.OpCompare, tensor.U32, 2, 2, 0}, 150, false},
-	{Key{ir.OpCompare, tensor.U32, 2, 3, 0}, 151, false},
-	{Key{ir.OpCompare, tensor.U32, 2, 4, 0}, 152, false},
-	{Key{ir.OpCompare, tensor.U32, 2, 5, 0}, 153, false},
-	{Key{ir.OpCompare, tensor.U32, 1, 0, 0}, 148, true},
-	{Key{ir.OpCompare, tensor.U32, 1, 1, 0}, 149, true},
-	{Key{ir.OpCompare, tensor.U32, 1, 2, 0}, 152, true},
-	{Key{ir.OpCompare, tensor.U32, 1, 3, 0}, 153, true},
-	{Key{ir.OpCompare, tensor.U32, 1, 4, 0}, 150, true},
-	{Key{ir.OpCompare, tensor.U32, 1, 5, 0}, 151, true},
-	{Key{ir.OpAdd, tensor.I32, 0, 0, 0}, 112, false},
-	{Key{ir.OpAdd, tensor.I32, 2, 0, 0}, 113, false},
-	{Key{ir.OpAdd, tensor.I32, 1, 0, 0}, 113, true},
-	{Key{ir.OpMul, tensor.I32, 0, 0, 0}, 114, false},
-	{Key{ir.OpMul, tensor.I32, 2, 0, 0}, 115, false},
-	{Key{ir.OpMul, tensor.I32, 1, 0, 0}, 115, true},
-	{Key{ir.OpSub, tensor.I32, 0, 0, 0}, 116, false},
-	{Key{ir.OpSub, tensor.I32, 2, 0, 0}, 117, false},
-	{Key{ir.OpSub, tensor.I32, 1, 0, 0}, 118, false},
-	{Key{ir.OpShiftLeft, tensor.I32, 0, 0, 0}, 119, false},
-	{Key{ir.OpShiftLeft, tensor.I32, 2, 0, 0}, 120, false},
-	{Key{ir.OpShiftLeft, tensor.I32, 1, 0, 0}, 121, false},
-	{Key{ir.OpShiftRightLogical, tensor.I32, 0, 0, 0}, 122, false},
-	{Key{ir.OpShiftRightLogical, tensor.I32, 2, 0, 0}, 123, false},
-	{Key{ir.OpShiftRightLogical, tensor.I32, 1, 0, 0}, 124, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.I32, 0, 0, 0}, 125, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.I32, 2, 0, 0}, 126, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.I32, 1, 0, 0}, 127, false},
-	{Key{OpRotateLeft, tensor.I32, 0, 0, 0}, 128, false},
-	{Key{OpRotateLeft, tensor.I32, 2, 0, 0}, 129, false},
-	{Key{OpRotateLeft, tensor.I32, 1, 0, 0}, 130, false},
-	{Key{ir.OpNeg, tensor.I32, 0, 0, 0}, 131, false},
-	{Key{ir.OpAbs, tensor.I32, 0, 0, 0}, 154, false},
-	{Key{ir.OpAnd, tensor.I32, 0, 0, 0}, 132, false},
-	{Key{ir.OpAnd, tensor.I32, 2, 0, 0}, 133, false},
-	{Key{ir.OpAnd, tensor.I32, 1, 0, 0}, 133, true},
-	{Key{ir.OpOr, tensor.I32, 0, 0, 0}, 134, false},
-	{Key{ir.OpOr, tensor.I32, 2, 0, 0}, 135, false},
-	{Key{ir.OpOr, tensor.I32, 1, 0, 0}, 135, true},
-	{Key{ir.OpXor, tensor.I32, 0, 0, 0}, 136, false},
-	{Key{ir.OpXor, tensor.I32, 2, 0, 0}, 137, false},
-	{Key{ir.OpXor, tensor.I32, 1, 0, 0}, 137, true},
-	{Key{ir.OpNot, tensor.I32, 0, 0, 0}, 138, false},
-	{Key{ir.OpMax, tensor.I32, 0, 0, 0}, 155, false},
-	{Key{ir.OpMax, tensor.I32, 2, 0, 0}, 156, false},
-	{Key{ir.OpMax, tensor.I32, 1, 0, 0}, 156, true},
-	{Key{ir.OpMin, tensor.I32, 0, 0, 0}, 157, false},
-	{Key{ir.OpMin, tensor.I32, 2, 0, 0}, 158, false},
-	{Key{ir.OpMin, tensor.I32, 1, 0, 0}, 158, true},
-	{Key{OpClamp, tensor.I32, 6, 0, 0}, 159, false},
-	{Key{ir.OpCompare, tensor.I32, 0, 0, 0}, 144, false},
-	{Key{ir.OpCompare, tensor.I32, 0, 1, 0}, 145, false},
-	{Key{ir.OpCompare, tensor.I32, 0, 2, 0}, 160, false},
-	{Key{ir.OpCompare, tensor.I32, 0, 3, 0}, 161, false},
-	{Key{ir.OpCompare, tensor.I32, 0, 4, 0}, 160, true},
-	{Key{ir.OpCompare, tensor.I32, 0, 5, 0}, 161, true},
-	{Key{ir.OpCompare, tensor.I32, 2, 0, 0}, 148, false},
-	{Key{ir.OpCompare, tensor.I32, 2, 1, 0}, 149, false},
-	{Key{ir.OpCompare, tensor.I32, 2, 2, 0}, 162, false},
-	{Key{ir.OpCompare, tensor.I32, 2, 3, 0}, 163, false},
-	{Key{ir.OpCompare, tensor.I32, 2, 4, 0}, 164, false},
-	{Key{ir.OpCompare, tensor.I32, 2, 5, 0}, 165, false},
-	{Key{ir.OpCompare, tensor.I32, 1, 0, 0}, 148, true},
-	{Key{ir.OpCompare, tensor.I32, 1, 1, 0}, 149, true},
-	{Key{ir.OpCompare, tensor.I32, 1, 2, 0}, 164, true},
-	{Key{ir.OpCompare, tensor.I32, 1, 3, 0}, 165, true},
-	{Key{ir.OpCompare, tensor.I32, 1, 4, 0}, 162, true},
-	{Key{ir.OpCompare, tensor.I32, 1, 5, 0}, 163, true},
-	{Key{ir.OpAdd, tensor.U64, 0, 0, 0}, 166, false},
-	{Key{ir.OpAdd, tensor.U64, 2, 0, 0}, 167, false},
-	{Key{ir.OpAdd, tensor.U64, 1, 0, 0}, 167, true},
-	{Key{ir.OpMul, tensor.U64, 0, 0, 0}, 168, false},
-	{Key{ir.OpMul, tensor.U64, 2, 0, 0}, 169, false},
-	{Key{ir.OpMul, tensor.U64, 1, 0, 0}, 169, true},
-	{Key{ir.OpSub, tensor.U64, 0, 0, 0}, 170, false},
-	{Key{ir.OpSub, tensor.U64, 2, 0, 0}, 171, false},
-	{Key{ir.OpSub, tensor.U64, 1, 0, 0}, 172, false},
-	{Key{ir.OpShiftLeft, tensor.U64, 0, 0, 0}, 173, false},
-	{Key{ir.OpShiftLeft, tensor.U64, 2, 0, 0}, 174, false},
-	{Key{ir.OpShiftLeft, tensor.U64, 1, 0, 0}, 175, false},
-	{Key{ir.OpShiftRightLogical, tensor.U64, 0, 0, 0}, 176, false},
-	{Key{ir.OpShiftRightLogical, tensor.U64, 2, 0, 0}, 177, false},
-	{Key{ir.OpShiftRightLogical, tensor.U64, 1, 0, 0}, 178, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.U64, 0, 0, 0}, 179, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.U64, 2, 0, 0}, 180, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.U64, 1, 0, 0}, 181, false},
-	{Key{OpRotateLeft, tensor.U64, 0, 0, 0}, 182, false},
-	{Key{OpRotateLeft, tensor.U64, 2, 0, 0}, 183, false},
-	{Key{OpRotateLeft, tensor.U64, 1, 0, 0}, 184, false},
-	{Key{ir.OpNeg, tensor.U64, 0, 0, 0}, 185, false},
-	{Key{ir.OpAnd, tensor.U64, 0, 0, 0}, 186, false},
-	{Key{ir.OpAnd, tensor.U64, 2, 0, 0}, 187, false},
-	{Key{ir.OpAnd, tensor.U64, 1, 0, 0}, 187, true},
-	{Key{ir.OpOr, tensor.U64, 0, 0, 0}, 188, false},
-	{Key{ir.OpOr, tensor.U64, 2, 0, 0}, 189, false},
-	{Key{ir.OpOr, tensor.U64, 1, 0, 0}, 189, true},
-	{Key{ir.OpXor, tensor.U64, 0, 0, 0}, 190, false},
-	{Key{ir.OpXor, tensor.U64, 2, 0, 0}, 191, false},
-	{Key{ir.OpXor, tensor.U64, 1, 0, 0}, 191, true},
-	{Key{ir.OpNot, tensor.U64, 0, 0, 0}, 192, false},
-	{Key{ir.OpMax, tensor.U64, 0, 0, 0}, 193, false},
-	{Key{ir.OpMax, tensor.U64, 2, 0, 0}, 194, false},
-	{Key{ir.OpMax, tensor.U64, 1, 0, 0}, 194, true},
-	{Key{ir.OpMin, tensor.U64, 0, 0, 0}, 195, false},
-	{Key{ir.OpMin, tensor.U64, 2, 0, 0}, 196, false},
-	{Key{ir.OpMin, tensor.U64, 1, 0, 0}, 196, true},
-	{Key{OpClamp, tensor.U64, 6, 0, 0}, 197, false},
-	{Key{ir.OpCompare, tensor.U64, 0, 0, 0}, 198, false},
-	{Key{ir.OpCompare, tensor.U64, 0, 1, 0}, 199, false},
-	{Key{ir.OpCompare, tensor.U64, 0, 2, 0}, 200, false},
-	{Key{ir.OpCompare, tensor.U64, 0, 3, 0}, 201, false},
-	{Key{ir.OpCompare, tensor.U64, 0, 4, 0}, 200, true},
-	{Key{ir.OpCompare, tensor.U64, 0, 5, 0}, 201, true},
-	{Key{ir.OpCompare, tensor.U64, 2, 0, 0}, 202, false},
-	{Key{ir.OpCompare, tensor.U64, 2, 1, 0}, 203, false},
-	{Key{ir.OpCompare, tensor.U64, 2, 2, 0}, 204, false},
-	{Key{ir.OpCompare, tensor.U64, 2, 3, 0}, 205, false},
-	{Key{ir.OpCompare, tensor.U64, 2, 4, 0}, 206, false},
-	{Key{ir.OpCompare, tensor.U64, 2, 5, 0}, 207, false},
-	{Key{ir.OpCompare, tensor.U64, 1, 0, 0}, 202, true},
-	{Key{ir.OpCompare, tensor.U64, 1, 1, 0}, 203, true},
-	{Key{ir.OpCompare, tensor.U64, 1, 2, 0}, 206, true},
-	{Key{ir.OpCompare, tensor.U64, 1, 3, 0}, 207, true},
-	{Key{ir.OpCompare, tensor.U64, 1, 4, 0}, 204, true},
-	{Key{ir.OpCompare, tensor.U64, 1, 5, 0}, 205, true},
-	{Key{ir.OpAdd, tensor.I64, 0, 0, 0}, 166, false},
-	{Key{ir.OpAdd, tensor.I64, 2, 0, 0}, 167, false},
-	{Key{ir.OpAdd, tensor.I64, 1, 0, 0}, 167, true},
-	{Key{ir.OpMul, tensor.I64, 0, 0, 0}, 168, false},
-	{Key{ir.OpMul, tensor.I64, 2, 0, 0}, 169, false},
-	{Key{ir.OpMul, tensor.I64, 1, 0, 0}, 169, true},
-	{Key{ir.OpSub, tensor.I64, 0, 0, 0}, 170, false},
-	{Key{ir.OpSub, tensor.I64, 2, 0, 0}, 171, false},
-	{Key{ir.OpSub, tensor.I64, 1, 0, 0}, 172, false},
-	{Key{ir.OpShiftLeft, tensor.I64, 0, 0, 0}, 173, false},
-	{Key{ir.OpShiftLeft, tensor.I64, 2, 0, 0}, 174, false},
-	{Key{ir.OpShiftLeft, tensor.I64, 1, 0, 0}, 175, false},
-	{Key{ir.OpShiftRightLogical, tensor.I64, 0, 0, 0}, 176, false},
-	{Key{ir.OpShiftRightLogical, tensor.I64, 2, 0, 0}, 177, false},
-	{Key{ir.OpShiftRightLogical, tensor.I64, 1, 0, 0}, 178, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.I64, 0, 0, 0}, 179, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.I64, 2, 0, 0}, 180, false},
-	{Key{ir.OpShiftRightArithmetic, tensor.I64, 1, 0, 0}, 181, false},
-	{Key{OpRotateLeft, tensor.I64, 0, 0, 0}, 182, false},
-	{Key{OpRotateLeft, tensor.I64, 2, 0, 0}, 183, false},
-	{Key{OpRotateLeft, tensor.I64, 1, 0, 0}, 184, false},
-	{Key{ir.OpNeg, tensor.I64, 0, 0, 0}, 185, false},
-	{Key{ir.OpAbs, tensor.I64, 0, 0, 0}, 208, false},
-	{Key{ir.OpAnd, tensor.I64, 0, 0, 0}, 186, false},
-	{Key{ir.OpAnd, tensor.I64, 2, 0, 0}, 187, false},
-	{Key{ir.OpAnd, tensor.I64, 1, 0, 0}, 187, true},
-	{Key{ir.OpOr, tensor.I64, 0, 0, 0}, 188, false},
-	{Key{ir.OpOr, tensor.I64, 2, 0, 0}, 189, false},
-	{Key{ir.OpOr, tensor.I64, 1, 0, 0}, 189, true},
-	{Key{ir.OpXor, tensor.I64, 0, 0, 0}, 190, false},
-	{Key{ir.OpXor, tensor.I64, 2, 0, 0}, 191, false},
-	{Key{ir.OpXor, tensor.I64, 1, 0, 0}, 191, true},
-	{Key{ir.OpNot, tensor.I64, 0, 0, 0}, 192, false},
-	{Key{ir.OpMax, tensor.I64, 0, 0, 0}, 209, false},
-	{Key{ir.OpMax, tensor.I64, 2, 0, 0}, 210, false},
-	{Key{ir.OpMax, tensor.I64, 1, 0, 0}, 210, true},
-	{Key{ir.OpMin, tensor.I64, 0, 0, 0}, 211, false},
-	{Key{ir.OpMin, tensor.I64, 2, 0, 0}, 212, false},
-	{Key{ir.OpMin, tensor.I64, 1, 0, 0}, 212, true},
-	{Key{OpClamp, tensor.I64, 6, 0, 0}, 213, false},
-	{Key{ir.OpCompare, tensor.I64, 0, 0, 0}, 198, false},
-	{Key{ir.OpCompare, tensor.I64, 0, 1, 0}, 199, false},
-	{Key{ir.OpCompare, tensor.I64, 0, 2, 0}, 214, false},
-	{Key{ir.OpCompare, tensor.I64, 0, 3, 0}, 215, false},
-	{Key{ir.OpCompare, tensor.I64, 0, 4, 0}, 214, true},
-	{Key{ir.OpCompare, tensor.I64, 0, 5, 0}, 215, true},
-	{Key{ir.OpCompare, tensor.I64, 2, 0, 0}, 202, false},
-	{Key{ir.OpCompare, tensor.I64, 2, 1, 0}, 203, false},
-	{Key{ir.OpCompare, tensor.I64, 2, 2, 0}, 216, false},
-	{Key{ir.OpCompare, tensor.I64, 2, 3, 0}, 217, false},
-	{Key{ir.OpCompare, tensor.I64, 2, 4, 0}, 218, false},
-	{Key{ir.OpCompare, tensor.I64, 2, 5, 0}, 219, false},
-	{Key{ir.OpCompare, tensor.I64, 1, 0, 0}, 202, true},
-	{Key{ir.OpCompare, tensor.I64, 1, 1, 0}, 203, true},
-	{Key{ir.OpCompare, tensor.I64, 1, 2, 0}, 218, true},
-	{Key{ir.OpCompare, tensor.I64, 1, 3, 0}, 219, true},
-	{Key{ir.OpCompare, tensor.I64, 1, 4, 0}, 216, true},
-	{Key{ir.OpCompare, tensor.I64, 1, 5, 0}, 217, true},
-	{Key{ir.OpAnd, tensor.U8, 0, 0, 0}, 220, false},
-	{Key{ir.OpAnd, tensor.U8, 2, 0, 0}, 221, false},
-	{Key{ir.OpAnd, tensor.U8, 1, 0, 0}, 221, true},
-	{Key{ir.OpOr, tensor.U8, 0, 0, 0}, 222, false},
-	{Key{ir.OpOr, tensor.U8, 2, 0, 0}, 223, false},
-	{Key{ir.OpOr, tensor.U8, 1, 0, 0}, 223, true},
-	{Key{ir.OpXor, tensor.U8, 0, 0, 0}, 224, false},
-	{Key{ir.OpXor, tensor.U8, 2, 0, 0}, 225, false},
-	{Key{ir.OpXor, tensor.U8, 1, 0, 0}, 225, true},
-	{Key{ir.OpNot, tensor.U8, 0, 0, 0}, 226, false},
-	{Key{ir.OpMax, tensor.U8, 0, 0, 0}, 227, false},
-	{Key{ir.OpMax, tensor.U8, 2, 0, 0}, 228, false},
-	{Key{ir.OpMax, tensor.U8, 1, 0, 0}, 228, true},
-	{Key{ir.OpMin, tensor.U8, 0, 0, 0}, 229, false},
-	{Key{ir.OpMin, tensor.U8, 2, 0, 0}, 230, false},
-	{Key{ir.OpMin, tensor.U8, 1, 0, 0}, 230, true},
-	{Key{OpClamp, tensor.U8, 6, 0, 0}, 231, false},
-	{Key{ir.OpAnd, tensor.I8, 0, 0, 0}, 220, false},
-	{Key{ir.OpAnd, tensor.I8, 2, 0, 0}, 221, false},
-	{Key{ir.OpAnd, tensor.I8, 1, 0, 0}, 221, true},
-	{Key{ir.OpOr, tensor.I8, 0, 0, 0}, 222, false},
-	{Key{ir.OpOr, tensor.I8, 2, 0, 0}, 223, false},
-	{Key{ir.OpOr, tensor.I8, 1, 0, 0}, 223, true},
-	{Key{ir.OpXor, tensor.I8, 0, 0, 0}, 224, false},
-	{Key{ir.OpXor, tensor.I8, 2, 0, 0}, 225, false},
-	{Key{ir.OpXor, tensor.I8, 1, 0, 0}, 225, true},
-	{Key{ir.OpNot, tensor.I8, 0, 0, 0}, 226, false},
-	{Key{ir.OpMax, tensor.I8, 0, 0, 0}, 232, false},
-	{Key{ir.OpMax, tensor.I8, 2, 0, 0}, 233, false},
-	{Key{ir.OpMax, tensor.I8, 1, 0, 0}, 233, true},
-	{Key{ir.OpMin, tensor.I8, 0, 0, 0}, 234, false},
-	{Key{ir.OpMin, tensor.I8, 2, 0, 0}, 235, false},
-	{Key{ir.OpMin, tensor.I8, 1, 0, 0}, 235, true},
-	{Key{OpClamp, tensor.I8, 6, 0, 0}, 236, false},
-	{Key{ir.OpAnd, tensor.Bool, 0, 0, 0}, 220, false},
-	{Key{ir.OpAnd, tensor.Bool, 2, 0, 0}, 221, false},
-	{Key{ir.OpAnd, tensor.Bool, 1, 0, 0}, 221, true},
-	{Key{ir.OpOr, tensor.Bool, 0, 0, 0}, 222, false},
-	{Key{ir.OpOr, tensor.Bool, 2, 0, 0}, 223, false},
-	{Key{ir.OpOr, tensor.Bool, 1, 0, 0}, 223, true},
-	{Key{ir.OpXor, tensor.Bool, 0, 0, 0}, 224, false},
-	{Key{ir.OpXor, tensor.Bool, 2, 0, 0}, 225, false},
-	{Key{ir.OpXor, tensor.Bool, 1, 0, 0}, 225, true},
-	{Key{ir.OpNot, tensor.Bool, 0, 0, 0}, 237, false},
-	{Key{ir.OpMax, tensor.Bool, 0, 0, 0}, 227, false},
-	{Key{ir.OpMax, tensor.Bool, 2, 0, 0}, 228, false},
-	{Key{ir.OpMax, tensor.Bool, 1, 0, 0}, 228, true},
-	{Key{ir.OpMin, tensor.Bool, 0, 0, 0}, 229, false},
-	{Key{ir.OpMin, tensor.Bool, 2, 0, 0}, 230, false},
-	{Key{ir.OpMin, tensor.Bool, 1, 0, 0}, 230, true},
-	{Key{OpClamp, tensor.Bool, 6, 0, 0}, 231, false},
-	{Key{OpFill, tensor.U8, 1, 0, 0}, 238, false},
-	{Key{ir.OpSelect, tensor.U8, 0, 0, 0}, 239, false},
-	{Key{ir.OpSelect, tensor.U8, 2, 0, 0}, 240, false},
-	{Key{ir.OpSelect, tensor.U8, 4, 0, 0}, 241, false},
-	{Key{ir.OpSelect, tensor.U8, 6, 0, 0}, 242, false},
-	{Key{OpFill, tensor.U16, 1, 0, 0}, 243, false},
-	{Key{ir.OpSelect, tensor.U16, 0, 0, 0}, 244, false},
-	{Key{ir.OpSelect, tensor.U16, 2, 0, 0}, 245, false},
-	{Key{ir.OpSelect, tensor.U16, 4, 0, 0}, 246, false},
-	{Key{ir.OpSelect, tensor.U16, 6, 0, 0}, 247, false},
-	{Key{OpFill, tensor.U32, 1, 0, 0}, 248, false},
-	{Key{ir.OpSelect, tensor.U32, 0, 0, 0}, 249, false},
-	{Key{ir.OpSelect, tensor.U32, 2, 0, 0}, 250, false},
-	{Key{ir.OpSelect, tensor.U32, 4, 0, 0}, 251, false},
-	{Key{ir.OpSelect, tensor.U32, 6, 0, 0}, 252, false},
-	{Key{OpFill, tensor.U64, 1, 0, 0}, 253, false},
-	{Key{ir.OpSelect, tensor.U64, 0, 0, 0}, 254, false},
-	{Key{ir.OpSelect, tensor.U64, 2, 0, 0}, 255, false},
-	{Key{ir.OpSelect, tensor.U64, 4, 0, 0}, 256, false},
-	{Key{ir.OpSelect, tensor.U64, 6, 0, 0}, 257, false},
-	{Key{ir.OpConvert, tensor.F64, 0, 0, tensor.F32}, 258, false},
-	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.F64}, 259, false},
-	{Key{ir.OpConvert, tensor.F16, 0, 0, tensor.F32}, 260, false},
-	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.F16}, 261, false},
-	{Key{ir.OpConvert, tensor.BF16, 0, 0, tensor.F32}, 262, false},
-	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.BF16}, 263, false},
-	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.F32}, 264, false},
-	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.I32}, 265, false},
-	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.F32}, 266, false},
-	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.U8}, 267, false},
-	{Key{ir.OpConvert, tensor.I8, 0, 0, tensor.F32}, 268, false},
-	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.I8}, 269, false},
-	{Key{ir.OpConvert, tensor.U16, 0, 0, tensor.F32}, 270, false},
-	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.U16}, 271, false},
-	{Key{ir.OpConvert, tensor.I16, 0, 0, tensor.F32}, 272, false},
-	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.I16}, 273, false},
-	{Key{ir.OpConvert, tensor.Bool, 0, 0, tensor.F32}, 266, false},
-	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.Bool}, 274, false},
-	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.F32}, 275, false},
-	{Key{ir.OpConvert, tensor.U64, 0, 0, tensor.U32}, 276, false},
-	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.U64}, 277, false},
-	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.U32}, 276, false},
-	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.I64}, 277, false},
-	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.U32}, 278, false},
-	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.U8}, 279, false},
-	{Key{ir.OpConvert, tensor.I8, 0, 0, tensor.U32}, 280, false},
-	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.I8}, 279, false},
-	{Key{ir.OpConvert, tensor.U16, 0, 0, tensor.U32}, 281, false},
-	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.U16}, 282, false},
-	{Key{ir.OpConvert, tensor.I16, 0, 0, tensor.U32}, 283, false},
-	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.I16}, 282, false},
-	{Key{ir.OpConvert, tensor.Bool, 0, 0, tensor.U32}, 278, false},
-	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.Bool}, 284, false},
-	{Key{ir.OpConvert, tensor.U64, 0, 0, tensor.I32}, 276, false},
-	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.U64}, 285, false},
-	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.I32}, 276, false},
-	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.I64}, 285, false},
-	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.I32}, 278, false},
-	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.U8}, 279, false},
-	{Key{ir.OpConvert, tensor.I8, 0, 0, tensor.I32}, 280, false},
-	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.I8}, 279, false},
-	{Key{ir.OpConvert, tensor.U16, 0, 0, tensor.I32}, 281, false},
-	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.U16}, 282, false},
-	{Key{ir.OpConvert, tensor.I16, 0, 0, tensor.I32}, 283, false},
-	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.I16}, 282, false},
-	{Key{ir.OpConvert, tensor.Bool, 0, 0, tensor.I32}, 278, false},
-	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.Bool}, 286, false},
-	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.I64}, 287, false},
-	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.U8}, 288, false},
-	{Key{ir.OpConvert, tensor.I8, 0, 0, tensor.I64}, 289, false},
-	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.I8}, 288, false},
-	{Key{ir.OpConvert, tensor.U16, 0, 0, tensor.I64}, 290, false},
-	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.U16}, 291, false},
-	{Key{ir.OpConvert, tensor.I16, 0, 0, tensor.I64}, 292, false},
-	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.I16}, 291, false},
-	{Key{ir.OpConvert, tensor.Bool, 0, 0, tensor.I64}, 287, false},
-	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.Bool}, 293, false},
-	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.F16}, 294, false},
-	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.BF16}, 295, false},
+	{Key{ir.OpSin, tensor.F32, 0, 0, 0}, 53, false},
+	{Key{ir.OpCos, tensor.F32, 0, 0, 0}, 54, false},
+	{Key{ir.OpPow, tensor.F32, 0, 0, 0}, 55, false},
+	{Key{ir.OpAdd, tensor.F64, 0, 0, 0}, 56, false},
+	{Key{ir.OpAdd, tensor.F64, 2, 0, 0}, 57, false},
+	{Key{ir.OpAdd, tensor.F64, 1, 0, 0}, 57, true},
+	{Key{ir.OpMul, tensor.F64, 0, 0, 0}, 58, false},
+	{Key{ir.OpMul, tensor.F64, 2, 0, 0}, 59, false},
+	{Key{ir.OpMul, tensor.F64, 1, 0, 0}, 59, true},
+	{Key{ir.OpSub, tensor.F64, 0, 0, 0}, 60, false},
+	{Key{ir.OpSub, tensor.F64, 2, 0, 0}, 61, false},
+	{Key{ir.OpSub, tensor.F64, 1, 0, 0}, 62, false},
+	{Key{ir.OpDiv, tensor.F64, 0, 0, 0}, 63, false},
+	{Key{ir.OpDiv, tensor.F64, 2, 0, 0}, 64, false},
+	{Key{ir.OpDiv, tensor.F64, 1, 0, 0}, 65, false},
+	{Key{OpMulAdd, tensor.F64, 0, 0, 0}, 66, false},
+	{Key{OpMulAdd, tensor.F64, 2, 0, 0}, 67, false},
+	{Key{OpMulAdd, tensor.F64, 1, 0, 0}, 67, true},
+	{Key{OpMulAdd, tensor.F64, 4, 0, 0}, 68, false},
+	{Key{OpMulAdd, tensor.F64, 6, 0, 0}, 69, false},
+	{Key{OpMulAdd, tensor.F64, 5, 0, 0}, 69, true},
+	{Key{OpMulSub, tensor.F64, 0, 0, 0}, 70, false},
+	{Key{OpMulSub, tensor.F64, 2, 0, 0}, 71, false},
+	{Key{OpMulSub, tensor.F64, 1, 0, 0}, 71, true},
+	{Key{OpMulSub, tensor.F64, 4, 0, 0}, 72, false},
+	{Key{OpMulSub, tensor.F64, 6, 0, 0}, 73, false},
+	{Key{OpMulSub, tensor.F64, 5, 0, 0}, 73, true},
+	{Key{OpNegMulAdd, tensor.F64, 0, 0, 0}, 74, false},
+	{Key{OpNegMulAdd, tensor.F64, 2, 0, 0}, 75, false},
+	{Key{OpNegMulAdd, tensor.F64, 1, 0, 0}, 75, true},
+	{Key{OpNegMulAdd, tensor.F64, 4, 0, 0}, 76, false},
+	{Key{OpNegMulAdd, tensor.F64, 6, 0, 0}, 77, false},
+	{Key{OpNegMulAdd, tensor.F64, 5, 0, 0}, 77, true},
+	{Key{ir.OpMax, tensor.F64, 0, 0, 0}, 78, false},
+	{Key{ir.OpMax, tensor.F64, 2, 0, 0}, 79, false},
+	{Key{ir.OpMax, tensor.F64, 1, 0, 0}, 79, true},
+	{Key{ir.OpMin, tensor.F64, 0, 0, 0}, 80, false},
+	{Key{ir.OpMin, tensor.F64, 2, 0, 0}, 81, false},
+	{Key{ir.OpMin, tensor.F64, 1, 0, 0}, 81, true},
+	{Key{OpClamp, tensor.F64, 6, 0, 0}, 82, false},
+	{Key{ir.OpCompare, tensor.F64, 0, 0, 0}, 83, false},
+	{Key{ir.OpCompare, tensor.F64, 0, 1, 0}, 84, false},
+	{Key{ir.OpCompare, tensor.F64, 0, 2, 0}, 85, false},
+	{Key{ir.OpCompare, tensor.F64, 0, 3, 0}, 86, false},
+	{Key{ir.OpCompare, tensor.F64, 0, 4, 0}, 85, true},
+	{Key{ir.OpCompare, tensor.F64, 0, 5, 0}, 86, true},
+	{Key{ir.OpCompare, tensor.F64, 2, 0, 0}, 87, false},
+	{Key{ir.OpCompare, tensor.F64, 2, 1, 0}, 88, false},
+	{Key{ir.OpCompare, tensor.F64, 2, 2, 0}, 89, false},
+	{Key{ir.OpCompare, tensor.F64, 2, 3, 0}, 90, false},
+	{Key{ir.OpCompare, tensor.F64, 2, 4, 0}, 91, false},
+	{Key{ir.OpCompare, tensor.F64, 2, 5, 0}, 92, false},
+	{Key{ir.OpCompare, tensor.F64, 1, 0, 0}, 87, true},
+	{Key{ir.OpCompare, tensor.F64, 1, 1, 0}, 88, true},
+	{Key{ir.OpCompare, tensor.F64, 1, 2, 0}, 91, true},
+	{Key{ir.OpCompare, tensor.F64, 1, 3, 0}, 92, true},
+	{Key{ir.OpCompare, tensor.F64, 1, 4, 0}, 89, true},
+	{Key{ir.OpCompare, tensor.F64, 1, 5, 0}, 90, true},
+	{Key{ir.OpNeg, tensor.F64, 0, 0, 0}, 93, false},
+	{Key{ir.OpAbs, tensor.F64, 0, 0, 0}, 94, false},
+	{Key{ir.OpSign, tensor.F64, 0, 0, 0}, 95, false},
+	{Key{ir.OpSqrt, tensor.F64, 0, 0, 0}, 96, false},
+	{Key{ir.OpRsqrt, tensor.F64, 0, 0, 0}, 97, false},
+	{Key{ir.OpFloor, tensor.F64, 0, 0, 0}, 98, false},
+	{Key{ir.OpCeil, tensor.F64, 0, 0, 0}, 99, false},
+	{Key{ir.OpRoundEven, tensor.F64, 0, 0, 0}, 100, false},
+	{Key{ir.OpRoundAway, tensor.F64, 0, 0, 0}, 101, false},
+	{Key{ir.OpIsFinite, tensor.F64, 0, 0, 0}, 102, false},
+	{Key{ir.OpExp, tensor.F64, 0, 0, 0}, 103, false},
+	{Key{ir.OpExpm1, tensor.F64, 0, 0, 0}, 104, false},
+	{Key{ir.OpLog, tensor.F64, 0, 0, 0}, 105, false},
+	{Key{ir.OpLog1p, tensor.F64, 0, 0, 0}, 106, false},
+	{Key{ir.OpLogistic, tensor.F64, 0, 0, 0}, 107, false},
+	{Key{ir.OpTanh, tensor.F64, 0, 0, 0}, 108, false},
+	{Key{ir.OpSin, tensor.F64, 0, 0, 0}, 109, false},
+	{Key{ir.OpCos, tensor.F64, 0, 0, 0}, 110, false},
+	{Key{ir.OpPow, tensor.F64, 0, 0, 0}, 111, false},
+	{Key{ir.OpErf, tensor.F32, 0, 0, 0}, 112, false},
+	{Key{ir.OpCbrt, tensor.F32, 0, 0, 0}, 113, false},
+	{Key{ir.OpTan, tensor.F64, 0, 0, 0}, 114, false},
+	{Key{ir.OpAtan2, tensor.F32, 0, 0, 0}, 115, false},
+	{Key{ir.OpAdd, tensor.U32, 0, 0, 0}, 116, false},
+	{Key{ir.OpAdd, tensor.U32, 2, 0, 0}, 117, false},
+	{Key{ir.OpAdd, tensor.U32, 1, 0, 0}, 117, true},
+	{Key{ir.OpMul, tensor.U32, 0, 0, 0}, 118, false},
+	{Key{ir.OpMul, tensor.U32, 2, 0, 0}, 119, false},
+	{Key{ir.OpMul, tensor.U32, 1, 0, 0}, 119, true},
+	{Key{ir.OpSub, tensor.U32, 0, 0, 0}, 120, false},
+	{Key{ir.OpSub, tensor.U32, 2, 0, 0}, 121, false},
+	{Key{ir.OpSub, tensor.U32, 1, 0, 0}, 122, false},
+	{Key{ir.OpShiftLeft, tensor.U32, 0, 0, 0}, 123, false},
+	{Key{ir.OpShiftLeft, tensor.U32, 2, 0, 0}, 124, false},
+	{Key{ir.OpShiftLeft, tensor.U32, 1, 0, 0}, 125, false},
+	{Key{ir.OpShiftRightLogical, tensor.U32, 0, 0, 0}, 126, false},
+	{Key{ir.OpShiftRightLogical, tensor.U32, 2, 0, 0}, 127, false},
+	{Key{ir.OpShiftRightLogical, tensor.U32, 1, 0, 0}, 128, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.U32, 0, 0, 0}, 129, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.U32, 2, 0, 0}, 130, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.U32, 1, 0, 0}, 131, false},
+	{Key{OpRotateLeft, tensor.U32, 0, 0, 0}, 132, false},
+	{Key{OpRotateLeft, tensor.U32, 2, 0, 0}, 133, false},
+	{Key{OpRotateLeft, tensor.U32, 1, 0, 0}, 134, false},
+	{Key{ir.OpNeg, tensor.U32, 0, 0, 0}, 135, false},
+	{Key{ir.OpAnd, tensor.U32, 0, 0, 0}, 136, false},
+	{Key{ir.OpAnd, tensor.U32, 2, 0, 0}, 137, false},
+	{Key{ir.OpAnd, tensor.U32, 1, 0, 0}, 137, true},
+	{Key{ir.OpOr, tensor.U32, 0, 0, 0}, 138, false},
+	{Key{ir.OpOr, tensor.U32, 2, 0, 0}, 139, false},
+	{Key{ir.OpOr, tensor.U32, 1, 0, 0}, 139, true},
+	{Key{ir.OpXor, tensor.U32, 0, 0, 0}, 140, false},
+	{Key{ir.OpXor, tensor.U32, 2, 0, 0}, 141, false},
+	{Key{ir.OpXor, tensor.U32, 1, 0, 0}, 141, true},
+	{Key{ir.OpNot, tensor.U32, 0, 0, 0}, 142, false},
+	{Key{ir.OpMax, tensor.U32, 0, 0, 0}, 143, false},
+	{Key{ir.OpMax, tensor.U32, 2, 0, 0}, 144, false},
+	{Key{ir.OpMax, tensor.U32, 1, 0, 0}, 144, true},
+	{Key{ir.OpMin, tensor.U32, 0, 0, 0}, 145, false},
+	{Key{ir.OpMin, tensor.U32, 2, 0, 0}, 146, false},
+	{Key{ir.OpMin, tensor.U32, 1, 0, 0}, 146, true},
+	{Key{OpClamp, tensor.U32, 6, 0, 0}, 147, false},
+	{Key{ir.OpCompare, tensor.U32, 0, 0, 0}, 148, false},
+	{Key{ir.OpCompare, tensor.U32, 0, 1, 0}, 149, false},
+	{Key{ir.OpCompare, tensor.U32, 0, 2, 0}, 150, false},
+	{Key{ir.OpCompare, tensor.U32, 0, 3, 0}, 151, false},
+	{Key{ir.OpCompare, tensor.U32, 0, 4, 0}, 150, true},
+	{Key{ir.OpCompare, tensor.U32, 0, 5, 0}, 151, true},
+	{Key{ir.OpCompare, tensor.U32, 2, 0, 0}, 152, false},
+	{Key{ir.OpCompare, tensor.U32, 2, 1, 0}, 153, false},
+	{Key{ir.OpCompare, tensor.U32, 2, 2, 0}, 154, false},
+	{Key{ir.OpCompare, tensor.U32, 2, 3, 0}, 155, false},
+	{Key{ir.OpCompare, tensor.U32, 2, 4, 0}, 156, false},
+	{Key{ir.OpCompare, tensor.U32, 2, 5, 0}, 157, false},
+	{Key{ir.OpCompare, tensor.U32, 1, 0, 0}, 152, true},
+	{Key{ir.OpCompare, tensor.U32, 1, 1, 0}, 153, true},
+	{Key{ir.OpCompare, tensor.U32, 1, 2, 0}, 156, true},
+	{Key{ir.OpCompare, tensor.U32, 1, 3, 0}, 157, true},
+	{Key{ir.OpCompare, tensor.U32, 1, 4, 0}, 154, true},
+	{Key{ir.OpCompare, tensor.U32, 1, 5, 0}, 155, true},
+	{Key{ir.OpAdd, tensor.I32, 0, 0, 0}, 116, false},
+	{Key{ir.OpAdd, tensor.I32, 2, 0, 0}, 117, false},
+	{Key{ir.OpAdd, tensor.I32, 1, 0, 0}, 117, true},
+	{Key{ir.OpMul, tensor.I32, 0, 0, 0}, 118, false},
+	{Key{ir.OpMul, tensor.I32, 2, 0, 0}, 119, false},
+	{Key{ir.OpMul, tensor.I32, 1, 0, 0}, 119, true},
+	{Key{ir.OpSub, tensor.I32, 0, 0, 0}, 120, false},
+	{Key{ir.OpSub, tensor.I32, 2, 0, 0}, 121, false},
+	{Key{ir.OpSub, tensor.I32, 1, 0, 0}, 122, false},
+	{Key{ir.OpShiftLeft, tensor.I32, 0, 0, 0}, 123, false},
+	{Key{ir.OpShiftLeft, tensor.I32, 2, 0, 0}, 124, false},
+	{Key{ir.OpShiftLeft, tensor.I32, 1, 0, 0}, 125, false},
+	{Key{ir.OpShiftRightLogical, tensor.I32, 0, 0, 0}, 126, false},
+	{Key{ir.OpShiftRightLogical, tensor.I32, 2, 0, 0}, 127, false},
+	{Key{ir.OpShiftRightLogical, tensor.I32, 1, 0, 0}, 128, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.I32, 0, 0, 0}, 129, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.I32, 2, 0, 0}, 130, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.I32, 1, 0, 0}, 131, false},
+	{Key{OpRotateLeft, tensor.I32, 0, 0, 0}, 132, false},
+	{Key{OpRotateLeft, tensor.I32, 2, 0, 0}, 133, false},
+	{Key{OpRotateLeft, tensor.I32, 1, 0, 0}, 134, false},
+	{Key{ir.OpNeg, tensor.I32, 0, 0, 0}, 135, false},
+	{Key{ir.OpAbs, tensor.I32, 0, 0, 0}, 158, false},
+	{Key{ir.OpAnd, tensor.I32, 0, 0, 0}, 136, false},
+	{Key{ir.OpAnd, tensor.I32, 2, 0, 0}, 137, false},
+	{Key{ir.OpAnd, tensor.I32, 1, 0, 0}, 137, true},
+	{Key{ir.OpOr, tensor.I32, 0, 0, 0}, 138, false},
+	{Key{ir.OpOr, tensor.I32, 2, 0, 0}, 139, false},
+	{Key{ir.OpOr, tensor.I32, 1, 0, 0}, 139, true},
+	{Key{ir.OpXor, tensor.I32, 0, 0, 0}, 140, false},
+	{Key{ir.OpXor, tensor.I32, 2, 0, 0}, 141, false},
+	{Key{ir.OpXor, tensor.I32, 1, 0, 0}, 141, true},
+	{Key{ir.OpNot, tensor.I32, 0, 0, 0}, 142, false},
+	{Key{ir.OpMax, tensor.I32, 0, 0, 0}, 159, false},
+	{Key{ir.OpMax, tensor.I32, 2, 0, 0}, 160, false},
+	{Key{ir.OpMax, tensor.I32, 1, 0, 0}, 160, true},
+	{Key{ir.OpMin, tensor.I32, 0, 0, 0}, 161, false},
+	{Key{ir.OpMin, tensor.I32, 2, 0, 0}, 162, false},
+	{Key{ir.OpMin, tensor.I32, 1, 0, 0}, 162, true},
+	{Key{OpClamp, tensor.I32, 6, 0, 0}, 163, false},
+	{Key{ir.OpCompare, tensor.I32, 0, 0, 0}, 148, false},
+	{Key{ir.OpCompare, tensor.I32, 0, 1, 0}, 149, false},
+	{Key{ir.OpCompare, tensor.I32, 0, 2, 0}, 164, false},
+	{Key{ir.OpCompare, tensor.I32, 0, 3, 0}, 165, false},
+	{Key{ir.OpCompare, tensor.I32, 0, 4, 0}, 164, true},
+	{Key{ir.OpCompare, tensor.I32, 0, 5, 0}, 165, true},
+	{Key{ir.OpCompare, tensor.I32, 2, 0, 0}, 152, false},
+	{Key{ir.OpCompare, tensor.I32, 2, 1, 0}, 153, false},
+	{Key{ir.OpCompare, tensor.I32, 2, 2, 0}, 166, false},
+	{Key{ir.OpCompare, tensor.I32, 2, 3, 0}, 167, false},
+	{Key{ir.OpCompare, tensor.I32, 2, 4, 0}, 168, false},
+	{Key{ir.OpCompare, tensor.I32, 2, 5, 0}, 169, false},
+	{Key{ir.OpCompare, tensor.I32, 1, 0, 0}, 152, true},
+	{Key{ir.OpCompare, tensor.I32, 1, 1, 0}, 153, true},
+	{Key{ir.OpCompare, tensor.I32, 1, 2, 0}, 168, true},
+	{Key{ir.OpCompare, tensor.I32, 1, 3, 0}, 169, true},
+	{Key{ir.OpCompare, tensor.I32, 1, 4, 0}, 166, true},
+	{Key{ir.OpCompare, tensor.I32, 1, 5, 0}, 167, true},
+	{Key{ir.OpAdd, tensor.U64, 0, 0, 0}, 170, false},
+	{Key{ir.OpAdd, tensor.U64, 2, 0, 0}, 171, false},
+	{Key{ir.OpAdd, tensor.U64, 1, 0, 0}, 171, true},
+	{Key{ir.OpMul, tensor.U64, 0, 0, 0}, 172, false},
+	{Key{ir.OpMul, tensor.U64, 2, 0, 0}, 173, false},
+	{Key{ir.OpMul, tensor.U64, 1, 0, 0}, 173, true},
+	{Key{ir.OpSub, tensor.U64, 0, 0, 0}, 174, false},
+	{Key{ir.OpSub, tensor.U64, 2, 0, 0}, 175, false},
+	{Key{ir.OpSub, tensor.U64, 1, 0, 0}, 176, false},
+	{Key{ir.OpShiftLeft, tensor.U64, 0, 0, 0}, 177, false},
+	{Key{ir.OpShiftLeft, tensor.U64, 2, 0, 0}, 178, false},
+	{Key{ir.OpShiftLeft, tensor.U64, 1, 0, 0}, 179, false},
+	{Key{ir.OpShiftRightLogical, tensor.U64, 0, 0, 0}, 180, false},
+	{Key{ir.OpShiftRightLogical, tensor.U64, 2, 0, 0}, 181, false},
+	{Key{ir.OpShiftRightLogical, tensor.U64, 1, 0, 0}, 182, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.U64, 0, 0, 0}, 183, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.U64, 2, 0, 0}, 184, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.U64, 1, 0, 0}, 185, false},
+	{Key{OpRotateLeft, tensor.U64, 0, 0, 0}, 186, false},
+	{Key{OpRotateLeft, tensor.U64, 2, 0, 0}, 187, false},
+	{Key{OpRotateLeft, tensor.U64, 1, 0, 0}, 188, false},
+	{Key{ir.OpNeg, tensor.U64, 0, 0, 0}, 189, false},
+	{Key{ir.OpAnd, tensor.U64, 0, 0, 0}, 190, false},
+	{Key{ir.OpAnd, tensor.U64, 2, 0, 0}, 191, false},
+	{Key{ir.OpAnd, tensor.U64, 1, 0, 0}, 191, true},
+	{Key{ir.OpOr, tensor.U64, 0, 0, 0}, 192, false},
+	{Key{ir.OpOr, tensor.U64, 2, 0, 0}, 193, false},
+	{Key{ir.OpOr, tensor.U64, 1, 0, 0}, 193, true},
+	{Key{ir.OpXor, tensor.U64, 0, 0, 0}, 194, false},
+	{Key{ir.OpXor, tensor.U64, 2, 0, 0}, 195, false},
+	{Key{ir.OpXor, tensor.U64, 1, 0, 0}, 195, true},
+	{Key{ir.OpNot, tensor.U64, 0, 0, 0}, 196, false},
+	{Key{ir.OpMax, tensor.U64, 0, 0, 0}, 197, false},
+	{Key{ir.OpMax, tensor.U64, 2, 0, 0}, 198, false},
+	{Key{ir.OpMax, tensor.U64, 1, 0, 0}, 198, true},
+	{Key{ir.OpMin, tensor.U64, 0, 0, 0}, 199, false},
+	{Key{ir.OpMin, tensor.U64, 2, 0, 0}, 200, false},
+	{Key{ir.OpMin, tensor.U64, 1, 0, 0}, 200, true},
+	{Key{OpClamp, tensor.U64, 6, 0, 0}, 201, false},
+	{Key{ir.OpCompare, tensor.U64, 0, 0, 0}, 202, false},
+	{Key{ir.OpCompare, tensor.U64, 0, 1, 0}, 203, false},
+	{Key{ir.OpCompare, tensor.U64, 0, 2, 0}, 204, false},
+	{Key{ir.OpCompare, tensor.U64, 0, 3, 0}, 205, false},
+	{Key{ir.OpCompare, tensor.U64, 0, 4, 0}, 204, true},
+	{Key{ir.OpCompare, tensor.U64, 0, 5, 0}, 205, true},
+	{Key{ir.OpCompare, tensor.U64, 2, 0, 0}, 206, false},
+	{Key{ir.OpCompare, tensor.U64, 2, 1, 0}, 207, false},
+	{Key{ir.OpCompare, tensor.U64, 2, 2, 0}, 208, false},
+	{Key{ir.OpCompare, tensor.U64, 2, 3, 0}, 209, false},
+	{Key{ir.OpCompare, tensor.U64, 2, 4, 0}, 210, false},
+	{Key{ir.OpCompare, tensor.U64, 2, 5, 0}, 211, false},
+	{Key{ir.OpCompare, tensor.U64, 1, 0, 0}, 206, true},
+	{Key{ir.OpCompare, tensor.U64, 1, 1, 0}, 207, true},
+	{Key{ir.OpCompare, tensor.U64, 1, 2, 0}, 210, true},
+	{Key{ir.OpCompare, tensor.U64, 1, 3, 0}, 211, true},
+	{Key{ir.OpCompare, tensor.U64, 1, 4, 0}, 208, true},
+	{Key{ir.OpCompare, tensor.U64, 1, 5, 0}, 209, true},
+	{Key{ir.OpAdd, tensor.I64, 0, 0, 0}, 170, false},
+	{Key{ir.OpAdd, tensor.I64, 2, 0, 0}, 171, false},
+	{Key{ir.OpAdd, tensor.I64, 1, 0, 0}, 171, true},
+	{Key{ir.OpMul, tensor.I64, 0, 0, 0}, 172, false},
+	{Key{ir.OpMul, tensor.I64, 2, 0, 0}, 173, false},
+	{Key{ir.OpMul, tensor.I64, 1, 0, 0}, 173, true},
+	{Key{ir.OpSub, tensor.I64, 0, 0, 0}, 174, false},
+	{Key{ir.OpSub, tensor.I64, 2, 0, 0}, 175, false},
+	{Key{ir.OpSub, tensor.I64, 1, 0, 0}, 176, false},
+	{Key{ir.OpShiftLeft, tensor.I64, 0, 0, 0}, 177, false},
+	{Key{ir.OpShiftLeft, tensor.I64, 2, 0, 0}, 178, false},
+	{Key{ir.OpShiftLeft, tensor.I64, 1, 0, 0}, 179, false},
+	{Key{ir.OpShiftRightLogical, tensor.I64, 0, 0, 0}, 180, false},
+	{Key{ir.OpShiftRightLogical, tensor.I64, 2, 0, 0}, 181, false},
+	{Key{ir.OpShiftRightLogical, tensor.I64, 1, 0, 0}, 182, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.I64, 0, 0, 0}, 183, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.I64, 2, 0, 0}, 184, false},
+	{Key{ir.OpShiftRightArithmetic, tensor.I64, 1, 0, 0}, 185, false},
+	{Key{OpRotateLeft, tensor.I64, 0, 0, 0}, 186, false},
+	{Key{OpRotateLeft, tensor.I64, 2, 0, 0}, 187, false},
+	{Key{OpRotateLeft, tensor.I64, 1, 0, 0}, 188, false},
+	{Key{ir.OpNeg, tensor.I64, 0, 0, 0}, 189, false},
+	{Key{ir.OpAbs, tensor.I64, 0, 0, 0}, 212, false},
+	{Key{ir.OpAnd, tensor.I64, 0, 0, 0}, 190, false},
+	{Key{ir.OpAnd, tensor.I64, 2, 0, 0}, 191, false},
+	{Key{ir.OpAnd, tensor.I64, 1, 0, 0}, 191, true},
+	{Key{ir.OpOr, tensor.I64, 0, 0, 0}, 192, false},
+	{Key{ir.OpOr, tensor.I64, 2, 0, 0}, 193, false},
+	{Key{ir.OpOr, tensor.I64, 1, 0, 0}, 193, true},
+	{Key{ir.OpXor, tensor.I64, 0, 0, 0}, 194, false},
+	{Key{ir.OpXor, tensor.I64, 2, 0, 0}, 195, false},
+	{Key{ir.OpXor, tensor.I64, 1, 0, 0}, 195, true},
+	{Key{ir.OpNot, tensor.I64, 0, 0, 0}, 196, false},
+	{Key{ir.OpMax, tensor.I64, 0, 0, 0}, 213, false},
+	{Key{ir.OpMax, tensor.I64, 2, 0, 0}, 214, false},
+	{Key{ir.OpMax, tensor.I64, 1, 0, 0}, 214, true},
+	{Key{ir.OpMin, tensor.I64, 0, 0, 0}, 215, false},
+	{Key{ir.OpMin, tensor.I64, 2, 0, 0}, 216, false},
+	{Key{ir.OpMin, tensor.I64, 1, 0, 0}, 216, true},
+	{Key{OpClamp, tensor.I64, 6, 0, 0}, 217, false},
+	{Key{ir.OpCompare, tensor.I64, 0, 0, 0}, 202, false},
+	{Key{ir.OpCompare, tensor.I64, 0, 1, 0}, 203, false},
+	{Key{ir.OpCompare, tensor.I64, 0, 2, 0}, 218, false},
+	{Key{ir.OpCompare, tensor.I64, 0, 3, 0}, 219, false},
+	{Key{ir.OpCompare, tensor.I64, 0, 4, 0}, 218, true},
+	{Key{ir.OpCompare, tensor.I64, 0, 5, 0}, 219, true},
+	{Key{ir.OpCompare, tensor.I64, 2, 0, 0}, 206, false},
+	{Key{ir.OpCompare, tensor.I64, 2, 1, 0}, 207, false},
+	{Key{ir.OpCompare, tensor.I64, 2, 2, 0}, 220, false},
+	{Key{ir.OpCompare, tensor.I64, 2, 3, 0}, 221, false},
+	{Key{ir.OpCompare, tensor.I64, 2, 4, 0}, 222, false},
+	{Key{ir.OpCompare, tensor.I64, 2, 5, 0}, 223, false},
+	{Key{ir.OpCompare, tensor.I64, 1, 0, 0}, 206, true},
+	{Key{ir.OpCompare, tensor.I64, 1, 1, 0}, 207, true},
+	{Key{ir.OpCompare, tensor.I64, 1, 2, 0}, 222, true},
+	{Key{ir.OpCompare, tensor.I64, 1, 3, 0}, 223, true},
+	{Key{ir.OpCompare, tensor.I64, 1, 4, 0}, 220, true},
+	{Key{ir.OpCompare, tensor.I64, 1, 5, 0}, 221, true},
+	{Key{ir.OpAnd, tensor.U8, 0, 0, 0}, 224, false},
+	{Key{ir.OpAnd, tensor.U8, 2, 0, 0}, 225, false},
+	{Key{ir.OpAnd, tensor.U8, 1, 0, 0}, 225, true},
+	{Key{ir.OpOr, tensor.U8, 0, 0, 0}, 226, false},
+	{Key{ir.OpOr, tensor.U8, 2, 0, 0}, 227, false},
+	{Key{ir.OpOr, tensor.U8, 1, 0, 0}, 227, true},
+	{Key{ir.OpXor, tensor.U8, 0, 0, 0}, 228, false},
+	{Key{ir.OpXor, tensor.U8, 2, 0, 0}, 229, false},
+	{Key{ir.OpXor, tensor.U8, 1, 0, 0}, 229, true},
+	{Key{ir.OpNot, tensor.U8, 0, 0, 0}, 230, false},
+	{Key{ir.OpMax, tensor.U8, 0, 0, 0}, 231, false},
+	{Key{ir.OpMax, tensor.U8, 2, 0, 0}, 232, false},
+	{Key{ir.OpMax, tensor.U8, 1, 0, 0}, 232, true},
+	{Key{ir.OpMin, tensor.U8, 0, 0, 0}, 233, false},
+	{Key{ir.OpMin, tensor.U8, 2, 0, 0}, 234, false},
+	{Key{ir.OpMin, tensor.U8, 1, 0, 0}, 234, true},
+	{Key{OpClamp, tensor.U8, 6, 0, 0}, 235, false},
+	{Key{ir.OpAnd, tensor.I8, 0, 0, 0}, 224, false},
+	{Key{ir.OpAnd, tensor.I8, 2, 0, 0}, 225, false},
+	{Key{ir.OpAnd, tensor.I8, 1, 0, 0}, 225, true},
+	{Key{ir.OpOr, tensor.I8, 0, 0, 0}, 226, false},
+	{Key{ir.OpOr, tensor.I8, 2, 0, 0}, 227, false},
+	{Key{ir.OpOr, tensor.I8, 1, 0, 0}, 227, true},
+	{Key{ir.OpXor, tensor.I8, 0, 0, 0}, 228, false},
+	{Key{ir.OpXor, tensor.I8, 2, 0, 0}, 229, false},
+	{Key{ir.OpXor, tensor.I8, 1, 0, 0}, 229, true},
+	{Key{ir.OpNot, tensor.I8, 0, 0, 0}, 230, false},
+	{Key{ir.OpMax, tensor.I8, 0, 0, 0}, 236, false},
+	{Key{ir.OpMax, tensor.I8, 2, 0, 0}, 237, false},
+	{Key{ir.OpMax, tensor.I8, 1, 0, 0}, 237, true},
+	{Key{ir.OpMin, tensor.I8, 0, 0, 0}, 238, false},
+	{Key{ir.OpMin, tensor.I8, 2, 0, 0}, 239, false},
+	{Key{ir.OpMin, tensor.I8, 1, 0, 0}, 239, true},
+	{Key{OpClamp, tensor.I8, 6, 0, 0}, 240, false},
+	{Key{ir.OpAnd, tensor.Bool, 0, 0, 0}, 224, false},
+	{Key{ir.OpAnd, tensor.Bool, 2, 0, 0}, 225, false},
+	{Key{ir.OpAnd, tensor.Bool, 1, 0, 0}, 225, true},
+	{Key{ir.OpOr, tensor.Bool, 0, 0, 0}, 226, false},
+	{Key{ir.OpOr, tensor.Bool, 2, 0, 0}, 227, false},
+	{Key{ir.OpOr, tensor.Bool, 1, 0, 0}, 227, true},
+	{Key{ir.OpXor, tensor.Bool, 0, 0, 0}, 228, false},
+	{Key{ir.OpXor, tensor.Bool, 2, 0, 0}, 229, false},
+	{Key{ir.OpXor, tensor.Bool, 1, 0, 0}, 229, true},
+	{Key{ir.OpNot, tensor.Bool, 0, 0, 0}, 241, false},
+	{Key{ir.OpMax, tensor.Bool, 0, 0, 0}, 231, false},
+	{Key{ir.OpMax, tensor.Bool, 2, 0, 0}, 232, false},
+	{Key{ir.OpMax, tensor.Bool, 1, 0, 0}, 232, true},
+	{Key{ir.OpMin, tensor.Bool, 0, 0, 0}, 233, false},
+	{Key{ir.OpMin, tensor.Bool, 2, 0, 0}, 234, false},
+	{Key{ir.OpMin, tensor.Bool, 1, 0, 0}, 234, true},
+	{Key{OpClamp, tensor.Bool, 6, 0, 0}, 235, false},
+	{Key{OpFill, tensor.U8, 1, 0, 0}, 242, false},
+	{Key{ir.OpSelect, tensor.U8, 0, 0, 0}, 243, false},
+	{Key{ir.OpSelect, tensor.U8, 2, 0, 0}, 244, false},
+	{Key{ir.OpSelect, tensor.U8, 4, 0, 0}, 245, false},
+	{Key{ir.OpSelect, tensor.U8, 6, 0, 0}, 246, false},
+	{Key{OpFill, tensor.U16, 1, 0, 0}, 247, false},
+	{Key{ir.OpSelect, tensor.U16, 0, 0, 0}, 248, false},
+	{Key{ir.OpSelect, tensor.U16, 2, 0, 0}, 249, false},
+	{Key{ir.OpSelect, tensor.U16, 4, 0, 0}, 250, false},
+	{Key{ir.OpSelect, tensor.U16, 6, 0, 0}, 251, false},
+	{Key{OpFill, tensor.U32, 1, 0, 0}, 252, false},
+	{Key{ir.OpSelect, tensor.U32, 0, 0, 0}, 253, false},
+	{Key{ir.OpSelect, tensor.U32, 2, 0, 0}, 254, false},
+	{Key{ir.OpSelect, tensor.U32, 4, 0, 0}, 255, false},
+	{Key{ir.OpSelect, tensor.U32, 6, 0, 0}, 256, false},
+	{Key{OpFill, tensor.U64, 1, 0, 0}, 257, false},
+	{Key{ir.OpSelect, tensor.U64, 0, 0, 0}, 258, false},
+	{Key{ir.OpSelect, tensor.U64, 2, 0, 0}, 259, false},
+	{Key{ir.OpSelect, tensor.U64, 4, 0, 0}, 260, false},
+	{Key{ir.OpSelect, tensor.U64, 6, 0, 0}, 261, false},
+	{Key{ir.OpConvert, tensor.F64, 0, 0, tensor.F32}, 262, false},
+	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.F64}, 263, false},
+	{Key{ir.OpConvert, tensor.F16, 0, 0, tensor.F32}, 264, false},
+	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.F16}, 265, false},
+	{Key{ir.OpConvert, tensor.BF16, 0, 0, tensor.F32}, 266, false},
+	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.BF16}, 267, false},
+	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.F32}, 268, false},
+	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.I32}, 269, false},
+	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.F32}, 270, false},
+	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.U8}, 271, false},
+	{Key{ir.OpConvert, tensor.I8, 0, 0, tensor.F32}, 272, false},
+	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.I8}, 273, false},
+	{Key{ir.OpConvert, tensor.U16, 0, 0, tensor.F32}, 274, false},
+	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.U16}, 275, false},
+	{Key{ir.OpConvert, tensor.I16, 0, 0, tensor.F32}, 276, false},
+	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.I16}, 277, false},
+	{Key{ir.OpConvert, tensor.Bool, 0, 0, tensor.F32}, 270, false},
+	{Key{ir.OpConvert, tensor.F32, 0, 0, tensor.Bool}, 278, false},
+	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.F32}, 279, false},
+	{Key{ir.OpConvert, tensor.U64, 0, 0, tensor.U32}, 280, false},
+	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.U64}, 281, false},
+	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.U32}, 280, false},
+	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.I64}, 281, false},
+	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.U32}, 282, false},
+	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.U8}, 283, false},
+	{Key{ir.OpConvert, tensor.I8, 0, 0, tensor.U32}, 284, false},
+	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.I8}, 283, false},
+	{Key{ir.OpConvert, tensor.U16, 0, 0, tensor.U32}, 285, false},
+	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.U16}, 286, false},
+	{Key{ir.OpConvert, tensor.I16, 0, 0, tensor.U32}, 287, false},
+	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.I16}, 286, false},
+	{Key{ir.OpConvert, tensor.Bool, 0, 0, tensor.U32}, 282, false},
+	{Key{ir.OpConvert, tensor.U32, 0, 0, tensor.Bool}, 288, false},
+	{Key{ir.OpConvert, tensor.U64, 0, 0, tensor.I32}, 280, false},
+	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.U64}, 289, false},
+	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.I32}, 280, false},
+	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.I64}, 289, false},
+	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.I32}, 282, false},
+	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.U8}, 283, false},
+	{Key{ir.OpConvert, tensor.I8, 0, 0, tensor.I32}, 284, false},
+	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.I8}, 283, false},
+	{Key{ir.OpConvert, tensor.U16, 0, 0, tensor.I32}, 285, false},
+	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.U16}, 286, false},
+	{Key{ir.OpConvert, tensor.I16, 0, 0, tensor.I32}, 287, false},
+	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.I16}, 286, false},
+	{Key{ir.OpConvert, tensor.Bool, 0, 0, tensor.I32}, 282, false},
+	{Key{ir.OpConvert, tensor.I32, 0, 0, tensor.Bool}, 290, false},
+	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.I64}, 291, false},
+	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.U8}, 292, false},
+	{Key{ir.OpConvert, tensor.I8, 0, 0, tensor.I64}, 293, false},
+	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.I8}, 292, false},
+	{Key{ir.OpConvert, tensor.U16, 0, 0, tensor.I64}, 294, false},
+	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.U16}, 295, false},
+	{Key{ir.OpConvert, tensor.I16, 0, 0, tensor.I64}, 296, false},
+	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.I16}, 295, false},
+	{Key{ir.OpConvert, tensor.Bool, 0, 0, tensor.I64}, 291, false},
+	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.Bool}, 297, false},
+	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.F16}, 298, false},
+	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.BF16}, 299, false},
 }
 
 var portableLoops = []Loop{
@@ -576,6 +580,9 @@ var portableLoops = []Loop{
 	log1pF32,
 	logisticF32,
 	tanhF32,
+	sinF32,
+	cosF32,
+	powF32VV,
 	addF64VV,
 	addF64VS,
 	mulF64VV,
@@ -629,12 +636,13 @@ var portableLoops = []Loop{
 	log1pF64,
 	logisticF64,
 	tanhF64,
+	sinF64,
+	cosF64,
+	powF64VV,
 	erfF32,
-	sinF32,
-	cosF32,
-	powF32VV,
-	powF32SV,
-	powF32VS,
+	cbrtF32,
+	tanF64,
+	atan2F32VV,
 	addU32VV,
 	addU32VS,
 	mulU32VV,
@@ -1430,6 +1438,180 @@ func tanhF32(dst, a, b, c unsafe.Pointer, n int) {
 	}
 }
 
+// nearSin32 gives the bits that sinF32 gives for one element.
+func nearSin32(a float32) float32 {
+	v0 := math.Float32bits(a)
+	v1 := v0 & 0x7fffffff
+	v2 := math.Float32frombits(v1)
+	v3 := FMA32(v2, 0.63661975, 1.2582912e+07)
+	v4 := v3 - 1.2582912e+07
+	v5 := FMA32(v4, -1.5707964, v2)
+	v6 := FMA32(v4, 4.371139e-08, v5)
+	v7 := FMA32(v4, 1.7151245e-15, v6)
+	v8 := float32(v7 * v7)
+	v9 := FMA32(-0.00019471659, v8, 0.00833183)
+	v10 := FMA32(v9, v8, -0.1666665)
+	v11 := float32(v10 * v8)
+	v12 := FMA32(v11, v7, v7)
+	v13 := FMA32(2.4376934e-05, v8, -0.0013886796)
+	v14 := FMA32(v13, v8, 0.041666634)
+	v15 := FMA32(v14, v8, -0.5)
+	v16 := FMA32(v15, v8, 1)
+	v17 := math.Float32bits(v3)
+	v18 := v17 & 0x1
+	v19 := v18 == 0x0
+	v20 := choose[float32](v19, v12, v16)
+	v21 := math.Float32bits(v20)
+	v22 := v17 & 0x2
+	v23 := v22 << 30
+	v24 := v21 ^ v23
+	v25 := math.Float32frombits(v24)
+	v26 := math.Float32bits(v25)
+	v27 := math.Float32bits(a)
+	v28 := v27 & 0x80000000
+	v29 := v26 ^ v28
+	return math.Float32frombits(v29)
+}
+
+func sinF32(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[float32](dst, i) = nearSin32(*at[float32](a, i))
+	}
+}
+
+// nearCos32 gives the bits that cosF32 gives for one element.
+func nearCos32(a float32) float32 {
+	v0 := FMA32(a, 0.63661975, 1.2582913e+07)
+	v1 := v0 - 1.2582913e+07
+	v2 := FMA32(v1, -1.5707964, a)
+	v3 := FMA32(v1, 4.371139e-08, v2)
+	v4 := FMA32(v1, 1.7151245e-15, v3)
+	v5 := float32(v4 * v4)
+	v6 := FMA32(-0.00019471659, v5, 0.00833183)
+	v7 := FMA32(v6, v5, -0.1666665)
+	v8 := float32(v7 * v5)
+	v9 := FMA32(v8, v4, v4)
+	v10 := FMA32(2.4376934e-05, v5, -0.0013886796)
+	v11 := FMA32(v10, v5, 0.041666634)
+	v12 := FMA32(v11, v5, -0.5)
+	v13 := FMA32(v12, v5, 1)
+	v14 := math.Float32bits(v0)
+	v15 := v14 & 0x1
+	v16 := v15 == 0x0
+	v17 := choose[float32](v16, v9, v13)
+	v18 := math.Float32bits(v17)
+	v19 := v14 & 0x2
+	v20 := v19 << 30
+	v21 := v18 ^ v20
+	return math.Float32frombits(v21)
+}
+
+func cosF32(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[float32](dst, i) = nearCos32(*at[float32](a, i))
+	}
+}
+
+// Pow32 gives the bits that powF32VV gives for one element.
+func Pow32(a, b float32) float32 {
+	v0 := float64(a)
+	v1 := math.Float64bits(v0)
+	v2 := v1 & 0x7fffffffffffffff
+	v3 := math.Float64frombits(v2)
+	v4 := v3 < 2.2250738585072014e-308
+	v5 := float64(v3 * 4.503599627370496e+15)
+	v6 := choose[float64](v4, v5, v3)
+	v7 := math.Float64bits(v6)
+	v8 := v7 + 0x8000000000000
+	v9 := v8 & 0xfffffffffffff
+	v10 := v9 + 0x3fe8000000000000
+	v11 := math.Float64frombits(v10)
+	v12 := v11 - 1
+	v13 := v11 + 1
+	v14 := float64(v12 / v13)
+	v15 := float64(v14 * v14)
+	v16 := math.FMA(0.13842565021257194, v15, 0.13173667908262876)
+	v17 := math.FMA(v16, v15, 0.15391108005193743)
+	v18 := math.FMA(v17, v15, 0.18181665989846382)
+	v19 := math.FMA(v18, v15, 0.2222222429473292)
+	v20 := math.FMA(v19, v15, 0.2857142855584126)
+	v21 := math.FMA(v20, v15, 0.4000000000005664)
+	v22 := math.FMA(v21, v15, 0.666666666666666)
+	v23 := math.FMA(v22, v15, -v12)
+	v24 := v8 >> 52
+	v25 := v24 | 0x4330000000000000
+	v26 := math.Float64frombits(v25)
+	v27 := choose[float64](v4, 4.503599627371571e+15, 4.503599627371519e+15)
+	v28 := v26 - v27
+	v29 := v3 < math.Float64frombits(0x7ff0000000000000)
+	v30 := choose[float64](v29, v28, v3)
+	v31 := v3 == 0
+	v32 := choose[float64](v31, math.Float64frombits(0xfff0000000000000), math.Float64frombits(0x7ff8000000000001))
+	v33 := v3 > 0
+	v34 := choose[float64](v33, v30, v32)
+	v35 := float64(v34 * 2.3190468138462996e-17)
+	v36 := math.FMA(v23, v14, v35)
+	v37 := v36 + v12
+	v38 := math.FMA(v34, 0.6931471805599453, v37)
+	v39 := float64(b)
+	v40 := float64(v39 * v38)
+	v41 := min(v40, 1100)
+	v42 := max(v41, -1100)
+	v43 := math.FMA(v42, 1.4426950408889634, 6.755399441055744e+15)
+	v44 := v43 - 6.755399441055744e+15
+	v45 := math.FMA(v44, -0.6931471805599453, v42)
+	v46 := math.FMA(v44, -2.3190468138462996e-17, v45)
+	v47 := math.FMA(2.5089184220552897e-08, v46, 2.763046541633888e-07)
+	v48 := math.FMA(v47, v46, 2.7557381678932574e-06)
+	v49 := math.FMA(v48, v46, 2.4801492790116458e-05)
+	v50 := math.FMA(v49, v46, 0.00019841269634335388)
+	v51 := math.FMA(v50, v46, 0.0013888888943659865)
+	v52 := math.FMA(v51, v46, 0.008333333333474852)
+	v53 := math.FMA(v52, v46, 0.04166666666652998)
+	v54 := math.FMA(v53, v46, 0.16666666666666474)
+	v55 := math.FMA(v54, v46, 0.5000000000000011)
+	v56 := math.FMA(v55, v46, 1)
+	v57 := math.FMA(v56, v46, 1)
+	v58 := v44 + 6.75539944105779e+15
+	v59 := math.Float64bits(v58)
+	v60 := v59 >> 1
+	v61 := v60 << 52
+	v62 := math.Float64frombits(v61)
+	v63 := float64(v57 * v62)
+	v64 := v59 - v60
+	v65 := v64 << 52
+	v66 := math.Float64frombits(v65)
+	v67 := float64(v63 * v66)
+	v68 := v3 == 1
+	v69 := choose[float64](v68, 1, v67)
+	v70 := v39 == 0
+	v71 := choose[float64](v70, 1, v69)
+	v72 := math.Float64bits(v71)
+	v73 := math.Float64bits(v0)
+	v74 := v73 & 0x8000000000000000
+	v75 := v72 | v74
+	v76 := math.Float64frombits(v75)
+	v77 := float64(v39 * 0.5)
+	v78 := math.Floor(v77)
+	v79 := v77 - v78
+	v80 := v79 == 0.5
+	v81 := choose[float64](v80, v76, v71)
+	v82 := v0 > math.Float64frombits(0xfff0000000000000)
+	v83 := choose[float64](v82, math.Float64frombits(0x7ff8000000000001), v71)
+	v84 := v0 < 0
+	v85 := choose[float64](v84, v83, v71)
+	v86 := math.Floor(v39)
+	v87 := v86 == v39
+	v88 := choose[float64](v87, v81, v85)
+	return float32(v88)
+}
+
+func powF32VV(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[float32](dst, i) = Pow32(*at[float32](a, i), *at[float32](b, i))
+	}
+}
+
 func addF64VV(dst, a, b, c unsafe.Pointer, n int) {
 	for i := range n {
 		*at[float64](dst, i) = *at[float64](a, i) + *at[float64](b, i)
@@ -2067,6 +2249,244 @@ func tanhF64(dst, a, b, c unsafe.Pointer, n int) {
 	}
 }
 
+// nearSin64 gives the bits that sinF64 gives for one element.
+func nearSin64(a float64) float64 {
+	v0 := math.Float64bits(a)
+	v1 := v0 & 0x7fffffffffffffff
+	v2 := math.Float64frombits(v1)
+	v3 := math.FMA(v2, 0.6366197723675814, 6.755399441055744e+15)
+	v4 := v3 - 6.755399441055744e+15
+	v5 := math.FMA(v4, -1.5707963267948966, v2)
+	v6 := math.FMA(v4, -6.123233995736766e-17, v5)
+	v7 := math.FMA(v4, 1.4973849048591698e-33, v6)
+	v8 := float64(v7 * v7)
+	v9 := math.FMA(1.591810123027412e-10, v8, -2.5051131455427946e-08)
+	v10 := math.FMA(v9, v8, 2.755731610068303e-06)
+	v11 := math.FMA(v10, v8, -0.0001984126983675497)
+	v12 := math.FMA(v11, v8, 0.008333333333330946)
+	v13 := math.FMA(v12, v8, -0.16666666666666666)
+	v14 := float64(v13 * v8)
+	v15 := math.FMA(v14, v7, v7)
+	v16 := math.FMA(-1.1382614868556325e-11, v8, 2.0876146024689747e-09)
+	v17 := math.FMA(v16, v8, -2.7557317270560326e-07)
+	v18 := math.FMA(v17, v8, 2.4801587298763433e-05)
+	v19 := math.FMA(v18, v8, -0.0013888888888887395)
+	v20 := math.FMA(v19, v8, 0.041666666666666664)
+	v21 := math.FMA(v20, v8, -0.5)
+	v22 := math.FMA(v21, v8, 1)
+	v23 := math.Float64bits(v3)
+	v24 := v23 & 0x1
+	v25 := v24 == 0x0
+	v26 := choose[float64](v25, v15, v22)
+	v27 := math.Float64bits(v26)
+	v28 := v23 & 0x2
+	v29 := v28 << 62
+	v30 := v27 ^ v29
+	v31 := math.Float64frombits(v30)
+	v32 := math.Float64bits(v31)
+	v33 := math.Float64bits(a)
+	v34 := v33 & 0x8000000000000000
+	v35 := v32 ^ v34
+	return math.Float64frombits(v35)
+}
+
+func sinF64(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[float64](dst, i) = nearSin64(*at[float64](a, i))
+	}
+}
+
+// nearCos64 gives the bits that cosF64 gives for one element.
+func nearCos64(a float64) float64 {
+	v0 := math.FMA(a, 0.6366197723675814, 6.755399441055745e+15)
+	v1 := v0 - 6.755399441055745e+15
+	v2 := math.FMA(v1, -1.5707963267948966, a)
+	v3 := math.FMA(v1, -6.123233995736766e-17, v2)
+	v4 := math.FMA(v1, 1.4973849048591698e-33, v3)
+	v5 := float64(v4 * v4)
+	v6 := math.FMA(1.591810123027412e-10, v5, -2.5051131455427946e-08)
+	v7 := math.FMA(v6, v5, 2.755731610068303e-06)
+	v8 := math.FMA(v7, v5, -0.0001984126983675497)
+	v9 := math.FMA(v8, v5, 0.008333333333330946)
+	v10 := math.FMA(v9, v5, -0.16666666666666666)
+	v11 := float64(v10 * v5)
+	v12 := math.FMA(v11, v4, v4)
+	v13 := math.FMA(-1.1382614868556325e-11, v5, 2.0876146024689747e-09)
+	v14 := math.FMA(v13, v5, -2.7557317270560326e-07)
+	v15 := math.FMA(v14, v5, 2.4801587298763433e-05)
+	v16 := math.FMA(v15, v5, -0.0013888888888887395)
+	v17 := math.FMA(v16, v5, 0.041666666666666664)
+	v18 := math.FMA(v17, v5, -0.5)
+	v19 := math.FMA(v18, v5, 1)
+	v20 := math.Float64bits(v0)
+	v21 := v20 & 0x1
+	v22 := v21 == 0x0
+	v23 := choose[float64](v22, v12, v19)
+	v24 := math.Float64bits(v23)
+	v25 := v20 & 0x2
+	v26 := v25 << 62
+	v27 := v24 ^ v26
+	return math.Float64frombits(v27)
+}
+
+func cosF64(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[float64](dst, i) = nearCos64(*at[float64](a, i))
+	}
+}
+
+// Pow64 gives the bits that powF64VV gives for one element.
+func Pow64(a, b float64) float64 {
+	v0 := math.Float64bits(a)
+	v1 := v0 & 0x7fffffffffffffff
+	v2 := math.Float64frombits(v1)
+	v3 := v2 < 2.2250738585072014e-308
+	v4 := float64(v2 * 4.503599627370496e+15)
+	v5 := choose[float64](v3, v4, v2)
+	v6 := math.Float64bits(v5)
+	v7 := v6 + 0x8000000000000
+	v8 := v7 & 0xfffffffffffff
+	v9 := v8 + 0x3fe8000000000000
+	v10 := math.Float64frombits(v9)
+	v11 := v10 + 1
+	v12 := float64(1 / v11)
+	v13 := v10 - 1
+	v14 := float64(v13 * v12)
+	v15 := float64(v14 * v14)
+	v16 := math.FMA(0.07407407407407407, v15, 0.08)
+	v17 := math.FMA(v16, v15, 0.08695652173913043)
+	v18 := math.FMA(v17, v15, 0.09523809523809523)
+	v19 := math.FMA(v18, v15, 0.10526315789473684)
+	v20 := math.FMA(v19, v15, 0.11764705882352941)
+	v21 := math.FMA(v20, v15, 0.13333333333333333)
+	v22 := math.FMA(v21, v15, 0.15384615384615385)
+	v23 := math.FMA(v22, v15, 0.18181818181818182)
+	v24 := math.FMA(v23, v15, 0.2222222222222222)
+	v25 := math.FMA(v24, v15, 0.2857142857142857)
+	v26 := math.FMA(v25, v15, 0.4)
+	v27 := float64(v26 * v15)
+	v28 := 0.6666666666666666 + v27
+	v29 := v28 - 0.6666666666666666
+	v30 := v27 - v29
+	v31 := v30 + 3.700743415417188e-17
+	v32 := float64(v15 * v14)
+	v33 := math.FMA(v15, v14, -v32)
+	v34 := math.FMA(v14, v14, -v15)
+	v35 := math.FMA(v34, v14, v33)
+	v36 := math.FMA(-v14, v11, v13)
+	v37 := v11 - 1
+	v38 := v10 - v37
+	v39 := math.FMA(-v14, v38, v36)
+	v40 := float64(v39 * v12)
+	v41 := float64(v15 * 3)
+	v42 := math.FMA(v41, v40, v35)
+	v43 := v32
+	v44 := float64(v43 * v28)
+	v45 := math.FMA(v43, v28, -v44)
+	v46 := math.FMA(v42, v28, v45)
+	v47 := math.FMA(v32, v31, v46)
+	v48 := math.FMA(v40, 2, v47)
+	v49 := v14 + v14
+	v50 := v49 + v44
+	v51 := v50 - v49
+	v52 := v44 - v51
+	v53 := v48 + v52
+	v54 := v7 >> 52
+	v55 := v54 | 0x4330000000000000
+	v56 := math.Float64frombits(v55)
+	v57 := choose[float64](v3, 4.503599627371571e+15, 4.503599627371519e+15)
+	v58 := v56 - v57
+	v59 := v2 < math.Float64frombits(0x7ff0000000000000)
+	v60 := choose[float64](v59, v58, v2)
+	v61 := v2 == 0
+	v62 := choose[float64](v61, math.Float64frombits(0xfff0000000000000), math.Float64frombits(0x7ff8000000000001))
+	v63 := v2 > 0
+	v64 := choose[float64](v63, v60, v62)
+	v65 := float64(v64 * 0.6931471805582987)
+	v66 := v65 + v50
+	v67 := v66 - v65
+	v68 := v50 - v67
+	v69 := v53 + v68
+	v70 := math.FMA(v64, 1.6465949582897082e-12, v69)
+	v71 := v66
+	v72 := v65 + v49
+	v73 := v71
+	v74 := float64(b * v73)
+	v75 := math.FMA(v74, 1.4426950408889634, 6.755399441055744e+15)
+	v76 := v75 - 6.755399441055744e+15
+	v77 := math.FMA(v76, -0.6931471805582987, v74)
+	v78 := math.FMA(b, v73, -v74)
+	v79 := math.FMA(b, v70, v78)
+	v80 := math.FMA(v76, -1.6465949582897082e-12, v79)
+	v81 := v77 + v80
+	v82 := math.FMA(1.6059043836821616e-10, v81, 2.08767569878681e-09)
+	v83 := math.FMA(v82, v81, 2.505210838544172e-08)
+	v84 := math.FMA(v83, v81, 2.7557319223985894e-07)
+	v85 := math.FMA(v84, v81, 2.7557319223985893e-06)
+	v86 := math.FMA(v85, v81, 2.48015873015873e-05)
+	v87 := math.FMA(v86, v81, 0.0001984126984126984)
+	v88 := math.FMA(v87, v81, 0.001388888888888889)
+	v89 := math.FMA(v88, v81, 0.008333333333333333)
+	v90 := math.FMA(v89, v81, 0.041666666666666664)
+	v91 := math.FMA(v90, v81, 0.16666666666666666)
+	v92 := math.FMA(v91, v81, 0.5)
+	v93 := 1 + v81
+	v94 := v93 - 1
+	v95 := v81 - v94
+	v96 := v81 - v77
+	v97 := v80 - v96
+	v98 := math.FMA(v97, v93, v95)
+	v99 := float64(v81 * v81)
+	v100 := math.FMA(v92, v99, v98)
+	v101 := v93 + v100
+	v102 := v76 + 6.75539944105779e+15
+	v103 := math.Float64bits(v102)
+	v104 := v103 >> 1
+	v105 := v104 << 52
+	v106 := math.Float64frombits(v105)
+	v107 := float64(v101 * v106)
+	v108 := v103 - v104
+	v109 := v108 << 52
+	v110 := math.Float64frombits(v109)
+	v111 := float64(v107 * v110)
+	v112 := float64(b * v72)
+	v113 := math.Float64bits(v112)
+	v114 := v113 & 0x7fffffffffffffff
+	v115 := math.Float64frombits(v114)
+	v116 := v115 < 800
+	v117 := v112 < 0
+	v118 := v112 + math.Float64frombits(0x7ff0000000000000)
+	v119 := choose[float64](v117, 0, v118)
+	v120 := choose[float64](v116, v111, v119)
+	v121 := v2 == 1
+	v122 := choose[float64](v121, 1, v120)
+	v123 := b == 0
+	v124 := choose[float64](v123, 1, v122)
+	v125 := math.Float64bits(v124)
+	v126 := math.Float64bits(a)
+	v127 := v126 & 0x8000000000000000
+	v128 := v125 | v127
+	v129 := math.Float64frombits(v128)
+	v130 := float64(b * 0.5)
+	v131 := math.Floor(v130)
+	v132 := v130 - v131
+	v133 := v132 == 0.5
+	v134 := choose[float64](v133, v129, v124)
+	v135 := a > math.Float64frombits(0xfff0000000000000)
+	v136 := choose[float64](v135, math.Float64frombits(0x7ff8000000000001), v124)
+	v137 := a < 0
+	v138 := choose[float64](v137, v136, v124)
+	v139 := math.Floor(b)
+	v140 := v139 == b
+	return choose[float64](v140, v134, v138)
+}
+
+func powF64VV(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[float64](dst, i) = Pow64(*at[float64](a, i), *at[float64](b, i))
+	}
+}
+
 // Erf32 gives the bits that erfF32 gives for one element.
 func Erf32(a float32) float32 {
 	v0 := math.Float32bits(a)
@@ -2106,86 +2526,12 @@ func erfF32(dst, a, b, c unsafe.Pointer, n int) {
 	}
 }
 
-// nearSin gives the bits that sinF32 gives for one element.
-func nearSin(a float32) float32 {
+// Cbrt32 gives the bits that cbrtF32 gives for one element.
+func Cbrt32(a float32) float32 {
 	v0 := math.Float32bits(a)
 	v1 := v0 & 0x7fffffff
 	v2 := math.Float32frombits(v1)
-	v3 := FMA32(v2, 0.63661975, 1.2582912e+07)
-	v4 := v3 - 1.2582912e+07
-	v5 := FMA32(v4, -1.5707964, v2)
-	v6 := FMA32(v4, 4.371139e-08, v5)
-	v7 := FMA32(v4, 1.7151245e-15, v6)
-	v8 := float32(v7 * v7)
-	v9 := FMA32(-0.00019471659, v8, 0.00833183)
-	v10 := FMA32(v9, v8, -0.1666665)
-	v11 := float32(v10 * v8)
-	v12 := FMA32(v11, v7, v7)
-	v13 := FMA32(2.4376934e-05, v8, -0.0013886796)
-	v14 := FMA32(v13, v8, 0.041666634)
-	v15 := FMA32(v14, v8, -0.5)
-	v16 := FMA32(v15, v8, 1)
-	v17 := math.Float32bits(v3)
-	v18 := v17 & 0x1
-	v19 := v18 == 0x0
-	v20 := choose[float32](v19, v12, v16)
-	v21 := math.Float32bits(v20)
-	v22 := v17 & 0x2
-	v23 := v22 << 30
-	v24 := v21 ^ v23
-	v25 := math.Float32frombits(v24)
-	v26 := math.Float32bits(v25)
-	v27 := math.Float32bits(a)
-	v28 := v27 & 0x80000000
-	v29 := v26 ^ v28
-	return math.Float32frombits(v29)
-}
-
-func sinF32(dst, a, b, c unsafe.Pointer, n int) {
-	for i := range n {
-		*at[float32](dst, i) = nearSin(*at[float32](a, i))
-	}
-}
-
-// nearCos gives the bits that cosF32 gives for one element.
-func nearCos(a float32) float32 {
-	v0 := FMA32(a, 0.63661975, 1.2582913e+07)
-	v1 := v0 - 1.2582913e+07
-	v2 := FMA32(v1, -1.5707964, a)
-	v3 := FMA32(v1, 4.371139e-08, v2)
-	v4 := FMA32(v1, 1.7151245e-15, v3)
-	v5 := float32(v4 * v4)
-	v6 := FMA32(-0.00019471659, v5, 0.00833183)
-	v7 := FMA32(v6, v5, -0.1666665)
-	v8 := float32(v7 * v5)
-	v9 := FMA32(v8, v4, v4)
-	v10 := FMA32(2.4376934e-05, v5, -0.0013886796)
-	v11 := FMA32(v10, v5, 0.041666634)
-	v12 := FMA32(v11, v5, -0.5)
-	v13 := FMA32(v12, v5, 1)
-	v14 := math.Float32bits(v0)
-	v15 := v14 & 0x1
-	v16 := v15 == 0x0
-	v17 := choose[float32](v16, v9, v13)
-	v18 := math.Float32bits(v17)
-	v19 := v14 & 0x2
-	v20 := v19 << 30
-	v21 := v18 ^ v20
-	return math.Float32frombits(v21)
-}
-
-func cosF32(dst, a, b, c unsafe.Pointer, n int) {
-	for i := range n {
-		*at[float32](dst, i) = nearCos(*at[float32](a, i))
-	}
-}
-
-// Pow32 gives the bits that powF32VV gives for one element.
-func Pow32(a, b float32) float32 {
-	v0 := float64(a)
-	v1 := math.Float64bits(v0)
-	v2 := v1 & 0x7fffffffffffffff
-	v3 := math.Float64frombits(v2)
+	v3 := float64(v2)
 	v4 := v3 < 2.2250738585072014e-308
 	v5 := float64(v3 * 4.503599627370496e+15)
 	v6 := choose[float64](v4, v5, v3)
@@ -2221,76 +2567,150 @@ func Pow32(a, b float32) float32 {
 	v36 := math.FMA(v23, v14, v35)
 	v37 := v36 + v12
 	v38 := math.FMA(v34, 0.6931471805599453, v37)
-	v39 := float64(b)
-	v40 := float64(v39 * v38)
-	v41 := min(v40, 1100)
-	v42 := max(v41, -1100)
-	v43 := math.FMA(v42, 1.4426950408889634, 6.755399441055744e+15)
-	v44 := v43 - 6.755399441055744e+15
-	v45 := math.FMA(v44, -0.6931471805599453, v42)
-	v46 := math.FMA(v44, -2.3190468138462996e-17, v45)
-	v47 := math.FMA(2.5089184220552897e-08, v46, 2.763046541633888e-07)
-	v48 := math.FMA(v47, v46, 2.7557381678932574e-06)
-	v49 := math.FMA(v48, v46, 2.4801492790116458e-05)
-	v50 := math.FMA(v49, v46, 0.00019841269634335388)
-	v51 := math.FMA(v50, v46, 0.0013888888943659865)
-	v52 := math.FMA(v51, v46, 0.008333333333474852)
-	v53 := math.FMA(v52, v46, 0.04166666666652998)
-	v54 := math.FMA(v53, v46, 0.16666666666666474)
-	v55 := math.FMA(v54, v46, 0.5000000000000011)
-	v56 := math.FMA(v55, v46, 1)
-	v57 := math.FMA(v56, v46, 1)
-	v58 := v44 + 6.75539944105779e+15
-	v59 := math.Float64bits(v58)
-	v60 := v59 >> 1
-	v61 := v60 << 52
-	v62 := math.Float64frombits(v61)
-	v63 := float64(v57 * v62)
-	v64 := v59 - v60
-	v65 := v64 << 52
-	v66 := math.Float64frombits(v65)
-	v67 := float64(v63 * v66)
-	v68 := v3 == 1
-	v69 := choose[float64](v68, 1, v67)
-	v70 := v39 == 0
-	v71 := choose[float64](v70, 1, v69)
-	v72 := math.Float64bits(v71)
-	v73 := math.Float64bits(v0)
-	v74 := v73 & 0x8000000000000000
-	v75 := v72 | v74
-	v76 := math.Float64frombits(v75)
-	v77 := float64(v39 * 0.5)
-	v78 := math.Floor(v77)
-	v79 := v77 - v78
-	v80 := v79 == 0.5
-	v81 := choose[float64](v80, v76, v71)
-	v82 := v0 > math.Float64frombits(0xfff0000000000000)
-	v83 := choose[float64](v82, math.Float64frombits(0x7ff8000000000001), v71)
-	v84 := v0 < 0
-	v85 := choose[float64](v84, v83, v71)
-	v86 := math.Floor(v39)
-	v87 := v86 == v39
-	v88 := choose[float64](v87, v81, v85)
-	return float32(v88)
+	v39 := float64(v38 * 0.3333333333333333)
+	v40 := min(v39, 1100)
+	v41 := max(v40, -1100)
+	v42 := math.FMA(v41, 1.4426950408889634, 6.755399441055744e+15)
+	v43 := v42 - 6.755399441055744e+15
+	v44 := math.FMA(v43, -0.6931471805599453, v41)
+	v45 := math.FMA(v43, -2.3190468138462996e-17, v44)
+	v46 := math.FMA(2.5089184220552897e-08, v45, 2.763046541633888e-07)
+	v47 := math.FMA(v46, v45, 2.7557381678932574e-06)
+	v48 := math.FMA(v47, v45, 2.4801492790116458e-05)
+	v49 := math.FMA(v48, v45, 0.00019841269634335388)
+	v50 := math.FMA(v49, v45, 0.0013888888943659865)
+	v51 := math.FMA(v50, v45, 0.008333333333474852)
+	v52 := math.FMA(v51, v45, 0.04166666666652998)
+	v53 := math.FMA(v52, v45, 0.16666666666666474)
+	v54 := math.FMA(v53, v45, 0.5000000000000011)
+	v55 := math.FMA(v54, v45, 1)
+	v56 := math.FMA(v55, v45, 1)
+	v57 := v43 + 6.75539944105779e+15
+	v58 := math.Float64bits(v57)
+	v59 := v58 >> 1
+	v60 := v59 << 52
+	v61 := math.Float64frombits(v60)
+	v62 := float64(v56 * v61)
+	v63 := v58 - v59
+	v64 := v63 << 52
+	v65 := math.Float64frombits(v64)
+	v66 := float64(v62 * v65)
+	v67 := float32(v66)
+	v68 := math.Float32bits(v67)
+	v69 := math.Float32bits(a)
+	v70 := v69 & 0x80000000
+	v71 := v68 | v70
+	return math.Float32frombits(v71)
 }
 
-func powF32VV(dst, a, b, c unsafe.Pointer, n int) {
+func cbrtF32(dst, a, b, c unsafe.Pointer, n int) {
 	for i := range n {
-		*at[float32](dst, i) = Pow32(*at[float32](a, i), *at[float32](b, i))
+		*at[float32](dst, i) = Cbrt32(*at[float32](a, i))
 	}
 }
 
-func powF32SV(dst, a, b, c unsafe.Pointer, n int) {
-	a0 := *(*float32)(a)
+// nearTan64 gives the bits that tanF64 gives for one element.
+func nearTan64(a float64) float64 {
+	v0 := math.Float64bits(a)
+	v1 := v0 & 0x7fffffffffffffff
+	v2 := math.Float64frombits(v1)
+	v3 := math.FMA(v2, 0.6366197723675814, 6.755399441055744e+15)
+	v4 := v3 - 6.755399441055744e+15
+	v5 := math.FMA(v4, -1.5707963267948966, v2)
+	v6 := math.FMA(v4, -6.123233995736766e-17, v5)
+	v7 := math.FMA(v4, 1.4973849048591698e-33, v6)
+	v8 := float64(v7 * v7)
+	v9 := math.FMA(1.591810123027412e-10, v8, -2.5051131455427946e-08)
+	v10 := math.FMA(v9, v8, 2.755731610068303e-06)
+	v11 := math.FMA(v10, v8, -0.0001984126983675497)
+	v12 := math.FMA(v11, v8, 0.008333333333330946)
+	v13 := math.FMA(v12, v8, -0.16666666666666666)
+	v14 := float64(v13 * v8)
+	v15 := math.FMA(v14, v7, v7)
+	v16 := math.FMA(-1.1382614868556325e-11, v8, 2.0876146024689747e-09)
+	v17 := math.FMA(v16, v8, -2.7557317270560326e-07)
+	v18 := math.FMA(v17, v8, 2.4801587298763433e-05)
+	v19 := math.FMA(v18, v8, -0.0013888888888887395)
+	v20 := math.FMA(v19, v8, 0.041666666666666664)
+	v21 := math.FMA(v20, v8, -0.5)
+	v22 := math.FMA(v21, v8, 1)
+	v23 := math.Float64bits(v3)
+	v24 := v23 & 0x1
+	v25 := v24 == 0x0
+	v26 := choose[float64](v25, v15, v22)
+	v27 := choose[float64](v25, v22, v15)
+	v28 := float64(v26 / v27)
+	v29 := math.Float64bits(v28)
+	v30 := v23 & 0x1
+	v31 := v30 << 63
+	v32 := v29 ^ v31
+	v33 := math.Float64frombits(v32)
+	v34 := math.Float64bits(v33)
+	v35 := math.Float64bits(a)
+	v36 := v35 & 0x8000000000000000
+	v37 := v34 ^ v36
+	return math.Float64frombits(v37)
+}
+
+func tanF64(dst, a, b, c unsafe.Pointer, n int) {
 	for i := range n {
-		*at[float32](dst, i) = Pow32(a0, *at[float32](b, i))
+		*at[float64](dst, i) = nearTan64(*at[float64](a, i))
 	}
 }
 
-func powF32VS(dst, a, b, c unsafe.Pointer, n int) {
-	b0 := *(*float32)(b)
+// Angle32 gives the bits that atan2F32VV gives for one element.
+func Angle32(a, b float32) float32 {
+	v0 := float64(b)
+	v1 := math.Float64bits(v0)
+	v2 := v1 & 0x7fffffffffffffff
+	v3 := math.Float64frombits(v2)
+	v4 := max(v3, 3.8725919148493183e-121)
+	v5 := min(v4, 2.5822498780869086e+120)
+	v6 := float64(a)
+	v7 := math.Float64bits(v6)
+	v8 := v7 & 0x7fffffffffffffff
+	v9 := math.Float64frombits(v8)
+	v10 := min(v9, 2.5822498780869086e+120)
+	v11 := v10 > v5
+	v12 := choose[float64](v11, v5, v10)
+	v13 := choose[float64](v11, v10, v5)
+	v14 := float64(v12 / v13)
+	v15 := float64(v14 * v14)
+	v16 := math.FMA(-0.0003778858076662609, v15, 0.002875485609943425)
+	v17 := math.FMA(v16, v15, -0.010257166271499646)
+	v18 := math.FMA(v17, v15, 0.02324837369843582)
+	v19 := math.FMA(v18, v15, -0.038767022568525905)
+	v20 := math.FMA(v19, v15, 0.052943908816199266)
+	v21 := math.FMA(v20, v15, -0.06487062356606563)
+	v22 := math.FMA(v21, v15, 0.07654295472644398)
+	v23 := math.FMA(v22, v15, -0.09085624177887072)
+	v24 := math.FMA(v23, v15, 0.11110666303625419)
+	v25 := math.FMA(v24, v15, -0.14285694570640292)
+	v26 := math.FMA(v25, v15, 0.1999999965269345)
+	v27 := math.FMA(v26, v15, -0.3333333333230858)
+	v28 := math.FMA(v27, v15, 1)
+	v29 := float64(v28 * v14)
+	v30 := 1.5707963267948966 - v29
+	v31 := choose[float64](v11, v30, v29)
+	v32 := 3.141592653589793 - v31
+	v33 := math.Float64bits(v0)
+	v34 := v33 & 0x8000000000000000
+	v35 := math.Float64bits(1)
+	v36 := v35 | v34
+	v37 := math.Float64frombits(v36)
+	v38 := v37 < 0
+	v39 := choose[float64](v38, v32, v31)
+	v40 := math.Float64bits(v39)
+	v41 := math.Float64bits(v6)
+	v42 := v41 & 0x8000000000000000
+	v43 := v40 | v42
+	v44 := math.Float64frombits(v43)
+	return float32(v44)
+}
+
+func atan2F32VV(dst, a, b, c unsafe.Pointer, n int) {
 	for i := range n {
-		*at[float32](dst, i) = Pow32(*at[float32](a, i), b0)
+		*at[float32](dst, i) = Angle32(*at[float32](a, i), *at[float32](b, i))
 	}
 }
 

@@ -141,12 +141,15 @@ func TestLoopsEqualTheirTwins(t *testing.T) {
 	})
 }
 
-// One far angle takes a whole call off the vector loop, and most samples hold one.
+// A far angle cuts a call into short pieces, and most samples hold many.
 func TestNearAnglesEqualTheirTwins(t *testing.T) {
 	eachISA(t, func(t *testing.T, isa kernel.ISA) {
 		r := rand.New(rand.NewPCG(1, 2))
-		for _, op := range []ir.Op{ir.OpSin, ir.OpCos} {
-			c := newCall(r, Key{Op: op, Type: tensor.F32}, 1003)
+		for _, e := range index {
+			if farFunctions[e.key.Op] == nil {
+				continue
+			}
+			c := newCall(r, e.key, 1003)
 			c.operands[0] = generate(c.Type, c.n, func() float64 { return math.Ldexp(nearAngle*(2*r.Float64()-1), -r.IntN(30)) })
 			c.check(t, c.run(kernel.Portable), c.run(isa))
 		}
@@ -156,7 +159,7 @@ func TestNearAnglesEqualTheirTwins(t *testing.T) {
 func TestTwinsMeanTheirOps(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for _, e := range index {
-		if slices.ContainsFunc(functions, func(f function) bool { return f.op == e.key.Op }) || e.key.Op == ir.OpPow {
+		if slices.ContainsFunc(functions, func(f function) bool { return f.op == e.key.Op }) || slices.Contains([]ir.Op{ir.OpPow, ir.OpTan, ir.OpAtan2}, e.key.Op) {
 			continue // held to an error bound instead
 		}
 		for range 20 {

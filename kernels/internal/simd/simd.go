@@ -9,11 +9,12 @@
 // Arithmetic, square roots and conversions are correctly rounded. The other
 // functions keep within these errors, in units in the last place:
 //
-//	pow                   0.501
-//	exp                   1
+//	atan2, cbrt, f32 pow  0.501
+//	exp, f64 pow          1
 //	log, log1p            1.5
 //	expm1, erf, sin, cos  2
 //	tanh, logistic        2.5
+//	tan                   3.5
 package simd
 
 //go:generate go run ./gen
@@ -74,13 +75,13 @@ func Lookup(isa kernel.ISA, key Key) Loop {
 		return nil
 	}
 	loop := tableOf(isa).loops[e.loop]
-	switch {
+	switch far := farFunctions[key.Op]; {
 	case e.swapped:
 		return func(dst, a, b, c unsafe.Pointer, n int) { loop(dst, b, a, c, n) }
-	case key.Op == ir.OpSin:
-		return anyAngle(isa, loop, Sin32)
-	case key.Op == ir.OpCos:
-		return anyAngle(isa, loop, Cos32)
+	case far != nil && key.Type == tensor.F32:
+		return anyAngle[float32](isa, key.Type, loop, far)
+	case far != nil:
+		return anyAngle[float64](isa, key.Type, loop, far)
 	}
 	return loop
 }

@@ -1,6 +1,8 @@
 package tile
 
 import (
+	"math"
+
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/scalar"
@@ -20,7 +22,14 @@ func (g *graph) simplify(n *node) *node {
 		if !dtype.IsComplex() {
 			return g.integer(dtype, 0)
 		}
+	case ir.OpExp:
+		if dtype == tensor.C64 {
+			return g.complexExp(x)
+		}
 	case ir.OpAbs:
+		if dtype == tensor.C64 {
+			return g.complexAbs(x)
+		}
 		if dtype.IsUnsigned() {
 			return x
 		}
@@ -64,6 +73,26 @@ func (g *graph) power(x *node, exponent float64) *node {
 		return g.apply(ir.OpDiv, g.integer(x.dtype, 1), x)
 	}
 	return nil
+}
+
+// wideParts returns the parts of a c64 in f64, whose range and digits let the plain formulas serve.
+func (g *graph) wideParts(z *node) (re, im *node) {
+	return g.convert(g.apply(ir.OpReal, z), tensor.F64), g.convert(g.apply(ir.OpImag, z), tensor.F64)
+}
+
+func (g *graph) complexAbs(z *node) *node {
+	re, im := g.wideParts(z)
+	x, y, infinity := g.apply(ir.OpMul, re, re), g.apply(ir.OpMul, im, im), g.literal(tensor.F64, element{math.Float64bits(math.Inf(1))})
+	infinite := g.apply(ir.OpOr, g.compare(ir.EQ, x, infinity), g.compare(ir.EQ, y, infinity)) // even beside a NaN
+	return g.convert(g.apply(ir.OpSelect, infinite, infinity, g.apply(ir.OpSqrt, g.apply(ir.OpAdd, x, y))), tensor.F32)
+}
+
+func (g *graph) complexExp(z *node) *node {
+	re, im := g.wideParts(z)
+	size := g.apply(ir.OpExp, re)
+	x, y := g.apply(ir.OpMul, size, g.apply(ir.OpCos, im)), g.apply(ir.OpMul, size, g.apply(ir.OpSin, im))
+	y = g.apply(ir.OpSelect, g.compare(ir.EQ, im, g.integer(tensor.F64, 0)), im, y) // even if size is infinite
+	return g.apply(ir.OpComplex, g.convert(x, tensor.F32), g.convert(y, tensor.F32))
 }
 
 // splitLiteral returns the operands of a commutative op with a literal second, if either is one.

@@ -118,36 +118,3 @@ func erf(x *node) *node {
 	far := square.negMulAdd(square, 1)
 	return a.is(vasm.LT, 1).choose(near, far).withSignOf(x)
 }
-
-func nearSin(x *node) *node {
-	return sine(x.abs(), 0).bits().xor(x.bits().and(x.signBit())).as(x.t)
-}
-
-func nearCos(x *node) *node { return sine(x, 1) }
-
-// sine returns the sine of x plus some quarter turns, for an f32 of at most 2²⁰.
-func sine(x *node, quarters float64) *node {
-	const high, middle = 0x1.921fb6p0, -0x1.777a5cp-25
-	shifter := x.shifter() + quarters
-	shifted := x.mulAdd(2/math.Pi, shifter)
-	n, quadrant := shifted.sub(shifter), shifted.bits()
-	r := n.mulAdd(high+middle-math.Pi/2, n.mulAdd(-middle, n.mulAdd(-high, x)))
-	square := r.mul(r)
-	sin := square.polynomial(-0.1666665, 0.00833183, -0.00019471659).mul(square).mulAdd(r, r)
-	cos := square.polynomial(1, -0.5, 0.041666634, -0.0013886796, 2.4376934e-05)
-	return quadrant.and(1).is(vasm.EQ, 0).choose(sin, cos).bits().xor(quadrant.and(2).shiftLeft(30)).as(x.t)
-}
-
-// pow raises an f32 to a power in f64, which has digits enough for exp(y·log|x|).
-func pow(base *node, exponent operand) *node {
-	x, y := base.to(vasm.F64), base.like(exponent).to(vasm.F64)
-	magnitude := x.abs()
-	power := exp(y.mul(log(magnitude)))
-	power = magnitude.is(vasm.EQ, 1).choose(1, power)
-	power = y.is(vasm.EQ, 0).choose(1, power)
-
-	half := y.mul(0.5)
-	signed := half.sub(half.floor()).is(vasm.EQ, 0.5).choose(power.withSignOf(x), power)
-	ofFraction := x.is(vasm.LT, 0).choose(x.is(vasm.GT, math.Inf(-1)).choose(math.NaN(), power), power)
-	return y.floor().is(vasm.EQ, y).choose(signed, ofFraction).to(vasm.F32)
-}

@@ -77,6 +77,11 @@ func (x *node) typed(t vasm.Type) *node {
 	return x
 }
 
+// after returns x, but has y computed first, so that what y is made of leaves the registers.
+func (x *node) after(y *node) *node {
+	return x.step("%[1]s", func(_ *vasm.Func, v []vasm.Vec) vasm.Vec { return v[0] }, y)
+}
+
 // orOnAVX512 returns x, which AVX-512 computes as shortcut.
 func (x *node) orOnAVX512(shortcut *node) *node {
 	x.avx512 = shortcut

@@ -13,7 +13,7 @@ func pointwise() *catalog {
 	c := &catalog{}
 	c.floats(tensor.F32)
 	c.floats(tensor.F64)
-	c.onlyF32()
+	c.oneType()
 	for _, d := range []tensor.DType{tensor.U32, tensor.I32, tensor.U64, tensor.I64} {
 		c.words(d)
 	}
@@ -52,18 +52,21 @@ func (c *catalog) floats(d tensor.DType) {
 	c.elementary("Log1p", d, log1p)
 	c.elementary("Logistic", d, logistic)
 	c.elementary("Tanh", d, tanh)
+	c.angular("Sin", d, nearSin)
+	c.angular("Cos", d, nearCos)
+	k := key{op: "ir.OpPow", dtype: d}
+	x, y, _ := k.params(t)
+	c.addFunction(k, pow(x, y), fmt.Sprint("Pow", d.Bits()))
 }
 
-func (c *catalog) onlyF32() {
+// oneType lists the functions that have a loop for f32 or f64 only.
+func (c *catalog) oneType() {
 	c.elementary("Erf", tensor.F32, erf)
-	x := param(0, vasm.F32, false)
-	c.addFunction(key{op: "ir.OpSin", dtype: tensor.F32}, nearSin(x), "nearSin")
-	c.addFunction(key{op: "ir.OpCos", dtype: tensor.F32}, nearCos(x), "nearCos")
-	for _, scalars := range []int{0, scalarA, scalarB} {
-		k := key{op: "ir.OpPow", dtype: tensor.F32, scalars: scalars}
-		x, y, _ := k.params(vasm.F32)
-		c.addFunction(k, pow(x, y), "Pow32")
-	}
+	c.elementary("Cbrt", tensor.F32, cbrt)
+	c.angular("Tan", tensor.F64, nearTan)
+	k := key{op: "ir.OpAtan2", dtype: tensor.F32}
+	y, x, _ := k.params(vasm.F32)
+	c.addFunction(k, atan2(y, x), "Angle32")
 }
 
 // words lists the loops on integers of four and eight bytes.
@@ -169,6 +172,10 @@ func (c *catalog) unary(op string, d tensor.DType, t vasm.Type, describe func(*n
 
 func (c *catalog) elementary(name string, d tensor.DType, describe func(*node) *node) {
 	c.addFunction(key{op: "ir.Op" + name, dtype: d}, describe(param(0, lanes[d], false)), fmt.Sprint(name, d.Bits()))
+}
+
+func (c *catalog) angular(name string, d tensor.DType, describe func(*node) *node) {
+	c.addFunction(key{op: "ir.Op" + name, dtype: d}, describe(param(0, lanes[d], false)), fmt.Sprint("near", name, d.Bits()))
 }
 
 func (c *catalog) binary(op string, d tensor.DType, t vasm.Type, describe func(*node, operand) *node) {
