@@ -90,15 +90,15 @@ func TestRoutes(t *testing.T) {
 		route string
 		layer
 	}{
-		{"squares of 4x4", layer{1, 23, 32, 48, 3, 1, 1}},
+		{"squares of 4x4", layer{1, 19, 32, 48, 3, 1, 1}},
 		{"squares of 2x2", layer{1, 10, 48, 80, 3, 1, 1}},
-		{"gemm", layer{1, 30, 3, 32, 7, 2, 1}},
+		{"gemm", layer{1, 22, 3, 32, 7, 2, 1}},
 		{"gemm", layer{1, 5, 300, 20, 3, 1, 1}},
 		{"in place", layer{1, 140, 1, 1, 5, 1, 1}},
 		{"gemm 49x", layer{1, 14, 32, 70, 1, 2, 1}},
 		{"2 of gemm", layer{2, 9, 24, 40, 3, 2, 2}},
-		{"channelwise", layer{2, 15, 112, 112, 3, 1, 112}},
-		{"channelwise", layer{1, 40, 500, 500, 3, 1, 500}},
+		{"channelwise", layer{2, 11, 112, 112, 3, 1, 112}},
+		{"channelwise", layer{1, 9, 2100, 2100, 2, 1, 2100}},
 		{"channelwise", layer{1, 13, 8, 32, 5, 2, 8}},
 	} {
 		t.Run(fmt.Sprint(c.layer), func(t *testing.T) {

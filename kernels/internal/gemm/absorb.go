@@ -2,95 +2,13 @@ package gemm
 
 import (
 	"math"
-	"slices"
 
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/kernels/internal/micro"
-	"github.com/amber/amber/tensor"
 )
-
-// mostScaledCols bounds the tables of scales and biases, which a literal would fill for any width.
-const mostScaledCols = 1 << 17
-
-// A chain follows an epilogue from its sums, for as long as each value has one use.
-type chain struct {
-	*kernel.Program
-	layout Layout
-	dtype  tensor.DType
-	// user is the one node that uses each node, or is not positive.
-	user []int
-	at   int
-}
-
-// A link is a step of a chain: op on the chain's value and on other.
-type link struct {
-	op    ir.Op
-	other *kernel.Node
-	// reversed is set if other comes first.
-	reversed bool
-}
-
-func newChain(p *kernel.Program, layout Layout) *chain {
-	c := &chain{Program: p, layout: layout, dtype: p.Nodes[0].DType, user: make([]int, len(p.Nodes))}
-	for i, node := range p.Nodes {
-		for _, arg := range node.Args {
-			if c.user[arg] == 0 {
-				c.user[arg] = i
-			} else {
-				c.user[arg] = -1
-			}
-		}
-	}
-	c.user[p.Outputs[0].Node] = -1
-	return c
-}
-
-// next returns the chain's next step, whose op is 0 if there is none.
-func (c *chain) next() link {
-	if c.user[c.at] <= 0 {
-		return link{}
-	}
-	node := &c.Nodes[c.user[c.at]]
-	if node.Kind != kernel.Apply || len(node.Args) != 2 {
-		return link{}
-	}
-	return link{node.Op, &c.Nodes[node.Args[0]+node.Args[1]-c.at], node.Args[1] == c.at}
-}
-
-func (c *chain) advance() { c.at = c.user[c.at] }
-
-// constant returns a node's values if they are known now: one, or else one for each column.
-func (c *chain) constant(node *kernel.Node) []float64 {
-	switch {
-	case node == nil || !c.dtype.IsFloat():
-		return nil
-	case node.Kind == kernel.Literal:
-		return []float64{scalar.Float(c.dtype, node.Bits)}
-	case node.Kind != kernel.Load || node.View.Constant == nil:
-		return nil
-	}
-	varies := func(axis int) bool { return c.Shape[axis] > 1 && node.View.Strides[axis] != 0 }
-	if slices.ContainsFunc(slices.Concat(c.layout.Batch, c.layout.Rows), varies) {
-		return nil
-	}
-	data, err := node.View.Constant.Bytes()
-	if err != nil {
-		return nil // the call that reads it will say so
-	}
-	cols, values := walkOf(c.Shape, node.View.Strides, c.layout.Cols), make([]float64, 1)
-	if slices.ContainsFunc(c.layout.Cols, varies) {
-		values = make([]float64, c.cols())
-	}
-	for col := range values {
-		values[col] = scalar.Float(c.dtype, scalar.Get(c.dtype, data, node.View.Offset+cols.offset(col)))
-	}
-	return values
-}
-
-func (c *chain) cols() int { return ir.Product(ir.Pick(c.Shape, c.layout.Cols)) }
 
 // table returns values in the chain's type, with room to read whole vectors.
 func (c *chain) table(values ...float64) []byte {
@@ -171,7 +89,7 @@ func (c *chain) foldAffine() []affine {
 	var columns []affine
 	for {
 		l := c.next()
-		values := c.constant(l.other)
+		values := c.floats(l.other)
 		// Division by one number is left exact, so that a mean of whole numbers stays whole.
 		if values == nil || l.op == ir.OpDiv && len(values) == 1 {
 			return columns
@@ -194,7 +112,7 @@ func (c *chain) foldAffine() []affine {
 // foldBound returns the number that the chain next takes the max or min with, or else none.
 func (c *chain) foldBound(op ir.Op, none float64) float64 {
 	if l := c.next(); l.op == op {
-		if values := c.constant(l.other); len(values) == 1 && !math.IsNaN(values[0]) {
+		if values := c.floats(l.other); len(values) == 1 && !math.IsNaN(values[0]) {
 			c.advance()
 			return values[0]
 		}

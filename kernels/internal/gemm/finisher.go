@@ -23,7 +23,8 @@ type Finisher struct {
 
 	scale, bias, bounds []byte
 	addend              *matrices
-	// Either the routine stores to output, or rest takes its sums.
+	rescaler            *rescaler
+	// What comes out of those steps either is stored to output, or goes on to rest.
 	output *matrices
 	rest   *tile.Epilogue
 }
@@ -51,21 +52,24 @@ func (m *matrices) at(buffers [][]byte, size, batch, row, col int) unsafe.Pointe
 // NewFinisher divides an epilogue. If fuse is false, no step of it is done in registers.
 func NewFinisher(env *kernel.Env, epilogue *kernel.Program, sum tensor.DType, layout Layout, fuse bool) *Finisher {
 	f := &Finisher{size: sum.Size(), rows: ir.Product(ir.Pick(epilogue.Shape, layout.Rows))}
-	done := 0
-	if exact := epilogue.Nodes[0].DType == sum; exact && fuse {
-		done = f.absorb(epilogue, layout)
+	done, dtype := 0, sum
+	if epilogue.Nodes[0].DType == sum {
+		if f.rescaler, done = matchRescaler(env.ISA, epilogue, layout); f.rescaler == nil && fuse {
+			done = f.absorb(epilogue, layout)
+		}
+		dtype = epilogue.Nodes[done].DType
 	}
-	if out := epilogue.Outputs[0]; out.Node == done && epilogue.Nodes[done].DType == sum {
+	if out := epilogue.Outputs[0]; out.Node == done && epilogue.Nodes[done].DType == dtype {
 		f.output = layout.matricesOf(epilogue.Shape, out.View)
 	}
 	if f.output == nil {
-		f.rest = tile.NewEpilogue(env, startingAt(epilogue, done), sum, slices.Concat(layout.Batch, layout.Rows), layout.Cols)
+		f.rest = tile.NewEpilogue(env, startingAt(epilogue, done), dtype, slices.Concat(layout.Batch, layout.Rows), layout.Cols)
 	}
 	return f
 }
 
 // Direct reports whether sums go to [Finisher.Output]. If not, they go to scratch memory and then to [Finisher.Finish].
-func (f *Finisher) Direct() bool { return f.output != nil }
+func (f *Finisher) Direct() bool { return f.output != nil && f.rescaler == nil }
 
 // Output points r at the output, from the given element on.
 func (f *Finisher) Output(t *kernel.Thread, r *micro.Result, batch, row, col int) {
@@ -85,7 +89,17 @@ func (f *Finisher) Fuse(t *kernel.Thread, r *micro.Result, batch, row, col int) 
 
 // Finish runs the rest of the epilogue on a block of sums whose rows are stride elements apart.
 func (f *Finisher) Finish(t *kernel.Thread, sums unsafe.Pointer, stride, batch, row, rows, col, cols int) {
-	f.rest.Finish(t, sums, stride, batch*f.rows+row, rows, col, cols)
+	switch {
+	case f.rescaler == nil:
+		f.rest.Finish(t, sums, stride, batch*f.rows+row, rows, col, cols)
+	case f.output != nil:
+		f.rescaler.run(f.output.at(t.Out, 1, batch, row, col), sums, f.output.stride, stride, rows, col, cols)
+	default:
+		defer t.Release(t.Mark())
+		bytes := raw.Pointer(t.Scratch(rows * cols))
+		f.rescaler.run(bytes, sums, cols, stride, rows, col, cols)
+		f.rest.Finish(t, bytes, cols, batch*f.rows+row, rows, col, cols)
+	}
 }
 
 // startingAt returns what remains of an epilogue once a node is known, which becomes its Accumulated.

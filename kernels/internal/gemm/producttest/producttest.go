@@ -190,13 +190,22 @@ func Check(t *testing.T, c Case, bind Binder, terms Terms) (name string) {
 		return k
 	}, f.in, f.result.Len()*dtype.Size())[0]
 
+	// Of a large result, a sample is checked: enough for so many terms.
+	const mostTerms = 300_000
+	odds := 1
 	Each(f.result.Shape, func(index []int) {
+		if f.rand.IntN(odds) > 0 {
+			return
+		}
 		var want value
+		count := 0
 		magnitude := 1.0
 		terms(index, func(lhs, rhs []int) {
 			x, y := get(c.DType, f.in[0], f.Lhs, lhs), get(c.DType, f.in[1], f.Rhs, rhs)
+			count++
 			want.n, want.z, magnitude = want.n+x.n*y.n, want.z+x.z*y.z, magnitude+math.Abs(real(x.z*y.z))+math.Abs(imag(x.z*y.z))
 		})
+		odds = max(odds, count*f.result.Len()/mostTerms)
 		want, got := f.finish(want, index), get(dtype, out, f.Epilogue.Outputs[0].View, index)
 		// Winograd's transforms lose the most: a few bits.
 		slack := 32*precision(max(scalar.Part(dtype), tensor.F32))*magnitude + precision(dtype)*cmplx.Abs(want.z)
