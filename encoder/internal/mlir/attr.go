@@ -15,9 +15,7 @@ package mlir
 //	                                     {input,kernel,output}_spatial_dimensions
 //	#stablehlo.bounds<4, ?>              &Struct{"stablehlo.type_extensions", {bounds: Array{Int{4}, Int{Dynamic}}}}
 //
-// Importers read a list of integers from an Array, a DenseArray or a Dense
-// alike, and take the fields of a Struct from the op itself when the op lacks
-// the Struct, which is how VHLO stores them.
+// Importers read a list of integers from an Array, a DenseArray or a Dense alike.
 type Attr interface{ isAttr() }
 
 // Unit is the attribute whose presence is all it says.

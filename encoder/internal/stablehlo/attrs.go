@@ -32,16 +32,26 @@ func attrAs[T mlir.Attr](a attrs, name, what string) T {
 	return value
 }
 
-// group returns the fields of a structured attribute or a dictionary. If there
-// is none of that name it returns a itself, where VHLO keeps the fields.
+// group returns the fields of a structured attribute or a dictionary, which are none if it is absent.
 func (a attrs) group(name string) attrs {
 	switch value := a.dict.Get(name).(type) {
 	case nil:
-		return a
+		return attrs{im: a.im}
 	case mlir.Dict:
 		return attrs{a.im, value}
 	}
 	return attrs{a.im, attrAs[*mlir.Struct](a, name, "named fields").Fields}
+}
+
+// dimensionNumbers is group for an attribute that must be present. Since its fields
+// may be left out, a misspelt one would pass for empty, and is refused.
+func (a attrs) dimensionNumbers(name string, fields ...string) attrs {
+	a.im.need(a.has(name), "attribute %s is missing", name)
+	group := a.group(name)
+	for _, field := range group.dict {
+		a.im.need(slices.Contains(fields, field.Name), "attribute %s: expected fields among %s, found %q", name, strings.Join(fields, ", "), field.Name)
+	}
+	return group
 }
 
 // array returns a list of attributes, which is empty if absent.

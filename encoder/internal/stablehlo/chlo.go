@@ -37,7 +37,7 @@ var chloOps = func() opTable {
 		t["chlo."+name] = &opDef{operands: 1, types: computedTensors, doc: formula, lower: single(func(c *site) *ir.Value { return f(c.Builder, c.args[0]) })}
 	}
 	broadcasting := func(name, doc string, f binaryFormula) {
-		t["chlo.broadcast_"+name] = &opDef{operands: 2, doc: "broadcast, " + doc, lower: single(func(c *site) *ir.Value {
+		t["chlo.broadcast_"+name] = &opDef{operands: 2, types: computedTensors, doc: "broadcast, " + doc, lower: single(func(c *site) *ir.Value {
 			args := c.broadcastOperands()
 			return f(c.Builder, args[0], args[1])
 		})}

@@ -20,7 +20,7 @@ var controlOps = opTable{
 	"get_tuple_element":    {operands: 1, types: anyValues, lower: getTupleElement, doc: "nothing"},
 	"after_all":            {operands: variadic, types: anyValues, lower: afterAll, doc: "nothing: effects keep their order without tokens"},
 	"create_token":         {types: anyValues, lower: afterAll, doc: "nothing"},
-	"optimization_barrier": {operands: variadic, types: anyValues, lower: identity, doc: "nothing"},
+	"optimization_barrier": {operands: variadic, types: anyValues, lower: barrier, doc: "nothing"},
 	"trace":                {operands: 1, types: storedTensors, lower: trace, doc: "nothing"},
 }
 
@@ -103,6 +103,11 @@ func afterAll(c *site) []*ir.Value {
 func identity(c *site) []*ir.Value {
 	c.needTypes("results", c.resultTypes(), c.operandTypes())
 	return c.args
+}
+
+func barrier(c *site) []*ir.Value {
+	c.needQuantizedPerTensor()
+	return identity(c)
 }
 
 func trace(c *site) []*ir.Value {

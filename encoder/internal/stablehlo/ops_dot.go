@@ -20,16 +20,40 @@ var dotOps = opTable{
 func dot(c *site) []*ir.Value {
 	lhs, rhs := c.args[0], c.args[1]
 	c.need(min(lhs.Rank(), rhs.Rank()) >= 1 && max(lhs.Rank(), rhs.Rank()) <= 2, "expected vectors or matrices, found %s and %s", lhs.Type, rhs.Type)
-	return c.dotAlong(ir.Dot{LhsContract: []int{lhs.Rank() - 1}, RhsContract: []int{0}})
+	c.precisions()
+	product := plainProduct(c.dotAlong(ir.Dot{LhsContract: []int{lhs.Rank() - 1}, RhsContract: []int{0}}))
+	return c.throughFloats(product) // this older op puts no constraints on quantization
 }
 
 func dotGeneral(c *site) []*ir.Value {
-	a := c.group("dot_dimension_numbers")
-	c.checkAlgorithm()
-	return c.dotAlong(ir.Dot{
+	a := c.dimensionNumbers("dot_dimension_numbers",
+		"lhs_batching_dimensions", "rhs_batching_dimensions", "lhs_contracting_dimensions", "rhs_contracting_dimensions")
+	rank := c.args[1].Rank()
+	axes := ir.Dot{
 		LhsBatch: a.intsOr("lhs_batching_dimensions", nil), RhsBatch: a.intsOr("rhs_batching_dimensions", nil),
 		LhsContract: a.intsOr("lhs_contracting_dimensions", nil), RhsContract: a.intsOr("rhs_contracting_dimensions", nil),
-	})
+	}
+	c.checkAlgorithm()
+	c.needAxes("the right operand's dimension numbers", rank, slices.Concat(axes.RhsBatch, axes.RhsContract))
+	if q := quantization(c.op.Operands[1].Type); q != nil {
+		c.need(isSymmetric(q), "expected the right operand's zero points to be 0, found %s", q)
+		c.need(!slices.Contains(axes.RhsContract, q.Axis), "the right operand is quantized along contracted axis %d", q.Axis)
+	}
+	resultAxis := func(axis int) int {
+		free := ir.Axes(rank, axes.RhsBatch, axes.RhsContract)
+		if i := slices.Index(free, axis); i >= 0 {
+			return c.result().Rank() - len(free) + i
+		}
+		return slices.Index(axes.RhsBatch, axis)
+	}
+	return c.product(axes.RhsContract, resultAxis, c.dotAlong(axes))
+}
+
+func (c *site) dotAlong(axes ir.Dot) multiplier {
+	return func(lhs, rhs *ir.Value, result tensor.DType) *ir.Value {
+		axes.Result = result
+		return c.Dot(lhs, rhs, axes)
+	}
 }
 
 func einsum(c *site) *ir.Value {
@@ -38,26 +62,6 @@ func einsum(c *site) *ir.Value {
 		operands[i] = lower.Of(c.Builder, c.Convert(x, c.result().DType))
 	}
 	return lower.Einsum(c.string("einsum_config"), operands...).Value
-}
-
-func (c *site) dotAlong(axes ir.Dot) []*ir.Value {
-	if q := quantization(c.op.Operands[1].Type); q != nil {
-		c.need(isSymmetric(q), "expected the right operand's zero points to be 0, found %s", q)
-		c.need(!slices.Contains(axes.RhsContract, q.Axis), "the right operand is quantized along contracted axis %d", q.Axis)
-	}
-	rank := c.args[1].Rank()
-	c.needAxes("the right operand's dimension numbers", rank, slices.Concat(axes.RhsBatch, axes.RhsContract))
-	resultAxis := func(axis int) int {
-		free := ir.Axes(rank, axes.RhsBatch, axes.RhsContract)
-		if i := slices.Index(free, axis); i >= 0 {
-			return c.result().Rank() - len(free) + i
-		}
-		return slices.Index(axes.RhsBatch, axis)
-	}
-	return c.product(axes.RhsContract, resultAxis, func(lhs, rhs *ir.Value, result tensor.DType) *ir.Value {
-		axes.Result = result
-		return c.Dot(lhs, rhs, axes)
-	})
 }
 
 // precisions checks precision_config, and reports whether it asks for more than the default.

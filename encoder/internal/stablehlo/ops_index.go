@@ -55,7 +55,8 @@ func dynamicUpdateSlice(c *site) *ir.Value {
 }
 
 // indexing reads the dimension numbers of gather or scatter, which have the same fields under other names.
-func indexing(a attrs, window, collapsed, operandBatch, indexBatch, indexMap string) ir.Indexing {
+func (c *site) indexing(name, window, collapsed, operandBatch, indexBatch, indexMap string) ir.Indexing {
+	a := c.dimensionNumbers(name, window, collapsed, operandBatch, indexBatch, indexMap, "index_vector_dim")
 	return ir.Indexing{
 		WindowAxes:    a.intsOr(window, nil),
 		CollapsedAxes: a.intsOr(collapsed, nil),
@@ -67,7 +68,7 @@ func indexing(a attrs, window, collapsed, operandBatch, indexBatch, indexMap str
 }
 
 func (c *site) gatherWindows(window []ir.Size) *ir.Value {
-	scheme := indexing(c.group("dimension_numbers"),
+	scheme := c.indexing("dimension_numbers",
 		"offset_dims", "collapsed_slice_dims", "operand_batching_dims", "start_indices_batching_dims", "start_index_map")
 	return c.Gather(c.args[0], c.args[1], scheme, window)
 }
@@ -106,7 +107,7 @@ func fromEnd(axis, rank int) int { return axis + rank*count(axis < 0) }
 func scatter(c *site) []*ir.Value {
 	n := len(c.args) / 2
 	c.need(n > 0 && len(c.args) == 2*n+1, "expected inputs, indices and as many updates, found %d operands", len(c.args))
-	scheme := indexing(c.group("scatter_dimension_numbers"),
+	scheme := c.indexing("scatter_dimension_numbers",
 		"update_window_dims", "inserted_window_dims", "input_batching_dims", "scatter_indices_batching_dims", "scatter_dims_to_operand_dims")
 	c.needSameElements(c.op.Operands[:n], c.op.Operands[n+1:])
 	args := slices.Concat(c.promoted(0, c.op.Operands[:n]), c.args[n:n+1], c.promoted(0, c.op.Operands[n+1:]))

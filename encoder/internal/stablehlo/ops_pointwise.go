@@ -174,12 +174,3 @@ func uniformQuantize(c *site) *ir.Value {
 	c.need(x.DType == q.Expressed.DType(), "expected an operand that expresses %s, found %s", q.Expressed, x.DType)
 	return c.quantize(x, q)
 }
-
-// needQuantizedAlike checks that the quantized types differ at most in their scales and zero points.
-func (c *site) needQuantizedAlike() {
-	all := c.quantizations()
-	for _, q := range all {
-		c.need(q.Storage == all[0].Storage && q.Expressed == all[0].Expressed,
-			"expected one storage type and one expressed type, found %s and %s", all[0], q)
-	}
-}

@@ -11,23 +11,27 @@ import (
 // A multiplier appends a product of operands of one type.
 type multiplier func(lhs, rhs *ir.Value, result tensor.DType) *ir.Value
 
-// product does what dots and convolutions share: it takes care of quantization, and of operands and results of unlike types.
-// The right operand's axes are either summed, or become the result's axis that resultAxis gives.
-func (c *site) product(summed []int, resultAxis func(int) int, multiply multiplier) []*ir.Value {
-	c.precisions()
-	unquantized := single(func(c *site) *ir.Value {
+// plainProduct lowers a product whose operands and result may be of unlike types.
+func plainProduct(multiply multiplier) lowering {
+	return single(func(c *site) *ir.Value {
 		lhs, rhs, result := c.args[0], c.args[1], c.result().DType
 		operands, sums := productTypes(lhs.DType, rhs.DType, result)
 		return c.Convert(multiply(c.Convert(lhs, operands), c.Convert(rhs, operands), sums), result)
 	})
+}
+
+// product lowers a dot or a convolution, which may be quantized. Each axis of the
+// right operand is either summed, or becomes the result's axis that resultAxis gives.
+func (c *site) product(summed []int, resultAxis func(int) int, multiply multiplier) []*ir.Value {
+	c.precisions()
 	if !c.isQuantized() {
-		return unquantized(c)
+		return plainProduct(multiply)(c)
 	}
 	c.checkQuantizedProduct()
 	if c.sumsExactly(summed) {
 		return []*ir.Value{c.integerProduct(resultAxis, multiply)}
 	}
-	return c.throughFloats(unquantized)
+	return c.throughFloats(plainProduct(multiply))
 }
 
 // sumsExactly reports whether a quantized product can be taken on the stored integers, in i32.

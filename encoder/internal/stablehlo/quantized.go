@@ -30,9 +30,10 @@ func (im *importer) checkQuantized(t *mlir.Tensor, q *mlir.Quantized) {
 	im.need(expressed.IsFloat(), "expected a floating-point expressed type, found %s", q.Expressed)
 	low, high := scalar.Range(storage)
 	im.need(low <= q.Min && q.Min < q.Max && q.Max <= int64(high), "%s cannot store the range from %d to %d", q.Storage, q.Min, q.Max)
+	least := scalar.Float(expressed, 1)
 	for i, scale := range q.Scales {
-		rounded := scalar.Float(expressed, scalar.FromFloat(expressed, scale))
-		im.need(rounded > 0 && !math.IsInf(rounded, 0), "expected a scale that is positive and finite in %s, found %g", expressed, scale)
+		im.need(scale >= least && !math.IsInf(scalar.Float(expressed, scalar.FromFloat(expressed, scale)), 0),
+			"expected a scale that is positive and finite in %s, found %g", expressed, scale)
 		im.need(q.Min <= q.ZeroPoints[i] && q.ZeroPoints[i] <= q.Max, "expected a zero point from %d to %d, found %d", q.Min, q.Max, q.ZeroPoints[i])
 	}
 	if q.Axis >= 0 && !t.Unranked {
@@ -55,15 +56,27 @@ func (c *site) quantizations() []*mlir.Quantized {
 
 func (c *site) isQuantized() bool { return len(c.quantizations()) > 0 }
 
+// needQuantizedAlike checks that the quantized types differ at most in their scales and zero points.
+func (c *site) needQuantizedAlike() {
+	all := c.quantizations()
+	for _, q := range all {
+		c.need(q.Storage == all[0].Storage && q.Expressed == all[0].Expressed,
+			"expected one storage type and one expressed type, found %s and %s", all[0], q)
+	}
+}
+
+func (c *site) needQuantizedPerTensor() {
+	for _, q := range c.quantizations() {
+		c.need(q.Axis < 0, "expected quantization per tensor, found %s", q)
+	}
+}
+
 // applyQuantized runs a lowering that knows nothing of quantization.
 func (c *site) applyQuantized(def *opDef) []*ir.Value {
 	all := c.quantizations()
 	c.need(def.types != plainTensors, "expected tensors that are not quantized, found elements of type %s", all[0])
-	alike := true
-	for _, q := range all {
-		c.need(q.Axis < 0, "expected quantization per tensor, found %s", q)
-		alike = alike && mlir.SameType(q, all[0])
-	}
+	c.needQuantizedPerTensor()
+	alike := !slices.ContainsFunc(all, func(q *mlir.Quantized) bool { return !mlir.SameType(q, all[0]) })
 	if def.types == reducedTensors || def.types == movedTensors && alike {
 		return def.lower(c)
 	}

@@ -3,6 +3,11 @@ func.func @f(%a: tensor<f32>) {
   return
 }
 // -----
+func.func @f(%a: tensor<2xf32>) {
+  "stablehlo.dot_general"(%a, %a) {dot_dimension_numbers = #stablehlo.dot<lhs_dims = [0]>} : (tensor<2xf32>, tensor<2xf32>) -> tensor<2x2xf32> // error: found "lhs_dims"
+  return
+}
+// -----
 func.func @f(%a: tensor<f32>) {
   stablehlo.add %a : (tensor<f32>) -> tensor<f32> // error: expected 2 operands, found 1
   return
