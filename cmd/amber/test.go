@@ -149,7 +149,7 @@ func splitModules(data []byte) (parts []part) {
 	for line := range bytes.Lines(data) {
 		number++
 		switch code := bytes.TrimSpace(line); {
-		case string(code) == "// -----":
+		case bytes.HasPrefix(code, []byte("//")) && bytes.HasSuffix(code, []byte("// -----")):
 			start = -1
 		case start < 0 && len(code) > 0 && !bytes.HasPrefix(code, []byte("//")):
 			start, parts = offset, append(parts, part{line: number})
