@@ -19,6 +19,8 @@ func Bind(env *kernel.Env, spec kernel.Spec) kernel.Kernel {
 	switch spec := spec.(type) {
 	case *kernel.Program:
 		return tile.Bind(env, spec)
+	case *kernel.Chain:
+		return bindChain(env, spec)
 	case *kernel.Product:
 		if spec.Instr.Op == ir.OpConv {
 			return conv.Bind(env, spec)

@@ -157,13 +157,17 @@ func TestHostFunc(t *testing.T) {
 		require.NoError(t, err)
 		requireTensors(t, out, "2xf32=-2,-4")
 
-		_, err = call(func(context.Context, string, []*tensor.Tensor) ([]*tensor.Tensor, error) { return nil, os.ErrPermission })
+		_, err = call(func(context.Context, string, []*tensor.Tensor) ([]*tensor.Tensor, error) {
+			return nil, os.ErrPermission
+		})
 		var trap *vm.Trap
 		require.ErrorAs(t, err, &trap)
 		require.Equal(t, "custom_call", trap.Op)
 		require.ErrorIs(t, err, os.ErrPermission)
 
-		_, err = call(func(context.Context, string, []*tensor.Tensor) ([]*tensor.Tensor, error) { return tensors(t, "3xf32=0"), nil })
+		_, err = call(func(context.Context, string, []*tensor.Tensor) ([]*tensor.Tensor, error) {
+			return tensors(t, "3xf32=0"), nil
+		})
 		require.ErrorContains(t, err, "trap: custom_call: expected results of types [2xf32], found [3xf32]")
 
 		_, err = call(func(context.Context, string, []*tensor.Tensor) ([]*tensor.Tensor, error) { panic("oops") })

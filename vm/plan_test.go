@@ -2,6 +2,7 @@ package vm_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/amber/amber/internal/asm"
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/tensor"
+	"github.com/amber/amber/vm"
 )
 
 const (
@@ -156,4 +159,44 @@ func TestArenaIsReused(t *testing.T) {
 	const matrix = 32 * 32 * 4
 	require.Less(t, plan.ArenaBytes, 5*matrix)
 	require.Equal(t, matrix, plan.ResultBytes)
+}
+
+func TestAttentionIsChained(t *testing.T) {
+	// 301 queries leave a short last block. The second product is written both ways round.
+	for _, second := range []string{
+		"dot %weights, %v lhs_batch=[0] rhs_batch=[1] lhs_contract=[2] rhs_contract=[0] result=f32",
+		"dot %v, %weights lhs_batch=[1] rhs_batch=[0] lhs_contract=[0] rhs_contract=[2] result=f32",
+	} {
+		text := `public func @main(%queries: 301x3x8xf32, %k: 400x3x8xf32, %v: 400x3x8xf32, %mask: 301x400xf32) {
+			%scores = dot %queries, %k lhs_batch=[1] rhs_batch=[1] lhs_contract=[2] rhs_contract=[2] result=f32
+			%masks = broadcast %mask shape=[3, 301, 400] axes=[1, 2]
+			%masked = add %scores, %masks
+			%e = exp %masked
+			%zero = constant 0 : f32
+			%total = reduce %e, %zero axes=[2] ` + sum + `
+			%totals = broadcast %total shape=[3, 301, 400] axes=[0, 1]
+			%weights = div %e, %totals
+			%mixed = ` + second + `
+			%y = transpose %mixed perm=[2, 0, 1]
+			return %y
+		}`
+		found, plan := steps(t, text)
+		require.Len(t, found, 1)
+		require.Zero(t, plan.ArenaBytes)
+
+		var inputs []*tensor.Tensor
+		r := rand.New(rand.NewPCG(1, 4))
+		for _, port := range entry(t, text).Inputs() {
+			x := tensor.New(port.DType, port.Shape...)
+			for i := range x.Len() {
+				tensor.Data[float32](x)[i] = r.Float32()
+			}
+			inputs = append(inputs, x)
+		}
+		want, err := entry(t, text, vm.WithoutOptimization()).Call(t.Context(), inputs...)
+		require.NoError(t, err)
+		chained, err := entry(t, text).Call(t.Context(), inputs...)
+		require.NoError(t, err)
+		require.InDeltaSlice(t, tensor.Data[float32](want[0]), tensor.Data[float32](chained[0]), 1e-5)
+	}
 }

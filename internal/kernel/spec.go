@@ -5,13 +5,14 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// Spec is a *Program, a *Product or an *Op. Every shape in it is static and has
+// Spec is a *Program, a *Product, a *Chain or an *Op. Every shape in it is static and has
 // passed its rule, and some output has elements; an input may have none.
 // Buffers are aligned for their elements only, and inputs are read-only.
 type Spec interface{ spec() }
 
 func (*Program) spec() {}
 func (*Product) spec() {}
+func (*Chain) spec()   {}
 func (*Op) spec()      {}
 
 // View finds a tensor in a buffer: the element at an index is number
@@ -93,6 +94,33 @@ type Product struct {
 	// Epilogue has the result's shape, no reductions, one Accumulated node, which
 	// comes first, and one output. With nothing fused, that node is the output.
 	Epilogue *Program
+}
+
+// Chain is kernels that run one block at a time, so that what passes between them stays in cache.
+type Chain struct {
+	// Temporaries gives the sizes of the buffers that each block has to itself.
+	Temporaries []int
+	// Grids cover the work with blocks of one shape each.
+	Grids []Grid
+}
+
+// Grid runs its stages, in order, at each index of Shape.
+type Grid struct {
+	Shape  []int
+	Stages []Stage
+}
+
+// Stage is a Spec for one block, with the places of its buffers.
+type Stage struct {
+	Spec    Spec
+	In, Out []Slot
+}
+
+// Slot is a temporary, or one of the chain's buffers from sum(index[axis] * Steps[axis]) bytes on.
+type Slot struct {
+	Temporary bool
+	Buffer    int
+	Steps     []int
 }
 
 // Op is any other instruction. Thread.In holds its operands and Thread.Out its

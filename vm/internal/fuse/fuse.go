@@ -23,6 +23,7 @@ func Region(r *ir.Region) *Schedule {
 	for _, finish := range f.finishers {
 		finish()
 	}
+	chainAttention(s)
 	return s
 }
 

@@ -58,8 +58,10 @@ type Step struct {
 	// Updates counts the first Writes, of which the step leaves some elements as they were.
 	Updates int
 
-	Spec    kernel.Spec
-	Gather  *ir.Instr // as in kernel.Op
+	Spec   kernel.Spec
+	Gather *ir.Instr // as in kernel.Op
+	// Chained lists the steps that a Spec which is a chain was made from.
+	Chained []*Step
 	Terms   []Term
 	Regions []*Schedule
 }

@@ -22,6 +22,10 @@ func (a *assembler) describe(it *item, in machine.Instr) *settings.Step {
 		if step.Detail, step.FLOPs = describeSpec(it.spec); it.op == machine.OpCopy {
 			step.Detail = fmt.Sprintf("%d bytes", it.reads[0].end-it.reads[0].start)
 		}
+		for _, stage := range it.chained {
+			detail, flops := describeSpec(stage.Spec)
+			step.Detail, step.FLOPs = strings.TrimPrefix(step.Detail+" | "+detail, " | "), step.FLOPs+flops
+		}
 	case machine.OpCopy:
 		step.Detail = fmt.Sprintf("%d bytes", it.reads[0].end-it.reads[0].start)
 	default:

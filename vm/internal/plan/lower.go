@@ -44,10 +44,11 @@ type item struct {
 	updates       int
 	loops         int
 
-	kernel kernel.Kernel
-	spec   kernel.Spec
-	shared ref
-	terms  []fuse.Term
+	kernel  kernel.Kernel
+	spec    kernel.Spec
+	chained []*fuse.Step
+	shared  ref
+	terms   []fuse.Term
 	// target is the item that a jump goes to, and number the case on which it does.
 	target, number int
 }
@@ -201,6 +202,7 @@ func (l *lowering) step(s *fuse.Step) {
 	it.writes = l.places(s.Writes)
 	switch s.Kind {
 	case fuse.Fused:
+		it.chained = s.Chained
 		l.call(it, s.Spec, l.bind(s.Spec))
 	case fuse.Copy:
 		it.op = machine.OpCopy
