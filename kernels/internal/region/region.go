@@ -134,7 +134,7 @@ func Combine[T Number](op ir.Op, x, y T) T {
 	case ir.OpAdd:
 		return x + y
 	case ir.OpMul:
-		return T(x * y)
+		return T(x * y) //nolint:unconvert // it keeps the product from fusing with a later sum
 	case ir.OpMax:
 		return max(x, y)
 	}
