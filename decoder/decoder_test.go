@@ -1,6 +1,7 @@
 package decoder_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/binary"
 	"fmt"
@@ -110,6 +111,15 @@ func TestOpen(t *testing.T) {
 	assert.NoError(t, file.Close())
 }
 
+func zipped(t *testing.T, member string) string {
+	var out strings.Builder
+	archive := zip.NewWriter(&out)
+	_, err := archive.Create(member)
+	require.NoError(t, err)
+	require.NoError(t, archive.Close())
+	return out.String()
+}
+
 func TestSaysWhatOtherFilesAre(t *testing.T) {
 	for data, kind := range map[string]string{
 		"":                                   "an empty file",
@@ -118,9 +128,12 @@ func TestSaysWhatOtherFilesAre(t *testing.T) {
 		"\ufeffmodule {}":                    "MLIR source; make one with `amber compile",
 		"\x89AMB\n\x1a\n\x01\x00\x00\x00":    "transferred as text",
 		"version https://git-lfs.github.com": "git lfs pull",
-		"PK\x03\x04 m/archive_format":        ".pt2",
-		"PK\x03\x04 m/data.pkl":              "PyTorch checkpoint",
-		"\x93NUMPY\x01\x00":                  "--input",
+		zipped(t, "m/archive_format"):        ".pt2",
+		zipped(t, "m/data.pkl")[:60]:         "truncated or damaged",
+		"; note\r\npublic func @f() {":       "Amber assembly",
+		"func @f(%x: tensor<f32>) {":         "MLIR source",
+		zipped(t, "m/data.pkl"):              "PyTorch checkpoint",
+		"\x93NUMPY\x01\x00":                  "data and not a program",
 		"\x08\x08\x12\x07pytorch\x00":        "ONNX",
 		"\x01\x02\x03":                       "unknown kind",
 	} {

@@ -111,6 +111,16 @@ func TestMalformedFiles(t *testing.T) {
 	}
 }
 
+func TestLimitsOnWork(t *testing.T) {
+	_, err := decoder.Decode(forge(code(function + numbers(wire.MaxNodes) + strings.Repeat("\x00", wire.MaxNodes))))
+	assert.ErrorContains(t, err, "more than the limit of 4194304 functions, regions, instructions and values")
+
+	const reverse, uses = 73, wire.MaxItems / wire.MaxList
+	first := numbers(uses, reverse, 0, wire.MaxList) + strings.Repeat("\x00", wire.MaxList) + numbers(0, 0)
+	_, err = decoder.Decode(forge(code(function + first + strings.Repeat(numbers(reverse, 1, 0, 0), uses))))
+	assert.ErrorContains(t, err, "the lists hold more than the limit of 16777216 entries")
+}
+
 func TestUnknownMetadataIsSkipped(t *testing.T) {
 	deep := strings.Repeat("\x91", 1<<20) + "\xc0"
 	mixed := "\x95\xcb12345678\xc4\x02ab\xd5\x01ab\x81\x01\xc3\xa1s"

@@ -110,7 +110,11 @@ func writeSamples(samples []ir.Sample) []byte {
 		s.plainType(ir.TensorOf(t.DType(), t.Shape()...))
 		s.bytes = append(s.bytes, wire.Pack(t.Bytes(), t.DType().Bits())...)
 	}
+	tensors := 0
 	list(&s, samples, func(sample ir.Sample) {
+		tensors += len(sample.Inputs) + len(sample.Results)
+		checkLimit("samples, or inputs or results in one,", max(len(samples), len(sample.Inputs), len(sample.Results)), wire.MaxList)
+		checkLimit("tensors in its samples", tensors, wire.MaxNodes)
 		s.string(sample.Func)
 		s.bytes = binary.AppendUvarint(s.bytes, sample.Seed)
 		list(&s, sample.Inputs, put)

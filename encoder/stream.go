@@ -44,6 +44,7 @@ func (s *stream) string(text string) {
 }
 
 func (s *stream) count(n int) {
+	checkLimit("entries in one list", n, wire.MaxNodes)
 	s.addItems(n)
 	s.uint(n)
 }

@@ -165,7 +165,7 @@ func limitTable() string {
 		{"elements of a tensor, counting sizes of 0 and `?` as 1; any size in an attribute", "2⁵⁶"},
 		{"regions nested in a function's body", ir.MaxNesting},
 		{"entries in one attribute; keys in one map of metadata; samples; tensors in one list", wire.MaxList},
-		{"functions, variables, regions, instructions and registers together; tensors in all samples", wire.MaxNodes},
+		{"functions, variables, regions, instructions and registers together; entries in any other list; tensors in all samples", wire.MaxNodes},
 		{"entries of all lists in a section, counting those of attributes again at each use", wire.MaxItems},
 		{"window of a zstd frame", fmt.Sprintf("%d MiB", wire.MaxWindow>>20)},
 		{"a decompressed section", fmt.Sprintf("%d MiB + %d × its stored length", wire.SectionAllowance>>20, wire.MaxRatio)},

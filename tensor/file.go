@@ -2,7 +2,6 @@ package tensor
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -61,16 +60,16 @@ func ReadFile(path string) ([]Member, error) {
 // Decode returns the tensors in the content of an .npy, .npz or .safetensors
 // file, which need not be trusted. They may share its memory.
 func Decode(data []byte) ([]Member, error) {
-	switch kind := filekind.Of(data); {
-	case bytes.HasPrefix(data, []byte(npyMagic)):
+	switch kind := filekind.Of(data); kind {
+	case filekind.NPY:
 		member, err := decodeNPY(data)
 		if err != nil {
 			return nil, err
 		}
 		return []Member{member}, nil
-	case kind == filekind.Zip || kind == filekind.Tensors && bytes.HasPrefix(data, []byte("PK\x03\x04")):
+	case filekind.NPZ:
 		return decodeNPZ(data)
-	case kind == filekind.Tensors:
+	case filekind.Safetensors:
 		return decodeSafetensors(data)
 	default:
 		return nil, fmt.Errorf("expected an .npy, .npz or .safetensors file, found %s", kind)

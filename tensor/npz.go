@@ -22,7 +22,7 @@ const (
 func decodeNPZ(data []byte) ([]Member, error) {
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // names are never used as paths
-		return nil, fmt.Errorf("the npz file is truncated or damaged: %w", err)
+		return nil, err
 	}
 	limit := min(npzAllowance+npzRatio*uint64(len(data)), math.MaxInt-raw.CacheLine)
 	left := limit

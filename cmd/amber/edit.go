@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -104,7 +105,8 @@ func rename(f *ir.Func, pairs []string) error {
 		names  []string
 	}{{"output", results}, {"input", params}} {
 		for i, name := range side.names {
-			slots[side.prefix+strconv.Itoa(i)], slots[name] = &side.names[i], &side.names[i]
+			slots[cmp.Or(name, "arr_"+strconv.Itoa(i))] = &side.names[i] // as inspect shows it
+			slots[side.prefix+strconv.Itoa(i)] = &side.names[i]
 		}
 	}
 	for _, pair := range pairs {

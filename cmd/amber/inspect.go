@@ -146,6 +146,8 @@ func describeFuncs(ctx context.Context, p *planner, m *ir.Module, artifact []byt
 		return nil, err
 	}
 	defer program.Close()
+	ctx, cancel := p.Limit(ctx) // for all functions together
+	defer cancel()
 	reports := []funcReport{}
 	handles := program.Funcs()
 	for i, f := range publicFuncs(m) {

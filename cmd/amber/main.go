@@ -4,6 +4,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 
@@ -49,7 +50,7 @@ func printJSON(value any) error {
 // someFiles accepts one argument or more.
 func someFiles(_ *cobra.Command, args []string) error {
 	if len(args) == 0 {
-		return fmt.Errorf("expected at least one file")
+		return errors.New("expected at least one file")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -80,7 +81,7 @@ func (b *Bytes) Set(text string) error {
 	amount, err := strconv.ParseFloat(strings.TrimSpace(number[:len(number)-min(power, 1)]), 64)
 	amount *= math.Pow(base, float64(power))
 	if err != nil || !(1 <= amount && amount < math.MaxInt64) {
-		return fmt.Errorf("expected a size such as 512MB or 2GiB")
+		return errors.New("expected a size such as 512MB or 2GiB")
 	}
 	*b = Bytes(amount)
 	return nil

@@ -3,9 +3,11 @@
 package filekind
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/binary"
-	"regexp"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/amber/amber/internal/wire"
@@ -29,9 +31,12 @@ const (
 	Empty          Kind = "an empty file"
 	Mangled        Kind = "an Amber artifact that is cut short or was transferred as text"
 	LLVMBitcode    Kind = "LLVM bitcode, which shares only the name .bc with Amber's artifacts"
-	Tensors        Kind = "a file of tensors, which belongs after --input"
+	NPY            Kind = "a NumPy array (.npy), which is data and not a program"
+	NPZ            Kind = "NumPy arrays (.npz), which are data and not a program"
+	Safetensors    Kind = "a .safetensors file, which is data and not a program"
 	Checkpoint     Kind = "a PyTorch checkpoint or TorchScript file; Amber takes what torch.export.save writes"
 	Zip            Kind = "a zip archive"
+	BrokenZip      Kind = "a zip archive, such as a .pt2 or .npz file, that is truncated or damaged"
 	Compressed     Kind = "a compressed file; decompress it first"
 	UTF16          Kind = "UTF-16 text; save it as UTF-8"
 	LFSPointer     Kind = "a Git LFS pointer; fetch the file with git lfs pull"
@@ -51,14 +56,14 @@ var magics = []struct {
 	magic  string
 	kind   Kind
 }{
-	{4, "\x00\x00\x00\x00{", Tensors}, // first, as the length before it can look like any other magic
+	{4, "\x00\x00\x00\x00{", Safetensors}, // first, as the length before it can look like any other magic
 	{0, wire.Magic, Artifact},
 	{0, wire.Magic[:4], Mangled},
 	{0, "\xef\xbf\xbd" + wire.Magic[1:4], Mangled},
 	{0, mlirMagic, MLIRBytecode},
 	{0, "BC\xc0\xde", LLVMBitcode},
 	{0, "\xde\xc0\x17\x0b", LLVMBitcode},
-	{0, "\x93NUMPY", Tensors},
+	{0, "\x93NUMPY", NPY},
 	{0, "\x1f\x8b", Compressed},
 	{0, "\x28\xb5\x2f\xfd", Compressed},
 	{0, "\xfd7zXZ", Compressed},
@@ -66,7 +71,6 @@ var magics = []struct {
 	{0, "\xfe\xff", UTF16},
 	{0, "version https://git-lfs", LFSPointer},
 	{0, "HloModule ", HLOText},
-	{0, "PK\x05\x06", Zip},
 	{0, "GGUF", GGUF},
 	{0, "\x7fELF", Executable},
 	{0, "\x80\x02", Checkpoint},
@@ -86,14 +90,10 @@ func Of(data []byte) Kind {
 	}
 	head := data[:min(len(data), 4096)]
 	switch {
-	case bytes.HasPrefix(data, []byte("PK\x03\x04")):
+	case bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("PK\x05\x06")):
 		return ofZip(data)
 	case isText(head):
-		// Compiled here and not at start-up, which every run would pay for.
-		if regexp.MustCompile(`\A\x{feff}?(\s|;.*\n)*(format \d|(public )?func @|var @)`).Match(head) {
-			return Assembly
-		}
-		return Text
+		return ofText(head)
 	case isFlatbuffer(data) && bytes.Contains(data, []byte(mlirMagic)):
 		return JAXExport
 	case len(data) > 2 && data[0] == 0x08 && data[2] == 0x12:
@@ -107,19 +107,43 @@ func (k Kind) IsSource() bool {
 	return k == Assembly || k == Text || k == MLIRBytecode || k == JAXExport || k == PT2
 }
 
-// ofZip judges by the member names in the central directory, which ends the file.
 func ofZip(data []byte) Kind {
-	tail := data[max(0, len(data)-1<<20):]
-	has := func(name string) bool { return bytes.Contains(tail, []byte(name)) }
+	archive, _ := zip.NewReader(bytes.NewReader(data), int64(len(data))) // not nil if only its names are unsafe
+	if archive == nil {
+		return BrokenZip
+	}
+	// An end record with more after it may be that of a zip stored within one that is cut short.
+	const endRecord = 22
+	whole := bytes.HasPrefix(data[max(0, len(data)-endRecord-len(archive.Comment)):], []byte("PK\x05\x06"))
+	has := func(suffix string) bool {
+		return slices.ContainsFunc(archive.File, func(f *zip.File) bool { return strings.HasSuffix(f.Name, suffix) })
+	}
 	switch {
-	case has("archive_format") || has("serialized_exported_program"):
+	case has("archive_format") || has("serialized_exported_program.json"):
 		return PT2
+	case has(".npy") || len(archive.File) == 0:
+		return NPZ
+	case !whole:
+		return BrokenZip
 	case has("data.pkl"):
 		return Checkpoint
-	case has(".npy"):
-		return Tensors
 	}
 	return Zip
+}
+
+// ofText tells assembly by its first declaration. Old MLIR has "func @" too, but other types.
+func ofText(head []byte) Kind {
+	for line := range strings.Lines(strings.TrimPrefix(string(head), "\ufeff")) {
+		words := strings.Fields(line)
+		if len(words) == 0 || words[0][0] == ';' {
+			continue
+		}
+		if slices.Contains([]string{"format", "producer", "dialect", "meta", "var", "public", "func"}, words[0]) && !strings.Contains(line, "tensor<") {
+			return Assembly
+		}
+		break
+	}
+	return Text
 }
 
 // isText lets a few stray bytes pass, for the parser to report with their place.

@@ -2,6 +2,7 @@
 package mapped
 
 import (
+	"fmt"
 	"io"
 	"os"
 )
@@ -29,9 +30,15 @@ func Open(path string) (*File, error) {
 	return Read(f)
 }
 
-// Read returns all that r holds.
-func Read(r io.Reader) (*File, error) {
-	data, err := io.ReadAll(r)
+// maxStream bounds what is read into memory, as a pipe or a device may never end.
+const maxStream = 1 << 30
+
+// Read returns the content of an open file, such as standard input.
+func Read(f *os.File) (*File, error) {
+	data, err := io.ReadAll(io.LimitReader(f, maxStream+1))
+	if len(data) > maxStream {
+		return nil, fmt.Errorf("%s: a stream is limited to %d GiB: name a regular file instead", f.Name(), maxStream>>30)
+	}
 	return &File{Data: data}, err
 }
 
