@@ -8,25 +8,23 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// DType returns the element type that s is exactly, or 0 if there is none.
-// Signless integers are signed, and index is i64.
-func (s Scalar) DType() tensor.DType {
-	name := string(s)
-	switch {
-	case name == "index":
-		return tensor.I64
-	case name == "complex<f32>":
-		return tensor.C64
-	case name == "complex<f64>":
-		return tensor.C128
-	case strings.HasPrefix(name, "si"):
-		name = name[1:]
-	case strings.HasPrefix(name, "ui"):
-		name = "u" + name[2:]
+// dtypes holds MLIR's spellings of each element type. Signless integers are signed.
+var dtypes = func() map[Scalar]tensor.DType {
+	m := map[Scalar]tensor.DType{"index": tensor.I64, "complex<f32>": tensor.C64, "complex<f64>": tensor.C128}
+	for dtype := tensor.Bool; dtype <= tensor.F64; dtype++ {
+		name := dtype.String()
+		if dtype.IsUnsigned() {
+			name = "ui" + name[1:]
+		} else if dtype.IsSigned() {
+			m[Scalar("s"+name)] = dtype
+		}
+		m[Scalar(name)] = dtype
 	}
-	dtype, _ := tensor.ParseDType(name)
-	return dtype
-}
+	return m
+}()
+
+// DType returns the element type that s is exactly, or 0 if there is none.
+func (s Scalar) DType() tensor.DType { return dtypes[s] }
 
 // width returns the number of bits of an integer type, and 0 for any other.
 func (s Scalar) width() int {

@@ -1,6 +1,7 @@
 package stablehlo
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/amber/amber/internal/ir"
@@ -27,14 +28,36 @@ func realDynamicSlice(c *site) *ir.Value {
 	x, start, limit := c.args[0], c.args[1], c.args[2]
 	starts, strides := c.sizeList("starts", start, x.Rank()), c.sizeList("strides", c.args[3], x.Rank())
 	contiguous := !slices.ContainsFunc(strides, func(s ir.Size) bool { return s != ir.Static(1) })
-	if !contiguous || !limit.Is(ir.OpAdd) || !slices.Contains(limit.Def.Args, start) {
-		return c.Slice(x, starts, c.sizeList("limits", limit, x.Rank()), strides)
+	if contiguous && limit.Is(ir.OpAdd) {
+		for i, term := range limit.Def.Args {
+			if budget := 8 * ir.MaxRank; sameComputation(term, start, &budget) {
+				offsets := make([]*ir.Value, len(starts))
+				for axis, s := range starts {
+					offsets[axis] = c.SizeValue(s)
+				}
+				return c.DynamicSlice(x, offsets, c.resultShape(limit.Def.Args[1-i]))
+			}
+		}
 	}
-	offsets := make([]*ir.Value, len(starts))
-	for axis, s := range starts {
-		offsets[axis] = c.SizeValue(s)
+	return c.Slice(x, starts, c.sizeList("limits", limit, x.Rank()), strides)
+}
+
+// sameComputation reports whether two values are visibly equal, looking at no more than budget instructions.
+// JAX spells a vector of indices out again for each use.
+func sameComputation(a, b *ir.Value, budget *int) bool {
+	*budget--
+	switch {
+	case a == b:
+		return true
+	case *budget < 0 || a.Def == nil || !b.Is(a.Def.Op) || !a.Equal(b.Type) || !a.IsStatic():
+		return false
+	case a.Is(ir.OpConstant):
+		left, ok := ir.SplatBits(a)
+		right, _ := ir.SplatBits(b)
+		return ok && left == right
 	}
-	return c.DynamicSlice(x, offsets, c.resultShape(limit.Def.Args[1-slices.Index(limit.Def.Args, start)]))
+	return (a.Def.Op.Has(ir.Pointwise|ir.ViewCopy) || a.Is(ir.OpConcat)) && len(a.Def.Sizes) == 0 && reflect.DeepEqual(a.Def.Attrs, b.Def.Attrs) &&
+		slices.EqualFunc(a.Def.Args, b.Def.Args, func(a, b *ir.Value) bool { return sameComputation(a, b, budget) })
 }
 
 func (c *site) startIndices(starts []*ir.Value) []*ir.Value {

@@ -93,7 +93,7 @@ func.func @main() {
 
 // -----
 
-// The retired helpers of reshape, and a slice whose limit is its start plus a size.
+// The retired helpers of reshape, and a slice whose limit is its start plus a size, which is clamped.
 func.func @main() {
   %boxed = stablehlo.constant dense<12> : tensor<index>
   %count = builtin.unrealized_conversion_cast %boxed : tensor<index> to index
@@ -103,8 +103,9 @@ func.func @main() {
   check.expect_eq_const %sizes, dense<[2, 6]> : tensor<2xi32>
 
   %one = stablehlo.constant dense<1> : tensor<1xi32>
-  %start = stablehlo.abs %one : tensor<1xi32>
-  %limit = stablehlo.add %start, %one : tensor<1xi32>
+  %start = stablehlo.add %one, %one : tensor<1xi32>
+  %again = stablehlo.add %one, %one : tensor<1xi32>
+  %limit = stablehlo.add %again, %one : tensor<1xi32>
   %last = stablehlo.real_dynamic_slice %sizes, %start, %limit, %one : (tensor<2xi32>, tensor<1xi32>, tensor<1xi32>, tensor<1xi32>) -> tensor<1xi32>
   check.expect_eq_const %last, dense<6> : tensor<1xi32>
   return
