@@ -111,9 +111,9 @@ func add(c *site) []*ir.Value {
 		return applying(ir.OpAdd)(c)
 	}
 	c.needQuantizedAlike()
-	c.result()
-	lhs, rhs, result := quantization(c.op.Operands[0].Type), quantization(c.op.Operands[1].Type), quantization(c.op.Results[0].Type)
-	c.need(lhs != nil && rhs != nil && result != nil, "expected all tensors to be quantized, or none")
+	all := c.quantizations()
+	c.need(len(all) == 3, "expected both operands and the result to be quantized, or none")
+	lhs, rhs, result := all[0], all[1], all[2]
 	axis := max(lhs.Axis, rhs.Axis)
 	c.need(result.Axis == axis && (lhs.Axis == rhs.Axis || min(lhs.Axis, rhs.Axis) < 0),
 		"expected the result to be quantized along the same axis as the operands, found %s, %s and %s", lhs, rhs, result)
