@@ -1,12 +1,10 @@
 package pointwise
 
 import (
-	"math"
 	"sync"
 	"unsafe"
 
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/minifloat"
 	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 )
@@ -26,13 +24,13 @@ var conversions = map[[2]tensor.DType]kernel.Loop{
 	{tensor.C128, tensor.C64}: func(dst, a, b, c ptr, n int) { cast[float32, float64](dst, a, b, c, 2*n) },
 }
 
-// conversion also has those from f32 and f64 to each narrow float, and back to f32.
+// conversion also has those from f64 to each narrow float, and from each to f32.
 func conversion(from, to tensor.DType) kernel.Loop {
 	switch narrow := scalar.Narrow(to); {
-	case narrow != nil && from == tensor.F32:
-		return narrowing[float32](narrow, to.Size())
+	case narrow != nil && from == tensor.F64 && to.Size() == 1:
+		return unary(func(x float64) uint8 { return uint8(narrow.Encode(x)) })
 	case narrow != nil && from == tensor.F64:
-		return narrowing[float64](narrow, to.Size())
+		return unary(func(x float64) uint16 { return uint16(narrow.Encode(x)) })
 	case scalar.Narrow(from) != nil && to == tensor.F32:
 		return widening(from)
 	}
@@ -90,39 +88,4 @@ func widening(from tensor.DType) kernel.Loop {
 			out[i] = table[x[i]]
 		}
 	}
-}
-
-func narrowing[T float](format *minifloat.Format, size int) kernel.Loop {
-	if size == 1 {
-		return encoding[uint8, T](format)
-	}
-	return encoding[uint16, T](format)
-}
-
-// encoding rounds ordinary numbers on their bits, and leaves the edges of the range to the format.
-func encoding[U uint8 | uint16, T float](format *minifloat.Format) kernel.Loop {
-	const mantissaBits, bias = 52, 1023
-	dropped, signShift := uint(mantissaBits-format.MantissaBits), uint(format.ExponentBits+format.MantissaBits)
-	rebias := uint64(bias-format.Bias) << format.MantissaBits
-	leastNormal, largest := math.Ldexp(1, 1-format.Bias), format.Max()
-	perUnit := math.Ldexp(1, format.Bias-1+format.MantissaBits)
-	zeros := [2]U{U(format.Encode(0)), U(format.Encode(math.Copysign(0, -1)))}
-	if format.MantissaBits == 0 {
-		largest = -1 // it has no sign and rounds ties up
-	}
-	return unary(func(value T) U {
-		x := float64(value)
-		size, sign := math.Abs(x), math.Float64bits(x)>>63
-		if !(size <= largest) {
-			return U(format.Encode(x))
-		}
-		bits := math.Float64bits(size)
-		pattern := (bits+1<<(dropped-1)-1+bits>>dropped&1)>>dropped - rebias
-		if size < leastNormal {
-			if pattern = uint64(int32(math.RoundToEven(size * perUnit))); pattern == 0 {
-				return zeros[sign]
-			}
-		}
-		return U(sign<<signShift | pattern)
-	})
 }

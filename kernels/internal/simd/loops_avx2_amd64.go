@@ -979,10 +979,13 @@ func transposeU32AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride 
 func transposeU64AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
 //go:noescape
-func shuffleAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
+func prefetchAVX2(p unsafe.Pointer, offset, lines int)
 
 //go:noescape
-func prefetchAVX2(p unsafe.Pointer, offset, lines int)
+func shuffleBytesAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
+
+//go:noescape
+func shuffleWordsAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
 
 var tableAVX2 = table{
 	bytes: 32,
@@ -1318,6 +1321,7 @@ var tableAVX2 = table{
 		transposeU32AVX2,
 		transposeU64AVX2,
 	},
-	shuffle: shuffleAVX2,
-	prefetch: prefetchAVX2,
+	prefetch:     prefetchAVX2,
+	shuffleBytes: shuffleBytesAVX2,
+	shuffleWords: shuffleWordsAVX2,
 }

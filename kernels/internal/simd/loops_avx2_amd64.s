@@ -25725,8 +25725,55 @@ l1:
 	VZEROUPPER
 	RET
 
-// func shuffleAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
-TEXT ·shuffleAVX2(SB), NOSPLIT, $0-40
+// func prefetchAVX2(p unsafe.Pointer, offset, lines int)
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
+	MOVQ p+0(FP), AX
+	MOVQ offset+8(FP), BX
+	ADDQ BX, AX
+	MOVQ lines+16(FP), BX
+	CMPQ BX, $1
+	JLT l1
+l2:
+	PREFETCHT1 (AX)
+	ADDQ $64, AX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE l2
+l1:
+	VZEROUPPER
+	RET
+
+// func shuffleBytesAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
+TEXT ·shuffleBytesAVX2(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ moves+16(FP), CX
+	MOVQ patterns+24(FP), DX
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ n+32(FP), SI
+	CMPQ SI, $1
+	JLT l1
+l2:
+	MOVQ 16(CX), DI
+	VMOVUPS (DX)(DI*1), X2
+	MOVQ 8(CX), DI
+	VMOVUPS (BX)(DI*1), X3
+	VPSHUFB X2, X3, X3
+	VPCMPGTB Y2, Y1, Y2
+	VPBLENDVB Y2, Y0, Y3, Y0
+	MOVQ (CX), DI
+	VMOVUPS X0, (AX)(DI*1)
+	ADDQ $24, CX
+	SUBQ $1, SI
+	CMPQ SI, $1
+	JGE l2
+l1:
+	VZEROUPPER
+	RET
+
+// func shuffleWordsAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
+TEXT ·shuffleWordsAVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ moves+16(FP), CX
@@ -25749,24 +25796,6 @@ l2:
 	ADDQ $24, CX
 	SUBQ $1, SI
 	CMPQ SI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func prefetchAVX2(p unsafe.Pointer, offset, lines int)
-TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
-	MOVQ p+0(FP), AX
-	MOVQ offset+8(FP), BX
-	ADDQ BX, AX
-	MOVQ lines+16(FP), BX
-	CMPQ BX, $1
-	JLT l1
-l2:
-	PREFETCHT1 (AX)
-	ADDQ $64, AX
-	SUBQ $1, BX
-	CMPQ BX, $1
 	JGE l2
 l1:
 	VZEROUPPER

@@ -979,10 +979,13 @@ func transposeU32AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, srcStrid
 func transposeU64AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
 //go:noescape
-func shuffleAVX512(dst, src, moves, patterns unsafe.Pointer, n int)
+func prefetchAVX512(p unsafe.Pointer, offset, lines int)
 
 //go:noescape
-func prefetchAVX512(p unsafe.Pointer, offset, lines int)
+func shuffleBytesAVX512(dst, src, moves, patterns unsafe.Pointer, n int)
+
+//go:noescape
+func shuffleWordsAVX512(dst, src, moves, patterns unsafe.Pointer, n int)
 
 var tableAVX512 = table{
 	bytes: 64,
@@ -1318,6 +1321,7 @@ var tableAVX512 = table{
 		transposeU32AVX512,
 		transposeU64AVX512,
 	},
-	shuffle: shuffleAVX512,
-	prefetch: prefetchAVX512,
+	prefetch:     prefetchAVX512,
+	shuffleBytes: shuffleBytesAVX512,
+	shuffleWords: shuffleWordsAVX512,
 }

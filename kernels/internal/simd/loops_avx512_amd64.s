@@ -20288,8 +20288,55 @@ l1:
 	VZEROUPPER
 	RET
 
-// func shuffleAVX512(dst, src, moves, patterns unsafe.Pointer, n int)
-TEXT ·shuffleAVX512(SB), NOSPLIT, $0-40
+// func prefetchAVX512(p unsafe.Pointer, offset, lines int)
+TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
+	MOVQ p+0(FP), AX
+	MOVQ offset+8(FP), BX
+	ADDQ BX, AX
+	MOVQ lines+16(FP), BX
+	CMPQ BX, $1
+	JLT l1
+l2:
+	PREFETCHT1 (AX)
+	ADDQ $64, AX
+	SUBQ $1, BX
+	CMPQ BX, $1
+	JGE l2
+l1:
+	VZEROUPPER
+	RET
+
+// func shuffleBytesAVX512(dst, src, moves, patterns unsafe.Pointer, n int)
+TEXT ·shuffleBytesAVX512(SB), NOSPLIT, $0-40
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), BX
+	MOVQ moves+16(FP), CX
+	MOVQ patterns+24(FP), DX
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ n+32(FP), SI
+	CMPQ SI, $1
+	JLT l1
+l2:
+	MOVQ 16(CX), DI
+	VMOVUPS (DX)(DI*1), X2
+	MOVQ 8(CX), DI
+	VMOVUPS (BX)(DI*1), X3
+	VPSHUFB X2, X3, X3
+	VPCMPB $1, Z1, Z2, K1
+	VPBLENDMB Z0, Z3, K1, Z0
+	MOVQ (CX), DI
+	VMOVUPS X0, (AX)(DI*1)
+	ADDQ $24, CX
+	SUBQ $1, SI
+	CMPQ SI, $1
+	JGE l2
+l1:
+	VZEROUPPER
+	RET
+
+// func shuffleWordsAVX512(dst, src, moves, patterns unsafe.Pointer, n int)
+TEXT ·shuffleWordsAVX512(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), BX
 	MOVQ moves+16(FP), CX
@@ -20312,24 +20359,6 @@ l2:
 	ADDQ $24, CX
 	SUBQ $1, SI
 	CMPQ SI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func prefetchAVX512(p unsafe.Pointer, offset, lines int)
-TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
-	MOVQ p+0(FP), AX
-	MOVQ offset+8(FP), BX
-	ADDQ BX, AX
-	MOVQ lines+16(FP), BX
-	CMPQ BX, $1
-	JLT l1
-l2:
-	PREFETCHT1 (AX)
-	ADDQ $64, AX
-	SUBQ $1, BX
-	CMPQ BX, $1
 	JGE l2
 l1:
 	VZEROUPPER

@@ -979,10 +979,10 @@ func transposeU32NEON(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride 
 func transposeU64NEON(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
 //go:noescape
-func shuffleNEON(dst, src, moves, patterns unsafe.Pointer, n int)
+func prefetchNEON(p unsafe.Pointer, offset, lines int)
 
 //go:noescape
-func prefetchNEON(p unsafe.Pointer, offset, lines int)
+func shuffleBytesNEON(dst, src, moves, patterns unsafe.Pointer, n int)
 
 var tableNEON = table{
 	bytes: 16,
@@ -1318,6 +1318,6 @@ var tableNEON = table{
 		transposeU32NEON,
 		transposeU64NEON,
 	},
-	shuffle: shuffleNEON,
-	prefetch: prefetchNEON,
+	prefetch:     prefetchNEON,
+	shuffleBytes: shuffleBytesNEON,
 }

@@ -27906,8 +27906,25 @@ l4:
 l1:
 	RET
 
-// func shuffleNEON(dst, src, moves, patterns unsafe.Pointer, n int)
-TEXT ·shuffleNEON(SB), NOSPLIT, $0-40
+// func prefetchNEON(p unsafe.Pointer, offset, lines int)
+TEXT ·prefetchNEON(SB), NOSPLIT, $0-24
+	MOVD p+0(FP), R0
+	MOVD offset+8(FP), R1
+	ADD R1, R0
+	MOVD lines+16(FP), R1
+	CMP $1, R1
+	BLT l1
+l2:
+	PRFM (R0), PLDL2KEEP
+	ADD $64, R0
+	SUB $1, R1
+	CMP $1, R1
+	BGE l2
+l1:
+	RET
+
+// func shuffleBytesNEON(dst, src, moves, patterns unsafe.Pointer, n int)
+TEXT ·shuffleBytesNEON(SB), NOSPLIT, $0-40
 	MOVD dst+0(FP), R0
 	MOVD src+8(FP), R1
 	MOVD moves+16(FP), R2
@@ -27925,7 +27942,7 @@ l2:
 	ADD R5<<0, R1, R26
 	FMOVQ (R26), F3
 	VTBL V2.B16, [V3.B16], V3.B16
-	WORD $0x4ea23422 // cmgt v2.4s, v1.4s, v2.4s
+	WORD $0x4e223422 // cmgt v2.16b, v1.16b, v2.16b
 	WORD $0x6e631c02 // bsl v2.16b, v0.16b, v3.16b
 	VMOV V2.B16, V0.B16
 	MOVD (R2), R5
@@ -27934,23 +27951,6 @@ l2:
 	ADD $24, R2
 	SUB $1, R4
 	CMP $1, R4
-	BGE l2
-l1:
-	RET
-
-// func prefetchNEON(p unsafe.Pointer, offset, lines int)
-TEXT ·prefetchNEON(SB), NOSPLIT, $0-24
-	MOVD p+0(FP), R0
-	MOVD offset+8(FP), R1
-	ADD R1, R0
-	MOVD lines+16(FP), R1
-	CMP $1, R1
-	BLT l1
-l2:
-	PRFM (R0), PLDL2KEEP
-	ADD $64, R0
-	SUB $1, R1
-	CMP $1, R1
 	BGE l2
 l1:
 	RET

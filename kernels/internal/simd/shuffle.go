@@ -9,74 +9,80 @@ import (
 	"github.com/amber/amber/internal/raw"
 )
 
-// A Shuffle copies words of four bytes in a fixed pattern.
+// A Shuffle copies elements in a fixed pattern.
 type Shuffle func(dst, src unsafe.Pointer)
 
-// A WordCopy gives the place of a word on each side of a Shuffle, in words.
-type WordCopy struct{ To, From int }
+// A Route gives the place of an element on each side of a Shuffle.
+type Route struct{ To, From int }
 
 // A move sets some lanes of the vector at dst to lanes of the vector at src. All three count bytes.
 type move struct{ dst, src, pattern int64 }
 
-// A pattern names the source of each lane, or is negative for lanes that other moves set.
-type pattern [16]int32
+// A pattern numbers the source of each lane, or is negative for lanes that other moves set.
+type pattern [64]byte
 
-// NewShuffle returns a fast way to make the copies, which it reorders, or else nil. There is one
-// if the words written lie in runs of a vector or more, and those of a vector come from a few places.
-// It may read any word between the first and the last that it needs.
-func NewShuffle(isa kernel.ISA, copies []WordCopy) Shuffle {
+// NewShuffle returns a fast way to copy elements of size bytes along the routes, or else nil. There is one
+// if the elements written lie in runs of a vector or more, and those of a vector come from a few places.
+// It may read any element between the first and the last that it needs. NewShuffle reorders routes.
+func NewShuffle(isa kernel.ISA, size int, routes []Route) Shuffle {
 	t := tableOf(isa)
-	lanes := t.bytes / 4
-	if t.shuffle == nil || len(copies) < lanes {
+	run, lane, vectorBytes := t.shuffleBytes, 1, 16
+	if size%4 == 0 && t.shuffleWords != nil {
+		run, lane, vectorBytes = t.shuffleWords, 4, t.bytes
+	}
+	width := vectorBytes / size
+	if run == nil || len(routes) < width {
 		return nil
 	}
-	byFrom := func(a, b WordCopy) int { return cmp.Compare(a.From, b.From) }
-	lastWindow := slices.MaxFunc(copies, byFrom).From + 1 - lanes
-	if lastWindow < slices.MinFunc(copies, byFrom).From {
+	byFrom := func(a, b Route) int { return cmp.Compare(a.From, b.From) }
+	lastWindow := slices.MaxFunc(routes, byFrom).From + 1 - width
+	if lastWindow < slices.MinFunc(routes, byFrom).From {
 		return nil
 	}
-	slices.SortFunc(copies, func(a, b WordCopy) int { return cmp.Compare(a.To, b.To) })
+	slices.SortFunc(routes, func(a, b Route) int { return cmp.Compare(a.To, b.To) })
 
 	var moves []move
 	var patterns []pattern
-	numbers := map[pattern]int{}
-	for done := 0; done < len(copies); {
+	var left []Route
+	offsets := map[pattern]int64{}
+	for done := 0; done < len(routes); {
 		end := done + 1
-		for end < min(done+lanes, len(copies)) && copies[end].To == copies[end-1].To+1 {
+		for end < min(done+width, len(routes)) && routes[end].To == routes[end-1].To+1 {
 			end++
 		}
 		// The last vector of a run overlaps the one before.
-		if end < lanes || copies[end-lanes].To != copies[end-1].To+1-lanes {
+		if end < width || routes[end-width].To != routes[end-1].To+1-width {
 			return nil
 		}
-		vector := copies[end-lanes : end]
-		for left := slices.Clone(vector); len(left) > 0; {
+		vector := routes[end-width : end]
+		for left = append(left, vector...); len(left) > 0; {
 			window := min(slices.MinFunc(left, byFrom).From, lastWindow)
-			p := patternOf(isa, vector, window)
-			if _, known := numbers[p]; !known {
-				numbers[p], patterns = len(patterns), append(patterns, p)
+			p := patternOf(vector, window, size/lane, lane)
+			if _, known := offsets[p]; !known {
+				offsets[p], patterns = int64(len(patterns)*len(p)), append(patterns, p)
 			}
-			moves = append(moves, move{4 * int64(vector[0].To), 4 * int64(window), int64(numbers[p]) * int64(unsafe.Sizeof(p))})
-			left = slices.DeleteFunc(left, func(c WordCopy) bool { return c.From < window+lanes })
+			moves = append(moves, move{int64(vector[0].To * size), int64(window * size), offsets[p]})
+			left = slices.DeleteFunc(left, func(r Route) bool { return r.From < window+width })
 		}
-		if done = end; 5*len(moves) > 2*len(copies) { // a move takes as long as two or three plain copies
+		if done = end; 5*len(moves) > 2*len(routes) { // a move takes as long as two or three plain copies
 			return nil
 		}
 	}
 	table := raw.Aligned(raw.Bytes(patterns), raw.CacheLine)
-	return func(dst, src unsafe.Pointer) { t.shuffle(dst, src, raw.Pointer(moves), raw.Pointer(table), len(moves)) }
+	return func(dst, src unsafe.Pointer) { run(dst, src, raw.Pointer(moves), raw.Pointer(table), len(moves)) }
 }
 
-// patternOf returns the pattern that takes what it can of a vector from the words that start at window.
-func patternOf(isa kernel.ISA, vector []WordCopy, window int) (p pattern) {
-	for i, c := range vector {
-		switch lane := c.From - window; {
-		case lane < 0 || lane >= len(vector):
-			p[i] = -1
-		case isa == kernel.NEON:
-			p[i] = int32(lane)*0x04040404 + 0x03020100
-		default:
-			p[i] = int32(lane)
+// patternOf returns the pattern that takes what it can of a vector from the elements
+// that start at window. Each element has so many lanes of laneSize bytes.
+func patternOf(vector []Route, window, lanes, laneSize int) (p pattern) {
+	for i, r := range vector {
+		for k := range lanes {
+			number := p[(i*lanes+k)*laneSize:][:laneSize]
+			if source := r.From - window; source >= 0 && source < len(vector) {
+				number[0] = byte(source*lanes + k)
+			} else {
+				number[laneSize-1] = 0x80
+			}
 		}
 	}
 	return p

@@ -110,8 +110,9 @@ type table struct {
 	reductions []Reduction // in the order of reductionKeys
 	scatters   []Scatter   // in the order of scatterKeys
 	transposes []Transpose // of 1, 2, 4 and 8 bytes
-	shuffle    func(dst, src, moves, patterns unsafe.Pointer, n int)
 	prefetch   Prefetch
+
+	shuffleBytes, shuffleWords func(dst, src, moves, patterns unsafe.Pointer, n int)
 }
 
 var tablePortable = table{loops: portableLoops, reductions: portableReductions, scatters: portableScatters, transposes: portableTransposes}

@@ -187,7 +187,7 @@ func (c *compiler) prefersWholeTiles(r *register) bool {
 	switch {
 	case c.hoists && r.invariant:
 		return c.m.cols <= 2*stripColumns
-	case c.shuffles(r.size):
+	case c.shuffles() && r.size <= 8:
 		return c.m.cols <= stripColumns
 	}
 	return c.m.cols < fewColumns

@@ -1,6 +1,8 @@
 package tile
 
 import (
+	"math"
+
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/scalar"
@@ -34,6 +36,8 @@ func (g *graph) convert(x *node, to tensor.DType) *node {
 		return g.convert(g.convert(x, widest(from)), to)
 	case to == tensor.Bool:
 		return g.compare(ir.NE, x, g.integer(from, 0))
+	case to.IsFloat() && from == tensor.F32:
+		return g.encode(x, to)
 	case to.IsFloat():
 		return g.convert(g.convert(x, tensor.F32), to)
 	}
@@ -52,6 +56,37 @@ func (g *graph) convert(x *node, to tensor.DType) *node {
 		back = ir.OpShiftRightArithmetic
 	}
 	return g.relabel(g.convert(g.apply(back, g.apply(ir.OpShiftLeft, x, unused), unused), byteOf(to)), to)
+}
+
+// encode rounds an f32 to a float of one byte, in ops that have vector loops.
+func (g *graph) encode(x *node, to tensor.DType) *node {
+	const mantissaBits, bias = 23, 127
+	format := scalar.Narrow(to)
+	if format.MantissaBits == 0 { // it has no sign, and rounds ties up
+		return g.convert(g.convert(x, tensor.F64), to)
+	}
+	word := func(n int) *node { return g.integer(tensor.I32, int64(n)) }
+	patternOf := func(x float64) *node { return word(int(format.Encode(x))) }
+	with := func(op ir.Op, x *node, n int) *node { return g.apply(op, x, word(n)) }
+	size, dropped := g.apply(ir.OpAbs, x), mantissaBits-format.MantissaBits
+	bits := g.relabel(size, tensor.I32)
+
+	odd := with(ir.OpAnd, with(ir.OpShiftRightLogical, bits, dropped), 1)
+	rebiased := with(ir.OpAdd, bits, 1<<(dropped-1)-1-(bias-format.Bias)<<mantissaBits)
+	normal := with(ir.OpShiftRightLogical, g.apply(ir.OpAdd, rebiased, odd), dropped)
+	// Adding a number whose last place is the least subnormal rounds to a count of those.
+	shifter := word((bias + 1 - format.Bias + dropped) << mantissaBits)
+	subnormal := g.apply(ir.OpSub, g.relabel(g.apply(ir.OpAdd, size, g.relabel(shifter, tensor.F32)), tensor.I32), shifter)
+	pattern := g.apply(ir.OpSelect, g.compare(ir.LT, bits, word((bias+1-format.Bias)<<mantissaBits)), subnormal, normal)
+	pattern = g.apply(ir.OpMin, pattern, patternOf(math.Inf(1))) // which follows the greatest number, or is it
+	pattern = g.apply(ir.OpSelect, g.compare(ir.EQ, x, x), pattern, patternOf(math.NaN()))
+
+	signBit := format.ExponentBits + format.MantissaBits
+	sign := with(ir.OpAnd, with(ir.OpShiftRightLogical, g.relabel(x, tensor.I32), 31-signBit), 1<<signBit)
+	if format.Encode(math.Copysign(0, -1)) == 0 {
+		sign = g.apply(ir.OpSelect, g.compare(ir.EQ, pattern, word(0)), pattern, sign)
+	}
+	return g.relabel(g.convert(g.apply(ir.OpOr, pattern, sign), tensor.U8), to)
 }
 
 // shortenRoundTrip keeps a chain of ops on a narrow float in f32. It returns nil if x is no part of one.

@@ -96,6 +96,7 @@ func TestPeepholesKeepTheirValues(t *testing.T) {
 	}
 	s := newSketch(0, 100)
 	x := s.load(tensor.F32)
+	s.store(s.with(ir.OpDiv, x, -8)).store(s.with(ir.OpDiv, x, 3))
 	s.store(s.with(ir.OpPow, x, 1)).store(s.with(ir.OpPow, x, 2)).store(s.with(ir.OpPow, x, -1))
 	s.store(s.apply(ir.OpSub, s.with(ir.OpMul, x, 3), x)).store(s.apply(ir.OpSub, x, s.with(ir.OpMul, x, 5))).check(t)
 }

@@ -249,6 +249,21 @@ func TestEveryConversion(t *testing.T) {
 	}
 }
 
+func TestEveryBF16RoundsToEachFloatOfOneByte(t *testing.T) {
+	in, got := make([]uint16, 1<<16), make([]byte, 1<<16)
+	for i := range in {
+		in[i] = uint16(i)
+	}
+	for _, to := range dtypes(func(d tensor.DType) bool { return d.IsFloat() && d.Size() == 1 }) {
+		Loop(kernel.BestISA(), ir.OpConvert, &ir.Cast{To: to}, tensor.BF16)(raw.Pointer(got), raw.Pointer(in), nil, nil, len(in))
+		for i, bits := range got {
+			if x := scalar.Float(tensor.BF16, uint64(i)); uint64(bits) != scalar.FromFloat(to, x) {
+				t.Fatalf("%g as %s: got %#x, want %#x", x, to, bits, scalar.FromFloat(to, x))
+			}
+		}
+	}
+}
+
 func TestReducePrecisionMatchesANarrowType(t *testing.T) {
 	for _, dtype := range []tensor.DType{tensor.F32, tensor.F64, tensor.BF16} {
 		checkLoop(t, ir.OpReducePrecision, &ir.ReducePrecision{ExponentBits: 5, MantissaBits: 2}, dtype, 0, func(x, _ uint64) uint64 {

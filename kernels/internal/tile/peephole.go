@@ -53,6 +53,11 @@ func (g *graph) simplify(n *node) *node {
 	case ir.OpOr, ir.OpXor:
 		return g.rotation(x, y)
 	case ir.OpDiv:
+		if y.isLiteral() && dtype.IsFloat() && dtype.Size() >= 4 {
+			if fraction, exponent := math.Frexp(scalar.Float(dtype, y.bits[0])); math.Abs(fraction) == 0.5 && abs(exponent) < 100 {
+				return g.apply(ir.OpMul, x, g.literal(dtype, element{scalar.FromFloat(dtype, math.Ldexp(fraction, 2-exponent))}))
+			}
+		}
 		return g.quotient(x, y)
 	case ir.OpRem:
 		if q := g.quotient(x, y); q != nil {

@@ -18,17 +18,26 @@ package tile
 import (
 	"slices"
 
+	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/strided"
 )
 
 // Bind returns the kernel of a fused group.
 func Bind(env *kernel.Env, p *kernel.Program) kernel.Kernel {
-	if source := p.Nodes[p.Outputs[0].Node]; len(p.Outputs) == 1 && p.RowAxes == 0 && source.Kind == kernel.Load {
+	if isPlainCopy(p) {
+		source := p.Nodes[p.Outputs[0].Node]
 		return strided.Bind(env, source.DType.Size(), p.Shape, p.Outputs[0].View, source.View)
 	}
 	g := newGraph(env.ISA)
 	return bind(g, p.Shape, p.RowAxes, g.program(p, nil))
+}
+
+// isPlainCopy is false for a large copy with a tiny axis, as of an image's colours, which tiles can shuffle.
+func isPlainCopy(p *kernel.Program) bool {
+	isTiny := func(size int) bool { return 1 < size && size < fewColumns }
+	return len(p.Outputs) == 1 && p.RowAxes == 0 && p.Nodes[p.Outputs[0].Node].Kind == kernel.Load &&
+		(ir.Product(p.Shape) < manyTiles*slotBytes || !slices.ContainsFunc(p.Shape, isTiny))
 }
 
 // bind returns the kernel that makes the stores, reducing over the last rowAxes of shape.

@@ -164,6 +164,8 @@ const (
 	fewColumns = 8
 	// stripColumns is the width of a tile that needs many rows.
 	stripColumns = 64
+	// manyTiles is the number over which it pays to plan a copy element by element.
+	manyTiles = 8
 )
 
 // capacity returns the number of elements in a tile.

@@ -148,8 +148,8 @@ func (c *compiler) fill(size int) kernel.Loop {
 }
 
 func (c *compiler) completeCopy(s *step, size int, to, from layout) {
-	if c.shuffles(size) && slices.ContainsFunc([]layout{to, from}, c.isFineGrained) {
-		s.shuffle = simd.NewShuffle(c.isa, c.wordCopies(s.extent, size, to, from))
+	if c.shuffles() && slices.ContainsFunc([]layout{to, from}, c.isFineGrained) {
+		s.shuffle = simd.NewShuffle(c.isa, size, c.routes(s.extent, to, from))
 	}
 	dst, dstIsMatrix := c.asMatrix(to)
 	src, srcIsMatrix := c.asMatrix(from)
@@ -177,37 +177,27 @@ func (c *compiler) completeCopy(s *step, size int, to, from layout) {
 	}
 }
 
-// shuffles reports whether copies of such elements are repeated enough to be worth planning as shuffles.
-func (c *compiler) shuffles(size int) bool {
-	const manyTiles = 8
-	return size%4 == 0 && c.rows.tiles()*c.cols.tiles() >= manyTiles
-}
+// shuffles reports whether copies are repeated enough to be worth planning as shuffles.
+func (c *compiler) shuffles() bool { return c.rows.tiles()*c.cols.tiles() >= manyTiles }
 
 // isFineGrained reports whether a layout has no long runs of adjacent elements.
 func (c *compiler) isFineGrained(l layout) bool {
 	return l[1][len(l[1])-1] != 1 || innermost(c.cols.box).size < 2*fewColumns
 }
 
-func (c *compiler) wordCopies(e extent, size int, to, from layout) []simd.WordCopy {
-	words := size / 4
-	copies := make([]simd.WordCopy, 1, c.elements(e)*words)
-	repeat := func(times, toStep, fromStep int) {
-		inner := copies
-		for k := 1; k < times; k++ {
-			for _, word := range inner {
-				copies = append(copies, simd.WordCopy{To: word.To + k*toStep, From: word.From + k*fromStep})
-			}
-		}
-	}
-	repeat(words, 1, 1)
+// routes lists where each element of a tile goes.
+func (c *compiler) routes(e extent, to, from layout) []simd.Route {
+	routes := make([]simd.Route, 1, c.elements(e))
 	for side, box := range slices.Backward([][]axis{c.rows.box, c.cols.box}) {
 		for i, a := range slices.Backward(box) {
-			if e&(perRow<<side) != 0 {
-				repeat(a.size, to[side][i]*words, from[side][i]*words)
+			for inner, k := routes, 1; k < a.size && e&(perRow<<side) != 0; k++ {
+				for _, r := range inner {
+					routes = append(routes, simd.Route{To: r.To + k*to[side][i], From: r.From + k*from[side][i]})
+				}
 			}
 		}
 	}
-	return copies
+	return routes
 }
 
 // index adds the number of a tile's first element to tables of the steps from there to each row and column.

@@ -68,14 +68,19 @@ func (f *Func) permuteBlocks(size, parity int, a, b Vec) Vec {
 	return v
 }
 
-// Permute returns the lanes of four bytes that the lanes of pattern name. On x86 a
-// name is the number of a lane; on NEON it is the numbers of that lane's four bytes.
-func (f *Func) Permute(v, pattern Vec) Vec {
+// Permute returns the lanes of v that the lanes of pattern number. Lanes of
+// four bytes are for x86; of single bytes, only the first sixteen take part.
+func (f *Func) Permute(t Type, v, pattern Vec) Vec {
 	result := f.NewVec()
-	if f.Target == NEON {
-		f.Raw("VTBL %v.B16, [%v.B16], %v.B16", pattern, v, result)
-	} else {
+	switch {
+	case t.Size() == 4 && f.Target != NEON:
 		f.Raw("VPERMD %v, %v, %v", v, pattern, result)
+	case t.Size() != 1:
+		f.fail("cannot permute lanes of %v", t)
+	case f.Target == NEON:
+		f.Raw("VTBL %v.B16, [%v.B16], %v.B16", pattern, v, result)
+	default:
+		f.Raw("VPSHUFB %x, %x, %x", pattern, v, result)
 	}
 	return result
 }

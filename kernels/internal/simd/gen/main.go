@@ -81,7 +81,12 @@ func assemble(p *vasm.Package, target vasm.Target, c *catalog) string {
 		assembleTranspose(p, target, t)
 		list(transposeName(t))
 	}
-	assembleShuffle(p, target)
 	assemblePrefetch(p, target)
-	return b.String() + fmt.Sprintf("\t},\n\tshuffle: shuffle%v,\n\tprefetch: prefetch%[1]v,\n}\n", target)
+	assembleShuffle(p, target, "shuffleBytes", vasm.I8, 16)
+	fmt.Fprintf(&b, "\t},\n\tprefetch:     prefetch%v,\n\tshuffleBytes: shuffleBytes%[1]v,\n", target)
+	if target != vasm.NEON {
+		assembleShuffle(p, target, "shuffleWords", vasm.I32, target.Bytes())
+		fmt.Fprintf(&b, "\tshuffleWords: shuffleWords%v,\n", target)
+	}
+	return b.String() + "}\n"
 }

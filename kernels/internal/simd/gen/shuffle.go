@@ -2,17 +2,17 @@ package main
 
 import "github.com/amber/amber/kernels/internal/vasm"
 
-// assembleShuffle writes the loop that carries out a list of simd's moves.
-func assembleShuffle(p *vasm.Package, target vasm.Target) {
-	f := p.Func(target, "shuffle", "dst, src, moves, patterns unsafe.Pointer, n int")
+// assembleShuffle writes the loop that carries out a list of simd's moves, on vectors of size bytes.
+func assembleShuffle(p *vasm.Package, target vasm.Target, name string, lane vasm.Type, size int) {
+	f := p.Func(target, name, "dst, src, moves, patterns unsafe.Pointer, n int")
 	dst, src, move, patterns := f.Arg("dst"), f.Arg("src"), f.Arg("moves"), f.Arg("patterns")
 	result, zero := f.Zero(), f.Zero()
 	f.Repeat(f.Arg("n"), 1, func() {
 		field := func(i int, base vasm.Reg) vasm.Mem { return base.Index(f.LoadInt(move.At(8*i)), 1) }
-		pattern := f.Load(field(2, patterns))
-		taken := f.Permute(f.Load(field(1, src)), pattern)
-		f.Set(result, f.Select(vasm.I32, f.Compare(vasm.I32, vasm.LT, pattern, zero), result, taken))
-		f.Store(field(0, dst), result)
+		pattern := f.LoadLow(size, field(2, patterns))
+		taken := f.Permute(lane, f.LoadLow(size, field(1, src)), pattern)
+		f.Set(result, f.Select(lane, f.Compare(lane, vasm.LT, pattern, zero), result, taken))
+		f.StoreLow(size, field(0, dst), result)
 		f.Inc(move, 3*8)
 	})
 }
