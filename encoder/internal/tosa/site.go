@@ -202,7 +202,7 @@ func (c *site) broadcast(operands ...array) []array {
 	}
 	sizes := lower.BroadcastSizes(operands...)
 	for axis := range sizes {
-		for _, x := range operands[1:] {
+		for _, x := range operands {
 			if x.Shape[axis] == ir.Dynamic && sizes[axis].Known() == ir.Dynamic { // either may turn out to be 1
 				sizes[axis] = c.MaxSize(sizes[axis], x.Dim(axis))
 			}
