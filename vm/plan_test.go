@@ -134,6 +134,21 @@ func TestPlans(t *testing.T) {
 			return %ys
 		}`,
 			[]string{"tile", "16xf32: exp", "move", ".less", ".jump_unless", ".window", ".window", ".16xf32: mul", ".count", ".jump"}},
+		"a short loop is unrolled, and fuses": {`public func @main(%x: 64xf32) {
+			%zero = constant 0 : i32
+			%n, %y = while %zero, %x (%i: i32, %unused: 64xf32) {
+				%three = constant 3 : i32
+				%more = compare %i, %three direction=lt
+				return %more
+			} (%i: i32, %a: 64xf32) {
+				%one = constant 1 : i32
+				%j = add %i, %one
+				%b = sin %a
+				return %j, %b
+			}
+			return %y
+		}`,
+			[]string{"64xf32: sin sin sin"}},
 		"scalars use the accumulator": {`public func @main(%a: f32, %b: f32) {
 			%c = mul %a, %b
 			%d = add %c, %a

@@ -181,7 +181,7 @@ func (g *tangler) nested(params []*ir.Value, shapes ...*ir.Value) (results []*ir
 }
 
 func (g *tangler) loop(x *ir.Value) *ir.Value {
-	trips := g.IntN(4)
+	trips := []int{0, 2, 9, 10}[g.IntN(4)] // the short ones are unrolled
 	state := g.While([]*ir.Value{g.number(0), x, g.like(x.Shape)},
 		func(state []*ir.Value) *ir.Value { return g.Compare(ir.LT, state[0], g.number(trips)) },
 		func(state []*ir.Value) []*ir.Value {

@@ -17,7 +17,7 @@ func TestScalarLoopsRoundEachOp(t *testing.T) {
 }
 
 func scalarLoops[T float32 | float64](t *testing.T) {
-	const trips, width = 3, 3
+	const trips, width = 9, 3 // too many trips to unroll
 	apply := map[ir.Op]func(a, b T) T{
 		ir.OpAdd: func(a, b T) T { return a + b }, ir.OpSub: func(a, b T) T { return a - b },
 		ir.OpMul: func(a, b T) T { return a * b }, ir.OpDiv: func(a, b T) T { return a / b },

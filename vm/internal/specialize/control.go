@@ -9,6 +9,12 @@ import (
 // while keeps only the state that changes. The rest is used directly, so that weights stay constants.
 func (s *specializer) while(values scope, in *ir.Instr, initial []*ir.Value) []*ir.Value {
 	condition, body := in.Regions[0], in.Regions[1]
+	if trips, ok := s.fewTrips(in, initial); ok {
+		for range trips {
+			initial = s.inline(values, body, initial)
+		}
+		return initial
+	}
 	var changing []int
 	for i, result := range body.Results {
 		if !initial[i].Compatible(body.Params[i].Type) {
