@@ -23,7 +23,7 @@ const (
 func (s supply) String() string { return [...]string{"in place", "packed", "prepacked", "inner"}[s] }
 
 // panels is the operand B, cut into strips of columns. A packed panel holds one
-// row after another, or for a Set whose Step is 2, one pair of rows, interleaved.
+// row after another, or for a Set whose Step is more than 1, so many rows interleaved.
 type panels struct {
 	Operand
 	supply             supply
@@ -63,7 +63,7 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 	case c.packsOnce():
 		b.supply, b.stored = prepared, storedType(b.DType, set.Operand)
 		b.widen = Converter(isa, set.Operand, b.stored)
-		b.panelSize = b.paired(depth) * b.width * b.stored.Size()
+		b.panelSize = b.grouped(depth) * b.width * b.stored.Size()
 	case usable && (rows <= rowsWorthPacking || depth*b.rowBytes <= smallPanel):
 		b.supply = inPlace
 	default:
@@ -97,8 +97,8 @@ const (
 	stripe = 16
 )
 
-// paired rounds a number of rows up to whole terms.
-func (b *panels) paired(rows int) int { return rows + rows&(b.step-1) }
+// grouped rounds a number of rows up to whole terms.
+func (b *panels) grouped(rows int) int { return (rows + b.step - 1) &^ (b.step - 1) }
 
 // scratch returns room for packed panels. It touches what follows them, since
 // each prefetch from a page that was never touched walks the page table.
@@ -137,15 +137,18 @@ func (b *panels) pack(t *kernel.Thread, dst unsafe.Pointer, panelStride int, mat
 	for k := ks.first; k < ks.end(); k += height {
 		for panel := range CeilDiv(cols.n, b.width) {
 			rows, strip := ks.part(k, height), cols.part(cols.first+panel*b.width, b.width)
-			piece := unsafe.Slice((*byte)(unsafe.Add(dst, panel*panelStride+(k-ks.first)*rowSize)), b.paired(rows.n)*rowSize)
+			piece := unsafe.Slice((*byte)(unsafe.Add(dst, panel*panelStride+(k-ks.first)*rowSize)), b.grouped(rows.n)*rowSize)
 			if strip.n < b.width || rows.n%b.step != 0 {
 				clear(piece) // junk might be subnormal, and slow
 			}
 			b.reader.read(t, raw.Pointer(piece), matrix, rows, strip)
-			if b.step == 2 && b.stored.Size() == 1 {
-				interleave(piece, b.width)
-			} else if b.step == 2 {
-				interleave(raw.As[int16](piece), b.width)
+			// Each round doubles the size of the elements, and halves the rows.
+			for group := 1; group < b.step; group *= 2 {
+				if group*b.stored.Size() == 1 {
+					interleave(piece, b.width)
+				} else {
+					interleave(raw.As[int16](piece), b.width)
+				}
 			}
 		}
 	}
@@ -173,7 +176,7 @@ type shelf struct {
 
 // shelve makes panels ready, in scratch memory if need be.
 func (b *panels) shelve(t *kernel.Thread, batch int, ks, cols span) shelf {
-	size := b.paired(ks.n) * b.rowBytes
+	size := b.grouped(ks.n) * b.rowBytes
 	switch b.supply {
 	case prepared:
 		return shelf{first: unsafe.Pointer(&b.data[b.storedAt(batch, cols.first/b.width, ks.first)]), panelStride: b.panelSize, rowStride: b.step * b.rowBytes}

@@ -47,7 +47,7 @@ func newProduct(env *kernel.Env, c Contraction) *product {
 	}
 	// Short segments slow every panel a little, and a copy costs the same for any number of them.
 	scattered := p.a.segment < p.depth && (p.b.supply == alongDepth || p.a.segment < 3 && p.b.count > 2)
-	if !scattered && p.a.DType == p.set.Operand && p.set.Step() == 1 {
+	if !scattered && p.a.DType == p.set.Operand && p.a.segment%p.b.step == 0 {
 		p.blocking = p.chooseBlocking()
 		return p
 	}
@@ -57,7 +57,7 @@ func newProduct(env *kernel.Env, c Contraction) *product {
 	size := p.set.Operand.Size()
 	stride := (CeilDiv(p.passDepth*size, raw.CacheLine) | 1) * raw.CacheLine / size
 	if p.passDepth == p.depth && p.depth*size%(8*raw.CacheLine) != 0 {
-		stride = p.b.paired(p.depth)
+		stride = p.b.grouped(p.depth)
 	}
 	p.a.reader = newReader(env.ISA, p.set.Operand, p.a.DType, p.a.rows, depth, stride)
 	return p
@@ -171,7 +171,7 @@ func (p *product) aimA(t *kernel.Thread, block *micro.Block, s *pass, chunk span
 		copied := raw.Pointer(t.Scratch(chunk.n * a.reader.stride * size))
 		a.reader.read(t, copied, block.A, chunk, s.ks)
 		walk{{chunk.n, a.reader.stride}}.list(rows, 0, size)
-		block.A, block.Depth, segments[0] = copied, CeilDiv(s.ks.n, p.b.step), 0
+		block.A, segments[0] = copied, 0
 	case a.segment == p.depth:
 		a.rows.list(rows, chunk.first, size)
 		segments[0] = s.ks.first * size
@@ -180,40 +180,49 @@ func (p *product) aimA(t *kernel.Thread, block *micro.Block, s *pass, chunk span
 		a.segments.list(segments, s.ks.first/a.segment, size)
 		segments[0] += s.ks.first % a.segment * size
 	}
+	if p.b.step > 1 {
+		block.Depth = CeilDiv(block.Depth, p.b.step)
+	}
+}
+
+// multiplyVector takes a block of one row through the whole panels, and returns their number.
+func (p *product) multiplyVector(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) int {
+	b, a, dst, whole := p.b, block.A, block.Dst, s.cols.n/p.b.width
+	block.A = unsafe.Add(a, *block.RowOffsets+*block.Segments)
+	block.BStride, block.PanelStride, block.PanelWidth = b.step*b.width*b.stored.Size(), panels.panelStride, b.width
+	if b.supply == inPlace {
+		block.BStride = panels.rowStride
+	}
+	for i := 0; i < whole; {
+		t.Poll()
+		n := min(whole-i, micro.VectorPanels)
+		if whole-i == micro.VectorPanels+1 {
+			n-- // one panel alone is slow
+		}
+		block.Cols, block.Dst, block.B = n*b.width, unsafe.Add(dst, i*b.width*p.set.Sum.Size()), unsafe.Add(panels.first, i*panels.panelStride)
+		if s.last {
+			p.finisher.Fuse(t, &block.Result, s.batch, row, s.cols.first+i*b.width)
+		}
+		b.vector.Run(block)
+		i += n
+	}
+	block.A = a
+	return whole
 }
 
 // multiply takes a chunk of A through the panels.
 func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) {
-	b, dst, size := p.b, block.Dst, p.set.Sum.Size()
+	b, dst, size, i := p.b, block.Dst, p.set.Sum.Size(), 0
 	if !s.first {
 		block.Resume = 1
 	}
-	// Tiles take what is left by Vector, which is everything unless there is one row.
-	i, col := 0, 0
 	if b.vector != nil && block.Rows == 1 && block.SegmentCount == 1 {
-		vector := *block
-		vector.A = unsafe.Add(block.A, *block.RowOffsets+*block.Segments)
-		vector.BStride, vector.PanelStride, vector.PanelWidth = b.step*b.width*b.stored.Size(), panels.panelStride, b.width
-		if b.supply == inPlace {
-			vector.BStride = panels.rowStride
-		}
-		for whole := s.cols.n / b.width; i < whole; col = i * b.width {
-			t.Poll()
-			n := min(whole-i, micro.VectorPanels)
-			if whole-i == micro.VectorPanels+1 {
-				n-- // one panel alone is slow
-			}
-			vector.Cols, vector.Dst, vector.B = n*b.width, unsafe.Add(dst, col*size), unsafe.Add(panels.first, i*panels.panelStride)
-			if s.last {
-				p.finisher.Fuse(t, &vector.Result, s.batch, row, s.cols.first+col)
-			}
-			b.vector.Run(&vector)
-			i += n
-		}
+		i = p.multiplyVector(t, block, s, row, panels)
 	}
+	col := i * b.width
 	var wide unsafe.Pointer
 	if b.widen != nil && col < s.cols.n {
-		wide = b.scratch(t, b.paired(s.ks.n)*b.rowBytes)
+		wide = b.scratch(t, b.grouped(s.ks.n)*b.rowBytes)
 	}
 	for ; col < s.cols.n; i, col = i+1, col+b.width {
 		t.Poll()
@@ -227,7 +236,7 @@ func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row in
 			p.fetchNext(block, s, col+b.width >= s.cols.n, panels)
 		}
 		if wide != nil {
-			b.widen(wide, block.B, nil, nil, b.paired(s.ks.n)*b.width)
+			b.widen(wide, block.B, nil, nil, b.grouped(s.ks.n)*b.width)
 			block.B = wide
 		}
 		if s.last {

@@ -64,6 +64,9 @@ type Block struct {
 	// Ahead is an address to prefetch. It moves by AheadStep every four steps of a tile.
 	Ahead     uintptr
 	AheadStep int
+
+	// Spill is for the routine's own use.
+	Spill [MaxWidth]int32
 }
 
 // A Routine computes a block.
@@ -76,7 +79,7 @@ func (r Routine) Run(b *Block) { r(hidden(b)) }
 // the terms of a sum in order, with one rounding each, and reads B in whole vectors.
 type Set struct {
 	// Operand is the type that products are taken in. If it is narrower than
-	// Sum, elements come in pairs, and each term is the sum of two products.
+	// Sum, elements come in groups of that size, and each term is the sum of their products.
 	Operand, Sum tensor.DType
 	// Lanes is the number of sums in a vector, and Width the columns of a whole panel.
 	Lanes, Width int
@@ -118,6 +121,9 @@ const (
 
 // Lookup returns the routines that multiply operands into sums of f32, f64, i32, i64, c64 or c128.
 func Lookup(isa kernel.ISA, operand, sum tensor.DType) *Set {
+	if set := assembled[isa][i8]; set != nil && operand == i8 && sum == i32 {
+		return set
+	}
 	if small := operand.Size() == 1 || operand == i16; small && sum == i32 {
 		if set := assembled[isa][i16]; set != nil {
 			return set

@@ -71,13 +71,13 @@ func vectorI8ToPairsAVX512(args *Block)
 func channelwiseI8ToPairsAVX512(args *Block)
 
 //go:noescape
-func multiplyVNNIAVX512(args *Block)
+func multiplyQuadsAVX512(args *Block)
 
 //go:noescape
-func vectorI8ToVNNIAVX512(args *Block)
+func vectorI8ToQuadsAVX512(args *Block)
 
 //go:noescape
-func channelwiseI8ToVNNIAVX512(args *Block)
+func channelwiseI8ToQuadsAVX512(args *Block)
 
 var setF32AVX512 = Set{
 	f32, f32, 16, 64,
@@ -119,11 +119,11 @@ var setPairsAVX512 = Set{
 	nil,
 }
 
-var setVNNIAVX512 = Set{
-	i16, i32, 16, 64,
-	multiplyVNNIAVX512,
-	byType{i8: vectorI8ToVNNIAVX512},
-	byType{i8: channelwiseI8ToVNNIAVX512},
+var setQuadsAVX512 = Set{
+	i8, i32, 16, 64,
+	multiplyQuadsAVX512,
+	byType{i8: vectorI8ToQuadsAVX512},
+	byType{i8: channelwiseI8ToQuadsAVX512},
 	nil,
 	nil,
 	nil,

@@ -56,16 +56,19 @@ func innerF64NEON(args *Block)
 func multiplyI32NEON(args *Block)
 
 //go:noescape
-func vectorI8ToI32NEON(args *Block)
-
-//go:noescape
 func channelwiseI32ToI32NEON(args *Block)
 
 //go:noescape
-func channelwiseI8ToI32NEON(args *Block)
+func rescaleI32NEON(args *Rescaling)
 
 //go:noescape
-func rescaleI32NEON(args *Rescaling)
+func multiplyQuadsNEON(args *Block)
+
+//go:noescape
+func vectorI8ToQuadsNEON(args *Block)
+
+//go:noescape
+func channelwiseI8ToQuadsNEON(args *Block)
 
 var setF32NEON = Set{
 	f32, f32, 4, 16,
@@ -90,9 +93,19 @@ var setF64NEON = Set{
 var setI32NEON = Set{
 	i32, i32, 4, 16,
 	multiplyI32NEON,
-	byType{i8: vectorI8ToI32NEON},
-	byType{i32: channelwiseI32ToI32NEON, i8: channelwiseI8ToI32NEON},
+	byType{},
+	byType{i32: channelwiseI32ToI32NEON},
 	nil,
 	nil,
 	rescaleI32NEON,
+}
+
+var setQuadsNEON = Set{
+	i8, i32, 4, 16,
+	multiplyQuadsNEON,
+	byType{i8: vectorI8ToQuadsNEON},
+	byType{i8: channelwiseI8ToQuadsNEON},
+	nil,
+	nil,
+	nil,
 }

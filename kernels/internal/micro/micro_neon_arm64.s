@@ -33794,1026 +33794,6 @@ l347:
 l1:
 	RET
 
-// func vectorI8ToI32NEON(args *Block)
-TEXT ·vectorI8ToI32NEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD 120(R0), R1
-	CMP $12, R1
-	BNE l2
-	MOVD 64(R0), R1
-	CMP $12, R1
-	BNE l3
-	MOVD $0, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
-	CMP $0, R2
-	BEQ l4
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-l4:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
-	CMP $1, R5
-	BLT l5
-l6:
-	VLD1R (R3), [V3.S4]
-	ADD $4, R3
-	FMOVS (R2), F4
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
-	WORD $0x4ea39480 // mla v0.4s, v4.4s, v3.4s
-	FMOVS 4(R2), F4
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
-	WORD $0x4ea39481 // mla v1.4s, v4.4s, v3.4s
-	FMOVS 8(R2), F4
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
-	WORD $0x4ea39482 // mla v2.4s, v4.4s, v3.4s
-	ADD R4, R2
-	SUB $1, R5
-	CMP $1, R5
-	BGE l6
-l5:
-	MOVD 32(R0), R2
-	CMP $0, R2
-	BEQ l7
-	MOVD 40(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F3
-	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
-	FMOVQ 16(R2), F3
-	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	FMOVQ 32(R2), F3
-	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-l7:
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MUL R3, R1
-	ADD R1, R2
-	FMOVQ F0, (R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	JMP l1
-l3:
-	MOVD 64(R0), R1
-	CMP $24, R1
-	BNE l8
-	MOVD $0, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
-	CMP $0, R2
-	BEQ l9
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
-	FMOVQ 64(R2), F4
-	FMOVQ 80(R2), F5
-l9:
-	MOVD 88(R0), R2
-	MOVD R2, R3
-	MOVD 112(R0), R4
-	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
-	CMP $1, R6
-	BLT l10
-l11:
-	VLD1R (R4), [V6.S4]
-	ADD $4, R4
-	FMOVS (R2), F7
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
-	WORD $0x4ea694e0 // mla v0.4s, v7.4s, v6.4s
-	FMOVS 4(R2), F7
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
-	WORD $0x4ea694e1 // mla v1.4s, v7.4s, v6.4s
-	FMOVS 8(R2), F7
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
-	WORD $0x4ea694e2 // mla v2.4s, v7.4s, v6.4s
-	ADD R5, R2
-	FMOVS (R3), F7
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
-	WORD $0x4ea694e3 // mla v3.4s, v7.4s, v6.4s
-	FMOVS 4(R3), F7
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
-	WORD $0x4ea694e4 // mla v4.4s, v7.4s, v6.4s
-	FMOVS 8(R3), F7
-	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
-	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
-	WORD $0x4ea694e5 // mla v5.4s, v7.4s, v6.4s
-	ADD R5, R3
-	SUB $1, R6
-	CMP $1, R6
-	BGE l11
-l10:
-	MOVD 32(R0), R2
-	CMP $0, R2
-	BEQ l12
-	MOVD 40(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F6
-	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
-	FMOVQ 16(R2), F6
-	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
-	FMOVQ 32(R2), F6
-	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
-	FMOVQ 48(R2), F6
-	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
-	FMOVQ 64(R2), F6
-	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
-	FMOVQ 80(R2), F6
-	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
-l12:
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MUL R3, R1
-	ADD R1, R2
-	FMOVQ F0, (R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
-	FMOVQ F4, 64(R2)
-	FMOVQ F5, 80(R2)
-	JMP l1
-l8:
-	MOVD 64(R0), R1
-	CMP $36, R1
-	BNE l13
-	MOVD $0, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	MOVD 72(R0), R2
-	CMP $0, R2
-	BEQ l14
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
-	FMOVQ 64(R2), F4
-	FMOVQ 80(R2), F5
-	FMOVQ 96(R2), F6
-	FMOVQ 112(R2), F7
-	FMOVQ 128(R2), F8
-l14:
-	MOVD 88(R0), R2
-	MOVD R2, R3
-	MOVD 112(R0), R4
-	ADD R4, R3
-	MOVD R3, R4
-	MOVD 112(R0), R5
-	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
-	CMP $1, R7
-	BLT l15
-l16:
-	VLD1R (R5), [V9.S4]
-	ADD $4, R5
-	FMOVS (R2), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99540 // mla v0.4s, v10.4s, v9.4s
-	FMOVS 4(R2), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99541 // mla v1.4s, v10.4s, v9.4s
-	FMOVS 8(R2), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99542 // mla v2.4s, v10.4s, v9.4s
-	ADD R6, R2
-	FMOVS (R3), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99543 // mla v3.4s, v10.4s, v9.4s
-	FMOVS 4(R3), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99544 // mla v4.4s, v10.4s, v9.4s
-	FMOVS 8(R3), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99545 // mla v5.4s, v10.4s, v9.4s
-	ADD R6, R3
-	FMOVS (R4), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99546 // mla v6.4s, v10.4s, v9.4s
-	FMOVS 4(R4), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99547 // mla v7.4s, v10.4s, v9.4s
-	FMOVS 8(R4), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99548 // mla v8.4s, v10.4s, v9.4s
-	ADD R6, R4
-	SUB $1, R7
-	CMP $1, R7
-	BGE l16
-l15:
-	MOVD 32(R0), R2
-	CMP $0, R2
-	BEQ l17
-	MOVD 40(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F9
-	WORD $0x4ea98400 // add v0.4s, v0.4s, v9.4s
-	FMOVQ 16(R2), F9
-	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
-	FMOVQ 32(R2), F9
-	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
-	FMOVQ 48(R2), F9
-	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
-	FMOVQ 64(R2), F9
-	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
-	FMOVQ 80(R2), F9
-	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
-	FMOVQ 96(R2), F9
-	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
-	FMOVQ 112(R2), F9
-	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
-	FMOVQ 128(R2), F9
-	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
-l17:
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MUL R3, R1
-	ADD R1, R2
-	FMOVQ F0, (R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
-	FMOVQ F4, 64(R2)
-	FMOVQ F5, 80(R2)
-	FMOVQ F6, 96(R2)
-	FMOVQ F7, 112(R2)
-	FMOVQ F8, 128(R2)
-	JMP l1
-l13:
-	MOVD 64(R0), R1
-	CMP $48, R1
-	BNE l18
-	MOVD $0, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
-	CMP $0, R2
-	BEQ l19
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
-	FMOVQ 64(R2), F4
-	FMOVQ 80(R2), F5
-	FMOVQ 96(R2), F6
-	FMOVQ 112(R2), F7
-	FMOVQ 128(R2), F8
-	FMOVQ 144(R2), F9
-	FMOVQ 160(R2), F10
-	FMOVQ 176(R2), F11
-l19:
-	MOVD 88(R0), R2
-	MOVD R2, R3
-	MOVD 112(R0), R4
-	ADD R4, R3
-	MOVD R3, R4
-	MOVD 112(R0), R5
-	ADD R5, R4
-	MOVD R4, R5
-	MOVD 112(R0), R6
-	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
-	CMP $1, R8
-	BLT l20
-l21:
-	VLD1R (R6), [V12.S4]
-	ADD $4, R6
-	FMOVS (R2), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a0 // mla v0.4s, v13.4s, v12.4s
-	FMOVS 4(R2), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a1 // mla v1.4s, v13.4s, v12.4s
-	FMOVS 8(R2), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a2 // mla v2.4s, v13.4s, v12.4s
-	ADD R7, R2
-	FMOVS (R3), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a3 // mla v3.4s, v13.4s, v12.4s
-	FMOVS 4(R3), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a4 // mla v4.4s, v13.4s, v12.4s
-	FMOVS 8(R3), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a5 // mla v5.4s, v13.4s, v12.4s
-	ADD R7, R3
-	FMOVS (R4), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a6 // mla v6.4s, v13.4s, v12.4s
-	FMOVS 4(R4), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a7 // mla v7.4s, v13.4s, v12.4s
-	FMOVS 8(R4), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a8 // mla v8.4s, v13.4s, v12.4s
-	ADD R7, R4
-	FMOVS (R5), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a9 // mla v9.4s, v13.4s, v12.4s
-	FMOVS 4(R5), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95aa // mla v10.4s, v13.4s, v12.4s
-	FMOVS 8(R5), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95ab // mla v11.4s, v13.4s, v12.4s
-	ADD R7, R5
-	SUB $1, R8
-	CMP $1, R8
-	BGE l21
-l20:
-	MOVD 32(R0), R2
-	CMP $0, R2
-	BEQ l22
-	MOVD 40(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F12
-	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R2), F12
-	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R2), F12
-	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
-	FMOVQ 48(R2), F12
-	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
-	FMOVQ 64(R2), F12
-	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
-	FMOVQ 80(R2), F12
-	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
-	FMOVQ 96(R2), F12
-	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
-	FMOVQ 112(R2), F12
-	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
-	FMOVQ 128(R2), F12
-	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
-	FMOVQ 144(R2), F12
-	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
-	FMOVQ 160(R2), F12
-	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
-	FMOVQ 176(R2), F12
-	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
-l22:
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MUL R3, R1
-	ADD R1, R2
-	FMOVQ F0, (R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
-	FMOVQ F4, 64(R2)
-	FMOVQ F5, 80(R2)
-	FMOVQ F6, 96(R2)
-	FMOVQ F7, 112(R2)
-	FMOVQ F8, 128(R2)
-	FMOVQ F9, 144(R2)
-	FMOVQ F10, 160(R2)
-	FMOVQ F11, 176(R2)
-	JMP l1
-l18:
-l2:
-	MOVD 120(R0), R1
-	CMP $16, R1
-	BNE l23
-	MOVD 64(R0), R1
-	CMP $16, R1
-	BNE l24
-	MOVD $0, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
-	CMP $0, R2
-	BEQ l25
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
-l25:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
-	CMP $1, R5
-	BLT l26
-l27:
-	VLD1R (R3), [V4.S4]
-	ADD $4, R3
-	FMOVS (R2), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea494a0 // mla v0.4s, v5.4s, v4.4s
-	FMOVS 4(R2), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea494a1 // mla v1.4s, v5.4s, v4.4s
-	FMOVS 8(R2), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea494a2 // mla v2.4s, v5.4s, v4.4s
-	FMOVS 12(R2), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea494a3 // mla v3.4s, v5.4s, v4.4s
-	ADD R4, R2
-	SUB $1, R5
-	CMP $1, R5
-	BGE l27
-l26:
-	MOVD 32(R0), R2
-	CMP $0, R2
-	BEQ l28
-	MOVD 40(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F4
-	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
-	FMOVQ 16(R2), F4
-	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	FMOVQ 32(R2), F4
-	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
-	FMOVQ 48(R2), F4
-	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-l28:
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MUL R3, R1
-	ADD R1, R2
-	FMOVQ F0, (R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
-	JMP l1
-l24:
-	MOVD 64(R0), R1
-	CMP $32, R1
-	BNE l29
-	MOVD $0, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
-	CMP $0, R2
-	BEQ l30
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
-	FMOVQ 64(R2), F4
-	FMOVQ 80(R2), F5
-	FMOVQ 96(R2), F6
-	FMOVQ 112(R2), F7
-l30:
-	MOVD 88(R0), R2
-	MOVD R2, R3
-	MOVD 112(R0), R4
-	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
-	CMP $1, R6
-	BLT l31
-l32:
-	VLD1R (R4), [V8.S4]
-	ADD $4, R4
-	FMOVS (R2), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea89520 // mla v0.4s, v9.4s, v8.4s
-	FMOVS 4(R2), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea89521 // mla v1.4s, v9.4s, v8.4s
-	FMOVS 8(R2), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea89522 // mla v2.4s, v9.4s, v8.4s
-	FMOVS 12(R2), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea89523 // mla v3.4s, v9.4s, v8.4s
-	ADD R5, R2
-	FMOVS (R3), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea89524 // mla v4.4s, v9.4s, v8.4s
-	FMOVS 4(R3), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea89525 // mla v5.4s, v9.4s, v8.4s
-	FMOVS 8(R3), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea89526 // mla v6.4s, v9.4s, v8.4s
-	FMOVS 12(R3), F9
-	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
-	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
-	WORD $0x4ea89527 // mla v7.4s, v9.4s, v8.4s
-	ADD R5, R3
-	SUB $1, R6
-	CMP $1, R6
-	BGE l32
-l31:
-	MOVD 32(R0), R2
-	CMP $0, R2
-	BEQ l33
-	MOVD 40(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F8
-	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R2), F8
-	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
-	FMOVQ 32(R2), F8
-	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
-	FMOVQ 48(R2), F8
-	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
-	FMOVQ 64(R2), F8
-	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	FMOVQ 80(R2), F8
-	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
-	FMOVQ 96(R2), F8
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	FMOVQ 112(R2), F8
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
-l33:
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MUL R3, R1
-	ADD R1, R2
-	FMOVQ F0, (R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
-	FMOVQ F4, 64(R2)
-	FMOVQ F5, 80(R2)
-	FMOVQ F6, 96(R2)
-	FMOVQ F7, 112(R2)
-	JMP l1
-l29:
-	MOVD 64(R0), R1
-	CMP $48, R1
-	BNE l34
-	MOVD $0, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
-	CMP $0, R2
-	BEQ l35
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
-	FMOVQ 64(R2), F4
-	FMOVQ 80(R2), F5
-	FMOVQ 96(R2), F6
-	FMOVQ 112(R2), F7
-	FMOVQ 128(R2), F8
-	FMOVQ 144(R2), F9
-	FMOVQ 160(R2), F10
-	FMOVQ 176(R2), F11
-l35:
-	MOVD 88(R0), R2
-	MOVD R2, R3
-	MOVD 112(R0), R4
-	ADD R4, R3
-	MOVD R3, R4
-	MOVD 112(R0), R5
-	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
-	CMP $1, R7
-	BLT l36
-l37:
-	VLD1R (R5), [V12.S4]
-	ADD $4, R5
-	FMOVS (R2), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a0 // mla v0.4s, v13.4s, v12.4s
-	FMOVS 4(R2), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a1 // mla v1.4s, v13.4s, v12.4s
-	FMOVS 8(R2), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a2 // mla v2.4s, v13.4s, v12.4s
-	FMOVS 12(R2), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a3 // mla v3.4s, v13.4s, v12.4s
-	ADD R6, R2
-	FMOVS (R3), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a4 // mla v4.4s, v13.4s, v12.4s
-	FMOVS 4(R3), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a5 // mla v5.4s, v13.4s, v12.4s
-	FMOVS 8(R3), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a6 // mla v6.4s, v13.4s, v12.4s
-	FMOVS 12(R3), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a7 // mla v7.4s, v13.4s, v12.4s
-	ADD R6, R3
-	FMOVS (R4), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a8 // mla v8.4s, v13.4s, v12.4s
-	FMOVS 4(R4), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95a9 // mla v9.4s, v13.4s, v12.4s
-	FMOVS 8(R4), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95aa // mla v10.4s, v13.4s, v12.4s
-	FMOVS 12(R4), F13
-	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
-	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
-	WORD $0x4eac95ab // mla v11.4s, v13.4s, v12.4s
-	ADD R6, R4
-	SUB $1, R7
-	CMP $1, R7
-	BGE l37
-l36:
-	MOVD 32(R0), R2
-	CMP $0, R2
-	BEQ l38
-	MOVD 40(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F12
-	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
-	FMOVQ 16(R2), F12
-	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
-	FMOVQ 32(R2), F12
-	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
-	FMOVQ 48(R2), F12
-	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
-	FMOVQ 64(R2), F12
-	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
-	FMOVQ 80(R2), F12
-	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
-	FMOVQ 96(R2), F12
-	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
-	FMOVQ 112(R2), F12
-	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
-	FMOVQ 128(R2), F12
-	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
-	FMOVQ 144(R2), F12
-	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
-	FMOVQ 160(R2), F12
-	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
-	FMOVQ 176(R2), F12
-	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
-l38:
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MUL R3, R1
-	ADD R1, R2
-	FMOVQ F0, (R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
-	FMOVQ F4, 64(R2)
-	FMOVQ F5, 80(R2)
-	FMOVQ F6, 96(R2)
-	FMOVQ F7, 112(R2)
-	FMOVQ F8, 128(R2)
-	FMOVQ F9, 144(R2)
-	FMOVQ F10, 160(R2)
-	FMOVQ F11, 176(R2)
-	JMP l1
-l34:
-	MOVD 64(R0), R1
-	CMP $64, R1
-	BNE l39
-	MOVD $0, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD 72(R0), R2
-	CMP $0, R2
-	BEQ l40
-	MOVD (R0), R2
-	MOVD 8(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F0
-	FMOVQ 16(R2), F1
-	FMOVQ 32(R2), F2
-	FMOVQ 48(R2), F3
-	FMOVQ 64(R2), F4
-	FMOVQ 80(R2), F5
-	FMOVQ 96(R2), F6
-	FMOVQ 112(R2), F7
-	FMOVQ 128(R2), F8
-	FMOVQ 144(R2), F9
-	FMOVQ 160(R2), F10
-	FMOVQ 176(R2), F11
-	FMOVQ 192(R2), F12
-	FMOVQ 208(R2), F13
-	FMOVQ 224(R2), F14
-	FMOVQ 240(R2), F15
-l40:
-	MOVD 88(R0), R2
-	MOVD R2, R3
-	MOVD 112(R0), R4
-	ADD R4, R3
-	MOVD R3, R4
-	MOVD 112(R0), R5
-	ADD R5, R4
-	MOVD R4, R5
-	MOVD 112(R0), R6
-	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
-	CMP $1, R8
-	BLT l41
-l42:
-	VLD1R (R6), [V16.S4]
-	ADD $4, R6
-	FMOVS (R2), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09620 // mla v0.4s, v17.4s, v16.4s
-	FMOVS 4(R2), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09621 // mla v1.4s, v17.4s, v16.4s
-	FMOVS 8(R2), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09622 // mla v2.4s, v17.4s, v16.4s
-	FMOVS 12(R2), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09623 // mla v3.4s, v17.4s, v16.4s
-	ADD R7, R2
-	FMOVS (R3), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09624 // mla v4.4s, v17.4s, v16.4s
-	FMOVS 4(R3), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09625 // mla v5.4s, v17.4s, v16.4s
-	FMOVS 8(R3), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09626 // mla v6.4s, v17.4s, v16.4s
-	FMOVS 12(R3), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09627 // mla v7.4s, v17.4s, v16.4s
-	ADD R7, R3
-	FMOVS (R4), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09628 // mla v8.4s, v17.4s, v16.4s
-	FMOVS 4(R4), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb09629 // mla v9.4s, v17.4s, v16.4s
-	FMOVS 8(R4), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb0962a // mla v10.4s, v17.4s, v16.4s
-	FMOVS 12(R4), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb0962b // mla v11.4s, v17.4s, v16.4s
-	ADD R7, R4
-	FMOVS (R5), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb0962c // mla v12.4s, v17.4s, v16.4s
-	FMOVS 4(R5), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb0962d // mla v13.4s, v17.4s, v16.4s
-	FMOVS 8(R5), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb0962e // mla v14.4s, v17.4s, v16.4s
-	FMOVS 12(R5), F17
-	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
-	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
-	WORD $0x4eb0962f // mla v15.4s, v17.4s, v16.4s
-	ADD R7, R5
-	SUB $1, R8
-	CMP $1, R8
-	BGE l42
-l41:
-	MOVD 32(R0), R2
-	CMP $0, R2
-	BEQ l43
-	MOVD 40(R0), R3
-	MOVD R1, R4
-	MUL R3, R4
-	ADD R4, R2
-	FMOVQ (R2), F16
-	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R2), F16
-	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R2), F16
-	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R2), F16
-	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
-	FMOVQ 64(R2), F16
-	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
-	FMOVQ 80(R2), F16
-	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
-	FMOVQ 96(R2), F16
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	FMOVQ 112(R2), F16
-	WORD $0x4eb084e7 // add v7.4s, v7.4s, v16.4s
-	FMOVQ 128(R2), F16
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	FMOVQ 144(R2), F16
-	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
-	FMOVQ 160(R2), F16
-	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
-	FMOVQ 176(R2), F16
-	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
-	FMOVQ 192(R2), F16
-	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	FMOVQ 208(R2), F16
-	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
-	FMOVQ 224(R2), F16
-	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	FMOVQ 240(R2), F16
-	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
-l43:
-	MOVD (R0), R2
-	MOVD 8(R0), R0
-	MUL R0, R1
-	ADD R1, R2
-	FMOVQ F0, (R2)
-	FMOVQ F1, 16(R2)
-	FMOVQ F2, 32(R2)
-	FMOVQ F3, 48(R2)
-	FMOVQ F4, 64(R2)
-	FMOVQ F5, 80(R2)
-	FMOVQ F6, 96(R2)
-	FMOVQ F7, 112(R2)
-	FMOVQ F8, 128(R2)
-	FMOVQ F9, 144(R2)
-	FMOVQ F10, 160(R2)
-	FMOVQ F11, 176(R2)
-	FMOVQ F12, 192(R2)
-	FMOVQ F13, 208(R2)
-	FMOVQ F14, 224(R2)
-	FMOVQ F15, 240(R2)
-	JMP l1
-l39:
-l23:
-l1:
-	RET
-
 // func channelwiseI32ToI32NEON(args *Block)
 TEXT ·channelwiseI32ToI32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
@@ -35760,8 +34740,6651 @@ l59:
 l46:
 	RET
 
-// func channelwiseI8ToI32NEON(args *Block)
-TEXT ·channelwiseI8ToI32NEON(SB), NOSPLIT, $0-8
+// func rescaleI32NEON(args *Rescaling)
+TEXT ·rescaleI32NEON(SB), NOSPLIT, $0-8
+	MOVD $pool<>(SB), R25
+	MOVD args+0(FP), R0
+	MOVD $0, R1
+	MOVD 40(R0), R2
+	SUB $4, R2
+	MOVD 40(R0), R3
+	CMP R3, R1
+	BGE l1
+l2:
+	CMP R2, R1
+	BLE l3
+	MOVD R2, R1
+l3:
+	MOVD 48(R0), R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 56(R0), R5
+	FMOVQ (R4), F0
+	ADD R5, R4
+	FMOVQ (R4), F1
+	ADD R5, R4
+	FMOVQ (R4), F2
+	ADD R5, R4
+	FMOVQ (R4), F3
+	ADD R5, R4
+	FMOVQ (R4), F4
+	ADD R5, R4
+	FMOVQ (R4), F5
+	ADD R5, R4
+	FMOVQ (R4), F6
+	ADD R5, R4
+	FMOVQ (R4), F7
+	ADD R5, R4
+	FMOVQ (R4), F8
+	ADD R5, R4
+	FMOVQ (R4), F9
+	ADD R5, R4
+	WORD $0x6f60042a // ushr v10.2d, v1.2d, #32
+	WORD $0x4e83284b // trn1 v11.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	WORD $0x4e852883 // trn1 v3.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	MOVD 8(R0), R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD (R0), R5
+	ADD R1<<0, R5, R26
+	MOVD $(R26), R5
+	MOVD 32(R0), R6
+	CMP $1, R6
+	BLT l4
+l5:
+	FMOVQ (R4), F5
+	WORD $0x4ea084a5 // add v5.4s, v5.4s, v0.4s
+	WORD $0x6f6004ac // ushr v12.2d, v5.2d, #32
+	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
+	WORD $0x0ea1282d // xtn v13.2s, v1.2d
+	WORD $0x0eadc0a5 // smull v5.2d, v5.2s, v13.2s
+	VMOVI $0, V13.B16
+	WORD $0x4ee535ad // cmgt v13.2d, v13.2d, v5.2d
+	WORD $0x6e6b1c6d // bsl v13.16b, v3.16b, v11.16b
+	WORD $0x4eed84a5 // add v5.2d, v5.2d, v13.2d
+	WORD $0x0ea1298c // xtn v12.2s, v12.2d
+	WORD $0x0ea1294d // xtn v13.2s, v10.2d
+	WORD $0x0eadc18c // smull v12.2d, v12.2s, v13.2s
+	VMOVI $0, V13.B16
+	WORD $0x4eec35ad // cmgt v13.2d, v13.2d, v12.2d
+	WORD $0x6e621c8d // bsl v13.16b, v4.16b, v2.16b
+	WORD $0x4eed858c // add v12.2d, v12.2d, v13.2d
+	WORD $0x4e8c68a5 // trn2 v5.4s, v5.4s, v12.4s
+	FMOVQ 80(R25), F12
+	WORD $0x6eac6ccc // umin v12.4s, v6.4s, v12.4s
+	WORD $0x6ea0b98c // neg v12.4s, v12.4s
+	WORD $0x4eac44a5 // sshl v5.4s, v5.4s, v12.4s
+	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
+	WORD $0x4ea864a5 // smax v5.4s, v5.4s, v8.4s
+	WORD $0x4ea96ca5 // smin v5.4s, v5.4s, v9.4s
+	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
+	WORD $0x0e2128a5 // xtn v5.8b, v5.8h
+	FMOVS F5, (R5)
+	MOVD 24(R0), R7
+	ADD R7, R4
+	MOVD 16(R0), R7
+	ADD R7, R5
+	SUB $1, R6
+	CMP $1, R6
+	BGE l5
+l4:
+	ADD $4, R1
+	CMP R3, R1
+	BLT l2
+l1:
+	RET
+
+// func multiplyQuadsNEON(args *Block)
+TEXT ·multiplyQuadsNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD 64(R0), R1
+	CMP $4, R1
+	BGT l2
+	MOVD $0, R1
+	MOVD 160(R0), R2
+l3:
+	MOVD 56(R0), R3
+	SUB R1, R3
+	CMP $6, R3
+	BLT l4
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ l5
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l7
+	FMOVQ (R3), F6
+	JMP l6
+l7:
+	CMP $0, R4
+	BLE l6
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l6
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l6
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l6:
+	VMOV V6.B16, V0.B16
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l9
+	FMOVQ (R3), F6
+	JMP l8
+l9:
+	CMP $0, R4
+	BLE l8
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l8
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l8
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l8:
+	VMOV V6.B16, V1.B16
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l11
+	FMOVQ (R3), F6
+	JMP l10
+l11:
+	CMP $0, R4
+	BLE l10
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l10
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l10
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l10:
+	VMOV V6.B16, V2.B16
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l13
+	FMOVQ (R3), F6
+	JMP l12
+l13:
+	CMP $0, R4
+	BLE l12
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l12
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l12
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l12:
+	VMOV V6.B16, V3.B16
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l15
+	FMOVQ (R3), F6
+	JMP l14
+l15:
+	CMP $0, R4
+	BLE l14
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l14
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l14
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l14:
+	VMOV V6.B16, V4.B16
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l17
+	FMOVQ (R3), F6
+	JMP l16
+l17:
+	CMP $0, R4
+	BLE l16
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l16
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l16
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l16:
+	VMOV V6.B16, V5.B16
+l5:
+	MOVD 128(R0), R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	MOVD (R3), R4
+	MOVD 80(R0), R5
+	ADD R5, R4
+	MOVD 8(R3), R5
+	MOVD 80(R0), R6
+	ADD R6, R5
+	MOVD 16(R3), R6
+	MOVD 80(R0), R7
+	ADD R7, R6
+	MOVD 24(R3), R7
+	MOVD 80(R0), R8
+	ADD R8, R7
+	MOVD 32(R3), R8
+	MOVD 80(R0), R9
+	ADD R9, R8
+	MOVD 40(R3), R3
+	MOVD 80(R0), R9
+	ADD R9, R3
+	MOVD 88(R0), R9
+	MOVD 104(R0), R10
+	MOVD $0, R11
+l18:
+	MOVD 144(R0), R12
+	SUB R11, R12
+	CMP $1, R12
+	BLT l19
+	MOVD 136(R0), R12
+	ADD R11<<3, R12, R26
+	MOVD (R26), R12
+	MOVD 152(R0), R13
+	CMP $4, R13
+	BLT l20
+l21:
+	PRFM (R2), PLDL2KEEP
+	MOVD 168(R0), R14
+	ADD R14, R2
+	ADD R12<<0, R4, R26
+	FMOVQ (R26), F6
+	ADD R12<<0, R5, R26
+	FMOVQ (R26), F7
+	ADD R12<<0, R6, R26
+	FMOVQ (R26), F8
+	ADD R12<<0, R7, R26
+	FMOVQ (R26), F9
+	ADD R12<<0, R8, R26
+	FMOVQ (R26), F10
+	ADD R12<<0, R3, R26
+	FMOVQ (R26), F11
+	ADD $16, R12
+	FMOVQ (R9), F12
+	WORD $0x4f86e180 // sdot v0.4s, v12.16b, v6.4b[0]
+	WORD $0x4f87e181 // sdot v1.4s, v12.16b, v7.4b[0]
+	WORD $0x4f88e182 // sdot v2.4s, v12.16b, v8.4b[0]
+	WORD $0x4f89e183 // sdot v3.4s, v12.16b, v9.4b[0]
+	WORD $0x4f8ae184 // sdot v4.4s, v12.16b, v10.4b[0]
+	WORD $0x4f8be185 // sdot v5.4s, v12.16b, v11.4b[0]
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4fa6e180 // sdot v0.4s, v12.16b, v6.4b[1]
+	WORD $0x4fa7e181 // sdot v1.4s, v12.16b, v7.4b[1]
+	WORD $0x4fa8e182 // sdot v2.4s, v12.16b, v8.4b[1]
+	WORD $0x4fa9e183 // sdot v3.4s, v12.16b, v9.4b[1]
+	WORD $0x4faae184 // sdot v4.4s, v12.16b, v10.4b[1]
+	WORD $0x4fabe185 // sdot v5.4s, v12.16b, v11.4b[1]
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4f86e980 // sdot v0.4s, v12.16b, v6.4b[2]
+	WORD $0x4f87e981 // sdot v1.4s, v12.16b, v7.4b[2]
+	WORD $0x4f88e982 // sdot v2.4s, v12.16b, v8.4b[2]
+	WORD $0x4f89e983 // sdot v3.4s, v12.16b, v9.4b[2]
+	WORD $0x4f8ae984 // sdot v4.4s, v12.16b, v10.4b[2]
+	WORD $0x4f8be985 // sdot v5.4s, v12.16b, v11.4b[2]
+	ADD R10, R9
+	FMOVQ (R9), F12
+	WORD $0x4fa6e980 // sdot v0.4s, v12.16b, v6.4b[3]
+	WORD $0x4fa7e981 // sdot v1.4s, v12.16b, v7.4b[3]
+	WORD $0x4fa8e982 // sdot v2.4s, v12.16b, v8.4b[3]
+	WORD $0x4fa9e983 // sdot v3.4s, v12.16b, v9.4b[3]
+	WORD $0x4faae984 // sdot v4.4s, v12.16b, v10.4b[3]
+	WORD $0x4fabe985 // sdot v5.4s, v12.16b, v11.4b[3]
+	ADD R10, R9
+	SUB $4, R13
+	CMP $4, R13
+	BGE l21
+l20:
+	CMP $1, R13
+	BLT l22
+l23:
+	ADD R12<<0, R4, R26
+	VLD1R (R26), [V6.S4]
+	FMOVQ (R9), F7
+	WORD $0x4e8794c0 // sdot v0.4s, v6.16b, v7.16b
+	ADD R12<<0, R5, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e8794c1 // sdot v1.4s, v6.16b, v7.16b
+	ADD R12<<0, R6, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e8794c2 // sdot v2.4s, v6.16b, v7.16b
+	ADD R12<<0, R7, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e8794c3 // sdot v3.4s, v6.16b, v7.16b
+	ADD R12<<0, R8, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e8794c4 // sdot v4.4s, v6.16b, v7.16b
+	ADD R12<<0, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e8794c5 // sdot v5.4s, v6.16b, v7.16b
+	ADD R10, R9
+	ADD $4, R12
+	SUB $1, R13
+	CMP $1, R13
+	BGE l23
+l22:
+	ADD $1, R11
+	JMP l18
+l19:
+	MOVD 32(R0), R3
+	CMP $0, R3
+	BEQ l24
+	MOVD 64(R0), R4
+	MOVD 40(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l26
+	FMOVQ (R3), F6
+	JMP l25
+l26:
+	CMP $0, R4
+	BLE l25
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l25
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l25
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l25:
+	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l28
+	FMOVQ (R3), F6
+	JMP l27
+l28:
+	CMP $0, R4
+	BLE l27
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l27
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l27
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l27:
+	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l30
+	FMOVQ (R3), F6
+	JMP l29
+l30:
+	CMP $0, R4
+	BLE l29
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l29
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l29
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l29:
+	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l32
+	FMOVQ (R3), F6
+	JMP l31
+l32:
+	CMP $0, R4
+	BLE l31
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l31
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l31
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l31:
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l34
+	FMOVQ (R3), F6
+	JMP l33
+l34:
+	CMP $0, R4
+	BLE l33
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l33
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l33
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l33:
+	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ (R3), F6
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l35:
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+l24:
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	CMP $4, R4
+	BLT l38
+	FMOVQ F0, (R3)
+	JMP l37
+l38:
+	CMP $0, R4
+	BLE l37
+	VST1 V0.S[0], (R3)
+	CMP $1, R4
+	BLE l37
+	ADD $4, R3, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R4
+	BLE l37
+	ADD $8, R3, R26
+	VST1 V0.S[2], (R26)
+l37:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l40
+	FMOVQ F1, (R3)
+	JMP l39
+l40:
+	CMP $0, R4
+	BLE l39
+	VST1 V1.S[0], (R3)
+	CMP $1, R4
+	BLE l39
+	ADD $4, R3, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R4
+	BLE l39
+	ADD $8, R3, R26
+	VST1 V1.S[2], (R26)
+l39:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l42
+	FMOVQ F2, (R3)
+	JMP l41
+l42:
+	CMP $0, R4
+	BLE l41
+	VST1 V2.S[0], (R3)
+	CMP $1, R4
+	BLE l41
+	ADD $4, R3, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R4
+	BLE l41
+	ADD $8, R3, R26
+	VST1 V2.S[2], (R26)
+l41:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l44
+	FMOVQ F3, (R3)
+	JMP l43
+l44:
+	CMP $0, R4
+	BLE l43
+	VST1 V3.S[0], (R3)
+	CMP $1, R4
+	BLE l43
+	ADD $4, R3, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R4
+	BLE l43
+	ADD $8, R3, R26
+	VST1 V3.S[2], (R26)
+l43:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l46
+	FMOVQ F4, (R3)
+	JMP l45
+l46:
+	CMP $0, R4
+	BLE l45
+	VST1 V4.S[0], (R3)
+	CMP $1, R4
+	BLE l45
+	ADD $4, R3, R26
+	VST1 V4.S[1], (R26)
+	CMP $2, R4
+	BLE l45
+	ADD $8, R3, R26
+	VST1 V4.S[2], (R26)
+l45:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l48
+	FMOVQ F5, (R3)
+	JMP l47
+l48:
+	CMP $0, R4
+	BLE l47
+	VST1 V5.S[0], (R3)
+	CMP $1, R4
+	BLE l47
+	ADD $4, R3, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R4
+	BLE l47
+	ADD $8, R3, R26
+	VST1 V5.S[2], (R26)
+l47:
+	ADD $6, R1
+	JMP l3
+l4:
+l49:
+	MOVD 56(R0), R3
+	SUB R1, R3
+	CMP $4, R3
+	BLT l50
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ l51
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l53
+	FMOVQ (R3), F4
+	JMP l52
+l53:
+	CMP $0, R4
+	BLE l52
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l52
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l52
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l52:
+	VMOV V4.B16, V0.B16
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l55
+	FMOVQ (R3), F4
+	JMP l54
+l55:
+	CMP $0, R4
+	BLE l54
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l54
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l54
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l54:
+	VMOV V4.B16, V1.B16
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l57
+	FMOVQ (R3), F4
+	JMP l56
+l57:
+	CMP $0, R4
+	BLE l56
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l56
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l56
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l56:
+	VMOV V4.B16, V2.B16
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l59
+	FMOVQ (R3), F4
+	JMP l58
+l59:
+	CMP $0, R4
+	BLE l58
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l58
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l58
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l58:
+	VMOV V4.B16, V3.B16
+l51:
+	MOVD 128(R0), R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	MOVD (R3), R4
+	MOVD 80(R0), R5
+	ADD R5, R4
+	MOVD 8(R3), R5
+	MOVD 80(R0), R6
+	ADD R6, R5
+	MOVD 16(R3), R6
+	MOVD 80(R0), R7
+	ADD R7, R6
+	MOVD 24(R3), R3
+	MOVD 80(R0), R7
+	ADD R7, R3
+	MOVD 88(R0), R7
+	MOVD 104(R0), R8
+	MOVD $0, R9
+l60:
+	MOVD 144(R0), R10
+	SUB R9, R10
+	CMP $1, R10
+	BLT l61
+	MOVD 136(R0), R10
+	ADD R9<<3, R10, R26
+	MOVD (R26), R10
+	MOVD 152(R0), R11
+	CMP $4, R11
+	BLT l62
+l63:
+	PRFM (R2), PLDL2KEEP
+	MOVD 168(R0), R12
+	ADD R12, R2
+	ADD R10<<0, R4, R26
+	FMOVQ (R26), F4
+	ADD R10<<0, R5, R26
+	FMOVQ (R26), F5
+	ADD R10<<0, R6, R26
+	FMOVQ (R26), F6
+	ADD R10<<0, R3, R26
+	FMOVQ (R26), F7
+	ADD $16, R10
+	FMOVQ (R7), F8
+	WORD $0x4f84e100 // sdot v0.4s, v8.16b, v4.4b[0]
+	WORD $0x4f85e101 // sdot v1.4s, v8.16b, v5.4b[0]
+	WORD $0x4f86e102 // sdot v2.4s, v8.16b, v6.4b[0]
+	WORD $0x4f87e103 // sdot v3.4s, v8.16b, v7.4b[0]
+	ADD R8, R7
+	FMOVQ (R7), F8
+	WORD $0x4fa4e100 // sdot v0.4s, v8.16b, v4.4b[1]
+	WORD $0x4fa5e101 // sdot v1.4s, v8.16b, v5.4b[1]
+	WORD $0x4fa6e102 // sdot v2.4s, v8.16b, v6.4b[1]
+	WORD $0x4fa7e103 // sdot v3.4s, v8.16b, v7.4b[1]
+	ADD R8, R7
+	FMOVQ (R7), F8
+	WORD $0x4f84e900 // sdot v0.4s, v8.16b, v4.4b[2]
+	WORD $0x4f85e901 // sdot v1.4s, v8.16b, v5.4b[2]
+	WORD $0x4f86e902 // sdot v2.4s, v8.16b, v6.4b[2]
+	WORD $0x4f87e903 // sdot v3.4s, v8.16b, v7.4b[2]
+	ADD R8, R7
+	FMOVQ (R7), F8
+	WORD $0x4fa4e900 // sdot v0.4s, v8.16b, v4.4b[3]
+	WORD $0x4fa5e901 // sdot v1.4s, v8.16b, v5.4b[3]
+	WORD $0x4fa6e902 // sdot v2.4s, v8.16b, v6.4b[3]
+	WORD $0x4fa7e903 // sdot v3.4s, v8.16b, v7.4b[3]
+	ADD R8, R7
+	SUB $4, R11
+	CMP $4, R11
+	BGE l63
+l62:
+	CMP $1, R11
+	BLT l64
+l65:
+	ADD R10<<0, R4, R26
+	VLD1R (R26), [V4.S4]
+	FMOVQ (R7), F5
+	WORD $0x4e859480 // sdot v0.4s, v4.16b, v5.16b
+	ADD R10<<0, R5, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e859481 // sdot v1.4s, v4.16b, v5.16b
+	ADD R10<<0, R6, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e859482 // sdot v2.4s, v4.16b, v5.16b
+	ADD R10<<0, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e859483 // sdot v3.4s, v4.16b, v5.16b
+	ADD R8, R7
+	ADD $4, R10
+	SUB $1, R11
+	CMP $1, R11
+	BGE l65
+l64:
+	ADD $1, R9
+	JMP l60
+l61:
+	MOVD 32(R0), R3
+	CMP $0, R3
+	BEQ l66
+	MOVD 64(R0), R4
+	MOVD 40(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l68
+	FMOVQ (R3), F4
+	JMP l67
+l68:
+	CMP $0, R4
+	BLE l67
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l67
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l67
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l67:
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l70
+	FMOVQ (R3), F4
+	JMP l69
+l70:
+	CMP $0, R4
+	BLE l69
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l69
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l69
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l69:
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l72
+	FMOVQ (R3), F4
+	JMP l71
+l72:
+	CMP $0, R4
+	BLE l71
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l71
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l71
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l71:
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l74
+	FMOVQ (R3), F4
+	JMP l73
+l74:
+	CMP $0, R4
+	BLE l73
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l73
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l73
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l73:
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+l66:
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	CMP $4, R4
+	BLT l76
+	FMOVQ F0, (R3)
+	JMP l75
+l76:
+	CMP $0, R4
+	BLE l75
+	VST1 V0.S[0], (R3)
+	CMP $1, R4
+	BLE l75
+	ADD $4, R3, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R4
+	BLE l75
+	ADD $8, R3, R26
+	VST1 V0.S[2], (R26)
+l75:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l78
+	FMOVQ F1, (R3)
+	JMP l77
+l78:
+	CMP $0, R4
+	BLE l77
+	VST1 V1.S[0], (R3)
+	CMP $1, R4
+	BLE l77
+	ADD $4, R3, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R4
+	BLE l77
+	ADD $8, R3, R26
+	VST1 V1.S[2], (R26)
+l77:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l80
+	FMOVQ F2, (R3)
+	JMP l79
+l80:
+	CMP $0, R4
+	BLE l79
+	VST1 V2.S[0], (R3)
+	CMP $1, R4
+	BLE l79
+	ADD $4, R3, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R4
+	BLE l79
+	ADD $8, R3, R26
+	VST1 V2.S[2], (R26)
+l79:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l82
+	FMOVQ F3, (R3)
+	JMP l81
+l82:
+	CMP $0, R4
+	BLE l81
+	VST1 V3.S[0], (R3)
+	CMP $1, R4
+	BLE l81
+	ADD $4, R3, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R4
+	BLE l81
+	ADD $8, R3, R26
+	VST1 V3.S[2], (R26)
+l81:
+	ADD $4, R1
+	JMP l49
+l50:
+l83:
+	MOVD 56(R0), R2
+	SUB R1, R2
+	CMP $2, R2
+	BLT l84
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l85
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	VMOVI $0, V2.B16
+	CMP $4, R3
+	BLT l87
+	FMOVQ (R2), F2
+	JMP l86
+l87:
+	CMP $0, R3
+	BLE l86
+	VLD1 (R2), V2.S[0]
+	CMP $1, R3
+	BLE l86
+	ADD $4, R2, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R3
+	BLE l86
+	ADD $8, R2, R26
+	VLD1 (R26), V2.S[2]
+l86:
+	VMOV V2.B16, V0.B16
+	ADD R4, R2
+	VMOVI $0, V2.B16
+	CMP $4, R3
+	BLT l89
+	FMOVQ (R2), F2
+	JMP l88
+l89:
+	CMP $0, R3
+	BLE l88
+	VLD1 (R2), V2.S[0]
+	CMP $1, R3
+	BLE l88
+	ADD $4, R2, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R3
+	BLE l88
+	ADD $8, R2, R26
+	VLD1 (R26), V2.S[2]
+l88:
+	VMOV V2.B16, V1.B16
+l85:
+	MOVD 128(R0), R2
+	ADD R1<<3, R2, R26
+	MOVD $(R26), R2
+	MOVD (R2), R3
+	MOVD 80(R0), R4
+	ADD R4, R3
+	MOVD 8(R2), R2
+	MOVD 80(R0), R4
+	ADD R4, R2
+	MOVD 88(R0), R4
+	MOVD 104(R0), R5
+	MOVD $0, R6
+l90:
+	MOVD 144(R0), R7
+	SUB R6, R7
+	CMP $1, R7
+	BLT l91
+	MOVD 136(R0), R7
+	ADD R6<<3, R7, R26
+	MOVD (R26), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l92
+l93:
+	ADD R7<<0, R3, R26
+	VLD1R (R26), [V2.S4]
+	FMOVQ (R4), F3
+	WORD $0x4e839440 // sdot v0.4s, v2.16b, v3.16b
+	ADD R7<<0, R2, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e839441 // sdot v1.4s, v2.16b, v3.16b
+	ADD R5, R4
+	ADD $4, R7
+	SUB $1, R8
+	CMP $1, R8
+	BGE l93
+l92:
+	ADD $1, R6
+	JMP l90
+l91:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l94
+	MOVD 64(R0), R3
+	MOVD 40(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	VMOVI $0, V2.B16
+	CMP $4, R3
+	BLT l96
+	FMOVQ (R2), F2
+	JMP l95
+l96:
+	CMP $0, R3
+	BLE l95
+	VLD1 (R2), V2.S[0]
+	CMP $1, R3
+	BLE l95
+	ADD $4, R2, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R3
+	BLE l95
+	ADD $8, R2, R26
+	VLD1 (R26), V2.S[2]
+l95:
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	ADD R4, R2
+	VMOVI $0, V2.B16
+	CMP $4, R3
+	BLT l98
+	FMOVQ (R2), F2
+	JMP l97
+l98:
+	CMP $0, R3
+	BLE l97
+	VLD1 (R2), V2.S[0]
+	CMP $1, R3
+	BLE l97
+	ADD $4, R2, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R3
+	BLE l97
+	ADD $8, R2, R26
+	VLD1 (R26), V2.S[2]
+l97:
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+l94:
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	CMP $4, R3
+	BLT l100
+	FMOVQ F0, (R2)
+	JMP l99
+l100:
+	CMP $0, R3
+	BLE l99
+	VST1 V0.S[0], (R2)
+	CMP $1, R3
+	BLE l99
+	ADD $4, R2, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R3
+	BLE l99
+	ADD $8, R2, R26
+	VST1 V0.S[2], (R26)
+l99:
+	ADD R4, R2
+	CMP $4, R3
+	BLT l102
+	FMOVQ F1, (R2)
+	JMP l101
+l102:
+	CMP $0, R3
+	BLE l101
+	VST1 V1.S[0], (R2)
+	CMP $1, R3
+	BLE l101
+	ADD $4, R2, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R3
+	BLE l101
+	ADD $8, R2, R26
+	VST1 V1.S[2], (R26)
+l101:
+	ADD $2, R1
+	JMP l83
+l84:
+l103:
+	MOVD 56(R0), R2
+	SUB R1, R2
+	CMP $1, R2
+	BLT l104
+	VMOVI $0, V0.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l105
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	VMOVI $0, V1.B16
+	CMP $4, R3
+	BLT l107
+	FMOVQ (R2), F1
+	JMP l106
+l107:
+	CMP $0, R3
+	BLE l106
+	VLD1 (R2), V1.S[0]
+	CMP $1, R3
+	BLE l106
+	ADD $4, R2, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R3
+	BLE l106
+	ADD $8, R2, R26
+	VLD1 (R26), V1.S[2]
+l106:
+	VMOV V1.B16, V0.B16
+l105:
+	MOVD 128(R0), R2
+	ADD R1<<3, R2, R26
+	MOVD $(R26), R2
+	MOVD (R2), R2
+	MOVD 80(R0), R3
+	ADD R3, R2
+	MOVD 88(R0), R3
+	MOVD 104(R0), R4
+	MOVD $0, R5
+l108:
+	MOVD 144(R0), R6
+	SUB R5, R6
+	CMP $1, R6
+	BLT l109
+	MOVD 136(R0), R6
+	ADD R5<<3, R6, R26
+	MOVD (R26), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l110
+l111:
+	ADD R6<<0, R2, R26
+	VLD1R (R26), [V1.S4]
+	FMOVQ (R3), F2
+	WORD $0x4e829420 // sdot v0.4s, v1.16b, v2.16b
+	ADD R4, R3
+	ADD $4, R6
+	SUB $1, R7
+	CMP $1, R7
+	BGE l111
+l110:
+	ADD $1, R5
+	JMP l108
+l109:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l112
+	MOVD 64(R0), R3
+	MOVD 40(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	VMOVI $0, V1.B16
+	CMP $4, R3
+	BLT l114
+	FMOVQ (R2), F1
+	JMP l113
+l114:
+	CMP $0, R3
+	BLE l113
+	VLD1 (R2), V1.S[0]
+	CMP $1, R3
+	BLE l113
+	ADD $4, R2, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R3
+	BLE l113
+	ADD $8, R2, R26
+	VLD1 (R26), V1.S[2]
+l113:
+	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+l112:
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	CMP $4, R3
+	BLT l116
+	FMOVQ F0, (R2)
+	JMP l115
+l116:
+	CMP $0, R3
+	BLE l115
+	VST1 V0.S[0], (R2)
+	CMP $1, R3
+	BLE l115
+	ADD $4, R2, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R3
+	BLE l115
+	ADD $8, R2, R26
+	VST1 V0.S[2], (R26)
+l115:
+	ADD $1, R1
+	JMP l103
+l104:
+	JMP l1
+l2:
+	MOVD 64(R0), R1
+	CMP $8, R1
+	BGT l117
+	MOVD $0, R1
+	MOVD 160(R0), R2
+l118:
+	MOVD 56(R0), R3
+	SUB R1, R3
+	CMP $6, R3
+	BLT l119
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ l120
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $4, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F0
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l122
+	FMOVQ 16(R3), F12
+	JMP l121
+l122:
+	CMP $0, R4
+	BLE l121
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l121
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l121
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l121:
+	VMOV V12.B16, V1.B16
+	ADD R5, R3
+	FMOVQ (R3), F2
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l124
+	FMOVQ 16(R3), F12
+	JMP l123
+l124:
+	CMP $0, R4
+	BLE l123
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l123
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l123
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l123:
+	VMOV V12.B16, V3.B16
+	ADD R5, R3
+	FMOVQ (R3), F4
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l126
+	FMOVQ 16(R3), F12
+	JMP l125
+l126:
+	CMP $0, R4
+	BLE l125
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l125
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l125
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l125:
+	VMOV V12.B16, V5.B16
+	ADD R5, R3
+	FMOVQ (R3), F6
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l128
+	FMOVQ 16(R3), F12
+	JMP l127
+l128:
+	CMP $0, R4
+	BLE l127
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l127
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l127
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l127:
+	VMOV V12.B16, V7.B16
+	ADD R5, R3
+	FMOVQ (R3), F8
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l130
+	FMOVQ 16(R3), F12
+	JMP l129
+l130:
+	CMP $0, R4
+	BLE l129
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l129
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l129
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l129:
+	VMOV V12.B16, V9.B16
+	ADD R5, R3
+	FMOVQ (R3), F10
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l132
+	FMOVQ 16(R3), F12
+	JMP l131
+l132:
+	CMP $0, R4
+	BLE l131
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l131
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l131
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l131:
+	VMOV V12.B16, V11.B16
+l120:
+	MOVD 128(R0), R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	MOVD (R3), R4
+	MOVD 80(R0), R5
+	ADD R5, R4
+	MOVD 8(R3), R5
+	MOVD 80(R0), R6
+	ADD R6, R5
+	MOVD 16(R3), R6
+	MOVD 80(R0), R7
+	ADD R7, R6
+	MOVD 24(R3), R7
+	MOVD 80(R0), R8
+	ADD R8, R7
+	MOVD 32(R3), R8
+	MOVD 80(R0), R9
+	ADD R9, R8
+	MOVD 40(R3), R3
+	MOVD 80(R0), R9
+	ADD R9, R3
+	MOVD 88(R0), R9
+	MOVD 104(R0), R10
+	MOVD $0, R11
+l133:
+	MOVD 144(R0), R12
+	SUB R11, R12
+	CMP $1, R12
+	BLT l134
+	MOVD 136(R0), R12
+	ADD R11<<3, R12, R26
+	MOVD (R26), R12
+	MOVD 152(R0), R13
+	CMP $4, R13
+	BLT l135
+l136:
+	PRFM (R2), PLDL2KEEP
+	MOVD 168(R0), R14
+	ADD R14, R2
+	ADD R12<<0, R4, R26
+	FMOVQ (R26), F12
+	ADD R12<<0, R5, R26
+	FMOVQ (R26), F13
+	ADD R12<<0, R6, R26
+	FMOVQ (R26), F14
+	ADD R12<<0, R7, R26
+	FMOVQ (R26), F15
+	ADD R12<<0, R8, R26
+	FMOVQ (R26), F16
+	ADD R12<<0, R3, R26
+	FMOVQ (R26), F17
+	ADD $16, R12
+	FMOVQ (R9), F18
+	WORD $0x4f8ce240 // sdot v0.4s, v18.16b, v12.4b[0]
+	WORD $0x4f8de242 // sdot v2.4s, v18.16b, v13.4b[0]
+	WORD $0x4f8ee244 // sdot v4.4s, v18.16b, v14.4b[0]
+	WORD $0x4f8fe246 // sdot v6.4s, v18.16b, v15.4b[0]
+	WORD $0x4f90e248 // sdot v8.4s, v18.16b, v16.4b[0]
+	WORD $0x4f91e24a // sdot v10.4s, v18.16b, v17.4b[0]
+	FMOVQ 16(R9), F18
+	WORD $0x4f8ce241 // sdot v1.4s, v18.16b, v12.4b[0]
+	WORD $0x4f8de243 // sdot v3.4s, v18.16b, v13.4b[0]
+	WORD $0x4f8ee245 // sdot v5.4s, v18.16b, v14.4b[0]
+	WORD $0x4f8fe247 // sdot v7.4s, v18.16b, v15.4b[0]
+	WORD $0x4f90e249 // sdot v9.4s, v18.16b, v16.4b[0]
+	WORD $0x4f91e24b // sdot v11.4s, v18.16b, v17.4b[0]
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4face240 // sdot v0.4s, v18.16b, v12.4b[1]
+	WORD $0x4fade242 // sdot v2.4s, v18.16b, v13.4b[1]
+	WORD $0x4faee244 // sdot v4.4s, v18.16b, v14.4b[1]
+	WORD $0x4fafe246 // sdot v6.4s, v18.16b, v15.4b[1]
+	WORD $0x4fb0e248 // sdot v8.4s, v18.16b, v16.4b[1]
+	WORD $0x4fb1e24a // sdot v10.4s, v18.16b, v17.4b[1]
+	FMOVQ 16(R9), F18
+	WORD $0x4face241 // sdot v1.4s, v18.16b, v12.4b[1]
+	WORD $0x4fade243 // sdot v3.4s, v18.16b, v13.4b[1]
+	WORD $0x4faee245 // sdot v5.4s, v18.16b, v14.4b[1]
+	WORD $0x4fafe247 // sdot v7.4s, v18.16b, v15.4b[1]
+	WORD $0x4fb0e249 // sdot v9.4s, v18.16b, v16.4b[1]
+	WORD $0x4fb1e24b // sdot v11.4s, v18.16b, v17.4b[1]
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4f8cea40 // sdot v0.4s, v18.16b, v12.4b[2]
+	WORD $0x4f8dea42 // sdot v2.4s, v18.16b, v13.4b[2]
+	WORD $0x4f8eea44 // sdot v4.4s, v18.16b, v14.4b[2]
+	WORD $0x4f8fea46 // sdot v6.4s, v18.16b, v15.4b[2]
+	WORD $0x4f90ea48 // sdot v8.4s, v18.16b, v16.4b[2]
+	WORD $0x4f91ea4a // sdot v10.4s, v18.16b, v17.4b[2]
+	FMOVQ 16(R9), F18
+	WORD $0x4f8cea41 // sdot v1.4s, v18.16b, v12.4b[2]
+	WORD $0x4f8dea43 // sdot v3.4s, v18.16b, v13.4b[2]
+	WORD $0x4f8eea45 // sdot v5.4s, v18.16b, v14.4b[2]
+	WORD $0x4f8fea47 // sdot v7.4s, v18.16b, v15.4b[2]
+	WORD $0x4f90ea49 // sdot v9.4s, v18.16b, v16.4b[2]
+	WORD $0x4f91ea4b // sdot v11.4s, v18.16b, v17.4b[2]
+	ADD R10, R9
+	FMOVQ (R9), F18
+	WORD $0x4facea40 // sdot v0.4s, v18.16b, v12.4b[3]
+	WORD $0x4fadea42 // sdot v2.4s, v18.16b, v13.4b[3]
+	WORD $0x4faeea44 // sdot v4.4s, v18.16b, v14.4b[3]
+	WORD $0x4fafea46 // sdot v6.4s, v18.16b, v15.4b[3]
+	WORD $0x4fb0ea48 // sdot v8.4s, v18.16b, v16.4b[3]
+	WORD $0x4fb1ea4a // sdot v10.4s, v18.16b, v17.4b[3]
+	FMOVQ 16(R9), F18
+	WORD $0x4facea41 // sdot v1.4s, v18.16b, v12.4b[3]
+	WORD $0x4fadea43 // sdot v3.4s, v18.16b, v13.4b[3]
+	WORD $0x4faeea45 // sdot v5.4s, v18.16b, v14.4b[3]
+	WORD $0x4fafea47 // sdot v7.4s, v18.16b, v15.4b[3]
+	WORD $0x4fb0ea49 // sdot v9.4s, v18.16b, v16.4b[3]
+	WORD $0x4fb1ea4b // sdot v11.4s, v18.16b, v17.4b[3]
+	ADD R10, R9
+	SUB $4, R13
+	CMP $4, R13
+	BGE l136
+l135:
+	CMP $1, R13
+	BLT l137
+l138:
+	ADD R12<<0, R4, R26
+	VLD1R (R26), [V12.S4]
+	FMOVQ (R9), F13
+	WORD $0x4e8d9580 // sdot v0.4s, v12.16b, v13.16b
+	FMOVQ 16(R9), F14
+	WORD $0x4e8e9581 // sdot v1.4s, v12.16b, v14.16b
+	ADD R12<<0, R5, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e8d9582 // sdot v2.4s, v12.16b, v13.16b
+	WORD $0x4e8e9583 // sdot v3.4s, v12.16b, v14.16b
+	ADD R12<<0, R6, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e8d9584 // sdot v4.4s, v12.16b, v13.16b
+	WORD $0x4e8e9585 // sdot v5.4s, v12.16b, v14.16b
+	ADD R12<<0, R7, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e8d9586 // sdot v6.4s, v12.16b, v13.16b
+	WORD $0x4e8e9587 // sdot v7.4s, v12.16b, v14.16b
+	ADD R12<<0, R8, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e8d9588 // sdot v8.4s, v12.16b, v13.16b
+	WORD $0x4e8e9589 // sdot v9.4s, v12.16b, v14.16b
+	ADD R12<<0, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e8d958a // sdot v10.4s, v12.16b, v13.16b
+	WORD $0x4e8e958b // sdot v11.4s, v12.16b, v14.16b
+	ADD R10, R9
+	ADD $4, R12
+	SUB $1, R13
+	CMP $1, R13
+	BGE l138
+l137:
+	ADD $1, R11
+	JMP l133
+l134:
+	MOVD 32(R0), R3
+	CMP $0, R3
+	BEQ l139
+	MOVD 64(R0), R4
+	SUB $4, R4
+	MOVD 40(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l141
+	FMOVQ 16(R3), F12
+	JMP l140
+l141:
+	CMP $0, R4
+	BLE l140
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l140
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l140
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l140:
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	ADD R5, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l143
+	FMOVQ 16(R3), F12
+	JMP l142
+l143:
+	CMP $0, R4
+	BLE l142
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l142
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l142
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l142:
+	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
+	ADD R5, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l145
+	FMOVQ 16(R3), F12
+	JMP l144
+l145:
+	CMP $0, R4
+	BLE l144
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l144
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l144
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l144:
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
+	ADD R5, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l147
+	FMOVQ 16(R3), F12
+	JMP l146
+l147:
+	CMP $0, R4
+	BLE l146
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l146
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l146
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l146:
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	ADD R5, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l149
+	FMOVQ 16(R3), F12
+	JMP l148
+l149:
+	CMP $0, R4
+	BLE l148
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l148
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l148
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l148:
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	ADD R5, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l151
+	FMOVQ 16(R3), F12
+	JMP l150
+l151:
+	CMP $0, R4
+	BLE l150
+	ADD $16, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l150
+	ADD $20, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l150
+	ADD $24, R3, R26
+	VLD1 (R26), V12.S[2]
+l150:
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+l139:
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $4, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ F0, (R3)
+	CMP $4, R4
+	BLT l153
+	FMOVQ F1, 16(R3)
+	JMP l152
+l153:
+	CMP $0, R4
+	BLE l152
+	ADD $16, R3, R26
+	VST1 V1.S[0], (R26)
+	CMP $1, R4
+	BLE l152
+	ADD $20, R3, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R4
+	BLE l152
+	ADD $24, R3, R26
+	VST1 V1.S[2], (R26)
+l152:
+	ADD R5, R3
+	FMOVQ F2, (R3)
+	CMP $4, R4
+	BLT l155
+	FMOVQ F3, 16(R3)
+	JMP l154
+l155:
+	CMP $0, R4
+	BLE l154
+	ADD $16, R3, R26
+	VST1 V3.S[0], (R26)
+	CMP $1, R4
+	BLE l154
+	ADD $20, R3, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R4
+	BLE l154
+	ADD $24, R3, R26
+	VST1 V3.S[2], (R26)
+l154:
+	ADD R5, R3
+	FMOVQ F4, (R3)
+	CMP $4, R4
+	BLT l157
+	FMOVQ F5, 16(R3)
+	JMP l156
+l157:
+	CMP $0, R4
+	BLE l156
+	ADD $16, R3, R26
+	VST1 V5.S[0], (R26)
+	CMP $1, R4
+	BLE l156
+	ADD $20, R3, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R4
+	BLE l156
+	ADD $24, R3, R26
+	VST1 V5.S[2], (R26)
+l156:
+	ADD R5, R3
+	FMOVQ F6, (R3)
+	CMP $4, R4
+	BLT l159
+	FMOVQ F7, 16(R3)
+	JMP l158
+l159:
+	CMP $0, R4
+	BLE l158
+	ADD $16, R3, R26
+	VST1 V7.S[0], (R26)
+	CMP $1, R4
+	BLE l158
+	ADD $20, R3, R26
+	VST1 V7.S[1], (R26)
+	CMP $2, R4
+	BLE l158
+	ADD $24, R3, R26
+	VST1 V7.S[2], (R26)
+l158:
+	ADD R5, R3
+	FMOVQ F8, (R3)
+	CMP $4, R4
+	BLT l161
+	FMOVQ F9, 16(R3)
+	JMP l160
+l161:
+	CMP $0, R4
+	BLE l160
+	ADD $16, R3, R26
+	VST1 V9.S[0], (R26)
+	CMP $1, R4
+	BLE l160
+	ADD $20, R3, R26
+	VST1 V9.S[1], (R26)
+	CMP $2, R4
+	BLE l160
+	ADD $24, R3, R26
+	VST1 V9.S[2], (R26)
+l160:
+	ADD R5, R3
+	FMOVQ F10, (R3)
+	CMP $4, R4
+	BLT l163
+	FMOVQ F11, 16(R3)
+	JMP l162
+l163:
+	CMP $0, R4
+	BLE l162
+	ADD $16, R3, R26
+	VST1 V11.S[0], (R26)
+	CMP $1, R4
+	BLE l162
+	ADD $20, R3, R26
+	VST1 V11.S[1], (R26)
+	CMP $2, R4
+	BLE l162
+	ADD $24, R3, R26
+	VST1 V11.S[2], (R26)
+l162:
+	ADD $6, R1
+	JMP l118
+l119:
+l164:
+	MOVD 56(R0), R3
+	SUB R1, R3
+	CMP $4, R3
+	BLT l165
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ l166
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $4, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F0
+	VMOVI $0, V8.B16
+	CMP $4, R4
+	BLT l168
+	FMOVQ 16(R3), F8
+	JMP l167
+l168:
+	CMP $0, R4
+	BLE l167
+	ADD $16, R3, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R4
+	BLE l167
+	ADD $20, R3, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R4
+	BLE l167
+	ADD $24, R3, R26
+	VLD1 (R26), V8.S[2]
+l167:
+	VMOV V8.B16, V1.B16
+	ADD R5, R3
+	FMOVQ (R3), F2
+	VMOVI $0, V8.B16
+	CMP $4, R4
+	BLT l170
+	FMOVQ 16(R3), F8
+	JMP l169
+l170:
+	CMP $0, R4
+	BLE l169
+	ADD $16, R3, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R4
+	BLE l169
+	ADD $20, R3, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R4
+	BLE l169
+	ADD $24, R3, R26
+	VLD1 (R26), V8.S[2]
+l169:
+	VMOV V8.B16, V3.B16
+	ADD R5, R3
+	FMOVQ (R3), F4
+	VMOVI $0, V8.B16
+	CMP $4, R4
+	BLT l172
+	FMOVQ 16(R3), F8
+	JMP l171
+l172:
+	CMP $0, R4
+	BLE l171
+	ADD $16, R3, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R4
+	BLE l171
+	ADD $20, R3, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R4
+	BLE l171
+	ADD $24, R3, R26
+	VLD1 (R26), V8.S[2]
+l171:
+	VMOV V8.B16, V5.B16
+	ADD R5, R3
+	FMOVQ (R3), F6
+	VMOVI $0, V8.B16
+	CMP $4, R4
+	BLT l174
+	FMOVQ 16(R3), F8
+	JMP l173
+l174:
+	CMP $0, R4
+	BLE l173
+	ADD $16, R3, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R4
+	BLE l173
+	ADD $20, R3, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R4
+	BLE l173
+	ADD $24, R3, R26
+	VLD1 (R26), V8.S[2]
+l173:
+	VMOV V8.B16, V7.B16
+l166:
+	MOVD 128(R0), R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	MOVD (R3), R4
+	MOVD 80(R0), R5
+	ADD R5, R4
+	MOVD 8(R3), R5
+	MOVD 80(R0), R6
+	ADD R6, R5
+	MOVD 16(R3), R6
+	MOVD 80(R0), R7
+	ADD R7, R6
+	MOVD 24(R3), R3
+	MOVD 80(R0), R7
+	ADD R7, R3
+	MOVD 88(R0), R7
+	MOVD 104(R0), R8
+	MOVD $0, R9
+l175:
+	MOVD 144(R0), R10
+	SUB R9, R10
+	CMP $1, R10
+	BLT l176
+	MOVD 136(R0), R10
+	ADD R9<<3, R10, R26
+	MOVD (R26), R10
+	MOVD 152(R0), R11
+	CMP $4, R11
+	BLT l177
+l178:
+	PRFM (R2), PLDL2KEEP
+	MOVD 168(R0), R12
+	ADD R12, R2
+	ADD R10<<0, R4, R26
+	FMOVQ (R26), F8
+	ADD R10<<0, R5, R26
+	FMOVQ (R26), F9
+	ADD R10<<0, R6, R26
+	FMOVQ (R26), F10
+	ADD R10<<0, R3, R26
+	FMOVQ (R26), F11
+	ADD $16, R10
+	FMOVQ (R7), F12
+	WORD $0x4f88e180 // sdot v0.4s, v12.16b, v8.4b[0]
+	WORD $0x4f89e182 // sdot v2.4s, v12.16b, v9.4b[0]
+	WORD $0x4f8ae184 // sdot v4.4s, v12.16b, v10.4b[0]
+	WORD $0x4f8be186 // sdot v6.4s, v12.16b, v11.4b[0]
+	FMOVQ 16(R7), F12
+	WORD $0x4f88e181 // sdot v1.4s, v12.16b, v8.4b[0]
+	WORD $0x4f89e183 // sdot v3.4s, v12.16b, v9.4b[0]
+	WORD $0x4f8ae185 // sdot v5.4s, v12.16b, v10.4b[0]
+	WORD $0x4f8be187 // sdot v7.4s, v12.16b, v11.4b[0]
+	ADD R8, R7
+	FMOVQ (R7), F12
+	WORD $0x4fa8e180 // sdot v0.4s, v12.16b, v8.4b[1]
+	WORD $0x4fa9e182 // sdot v2.4s, v12.16b, v9.4b[1]
+	WORD $0x4faae184 // sdot v4.4s, v12.16b, v10.4b[1]
+	WORD $0x4fabe186 // sdot v6.4s, v12.16b, v11.4b[1]
+	FMOVQ 16(R7), F12
+	WORD $0x4fa8e181 // sdot v1.4s, v12.16b, v8.4b[1]
+	WORD $0x4fa9e183 // sdot v3.4s, v12.16b, v9.4b[1]
+	WORD $0x4faae185 // sdot v5.4s, v12.16b, v10.4b[1]
+	WORD $0x4fabe187 // sdot v7.4s, v12.16b, v11.4b[1]
+	ADD R8, R7
+	FMOVQ (R7), F12
+	WORD $0x4f88e980 // sdot v0.4s, v12.16b, v8.4b[2]
+	WORD $0x4f89e982 // sdot v2.4s, v12.16b, v9.4b[2]
+	WORD $0x4f8ae984 // sdot v4.4s, v12.16b, v10.4b[2]
+	WORD $0x4f8be986 // sdot v6.4s, v12.16b, v11.4b[2]
+	FMOVQ 16(R7), F12
+	WORD $0x4f88e981 // sdot v1.4s, v12.16b, v8.4b[2]
+	WORD $0x4f89e983 // sdot v3.4s, v12.16b, v9.4b[2]
+	WORD $0x4f8ae985 // sdot v5.4s, v12.16b, v10.4b[2]
+	WORD $0x4f8be987 // sdot v7.4s, v12.16b, v11.4b[2]
+	ADD R8, R7
+	FMOVQ (R7), F12
+	WORD $0x4fa8e980 // sdot v0.4s, v12.16b, v8.4b[3]
+	WORD $0x4fa9e982 // sdot v2.4s, v12.16b, v9.4b[3]
+	WORD $0x4faae984 // sdot v4.4s, v12.16b, v10.4b[3]
+	WORD $0x4fabe986 // sdot v6.4s, v12.16b, v11.4b[3]
+	FMOVQ 16(R7), F12
+	WORD $0x4fa8e981 // sdot v1.4s, v12.16b, v8.4b[3]
+	WORD $0x4fa9e983 // sdot v3.4s, v12.16b, v9.4b[3]
+	WORD $0x4faae985 // sdot v5.4s, v12.16b, v10.4b[3]
+	WORD $0x4fabe987 // sdot v7.4s, v12.16b, v11.4b[3]
+	ADD R8, R7
+	SUB $4, R11
+	CMP $4, R11
+	BGE l178
+l177:
+	CMP $1, R11
+	BLT l179
+l180:
+	ADD R10<<0, R4, R26
+	VLD1R (R26), [V8.S4]
+	FMOVQ (R7), F9
+	WORD $0x4e899500 // sdot v0.4s, v8.16b, v9.16b
+	FMOVQ 16(R7), F10
+	WORD $0x4e8a9501 // sdot v1.4s, v8.16b, v10.16b
+	ADD R10<<0, R5, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e899502 // sdot v2.4s, v8.16b, v9.16b
+	WORD $0x4e8a9503 // sdot v3.4s, v8.16b, v10.16b
+	ADD R10<<0, R6, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e899504 // sdot v4.4s, v8.16b, v9.16b
+	WORD $0x4e8a9505 // sdot v5.4s, v8.16b, v10.16b
+	ADD R10<<0, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e899506 // sdot v6.4s, v8.16b, v9.16b
+	WORD $0x4e8a9507 // sdot v7.4s, v8.16b, v10.16b
+	ADD R8, R7
+	ADD $4, R10
+	SUB $1, R11
+	CMP $1, R11
+	BGE l180
+l179:
+	ADD $1, R9
+	JMP l175
+l176:
+	MOVD 32(R0), R3
+	CMP $0, R3
+	BEQ l181
+	MOVD 64(R0), R4
+	SUB $4, R4
+	MOVD 40(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F8
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	VMOVI $0, V8.B16
+	CMP $4, R4
+	BLT l183
+	FMOVQ 16(R3), F8
+	JMP l182
+l183:
+	CMP $0, R4
+	BLE l182
+	ADD $16, R3, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R4
+	BLE l182
+	ADD $20, R3, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R4
+	BLE l182
+	ADD $24, R3, R26
+	VLD1 (R26), V8.S[2]
+l182:
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	ADD R5, R3
+	FMOVQ (R3), F8
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	VMOVI $0, V8.B16
+	CMP $4, R4
+	BLT l185
+	FMOVQ 16(R3), F8
+	JMP l184
+l185:
+	CMP $0, R4
+	BLE l184
+	ADD $16, R3, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R4
+	BLE l184
+	ADD $20, R3, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R4
+	BLE l184
+	ADD $24, R3, R26
+	VLD1 (R26), V8.S[2]
+l184:
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	ADD R5, R3
+	FMOVQ (R3), F8
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	VMOVI $0, V8.B16
+	CMP $4, R4
+	BLT l187
+	FMOVQ 16(R3), F8
+	JMP l186
+l187:
+	CMP $0, R4
+	BLE l186
+	ADD $16, R3, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R4
+	BLE l186
+	ADD $20, R3, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R4
+	BLE l186
+	ADD $24, R3, R26
+	VLD1 (R26), V8.S[2]
+l186:
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	ADD R5, R3
+	FMOVQ (R3), F8
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	VMOVI $0, V8.B16
+	CMP $4, R4
+	BLT l189
+	FMOVQ 16(R3), F8
+	JMP l188
+l189:
+	CMP $0, R4
+	BLE l188
+	ADD $16, R3, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R4
+	BLE l188
+	ADD $20, R3, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R4
+	BLE l188
+	ADD $24, R3, R26
+	VLD1 (R26), V8.S[2]
+l188:
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+l181:
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $4, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ F0, (R3)
+	CMP $4, R4
+	BLT l191
+	FMOVQ F1, 16(R3)
+	JMP l190
+l191:
+	CMP $0, R4
+	BLE l190
+	ADD $16, R3, R26
+	VST1 V1.S[0], (R26)
+	CMP $1, R4
+	BLE l190
+	ADD $20, R3, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R4
+	BLE l190
+	ADD $24, R3, R26
+	VST1 V1.S[2], (R26)
+l190:
+	ADD R5, R3
+	FMOVQ F2, (R3)
+	CMP $4, R4
+	BLT l193
+	FMOVQ F3, 16(R3)
+	JMP l192
+l193:
+	CMP $0, R4
+	BLE l192
+	ADD $16, R3, R26
+	VST1 V3.S[0], (R26)
+	CMP $1, R4
+	BLE l192
+	ADD $20, R3, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R4
+	BLE l192
+	ADD $24, R3, R26
+	VST1 V3.S[2], (R26)
+l192:
+	ADD R5, R3
+	FMOVQ F4, (R3)
+	CMP $4, R4
+	BLT l195
+	FMOVQ F5, 16(R3)
+	JMP l194
+l195:
+	CMP $0, R4
+	BLE l194
+	ADD $16, R3, R26
+	VST1 V5.S[0], (R26)
+	CMP $1, R4
+	BLE l194
+	ADD $20, R3, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R4
+	BLE l194
+	ADD $24, R3, R26
+	VST1 V5.S[2], (R26)
+l194:
+	ADD R5, R3
+	FMOVQ F6, (R3)
+	CMP $4, R4
+	BLT l197
+	FMOVQ F7, 16(R3)
+	JMP l196
+l197:
+	CMP $0, R4
+	BLE l196
+	ADD $16, R3, R26
+	VST1 V7.S[0], (R26)
+	CMP $1, R4
+	BLE l196
+	ADD $20, R3, R26
+	VST1 V7.S[1], (R26)
+	CMP $2, R4
+	BLE l196
+	ADD $24, R3, R26
+	VST1 V7.S[2], (R26)
+l196:
+	ADD $4, R1
+	JMP l164
+l165:
+l198:
+	MOVD 56(R0), R2
+	SUB R1, R2
+	CMP $2, R2
+	BLT l199
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l200
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $4, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F0
+	VMOVI $0, V4.B16
+	CMP $4, R3
+	BLT l202
+	FMOVQ 16(R2), F4
+	JMP l201
+l202:
+	CMP $0, R3
+	BLE l201
+	ADD $16, R2, R26
+	VLD1 (R26), V4.S[0]
+	CMP $1, R3
+	BLE l201
+	ADD $20, R2, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R3
+	BLE l201
+	ADD $24, R2, R26
+	VLD1 (R26), V4.S[2]
+l201:
+	VMOV V4.B16, V1.B16
+	ADD R4, R2
+	FMOVQ (R2), F2
+	VMOVI $0, V4.B16
+	CMP $4, R3
+	BLT l204
+	FMOVQ 16(R2), F4
+	JMP l203
+l204:
+	CMP $0, R3
+	BLE l203
+	ADD $16, R2, R26
+	VLD1 (R26), V4.S[0]
+	CMP $1, R3
+	BLE l203
+	ADD $20, R2, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R3
+	BLE l203
+	ADD $24, R2, R26
+	VLD1 (R26), V4.S[2]
+l203:
+	VMOV V4.B16, V3.B16
+l200:
+	MOVD 128(R0), R2
+	ADD R1<<3, R2, R26
+	MOVD $(R26), R2
+	MOVD (R2), R3
+	MOVD 80(R0), R4
+	ADD R4, R3
+	MOVD 8(R2), R2
+	MOVD 80(R0), R4
+	ADD R4, R2
+	MOVD 88(R0), R4
+	MOVD 104(R0), R5
+	MOVD $0, R6
+l205:
+	MOVD 144(R0), R7
+	SUB R6, R7
+	CMP $1, R7
+	BLT l206
+	MOVD 136(R0), R7
+	ADD R6<<3, R7, R26
+	MOVD (R26), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l207
+l208:
+	ADD R7<<0, R3, R26
+	VLD1R (R26), [V4.S4]
+	FMOVQ (R4), F5
+	WORD $0x4e859480 // sdot v0.4s, v4.16b, v5.16b
+	FMOVQ 16(R4), F6
+	WORD $0x4e869481 // sdot v1.4s, v4.16b, v6.16b
+	ADD R7<<0, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e859482 // sdot v2.4s, v4.16b, v5.16b
+	WORD $0x4e869483 // sdot v3.4s, v4.16b, v6.16b
+	ADD R5, R4
+	ADD $4, R7
+	SUB $1, R8
+	CMP $1, R8
+	BGE l208
+l207:
+	ADD $1, R6
+	JMP l205
+l206:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l209
+	MOVD 64(R0), R3
+	SUB $4, R3
+	MOVD 40(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F4
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	VMOVI $0, V4.B16
+	CMP $4, R3
+	BLT l211
+	FMOVQ 16(R2), F4
+	JMP l210
+l211:
+	CMP $0, R3
+	BLE l210
+	ADD $16, R2, R26
+	VLD1 (R26), V4.S[0]
+	CMP $1, R3
+	BLE l210
+	ADD $20, R2, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R3
+	BLE l210
+	ADD $24, R2, R26
+	VLD1 (R26), V4.S[2]
+l210:
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	ADD R4, R2
+	FMOVQ (R2), F4
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	VMOVI $0, V4.B16
+	CMP $4, R3
+	BLT l213
+	FMOVQ 16(R2), F4
+	JMP l212
+l213:
+	CMP $0, R3
+	BLE l212
+	ADD $16, R2, R26
+	VLD1 (R26), V4.S[0]
+	CMP $1, R3
+	BLE l212
+	ADD $20, R2, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R3
+	BLE l212
+	ADD $24, R2, R26
+	VLD1 (R26), V4.S[2]
+l212:
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+l209:
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $4, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ F0, (R2)
+	CMP $4, R3
+	BLT l215
+	FMOVQ F1, 16(R2)
+	JMP l214
+l215:
+	CMP $0, R3
+	BLE l214
+	ADD $16, R2, R26
+	VST1 V1.S[0], (R26)
+	CMP $1, R3
+	BLE l214
+	ADD $20, R2, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R3
+	BLE l214
+	ADD $24, R2, R26
+	VST1 V1.S[2], (R26)
+l214:
+	ADD R4, R2
+	FMOVQ F2, (R2)
+	CMP $4, R3
+	BLT l217
+	FMOVQ F3, 16(R2)
+	JMP l216
+l217:
+	CMP $0, R3
+	BLE l216
+	ADD $16, R2, R26
+	VST1 V3.S[0], (R26)
+	CMP $1, R3
+	BLE l216
+	ADD $20, R2, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R3
+	BLE l216
+	ADD $24, R2, R26
+	VST1 V3.S[2], (R26)
+l216:
+	ADD $2, R1
+	JMP l198
+l199:
+l218:
+	MOVD 56(R0), R2
+	SUB R1, R2
+	CMP $1, R2
+	BLT l219
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l220
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $4, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F0
+	VMOVI $0, V2.B16
+	CMP $4, R3
+	BLT l222
+	FMOVQ 16(R2), F2
+	JMP l221
+l222:
+	CMP $0, R3
+	BLE l221
+	ADD $16, R2, R26
+	VLD1 (R26), V2.S[0]
+	CMP $1, R3
+	BLE l221
+	ADD $20, R2, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R3
+	BLE l221
+	ADD $24, R2, R26
+	VLD1 (R26), V2.S[2]
+l221:
+	VMOV V2.B16, V1.B16
+l220:
+	MOVD 128(R0), R2
+	ADD R1<<3, R2, R26
+	MOVD $(R26), R2
+	MOVD (R2), R2
+	MOVD 80(R0), R3
+	ADD R3, R2
+	MOVD 88(R0), R3
+	MOVD 104(R0), R4
+	MOVD $0, R5
+l223:
+	MOVD 144(R0), R6
+	SUB R5, R6
+	CMP $1, R6
+	BLT l224
+	MOVD 136(R0), R6
+	ADD R5<<3, R6, R26
+	MOVD (R26), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l225
+l226:
+	ADD R6<<0, R2, R26
+	VLD1R (R26), [V2.S4]
+	FMOVQ (R3), F3
+	WORD $0x4e839440 // sdot v0.4s, v2.16b, v3.16b
+	FMOVQ 16(R3), F3
+	WORD $0x4e839441 // sdot v1.4s, v2.16b, v3.16b
+	ADD R4, R3
+	ADD $4, R6
+	SUB $1, R7
+	CMP $1, R7
+	BGE l226
+l225:
+	ADD $1, R5
+	JMP l223
+l224:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l227
+	MOVD 64(R0), R3
+	SUB $4, R3
+	MOVD 40(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F2
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	VMOVI $0, V2.B16
+	CMP $4, R3
+	BLT l229
+	FMOVQ 16(R2), F2
+	JMP l228
+l229:
+	CMP $0, R3
+	BLE l228
+	ADD $16, R2, R26
+	VLD1 (R26), V2.S[0]
+	CMP $1, R3
+	BLE l228
+	ADD $20, R2, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R3
+	BLE l228
+	ADD $24, R2, R26
+	VLD1 (R26), V2.S[2]
+l228:
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+l227:
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $4, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ F0, (R2)
+	CMP $4, R3
+	BLT l231
+	FMOVQ F1, 16(R2)
+	JMP l230
+l231:
+	CMP $0, R3
+	BLE l230
+	ADD $16, R2, R26
+	VST1 V1.S[0], (R26)
+	CMP $1, R3
+	BLE l230
+	ADD $20, R2, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R3
+	BLE l230
+	ADD $24, R2, R26
+	VST1 V1.S[2], (R26)
+l230:
+	ADD $1, R1
+	JMP l218
+l219:
+	JMP l1
+l117:
+	MOVD 64(R0), R1
+	CMP $12, R1
+	BGT l232
+	MOVD $0, R1
+	MOVD 160(R0), R2
+l233:
+	MOVD 56(R0), R3
+	SUB R1, R3
+	CMP $6, R3
+	BLT l234
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ l235
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $8, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l237
+	FMOVQ 32(R3), F18
+	JMP l236
+l237:
+	CMP $0, R4
+	BLE l236
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l236
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l236
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l236:
+	VMOV V18.B16, V2.B16
+	ADD R5, R3
+	FMOVQ (R3), F3
+	FMOVQ 16(R3), F4
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l239
+	FMOVQ 32(R3), F18
+	JMP l238
+l239:
+	CMP $0, R4
+	BLE l238
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l238
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l238
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l238:
+	VMOV V18.B16, V5.B16
+	ADD R5, R3
+	FMOVQ (R3), F6
+	FMOVQ 16(R3), F7
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l241
+	FMOVQ 32(R3), F18
+	JMP l240
+l241:
+	CMP $0, R4
+	BLE l240
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l240
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l240
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l240:
+	VMOV V18.B16, V8.B16
+	ADD R5, R3
+	FMOVQ (R3), F9
+	FMOVQ 16(R3), F10
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l243
+	FMOVQ 32(R3), F18
+	JMP l242
+l243:
+	CMP $0, R4
+	BLE l242
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l242
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l242
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l242:
+	VMOV V18.B16, V11.B16
+	ADD R5, R3
+	FMOVQ (R3), F12
+	FMOVQ 16(R3), F13
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l245
+	FMOVQ 32(R3), F18
+	JMP l244
+l245:
+	CMP $0, R4
+	BLE l244
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l244
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l244
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l244:
+	VMOV V18.B16, V14.B16
+	ADD R5, R3
+	FMOVQ (R3), F15
+	FMOVQ 16(R3), F16
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l247
+	FMOVQ 32(R3), F18
+	JMP l246
+l247:
+	CMP $0, R4
+	BLE l246
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l246
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l246
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l246:
+	VMOV V18.B16, V17.B16
+l235:
+	MOVD 128(R0), R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	MOVD (R3), R4
+	MOVD 80(R0), R5
+	ADD R5, R4
+	MOVD 8(R3), R5
+	MOVD 80(R0), R6
+	ADD R6, R5
+	MOVD 16(R3), R6
+	MOVD 80(R0), R7
+	ADD R7, R6
+	MOVD 24(R3), R7
+	MOVD 80(R0), R8
+	ADD R8, R7
+	MOVD 32(R3), R8
+	MOVD 80(R0), R9
+	ADD R9, R8
+	MOVD 40(R3), R3
+	MOVD 80(R0), R9
+	ADD R9, R3
+	MOVD 88(R0), R9
+	MOVD 104(R0), R10
+	MOVD $0, R11
+l248:
+	MOVD 144(R0), R12
+	SUB R11, R12
+	CMP $1, R12
+	BLT l249
+	MOVD 136(R0), R12
+	ADD R11<<3, R12, R26
+	MOVD (R26), R12
+	MOVD 152(R0), R13
+	CMP $4, R13
+	BLT l250
+l251:
+	PRFM (R2), PLDL2KEEP
+	MOVD 168(R0), R14
+	ADD R14, R2
+	ADD R12<<0, R4, R26
+	FMOVQ (R26), F18
+	ADD R12<<0, R5, R26
+	FMOVQ (R26), F19
+	ADD R12<<0, R6, R26
+	FMOVQ (R26), F20
+	ADD R12<<0, R7, R26
+	FMOVQ (R26), F21
+	ADD R12<<0, R8, R26
+	FMOVQ (R26), F22
+	ADD R12<<0, R3, R26
+	FMOVQ (R26), F23
+	ADD $16, R12
+	FMOVQ (R9), F24
+	WORD $0x4f92e300 // sdot v0.4s, v24.16b, v18.4b[0]
+	WORD $0x4f93e303 // sdot v3.4s, v24.16b, v19.4b[0]
+	WORD $0x4f94e306 // sdot v6.4s, v24.16b, v20.4b[0]
+	WORD $0x4f95e309 // sdot v9.4s, v24.16b, v21.4b[0]
+	WORD $0x4f96e30c // sdot v12.4s, v24.16b, v22.4b[0]
+	WORD $0x4f97e30f // sdot v15.4s, v24.16b, v23.4b[0]
+	FMOVQ 16(R9), F24
+	WORD $0x4f92e301 // sdot v1.4s, v24.16b, v18.4b[0]
+	WORD $0x4f93e304 // sdot v4.4s, v24.16b, v19.4b[0]
+	WORD $0x4f94e307 // sdot v7.4s, v24.16b, v20.4b[0]
+	WORD $0x4f95e30a // sdot v10.4s, v24.16b, v21.4b[0]
+	WORD $0x4f96e30d // sdot v13.4s, v24.16b, v22.4b[0]
+	WORD $0x4f97e310 // sdot v16.4s, v24.16b, v23.4b[0]
+	FMOVQ 32(R9), F24
+	WORD $0x4f92e302 // sdot v2.4s, v24.16b, v18.4b[0]
+	WORD $0x4f93e305 // sdot v5.4s, v24.16b, v19.4b[0]
+	WORD $0x4f94e308 // sdot v8.4s, v24.16b, v20.4b[0]
+	WORD $0x4f95e30b // sdot v11.4s, v24.16b, v21.4b[0]
+	WORD $0x4f96e30e // sdot v14.4s, v24.16b, v22.4b[0]
+	WORD $0x4f97e311 // sdot v17.4s, v24.16b, v23.4b[0]
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4fb2e300 // sdot v0.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb3e303 // sdot v3.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb4e306 // sdot v6.4s, v24.16b, v20.4b[1]
+	WORD $0x4fb5e309 // sdot v9.4s, v24.16b, v21.4b[1]
+	WORD $0x4fb6e30c // sdot v12.4s, v24.16b, v22.4b[1]
+	WORD $0x4fb7e30f // sdot v15.4s, v24.16b, v23.4b[1]
+	FMOVQ 16(R9), F24
+	WORD $0x4fb2e301 // sdot v1.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb3e304 // sdot v4.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb4e307 // sdot v7.4s, v24.16b, v20.4b[1]
+	WORD $0x4fb5e30a // sdot v10.4s, v24.16b, v21.4b[1]
+	WORD $0x4fb6e30d // sdot v13.4s, v24.16b, v22.4b[1]
+	WORD $0x4fb7e310 // sdot v16.4s, v24.16b, v23.4b[1]
+	FMOVQ 32(R9), F24
+	WORD $0x4fb2e302 // sdot v2.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb3e305 // sdot v5.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb4e308 // sdot v8.4s, v24.16b, v20.4b[1]
+	WORD $0x4fb5e30b // sdot v11.4s, v24.16b, v21.4b[1]
+	WORD $0x4fb6e30e // sdot v14.4s, v24.16b, v22.4b[1]
+	WORD $0x4fb7e311 // sdot v17.4s, v24.16b, v23.4b[1]
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4f92eb00 // sdot v0.4s, v24.16b, v18.4b[2]
+	WORD $0x4f93eb03 // sdot v3.4s, v24.16b, v19.4b[2]
+	WORD $0x4f94eb06 // sdot v6.4s, v24.16b, v20.4b[2]
+	WORD $0x4f95eb09 // sdot v9.4s, v24.16b, v21.4b[2]
+	WORD $0x4f96eb0c // sdot v12.4s, v24.16b, v22.4b[2]
+	WORD $0x4f97eb0f // sdot v15.4s, v24.16b, v23.4b[2]
+	FMOVQ 16(R9), F24
+	WORD $0x4f92eb01 // sdot v1.4s, v24.16b, v18.4b[2]
+	WORD $0x4f93eb04 // sdot v4.4s, v24.16b, v19.4b[2]
+	WORD $0x4f94eb07 // sdot v7.4s, v24.16b, v20.4b[2]
+	WORD $0x4f95eb0a // sdot v10.4s, v24.16b, v21.4b[2]
+	WORD $0x4f96eb0d // sdot v13.4s, v24.16b, v22.4b[2]
+	WORD $0x4f97eb10 // sdot v16.4s, v24.16b, v23.4b[2]
+	FMOVQ 32(R9), F24
+	WORD $0x4f92eb02 // sdot v2.4s, v24.16b, v18.4b[2]
+	WORD $0x4f93eb05 // sdot v5.4s, v24.16b, v19.4b[2]
+	WORD $0x4f94eb08 // sdot v8.4s, v24.16b, v20.4b[2]
+	WORD $0x4f95eb0b // sdot v11.4s, v24.16b, v21.4b[2]
+	WORD $0x4f96eb0e // sdot v14.4s, v24.16b, v22.4b[2]
+	WORD $0x4f97eb11 // sdot v17.4s, v24.16b, v23.4b[2]
+	ADD R10, R9
+	FMOVQ (R9), F24
+	WORD $0x4fb2eb00 // sdot v0.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb3eb03 // sdot v3.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb4eb06 // sdot v6.4s, v24.16b, v20.4b[3]
+	WORD $0x4fb5eb09 // sdot v9.4s, v24.16b, v21.4b[3]
+	WORD $0x4fb6eb0c // sdot v12.4s, v24.16b, v22.4b[3]
+	WORD $0x4fb7eb0f // sdot v15.4s, v24.16b, v23.4b[3]
+	FMOVQ 16(R9), F24
+	WORD $0x4fb2eb01 // sdot v1.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb3eb04 // sdot v4.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb4eb07 // sdot v7.4s, v24.16b, v20.4b[3]
+	WORD $0x4fb5eb0a // sdot v10.4s, v24.16b, v21.4b[3]
+	WORD $0x4fb6eb0d // sdot v13.4s, v24.16b, v22.4b[3]
+	WORD $0x4fb7eb10 // sdot v16.4s, v24.16b, v23.4b[3]
+	FMOVQ 32(R9), F24
+	WORD $0x4fb2eb02 // sdot v2.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb3eb05 // sdot v5.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb4eb08 // sdot v8.4s, v24.16b, v20.4b[3]
+	WORD $0x4fb5eb0b // sdot v11.4s, v24.16b, v21.4b[3]
+	WORD $0x4fb6eb0e // sdot v14.4s, v24.16b, v22.4b[3]
+	WORD $0x4fb7eb11 // sdot v17.4s, v24.16b, v23.4b[3]
+	ADD R10, R9
+	SUB $4, R13
+	CMP $4, R13
+	BGE l251
+l250:
+	CMP $1, R13
+	BLT l252
+l253:
+	ADD R12<<0, R4, R26
+	VLD1R (R26), [V18.S4]
+	FMOVQ (R9), F19
+	WORD $0x4e939640 // sdot v0.4s, v18.16b, v19.16b
+	FMOVQ 16(R9), F20
+	WORD $0x4e949641 // sdot v1.4s, v18.16b, v20.16b
+	FMOVQ 32(R9), F21
+	WORD $0x4e959642 // sdot v2.4s, v18.16b, v21.16b
+	ADD R12<<0, R5, R26
+	VLD1R (R26), [V18.S4]
+	WORD $0x4e939643 // sdot v3.4s, v18.16b, v19.16b
+	WORD $0x4e949644 // sdot v4.4s, v18.16b, v20.16b
+	WORD $0x4e959645 // sdot v5.4s, v18.16b, v21.16b
+	ADD R12<<0, R6, R26
+	VLD1R (R26), [V18.S4]
+	WORD $0x4e939646 // sdot v6.4s, v18.16b, v19.16b
+	WORD $0x4e949647 // sdot v7.4s, v18.16b, v20.16b
+	WORD $0x4e959648 // sdot v8.4s, v18.16b, v21.16b
+	ADD R12<<0, R7, R26
+	VLD1R (R26), [V18.S4]
+	WORD $0x4e939649 // sdot v9.4s, v18.16b, v19.16b
+	WORD $0x4e94964a // sdot v10.4s, v18.16b, v20.16b
+	WORD $0x4e95964b // sdot v11.4s, v18.16b, v21.16b
+	ADD R12<<0, R8, R26
+	VLD1R (R26), [V18.S4]
+	WORD $0x4e93964c // sdot v12.4s, v18.16b, v19.16b
+	WORD $0x4e94964d // sdot v13.4s, v18.16b, v20.16b
+	WORD $0x4e95964e // sdot v14.4s, v18.16b, v21.16b
+	ADD R12<<0, R3, R26
+	VLD1R (R26), [V18.S4]
+	WORD $0x4e93964f // sdot v15.4s, v18.16b, v19.16b
+	WORD $0x4e949650 // sdot v16.4s, v18.16b, v20.16b
+	WORD $0x4e959651 // sdot v17.4s, v18.16b, v21.16b
+	ADD R10, R9
+	ADD $4, R12
+	SUB $1, R13
+	CMP $1, R13
+	BGE l253
+l252:
+	ADD $1, R11
+	JMP l248
+l249:
+	MOVD 32(R0), R3
+	CMP $0, R3
+	BEQ l254
+	MOVD 64(R0), R4
+	SUB $8, R4
+	MOVD 40(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F18
+	WORD $0x4eb28400 // add v0.4s, v0.4s, v18.4s
+	FMOVQ 16(R3), F18
+	WORD $0x4eb28421 // add v1.4s, v1.4s, v18.4s
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l256
+	FMOVQ 32(R3), F18
+	JMP l255
+l256:
+	CMP $0, R4
+	BLE l255
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l255
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l255
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l255:
+	WORD $0x4eb28442 // add v2.4s, v2.4s, v18.4s
+	ADD R5, R3
+	FMOVQ (R3), F18
+	WORD $0x4eb28463 // add v3.4s, v3.4s, v18.4s
+	FMOVQ 16(R3), F18
+	WORD $0x4eb28484 // add v4.4s, v4.4s, v18.4s
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l258
+	FMOVQ 32(R3), F18
+	JMP l257
+l258:
+	CMP $0, R4
+	BLE l257
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l257
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l257
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l257:
+	WORD $0x4eb284a5 // add v5.4s, v5.4s, v18.4s
+	ADD R5, R3
+	FMOVQ (R3), F18
+	WORD $0x4eb284c6 // add v6.4s, v6.4s, v18.4s
+	FMOVQ 16(R3), F18
+	WORD $0x4eb284e7 // add v7.4s, v7.4s, v18.4s
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l260
+	FMOVQ 32(R3), F18
+	JMP l259
+l260:
+	CMP $0, R4
+	BLE l259
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l259
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l259
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l259:
+	WORD $0x4eb28508 // add v8.4s, v8.4s, v18.4s
+	ADD R5, R3
+	FMOVQ (R3), F18
+	WORD $0x4eb28529 // add v9.4s, v9.4s, v18.4s
+	FMOVQ 16(R3), F18
+	WORD $0x4eb2854a // add v10.4s, v10.4s, v18.4s
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l262
+	FMOVQ 32(R3), F18
+	JMP l261
+l262:
+	CMP $0, R4
+	BLE l261
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l261
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l261
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l261:
+	WORD $0x4eb2856b // add v11.4s, v11.4s, v18.4s
+	ADD R5, R3
+	FMOVQ (R3), F18
+	WORD $0x4eb2858c // add v12.4s, v12.4s, v18.4s
+	FMOVQ 16(R3), F18
+	WORD $0x4eb285ad // add v13.4s, v13.4s, v18.4s
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l264
+	FMOVQ 32(R3), F18
+	JMP l263
+l264:
+	CMP $0, R4
+	BLE l263
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l263
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l263
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l263:
+	WORD $0x4eb285ce // add v14.4s, v14.4s, v18.4s
+	ADD R5, R3
+	FMOVQ (R3), F18
+	WORD $0x4eb285ef // add v15.4s, v15.4s, v18.4s
+	FMOVQ 16(R3), F18
+	WORD $0x4eb28610 // add v16.4s, v16.4s, v18.4s
+	VMOVI $0, V18.B16
+	CMP $4, R4
+	BLT l266
+	FMOVQ 32(R3), F18
+	JMP l265
+l266:
+	CMP $0, R4
+	BLE l265
+	ADD $32, R3, R26
+	VLD1 (R26), V18.S[0]
+	CMP $1, R4
+	BLE l265
+	ADD $36, R3, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R4
+	BLE l265
+	ADD $40, R3, R26
+	VLD1 (R26), V18.S[2]
+l265:
+	WORD $0x4eb28631 // add v17.4s, v17.4s, v18.4s
+l254:
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $8, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	CMP $4, R4
+	BLT l268
+	FMOVQ F2, 32(R3)
+	JMP l267
+l268:
+	CMP $0, R4
+	BLE l267
+	ADD $32, R3, R26
+	VST1 V2.S[0], (R26)
+	CMP $1, R4
+	BLE l267
+	ADD $36, R3, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R4
+	BLE l267
+	ADD $40, R3, R26
+	VST1 V2.S[2], (R26)
+l267:
+	ADD R5, R3
+	FMOVQ F3, (R3)
+	FMOVQ F4, 16(R3)
+	CMP $4, R4
+	BLT l270
+	FMOVQ F5, 32(R3)
+	JMP l269
+l270:
+	CMP $0, R4
+	BLE l269
+	ADD $32, R3, R26
+	VST1 V5.S[0], (R26)
+	CMP $1, R4
+	BLE l269
+	ADD $36, R3, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R4
+	BLE l269
+	ADD $40, R3, R26
+	VST1 V5.S[2], (R26)
+l269:
+	ADD R5, R3
+	FMOVQ F6, (R3)
+	FMOVQ F7, 16(R3)
+	CMP $4, R4
+	BLT l272
+	FMOVQ F8, 32(R3)
+	JMP l271
+l272:
+	CMP $0, R4
+	BLE l271
+	ADD $32, R3, R26
+	VST1 V8.S[0], (R26)
+	CMP $1, R4
+	BLE l271
+	ADD $36, R3, R26
+	VST1 V8.S[1], (R26)
+	CMP $2, R4
+	BLE l271
+	ADD $40, R3, R26
+	VST1 V8.S[2], (R26)
+l271:
+	ADD R5, R3
+	FMOVQ F9, (R3)
+	FMOVQ F10, 16(R3)
+	CMP $4, R4
+	BLT l274
+	FMOVQ F11, 32(R3)
+	JMP l273
+l274:
+	CMP $0, R4
+	BLE l273
+	ADD $32, R3, R26
+	VST1 V11.S[0], (R26)
+	CMP $1, R4
+	BLE l273
+	ADD $36, R3, R26
+	VST1 V11.S[1], (R26)
+	CMP $2, R4
+	BLE l273
+	ADD $40, R3, R26
+	VST1 V11.S[2], (R26)
+l273:
+	ADD R5, R3
+	FMOVQ F12, (R3)
+	FMOVQ F13, 16(R3)
+	CMP $4, R4
+	BLT l276
+	FMOVQ F14, 32(R3)
+	JMP l275
+l276:
+	CMP $0, R4
+	BLE l275
+	ADD $32, R3, R26
+	VST1 V14.S[0], (R26)
+	CMP $1, R4
+	BLE l275
+	ADD $36, R3, R26
+	VST1 V14.S[1], (R26)
+	CMP $2, R4
+	BLE l275
+	ADD $40, R3, R26
+	VST1 V14.S[2], (R26)
+l275:
+	ADD R5, R3
+	FMOVQ F15, (R3)
+	FMOVQ F16, 16(R3)
+	CMP $4, R4
+	BLT l278
+	FMOVQ F17, 32(R3)
+	JMP l277
+l278:
+	CMP $0, R4
+	BLE l277
+	ADD $32, R3, R26
+	VST1 V17.S[0], (R26)
+	CMP $1, R4
+	BLE l277
+	ADD $36, R3, R26
+	VST1 V17.S[1], (R26)
+	CMP $2, R4
+	BLE l277
+	ADD $40, R3, R26
+	VST1 V17.S[2], (R26)
+l277:
+	ADD $6, R1
+	JMP l233
+l234:
+l279:
+	MOVD 56(R0), R3
+	SUB R1, R3
+	CMP $4, R3
+	BLT l280
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ l281
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $8, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l283
+	FMOVQ 32(R3), F12
+	JMP l282
+l283:
+	CMP $0, R4
+	BLE l282
+	ADD $32, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l282
+	ADD $36, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l282
+	ADD $40, R3, R26
+	VLD1 (R26), V12.S[2]
+l282:
+	VMOV V12.B16, V2.B16
+	ADD R5, R3
+	FMOVQ (R3), F3
+	FMOVQ 16(R3), F4
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l285
+	FMOVQ 32(R3), F12
+	JMP l284
+l285:
+	CMP $0, R4
+	BLE l284
+	ADD $32, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l284
+	ADD $36, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l284
+	ADD $40, R3, R26
+	VLD1 (R26), V12.S[2]
+l284:
+	VMOV V12.B16, V5.B16
+	ADD R5, R3
+	FMOVQ (R3), F6
+	FMOVQ 16(R3), F7
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l287
+	FMOVQ 32(R3), F12
+	JMP l286
+l287:
+	CMP $0, R4
+	BLE l286
+	ADD $32, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l286
+	ADD $36, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l286
+	ADD $40, R3, R26
+	VLD1 (R26), V12.S[2]
+l286:
+	VMOV V12.B16, V8.B16
+	ADD R5, R3
+	FMOVQ (R3), F9
+	FMOVQ 16(R3), F10
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l289
+	FMOVQ 32(R3), F12
+	JMP l288
+l289:
+	CMP $0, R4
+	BLE l288
+	ADD $32, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l288
+	ADD $36, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l288
+	ADD $40, R3, R26
+	VLD1 (R26), V12.S[2]
+l288:
+	VMOV V12.B16, V11.B16
+l281:
+	MOVD 128(R0), R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	MOVD (R3), R4
+	MOVD 80(R0), R5
+	ADD R5, R4
+	MOVD 8(R3), R5
+	MOVD 80(R0), R6
+	ADD R6, R5
+	MOVD 16(R3), R6
+	MOVD 80(R0), R7
+	ADD R7, R6
+	MOVD 24(R3), R3
+	MOVD 80(R0), R7
+	ADD R7, R3
+	MOVD 88(R0), R7
+	MOVD 104(R0), R8
+	MOVD $0, R9
+l290:
+	MOVD 144(R0), R10
+	SUB R9, R10
+	CMP $1, R10
+	BLT l291
+	MOVD 136(R0), R10
+	ADD R9<<3, R10, R26
+	MOVD (R26), R10
+	MOVD 152(R0), R11
+	CMP $4, R11
+	BLT l292
+l293:
+	PRFM (R2), PLDL2KEEP
+	MOVD 168(R0), R12
+	ADD R12, R2
+	ADD R10<<0, R4, R26
+	FMOVQ (R26), F12
+	ADD R10<<0, R5, R26
+	FMOVQ (R26), F13
+	ADD R10<<0, R6, R26
+	FMOVQ (R26), F14
+	ADD R10<<0, R3, R26
+	FMOVQ (R26), F15
+	ADD $16, R10
+	FMOVQ (R7), F16
+	WORD $0x4f8ce200 // sdot v0.4s, v16.16b, v12.4b[0]
+	WORD $0x4f8de203 // sdot v3.4s, v16.16b, v13.4b[0]
+	WORD $0x4f8ee206 // sdot v6.4s, v16.16b, v14.4b[0]
+	WORD $0x4f8fe209 // sdot v9.4s, v16.16b, v15.4b[0]
+	FMOVQ 16(R7), F16
+	WORD $0x4f8ce201 // sdot v1.4s, v16.16b, v12.4b[0]
+	WORD $0x4f8de204 // sdot v4.4s, v16.16b, v13.4b[0]
+	WORD $0x4f8ee207 // sdot v7.4s, v16.16b, v14.4b[0]
+	WORD $0x4f8fe20a // sdot v10.4s, v16.16b, v15.4b[0]
+	FMOVQ 32(R7), F16
+	WORD $0x4f8ce202 // sdot v2.4s, v16.16b, v12.4b[0]
+	WORD $0x4f8de205 // sdot v5.4s, v16.16b, v13.4b[0]
+	WORD $0x4f8ee208 // sdot v8.4s, v16.16b, v14.4b[0]
+	WORD $0x4f8fe20b // sdot v11.4s, v16.16b, v15.4b[0]
+	ADD R8, R7
+	FMOVQ (R7), F16
+	WORD $0x4face200 // sdot v0.4s, v16.16b, v12.4b[1]
+	WORD $0x4fade203 // sdot v3.4s, v16.16b, v13.4b[1]
+	WORD $0x4faee206 // sdot v6.4s, v16.16b, v14.4b[1]
+	WORD $0x4fafe209 // sdot v9.4s, v16.16b, v15.4b[1]
+	FMOVQ 16(R7), F16
+	WORD $0x4face201 // sdot v1.4s, v16.16b, v12.4b[1]
+	WORD $0x4fade204 // sdot v4.4s, v16.16b, v13.4b[1]
+	WORD $0x4faee207 // sdot v7.4s, v16.16b, v14.4b[1]
+	WORD $0x4fafe20a // sdot v10.4s, v16.16b, v15.4b[1]
+	FMOVQ 32(R7), F16
+	WORD $0x4face202 // sdot v2.4s, v16.16b, v12.4b[1]
+	WORD $0x4fade205 // sdot v5.4s, v16.16b, v13.4b[1]
+	WORD $0x4faee208 // sdot v8.4s, v16.16b, v14.4b[1]
+	WORD $0x4fafe20b // sdot v11.4s, v16.16b, v15.4b[1]
+	ADD R8, R7
+	FMOVQ (R7), F16
+	WORD $0x4f8cea00 // sdot v0.4s, v16.16b, v12.4b[2]
+	WORD $0x4f8dea03 // sdot v3.4s, v16.16b, v13.4b[2]
+	WORD $0x4f8eea06 // sdot v6.4s, v16.16b, v14.4b[2]
+	WORD $0x4f8fea09 // sdot v9.4s, v16.16b, v15.4b[2]
+	FMOVQ 16(R7), F16
+	WORD $0x4f8cea01 // sdot v1.4s, v16.16b, v12.4b[2]
+	WORD $0x4f8dea04 // sdot v4.4s, v16.16b, v13.4b[2]
+	WORD $0x4f8eea07 // sdot v7.4s, v16.16b, v14.4b[2]
+	WORD $0x4f8fea0a // sdot v10.4s, v16.16b, v15.4b[2]
+	FMOVQ 32(R7), F16
+	WORD $0x4f8cea02 // sdot v2.4s, v16.16b, v12.4b[2]
+	WORD $0x4f8dea05 // sdot v5.4s, v16.16b, v13.4b[2]
+	WORD $0x4f8eea08 // sdot v8.4s, v16.16b, v14.4b[2]
+	WORD $0x4f8fea0b // sdot v11.4s, v16.16b, v15.4b[2]
+	ADD R8, R7
+	FMOVQ (R7), F16
+	WORD $0x4facea00 // sdot v0.4s, v16.16b, v12.4b[3]
+	WORD $0x4fadea03 // sdot v3.4s, v16.16b, v13.4b[3]
+	WORD $0x4faeea06 // sdot v6.4s, v16.16b, v14.4b[3]
+	WORD $0x4fafea09 // sdot v9.4s, v16.16b, v15.4b[3]
+	FMOVQ 16(R7), F16
+	WORD $0x4facea01 // sdot v1.4s, v16.16b, v12.4b[3]
+	WORD $0x4fadea04 // sdot v4.4s, v16.16b, v13.4b[3]
+	WORD $0x4faeea07 // sdot v7.4s, v16.16b, v14.4b[3]
+	WORD $0x4fafea0a // sdot v10.4s, v16.16b, v15.4b[3]
+	FMOVQ 32(R7), F16
+	WORD $0x4facea02 // sdot v2.4s, v16.16b, v12.4b[3]
+	WORD $0x4fadea05 // sdot v5.4s, v16.16b, v13.4b[3]
+	WORD $0x4faeea08 // sdot v8.4s, v16.16b, v14.4b[3]
+	WORD $0x4fafea0b // sdot v11.4s, v16.16b, v15.4b[3]
+	ADD R8, R7
+	SUB $4, R11
+	CMP $4, R11
+	BGE l293
+l292:
+	CMP $1, R11
+	BLT l294
+l295:
+	ADD R10<<0, R4, R26
+	VLD1R (R26), [V12.S4]
+	FMOVQ (R7), F13
+	WORD $0x4e8d9580 // sdot v0.4s, v12.16b, v13.16b
+	FMOVQ 16(R7), F14
+	WORD $0x4e8e9581 // sdot v1.4s, v12.16b, v14.16b
+	FMOVQ 32(R7), F15
+	WORD $0x4e8f9582 // sdot v2.4s, v12.16b, v15.16b
+	ADD R10<<0, R5, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e8d9583 // sdot v3.4s, v12.16b, v13.16b
+	WORD $0x4e8e9584 // sdot v4.4s, v12.16b, v14.16b
+	WORD $0x4e8f9585 // sdot v5.4s, v12.16b, v15.16b
+	ADD R10<<0, R6, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e8d9586 // sdot v6.4s, v12.16b, v13.16b
+	WORD $0x4e8e9587 // sdot v7.4s, v12.16b, v14.16b
+	WORD $0x4e8f9588 // sdot v8.4s, v12.16b, v15.16b
+	ADD R10<<0, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e8d9589 // sdot v9.4s, v12.16b, v13.16b
+	WORD $0x4e8e958a // sdot v10.4s, v12.16b, v14.16b
+	WORD $0x4e8f958b // sdot v11.4s, v12.16b, v15.16b
+	ADD R8, R7
+	ADD $4, R10
+	SUB $1, R11
+	CMP $1, R11
+	BGE l295
+l294:
+	ADD $1, R9
+	JMP l290
+l291:
+	MOVD 32(R0), R3
+	CMP $0, R3
+	BEQ l296
+	MOVD 64(R0), R4
+	SUB $8, R4
+	MOVD 40(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l298
+	FMOVQ 32(R3), F12
+	JMP l297
+l298:
+	CMP $0, R4
+	BLE l297
+	ADD $32, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l297
+	ADD $36, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l297
+	ADD $40, R3, R26
+	VLD1 (R26), V12.S[2]
+l297:
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	ADD R5, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l300
+	FMOVQ 32(R3), F12
+	JMP l299
+l300:
+	CMP $0, R4
+	BLE l299
+	ADD $32, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l299
+	ADD $36, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l299
+	ADD $40, R3, R26
+	VLD1 (R26), V12.S[2]
+l299:
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
+	ADD R5, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l302
+	FMOVQ 32(R3), F12
+	JMP l301
+l302:
+	CMP $0, R4
+	BLE l301
+	ADD $32, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l301
+	ADD $36, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l301
+	ADD $40, R3, R26
+	VLD1 (R26), V12.S[2]
+l301:
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	ADD R5, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	VMOVI $0, V12.B16
+	CMP $4, R4
+	BLT l304
+	FMOVQ 32(R3), F12
+	JMP l303
+l304:
+	CMP $0, R4
+	BLE l303
+	ADD $32, R3, R26
+	VLD1 (R26), V12.S[0]
+	CMP $1, R4
+	BLE l303
+	ADD $36, R3, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R4
+	BLE l303
+	ADD $40, R3, R26
+	VLD1 (R26), V12.S[2]
+l303:
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+l296:
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $8, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	CMP $4, R4
+	BLT l306
+	FMOVQ F2, 32(R3)
+	JMP l305
+l306:
+	CMP $0, R4
+	BLE l305
+	ADD $32, R3, R26
+	VST1 V2.S[0], (R26)
+	CMP $1, R4
+	BLE l305
+	ADD $36, R3, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R4
+	BLE l305
+	ADD $40, R3, R26
+	VST1 V2.S[2], (R26)
+l305:
+	ADD R5, R3
+	FMOVQ F3, (R3)
+	FMOVQ F4, 16(R3)
+	CMP $4, R4
+	BLT l308
+	FMOVQ F5, 32(R3)
+	JMP l307
+l308:
+	CMP $0, R4
+	BLE l307
+	ADD $32, R3, R26
+	VST1 V5.S[0], (R26)
+	CMP $1, R4
+	BLE l307
+	ADD $36, R3, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R4
+	BLE l307
+	ADD $40, R3, R26
+	VST1 V5.S[2], (R26)
+l307:
+	ADD R5, R3
+	FMOVQ F6, (R3)
+	FMOVQ F7, 16(R3)
+	CMP $4, R4
+	BLT l310
+	FMOVQ F8, 32(R3)
+	JMP l309
+l310:
+	CMP $0, R4
+	BLE l309
+	ADD $32, R3, R26
+	VST1 V8.S[0], (R26)
+	CMP $1, R4
+	BLE l309
+	ADD $36, R3, R26
+	VST1 V8.S[1], (R26)
+	CMP $2, R4
+	BLE l309
+	ADD $40, R3, R26
+	VST1 V8.S[2], (R26)
+l309:
+	ADD R5, R3
+	FMOVQ F9, (R3)
+	FMOVQ F10, 16(R3)
+	CMP $4, R4
+	BLT l312
+	FMOVQ F11, 32(R3)
+	JMP l311
+l312:
+	CMP $0, R4
+	BLE l311
+	ADD $32, R3, R26
+	VST1 V11.S[0], (R26)
+	CMP $1, R4
+	BLE l311
+	ADD $36, R3, R26
+	VST1 V11.S[1], (R26)
+	CMP $2, R4
+	BLE l311
+	ADD $40, R3, R26
+	VST1 V11.S[2], (R26)
+l311:
+	ADD $4, R1
+	JMP l279
+l280:
+l313:
+	MOVD 56(R0), R2
+	SUB R1, R2
+	CMP $2, R2
+	BLT l314
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l315
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $8, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	VMOVI $0, V6.B16
+	CMP $4, R3
+	BLT l317
+	FMOVQ 32(R2), F6
+	JMP l316
+l317:
+	CMP $0, R3
+	BLE l316
+	ADD $32, R2, R26
+	VLD1 (R26), V6.S[0]
+	CMP $1, R3
+	BLE l316
+	ADD $36, R2, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R3
+	BLE l316
+	ADD $40, R2, R26
+	VLD1 (R26), V6.S[2]
+l316:
+	VMOV V6.B16, V2.B16
+	ADD R4, R2
+	FMOVQ (R2), F3
+	FMOVQ 16(R2), F4
+	VMOVI $0, V6.B16
+	CMP $4, R3
+	BLT l319
+	FMOVQ 32(R2), F6
+	JMP l318
+l319:
+	CMP $0, R3
+	BLE l318
+	ADD $32, R2, R26
+	VLD1 (R26), V6.S[0]
+	CMP $1, R3
+	BLE l318
+	ADD $36, R2, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R3
+	BLE l318
+	ADD $40, R2, R26
+	VLD1 (R26), V6.S[2]
+l318:
+	VMOV V6.B16, V5.B16
+l315:
+	MOVD 128(R0), R2
+	ADD R1<<3, R2, R26
+	MOVD $(R26), R2
+	MOVD (R2), R3
+	MOVD 80(R0), R4
+	ADD R4, R3
+	MOVD 8(R2), R2
+	MOVD 80(R0), R4
+	ADD R4, R2
+	MOVD 88(R0), R4
+	MOVD 104(R0), R5
+	MOVD $0, R6
+l320:
+	MOVD 144(R0), R7
+	SUB R6, R7
+	CMP $1, R7
+	BLT l321
+	MOVD 136(R0), R7
+	ADD R6<<3, R7, R26
+	MOVD (R26), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l322
+l323:
+	ADD R7<<0, R3, R26
+	VLD1R (R26), [V6.S4]
+	FMOVQ (R4), F7
+	WORD $0x4e8794c0 // sdot v0.4s, v6.16b, v7.16b
+	FMOVQ 16(R4), F8
+	WORD $0x4e8894c1 // sdot v1.4s, v6.16b, v8.16b
+	FMOVQ 32(R4), F9
+	WORD $0x4e8994c2 // sdot v2.4s, v6.16b, v9.16b
+	ADD R7<<0, R2, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e8794c3 // sdot v3.4s, v6.16b, v7.16b
+	WORD $0x4e8894c4 // sdot v4.4s, v6.16b, v8.16b
+	WORD $0x4e8994c5 // sdot v5.4s, v6.16b, v9.16b
+	ADD R5, R4
+	ADD $4, R7
+	SUB $1, R8
+	CMP $1, R8
+	BGE l323
+l322:
+	ADD $1, R6
+	JMP l320
+l321:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l324
+	MOVD 64(R0), R3
+	SUB $8, R3
+	MOVD 40(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F6
+	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R2), F6
+	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
+	VMOVI $0, V6.B16
+	CMP $4, R3
+	BLT l326
+	FMOVQ 32(R2), F6
+	JMP l325
+l326:
+	CMP $0, R3
+	BLE l325
+	ADD $32, R2, R26
+	VLD1 (R26), V6.S[0]
+	CMP $1, R3
+	BLE l325
+	ADD $36, R2, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R3
+	BLE l325
+	ADD $40, R2, R26
+	VLD1 (R26), V6.S[2]
+l325:
+	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
+	ADD R4, R2
+	FMOVQ (R2), F6
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	FMOVQ 16(R2), F6
+	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
+	VMOVI $0, V6.B16
+	CMP $4, R3
+	BLT l328
+	FMOVQ 32(R2), F6
+	JMP l327
+l328:
+	CMP $0, R3
+	BLE l327
+	ADD $32, R2, R26
+	VLD1 (R26), V6.S[0]
+	CMP $1, R3
+	BLE l327
+	ADD $36, R2, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R3
+	BLE l327
+	ADD $40, R2, R26
+	VLD1 (R26), V6.S[2]
+l327:
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+l324:
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $8, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	CMP $4, R3
+	BLT l330
+	FMOVQ F2, 32(R2)
+	JMP l329
+l330:
+	CMP $0, R3
+	BLE l329
+	ADD $32, R2, R26
+	VST1 V2.S[0], (R26)
+	CMP $1, R3
+	BLE l329
+	ADD $36, R2, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R3
+	BLE l329
+	ADD $40, R2, R26
+	VST1 V2.S[2], (R26)
+l329:
+	ADD R4, R2
+	FMOVQ F3, (R2)
+	FMOVQ F4, 16(R2)
+	CMP $4, R3
+	BLT l332
+	FMOVQ F5, 32(R2)
+	JMP l331
+l332:
+	CMP $0, R3
+	BLE l331
+	ADD $32, R2, R26
+	VST1 V5.S[0], (R26)
+	CMP $1, R3
+	BLE l331
+	ADD $36, R2, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R3
+	BLE l331
+	ADD $40, R2, R26
+	VST1 V5.S[2], (R26)
+l331:
+	ADD $2, R1
+	JMP l313
+l314:
+l333:
+	MOVD 56(R0), R2
+	SUB R1, R2
+	CMP $1, R2
+	BLT l334
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l335
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $8, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	VMOVI $0, V3.B16
+	CMP $4, R3
+	BLT l337
+	FMOVQ 32(R2), F3
+	JMP l336
+l337:
+	CMP $0, R3
+	BLE l336
+	ADD $32, R2, R26
+	VLD1 (R26), V3.S[0]
+	CMP $1, R3
+	BLE l336
+	ADD $36, R2, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R3
+	BLE l336
+	ADD $40, R2, R26
+	VLD1 (R26), V3.S[2]
+l336:
+	VMOV V3.B16, V2.B16
+l335:
+	MOVD 128(R0), R2
+	ADD R1<<3, R2, R26
+	MOVD $(R26), R2
+	MOVD (R2), R2
+	MOVD 80(R0), R3
+	ADD R3, R2
+	MOVD 88(R0), R3
+	MOVD 104(R0), R4
+	MOVD $0, R5
+l338:
+	MOVD 144(R0), R6
+	SUB R5, R6
+	CMP $1, R6
+	BLT l339
+	MOVD 136(R0), R6
+	ADD R5<<3, R6, R26
+	MOVD (R26), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l340
+l341:
+	ADD R6<<0, R2, R26
+	VLD1R (R26), [V3.S4]
+	FMOVQ (R3), F4
+	WORD $0x4e849460 // sdot v0.4s, v3.16b, v4.16b
+	FMOVQ 16(R3), F4
+	WORD $0x4e849461 // sdot v1.4s, v3.16b, v4.16b
+	FMOVQ 32(R3), F4
+	WORD $0x4e849462 // sdot v2.4s, v3.16b, v4.16b
+	ADD R4, R3
+	ADD $4, R6
+	SUB $1, R7
+	CMP $1, R7
+	BGE l341
+l340:
+	ADD $1, R5
+	JMP l338
+l339:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l342
+	MOVD 64(R0), R3
+	SUB $8, R3
+	MOVD 40(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F3
+	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R2), F3
+	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	VMOVI $0, V3.B16
+	CMP $4, R3
+	BLT l344
+	FMOVQ 32(R2), F3
+	JMP l343
+l344:
+	CMP $0, R3
+	BLE l343
+	ADD $32, R2, R26
+	VLD1 (R26), V3.S[0]
+	CMP $1, R3
+	BLE l343
+	ADD $36, R2, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R3
+	BLE l343
+	ADD $40, R2, R26
+	VLD1 (R26), V3.S[2]
+l343:
+	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+l342:
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $8, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	CMP $4, R3
+	BLT l346
+	FMOVQ F2, 32(R2)
+	JMP l345
+l346:
+	CMP $0, R3
+	BLE l345
+	ADD $32, R2, R26
+	VST1 V2.S[0], (R26)
+	CMP $1, R3
+	BLE l345
+	ADD $36, R2, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R3
+	BLE l345
+	ADD $40, R2, R26
+	VST1 V2.S[2], (R26)
+l345:
+	ADD $1, R1
+	JMP l333
+l334:
+	JMP l1
+l232:
+	MOVD 64(R0), R1
+	CMP $16, R1
+	BGT l347
+	MOVD $0, R1
+	MOVD 160(R0), R2
+l348:
+	MOVD 56(R0), R3
+	SUB R1, R3
+	CMP $6, R3
+	BLT l349
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ l350
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $12, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l352
+	FMOVQ 48(R3), F24
+	JMP l351
+l352:
+	CMP $0, R4
+	BLE l351
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l351
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l351
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l351:
+	VMOV V24.B16, V3.B16
+	ADD R5, R3
+	FMOVQ (R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l354
+	FMOVQ 48(R3), F24
+	JMP l353
+l354:
+	CMP $0, R4
+	BLE l353
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l353
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l353
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l353:
+	VMOV V24.B16, V7.B16
+	ADD R5, R3
+	FMOVQ (R3), F8
+	FMOVQ 16(R3), F9
+	FMOVQ 32(R3), F10
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l356
+	FMOVQ 48(R3), F24
+	JMP l355
+l356:
+	CMP $0, R4
+	BLE l355
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l355
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l355
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l355:
+	VMOV V24.B16, V11.B16
+	ADD R5, R3
+	FMOVQ (R3), F12
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F14
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l358
+	FMOVQ 48(R3), F24
+	JMP l357
+l358:
+	CMP $0, R4
+	BLE l357
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l357
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l357
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l357:
+	VMOV V24.B16, V15.B16
+	ADD R5, R3
+	FMOVQ (R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l360
+	FMOVQ 48(R3), F24
+	JMP l359
+l360:
+	CMP $0, R4
+	BLE l359
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l359
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l359
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l359:
+	VMOV V24.B16, V19.B16
+	ADD R5, R3
+	FMOVQ (R3), F20
+	FMOVQ 16(R3), F21
+	FMOVQ 32(R3), F22
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l362
+	FMOVQ 48(R3), F24
+	JMP l361
+l362:
+	CMP $0, R4
+	BLE l361
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l361
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l361
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l361:
+	VMOV V24.B16, V23.B16
+l350:
+	MOVD 128(R0), R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	MOVD (R3), R4
+	MOVD 80(R0), R5
+	ADD R5, R4
+	MOVD 8(R3), R5
+	MOVD 80(R0), R6
+	ADD R6, R5
+	MOVD 16(R3), R6
+	MOVD 80(R0), R7
+	ADD R7, R6
+	MOVD 24(R3), R7
+	MOVD 80(R0), R8
+	ADD R8, R7
+	MOVD 32(R3), R8
+	MOVD 80(R0), R9
+	ADD R9, R8
+	MOVD 40(R3), R3
+	MOVD 80(R0), R9
+	ADD R9, R3
+	MOVD 88(R0), R9
+	MOVD 104(R0), R10
+	MOVD $0, R11
+l363:
+	MOVD 144(R0), R12
+	SUB R11, R12
+	CMP $1, R12
+	BLT l364
+	MOVD 136(R0), R12
+	ADD R11<<3, R12, R26
+	MOVD (R26), R12
+	MOVD 152(R0), R13
+	CMP $4, R13
+	BLT l365
+l366:
+	PRFM (R2), PLDL2KEEP
+	MOVD 168(R0), R14
+	ADD R14, R2
+	ADD R12<<0, R4, R26
+	FMOVQ (R26), F24
+	ADD R12<<0, R5, R26
+	FMOVQ (R26), F25
+	ADD R12<<0, R6, R26
+	FMOVQ (R26), F26
+	ADD R12<<0, R7, R26
+	FMOVQ (R26), F27
+	ADD R12<<0, R8, R26
+	FMOVQ (R26), F28
+	ADD R12<<0, R3, R26
+	FMOVQ (R26), F29
+	ADD $16, R12
+	FMOVQ (R9), F30
+	WORD $0x4f98e3c0 // sdot v0.4s, v30.16b, v24.4b[0]
+	WORD $0x4f99e3c4 // sdot v4.4s, v30.16b, v25.4b[0]
+	WORD $0x4f9ae3c8 // sdot v8.4s, v30.16b, v26.4b[0]
+	WORD $0x4f9be3cc // sdot v12.4s, v30.16b, v27.4b[0]
+	WORD $0x4f9ce3d0 // sdot v16.4s, v30.16b, v28.4b[0]
+	WORD $0x4f9de3d4 // sdot v20.4s, v30.16b, v29.4b[0]
+	FMOVQ 16(R9), F30
+	WORD $0x4f98e3c1 // sdot v1.4s, v30.16b, v24.4b[0]
+	WORD $0x4f99e3c5 // sdot v5.4s, v30.16b, v25.4b[0]
+	WORD $0x4f9ae3c9 // sdot v9.4s, v30.16b, v26.4b[0]
+	WORD $0x4f9be3cd // sdot v13.4s, v30.16b, v27.4b[0]
+	WORD $0x4f9ce3d1 // sdot v17.4s, v30.16b, v28.4b[0]
+	WORD $0x4f9de3d5 // sdot v21.4s, v30.16b, v29.4b[0]
+	FMOVQ 32(R9), F30
+	WORD $0x4f98e3c2 // sdot v2.4s, v30.16b, v24.4b[0]
+	WORD $0x4f99e3c6 // sdot v6.4s, v30.16b, v25.4b[0]
+	WORD $0x4f9ae3ca // sdot v10.4s, v30.16b, v26.4b[0]
+	WORD $0x4f9be3ce // sdot v14.4s, v30.16b, v27.4b[0]
+	WORD $0x4f9ce3d2 // sdot v18.4s, v30.16b, v28.4b[0]
+	WORD $0x4f9de3d6 // sdot v22.4s, v30.16b, v29.4b[0]
+	FMOVQ 48(R9), F30
+	WORD $0x4f98e3c3 // sdot v3.4s, v30.16b, v24.4b[0]
+	WORD $0x4f99e3c7 // sdot v7.4s, v30.16b, v25.4b[0]
+	WORD $0x4f9ae3cb // sdot v11.4s, v30.16b, v26.4b[0]
+	WORD $0x4f9be3cf // sdot v15.4s, v30.16b, v27.4b[0]
+	WORD $0x4f9ce3d3 // sdot v19.4s, v30.16b, v28.4b[0]
+	WORD $0x4f9de3d7 // sdot v23.4s, v30.16b, v29.4b[0]
+	ADD R10, R9
+	FMOVQ (R9), F30
+	WORD $0x4fb8e3c0 // sdot v0.4s, v30.16b, v24.4b[1]
+	WORD $0x4fb9e3c4 // sdot v4.4s, v30.16b, v25.4b[1]
+	WORD $0x4fbae3c8 // sdot v8.4s, v30.16b, v26.4b[1]
+	WORD $0x4fbbe3cc // sdot v12.4s, v30.16b, v27.4b[1]
+	WORD $0x4fbce3d0 // sdot v16.4s, v30.16b, v28.4b[1]
+	WORD $0x4fbde3d4 // sdot v20.4s, v30.16b, v29.4b[1]
+	FMOVQ 16(R9), F30
+	WORD $0x4fb8e3c1 // sdot v1.4s, v30.16b, v24.4b[1]
+	WORD $0x4fb9e3c5 // sdot v5.4s, v30.16b, v25.4b[1]
+	WORD $0x4fbae3c9 // sdot v9.4s, v30.16b, v26.4b[1]
+	WORD $0x4fbbe3cd // sdot v13.4s, v30.16b, v27.4b[1]
+	WORD $0x4fbce3d1 // sdot v17.4s, v30.16b, v28.4b[1]
+	WORD $0x4fbde3d5 // sdot v21.4s, v30.16b, v29.4b[1]
+	FMOVQ 32(R9), F30
+	WORD $0x4fb8e3c2 // sdot v2.4s, v30.16b, v24.4b[1]
+	WORD $0x4fb9e3c6 // sdot v6.4s, v30.16b, v25.4b[1]
+	WORD $0x4fbae3ca // sdot v10.4s, v30.16b, v26.4b[1]
+	WORD $0x4fbbe3ce // sdot v14.4s, v30.16b, v27.4b[1]
+	WORD $0x4fbce3d2 // sdot v18.4s, v30.16b, v28.4b[1]
+	WORD $0x4fbde3d6 // sdot v22.4s, v30.16b, v29.4b[1]
+	FMOVQ 48(R9), F30
+	WORD $0x4fb8e3c3 // sdot v3.4s, v30.16b, v24.4b[1]
+	WORD $0x4fb9e3c7 // sdot v7.4s, v30.16b, v25.4b[1]
+	WORD $0x4fbae3cb // sdot v11.4s, v30.16b, v26.4b[1]
+	WORD $0x4fbbe3cf // sdot v15.4s, v30.16b, v27.4b[1]
+	WORD $0x4fbce3d3 // sdot v19.4s, v30.16b, v28.4b[1]
+	WORD $0x4fbde3d7 // sdot v23.4s, v30.16b, v29.4b[1]
+	ADD R10, R9
+	FMOVQ (R9), F30
+	WORD $0x4f98ebc0 // sdot v0.4s, v30.16b, v24.4b[2]
+	WORD $0x4f99ebc4 // sdot v4.4s, v30.16b, v25.4b[2]
+	WORD $0x4f9aebc8 // sdot v8.4s, v30.16b, v26.4b[2]
+	WORD $0x4f9bebcc // sdot v12.4s, v30.16b, v27.4b[2]
+	WORD $0x4f9cebd0 // sdot v16.4s, v30.16b, v28.4b[2]
+	WORD $0x4f9debd4 // sdot v20.4s, v30.16b, v29.4b[2]
+	FMOVQ 16(R9), F30
+	WORD $0x4f98ebc1 // sdot v1.4s, v30.16b, v24.4b[2]
+	WORD $0x4f99ebc5 // sdot v5.4s, v30.16b, v25.4b[2]
+	WORD $0x4f9aebc9 // sdot v9.4s, v30.16b, v26.4b[2]
+	WORD $0x4f9bebcd // sdot v13.4s, v30.16b, v27.4b[2]
+	WORD $0x4f9cebd1 // sdot v17.4s, v30.16b, v28.4b[2]
+	WORD $0x4f9debd5 // sdot v21.4s, v30.16b, v29.4b[2]
+	FMOVQ 32(R9), F30
+	WORD $0x4f98ebc2 // sdot v2.4s, v30.16b, v24.4b[2]
+	WORD $0x4f99ebc6 // sdot v6.4s, v30.16b, v25.4b[2]
+	WORD $0x4f9aebca // sdot v10.4s, v30.16b, v26.4b[2]
+	WORD $0x4f9bebce // sdot v14.4s, v30.16b, v27.4b[2]
+	WORD $0x4f9cebd2 // sdot v18.4s, v30.16b, v28.4b[2]
+	WORD $0x4f9debd6 // sdot v22.4s, v30.16b, v29.4b[2]
+	FMOVQ 48(R9), F30
+	WORD $0x4f98ebc3 // sdot v3.4s, v30.16b, v24.4b[2]
+	WORD $0x4f99ebc7 // sdot v7.4s, v30.16b, v25.4b[2]
+	WORD $0x4f9aebcb // sdot v11.4s, v30.16b, v26.4b[2]
+	WORD $0x4f9bebcf // sdot v15.4s, v30.16b, v27.4b[2]
+	WORD $0x4f9cebd3 // sdot v19.4s, v30.16b, v28.4b[2]
+	WORD $0x4f9debd7 // sdot v23.4s, v30.16b, v29.4b[2]
+	ADD R10, R9
+	FMOVQ (R9), F30
+	WORD $0x4fb8ebc0 // sdot v0.4s, v30.16b, v24.4b[3]
+	WORD $0x4fb9ebc4 // sdot v4.4s, v30.16b, v25.4b[3]
+	WORD $0x4fbaebc8 // sdot v8.4s, v30.16b, v26.4b[3]
+	WORD $0x4fbbebcc // sdot v12.4s, v30.16b, v27.4b[3]
+	WORD $0x4fbcebd0 // sdot v16.4s, v30.16b, v28.4b[3]
+	WORD $0x4fbdebd4 // sdot v20.4s, v30.16b, v29.4b[3]
+	FMOVQ 16(R9), F30
+	WORD $0x4fb8ebc1 // sdot v1.4s, v30.16b, v24.4b[3]
+	WORD $0x4fb9ebc5 // sdot v5.4s, v30.16b, v25.4b[3]
+	WORD $0x4fbaebc9 // sdot v9.4s, v30.16b, v26.4b[3]
+	WORD $0x4fbbebcd // sdot v13.4s, v30.16b, v27.4b[3]
+	WORD $0x4fbcebd1 // sdot v17.4s, v30.16b, v28.4b[3]
+	WORD $0x4fbdebd5 // sdot v21.4s, v30.16b, v29.4b[3]
+	FMOVQ 32(R9), F30
+	WORD $0x4fb8ebc2 // sdot v2.4s, v30.16b, v24.4b[3]
+	WORD $0x4fb9ebc6 // sdot v6.4s, v30.16b, v25.4b[3]
+	WORD $0x4fbaebca // sdot v10.4s, v30.16b, v26.4b[3]
+	WORD $0x4fbbebce // sdot v14.4s, v30.16b, v27.4b[3]
+	WORD $0x4fbcebd2 // sdot v18.4s, v30.16b, v28.4b[3]
+	WORD $0x4fbdebd6 // sdot v22.4s, v30.16b, v29.4b[3]
+	FMOVQ 48(R9), F30
+	WORD $0x4fb8ebc3 // sdot v3.4s, v30.16b, v24.4b[3]
+	WORD $0x4fb9ebc7 // sdot v7.4s, v30.16b, v25.4b[3]
+	WORD $0x4fbaebcb // sdot v11.4s, v30.16b, v26.4b[3]
+	WORD $0x4fbbebcf // sdot v15.4s, v30.16b, v27.4b[3]
+	WORD $0x4fbcebd3 // sdot v19.4s, v30.16b, v28.4b[3]
+	WORD $0x4fbdebd7 // sdot v23.4s, v30.16b, v29.4b[3]
+	ADD R10, R9
+	SUB $4, R13
+	CMP $4, R13
+	BGE l366
+l365:
+	CMP $1, R13
+	BLT l367
+l368:
+	ADD R12<<0, R4, R26
+	VLD1R (R26), [V24.S4]
+	FMOVQ (R9), F25
+	WORD $0x4e999700 // sdot v0.4s, v24.16b, v25.16b
+	FMOVQ 16(R9), F26
+	WORD $0x4e9a9701 // sdot v1.4s, v24.16b, v26.16b
+	FMOVQ 32(R9), F27
+	WORD $0x4e9b9702 // sdot v2.4s, v24.16b, v27.16b
+	FMOVQ 48(R9), F28
+	WORD $0x4e9c9703 // sdot v3.4s, v24.16b, v28.16b
+	ADD R12<<0, R5, R26
+	VLD1R (R26), [V24.S4]
+	WORD $0x4e999704 // sdot v4.4s, v24.16b, v25.16b
+	WORD $0x4e9a9705 // sdot v5.4s, v24.16b, v26.16b
+	WORD $0x4e9b9706 // sdot v6.4s, v24.16b, v27.16b
+	WORD $0x4e9c9707 // sdot v7.4s, v24.16b, v28.16b
+	ADD R12<<0, R6, R26
+	VLD1R (R26), [V24.S4]
+	WORD $0x4e999708 // sdot v8.4s, v24.16b, v25.16b
+	WORD $0x4e9a9709 // sdot v9.4s, v24.16b, v26.16b
+	WORD $0x4e9b970a // sdot v10.4s, v24.16b, v27.16b
+	WORD $0x4e9c970b // sdot v11.4s, v24.16b, v28.16b
+	ADD R12<<0, R7, R26
+	VLD1R (R26), [V24.S4]
+	WORD $0x4e99970c // sdot v12.4s, v24.16b, v25.16b
+	WORD $0x4e9a970d // sdot v13.4s, v24.16b, v26.16b
+	WORD $0x4e9b970e // sdot v14.4s, v24.16b, v27.16b
+	WORD $0x4e9c970f // sdot v15.4s, v24.16b, v28.16b
+	ADD R12<<0, R8, R26
+	VLD1R (R26), [V24.S4]
+	WORD $0x4e999710 // sdot v16.4s, v24.16b, v25.16b
+	WORD $0x4e9a9711 // sdot v17.4s, v24.16b, v26.16b
+	WORD $0x4e9b9712 // sdot v18.4s, v24.16b, v27.16b
+	WORD $0x4e9c9713 // sdot v19.4s, v24.16b, v28.16b
+	ADD R12<<0, R3, R26
+	VLD1R (R26), [V24.S4]
+	WORD $0x4e999714 // sdot v20.4s, v24.16b, v25.16b
+	WORD $0x4e9a9715 // sdot v21.4s, v24.16b, v26.16b
+	WORD $0x4e9b9716 // sdot v22.4s, v24.16b, v27.16b
+	WORD $0x4e9c9717 // sdot v23.4s, v24.16b, v28.16b
+	ADD R10, R9
+	ADD $4, R12
+	SUB $1, R13
+	CMP $1, R13
+	BGE l368
+l367:
+	ADD $1, R11
+	JMP l363
+l364:
+	MOVD 32(R0), R3
+	CMP $0, R3
+	BEQ l369
+	MOVD 64(R0), R4
+	SUB $12, R4
+	MOVD 40(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb88400 // add v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb88421 // add v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb88442 // add v2.4s, v2.4s, v24.4s
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l371
+	FMOVQ 48(R3), F24
+	JMP l370
+l371:
+	CMP $0, R4
+	BLE l370
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l370
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l370
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l370:
+	WORD $0x4eb88463 // add v3.4s, v3.4s, v24.4s
+	ADD R5, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb88484 // add v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb884a5 // add v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb884c6 // add v6.4s, v6.4s, v24.4s
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l373
+	FMOVQ 48(R3), F24
+	JMP l372
+l373:
+	CMP $0, R4
+	BLE l372
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l372
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l372
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l372:
+	WORD $0x4eb884e7 // add v7.4s, v7.4s, v24.4s
+	ADD R5, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb88508 // add v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb88529 // add v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb8854a // add v10.4s, v10.4s, v24.4s
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l375
+	FMOVQ 48(R3), F24
+	JMP l374
+l375:
+	CMP $0, R4
+	BLE l374
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l374
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l374
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l374:
+	WORD $0x4eb8856b // add v11.4s, v11.4s, v24.4s
+	ADD R5, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb8858c // add v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb885ad // add v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb885ce // add v14.4s, v14.4s, v24.4s
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l377
+	FMOVQ 48(R3), F24
+	JMP l376
+l377:
+	CMP $0, R4
+	BLE l376
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l376
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l376
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l376:
+	WORD $0x4eb885ef // add v15.4s, v15.4s, v24.4s
+	ADD R5, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb88610 // add v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb88631 // add v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb88652 // add v18.4s, v18.4s, v24.4s
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l379
+	FMOVQ 48(R3), F24
+	JMP l378
+l379:
+	CMP $0, R4
+	BLE l378
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l378
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l378
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l378:
+	WORD $0x4eb88673 // add v19.4s, v19.4s, v24.4s
+	ADD R5, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb886b5 // add v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	VMOVI $0, V24.B16
+	CMP $4, R4
+	BLT l381
+	FMOVQ 48(R3), F24
+	JMP l380
+l381:
+	CMP $0, R4
+	BLE l380
+	ADD $48, R3, R26
+	VLD1 (R26), V24.S[0]
+	CMP $1, R4
+	BLE l380
+	ADD $52, R3, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R4
+	BLE l380
+	ADD $56, R3, R26
+	VLD1 (R26), V24.S[2]
+l380:
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
+l369:
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $12, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	CMP $4, R4
+	BLT l383
+	FMOVQ F3, 48(R3)
+	JMP l382
+l383:
+	CMP $0, R4
+	BLE l382
+	ADD $48, R3, R26
+	VST1 V3.S[0], (R26)
+	CMP $1, R4
+	BLE l382
+	ADD $52, R3, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R4
+	BLE l382
+	ADD $56, R3, R26
+	VST1 V3.S[2], (R26)
+l382:
+	ADD R5, R3
+	FMOVQ F4, (R3)
+	FMOVQ F5, 16(R3)
+	FMOVQ F6, 32(R3)
+	CMP $4, R4
+	BLT l385
+	FMOVQ F7, 48(R3)
+	JMP l384
+l385:
+	CMP $0, R4
+	BLE l384
+	ADD $48, R3, R26
+	VST1 V7.S[0], (R26)
+	CMP $1, R4
+	BLE l384
+	ADD $52, R3, R26
+	VST1 V7.S[1], (R26)
+	CMP $2, R4
+	BLE l384
+	ADD $56, R3, R26
+	VST1 V7.S[2], (R26)
+l384:
+	ADD R5, R3
+	FMOVQ F8, (R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	CMP $4, R4
+	BLT l387
+	FMOVQ F11, 48(R3)
+	JMP l386
+l387:
+	CMP $0, R4
+	BLE l386
+	ADD $48, R3, R26
+	VST1 V11.S[0], (R26)
+	CMP $1, R4
+	BLE l386
+	ADD $52, R3, R26
+	VST1 V11.S[1], (R26)
+	CMP $2, R4
+	BLE l386
+	ADD $56, R3, R26
+	VST1 V11.S[2], (R26)
+l386:
+	ADD R5, R3
+	FMOVQ F12, (R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	CMP $4, R4
+	BLT l389
+	FMOVQ F15, 48(R3)
+	JMP l388
+l389:
+	CMP $0, R4
+	BLE l388
+	ADD $48, R3, R26
+	VST1 V15.S[0], (R26)
+	CMP $1, R4
+	BLE l388
+	ADD $52, R3, R26
+	VST1 V15.S[1], (R26)
+	CMP $2, R4
+	BLE l388
+	ADD $56, R3, R26
+	VST1 V15.S[2], (R26)
+l388:
+	ADD R5, R3
+	FMOVQ F16, (R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	CMP $4, R4
+	BLT l391
+	FMOVQ F19, 48(R3)
+	JMP l390
+l391:
+	CMP $0, R4
+	BLE l390
+	ADD $48, R3, R26
+	VST1 V19.S[0], (R26)
+	CMP $1, R4
+	BLE l390
+	ADD $52, R3, R26
+	VST1 V19.S[1], (R26)
+	CMP $2, R4
+	BLE l390
+	ADD $56, R3, R26
+	VST1 V19.S[2], (R26)
+l390:
+	ADD R5, R3
+	FMOVQ F20, (R3)
+	FMOVQ F21, 16(R3)
+	FMOVQ F22, 32(R3)
+	CMP $4, R4
+	BLT l393
+	FMOVQ F23, 48(R3)
+	JMP l392
+l393:
+	CMP $0, R4
+	BLE l392
+	ADD $48, R3, R26
+	VST1 V23.S[0], (R26)
+	CMP $1, R4
+	BLE l392
+	ADD $52, R3, R26
+	VST1 V23.S[1], (R26)
+	CMP $2, R4
+	BLE l392
+	ADD $56, R3, R26
+	VST1 V23.S[2], (R26)
+l392:
+	ADD $6, R1
+	JMP l348
+l349:
+l394:
+	MOVD 56(R0), R3
+	SUB R1, R3
+	CMP $4, R3
+	BLT l395
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD 72(R0), R3
+	CMP $0, R3
+	BEQ l396
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $12, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	VMOVI $0, V16.B16
+	CMP $4, R4
+	BLT l398
+	FMOVQ 48(R3), F16
+	JMP l397
+l398:
+	CMP $0, R4
+	BLE l397
+	ADD $48, R3, R26
+	VLD1 (R26), V16.S[0]
+	CMP $1, R4
+	BLE l397
+	ADD $52, R3, R26
+	VLD1 (R26), V16.S[1]
+	CMP $2, R4
+	BLE l397
+	ADD $56, R3, R26
+	VLD1 (R26), V16.S[2]
+l397:
+	VMOV V16.B16, V3.B16
+	ADD R5, R3
+	FMOVQ (R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	VMOVI $0, V16.B16
+	CMP $4, R4
+	BLT l400
+	FMOVQ 48(R3), F16
+	JMP l399
+l400:
+	CMP $0, R4
+	BLE l399
+	ADD $48, R3, R26
+	VLD1 (R26), V16.S[0]
+	CMP $1, R4
+	BLE l399
+	ADD $52, R3, R26
+	VLD1 (R26), V16.S[1]
+	CMP $2, R4
+	BLE l399
+	ADD $56, R3, R26
+	VLD1 (R26), V16.S[2]
+l399:
+	VMOV V16.B16, V7.B16
+	ADD R5, R3
+	FMOVQ (R3), F8
+	FMOVQ 16(R3), F9
+	FMOVQ 32(R3), F10
+	VMOVI $0, V16.B16
+	CMP $4, R4
+	BLT l402
+	FMOVQ 48(R3), F16
+	JMP l401
+l402:
+	CMP $0, R4
+	BLE l401
+	ADD $48, R3, R26
+	VLD1 (R26), V16.S[0]
+	CMP $1, R4
+	BLE l401
+	ADD $52, R3, R26
+	VLD1 (R26), V16.S[1]
+	CMP $2, R4
+	BLE l401
+	ADD $56, R3, R26
+	VLD1 (R26), V16.S[2]
+l401:
+	VMOV V16.B16, V11.B16
+	ADD R5, R3
+	FMOVQ (R3), F12
+	FMOVQ 16(R3), F13
+	FMOVQ 32(R3), F14
+	VMOVI $0, V16.B16
+	CMP $4, R4
+	BLT l404
+	FMOVQ 48(R3), F16
+	JMP l403
+l404:
+	CMP $0, R4
+	BLE l403
+	ADD $48, R3, R26
+	VLD1 (R26), V16.S[0]
+	CMP $1, R4
+	BLE l403
+	ADD $52, R3, R26
+	VLD1 (R26), V16.S[1]
+	CMP $2, R4
+	BLE l403
+	ADD $56, R3, R26
+	VLD1 (R26), V16.S[2]
+l403:
+	VMOV V16.B16, V15.B16
+l396:
+	MOVD 128(R0), R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	MOVD (R3), R4
+	MOVD 80(R0), R5
+	ADD R5, R4
+	MOVD 8(R3), R5
+	MOVD 80(R0), R6
+	ADD R6, R5
+	MOVD 16(R3), R6
+	MOVD 80(R0), R7
+	ADD R7, R6
+	MOVD 24(R3), R3
+	MOVD 80(R0), R7
+	ADD R7, R3
+	MOVD 88(R0), R7
+	MOVD 104(R0), R8
+	MOVD $0, R9
+l405:
+	MOVD 144(R0), R10
+	SUB R9, R10
+	CMP $1, R10
+	BLT l406
+	MOVD 136(R0), R10
+	ADD R9<<3, R10, R26
+	MOVD (R26), R10
+	MOVD 152(R0), R11
+	CMP $4, R11
+	BLT l407
+l408:
+	PRFM (R2), PLDL2KEEP
+	MOVD 168(R0), R12
+	ADD R12, R2
+	ADD R10<<0, R4, R26
+	FMOVQ (R26), F16
+	ADD R10<<0, R5, R26
+	FMOVQ (R26), F17
+	ADD R10<<0, R6, R26
+	FMOVQ (R26), F18
+	ADD R10<<0, R3, R26
+	FMOVQ (R26), F19
+	ADD $16, R10
+	FMOVQ (R7), F20
+	WORD $0x4f90e280 // sdot v0.4s, v20.16b, v16.4b[0]
+	WORD $0x4f91e284 // sdot v4.4s, v20.16b, v17.4b[0]
+	WORD $0x4f92e288 // sdot v8.4s, v20.16b, v18.4b[0]
+	WORD $0x4f93e28c // sdot v12.4s, v20.16b, v19.4b[0]
+	FMOVQ 16(R7), F20
+	WORD $0x4f90e281 // sdot v1.4s, v20.16b, v16.4b[0]
+	WORD $0x4f91e285 // sdot v5.4s, v20.16b, v17.4b[0]
+	WORD $0x4f92e289 // sdot v9.4s, v20.16b, v18.4b[0]
+	WORD $0x4f93e28d // sdot v13.4s, v20.16b, v19.4b[0]
+	FMOVQ 32(R7), F20
+	WORD $0x4f90e282 // sdot v2.4s, v20.16b, v16.4b[0]
+	WORD $0x4f91e286 // sdot v6.4s, v20.16b, v17.4b[0]
+	WORD $0x4f92e28a // sdot v10.4s, v20.16b, v18.4b[0]
+	WORD $0x4f93e28e // sdot v14.4s, v20.16b, v19.4b[0]
+	FMOVQ 48(R7), F20
+	WORD $0x4f90e283 // sdot v3.4s, v20.16b, v16.4b[0]
+	WORD $0x4f91e287 // sdot v7.4s, v20.16b, v17.4b[0]
+	WORD $0x4f92e28b // sdot v11.4s, v20.16b, v18.4b[0]
+	WORD $0x4f93e28f // sdot v15.4s, v20.16b, v19.4b[0]
+	ADD R8, R7
+	FMOVQ (R7), F20
+	WORD $0x4fb0e280 // sdot v0.4s, v20.16b, v16.4b[1]
+	WORD $0x4fb1e284 // sdot v4.4s, v20.16b, v17.4b[1]
+	WORD $0x4fb2e288 // sdot v8.4s, v20.16b, v18.4b[1]
+	WORD $0x4fb3e28c // sdot v12.4s, v20.16b, v19.4b[1]
+	FMOVQ 16(R7), F20
+	WORD $0x4fb0e281 // sdot v1.4s, v20.16b, v16.4b[1]
+	WORD $0x4fb1e285 // sdot v5.4s, v20.16b, v17.4b[1]
+	WORD $0x4fb2e289 // sdot v9.4s, v20.16b, v18.4b[1]
+	WORD $0x4fb3e28d // sdot v13.4s, v20.16b, v19.4b[1]
+	FMOVQ 32(R7), F20
+	WORD $0x4fb0e282 // sdot v2.4s, v20.16b, v16.4b[1]
+	WORD $0x4fb1e286 // sdot v6.4s, v20.16b, v17.4b[1]
+	WORD $0x4fb2e28a // sdot v10.4s, v20.16b, v18.4b[1]
+	WORD $0x4fb3e28e // sdot v14.4s, v20.16b, v19.4b[1]
+	FMOVQ 48(R7), F20
+	WORD $0x4fb0e283 // sdot v3.4s, v20.16b, v16.4b[1]
+	WORD $0x4fb1e287 // sdot v7.4s, v20.16b, v17.4b[1]
+	WORD $0x4fb2e28b // sdot v11.4s, v20.16b, v18.4b[1]
+	WORD $0x4fb3e28f // sdot v15.4s, v20.16b, v19.4b[1]
+	ADD R8, R7
+	FMOVQ (R7), F20
+	WORD $0x4f90ea80 // sdot v0.4s, v20.16b, v16.4b[2]
+	WORD $0x4f91ea84 // sdot v4.4s, v20.16b, v17.4b[2]
+	WORD $0x4f92ea88 // sdot v8.4s, v20.16b, v18.4b[2]
+	WORD $0x4f93ea8c // sdot v12.4s, v20.16b, v19.4b[2]
+	FMOVQ 16(R7), F20
+	WORD $0x4f90ea81 // sdot v1.4s, v20.16b, v16.4b[2]
+	WORD $0x4f91ea85 // sdot v5.4s, v20.16b, v17.4b[2]
+	WORD $0x4f92ea89 // sdot v9.4s, v20.16b, v18.4b[2]
+	WORD $0x4f93ea8d // sdot v13.4s, v20.16b, v19.4b[2]
+	FMOVQ 32(R7), F20
+	WORD $0x4f90ea82 // sdot v2.4s, v20.16b, v16.4b[2]
+	WORD $0x4f91ea86 // sdot v6.4s, v20.16b, v17.4b[2]
+	WORD $0x4f92ea8a // sdot v10.4s, v20.16b, v18.4b[2]
+	WORD $0x4f93ea8e // sdot v14.4s, v20.16b, v19.4b[2]
+	FMOVQ 48(R7), F20
+	WORD $0x4f90ea83 // sdot v3.4s, v20.16b, v16.4b[2]
+	WORD $0x4f91ea87 // sdot v7.4s, v20.16b, v17.4b[2]
+	WORD $0x4f92ea8b // sdot v11.4s, v20.16b, v18.4b[2]
+	WORD $0x4f93ea8f // sdot v15.4s, v20.16b, v19.4b[2]
+	ADD R8, R7
+	FMOVQ (R7), F20
+	WORD $0x4fb0ea80 // sdot v0.4s, v20.16b, v16.4b[3]
+	WORD $0x4fb1ea84 // sdot v4.4s, v20.16b, v17.4b[3]
+	WORD $0x4fb2ea88 // sdot v8.4s, v20.16b, v18.4b[3]
+	WORD $0x4fb3ea8c // sdot v12.4s, v20.16b, v19.4b[3]
+	FMOVQ 16(R7), F20
+	WORD $0x4fb0ea81 // sdot v1.4s, v20.16b, v16.4b[3]
+	WORD $0x4fb1ea85 // sdot v5.4s, v20.16b, v17.4b[3]
+	WORD $0x4fb2ea89 // sdot v9.4s, v20.16b, v18.4b[3]
+	WORD $0x4fb3ea8d // sdot v13.4s, v20.16b, v19.4b[3]
+	FMOVQ 32(R7), F20
+	WORD $0x4fb0ea82 // sdot v2.4s, v20.16b, v16.4b[3]
+	WORD $0x4fb1ea86 // sdot v6.4s, v20.16b, v17.4b[3]
+	WORD $0x4fb2ea8a // sdot v10.4s, v20.16b, v18.4b[3]
+	WORD $0x4fb3ea8e // sdot v14.4s, v20.16b, v19.4b[3]
+	FMOVQ 48(R7), F20
+	WORD $0x4fb0ea83 // sdot v3.4s, v20.16b, v16.4b[3]
+	WORD $0x4fb1ea87 // sdot v7.4s, v20.16b, v17.4b[3]
+	WORD $0x4fb2ea8b // sdot v11.4s, v20.16b, v18.4b[3]
+	WORD $0x4fb3ea8f // sdot v15.4s, v20.16b, v19.4b[3]
+	ADD R8, R7
+	SUB $4, R11
+	CMP $4, R11
+	BGE l408
+l407:
+	CMP $1, R11
+	BLT l409
+l410:
+	ADD R10<<0, R4, R26
+	VLD1R (R26), [V16.S4]
+	FMOVQ (R7), F17
+	WORD $0x4e919600 // sdot v0.4s, v16.16b, v17.16b
+	FMOVQ 16(R7), F18
+	WORD $0x4e929601 // sdot v1.4s, v16.16b, v18.16b
+	FMOVQ 32(R7), F19
+	WORD $0x4e939602 // sdot v2.4s, v16.16b, v19.16b
+	FMOVQ 48(R7), F20
+	WORD $0x4e949603 // sdot v3.4s, v16.16b, v20.16b
+	ADD R10<<0, R5, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e919604 // sdot v4.4s, v16.16b, v17.16b
+	WORD $0x4e929605 // sdot v5.4s, v16.16b, v18.16b
+	WORD $0x4e939606 // sdot v6.4s, v16.16b, v19.16b
+	WORD $0x4e949607 // sdot v7.4s, v16.16b, v20.16b
+	ADD R10<<0, R6, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e919608 // sdot v8.4s, v16.16b, v17.16b
+	WORD $0x4e929609 // sdot v9.4s, v16.16b, v18.16b
+	WORD $0x4e93960a // sdot v10.4s, v16.16b, v19.16b
+	WORD $0x4e94960b // sdot v11.4s, v16.16b, v20.16b
+	ADD R10<<0, R3, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e91960c // sdot v12.4s, v16.16b, v17.16b
+	WORD $0x4e92960d // sdot v13.4s, v16.16b, v18.16b
+	WORD $0x4e93960e // sdot v14.4s, v16.16b, v19.16b
+	WORD $0x4e94960f // sdot v15.4s, v16.16b, v20.16b
+	ADD R8, R7
+	ADD $4, R10
+	SUB $1, R11
+	CMP $1, R11
+	BGE l410
+l409:
+	ADD $1, R9
+	JMP l405
+l406:
+	MOVD 32(R0), R3
+	CMP $0, R3
+	BEQ l411
+	MOVD 64(R0), R4
+	SUB $12, R4
+	MOVD 40(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ (R3), F16
+	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R3), F16
+	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R3), F16
+	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
+	VMOVI $0, V16.B16
+	CMP $4, R4
+	BLT l413
+	FMOVQ 48(R3), F16
+	JMP l412
+l413:
+	CMP $0, R4
+	BLE l412
+	ADD $48, R3, R26
+	VLD1 (R26), V16.S[0]
+	CMP $1, R4
+	BLE l412
+	ADD $52, R3, R26
+	VLD1 (R26), V16.S[1]
+	CMP $2, R4
+	BLE l412
+	ADD $56, R3, R26
+	VLD1 (R26), V16.S[2]
+l412:
+	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
+	ADD R5, R3
+	FMOVQ (R3), F16
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	FMOVQ 16(R3), F16
+	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
+	FMOVQ 32(R3), F16
+	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
+	VMOVI $0, V16.B16
+	CMP $4, R4
+	BLT l415
+	FMOVQ 48(R3), F16
+	JMP l414
+l415:
+	CMP $0, R4
+	BLE l414
+	ADD $48, R3, R26
+	VLD1 (R26), V16.S[0]
+	CMP $1, R4
+	BLE l414
+	ADD $52, R3, R26
+	VLD1 (R26), V16.S[1]
+	CMP $2, R4
+	BLE l414
+	ADD $56, R3, R26
+	VLD1 (R26), V16.S[2]
+l414:
+	WORD $0x4eb084e7 // add v7.4s, v7.4s, v16.4s
+	ADD R5, R3
+	FMOVQ (R3), F16
+	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
+	FMOVQ 16(R3), F16
+	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
+	FMOVQ 32(R3), F16
+	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
+	VMOVI $0, V16.B16
+	CMP $4, R4
+	BLT l417
+	FMOVQ 48(R3), F16
+	JMP l416
+l417:
+	CMP $0, R4
+	BLE l416
+	ADD $48, R3, R26
+	VLD1 (R26), V16.S[0]
+	CMP $1, R4
+	BLE l416
+	ADD $52, R3, R26
+	VLD1 (R26), V16.S[1]
+	CMP $2, R4
+	BLE l416
+	ADD $56, R3, R26
+	VLD1 (R26), V16.S[2]
+l416:
+	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
+	ADD R5, R3
+	FMOVQ (R3), F16
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	FMOVQ 16(R3), F16
+	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
+	FMOVQ 32(R3), F16
+	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
+	VMOVI $0, V16.B16
+	CMP $4, R4
+	BLT l419
+	FMOVQ 48(R3), F16
+	JMP l418
+l419:
+	CMP $0, R4
+	BLE l418
+	ADD $48, R3, R26
+	VLD1 (R26), V16.S[0]
+	CMP $1, R4
+	BLE l418
+	ADD $52, R3, R26
+	VLD1 (R26), V16.S[1]
+	CMP $2, R4
+	BLE l418
+	ADD $56, R3, R26
+	VLD1 (R26), V16.S[2]
+l418:
+	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
+l411:
+	MOVD (R0), R3
+	MOVD 64(R0), R4
+	SUB $12, R4
+	MOVD 8(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	CMP $4, R4
+	BLT l421
+	FMOVQ F3, 48(R3)
+	JMP l420
+l421:
+	CMP $0, R4
+	BLE l420
+	ADD $48, R3, R26
+	VST1 V3.S[0], (R26)
+	CMP $1, R4
+	BLE l420
+	ADD $52, R3, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R4
+	BLE l420
+	ADD $56, R3, R26
+	VST1 V3.S[2], (R26)
+l420:
+	ADD R5, R3
+	FMOVQ F4, (R3)
+	FMOVQ F5, 16(R3)
+	FMOVQ F6, 32(R3)
+	CMP $4, R4
+	BLT l423
+	FMOVQ F7, 48(R3)
+	JMP l422
+l423:
+	CMP $0, R4
+	BLE l422
+	ADD $48, R3, R26
+	VST1 V7.S[0], (R26)
+	CMP $1, R4
+	BLE l422
+	ADD $52, R3, R26
+	VST1 V7.S[1], (R26)
+	CMP $2, R4
+	BLE l422
+	ADD $56, R3, R26
+	VST1 V7.S[2], (R26)
+l422:
+	ADD R5, R3
+	FMOVQ F8, (R3)
+	FMOVQ F9, 16(R3)
+	FMOVQ F10, 32(R3)
+	CMP $4, R4
+	BLT l425
+	FMOVQ F11, 48(R3)
+	JMP l424
+l425:
+	CMP $0, R4
+	BLE l424
+	ADD $48, R3, R26
+	VST1 V11.S[0], (R26)
+	CMP $1, R4
+	BLE l424
+	ADD $52, R3, R26
+	VST1 V11.S[1], (R26)
+	CMP $2, R4
+	BLE l424
+	ADD $56, R3, R26
+	VST1 V11.S[2], (R26)
+l424:
+	ADD R5, R3
+	FMOVQ F12, (R3)
+	FMOVQ F13, 16(R3)
+	FMOVQ F14, 32(R3)
+	CMP $4, R4
+	BLT l427
+	FMOVQ F15, 48(R3)
+	JMP l426
+l427:
+	CMP $0, R4
+	BLE l426
+	ADD $48, R3, R26
+	VST1 V15.S[0], (R26)
+	CMP $1, R4
+	BLE l426
+	ADD $52, R3, R26
+	VST1 V15.S[1], (R26)
+	CMP $2, R4
+	BLE l426
+	ADD $56, R3, R26
+	VST1 V15.S[2], (R26)
+l426:
+	ADD $4, R1
+	JMP l394
+l395:
+l428:
+	MOVD 56(R0), R2
+	SUB R1, R2
+	CMP $2, R2
+	BLT l429
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l430
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $12, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	VMOVI $0, V8.B16
+	CMP $4, R3
+	BLT l432
+	FMOVQ 48(R2), F8
+	JMP l431
+l432:
+	CMP $0, R3
+	BLE l431
+	ADD $48, R2, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R3
+	BLE l431
+	ADD $52, R2, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R3
+	BLE l431
+	ADD $56, R2, R26
+	VLD1 (R26), V8.S[2]
+l431:
+	VMOV V8.B16, V3.B16
+	ADD R4, R2
+	FMOVQ (R2), F4
+	FMOVQ 16(R2), F5
+	FMOVQ 32(R2), F6
+	VMOVI $0, V8.B16
+	CMP $4, R3
+	BLT l434
+	FMOVQ 48(R2), F8
+	JMP l433
+l434:
+	CMP $0, R3
+	BLE l433
+	ADD $48, R2, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R3
+	BLE l433
+	ADD $52, R2, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R3
+	BLE l433
+	ADD $56, R2, R26
+	VLD1 (R26), V8.S[2]
+l433:
+	VMOV V8.B16, V7.B16
+l430:
+	MOVD 128(R0), R2
+	ADD R1<<3, R2, R26
+	MOVD $(R26), R2
+	MOVD (R2), R3
+	MOVD 80(R0), R4
+	ADD R4, R3
+	MOVD 8(R2), R2
+	MOVD 80(R0), R4
+	ADD R4, R2
+	MOVD 88(R0), R4
+	MOVD 104(R0), R5
+	MOVD $0, R6
+l435:
+	MOVD 144(R0), R7
+	SUB R6, R7
+	CMP $1, R7
+	BLT l436
+	MOVD 136(R0), R7
+	ADD R6<<3, R7, R26
+	MOVD (R26), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l437
+l438:
+	ADD R7<<0, R3, R26
+	VLD1R (R26), [V8.S4]
+	FMOVQ (R4), F9
+	WORD $0x4e899500 // sdot v0.4s, v8.16b, v9.16b
+	FMOVQ 16(R4), F10
+	WORD $0x4e8a9501 // sdot v1.4s, v8.16b, v10.16b
+	FMOVQ 32(R4), F11
+	WORD $0x4e8b9502 // sdot v2.4s, v8.16b, v11.16b
+	FMOVQ 48(R4), F12
+	WORD $0x4e8c9503 // sdot v3.4s, v8.16b, v12.16b
+	ADD R7<<0, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e899504 // sdot v4.4s, v8.16b, v9.16b
+	WORD $0x4e8a9505 // sdot v5.4s, v8.16b, v10.16b
+	WORD $0x4e8b9506 // sdot v6.4s, v8.16b, v11.16b
+	WORD $0x4e8c9507 // sdot v7.4s, v8.16b, v12.16b
+	ADD R5, R4
+	ADD $4, R7
+	SUB $1, R8
+	CMP $1, R8
+	BGE l438
+l437:
+	ADD $1, R6
+	JMP l435
+l436:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l439
+	MOVD 64(R0), R3
+	SUB $12, R3
+	MOVD 40(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F8
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R2), F8
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R2), F8
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	VMOVI $0, V8.B16
+	CMP $4, R3
+	BLT l441
+	FMOVQ 48(R2), F8
+	JMP l440
+l441:
+	CMP $0, R3
+	BLE l440
+	ADD $48, R2, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R3
+	BLE l440
+	ADD $52, R2, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R3
+	BLE l440
+	ADD $56, R2, R26
+	VLD1 (R26), V8.S[2]
+l440:
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	ADD R4, R2
+	FMOVQ (R2), F8
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R2), F8
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R2), F8
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	VMOVI $0, V8.B16
+	CMP $4, R3
+	BLT l443
+	FMOVQ 48(R2), F8
+	JMP l442
+l443:
+	CMP $0, R3
+	BLE l442
+	ADD $48, R2, R26
+	VLD1 (R26), V8.S[0]
+	CMP $1, R3
+	BLE l442
+	ADD $52, R2, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R3
+	BLE l442
+	ADD $56, R2, R26
+	VLD1 (R26), V8.S[2]
+l442:
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+l439:
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $12, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	CMP $4, R3
+	BLT l445
+	FMOVQ F3, 48(R2)
+	JMP l444
+l445:
+	CMP $0, R3
+	BLE l444
+	ADD $48, R2, R26
+	VST1 V3.S[0], (R26)
+	CMP $1, R3
+	BLE l444
+	ADD $52, R2, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R3
+	BLE l444
+	ADD $56, R2, R26
+	VST1 V3.S[2], (R26)
+l444:
+	ADD R4, R2
+	FMOVQ F4, (R2)
+	FMOVQ F5, 16(R2)
+	FMOVQ F6, 32(R2)
+	CMP $4, R3
+	BLT l447
+	FMOVQ F7, 48(R2)
+	JMP l446
+l447:
+	CMP $0, R3
+	BLE l446
+	ADD $48, R2, R26
+	VST1 V7.S[0], (R26)
+	CMP $1, R3
+	BLE l446
+	ADD $52, R2, R26
+	VST1 V7.S[1], (R26)
+	CMP $2, R3
+	BLE l446
+	ADD $56, R2, R26
+	VST1 V7.S[2], (R26)
+l446:
+	ADD $2, R1
+	JMP l428
+l429:
+l448:
+	MOVD 56(R0), R2
+	SUB R1, R2
+	CMP $1, R2
+	BLT l449
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l450
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $12, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	VMOVI $0, V4.B16
+	CMP $4, R3
+	BLT l452
+	FMOVQ 48(R2), F4
+	JMP l451
+l452:
+	CMP $0, R3
+	BLE l451
+	ADD $48, R2, R26
+	VLD1 (R26), V4.S[0]
+	CMP $1, R3
+	BLE l451
+	ADD $52, R2, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R3
+	BLE l451
+	ADD $56, R2, R26
+	VLD1 (R26), V4.S[2]
+l451:
+	VMOV V4.B16, V3.B16
+l450:
+	MOVD 128(R0), R2
+	ADD R1<<3, R2, R26
+	MOVD $(R26), R2
+	MOVD (R2), R2
+	MOVD 80(R0), R3
+	ADD R3, R2
+	MOVD 88(R0), R3
+	MOVD 104(R0), R4
+	MOVD $0, R5
+l453:
+	MOVD 144(R0), R6
+	SUB R5, R6
+	CMP $1, R6
+	BLT l454
+	MOVD 136(R0), R6
+	ADD R5<<3, R6, R26
+	MOVD (R26), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l455
+l456:
+	ADD R6<<0, R2, R26
+	VLD1R (R26), [V4.S4]
+	FMOVQ (R3), F5
+	WORD $0x4e859480 // sdot v0.4s, v4.16b, v5.16b
+	FMOVQ 16(R3), F5
+	WORD $0x4e859481 // sdot v1.4s, v4.16b, v5.16b
+	FMOVQ 32(R3), F5
+	WORD $0x4e859482 // sdot v2.4s, v4.16b, v5.16b
+	FMOVQ 48(R3), F5
+	WORD $0x4e859483 // sdot v3.4s, v4.16b, v5.16b
+	ADD R4, R3
+	ADD $4, R6
+	SUB $1, R7
+	CMP $1, R7
+	BGE l456
+l455:
+	ADD $1, R5
+	JMP l453
+l454:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l457
+	MOVD 64(R0), R3
+	SUB $12, R3
+	MOVD 40(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ (R2), F4
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R2), F4
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R2), F4
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	VMOVI $0, V4.B16
+	CMP $4, R3
+	BLT l459
+	FMOVQ 48(R2), F4
+	JMP l458
+l459:
+	CMP $0, R3
+	BLE l458
+	ADD $48, R2, R26
+	VLD1 (R26), V4.S[0]
+	CMP $1, R3
+	BLE l458
+	ADD $52, R2, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R3
+	BLE l458
+	ADD $56, R2, R26
+	VLD1 (R26), V4.S[2]
+l458:
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+l457:
+	MOVD (R0), R2
+	MOVD 64(R0), R3
+	SUB $12, R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	CMP $4, R3
+	BLT l461
+	FMOVQ F3, 48(R2)
+	JMP l460
+l461:
+	CMP $0, R3
+	BLE l460
+	ADD $48, R2, R26
+	VST1 V3.S[0], (R26)
+	CMP $1, R3
+	BLE l460
+	ADD $52, R2, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R3
+	BLE l460
+	ADD $56, R2, R26
+	VST1 V3.S[2], (R26)
+l460:
+	ADD $1, R1
+	JMP l448
+l449:
+	JMP l1
+l347:
+l1:
+	RET
+
+// func vectorI8ToQuadsNEON(args *Block)
+TEXT ·vectorI8ToQuadsNEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD 120(R0), R1
+	CMP $12, R1
+	BNE l2
+	MOVD 64(R0), R1
+	CMP $12, R1
+	BNE l3
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l4
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+l4:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l5
+l6:
+	VLD1R (R3), [V3.S4]
+	ADD $4, R3
+	FMOVQ (R2), F4
+	WORD $0x4e839480 // sdot v0.4s, v4.16b, v3.16b
+	FMOVQ 16(R2), F4
+	WORD $0x4e839481 // sdot v1.4s, v4.16b, v3.16b
+	FMOVQ 32(R2), F4
+	WORD $0x4e839482 // sdot v2.4s, v4.16b, v3.16b
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l6
+l5:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l7
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F3
+	WORD $0x4ea38400 // add v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R2), F3
+	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R2), F3
+	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+l7:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	JMP l1
+l3:
+	MOVD 64(R0), R1
+	CMP $24, R1
+	BNE l8
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l9
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+l9:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l10
+l11:
+	VLD1R (R4), [V6.S4]
+	ADD $4, R4
+	FMOVQ (R2), F7
+	WORD $0x4e8694e0 // sdot v0.4s, v7.16b, v6.16b
+	FMOVQ 16(R2), F7
+	WORD $0x4e8694e1 // sdot v1.4s, v7.16b, v6.16b
+	FMOVQ 32(R2), F7
+	WORD $0x4e8694e2 // sdot v2.4s, v7.16b, v6.16b
+	ADD R5, R2
+	FMOVQ (R3), F7
+	WORD $0x4e8694e3 // sdot v3.4s, v7.16b, v6.16b
+	FMOVQ 16(R3), F7
+	WORD $0x4e8694e4 // sdot v4.4s, v7.16b, v6.16b
+	FMOVQ 32(R3), F7
+	WORD $0x4e8694e5 // sdot v5.4s, v7.16b, v6.16b
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l11
+l10:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l12
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F6
+	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R2), F6
+	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R2), F6
+	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
+	FMOVQ 48(R2), F6
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	FMOVQ 64(R2), F6
+	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
+	FMOVQ 80(R2), F6
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+l12:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	JMP l1
+l8:
+	MOVD 64(R0), R1
+	CMP $36, R1
+	BNE l13
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l14
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+l14:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l15
+l16:
+	VLD1R (R5), [V9.S4]
+	ADD $4, R5
+	FMOVQ (R2), F10
+	WORD $0x4e899540 // sdot v0.4s, v10.16b, v9.16b
+	FMOVQ 16(R2), F10
+	WORD $0x4e899541 // sdot v1.4s, v10.16b, v9.16b
+	FMOVQ 32(R2), F10
+	WORD $0x4e899542 // sdot v2.4s, v10.16b, v9.16b
+	ADD R6, R2
+	FMOVQ (R3), F10
+	WORD $0x4e899543 // sdot v3.4s, v10.16b, v9.16b
+	FMOVQ 16(R3), F10
+	WORD $0x4e899544 // sdot v4.4s, v10.16b, v9.16b
+	FMOVQ 32(R3), F10
+	WORD $0x4e899545 // sdot v5.4s, v10.16b, v9.16b
+	ADD R6, R3
+	FMOVQ (R4), F10
+	WORD $0x4e899546 // sdot v6.4s, v10.16b, v9.16b
+	FMOVQ 16(R4), F10
+	WORD $0x4e899547 // sdot v7.4s, v10.16b, v9.16b
+	FMOVQ 32(R4), F10
+	WORD $0x4e899548 // sdot v8.4s, v10.16b, v9.16b
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l16
+l15:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l17
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F9
+	WORD $0x4ea98400 // add v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R2), F9
+	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
+	FMOVQ 32(R2), F9
+	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
+	FMOVQ 48(R2), F9
+	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
+	FMOVQ 64(R2), F9
+	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
+	FMOVQ 80(R2), F9
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	FMOVQ 96(R2), F9
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	FMOVQ 112(R2), F9
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	FMOVQ 128(R2), F9
+	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
+l17:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	JMP l1
+l13:
+	MOVD 64(R0), R1
+	CMP $48, R1
+	BNE l18
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l19
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+l19:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD R4, R5
+	MOVD 112(R0), R6
+	ADD R6, R5
+	MOVD 80(R0), R6
+	MOVD 104(R0), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l20
+l21:
+	VLD1R (R6), [V12.S4]
+	ADD $4, R6
+	FMOVQ (R2), F13
+	WORD $0x4e8c95a0 // sdot v0.4s, v13.16b, v12.16b
+	FMOVQ 16(R2), F13
+	WORD $0x4e8c95a1 // sdot v1.4s, v13.16b, v12.16b
+	FMOVQ 32(R2), F13
+	WORD $0x4e8c95a2 // sdot v2.4s, v13.16b, v12.16b
+	ADD R7, R2
+	FMOVQ (R3), F13
+	WORD $0x4e8c95a3 // sdot v3.4s, v13.16b, v12.16b
+	FMOVQ 16(R3), F13
+	WORD $0x4e8c95a4 // sdot v4.4s, v13.16b, v12.16b
+	FMOVQ 32(R3), F13
+	WORD $0x4e8c95a5 // sdot v5.4s, v13.16b, v12.16b
+	ADD R7, R3
+	FMOVQ (R4), F13
+	WORD $0x4e8c95a6 // sdot v6.4s, v13.16b, v12.16b
+	FMOVQ 16(R4), F13
+	WORD $0x4e8c95a7 // sdot v7.4s, v13.16b, v12.16b
+	FMOVQ 32(R4), F13
+	WORD $0x4e8c95a8 // sdot v8.4s, v13.16b, v12.16b
+	ADD R7, R4
+	FMOVQ (R5), F13
+	WORD $0x4e8c95a9 // sdot v9.4s, v13.16b, v12.16b
+	FMOVQ 16(R5), F13
+	WORD $0x4e8c95aa // sdot v10.4s, v13.16b, v12.16b
+	FMOVQ 32(R5), F13
+	WORD $0x4e8c95ab // sdot v11.4s, v13.16b, v12.16b
+	ADD R7, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE l21
+l20:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l22
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F12
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R2), F12
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R2), F12
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R2), F12
+	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
+	FMOVQ 64(R2), F12
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	FMOVQ 80(R2), F12
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
+	FMOVQ 96(R2), F12
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	FMOVQ 112(R2), F12
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	FMOVQ 128(R2), F12
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	FMOVQ 144(R2), F12
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	FMOVQ 160(R2), F12
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	FMOVQ 176(R2), F12
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+l22:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	JMP l1
+l18:
+l2:
+	MOVD 120(R0), R1
+	CMP $16, R1
+	BNE l23
+	MOVD 64(R0), R1
+	CMP $16, R1
+	BNE l24
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l25
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+l25:
+	MOVD 88(R0), R2
+	MOVD 80(R0), R3
+	MOVD 104(R0), R4
+	MOVD 152(R0), R5
+	CMP $1, R5
+	BLT l26
+l27:
+	VLD1R (R3), [V4.S4]
+	ADD $4, R3
+	FMOVQ (R2), F5
+	WORD $0x4e8494a0 // sdot v0.4s, v5.16b, v4.16b
+	FMOVQ 16(R2), F5
+	WORD $0x4e8494a1 // sdot v1.4s, v5.16b, v4.16b
+	FMOVQ 32(R2), F5
+	WORD $0x4e8494a2 // sdot v2.4s, v5.16b, v4.16b
+	FMOVQ 48(R2), F5
+	WORD $0x4e8494a3 // sdot v3.4s, v5.16b, v4.16b
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l27
+l26:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l28
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F4
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R2), F4
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R2), F4
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R2), F4
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+l28:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	JMP l1
+l24:
+	MOVD 64(R0), R1
+	CMP $32, R1
+	BNE l29
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l30
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+l30:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD 80(R0), R4
+	MOVD 104(R0), R5
+	MOVD 152(R0), R6
+	CMP $1, R6
+	BLT l31
+l32:
+	VLD1R (R4), [V8.S4]
+	ADD $4, R4
+	FMOVQ (R2), F9
+	WORD $0x4e889520 // sdot v0.4s, v9.16b, v8.16b
+	FMOVQ 16(R2), F9
+	WORD $0x4e889521 // sdot v1.4s, v9.16b, v8.16b
+	FMOVQ 32(R2), F9
+	WORD $0x4e889522 // sdot v2.4s, v9.16b, v8.16b
+	FMOVQ 48(R2), F9
+	WORD $0x4e889523 // sdot v3.4s, v9.16b, v8.16b
+	ADD R5, R2
+	FMOVQ (R3), F9
+	WORD $0x4e889524 // sdot v4.4s, v9.16b, v8.16b
+	FMOVQ 16(R3), F9
+	WORD $0x4e889525 // sdot v5.4s, v9.16b, v8.16b
+	FMOVQ 32(R3), F9
+	WORD $0x4e889526 // sdot v6.4s, v9.16b, v8.16b
+	FMOVQ 48(R3), F9
+	WORD $0x4e889527 // sdot v7.4s, v9.16b, v8.16b
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l32
+l31:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l33
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F8
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R2), F8
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R2), F8
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R2), F8
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R2), F8
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R2), F8
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R2), F8
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R2), F8
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+l33:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	JMP l1
+l29:
+	MOVD 64(R0), R1
+	CMP $48, R1
+	BNE l34
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l35
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+l35:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD 80(R0), R5
+	MOVD 104(R0), R6
+	MOVD 152(R0), R7
+	CMP $1, R7
+	BLT l36
+l37:
+	VLD1R (R5), [V12.S4]
+	ADD $4, R5
+	FMOVQ (R2), F13
+	WORD $0x4e8c95a0 // sdot v0.4s, v13.16b, v12.16b
+	FMOVQ 16(R2), F13
+	WORD $0x4e8c95a1 // sdot v1.4s, v13.16b, v12.16b
+	FMOVQ 32(R2), F13
+	WORD $0x4e8c95a2 // sdot v2.4s, v13.16b, v12.16b
+	FMOVQ 48(R2), F13
+	WORD $0x4e8c95a3 // sdot v3.4s, v13.16b, v12.16b
+	ADD R6, R2
+	FMOVQ (R3), F13
+	WORD $0x4e8c95a4 // sdot v4.4s, v13.16b, v12.16b
+	FMOVQ 16(R3), F13
+	WORD $0x4e8c95a5 // sdot v5.4s, v13.16b, v12.16b
+	FMOVQ 32(R3), F13
+	WORD $0x4e8c95a6 // sdot v6.4s, v13.16b, v12.16b
+	FMOVQ 48(R3), F13
+	WORD $0x4e8c95a7 // sdot v7.4s, v13.16b, v12.16b
+	ADD R6, R3
+	FMOVQ (R4), F13
+	WORD $0x4e8c95a8 // sdot v8.4s, v13.16b, v12.16b
+	FMOVQ 16(R4), F13
+	WORD $0x4e8c95a9 // sdot v9.4s, v13.16b, v12.16b
+	FMOVQ 32(R4), F13
+	WORD $0x4e8c95aa // sdot v10.4s, v13.16b, v12.16b
+	FMOVQ 48(R4), F13
+	WORD $0x4e8c95ab // sdot v11.4s, v13.16b, v12.16b
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l37
+l36:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l38
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F12
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R2), F12
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R2), F12
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R2), F12
+	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
+	FMOVQ 64(R2), F12
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	FMOVQ 80(R2), F12
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
+	FMOVQ 96(R2), F12
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	FMOVQ 112(R2), F12
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	FMOVQ 128(R2), F12
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	FMOVQ 144(R2), F12
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	FMOVQ 160(R2), F12
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	FMOVQ 176(R2), F12
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
+l38:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	JMP l1
+l34:
+	MOVD 64(R0), R1
+	CMP $64, R1
+	BNE l39
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD 72(R0), R2
+	CMP $0, R2
+	BEQ l40
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+	FMOVQ 192(R2), F12
+	FMOVQ 208(R2), F13
+	FMOVQ 224(R2), F14
+	FMOVQ 240(R2), F15
+l40:
+	MOVD 88(R0), R2
+	MOVD R2, R3
+	MOVD 112(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 112(R0), R5
+	ADD R5, R4
+	MOVD R4, R5
+	MOVD 112(R0), R6
+	ADD R6, R5
+	MOVD 80(R0), R6
+	MOVD 104(R0), R7
+	MOVD 152(R0), R8
+	CMP $1, R8
+	BLT l41
+l42:
+	VLD1R (R6), [V16.S4]
+	ADD $4, R6
+	FMOVQ (R2), F17
+	WORD $0x4e909620 // sdot v0.4s, v17.16b, v16.16b
+	FMOVQ 16(R2), F17
+	WORD $0x4e909621 // sdot v1.4s, v17.16b, v16.16b
+	FMOVQ 32(R2), F17
+	WORD $0x4e909622 // sdot v2.4s, v17.16b, v16.16b
+	FMOVQ 48(R2), F17
+	WORD $0x4e909623 // sdot v3.4s, v17.16b, v16.16b
+	ADD R7, R2
+	FMOVQ (R3), F17
+	WORD $0x4e909624 // sdot v4.4s, v17.16b, v16.16b
+	FMOVQ 16(R3), F17
+	WORD $0x4e909625 // sdot v5.4s, v17.16b, v16.16b
+	FMOVQ 32(R3), F17
+	WORD $0x4e909626 // sdot v6.4s, v17.16b, v16.16b
+	FMOVQ 48(R3), F17
+	WORD $0x4e909627 // sdot v7.4s, v17.16b, v16.16b
+	ADD R7, R3
+	FMOVQ (R4), F17
+	WORD $0x4e909628 // sdot v8.4s, v17.16b, v16.16b
+	FMOVQ 16(R4), F17
+	WORD $0x4e909629 // sdot v9.4s, v17.16b, v16.16b
+	FMOVQ 32(R4), F17
+	WORD $0x4e90962a // sdot v10.4s, v17.16b, v16.16b
+	FMOVQ 48(R4), F17
+	WORD $0x4e90962b // sdot v11.4s, v17.16b, v16.16b
+	ADD R7, R4
+	FMOVQ (R5), F17
+	WORD $0x4e90962c // sdot v12.4s, v17.16b, v16.16b
+	FMOVQ 16(R5), F17
+	WORD $0x4e90962d // sdot v13.4s, v17.16b, v16.16b
+	FMOVQ 32(R5), F17
+	WORD $0x4e90962e // sdot v14.4s, v17.16b, v16.16b
+	FMOVQ 48(R5), F17
+	WORD $0x4e90962f // sdot v15.4s, v17.16b, v16.16b
+	ADD R7, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE l42
+l41:
+	MOVD 32(R0), R2
+	CMP $0, R2
+	BEQ l43
+	MOVD 40(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F16
+	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R2), F16
+	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R2), F16
+	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
+	FMOVQ 48(R2), F16
+	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
+	FMOVQ 64(R2), F16
+	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	FMOVQ 80(R2), F16
+	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
+	FMOVQ 96(R2), F16
+	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
+	FMOVQ 112(R2), F16
+	WORD $0x4eb084e7 // add v7.4s, v7.4s, v16.4s
+	FMOVQ 128(R2), F16
+	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
+	FMOVQ 144(R2), F16
+	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
+	FMOVQ 160(R2), F16
+	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
+	FMOVQ 176(R2), F16
+	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
+	FMOVQ 192(R2), F16
+	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
+	FMOVQ 208(R2), F16
+	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
+	FMOVQ 224(R2), F16
+	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
+	FMOVQ 240(R2), F16
+	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
+l43:
+	MOVD (R0), R2
+	MOVD 8(R0), R0
+	MUL R0, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	FMOVQ F12, 192(R2)
+	FMOVQ F13, 208(R2)
+	FMOVQ F14, 224(R2)
+	FMOVQ F15, 240(R2)
+	JMP l1
+l39:
+l23:
+l1:
+	RET
+
+// func channelwiseI8ToQuadsNEON(args *Block)
+TEXT ·channelwiseI8ToQuadsNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 l1:
@@ -36774,102 +42397,6 @@ l59:
 	ADD $1, R1
 	JMP l45
 l46:
-	RET
-
-// func rescaleI32NEON(args *Rescaling)
-TEXT ·rescaleI32NEON(SB), NOSPLIT, $0-8
-	MOVD $pool<>(SB), R25
-	MOVD args+0(FP), R0
-	MOVD $0, R1
-	MOVD 40(R0), R2
-	SUB $4, R2
-	MOVD 40(R0), R3
-	CMP R3, R1
-	BGE l1
-l2:
-	CMP R2, R1
-	BLE l3
-	MOVD R2, R1
-l3:
-	MOVD 48(R0), R4
-	ADD R1<<2, R4, R26
-	MOVD $(R26), R4
-	MOVD 56(R0), R5
-	FMOVQ (R4), F0
-	ADD R5, R4
-	FMOVQ (R4), F1
-	ADD R5, R4
-	FMOVQ (R4), F2
-	ADD R5, R4
-	FMOVQ (R4), F3
-	ADD R5, R4
-	FMOVQ (R4), F4
-	ADD R5, R4
-	FMOVQ (R4), F5
-	ADD R5, R4
-	FMOVQ (R4), F6
-	ADD R5, R4
-	FMOVQ (R4), F7
-	ADD R5, R4
-	FMOVQ (R4), F8
-	ADD R5, R4
-	FMOVQ (R4), F9
-	ADD R5, R4
-	WORD $0x6f60042a // ushr v10.2d, v1.2d, #32
-	WORD $0x4e83284b // trn1 v11.4s, v2.4s, v3.4s
-	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
-	WORD $0x4e852883 // trn1 v3.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
-	MOVD 8(R0), R4
-	ADD R1<<2, R4, R26
-	MOVD $(R26), R4
-	MOVD (R0), R5
-	ADD R1<<0, R5, R26
-	MOVD $(R26), R5
-	MOVD 32(R0), R6
-	CMP $1, R6
-	BLT l4
-l5:
-	FMOVQ (R4), F5
-	WORD $0x4ea084a5 // add v5.4s, v5.4s, v0.4s
-	WORD $0x6f6004ac // ushr v12.2d, v5.2d, #32
-	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	WORD $0x0ea1282d // xtn v13.2s, v1.2d
-	WORD $0x0eadc0a5 // smull v5.2d, v5.2s, v13.2s
-	VMOVI $0, V13.B16
-	WORD $0x4ee535ad // cmgt v13.2d, v13.2d, v5.2d
-	WORD $0x6e6b1c6d // bsl v13.16b, v3.16b, v11.16b
-	WORD $0x4eed84a5 // add v5.2d, v5.2d, v13.2d
-	WORD $0x0ea1298c // xtn v12.2s, v12.2d
-	WORD $0x0ea1294d // xtn v13.2s, v10.2d
-	WORD $0x0eadc18c // smull v12.2d, v12.2s, v13.2s
-	VMOVI $0, V13.B16
-	WORD $0x4eec35ad // cmgt v13.2d, v13.2d, v12.2d
-	WORD $0x6e621c8d // bsl v13.16b, v4.16b, v2.16b
-	WORD $0x4eed858c // add v12.2d, v12.2d, v13.2d
-	WORD $0x4e8c68a5 // trn2 v5.4s, v5.4s, v12.4s
-	FMOVQ 80(R25), F12
-	WORD $0x6eac6ccc // umin v12.4s, v6.4s, v12.4s
-	WORD $0x6ea0b98c // neg v12.4s, v12.4s
-	WORD $0x4eac44a5 // sshl v5.4s, v5.4s, v12.4s
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4ea864a5 // smax v5.4s, v5.4s, v8.4s
-	WORD $0x4ea96ca5 // smin v5.4s, v5.4s, v9.4s
-	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
-	WORD $0x0e2128a5 // xtn v5.8b, v5.8h
-	FMOVS F5, (R5)
-	MOVD 24(R0), R7
-	ADD R7, R4
-	MOVD 16(R0), R7
-	ADD R7, R5
-	SUB $1, R6
-	CMP $1, R6
-	BGE l5
-l4:
-	ADD $4, R1
-	CMP R3, R1
-	BLT l2
-l1:
 	RET
 
 DATA pool<>+0(SB)/8, $0x4080000040800000

@@ -901,6 +901,12 @@ func convertI16ToI64AVX2(dst, a, b, c unsafe.Pointer, n int)
 func convertI64ToBoolAVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func convertI8ToI16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func convertU8ToI16AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func roundToF32ToF16AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
@@ -1288,6 +1294,8 @@ var tableAVX2 = table{
 		convertI64ToU16AVX2,
 		convertI16ToI64AVX2,
 		convertI64ToBoolAVX2,
+		convertI8ToI16AVX2,
+		convertU8ToI16AVX2,
 		roundToF32ToF16AVX2,
 		roundToF32ToBF16AVX2,
 	},

@@ -23008,6 +23008,102 @@ l5:
 	VZEROUPPER
 	RET
 
+// func convertI8ToI16AVX2(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·convertI8ToI16AVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	MOVQ dst+0(FP), BX
+	MOVQ a+8(FP), CX
+	CMPQ AX, $32
+	JLT l1
+l2:
+	VMOVUPS (CX), X0
+	VMOVUPS 16(CX), X1
+	VPMOVSXBW X0, Y0
+	VPMOVSXBW X1, Y1
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ $64, BX
+	ADDQ $32, CX
+	SUBQ $32, AX
+	CMPQ AX, $32
+	JGE l2
+l1:
+	CMPQ AX, $16
+	JLT l3
+l4:
+	VMOVUPS (CX), X0
+	VPMOVSXBW X0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ $32, BX
+	ADDQ $16, CX
+	SUBQ $16, AX
+	CMPQ AX, $16
+	JGE l4
+l3:
+	CMPQ AX, $1
+	JLT l5
+l6:
+	VXORPS X0, X0, X0
+	VPINSRB $0, (CX), X0, X0
+	VPMOVSXBW X0, Y0
+	VPEXTRW $0, X0, (BX)
+	ADDQ $2, BX
+	ADDQ $1, CX
+	SUBQ $1, AX
+	CMPQ AX, $1
+	JGE l6
+l5:
+	VZEROUPPER
+	RET
+
+// func convertU8ToI16AVX2(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·convertU8ToI16AVX2(SB), NOSPLIT, $0-40
+	MOVQ n+32(FP), AX
+	MOVQ dst+0(FP), BX
+	MOVQ a+8(FP), CX
+	CMPQ AX, $32
+	JLT l1
+l2:
+	VMOVUPS (CX), X0
+	VMOVUPS 16(CX), X1
+	VPMOVZXBW X0, Y0
+	VPMOVZXBW X1, Y1
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y1, 32(BX)
+	ADDQ $64, BX
+	ADDQ $32, CX
+	SUBQ $32, AX
+	CMPQ AX, $32
+	JGE l2
+l1:
+	CMPQ AX, $16
+	JLT l3
+l4:
+	VMOVUPS (CX), X0
+	VPMOVZXBW X0, Y0
+	VMOVUPS Y0, (BX)
+	ADDQ $32, BX
+	ADDQ $16, CX
+	SUBQ $16, AX
+	CMPQ AX, $16
+	JGE l4
+l3:
+	CMPQ AX, $1
+	JLT l5
+l6:
+	VXORPS X0, X0, X0
+	VPINSRB $0, (CX), X0, X0
+	VPMOVZXBW X0, Y0
+	VPEXTRW $0, X0, (BX)
+	ADDQ $2, BX
+	ADDQ $1, CX
+	SUBQ $1, AX
+	CMPQ AX, $1
+	JGE l6
+l5:
+	VZEROUPPER
+	RET
+
 // func roundToF32ToF16AVX2(dst, a, b, c unsafe.Pointer, n int)
 TEXT ·roundToF32ToF16AVX2(SB), NOSPLIT, $0-40
 	MOVQ n+32(FP), AX

@@ -901,6 +901,12 @@ func convertI16ToI64AVX512(dst, a, b, c unsafe.Pointer, n int)
 func convertI64ToBoolAVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func convertI8ToI16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func convertU8ToI16AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func roundToF32ToF16AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
@@ -1288,6 +1294,8 @@ var tableAVX512 = table{
 		convertI64ToU16AVX512,
 		convertI16ToI64AVX512,
 		convertI64ToBoolAVX512,
+		convertI8ToI16AVX512,
+		convertU8ToI16AVX512,
 		roundToF32ToF16AVX512,
 		roundToF32ToBF16AVX512,
 	},

@@ -901,6 +901,12 @@ func convertI16ToI64NEON(dst, a, b, c unsafe.Pointer, n int)
 func convertI64ToBoolNEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func convertI8ToI16NEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func convertU8ToI16NEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func roundToF32ToF16NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
@@ -1285,6 +1291,8 @@ var tableNEON = table{
 		convertI64ToU16NEON,
 		convertI16ToI64NEON,
 		convertI64ToBoolNEON,
+		convertI8ToI16NEON,
+		convertU8ToI16NEON,
 		roundToF32ToF16NEON,
 		roundToF32ToBF16NEON,
 	},

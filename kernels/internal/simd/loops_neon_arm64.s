@@ -24125,6 +24125,100 @@ l6:
 l5:
 	RET
 
+// func convertI8ToI16NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·convertI8ToI16NEON(SB), NOSPLIT, $0-40
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	CMP $16, R0
+	BLT l1
+l2:
+	FMOVD (R2), F0
+	FMOVD 8(R2), F1
+	WORD $0x0f08a400 // sxtl v0.8h, v0.8b
+	WORD $0x0f08a421 // sxtl v1.8h, v1.8b
+	FMOVQ F0, (R1)
+	FMOVQ F1, 16(R1)
+	ADD $32, R1
+	ADD $16, R2
+	SUB $16, R0
+	CMP $16, R0
+	BGE l2
+l1:
+	CMP $8, R0
+	BLT l3
+l4:
+	FMOVD (R2), F0
+	WORD $0x0f08a400 // sxtl v0.8h, v0.8b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $8, R2
+	SUB $8, R0
+	CMP $8, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	VMOVI $0, V0.B16
+	VLD1 (R2), V0.B[0]
+	WORD $0x0f08a400 // sxtl v0.8h, v0.8b
+	VST1 V0.H[0], (R1)
+	ADD $2, R1
+	ADD $1, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
+// func convertU8ToI16NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·convertU8ToI16NEON(SB), NOSPLIT, $0-40
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	CMP $16, R0
+	BLT l1
+l2:
+	FMOVD (R2), F0
+	FMOVD 8(R2), F1
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
+	FMOVQ F0, (R1)
+	FMOVQ F1, 16(R1)
+	ADD $32, R1
+	ADD $16, R2
+	SUB $16, R0
+	CMP $16, R0
+	BGE l2
+l1:
+	CMP $8, R0
+	BLT l3
+l4:
+	FMOVD (R2), F0
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $8, R2
+	SUB $8, R0
+	CMP $8, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	VMOVI $0, V0.B16
+	VLD1 (R2), V0.B[0]
+	WORD $0x2f08a400 // uxtl v0.8h, v0.8b
+	VST1 V0.H[0], (R1)
+	ADD $2, R1
+	ADD $1, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
 // func roundToF32ToF16NEON(dst, a, b, c unsafe.Pointer, n int)
 TEXT ·roundToF32ToF16NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0

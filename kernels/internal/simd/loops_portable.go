@@ -522,8 +522,10 @@ var index = [...]entry{
 	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.I16}, 295, false},
 	{Key{ir.OpConvert, tensor.Bool, 0, 0, tensor.I64}, 291, false},
 	{Key{ir.OpConvert, tensor.I64, 0, 0, tensor.Bool}, 297, false},
-	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.F16}, 298, false},
-	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.BF16}, 299, false},
+	{Key{ir.OpConvert, tensor.I8, 0, 0, tensor.I16}, 298, false},
+	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.I16}, 299, false},
+	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.F16}, 300, false},
+	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.BF16}, 301, false},
 }
 
 var portableLoops = []Loop{
@@ -825,6 +827,8 @@ var portableLoops = []Loop{
 	convertI64ToU16,
 	convertI16ToI64,
 	convertI64ToBool,
+	convertI8ToI16,
+	convertU8ToI16,
 	roundToF32ToF16,
 	roundToF32ToBF16,
 }
@@ -4060,6 +4064,18 @@ func convertI64ToBool(dst, a, b, c unsafe.Pointer, n int) {
 		v0 := *at[int64](a, i) != 0x0
 		v1 := choose[uint64](v0, 0x1, 0x0)
 		*at[uint8](dst, i) = uint8(v1)
+	}
+}
+
+func convertI8ToI16(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[uint16](dst, i) = uint16(*at[int8](a, i))
+	}
+}
+
+func convertU8ToI16(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[uint16](dst, i) = uint16(*at[uint8](a, i))
 	}
 }
 

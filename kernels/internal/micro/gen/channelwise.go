@@ -4,6 +4,9 @@ import "github.com/amber/amber/kernels/internal/vasm"
 
 // channelwise takes a few rows at a time across all the columns, so that it reads and writes in order.
 func channelwise(r *routine, stored storage) {
+	if r.product == quads { // there is one product to a lane
+		r.product = map[vasm.Target]product{vasm.AVX512: fusedPairs, vasm.NEON: wholeLanes}[r.Target]
+	}
 	row := r.Int(0)
 	for _, height := range []int{4, 1} {
 		r.whileBelow(row, height, "Rows", func(vasm.Reg) {
@@ -39,7 +42,7 @@ func (t *tile) channelwise(stored storage) {
 		w := make([]vasm.Vec, len(t.sums[0]))
 		for j := range w {
 			w[j] = t.Load(weights.At(j * t.Bytes()))
-			if t.product != "" { // a pair with one half zero multiplies the other halves alone
+			if t.product != wholeLanes { // a pair with one half zero multiplies the other halves alone
 				w[j] = t.And(w[j], t.Const(vasm.U32, 0xffff))
 			}
 		}

@@ -20,6 +20,7 @@ func main() {
 type family struct {
 	name, operand, sum string
 	lane               vasm.Type
+	product            product
 	// vectors and channels give the ways that Vector and Channelwise load an operand.
 	vectors, channels []storage
 }
@@ -28,15 +29,15 @@ func families(target vasm.Target) []family {
 	floats := []storage{plain(vasm.F32), bfloat16, widened(vasm.F32, vasm.F16, 2)}
 	doubles, bytes := []storage{plain(vasm.F64)}, []storage{widened(vasm.I32, vasm.I8, 1)}
 	all := []family{
-		{"F32", "f32", "f32", vasm.F32, floats, floats},
-		{"F64", "f64", "f64", vasm.F64, doubles, doubles},
-		{"I32", "i32", "i32", vasm.I32, nil, []storage{plain(vasm.I32)}},
+		{"F32", "f32", "f32", vasm.F32, wholeLanes, floats, floats},
+		{"F64", "f64", "f64", vasm.F64, wholeLanes, doubles, doubles},
+		{"I32", "i32", "i32", vasm.I32, wholeLanes, nil, []storage{plain(vasm.I32)}},
 	}
-	if target == vasm.NEON {
-		all[2].vectors, all[2].channels = bytes, append(all[2].channels, bytes...)
+	if target != vasm.NEON {
+		all = append(all, family{"Pairs", "i16", "i32", vasm.I32, pairs, []storage{widened(vasm.I16, vasm.I8, 2)}, bytes})
 	}
-	for _, product := range pairProducts[target] {
-		all = append(all, family{product, "i16", "i32", vasm.I32, []storage{widened(vasm.I16, vasm.I8, 2)}, bytes})
+	if target != vasm.AVX2 {
+		all = append(all, family{"Quads", "i8", "i32", vasm.I32, quads, []storage{{name: "i8", laneBytes: 4}}, bytes})
 	}
 	return all
 }
@@ -55,9 +56,7 @@ func files() vasm.Files {
 func (f family) generate(pkg *vasm.Package, target vasm.Target) string {
 	add := func(name string, layout reflect.Type, describe func(*routine)) string {
 		r := newRoutine(pkg, target, name+f.name, f.lane, layout)
-		if f.operand != f.sum {
-			r.product = f.name
-		}
+		r.product = f.product
 		describe(r)
 		return r.Name
 	}

@@ -20,12 +20,18 @@ func multiply(r *routine) {
 	done := r.Label()
 	for vectors := 1; vectors <= tileVectors(r.Target); vectors++ {
 		r.If(r.get("Cols"), vasm.LE, vectors*r.lanes(), func() {
+			if r.offset() {
+				r.spillExcess(vectors)
+			}
 			row, ahead := r.Int(0), r.get("Ahead")
 			for _, height := range []int{micro.TileRows, 4, 2, 1} {
 				r.whileBelow(row, height, "Rows", func(vasm.Reg) {
 					t := &tile{routine: r, row: row, ragged: true}
 					t.begin(height, vectors)
 					t.multiply(ahead)
+					if r.offset() {
+						t.subtract(func(j int) vasm.Vec { return r.Load(r.field("Spill").Plus(j * r.Bytes())) })
+					}
 					t.end()
 				})
 			}
@@ -35,19 +41,36 @@ func multiply(r *routine) {
 	r.Mark(done)
 }
 
+// spillExcess saves what offsetting A adds to the sums of each column.
+func (r *routine) spillExcess(vectors int) {
+	excess, offsets, b, depth := make([]vasm.Vec, vectors), r.offsets(), r.get("B"), r.get("Depth")
+	for j := range excess {
+		excess[j] = r.Zero()
+	}
+	r.MulInt(depth, r.get("SegmentCount"))
+	r.Repeat(depth, 1, func() {
+		for j, sum := range excess {
+			r.mulAdd(sum, offsets, r.Load(b.At(j*r.Bytes())))
+		}
+		r.advance(b, "BStride")
+	})
+	for j, sum := range excess {
+		r.Store(r.field("Spill").Plus(j*r.Bytes()), sum)
+	}
+}
+
 // A cursor is a place along the depth of a product.
 type cursor struct {
 	rows       []vasm.Reg // of A
 	k          vasm.Reg   // the offset from each of them
 	b, bStride vasm.Reg
+	offsets    vasm.Vec
 }
 
 func (t *tile) multiply(ahead vasm.Reg) {
-	var c cursor
-	offsets := t.get("RowOffsets")
-	offsets = t.Address(offsets.Index(t.row, 8))
+	c, rows := cursor{offsets: t.offsets()}, t.Address(t.get("RowOffsets").Index(t.row, 8))
 	for i := range t.sums {
-		c.rows = append(c.rows, t.LoadInt(offsets.At(8*i)))
+		c.rows = append(c.rows, t.LoadInt(rows.At(8*i)))
 		t.advance(c.rows[i], "A")
 	}
 	c.b, c.bStride = t.get("B"), t.get("BStride")
@@ -74,7 +97,7 @@ func (t *tile) steps(c cursor, n int) {
 	for step := range n {
 		b := make([]vasm.Vec, len(t.sums[0]))
 		for i, row := range t.sums {
-			a := t.Broadcast(t.lane, c.rows[i].Index(c.k, 1).Plus(step*t.lane.Size()))
+			a := t.factor(t.Broadcast(t.lane, c.rows[i].Index(c.k, 1).Plus(step*t.lane.Size())), c.offsets)
 			for j, sum := range row {
 				if i == 0 {
 					b[j] = t.loadB(c, j)

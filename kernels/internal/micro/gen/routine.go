@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/amber/amber/kernels/internal/micro"
@@ -13,19 +14,21 @@ var (
 	rescaling = reflect.TypeFor[micro.Rescaling]()
 )
 
-// The ways to multiply pairs of i16 and add both products to an i32.
-const (
-	pairs = "Pairs"
-	vnni  = "VNNI"
-)
+// A product is a way to multiply the parts of two lanes and add them all to an i32.
+type product int
 
-var pairProducts = map[vasm.Target][]string{vasm.AVX512: {pairs, vnni}, vasm.AVX2: {pairs}}
+const (
+	wholeLanes product = iota
+	pairs              // of i16
+	fusedPairs         // the same in one instruction of VNNI
+	quads              // of i8, with VNNI or NEON's dot product
+)
 
 // A routine is a function whose one parameter points to a struct.
 type routine struct {
 	*vasm.Func
 	lane    vasm.Type
-	product string // pairs, vnni, or empty for that of lane
+	product product
 	layout  reflect.Type
 	args    vasm.Reg
 }
@@ -82,7 +85,11 @@ func (r *routine) mulAdd(sum, a, b vasm.Vec) {
 	switch {
 	case r.lane.IsFloat():
 		r.MulAddTo(r.lane, sum, a, b)
-	case r.product == vnni:
+	case r.product == quads && r.Target == vasm.NEON:
+		r.Word(0x4e809400, "sdot %v.4s, %v.16b, %v.16b", sum, a, b)
+	case r.product == quads:
+		r.Raw("VPDPBUSD %v, %v, %v", b, a, sum) // a is unsigned, b signed
+	case r.product == fusedPairs:
 		r.Raw("VPDPWSSD %v, %v, %v", a, b, sum)
 	case r.product == pairs:
 		products := r.NewVec()
@@ -110,7 +117,31 @@ func (r *routine) mulAddLane(sum, a, b vasm.Vec, lane int) {
 		r.MulAddLaneTo(r.lane, sum, b, a, lane)
 		return
 	}
-	r.Word(0x6f800000|uint32(lane&1<<21|lane>>1<<11), "mla %v.4s, %v.4s, %v.s["+"0123"[lane:lane+1]+"]", sum, b, a)
+	encoding, syntax := uint32(0x6f800000), "mla %%v.4s, %%v.4s, %%v.s[%d]"
+	if r.product == quads {
+		encoding, syntax = 0x4f80e000, "sdot %%v.4s, %%v.16b, %%v.4b[%d]"
+	}
+	r.Word(encoding|uint32(lane&1<<21|lane>>1<<11), fmt.Sprintf(syntax, lane), sum, b, a)
+}
+
+// offset reports whether mulAdd takes a as unsigned bytes. Then 128 is added to
+// each of them, and the products of 128 with b are taken off the sums in the end.
+func (r *routine) offset() bool { return r.product == quads && r.Target != vasm.NEON }
+
+// offsets returns 128 in every byte, if the routine needs that.
+func (r *routine) offsets() (v vasm.Vec) {
+	if r.offset() {
+		v = r.Const(vasm.U8, 128)
+	}
+	return v
+}
+
+// factor returns v as mulAdd's a.
+func (r *routine) factor(v, offsets vasm.Vec) vasm.Vec {
+	if r.offset() {
+		return r.Xor(v, offsets)
+	}
+	return v
 }
 
 // limit sets v to bound where v is beyond it, in the direction LT or GT. It keeps NaNs and either zero.

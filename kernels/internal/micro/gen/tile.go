@@ -45,6 +45,16 @@ func (t *tile) end() {
 	t.store()
 }
 
+// subtract takes a vector for each column off the sums.
+func (t *tile) subtract(excess func(vector int) vasm.Vec) {
+	for j := range t.sums[0] {
+		v := excess(j)
+		for _, row := range t.sums {
+			t.Set(row[j], t.Sub(t.lane, row[j], v))
+		}
+	}
+}
+
 func (t *tile) scale() {
 	if !t.lane.IsFloat() {
 		return

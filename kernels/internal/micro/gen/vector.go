@@ -53,16 +53,31 @@ func (t *tile) vector(stored storage, panels, width int) {
 		t.advance(rows[i+1], "PanelStride")
 	}
 	a, stride := t.get("A"), t.get("BStride")
+	// With one row, it is cheaper to offset B: the excess is then the same in every column.
+	var offsets, excess vasm.Vec
+	if t.offset() {
+		offsets, excess = t.offsets(), t.Zero()
+	}
 	t.Repeat(t.get("Depth"), 1, func() {
 		x := t.Broadcast(t.lane, a.At(0))
+		if t.offset() {
+			t.mulAdd(excess, offsets, x)
+		}
 		t.Inc(a, t.lane.Size())
 		for i, row := range rows {
 			for j := range width {
-				t.mulAddStored(t.sums[0][i*width+j], stored, row, j, x)
+				if sum := t.sums[0][i*width+j]; t.offset() {
+					t.mulAdd(sum, t.factor(t.Load(row.At(j*t.Bytes())), offsets), x)
+				} else {
+					t.mulAddStored(sum, stored, row, j, x)
+				}
 			}
 			t.Inc(row, stride)
 		}
 	})
+	if t.offset() {
+		t.subtract(func(int) vasm.Vec { return excess })
+	}
 }
 
 // mulAddStored adds to sum the product of x and a vector of a stored row.

@@ -161,6 +161,8 @@ func (c *catalog) conversions() {
 		add(d, tensor.I64)
 		add(tensor.I64, d)
 	}
+	add(tensor.I8, tensor.I16)
+	add(tensor.U8, tensor.I16)
 	for _, d := range []tensor.DType{tensor.F16, tensor.BF16} {
 		c.add(key{op: "OpRoundTo", dtype: tensor.F32, to: d}, roundTo(param(0, vasm.F32, false), d))
 	}
