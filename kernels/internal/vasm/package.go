@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"go/format"
 	"os"
 	"path/filepath"
 	"strings"
@@ -84,7 +85,11 @@ func (u *unit) declarations(pkg string) []byte {
 	if bytes.Contains(decls.Bytes(), []byte("unsafe.")) {
 		head += "\nimport \"unsafe\"\n"
 	}
-	return append([]byte(head), decls.Bytes()...)
+	source, err := format.Source(append([]byte(head), decls.Bytes()...))
+	if err != nil {
+		panic(err)
+	}
+	return source
 }
 
 // intern returns the offset of data in the pool. Entries are padded to eight
