@@ -87,7 +87,7 @@ func encodeNPZ(w io.Writer, members []Member) error {
 	archive := zip.NewWriter(w)
 	for _, m := range members {
 		const utf8Names, firstDOSDate, version20 = 0x800, 0x21, 20
-		header := &zip.FileHeader{Name: m.Name + ".npy", Flags: utf8Names, ModifiedDate: firstDOSDate, ReaderVersion: version20} //nolint:staticcheck // CreateRaw ignores Modified
+		header := &zip.FileHeader{Name: m.Name + ".npy", Flags: utf8Names, ModifiedDate: firstDOSDate, ReaderVersion: version20}
 		pieces := encodeNPY(m)
 		for _, piece := range pieces {
 			header.CRC32 = crc32.Update(header.CRC32, crc32.IEEETable, piece)

@@ -158,7 +158,7 @@ func (p *printer) function(f *ir.Func) {
 	}
 	p.printf("func %s(%s) -> (%s)", p.declared(f, f.Name),
 		joined(f.Body.Params, func(i int, v *ir.Value) string {
-			return p.value(i, v) + quoted(f.ParamNames, i) + ": " + v.Type.String() + donated[i]
+			return p.value(i, v) + quoted(f.ParamNames, i) + ": " + v.String() + donated[i]
 		}),
 		joined(f.Results, func(i int, t ir.Type) string { return t.String() + quoted(f.ResultNames, i) }))
 	p.location(f.Loc)
@@ -192,7 +192,7 @@ func (p *printer) instruction(in *ir.Instr, indent string) {
 	p.location(in.Loc)
 	for _, r := range in.Regions {
 		if len(r.Params) > 0 {
-			p.printf(" (%s)", joined(r.Params, func(i int, v *ir.Value) string { return p.value(i, v) + ": " + v.Type.String() }))
+			p.printf(" (%s)", joined(r.Params, func(i int, v *ir.Value) string { return p.value(i, v) + ": " + v.String() }))
 		}
 		p.block(r, indent)
 	}
