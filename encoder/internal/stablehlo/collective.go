@@ -172,7 +172,7 @@ func (c *site) declared(v *ir.Value, t ir.Type, axis int, plausible func(size in
 	if ir.SizesAgree(v.Shape[axis], t.Shape[axis]) {
 		return v
 	}
-	return c.unreachable("the replica groups give a result of "+v.Type.String(), []ir.Type{{DType: v.DType, Shape: shape}})[0]
+	return c.unreachable("the replica groups give a result of "+v.String(), []ir.Type{{DType: v.DType, Shape: shape}})[0]
 }
 
 func allReduce(c *site) []*ir.Value {
