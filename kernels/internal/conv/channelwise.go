@@ -52,7 +52,7 @@ func (c convolution) channelwise() kernel.Kernel {
 	}
 	set := micro.Lookup(c.env.ISA, read, c.sum)
 	k.lanes, k.multiply, k.sizes = set.Lanes, set.Channelwise[read], tap{read.Size(), c.sum.Size()}
-	k.finisher = gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), true)
+	k.finisher = gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), gemm.Fusing)
 	input := k.arrangeInput(read)
 	weights := k.arrangeWeights(input.Shared)
 

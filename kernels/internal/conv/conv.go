@@ -3,7 +3,7 @@
 // Most are a [gemm.Contraction] whose rows are overlapping windows of the input,
 // or of a padded copy. Groups with few outputs, as in a depthwise convolution,
 // are summed with a lane for each channel. Both add in row-major order of the
-// kernel. A constant 3x3 kernel over many channels uses Winograd's algorithm.
+// kernel. A 3x3 kernel over many channels uses Winograd's algorithm.
 // A dilated input is split into convolutions that skip its holes.
 //
 // Shapes, strides and which operands are constant choose the route.
@@ -89,7 +89,9 @@ func (c convolution) bind() kernel.Kernel {
 		return c.contraction().Bind(c.env)
 	}
 	padding := c.pad()
-	product := c.contraction().Bind(c.env)
+	contraction := c.contraction()
+	contraction.Reserved = padding.Shared
+	product := contraction.Bind(c.env)
 	return sequence(product.Name, padding, product)
 }
 

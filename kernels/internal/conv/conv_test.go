@@ -84,17 +84,27 @@ func TestDilationBeyondThePhaseLimit(t *testing.T) {
 	}
 }
 
+func TestGradientOfWeights(t *testing.T) {
+	for groups, route := range map[int]string{1: "in 2 parts", 6: "channelwise"} {
+		c := layer{3, 30, 5 * groups, 6, 30, 1, groups}.of(tensor.F32, tensor.F32, pt.BiasRelu...)
+		sliding := &c.Attrs.(*ir.Conv).Sliding
+		sliding.Low, sliding.High, c.Lhs.Order, c.Rhs.Constant = ir.Sizes{1, 1}, ir.Sizes{1, 1}, []int{3, 1, 2, 0}, false
+		assert.Contains(t, check(t, c), route)
+	}
+}
+
 func TestRoutes(t *testing.T) {
 	r := rand.New(rand.NewPCG(9, 10))
 	for _, c := range []struct {
 		route string
 		layer
 	}{
-		{"squares of 4x4", layer{1, 19, 32, 48, 3, 1, 1}},
+		{"squares of 4x4", layer{1, 27, 32, 48, 3, 1, 1}},
 		{"squares of 2x2", layer{1, 10, 48, 80, 3, 1, 1}},
 		{"gemm", layer{1, 22, 3, 32, 7, 2, 1}},
 		{"gemm", layer{1, 5, 300, 20, 3, 1, 1}},
 		{"in place", layer{1, 140, 1, 1, 5, 1, 1}},
+		{"inner", layer{2, 20, 19, 2, 3, 1, 1}},
 		{"gemm 49x", layer{1, 14, 32, 70, 1, 2, 1}},
 		{"2 of gemm", layer{2, 9, 24, 40, 3, 2, 2}},
 		{"channelwise", layer{2, 11, 112, 112, 3, 1, 112}},
@@ -107,6 +117,7 @@ func TestRoutes(t *testing.T) {
 			check(t, c.of(tensor.I8, tensor.I32, pt.BiasRelu...))
 			planar := c.of(tensor.F32, tensor.F32, pt.BiasRelu...)
 			planar.Lhs.Order, planar.Rhs.Order, planar.Order = []int{0, 3, 1, 2}, []int{3, 2, 0, 1}, []int{0, 3, 1, 2}
+			planar.Rhs.Constant = false
 			check(t, planar)
 		})
 	}

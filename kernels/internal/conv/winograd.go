@@ -9,7 +9,6 @@ import (
 	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/gemm"
 	"github.com/amber/amber/kernels/internal/micro"
-	"github.com/amber/amber/kernels/internal/strided"
 	"github.com/amber/amber/tensor"
 )
 
@@ -25,7 +24,7 @@ const (
 // algorithm should compute at once, or 0 if it would not pay. Its kernels are
 // larger, so it must save more time in multiplying than it loses in reading them.
 func (c *convolution) winogradSide() int {
-	if c.sum != tensor.F32 || c.w.Constant == nil || c.groups > 1 || len(c.axes) != 2 || c.inputs%channelUnit != 0 || c.outputs%channelUnit != 0 {
+	if c.sum != tensor.F32 || c.groups > 1 || len(c.axes) != 2 || c.inputs%channelUnit != 0 || c.outputs%channelUnit != 0 {
 		return 0
 	}
 	for _, a := range c.axes {
@@ -34,12 +33,16 @@ func (c *convolution) winogradSide() int {
 		}
 	}
 	// Cycles of a nominal CPU, and the share of the direct time that must be beaten.
-	const perProduct, perWeight, perPoint, margin = 1. / 32, 0.8, 0.3, 0.8
+	const perProduct, perWeight, perPoint, perTransformed, margin = 1. / 32, 0.8, 0.3, 1., 0.8
 	weights, channels := float64(c.inputs*c.outputs), float64(c.inputs+c.outputs)
 	best, least := 0, margin*9*weights*max(float64(c.squares(1))*perProduct, perWeight)
 	for _, side := range []int{2, 4} {
 		points, squares := float64((side+2)*(side+2)), float64(c.squares(side))
-		if cycles := float64(points*weights*max(squares*perProduct, perWeight)) + float64(points*squares*channels*perPoint); cycles < least {
+		perWeightPoint := max(float64(squares*perProduct), perWeight)
+		if c.w.Constant == nil {
+			perWeightPoint += perTransformed
+		}
+		if cycles := float64(points*weights*perWeightPoint) + float64(points*squares*channels*perPoint); cycles < least {
 			best, least = side, cycles
 		}
 	}
@@ -63,8 +66,9 @@ type winograd struct {
 	side, points int
 	// A band is a row of squares. There are so many squares across it, and bands down an image.
 	across, down int
-	// weights is indexed by panel, point, input and column.
+	// The transformed kernel is in weights if it is constant, and else at an offset in Thread.Shared.
 	weights       []byte
+	weightOffset  int
 	width, panels int
 	zeros         []byte
 	rowOffsets    []int
@@ -78,9 +82,9 @@ func (c convolution) winograd(side int) kernel.Kernel {
 		input = c.pad()
 	}
 	k := &winograd{
-		convolution: c, set: micro.Lookup(c.env.ISA, c.sum, c.sum), finisher: gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), true),
+		convolution: c, set: micro.Lookup(c.env.ISA, c.sum, c.sum), finisher: gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), gemm.Fusing),
 		side: side, points: (side + 2) * (side + 2), across: gemm.CeilDiv(c.axes[1].out, side), down: gemm.CeilDiv(c.axes[0].out, side),
-		zeros: raw.Alloc(c.inputs * f32),
+		weightOffset: input.Shared, zeros: raw.Alloc(c.inputs * f32),
 	}
 	k.spread, k.gather = k.set.Winograd(side)
 	k.width = gemm.RoundUp(gemm.CeilDiv(c.outputs, gemm.CeilDiv(c.outputs, k.set.Width)), k.set.Lanes)
@@ -91,7 +95,7 @@ func (c convolution) winograd(side int) kernel.Kernel {
 	}
 	tasks, task := k.squareTasks*gemm.CeilDiv(k.panels, k.taskPanels), k.task
 	name := fmt.Sprintf("winograd conv, %d squares of %dx%[2]d, %d to %d channels", c.squares(side), side, c.inputs, c.outputs)
-	return sequence(name, input, kernel.Kernel{Prepare: k.prepare, Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
+	return sequence(name, input, k.transformKernel(), kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
 }
 
 // divide cuts the work into tasks. Each cut across the squares reads the weights again, and each cut across the panels spreads the input again.
@@ -108,48 +112,7 @@ func (k *winograd) divide(threads int) {
 	k.taskPanels = gemm.CeilDiv(k.panels, gemm.CeilDiv(threads, k.squareTasks))
 }
 
-func (k *winograd) panelBytes() int { return k.inputs * k.width * f32 }
-
-// prepare transforms the kernel, which is itself a product: of points by taps, with taps by channels.
-func (k *winograd) prepare(t *kernel.Thread) {
-	const taps = 9
-	var factors []float32
-	var rows []int
-	for _, y := range micro.KernelPoints[k.side] {
-		for _, x := range micro.KernelPoints[k.side] {
-			rows = append(rows, len(factors)*f32)
-			for tap := range taps {
-				factors = append(factors, y[tap/3]*x[tap%3])
-			}
-		}
-	}
-	strides := []int{k.wInput, k.axes[0].wStride, k.axes[1].wStride, k.wOutput}
-	layout := fmt.Sprint("winograd ", k.side, k.w.DType, k.w.Offset, strides, k.inputs, k.outputs, k.width)
-	convert, groups := gemm.Converter(k.env.ISA, tensor.F32, k.w.DType), k.inputs/channelUnit
-	k.weights = k.env.Packed(t, k.w.Constant, layout, k.panels*k.points*k.panelBytes(), func(dst, src []byte) {
-		t.Parallel(k.panels*groups, func(t *kernel.Thread, i int) {
-			panel, input := i/groups, i%groups*channelUnit
-			shape := []int{channelUnit, 3, 3, min(k.width, k.outputs-panel*k.width)}
-			n := channelUnit * taps * shape[3]
-			dense := raw.Pointer(t.Scratch(n * k.w.DType.Size()))
-			strided.New(k.env.ISA, k.w.DType.Size(), shape, kernel.RowMajor(shape), strides).Run(dense, k.w.In(src, input*k.wInput+panel*k.width*k.wOutput))
-			if convert != nil {
-				narrow := dense
-				dense = raw.Pointer(t.Scratch(n * f32))
-				convert(dense, narrow, nil, nil, n)
-			}
-			block := micro.Block{
-				Rows: k.points, Cols: shape[3], Depth: taps, A: raw.Pointer(factors), RowOffsets: &rows[0],
-				Segments: &rows[0], SegmentCount: 1, BStride: shape[3] * f32,
-			}
-			for j := range channelUnit {
-				block.B = unsafe.Add(dense, j*taps*block.BStride)
-				block.Dst, block.DstStride = unsafe.Pointer(&dst[panel*k.points*k.panelBytes()+(input+j)*k.width*f32]), k.panelBytes()
-				k.set.Multiply.Run(&block)
-			}
-		})
-	})
-}
+func (k *winograd) panelCols(panel int) int { return min(k.width, k.outputs-panel*k.width) }
 
 // A grid holds, for each point, a row of channels for each square of a task.
 type grid struct {
@@ -170,13 +133,17 @@ func (k *winograd) task(t *kernel.Thread, i int) {
 	patch := micro.Patch{Spill: raw.Pointer(t.Scratch(micro.SpillBytes))}
 	k.spreadSquares(t, &patch, inputs, first, n)
 
+	weights := k.weights
+	if weights == nil {
+		weights = t.Shared[k.weightOffset:]
+	}
 	block := micro.Block{Rows: n, Depth: k.inputs, RowOffsets: &k.rowOffsets[0], Segments: &k.rowOffsets[0], SegmentCount: 1, BStride: k.width * f32}
 	block.AheadStep = min(gemm.CeilDiv(4*block.BStride, gemm.CeilDiv(n, micro.TileRows)), raw.CacheLine)
 	for panel := firstPanel; panel < min(firstPanel+k.taskPanels, k.panels); panel++ {
-		block.Cols = min(k.width, k.outputs-panel*k.width)
+		block.Cols = k.panelCols(panel)
 		for point := range k.points {
 			t.Poll()
-			block.A, block.B = unsafe.Add(inputs.first, point*inputs.pointStride), unsafe.Pointer(&k.weights[(panel*k.points+point)*k.panelBytes()])
+			block.A, block.B = unsafe.Add(inputs.first, point*inputs.pointStride), unsafe.Pointer(&weights[(panel*k.points+point)*k.panelBytes()])
 			block.Dst, block.DstStride = unsafe.Add(sums.first, point*sums.pointStride), sums.squareStride
 			block.Ahead = uintptr(block.B) + uintptr(k.panelBytes())
 			k.set.Multiply.Run(&block)

@@ -27,8 +27,8 @@ const (
 	streamDepth = 8
 	// mostRowsAtOnce is the tallest A that is worth shallow passes to keep in one chunk.
 	mostRowsAtOnce = 224
-	// taskCycles is the fixed cost of a task, and forkCycles that of using other threads.
-	taskCycles, forkCycles = 300, 4000
+	// These are the fixed costs of a product of a batch, of a task, and of using other threads.
+	productCycles, taskCycles, forkCycles = 150, 300, 4000
 )
 
 // blocking says how a product is cut into tasks, and a task into passes over the depth and chunks of rows.
@@ -51,7 +51,7 @@ func balanced(n, limit, unit int) int {
 }
 
 func (p *product) severalPasses() bool {
-	return p.passDepth < p.depth || p.b.supply == inPlace && !p.b.depth.even()
+	return p.passDepth < p.depth || p.partDepth < p.depth || p.b.supply == inPlace && !p.b.depth.even()
 }
 
 // choosePassDepth returns the depth of a pass. If A is read in segments, it is whole ones or a part of one.
@@ -59,7 +59,7 @@ func (p *product) choosePassDepth() int {
 	limit := depthBytes / p.set.Operand.Size()
 	switch {
 	case p.b.supply == alongDepth:
-		return p.depth
+		return p.partDepth
 	case p.b.supply == inPlace && p.b.count > 1 && p.depth*p.b.rowBytes > smallPanel:
 		limit = streamDepth * min(p.rows, 4)
 	case p.b.supply == prepared && p.rows == 1 && p.b.vector != nil:
@@ -77,7 +77,7 @@ func (p *product) choosePassDepth() int {
 
 // chooseBlocking tries grids of tasks, and keeps the one that it expects to end first.
 func (p *product) chooseBlocking() blocking {
-	threads, size := runtime.GOMAXPROCS(0), p.set.Sum.Size()
+	threads, size := CeilDiv(runtime.GOMAXPROCS(0), p.parts()), p.set.Sum.Size()
 	best, least := blocking{}, math.Inf(1)
 	p.passDepth = p.choosePassDepth()
 	b := blocking{passDepth: p.passDepth, rowsOuter: p.rows*(p.depth+p.cols/2) > p.depth*p.cols}
@@ -176,5 +176,5 @@ func (p *product) blockCycles(rows, cols int) float64 {
 		perSum = far // whoever reads the result is likely to divide it by rows
 	}
 	height, vectors, lanes := float64(rows), float64(cols)/float64(p.set.Lanes), float64(p.set.Lanes)
-	return float64(p.depth)*(height*max(vectors, 1)/2+height/lanes*perA+vectors*perB+perStep) + height*vectors*perSum + taskCycles/3
+	return float64(p.partDepth)*(height*max(vectors, 1)/2+height/lanes*perA+vectors*perB+perStep) + height*vectors*perSum + productCycles
 }

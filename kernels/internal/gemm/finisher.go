@@ -49,17 +49,27 @@ func (m *matrices) at(buffers [][]byte, size, batch, row, col int) unsafe.Pointe
 	return unsafe.Add(raw.Pointer(buffers[m.Buffer]), (m.Offset+m.batch.offset(batch)+row*m.stride+col)*size)
 }
 
-// NewFinisher divides an epilogue. If fuse is false, no step of it is done in registers.
-func NewFinisher(env *kernel.Env, epilogue *kernel.Program, sum tensor.DType, layout Layout, fuse bool) *Finisher {
+// A Reach says how much of an epilogue may be left to the routine that makes the sums.
+type Reach int
+
+// The reaches.
+const (
+	Nothing Reach = iota
+	Storing
+	Fusing
+)
+
+// NewFinisher divides an epilogue.
+func NewFinisher(env *kernel.Env, epilogue *kernel.Program, sum tensor.DType, layout Layout, reach Reach) *Finisher {
 	f := &Finisher{size: sum.Size(), rows: ir.Product(ir.Pick(epilogue.Shape, layout.Rows))}
 	done, dtype := 0, sum
 	if epilogue.Nodes[0].DType == sum {
-		if f.rescaler, done = matchRescaler(env.ISA, epilogue, layout); f.rescaler == nil && fuse {
+		if f.rescaler, done = matchRescaler(env.ISA, epilogue, layout); f.rescaler == nil && reach == Fusing {
 			done = f.absorb(epilogue, layout)
 		}
 		dtype = epilogue.Nodes[done].DType
 	}
-	if out := epilogue.Outputs[0]; out.Node == done && epilogue.Nodes[done].DType == dtype {
+	if out := epilogue.Outputs[0]; out.Node == done && epilogue.Nodes[done].DType == dtype && (reach > Nothing || f.rescaler != nil) {
 		f.output = layout.matricesOf(epilogue.Shape, out.View)
 	}
 	if f.output == nil {

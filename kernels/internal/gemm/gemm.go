@@ -61,6 +61,8 @@ type Contraction struct {
 	Batch, Rows, Cols, Depth []Axis
 	Sum                      tensor.DType
 	Epilogue                 *kernel.Program
+	// Reserved is how much of Thread.Shared holds operands.
+	Reserved int
 }
 
 // An Axis gives its stride in each operand, in elements, and its place in the epilogue's shape.
@@ -78,7 +80,7 @@ func (c Contraction) Bind(env *kernel.Env) kernel.Kernel {
 	if best.isTiny() {
 		return best.acrossBatch(env)
 	}
-	return newProduct(env, best).kernel()
+	return newProduct(env, best).kernel(c.Reserved)
 }
 
 // ofZeros returns a contraction of depth 1 whose sums are as empty ones.
@@ -87,7 +89,8 @@ func (c Contraction) ofZeros() Contraction {
 		return mapAxes(axes, func(a Axis) Axis { return Axis{Size: a.Size, Result: a.Result} })
 	}
 	zero := Operand{DType: c.Sum, Buffer: inZeros}
-	return Contraction{zero, zero, still(c.Batch), still(c.Rows), still(c.Cols), nil, c.Sum, c.Epilogue}
+	c.Lhs, c.Rhs, c.Batch, c.Rows, c.Cols, c.Depth = zero, zero, still(c.Batch), still(c.Rows), still(c.Cols), nil
+	return c
 }
 
 // transposed returns the same contraction with its operands exchanged.
@@ -95,7 +98,8 @@ func (c Contraction) transposed() Contraction {
 	swapped := func(axes []Axis) []Axis {
 		return mapAxes(axes, func(a Axis) Axis { return Axis{a.Size, a.Rhs, a.Lhs, a.Result} })
 	}
-	return Contraction{c.Rhs, c.Lhs, swapped(c.Batch), swapped(c.Cols), swapped(c.Rows), swapped(c.Depth), c.Sum, c.Epilogue}
+	c.Lhs, c.Rhs, c.Batch, c.Rows, c.Cols, c.Depth = c.Rhs, c.Lhs, swapped(c.Batch), swapped(c.Cols), swapped(c.Rows), swapped(c.Depth)
+	return c
 }
 
 // regrouped makes one taller product of those that share their Rhs, and a batch
@@ -105,7 +109,8 @@ func (c Contraction) regrouped() Contraction {
 	shared := func(a Axis) bool { return a.Rhs == 0 }
 	rows := slices.DeleteFunc(slices.Clone(c.Batch), func(a Axis) bool { return !shared(a) })
 	c.Batch, c.Rows = slices.DeleteFunc(slices.Clone(c.Batch), shared), append(rows, c.Rows...)
-	if run := inRhs(c.Cols).last(); run.stride == 1 && run.size >= longRun && c.Rhs.Constant == nil {
+	run := inRhs(c.Cols).last()
+	if c.Rhs.Constant == nil && (run.stride == 1 && run.size >= longRun || run.size >= innerWidth && c.hasInnerProducts()) {
 		for !inRhs(c.Cols).even() {
 			c.Batch, c.Cols = append(c.Batch, c.Cols[0]), c.Cols[1:]
 		}

@@ -130,7 +130,10 @@ func TestRoutesOverSeveralBlocks(t *testing.T) {
 		{"inner", matmul(f32, 1, 1003, 1, 301, "")},
 		{"inner", matmul(f64, 3, 3, 101, 77, "r", rest...)},
 		{"inner", matmul(f32, 1, 1, 300, 288, "cr", pt.BiasRelu...)},
-		{"inner", matmul(f32, 1, 1, 1, 100_001, "")},
+		{"inner, in 16 parts", matmul(f32, 1, 1, 1, 100_001, "")},
+		{"inner, in 2 parts", matmul(f64, 2, 2, 3, 5001, "r", rest...)},
+		{"in place, in 3 parts", matmul(f32, 2, 7, 9, 7001, "l", rest...)},
+		{"packed, in 2 parts", matmul(i8, 1, 7, 9, 4099, "")},
 	} {
 		t.Run(fmt.Sprint(c.DType, c.Lhs.Shape, c.Rhs.Shape), func(t *testing.T) {
 			assert.Contains(t, check(t, c.Case), ", "+c.route)

@@ -30,14 +30,16 @@ func OperandOf(dtype tensor.DType, v kernel.View) Operand {
 }
 
 // At returns the address of the element that lies offset elements from the first.
-func (o *Operand) At(t *kernel.Thread, offset int) unsafe.Pointer {
-	buffer := zeros
-	if o.Buffer >= 0 {
-		buffer = t.In[o.Buffer]
-	} else if o.Buffer == InShared {
-		buffer = t.Shared
+func (o *Operand) At(t *kernel.Thread, offset int) unsafe.Pointer { return o.In(o.buffer(t), offset) }
+
+func (o *Operand) buffer(t *kernel.Thread) []byte {
+	switch o.Buffer {
+	case InShared:
+		return t.Shared
+	case inZeros:
+		return zeros
 	}
-	return o.In(buffer, offset)
+	return t.In[o.Buffer]
 }
 
 // In is At in the given buffer.

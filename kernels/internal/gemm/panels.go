@@ -33,6 +33,8 @@ type panels struct {
 	// rowBytes is the size of a row of a panel as it is multiplied.
 	rowBytes int
 	reader   *reader
+	// segments holds the offsets of the runs of depth, for inner products.
+	segments []int
 	// vector, if set, multiplies one row by whole panels as they are stored.
 	vector micro.Routine
 
@@ -54,11 +56,12 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 	b.count, b.rowBytes = CeilDiv(cols, b.width), b.width*set.Operand.Size()
 
 	const shortestRun = 3
-	runs := b.depth.even() || b.depth.last().size >= shortestRun && rows <= fewVectors && inLhs(c.Depth).adjacent()
+	runs := b.depth.even() || b.depth.last().size >= shortestRun && rows <= fewVectors
 	usable := b.DType == set.Operand && b.step == 1 && b.cols.adjacent() && runs
 	switch {
 	case c.byInnerProducts():
-		b.supply, b.width = alongDepth, innerWidth
+		b.supply, b.width, b.segments = alongDepth, innerWidth, make([]int, depth/b.depth.last().size)
+		newWalk(b.depth[:len(b.depth)-1]).list(b.segments, 0, b.DType.Size())
 		return b
 	case c.packsOnce():
 		b.supply, b.stored = prepared, storedType(b.DType, set.Operand)
@@ -185,12 +188,15 @@ func (b *panels) shelve(t *kernel.Thread, batch int, ks, cols span) shelf {
 		b.pack(t, packed, size, b.At(t, b.batch.offset(batch)), ks, cols)
 		return shelf{first: packed, panelStride: size, rowStride: b.step * b.rowBytes}
 	}
-	matrix, stride, element := b.At(t, b.batch.offset(batch)), b.depth.last().stride, b.DType.Size()
-	s := shelf{first: unsafe.Add(matrix, (b.depth.offset(ks.first)+cols.first)*element), panelStride: b.rowBytes, rowStride: stride * element}
-	if cols.n%b.lanes != 0 {
+	matrix, stride, element := b.batch.offset(batch), b.depth.last().stride, b.DType.Size()
+	start := matrix + b.depth.offset(ks.first) + cols.first
+	s := shelf{first: b.At(t, start), panelStride: b.rowBytes, rowStride: stride * element}
+	// Whole vectors reach past a ragged panel, which is harmless unless the buffer ends there.
+	reach := start + max((ks.n-1)*stride, 0) + cols.n + b.lanes
+	if cols.n&(b.lanes-1) != 0 && (b.Offset+reach)*element > len(b.buffer(t)) {
 		last := cols.n % b.width
 		s.ragged = b.scratch(t, size)
-		b.pack(t, s.ragged, size, matrix, ks, span{cols.end() - last, last})
+		b.pack(t, s.ragged, size, b.At(t, matrix), ks, span{cols.end() - last, last})
 	}
 	return s
 }

@@ -14,6 +14,7 @@ type product struct {
 	env                        *kernel.Env
 	set                        *micro.Set
 	batches, rows, cols, depth int
+	partDepth                  int
 	a                          strips
 	b                          *panels
 	finisher                   *Finisher
@@ -34,11 +35,17 @@ type strips struct {
 func newProduct(env *kernel.Env, c Contraction) *product {
 	p := &product{
 		env: env, set: c.routines(env.ISA),
-		batches: count(c.Batch), rows: count(c.Rows), cols: count(c.Cols), depth: count(c.Depth),
+		batches: count(c.Batch), rows: count(c.Rows), cols: count(c.Cols), depth: count(c.Depth), partDepth: c.partDepth(),
 		a: strips{Operand: c.Lhs, batch: inLhs(c.Batch), rows: inLhs(c.Rows)},
 	}
 	p.b = newPanels(env.ISA, &c, p.set)
-	p.finisher = NewFinisher(env, c.Epilogue, c.Sum, Layout{inResult(c.Batch), inResult(c.Rows), inResult(c.Cols)}, p.b.supply != alongDepth)
+	reach := Fusing
+	if p.partDepth < p.depth {
+		reach = Nothing
+	} else if p.b.supply == alongDepth {
+		reach = Storing
+	}
+	p.finisher = NewFinisher(env, c.Epilogue, c.Sum, Layout{inResult(c.Batch), inResult(c.Rows), inResult(c.Cols)}, reach)
 
 	depth := inLhs(c.Depth)
 	p.a.segments, p.a.segment = depth, 1
@@ -63,7 +70,7 @@ func newProduct(env *kernel.Env, c Contraction) *product {
 	return p
 }
 
-func (p *product) kernel() kernel.Kernel {
+func (p *product) kernel(reserved int) kernel.Kernel {
 	k := kernel.Kernel{Name: fmt.Sprintf("gemm %dx%dx%d, %s", p.rows, p.cols, p.depth, p.b.supply)}
 	if p.batches > 1 {
 		k.Name = fmt.Sprintf("%d of %s", p.batches, k.Name)
@@ -71,33 +78,46 @@ func (p *product) kernel() kernel.Kernel {
 	if p.b.supply == prepared {
 		k.Prepare = func(t *kernel.Thread) { p.b.prepare(p.env, t, p.batches, p.cols, p.depth) }
 	}
-	if tasks, task := p.tasks(), p.task; tasks > 1 {
+	switch tasks := p.tasks(); {
+	case p.partDepth < p.depth:
+		k.Name += fmt.Sprintf(", in %d parts", p.parts())
+		k.Run, k.Shared = p.inParts(reserved)
+	case tasks > 1:
+		task := func(t *kernel.Thread, i int) {
+			batches, rows, cols := p.share(i)
+			p.run(t, batches, rows, cols)
+		}
 		k.Run = func(t *kernel.Thread) { t.Parallel(tasks, task) }
-	} else {
+	default:
 		k.Run = func(t *kernel.Thread) { p.run(t, span{0, p.batches}, span{0, p.rows}, span{0, p.cols}) }
 	}
 	return k
 }
 
-func (p *product) task(t *kernel.Thread, i int) {
-	row, col := i%p.rowTasks, i/p.rowTasks%p.colTasks
+// share returns the part of the result that is a task's.
+func (p *product) share(task int) (batches, rows, cols span) {
+	grid := p.rowTasks * p.colTasks
+	batch, cell := task/grid, task%grid
+	row, col := cell%p.rowTasks, cell/p.rowTasks
 	if p.rowsOuter {
-		row, col = i/p.colTasks%p.rowTasks, i%p.colTasks
+		row, col = cell/p.colTasks, cell%p.colTasks
 	}
-	batches := span{0, p.batches}.part(i/(p.rowTasks*p.colTasks)*p.taskBatches, p.taskBatches)
-	p.run(t, batches, span{0, p.rows}.part(row*p.taskRows, p.taskRows), span{p.colCuts[col], p.colCuts[col+1] - p.colCuts[col]})
+	return span{0, p.batches}.part(batch*p.taskBatches, p.taskBatches), span{0, p.rows}.part(row*p.taskRows, p.taskRows),
+		span{p.colCuts[col], p.colCuts[col+1] - p.colCuts[col]}
 }
 
 // A pass is the work of a task over one range of the depth.
 type pass struct {
 	batch          int
 	rows, cols, ks span
-	first, last    bool
+	// first is set if the sums start from zero, and last if the epilogue follows.
+	first, last bool
 	// sums is where the sums wait for the epilogue, unless the finisher is direct.
 	sums      unsafe.Pointer
 	sumStride int
 }
 
+// run computes a part of the result over the whole depth.
 func (p *product) run(t *kernel.Thread, batches, rows, cols span) {
 	s := pass{rows: rows, cols: cols}
 	if !p.finisher.Direct() {
@@ -108,20 +128,29 @@ func (p *product) run(t *kernel.Thread, batches, rows, cols span) {
 		s.sumStride = cols.n * p.set.Sum.Size()
 		s.sums = raw.Pointer(t.Scratch(waiting * s.sumStride))
 	}
-	mark := t.Mark()
 	for s.batch = batches.first; s.batch < batches.end(); s.batch++ {
-		for k := 0; k < p.depth; k = s.ks.end() {
-			s.ks = span{0, p.depth}.part(k, p.passDepth)
-			if p.passDepth < p.a.segment {
-				s.ks.n = min(s.ks.n, p.a.segment-k%p.a.segment)
-			}
-			if p.b.supply == inPlace {
-				s.ks.n = p.b.depth.run(k, s.ks.n)
-			}
-			s.first, s.last = k == 0, s.ks.end() == p.depth
-			p.pass(t, &s)
-			t.Release(mark)
+		p.passes(t, &s, span{0, p.depth})
+	}
+}
+
+// passes cuts a range of the depth into passes, each over whole segments of A or within one.
+func (p *product) passes(t *kernel.Thread, s *pass, depth span) {
+	mark := t.Mark()
+	for k := depth.first; k < depth.end(); k = s.ks.end() {
+		s.ks = depth.part(k, p.passDepth)
+		if p.b.supply == inPlace {
+			s.ks.n = p.b.depth.run(k, s.ks.n)
 		}
+		if segment := p.a.segment; segment < p.depth {
+			if into := k % segment; into > 0 || s.ks.n < segment {
+				s.ks.n = min(s.ks.n, segment-into)
+			} else {
+				s.ks.n -= s.ks.n % segment
+			}
+		}
+		s.first, s.last = k == depth.first, s.ks.n == p.depth-k && depth.first == 0
+		p.pass(t, s)
+		t.Release(mark)
 	}
 }
 
@@ -263,12 +292,16 @@ func (p *product) fetchNext(block *micro.Block, s *pass, lastPanel bool, panels 
 // innerProducts multiplies each row of a chunk of A by the columns, a cacheful at a time.
 func (p *product) innerProducts(t *kernel.Thread, block *micro.Block, s *pass) {
 	b, size := p.b, p.set.Sum.Size()
-	a, dst, stride := block.A, block.Dst, b.cols[0].stride
-	width := RoundUp(CeilDiv(chunkBytes, p.depth*size), 4)
-	block.BStride = stride * size
+	a, dst, stride := unsafe.Add(block.A, *block.Segments), block.Dst, b.cols[0].stride
+	width := s.cols.n
+	if width*s.ks.n*size > chunkBytes {
+		width = RoundUp(CeilDiv(chunkBytes, s.ks.n*size), 4)
+	}
+	block.BStride, block.Segments, block.SegmentCount = stride*size, &b.segments[0], len(b.segments)
+	block.Depth = min(s.ks.n, b.depth.last().size)
 	for col := 0; col < s.cols.n; col += width {
 		t.Poll()
-		block.Cols, block.B = min(width, s.cols.n-col), b.At(t, b.batch.offset(s.batch)+(s.cols.first+col)*stride)
+		block.Cols, block.B = min(width, s.cols.n-col), b.At(t, b.batch.offset(s.batch)+(s.cols.first+col)*stride+s.ks.first)
 		for i, offset := range unsafe.Slice(block.RowOffsets, block.Rows) {
 			block.A, block.Dst = unsafe.Add(a, offset), unsafe.Add(dst, i*block.DstStride+col*size)
 			p.set.Inner.Run(block)

@@ -104,7 +104,7 @@ func TestRescalerAgreesWithTheStepsItReplaces(t *testing.T) {
 				const rows = 300
 				q := newQuantized(r, rows, cols, how)
 				got := kerneltest.Run(t, func(env *kernel.Env) kernel.Kernel {
-					f := NewFinisher(env, &q.Program, tensor.I32, Layout{Rows: []int{0}, Cols: []int{1}}, false)
+					f := NewFinisher(env, &q.Program, tensor.I32, Layout{Rows: []int{0}, Cols: []int{1}}, Nothing)
 					require.Equal(t, matches, f.rescaler != nil)
 					return kernel.Kernel{Run: func(t *kernel.Thread) { f.Finish(t, raw.Pointer(t.In[0]), cols, 0, 0, rows, 0, cols) }}
 				}, q.in, rows*cols)

@@ -35,20 +35,36 @@ func (c *Contraction) packsOnce() bool {
 	return stored != nil && count(c.Batch)*count(c.Cols) <= stored.Len()/c.Rhs.DType.Size()/count(c.Depth)
 }
 
+// hasInnerProducts reports whether there are few rows, and the depth of Rhs has long runs.
+func (c *Contraction) hasInnerProducts() bool {
+	run := inRhs(c.Depth).last()
+	return c.Sum.IsFloat() && c.Rhs.DType == c.Sum && count(c.Rows) <= fewVectors && run.stride == 1 && run.size >= innerDepth
+}
+
 // byInnerProducts reports whether the columns of Rhs are best taken as vectors along the depth.
 func (c *Contraction) byInnerProducts() bool {
 	rows, cols, depth := count(c.Rows), count(c.Cols), count(c.Depth)
 	switch {
-	case !c.Sum.IsFloat(), rows > fewVectors, depth < innerDepth:
+	case !c.hasInnerProducts() || !inRhs(c.Cols).even():
 		return false
-	case !inRhs(c.Depth).adjacent(), !inRhs(c.Cols).even(), c.Rhs.DType != c.Sum:
-		return false
-	case depth > longestCopy && (c.Lhs.DType != c.Sum || !inLhs(c.Depth).adjacent()):
+	case depth > longestCopy && (c.Lhs.DType != c.Sum || !inLhs(c.Depth).adjacent() || !inRhs(c.Depth).even()):
 		return false
 	case c.packsOnce() && cols > fewVectors:
 		return rows == 1 && depth >= 8*innerDepth && cols*depth >= streamedBytes/c.Sum.Size()
 	}
 	return true
+}
+
+// partDepth returns the length of the parts that are summed apart. A product is
+// split if it is so deep, and its result so small, that threads could not share it otherwise.
+func (c *Contraction) partDepth() int {
+	const mostParts, shortestPart, fewSums, unit = 16, 2048, 1 << 15, 64
+	depth, sums := count(c.Depth), count(c.Batch)*count(c.Rows)*count(c.Cols)
+	parts := min(depth/shortestPart, mostParts)
+	if sums > min(fewSums, 2*depth) || parts < 2 || c.packsOnce() || c.byInnerProducts() && !inRhs(c.Depth).even() {
+		return depth
+	}
+	return RoundUp(CeilDiv(depth, parts), unit)
 }
 
 // elements counts those of the operands and the result of one product of the batch.
@@ -69,7 +85,8 @@ func (c *Contraction) cost() float64 {
 	rows, cols, depth := float64(count(c.Rows)), float64(count(c.Cols)), float64(count(c.Depth))
 	cost := rows * depth * readCost(c.Lhs.DType != c.Sum, inLhs(c.Depth), inLhs(c.Rows), lanes)
 	if c.byInnerProducts() {
-		cost += rows * cols * (depth/float64(lanes) + 6)
+		run := inRhs(c.Depth).last().size
+		cost += rows * cols * (depth/float64(run)*float64(CeilDiv(run, lanes)) + 6)
 	} else {
 		vectors := float64(CeilDiv(count(c.Cols), lanes))
 		cost += depth * max(rows*max(vectors, 1.4)/2, vectors, 4) // bound by multiplies, loads or latency
@@ -82,7 +99,7 @@ func (c *Contraction) cost() float64 {
 	if c.Lhs.Constant != nil && c.Rhs.Constant == nil {
 		cost *= 1.1 // weights are better as B, where they are prefetched and their biases are vectors
 	}
-	return cost * float64(count(c.Batch))
+	return (cost + productCycles) * float64(count(c.Batch))
 }
 
 // readCost estimates what it adds per element to bring a matrix into runs along one of its walks.

@@ -101,10 +101,13 @@ type Set struct {
 	//	A[row*AStride + Segments[2*s]][col] * B[Segments[2*s+1]][col]
 	Channelwise map[tensor.DType]Routine
 
-	// Inner, for floats, sets Dst[col] to the sum of A[k] * B[col*BStride][k], and
-	// has no other Result. Term k goes to a lane of a group, k modulo their number,
-	// and zeros fill the last group. Then the upper half of the lanes is added to
-	// the lower until one is left. It reads nothing but the terms.
+	// Inner, for floats, sets Dst[col], with no other Result, to the sum over each segment s and k < Depth of
+	//
+	//	A[s*Depth+k] * B[col*BStride + Segments[s]][k]
+	//
+	// in another order. Term k goes to a lane of a group, k modulo their number, and zeros
+	// fill a segment's last group. Then the upper half of the lanes is added to the lower
+	// until one is left. It reads nothing but the terms.
 	Inner Routine
 
 	winograd map[int]transforms

@@ -16539,14 +16539,6 @@ TEXT ·innerF32NEON(SB), NOSPLIT, $0-8
 	CMP $4, R4
 	BLT l1
 l2:
-	MOVD R1, R5
-	ADD R3, R1
-	MOVD R1, R6
-	ADD R3, R1
-	MOVD R1, R7
-	ADD R3, R1
-	MOVD R1, R8
-	ADD R3, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -16563,702 +16555,488 @@ l2:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 80(R0), R9
-	MOVD 152(R0), R10
-	CMP $16, R10
-	BLT l3
-l4:
-	FMOVQ (R9), F16
-	FMOVQ (R5), F17
-	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-	FMOVQ (R6), F17
-	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
+	MOVD 80(R0), R5
+	MOVD $0, R6
+l3:
+	MOVD 144(R0), R7
+	SUB R6, R7
+	CMP $1, R7
+	BLT l4
+	MOVD 136(R0), R7
+	ADD R6<<3, R7, R26
+	MOVD (R26), R7
+	ADD R1, R7
+	ADD R3<<0, R7, R26
+	MOVD $(R26), R8
+	ADD R3<<0, R8, R26
+	MOVD $(R26), R9
+	ADD R3<<0, R9, R26
+	MOVD $(R26), R10
+	MOVD 152(R0), R11
+	CMP $16, R11
+	BLT l5
+l6:
+	FMOVQ (R5), F16
 	FMOVQ (R7), F17
-	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
+	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
 	FMOVQ (R8), F17
+	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
+	FMOVQ (R9), F17
+	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
+	FMOVQ (R10), F17
 	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
-	FMOVQ 16(R9), F16
-	FMOVQ 16(R5), F17
-	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
-	FMOVQ 16(R6), F17
-	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
+	FMOVQ 16(R5), F16
 	FMOVQ 16(R7), F17
-	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
+	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
 	FMOVQ 16(R8), F17
+	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
+	FMOVQ 16(R9), F17
+	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
+	FMOVQ 16(R10), F17
 	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
-	FMOVQ 32(R9), F16
-	FMOVQ 32(R5), F17
-	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
-	FMOVQ 32(R6), F17
-	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
+	FMOVQ 32(R5), F16
 	FMOVQ 32(R7), F17
-	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
+	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
 	FMOVQ 32(R8), F17
+	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
+	FMOVQ 32(R9), F17
+	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
+	FMOVQ 32(R10), F17
 	WORD $0x4e30ce2e // fmla v14.4s, v17.4s, v16.4s
-	FMOVQ 48(R9), F16
-	FMOVQ 48(R5), F17
-	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
-	FMOVQ 48(R6), F17
-	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
+	FMOVQ 48(R5), F16
 	FMOVQ 48(R7), F17
-	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
+	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
 	FMOVQ 48(R8), F17
+	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
+	FMOVQ 48(R9), F17
+	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
+	FMOVQ 48(R10), F17
 	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
-	ADD $64, R9
-	ADD R3<<2, R5, R26
-	PRFM (R26), PLDL1KEEP
 	ADD $64, R5
-	ADD R3<<2, R6, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R6
 	ADD R3<<2, R7, R26
 	PRFM (R26), PLDL1KEEP
 	ADD $64, R7
 	ADD R3<<2, R8, R26
 	PRFM (R26), PLDL1KEEP
 	ADD $64, R8
-	SUB $16, R10
-	CMP $16, R10
-	BGE l4
-l3:
-	CMP $0, R10
-	BLE l5
-	MOVD R10, R11
-	VMOVI $0, V16.B16
-	CMP $4, R11
-	BLT l7
-	FMOVQ (R9), F16
-	JMP l6
-l7:
+	ADD R3<<2, R9, R26
+	PRFM (R26), PLDL1KEEP
+	ADD $64, R9
+	ADD R3<<2, R10, R26
+	PRFM (R26), PLDL1KEEP
+	ADD $64, R10
+	SUB $16, R11
+	CMP $16, R11
+	BGE l6
+l5:
 	CMP $0, R11
-	BLE l6
-	VLD1 (R9), V16.S[0]
-	CMP $1, R11
-	BLE l6
-	ADD $4, R9, R26
-	VLD1 (R26), V16.S[1]
-	CMP $2, R11
-	BLE l6
-	ADD $8, R9, R26
-	VLD1 (R26), V16.S[2]
-l6:
-	VMOVI $0, V17.B16
-	CMP $4, R11
+	BLE l7
+	MOVD R11, R12
+	MOVD R12, R13
+	VMOVI $0, V16.B16
+	CMP $4, R13
 	BLT l9
-	FMOVQ (R5), F17
+	FMOVQ (R5), F16
 	JMP l8
 l9:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l8
-	VLD1 (R5), V17.S[0]
-	CMP $1, R11
+	VLD1 (R5), V16.S[0]
+	CMP $1, R13
 	BLE l8
 	ADD $4, R5, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R11
+	VLD1 (R26), V16.S[1]
+	CMP $2, R13
 	BLE l8
 	ADD $8, R5, R26
-	VLD1 (R26), V17.S[2]
+	VLD1 (R26), V16.S[2]
 l8:
-	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
 	VMOVI $0, V17.B16
-	CMP $4, R11
+	CMP $4, R13
 	BLT l11
-	FMOVQ (R6), F17
+	FMOVQ (R7), F17
 	JMP l10
 l11:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l10
-	VLD1 (R6), V17.S[0]
-	CMP $1, R11
-	BLE l10
-	ADD $4, R6, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l10
-	ADD $8, R6, R26
-	VLD1 (R26), V17.S[2]
-l10:
-	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R11
-	BLT l13
-	FMOVQ (R7), F17
-	JMP l12
-l13:
-	CMP $0, R11
-	BLE l12
 	VLD1 (R7), V17.S[0]
-	CMP $1, R11
-	BLE l12
+	CMP $1, R13
+	BLE l10
 	ADD $4, R7, R26
 	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l12
+	CMP $2, R13
+	BLE l10
 	ADD $8, R7, R26
 	VLD1 (R26), V17.S[2]
-l12:
-	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
+l10:
+	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
 	VMOVI $0, V17.B16
-	CMP $4, R11
-	BLT l15
+	CMP $4, R13
+	BLT l13
 	FMOVQ (R8), F17
-	JMP l14
-l15:
-	CMP $0, R11
-	BLE l14
+	JMP l12
+l13:
+	CMP $0, R13
+	BLE l12
 	VLD1 (R8), V17.S[0]
-	CMP $1, R11
-	BLE l14
+	CMP $1, R13
+	BLE l12
 	ADD $4, R8, R26
 	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l14
+	CMP $2, R13
+	BLE l12
 	ADD $8, R8, R26
 	VLD1 (R26), V17.S[2]
+l12:
+	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
+	VMOVI $0, V17.B16
+	CMP $4, R13
+	BLT l15
+	FMOVQ (R9), F17
+	JMP l14
+l15:
+	CMP $0, R13
+	BLE l14
+	VLD1 (R9), V17.S[0]
+	CMP $1, R13
+	BLE l14
+	ADD $4, R9, R26
+	VLD1 (R26), V17.S[1]
+	CMP $2, R13
+	BLE l14
+	ADD $8, R9, R26
+	VLD1 (R26), V17.S[2]
 l14:
-	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
-	SUB $4, R10
-	MOVD R10, R11
-	VMOVI $0, V16.B16
-	CMP $4, R11
+	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
+	VMOVI $0, V17.B16
+	CMP $4, R13
 	BLT l17
-	FMOVQ 16(R9), F16
+	FMOVQ (R10), F17
 	JMP l16
 l17:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l16
-	ADD $16, R9, R26
-	VLD1 (R26), V16.S[0]
-	CMP $1, R11
+	VLD1 (R10), V17.S[0]
+	CMP $1, R13
 	BLE l16
-	ADD $20, R9, R26
-	VLD1 (R26), V16.S[1]
-	CMP $2, R11
+	ADD $4, R10, R26
+	VLD1 (R26), V17.S[1]
+	CMP $2, R13
 	BLE l16
-	ADD $24, R9, R26
-	VLD1 (R26), V16.S[2]
+	ADD $8, R10, R26
+	VLD1 (R26), V17.S[2]
 l16:
-	VMOVI $0, V17.B16
-	CMP $4, R11
+	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
+	SUB $4, R12
+	MOVD R12, R13
+	VMOVI $0, V16.B16
+	CMP $4, R13
 	BLT l19
-	FMOVQ 16(R5), F17
+	FMOVQ 16(R5), F16
 	JMP l18
 l19:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l18
 	ADD $16, R5, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R11
+	VLD1 (R26), V16.S[0]
+	CMP $1, R13
 	BLE l18
 	ADD $20, R5, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R11
+	VLD1 (R26), V16.S[1]
+	CMP $2, R13
 	BLE l18
 	ADD $24, R5, R26
-	VLD1 (R26), V17.S[2]
+	VLD1 (R26), V16.S[2]
 l18:
-	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
 	VMOVI $0, V17.B16
-	CMP $4, R11
+	CMP $4, R13
 	BLT l21
-	FMOVQ 16(R6), F17
+	FMOVQ 16(R7), F17
 	JMP l20
 l21:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l20
-	ADD $16, R6, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R11
-	BLE l20
-	ADD $20, R6, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l20
-	ADD $24, R6, R26
-	VLD1 (R26), V17.S[2]
-l20:
-	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R11
-	BLT l23
-	FMOVQ 16(R7), F17
-	JMP l22
-l23:
-	CMP $0, R11
-	BLE l22
 	ADD $16, R7, R26
 	VLD1 (R26), V17.S[0]
-	CMP $1, R11
-	BLE l22
+	CMP $1, R13
+	BLE l20
 	ADD $20, R7, R26
 	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l22
+	CMP $2, R13
+	BLE l20
 	ADD $24, R7, R26
 	VLD1 (R26), V17.S[2]
-l22:
-	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
+l20:
+	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
 	VMOVI $0, V17.B16
-	CMP $4, R11
-	BLT l25
+	CMP $4, R13
+	BLT l23
 	FMOVQ 16(R8), F17
-	JMP l24
-l25:
-	CMP $0, R11
-	BLE l24
+	JMP l22
+l23:
+	CMP $0, R13
+	BLE l22
 	ADD $16, R8, R26
 	VLD1 (R26), V17.S[0]
-	CMP $1, R11
-	BLE l24
+	CMP $1, R13
+	BLE l22
 	ADD $20, R8, R26
 	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l24
+	CMP $2, R13
+	BLE l22
 	ADD $24, R8, R26
 	VLD1 (R26), V17.S[2]
+l22:
+	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
+	VMOVI $0, V17.B16
+	CMP $4, R13
+	BLT l25
+	FMOVQ 16(R9), F17
+	JMP l24
+l25:
+	CMP $0, R13
+	BLE l24
+	ADD $16, R9, R26
+	VLD1 (R26), V17.S[0]
+	CMP $1, R13
+	BLE l24
+	ADD $20, R9, R26
+	VLD1 (R26), V17.S[1]
+	CMP $2, R13
+	BLE l24
+	ADD $24, R9, R26
+	VLD1 (R26), V17.S[2]
 l24:
-	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
-	SUB $4, R10
-	MOVD R10, R11
-	VMOVI $0, V16.B16
-	CMP $4, R11
+	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
+	VMOVI $0, V17.B16
+	CMP $4, R13
 	BLT l27
-	FMOVQ 32(R9), F16
+	FMOVQ 16(R10), F17
 	JMP l26
 l27:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l26
-	ADD $32, R9, R26
-	VLD1 (R26), V16.S[0]
-	CMP $1, R11
+	ADD $16, R10, R26
+	VLD1 (R26), V17.S[0]
+	CMP $1, R13
 	BLE l26
-	ADD $36, R9, R26
-	VLD1 (R26), V16.S[1]
-	CMP $2, R11
+	ADD $20, R10, R26
+	VLD1 (R26), V17.S[1]
+	CMP $2, R13
 	BLE l26
-	ADD $40, R9, R26
-	VLD1 (R26), V16.S[2]
+	ADD $24, R10, R26
+	VLD1 (R26), V17.S[2]
 l26:
-	VMOVI $0, V17.B16
-	CMP $4, R11
+	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
+	SUB $4, R12
+	MOVD R12, R13
+	VMOVI $0, V16.B16
+	CMP $4, R13
 	BLT l29
-	FMOVQ 32(R5), F17
+	FMOVQ 32(R5), F16
 	JMP l28
 l29:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l28
 	ADD $32, R5, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R11
+	VLD1 (R26), V16.S[0]
+	CMP $1, R13
 	BLE l28
 	ADD $36, R5, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R11
+	VLD1 (R26), V16.S[1]
+	CMP $2, R13
 	BLE l28
 	ADD $40, R5, R26
-	VLD1 (R26), V17.S[2]
+	VLD1 (R26), V16.S[2]
 l28:
-	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
 	VMOVI $0, V17.B16
-	CMP $4, R11
+	CMP $4, R13
 	BLT l31
-	FMOVQ 32(R6), F17
+	FMOVQ 32(R7), F17
 	JMP l30
 l31:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l30
-	ADD $32, R6, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R11
-	BLE l30
-	ADD $36, R6, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l30
-	ADD $40, R6, R26
-	VLD1 (R26), V17.S[2]
-l30:
-	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R11
-	BLT l33
-	FMOVQ 32(R7), F17
-	JMP l32
-l33:
-	CMP $0, R11
-	BLE l32
 	ADD $32, R7, R26
 	VLD1 (R26), V17.S[0]
-	CMP $1, R11
-	BLE l32
+	CMP $1, R13
+	BLE l30
 	ADD $36, R7, R26
 	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l32
+	CMP $2, R13
+	BLE l30
 	ADD $40, R7, R26
 	VLD1 (R26), V17.S[2]
-l32:
-	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
+l30:
+	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
 	VMOVI $0, V17.B16
-	CMP $4, R11
-	BLT l35
+	CMP $4, R13
+	BLT l33
 	FMOVQ 32(R8), F17
-	JMP l34
-l35:
-	CMP $0, R11
-	BLE l34
+	JMP l32
+l33:
+	CMP $0, R13
+	BLE l32
 	ADD $32, R8, R26
 	VLD1 (R26), V17.S[0]
-	CMP $1, R11
-	BLE l34
+	CMP $1, R13
+	BLE l32
 	ADD $36, R8, R26
 	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l34
+	CMP $2, R13
+	BLE l32
 	ADD $40, R8, R26
 	VLD1 (R26), V17.S[2]
+l32:
+	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
+	VMOVI $0, V17.B16
+	CMP $4, R13
+	BLT l35
+	FMOVQ 32(R9), F17
+	JMP l34
+l35:
+	CMP $0, R13
+	BLE l34
+	ADD $32, R9, R26
+	VLD1 (R26), V17.S[0]
+	CMP $1, R13
+	BLE l34
+	ADD $36, R9, R26
+	VLD1 (R26), V17.S[1]
+	CMP $2, R13
+	BLE l34
+	ADD $40, R9, R26
+	VLD1 (R26), V17.S[2]
 l34:
-	WORD $0x4e30ce2e // fmla v14.4s, v17.4s, v16.4s
-	SUB $4, R10
-	MOVD R10, R11
-	VMOVI $0, V16.B16
-	CMP $4, R11
+	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
+	VMOVI $0, V17.B16
+	CMP $4, R13
 	BLT l37
-	FMOVQ 48(R9), F16
+	FMOVQ 32(R10), F17
 	JMP l36
 l37:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l36
-	ADD $48, R9, R26
-	VLD1 (R26), V16.S[0]
-	CMP $1, R11
+	ADD $32, R10, R26
+	VLD1 (R26), V17.S[0]
+	CMP $1, R13
 	BLE l36
-	ADD $52, R9, R26
-	VLD1 (R26), V16.S[1]
-	CMP $2, R11
+	ADD $36, R10, R26
+	VLD1 (R26), V17.S[1]
+	CMP $2, R13
 	BLE l36
-	ADD $56, R9, R26
-	VLD1 (R26), V16.S[2]
+	ADD $40, R10, R26
+	VLD1 (R26), V17.S[2]
 l36:
-	VMOVI $0, V17.B16
-	CMP $4, R11
+	WORD $0x4e30ce2e // fmla v14.4s, v17.4s, v16.4s
+	SUB $4, R12
+	MOVD R12, R13
+	VMOVI $0, V16.B16
+	CMP $4, R13
 	BLT l39
-	FMOVQ 48(R5), F17
+	FMOVQ 48(R5), F16
 	JMP l38
 l39:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l38
 	ADD $48, R5, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R11
+	VLD1 (R26), V16.S[0]
+	CMP $1, R13
 	BLE l38
 	ADD $52, R5, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R11
+	VLD1 (R26), V16.S[1]
+	CMP $2, R13
 	BLE l38
 	ADD $56, R5, R26
-	VLD1 (R26), V17.S[2]
+	VLD1 (R26), V16.S[2]
 l38:
-	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
 	VMOVI $0, V17.B16
-	CMP $4, R11
+	CMP $4, R13
 	BLT l41
-	FMOVQ 48(R6), F17
+	FMOVQ 48(R7), F17
 	JMP l40
 l41:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l40
-	ADD $48, R6, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R11
-	BLE l40
-	ADD $52, R6, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l40
-	ADD $56, R6, R26
-	VLD1 (R26), V17.S[2]
-l40:
-	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R11
-	BLT l43
-	FMOVQ 48(R7), F17
-	JMP l42
-l43:
-	CMP $0, R11
-	BLE l42
 	ADD $48, R7, R26
 	VLD1 (R26), V17.S[0]
-	CMP $1, R11
-	BLE l42
+	CMP $1, R13
+	BLE l40
 	ADD $52, R7, R26
 	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l42
+	CMP $2, R13
+	BLE l40
 	ADD $56, R7, R26
 	VLD1 (R26), V17.S[2]
-l42:
-	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
+l40:
+	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
 	VMOVI $0, V17.B16
-	CMP $4, R11
-	BLT l45
+	CMP $4, R13
+	BLT l43
 	FMOVQ 48(R8), F17
-	JMP l44
-l45:
-	CMP $0, R11
-	BLE l44
+	JMP l42
+l43:
+	CMP $0, R13
+	BLE l42
 	ADD $48, R8, R26
 	VLD1 (R26), V17.S[0]
-	CMP $1, R11
-	BLE l44
+	CMP $1, R13
+	BLE l42
 	ADD $52, R8, R26
 	VLD1 (R26), V17.S[1]
-	CMP $2, R11
-	BLE l44
+	CMP $2, R13
+	BLE l42
 	ADD $56, R8, R26
 	VLD1 (R26), V17.S[2]
+l42:
+	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
+	VMOVI $0, V17.B16
+	CMP $4, R13
+	BLT l45
+	FMOVQ 48(R9), F17
+	JMP l44
+l45:
+	CMP $0, R13
+	BLE l44
+	ADD $48, R9, R26
+	VLD1 (R26), V17.S[0]
+	CMP $1, R13
+	BLE l44
+	ADD $52, R9, R26
+	VLD1 (R26), V17.S[1]
+	CMP $2, R13
+	BLE l44
+	ADD $56, R9, R26
+	VLD1 (R26), V17.S[2]
 l44:
-	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
-	SUB $4, R10
-l5:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	VEXT $4, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R2)
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	VEXT $8, V4.B16, V4.B16, V0.B16
-	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
-	VEXT $4, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 4(R2)
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	VEXT $8, V8.B16, V8.B16, V0.B16
-	WORD $0x4e20d500 // fadd v0.4s, v8.4s, v0.4s
-	VEXT $4, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 8(R2)
-	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
-	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	WORD $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
-	VEXT $8, V12.B16, V12.B16, V0.B16
-	WORD $0x4e20d580 // fadd v0.4s, v12.4s, v0.4s
-	VEXT $4, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, 12(R2)
-	ADD $16, R2
-	SUB $4, R4
-	CMP $4, R4
-	BGE l2
-l1:
-	CMP $1, R4
-	BLT l46
+	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
+	VMOVI $0, V17.B16
+	CMP $4, R13
+	BLT l47
+	FMOVQ 48(R10), F17
+	JMP l46
 l47:
-	MOVD R1, R5
-	ADD R3, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD 80(R0), R6
-	MOVD 152(R0), R7
-	CMP $16, R7
-	BLT l48
-l49:
-	FMOVQ (R6), F4
-	FMOVQ (R5), F5
-	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
-	FMOVQ 16(R6), F4
-	FMOVQ 16(R5), F5
-	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	FMOVQ 32(R6), F4
-	FMOVQ 32(R5), F5
-	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
-	FMOVQ 48(R6), F4
-	FMOVQ 48(R5), F5
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	ADD $64, R6
-	ADD R3<<2, R5, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R5
-	SUB $16, R7
-	CMP $16, R7
-	BGE l49
-l48:
-	CMP $0, R7
-	BLE l50
-	MOVD R7, R8
-	VMOVI $0, V4.B16
-	CMP $4, R8
-	BLT l52
-	FMOVQ (R6), F4
-	JMP l51
-l52:
-	CMP $0, R8
-	BLE l51
-	VLD1 (R6), V4.S[0]
-	CMP $1, R8
-	BLE l51
-	ADD $4, R6, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R8
-	BLE l51
-	ADD $8, R6, R26
-	VLD1 (R26), V4.S[2]
-l51:
-	VMOVI $0, V5.B16
-	CMP $4, R8
-	BLT l54
-	FMOVQ (R5), F5
-	JMP l53
-l54:
-	CMP $0, R8
-	BLE l53
-	VLD1 (R5), V5.S[0]
-	CMP $1, R8
-	BLE l53
-	ADD $4, R5, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R8
-	BLE l53
-	ADD $8, R5, R26
-	VLD1 (R26), V5.S[2]
-l53:
-	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
-	SUB $4, R7
-	MOVD R7, R8
-	VMOVI $0, V4.B16
-	CMP $4, R8
-	BLT l56
-	FMOVQ 16(R6), F4
-	JMP l55
-l56:
-	CMP $0, R8
-	BLE l55
-	ADD $16, R6, R26
-	VLD1 (R26), V4.S[0]
-	CMP $1, R8
-	BLE l55
-	ADD $20, R6, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R8
-	BLE l55
-	ADD $24, R6, R26
-	VLD1 (R26), V4.S[2]
-l55:
-	VMOVI $0, V5.B16
-	CMP $4, R8
-	BLT l58
-	FMOVQ 16(R5), F5
-	JMP l57
-l58:
-	CMP $0, R8
-	BLE l57
-	ADD $16, R5, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R8
-	BLE l57
-	ADD $20, R5, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R8
-	BLE l57
-	ADD $24, R5, R26
-	VLD1 (R26), V5.S[2]
-l57:
-	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	SUB $4, R7
-	MOVD R7, R8
-	VMOVI $0, V4.B16
-	CMP $4, R8
-	BLT l60
-	FMOVQ 32(R6), F4
-	JMP l59
-l60:
-	CMP $0, R8
-	BLE l59
-	ADD $32, R6, R26
-	VLD1 (R26), V4.S[0]
-	CMP $1, R8
-	BLE l59
-	ADD $36, R6, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R8
-	BLE l59
-	ADD $40, R6, R26
-	VLD1 (R26), V4.S[2]
-l59:
-	VMOVI $0, V5.B16
-	CMP $4, R8
-	BLT l62
-	FMOVQ 32(R5), F5
-	JMP l61
-l62:
-	CMP $0, R8
-	BLE l61
-	ADD $32, R5, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R8
-	BLE l61
-	ADD $36, R5, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R8
-	BLE l61
-	ADD $40, R5, R26
-	VLD1 (R26), V5.S[2]
-l61:
-	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
-	SUB $4, R7
-	MOVD R7, R8
-	VMOVI $0, V4.B16
-	CMP $4, R8
-	BLT l64
-	FMOVQ 48(R6), F4
-	JMP l63
-l64:
-	CMP $0, R8
-	BLE l63
-	ADD $48, R6, R26
-	VLD1 (R26), V4.S[0]
-	CMP $1, R8
-	BLE l63
-	ADD $52, R6, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R8
-	BLE l63
-	ADD $56, R6, R26
-	VLD1 (R26), V4.S[2]
-l63:
-	VMOVI $0, V5.B16
-	CMP $4, R8
-	BLT l66
-	FMOVQ 48(R5), F5
-	JMP l65
-l66:
-	CMP $0, R8
-	BLE l65
-	ADD $48, R5, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R8
-	BLE l65
-	ADD $52, R5, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R8
-	BLE l65
-	ADD $56, R5, R26
-	VLD1 (R26), V5.S[2]
-l65:
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	SUB $4, R7
-l50:
+	CMP $0, R13
+	BLE l46
+	ADD $48, R10, R26
+	VLD1 (R26), V17.S[0]
+	CMP $1, R13
+	BLE l46
+	ADD $52, R10, R26
+	VLD1 (R26), V17.S[1]
+	CMP $2, R13
+	BLE l46
+	ADD $56, R10, R26
+	VLD1 (R26), V17.S[2]
+l46:
+	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
+	SUB $4, R12
+	ADD R11<<2, R5, R26
+	MOVD $(R26), R5
+l7:
+	ADD $1, R6
+	JMP l3
+l4:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
@@ -17268,10 +17046,266 @@ l50:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R2)
 	ADD $4, R2
+	ADD R3, R1
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	VEXT $8, V4.B16, V4.B16, V0.B16
+	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
+	VEXT $4, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, (R2)
+	ADD $4, R2
+	ADD R3, R1
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	VEXT $8, V8.B16, V8.B16, V0.B16
+	WORD $0x4e20d500 // fadd v0.4s, v8.4s, v0.4s
+	VEXT $4, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, (R2)
+	ADD $4, R2
+	ADD R3, R1
+	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
+	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
+	WORD $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	VEXT $8, V12.B16, V12.B16, V0.B16
+	WORD $0x4e20d580 // fadd v0.4s, v12.4s, v0.4s
+	VEXT $4, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, (R2)
+	ADD $4, R2
+	ADD R3, R1
+	SUB $4, R4
+	CMP $4, R4
+	BGE l2
+l1:
+	CMP $1, R4
+	BLT l48
+l49:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 80(R0), R5
+	MOVD $0, R6
+l50:
+	MOVD 144(R0), R7
+	SUB R6, R7
+	CMP $1, R7
+	BLT l51
+	MOVD 136(R0), R7
+	ADD R6<<3, R7, R26
+	MOVD (R26), R7
+	ADD R1, R7
+	MOVD 152(R0), R8
+	CMP $16, R8
+	BLT l52
+l53:
+	FMOVQ (R5), F4
+	FMOVQ (R7), F5
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVQ 16(R5), F4
+	FMOVQ 16(R7), F5
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVQ 32(R5), F4
+	FMOVQ 32(R7), F5
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVQ 48(R5), F4
+	FMOVQ 48(R7), F5
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD $64, R5
+	ADD $64, R7
+	SUB $16, R8
+	CMP $16, R8
+	BGE l53
+l52:
+	CMP $0, R8
+	BLE l54
+	MOVD R8, R9
+	MOVD R9, R10
+	VMOVI $0, V4.B16
+	CMP $4, R10
+	BLT l56
+	FMOVQ (R5), F4
+	JMP l55
+l56:
+	CMP $0, R10
+	BLE l55
+	VLD1 (R5), V4.S[0]
+	CMP $1, R10
+	BLE l55
+	ADD $4, R5, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R10
+	BLE l55
+	ADD $8, R5, R26
+	VLD1 (R26), V4.S[2]
+l55:
+	VMOVI $0, V5.B16
+	CMP $4, R10
+	BLT l58
+	FMOVQ (R7), F5
+	JMP l57
+l58:
+	CMP $0, R10
+	BLE l57
+	VLD1 (R7), V5.S[0]
+	CMP $1, R10
+	BLE l57
+	ADD $4, R7, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R10
+	BLE l57
+	ADD $8, R7, R26
+	VLD1 (R26), V5.S[2]
+l57:
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	SUB $4, R9
+	MOVD R9, R10
+	VMOVI $0, V4.B16
+	CMP $4, R10
+	BLT l60
+	FMOVQ 16(R5), F4
+	JMP l59
+l60:
+	CMP $0, R10
+	BLE l59
+	ADD $16, R5, R26
+	VLD1 (R26), V4.S[0]
+	CMP $1, R10
+	BLE l59
+	ADD $20, R5, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R10
+	BLE l59
+	ADD $24, R5, R26
+	VLD1 (R26), V4.S[2]
+l59:
+	VMOVI $0, V5.B16
+	CMP $4, R10
+	BLT l62
+	FMOVQ 16(R7), F5
+	JMP l61
+l62:
+	CMP $0, R10
+	BLE l61
+	ADD $16, R7, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R10
+	BLE l61
+	ADD $20, R7, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R10
+	BLE l61
+	ADD $24, R7, R26
+	VLD1 (R26), V5.S[2]
+l61:
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	SUB $4, R9
+	MOVD R9, R10
+	VMOVI $0, V4.B16
+	CMP $4, R10
+	BLT l64
+	FMOVQ 32(R5), F4
+	JMP l63
+l64:
+	CMP $0, R10
+	BLE l63
+	ADD $32, R5, R26
+	VLD1 (R26), V4.S[0]
+	CMP $1, R10
+	BLE l63
+	ADD $36, R5, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R10
+	BLE l63
+	ADD $40, R5, R26
+	VLD1 (R26), V4.S[2]
+l63:
+	VMOVI $0, V5.B16
+	CMP $4, R10
+	BLT l66
+	FMOVQ 32(R7), F5
+	JMP l65
+l66:
+	CMP $0, R10
+	BLE l65
+	ADD $32, R7, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R10
+	BLE l65
+	ADD $36, R7, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R10
+	BLE l65
+	ADD $40, R7, R26
+	VLD1 (R26), V5.S[2]
+l65:
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	SUB $4, R9
+	MOVD R9, R10
+	VMOVI $0, V4.B16
+	CMP $4, R10
+	BLT l68
+	FMOVQ 48(R5), F4
+	JMP l67
+l68:
+	CMP $0, R10
+	BLE l67
+	ADD $48, R5, R26
+	VLD1 (R26), V4.S[0]
+	CMP $1, R10
+	BLE l67
+	ADD $52, R5, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R10
+	BLE l67
+	ADD $56, R5, R26
+	VLD1 (R26), V4.S[2]
+l67:
+	VMOVI $0, V5.B16
+	CMP $4, R10
+	BLT l70
+	FMOVQ 48(R7), F5
+	JMP l69
+l70:
+	CMP $0, R10
+	BLE l69
+	ADD $48, R7, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R10
+	BLE l69
+	ADD $52, R7, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R10
+	BLE l69
+	ADD $56, R7, R26
+	VLD1 (R26), V5.S[2]
+l69:
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	SUB $4, R9
+	ADD R8<<2, R5, R26
+	MOVD $(R26), R5
+l54:
+	ADD $1, R6
+	JMP l50
+l51:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	VEXT $4, V0.B16, V0.B16, V1.B16
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVS F0, (R2)
+	ADD $4, R2
+	ADD R3, R1
 	SUB $1, R4
 	CMP $1, R4
-	BGE l47
-l46:
+	BGE l49
+l48:
 	RET
 
 // func spread2F32NEON(args *Patch)
@@ -27626,14 +27660,6 @@ TEXT ·innerF64NEON(SB), NOSPLIT, $0-8
 	CMP $4, R4
 	BLT l1
 l2:
-	MOVD R1, R5
-	ADD R3, R1
-	MOVD R1, R6
-	ADD R3, R1
-	MOVD R1, R7
-	ADD R3, R1
-	MOVD R1, R8
-	ADD R3, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -27650,470 +27676,328 @@ l2:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 80(R0), R9
-	MOVD 152(R0), R10
-	CMP $8, R10
-	BLT l3
-l4:
-	FMOVQ (R9), F16
-	FMOVQ (R5), F17
-	WORD $0x4e70ce20 // fmla v0.2d, v17.2d, v16.2d
-	FMOVQ (R6), F17
-	WORD $0x4e70ce24 // fmla v4.2d, v17.2d, v16.2d
+	MOVD 80(R0), R5
+	MOVD $0, R6
+l3:
+	MOVD 144(R0), R7
+	SUB R6, R7
+	CMP $1, R7
+	BLT l4
+	MOVD 136(R0), R7
+	ADD R6<<3, R7, R26
+	MOVD (R26), R7
+	ADD R1, R7
+	ADD R3<<0, R7, R26
+	MOVD $(R26), R8
+	ADD R3<<0, R8, R26
+	MOVD $(R26), R9
+	ADD R3<<0, R9, R26
+	MOVD $(R26), R10
+	MOVD 152(R0), R11
+	CMP $8, R11
+	BLT l5
+l6:
+	FMOVQ (R5), F16
 	FMOVQ (R7), F17
-	WORD $0x4e70ce28 // fmla v8.2d, v17.2d, v16.2d
+	WORD $0x4e70ce20 // fmla v0.2d, v17.2d, v16.2d
 	FMOVQ (R8), F17
+	WORD $0x4e70ce24 // fmla v4.2d, v17.2d, v16.2d
+	FMOVQ (R9), F17
+	WORD $0x4e70ce28 // fmla v8.2d, v17.2d, v16.2d
+	FMOVQ (R10), F17
 	WORD $0x4e70ce2c // fmla v12.2d, v17.2d, v16.2d
-	FMOVQ 16(R9), F16
-	FMOVQ 16(R5), F17
-	WORD $0x4e70ce21 // fmla v1.2d, v17.2d, v16.2d
-	FMOVQ 16(R6), F17
-	WORD $0x4e70ce25 // fmla v5.2d, v17.2d, v16.2d
+	FMOVQ 16(R5), F16
 	FMOVQ 16(R7), F17
-	WORD $0x4e70ce29 // fmla v9.2d, v17.2d, v16.2d
+	WORD $0x4e70ce21 // fmla v1.2d, v17.2d, v16.2d
 	FMOVQ 16(R8), F17
+	WORD $0x4e70ce25 // fmla v5.2d, v17.2d, v16.2d
+	FMOVQ 16(R9), F17
+	WORD $0x4e70ce29 // fmla v9.2d, v17.2d, v16.2d
+	FMOVQ 16(R10), F17
 	WORD $0x4e70ce2d // fmla v13.2d, v17.2d, v16.2d
-	FMOVQ 32(R9), F16
-	FMOVQ 32(R5), F17
-	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
-	FMOVQ 32(R6), F17
-	WORD $0x4e70ce26 // fmla v6.2d, v17.2d, v16.2d
+	FMOVQ 32(R5), F16
 	FMOVQ 32(R7), F17
-	WORD $0x4e70ce2a // fmla v10.2d, v17.2d, v16.2d
+	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
 	FMOVQ 32(R8), F17
+	WORD $0x4e70ce26 // fmla v6.2d, v17.2d, v16.2d
+	FMOVQ 32(R9), F17
+	WORD $0x4e70ce2a // fmla v10.2d, v17.2d, v16.2d
+	FMOVQ 32(R10), F17
 	WORD $0x4e70ce2e // fmla v14.2d, v17.2d, v16.2d
-	FMOVQ 48(R9), F16
-	FMOVQ 48(R5), F17
-	WORD $0x4e70ce23 // fmla v3.2d, v17.2d, v16.2d
-	FMOVQ 48(R6), F17
-	WORD $0x4e70ce27 // fmla v7.2d, v17.2d, v16.2d
+	FMOVQ 48(R5), F16
 	FMOVQ 48(R7), F17
-	WORD $0x4e70ce2b // fmla v11.2d, v17.2d, v16.2d
+	WORD $0x4e70ce23 // fmla v3.2d, v17.2d, v16.2d
 	FMOVQ 48(R8), F17
+	WORD $0x4e70ce27 // fmla v7.2d, v17.2d, v16.2d
+	FMOVQ 48(R9), F17
+	WORD $0x4e70ce2b // fmla v11.2d, v17.2d, v16.2d
+	FMOVQ 48(R10), F17
 	WORD $0x4e70ce2f // fmla v15.2d, v17.2d, v16.2d
-	ADD $64, R9
-	ADD R3<<2, R5, R26
-	PRFM (R26), PLDL1KEEP
 	ADD $64, R5
-	ADD R3<<2, R6, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R6
 	ADD R3<<2, R7, R26
 	PRFM (R26), PLDL1KEEP
 	ADD $64, R7
 	ADD R3<<2, R8, R26
 	PRFM (R26), PLDL1KEEP
 	ADD $64, R8
-	SUB $8, R10
-	CMP $8, R10
-	BGE l4
-l3:
-	CMP $0, R10
-	BLE l5
-	MOVD R10, R11
-	VMOVI $0, V16.B16
-	CMP $2, R11
-	BLT l7
-	FMOVQ (R9), F16
-	JMP l6
-l7:
+	ADD R3<<2, R9, R26
+	PRFM (R26), PLDL1KEEP
+	ADD $64, R9
+	ADD R3<<2, R10, R26
+	PRFM (R26), PLDL1KEEP
+	ADD $64, R10
+	SUB $8, R11
+	CMP $8, R11
+	BGE l6
+l5:
 	CMP $0, R11
-	BLE l6
-	VLD1 (R9), V16.D[0]
-l6:
-	VMOVI $0, V17.B16
-	CMP $2, R11
+	BLE l7
+	MOVD R11, R12
+	MOVD R12, R13
+	VMOVI $0, V16.B16
+	CMP $2, R13
 	BLT l9
-	FMOVQ (R5), F17
+	FMOVQ (R5), F16
 	JMP l8
 l9:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l8
-	VLD1 (R5), V17.D[0]
+	VLD1 (R5), V16.D[0]
 l8:
-	WORD $0x4e70ce20 // fmla v0.2d, v17.2d, v16.2d
 	VMOVI $0, V17.B16
-	CMP $2, R11
+	CMP $2, R13
 	BLT l11
-	FMOVQ (R6), F17
+	FMOVQ (R7), F17
 	JMP l10
 l11:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l10
-	VLD1 (R6), V17.D[0]
+	VLD1 (R7), V17.D[0]
 l10:
-	WORD $0x4e70ce24 // fmla v4.2d, v17.2d, v16.2d
+	WORD $0x4e70ce20 // fmla v0.2d, v17.2d, v16.2d
 	VMOVI $0, V17.B16
-	CMP $2, R11
+	CMP $2, R13
 	BLT l13
-	FMOVQ (R7), F17
+	FMOVQ (R8), F17
 	JMP l12
 l13:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l12
-	VLD1 (R7), V17.D[0]
+	VLD1 (R8), V17.D[0]
 l12:
-	WORD $0x4e70ce28 // fmla v8.2d, v17.2d, v16.2d
+	WORD $0x4e70ce24 // fmla v4.2d, v17.2d, v16.2d
 	VMOVI $0, V17.B16
-	CMP $2, R11
+	CMP $2, R13
 	BLT l15
-	FMOVQ (R8), F17
+	FMOVQ (R9), F17
 	JMP l14
 l15:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l14
-	VLD1 (R8), V17.D[0]
+	VLD1 (R9), V17.D[0]
 l14:
-	WORD $0x4e70ce2c // fmla v12.2d, v17.2d, v16.2d
-	SUB $2, R10
-	MOVD R10, R11
-	VMOVI $0, V16.B16
-	CMP $2, R11
+	WORD $0x4e70ce28 // fmla v8.2d, v17.2d, v16.2d
+	VMOVI $0, V17.B16
+	CMP $2, R13
 	BLT l17
-	FMOVQ 16(R9), F16
+	FMOVQ (R10), F17
 	JMP l16
 l17:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l16
-	ADD $16, R9, R26
-	VLD1 (R26), V16.D[0]
+	VLD1 (R10), V17.D[0]
 l16:
-	VMOVI $0, V17.B16
-	CMP $2, R11
+	WORD $0x4e70ce2c // fmla v12.2d, v17.2d, v16.2d
+	SUB $2, R12
+	MOVD R12, R13
+	VMOVI $0, V16.B16
+	CMP $2, R13
 	BLT l19
-	FMOVQ 16(R5), F17
+	FMOVQ 16(R5), F16
 	JMP l18
 l19:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l18
 	ADD $16, R5, R26
-	VLD1 (R26), V17.D[0]
+	VLD1 (R26), V16.D[0]
 l18:
-	WORD $0x4e70ce21 // fmla v1.2d, v17.2d, v16.2d
 	VMOVI $0, V17.B16
-	CMP $2, R11
+	CMP $2, R13
 	BLT l21
-	FMOVQ 16(R6), F17
+	FMOVQ 16(R7), F17
 	JMP l20
 l21:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l20
-	ADD $16, R6, R26
-	VLD1 (R26), V17.D[0]
-l20:
-	WORD $0x4e70ce25 // fmla v5.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R11
-	BLT l23
-	FMOVQ 16(R7), F17
-	JMP l22
-l23:
-	CMP $0, R11
-	BLE l22
 	ADD $16, R7, R26
 	VLD1 (R26), V17.D[0]
-l22:
-	WORD $0x4e70ce29 // fmla v9.2d, v17.2d, v16.2d
+l20:
+	WORD $0x4e70ce21 // fmla v1.2d, v17.2d, v16.2d
 	VMOVI $0, V17.B16
-	CMP $2, R11
-	BLT l25
+	CMP $2, R13
+	BLT l23
 	FMOVQ 16(R8), F17
-	JMP l24
-l25:
-	CMP $0, R11
-	BLE l24
+	JMP l22
+l23:
+	CMP $0, R13
+	BLE l22
 	ADD $16, R8, R26
 	VLD1 (R26), V17.D[0]
+l22:
+	WORD $0x4e70ce25 // fmla v5.2d, v17.2d, v16.2d
+	VMOVI $0, V17.B16
+	CMP $2, R13
+	BLT l25
+	FMOVQ 16(R9), F17
+	JMP l24
+l25:
+	CMP $0, R13
+	BLE l24
+	ADD $16, R9, R26
+	VLD1 (R26), V17.D[0]
 l24:
-	WORD $0x4e70ce2d // fmla v13.2d, v17.2d, v16.2d
-	SUB $2, R10
-	MOVD R10, R11
-	VMOVI $0, V16.B16
-	CMP $2, R11
+	WORD $0x4e70ce29 // fmla v9.2d, v17.2d, v16.2d
+	VMOVI $0, V17.B16
+	CMP $2, R13
 	BLT l27
-	FMOVQ 32(R9), F16
+	FMOVQ 16(R10), F17
 	JMP l26
 l27:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l26
-	ADD $32, R9, R26
-	VLD1 (R26), V16.D[0]
+	ADD $16, R10, R26
+	VLD1 (R26), V17.D[0]
 l26:
-	VMOVI $0, V17.B16
-	CMP $2, R11
+	WORD $0x4e70ce2d // fmla v13.2d, v17.2d, v16.2d
+	SUB $2, R12
+	MOVD R12, R13
+	VMOVI $0, V16.B16
+	CMP $2, R13
 	BLT l29
-	FMOVQ 32(R5), F17
+	FMOVQ 32(R5), F16
 	JMP l28
 l29:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l28
 	ADD $32, R5, R26
-	VLD1 (R26), V17.D[0]
+	VLD1 (R26), V16.D[0]
 l28:
-	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
 	VMOVI $0, V17.B16
-	CMP $2, R11
+	CMP $2, R13
 	BLT l31
-	FMOVQ 32(R6), F17
+	FMOVQ 32(R7), F17
 	JMP l30
 l31:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l30
-	ADD $32, R6, R26
-	VLD1 (R26), V17.D[0]
-l30:
-	WORD $0x4e70ce26 // fmla v6.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R11
-	BLT l33
-	FMOVQ 32(R7), F17
-	JMP l32
-l33:
-	CMP $0, R11
-	BLE l32
 	ADD $32, R7, R26
 	VLD1 (R26), V17.D[0]
-l32:
-	WORD $0x4e70ce2a // fmla v10.2d, v17.2d, v16.2d
+l30:
+	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
 	VMOVI $0, V17.B16
-	CMP $2, R11
-	BLT l35
+	CMP $2, R13
+	BLT l33
 	FMOVQ 32(R8), F17
-	JMP l34
-l35:
-	CMP $0, R11
-	BLE l34
+	JMP l32
+l33:
+	CMP $0, R13
+	BLE l32
 	ADD $32, R8, R26
 	VLD1 (R26), V17.D[0]
+l32:
+	WORD $0x4e70ce26 // fmla v6.2d, v17.2d, v16.2d
+	VMOVI $0, V17.B16
+	CMP $2, R13
+	BLT l35
+	FMOVQ 32(R9), F17
+	JMP l34
+l35:
+	CMP $0, R13
+	BLE l34
+	ADD $32, R9, R26
+	VLD1 (R26), V17.D[0]
 l34:
-	WORD $0x4e70ce2e // fmla v14.2d, v17.2d, v16.2d
-	SUB $2, R10
-	MOVD R10, R11
-	VMOVI $0, V16.B16
-	CMP $2, R11
+	WORD $0x4e70ce2a // fmla v10.2d, v17.2d, v16.2d
+	VMOVI $0, V17.B16
+	CMP $2, R13
 	BLT l37
-	FMOVQ 48(R9), F16
+	FMOVQ 32(R10), F17
 	JMP l36
 l37:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l36
-	ADD $48, R9, R26
-	VLD1 (R26), V16.D[0]
+	ADD $32, R10, R26
+	VLD1 (R26), V17.D[0]
 l36:
-	VMOVI $0, V17.B16
-	CMP $2, R11
+	WORD $0x4e70ce2e // fmla v14.2d, v17.2d, v16.2d
+	SUB $2, R12
+	MOVD R12, R13
+	VMOVI $0, V16.B16
+	CMP $2, R13
 	BLT l39
-	FMOVQ 48(R5), F17
+	FMOVQ 48(R5), F16
 	JMP l38
 l39:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l38
 	ADD $48, R5, R26
-	VLD1 (R26), V17.D[0]
+	VLD1 (R26), V16.D[0]
 l38:
-	WORD $0x4e70ce23 // fmla v3.2d, v17.2d, v16.2d
 	VMOVI $0, V17.B16
-	CMP $2, R11
+	CMP $2, R13
 	BLT l41
-	FMOVQ 48(R6), F17
+	FMOVQ 48(R7), F17
 	JMP l40
 l41:
-	CMP $0, R11
+	CMP $0, R13
 	BLE l40
-	ADD $48, R6, R26
-	VLD1 (R26), V17.D[0]
-l40:
-	WORD $0x4e70ce27 // fmla v7.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R11
-	BLT l43
-	FMOVQ 48(R7), F17
-	JMP l42
-l43:
-	CMP $0, R11
-	BLE l42
 	ADD $48, R7, R26
 	VLD1 (R26), V17.D[0]
-l42:
-	WORD $0x4e70ce2b // fmla v11.2d, v17.2d, v16.2d
+l40:
+	WORD $0x4e70ce23 // fmla v3.2d, v17.2d, v16.2d
 	VMOVI $0, V17.B16
-	CMP $2, R11
-	BLT l45
+	CMP $2, R13
+	BLT l43
 	FMOVQ 48(R8), F17
-	JMP l44
-l45:
-	CMP $0, R11
-	BLE l44
+	JMP l42
+l43:
+	CMP $0, R13
+	BLE l42
 	ADD $48, R8, R26
 	VLD1 (R26), V17.D[0]
+l42:
+	WORD $0x4e70ce27 // fmla v7.2d, v17.2d, v16.2d
+	VMOVI $0, V17.B16
+	CMP $2, R13
+	BLT l45
+	FMOVQ 48(R9), F17
+	JMP l44
+l45:
+	CMP $0, R13
+	BLE l44
+	ADD $48, R9, R26
+	VLD1 (R26), V17.D[0]
 l44:
-	WORD $0x4e70ce2f // fmla v15.2d, v17.2d, v16.2d
-	SUB $2, R10
-l5:
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, (R2)
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	VEXT $8, V4.B16, V4.B16, V0.B16
-	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
-	FMOVD F0, 8(R2)
-	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
-	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-	VEXT $8, V8.B16, V8.B16, V0.B16
-	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
-	FMOVD F0, 16(R2)
-	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
-	VEXT $8, V12.B16, V12.B16, V0.B16
-	WORD $0x4e60d580 // fadd v0.2d, v12.2d, v0.2d
-	FMOVD F0, 24(R2)
-	ADD $32, R2
-	SUB $4, R4
-	CMP $4, R4
-	BGE l2
-l1:
-	CMP $1, R4
-	BLT l46
+	WORD $0x4e70ce2b // fmla v11.2d, v17.2d, v16.2d
+	VMOVI $0, V17.B16
+	CMP $2, R13
+	BLT l47
+	FMOVQ 48(R10), F17
+	JMP l46
 l47:
-	MOVD R1, R5
-	ADD R3, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD 80(R0), R6
-	MOVD 152(R0), R7
-	CMP $8, R7
-	BLT l48
-l49:
-	FMOVQ (R6), F4
-	FMOVQ (R5), F5
-	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
-	FMOVQ 16(R6), F4
-	FMOVQ 16(R5), F5
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 32(R6), F4
-	FMOVQ 32(R5), F5
-	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
-	FMOVQ 48(R6), F4
-	FMOVQ 48(R5), F5
-	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	ADD $64, R6
-	ADD R3<<2, R5, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R5
-	SUB $8, R7
-	CMP $8, R7
-	BGE l49
-l48:
-	CMP $0, R7
-	BLE l50
-	MOVD R7, R8
-	VMOVI $0, V4.B16
-	CMP $2, R8
-	BLT l52
-	FMOVQ (R6), F4
-	JMP l51
-l52:
-	CMP $0, R8
-	BLE l51
-	VLD1 (R6), V4.D[0]
-l51:
-	VMOVI $0, V5.B16
-	CMP $2, R8
-	BLT l54
-	FMOVQ (R5), F5
-	JMP l53
-l54:
-	CMP $0, R8
-	BLE l53
-	VLD1 (R5), V5.D[0]
-l53:
-	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
-	SUB $2, R7
-	MOVD R7, R8
-	VMOVI $0, V4.B16
-	CMP $2, R8
-	BLT l56
-	FMOVQ 16(R6), F4
-	JMP l55
-l56:
-	CMP $0, R8
-	BLE l55
-	ADD $16, R6, R26
-	VLD1 (R26), V4.D[0]
-l55:
-	VMOVI $0, V5.B16
-	CMP $2, R8
-	BLT l58
-	FMOVQ 16(R5), F5
-	JMP l57
-l58:
-	CMP $0, R8
-	BLE l57
-	ADD $16, R5, R26
-	VLD1 (R26), V5.D[0]
-l57:
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	SUB $2, R7
-	MOVD R7, R8
-	VMOVI $0, V4.B16
-	CMP $2, R8
-	BLT l60
-	FMOVQ 32(R6), F4
-	JMP l59
-l60:
-	CMP $0, R8
-	BLE l59
-	ADD $32, R6, R26
-	VLD1 (R26), V4.D[0]
-l59:
-	VMOVI $0, V5.B16
-	CMP $2, R8
-	BLT l62
-	FMOVQ 32(R5), F5
-	JMP l61
-l62:
-	CMP $0, R8
-	BLE l61
-	ADD $32, R5, R26
-	VLD1 (R26), V5.D[0]
-l61:
-	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
-	SUB $2, R7
-	MOVD R7, R8
-	VMOVI $0, V4.B16
-	CMP $2, R8
-	BLT l64
-	FMOVQ 48(R6), F4
-	JMP l63
-l64:
-	CMP $0, R8
-	BLE l63
-	ADD $48, R6, R26
-	VLD1 (R26), V4.D[0]
-l63:
-	VMOVI $0, V5.B16
-	CMP $2, R8
-	BLT l66
-	FMOVQ 48(R5), F5
-	JMP l65
-l66:
-	CMP $0, R8
-	BLE l65
-	ADD $48, R5, R26
-	VLD1 (R26), V5.D[0]
-l65:
-	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	SUB $2, R7
-l50:
+	CMP $0, R13
+	BLE l46
+	ADD $48, R10, R26
+	VLD1 (R26), V17.D[0]
+l46:
+	WORD $0x4e70ce2f // fmla v15.2d, v17.2d, v16.2d
+	SUB $2, R12
+	ADD R11<<3, R5, R26
+	MOVD $(R26), R5
+l7:
+	ADD $1, R6
+	JMP l3
+l4:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
@@ -28121,10 +28005,194 @@ l50:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R2)
 	ADD $8, R2
+	ADD R3, R1
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	VEXT $8, V4.B16, V4.B16, V0.B16
+	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
+	FMOVD F0, (R2)
+	ADD $8, R2
+	ADD R3, R1
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+	VEXT $8, V8.B16, V8.B16, V0.B16
+	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
+	FMOVD F0, (R2)
+	ADD $8, R2
+	ADD R3, R1
+	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
+	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
+	WORD $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
+	VEXT $8, V12.B16, V12.B16, V0.B16
+	WORD $0x4e60d580 // fadd v0.2d, v12.2d, v0.2d
+	FMOVD F0, (R2)
+	ADD $8, R2
+	ADD R3, R1
+	SUB $4, R4
+	CMP $4, R4
+	BGE l2
+l1:
+	CMP $1, R4
+	BLT l48
+l49:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 80(R0), R5
+	MOVD $0, R6
+l50:
+	MOVD 144(R0), R7
+	SUB R6, R7
+	CMP $1, R7
+	BLT l51
+	MOVD 136(R0), R7
+	ADD R6<<3, R7, R26
+	MOVD (R26), R7
+	ADD R1, R7
+	MOVD 152(R0), R8
+	CMP $8, R8
+	BLT l52
+l53:
+	FMOVQ (R5), F4
+	FMOVQ (R7), F5
+	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
+	FMOVQ 16(R5), F4
+	FMOVQ 16(R7), F5
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 32(R5), F4
+	FMOVQ 32(R7), F5
+	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
+	FMOVQ 48(R5), F4
+	FMOVQ 48(R7), F5
+	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
+	ADD $64, R5
+	ADD $64, R7
+	SUB $8, R8
+	CMP $8, R8
+	BGE l53
+l52:
+	CMP $0, R8
+	BLE l54
+	MOVD R8, R9
+	MOVD R9, R10
+	VMOVI $0, V4.B16
+	CMP $2, R10
+	BLT l56
+	FMOVQ (R5), F4
+	JMP l55
+l56:
+	CMP $0, R10
+	BLE l55
+	VLD1 (R5), V4.D[0]
+l55:
+	VMOVI $0, V5.B16
+	CMP $2, R10
+	BLT l58
+	FMOVQ (R7), F5
+	JMP l57
+l58:
+	CMP $0, R10
+	BLE l57
+	VLD1 (R7), V5.D[0]
+l57:
+	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
+	SUB $2, R9
+	MOVD R9, R10
+	VMOVI $0, V4.B16
+	CMP $2, R10
+	BLT l60
+	FMOVQ 16(R5), F4
+	JMP l59
+l60:
+	CMP $0, R10
+	BLE l59
+	ADD $16, R5, R26
+	VLD1 (R26), V4.D[0]
+l59:
+	VMOVI $0, V5.B16
+	CMP $2, R10
+	BLT l62
+	FMOVQ 16(R7), F5
+	JMP l61
+l62:
+	CMP $0, R10
+	BLE l61
+	ADD $16, R7, R26
+	VLD1 (R26), V5.D[0]
+l61:
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	SUB $2, R9
+	MOVD R9, R10
+	VMOVI $0, V4.B16
+	CMP $2, R10
+	BLT l64
+	FMOVQ 32(R5), F4
+	JMP l63
+l64:
+	CMP $0, R10
+	BLE l63
+	ADD $32, R5, R26
+	VLD1 (R26), V4.D[0]
+l63:
+	VMOVI $0, V5.B16
+	CMP $2, R10
+	BLT l66
+	FMOVQ 32(R7), F5
+	JMP l65
+l66:
+	CMP $0, R10
+	BLE l65
+	ADD $32, R7, R26
+	VLD1 (R26), V5.D[0]
+l65:
+	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
+	SUB $2, R9
+	MOVD R9, R10
+	VMOVI $0, V4.B16
+	CMP $2, R10
+	BLT l68
+	FMOVQ 48(R5), F4
+	JMP l67
+l68:
+	CMP $0, R10
+	BLE l67
+	ADD $48, R5, R26
+	VLD1 (R26), V4.D[0]
+l67:
+	VMOVI $0, V5.B16
+	CMP $2, R10
+	BLT l70
+	FMOVQ 48(R7), F5
+	JMP l69
+l70:
+	CMP $0, R10
+	BLE l69
+	ADD $48, R7, R26
+	VLD1 (R26), V5.D[0]
+l69:
+	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
+	SUB $2, R9
+	ADD R8<<3, R5, R26
+	MOVD $(R26), R5
+l54:
+	ADD $1, R6
+	JMP l50
+l51:
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	VEXT $8, V0.B16, V0.B16, V1.B16
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+	FMOVD F0, (R2)
+	ADD $8, R2
+	ADD R3, R1
 	SUB $1, R4
 	CMP $1, R4
-	BGE l47
-l46:
+	BGE l49
+l48:
 	RET
 
 // func multiplyI32NEON(args *Block)

@@ -147,12 +147,13 @@ func (w twin[T]) inner(b *Block) {
 	lanes := GroupBytes / int(unsafe.Sizeof(*new(T)))
 	for col := range b.Cols {
 		var group [GroupBytes / 4]T
-		row := unsafe.Add(b.B, col*b.BStride)
-		for k := 0; k < b.Depth; k += lanes {
-			n := min(lanes, b.Depth-k)
-			w.mulAdd(unsafe.Pointer(hidden(&group)), element[T](b.A, k), element[T](row, k), 1, n)
-			for lane := n; lane < lanes; lane++ {
-				group[lane] += 0 // turns -0 into +0, as a product of zeros does
+		for s, segment := range unsafe.Slice(b.Segments, b.SegmentCount) {
+			for k := 0; k < b.Depth; k += lanes {
+				n := min(lanes, b.Depth-k)
+				w.mulAdd(unsafe.Pointer(hidden(&group)), element[T](b.A, s*b.Depth+k), element[T](unsafe.Add(b.B, col*b.BStride+segment), k), 1, n)
+				for lane := n; lane < lanes; lane++ {
+					group[lane] += 0 // turns -0 into +0, as a product of zeros does
+				}
 			}
 		}
 		for half := lanes / 2; half > 0; half /= 2 {

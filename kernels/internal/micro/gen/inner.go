@@ -7,32 +7,36 @@ import (
 
 // inner takes four rows of B at a time, which hides the latency of their sums.
 func inner(r *routine) {
-	next, dst, stride, left := r.get("B"), r.get("Dst"), r.get("BStride"), r.get("Cols")
+	first, dst, stride, left := r.get("B"), r.get("Dst"), r.get("BStride"), r.get("Cols")
 	for _, height := range []int{4, 1} {
 		r.Repeat(left, height, func() {
-			rows := make([]vasm.Reg, height)
-			for i := range rows {
-				rows[i] = r.Int(next)
-				r.Inc(next, stride)
+			groups := make([][]vasm.Vec, height)
+			for i := range groups {
+				for range micro.GroupBytes / r.Bytes() {
+					groups[i] = append(groups[i], r.Zero())
+				}
 			}
-			for i, group := range r.innerGroups(rows, stride) {
-				r.StoreLow(r.lane.Size(), dst.At(i*r.lane.Size()), r.total(group))
+			a := r.get("A")
+			r.whileBelow(r.Int(0), 1, "SegmentCount", func(segment vasm.Reg) {
+				rows := []vasm.Reg{r.LoadInt(r.get("Segments").Index(segment, 8))}
+				r.Inc(rows[0], first)
+				for i := range height - 1 {
+					rows = append(rows, r.Address(rows[i].Index(stride, 1)))
+				}
+				r.innerSegment(groups, a, rows, stride)
+			})
+			for _, group := range groups {
+				r.StoreLow(r.lane.Size(), dst.At(0), r.total(group))
+				r.Inc(dst, r.lane.Size())
+				r.Inc(first, stride)
 			}
-			r.Inc(dst, height*r.lane.Size())
 		})
 	}
 }
 
-// innerGroups returns a group of partial sums for each row.
-func (r *routine) innerGroups(rows []vasm.Reg, stride vasm.Reg) [][]vasm.Vec {
-	vectors := micro.GroupBytes / r.Bytes()
-	groups := make([][]vasm.Vec, len(rows))
-	for i := range groups {
-		for range vectors {
-			groups[i] = append(groups[i], r.Zero())
-		}
-	}
-	a, left := r.get("A"), r.get("Depth")
+// innerSegment adds a segment of each row to its group of partial sums, and moves a past it.
+func (r *routine) innerSegment(groups [][]vasm.Vec, a vasm.Reg, rows []vasm.Reg, stride vasm.Reg) {
+	left, vectors := r.get("Depth"), len(groups[0])
 	r.Repeat(left, vectors*r.lanes(), func() {
 		for j := range vectors {
 			x := r.Load(a.At(j * r.Bytes()))
@@ -42,21 +46,24 @@ func (r *routine) innerGroups(rows []vasm.Reg, stride vasm.Reg) [][]vasm.Vec {
 		}
 		r.Inc(a, micro.GroupBytes)
 		for _, row := range rows {
-			r.Prefetch(row.Index(stride, 4))
+			if len(rows) > 1 {
+				r.Prefetch(row.Index(stride, len(rows)))
+			}
 			r.Inc(row, micro.GroupBytes)
 		}
 	})
 	r.If(left, vasm.GT, 0, func() {
+		rest := r.Int(left)
 		for j := range vectors {
-			tail := r.Tail(r.lane, left)
+			tail := r.Tail(r.lane, rest)
 			x := r.LoadTail(r.lane, a.At(j*r.Bytes()), tail)
 			for i, row := range rows {
 				r.mulAdd(groups[i][j], r.LoadTail(r.lane, row.At(j*r.Bytes()), tail), x)
 			}
-			r.Dec(left, r.lanes())
+			r.Dec(rest, r.lanes())
 		}
+		r.SetInt(a, r.Address(a.Index(left, r.lane.Size())))
 	})
-	return groups
 }
 
 // total returns the sum of a group in its lowest lane.

@@ -1,0 +1,78 @@
+package conv
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/gemm"
+	"github.com/amber/amber/kernels/internal/micro"
+	"github.com/amber/amber/kernels/internal/strided"
+	"github.com/amber/amber/tensor"
+)
+
+const squareTaps = 9
+
+// panelBytes returns the size of the transformed kernel at one point of one panel.
+func (k *winograd) panelBytes() int { return k.inputs * k.width * f32 }
+
+// transformKernel returns the step that turns w into an array by panel, point, input and column.
+func (k *winograd) transformKernel() kernel.Kernel {
+	strides := []int{k.wInput, k.axes[0].wStride, k.axes[1].wStride, k.wOutput}
+	transform := k.newKernelTransform(strides)
+	size, tasks := k.panels*k.points*k.panelBytes(), k.panels*k.inputs/channelUnit
+	if k.w.Constant == nil {
+		task := func(t *kernel.Thread, i int) { transform(t, t.Shared[k.weightOffset:], t.In[k.w.Buffer], i) }
+		return kernel.Kernel{Shared: k.weightOffset + size, Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }}
+	}
+	layout := fmt.Sprint("winograd ", k.side, k.w.DType, k.w.Offset, strides, k.inputs, k.outputs, k.width)
+	return kernel.Kernel{Prepare: func(t *kernel.Thread) {
+		k.weights = k.env.Packed(t, k.w.Constant, layout, size, func(dst, src []byte) {
+			t.Parallel(tasks, func(t *kernel.Thread, i int) { transform(t, dst, src, i) })
+		})
+	}}
+}
+
+// newKernelTransform returns the task that transforms a few inputs of a panel.
+// That is itself a product: of a matrix of points by taps, with one of taps by columns.
+func (k *winograd) newKernelTransform(strides []int) func(t *kernel.Thread, dst, src []byte, task int) {
+	var factors []float32
+	var rows []int
+	for _, y := range micro.KernelPoints[k.side] {
+		for _, x := range micro.KernelPoints[k.side] {
+			rows = append(rows, len(factors)*f32)
+			for tap := range squareTaps {
+				factors = append(factors, y[tap/3]*x[tap%3])
+			}
+		}
+	}
+	copies := map[int]*strided.Copy{}
+	for _, cols := range []int{k.panelCols(0), k.panelCols(k.panels - 1)} {
+		shape := []int{channelUnit, 3, 3, cols}
+		copies[cols] = strided.New(k.env.ISA, k.w.DType.Size(), shape, kernel.RowMajor(shape), strides)
+	}
+	convert, groups := gemm.Converter(k.env.ISA, tensor.F32, k.w.DType), k.inputs/channelUnit
+
+	return func(t *kernel.Thread, dst, src []byte, task int) {
+		panel, input := task/groups, task%groups*channelUnit
+		cols := k.panelCols(panel)
+		n := channelUnit * squareTaps * cols
+		dense := raw.Pointer(t.Scratch(n * k.w.DType.Size()))
+		copies[cols].Run(dense, k.w.In(src, input*k.wInput+panel*k.width*k.wOutput))
+		if convert != nil {
+			narrow := dense
+			dense = raw.Pointer(t.Scratch(n * f32))
+			convert(dense, narrow, nil, nil, n)
+		}
+		block := micro.Block{
+			Rows: k.points, Cols: cols, Depth: squareTaps, A: raw.Pointer(factors), RowOffsets: &rows[0],
+			Segments: &rows[0], SegmentCount: 1, BStride: cols * f32,
+		}
+		for i := range channelUnit {
+			block.B = unsafe.Add(dense, i*squareTaps*block.BStride)
+			block.Dst, block.DstStride = unsafe.Pointer(&dst[panel*k.points*k.panelBytes()+(input+i)*k.width*f32]), k.panelBytes()
+			k.set.Multiply.Run(&block)
+		}
+	}
+}
