@@ -84,6 +84,6 @@ func (c *site) averagePool(w window) array {
 	// This is reciprocal_scale. A mean of 16-bit values meets every REQUIRE of apply_scale_32.
 	bits := count.Sub(1).Unary(ir.OpLeadingZeros).From(64)
 	multiplier := count.Like(1<<30+1).Binary(ir.OpShiftLeft, bits).Div(count)
-	mean := c.applyScale(c.accumulate(s), multiplier, bits.Add(30), false)
+	mean := applyScale(c.accumulate(s), multiplier, bits.Add(30), roundHalfUp)
 	return c.saturate(c.bounded(mean.Value, scaledLimits).To(tensor.I32), outZero, c.source(0))
 }

@@ -2,7 +2,6 @@ package tosa
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/tensor"
@@ -87,11 +86,17 @@ func rescale(c *site) array {
 	if r.scale32 {
 		value = c.belowShift(value, shift)
 	}
-	result := c.scaleNarrowly(value, multiplier, shift, r.doubleRound)
+	round := roundHalfUp
+	if r.doubleRound && c.interval(shift).high > 31 {
+		round = roundTwice
+		if c.interval(value).low >= 0 || c.interval(outZero) == point(r.to.limits().low) { // as after a ReLU: negative values all saturate
+			round = roundTwiceUp
+		}
+	}
+	result := c.scaleNarrowly(value, multiplier, shift)
 	if !result.Present() {
-		attributes := fmt.Sprintf(`{"double_round":%t}`, r.doubleRound)
-		result = c.composite("amber.apply_scale", attributes, []array{value, multiplier, shift}, func(args []array) array {
-			return c.applyScale(args[0], args[1], args[2], r.doubleRound)
+		result = c.composite("amber.apply_scale", fmt.Sprintf(`{"rounding":%q}`, round), []array{value, multiplier, shift}, func(args []array) array {
+			return applyScale(args[0], args[1], args[2], round)
 		})
 	}
 	if r.scale32 {
@@ -114,30 +119,48 @@ func (im *importer) belowShift(value, shift array) array {
 		"-(1 << (shift - 1)) <= value < 1 << (shift - 1)", named{"value", value}, named{"shift", shift})
 }
 
-// scaleNarrowly is applyScale without leaving i32, for a known scale whose factors of two cancel. If it cannot, its result is absent.
-func (im *importer) scaleNarrowly(value, multiplier, shift array, doubleRound bool) array {
-	m, constantMultiplier := ir.SplatBits(multiplier.Value)
-	s, constantShift := ir.SplatBits(shift.Value)
-	if !constantMultiplier || !constantShift || value.DType != tensor.I32 || doubleRound && s > 31 {
-		return array{}
+// rounding says how a scaled value is rounded.
+type rounding string
+
+const (
+	roundHalfUp rounding = "single"
+	// For a shift over 31, roundTwice first moves the product away from zero by 2^30, and roundTwiceUp moves it up.
+	roundTwice   rounding = "double"
+	roundTwiceUp rounding = "double_up"
+)
+
+// applyScale returns value * multiplier / 2^shift as an i64.
+func applyScale(value, multiplier, shift array, round rounding) array {
+	shift = shift.To(tensor.I64)
+	addend := shift.Like(1).Binary(ir.OpShiftLeft, shift.Sub(1))
+	switch nudge := shift.Gt(31).Where(shift.Like(1<<30), 0); round {
+	case roundTwice:
+		addend = value.Lt(0).Where(addend.Sub(nudge), addend.Add(nudge))
+	case roundTwiceUp:
+		addend = addend.Add(nudge)
 	}
-	cancelled := min(uint64(bits.TrailingZeros64(m)), s)
-	m, s = m>>cancelled, s-cancelled
-	round := int64(1) << s >> 1
-	if s > 31 || !im.interval(value).mul(point(int64(m))).add(point(round)).inside(i32Limits) {
-		return array{}
-	}
-	return value.Mul(int64(m)).Add(round).Binary(ir.OpShiftRightArithmetic, int64(s))
+	return value.To(tensor.I64).Mul(multiplier.To(tensor.I64)).Add(addend).Binary(ir.OpShiftRightArithmetic, shift)
 }
 
-// applyScale returns value * multiplier / 2^shift as an i64, with halves rounded up.
-// For a shift over 31, double rounding first moves the product away from zero by 2^30.
-func (im *importer) applyScale(value, multiplier, shift array, doubleRound bool) array {
-	shift = shift.To(tensor.I64)
-	round := shift.Like(1).Binary(ir.OpShiftLeft, shift.Sub(1))
-	if doubleRound && im.interval(shift).high > 31 {
-		nudge := shift.Gt(31).Where(shift.Like(1<<30), 0)
-		round = value.Lt(0).Where(round.Sub(nudge), round.Add(nudge))
+// scaleNarrowly is applyScale without leaving i32, for small values, a known multiplier and a known shift of at most 31. If it cannot, its result is absent.
+func (im *importer) scaleNarrowly(value, multiplier, shift array) array {
+	multiplierBits, constantMultiplier := ir.SplatBits(multiplier.Value)
+	shiftBits, constantShift := ir.SplatBits(shift.Value)
+	if !constantMultiplier || !constantShift || shiftBits > 31 || value.DType != tensor.I32 {
+		return array{}
 	}
-	return value.To(tensor.I64).Mul(multiplier.To(tensor.I64)).Add(round).Binary(ir.OpShiftRightArithmetic, shift)
+	m, s := int64(multiplierBits), int64(shiftBits)
+	// The scale's whole part needs no rounding, and the rest of it has few bits.
+	whole, fraction, half := m>>s, m&(1<<s-1), int64(1)<<(s-1)
+	if values := im.interval(value); !values.mul(point(fraction)).add(point(half)).inside(i32Limits) || !values.mul(point(whole+1)).inside(i32Limits) {
+		return array{}
+	}
+	if fraction == 0 {
+		return value.Mul(whole)
+	}
+	rounded := value.Mul(fraction).Add(half).Binary(ir.OpShiftRightArithmetic, s)
+	if whole == 0 {
+		return rounded
+	}
+	return value.Mul(whole).Add(rounded)
 }
