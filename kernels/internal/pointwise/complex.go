@@ -15,7 +15,7 @@ import (
 type parts[T float] struct{ re, im T }
 
 func (x parts[T]) less(y parts[T]) bool { return x.re < y.re || x.re == y.re && x.im < y.im }
-func (x parts[T]) isNaN() bool          { return x != x } //nolint:staticcheck // only NaN differs from itself
+func (x parts[T]) isNaN() bool          { return x != x }
 
 func fromParts[T float](op ir.Op) kernel.Loop {
 	if op != ir.OpComplex {
@@ -65,7 +65,7 @@ func multiply[T float](dst, a, b, _ ptr, n int) {
 	out, left, right := vectors[parts[T], parts[T]](dst, a, b, n)
 	for i, x := range left {
 		y := right[i]
-		out[i] = parts[T]{T(x.re*y.re) - T(x.im*y.im), T(x.re*y.im) + T(x.im*y.re)}
+		out[i] = parts[T]{T(x.re*y.re) - T(x.im*y.im), T(x.re*y.im) + T(x.im*y.re)} //nolint:unconvert // they keep Go from fusing
 	}
 }
 

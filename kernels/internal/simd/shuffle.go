@@ -64,7 +64,7 @@ func NewShuffle(isa kernel.ISA, size int, routes []Route) Shuffle {
 			moves = append(moves, move{int64(vector[0].To * size), int64(window * size), offsets[p]})
 			left = slices.DeleteFunc(left, func(r Route) bool { return r.From < window+width })
 		}
-		if done = end; 5*len(moves) > 2*len(routes) { // a move takes as long as two or three plain copies
+		if done = end; 5*len(moves) > 2*min(done+width, len(routes)) { // a move takes as long as two or three plain copies
 			return nil
 		}
 	}

@@ -4,13 +4,14 @@
 // Binding goes through four stages:
 //
 //   - A graph holds the group in the ops and types that have loops. Narrow types
-//     widen, and a few patterns become one loop (graph.go, lower.go, convert.go, peephole.go).
+//     widen, and a few patterns become one loop (graph.go, lower.go, convert.go, peephole.go, divide.go).
 //   - The planner merges axes and cuts them into tiles. Rows too long for a tile
 //     are reduced in several passes (plan.go, tiling.go).
 //   - The compiler sees each tile as a matrix, and gives each value the least extent
 //     it needs: one element, one per row, one per column, or all (compile.go, transfer.go, reduction.go).
 //   - A machine runs the steps on a tile (machine.go), and a pass walks over the tiles (pass.go).
 //
+// [Reduce] has the reductions with regions of their own (reduce.go, extremum.go).
 // An [Epilogue] and [Lanes] drive the same machine over tiles that their caller picks.
 // No decision depends on the CPU or the thread count, so neither do the bits.
 package tile

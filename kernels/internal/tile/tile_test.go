@@ -101,6 +101,42 @@ func TestPeepholesKeepTheirValues(t *testing.T) {
 	s.store(s.apply(ir.OpSub, s.with(ir.OpMul, x, 3), x)).store(s.apply(ir.OpSub, x, s.with(ir.OpMul, x, 5))).check(t)
 }
 
+func TestCopiesOfImages(t *testing.T) {
+	for _, dtype := range []tensor.DType{tensor.U8, tensor.BF16, tensor.F32, tensor.F64} {
+		for _, colours := range []int{3, 10} {
+			planar, packed := newSketch(0, colours, 20_001), newSketch(0, 20_001, colours)
+			planar.store(planar.load(dtype, 1, colours)).check(t)
+			packed.store(packed.load(dtype, packed.transposedStrides()...)).check(t)
+		}
+	}
+}
+
+func TestBooleanReductions(t *testing.T) {
+	s := newSketch(1, 500, 5)
+	x := s.load(tensor.Bool)
+	s.storePerRow(s.reduce(ir.OpAnd, x, 1)).storePerRow(s.reduce(ir.OpXor, x, 0))
+	s.storePerRow(s.reduce(ir.OpOr, s.apply(ir.OpNot, x), 0)).check(t)
+}
+
+func TestComplexReductions(t *testing.T) {
+	for _, length := range []int{3, 100, 5001} {
+		s := newSketch(1, 2, length)
+		z := s.add(kernel.Node{Kind: kernel.Apply, Op: ir.OpComplex, DType: tensor.C64, Args: []int{s.load(tensor.F32), s.load(tensor.F32)}})
+		zero := s.convert(s.literal(tensor.F32, 0), tensor.C64)
+		for _, op := range []ir.Op{ir.OpAdd, ir.OpMax} {
+			s.storePerRow(s.add(kernel.Node{Kind: kernel.Reduce, Op: op, DType: tensor.C64, Args: []int{z, zero}}))
+		}
+		sums, greatest := make([]complex64, 2), make([]complex64, 2)
+		for i := range 2 * length {
+			z, best := complex(raw.As[float32](s.in[0])[i], raw.As[float32](s.in[1])[i]), &greatest[i/length]
+			if sums[i/length] += z; real(z) > real(*best) || real(z) == real(*best) && imag(z) > imag(*best) {
+				*best = z
+			}
+		}
+		require.Equal(t, [][]byte{raw.Bytes(sums), raw.Bytes(greatest)}, kerneltest.Run(t, s.bind, s.in, s.out...))
+	}
+}
+
 func TestRunsAllocateNothing(t *testing.T) {
 	for _, shape := range [][]int{{1, 10}, {100, 300}, {2, 100_000}} {
 		s := newSketch(1, shape...)
