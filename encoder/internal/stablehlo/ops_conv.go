@@ -66,10 +66,6 @@ func convolution(c *site) []*ir.Value {
 		}
 	}
 	motion, reversed := c.convMotion(last-1), c.reversedAxes(last-1)
-	if len(motion.Strides) > last-1 && slices.ContainsFunc(motion.Low, func(s ir.Size) bool { return s.Known() == ir.Dynamic }) {
-		// StableHLO checks the window only once the padding is known.
-		return c.unreachable("the convolution has more strides than spatial axes", c.results)
-	}
 	lhs, rhs := c.args[0].DType, c.args[1].DType
 	c.need(lhs == rhs || c.isQuantized() || lhs.IsFloat() && rhs.IsFloat() && max(lhs.Bits(), rhs.Bits()) <= 8,
 		"expected operands of one element type, found %s and %s", lhs, rhs)
