@@ -26,7 +26,7 @@ func slice(c *site) *ir.Value {
 // realDynamicSlice prefers dynamic_slice, whose shape stays known when only its starts depend on data.
 func realDynamicSlice(c *site) *ir.Value {
 	x, start, limit := c.args[0], c.args[1], c.args[2]
-	starts, strides := c.sizeList("starts", start, x.Rank()), c.sizeList("strides", c.args[3], x.Rank())
+	starts, strides := c.clampedList("starts", start, x.Rank()), c.sizeList("strides", c.args[3], x.Rank())
 	contiguous := !slices.ContainsFunc(strides, func(s ir.Size) bool { return s != ir.Static(1) })
 	if contiguous && limit.Is(ir.OpAdd) {
 		for i, term := range limit.Def.Args {
@@ -135,4 +135,21 @@ func scatter(c *site) []*ir.Value {
 	c.needSameElements(c.op.Operands[:n], c.op.Operands[n+1:])
 	args := slices.Concat(c.promoted(0, c.op.Operands[:n]), c.args[n:n+1], c.promoted(0, c.op.Operands[n+1:]))
 	return c.Add(&ir.Instr{Op: ir.OpScatter, Attrs: &scheme, Args: args, Regions: []*ir.Region{c.region(0)}})
+}
+
+// clampedList is sizeList, except that it takes the clamp of a vector apart into
+// those of scalars. JAX puts one in each step of a scan over polymorphic shapes.
+func (c *site) clampedList(what string, vector *ir.Value, count int) []ir.Size {
+	if !vector.DType.IsSigned() || !vector.Is(ir.OpMin) || !vector.Def.Args[0].Is(ir.OpMax) {
+		return c.sizeList(what, vector, count)
+	}
+	operands := append(slices.Clone(vector.Def.Args[0].Def.Args), vector.Def.Args[1])
+	if slices.ContainsFunc(operands, func(v *ir.Value) bool { return v.Rank() == 0 }) {
+		return c.sizeList(what, vector, count)
+	}
+	sizes, low, high := c.sizeList(what, operands[0], count), c.sizeList(what, operands[1], count), c.sizeList(what, operands[2], count)
+	for i := range sizes {
+		sizes[i] = c.MinSize(c.MaxSize(sizes[i], low[i]), high[i])
+	}
+	return sizes
 }
