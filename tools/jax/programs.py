@@ -321,7 +321,71 @@ def any_size_convolution_gradient(x: Array, kernel: Array) -> Any:
     return jax.grad(loss, (0, 1))(x, kernel)
 
 
+@program((normal(5, 3, dtype=np.float64), integers(3, 5)), (normal(2, 3, dtype=np.float64), integers(3, 2)), shapes=["n, _", "n"], x64=True, tolerance=1e-9)
+def any_size_scan_gradient(x: Array, labels: Array) -> Any:
+    def loss(x: Array) -> Array:
+        _, states = lax.scan(jax.checkpoint(lambda h, row: (jnp.tanh(h[::-1] + row),) * 2), jnp.zeros(3), x, reverse=True)
+        return jax.nn.log_softmax(states)[jnp.arange(x.shape[0]), labels].sum() / x.shape[0]
+
+    return jax.value_and_grad(loss)(x), jnp.zeros((x.shape[0], 3)).at[labels].max(x, mode="drop"), jnp.eye(x.shape[0], k=1), jnp.linspace(0, 1, 4) * x.shape[0]
+
+
+@program((normal(6, 4), np.int32(2)), (normal(9, 8), np.int32(40)), shapes=["n + 3, 4 * m", None], tolerance=1e-4)
+def any_size_indexing(x: Array, at: Array) -> Any:
+    n = x.shape[0]
+    return (
+        lax.dynamic_slice_in_dim(x, at, n - 2), lax.dynamic_update_slice(x, -x[1:, :2], (at, at)), lax.pad(x, 3.0, ((n, 1, 1), (-1, 2, 0))),
+        jnp.repeat(x, 2, 0), jnp.fft.rfft(x.T.reshape(-1, n, 4)), jnp.nonzero(x > 0, size=n), jnp.argmin(x, 0),
+        jax.vmap(lambda row: lax.while_loop(lambda v: jnp.abs(v).sum() < 20, lambda v: 2 * v, row))(x), jax.nn.one_hot(at, n), jnp.median(x[:, :4], 1),
+        lax.switch(at, [jnp.sin, jnp.cos, jnp.flip], x), jnp.einsum("ij,kj->ik", x, x).trace(), jnp.diagonal(x[:, :1] * x[:, 0]),
+    )  # fmt: skip
+
+
+# Narrow types and JAX's own transformations.
+
+
+@program((normal(16, 8), normal(8, 8)), tolerance=2e-2)
+def quantized_training(x: Array, w: Array) -> Any:
+    def rounded(v: Array, dtype: Any) -> Array:
+        return v + lax.stop_gradient(v.astype(dtype).astype(v.dtype) - v)
+
+    def loss(w: Array) -> Array:
+        h = jnp.dot(rounded(x, jnp.float8_e4m3fn).astype(jnp.bfloat16), rounded(2 * w, jnp.int4).astype(jnp.bfloat16), preferred_element_type=jnp.float32)
+        return jsp.special.erfc(h.astype(jnp.float16)).astype(jnp.float32).mean()
+
+    return jax.value_and_grad(loss)(w), jnp.nextafter(x.astype(jnp.bfloat16), 0).view(jnp.int16), lax.reduce_precision(x, 4, 2)
+
+
+@program((normal(5), np.int32(7)), only_export=True, tolerance=1e-4)
+def transformations(x: Array, index: Array) -> Any:
+    from jax.experimental import checkify, jet, pallas
+
+    def kernel(source: Any, target: Any) -> None:
+        target[...] = jnp.cumsum(source[...]) + pallas.program_id(0)
+
+    def in_place(x: Array) -> Array:
+        ref = jax.new_ref(x)
+        ref[1:3] += x[:2]
+        return ref[...]
+
+    error, _ = checkify.checkify(lambda x: jnp.log(x)[index], checkify.all_checks)(x)
+    root = lax.custom_root(lambda y: y**3 - x, x, lambda _, y: jnp.cbrt(x), lambda g, y: y / g(jnp.ones(5)))
+    return (
+        jet.jet(lambda x: jnp.exp(jnp.sin(x)), (x,), ((x, x, x),)), jax.tree.leaves(error._pred), root, in_place(x),
+        pallas.pallas_call(kernel, jax.ShapeDtypeStruct((5,), x.dtype), grid=2, interpret=True)(x), lax.map(jnp.tanh, x, batch_size=2),
+        jax.jacfwd(jax.jacrev(lambda x: jnp.prod(jnp.sort(x)[1:])))(x), lax.optimization_barrier(x), lax.empty((3,), x.dtype).at[:].set(1),
+    )  # fmt: skip
+
+
 # Calling conventions and several devices.
+
+
+@program((normal(4, 3),), tolerance=1e-4)
+def pmap_ring(x: Array) -> Any:
+    def ring(x: Array) -> Array:
+        return lax.fori_loop(0, 3, lambda _, held: lax.ppermute(held, "i", [(i, (i + 1) % 4) for i in range(4)]) * 2 + x, x) / lax.pmean(x * x, "i")
+
+    return jax.pmap(ring, "i")(x)
 
 
 @program(({"used": normal(3), "unused": normal(2, 2)}, integers(3, 4), normal(3)), only_export=True, options={"platforms": ["tpu", "cpu"]})
