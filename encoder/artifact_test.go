@@ -13,6 +13,7 @@ import (
 
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/encoder/internal/jaxexport"
+	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
 	"github.com/amber/amber/internal/bridge"
 	"github.com/amber/amber/internal/ir"
@@ -36,7 +37,8 @@ func TestEveryFormOfAProgramGivesTheSameBytes(t *testing.T) {
 	for text, forms := range map[string]string{
 		"old.mlir": `old.0.9.0.mlirbc old.0.10.0.mlirbc old.0.12.0.mlirbc old.0.14.0.mlirbc old.0.15.0.mlirbc
 			old.plain2.mlirbc old.plain5.mlirbc old.plain6.mlirbc old.vhlo.mlir`,
-		"new.mlir": "new.1.15.0.mlirbc new.vhlo.mlir",
+		"new.mlir":      "new.1.15.0.mlirbc new.vhlo.mlir",
+		"resource.mlir": "resource.mlirbc",
 	} {
 		want := strippedBytes(t, fromJAX(t, text))
 		for form := range strings.FieldsSeq(forms) {
@@ -64,6 +66,11 @@ func TestArtifactsFromLaterVersions(t *testing.T) {
 
 	_, _, err = encoder.Compile("later", edited(t, later, "R\x0d", "R\x0f"))
 	assert.ErrorContains(t, err, "expected MLIR bytecode of version 0 to 6, found version 7")
+}
+
+func TestElidedConstantsInBytecode(t *testing.T) {
+	_, _, err := encoder.Compile("elided", fromJAX(t, "elided.mlirbc"))
+	assert.ErrorContains(t, err, mlir.ElidedMessage)
 }
 
 func TestExportHasThePythonSignature(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"testing"
 
@@ -115,4 +116,12 @@ func TestExportsRunAsPythonCallsThem(t *testing.T) {
 	// The second platform is the CPU, and two of the arguments are unused.
 	assert.Equal(t, []float32{3, 6}, call("scale.jaxexport",
 		tensor.Scalar[float32](3), tensor.New(tensor.F32, 3), tensor.New(tensor.U32, 2), tensor.FromSlice([]float32{1, 2})))
+}
+
+func TestGridMustFitTheReplicaGroups(t *testing.T) {
+	f := entryOf(t, strings.Replace(repeatedSum, "dense<> : tensor<0x0xi64>", "dense<[[0, 1]]> : tensor<1x2xi64>", 1))
+	_, err := f.CallGrid(t.Context(), vm.Grid{Replicas: 3}, oneEach(1, 1, 1)...)
+	assert.ErrorContains(t, err, "more processes than the 2 in the replica groups")
+	_, err = f.Call(t.Context(), tensor.Scalar[int32](1))
+	assert.ErrorContains(t, err, "needs at least 2 replicas")
 }

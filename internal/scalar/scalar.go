@@ -120,6 +120,8 @@ func FromFloat(dtype tensor.DType, x float64) uint64 {
 		return uint64(math.Float32bits(float32(x)))
 	case dtype.IsFloat():
 		return narrow[dtype].Encode(x)
+	case dtype.Bits() == 0: // an opaque value has none
+		return 0
 	case dtype == tensor.Bool:
 		if x != 0 {
 			return 1

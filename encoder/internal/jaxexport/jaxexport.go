@@ -69,6 +69,9 @@ func Import(name string, data []byte) (*ir.Module, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	if len(warnings) > 0 && !slices.Contains(e.platforms, "cpu") {
+		warnings = append(warnings, fmt.Sprintf(`%s: it was exported for %q; export it with platforms=["cpu"] to avoid their custom calls`, name, e.platforms))
+	}
 	if err := e.adapt(m); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}

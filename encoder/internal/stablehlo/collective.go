@@ -1,6 +1,7 @@
 package stablehlo
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
@@ -67,9 +68,9 @@ func (c *site) replicaGroups() [][]int {
 type groupRule uint8
 
 const (
-	anyGroups    groupRule = iota
-	raggedGroups           // cover 0 to n-1, and may be padded with -1
-	evenGroups             // cover 0 to n-1
+	anyGroups    groupRule = iota // may leave processes out, and be padded with -1
+	raggedGroups                  // cover every process, and may be padded
+	evenGroups                    // cover every process
 )
 
 // exchange returns this process's position in its group, and the group's values stacked.
@@ -77,7 +78,7 @@ func (c *site) exchange(purpose string, scope ir.Scope, rule groupRule, values .
 	c.need(len(values) > 0, "expected at least 1 operand to exchange, found 0")
 	a := &ir.Exchange{Purpose: purpose, Channel: c.channel(), Scope: scope}
 	for _, group := range c.replicaGroups() {
-		if rule == raggedGroups {
+		if rule != evenGroups {
 			group = slices.DeleteFunc(group, func(id int) bool { return id == -1 })
 		}
 		if len(group) > 0 {
@@ -87,6 +88,9 @@ func (c *site) exchange(purpose string, scope ir.Scope, rule groupRule, values .
 	c.need(rule == anyGroups || len(a.Members) == 0 || slices.Max(a.Members) < len(a.Members),
 		"expected replica groups that number their %d members from 0, found %v", len(a.Members), a.Members)
 	results := c.Add(&ir.Instr{Op: ir.OpExchange, Attrs: a, Args: values})
+	if rule != anyGroups {
+		c.Assert(c.Compare(ir.GE, results[0], c.Int(tensor.I32, 0)), fmt.Sprintf("the call runs on more processes than the %d in the replica groups", len(a.Members)))
+	}
 	return results[0], results[1:]
 }
 
@@ -252,7 +256,7 @@ func collectiveBroadcast(c *site) []*ir.Value {
 
 func collectiveReduce(c *site) []*ir.Value {
 	values, roots := c.rooted()
-	position, stacks := c.exchange("collective_reduce", c.groupScope(), raggedGroups, c.widened(len(values))...)
+	position, stacks := c.exchange("collective_reduce", c.groupScope(), anyGroups, c.widened(len(values))...)
 	for i, stack := range stacks {
 		c.assertRoot(roots[i], stack)
 		total := c.fold(stack)

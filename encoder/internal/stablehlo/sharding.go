@@ -27,8 +27,12 @@ var shardingOps = func() opTable {
 
 func unchanged(c *site) []*ir.Value { return c.args }
 
-// maxDevices bounds a mesh, each of whose devices costs instructions.
-const maxDevices = 1 << 12
+// A few bytes can describe a large mesh, each of whose devices costs instructions. maxDevices
+// bounds one mesh, and maxShards the sum of devices times values over the ops that use meshes.
+const (
+	maxDevices = 1 << 12
+	maxShards  = 1 << 20
+)
 
 // deviceMesh is a grid of devices with named axes. Places number its points in row-major order.
 type deviceMesh struct {
@@ -60,6 +64,9 @@ func (c *site) mesh(a attrs) deviceMesh {
 	}
 	m.devices = a.intsOr("device_ids", ir.Axes(places))
 	c.need(len(m.devices) == places, "expected %d device ids, found %d", places, len(m.devices))
+	values := len(c.args) + len(c.results) + 1
+	c.need(values <= (maxShards-c.shards)/places, "the program's values have more than %d shards in all", maxShards)
+	c.shards += values * places
 	return m
 }
 

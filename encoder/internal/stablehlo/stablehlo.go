@@ -28,6 +28,7 @@ type importer struct {
 	values   map[*mlir.Value][]*ir.Value
 	current  *mlir.Op // the op that errors and warnings are about
 	depth    int      // of regions
+	shards   int      // see maxShards
 	warnings []string
 	warned   map[string]bool
 }

@@ -1,6 +1,5 @@
-"""Writes the files here that come from JAX: other forms of old.mlir and new.mlir, and two exports. Needs jax and flatbuffers."""
+"""Writes the files here that come from JAX: other forms of the programs written as text, and two exports. Needs jax and flatbuffers."""
 
-import io
 import os
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,12 @@ from jaxlib.mlir.dialects import stablehlo  # noqa: E402
 HERE = Path(__file__).parent
 jax.config.update("jax_traceback_in_locations_limit", 0)
 
+
+def write_plain(text: str, name: str, version: int = 6) -> None:
+    with open(HERE / f"{name}.mlirbc", "wb") as file:
+        ir.Module.parse(text).operation.write_bytecode(file, version)
+
+
 with make_ir_context():
     text = (HERE / "old.mlir").read_text()
     # One for each version of the bytecode that StableHLO has used.
@@ -25,9 +30,10 @@ with make_ir_context():
         (HERE / f"old.{version}.mlirbc").write_bytes(artifact)
     (HERE / "old.vhlo.mlir").write_text(str(ir.Module.parse(artifact)))
     for version in (2, 5, 6):
-        plain = io.BytesIO()
-        ir.Module.parse(text).operation.write_bytecode(plain, version)
-        (HERE / f"old.plain{version}.mlirbc").write_bytes(plain.getvalue())
+        write_plain(text, f"old.plain{version}", version)
+    resource = (HERE / "resource.mlir").read_text()
+    write_plain(resource, "resource")
+    write_plain(resource.replace("<weights>", "<__elided__>"), "elided")
     artifact = stablehlo.serialize_portable_artifact_str((HERE / "new.mlir").read_text(), "1.15.0")
     (HERE / "new.1.15.0.mlirbc").write_bytes(artifact)
     (HERE / "new.vhlo.mlir").write_text(str(ir.Module.parse(artifact)))

@@ -95,7 +95,7 @@ type file struct {
 	attrs      []*entry
 	types      []*entry
 	properties []Reader
-	resources  []resource
+	resources  []*resource
 	depth      int // of entries being decoded
 	budget     int // what is left of MaxExpansion
 }
@@ -267,17 +267,18 @@ func (f *file) groups(r *Reader, item func(*Dialect)) {
 	}
 }
 
-// resource is a named blob that dense_resource attributes refer to.
+// resource is a blob that dense_resource attributes refer to.
 type resource struct {
-	key  string
 	data Reader // empty if the printer elided it
+	used bool
 }
 
 func (f *file) readResources(sizes, blobs *Reader) {
-	next := func(r *Reader) resource {
-		key, size := r.Text(), r.Uint()
+	next := func(r *Reader) *resource {
+		r.Text() // the name
+		size := r.Uint()
 		r.Byte() // the kind: constants are always blobs
-		return resource{key, blobs.part("resource", size)}
+		return &resource{data: blobs.part("resource", size)}
 	}
 	for range sizes.count(sizes.Uint()) { // groups that belong to no dialect
 		sizes.Text()

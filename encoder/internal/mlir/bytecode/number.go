@@ -100,11 +100,16 @@ func denseResource(r *Reader) mlir.Attr {
 	resource := pick(r, "resource", r.file.resources, r.Uint())
 	blob := resource.data
 	if blob.left() == 0 {
-		r.Failf("the file lacks the elements of dense_resource<%.80q>; export it again without eliding large constants", resource.key)
+		r.Failf("%s", mlir.ElidedMessage)
 	}
 	alignment, size := blob.Uint(), blob.Uint()
 	blob.align(alignment)
-	return r.dense(t, blob.bytes(size))
+	data := blob.bytes(size)
+	if resource.used && mlir.Storage(t.Elem).Bits() < 8 {
+		r.extent.size += len(data) // narrow elements are rewritten for each type that shares them
+	}
+	resource.used = true
+	return r.dense(t, data)
 }
 
 func (r *Reader) dense(t *mlir.Tensor, data []byte) *mlir.Dense {
@@ -114,10 +119,6 @@ func (r *Reader) dense(t *mlir.Tensor, data []byte) *mlir.Dense {
 	}
 	bits, signed := r.width(elem)
 	count, size, stored := r.elements(t), int64(bits+7)/8, int64(len(data))
-	if bits < 8 {
-		// The bytes are rewritten, once for each constant that shares them.
-		r.extent.size += len(data)
-	}
 	switch {
 	case bits == 1 && stored == 1 && (count == 1 || count > 8 || data[0] == 0 || data[0] == 0xff):
 		data = []byte{min(data[0], 1)}

@@ -217,3 +217,8 @@ func.func @f(%x: tensor<2xi32>) {
   chlo.lgamma %x : tensor<2xi32> -> tensor<2xi32> // error: expected an operand of float elements
   return
 }
+// -----
+func.func @f() {
+  stablehlo.custom_call @AllocateBuffer() : () -> tensor<*xf32> // error: expected an element type
+  return
+}
