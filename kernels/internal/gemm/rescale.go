@@ -20,13 +20,15 @@ type rescaler struct {
 	// table is indexed by constant and then by column.
 	table []int32
 	cols  int
+	// bySign is 1 if some column rounds negative products differently.
+	bySign int
 }
 
 // run rescales a block of sums, some rows at a time so that they stay in L1. Strides count elements.
 func (r *rescaler) run(dst, sums unsafe.Pointer, dstStride, stride, rows, col, cols int) {
 	const fewestRows, stripSums = 8, 4 << 10
 	height := max(stripSums/cols, fewestRows)
-	job := micro.Rescaling{DstStride: dstStride, SumStride: 4 * stride, Cols: cols, Table: raw.Pointer(r.table[col:]), TableStride: 4 * r.cols}
+	job := micro.Rescaling{DstStride: dstStride, SumStride: 4 * stride, Cols: cols, Table: raw.Pointer(r.table[col:]), TableStride: 4 * r.cols, BySign: r.bySign}
 	for row := 0; row < rows; row += height {
 		job.Dst, job.Sums, job.Rows = unsafe.Add(dst, row*dstStride), unsafe.Add(sums, row*job.SumStride), min(height, rows-row)
 		r.set.Rescale(&job)
@@ -36,7 +38,9 @@ func (r *rescaler) run(dst, sums unsafe.Pointer, dstStride, stride, rows, col, c
 // matchRescaler returns the rescaler that computes a node of an epilogue, and that node. It returns nil if there is none.
 func matchRescaler(isa kernel.ISA, epilogue *kernel.Program, layout Layout) (*rescaler, int) {
 	c := newChain(epilogue, layout)
-	c.at = slices.IndexFunc(c.Nodes, func(n kernel.Node) bool { return n.Kind == kernel.Apply && n.Op == ir.OpShiftRightArithmetic })
+	c.at = slices.IndexFunc(c.Nodes, func(n kernel.Node) bool {
+		return n.Kind == kernel.Apply && n.Op == ir.OpShiftRightArithmetic && n.DType == tensor.I64
+	})
 	if c.dtype != tensor.I32 || c.at < 0 || c.cols() > mostScaledCols {
 		return nil, 0
 	}
@@ -119,6 +123,9 @@ func (r *rescaler) matchScaling(c *chain) bool {
 	rounding, negative := c.roundings(terms[1-side], v[0])
 	if sum != 0 || rounding == nil || negative == nil {
 		return false
+	}
+	if !slices.Equal(rounding, negative) {
+		r.bySign = 1
 	}
 	for col, bias := range biases {
 		r.row(micro.RescaleBias)[col] = int32(bias)

@@ -34812,17 +34812,20 @@ l46:
 TEXT ·rescaleI32NEON(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB), R25
 	MOVD args+0(FP), R0
+	MOVD 64(R0), R1
+	CMP $0, R1
+	BEQ l2
 	MOVD $0, R1
 	MOVD 40(R0), R2
 	SUB $4, R2
 	MOVD 40(R0), R3
 	CMP R3, R1
-	BGE l1
-l2:
+	BGE l3
+l4:
 	CMP R2, R1
-	BLE l3
+	BLE l5
 	MOVD R2, R1
-l3:
+l5:
 	MOVD 48(R0), R4
 	ADD R1<<2, R4, R26
 	MOVD $(R26), R4
@@ -34860,8 +34863,8 @@ l3:
 	MOVD $(R26), R5
 	MOVD 32(R0), R6
 	CMP $1, R6
-	BLT l4
-l5:
+	BLT l6
+l7:
 	FMOVQ (R4), F5
 	WORD $0x4ea084a5 // add v5.4s, v5.4s, v0.4s
 	WORD $0x6f6004ac // ushr v12.2d, v5.2d, #32
@@ -34896,11 +34899,96 @@ l5:
 	ADD R7, R5
 	SUB $1, R6
 	CMP $1, R6
-	BGE l5
-l4:
+	BGE l7
+l6:
 	ADD $4, R1
 	CMP R3, R1
-	BLT l2
+	BLT l4
+l3:
+	JMP l1
+l2:
+	MOVD $0, R1
+	MOVD 40(R0), R2
+	SUB $4, R2
+	MOVD 40(R0), R3
+	CMP R3, R1
+	BGE l8
+l9:
+	CMP R2, R1
+	BLE l10
+	MOVD R2, R1
+l10:
+	MOVD 48(R0), R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 56(R0), R5
+	FMOVQ (R4), F0
+	ADD R5, R4
+	FMOVQ (R4), F1
+	ADD R5, R4
+	FMOVQ (R4), F2
+	ADD R5, R4
+	FMOVQ (R4), F3
+	ADD R5, R4
+	FMOVQ (R4), F4
+	ADD R5, R4
+	FMOVQ (R4), F4
+	ADD R5, R4
+	FMOVQ (R4), F4
+	ADD R5, R4
+	FMOVQ (R4), F5
+	ADD R5, R4
+	FMOVQ (R4), F6
+	ADD R5, R4
+	FMOVQ (R4), F7
+	ADD R5, R4
+	WORD $0x6f600428 // ushr v8.2d, v1.2d, #32
+	WORD $0x4e832849 // trn1 v9.4s, v2.4s, v3.4s
+	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	MOVD 8(R0), R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD (R0), R5
+	ADD R1<<0, R5, R26
+	MOVD $(R26), R5
+	MOVD 32(R0), R6
+	CMP $1, R6
+	BLT l11
+l12:
+	FMOVQ (R4), F3
+	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
+	WORD $0x6f60046a // ushr v10.2d, v3.2d, #32
+	WORD $0x0ea12863 // xtn v3.2s, v3.2d
+	WORD $0x0ea1282b // xtn v11.2s, v1.2d
+	WORD $0x0eabc063 // smull v3.2d, v3.2s, v11.2s
+	WORD $0x4ee98463 // add v3.2d, v3.2d, v9.2d
+	WORD $0x0ea1294a // xtn v10.2s, v10.2d
+	WORD $0x0ea1290b // xtn v11.2s, v8.2d
+	WORD $0x0eabc14a // smull v10.2d, v10.2s, v11.2s
+	WORD $0x4ee2854a // add v10.2d, v10.2d, v2.2d
+	WORD $0x4e8a6863 // trn2 v3.4s, v3.4s, v10.4s
+	FMOVQ 80(R25), F10
+	WORD $0x6eaa6c8a // umin v10.4s, v4.4s, v10.4s
+	WORD $0x6ea0b94a // neg v10.4s, v10.4s
+	WORD $0x4eaa4463 // sshl v3.4s, v3.4s, v10.4s
+	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
+	WORD $0x4ea66463 // smax v3.4s, v3.4s, v6.4s
+	WORD $0x4ea76c63 // smin v3.4s, v3.4s, v7.4s
+	WORD $0x0e612863 // xtn v3.4h, v3.4s
+	WORD $0x0e212863 // xtn v3.8b, v3.8h
+	FMOVS F3, (R5)
+	MOVD 24(R0), R7
+	ADD R7, R4
+	MOVD 16(R0), R7
+	ADD R7, R5
+	SUB $1, R6
+	CMP $1, R6
+	BGE l12
+l11:
+	ADD $4, R1
+	CMP R3, R1
+	BLT l9
+l8:
 l1:
 	RET
 

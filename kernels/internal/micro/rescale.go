@@ -15,6 +15,8 @@ type Rescaling struct {
 	// Table holds a row of i32 for each constant from RescaleBias on, TableStride apart.
 	Table       unsafe.Pointer
 	TableStride int
+	// BySign may be 0 if the two roundings are equal, which saves a third of the work.
+	BySign int
 }
 
 // The rows of Rescaling.Table. A rounding takes two, its low half first.

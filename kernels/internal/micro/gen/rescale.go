@@ -5,9 +5,13 @@ import (
 	"github.com/amber/amber/kernels/internal/vasm"
 )
 
-// rescale keeps the constants of one vector of columns in registers, and runs
-// down the rows. The last vector overlaps the one before it, and needs no mask.
 func rescale(r *routine) {
+	r.IfElse(r.get("BySign"), vasm.NE, 0, func() { r.rescaleColumns(true) }, func() { r.rescaleColumns(false) })
+}
+
+// rescaleColumns keeps the constants of one vector of columns in registers, and runs
+// down the rows. The last vector overlaps the one before it, and needs no mask.
+func (r *routine) rescaleColumns(bySign bool) {
 	col, last := r.Int(0), r.get("Cols")
 	r.Dec(last, r.lanes())
 	r.While(col, vasm.LT, r.get("Cols"), func() {
@@ -22,15 +26,20 @@ func rescale(r *routine) {
 		multipliers := [2]vasm.Vec{c[micro.RescaleMultiplier], r.ShiftRight(vasm.U64, c[micro.RescaleMultiplier], 32)}
 		var rounding, negative [2]vasm.Vec
 		rounding[0], rounding[1] = r.Exchange(4, c[micro.RescaleRounding], c[micro.RescaleRounding+1])
-		negative[0], negative[1] = r.Exchange(4, c[micro.RescaleNegative], c[micro.RescaleNegative+1])
+		if bySign {
+			negative[0], negative[1] = r.Exchange(4, c[micro.RescaleNegative], c[micro.RescaleNegative+1])
+		}
 
 		sums, dst := r.Address(r.get("Sums").Index(col, 4)), r.Address(r.get("Dst").Index(col, 1))
 		r.Repeat(r.get("Rows"), 1, func() {
 			v := r.Add(vasm.I32, r.Load(sums.At(0)), c[micro.RescaleBias])
 			products := [2]vasm.Vec{v, r.ShiftRight(vasm.U64, v, 32)}
 			for i := range products {
-				p := r.wideProduct(products[i], multipliers[i])
-				products[i] = r.Add(vasm.I64, p, r.Select(vasm.I64, r.Compare(vasm.I64, vasm.LT, p, r.Zero()), negative[i], rounding[i]))
+				p, addend := r.wideProduct(products[i], multipliers[i]), rounding[i]
+				if bySign {
+					addend = r.Select(vasm.I64, r.Compare(vasm.I64, vasm.LT, p, r.Zero()), negative[i], addend)
+				}
+				products[i] = r.Add(vasm.I64, p, addend)
 			}
 			v = r.ShiftRightBy(vasm.I32, r.Alternate(4, 1, products[0], products[1]), c[micro.RescaleShift])
 			v = r.Min(vasm.I32, r.Max(vasm.I32, r.Add(vasm.I32, v, c[micro.RescaleZero]), c[micro.RescaleLow]), c[micro.RescaleHigh])
