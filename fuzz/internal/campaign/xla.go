@@ -1,0 +1,111 @@
+package campaign
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+
+	"github.com/amber/amber/fuzz/internal/harness"
+	"github.com/amber/amber/fuzz/internal/hlo"
+	"github.com/amber/amber/internal/bridge"
+	"github.com/amber/amber/tensor"
+	"github.com/amber/amber/vm"
+)
+
+//go:embed xla.py
+var xlaScript string
+
+// againstXLA prints each program as StableHLO, and gives that text to Amber's importer and to XLA.
+type againstXLA struct {
+	generated
+	python string
+
+	// The peer lasts until its input is closed, which is when this process ends.
+	peer    *exec.Cmd
+	input   io.Writer
+	replies *json.Decoder
+}
+
+func (x *againstXLA) Check(text []byte, report *harness.Report) error {
+	original, err := assemble(text, report)
+	if err != nil {
+		return err
+	}
+	source := hlo.Print(bridge.IR(original.module))
+	imported, err := assemble([]byte(source), new(harness.Report))
+	if err != nil {
+		return err
+	}
+	imported.inputs = original.inputs
+	plain, err := original.run(lending, vm.WithoutOptimization())
+	if err != nil {
+		return err
+	}
+	optimized, err := imported.run(lending)
+	if err != nil {
+		return err
+	}
+	if err := original.withinRounding(optimized, plain, rewritten); err != nil {
+		return fmt.Errorf("the program changes on its way through StableHLO\n%w", err)
+	}
+	npz, refusal, err := x.ask(source, original.inputs)
+	if err != nil {
+		return err
+	}
+	if refusal != "" {
+		report.Count("XLA fails: ", refusal)
+		return nil
+	}
+	theirs, err := decodeResults(npz, plain)
+	if err == nil {
+		err = original.withinRounding(theirs, plain, approximated)
+	}
+	if err != nil {
+		return fmt.Errorf("XLA differs\n%w\n%s", err, source)
+	}
+	report.Count(agreement(theirs, optimized))
+	return nil
+}
+
+// ask returns XLA's results, or else the way in which it failed.
+func (x *againstXLA) ask(source string, inputs []*tensor.Tensor) (npz []byte, refusal string, err error) {
+	if x.peer == nil {
+		if err := x.start(); err != nil {
+			return nil, "", fmt.Errorf("XLA does not start\n%w", err)
+		}
+	}
+	var encoded bytes.Buffer
+	if err := tensor.Encode(&encoded, tensor.NPZ, members(inputs)...); err != nil {
+		return nil, "", err
+	}
+	var reply struct {
+		Results []byte
+		Error   string
+	}
+	if json.NewEncoder(x.input).Encode(map[string]any{"source": source, "inputs": encoded.Bytes()}) != nil || x.replies.Decode(&reply) != nil {
+		reply.Error = fmt.Sprint(x.peer.Wait())
+		x.peer = nil
+	}
+	return reply.Results, reply.Error, nil
+}
+
+func (x *againstXLA) start() error {
+	peer := exec.Command(x.python, "-c", xlaScript)
+	peer.Stderr = os.Stderr
+	input, inputErr := peer.StdinPipe()
+	output, outputErr := peer.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr, peer.Start()); err != nil {
+		return err
+	}
+	x.input, x.replies = input, json.NewDecoder(output)
+	if x.replies.Decode(new(any)) != nil {
+		return fmt.Errorf("%s cannot import jax: %w", x.python, peer.Wait())
+	}
+	x.peer = peer
+	return nil
+}

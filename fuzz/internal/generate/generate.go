@@ -1,0 +1,225 @@
+// Package generate makes random valid programs over the whole op table.
+//
+// A program grows from a pool of values with static shapes: each step picks a
+// value and a maker, which appends an op or a motif and finds the other operands
+// in the pool or makes new ones. A last pass hides some sizes until run time.
+//
+// Two rules keep the results defined by SPEC.md alone. No op sees the sign or
+// payload of a NaN, and a check that can fail has an ordered use, so that it is never removed.
+package generate
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/tensor"
+)
+
+// Options narrow the programs. The zero value allows everything.
+type Options struct {
+	// Small keeps tensors to a few hundred elements.
+	Small bool
+	// StableHLO keeps to what StableHLO can express and XLA computes as specified.
+	StableHLO bool
+}
+
+// Limits on the elements of a tensor. Medium ones fill vector loops; large ones reach packed products and threads.
+const (
+	small  = 400
+	medium = 12_000
+	large  = 200_000
+
+	maxDepth = 2
+)
+
+// Program returns a module with a public function main, and a sample that holds inputs for it but no results.
+func Program(r *rand.Rand, options Options) *ir.Module {
+	g := &generator{Builder: ir.NewBuilder(), source: source{Rand: r, limit: small}, Options: options}
+	steps := 2 + r.IntN(22)
+	switch scale := r.IntN(20); {
+	case options.Small:
+	case scale == 0:
+		g.limit, steps = large, 1+steps/4
+	case scale < 6:
+		g.limit = medium
+	}
+	g.empties, g.extremes = g.oneIn(12), g.oneIn(4) && !options.StableHLO
+	g.main = &ir.Func{Name: "main", Public: true, Body: ir.NewRegion()}
+	g.Module.Funcs = []*ir.Func{g.main}
+	g.Fill(g.main.Body, func([]*ir.Value) []*ir.Value {
+		g.pool = []*ir.Value{g.input(g.tensor(ir.TensorOf(g.dtype(), g.shape()...)))}
+		g.grow(steps)
+		return g.results()
+	})
+	if !options.StableHLO && g.oneIn(4) {
+		g.loosen()
+	}
+	g.main.Results = ir.Types(g.main.Body.Results)
+	g.Module.Samples = []ir.Sample{{Func: "main", Inputs: g.inputs}}
+	return g.Module
+}
+
+type generator struct {
+	*ir.Builder
+	source
+	Options
+	main   *ir.Func
+	inputs []*tensor.Tensor
+	// callees are the finished private functions.
+	callees []*ir.Func
+	scope
+}
+
+// scope is what a nested region restores when it ends.
+type scope struct {
+	pool  []*ir.Value
+	depth int
+	// closed is set where main's parameters are out of reach, and unreached where the code never runs.
+	closed, unreached bool
+}
+
+// A maker appends something that uses x, and returns the values that are worth using further.
+// It may give up by returning nil, or by breaking a rule of the op table.
+type maker struct {
+	weight int
+	make   func(g *generator, x *ir.Value) []*ir.Value
+	// amberOnly marks what Options.StableHLO leaves out.
+	amberOnly bool
+}
+
+func single(make func(*generator, *ir.Value) *ir.Value) func(*generator, *ir.Value) []*ir.Value {
+	return func(g *generator, x *ir.Value) []*ir.Value { return []*ir.Value{make(g, x)} }
+}
+
+func (g *generator) grow(steps int) {
+	makers := slices.Concat(pointwiseMakers(), shapeMakers(), reductionMakers(), algebraMakers(), motifMakers(), controlMakers(), effectMakers())
+	var lots []maker
+	for _, m := range makers {
+		if !m.amberOnly || !g.StableHLO {
+			lots = append(lots, slices.Repeat([]maker{m}, m.weight)...)
+		}
+	}
+	for range steps {
+		for _, v := range g.attempt(choose(g, lots...)) {
+			if v != nil && v.Len() <= g.limit && v.Rank() <= 6 {
+				g.pool = append(g.pool, v)
+			}
+		}
+	}
+}
+
+func (g *generator) attempt(m maker) []*ir.Value {
+	var refused error
+	defer ir.Catch(&refused)
+	return m.make(g, g.pick())
+}
+
+// results returns the values that nothing uses yet, and a few that something does.
+func (g *generator) results() []*ir.Value {
+	used := map[*ir.Value]bool{}
+	for v := range (&ir.Instr{Regions: []*ir.Region{g.main.Body}}).Uses() {
+		used[v] = true
+	}
+	results := []*ir.Value{g.pool[len(g.pool)-1]}
+	for _, v := range g.pool[:len(g.pool)-1] {
+		if !used[v] || g.oneIn(12) {
+			results = append(results, v)
+		}
+	}
+	return results
+}
+
+// pick favours recent values, so that chains form.
+func (g *generator) pick() *ir.Value {
+	return g.pool[len(g.pool)-1-min(g.IntN(len(g.pool)), g.IntN(len(g.pool)), g.IntN(8))]
+}
+
+// input returns a new parameter of main with that value, or a constant where there can be none.
+func (g *generator) input(t *tensor.Tensor) *ir.Value {
+	if g.closed {
+		return g.constant(t)
+	}
+	param := &ir.Value{Type: ir.TensorOf(t.DType(), t.Shape()...), Index: len(g.inputs)}
+	g.main.Body.Params, g.inputs = append(g.main.Body.Params, param), append(g.inputs, t)
+	return param
+}
+
+func (g *generator) constant(t *tensor.Tensor) *ir.Value {
+	return g.Constant(ir.TensorOf(t.DType(), t.Shape()...), t.Bytes())
+}
+
+// given returns an input or a constant with that value.
+func (g *generator) given(t *tensor.Tensor) *ir.Value {
+	if g.oneIn(2) {
+		return g.constant(t)
+	}
+	return g.input(t)
+}
+
+func (g *generator) fresh(dtype tensor.DType, shape ...int) *ir.Value {
+	t := ir.TensorOf(dtype, shape...)
+	if t.Len() > 4*g.limit {
+		g.Failf("%s is too large", t)
+	}
+	return g.given(g.tensor(t))
+}
+
+// like returns a value of the given type, made from one in the pool if some fits.
+func (g *generator) like(dtype tensor.DType, shape ...int) *ir.Value {
+	for range 5 {
+		x := g.pick()
+		if x.DType != dtype && !g.oneIn(3) {
+			continue
+		}
+		if x.Len() == ir.Product(shape) {
+			return g.Reshape(g.Convert(x, dtype), ir.Statics(shape...))
+		}
+		var axes []int
+		for _, size := range x.Shape {
+			if i := slices.IndexFunc(ir.Axes(len(shape)), func(axis int) bool { return shape[axis] == size && !slices.Contains(axes, axis) }); i >= 0 {
+				axes = append(axes, i)
+			}
+		}
+		if len(axes) == x.Rank() && !g.oneIn(4*x.Rank()+2) && ir.Product(shape) <= 4*g.limit {
+			return g.Broadcast(g.Convert(x, dtype), ir.Statics(shape...), axes)
+		}
+	}
+	if axes := g.someAxes(len(shape)); g.oneIn(3) && ir.Product(shape) <= 4*g.limit {
+		return g.Broadcast(g.fresh(dtype, ir.Pick(shape, axes)...), ir.Statics(shape...), axes)
+	}
+	return g.fresh(dtype, shape...)
+}
+
+func (g *generator) twin(x *ir.Value) *ir.Value { return g.like(x.DType, x.Shape...) }
+
+// withoutNaN replaces NaNs, for the ops that would show their bits or cannot order them.
+func (g *generator) withoutNaN(x *ir.Value) *ir.Value {
+	if !x.DType.IsFloat() && !x.DType.IsComplex() {
+		return x
+	}
+	return g.Select(g.Compare(ir.EQ, x, x), x, g.Float(x.DType, 1))
+}
+
+func (g *generator) dtype() tensor.DType {
+	switch {
+	case g.oneIn(2):
+		return choose(g, tensor.F32, tensor.F32, tensor.I32)
+	case g.StableHLO:
+		return choose(g, tensor.Bool, tensor.I8, tensor.I16, tensor.I64, tensor.U8, tensor.U16, tensor.U32, tensor.U64, tensor.F64)
+	case g.oneIn(2):
+		return choose(g, tensor.Bool, tensor.I8, tensor.U8, tensor.U32, tensor.I64, tensor.BF16, tensor.F16, tensor.F64, tensor.C64)
+	}
+	return tensor.Bool + tensor.DType(g.IntN(int(tensor.C128)))
+}
+
+// dtypeWhere returns an element type that passes the test.
+func (g *generator) dtypeWhere(test func(tensor.DType) bool) tensor.DType {
+	for range 50 {
+		if dtype := g.dtype(); test(dtype) {
+			return dtype
+		}
+	}
+	g.Failf("no element type fits")
+	return 0
+}
