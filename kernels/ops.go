@@ -14,12 +14,10 @@ import (
 
 // binders has an entry for each op that the planner passes on as a kernel.Op.
 var binders = map[ir.Op]func(*kernel.Env, *kernel.Op) kernel.Kernel{
-	ir.OpPad:                move.Pad,
-	ir.OpDynamicSlice:       move.DynamicSlice,
-	ir.OpDynamicUpdateSlice: move.DynamicUpdateSlice,
-	ir.OpGather:             move.Gather,
-	ir.OpScatter:            move.Scatter,
-	ir.OpRepack:             move.Repack,
+	ir.OpPad:     move.Pad,
+	ir.OpGather:  move.Gather,
+	ir.OpScatter: move.Scatter,
+	ir.OpRepack:  move.Repack,
 
 	ir.OpReduce:           tile.Reduce,
 	ir.OpMap:              tile.Map,

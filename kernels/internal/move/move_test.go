@@ -1,14 +1,12 @@
 package move
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
 	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/optest"
 	"github.com/amber/amber/tensor"
 )
@@ -38,62 +36,6 @@ func TestPadMatchesItsDefinition(t *testing.T) {
 		}
 		require.Equal(t, want.Floats(), got.Floats())
 	})
-}
-
-func TestDynamicSlicesClampTheirStarts(t *testing.T) {
-	optest.Check(t, func(tb testing.TB, t *rapid.T) {
-		x := optest.Random(1, optest.DTypes.Draw(t, "dtype"), 1, 99, drawShape(t)...)
-		var block, corner []int
-		var starts []optest.Array
-		for _, size := range x.Shape {
-			length := rapid.IntRange(0, size).Draw(t, "length")
-			value := rapid.SampledFrom([]float64{0, 1, 2, -1, 1e30, -1e30}).Draw(t, "start")
-			start := optest.Of(indexTypes.Draw(t, "type"), nil, value)
-			block, starts = append(block, length), append(starts, start)
-			corner = append(corner, int(max(min(start.Floats()[0], float64(size-length)), 0)))
-		}
-		update := optest.Random(2, x.DType, 100, 120, block...)
-		wantSlice, wantUpdated := optest.Zeros(x.DType, block...), optest.Of(x.DType, x.Shape, x.Floats()...)
-		for index := range optest.Indices(block) {
-			moved := slices.Clone(index)
-			for axis := range moved {
-				moved[axis] += corner[axis]
-			}
-			copy(wantSlice.At(index...), x.At(moved...))
-			copy(wantUpdated.At(moved...), update.At(index...))
-		}
-		slice := optest.Case{Bind: DynamicSlice, Op: ir.OpDynamicSlice, Attrs: &ir.Shaped{Shape: block}, Args: append([]optest.Array{x}, starts...)}
-		require.Equal(t, wantSlice.Floats(), slice.Run(tb)[0].Floats())
-		updated := optest.Case{Bind: DynamicUpdateSlice, Op: ir.OpDynamicUpdateSlice, Args: append([]optest.Array{x, update}, starts...)}
-		require.Equal(t, wantUpdated.Floats(), updated.Run(tb)[0].Floats())
-	})
-}
-
-// cacheUpdate writes one position of an attention cache, on a thread whose result is the cache itself.
-func cacheUpdate() (cache optest.Array, run func()) {
-	cache, zero := optest.Zeros(tensor.F32, 6, 256, 48), optest.Zeros(tensor.I32)
-	args := []optest.Array{cache, optest.Random(1, tensor.F32, 1, 2, 6, 1, 48), zero, optest.Of(tensor.I32, nil, 7), zero}
-	k := optest.Case{Bind: DynamicUpdateSlice, Op: ir.OpDynamicUpdateSlice, Args: args}.Kernel(&kernel.Env{})
-	thread := &kernel.Thread{Shares: kernel.Shares{Out: [][]byte{cache.Data}}}
-	for _, arg := range args {
-		thread.In = append(thread.In, arg.Data)
-	}
-	return cache, func() { thread.Run(&k) }
-}
-
-func TestUpdateInPlaceAllocatesNothing(t *testing.T) {
-	cache, run := cacheUpdate()
-	require.Zero(t, testing.AllocsPerRun(3, run))
-	for i, value := range cache.Floats() {
-		require.Equal(t, i/48%256 == 7, value != 0)
-	}
-}
-
-func BenchmarkUpdateInPlace(b *testing.B) {
-	_, run := cacheUpdate()
-	for b.Loop() {
-		run()
-	}
 }
 
 func TestRepackPutsLowBitsFirst(t *testing.T) {
