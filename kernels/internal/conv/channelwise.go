@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/gemm"
@@ -15,13 +16,16 @@ import (
 const (
 	// pieceBytes bounds the outputs that are summed before the epilogue takes them.
 	pieceBytes = 64 << 10
+	// mostTaps bounds the list of taps, which is in scratch memory.
+	mostTaps = 1 << 20
 	// taskProducts is the least work that makes a task.
 	taskProducts = 1 << 17
 )
 
 // suitsChannelwise reports whether a group has too few outputs to fill a vector, and the groups together have more.
 func (c *convolution) suitsChannelwise() bool {
-	return c.groups >= 3 && c.groups*c.outputs >= 6 && (c.outputs == 1 || c.inputs == 1 && c.outputs < 16)
+	thin := c.outputs == 1 || c.inputs == 1 && c.outputs < channelUnit
+	return thin && c.groups >= 3 && c.groups*c.outputs >= 6 && c.taps() <= mostTaps
 }
 
 // channelwise is a convolution with a lane for each output channel. It reads x
@@ -35,14 +39,12 @@ type channelwise struct {
 	sizes    tap // of an element
 	// weights is the prepared copy of w, if there is one.
 	weights []byte
-	// Each line of output pixels is cut into the same pieces.
-	pieces            [][]stretch
-	units, taskUnits  int
-	longestPieceBytes int
+	// Each line of output pixels is cut into pieces of so many.
+	piecePixels, linePieces int
+	pieces, taskPieces      int
+	// From edge on, the windows of a line reach past the input.
+	edge int
 }
-
-// A stretch is adjacent outputs along the last axis that meet the input with the same taps.
-type stretch struct{ first, n, firstTap, endTap int }
 
 func (c convolution) channelwise() kernel.Kernel {
 	k := &channelwise{convolution: c, channels: c.groups * c.outputs}
@@ -57,16 +59,12 @@ func (c convolution) channelwise() kernel.Kernel {
 	weights := k.arrangeWeights(input.Shared)
 
 	last := k.axes[len(k.axes)-1]
-	pixels := min(max(pieceBytes/(k.channels*c.sum.Size()), 4), last.out)
-	for first := 0; first < last.out; first += pixels {
-		k.pieces = append(k.pieces, last.stretches(first, min(first+pixels, last.out)))
-	}
-	k.units, k.longestPieceBytes = c.batch*len(k.pieces), pixels*k.channels*c.sum.Size()
-	for _, a := range k.axes[:len(k.axes)-1] {
-		k.units *= a.out
-	}
-	k.taskUnits = gemm.CeilDiv(gemm.CeilDiv(taskProducts, c.taps()), pixels*k.channels)
-	tasks, task := gemm.CeilDiv(k.units, k.taskUnits), k.task
+	k.edge = every(last.stride, (last.taps-1)*last.dilation-last.low, last.in)
+	k.piecePixels = min(max(pieceBytes/(k.channels*c.sum.Size()), 4), last.out)
+	k.linePieces = gemm.CeilDiv(last.out, k.piecePixels)
+	k.pieces = ir.Product(c.epilogue.Shape[:len(c.axes)]) * k.linePieces
+	k.taskPieces = gemm.CeilDiv(gemm.CeilDiv(taskProducts, c.taps()), k.piecePixels*k.channels)
+	tasks, task := gemm.CeilDiv(k.pieces, k.taskPieces), k.task
 	name := fmt.Sprintf("channelwise conv, %d taps of %d channels", c.taps(), k.channels)
 	return sequence(name, input, weights, kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
 }
@@ -119,26 +117,13 @@ func (k *channelwise) arrangeWeights(offset int) kernel.Kernel {
 }
 
 // meeting returns the range of taps of an output that meet the input.
-func (a axis) meeting(out int) (first, end int) {
+func (a *axis) meeting(out int) (first, end int) {
 	start := out*a.stride - a.low
 	if start >= 0 && start+(a.taps-1)*a.dilation < a.in {
 		return 0, a.taps
 	}
 	end = min(every(a.dilation, start, a.in), a.taps)
 	return min(every(a.dilation, start, 0), end), end
-}
-
-func (a axis) stretches(first, end int) []stretch {
-	var all []stretch
-	for out := first; out < end; out++ {
-		firstTap, endTap := a.meeting(out)
-		if last := len(all) - 1; last >= 0 && all[last].firstTap == firstTap && all[last].endTap == endTap {
-			all[last].n++
-		} else {
-			all = append(all, stretch{out, 1, firstTap, endTap})
-		}
-	}
-	return all
 }
 
 // A tap is an offset into x and one into w, in bytes.
@@ -188,29 +173,32 @@ func (k *channelwise) task(t *kernel.Thread, i int) {
 	}
 	var sums unsafe.Pointer
 	if !k.finisher.Direct() {
-		sums = raw.Pointer(t.Scratch(k.longestPieceBytes))
+		sums, block.DstStride = raw.Pointer(t.Scratch(k.piecePixels*k.channels*size)), k.channels*size
 	}
-	for unit := i * k.taskUnits; unit < min((i+1)*k.taskUnits, k.units); unit++ {
-		line, piece := unit/len(k.pieces), k.pieces[unit%len(k.pieces)]
-		outer, done := k.lineTaps(lists[room:], outs, line), 0
-		for _, s := range piece {
+	for piece := i * k.taskPieces; piece < min((i+1)*k.taskPieces, k.pieces); piece++ {
+		line, first := piece/k.linePieces, piece%k.linePieces*k.piecePixels
+		outer, end := k.lineTaps(lists[room:], outs, line), min(first+k.piecePixels, last.out)
+		// Pixels whose windows lie wholly inside share their taps. The others go one by one.
+		for pixel := first; pixel < end; pixel += block.Rows {
 			t.Poll()
-			taps := last.along(lists, outer, s.first, s.firstTap, s.endTap, k.sizes)
+			firstTap, endTap := last.meeting(pixel)
+			taps := last.along(lists, outer, pixel, firstTap, endTap, k.sizes)
 			if k.inputs > 1 {
 				taps = repeated(taps, taps, tap{}, tap{k.xInput * k.sizes.x, k.wInput * size}, k.inputs)
 			}
-			block.Rows, block.SegmentCount = s.n, len(taps)
-			if sums != nil {
-				block.Dst, block.DstStride = unsafe.Add(sums, done*k.channels*size), k.channels*size
-			} else {
-				k.finisher.Output(t, &block.Result, line, s.first, 0)
+			if block.Rows, block.SegmentCount = 1, len(taps); endTap-firstTap == last.taps {
+				block.Rows = min(k.edge, end) - pixel
 			}
-			k.finisher.Fuse(t, &block.Result, line, s.first, 0)
+			if sums != nil {
+				block.Dst = unsafe.Add(sums, (pixel-first)*block.DstStride)
+			} else {
+				k.finisher.Output(t, &block.Result, line, pixel, 0)
+			}
+			k.finisher.Fuse(t, &block.Result, line, pixel, 0)
 			k.multiply.Run(&block)
-			done += s.n
 		}
 		if sums != nil {
-			k.finisher.Finish(t, sums, k.channels, line, piece[0].first, done, 0, k.channels)
+			k.finisher.Finish(t, sums, k.channels, line, first, end-first, 0, k.channels)
 		}
 	}
 }

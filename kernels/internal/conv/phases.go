@@ -56,7 +56,12 @@ func (c convolution) phase(i, first, period int) convolution {
 }
 
 // every counts first, first+period, ... below end.
-func every(period, first, end int) int { return max(end-first+period-1, 0) / period }
+func every(period, first, end int) int {
+	if period == 1 { // usual, and worth saving a division for
+		return max(end-first, 0)
+	}
+	return max(end-first+period-1, 0) / period
+}
 
 func gcd(a, b int) int {
 	for b != 0 {

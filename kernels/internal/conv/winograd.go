@@ -16,6 +16,8 @@ const (
 	f32 = 4 // bytes
 	// channelUnit is the number of channels that fills whole vectors on every CPU.
 	channelUnit = micro.GroupBytes / f32
+	// mostChannels bounds the scratch memory of a task.
+	mostChannels = 4096
 	// pointBytes bounds the transformed input of a task, so that it stays in L2.
 	pointBytes = 320 << 10
 )
@@ -24,7 +26,10 @@ const (
 // algorithm should compute at once, or 0 if it would not pay. Its kernels are
 // larger, so it must save more time in multiplying than it loses in reading them.
 func (c *convolution) winogradSide() int {
-	if c.sum != tensor.F32 || c.groups > 1 || len(c.axes) != 2 || c.inputs%channelUnit != 0 || c.outputs%channelUnit != 0 {
+	if c.sum != tensor.F32 || c.groups > 1 || len(c.axes) != 2 {
+		return 0
+	}
+	if c.inputs%channelUnit != 0 || c.outputs%channelUnit != 0 || max(c.inputs, c.outputs) > mostChannels {
 		return 0
 	}
 	for _, a := range c.axes {

@@ -70,16 +70,19 @@ func (f *Finisher) absorb(epilogue *kernel.Program, layout Layout) int {
 			}
 		}
 	}
+	before := c.at
+	low, high := c.foldBound(ir.OpMax, math.Inf(-1)), c.foldBound(ir.OpMin, math.Inf(1))
+	if c.at != before {
+		f.bounds = c.table(low, high)
+	}
 	if columns != nil {
 		scale, bias := make([]float64, len(columns)), make([]float64, len(columns))
 		for i, a := range columns {
-			scale[i], bias[i] = a.scale, a.bias
+			if scale[i], bias[i] = a.scale, a.bias; low == 0 && a.bias == 0 {
+				bias[i] = low // Bounds keep -0, but a max with +0 does not
+			}
 		}
 		f.scale, f.bias = c.table(scale...), c.table(bias...)
-	}
-	before := c.at
-	if low, high := c.foldBound(ir.OpMax, math.Inf(-1)), c.foldBound(ir.OpMin, math.Inf(1)); c.at != before {
-		f.bounds = c.table(low, high)
 	}
 	return c.at
 }

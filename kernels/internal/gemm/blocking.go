@@ -35,8 +35,6 @@ const (
 type blocking struct {
 	taskBatches, taskRows, taskCols int
 	batchTasks, rowTasks, colTasks  int
-	// colCuts holds the first column of each task, and then their number.
-	colCuts []int
 	// rowsOuter makes adjacent tasks, which one thread tends to get, share their rows and not their columns.
 	rowsOuter bool
 	passDepth int
@@ -101,12 +99,15 @@ func (p *product) chooseBlocking() blocking {
 			}
 		}
 	}
-	for i := range best.colTasks {
-		even := float64(p.cols) * float64(i) / float64(best.colTasks)
-		best.colCuts = append(best.colCuts, max(int(math.Round(even/float64(p.b.width))), i)*p.b.width)
-	}
-	best.colCuts = append(best.colCuts, p.cols)
 	return best
+}
+
+// firstCol returns where a column of tasks starts: at the panel nearest to an even share.
+func (p *product) firstCol(task int) int {
+	if task == p.colTasks {
+		return p.cols
+	}
+	return max(int(float64(task)*float64(p.cols)/float64(p.colTasks*p.b.width)+0.5), task) * p.b.width
 }
 
 // nextCount counts 1, 2, 3, 4, 6, 8, 12, 16, ...

@@ -103,7 +103,7 @@ func (p *product) share(task int) (batches, rows, cols span) {
 		row, col = cell/p.colTasks, cell%p.colTasks
 	}
 	return span{0, p.batches}.part(batch*p.taskBatches, p.taskBatches), span{0, p.rows}.part(row*p.taskRows, p.taskRows),
-		span{p.colCuts[col], p.colCuts[col+1] - p.colCuts[col]}
+		span{p.firstCol(col), p.firstCol(col+1) - p.firstCol(col)}
 }
 
 // A pass is the work of a task over one range of the depth.

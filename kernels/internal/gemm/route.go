@@ -29,10 +29,11 @@ func (c *Contraction) routines(isa kernel.ISA) *micro.Set {
 	return micro.Lookup(isa, c.Lhs.DType, c.Sum)
 }
 
-// packsOnce reports whether Rhs is a constant that is no larger when packed.
+// packsOnce reports whether Rhs is a constant that is not much larger when packed,
+// as it would be if it were broadcast, or if long columns were too few to fill a vector.
 func (c *Contraction) packsOnce() bool {
-	stored := c.Rhs.Constant
-	return stored != nil && count(c.Batch)*count(c.Cols) <= stored.Len()/c.Rhs.DType.Size()/count(c.Depth)
+	stored, batches, cols, depth := c.Rhs.Constant, count(c.Batch), count(c.Cols), count(c.Depth)
+	return stored != nil && batches*cols <= stored.Len()/c.Rhs.DType.Size()/depth && (cols > fewVectors || batches*depth <= longestCopy)
 }
 
 // hasInnerProducts reports whether there are few rows, and the depth of Rhs has long runs.
