@@ -143,6 +143,25 @@ func TestSaysWhatOtherFilesAre(t *testing.T) {
 	}
 }
 
+func BenchmarkDecode(b *testing.B) {
+	text := "public func @main(%0: 8x8xf32) {\n"
+	const layers = 500
+	for i := range layers {
+		text += fmt.Sprintf(`%%t%d = transpose %%%[1]d perm=[1, 0] loc("m.py":%[1]d:1, "t")
+			%%d%[1]d = dot %%t%[1]d, %%0 lhs_contract=[1] rhs_contract=[0] result=f32
+			%%s%[1]d = add %%d%[1]d, %%0
+			%%%d = tanh %%s%[1]d
+			`, i, i+1)
+	}
+	data, err := encoder.Encode(bridge.Seal(asm.MustParse(text+"return\n}")), encoder.Options{})
+	require.NoError(b, err)
+	for b.Loop() {
+		_, err := decoder.Decode(data)
+		require.NoError(b, err)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/(4*layers), "ns/instruction")
+}
+
 // FuzzDecode repairs the checksums, so that mutations get past them.
 func FuzzDecode(f *testing.F) {
 	f.Add(artifact(f, encoder.Options{}))

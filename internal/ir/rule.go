@@ -60,15 +60,20 @@ func Infer(in *Instr) (types []Type, err error) {
 	return types, nil
 }
 
+// need allocates for its arguments even when ok holds, so the checks that every instruction passes through call failf themselves.
 func need(ok bool, format string, args ...any) {
 	if !ok {
-		panic(&Error{Message: fmt.Sprintf(format, args...)})
+		failf(format, args...)
 	}
 }
 
+func failf(format string, args ...any) { panic(&Error{Message: fmt.Sprintf(format, args...)}) }
+
 func needCount(what, names string, found int) {
 	least, variadic := Arity(names)
-	need(found == least || variadic && found > least, "expected %s (%s), found %d", what, names, found)
+	if found < least || found > least && !variadic {
+		failf("expected %s (%s), found %d", what, names, found)
+	}
 }
 
 // checkFields checks what holds for an attribute of a given kind in any op.
@@ -106,10 +111,14 @@ func checkType(t Type) {
 	need(t.Rank() <= MaxRank, "rank %d is beyond the limit of %d", t.Rank(), MaxRank)
 	count := 1
 	for _, size := range t.Shape {
-		need(size >= 0 || size == Dynamic, "%s has a negative size", t)
+		if size < 0 && size != Dynamic {
+			failf("%s has a negative size", t)
+		}
 		count = mulSizes(count, max(size, 1))
 	}
-	need(count <= math.MaxInt/max(t.DType.Size(), 1), "%s is too large for this machine", t)
+	if count > math.MaxInt/max(t.DType.Size(), 1) {
+		failf("%s is too large for this machine", t)
+	}
 }
 
 // A class is a set of element types.
@@ -151,19 +160,27 @@ func (c class) String() string {
 }
 
 func needClass(what string, t Type, accepted class) {
-	need(classOf(t.DType)&accepted != 0, "expected %s of %s elements, found %s", what, accepted, t)
+	if classOf(t.DType)&accepted == 0 {
+		failf("expected %s of %s elements, found %s", what, accepted, t)
+	}
 }
 
 func needType(what string, found, expected Type) {
-	need(found.Compatible(expected), "expected %s of type %s, found %s", what, expected, found)
+	if !found.Compatible(expected) {
+		failf("expected %s of type %s, found %s", what, expected, found)
+	}
 }
 
 func needTypes(what string, found, expected []Type) {
-	need(slices.EqualFunc(found, expected, Type.Compatible), "expected %s of types %v, found %v", what, expected, found)
+	if !slices.EqualFunc(found, expected, Type.Compatible) {
+		failf("expected %s of types %v, found %v", what, expected, found)
+	}
 }
 
 func needLen[S ~[]int](what string, list S, expected int) {
-	need(len(list) == expected, "expected %d entries in %s, found %d", expected, what, len(list))
+	if len(list) != expected {
+		failf("expected %d entries in %s, found %d", expected, what, len(list))
+	}
 }
 
 // needAxes checks that the lists together name distinct axes.
@@ -171,8 +188,12 @@ func needAxes(what string, rank int, lists ...[]int) {
 	var seen [MaxRank + 1]bool
 	for _, list := range lists {
 		for _, axis := range list {
-			need(0 <= axis && axis < min(rank, len(seen)), "%s: axis %d is out of range for rank %d", what, axis, rank)
-			need(!seen[axis], "%s: axis %d is repeated", what, axis)
+			if axis < 0 || axis >= min(rank, len(seen)) {
+				failf("%s: axis %d is out of range for rank %d", what, axis, rank)
+			}
+			if seen[axis] {
+				failf("%s: axis %d is repeated", what, axis)
+			}
 			seen[axis] = true
 		}
 	}
@@ -202,7 +223,9 @@ func needRegion(what string, r *Region, params, results []Type) {
 func sharedShape(what string, values []*Value) []int {
 	shared := values[0].Type
 	for _, v := range values[1:] {
-		need(v.With(shared.DType).Compatible(shared), "expected %s of one shape, found %s and %s", what, values[0].Type, v.Type)
+		if !v.With(shared.DType).Compatible(shared) {
+			failf("expected %s of one shape, found %s and %s", what, values[0].Type, v.Type)
+		}
 		shared = shared.Refined(v.Type)
 	}
 	return shared.Shape
@@ -222,7 +245,9 @@ func one(dtype tensor.DType, shape []int) []Type { return []Type{{dtype, shape}}
 func anyDynamic(sizes ...int) bool { return slices.Contains(sizes, Dynamic) }
 
 func mulSizes(a, b int) int {
-	need(b == 0 || a <= MaxElements/b, "size %d x %d is beyond the limit of %d elements", a, b, MaxElements)
+	if b != 0 && a > MaxElements/b {
+		failf("size %d x %d is beyond the limit of %d elements", a, b, MaxElements)
+	}
 	return a * b
 }
 

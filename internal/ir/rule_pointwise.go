@@ -28,7 +28,9 @@ func pointwiseRule(accepted class, result elementRule) rule {
 func sharedElements(args []*Value, accepted class) tensor.DType {
 	needClass("an operand", args[0].Type, accepted)
 	for _, v := range args[1:] {
-		need(v.DType == args[0].DType, "expected operands of one element type, found %s and %s", args[0].Type, v.Type)
+		if v.DType != args[0].DType {
+			failf("expected operands of one element type, found %s and %s", args[0].Type, v.Type)
+		}
 	}
 	return args[0].DType
 }

@@ -94,10 +94,12 @@ func (v *verifier) instruction(in *Instr, depth int) {
 		v.region(r, depth+1)
 	}
 	types, err := Infer(in)
-	if e := (*Error)(nil); errors.As(err, &e) {
+	if e, failed := errors.AsType[*Error](err); failed {
 		panic(&Error{in.Loc, fmt.Sprintf("instruction %d: %s", number, e.Message)})
 	}
-	needTypes(fmt.Sprintf("instruction %d: %s results", number, in.Op), Types(in.Results), types)
+	if !slices.EqualFunc(in.Results, types, (*Value).Compatible) {
+		failf("instruction %d: %s: expected results of types %v, found %v", number, in.Op, types, Types(in.Results))
+	}
 	if callee := in.Callee(); callee != nil {
 		need(v.members[callee], "instruction %d calls %q, which is not in the module", number, callee.Name)
 	}
@@ -110,13 +112,17 @@ func (v *verifier) instruction(in *Instr, depth int) {
 func (v *verifier) define(values []*Value) {
 	for _, value := range values {
 		checkType(value.Type)
-		need(!v.visible[value], "instruction %d defines a value again", v.count-1)
+		if v.visible[value] {
+			failf("instruction %d defines a value again", v.count-1)
+		}
 		v.visible[value] = true
 	}
 }
 
 func (v *verifier) use(values []*Value) {
 	for _, value := range values {
-		need(v.visible[value], "instruction %d uses a value that is not in scope", v.count-1)
+		if !v.visible[value] {
+			failf("instruction %d uses a value that is not in scope", v.count-1)
+		}
 	}
 }
