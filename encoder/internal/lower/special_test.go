@@ -121,15 +121,15 @@ func TestKnownValuesAndPoles(t *testing.T) {
 		lowering any
 		rows     [][]float64 // arguments, then the value from mpmath
 	}{
-		"erfc":    {unary(lower.Erfc), [][]float64{{inf, 0}, {-inf, 2}, {0, 1}}},
-		"erf_inv": {unary(lower.ErfInv), [][]float64{{1, inf}, {-1, -inf}, {2, nan}, {1 - 0x1p-10, 2.3314677736219477}}},
-		"lgamma":  {unary(lower.Lgamma), [][]float64{{1, 0}, {2, 0}, {1 + 0x1p-20, -5.5047500661488667e-7}, {0, inf}, {-3, inf}, {inf, inf}, {-inf, inf}}},
-		"digamma": {unary(lower.Digamma), [][]float64{
+		"erfc":    {lower.Erfc, [][]float64{{inf, 0}, {-inf, 2}, {0, 1}}},
+		"erf_inv": {lower.ErfInv, [][]float64{{1, inf}, {-1, -inf}, {2, nan}, {1 - 0x1p-10, 2.3314677736219477}}},
+		"lgamma":  {lower.Lgamma, [][]float64{{1, 0}, {2, 0}, {1 + 0x1p-20, -5.5047500661488667e-7}, {0, inf}, {-3, inf}, {inf, inf}, {-inf, inf}}},
+		"digamma": {lower.Digamma, [][]float64{
 			{0x1p-20, -1048576.5772140962}, {0.25, -4.2274535333762654}, {1, -0.57721566490153286}, {1.5, 0.036489973978576521},
 			{7.5, 1.9467574842460868}, {8, 2.01564147795561}, {1000, 6.9072551956488121}, {-0.25, 2.9141391202135278},
 			{-7.75, -1.0307688328309315}, {0, nan}, {-2, nan}, {inf, inf},
 		}},
-		"bessel_i1e": {unary(lower.BesselI1e), [][]float64{
+		"bessel_i1e": {lower.BesselI1e, [][]float64{
 			{0x1p-30, 4.6566128687405839e-10}, {0.5, 0.1564208031848717}, {-3, -0.19682671329730085}, {7.75, 0.13605110008033911},
 			{8, 0.13414249329269818}, {40, 0.062482229074442061}, {0x1p40, 3.8046100654725706e-7}, {inf, 0},
 		}},
