@@ -131,6 +131,21 @@ var controlCases = map[string]struct {
 		{inputs: list("4xi32=1,2,3,4", "i8=-1", "u8=255"), results: list("2xi32=1,2", "2xi32=3,4")},
 		{inputs: list("4xi32=1,2,3,4", "i8=9", "u8=1"), results: list("2xi32=3,4", "2xi32=2,3")},
 	}},
+	"shifts of scalars": {`public func @main(%x: i8, %by: i8) {
+		%left = shift_left %x, %by
+		%back = shift_right_logical %left, %by
+		return %left, %back
+	}`, []run{
+		{inputs: list("i8=-3", "i8=2"), results: list("i8=-12", "i8=61")},
+		{inputs: list("i8=-3", "i8=8"), results: list("i8=0", "i8=0")},
+		{inputs: list("i8=-3", "i8=-1"), results: list("i8=0", "i8=0")},
+	}},
+	"a vector of scalars": {`public func @main(%a: 1xf32, %b: 1xf32, %v: 2xf32) {
+		%pair = concat %a, %b axis=0
+		%sum = sub %v, %pair
+		%second = slice %sum start=[1] limit=[2] stride=[1]
+		return %sum, %second
+	}`, []run{{inputs: list("1xf32=1", "1xf32=2", "2xf32=10,20"), results: list("2xf32=9,18", "1xf32=18")}}},
 	"scalars of narrow types wrap": {`public func @main(%a: u8, %b: u8, %c: i4) {
 		%sum = add %a, %b
 		%wrapped = compare %sum, %a direction=lt

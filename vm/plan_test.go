@@ -155,7 +155,7 @@ func TestPlans(t *testing.T) {
 			%e = div %b, %d
 			return %e
 		}`,
-			[]string{"copy 4 bytes", "copy 4 bytes", "floats32", "mul_add", "div_acc", "copy 4 bytes"}},
+			[]string{"copy 4 bytes", "copy 4 bytes", "floats32", "mul_add", "div_into", "copy 4 bytes"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			found, plan := steps(t, c.program)

@@ -165,7 +165,7 @@ func (g *tangler) derive(x *ir.Value) *ir.Value {
 		branch := func([]*ir.Value) []*ir.Value { return g.nested(nil, x) }
 		return g.If(g.Compare(ir.LT, g.like(nil), g.number(1)), branch, branch)[0]
 	}
-	return g.Op([]ir.Op{ir.OpAdd, ir.OpMul, ir.OpSub, ir.OpXor, ir.OpMax}[g.IntN(5)], x, g.like(x.Shape))
+	return g.Op([]ir.Op{ir.OpAdd, ir.OpMul, ir.OpSub, ir.OpXor, ir.OpMax, ir.OpShiftLeft, ir.OpShiftRightLogical}[g.IntN(7)], x, g.like(x.Shape))
 }
 
 // nested fills a region, and returns values with the shapes of the given ones.

@@ -3,6 +3,8 @@ package machine
 // Instr is one instruction. Dst, A, B and C are byte offsets of cells.
 type Instr struct {
 	Op Opcode
+	// Load makes a float instruction start by loading the accumulator from A.
+	Load bool
 	// Shift is the number of bits above an integer's value. They may hold anything.
 	Shift        uint8
 	Dst, A, B, C int32
@@ -27,6 +29,8 @@ const (
 	OpJumpIfCase // if the integer A is the number B
 	// OpCount ends a counted loop: it adds C to Dst, and jumps if that is then less than B.
 	OpCount
+	OpCopy32 // OpCopy of four bytes
+	OpCopy64
 	OpMove
 	OpSelect // B if A is true, else C
 
@@ -36,6 +40,8 @@ const (
 	OpAnd
 	OpOr
 	OpXor
+	OpShiftLeft
+	OpShiftRightLogical
 	OpEqual
 	OpNotEqual
 	OpLess
@@ -47,36 +53,35 @@ const (
 	OpFloats32
 	OpFloats64
 
-	// Each float instruction stores its result and also leaves it in an accumulator, so that
-	// a chain does not wait on memory. In a name, Acc stands in the operand's place.
-	OpMoveFloat
+	// A float instruction changes an accumulator and stores it, so that a chain does not wait on memory.
+	OpStore
 	OpNeg
-	OpAdd
-	OpAccAdd
-	OpSub
-	OpAccSub
-	OpSubAcc
+	OpAdd     // acc + B
+	OpSub     // acc - B
+	OpSubFrom // B - acc
 	OpMul
-	OpAccMul
 	OpDiv
-	OpAccDiv
-	OpDivAcc
-	// These round the product, like the two instructions that they stand for.
-	OpMulAdd    // A*B + C
-	OpAccMulAdd // acc*B + C
-	OpMulAddAcc // A*B + acc
-	OpMulSub    // C - A*B
-	OpAccMulSub // C - acc*B
-	OpMulSubAcc // acc - A*B
+	OpDivInto // B / acc
+	// These do two of the above, with B and then with C, and round after each.
+	OpMulAdd
+	OpMulSub
+	OpMulSubFrom
+	OpMulMul
+	OpDivAdd
+	OpDivSub
+	OpDivSubFrom
+	OpAddProduct // acc + B*C
+	OpSubProduct // acc - B*C
 )
 
 var opcodeNames = [...]string{
 	"end", "call", "copy", "window", "loop",
-	"jump", "jump_unless", "jump_if_case", "count", "move", "select",
-	"add_int", "sub_int", "mul_int", "and", "or", "xor", "equal", "not_equal", "less", "less_or_equal", "less_unsigned", "less_or_equal_unsigned",
+	"jump", "jump_unless", "jump_if_case", "count", "copy", "copy", "move", "select",
+	"add_int", "sub_int", "mul_int", "and", "or", "xor", "shift_left", "shift_right_logical",
+	"equal", "not_equal", "less", "less_or_equal", "less_unsigned", "less_or_equal_unsigned",
 	"floats32", "floats64",
-	"move_float", "neg", "add", "acc_add", "sub", "acc_sub", "sub_acc", "mul", "acc_mul", "div", "acc_div", "div_acc",
-	"mul_add", "acc_mul_add", "mul_add_acc", "mul_sub", "acc_mul_sub", "mul_sub_acc",
+	"store", "neg", "add", "sub", "sub_from", "mul", "div", "div_into",
+	"mul_add", "mul_sub", "mul_sub_from", "mul_mul", "div_add", "div_sub", "div_sub_from", "add_product", "sub_product",
 }
 
 func (op Opcode) String() string { return opcodeNames[op] }

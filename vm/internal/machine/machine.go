@@ -116,7 +116,7 @@ func (c *Code) step(t *kernel.Thread, bases [][]byte, pc int) (next int) {
 	case OpLoop:
 		c.Loops[in.Arg](unsafe.Add(cells, in.Dst), unsafe.Add(cells, in.A), unsafe.Add(cells, in.B), unsafe.Add(cells, in.C), 1)
 	default:
-		return scalars(c.Instrs, pc, cells)
+		return c.scalars(bases, pc)
 	}
 	return pc + 1
 }

@@ -1,6 +1,10 @@
 package machine
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/amber/amber/internal/raw"
+)
 
 // jumpsPerPoll bounds how long a loop of scalars runs before its caller can notice cancellation.
 const jumpsPerPoll = 1 << 10
@@ -10,7 +14,8 @@ func get[T any](cells unsafe.Pointer, cell int32) T { return *(*T)(unsafe.Add(ce
 func put[T any](cells unsafe.Pointer, cell int32, value T) { *(*T)(unsafe.Add(cells, cell)) = value }
 
 // scalars runs from pc until it meets an instruction that is not a scalar one, and returns where that is.
-func scalars(code []Instr, pc int, cells unsafe.Pointer) int {
+func (c *Code) scalars(bases [][]byte, pc int) int {
+	code, cells := c.Instrs, raw.Pointer(bases[CellBase])
 	for jumps := 0; ; {
 		in := &code[pc]
 		pc++
@@ -38,7 +43,7 @@ func scalars(code []Instr, pc int, cells unsafe.Pointer) int {
 			}
 			continue
 		case OpJumpIfCase:
-			if in.top(cells, in.A)>>(in.Shift&63) == uint64(in.B) {
+			if in.unsigned(cells, in.A) == uint64(in.B) {
 				pc = int(in.Arg)
 			}
 			continue
@@ -47,6 +52,12 @@ func scalars(code []Instr, pc int, cells unsafe.Pointer) int {
 			continue
 		case OpFloats64:
 			pc += floats[float64](&code[pc], cells)
+			continue
+		case OpCopy32:
+			*(*[4]byte)(c.Copies[in.Arg].To.in(bases)) = [4]byte(c.Copies[in.Arg].From.in(bases))
+			continue
+		case OpCopy64:
+			*(*[8]byte)(c.Copies[in.Arg].To.in(bases)) = [8]byte(c.Copies[in.Arg].From.in(bases))
 			continue
 		case OpMove:
 			result = get[uint64](cells, in.A)
@@ -66,6 +77,10 @@ func scalars(code []Instr, pc int, cells unsafe.Pointer) int {
 			result = get[uint64](cells, in.A) | get[uint64](cells, in.B)
 		case OpXor:
 			result = get[uint64](cells, in.A) ^ get[uint64](cells, in.B)
+		case OpShiftLeft:
+			result = get[uint64](cells, in.A) << in.unsigned(cells, in.B)
+		case OpShiftRightLogical:
+			result = in.unsigned(cells, in.A) >> in.unsigned(cells, in.B)
 		case OpEqual:
 			result = truth(in.top(cells, in.A) == in.top(cells, in.B))
 		case OpNotEqual:
@@ -90,6 +105,10 @@ func (in *Instr) top(cells unsafe.Pointer, cell int32) uint64 {
 	return get[uint64](cells, cell) << (in.Shift & 63)
 }
 
+func (in *Instr) unsigned(cells unsafe.Pointer, cell int32) uint64 {
+	return in.top(cells, cell) >> (in.Shift & 63)
+}
+
 func truth(holds bool) uint64 {
 	if holds {
 		return 1
@@ -101,44 +120,44 @@ func truth(holds bool) uint64 {
 func floats[T float32 | float64](first *Instr, cells unsafe.Pointer) int {
 	var acc T
 	for in := first; ; in = (*Instr)(unsafe.Add(unsafe.Pointer(in), unsafe.Sizeof(*in))) {
+		if in.Load {
+			acc = get[T](cells, in.A)
+		}
 		// The conversions keep the compiler from fusing, which it would do on some machines only.
 		switch in.Op {
-		case OpMoveFloat:
-			acc = get[T](cells, in.A)
+		case OpStore:
 		case OpNeg:
-			acc = -get[T](cells, in.A)
+			acc = -acc
 		case OpAdd:
-			acc = get[T](cells, in.A) + get[T](cells, in.B)
-		case OpAccAdd:
 			acc += get[T](cells, in.B)
 		case OpSub:
-			acc = get[T](cells, in.A) - get[T](cells, in.B)
-		case OpAccSub:
 			acc -= get[T](cells, in.B)
-		case OpSubAcc:
-			acc = get[T](cells, in.A) - acc
+		case OpSubFrom:
+			acc = get[T](cells, in.B) - acc
 		case OpMul:
-			acc = get[T](cells, in.A) * get[T](cells, in.B)
-		case OpAccMul:
 			acc *= get[T](cells, in.B)
 		case OpDiv:
-			acc = get[T](cells, in.A) / get[T](cells, in.B)
-		case OpAccDiv:
 			acc /= get[T](cells, in.B)
-		case OpDivAcc:
-			acc = get[T](cells, in.A) / acc
+		case OpDivInto:
+			acc = get[T](cells, in.B) / acc
 		case OpMulAdd:
-			acc = T(get[T](cells, in.A)*get[T](cells, in.B)) + get[T](cells, in.C)
-		case OpAccMulAdd:
 			acc = T(acc*get[T](cells, in.B)) + get[T](cells, in.C)
-		case OpMulAddAcc:
-			acc += T(get[T](cells, in.A) * get[T](cells, in.B))
 		case OpMulSub:
-			acc = get[T](cells, in.C) - T(get[T](cells, in.A)*get[T](cells, in.B))
-		case OpAccMulSub:
+			acc = T(acc*get[T](cells, in.B)) - get[T](cells, in.C)
+		case OpMulSubFrom:
 			acc = get[T](cells, in.C) - T(acc*get[T](cells, in.B))
-		case OpMulSubAcc:
-			acc -= T(get[T](cells, in.A) * get[T](cells, in.B))
+		case OpMulMul:
+			acc = acc * get[T](cells, in.B) * get[T](cells, in.C)
+		case OpDivAdd:
+			acc = acc/get[T](cells, in.B) + get[T](cells, in.C)
+		case OpDivSub:
+			acc = acc/get[T](cells, in.B) - get[T](cells, in.C)
+		case OpDivSubFrom:
+			acc = get[T](cells, in.C) - acc/get[T](cells, in.B)
+		case OpAddProduct:
+			acc += T(get[T](cells, in.B) * get[T](cells, in.C))
+		case OpSubProduct:
+			acc -= T(get[T](cells, in.B) * get[T](cells, in.C))
 		default:
 			return int((uintptr(unsafe.Pointer(in)) - uintptr(unsafe.Pointer(first))) / unsafe.Sizeof(*in))
 		}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,6 +13,9 @@ import (
 
 // smallCopy is the size in bytes up to which one thread copies as fast as several.
 const smallCopy = 128 << 10
+
+// wordCopies are the copies, by size, that do not interrupt a run of scalars.
+var wordCopies = map[int]machine.Opcode{4: machine.OpCopy32, 8: machine.OpCopy64}
 
 // An assembler gives buffers their addresses and items their final form.
 type assembler struct {
@@ -109,7 +113,7 @@ func (a *assembler) copy(it *item) {
 	case a.isCell(from) && a.isCell(to):
 		a.move(it)
 	case size <= smallCopy:
-		a.emit(it, machine.Instr{Op: machine.OpCopy, Arg: appendTo(&a.plan.Copies, machine.Copy{To: a.address(to), From: a.address(from)})})
+		a.emit(it, machine.Instr{Op: cmp.Or(wordCopies[size], machine.OpCopy), Arg: appendTo(&a.plan.Copies, machine.Copy{To: a.address(to), From: a.address(from)})})
 	default:
 		whole := kernel.View{Strides: []int{1}}
 		a.call(it, a.bind(&kernel.Program{

@@ -26,7 +26,7 @@ func (a *assembler) describe(it *item, in machine.Instr) *settings.Step {
 			detail, flops := describeSpec(stage.Spec)
 			step.Detail, step.FLOPs = strings.TrimPrefix(step.Detail+" | "+detail, " | "), step.FLOPs+flops
 		}
-	case machine.OpCopy:
+	case machine.OpCopy, machine.OpCopy32, machine.OpCopy64:
 		step.Detail = fmt.Sprintf("%d bytes", it.reads[0].end-it.reads[0].start)
 	default:
 		if it.op == machine.OpLoop {

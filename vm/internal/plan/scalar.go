@@ -8,7 +8,10 @@ import (
 )
 
 var (
-	integerOpcodes = map[ir.Op]machine.Opcode{ir.OpAdd: machine.OpAddInt, ir.OpSub: machine.OpSubInt, ir.OpMul: machine.OpMulInt}
+	integerOpcodes = map[ir.Op]machine.Opcode{
+		ir.OpAdd: machine.OpAddInt, ir.OpSub: machine.OpSubInt, ir.OpMul: machine.OpMulInt,
+		ir.OpShiftLeft: machine.OpShiftLeft, ir.OpShiftRightLogical: machine.OpShiftRightLogical,
+	}
 	bitwiseOpcodes = map[ir.Op]machine.Opcode{ir.OpAnd: machine.OpAnd, ir.OpOr: machine.OpOr, ir.OpXor: machine.OpXor}
 	floatOpcodes   = map[ir.Op]machine.Opcode{
 		ir.OpNeg: machine.OpNeg, ir.OpAdd: machine.OpAdd, ir.OpSub: machine.OpSub, ir.OpMul: machine.OpMul, ir.OpDiv: machine.OpDiv,
@@ -56,78 +59,11 @@ func (a *assembler) scalar(it *item) {
 func (a *assembler) move(it *item) {
 	in := machine.Instr{Op: machine.OpMove, Dst: a.cell(it.writes[0]), A: a.cell(it.reads[0])}
 	if a.floats.dtype == it.reads[0].dtype { // reading all of a cell just after writing half would stall
-		in.Op = machine.OpMoveFloat
+		in.Op = machine.OpStore
 		a.float(it, in)
 	} else {
 		a.emit(it, in)
 	}
-}
-
-// floatRun is what is known about the run of float instructions being assembled.
-type floatRun struct {
-	dtype tensor.DType
-	// last is the latest instruction before it was made to use the accumulator, and lastItem its item.
-	last     machine.Instr
-	lastItem *item
-	// acc is the cell that the accumulator holds, and accBefore what it held before last; -1 for none.
-	acc, accBefore int32
-}
-
-// withAccumulator gives, for an opcode, its forms that take operand A, B or C from the accumulator.
-// Where A and B commute, B's form is A's.
-var withAccumulator = map[machine.Opcode][3]machine.Opcode{
-	machine.OpAdd:    {machine.OpAccAdd, machine.OpAccAdd},
-	machine.OpSub:    {machine.OpAccSub, machine.OpSubAcc},
-	machine.OpMul:    {machine.OpAccMul, machine.OpAccMul},
-	machine.OpDiv:    {machine.OpAccDiv, machine.OpDivAcc},
-	machine.OpMulAdd: {machine.OpAccMulAdd, machine.OpAccMulAdd, machine.OpMulAddAcc},
-	machine.OpMulSub: {machine.OpAccMulSub, machine.OpAccMulSub, machine.OpMulSubAcc},
-}
-
-func (a *assembler) float(it *item, in machine.Instr) {
-	if dtype := it.writes[0].dtype; a.floats.dtype != dtype {
-		a.emit(it, machine.Instr{Op: floatRuns[dtype]})
-		a.floats = floatRun{dtype: dtype, acc: -1}
-	}
-	run := &a.floats
-	if joined, ok := a.joinProduct(it, in); ok {
-		in, run.acc = joined, run.accBefore
-		a.plan.Instrs = a.plan.Instrs[:len(a.plan.Instrs)-1]
-		a.plan.Steps = a.plan.Steps[:min(len(a.plan.Steps), len(a.plan.Instrs))]
-	}
-	run.last, run.lastItem = in, it
-	switch forms := withAccumulator[in.Op]; {
-	case forms[0] != 0 && in.A == run.acc:
-		in.Op = forms[0]
-	case forms[1] != 0 && in.B == run.acc:
-		if in.Op = forms[1]; forms[1] == forms[0] {
-			in.B = in.A
-		}
-	case forms[2] != 0 && in.C == run.acc:
-		in.Op = forms[2]
-	}
-	run.acc, run.accBefore = in.Dst, run.acc
-	a.append(it, in)
-}
-
-// joinProduct makes one instruction of a sum and the product just before it, if nothing else reads that.
-func (a *assembler) joinProduct(it *item, sum machine.Instr) (machine.Instr, bool) {
-	product := a.floats.last
-	if product.Op != machine.OpMul || sum.Op != machine.OpAdd && sum.Op != machine.OpSub {
-		return sum, false
-	}
-	joined := machine.Instr{Op: machine.OpMulAdd, Dst: sum.Dst, A: product.A, B: product.B, C: sum.A}
-	made := a.floats.lastItem.writes[0].buffer
-	switch {
-	case a.readers[made] != 1:
-		return sum, false
-	case sum.Op == machine.OpSub:
-		joined.Op = machine.OpMulSub
-	case it.reads[0].buffer == made:
-		joined.C = sum.B
-		return joined, true
-	}
-	return joined, it.reads[1].buffer == made
 }
 
 // countLoops lets the increment at the end of a loop do the test at its start, and go straight to the body.

@@ -25,6 +25,9 @@ func (b *Builder) pointwise(in *ir.Instr, result ir.Type) *ir.Value {
 	if v := b.logistic(in); v != nil {
 		return v
 	}
+	if v := b.scalarize(in, result); v != nil {
+		return v
+	}
 	if v := b.beforeBroadcast(in); v != nil {
 		return v
 	}

@@ -27,6 +27,9 @@ func (b *Builder) mergeViews(in *ir.Instr, result ir.Type) *ir.Value {
 		if x.Equal(result) {
 			return x
 		}
+		if in.Op == ir.OpSlice && x.Is(ir.OpConcat) {
+			return b.sliceOfConcat(in)
+		}
 	case ir.OpDynamicUpdateSlice:
 		if in.Args[1].Equal(result) {
 			return in.Args[1]
