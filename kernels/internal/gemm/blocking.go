@@ -63,7 +63,7 @@ func (p *product) choosePassDepth() int {
 	case p.b.supply == prepared && p.rows == 1 && p.b.vector != nil:
 		limit *= 4
 	case p.b.widen != nil && p.rows <= rowsWorthPacking:
-		limit = smallPanel / p.b.rowBytes
+		limit = 4 * smallPanel / p.b.rowBytes
 	case p.b.supply == prepared && p.b.count*p.b.panelSize > chunkBytes && p.rows <= mostRowsAtOnce:
 		limit = min(limit, 2*chunkBytes/p.set.Operand.Size()/p.rows) // one chunk prefetches weights at an even pace
 	}

@@ -214,26 +214,33 @@ func (p *product) aimA(t *kernel.Thread, block *micro.Block, s *pass, chunk span
 	}
 }
 
-// multiplyVector takes a block of one row through the whole panels, and returns their number.
-func (p *product) multiplyVector(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) int {
+// byVectors reports whether so few rows are best taken one by one: a tile would need its panel widened first.
+func (p *product) byVectors(rows int) bool {
+	return p.b.vector != nil && (rows == 1 || rows == 2 && p.b.widen != nil)
+}
+
+// multiplyVectors takes each row of a block through the whole panels, and returns their number.
+func (p *product) multiplyVectors(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) int {
 	b, a, dst, whole := p.b, block.A, block.Dst, s.cols.n/p.b.width
-	block.A = unsafe.Add(a, *block.RowOffsets+*block.Segments)
 	block.BStride, block.PanelStride, block.PanelWidth = b.step*b.width*b.stored.Size(), panels.panelStride, b.width
 	if b.supply == inPlace {
 		block.BStride = panels.rowStride
 	}
-	for i := 0; i < whole; {
+	for panel := 0; panel < whole; {
 		t.Poll()
-		n := min(whole-i, micro.VectorPanels)
-		if whole-i == micro.VectorPanels+1 {
+		n, col := min(whole-panel, micro.VectorPanels), panel*b.width
+		if whole-panel == micro.VectorPanels+1 {
 			n-- // one panel alone is slow
 		}
-		block.Cols, block.Dst, block.B = n*b.width, unsafe.Add(dst, i*b.width*p.set.Sum.Size()), unsafe.Add(panels.first, i*panels.panelStride)
-		if s.last {
-			p.finisher.Fuse(t, &block.Result, s.batch, row, s.cols.first+i*b.width)
+		block.Cols, block.B = n*b.width, unsafe.Add(panels.first, panel*panels.panelStride)
+		for i, offset := range unsafe.Slice(block.RowOffsets, block.Rows) {
+			block.A, block.Dst = unsafe.Add(a, offset+*block.Segments), unsafe.Add(dst, i*block.DstStride+col*p.set.Sum.Size())
+			if s.last {
+				p.finisher.Fuse(t, &block.Result, s.batch, row+i, s.cols.first+col)
+			}
+			b.vector.Run(block)
 		}
-		b.vector.Run(block)
-		i += n
+		panel += n
 	}
 	block.A = a
 	return whole
@@ -245,8 +252,8 @@ func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row in
 	if !s.first {
 		block.Resume = 1
 	}
-	if b.vector != nil && block.Rows == 1 && block.SegmentCount == 1 {
-		i = p.multiplyVector(t, block, s, row, panels)
+	if p.byVectors(block.Rows) && block.SegmentCount == 1 {
+		i = p.multiplyVectors(t, block, s, row, panels)
 	}
 	col := i * b.width
 	var wide unsafe.Pointer
