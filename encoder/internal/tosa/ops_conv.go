@@ -108,9 +108,10 @@ func (c *site) convolve(v convolution) array {
 // integerConv returns a convolution plus an offset for each channel, in the offset's type, without checks.
 func (c *site) integerConv(v convolution, offset array) array {
 	x, w, zero := c.operandsOf(v.x, v.w, v.spread == nil)
-	acc := v.apply(x, w, zero, offset.DType)
+	terms := ir.Axes(w.Rank() - 1)
+	acc := c.bytewise(x, w, w.Count(terms...), offset.DType, func(x, w array, result tensor.DType) array { return v.apply(x, w, zero, result) })
 	if !isZero(zero) {
-		offset = offset.Sub(w.To(offset.DType).Sum(ir.Axes(w.Rank() - 1)...).Mul(zero.To(offset.DType)))
+		offset = offset.Sub(w.To(offset.DType).Sum(terms...).Mul(zero.To(offset.DType)))
 	}
 	if isZero(offset) {
 		return acc

@@ -6,6 +6,7 @@ import (
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/tensor"
 )
 
 var layoutOps = opTable{
@@ -32,6 +33,9 @@ func constant(attribute string) func(c *site) array {
 		t := c.rankedType(dense.Type)
 		if to := c.target().dtype; to.IsInteger() && t.DType.IsInteger() && to.Bits() == t.DType.Bits() && to.Bits() >= 8 {
 			t.DType = to // the elements of a quantized type are written signless
+		}
+		if length, isShape := shapeLength(c.op.Results[0].Type); isShape && length == 0 && t.Len() == 1 {
+			return c.array(c.Ints(tensor.I64)) // MLIR lets one entry stand for none
 		}
 		return c.array(c.Constant(t, dense.Data))
 	}

@@ -58,6 +58,26 @@ func (c *site) operandsOf(x, w factor, mayKeepZero bool) (lhs, rhs, kept array) 
 	return lhs, rhs, lhs.Like(0)
 }
 
+// bytewise returns a product of integers whose sums have count terms. Those in i64 are far slower than those
+// in i32, so where that keeps the sums in i32 it multiplies the two bytes of an i16 apart.
+func (c *site) bytewise(x, w array, count ir.Size, result tensor.DType, product func(x, w array, result tensor.DType) array) array {
+	bytes := interval{-128, 255}
+	fits := func(x, w interval) bool { return newSum(element{}, count, x.mul(w)).partial.inside(i32Limits) }
+	apart := func(v array, part func(v array) array) array {
+		wide := v.To(tensor.I32)
+		return part(wide.Binary(ir.OpShiftRightArithmetic, 8).To(v.DType)).Mul(256).Add(part(wide.And(255).To(v.DType)))
+	}
+	switch {
+	case result != tensor.I64 || x.DType != tensor.I16 || !fits(bytes, bytes):
+		return product(x, w, result)
+	case fits(c.interval(x), c.interval(w)):
+		return product(x, w, tensor.I32).To(result)
+	case !c.interval(x).inside(bytes):
+		return apart(x, func(part array) array { return c.bytewise(part, w, count, result, product) })
+	}
+	return apart(w, func(part array) array { return c.bytewise(x, part, count, result, product) })
+}
+
 // floatOperands returns the operands of a floating-point product in one type, and the type to accumulate in.
 func floatOperands(x, w factor) (lhs, rhs array, acc tensor.DType) {
 	if acc = tensor.F32; x.DType == tensor.F64 || w.DType == tensor.F64 {
@@ -122,7 +142,7 @@ func matmul(c *site) array {
 	}
 	s.fast = func(dtype tensor.DType) array {
 		x, y, zero := c.operandsOf(a, b, true)
-		total := dot(x, y, dtype)
+		total := c.bytewise(x, y, s.count, dtype, dot)
 		if isZero(zero) {
 			return total
 		}

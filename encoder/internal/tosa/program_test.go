@@ -58,7 +58,8 @@ func TestPrograms(t *testing.T) {
 			{"repeat", "i32=3 i32=9 i32=2", "i32=12"},
 			{"repeat", "i32=3 i32=1000000000 i32=1", "2000000000 + 1000000000 does not fit in i32"},
 		},
-		"custom": {{"host", "2xf32=1,2", "2xf32=1,2"}},
+		"an empty shape with one entry": {{"unwrap", "1xi8=7", "i8=7"}},
+		"custom":                        {{"host", "2xf32=1,2", "2xf32=1,2"}},
 		"dynamic sizes": {
 			{"stretch", "1xi32=5 3xi32=1,2,3", "3xi32=4,3,2"},
 			{"stretch", "2xi32=5,6 1xi32=1", "2xi32=4,5"},

@@ -150,8 +150,8 @@ func (im *importer) lower(op *mlir.Op) {
 	c := im.at(op)
 	im.need(!isTerminator(op), "expected it as the last op of its region")
 	c.refuseLegacy()
-	def := im.table[strings.TrimPrefix(op.Name, "tosa.")]
-	im.need(def != nil && strings.Contains(op.Name, "."), "unknown op in a TOSA program")
+	def, known := im.table[strings.TrimPrefix(op.Name, "tosa.")]
+	im.need(known && strings.Contains(op.Name, "."), "unknown op in a TOSA program")
 	least, variadic := ir.Arity(def.operands)
 	im.need(len(op.Operands) == least || variadic && len(op.Operands) > least, "expected operands (%s), found %d", def.operands, len(op.Operands))
 	im.need(len(op.Regions) == def.regions, "expected %d regions, found %d", def.regions, len(op.Regions))

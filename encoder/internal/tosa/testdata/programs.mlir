@@ -96,6 +96,12 @@ module attributes {tosa.target_env = #tosa.target_env<specification_version = "1
     return %0 : tensor<1x1x1xi48>
   }
 
+  func.func @unwrap(%x: tensor<1xi8>) -> tensor<i8> {
+    %shape = tosa.const_shape {values = dense<0> : tensor<1xindex>} : () -> !tosa.shape<0>
+    %0 = tosa.reshape %x, %shape : (tensor<1xi8>, !tosa.shape<0>) -> tensor<i8>
+    return %0 : tensor<i8>
+  }
+
   func.func @negate(%x: tensor<f32>, %zero: tensor<1xf32>) -> tensor<f32> {
     %0 = tosa.negate %x, %zero, %zero : (tensor<f32>, tensor<1xf32>, tensor<1xf32>) -> tensor<f32>
     return %0 : tensor<f32>
