@@ -21,7 +21,8 @@ import (
 
 // Compile imports a source, whose kind is told by its content; name serves only
 // in messages and locations. The module may share the source's memory.
-// Each warning names something in the source that will trap if it is reached.
+// Each warning names something in the source that will trap if it is reached,
+// or that Amber treats otherwise than its producer does.
 func Compile(name string, source []byte) (module *format.Module, warnings []string, err error) {
 	m, warnings, err := importSource(name, source)
 	if err != nil {

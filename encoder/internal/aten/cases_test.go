@@ -1,7 +1,6 @@
 package aten_test
 
 import (
-	"archive/zip"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -15,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/encoder"
+	"github.com/amber/amber/encoder/internal/aten"
+	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
@@ -27,10 +28,7 @@ var (
 
 // TestRecordedCases compares with the answers of PyTorch that scripts/fixtures.py recorded.
 func TestRecordedCases(t *testing.T) {
-	cases, err := zip.OpenReader("testdata/cases.zip")
-	require.NoError(t, err)
-	defer cases.Close()
-	runCases(t, cases)
+	runCases(t, aten.Recorded(t))
 }
 
 func TestFolderOfCases(t *testing.T) {
@@ -59,11 +57,7 @@ func runCases(t *testing.T, cases fs.FS) {
 type tolerance struct{ RTol, ATol float64 }
 
 func runCase(t *testing.T, files fs.FS) {
-	read := func(name string) []byte {
-		data, err := fs.ReadFile(files, name)
-		require.NoError(t, err)
-		return data
-	}
+	read := func(name string) []byte { return aten.ReadFile(t, files, name) }
 	var config struct {
 		tolerance
 		Error *string
@@ -93,6 +87,10 @@ func runCase(t *testing.T, files fs.FS) {
 func load(t *testing.T, archive []byte, options ...vm.Option) *vm.Program {
 	module, _, err := encoder.Compile("program.pt2", archive)
 	require.NoError(t, err)
+	return loadModule(t, module, options...)
+}
+
+func loadModule(t *testing.T, module *format.Module, options ...vm.Option) *vm.Program {
 	artifact, err := encoder.Encode(module, encoder.Options{})
 	require.NoError(t, err)
 	if *noOpt {

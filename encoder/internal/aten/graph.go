@@ -75,15 +75,17 @@ func leaves(args []pt2.Argument) []pt2.Argument {
 	return flat
 }
 
-var stackFrame = regexp.MustCompile(`^File "([^"]*)", line (\d+)`)
+var stackFrame = regexp.MustCompile(`File "([^"]*)", line (\d+)`)
 
-// locate names a node's operator, its layer, and the innermost line of Python that led to it.
+// locate names a node's operator, its layer, and the innermost line of Python outside PyTorch that led to it.
 func (im *importer) locate(node *pt2.Node) *ir.Loc {
 	loc := &ir.Loc{File: im.file, Op: displayName(node.Target), Scope: layerName(node)}
-	trace := node.Metadata.StackTrace
-	if frame := stackFrame.FindStringSubmatch(trace[max(strings.LastIndex(trace, `File "`), 0):]); frame != nil {
-		line, _ := strconv.ParseInt(frame[2], 10, 32)
-		loc.File, loc.Line, loc.Col = printable(frame[1]), int(line), 1
+	for text := range strings.Lines(node.Metadata.StackTrace) {
+		frame := stackFrame.FindStringSubmatch(text)
+		if frame != nil && !strings.Contains(strings.ReplaceAll(frame[1], `\`, "/"), "/torch/") {
+			line, _ := strconv.ParseInt(frame[2], 10, 32)
+			loc.File, loc.Line, loc.Col = printable(frame[1]), int(line), 1
+		}
 	}
 	return loc
 }

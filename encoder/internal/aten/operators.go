@@ -30,13 +30,17 @@ type lowering func(c *call) any
 // A table's keys hold the names of one or more operators, separated by spaces.
 type table map[string]lowering
 
-func lowerings() map[string]lowering {
-	byName := map[string]lowering{}
-	for _, t := range []table{
+func tables() []table {
+	return []table{
 		arithmeticOps, functionOps, activationOps, reductionOps, orderOps, viewOps, splitOps, shapeOps, creationOps, randomOps,
 		indexOps, searchOps, embeddingOps, productOps, convolutionOps, poolOps, resampleOps, normOps, lossOps,
 		recurrentOps, fftOps, linalgOps, quantizationOps, sizeOps,
-	} {
+	}
+}
+
+func lowerings() map[string]lowering {
+	byName := map[string]lowering{}
+	for _, t := range tables() {
 		for names, l := range t {
 			for name := range strings.FieldsSeq(names) {
 				byName[name] = l
@@ -75,7 +79,7 @@ func (op *operator) derivation() string {
 	case len(op.destinations) > 0:
 		return op.base + ", written to " + op.params[op.destinations[0]].name
 	}
-	return ""
+	return op.base
 }
 
 const targetPrefix = "torch.ops."

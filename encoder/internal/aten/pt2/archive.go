@@ -41,9 +41,6 @@ type Archive struct {
 	Weights map[string]*Weight
 }
 
-// Is reports whether data starts like a zip file, as every PyTorch archive does.
-func Is(data []byte) bool { return bytes.HasPrefix(data, []byte("PK\x03\x04")) }
-
 // Read parses an archive. The storages of the result may alias data.
 func Read(data []byte) (*Archive, error) {
 	r, err := newReader(data)

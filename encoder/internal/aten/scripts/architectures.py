@@ -63,7 +63,7 @@ ARCHITECTURES: dict[str, tuple[Inputs, dict[str, Any]]] = {
     "GPTJForCausalLM": (text, TOKENS | dict(n_embd=32, n_layer=2, n_head=4, n_positions=32, rotary_dim=4)),
     "BloomForCausalLM": (text, TOKENS | dict(hidden_size=32, n_layer=2, n_head=4)),
     "OPTForCausalLM": (text, ENCODER | dict(ffn_dim=48, word_embed_proj_dim=16, max_position_embeddings=32)),
-    "MambaForCausalLM": (text, TOKENS | dict(hidden_size=16, num_hidden_layers=1, state_size=4)),
+    "MambaForCausalLM": (lambda batch: {"input_ids": torch.randint(3, 50, (batch, 7))}, TOKENS | dict(hidden_size=16, num_hidden_layers=1, state_size=4)),
     "RobertaModel": (text, ENCODER),
     "DebertaV2Model": (text, ENCODER | dict(relative_attention=True, position_buckets=8, pos_att_type=["p2c", "c2p"])),
     "ModernBertModel": (text, ENCODER | dict(local_attention=4, cls_token_id=1, sep_token_id=2)),

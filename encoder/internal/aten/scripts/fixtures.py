@@ -4,6 +4,7 @@
 """
 
 import gzip
+import io
 import re
 import shutil
 import tempfile
@@ -47,16 +48,22 @@ def write_samples(folder: Path) -> None:
             seen |= used
 
 
+def bundle(root: Path) -> None:
+    """Compresses the zip as a whole, since its members are small and alike."""
+    stored = io.BytesIO()
+    with zipfile.ZipFile(stored, "w") as archive:
+        for file in sorted(p for p in root.rglob("*") if p.is_file()):
+            archive.writestr(zipfile.ZipInfo(file.relative_to(root).as_posix()), file.read_bytes())
+    (PACKAGE / "testdata/cases.zip.gz").write_bytes(gzip.compress(stored.getvalue(), mtime=0))
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         for name, p in programs.PROGRAMS.items():
             cases.write(root / "programs" / name, p.module, p.runs, p.tolerance, p.tolerance, **p.options)
         write_samples(root / "operators")
-        # One stream over the whole is a third of the size of members compressed apart.
-        with gzip.GzipFile(PACKAGE / "testdata/cases.zip.gz", "wb", mtime=0) as stream, zipfile.ZipFile(stream, "w") as bundle:
-            for file in sorted(p for p in root.rglob("*") if p.is_file()):
-                bundle.writestr(zipfile.ZipInfo(file.relative_to(root).as_posix()), file.read_bytes())
+        bundle(root)
 
 
 if __name__ == "__main__":

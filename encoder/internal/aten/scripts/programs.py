@@ -43,7 +43,7 @@ def program(*runs: list[Any], dynamic: Any = None, both: bool = False, tolerance
     return register
 
 
-@program([randn(4, 6), randn(6)], both=True)
+@program([randn(4, 6), randn(6)])
 def writes_through_views(x: Any, v: Any) -> Any:
     h = x + 1
     early, column, pairs = h * 1, h[:, 2], h.view(4, 3, 2)
@@ -179,10 +179,27 @@ def indexed(x: Any, wrapping: Any, plain: Any, divisor: Any) -> Any:
     return x[wrapping], F.embedding(plain, x), plain // divisor
 
 
-@program([randn(3, 6)], both=True)
-def sizes_and_strides(x: Any) -> Any:
+@program([randn(3, 3), tensor([[2, 0, 2], [1, 1, 0]])], both=True, tolerance=2e-4)
+def assorted(x: Any, i: Any) -> Any:
     A._assert_async.msg(x.isfinite().all(), "finite")
-    return A.sym_numel(x) * x, A.sym_is_contiguous(x.t()) * x
+    return [A.sym_is_contiguous(x.t()) * x, i.mode(1).values, F.one_hot(i, 4), x.masked_select(x > 0), x.slice_scatter(x[:, 1:], 1, step=2),
+            torch.linalg.solve(x, x[0]), F.interpolate(x[None, None], (2, 5), mode="bilinear", antialias=True)]
+
+
+@program([randn(3, 2)], [randn(4, 5)], dynamic=({0: Dim.DYNAMIC, 1: Dim.DYNAMIC},))
+def first_size(x: Any) -> Any:
+    return x.shape[0]
+
+
+@program([randn(3, 2, 4)], both=True)
+class Training(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("mean", randn(2))
+        self.register_buffer("variance", torch.ones(2))
+
+    def forward(self, x: Any) -> Any:
+        return F.batch_norm(x, self.mean, self.variance, training=True), self.mean * self.variance
 
 
 def between(x: Any, low: float, high: float) -> Any:
@@ -201,6 +218,17 @@ def distributions(x: Any) -> Any:
              (torch.multinomial(tensor([1.0, 0.0, 3.0]), 4000, True).float(), 1.5, 0.866)]
     distinct = torch.multinomial(tensor([1.0, 0.0, 3.0, 2.0]), 3).sort().values
     return distinct, [between((y.mean() - mean) / std, -0.12, 0.12) & between(y.std() / std, 0.83, 1.17) for y, mean, std in draws]
+
+
+@program([randn(8)], tolerance=1)
+def noise(x: Any) -> Any:
+    return x + 1, torch.rand_like(x), torch.rand_like(x)
+
+
+@program([randn(2)], both=True)
+def writes_its_input(x: Any) -> Any:
+    x[0] += 10
+    return x.sum()
 
 
 @program([randn(1, 2, 5, 6), randn(4, 1, 2, 3), randn(1, 4, 2, 6), randn(2)])
