@@ -142,12 +142,17 @@ func (c *call) memory(t *alias) *alias {
 
 // storageOffset returns the place of t's first element in its storage.
 func (c *call) storageOffset(t *alias) ir.Size {
-	if t.meta != nil && t.meta.Offset.Expr == nil {
+	switch {
+	case t.meta != nil && t.meta.Offset.Expr == nil:
 		return c.sizeOf(t.meta.Offset.Int)
+	case t == t.owner:
+		return zero
 	}
-	memory := c.memory(t)
-	positions := memory.parent.view.replace(t.owner.read(), memory.read().Positions(0).Reshape(memory.parent.read().Sizes()...))
-	return c.SizeOf(t.viewOf(positions).ReduceAll(ir.OpMin).Value)
+	// Number the owner's memory, and see which numbers t's views pick.
+	positions := own(integer(c.Builder, 0).Expand(t.owner.read().Sizes()...), t.owner.meta)
+	memory := c.memory(positions)
+	memory.write(memory.read().Positions(0))
+	return c.SizeOf(t.viewOf(positions.read()).ReduceAll(ir.OpMin).Value)
 }
 
 // viewOf applies the views that lead to t to a stand-in for its owner.

@@ -102,6 +102,14 @@ func TestWritingAnInputWarnsAndLeavesItAlone(t *testing.T) {
 	}
 }
 
+func TestEveryGuardIsUnderstood(t *testing.T) {
+	for _, name := range []string{"guarded", "derived_sizes", "integer_input", "Transformer"} {
+		_, warnings, err := aten.Import("model.pt2", aten.Program(t, name))
+		require.NoError(t, err)
+		assert.Empty(t, warnings, name)
+	}
+}
+
 func TestTraps(t *testing.T) {
 	for _, row := range []struct {
 		program string

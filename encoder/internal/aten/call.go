@@ -318,3 +318,10 @@ func each[T, U any](items []T, f func(T) U) []U {
 	}
 	return mapped
 }
+
+func either[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}

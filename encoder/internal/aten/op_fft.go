@@ -36,13 +36,6 @@ var fftOps = table{
 	"istft": inverseShortTimeFourier,
 }
 
-func either[T any](condition bool, yes, no T) T {
-	if condition {
-		return yes
-	}
-	return no
-}
-
 // A scaling is what a transform's sums are divided by, numbered as PyTorch does.
 type scaling int
 

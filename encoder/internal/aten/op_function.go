@@ -100,8 +100,8 @@ func logarithm(x array, logOfBase float64) array {
 func timesLog(x, y, log array) array { return x.Eq(0).And(y.Eq(y)).Where(0, x.Mul(log)) }
 
 func logAddExp(x, y array) array {
-	distance := x.Eq(y).Where(0, x.Sub(y).Abs()) // equal infinities would give NaN
-	return x.Max(y).Add(distance.Neg().Exp().Log1p())
+	gap := x.Eq(y).Where(0, x.Min(y).Sub(x.Max(y))) // equal infinities would give NaN
+	return x.Max(y).Add(gap.Exp().Log1p())
 }
 
 func angle(x array) array {

@@ -46,7 +46,7 @@ type pool struct {
 	spatial []int
 	window  []ir.Size
 	ir.Motion
-	count []ir.Size // of windows
+	windows []ir.Size // how many on each axis
 }
 
 func (c *call) pool(x array, n int) pool {
@@ -57,7 +57,7 @@ func (c *call) pool(x array, n int) pool {
 		}
 		return append(slices.Repeat([]ir.Size{others}, x.Rank()-n), c.perAxis(name, n)...)
 	}
-	p := pool{call: c, x: x, spatial: x.LastAxes(n), window: every("kernel_size", one), count: x.Sizes()}
+	p := pool{call: c, x: x, spatial: x.LastAxes(n), window: every("kernel_size", one), windows: x.Sizes()}
 	p.Motion = ir.Motion{Strides: p.window, Low: every("padding", zero), High: every("padding", zero), WindowDilation: every("dilation", one)}
 	if len(c.list("stride")) > 0 {
 		p.Strides = every("stride", one)
@@ -65,10 +65,10 @@ func (c *call) pool(x array, n int) pool {
 	for _, axis := range p.spatial {
 		stride, reach, end := p.Strides[axis], c.reach(p.window[axis], p.WindowDilation[axis]), c.AddSize(x.Dim(axis), p.Low[axis])
 		room := c.SubSize(c.AddSize(end, p.High[axis]), reach)
-		if p.count[axis] = c.AddSize(c.DivSize(room, stride), one); c.flag("ceil_mode") {
+		if p.windows[axis] = c.AddSize(c.DivSize(room, stride), one); c.flag("ceil_mode") {
 			// A last, partial window counts if it starts before the padding.
-			p.count[axis] = c.MinSize(c.AddSize(c.ceilDiv(room, stride), one), c.ceilDiv(end, stride))
-			p.High[axis] = c.MaxSize(c.SubSize(c.AddSize(c.MulSize(c.SubSize(p.count[axis], one), stride), reach), end), zero)
+			p.windows[axis] = c.MinSize(c.AddSize(c.ceilDiv(room, stride), one), c.ceilDiv(end, stride))
+			p.High[axis] = c.MaxSize(c.SubSize(c.AddSize(c.MulSize(c.SubSize(p.windows[axis], one), stride), reach), end), zero)
 		}
 	}
 	return p
@@ -110,7 +110,7 @@ func (p pool) average(sums array) array {
 		if p.flag("count_include_pad") {
 			low, high = p.SubSize(low, padding[i]), p.AddSize(high, padding[i])
 		}
-		start := p.call.count(p.count[axis]).Mul(p.Strides[axis]).Sub(padding[i])
+		start := p.count(p.windows[axis]).Mul(p.Strides[axis]).Sub(padding[i])
 		divisor = divisor.Unsqueeze(-1).Mul(start.Add(p.window[axis]).Min(high).Sub(start.Max(low)))
 	}
 	return sums.Div(divisor.To(sums.DType))
@@ -129,7 +129,7 @@ func averagePoolBackward(c *call) any {
 	m := ir.Motion{InputDilation: p.Strides}
 	for axis, size := range p.x.Sizes() {
 		m.Low = append(m.Low, c.SubSize(c.SubSize(p.window[axis], one), p.Low[axis]))
-		m.High = append(m.High, c.SubSize(c.AddSize(size, p.Low[axis]), c.reach(p.count[axis], p.Strides[axis])))
+		m.High = append(m.High, c.SubSize(c.AddSize(size, p.Low[axis]), c.reach(p.windows[axis], p.Strides[axis])))
 	}
 	return p.average(c.inexact()).Pool(ir.OpAdd, p.window, m)
 }

@@ -32,7 +32,7 @@ type table map[string]lowering
 
 func tables() []table {
 	return []table{
-		arithmeticOps, functionOps, activationOps, reductionOps, orderOps, viewOps, splitOps, shapeOps, creationOps, randomOps,
+		arithmeticOps, functionOps, activationOps, reductionOps, orderOps, viewOps, sliceOps, splitOps, shapeOps, creationOps, randomOps,
 		indexOps, searchOps, embeddingOps, productOps, convolutionOps, poolOps, resampleOps, normOps, lossOps,
 		recurrentOps, fftOps, linalgOps, quantizationOps, sizeOps,
 	}

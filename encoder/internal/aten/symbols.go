@@ -230,19 +230,19 @@ func (im *importer) checkRange(place string, size array, r pt2.Range) {
 }
 
 func (im *importer) checkGuards(inputs []userInput) {
-	byPath := map[string]value{}
-	for i, path := range im.archive.Program.InputPaths() {
-		prefix := "L/" + strings.Join(path, "/")
-		if i >= len(inputs) {
-			break
+	byPath, spellings := map[string]value{}, im.archive.Program.InputPaths()
+	for i, input := range inputs[:min(len(inputs), len(spellings))] {
+		parts := map[string]value{"": input.value}
+		if t, isTensor := input.value.(*alias); isTensor {
+			parts = map[string]value{}
+			for axis, size := range t.read().Sizes() {
+				parts[fmt.Sprint("/size()/", axis)] = integer(im.Builder, size)
+			}
 		}
-		t, isTensor := inputs[i].value.(*alias)
-		if !isTensor {
-			byPath[prefix] = inputs[i].value
-			continue
-		}
-		for axis, size := range t.read().Sizes() {
-			byPath[fmt.Sprintf("%s/size()/%d", prefix, axis)] = integer(im.Builder, size)
+		for _, path := range spellings[i] {
+			for suffix, v := range parts {
+				byPath["L/"+path+suffix] = v
+			}
 		}
 	}
 	for _, guard := range im.archive.Program.Guards {

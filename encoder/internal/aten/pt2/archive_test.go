@@ -3,6 +3,7 @@ package pt2
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/json"
 	"maps"
 	"math"
 	"slices"
@@ -128,4 +129,15 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestInputPaths(t *testing.T) {
+	const leaf = `{"type": null}`
+	spec := `[1, {"type": "tuple", "children_spec": [{"type": "tuple", "children_spec": [` + leaf + `]}, {"type": "dict", "children_spec": [
+		{"type": "dict", "context": "[\"ids\"]", "children_spec": [{"type": "list", "children_spec": [` + leaf + `]}]}]}]}]`
+	signature, err := json.Marshal(CallSignature{spec, []string{"args_0", "batch"}})
+	require.NoError(t, err)
+	var p Program
+	require.NoError(t, json.Unmarshal([]byte(`{"graph_module": {"module_call_graph": [{"signature": `+string(signature)+`}]}}`), &p))
+	assert.Equal(t, [][]string{{"args_0", "args/0", "flat_args/0"}, {"batch/ids/0", "kwargs/batch/ids/0", "flat_args/1"}}, p.InputPaths())
 }

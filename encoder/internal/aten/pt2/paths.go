@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // CallSignature describes how forward's arguments flatten to the graph's user inputs.
@@ -19,9 +20,9 @@ type tree struct {
 	Children []tree `json:"children_spec"`
 }
 
-// InputPaths returns the way from forward's arguments to each user input, which is how
-// guards name them: {"batch", "ids", "0"} for batch["ids"][0]. It returns nil if
-// the archive does not say.
+// InputPaths returns, for each user input, the ways in which guards may reach it from forward's
+// arguments: "batch/ids/0" for batch["ids"][0]. There are several, since the archive does not say
+// whether an argument came through *args or **kwargs. It returns nil if it does not name them at all.
 func (p *Program) InputPaths() [][]string {
 	if len(p.Module.Calls) == 0 || p.Module.Calls[0].Signature == nil {
 		return nil
@@ -38,14 +39,24 @@ func (p *Program) InputPaths() [][]string {
 	}
 	var paths [][]string
 	for i, name := range signature.ArgNames {
-		paths = arguments[i].appendPaths(paths, []string{name})
+		name = name[:min(len(name), maxPath)]
+		starred := "kwargs/" + name
+		if cut := strings.LastIndexByte(name, '_'); cut >= 0 && i < len(root.Children[0].Children) {
+			starred = name[:cut] + "/" + name[cut+1:]
+		}
+		for _, rest := range arguments[i].appendPaths(nil, "") {
+			paths = append(paths, []string{name + rest, starred + rest, fmt.Sprint("flat_args/", len(paths))})
+		}
 	}
 	return paths
 }
 
-func (t tree) appendPaths(paths [][]string, prefix []string) [][]string {
-	if t.Type == nil {
-		return append(paths, slices.Clone(prefix))
+// maxPath keeps a long key from being copied into the path of every leaf below it.
+const maxPath = 1000
+
+func (t tree) appendPaths(paths []string, prefix string) []string {
+	if prefix = prefix[:min(len(prefix), maxPath)]; t.Type == nil {
+		return append(paths, prefix)
 	}
 	keys := t.keys()
 	for i, child := range t.Children {
@@ -53,7 +64,7 @@ func (t tree) appendPaths(paths [][]string, prefix []string) [][]string {
 		if i < len(keys) {
 			key = keys[i]
 		}
-		paths = child.appendPaths(paths, append(prefix, fmt.Sprint(key)))
+		paths = child.appendPaths(paths, fmt.Sprint(prefix, "/", key))
 	}
 	return paths
 }

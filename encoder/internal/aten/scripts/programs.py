@@ -182,6 +182,7 @@ def indexed(x: Any, wrapping: Any, plain: Any, divisor: Any) -> Any:
 @program([randn(3, 3), tensor([[2, 0, 2], [1, 1, 0]])], both=True, tolerance=2e-4)
 def assorted(x: Any, i: Any) -> Any:
     A._assert_async.msg(x.isfinite().all(), "finite")
+    A._linalg_check_errors(torch.linalg.inv_ex(x).info, "inv", is_matrix=True)
     return [A.sym_is_contiguous(x.t()) * x, i.mode(1).values, F.one_hot(i, 4), x.masked_select(x > 0), x.slice_scatter(x[:, 1:], 1, step=2),
             torch.linalg.solve(x, x[0]), F.interpolate(x[None, None], (2, 5), mode="bilinear", antialias=True)]
 

@@ -1,0 +1,196 @@
+package aten
+
+import (
+	"slices"
+
+	"github.com/amber/amber/encoder/internal/lower"
+	"github.com/amber/amber/internal/ir"
+)
+
+// These views see a part of their operand.
+var sliceOps = table{
+	"slice":                    viewing(sliceView),
+	"slice_scatter":            scattering(sliceView),
+	"select":                   viewing(selectView),
+	"select_scatter":           scattering(selectView),
+	"narrow":                   viewing(narrowView),
+	"diagonal linalg_diagonal": viewing(diagonalView),
+	"diagonal_scatter":         scattering(diagonalView),
+	"unfold":                   viewing(unfoldView),
+	"as_strided":               func(c *call) any { return c.memory(c.alias(0)).through(c.stridedView(c.alias(0))) },
+	"as_strided_scatter": func(c *call) any {
+		copied := own(c.self(), c.alias(0).meta)
+		c.memory(copied).through(c.stridedView(copied)).write(c.tensor("src"))
+		return copied.read()
+	},
+	"resize_ resize_as_": resize,
+}
+
+func viewing(of func(c *call, x array) view) lowering {
+	return func(c *call) any { return c.alias(0).through(of(c, c.self())) }
+}
+
+// scattering is the functional form of a write to a view.
+func scattering(of func(c *call, x array) view) lowering {
+	return func(c *call) any {
+		x := c.self()
+		return of(c, x).replace(x, c.like(x, "src"))
+	}
+}
+
+// block is the view of length elements from start on an axis. If only the start is
+// dynamic, it is an offset at run time, and the shape stays static.
+func block(axis int, start, length ir.Size) view {
+	return view{
+		func(base array) array {
+			if start.Known() == ir.Dynamic && length.Known() != ir.Dynamic {
+				return base.Block(axis, integer(base.B, start), length)
+			}
+			return base.Narrow(axis, start, length)
+		},
+		func(base, viewed array) array { return base.WithBlock(axis, start, viewed) },
+	}
+}
+
+// bounds clamps the ends of a Python slice to an axis of size n.
+func (c *call) bounds(start, end, n ir.Size) (ir.Size, ir.Size) {
+	clamp := func(i ir.Size) ir.Size {
+		switch i {
+		case zero:
+			return zero
+		case ir.Static(ir.MaxElements):
+			return n
+		}
+		return c.MinSize(c.MaxSize(c.fromEnd(i, n), zero), n)
+	}
+	if start = clamp(start); start == zero {
+		return zero, clamp(end)
+	}
+	return start, c.MaxSize(clamp(end), start)
+}
+
+func sliceView(c *call, x array) view {
+	axis, start, end, step := x.Axis(c.int("dim")), zero, ir.Static(ir.MaxElements), c.size("step")
+	if c.has("start") {
+		start = c.size("start")
+	}
+	if c.has("end") {
+		end = c.size("end")
+	}
+	start, end = c.bounds(start, end, x.Dim(axis))
+	if step == one {
+		length := c.SubSize(end, start)
+		if recorded := c.result(0); !c.takes("src") && recorded.Rank() == x.Rank() && length.Known() == ir.Dynamic && recorded.Shape[axis] != ir.Dynamic {
+			length = ir.Static(recorded.Shape[axis])
+		}
+		return block(axis, start, length)
+	}
+	return view{
+		func(base array) array { return base.Strided(axis, start, end, step) },
+		func(base, viewed array) array {
+			return base.Scatter(base.OnAxis(axis, c.count(viewed.Dim(axis)).Mul(step).Add(start)), viewed, lower.Replace)
+		},
+	}
+}
+
+// span checks that length elements from start, which may count from the end, lie on an axis.
+func (c *call) span(x array, axis int, start, length ir.Size) view {
+	n := x.Dim(axis)
+	start = c.fromEnd(start, n)
+	c.needAtMost(zero, start, "the index is out of range: it counts back to {1}")
+	c.needAtMost(c.AddSize(start, length), n, "the index is out of range: it needs a size of {0}, found {1}")
+	return block(axis, start, length)
+}
+
+func narrowView(c *call, x array) view {
+	return c.span(x, c.int("dim"), c.size("start"), c.size("length"))
+}
+
+func selectView(c *call, x array) view { return c.row(x, c.int("dim"), c.size("index")) }
+
+// row is the view of one position on an axis, without that axis.
+func (c *call) row(x array, axis int, index ir.Size) view {
+	v := c.span(x, axis, index, one)
+	return view{
+		func(base array) array { return v.get(base).Squeeze(axis) },
+		func(base, viewed array) array { return v.put(base, viewed.Unsqueeze(axis)) },
+	}
+}
+
+func diagonalView(c *call, _ array) view {
+	offset, first, second := c.int("offset"), c.int("dim1"), c.int("dim2")
+	return view{
+		func(base array) array { return c.diagonal(base, offset, first, second) },
+		func(base, viewed array) array {
+			return base.Scatter(c.diagonalIndex(base, offset, first, second), viewed, lower.Replace)
+		},
+	}
+}
+
+func (c *call) diagonal(x array, offset, first, second int) array {
+	return x.Gather(c.diagonalIndex(x, offset, first, second))
+}
+
+func (c *call) diagonalIndex(x array, offset, first, second int) lower.Index {
+	row, column := ir.Static(max(-offset, 0)), ir.Static(max(offset, 0))
+	along := c.count(c.MaxSize(c.MinSize(c.SubSize(x.Dim(first), row), c.SubSize(x.Dim(second), column)), zero))
+	return lower.Index{Axes: []int{x.Axis(first), x.Axis(second)}, Positions: []array{along.Add(row), along.Add(column)}, Place: x.Rank() - len(x.Axes(first, second))}
+}
+
+func unfoldView(c *call, x array) view {
+	axis, size, step := x.AtLeast(1).Axis(c.int("dimension")), c.size("size"), c.size("step")
+	return view{get: func(base array) array {
+		if base.Rank() == 0 {
+			return base.Expand(size)
+		}
+		return base.Take(axis, c.windows(base.Dim(axis), size, step, one)).Move(axis+1, -1)
+	}}
+}
+
+// windows returns the positions [window, element] of the windows that slide over n elements.
+func (c *call) windows(n, size, step, dilation ir.Size) array {
+	reach := c.reach(size, dilation)
+	c.needAtMost(reach, n, "a window of {0} does not fit in a size of {1}")
+	starts := c.count(c.AddSize(c.DivSize(c.SubSize(n, reach), step), one)).Mul(step)
+	return starts.Unsqueeze(1).Add(c.count(size).Mul(dilation))
+}
+
+// reach returns the span of a dilated window.
+func (c *call) reach(size, dilation ir.Size) ir.Size {
+	return c.AddSize(c.MulSize(c.SubSize(size, one), dilation), one)
+}
+
+// stridedView is as_strided, on the memory of t.
+func (c *call) stridedView(t *alias) view {
+	sizes, strides := c.sizes("size"), c.sizes("stride")
+	if len(sizes) != len(strides) {
+		c.Failf("expected as many strides as sizes, found %d and %d", len(strides), len(sizes))
+	}
+	offset := c.storageOffset(t)
+	if c.has("storage_offset") {
+		offset = c.size("storage_offset")
+	}
+	offset = c.SubSize(offset, c.storageOffset(t.owner))
+	if !slices.Contains(sizes, zero) {
+		end := c.AddSize(offset, one)
+		for axis, size := range sizes {
+			c.needAtMost(zero, strides[axis], "the stride {1} is negative")
+			end = c.AddSize(end, c.MulSize(c.SubSize(size, one), strides[axis]))
+		}
+		c.needAtMost(zero, offset, "the view starts at {1}, before its tensor")
+		c.needAtMost(end, t.owner.read().Elements(), "the view needs {0} elements, but its tensor has {1}")
+	}
+	return view{get: func(memory array) array { return strided(memory, sizes, strides, offset) }}
+}
+
+// resize keeps the elements that are in memory, and adds zeros where PyTorch leaves them unset.
+func resize(c *call) any {
+	t, sizes := c.alias(0), c.sizes("size")
+	if c.has("the_template") {
+		sizes = c.tensor("the_template").Sizes()
+	}
+	memory := c.memory(t).read()
+	start := c.SubSize(c.storageOffset(t), c.storageOffset(t.owner))
+	end := c.AddSize(start, c.MulSize(sizes...))
+	return memory.Pad(0, c.SubSize(zero, start), c.SubSize(end, memory.Dim(0)), 0).Reshape(sizes...)
+}
