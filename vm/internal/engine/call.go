@@ -138,7 +138,7 @@ func (c *call) arenaFor(p *plan.Plan) []byte {
 func (c *call) output(slot **tensor.Tensor, t ir.Type) []byte {
 	if *slot == nil || !TypeOf(*slot).Equal(t) {
 		c.hold(int64(t.ByteLen()))
-		*slot = view(t, c.poisoned(raw.AllocDirty(t.ByteLen())))
+		*slot = view(t, c.poisoned(raw.PreferHugePages(raw.AllocDirty(t.ByteLen()))))
 	}
 	return (*slot).Bytes()
 }
