@@ -119,6 +119,7 @@ func TestRoutes(t *testing.T) {
 			planar.Lhs.Order, planar.Rhs.Order, planar.Order = []int{0, 3, 1, 2}, []int{3, 2, 0, 1}, []int{0, 3, 1, 2}
 			planar.Rhs.Constant = false
 			check(t, planar)
+			pt.CheckManners(t, planar, conv.Bind)
 		})
 	}
 }

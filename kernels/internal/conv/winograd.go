@@ -125,9 +125,8 @@ type grid struct {
 	pointStride, squareStride int
 }
 
-// newGrid spaces points by an odd number of cache lines, which keeps them out of each other's cache sets.
 func (k *winograd) newGrid(t *kernel.Thread, squares, channels int) grid {
-	stride := (gemm.CeilDiv(squares*channels*f32, raw.CacheLine) | 1) * raw.CacheLine
+	stride := gemm.OddLines(squares * channels * f32)
 	return grid{raw.Pointer(t.Scratch(k.points * stride)), stride, channels * f32}
 }
 

@@ -99,13 +99,15 @@ func (c *chain) foldAffine() []affine {
 		}
 		folded := make([]affine, c.cols())
 		for col := range folded {
-			a, ok := affine{1, math.Copysign(0, -1)}, false
+			a := affine{1, math.Copysign(0, -1)}
 			if columns != nil {
 				a = columns[col]
 			}
-			if folded[col], ok = a.then(l, values[min(col, len(values)-1)]); !ok {
+			a, ok := a.then(l, values[min(col, len(values)-1)])
+			if !ok {
 				return columns
 			}
+			folded[col] = a
 		}
 		columns = folded
 		c.advance()

@@ -25,6 +25,8 @@ const (
 const (
 	// streamDepth is the rows of a wide B that are read in place at once: about as many streams as a CPU prefetches.
 	streamDepth = 8
+	// longestTerm is the greatest micro.Set.Step.
+	longestTerm = 4
 	// mostRowsAtOnce is the tallest A that is worth shallow passes to keep in one chunk.
 	mostRowsAtOnce = 224
 	// These are the fixed costs of a product of a batch, of a task, and of using other threads.
@@ -48,6 +50,7 @@ func balanced(n, limit, unit int) int {
 	return min(n, RoundUp(CeilDiv(n, CeilDiv(n, max(limit, 1))), unit))
 }
 
+// severalPasses reports whether sums must outlast the chunk that started them.
 func (p *product) severalPasses() bool {
 	return p.passDepth < p.depth || p.partDepth < p.depth || p.b.supply == inPlace && !p.b.depth.even()
 }
@@ -70,27 +73,22 @@ func (p *product) choosePassDepth() int {
 	if segment := p.a.segment; segment <= limit {
 		return balanced(p.depth, limit, segment)
 	}
-	return balanced(p.a.segment, limit, 4)
+	return balanced(p.a.segment, limit, longestTerm)
 }
 
 // chooseBlocking tries grids of tasks, and keeps the one that it expects to end first.
 func (p *product) chooseBlocking() blocking {
-	threads, size := CeilDiv(runtime.GOMAXPROCS(0), p.parts()), p.set.Sum.Size()
+	threads := CeilDiv(runtime.GOMAXPROCS(0), p.parts())
 	best, least := blocking{}, math.Inf(1)
 	p.passDepth = p.choosePassDepth()
 	b := blocking{passDepth: p.passDepth, rowsOuter: p.rows*(p.depth+p.cols/2) > p.depth*p.cols}
-	passBytes := b.passDepth * p.set.Operand.Size()
 	for colTasks := 1; b.taskCols != min(p.b.width, p.cols); colTasks = nextCount(colTasks) {
 		b.taskCols = min(RoundUp(CeilDiv(p.cols, colTasks), p.b.width), p.cols)
 		b.colTasks, b.taskRows = CeilDiv(p.cols, b.taskCols), 0
 		for rowTasks := 1; b.taskRows != min(micro.TileRows, p.rows); rowTasks = nextCount(rowTasks) {
 			b.taskRows = min(RoundUp(CeilDiv(p.rows, rowTasks), micro.TileRows), p.rows)
 			b.rowTasks = CeilDiv(p.rows, b.taskRows)
-			b.chunkRows = chunkBytes / passBytes
-			if b.taskRows <= 2*chunkBytes/passBytes {
-				b.chunkRows = b.taskRows
-			}
-			b.chunkRows = balanced(b.taskRows, min(b.chunkRows, sumBytes/size/b.taskCols), micro.TileRows)
+			b.chunkRows = p.chooseChunkRows(&b)
 			if smallest := b.taskCols <= p.b.width && b.taskRows <= micro.TileRows; !smallest && !p.fits(&b) {
 				continue
 			}
@@ -100,6 +98,15 @@ func (p *product) chooseBlocking() blocking {
 		}
 	}
 	return best
+}
+
+func (p *product) chooseChunkRows(b *blocking) int {
+	passBytes := b.passDepth * p.set.Operand.Size()
+	rows := b.taskRows
+	if rows > 2*chunkBytes/passBytes {
+		rows = chunkBytes / passBytes
+	}
+	return balanced(b.taskRows, min(rows, sumBytes/p.set.Sum.Size()/b.taskCols), micro.TileRows)
 }
 
 // firstCol returns where a column of tasks starts: at the panel nearest to an even share.
@@ -160,7 +167,7 @@ func (p *product) blockCycles(rows, cols int) float64 {
 	// Cycles per step of the depth: of one chain, and to start reading a row of B that is not prefetched.
 	const latency, newRow = 4., 60.
 	perA, perB, perStep, perSum := near, 2*near, 0., 2*near
-	if p.a.reader != nil {
+	if p.a.copied {
 		perA = pack
 	} else if p.rows*p.depth > shelfBytes/p.set.Operand.Size() {
 		perA = far
@@ -168,7 +175,7 @@ func (p *product) blockCycles(rows, cols int) float64 {
 	if p.b.supply == perTask {
 		perB = pack
 	}
-	if p.b.supply <= perTask && cols < p.cols && p.b.cols.adjacent() {
+	if (p.b.supply == inPlace || p.b.supply == perTask) && cols < p.cols && p.b.cols.adjacent() {
 		perStep = newRow
 	} else if p.b.supply == prepared {
 		perStep = latency

@@ -5,10 +5,16 @@
 // time from where it lies. The other, B, is read in vectors across its columns,
 // from panels that are packed if that pays: once for a constant, or else by each task.
 //
-// Every sum is one chain of multiply-adds from zero, in row-major order of the
-// contracted axes, however the work is blocked or divided. The exception is a
-// product of a few vectors with a matrix whose depth is adjacent in memory: see
-// [micro.Set.Inner]. Shapes, strides and which operands are constant decide between the two.
+// A sum is one chain of multiply-adds from zero, in row-major order of the
+// contracted axes, however the work is blocked or divided. There are three
+// exceptions, which shapes, strides and the constancy of operands select:
+//
+//   - A few vectors times a matrix whose depth is adjacent in memory are inner
+//     products, summed in the lanes of [micro.Set.Inner].
+//   - A deep product with a small result is cut into at most 16 parts along its
+//     depth, and their sums are added in order.
+//   - A small complex product multiplies unfused, and then adds.
+//     A large one is a real chain: see [micro.FusedComplex].
 package gemm
 
 import (

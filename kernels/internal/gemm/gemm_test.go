@@ -2,6 +2,7 @@ package gemm_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -9,6 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/kerneltest"
+	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/gemm"
 	pt "github.com/amber/amber/kernels/internal/gemm/producttest"
 	"github.com/amber/amber/tensor"
@@ -137,8 +141,32 @@ func TestRoutesOverSeveralBlocks(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.DType, c.Lhs.Shape, c.Rhs.Shape), func(t *testing.T) {
 			assert.Contains(t, check(t, c.Case), ", "+c.route)
+			pt.CheckManners(t, c.Case, gemm.Bind)
 		})
 	}
+}
+
+func TestFusedReluKeepsNaNAndGivesPositiveZero(t *testing.T) {
+	nan, inf := float32(math.NaN()), float32(math.Inf(1))
+	x, w := []float32{1}, []float32{nan, inf, -inf, 0, 3, -3}
+	args := []*ir.Value{{Type: ir.TensorOf(tensor.F32, 1)}, {Type: ir.TensorOf(tensor.F32, 1, len(w))}}
+	literal := func(x float32) kernel.Node {
+		return kernel.Node{Kind: kernel.Literal, DType: tensor.F32, Bits: uint64(math.Float32bits(x))}
+	}
+	apply := func(op ir.Op, args ...int) kernel.Node {
+		return kernel.Node{Kind: kernel.Apply, DType: tensor.F32, Op: op, Args: args}
+	}
+	p := &kernel.Product{
+		Instr: &ir.Instr{Op: ir.OpDot, Attrs: &ir.Dot{LhsContract: []int{0}, RhsContract: []int{0}, Result: tensor.F32}, Args: args},
+		Lhs:   kernel.View{Strides: []int{1}}, Rhs: kernel.View{Buffer: 1, Strides: []int{len(w), 1}},
+		Epilogue: &kernel.Program{
+			Shape:   []int{len(w)},
+			Nodes:   []kernel.Node{{Kind: kernel.Accumulated, DType: tensor.F32}, literal(-1), apply(ir.OpMul, 0, 1), literal(0), apply(ir.OpMax, 2, 3)},
+			Outputs: []kernel.Output{{Node: 4, View: kernel.View{Strides: []int{1}}}},
+		},
+	}
+	out := kerneltest.Run(t, func(env *kernel.Env) kernel.Kernel { return gemm.Bind(env, p) }, [][]byte{raw.Bytes(x), raw.Bytes(w)}, 4*len(w))
+	assert.Equal(t, "[NaN 0 +Inf 0 0 3]", fmt.Sprint(raw.As[float32](out[0])))
 }
 
 func BenchmarkDot(b *testing.B) {

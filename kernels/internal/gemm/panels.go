@@ -38,7 +38,7 @@ type panels struct {
 	// vector, if set, multiplies one row by whole panels as they are stored.
 	vector micro.Routine
 
-	// These are for a prepared operand, which is packed in its stored type.
+	// These are for a prepared operand, which is stored in the narrower of its type and the one multiplied in.
 	data      []byte
 	stored    tensor.DType
 	widen     kernel.Loop
@@ -64,7 +64,9 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 		newWalk(b.depth[:len(b.depth)-1]).list(b.segments, 0, b.DType.Size())
 		return b
 	case c.packsOnce():
-		b.supply, b.stored = prepared, storedType(b.DType, set.Operand)
+		if b.supply = prepared; b.DType.Size() < set.Operand.Size() {
+			b.stored = b.DType
+		}
 		b.widen = Converter(isa, set.Operand, b.stored)
 		b.panelSize = b.grouped(depth) * b.width * b.stored.Size()
 	case usable && (rows <= rowsWorthPacking || depth*b.rowBytes <= smallPanel):

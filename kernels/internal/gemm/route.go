@@ -3,7 +3,6 @@ package gemm
 import (
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/micro"
-	"github.com/amber/amber/tensor"
 )
 
 // The choices in this file can move bits, so they are made for a nominal CPU,
@@ -82,25 +81,32 @@ func (c *Contraction) isTiny() bool {
 
 // cost estimates the time of the contraction with Lhs as A.
 func (c *Contraction) cost() float64 {
-	lanes := micro.GroupBytes / c.Sum.Size()
+	lanes, cycles := micro.GroupBytes/c.Sum.Size(), float64(productCycles)
+	// The conversion forbids fusing, which could tip a choice on one architecture only.
+	spend := func(times, each float64) { cycles += float64(times * each) }
 	rows, cols, depth := float64(count(c.Rows)), float64(count(c.Cols)), float64(count(c.Depth))
-	cost := rows * depth * readCost(c.Lhs.DType != c.Sum, inLhs(c.Depth), inLhs(c.Rows), lanes)
+	spend(rows*depth, readCost(c.Lhs.DType != c.Sum, inLhs(c.Depth), inLhs(c.Rows), lanes))
 	if c.byInnerProducts() {
+		const perTotal = 6
 		run := inRhs(c.Depth).last().size
-		cost += rows * cols * (depth/float64(run)*float64(CeilDiv(run, lanes)) + 6)
+		spend(rows*cols, float64(count(c.Depth)/run*CeilDiv(run, lanes)+perTotal))
 	} else {
+		// A step is bound by its multiplies, by its loads, or by the latency of one chain.
+		const fewestVectors, latency = 1.4, 4
 		vectors := float64(CeilDiv(count(c.Cols), lanes))
-		cost += depth * max(rows*max(vectors, 1.4)/2, vectors, 4) // bound by multiplies, loads or latency
+		spend(depth, max(rows*max(vectors, fewestVectors)/2, vectors, latency))
 		if !c.packsOnce() {
-			cost += cols * depth * readCost(c.Rhs.DType != c.Sum, inRhs(c.Cols), inRhs(c.Depth), lanes)
+			spend(cols*depth, readCost(c.Rhs.DType != c.Sum, inRhs(c.Cols), inRhs(c.Depth), lanes))
 		}
 	}
-	out := c.Epilogue.Outputs[0].View
-	cost += rows * cols * 2 * readCost(false, walkOf(c.Epilogue.Shape, out.Strides, inResult(c.Cols)), walkOf(c.Epilogue.Shape, out.Strides, inResult(c.Rows)), lanes)
-	if c.Lhs.Constant != nil && c.Rhs.Constant == nil {
-		cost *= 1.1 // weights are better as B, where they are prefetched and their biases are vectors
+	inOutput := func(axes []Axis) walk {
+		return walkOf(c.Epilogue.Shape, c.Epilogue.Outputs[0].View.Strides, inResult(axes))
 	}
-	return (cost + productCycles) * float64(count(c.Batch))
+	spend(2*rows*cols, readCost(false, inOutput(c.Cols), inOutput(c.Rows), lanes))
+	if c.Lhs.Constant != nil && c.Rhs.Constant == nil {
+		spend(cycles, 0.1) // weights are better as B, where they are prefetched and their biases are vectors
+	}
+	return cycles * float64(count(c.Batch))
 }
 
 // readCost estimates what it adds per element to bring a matrix into runs along one of its walks.
@@ -119,12 +125,4 @@ func readCost(converted bool, along, across walk, lanes int) float64 {
 		cost += 2 / float64(lanes)
 	}
 	return cost
-}
-
-// storedType returns the type in which a constant stays packed: the narrower of its own and the one computed in.
-func storedType(own, computed tensor.DType) tensor.DType {
-	if own.Size() < computed.Size() {
-		return own
-	}
-	return computed
 }

@@ -69,8 +69,8 @@ func mulAddComplex[P float32 | float64, T any](sums, a, b unsafe.Pointer, aStep,
 	s := run[parts](sums, n)
 	for i, y := range run[parts](b, n) {
 		x := *(*parts)(element[T](a, i*aStep))
-		s[i].re += P(x.re*y.re) - P(x.im*y.im)
-		s[i].im += P(x.re*y.im) + P(x.im*y.re)
+		s[i].re += P(x.re*y.re) - P(x.im*y.im) //nolint:unconvert // see above
+		s[i].im += P(x.re*y.im) + P(x.im*y.re) //nolint:unconvert // see above
 	}
 }
 

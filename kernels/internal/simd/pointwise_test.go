@@ -13,6 +13,7 @@ import (
 
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/kerneltest"
 	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
@@ -246,7 +247,7 @@ func BenchmarkLoops(b *testing.B) {
 // A fence is memory past whose end no loop may read or write.
 type fence []byte
 
-const fenceSize = 1 << 16
+func newFence(t *testing.T) fence { return kerneltest.Fenced(t, 1<<16) }
 
 // hold copies data to the end of the fence, where its length decides its alignment.
 func (f fence) hold(data []byte) []byte {

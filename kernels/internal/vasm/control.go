@@ -60,15 +60,6 @@ func (f *Func) MulInt(r Reg, x Operand) {
 	f.Raw(f.pick("IMULQ", "MUL")+" %v, %v", x, r)
 }
 
-// ShiftInt shifts r left, or right with its sign if bits is negative.
-func (f *Func) ShiftInt(r Reg, bits int) {
-	if bits < 0 {
-		f.Raw(f.pick("SARQ", "ASR")+" $%d, %v", -bits, r)
-		return
-	}
-	f.Raw(f.pick("SHLQ", "LSL")+" $%d, %v", bits, r)
-}
-
 // A Label is a place to jump to.
 type Label struct {
 	name string

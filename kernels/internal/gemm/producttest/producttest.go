@@ -2,6 +2,7 @@
 package producttest
 
 import (
+	"context"
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
@@ -69,12 +70,13 @@ type Terms func(result []int, visit func(lhs, rhs []int))
 type fixture struct {
 	kernel.Product
 	rand   *rand.Rand
+	alloc  func(size int) []byte
 	in     [][]byte
 	result ir.Type
 }
 
-func newFixture(tb testing.TB, c Case) *fixture {
-	f := &fixture{rand: rand.New(rand.NewPCG(1, 2))}
+func newFixture(tb testing.TB, c Case, alloc func(int) []byte) *fixture {
+	f := &fixture{rand: rand.New(rand.NewPCG(1, 2)), alloc: alloc}
 	f.Instr = &ir.Instr{Op: c.Op, Attrs: c.Attrs, Args: []*ir.Value{{Type: ir.TensorOf(c.DType, c.Lhs.Shape...)}, {Type: ir.TensorOf(c.DType, c.Rhs.Shape...)}}}
 	types, err := ir.Infer(f.Instr)
 	require.NoError(tb, err)
@@ -115,7 +117,7 @@ func (f *fixture) view(o Operand) (v kernel.View, elements int) {
 // input adds a buffer of random elements.
 func (f *fixture) input(dtype tensor.DType, o Operand) kernel.View {
 	v, elements := f.view(o)
-	data, part := raw.Alloc(elements*dtype.Size()), scalar.Part(dtype)
+	data, part := f.alloc(elements*dtype.Size()), scalar.Part(dtype)
 	for i := range len(data) / part.Size() {
 		switch {
 		case part.IsFloat():
@@ -179,7 +181,7 @@ func precision(dtype tensor.DType) float64 {
 // that they are the sums of the terms but for rounding. It returns the kernel's name.
 func Check(t *testing.T, c Case, bind Binder, terms Terms) (name string) {
 	t.Helper()
-	f := newFixture(t, c)
+	f := newFixture(t, c, func(size int) []byte { return kerneltest.Fenced(t, size) })
 	dtype := f.result.DType
 	if f.result.Len() == 0 {
 		return ""
@@ -219,9 +221,27 @@ func Check(t *testing.T, c Case, bind Binder, terms Terms) (name string) {
 	return name
 }
 
+// CheckManners requires that a warm run allocates nothing, and that a cancelled one is abandoned.
+func CheckManners(t *testing.T, c Case, bind Binder) {
+	t.Helper()
+	f, thread := newFixture(t, c, raw.Alloc), &kernel.Thread{}
+	k := bind(&kernel.Env{ISA: kernel.BestISA()}, &f.Product)
+	ctx, cancel := context.WithCancel(t.Context())
+	thread.Begin(ctx, 1)
+	defer thread.End()
+	if k.Prepare != nil {
+		k.Prepare(thread)
+	}
+	thread.In, thread.Out, thread.Shared = f.in, [][]byte{raw.Alloc(f.result.Len() * f.result.DType.Size())}, raw.Alloc(k.Shared)
+	run := func() { thread.Run(&k) }
+	require.Zero(t, testing.AllocsPerRun(1, run), k.Name)
+	cancel()
+	require.PanicsWithValue(t, kernel.Abort{Err: context.Canceled}, run, k.Name)
+}
+
 // Bench times a case of so many multiply-adds. It also reports the fastest run, which other processes disturb least.
 func Bench(b *testing.B, c Case, bind Binder, products int) {
-	f, best := newFixture(b, c), time.Hour
+	f, best := newFixture(b, c, raw.Alloc), time.Hour
 	kerneltest.Bench(b, func(env *kernel.Env) kernel.Kernel {
 		k := bind(env, &f.Product)
 		run := k.Run
