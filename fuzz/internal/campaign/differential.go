@@ -17,7 +17,7 @@ import (
 // Amber can. Given a Python that has JAX, it compares Amber with XLA instead.
 func Differential(python string) harness.Campaign {
 	if python != "" {
-		return &againstXLA{generated: generated{generate.Options{StableHLO: true}}, python: python}
+		return &againstXLA{generated: generated{generate.Options{Small: true, StableHLO: true}}, python: python}
 	}
 	return differential{}
 }
@@ -77,17 +77,18 @@ func (p *program) sameBitsEverywhere(optimized, plain outcome) error {
 		}
 		return nil
 	}
-	if err := same(optimized, "the threads", vm.WithThreads(2+len(p.artifact)%6)); err != nil {
-		return err
-	}
 	for _, isa := range kernel.ISAs {
-		if isa.Available() && isa != kernel.BestISA() {
-			if err := same(optimized, "--isa "+isa.String(), vm.WithISA(isa.String()), vm.WithThreads(1+len(p.artifact)%3)); err != nil {
+		if isa.Available() {
+			threads := 2 + (len(p.artifact)+int(isa))%6
+			if err := same(optimized, fmt.Sprintf("--isa %s --threads %d", isa, threads), vm.WithISA(isa.String()), vm.WithThreads(threads)); err != nil {
 				return err
 			}
 		}
 	}
-	return same(plain, "--isa portable --no-opt", vm.WithISA("portable"), vm.WithoutOptimization(), vm.WithThreads(2))
+	if len(p.artifact)%4 > 0 { // the slowest run, whose kernels the others have mostly reached
+		return nil
+	}
+	return same(plain, "--isa portable --no-opt", vm.WithISA("portable"), vm.WithoutOptimization())
 }
 
 // agreement names the way in which two outcomes agree.

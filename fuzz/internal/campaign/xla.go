@@ -36,22 +36,9 @@ func (x *againstXLA) Check(text []byte, report *harness.Report) error {
 	if err != nil {
 		return err
 	}
-	source := hlo.Print(bridge.IR(original.module))
-	imported, err := assemble([]byte(source), new(harness.Report))
+	source, optimized, plain, err := original.throughStableHLO()
 	if err != nil {
 		return err
-	}
-	imported.inputs = original.inputs
-	plain, err := original.run(lending, vm.WithoutOptimization())
-	if err != nil {
-		return err
-	}
-	optimized, err := imported.run(lending)
-	if err != nil {
-		return err
-	}
-	if err := original.withinRounding(optimized, plain, rewritten); err != nil {
-		return fmt.Errorf("the program changes on its way through StableHLO\n%w", err)
 	}
 	npz, refusal, err := x.ask(source, original.inputs)
 	if err != nil {
@@ -70,6 +57,25 @@ func (x *againstXLA) Check(text []byte, report *harness.Report) error {
 	}
 	report.Count(agreement(theirs, optimized))
 	return nil
+}
+
+// throughStableHLO returns the program as StableHLO, the outcome of importing and running that, and its own plain outcome.
+func (p *program) throughStableHLO() (source string, optimized, plain outcome, err error) {
+	source = hlo.Print(bridge.IR(p.module))
+	imported, err := assemble([]byte(source), new(harness.Report))
+	if err != nil {
+		return source, optimized, plain, err
+	}
+	imported.inputs = p.inputs
+	plain, plainErr := p.run(lending, vm.WithoutOptimization())
+	optimized, err = imported.run(lending)
+	if err = errors.Join(plainErr, err); err != nil {
+		return source, optimized, plain, err
+	}
+	if err = p.withinRounding(optimized, plain, rewritten); err != nil {
+		err = fmt.Errorf("the program changes on its way through StableHLO\n%w", err)
+	}
+	return source, optimized, plain, err
 }
 
 // ask returns XLA's results, or else the way in which it failed.

@@ -10,6 +10,14 @@ import resource
 import sys
 from typing import Any
 
+# These make LLVM's part of compiling five times quicker. XLA's own passes still run.
+QUICK = {
+    "xla_backend_optimization_level": 0,
+    "xla_llvm_disable_expensive_passes": True,
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_cpu_parallel_codegen_split_count": 1,
+}
+
 
 def run(request: dict[str, str]) -> dict[str, str]:
     import jax
@@ -17,7 +25,7 @@ def run(request: dict[str, str]) -> dict[str, str]:
     from jax.extend.backend import get_backend, get_compile_options
 
     backend: Any = get_backend("cpu")
-    options = get_compile_options(1, 1, env_options_overrides={"xla_backend_optimization_level": 0})
+    options = get_compile_options(1, 1, env_options_overrides=QUICK)
     try:
         executable = backend.compile_and_load(request["source"], backend.local_devices()[:1], options)
     except jax.errors.JaxRuntimeError as error:

@@ -68,7 +68,14 @@ func (g *generator) conv(x *ir.Value) *ir.Value {
 	pixels := max(x.Len()/max(inputs, 1), 1)
 	outputs := g.size(min(g.limit/pixels/groups, maxProducts/max(x.Len()*ir.Product(shape), 1)))
 	kernel := g.like(x.DType, append(shape, inputs/groups, outputs*groups)...)
-	return g.Conv(x, kernel, g.motion(spatial, g.oneIn(3)), groups, g.accumulator(x.DType))
+	return g.convolve(x, kernel, g.motion(spatial, g.oneIn(3)), groups, g.accumulator(x.DType))
+}
+
+func (g *generator) convolve(x, kernel *ir.Value, m ir.Motion, groups int, result tensor.DType) *ir.Value {
+	if g.StableHLO && !x.DType.IsFloat() {
+		g.Failf("XLA convolves integers as f32")
+	}
+	return g.Conv(x, kernel, m, groups, result)
 }
 
 func (g *generator) fft(x *ir.Value) *ir.Value {

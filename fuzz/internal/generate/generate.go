@@ -18,7 +18,7 @@ import (
 
 // Options narrow the programs. The zero value allows everything.
 type Options struct {
-	// Small keeps tensors to a few hundred elements.
+	// Small keeps programs short, and tensors to a few hundred elements.
 	Small bool
 	// StableHLO keeps to what StableHLO can express and XLA computes as specified.
 	StableHLO bool
@@ -39,6 +39,7 @@ func Program(r *rand.Rand, options Options) *ir.Module {
 	steps := 2 + r.IntN(22)
 	switch scale := r.IntN(20); {
 	case options.Small:
+		steps = 1 + steps/2
 	case scale == 0:
 		g.limit, steps = large, 1+steps/4
 	case scale < 6:

@@ -133,7 +133,7 @@ func (g *generator) convLayer(x *ir.Value) *ir.Value {
 		groups, outputs = channels, channels
 	}
 	m := ir.Motion{Strides: g.sizes(2, choose(g, 1, 1, 2)), Low: g.sizes(2, width/2), High: g.sizes(2, width/2)}
-	return g.finish(g.Conv(g.Convert(x, operands), g.weights(operands, width, width, channels/groups, outputs), m, groups, sums), operands)
+	return g.finish(g.convolve(g.Convert(x, operands), g.weights(operands, width, width, channels/groups, outputs), m, groups, sums), operands)
 }
 
 func (g *generator) attention(*ir.Value) *ir.Value {

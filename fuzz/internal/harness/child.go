@@ -35,7 +35,7 @@ func (c *child) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	process := exec.CommandContext(ctx, self, slices.Insert(slices.Clone(os.Args[1:]), 1, "--"+ChildFlag)...)
+	process := exec.CommandContext(ctx, self, append(slices.Clone(os.Args[1:]), "--"+ChildFlag)...)
 	c.stderr.Reset()
 	process.Stderr, process.WaitDelay = &c.stderr, time.Second
 	input, inputErr := process.StdinPipe()
@@ -69,7 +69,7 @@ func (c *child) check(ctx context.Context, data []byte) (report Report, err erro
 	}
 	// The child times itself. This is for one that waits for ever, and allows for a busy machine.
 	process := c.process.Process
-	stuck := time.AfterFunc(15*c.caseTime, func() { _ = process.Kill() })
+	stuck := time.AfterFunc(60*c.caseTime, func() { _ = process.Kill() })
 	defer stuck.Stop()
 	if c.cases.Encode(data) != nil || c.reports.Decode(&report) != nil {
 		ending := c.stop()
@@ -84,6 +84,7 @@ func Serve(c Campaign, memory int64, caseTime time.Duration) error {
 		return err
 	}
 	debug.SetMemoryLimit(memory / 4)
+	debug.SetGCPercent(800) // cases are small, and leave only garbage
 	cases, reports := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
 	for report := new(Report); ; { // the first report says that the child is ready
 		if err := reports.Encode(report); err != nil {

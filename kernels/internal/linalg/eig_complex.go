@@ -22,8 +22,8 @@ func complexSchur(w complexWork) bool {
 	}
 	z, converged := triangularize(&w, a)
 	rescale(a.data, exponent)
-	store(w.result(0), a)
-	store(w.result(1), z)
+	store(w.t, w.result(0), a)
+	store(w.t, w.result(1), z)
 	return converged
 }
 
@@ -113,12 +113,12 @@ func complexEig(w complexWork) bool {
 		values[j] = *a.at(j, j)
 	}
 	rescale(values, exponent)
-	store(w.result(0), column(values))
+	store(w.t, w.result(0), column(values))
 	if wanted.Right {
-		store(w.result(len(w.in.Results)-1), eigenvectors(&w, a, z, weights, false))
+		store(w.t, w.result(len(w.in.Results)-1), eigenvectors(&w, a, z, weights, false))
 	}
 	if wanted.Left {
-		store(w.result(1), eigenvectors(&w, a, z, weights, true))
+		store(w.t, w.result(1), eigenvectors(&w, a, z, weights, true))
 	}
 	return converged
 }

@@ -28,8 +28,8 @@ func realSchur(w work[float64]) bool {
 		return lapack.Dhseqr(job.EigenvaluesAndSchur, job.SchurOrig, n, 0, n-1, t, n, re, im, z, n, spare, len(spare)) == 0
 	})
 	rescale(t, exponent)
-	store(w.result(0).transposed(), matrix[float64]{t, n, n, n})
-	store(w.result(1).transposed(), matrix[float64]{z, n, n, n})
+	store(w.t, w.result(0).transposed(), matrix[float64]{t, n, n, n})
+	store(w.t, w.result(1).transposed(), matrix[float64]{z, n, n, n})
 	return converged
 }
 

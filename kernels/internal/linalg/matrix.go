@@ -146,8 +146,9 @@ func (v view) fillNaN() {
 // band is how many rows are loaded or stored together, so that neither side thrashes the cache.
 const band = 16
 
-func store[T field](v view, m matrix[T]) {
+func store[T field](t *kernel.Thread, v view, m matrix[T]) {
 	for top := 0; top < v.rows; top += band {
+		t.Poll()
 		for j := range v.cols {
 			for i := top; i < min(top+band, v.rows); i++ {
 				v.set(i, j, widen(*m.at(i, j)))
@@ -178,7 +179,11 @@ func (w *work[T]) view(data []byte, v *ir.Value) view {
 func (w *work[T]) vector(n int) []T {
 	x := w.free[:n:n]
 	w.free = w.free[n:]
-	clear(x)
+	const piece = 1 << 18 // fresh pages are slow to touch
+	for first := 0; first < n; first += piece {
+		w.t.Poll()
+		clear(x[first:min(first+piece, n)])
+	}
 	return x
 }
 
@@ -199,6 +204,7 @@ func (w *work[T]) identity(rows, cols int) matrix[T] {
 func (w *work[T]) load(v view) matrix[T] {
 	m := w.zeros(v.rows, v.cols)
 	for top := 0; top < v.rows; top += band {
+		w.t.Poll()
 		for j := range v.cols {
 			for i := top; i < min(top+band, v.rows); i++ {
 				*m.at(i, j) = narrow[T](v.get(i, j))

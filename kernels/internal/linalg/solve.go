@@ -16,7 +16,7 @@ func cholesky[T field](w work[T]) bool {
 			col[i] = narrow[T](nan)
 		}
 	}
-	store(w.result(0), a)
+	store(w.t, w.result(0), a)
 	return true
 }
 
@@ -73,8 +73,8 @@ func lu[T field](w work[T]) bool {
 		}
 		w.substitute(a.from(first, first).firstPanel(), a.from(first, end), true)
 	}
-	store(w.result(0), a)
-	store(w.result(1), column(pivots))
+	store(w.t, w.result(0), a)
+	store(w.t, w.result(1), column(pivots))
 	return true
 }
 
@@ -108,7 +108,7 @@ func triangularSolve[T field](w work[T]) bool {
 	for first := 0; first < a.cols; first += panel {
 		w.substitute(a.from(first, first).firstPanel(), b.from(first, 0), how.UnitDiagonal)
 	}
-	store(solution, b)
+	store(w.t, solution, b)
 	return true
 }
 
@@ -145,6 +145,6 @@ func tridiagonalSolve[T field](w work[T]) bool {
 		}
 		divide(b.col(i), diagonal[i])
 	}
-	store(w.result(0).transposed(), b)
+	store(w.t, w.result(0).transposed(), b)
 	return true
 }

@@ -132,6 +132,7 @@ func (s *keyed) emit(t *kernel.Thread, row, first int, items []item) {
 	defer t.Release(t.Mark())
 	start, step, room := s.start(row, s.length), s.inner, kernel.Scratch[int](t, min(len(items), placedAtOnce))
 	for done := 0; done < len(items); done += len(room) {
+		t.Poll()
 		offsets := room[:min(len(room), len(items)-done)]
 		for i, it := range items[done:][:len(offsets)] {
 			offsets[i] = start + indexOf(it)*step

@@ -1,0 +1,35 @@
+package shrink
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/amber/amber/fuzz/internal/generate"
+	"github.com/amber/amber/internal/asm"
+)
+
+func TestProgramsShrinkToWhatFails(t *testing.T) {
+	fails := func(text []byte) bool {
+		_, err := asm.Parse("", text)
+		require.NoError(t, err)
+		return bytes.Contains(text, []byte("= dot "))
+	}
+	before, after := 0, 0
+	for seed := range uint64(30) {
+		if text := []byte(asm.String(generate.Program(rand.New(rand.NewPCG(seed, 0)), generate.Options{Small: true}))); fails(text) {
+			shrunk := Program(text, fails)
+			require.True(t, fails(shrunk))
+			before, after = before+bytes.Count(text, []byte("\n")), after+bytes.Count(shrunk, []byte("\n"))
+		}
+	}
+	assert.Less(t, 4*after, before)
+}
+
+func TestTextShrinksToWhatFails(t *testing.T) {
+	fails := func(text []byte) bool { return bytes.Contains(text, []byte("x")) && bytes.Contains(text, []byte("z")) }
+	assert.Equal(t, "xz", string(Text([]byte("one\ntwo x\nthree\nfour z five\n"), fails)))
+}

@@ -1,0 +1,4 @@
+func.func @f() {
+  stablehlo.custom_call @AllocateBuffer() : () -> tensor<*xf8E4M3FN> // error: expected an element type
+  return
+}
