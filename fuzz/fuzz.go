@@ -54,6 +54,7 @@ func command(name, promise string, open func() (harness.Campaign, error)) *cobra
 	flags.Uint64Var(&o.Seed, "seed", 1, "the seed, which decides every case")
 	flags.DurationVar(&o.Time, "time", time.Minute, "stop after this long")
 	flags.IntVar(&o.Cases, "cases", 0, "stop after this many cases, if not 0")
+	flags.BoolVar(&o.First, "first", false, "stop at the first finding")
 	flags.StringVar(&o.Out, "out", "", "write the findings and summary.json to this `folder`")
 	flags.StringVar(&shard, "shard", "1/1", "run part `i/n` of the seed's cases")
 	flags.DurationVar(&o.CaseTime, "case-time", 20*time.Second, "the processor time after which a case is a finding")

@@ -46,6 +46,8 @@ type Options struct {
 	Cases          int
 	Time, CaseTime time.Duration
 	Out            string
+	// First ends the run at its first finding.
+	First bool
 	// Progress gets a line now and then, which is redrawn in place if Live is set.
 	Progress io.Writer
 	Live     bool
@@ -74,7 +76,7 @@ type run struct {
 	shown    time.Time
 }
 
-// Run runs cases until the time or their number is reached.
+// Run runs cases until the options say to stop.
 func Run(ctx context.Context, c Campaign, o Options) (*Summary, error) {
 	s := &Summary{
 		Campaign: o.Name, Seed: o.Seed, Shard: fmt.Sprintf("%d/%d", o.Shard, o.Shards),
@@ -90,7 +92,7 @@ func Run(ctx context.Context, c Campaign, o Options) (*Summary, error) {
 			return nil, err
 		}
 	}
-	for index := o.Shard - 1; time.Since(r.started) < o.Time && (o.Cases == 0 || s.Cases < o.Cases); index += o.Shards {
+	for index := o.Shard - 1; !r.done(); index += o.Shards {
 		if err := r.one(ctx, index); err != nil {
 			return nil, err
 		}
@@ -105,6 +107,10 @@ func Run(ctx context.Context, c Campaign, o Options) (*Summary, error) {
 		_, err = r.save("summary.json", append(text, '\n'))
 	}
 	return s, err
+}
+
+func (r *run) done() bool {
+	return time.Since(r.started) >= r.Time || r.Cases > 0 && r.summary.Cases >= r.Cases || r.First && len(r.findings) > 0
 }
 
 func (r *run) one(ctx context.Context, index int) error {
