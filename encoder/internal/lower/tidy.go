@@ -66,7 +66,7 @@ type literalKey struct {
 func (p *placer) original(v *ir.Value) *ir.Value {
 	if p.canonical[v] == nil {
 		data := literalBytes(v)
-		key := literalKey{v.Type.String(), maphash.Bytes(p.seed, data)}
+		key := literalKey{v.String(), maphash.Bytes(p.seed, data)}
 		if earlier := p.originals[key]; earlier == nil || !bytes.Equal(literalBytes(earlier), data) {
 			p.originals[key] = v
 		}
