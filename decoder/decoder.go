@@ -63,7 +63,7 @@ func Open(path string) (*File, error) {
 		mapping.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	f.mapping = mapping
+	f.mapping, bridge.IR(f.Module).Evict = mapping, mapping.Evict
 	return f, nil
 }
 

@@ -87,10 +87,10 @@ func TestVerifyChecksScopesAndTypes(t *testing.T) {
 	}`
 	require.NoError(t, ir.Verify(asm.MustParse(text)))
 	for message, damage := range map[string]func(m *ir.Module, body []*ir.Instr){
-		"not in scope":         func(_ *ir.Module, body []*ir.Instr) { body[1].Args[0] = body[0].Regions[0].Results[0] },
-		"abs: expected results":          func(_ *ir.Module, body []*ir.Instr) { body[1].Results[0].Shape = []int{2} },
-		"two public functions": func(m *ir.Module, _ []*ir.Instr) { m.Funcs = append(m.Funcs, m.Funcs[0]) },
-		"parameter 2 of 2":     func(m *ir.Module, _ []*ir.Instr) { m.Funcs[0].Donated = []int{2} },
+		"not in scope":          func(_ *ir.Module, body []*ir.Instr) { body[1].Args[0] = body[0].Regions[0].Results[0] },
+		"abs: expected results": func(_ *ir.Module, body []*ir.Instr) { body[1].Results[0].Shape = []int{2} },
+		"two public functions":  func(m *ir.Module, _ []*ir.Instr) { m.Funcs = append(m.Funcs, m.Funcs[0]) },
+		"parameter 2 of 2":      func(m *ir.Module, _ []*ir.Instr) { m.Funcs[0].Donated = []int{2} },
 	} {
 		m := asm.MustParse(text)
 		damage(m, m.Funcs[0].Body.Body)

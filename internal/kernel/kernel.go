@@ -40,7 +40,9 @@ type Lanes func(t *Thread, n int, params, results [][]byte)
 
 // Env is what all the kernels of one loaded program share.
 type Env struct {
-	ISA    ISA
+	ISA ISA
+	// Evict is that of the module.
+	Evict  func(data []byte)
 	packed sync.Map // packing -> *packedWeights
 }
 
@@ -74,6 +76,9 @@ func (e *Env) Packed(t *Thread, blob *ir.Blob, layout any, size int, pack func(d
 		dst := t.Keep(size)
 		pack(dst, src)
 		weights.data = dst
+		if e.Evict != nil {
+			e.Evict(src)
+		}
 	}
 	return weights.data
 }

@@ -47,15 +47,16 @@ func New(r *ir.Region, options Options) *Plan {
 
 // Prepare reads the plan's constants and packs its weights. It must precede Run.
 func (p *Plan) Prepare(t *kernel.Thread) {
-	for base, blob := range p.constants {
-		t.Poll()
-		p.Bases[base] = kernel.Bytes(blob)
-	}
 	for i := range p.Calls {
 		if prepare := p.Calls[i].Kernel.Prepare; prepare != nil {
 			mark := t.Mark()
 			prepare(t)
 			t.Release(mark)
 		}
+	}
+	// Reading these last lets the original of each weight go before the next is touched.
+	for base, blob := range p.constants {
+		t.Poll()
+		p.Bases[base] = kernel.Bytes(blob)
 	}
 }

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package mapped
+
+// Evict is a hint that only Linux takes.
+func (f *File) Evict([]byte) {}
