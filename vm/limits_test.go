@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -57,6 +58,9 @@ var longOps = map[string]struct{ shape, code string }{
 
 // overrun calls a long op with a deadline, and returns how long after it the call came back.
 func overrun(t testing.TB, name string, deadline time.Duration) (time.Duration, error) {
+	if strconv.IntSize == 32 {
+		t.Skip("the sizes need 64 bits")
+	}
 	op := longOps[name]
 	dims := strings.ReplaceAll(strings.TrimPrefix(op.shape+",", ","), ",", "x")
 	m := asm.MustParse(fmt.Sprintf("public func @main(%%x: %sf32, %%s: f32) {\n%s\nreturn %%y\n}", dims, op.code))
@@ -81,6 +85,35 @@ func TestEndlessOpsAreCancelled(t *testing.T) {
 	for _, name := range []string{"convolution", "sum", "window", "window of holes", "selection", "folding"} {
 		_, err := overrun(t, name, 10*time.Millisecond)
 		require.ErrorIs(t, err, context.DeadlineExceeded, name)
+	}
+}
+
+// Small programs that ask for the world, at load or later, run into a limit.
+func TestLimitsHold(t *testing.T) {
+	var doubling strings.Builder
+	for i := range 60 {
+		fmt.Fprintf(&doubling, "func @f%d(%%x: f32) -> (f32) {\n %%a = call %%x callee=@f%[2]d\n %%b = call %%a callee=@f%[2]d\n return %%b\n}\n", i, i+1)
+	}
+	forever := func(code string) string {
+		return "while {\n %t = constant true : i1\n return %t\n} {\n" + code + "\n return\n}\n %y = neg %x"
+	}
+	for _, c := range []struct {
+		name, code, functions, message string
+		time                           time.Duration
+	}{
+		{"inlining", "%y = call %x callee=@f0", doubling.String() + "func @f60(%x: f32) -> (f32) {\n %y = sin %x\n return %y\n}", "deadline", 20 * time.Millisecond},
+		{"recursion", "%y = call %x callee=@main", "", "nested beyond the limit", time.Hour},
+		{"folding", "%i = iota dtype=f32 shape=[400000000]\n %s = sort %i axis=0 " + less + "\n %y = reduce %s, %x axes=[0] " + plus, "", "memory limit", time.Hour},
+		{"large messages", forever("%v = broadcast %x shape=[10000]\n send %v sources=[0] targets=[0]"), "", "memory limit", time.Hour},
+		{"empty messages", forever("send sources=[0] targets=[0]"), "", "memory limit", time.Hour},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			f := entry(t, "public func @main(%x: f32) -> (f32) {\n"+c.code+"\n return %y\n}\n"+c.functions, vm.WithMemoryLimit(1<<20))
+			ctx, cancel := context.WithTimeout(t.Context(), c.time)
+			defer cancel()
+			_, err := f.Call(ctx, tensor.Scalar[float32](1))
+			require.ErrorContains(t, err, c.message)
+		})
 	}
 }
 

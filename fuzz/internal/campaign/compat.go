@@ -94,7 +94,7 @@ func (c *compat) Check(data []byte, report *harness.Report) error {
 			return fmt.Errorf("the results change with the writer's options\n%w", err)
 		}
 		if oldest { // later writers give the same code
-			if err := c.checkRunners(&written, report, func(got outcome) error { return p.withinRounding(got, plain, approximated) }); err != nil {
+			if err := c.checkRunners(&written, plain, report, func(got outcome) error { return p.withinRounding(got, plain, approximated) }); err != nil {
 				return err
 			}
 		}
@@ -115,7 +115,7 @@ func (c *compat) checkFrozen(f frozen.Case, report *harness.Report) error {
 	if err := f.Check(got.results); err != nil {
 		return fmt.Errorf("a frozen artifact gives other results\n%s %w", got.trap, err)
 	}
-	return c.checkRunners(p, report, func(got outcome) error { return f.Check(got.results) })
+	return c.checkRunners(p, got, report, func(got outcome) error { return f.Check(got.results) })
 }
 
 func versionOf(artifact []byte) format.Version {

@@ -140,6 +140,9 @@ func sumError(in *ir.Instr, args []*tensor.Tensor, result *tensor.Tensor) float6
 		count = float64(ir.Product(a.Shape))
 	default:
 		term = greatest(result)
+		if in.Op >= ir.OpSchur && in.Op <= ir.OpSVD && len(result.Shape()) == len(args[0].Shape()) {
+			return term // the signs of eigenvectors and singular vectors are open
+		}
 	}
 	return term * math.Sqrt(count) * precision
 }

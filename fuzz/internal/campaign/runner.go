@@ -13,7 +13,6 @@ import (
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/fuzz/internal/harness"
 	"github.com/amber/amber/tensor"
-	"github.com/amber/amber/vm"
 )
 
 // A runner is a real amber-run, of this release or another.
@@ -35,14 +34,10 @@ func findRunner(path string) (runner, error) {
 	return runner{path, version}, err
 }
 
-// checkRunners gives the program to each runner, and the outcome to judge.
-func (c *compat) checkRunners(p *program, report *harness.Report, judge func(outcome) error) error {
+// checkRunners gives the program to each runner, and the outcome to judge. Own is this release's.
+func (c *compat) checkRunners(p *program, own outcome, report *harness.Report, judge func(outcome) error) error {
 	if len(c.runners) == 0 {
 		return nil
-	}
-	own, err := p.run(lending, vm.WithoutOptimization())
-	if err != nil {
-		return err
 	}
 	folder, err := os.MkdirTemp("", "amber-fuzz")
 	if err != nil {

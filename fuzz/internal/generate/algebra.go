@@ -68,6 +68,9 @@ func (g *generator) conv(x *ir.Value) *ir.Value {
 	pixels := max(x.Len()/max(inputs, 1), 1)
 	outputs := g.size(min(g.limit/pixels/groups, maxProducts/max(x.Len()*ir.Product(shape), 1)))
 	kernel := g.like(x.DType, append(shape, inputs/groups, outputs*groups)...)
+	if g.StableHLO { // XLA miscounts the terms of a padded convolution whose kernel is a broadcast scalar
+		kernel = g.input(g.tensor(kernel.Type))
+	}
 	return g.convolve(x, kernel, g.motion(spatial, g.oneIn(3)), groups, g.accumulator(x.DType))
 }
 

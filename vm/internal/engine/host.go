@@ -70,7 +70,7 @@ func (c *call) perform(in *ir.Instr, args []*tensor.Tensor) ([]*tensor.Tensor, e
 	if in.Op == ir.OpSeed {
 		return []*tensor.Tensor{tensor.FromSlice([]uint64{c.state.nextKey(), 0})}, nil
 	}
-	return mesh.Step(c.thread.Context(), in, args)
+	return mesh.Step(c.thread.Context(), in, args, c.budget.afford)
 }
 
 // interpolate puts scalars in the place of {0}, {1}, ...

@@ -119,7 +119,8 @@ func (c *call) interpret(in *ir.Instr, f frame, reason error) []*tensor.Tensor {
 	args := f.all(in.Args)
 	switch {
 	case in.Op == ir.OpConstant:
-		return []*tensor.Tensor{view(in.Results[0].Type, kernel.Bytes(in.Attrs.(*ir.Constant).Data))}
+		a := in.Attrs.(*ir.Constant) // its declared type may leave sizes open
+		return []*tensor.Tensor{view(ir.TensorOf(a.DType, a.Shape...), kernel.Bytes(a.Data))}
 	case in.Callee() != nil:
 		return c.enter(in, in.Callee().Body, frame{}, args)
 	case in.Op == ir.OpCase:

@@ -17,12 +17,13 @@ type meeting struct {
 	arrived int
 }
 
-func (p *process) exchange(ctx context.Context, m message) ([]*tensor.Tensor, error) {
+func (p *process) exchange(ctx context.Context, m message, afford func(bytes int64)) ([]*tensor.Tensor, error) {
 	a := m.in.Attrs.(*ir.Exchange)
 	if err := p.checkNumbers(a.Scope, a.Members); err != nil {
 		return nil, err
 	}
 	group := p.group(a)
+	afford(int64(len(group)) * weigh(m.values))
 	position := slices.Index(group, p.id)
 	results := []*tensor.Tensor{tensor.Scalar(int32(position))}
 	if position < 0 {

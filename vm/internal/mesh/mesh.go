@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/tensor"
@@ -35,7 +36,8 @@ const maxNesting = 8
 
 type world struct {
 	Grid
-	nesting, weight int // weight is the product of its size and those of the enclosing grids
+	nesting, weight int          // weight is the product of its size and those of the enclosing grids
+	queued          atomic.Int64 // the weight of the messages that wait
 
 	mu        sync.Mutex
 	processes []*process
@@ -114,7 +116,8 @@ func (w *world) size() string {
 
 // Step runs a process_id, exchange, send or recv. It keeps no argument, and its
 // results may be shared with other processes, so must not be changed.
-func Step(ctx context.Context, in *ir.Instr, args []*tensor.Tensor) ([]*tensor.Tensor, error) {
+// Afford is told how many bytes the grid is about to hold, and panics if they are too many.
+func Step(ctx context.Context, in *ir.Instr, args []*tensor.Tensor, afford func(bytes int64)) ([]*tensor.Tensor, error) {
 	p, ok := ctx.Value(processKey{}).(*process)
 	if !ok {
 		return nil, errors.New("the call is not part of a grid of processes")
@@ -124,8 +127,9 @@ func Step(ctx context.Context, in *ir.Instr, args []*tensor.Tensor) ([]*tensor.T
 		id, _ := p.number(in.Attrs.(*ir.ProcessID).Scope)
 		return []*tensor.Tensor{tensor.Scalar(uint32(id))}, nil
 	case ir.OpExchange:
-		return p.exchange(ctx, message{args, in, p.id})
+		return p.exchange(ctx, message{args, in, p.id}, afford)
 	case ir.OpSend:
+		afford(p.queued.Load() + weigh(args))
 		return nil, p.send(ctx, message{clone(args), in, p.id})
 	default:
 		return p.recv(ctx, in, args)
@@ -217,6 +221,16 @@ func (p *process) checkNumbers(scope ir.Scope, numbers []int) error {
 		return fmt.Errorf("it needs at least %d %s, but the call runs on %s", slices.Max(numbers)+1, what, p.size())
 	}
 	return nil
+}
+
+// weigh returns about how many bytes a message of the values takes.
+func weigh(values []*tensor.Tensor) int64 {
+	const bookkeeping = 128
+	bytes := int64(bookkeeping)
+	for _, v := range values {
+		bytes += bookkeeping + int64(len(v.Bytes()))
+	}
+	return bytes
 }
 
 func clone(values []*tensor.Tensor) []*tensor.Tensor {

@@ -34,7 +34,7 @@ func TestGroupsOfEachScope(t *testing.T) {
 			in := instr(ir.OpExchange, &c.exchange, name)
 			require.NoError(t, Run(t.Context(), Grid{Replicas: 2, Partitions: 3}, func(ctx context.Context, id int) error {
 				for range 50 { // a fast process must not disturb the round that a slow one is leaving
-					results, err := Step(ctx, in, scalar(id))
+					results, err := Step(ctx, in, scalar(id), func(int64) {})
 					if err != nil {
 						return err
 					}
@@ -54,12 +54,12 @@ func TestMessagesKeepTheirOrder(t *testing.T) {
 		value := scalar(0)
 		for n := range 3 {
 			tensor.Data[int32](value[0])[0] = int32(n + 1) // the sender may reuse its memory
-			if _, err := Step(ctx, instr(ir.OpSend, link, "send"), value); err != nil {
+			if _, err := Step(ctx, instr(ir.OpSend, link, "send"), value, func(int64) {}); err != nil {
 				return err
 			}
 		}
 		for range 3 {
-			values, err := Step(ctx, instr(ir.OpRecv, link, "recv"), scalar(-1))
+			values, err := Step(ctx, instr(ir.OpRecv, link, "recv"), scalar(-1), func(int64) {})
 			if err != nil {
 				return err
 			}
@@ -95,7 +95,7 @@ func TestFaultsAreErrorsThatNameTheOps(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			err := Run(t.Context(), Grid{Replicas: 2, Partitions: 1}, func(ctx context.Context, id int) (err error) {
 				if c.ops[id] != nil {
-					_, err = Step(ctx, c.ops[id], [][]*tensor.Tensor{scalar(0), c.second}[id])
+					_, err = Step(ctx, c.ops[id], [][]*tensor.Tensor{scalar(0), c.second}[id], func(int64) {})
 				}
 				return err
 			})
@@ -112,7 +112,7 @@ func TestAFailureReleasesThoseWhoWait(t *testing.T) {
 		if id == 3 {
 			return failure
 		}
-		_, err := Step(ctx, instr(ir.OpExchange, &ir.Exchange{}, "sum"), scalar(id))
+		_, err := Step(ctx, instr(ir.OpExchange, &ir.Exchange{}, "sum"), scalar(id), func(int64) {})
 		return err
 	})
 	assert.Same(t, failure, err)

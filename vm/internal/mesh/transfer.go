@@ -95,6 +95,7 @@ func (w *world) put(r route, m message) {
 	q := w.queue(r)
 	if len(q.receivers) == 0 {
 		q.messages = append(q.messages, m)
+		w.queued.Add(weigh(m.values))
 		return
 	}
 	q.receivers[0].resume(reply{message: m})
@@ -111,5 +112,6 @@ func (p *process) take(ctx context.Context, r route, in *ir.Instr) (message, err
 	defer p.mu.Unlock()
 	m := q.messages[0]
 	q.messages[0], q.messages = message{}, q.messages[1:]
+	p.queued.Add(-weigh(m.values))
 	return m, nil
 }
