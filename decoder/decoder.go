@@ -63,7 +63,7 @@ func Open(path string) (*File, error) {
 		mapping.Close()
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	f.mapping, bridge.IR(f.Module).Evict = mapping, mapping.Evict
+	f.mapping = mapping
 	return f, nil
 }
 

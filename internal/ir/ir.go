@@ -23,8 +23,6 @@ import (
 type Module struct {
 	Funcs     []*Func
 	Variables []*Variable
-	// Evict, if set, is told of a constant's bytes that are unlikely to be read again.
-	Evict func(data []byte)
 	// Producer, Dialect and Meta say where the program came from; they change no result.
 	Producer, Dialect string
 	Meta              map[string]string

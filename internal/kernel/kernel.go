@@ -17,6 +17,7 @@ import (
 	"weak"
 
 	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/mapped"
 )
 
 // Kernel is a Spec made ready to run.
@@ -40,9 +41,7 @@ type Lanes func(t *Thread, n int, params, results [][]byte)
 
 // Env is what all the kernels of one loaded program share.
 type Env struct {
-	ISA ISA
-	// Evict is that of the module.
-	Evict  func(data []byte)
+	ISA    ISA
 	packed sync.Map // packing -> *packedWeights
 }
 
@@ -76,9 +75,7 @@ func (e *Env) Packed(t *Thread, blob *ir.Blob, layout any, size int, pack func(d
 		dst := t.Keep(size)
 		pack(dst, src)
 		weights.data = dst
-		if e.Evict != nil {
-			e.Evict(src)
-		}
+		mapped.Evict(src)
 	}
 	return weights.data
 }

@@ -3,4 +3,4 @@
 package mapped
 
 // Evict is a hint that only Linux takes.
-func (f *File) Evict([]byte) {}
+func Evict([]byte) {}

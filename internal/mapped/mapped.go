@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 )
 
 // File is the content of a file. Data is read-only, and valid until Close.
@@ -12,6 +13,9 @@ type File struct {
 	Data  []byte
 	unmap func() error
 }
+
+// mappings holds the Data of each open File that is a mapping.
+var mappings sync.Map
 
 // Open maps a regular file, and reads any other, such as a pipe.
 func Open(path string) (*File, error) {
@@ -25,7 +29,11 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	if info.Mode().IsRegular() && info.Size() > 0 {
-		return mapFile(f)
+		file, err := mapFile(f)
+		if err == nil && file.unmap != nil {
+			mappings.Store(file, file.Data)
+		}
+		return file, err
 	}
 	return Read(f)
 }
@@ -44,6 +52,7 @@ func Read(f *os.File) (*File, error) {
 
 // Close releases the content. Closing again does nothing.
 func (f *File) Close() error {
+	mappings.Delete(f)
 	unmap := f.unmap
 	*f = File{}
 	if unmap == nil {

@@ -14,11 +14,10 @@ func TestEvictionChangesNoMemory(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, content, 0o600))
 	f, err := Open(path)
 	require.NoError(t, err)
-	unmapped := &File{Data: bytes.Clone(content)}
-	f.Evict(f.Data[1001:])
-	f.Evict(unmapped.Data)
-	unmapped.Evict(unmapped.Data)
-	require.True(t, bytes.Equal(content, f.Data) && bytes.Equal(content, unmapped.Data))
+	unmapped := bytes.Clone(content)
+	Evict(f.Data[1001:])
+	Evict(unmapped)
+	require.True(t, bytes.Equal(content, f.Data) && bytes.Equal(content, unmapped))
 	require.NoError(t, f.Close())
 	require.NoError(t, f.Close())
 }

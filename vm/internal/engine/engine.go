@@ -57,7 +57,7 @@ func New(module *ir.Module, s settings.Settings) (*Engine, error) {
 	}
 	s.NoOpt = s.NoOpt || s.OnValues != nil
 	return &Engine{
-		Settings: s, module: module, env: &kernel.Env{ISA: isa, Evict: module.Evict}, budget: newBudget(s.MemoryLimit),
+		Settings: s, module: module, env: &kernel.Env{ISA: isa}, budget: newBudget(s.MemoryLimit),
 		folded: &foldCache{}, planning: make(chan struct{}, 1),
 	}, nil
 }
