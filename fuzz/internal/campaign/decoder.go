@@ -8,6 +8,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/amber/amber/decoder"
@@ -59,19 +60,10 @@ func (d damagedArtifacts) Generate(r *rand.Rand, _ int) []byte {
 	return mutate.Artifact(r, artifact)
 }
 
-func (damagedArtifacts) Shrink(data []byte, fails func([]byte) bool) []byte {
-	if module, err := decoder.Decode(data); err == nil {
-		write := func(text []byte) []byte {
-			module, _, err := encoder.Compile("", text)
-			if err != nil {
-				return nil
-			}
-			artifact, _ := encoder.Encode(module, encoder.Options{Strip: true}) // nil is refused cleanly, and so not kept
-			return artifact
-		}
-		var text bytes.Buffer
-		if asm.Print(&text, asm.Listing{Module: bridge.IR(module)}) == nil && fails(write(text.Bytes())) {
-			return write(shrink.Program(text.Bytes(), func(text []byte) bool { return fails(write(text)) }))
+func (damagedArtifacts) Shrink(data []byte, failure string, fails func([]byte) bool) []byte {
+	if strings.Contains(failure, "/amber/vm") { // it got as far as running, so it is safe to decode
+		if smaller := shrinkAsProgram(data, fails); smaller != nil {
+			return smaller
 		}
 	}
 	container, ok := mutate.Split(data)
@@ -91,6 +83,24 @@ func (damagedArtifacts) Shrink(data []byte, fails func([]byte) bool) []byte {
 		}))
 	}
 	return data
+}
+
+// shrinkAsProgram returns nil if the failure does not survive the way through assembly.
+func shrinkAsProgram(artifact []byte, fails func([]byte) bool) []byte {
+	write := func(text []byte) []byte {
+		module, _, err := encoder.Compile("", text)
+		if err != nil {
+			return nil
+		}
+		artifact, _ := encoder.Encode(module, encoder.Options{Strip: true}) // nil is refused cleanly, and so not kept
+		return artifact
+	}
+	var text bytes.Buffer
+	module, err := decoder.Decode(artifact)
+	if err != nil || asm.Print(&text, asm.Listing{Module: bridge.IR(module)}) != nil || !fails(write(text.Bytes())) {
+		return nil
+	}
+	return write(shrink.Program(text.Bytes(), func(text []byte) bool { return fails(write(text)) }))
 }
 
 func (damagedArtifacts) Check(data []byte, report *harness.Report) error {

@@ -29,7 +29,7 @@ func (g generated) Generate(r *rand.Rand, _ int) []byte {
 	return []byte(asm.String(generate.Program(r, g.Options)))
 }
 
-func (generated) Shrink(text []byte, fails func([]byte) bool) []byte {
+func (generated) Shrink(text []byte, _ string, fails func([]byte) bool) []byte {
 	return shrink.Program(text, fails)
 }
 

@@ -100,13 +100,25 @@ func (j *jitter) apply(in *ir.Instr, args, results []*tensor.Tensor) error {
 			noise = sumError(in, args, t)
 		}
 		for i := range numberCount(t) {
-			if t.DType().IsComplex() && in.Op.Has(ir.Pointwise) { // accurate relative to the modulus
+			switch x := number(t, i); {
+			case !in.Op.Has(ir.Pointwise):
+			case t.DType().IsComplex(): // accurate relative to the modulus
 				noise = math.Hypot(number(t, i&^1), number(t, i|1)) * epsilon(part)
+			case !isFinite(x) && !overflowed(x, args, i):
+				continue
 			}
 			scalar.Put(part, t.Bytes(), i, j.move(part, number(t, i), noise))
 		}
 	}
 	return nil
+}
+
+// overflowed reports whether element i became infinite by its size, and not by a rule such as that for 1 / 0.
+func overflowed(x float64, args []*tensor.Tensor, i int) bool {
+	return math.IsInf(x, 0) && !slices.ContainsFunc(args, func(arg *tensor.Tensor) bool {
+		operand := number(arg, i%numberCount(arg))
+		return operand == 0 || !isFinite(operand)
+	})
 }
 
 func (j *jitter) move(dtype tensor.DType, x, noise float64) uint64 {

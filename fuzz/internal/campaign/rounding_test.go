@@ -22,6 +22,7 @@ func TestWhatRoundingExplains(t *testing.T) {
 		{"the floor of a fraction", "%p = div %b, %a\n%y = floor %p", "f32=2", false},
 		{"what is left after cancelling", "%p = mul %a, %b\n%q = mul %b, %a\n%y = sub %p, %q", "f32=0.0000002", true},
 		{"an integer", "%i = convert %a to=i32\n%y = mul %i, %i", "i32=5", false},
+		{"a NaN for an infinity", "%z = constant 0 : f32\n%y = div %a, %z", "f32=nan", false},
 		{"a NaN", "%y = mul %a, %b", "f32=nan", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -153,7 +153,7 @@ func damageHeader(r *rand.Rand, data, donor []byte) []byte {
 	return data
 }
 
-func (*damagedSources) Shrink(data []byte, fails func([]byte) bool) []byte {
+func (*damagedSources) Shrink(data []byte, _ string, fails func([]byte) bool) []byte {
 	if kind := filekind.Of(data); kind == filekind.Text || kind == filekind.Assembly {
 		return shrink.Text(data, fails)
 	}

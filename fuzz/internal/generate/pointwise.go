@@ -42,6 +42,9 @@ func (g *generator) anyOf(ops []ir.Op, x *ir.Value) *ir.Value {
 		if _, err := ir.Infer(&ir.Instr{Op: op, Args: args}); err != nil || g.StableHLO && !inStableHLO(op, x.DType) {
 			continue
 		}
+		if g.StableHLO && op == ir.OpAbs && x.Is(ir.OpMul) && x.DType.IsInteger() {
+			continue // XLA takes a square to be positive, although it may wrap
+		}
 		if arity == 2 {
 			args[g.IntN(2)] = g.operand(x)
 		}

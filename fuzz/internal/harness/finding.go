@@ -50,7 +50,7 @@ func (r *run) record(ctx context.Context, index int, data []byte, report Report)
 	key, placed := signature(report.Failure)
 	if !placed || r.findings[key] == nil {
 		deadline := time.Now().Add(shrinkTime)
-		data = r.campaign.Shrink(data, func(smaller []byte) bool {
+		data = r.campaign.Shrink(data, report.Failure, func(smaller []byte) bool {
 			if time.Now().After(deadline) {
 				return false
 			}

@@ -22,8 +22,8 @@ type Campaign interface {
 	// Check runs in the child, and returns an error if the case breaks a promise.
 	// The error's first line names the kind of failure, and the rest gives details.
 	Check(data []byte, report *Report) error
-	// Shrink returns a smaller case that still fails.
-	Shrink(data []byte, fails func([]byte) bool) []byte
+	// Shrink returns a smaller case that still fails. It runs in the parent, so it must not repeat the failure.
+	Shrink(data []byte, failure string, fails func([]byte) bool) []byte
 }
 
 // Report says what became of a case.

@@ -34,7 +34,9 @@ type scripted []string
 
 func (s scripted) Generate(_ *rand.Rand, index int) []byte { return []byte(s[index]) }
 
-func (scripted) Shrink(data []byte, fails func([]byte) bool) []byte { return shrink.Bytes(data, fails) }
+func (scripted) Shrink(data []byte, _ string, fails func([]byte) bool) []byte {
+	return shrink.Bytes(data, fails)
+}
 
 var hoard []byte
 

@@ -1,7 +1,10 @@
 package simplify
 
 import (
+	"math"
+
 	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 )
@@ -23,6 +26,7 @@ func (b *Builder) mergeAffine(in *ir.Instr) *ir.Value {
 	switch inner := x.Def; {
 	case in.Op == ir.OpSub:
 		return b.emit(ir.OpAdd, nil, x, b.emit(ir.OpNeg, nil, c))
+	case (in.Op == ir.OpDiv || in.Op == ir.OpMul && !isProduct(x)) && !b.isModerate(c, in.Op == ir.OpMul):
 	case in.Op == ir.OpDiv:
 		return b.emit(ir.OpMul, nil, x, b.emit(ir.OpDiv, nil, b.scalar(c.DType, scalar.FromInt(c.DType, 1)), c))
 	case in.Op != ir.OpAdd && in.Op != ir.OpMul:
@@ -41,7 +45,24 @@ func (b *Builder) isAffine(v *ir.Value) bool {
 			v = v.Def.Args[0]
 		}
 	}
-	return (v.Is(ir.OpConv) || v.Is(ir.OpDot)) && !b.closed[v] && b.closed[v.Def.Args[1]]
+	return isProduct(v) && !b.closed[v] && b.closed[v.Def.Args[1]]
+}
+
+func isProduct(v *ir.Value) bool { return v.Is(ir.OpConv) || v.Is(ir.OpDot) }
+
+// isModerate reports whether a per-channel scale can be spread over terms, none of which then overflows
+// by itself. (x + y) / 0 is infinite, but x/0 + y/0 may be NaN.
+func (b *Builder) isModerate(scale *ir.Value, mayBeZero bool) bool {
+	const small, large = 0x1p-32, 0x1p32
+	vector := scale.Def.Args[0]
+	data := kernel.Bytes(b.Value(vector))
+	for i := range vector.Len() {
+		x := math.Abs(scalar.Float(vector.DType, scalar.Get(vector.DType, data, i)))
+		if moderate := small < x && x < large || x == 0 && mayBeZero; !moderate {
+			return false
+		}
+	}
+	return true
 }
 
 // isPerChannel reports whether v is a constant vector repeated along the last axis.
