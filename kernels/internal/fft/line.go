@@ -1,69 +1,66 @@
 package fft
 
 import (
+	"unsafe"
+
+	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/kernels/internal/simd"
+	"github.com/amber/amber/kernels/internal/strided"
 	"github.com/amber/amber/tensor"
 )
 
-// A line is the elements of a buffer from start on, step apart.
-type line struct {
-	data        []byte
-	dtype       tensor.DType
-	start, step int
+// A side is the operand or the result of a pass. It moves lines between
+// there and a buffer of c128 in which a bundle of them is interleaved.
+type side struct {
+	dtype tensor.DType
+	// A line has so many points, inner apart.
+	points, inner, bundle int
+	gather, scatter       strided.Block
+	widen, narrow         simd.Loop // nil for f64
 }
 
-// paired sees adjacent real elements as the parts of complex ones.
-func (l line) paired() line { return line{l.data, scalar.ComplexOf(l.dtype), l.start / 2, 1} }
-
-func (l line) load(x []number, conjugate bool) {
-	if scalar.Part(l.dtype) == tensor.F32 {
-		load[float32](l, x, imaginarySign(conjugate))
-	} else {
-		load[float64](l, x, imaginarySign(conjugate))
+func newSide(isa kernel.ISA, dtype tensor.DType, points, inner, bundle int) side {
+	s := side{dtype: dtype, points: points, inner: inner, bundle: bundle}
+	step := pointSize / 8 * scalar.Part(dtype).Size() / dtype.Size() // real elements skip the imaginary parts
+	interleaved, apart := [2]int{bundle * step, step}, [2]int{inner, 1}
+	if inner == 1 {
+		apart[1] = points
 	}
+	s.gather, s.scatter = strided.NewBlock(isa, dtype.Size(), interleaved, apart), strided.NewBlock(isa, dtype.Size(), apart, interleaved)
+	if scalar.Part(dtype) == tensor.F32 {
+		s.widen = simd.Lookup(isa, simd.Key{Op: ir.OpConvert, Type: tensor.F32, To: tensor.F64})
+		s.narrow = simd.Lookup(isa, simd.Key{Op: ir.OpConvert, Type: tensor.F64, To: tensor.F32})
+	}
+	return s
 }
 
-// store keeps only the real parts if the line is real.
-func (l line) store(x []number, conjugate bool, scale float64) {
-	if scalar.Part(l.dtype) == tensor.F32 {
-		store[float32](l, x, scale, scale*imaginarySign(conjugate))
-	} else {
-		store[float64](l, x, scale, scale*imaginarySign(conjugate))
-	}
+func (s *side) start(data []byte, line int) unsafe.Pointer {
+	return raw.Pointer(data[(line/s.inner*s.points*s.inner+line%s.inner)*s.dtype.Size():])
 }
 
-func imaginarySign(conjugate bool) float64 {
-	if conjugate {
-		return -1
+// load sets x to count lines from first on, and the rest of the bundle to zero.
+func (s *side) load(x, spare []complex128, data []byte, first, count int) {
+	n := s.points * s.bundle
+	if s.widen == nil {
+		spare = x
 	}
-	return 1
-}
-
-func load[T float32 | float64](l line, x []number, sign float64) {
-	parts := raw.As[T](l.data)
-	if !l.dtype.IsComplex() {
-		for i := range x {
-			x[i] = number{re: float64(parts[l.start+i*l.step])}
-		}
-		return
+	if count < s.bundle || !s.dtype.IsComplex() {
+		clear(spare[:n])
 	}
-	for i := range x {
-		at := 2 * (l.start + i*l.step)
-		x[i] = number{float64(parts[at]), float64(parts[at+1]) * sign}
+	s.gather(raw.Pointer(spare), s.start(data, first), s.points, count)
+	if s.widen != nil {
+		s.widen(raw.Pointer(x), raw.Pointer(spare), nil, nil, 2*n)
 	}
 }
 
-func store[T float32 | float64](l line, x []number, reScale, imScale float64) {
-	parts := raw.As[T](l.data)
-	if !l.dtype.IsComplex() {
-		for i, z := range x {
-			parts[l.start+i*l.step] = T(z.re * reScale)
-		}
-		return
+// store keeps only the real parts if the side is real.
+func (s *side) store(x, spare []complex128, data []byte, first, count int) {
+	if s.narrow != nil {
+		s.narrow(raw.Pointer(spare), raw.Pointer(x), nil, nil, 2*s.points*s.bundle)
+		x = spare
 	}
-	for i, z := range x {
-		at := 2 * (l.start + i*l.step)
-		parts[at], parts[at+1] = T(z.re*reScale), T(z.im*imScale)
-	}
+	s.scatter(s.start(data, first), raw.Pointer(x), s.points, count)
 }

@@ -1,46 +1,54 @@
 package fft
 
-import "github.com/amber/amber/internal/kernel"
+import (
+	"math"
+	"math/cmplx"
 
-// largestRadix is the greatest prime factor that is transformed directly.
-const largestRadix = 31
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/kernels/internal/fmath"
+	"github.com/amber/amber/kernels/internal/simd"
+)
 
-// A transform is the forward DFT of one length: Stockham's algorithm if the
+// The directions of a transform, as [simd.Butterflies] takes them.
+const forward, backward = 1, -1
+
+// A transform is the DFT of one length: Stockham's algorithm if the
 // length has only small factors, and Bluestein's convolution if not.
 type transform struct {
-	length  int
-	radices []int
-	roots   []number
+	length int
+	stages []stage
 
 	// inner is the transform that does the convolution of the signal times chirp, whose other side has the spectrum filter.
 	inner         *transform
-	chirp, filter []number
+	chirp, filter stage
 }
 
-func newTransform(length int) *transform {
+func newTransform(isa kernel.ISA, length int) *transform {
 	f, rest := &transform{length: length}, length
-	for ; rest%4 == 0; rest /= 4 {
-		f.radices = append(f.radices, 4)
-	}
-	for p := 2; p <= largestRadix; p++ {
-		for ; rest%p == 0; rest /= p {
-			f.radices = append(f.radices, p)
+	split := func(radix int) {
+		for ; rest%radix == 0; rest /= radix {
+			f.stages = append(f.stages, newStage(isa, radix, rest/radix))
 		}
 	}
-	if rest > 1 {
-		padded := 4
-		for padded < 2*length-1 {
-			padded *= 2
-		}
-		if padded/4*3 >= 2*length-1 {
-			padded = padded / 4 * 3
-		}
-		f.inner = newTransform(padded)
+	split(4)
+	for p := 2; p <= simd.LargestRadix; p++ {
+		split(p)
 	}
-	return f
+	if rest == 1 {
+		return f
+	}
+	padded := 4
+	for padded < 2*length-1 {
+		padded *= 2
+	}
+	if padded/4*3 >= 2*length-1 {
+		padded = padded / 4 * 3
+	}
+	return &transform{length: length, inner: newTransform(isa, padded), chirp: newStage(isa, 1, length), filter: newStage(isa, 1, padded)}
 }
 
-// room returns how long the two buffers that run takes must be.
+// room returns how many points the two buffers that run takes must hold.
 func (f *transform) room() int {
 	if f.inner != nil {
 		return f.inner.length
@@ -50,123 +58,97 @@ func (f *transform) room() int {
 
 // prepare makes the tables.
 func (f *transform) prepare(t *kernel.Thread) {
-	n := int64(f.length)
+	for i := range f.stages {
+		s := &f.stages[i]
+		radix, groups := int64(s.radix), int64(s.groups)
+		s.roots = table(t, s.radix, func(k int64) complex128 { return root(k, radix) })
+		s.twiddles = table(t, s.groups*(s.radix-1), func(k int64) complex128 { return root(k/(radix-1)*(k%(radix-1)+1), radix*groups) })
+	}
 	if f.inner == nil {
-		f.roots = table(t, f.length, func(k int64) number { return root(k, n) })
 		return
 	}
 	f.inner.prepare(t)
-	var square int64 // k*k modulo 2n
-	f.chirp = table(t, f.length, func(k int64) number {
-		w := root(square, 2*n)
-		square = (square + 2*k + 1) % (2 * n)
-		return w
-	})
-	padded := int64(f.room())
-	f.filter = table(t, f.room(), func(k int64) number {
+	n, padded := int64(f.length), int64(f.room())
+	f.chirp.twiddles = table(t, f.length, func(k int64) complex128 { return root(k*k, 2*n) })
+	f.filter.twiddles = table(t, f.room(), func(k int64) complex128 {
 		if k = min(k, padded-k); k < n {
-			return f.chirp[k].conj().scaled(1 / float64(padded))
+			w, scale := cmplx.Conj(f.chirp.twiddles[k]), 1/float64(padded)
+			return complex(real(w)*scale, imag(w)*scale)
 		}
-		return number{}
+		return 0
 	})
-	spectrum, _ := f.inner.run(t, f.filter, make([]number, padded))
-	copy(f.filter, spectrum)
+	spectrum, _ := f.inner.run(t, f.filter.twiddles, make([]complex128, padded), 1, forward)
+	copy(f.filter.twiddles, spectrum)
 }
 
-// run transforms the start of x. It returns the buffer that then holds the spectrum, and the other.
-func (f *transform) run(t *kernel.Thread, x, y []number) (spectrum, spare []number) {
-	if f.inner != nil {
-		return f.convolve(t, x, y)
-	}
-	done := 1
-	for _, radix := range f.radices {
+func table(t *kernel.Thread, length int, entry func(k int64) complex128) []complex128 {
+	entries := raw.As[complex128](t.Keep(length * pointSize))
+	for k := range entries {
 		t.Poll()
-		s := stage{x, y, f.roots, f.length / done / radix, done}
-		switch radix {
-		case 2:
-			s.radix2()
-		case 4:
-			s.radix4()
-		default:
-			s.oddRadix(radix)
-		}
-		x, y, done = y, x, done*radix
+		entries[k] = entry(int64(k))
+	}
+	return entries
+}
+
+// root returns exp(-2πik/n) for k >= 0. The angle is reduced exactly, to at most an eighth of a turn.
+func root(k, n int64) complex128 {
+	quarters := (8*(k%n) + n) / (2 * n)
+	angle := float64(math.Pi / 2 * (float64(4*(k%n)-quarters*n) / float64(n)))
+	re, im := fmath.Cos(angle), -fmath.Sin(angle)
+	for range quarters % 4 {
+		re, im = im, -re
+	}
+	return complex(re, im)
+}
+
+// run transforms so many lines, which are interleaved at the start of x, and does
+// not scale them. It returns the buffer that then holds the spectra, and the other.
+func (f *transform) run(t *kernel.Thread, x, y []complex128, lines, direction int) (spectra, spare []complex128) {
+	if f.inner != nil {
+		f.chirp.run(t, x, x, lines, direction)
+		clear(x[f.length*lines : f.room()*lines])
+		x, y = f.inner.run(t, x, y, lines, direction)
+		f.filter.run(t, x, x, lines, direction)
+		x, y = f.inner.run(t, x, y, lines, -direction)
+		f.chirp.run(t, x, x, lines, direction)
+	}
+	for i := range f.stages {
+		f.stages[i].run(t, y, x, lines, direction)
+		x, y, lines = y, x, lines*f.stages[i].radix
 	}
 	return x, y
 }
 
-func (f *transform) convolve(t *kernel.Thread, x, y []number) (spectrum, spare []number) {
-	for i, w := range f.chirp {
-		x[i] = x[i].times(w)
-	}
-	clear(x[f.length:f.room()])
-	x, y = f.inner.run(t, x, y)
-	for i, w := range f.filter {
-		x[i] = x[i].times(w).conj() // between conjugations, a transform is its inverse
-	}
-	x, y = f.inner.run(t, x, y)
-	for i, w := range f.chirp {
-		x[i] = x[i].conj().times(w)
-	}
-	return x, y
-}
-
-// A stage splits transforms of radix*groups points, which are interleaved width at a time, into radix shorter ones each.
+// A stage splits each of some interleaved transforms of radix*groups points into radix shorter ones.
 type stage struct {
-	src, dst, roots []number
-	groups, width   int
+	radix, groups   int
+	butterflies     simd.Butterflies
+	twiddles, roots []complex128
 }
 
-func (s *stage) radix2() {
-	width, half := s.width, s.groups*s.width
-	for at := 0; at < half; at += width {
-		w := s.roots[at]
-		for q := range width {
-			a, b := s.src[at+q], s.src[at+q+half]
-			s.dst[2*at+q], s.dst[2*at+width+q] = a.plus(b), a.minus(b).times(w)
-		}
-	}
+func newStage(isa kernel.ISA, radix, groups int) stage {
+	return stage{radix: radix, groups: groups, butterflies: simd.LookupButterflies(isa, radix)}
 }
 
-func (s *stage) radix4() {
-	src, dst, width, quarter := s.src, s.dst, s.width, s.groups*s.width
-	for at := 0; at < quarter; at += width {
-		w1, w2, w3 := s.roots[at], s.roots[2*at], s.roots[3*at]
-		for from, to := at, 4*at; from < at+width; from, to = from+1, to+1 {
-			a, c := src[from], src[from+2*quarter]
-			b, d := src[from+quarter], src[from+3*quarter]
-			a, c, b, d = a.plus(c), a.minus(c), b.plus(d), b.minus(d).turned()
-			dst[to], dst[to+2*width] = a.plus(b), a.minus(b).times(w2)
-			dst[to+width], dst[to+3*width] = c.plus(d).times(w1), c.minus(d).times(w3)
-		}
+func (s *stage) run(t *kernel.Thread, dst, src []complex128, width, direction int) {
+	const perTask = 1 << 12 // butterflies
+	if s.groups*width <= 4*perTask {
+		s.runPart(dst, src, width, direction, 0, s.groups, 0, width)
+		return
 	}
+	groups, across := max(perTask/width, 1), kernel.CeilDiv(width, perTask)
+	t.Parallel(kernel.CeilDiv(s.groups, groups)*across, func(_ *kernel.Thread, i int) {
+		group, line := i/across*groups, i%across*perTask
+		s.runPart(dst, src, width, direction, group, min(groups, s.groups-group), line, min(perTask, width-line))
+	})
 }
 
-// oddRadix pairs inputs j and radix-j, which meet conjugate roots, and likewise outputs.
-func (s *stage) oddRadix(radix int) {
-	var sums, differences [largestRadix/2 + 1]number
-	src, dst, width, part := s.src, s.dst, s.width, s.groups*s.width
-	for at := 0; at < part; at += width {
-		for from, to := at, radix*at; from < at+width; from, to = from+1, to+1 {
-			total := src[from]
-			for j := 1; 2*j < radix; j++ {
-				a, b := src[from+j*part], src[from+(radix-j)*part]
-				sums[j], differences[j] = a.plus(b), a.minus(b).turned()
-				total = total.plus(sums[j])
-			}
-			dst[to] = total
-			for k := 1; 2*k < radix; k++ {
-				even, odd := src[from], number{}
-				for j, jk := 1, k; 2*j < radix; j, jk = j+1, jk+k {
-					if jk >= radix {
-						jk -= radix
-					}
-					w := s.roots[jk*part]
-					even, odd = even.plus(sums[j].scaled(w.re)), odd.minus(differences[j].scaled(w.im))
-				}
-				dst[to+k*width] = even.plus(odd).times(s.roots[k*at])
-				dst[to+(radix-k)*width] = even.minus(odd).times(s.roots[(radix-k)*at])
-			}
-		}
+// runPart does a range of groups for a range of lines.
+func (s *stage) runPart(dst, src []complex128, width, direction, group, groups, line, lines int) {
+	part := s.groups * width
+	if s.radix == simd.Untangle {
+		part -= (2*group + 1) * width
 	}
+	s.butterflies(raw.Pointer(dst[group*max(s.radix, 1)*width+line:]), raw.Pointer(src[group*width+line:]),
+		raw.Pointer(s.twiddles[group*max(s.radix-1, 1):]), raw.Pointer(s.roots), groups, lines, width, part, direction)
 }

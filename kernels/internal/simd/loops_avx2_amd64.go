@@ -985,6 +985,30 @@ func transposeU32AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride 
 func transposeU64AVX2(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
 //go:noescape
+func radix0ButterfliesAVX2(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix1ButterfliesAVX2(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix2ButterfliesAVX2(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix3ButterfliesAVX2(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix4ButterfliesAVX2(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix5ButterfliesAVX2(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix7ButterfliesAVX2(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func rotateAVX2(strip, rotations unsafe.Pointer, n int)
+
+//go:noescape
 func prefetchAVX2(p unsafe.Pointer, offset, lines int)
 
 //go:noescape
@@ -1329,6 +1353,16 @@ var tableAVX2 = table{
 		transposeU32AVX2,
 		transposeU64AVX2,
 	},
+	butterflies: []Butterflies{
+		0: radix0ButterfliesAVX2,
+		1: radix1ButterfliesAVX2,
+		2: radix2ButterfliesAVX2,
+		3: radix3ButterfliesAVX2,
+		4: radix4ButterfliesAVX2,
+		5: radix5ButterfliesAVX2,
+		7: radix7ButterfliesAVX2,
+	},
+	rotate:       rotateAVX2,
 	prefetch:     prefetchAVX2,
 	shuffleBytes: shuffleBytesAVX2,
 	shuffleWords: shuffleWordsAVX2,

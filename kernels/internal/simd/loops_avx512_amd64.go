@@ -985,6 +985,30 @@ func transposeU32AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, srcStrid
 func transposeU64AVX512(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
 //go:noescape
+func radix0ButterfliesAVX512(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix1ButterfliesAVX512(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix2ButterfliesAVX512(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix3ButterfliesAVX512(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix4ButterfliesAVX512(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix5ButterfliesAVX512(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix7ButterfliesAVX512(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func rotateAVX512(strip, rotations unsafe.Pointer, n int)
+
+//go:noescape
 func prefetchAVX512(p unsafe.Pointer, offset, lines int)
 
 //go:noescape
@@ -1329,6 +1353,16 @@ var tableAVX512 = table{
 		transposeU32AVX512,
 		transposeU64AVX512,
 	},
+	butterflies: []Butterflies{
+		0: radix0ButterfliesAVX512,
+		1: radix1ButterfliesAVX512,
+		2: radix2ButterfliesAVX512,
+		3: radix3ButterfliesAVX512,
+		4: radix4ButterfliesAVX512,
+		5: radix5ButterfliesAVX512,
+		7: radix7ButterfliesAVX512,
+	},
+	rotate:       rotateAVX512,
 	prefetch:     prefetchAVX512,
 	shuffleBytes: shuffleBytesAVX512,
 	shuffleWords: shuffleWordsAVX512,

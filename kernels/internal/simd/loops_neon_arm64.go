@@ -985,6 +985,30 @@ func transposeU32NEON(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride 
 func transposeU64NEON(dst, src unsafe.Pointer, rows, cols, dstStride, srcStride int)
 
 //go:noescape
+func radix0ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix1ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix2ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix3ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix4ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix5ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func radix7ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+
+//go:noescape
+func rotateNEON(strip, rotations unsafe.Pointer, n int)
+
+//go:noescape
 func prefetchNEON(p unsafe.Pointer, offset, lines int)
 
 //go:noescape
@@ -1326,6 +1350,16 @@ var tableNEON = table{
 		transposeU32NEON,
 		transposeU64NEON,
 	},
+	butterflies: []Butterflies{
+		0: radix0ButterfliesNEON,
+		1: radix1ButterfliesNEON,
+		2: radix2ButterfliesNEON,
+		3: radix3ButterfliesNEON,
+		4: radix4ButterfliesNEON,
+		5: radix5ButterfliesNEON,
+		7: radix7ButterfliesNEON,
+	},
+	rotate:       rotateNEON,
 	prefetch:     prefetchNEON,
 	shuffleBytes: shuffleBytesNEON,
 }

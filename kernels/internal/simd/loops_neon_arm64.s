@@ -28000,6 +28000,1028 @@ l4:
 l1:
 	RET
 
+// func radix0ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+TEXT ·radix0ButterfliesNEON(SB), NOSPLIT, $0-72
+	MOVD $pool<>(SB), R25
+	MOVD twiddles+16(FP), R0
+	MOVD roots+24(FP), R1
+	FMOVQ 3616(R25), F0
+	MOVD direction+64(FP), R1
+	CMP $0, R1
+	BGE l1
+	FMOVQ 3632(R25), F0
+l1:
+	MOVD dst+0(FP), R1
+	MOVD src+8(FP), R2
+	MOVD width+48(FP), R3
+	MOVD part+56(FP), R4
+	MOVD $16, R5
+	MUL R5, R3
+	MOVD $16, R5
+	MUL R5, R4
+	MOVD groups+32(FP), R5
+	CMP $1, R5
+	BLT l2
+l3:
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD count+40(FP), R8
+	CMP $1, R8
+	BLT l4
+l5:
+	MOVD R7, R9
+	FMOVQ (R9), F1
+	ADD R4, R9
+	FMOVQ (R9), F2
+	ADD R4, R9
+	MOVD R6, R9
+	FMOVQ 3616(R25), F3
+	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD $0x4e62d423 // fadd v3.2d, v1.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
+	VLD1R (R0), [V2.D2]
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
+	ADD $8, R0, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
+	FMOVQ F1, (R9)
+	ADD R3, R9
+	ADD $16, R7
+	ADD $16, R6
+	SUB $1, R8
+	CMP $1, R8
+	BGE l5
+l4:
+	ADD R3, R2
+	ADD R3, R1
+	ADD $16, R0
+	SUB R3, R4
+	SUB R3, R4
+	SUB $1, R5
+	CMP $1, R5
+	BGE l3
+l2:
+	RET
+
+// func radix1ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+TEXT ·radix1ButterfliesNEON(SB), NOSPLIT, $0-72
+	MOVD $pool<>(SB), R25
+	MOVD twiddles+16(FP), R0
+	MOVD roots+24(FP), R1
+	FMOVQ 3616(R25), F0
+	MOVD direction+64(FP), R1
+	CMP $0, R1
+	BGE l1
+	FMOVQ 3632(R25), F0
+l1:
+	MOVD dst+0(FP), R1
+	MOVD src+8(FP), R2
+	MOVD width+48(FP), R3
+	MOVD part+56(FP), R4
+	MOVD $16, R5
+	MUL R5, R3
+	MOVD $16, R5
+	MUL R5, R4
+	MOVD groups+32(FP), R5
+	CMP $1, R5
+	BLT l2
+l3:
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD count+40(FP), R8
+	CMP $1, R8
+	BLT l4
+l5:
+	MOVD R7, R9
+	FMOVQ (R9), F1
+	ADD R4, R9
+	MOVD R6, R9
+	VLD1R (R0), [V2.D2]
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
+	ADD $8, R0, R26
+	VLD1R (R26), [V3.D2]
+	WORD $0x6e63dc21 // fmul v1.2d, v1.2d, v3.2d
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	FMOVQ F1, (R9)
+	ADD R3, R9
+	ADD $16, R7
+	ADD $16, R6
+	SUB $1, R8
+	CMP $1, R8
+	BGE l5
+l4:
+	ADD R3, R2
+	ADD R3, R1
+	ADD $16, R0
+	SUB $1, R5
+	CMP $1, R5
+	BGE l3
+l2:
+	RET
+
+// func radix2ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+TEXT ·radix2ButterfliesNEON(SB), NOSPLIT, $0-72
+	MOVD $pool<>(SB), R25
+	MOVD twiddles+16(FP), R0
+	MOVD roots+24(FP), R1
+	FMOVQ 3616(R25), F0
+	MOVD direction+64(FP), R1
+	CMP $0, R1
+	BGE l1
+	FMOVQ 3632(R25), F0
+l1:
+	MOVD dst+0(FP), R1
+	MOVD src+8(FP), R2
+	MOVD width+48(FP), R3
+	MOVD part+56(FP), R4
+	MOVD $16, R5
+	MUL R5, R3
+	MOVD $16, R5
+	MUL R5, R4
+	MOVD groups+32(FP), R5
+	CMP $1, R5
+	BLT l2
+l3:
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD count+40(FP), R8
+	CMP $1, R8
+	BLT l4
+l5:
+	MOVD R7, R9
+	FMOVQ (R9), F1
+	ADD R4, R9
+	FMOVQ (R9), F2
+	ADD R4, R9
+	MOVD R6, R9
+	WORD $0x4e62d423 // fadd v3.2d, v1.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	VLD1R (R0), [V2.D2]
+	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
+	ADD $8, R0, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x6e64dc21 // fmul v1.2d, v1.2d, v4.2d
+	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
+	FMOVQ F3, (R9)
+	ADD R3, R9
+	FMOVQ F1, (R9)
+	ADD R3, R9
+	ADD $16, R7
+	ADD $16, R6
+	SUB $1, R8
+	CMP $1, R8
+	BGE l5
+l4:
+	ADD R3, R2
+	ADD R3, R1
+	ADD R3, R1
+	ADD $16, R0
+	SUB $1, R5
+	CMP $1, R5
+	BGE l3
+l2:
+	RET
+
+// func radix3ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+TEXT ·radix3ButterfliesNEON(SB), NOSPLIT, $0-72
+	MOVD $pool<>(SB), R25
+	MOVD twiddles+16(FP), R0
+	MOVD roots+24(FP), R1
+	FMOVQ 3616(R25), F0
+	MOVD direction+64(FP), R2
+	CMP $0, R2
+	BGE l1
+	FMOVQ 3632(R25), F0
+l1:
+	MOVD dst+0(FP), R2
+	MOVD src+8(FP), R3
+	MOVD width+48(FP), R4
+	MOVD part+56(FP), R5
+	MOVD $16, R6
+	MUL R6, R4
+	MOVD $16, R6
+	MUL R6, R5
+	MOVD groups+32(FP), R6
+	CMP $1, R6
+	BLT l2
+l3:
+	MOVD R2, R7
+	MOVD R3, R8
+	MOVD count+40(FP), R9
+	CMP $1, R9
+	BLT l4
+l5:
+	MOVD R8, R10
+	FMOVQ (R10), F1
+	ADD R5, R10
+	FMOVQ (R10), F2
+	ADD R5, R10
+	FMOVQ (R10), F3
+	ADD R5, R10
+	MOVD R7, R10
+	WORD $0x4e63d444 // fadd v4.2d, v2.2d, v3.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	VMOVI $0, V3.B16
+	ADD $16, R1, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x6e65dc85 // fmul v5.2d, v4.2d, v5.2d
+	WORD $0x4e65d425 // fadd v5.2d, v1.2d, v5.2d
+	ADD $24, R1, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e62d4a3 // fadd v3.2d, v5.2d, v2.2d
+	WORD $0x4ee2d4a2 // fsub v2.2d, v5.2d, v2.2d
+	VLD1R (R0), [V4.D2]
+	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
+	ADD $8, R0, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x6e65dc63 // fmul v3.2d, v3.2d, v5.2d
+	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
+	ADD $16, R0, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	ADD $24, R0, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x6e65dc42 // fmul v2.2d, v2.2d, v5.2d
+	WORD $0x4ee2d482 // fsub v2.2d, v4.2d, v2.2d
+	FMOVQ F1, (R10)
+	ADD R4, R10
+	FMOVQ F3, (R10)
+	ADD R4, R10
+	FMOVQ F2, (R10)
+	ADD R4, R10
+	ADD $16, R8
+	ADD $16, R7
+	SUB $1, R9
+	CMP $1, R9
+	BGE l5
+l4:
+	ADD R4, R3
+	ADD R4, R2
+	ADD R4, R2
+	ADD R4, R2
+	ADD $32, R0
+	SUB $1, R6
+	CMP $1, R6
+	BGE l3
+l2:
+	RET
+
+// func radix4ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+TEXT ·radix4ButterfliesNEON(SB), NOSPLIT, $0-72
+	MOVD $pool<>(SB), R25
+	MOVD twiddles+16(FP), R0
+	MOVD roots+24(FP), R1
+	FMOVQ 3616(R25), F0
+	MOVD direction+64(FP), R1
+	CMP $0, R1
+	BGE l1
+	FMOVQ 3632(R25), F0
+l1:
+	MOVD dst+0(FP), R1
+	MOVD src+8(FP), R2
+	MOVD width+48(FP), R3
+	MOVD part+56(FP), R4
+	MOVD $16, R5
+	MUL R5, R3
+	MOVD $16, R5
+	MUL R5, R4
+	MOVD groups+32(FP), R5
+	CMP $1, R5
+	BLT l2
+l3:
+	MOVD R1, R6
+	MOVD R2, R7
+	MOVD count+40(FP), R8
+	CMP $1, R8
+	BLT l4
+l5:
+	MOVD R7, R9
+	FMOVQ (R9), F1
+	ADD R4, R9
+	FMOVQ (R9), F2
+	ADD R4, R9
+	FMOVQ (R9), F3
+	ADD R4, R9
+	FMOVQ (R9), F4
+	ADD R4, R9
+	MOVD R6, R9
+	WORD $0x4e63d425 // fadd v5.2d, v1.2d, v3.2d
+	WORD $0x4e64d446 // fadd v6.2d, v2.2d, v4.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	WORD $0x4e66d4a3 // fadd v3.2d, v5.2d, v6.2d
+	WORD $0x4e62d424 // fadd v4.2d, v1.2d, v2.2d
+	WORD $0x4ee6d4a5 // fsub v5.2d, v5.2d, v6.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	VLD1R (R0), [V2.D2]
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	VEXT $8, V4.B16, V4.B16, V4.B16
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	ADD $8, R0, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dc84 // fmul v4.2d, v4.2d, v6.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	ADD $16, R0, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x6e64dca4 // fmul v4.2d, v5.2d, v4.2d
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	WORD $0x6e201ca5 // eor v5.16b, v5.16b, v0.16b
+	ADD $24, R0, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	ADD $32, R0, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x6e65dc25 // fmul v5.2d, v1.2d, v5.2d
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
+	ADD $40, R0, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dc21 // fmul v1.2d, v1.2d, v6.2d
+	WORD $0x4ee1d4a1 // fsub v1.2d, v5.2d, v1.2d
+	FMOVQ F3, (R9)
+	ADD R3, R9
+	FMOVQ F2, (R9)
+	ADD R3, R9
+	FMOVQ F4, (R9)
+	ADD R3, R9
+	FMOVQ F1, (R9)
+	ADD R3, R9
+	ADD $16, R7
+	ADD $16, R6
+	SUB $1, R8
+	CMP $1, R8
+	BGE l5
+l4:
+	ADD R3, R2
+	ADD R3, R1
+	ADD R3, R1
+	ADD R3, R1
+	ADD R3, R1
+	ADD $48, R0
+	SUB $1, R5
+	CMP $1, R5
+	BGE l3
+l2:
+	RET
+
+// func radix5ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+TEXT ·radix5ButterfliesNEON(SB), NOSPLIT, $0-72
+	MOVD $pool<>(SB), R25
+	MOVD twiddles+16(FP), R0
+	MOVD roots+24(FP), R1
+	FMOVQ 3616(R25), F0
+	MOVD direction+64(FP), R2
+	CMP $0, R2
+	BGE l1
+	FMOVQ 3632(R25), F0
+l1:
+	MOVD dst+0(FP), R2
+	MOVD src+8(FP), R3
+	MOVD width+48(FP), R4
+	MOVD part+56(FP), R5
+	MOVD $16, R6
+	MUL R6, R4
+	MOVD $16, R6
+	MUL R6, R5
+	MOVD groups+32(FP), R6
+	CMP $1, R6
+	BLT l2
+l3:
+	MOVD R2, R7
+	MOVD R3, R8
+	MOVD count+40(FP), R9
+	CMP $1, R9
+	BLT l4
+l5:
+	MOVD R8, R10
+	FMOVQ (R10), F1
+	ADD R5, R10
+	FMOVQ (R10), F2
+	ADD R5, R10
+	FMOVQ (R10), F3
+	ADD R5, R10
+	FMOVQ (R10), F4
+	ADD R5, R10
+	FMOVQ (R10), F5
+	ADD R5, R10
+	MOVD R7, R10
+	WORD $0x4e65d446 // fadd v6.2d, v2.2d, v5.2d
+	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	WORD $0x4e64d465 // fadd v5.2d, v3.2d, v4.2d
+	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
+	VMOVI $0, V4.B16
+	ADD $16, R1, R26
+	VLD1R (R26), [V7.D2]
+	WORD $0x6e67dcc7 // fmul v7.2d, v6.2d, v7.2d
+	WORD $0x4e67d427 // fadd v7.2d, v1.2d, v7.2d
+	ADD $24, R1, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6e68dc48 // fmul v8.2d, v2.2d, v8.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	ADD $32, R1, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+	ADD $40, R1, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6e68dc68 // fmul v8.2d, v3.2d, v8.2d
+	WORD $0x4ee8d484 // fsub v4.2d, v4.2d, v8.2d
+	WORD $0x4e66d428 // fadd v8.2d, v1.2d, v6.2d
+	WORD $0x4e64d4e9 // fadd v9.2d, v7.2d, v4.2d
+	WORD $0x4ee4d4e4 // fsub v4.2d, v7.2d, v4.2d
+	VMOVI $0, V7.B16
+	ADD $32, R1, R26
+	VLD1R (R26), [V10.D2]
+	WORD $0x6e6adcc6 // fmul v6.2d, v6.2d, v10.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	ADD $40, R1, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dc42 // fmul v2.2d, v2.2d, v6.2d
+	WORD $0x4ee2d4e2 // fsub v2.2d, v7.2d, v2.2d
+	ADD $64, R1, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dca6 // fmul v6.2d, v5.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	ADD $72, R1, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dc63 // fmul v3.2d, v3.2d, v6.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4e65d505 // fadd v5.2d, v8.2d, v5.2d
+	WORD $0x4e62d423 // fadd v3.2d, v1.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	VLD1R (R0), [V2.D2]
+	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
+	VEXT $8, V9.B16, V9.B16, V9.B16
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	ADD $8, R0, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dd26 // fmul v6.2d, v9.2d, v6.2d
+	WORD $0x4ee6d442 // fsub v2.2d, v2.2d, v6.2d
+	ADD $16, R0, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dc66 // fmul v6.2d, v3.2d, v6.2d
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
+	ADD $24, R0, R26
+	VLD1R (R26), [V7.D2]
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x4ee3d4c3 // fsub v3.2d, v6.2d, v3.2d
+	ADD $32, R0, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dc26 // fmul v6.2d, v1.2d, v6.2d
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
+	ADD $40, R0, R26
+	VLD1R (R26), [V7.D2]
+	WORD $0x6e67dc21 // fmul v1.2d, v1.2d, v7.2d
+	WORD $0x4ee1d4c1 // fsub v1.2d, v6.2d, v1.2d
+	ADD $48, R0, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6e66dc86 // fmul v6.2d, v4.2d, v6.2d
+	VEXT $8, V4.B16, V4.B16, V4.B16
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	ADD $56, R0, R26
+	VLD1R (R26), [V7.D2]
+	WORD $0x6e67dc84 // fmul v4.2d, v4.2d, v7.2d
+	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
+	FMOVQ F5, (R10)
+	ADD R4, R10
+	FMOVQ F2, (R10)
+	ADD R4, R10
+	FMOVQ F3, (R10)
+	ADD R4, R10
+	FMOVQ F1, (R10)
+	ADD R4, R10
+	FMOVQ F4, (R10)
+	ADD R4, R10
+	ADD $16, R8
+	ADD $16, R7
+	SUB $1, R9
+	CMP $1, R9
+	BGE l5
+l4:
+	ADD R4, R3
+	ADD R4, R2
+	ADD R4, R2
+	ADD R4, R2
+	ADD R4, R2
+	ADD R4, R2
+	ADD $64, R0
+	SUB $1, R6
+	CMP $1, R6
+	BGE l3
+l2:
+	RET
+
+// func radix7ButterfliesNEON(dst, src, twiddles, roots unsafe.Pointer, groups, count, width, part, direction int)
+TEXT ·radix7ButterfliesNEON(SB), NOSPLIT, $0-72
+	MOVD $pool<>(SB), R25
+	MOVD twiddles+16(FP), R0
+	MOVD roots+24(FP), R1
+	FMOVQ 3616(R25), F0
+	MOVD direction+64(FP), R2
+	CMP $0, R2
+	BGE l1
+	FMOVQ 3632(R25), F0
+l1:
+	MOVD dst+0(FP), R2
+	MOVD src+8(FP), R3
+	MOVD width+48(FP), R4
+	MOVD part+56(FP), R5
+	MOVD $16, R6
+	MUL R6, R4
+	MOVD $16, R6
+	MUL R6, R5
+	MOVD groups+32(FP), R6
+	CMP $1, R6
+	BLT l2
+l3:
+	MOVD R2, R7
+	MOVD R3, R8
+	MOVD count+40(FP), R9
+	CMP $1, R9
+	BLT l4
+l5:
+	MOVD R8, R10
+	FMOVQ (R10), F1
+	ADD R5, R10
+	FMOVQ (R10), F2
+	ADD R5, R10
+	FMOVQ (R10), F3
+	ADD R5, R10
+	FMOVQ (R10), F4
+	ADD R5, R10
+	FMOVQ (R10), F5
+	ADD R5, R10
+	FMOVQ (R10), F6
+	ADD R5, R10
+	FMOVQ (R10), F7
+	ADD R5, R10
+	MOVD R7, R10
+	WORD $0x4e67d448 // fadd v8.2d, v2.2d, v7.2d
+	WORD $0x4ee7d442 // fsub v2.2d, v2.2d, v7.2d
+	VEXT $8, V2.B16, V2.B16, V2.B16
+	WORD $0x6e201c42 // eor v2.16b, v2.16b, v0.16b
+	WORD $0x4e66d467 // fadd v7.2d, v3.2d, v6.2d
+	WORD $0x4ee6d463 // fsub v3.2d, v3.2d, v6.2d
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
+	WORD $0x4e65d486 // fadd v6.2d, v4.2d, v5.2d
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	VEXT $8, V4.B16, V4.B16, V4.B16
+	WORD $0x6e201c84 // eor v4.16b, v4.16b, v0.16b
+	VMOVI $0, V5.B16
+	ADD $16, R1, R26
+	VLD1R (R26), [V9.D2]
+	WORD $0x6e69dd09 // fmul v9.2d, v8.2d, v9.2d
+	WORD $0x4e69d429 // fadd v9.2d, v1.2d, v9.2d
+	ADD $24, R1, R26
+	VLD1R (R26), [V10.D2]
+	WORD $0x6e6adc4a // fmul v10.2d, v2.2d, v10.2d
+	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
+	ADD $32, R1, R26
+	VLD1R (R26), [V10.D2]
+	WORD $0x6e6adcea // fmul v10.2d, v7.2d, v10.2d
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	ADD $40, R1, R26
+	VLD1R (R26), [V10.D2]
+	WORD $0x6e6adc6a // fmul v10.2d, v3.2d, v10.2d
+	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
+	ADD $48, R1, R26
+	VLD1R (R26), [V10.D2]
+	WORD $0x6e6adcca // fmul v10.2d, v6.2d, v10.2d
+	WORD $0x4e6ad529 // fadd v9.2d, v9.2d, v10.2d
+	ADD $56, R1, R26
+	VLD1R (R26), [V10.D2]
+	WORD $0x6e6adc8a // fmul v10.2d, v4.2d, v10.2d
+	WORD $0x4eead4a5 // fsub v5.2d, v5.2d, v10.2d
+	WORD $0x4e68d42a // fadd v10.2d, v1.2d, v8.2d
+	WORD $0x4e65d52b // fadd v11.2d, v9.2d, v5.2d
+	WORD $0x4ee5d525 // fsub v5.2d, v9.2d, v5.2d
+	VMOVI $0, V9.B16
+	ADD $32, R1, R26
+	VLD1R (R26), [V12.D2]
+	WORD $0x6e6cdd0c // fmul v12.2d, v8.2d, v12.2d
+	WORD $0x4e6cd42c // fadd v12.2d, v1.2d, v12.2d
+	ADD $40, R1, R26
+	VLD1R (R26), [V13.D2]
+	WORD $0x6e6ddc4d // fmul v13.2d, v2.2d, v13.2d
+	WORD $0x4eedd529 // fsub v9.2d, v9.2d, v13.2d
+	ADD $64, R1, R26
+	VLD1R (R26), [V13.D2]
+	WORD $0x6e6ddced // fmul v13.2d, v7.2d, v13.2d
+	WORD $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
+	ADD $72, R1, R26
+	VLD1R (R26), [V13.D2]
+	WORD $0x6e6ddc6d // fmul v13.2d, v3.2d, v13.2d
+	WORD $0x4eedd529 // fsub v9.2d, v9.2d, v13.2d
+	ADD $96, R1, R26
+	VLD1R (R26), [V13.D2]
+	WORD $0x6e6ddccd // fmul v13.2d, v6.2d, v13.2d
+	WORD $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
+	ADD $104, R1, R26
+	VLD1R (R26), [V13.D2]
+	WORD $0x6e6ddc8d // fmul v13.2d, v4.2d, v13.2d
+	WORD $0x4eedd529 // fsub v9.2d, v9.2d, v13.2d
+	WORD $0x4e67d54a // fadd v10.2d, v10.2d, v7.2d
+	WORD $0x4e69d58d // fadd v13.2d, v12.2d, v9.2d
+	WORD $0x4ee9d589 // fsub v9.2d, v12.2d, v9.2d
+	VMOVI $0, V12.B16
+	ADD $48, R1, R26
+	VLD1R (R26), [V14.D2]
+	WORD $0x6e6edd08 // fmul v8.2d, v8.2d, v14.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	ADD $56, R1, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6e68dc42 // fmul v2.2d, v2.2d, v8.2d
+	WORD $0x4ee2d582 // fsub v2.2d, v12.2d, v2.2d
+	ADD $96, R1, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	WORD $0x4e67d421 // fadd v1.2d, v1.2d, v7.2d
+	ADD $104, R1, R26
+	VLD1R (R26), [V7.D2]
+	WORD $0x6e67dc63 // fmul v3.2d, v3.2d, v7.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	ADD $32, R1, R26
+	VLD1R (R26), [V3.D2]
+	WORD $0x6e63dcc3 // fmul v3.2d, v6.2d, v3.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	ADD $40, R1, R26
+	VLD1R (R26), [V3.D2]
+	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
+	WORD $0x4ee3d442 // fsub v2.2d, v2.2d, v3.2d
+	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
+	WORD $0x4e62d423 // fadd v3.2d, v1.2d, v2.2d
+	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
+	VLD1R (R0), [V2.D2]
+	WORD $0x6e62dd62 // fmul v2.2d, v11.2d, v2.2d
+	VEXT $8, V11.B16, V11.B16, V11.B16
+	WORD $0x6e201d6b // eor v11.16b, v11.16b, v0.16b
+	ADD $8, R0, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	ADD $16, R0, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
+	VEXT $8, V13.B16, V13.B16, V13.B16
+	WORD $0x6e201dad // eor v13.16b, v13.16b, v0.16b
+	ADD $24, R0, R26
+	VLD1R (R26), [V7.D2]
+	WORD $0x6e67dda7 // fmul v7.2d, v13.2d, v7.2d
+	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
+	ADD $32, R0, R26
+	VLD1R (R26), [V7.D2]
+	WORD $0x6e67dc67 // fmul v7.2d, v3.2d, v7.2d
+	VEXT $8, V3.B16, V3.B16, V3.B16
+	WORD $0x6e201c63 // eor v3.16b, v3.16b, v0.16b
+	ADD $40, R0, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6e68dc63 // fmul v3.2d, v3.2d, v8.2d
+	WORD $0x4ee3d4e3 // fsub v3.2d, v7.2d, v3.2d
+	ADD $48, R0, R26
+	VLD1R (R26), [V7.D2]
+	WORD $0x6e67dc27 // fmul v7.2d, v1.2d, v7.2d
+	VEXT $8, V1.B16, V1.B16, V1.B16
+	WORD $0x6e201c21 // eor v1.16b, v1.16b, v0.16b
+	ADD $56, R0, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	WORD $0x4ee1d4e1 // fsub v1.2d, v7.2d, v1.2d
+	ADD $64, R0, R26
+	VLD1R (R26), [V7.D2]
+	WORD $0x6e67dd27 // fmul v7.2d, v9.2d, v7.2d
+	VEXT $8, V9.B16, V9.B16, V9.B16
+	WORD $0x6e201d29 // eor v9.16b, v9.16b, v0.16b
+	ADD $72, R0, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6e68dd28 // fmul v8.2d, v9.2d, v8.2d
+	WORD $0x4ee8d4e7 // fsub v7.2d, v7.2d, v8.2d
+	ADD $80, R0, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6e68dca8 // fmul v8.2d, v5.2d, v8.2d
+	VEXT $8, V5.B16, V5.B16, V5.B16
+	WORD $0x6e201ca5 // eor v5.16b, v5.16b, v0.16b
+	ADD $88, R0, R26
+	VLD1R (R26), [V9.D2]
+	WORD $0x6e69dca5 // fmul v5.2d, v5.2d, v9.2d
+	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
+	FMOVQ F6, (R10)
+	ADD R4, R10
+	FMOVQ F2, (R10)
+	ADD R4, R10
+	FMOVQ F4, (R10)
+	ADD R4, R10
+	FMOVQ F3, (R10)
+	ADD R4, R10
+	FMOVQ F1, (R10)
+	ADD R4, R10
+	FMOVQ F7, (R10)
+	ADD R4, R10
+	FMOVQ F5, (R10)
+	ADD R4, R10
+	ADD $16, R8
+	ADD $16, R7
+	SUB $1, R9
+	CMP $1, R9
+	BGE l5
+l4:
+	ADD R4, R3
+	ADD R4, R2
+	ADD R4, R2
+	ADD R4, R2
+	ADD R4, R2
+	ADD R4, R2
+	ADD R4, R2
+	ADD R4, R2
+	ADD $96, R0
+	SUB $1, R6
+	CMP $1, R6
+	BGE l3
+l2:
+	RET
+
+// func rotateNEON(strip, rotations unsafe.Pointer, n int)
+TEXT ·rotateNEON(SB), NOSPLIT, $0-24
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD strip+0(FP), R0
+	MOVD rotations+8(FP), R1
+	ADD $0, R0
+	MOVD (R1), R2
+	MOVD $256, R3
+	MUL R3, R2
+	ADD R0, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	MOVD n+16(FP), R3
+	CMP $1, R3
+	BLT l1
+l2:
+	MOVD (R1), R4
+	MOVD $256, R5
+	MUL R5, R4
+	ADD R0, R4
+	CMP R2, R4
+	BEQ l3
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	MOVD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+l3:
+	MOVD 8(R1), R5
+	MOVD $256, R6
+	MUL R6, R5
+	ADD R0, R5
+	MOVD R5, R2
+	ADD $16, R1, R26
+	VLD1R (R26), [V8.D2]
+	ADD $24, R1, R26
+	VLD1R (R26), [V9.D2]
+	FMOVQ (R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e60cd0b // fmla v11.2d, v8.2d, v0.2d
+	FMOVQ F11, (R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee0cd2a // fmls v10.2d, v9.2d, v0.2d
+	VMOV V10.B16, V0.B16
+	FMOVQ 16(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e61cd0b // fmla v11.2d, v8.2d, v1.2d
+	FMOVQ F11, 16(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee1cd2a // fmls v10.2d, v9.2d, v1.2d
+	VMOV V10.B16, V1.B16
+	FMOVQ 32(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e62cd0b // fmla v11.2d, v8.2d, v2.2d
+	FMOVQ F11, 32(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee2cd2a // fmls v10.2d, v9.2d, v2.2d
+	VMOV V10.B16, V2.B16
+	FMOVQ 48(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e63cd0b // fmla v11.2d, v8.2d, v3.2d
+	FMOVQ F11, 48(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee3cd2a // fmls v10.2d, v9.2d, v3.2d
+	VMOV V10.B16, V3.B16
+	FMOVQ 64(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e64cd0b // fmla v11.2d, v8.2d, v4.2d
+	FMOVQ F11, 64(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee4cd2a // fmls v10.2d, v9.2d, v4.2d
+	VMOV V10.B16, V4.B16
+	FMOVQ 80(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e65cd0b // fmla v11.2d, v8.2d, v5.2d
+	FMOVQ F11, 80(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee5cd2a // fmls v10.2d, v9.2d, v5.2d
+	VMOV V10.B16, V5.B16
+	FMOVQ 96(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e66cd0b // fmla v11.2d, v8.2d, v6.2d
+	FMOVQ F11, 96(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee6cd2a // fmls v10.2d, v9.2d, v6.2d
+	VMOV V10.B16, V6.B16
+	FMOVQ 112(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e67cd0b // fmla v11.2d, v8.2d, v7.2d
+	FMOVQ F11, 112(R4)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4ee7cd28 // fmls v8.2d, v9.2d, v7.2d
+	VMOV V8.B16, V7.B16
+	ADD $32, R1
+	SUB $1, R3
+	CMP $1, R3
+	BGE l2
+l1:
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	MOVD strip+0(FP), R0
+	MOVD rotations+8(FP), R1
+	ADD $128, R0
+	MOVD (R1), R2
+	MOVD $256, R3
+	MUL R3, R2
+	ADD R0, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	MOVD n+16(FP), R3
+	CMP $1, R3
+	BLT l4
+l5:
+	MOVD (R1), R4
+	MOVD $256, R5
+	MUL R5, R4
+	ADD R0, R4
+	CMP R2, R4
+	BEQ l6
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	MOVD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+l6:
+	MOVD 8(R1), R5
+	MOVD $256, R6
+	MUL R6, R5
+	ADD R0, R5
+	MOVD R5, R2
+	ADD $16, R1, R26
+	VLD1R (R26), [V8.D2]
+	ADD $24, R1, R26
+	VLD1R (R26), [V9.D2]
+	FMOVQ (R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e60cd0b // fmla v11.2d, v8.2d, v0.2d
+	FMOVQ F11, (R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee0cd2a // fmls v10.2d, v9.2d, v0.2d
+	VMOV V10.B16, V0.B16
+	FMOVQ 16(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e61cd0b // fmla v11.2d, v8.2d, v1.2d
+	FMOVQ F11, 16(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee1cd2a // fmls v10.2d, v9.2d, v1.2d
+	VMOV V10.B16, V1.B16
+	FMOVQ 32(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e62cd0b // fmla v11.2d, v8.2d, v2.2d
+	FMOVQ F11, 32(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee2cd2a // fmls v10.2d, v9.2d, v2.2d
+	VMOV V10.B16, V2.B16
+	FMOVQ 48(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e63cd0b // fmla v11.2d, v8.2d, v3.2d
+	FMOVQ F11, 48(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee3cd2a // fmls v10.2d, v9.2d, v3.2d
+	VMOV V10.B16, V3.B16
+	FMOVQ 64(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e64cd0b // fmla v11.2d, v8.2d, v4.2d
+	FMOVQ F11, 64(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee4cd2a // fmls v10.2d, v9.2d, v4.2d
+	VMOV V10.B16, V4.B16
+	FMOVQ 80(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e65cd0b // fmla v11.2d, v8.2d, v5.2d
+	FMOVQ F11, 80(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee5cd2a // fmls v10.2d, v9.2d, v5.2d
+	VMOV V10.B16, V5.B16
+	FMOVQ 96(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e66cd0b // fmla v11.2d, v8.2d, v6.2d
+	FMOVQ F11, 96(R4)
+	WORD $0x6e6add0a // fmul v10.2d, v8.2d, v10.2d
+	WORD $0x4ee6cd2a // fmls v10.2d, v9.2d, v6.2d
+	VMOV V10.B16, V6.B16
+	FMOVQ 112(R2), F10
+	WORD $0x6e6add2b // fmul v11.2d, v9.2d, v10.2d
+	WORD $0x4e67cd0b // fmla v11.2d, v8.2d, v7.2d
+	FMOVQ F11, 112(R4)
+	WORD $0x6e6add08 // fmul v8.2d, v8.2d, v10.2d
+	WORD $0x4ee7cd28 // fmls v8.2d, v9.2d, v7.2d
+	VMOV V8.B16, V7.B16
+	ADD $32, R1
+	SUB $1, R3
+	CMP $1, R3
+	BGE l5
+l4:
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	RET
+
 // func prefetchNEON(p unsafe.Pointer, offset, lines int)
 TEXT ·prefetchNEON(SB), NOSPLIT, $0-24
 	MOVD p+0(FP), R0
@@ -28501,4 +29523,8 @@ DATA pool<>+3584(SB)/8, $0xffff0000ffff0000
 DATA pool<>+3592(SB)/8, $0xffff0000ffff0000
 DATA pool<>+3600(SB)/8, $0x0000000000000000
 DATA pool<>+3608(SB)/8, $0x0000000000000000
-GLOBL pool<>(SB), RODATA|NOPTR, $3616
+DATA pool<>+3616(SB)/8, $0x0000000000000000
+DATA pool<>+3624(SB)/8, $0x8000000000000000
+DATA pool<>+3632(SB)/8, $0x8000000000000000
+DATA pool<>+3640(SB)/8, $0x0000000000000000
+GLOBL pool<>(SB), RODATA|NOPTR, $3648

@@ -1,5 +1,6 @@
 // Package simd holds the vector loops of the kernels: pointwise ops, row
-// reductions, scatters of rows, block transposes and shuffles.
+// reductions, scatters of rows, block transposes, shuffles, the butterflies of
+// Fourier transforms and plane rotations.
 //
 // Package gen describes each loop once and generates its AVX-512, AVX2 and NEON
 // assembly. Every loop has a portable twin that gives the same bits, NaN payloads
@@ -105,17 +106,21 @@ type entry struct {
 
 // A table holds the functions of one instruction set.
 type table struct {
-	bytes      int // of a vector
-	loops      []Loop
-	reductions []Reduction // in the order of reductionKeys
-	scatters   []Scatter   // in the order of scatterKeys
-	transposes []Transpose // of 1, 2, 4 and 8 bytes
-	prefetch   Prefetch
+	bytes       int // of a vector
+	loops       []Loop
+	reductions  []Reduction   // in the order of reductionKeys
+	scatters    []Scatter     // in the order of scatterKeys
+	transposes  []Transpose   // of 1, 2, 4 and 8 bytes
+	butterflies []Butterflies // by radix
+	rotate      Rotate
+	prefetch    Prefetch
 
 	shuffleBytes, shuffleWords func(dst, src, moves, patterns unsafe.Pointer, n int)
 }
 
-var tablePortable = table{loops: portableLoops, reductions: portableReductions, scatters: portableScatters, transposes: portableTransposes}
+var tablePortable = table{
+	loops: portableLoops, reductions: portableReductions, scatters: portableScatters, transposes: portableTransposes, rotate: rotate,
+}
 
 func tableOf(isa kernel.ISA) *table {
 	if t := assembly[isa]; t != nil {

@@ -84,3 +84,13 @@ func (f *Func) Permute(t Type, v, pattern Vec) Vec {
 	}
 	return result
 }
+
+// SwapPairs exchanges each even lane of eight bytes with the next.
+func (f *Func) SwapPairs(v Vec) Vec {
+	if f.Target == NEON {
+		return f.SlideDown(v, 8) // which rotates
+	}
+	swapped := f.NewVec()
+	f.Raw("VPSHUFD $0x4e, %v, %v", v, swapped)
+	return swapped
+}

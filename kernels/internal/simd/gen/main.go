@@ -81,9 +81,14 @@ func assemble(p *vasm.Package, target vasm.Target, c *catalog) string {
 		assembleTranspose(p, target, t)
 		list(transposeName(t))
 	}
+	b.WriteString("\t},\n\tbutterflies: []Butterflies{\n")
+	for _, radix := range radices {
+		list(fmt.Sprint(radix, ": ", assembleButterflies(p, target, radix)))
+	}
+	assembleRotate(p, target)
 	assemblePrefetch(p, target)
 	assembleShuffle(p, target, "shuffleBytes", vasm.I8, 16)
-	fmt.Fprintf(&b, "\t},\n\tprefetch:     prefetch%v,\n\tshuffleBytes: shuffleBytes%[1]v,\n", target)
+	fmt.Fprintf(&b, "\t},\n\trotate:       rotate%v,\n\tprefetch:     prefetch%[1]v,\n\tshuffleBytes: shuffleBytes%[1]v,\n", target)
 	if target != vasm.NEON {
 		assembleShuffle(p, target, "shuffleWords", vasm.I32, target.Bytes())
 		fmt.Fprintf(&b, "\tshuffleWords: shuffleWords%v,\n", target)
