@@ -173,7 +173,7 @@ func eigenvectors(w *complexWork, t, z complexMatrix, weights []float64, left bo
 		}
 		greatest := slices.MaxFunc(v, func(a, b complex128) int { return cmp.Compare(cmplx.Abs(a), cmplx.Abs(b)) })
 		i := max(slices.Index(v, greatest), 0)
-		divide(v, greatest/complex(cmplx.Abs(greatest), 0)*complex(w.norm(v), 0))
+		w.divide(v, greatest/complex(cmplx.Abs(greatest), 0)*complex(w.norm(v), 0))
 		v[i] = complex(real(v[i]), 0)
 	}
 	return vectors
@@ -191,7 +191,7 @@ func triangularEigenvector(w *complexWork, t complexMatrix, x []complex128, j in
 			x[k] = conj(x[k])
 		}
 		if size := magnitude(x[k]); size > 0x1p100 {
-			divide(x, complex(size, 0))
+			w.divide(x, complex(size, 0))
 		}
 	}
 	clear(x)

@@ -4,10 +4,6 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/lapack/gonum"
-
-	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/scalar"
-	"github.com/amber/amber/tensor"
 )
 
 var lapack gonum.Implementation
@@ -22,26 +18,16 @@ func eigh[T field](w work[T]) bool {
 	a := w.load(w.operand(0))
 	for j := range a.cols {
 		*a.at(j, j) = fromReal[T](real(widen(*a.at(j, j))))
-		for i := range j {
-			*a.at(i, j) = conj(*a.at(j, i))
-		}
+		clear(a.col(j)[:j])
 	}
 	exponent, finite := normalize(a.data)
 	if !finite {
 		return false
 	}
-	q := w.hessenbergBasis(a, w.reduceToHessenberg(a))
-	s := tridiagonal{w.reals(a.cols), w.reals(a.cols), realColumns(q), epsilon}
-	if scalar.Part(w.in.Args[0].DType) != tensor.F64 {
-		s.negligible = singleEpsilon // each further sweep could flip a vector that LAPACK leaves alone
-	}
-	for j := range a.cols {
-		s.diagonal[j] = real(widen(*a.at(j, j)))
-		if j > 0 {
-			s.between[j] = real(widen(*a.at(j, j-1)))
-		}
-	}
-	if !s.diagonalize(w.t) {
+	links := w.chain(a.cols)
+	q := w.hessenbergBasis(a, w.reduceToTridiagonal(a, links))
+	s := tridiagonal{links, w.rotor(q)}
+	if !s.diagonalize() {
 		return false
 	}
 	s.sort()
@@ -51,31 +37,92 @@ func eigh[T field](w work[T]) bool {
 	return true
 }
 
-// realColumns sees a complex matrix as a real one twice as tall, which is all that real rotations of its columns need.
-func realColumns[T field](m matrix[T]) matrix[float64] {
-	if isComplex[T]() {
-		m.rows, m.stride = 2*m.rows, 2*m.stride
-	}
-	return matrix[float64]{parts(m.data), m.rows, m.cols, m.stride}
+// shares is how many tasks a large step of reduceToTridiagonal is divided into.
+const shares = 8
+
+// A hermitianStep is one pass over a lower triangle. It subtracts u z* + z u*, which
+// completes the reflection before, and subtracts the matrix times v from the columns of sums.
+type hermitianStep[T field] struct {
+	a, sums matrix[T]
+	u, z, v []T
+	first   int
 }
 
-// A tridiagonal is a real symmetric matrix in some basis. Gonum's routine for it
-// takes neither a complex basis nor cancellation, and rotates across the grain of memory.
-type tridiagonal struct {
+func (w *work[T]) complete(s *hermitianStep[T], j int) (col []T) {
+	col = s.a.col(j)[j:]
+	w.subtract(col, conj(s.z[j]), s.u[j:])
+	w.subtract(col, conj(s.u[j]), s.z[j:])
+	col[0] = fromReal[T](real(widen(col[0])))
+	return col
+}
+
+// pass does one share of the columns, the same from step to step.
+func (w *work[T]) pass(s *hermitianStep[T], share int) {
+	sum := s.sums.col(share)
+	clear(sum)
+	for j := s.a.cols - 1 - share; j >= s.first; j -= s.sums.cols {
+		col := w.complete(s, j)
+		sum[j] -= w.inner(col, s.v[j:])
+		w.subtract(sum[j+1:], s.v[j], col[1:])
+	}
+}
+
+// reduceToTridiagonal is reduceToHessenberg for the lower triangle of a Hermitian matrix.
+func (w *work[T]) reduceToTridiagonal(a matrix[T], result chain) (scales []T) {
+	n := a.cols
+	scales = w.vector(n - 1)
+	s := hermitianStep[T]{a: a, sums: matrix[T]{w.take(shares * n), n, 1, n}, u: w.vector(n), z: w.vector(n), v: w.vector(n)}
+	for k := range n {
+		w.t.Poll()
+		col := w.complete(&s, k)
+		if result.diagonal[k] = real(widen(col[0])); k == n-1 {
+			break
+		}
+		scales[k] = w.makeReflector(col[1:])
+		result.between[k+1] = real(widen(col[1]))
+		v, z := s.v[k+1:], s.z[k+1:]
+		copy(v, col[1:])
+		v[0], s.first, s.sums.cols = 1, k+1, 1
+		if len(v)*len(v) > 2*parallelPass {
+			s.sums.cols = shares
+			shared := s
+			w.parallel(shares, func(w work[T], i int) { w.pass(&shared, i) })
+		} else {
+			w.pass(&s, 0)
+		}
+		clear(z)
+		for share := range s.sums.cols {
+			w.subtract(z, scales[k], s.sums.col(share)[k+1:])
+		}
+		w.subtract(z, scales[k]*w.inner(z, v)/2, v)
+		s.u, s.v = s.v, s.u
+	}
+	return scales
+}
+
+// A chain is a real diagonal and the links between its neighbours.
+type chain struct {
 	// between[i] joins i-1 and i.
 	diagonal, between []float64
-	basis             matrix[float64]
-	// negligible is the size, relative to its neighbours, at which a link counts as zero.
-	negligible float64
+	// epsilon is that of the operand's type. Each sweep beyond its precision could flip a vector that LAPACK leaves alone.
+	epsilon float64
 }
 
+func (w *work[T]) chain(n int) chain { return chain{w.reals(n), w.reals(n), w.epsilon} }
+
 // link returns the element that joins i and i+step, where step is 1 or -1.
-func (s *tridiagonal) link(i, step int) *float64 { return &s.between[max(i, i+step)] }
+func (c *chain) link(i, step int) *float64 { return &c.between[max(i, i+step)] }
+
+// A tridiagonal is a real symmetric matrix in some basis.
+type tridiagonal struct {
+	chain
+	rotor
+}
 
 // blockEnd goes from i towards limit, and stops before a negligible link, which it clears.
 func (s *tridiagonal) blockEnd(i, limit, step int) int {
 	for ; i != limit; i += step {
-		if link := s.link(i, step); *link**link <= s.negligible*s.negligible*math.Abs(s.diagonal[i]*s.diagonal[i+step])+0x1p-1022 {
+		if link := s.link(i, step); *link**link <= s.epsilon*s.epsilon*math.Abs(s.diagonal[i]*s.diagonal[i+step])+0x1p-1022 {
 			*link = 0
 			break
 		}
@@ -84,7 +131,7 @@ func (s *tridiagonal) blockEnd(i, limit, step int) int {
 }
 
 // diagonalize splits eigenvalues off the smaller end of each block, by implicitly shifted sweeps from the other.
-func (s *tridiagonal) diagonalize(t *kernel.Thread) bool {
+func (s *tridiagonal) diagonalize() bool {
 	d := s.diagonal
 	budget := sweepsPerValue * len(d)
 	for next := 0; next < len(d); {
@@ -101,16 +148,17 @@ func (s *tridiagonal) diagonalize(t *kernel.Thread) bool {
 				var cos, sin float64
 				d[i], d[i+1], cos, sin = lapack.Dlaev2(d[i], s.between[i+1], d[i+1])
 				s.between[i+1] = 0
-				rotate(s.basis.col(i), s.basis.col(i+1), cos, sin)
+				s.rotate(i, i+1, cos, sin)
 			case budget == 0:
 				return false
 			default:
-				t.Poll()
+				s.t.Poll()
 				s.sweep(near, end, step)
 				budget--
 			}
 		}
 	}
+	s.flush()
 	return true
 }
 
@@ -132,17 +180,10 @@ func (s *tridiagonal) sweep(near, end, step int) {
 		r = (d[i]-g)*sin + 2*cos*b
 		p = sin * r
 		d[j], g = g+p, cos*r-b
-		rotate(s.basis.col(i), s.basis.col(j), cos, -sin)
+		s.rotate(j, i, cos, sin)
 	}
 	d[near] -= p
 	*s.link(near, step) = g
-}
-
-func rotate(x, y []float64, cos, sin float64) {
-	y = y[:len(x)]
-	for i := range x {
-		x[i], y[i] = cos*x[i]+sin*y[i], cos*y[i]-sin*x[i]
-	}
 }
 
 // sort selects, so as to move each column once.

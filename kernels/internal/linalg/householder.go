@@ -1,6 +1,17 @@
 package linalg
 
-import "math"
+import (
+	"math"
+
+	"github.com/amber/amber/internal/kernel"
+)
+
+const (
+	// panel is the most reflectors that are applied together.
+	panel = 32
+	// A pass over a matrix of more than parallelPass elements is divided into tasks of so many rows or columns.
+	parallelPass, rowsPerPass, colsPerPass = 1 << 15, 256, 16
+)
 
 // A reflector is I - scale v v*. The first element of v counts as 1 whatever it holds.
 
@@ -12,7 +23,7 @@ func (w *work[T]) makeReflector(x []T) (scale T) {
 		return 0
 	}
 	image := fromReal[T](-math.Copysign(math.Hypot(math.Hypot(real(first), imag(first)), rest), real(first)))
-	divide(x[1:], x[0]-image)
+	w.divide(x[1:], x[0]-image)
 	scale, x[0] = (image-x[0])/image, image
 	return scale
 }
@@ -22,7 +33,12 @@ func (w *work[T]) reflectLeft(a matrix[T], v []T, scale T) {
 	if scale == 0 {
 		return
 	}
-	w.t.Poll()
+	if w.t.Poll(); a.cols > colsPerPass && a.rows*a.cols > parallelPass {
+		w.parallel(kernel.CeilDiv(a.cols, colsPerPass), func(w work[T], i int) {
+			w.reflectLeft(a.cut(a.rows, min(a.cols, (i+1)*colsPerPass)).from(0, i*colsPerPass), v, scale)
+		})
+		return
+	}
 	for j := range a.cols {
 		col := a.col(j)
 		along := scale * (col[0] + w.inner(v[1:], col[1:]))
@@ -36,7 +52,14 @@ func (w *work[T]) reflectRight(a matrix[T], v []T, scale T, spare []T) {
 	if scale == 0 || a.rows == 0 {
 		return
 	}
-	w.t.Poll()
+	if w.t.Poll(); a.rows > rowsPerPass && a.rows*a.cols > parallelPass {
+		tasks := kernel.CeilDiv(a.rows, rowsPerPass)
+		height := kernel.CeilDiv(a.rows, tasks)
+		w.parallel(tasks, func(w work[T], i int) {
+			w.reflectRight(a.cut(min(a.rows, (i+1)*height), a.cols).from(i*height, 0), v, scale, spare[i*height:])
+		})
+		return
+	}
 	along := spare[:a.rows]
 	copy(along, a.col(0))
 	for j := 1; j < a.cols; j++ {
@@ -48,15 +71,65 @@ func (w *work[T]) reflectRight(a matrix[T], v []T, scale T, spare []T) {
 	}
 }
 
+// reflectAll multiplies a from the left by the product of a panel of reflectors, which are below
+// the diagonal of vectors, or by its adjoint. That product is I - v t v* for a triangular t.
+func (w work[T]) reflectAll(a, vectors matrix[T], scales []T, adjoint bool) {
+	n := len(scales)
+	if n < leaf || a.cols < 2*leaf {
+		for k := range n {
+			if adjoint {
+				w.reflectLeft(a.from(k, 0), vectors.col(k)[k:], conj(scales[k]))
+			} else {
+				w.reflectLeft(a.from(n-1-k, 0), vectors.col(n - 1 - k)[n-1-k:], scales[n-1-k])
+			}
+		}
+		return
+	}
+	v, overlaps, t := w.identity(a.rows, n), w.zeros(n, n), w.zeros(n, n)
+	for k := range n {
+		copy(v.col(k)[k+1:], vectors.col(k)[k+1:])
+	}
+	w.subtractProduct(product[T]{c: overlaps, a: v, b: v, adjoint: true})
+	for j, scale := range scales {
+		for k := range j {
+			w.subtract(t.col(j)[:k+1], -scale**overlaps.at(k, j), t.col(k))
+		}
+		*t.at(j, j) = scale
+	}
+	along, weights := w.zeros(n, a.cols), w.zeros(n, a.cols)
+	w.subtractProduct(product[T]{c: along, a: v, b: a, adjoint: true})
+	w.subtractProduct(product[T]{c: weights, a: t, b: along, adjoint: adjoint})
+	w.subtractProduct(product[T]{c: a, a: v, b: weights})
+}
+
 // multiplyOut multiplies q from the left by the product of the reflectors below the
 // diagonal of vectors. If q is the identity, the columns that cannot change are skipped.
 func (w *work[T]) multiplyOut(q, vectors matrix[T], scales []T, identity bool) {
-	for k := len(scales) - 1; k >= 0; k-- {
-		skipped := 0
+	width := panel
+	if len(scales) < 2*leaf {
+		width = 1
+	}
+	for end := len(scales); end > 0; end -= width {
+		k, skipped := max(end-width, 0), 0
 		if identity {
 			skipped = k
 		}
-		w.reflectLeft(q.from(k, skipped), vectors.col(k)[k:], scales[k])
+		w.reflectAll(q.from(k, skipped), vectors.from(k, k), scales[k:end], false)
+	}
+}
+
+// triangulate eliminates a column for each scale, width of them at a time.
+func (w *work[T]) triangulate(a matrix[T], scales []T, width int) {
+	if a.cols < 3*leaf || width < leaf {
+		for k := range scales {
+			scales[k] = w.eliminate(a, k)
+		}
+		return
+	}
+	for k := 0; k < len(scales); k += width {
+		end := min(k+width, len(scales))
+		w.triangulate(a.cut(a.rows, end).from(k, k), scales[k:end], width/4)
+		w.reflectAll(a.from(k, end), a.from(k, k), scales[k:end], true)
 	}
 }
 
@@ -82,16 +155,15 @@ func qr[T field](w work[T]) bool {
 			leading++
 		}
 	}
-	for k := range scales {
-		if k >= leading {
-			pivot, longest := k, 0.0
-			for j := k; j < a.cols; j++ {
-				if length := w.norm(a.col(j)[k:]); length > longest {
-					pivot, longest = j, length
-				}
+	w.triangulate(a, scales[:min(leading, len(scales))], panel)
+	for k := leading; k < len(scales); k++ {
+		pivot, longest := k, 0.0
+		for j := k; j < a.cols; j++ {
+			if length := w.norm(a.col(j)[k:]); length > longest {
+				pivot, longest = j, length
 			}
-			swap(k, pivot)
 		}
+		swap(k, pivot)
 		scales[k] = w.eliminate(a, k)
 	}
 	store(w.t, w.result(0), a)

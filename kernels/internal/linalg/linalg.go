@@ -3,14 +3,15 @@
 // They compute in f64 or c128 whatever the type, on column-major copies, with one
 // generic source for real and complex matrices, and they make LAPACK's choices of
 // pivot, reflector and shift, so that signs and orders come out as JAX's do.
-// Gonum supplies the bidiagonal SVD and the real Schur form. The matrices of a
-// batch are done in parallel.
+// Gonum supplies the 2x2 cases and the eigenvectors of a real Schur form. The
+// matrices of a batch are done in parallel, and so are the steps on one large one.
 package linalg
 
 import (
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/kernels/internal/batch"
 	"github.com/amber/amber/kernels/internal/micro"
 	"github.com/amber/amber/kernels/internal/simd"
@@ -43,10 +44,12 @@ var routines = map[ir.Op]routine{
 type plan struct {
 	in        *ir.Instr
 	batchRank int
+	epsilon   float64 // of the first operand's type, if that is not narrower than f32
 	// These are the vector routines for f64.
-	products       *micro.Set
-	subtractScaled simd.Loop
-	dot            simd.Reduction
+	products                         *micro.Set
+	subtractScaled, negate, quotient simd.Loop
+	dot                              simd.Reduction
+	rotateStrip                      simd.Rotate
 }
 
 // Bind binds any of the ops.
@@ -54,21 +57,30 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	in, r := op.Instr, routines[op.Instr.Op]
 	a := in.Args[0]
 	p := &plan{
-		in: in, batchRank: a.Rank() - 2,
+		in: in, batchRank: a.Rank() - 2, epsilon: singleEpsilon,
 		products:       micro.Lookup(env.ISA, tensor.F64, tensor.F64),
 		subtractScaled: simd.Lookup(env.ISA, simd.Key{Op: simd.OpNegMulAdd, Type: tensor.F64, Scalars: simd.ScalarB}),
 		dot:            simd.LookupReduction(env.ISA, simd.OpDot, tensor.F64),
+		negate:         simd.Lookup(env.ISA, simd.Key{Op: ir.OpNeg, Type: tensor.F64}),
+		quotient:       simd.Lookup(env.ISA, simd.Key{Op: ir.OpDiv, Type: tensor.F64, Scalars: simd.ScalarB}),
+		rotateStrip:    simd.LookupRotate(env.ISA),
+	}
+	if scalar.Part(a.DType) == tensor.F64 {
+		p.epsilon = epsilon
 	}
 	if in.Op == ir.OpTridiagonalSolve {
 		p.batchRank++
 	}
-	const vectors = 16 // temporaries as long as a side, at most
-	side, elements := 1, r.extra*ir.Product(a.Shape[p.batchRank:])
+	const vectors = 24 // temporaries as long as a side, at most
+	side, longest, elements := 1, 1, r.extra*ir.Product(a.Shape[p.batchRank:])
 	for _, values := range [][]*ir.Value{in.Args, in.Results} {
 		for _, v := range values {
 			rows, cols := p.sides(v)
-			side, elements = max(side, min(rows, cols)), elements+rows*cols+rows+cols
+			side, longest, elements = max(side, min(rows, cols)), max(longest, rows, cols), elements+rows*cols+rows+cols
 		}
+	}
+	if reflectors := min(side, panel); reflectors >= leaf {
+		elements += reflectors * (3*longest + 2*reflectors) // for reflectAll
 	}
 	job := batch.Job{Items: ir.Product(a.Shape[:p.batchRank]), Cost: elements * min(side, 1<<10), Workspace: 8 * (elements + vectors*side)}
 	if a.DType.IsComplex() {
@@ -83,13 +95,14 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 func doer[T field](p *plan, do func(work[T]) bool) func(*kernel.Thread, int, []byte) {
 	return func(t *kernel.Thread, item int, workspace []byte) {
 		t.Poll()
-		free := raw.As[T](workspace)
+		mark, free := t.Mark(), raw.As[T](workspace)
 		w := work[T]{plan: p, t: t, item: item, slot: &free[0], free: free[1:]}
 		if !do(w) {
 			for i := range p.in.Results {
 				w.result(i).fillNaN()
 			}
 		}
+		t.Release(mark)
 	}
 }
 

@@ -66,7 +66,7 @@ var (
 )
 
 func TestCholesky(t *testing.T) {
-	for _, shape := range append(squares, [2]int{panel + updatedAtOnce + 7}) {
+	for _, shape := range append(squares, [2]int{colsPerTask/2 + 7}) {
 		for _, dtype := range []tensor.DType{tensor.F64, tensor.C128} {
 			a := dominant(optest.Random(1, dtype, -1, 1, 2, shape[0], shape[0]))
 			l := last(op(ir.OpCholesky, nil, a).Run(t)[0])
@@ -217,8 +217,8 @@ func TestEig(t *testing.T) {
 }
 
 func TestSVD(t *testing.T) {
-	eachMatrix(t, append(rectangles, [2]int{rowsAtOnce + 9, 3}), func(t *testing.T, a optest.Array) {
-		for _, full := range []bool{false, a.Shape[1] < rowsAtOnce} {
+	eachMatrix(t, append(rectangles, [2]int{rowsPerPass + 9, 3}), func(t *testing.T, a optest.Array) {
+		for _, full := range []bool{false, a.Shape[1] < rowsPerPass} {
 			got := op(ir.OpSVD, &ir.SVD{Vectors: true, Full: full}, a).Run(t)
 			s, u, v := last(got[0]), last(got[1]), last(got[2]).adjoint()
 			require.True(t, slices.IsSortedFunc(got[0].Floats()[s.rows:], func(a, b float64) int { return cmp.Compare(b, a) }))

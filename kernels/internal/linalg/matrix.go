@@ -17,6 +17,8 @@ type field interface{ float64 | complex128 }
 
 func isComplex[T field]() bool { return unsafe.Sizeof(*new(T)) == 16 }
 
+func partsOf[T field]() int { return int(unsafe.Sizeof(*new(T))) / 8 }
+
 func widen[T field](x T) complex128 {
 	if isComplex[T]() {
 		return *(*complex128)(unsafe.Pointer(&x))
@@ -57,10 +59,13 @@ func (m matrix[T]) from(i, j int) matrix[T] {
 	return matrix[T]{m.data[min(j*m.stride+i, len(m.data)):], m.rows - i, m.cols - j, m.stride}
 }
 
-// firstPanel returns the first columns that meet the diagonal, up to a panel of them.
-func (m matrix[T]) firstPanel() matrix[T] {
-	m.cols = min(m.rows, m.cols, panel)
-	return m
+// cut returns the first rows and columns.
+func (m matrix[T]) cut(rows, cols int) matrix[T] { return matrix[T]{m.data, rows, cols, m.stride} }
+
+func (m matrix[T]) swapRows(i, k int) {
+	for j := range m.cols {
+		*m.at(i, j), *m.at(k, j) = *m.at(k, j), *m.at(i, j)
+	}
 }
 
 func (m matrix[T]) swapCols(i, j int) {
@@ -146,13 +151,44 @@ func (v view) fillNaN() {
 // band is how many rows are loaded or stored together, so that neither side thrashes the cache.
 const band = 16
 
-func store[T field](t *kernel.Thread, v view, m matrix[T]) {
+func store[T field](t *kernel.Thread, v view, m matrix[T]) { transfer(t, &v, m, true) }
+
+// transfer copies between a view and a matrix that is at least as large.
+func transfer[T field](t *kernel.Thread, v *view, m matrix[T], storing bool) {
 	for top := 0; top < v.rows; top += band {
 		t.Poll()
-		for j := range v.cols {
-			for i := top; i < min(top+band, v.rows); i++ {
-				v.set(i, j, widen(*m.at(i, j)))
+		rows := m.cut(min(top+band, v.rows), v.cols).from(top, 0)
+		switch reals := (matrix[float64]{parts(rows.data), rows.rows, rows.cols, rows.stride}); {
+		case v.dtype == tensor.F32 && !isComplex[T]():
+			transferReals[float32](v, reals, top, storing)
+		case v.dtype == tensor.F64 && !isComplex[T]():
+			transferReals[float64](v, reals, top, storing)
+		default:
+			for j := range rows.cols {
+				for i, x := range rows.col(j) {
+					if storing {
+						v.set(top+i, j, widen(x))
+					} else {
+						*rows.at(i, j) = narrow[T](v.get(top+i, j))
+					}
+				}
 			}
+		}
+	}
+}
+
+func transferReals[S float32 | float64](v *view, rows matrix[float64], top int, storing bool) {
+	elements, step := raw.As[S](v.data), v.rowStep
+	for j := range rows.cols {
+		col, at := rows.col(j), v.offset+top*step+j*v.colStep
+		if storing {
+			for i, x := range col {
+				elements[at+i*step] = S(x)
+			}
+			continue
+		}
+		for i := range col {
+			col[i] = float64(elements[at+i*step])
 		}
 	}
 }
@@ -175,10 +211,22 @@ func (w *work[T]) view(data []byte, v *ir.Value) view {
 	return view{data: data, dtype: v.DType, rows: rows, cols: cols, offset: w.item * rows * cols, rowStep: cols, colStep: 1}
 }
 
-// vector returns n zeros.
-func (w *work[T]) vector(n int) []T {
+// parallel runs tasks that take no workspace. It allocates, so it is for large pieces of work.
+func (w *work[T]) parallel(n int, task func(w work[T], i int)) {
+	p := w.plan
+	w.t.Parallel(n, func(t *kernel.Thread, i int) { task(work[T]{plan: p, t: t, slot: &kernel.Scratch[T](t, 1)[0]}, i) })
+}
+
+// take returns n uninitialized elements. Those taken from a copy of w are free again once it is dropped.
+func (w *work[T]) take(n int) []T {
 	x := w.free[:n:n]
 	w.free = w.free[n:]
+	return x
+}
+
+// vector returns n zeros.
+func (w *work[T]) vector(n int) []T {
+	x := w.take(n)
 	const piece = 1 << 18 // fresh pages are slow to touch
 	for first := 0; first < n; first += piece {
 		w.t.Poll()
@@ -202,14 +250,7 @@ func (w *work[T]) identity(rows, cols int) matrix[T] {
 }
 
 func (w *work[T]) load(v view) matrix[T] {
-	m := w.zeros(v.rows, v.cols)
-	for top := 0; top < v.rows; top += band {
-		w.t.Poll()
-		for j := range v.cols {
-			for i := top; i < min(top+band, v.rows); i++ {
-				*m.at(i, j) = narrow[T](v.get(i, j))
-			}
-		}
-	}
+	m := matrix[T]{w.take(v.rows * v.cols), v.rows, v.cols, v.rows}
+	transfer(w.t, &v, m, false)
 	return m
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
 )
 
 func cholesky[T field](w work[T]) bool {
@@ -20,62 +22,124 @@ func cholesky[T field](w work[T]) bool {
 	return true
 }
 
+// Cholesky, LU and substitution halve their columns until a leaf is left, so that products do nearly all the work.
+const leaf = 8
+
+func half(n int) int { return kernel.CeilDiv(n/2, leaf) * leaf }
+
+// factorCholesky factors the first columns of a matrix. It spoils what is above the diagonal.
 func (w *work[T]) factorCholesky(a matrix[T]) bool {
-	for a.cols > 0 {
-		l := a.firstPanel()
-		for j := range l.cols {
-			col := l.col(j)[j:]
-			for k := range j {
-				w.subtract(col, conj(*l.at(j, k)), l.col(k)[j:])
-			}
-			square := real(widen(col[0]))
-			if !(square > 0) {
-				return false
-			}
-			col[0] = fromReal[T](math.Sqrt(square))
-			divide(col[1:], col[0])
+	if a.cols > leaf {
+		h := half(a.cols)
+		if !w.factorCholesky(a.cut(a.rows, h)) {
+			return false
 		}
-		a, l = a.from(l.cols, l.cols), l.from(l.cols, 0)
-		w.update(a, l, func(k, j int) T { return conj(*l.at(j, k)) }, true)
+		l, adjoint := a.cut(a.rows, h).from(h, 0), a.cut(h, a.cols).from(0, h)
+		for j := range adjoint.cols {
+			for k := range h {
+				*adjoint.at(k, j) = conj(*l.at(j, k))
+			}
+		}
+		w.subtractProduct(product[T]{c: a.from(h, h), a: l, b: adjoint, lower: true})
+		return w.factorCholesky(a.from(h, h))
+	}
+	for j := range a.cols {
+		col := a.col(j)[j:]
+		for k := range j {
+			w.subtract(col, conj(*a.at(j, k)), a.col(k)[j:])
+		}
+		square := real(widen(col[0]))
+		if !(square > 0) {
+			return false
+		}
+		col[0] = fromReal[T](math.Sqrt(square))
+		w.divide(col[1:], col[0])
 	}
 	return true
 }
 
 func lu[T field](w work[T]) bool {
 	a := w.load(w.operand(0))
-	pivots := w.reals(min(a.rows, a.cols))
-	swap := func(col []T, first, end int) {
-		for k := first; k < end; k++ {
-			col[k], col[int(pivots[k])] = col[int(pivots[k])], col[k]
-		}
-	}
-	for first := 0; first < len(pivots); first += panel {
-		end := min(first+panel, len(pivots))
-		for j := first; j < end; j++ {
-			w.t.Poll()
-			col := a.col(j)
-			swap(col, first, j)
-			for k := first; k < j; k++ {
-				w.subtract(col[k+1:], col[k], a.col(k)[k+1:])
-			}
-			pivots[j] = float64(j + largest(col[j:]))
-			for k := first; k <= j; k++ {
-				swap(a.col(k), j, j+1)
-			}
-			if col[j] != 0 {
-				divide(col[j+1:], col[j])
-			}
-		}
-		for j := range a.cols {
-			if j < first || j >= end {
-				swap(a.col(j), first, end)
-			}
-		}
-		w.substitute(a.from(first, first).firstPanel(), a.from(first, end), true)
-	}
+	n := min(a.rows, a.cols)
+	pivots := raw.As[int](raw.Bytes(w.reals(n)))[:n]
+	w.factorLU(a.cut(a.rows, n), pivots)
+	w.swapRows(a.from(0, n), pivots)
+	w.substitute(a.cut(n, n), a.cut(n, a.cols).from(0, n), true)
 	store(w.t, w.result(0), a)
-	store(w.t, w.result(1), column(pivots))
+	result := w.result(1)
+	for i, pivot := range pivots {
+		result.set(i, 0, complex(float64(pivot), 0))
+	}
 	return true
+}
+
+// factorLU factors a matrix that is not wide.
+func (w *work[T]) factorLU(a matrix[T], pivots []int) {
+	if a.cols > leaf {
+		h := half(a.cols)
+		l, u := a.cut(a.rows, h).from(h, 0), a.cut(h, a.cols).from(0, h)
+		w.factorLU(a.cut(a.rows, h), pivots[:h])
+		w.swapRows(a.from(0, h), pivots[:h])
+		w.substitute(a.cut(h, h), u, true)
+		w.subtractProduct(product[T]{c: a.from(h, h), a: l, b: u})
+		w.factorLU(a.from(h, h), pivots[h:])
+		w.swapRows(l, pivots[h:])
+		for i := h; i < a.cols; i++ {
+			pivots[i] += h
+		}
+		return
+	}
+	for j := range a.cols {
+		col := a.col(j)
+		for k := range j {
+			w.subtract(col[k+1:], col[k], a.col(k)[k+1:])
+		}
+		pivots[j] = j + largest(col[j:])
+		if a.swapRows(j, pivots[j]); col[j] != 0 {
+			w.divide(col[j+1:], col[j])
+		}
+	}
+}
+
+// swapRows swaps each row in turn with its pivot.
+func (w *work[T]) swapRows(a matrix[T], pivots []int) {
+	for j := 0; j < a.cols && len(pivots) > 0; j++ {
+		w.t.Poll()
+		col := a.col(j)
+		for i, pivot := range pivots {
+			col[i], col[pivot] = col[pivot], col[i]
+		}
+	}
+}
+
+// substitute solves l x = b in place, for a lower triangular l.
+func (w *work[T]) substitute(l, b matrix[T], unitDiagonal bool) {
+	switch width := colsPerTask / 2; {
+	case l.cols == 0 || b.cols == 0:
+	case b.cols > width:
+		w.parallel(kernel.CeilDiv(b.cols, width), func(w work[T], i int) {
+			w.substitute(l, b.cut(b.rows, min(b.cols, (i+1)*width)).from(0, i*width), unitDiagonal)
+		})
+	case l.cols > leaf:
+		h := half(l.cols)
+		w.t.Poll()
+		w.substitute(l.cut(h, h), b.cut(h, b.cols), unitDiagonal)
+		w.subtractProduct(product[T]{c: b.from(h, 0), a: l.from(h, 0), b: b.cut(h, b.cols)})
+		w.substitute(l.from(h, h), b.from(h, 0), unitDiagonal)
+	default:
+		for j := range b.cols {
+			x := b.col(j)
+			for i, sum := range x {
+				for k, known := range x[:i] {
+					sum -= known * *l.at(i, k)
+				}
+				if !unitDiagonal {
+					sum /= *l.at(i, i)
+				}
+				x[i] = sum
+			}
+		}
+	}
 }
 
 // largest returns the index of the first element of greatest magnitude.
@@ -105,10 +169,8 @@ func triangularSolve[T field](w work[T]) bool {
 		sides, solution = sides.upsideDown(), solution.upsideDown()
 	}
 	a, b := w.load(coefficients), w.load(sides)
-	for first := 0; first < a.cols; first += panel {
-		w.substitute(a.from(first, first).firstPanel(), b.from(first, 0), how.UnitDiagonal)
-	}
-	store(w.t, solution, b)
+	w.substitute(a, b, how.UnitDiagonal)
+	store(solution, b)
 	return true
 }
 
@@ -143,7 +205,7 @@ func tridiagonalSolve[T field](w work[T]) bool {
 		if i+2 < n {
 			w.subtract(b.col(i), second[i], b.col(i+2))
 		}
-		divide(b.col(i), diagonal[i])
+		w.divide(b.col(i), diagonal[i])
 	}
 	store(w.t, w.result(0).transposed(), b)
 	return true

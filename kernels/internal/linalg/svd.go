@@ -1,10 +1,6 @@
 package linalg
 
-import (
-	"gonum.org/v1/gonum/blas"
-
-	"github.com/amber/amber/internal/ir"
-)
+import "github.com/amber/amber/internal/ir"
 
 // svd factors a wide matrix through its adjoint, and a very tall one through its r.
 func svd[T field](w work[T]) bool {
@@ -48,8 +44,8 @@ func svd[T field](w work[T]) bool {
 func (w *work[T]) decomposeTall(a matrix[T], adjoint bool, values []float64, u, v matrix[T]) bool {
 	n := a.cols
 	scales, r := w.vector(n), w.zeros(n, n)
+	w.triangulate(a, scales, panel)
 	for j := range n {
-		scales[j] = w.eliminate(a, j)
 		for i, element := range a.col(j)[:j+1] {
 			if adjoint {
 				*r.at(j, i) = conj(element)
@@ -58,7 +54,7 @@ func (w *work[T]) decomposeTall(a matrix[T], adjoint bool, values []float64, u, 
 			}
 		}
 	}
-	left, right := matrix[T]{u.data, v.rows, v.cols, u.stride}, v
+	left, right := u.cut(v.rows, v.cols), v
 	if adjoint {
 		left, right = right, left
 	}
@@ -74,7 +70,7 @@ func (w *work[T]) decomposeTall(a matrix[T], adjoint bool, values []float64, u, 
 func (w *work[T]) decompose(a matrix[T], adjoint bool, values []float64, u, v matrix[T]) bool {
 	n := a.cols
 	leftScales, rightScales, rightVectors, spare := w.vector(n), w.vector(n-1), w.zeros(n-1, n-1), w.vector(a.rows)
-	b := bidiagonal{diagonal: w.reals(n), beside: w.reals(n), spare: w.reals(5 * n), side: blas.Upper}
+	b := bidiagonal{chain: chain{values, w.reals(n), w.epsilon}}
 	for k := range n {
 		leftScales[k] = w.eliminate(a, k)
 		b.diagonal[k] = real(widen(*a.at(k, k)))
@@ -86,42 +82,18 @@ func (w *work[T]) decompose(a matrix[T], adjoint bool, values []float64, u, v ma
 			row[j] = conj(*a.at(k, k+1+j))
 		}
 		rightScales[k] = w.makeReflector(row)
-		b.beside[k] = real(widen(row[0]))
+		b.between[k+1] = real(widen(row[0]))
 		w.reflectRight(a.from(k+1, k+1), row, rightScales[k], spare)
 	}
 	if v.cols > 0 {
 		w.multiplyOut(u, a, leftScales, true)
 		w.multiplyOut(v.from(1, 1), rightVectors, rightScales, true)
 	}
-	if adjoint {
-		u, v, b.side = v, u, blas.Lower
+	if b.left, b.right = w.rotor(u.cut(u.rows, v.cols)), w.rotor(v); adjoint {
+		b.left, b.right = b.right, b.left
+		b.fromLower()
 	}
-	left, right := realColumns(u), realColumns(v)
-	for top := 0; top == 0 || top < max(left.rows, right.rows); top += rowsAtOnce {
-		w.t.Poll()
-		if !b.diagonalize(values, left, right, top) {
-			return false
-		}
-	}
-	return true
-}
-
-// rowsAtOnce is how many rows of the singular vectors are rotated together. Repeating
-// the iteration for each such band keeps it in the cache, and lets a call be cancelled.
-const rowsAtOnce = 256
-
-type bidiagonal struct {
-	diagonal, beside, spare []float64
-	side                    blas.Uplo
-}
-
-// diagonalize finds the singular values, and rotates a band of rows of the two bases.
-// To gonum, whose matrices are row-major, the bases are their transposes.
-func (b *bidiagonal) diagonalize(values []float64, left, right matrix[float64], top int) bool {
-	n := copy(values, b.diagonal)
-	beside, spare := b.spare[:n], b.spare[n:]
-	copy(beside, b.beside)
-	left, right = left.from(min(top, left.rows), 0), right.from(min(top, right.rows), 0)
-	return lapack.Dbdsqr(b.side, n, min(right.rows, rowsAtOnce), 0, min(left.rows, rowsAtOnce), values, beside,
-		right.data, max(right.stride, 1), nil, 1, left.data, max(left.stride, 1), spare)
+	converged := b.diagonalize()
+	b.sort()
+	return converged
 }

@@ -83,8 +83,13 @@ func rescale[T field](x []T, exponent int) {
 	}
 }
 
-func divide[T field](x []T, by T) {
-	for i := range x {
-		x[i] /= by
+func (w *work[T]) divide(x []T, by T) {
+	if isComplex[T]() || len(x) < shortVector {
+		for i := range x {
+			x[i] /= by
+		}
+		return
 	}
+	*w.slot = by
+	w.quotient(raw.Pointer(x), raw.Pointer(x), unsafe.Pointer(w.slot), nil, len(x))
 }
