@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/kernel"
 )
 
 type (
@@ -20,7 +21,9 @@ func complexSchur(w complexWork) bool {
 	if !finite {
 		return false
 	}
+	b := w.isolate(a)
 	z, converged := triangularize(&w, a)
+	w.unbalance(z, b, false)
 	rescale(a.data, exponent)
 	store(w.t, w.result(0), a)
 	store(w.t, w.result(1), z)
@@ -29,18 +32,9 @@ func complexSchur(w complexWork) bool {
 
 // triangularize turns a into its Schur form by implicitly shifted QR sweeps, and returns the basis.
 func triangularize(w *complexWork, a complexMatrix) (z complexMatrix, converged bool) {
-	z = w.hessenbergBasis(a, w.reduceToHessenberg(a))
-	for j := range a.cols - 1 {
-		clear(a.col(j)[j+2:])
-	}
+	z = w.toHessenberg(a)
 	for last, sweeps := a.cols-1, 0; last > 0; {
-		first := last
-		for first > 0 && magnitude(*a.at(first, first-1)) > epsilon*(magnitude(*a.at(first, first))+magnitude(*a.at(first-1, first-1)))+0x1p-970 {
-			first--
-		}
-		if first > 0 {
-			*a.at(first, first-1) = 0
-		}
+		first := w.deflate(a, last)
 		if first == last {
 			last, sweeps = last-1, 0
 			continue
@@ -48,10 +42,30 @@ func triangularize(w *complexWork, a complexMatrix) (z complexMatrix, converged 
 		if sweeps++; sweeps > sweepsPerValue*max(a.cols, 10) {
 			return z, false
 		}
-		w.t.Poll()
-		sweep(a, z, first, last, shift(a, last, sweeps))
+		sweep(w.t, a, z, first, last, shift(a, last, sweeps))
 	}
 	return z, true
+}
+
+// deflate returns where the block of a Hessenberg matrix that ends at last begins, and
+// clears the element before that. The test for a negligible one is Ahues and Tisseur's.
+func (w *work[T]) deflate(a matrix[T], last int) (first int) {
+	const tiny = 0x1p-970
+	size := func(i, j int) float64 { return magnitude(*a.at(i, j)) }
+	for k := last; k > 0; k-- {
+		below, above, beside := size(k, k-1), size(k-1, k), size(k-1, k-1)+size(k, k)
+		if beside == 0 {
+			beside = size(k-1, max(k-2, 0)) + size(min(k+1, a.rows-1), k)
+		}
+		corner, gap := size(k, k), magnitude(*a.at(k-1, k-1)-*a.at(k, k))
+		scale := max(below, above) + max(corner, gap)
+		if below <= tiny || below <= 2*w.epsilon*beside &&
+			min(below, above)*(max(below, above)/scale) <= max(tiny, 2*w.epsilon*min(corner, gap)*(max(corner, gap)/scale)) {
+			*a.at(k, k-1) = 0
+			return k
+		}
+	}
+	return 0
 }
 
 // shift returns the eigenvalue of the last two rows that is closer to the corner, and now and then something else, to break a cycle.
@@ -71,10 +85,10 @@ func shift(a complexMatrix, last, sweeps int) complex128 {
 	return corner - product/(half+root)
 }
 
-func sweep(a, z complexMatrix, first, last int, shift complex128) {
+func sweep(t *kernel.Thread, a, z complexMatrix, first, last int, shift complex128) {
 	x, y := *a.at(first, first)-shift, *a.at(first+1, first)
 	for k := first; k < last; k++ {
-		if k > first {
+		if t.Poll(); k > first {
 			x, y = *a.at(k, k-1), *a.at(k+1, k-1)
 		}
 		length := complex(math.Hypot(cmplx.Abs(x), cmplx.Abs(y)), 0)
@@ -106,7 +120,7 @@ func complexEig(w complexWork) bool {
 	if !finite {
 		return false
 	}
-	weights := balance(&w, a)
+	b := w.balance(a)
 	z, converged := triangularize(&w, a)
 	values := w.vector(a.cols)
 	for j := range values {
@@ -115,46 +129,16 @@ func complexEig(w complexWork) bool {
 	rescale(values, exponent)
 	store(w.t, w.result(0), column(values))
 	if wanted.Right {
-		store(w.t, w.result(len(w.in.Results)-1), eigenvectors(&w, a, z, weights, false))
+		store(w.t, w.result(len(w.in.Results)-1), eigenvectors(&w, a, z, b, false))
 	}
 	if wanted.Left {
-		store(w.t, w.result(1), eigenvectors(&w, a, z, weights, true))
+		store(w.t, w.result(1), eigenvectors(&w, a, z, b, true))
 	}
 	return converged
 }
 
-// balance makes rows about as long as their columns, by a similarity with the diagonal matrix it returns, of powers of two.
-func balance(w *complexWork, a complexMatrix) (weights []float64) {
-	weights, row := w.reals(a.cols), w.vector(a.cols)
-	for j := range weights {
-		weights[j] = 1
-	}
-	for changed := true; changed; {
-		changed = false
-		for k := range a.cols {
-			w.t.Poll()
-			for j := range row {
-				row[j] = *a.at(k, j)
-			}
-			down, across := w.norm(a.col(k)), w.norm(row)
-			if down == 0 || across == 0 {
-				continue
-			}
-			factor := math.Ldexp(1, (math.Ilogb(across)-math.Ilogb(down))/2)
-			if weight := weights[k] * factor; down*factor+across/factor < 0.95*(down+across) && 0x1p-300 < weight && weight < 0x1p300 {
-				weights[k], changed = weight, true
-				for j := range row {
-					*a.at(k, j) /= complex(factor, 0)
-					*a.at(j, k) *= complex(factor, 0)
-				}
-			}
-		}
-	}
-	return weights
-}
-
-// eigenvectors finds those of the triangular t by substitution, and takes them back through z and the weights.
-func eigenvectors(w *complexWork, t, z complexMatrix, weights []float64, left bool) complexMatrix {
+// eigenvectors finds those of the triangular t by substitution, and takes them back through z and the balancing.
+func eigenvectors(w *complexWork, t, z complexMatrix, b balancing, left bool) complexMatrix {
 	vectors, x := w.zeros(t.rows, t.cols), w.vector(t.rows)
 	for j := range t.cols {
 		w.t.Poll()
@@ -165,12 +149,7 @@ func eigenvectors(w *complexWork, t, z complexMatrix, weights []float64, left bo
 				w.subtract(v, -element, z.col(k))
 			}
 		}
-		for i, weight := range weights {
-			if left {
-				weight = 1 / weight
-			}
-			v[i] *= complex(weight, 0)
-		}
+		w.unbalance(column(v), b, left)
 		greatest := slices.MaxFunc(v, func(a, b complex128) int { return cmp.Compare(cmplx.Abs(a), cmplx.Abs(b)) })
 		i := max(slices.Index(v, greatest), 0)
 		w.divide(v, greatest/complex(cmplx.Abs(greatest), 0)*complex(w.norm(v), 0))

@@ -1,110 +1,89 @@
 package linalg
 
 import (
-	"slices"
-	"time"
+	"math"
 
 	job "gonum.org/v1/gonum/lapack"
 
 	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/raw"
 )
 
-// Gonum's matrices are row-major, so here they are loaded and stored transposed.
-
-func realSchur(w work[float64]) bool {
-	a := w.load(w.operand(0).transposed())
-	exponent, finite := normalize(a.data)
+func realEig(w realWork) bool {
+	wanted, t := w.in.Attrs.(*ir.Eig), w.load(w.operand(0))
+	exponent, finite := normalize(t.data)
 	if !finite {
 		return false
 	}
-	n, t := a.rows, slices.Clone(a.data)
-	z := make([]float64, n*n)
-	converged := interruptible(w.t, n, func(re, im, spare []float64) bool {
-		scales := re[:n-1]
-		lapack.Dgehrd(n, 0, n-1, t, n, scales, spare, len(spare))
-		copy(z, t)
-		lapack.Dorghr(n, 0, n-1, z, n, scales, spare, len(spare))
-		return lapack.Dhseqr(job.EigenvaluesAndSchur, job.SchurOrig, n, 0, n-1, t, n, re, im, z, n, spare, len(spare)) == 0
-	})
-	rescale(t, exponent)
-	store(w.t, w.result(0).transposed(), matrix[float64]{t, n, n, n})
-	store(w.t, w.result(1).transposed(), matrix[float64]{z, n, n, n})
-	return converged
-}
-
-func realEig(w work[float64]) bool {
-	wanted, a := w.in.Attrs.(*ir.Eig), w.load(w.operand(0).transposed())
-	if !isFinite(largestPart(a.data)) {
+	b := w.balance(t)
+	z, converged := quasiTriangularize(&w, t)
+	if !converged {
 		return false
 	}
-	n, t := a.rows, slices.Clone(a.data)
-	leftJob, rightJob := job.LeftEVNone, job.RightEVNone
-	var left, right, re, im []float64
+	values := raw.As[complex128](raw.Bytes(w.take(2 * t.cols)))
+	for j := range values {
+		if values[j] = complex(*t.at(j, j), 0); j > 0 && *t.at(j, j-1) != 0 {
+			im := math.Sqrt(math.Abs(*t.at(j, j-1))) * math.Sqrt(math.Abs(*t.at(j-1, j)))
+			values[j-1], values[j] = complex(*t.at(j, j), im), complex(*t.at(j, j), -im)
+		}
+	}
+	t.transpose() // gonum's matrices are row-major
 	if wanted.Left {
-		leftJob, left = job.LeftEVCompute, make([]float64, n*n)
+		storeVectors(&w, w.result(1), realEigenvectors(w, t, z, b, job.EVLeft), values)
 	}
 	if wanted.Right {
-		rightJob, right = job.RightEVCompute, make([]float64, n*n)
+		storeVectors(&w, w.result(len(w.in.Results)-1), realEigenvectors(w, t, z, b, job.EVRight), values)
 	}
-	if !interruptible(w.t, n, func(x, y, spare []float64) bool {
-		re, im = x, y
-		return lapack.Dgeev(leftJob, rightJob, n, t, n, re, im, left, n, right, n, spare, len(spare)) == 0
-	}) {
-		return false
-	}
-	values := w.result(0)
-	for j := range n {
-		values.set(j, 0, complex(re[j], im[j]))
-	}
-	if wanted.Left {
-		storeVectors(w.result(1), left, im)
-	}
-	if wanted.Right {
-		storeVectors(w.result(len(w.in.Results)-1), right, im)
-	}
+	rescale(values, exponent)
+	store(w.t, w.result(0), column(values))
 	return true
 }
 
-// storeVectors unpacks eigenvectors, of which a conjugate pair is held as a real column and an imaginary one.
-func storeVectors(result view, packed, im []float64) {
-	for i := range im {
-		row := packed[i*len(im):]
-		for j, part := range im {
-			switch {
-			case part > 0:
-				result.set(i, j, complex(row[j], row[j+1]))
-			case part < 0:
-				result.set(i, j, complex(row[j-1], -row[j]))
-			default:
-				result.set(i, j, complex(row[j], 0))
-			}
+// realEigenvectors finds those of a transposed Schur form, and takes them back through z and the
+// balancing. A conjugate pair is a real column and an imaginary one. They last until workspace is next taken.
+func realEigenvectors(w realWork, t, z realMatrix, b balancing, side job.EVSide) realMatrix {
+	const workBetweenPolls = 1 << 22
+	n := t.cols
+	vectors, x, spare, selected := w.zeros(n, n), w.zeros(n, n), w.take(3*n), raw.As[bool](raw.Bytes(w.take(n)))[:n]
+	for first := 0; first < n; {
+		w.t.Poll()
+		clear(selected)
+		for j := first; j < min(n, first+1+workBetweenPolls/n/n); j++ {
+			selected[j] = true
 		}
+		first += lapack.Dtrevc3(side, job.EVSelected, selected, n, t.data, n, x.data[first:], n, x.data[first:], n, n-first, spare, len(spare))
 	}
+	x.transpose()
+	w.negate(raw.Pointer(x.data), raw.Pointer(x.data), nil, nil, n*n)
+	w.subtractProduct(product[float64]{c: vectors, a: z, b: x})
+	w.unbalance(vectors, b, side == job.EVLeft)
+	return vectors
 }
 
-// interruptible runs a gonum routine on a matrix of order n, with two vectors and
-// a workspace. A cancelled call leaves the routine to finish alone, so it must use memory of its own.
-func interruptible(t *kernel.Thread, n int, routine func(x, y, spare []float64) bool) bool {
-	const quickOrder, sparePerRow = 48, 70
-	x, y, spare := make([]float64, n), make([]float64, n), make([]float64, sparePerRow*n)
-	if n <= quickOrder {
-		return routine(x, y, spare)
-	}
-	var succeeded bool
-	done := make(chan any, 1)
-	go func() {
-		defer func() { done <- recover() }()
-		succeeded = routine(x, y, spare)
-	}()
-	for tick := time.Tick(5 * time.Millisecond); ; t.Poll() {
-		select {
-		case failure := <-done:
-			if failure != nil {
-				panic(failure)
+// storeVectors gives each unit length and a real largest element.
+func storeVectors(w *realWork, result view, vectors realMatrix, values []complex128) {
+	for j, value := range values {
+		switch re := vectors.col(j); {
+		case imag(value) == 0:
+			w.divide(re, w.norm(re))
+			for i, x := range re {
+				result.set(i, j, complex(x, 0))
 			}
-			return succeeded
-		case <-tick:
+		case imag(value) > 0:
+			both, im, k := vectors.data[j*len(re):][:2*len(re)], vectors.col(j+1), 0
+			w.divide(both, w.norm(both))
+			for i := range re {
+				if re[i]*re[i]+im[i]*im[i] > re[k]*re[k]+im[k]*im[k] {
+					k = i
+				}
+			}
+			cos, sin, _ := lapack.Dlartg(re[k], im[k])
+			rotate(re, im, cos, sin)
+			im[k] = 0
+			for i := range re {
+				result.set(i, j, complex(re[i], im[i]))
+				result.set(i, j+1, complex(re[i], -im[i]))
+			}
 		}
 	}
 }

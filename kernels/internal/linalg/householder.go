@@ -204,3 +204,12 @@ func (w *work[T]) hessenbergBasis(a matrix[T], scales []T) matrix[T] {
 	w.multiplyOut(q.from(1, 1), a.from(1, 0), scales, true)
 	return q
 }
+
+// toHessenberg reduces a, and returns its basis instead of leaving reflectors in it.
+func (w *work[T]) toHessenberg(a matrix[T]) matrix[T] {
+	q := w.hessenbergBasis(a, w.reduceToHessenberg(a))
+	for j := range a.cols - 1 {
+		clear(a.col(j)[j+2:])
+	}
+	return q
+}

@@ -24,20 +24,22 @@ type routine struct {
 	complex func(w work[complex128]) bool
 	// extra is how many temporaries as large as the first operand it makes, beyond one for each operand and result.
 	extra int
+	// reflects says whether it needs room for reflectAll.
+	reflects bool
 }
 
 var routines = map[ir.Op]routine{
-	ir.OpCholesky:           {cholesky[float64], cholesky[complex128], 0},
-	ir.OpTriangularSolve:    {triangularSolve[float64], triangularSolve[complex128], 0},
-	ir.OpTridiagonalSolve:   {tridiagonalSolve[float64], tridiagonalSolve[complex128], 0},
-	ir.OpLU:                 {lu[float64], lu[complex128], 0},
-	ir.OpQR:                 {qr[float64], qr[complex128], 0},
-	ir.OpHouseholderProduct: {householderProduct[float64], householderProduct[complex128], 0},
-	ir.OpHessenberg:         {hessenberg[float64], hessenberg[complex128], 0},
-	ir.OpEigh:               {eigh[float64], eigh[complex128], 0},
-	ir.OpSVD:                {svd[float64], svd[complex128], 2},
-	ir.OpSchur:              {realSchur, complexSchur, 0},
-	ir.OpEig:                {realEig, complexEig, 2},
+	ir.OpCholesky:           {cholesky[float64], cholesky[complex128], 0, false},
+	ir.OpTriangularSolve:    {triangularSolve[float64], triangularSolve[complex128], 0, false},
+	ir.OpTridiagonalSolve:   {tridiagonalSolve[float64], tridiagonalSolve[complex128], 0, false},
+	ir.OpLU:                 {lu[float64], lu[complex128], 0, false},
+	ir.OpQR:                 {qr[float64], qr[complex128], 0, true},
+	ir.OpHouseholderProduct: {householderProduct[float64], householderProduct[complex128], 0, true},
+	ir.OpHessenberg:         {hessenberg[float64], hessenberg[complex128], 0, false},
+	ir.OpEigh:               {eigh[float64], eigh[complex128], 0, true},
+	ir.OpSVD:                {svd[float64], svd[complex128], 2, true},
+	ir.OpSchur:              {realSchur, complexSchur, 0, true},
+	ir.OpEig:                {realEig, complexEig, 2, true},
 }
 
 // A plan is what all the items of a batch share.
@@ -79,8 +81,8 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 			side, longest, elements = max(side, min(rows, cols)), max(longest, rows, cols), elements+rows*cols+rows+cols
 		}
 	}
-	if reflectors := min(side, panel); reflectors >= leaf {
-		elements += reflectors * (3*longest + 2*reflectors) // for reflectAll
+	if reflectors := min(side, panel); r.reflects && reflectors >= leaf {
+		elements += reflectors * (3*longest + 2*reflectors)
 	}
 	job := batch.Job{Items: ir.Product(a.Shape[:p.batchRank]), Cost: elements * min(side, 1<<10), Workspace: 8 * (elements + vectors*side)}
 	if a.DType.IsComplex() {

@@ -230,6 +230,25 @@ func TestSVD(t *testing.T) {
 	})
 }
 
+// These sizes reach every route that is blocked or parallel.
+func TestLargeMatrices(t *testing.T) {
+	const n = rowsPerPass + 14
+	a := optest.Random(1, tensor.F64, -1, 1, 1, n, n)
+	// Products with one vector check as much as whole ones would, in less time.
+	x := last(optest.Random(2, tensor.F64, -1, 1, 1, n))
+	got := op(ir.OpEigh, nil, a).Run(t)
+	v := last(got[1])
+	requireClose(t, last(a).hermitian().times(x), v.times(last(got[0]).diagonal().times(v.adjoint().times(x))))
+
+	a = optest.Random(1, tensor.F64, -1, 1, 1, n, 150)
+	got, x = op(ir.OpSVD, &ir.SVD{Vectors: true}, a).Run(t), x.cut(150, 1)
+	requireClose(t, last(a).times(x), last(got[1]).times(last(got[0]).diagonal().times(last(got[2]).times(x))))
+
+	l := dominant(optest.Random(1, tensor.F64, -1, 1, 1, n, n))
+	solution := last(op(ir.OpTriangularSolve, &ir.TriangularSolve{Left: true, Lower: true}, l, a).Run(t)[0])
+	requireClose(t, last(a).times(x), last(l).lower().times(solution.times(x)))
+}
+
 // The expected values are LAPACK's.
 func TestSignsAndOrdersFollowLAPACK(t *testing.T) {
 	square, wide := []int{1, 3, 3}, optest.Of(tensor.F32, []int{1, 2, 3}, 1, 2, 3, 4, -5, 6)
@@ -246,7 +265,8 @@ func TestSignsAndOrdersFollowLAPACK(t *testing.T) {
 		{op(ir.OpSVD, &ir.SVD{Vectors: true}, wide), [][]float64{
 			{8.899905, 3.433903}, {0.180987, 0.983486, 0.983486, -0.180987}, {0.462356, -0.511854, 0.724038, 0.075581, 0.836338, 0.542979},
 		}},
-		{op(ir.OpEig, &ir.Eig{Right: true}, optest.Of(tensor.F32, square, 1, -2, 0, 3, 1, 1, 0, 1, 4)), [][]float64{
+		{op(ir.OpEig, &ir.Eig{}, optest.Of(tensor.C64, []int{1, 2, 2}, 1, 0, 0, 0, 5, 0, 2, 0)), [][]float64{{2, 0, 1, 0}}},
+		{op(ir.OpEig, &ir.Eig{Right: true}, optest.Of(tensor.F64, square, 1, -2, 0, 3, 1, 1, 0, 1, 4)), [][]float64{
 			{0.901454, 2.37074, 0.901454, -2.37074, 4.197091, 0},
 			{0.026267, 0.63191, 0.026267, -0.63191, -0.120091, 0, 0.750341, 0, 0.750341, 0, 0.191972, 0, -0.152743, -0.116866, -0.152743, 0.116866, 0.974025, 0},
 		}},
@@ -279,17 +299,20 @@ func TestNonFiniteInputSpoilsOnlyItsOwnMatrix(t *testing.T) {
 	}
 }
 
-func TestCancellationLeavesGonumBehind(t *testing.T) {
+// With no task to poll between, a routine must look for itself.
+func TestIterationsStopWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	thread, release := &kernel.Thread{}, make(chan bool)
-	thread.Begin(ctx, 1)
-	defer close(release)
-	require.PanicsWithValue(t, kernel.Abort{Err: context.Canceled}, func() {
-		interruptible(thread, 100, func(_, _, _ []float64) bool {
-			cancel()
-			return <-release
-		})
-	})
+	cancel()
+	w := realWork{plan: &plan{epsilon: epsilon}, t: &kernel.Thread{}, free: make([]float64, 99)}
+	w.t.Begin(ctx, 1)
+	links := func() chain { return chain{[]float64{1, 2, 3}, []float64{0, 1, 1}, epsilon} }
+	for _, iterate := range []func(){
+		func() { quasiTriangularize(&w, realMatrix{[]float64{1, 2, 0, 3, 4, 5, 6, 7, 8}, 3, 3, 3}) },
+		func() { (&tridiagonal{links(), w.rotor(realMatrix{})}).diagonalize() },
+		func() { (&bidiagonal{links(), w.rotor(realMatrix{}), w.rotor(realMatrix{})}).diagonalize() },
+	} {
+		require.PanicsWithValue(t, kernel.Abort{Err: context.Canceled}, iterate)
+	}
 }
 
 func BenchmarkFactorizations(b *testing.B) {

@@ -75,6 +75,15 @@ func (m matrix[T]) swapCols(i, j int) {
 	}
 }
 
+// transpose is for a square matrix.
+func (m matrix[T]) transpose() {
+	for j := range m.cols {
+		for i := range j {
+			*m.at(i, j), *m.at(j, i) = *m.at(j, i), *m.at(i, j)
+		}
+	}
+}
+
 func column[T field](x []T) matrix[T] { return matrix[T]{x, len(x), 1, len(x)} }
 
 // A view is a matrix among the elements of an operand or a result.
@@ -236,6 +245,8 @@ func (w *work[T]) vector(n int) []T {
 }
 
 func (w *work[T]) reals(n int) []float64 { return parts(w.vector(n))[:n] }
+
+func (w *work[T]) ints(n int) []int { return raw.As[int](raw.Bytes(w.vector(n)))[:n] }
 
 func (w *work[T]) zeros(rows, cols int) matrix[T] {
 	return matrix[T]{w.vector(rows * cols), rows, cols, rows}

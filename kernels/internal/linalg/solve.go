@@ -5,7 +5,6 @@ import (
 
 	"github.com/amber/amber/internal/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 )
 
 func cholesky[T field](w work[T]) bool {
@@ -61,7 +60,7 @@ func (w *work[T]) factorCholesky(a matrix[T]) bool {
 func lu[T field](w work[T]) bool {
 	a := w.load(w.operand(0))
 	n := min(a.rows, a.cols)
-	pivots := raw.As[int](raw.Bytes(w.reals(n)))[:n]
+	pivots := w.ints(n)
 	w.factorLU(a.cut(a.rows, n), pivots)
 	w.swapRows(a.from(0, n), pivots)
 	w.substitute(a.cut(n, n), a.cut(n, a.cols).from(0, n), true)
@@ -170,7 +169,7 @@ func triangularSolve[T field](w work[T]) bool {
 	}
 	a, b := w.load(coefficients), w.load(sides)
 	w.substitute(a, b, how.UnitDiagonal)
-	store(solution, b)
+	store(w.t, solution, b)
 	return true
 }
 
