@@ -52,7 +52,7 @@ func firstBins(x optest.Array) optest.Array {
 }
 
 func TestEveryKindMatchesTheDefinition(t *testing.T) {
-	shapes := [][]int{{2, 4, 6}, {1, 5, 37}, {2, 3, 2, 7}, {1, 37, 1}, {1, 256}, {1, 2 * 101}, {1, 3 * 5 * 7 * 2}, {1, 193}, {900, 6}}
+	shapes := [][]int{{2, 4, 6}, {1, 5, 37}, {2, 3, 2, 7}, {1, 37, 1}, {1, 256}, {1, 2 * 101}, {1, 3 * 5 * 7 * 2}, {1, 193}, {900, 6}, {11, 50}}
 	for length := 1; length <= 40; length++ {
 		shapes = append(shapes, []int{2, length})
 	}

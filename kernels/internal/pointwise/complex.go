@@ -17,14 +17,14 @@ type parts[T float] struct{ re, im T }
 func (x parts[T]) less(y parts[T]) bool { return x.re < y.re || x.re == y.re && x.im < y.im }
 func (x parts[T]) isNaN() bool          { return x != x }
 
-func fromParts[T float](op ir.Op) kernel.Loop {
+func fromParts(op ir.Op) kernel.Loop {
 	if op != ir.OpComplex {
 		return nil
 	}
 	return func(dst, a, b, _ ptr, n int) {
-		out, re, im := vectors[parts[T], T](dst, a, b, n)
+		out, re, im := vectors[complex128, float64](dst, a, b, n)
 		for i := range out {
-			out[i] = parts[T]{re[i], im[i]}
+			out[i] = complex(re[i], im[i])
 		}
 	}
 }
@@ -37,7 +37,7 @@ func onParts[T float](isa kernel.ISA, key simd.Key) kernel.Loop {
 		loop := simd.Lookup(isa, key)
 		return func(dst, a, b, c ptr, n int) { loop(dst, a, b, c, 2*n) }
 	case ir.OpMul:
-		return multiply[T]
+		return multiply // c64 has a vector loop
 	case ir.OpSelect:
 		return choose[parts[T]]
 	case ir.OpReal, ir.OpImag:
@@ -61,11 +61,11 @@ func onParts[T float](isa kernel.ISA, key simd.Key) kernel.Loop {
 	return nil
 }
 
-func multiply[T float](dst, a, b, _ ptr, n int) {
-	out, left, right := vectors[parts[T], parts[T]](dst, a, b, n)
+func multiply(dst, a, b, _ ptr, n int) {
+	out, left, right := vectors[parts[float64], parts[float64]](dst, a, b, n)
 	for i, x := range left {
 		y := right[i]
-		out[i] = parts[T]{T(x.re*y.re) - T(x.im*y.im), T(x.re*y.im) + T(x.im*y.re)} //nolint:unconvert // they keep Go from fusing
+		out[i] = parts[float64]{float64(x.re*y.re) - float64(x.im*y.im), float64(x.re*y.im) + float64(x.im*y.re)} // the conversions keep Go from fusing
 	}
 }
 

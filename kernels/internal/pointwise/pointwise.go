@@ -36,10 +36,8 @@ func Lookup(isa kernel.ISA, key simd.Key) kernel.Loop {
 		return integer[uint32, uint32](key.Op)
 	case tensor.U64:
 		return integer[uint64, uint64](key.Op)
-	case tensor.F32:
-		return fromParts[float32](key.Op)
 	case tensor.F64:
-		return either(fromParts[float64](key.Op), transcendental(key.Op))
+		return either(fromParts(key.Op), transcendental(key.Op))
 	case tensor.C64:
 		return onParts[float32](isa, key)
 	case tensor.C128:

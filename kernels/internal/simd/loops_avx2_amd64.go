@@ -913,6 +913,15 @@ func roundToF32ToF16AVX2(dst, a, b, c unsafe.Pointer, n int)
 func roundToF32ToBF16AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func complexF32VVAVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func mulC64VVAVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func absC64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func sumRowsF32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
 
 //go:noescape
@@ -1322,6 +1331,9 @@ var tableAVX2 = table{
 		convertU8ToI16AVX2,
 		roundToF32ToF16AVX2,
 		roundToF32ToBF16AVX2,
+		complexF32VVAVX2,
+		mulC64VVAVX2,
+		absC64AVX2,
 	},
 	reductions: []Reduction{
 		sumRowsF32AVX2,

@@ -913,6 +913,15 @@ func roundToF32ToF16AVX512(dst, a, b, c unsafe.Pointer, n int)
 func roundToF32ToBF16AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func complexF32VVAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func mulC64VVAVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func absC64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func sumRowsF32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
 
 //go:noescape
@@ -1322,6 +1331,9 @@ var tableAVX512 = table{
 		convertU8ToI16AVX512,
 		roundToF32ToF16AVX512,
 		roundToF32ToBF16AVX512,
+		complexF32VVAVX512,
+		mulC64VVAVX512,
+		absC64AVX512,
 	},
 	reductions: []Reduction{
 		sumRowsF32AVX512,

@@ -913,6 +913,15 @@ func roundToF32ToF16NEON(dst, a, b, c unsafe.Pointer, n int)
 func roundToF32ToBF16NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func complexF32VVNEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func mulC64VVNEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
+func absC64NEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func sumRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 
 //go:noescape
@@ -1319,6 +1328,9 @@ var tableNEON = table{
 		convertU8ToI16NEON,
 		roundToF32ToF16NEON,
 		roundToF32ToBF16NEON,
+		complexF32VVNEON,
+		mulC64VVNEON,
+		absC64NEON,
 	},
 	reductions: []Reduction{
 		sumRowsF32NEON,

@@ -24384,6 +24384,323 @@ l6:
 l5:
 	RET
 
+// func complexF32VVNEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·complexF32VVNEON(SB), NOSPLIT, $0-40
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	CMP $4, R0
+	BLT l1
+l2:
+	FMOVD (R3), F0
+	FMOVD 8(R3), F1
+	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x4f605400 // shl v0.2d, v0.2d, #32
+	WORD $0x4f605421 // shl v1.2d, v1.2d, #32
+	FMOVD (R2), F2
+	FMOVD 8(R2), F3
+	WORD $0x2f20a442 // uxtl v2.2d, v2.2s
+	WORD $0x2f20a463 // uxtl v3.2d, v3.2s
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	FMOVQ F0, (R1)
+	FMOVQ F1, 16(R1)
+	ADD $32, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUB $4, R0
+	CMP $4, R0
+	BGE l2
+l1:
+	CMP $2, R0
+	BLT l3
+l4:
+	FMOVD (R3), F0
+	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
+	WORD $0x4f605400 // shl v0.2d, v0.2d, #32
+	FMOVD (R2), F1
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $8, R2
+	ADD $8, R3
+	SUB $2, R0
+	CMP $2, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVS (R3), F0
+	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
+	WORD $0x4f605400 // shl v0.2d, v0.2d, #32
+	FMOVS (R2), F1
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVD F0, (R1)
+	ADD $8, R1
+	ADD $4, R2
+	ADD $4, R3
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
+// func mulC64VVNEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·mulC64VVNEON(SB), NOSPLIT, $0-40
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	MOVD b+16(FP), R3
+	CMP $4, R0
+	BLT l1
+l2:
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	WORD $0x6f600402 // ushr v2.2d, v0.2d, #32
+	WORD $0x6f600423 // ushr v3.2d, v1.2d, #32
+	WORD $0x0ea12842 // xtn v2.2s, v2.2d
+	WORD $0x0ea12863 // xtn v3.2s, v3.2d
+	FMOVQ (R2), F4
+	FMOVQ 16(R2), F5
+	WORD $0x0ea12886 // xtn v6.2s, v4.2d
+	WORD $0x0ea128a7 // xtn v7.2s, v5.2d
+	WORD $0x6e22dcc8 // fmul v8.4s, v6.4s, v2.4s
+	WORD $0x6e23dce9 // fmul v9.4s, v7.4s, v3.4s
+	WORD $0x6f600484 // ushr v4.2d, v4.2d, #32
+	WORD $0x6f6004a5 // ushr v5.2d, v5.2d, #32
+	WORD $0x0ea12884 // xtn v4.2s, v4.2d
+	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
+	WORD $0x0ea12800 // xtn v0.2s, v0.2d
+	WORD $0x0ea12821 // xtn v1.2s, v1.2d
+	WORD $0x6e20dc8a // fmul v10.4s, v4.4s, v0.4s
+	WORD $0x6e21dcab // fmul v11.4s, v5.4s, v1.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD $0x2f20a508 // uxtl v8.2d, v8.2s
+	WORD $0x2f20a529 // uxtl v9.2d, v9.2s
+	WORD $0x4f605508 // shl v8.2d, v8.2d, #32
+	WORD $0x4f605529 // shl v9.2d, v9.2d, #32
+	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	WORD $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	WORD $0x6e20dcc0 // fmul v0.4s, v6.4s, v0.4s
+	WORD $0x6e21dce1 // fmul v1.4s, v7.4s, v1.4s
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
+	WORD $0x2f20a421 // uxtl v1.2d, v1.2s
+	WORD $0x4ea81c00 // orr v0.16b, v0.16b, v8.16b
+	WORD $0x4ea91c21 // orr v1.16b, v1.16b, v9.16b
+	FMOVQ F0, (R1)
+	FMOVQ F1, 16(R1)
+	ADD $32, R1
+	ADD $32, R2
+	ADD $32, R3
+	SUB $4, R0
+	CMP $4, R0
+	BGE l2
+l1:
+	CMP $2, R0
+	BLT l3
+l4:
+	FMOVQ (R3), F0
+	WORD $0x6f600401 // ushr v1.2d, v0.2d, #32
+	WORD $0x0ea12821 // xtn v1.2s, v1.2d
+	FMOVQ (R2), F2
+	WORD $0x0ea12843 // xtn v3.2s, v2.2d
+	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
+	WORD $0x6f600442 // ushr v2.2d, v2.2d, #32
+	WORD $0x0ea12842 // xtn v2.2s, v2.2d
+	WORD $0x0ea12800 // xtn v0.2s, v0.2d
+	WORD $0x6e20dc45 // fmul v5.4s, v2.4s, v0.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
+	WORD $0x4f605484 // shl v4.2d, v4.2d, #32
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	SUB $2, R0
+	CMP $2, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVD (R3), F0
+	WORD $0x6f600401 // ushr v1.2d, v0.2d, #32
+	WORD $0x0ea12821 // xtn v1.2s, v1.2d
+	FMOVD (R2), F2
+	WORD $0x0ea12843 // xtn v3.2s, v2.2d
+	WORD $0x6e21dc64 // fmul v4.4s, v3.4s, v1.4s
+	WORD $0x6f600442 // ushr v2.2d, v2.2d, #32
+	WORD $0x0ea12842 // xtn v2.2s, v2.2d
+	WORD $0x0ea12800 // xtn v0.2s, v0.2d
+	WORD $0x6e20dc45 // fmul v5.4s, v2.4s, v0.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x2f20a484 // uxtl v4.2d, v4.2s
+	WORD $0x4f605484 // shl v4.2d, v4.2d, #32
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
+	WORD $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	WORD $0x2f20a400 // uxtl v0.2d, v0.2s
+	WORD $0x4ea41c00 // orr v0.16b, v0.16b, v4.16b
+	FMOVD F0, (R1)
+	ADD $8, R1
+	ADD $8, R2
+	ADD $8, R3
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
+// func absC64NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·absC64NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	CMP $8, R0
+	BLT l1
+l2:
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	WORD $0x6f600404 // ushr v4.2d, v0.2d, #32
+	WORD $0x6f600425 // ushr v5.2d, v1.2d, #32
+	WORD $0x6f600446 // ushr v6.2d, v2.2d, #32
+	WORD $0x6f600467 // ushr v7.2d, v3.2d, #32
+	WORD $0x0ea12884 // xtn v4.2s, v4.2d
+	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
+	WORD $0x0ea128c6 // xtn v6.2s, v6.2d
+	WORD $0x0ea128e7 // xtn v7.2s, v7.2d
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
+	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
+	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
+	WORD $0x6e64dc84 // fmul v4.2d, v4.2d, v4.2d
+	WORD $0x6e65dca5 // fmul v5.2d, v5.2d, v5.2d
+	WORD $0x6e66dcc6 // fmul v6.2d, v6.2d, v6.2d
+	WORD $0x6e67dce7 // fmul v7.2d, v7.2d, v7.2d
+	FMOVQ 1232(R25), F8
+	WORD $0x4e68e489 // fcmeq v9.2d, v4.2d, v8.2d
+	WORD $0x4e68e4aa // fcmeq v10.2d, v5.2d, v8.2d
+	WORD $0x4e68e4cb // fcmeq v11.2d, v6.2d, v8.2d
+	WORD $0x4e68e4e8 // fcmeq v8.2d, v7.2d, v8.2d
+	WORD $0x0ea12800 // xtn v0.2s, v0.2d
+	WORD $0x0ea12821 // xtn v1.2s, v1.2d
+	WORD $0x0ea12842 // xtn v2.2s, v2.2d
+	WORD $0x0ea12863 // xtn v3.2s, v3.2d
+	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	WORD $0x6e62dc42 // fmul v2.2d, v2.2d, v2.2d
+	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
+	WORD $0x4e64d40c // fadd v12.2d, v0.2d, v4.2d
+	WORD $0x4e65d42d // fadd v13.2d, v1.2d, v5.2d
+	WORD $0x4e66d44e // fadd v14.2d, v2.2d, v6.2d
+	WORD $0x4e67d46f // fadd v15.2d, v3.2d, v7.2d
+	WORD $0x6e6c1c89 // bsl v9.16b, v4.16b, v12.16b
+	WORD $0x6e6d1caa // bsl v10.16b, v5.16b, v13.16b
+	WORD $0x6e6e1ccb // bsl v11.16b, v6.16b, v14.16b
+	WORD $0x6e6f1ce8 // bsl v8.16b, v7.16b, v15.16b
+	FMOVQ 1232(R25), F4
+	WORD $0x4e64e405 // fcmeq v5.2d, v0.2d, v4.2d
+	WORD $0x4e64e426 // fcmeq v6.2d, v1.2d, v4.2d
+	WORD $0x4e64e447 // fcmeq v7.2d, v2.2d, v4.2d
+	WORD $0x4e64e464 // fcmeq v4.2d, v3.2d, v4.2d
+	WORD $0x6e691c05 // bsl v5.16b, v0.16b, v9.16b
+	WORD $0x6e6a1c26 // bsl v6.16b, v1.16b, v10.16b
+	WORD $0x6e6b1c47 // bsl v7.16b, v2.16b, v11.16b
+	WORD $0x6e681c64 // bsl v4.16b, v3.16b, v8.16b
+	WORD $0x6ee1f8a5 // fsqrt v5.2d, v5.2d
+	WORD $0x6ee1f8c6 // fsqrt v6.2d, v6.2d
+	WORD $0x6ee1f8e7 // fsqrt v7.2d, v7.2d
+	WORD $0x6ee1f884 // fsqrt v4.2d, v4.2d
+	WORD $0x0e6168a5 // fcvtn v5.2s, v5.2d
+	WORD $0x0e6168c6 // fcvtn v6.2s, v6.2d
+	WORD $0x0e6168e7 // fcvtn v7.2s, v7.2d
+	WORD $0x0e616884 // fcvtn v4.2s, v4.2d
+	FMOVD F5, (R1)
+	FMOVD F6, 8(R1)
+	FMOVD F7, 16(R1)
+	FMOVD F4, 24(R1)
+	ADD $32, R1
+	ADD $64, R2
+	SUB $8, R0
+	CMP $8, R0
+	BGE l2
+l1:
+	CMP $2, R0
+	BLT l3
+l4:
+	FMOVQ (R2), F0
+	WORD $0x6f600401 // ushr v1.2d, v0.2d, #32
+	WORD $0x0ea12821 // xtn v1.2s, v1.2d
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	FMOVQ 1232(R25), F2
+	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
+	WORD $0x0ea12800 // xtn v0.2s, v0.2d
+	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x4e61d403 // fadd v3.2d, v0.2d, v1.2d
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ 1232(R25), F1
+	WORD $0x4e61e401 // fcmeq v1.2d, v0.2d, v1.2d
+	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	FMOVD F1, (R1)
+	ADD $8, R1
+	ADD $16, R2
+	SUB $2, R0
+	CMP $2, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVD (R2), F0
+	WORD $0x6f600401 // ushr v1.2d, v0.2d, #32
+	WORD $0x0ea12821 // xtn v1.2s, v1.2d
+	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
+	WORD $0x6e61dc21 // fmul v1.2d, v1.2d, v1.2d
+	FMOVQ 1232(R25), F2
+	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
+	WORD $0x0ea12800 // xtn v0.2s, v0.2d
+	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
+	WORD $0x6e60dc00 // fmul v0.2d, v0.2d, v0.2d
+	WORD $0x4e61d403 // fadd v3.2d, v0.2d, v1.2d
+	WORD $0x6e631c22 // bsl v2.16b, v1.16b, v3.16b
+	FMOVQ 1232(R25), F1
+	WORD $0x4e61e401 // fcmeq v1.2d, v0.2d, v1.2d
+	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
+	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
+	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
+	FMOVS F1, (R1)
+	ADD $4, R1
+	ADD $8, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
 // func sumRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 TEXT ·sumRowsF32NEON(SB), NOSPLIT, $0-48
 	MOVD $pool<>(SB), R25

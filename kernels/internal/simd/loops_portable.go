@@ -526,6 +526,9 @@ var index = [...]entry{
 	{Key{ir.OpConvert, tensor.U8, 0, 0, tensor.I16}, 299, false},
 	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.F16}, 300, false},
 	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.BF16}, 301, false},
+	{Key{ir.OpComplex, tensor.F32, 0, 0, 0}, 302, false},
+	{Key{ir.OpMul, tensor.C64, 0, 0, 0}, 303, false},
+	{Key{ir.OpAbs, tensor.C64, 0, 0, 0}, 304, false},
 }
 
 var portableLoops = []Loop{
@@ -831,6 +834,9 @@ var portableLoops = []Loop{
 	convertU8ToI16,
 	roundToF32ToF16,
 	roundToF32ToBF16,
+	complexF32VV,
+	mulC64VV,
+	absC64,
 }
 
 func addF32VV(dst, a, b, c unsafe.Pointer, n int) {
@@ -4098,5 +4104,64 @@ func roundToF32ToBF16(dst, a, b, c unsafe.Pointer, n int) {
 		v7 := choose[uint32](v6, v4, v5)
 		v8 := v7 & 0xffff0000
 		*at[float32](dst, i) = math.Float32frombits(v8)
+	}
+}
+
+func complexF32VV(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		v0 := math.Float32bits(*at[float32](b, i))
+		v1 := uint64(v0)
+		v2 := v1 << 32
+		v3 := math.Float32bits(*at[float32](a, i))
+		v4 := uint64(v3)
+		*at[uint64](dst, i) = v4 | v2
+	}
+}
+
+func mulC64VV(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		v0 := *at[uint64](b, i) >> 32
+		v1 := uint32(v0)
+		v2 := math.Float32frombits(v1)
+		v3 := uint32(*at[uint64](a, i))
+		v4 := math.Float32frombits(v3)
+		v5 := float32(v4 * v2)
+		v6 := *at[uint64](a, i) >> 32
+		v7 := uint32(v6)
+		v8 := math.Float32frombits(v7)
+		v9 := uint32(*at[uint64](b, i))
+		v10 := math.Float32frombits(v9)
+		v11 := float32(v8 * v10)
+		v12 := v5 + v11
+		v13 := math.Float32bits(v12)
+		v14 := uint64(v13)
+		v15 := v14 << 32
+		v16 := float32(v8 * v2)
+		v17 := float32(v4 * v10)
+		v18 := v17 - v16
+		v19 := math.Float32bits(v18)
+		v20 := uint64(v19)
+		*at[uint64](dst, i) = v20 | v15
+	}
+}
+
+func absC64(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		v0 := *at[uint64](a, i) >> 32
+		v1 := uint32(v0)
+		v2 := math.Float32frombits(v1)
+		v3 := float64(v2)
+		v4 := float64(v3 * v3)
+		v5 := v4 == math.Float64frombits(0x7ff0000000000000)
+		v6 := uint32(*at[uint64](a, i))
+		v7 := math.Float32frombits(v6)
+		v8 := float64(v7)
+		v9 := float64(v8 * v8)
+		v10 := v9 + v4
+		v11 := choose[float64](v5, v4, v10)
+		v12 := v9 == math.Float64frombits(0x7ff0000000000000)
+		v13 := choose[float64](v12, v9, v11)
+		v14 := math.Sqrt(v13)
+		*at[float32](dst, i) = float32(v14)
 	}
 }

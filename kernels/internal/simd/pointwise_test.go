@@ -39,6 +39,9 @@ var edges = []float64{
 
 // sample returns n elements: edge cases, moderate numbers and arbitrary bits.
 func sample(r *rand.Rand, dtype tensor.DType, n int) []byte {
+	if dtype == tensor.C64 {
+		dtype, n = tensor.F32, 2*n
+	}
 	data := raw.Alloc(n * dtype.Size())
 	for i := range n {
 		bits := r.Uint64()
@@ -56,6 +59,9 @@ func sample(r *rand.Rand, dtype tensor.DType, n int) []byte {
 }
 
 func sameElement(dtype tensor.DType, x, y uint64) bool {
+	if dtype == tensor.C64 {
+		return sameElement(tensor.F32, x<<32>>32, y<<32>>32) && sameElement(tensor.F32, x>>32, y>>32)
+	}
 	return x == y || math.IsNaN(scalar.Float(dtype, x)) && math.IsNaN(scalar.Float(dtype, y))
 }
 
@@ -75,6 +81,10 @@ func (k Key) result() tensor.DType {
 		return tensor.Bool
 	case ir.OpConvert:
 		return k.To
+	case ir.OpComplex:
+		return tensor.C64
+	case ir.OpAbs:
+		return scalar.Part(k.Type)
 	}
 	return k.Type
 }

@@ -24,12 +24,25 @@ func reference(k Key, x [3]uint64) uint64 {
 	case k.Op == OpClamp:
 		x[0], x[1] = reference(Key{Op: ir.OpMax, Type: k.Type}, x), x[2]
 		return reference(Key{Op: ir.OpMin, Type: k.Type}, x)
+	case k.Op == ir.OpComplex:
+		return x[0] | x[1]<<32
+	case k.Type == tensor.C64:
+		return complexReference(k.Op, x[0], x[1])
 	case k.Type.IsFloat():
 		return floatReference(k, scalar.Float(k.Type, x[0]), scalar.Float(k.Type, x[1]), scalar.Float(k.Type, x[2]))
 	case k.Type.IsSigned():
 		return integerReference(k, scalar.Int(k.Type, x[0]), scalar.Int(k.Type, x[1]))
 	}
 	return integerReference(k, x[0], x[1])
+}
+
+func complexReference(op ir.Op, x, y uint64) uint64 {
+	part := func(bits uint64) float32 { return math.Float32frombits(uint32(bits)) }
+	a, b, c, d := part(x), part(x>>32), part(y), part(y>>32)
+	if op == ir.OpAbs {
+		return scalar.FromFloat(tensor.F32, math.Hypot(float64(a), float64(b)))
+	}
+	return uint64(math.Float32bits(float32(a*c)-float32(b*d))) | uint64(math.Float32bits(float32(a*d)+float32(b*c)))<<32
 }
 
 func converted(from, to tensor.DType, x uint64) uint64 {

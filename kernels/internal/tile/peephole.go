@@ -27,9 +27,6 @@ func (g *graph) simplify(n *node) *node {
 			return g.complexExp(x)
 		}
 	case ir.OpAbs:
-		if dtype == tensor.C64 {
-			return g.complexAbs(x)
-		}
 		if dtype.IsUnsigned() {
 			return x
 		}
@@ -80,20 +77,9 @@ func (g *graph) power(x *node, exponent float64) *node {
 	return nil
 }
 
-// wideParts returns the parts of a c64 in f64, whose range and digits let the plain formulas serve.
-func (g *graph) wideParts(z *node) (re, im *node) {
-	return g.convert(g.apply(ir.OpReal, z), tensor.F64), g.convert(g.apply(ir.OpImag, z), tensor.F64)
-}
-
-func (g *graph) complexAbs(z *node) *node {
-	re, im := g.wideParts(z)
-	x, y, infinity := g.apply(ir.OpMul, re, re), g.apply(ir.OpMul, im, im), g.literal(tensor.F64, element{math.Float64bits(math.Inf(1))})
-	infinite := g.apply(ir.OpOr, g.compare(ir.EQ, x, infinity), g.compare(ir.EQ, y, infinity)) // even beside a NaN
-	return g.convert(g.apply(ir.OpSelect, infinite, infinity, g.apply(ir.OpSqrt, g.apply(ir.OpAdd, x, y))), tensor.F32)
-}
-
+// complexExp works on the parts of a c64 in f64, whose range and digits let the plain formula serve.
 func (g *graph) complexExp(z *node) *node {
-	re, im := g.wideParts(z)
+	re, im := g.convert(g.apply(ir.OpReal, z), tensor.F64), g.convert(g.apply(ir.OpImag, z), tensor.F64)
 	size := g.apply(ir.OpExp, re)
 	x, y := g.apply(ir.OpMul, size, g.apply(ir.OpCos, im)), g.apply(ir.OpMul, size, g.apply(ir.OpSin, im))
 	y = g.apply(ir.OpSelect, g.compare(ir.EQ, im, g.integer(tensor.F64, 0)), im, y) // even if size is infinite

@@ -22,6 +22,7 @@ func pointwise() *catalog {
 		c.moves(d)
 	}
 	c.conversions()
+	c.complexes()
 	return c
 }
 
