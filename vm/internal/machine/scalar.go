@@ -117,13 +117,14 @@ func truth(holds bool) uint64 {
 }
 
 // floats runs a run of float instructions and returns its length. OpEnd ends the last one.
+//
+//nolint:unconvert // converting a product keeps the compiler from fusing it, which it would do on some machines only
 func floats[T float32 | float64](first *Instr, cells unsafe.Pointer) int {
 	var acc T
 	for in := first; ; in = (*Instr)(unsafe.Add(unsafe.Pointer(in), unsafe.Sizeof(*in))) {
 		if in.Load {
 			acc = get[T](cells, in.A)
 		}
-		// The conversions keep the compiler from fusing, which it would do on some machines only.
 		switch in.Op {
 		case OpStore:
 		case OpNeg:
