@@ -23,11 +23,20 @@ const (
 	margin       = 8
 )
 
-// A leeway says which instructions may round differently.
-type leeway func(in *ir.Instr, result tensor.DType) bool
+// A leeway says which instructions may round differently, and whether they may give zero for a subnormal.
+type leeway struct {
+	mayRound func(in *ir.Instr, result tensor.DType) bool
+	mayFlush bool
+}
 
-// rewritten is the leeway of Amber's own planner: sums, and what it fuses or folds into them.
-func rewritten(in *ir.Instr, result tensor.DType) bool {
+var (
+	rewritten    = leeway{mayRound: isRewritten}
+	approximated = leeway{mayRound: isInexact}
+	flushed      = leeway{mayRound: isInexact, mayFlush: true}
+)
+
+// isRewritten holds for what Amber's own planner may change: sums, and what it fuses or folds into them.
+func isRewritten(in *ir.Instr, result tensor.DType) bool {
 	switch in.Op {
 	case ir.OpAdd, ir.OpAddV2, ir.OpSub, ir.OpSubV2, ir.OpMul, ir.OpDiv, ir.OpExp:
 		return scalar.Narrow(result) == nil
@@ -35,8 +44,8 @@ func rewritten(in *ir.Instr, result tensor.DType) bool {
 	return isSum(in)
 }
 
-// approximated is the leeway that SPEC.md gives any other runner.
-func approximated(in *ir.Instr, _ tensor.DType) bool {
+// isInexact holds for what SPEC.md lets any other runner change.
+func isInexact(in *ir.Instr, _ tensor.DType) bool {
 	switch in.Op {
 	case ir.OpAdd, ir.OpAddV2, ir.OpSub, ir.OpSubV2, ir.OpMul, ir.OpDiv, ir.OpPow, ir.OpAtan2:
 		return true
@@ -55,7 +64,7 @@ func isSum(in *ir.Instr) bool {
 }
 
 // withinRounding returns nil if got differs from the plain run's outcome by no more than rounding explains.
-func (p *program) withinRounding(got, plain outcome, mayRound leeway) error {
+func (p *program) withinRounding(got, plain outcome, allowed leeway) error {
 	difference := compare(got, plain, exact)
 	if difference == nil {
 		return nil
@@ -65,7 +74,7 @@ func (p *program) withinRounding(got, plain outcome, mayRound leeway) error {
 		moved[r] = slices.Repeat([]float64{-1}, numberCount(t))
 	}
 	for run := 0; run < jitteredRuns && difference != nil; run++ {
-		j := &jitter{rand.New(rand.NewPCG(uint64(run), 0)), maxUnits >> (run % 3), mayRound}
+		j := &jitter{rand.New(rand.NewPCG(uint64(run), 0)), maxUnits >> (run % 3), allowed}
 		jittered, err := p.run(lending, func(s *settings.Settings) { s.OnValues = j.apply })
 		if err != nil {
 			return errors.Join(difference, err)
@@ -85,8 +94,8 @@ func (p *program) withinRounding(got, plain outcome, mayRound leeway) error {
 
 type jitter struct {
 	*rand.Rand
-	units    int
-	mayRound leeway
+	units int
+	leeway
 }
 
 func (j *jitter) apply(in *ir.Instr, args, results []*tensor.Tensor) error {
@@ -127,8 +136,8 @@ func (j *jitter) move(dtype tensor.DType, x, noise float64) uint64 {
 	case !isFinite(x + noise): // whether a step overflows, and what meets the infinity, depends on the order
 		greatest := scalar.Float(dtype, scalar.FromFloat(dtype, math.Inf(1))-1)
 		x = []float64{x, x, math.Copysign(greatest, x), math.NaN(), math.Inf(1), 0}[j.IntN(6)]
-	case x == 0 && noise == 0:
-		x = math.Copysign(0, units)
+	case x == 0 && noise == 0, j.mayFlush && units < 0 && math.Abs(x) < scalar.Float(dtype, 1)/epsilon(dtype):
+		x = math.Copysign(0, j.NormFloat64())
 	default:
 		unit := scalar.Float(dtype, scalar.FromFloat(dtype, math.Abs(x))+1) - math.Abs(x)
 		x += units*unit + float64(j.units)*noise*(2*j.Float64()-1)

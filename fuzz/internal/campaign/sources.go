@@ -2,8 +2,10 @@ package campaign
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -69,6 +71,35 @@ func readerOf(data []byte) string {
 
 var splitMarker = regexp.MustCompile(`(?m)^// -----.*$`)
 
+// seedsIn returns the files, or the modules of a test file, that a file holds. It reads only what may hold some.
+func seedsIn(name string, read func() ([]byte, error)) (seeds [][]byte) {
+	switch filepath.Ext(name) {
+	case ".mlirbc", ".jaxexport", ".pt2", ".amber", ".npy", ".npz", ".safetensors":
+		data, _ := read()
+		return [][]byte{data}
+	case ".mlir":
+		data, _ := read()
+		for _, chunk := range splitMarker.Split(string(data), -1) {
+			seeds = append(seeds, []byte(chunk))
+		}
+	case ".zip":
+		data, _ := read()
+		for _, m := range mutate.Unzip(data) {
+			seeds = append(seeds, seedsIn(m.Name, func() ([]byte, error) { return m.Content, nil })...)
+		}
+	case ".gz":
+		return seedsIn(strings.TrimSuffix(name, ".gz"), func() ([]byte, error) {
+			data, _ := read()
+			reader, err := gzip.NewReader(bytes.NewReader(data))
+			if err != nil {
+				return nil, err
+			}
+			return io.ReadAll(reader)
+		})
+	}
+	return seeds
+}
+
 func (s *damagedSources) readSeeds() {
 	byReader := map[string][][]byte{}
 	add := func(seeds ...[]byte) {
@@ -81,16 +112,7 @@ func (s *damagedSources) readSeeds() {
 	for _, folder := range s.folders {
 		// What cannot be read is left out: the folder itself has been checked.
 		_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
-			switch extension := filepath.Ext(path); extension {
-			case ".mlir", ".mlirbc", ".jaxexport", ".pt2", ".amber", ".npy", ".npz", ".safetensors":
-				if data, _ := os.ReadFile(path); filekind.Of(data) != filekind.Text {
-					add(data)
-				} else {
-					for _, chunk := range splitMarker.Split(string(data), -1) {
-						add([]byte(chunk))
-					}
-				}
-			}
+			add(seedsIn(path, func() ([]byte, error) { return os.ReadFile(path) })...)
 			return nil
 		})
 	}
@@ -122,9 +144,14 @@ func damage(r *rand.Rand, data, donor []byte) []byte {
 	switch kind, members := filekind.Of(data), mutate.Unzip(data); {
 	case r.IntN(16) == 0:
 	case len(members) > 0:
+		// Most members of a .pt2 archive are elements, or of no consequence.
 		isGraph := func(m mutate.Member) bool { return strings.Contains(m.Name, "models/") }
+		isWeights := func(m mutate.Member) bool { return strings.HasSuffix(m.Name, "weights_config.json") }
 		i, donors := r.IntN(len(members)), mutate.Unzip(donor)
-		if graph := slices.IndexFunc(members, isGraph); graph >= 0 && r.IntN(4) > 0 {
+		if config := slices.IndexFunc(members, isWeights); config >= 0 && r.IntN(2) == 0 {
+			i = config
+		}
+		if graph := slices.IndexFunc(members, isGraph); graph >= 0 && r.IntN(3) > 0 {
 			i = graph
 		}
 		if graph := slices.IndexFunc(donors, isGraph); graph >= 0 {

@@ -50,7 +50,7 @@ func (x *againstXLA) Check(text []byte, report *harness.Report) error {
 	}
 	theirs, err := decodeResults(npz, plain)
 	if err == nil {
-		err = original.withinRounding(theirs, plain, approximated)
+		err = original.withinRounding(theirs, plain, flushed)
 	}
 	if err != nil {
 		return fmt.Errorf("XLA differs\n%w\n%s", err, source)

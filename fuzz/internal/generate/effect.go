@@ -56,7 +56,8 @@ func (g *generator) check(x *ir.Value) []*ir.Value {
 			return []*ir.Value{g.Emit(op, &ir.Arithmetic{Overflow: ir.Wrap}, x, g.operand(x))}
 		}
 	}
-	checked := g.Require(x, condition(x.Shape...), message, g.like(tensor.I32, x.Shape...))
+	shape := choose(g, x, x, g.pick()).Shape
+	checked := g.Require(x, condition(shape...), message, g.like(tensor.I32, shape...))
 	if risky {
 		return g.keep(checked)
 	}

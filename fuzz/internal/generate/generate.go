@@ -53,6 +53,9 @@ func Program(r *rand.Rand, options Options) *ir.Module {
 		g.grow(steps)
 		return g.results()
 	})
+	for _, f := range g.Module.Funcs {
+		g.dropOversized(f.Body)
+	}
 	if !options.StableHLO && g.oneIn(4) {
 		g.loosen()
 	}
@@ -118,17 +121,32 @@ func (g *generator) attempt(m maker) []*ir.Value {
 
 // results returns the values that nothing uses yet, and a few that something does.
 func (g *generator) results() []*ir.Value {
-	used := map[*ir.Value]bool{}
-	for v := range (&ir.Instr{Regions: []*ir.Region{g.main.Body}}).Uses() {
-		used[v] = true
-	}
-	results := []*ir.Value{g.pool[len(g.pool)-1]}
+	used, results := uses(g.main.Body), []*ir.Value{g.pool[len(g.pool)-1]}
 	for _, v := range g.pool[:len(g.pool)-1] {
 		if !used[v] || g.oneIn(12) {
 			results = append(results, v)
 		}
 	}
 	return results
+}
+
+// dropOversized removes the results that were too large to join the pool, as a plain run would still compute them.
+func (g *generator) dropOversized(r *ir.Region) {
+	used := uses(r)
+	r.Body = slices.DeleteFunc(r.Body, func(in *ir.Instr) bool {
+		for _, nested := range in.Regions {
+			g.dropOversized(nested)
+		}
+		return len(in.Results) == 1 && !used[in.Results[0]] && in.Results[0].Len() > g.limit && in.Op.Info().Effect == ir.Pure
+	})
+}
+
+func uses(r *ir.Region) map[*ir.Value]bool {
+	used := map[*ir.Value]bool{}
+	for v := range (&ir.Instr{Regions: []*ir.Region{r}}).Uses() {
+		used[v] = true
+	}
+	return used
 }
 
 // pick favours recent values, so that chains form.

@@ -57,6 +57,8 @@ func inStableHLO(op ir.Op, dtype tensor.DType) bool {
 	switch op {
 	case ir.OpAbs, ir.OpSign:
 		return !dtype.IsUnsigned()
+	case ir.OpAdd:
+		return dtype != tensor.Bool // XLA folds true + true to false
 	case ir.OpPow:
 		return dtype.IsFloat() // XLA looks at the low bits of an integer exponent only
 	}

@@ -28,6 +28,9 @@ func (g *generator) associative(dtype tensor.DType) (ir.Op, *ir.Value) {
 	case !dtype.IsComplex():
 		op = choose(g, ir.OpAdd, ir.OpAdd, ir.OpMax, ir.OpMin, ir.OpMul, ir.OpAnd, ir.OpOr, ir.OpXor)
 	}
+	if g.StableHLO && !inStableHLO(op, dtype) {
+		op = ir.OpOr
+	}
 	switch {
 	case !g.StableHLO && g.oneIn(3): // StableHLO may combine it any number of times
 		return op, g.like(dtype)

@@ -93,7 +93,9 @@ func Run(ctx context.Context, c Campaign, o Options) (*Summary, error) {
 		}
 	}
 	for index := o.Shard - 1; !r.done(); index += o.Shards {
-		if err := r.one(ctx, index); err != nil {
+		if err := r.one(ctx, index); ctx.Err() != nil {
+			break // what has run so far is still summed up
+		} else if err != nil {
 			return nil, err
 		}
 		if wait := time.Since(r.shown); wait > 10*time.Second || o.Live && wait > time.Second/4 {

@@ -92,9 +92,7 @@ func (f *fuser) instruction(in *ir.Instr) {
 	case in.Op == ir.OpWhile || in.Op == ir.OpCase:
 		f.control(in)
 	case in.Op == ir.OpRequire:
-		f.view(in, in.Args[0], in.Args[0], dense(in.Args[0].Shape))
-		check := f.step(Whole, in)
-		check.Reads = f.places(in.Args[1:])
+		f.require(in)
 	case in.Op == ir.OpIota:
 		f.iota(in)
 	case in.Op.Has(ir.ViewCopy):
@@ -108,6 +106,16 @@ func (f *fuser) instruction(in *ir.Instr) {
 	default:
 		f.whole(Whole, in)
 	}
+}
+
+// require is a check, and a view of its operand. A view needs elements, so the check itself stands for a result without any.
+func (f *fuser) require(in *ir.Instr) {
+	x, writes := in.Args[0], in.Results
+	if x.ByteLen() > 0 {
+		f.view(in, x, x, dense(x.Shape))
+		writes = nil
+	}
+	f.step(Whole, in, writes...).Reads = f.places(in.Args[1:])
 }
 
 func isPlain(r *ir.Region) bool {
