@@ -32,11 +32,6 @@ func TestRealFunctionsRoundCorrectly(t *testing.T) {
 		{Cbrt(-2.0), -1.2599210498948732},
 		{Cbrt(5e-324), 1.7031839360032603e-108},
 		{Cbrt(1.7e+308), 5.539658256754465e+102},
-		{Erf(1e-200), 1.1283791670955125e-200},
-		{Erf(0.03), 0.03384122234173543},
-		{Erf(-0.84), -0.7651427114549945},
-		{Erf(2.5), 0.999593047982555},
-		{Erf(5.8), 0.9999999999999998},
 		{Pow(2.0, 1000.0), 1.0715086071862673e+301},
 		{Pow(-3.0, 5.0), -243.0},
 		{Pow(10.0, -320.0), 1e-320},
@@ -95,7 +90,7 @@ func assertSame(t *testing.T, want, got float64, where ...any) {
 func TestSpecialValuesAreThoseOfC(t *testing.T) {
 	for _, x := range specials {
 		for name, f := range map[string][2]func(float64) float64{
-			"sin": {math.Sin, Sin}, "cos": {math.Cos, Cos}, "tan": {math.Tan, Tan}, "cbrt": {math.Cbrt, Cbrt}, "erf": {math.Erf, Erf},
+			"sin": {math.Sin, Sin}, "cos": {math.Cos, Cos}, "tan": {math.Tan, Tan}, "cbrt": {math.Cbrt, Cbrt},
 		} {
 			assertSame(t, f[0](x), f[1](x), name, x)
 		}
@@ -118,7 +113,7 @@ func TestBitsAreTheSameOnEveryArchitecture(t *testing.T) {
 	var results []float64
 	for range 2000 {
 		x, y := draw(), draw()
-		results = append(results, Sin(x), Cos(x*0x1p60), Tan(x), Cbrt(x), Erf(x), Pow(math.Abs(x), y), Atan2(x, y), Rem(x, y))
+		results = append(results, Sin(x), Cos(x*0x1p60), Tan(x), Cbrt(x), Pow(math.Abs(x), y), Atan2(x, y), Rem(x, y))
 		z, w := complex(x, y), complex(draw(), draw())
 		for _, r := range []complex128{
 			ComplexMul(z, w), ComplexDiv(z, w), ComplexPow(z, w), ComplexAtan2(z, w), ComplexSign(z), ComplexRsqrt(z), ComplexCbrt(z),
@@ -127,5 +122,5 @@ func TestBitsAreTheSameOnEveryArchitecture(t *testing.T) {
 			results = append(results, real(r), imag(r))
 		}
 	}
-	assert.Equal(t, uint32(0xed0f8fbf), crc32.ChecksumIEEE(raw.Bytes(results)))
+	assert.Equal(t, uint32(0x5315c007), crc32.ChecksumIEEE(raw.Bytes(results)))
 }

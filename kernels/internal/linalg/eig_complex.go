@@ -25,8 +25,8 @@ func complexSchur(w complexWork) bool {
 	z, converged := triangularize(&w, a)
 	w.unbalance(z, b, false)
 	rescale(a.data, exponent)
-	store(w.t, w.result(0), a)
-	store(w.t, w.result(1), z)
+	store(&w, w.result(0), a)
+	store(&w, w.result(1), z)
 	return converged
 }
 
@@ -127,12 +127,12 @@ func complexEig(w complexWork) bool {
 		values[j] = *a.at(j, j)
 	}
 	rescale(values, exponent)
-	store(w.t, w.result(0), column(values))
+	store(&w, w.result(0), column(values))
 	if wanted.Right {
-		store(w.t, w.result(len(w.in.Results)-1), eigenvectors(&w, a, z, b, false))
+		store(&w, w.result(len(w.in.Results)-1), eigenvectors(&w, a, z, b, false))
 	}
 	if wanted.Left {
-		store(w.t, w.result(1), eigenvectors(&w, a, z, b, true))
+		store(&w, w.result(1), eigenvectors(&w, a, z, b, true))
 	}
 	return converged
 }

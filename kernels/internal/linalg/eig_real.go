@@ -35,7 +35,7 @@ func realEig(w realWork) bool {
 		storeVectors(&w, w.result(len(w.in.Results)-1), realEigenvectors(w, t, z, b, job.EVRight), values)
 	}
 	rescale(values, exponent)
-	store(w.t, w.result(0), column(values))
+	store(&w, w.result(0), column(values))
 	return true
 }
 

@@ -32,8 +32,8 @@ func eigh[T field](w work[T]) bool {
 	}
 	s.sort()
 	rescale(s.diagonal, exponent)
-	store(w.t, w.result(0), column(s.diagonal))
-	store(w.t, w.result(1), q)
+	store(&w, w.result(0), column(s.diagonal))
+	store(&w, w.result(1), q)
 	return true
 }
 

@@ -166,9 +166,9 @@ func qr[T field](w work[T]) bool {
 		swap(k, pivot)
 		scales[k] = w.eliminate(a, k)
 	}
-	store(w.t, w.result(0), a)
-	store(w.t, w.result(1), column(scales))
-	store(w.t, w.result(2), column(order))
+	store(&w, w.result(0), a)
+	store(&w, w.result(1), column(scales))
+	store(&w, w.result(2), column(order))
 	return true
 }
 
@@ -176,15 +176,15 @@ func householderProduct[T field](w work[T]) bool {
 	vectors, scales := w.load(w.operand(0)), w.load(w.operand(1)).data
 	q := w.identity(vectors.rows, vectors.cols)
 	w.multiplyOut(q, vectors, scales, true)
-	store(w.t, w.result(0), q)
+	store(&w, w.result(0), q)
 	return true
 }
 
 func hessenberg[T field](w work[T]) bool {
 	a := w.load(w.operand(0))
 	scales := w.reduceToHessenberg(a)
-	store(w.t, w.result(0), a)
-	store(w.t, w.result(1), column(scales))
+	store(&w, w.result(0), a)
+	store(&w, w.result(1), column(scales))
 	return true
 }
 

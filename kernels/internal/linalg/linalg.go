@@ -51,6 +51,8 @@ type plan struct {
 	products                         *micro.Set
 	subtractScaled, negate, quotient simd.Loop
 	dot                              simd.Reduction
+	toSingle, fromSingle             simd.Loop
+	transpose                        simd.Transpose
 	rotateStrip                      simd.Rotate
 }
 
@@ -65,6 +67,9 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 		dot:            simd.LookupReduction(env.ISA, simd.OpDot, tensor.F64),
 		negate:         simd.Lookup(env.ISA, simd.Key{Op: ir.OpNeg, Type: tensor.F64}),
 		quotient:       simd.Lookup(env.ISA, simd.Key{Op: ir.OpDiv, Type: tensor.F64, Scalars: simd.ScalarB}),
+		toSingle:       simd.Lookup(env.ISA, simd.Key{Op: ir.OpConvert, Type: tensor.F64, To: tensor.F32}),
+		fromSingle:     simd.Lookup(env.ISA, simd.Key{Op: ir.OpConvert, Type: tensor.F32, To: tensor.F64}),
+		transpose:      simd.LookupTranspose(env.ISA, tensor.F64.Size()),
 		rotateStrip:    simd.LookupRotate(env.ISA),
 	}
 	if scalar.Part(a.DType) == tensor.F64 {

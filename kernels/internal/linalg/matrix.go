@@ -158,20 +158,35 @@ func (v view) fillNaN() {
 }
 
 // band is how many rows are loaded or stored together, so that neither side thrashes the cache.
-const band = 16
+const band = 32
 
-func store[T field](t *kernel.Thread, v view, m matrix[T]) { transfer(t, &v, m, true) }
+// store is no method because a result may be real when the work is complex, or the reverse.
+func store[T, E field](w *work[T], v view, m matrix[E]) {
+	(&work[E]{plan: w.plan, t: w.t}).transfer(&v, m, true)
+}
 
 // transfer copies between a view and a matrix that is at least as large.
-func transfer[T field](t *kernel.Thread, v *view, m matrix[T], storing bool) {
+func (w *work[T]) transfer(v *view, m matrix[T], storing bool) {
+	mark := w.t.Mark()
 	for top := 0; top < v.rows; top += band {
-		t.Poll()
-		rows := m.cut(min(top+band, v.rows), v.cols).from(top, 0)
-		switch reals := (matrix[float64]{parts(rows.data), rows.rows, rows.cols, rows.stride}); {
-		case v.dtype == tensor.F32 && !isComplex[T]():
-			transferReals[float32](v, reals, top, storing)
+		w.t.Poll()
+		rows, step := m.cut(min(top+band, v.rows), v.cols).from(top, 0), v.rowStep
+		switch start := v.offset + top*step; {
 		case v.dtype == tensor.F64 && !isComplex[T]():
-			transferReals[float64](v, reals, top, storing)
+			for j := range rows.cols {
+				move(raw.As[float64](v.data), start+j*v.colStep, step, parts(rows.col(j)), storing)
+			}
+		case v.dtype == tensor.F32 && !isComplex[T]() && rows.rows >= shortVector:
+			singles := kernel.Scratch[float32](w.t, rows.rows)
+			for j := range rows.cols {
+				if storing {
+					w.toSingle(raw.Pointer(singles), raw.Pointer(rows.col(j)), nil, nil, len(singles))
+				}
+				if move(raw.As[float32](v.data), start+j*v.colStep, step, singles, storing); !storing {
+					w.fromSingle(raw.Pointer(rows.col(j)), raw.Pointer(singles), nil, nil, len(singles))
+				}
+			}
+			w.t.Release(mark)
 		default:
 			for j := range rows.cols {
 				for i, x := range rows.col(j) {
@@ -186,19 +201,16 @@ func transfer[T field](t *kernel.Thread, v *view, m matrix[T], storing bool) {
 	}
 }
 
-func transferReals[S float32 | float64](v *view, rows matrix[float64], top int, storing bool) {
-	elements, step := raw.As[S](v.data), v.rowStep
-	for j := range rows.cols {
-		col, at := rows.col(j), v.offset+top*step+j*v.colStep
-		if storing {
-			for i, x := range col {
-				elements[at+i*step] = S(x)
-			}
-			continue
+// move copies x to or from the elements that are step apart from start on.
+func move[S float32 | float64](elements []S, start, step int, x []S, storing bool) {
+	if storing {
+		for i, value := range x {
+			elements[start+i*step] = value
 		}
-		for i := range col {
-			col[i] = float64(elements[at+i*step])
-		}
+		return
+	}
+	for i := range x {
+		x[i] = elements[start+i*step]
 	}
 }
 
@@ -262,6 +274,6 @@ func (w *work[T]) identity(rows, cols int) matrix[T] {
 
 func (w *work[T]) load(v view) matrix[T] {
 	m := matrix[T]{w.take(v.rows * v.cols), v.rows, v.cols, v.rows}
-	transfer(w.t, &v, m, false)
+	w.transfer(&v, m, false)
 	return m
 }

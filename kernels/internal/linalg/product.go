@@ -83,16 +83,20 @@ func (w *work[T]) subtractStrip(p *product[T], top, first, count int) {
 // pack sets m to minus the part of the product's a from (top, left) on. Halfway to
 // the next, each complex column is followed by its product with i.
 func (w *work[T]) pack(m matrix[T], p *product[T], top, left int) {
-	if p.adjoint {
+	switch {
+	case !p.adjoint:
+		for k := range m.cols {
+			w.negate(unsafe.Pointer(m.at(0, k)), unsafe.Pointer(p.a.at(top, left+k)), nil, nil, m.rows*partsOf[T]())
+		}
+	case isComplex[T]():
 		for i := range m.rows {
 			for k, x := range p.a.col(top + i)[left:][:m.cols] {
 				*m.at(i, k) = -conj(x)
 			}
 		}
-	} else {
-		for k := range m.cols {
-			w.negate(unsafe.Pointer(m.at(0, k)), unsafe.Pointer(p.a.at(top, left+k)), nil, nil, m.rows*partsOf[T]())
-		}
+	default:
+		w.transpose(raw.Pointer(m.data), unsafe.Pointer(p.a.at(left, top)), m.rows, m.cols, m.stride, p.a.stride)
+		w.negate(raw.Pointer(m.data), raw.Pointer(m.data), nil, nil, m.cols*m.stride)
 	}
 	for k := 0; k < m.cols && isComplex[T](); k++ {
 		for i, x := range m.col(k) {

@@ -17,21 +17,23 @@ func realSchur(w realWork) bool {
 	z, converged := quasiTriangularize(&w, a)
 	w.unbalance(z, b, false)
 	rescale(a.data, exponent)
-	store(w.t, w.result(0), a)
-	store(w.t, w.result(1), z)
+	store(&w, w.result(0), a)
+	store(&w, w.result(1), z)
 	return converged
 }
 
 // A francis is the state of the double-shift QR iteration on the Hessenberg matrix a, whose basis is z.
 type francis struct {
-	*realWork
+	realWork
 	a, z  realMatrix
 	spare []float64
 }
 
 // quasiTriangularize turns a into its real Schur form, and returns the basis.
 func quasiTriangularize(w *realWork, a realMatrix) (z realMatrix, converged bool) {
-	f := francis{w, a, w.toHessenberg(a), w.take(a.rows + 3)}
+	z = w.toHessenberg(a)
+	f := francis{realWork: *w, a: a, z: z}
+	f.spare = f.take(a.rows + 3)
 	for last, sweeps := a.cols-1, 0; last > 0; {
 		first := w.deflate(a, last)
 		if last-first < 2 {
@@ -42,12 +44,12 @@ func quasiTriangularize(w *realWork, a realMatrix) (z realMatrix, converged bool
 			continue
 		}
 		if sweeps++; sweeps > sweepsPerValue*max(a.cols, 10) {
-			return f.z, false
+			return z, false
 		}
 		re, im := f.shift(first, last, sweeps)
 		f.sweep(first, last, re, im)
 	}
-	return f.z, true
+	return z, true
 }
 
 func (f *francis) size(i, j int) float64 { return math.Abs(*f.a.at(i, j)) }

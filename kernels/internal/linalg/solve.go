@@ -17,7 +17,7 @@ func cholesky[T field](w work[T]) bool {
 			col[i] = narrow[T](nan)
 		}
 	}
-	store(w.t, w.result(0), a)
+	store(&w, w.result(0), a)
 	return true
 }
 
@@ -64,7 +64,7 @@ func lu[T field](w work[T]) bool {
 	w.factorLU(a.cut(a.rows, n), pivots)
 	w.swapRows(a.from(0, n), pivots)
 	w.substitute(a.cut(n, n), a.cut(n, a.cols).from(0, n), true)
-	store(w.t, w.result(0), a)
+	store(&w, w.result(0), a)
 	result := w.result(1)
 	for i, pivot := range pivots {
 		result.set(i, 0, complex(float64(pivot), 0))
@@ -126,16 +126,16 @@ func (w *work[T]) substitute(l, b matrix[T], unitDiagonal bool) {
 		w.subtractProduct(product[T]{c: b.from(h, 0), a: l.from(h, 0), b: b.cut(h, b.cols)})
 		w.substitute(l.from(h, h), b.from(h, 0), unitDiagonal)
 	default:
-		for j := range b.cols {
-			x := b.col(j)
-			for i, sum := range x {
-				for k, known := range x[:i] {
-					sum -= known * *l.at(i, k)
-				}
+		for k := range l.cols { // outermost, so that the steps within do not wait for each other
+			col := l.col(k)[k:]
+			for j := range b.cols {
+				x := b.data[j*b.stride+k:][:len(col)]
 				if !unitDiagonal {
-					sum /= *l.at(i, i)
+					x[0] /= col[0]
 				}
-				x[i] = sum
+				for i, known := 1, x[0]; i < len(col); i++ {
+					x[i] -= known * col[i]
+				}
 			}
 		}
 	}
@@ -169,7 +169,7 @@ func triangularSolve[T field](w work[T]) bool {
 	}
 	a, b := w.load(coefficients), w.load(sides)
 	w.substitute(a, b, how.UnitDiagonal)
-	store(w.t, solution, b)
+	store(&w, solution, b)
 	return true
 }
 
@@ -206,6 +206,6 @@ func tridiagonalSolve[T field](w work[T]) bool {
 		}
 		w.divide(b.col(i), diagonal[i])
 	}
-	store(w.t, w.result(0).transposed(), b)
+	store(&w, w.result(0).transposed(), b)
 	return true
 }

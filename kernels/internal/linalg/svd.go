@@ -29,13 +29,13 @@ func svd[T field](w work[T]) bool {
 		converged = w.decompose(a, wide, values, u, v)
 	}
 	rescale(values, exponent)
-	store(w.t, w.result(0), column(values))
+	store(&w, w.result(0), column(values))
 	if wanted.Vectors {
 		if wide {
 			u, v = v, u
 		}
-		store(w.t, w.result(1), u)
-		store(w.t, w.result(2).adjoint(), v)
+		store(&w, w.result(1), u)
+		store(&w, w.result(2).adjoint(), v)
 	}
 	return converged
 }

@@ -79,8 +79,6 @@ func transcendental(op ir.Op) kernel.Loop {
 		return binary(fmath.Atan2)
 	case ir.OpCbrt:
 		return unary(fmath.Cbrt)
-	case ir.OpErf:
-		return unary(fmath.Erf)
 	}
 	return nil
 }

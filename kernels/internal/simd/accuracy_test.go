@@ -42,7 +42,7 @@ var functions = []function{
 		e := bigExpm1(x)
 		return number().Quo(plus(e, 1), plus(e, 2))
 	}},
-	{op: ir.OpErf, bound: 2, wide: math.Erf, scalar32: Erf32},
+	{op: ir.OpErf, bound: 2, wide: math.Erf, scalar32: Erf32, scalar64: Erf64, exact: bigErf},
 	{op: ir.OpSin, bound: 2, wide: fmath.Sin},
 	{op: ir.OpCos, bound: 2, wide: fmath.Cos},
 	{op: ir.OpCbrt, bound: 0.501, wide: fmath.Cbrt, scalar32: Cbrt32},
@@ -71,6 +71,21 @@ func bigLog1p(x, y *big.Float) *big.Float {
 	e := bigExpm1(y)
 	step := number().Sub(x, e)
 	return step.Add(y, step.Quo(step, plus(e, 1)))
+}
+
+// bigErf sums Taylor's series. From 7 on, erf is within 1e-22 of ±1.
+func bigErf(x, _ *big.Float) *big.Float {
+	size, _ := x.Float64()
+	if math.Abs(size) > 7 {
+		return big.NewFloat(math.Copysign(1, size))
+	}
+	term, _ := new(big.Float).SetPrec(200).SetString("1.12837916709551257389615890312154517") // 2/√π
+	sum, square := new(big.Float).Set(term.Mul(term, x)), new(big.Float).SetPrec(200).Mul(x, x)
+	for k := 1.0; k < 30+5*size*size; k++ {
+		term.Quo(term.Mul(term, square), big.NewFloat(-k))
+		sum.Add(sum, new(big.Float).Quo(term, big.NewFloat(2*k+1)))
+	}
+	return sum
 }
 
 // ulps32 returns the error of got. A zero, infinity or NaN must be met exactly.

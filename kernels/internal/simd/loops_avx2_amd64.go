@@ -346,6 +346,9 @@ func powF64VVAVX2(dst, a, b, c unsafe.Pointer, n int)
 func erfF32AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func erfF64AVX2(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func cbrtF32AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
@@ -1142,6 +1145,7 @@ var tableAVX2 = table{
 		cosF64AVX2,
 		powF64VVAVX2,
 		erfF32AVX2,
+		erfF64AVX2,
 		cbrtF32AVX2,
 		tanF64AVX2,
 		atan2F32VVAVX2,

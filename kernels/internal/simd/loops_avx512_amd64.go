@@ -346,6 +346,9 @@ func powF64VVAVX512(dst, a, b, c unsafe.Pointer, n int)
 func erfF32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func erfF64AVX512(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func cbrtF32AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
@@ -1142,6 +1145,7 @@ var tableAVX512 = table{
 		cosF64AVX512,
 		powF64VVAVX512,
 		erfF32AVX512,
+		erfF64AVX512,
 		cbrtF32AVX512,
 		tanF64AVX512,
 		atan2F32VVAVX512,

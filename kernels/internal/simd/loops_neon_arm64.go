@@ -346,6 +346,9 @@ func powF64VVNEON(dst, a, b, c unsafe.Pointer, n int)
 func erfF32NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
+func erfF64NEON(dst, a, b, c unsafe.Pointer, n int)
+
+//go:noescape
 func cbrtF32NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
@@ -1139,6 +1142,7 @@ var tableNEON = table{
 		cosF64NEON,
 		powF64VVNEON,
 		erfF32NEON,
+		erfF64NEON,
 		cbrtF32NEON,
 		tanF64NEON,
 		atan2F32VVNEON,

@@ -11752,6 +11752,524 @@ l6:
 l5:
 	RET
 
+// func erfF64NEON(dst, a, b, c unsafe.Pointer, n int)
+TEXT ·erfF64NEON(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+	MOVD n+32(FP), R0
+	MOVD dst+0(FP), R1
+	MOVD a+8(FP), R2
+	CMP $4, R0
+	BLT l1
+l2:
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 960(R25), F2
+	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
+	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
+	FMOVQ 3040(R25), F4
+	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
+	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
+	FMOVQ 1584(R25), F6
+	WORD $0x6e261c87 // eor v7.16b, v4.16b, v6.16b
+	WORD $0x6e261ca6 // eor v6.16b, v5.16b, v6.16b
+	FMOVQ 1328(R25), F8
+	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
+	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
+	FMOVQ 1344(R25), F8
+	FMOVQ 1360(R25), F9
+	VMOV V9.B16, V10.B16
+	WORD $0x4e68ccea // fmla v10.2d, v7.2d, v8.2d
+	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
+	FMOVQ 1360(R25), F8
+	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
+	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
+	FMOVQ 1376(R25), F9
+	WORD $0x4e69cd47 // fmla v7.2d, v10.2d, v9.2d
+	WORD $0x4e69cd06 // fmla v6.2d, v8.2d, v9.2d
+	FMOVQ 1392(R25), F9
+	WORD $0x4e69cd47 // fmla v7.2d, v10.2d, v9.2d
+	WORD $0x4e69cd06 // fmla v6.2d, v8.2d, v9.2d
+	FMOVQ 1408(R25), F9
+	FMOVQ 1424(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e67cd2c // fmla v12.2d, v9.2d, v7.2d
+	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
+	FMOVQ 1440(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
+	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
+	FMOVQ 1456(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
+	FMOVQ 1472(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
+	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
+	FMOVQ 1488(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
+	FMOVQ 1504(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
+	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
+	FMOVQ 1520(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
+	FMOVQ 1536(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
+	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
+	FMOVQ 1552(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
+	FMOVQ 1056(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
+	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
+	FMOVQ 1056(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
+	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
+	FMOVQ 1568(R25), F6
+	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
+	WORD $0x4e66d506 // fadd v6.2d, v8.2d, v6.2d
+	WORD $0x6f7f0547 // ushr v7.2d, v10.2d, #1
+	WORD $0x6f7f04c8 // ushr v8.2d, v6.2d, #1
+	WORD $0x4f7454e9 // shl v9.2d, v7.2d, #52
+	WORD $0x4f74550d // shl v13.2d, v8.2d, #52
+	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
+	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
+	WORD $0x6ee78547 // sub v7.2d, v10.2d, v7.2d
+	WORD $0x6ee884c6 // sub v6.2d, v6.2d, v8.2d
+	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
+	WORD $0x4f7454c6 // shl v6.2d, v6.2d, #52
+	WORD $0x6e67dd27 // fmul v7.2d, v9.2d, v7.2d
+	WORD $0x6e66dd66 // fmul v6.2d, v11.2d, v6.2d
+	FMOVQ 3056(R25), F8
+	WORD $0x4e68d469 // fadd v9.2d, v3.2d, v8.2d
+	WORD $0x4e68d448 // fadd v8.2d, v2.2d, v8.2d
+	FMOVQ 1056(R25), F10
+	WORD $0x6e69fd49 // fdiv v9.2d, v10.2d, v9.2d
+	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
+	FMOVQ 3072(R25), F10
+	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
+	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
+	FMOVQ 3088(R25), F10
+	FMOVQ 3104(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
+	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
+	FMOVQ 3120(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3136(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
+	FMOVQ 3152(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3168(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
+	FMOVQ 3184(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3200(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
+	FMOVQ 3216(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3232(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
+	FMOVQ 3248(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3264(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
+	FMOVQ 3280(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3296(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
+	FMOVQ 3312(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 3328(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
+	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
+	FMOVQ 3344(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
+	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
+	FMOVQ 1056(R25), F8
+	VMOV V8.B16, V9.B16
+	WORD $0x4ee7cda9 // fmls v9.2d, v13.2d, v7.2d
+	WORD $0x4ee6cd48 // fmls v8.2d, v10.2d, v6.2d
+	FMOVQ 3360(R25), F6
+	FMOVQ 3376(R25), F7
+	VMOV V7.B16, V10.B16
+	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3392(R25), F6
+	VMOV V6.B16, V11.B16
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3408(R25), F7
+	VMOV V7.B16, V10.B16
+	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3424(R25), F6
+	VMOV V6.B16, V11.B16
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3440(R25), F7
+	VMOV V7.B16, V10.B16
+	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3456(R25), F6
+	VMOV V6.B16, V11.B16
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3472(R25), F7
+	VMOV V7.B16, V10.B16
+	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3488(R25), F6
+	VMOV V6.B16, V11.B16
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3504(R25), F7
+	VMOV V7.B16, V10.B16
+	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3520(R25), F6
+	VMOV V6.B16, V11.B16
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	FMOVQ 3536(R25), F7
+	VMOV V7.B16, V10.B16
+	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
+	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 3552(R25), F6
+	VMOV V6.B16, V11.B16
+	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
+	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
+	VMOV V3.B16, V4.B16
+	WORD $0x4e63cd64 // fmla v4.2d, v11.2d, v3.2d
+	VMOV V2.B16, V5.B16
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x6ee3e4c3 // fcmgt v3.2d, v6.2d, v3.2d
+	WORD $0x6ee2e4c2 // fcmgt v2.2d, v6.2d, v2.2d
+	WORD $0x6e691c83 // bsl v3.16b, v4.16b, v9.16b
+	WORD $0x6e681ca2 // bsl v2.16b, v5.16b, v8.16b
+	FMOVQ 1584(R25), F4
+	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
+	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	FMOVQ F0, (R1)
+	FMOVQ F1, 16(R1)
+	ADD $32, R1
+	ADD $32, R2
+	SUB $4, R0
+	CMP $4, R0
+	BGE l2
+l1:
+	CMP $2, R0
+	BLT l3
+l4:
+	FMOVQ (R2), F0
+	FMOVQ 960(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 3040(R25), F2
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 1584(R25), F3
+	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
+	FMOVQ 1328(R25), F4
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	FMOVQ 1344(R25), F4
+	FMOVQ 1360(R25), F5
+	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
+	FMOVQ 1360(R25), F4
+	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
+	FMOVQ 1376(R25), F5
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	FMOVQ 1392(R25), F5
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	FMOVQ 1408(R25), F5
+	FMOVQ 1424(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1440(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1456(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1472(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1488(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1504(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1520(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1536(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1552(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1568(R25), F3
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x6f7f0464 // ushr v4.2d, v3.2d, #1
+	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	FMOVQ 3056(R25), F4
+	WORD $0x4e64d424 // fadd v4.2d, v1.2d, v4.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	FMOVQ 3072(R25), F5
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	FMOVQ 3088(R25), F5
+	FMOVQ 3104(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3120(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3136(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3152(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3168(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3184(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3200(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3216(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3232(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3248(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3264(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3280(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3296(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3312(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3328(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3344(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4ee3cca4 // fmls v4.2d, v5.2d, v3.2d
+	FMOVQ 3360(R25), F3
+	FMOVQ 3376(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3392(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3408(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3424(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3440(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3456(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3472(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3488(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3504(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3520(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3536(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3552(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	VMOV V1.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	FMOVQ 1056(R25), F3
+	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	FMOVQ 1584(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, (R1)
+	ADD $16, R1
+	ADD $16, R2
+	SUB $2, R0
+	CMP $2, R0
+	BGE l4
+l3:
+	CMP $1, R0
+	BLT l5
+l6:
+	FMOVD (R2), F0
+	FMOVQ 960(R25), F1
+	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ 3040(R25), F2
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
+	FMOVQ 1584(R25), F3
+	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
+	FMOVQ 1328(R25), F4
+	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
+	FMOVQ 1344(R25), F4
+	FMOVQ 1360(R25), F5
+	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
+	FMOVQ 1360(R25), F4
+	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
+	FMOVQ 1376(R25), F5
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	FMOVQ 1392(R25), F5
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	FMOVQ 1408(R25), F5
+	FMOVQ 1424(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1440(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1456(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1472(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1488(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1504(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1520(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1536(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1552(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
+	FMOVQ 1056(R25), F6
+	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
+	FMOVQ 1568(R25), F3
+	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
+	WORD $0x6f7f0464 // ushr v4.2d, v3.2d, #1
+	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
+	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
+	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
+	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
+	FMOVQ 3056(R25), F4
+	WORD $0x4e64d424 // fadd v4.2d, v1.2d, v4.2d
+	FMOVQ 1056(R25), F5
+	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
+	FMOVQ 3072(R25), F5
+	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
+	FMOVQ 3088(R25), F5
+	FMOVQ 3104(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3120(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3136(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3152(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3168(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3184(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3200(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3216(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3232(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3248(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3264(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3280(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3296(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3312(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3328(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3344(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1056(R25), F4
+	WORD $0x4ee3cca4 // fmls v4.2d, v5.2d, v3.2d
+	FMOVQ 3360(R25), F3
+	FMOVQ 3376(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3392(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3408(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3424(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3440(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3456(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3472(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3488(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3504(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3520(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3536(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3552(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	VMOV V1.B16, V2.B16
+	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
+	FMOVQ 1056(R25), F3
+	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	FMOVQ 1584(R25), F2
+	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVD F0, (R1)
+	ADD $8, R1
+	ADD $8, R2
+	SUB $1, R0
+	CMP $1, R0
+	BGE l6
+l5:
+	RET
+
 // func cbrtF32NEON(dst, a, b, c unsafe.Pointer, n int)
 TEXT ·cbrtF32NEON(SB), NOSPLIT, $0-40
 	MOVD $pool<>(SB), R25
@@ -11868,7 +12386,7 @@ l2:
 	FMOVQ 1296(R25), F6
 	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
 	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
-	FMOVQ 3040(R25), F2
+	FMOVQ 3568(R25), F2
 	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
 	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
 	FMOVQ 1312(R25), F3
@@ -12032,7 +12550,7 @@ l4:
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	FMOVQ 1296(R25), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 3040(R25), F1
+	FMOVQ 3568(R25), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	FMOVQ 1312(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
@@ -12155,7 +12673,7 @@ l6:
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
 	FMOVQ 1296(R25), F3
 	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 3040(R25), F1
+	FMOVQ 3568(R25), F1
 	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
 	FMOVQ 1312(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
@@ -12596,12 +13114,12 @@ l2:
 	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
 	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 3056(R25), F8
+	FMOVQ 3584(R25), F8
 	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
 	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
 	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
 	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
-	FMOVQ 3072(R25), F8
+	FMOVQ 3600(R25), F8
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
@@ -12619,7 +13137,7 @@ l2:
 	WORD $0x4e2c1d2e // and v14.16b, v9.16b, v12.16b
 	WORD $0x4e2c1d4f // and v15.16b, v10.16b, v12.16b
 	WORD $0x4e2c1d6c // and v12.16b, v11.16b, v12.16b
-	FMOVQ 3072(R25), F16
+	FMOVQ 3600(R25), F16
 	WORD $0x4eedf60d // fmin v13.2d, v16.2d, v13.2d
 	WORD $0x4eeef60e // fmin v14.2d, v16.2d, v14.2d
 	WORD $0x4eeff60f // fmin v15.2d, v16.2d, v15.2d
@@ -12652,8 +13170,8 @@ l2:
 	WORD $0x6e65dcac // fmul v12.2d, v5.2d, v5.2d
 	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
 	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
-	FMOVQ 3088(R25), F15
-	FMOVQ 3104(R25), F21
+	FMOVQ 3616(R25), F15
+	FMOVQ 3632(R25), F21
 	VMOV V21.B16, V22.B16
 	WORD $0x4e64cdf6 // fmla v22.2d, v15.2d, v4.2d
 	VMOV V21.B16, V23.B16
@@ -12661,7 +13179,7 @@ l2:
 	VMOV V21.B16, V24.B16
 	WORD $0x4e6dcdf8 // fmla v24.2d, v15.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3120(R25), F15
+	FMOVQ 3648(R25), F15
 	VMOV V15.B16, V25.B16
 	WORD $0x4e64ced9 // fmla v25.2d, v22.2d, v4.2d
 	VMOV V15.B16, V22.B16
@@ -12669,7 +13187,7 @@ l2:
 	VMOV V15.B16, V23.B16
 	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3136(R25), F21
+	FMOVQ 3664(R25), F21
 	VMOV V21.B16, V24.B16
 	WORD $0x4e64cf38 // fmla v24.2d, v25.2d, v4.2d
 	VMOV V21.B16, V25.B16
@@ -12677,7 +13195,7 @@ l2:
 	VMOV V21.B16, V22.B16
 	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3152(R25), F15
+	FMOVQ 3680(R25), F15
 	VMOV V15.B16, V23.B16
 	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
 	VMOV V15.B16, V24.B16
@@ -12685,7 +13203,7 @@ l2:
 	VMOV V15.B16, V25.B16
 	WORD $0x4e6dced9 // fmla v25.2d, v22.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3168(R25), F21
+	FMOVQ 3696(R25), F21
 	VMOV V21.B16, V22.B16
 	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
 	VMOV V21.B16, V23.B16
@@ -12693,7 +13211,7 @@ l2:
 	VMOV V21.B16, V24.B16
 	WORD $0x4e6dcf38 // fmla v24.2d, v25.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3184(R25), F15
+	FMOVQ 3712(R25), F15
 	VMOV V15.B16, V25.B16
 	WORD $0x4e64ced9 // fmla v25.2d, v22.2d, v4.2d
 	VMOV V15.B16, V22.B16
@@ -12701,7 +13219,7 @@ l2:
 	VMOV V15.B16, V23.B16
 	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3200(R25), F21
+	FMOVQ 3728(R25), F21
 	VMOV V21.B16, V24.B16
 	WORD $0x4e64cf38 // fmla v24.2d, v25.2d, v4.2d
 	VMOV V21.B16, V25.B16
@@ -12709,7 +13227,7 @@ l2:
 	VMOV V21.B16, V22.B16
 	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3216(R25), F15
+	FMOVQ 3744(R25), F15
 	VMOV V15.B16, V23.B16
 	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
 	VMOV V15.B16, V24.B16
@@ -12717,7 +13235,7 @@ l2:
 	VMOV V15.B16, V25.B16
 	WORD $0x4e6dced9 // fmla v25.2d, v22.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3232(R25), F21
+	FMOVQ 3760(R25), F21
 	VMOV V21.B16, V22.B16
 	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
 	VMOV V21.B16, V23.B16
@@ -12725,7 +13243,7 @@ l2:
 	VMOV V21.B16, V24.B16
 	WORD $0x4e6dcf38 // fmla v24.2d, v25.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3248(R25), F15
+	FMOVQ 3776(R25), F15
 	VMOV V15.B16, V25.B16
 	WORD $0x4e64ced9 // fmla v25.2d, v22.2d, v4.2d
 	VMOV V15.B16, V22.B16
@@ -12733,7 +13251,7 @@ l2:
 	VMOV V15.B16, V23.B16
 	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3264(R25), F21
+	FMOVQ 3792(R25), F21
 	VMOV V21.B16, V24.B16
 	WORD $0x4e64cf38 // fmla v24.2d, v25.2d, v4.2d
 	VMOV V21.B16, V25.B16
@@ -12741,7 +13259,7 @@ l2:
 	VMOV V21.B16, V22.B16
 	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3280(R25), F15
+	FMOVQ 3808(R25), F15
 	VMOV V15.B16, V23.B16
 	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
 	VMOV V15.B16, V24.B16
@@ -12761,7 +13279,7 @@ l2:
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
 	WORD $0x6e67dea7 // fmul v7.2d, v21.2d, v7.2d
-	FMOVQ 3296(R25), F5
+	FMOVQ 3824(R25), F5
 	WORD $0x4ef4d4ac // fsub v12.2d, v5.2d, v20.2d
 	WORD $0x4ee4d4ad // fsub v13.2d, v5.2d, v4.2d
 	WORD $0x4ee6d4ae // fsub v14.2d, v5.2d, v6.2d
@@ -12770,7 +13288,7 @@ l2:
 	WORD $0x6e641db1 // bsl v17.16b, v13.16b, v4.16b
 	WORD $0x6e661dd2 // bsl v18.16b, v14.16b, v6.16b
 	WORD $0x6e671cb3 // bsl v19.16b, v5.16b, v7.16b
-	FMOVQ 3312(R25), F4
+	FMOVQ 3840(R25), F4
 	WORD $0x4ef0d485 // fsub v5.2d, v4.2d, v16.2d
 	WORD $0x4ef1d486 // fsub v6.2d, v4.2d, v17.2d
 	WORD $0x4ef2d487 // fsub v7.2d, v4.2d, v18.2d
@@ -12825,15 +13343,15 @@ l4:
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 3056(R25), F2
+	FMOVQ 3584(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 3072(R25), F2
+	FMOVQ 3600(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	FMOVD (R2), F2
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	FMOVQ 960(R25), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 3072(R25), F4
+	FMOVQ 3600(R25), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
 	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
 	VMOV V4.B16, V5.B16
@@ -12842,38 +13360,38 @@ l4:
 	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
 	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
 	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
-	FMOVQ 3088(R25), F3
-	FMOVQ 3104(R25), F6
+	FMOVQ 3616(R25), F3
+	FMOVQ 3632(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3120(R25), F3
+	FMOVQ 3648(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3136(R25), F6
+	FMOVQ 3664(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3152(R25), F3
+	FMOVQ 3680(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3168(R25), F6
+	FMOVQ 3696(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3184(R25), F3
+	FMOVQ 3712(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3200(R25), F6
+	FMOVQ 3728(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3216(R25), F3
+	FMOVQ 3744(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3232(R25), F6
+	FMOVQ 3760(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3248(R25), F3
+	FMOVQ 3776(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3264(R25), F6
+	FMOVQ 3792(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3280(R25), F3
+	FMOVQ 3808(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
 	FMOVQ 1056(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	FMOVQ 3296(R25), F1
+	FMOVQ 3824(R25), F1
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	FMOVQ 3312(R25), F1
+	FMOVQ 3840(R25), F1
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	FMOVQ 1584(R25), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
@@ -12901,15 +13419,15 @@ l6:
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	FMOVQ 960(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 3056(R25), F2
+	FMOVQ 3584(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 3072(R25), F2
+	FMOVQ 3600(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	FMOVS (R2), F2
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	FMOVQ 960(R25), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 3072(R25), F4
+	FMOVQ 3600(R25), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
 	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
 	VMOV V4.B16, V5.B16
@@ -12918,38 +13436,38 @@ l6:
 	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
 	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
 	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
-	FMOVQ 3088(R25), F3
-	FMOVQ 3104(R25), F6
+	FMOVQ 3616(R25), F3
+	FMOVQ 3632(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3120(R25), F3
+	FMOVQ 3648(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3136(R25), F6
+	FMOVQ 3664(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3152(R25), F3
+	FMOVQ 3680(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3168(R25), F6
+	FMOVQ 3696(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3184(R25), F3
+	FMOVQ 3712(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3200(R25), F6
+	FMOVQ 3728(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3216(R25), F3
+	FMOVQ 3744(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3232(R25), F6
+	FMOVQ 3760(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3248(R25), F3
+	FMOVQ 3776(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3264(R25), F6
+	FMOVQ 3792(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3280(R25), F3
+	FMOVQ 3808(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
 	FMOVQ 1056(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	FMOVQ 3296(R25), F1
+	FMOVQ 3824(R25), F1
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	FMOVQ 3312(R25), F1
+	FMOVQ 3840(R25), F1
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
 	FMOVQ 1584(R25), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
@@ -13340,10 +13858,10 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3328(R25), F4
+	FMOVQ 3856(R25), F4
 	WORD $0x6ea46c42 // umin v2.4s, v2.4s, v4.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c62 // umin v2.4s, v3.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
 	FMOVQ F0, (R1)
@@ -13360,7 +13878,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
 	FMOVQ F0, (R1)
@@ -13376,7 +13894,7 @@ l3:
 l6:
 	FMOVS (R2), F0
 	FMOVS (R3), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R1)
@@ -13402,10 +13920,10 @@ TEXT ·shiftLeftU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea34442 // ushl v2.4s, v2.4s, v3.4s
 	FMOVQ F1, (R1)
@@ -13420,7 +13938,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
 	FMOVQ F1, (R1)
@@ -13434,7 +13952,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
 	FMOVS F1, (R1)
@@ -13459,10 +13977,10 @@ TEXT ·shiftLeftU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c42 // umin v2.4s, v2.4s, v3.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
 	FMOVQ F1, (R1)
@@ -13477,7 +13995,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	FMOVQ F1, (R1)
@@ -13491,7 +14009,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	FMOVS F1, (R1)
@@ -13517,11 +14035,11 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3328(R25), F4
+	FMOVQ 3856(R25), F4
 	WORD $0x6ea46c42 // umin v2.4s, v2.4s, v4.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c62 // umin v2.4s, v3.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
@@ -13539,7 +14057,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
@@ -13556,7 +14074,7 @@ l3:
 l6:
 	FMOVS (R2), F0
 	FMOVS (R3), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
@@ -13583,11 +14101,11 @@ TEXT ·shiftRightLogicalU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x6ea34442 // ushl v2.4s, v2.4s, v3.4s
@@ -13603,7 +14121,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
@@ -13618,7 +14136,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
@@ -13644,11 +14162,11 @@ TEXT ·shiftRightLogicalU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c42 // umin v2.4s, v2.4s, v3.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
@@ -13664,7 +14182,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
@@ -13679,7 +14197,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
@@ -13706,11 +14224,11 @@ l2:
 	FMOVQ 16(R3), F1
 	FMOVQ (R2), F2
 	FMOVQ 16(R2), F3
-	FMOVQ 3328(R25), F4
+	FMOVQ 3856(R25), F4
 	WORD $0x6ea46c00 // umin v0.4s, v0.4s, v4.4s
 	WORD $0x6ea0b800 // neg v0.4s, v0.4s
 	WORD $0x4ea04440 // sshl v0.4s, v2.4s, v0.4s
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14461 // sshl v1.4s, v3.4s, v1.4s
@@ -13728,7 +14246,7 @@ l1:
 l4:
 	FMOVQ (R3), F0
 	FMOVQ (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c00 // umin v0.4s, v0.4s, v2.4s
 	WORD $0x6ea0b800 // neg v0.4s, v0.4s
 	WORD $0x4ea04420 // sshl v0.4s, v1.4s, v0.4s
@@ -13745,7 +14263,7 @@ l3:
 l6:
 	FMOVS (R3), F0
 	FMOVS (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c00 // umin v0.4s, v0.4s, v2.4s
 	WORD $0x6ea0b800 // neg v0.4s, v0.4s
 	WORD $0x4ea04420 // sshl v0.4s, v1.4s, v0.4s
@@ -13772,11 +14290,11 @@ TEXT ·shiftRightArithmeticU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x4ea34421 // sshl v1.4s, v1.4s, v3.4s
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x4ea34442 // sshl v2.4s, v2.4s, v3.4s
@@ -13792,7 +14310,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x4ea24421 // sshl v1.4s, v1.4s, v2.4s
@@ -13807,7 +14325,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x4ea24421 // sshl v1.4s, v1.4s, v2.4s
@@ -13833,11 +14351,11 @@ TEXT ·shiftRightArithmeticU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14401 // sshl v1.4s, v0.4s, v1.4s
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea36c42 // umin v2.4s, v2.4s, v3.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x4ea24402 // sshl v2.4s, v0.4s, v2.4s
@@ -13853,7 +14371,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14401 // sshl v1.4s, v0.4s, v1.4s
@@ -13868,7 +14386,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14401 // sshl v1.4s, v0.4s, v1.4s
@@ -13895,16 +14413,16 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3344(R25), F4
+	FMOVQ 3872(R25), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 3328(R25), F4
+	FMOVQ 3856(R25), F4
 	WORD $0x6ea48444 // sub v4.4s, v2.4s, v4.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
 	WORD $0x6ea44400 // ushl v0.4s, v0.4s, v4.4s
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ 3344(R25), F2
+	FMOVQ 3872(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24422 // ushl v2.4s, v1.4s, v2.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
@@ -13923,9 +14441,9 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3344(R25), F2
+	FMOVQ 3872(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
@@ -13943,9 +14461,9 @@ l3:
 l6:
 	FMOVS (R2), F0
 	FMOVS (R3), F1
-	FMOVQ 3344(R25), F2
+	FMOVQ 3872(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
@@ -13973,16 +14491,16 @@ TEXT ·rotateLeftU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3344(R25), F3
+	FMOVQ 3872(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 3328(R25), F4
+	FMOVQ 3856(R25), F4
 	WORD $0x6ea48464 // sub v4.4s, v3.4s, v4.4s
 	WORD $0x6ea34423 // ushl v3.4s, v1.4s, v3.4s
 	WORD $0x6ea44421 // ushl v1.4s, v1.4s, v4.4s
 	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
-	FMOVQ 3344(R25), F3
+	FMOVQ 3872(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 3328(R25), F4
+	FMOVQ 3856(R25), F4
 	WORD $0x6ea48464 // sub v4.4s, v3.4s, v4.4s
 	WORD $0x6ea34443 // ushl v3.4s, v2.4s, v3.4s
 	WORD $0x6ea44442 // ushl v2.4s, v2.4s, v4.4s
@@ -13999,9 +14517,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3344(R25), F2
+	FMOVQ 3872(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24422 // ushl v2.4s, v1.4s, v2.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
@@ -14017,9 +14535,9 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3344(R25), F2
+	FMOVQ 3872(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24422 // ushl v2.4s, v1.4s, v2.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
@@ -14046,16 +14564,16 @@ TEXT ·rotateLeftU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3344(R25), F3
+	FMOVQ 3872(R25), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea34403 // ushl v3.4s, v0.4s, v3.4s
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
-	FMOVQ 3344(R25), F3
+	FMOVQ 3872(R25), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 3328(R25), F3
+	FMOVQ 3856(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
 	WORD $0x6ea34403 // ushl v3.4s, v0.4s, v3.4s
@@ -14072,9 +14590,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3344(R25), F2
+	FMOVQ 3872(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
@@ -14090,9 +14608,9 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3344(R25), F2
+	FMOVQ 3872(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3328(R25), F2
+	FMOVQ 3856(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
@@ -16676,11 +17194,11 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3360(R25), F4
+	FMOVQ 3888(R25), F4
 	WORD $0x6ee23485 // cmhi v5.2d, v4.2d, v2.2d
 	WORD $0x6e641c45 // bsl v5.16b, v2.16b, v4.16b
 	WORD $0x6ee54400 // ushl v0.2d, v0.2d, v5.2d
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee33444 // cmhi v4.2d, v2.2d, v3.2d
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
@@ -16698,7 +17216,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34400 // ushl v0.2d, v0.2d, v3.2d
@@ -16715,7 +17233,7 @@ l3:
 l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34400 // ushl v0.2d, v0.2d, v3.2d
@@ -16742,11 +17260,11 @@ TEXT ·shiftLeftU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee44442 // ushl v2.2d, v2.2d, v4.2d
@@ -16762,7 +17280,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -16777,7 +17295,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -16803,11 +17321,11 @@ TEXT ·shiftLeftU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee13464 // cmhi v4.2d, v3.2d, v1.2d
 	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
 	WORD $0x6ee44404 // ushl v4.2d, v0.2d, v4.2d
-	FMOVQ 3360(R25), F1
+	FMOVQ 3888(R25), F1
 	WORD $0x6ee23423 // cmhi v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -16823,7 +17341,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -16838,7 +17356,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -16865,12 +17383,12 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3360(R25), F4
+	FMOVQ 3888(R25), F4
 	WORD $0x6ee23485 // cmhi v5.2d, v4.2d, v2.2d
 	WORD $0x6e641c45 // bsl v5.16b, v2.16b, v4.16b
 	WORD $0x6ee0b8a5 // neg v5.2d, v5.2d
 	WORD $0x6ee54400 // ushl v0.2d, v0.2d, v5.2d
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee33444 // cmhi v4.2d, v2.2d, v3.2d
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -16889,7 +17407,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -16907,7 +17425,7 @@ l3:
 l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -16935,12 +17453,12 @@ TEXT ·shiftRightLogicalU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -16957,7 +17475,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -16973,7 +17491,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17000,12 +17518,12 @@ TEXT ·shiftRightLogicalU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee13464 // cmhi v4.2d, v3.2d, v1.2d
 	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x6ee44404 // ushl v4.2d, v0.2d, v4.2d
-	FMOVQ 3360(R25), F1
+	FMOVQ 3888(R25), F1
 	WORD $0x6ee23423 // cmhi v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17022,7 +17540,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17038,7 +17556,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17066,12 +17584,12 @@ l2:
 	FMOVQ 16(R3), F1
 	FMOVQ (R2), F2
 	FMOVQ 16(R2), F3
-	FMOVQ 3360(R25), F4
+	FMOVQ 3888(R25), F4
 	WORD $0x6ee03485 // cmhi v5.2d, v4.2d, v0.2d
 	WORD $0x6e641c05 // bsl v5.16b, v0.16b, v4.16b
 	WORD $0x6ee0b8a5 // neg v5.2d, v5.2d
 	WORD $0x4ee54442 // sshl v2.2d, v2.2d, v5.2d
-	FMOVQ 3360(R25), F0
+	FMOVQ 3888(R25), F0
 	WORD $0x6ee13404 // cmhi v4.2d, v0.2d, v1.2d
 	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -17090,7 +17608,7 @@ l1:
 l4:
 	FMOVQ (R3), F0
 	FMOVQ (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17108,7 +17626,7 @@ l3:
 l6:
 	FMOVD (R3), F0
 	FMOVD (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17136,12 +17654,12 @@ TEXT ·shiftRightArithmeticU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x4ee44421 // sshl v1.2d, v1.2d, v4.2d
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -17158,7 +17676,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17174,7 +17692,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17201,12 +17719,12 @@ TEXT ·shiftRightArithmeticU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee13464 // cmhi v4.2d, v3.2d, v1.2d
 	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x4ee44404 // sshl v4.2d, v0.2d, v4.2d
-	FMOVQ 3360(R25), F1
+	FMOVQ 3888(R25), F1
 	WORD $0x6ee23423 // cmhi v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17223,7 +17741,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17239,7 +17757,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17267,16 +17785,16 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3376(R25), F4
+	FMOVQ 3904(R25), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 3360(R25), F4
+	FMOVQ 3888(R25), F4
 	WORD $0x6ee48444 // sub v4.2d, v2.2d, v4.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
 	WORD $0x6ee44400 // ushl v0.2d, v0.2d, v4.2d
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ 3376(R25), F2
+	FMOVQ 3904(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24422 // ushl v2.2d, v1.2d, v2.2d
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -17295,9 +17813,9 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3376(R25), F2
+	FMOVQ 3904(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24400 // ushl v0.2d, v0.2d, v2.2d
@@ -17315,9 +17833,9 @@ l3:
 l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
-	FMOVQ 3376(R25), F2
+	FMOVQ 3904(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24400 // ushl v0.2d, v0.2d, v2.2d
@@ -17345,16 +17863,16 @@ TEXT ·rotateLeftU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3376(R25), F3
+	FMOVQ 3904(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 3360(R25), F4
+	FMOVQ 3888(R25), F4
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
 	WORD $0x6ee34423 // ushl v3.2d, v1.2d, v3.2d
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
 	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
-	FMOVQ 3376(R25), F3
+	FMOVQ 3904(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 3360(R25), F4
+	FMOVQ 3888(R25), F4
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
 	WORD $0x6ee34443 // ushl v3.2d, v2.2d, v3.2d
 	WORD $0x6ee44442 // ushl v2.2d, v2.2d, v4.2d
@@ -17371,9 +17889,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3376(R25), F2
+	FMOVQ 3904(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24422 // ushl v2.2d, v1.2d, v2.2d
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -17389,9 +17907,9 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3376(R25), F2
+	FMOVQ 3904(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24422 // ushl v2.2d, v1.2d, v2.2d
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -17418,16 +17936,16 @@ TEXT ·rotateLeftU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3376(R25), F3
+	FMOVQ 3904(R25), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
-	FMOVQ 3376(R25), F3
+	FMOVQ 3904(R25), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 3360(R25), F3
+	FMOVQ 3888(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -17444,9 +17962,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3376(R25), F2
+	FMOVQ 3904(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
@@ -17462,9 +17980,9 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3376(R25), F2
+	FMOVQ 3904(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3360(R25), F2
+	FMOVQ 3888(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
@@ -20615,7 +21133,7 @@ TEXT ·notBoolNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 3392(R25), F2
+	FMOVQ 3920(R25), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVQ F0, (R1)
@@ -20630,7 +21148,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 3392(R25), F1
+	FMOVQ 3920(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -20644,7 +21162,7 @@ l3:
 l6:
 	VMOVI $0, V0.B16
 	VLD1 (R2), V0.B[0]
-	FMOVQ 3392(R25), F1
+	FMOVQ 3920(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	VST1 V0.B[0], (R1)
 	ADD $1, R1
@@ -22215,7 +22733,7 @@ l2:
 	FMOVQ (R25), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
-	FMOVQ 3408(R25), F4
+	FMOVQ 3936(R25), F4
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
@@ -22246,7 +22764,7 @@ l4:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3408(R25), F2
+	FMOVQ 3936(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
@@ -22269,7 +22787,7 @@ l6:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3408(R25), F2
+	FMOVQ 3936(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
@@ -22355,12 +22873,12 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 3424(R25), F4
+	FMOVQ 3952(R25), F4
 	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
-	FMOVQ 3440(R25), F4
+	FMOVQ 3968(R25), F4
 	WORD $0x6e24e400 // fcmge v0.4s, v0.4s, v4.4s
 	WORD $0x6e24e421 // fcmge v1.4s, v1.4s, v4.4s
 	FMOVQ 48(R25), F4
@@ -22381,10 +22899,10 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 3424(R25), F2
+	FMOVQ 3952(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
-	FMOVQ 3440(R25), F2
+	FMOVQ 3968(R25), F2
 	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
 	FMOVQ 48(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
@@ -22402,10 +22920,10 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 3424(R25), F2
+	FMOVQ 3952(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
-	FMOVQ 3440(R25), F2
+	FMOVQ 3968(R25), F2
 	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
 	FMOVQ 48(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
@@ -22502,7 +23020,7 @@ l2:
 	FMOVQ 912(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 3456(R25), F1
+	FMOVQ 3984(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -22528,7 +23046,7 @@ l4:
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	FMOVQ 912(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3456(R25), F1
+	FMOVQ 3984(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22549,7 +23067,7 @@ l6:
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	FMOVQ 912(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3456(R25), F1
+	FMOVQ 3984(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22644,10 +23162,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 3472(R25), F0
+	FMOVQ 4000(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 3488(R25), F1
+	FMOVQ 4016(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -22671,9 +23189,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 3472(R25), F0
+	FMOVQ 4000(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3488(R25), F1
+	FMOVQ 4016(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22692,9 +23210,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 3472(R25), F0
+	FMOVQ 4000(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3488(R25), F1
+	FMOVQ 4016(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22786,7 +23304,7 @@ l2:
 	FMOVQ 912(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 3504(R25), F1
+	FMOVQ 4032(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -22810,7 +23328,7 @@ l4:
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	FMOVQ 912(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3504(R25), F1
+	FMOVQ 4032(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22830,7 +23348,7 @@ l6:
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
 	FMOVQ 912(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3504(R25), F1
+	FMOVQ 4032(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22918,10 +23436,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 3520(R25), F0
+	FMOVQ 4048(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 3536(R25), F1
+	FMOVQ 4064(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -22943,9 +23461,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 3520(R25), F0
+	FMOVQ 4048(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3536(R25), F1
+	FMOVQ 4064(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -22963,9 +23481,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 3520(R25), F0
+	FMOVQ 4048(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3536(R25), F1
+	FMOVQ 4064(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23075,7 +23593,7 @@ l2:
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	FMOVQ 3552(R25), F8
+	FMOVQ 4080(R25), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -23084,7 +23602,7 @@ l2:
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 3568(R25), F8
+	FMOVQ 4096(R25), F8
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e28cca1 // fmla v1.4s, v5.4s, v8.4s
 	WORD $0x4e28ccc2 // fmla v2.4s, v6.4s, v8.4s
@@ -23105,10 +23623,10 @@ l4:
 	FMOVQ (R2), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 3552(R25), F2
+	FMOVQ 4080(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 3568(R25), F2
+	FMOVQ 4096(R25), F2
 	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -23123,10 +23641,10 @@ l6:
 	FMOVS (R2), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 3552(R25), F2
+	FMOVQ 4080(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 3568(R25), F2
+	FMOVQ 4096(R25), F2
 	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
 	FMOVS F0, (R1)
 	ADD $4, R1
@@ -24299,7 +24817,7 @@ l2:
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	FMOVQ 3408(R25), F8
+	FMOVQ 3936(R25), F8
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
@@ -24321,7 +24839,7 @@ l2:
 	WORD $0x6e6a1ca1 // bsl v1.16b, v5.16b, v10.16b
 	WORD $0x6e6b1cc2 // bsl v2.16b, v6.16b, v11.16b
 	WORD $0x6e681ce3 // bsl v3.16b, v7.16b, v8.16b
-	FMOVQ 3584(R25), F4
+	FMOVQ 4112(R25), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -24343,14 +24861,14 @@ l4:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3408(R25), F2
+	FMOVQ 3936(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 3584(R25), F1
+	FMOVQ 4112(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -24366,14 +24884,14 @@ l6:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3408(R25), F2
+	FMOVQ 3936(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 3584(R25), F1
+	FMOVQ 4112(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVS F0, (R1)
 	ADD $4, R1
@@ -26440,7 +26958,7 @@ l1:
 // func sumRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
 TEXT ·sumRowsI32NEON(SB), NOSPLIT, $0-48
 	MOVD $pool<>(SB), R25
-	FMOVQ 3600(R25), F0
+	FMOVQ 4128(R25), F0
 	MOVD a+8(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD n+32(FP), R2
@@ -28322,11 +28840,11 @@ TEXT ·radix0ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 3616(R25), F0
+	FMOVQ 4144(R25), F0
 	MOVD direction+64(FP), R1
 	CMP $0, R1
 	BGE l1
-	FMOVQ 3632(R25), F0
+	FMOVQ 4160(R25), F0
 l1:
 	MOVD dst+0(FP), R1
 	MOVD src+8(FP), R2
@@ -28352,7 +28870,7 @@ l5:
 	FMOVQ (R9), F2
 	ADD R4, R9
 	MOVD R6, R9
-	FMOVQ 3616(R25), F3
+	FMOVQ 4144(R25), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4e62d423 // fadd v3.2d, v1.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
@@ -28391,11 +28909,11 @@ TEXT ·radix1ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 3616(R25), F0
+	FMOVQ 4144(R25), F0
 	MOVD direction+64(FP), R1
 	CMP $0, R1
 	BGE l1
-	FMOVQ 3632(R25), F0
+	FMOVQ 4160(R25), F0
 l1:
 	MOVD dst+0(FP), R1
 	MOVD src+8(FP), R2
@@ -28449,11 +28967,11 @@ TEXT ·radix2ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 3616(R25), F0
+	FMOVQ 4144(R25), F0
 	MOVD direction+64(FP), R1
 	CMP $0, R1
 	BGE l1
-	FMOVQ 3632(R25), F0
+	FMOVQ 4160(R25), F0
 l1:
 	MOVD dst+0(FP), R1
 	MOVD src+8(FP), R2
@@ -28514,11 +29032,11 @@ TEXT ·radix3ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 3616(R25), F0
+	FMOVQ 4144(R25), F0
 	MOVD direction+64(FP), R2
 	CMP $0, R2
 	BGE l1
-	FMOVQ 3632(R25), F0
+	FMOVQ 4160(R25), F0
 l1:
 	MOVD dst+0(FP), R2
 	MOVD src+8(FP), R3
@@ -28607,11 +29125,11 @@ TEXT ·radix4ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 3616(R25), F0
+	FMOVQ 4144(R25), F0
 	MOVD direction+64(FP), R1
 	CMP $0, R1
 	BGE l1
-	FMOVQ 3632(R25), F0
+	FMOVQ 4160(R25), F0
 l1:
 	MOVD dst+0(FP), R1
 	MOVD src+8(FP), R2
@@ -28708,11 +29226,11 @@ TEXT ·radix5ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 3616(R25), F0
+	FMOVQ 4144(R25), F0
 	MOVD direction+64(FP), R2
 	CMP $0, R2
 	BGE l1
-	FMOVQ 3632(R25), F0
+	FMOVQ 4160(R25), F0
 l1:
 	MOVD dst+0(FP), R2
 	MOVD src+8(FP), R3
@@ -28861,11 +29379,11 @@ TEXT ·radix7ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 3616(R25), F0
+	FMOVQ 4144(R25), F0
 	MOVD direction+64(FP), R2
 	CMP $0, R2
 	BGE l1
-	FMOVQ 3632(R25), F0
+	FMOVQ 4160(R25), F0
 l1:
 	MOVD dst+0(FP), R2
 	MOVD src+8(FP), R3
@@ -29768,80 +30286,146 @@ DATA pool<>+3008(SB)/8, $0xbec09338bec09338
 DATA pool<>+3016(SB)/8, $0xbec09338bec09338
 DATA pool<>+3024(SB)/8, $0x3e0375d13e0375d1
 DATA pool<>+3032(SB)/8, $0x3e0375d13e0375d1
-DATA pool<>+3040(SB)/8, $0x3fd5555555555555
-DATA pool<>+3048(SB)/8, $0x3fd5555555555555
-DATA pool<>+3056(SB)/8, $0x26f0000000000000
-DATA pool<>+3064(SB)/8, $0x26f0000000000000
-DATA pool<>+3072(SB)/8, $0x58f0000000000000
-DATA pool<>+3080(SB)/8, $0x58f0000000000000
-DATA pool<>+3088(SB)/8, $0xbf38c3df2f8025f2
-DATA pool<>+3096(SB)/8, $0xbf38c3df2f8025f2
-DATA pool<>+3104(SB)/8, $0x3f678e5494f454dd
-DATA pool<>+3112(SB)/8, $0x3f678e5494f454dd
-DATA pool<>+3120(SB)/8, $0xbf8501b58d7c5d83
-DATA pool<>+3128(SB)/8, $0xbf8501b58d7c5d83
-DATA pool<>+3136(SB)/8, $0x3f97ce6bf2e13f66
-DATA pool<>+3144(SB)/8, $0x3f97ce6bf2e13f66
-DATA pool<>+3152(SB)/8, $0xbfa3d9456c30b29c
-DATA pool<>+3160(SB)/8, $0xbfa3d9456c30b29c
-DATA pool<>+3168(SB)/8, $0x3fab1b76c9c6a591
-DATA pool<>+3176(SB)/8, $0x3fab1b76c9c6a591
-DATA pool<>+3184(SB)/8, $0xbfb09b5c76aff80e
-DATA pool<>+3192(SB)/8, $0xbfb09b5c76aff80e
-DATA pool<>+3200(SB)/8, $0x3fb39851af4a0e9e
-DATA pool<>+3208(SB)/8, $0x3fb39851af4a0e9e
-DATA pool<>+3216(SB)/8, $0xbfb7425acb13e55e
-DATA pool<>+3224(SB)/8, $0xbfb7425acb13e55e
-DATA pool<>+3232(SB)/8, $0x3fbc717c7c1bc05a
-DATA pool<>+3240(SB)/8, $0x3fbc717c7c1bc05a
-DATA pool<>+3248(SB)/8, $0xbfc24922eae8609b
-DATA pool<>+3256(SB)/8, $0xbfc24922eae8609b
-DATA pool<>+3264(SB)/8, $0x3fc9999992244316
-DATA pool<>+3272(SB)/8, $0x3fc9999992244316
-DATA pool<>+3280(SB)/8, $0xbfd555555552843a
-DATA pool<>+3288(SB)/8, $0xbfd555555552843a
-DATA pool<>+3296(SB)/8, $0x3ff921fb54442d18
-DATA pool<>+3304(SB)/8, $0x3ff921fb54442d18
-DATA pool<>+3312(SB)/8, $0x400921fb54442d18
-DATA pool<>+3320(SB)/8, $0x400921fb54442d18
-DATA pool<>+3328(SB)/8, $0x0000002000000020
-DATA pool<>+3336(SB)/8, $0x0000002000000020
-DATA pool<>+3344(SB)/8, $0x0000001f0000001f
-DATA pool<>+3352(SB)/8, $0x0000001f0000001f
-DATA pool<>+3360(SB)/8, $0x0000000000000040
-DATA pool<>+3368(SB)/8, $0x0000000000000040
-DATA pool<>+3376(SB)/8, $0x000000000000003f
-DATA pool<>+3384(SB)/8, $0x000000000000003f
-DATA pool<>+3392(SB)/8, $0x0101010101010101
-DATA pool<>+3400(SB)/8, $0x0101010101010101
-DATA pool<>+3408(SB)/8, $0x00007fff00007fff
-DATA pool<>+3416(SB)/8, $0x00007fff00007fff
-DATA pool<>+3424(SB)/8, $0xcf000000cf000000
-DATA pool<>+3432(SB)/8, $0xcf000000cf000000
-DATA pool<>+3440(SB)/8, $0x4f0000004f000000
-DATA pool<>+3448(SB)/8, $0x4f0000004f000000
-DATA pool<>+3456(SB)/8, $0x437f0000437f0000
-DATA pool<>+3464(SB)/8, $0x437f0000437f0000
-DATA pool<>+3472(SB)/8, $0xc3008000c3008000
-DATA pool<>+3480(SB)/8, $0xc3008000c3008000
-DATA pool<>+3488(SB)/8, $0x42fe000042fe0000
-DATA pool<>+3496(SB)/8, $0x42fe000042fe0000
-DATA pool<>+3504(SB)/8, $0x477fff00477fff00
-DATA pool<>+3512(SB)/8, $0x477fff00477fff00
-DATA pool<>+3520(SB)/8, $0xc7000080c7000080
-DATA pool<>+3528(SB)/8, $0xc7000080c7000080
-DATA pool<>+3536(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+3544(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+3552(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+3560(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+3568(SB)/8, $0x4780000047800000
-DATA pool<>+3576(SB)/8, $0x4780000047800000
-DATA pool<>+3584(SB)/8, $0xffff0000ffff0000
-DATA pool<>+3592(SB)/8, $0xffff0000ffff0000
-DATA pool<>+3600(SB)/8, $0x0000000000000000
-DATA pool<>+3608(SB)/8, $0x0000000000000000
-DATA pool<>+3616(SB)/8, $0x0000000000000000
-DATA pool<>+3624(SB)/8, $0x8000000000000000
-DATA pool<>+3632(SB)/8, $0x8000000000000000
-DATA pool<>+3640(SB)/8, $0x0000000000000000
-GLOBL pool<>(SB), RODATA|NOPTR, $3648
+DATA pool<>+3040(SB)/8, $0x4018000000000000
+DATA pool<>+3048(SB)/8, $0x4018000000000000
+DATA pool<>+3056(SB)/8, $0x3ff8000000000000
+DATA pool<>+3064(SB)/8, $0x3ff8000000000000
+DATA pool<>+3072(SB)/8, $0x3fd4000000000000
+DATA pool<>+3080(SB)/8, $0x3fd4000000000000
+DATA pool<>+3088(SB)/8, $0x407b3b83f4556bff
+DATA pool<>+3096(SB)/8, $0x407b3b83f4556bff
+DATA pool<>+3104(SB)/8, $0x4074255643e7dd57
+DATA pool<>+3112(SB)/8, $0x4074255643e7dd57
+DATA pool<>+3120(SB)/8, $0xc045f9cb49d26801
+DATA pool<>+3128(SB)/8, $0xc045f9cb49d26801
+DATA pool<>+3136(SB)/8, $0xc0271736258711d0
+DATA pool<>+3144(SB)/8, $0xc0271736258711d0
+DATA pool<>+3152(SB)/8, $0x403a0dd2c8fd715f
+DATA pool<>+3160(SB)/8, $0x403a0dd2c8fd715f
+DATA pool<>+3168(SB)/8, $0xc02bd59827233f89
+DATA pool<>+3176(SB)/8, $0xc02bd59827233f89
+DATA pool<>+3184(SB)/8, $0xbffae140e12b362c
+DATA pool<>+3192(SB)/8, $0xbffae140e12b362c
+DATA pool<>+3200(SB)/8, $0x401af2d1bda85ff9
+DATA pool<>+3208(SB)/8, $0x401af2d1bda85ff9
+DATA pool<>+3216(SB)/8, $0xc00939ffc467a4cb
+DATA pool<>+3224(SB)/8, $0xc00939ffc467a4cb
+DATA pool<>+3232(SB)/8, $0xbff75a349a6201f0
+DATA pool<>+3240(SB)/8, $0xbff75a349a6201f0
+DATA pool<>+3248(SB)/8, $0x4002c96abd321c1d
+DATA pool<>+3256(SB)/8, $0x4002c96abd321c1d
+DATA pool<>+3264(SB)/8, $0xbfc5c6f2671ad899
+DATA pool<>+3272(SB)/8, $0xbfc5c6f2671ad899
+DATA pool<>+3280(SB)/8, $0xbff818c4808cc782
+DATA pool<>+3288(SB)/8, $0xbff818c4808cc782
+DATA pool<>+3296(SB)/8, $0x3fd818b8881fb50e
+DATA pool<>+3304(SB)/8, $0x3fd818b8881fb50e
+DATA pool<>+3312(SB)/8, $0x3ffbb16a90b2545f
+DATA pool<>+3320(SB)/8, $0x3ffbb16a90b2545f
+DATA pool<>+3328(SB)/8, $0x3ff6669e4f66988e
+DATA pool<>+3336(SB)/8, $0x3ff6669e4f66988e
+DATA pool<>+3344(SB)/8, $0x3fd2aa9c889874dc
+DATA pool<>+3352(SB)/8, $0x3fd2aa9c889874dc
+DATA pool<>+3360(SB)/8, $0x3dd05ffd737fb32e
+DATA pool<>+3368(SB)/8, $0x3dd05ffd737fb32e
+DATA pool<>+3376(SB)/8, $0xbe1389d4f2641625
+DATA pool<>+3384(SB)/8, $0xbe1389d4f2641625
+DATA pool<>+3392(SB)/8, $0x3e4f7b4bf3b13964
+DATA pool<>+3400(SB)/8, $0x3e4f7b4bf3b13964
+DATA pool<>+3408(SB)/8, $0xbe85f1ecb6f0764c
+DATA pool<>+3416(SB)/8, $0xbe85f1ecb6f0764c
+DATA pool<>+3424(SB)/8, $0x3ebb9df224ca4b97
+DATA pool<>+3432(SB)/8, $0x3ebb9df224ca4b97
+DATA pool<>+3440(SB)/8, $0xbeef4d1e3183f7ae
+DATA pool<>+3448(SB)/8, $0xbeef4d1e3183f7ae
+DATA pool<>+3456(SB)/8, $0x3f1f9a321d5b8e1e
+DATA pool<>+3464(SB)/8, $0x3f1f9a321d5b8e1e
+DATA pool<>+3472(SB)/8, $0xbf4c02db3dac435f
+DATA pool<>+3480(SB)/8, $0xbf4c02db3dac435f
+DATA pool<>+3488(SB)/8, $0x3f7565bcd0dbaa38
+DATA pool<>+3496(SB)/8, $0x3f7565bcd0dbaa38
+DATA pool<>+3504(SB)/8, $0xbf9b82ce31284e00
+DATA pool<>+3512(SB)/8, $0xbf9b82ce31284e00
+DATA pool<>+3520(SB)/8, $0x3fbce2f21a042b30
+DATA pool<>+3528(SB)/8, $0x3fbce2f21a042b30
+DATA pool<>+3536(SB)/8, $0xbfd812746b0379e6
+DATA pool<>+3544(SB)/8, $0xbfd812746b0379e6
+DATA pool<>+3552(SB)/8, $0x3fc06eba8214db69
+DATA pool<>+3560(SB)/8, $0x3fc06eba8214db69
+DATA pool<>+3568(SB)/8, $0x3fd5555555555555
+DATA pool<>+3576(SB)/8, $0x3fd5555555555555
+DATA pool<>+3584(SB)/8, $0x26f0000000000000
+DATA pool<>+3592(SB)/8, $0x26f0000000000000
+DATA pool<>+3600(SB)/8, $0x58f0000000000000
+DATA pool<>+3608(SB)/8, $0x58f0000000000000
+DATA pool<>+3616(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+3624(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+3632(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+3640(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+3648(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+3656(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+3664(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+3672(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+3680(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+3688(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+3696(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+3704(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+3712(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+3720(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+3728(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+3736(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+3744(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+3752(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+3760(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+3768(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+3776(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+3784(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+3792(SB)/8, $0x3fc9999992244316
+DATA pool<>+3800(SB)/8, $0x3fc9999992244316
+DATA pool<>+3808(SB)/8, $0xbfd555555552843a
+DATA pool<>+3816(SB)/8, $0xbfd555555552843a
+DATA pool<>+3824(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+3832(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+3840(SB)/8, $0x400921fb54442d18
+DATA pool<>+3848(SB)/8, $0x400921fb54442d18
+DATA pool<>+3856(SB)/8, $0x0000002000000020
+DATA pool<>+3864(SB)/8, $0x0000002000000020
+DATA pool<>+3872(SB)/8, $0x0000001f0000001f
+DATA pool<>+3880(SB)/8, $0x0000001f0000001f
+DATA pool<>+3888(SB)/8, $0x0000000000000040
+DATA pool<>+3896(SB)/8, $0x0000000000000040
+DATA pool<>+3904(SB)/8, $0x000000000000003f
+DATA pool<>+3912(SB)/8, $0x000000000000003f
+DATA pool<>+3920(SB)/8, $0x0101010101010101
+DATA pool<>+3928(SB)/8, $0x0101010101010101
+DATA pool<>+3936(SB)/8, $0x00007fff00007fff
+DATA pool<>+3944(SB)/8, $0x00007fff00007fff
+DATA pool<>+3952(SB)/8, $0xcf000000cf000000
+DATA pool<>+3960(SB)/8, $0xcf000000cf000000
+DATA pool<>+3968(SB)/8, $0x4f0000004f000000
+DATA pool<>+3976(SB)/8, $0x4f0000004f000000
+DATA pool<>+3984(SB)/8, $0x437f0000437f0000
+DATA pool<>+3992(SB)/8, $0x437f0000437f0000
+DATA pool<>+4000(SB)/8, $0xc3008000c3008000
+DATA pool<>+4008(SB)/8, $0xc3008000c3008000
+DATA pool<>+4016(SB)/8, $0x42fe000042fe0000
+DATA pool<>+4024(SB)/8, $0x42fe000042fe0000
+DATA pool<>+4032(SB)/8, $0x477fff00477fff00
+DATA pool<>+4040(SB)/8, $0x477fff00477fff00
+DATA pool<>+4048(SB)/8, $0xc7000080c7000080
+DATA pool<>+4056(SB)/8, $0xc7000080c7000080
+DATA pool<>+4064(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+4072(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+4080(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+4088(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+4096(SB)/8, $0x4780000047800000
+DATA pool<>+4104(SB)/8, $0x4780000047800000
+DATA pool<>+4112(SB)/8, $0xffff0000ffff0000
+DATA pool<>+4120(SB)/8, $0xffff0000ffff0000
+DATA pool<>+4128(SB)/8, $0x0000000000000000
+DATA pool<>+4136(SB)/8, $0x0000000000000000
+DATA pool<>+4144(SB)/8, $0x0000000000000000
+DATA pool<>+4152(SB)/8, $0x8000000000000000
+DATA pool<>+4160(SB)/8, $0x8000000000000000
+DATA pool<>+4168(SB)/8, $0x0000000000000000
+GLOBL pool<>(SB), RODATA|NOPTR, $4176

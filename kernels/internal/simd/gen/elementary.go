@@ -118,3 +118,22 @@ func erf(x *node) *node {
 	far := square.negMulAdd(square, 1)
 	return a.is(vasm.LT, 1).choose(near, far).withSignOf(x)
 }
+
+// wideErf is erf for f64. From 1 to 6, (1 - erf)·exp(x²) is nearly linear in 1/(x+1.5). Its polynomials are Chebyshev fits.
+func wideErf(x *node) *node {
+	a := x.abs().atMost(6)
+	square := a.mul(a)
+	near := square.polynomial(
+		0.1283791670955126, -0.3761263890318375, 0.11283791670954879, -0.026866170645076792, 0.0052239776248180145,
+		-0.000854832698083379, 0.0001205533111164271, -1.4925595266831182e-05, 1.6461000484121368e-06, -1.6350312701054695e-07,
+		1.4659775274047436e-08, -1.1372848856791674e-09, 5.957176147748911e-11,
+	).mulAdd(a, a)
+	scaled := x.like(1).div(a.add(1.5)).sub(0.3125).polynomial(
+		0.29166329707534344, 1.4000533200828928, 1.730814519139379, 0.3765088395437751, -1.5060467740517827,
+		-0.17013387712876663, 2.3483481198231986, -1.459522822435357, -3.1533198684815935, 6.73712822284869,
+		-1.6799935146003788, -13.917176459362752, 26.053997575641343, -11.545334980714784, -43.951516368615565,
+		322.3335608536922, 435.71971543662943,
+	)
+	far := scaled.negMulAdd(expBelowOverflow(square.neg()), 1)
+	return a.is(vasm.LT, 1).choose(near, far).withSignOf(x)
+}

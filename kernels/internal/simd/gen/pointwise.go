@@ -60,9 +60,10 @@ func (c *catalog) floats(d tensor.DType) {
 	c.addFunction(k, pow(x, y), fmt.Sprint("Pow", d.Bits()))
 }
 
-// oneType lists the functions that have a loop for f32 or f64 only.
+// oneType lists the functions that have a loop for f32 or f64 only, or different ones.
 func (c *catalog) oneType() {
 	c.elementary("Erf", tensor.F32, erf)
+	c.elementary("Erf", tensor.F64, wideErf)
 	c.elementary("Cbrt", tensor.F32, cbrt)
 	c.angular("Tan", tensor.F64, nearTan)
 	k := key{op: "ir.OpAtan2", dtype: tensor.F32}
