@@ -22,7 +22,15 @@ func (w *work[T]) makeReflector(x []T) (scale T) {
 	if rest == 0 && imag(first) == 0 {
 		return 0
 	}
-	image := fromReal[T](-math.Copysign(math.Hypot(math.Hypot(real(first), imag(first)), rest), real(first)))
+	length := math.Hypot(math.Hypot(real(first), imag(first)), rest)
+	if length < 0x1p-970 { // subnormal numbers have too few digits to keep it orthogonal
+		const lift = 600
+		rescale(x, lift)
+		scale = w.makeReflector(x)
+		rescale(x[:1], -lift)
+		return scale
+	}
+	image := fromReal[T](-math.Copysign(length, real(first)))
 	w.divide(x[1:], x[0]-image)
 	scale, x[0] = (image-x[0])/image, image
 	return scale

@@ -230,6 +230,15 @@ func TestSVD(t *testing.T) {
 	})
 }
 
+// Each reflection leaves only rounding errors of the columns before, until they are subnormal.
+func TestBasesOfRankOneStayOrthonormal(t *testing.T) {
+	ones := optest.Generate(tensor.F64, []int{1, 70, 70}, func(int) float64 { return 1 })
+	got := op(ir.OpSVD, &ir.SVD{Vectors: true}, ones).Run(t)
+	for _, vectors := range []optest.Array{got[1], got[2], op(ir.OpEigh, nil, ones).Run(t)[1], op(ir.OpSchur, nil, ones).Run(t)[1]} {
+		requireOrthonormal(t, last(vectors))
+	}
+}
+
 // These sizes reach every route that is blocked or parallel.
 func TestLargeMatrices(t *testing.T) {
 	const n = rowsPerPass + 14
