@@ -74,7 +74,7 @@ func (p *program) withinRounding(got, plain outcome, allowed leeway) error {
 		moved[r] = slices.Repeat([]float64{-1}, numberCount(t))
 	}
 	for run := 0; run < jitteredRuns && difference != nil; run++ {
-		j := &jitter{rand.New(rand.NewPCG(uint64(run), 0)), maxUnits >> (run % 3), allowed}
+		j := &jitter{rand.New(rand.NewPCG(uint64(run), 0)), maxUnits >> (run % 3), float64(run%5) / 4, allowed}
 		jittered, err := p.run(lending, func(s *settings.Settings) { s.OnValues = j.apply })
 		if err != nil {
 			return errors.Join(difference, err)
@@ -95,6 +95,8 @@ func (p *program) withinRounding(got, plain outcome, allowed leeway) error {
 type jitter struct {
 	*rand.Rand
 	units int
+	// negativeZeros is the share of zeros that become -0.
+	negativeZeros float64
 	leeway
 }
 
@@ -137,7 +139,7 @@ func (j *jitter) move(dtype tensor.DType, x, noise float64) uint64 {
 		greatest := scalar.Float(dtype, scalar.FromFloat(dtype, math.Inf(1))-1)
 		x = []float64{x, x, math.Copysign(greatest, x), math.NaN(), math.Inf(1), 0}[j.IntN(6)]
 	case x == 0 && noise == 0, j.mayFlush && units < 0 && math.Abs(x) < scalar.Float(dtype, 1)/epsilon(dtype):
-		x = math.Copysign(0, j.NormFloat64())
+		x = math.Copysign(0, j.Float64()-j.negativeZeros)
 	default:
 		unit := scalar.Float(dtype, scalar.FromFloat(dtype, math.Abs(x))+1) - math.Abs(x)
 		x += units*unit + float64(j.units)*noise*(2*j.Float64()-1)

@@ -76,7 +76,7 @@ func (g *generator) conv(x *ir.Value) *ir.Value {
 
 func (g *generator) convolve(x, kernel *ir.Value, m ir.Motion, groups int, result tensor.DType) *ir.Value {
 	if g.StableHLO && !x.DType.IsFloat() {
-		g.Failf("XLA convolves integers as f32")
+		g.Failf("XLA does not convolve integers exactly")
 	}
 	return g.Conv(x, kernel, m, groups, result)
 }

@@ -98,8 +98,8 @@ func (g *generator) rescale(x *ir.Value) *ir.Value {
 	shift := int64(g.between(31, 40))
 	x = g.Convert(g.Op(ir.OpAdd, x, g.perChannel(x, within(-500, 500))), tensor.I64)
 	x = g.Op(ir.OpMul, x, g.perChannel(x, within(1<<30, math.MaxInt32)))
-	x = g.Op(ir.OpAdd, x, g.Builder.Int(tensor.I64, 1<<(shift-1)))
-	x = g.Convert(g.Op(ir.OpShiftRightArithmetic, x, g.Builder.Int(tensor.I64, shift)), tensor.I32)
+	x = g.Op(ir.OpAdd, x, g.Int(tensor.I64, 1<<(shift-1)))
+	x = g.Convert(g.Op(ir.OpShiftRightArithmetic, x, g.Int(tensor.I64, shift)), tensor.I32)
 	x = g.Op(ir.OpAdd, x, g.Float(tensor.I32, choose(g, 0., -128, 7)))
 	return g.Convert(g.Clamp(g.Float(tensor.I32, -128), x, g.Float(tensor.I32, 127)), tensor.I8)
 }

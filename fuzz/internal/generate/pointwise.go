@@ -59,6 +59,8 @@ func inStableHLO(op ir.Op, dtype tensor.DType) bool {
 		return !dtype.IsUnsigned()
 	case ir.OpAdd:
 		return dtype != tensor.Bool // XLA folds true + true to false
+	case ir.OpLeadingZeros:
+		return dtype.IsUnsigned() || dtype == tensor.I64 // XLA miscounts those of a negative constant
 	case ir.OpPow:
 		return dtype.IsFloat() // XLA looks at the low bits of an integer exponent only
 	}

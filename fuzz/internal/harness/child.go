@@ -60,6 +60,9 @@ func (c *child) stop() error {
 	return errors.Join(c.input.Close(), process.Wait())
 }
 
+// close ends a process that has answered every case, so how it ends is of no interest.
+func (c *child) close() { _ = c.stop() }
+
 // check returns an error only if the campaign cannot go on.
 func (c *child) check(ctx context.Context, data []byte) (report Report, err error) {
 	if c.process == nil {

@@ -106,7 +106,7 @@ func (o *Options) save(name string, data []byte) (string, error) {
 // Replay runs the cases in the files, and returns an error if any fails.
 func Replay(ctx context.Context, files []string, o Options) error {
 	c := &child{caseTime: o.CaseTime}
-	defer c.stop()
+	defer c.close()
 	failed := 0
 	for _, file := range files {
 		data, err := os.ReadFile(file)

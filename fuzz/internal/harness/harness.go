@@ -86,7 +86,7 @@ func Run(ctx context.Context, c Campaign, o Options) (*Summary, error) {
 		s.Ops[op.String()] = 0
 	}
 	r := &run{Options: o, campaign: c, child: &child{caseTime: o.CaseTime}, summary: s, findings: map[string]*Finding{}, started: time.Now(), shown: time.Now()}
-	defer r.child.stop()
+	defer r.child.close()
 	if o.Out != "" {
 		if err := os.MkdirAll(o.Out, 0o777); err != nil {
 			return nil, err

@@ -67,7 +67,7 @@ func edits(m *ir.Module) (list []func()) {
 	var visit func(f *ir.Func, r *ir.Region)
 	visit = func(f *ir.Func, r *ir.Region) {
 		for i, in := range slices.Backward(r.Body) {
-			if isKeeping(in) {
+			if isKeeping(in) || in.Op == ir.OpConstant && in.Results[0].Rank() == 0 { // such as the identity of a reduction
 				continue
 			}
 			replace := func(body []*ir.Instr, results []*ir.Value) {
