@@ -32,7 +32,7 @@ type leeway struct {
 var (
 	rewritten    = leeway{mayRound: isRewritten}
 	approximated = leeway{mayRound: isInexact}
-	flushed      = leeway{mayRound: isInexact, mayFlush: true}
+	flushed      = leeway{mayRound: isInexactInXLA, mayFlush: true}
 )
 
 // isRewritten holds for what Amber's own planner may change: sums, and what it fuses or folds into them.
@@ -53,6 +53,11 @@ func isInexact(in *ir.Instr, _ tensor.DType) bool {
 		return in.Args[0].DType.IsComplex()
 	}
 	return ir.OpSqrt <= in.Op && in.Op <= ir.OpErf || in.Op == ir.OpFFT || in.Op.Has(ir.NondeterministicBitwise) || isSum(in)
+}
+
+// isInexactInXLA adds the ops whose zeros XLA gives either sign.
+func isInexactInXLA(in *ir.Instr, result tensor.DType) bool {
+	return isInexact(in, result) || in.Op == ir.OpMax || in.Op == ir.OpMin
 }
 
 func isSum(in *ir.Instr) bool {

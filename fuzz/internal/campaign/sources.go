@@ -105,6 +105,9 @@ func (s *damagedSources) readSeeds() {
 	add := func(seeds ...[]byte) {
 		for _, seed := range seeds {
 			if reader := readerOf(seed); reader != "unknown" && len(seed) <= maxSeed {
+				if bytes.Contains(seed, []byte("/weights/weight_")) { // few archives have any, so they get a share of their own
+					reader += " with weights"
+				}
 				byReader[reader] = append(byReader[reader], seed)
 			}
 		}
