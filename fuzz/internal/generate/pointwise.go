@@ -39,11 +39,8 @@ func (g *generator) anyOf(ops []ir.Op, x *ir.Value) *ir.Value {
 		op := choose(g, ops...)
 		arity, _ := ir.Arity(op.Info().Operands)
 		args := slices.Repeat([]*ir.Value{x}, arity)
-		if _, err := ir.Infer(&ir.Instr{Op: op, Args: args}); err != nil || g.StableHLO && !inStableHLO(op, x.DType) {
+		if _, err := ir.Infer(&ir.Instr{Op: op, Args: args}); err != nil || g.StableHLO && (!inStableHLO(op, x.DType) || isMissimplified(op, x)) {
 			continue
-		}
-		if g.StableHLO && op == ir.OpAbs && x.Is(ir.OpMul) && x.DType.IsInteger() {
-			continue // XLA takes a square to be positive, although it may wrap
 		}
 		if arity == 2 {
 			args[g.IntN(2)] = g.operand(x)
@@ -65,6 +62,11 @@ func inStableHLO(op ir.Op, dtype tensor.DType) bool {
 		return dtype.IsFloat() // XLA looks at the low bits of an integer exponent only
 	}
 	return op != ir.OpComplex
+}
+
+// isMissimplified reports whether XLA wrongly takes x to be positive: a square that wraps, or a power of a negative number.
+func isMissimplified(op ir.Op, x *ir.Value) bool {
+	return op == ir.OpAbs && x.Is(ir.OpMul) && x.DType.IsInteger() || op == ir.OpLog && x.Is(ir.OpPow)
 }
 
 // operand returns a partner for x: a tensor like it, a scalar, or a number that rewrites look for.
