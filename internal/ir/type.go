@@ -105,6 +105,11 @@ func Axes(rank int, excluded ...[]int) []int {
 	return axes
 }
 
+// WideAxes lists the axes whose size is not 1.
+func WideAxes(shape []int) []int {
+	return slices.DeleteFunc(Axes(len(shape)), func(axis int) bool { return shape[axis] == 1 })
+}
+
 // Inverse returns the permutation that undoes perm.
 func Inverse(perm []int) []int {
 	inverse := make([]int, len(perm))

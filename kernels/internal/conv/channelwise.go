@@ -61,10 +61,10 @@ func (c convolution) channelwise() kernel.Kernel {
 	last := k.axes[len(k.axes)-1]
 	k.edge = every(last.stride, (last.taps-1)*last.dilation-last.low, last.in)
 	k.piecePixels = min(max(pieceBytes/(k.channels*c.sum.Size()), 4), last.out)
-	k.linePieces = gemm.CeilDiv(last.out, k.piecePixels)
+	k.linePieces = kernel.CeilDiv(last.out, k.piecePixels)
 	k.pieces = ir.Product(c.epilogue.Shape[:len(c.axes)]) * k.linePieces
-	k.taskPieces = gemm.CeilDiv(gemm.CeilDiv(taskProducts, c.taps()), k.piecePixels*k.channels)
-	tasks, task := gemm.CeilDiv(k.pieces, k.taskPieces), k.task
+	k.taskPieces = kernel.CeilDiv(kernel.CeilDiv(taskProducts, c.taps()), k.piecePixels*k.channels)
+	tasks, task := kernel.CeilDiv(k.pieces, k.taskPieces), k.task
 	name := fmt.Sprintf("channelwise conv, %d taps of %d channels", c.taps(), k.channels)
 	return sequence(name, input, weights, kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
 }

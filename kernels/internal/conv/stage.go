@@ -54,7 +54,7 @@ func newStage(isa kernel.ISA, from gemm.Operand, to tensor.DType, axes []placeme
 	}
 	s.size, s.outer, s.lines = raw.RoundUp(elements*to.Size())+micro.GroupBytes, axes[:split], elements/s.lineLen
 	s.lineBytes = s.lineLen * to.Size()
-	s.taskLines = gemm.CeilDiv(stageBytes, s.lineBytes)
+	s.taskLines = kernel.CeilDiv(stageBytes, s.lineBytes)
 	var shape, dstStrides, srcStrides []int
 	for i, a := range axes[split:] {
 		stride := s.strides[split+i]
@@ -68,7 +68,7 @@ func newStage(isa kernel.ISA, from gemm.Operand, to tensor.DType, axes []placeme
 	return s
 }
 
-func (s *stage) tasks() int { return gemm.CeilDiv(s.lines, s.taskLines) }
+func (s *stage) tasks() int { return kernel.CeilDiv(s.lines, s.taskLines) }
 
 // toShared returns the kernel that puts the copy at an offset in Thread.Shared.
 func (s *stage) toShared(offset int) kernel.Kernel {

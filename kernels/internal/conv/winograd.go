@@ -56,7 +56,7 @@ func (c *convolution) winogradSide() int {
 
 // squares counts the squares of that side which cover the output.
 func (c *convolution) squares(side int) int {
-	return c.batch * gemm.CeilDiv(c.axes[0].out, side) * gemm.CeilDiv(c.axes[1].out, side)
+	return c.batch * kernel.CeilDiv(c.axes[0].out, side) * kernel.CeilDiv(c.axes[1].out, side)
 }
 
 // winograd is a 3x3 convolution by Winograd's algorithm. A task spreads some
@@ -88,17 +88,17 @@ func (c convolution) winograd(side int) kernel.Kernel {
 	}
 	k := &winograd{
 		convolution: c, set: micro.Lookup(c.env.ISA, c.sum, c.sum), finisher: gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), gemm.Fusing),
-		side: side, points: (side + 2) * (side + 2), across: gemm.CeilDiv(c.axes[1].out, side), down: gemm.CeilDiv(c.axes[0].out, side),
+		side: side, points: (side + 2) * (side + 2), across: kernel.CeilDiv(c.axes[1].out, side), down: kernel.CeilDiv(c.axes[0].out, side),
 		weightOffset: input.Shared, zeros: raw.Alloc(c.inputs * f32),
 	}
 	k.spread, k.gather = k.set.Winograd(side)
-	k.width = gemm.RoundUp(gemm.CeilDiv(c.outputs, gemm.CeilDiv(c.outputs, k.set.Width)), k.set.Lanes)
-	k.panels = gemm.CeilDiv(c.outputs, k.width)
+	k.width = gemm.RoundUp(kernel.CeilDiv(c.outputs, kernel.CeilDiv(c.outputs, k.set.Width)), k.set.Lanes)
+	k.panels = kernel.CeilDiv(c.outputs, k.width)
 	k.divide(runtime.GOMAXPROCS(0))
 	for i := range k.taskSquares {
 		k.rowOffsets = append(k.rowOffsets, i*c.inputs*f32)
 	}
-	tasks, task := k.squareTasks*gemm.CeilDiv(k.panels, k.taskPanels), k.task
+	tasks, task := k.squareTasks*kernel.CeilDiv(k.panels, k.taskPanels), k.task
 	name := fmt.Sprintf("winograd conv, %d squares of %dx%[2]d, %d to %d channels", c.squares(side), side, c.inputs, c.outputs)
 	return sequence(name, input, k.transformKernel(), kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
 }
@@ -112,9 +112,9 @@ func (k *winograd) divide(threads int) {
 	if k.squareTasks >= threads {
 		k.squareTasks = gemm.RoundUp(k.squareTasks, threads)
 	}
-	k.taskSquares = gemm.CeilDiv(squares, k.squareTasks)
-	k.squareTasks = gemm.CeilDiv(squares, k.taskSquares)
-	k.taskPanels = gemm.CeilDiv(k.panels, gemm.CeilDiv(threads, k.squareTasks))
+	k.taskSquares = kernel.CeilDiv(squares, k.squareTasks)
+	k.squareTasks = kernel.CeilDiv(squares, k.taskSquares)
+	k.taskPanels = kernel.CeilDiv(k.panels, kernel.CeilDiv(threads, k.squareTasks))
 }
 
 func (k *winograd) panelCols(panel int) int { return min(k.width, k.outputs-panel*k.width) }
@@ -142,7 +142,7 @@ func (k *winograd) task(t *kernel.Thread, i int) {
 		weights = t.Shared[k.weightOffset:]
 	}
 	block := micro.Block{Rows: n, Depth: k.inputs, RowOffsets: &k.rowOffsets[0], Segments: &k.rowOffsets[0], SegmentCount: 1, BStride: k.width * f32}
-	block.AheadStep = min(gemm.CeilDiv(4*block.BStride, gemm.CeilDiv(n, micro.TileRows)), raw.CacheLine)
+	block.AheadStep = min(kernel.CeilDiv(4*block.BStride, kernel.CeilDiv(n, micro.TileRows)), raw.CacheLine)
 	for panel := firstPanel; panel < min(firstPanel+k.taskPanels, k.panels); panel++ {
 		block.Cols = k.panelCols(panel)
 		for point := range k.points {

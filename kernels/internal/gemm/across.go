@@ -46,6 +46,6 @@ func (c *Contraction) acrossBatch(env *kernel.Env) kernel.Kernel {
 	}
 	return kernel.Kernel{
 		Name: fmt.Sprintf("%d of gemm %dx%dx%d, across the batch", batches, rows, cols, depth),
-		Run:  func(t *kernel.Thread) { t.Parallel(CeilDiv(batches, width), task) },
+		Run:  func(t *kernel.Thread) { t.Parallel(kernel.CeilDiv(batches, width), task) },
 	}
 }

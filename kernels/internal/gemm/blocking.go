@@ -4,6 +4,7 @@ import (
 	"math"
 	"runtime"
 
+	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/micro"
 )
 
@@ -47,7 +48,7 @@ func (b *blocking) tasks() int { return b.batchTasks * b.rowTasks * b.colTasks }
 
 // balanced returns the multiple of unit, near limit or below, that cuts n into equal parts.
 func balanced(n, limit, unit int) int {
-	return min(n, RoundUp(CeilDiv(n, CeilDiv(n, max(limit, 1))), unit))
+	return min(n, RoundUp(kernel.CeilDiv(n, kernel.CeilDiv(n, max(limit, 1))), unit))
 }
 
 // severalPasses reports whether sums must outlast the chunk that started them.
@@ -78,16 +79,16 @@ func (p *product) choosePassDepth() int {
 
 // chooseBlocking tries grids of tasks, and keeps the one that it expects to end first.
 func (p *product) chooseBlocking() blocking {
-	threads := CeilDiv(runtime.GOMAXPROCS(0), p.parts())
+	threads := kernel.CeilDiv(runtime.GOMAXPROCS(0), p.parts())
 	best, least := blocking{}, math.Inf(1)
 	p.passDepth = p.choosePassDepth()
 	b := blocking{passDepth: p.passDepth, rowsOuter: p.rows*(p.depth+p.cols/2) > p.depth*p.cols}
 	for colTasks := 1; b.taskCols != min(p.b.width, p.cols); colTasks = nextCount(colTasks) {
-		b.taskCols = min(RoundUp(CeilDiv(p.cols, colTasks), p.b.width), p.cols)
-		b.colTasks, b.taskRows = CeilDiv(p.cols, b.taskCols), 0
+		b.taskCols = min(RoundUp(kernel.CeilDiv(p.cols, colTasks), p.b.width), p.cols)
+		b.colTasks, b.taskRows = kernel.CeilDiv(p.cols, b.taskCols), 0
 		for rowTasks := 1; b.taskRows != min(micro.TileRows, p.rows); rowTasks = nextCount(rowTasks) {
-			b.taskRows = min(RoundUp(CeilDiv(p.rows, rowTasks), micro.TileRows), p.rows)
-			b.rowTasks = CeilDiv(p.rows, b.taskRows)
+			b.taskRows = min(RoundUp(kernel.CeilDiv(p.rows, rowTasks), micro.TileRows), p.rows)
+			b.rowTasks = kernel.CeilDiv(p.rows, b.taskRows)
 			b.chunkRows = p.chooseChunkRows(&b)
 			if smallest := b.taskCols <= p.b.width && b.taskRows <= micro.TileRows; !smallest && !p.fits(&b) {
 				continue
@@ -150,14 +151,14 @@ func (p *product) batchUp(b *blocking, threads int) float64 {
 		}
 		b.taskBatches = balanced(p.batches, min(int(20*taskCycles/one), p.batches/threads), 1)
 	}
-	b.batchTasks = CeilDiv(p.batches, b.taskBatches)
+	b.batchTasks = kernel.CeilDiv(p.batches, b.taskBatches)
 	task := one*float64(b.taskBatches) + taskCycles
 	if b.tasks() == 1 {
 		return task
 	}
 	// A thread may start late or be slowed, and the others then wait for a part of its last task.
 	const lag = 0.15
-	return task*(float64(CeilDiv(b.tasks(), threads))+lag) + forkCycles
+	return task*(float64(kernel.CeilDiv(b.tasks(), threads))+lag) + forkCycles
 }
 
 // blockCycles estimates the time of one block of one product.

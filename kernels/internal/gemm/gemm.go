@@ -144,8 +144,5 @@ func inRhs(axes []Axis) walk {
 
 func inResult(axes []Axis) []int { return mapAxes(axes, func(a Axis) int { return a.Result }) }
 
-// CeilDiv returns n/d, rounded up.
-func CeilDiv(n, d int) int { return (n + d - 1) / d }
-
 // RoundUp returns the least multiple of unit that is at least n.
-func RoundUp(n, unit int) int { return CeilDiv(n, unit) * unit }
+func RoundUp(n, unit int) int { return kernel.CeilDiv(n, unit) * unit }

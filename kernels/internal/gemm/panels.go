@@ -53,7 +53,7 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 		lanes: set.Lanes, step: set.Step(), stored: set.Operand,
 	}
 	b.width = panelWidth(set, cols)
-	b.count, b.rowBytes = CeilDiv(cols, b.width), b.width*set.Operand.Size()
+	b.count, b.rowBytes = kernel.CeilDiv(cols, b.width), b.width*set.Operand.Size()
 
 	const shortestRun = 3
 	runs := b.depth.even() || b.depth.last().size >= shortestRun && rows <= fewVectors
@@ -88,7 +88,7 @@ func panelWidth(set *micro.Set, cols int) int {
 	if narrower := set.NarrowWidth(); cols%set.Width != 0 && cols%narrower == 0 && cols < manyPanels*set.Width {
 		return min(narrower, cols)
 	}
-	return RoundUp(CeilDiv(cols, CeilDiv(cols, set.Width)), set.Lanes)
+	return RoundUp(kernel.CeilDiv(cols, kernel.CeilDiv(cols, set.Width)), set.Lanes)
 }
 
 const (
@@ -117,7 +117,7 @@ func (b *panels) scratch(t *kernel.Thread, size int) unsafe.Pointer {
 func (b *panels) prepare(env *kernel.Env, t *kernel.Thread, batches, cols, depth int) {
 	const groupPanels, groupDepth = 8, 256
 	layout := fmt.Sprint("panels ", b.DType, b.stored, b.Offset, b.batch, b.depth, b.cols, b.width, b.step)
-	across, down := CeilDiv(b.count, groupPanels), CeilDiv(depth, groupDepth)
+	across, down := kernel.CeilDiv(b.count, groupPanels), kernel.CeilDiv(depth, groupDepth)
 	b.data = env.Packed(t, b.Constant, layout, batches*b.count*b.panelSize, func(dst, src []byte) {
 		t.Parallel(batches*down*across, func(t *kernel.Thread, i int) {
 			batch, panel := i/(down*across), i%across*groupPanels
@@ -140,7 +140,7 @@ func (b *panels) pack(t *kernel.Thread, dst unsafe.Pointer, panelStride int, mat
 		height = stripe
 	}
 	for k := ks.first; k < ks.end(); k += height {
-		for panel := range CeilDiv(cols.n, b.width) {
+		for panel := range kernel.CeilDiv(cols.n, b.width) {
 			rows, strip := ks.part(k, height), cols.part(cols.first+panel*b.width, b.width)
 			piece := unsafe.Slice((*byte)(unsafe.Add(dst, panel*panelStride+(k-ks.first)*rowSize)), b.grouped(rows.n)*rowSize)
 			if strip.n < b.width || rows.n%b.step != 0 {
@@ -186,7 +186,7 @@ func (b *panels) shelve(t *kernel.Thread, batch int, ks, cols span) shelf {
 	case prepared:
 		return shelf{first: unsafe.Pointer(&b.data[b.storedAt(batch, cols.first/b.width, ks.first)]), panelStride: b.panelSize, rowStride: b.step * b.rowBytes}
 	case perTask:
-		packed := b.scratch(t, CeilDiv(cols.n, b.width)*size)
+		packed := b.scratch(t, kernel.CeilDiv(cols.n, b.width)*size)
 		b.pack(t, packed, size, b.At(t, b.batch.offset(batch)), ks, cols)
 		return shelf{first: packed, panelStride: size, rowStride: b.step * b.rowBytes}
 	}

@@ -112,7 +112,7 @@ func (p *product) aimA(t *kernel.Thread, block *micro.Block, s *pass, chunk span
 		segments[0] += s.ks.first % a.segment * size
 	}
 	if p.b.step > 1 {
-		block.Depth = CeilDiv(block.Depth, p.b.step)
+		block.Depth = kernel.CeilDiv(block.Depth, p.b.step)
 	}
 }
 
@@ -195,7 +195,7 @@ func (p *product) fetchNext(block *micro.Block, s *pass, lastPanel bool, panels 
 	default:
 		block.Ahead = uintptr(block.B) + uintptr(panels.panelStride-s.ks.first*storedRow)
 	}
-	block.AheadStep = min(CeilDiv(4*p.b.step*storedRow, CeilDiv(block.Rows, micro.TileRows)), raw.CacheLine)
+	block.AheadStep = min(kernel.CeilDiv(4*p.b.step*storedRow, kernel.CeilDiv(block.Rows, micro.TileRows)), raw.CacheLine)
 }
 
 // innerProducts multiplies each row of a chunk of A by the columns, a cacheful at a time.
@@ -204,7 +204,7 @@ func (p *product) innerProducts(t *kernel.Thread, block *micro.Block, s *pass) {
 	a, dst, stride := unsafe.Add(block.A, *block.Segments), block.Dst, b.cols[0].stride
 	width := s.cols.n
 	if width*s.ks.n*size > chunkBytes {
-		width = RoundUp(CeilDiv(chunkBytes, s.ks.n*size), 4)
+		width = RoundUp(kernel.CeilDiv(chunkBytes, s.ks.n*size), 4)
 	}
 	block.BStride, block.Segments, block.SegmentCount = stride*size, &b.segments[0], len(b.segments)
 	block.Depth = min(s.ks.n, b.depth.last().size)

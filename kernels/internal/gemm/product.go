@@ -76,7 +76,7 @@ func (p *product) copyStride() int {
 }
 
 // OddLines rounds a size up to an odd number of cache lines: rows that far apart fall in different sets.
-func OddLines(size int) int { return (CeilDiv(size, raw.CacheLine) | 1) * raw.CacheLine }
+func OddLines(size int) int { return (kernel.CeilDiv(size, raw.CacheLine) | 1) * raw.CacheLine }
 
 func (p *product) kernel(reserved int) kernel.Kernel {
 	k := kernel.Kernel{Name: fmt.Sprintf("gemm %dx%dx%d, %s", p.rows, p.cols, p.depth, p.b.supply)}

@@ -64,7 +64,7 @@ func (c *Contraction) partDepth() int {
 	if sums > min(fewSums, 2*depth) || parts < 2 || c.packsOnce() || c.byInnerProducts() && !inRhs(c.Depth).even() {
 		return depth
 	}
-	return RoundUp(CeilDiv(depth, parts), unit)
+	return RoundUp(kernel.CeilDiv(depth, parts), unit)
 }
 
 // elements counts those of the operands and the result of one product of the batch.
@@ -89,11 +89,11 @@ func (c *Contraction) cost() float64 {
 	if c.byInnerProducts() {
 		const perTotal = 6
 		run := inRhs(c.Depth).last().size
-		spend(rows*cols, float64(count(c.Depth)/run*CeilDiv(run, lanes)+perTotal))
+		spend(rows*cols, float64(count(c.Depth)/run*kernel.CeilDiv(run, lanes)+perTotal))
 	} else {
 		// A step is bound by its multiplies, by its loads, or by the latency of one chain.
 		const fewestVectors, latency = 1.4, 4
-		vectors := float64(CeilDiv(count(c.Cols), lanes))
+		vectors := float64(kernel.CeilDiv(count(c.Cols), lanes))
 		spend(depth, max(rows*max(vectors, fewestVectors)/2, vectors, latency))
 		if !c.packsOnce() {
 			spend(cols*depth, readCost(c.Rhs.DType != c.Sum, inRhs(c.Cols), inRhs(c.Depth), lanes))

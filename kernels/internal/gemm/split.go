@@ -37,4 +37,4 @@ func (p *product) inParts(reserved int) (run func(*kernel.Thread), shared int) {
 	}, reserved + p.parts()*partBytes
 }
 
-func (p *product) parts() int { return CeilDiv(p.depth, p.partDepth) }
+func (p *product) parts() int { return kernel.CeilDiv(p.depth, p.partDepth) }

@@ -95,13 +95,13 @@ func findChain(last *Step, writer map[*ir.Value]*Step) *chain {
 			continue
 		}
 		leading := len(rows.Shape) - 1
-		operand := wideAxes(second.Instr.Args[side].Shape, rows.Shape)
+		operand := matchingAxes(second.Instr.Args[side].Shape, rows.Shape)
 		for _, read := range middle.Reads {
 			first := writer[read.Value]
 			if operand == nil || dotOf(first) == nil || read.Value.Len() != weights.Len() {
 				continue
 			}
-			scores := wideAxes(first.Instr.Results[0].Shape, rows.Shape)
+			scores := matchingAxes(first.Instr.Results[0].Shape, rows.Shape)
 			axes := ir.Pick(resultAxes(second.Instr, side), operand[:leading])
 			if scores != nil && !slices.Contains(axes, -1) {
 				return &chain{
@@ -123,9 +123,9 @@ func dotOf(s *Step) *kernel.Product {
 	return nil
 }
 
-// wideAxes returns the axes of shape that are not of size 1, if their sizes are those wanted.
-func wideAxes(shape, wanted []int) []int {
-	axes := slices.DeleteFunc(ir.Axes(len(shape)), func(axis int) bool { return shape[axis] == 1 })
+// matchingAxes returns the axes of shape that are not of size 1, if their sizes are those wanted.
+func matchingAxes(shape, wanted []int) []int {
+	axes := ir.WideAxes(shape)
 	if !slices.Equal(ir.Pick(shape, axes), wanted) {
 		return nil
 	}

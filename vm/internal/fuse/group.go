@@ -81,7 +81,7 @@ func (f *fuser) take(v *ir.Value) []*node {
 // It returns the group's node for v, which nothing has been demanded for.
 func (f *fuser) write(in *ir.Instr, v, dst *ir.Value, to access) *node {
 	s := f.step(Fused, in)
-	axes := slices.DeleteFunc(ir.Axes(v.Rank()), func(axis int) bool { return v.Shape[axis] == 1 })
+	axes := ir.WideAxes(v.Shape)
 	g := f.group(computes, ir.Pick(v.Shape, axes))
 	n := &node{group: g, value: v, access: dense(g.shape)}
 	n.DType = v.DType

@@ -30,7 +30,7 @@ func (b *Builder) sinkTranspose(in *ir.Instr) *ir.Value {
 		attrs = &ir.OnAxis{Axis: perm[in.Attrs.(*ir.OnAxis).Axis]}
 	case ir.OpReduceWindow:
 		a := in.Attrs.(*ir.Window)
-		if len(in.Args) != 2 || !slices.IsSorted(ir.Pick(perm, wideAxes(a.Shape))) {
+		if len(in.Args) != 2 || !slices.IsSorted(ir.Pick(perm, ir.WideAxes(a.Shape))) {
 			return nil // the window's elements would be combined in another order
 		}
 		attrs = &ir.Window{Shape: before(a.Shape), Sliding: ir.Sliding{

@@ -45,7 +45,7 @@ func (b *Builder) mergeViews(in *ir.Instr, result ir.Type) *ir.Value {
 }
 
 func (b *Builder) mergeBroadcast(x *ir.Value, a *ir.Broadcast) *ir.Value {
-	switch kept := wideAxes(x.Shape); {
+	switch kept := ir.WideAxes(x.Shape); {
 	case slices.Equal(x.Shape, a.Shape) && slices.IsSorted(a.Axes):
 		return x
 	case x.Is(ir.OpBroadcast):
@@ -57,7 +57,7 @@ func (b *Builder) mergeBroadcast(x *ir.Value, a *ir.Broadcast) *ir.Value {
 }
 
 func (b *Builder) mergeReshape(x *ir.Value, shape []int) *ir.Value {
-	switch from, to := wideAxes(x.Shape), wideAxes(shape); {
+	switch from, to := ir.WideAxes(x.Shape), ir.WideAxes(shape); {
 	case slices.Equal(x.Shape, shape):
 		return x
 	case x.Is(ir.OpReshape):
@@ -126,11 +126,6 @@ func (b *Builder) filled(x *ir.Value, shape []int) *ir.Value {
 }
 
 func permOf(transposed *ir.Value) []int { return transposed.Def.Attrs.(*ir.Transpose).Perm }
-
-// wideAxes lists the axes whose size is not 1.
-func wideAxes(shape []int) []int {
-	return slices.DeleteFunc(ir.Axes(len(shape)), func(axis int) bool { return shape[axis] == 1 })
-}
 
 func allAre(value int, lists ...[]int) bool {
 	return !slices.ContainsFunc(slices.Concat(lists...), func(n int) bool { return n != value })
