@@ -4,8 +4,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/base/bitpack"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
 
@@ -203,7 +204,7 @@ func (r *codeReader) constant(expected tensor.DType) *ir.Blob {
 			r.failf("expected a constant with elements, found an opaque one")
 		}
 		count := r.below("a number of elements", min(ir.MaxElements, math.MaxInt/dtype.Size()-1)+1)
-		if wire.PackedSize(uint64(count), dtype.Bits()) > wire.MaxInline {
+		if bitpack.Size(uint64(count), dtype.Bits()) > wire.MaxInline {
 			return typedBlob{r.data.blob(dtype, count), dtype}
 		}
 		return typedBlob{ir.NewBlob(r.elements(dtype, count)), dtype}

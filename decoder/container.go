@@ -11,8 +11,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 )
 
 const (

@@ -5,9 +5,10 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/base/bitpack"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
 
@@ -51,7 +52,7 @@ func newDataReader(c *container) *dataReader {
 
 // blob returns the next constant.
 func (d *dataReader) blob(dtype tensor.DType, count int) *ir.Blob {
-	c := &constant{dtype: dtype, count: count, size: int(wire.PackedSize(uint64(count), dtype.Bits()))}
+	c := &constant{dtype: dtype, count: count, size: int(bitpack.Size(uint64(count), dtype.Bits()))}
 	d.inMemory += uint64(count * dtype.Size())
 	if !wire.MayExpand(uint64(len(d.data)), d.inMemory, wire.DataAllowance) {
 		failAt(dataName, 0, "%d bytes expand to %d or more, which is beyond the limit", len(d.data), d.inMemory)
@@ -154,7 +155,7 @@ func (c *chunk) expand(dst []byte) {
 
 // elements reads elements that are stored in the stream itself.
 func (s *stream) elements(dtype tensor.DType, count int) []byte {
-	packed := s.take(wire.PackedSize(uint64(count), dtype.Bits()))
+	packed := s.take(bitpack.Size(uint64(count), dtype.Bits()))
 	if dtype.Bits() >= 8 {
 		return append(raw.Alloc(len(packed))[:0], packed...)
 	}
@@ -163,7 +164,7 @@ func (s *stream) elements(dtype tensor.DType, count int) []byte {
 
 func unpack(place string, offset int, packed []byte, dtype tensor.DType, count int) []byte {
 	elements := raw.Alloc(count)
-	if !wire.Unpack(elements, packed, dtype.Bits(), dtype.IsSigned()) {
+	if !bitpack.Unpack(elements, packed, dtype.Bits(), dtype.IsSigned()) {
 		failAt(place, offset, "expected zero bits after the last of %d elements of %s", count, dtype)
 	}
 	return elements

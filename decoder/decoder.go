@@ -11,10 +11,10 @@ import (
 	"slices"
 
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/mapped"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/base/mapped"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 )
 
 // File is a decoded artifact.

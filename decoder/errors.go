@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/filekind"
+	"github.com/amber/amber/internal/base/filekind"
 )
 
 // ErrNotArtifact is wrapped by the error for some other kind of file, which says what kind.

@@ -12,8 +12,8 @@ import (
 	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/wire"
 )
 
 type section struct {

@@ -3,8 +3,8 @@ package decoder
 import (
 	"math"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
 

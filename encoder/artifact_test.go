@@ -15,8 +15,8 @@ import (
 	"github.com/amber/amber/encoder/internal/jaxexport"
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 func fromJAX(t testing.TB, name string) []byte {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
 

@@ -13,10 +13,10 @@ import (
 	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/encoder/internal/tosa"
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/asm"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/filekind"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/filekind"
+	"github.com/amber/amber/internal/format/asm"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // Compile imports a source, whose kind is told by its content; name serves only

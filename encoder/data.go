@@ -8,10 +8,11 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/scalar"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/base/bitpack"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
+	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
 
@@ -42,7 +43,7 @@ func (w *codeWriter) prepare(blob *ir.Blob, dtype tensor.DType) *constant {
 	if err != nil {
 		panic(&ir.Error{Message: err.Error()})
 	}
-	c := &constant{packed: wire.Pack(data, dtype.Bits())}
+	c := &constant{packed: bitpack.Pack(data, dtype.Bits())}
 	content := c.packed
 	if len(c.packed) > wire.MaxInline {
 		c.hashes = make([]wire.Digest, wire.ChunkCount(len(c.packed)))

@@ -9,7 +9,7 @@ import (
 	"github.com/amber/amber/encoder/internal/aten"
 	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/encoder/internal/tosa"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // dialects gives each importer's list of ops.

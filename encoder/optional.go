@@ -8,8 +8,9 @@ import (
 
 	"github.com/vmihailenco/msgpack/v5"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/base/bitpack"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
 
@@ -108,7 +109,7 @@ func writeSamples(samples []ir.Sample) []byte {
 	var s stream
 	put := func(t *tensor.Tensor) {
 		s.plainType(ir.TensorOf(t.DType(), t.Shape()...))
-		s.bytes = append(s.bytes, wire.Pack(t.Bytes(), t.DType().Bits())...)
+		s.bytes = append(s.bytes, bitpack.Pack(t.Bytes(), t.DType().Bits())...)
 	}
 	tensors := 0
 	list(&s, samples, func(sample ir.Sample) {

@@ -3,8 +3,8 @@ package encoder
 import (
 	"encoding/binary"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 )
 
 // stream appends the primitives of SPEC.md to a section.

@@ -7,9 +7,9 @@ import (
 	"io"
 
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 )
 
 // Options say how a module is written. The zero value keeps everything and compresses nothing.

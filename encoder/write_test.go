@@ -15,11 +15,11 @@ import (
 	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/asm"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/asm"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
 

@@ -10,7 +10,7 @@
 // module names a processor, a layout or a fusion: a runner chooses those at load.
 package format
 
-import "github.com/amber/amber/internal/ir"
+import "github.com/amber/amber/internal/format/ir"
 
 //go:generate go test -run TestSpecIsCurrent|TestFrozenVersionsHaveNotChanged -update .
 

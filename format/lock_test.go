@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // lock returns all that a file of version v may hold. Tags are left out: they advise a runner, and change no meaning.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/amber/amber/fuzz/internal/campaign"
 	"github.com/amber/amber/fuzz/internal/harness"
-	"github.com/amber/amber/internal/cli"
+	"github.com/amber/amber/internal/app/cli"
 )
 
 // Main runs amber-fuzz with the process's arguments, and returns the exit status.

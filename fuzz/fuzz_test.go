@@ -13,7 +13,7 @@ import (
 
 	"github.com/amber/amber/fuzz"
 	"github.com/amber/amber/fuzz/internal/harness"
-	"github.com/amber/amber/internal/cli"
+	"github.com/amber/amber/internal/app/cli"
 )
 
 // TestMain lets the test binary stand in for the commands, told apart by their first argument.

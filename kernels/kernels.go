@@ -6,7 +6,7 @@
 package kernels
 
 import (
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/conv"
 	"github.com/amber/amber/kernels/internal/gemm"

@@ -1,7 +1,7 @@
 package kernels
 
 import (
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/fft"
 	"github.com/amber/amber/kernels/internal/linalg"

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/amber/amber/internal/minifloat"
+	"github.com/amber/amber/internal/base/minifloat"
 )
 
 // part returns the type of a complex type's parts, and any other type itself.

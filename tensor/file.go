@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/amber/amber/internal/atomicfile"
-	"github.com/amber/amber/internal/filekind"
+	"github.com/amber/amber/internal/base/atomicfile"
+	"github.com/amber/amber/internal/base/filekind"
 )
 
 // maxRank is NumPy's limit, and that of artifacts.

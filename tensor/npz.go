@@ -10,7 +10,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 )
 
 // An .npz file may expand to a fixed allowance plus a multiple of its size.

@@ -8,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/base/bitpack"
 )
 
 // maxSafetensorsHeader is the format's own limit.
@@ -79,7 +79,7 @@ func (e *safetensorsEntry) tensor(data []byte) (*Tensor, error) {
 	dtype := DType(known)
 	if dtype == F4E2M1FN {
 		elements := make([]byte, 2*len(data))
-		wire.Unpack(elements, data, 4, false)
+		bitpack.Unpack(elements, data, 4, false)
 		data = elements
 	}
 	return FromBytes(dtype, normalized(dtype, data), e.Shape...)
@@ -97,7 +97,7 @@ func encodeSafetensors(w io.Writer, members []Member) error {
 			return fmt.Errorf("member %q: safetensors cannot hold %s: use .npz", m.Name, t.typeString())
 		}
 		if t.dtype == F4E2M1FN {
-			data = wire.Pack(data, 4)
+			data = bitpack.Pack(data, 4)
 		}
 		end := offset + uint64(len(data))
 		header[m.Name] = safetensorsEntry{DType: safetensorsCodes[t.dtype], Shape: append([]int{}, t.shape...), Offsets: [2]uint64{offset, end}}

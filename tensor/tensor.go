@@ -7,7 +7,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 )
 
 // Tensor is a dense array in row-major order.

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/encoder"
-	"github.com/amber/amber/internal/asm"
-	"github.com/amber/amber/internal/bridge"
+	"github.com/amber/amber/internal/format/asm"
+	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )

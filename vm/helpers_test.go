@@ -6,10 +6,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/encoder"
-	"github.com/amber/amber/internal/asm"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/format/asm"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )

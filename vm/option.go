@@ -3,8 +3,8 @@ package vm
 import (
 	"context"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/tensor"
 )
 

@@ -21,9 +21,9 @@ import (
 	"sync"
 
 	"github.com/amber/amber/decoder"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/engine"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )

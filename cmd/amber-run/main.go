@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/amber/amber/internal/cli"
+	"github.com/amber/amber/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Main(cli.RunnerCommand())) }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/asm"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/filekind"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/base/filekind"
+	"github.com/amber/amber/internal/format/asm"
+	"github.com/amber/amber/internal/format/bridge"
 )
 
 func compileCommand() *cobra.Command {

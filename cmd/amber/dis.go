@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/amber/amber/internal/asm"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/format/asm"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // edits holds the flags that change a module between import and writing.

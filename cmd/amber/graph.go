@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // graph writes a module's data flow in Graphviz's language, with a box for each function and region.

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/amber/amber/decoder"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/vm"
 )
 

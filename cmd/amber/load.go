@@ -6,8 +6,8 @@ import (
 	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/filekind"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/base/filekind"
 )
 
 // readArtifact returns the artifact at path, or one made from the source there.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/amber/amber/internal/cli"
+	"github.com/amber/amber/internal/app/cli"
 )
 
 func main() { os.Exit(cli.Main(rootCommand())) }

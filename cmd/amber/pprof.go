@@ -5,8 +5,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // toPprof gives each step a stack of its kernel, its source op and that op's scope.

@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/vm/settings"
 )
 
 func TestPprofReadsTheProfile(t *testing.T) {

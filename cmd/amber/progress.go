@@ -8,7 +8,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
-	"github.com/amber/amber/internal/cli"
+	"github.com/amber/amber/internal/app/cli"
 )
 
 // progress shows a spinner for work that is taking long, if standard error is a terminal.

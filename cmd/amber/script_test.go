@@ -10,7 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/amber/amber/internal/cli"
+	"github.com/amber/amber/internal/app/cli"
 	"github.com/amber/amber/tensor"
 )
 

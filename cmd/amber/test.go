@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/amber/amber/decoder"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/filekind"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/base/filekind"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm"
 )
 

@@ -3,7 +3,7 @@ package main
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // traits are what an embedder should know about a module before running it.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/amber/amber/internal/cli"
+	"github.com/amber/amber/internal/app/cli"
 )
 
 func verifyCommand() *cobra.Command {

@@ -16,8 +16,8 @@ import (
 	"unsafe"
 	"weak"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/mapped"
+	"github.com/amber/amber/internal/base/mapped"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // Kernel is a Spec made ready to run.

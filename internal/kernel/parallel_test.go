@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 func begun(ctx context.Context, t *testing.T, threads int) *Thread {

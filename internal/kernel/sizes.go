@@ -3,7 +3,7 @@ package kernel
 import (
 	"unsafe"
 
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 )
 
 // CeilDiv returns how many pieces of the given size it takes to cover n.

@@ -3,7 +3,7 @@ package kernel
 import (
 	"context"
 
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 )
 
 // Thread is what a running kernel sees of its call.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
 	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // An alias is a PyTorch tensor: the owner of some memory, or a view of another

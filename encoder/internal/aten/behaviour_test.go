@@ -8,8 +8,8 @@ import (
 
 	"github.com/amber/amber/encoder/internal/aten"
 	"github.com/amber/amber/encoder/internal/aten/pt2"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )

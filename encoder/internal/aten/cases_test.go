@@ -16,7 +16,7 @@ import (
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/encoder/internal/aten"
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 var rounds = flag.Int("damage", 20, "how many times to damage each recorded graph")

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // A value is what a graph's name or a node's argument stands for: nil, an *alias,

@@ -1,7 +1,7 @@
 package aten
 
 import (
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 var activationOps = table{

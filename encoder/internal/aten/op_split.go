@@ -1,7 +1,7 @@
 package aten
 
 import (
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // The graph says how many pieces a split has, even if the size of the axis is dynamic.

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // scripts/schemas.py writes both files, from PyTorch's registry and the names in the tables of lowerings.

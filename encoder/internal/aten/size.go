@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
 	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
 	"github.com/amber/amber/encoder/internal/stablehlo"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 

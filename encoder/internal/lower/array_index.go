@@ -3,7 +3,7 @@ package lower
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // Index selects elements as NumPy's integer arrays do. A read clamps an index

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // Labelled is an Array with a label on each axis. Axes with one label are one axis of a product.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )

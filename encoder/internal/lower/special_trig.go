@@ -3,7 +3,7 @@ package lower
 import (
 	"math"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // Hyperbolic and inverse functions, of real and complex arguments. As in XLA, a

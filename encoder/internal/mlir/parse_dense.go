@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 

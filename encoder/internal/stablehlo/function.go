@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // signature returns the type of a func.func.

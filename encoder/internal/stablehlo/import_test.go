@@ -12,7 +12,7 @@ import (
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/mlirtest"
 	"github.com/amber/amber/encoder/internal/stablehlo"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )

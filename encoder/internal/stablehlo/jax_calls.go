@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // customCalls lowers the targets that JAX and XLA use for what StableHLO has no op for.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 var indexOps = opTable{

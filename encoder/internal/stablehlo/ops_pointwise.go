@@ -1,7 +1,7 @@
 package stablehlo
 
 import (
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 var pointwiseOps = opTable{

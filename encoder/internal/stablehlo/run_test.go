@@ -14,8 +14,8 @@ import (
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/mlirtest"
 	"github.com/amber/amber/encoder/internal/stablehlo"
-	"github.com/amber/amber/internal/check"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/format/check"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // Shardy's ops say where values should lie, which changes none of them. Only a

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // site is one source op on its way into the IR: what a lowering works with.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 //go:generate go test -run TestOpsPageIsCurrent -update

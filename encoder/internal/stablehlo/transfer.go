@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 var transferOps = opTable{

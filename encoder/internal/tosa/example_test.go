@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/encoder"
-	"github.com/amber/amber/internal/check"
+	"github.com/amber/amber/internal/format/check"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )

@@ -6,8 +6,8 @@ import (
 	"math/big"
 
 	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 )
 
 // interval holds every value that the elements of an integer tensor can have, both ends included.

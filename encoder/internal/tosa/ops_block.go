@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 

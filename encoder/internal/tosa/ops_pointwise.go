@@ -2,8 +2,8 @@ package tosa
 
 import (
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 

@@ -2,7 +2,7 @@ package tosa
 
 import (
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 

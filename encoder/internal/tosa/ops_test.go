@@ -14,8 +14,8 @@ import (
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/mlirtest"
 	"github.com/amber/amber/encoder/internal/tosa"
-	"github.com/amber/amber/internal/bridge"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 func TestOpsGiveKnownValues(t *testing.T) {

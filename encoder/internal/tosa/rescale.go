@@ -3,7 +3,7 @@ package tosa
 import (
 	"fmt"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 

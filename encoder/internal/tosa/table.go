@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // opTable maps names to ops. TOSA's go without their dialect.

@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 

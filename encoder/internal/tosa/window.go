@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // A window slides over the spatial axes of an input [N, spatial..., C].

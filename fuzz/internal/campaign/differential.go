@@ -7,9 +7,9 @@ import (
 	"github.com/amber/amber/fuzz/internal/generate"
 	"github.com/amber/amber/fuzz/internal/harness"
 	"github.com/amber/amber/fuzz/internal/shrink"
-	"github.com/amber/amber/internal/asm"
+	"github.com/amber/amber/internal/format/asm"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm"
 )
 

@@ -21,8 +21,8 @@ import (
 	"github.com/amber/amber/fuzz/internal/hlo"
 	"github.com/amber/amber/fuzz/internal/mutate"
 	"github.com/amber/amber/fuzz/internal/shrink"
-	"github.com/amber/amber/internal/asm"
-	"github.com/amber/amber/internal/filekind"
+	"github.com/amber/amber/internal/base/filekind"
+	"github.com/amber/amber/internal/format/asm"
 	"github.com/amber/amber/tensor"
 )
 

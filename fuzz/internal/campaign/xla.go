@@ -12,7 +12,7 @@ import (
 
 	"github.com/amber/amber/fuzz/internal/harness"
 	"github.com/amber/amber/fuzz/internal/hlo"
-	"github.com/amber/amber/internal/bridge"
+	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )

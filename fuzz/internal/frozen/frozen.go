@@ -13,7 +13,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/amber/amber/internal/check"
+	"github.com/amber/amber/internal/format/check"
 	"github.com/amber/amber/tensor"
 )
 

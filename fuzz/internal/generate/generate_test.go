@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/amber/amber/internal/asm"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/asm"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 

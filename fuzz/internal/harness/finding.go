@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/filekind"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/base/filekind"
 )
 
 // Finding stands for all the cases that fail alike.

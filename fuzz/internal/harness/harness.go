@@ -11,8 +11,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/amber/amber/internal/cli"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/app/cli"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // Campaign makes cases and judges them. A case is the content of a file.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 

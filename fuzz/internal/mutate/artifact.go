@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/amber/amber/internal/wire"
+	"github.com/amber/amber/internal/format/wire"
 )
 
 // Container is an artifact taken apart.

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/amber/amber/fuzz/internal/generate"
-	"github.com/amber/amber/internal/asm"
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/asm"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // maxInput bounds the elements of an input that takes the place of an instruction.

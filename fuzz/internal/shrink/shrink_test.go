@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/fuzz/internal/generate"
-	"github.com/amber/amber/internal/asm"
+	"github.com/amber/amber/internal/format/asm"
 )
 
 func TestProgramsShrinkToWhatFails(t *testing.T) {

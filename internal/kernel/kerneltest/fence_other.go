@@ -5,7 +5,7 @@ package kerneltest
 import (
 	"testing"
 
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 )
 
 // Fenced returns plain memory: only Unix is asked to guard its end.

@@ -12,7 +12,7 @@ package conv
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/gemm"
 	"github.com/amber/amber/tensor"

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/kernels/internal/conv"
 	pt "github.com/amber/amber/kernels/internal/gemm/producttest"
 	"github.com/amber/amber/tensor"

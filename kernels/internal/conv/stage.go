@@ -5,9 +5,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/gemm"
 	"github.com/amber/amber/kernels/internal/micro"
 	"github.com/amber/amber/kernels/internal/strided"

@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/gemm"
 	"github.com/amber/amber/kernels/internal/micro"
 	"github.com/amber/amber/tensor"

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/kernels/internal/batch"
 	"github.com/amber/amber/kernels/internal/simd"
 	"github.com/amber/amber/tensor"

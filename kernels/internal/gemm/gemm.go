@@ -20,7 +20,7 @@ package gemm
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/tensor"
 )

@@ -3,8 +3,8 @@ package gemm
 import (
 	"fmt"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/micro"
 )
 

@@ -3,9 +3,9 @@ package gemm
 import (
 	"unsafe"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/strided"
 	"github.com/amber/amber/kernels/internal/tile"
 	"github.com/amber/amber/tensor"

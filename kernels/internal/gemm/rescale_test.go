@@ -7,11 +7,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/kernel/kerneltest"
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/kernels/internal/tile"
 	"github.com/amber/amber/tensor"
 )

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/kernels/internal/optest"
 )
 

@@ -6,7 +6,7 @@ import (
 	"math/cmplx"
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 )
 

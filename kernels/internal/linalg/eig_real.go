@@ -5,8 +5,8 @@ import (
 
 	job "gonum.org/v1/gonum/lapack"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 func realEig(w realWork) bool {

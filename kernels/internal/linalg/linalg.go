@@ -8,10 +8,10 @@
 package linalg
 
 import (
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/kernels/internal/batch"
 	"github.com/amber/amber/kernels/internal/micro"
 	"github.com/amber/amber/kernels/internal/simd"

@@ -1,8 +1,8 @@
 package linalg
 
 import (
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/simd"
 )
 

@@ -1,6 +1,6 @@
 package linalg
 
-import "github.com/amber/amber/internal/ir"
+import "github.com/amber/amber/internal/format/ir"
 
 // svd factors a wide matrix through its adjoint, and a very tall one through its r.
 func svd[T field](w work[T]) bool {

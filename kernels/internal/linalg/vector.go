@@ -4,7 +4,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 )
 
 // shortVector is the length below which a vector loop is not worth its call.

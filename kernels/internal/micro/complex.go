@@ -3,8 +3,8 @@ package micro
 import (
 	"unsafe"
 
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 )
 

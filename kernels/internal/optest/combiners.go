@@ -3,7 +3,7 @@ package optest
 import (
 	"pgregory.net/rapid"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 

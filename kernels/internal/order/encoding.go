@@ -3,7 +3,7 @@ package order
 import (
 	"math/bits"
 
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/tensor"
 )
 

@@ -4,8 +4,8 @@ import (
 	"math/bits"
 	"unsafe"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 )
 
 // pieceLen is how many items of a long row a task takes.

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/optest"
 	"github.com/amber/amber/tensor"
 )

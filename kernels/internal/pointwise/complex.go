@@ -3,9 +3,9 @@ package pointwise
 import (
 	"unsafe"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/kernels/internal/fmath"
 	"github.com/amber/amber/kernels/internal/simd"
 	"github.com/amber/amber/kernels/internal/strided"

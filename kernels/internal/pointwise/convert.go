@@ -4,8 +4,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 )
 

@@ -9,7 +9,7 @@ package pointwise
 import (
 	"unsafe"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/simd"
 	"github.com/amber/amber/tensor"

@@ -4,7 +4,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/amber/amber/internal/minifloat"
+	"github.com/amber/amber/internal/base/minifloat"
 )
 
 // at returns the address of element i.

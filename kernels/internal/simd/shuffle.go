@@ -5,8 +5,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 )
 
 // A Shuffle copies elements in a fixed pattern.

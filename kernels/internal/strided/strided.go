@@ -11,8 +11,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 )
 
 // partSize is the bytes in a part of a copy: a few microseconds of work.

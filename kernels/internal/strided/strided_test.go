@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/kernel/kerneltest"
-	"github.com/amber/amber/internal/raw"
 )
 
 // drawView returns a permuted, stepped and reversed view, and the elements its buffer needs.

@@ -5,11 +5,11 @@ import (
 	"math"
 	"testing"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/kernel/kerneltest"
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 )
 

@@ -4,8 +4,8 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/simd"
 	"github.com/amber/amber/kernels/internal/strided"
 )

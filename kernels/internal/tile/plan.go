@@ -3,8 +3,8 @@ package tile
 import (
 	"slices"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 	"github.com/amber/amber/kernels/internal/simd"
 )
 

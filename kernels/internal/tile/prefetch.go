@@ -1,7 +1,7 @@
 package tile
 
 import (
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/kernels/internal/simd"
 )
 

@@ -8,7 +8,7 @@ package window
 import (
 	"unsafe"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/strided"
 )

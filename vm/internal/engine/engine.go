@@ -15,9 +15,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/tensor"
 )
 

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/specialize"
 )

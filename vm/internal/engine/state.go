@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 )
 
 // State is what lasts between the calls of a session.

@@ -9,7 +9,7 @@
 package fuse
 
 import (
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 )
 

@@ -3,9 +3,9 @@ package fuse
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/scalar"
 )
 
 // view passes the demands on in's result to under, which is source or a window onto it.

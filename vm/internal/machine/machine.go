@@ -14,8 +14,8 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/raw"
 )
 
 // The first bases. The external ones, which Run is given, follow them.

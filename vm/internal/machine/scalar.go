@@ -3,7 +3,7 @@ package machine
 import (
 	"unsafe"
 
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 )
 
 // jumpsPerPoll bounds how long a loop of scalars runs before its caller can notice cancellation.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/amber/amber/internal/raw"
+	"github.com/amber/amber/internal/base/raw"
 )
 
 // pack gives each buffer, when its life starts, the smallest hole that fits.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/settings"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm/internal/machine"
 )
 

@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/kernels"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/machine"

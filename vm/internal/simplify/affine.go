@@ -3,9 +3,9 @@ package simplify
 import (
 	"math"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/scalar"
 	"github.com/amber/amber/tensor"
 )
 

@@ -3,9 +3,9 @@ package simplify
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
-	"github.com/amber/amber/internal/raw"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 

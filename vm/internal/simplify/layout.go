@@ -3,7 +3,7 @@ package simplify
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // Layouts are chosen by moving transposes towards the results, where they meet and

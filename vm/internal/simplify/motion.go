@@ -3,7 +3,7 @@ package simplify
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // Sweep removes the instructions whose results are unused, unless they are ordered.

@@ -3,7 +3,7 @@ package simplify
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // mergeViews shortens chains of ops that only rearrange. It leaves a broadcast

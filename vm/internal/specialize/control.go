@@ -3,7 +3,7 @@ package specialize
 import (
 	"slices"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // while keeps only the state that changes. The rest is used directly, so that weights stay constants.

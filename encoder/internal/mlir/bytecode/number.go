@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 

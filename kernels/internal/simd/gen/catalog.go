@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/kernels/internal/vasm"
 	"github.com/amber/amber/tensor"
 )

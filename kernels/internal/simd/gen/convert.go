@@ -3,7 +3,7 @@ package main
 import (
 	"math"
 
-	"github.com/amber/amber/internal/scalar"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/kernels/internal/vasm"
 	"github.com/amber/amber/tensor"
 )

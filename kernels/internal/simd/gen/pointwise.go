@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"github.com/amber/amber/internal/ir"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/kernels/internal/vasm"
 	"github.com/amber/amber/tensor"
 )
