@@ -72,6 +72,9 @@ func (x Array) Filled(n Operand) Array { return x.Like(n).Expand(x.Sizes()...) }
 // To converts the elements.
 func (x Array) To(dtype tensor.DType) Array { return x.of(x.B.Convert(x.Value, dtype)) }
 
+// Bitcast reads the elements' bits as another type.
+func (x Array) Bitcast(dtype tensor.DType) Array { return x.of(x.B.Bitcast(x.Value, dtype)) }
+
 // Wide converts floats narrower than f32 to f32, in which they are computed.
 func (x Array) Wide() Array {
 	if x.Present() && scalar.Narrow(x.DType) != nil {

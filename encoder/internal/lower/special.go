@@ -13,65 +13,65 @@ import (
 func Erfc(b *ir.Builder, v *ir.Value) *ir.Value {
 	const underflow = 28
 	x := widened(b, v)
-	a := x.abs().binary(ir.OpMin, underflow)
-	t := a.add(2).under(2)
+	a := x.Abs().Min(underflow)
+	t := a.Add(2).under(2)
 	// The rounding error of a² would be magnified by exp, so it is found and put back.
-	head := a.mul(64).unary(ir.OpRoundEven).mul(1.0 / 64)
-	square := a.mul(a)
-	lost := head.mul(head).sub(square).add(a.sub(head).mul(a.add(head)))
-	scaled := erfcFit.at(t).mul(t)
-	y := scaled.sub(scaled.mul(lost)).mul(square.neg().exp())
-	return y.unless(x.is(ir.LT, 0), y.from(2)).to(v.DType).v
+	head := a.Mul(64).Round().Mul(1.0 / 64)
+	square := a.Mul(a)
+	lost := head.Mul(head).Sub(square).Add(a.Sub(head).Mul(a.Add(head)))
+	scaled := erfcFit.at(t).Mul(t)
+	y := scaled.Sub(scaled.Mul(lost)).Mul(square.Neg().Exp())
+	return y.unless(x.Lt(0), y.From(2)).To(v.DType).Value
 }
 
 // ErfInv appends the inverse of erf. It squares x as XLA does, so that JAX's
 // normal samples keep their values far into the tails.
 func ErfInv(b *ir.Builder, v *ir.Value) *ir.Value {
 	x := widened(b, v)
-	w := x.mul(x).neg().log1p().neg()
-	root := w.sqrt()
-	ratio := erfInvTail.at(root).unless(w.is(ir.LT, 5), erfInvCentre.at(w))
-	if x.v.DType.Bits() == 64 { // an f32 below 1 has w < 16
-		ratio = ratio.unless(w.is(ir.GT, 16), erfInvFarTail.at(root))
+	w := x.Mul(x).Neg().Log1p().Neg()
+	root := w.Sqrt()
+	ratio := erfInvTail.at(root).unless(w.Lt(5), erfInvCentre.at(w))
+	if x.DType.Bits() == 64 { // an f32 below 1 has w < 16
+		ratio = ratio.unless(w.Gt(16), erfInvFarTail.at(root))
 	}
-	return ratio.unless(x.abs().is(ir.EQ, 1), math.Inf(1)).mul(x).to(v.DType).v
+	return ratio.unless(x.Abs().Eq(1), math.Inf(1)).Mul(x).To(v.DType).Value
 }
 
 // asymptotic is where the gamma and Bessel functions change to their tails.
 const asymptotic = 8
 
 // Lgamma appends the logarithm of the magnitude of the gamma function.
-func Lgamma(b *ir.Builder, x *ir.Value) *ir.Value { return widened(b, x).lgamma().to(x.DType).v }
+func Lgamma(b *ir.Builder, x *ir.Value) *ir.Value { return widened(b, x).lgamma().To(x.DType).Value }
 
-func (x term) lgamma() term {
-	reflected := x.is(ir.LT, 0.5)
-	z := x.unless(reflected, x.from(1))
-	log, inverse := z.log(), z.under(1)
-	stirling := z.sub(0.5).mul(log.sub(1)).add(lgammaTail.at(inverse.mul(inverse)).mul(inverse).add(logRootTwoPiOverE))
-	y := stirling.unless(z.is(ir.LT, asymptotic), z.sub(1).mul(z.sub(2)).mul(lgammaFit.at(log)))
+func (x Array) lgamma() Array {
+	reflected := x.Lt(0.5)
+	z := x.unless(reflected, x.From(1))
+	log, inverse := z.Log(), z.under(1)
+	stirling := z.Sub(0.5).Mul(log.Sub(1)).Add(lgammaTail.at(inverse.Mul(inverse)).Mul(inverse).Add(logRootTwoPiOverE))
+	y := stirling.unless(z.Lt(asymptotic), z.Sub(1).Mul(z.Sub(2)).Mul(lgammaFit.at(log)))
 
-	off := x.offInteger().abs()
-	sine := off.mul(math.Pi).unary(ir.OpSin).mul(1/math.Pi).unless(off.is(ir.LT, 0x1p-30), off)
-	y = y.unless(reflected, sine.log().add(y).neg())
+	off := x.offInteger().Abs()
+	sine := off.Mul(math.Pi).Sin().Mul(1/math.Pi).unless(off.Lt(0x1p-30), off)
+	y = y.unless(reflected, sine.Log().Add(y).Neg())
 	return y.unless(x.isPole(), math.Inf(1))
 }
 
 const logRootTwoPiOverE = 0.41893853320467274178
 
 // isPole reports where x is 0, a negative integer or minus infinity.
-func (x term) isPole() term { return x.is(ir.LE, 0).and(x.isInteger()) }
+func (x Array) isPole() Array { return x.Le(0).And(x.isInteger()) }
 
 // Digamma appends the derivative of lgamma, which is NaN at the poles.
-func Digamma(b *ir.Builder, x *ir.Value) *ir.Value { return widened(b, x).digamma().to(x.DType).v }
+func Digamma(b *ir.Builder, x *ir.Value) *ir.Value { return widened(b, x).digamma().To(x.DType).Value }
 
-func (x term) digamma() term {
+func (x Array) digamma() Array {
 	const rootHead, rootRest = 1.4609375, 0.000694644968362341262659542
-	reflected := x.is(ir.LT, 0.5)
-	z := x.unless(reflected, x.from(1))
-	log, inverse := z.log(), z.under(1)
-	far := log.sub(digammaTail.at(inverse.mul(inverse)).mul(inverse).add(0.5).mul(inverse))
-	y := far.unless(z.is(ir.LT, asymptotic), z.sub(rootHead).sub(rootRest).mul(digammaFit.at(log)).div(z))
-	y = y.unless(reflected, y.sub(x.offInteger().mul(math.Pi).unary(ir.OpTan).under(math.Pi)))
+	reflected := x.Lt(0.5)
+	z := x.unless(reflected, x.From(1))
+	log, inverse := z.Log(), z.under(1)
+	far := log.Sub(digammaTail.at(inverse.Mul(inverse)).Mul(inverse).Add(0.5).Mul(inverse))
+	y := far.unless(z.Lt(asymptotic), z.Sub(rootHead).Sub(rootRest).Mul(digammaFit.at(log)).Div(z))
+	y = y.unless(reflected, y.Sub(x.offInteger().Mul(math.Pi).Unary(ir.OpTan).under(math.Pi)))
 	return y.unless(x.isPole(), math.NaN())
 }
 
@@ -84,48 +84,48 @@ var bernoulli = [...]float64{
 // Zeta appends the Hurwitz zeta function: the sum of (q + k)^-x over k >= 0.
 func Zeta(b *ir.Builder, x, q *ir.Value) *ir.Value {
 	s, a := widenedPair(b, x, q)
-	return s.zeta(a).to(x.DType).v
+	return s.zeta(a).To(x.DType).Value
 }
 
 // zeta adds the first terms, and the rest by the Euler-Maclaurin formula.
-func (s term) zeta(q term) term {
+func (s Array) zeta(q Array) Array {
 	const direct = 10
-	power := func(k int) term { return q.add(k).binary(ir.OpPow, s.neg()) }
-	a, last := q.add(direct), power(direct)
-	step := a.mul(a).under(1)
-	series := s.like(bernoulli[len(bernoulli)-1])
+	power := func(k int) Array { return q.Add(k).Pow(s.Neg()) }
+	a, last := q.Add(direct), power(direct)
+	step := a.Mul(a).under(1)
+	series := s.Like(bernoulli[len(bernoulli)-1])
 	for k := len(bernoulli) - 1; k > 0; k-- {
-		series = series.mul(s.add(2*k - 1).mul(s.add(2 * k)).mul(step)).add(bernoulli[k-1])
+		series = series.Mul(s.Add(2*k - 1).Mul(s.Add(2 * k)).Mul(step)).Add(bernoulli[k-1])
 	}
 	// The integral has a power of its own: it may be in range when the last term is not.
-	integral := a.binary(ir.OpPow, s.from(1)).div(s.sub(1))
-	correction := series.mul(s).div(a).add(0.5).mul(last)
-	sum := integral.add(correction.unless(correction.unary(ir.OpIsFinite).unary(ir.OpNot), 0))
+	integral := a.Pow(s.From(1)).Div(s.Sub(1))
+	correction := series.Mul(s).Div(a).Add(0.5).Mul(last)
+	sum := integral.Add(correction.unless(correction.Unary(ir.OpIsFinite).Not(), 0))
 	for k := direct - 1; k >= 0; k-- {
-		sum = sum.add(power(k))
+		sum = sum.Add(power(k))
 	}
 
-	even := s.binary(ir.OpRem, 2).is(ir.EQ, 0)
-	undefined := s.is(ir.LT, 1).or(q.is(ir.LE, 0).and(s.isInteger().unary(ir.OpNot))).or(q.isPole())
-	infinite := s.is(ir.EQ, 1).or(q.isPole().and(even))
+	even := s.Rem(2).Eq(0)
+	undefined := s.Lt(1).Or(q.Le(0).And(s.isInteger().Not())).Or(q.isPole())
+	infinite := s.Eq(1).Or(q.isPole().And(even))
 	return sum.unless(undefined, math.NaN()).unless(infinite, math.Inf(1))
 }
 
 // Polygamma appends derivative number n of digamma, which is NaN unless n is a natural number.
 func Polygamma(b *ir.Builder, n, x *ir.Value) *ir.Value {
 	order, z := widenedPair(b, n, x)
-	s := order.add(1)
-	sign := order.binary(ir.OpRem, 2).mul(2).sub(1)
-	factorial := s.lgamma().exp().unary(ir.OpRoundEven)
-	y := sign.mul(factorial).mul(s.zeta(z)).unless(order.is(ir.EQ, 0), z.digamma())
-	return y.unless(order.is(ir.LT, 0).or(order.isInteger().unary(ir.OpNot)), math.NaN()).to(x.DType).v
+	s := order.Add(1)
+	sign := order.Rem(2).Mul(2).Sub(1)
+	factorial := s.lgamma().Exp().Round()
+	y := sign.Mul(factorial).Mul(s.zeta(z)).unless(order.Eq(0), z.digamma())
+	return y.unless(order.Lt(0).Or(order.isInteger().Not()), math.NaN()).To(x.DType).Value
 }
 
 // BesselI1e appends the modified Bessel function of order 1, scaled by exp(-|x|).
 func BesselI1e(b *ir.Builder, v *ir.Value) *ir.Value {
 	x := widened(b, v)
-	a := x.abs()
-	near := besselI1Fit.at(a.mul(a)).mul(a.neg().exp()).mul(a)
-	far := besselI1Tail.at(a.under(1)).div(a.sqrt())
-	return far.unless(a.is(ir.LT, asymptotic), near).oddIn(x).to(v.DType).v
+	a := x.Abs()
+	near := besselI1Fit.at(a.Mul(a)).Mul(a.Neg().Exp()).Mul(a)
+	far := besselI1Tail.at(a.under(1)).Div(a.Sqrt())
+	return far.unless(a.Lt(asymptotic), near).oddIn(x).To(v.DType).Value
 }

@@ -11,58 +11,58 @@ import (
 
 // Sinh appends the hyperbolic sine.
 func Sinh(b *ir.Builder, x *ir.Value) *ir.Value {
-	return realOrComplex(b, x, term.sinh, func(x, y term) (term, term) {
-		return x.sinh().times(y.unary(ir.OpCos)), x.cosh().times(y.unary(ir.OpSin))
+	return realOrComplex(b, x, Array.sinh, func(x, y Array) (Array, Array) {
+		return x.sinh().times(y.Cos()), x.cosh().times(y.Sin())
 	})
 }
 
 // Cosh appends the hyperbolic cosine.
 func Cosh(b *ir.Builder, x *ir.Value) *ir.Value {
-	return realOrComplex(b, x, term.cosh, func(x, y term) (term, term) {
-		return x.cosh().times(y.unary(ir.OpCos)), x.sinh().times(y.unary(ir.OpSin))
+	return realOrComplex(b, x, Array.cosh, func(x, y Array) (Array, Array) {
+		return x.cosh().times(y.Cos()), x.sinh().times(y.Sin())
 	})
 }
 
 // times is mul, except that an overflowed x leaves a zero y alone.
-func (x term) times(y term) term { return x.mul(y).unless(x.isInf().and(y.is(ir.EQ, 0)), y) }
+func (x Array) times(y Array) Array { return x.Mul(y).unless(x.isInf().And(y.Eq(0)), y) }
 
 // halfExp returns y, or exp(a) / 2 where exp(a) itself comes near overflow.
-func (y term) halfExp(a term) term {
-	root := a.mul(0.5).exp()
-	return y.unless(a.is(ir.GT, 80), root.mul(0.5).mul(root))
+func (y Array) halfExp(a Array) Array {
+	root := a.Mul(0.5).Exp()
+	return y.unless(a.Gt(80), root.Mul(0.5).Mul(root))
 }
 
-func (x term) sinh() term {
-	a := x.abs()
-	e := a.unary(ir.OpExpm1)
-	return e.add(e.div(e.add(1))).mul(0.5).halfExp(a).oddIn(x)
+func (x Array) sinh() Array {
+	a := x.Abs()
+	e := a.Expm1()
+	return e.Add(e.Div(e.Add(1))).Mul(0.5).halfExp(a).oddIn(x)
 }
 
-func (x term) cosh() term {
-	a := x.abs()
-	e := a.exp()
-	return e.mul(0.5).add(e.under(0.5)).halfExp(a)
+func (x Array) cosh() Array {
+	a := x.Abs()
+	e := a.Exp()
+	return e.Mul(0.5).Add(e.under(0.5)).halfExp(a)
 }
 
 // Asin appends the inverse sine.
 func Asin(b *ir.Builder, x *ir.Value) *ir.Value {
-	return realOrComplex(b, x, func(x term) term { return x.binary(ir.OpAtan2, x.otherLeg()) }, complexAsin)
+	return realOrComplex(b, x, func(x Array) Array { return x.Binary(ir.OpAtan2, x.otherLeg()) }, complexAsin)
 }
 
 // Acos appends the inverse cosine.
 func Acos(b *ir.Builder, x *ir.Value) *ir.Value {
-	return realOrComplex(b, x, func(x term) term { return x.otherLeg().binary(ir.OpAtan2, x) }, func(x, y term) (term, term) {
+	return realOrComplex(b, x, func(x Array) Array { return x.otherLeg().Binary(ir.OpAtan2, x) }, func(x, y Array) (Array, Array) {
 		leg, height := ellipse(x, y)
-		return leg.binary(ir.OpAtan2, x), height.signed(y).neg()
+		return leg.Binary(ir.OpAtan2, x), height.signed(y).Neg()
 	})
 }
 
 // otherLeg returns sqrt(1 - x²) without cancellation.
-func (x term) otherLeg() term { return x.from(1).mul(x.add(1)).sqrt() }
+func (x Array) otherLeg() Array { return x.From(1).Mul(x.Add(1)).Sqrt() }
 
 // Atan appends the inverse tangent.
 func Atan(b *ir.Builder, x *ir.Value) *ir.Value {
-	return realOrComplex(b, x, func(x term) term { return x.binary(ir.OpAtan2, 1) }, mirrored(complexAtanh))
+	return realOrComplex(b, x, func(x Array) Array { return x.Binary(ir.OpAtan2, 1) }, mirrored(complexAtanh))
 }
 
 // negligibleOne is a magnitude beside whose square 1 is lost, even in f64.
@@ -70,88 +70,88 @@ const negligibleOne = 0x1p28
 
 // Asinh appends the inverse hyperbolic sine.
 func Asinh(b *ir.Builder, x *ir.Value) *ir.Value {
-	return realOrComplex(b, x, func(x term) term {
-		a := x.abs()
-		square := a.mul(a)
-		return a.logTwiceOr(a.add(square.div(square.add(1).sqrt().add(1)))).oddIn(x)
+	return realOrComplex(b, x, func(x Array) Array {
+		a := x.Abs()
+		square := a.Mul(a)
+		return a.logTwiceOr(a.Add(square.Div(square.Add(1).Sqrt().Add(1)))).oddIn(x)
 	}, mirrored(complexAsin))
 }
 
 // Acosh appends the inverse hyperbolic cosine.
 func Acosh(b *ir.Builder, x *ir.Value) *ir.Value {
-	return realOrComplex(b, x, func(x term) term {
-		above := x.sub(1)
-		return x.logTwiceOr(above.add(above.mul(x.add(1)).sqrt())).unless(x.is(ir.LT, 1), math.NaN())
-	}, func(x, y term) (term, term) {
+	return realOrComplex(b, x, func(x Array) Array {
+		above := x.Sub(1)
+		return x.logTwiceOr(above.Add(above.Mul(x.Add(1)).Sqrt())).unless(x.Lt(1), math.NaN())
+	}, func(x, y Array) (Array, Array) {
 		leg, height := ellipse(x, y)
-		return height, leg.binary(ir.OpAtan2, x).signed(y)
+		return height, leg.Binary(ir.OpAtan2, x).signed(y)
 	})
 }
 
 // logTwiceOr returns log(2a) where a is huge, and log1p(near) elsewhere.
-func (a term) logTwiceOr(near term) term {
-	huge := a.is(ir.GT, negligibleOne)
-	y := near.unless(huge, a).log1p()
-	return y.unless(huge, a.log().add(math.Ln2))
+func (a Array) logTwiceOr(near Array) Array {
+	huge := a.Gt(negligibleOne)
+	y := near.unless(huge, a).Log1p()
+	return y.unless(huge, a.Log().Add(math.Ln2))
 }
 
 // Atanh appends the inverse hyperbolic tangent.
 func Atanh(b *ir.Builder, x *ir.Value) *ir.Value {
-	return realOrComplex(b, x, func(x term) term {
-		a := x.abs()
-		return a.add(a).div(a.from(1)).log1p().mul(0.5).oddIn(x)
+	return realOrComplex(b, x, func(x Array) Array {
+		a := x.Abs()
+		return a.Add(a).Div(a.From(1)).Log1p().Mul(0.5).oddIn(x)
 	}, complexAtanh)
 }
 
 // mirrored turns f into z -> f(iz) / i, for an odd f that commutes with conjugation.
-func mirrored(f func(x, y term) (term, term)) func(x, y term) (term, term) {
-	return func(x, y term) (term, term) {
+func mirrored(f func(x, y Array) (Array, Array)) func(x, y Array) (Array, Array) {
+	return func(x, y Array) (Array, Array) {
 		im, re := f(y, x)
 		return re, im
 	}
 }
 
-func complexAsin(x, y term) (term, term) {
+func complexAsin(x, y Array) (Array, Array) {
 	leg, height := ellipse(x, y)
-	return x.binary(ir.OpAtan2, leg), height.signed(y)
+	return x.Binary(ir.OpAtan2, leg), height.signed(y)
 }
 
 // ellipse returns sqrt(a² - x²) and acosh(a), where a is the mean distance of
 // x + iy from 1 and -1. The arrangement, after Hull, Fairgrieve and Tang (1997),
 // never subtracts nearly equal numbers.
-func ellipse(x, y term) (leg, height term) {
-	x, y = x.abs(), y.abs()
-	inside, gap := x.is(ir.LT, 1), x.sub(1).abs()
-	far, near := x.add(1).hypot(y), gap.hypot(y)
-	a := far.add(near).mul(0.5)
-	farSum, nearSum := far.add(x.add(1)), near.add(gap)
+func ellipse(x, y Array) (leg, height Array) {
+	x, y = x.Abs(), y.Abs()
+	inside, gap := x.Lt(1), x.Sub(1).Abs()
+	far, near := x.Add(1).hypot(y), gap.hypot(y)
+	a := far.Add(near).Mul(0.5)
+	farSum, nearSum := far.Add(x.Add(1)), near.Add(gap)
 
 	// Of a - 1 and a - x, one is y² times shrink, and the other is direct.
-	shrink := farSum.under(0.5).add(nearSum.under(0.5))
-	direct := y.mul(y).div(farSum).add(nearSum).mul(0.5)
-	rootOf := func(factor, shrunk term) term {
-		return direct.mul(factor).sqrt().unless(shrunk, shrink.mul(factor).sqrt().mul(y))
+	shrink := farSum.under(0.5).Add(nearSum.under(0.5))
+	direct := y.Mul(y).Div(farSum).Add(nearSum).Mul(0.5)
+	rootOf := func(factor, shrunk Array) Array {
+		return direct.Mul(factor).Sqrt().unless(shrunk, shrink.Mul(factor).Sqrt().Mul(y))
 	}
-	leg = rootOf(a.add(x), x.is(ir.GT, 1))
-	height = direct.unless(inside, y.mul(y).mul(shrink)).add(rootOf(a.add(1), inside)).log1p()
+	leg = rootOf(a.Add(x), x.Gt(1))
+	height = direct.unless(inside, y.Mul(y).Mul(shrink)).Add(rootOf(a.Add(1), inside)).Log1p()
 
-	huge := x.binary(ir.OpMax, y).is(ir.GT, negligibleOne)
-	return leg.unless(huge, y), height.unless(huge, x.mul(0.5).hypot(y.mul(0.5)).log().add(2*math.Ln2))
+	huge := x.Max(y).Gt(negligibleOne)
+	return leg.unless(huge, y), height.unless(huge, x.Mul(0.5).hypot(y.Mul(0.5)).Log().Add(2*math.Ln2))
 }
 
-func complexAtanh(x, y term) (re, im term) {
-	a, c := x.abs(), y.abs()
-	gap := a.from(1)
-	re = a.mul(4).div(gap.mul(gap).add(c.mul(c))).log1p().mul(0.25)
-	im = c.add(c).binary(ir.OpAtan2, gap.mul(a.add(1)).sub(c.mul(c))).mul(0.5)
+func complexAtanh(x, y Array) (re, im Array) {
+	a, c := x.Abs(), y.Abs()
+	gap := a.From(1)
+	re = a.Mul(4).Div(gap.Mul(gap).Add(c.Mul(c))).Log1p().Mul(0.25)
+	im = c.Add(c).Binary(ir.OpAtan2, gap.Mul(a.Add(1)).Sub(c.Mul(c))).Mul(0.5)
 
-	atPole := a.is(ir.EQ, 1).and(c.is(ir.LT, 1.0/negligibleOne))
-	re = re.unless(atPole, c.log().from(math.Ln2).mul(0.5))
+	atPole := a.Eq(1).And(c.Lt(1.0 / negligibleOne))
+	re = re.unless(atPole, c.Log().From(math.Ln2).Mul(0.5))
 
 	// Far out, the real part is that of 1 / z.
-	huge := a.binary(ir.OpMax, c).is(ir.GT, negligibleOne*negligibleOne)
-	half := a.mul(0.5).hypot(c.mul(0.5))
-	re = re.unless(huge, a.mul(0.25).div(half).div(half).unless(half.isInf(), 0))
+	huge := a.Max(c).Gt(negligibleOne * negligibleOne)
+	half := a.Mul(0.5).hypot(c.Mul(0.5))
+	re = re.unless(huge, a.Mul(0.25).Div(half).Div(half).unless(half.isInf(), 0))
 	return re.signed(x), im.unless(huge, math.Pi/2).signed(y)
 }
 
@@ -160,9 +160,9 @@ func Square(b *ir.Builder, v *ir.Value) *ir.Value {
 	if !v.DType.IsComplex() {
 		return b.Op(ir.OpMul, v, v)
 	}
-	x, y := term{b, v}.parts()
-	level := x.abs().is(ir.EQ, y.abs()).and(x.unary(ir.OpIsFinite))
-	return x.sub(y).mul(x.add(y)).unless(level, 0).plusI(x.mul(y).mul(2)).v
+	x, y := Of(b, v).parts()
+	level := x.Abs().Eq(y.Abs()).And(x.Unary(ir.OpIsFinite))
+	return x.Sub(y).Mul(x.Add(y)).unless(level, 0).plusI(x.Mul(y).Mul(2)).Value
 }
 
 // Conj appends the complex conjugate. A real number is its own.
@@ -170,6 +170,6 @@ func Conj(b *ir.Builder, v *ir.Value) *ir.Value {
 	if !v.DType.IsComplex() {
 		return v
 	}
-	x, y := term{b, v}.parts()
-	return x.plusI(y.neg()).v
+	x, y := Of(b, v).parts()
+	return x.plusI(y.Neg()).Value
 }
