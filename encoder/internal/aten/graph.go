@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
+	frame "github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/internal/format/ir"
 )
 
@@ -21,7 +22,7 @@ type symbol struct{ array }
 type scope struct {
 	*importer
 	graph  *pt2.Graph
-	values map[string]value
+	values frame.Scope[string, value]
 	used   map[string]bool
 }
 
@@ -30,17 +31,17 @@ func (im *importer) run(graph *pt2.Graph, inputs []value) []value {
 	if len(inputs) != len(graph.Inputs) {
 		im.Failf("expected %d operands for a graph, found %d", len(graph.Inputs), len(inputs))
 	}
-	s := &scope{im, graph, map[string]value{}, usedNames(graph)}
+	s := &scope{importer: im, graph: graph, used: usedNames(graph)}
 	for i, input := range graph.Inputs {
-		s.values[input.Text] = inputs[i]
+		s.values.Define(input.Text, inputs[i])
 	}
-	outer := im.Loc
-	for i := range graph.Nodes {
-		node := &graph.Nodes[i]
-		im.Loc = im.locate(node)
-		s.define(node, s.evaluate(node))
-	}
-	im.Loc = outer
+	im.Nested(func() {
+		for i := range graph.Nodes {
+			node := &graph.Nodes[i]
+			im.At(im.locate(node))
+			s.define(node, s.evaluate(node))
+		}
+	})
 	return s.value(pt2.Argument{Kind: pt2.List, List: graph.Outputs}).([]value)
 }
 
@@ -79,12 +80,12 @@ var stackFrame = regexp.MustCompile(`File "([^"]*)", line (\d+)`)
 
 // locate names a node's operator, its layer, and the innermost line of Python outside PyTorch that led to it.
 func (im *importer) locate(node *pt2.Node) *ir.Loc {
-	loc := &ir.Loc{File: im.file, Op: displayName(node.Target), Scope: layerName(node)}
+	loc := &ir.Loc{File: im.File, Op: displayName(node.Target), Scope: layerName(node)}
 	for text := range strings.Lines(node.Metadata.StackTrace) {
-		frame := stackFrame.FindStringSubmatch(text)
-		if frame != nil && !strings.Contains(strings.ReplaceAll(frame[1], `\`, "/"), "/torch/") {
-			line, _ := strconv.ParseInt(frame[2], 10, 32)
-			loc.File, loc.Line, loc.Col = printable(frame[1]), int(line), 1
+		match := stackFrame.FindStringSubmatch(text)
+		if match != nil && !strings.Contains(strings.ReplaceAll(match[1], `\`, "/"), "/torch/") {
+			line, _ := strconv.ParseInt(match[2], 10, 32)
+			loc.File, loc.Line, loc.Col = frame.Printable(match[1]), int(line), 1
 		}
 	}
 	return loc
@@ -96,7 +97,7 @@ func (s *scope) value(arg pt2.Argument) value {
 	case pt2.None:
 		return nil
 	case pt2.Tensor, pt2.Symbolic:
-		v := s.values[arg.Text]
+		v, _ := s.values.Lookup(arg.Text)
 		if v == nil {
 			s.Failf("%.80q is used before it is defined", arg.Text)
 		}
@@ -197,10 +198,10 @@ func (s *scope) define(node *pt2.Node, results []value) {
 			s.Failf("result %d is used, but is not supported or does not exist", i)
 		}
 		if output.Kind == pt2.Symbolic {
-			s.values[output.Text] = s.symbolOf(s.array(results[i]))
+			s.values.Define(output.Text, s.symbolOf(s.array(results[i])))
 			continue
 		}
-		s.values[output.Text] = s.tensorOf(results[i], s.metaOf(s.graph, output.Text))
+		s.values.Define(output.Text, s.tensorOf(results[i], s.metaOf(s.graph, output.Text)))
 	}
 }
 
@@ -213,7 +214,7 @@ func (s *scope) tensorOf(result value, meta *pt2.TensorMeta) *alias {
 		x = x.Reshape() // lowerings treat a scalar as a vector of one element, as PyTorch does
 	}
 	if !x.With(recorded.DType).Compatible(recorded) {
-		s.warnf("%s gives the shape %v, but export recorded %v", s.Loc.Op, x.Shape, recorded.Shape)
+		s.Warnf("it gives the shape %v, but export recorded %v", x.Shape, recorded.Shape)
 		recorded.Shape, meta = x.Shape, nil
 	}
 	switch {

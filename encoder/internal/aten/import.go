@@ -12,9 +12,9 @@ package aten
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
+	frame "github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
@@ -32,32 +32,32 @@ func Import(name string, data []byte) (m *ir.Module, warnings []string, err erro
 }
 
 func importArchive(name string, archive *pt2.Archive) (m *ir.Module, warnings []string, err error) {
-	if err := checkSupport(&archive.Program.Module.Graph); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", name, err)
-	}
-	defer ir.Catch(&err)
+	im := newImporter(name, archive, nil)
+	m, warnings, err = im.Run(im.build)
 	// Which weights are written is known only once every alias has been followed.
-	im := build(name, archive, nil)
-	if len(im.written) > 0 {
-		im = build(name, archive, im.written)
+	if err == nil && len(im.written) > 0 {
+		im = newImporter(name, archive, im.written)
+		return im.Run(im.build)
 	}
-	return im.Module, im.warnings, nil
+	return m, warnings, err
 }
 
 type importer struct {
-	*ir.Builder
-	archive  *pt2.Archive
-	file     string
-	warnings []string
-	symbols  map[string]array // the sizes that the inputs bind
+	*frame.Frame
+	archive *pt2.Archive
+	symbols map[string]array // the sizes that the inputs bind
 	weights
 }
 
-// build makes the module, with variables for the weights in the given storages.
-func build(file string, archive *pt2.Archive, variable map[*pt2.Storage]bool) *importer {
-	im := &importer{Builder: ir.NewBuilder(), archive: archive, file: file, symbols: map[string]array{}, weights: newWeights(archive, variable)}
-	im.Module.Producer, im.Module.Dialect = "PyTorch "+archive.Program.TorchVersion, "aten"
-	im.Loc = &ir.Loc{File: file}
+// newImporter starts a module that has variables for the weights in the given storages.
+func newImporter(file string, archive *pt2.Archive, variable map[*pt2.Storage]bool) *importer {
+	return &importer{Frame: frame.New(file, "aten"), archive: archive, symbols: map[string]array{}, weights: newWeights(archive, variable)}
+}
+
+func (im *importer) build() {
+	archive := im.archive
+	im.Refuse(unsupportedIn(&archive.Program.Module.Graph))
+	im.Module.Producer = "PyTorch " + archive.Program.TorchVersion
 	graph, signature := &archive.Program.Module.Graph, archive.Program.Module.Signature
 	if len(signature.Inputs) != len(graph.Inputs) || len(signature.Outputs) != len(graph.Outputs) {
 		im.Failf("the signature has %d inputs and %d outputs, but the graph has %d and %d",
@@ -72,12 +72,11 @@ func build(file string, archive *pt2.Archive, variable map[*pt2.Storage]bool) *i
 	}
 	main := im.Func("main", types, func(params []*ir.Value) []*ir.Value {
 		inputs := im.inputs(lower.Arrays(im.Builder, params))
+		im.At(&ir.Loc{File: im.File})
 		outputs := im.run(graph, inputs)
-		im.Loc = &ir.Loc{File: file}
 		return im.outputs(inputs, outputs)
 	})
 	main.Public, main.ParamNames = true, names
-	return im
 }
 
 // isParameter reports whether the caller supplies an input. Export has fixed those that are plain Python values.
@@ -150,18 +149,10 @@ func (im *importer) outputs(inputs, outputs []value) []*ir.Value {
 		}
 	}
 	if inputWritten {
-		im.warnf("the program writes to an input; its results see the change, but the caller's tensor stays as it was")
+		im.Warnf("the program writes to an input; its results see the change, but the caller's tensor stays as it was")
 	}
 	return results
 }
-
-func (im *importer) warnf(format string, args ...any) {
-	if warning := im.file + ": " + fmt.Sprintf(format, args...); !slices.Contains(im.warnings, warning) && len(im.warnings) < maxWarnings {
-		im.warnings = append(im.warnings, warning)
-	}
-}
-
-const maxWarnings = 20
 
 func (im *importer) metaOf(graph *pt2.Graph, name string) *pt2.TensorMeta {
 	meta := graph.Tensors[name]

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	frame "github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
@@ -39,7 +40,7 @@ var linalgOps = table{
 		return p[0].Log().Add(p[1].To(p[0].DType))
 	},
 	"_linalg_check_errors": func(c *call) any {
-		c.require(c.self().Eq(0), printable(c.text("api_name"))+": the matrix cannot be factored")
+		c.require(c.self().Eq(0), frame.Printable(c.text("api_name"))+": the matrix cannot be factored")
 		return nil
 	},
 

@@ -3,15 +3,12 @@ package aten
 import (
 	"cmp"
 	_ "embed"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
+	frame "github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/internal/format/ir"
 )
 
@@ -134,54 +131,43 @@ func parseSchema(schema string) *operator {
 	return op
 }
 
-const (
-	maxListedOperators = 100
-	maxListedLayers    = 3
-)
-
-// checkSupport returns one error that lists every operator without a lowering.
-func checkSupport(graph *pt2.Graph) error {
-	layers := map[string][]string{}
-	findUnsupported(graph, layers)
-	if len(layers) == 0 {
-		return nil
-	}
-	var message strings.Builder
-	fmt.Fprintf(&message, "unsupported operators (%d):", len(layers))
-	decomposable, helped := strings.Fields(decomposableNames), false
-	for _, target := range slices.Sorted(maps.Keys(layers))[:min(len(layers), maxListedOperators)] {
-		message.WriteString("\n  " + displayName(target))
-		if names := slices.Compact(slices.Sorted(slices.Values(layers[target]))); len(names) > maxListedLayers {
-			fmt.Fprintf(&message, ", in %s and %d more", strings.Join(names[:maxListedLayers], ", "), len(names)-maxListedLayers)
-		} else {
-			message.WriteString(", in " + strings.Join(names, ", "))
-		}
-		if name, _, _ := strings.Cut(strings.TrimPrefix(target, targetPrefix+"aten."), "."); slices.Contains(decomposable, name) {
-			message.WriteString(" [decomposes]")
-			helped = true
-		}
-	}
-	if helped {
-		message.WriteString("\nto replace those that decompose with simpler ones, save torch.export.export(model, args).run_decompositions()")
-	}
-	return errors.New(message.String())
+// unsupportedIn lists every operator without a lowering.
+func unsupportedIn(graph *pt2.Graph) *frame.Unsupported {
+	list := &frame.Unsupported{}
+	findUnsupported(graph, list)
+	return list
 }
 
-func findUnsupported(graph *pt2.Graph, layers map[string][]string) {
+func findUnsupported(graph *pt2.Graph, list *frame.Unsupported) {
 	for i := range graph.Nodes {
 		node := &graph.Nodes[i]
 		if _, python := pythonFunctions[pythonName(node.Target)]; !python && operators()[node.Target] == nil && controlFlow(node.Target) == nil {
-			layers[node.Target] = append(layers[node.Target], cmp.Or(layerName(node), "the top module"))
+			note := ""
+			if decomposes(node.Target) {
+				note = "decomposes"
+				list.Advice = "to replace those that decompose with simpler ones, save torch.export.export(model, args).run_decompositions()"
+			}
+			list.Add(displayName(node.Target), cmp.Or(layerName(node), "the top module"), note)
 		}
 		for _, input := range node.Inputs {
 			if input.Arg.Kind == pt2.Subgraph {
-				findUnsupported(input.Arg.Graph, layers)
+				findUnsupported(input.Arg.Graph, list)
 			}
 		}
 	}
 }
 
-func displayName(target string) string { return printable(strings.TrimPrefix(target, targetPrefix)) }
+var decomposable = sync.OnceValue(func() []string { return strings.Fields(decomposableNames) })
+
+// decomposes reports whether PyTorch can replace an operator with simpler ones.
+func decomposes(target string) bool {
+	name, _, _ := strings.Cut(strings.TrimPrefix(target, targetPrefix+"aten."), ".")
+	return slices.Contains(decomposable(), name)
+}
+
+func displayName(target string) string {
+	return frame.Printable(strings.TrimPrefix(target, targetPrefix))
+}
 
 // layerName returns the innermost module that made a call, as in "Linear encoder.0.fc", or "" for the top one.
 func layerName(node *pt2.Node) string {
@@ -189,11 +175,5 @@ func layerName(node *pt2.Node) string {
 	if path == "" {
 		return ""
 	}
-	return printable(class + " " + path)
-}
-
-// printable makes text from the archive safe to show: bounded, and with control characters escaped.
-func printable(text string) string {
-	quoted := strconv.Quote(fmt.Sprintf("%.300s", text))
-	return quoted[1 : len(quoted)-1]
+	return frame.Printable(class + " " + path)
 }

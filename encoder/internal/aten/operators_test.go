@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
+	frame "github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -149,13 +150,13 @@ func TestUnsupportedOperatorsShareOneMessage(t *testing.T) {
 		node("vision.nms.default", "tail,tail\x1b[2J,models.Detector"),
 		node("aten.linalg_cond.default", ""),
 	}}
-	assert.EqualError(t, checkSupport(graph), `unsupported operators (2):
+	assert.Equal(t, `unsupported operators (2):
   aten.linalg_cond.default, in the top module [decomposes]
   vision.nms.default, in Detector head, Detector tail\x1b[2J
-to replace those that decompose with simpler ones, save torch.export.export(model, args).run_decompositions()`)
+to replace those that decompose with simpler ones, save torch.export.export(model, args).run_decompositions()`, unsupportedIn(graph).String())
 
 	graph.Nodes = graph.Nodes[:2]
-	assert.NotContains(t, checkSupport(graph).Error(), "run_decompositions")
+	assert.NotContains(t, unsupportedIn(graph).String(), "run_decompositions")
 }
 
 func TestLocationIsTheUsersLine(t *testing.T) {
@@ -164,5 +165,5 @@ func TestLocationIsTheUsersLine(t *testing.T) {
 	node.Metadata.StackTrace = `File "net.py", line 12, in forward
     return self.fc(x)
   File "/lib/torch/nn/modules/linear.py", line 134, in forward`
-	assert.Equal(t, "net.py:12:1: aten.linear.default (Linear fc)", (&importer{}).locate(node).String())
+	assert.Equal(t, "net.py:12:1: aten.linear.default (Linear fc)", (&importer{Frame: frame.New("", "aten")}).locate(node).String())
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	frame "github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
@@ -22,7 +23,7 @@ var sizeOps = table{
 	},
 	"item _local_scalar_dense": func(c *call) any { return c.self() },
 	"_assert_scalar _assert_async": func(c *call) any {
-		c.require(c.self().To(tensor.Bool), "assertion failed: "+printable(c.text("assert_msg")))
+		c.require(c.self().To(tensor.Bool), "assertion failed: "+frame.Printable(c.text("assert_msg")))
 		return nil
 	},
 	"sym_constrain_range sym_constrain_range_for_size": func(c *call) any {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/amber/amber/encoder/internal/aten/expr"
 	"github.com/amber/amber/encoder/internal/aten/pt2"
+	frame "github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
@@ -154,7 +155,7 @@ type symbolicSize struct {
 // checkInputs binds the symbols, and asserts what export assumed about them: the
 // relations between sizes, their ranges and the guards.
 func (im *importer) checkInputs(inputs []userInput) {
-	im.Loc = &ir.Loc{File: im.file, Op: "input check"}
+	im.At(&ir.Loc{File: im.File, Op: "input check"})
 	sizes := im.symbolicSizes(inputs)
 	if len(sizes) == 0 {
 		return
@@ -177,7 +178,7 @@ func (im *importer) checkInputs(inputs []userInput) {
 		if e := im.parse(text); len(im.unbound(e)) == 0 { // sizes that depend on data are checked by the graph
 			place := places[e.String()]
 			if place == "" {
-				place = "the size " + printable(text)
+				place = "the size " + frame.Printable(text)
 			}
 			im.checkRange(place, im.compute(e, nil), im.archive.Program.Ranges[text])
 		}
@@ -191,12 +192,12 @@ func (im *importer) symbolicSizes(inputs []userInput) []symbolicSize {
 		switch v := input.value.(type) {
 		case symbol:
 			if e := im.archive.Program.Module.Graph.SymInts[input.name].Expr; e != nil {
-				sizes = append(sizes, symbolicSize{printable(input.name), v.array, im.parse(e.Text)})
+				sizes = append(sizes, symbolicSize{frame.Printable(input.name), v.array, im.parse(e.Text)})
 			}
 		case *alias:
 			for axis, size := range v.meta.Sizes {
 				if size.Expr != nil {
-					place := fmt.Sprintf("axis %d of %s", axis, printable(input.name))
+					place := fmt.Sprintf("axis %d of %s", axis, frame.Printable(input.name))
 					sizes = append(sizes, symbolicSize{place, integer(im.Builder, v.read().Dim(axis)), im.parse(size.Expr.Text)})
 				}
 			}
@@ -247,14 +248,14 @@ func (im *importer) checkGuards(inputs []userInput) {
 	}
 	for _, guard := range im.archive.Program.Guards {
 		if err := im.checkGuard(guard, byPath); err != nil {
-			im.warnf("the guard %.200q is not checked", guard)
+			im.Warnf("the guard %.200q is not checked", guard)
 		}
 	}
 }
 
 func (im *importer) checkGuard(guard string, inputs map[string]value) (err error) {
 	defer ir.Catch(&err)
-	im.require(im.compute(im.parse(guard), inputs).To(tensor.Bool), "the inputs break a guard of the export: "+printable(guard))
+	im.require(im.compute(im.parse(guard), inputs).To(tensor.Bool), "the inputs break a guard of the export: "+frame.Printable(guard))
 	return nil
 }
 

@@ -57,15 +57,11 @@ func Import(name string, data []byte) (*ir.Module, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	tree, err := vhlo.Read(name, e.artifact)
-	var m *ir.Module
-	var warnings []string
-	if err == nil {
-		m, warnings, err = stablehlo.Import(tree)
+	tree, err := e.module(name)
+	if err != nil {
+		return nil, nil, err
 	}
-	if located := new(*mlir.Error); errors.As(err, located) {
-		(*located).Pos.Offset += e.offset
-	}
+	m, warnings, err := stablehlo.Import(tree)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -76,6 +72,22 @@ func Import(name string, data []byte) (*ir.Module, []string, error) {
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return m, warnings, nil
+}
+
+// module reads the portable artifact, with positions that count from the start of the whole file.
+func (e *exported) module(name string) (*mlir.Op, error) {
+	tree, err := vhlo.Read(name, e.artifact)
+	if err != nil {
+		if located, ok := errors.AsType[*mlir.Error](err); ok {
+			located.Pos.Offset += e.offset
+		}
+		return nil, err
+	}
+	tree.Pos.Offset += e.offset
+	for op := range tree.Nested() {
+		op.Pos.Offset += e.offset
+	}
+	return tree, nil
 }
 
 func read(name string, data []byte) (e exported, err error) {

@@ -12,6 +12,7 @@ package mlir
 
 import (
 	"fmt"
+	"iter"
 	"strconv"
 
 	"github.com/amber/amber/internal/format/ir"
@@ -41,6 +42,27 @@ func (op *Op) Origin() *ir.Loc {
 		}
 	}
 	return loc
+}
+
+// String names op for a message: its place in the input, and its name.
+func (op *Op) String() string { return op.Pos.String() + ": " + op.Name }
+
+// Nested yields the ops of op's regions at every depth, owners first.
+func (op *Op) Nested() iter.Seq[*Op] {
+	return func(yield func(*Op) bool) { op.walk(yield) }
+}
+
+func (op *Op) walk(yield func(*Op) bool) bool {
+	for _, r := range op.Regions {
+		for _, block := range r.Blocks {
+			for _, inner := range block.Ops {
+				if !yield(inner) || !inner.walk(yield) {
+					return false
+				}
+			}
+		}
+	}
+	return true
 }
 
 // Region is a list of blocks. The body of a function declaration has none.

@@ -13,22 +13,22 @@ import (
 // attrs reads a dictionary of attributes in any of the spellings that the dialects
 // and their versions have used. A missing or ill-typed one abandons the import.
 type attrs struct {
-	im   *importer
+	im   *translator
 	dict mlir.Dict
 }
 
 // maxSplatList bounds a list of integers that is written as a splat, and so costs its author nothing.
 const maxSplatList = 1 << 16
 
-func (im *importer) attrsOf(op *mlir.Op) attrs { return attrs{im, op.Attrs} }
+func (im *translator) attrsOf(op *mlir.Op) attrs { return attrs{im, op.Attrs} }
 
 func (a attrs) has(name string) bool { return a.dict.Get(name) != nil }
 
 // attrAs returns an attribute that must be present and of type T, which what describes.
 func attrAs[T mlir.Attr](a attrs, name, what string) T {
-	a.im.need(a.has(name), "attribute %s is missing", name)
+	a.im.Need(a.has(name), "attribute %s is missing", name)
 	value, ok := a.dict.Get(name).(T)
-	a.im.need(ok, "attribute %s: expected %s", name, what)
+	a.im.Need(ok, "attribute %s: expected %s", name, what)
 	return value
 }
 
@@ -46,10 +46,10 @@ func (a attrs) group(name string) attrs {
 // dimensionNumbers is group for an attribute that must be present. Since its fields
 // may be left out, a misspelt one would pass for empty, and is refused.
 func (a attrs) dimensionNumbers(name string, fields ...string) attrs {
-	a.im.need(a.has(name), "attribute %s is missing", name)
+	a.im.Need(a.has(name), "attribute %s is missing", name)
 	group := a.group(name)
 	for _, field := range group.dict {
-		a.im.need(slices.Contains(fields, field.Name), "attribute %s: expected fields among %s, found %q", name, strings.Join(fields, ", "), field.Name)
+		a.im.Need(slices.Contains(fields, field.Name), "attribute %s: expected fields among %s, found %q", name, strings.Join(fields, ", "), field.Name)
 	}
 	return group
 }
@@ -77,7 +77,7 @@ func (a attrs) wrap(name string, value mlir.Attr) attrs {
 }
 
 func (a attrs) narrow(name string, n int64) int {
-	a.im.need(-ir.MaxElements <= n && n <= ir.MaxElements, "attribute %s: %d is beyond the limit of %d", name, n, ir.MaxElements)
+	a.im.Need(-ir.MaxElements <= n && n <= ir.MaxElements, "attribute %s: %d is beyond the limit of %d", name, n, ir.MaxElements)
 	return int(n)
 }
 
@@ -141,7 +141,7 @@ func (a attrs) stringOr(name, fallback string) string {
 func (a attrs) enum(name string, cases ...string) int {
 	found := a.string(name)
 	i := slices.Index(cases, found)
-	a.im.need(i >= 0, "attribute %s: expected one of %s, found %q", name, strings.Join(cases, ", "), found)
+	a.im.Need(i >= 0, "attribute %s: expected one of %s, found %q", name, strings.Join(cases, ", "), found)
 	return i
 }
 
@@ -154,7 +154,7 @@ func (a attrs) ints(name string) []int {
 			list = append(list, a.narrow(name, n))
 		}
 	case *mlir.Dense:
-		a.im.need(len(value.Type.Shape) <= 1, "attribute %s: expected a list, found %s", name, value.Type)
+		a.im.Need(len(value.Type.Shape) <= 1, "attribute %s: expected a list, found %s", name, value.Type)
 		list = a.denseInts(name, value)
 	default:
 		for _, item := range attrAs[mlir.Array](a, name, "a list of integers") {
@@ -187,7 +187,7 @@ func (a attrs) rows(name string) [][]int {
 		}
 		return rows
 	}
-	a.im.need(len(dense.Type.Shape) == 2, "attribute %s: expected a matrix, found %s", name, dense.Type)
+	a.im.Need(len(dense.Type.Shape) == 2, "attribute %s: expected a matrix, found %s", name, dense.Type)
 	if flat := a.denseInts(name, dense); len(flat) > 0 {
 		rows = slices.Collect(slices.Chunk(flat, int(dense.Type.Shape[1])))
 	}
@@ -196,8 +196,8 @@ func (a attrs) rows(name string) [][]int {
 
 func (a attrs) denseInts(name string, dense *mlir.Dense) []int {
 	t := a.im.tensorType(dense.Type)
-	a.im.need((t.DType.IsInteger() || t.DType == tensor.Bool) && t.IsStatic(), "attribute %s: expected integers, found %s", name, dense.Type)
-	a.im.need(!dense.Splat || t.Len() <= maxSplatList, "attribute %s: %d entries are beyond the limit of %d", name, t.Len(), maxSplatList)
+	a.im.Need((t.DType.IsInteger() || t.DType == tensor.Bool) && t.IsStatic(), "attribute %s: expected integers, found %s", name, dense.Type)
+	a.im.Need(!dense.Splat || t.Len() <= maxSplatList, "attribute %s: %d entries are beyond the limit of %d", name, t.Len(), maxSplatList)
 	list := make([]int, t.Len())
 	for i := range list {
 		list[i] = a.narrow(name, scalar.Int(t.DType, scalar.Get(t.DType, dense.Data, i*count(!dense.Splat))))

@@ -137,9 +137,9 @@ func (c *site) broadcastOperands() []*ir.Value {
 		if x.Rank() < rank {
 			axes[i] = c.intsOr("broadcast_dimensions", axes[i])
 		}
-		c.need(len(axes[i]) == x.Rank(), "expected %d broadcast_dimensions, found %d", x.Rank(), len(axes[i]))
+		c.Need(len(axes[i]) == x.Rank(), "expected %d broadcast_dimensions, found %d", x.Rank(), len(axes[i]))
 		for from, to := range axes[i] {
-			c.need(0 <= to && to < rank, "broadcast dimension %d is out of range for rank %d", to, rank)
+			c.Need(0 <= to && to < rank, "broadcast dimension %d is out of range for rank %d", to, rank)
 			switch size := c.Dim(x, from); {
 			case size == one:
 			case shape[to] == one || size.Known() != ir.Dynamic:
@@ -167,8 +167,8 @@ func raggedDot(c *site) *ir.Value {
 		LhsContract: list("lhs_contracting"), RhsContract: list("rhs_contracting"), Result: c.result().DType,
 	}
 	ragged, groups := list("lhs_ragged"), list("rhs_group")
-	c.need(len(ragged) == 1 && 0 <= ragged[0] && ragged[0] < lhs.Rank(), "expected one ragged axis of %s, found %v", lhs.Type, ragged)
-	c.need(sizes.DType.IsInteger() && sizes.Rank() > 0, "expected a list of group sizes, found %s", sizes.Type)
+	c.Need(len(ragged) == 1 && 0 <= ragged[0] && ragged[0] < lhs.Rank(), "expected one ragged axis of %s, found %v", lhs.Type, ragged)
+	c.Need(sizes.DType.IsInteger() && sizes.Rank() > 0, "expected a list of group sizes, found %s", sizes.Type)
 	if lhs.DType != rhs.DType {
 		lhs, rhs = c.Convert(lhs, dot.Result), c.Convert(rhs, dot.Result)
 	}
@@ -193,7 +193,7 @@ func raggedDot(c *site) *ir.Value {
 	spread := c.Select(inside, c.Broadcast(lhs, shape, ir.Axes(group)), c.Int(lhs.DType, 0))
 
 	if !contracted {
-		c.need(len(groups) == 1, "expected one group axis of rhs, found %v", groups)
+		c.Need(len(groups) == 1, "expected one group axis of rhs, found %v", groups)
 		dot.LhsContract, dot.RhsContract = append(dot.LhsContract, group), append(dot.RhsContract, groups[0])
 		return c.Dot(spread, rhs, dot)
 	}
@@ -214,7 +214,7 @@ func (c *site) runningSum(x *ir.Value) *ir.Value {
 func scan(c *site) []*ir.Value {
 	block, axis := c.block(0), c.int("dimension")
 	params, steps := c.leafTypes(mlir.TypesOf(block.Args)...), c.leafTypes(returnedTypes(block)...)
-	c.need(len(params) == len(c.args), "expected %d region arguments, found %d", len(c.args), len(params))
+	c.Need(len(params) == len(c.args), "expected %d region arguments, found %d", len(c.args), len(params))
 	n := 0 // inputs lose an axis on their way into the region, and carried values do not
 	for n < len(params) && params[n].Rank() < c.args[n].Rank() {
 		c.axisOf("dimension", c.args[n])
@@ -222,7 +222,7 @@ func scan(c *site) []*ir.Value {
 	}
 	inputs, carried := c.args[:n], c.args[n:]
 	outputs := len(steps) - len(carried)
-	c.need(outputs >= 0, "expected at least %d region results, found %d", len(carried), len(steps))
+	c.Need(outputs >= 0, "expected at least %d region results, found %d", len(carried), len(steps))
 	var length ir.Size
 	if n > 0 {
 		length = c.Dim(inputs[0], axis)
@@ -232,11 +232,11 @@ func scan(c *site) []*ir.Value {
 	zero, one := c.Int(tensor.I64, 0), c.Int(tensor.I64, 1)
 	state := []*ir.Value{zero}
 	for _, t := range steps[:outputs] {
-		c.need(0 <= axis && axis <= t.Rank(), "dimension %d is out of range for a step of %s", axis, t)
+		c.Need(0 <= axis && axis <= t.Rank(), "dimension %d is out of range for a step of %s", axis, t)
 		shape := slices.Insert(ir.Statics(t.Shape...), axis, length)
 		for i, size := range shape {
 			if size == ir.Static(ir.Dynamic) { // only an input can say how large
-				c.need(n > 0 && inputs[0].Rank() == len(shape), "the size of a step of %s cannot be told", t)
+				c.Need(n > 0 && inputs[0].Rank() == len(shape), "the size of a step of %s cannot be told", t)
 				shape[i] = c.Dim(inputs[0], i)
 			}
 		}

@@ -47,8 +47,8 @@ func (c *site) pairScope() ir.Scope {
 func (c *site) groupScope() ir.Scope {
 	switch {
 	case c.bool("use_global_device_ids"):
-		c.need(c.channel() > 0, "use_global_device_ids needs a positive channel, found %d", c.channel())
-		c.need(len(c.replicaGroups()) > 0, "use_global_device_ids needs replica groups, found none")
+		c.Need(c.channel() > 0, "use_global_device_ids needs a positive channel, found %d", c.channel())
+		c.Need(len(c.replicaGroups()) > 0, "use_global_device_ids needs replica groups, found none")
 		return ir.Processes
 	case c.channel() > 0:
 		return ir.WholeReplicas
@@ -57,7 +57,7 @@ func (c *site) groupScope() ir.Scope {
 }
 
 func (c *site) replicaGroups() [][]int {
-	c.need(c.has("replica_groups"), "attribute replica_groups is missing")
+	c.Need(c.has("replica_groups"), "attribute replica_groups is missing")
 	if _, ok := c.dict.Get("replica_groups").(*mlir.Struct); ok {
 		return c.meshGroups(c.group("replica_groups"))
 	}
@@ -75,7 +75,7 @@ const (
 
 // exchange returns this process's position in its group, and the group's values stacked.
 func (c *site) exchange(purpose string, scope ir.Scope, rule groupRule, values ...*ir.Value) (position *ir.Value, stacks []*ir.Value) {
-	c.need(len(values) > 0, "expected at least 1 operand to exchange, found 0")
+	c.Need(len(values) > 0, "expected at least 1 operand to exchange, found 0")
 	a := &ir.Exchange{Purpose: purpose, Channel: c.channel(), Scope: scope}
 	for _, group := range c.replicaGroups() {
 		if rule != evenGroups {
@@ -85,7 +85,7 @@ func (c *site) exchange(purpose string, scope ir.Scope, rule groupRule, values .
 			a.Members, a.Lengths = append(a.Members, group...), append(a.Lengths, len(group))
 		}
 	}
-	c.need(rule == anyGroups || len(a.Members) == 0 || slices.Max(a.Members) < len(a.Members),
+	c.Need(rule == anyGroups || len(a.Members) == 0 || slices.Max(a.Members) < len(a.Members),
 		"expected replica groups that number their %d members from 0, found %v", len(a.Members), a.Members)
 	results := c.Add(&ir.Instr{Op: ir.OpExchange, Attrs: a, Args: values})
 	if rule != anyGroups {
@@ -97,7 +97,7 @@ func (c *site) exchange(purpose string, scope ir.Scope, rule groupRule, values .
 // axisOf returns an attribute that names an axis of x.
 func (c *site) axisOf(name string, x *ir.Value) int {
 	axis := c.int(name)
-	c.need(0 <= axis && axis < x.Rank(), "%s is %d, which is out of range for %s", name, axis, x.Type)
+	c.Need(0 <= axis && axis < x.Rank(), "%s is %d, which is out of range for %s", name, axis, x.Type)
 	return axis
 }
 
@@ -118,7 +118,7 @@ func (c *site) share(stack *ir.Value, axis int, position *ir.Value) *ir.Value {
 	size, members := c.Dim(stack, axis+1), c.Dim(stack, 0)
 	part := c.DivSize(size, members)
 	if whole := c.MulSize(part, members); whole.Known() != ir.Dynamic {
-		c.need(whole == size, "axis %d has size %d, expected a multiple of %d", axis, size.Known(), members.Known())
+		c.Need(whole == size, "axis %d has size %d, expected a multiple of %d", axis, size.Known(), members.Known())
 	} else {
 		c.Assert(c.Compare(ir.EQ, c.SizeValue(whole), c.SizeValue(size)), "size {0} cannot be shared among {1} processes", c.SizeValue(size), c.SizeValue(members))
 	}
@@ -153,10 +153,10 @@ func (c *site) fold(stack *ir.Value) *ir.Value {
 
 func allGather(c *site) []*ir.Value {
 	_, stacks := c.exchange("all_gather", c.groupScope(), evenGroups, c.args...)
-	c.need(len(c.results) == len(stacks), "expected %d results, found %d", len(stacks), len(c.results))
+	c.Need(len(c.results) == len(stacks), "expected %d results, found %d", len(stacks), len(c.results))
 	for i, x := range c.args {
 		axis := c.axisOf("all_gather_dim", x)
-		c.need(x.Shape[axis] != 0, "all_gather_dim is an empty axis of %s", x.Type)
+		c.Need(x.Shape[axis] != 0, "all_gather_dim is an empty axis of %s", x.Type)
 		stacks[i] = c.declared(c.join(stacks[i], axis), c.results[i], axis, func(size int) bool {
 			return x.Shape[axis] == ir.Dynamic || size%x.Shape[axis] == 0
 		})
@@ -170,13 +170,13 @@ func (c *site) declared(v *ir.Value, t ir.Type, axis int, plausible func(size in
 	if t.Rank() != v.Rank() || t.Shape[axis] == ir.Dynamic {
 		return v
 	}
-	c.need(plausible(t.Shape[axis]), "no size of group gives axis %d the size %d", axis, t.Shape[axis])
+	c.Need(plausible(t.Shape[axis]), "no size of group gives axis %d the size %d", axis, t.Shape[axis])
 	shape := slices.Clone(v.Shape)
 	shape[axis] = t.Shape[axis]
 	if ir.SizesAgree(v.Shape[axis], t.Shape[axis]) {
 		return v
 	}
-	return c.unreachable("the replica groups give a result of "+v.String(), []ir.Type{{DType: v.DType, Shape: shape}})[0]
+	return c.Unreachable("the replica groups give a result of "+v.String(), []ir.Type{{DType: v.DType, Shape: shape}})[0]
 }
 
 func allReduce(c *site) []*ir.Value {
@@ -195,7 +195,7 @@ func crossReplicaSum(c *site) *ir.Value {
 func reduceScatter(c *site) *ir.Value {
 	x := c.args[0]
 	axis := c.axisOf("scatter_dimension", x)
-	c.need(x.Shape[axis] != 0, "scatter_dimension is an empty axis of %s", x.Type)
+	c.Need(x.Shape[axis] != 0, "scatter_dimension is an empty axis of %s", x.Type)
 	position, stacks := c.exchange("reduce_scatter", c.groupScope(), evenGroups, c.widened(1)...)
 	return c.declared(c.fold(c.share(stacks[0], axis, position)), c.result(), axis, func(size int) bool {
 		return size > 0 && (x.Shape[axis] == ir.Dynamic || x.Shape[axis]%size == 0)
@@ -205,7 +205,7 @@ func reduceScatter(c *site) *ir.Value {
 func allToAll(c *site) []*ir.Value {
 	position, stacks := c.exchange("all_to_all", c.pairScope(), evenGroups, c.args...)
 	parts := c.int("split_count")
-	c.need(stacks[0].Shape[0] == parts, "expected replica groups of split_count = %d members, found %v", parts, c.replicaGroups())
+	c.Need(stacks[0].Shape[0] == parts, "expected replica groups of split_count = %d members, found %v", parts, c.replicaGroups())
 	for i, x := range c.args {
 		stacks[i] = c.join(c.share(stacks[i], c.axisOf("split_dimension", x), position), c.axisOf("concat_dimension", x))
 	}

@@ -1,7 +1,6 @@
 package stablehlo
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
@@ -24,21 +23,19 @@ func customCall(c *site) []*ir.Value {
 			return lower(c)
 		}
 	}
-	c.warn(fmt.Sprintf("custom call %q traps if it is reached, unless the program that embeds Amber supplies it", target))
-	a := &ir.CustomCall{Name: target, Config: config, Results: c.results, Pure: !c.bool("has_side_effect")}
-	return c.Add(&ir.Instr{Op: ir.OpCustomCall, Attrs: a, Args: c.args})
+	return c.HostCall(&ir.CustomCall{Name: target, Config: config, Results: c.results, Pure: !c.bool("has_side_effect")}, c.args)
 }
 
 // backendConfig returns what a host function gets as its configuration: the string as it is, or the dictionary as JSON.
 func (c *site) backendConfig() string {
 	version := c.intOr("api_version", 1)
-	c.need(0 <= version && version <= typedFFI, "expected an api_version from 0 to %d, found %d", typedFFI, version)
+	c.Need(0 <= version && version <= typedFFI, "expected an api_version from 0 to %d, found %d", typedFFI, version)
 	if _, ok := c.dict.Get("backend_config").(mlir.Dict); ok {
-		c.need(version == typedFFI, "expected backend_config as a string for api_version %d, found a dictionary", version)
+		c.Need(version == typedFFI, "expected backend_config as a string for api_version %d, found a dictionary", version)
 		return c.json("backend_config")
 	}
 	if config := c.stringOr("backend_config", ""); config != "" {
-		c.need(version != typedFFI, "expected backend_config as a dictionary for api_version %d, found a string", version)
+		c.Need(version != typedFFI, "expected backend_config as a dictionary for api_version %d, found a string", version)
 		return config
 	}
 	return c.json("mhlo.backend_config")
@@ -61,16 +58,16 @@ func (c *site) checkLayouts() {
 
 func (c *site) checkLayoutsOf(name string, types []mlir.Type) {
 	layouts := c.rows(name)
-	c.need(len(layouts) == len(types), "expected %d entries in %s, found %d", len(types), name, len(layouts))
+	c.Need(len(layouts) == len(types), "expected %d entries in %s, found %d", len(types), name, len(layouts))
 	for i, layout := range layouts {
 		switch t := types[i].(type) {
 		case *mlir.Tuple:
 			c.Failf("%s: a tuple cannot have a layout", name)
 		case *mlir.Tensor:
-			c.need(t.Unranked || slices.Equal(slices.Sorted(slices.Values(layout)), ir.Axes(len(t.Shape))),
+			c.Need(t.Unranked || slices.Equal(slices.Sorted(slices.Values(layout)), ir.Axes(len(t.Shape))),
 				"%s: expected a permutation of the axes of %s, found %v", name, t, layout)
 		default:
-			c.need(!isToken(t) || len(layout) == 0, "%s: a token cannot have a layout", name)
+			c.Need(!isToken(t) || len(layout) == 0, "%s: a token cannot have a layout", name)
 		}
 	}
 }
@@ -84,9 +81,9 @@ func (c *site) checkAliases() {
 	for i := range c.array("output_operand_aliases") {
 		alias := c.entry("output_operand_aliases", i)
 		index := alias.int("operand_index")
-		c.need(0 <= index && index < len(c.op.Operands), "an alias names operand %d of %d", index, len(c.op.Operands))
+		c.Need(0 <= index && index < len(c.op.Operands), "an alias names operand %d of %d", index, len(c.op.Operands))
 		operand, _ := c.element(c.op.Operands[index].Type, alias.intsOr("operand_tuple_indices", nil))
 		result, _ := c.element(output, alias.intsOr("output_tuple_indices", nil))
-		c.need(compatible(operand, result), "an operand of type %s cannot alias a result of type %s", operand, result)
+		c.Need(compatible(operand, result), "an operand of type %s cannot alias a result of type %s", operand, result)
 	}
 }

@@ -10,14 +10,14 @@ import (
 )
 
 // signature returns the type of a func.func.
-func (im *importer) signature(function *mlir.Op) *mlir.Function {
+func (im *translator) signature(function *mlir.Op) *mlir.Function {
 	return attrAs[*mlir.Function](im.attrsOf(function), "function_type", "a function type")
 }
 
 // declare adds a function without its body, so that calls can be typed in any order.
-func (im *importer) declare(op *mlir.Op) {
+func (im *translator) declare(op *mlir.Op) {
 	a, signature := im.attrsOf(op), im.signature(op)
-	im.need(len(op.Regions) == 1, "expected 1 region, found %d", len(op.Regions))
+	im.Need(len(op.Regions) == 1, "expected 1 region, found %d", len(op.Regions))
 	visibility := a.stringOr("sym_visibility", "")
 	f := &ir.Func{
 		Name:    a.string("sym_name"),
@@ -31,7 +31,7 @@ func (im *importer) declare(op *mlir.Op) {
 }
 
 // describe records the names of a function's arguments and results, and which arguments are donated.
-func (im *importer) describe(f *ir.Func, op *mlir.Op) {
+func (im *translator) describe(f *ir.Func, op *mlir.Op) {
 	a, signature := im.attrsOf(op), im.signature(op)
 	named := op
 	if wrapped := im.symbols["_wrapped_jax_export_main"]; wrapped != nil && f.Name == "main" {
@@ -66,7 +66,7 @@ func argumentName(function *mlir.Op, fromEnd int) string {
 	return ""
 }
 
-func (im *importer) leafNames(name string, t mlir.Type) []string {
+func (im *translator) leafNames(name string, t mlir.Type) []string {
 	names := slices.Repeat([]string{name}, len(im.leafTypes(t)))
 	if name != "" && len(names) > 1 {
 		for i := range names {
@@ -77,13 +77,13 @@ func (im *importer) leafNames(name string, t mlir.Type) []string {
 }
 
 // donatedLeaves returns the range of an argument's leaves whose memory the caller gives up.
-func (im *importer) donatedLeaves(arg attrs, t mlir.Type, results []mlir.Type) (from, to int) {
+func (im *translator) donatedLeaves(arg attrs, t mlir.Type, results []mlir.Type) (from, to int) {
 	switch {
 	case arg.has("mhlo.result_alias"):
 		alias := arg.group("mhlo.result_alias")
 		donated, first := im.element(t, alias.intsOr("tuple_indices", nil))
 		result, _ := im.element(&mlir.Tuple{Elems: results}, alias.ints("result_index"))
-		im.need(compatible(donated, result), "an argument of type %s cannot alias a result of type %s", donated, result)
+		im.Need(compatible(donated, result), "an argument of type %s cannot alias a result of type %s", donated, result)
 		return first, first + len(im.leafTypes(donated))
 	case arg.has("tf.aliasing_output"), arg.bool("jax.buffer_donor"):
 		return 0, len(im.leafTypes(t))
@@ -92,12 +92,12 @@ func (im *importer) donatedLeaves(arg attrs, t mlir.Type, results []mlir.Type) (
 }
 
 // define lowers a declared function's body.
-func (im *importer) define(op *mlir.Op) {
+func (im *translator) define(op *mlir.Op) {
 	im.at(op)
 	f, signature := im.funcs[op], im.signature(op)
 	im.Fill(f.Body, func(params []*ir.Value) []*ir.Value {
 		if len(op.Regions[0].Blocks) == 0 {
-			return im.unreachable(fmt.Sprintf("function @%s has no body", f.Name), f.Results)
+			return im.Unreachable(fmt.Sprintf("function @%s has no body", f.Name), f.Results)
 		}
 		block := im.onlyBlock(op.Regions[0])
 		im.needTypes("arguments", mlir.TypesOf(block.Args), signature.Inputs)
@@ -114,8 +114,8 @@ func (im *importer) define(op *mlir.Op) {
 }
 
 // function returns the function that a symbol names, and its source type.
-func (im *importer) function(name string) (*ir.Func, *mlir.Function) {
+func (im *translator) function(name string) (*ir.Func, *mlir.Function) {
 	op := im.symbols[name]
-	im.need(im.funcs[op] != nil, "there is no function @%s", name)
+	im.Need(im.funcs[op] != nil, "there is no function @%s", name)
 	return im.funcs[op], im.signature(op)
 }

@@ -2,14 +2,12 @@ package stablehlo_test
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/mlirtest"
 	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/internal/format/ir"
@@ -126,8 +124,7 @@ func FuzzText(f *testing.F) {
 			require.NoError(t, ir.Verify(m))
 			return
 		}
-		located, ok := errors.AsType[*mlir.Error](err)
-		require.True(t, ok && located.Pos.Line > 0, "the error has no place: %v", err)
+		require.Regexp(t, `^f\.mlir:\d+:\d+: `, err, "the error has no place")
 	})
 }
 

@@ -48,10 +48,10 @@ func newCall(s *site) *call {
 	rest := *s
 	c := &call{site: &rest}
 	indices := c.intsOr("indices_of_shape_operands", nil)
-	c.need(len(indices) == 0 || len(indices) == len(c.results), "expected a shape operand for each of %d results, found %d", len(c.results), len(indices))
+	c.Need(len(indices) == 0 || len(indices) == len(c.results), "expected a shape operand for each of %d results, found %d", len(c.results), len(indices))
 	isShape := make([]bool, len(s.args))
 	for _, i := range indices {
-		c.need(0 <= i && i < len(s.args), "there is no operand %d to give a shape", i)
+		c.Need(0 <= i && i < len(s.args), "there is no operand %d to give a shape", i)
 		c.shapes, isShape[i] = append(c.shapes, s.args[i]), true
 	}
 	c.args = nil
@@ -65,7 +65,7 @@ func newCall(s *site) *call {
 
 // operands returns the operands, of which there must be n.
 func (c *call) operands(n int) []*ir.Value {
-	c.need(len(c.args) == n, "expected %d operands, found %d", n, len(c.args))
+	c.Need(len(c.args) == n, "expected %d operands, found %d", n, len(c.args))
 	return c.args
 }
 
@@ -81,7 +81,7 @@ func (c *call) config() attrs {
 
 // resultType returns the declared type of result i.
 func (c *call) resultType(i int) ir.Type {
-	c.need(i < len(c.results), "expected at least %d results, found %d", i+1, len(c.results))
+	c.Need(i < len(c.results), "expected at least %d results, found %d", i+1, len(c.results))
 	return c.results[i]
 }
 
@@ -91,7 +91,7 @@ func (c *call) resultShape(i int) []ir.Size {
 	if t.IsStatic() {
 		return ir.Statics(t.Shape...)
 	}
-	c.need(c.shapes != nil, "result %d has type %s, but no operand gives its shape", i, t)
+	c.Need(c.shapes != nil, "result %d has type %s, but no operand gives its shape", i, t)
 	return c.SizesOf(c.shapes[i])
 }
 
@@ -103,14 +103,14 @@ func (c *call) zeros(i int) *ir.Value {
 // computation returns a region that runs the function which the call names.
 func (c *call) computation() *ir.Region {
 	names := c.array("called_computations")
-	c.need(len(names) == 1, "expected 1 called computation, found %d", len(names))
+	c.Need(len(names) == 1, "expected 1 called computation, found %d", len(names))
 	f, _ := c.function(c.wrap("called_computations", names[0]).string("called_computations"))
 	return c.Region(ir.Types(f.Body.Params), func(params []*ir.Value) []*ir.Value { return c.Call(f, params...) })
 }
 
 func annotation(c *call) []*ir.Value {
 	if !slices.EqualFunc(ir.Types(c.args), c.results, ir.Type.Compatible) {
-		return c.unreachable("a program partitioned by GSPMD cannot run here; export it with Shardy, or for one device", c.results)
+		return c.Unreachable("a program partitioned by GSPMD cannot run here; export it with Shardy, or for one device", c.results)
 	}
 	return c.args
 }
@@ -118,7 +118,7 @@ func annotation(c *call) []*ir.Value {
 func encodedCHLO(name string) jaxCall {
 	return func(c *call) []*ir.Value {
 		results, ok := c.asCHLO(name, c.config())
-		c.need(ok, "expected %d operands, found %d", c.table[name].operands, len(c.args))
+		c.Need(ok, "expected %d operands, found %d", c.table[name].operands, len(c.args))
 		return results
 	}
 }
@@ -134,7 +134,7 @@ func dynamicReduceWindow(c *call) []*ir.Value {
 	args := c.operands(2*n + 5)
 	window, strides, inputDilation, windowDilation, padding := args[2*n], args[2*n+1], args[2*n+2], args[2*n+3], args[2*n+4]
 	m := ir.Motion{Strides: c.SizesOf(strides), InputDilation: c.SizesOf(inputDilation), WindowDilation: c.SizesOf(windowDilation)}
-	c.need(padding.Rank() == 2 && padding.Shape[1] == 2, "expected a pair of paddings for each axis, found %s", padding.Type)
+	c.Need(padding.Rank() == 2 && padding.Shape[1] == 2, "expected a pair of paddings for each axis, found %s", padding.Type)
 	for pair := range slices.Chunk(c.SizesOf(padding), 2) {
 		m.Low, m.High = append(m.Low, pair[0]), append(m.High, pair[1])
 	}
@@ -156,7 +156,7 @@ func approxTopK(c *call) []*ir.Value {
 		k = c.SizeOf(c.args[2*n])
 	} else {
 		shape := c.resultShape(0)
-		c.need(axis < len(shape), "reduction_dim %d is out of range for %s", axis, c.results[0])
+		c.Need(axis < len(shape), "reduction_dim %d is out of range for %s", axis, c.results[0])
 		k = shape[axis]
 	}
 	for i, x := range sorted {

@@ -18,7 +18,7 @@ func (a attrs) json(name string) string {
 		return ""
 	}
 	text, err := json.Marshal(a.plain(a.dict.Get(name)))
-	a.im.need(err == nil, "attribute %s: %v", name, err)
+	a.im.Need(err == nil, "attribute %s: %v", name, err)
 	return string(text)
 }
 
@@ -83,7 +83,7 @@ func (a attrs) plainElements(dense *mlir.Dense) any {
 		return list[0]
 	}
 	if count := dense.Type.Len(); dense.Splat {
-		a.im.need(0 <= count && count <= maxSplatList, "an attribute of type %s is beyond the limit of %d entries", dense.Type, maxSplatList)
+		a.im.Need(0 <= count && count <= maxSplatList, "an attribute of type %s is beyond the limit of %d entries", dense.Type, maxSplatList)
 		return slices.Repeat(list, int(count))
 	}
 	return list

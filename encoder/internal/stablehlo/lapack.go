@@ -26,7 +26,7 @@ func lapackCalls() map[string]jaxCall {
 				calls["lapack_"+string(precision)+name+"_ffi"] = func(c *call) []*ir.Value {
 					c.needOperands(routine.operands)
 					a := c.args[0]
-					c.need(a.Rank() >= 2 || name == "gtsv", "expected matrices, found %s", a.Type)
+					c.Need(a.Rank() >= 2 || name == "gtsv", "expected matrices, found %s", a.Type)
 					results := routine.lower(c, a)
 					for i := len(results); i < len(c.results); i++ {
 						results = append(results, nil)
@@ -47,7 +47,7 @@ func lapackCalls() map[string]jaxCall {
 // option returns one of LAPACK's letters.
 func (c *call) option(name, letters string) rune {
 	letter := rune(c.config().int(name))
-	c.need(strings.ContainsRune(letters, letter), "option %s: expected one of the letters %s, found %q", name, letters, letter)
+	c.Need(strings.ContainsRune(letters, letter), "option %s: expected one of the letters %s, found %q", name, letters, letter)
 	return letter
 }
 
@@ -157,7 +157,7 @@ func geev(c *call, a *ir.Value) []*ir.Value {
 
 func gehrd(c *call, a *ir.Value) []*ir.Value {
 	low, high := c.config().int("low"), c.config().int("high")
-	c.need(low == 1 && high == a.Shape[a.Rank()-1], "expected the whole of %s to be reduced, found rows %d to %d", a.Type, low, high)
+	c.Need(low == 1 && high == a.Shape[a.Rank()-1], "expected the whole of %s to be reduced, found rows %d to %d", a.Type, low, high)
 	return c.factor(ir.OpHessenberg, nil, a)
 }
 

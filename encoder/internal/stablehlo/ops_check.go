@@ -45,8 +45,8 @@ var checkCalls = map[string]lowering{
 }
 
 func (c *site) check(name, config string) []*ir.Value {
-	c.need(len(c.args) == 2, "expected 2 operands, found %d", len(c.args))
-	c.need(c.args[0].Compatible(c.args[1].Type), "expected operands of one type, found %s and %s", c.args[0].Type, c.args[1].Type)
+	c.Need(len(c.args) == 2, "expected 2 operands, found %d", len(c.args))
+	c.Need(c.args[0].Compatible(c.args[1].Type), "expected operands of one type, found %s and %s", c.args[0].Type, c.args[1].Type)
 	return c.Add(&ir.Instr{Op: ir.OpCustomCall, Attrs: &ir.CustomCall{Name: name, Config: config}, Args: c.args})
 }
 

@@ -41,7 +41,7 @@ var compositeName = regexp.MustCompile(`^[a-zA-Z]\w*(\.[\w$]+)+$`)
 
 func composite(c *site) []*ir.Value {
 	a := &ir.Composite{Name: c.string("name"), Version: c.intOr("version", 0), Attributes: c.json("composite_attributes")}
-	c.need(compositeName.MatchString(a.Name), "expected a name with a namespace, such as \"library.op\", found %q", a.Name)
+	c.Need(compositeName.MatchString(a.Name), "expected a name with a namespace, such as \"library.op\", found %q", a.Name)
 	a.Callee = c.callee("decomposition")
 	if results, ok := c.asCHLO(a.Name, c.group("composite_attributes")); ok {
 		return results
@@ -52,7 +52,7 @@ func composite(c *site) []*ir.Value {
 func while(c *site) []*ir.Value {
 	state, condition, body := c.operandTypes(), c.block(0), c.block(1)
 	c.needTypes("condition parameters", mlir.TypesOf(condition.Args), state)
-	c.need(len(returnedTypes(condition)) == 1, "expected a condition with 1 result, found %d", len(returnedTypes(condition)))
+	c.Need(len(returnedTypes(condition)) == 1, "expected a condition with 1 result, found %d", len(returnedTypes(condition)))
 	c.needTypes("body parameters", mlir.TypesOf(body.Args), state)
 	c.needTypes("body results", returnedTypes(body), state)
 	c.needTypes("results", c.resultTypes(), state)
@@ -64,7 +64,7 @@ func (c *site) branches(selector tensor.DType) []*ir.Region {
 	c.needLeaves("a selector", c.args, []ir.Type{ir.TensorOf(selector)})
 	regions := make([]*ir.Region, len(c.op.Regions))
 	for i := range regions {
-		c.need(len(c.block(i).Args) == 0, "expected branches without parameters, found %d", len(c.block(i).Args))
+		c.Need(len(c.block(i).Args) == 0, "expected branches without parameters, found %d", len(c.block(i).Args))
 		c.needTypes("branch results", returnedTypes(c.block(i)), c.resultTypes())
 		regions[i] = c.region(i)
 	}
@@ -93,9 +93,9 @@ func getTupleElement(c *site) []*ir.Value {
 }
 
 func afterAll(c *site) []*ir.Value {
-	c.need(len(c.op.Results) == 1, "expected 1 result, found %d", len(c.op.Results))
+	c.Need(len(c.op.Results) == 1, "expected 1 result, found %d", len(c.op.Results))
 	for _, t := range slices.Concat(c.operandTypes(), c.resultTypes()) {
-		c.need(isToken(t), "expected a token, found %s", t)
+		c.Need(isToken(t), "expected a token, found %s", t)
 	}
 	return nil
 }

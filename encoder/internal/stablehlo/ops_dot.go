@@ -19,7 +19,7 @@ var dotOps = opTable{
 
 func dot(c *site) []*ir.Value {
 	lhs, rhs := c.args[0], c.args[1]
-	c.need(min(lhs.Rank(), rhs.Rank()) >= 1 && max(lhs.Rank(), rhs.Rank()) <= 2, "expected vectors or matrices, found %s and %s", lhs.Type, rhs.Type)
+	c.Need(min(lhs.Rank(), rhs.Rank()) >= 1 && max(lhs.Rank(), rhs.Rank()) <= 2, "expected vectors or matrices, found %s and %s", lhs.Type, rhs.Type)
 	c.precisions()
 	product := plainProduct(c.dotAlong(ir.Dot{LhsContract: []int{lhs.Rank() - 1}, RhsContract: []int{0}}))
 	return c.throughFloats(product) // this older op puts no constraints on quantization
@@ -36,8 +36,8 @@ func dotGeneral(c *site) []*ir.Value {
 	c.checkAlgorithm()
 	c.needAxes("the right operand's dimension numbers", rank, slices.Concat(axes.RhsBatch, axes.RhsContract))
 	if q := quantization(c.op.Operands[1].Type); q != nil {
-		c.need(isSymmetric(q), "expected the right operand's zero points to be 0, found %s", q)
-		c.need(!slices.Contains(axes.RhsContract, q.Axis), "the right operand is quantized along contracted axis %d", q.Axis)
+		c.Need(isSymmetric(q), "expected the right operand's zero points to be 0, found %s", q)
+		c.Need(!slices.Contains(axes.RhsContract, q.Axis), "the right operand is quantized along contracted axis %d", q.Axis)
 	}
 	resultAxis := func(axis int) int {
 		free := ir.Axes(rank, axes.RhsBatch, axes.RhsContract)
@@ -68,7 +68,7 @@ func einsum(c *site) *ir.Value {
 // Every product has the precision of its types, which is the highest.
 func (c *site) precisions() (raised bool) {
 	list := c.array("precision_config")
-	c.need(len(list) <= 2, "expected at most 2 precisions, found %d", len(list))
+	c.Need(len(list) <= 2, "expected at most 2 precisions, found %d", len(list))
 	for _, precision := range list {
 		if c.wrap("precision_config", precision).enum("precision_config", "DEFAULT", "HIGH", "HIGHEST") > 0 {
 			raised = true
@@ -83,12 +83,12 @@ func (c *site) checkAlgorithm() {
 		return
 	}
 	a := c.group("algorithm")
-	c.need(!c.precisions(), "expected default precisions beside an algorithm")
+	c.Need(!c.precisions(), "expected default precisions beside an algorithm")
 	for _, name := range []string{"lhs_precision_type", "rhs_precision_type", "accumulation_type"} {
 		t := attrAs[mlir.Scalar](a, name, "a floating-point type")
-		c.need(mlir.Storage(t).IsFloat(), "attribute %s: expected a floating-point type, found %s", name, t)
+		c.Need(mlir.Storage(t).IsFloat(), "attribute %s: expected a floating-point type, found %s", name, t)
 	}
 	for _, name := range []string{"lhs_component_count", "rhs_component_count", "num_primitive_operations"} {
-		c.need(a.int(name) > 0, "attribute %s: expected at least 1, found %d", name, a.int(name))
+		c.Need(a.int(name) > 0, "attribute %s: expected at least 1, found %d", name, a.int(name))
 	}
 }

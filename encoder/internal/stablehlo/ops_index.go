@@ -62,7 +62,7 @@ func sameComputation(a, b *ir.Value, budget *int) bool {
 
 func (c *site) startIndices(starts []*ir.Value) []*ir.Value {
 	for _, start := range starts {
-		c.need(start.DType == starts[0].DType, "expected start indices of one type, found %s and %s", starts[0].Type, start.Type)
+		c.Need(start.DType == starts[0].DType, "expected start indices of one type, found %s and %s", starts[0].Type, start.Type)
 	}
 	return starts
 }
@@ -105,7 +105,7 @@ func dynamicGather(c *site) *ir.Value {
 func torchIndexSelect(c *site) *ir.Value {
 	x, index := c.args[0], c.args[1]
 	axis, batch := fromEnd(c.int("dim"), x.Rank()), fromEnd(c.int("batch_dims"), index.Rank())
-	c.need(0 <= batch && batch <= min(axis, index.Rank()) && axis < x.Rank(),
+	c.Need(0 <= batch && batch <= min(axis, index.Rank()) && axis < x.Rank(),
 		"expected 0 <= batch_dims <= dim < %d, found %d and %d", x.Rank(), batch, axis)
 	window := c.Shape(x)
 	for _, single := range append(ir.Axes(batch), axis) {
@@ -129,7 +129,7 @@ func fromEnd(axis, rank int) int { return axis + rank*count(axis < 0) }
 
 func scatter(c *site) []*ir.Value {
 	n := len(c.args) / 2
-	c.need(n > 0 && len(c.args) == 2*n+1, "expected inputs, indices and as many updates, found %d operands", len(c.args))
+	c.Need(n > 0 && len(c.args) == 2*n+1, "expected inputs, indices and as many updates, found %d operands", len(c.args))
 	scheme := c.indexing("scatter_dimension_numbers",
 		"update_window_dims", "inserted_window_dims", "input_batching_dims", "scatter_indices_batching_dims", "scatter_dims_to_operand_dims")
 	c.needSameElements(c.op.Operands[:n], c.op.Operands[n+1:])

@@ -19,7 +19,7 @@ var mhloOps = opTable{
 }
 
 func addDependency(c *site) []*ir.Value {
-	c.need(isToken(c.op.Operands[1].Type), "expected a token, found %s", c.op.Operands[1].Type)
+	c.Need(isToken(c.op.Operands[1].Type), "expected a token, found %s", c.op.Operands[1].Type)
 	c.needTypes("a result", c.resultTypes(), c.operandTypes()[:1])
 	return c.args
 }
@@ -43,7 +43,7 @@ func fusion(c *site) []*ir.Value {
 func mhloDequantize(c *site) *ir.Value {
 	c.enum("mode", "MIN_COMBINED")
 	x, piece := c.args[0], tensor.U8
-	c.need(x.DType.IsInteger() && x.DType.Bits() == 32 && x.Rank() > 0, "expected at least a vector of 32-bit integers, found %s", x.Type)
+	c.Need(x.DType.IsInteger() && x.DType.Bits() == 32 && x.Rank() > 0, "expected at least a vector of 32-bit integers, found %s", x.Type)
 	if c.bool("is_16bits") {
 		piece = tensor.U16
 	}

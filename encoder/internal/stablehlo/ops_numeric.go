@@ -16,7 +16,7 @@ var numericOps = opTable{
 
 func fft(c *site) *ir.Value {
 	a := &ir.FFT{Kind: ir.FFTKind(c.enum("fft_type", "FFT", "IFFT", "RFFT", "IRFFT")), Lengths: c.ints("fft_length")}
-	c.need(len(a.Lengths) <= 3, "expected at most 3 lengths, found %d", len(a.Lengths))
+	c.Need(len(a.Lengths) <= 3, "expected at most 3 lengths, found %d", len(a.Lengths))
 	return c.Emit(ir.OpFFT, a, c.args[0])
 }
 
@@ -47,11 +47,11 @@ type batchNorm struct {
 
 func (c *site) batchNorm(vectors []*ir.Value) batchNorm {
 	x, axis := c.args[0], c.int("feature_index")
-	c.need(x.DType.IsFloat(), "expected an operand of floats, found %s", x.Type)
+	c.Need(x.DType.IsFloat(), "expected an operand of floats, found %s", x.Type)
 	c.needAxes("feature_index", x.Rank(), []int{axis})
 	for _, v := range vectors {
 		feature := ir.TensorOf(x.DType, x.Shape[axis])
-		c.need(v.Compatible(feature), "expected a value for each feature, %s, found %s", feature, v.Type)
+		c.Need(v.Compatible(feature), "expected a value for each feature, %s, found %s", feature, v.Type)
 	}
 	return batchNorm{c, x, axis}
 }

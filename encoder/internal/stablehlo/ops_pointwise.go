@@ -76,7 +76,7 @@ func applying(op ir.Op) lowering {
 // needOneShape is stricter than the IR, where a scalar goes with any shape.
 func (c *site) needOneShape(values ...*ir.Value) {
 	for _, v := range values[1:] {
-		c.need(v.With(values[0].DType).Compatible(values[0].Type), "expected operands of one shape, found %s and %s", values[0].Type, v.Type)
+		c.Need(v.With(values[0].DType).Compatible(values[0].Type), "expected operands of one shape, found %s and %s", values[0].Type, v.Type)
 	}
 }
 
@@ -85,7 +85,7 @@ func (c *site) checkBounds() {
 	for _, v := range c.op.Operands {
 		for axis, bound := range c.bounds(v.Type) {
 			if shape := c.result().Shape; bound >= 0 && axis < len(shape) {
-				c.need(shape[axis] <= bound, "the result has size %d on axis %d, above an operand's bound of %d", shape[axis], axis, bound)
+				c.Need(shape[axis] <= bound, "the result has size %d on axis %d, above an operand's bound of %d", shape[axis], axis, bound)
 			}
 		}
 	}
@@ -99,9 +99,9 @@ func (c *site) checkAccuracy() {
 	const tolerance = 2
 	a := c.group("result_accuracy")
 	atol, rtol, ulps := a.floatOr("atol", 0), a.floatOr("rtol", 0), a.intOr("ulps", 0)
-	c.need(atol >= 0 && rtol >= 0 && ulps >= 0, "expected tolerances of at least 0, found %g, %g and %d", atol, rtol, ulps)
+	c.Need(atol >= 0 && rtol >= 0 && ulps >= 0, "expected tolerances of at least 0, found %g, %g and %d", atol, rtol, ulps)
 	if a.has("mode") && a.enum("mode", "DEFAULT", "HIGHEST", "TOLERANCE") != tolerance {
-		c.need(atol == 0 && rtol == 0 && ulps == 0, "accuracy mode %s takes no tolerances", a.string("mode"))
+		c.Need(atol == 0 && rtol == 0 && ulps == 0, "accuracy mode %s takes no tolerances", a.string("mode"))
 	}
 }
 
@@ -112,17 +112,17 @@ func add(c *site) []*ir.Value {
 	}
 	c.needQuantizedAlike()
 	all := c.quantizations()
-	c.need(len(all) == 3, "expected both operands and the result to be quantized, or none")
+	c.Need(len(all) == 3, "expected both operands and the result to be quantized, or none")
 	lhs, rhs, result := all[0], all[1], all[2]
 	axis := max(lhs.Axis, rhs.Axis)
-	c.need(result.Axis == axis && (lhs.Axis == rhs.Axis || min(lhs.Axis, rhs.Axis) < 0),
+	c.Need(result.Axis == axis && (lhs.Axis == rhs.Axis || min(lhs.Axis, rhs.Axis) < 0),
 		"expected the result to be quantized along the same axis as the operands, found %s, %s and %s", lhs, rhs, result)
 	return c.throughFloats(applying(ir.OpAdd))
 }
 
 func bitcastConvert(c *site) *ir.Value {
 	x, to := c.args[0], c.result().DType
-	c.need(x.DType.IsComplex() == to.IsComplex(), "expected both types to be complex, or neither, found %s and %s", x.DType, to)
+	c.Need(x.DType.IsComplex() == to.IsComplex(), "expected both types to be complex, or neither, found %s and %s", x.DType, to)
 	return c.Bitcast(x, to)
 }
 
@@ -162,15 +162,15 @@ func selectOp(c *site) *ir.Value {
 
 func uniformDequantize(c *site) *ir.Value {
 	q := quantization(c.op.Operands[0].Type)
-	c.need(q != nil, "expected a quantized operand, found %s", c.op.Operands[0].Type)
+	c.Need(q != nil, "expected a quantized operand, found %s", c.op.Operands[0].Type)
 	return c.dequantize(c.args[0], q)
 }
 
 func uniformQuantize(c *site) *ir.Value {
 	c.result()
 	q := quantization(c.op.Results[0].Type)
-	c.need(q != nil, "expected a quantized result, found %s", c.op.Results[0].Type)
+	c.Need(q != nil, "expected a quantized result, found %s", c.op.Results[0].Type)
 	x := c.dequantize(c.args[0], quantization(c.op.Operands[0].Type))
-	c.need(x.DType == q.Expressed.DType(), "expected an operand that expresses %s, found %s", q.Expressed, x.DType)
+	c.Need(x.DType == q.Expressed.DType(), "expected an operand that expresses %s, found %s", q.Expressed, x.DType)
 	return c.quantize(x, q)
 }

@@ -14,25 +14,25 @@ var randomOps = opTable{
 }
 
 func rngBitGenerator(c *site) []*ir.Value {
-	c.need(len(c.results) == 2 && c.results[1].IsStatic(), "expected a state and an output of static shape, found %v", c.results)
+	c.Need(len(c.results) == 2 && c.results[1].IsStatic(), "expected a state and an output of static shape, found %v", c.results)
 	return c.randomBits(c.args[0], ir.Statics(c.results[1].Shape...))
 }
 
 // randomBits returns the next state and the output of the generator that rng_algorithm names.
 func (c *site) randomBits(state *ir.Value, shape []ir.Size) []*ir.Value {
-	c.need(len(c.results) == 2, "expected 2 results, found %d", len(c.results))
+	c.Need(len(c.results) == 2, "expected 2 results, found %d", len(c.results))
 	algorithm := ir.Philox
 	if c.enum("rng_algorithm", "THREE_FRY", "PHILOX", "DEFAULT") == 0 {
 		algorithm = ir.ThreeFry
 	}
-	c.need(state.Compatible(c.results[0]), "expected the next state to be of type %s, found %s", state.Type, c.results[0])
+	c.Need(state.Compatible(c.results[0]), "expected the next state to be of type %s, found %s", state.Type, c.results[0])
 	words := state
 	if state.DType.Bits() == 32 && state.Rank() == 1 && state.IsStatic() && state.Len()%2 == 0 {
 		words = c.Bitcast(c.Reshape(state, ir.Statics(state.Len()/2, 2)), tensor.U64)
 	}
 	fits := func(n int) bool { return words.Compatible(ir.TensorOf(tensor.U64, n)) }
 	if !fits(2) && (algorithm != ir.Philox || !fits(3)) {
-		return c.unreachable(fmt.Sprintf("no generator has a state of type %s", state.Type), c.results)
+		return c.Unreachable(fmt.Sprintf("no generator has a state of type %s", state.Type), c.results)
 	}
 	next, bits := c.RNGBits(algorithm, words, c.results[1].DType, shape)
 	if words != state {
@@ -44,11 +44,11 @@ func (c *site) randomBits(state *ir.Value, shape []ir.Size) []*ir.Value {
 func rng(c *site) *ir.Value {
 	a, b, dtype := c.args[0], c.args[1], c.result().DType
 	c.needLeaves("parameters", c.args[:2], []ir.Type{ir.TensorOf(dtype), ir.TensorOf(dtype)})
-	c.need(!dtype.IsComplex(), "expected real numbers, found %s", dtype)
+	c.Need(!dtype.IsComplex(), "expected real numbers, found %s", dtype)
 	shape := c.resultShape(c.args[2])
 	normal := c.enum("rng_distribution", "UNIFORM", "NORMAL") == 1
 	if !dtype.IsFloat() {
-		c.need(!normal, "expected floats for a normal distribution, found %s", dtype)
+		c.Need(!normal, "expected floats for a normal distribution, found %s", dtype)
 		low := c.Convert(a, tensor.U64)
 		span := c.Op(ir.OpMax, c.Op(ir.OpSub, c.Convert(b, tensor.U64), low), c.Int(tensor.U64, 1))
 		return c.Convert(c.Op(ir.OpAdd, low, c.Op(ir.OpRem, c.freshBits(tensor.U64, shape), span)), dtype)

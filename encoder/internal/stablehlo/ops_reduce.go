@@ -25,17 +25,17 @@ func kind(dtype tensor.DType) int {
 // parameters, which may be wider. The operands must be tensors.
 func (c *site) promoted(region int, operands []*mlir.Value) []*ir.Value {
 	params, values := c.block(region).Args, c.leaves(operands...)
-	c.need(len(params) == 2*len(operands), "expected a region with %d parameters, found %d", 2*len(operands), len(params))
+	c.Need(len(params) == 2*len(operands), "expected a region with %d parameters, found %d", 2*len(operands), len(params))
 	for i, x := range values {
 		param, ok := params[i].Type.(*mlir.Tensor)
-		c.need(ok, "expected a region of tensors, found %s", params[i].Type)
+		c.Need(ok, "expected a region of tensors, found %s", params[i].Type)
 		from, to, dtype := quantization(operands[i].Type), quantization(param), c.tensorType(param).DType
 		c.needPromotable(x.DType, dtype)
-		c.need((from == nil) == (to == nil), "expected both %s and the region's %s to be quantized, or neither", operands[i].Type, param)
+		c.Need((from == nil) == (to == nil), "expected both %s and the region's %s to be quantized, or neither", operands[i].Type, param)
 		if from == nil {
 			values[i] = c.Convert(x, dtype)
 		} else if !mlir.SameType(from, to) {
-			c.need(from.Expressed == to.Expressed, "expected one expressed type, found %s and %s", from, to)
+			c.Need(from.Expressed == to.Expressed, "expected one expressed type, found %s and %s", from, to)
 			values[i] = c.quantize(c.dequantize(x, from), to)
 		}
 	}
@@ -43,13 +43,13 @@ func (c *site) promoted(region int, operands []*mlir.Value) []*ir.Value {
 }
 
 func (c *site) needPromotable(from, to tensor.DType) {
-	c.need(max(kind(from), 1) == max(kind(to), 1) && from.Bits() <= to.Bits(), "elements of type %s cannot be promoted to the region's %s", from, to)
+	c.Need(max(kind(from), 1) == max(kind(to), 1) && from.Bits() <= to.Bits(), "elements of type %s cannot be promoted to the region's %s", from, to)
 }
 
 func (c *site) needSameElements(left, right []*mlir.Value) {
 	for i := range left {
 		a, b := mlir.Storage(left[i].Type.(*mlir.Tensor).Elem), mlir.Storage(right[i].Type.(*mlir.Tensor).Elem)
-		c.need(a == b, "expected operands of one element type, found %s and %s", left[i].Type, right[i].Type)
+		c.Need(a == b, "expected operands of one element type, found %s and %s", left[i].Type, right[i].Type)
 	}
 }
 
@@ -57,7 +57,7 @@ func (c *site) needSameElements(left, right []*mlir.Value) {
 func reduction(lower func(c *site, inputs, initial []*ir.Value) []*ir.Value) lowering {
 	return func(c *site) []*ir.Value {
 		n := len(c.args) / 2
-		c.need(n > 0 && len(c.args) == 2*n, "expected inputs and as many initial values, found %d operands", len(c.args))
+		c.Need(n > 0 && len(c.args) == 2*n, "expected inputs and as many initial values, found %d operands", len(c.args))
 		inputs, initial := c.promoted(0, c.op.Operands[:n]), c.promoted(0, c.op.Operands[n:])
 		if initial[0].Rank() > 0 {
 			return c.arrayReduction(initial)
@@ -69,7 +69,7 @@ func reduction(lower func(c *site, inputs, initial []*ir.Value) []*ir.Value) low
 // arrayReduction stands in for a reduction whose region combines arrays. The specification gives it no meaning,
 // but StableHLO's verifier lets it pass if their sizes are among the window's, or else the result's.
 func (c *site) arrayReduction(initial []*ir.Value) []*ir.Value {
-	c.need(len(c.results) == len(initial), "expected %d results, found %d", len(initial), len(c.results))
+	c.Need(len(c.results) == len(initial), "expected %d results, found %d", len(initial), len(c.results))
 	r, types := c.region(0), ir.Types(initial)
 	c.needLeaves("region parameters", r.Params, slices.Concat(types, types))
 	c.needLeaves("region results", r.Results, types)
@@ -79,8 +79,8 @@ func (c *site) arrayReduction(initial []*ir.Value) []*ir.Value {
 			sizes = sizes[1:]
 		}
 	}
-	c.need(len(sizes) == 0, "expected scalar initial values, found %s", initial[0].Type)
-	return c.unreachable("a reduction whose region combines arrays has no meaning", c.results)
+	c.Need(len(sizes) == 0, "expected scalar initial values, found %s", initial[0].Type)
+	return c.Unreachable("a reduction whose region combines arrays has no meaning", c.results)
 }
 
 func reduce(c *site, inputs, initial []*ir.Value) []*ir.Value {
@@ -99,7 +99,7 @@ func (c *site) steps(name string) []ir.Size {
 // padding returns the optional attribute of that name; nil stands for zeros.
 func (c *site) padding() (low, high []ir.Size) {
 	for _, row := range c.rows("padding") {
-		c.need(len(row) == 2, "expected padding as pairs, found %d numbers", len(row))
+		c.Need(len(row) == 2, "expected padding as pairs, found %d numbers", len(row))
 		low, high = append(low, ir.Static(row[0])), append(high, ir.Static(row[1]))
 	}
 	return low, high
@@ -130,6 +130,6 @@ func sort(c *site) []*ir.Value {
 func mapOp(c *site) []*ir.Value {
 	c.needOperands(1)
 	axes, all := c.ints("dimensions"), ir.Axes(c.args[0].Rank())
-	c.need(slices.Equal(axes, all), "expected dimensions %v, found %v", all, axes)
+	c.Need(slices.Equal(axes, all), "expected dimensions %v, found %v", all, axes)
 	return c.Add(&ir.Instr{Op: ir.OpMap, Args: c.args, Regions: []*ir.Region{c.region(0)}})
 }

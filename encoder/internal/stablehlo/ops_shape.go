@@ -37,7 +37,7 @@ func constant(c *site) *ir.Value { return c.denseValue("value") }
 func (c *site) denseValue(name string) *ir.Value {
 	dense := attrAs[*mlir.Dense](c.attrs, name, "a dense tensor")
 	t := c.tensorType(dense.Type)
-	c.need(t.IsStatic() && t.DType != ir.Opaque, "expected a constant of static shape and known elements, found %s", dense.Type)
+	c.Need(t.IsStatic() && t.DType != ir.Opaque, "expected a constant of static shape and known elements, found %s", dense.Type)
 	if t.Len() == 0 {
 		return c.Constant(t, nil)
 	}
@@ -46,7 +46,7 @@ func (c *site) denseValue(name string) *ir.Value {
 
 // sizeList returns the count sizes in a vector.
 func (c *site) sizeList(what string, vector *ir.Value, count int) []ir.Size {
-	c.need(vector.DType.IsInteger() && slices.Equal(vector.Shape, []int{count}), "expected %s as a vector of %d integers, found %s", what, count, vector.Type)
+	c.Need(vector.DType.IsInteger() && slices.Equal(vector.Shape, []int{count}), "expected %s as a vector of %d integers, found %s", what, count, vector.Type)
 	return c.SizesOf(vector)
 }
 
@@ -70,7 +70,7 @@ func (c *site) boundedShape() (shape []ir.Size, dynamicAxis int) {
 	shape = ir.Statics(declared...)
 	if dynamicAxis >= 0 {
 		bounds := c.bounds(c.op.Results[0].Type)
-		c.need(bounds != nil && bounds[dynamicAxis] >= 0 && !slices.Contains(declared[dynamicAxis+1:], ir.Dynamic),
+		c.Need(bounds != nil && bounds[dynamicAxis] >= 0 && !slices.Contains(declared[dynamicAxis+1:], ir.Dynamic),
 			"expected a result of static shape, or with one bounded size, found %s", c.result())
 		shape[dynamicAxis] = ir.Static(bounds[dynamicAxis])
 	}
@@ -112,8 +112,8 @@ func dynamicBroadcastInDim(c *site) *ir.Value {
 func (c *site) needAxes(what string, rank int, axes []int) {
 	seen := make([]bool, rank)
 	for _, axis := range axes {
-		c.need(0 <= axis && axis < rank, "%s: axis %d is out of range for rank %d", what, axis, rank)
-		c.need(!seen[axis], "%s: axis %d is repeated", what, axis)
+		c.Need(0 <= axis && axis < rank, "%s: axis %d is out of range for rank %d", what, axis, rank)
+		c.Need(!seen[axis], "%s: axis %d is repeated", what, axis)
 		seen[axis] = true
 	}
 }
@@ -136,7 +136,7 @@ func (c *site) reshapeTo(shape []ir.Size) *ir.Value {
 	return c.keepingQuantization(result, func(from int) int {
 		to := quantization(c.op.Results[0].Type).Axis
 		if x.IsStatic() && result.IsStatic() {
-			c.need(x.Shape[from] == result.Shape[to] && ir.Product(x.Shape[:from]) == ir.Product(result.Shape[:to]),
+			c.Need(x.Shape[from] == result.Shape[to] && ir.Product(x.Shape[:from]) == ir.Product(result.Shape[:to]),
 				"quantized axis %d of %s cannot become axis %d of %s", from, x.Type, to, result.Type)
 		}
 		return to
@@ -156,14 +156,14 @@ func (c *site) keepingQuantization(result *ir.Value, moved func(axis int) int) *
 	c.result()
 	c.needQuantizedAlike()
 	from, to := quantization(c.op.Operands[0].Type), quantization(c.op.Results[0].Type)
-	c.need(from != nil && to != nil && (from.Axis < 0) == (to.Axis < 0), "expected the operand and the result to be quantized in the same way")
+	c.Need(from != nil && to != nil && (from.Axis < 0) == (to.Axis < 0), "expected the operand and the result to be quantized in the same way")
 	if from.Axis >= 0 {
 		axis := moved(from.Axis)
-		c.need(to.Axis == axis, "expected the result to be quantized along axis %d, found %d", axis, to.Axis)
+		c.Need(to.Axis == axis, "expected the result to be quantized along axis %d, found %d", axis, to.Axis)
 	}
 	for i := range to.Scales {
 		j := min(i, len(from.Scales)-1) // an axis of size 1 may be broadcast
-		c.need(j >= 0 && to.Scales[i] == from.Scales[j] && to.ZeroPoints[i] == from.ZeroPoints[j],
+		c.Need(j >= 0 && to.Scales[i] == from.Scales[j] && to.ZeroPoints[i] == from.ZeroPoints[j],
 			"expected the result to keep the operand's scales and zero points, found %s and %s", from, to)
 	}
 	return result
@@ -176,7 +176,7 @@ func concatenate(c *site) *ir.Value { return c.Concat(c.int("dimension"), c.args
 // staticSizes returns a list attribute with an entry for each axis of x.
 func (c *site) staticSizes(name string, x *ir.Value) []ir.Size {
 	list := c.ints(name)
-	c.need(len(list) == x.Rank(), "expected %d entries in %s, found %d", x.Rank(), name, len(list))
+	c.Need(len(list) == x.Rank(), "expected %d entries in %s, found %d", x.Rank(), name, len(list))
 	return ir.Statics(list...)
 }
 
@@ -201,7 +201,7 @@ func getDimensionSize(c *site) *ir.Value {
 
 func setDimensionSize(c *site) *ir.Value {
 	x, axis := c.args[0], c.int("dimension")
-	c.need(c.args[1].Equal(ir.TensorOf(tensor.I32)), "expected a size of type i32, found %s", c.args[1].Type)
+	c.Need(c.args[1].Equal(ir.TensorOf(tensor.I32)), "expected a size of type i32, found %s", c.args[1].Type)
 	current, size := c.Dim(x, axis), c.SizeOf(c.args[1])
 	bound := x.Shape[axis]
 	if bounds := c.bounds(c.op.Operands[0].Type); bounds != nil && bounds[axis] != mlir.Dynamic {
@@ -219,7 +219,7 @@ func setDimensionSize(c *site) *ir.Value {
 // reshapeParts returns, as i64, the element count and the shape that the two reshape helpers take,
 // where the shape has -1, and the product of its other sizes.
 func (c *site) reshapeParts() (elements, shape, isFree, product *ir.Value) {
-	c.need(len(c.args) == 2 && c.args[0].DType.IsInteger() && c.args[0].Rank() == 0 && c.args[1].DType.IsInteger() && c.args[1].Rank() == 1,
+	c.Need(len(c.args) == 2 && c.args[0].DType.IsInteger() && c.args[0].Rank() == 0 && c.args[1].DType.IsInteger() && c.args[1].Rank() == 1,
 		"expected a count and a vector of sizes, found %v", ir.Types(c.args))
 	elements, shape = c.Convert(c.args[0], tensor.I64), c.Convert(c.args[1], tensor.I64)
 	one := c.Int(tensor.I64, 1)

@@ -102,16 +102,16 @@ func commonType(a, b, result tensor.DType) tensor.DType {
 func (c *site) checkQuantizedProduct() {
 	elements := c.result().DType
 	lhs, rhs, result := quantization(c.op.Operands[0].Type), quantization(c.op.Operands[1].Type), quantization(c.op.Results[0].Type)
-	c.need(rhs != nil, "expected the right operand to be quantized, since another tensor is")
-	c.need((lhs == nil) == (result == nil), "expected the left operand and the result both to be quantized, or neither")
+	c.Need(rhs != nil, "expected the right operand to be quantized, since another tensor is")
+	c.Need((lhs == nil) == (result == nil), "expected the left operand and the result both to be quantized, or neither")
 	if lhs == nil {
-		c.need(c.args[0].DType == rhs.Expressed.DType() && elements == c.args[0].DType,
+		c.Need(c.args[0].DType == rhs.Expressed.DType() && elements == c.args[0].DType,
 			"expected the left operand and the result to hold %s, found %s and %s", rhs.Expressed, c.args[0].DType, elements)
 		return
 	}
-	c.need(lhs.Axis < 0, "expected the left operand to be quantized per tensor, found %s", lhs)
-	c.need(lhs.Storage == rhs.Storage, "expected operands of one storage type, found %s and %s", lhs.Storage, rhs.Storage)
-	c.need(lhs.Expressed == rhs.Expressed && lhs.Expressed == result.Expressed,
+	c.Need(lhs.Axis < 0, "expected the left operand to be quantized per tensor, found %s", lhs)
+	c.Need(lhs.Storage == rhs.Storage, "expected operands of one storage type, found %s and %s", lhs.Storage, rhs.Storage)
+	c.Need(lhs.Expressed == rhs.Expressed && lhs.Expressed == result.Expressed,
 		"expected one expressed type, found %s, %s and %s", lhs.Expressed, rhs.Expressed, result.Expressed)
-	c.need(rhs.Axis >= 0 || result.Axis < 0, "expected the result to be quantized per tensor, as the right operand is")
+	c.Need(rhs.Axis >= 0 || result.Axis < 0, "expected the result to be quantized per tensor, as the right operand is")
 }

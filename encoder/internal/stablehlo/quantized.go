@@ -24,22 +24,22 @@ func isSymmetric(q *mlir.Quantized) bool {
 	return !slices.ContainsFunc(q.ZeroPoints, func(zero int64) bool { return zero != 0 })
 }
 
-func (im *importer) checkQuantized(t *mlir.Tensor, q *mlir.Quantized) {
+func (im *translator) checkQuantized(t *mlir.Tensor, q *mlir.Quantized) {
 	storage, expressed := q.Storage.DType(), q.Expressed.DType()
-	im.need(storage.IsInteger() && storage.Bits() <= 32, "expected a storage type of 2, 4, 8, 16 or 32 bits, found %s", q.Storage)
-	im.need(expressed.IsFloat(), "expected a floating-point expressed type, found %s", q.Expressed)
+	im.Need(storage.IsInteger() && storage.Bits() <= 32, "expected a storage type of 2, 4, 8, 16 or 32 bits, found %s", q.Storage)
+	im.Need(expressed.IsFloat(), "expected a floating-point expressed type, found %s", q.Expressed)
 	low, high := scalar.Range(storage)
-	im.need(low <= q.Min && q.Min < q.Max && q.Max <= int64(high), "%s cannot store the range from %d to %d", q.Storage, q.Min, q.Max)
+	im.Need(low <= q.Min && q.Min < q.Max && q.Max <= int64(high), "%s cannot store the range from %d to %d", q.Storage, q.Min, q.Max)
 	least := scalar.Float(expressed, 1)
 	for i, scale := range q.Scales {
-		im.need(scale >= least && !math.IsInf(scalar.Float(expressed, scalar.FromFloat(expressed, scale)), 0),
+		im.Need(scale >= least && !math.IsInf(scalar.Float(expressed, scalar.FromFloat(expressed, scale)), 0),
 			"expected a scale that is positive and finite in %s, found %g", expressed, scale)
-		im.need(q.Min <= q.ZeroPoints[i] && q.ZeroPoints[i] <= q.Max, "expected a zero point from %d to %d, found %d", q.Min, q.Max, q.ZeroPoints[i])
+		im.Need(q.Min <= q.ZeroPoints[i] && q.ZeroPoints[i] <= q.Max, "expected a zero point from %d to %d, found %d", q.Min, q.Max, q.ZeroPoints[i])
 	}
 	if q.Axis >= 0 && !t.Unranked {
-		im.need(q.Axis < len(t.Shape), "quantized axis %d is out of range for rank %d", q.Axis, len(t.Shape))
+		im.Need(q.Axis < len(t.Shape), "quantized axis %d is out of range for rank %d", q.Axis, len(t.Shape))
 		size := t.Shape[q.Axis]
-		im.need(size == mlir.Dynamic || size == int64(len(q.Scales)), "expected %d scales for axis %d, found %d", size, q.Axis, len(q.Scales))
+		im.Need(size == mlir.Dynamic || size == int64(len(q.Scales)), "expected %d scales for axis %d, found %d", size, q.Axis, len(q.Scales))
 	}
 }
 
@@ -60,21 +60,21 @@ func (c *site) isQuantized() bool { return len(c.quantizations()) > 0 }
 func (c *site) needQuantizedAlike() {
 	all := c.quantizations()
 	for _, q := range all {
-		c.need(q.Storage == all[0].Storage && q.Expressed == all[0].Expressed,
+		c.Need(q.Storage == all[0].Storage && q.Expressed == all[0].Expressed,
 			"expected one storage type and one expressed type, found %s and %s", all[0], q)
 	}
 }
 
 func (c *site) needQuantizedPerTensor() {
 	for _, q := range c.quantizations() {
-		c.need(q.Axis < 0, "expected quantization per tensor, found %s", q)
+		c.Need(q.Axis < 0, "expected quantization per tensor, found %s", q)
 	}
 }
 
 // applyQuantized runs a lowering that knows nothing of quantization.
 func (c *site) applyQuantized(def *opDef) []*ir.Value {
 	all := c.quantizations()
-	c.need(def.types != plainTensors, "expected tensors that are not quantized, found elements of type %s", all[0])
+	c.Need(def.types != plainTensors, "expected tensors that are not quantized, found elements of type %s", all[0])
 	c.needQuantizedPerTensor()
 	alike := !slices.ContainsFunc(all, func(q *mlir.Quantized) bool { return !mlir.SameType(q, all[0]) })
 	if def.types == reducedTensors || def.types == movedTensors && alike {
@@ -105,7 +105,7 @@ func (c *site) throughFloats(lower lowering) []*ir.Value {
 }
 
 // dequantize returns the numbers that x stores, or x itself if q is nil.
-func (im *importer) dequantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
+func (im *translator) dequantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
 	if q == nil {
 		return x
 	}
@@ -121,7 +121,7 @@ func (im *importer) dequantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
 }
 
 // quantize returns the integers that store x, or x itself if q is nil.
-func (im *importer) quantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
+func (im *translator) quantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
 	if q == nil {
 		return x
 	}
@@ -133,7 +133,7 @@ func (im *importer) quantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
 }
 
 // perAxis returns the scales or zero points as an operand to combine with x.
-func perAxis[T int64 | float64](im *importer, x *ir.Value, axis int, dtype tensor.DType, values []T) *ir.Value {
+func perAxis[T int64 | float64](im *translator, x *ir.Value, axis int, dtype tensor.DType, values []T) *ir.Value {
 	if axis < 0 {
 		return im.Float(dtype, float64(values[0]))
 	}

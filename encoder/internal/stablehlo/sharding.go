@@ -46,7 +46,7 @@ type meshAxis struct{ size, stride int }
 // mesh returns the mesh that a's field of that name holds or refers to.
 func (c *site) mesh(a attrs) deviceMesh {
 	if symbol, ok := a.dict.Get("mesh").(mlir.Symbol); ok {
-		c.need(c.symbols[string(symbol)] != nil, "there is no mesh @%s", symbol)
+		c.Need(c.symbols[string(symbol)] != nil, "there is no mesh @%s", symbol)
 		a = c.attrsOf(c.symbols[string(symbol)])
 	}
 	if a.has("stablehlo.mesh") {
@@ -58,14 +58,14 @@ func (c *site) mesh(a attrs) deviceMesh {
 	for i := range slices.Backward(a.array("axes")) {
 		axis := a.entry("axes", i)
 		size := axis.int("size")
-		c.need(0 < size && size <= maxDevices/places, "expected a mesh of 1 to %d devices", maxDevices)
+		c.Need(0 < size && size <= maxDevices/places, "expected a mesh of 1 to %d devices", maxDevices)
 		m.axes[axis.string("name")] = meshAxis{size, places}
 		places *= size
 	}
 	m.devices = a.intsOr("device_ids", ir.Axes(places))
-	c.need(len(m.devices) == places, "expected %d device ids, found %d", places, len(m.devices))
+	c.Need(len(m.devices) == places, "expected %d device ids, found %d", places, len(m.devices))
 	values := len(c.args) + len(c.results) + 1
-	c.need(values <= (maxShards-c.shards)/places, "the program's values have more than %d shards in all", maxShards)
+	c.Need(values <= (maxShards-c.shards)/places, "the program's values have more than %d shards in all", maxShards)
 	c.shards += values * places
 	return m
 }
@@ -73,12 +73,12 @@ func (c *site) mesh(a attrs) deviceMesh {
 // meshAxis returns the axis that a reference names.
 func (c *site) meshAxis(m deviceMesh, ref attrs) meshAxis {
 	axis, ok := m.axes[ref.string("name")]
-	c.need(ok, "the mesh has no axis %q", ref.string("name"))
+	c.Need(ok, "the mesh has no axis %q", ref.string("name"))
 	if !ref.has("sub_axis_info") {
 		return axis
 	}
 	before, size := ref.group("sub_axis_info").int("pre_size"), ref.group("sub_axis_info").int("size")
-	c.need(before > 0 && size > 0 && axis.size%before == 0 && axis.size/before%size == 0, "(%d)%d is no part of an axis of size %d", before, size, axis.size)
+	c.Need(before > 0 && size > 0 && axis.size%before == 0 && axis.size/before%size == 0, "(%d)%d is no part of an axis of size %d", before, size, axis.size)
 	return meshAxis{size, axis.stride * axis.size / before / size}
 }
 
@@ -104,7 +104,7 @@ func (c *site) meshGroups(a attrs) (groups [][]int) {
 	for i := range a.array("axes") {
 		axes = append(axes, c.meshAxis(m, a.entry("axes", i)))
 		members *= axes[i].size
-		c.need(members <= len(m.devices), "the axes of a replica group overlap")
+		c.Need(members <= len(m.devices), "the axes of a replica group overlap")
 	}
 	byOrigin := map[int][]int{}
 	for place, device := range m.devices {
@@ -122,7 +122,7 @@ func (c *site) meshGroups(a attrs) (groups [][]int) {
 func manualComputation(c *site) []*ir.Value {
 	block := c.block(0)
 	local := c.leafTypes(mlir.TypesOf(block.Args)...)
-	c.need(len(local) == len(c.args), "expected %d region arguments, found %d", len(c.args), len(local))
+	c.Need(len(local) == len(c.args), "expected %d region arguments, found %d", len(c.args), len(local))
 	first := c.entry("in_shardings", 0)
 	if !first.has("mesh") {
 		first = c.entry("out_shardings", 0)
@@ -135,11 +135,11 @@ func manualComputation(c *site) []*ir.Value {
 		return c.lowerBlock(block, params)
 	})
 	body.Public = true
-	c.need(len(body.Results) == len(c.results), "expected %d region results, found %d", len(c.results), len(body.Results))
+	c.Need(len(body.Results) == len(c.results), "expected %d region results, found %d", len(c.results), len(body.Results))
 
 	places := make([]int, len(m.devices)) // of each partition
 	for place, device := range m.devices {
-		c.need(0 <= device && device < len(places), "expected device ids below %d, found %d", len(places), device)
+		c.Need(0 <= device && device < len(places), "expected device ids below %d, found %d", len(places), device)
 		places[device] = place
 	}
 	inputs, outputs := c.splits(m, "in_shardings", c.op.Operands), c.splits(m, "out_shardings", c.op.Results)
@@ -159,7 +159,7 @@ func manualComputation(c *site) []*ir.Value {
 	results := make([]*ir.Value, len(c.results))
 	for i, split := range outputs {
 		shape := c.Shape(shards[i])
-		c.need(len(shape) == len(split), "expected shards of rank %d, found %s", len(split), shards[i].Type)
+		c.Need(len(shape) == len(split), "expected shards of rank %d, found %s", len(split), shards[i].Type)
 		whole := slices.Clone(shape)
 		for axis := range whole {
 			whole[axis] = c.MulSize(shape[axis], ir.Static(split.parts(axis)))
@@ -191,7 +191,7 @@ func (c *site) splits(m deviceMesh, name string, values []*mlir.Value) (splits [
 		}
 		t, ok := v.Type.(*mlir.Tensor)
 		dimensions := c.entry(name, i).array("dimensions")
-		c.need(ok && len(dimensions) == len(t.Shape), "%s: expected a sharding for each axis of %s, found %d", name, v.Type, len(dimensions))
+		c.Need(ok && len(dimensions) == len(t.Shape), "%s: expected a sharding for each axis of %s, found %d", name, v.Type, len(dimensions))
 		s := make(split, len(dimensions))
 		for axis, dimension := range dimensions {
 			refs := c.wrap(name, dimension)

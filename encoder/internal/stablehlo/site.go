@@ -11,7 +11,7 @@ import (
 
 // site is one source op on its way into the IR: what a lowering works with.
 type site struct {
-	*importer
+	*translator
 	attrs
 	op      *mlir.Op
 	args    []*ir.Value // the leaves of the operands
@@ -19,10 +19,10 @@ type site struct {
 }
 
 // onlyBlock returns a region's one block, which ends in a return.
-func (im *importer) onlyBlock(r *mlir.Region) *mlir.Block {
-	im.need(len(r.Blocks) == 1, "expected a region of one block, found %d", len(r.Blocks))
+func (im *translator) onlyBlock(r *mlir.Region) *mlir.Block {
+	im.Need(len(r.Blocks) == 1, "expected a region of one block, found %d", len(r.Blocks))
 	block := r.Blocks[0]
-	im.need(len(block.Ops) > 0 && isReturn(terminator(block)), "expected a region that ends in a return")
+	im.Need(len(block.Ops) > 0 && isReturn(terminator(block)), "expected a region that ends in a return")
 	return block
 }
 
@@ -33,69 +33,58 @@ func isReturn(op *mlir.Op) bool { return strings.HasSuffix(op.Name, ".return") }
 func returnedTypes(block *mlir.Block) []mlir.Type { return mlir.TypesOf(terminator(block).Operands) }
 
 // lowerBlock appends a block's ops, given the leaves of its arguments, and returns the leaves that it returns.
-func (im *importer) lowerBlock(block *mlir.Block, args []*ir.Value) []*ir.Value {
-	owner, loc := im.current, im.Loc
-	im.depth++
-	im.need(im.depth < ir.MaxNesting, "regions are nested beyond the limit of %d", ir.MaxNesting)
-	im.needLeaves("region arguments", args, im.leafTypes(mlir.TypesOf(block.Args)...))
-	im.bind(block.Args, args)
-	for _, op := range block.Ops[:len(block.Ops)-1] {
-		im.lower(op)
-	}
-	im.current = terminator(block)
-	results := im.leaves(terminator(block).Operands...)
-
-	// A source value is out of scope once its block ends.
-	for _, op := range block.Ops {
-		im.unbind(op.Results)
-	}
-	im.unbind(block.Args)
-	im.depth--
-	im.current, im.Loc = owner, loc
+func (im *translator) lowerBlock(block *mlir.Block, args []*ir.Value) (results []*ir.Value) {
+	outer := im.values
+	im.values = outer.Inner()
+	im.Nested(func() {
+		im.needLeaves("region arguments", args, im.leafTypes(mlir.TypesOf(block.Args)...))
+		im.bind(block.Args, args)
+		for _, op := range block.Ops[:len(block.Ops)-1] {
+			im.lower(op)
+		}
+		im.at(terminator(block))
+		results = im.leaves(terminator(block).Operands...)
+	})
+	im.values = outer
 	return results
 }
 
-func (im *importer) bind(values []*mlir.Value, leaves []*ir.Value) {
+func (im *translator) bind(values []*mlir.Value, leaves []*ir.Value) {
 	for _, v := range values {
 		n := len(im.leafTypes(v.Type))
-		im.values[v], leaves = leaves[:n:n], leaves[n:]
-	}
-}
-
-func (im *importer) unbind(values []*mlir.Value) {
-	for _, v := range values {
-		delete(im.values, v)
+		im.values.Define(v, leaves[:n:n])
+		leaves = leaves[n:]
 	}
 }
 
 // leaves returns the tensors that stand for the source values.
-func (im *importer) leaves(values ...*mlir.Value) []*ir.Value {
+func (im *translator) leaves(values ...*mlir.Value) []*ir.Value {
 	var all []*ir.Value
 	for i, v := range values {
-		leaves, ok := im.values[v]
-		im.need(ok, "operand %d is used before it is defined", i)
+		leaves, ok := im.values.Lookup(v)
+		im.Need(ok, "operand %d is used before it is defined", i)
 		all = append(all, leaves...)
 	}
 	return all
 }
 
 // lower checks one op against its row of the table and appends its instructions.
-func (im *importer) lower(op *mlir.Op) {
+func (im *translator) lower(op *mlir.Op) {
 	im.at(op)
-	im.need(!isReturn(op), "a return must be the last op of its region")
+	im.Need(!isReturn(op), "a return must be the last op of its region")
 	def := im.table.find(op.Name)
-	im.need(def != nil, "unknown op")
+	im.Need(def != nil, "unknown op")
 	if strings.HasPrefix(op.Name, "mhlo.") {
 		im.Module.Dialect = "mhlo"
 	}
-	im.need(def.operands == variadic || len(op.Operands) == def.operands, "expected %d operands, found %d", def.operands, len(op.Operands))
-	im.need(def.regions == variadic || len(op.Regions) == def.regions, "expected %d regions, found %d", def.regions, len(op.Regions))
+	im.Need(def.operands == variadic || len(op.Operands) == def.operands, "expected %d operands, found %d", def.operands, len(op.Operands))
+	im.Need(def.regions == variadic || len(op.Regions) == def.regions, "expected %d regions, found %d", def.regions, len(op.Regions))
 	declared := im.leafTypes(mlir.TypesOf(op.Results)...)
 	c := &site{im, im.attrsOf(op), op, im.leaves(op.Operands...), declared}
 	results := slices.Clone(c.apply(def))
-	im.need(len(results) == len(declared), "expected %d results, found %d", len(results), len(declared))
+	im.Need(len(results) == len(declared), "expected %d results, found %d", len(results), len(declared))
 	for i, v := range results {
-		im.need(v.Compatible(declared[i]), "expected a result of type %s, found %s", v.Type, declared[i])
+		im.Need(v.Compatible(declared[i]), "expected a result of type %s, found %s", v.Type, declared[i])
 		results[i] = im.Refine(v, declared[i])
 	}
 	im.bind(op.Results, results)
@@ -108,16 +97,16 @@ func (c *site) apply(def *opDef) []*ir.Value {
 	}
 	for _, v := range slices.Concat(c.op.Operands, c.op.Results) {
 		t, ok := v.Type.(*mlir.Tensor)
-		c.need(ok, "expected a tensor, found %s", v.Type)
+		c.Need(ok, "expected a tensor, found %s", v.Type)
 		if c.tensorType(t).DType == ir.Opaque {
-			c.need(t.Unranked, "%s is not an element type of StableHLO", t.Elem)
-			return c.unreachable(fmt.Sprintf("Amber cannot compute with %s", t), c.results)
+			c.Need(t.Unranked, "%s is not an element type of StableHLO", t.Elem)
+			return c.Unreachable(fmt.Sprintf("Amber cannot compute with %s", t), c.results)
 		}
 	}
 	for i := range c.op.Regions {
 		for _, t := range slices.Concat(mlir.TypesOf(c.block(i).Args), returnedTypes(c.block(i))) {
 			_, ok := t.(*mlir.Tensor)
-			c.need(ok, "expected a region that takes and returns tensors, found %s", t)
+			c.Need(ok, "expected a region that takes and returns tensors, found %s", t)
 		}
 	}
 	if def.types == storedTensors || !c.isQuantized() {
@@ -128,13 +117,13 @@ func (c *site) apply(def *opDef) []*ir.Value {
 
 // result returns the declared type of an op's only result.
 func (c *site) result() ir.Type {
-	c.need(len(c.results) == 1, "expected 1 result, found %d", len(c.results))
+	c.Need(len(c.results) == 1, "expected 1 result, found %d", len(c.results))
 	return c.results[0]
 }
 
 // needOperands checks the least number of leaves of a variadic op.
 func (c *site) needOperands(least int) {
-	c.need(len(c.args) >= least, "expected at least %d operands, found %d", least, len(c.args))
+	c.Need(len(c.args) >= least, "expected at least %d operands, found %d", least, len(c.args))
 }
 
 // block returns the one block of region i.

@@ -23,14 +23,14 @@ var transferOps = opTable{
 func (c *site) pairs() *ir.Transfer {
 	a := &ir.Transfer{Channel: c.channel(), Scope: c.pairScope()}
 	for _, pair := range c.rows("source_target_pairs") {
-		c.need(len(pair) == 2, "expected pairs in source_target_pairs, found %v", pair)
+		c.Need(len(pair) == 2, "expected pairs in source_target_pairs, found %v", pair)
 		a.Sources, a.Targets = append(a.Sources, pair[0]), append(a.Targets, pair[1])
 	}
 	return a
 }
 
 func collectivePermute(c *site) []*ir.Value {
-	c.need(c.has("source_target_pairs"), "attribute source_target_pairs is missing")
+	c.Need(c.has("source_target_pairs"), "attribute source_target_pairs is missing")
 	x, a := c.args[0], c.pairs()
 	c.Add(&ir.Instr{Op: ir.OpSend, Attrs: a, Args: c.args})
 	return []*ir.Value{c.Emit(ir.OpRecv, a, c.Splat(c.zeroOf(0, x.DType), c.Shape(x)))}
@@ -45,13 +45,13 @@ const (
 
 // transfer returns the attribute of a send or recv. One without pairs can only mean the host.
 func (c *site) transfer(hostType int) *ir.Transfer {
-	c.need(c.has("channel_handle"), "attribute channel_handle is missing")
+	c.Need(c.has("channel_handle"), "attribute channel_handle is missing")
 	expected, found := deviceToDevice, c.group("channel_handle").int("type")
 	if c.bool("is_host_transfer") {
 		expected = hostType
 	}
 	// Early versions left the type at 0.
-	c.need(found == expected || found == 0, "expected a channel of type %d, found %d", expected, found)
+	c.Need(found == expected || found == 0, "expected a channel of type %d, found %d", expected, found)
 	if a := c.pairs(); expected == deviceToDevice && len(a.Sources) > 0 {
 		return a
 	}
@@ -68,17 +68,17 @@ func infeed(c *site) []*ir.Value {
 	results := c.recvOn(feed)
 	if c.has("layout") {
 		layouts := c.rows("layout")
-		c.need(len(layouts) == len(results), "expected a layout for each of %d tensors, found %d", len(results), len(layouts))
+		c.Need(len(layouts) == len(results), "expected a layout for each of %d tensors, found %d", len(results), len(layouts))
 	}
 	return results
 }
 
 // needPayload checks that values are tensors, then a token.
 func (c *site) needPayload(what string, values []*mlir.Value) {
-	c.need(len(values) > 0 && isToken(values[len(values)-1].Type), "expected %s that end in a token, found (%s)", what, mlir.TypeList(mlir.TypesOf(values)))
+	c.Need(len(values) > 0 && isToken(values[len(values)-1].Type), "expected %s that end in a token, found (%s)", what, mlir.TypeList(mlir.TypesOf(values)))
 	for _, v := range values[:len(values)-1] {
 		_, ok := v.Type.(*mlir.Tensor)
-		c.need(ok, "expected tensors before the token, found %s", v.Type)
+		c.Need(ok, "expected tensors before the token, found %s", v.Type)
 	}
 }
 
@@ -94,7 +94,7 @@ func (c *site) recvOn(a *ir.Transfer) []*ir.Value {
 	var otherwise []*ir.Value
 	for i, t := range c.results {
 		if t.DType == ir.Opaque || !t.IsStatic() {
-			return c.unreachable("only tensors of static shape can be received", c.results)
+			return c.Unreachable("only tensors of static shape can be received", c.results)
 		}
 		otherwise = append(otherwise, c.Splat(c.zeroOf(i, t.DType), ir.Statics(t.Shape...)))
 	}
@@ -106,11 +106,11 @@ var asynchronous = strings.Fields(`all_gather all_reduce all_to_all collective_b
 
 func asyncStart(c *site) []*ir.Value {
 	block := c.block(0)
-	c.need(len(block.Ops) == 2, "expected a region of one op and a return, found %d ops", len(block.Ops))
+	c.Need(len(block.Ops) == 2, "expected a region of one op and a return, found %d ops", len(block.Ops))
 	_, name, _ := strings.Cut(block.Ops[0].Name, ".")
-	c.need(slices.Contains(asynchronous, name), "expected a collective or a slice in the region, found %s", block.Ops[0].Name)
+	c.Need(slices.Contains(asynchronous, name), "expected a collective or a slice in the region, found %s", block.Ops[0].Name)
 	c.needTypes("region arguments", mlir.TypesOf(block.Args), mlir.TypesOf(c.op.Operands))
-	c.need(len(c.op.Results) == 1, "expected 1 result, found %d", len(c.op.Results))
+	c.Need(len(c.op.Results) == 1, "expected 1 result, found %d", len(c.op.Results))
 	c.needTypes("region results", returnedTypes(block), c.promised(c.op.Results[0].Type))
 	return c.inline(0, c.args)
 }
@@ -123,7 +123,7 @@ func asyncDone(c *site) []*ir.Value {
 // promised returns the types that a future holds.
 func (c *site) promised(t mlir.Type) []mlir.Type {
 	future, ok := t.(*mlir.DialectType)
-	c.need(ok && future.Name == "stablehlo.future", "expected a future, found %s", t)
+	c.Need(ok && future.Name == "stablehlo.future", "expected a future, found %s", t)
 	parts, _ := partsOf(future)
 	return parts
 }
@@ -134,17 +134,17 @@ func runParallel(c *site) []*ir.Value {
 	var inputs, results []mlir.Type
 	for _, row := range rows {
 		programs := c.wrap("programs", row).array("programs")
-		c.need(p.Partitions == 0 || len(programs) == p.Partitions, "expected %d programs for each replica, found %d", p.Partitions, len(programs))
-		c.need(len(programs) > 0, "expected a program for each replica, found none")
+		c.Need(p.Partitions == 0 || len(programs) == p.Partitions, "expected %d programs for each replica, found %d", p.Partitions, len(programs))
+		c.Need(len(programs) > 0, "expected a program for each replica, found none")
 		p.Partitions = len(programs)
 		for _, symbol := range programs {
 			f, signature := c.publish(symbol)
 			p.Programs = append(p.Programs, f.Name)
 			inputs, results = append(inputs, signature.Inputs...), append(results, signature.Results...)
-			c.need(len(inputs) <= len(c.op.Operands) && len(results) <= len(c.op.Results), "the programs have more arguments or results than the op")
+			c.Need(len(inputs) <= len(c.op.Operands) && len(results) <= len(c.op.Results), "the programs have more arguments or results than the op")
 		}
 	}
-	c.need(len(rows) > 0, "expected programs, found none")
+	c.Need(len(rows) > 0, "expected programs, found none")
 	c.needTypes("operands", mlir.TypesOf(c.op.Operands), inputs)
 	c.needTypes("results", mlir.TypesOf(c.op.Results), results)
 	for _, symbol := range c.array("infeed") {

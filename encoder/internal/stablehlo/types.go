@@ -10,7 +10,7 @@ import (
 )
 
 // leafTypes returns the types of the tensors that stand for values of the source types.
-func (im *importer) leafTypes(types ...mlir.Type) []ir.Type {
+func (im *translator) leafTypes(types ...mlir.Type) []ir.Type {
 	var leaves []ir.Type
 	for _, t := range types {
 		if parts, ok := partsOf(t); ok {
@@ -23,20 +23,20 @@ func (im *importer) leafTypes(types ...mlir.Type) []ir.Type {
 }
 
 // leafType returns the IR's type for a source type that has no parts. A number outside a tensor is a tensor of rank 0.
-func (im *importer) leafType(t mlir.Type) ir.Type {
+func (im *translator) leafType(t mlir.Type) ir.Type {
 	switch t := t.(type) {
 	case *mlir.Tensor:
 		return im.tensorType(t)
 	case mlir.Scalar:
 		return im.tensorType(&mlir.Tensor{Elem: t})
 	case *mlir.DialectType:
-		im.need(dialectOf(t.Name) != "stablehlo", "unknown type %s", t)
+		im.Need(dialectOf(t.Name) != "stablehlo", "unknown type %s", t)
 	}
 	return im.opaque(t)
 }
 
-func (im *importer) opaque(t mlir.Type) ir.Type {
-	im.warn(fmt.Sprintf("values of type %s can only be passed along", t))
+func (im *translator) opaque(t mlir.Type) ir.Type {
+	im.Warnf("values of type %s can only be passed along", t)
 	return ir.Type{}
 }
 
@@ -62,7 +62,7 @@ func isToken(t mlir.Type) bool {
 }
 
 // tensorType returns the IR's type for a tensor, which is opaque if its rank or its elements are unknown.
-func (im *importer) tensorType(t *mlir.Tensor) ir.Type {
+func (im *translator) tensorType(t *mlir.Tensor) ir.Type {
 	elem, _ := t.Elem.(mlir.Scalar)
 	if q := quantization(t); q != nil {
 		im.checkQuantized(t, q)
@@ -71,26 +71,26 @@ func (im *importer) tensorType(t *mlir.Tensor) ir.Type {
 	if t.Unranked || elem.DType() == ir.Opaque {
 		return im.opaque(t)
 	}
-	im.need(len(t.Shape) <= ir.MaxRank, "rank %d is beyond the limit of %d", len(t.Shape), ir.MaxRank)
+	im.Need(len(t.Shape) <= ir.MaxRank, "rank %d is beyond the limit of %d", len(t.Shape), ir.MaxRank)
 	shape, room := make([]int, len(t.Shape)), int64(ir.MaxElements)
 	for axis, size := range t.Shape {
 		shape[axis] = ir.Dynamic
 		if size != mlir.Dynamic {
-			im.need(0 <= size && size <= room, "%s is beyond the limit of %d elements", t, ir.MaxElements)
+			im.Need(0 <= size && size <= room, "%s is beyond the limit of %d elements", t, ir.MaxElements)
 			shape[axis], room = int(size), room/max(size, 1)
 		}
 	}
 	if limits := im.bounds(t); limits != nil {
-		im.need(len(limits) == len(shape), "expected %d bounds for %s, found %d", len(shape), t, len(limits))
+		im.Need(len(limits) == len(shape), "expected %d bounds for %s, found %d", len(shape), t, len(limits))
 		for axis, limit := range limits {
-			im.need(limit == mlir.Dynamic || shape[axis] == ir.Dynamic, "axis %d of %s is static, and cannot have a bound", axis, t)
+			im.Need(limit == mlir.Dynamic || shape[axis] == ir.Dynamic, "axis %d of %s is static, and cannot have a bound", axis, t)
 		}
 	}
 	return ir.Type{DType: elem.DType(), Shape: shape}
 }
 
 // bounds returns the greatest size of each axis, or mlir.Dynamic; and nil if the type has no bounds.
-func (im *importer) bounds(t mlir.Type) []int {
+func (im *translator) bounds(t mlir.Type) []int {
 	if t, ok := t.(*mlir.Tensor); ok {
 		if encoding, ok := t.Encoding.(*mlir.Struct); ok && encoding.Fields.Get("bounds") != nil {
 			return attrs{im, encoding.Fields}.ints("bounds")
@@ -100,7 +100,7 @@ func (im *importer) bounds(t mlir.Type) []int {
 }
 
 // assertBounds makes a function trap when an argument is larger than its type allows.
-func (im *importer) assertBounds(types []mlir.Type, leaves []*ir.Value) {
+func (im *translator) assertBounds(types []mlir.Type, leaves []*ir.Value) {
 	for i, t := range types {
 		n := len(im.leafTypes(t))
 		for axis, limit := range im.bounds(t) {
@@ -115,10 +115,10 @@ func (im *importer) assertBounds(types []mlir.Type, leaves []*ir.Value) {
 }
 
 // element follows a path of indices into nested tuples, and returns the type there and the number of its first leaf.
-func (im *importer) element(t mlir.Type, path []int) (element mlir.Type, firstLeaf int) {
+func (im *translator) element(t mlir.Type, path []int) (element mlir.Type, firstLeaf int) {
 	for _, index := range path {
 		tuple, ok := t.(*mlir.Tuple)
-		im.need(ok && 0 <= index && index < len(tuple.Elems), "%s has no element %d", t, index)
+		im.Need(ok && 0 <= index && index < len(tuple.Elems), "%s has no element %d", t, index)
 		firstLeaf += len(im.leafTypes(tuple.Elems[:index]...))
 		t = tuple.Elems[index]
 	}
@@ -140,14 +140,14 @@ func compatible(a, b mlir.Type) bool {
 		slices.EqualFunc(left.Shape, right.Shape, func(m, n int64) bool { return m == n || m == mlir.Dynamic || n == mlir.Dynamic }))
 }
 
-func (im *importer) needTypes(what string, found, expected []mlir.Type) {
+func (im *translator) needTypes(what string, found, expected []mlir.Type) {
 	if !slices.EqualFunc(found, expected, compatible) {
 		im.Failf("expected %s of types (%s), found (%s)", what, mlir.TypeList(expected), mlir.TypeList(found))
 	}
 }
 
 // needLeaves checks values, whose sizes may be better known than the source's types say.
-func (im *importer) needLeaves(what string, found []*ir.Value, expected []ir.Type) {
+func (im *translator) needLeaves(what string, found []*ir.Value, expected []ir.Type) {
 	types := ir.Types(found)
-	im.need(slices.EqualFunc(types, expected, ir.Type.Compatible), "expected %s of types %v, found %v", what, expected, types)
+	im.Need(slices.EqualFunc(types, expected, ir.Type.Compatible), "expected %s of types %v, found %v", what, expected, types)
 }

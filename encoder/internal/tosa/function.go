@@ -15,8 +15,8 @@ func (c *site) signature() *mlir.Function {
 // declare adds a function without its body, so that calls can be typed in any order.
 func (c *site) declare() *ir.Func {
 	name, visibility := c.word("sym_name"), c.wordOr("sym_visibility", "public")
-	c.need(c.funcs[name] == nil, "@%s is defined twice", name)
-	c.need(len(c.op.Regions) == 1, "expected 1 region, found %d", len(c.op.Regions))
+	c.Need(c.funcs[name] == nil, "@%s is defined twice", name)
+	c.Need(len(c.op.Regions) == 1, "expected 1 region, found %d", len(c.op.Regions))
 	signature := c.signature()
 	f := &ir.Func{Name: name, Public: visibility == "public", Body: ir.NewRegion(c.rankedTypes(signature.Inputs)...), Loc: c.Loc}
 	c.Module.Funcs = append(c.Module.Funcs, f)
@@ -32,24 +32,23 @@ func (c *site) declare() *ir.Func {
 // define lowers a declared function's body.
 func (c *site) define(f *ir.Func) {
 	signature, body := c.signature(), c.op.Regions[0]
-	c.need(len(body.Blocks) > 0, "function @%s has no body", f.Name)
-	clear(c.values)
+	c.Need(len(body.Blocks) > 0, "function @%s has no body", f.Name)
 	c.Fill(f.Body, func(params []*ir.Value) []*ir.Value {
 		args := slices.Clone(params)
 		for i, t := range signature.Inputs {
 			if element := c.elementOf(t); f.Public && element.bits < element.dtype.Bits() {
-				x := c.array(params[i])
+				x := c.Array(params[i])
 				args[i] = c.within(x, named{"argument", x}, element.limits()).Value
 			}
 		}
 		return c.inline(body, args)
 	})
 	found := ir.Types(f.Body.Results)
-	c.need(len(found) == len(signature.Results), "expected %d results, found %d", len(signature.Results), len(found))
+	c.Need(len(found) == len(signature.Results), "expected %d results, found %d", len(signature.Results), len(found))
 	f.Results = make([]ir.Type, len(found))
 	for i, t := range signature.Results {
 		f.Results[i] = c.declaredType(t, found[i])
-		c.need(found[i].Compatible(f.Results[i]), "expected result %d of type %s, found %s", i, t, found[i])
+		c.Need(found[i].Compatible(f.Results[i]), "expected result %d of type %s, found %s", i, t, found[i])
 	}
 	if f.Public {
 		f.ParamNames, f.ResultNames = c.names("arg_attrs", len(f.Body.Params)), c.names("res_attrs", len(found))
@@ -77,7 +76,7 @@ func (c *site) names(attribute string, count int) []string {
 func call(c *site) []*ir.Value {
 	name := c.word("callee")
 	callee := c.funcs[name]
-	c.need(callee != nil, "there is no function @%s", name)
-	c.need(callee.Body != nil, "@%s has an unranked result; infer its shapes first, with mlir-opt --tosa-infer-shapes", name)
+	c.Need(callee != nil, "there is no function @%s", name)
+	c.Need(callee.Body != nil, "@%s has an unranked result; infer its shapes first, with mlir-opt --tosa-infer-shapes", name)
 	return c.Call(callee, lower.Values(c.args)...)
 }

@@ -56,9 +56,9 @@ func (r interval) shift(s interval, f func(result, x *big.Int, n uint) *big.Int)
 }
 
 // interval returns the values that x can hold.
-func (im *importer) interval(x array) interval { return im.intervalOf(x.Value) }
+func (im *translator) interval(x array) interval { return im.intervalOf(x.Value) }
 
-func (im *importer) intervalOf(v *ir.Value) interval {
+func (im *translator) intervalOf(v *ir.Value) interval {
 	r, known := im.intervals[v]
 	if !known {
 		r = exactly(v.DType).limits()
@@ -73,15 +73,15 @@ func (im *importer) intervalOf(v *ir.Value) interval {
 }
 
 // bounded records that v is known to lie within r, wherever it is in scope.
-func (im *importer) bounded(v *ir.Value, r interval) array {
+func (im *translator) bounded(v *ir.Value, r interval) array {
 	if !v.Is(ir.OpConstant) { // whose elements are read only if they matter
 		im.intervals[v] = im.intervalOf(v).clipped(r)
 	}
-	return im.array(v)
+	return im.Array(v)
 }
 
 // derive returns the interval of an instruction's integer result, before it wraps.
-func (im *importer) derive(in *ir.Instr) interval {
+func (im *translator) derive(in *ir.Instr) interval {
 	arg := func(i int) interval { return im.intervalOf(in.Args[i]) }
 	switch in.Op {
 	case ir.OpConstant:
@@ -150,7 +150,7 @@ func hull(values iter.Seq2[int, int64]) (r interval) {
 }
 
 // composite wraps a lowering in a named composite, through which intervals pass.
-func (im *importer) composite(name, attributes string, args []array, body func(args []array) array) array {
+func (im *translator) composite(name, attributes string, args []array, body func(args []array) array) array {
 	var inner *ir.Value
 	outer := im.Composite(name, attributes, lower.Values(args), func(params []*ir.Value) []*ir.Value {
 		for i, p := range params {

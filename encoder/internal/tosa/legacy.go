@@ -27,7 +27,7 @@ func (c *site) refuseLegacy() {
 	const advice = "is from before TOSA 1.0, which Amber does not read; export the program again with tools built on LLVM 21 or later"
 	name, _ := strings.CutPrefix(c.op.Name, "tosa.")
 	attribute, renamed := legacyAttrs[name]
-	c.need(!legacyOps[name], "this op %s", advice)
-	c.need(!renamed || !c.has(attribute), "attribute %s %s", attribute, advice)
-	c.need(!slices.Contains(legacyOperands[name], len(c.op.Operands)), "its form with %d operands %s", len(c.op.Operands), advice)
+	c.Need(!legacyOps[name], "this op %s", advice)
+	c.Need(!renamed || !c.has(attribute), "attribute %s %s", attribute, advice)
+	c.Need(!slices.Contains(legacyOperands[name], len(c.op.Operands)), "its form with %d operands %s", len(c.op.Operands), advice)
 }

@@ -51,7 +51,7 @@ func (c *site) scaled(i int) array {
 
 // floatTarget returns the element type of the result, which is a float.
 func (c *site) floatTarget() tensor.DType {
-	c.need(c.target().dtype.IsFloat(), "expected a floating-point result, found %s", c.target())
+	c.Need(c.target().dtype.IsFloat(), "expected a floating-point result, found %s", c.target())
 	return c.target().dtype
 }
 
@@ -59,7 +59,7 @@ func fromBlockScaled(c *site) array { return c.scaled(0).To(c.floatTarget()) }
 
 func toBlockScaled(c *site) []*ir.Value {
 	blocks, to := c.blocks(0).Wide(), c.target().dtype
-	c.need(to == tensor.I8 || to.IsFloat() && to.Bits() <= 8, "expected a result of mxint8 or of floats of at most 8 bits, found %s", to)
+	c.Need(to == tensor.I8 || to.IsFloat() && to.Bits() <= 8, "expected a result of mxint8 or of floats of at most 8 bits, found %s", to)
 	greatest := blocks.Abs().Reduce(ir.OpMax, -1)
 
 	// The exponent of greatest / top, plus one, comes exactly from the difference of their bits.
@@ -67,10 +67,10 @@ func toBlockScaled(c *site) []*ir.Value {
 	if to == tensor.F8E4M3FN { // whose limit itself rounds down
 		top++
 	}
-	bits := c.array(c.Bitcast(greatest.To(tensor.F64).Value, tensor.I64))
+	bits := c.Array(c.Bitcast(greatest.To(tensor.F64).Value, tensor.I64))
 	exponent := bits.Sub(top).Binary(ir.OpShiftRightArithmetic, 52).Add(1).Clamp(-scaleBias, scaleBias)
 	code := greatest.Unary(ir.OpIsFinite).Where(exponent.Add(scaleBias), scaleNaN).To(tensor.U8)
-	scales := c.array(c.Bitcast(code.Value, tensor.F8E8M0FNU))
+	scales := c.Array(c.Bitcast(code.Value, tensor.F8E8M0FNU))
 
 	data := blocks.Div(scales.To(blocks.DType).Across(blocks, -1))
 	if to == tensor.I8 {
@@ -96,7 +96,7 @@ func matmulBlockScaled(c *site) array {
 	if b.Shape[0] == 1 {
 		b, axes = b.Squeeze(0), ir.Dot{LhsContract: []int{2}, RhsContract: []int{1}}
 	}
-	return c.array(c.Dot(a.Value, b.Value, axes)).To(c.floatTarget())
+	return c.Array(c.Dot(a.Value, b.Value, axes)).To(c.floatTarget())
 }
 
 func convBlockScaled(c *site) array {

@@ -1,8 +1,6 @@
 package tosa
 
 import (
-	"fmt"
-
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/internal/base/raw"
@@ -43,7 +41,7 @@ func condIf(c *site) []*ir.Value {
 		for _, r := range results[0].Def.Regions {
 			for i, v := range r.Results {
 				declared := c.op.Results[i].Type
-				c.need(v.Compatible(c.declaredType(declared, v.Type)), "expected each branch to yield %s, found %s", declared, v.Type)
+				c.Need(v.Compatible(c.declaredType(declared, v.Type)), "expected each branch to yield %s, found %s", declared, v.Type)
 			}
 		}
 	}
@@ -52,14 +50,14 @@ func condIf(c *site) []*ir.Value {
 
 func whileLoop(c *site) []*ir.Value {
 	body := c.onlyBlock(c.op.Regions[1])
-	c.need(len(body.Args) == len(c.args), "expected %d region arguments, found %d", len(c.args), len(body.Args))
+	c.Need(len(body.Args) == len(c.args), "expected %d region arguments, found %d", len(c.args), len(body.Args))
 	state := make([]ir.Type, len(c.args))
 	for i, arg := range body.Args {
 		state[i] = c.declaredType(arg.Type, c.args[i].Type)
 	}
 	test := c.Region(state, func(params []*ir.Value) []*ir.Value {
 		yielded := c.inline(c.op.Regions[0], params)
-		c.need(len(yielded) == 1 && yielded[0].DType == tensor.Bool && (!yielded[0].IsStatic() || yielded[0].Len() == 1),
+		c.Need(len(yielded) == 1 && yielded[0].DType == tensor.Bool && (!yielded[0].IsStatic() || yielded[0].Len() == 1),
 			"expected the condition to yield one boolean, found %v", ir.Types(yielded))
 		return []*ir.Value{c.Reshape(yielded[0], nil)}
 	})
@@ -72,29 +70,24 @@ func custom(c *site) []*ir.Value {
 	if domain := c.wordOr("domain_name", ""); domain != "" {
 		name = domain + "." + name
 	}
-	if !c.warned[name] {
-		c.warned[name] = true
-		message := fmt.Sprintf("%q traps if it is reached, unless the program that embeds Amber supplies it", name)
-		c.warnings = append(c.warnings, c.located(message).Error())
-	}
 	attrs := &ir.CustomCall{Name: name, Config: c.wordOr("implementation_attrs", ""), Results: c.rankedTypes(mlir.TypesOf(c.op.Results))}
-	return c.Add(&ir.Instr{Op: ir.OpCustomCall, Attrs: attrs, Args: lower.Values(c.args)})
+	return c.HostCall(attrs, lower.Values(c.args))
 }
 
 func declareVariable(c *site) []*ir.Value {
 	v := &ir.Variable{Name: c.wordOr("sym_name", c.wordOr("name", ""))}
-	c.need(v.Name != "", "attribute sym_name is missing")
-	c.need(c.variables[v.Name] == nil, "variable @%s is declared twice", v.Name)
+	c.Need(v.Name != "", "attribute sym_name is missing")
+	c.Need(c.variables[v.Name] == nil, "variable @%s is declared twice", v.Name)
 	if c.has("type") || !c.has("initial_value") {
 		v.Type = c.variableType()
 	}
 	if c.has("initial_value") {
 		initial := attrAs[*mlir.Dense](c, "initial_value", "a dense tensor")
 		t := c.rankedType(initial.Type)
-		c.need(!c.has("type") || t.Equal(v.Type), "expected an initial value of type %s, found %s", v.Type, t)
+		c.Need(!c.has("type") || t.Equal(v.Type), "expected an initial value of type %s, found %s", v.Type, t)
 		v.Type, v.Initial = t, ir.NewBlob(raw.Aligned(initial.Data, t.DType.Size()))
 	}
-	c.need(v.Type.IsStatic(), "expected a variable of static shape, found %s", v.Type)
+	c.Need(v.Type.IsStatic(), "expected a variable of static shape, found %s", v.Type)
 	c.variables[v.Name] = v
 	c.Module.Variables = append(c.Module.Variables, v)
 	return nil
@@ -108,11 +101,11 @@ func (c *site) variableType() ir.Type {
 	}
 	shape := attrAs[*mlir.Dense](c, "var_shape", "a dense tensor")
 	rank := shape.Type.Len()
-	c.need(mlir.Storage(shape.Type.Elem) == tensor.I64 && rank <= ir.MaxRank, "attribute var_shape: expected a list of sizes, found %s", shape.Type)
+	c.Need(mlir.Storage(shape.Type.Elem) == tensor.I64 && rank <= ir.MaxRank, "attribute var_shape: expected a list of sizes, found %s", shape.Type)
 	whole := &mlir.Tensor{Elem: t}
 	for i := range int(rank) {
 		size := int64(scalar.Get(tensor.I64, shape.Data, i%(len(shape.Data)/8)))
-		c.need(size >= 0, "expected a variable of static shape, found a size of %d", size)
+		c.Need(size >= 0, "expected a variable of static shape, found a size of %d", size)
 		whole.Shape = append(whole.Shape, size)
 	}
 	return c.rankedType(whole)
@@ -120,7 +113,7 @@ func (c *site) variableType() ir.Type {
 
 func (c *site) variable() *ir.Access {
 	name := c.word("name")
-	c.need(c.variables[name] != nil, "there is no variable @%s", name)
+	c.Need(c.variables[name] != nil, "there is no variable @%s", name)
 	return &ir.Access{Variable: c.variables[name]}
 }
 

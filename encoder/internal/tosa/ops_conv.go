@@ -40,7 +40,7 @@ func (c *site) convWindow(w array) window {
 
 func depthwise(c *site) array {
 	x, w := c.factors(4, 3)
-	c.need(w.Shape[2] != ir.Dynamic && w.Shape[2] > 0, "expected weight with a known number of channels, found %s", w.Type)
+	c.Need(w.Shape[2] != ir.Dynamic && w.Shape[2] > 0, "expected weight with a known number of channels, found %s", w.Type)
 	c.relate(x.Dim(3), ir.EQ, w.Dim(2), "the input has {0} channels, but the weights have {1}")
 	groups := w.Shape[2]
 	w.array = w.Flatten(2, 3).Unsqueeze(2)
@@ -53,8 +53,8 @@ func transposeConv(c *site) array {
 	pad := c.ints("out_pad", 4)
 	for i, extra := range pad {
 		size := w.Shape[i/2]
-		c.need(size != ir.Dynamic, "expected weight with a known height and width, found %s", c.op.Operands[1].Type)
-		c.need(extra > -size, "expected out_pad above %d, found %d", -size, extra)
+		c.Need(size != ir.Dynamic, "expected weight with a known height and width, found %s", c.op.Operands[1].Type)
+		c.Need(extra > -size, "expected out_pad above %d, found %d", -size, extra)
 		pad[i] = c.size("out_pad", int64(size)-1+int64(extra))
 	}
 	return c.convolve(convolution{
@@ -91,7 +91,7 @@ func (c *site) convolve(v convolution) array {
 	if bias.Shape[0] != 1 && bias.Shape[0] != ir.Dynamic {
 		c.relate(bias.Dim(0), ir.EQ, v.w.Dim(-1), "expected a bias of 1 or {1} entries, found {0}")
 	}
-	c.need(classOf(to.dtype) == classOf(v.x.DType) && (to.dtype.IsFloat() || to == v.acc), "a convolution in %s cannot give %s", v.acc, to)
+	c.Need(classOf(to.dtype) == classOf(v.x.DType) && (to.dtype.IsFloat() || to == v.acc), "a convolution in %s cannot give %s", v.acc, to)
 	if to.dtype.IsFloat() {
 		x, w, dtype := floatOperands(v.x, v.w)
 		acc := v.apply(x, w, x.Like(0), dtype)

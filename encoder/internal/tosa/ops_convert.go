@@ -18,7 +18,7 @@ func cast(c *site) array {
 	if !x.DType.IsFloat() || !to.dtype.IsInteger() {
 		return wrapped(x.To(to.dtype), to)
 	}
-	return c.saturate(x.Wide().Round().To(to.dtype), c.array(c.Int(to.dtype, 0)), to)
+	return c.saturate(x.Wide().Round().To(to.dtype), c.Array(c.Int(to.dtype, 0)), to)
 }
 
 func lookUp(c *site) array {
@@ -27,7 +27,7 @@ func lookUp(c *site) array {
 	c.expect(ok, 0, "of i8 or i16 elements")
 	c.typed(1, x.DType)
 	if table.Shape[0] != size {
-		length := c.array(c.SizeValue(table.Dim(0)))
+		length := c.Array(c.SizeValue(table.Dim(0)))
 		table = c.within(table, named{"length(table)", length}, point(int64(size)))
 		table = table.Pad(0, ir.Static(0), c.SubSize(ir.Static(size), table.Dim(0)), 0)
 	}

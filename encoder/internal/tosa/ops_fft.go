@@ -24,7 +24,7 @@ func (c *site) transform(kind ir.FFTKind, signal array) []*ir.Value {
 	}
 	var sizes ir.Sized
 	attrs := &ir.FFT{Kind: kind, Lengths: sizes.List(lengths)}
-	spectrum := c.array(c.Add(&ir.Instr{Op: ir.OpFFT, Attrs: attrs, Args: []*ir.Value{signal.Value}, Sizes: sizes})[0])
+	spectrum := c.Array(c.Add(&ir.Instr{Op: ir.OpFFT, Attrs: attrs, Args: []*ir.Value{signal.Value}, Sizes: sizes})[0])
 	dtype := c.args[0].DType
 	return []*ir.Value{spectrum.Real().To(dtype).Value, spectrum.Imag().To(dtype).Value}
 }
@@ -38,7 +38,7 @@ func fft(c *site) []*ir.Value {
 		}
 		return parts
 	}
-	return exchanged(c.transform(ir.ForwardFFT, c.array(c.Op(ir.OpComplex, exchanged(parts)...))))
+	return exchanged(c.transform(ir.ForwardFFT, c.Array(c.Op(ir.OpComplex, exchanged(parts)...))))
 }
 
 func realFFT(c *site) []*ir.Value { return c.transform(ir.ForwardRealFFT, c.ranked(0, 3).Wide()) }

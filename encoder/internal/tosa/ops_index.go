@@ -26,13 +26,13 @@ func (c *site) rowIndices() array {
 		c.expect(count > 0, 0, "with at least one row")
 		return c.restricted("index", indices, interval{0, int64(count - 1)})
 	}
-	index, count := indices.To(tensor.I64), c.array(c.SizeValue(values.Dim(1)))
+	index, count := indices.To(tensor.I64), c.Array(c.SizeValue(values.Dim(1)))
 	return c.require(indices, index.Ge(0).And(index.Lt(count)), "0 <= index < K", named{"index", indices}, named{"K", count})
 }
 
 func gather(c *site) array {
 	indices, values := c.rowIndices(), c.args[0]
-	return c.array(c.Gather(values.Value, indices.Value, rows, []ir.Size{ir.Static(1), ir.Static(1), values.Dim(2)}))
+	return c.Array(c.Gather(values.Value, indices.Value, rows, []ir.Size{ir.Static(1), ir.Static(1), values.Dim(2)}))
 }
 
 func scatter(c *site) array {
@@ -48,7 +48,7 @@ func scatter(c *site) array {
 	}
 	element := ir.TensorOf(values.DType)
 	replace := c.Region([]ir.Type{element, element}, func(p []*ir.Value) []*ir.Value { return p[1:2:2] })
-	return c.array(c.Scatter(values.Value, indices.Value, updates.Value, rows, replace))
+	return c.Array(c.Scatter(values.Value, indices.Value, updates.Value, rows, replace))
 }
 
 // maxResized bounds the height and the width of a resize's input and output.
@@ -62,7 +62,7 @@ func resize(c *site) array {
 	case bilinear && dtype.IsFloat():
 		x = x.Wide()
 	case bilinear:
-		c.need(to.dtype.IsSigned() && to.bits >= dtype.Bits()+24, "a BILINEAR resize of %s cannot give %s", dtype, to)
+		c.Need(to.dtype.IsSigned() && to.bits >= dtype.Bits()+24, "a BILINEAR resize of %s cannot give %s", dtype, to)
 		x, dtype = x.To(to.dtype), to.dtype
 	}
 	for i := range 2 {
@@ -90,9 +90,9 @@ func resize(c *site) array {
 
 // samples returns where each output on one axis of a resize stands, counting unit for each input.
 func (c *site) samples(size ir.Size, unit, step, offset, border int) array {
-	c.need(unit <= 1<<11 && step < 16*unit, "expected a scale n/d with n <= 2048 and d < 16 n, found %d/%d", unit, step)
-	c.need(-unit <= offset && offset < 16*unit, "expected an offset from %d to %d, found %d", -unit, 16*unit-1, offset)
-	c.need(-16*unit <= border && border < unit, "expected a border from %d to %d, found %d", -16*unit, unit-1, border)
+	c.Need(unit <= 1<<11 && step < 16*unit, "expected a scale n/d with n <= 2048 and d < 16 n, found %d/%d", unit, step)
+	c.Need(-unit <= offset && offset < 16*unit, "expected an offset from %d to %d, found %d", -unit, 16*unit-1, offset)
+	c.Need(-16*unit <= border && border < unit, "expected a border from %d to %d, found %d", -16*unit, unit-1, border)
 	tooLarge := fmt.Sprintf("expected a height and a width of at most %d, found {0}", maxResized)
 	c.relate(size, ir.LE, ir.Static(maxResized), tooLarge)
 	extent := c.AddSize(c.MulSize(c.SubSize(size, ir.Static(1)), ir.Static(unit)), ir.Static(border-offset))

@@ -68,7 +68,7 @@ func multiply(c *site) array {
 	c.typed(2, tensor.I8)
 	x, y := c.pair()
 	shift, to := c.scalar(2), c.target()
-	c.need(to == c.source(0) || x.DType.IsInteger() && to.dtype.IsInteger() && to.bits > c.source(0).bits,
+	c.Need(to == c.source(0) || x.DType.IsInteger() && to.dtype.IsInteger() && to.bits > c.source(0).bits,
 		"expected a result of %s elements, or of wider integers, found %s", c.source(0), to)
 	if x.DType != tensor.I32 || to.dtype != tensor.I32 || isZero(shift) {
 		return c.within(wrapped(x.To(to.dtype).Mul(y.To(to.dtype)), to), named{"shift", shift}, point(0))

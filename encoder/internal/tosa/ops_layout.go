@@ -35,9 +35,9 @@ func constant(attribute string) func(c *site) array {
 			t.DType = to // the elements of a quantized type are written signless
 		}
 		if length, isShape := shapeLength(c.op.Results[0].Type); isShape && length == 0 && t.Len() == 1 {
-			return c.array(c.Ints(tensor.I64)) // MLIR lets one entry stand for none
+			return c.Array(c.Ints(tensor.I64)) // MLIR lets one entry stand for none
 		}
-		return c.array(c.Constant(t, dense.Data))
+		return c.Array(c.Constant(t, dense.Data))
 	}
 }
 
@@ -50,8 +50,8 @@ func reshape(c *site) array {
 	if axis := slices.Index(shape, inferred); axis >= 0 {
 		others := 1
 		for _, size := range slices.Delete(shape, axis, axis+1) {
-			c.need(size > 0, "expected the sizes beside a -1 to be positive, found %d", size)
-			c.need(others <= ir.MaxElements/size, "the shape is beyond the limit of %d elements", ir.MaxElements)
+			c.Need(size > 0, "expected the sizes beside a -1 to be positive, found %d", size)
+			c.Need(others <= ir.MaxElements/size, "the shape is beyond the limit of %d elements", ir.MaxElements)
 			others *= size
 		}
 		sizes[axis] = c.divided("the number of elements", x.Elements(), others)
@@ -65,16 +65,16 @@ func slice(c *site) array {
 	limit := x.Sizes()
 	for axis, length := range size {
 		if length != inferred {
-			c.need(length > 0, "expected size of at least 1, found %v", size)
+			c.Need(length > 0, "expected size of at least 1, found %v", size)
 			limit[axis] = c.AddSize(ir.Static(start[axis]), ir.Static(length))
 		}
 	}
-	return c.array(c.Slice(x.Value, ir.Statics(start...), limit, nil))
+	return c.Array(c.Slice(x.Value, ir.Statics(start...), limit, nil))
 }
 
 func transpose(c *site) array {
 	x := c.args[0]
-	return c.array(c.Transpose(x.Value, c.ints("perms", x.Rank())...))
+	return c.Array(c.Transpose(x.Value, c.ints("perms", x.Rank())...))
 }
 
 func tile(c *site) array {
@@ -91,7 +91,7 @@ func pad(c *site) array {
 	x := c.args[0]
 	c.typed(2, x.DType)
 	m := window{pad: c.atLeast(0, "padding", c.shape(1, 2*x.Rank()))}.motion()
-	return c.array(c.Pad(x.Value, c.scalar(2).Value, m.Low, m.High, nil))
+	return c.Array(c.Pad(x.Value, c.scalar(2).Value, m.Low, m.High, nil))
 }
 
 func concat(c *site) array { return lower.Concat(c.axis(c.args[0]), c.args...) }

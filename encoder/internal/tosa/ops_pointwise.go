@@ -77,12 +77,12 @@ func clamp(c *site) array {
 	x := c.args[0]
 	low, high := c.bound("min_val", x.DType), c.bound("max_val", x.DType)
 	lowest, highest := scalar.Float(x.DType, low), scalar.Float(x.DType, high)
-	c.need(lowest <= highest, "expected min_val <= max_val, found %g and %g", lowest, highest)
-	floor := c.array(c.Bits(x.DType, low))
+	c.Need(lowest <= highest, "expected min_val <= max_val, found %g and %g", lowest, highest)
+	floor := c.Array(c.Bits(x.DType, low))
 	if c.ignoresNaN(x) {
 		x = x.IsNaN().Where(floor, x)
 	}
-	return x.Clamp(floor, c.array(c.Bits(x.DType, high)))
+	return x.Clamp(floor, c.Array(c.Bits(x.DType, high)))
 }
 
 // bound returns the bits of an attribute that has the input's element type.
@@ -91,7 +91,7 @@ func (c *site) bound(name string, dtype tensor.DType) uint64 {
 		return scalar.FromFloat(dtype, attrAs[mlir.Float](c, name, "a floating-point number").Value)
 	}
 	bound := attrAs[mlir.Int](c, name, "an integer")
-	c.need(point(bound.Value).inside(c.source(0).limits()) || mlir.Storage(bound.Type).Bits() == dtype.Bits(),
+	c.Need(point(bound.Value).inside(c.source(0).limits()) || mlir.Storage(bound.Type).Bits() == dtype.Bits(),
 		"attribute %s: expected a value of %s, found %d", name, c.source(0), bound.Value)
 	return scalar.FromInt(dtype, bound.Value)
 }

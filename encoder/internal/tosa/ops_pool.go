@@ -33,7 +33,7 @@ func (c *site) poolFromOperands(first int) window {
 func (c *site) pool(kernel, stride, pad []int) window {
 	w := window{ir.Statics(c.atLeast(1, "kernel", kernel)...), pad, stride, []int{1, 1}}
 	for i, size := range pad {
-		c.need(size < kernel[i/2], "expected pad below the kernel's size of %d, found %d", kernel[i/2], size)
+		c.Need(size < kernel[i/2], "expected pad below the kernel's size of %d, found %d", kernel[i/2], size)
 	}
 	c.outputs(c.ranked(0, 4), w)
 	return w
@@ -74,7 +74,7 @@ func (c *site) averagePool(w window) array {
 		return total.Div(count.To(total.DType)).To(x.DType)
 	}
 	c.expect(x.DType.Bits() <= 16, 0, "of at most 16 bits")
-	c.need(acc.dtype == tensor.I32, "acc_type cannot be %s for an input of %s", acc, x.DType)
+	c.Need(acc.dtype == tensor.I32, "acc_type cannot be %s for an input of %s", acc, x.DType)
 	terms := less(x, inZero, tensor.I32)
 	size := c.size("the kernel's area", int64(w.size[0].Known())*int64(w.size[1].Known()))
 	s := newSum(acc, ir.Static(size), c.interval(terms))

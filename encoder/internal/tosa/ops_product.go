@@ -92,7 +92,7 @@ func floatOperands(x, w factor) (lhs, rhs array, acc tensor.DType) {
 // accumulator checks a type in which x's products or sums are to be added.
 func (c *site) accumulator(what string, acc element) element {
 	x := c.args[0]
-	c.need(classOf(acc.dtype) == classOf(x.DType) && (x.DType.IsFloat() || acc.dtype.IsSigned() && acc.bits >= 32),
+	c.Need(classOf(acc.dtype) == classOf(x.DType) && (x.DType.IsFloat() || acc.dtype.IsSigned() && acc.bits >= 32),
 		"%s cannot be %s for an input of %s", what, acc, c.source(0))
 	return acc
 }
@@ -129,7 +129,7 @@ func matmul(c *site) array {
 	c.relate(a.Dim(0), ir.EQ, b.Dim(0), "A has {0} batches, but B has {1}")
 	c.relate(a.Dim(2), ir.EQ, b.Dim(1), "A has {0} columns, but B has {1} rows")
 	dot := func(x, y array, result tensor.DType) array {
-		return c.array(c.Dot(x.Value, y.Value, ir.Dot{LhsBatch: []int{0}, RhsBatch: []int{0}, LhsContract: []int{2}, RhsContract: []int{1}, Result: result}))
+		return c.Array(c.Dot(x.Value, y.Value, ir.Dot{LhsBatch: []int{0}, RhsBatch: []int{0}, LhsContract: []int{2}, RhsContract: []int{1}, Result: result}))
 	}
 	if a.DType.IsFloat() {
 		return dot(floatOperands(a, b)).To(acc.dtype)

@@ -70,7 +70,7 @@ func reduceSum(c *site, axis int) array {
 
 func argmax(c *site) array {
 	x, to := c.args[0].Wide(), c.target()
-	c.need(to.dtype.IsInteger(), "expected a result of integers, found %s", to)
+	c.Need(to.dtype.IsInteger(), "expected a result of integers, found %s", to)
 	axis := c.axis(x)
 	if c.ignoresNaN(x) {
 		// Where the greatest number is, or everywhere alike if there is none.

@@ -46,7 +46,7 @@ func TestAnErrorIfIsRefusedAtItsPlace(t *testing.T) {
 		t.Run(e.name, func(t *testing.T) {
 			err := compile([]byte(e.main(true)))
 			require.ErrorContains(t, err, e.failure)
-			assert.Regexp(t, `^f.mlir:[12]:\d+: (tosa|func)\.`, err.Error())
+			assert.Regexp(t, `^f.mlir:[12]:\d+: (tosa\.|func\.|unsupported operators)`, err.Error())
 		})
 	}
 	mlirtest.Refusals(t, "testdata/invalid.mlir", compile)

@@ -117,7 +117,7 @@ func TestNamesAndWarnings(t *testing.T) {
 	f := bridge.IR(module).Func("accumulate")
 	assert.Equal(t, []string{"step", "before"}, slices.Concat(f.ParamNames, f.ResultNames))
 	require.Len(t, warnings, 1)
-	assert.Contains(t, warnings[0], `tosa.custom: "example.echo" traps if it is reached`)
+	assert.Contains(t, warnings[0], `tosa.custom: custom call "example.echo" traps if it is reached`)
 }
 
 func TestOnlyUnprovenChecksNeedTheNewerFormat(t *testing.T) {

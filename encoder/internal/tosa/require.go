@@ -16,7 +16,7 @@ type named struct {
 }
 
 // require returns x, after a check that traps at the first element where holds is false.
-func (im *importer) require(x, holds array, condition string, shown ...named) array {
+func (im *translator) require(x, holds array, condition string, shown ...named) array {
 	parts, values := make([]string, len(shown)), make([]*ir.Value, len(shown))
 	for i, v := range shown {
 		parts[i], values[i] = fmt.Sprintf("%s = {%d}", v.name, i), v.Value
@@ -25,11 +25,11 @@ func (im *importer) require(x, holds array, condition string, shown ...named) ar
 		}
 	}
 	message := fmt.Sprintf("expected %s, found %s", condition, strings.Join(parts, ", "))
-	return im.array(im.Require(x.Value, holds.Value, message, values...))
+	return im.Array(im.Require(x.Value, holds.Value, message, values...))
 }
 
 // within returns x, after a check that v lies in allowed, unless that is proven. The message shows v, or else shown.
-func (im *importer) within(x array, v named, allowed interval, shown ...named) array {
+func (im *translator) within(x array, v named, allowed interval, shown ...named) array {
 	found := im.interval(v.array)
 	if found.inside(allowed) {
 		return x
@@ -52,27 +52,27 @@ func (im *importer) within(x array, v named, allowed interval, shown ...named) a
 }
 
 // restricted returns v, after a check that it lies in allowed.
-func (im *importer) restricted(name string, v array, allowed interval) array {
+func (im *translator) restricted(name string, v array, allowed interval) array {
 	return im.within(v, named{name, v}, allowed)
 }
 
 // add is the specification's apply_add_s, for operands of one shape or scalars.
-func (im *importer) add(e element, x, y array) array {
+func (im *translator) add(e element, x, y array) array {
 	return im.trapping(ir.OpAddV2, interval.add, e, x, y)
 }
 
 // sub is the specification's apply_sub_s.
-func (im *importer) sub(e element, x, y array) array {
+func (im *translator) sub(e element, x, y array) array {
 	return im.trapping(ir.OpSubV2, interval.sub, e, x, y)
 }
 
 // trapping asks for a trap only where overflow is possible. Elsewhere the writer downgrades the op.
-func (im *importer) trapping(op ir.Op, exact func(x, y interval) interval, e element, x, y array) array {
+func (im *translator) trapping(op ir.Op, exact func(x, y interval) interval, e element, x, y array) array {
 	overflow := ir.Wrap
 	if e.dtype.IsInteger() && !exact(im.interval(x), im.interval(y)).inside(exactly(e.dtype).limits()) {
 		overflow = ir.Trap
 	}
-	result := im.array(im.Emit(op, &ir.Arithmetic{Overflow: overflow}, x.Value, y.Value))
+	result := im.Array(im.Emit(op, &ir.Arithmetic{Overflow: overflow}, x.Value, y.Value))
 	if e.bits < e.dtype.Bits() {
 		return im.restricted("result", result, e.limits())
 	}
@@ -99,7 +99,7 @@ func (c *site) restrictZeroPoint(i int, zero array, other float64) {
 	condition += " for " + c.source(i).String()
 	if bits, constant := ir.SplatBits(zero.Value); constant {
 		found := scalar.Float(zero.DType, bits)
-		c.need(found == 0 || found == other, "expected %s, found %g", condition, found)
+		c.Need(found == 0 || found == other, "expected %s, found %g", condition, found)
 		return
 	}
 	c.args[0] = c.require(c.args[0], zero.Eq(0).Or(zero.Eq(other)), condition, named{c.name(i), zero})
@@ -120,7 +120,7 @@ func less(x, zero array, dtype tensor.DType) array {
 }
 
 // saturate adds a zero point to x, and clips the sum to the limits of an integer type.
-func (im *importer) saturate(x, zero array, to element) array {
+func (im *translator) saturate(x, zero array, to element) array {
 	if !isZero(zero) {
 		x = im.add(exactly(x.DType), x, zero.To(x.DType))
 	}

@@ -24,12 +24,12 @@ func (c *site) rescaling() rescaling {
 	rounding := c.enum("rounding_mode", "SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND")
 	r := rescaling{c.signedness("input", c.source(0)), c.signedness("output", c.target()), c.flag("scale32"), rounding == "DOUBLE_ROUND"}
 	c.expect(8 <= r.from.bits && r.from.bits <= 48, 0, "of 8 to 48 bits")
-	c.need(r.to.dtype.IsInteger() && 8 <= r.to.bits && r.to.bits <= 32, "expected a result of 8, 16 or 32-bit integers, found %s", r.to)
-	c.need(!r.scale32 || r.from.bits <= 32, "scale32 cannot be used with an input of %s", r.from)
-	c.need(r.scale32 || !r.doubleRound, "DOUBLE_ROUND cannot be used without scale32")
+	c.Need(r.to.dtype.IsInteger() && 8 <= r.to.bits && r.to.bits <= 32, "expected a result of 8, 16 or 32-bit integers, found %s", r.to)
+	c.Need(!r.scale32 || r.from.bits <= 32, "scale32 cannot be used with an input of %s", r.from)
+	c.Need(r.scale32 || !r.doubleRound, "DOUBLE_ROUND cannot be used without scale32")
 	fromUnsigned, toUnsigned := r.from.dtype.IsUnsigned(), r.to.dtype.IsUnsigned()
-	c.need(!fromUnsigned || !toUnsigned, "the input and the output cannot both be unsigned")
-	c.need(!fromUnsigned && !toUnsigned || max(r.from.bits, r.to.bits) <= 16, "an unsigned rescale takes and gives 8 or 16 bits, found %s to %s", r.from, r.to)
+	c.Need(!fromUnsigned || !toUnsigned, "the input and the output cannot both be unsigned")
+	c.Need(!fromUnsigned && !toUnsigned || max(r.from.bits, r.to.bits) <= 16, "an unsigned rescale takes and gives 8 or 16 bits, found %s to %s", r.from, r.to)
 	return r
 }
 
@@ -39,7 +39,7 @@ func (c *site) signedness(side string, e element) element {
 		return e
 	}
 	dtype, ok := unsignedOf[e.bits]
-	c.need(ok && e.dtype.IsInteger(), "an unsigned %s has 8 or 16 bits, found %s", side, e)
+	c.Need(ok && e.dtype.IsInteger(), "an unsigned %s has 8 or 16 bits, found %s", side, e)
 	return exactly(dtype)
 }
 
@@ -48,7 +48,7 @@ func (c *site) rescaleZeroPoint(i int, e element) array {
 	c.expect(c.args[i].DType.IsInteger() && c.source(i).bits == e.bits, i, "of %d-bit integers", e.bits)
 	zero := c.scalar(i)
 	if bits, constant := ir.SplatBits(zero.Value); constant {
-		zero = c.array(c.Bits(e.dtype, bits))
+		zero = c.Array(c.Bits(e.dtype, bits))
 	}
 	switch zero = zero.To(e.dtype); {
 	case e.dtype == tensor.U16:
@@ -109,7 +109,7 @@ func rescale(c *site) array {
 }
 
 // belowShift returns the i32 value, after a check that it has fewer bits than are to be shifted out.
-func (im *importer) belowShift(value, shift array) array {
+func (im *translator) belowShift(value, shift array) array {
 	half := int64(1) << max(im.interval(shift).low-1, 0)
 	if im.interval(value).inside(interval{-half, half - 1}) {
 		return value
@@ -143,7 +143,7 @@ func applyScale(value, multiplier, shift array, round rounding) array {
 }
 
 // scaleNarrowly is applyScale without leaving i32, for small values, a known multiplier and a known shift of at most 31. If it cannot, its result is absent.
-func (im *importer) scaleNarrowly(value, multiplier, shift array) array {
+func (im *translator) scaleNarrowly(value, multiplier, shift array) array {
 	multiplierBits, constantMultiplier := ir.SplatBits(multiplier.Value)
 	shiftBits, constantShift := ir.SplatBits(shift.Value)
 	if !constantMultiplier || !constantShift || shiftBits > 31 || value.DType != tensor.I32 {

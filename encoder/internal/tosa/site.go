@@ -17,19 +17,17 @@ import (
 // site is one source op on its way into the IR: what a lowering works with.
 // An operand or attribute that is missing or ill-typed abandons the import.
 type site struct {
-	*importer
+	*translator
 	op   *mlir.Op
 	def  *opDef
 	args []array
 }
 
-func (im *importer) array(v *ir.Value) array { return lower.Of(im.Builder, v) }
-
 func (c *site) operands() []*ir.Value {
 	values := make([]*ir.Value, len(c.op.Operands))
 	for i, v := range c.op.Operands {
-		values[i] = c.values[v]
-		c.need(values[i] != nil, "operand %d is not defined in this function", i)
+		values[i], _ = c.values.Lookup(v)
+		c.Need(values[i] != nil, "operand %d is not defined in this function", i)
 	}
 	return values
 }
@@ -70,7 +68,7 @@ func (c *site) scalar(i int) array {
 	x := c.args[i]
 	c.expect(!slices.ContainsFunc(x.Shape, func(size int) bool { return !ir.SizesAgree(size, 1) }), i, "of one element")
 	if bits, constant := ir.SplatBits(x.Value); constant {
-		return c.array(c.Bits(x.DType, bits))
+		return c.Array(c.Bits(x.DType, bits))
 	}
 	return x.Reshape()
 }
@@ -82,7 +80,7 @@ func (c *site) shape(i, count int) []int {
 	c.expect(count < 0 || c.args[i].Len() == count, i, "of %d sizes", count)
 	var sizes []int
 	for _, size := range c.SizesOf(c.args[i].Value) {
-		c.need(size.Known() != ir.Dynamic, "expected %s from tosa.const_shape", c.name(i))
+		c.Need(size.Known() != ir.Dynamic, "expected %s from tosa.const_shape", c.name(i))
 		sizes = append(sizes, c.size(c.name(i), int64(size.Known())))
 	}
 	return sizes
@@ -91,7 +89,7 @@ func (c *site) shape(i, count int) []int {
 // size bounds a number that takes part in the arithmetic of shapes, so that this cannot overflow.
 func (c *site) size(what string, n int64) int {
 	const limit = min(math.MaxInt32, ir.MaxElements)
-	c.need(-limit <= n && n <= limit, "%s: %d is beyond the limit of %d", what, n, limit)
+	c.Need(-limit <= n && n <= limit, "%s: %d is beyond the limit of %d", what, n, limit)
 	return int(n)
 }
 
@@ -100,7 +98,7 @@ func (c *site) source(i int) element { return c.elementOf(c.op.Operands[i].Type)
 
 // target returns the element type of the first result.
 func (c *site) target() element {
-	c.need(len(c.op.Results) > 0, "expected a result")
+	c.Need(len(c.op.Results) > 0, "expected a result")
 	return c.elementOf(c.op.Results[0].Type)
 }
 
@@ -108,8 +106,8 @@ func (c *site) target() element {
 func attrAs[T mlir.Attr](c *site, name, what string) T {
 	found := c.op.Attrs.Get(name)
 	value, ok := found.(T)
-	c.need(found != nil, "attribute %s is missing", name)
-	c.need(ok, "attribute %s: expected %s", name, what)
+	c.Need(found != nil, "attribute %s is missing", name)
+	c.Need(ok, "attribute %s: expected %s", name, what)
 	return value
 }
 
@@ -138,7 +136,7 @@ func (c *site) wordOr(name, fallback string) string {
 // enum returns the case of an enumeration.
 func (c *site) enum(name string, cases ...string) string {
 	found := c.word(name)
-	c.need(slices.Contains(cases, found), "attribute %s: expected one of %s, found %q", name, strings.Join(cases, ", "), found)
+	c.Need(slices.Contains(cases, found), "attribute %s: expected one of %s, found %q", name, strings.Join(cases, ", "), found)
 	return found
 }
 
@@ -150,14 +148,14 @@ func (c *site) ignoresNaN(x array) bool {
 // axis returns the attribute "axis", which is one of x's.
 func (c *site) axis(x array) int {
 	axis := attrAs[mlir.Int](c, "axis", "an integer").Value
-	c.need(0 <= axis && axis < int64(x.Rank()), "axis %d is out of range for %s", axis, x.Type)
+	c.Need(0 <= axis && axis < int64(x.Rank()), "axis %d is out of range for %s", axis, x.Type)
 	return int(axis)
 }
 
 // ints returns an attribute that lists count integers.
 func (c *site) ints(name string, count int) []int {
 	list := attrAs[mlir.DenseArray](c, name, "an array of integers")
-	c.need(len(list) == count, "attribute %s: expected %d entries, found %d", name, count, len(list))
+	c.Need(len(list) == count, "attribute %s: expected %d entries, found %d", name, count, len(list))
 	sizes := make([]int, count)
 	for i, n := range list {
 		sizes[i] = c.size(name, n)
@@ -167,7 +165,7 @@ func (c *site) ints(name string, count int) []int {
 
 // atLeast returns a list, none of whose entries may be below least.
 func (c *site) atLeast(least int, name string, list []int) []int {
-	c.need(len(list) == 0 || slices.Min(list) >= least, "expected %s of at least %d, found %v", name, least, list)
+	c.Need(len(list) == 0 || slices.Min(list) >= least, "expected %s of at least %d, found %v", name, least, list)
 	return list
 }
 

@@ -32,7 +32,7 @@ func newSum(acc element, count ir.Size, term interval) sum {
 }
 
 // accumulate returns the value of a sum.
-func (im *importer) accumulate(s sum) array {
+func (im *translator) accumulate(s sum) array {
 	if s.partial.inside(s.acc.limits()) {
 		dtype := s.acc.dtype
 		if s.partial.inside(exactly(tensor.I32).limits()) && dtype == tensor.I64 {
@@ -44,11 +44,11 @@ func (im *importer) accumulate(s sum) array {
 		return im.inOrder(s)
 	}
 	safeCount := s.acc.limits().high / max(s.term.high, -s.term.low, 1)
-	return im.fastIf(im.array(im.SizeValue(s.count)).Le(safeCount), s)
+	return im.fastIf(im.Array(im.SizeValue(s.count)).Le(safeCount), s)
 }
 
 // fastIf returns a sum that is known to be safe when the condition holds.
-func (im *importer) fastIf(safe array, s sum) array {
+func (im *translator) fastIf(safe array, s sum) array {
 	total := im.If(safe.Value,
 		func([]*ir.Value) []*ir.Value { return []*ir.Value{s.fast(s.acc.dtype).Value} },
 		func([]*ir.Value) []*ir.Value { return []*ir.Value{im.inOrder(s).Value} })
@@ -56,16 +56,16 @@ func (im *importer) fastIf(safe array, s sum) array {
 }
 
 // inOrder adds one term after another, as the pseudocode does, and checks each step.
-func (im *importer) inOrder(s sum) array {
+func (im *translator) inOrder(s sum) array {
 	factors := s.factors()
 	sizes := lower.BroadcastSizes(factors...)
 	sizes = sizes[:len(sizes)-1]
-	count := im.array(im.SizeValue(s.count))
+	count := im.Array(im.SizeValue(s.count))
 	initial := []*ir.Value{count.Like(0).Value, lower.Scalar(im.Builder, s.acc.dtype, 0).Expand(sizes...).Value}
 	final := im.While(initial,
-		func(state []*ir.Value) *ir.Value { return im.array(state[0]).Lt(count).Value },
+		func(state []*ir.Value) *ir.Value { return im.Array(state[0]).Lt(count).Value },
 		func(state []*ir.Value) []*ir.Value {
-			k, acc := im.array(state[0]), im.bounded(state[1], s.acc.limits())
+			k, acc := im.Array(state[0]), im.bounded(state[1], s.acc.limits())
 			term := acc.Like(1)
 			for _, factor := range factors {
 				term = term.Mul(factor.Block(-1, k, ir.Static(1)).Squeeze(-1).To(acc.DType))

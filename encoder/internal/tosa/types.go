@@ -58,7 +58,7 @@ func (c class) String() string {
 }
 
 // elementOf returns the element type of a tensor or a shape, or the one that t itself names.
-func (im *importer) elementOf(t mlir.Type) element {
+func (im *translator) elementOf(t mlir.Type) element {
 	if tensorType, ok := t.(*mlir.Tensor); ok {
 		t = tensorType.Elem
 	} else if _, ok := shapeLength(t); ok {
@@ -72,7 +72,7 @@ func (im *importer) elementOf(t mlir.Type) element {
 		return element{tensor.I64, 48}
 	}
 	dtype := name.DType()
-	im.need(dtype != 0 && dtype != tensor.U64 && !dtype.IsComplex(), "%s is not an element type of TOSA", t)
+	im.Need(dtype != 0 && dtype != tensor.U64 && !dtype.IsComplex(), "%s is not an element type of TOSA", t)
 	return exactly(dtype)
 }
 
@@ -91,23 +91,23 @@ func isUnranked(t mlir.Type) bool {
 }
 
 // declaredType returns what t says of a value, taking the shape from inferred if it has none.
-func (im *importer) declaredType(t mlir.Type, inferred ir.Type) ir.Type {
+func (im *translator) declaredType(t mlir.Type, inferred ir.Type) ir.Type {
 	if isUnranked(t) {
 		return inferred.With(im.elementOf(t).dtype)
 	}
 	return im.rankedType(t)
 }
 
-func (im *importer) rankedType(t mlir.Type) ir.Type {
+func (im *translator) rankedType(t mlir.Type) ir.Type {
 	if length, ok := shapeLength(t); ok {
 		return ir.TensorOf(tensor.I64, length)
 	}
 	tensorType, ok := t.(*mlir.Tensor)
-	im.need(ok && !tensorType.Unranked, "expected a tensor of known rank, found %s", t)
-	im.need(len(tensorType.Shape) <= ir.MaxRank, "rank %d is beyond the limit of %d", len(tensorType.Shape), ir.MaxRank)
+	im.Need(ok && !tensorType.Unranked, "expected a tensor of known rank, found %s", t)
+	im.Need(len(tensorType.Shape) <= ir.MaxRank, "rank %d is beyond the limit of %d", len(tensorType.Shape), ir.MaxRank)
 	shape, count := make([]int, len(tensorType.Shape)), int64(1)
 	for axis, size := range tensorType.Shape {
-		im.need(size <= ir.MaxElements/count, "%s is beyond the limit of %d elements", t, ir.MaxElements)
+		im.Need(size <= ir.MaxElements/count, "%s is beyond the limit of %d elements", t, ir.MaxElements)
 		if shape[axis], count = int(size), count*max(size, 1); size == mlir.Dynamic {
 			shape[axis] = ir.Dynamic
 		}
@@ -115,7 +115,7 @@ func (im *importer) rankedType(t mlir.Type) ir.Type {
 	return ir.TensorOf(im.elementOf(t).dtype, shape...)
 }
 
-func (im *importer) rankedTypes(types []mlir.Type) []ir.Type {
+func (im *translator) rankedTypes(types []mlir.Type) []ir.Type {
 	lowered := make([]ir.Type, len(types))
 	for i, t := range types {
 		lowered[i] = im.rankedType(t)

@@ -2,15 +2,13 @@
 package mlirtest
 
 import (
-	"errors"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/amber/amber/encoder/internal/mlir"
 )
 
 // Chunk is one of the programs that "// -----" separates in a file.
@@ -44,9 +42,8 @@ func Refusals(t *testing.T, path string, read func(text []byte) error) {
 
 			err := read([]byte(chunk.Text))
 			require.ErrorContains(t, err, strings.TrimSpace(message))
-			located, ok := errors.AsType[*mlir.Error](err)
-			require.True(t, ok, "the error has no place: %v", err)
-			require.Equal(t, strings.Count(before, "\n")+1, located.Pos.Line, "line of %q", err)
+			line := strings.Count(before, "\n") + 1
+			require.Regexp(t, fmt.Sprintf(`^[^:]*:%d:\d+: `, line), err.Error())
 		})
 	}
 }

@@ -1,5 +1,5 @@
 func.func @f(%a: tensor<f32>) {
-  stablehlo.frobnicate %a : (tensor<f32>) -> tensor<f32> // error: stablehlo.frobnicate: unknown op
+  stablehlo.frobnicate %a : (tensor<f32>) -> tensor<f32> // error: stablehlo.frobnicate, in @
   return
 }
 // -----

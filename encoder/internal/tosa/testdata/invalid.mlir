@@ -75,7 +75,7 @@ func.func @main(%x: tensor<f32>, %s: !tosa.shape<1>) {
 // -----
 func.func @main(%x: tensor<f32>) {
   %0 = tosa.abs %x : (tensor<f32>) -> tensor<f32>
-  %1 = "stablehlo.abs"(%x) : (tensor<f32>) -> tensor<f32> // error: unknown op in a TOSA program
+  %1 = "stablehlo.abs"(%x) : (tensor<f32>) -> tensor<f32> // error: stablehlo.abs, in @
   return
 }
 // -----
