@@ -84,7 +84,7 @@ func (c *container) readTable(count int) {
 	}
 }
 
-var knownSections = []wire.ID{wire.Code, wire.Metadata, wire.Locations, wire.Samples, wire.Chunks, wire.Data}
+var knownSections = []wire.ID{wire.Code, wire.Metadata, wire.Locations, wire.Weights, wire.Attachments, wire.Samples, wire.Chunks, wire.Data}
 
 // understood reports whether the reader knows a section's name, flags and codec.
 func understood(e wire.Entry) bool {

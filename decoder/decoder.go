@@ -84,6 +84,12 @@ func Read(data []byte, runner format.Version) (f *File, err error) {
 	if s := c.open(wire.Locations); s != nil {
 		readLocations(s, m)
 	}
+	if s := c.open(wire.Weights); s != nil {
+		readWeights(s, m)
+	}
+	if s := c.open(wire.Attachments); s != nil {
+		readAttachments(s, m)
+	}
 	if s := c.open(wire.Samples); s != nil {
 		readSamples(s, m, c.version)
 	}

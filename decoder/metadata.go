@@ -2,6 +2,7 @@ package decoder
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
@@ -55,10 +56,38 @@ func (r *metadataReader) function(f *ir.Func) {
 			f.ParamNames = fill(r.noneOr("parameters", len(f.Body.Params)), r.text)
 		case key == wire.KeyResults:
 			f.ResultNames = fill(r.noneOr("results", len(f.Results)), r.text)
+		case key == wire.KeyParamDims:
+			f.ParamDims = r.dims("parameters", ir.Types(f.Body.Params))
+		case key == wire.KeyResultDims:
+			f.ResultDims = r.dims("results", f.Results)
 		default:
 			r.skip()
 		}
 	})
+}
+
+func (r *metadataReader) dims(what string, types []ir.Type) [][]ir.Dim {
+	var lists [][]ir.Dim
+	for _, t := range types[:r.noneOr(what, len(types))] {
+		lists = append(lists, fill(r.noneOr("axes", t.Rank()), r.dim))
+	}
+	return lists
+}
+
+func (r *metadataReader) dim() ir.Dim {
+	if r.noneOr("facts about a size", 3) == 0 {
+		return ir.Dim{}
+	}
+	return ir.Dim{Name: r.text(), Min: r.bound(), Max: r.bound()}
+}
+
+func (r *metadataReader) bound() int {
+	r.mark()
+	n, err := r.decoder.DecodeInt64()
+	if err != nil || n < 0 {
+		r.failf("expected a bound of 0 or more")
+	}
+	return int(min(n, math.MaxInt))
 }
 
 // mark brings the stream up to the decoder.

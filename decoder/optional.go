@@ -31,6 +31,31 @@ func readLocations(s *stream, m *ir.Module) {
 	s.end()
 }
 
+// readWeights marks the instructions that have names. That each is a constant is left to ir.Verify.
+func readWeights(s *stream, m *ir.Module) {
+	var rest []*ir.Instr
+	for _, f := range m.Funcs {
+		for in := range f.Body.All() {
+			rest = append(rest, in)
+		}
+	}
+	for range s.count("weights", wire.MaxNodes) {
+		skipped := s.below("a number of instructions to skip", len(rest))
+		weight := &ir.Weight{Folded: s.bool()}
+		weight.Names = fill(s.count("names", wire.MaxList), s.string)
+		rest[skipped].Weight = weight
+		rest = rest[skipped+1:]
+	}
+	s.end()
+}
+
+func readAttachments(s *stream, m *ir.Module) {
+	m.Attachments = fill(s.count("attachments", wire.MaxList), func() ir.Attachment {
+		return ir.Attachment{Name: s.string(), Data: ir.NewBlob(s.take(s.uint()))}
+	})
+	s.end()
+}
+
 func readSamples(s *stream, m *ir.Module, version ir.Version) {
 	total := 0
 	tensors := func() []*tensor.Tensor {

@@ -5,8 +5,10 @@ package encoder
 
 import (
 	"fmt"
+	"io/fs"
 
 	"github.com/amber/amber/encoder/internal/aten"
+	"github.com/amber/amber/encoder/internal/edit"
 	"github.com/amber/amber/encoder/internal/jaxexport"
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
@@ -24,7 +26,13 @@ import (
 // Each warning names something in the source that will trap if it is reached,
 // or that Amber treats otherwise than its producer does.
 func Compile(name string, source []byte) (module *format.Module, warnings []string, err error) {
-	m, warnings, err := importSource(name, source)
+	return CompileFS(nil, name, source)
+}
+
+// CompileFS is Compile for a source that refers to files beside it, as an ONNX model may for its
+// weights. They are read from folder when they are needed, which may be as late as [Write].
+func CompileFS(folder fs.FS, name string, source []byte) (module *format.Module, warnings []string, err error) {
+	m, warnings, err := importSource(folder, name, source)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -32,10 +40,14 @@ func Compile(name string, source []byte) (module *format.Module, warnings []stri
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
 	ir.Upgrade(m)
+	if err := edit.SettleWeights(m); err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	}
 	return bridge.Seal(m), warnings, nil
 }
 
-func importSource(name string, source []byte) (*ir.Module, []string, error) {
+// importSource picks the importer. Folder is nil if the source has none.
+func importSource(folder fs.FS, name string, source []byte) (*ir.Module, []string, error) {
 	switch kind := filekind.Of(source); kind {
 	case filekind.Text:
 		return importMLIR(stablehlo.Parse(name, source, tosa.Syntax))

@@ -36,6 +36,20 @@ func writeMetadata(m *ir.Module, funcs []*ir.Func) []byte {
 		arrayOf(len(texts))
 		put(texts...)
 	}
+	dims := func(key string, lists [][]ir.Dim) {
+		found = true
+		put(key)
+		arrayOf(len(lists))
+		for _, list := range lists {
+			arrayOf(len(list))
+			for _, d := range list {
+				arrayOf(3)
+				put(d.Name)
+				_ = encoder.EncodeInt(int64(d.Min))
+				_ = encoder.EncodeInt(int64(d.Max))
+			}
+		}
+	}
 
 	mapOf(5)
 	put(wire.KeyProducer, m.Producer, wire.KeyDialect, m.Dialect, wire.KeyUser)
@@ -47,7 +61,13 @@ func writeMetadata(m *ir.Module, funcs []*ir.Func) []byte {
 	put(wire.KeyFunctions)
 	arrayOf(len(funcs))
 	for _, f := range funcs {
-		mapOf(3)
+		if anyDims(f) {
+			mapOf(5)
+			dims(wire.KeyParamDims, spelledOut(f.ParamDims, len(f.Body.Params)))
+			dims(wire.KeyResultDims, spelledOut(f.ResultDims, len(f.Results)))
+		} else {
+			mapOf(3)
+		}
 		if f.Public {
 			put(wire.KeyName, "") // it is in the code section
 		} else {
@@ -70,6 +90,18 @@ func writeMetadata(m *ir.Module, funcs []*ir.Func) []byte {
 
 func anyText(texts ...string) bool {
 	return slices.ContainsFunc(texts, func(text string) bool { return text != "" })
+}
+
+func anyDims(f *ir.Func) bool {
+	return slices.ContainsFunc(slices.Concat(f.ParamDims, f.ResultDims), func(dims []ir.Dim) bool { return len(dims) > 0 })
+}
+
+// spelledOut returns n lists, so that no lists and empty lists are written alike.
+func spelledOut(lists [][]ir.Dim, n int) [][]ir.Dim {
+	if len(lists) == 0 {
+		return make([][]ir.Dim, n)
+	}
+	return lists
 }
 
 // writeLocations writes the location of each function and instruction, or nothing if none has one.
@@ -99,6 +131,55 @@ func writeLocations(funcs []*ir.Func) []byte {
 	if !found {
 		return nil
 	}
+	return s.bytes
+}
+
+// writeWeights writes the names of constants, or nothing if none has one.
+func writeWeights(funcs []*ir.Func) []byte {
+	type entry struct {
+		*ir.Weight
+		skipped int
+	}
+	var entries []entry
+	skipped := 0
+	for _, f := range funcs {
+		for in := range f.Body.All() {
+			if in.Weight == nil {
+				skipped++
+				continue
+			}
+			entries = append(entries, entry{in.Weight, skipped})
+			skipped = 0
+		}
+	}
+	if len(entries) == 0 {
+		return nil
+	}
+	var s stream
+	list(&s, entries, func(e entry) {
+		checkLimit("names for one weight", len(e.Names), wire.MaxList)
+		s.uint(e.skipped)
+		s.bool(e.Folded)
+		list(&s, e.Names, s.string)
+	})
+	return s.bytes
+}
+
+func writeAttachments(attachments []ir.Attachment) []byte {
+	if len(attachments) == 0 {
+		return nil
+	}
+	checkLimit("attachments", len(attachments), wire.MaxList)
+	var s stream
+	list(&s, attachments, func(a ir.Attachment) {
+		data, err := a.Data.Peek()
+		if err != nil {
+			panic(&ir.Error{Message: err.Error()})
+		}
+		s.string(a.Name)
+		s.uint(len(data))
+		s.bytes = append(s.bytes, data...)
+	})
 	return s.bytes
 }
 

@@ -75,11 +75,13 @@ func layOut(m *ir.Module, options Options) (pieces [][]byte, err error) {
 	if !options.Strip {
 		add(wire.Metadata, wire.Optional, writeMetadata(m, funcs))
 		add(wire.Locations, wire.Optional, writeLocations(funcs))
+		add(wire.Weights, wire.Optional, writeWeights(funcs))
 		for _, s := range m.Foreign {
 			entry := wire.Entry{ID: s.ID, Flags: wire.Flags(s.Flags), Codec: wire.Codec(s.Codec), Raw: s.RawLen}
 			sections = append(sections, section{entry, [][]byte{s.Stored}})
 		}
 	}
+	add(wire.Attachments, wire.Optional|wire.SafeToCopy, writeAttachments(m.Attachments))
 	add(wire.Samples, wire.Optional, writeSamples(m.Samples))
 	if len(code.large) > 0 {
 		chunks, data := writeData(code.large, options.Compress)

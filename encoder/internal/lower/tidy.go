@@ -45,8 +45,9 @@ func prune(r *ir.Region, effects ir.Effects, used map[*ir.Value]bool) {
 }
 
 // isLiteral reports whether v is a constant or a splat of one, which the source may write as a single op.
+// A weight is none: it must stay apart from its equals, so that it can be replaced alone.
 func isLiteral(v *ir.Value) bool {
-	return v.Is(ir.OpConstant) || v.Is(ir.OpBroadcast) && len(v.Def.Sizes) == 0 && v.Def.Args[0].Rank() == 0 && v.Def.Args[0].Is(ir.OpConstant)
+	return v.Def != nil && v.Def.Literal() != nil && v.Def.Weight == nil
 }
 
 // placer defines each literal just before its first use, unless an equal one is in scope.

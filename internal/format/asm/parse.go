@@ -81,10 +81,12 @@ func (p *parser) declaration() {
 		p.expect("->")
 		sample.Results = p.tensors()
 		m.Samples = append(m.Samples, sample)
+	case p.accept("attachment"):
+		m.Attachments = append(m.Attachments, ir.Attachment{Name: p.string(), Data: ir.NewBlob(p.elements().bytes(tensor.U8))})
 	case p.accept("section"):
 		m.Foreign = append(m.Foreign, p.section())
 	default:
-		p.expected("func, public func, var, format, producer, dialect, meta, sample or section")
+		p.expected("func, public func, var, format, producer, dialect, meta, sample, attachment or section")
 	}
 }
 
@@ -130,6 +132,7 @@ func (p *parser) function() body {
 		labels, f.ParamNames = append(labels, p.label()), append(f.ParamNames, p.optionalString())
 		p.expect(":")
 		t := p.tensorType()
+		f.ParamDims = append(f.ParamDims, p.dims())
 		if p.accept("donated") {
 			f.Donated = append(f.Donated, len(labels)-1)
 		}
@@ -138,6 +141,7 @@ func (p *parser) function() body {
 	if p.untyped[f] = !p.accept("->"); !p.untyped[f] {
 		f.Results = enclosed(&p.lexer, "(", ")", func() ir.Type {
 			t := p.tensorType()
+			f.ResultDims = append(f.ResultDims, p.dims())
 			f.ResultNames = append(f.ResultNames, p.optionalString())
 			return t
 		})
@@ -178,6 +182,29 @@ func (p *parser) section() (s ir.ForeignSection) {
 	s.Flags, s.Codec, s.RawLen = uint16(p.uint(16)), uint16(p.uint(16)), p.uint(64)
 	s.Stored = p.elements().bytes(tensor.U8)
 	return s
+}
+
+// dims reads an optional dims("batch" 1 64, "length", "").
+func (p *parser) dims() []ir.Dim {
+	if !p.accept("dims") {
+		return nil
+	}
+	return enclosed(&p.lexer, "(", ")", func() ir.Dim {
+		d := ir.Dim{Name: p.string()}
+		if p.atWord() {
+			d.Min = p.int()
+			d.Max = p.int()
+		}
+		return d
+	})
+}
+
+// weight reads an optional weight("name", ...), and "folded" after it.
+func (p *parser) weight() *ir.Weight {
+	if !p.accept("weight") {
+		return nil
+	}
+	return &ir.Weight{Names: enclosed(&p.lexer, "(", ")", p.string), Folded: p.accept("folded")}
 }
 
 // location reads an optional loc("file":line:column, "op", "scope").

@@ -118,6 +118,7 @@ func (p *parser) operation(in *ir.Instr) []*ir.Value {
 	if p.accept(":") {
 		declared = separated(&p.lexer, p.tensorType)
 	}
+	in.Weight = p.weight()
 	loc := p.location()
 	for p.token == "(" || p.token == "{" {
 		in.Regions = append(in.Regions, p.region())
@@ -146,12 +147,17 @@ func (p *parser) constant() *ir.Value {
 	if !t.IsStatic() || !splat && len(data) != t.ByteLen() {
 		elements.failf("expected a static type and one element or all, found %s and %d bytes", t, len(data))
 	}
+	weight := p.weight()
 	p.builder.Loc = p.location()
 	defer func() { p.builder.Loc = nil }()
+	var v *ir.Value
 	if splat {
-		return p.builder.Constant(t, data)
+		v = p.builder.Constant(t, data)
+	} else {
+		v = p.builder.Emit(ir.OpConstant, &ir.Constant{DType: t.DType, Shape: t.Shape, Data: ir.NewBlob(data)})
 	}
-	return p.builder.Emit(ir.OpConstant, &ir.Constant{DType: t.DType, Shape: t.Shape, Data: ir.NewBlob(data)})
+	v.Def.Weight = weight
+	return v
 }
 
 // attributes reads name=value pairs, in any order.

@@ -66,6 +66,11 @@ func write(w io.Writer, listing Listing, brief bool) error {
 		p.tensors(sample.Results)
 		p.printf("\n")
 	}
+	for _, a := range m.Attachments {
+		p.printf("\nattachment %q ", a.Name)
+		p.elements(tensor.U8, a.Data)
+		p.printf("\n")
+	}
 	for _, s := range m.Foreign {
 		p.printf("\nsection %q %d %d %d ", s.ID[:], s.Flags, s.Codec, s.RawLen)
 		p.elements(tensor.U8, ir.NewBlob(s.Stored))
@@ -127,6 +132,19 @@ func quoted(names []string, i int) string {
 	return " " + strconv.Quote(names[i])
 }
 
+// dims returns list i after a space, or nothing if there is no such list.
+func dims(lists [][]ir.Dim, i int) string {
+	if i >= len(lists) || len(lists[i]) == 0 {
+		return ""
+	}
+	return " dims(" + joined(lists[i], func(_ int, d ir.Dim) string {
+		if d.Min == 0 && d.Max == 0 {
+			return strconv.Quote(d.Name)
+		}
+		return fmt.Sprintf("%q %d %d", d.Name, d.Min, d.Max)
+	}) + ")"
+}
+
 // joined returns the text of each item, with commas between them.
 func joined[T any](items []T, text func(i int, item T) string) string {
 	texts := make([]string, len(items))
@@ -158,9 +176,9 @@ func (p *printer) function(f *ir.Func) {
 	}
 	p.printf("func %s(%s) -> (%s)", p.declared(f, f.Name),
 		joined(f.Body.Params, func(i int, v *ir.Value) string {
-			return p.value(i, v) + quoted(f.ParamNames, i) + ": " + v.String() + donated[i]
+			return p.value(i, v) + quoted(f.ParamNames, i) + ": " + v.String() + dims(f.ParamDims, i) + donated[i]
 		}),
-		joined(f.Results, func(i int, t ir.Type) string { return t.String() + quoted(f.ResultNames, i) }))
+		joined(f.Results, func(i int, t ir.Type) string { return t.String() + dims(f.ResultDims, i) + quoted(f.ResultNames, i) }))
 	p.location(f.Loc)
 	p.block(f.Body, "")
 	p.printf("\n")
@@ -189,6 +207,7 @@ func (p *printer) instruction(in *ir.Instr, indent string) {
 	if len(in.Results) > 0 {
 		p.printf(" : %s", joined(ir.Types(in.Results), plain))
 	}
+	p.weight(in.Weight)
 	p.location(in.Loc)
 	for _, r := range in.Regions {
 		if len(r.Params) > 0 {
@@ -246,6 +265,16 @@ func (p *printer) attributes(in *ir.Instr) {
 		case ir.Enum:
 			p.printf("%s", ptr.Names()[f.EnumValue().Uint()])
 		}
+	}
+}
+
+func (p *printer) weight(w *ir.Weight) {
+	if w == nil {
+		return
+	}
+	p.printf(" weight(%s)", joined(w.Names, func(_ int, name string) string { return strconv.Quote(name) }))
+	if w.Folded {
+		p.printf(" folded")
 	}
 }
 

@@ -22,6 +22,12 @@ type Sample struct {
 	Inputs, Results []*tensor.Tensor
 }
 
+// Attachment is a file that travels with a program, such as a tokenizer. A module's have distinct names.
+type Attachment struct {
+	Name string
+	Data *Blob
+}
+
 // ForeignSection is a section of an artifact that this release does not know, kept so that a rewrite can copy it.
 type ForeignSection struct {
 	ID           [4]byte

@@ -14,7 +14,6 @@ package ir
 import (
 	"fmt"
 	"iter"
-	"sync"
 
 	"github.com/amber/amber/tensor"
 )
@@ -26,9 +25,10 @@ type Module struct {
 	// Producer, Dialect and Meta say where the program came from; they change no result.
 	Producer, Dialect string
 	Meta              map[string]string
-	// Samples and Foreign travel with the program, and change no result either.
-	Samples []Sample
-	Foreign []ForeignSection
+	// Samples, Attachments and Foreign travel with the program, and change no result either.
+	Samples     []Sample
+	Attachments []Attachment
+	Foreign     []ForeignSection
 }
 
 // Func is a function. Only public ones can be called from outside, and only they keep their names when stripped.
@@ -40,9 +40,19 @@ type Func struct {
 	Results []Type
 	// ParamNames and ResultNames are empty, or hold a name or "" for each.
 	ParamNames, ResultNames []string
+	// ParamDims and ResultDims are empty, or hold for each a list that is empty or has a Dim for each axis.
+	ParamDims, ResultDims [][]Dim
 	// Donated lists the parameters whose memory a result may take over.
 	Donated []int
 	Loc     *Loc
+}
+
+// Dim describes a dynamic size to callers. It changes no result: the program's own assertions enforce it.
+type Dim struct {
+	// Name is a symbol such as "batch", an expression such as "past + length", or empty. In one function, equal names are equal sizes.
+	Name string
+	// Min and Max are inclusive bounds. A Max of 0 is no bound.
+	Min, Max int
 }
 
 // Variable is a tensor of static shape that persists across the calls of a session.
@@ -72,6 +82,8 @@ type Instr struct {
 	Regions []*Region
 	Results []*Value
 	Loc     *Loc
+	// Weight is nil unless the result has a name. It changes no result.
+	Weight *Weight
 }
 
 // Value is a region's parameter, with no Def, or result Index of an instruction.
@@ -107,28 +119,6 @@ func (l *Loc) String() string {
 	}
 	return place
 }
-
-// Blob holds a constant's elements, laid out as in a tensor. It may be read on first use.
-type Blob struct {
-	size int
-	load func() ([]byte, error)
-}
-
-// NewBlob returns a blob over data, which must be aligned for its elements and never change.
-func NewBlob(data []byte) *Blob {
-	return &Blob{len(data), func() ([]byte, error) { return data, nil }}
-}
-
-// LazyBlob returns a blob whose size bytes come from one call of load.
-func LazyBlob(size int, load func() ([]byte, error)) *Blob {
-	return &Blob{size, sync.OnceValues(load)}
-}
-
-// Len returns the blob's size in bytes without reading it.
-func (b *Blob) Len() int { return b.size }
-
-// Bytes returns the blob's content, which is read-only.
-func (b *Blob) Bytes() ([]byte, error) { return b.load() }
 
 // Func returns the function with that name, or nil.
 func (m *Module) Func(name string) *Func {

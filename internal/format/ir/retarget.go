@@ -64,7 +64,7 @@ func (e *expander) copyRegion(to, from *Region) *Region {
 }
 
 func (e *expander) instruction(original *Instr) []*Value {
-	in := &Instr{Op: original.Op, Attrs: original.Attrs, Args: e.replaced(original.Args), Sizes: e.replaced(original.Sizes), Loc: original.Loc}
+	in := &Instr{Op: original.Op, Attrs: original.Attrs, Args: e.replaced(original.Args), Sizes: e.replaced(original.Sizes), Loc: original.Loc, Weight: original.Weight}
 	in.SetResults(Types(original.Results))
 	for _, r := range original.Regions {
 		in.Regions = append(in.Regions, e.copyRegion(NewRegion(Types(r.Params)...), r))

@@ -51,6 +51,11 @@ func (v *verifier) declarations(m *Module) (err error) {
 		}
 		v.members[variable] = true
 	}
+	attached := map[string]bool{}
+	for _, a := range m.Attachments {
+		need(!attached[a.Name], "two attachments are named %q", a.Name)
+		attached[a.Name] = true
+	}
 	return nil
 }
 
@@ -59,6 +64,8 @@ func (v *verifier) function(f *Func) (err error) {
 	params := len(f.Body.Params)
 	need(len(f.ParamNames) == 0 || len(f.ParamNames) == params, "%d names for %d parameters", len(f.ParamNames), params)
 	need(len(f.ResultNames) == 0 || len(f.ResultNames) == len(f.Results), "%d names for %d results", len(f.ResultNames), len(f.Results))
+	checkDims("parameter", f.ParamDims, Types(f.Body.Params))
+	checkDims("result", f.ResultDims, f.Results)
 	for _, i := range f.Donated {
 		need(0 <= i && i < params, "parameter %d of %d is donated", i, params)
 	}
@@ -66,6 +73,16 @@ func (v *verifier) function(f *Func) (err error) {
 	v.region(f.Body, 0)
 	needTypes("results", Types(f.Body.Results), f.Results)
 	return nil
+}
+
+func checkDims(what string, lists [][]Dim, types []Type) {
+	need(len(lists) == 0 || len(lists) == len(types), "%d lists of sizes for %d %ss", len(lists), len(types), what)
+	for i, dims := range lists {
+		need(len(dims) == 0 || len(dims) == types[i].Rank(), "%s %d: %d sizes are described for %s", what, i, len(dims), types[i])
+		for _, d := range dims {
+			need(d.Min >= 0 && (d.Max == 0 || d.Max >= d.Min), "%s %d: a size is bounded by %d and %d", what, i, d.Min, d.Max)
+		}
+	}
 }
 
 func (v *verifier) region(r *Region, depth int) {
@@ -99,6 +116,10 @@ func (v *verifier) instruction(in *Instr, depth int) {
 	}
 	if !slices.EqualFunc(in.Results, types, (*Value).Compatible) {
 		failf("instruction %d: %s: expected results of types %v, found %v", number, in.Op, types, Types(in.Results))
+	}
+	if w := in.Weight; w != nil {
+		need(len(w.Names) > 0 && !slices.Contains(w.Names, ""), "instruction %d is a weight without a name", number)
+		need(in.Literal() != nil && in.Results[0].IsStatic(), "instruction %d is the weight %q, but no constant of static shape", number, w.Names[0])
 	}
 	if callee := in.Callee(); callee != nil {
 		need(v.members[callee], "instruction %d calls %q, which is not in the module", number, callee.Name)

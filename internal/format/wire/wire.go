@@ -66,14 +66,16 @@ func DigestOf(code []byte, chunks []Digest) Digest {
 // ID names a section.
 type ID [4]byte
 
-// The sections of format 1.0, in the order that they are written.
+// The sections, in the order that they are written.
 var (
-	Code      = ID{'C', 'O', 'D', 'E'}
-	Metadata  = ID{'M', 'E', 'T', 'A'}
-	Locations = ID{'L', 'O', 'C', 'S'}
-	Samples   = ID{'S', 'M', 'P', 'L'}
-	Chunks    = ID{'C', 'H', 'N', 'K'}
-	Data      = ID{'D', 'A', 'T', 'A'}
+	Code        = ID{'C', 'O', 'D', 'E'}
+	Metadata    = ID{'M', 'E', 'T', 'A'}
+	Locations   = ID{'L', 'O', 'C', 'S'}
+	Weights     = ID{'W', 'G', 'H', 'T'}
+	Attachments = ID{'A', 'T', 'C', 'H'}
+	Samples     = ID{'S', 'M', 'P', 'L'}
+	Chunks      = ID{'C', 'H', 'N', 'K'}
+	Data        = ID{'D', 'A', 'T', 'A'}
 )
 
 // String escapes the ID, which comes from an untrusted file.
@@ -152,14 +154,16 @@ func AppendTable(h Header, table []Entry) []byte {
 
 // The keys of the metadata section.
 const (
-	KeyProducer  = "producer"
-	KeyDialect   = "dialect"
-	KeyUser      = "user"
-	KeyFunctions = "functions"
-	KeyVariables = "variables"
-	KeyName      = "name"
-	KeyParams    = "params"
-	KeyResults   = "results"
+	KeyProducer   = "producer"
+	KeyDialect    = "dialect"
+	KeyUser       = "user"
+	KeyFunctions  = "functions"
+	KeyVariables  = "variables"
+	KeyName       = "name"
+	KeyParams     = "params"
+	KeyResults    = "results"
+	KeyParamDims  = "param_dims"
+	KeyResultDims = "result_dims"
 )
 
 // Align rounds an offset up to a multiple of Alignment.
