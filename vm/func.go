@@ -30,9 +30,20 @@ type Port struct {
 	Shape []int
 	// Donated marks an input that the program's author meant to be overwritten by a result.
 	Donated bool
+	// Dims is empty, or has an entry for each axis, which describes it if its size is [AnySize].
+	Dims []Dim
 }
 
-// String returns the port as in "images: ?x8x8xf32".
+// Dim is what an artifact says of a size that may differ between calls.
+type Dim struct {
+	// Name is a symbol such as "batch", an expression such as "past + length", or empty.
+	// Among the ports of one function, sizes with the same name are equal.
+	Name string
+	// Min and Max are inclusive bounds. A Max of 0 is no bound.
+	Min, Max int
+}
+
+// String returns the port as in "images: ?x8x8xf32" or "images: (batch <= 64)x8x8xf32".
 func (p Port) String() string {
 	shape := slices.Clone(p.Shape)
 	for i, size := range shape {
@@ -40,7 +51,11 @@ func (p Port) String() string {
 			shape[i] = ir.Dynamic
 		}
 	}
-	return p.Name + ": " + ir.TensorOf(p.DType, shape...).String()
+	dims := make([]ir.Dim, len(p.Dims))
+	for i, d := range p.Dims {
+		dims[i] = ir.Dim(d)
+	}
+	return p.Name + ": " + ir.TensorOf(p.DType, shape...).Describe(dims)
 }
 
 // Name returns the function's name.
@@ -48,7 +63,7 @@ func (f *Func) Name() string { return f.source.Name }
 
 // Inputs describes what the function takes.
 func (f *Func) Inputs() []Port {
-	inputs := ports(ir.Types(f.source.Body.Params), f.source.ParamNames)
+	inputs := ports(ir.Types(f.source.Body.Params), f.source.ParamNames, f.source.ParamDims)
 	for _, i := range f.source.Donated {
 		inputs[i].Donated = true
 	}
@@ -56,12 +71,17 @@ func (f *Func) Inputs() []Port {
 }
 
 // Outputs describes what the function returns.
-func (f *Func) Outputs() []Port { return ports(f.source.Results, f.source.ResultNames) }
+func (f *Func) Outputs() []Port {
+	return ports(f.source.Results, f.source.ResultNames, f.source.ResultDims)
+}
 
-func ports(types []ir.Type, names []string) []Port {
+func ports(types []ir.Type, names []string, dims [][]ir.Dim) []Port {
 	list := make([]Port, len(types))
 	for i, t := range types {
 		list[i] = Port{Name: portName(names, i), DType: t.DType, Shape: slices.Clone(t.Shape)}
+		for _, d := range ir.At(dims, i) {
+			list[i].Dims = append(list[i].Dims, Dim(d))
+		}
 		for axis, size := range t.Shape {
 			if size == ir.Dynamic {
 				list[i].Shape[axis] = AnySize

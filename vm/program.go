@@ -21,6 +21,7 @@ import (
 	"sync"
 
 	"github.com/amber/amber/decoder"
+	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/vm/settings"
@@ -30,6 +31,8 @@ import (
 
 // Program is a loaded artifact.
 type Program struct {
+	file      *decoder.File
+	verify    func() error // checks the whole file, once
 	engine    *engine.Engine
 	funcs     []*Func
 	byName    map[string]*Func
@@ -50,16 +53,16 @@ func Open(path string, options ...Option) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newProgram(bridge.IR(file.Module), file.Close, options)
+	return newProgram(file, options)
 }
 
 // Load loads an artifact from memory, such as a go:embed variable. It uses the bytes in place, so they must not change.
 func Load(artifact []byte, options ...Option) (*Program, error) {
-	module, err := decoder.Decode(artifact)
+	file, err := decoder.Read(artifact, format.Current())
 	if err != nil {
 		return nil, err
 	}
-	return newProgram(bridge.IR(module), func() error { return nil }, options)
+	return newProgram(file, options)
 }
 
 // Func returns the public function with that name. The empty name means the
@@ -110,20 +113,22 @@ func (p *Program) enter() error {
 	return nil
 }
 
-func newProgram(module *ir.Module, release func() error, options []Option) (*Program, error) {
-	p := &Program{byName: map[string]*Func{}, variables: module.Variables, communicates: communicates(module)}
+func newProgram(file *decoder.File, options []Option) (*Program, error) {
+	module := bridge.IR(file.Module)
+	p := &Program{file: file, byName: map[string]*Func{}, variables: module.Variables, communicates: communicates(module)}
+	p.verify = sync.OnceValue(file.Verify)
 	s := settings.Settings{Hosts: map[string]settings.HostFunc{ir.ParallelCall: p.runParallel}}
 	for _, option := range options {
 		option(&s)
 	}
 	e, err := engine.New(module, s)
 	if err != nil {
-		return nil, errors.Join(err, release())
+		return nil, errors.Join(err, file.Close())
 	}
 	p.engine, p.seed = e, s.Seed
 	p.release = sync.OnceValue(func() error {
 		e.Close()
-		return release()
+		return file.Close()
 	})
 	for _, source := range module.Funcs {
 		if source.Public {

@@ -47,14 +47,6 @@ type Func struct {
 	Loc     *Loc
 }
 
-// Dim describes a dynamic size to callers. It changes no result: the program's own assertions enforce it.
-type Dim struct {
-	// Name is a symbol such as "batch", an expression such as "past + length", or empty. In one function, equal names are equal sizes.
-	Name string
-	// Min and Max are inclusive bounds. A Max of 0 is no bound.
-	Min, Max int
-}
-
 // Variable is a tensor of static shape that persists across the calls of a session.
 type Variable struct {
 	Name string
