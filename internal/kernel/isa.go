@@ -29,7 +29,7 @@ func (isa ISA) Available() bool {
 	case NEON:
 		return runtime.GOARCH == "arm64"
 	case AVX2:
-		return runtime.GOARCH == "amd64" && x86.HasAVX2 && x86.HasFMA && x86.HasBMI2
+		return runtime.GOARCH == "amd64" && x86.HasAVX2 && x86.HasFMA && x86.HasF16C && x86.HasBMI2
 	case AVX512:
 		return AVX2.Available() && x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL
 	}

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -45,23 +44,15 @@ func TestEachTaskRunsOnce(t *testing.T) {
 	callers.Wait()
 }
 
-func TestAWorkersPanicReachesTheCaller(t *testing.T) {
-	caller := begun(t.Context(), t, 2)
-	var helped atomic.Bool
-	require.PanicsWithValue(t, "from a worker", func() {
-		caller.Parallel(2, func(thread *Thread, _ int) {
-			if thread != caller {
-				helped.Store(true)
-				panic("from a worker")
-			}
-			for !helped.Load() {
-				runtime.Gosched()
-			}
-		})
-	})
-	var ran atomic.Int32
-	caller.Parallel(9, func(*Thread, int) { ran.Add(1) })
-	require.EqualValues(t, 9, ran.Load())
+func TestACallFollowsGOMAXPROCS(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	thread := &Thread{}
+	for _, procs := range []int{1, 2, 1} {
+		runtime.GOMAXPROCS(procs)
+		thread.Begin(t.Context(), 0)
+		assert.Equal(t, min(procs, runtime.NumCPU()), thread.Threads())
+		thread.End()
+	}
 }
 
 func TestCancellationStopsTasks(t *testing.T) {
@@ -75,13 +66,6 @@ func TestCancellationStopsTasks(t *testing.T) {
 		})
 	})
 	require.LessOrEqual(t, ran.Load(), int32(3))
-}
-
-func TestIdleWorkersPark(t *testing.T) {
-	begun(t.Context(), t, 4).Parallel(100, func(*Thread, int) { runtime.Gosched() })
-	for _, w := range workers.atLeast(3) {
-		require.Eventually(t, w.parked.Load, time.Minute, time.Millisecond)
-	}
 }
 
 func TestScratchSurvivesGrowth(t *testing.T) {

@@ -94,6 +94,19 @@ type Product struct {
 	// Epilogue has the result's shape, no reductions, one Accumulated node, which
 	// comes first, and one output. With nothing fused, that node is the output.
 	Epilogue *Program
+	// StaticShape is the result's shape as the program knows it: ir.Dynamic on each axis whose size is
+	// not a constant of the program, or is that of an input's leading axis. With the depth and a
+	// conv's geometry, it alone decides the order of a sum, so a row has the same bits in any batch.
+	// A block of a Chain keeps that of the whole product. Nil stands for the shape of Epilogue.
+	StaticShape []int
+}
+
+// Static returns StaticShape, or what it stands for.
+func (p *Product) Static() []int {
+	if p.StaticShape == nil {
+		return p.Epilogue.Shape
+	}
+	return p.StaticShape
 }
 
 // Chain is kernels that run one block at a time, so that what passes between them stays in cache.
@@ -135,4 +148,8 @@ type Op struct {
 	// operand that has elements. They are then never stored: Thread.In holds the
 	// gather's two operands in their place, and neither overlaps the result.
 	Gather *ir.Instr
+	// Table may be set for a gather whose operand is this constant, if that is a matrix whose last
+	// axis a dot contracts, as with tied embeddings. The gather then reads the copy that is
+	// packed for the dot, and not Thread.In[0].
+	Table *ir.Blob
 }

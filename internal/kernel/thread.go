@@ -13,6 +13,7 @@ type Thread struct {
 	bytes   stack[byte]
 	buffers stack[[]byte]
 	fork    *fork // made on first use
+	cores   int   // 0 until the call asks
 }
 
 // Shares is the part of a Thread that the tasks of Parallel inherit.
@@ -37,19 +38,23 @@ type Host interface {
 	Charge(size int, alloc func(size int) []byte) []byte
 }
 
-// Begin readies t for a call that may use so many threads. End must follow.
+// Begin readies t for a call that may use so many threads, or every core if that is 0. End must follow.
 func (t *Thread) Begin(ctx context.Context, threads int) {
-	t.ctx, t.done, t.threads = ctx, ctx.Done(), threads
+	if threads == 0 {
+		threads = everyCore
+	}
+	t.ctx, t.done = ctx, ctx.Done()
+	t.threads, t.cores = threads, 0
 	t.Release(Mark{})
 	if threads > 1 {
-		workers.calls.Add(1)
+		workers.Enter()
 	}
 }
 
 // End lets go of everything that belongs to the call.
 func (t *Thread) End() {
 	if t.threads > 1 {
-		workers.calls.Add(-1)
+		workers.Leave()
 	}
 	t.Shares = Shares{}
 	clear(t.buffers.items)
@@ -57,9 +62,6 @@ func (t *Thread) End() {
 
 // Context returns the call's context.
 func (t *Thread) Context() context.Context { return t.ctx }
-
-// Threads returns the most tasks that can run at once. It may guide how work is divided, if the bits stay the same.
-func (t *Thread) Threads() int { return max(t.threads, 1) }
 
 // Poll abandons the call if it has been cancelled. It costs a nanosecond or two.
 // Parallel polls between tasks; a kernel does so wherever else it may run for 10 ms.

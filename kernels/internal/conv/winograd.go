@@ -2,11 +2,11 @@ package conv
 
 import (
 	"fmt"
-	"runtime"
 	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/pool"
 	"github.com/amber/amber/kernels/internal/gemm"
 	"github.com/amber/amber/kernels/internal/micro"
 	"github.com/amber/amber/tensor"
@@ -94,7 +94,7 @@ func (c convolution) winograd(side int) kernel.Kernel {
 	k.spread, k.gather = k.set.Winograd(side)
 	k.width = gemm.RoundUp(kernel.CeilDiv(c.outputs, kernel.CeilDiv(c.outputs, k.set.Width)), k.set.Lanes)
 	k.panels = kernel.CeilDiv(c.outputs, k.width)
-	k.divide(runtime.GOMAXPROCS(0))
+	k.divide(pool.Cores())
 	for i := range k.taskSquares {
 		k.rowOffsets = append(k.rowOffsets, i*c.inputs*f32)
 	}

@@ -2,9 +2,9 @@ package gemm
 
 import (
 	"math"
-	"runtime"
 
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/pool"
 	"github.com/amber/amber/kernels/internal/micro"
 )
 
@@ -79,7 +79,7 @@ func (p *product) choosePassDepth() int {
 
 // chooseBlocking tries grids of tasks, and keeps the one that it expects to end first.
 func (p *product) chooseBlocking() blocking {
-	threads := kernel.CeilDiv(runtime.GOMAXPROCS(0), p.parts())
+	threads := kernel.CeilDiv(pool.Cores(), p.parts())
 	best, least := blocking{}, math.Inf(1)
 	p.passDepth = p.choosePassDepth()
 	b := blocking{passDepth: p.passDepth, rowsOuter: p.rows*(p.depth+p.cols/2) > p.depth*p.cols}

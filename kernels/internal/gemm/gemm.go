@@ -134,12 +134,16 @@ func mapAxes[T any](axes []Axis, f func(Axis) T) []T {
 
 func count(axes []Axis) int { return ir.Product(mapAxes(axes, func(a Axis) int { return a.Size })) }
 
-func inLhs(axes []Axis) walk {
-	return newWalk(mapAxes(axes, func(a Axis) leg { return leg{a.Size, a.Lhs} }))
-}
+func inLhs(axes []Axis) walk { return walkBy(axes, func(a Axis) int { return a.Lhs }) }
+func inRhs(axes []Axis) walk { return walkBy(axes, func(a Axis) int { return a.Rhs }) }
 
-func inRhs(axes []Axis) walk {
-	return newWalk(mapAxes(axes, func(a Axis) leg { return leg{a.Size, a.Rhs} }))
+func walkBy(axes []Axis, stride func(Axis) int) walk {
+	numbered, strides := make([]kernel.Axis, 0, 8), make([]int, 0, 8)
+	for i, a := range axes {
+		numbered = append(numbered, kernel.Axis{Size: a.Size, ID: i})
+		strides = append(strides, stride(a))
+	}
+	return newWalk(numbered, strides)
 }
 
 func inResult(axes []Axis) []int { return mapAxes(axes, func(a Axis) int { return a.Result }) }

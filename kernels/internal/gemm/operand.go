@@ -53,29 +53,36 @@ type walk []leg
 
 type leg struct{ size, stride int }
 
-func newWalk(legs []leg) walk {
-	var w walk
-	for _, l := range legs {
-		switch last := len(w) - 1; {
-		case l.size == 1:
-		case last >= 0 && w[last].stride == l.size*l.stride:
-			w[last] = leg{w[last].size * l.size, l.stride}
-		default:
-			w = append(w, l)
-		}
+// newWalk returns the walk over some axes of a view. It overwrites them.
+func newWalk(axes []kernel.Axis, strides []int) walk {
+	axes = kernel.MergeAxes(axes, strides)
+	if len(axes) == 0 {
+		return single
 	}
-	if w == nil {
-		return walk{{1, 1}}
+	w := make(walk, len(axes))
+	for i, a := range axes {
+		w[i] = leg{a.Size, strides[a.ID]}
 	}
 	return w
 }
 
+// single is the walk over no axes.
+var single = walk{{1, 1}}
+
 func walkOf(shape, strides, axes []int) walk {
-	legs := make([]leg, len(axes))
-	for i, axis := range axes {
-		legs[i] = leg{shape[axis], strides[axis]}
+	picked := make([]kernel.Axis, 0, 8)
+	for _, axis := range axes {
+		picked = append(picked, kernel.Axis{Size: shape[axis], ID: axis})
 	}
-	return newWalk(legs)
+	return newWalk(picked, strides)
+}
+
+// outer returns the walk over all legs but the last.
+func (w walk) outer() walk {
+	if w.even() {
+		return single
+	}
+	return w[:len(w)-1]
 }
 
 // last returns the leg that varies fastest.

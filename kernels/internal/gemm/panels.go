@@ -61,7 +61,7 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 	switch {
 	case c.byInnerProducts():
 		b.supply, b.width, b.segments = alongDepth, innerWidth, make([]int, depth/b.depth.last().size)
-		newWalk(b.depth[:len(b.depth)-1]).list(b.segments, 0, b.DType.Size())
+		b.depth.outer().list(b.segments, 0, b.DType.Size())
 		return b
 	case c.packsOnce():
 		if b.supply = prepared; b.DType.Size() < set.Operand.Size() {

@@ -51,7 +51,7 @@ func newProduct(env *kernel.Env, c Contraction) *product {
 	depth := inLhs(c.Depth)
 	p.a.segments, p.a.segment = depth, 1
 	if depth.last().stride == 1 {
-		p.a.segments, p.a.segment = newWalk(depth[:len(depth)-1]), depth.last().size
+		p.a.segments, p.a.segment = depth.outer(), depth.last().size
 	}
 	// Short segments slow every panel a little, and a copy costs the same for any number of them.
 	scattered := p.a.segment < p.depth && (p.b.supply == alongDepth || p.a.segment < 3 && p.b.count > 2)

@@ -85,24 +85,21 @@ func (l *locator) rowAxes() int {
 
 // cutRows makes l locate rows, each of which spans the last axes, and returns their number and width.
 func (l *locator) cutRows(rowAxes int) (rows, width int) {
-	rows, width = 1, 1
-	merged := []windowedAxis{{count: 1}}
-	for i, a := range l.axes {
-		if i >= len(l.axes)-rowAxes {
-			width *= a.count
-			continue
-		}
-		rows *= a.count
-		switch outer := &merged[len(merged)-1]; {
-		case a.count == 1:
-		case outer.count == 1 || outer.indices == a.indices*a.count && outer.operand == a.operand*a.count:
-			*outer = windowedAxis{outer.count * a.count, a.indices, a.operand}
-		default:
-			merged = append(merged, a)
-		}
+	var counts, inIndices, inOperand []int
+	for _, a := range l.axes {
+		counts = append(counts, a.count)
+		inIndices = append(inIndices, a.indices)
+		inOperand = append(inOperand, a.operand)
 	}
-	l.axes = merged
-	return rows, width
+	outer := counts[:len(counts)-rowAxes]
+	l.axes = nil
+	for _, a := range kernel.MergeAxes(kernel.AppendAxes(nil, outer), inIndices, inOperand) {
+		l.axes = append(l.axes, windowedAxis{a.Size, inIndices[a.ID], inOperand[a.ID]})
+	}
+	if l.axes == nil {
+		l.axes = []windowedAxis{{count: 1}}
+	}
+	return ir.Product(outer), ir.Product(counts[len(outer):])
 }
 
 // mayStraddle reports whether two rows of the given width could overlap without being the same.

@@ -37,7 +37,7 @@ type axis struct {
 
 // New plans the copy of a tensor of the given shape, whose elements have size bytes.
 func New(isa kernel.ISA, size int, shape, dstStrides, srcStrides []int) *Copy {
-	axes := coalesce(size, shape, dstStrides, srcStrides)
+	axes := fewestAxes(size, shape, dstStrides, srcStrides)
 	c := &Copy{}
 	last := axes[len(axes)-1]
 	switch width := last.count * size; {
@@ -56,30 +56,24 @@ func New(isa kernel.ISA, size int, shape, dstStrides, srcStrides []int) *Copy {
 	return c
 }
 
-// coalesce returns the fewest axes that describe the copy, at least one, in the destination's order.
-func coalesce(size int, shape, dstStrides, srcStrides []int) []axis {
-	var axes []axis
-	for i, count := range shape {
-		if count == 0 {
-			return []axis{{}}
-		}
-		if count > 1 {
-			axes = append(axes, axis{count: count, step: step{dstStrides[i], srcStrides[i]}.times(size)})
-		}
+// fewestAxes returns at least one axis. They come in the destination's order.
+func fewestAxes(size int, shape, dstStrides, srcStrides []int) []axis {
+	if slices.Contains(shape, 0) {
+		return []axis{{}}
 	}
-	if len(axes) == 0 {
-		return []axis{{count: 1, step: step{size, size}}}
+	merged := kernel.AppendAxes(make([]kernel.Axis, 0, 8), shape)
+	slices.SortStableFunc(merged, func(a, b kernel.Axis) int {
+		return cmp.Compare(abs(dstStrides[b.ID]), abs(dstStrides[a.ID]))
+	})
+	merged = kernel.MergeAxes(merged, dstStrides, srcStrides)
+	axes := make([]axis, 0, max(len(merged), 2))
+	if len(merged) == 0 {
+		return append(axes, axis{count: 1, step: step{size, size}})
 	}
-	slices.SortStableFunc(axes, func(a, b axis) int { return cmp.Compare(abs(b.dst), abs(a.dst)) })
-	merged := axes[:1]
-	for _, a := range axes[1:] {
-		if outer := &merged[len(merged)-1]; outer.step == a.times(a.count) {
-			outer.count, outer.step = outer.count*a.count, a.step
-		} else {
-			merged = append(merged, a)
-		}
+	for _, a := range merged {
+		axes = append(axes, axis{count: a.Size, step: step{dstStrides[a.ID], srcStrides[a.ID]}.times(size)})
 	}
-	return merged
+	return axes
 }
 
 // pairWithSource reports whether the source is densest along an axis other than

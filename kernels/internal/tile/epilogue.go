@@ -21,11 +21,11 @@ type Epilogue struct {
 func NewEpilogue(env *kernel.Env, p *kernel.Program, accumulators tensor.DType, rowAxes, colAxes []int) *Epilogue {
 	stores := newGraph(env.ISA).program(p, &node{kind: kernel.Accumulated, dtype: accumulators})
 	axes, uses, room := axesOf(p.Shape), usesOf(stores), capacity(stores)
-	e := &Epilogue{rows: coalesce(ir.Pick(axes, rowAxes), uses), cols: coalesce(ir.Pick(axes, colAxes), uses), size: accumulators.Size()}
+	e := &Epilogue{rows: merged(ir.Pick(axes, rowAxes), uses), cols: merged(ir.Pick(axes, colAxes), uses), size: accumulators.Size()}
 	compile := func(width int) *machine {
 		rows, cols := innermost(e.rows), innermost(e.cols)
-		cols.size = min(cols.size, width)
-		rows.size = min(rows.size, room/cols.size)
+		cols.Size = min(cols.Size, width)
+		rows.Size = min(rows.Size, room/cols.Size)
 		c := newCompiler(env.ISA, tiling{rows: whole([]axis{rows}), cols: whole([]axis{cols})}, stores)
 		c.store(c.value(stores[0].node), stores[0].view)
 		return c.finish()
@@ -87,7 +87,7 @@ func (e *Epilogue) Finish(t *kernel.Thread, acc unsafe.Pointer, stride, row, row
 
 // leftInAxis counts the indices from k on that differ in the innermost axis alone.
 func leftInAxis(axes []axis, k int) int {
-	size := innermost(axes).size
+	size := innermost(axes).Size
 	if k >= size {
 		k %= size
 	}

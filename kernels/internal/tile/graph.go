@@ -29,7 +29,7 @@ type node struct {
 // An element holds the bytes of one value of any type.
 type element [2]uint64
 
-// A view is a kernel.View into any of a thread's memory. Its strides are indexed by axis.id.
+// A view is a kernel.View into any of a thread's memory. Its strides are indexed by axis.ID.
 type view struct {
 	space          space
 	buffer, offset int
@@ -49,12 +49,7 @@ const (
 func viewIn(s space, v kernel.View) *view { return &view{s, v.Buffer, v.Offset, v.Strides} }
 
 // stride returns 0 for an axis that was made up after the view.
-func (v *view) stride(a axis) int {
-	if a.id < 0 || a.id >= len(v.strides) {
-		return 0
-	}
-	return v.strides[a.id]
-}
+func (v *view) stride(a axis) int { return a.Stride(v.strides) }
 
 type store struct {
 	node *node

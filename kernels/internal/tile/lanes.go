@@ -113,7 +113,7 @@ func vectorMachine(isa kernel.ISA, results []*node) *machine {
 	for i, n := range results {
 		stores[i] = store{n, vectorIn(outputs, i)}
 	}
-	c := newCompiler(isa, tiling{rows: whole(nil), cols: whole([]axis{{size: capacity(stores)}})}, stores)
+	c := newCompiler(isa, tiling{rows: whole(nil), cols: whole([]axis{{Size: capacity(stores)}})}, stores)
 	values := make([]*register, len(results))
 	for i, n := range results {
 		// Nothing is stored until every parameter has been read.

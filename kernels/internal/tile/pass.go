@@ -77,7 +77,7 @@ func newPass(isa kernel.ISA, t tiling, stores, partials []store) *pass {
 	if len(partials) > 0 {
 		p.runs, p.rowTiles = t.runs(), t.reducedSide().tiles()
 		p.units, work = tiles/p.rowTiles*p.runs, work*int64(min(runTiles, p.rowTiles))
-		p.perRun = p.steps(axis{id: len(partials[0].view.strides) - 1}, 1)
+		p.perRun = p.steps(axis{ID: len(partials[0].view.strides) - 1}, 1)
 	}
 	total := work * int64(p.units)
 	if p.perTask = p.units; total > 3*leastWork {
@@ -106,9 +106,9 @@ func (p *pass) addDials(s side) int {
 		p.grid = append(p.grid, dial{count, step, slices.Clone(step)})
 	}
 	for _, a := range s.outer {
-		add(a.size, p.steps(a, 1))
+		add(a.Size, p.steps(a, 1))
 	}
-	add(s.chunks, p.steps(s.box[0], s.box[0].size))
+	add(s.chunks, p.steps(s.box[0], s.box[0].Size))
 	return len(p.grid) - 1
 }
 

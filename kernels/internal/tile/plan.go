@@ -24,7 +24,7 @@ func (j job) capacity() int { return 2 * capacity(j.stores) }
 
 // withEmptyRows returns what is left of a job whose rows have no elements: the initial values.
 func (j job) withEmptyRows() job {
-	empty := job{reduced: slices.DeleteFunc(slices.Clone(j.reduced), func(a axis) bool { return a.size != 0 })}
+	empty := job{reduced: slices.DeleteFunc(slices.Clone(j.reduced), func(a axis) bool { return a.Size != 0 })}
 	stores := slices.DeleteFunc(slices.Clone(j.stores), func(s store) bool { return !empty.isPerRow(s) })
 	return job{kept: j.kept, stores: substitute(stores, func(_, n *node) *node {
 		if n.kind == kernel.Reduce {
@@ -60,7 +60,7 @@ func (p *planner) plan(j job) {
 
 	uses := usesOf(j.stores)
 	lead := heaviest(uses, slices.Concat(j.kept, j.reduced)).view
-	j.kept, j.reduced = coalesce(inOrderOf(lead, j.kept), uses), coalesce(inOrderOf(lead, j.reduced), uses)
+	j.kept, j.reduced = merged(inOrderOf(lead, j.kept), uses), merged(inOrderOf(lead, j.reduced), uses)
 	down := lead.spread(innermost(j.kept)) < lead.spread(innermost(j.reduced)) || hasShortRows(j, depth)
 	revisits := slices.ContainsFunc(j.stores, func(s store) bool { return depth[s.node] > 1 || depth[s.node] > 0 && !j.isPerRow(s) })
 	if t, ok := wholeRowTiling(j, down, revisits); ok {
@@ -135,15 +135,15 @@ func partTiling(j job, down bool) tiling {
 	if down {
 		rowAxes, colAxes = colAxes, rowAxes
 	}
-	rows := cut(rowAxes, room/innermost(colAxes).size)
+	rows := cut(rowAxes, room/innermost(colAxes).Size)
 	return tiling{rows, cut(colAxes, room/rows.extent()), down}
 }
 
 // inParts plans the first reductions of a job whose rows span many tiles. One
 // pass reduces each run of tiles, and a smaller job reduces what the runs gave.
 func (p *planner) inParts(j job, down, revisits bool, depth map[*node]int) {
-	t, parts := partTiling(j, down), axis{id: p.rank}
-	parts.size = t.runs()
+	t, parts := partTiling(j, down), axis{ID: p.rank}
+	parts.Size = t.runs()
 	p.rank++
 
 	var partials []store
@@ -186,7 +186,7 @@ func replaced(stores []store, replacements map[*node]*node) []store {
 func (p *planner) temporary(n *node, axes []axis) *view {
 	v := &view{space: shared, offset: p.shared / n.dtype.Size(), strides: make([]int, p.rank)}
 	for i, a := range axes {
-		v.strides[a.id] = count(axes[i+1:])
+		v.strides[a.ID] = count(axes[i+1:])
 	}
 	p.shared += raw.RoundUp(count(axes) * n.dtype.Size())
 	return v

@@ -8,24 +8,17 @@ import (
 	"github.com/amber/amber/internal/kernel"
 )
 
-// An axis may stand for several that were merged. It then has the id of the innermost.
-type axis struct{ size, id int }
+type axis = kernel.Axis
 
 // noAxis is one that no view moves along.
-var noAxis = axis{1, -1}
+var noAxis = axis{Size: 1, ID: -1}
 
-func axesOf(shape []int) []axis {
-	axes := make([]axis, len(shape))
-	for id, size := range shape {
-		axes[id] = axis{size, id}
-	}
-	return axes
-}
+func axesOf(shape []int) []axis { return kernel.AppendAxes(make([]axis, 0, len(shape)), shape) }
 
 func count(axes []axis) int {
 	n := 1
 	for _, a := range axes {
-		n *= a.size
+		n *= a.Size
 	}
 	return n
 }
@@ -65,7 +58,7 @@ func (u use) footprint(axes []axis) int {
 	bytes := u.size
 	for _, a := range axes {
 		if u.stride(a) != 0 {
-			bytes *= a.size
+			bytes *= a.Size
 		}
 	}
 	return bytes
@@ -91,20 +84,13 @@ func inOrderOf(v *view, axes []axis) []axis {
 	return axes
 }
 
-// coalesce drops axes of size 1, and merges neighbours that every view steps through as one.
-func coalesce(axes []axis, uses []use) []axis {
-	var merged []axis
-	for _, a := range axes {
-		outer := innermost(merged)
-		switch {
-		case a.size == 1:
-		case len(merged) > 0 && !slices.ContainsFunc(uses, func(u use) bool { return u.stride(outer) != u.stride(a)*a.size }):
-			merged[len(merged)-1] = axis{outer.size * a.size, a.id}
-		default:
-			merged = append(merged, a)
-		}
+// merged returns the fewest axes that describe every use, in the place of the given ones.
+func merged(axes []axis, uses []use) []axis {
+	views := make([][]int, 0, 16)
+	for _, u := range uses {
+		views = append(views, u.strides)
 	}
-	return merged
+	return kernel.MergeAxes(axes, views...)
 }
 
 // A side is the rows or the columns of a tiling. A tile takes one index of each
@@ -120,7 +106,7 @@ func whole(axes []axis) side {
 	if len(axes) == 0 {
 		axes = []axis{noAxis}
 	}
-	return side{box: axes, chunks: 1, rest: axes[0].size}
+	return side{box: axes, chunks: 1, rest: axes[0].Size}
 }
 
 // cut returns a side whose box has about want elements. A box of several axes
@@ -133,12 +119,12 @@ func cut(axes []axis, want int) side {
 	for first > 0 && count(axes[first:])*4 < want {
 		first--
 	}
-	size, chunk := axes[first].size, max(want/count(axes[first+1:]), 1)
+	size, chunk := axes[first].Size, max(want/count(axes[first+1:]), 1)
 	if size <= chunk+chunk/4 {
 		chunk = size
 	}
 	s := side{outer: axes[:first], box: slices.Clone(axes[first:]), chunks: (size + chunk - 1) / chunk}
-	s.box[0].size, s.rest = chunk, size-(s.chunks-1)*chunk
+	s.box[0].Size, s.rest = chunk, size-(s.chunks-1)*chunk
 	return s
 }
 
@@ -147,7 +133,7 @@ func (s side) tiles() int  { return count(s.outer) * s.chunks }
 
 // lastBox returns the box of the last chunk.
 func (s side) lastBox() []axis {
-	return append([]axis{{s.rest, s.box[0].id}}, s.box[1:]...)
+	return append([]axis{{Size: s.rest, ID: s.box[0].ID}}, s.box[1:]...)
 }
 
 // A tiling sees an index space as a grid of matrices.
@@ -182,7 +168,7 @@ func capacity(stores []store) int {
 // pointwiseTiling follows the heaviest view, and makes tiles tall if another runs across it.
 func pointwiseTiling(axes []axis, stores []store) tiling {
 	uses := usesOf(stores)
-	axes = coalesce(inOrderOf(heaviest(uses, axes).view, axes), uses)
+	axes = merged(inOrderOf(heaviest(uses, axes).view, axes), uses)
 	room := capacity(stores)
 	if len(axes) < 2 {
 		return tiling{rows: whole(nil), cols: cut(axes, room)}
@@ -192,7 +178,7 @@ func pointwiseTiling(axes []axis, stores []store) tiling {
 		if densest := innermost(inOrderOf(u.view, axes)); u.space != numbers && densest != columns && u.stride(columns) != 0 {
 			at := slices.Index(rows, densest)
 			rows = append(slices.Concat(rows[:at], rows[at+1:]), densest)
-			width = max(stripColumns, room/densest.size)
+			width = max(stripColumns, room/densest.Size)
 			break
 		}
 	}

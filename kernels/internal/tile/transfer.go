@@ -43,7 +43,7 @@ func (c *compiler) asMatrix(l layout) (steps [2]int, ok bool) {
 			steps[side] = l[side][len(box)-1]
 		}
 		for i, a := range box {
-			if a.size > 1 && l[side][i] != steps[side]*count(box[i+1:]) {
+			if a.Size > 1 && l[side][i] != steps[side]*count(box[i+1:]) {
 				return steps, false
 			}
 		}
@@ -56,7 +56,7 @@ func (c *compiler) port(v *view, size int) (r *register, direct bool) {
 	r = &register{operand: operand{cursor: (firstPort + len(c.m.ports)) * cursorSize}, size: size, invariant: true}
 	c.m.ports = append(c.m.ports, use{v, size})
 	for i, s := range [...]side{c.rows, c.cols} {
-		moves := func(a axis) bool { return a.size > 1 && v.stride(a) != 0 }
+		moves := func(a axis) bool { return a.Size > 1 && v.stride(a) != 0 }
 		if slices.ContainsFunc(s.box, moves) {
 			r.extent |= perRow << i
 		}
@@ -169,7 +169,7 @@ func (c *compiler) completeCopy(s *step, size int, to, from layout) {
 				box = side.lastBox()
 			}
 			for _, a := range box {
-				shape = append(shape, a.size)
+				shape = append(shape, a.Size)
 			}
 			dst, src = append(dst, to[i]...), append(src, from[i]...)
 		}
@@ -182,7 +182,7 @@ func (c *compiler) shuffles() bool { return c.rows.tiles()*c.cols.tiles() >= man
 
 // isFineGrained reports whether a layout has no long runs of adjacent elements.
 func (c *compiler) isFineGrained(l layout) bool {
-	return l[1][len(l[1])-1] != 1 || innermost(c.cols.box).size < 2*fewColumns
+	return l[1][len(l[1])-1] != 1 || innermost(c.cols.box).Size < 2*fewColumns
 }
 
 // routes lists where each element of a tile goes.
@@ -190,7 +190,7 @@ func (c *compiler) routes(e extent, to, from layout) []simd.Route {
 	routes := make([]simd.Route, 1, c.elements(e))
 	for side, box := range slices.Backward([][]axis{c.rows.box, c.cols.box}) {
 		for i, a := range slices.Backward(box) {
-			for inner, k := routes, 1; k < a.size && e&(perRow<<side) != 0; k++ {
+			for inner, k := routes, 1; k < a.Size && e&(perRow<<side) != 0; k++ {
 				for _, r := range inner {
 					routes = append(routes, simd.Route{To: r.To + k*to[side][i], From: r.From + k*from[side][i]})
 				}
@@ -220,11 +220,11 @@ func (c *compiler) index(n *node) *register {
 // offsetOf returns how many elements into the view lies index k of the axes, counted in row-major order.
 func offsetOf(v *view, axes []axis, k int) (offset int) {
 	for _, a := range slices.Backward(axes) {
-		if k < a.size {
+		if k < a.Size {
 			return offset + k*v.stride(a)
 		}
-		offset += k % a.size * v.stride(a)
-		k /= a.size
+		offset += k % a.Size * v.stride(a)
+		k /= a.Size
 	}
 	return offset
 }

@@ -81,16 +81,11 @@ func (a access) through(domain, shape []int, view access) (result access, remedy
 	return result, nil, true
 }
 
-// coalesce drops axes of size 1, and merges neighbours that one stride covers.
+// coalesce returns the fewest axes that describe one view.
 func coalesce(shape, strides []int) (mergedShape, mergedStrides []int) {
-	for axis, size := range shape {
-		switch last := len(mergedShape) - 1; {
-		case size == 1:
-		case last >= 0 && mergedStrides[last] == strides[axis]*size:
-			mergedShape[last], mergedStrides[last] = mergedShape[last]*size, strides[axis]
-		default:
-			mergedShape, mergedStrides = append(mergedShape, size), append(mergedStrides, strides[axis])
-		}
+	for _, a := range kernel.MergeAxes(kernel.AppendAxes(make([]kernel.Axis, 0, 8), shape), strides) {
+		mergedShape = append(mergedShape, a.Size)
+		mergedStrides = append(mergedStrides, strides[a.ID])
 	}
 	return mergedShape, mergedStrides
 }

@@ -34,7 +34,7 @@ func (c *chain) cut(s stage) kernel.Stage {
 	}
 	epilogue := k.program(p.Epilogue, s.axes)
 	in.SetResults([]ir.Type{ir.TensorOf(p.Instr.Results[0].DType, epilogue.Shape...)})
-	k.Spec = &kernel.Product{Instr: &in, Lhs: views[0], Rhs: views[1], Epilogue: epilogue}
+	k.Spec = &kernel.Product{Instr: &in, Lhs: views[0], Rhs: views[1], Epilogue: epilogue, StaticShape: p.Static()}
 	return k.Stage
 }
 
