@@ -8,6 +8,7 @@ package decoder
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/amber/amber/format"
@@ -70,6 +71,7 @@ func Open(path string) (*File, error) {
 // Read decodes an artifact as a runner of the given format version does. The file refers to data, which must not change.
 func Read(data []byte, runner format.Version) (f *File, err error) {
 	defer catch(&err)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // the file may shrink while it is mapped
 	c := readContainer(data, min(ir.Version(runner), ir.Current()))
 	code := c.open(wire.Code)
 	if code == nil {
@@ -109,6 +111,7 @@ func Read(data []byte, runner format.Version) (f *File, err error) {
 // never needs: every section, every constant, and the digest.
 func (f *File) Verify() (err error) {
 	defer catch(&err)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // the file may shrink while it is mapped
 	var hashes []wire.Digest
 	for _, c := range f.large {
 		hashes = append(hashes, c.verify()...)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/amber/amber/format"
+	"github.com/amber/amber/internal/base/bug"
 	"github.com/amber/amber/internal/base/filekind"
 )
 
@@ -41,13 +42,14 @@ func (e *VersionError) Error() string {
 // refusal carries an error from deep in the reader up to catch.
 type refusal struct{ err error }
 
+// catch, when deferred, turns any panic into an error.
 func catch(err *error) {
 	switch r := recover().(type) {
 	case nil:
 	case refusal:
 		*err = r.err
 	default:
-		panic(r)
+		*err = bug.Of(r)
 	}
 }
 

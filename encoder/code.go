@@ -22,14 +22,13 @@ type codeWriter struct {
 	types      pool[string]
 	attributes map[ir.Op]*pool[string]
 	constants  pool[constantKey]
-	prepared   map[typedBlob]*constant
-	large      []*constant // those for the data section, in order
+	data       *dataWriter
 }
 
-func writeCode(variables []*ir.Variable, funcs []*ir.Func, version ir.Version) *codeWriter {
+func writeCode(variables []*ir.Variable, funcs []*ir.Func, version ir.Version, data *dataWriter) *codeWriter {
 	w := &codeWriter{
 		version: version, numbers: map[any]int{}, registers: map[*ir.Value]int{},
-		attributes: map[ir.Op]*pool[string]{}, prepared: map[typedBlob]*constant{},
+		attributes: map[ir.Op]*pool[string]{}, data: data,
 	}
 	for i, variable := range variables {
 		w.numbers[variable] = i
@@ -52,7 +51,7 @@ func (w *codeWriter) variable(v *ir.Variable) {
 	w.tensorType(v.Type)
 	initialized := v.Initial != nil && v.Type.DType != ir.Opaque
 	if w.bool(initialized); initialized {
-		w.constant(w.prepare(v.Initial, v.Type.DType))
+		w.constant(w.data.prepare(v.Initial, v.Type.DType))
 	}
 }
 
@@ -165,7 +164,7 @@ func (w *codeWriter) fields(s *stream, fields []ir.Field, writeType func(ir.Type
 			dtype = *p
 			s.uint(int(dtype))
 		case **ir.Blob:
-			writeConstant(w.prepare(*p, dtype))
+			writeConstant(w.data.prepare(*p, dtype))
 		case **ir.Func:
 			s.uint(w.numbers[*p])
 		case **ir.Variable:
@@ -184,9 +183,7 @@ func (w *codeWriter) constant(c *constant) {
 	}
 	w.uint(int(c.key.dtype))
 	w.uint(c.key.count)
-	if len(c.packed) <= wire.MaxInline {
-		w.bytes = append(w.bytes, c.packed...)
-	} else {
-		w.large = append(w.large, c)
+	if c.chunks == nil {
+		w.bytes = append(w.bytes, c.key.content...)
 	}
 }

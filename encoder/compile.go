@@ -1,11 +1,12 @@
 // Package encoder compiles tensor programs to modules, and writes modules as artifacts.
 //
-// Sources are untrusted: a bad one gets an error that names its place.
+// Sources are untrusted: a bad one gets an error that names its place. No function here panics.
 package encoder
 
 import (
 	"fmt"
 	"io/fs"
+	"runtime/debug"
 
 	"github.com/amber/amber/encoder/internal/aten"
 	"github.com/amber/amber/encoder/internal/edit"
@@ -22,7 +23,7 @@ import (
 )
 
 // Compile imports a source, whose kind is told by its content; name serves only
-// in messages and locations. The module may share the source's memory.
+// in messages and locations, which keep no absolute path. The module may share the source's memory.
 // Each warning names something in the source that will trap if it is reached,
 // or that Amber treats otherwise than its producer does.
 func Compile(name string, source []byte) (module *format.Module, warnings []string, err error) {
@@ -32,6 +33,8 @@ func Compile(name string, source []byte) (module *format.Module, warnings []stri
 // CompileFS is Compile for a source that refers to files beside it, as an ONNX model may for its
 // weights. They are read from folder when they are needed, which may be as late as [Write].
 func CompileFS(folder fs.FS, name string, source []byte) (module *format.Module, warnings []string, err error) {
+	defer catch(&err)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	m, warnings, err := importSource(folder, name, source)
 	if err != nil {
 		return nil, nil, err
@@ -40,6 +43,7 @@ func CompileFS(folder fs.FS, name string, source []byte) (module *format.Module,
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
 	ir.Upgrade(m)
+	edit.HideFolders(m)
 	if err := edit.SettleWeights(m); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -3,24 +3,48 @@ package encoder
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"io"
 	"slices"
-	"sync"
-
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/amber/amber/internal/base/bitpack"
+	"github.com/amber/amber/internal/base/mapped"
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
-	"github.com/amber/amber/internal/format/scalar"
+	"github.com/amber/amber/internal/format/weight"
 	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
 
-// constant is a blob in the form that a file holds.
+// dataWriter writes the large constants. The file starts with their checksums and may be a pipe, so
+// it reads them twice, one at a time: once to lay the section out, and once to write it.
+type dataWriter struct {
+	compress bool
+	progress *meter
+
+	prepared map[typedBlob]*constant
+	distinct map[constantKey]*constant
+	large    []*constant // in the order of the section
+
+	size     uint64 // of the section so far
+	crc      uint32
+	inMemory uint64 // what its constants take once loaded
+	kept     int    // compressed bytes that wait for the second pass
+}
+
+// maxKept bounds dataWriter.kept. Later chunks are compressed again.
+const maxKept = 256 << 20
+
+type typedBlob struct {
+	blob  *ir.Blob
+	dtype tensor.DType
+}
+
+// constant is a blob and its place in the file.
 type constant struct {
-	key    constantKey
-	packed []byte
-	hashes []wire.Digest // of each chunk; none if the constant is inline
+	key     constantKey
+	blob    *ir.Blob
+	padding int     // zeros before it
+	chunks  []chunk // none if the constant is in the code section
 }
 
 // constantKey is equal for equal constants.
@@ -30,133 +54,149 @@ type constantKey struct {
 	content string // the bytes of an inline constant, or the hashes of a large one
 }
 
-type typedBlob struct {
-	blob  *ir.Blob
-	dtype tensor.DType
+type chunk struct {
+	codec      wire.Codec
+	size       int // as stored
+	crc        uint32
+	compressed []byte // if it is kept
 }
 
-func (w *codeWriter) prepare(blob *ir.Blob, dtype tensor.DType) *constant {
-	if c := w.prepared[typedBlob{blob, dtype}]; c != nil {
+func newDataWriter(compress bool, progress *meter) *dataWriter {
+	return &dataWriter{
+		compress: compress, progress: progress,
+		prepared: map[typedBlob]*constant{}, distinct: map[constantKey]*constant{},
+	}
+}
+
+func pack(blob *ir.Blob, dtype tensor.DType) []byte {
+	return bitpack.Pack(weight.Peek(blob), dtype.Bits())
+}
+
+// prepare returns the constant for a blob. One that is new and large goes at the end of the section.
+func (d *dataWriter) prepare(blob *ir.Blob, dtype tensor.DType) *constant {
+	if c := d.prepared[typedBlob{blob, dtype}]; c != nil {
 		return c
 	}
-	data, err := blob.Bytes()
-	if err != nil {
-		panic(&ir.Error{Message: err.Error()})
+	packed := pack(blob, dtype)
+	isLarge := len(packed) > wire.MaxInline
+	content := packed
+	if isLarge {
+		hashes := make([]wire.Digest, wire.ChunkCount(len(packed)))
+		wire.EachChunk(len(hashes), func(i int) {
+			hashes[i] = sha256.Sum256(wire.Chunk(packed, i))
+			mapped.Evict(wire.Chunk(packed, i))
+		})
+		content = raw.Bytes(hashes)
 	}
-	c := &constant{packed: bitpack.Pack(data, dtype.Bits())}
-	content := c.packed
-	if len(c.packed) > wire.MaxInline {
-		c.hashes = make([]wire.Digest, wire.ChunkCount(len(c.packed)))
-		wire.EachChunk(len(c.hashes), func(i int) { c.hashes[i] = sha256.Sum256(wire.Chunk(c.packed, i)) })
-		content = raw.Bytes(c.hashes)
-	}
-	c.key = constantKey{dtype, len(data) / dtype.Size(), string(content)}
-	w.prepared[typedBlob{blob, dtype}] = c
-	return c
-}
-
-func chunkHashes(constants []*constant) []wire.Digest {
-	var hashes []wire.Digest
-	for _, c := range constants {
-		hashes = append(hashes, c.hashes...)
-	}
-	return hashes
-}
-
-type chunk struct {
-	dtype       tensor.DType
-	raw, stored []byte
-	codec       wire.Codec
-	crc         uint32
-}
-
-// writeData returns the chunk table and the data section.
-func writeData(constants []*constant, compress bool) ([]byte, section) {
-	var chunks []chunk
-	for _, c := range constants {
-		for i := range c.hashes {
-			piece := wire.Chunk(c.packed, i)
-			chunks = append(chunks, chunk{dtype: c.key.dtype, raw: piece, stored: piece})
+	key := constantKey{dtype, blob.Len() / dtype.Size(), string(content)}
+	if d.distinct[key] == nil {
+		d.distinct[key] = &constant{key: key, blob: blob}
+		if isLarge {
+			d.place(d.distinct[key], packed)
 		}
 	}
-	if compress {
-		wire.EachChunk(len(chunks), func(i int) { chunks[i].compress() })
-		limitExpansion(chunks)
-	}
-	wire.EachChunk(len(chunks), func(i int) { chunks[i].crc = wire.Checksum(chunks[i].stored) })
+	d.prepared[typedBlob{blob, dtype}] = d.distinct[key]
+	d.progress.add(blob.Len())
+	return d.distinct[key]
+}
 
-	var table stream
-	data := section{Entry: wire.Entry{ID: wire.Data}}
-	for _, c := range constants {
-		own := chunks[:len(c.hashes)]
-		chunks = chunks[len(own):]
-		if !slices.ContainsFunc(own, func(c chunk) bool { return c.codec != wire.Raw }) {
-			data.pieces, data.Raw = pad(data.pieces, data.Raw)
+func (d *dataWriter) place(c *constant, packed []byte) {
+	c.chunks = make([]chunk, wire.ChunkCount(len(packed)))
+	if d.compress {
+		wire.EachChunk(len(c.chunks), func(i int) {
+			c.chunks[i].codec, c.chunks[i].compressed = compress(c.key.dtype, wire.Chunk(packed, i))
+			mapped.Evict(wire.Chunk(packed, i))
+		})
+	}
+	start := d.size
+	for i := range c.chunks {
+		d.chooseCodec(&c.chunks[i], c.key.dtype, len(wire.Chunk(packed, i)))
+	}
+	if !slices.ContainsFunc(c.chunks, func(piece chunk) bool { return piece.codec != wire.Raw }) {
+		c.padding = int(wire.Align(start) - start)
+		d.size += uint64(c.padding)
+		d.crc = wire.UpdateChecksum(d.crc, zeros[:c.padding])
+	}
+	for i := range c.chunks {
+		piece := &c.chunks[i]
+		stored := piece.stored(wire.Chunk(packed, i))
+		piece.crc = wire.Checksum(stored)
+		d.crc = wire.UpdateChecksum(d.crc, stored)
+		mapped.Evict(stored)
+		if d.kept+len(piece.compressed) > maxKept {
+			piece.compressed = nil
 		}
-		for _, piece := range own {
-			if table.uint(int(piece.codec)); piece.codec != wire.Raw {
-				table.uint(len(piece.stored))
+		d.kept += len(piece.compressed)
+	}
+	d.large = append(d.large, c)
+}
+
+// chooseCodec leaves a chunk compressed if that is smaller, but not so much smaller that the reader would refuse it.
+func (d *dataWriter) chooseCodec(piece *chunk, dtype tensor.DType, rawSize int) {
+	d.inMemory += uint64(rawSize) * 8 / uint64(min(dtype.Bits(), 8))
+	piece.size = len(piece.compressed)
+	isSmaller := piece.codec != wire.Raw && piece.size < rawSize
+	if !isSmaller || !wire.MayExpand(d.size+uint64(piece.size), d.inMemory, wire.DataAllowance) {
+		*piece = chunk{codec: wire.Raw, size: rawSize}
+	}
+	d.size += uint64(piece.size)
+}
+
+// stored returns the bytes that the file holds for the chunk with that content.
+func (c *chunk) stored(content []byte) []byte {
+	switch {
+	case c.codec == wire.Raw:
+		return content
+	case c.compressed == nil:
+		return compressAs(c.codec, content)
+	}
+	return c.compressed
+}
+
+func (d *dataWriter) hashes() []wire.Digest {
+	var hashes []byte
+	for _, c := range d.large {
+		hashes = append(hashes, c.key.content...)
+	}
+	return raw.As[wire.Digest](hashes)
+}
+
+// table returns the section that describes the chunks.
+func (d *dataWriter) table() []byte {
+	var s stream
+	for _, c := range d.large {
+		for _, piece := range c.chunks {
+			s.uint(int(piece.codec))
+			if piece.codec != wire.Raw {
+				s.uint(piece.size)
 			}
-			table.bytes = binary.LittleEndian.AppendUint32(table.bytes, piece.crc)
-			data.pieces, data.Raw = append(data.pieces, piece.stored), data.Raw+uint64(len(piece.stored))
+			s.bytes = binary.LittleEndian.AppendUint32(s.bytes, piece.crc)
 		}
 	}
-	return table.bytes, data
+	return s.bytes
 }
 
-// limitExpansion stores raw just enough chunks that the reader accepts the rest.
-func limitExpansion(chunks []chunk) {
-	var stored, inMemory uint64
-	for _, c := range chunks {
-		stored += uint64(len(c.stored))
-		inMemory += uint64(len(c.raw)) * 8 / uint64(min(c.dtype.Bits(), 8))
-	}
-	for i := 0; !wire.MayExpand(stored, inMemory, wire.DataAllowance); i++ {
-		c := &chunks[i]
-		stored += uint64(len(c.raw) - len(c.stored))
-		c.stored, c.codec = c.raw, wire.Raw
-	}
-}
-
-var planeCodecs = map[int]wire.Codec{2: wire.ZstdPlanes2, 4: wire.ZstdPlanes4, 8: wire.ZstdPlanes8}
-
-// compress picks the codec that does best on the chunk's start. Trained weights
-// shrink only in planes, and tables with repeated rows only without.
-func (c *chunk) compress() {
-	const probeSize = 32 << 10
-	probe := c.raw[:min(len(c.raw), probeSize)]
-	codec, stored := wire.Zstd, compressAs(wire.Zstd, probe)
-	if planes, ok := planeCodecs[scalar.Part(c.dtype).Size()]; ok {
-		if other := compressAs(planes, probe); len(other) < len(stored) {
-			codec, stored = planes, other
+func (d *dataWriter) write(w io.Writer) error {
+	for _, c := range d.large {
+		if _, err := w.Write(zeros[:c.padding]); err != nil {
+			return err
 		}
+		packed := pack(c.blob, c.key.dtype)
+		stored := make([][]byte, len(c.chunks))
+		wire.EachChunk(len(stored), func(i int) {
+			stored[i] = c.chunks[i].stored(wire.Chunk(packed, i))
+			mapped.Evict(wire.Chunk(packed, i))
+		})
+		for i, piece := range stored {
+			if wire.Checksum(piece) != c.chunks[i].crc {
+				return &ir.Error{Message: "a weight changed while the artifact was being written"}
+			}
+			if _, err := w.Write(piece); err != nil {
+				return err
+			}
+			mapped.Evict(piece)
+		}
+		d.progress.add(c.blob.Len())
 	}
-	if len(probe) < len(c.raw) {
-		stored = compressAs(codec, c.raw)
-	}
-	if len(stored) < len(c.raw) {
-		c.codec, c.stored = codec, stored
-	}
+	return nil
 }
-
-// compressAs gives each plane a frame, so that each gets an entropy code of its own.
-func compressAs(codec wire.Codec, data []byte) []byte {
-	planes := codec.Planes()
-	if planes == 1 {
-		return compressor().EncodeAll(data, nil)
-	}
-	split := make([]byte, len(data))
-	wire.SplitPlanes(split, data, planes)
-	stored := make([]byte, 0, len(data))
-	for plane := range slices.Chunk(split, len(data)/planes) {
-		stored = compressor().EncodeAll(plane, stored)
-	}
-	return stored
-}
-
-var compressor = sync.OnceValue(func() *zstd.Encoder {
-	// NewWriter fails only on options that are out of range.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedBetterCompression),
-		zstd.WithWindowSize(wire.ChunkSize), zstd.WithEncoderCRC(false), zstd.WithAllLitEntropyCompression(true))
-	return encoder
-})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/amber/amber/internal/base/bitpack"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/weight"
 	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
@@ -172,10 +173,7 @@ func writeAttachments(attachments []ir.Attachment) []byte {
 	checkLimit("attachments", len(attachments), wire.MaxList)
 	var s stream
 	list(&s, attachments, func(a ir.Attachment) {
-		data, err := a.Data.Peek()
-		if err != nil {
-			panic(&ir.Error{Message: err.Error()})
-		}
+		data := weight.Peek(a.Data)
 		s.string(a.Name)
 		s.uint(len(data))
 		s.bytes = append(s.bytes, data...)

@@ -5,10 +5,11 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/weight"
 	"github.com/amber/amber/internal/format/wire"
 )
 
@@ -19,51 +20,65 @@ type Options struct {
 	Target format.Version
 	// Compress makes the file smaller, but its constants can no longer be used in place.
 	Compress bool
-	// Strip drops metadata, source locations and every name but those of public functions.
+	// Strip drops metadata, source locations and every name but those of public functions and attachments.
 	Strip bool
+	// Progress may be nil.
+	Progress Progress
 }
 
 // Encode returns the module as an artifact.
 func Encode(m *format.Module, options Options) ([]byte, error) {
-	pieces, err := layOut(bridge.IR(m), options)
-	if err != nil {
+	var buffer bytes.Buffer
+	if err := write(&buffer, buffer.Grow, m, options); err != nil {
 		return nil, err
 	}
-	return bytes.Join(pieces, nil), nil
+	return buffer.Bytes(), nil
 }
 
-// Write writes the module to w as an artifact. Unlike Encode, it does not copy large constants.
+// Write writes the module to w as an artifact. It holds only one large constant in memory at a time.
 func Write(w io.Writer, m *format.Module, options Options) error {
-	pieces, err := layOut(bridge.IR(m), options)
-	if err != nil {
-		return err
-	}
 	buffered := bufio.NewWriterSize(w, 64<<10)
-	for _, piece := range pieces {
-		if _, err := buffered.Write(piece); err != nil {
-			return err
-		}
+	if err := write(buffered, func(int) {}, m, options); err != nil {
+		return err
 	}
 	return buffered.Flush()
 }
 
-// section is a row of the section table, and its stored bytes in pieces.
-type section struct {
-	wire.Entry
-	pieces [][]byte
-}
-
-// layOut returns the artifact in pieces, the large ones of which are the module's own memory.
-func layOut(m *ir.Module, options Options) (pieces [][]byte, err error) {
-	defer ir.Catch(&err)
+// write calls reserve with the size of the artifact, and then writes it.
+func write(w io.Writer, reserve func(size int), module *format.Module, options Options) (err error) {
+	defer catch(&err)
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	m := unseal(module)
 	if options.Target != 0 {
 		if m, err = ir.Retarget(m, ir.Version(options.Target)); err != nil {
-			return nil, fmt.Errorf("cannot target format %s: %w", options.Target, err)
+			return fmt.Errorf("cannot target format %s: %w", options.Target, err)
 		}
 	}
+	progress := &meter{progress: options.Progress, total: 2 * weight.ConstantBytes(m)}
+	data := newDataWriter(options.Compress, progress)
+	front := layOut(m, data, options)
+	reserve(len(front) + int(data.size))
+	if _, err := w.Write(front); err != nil {
+		return err
+	}
+	progress.done = progress.total
+	for _, c := range data.large {
+		progress.done -= int64(c.blob.Len()) // only these are left
+	}
+	return data.write(w)
+}
+
+// section is a row of the section table, and its stored bytes.
+type section struct {
+	wire.Entry
+	stored []byte
+}
+
+// layOut returns all that comes before the content of the data section.
+func layOut(m *ir.Module, data *dataWriter, options Options) []byte {
 	version, _ := ir.Oldest(m)
 	funcs := m.Live()
-	code := writeCode(m.Variables, funcs, version)
+	code := writeCode(m.Variables, funcs, version, data)
 
 	var sections []section
 	add := func(id wire.ID, flags wire.Flags, content []byte) {
@@ -78,20 +93,16 @@ func layOut(m *ir.Module, options Options) (pieces [][]byte, err error) {
 		add(wire.Weights, wire.Optional, writeWeights(funcs))
 		for _, s := range m.Foreign {
 			entry := wire.Entry{ID: s.ID, Flags: wire.Flags(s.Flags), Codec: wire.Codec(s.Codec), Raw: s.RawLen}
-			sections = append(sections, section{entry, [][]byte{s.Stored}})
+			sections = append(sections, section{entry, s.Stored})
 		}
 	}
 	add(wire.Attachments, wire.Optional|wire.SafeToCopy, writeAttachments(m.Attachments))
 	add(wire.Samples, wire.Optional, writeSamples(m.Samples))
-	if len(code.large) > 0 {
-		chunks, data := writeData(code.large, options.Compress)
-		add(wire.Chunks, 0, chunks)
-		sections = append(sections, data)
-	}
+	add(wire.Chunks, 0, data.table())
 
-	header := wire.Header{Digest: wire.DigestOf(code.bytes, chunkHashes(code.large))}
+	header := wire.Header{Digest: wire.DigestOf(code.bytes, data.hashes())}
 	header.Major, header.Minor = version.Numbers()
-	return join(header, sections), nil
+	return join(header, sections, data)
 }
 
 func newSection(id wire.ID, flags wire.Flags, content []byte, compress bool) section {
@@ -102,37 +113,32 @@ func newSection(id wire.ID, flags wire.Flags, content []byte, compress bool) sec
 			entry.Codec, content = wire.Zstd, packed
 		}
 	}
-	return section{entry, [][]byte{content}}
+	return section{entry, content}
 }
 
-// join puts the header and the table before the sections.
-func join(header wire.Header, sections []section) [][]byte {
-	checkLimit("sections", len(sections), wire.MaxSections)
-	pieces := [][]byte{nil}
-	table := make([]wire.Entry, len(sections))
-	offset := uint64(wire.TableEnd(len(sections)))
-	for i, s := range sections {
-		if s.ID == wire.Data {
-			pieces, offset = pad(pieces, offset)
-		}
-		s.Offset = offset
-		for _, piece := range s.pieces {
-			s.Stored += uint64(len(piece))
-			s.CRC = wire.UpdateChecksum(s.CRC, piece)
-		}
-		pieces, offset, table[i] = append(pieces, s.pieces...), offset+s.Stored, s.Entry
+// join puts the header and the table before the sections, and after them the zeros that align the data.
+func join(header wire.Header, sections []section, data *dataWriter) []byte {
+	count := len(sections) + min(len(data.large), 1)
+	checkLimit("sections", count, wire.MaxSections)
+	file := make([]byte, wire.TableEnd(count))
+	var table []wire.Entry
+	for _, s := range sections {
+		s.Offset = uint64(len(file))
+		s.Stored = uint64(len(s.stored))
+		s.CRC = wire.Checksum(s.stored)
+		table = append(table, s.Entry)
+		file = append(file, s.stored...)
 	}
-	pieces[0] = wire.AppendTable(header, table)
-	return pieces
+	if len(data.large) > 0 {
+		offset := wire.Align(uint64(len(file)))
+		table = append(table, wire.Entry{ID: wire.Data, Offset: offset, Stored: data.size, Raw: data.size, CRC: data.crc})
+		file = append(file, zeros[:offset-uint64(len(file))]...)
+	}
+	copy(file, wire.AppendTable(header, table))
+	return file
 }
 
 var zeros [wire.Alignment]byte
-
-// pad appends the zeros that align an offset.
-func pad(pieces [][]byte, offset uint64) ([][]byte, uint64) {
-	aligned := wire.Align(offset)
-	return append(pieces, zeros[:aligned-offset]), aligned
-}
 
 // checkLimit keeps the writer from making a file that the reader refuses.
 func checkLimit(what string, count, limit int) {

@@ -19,6 +19,9 @@ type Module ir.Sealed
 
 // Oldest returns the oldest version of the format that can express the module.
 func (m *Module) Oldest() Version {
+	if m == nil || (*ir.Sealed)(m).Module() == nil {
+		return Version(ir.Version10)
+	}
 	version, _ := ir.Oldest((*ir.Sealed)(m).Module())
 	return Version(version)
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
@@ -15,10 +16,17 @@ func Chunk(data []byte, i int) []byte {
 	return data[:min(len(data), ChunkSize):min(len(data), ChunkSize)]
 }
 
-// EachChunk calls f for each of n chunks, on all processors.
+// EachChunk calls f for each of n chunks, on all processors. A panic in f is raised again in the caller.
 func EachChunk(n int, f func(i int)) {
 	var next atomic.Int64
+	var failure atomic.Pointer[any]
 	work := func() {
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // chunks may lie in a file that shrinks
+		defer func() {
+			if r := recover(); r != nil {
+				failure.CompareAndSwap(nil, &r)
+			}
+		}()
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 			f(i)
 		}
@@ -29,6 +37,9 @@ func EachChunk(n int, f func(i int)) {
 	}
 	work()
 	helpers.Wait()
+	if r := failure.Load(); r != nil {
+		panic(*r)
+	}
 }
 
 // SplitPlanes writes to dst the first byte of each n-byte element of src, then
