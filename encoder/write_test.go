@@ -69,7 +69,9 @@ func randomModule(t *rapid.T) *ir.Module {
 		pattern := rapid.SliceOfN(rapid.Byte(), 1, 40).Draw(t, "pattern")
 		value, err := tensor.FromBytes(dtype, bytes.Repeat(pattern, count*dtype.Size())[:count*dtype.Size()], count)
 		require.NoError(t, err)
-		data := tensor.Member{Tensor: value, Untyped: true}.As(dtype).Bytes()
+		value, err = value.Convert(dtype) // clears stray bits
+		require.NoError(t, err)
+		data := value.Bytes()
 		return b.Emit(ir.OpConstant, &ir.Constant{DType: dtype, Shape: []int{count}, Data: ir.NewBlob(data)})
 	}
 	var body func(depth int, scope ...*ir.Value) ir.Body

@@ -3,13 +3,16 @@ package tensor
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/amber/amber/internal/base/atomicfile"
+	"github.com/amber/amber/internal/base/bug"
 	"github.com/amber/amber/internal/base/filekind"
 )
 
@@ -21,17 +24,34 @@ type Member struct {
 	// Name is empty in an .npy file. NumPy calls unnamed members of an .npz file arr_0, arr_1, ...
 	Name   string
 	Tensor *Tensor
-	// Untyped is set if the file gives only the size of the elements, which is how
-	// NumPy saves bf16 and the narrower types. Tensor is then U8 or U16; see As.
+	// Untyped is set if the file says only that each element takes a byte, which is how
+	// NumPy saves i4, most f8 types and the other narrow ones. Tensor is then U8; see As.
 	Untyped bool
 }
 
-// As returns the member's tensor. If it is untyped, and its elements have the size of dtype, they take that type.
+// As returns the member's tensor. One that is untyped takes dtype, if NumPy would have saved that
+// type so and the bytes are values of it. Otherwise it becomes opaque, and no function accepts it.
 func (m Member) As(dtype DType) *Tensor {
-	if !m.Untyped || dtype.Size() != m.Tensor.dtype.Size() {
-		return m.Tensor
+	t := m.Tensor
+	if !m.Untyped {
+		return t
 	}
-	return &Tensor{dtype, m.Tensor.shape, normalized(dtype, m.Tensor.data)}
+	savedSo := dtype.Size() == t.dtype.Size() && dtype.Size() > 0 && npyCodes[dtype] == ""
+	if !savedSo || !holdsOnly(dtype, t.data) {
+		return &Tensor{shape: t.shape}
+	}
+	return &Tensor{dtype, t.shape, normalized(dtype, t.data)}
+}
+
+// holdsOnly reports whether the bits that dtype does not use are clear, or copies of the sign.
+func holdsOnly(dtype DType, data []byte) bool {
+	if dtype.Bits() >= 8 {
+		return true
+	}
+	return !slices.ContainsFunc(data, func(b byte) bool {
+		extended := dtype.IsSigned() && signExtended(dtype, uint64(b)) == int64(int8(b))
+		return b>>dtype.Bits() != 0 && !extended
+	})
 }
 
 // Encoding is a file format, named by its extension.
@@ -44,22 +64,32 @@ const (
 	Safetensors Encoding = ".safetensors"
 )
 
-// ReadFile reads an .npy, .npz or .safetensors file, whatever its extension.
-func ReadFile(path string) ([]Member, error) {
-	data, err := os.ReadFile(path)
+// ReadFile reads a file that [Decode] takes, whatever its extension, or a sharded
+// checkpoint by its index, such as model.safetensors.index.json.
+func ReadFile(path string) ([]Member, error) { return Read(path, os.ReadFile) }
+
+// Read is [ReadFile] for files that readFile supplies, from an embed.FS or a mapping, say.
+func Read(path string, readFile func(path string) ([]byte, error)) ([]Member, error) {
+	data, err := readFile(path)
 	if err != nil {
 		return nil, err
 	}
-	members, err := Decode(data)
+	var members []Member
+	if filekind.Of(data) == filekind.ShardIndex {
+		members, err = readShards(path, data, readFile)
+	} else {
+		members, err = Decode(data)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return members, nil
 }
 
-// Decode returns the tensors in the content of an .npy, .npz or .safetensors
-// file, which need not be trusted. They may share its memory.
-func Decode(data []byte) ([]Member, error) {
+// Decode returns the tensors in the content of an .npy, .npz, .safetensors or Flax .msgpack file, which need not
+// be trusted. They may share its memory. What lies beside them and is no array of numbers, such as a string, is left out.
+func Decode(data []byte) (_ []Member, err error) {
+	defer bug.Catch(&err)
 	switch kind := filekind.Of(data); kind {
 	case filekind.NPY:
 		member, err := decodeNPY(data)
@@ -71,9 +101,25 @@ func Decode(data []byte) ([]Member, error) {
 		return decodeNPZ(data)
 	case filekind.Safetensors:
 		return decodeSafetensors(data)
+	case filekind.Flax:
+		return decodeFlax(data)
+	case filekind.Checkpoint:
+		return nil, errors.New("a checkpoint from torch.save is a pickle, which Amber does not open: " +
+			"save the tensors with safetensors.torch.save_file")
 	default:
 		return nil, fmt.Errorf("expected an .npy, .npz or .safetensors file, found %s", kind)
 	}
+}
+
+func checkDistinct(members []Member) error {
+	seen := make(map[string]bool, len(members))
+	for _, m := range members {
+		if seen[m.Name] {
+			return fmt.Errorf("two tensors are named %q", m.Name)
+		}
+		seen[m.Name] = true
+	}
+	return nil
 }
 
 // WriteFile writes the members in the encoding that the path's extension names. The file appears whole or not at all.
@@ -86,15 +132,17 @@ func WriteFile(path string, members ...Member) error {
 // Encode writes the members to w. Member i is called arr_i if it has no name.
 func Encode(w io.Writer, encoding Encoding, members ...Member) error {
 	named := make([]Member, len(members))
-	seen := map[string]bool{}
 	for i, m := range members {
 		if m.Name == "" {
 			m.Name = fmt.Sprintf("arr_%d", i)
 		}
-		if seen[m.Name] {
-			return fmt.Errorf("two tensors are named %q", m.Name)
+		if m.Tensor == nil {
+			return fmt.Errorf("member %q has no tensor", m.Name)
 		}
-		named[i], seen[m.Name] = m, true
+		named[i] = m
+	}
+	if err := checkDistinct(named); err != nil {
+		return err
 	}
 	buffered := bufio.NewWriter(w)
 	var err error

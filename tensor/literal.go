@@ -2,9 +2,9 @@ package tensor
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 )
 
 const (
@@ -17,10 +17,11 @@ const (
 )
 
 // Parse reads a literal such as "2x2xf32=1,2,3,4", "i32=7" or "c64=1+2i".
-// A single value fills any shape, and brackets are ignored.
+// The values are one list in row-major order, or nested lists of the very shape, as
+// in "2x2xf32=[[1, 2], [3, 4]]". A single value without brackets fills any shape.
 func Parse(literal string) (*Tensor, error) {
-	typeText, values, found := strings.Cut(literal, "=")
-	if !found {
+	typeText, values, isTyped := strings.Cut(literal, "=")
+	if !isTyped {
 		return nil, fmt.Errorf("expected a literal such as 2x2xf32=1,2,3,4, found %.40q", literal)
 	}
 	dtype, shape, err := parseType(strings.TrimSpace(typeText))
@@ -30,19 +31,22 @@ func Parse(literal string) (*Tensor, error) {
 	if size, err := byteSize(dtype, shape); err != nil || size > maxLiteralBytes {
 		return nil, fmt.Errorf("%.80s is beyond the limit of %d bytes for a literal", typeText, maxLiteralBytes)
 	}
-	t := New(dtype, shape...)
-	fields := strings.FieldsFunc(values, func(r rune) bool { return r == ',' || r == '[' || r == ']' || unicode.IsSpace(r) })
-	if len(fields) != t.Len() && (len(fields) != 1 || t.Len() == 0) {
-		return nil, fmt.Errorf("expected %d values for %s, found %d", t.Len(), t.typeString(), len(fields))
+	found, err := ParseValues(dtype, values)
+	if err != nil {
+		return nil, err
 	}
-	size := dtype.Size()
-	for i, field := range fields {
-		if parseElement(dtype, t.data[i*size:][:size], field) != nil {
-			return nil, fmt.Errorf("value %d: expected a value of type %s, found %.40q", i, dtype, field)
+	t := &Tensor{dtype, shape, found.data}
+	isFlat := len(found.shape) <= 1
+	switch {
+	case len(found.shape) == 0 && t.Len() > 0:
+		t = New(dtype, shape...)
+		for filled := copy(t.data, found.data); filled < len(t.data); filled *= 2 {
+			copy(t.data[filled:], t.data[:filled])
 		}
-	}
-	for filled := len(fields) * size; filled < len(t.data); filled *= 2 {
-		copy(t.data[filled:], t.data[:filled])
+	case isFlat && found.Len() != t.Len():
+		return nil, fmt.Errorf("expected %d values for %s, found %d", t.Len(), t.typeString(), found.Len())
+	case !isFlat && !slices.Equal(found.shape, shape):
+		return nil, fmt.Errorf("expected %s, found brackets that make %s", t.typeString(), found.typeString())
 	}
 	return t, nil
 }
@@ -96,7 +100,7 @@ type printer struct {
 // block prints data, which spans the given axis and those after it.
 func (p *printer) block(axis int, data []byte) {
 	if axis == len(p.shape) {
-		p.WriteString(formatElement(p.dtype, data))
+		p.Write(appendElement(nil, p.dtype, data))
 		p.printed++
 		return
 	}

@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,8 +19,14 @@ var npyCodes = [len(dtypes)]string{
 	F16: "f2", F32: "f4", F64: "f8", C64: "c8", C128: "c16",
 }
 
-// npyUntyped are the codes under which NumPy saves the types of the ml_dtypes package.
-var npyUntyped = map[string]DType{"V1": U8, "f1": U8, "V2": U16}
+// npyUntyped is the code under which NumPy saves most types of the ml_dtypes package.
+const npyUntyped = "V1"
+
+// npyExtensions are the codes of that package's types. Only one of them has two bytes, and only one calls itself a float.
+var npyExtensions = map[string]DType{npyUntyped: U8, "f1": F8E5M2, "V2": BF16}
+
+// errNotNumbers marks an array of strings, objects, dates or records.
+var errNotNumbers = errors.New("expected an array of numbers or booleans")
 
 func decodeNPY(data []byte) (Member, error) {
 	text, data, err := splitNPY(data)
@@ -31,11 +38,11 @@ func decodeNPY(data []byte) (Member, error) {
 		return Member{}, fmt.Errorf("npy header: %w", err)
 	}
 	code := strings.TrimLeft(header.descr, "<>|=")
-	dtype, untyped := npyUntyped[code]
-	if !untyped {
+	dtype, isExtension := npyExtensions[code]
+	if !isExtension {
 		known := slices.Index(npyCodes[:], code)
 		if known <= 0 {
-			return Member{}, fmt.Errorf("expected an array of numbers or booleans, found the NumPy type %q", header.descr)
+			return Member{}, fmt.Errorf("%w, found the NumPy type %.40q", errNotNumbers, header.descr)
 		}
 		dtype = DType(known)
 	}
@@ -50,7 +57,11 @@ func decodeNPY(data []byte) (Member, error) {
 		t.data = rowMajor(t)
 	}
 	t.data = normalized(dtype, t.data)
-	return Member{Tensor: t, Untyped: untyped}, nil
+	m := Member{Tensor: t, Untyped: code == npyUntyped}
+	if noted, err := ParseDType(header.comment); err == nil && m.As(noted).dtype == noted {
+		m = Member{Tensor: m.As(noted)}
+	}
+	return m, nil
 }
 
 // splitNPY separates the header's text from the elements.
@@ -77,6 +88,8 @@ type npyHeader struct {
 	descr   string
 	fortran bool
 	shape   []int
+	// comment follows the dictionary. Amber names there a type that descr cannot.
+	comment string
 }
 
 // parseNPYHeader reads a Python dictionary such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
@@ -92,6 +105,12 @@ func parseNPYHeader(text string) (h npyHeader, err error) {
 			err = fmt.Errorf("expected %s for %s, found %.40q", expected, key, strings.TrimSpace(rest))
 		}
 		return ""
+	}
+	if _, comment, found := strings.Cut(text, "} #"); found {
+		h.comment = strings.TrimSpace(comment)
+	}
+	if strings.Contains(text, "'descr': [") {
+		return h, fmt.Errorf("%w, found one of records", errNotNumbers)
 	}
 	h.descr = value("descr", "'", "'", "the name of a plain type")
 	order := value("fortran_order", "", ",}", "True or False")
@@ -166,6 +185,9 @@ func encodeNPY(m Member) [][]byte {
 		shape += strconv.Itoa(size) + ", "
 	}
 	text := fmt.Sprintf("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }", order, code, strings.TrimSuffix(shape, " "))
+	if code == npyUntyped && !m.Untyped {
+		text += " # " + t.dtype.String()
+	}
 	const before = len(npyMagic) + 4
 	text += strings.Repeat(" ", raw.RoundUp(before+len(text)+1)-before-len(text)-1) + "\n"
 	header := binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(text)))

@@ -18,7 +18,7 @@ type Tensor struct {
 }
 
 // Element lists the Go types that are also element types. Tensors of the other
-// types are built with FromBytes and read with Bytes.
+// types are built with FromBytes or [Tensor.Convert], and read with Bytes or [Values].
 type Element interface {
 	bool | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 |
 		float32 | float64 | complex64 | complex128

@@ -1,7 +1,10 @@
-"""Writes this folder's files with the libraries that people use. Needs numpy, ml_dtypes and safetensors."""
+"""Writes this folder's files with the libraries that people use. Needs numpy, ml_dtypes, safetensors and flax."""
+
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+from flax import serialization
 from safetensors.numpy import save_file
 
 np.save("fortran_big_endian.npy", np.asfortranarray(np.arange(12, dtype=">i2").reshape(2, 3, 2)))
@@ -26,3 +29,8 @@ save_file(
     "weights.safetensors",
     metadata={"format": "np"},
 )
+np.savez("notes.npz", w=np.float32([1, 2]), version="v2", config={"depth": 2}, rows=np.zeros(1, [("a", "f4")]))
+serialization.MAX_CHUNK_SIZE = 16  # so that the kernel is saved in pieces, as an array of over 1 GiB is
+dense = {"bias": np.array([1.5, -2], ml_dtypes.bfloat16), "kernel": np.arange(6, dtype=np.float32).reshape(2, 3)}
+tree = {"params": {"Dense_0": dense}, "scale": np.float32(0.5), "step": 7, "note": "v2"}
+Path("flax.msgpack").write_bytes(serialization.to_bytes(tree))

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/amber/amber/internal/base/unzip"
 )
 
 // Kind is a kind of file. Its text completes "this is ...".
@@ -32,6 +34,8 @@ const (
 	NPY            Kind = "a NumPy array (.npy), which is data and not a program"
 	NPZ            Kind = "NumPy arrays (.npz), which are data and not a program"
 	Safetensors    Kind = "a .safetensors file, which is data and not a program"
+	ShardIndex     Kind = "the index of a sharded checkpoint, which is data and not a program"
+	Flax           Kind = "a Flax checkpoint (.msgpack), which is data and not a program"
 	Checkpoint     Kind = "a PyTorch checkpoint or TorchScript file; Amber takes what torch.export.save writes"
 	Zip            Kind = "a zip archive"
 	BrokenZip      Kind = "a zip archive, such as a .pt2 or .npz file, that is truncated or damaged"
@@ -58,7 +62,6 @@ var magics = []struct {
 	magic  string
 	kind   Kind
 }{
-	{4, "\x00\x00\x00\x00{", Safetensors}, // first, as the length before it can look like any other magic
 	{0, ArtifactMagic, Artifact},
 	{0, ArtifactMagic[:4], Mangled},
 	{0, "\xef\xbf\xbd" + ArtifactMagic[1:4], Mangled},
@@ -85,6 +88,9 @@ func Of(data []byte) Kind {
 	if len(data) == 0 {
 		return Empty
 	}
+	if isSafetensors(data) { // first, as the length that opens it can look like any magic
+		return Safetensors
+	}
 	for _, m := range magics {
 		if len(data) > m.offset && bytes.HasPrefix(data[m.offset:], []byte(m.magic)) {
 			return m.kind
@@ -94,6 +100,10 @@ func Of(data []byte) Kind {
 	switch {
 	case bytes.HasPrefix(data, []byte("PK\x03\x04")) || bytes.HasPrefix(data, []byte("PK\x05\x06")):
 		return ofZip(data)
+	case isMessagePackMap(data):
+		return Flax
+	case opensObject(head) && bytes.Contains(head, []byte(`"weight_map"`)):
+		return ShardIndex
 	case isText(head):
 		return ofText(head)
 	case isFlatbuffer(data) && bytes.Contains(data, []byte(mlirMagic)):
@@ -110,8 +120,8 @@ func (k Kind) IsSource() bool {
 }
 
 func ofZip(data []byte) Kind {
-	archive, _ := zip.NewReader(bytes.NewReader(data), int64(len(data))) // not nil if only its names are unsafe
-	if archive == nil {
+	archive, err := unzip.Open(data, 0)
+	if err != nil {
 		return BrokenZip
 	}
 	// An end record with more after it may be that of a zip stored within one that is cut short.
@@ -131,6 +141,27 @@ func ofZip(data []byte) Kind {
 		return Checkpoint
 	}
 	return Zip
+}
+
+func isSafetensors(data []byte) bool {
+	return len(data) > 8 && binary.LittleEndian.Uint32(data[4:]) == 0 && opensObject(data[8:])
+}
+
+// opensObject reports whether data starts as a JSON object does.
+func opensObject(data []byte) bool {
+	return bytes.HasPrefix(bytes.TrimLeft(data, " \t\r\n"), []byte("{"))
+}
+
+// isMessagePackMap reports whether data opens a map whose first key is a string.
+func isMessagePackMap(data []byte) bool {
+	const fixMap, map16, fixString, string8 = 0x80, 0xde, 0xa0, 0xd9
+	key := 1
+	if data[0] == map16 {
+		key = 3
+	} else if data[0]&0xf0 != fixMap {
+		return false
+	}
+	return len(data) > key && (data[key]&0xe0 == fixString || data[key] == string8)
 }
 
 // ofText tells assembly by its first declaration. Old MLIR has "func @" too, but other types.

@@ -113,6 +113,12 @@ func (f *Format) Encode(x float64) uint64 {
 	}
 }
 
+// Overflows reports whether x is finite, and rounds to more than the largest finite value.
+func (f *Format) Overflows(x float64) bool {
+	size := math.Abs(x)
+	return size > f.Max() && !math.IsInf(x, 0) && f.round(size) > f.maxMagnitude()
+}
+
 // round returns the pattern nearest to x >= 0 as if exponents had no upper end.
 // A mantissa that rounds up to 2 carries into the exponent by itself.
 func (f *Format) round(x float64) uint64 {

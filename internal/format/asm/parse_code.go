@@ -285,5 +285,8 @@ func (e *elements) bytes(dtype tensor.DType) []byte {
 	if err := cmp.Or(hexErr, sizeErr); err != nil {
 		e.failf("%v", err)
 	}
-	return tensor.Member{Tensor: t, Untyped: true}.As(dtype).Bytes() // clears stray bits in narrow elements
+	if dtype.Bits() > 0 && dtype.Bits() < 8 {
+		t, _ = t.Convert(dtype) // clears stray bits
+	}
+	return t.Bytes()
 }

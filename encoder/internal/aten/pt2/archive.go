@@ -12,11 +12,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
-	"math"
 	"path"
 	"strings"
+
+	"github.com/amber/amber/internal/base/unzip"
 )
 
 const (
@@ -67,24 +66,17 @@ func Read(data []byte) (*Archive, error) {
 }
 
 type reader struct {
-	data     []byte
+	archive  *unzip.Archive
 	members  map[string]*zip.File // by name below the top folder
 	storages map[string]*Storage
-	limit    uint64 // on the bytes of all members read
-	used     uint64
 }
 
 func newReader(data []byte) (*reader, error) {
-	z, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // names never reach the file system
+	z, err := unzip.Open(data, max(minBudget, maxExpansion*uint64(len(data))))
+	if err != nil {
 		return nil, fmt.Errorf("expected a PyTorch archive, found a damaged or truncated zip file: %w", err)
 	}
-	r := &reader{
-		data:     data,
-		members:  map[string]*zip.File{},
-		storages: map[string]*Storage{},
-		limit:    min(max(minBudget, maxExpansion*uint64(len(data))), math.MaxInt),
-	}
+	r := &reader{archive: z, members: map[string]*zip.File{}, storages: map[string]*Storage{}}
 	for _, f := range z.File {
 		name := f.Name
 		if _, below, ok := strings.Cut(name, "/"); ok {
@@ -160,45 +152,7 @@ func (r *reader) read(name string) ([]byte, error) {
 	if f == nil {
 		return nil, fmt.Errorf("the archive has no member %q", name)
 	}
-	if f.UncompressedSize64 > r.limit-r.used {
-		return nil, fmt.Errorf("member %q has %d bytes, which expands the archive past its limit of %d",
-			name, f.UncompressedSize64, r.limit)
-	}
-	r.used += f.UncompressedSize64
-	contents := inflate
-	if f.Method == zip.Store {
-		contents = r.stored
-	}
-	b, err := contents(f)
-	if err != nil {
-		return nil, fmt.Errorf("member %q: %w", name, err)
-	}
-	return b, nil
-}
-
-func (r *reader) stored(f *zip.File) ([]byte, error) {
-	start, err := f.DataOffset()
-	if err != nil {
-		return nil, err
-	}
-	if start < 0 || start > int64(len(r.data)) || f.UncompressedSize64 > uint64(int64(len(r.data))-start) {
-		return nil, fmt.Errorf("%d bytes at offset %d run past the end of the archive", f.UncompressedSize64, start)
-	}
-	b := r.data[start:][:f.UncompressedSize64:f.UncompressedSize64]
-	// PyTorch leaves the checksum zero when told not to compute it.
-	if f.CRC32 != 0 && crc32.ChecksumIEEE(b) != f.CRC32 {
-		return nil, zip.ErrChecksum
-	}
-	return b, nil
-}
-
-func inflate(f *zip.File) ([]byte, error) {
-	in, err := f.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	return io.ReadAll(in) // zip stops at the declared size
+	return r.archive.Read(f)
 }
 
 func (r *reader) readJSON(name string, into any) error {
