@@ -114,7 +114,7 @@ func (f *Func) Call(ctx context.Context, inputs ...*tensor.Tensor) ([]*tensor.Te
 // a new one. So a loop that passes the same slice each time allocates nothing.
 //
 // An input is donated by giving that very tensor as an output too: it is then updated
-// in place. Otherwise outputs must not overlap inputs or each other. After
+// in place. Outputs that overlap inputs otherwise, or each other, are an [ErrSignature]. After
 // an error, what the outputs hold is unspecified.
 func (f *Func) CallInto(ctx context.Context, outputs []*tensor.Tensor, inputs ...*tensor.Tensor) error {
 	if err := f.check(outputs, inputs); err != nil {
@@ -200,7 +200,7 @@ func (f *Func) check(outputs, inputs []*tensor.Tensor) error {
 			return f.mismatch("input %d (%s): expected %s, found %s", i, portName(f.source.ParamNames, i), params[i].Type, found)
 		}
 	}
-	return nil
+	return f.checkOverlap(outputs, inputs)
 }
 
 func (f *Func) mismatch(format string, args ...any) error {

@@ -1,64 +1,188 @@
 package vm
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
-	"maps"
+	"iter"
 	"slices"
+	"strconv"
+	"strings"
 
-	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/tensor"
-	"github.com/amber/amber/vm/internal/engine"
 )
 
-// A saved session is a .safetensors file. Variables are named by position, which
-// stripping keeps, and stored as bytes, since that format lacks most narrow types.
+// A saved session is a .safetensors file with these members. Variables are named by position,
+// which stripping keeps, and stored as bytes, since that format lacks most narrow types.
+//
+// Each run of a variable that is not all zeros is a member of its own, with "@" and its offset after the
+// variable's name. The first release wrote whole variables under their bare names, and no digest or checksum.
 const (
 	savedRandom   = "random"
+	savedDigest   = "program_digest"
+	savedChecksum = "checksum"
 	savedVariable = "variable_%d_%s"
 )
 
+// Runs are found a block at a time. Blocks grow with the state, so that the file's header stays small.
+const (
+	minBlock  = 512
+	maxBlocks = 1 << 18
+)
+
 // Save writes the session's variables and its place in the random numbers.
+// Zeros are left out, so a cache takes as much room as has been filled.
 func (s *Session) Save(w io.Writer) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	members := []tensor.Member{{Name: savedRandom, Tensor: tensor.Scalar(s.state.Random)}}
-	for i, data := range s.state.Values() {
-		if data != nil {
-			members = append(members, tensor.Member{Name: s.savedName(i), Tensor: tensor.FromSlice(data)})
+	members := []tensor.Member{
+		{Name: savedRandom, Tensor: tensor.Scalar(s.state.Random)},
+		{Name: savedDigest, Tensor: tensor.FromSlice(s.program.file.Digest[:])},
+	}
+	values := s.state.Values()
+	total := 0
+	for _, data := range values {
+		total += len(data)
+	}
+	for i, data := range values {
+		if data == nil {
+			continue
+		}
+		for offset, run := range filledRuns(data, max(minBlock, total/maxBlocks)) {
+			name := s.savedName(i) + "@" + strconv.Itoa(offset)
+			members = append(members, tensor.Member{Name: name, Tensor: tensor.FromSlice(run)})
 		}
 	}
+	members = append(members, tensor.Member{Name: savedChecksum, Tensor: tensor.Scalar(checksum(members))})
 	return tensor.Encode(w, tensor.Safetensors, members...)
 }
 
-// Restore replaces the session's state by one that Save wrote for the same program. If it fails, nothing has changed.
+// filledRuns yields each run of blocks that are not all zeros, with its offset. If there is none, it yields an empty one.
+func filledRuns(data []byte, block int) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		zeros := make([]byte, block)
+		isEmpty := func(at int) bool { return bytes.HasPrefix(zeros, data[at:min(at+block, len(data))]) }
+		found := false
+		for at := 0; at < len(data); at += block {
+			start := at
+			for at < len(data) && !isEmpty(at) {
+				at += block
+			}
+			if at == start {
+				continue
+			}
+			if found = true; !yield(start, data[start:min(at, len(data))]) {
+				return
+			}
+		}
+		if !found {
+			yield(0, nil)
+		}
+	}
+}
+
+// checksum covers the names and bytes of the members, in whatever order they come.
+func checksum(members []tensor.Member) uint32 {
+	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	byName := func(a, b tensor.Member) int { return cmp.Compare(a.Name, b.Name) }
+	for _, m := range slices.SortedFunc(slices.Values(members), byName) {
+		if m.Name != savedChecksum {
+			fmt.Fprintln(sum, m.Name, len(m.Tensor.Bytes()))
+			sum.Write(m.Tensor.Bytes())
+		}
+	}
+	return sum.Sum32()
+}
+
+// Restore replaces the session's state by one that Save wrote. It refuses one that is damaged, or is from a program
+// with other code or weights; stripping and compressing make no difference. If it fails, nothing has changed.
 func (s *Session) Restore(saved []byte) error {
-	members, err := tensor.Decode(saved)
+	values, random, err := s.readSaved(saved)
 	if err != nil {
 		return fmt.Errorf("saved session: %w", err)
 	}
-	byName := map[string]*tensor.Tensor{}
-	for _, member := range members {
-		byName[member.Name] = member.Tensor
-	}
-	random := byName[savedRandom]
-	if random == nil || !engine.TypeOf(random).Equal(ir.TensorOf(tensor.U64)) {
-		return fmt.Errorf("saved session: expected a u64 scalar named %q", savedRandom)
-	}
-	delete(byName, savedRandom)
-	values := make([][]byte, len(s.program.variables))
-	for i, v := range s.program.variables {
-		if t := byName[s.savedName(i)]; t != nil && len(t.Bytes()) == v.Type.ByteLen() {
-			values[i] = t.Bytes()
-			delete(byName, s.savedName(i))
-		}
-	}
-	if len(byName) > 0 {
-		return fmt.Errorf("saved session: this program has no variables like %q", slices.Sorted(maps.Keys(byName)))
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.state.SetValues(values, tensor.Data[uint64](random)[0])
+	return s.state.SetValues(values, random)
+}
+
+func (s *Session) readSaved(saved []byte) (values [][]byte, random uint64, err error) {
+	members, err := tensor.Decode(saved)
+	if err != nil {
+		return nil, 0, err
+	}
+	named := func(name string) *tensor.Tensor {
+		if i := slices.IndexFunc(members, func(m tensor.Member) bool { return m.Name == name }); i >= 0 {
+			return members[i].Tensor
+		}
+		return nil
+	}
+	position, digest, sum := named(savedRandom), named(savedDigest), named(savedChecksum)
+	if position == nil || position.DType() != tensor.U64 || position.Len() != 1 {
+		return nil, 0, fmt.Errorf("expected a u64 scalar named %q", savedRandom)
+	}
+	isChecked := digest != nil || sum != nil
+	if isChecked {
+		if digest == nil || sum == nil || !bytes.Equal(sum.Bytes(), tensor.Scalar(checksum(members)).Bytes()) {
+			return nil, 0, errors.New("it is damaged: its content does not match its checksum")
+		}
+		if own := s.program.file.Digest; !bytes.Equal(digest.Bytes(), own[:]) {
+			return nil, 0, fmt.Errorf("it is from another program, whose digest is %.32x and not %x", digest.Bytes(), own)
+		}
+	}
+	variables := slices.DeleteFunc(members, func(m tensor.Member) bool {
+		return m.Tensor == position || m.Tensor == digest || m.Tensor == sum
+	})
+	values, err = s.assemble(variables, isChecked)
+	return values, tensor.Data[uint64](position)[0], err
+}
+
+// assemble returns the bytes of each variable that members holds, as runs or else whole.
+func (s *Session) assemble(members []tensor.Member, inRuns bool) ([][]byte, error) {
+	indices := map[string]int{}
+	for i := range s.program.variables {
+		indices[s.savedName(i)] = i
+	}
+	runs := make([]map[int][]byte, len(s.program.variables))
+	for _, m := range members {
+		name, offsetText, isRun := strings.Cut(m.Name, "@")
+		i, known := indices[name]
+		if !known || isRun != inRuns {
+			return nil, fmt.Errorf("this program has no variables like %q", m.Name)
+		}
+		data, size := m.Tensor.Bytes(), s.program.variables[i].Type.ByteLen()
+		offset, err := strconv.Atoi(cmp.Or(offsetText, "0"))
+		fits := err == nil && offset >= 0 && offset <= size-len(data)
+		if !fits || !isRun && len(data) != size {
+			return nil, fmt.Errorf("%q has %d bytes, which do not fit a variable of %d", m.Name, len(data), size)
+		}
+		if runs[i] == nil {
+			runs[i] = map[int][]byte{}
+		}
+		runs[i][offset] = data
+	}
+	values := make([][]byte, len(runs))
+	for i, v := range s.program.variables {
+		if runs[i] != nil {
+			values[i] = joinRuns(runs[i], v.Type.ByteLen())
+		}
+	}
+	return values, nil
+}
+
+func joinRuns(runs map[int][]byte, size int) []byte {
+	if whole := runs[0]; len(whole) == size && size > 0 {
+		return whole
+	}
+	data := raw.Alloc(size)
+	for offset, run := range runs {
+		copy(data[offset:], run)
+	}
+	return data
 }
 
 func (s *Session) savedName(variable int) string {

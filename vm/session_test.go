@@ -78,7 +78,7 @@ func TestSaveAndRestore(t *testing.T) {
 	require.NotEqual(t, first, second)
 	require.Equal(t, second, step(restored))
 
-	require.ErrorContains(t, load(t, sumAndSwap).NewSession().Restore(saved.Bytes()), "no variables like")
+	require.ErrorContains(t, load(t, sumAndSwap).NewSession().Restore(saved.Bytes()), "from another program")
 }
 
 func TestSeeds(t *testing.T) {

@@ -83,13 +83,17 @@ func (s *State) Values() [][]byte {
 // SetValues undoes Values, copying the bytes. If it fails, nothing has changed.
 func (s *State) SetValues(values [][]byte, random uint64) (err error) {
 	defer recoverAbort(&err)
-	restored := map[*ir.Variable]*variable{}
 	for i, source := range s.engine.module.Variables {
-		if values[i] != nil {
-			restored[source] = &variable{s.engine.Charge(len(values[i]), raw.Alloc), true, true}
-			copy(restored[source].data, values[i])
+		if values[i] != nil && s.variables[source] == nil {
+			s.variables[source] = &variable{data: s.engine.Charge(len(values[i]), raw.Alloc)}
 		}
 	}
-	s.variables, s.Random = restored, random
+	s.Reset(random)
+	for i, source := range s.engine.module.Variables {
+		if v := s.variables[source]; values[i] != nil {
+			copy(v.data, values[i])
+			v.started, v.assigned = true, true
+		}
+	}
 	return nil
 }
