@@ -222,7 +222,7 @@ func (p *printer) attributes(in *ir.Instr) {
 	sizes := in.Sizes
 	size := func(i, n int) string {
 		if n != ir.Dynamic {
-			return strconv.Itoa(n)
+			return ir.SizeString(n)
 		}
 		v := sizes[0]
 		sizes = sizes[1:]

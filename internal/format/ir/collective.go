@@ -58,13 +58,13 @@ type Transfer struct {
 // FeedChannel is the host's channel for infeed and outfeed.
 const FeedChannel = -1
 
-func processIDRule(in *Instr) []Type {
+func processIDRule(in check) []Type {
 	scope := in.Attrs.(*ProcessID).Scope
 	need(scope <= Processes, "expected a scope of replicas, partitions or processes, found %s", scope.Names()[scope])
 	return one(tensor.U32, nil)
 }
 
-func exchangeRule(in *Instr) []Type {
+func exchangeRule(in check) []Type {
 	a := in.Attrs.(*Exchange)
 	need(a.Scope != Host, "expected groups of processes, found the host")
 	needProcesses("groups", a.Members)
@@ -87,7 +87,7 @@ func exchangeRule(in *Instr) []Type {
 	return types
 }
 
-func sendRule(in *Instr) []Type {
+func sendRule(in check) []Type {
 	a := in.Attrs.(*Transfer)
 	need(a.Scope != WholeReplicas, "expected pairs of single processes, found whole replicas")
 	need(a.Scope != Host || len(a.Sources) == 0, "expected no pairs for the host, found %d", len(a.Sources))
@@ -97,7 +97,7 @@ func sendRule(in *Instr) []Type {
 	return nil
 }
 
-func recvRule(in *Instr) []Type {
+func recvRule(in check) []Type {
 	sendRule(in)
 	return Types(in.Args)
 }

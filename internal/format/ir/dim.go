@@ -33,7 +33,7 @@ func (d Dim) String() string {
 func (t Type) Describe(dims []Dim) string {
 	var s strings.Builder
 	for axis, size := range t.Shape {
-		text := sizeString(size)
+		text := SizeString(size)
 		if size == Dynamic && axis < len(dims) && dims[axis].String() != text {
 			text = "(" + dims[axis].String() + ")"
 		}

@@ -21,60 +21,63 @@ func each(batch []int, dtype tensor.DType, shape ...int) Type {
 	return Type{dtype, slices.Concat(batch, shape)}
 }
 
-func smaller(a, b int) int {
+func (in check) smaller(a, b int) int {
 	if anyDynamic(a, b) {
 		return Dynamic
 	}
-	return min(a, b)
+	if in.atMost(a, b) {
+		return a
+	}
+	return b
 }
 
-func luRule(in *Instr) []Type {
+func luRule(in check) []Type {
 	a := in.Args[0].Type
 	batch, rows, cols := matrices("an operand", a)
-	return []Type{a, each(batch, tensor.I32, smaller(rows, cols))}
+	return []Type{a, each(batch, tensor.I32, in.smaller(rows, cols))}
 }
 
-func qrRule(in *Instr) []Type {
+func qrRule(in check) []Type {
 	a := in.Args[0].Type
 	batch, rows, cols := matrices("an operand", a)
-	needType("column flags", in.Args[1].Type, each(batch, tensor.Bool, cols))
-	return []Type{a, each(batch, a.DType, smaller(rows, cols)), each(batch, tensor.I32, cols)}
+	in.needType("column flags", in.Args[1].Type, each(batch, tensor.Bool, cols))
+	return []Type{a, each(batch, a.DType, in.smaller(rows, cols)), each(batch, tensor.I32, cols)}
 }
 
-func householderProductRule(in *Instr) []Type {
+func householderProductRule(in check) []Type {
 	a, scales := in.Args[0].Type, in.Args[1].Type
 	batch, rows, cols := matrices("reflectors", a)
-	needType("scales", scales, each(batch, a.DType, Dynamic))
+	in.needType("scales", scales, each(batch, a.DType, Dynamic))
 	count := scales.Shape[len(batch)]
-	need(rows == Dynamic || cols <= rows, "expected no more columns than rows, found %s", a)
-	need(cols == Dynamic || count <= cols, "expected at most %d scales, found %s", cols, scales)
+	need(in.atMost(cols, rows), "expected no more columns than rows, found %s", a)
+	need(in.atMost(count, cols), "expected at most %d scales, found %s", cols, scales)
 	return []Type{a}
 }
 
-func hessenbergRule(in *Instr) []Type {
+func hessenbergRule(in check) []Type {
 	a := in.Args[0].Type
-	batch, order := squareMatrices("an operand", a)
-	if order > 0 {
-		order--
+	batch, order := in.squareMatrices("an operand", a)
+	if order != 0 && order != Dynamic {
+		order = in.add(order, -1)
 	}
 	return []Type{a, each(batch, a.DType, order)}
 }
 
-func schurRule(in *Instr) []Type {
+func schurRule(in check) []Type {
 	a := in.Args[0].Type
-	squareMatrices("an operand", a)
+	in.squareMatrices("an operand", a)
 	return []Type{a, a}
 }
 
-func eighRule(in *Instr) []Type {
+func eighRule(in check) []Type {
 	a := in.Args[0].Type
-	batch, order := squareMatrices("an operand", a)
+	batch, order := in.squareMatrices("an operand", a)
 	return []Type{each(batch, scalar.Part(a.DType), order), a}
 }
 
-func eigRule(in *Instr) []Type {
+func eigRule(in check) []Type {
 	wanted, a := in.Attrs.(*Eig), in.Args[0].Type
-	batch, order := squareMatrices("an operand", a)
+	batch, order := in.squareMatrices("an operand", a)
 	dtype := complexElements(scalar.Part(a.DType))
 	results := []Type{each(batch, dtype, order)}
 	for _, side := range []bool{wanted.Left, wanted.Right} {
@@ -85,10 +88,10 @@ func eigRule(in *Instr) []Type {
 	return results
 }
 
-func svdRule(in *Instr) []Type {
+func svdRule(in check) []Type {
 	wanted, a := in.Attrs.(*SVD), in.Args[0].Type
 	batch, rows, cols := matrices("an operand", a)
-	count := smaller(rows, cols)
+	count := in.smaller(rows, cols)
 	values := each(batch, scalar.Part(a.DType), count)
 	switch {
 	case !wanted.Vectors:
@@ -100,11 +103,11 @@ func svdRule(in *Instr) []Type {
 	return []Type{values, each(batch, a.DType, rows, count), each(batch, a.DType, count, cols)}
 }
 
-func tridiagonalSolveRule(in *Instr) []Type {
+func tridiagonalSolveRule(in check) []Type {
 	b := in.Args[3].Type
 	batch, rows, _ := matrices("right-hand sides", b)
 	for _, diagonal := range in.Args[:3] {
-		needType("a diagonal", diagonal.Type, each(batch, b.DType, rows))
+		in.needType("a diagonal", diagonal.Type, each(batch, b.DType, rows))
 	}
 	return []Type{b}
 }

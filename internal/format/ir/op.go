@@ -108,11 +108,11 @@ func (op Op) NewAttrs() any {
 	return reflect.New(reflect.TypeOf(table[op].Attrs).Elem()).Interface()
 }
 
-// Ops lists every op in order.
+// Ops lists in order every op that a file can hold.
 func Ops() []Op {
 	var ops []Op
 	for op := range Op(len(table)) {
-		if op.Info() != nil {
+		if op.Info() != nil && !op.IsPrivate() {
 			ops = append(ops, op)
 		}
 	}

@@ -324,6 +324,15 @@ var table = [...]OpInfo{
 		"add, if overflow is wrap. If it is trap, the operands are integers, and the first sum that does not fit their type traps."),
 	OpSubV2: overflowing("sub_v2", numbers,
 		"sub, if overflow is wrap. If it is trap, the operands are integers, and the first difference that does not fit their type traps."),
+
+	OpSize: {
+		Name: "size", Attrs: (*SizeOf)(nil), Effect: Pure, Since: never, rule: sizeRule,
+		Doc: "A symbolic size, as an i64.",
+	},
+	OpAttention: {
+		Name: "attention", Operands: "query keys values lengths others...", Regions: "weigh", Attrs: (*Attention)(nil), Effect: Pure, Since: never, rule: attentionRule,
+		Doc: "For each query, the sum of the values times the weights that the region makes of its products with the keys, and of its rows of the others.",
+	},
 }
 
 func pointwise(name, operands string, accepted class, result elementRule, doc string) OpInfo {

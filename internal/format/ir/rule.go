@@ -13,7 +13,7 @@ import (
 // A rule checks an instruction's operands, attributes and regions, and returns
 // its result types. It lets Dynamic sizes pass, to be checked once they are known,
 // and reports a violation through need.
-type rule func(in *Instr) []Type
+type rule func(in check) []Type
 
 // Error is a located reason why a program is not valid.
 type Error struct {
@@ -40,7 +40,10 @@ func Catch(err *error) {
 }
 
 // Infer checks an instruction against its row of the table, and returns its result types.
-func Infer(in *Instr) (types []Type, err error) {
+func Infer(in *Instr) ([]Type, error) { return InferWith(nil, in) }
+
+// InferWith is Infer for an instruction whose sizes may be symbolic.
+func InferWith(algebra Algebra, in *Instr) (types []Type, err error) {
 	defer func() {
 		if e, ok := err.(*Error); ok { //nolint:errorlint // Catch stores it unwrapped
 			e.Loc, e.Message = in.Loc, in.Op.String()+": "+e.Message
@@ -52,10 +55,11 @@ func Infer(in *Instr) (types []Type, err error) {
 	needCount("operands", info.Operands, len(in.Args))
 	needCount("regions", info.Regions, len(in.Regions))
 	need(reflect.TypeOf(in.Attrs) == reflect.TypeOf(info.Attrs), "expected attributes %T, found %T", info.Attrs, in.Attrs)
-	checkFields(in)
-	types = info.rule(in)
+	c := check{in, algebra}
+	checkFields(c)
+	types = info.rule(c)
 	for _, t := range types {
-		checkType(t)
+		c.checkType(t)
 	}
 	return types, nil
 }
@@ -77,13 +81,13 @@ func needCount(what, names string, found int) {
 }
 
 // checkFields checks what holds for an attribute of a given kind in any op.
-func checkFields(in *Instr) {
+func checkFields(in check) {
 	dynamic := 0
 	checkSize := func(name string, size int) {
 		if size == Dynamic {
 			dynamic++
-		} else {
-			need(-MaxElements <= size && size <= MaxElements, "%s %d is beyond the limit of %d", name, size, MaxElements)
+		} else if !in.atMost(-MaxElements, size) || !in.atMost(size, MaxElements) {
+			failf("%s %d is beyond the limit of %d", name, size, MaxElements)
 		}
 	}
 	for _, f := range Fields(in.Attrs) {
@@ -102,21 +106,23 @@ func checkFields(in *Instr) {
 	}
 	need(dynamic == len(in.Sizes), "expected %d size operands, found %d", dynamic, len(in.Sizes))
 	for _, size := range in.Sizes {
-		needType("a size", size.Type, TensorOf(tensor.I64))
+		in.needType("a size", size.Type, TensorOf(tensor.I64))
 	}
 }
 
-func checkType(t Type) {
+func (in check) checkType(t Type) {
 	need(t.DType == Opaque || t.DType.Bits() > 0, "unknown element type %d", uint8(t.DType))
 	need(t.Rank() <= MaxRank, "rank %d is beyond the limit of %d", t.Rank(), MaxRank)
 	count := 1
 	for _, size := range t.Shape {
-		if size < 0 && size != Dynamic {
+		if !in.atMost(0, size) {
 			failf("%s has a negative size", t)
 		}
-		count = mulSizes(count, max(size, 1))
+		if size != Dynamic && size != 0 {
+			count = in.mul(count, size)
+		}
 	}
-	if count > math.MaxInt/max(t.DType.Size(), 1) {
+	if IsSymbolic(count) && !in.atMost(count, MaxElements/max(t.DType.Size(), 1)) || count > math.MaxInt/max(t.DType.Size(), 1) {
 		failf("%s is too large for this machine", t)
 	}
 }
@@ -165,14 +171,14 @@ func needClass(what string, t Type, accepted class) {
 	}
 }
 
-func needType(what string, found, expected Type) {
-	if !found.Compatible(expected) {
+func (in check) needType(what string, found, expected Type) {
+	if !in.compatible(found, expected) {
 		failf("expected %s of type %s, found %s", what, expected, found)
 	}
 }
 
-func needTypes(what string, found, expected []Type) {
-	if !slices.EqualFunc(found, expected, Type.Compatible) {
+func (in check) needTypes(what string, found, expected []Type) {
+	if !slices.EqualFunc(found, expected, in.compatible) {
 		failf("expected %s of types %v, found %v", what, expected, found)
 	}
 }
@@ -199,31 +205,35 @@ func needAxes(what string, rank int, lists ...[]int) {
 	}
 }
 
-func needAtLeast(what string, least int, sizes ...int) {
+func (in check) needAtLeast(what string, least int, sizes ...int) {
 	for _, size := range sizes {
-		need(size == Dynamic || size >= least, "expected %s of at least %d, found %d", what, least, size)
+		if !in.atMost(least, size) {
+			failf("expected %s of at least %d, found %d", what, least, size)
+		}
 	}
 }
 
 // needFits checks that a block fits in a shape.
-func needFits(what string, block, shape []int) {
+func (in check) needFits(what string, block, shape []int) {
 	needLen(what, block, len(shape))
-	needAtLeast(what, 0, block...)
+	in.needAtLeast(what, 0, block...)
 	for axis, size := range block {
-		need(shape[axis] == Dynamic || size <= shape[axis], "%s is %d on axis %d, where the operand has only %d", what, size, axis, shape[axis])
+		if !in.atMost(size, shape[axis]) {
+			failf("%s is %d on axis %d, where the operand has only %d", what, size, axis, shape[axis])
+		}
 	}
 }
 
-func needRegion(what string, r *Region, params, results []Type) {
-	needTypes(what+" parameters", Types(r.Params), params)
-	needTypes(what+" results", Types(r.Results), results)
+func (in check) needRegion(what string, r *Region, params, results []Type) {
+	in.needTypes(what+" parameters", Types(r.Params), params)
+	in.needTypes(what+" results", Types(r.Results), results)
 }
 
 // sharedShape returns the one shape that all the values have.
-func sharedShape(what string, values []*Value) []int {
+func (in check) sharedShape(what string, values []*Value) []int {
 	shared := values[0].Type
 	for _, v := range values[1:] {
-		if !v.With(shared.DType).Compatible(shared) {
+		if !in.compatible(v.With(shared.DType), shared) {
 			failf("expected %s of one shape, found %s and %s", what, values[0].Type, v.Type)
 		}
 		shared = shared.Refined(v.Type)
@@ -241,20 +251,3 @@ func shaped(values []*Value, shape []int) []Type {
 }
 
 func one(dtype tensor.DType, shape []int) []Type { return []Type{{dtype, shape}} }
-
-func anyDynamic(sizes ...int) bool { return slices.Contains(sizes, Dynamic) }
-
-func mulSizes(a, b int) int {
-	if b != 0 && a > MaxElements/b {
-		failf("size %d x %d is beyond the limit of %d elements", a, b, MaxElements)
-	}
-	return a * b
-}
-
-// dilated returns the span of size elements that stand step apart.
-func dilated(size, step int) int {
-	if size == 0 {
-		return 0
-	}
-	return mulSizes(size-1, step) + 1
-}

@@ -6,24 +6,24 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-func callRule(in *Instr) []Type {
+func callRule(in check) []Type {
 	callee := in.Callee()
 	need(callee != nil && callee.Body != nil, "expected a callee")
-	needTypes("arguments", Types(in.Args), Types(callee.Body.Params))
+	in.needTypes("arguments", Types(in.Args), Types(callee.Body.Params))
 	return callee.Results
 }
 
-func whileRule(in *Instr) []Type {
+func whileRule(in check) []Type {
 	condition, body := in.Regions[0], in.Regions[1]
 	state := Types(body.Params)
-	needTypes("initial values", Types(in.Args), state)
-	needRegion("condition", condition, state, one(tensor.Bool, nil))
-	needRegion("body", body, state, state)
+	in.needTypes("initial values", Types(in.Args), state)
+	in.needRegion("condition", condition, state, one(tensor.Bool, nil))
+	in.needRegion("body", body, state, state)
 	return state
 }
 
 // caseRule gives the results only those sizes on which all branches agree.
-func caseRule(in *Instr) []Type {
+func caseRule(in check) []Type {
 	index := in.Args[0].Type
 	need(index.Rank() == 0 && (index.DType == tensor.Bool || index.DType == tensor.I32), "expected an index of type i1 or i32, found %s", index)
 	results := Types(in.Regions[0].Results)
@@ -36,7 +36,7 @@ func caseRule(in *Instr) []Type {
 		for i, v := range branch.Results {
 			need(v.DType == results[i].DType && v.Rank() == results[i].Rank(), "branches give result %d as %s and as %s", i, results[i], v.Type)
 			for axis, size := range v.Shape {
-				if size != results[i].Shape[axis] {
+				if anyDynamic(size, results[i].Shape[axis]) || !in.agree(size, results[i].Shape[axis]) {
 					results[i].Shape[axis] = Dynamic
 				}
 			}
@@ -45,26 +45,26 @@ func caseRule(in *Instr) []Type {
 	return results
 }
 
-func assertRule(in *Instr) []Type {
-	needType("a condition", in.Args[0].Type, TensorOf(tensor.Bool))
+func assertRule(in check) []Type {
+	in.needType("a condition", in.Args[0].Type, TensorOf(tensor.Bool))
 	for _, v := range in.Args[1:] {
 		needClass("a value", v.Type, booleans|integers|floats)
-		needType("a value", v.Type, TensorOf(v.DType))
+		in.needType("a value", v.Type, TensorOf(v.DType))
 	}
 	return nil
 }
 
-func unreachableRule(in *Instr) []Type { return in.Attrs.(*Unreachable).Results }
+func unreachableRule(in check) []Type { return in.Attrs.(*Unreachable).Results }
 
-func customCallRule(in *Instr) []Type { return in.Attrs.(*CustomCall).Results }
+func customCallRule(in check) []Type { return in.Attrs.(*CustomCall).Results }
 
-func loadRule(in *Instr) []Type {
+func loadRule(in check) []Type {
 	variable := in.Attrs.(*Access).Variable
 	need(variable != nil, "expected a variable")
 	return []Type{variable.Type}
 }
 
-func storeRule(in *Instr) []Type {
-	needTypes("a value", Types(in.Args), loadRule(in))
+func storeRule(in check) []Type {
+	in.needTypes("a value", Types(in.Args), loadRule(in))
 	return nil
 }

@@ -20,8 +20,8 @@ func complexElements(part tensor.DType) tensor.DType {
 }
 
 func pointwiseRule(accepted class, result elementRule) rule {
-	return func(in *Instr) []Type {
-		return one(result(sharedElements(in.Args, accepted)), pointwiseShape(in.Args))
+	return func(in check) []Type {
+		return one(result(sharedElements(in.Args, accepted)), in.pointwiseShape(in.Args))
 	}
 }
 
@@ -35,31 +35,31 @@ func sharedElements(args []*Value, accepted class) tensor.DType {
 	return args[0].DType
 }
 
-func pointwiseShape(args []*Value) []int {
+func (in check) pointwiseShape(args []*Value) []int {
 	arrays := slices.DeleteFunc(slices.Clone(args), func(v *Value) bool { return v.Rank() == 0 })
 	if len(arrays) == 0 {
 		return nil
 	}
-	return sharedShape("operands", arrays)
+	return in.sharedShape("operands", arrays)
 }
 
-func selectRule(in *Instr) []Type {
+func selectRule(in check) []Type {
 	needClass("a condition", in.Args[0].Type, booleans)
-	return one(sharedElements(in.Args[1:], anyElements), pointwiseShape(in.Args))
+	return one(sharedElements(in.Args[1:], anyElements), in.pointwiseShape(in.Args))
 }
 
-func convertRule(in *Instr) []Type {
+func convertRule(in check) []Type {
 	sharedElements(in.Args, anyElements)
 	return one(in.Attrs.(*Cast).To, in.Args[0].Shape)
 }
 
-func bitcastRule(in *Instr) []Type {
+func bitcastRule(in check) []Type {
 	from, to := in.Args[0].DType, in.Attrs.(*Cast).To
 	need(from.Bits() == to.Bits(), "expected types of one width, found %s and %s", from, to)
 	return one(to, in.Args[0].Shape)
 }
 
-func reducePrecisionRule(in *Instr) []Type {
+func reducePrecisionRule(in check) []Type {
 	a := in.Attrs.(*ReducePrecision)
 	need(a.ExponentBits >= 1, "expected at least 1 exponent bit, found %d", a.ExponentBits)
 	need(a.MantissaBits >= 0, "expected at least 0 mantissa bits, found %d", a.MantissaBits)

@@ -21,14 +21,14 @@ const (
 // Names implements Enum.
 func (Overflow) Names() []string { return []string{"wrap", "trap"} }
 
-func requireRule(in *Instr) []Type {
+func requireRule(in check) []Type {
 	condition := in.Args[1].Type
 	needClass("a condition", condition, booleans)
 	for _, v := range in.Args[2:] {
 		needClass("a value", v.Type, booleans|integers|floats)
 		need(v.Rank() == 0 || v.Rank() == condition.Rank(), "expected a value of rank 0 or %d, found %s", condition.Rank(), v.Type)
 		for axis, size := range v.Shape {
-			need(size == 1 || SizesAgree(size, condition.Shape[axis]), "expected a value that broadcasts to %s, found %s", condition, v.Type)
+			need(in.stretches(size, condition.Shape[axis]), "expected a value that broadcasts to %s, found %s", condition, v.Type)
 		}
 	}
 	return []Type{in.Args[0].Type}
@@ -39,7 +39,7 @@ func overflowing(name string, accepted class, doc string) OpInfo {
 	elementwise := pointwiseRule(accepted, sameElements)
 	return OpInfo{
 		Name: name, Operands: "x y", Attrs: (*Arithmetic)(nil), Effect: MayTrap, Tags: Pointwise, Since: Version11, Doc: doc,
-		rule: func(in *Instr) []Type {
+		rule: func(in check) []Type {
 			if in.Attrs.(*Arithmetic).Overflow == Trap {
 				needClass("an operand", in.Args[0].Type, integers)
 			}

@@ -33,7 +33,9 @@ func TensorOf(dtype tensor.DType, shape ...int) Type { return Type{dtype, shape}
 func (t Type) Rank() int { return len(t.Shape) }
 
 // IsStatic reports whether every size is known.
-func (t Type) IsStatic() bool { return !slices.Contains(t.Shape, Dynamic) }
+func (t Type) IsStatic() bool {
+	return !slices.ContainsFunc(t.Shape, func(size int) bool { return size == Dynamic || IsSymbolic(size) })
+}
 
 // Len returns the number of elements of a static type.
 func (t Type) Len() int { return Product(t.Shape) }
@@ -68,7 +70,7 @@ func (t Type) Refined(u Type) Type {
 func (t Type) String() string {
 	var s strings.Builder
 	for _, size := range t.Shape {
-		s.WriteString(sizeString(size) + "x")
+		s.WriteString(SizeString(size) + "x")
 	}
 	return s.String() + t.DType.String()
 }
@@ -80,6 +82,9 @@ func SizesAgree(a, b int) bool { return a == b || a == Dynamic || b == Dynamic }
 func Product(sizes []int) int {
 	n := 1
 	for _, size := range sizes {
+		if IsSymbolic(size) {
+			panic("a symbolic size is used as a number")
+		}
 		n *= size
 	}
 	return n
@@ -127,9 +132,13 @@ func known(a, b int) int {
 	return a
 }
 
-func sizeString(size int) string {
-	if size == Dynamic {
+// SizeString returns a size as in "3", "?" or, if it is symbolic, "$0".
+func SizeString(size int) string {
+	switch {
+	case size == Dynamic:
 		return "?"
+	case IsSymbolic(size):
+		return "$" + strconv.Itoa(size-FirstSymbolic)
 	}
 	return strconv.Itoa(size)
 }

@@ -21,7 +21,19 @@ func Verify(m *Module) error {
 	return nil
 }
 
+// VerifyPrepared is Verify for a region that the VM has made, with symbolic sizes and private ops.
+func VerifyPrepared(m *Module, algebra Algebra, r *Region) (err error) {
+	v := verifier{algebra: algebra, members: map[any]bool{}, visible: map[*Value]bool{}}
+	if err := v.declarations(m); err != nil {
+		return err
+	}
+	defer Catch(&err)
+	v.region(r, -MaxNesting) // inlining deepens a region
+	return nil
+}
+
 type verifier struct {
+	algebra Algebra
 	members map[any]bool // the module's functions and variables
 	visible map[*Value]bool
 	count   int // instructions seen in the current function
@@ -37,13 +49,13 @@ func (v *verifier) declarations(m *Module) (err error) {
 			public[f.Name] = true
 		}
 		for _, t := range slices.Concat(Types(f.Body.Params), f.Results) {
-			checkType(t)
+			check{}.checkType(t)
 		}
 		v.members[f] = true
 	}
 	for _, variable := range m.Variables {
 		t := variable.Type
-		checkType(t)
+		check{}.checkType(t)
 		need(t.IsStatic(), "variable %q: expected a static shape, found %s", variable.Name, t)
 		if initial := variable.Initial; initial != nil {
 			need(initial.Len() == t.ByteLen() || initial.Len() == t.DType.Size(),
@@ -71,7 +83,7 @@ func (v *verifier) function(f *Func) (err error) {
 	}
 	v.count = 0
 	v.region(f.Body, 0)
-	needTypes("results", Types(f.Body.Results), f.Results)
+	check{}.needTypes("results", Types(f.Body.Results), f.Results)
 	return nil
 }
 
@@ -110,11 +122,11 @@ func (v *verifier) instruction(in *Instr, depth int) {
 	for _, r := range in.Regions {
 		v.region(r, depth+1)
 	}
-	types, err := Infer(in)
+	types, err := InferWith(v.algebra, in)
 	if e, failed := errors.AsType[*Error](err); failed {
 		panic(&Error{in.Loc, fmt.Sprintf("instruction %d: %s", number, e.Message)})
 	}
-	if !slices.EqualFunc(in.Results, types, (*Value).Compatible) {
+	if !slices.EqualFunc(Types(in.Results), types, check{in, v.algebra}.compatible) {
 		failf("instruction %d: %s: expected results of types %v, found %v", number, in.Op, types, Types(in.Results))
 	}
 	if w := in.Weight; w != nil {
@@ -132,7 +144,7 @@ func (v *verifier) instruction(in *Instr, depth int) {
 
 func (v *verifier) define(values []*Value) {
 	for _, value := range values {
-		checkType(value.Type)
+		check{algebra: v.algebra}.checkType(value.Type)
 		if v.visible[value] {
 			failf("instruction %d defines a value again", v.count-1)
 		}
