@@ -1,0 +1,1 @@
+"""A runner for Amber artifacts, written from SPEC.md."""
