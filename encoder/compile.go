@@ -1,5 +1,8 @@
 // Package encoder compiles tensor programs to modules, and writes modules as artifacts.
 //
+// Between the two, an edit makes a new module of an old one, which stays as it was: [Bind], [Quantize], [Merge],
+// [Rename], [SetMeta], [Attach], [Detach] and [AddSample]. The old one may come from package decoder.
+//
 // Sources are untrusted: a bad one gets an error that names its place. No function here panics.
 package encoder
 
@@ -44,9 +47,7 @@ func CompileFS(folder fs.FS, name string, source []byte) (module *format.Module,
 	}
 	ir.Upgrade(m)
 	edit.HideFolders(m)
-	if err := edit.SettleWeights(m); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", name, err)
-	}
+	edit.SettleWeights(m)
 	return bridge.Seal(m), warnings, nil
 }
 

@@ -1,6 +1,8 @@
 package encoder
 
 import (
+	"fmt"
+
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/base/bug"
 	"github.com/amber/amber/internal/format/bridge"
@@ -19,10 +21,12 @@ func catch(err *error) {
 	}
 }
 
+func failf(format string, args ...any) { panic(&ir.Error{Message: fmt.Sprintf(format, args...)}) }
+
 // unseal returns what a caller's module holds, which must not be changed.
 func unseal(m *format.Module) *ir.Module {
 	if m == nil || bridge.IR(m) == nil {
-		panic(&ir.Error{Message: "expected a module from the encoder or the decoder, found none"})
+		failf("expected a module from the encoder or the decoder, found none")
 	}
 	return bridge.IR(m)
 }

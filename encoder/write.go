@@ -143,6 +143,6 @@ var zeros [wire.Alignment]byte
 // checkLimit keeps the writer from making a file that the reader refuses.
 func checkLimit(what string, count, limit int) {
 	if count > limit {
-		panic(&ir.Error{Message: fmt.Sprintf("the program has more %s than the format's limit of %d", what, limit)})
+		failf("the program has more %s than the format's limit of %d", what, limit)
 	}
 }

@@ -3,64 +3,107 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/app/cli"
 	"github.com/amber/amber/internal/base/filekind"
 	"github.com/amber/amber/internal/format/asm"
 	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/weight"
 )
 
 func compileCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "compile SOURCE -o OUT.bc",
-		Short: "Compile a program to an artifact",
+		Use:   "compile [NAME=]SOURCE... -o OUT.bc",
+		Short: "Compile programs to an artifact",
 		Long: `Compile a program to an artifact. The kind of source is told by its content:
 StableHLO, MHLO or TOSA text, a StableHLO portable artifact, a serialized
-jax.export.Exported, or a torch.export archive (.pt2).`,
+jax.export.Exported, a torch.export archive (.pt2), or an ONNX model.
+
+Several sources make one artifact, with a function called NAME for each. Equal
+weights are stored once, and variables of one name and type are shared.`,
 		Example: `  amber compile model.mlir -o model.bc
-  amber compile model.pt2 -o model.bc --compress --strip
+  amber compile model.pt2 -o model.bc --quantize int8 --attach tokenizer.json=tokenizer.json
+  amber compile prefill=prefill.pt2 decode=decode.pt2 -o model.bc
   amber compile model.mlir -o model.bc --bind weights.safetensors \
       --name input0=images,output0=logits --meta commit=4f2a --sample inputs.npz`,
+		Args: someFiles,
 	}
+	var out output
 	var edits edits
-	writes(cmd, func(ctx context.Context, path string, _ *encoder.Options) (*format.Module, error) {
-		source, err := cli.Read(path)
+	out.register(cmd, func(ctx context.Context, sources []string) (*format.Module, error) {
+		module, err := compileAll(sources)
 		if err != nil {
 			return nil, err
 		}
-		if filekind.Of(source) == filekind.Artifact {
-			return nil, fmt.Errorf("%s is already an artifact: use amber convert to rewrite it", cli.Name(path))
-		}
-		module, err := compileSource(cli.Name(path), source)
-		if err != nil {
-			return nil, err
-		}
-		return edits.apply(ctx, module)
+		// A misspelled argument stays open for all to see, where a misspelled weight would keep its old value.
+		edits.allowUnused = edits.allowUnused || !namesWeights(module)
+		return edits.apply(ctx, module, &out.Machine, out.report())
 	})
 	edits.register(cmd)
 	return cmd
 }
 
+func namesWeights(module *format.Module) bool {
+	return slices.ContainsFunc(weight.List(bridge.IR(module)), func(w *weight.Weight) bool { return !w.Numbered })
+}
+
+// compileAll merges the sources, each of which may follow a name. Any but a lone one may be an artifact.
+func compileAll(sources []string) (*format.Module, error) {
+	parts := make([]encoder.Part, len(sources))
+	for i, path := range sources {
+		name, rest, hasEquals := strings.Cut(path, "=")
+		if _, err := os.Stat(path); err != nil && hasEquals && name != "" && !strings.ContainsAny(name, `/\`) {
+			parts[i].Name, path = name, rest
+		}
+		isLone := len(sources) == 1 && parts[i].Name == ""
+		content, err := cli.Read(path)
+		switch {
+		case err != nil:
+		case filekind.Of(content) != filekind.Artifact:
+			parts[i].Module, err = compileSource(path, content)
+		case isLone:
+			err = fmt.Errorf("%s is already an artifact: use amber convert to rewrite it", cli.Name(path))
+		default:
+			if parts[i].Module, err = decoder.Decode(content); err != nil {
+				err = fmt.Errorf("%s: %w", cli.Name(path), err)
+			}
+		}
+		if err != nil || isLone {
+			return parts[i].Module, err
+		}
+	}
+	return warned(encoder.Merge(parts...))
+}
+
 func convertCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "convert FILE.bc -o OUT.bc",
-		Short: "Rewrite an artifact: compress, decompress, strip or downgrade it",
-		Long:  "Rewrite an artifact. Without --compress, the result is not compressed.",
-		Example: `  amber convert model.bc -o small.bc --compress --strip
+		Short: "Rewrite an artifact: replace its weights, quantize, compress or strip it",
+		Long: `Rewrite an artifact, with any of the edits that compile makes. If its weights change,
+its samples are recorded again. Without --compress, the result is not compressed.`,
+		Example: `  amber convert model.bc -o next.bc --bind tuned.safetensors
+  amber convert model.bc -o small.bc --quantize int8 --compress --strip
   amber convert model.bc -o old.bc --target 1.0`,
+		Args: cli.OneFile,
 	}
-	writes(cmd, func(_ context.Context, path string, _ *encoder.Options) (*format.Module, error) {
-		file, _, err := decodeFile(path, cli.Read)
+	var out output
+	var edits edits
+	out.register(cmd, func(ctx context.Context, paths []string) (*format.Module, error) {
+		file, _, err := decodeFile(paths[0], cli.Read)
 		if err != nil {
 			return nil, err
 		}
-		return file.Module, nil
+		return edits.apply(ctx, file.Module, &out.Machine, out.report())
 	})
+	edits.register(cmd)
 	return cmd
 }
 
@@ -69,8 +112,11 @@ func asmCommand() *cobra.Command {
 		Use:     "asm FILE -o OUT.bc",
 		Short:   "Assemble the text that dis prints",
 		Example: `  amber dis model.bc | amber asm - -o same.bc`,
+		Args:    cli.OneFile,
 	}
-	writes(cmd, func(_ context.Context, path string, options *encoder.Options) (*format.Module, error) {
+	var out output
+	out.register(cmd, func(_ context.Context, paths []string) (*format.Module, error) {
+		path := paths[0]
 		text, err := cli.Read(path)
 		if err != nil {
 			return nil, err
@@ -80,47 +126,9 @@ func asmCommand() *cobra.Command {
 		}
 		listing, err := asm.Parse(cli.Name(path), text)
 		if !cmd.Flags().Changed("compress") {
-			options.Compress = listing.Compressed
+			out.options.Compress = listing.Compressed
 		}
 		return bridge.Seal(listing.Module), err
 	})
 	return cmd
-}
-
-// writes makes cmd write as an artifact the module that read returns.
-func writes(cmd *cobra.Command, read func(ctx context.Context, path string, options *encoder.Options) (*format.Module, error)) {
-	var output, target string
-	var options encoder.Options
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringVarP(&output, "output", "o", "", "write the artifact to `FILE`, or to standard output for -")
-	flags.StringVar(&target, "target", "", "fail unless runners of format `VERSION` can load the artifact")
-	flags.BoolVar(&options.Compress, "compress", false, "compress with zstd; constants are then no longer used in place")
-	flags.BoolVar(&options.Strip, "strip", false, "drop metadata, locations and all names but those of public functions")
-	var versions []string
-	for _, v := range format.Versions() {
-		versions = append(versions, v.String())
-	}
-	cli.Complete(cmd, "target", versions...)
-
-	cmd.Args = cli.OneFile
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if output == "" {
-			return cli.Usagef("expected -o and the file to write")
-		}
-		if target != "" {
-			if options.Target, err = format.ParseVersion(target); err != nil {
-				return cli.Usagef("--target: %w", err)
-			}
-		}
-		module, err := read(cmd.Context(), args[0], &options)
-		if err != nil {
-			return err
-		}
-		progress := startProgress("writing " + output)
-		defer progress.stop()
-		return cli.WriteBinary(cmd.Context(), output, func(w io.Writer) error {
-			return encoder.Write(io.MultiWriter(w, progress), module, options)
-		})
-	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/amber/amber/internal/app/cli"
 	"github.com/amber/amber/internal/format/asm"
 	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/entry"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm"
@@ -107,7 +108,7 @@ func (p *planner) plan(ctx context.Context, program *vm.Program, f *ir.Func, inp
 }
 
 func (p *planner) print(ctx context.Context, w io.Writer, m *ir.Module, artifact []byte) error {
-	f, err := entryOf(m, p.function)
+	f, err := entry.Find(m, p.function)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (g *graph) region(r *ir.Region, title string, names []string) int {
 	g.count++
 	fmt.Fprintf(g, "subgraph cluster_%d {\nlabel=%s\n", g.count, label(title))
 	for i, param := range r.Params {
-		g.nodes[param] = g.node("ellipse", nil, fmt.Sprintf("input %d %s", i, nameAt(names, i)), param.String())
+		g.nodes[param] = g.node("ellipse", nil, fmt.Sprintf("input %d %s", i, ir.At(names, i)), param.String())
 	}
 	for _, in := range r.Body {
 		lines := []string{in.Op.String()}

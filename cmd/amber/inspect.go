@@ -15,12 +15,15 @@ import (
 	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/internal/app/cli"
 	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/entry"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/weight"
 	"github.com/amber/amber/vm"
 )
 
 func inspectCommand() *cobra.Command {
-	var asJSON, graph bool
+	var asJSON, graph, weights bool
+	var attachment string
 	// An estimate is not worth a long wait.
 	planner := planner{Machine: cli.Machine{Timeout: 10 * time.Second}}
 	cmd := &cobra.Command{
@@ -28,21 +31,32 @@ func inspectCommand() *cobra.Command {
 		Short: "Describe a program: signatures, sizes, costs and needs",
 		Example: `  amber inspect model.bc
   amber inspect model.bc --json
+  amber inspect model.bc --weights
+  amber inspect model.bc --attachment LICENSE
   amber inspect model.bc --graph | dot -Tsvg -o model.svg`,
 		Args: cli.OneFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if asJSON && graph {
-				return cli.Usagef("expected --json or --graph, found both")
-			}
-			file, artifact, err := decodeFile(args[0], readArtifact)
+			file, artifact, err := verifyFile(args[0], readArtifact)
 			if err != nil {
 				return err
 			}
-			if graph {
-				return writeGraph(os.Stdout, bridge.IR(file.Module))
+			m := bridge.IR(file.Module)
+			switch {
+			case graph:
+				return writeGraph(os.Stdout, m)
+			case cmd.Flags().Changed("attachment"):
+				return printAttachment(m, attachment)
 			}
 			r := describeFile(file, len(artifact))
-			if r.Functions, err = describeFuncs(cmd.Context(), &planner, bridge.IR(file.Module), artifact); err != nil {
+			if weights {
+				if r.Weights, err = describeWeights(m); err != nil {
+					return err
+				}
+			}
+			if weights && !asJSON {
+				return printWeights(r.Weights)
+			}
+			if r.Functions, err = describeFuncs(cmd.Context(), &planner, m, artifact); err != nil {
 				return err
 			}
 			if asJSON {
@@ -53,8 +67,42 @@ func inspectCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().BoolVar(&graph, "graph", false, "print the data flow for Graphviz")
+	cmd.Flags().BoolVar(&weights, "weights", false, "list the weights, with their types, sizes and ranges")
+	cmd.Flags().StringVar(&attachment, "attachment", "", "print the content of the attachment `NAME`")
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		extracts := cmd.Flags().Changed("attachment")
+		if graph && extracts || (graph || extracts) && (asJSON || weights) {
+			return cli.Usagef("--graph and --attachment each go with no other choice of what to print")
+		}
+		return nil
+	}
 	planner.register(cmd)
 	return cmd
+}
+
+// printAttachment writes an attachment as it is, but escaped for a terminal.
+func printAttachment(m *ir.Module, name string) error {
+	var names []string
+	for _, a := range m.Attachments {
+		names = append(names, a.Name)
+	}
+	i := slices.Index(names, name)
+	if i < 0 {
+		return fmt.Errorf("no attachment %q: the program has %q", name, names)
+	}
+	content, err := m.Attachments[i].Data.Peek()
+	if err != nil {
+		return err
+	}
+	if cli.IsTerminal(os.Stdout) {
+		lines := strings.Split(string(content), "\n")
+		for i, line := range lines {
+			lines[i] = cli.Escape(line)
+		}
+		content = []byte(strings.Join(lines, "\n"))
+	}
+	_, err = os.Stdout.Write(content)
+	return err
 }
 
 // report is what inspect prints. Its JSON keys are kept for good.
@@ -70,11 +118,18 @@ type report struct {
 	Dialect       string            `json:"dialect,omitempty"`
 	Meta          map[string]string `json:"meta,omitempty"`
 	traits
-	Samples   int             `json:"samples"`
-	Functions []funcReport    `json:"functions"`
-	Variables []portReport    `json:"variables,omitempty"`
-	Sections  []sectionReport `json:"sections"`
-	Ops       map[string]int  `json:"ops"`
+	Samples     int                `json:"samples"`
+	Functions   []funcReport       `json:"functions"`
+	Variables   []portReport       `json:"variables,omitempty"`
+	Attachments []attachmentReport `json:"attachments,omitempty"`
+	Weights     []weightReport     `json:"weights,omitzero"`
+	Sections    []sectionReport    `json:"sections"`
+	Ops         map[string]int     `json:"ops"`
+}
+
+type attachmentReport struct {
+	Name  string    `json:"name"`
+	Bytes cli.Bytes `json:"bytes"`
 }
 
 type sectionReport struct {
@@ -118,26 +173,23 @@ func describeFile(file *decoder.File, size int) *report {
 	for _, s := range file.Sections {
 		r.Sections = append(r.Sections, sectionReport{s.Name, s.Offset, cli.Bytes(s.Stored), cli.Bytes(s.Raw), s.Skipped})
 	}
-	blobs := map[*ir.Blob]bool{}
 	for _, v := range m.Variables {
-		r.Variables, blobs[v.Initial] = append(r.Variables, portReport{Name: v.Name, Type: v.Type.String()}), true
+		r.Variables = append(r.Variables, portReport{Name: v.Name, Type: v.Type.String()})
+	}
+	for _, a := range m.Attachments {
+		r.Attachments = append(r.Attachments, attachmentReport{a.Name, cli.Bytes(a.Data.Len())})
 	}
 	for _, f := range m.Funcs {
 		for in := range f.Body.All() {
-			if r.Ops[in.Op.String()]++; in.Op == ir.OpConstant {
-				blobs[in.Attrs.(*ir.Constant).Data] = true
-			}
+			r.Ops[in.Op.String()]++
 		}
 	}
-	delete(blobs, nil)
-	for blob := range blobs {
-		r.ConstantBytes += cli.Bytes(blob.Len())
-	}
+	r.ConstantBytes = cli.Bytes(weight.ConstantBytes(m))
 	return r
 }
 
 func describeFuncs(ctx context.Context, p *planner, m *ir.Module, artifact []byte) ([]funcReport, error) {
-	entry, err := entryOf(m, p.function)
+	chosen, err := entry.Find(m, p.function)
 	if err != nil && (p.function != "" || p.inputs != nil) {
 		return nil, err
 	}
@@ -150,10 +202,10 @@ func describeFuncs(ctx context.Context, p *planner, m *ir.Module, artifact []byt
 	defer cancel()
 	reports := []funcReport{}
 	handles := program.Funcs()
-	for i, f := range publicFuncs(m) {
+	for i, f := range entry.Public(m) {
 		r := funcReport{Name: f.Name, Inputs: describePorts(handles[i].Inputs()), Outputs: describePorts(handles[i].Outputs())}
 		var inputs []string
-		if f == entry {
+		if f == chosen {
 			inputs = p.inputs
 		}
 		plan, err := p.plan(ctx, program, f, inputs)
@@ -208,6 +260,9 @@ func (r *report) print() error {
 	t.Row("bit-reproducible", yesNo[r.BitReproducible])
 	given("host functions", r.HostFuncs...)
 	t.Row("samples", r.Samples)
+	for _, a := range r.Attachments {
+		t.Row("attachment", a.Name+", "+a.Bytes.String())
+	}
 	for _, f := range r.Functions {
 		f.print(t)
 	}

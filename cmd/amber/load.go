@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 
 	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/encoder"
@@ -16,24 +19,34 @@ func readArtifact(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return toArtifact(cli.Name(path), data)
+	return toArtifact(path, data)
 }
 
-func toArtifact(name string, data []byte) ([]byte, error) {
+func toArtifact(path string, data []byte) ([]byte, error) {
 	if filekind.Of(data) == filekind.Artifact {
 		return data, nil
 	}
-	module, err := compileSource(name, data)
+	module, err := compileSource(path, data)
 	if err != nil {
 		return nil, err
 	}
 	return encoder.Encode(module, encoder.Options{})
 }
 
-func compileSource(name string, source []byte) (*format.Module, error) {
-	progress := startProgress("compiling " + name)
-	module, warnings, err := encoder.Compile(name, source)
+// compileSource imports the content of the file at path, which may refer to others in its folder.
+func compileSource(path string, source []byte) (*format.Module, error) {
+	var folder fs.FS
+	if path != cli.Stream {
+		folder = os.DirFS(filepath.Dir(path))
+	}
+	progress := startProgress("compiling " + cli.Name(path))
+	module, warnings, err := encoder.CompileFS(folder, cli.Name(path), source)
 	progress.stop()
+	return warned(module, warnings, err)
+}
+
+// warned prints the warnings that came with a module.
+func warned(module *format.Module, warnings []string, err error) (*format.Module, error) {
 	for _, warning := range warnings {
 		cli.Warnf("%s", warning)
 	}
@@ -48,6 +61,18 @@ func decodeFile(path string, read func(string) ([]byte, error)) (*decoder.File, 
 	}
 	file, err := decoder.Read(artifact, format.Current())
 	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", cli.Name(path), err)
+	}
+	return file, artifact, nil
+}
+
+// verifyFile is decodeFile with a check of every byte, and of the digest.
+func verifyFile(path string, read func(string) ([]byte, error)) (*decoder.File, []byte, error) {
+	file, artifact, err := decodeFile(path, read)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := file.Verify(); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", cli.Name(path), err)
 	}
 	return file, artifact, nil

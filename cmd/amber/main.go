@@ -32,7 +32,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		compileCommand(), runCommand(), benchCommand(), testCommand(), verifyCommand(), inspectCommand(),
-		disCommand(), asmCommand(), convertCommand(), opsCommand(),
+		diffCommand(), disCommand(), asmCommand(), convertCommand(), opsCommand(),
 		&cobra.Command{
 			Use: "version", Short: "Print the release and the newest format it knows", Args: cobra.NoArgs,
 			Run: func(*cobra.Command, []string) { fmt.Println("amber version", cli.Version()) },

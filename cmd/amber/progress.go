@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"sync/atomic"
@@ -11,9 +12,10 @@ import (
 	"github.com/amber/amber/internal/app/cli"
 )
 
-// progress shows a spinner for work that is taking long, if standard error is a terminal.
+// progress shows a spinner for work that is taking long, or a bar once it knows how much there is, if
+// standard error is a terminal.
 type progress struct {
-	written       atomic.Int64
+	done, total   atomic.Int64
 	quit, stopped chan struct{}
 }
 
@@ -40,21 +42,20 @@ func (p *progress) show(w io.Writer, task string, delay time.Duration) {
 			return
 		case <-time.After(delay):
 		}
-		if delay = 100 * time.Millisecond; bar == nil {
-			bar = progressbar.NewOptions(-1, progressbar.OptionSetWriter(w), progressbar.OptionSetSpinnerChangeInterval(0))
+		delay = 100 * time.Millisecond
+		total := cmp.Or(p.total.Load(), -1)
+		if bar == nil || total > 0 && bar.GetMax64() != total {
+			bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(w), progressbar.OptionSetSpinnerChangeInterval(0))
 		}
-		text := cli.Escape(task)
-		if n := p.written.Load(); n > 0 {
-			text += ": " + cli.Bytes(n).String()
-		}
-		bar.Describe(text)
+		_ = bar.Set64(min(p.done.Load(), max(total-1, 0))) // a full bar would stay on the screen
+		bar.Describe(cli.Escape(task))
 	}
 }
 
-// Write counts bytes, for the spinner to show.
-func (p *progress) Write(b []byte) (int, error) {
-	p.written.Add(int64(len(b)))
-	return len(b), nil
+// Update implements encoder.Progress.
+func (p *progress) Update(done, total int64) {
+	p.done.Store(done)
+	p.total.Store(total)
 }
 
 func (p *progress) stop() {

@@ -13,13 +13,13 @@ import (
 func TestProgressShowsTheTaskAndThenClearsItsLine(t *testing.T) {
 	screen, w := io.Pipe()
 	p := &progress{quit: make(chan struct{}), stopped: make(chan struct{})}
-	_, err := p.Write(make([]byte, 2048))
-	require.NoError(t, err)
+	p.Update(1, 4)
+	var err error
 	go p.show(w, "writing \x1b.bc", 0)
 
 	lines := bufio.NewReader(screen)
-	for line := ""; !strings.Contains(line, `writing \x1b.bc: 2.0 KiB`); {
-		line, err = lines.ReadString('B')
+	for line := ""; !strings.Contains(line, `writing \x1b.bc  25%`); {
+		line, err = lines.ReadString('%')
 		require.NoError(t, err)
 	}
 	go func() {

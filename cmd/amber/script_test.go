@@ -1,7 +1,10 @@
 package main
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"strconv"
@@ -25,7 +28,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "save": save, "edit": edit},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "save": save, "random": random, "edit": edit},
 	})
 }
 
@@ -44,6 +47,25 @@ func save(ts *testscript.TestScript, _ bool, args []string) {
 		name, literal, _ := strings.Cut(arg, "=")
 		t, err := tensor.Parse(literal)
 		ts.Check(err)
+		members = append(members, tensor.Member{Name: name, Tensor: t})
+	}
+	ts.Check(tensor.WriteFile(ts.MkAbs(args[0]), members...))
+}
+
+// random FILE NAME=TYPE[=FIRST]... writes tensors of f32 noise that follows from the file's name, but for a first element if one is given.
+func random(ts *testscript.TestScript, _ bool, args []string) {
+	source := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(args[0]))))
+	var members []tensor.Member
+	for _, arg := range args[1:] {
+		name, rest, _ := strings.Cut(arg, "=")
+		typ, first, hasFirst := strings.Cut(rest, "=")
+		t, err := tensor.Parse(typ + "=" + cmp.Or(first, "0"))
+		ts.Check(err)
+		for i := range t.Len() {
+			if i > 0 || !hasFirst {
+				tensor.Data[float32](t)[i] = float32(source.NormFloat64())
+			}
+		}
 		members = append(members, tensor.Member{Name: name, Tensor: t})
 	}
 	ts.Check(tensor.WriteFile(ts.MkAbs(args[0]), members...))

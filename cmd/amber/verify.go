@@ -27,12 +27,9 @@ func verifyCommand() *cobra.Command {
 }
 
 func verify(path string) error {
-	file, _, err := decodeFile(path, cli.Read)
+	file, _, err := verifyFile(path, cli.Read)
 	if err != nil {
 		return err
-	}
-	if err := file.Verify(); err != nil {
-		return fmt.Errorf("%s: %w", cli.Name(path), err)
 	}
 	_, err = fmt.Printf("%s: ok, format %s\n", cli.Escape(cli.Name(path)), file.Version)
 	return err

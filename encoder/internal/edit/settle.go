@@ -1,41 +1,79 @@
-// Package edit changes modules: it binds, names, merges and attaches.
+// Package edit changes modules: it binds, names, merges and quantizes.
+//
+// Each edit returns a new module and leaves its argument as it was, but for the two that finish an import.
+// Like an ir.Builder, an edit reports bad input by a panic with an *ir.Error.
 package edit
 
 import (
 	"bytes"
+	"fmt"
+	"slices"
 
-	"github.com/amber/amber/internal/base/mapped"
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/weight"
 )
 
 // SettleWeights finishes the weights of a module that an importer has just made. It marks those
 // whose values the importer read, and stores one element for those whose elements are all alike.
 // That waits until now so that no lowering takes a norm's scale of ones for the number 1.
-func SettleWeights(m *ir.Module) (err error) {
-	defer ir.Catch(&err)
+func SettleWeights(m *ir.Module) {
+	data := map[*ir.Instr]*ir.Blob{}
 	for _, f := range m.Funcs {
-		settle(f.Body)
+		for in := range f.Body.All() {
+			if in.Weight == nil {
+				continue
+			}
+			in.Weight.Folded = in.Weight.Folded || in.Literal().Used()
+			if in.Op == ir.OpConstant {
+				data[in] = in.Literal()
+			}
+		}
 	}
-	return nil
+	setElements(m, data)
 }
 
-func settle(r *ir.Region) {
-	body := make([]*ir.Instr, 0, len(r.Body))
-	for _, in := range r.Body {
-		for _, nested := range in.Regions {
-			settle(nested)
-		}
-		if in.Weight != nil {
-			in.Weight.Folded = in.Weight.Folded || in.Literal().Used()
-		}
-		if in.Weight != nil && in.Op == ir.OpConstant {
-			body = append(body, define(in, in.Literal())...)
-		} else {
-			body = append(body, in)
+// setElements makes each literal in data give those elements.
+func setElements(m *ir.Module, data map[*ir.Instr]*ir.Blob) {
+	orphans := map[*ir.Value]bool{} // the scalars that the literals broadcast, unless others use them too
+	for in := range data {
+		if in.Op == ir.OpBroadcast {
+			orphans[in.Args[0]] = true
 		}
 	}
-	r.Body = body
+	eachRegion(m, func(r *ir.Region) {
+		var body []*ir.Instr
+		for _, in := range r.Body {
+			if blob := data[in]; blob != nil {
+				body = append(body, define(in, blob)...)
+			} else {
+				body = append(body, in)
+			}
+			for _, v := range slices.Concat(in.Args, in.Sizes) {
+				delete(orphans, v)
+			}
+		}
+		for _, v := range r.Results {
+			delete(orphans, v)
+		}
+		r.Body = body
+	})
+	eachRegion(m, func(r *ir.Region) {
+		r.Body = slices.DeleteFunc(r.Body, func(in *ir.Instr) bool {
+			return in.Op == ir.OpConstant && in.Weight == nil && orphans[in.Results[0]]
+		})
+	})
+}
+
+func eachRegion(m *ir.Module, visit func(*ir.Region)) {
+	for _, f := range m.Funcs {
+		visit(f.Body)
+		for in := range f.Body.All() {
+			for _, r := range in.Regions {
+				visit(r)
+			}
+		}
+	}
 }
 
 // define makes in give the elements in data. It returns in, after the scalar that in now broadcasts if they are all alike.
@@ -57,16 +95,17 @@ func soleElement(t ir.Type, blob *ir.Blob) *ir.Blob {
 	if t.Rank() == 0 || t.Len() == 0 {
 		return nil
 	}
-	data, err := blob.Peek()
-	if err != nil {
-		panic(&ir.Error{Message: err.Error()})
-	}
-	defer mapped.Evict(data)
 	size := t.DType.Size()
-	if !bytes.Equal(data[size:], data[:len(data)-size]) {
-		return nil
+	var element []byte
+	for piece := range weight.Pieces(t, blob) {
+		if element == nil {
+			element = append(raw.Alloc(size)[:0], piece[:size]...)
+		}
+		if !bytes.HasPrefix(piece, element) || !bytes.Equal(piece[size:], piece[:len(piece)-size]) {
+			return nil
+		}
 	}
-	element := raw.Alloc(size)
-	copy(element, data)
 	return ir.NewBlob(element)
 }
+
+func failf(format string, args ...any) { panic(&ir.Error{Message: fmt.Sprintf(format, args...)}) }
