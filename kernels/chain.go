@@ -31,16 +31,7 @@ func bindChain(env *kernel.Env, chain *kernel.Chain) kernel.Kernel {
 	}
 	return kernel.Kernel{
 		Name: fmt.Sprintf("chain of %d blocks", blocks),
-		Prepare: func(t *kernel.Thread) {
-			for _, grid := range grids {
-				for _, k := range grid.kernels {
-					if k.Prepare != nil {
-						k.Prepare(t)
-					}
-				}
-			}
-		},
-		Run: func(t *kernel.Thread) { t.Parallel(blocks, task) },
+		Run:  func(t *kernel.Thread) { t.Parallel(blocks, task) },
 	}
 }
 

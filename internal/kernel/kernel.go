@@ -27,10 +27,25 @@ type Kernel struct {
 	// Shared is the size of Thread.Shared. Temporaries that grow with the
 	// operands go there, where the planner reuses and accounts for them.
 	Shared int
-	// Prepare, if set, runs once before any Run, on a thread with no buffers. It packs weights.
-	Prepare func(t *Thread)
-	Run     func(t *Thread)
+	// Forms lists what Run expects to find in Thread.In in place of constants, or after the inputs.
+	Forms []Form
+	Run   func(t *Thread)
 }
+
+// A Form is a constant in the arrangement that a kernel reads, or a table that it needs.
+// A kernel holds no weights itself, so equal layers can share one.
+type Form struct {
+	// Input is the entry of Thread.In that the form replaces, or NoInput for a table. Tables are appended, in order.
+	Input int
+	// Layout and the constant together name the bytes, for one Env. A large weight has the same at every batch size.
+	Layout string
+	Size   int
+	// Pack fills dst, which is zeroed and aligned to a cache line. The thread needs no buffers.
+	Pack func(t *Thread, dst, src []byte)
+}
+
+// NoInput is the Input of a Form that is made from nothing.
+const NoInput = -1
 
 // Loop applies a pointwise op to n adjacent elements of up to three operands.
 type Loop func(dst, a, b, c unsafe.Pointer, n int)

@@ -22,8 +22,8 @@ type View struct {
 	Buffer  int
 	Offset  int
 	Strides []int
-	// Constant is the buffer's content, if that is known when binding.
-	Constant *ir.Blob
+	// Constant is set if the buffer holds a weight and no other view reads it, so that a Form may replace it.
+	Constant bool
 }
 
 // RowMajor returns the strides of a dense tensor.
@@ -148,8 +148,7 @@ type Op struct {
 	// operand that has elements. They are then never stored: Thread.In holds the
 	// gather's two operands in their place, and neither overlaps the result.
 	Gather *ir.Instr
-	// Table may be set for a gather whose operand is this constant, if that is a matrix whose last
-	// axis a dot contracts, as with tied embeddings. The gather then reads the copy that is
-	// packed for the dot, and not Thread.In[0].
-	Table *ir.Blob
+	// TiedFactor may be set for a gather from a constant matrix whose last axis a dot contracts, as with tied
+	// embeddings. It is the type of the dot's other operand. The gather then asks for the dot's Form.
+	TiedFactor tensor.DType
 }

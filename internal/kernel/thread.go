@@ -86,7 +86,7 @@ func (t *Thread) Run(k *Kernel) {
 	t.Release(mark)
 }
 
-// Keep returns zeroed memory, aligned to a cache line, for Prepare to fill.
+// Keep returns zeroed memory, aligned to a cache line, for a Form to fill.
 func (t *Thread) Keep(size int) []byte {
 	if t.Host != nil {
 		return t.Host.Charge(size, alignedBytes)

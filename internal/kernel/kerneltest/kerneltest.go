@@ -3,7 +3,7 @@ package kerneltest
 
 import (
 	"bytes"
-	"runtime"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -24,11 +24,12 @@ func Run(tb testing.TB, bind func(*kernel.Env) kernel.Kernel, in [][]byte, outSi
 			continue
 		}
 		k := bind(&kernel.Env{ISA: isa})
+		formed := Formed(tb, &k, in)
 		for _, threads := range []int{1, 2, 7} {
 			if isa == kernel.Portable && threads > 1 && isa != kernel.BestISA() {
 				continue // it is slow, and divides its work like the others
 			}
-			t := start(tb, &k, threads, in, outSizes, threads == 1)
+			t := start(tb, &k, threads, formed, outSizes)
 			t.Run(&k)
 			out := t.Out
 			t.End()
@@ -48,7 +49,7 @@ func Run(tb testing.TB, bind func(*kernel.Env) kernel.Kernel, in [][]byte, outSi
 // Bench times a kernel on the best instruction set and GOMAXPROCS threads.
 func Bench(b *testing.B, bind func(*kernel.Env) kernel.Kernel, in [][]byte, outSizes ...int) {
 	k := bind(&kernel.Env{ISA: kernel.BestISA()})
-	t := start(b, &k, runtime.GOMAXPROCS(0), in, outSizes, true)
+	t := start(b, &k, 0, Formed(b, &k, in), outSizes)
 	defer t.End()
 	b.ReportAllocs()
 	for b.Loop() {
@@ -56,12 +57,27 @@ func Bench(b *testing.B, bind func(*kernel.Env) kernel.Kernel, in [][]byte, outS
 	}
 }
 
-func start(tb testing.TB, k *kernel.Kernel, threads int, in [][]byte, outSizes []int, prepare bool) *kernel.Thread {
+// Formed returns the inputs that a kernel expects, with its forms among them.
+func Formed(tb testing.TB, k *kernel.Kernel, in [][]byte) [][]byte {
+	t, formed := &kernel.Thread{}, slices.Clone(in)
+	t.Begin(tb.Context(), 0)
+	defer t.End()
+	for _, form := range k.Forms {
+		dst := raw.Alloc(form.Size)
+		if form.Input == kernel.NoInput {
+			form.Pack(t, dst, nil)
+			formed = append(formed, dst)
+		} else {
+			form.Pack(t, dst, in[form.Input])
+			formed[form.Input] = dst
+		}
+	}
+	return formed
+}
+
+func start(tb testing.TB, k *kernel.Kernel, threads int, in [][]byte, outSizes []int) *kernel.Thread {
 	t := &kernel.Thread{}
 	t.Begin(tb.Context(), threads)
-	if prepare && k.Prepare != nil {
-		k.Prepare(t)
-	}
 	t.In, t.Shared, t.Out = in, dirty(k.Shared), nil
 	for _, size := range outSizes {
 		t.Out = append(t.Out, dirty(size))

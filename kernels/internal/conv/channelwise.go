@@ -1,8 +1,8 @@
 package conv
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
@@ -37,8 +37,6 @@ type channelwise struct {
 	finisher *gemm.Finisher
 	channels int
 	sizes    tap // of an element
-	// weights is the prepared copy of w, if there is one.
-	weights []byte
 	// Each line of output pixels is cut into pieces of so many.
 	piecePixels, linePieces int
 	pieces, taskPieces      int
@@ -54,7 +52,7 @@ func (c convolution) channelwise() kernel.Kernel {
 	}
 	set := micro.Lookup(c.env.ISA, read, c.sum)
 	k.lanes, k.multiply, k.sizes = set.Lanes, set.Channelwise[read], tap{read.Size(), c.sum.Size()}
-	k.finisher = gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), gemm.Fusing)
+	k.finisher = gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), true)
 	input := k.arrangeInput(read)
 	weights := k.arrangeWeights(input.Shared)
 
@@ -65,8 +63,8 @@ func (c convolution) channelwise() kernel.Kernel {
 	k.pieces = ir.Product(c.epilogue.Shape[:len(c.axes)]) * k.linePieces
 	k.taskPieces = kernel.CeilDiv(kernel.CeilDiv(taskProducts, c.taps()), k.piecePixels*k.channels)
 	tasks, task := kernel.CeilDiv(k.pieces, k.taskPieces), k.task
-	name := fmt.Sprintf("channelwise conv, %d taps of %d channels", c.taps(), k.channels)
-	return sequence(name, input, weights, kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
+	name := "channelwise conv, " + strconv.Itoa(c.taps()) + " taps of " + strconv.Itoa(k.channels) + " channels"
+	return sequence(name, input, weights, kernel.Kernel{Forms: k.finisher.Forms(), Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
 }
 
 // usable reports whether an operand whose channels have that stride can be read in whole vectors.
@@ -109,8 +107,9 @@ func (k *channelwise) arrangeWeights(offset int) kernel.Kernel {
 	for i := range k.axes {
 		k.axes[i].wStride = s.strides[i]
 	}
-	if k.w.Constant != nil {
-		return kernel.Kernel{Prepare: func(t *kernel.Thread) { k.weights = s.packed(k.env, t, k.sum, axes) }}
+	if k.w.Constant {
+		k.w = gemm.Operand{DType: k.sum, Buffer: k.w.Buffer}
+		return s.toForm(k.sum, axes)
 	}
 	k.w = gemm.Operand{DType: k.sum, Buffer: gemm.InShared, Offset: offset / k.sum.Size()}
 	return s.toShared(offset)
@@ -166,10 +165,7 @@ func (k *channelwise) task(t *kernel.Thread, i int) {
 	outs := gemm.Ints(t, len(k.axes)-1)
 	block := micro.Block{
 		Cols: k.channels, A: k.x.At(t, 0), AStride: last.stride * last.xStride * k.sizes.x,
-		B: raw.Pointer(k.weights), Segments: &lists[0].x,
-	}
-	if k.weights == nil {
-		block.B = k.w.At(t, 0)
+		B: k.w.At(t, 0), Segments: &lists[0].x,
 	}
 	var sums unsafe.Pointer
 	if !k.finisher.Direct() {

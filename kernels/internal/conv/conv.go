@@ -6,7 +6,7 @@
 // kernel. A 3x3 kernel over many channels uses Winograd's algorithm.
 // A dilated input is split into convolutions that skip its holes.
 //
-// Shapes, strides and which operands are constant choose the route.
+// The sizes of one image and of the kernel choose the route, so an image has the same bits in any batch.
 package conv
 
 import (
@@ -30,6 +30,8 @@ type convolution struct {
 	wInput, wOutput        int
 	axes                   []axis
 	epilogue               *kernel.Program
+	// staticBatch is batch, or ir.Dynamic if the program does not fix it.
+	staticBatch int
 }
 
 // An axis is a spatial one. Tap k of output i meets the input at
@@ -54,8 +56,9 @@ func Bind(env *kernel.Env, p *kernel.Product) kernel.Kernel {
 		env: env, x: gemm.OperandOf(x.DType, p.Lhs), w: gemm.OperandOf(w.DType, p.Rhs), sum: gemm.SumType(x.DType, attrs.Result),
 		batch: x.Shape[0], groups: attrs.Groups, inputs: w.Shape[n], outputs: w.Shape[n+1] / attrs.Groups,
 		xBatch: p.Lhs.Strides[0], xGroup: w.Shape[n] * p.Lhs.Strides[n+1], xInput: p.Lhs.Strides[n+1],
-		wInput: p.Rhs.Strides[n], wOutput: p.Rhs.Strides[n+1],
+		wInput: p.Rhs.Strides[n], wOutput: p.Rhs.Strides[n+1], staticBatch: p.Static()[0],
 	}
+	c.x.Constant = false // its windows overlap, so it would grow if it were packed
 	for i := range n {
 		c.axes = append(c.axes, axis{
 			in: x.Shape[i+1], taps: w.Shape[i], out: p.Epilogue.Shape[i+1],
@@ -72,7 +75,13 @@ func Bind(env *kernel.Env, p *kernel.Product) kernel.Kernel {
 	for _, phase := range c.phases() {
 		kernels = append(kernels, phase.bind())
 	}
-	return sequence(kernels[0].Name, kernels...)
+	if len(kernels) == 1 {
+		return kernels[0]
+	}
+	forms := shareForms(p, kernels)
+	whole := sequence(kernels[0].Name, kernels...)
+	whole.Forms = forms
+	return whole
 }
 
 func (c convolution) bind() kernel.Kernel {
@@ -108,7 +117,7 @@ func (c *convolution) taps() int {
 func (c *convolution) contraction() gemm.Contraction {
 	n := len(c.axes)
 	g := gemm.Contraction{
-		Lhs: c.x, Rhs: c.w, Sum: c.sum, Epilogue: c.epilogue,
+		Lhs: c.x, Rhs: c.w, Sum: c.sum, Epilogue: c.epilogue, StaticShape: append([]int{c.staticBatch}, c.epilogue.Shape[1:]...),
 		Batch: []gemm.Axis{{Size: c.groups, Lhs: c.xGroup, Rhs: c.outputs * c.wOutput, Result: n + 1}},
 		Rows:  []gemm.Axis{{Size: c.batch, Lhs: c.xBatch}},
 		Cols:  []gemm.Axis{{Size: c.outputs, Rhs: c.wOutput, Result: n + 2}},
@@ -131,25 +140,20 @@ func (c *convolution) lines() gemm.Layout {
 // sequence returns the kernel that runs others in turn. Shared lasts from one to the next.
 func sequence(name string, kernels ...kernel.Kernel) kernel.Kernel {
 	whole := kernel.Kernel{Name: name}
-	var prepares, runs []func(*kernel.Thread)
+	var runs []func(*kernel.Thread)
 	for _, k := range kernels {
 		whole.Shared = max(whole.Shared, k.Shared)
-		if k.Prepare != nil {
-			prepares = append(prepares, k.Prepare)
-		}
+		whole.Forms = append(whole.Forms, k.Forms...)
 		if k.Run != nil {
 			runs = append(runs, k.Run)
 		}
 	}
-	whole.Prepare, whole.Run = inTurn(prepares), inTurn(runs)
+	whole.Run = inTurn(runs)
 	return whole
 }
 
 func inTurn(steps []func(*kernel.Thread)) func(*kernel.Thread) {
-	switch len(steps) {
-	case 0:
-		return nil
-	case 1:
+	if len(steps) == 1 {
 		return steps[0]
 	}
 	return func(t *kernel.Thread) {

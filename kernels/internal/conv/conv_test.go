@@ -85,7 +85,7 @@ func TestDilationBeyondThePhaseLimit(t *testing.T) {
 }
 
 func TestGradientOfWeights(t *testing.T) {
-	for groups, route := range map[int]string{1: "in 2 parts", 6: "channelwise"} {
+	for groups, route := range map[int]string{1: "in 3 parts", 6: "channelwise"} {
 		c := layer{3, 30, 5 * groups, 6, 30, 1, groups}.of(tensor.F32, tensor.F32, pt.BiasRelu...)
 		sliding := &c.Attrs.(*ir.Conv).Sliding
 		sliding.Low, sliding.High, c.Lhs.Order, c.Rhs.Constant = ir.Sizes{1, 1}, ir.Sizes{1, 1}, []int{3, 1, 2, 0}, false
@@ -104,7 +104,7 @@ func TestRoutes(t *testing.T) {
 		{"gemm", layer{1, 22, 3, 32, 7, 2, 1}},
 		{"gemm", layer{1, 5, 300, 20, 3, 1, 1}},
 		{"in place", layer{1, 140, 1, 1, 5, 1, 1}},
-		{"inner", layer{2, 20, 19, 2, 3, 1, 1}},
+		{"gemm", layer{2, 20, 19, 2, 3, 1, 1}},
 		{"gemm 49x", layer{1, 14, 32, 70, 1, 2, 1}},
 		{"2 of gemm", layer{2, 9, 24, 40, 3, 2, 2}},
 		{"channelwise", layer{2, 11, 112, 112, 3, 1, 112}},
@@ -121,6 +121,12 @@ func TestRoutes(t *testing.T) {
 			check(t, planar)
 			pt.CheckManners(t, planar, conv.Bind)
 		})
+	}
+}
+
+func TestAnImageHasTheSameBitsInAnyBatch(t *testing.T) {
+	for _, l := range []layer{{9, 6, 32, 32, 3, 1, 1}, {3, 20, 16, 32, 3, 1, 1}, {4, 3, 300, 2, 3, 1, 1}, {3, 9, 24, 24, 3, 2, 24}} {
+		pt.CheckBatch(t, l.of(tensor.F32, tensor.F32, pt.BiasRelu...), conv.Bind, 0)
 	}
 }
 

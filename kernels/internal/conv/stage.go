@@ -1,7 +1,6 @@
 package conv
 
 import (
-	"fmt"
 	"slices"
 	"unsafe"
 
@@ -76,11 +75,16 @@ func (s *stage) toShared(offset int) kernel.Kernel {
 	return kernel.Kernel{Shared: offset + s.size, Run: func(t *kernel.Thread) { t.Parallel(s.tasks(), task) }}
 }
 
-// packed returns the copy of a constant.
-func (s *stage) packed(env *kernel.Env, t *kernel.Thread, layout ...any) []byte {
-	return env.Packed(t, s.from.Constant, fmt.Sprint("staged ", s.from.DType, s.from.Offset, layout), s.size, func(dst, src []byte) {
+// toForm returns the kernel that asks for the copy of a constant in its place.
+func (s *stage) toForm(to tensor.DType, axes []placement) kernel.Kernel {
+	key := gemm.NewFormKey("staged").With(int(s.from.DType), int(to), s.from.Offset)
+	for _, a := range axes {
+		key = key.With(a.size, a.first, a.step, a.n, a.stride)
+	}
+	pack := func(t *kernel.Thread, dst, src []byte) {
 		t.Parallel(s.tasks(), func(t *kernel.Thread, i int) { s.task(t, dst, src, i) })
-	})
+	}
+	return kernel.Kernel{Forms: []kernel.Form{{Input: s.from.Buffer, Layout: string(key), Size: s.size, Pack: pack}}}
 }
 
 func (s *stage) task(t *kernel.Thread, dst, src []byte, i int) {

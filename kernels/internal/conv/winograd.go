@@ -38,15 +38,13 @@ func (c *convolution) winogradSide() int {
 		}
 	}
 	// Cycles of a nominal CPU, and the share of the direct time that must be beaten.
-	const perProduct, perWeight, perPoint, perTransformed, margin = 1. / 32, 0.8, 0.3, 1., 0.8
+	const perProduct, perWeight, perPoint, margin = 1. / 32, 0.8, 0.3, 0.8
 	weights, channels := float64(c.inputs*c.outputs), float64(c.inputs+c.outputs)
-	best, least := 0, margin*9*weights*max(float64(c.squares(1))*perProduct, perWeight)
+	images := float64(max(c.staticBatch, 1)) // one, if the batch may change
+	best, least := 0, margin*9*weights*max(images*float64(c.squaresPerImage(1))*perProduct, perWeight)
 	for _, side := range []int{2, 4} {
-		points, squares := float64((side+2)*(side+2)), float64(c.squares(side))
+		points, squares := float64((side+2)*(side+2)), images*float64(c.squaresPerImage(side))
 		perWeightPoint := max(float64(squares*perProduct), perWeight)
-		if c.w.Constant == nil {
-			perWeightPoint += perTransformed
-		}
 		if cycles := float64(points*weights*perWeightPoint) + float64(points*squares*channels*perPoint); cycles < least {
 			best, least = side, cycles
 		}
@@ -54,10 +52,12 @@ func (c *convolution) winogradSide() int {
 	return best
 }
 
-// squares counts the squares of that side which cover the output.
-func (c *convolution) squares(side int) int {
-	return c.batch * kernel.CeilDiv(c.axes[0].out, side) * kernel.CeilDiv(c.axes[1].out, side)
+// squaresPerImage counts the squares of that side which cover one output image.
+func (c *convolution) squaresPerImage(side int) int {
+	return kernel.CeilDiv(c.axes[0].out, side) * kernel.CeilDiv(c.axes[1].out, side)
 }
+
+func (c *convolution) squares(side int) int { return c.batch * c.squaresPerImage(side) }
 
 // winograd is a 3x3 convolution by Winograd's algorithm. A task spreads some
 // squares of the input into points. Then, for each panel of output channels, it
@@ -71,9 +71,8 @@ type winograd struct {
 	side, points int
 	// A band is a row of squares. There are so many squares across it, and bands down an image.
 	across, down int
-	// The transformed kernel is in weights if it is constant, and else at an offset in Thread.Shared.
-	weights       []byte
-	weightOffset  int
+	// weights is the transformed kernel: a form if it is constant, and else in Thread.Shared.
+	weights       gemm.Operand
 	width, panels int
 	zeros         []byte
 	rowOffsets    []int
@@ -87,9 +86,9 @@ func (c convolution) winograd(side int) kernel.Kernel {
 		input = c.pad()
 	}
 	k := &winograd{
-		convolution: c, set: micro.Lookup(c.env.ISA, c.sum, c.sum), finisher: gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), gemm.Fusing),
+		convolution: c, set: micro.Lookup(c.env.ISA, c.sum, c.sum), finisher: gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), true),
 		side: side, points: (side + 2) * (side + 2), across: kernel.CeilDiv(c.axes[1].out, side), down: kernel.CeilDiv(c.axes[0].out, side),
-		weightOffset: input.Shared, zeros: raw.Alloc(c.inputs * f32),
+		zeros: raw.Alloc(c.inputs * f32),
 	}
 	k.spread, k.gather = k.set.Winograd(side)
 	k.width = gemm.RoundUp(kernel.CeilDiv(c.outputs, kernel.CeilDiv(c.outputs, k.set.Width)), k.set.Lanes)
@@ -100,7 +99,7 @@ func (c convolution) winograd(side int) kernel.Kernel {
 	}
 	tasks, task := k.squareTasks*kernel.CeilDiv(k.panels, k.taskPanels), k.task
 	name := fmt.Sprintf("winograd conv, %d squares of %dx%[2]d, %d to %d channels", c.squares(side), side, c.inputs, c.outputs)
-	return sequence(name, input, k.transformKernel(), kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
+	return sequence(name, input, k.transformKernel(input.Shared), kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
 }
 
 // divide cuts the work into tasks. Each cut across the squares reads the weights again, and each cut across the panels spreads the input again.
@@ -137,17 +136,14 @@ func (k *winograd) task(t *kernel.Thread, i int) {
 	patch := micro.Patch{Spill: raw.Pointer(t.Scratch(micro.SpillBytes))}
 	k.spreadSquares(t, &patch, inputs, first, n)
 
-	weights := k.weights
-	if weights == nil {
-		weights = t.Shared[k.weightOffset:]
-	}
+	weights := k.weights.At(t, 0)
 	block := micro.Block{Rows: n, Depth: k.inputs, RowOffsets: &k.rowOffsets[0], Segments: &k.rowOffsets[0], SegmentCount: 1, BStride: k.width * f32}
 	block.AheadStep = min(kernel.CeilDiv(4*block.BStride, kernel.CeilDiv(n, micro.TileRows)), raw.CacheLine)
 	for panel := firstPanel; panel < min(firstPanel+k.taskPanels, k.panels); panel++ {
 		block.Cols = k.panelCols(panel)
 		for point := range k.points {
 			t.Poll()
-			block.A, block.B = unsafe.Add(inputs.first, point*inputs.pointStride), unsafe.Pointer(&weights[(panel*k.points+point)*k.panelBytes()])
+			block.A, block.B = unsafe.Add(inputs.first, point*inputs.pointStride), unsafe.Add(weights, (panel*k.points+point)*k.panelBytes())
 			block.Dst, block.DstStride = unsafe.Add(sums.first, point*sums.pointStride), sums.squareStride
 			block.Ahead = uintptr(block.B) + uintptr(k.panelBytes())
 			k.set.Multiply.Run(&block)

@@ -1,7 +1,6 @@
 package conv
 
 import (
-	"fmt"
 	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
@@ -18,20 +17,21 @@ const squareTaps = 9
 func (k *winograd) panelBytes() int { return k.inputs * k.width * f32 }
 
 // transformKernel returns the step that turns w into an array by panel, point, input and column.
-func (k *winograd) transformKernel() kernel.Kernel {
+func (k *winograd) transformKernel(offset int) kernel.Kernel {
 	strides := []int{k.wInput, k.axes[0].wStride, k.axes[1].wStride, k.wOutput}
 	transform := k.newKernelTransform(strides)
 	size, tasks := k.panels*k.points*k.panelBytes(), k.panels*k.inputs/channelUnit
-	if k.w.Constant == nil {
-		task := func(t *kernel.Thread, i int) { transform(t, t.Shared[k.weightOffset:], t.In[k.w.Buffer], i) }
-		return kernel.Kernel{Shared: k.weightOffset + size, Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }}
+	if !k.w.Constant {
+		k.weights = gemm.Operand{DType: tensor.F32, Buffer: gemm.InShared, Offset: offset / f32}
+		task := func(t *kernel.Thread, i int) { transform(t, t.Shared[offset:], t.In[k.w.Buffer], i) }
+		return kernel.Kernel{Shared: offset + size, Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }}
 	}
-	layout := fmt.Sprint("winograd ", k.side, k.w.DType, k.w.Offset, strides, k.inputs, k.outputs, k.width)
-	return kernel.Kernel{Prepare: func(t *kernel.Thread) {
-		k.weights = k.env.Packed(t, k.w.Constant, layout, size, func(dst, src []byte) {
-			t.Parallel(tasks, func(t *kernel.Thread, i int) { transform(t, dst, src, i) })
-		})
-	}}
+	k.weights = gemm.Operand{DType: tensor.F32, Buffer: k.w.Buffer}
+	key := gemm.NewFormKey("winograd").With(k.side, int(k.w.DType), k.w.Offset, k.inputs, k.outputs, k.width).With(strides...)
+	pack := func(t *kernel.Thread, dst, src []byte) {
+		t.Parallel(tasks, func(t *kernel.Thread, i int) { transform(t, dst, src, i) })
+	}
+	return kernel.Kernel{Forms: []kernel.Form{{Input: k.w.Buffer, Layout: string(key), Size: size, Pack: pack}}}
 }
 
 // newKernelTransform returns the task that transforms a few inputs of a panel.

@@ -6,6 +6,7 @@
 package fft
 
 import (
+	"fmt"
 	"math/cmplx"
 	"slices"
 	"unsafe"
@@ -35,7 +36,7 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	if len(axes) > 1 {
 		between = raw.RoundUp(spectrum.Len() * pointSize)
 	}
-	passes, runs := make([]*pass, len(axes)), make([]func(*kernel.Thread), len(axes))
+	runs, tables := make([]func(*kernel.Thread), len(axes)), &tables{}
 	for i, axis := range axes {
 		p := &pass{
 			first: i == 0, last: i == len(axes)-1, direction: direction,
@@ -49,14 +50,10 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 			to = result.DType
 		}
 		var shared int
-		runs[i], shared = p.plan(env.ISA, from, to, spectrum.Len()/p.bins).Bind(between)
-		passes[i], k.Shared = p, max(k.Shared, shared)
+		runs[i], shared = p.plan(env.ISA, tables, from, to, spectrum.Len()/p.bins).Bind(between)
+		k.Shared = max(k.Shared, shared)
 	}
-	k.Prepare = func(t *kernel.Thread) {
-		for _, p := range passes {
-			p.prepare(t)
-		}
-	}
+	k.Forms = []kernel.Form{tables.form(fmt.Sprint(k.Name, a.Lengths))}
 	k.Run = func(t *kernel.Thread) {
 		for _, run := range runs {
 			run(t)
@@ -83,18 +80,19 @@ type pass struct {
 }
 
 // plan returns the job whose items are the bundles.
-func (p *pass) plan(isa kernel.ISA, from, to tensor.DType, lines int) batch.Job {
+func (p *pass) plan(isa kernel.ISA, tables *tables, from, to tensor.DType, lines int) batch.Job {
 	p.real = from.IsComplex() != to.IsComplex()
 	p.halved = p.real && p.length%2 == 0
 	p.scale, p.multiply = 1, simd.Lookup(isa, simd.Key{Op: ir.OpMul, Type: tensor.F64, Scalars: simd.ScalarB})
 	points := p.length
 	if p.halved {
 		points, p.untangle, p.scale = p.length/2, newStage(isa, simd.Untangle, p.bins), 0.5
+		p.untangle.twiddles = tables.add(p.bins, func(k int64) complex128 { return root(k, int64(p.length)) })
 	}
 	if p.direction == backward {
 		p.scale = 1 / float64(p.length)
 	}
-	p.transform = newTransform(isa, points)
+	p.transform = newTransform(isa, tables, points)
 	room := max(p.transform.room(), p.bins)
 	if p.run = p.inner; p.inner == 1 {
 		p.run = lines
@@ -124,13 +122,6 @@ func bundleOf(points, inner int) int {
 		return 1
 	}
 	return kernel.CeilDiv(fewestPoints, points*lines) * lines
-}
-
-func (p *pass) prepare(t *kernel.Thread) {
-	p.transform.prepare(t)
-	if p.halved {
-		p.untangle.twiddles = table(t, p.bins, func(k int64) complex128 { return root(k, int64(p.length)) })
-	}
 }
 
 func (p *pass) transformBundle(t *kernel.Thread, i int, workspace []byte) {

@@ -24,11 +24,14 @@ type transform struct {
 	chirp, filter stage
 }
 
-func newTransform(isa kernel.ISA, length int) *transform {
+func newTransform(isa kernel.ISA, tables *tables, length int) *transform {
 	f, rest := &transform{length: length}, length
 	split := func(radix int) {
 		for ; rest%radix == 0; rest /= radix {
-			f.stages = append(f.stages, newStage(isa, radix, rest/radix))
+			s, r, n := newStage(isa, radix, rest/radix), int64(radix), int64(rest)
+			s.roots = tables.add(radix, func(k int64) complex128 { return root(k, r) })
+			s.twiddles = tables.add(s.groups*(radix-1), func(k int64) complex128 { return root(k/(r-1)*(k%(r-1)+1), n) })
+			f.stages = append(f.stages, s)
 		}
 	}
 	split(4)
@@ -45,7 +48,27 @@ func newTransform(isa kernel.ISA, length int) *transform {
 	if padded/4*3 >= 2*length-1 {
 		padded = padded / 4 * 3
 	}
-	return &transform{length: length, inner: newTransform(isa, padded), chirp: newStage(isa, 1, length), filter: newStage(isa, 1, padded)}
+	return newBluestein(isa, tables, length, padded)
+}
+
+func newBluestein(isa kernel.ISA, tables *tables, length, padded int) *transform {
+	f := &transform{length: length, inner: newTransform(isa, tables, padded), chirp: newStage(isa, 1, length), filter: newStage(isa, 1, padded)}
+	n := int64(length)
+	chirp := func(k int64) complex128 { return root(k*k, 2*n) }
+	f.chirp.twiddles = tables.add(length, chirp)
+	f.filter.twiddles = tables.add(padded, func(k int64) complex128 {
+		if k = min(k, int64(padded)-k); k < n {
+			w, scale := cmplx.Conj(chirp(k)), 1/float64(padded)
+			return complex(real(w)*scale, imag(w)*scale)
+		}
+		return 0
+	})
+	tables.then(func(t *kernel.Thread) {
+		filter := tablesOf(t)[f.filter.twiddles:][:padded]
+		spectrum, _ := f.inner.run(t, filter, make([]complex128, padded), 1, forward)
+		copy(filter, spectrum)
+	})
+	return f
 }
 
 // room returns how many points the two buffers that run takes must hold.
@@ -54,40 +77,6 @@ func (f *transform) room() int {
 		return f.inner.length
 	}
 	return f.length
-}
-
-// prepare makes the tables.
-func (f *transform) prepare(t *kernel.Thread) {
-	for i := range f.stages {
-		s := &f.stages[i]
-		radix, groups := int64(s.radix), int64(s.groups)
-		s.roots = table(t, s.radix, func(k int64) complex128 { return root(k, radix) })
-		s.twiddles = table(t, s.groups*(s.radix-1), func(k int64) complex128 { return root(k/(radix-1)*(k%(radix-1)+1), radix*groups) })
-	}
-	if f.inner == nil {
-		return
-	}
-	f.inner.prepare(t)
-	n, padded := int64(f.length), int64(f.room())
-	f.chirp.twiddles = table(t, f.length, func(k int64) complex128 { return root(k*k, 2*n) })
-	f.filter.twiddles = table(t, f.room(), func(k int64) complex128 {
-		if k = min(k, padded-k); k < n {
-			w, scale := cmplx.Conj(f.chirp.twiddles[k]), 1/float64(padded)
-			return complex(real(w)*scale, imag(w)*scale)
-		}
-		return 0
-	})
-	spectrum, _ := f.inner.run(t, f.filter.twiddles, make([]complex128, padded), 1, forward)
-	copy(f.filter.twiddles, spectrum)
-}
-
-func table(t *kernel.Thread, length int, entry func(k int64) complex128) []complex128 {
-	entries := raw.As[complex128](t.Keep(length * pointSize))
-	for k := range entries {
-		t.Poll()
-		entries[k] = entry(int64(k))
-	}
-	return entries
 }
 
 // root returns exp(-2πik/n) for k >= 0. The angle is reduced exactly, to at most an eighth of a turn.
@@ -121,9 +110,10 @@ func (f *transform) run(t *kernel.Thread, x, y []complex128, lines, direction in
 
 // A stage splits each of some interleaved transforms of radix*groups points into radix shorter ones.
 type stage struct {
-	radix, groups   int
-	butterflies     simd.Butterflies
-	twiddles, roots []complex128
+	radix, groups int
+	butterflies   simd.Butterflies
+	// twiddles and roots say where those start among the tables.
+	twiddles, roots int
 }
 
 func newStage(isa kernel.ISA, radix, groups int) stage {
@@ -133,22 +123,22 @@ func newStage(isa kernel.ISA, radix, groups int) stage {
 func (s *stage) run(t *kernel.Thread, dst, src []complex128, width, direction int) {
 	const perTask = 1 << 12 // butterflies
 	if s.groups*width <= 4*perTask {
-		s.runPart(dst, src, width, direction, 0, s.groups, 0, width)
+		s.runPart(tablesOf(t), dst, src, width, direction, 0, s.groups, 0, width)
 		return
 	}
 	groups, across := max(perTask/width, 1), kernel.CeilDiv(width, perTask)
-	t.Parallel(kernel.CeilDiv(s.groups, groups)*across, func(_ *kernel.Thread, i int) {
+	t.Parallel(kernel.CeilDiv(s.groups, groups)*across, func(t *kernel.Thread, i int) {
 		group, line := i/across*groups, i%across*perTask
-		s.runPart(dst, src, width, direction, group, min(groups, s.groups-group), line, min(perTask, width-line))
+		s.runPart(tablesOf(t), dst, src, width, direction, group, min(groups, s.groups-group), line, min(perTask, width-line))
 	})
 }
 
 // runPart does a range of groups for a range of lines.
-func (s *stage) runPart(dst, src []complex128, width, direction, group, groups, line, lines int) {
+func (s *stage) runPart(tables, dst, src []complex128, width, direction, group, groups, line, lines int) {
 	part := s.groups * width
 	if s.radix == simd.Untangle {
 		part -= (2*group + 1) * width
 	}
 	s.butterflies(raw.Pointer(dst[group*max(s.radix, 1)*width+line:]), raw.Pointer(src[group*width+line:]),
-		raw.Pointer(s.twiddles[group*max(s.radix-1, 1):]), raw.Pointer(s.roots), groups, lines, width, part, direction)
+		raw.Pointer(tables[s.twiddles+group*max(s.radix-1, 1):]), raw.Pointer(tables[s.roots:]), groups, lines, width, part, direction)
 }

@@ -7,120 +7,120 @@ import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/kernels/internal/micro"
+	"github.com/amber/amber/kernels/internal/simd"
+	"github.com/amber/amber/kernels/internal/tile"
+	"github.com/amber/amber/tensor"
 )
 
-// table returns values in the chain's type, with room to read whole vectors.
-func (c *chain) table(values ...float64) []byte {
-	table := raw.Alloc(len(values)*c.dtype.Size() + micro.GroupBytes)
-	for i, x := range values {
-		scalar.Put(c.dtype, table, i, scalar.FromFloat(c.dtype, x))
-	}
-	return table
+// An absorber takes the steps that a micro.Result can do off the front of an
+// epilogue. It merges none of them, so they round just as they would have.
+type absorber struct {
+	*Finisher
+	draft  *tile.Draft
+	layout Layout
+	shape  []int
+	dtype  tensor.DType
 }
 
-// affine is the function x*scale + bias.
-type affine struct{ scale, bias float64 }
+func (a *absorber) absorb() {
+	if a.dtype.IsFloat() {
+		a.scaling()
+	}
+	a.addition()
+	if a.dtype.IsFloat() {
+		a.clamping()
+	}
+}
 
-// then returns the function followed by a step with a constant, and whether that is as good as the two apart.
-func (a affine) then(l link, y float64) (affine, bool) {
-	switch {
-	case l.op == ir.OpAdd:
-		a.bias += y
-	case l.op == ir.OpSub && l.reversed:
-		a = affine{-a.scale, y - a.bias}
-	case l.op == ir.OpSub:
-		a.bias -= y
-	case l.op == ir.OpMul:
-		a = affine{a.scale * y, keepingZero(a.bias, float64(a.bias*y))}
-	case l.op == ir.OpDiv && !l.reversed:
-		a = affine{a.scale / y, keepingZero(a.bias, a.bias/y)}
+var minusZero = math.Copysign(0, -1)
+
+// next returns the next step, with the front as its first operand if the op lets the first two change places.
+func (a *absorber) next() (op ir.Op, x, y, z tile.Operand) {
+	s := a.draft.Next()
+	x, y, z = s.Operands[0], s.Operands[1], s.Operands[2]
+	if y.Kind == kernel.Accumulated && s.Op != ir.OpSub {
+		x, y = y, x
+	}
+	return s.Op, x, y, z
+}
+
+// scaling takes a step that is exactly front*scale + bias.
+func (a *absorber) scaling() {
+	var scale, bias tile.Operand
+	switch op, x, y, z := a.next(); {
+	case op == ir.OpSub && y.Kind == kernel.Accumulated:
+		scale, bias = a.literal(-1), x
+	case z.Kind == kernel.Accumulated:
+		return
+	case op == ir.OpSub:
+		scale, bias = a.literal(1), a.negated(y)
+	case op == ir.OpAdd:
+		scale, bias = a.literal(1), y
+	case op == ir.OpMul:
+		scale, bias = y, a.literal(minusZero)
+	case op == simd.OpMulAdd:
+		scale, bias = y, z
+	case op == simd.OpMulSub:
+		scale, bias = y, a.negated(z)
+	case op == simd.OpNegMulAdd:
+		scale, bias = a.negated(y), z
 	default:
-		return a, false
+		return
 	}
-	const small, large = 0x1p-64, 0x1p64
-	scale := math.Abs(a.scale)
-	return a, (scale == 0 || small < scale && scale < large) && math.Abs(a.bias) < large
-}
-
-// keepingZero leaves a bias of -0, which adds nothing, as it is.
-func keepingZero(old, scaled float64) float64 {
-	if old == 0 {
-		return old
-	}
-	return scaled
-}
-
-// absorb takes the steps that a micro.Result can do off the front of an
-// epilogue, and returns the node that they compute. Arithmetic with constants
-// that vary by column at most, such as a batch norm, becomes one multiply-add.
-func (f *Finisher) absorb(epilogue *kernel.Program, layout Layout) int {
-	c := newChain(epilogue, layout)
-	if c.cols() > mostScaledCols {
-		return 0
-	}
-	columns := c.foldAffine()
-	if l := c.next(); l.other != nil && l.other.Kind == kernel.Load {
-		subtracted := l.op == ir.OpSub && l.reversed && columns != nil
-		if addend := layout.matricesOf(c.Shape, l.other.View); addend != nil && (l.op == ir.OpAdd || subtracted) {
-			f.addend = addend
-			c.advance()
-			for i := 0; subtracted && i < len(columns); i++ {
-				columns[i] = affine{-columns[i].scale, -columns[i].bias}
-			}
-		}
-	}
-	before := c.at
-	low, high := c.foldBound(ir.OpMax, math.Inf(-1)), c.foldBound(ir.OpMin, math.Inf(1))
-	if c.at != before {
-		f.bounds = c.table(low, high)
-	}
-	if columns != nil {
-		scale, bias := make([]float64, len(columns)), make([]float64, len(columns))
-		for i, a := range columns {
-			if scale[i], bias[i] = a.scale, a.bias; low == 0 && a.bias == 0 {
-				bias[i] = low // Bounds keep -0, but a max with +0 does not
-			}
-		}
-		f.scale, f.bias = c.table(scale...), c.table(bias...)
-	}
-	return c.at
-}
-
-// foldAffine returns a function for each column, or nil if the chain does not start with one.
-func (c *chain) foldAffine() []affine {
-	var columns []affine
-	for {
-		l := c.next()
-		values := c.floats(l.other)
-		// Division by one number is left exact, so that a mean of whole numbers stays whole.
-		if values == nil || l.op == ir.OpDiv && len(values) == 1 {
-			return columns
-		}
-		folded := make([]affine, c.cols())
-		for col := range folded {
-			a := affine{1, math.Copysign(0, -1)}
-			if columns != nil {
-				a = columns[col]
-			}
-			a, ok := a.then(l, values[min(col, len(values)-1)])
-			if !ok {
-				return columns
-			}
-			folded[col] = a
-		}
-		columns = folded
-		c.advance()
+	if a.layout.isColumn(a.shape, scale) && a.layout.isColumn(a.shape, bias) {
+		a.scale, a.bias = newColumn(a.dtype, scale), newColumn(a.dtype, bias)
+		a.scaled = true
+		a.draft.Take()
 	}
 }
 
-// foldBound returns the number that the chain next takes the max or min with, or else none.
-func (c *chain) foldBound(op ir.Op, none float64) float64 {
-	if l := c.next(); l.op == op {
-		if values := c.floats(l.other); len(values) == 1 && !math.IsNaN(values[0]) {
-			c.advance()
-			return values[0]
+func (a *absorber) literal(x float64) tile.Operand {
+	return tile.Operand{Kind: kernel.Literal, Bits: scalar.FromFloat(a.dtype, x)}
+}
+
+// negated returns something to compute, unless x is a literal.
+func (a *absorber) negated(x tile.Operand) tile.Operand {
+	if x.Kind != kernel.Literal {
+		return tile.Operand{Kind: kernel.Apply}
+	}
+	return a.literal(-scalar.Float(a.dtype, x.Bits))
+}
+
+func (a *absorber) addition() {
+	if op, _, y, _ := a.next(); op == ir.OpAdd && y.Kind == kernel.Load {
+		if a.addend = a.layout.matricesOf(a.shape, y.View); a.addend != nil {
+			a.draft.Take()
 		}
 	}
-	return none
+}
+
+// clamping takes a max with a number, a min, or both in that order.
+func (a *absorber) clamping() {
+	low, high := a.literal(math.Inf(-1)), a.literal(math.Inf(1))
+	switch op, _, y, z := a.next(); op {
+	case ir.OpMax:
+		low = y
+	case ir.OpMin:
+		high = y
+	case simd.OpClamp:
+		low, high = y, z
+	default:
+		return
+	}
+	if low.Kind != kernel.Literal || high.Kind != kernel.Literal {
+		return
+	}
+	// Bounds keep either zero as it is. Only a max with +0 is made up for, by adding +0.
+	least, greatest, zero := scalar.Float(a.dtype, low.Bits), scalar.Float(a.dtype, high.Bits), minusZero
+	if !(least < greatest) || greatest == 0 {
+		return
+	}
+	if least == 0 {
+		zero = least
+	}
+	a.bounds = raw.Alloc(3 * a.dtype.Size())
+	for i, bits := range []uint64{low.Bits, high.Bits, a.literal(zero).Bits} {
+		scalar.Put(a.dtype, a.bounds, i, bits)
+	}
+	a.draft.Take()
 }

@@ -1,7 +1,6 @@
 package gemm
 
 import (
-	"fmt"
 	"slices"
 	"unsafe"
 
@@ -22,7 +21,7 @@ func (c *Contraction) acrossBatch(env *kernel.Env) kernel.Kernel {
 	line := width * size
 	lhs := newReader(env.ISA, c.Sum, c.Lhs.DType, inLhs(slices.Concat(c.Rows, c.Depth)), inLhs(c.Batch), width)
 	rhs := newReader(env.ISA, c.Sum, c.Rhs.DType, inRhs(slices.Concat(c.Cols, c.Depth)), inRhs(c.Batch), width)
-	epilogue := tile.NewEpilogue(env, c.Epilogue, c.Sum, inResult(slices.Concat(c.Rows, c.Cols)), inResult(c.Batch))
+	epilogue := tile.NewDraft(env, c.Epilogue, c.Sum).Compile(inResult(slices.Concat(c.Rows, c.Cols)), inResult(c.Batch))
 	multiply := micro.Lookup(env.ISA, c.Sum, c.Sum).Channelwise[c.Sum]
 	var terms []int
 	for k := range depth {
@@ -45,7 +44,7 @@ func (c *Contraction) acrossBatch(env *kernel.Env) kernel.Kernel {
 		epilogue.Finish(t, sums, width, 0, rows*cols, batch.first, batch.n)
 	}
 	return kernel.Kernel{
-		Name: fmt.Sprintf("%d of gemm %dx%dx%d, across the batch", batches, rows, cols, depth),
+		Name: c.name("across the batch"),
 		Run:  func(t *kernel.Thread) { t.Parallel(kernel.CeilDiv(batches, width), task) },
 	}
 }

@@ -60,8 +60,6 @@ func (p *product) severalPasses() bool {
 func (p *product) choosePassDepth() int {
 	limit := depthBytes / p.set.Operand.Size()
 	switch {
-	case p.b.supply == alongDepth:
-		return p.partDepth
 	case p.b.supply == inPlace && p.b.count > 1 && p.depth*p.b.rowBytes > smallPanel:
 		limit = streamDepth * min(p.rows, 4)
 	case p.b.supply == prepared && p.rows == 1 && p.b.vector != nil:
@@ -79,6 +77,7 @@ func (p *product) choosePassDepth() int {
 
 // chooseBlocking tries grids of tasks, and keeps the one that it expects to end first.
 func (p *product) chooseBlocking() blocking {
+	const plenty = 6 // tasks for each thread
 	threads := kernel.CeilDiv(pool.Cores(), p.parts())
 	best, least := blocking{}, math.Inf(1)
 	p.passDepth = p.choosePassDepth()
@@ -95,6 +94,12 @@ func (p *product) chooseBlocking() blocking {
 			}
 			if cycles := p.batchUp(&b, threads); cycles < least {
 				best, least = b, cycles
+			}
+			if b.tasks() >= plenty*threads {
+				if rowTasks == 1 {
+					return best
+				}
+				break
 			}
 		}
 	}
@@ -130,7 +135,7 @@ func nextCount(n int) int {
 func (p *product) fits(b *blocking) bool {
 	size := p.set.Sum.Size()
 	shelved := p.b.supply == perTask || b.chunkRows < b.taskRows
-	if shelved && p.b.supply != alongDepth && b.taskCols > max(p.b.width, shelfBytes/size/b.passDepth) {
+	if shelved && b.taskCols > max(p.b.width, shelfBytes/size/b.passDepth) {
 		return false
 	}
 	waiting := b.chunkRows

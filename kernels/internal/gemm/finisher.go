@@ -21,9 +21,11 @@ type Finisher struct {
 	size int // of a sum
 	rows int // of a matrix
 
-	scale, bias, bounds []byte
-	addend              *matrices
-	rescaler            *rescaler
+	scaled      bool
+	scale, bias column
+	bounds      []byte
+	addend      *matrices
+	rescaler    *rescaler
 	// What comes out of those steps either is stored to output, or goes on to rest.
 	output *matrices
 	rest   *tile.Epilogue
@@ -49,33 +51,34 @@ func (m *matrices) at(buffers [][]byte, size, batch, row, col int) unsafe.Pointe
 	return unsafe.Add(raw.Pointer(buffers[m.Buffer]), (m.Offset+m.batch.offset(batch)+row*m.stride+col)*size)
 }
 
-// A Reach says how much of an epilogue may be left to the routine that makes the sums.
-type Reach int
-
-// The reaches.
-const (
-	Nothing Reach = iota
-	Storing
-	Fusing
-)
-
-// NewFinisher divides an epilogue.
-func NewFinisher(env *kernel.Env, epilogue *kernel.Program, sum tensor.DType, layout Layout, reach Reach) *Finisher {
-	f := &Finisher{size: sum.Size(), rows: ir.Product(ir.Pick(epilogue.Shape, layout.Rows))}
-	done, dtype := 0, sum
-	if epilogue.Nodes[0].DType == sum {
-		if f.rescaler, done = matchRescaler(env.ISA, epilogue, layout); f.rescaler == nil && reach == Fusing {
-			done = f.absorb(epilogue, layout)
-		}
-		dtype = epilogue.Nodes[done].DType
+// NewFinisher divides an epilogue. Unless inRegisters is set, all of it waits for [Finisher.Finish].
+func NewFinisher(env *kernel.Env, epilogue *kernel.Program, sum tensor.DType, layout Layout, inRegisters bool) *Finisher {
+	f := &Finisher{size: sum.Size(), rows: 1}
+	for _, axis := range layout.Rows {
+		f.rows *= epilogue.Shape[axis]
 	}
-	if out := epilogue.Outputs[0]; out.Node == done && epilogue.Nodes[done].DType == dtype && (reach > Nothing || f.rescaler != nil) {
-		f.output = layout.matricesOf(epilogue.Shape, out.View)
+	if r, rest := matchRescaler(env.ISA, epilogue, layout); r != nil && sum == tensor.I32 {
+		f.rescaler, epilogue, sum = r, rest, rest.Nodes[0].DType
+	}
+	draft := tile.NewDraft(env, epilogue, sum)
+	if inRegisters && f.rescaler == nil {
+		(&absorber{f, draft, layout, epilogue.Shape, sum}).absorb()
+	}
+	if draft.Done() && (inRegisters || f.rescaler != nil) {
+		f.output = layout.matricesOf(epilogue.Shape, epilogue.Outputs[0].View)
 	}
 	if f.output == nil {
-		f.rest = tile.NewEpilogue(env, startingAt(epilogue, done), dtype, slices.Concat(layout.Batch, layout.Rows), layout.Cols)
+		f.rest = draft.Compile(slices.Concat(layout.Batch, layout.Rows), layout.Cols)
 	}
 	return f
+}
+
+// Forms returns those that the kernel must ask for.
+func (f *Finisher) Forms() []kernel.Form {
+	if f.rescaler == nil {
+		return nil
+	}
+	return f.rescaler.forms
 }
 
 // Direct reports whether sums go to [Finisher.Output]. If not, they go to scratch memory and then to [Finisher.Finish].
@@ -88,8 +91,8 @@ func (f *Finisher) Output(t *kernel.Thread, r *micro.Result, batch, row, col int
 
 // Fuse sets the steps of r, for a block that starts at the given element.
 func (f *Finisher) Fuse(t *kernel.Thread, r *micro.Result, batch, row, col int) {
-	if f.scale != nil {
-		r.Scale, r.Bias = unsafe.Pointer(&f.scale[col*f.size]), unsafe.Pointer(&f.bias[col*f.size])
+	if f.scaled {
+		r.Scale, r.Bias = f.scale.from(t, col), f.bias.from(t, col)
 	}
 	if f.addend != nil {
 		r.Addend, r.AddendStride = f.addend.at(t.In, f.size, batch, row, col), f.addend.stride*f.size
@@ -103,11 +106,11 @@ func (f *Finisher) Finish(t *kernel.Thread, sums unsafe.Pointer, stride, batch, 
 	case f.rescaler == nil:
 		f.rest.Finish(t, sums, stride, batch*f.rows+row, rows, col, cols)
 	case f.output != nil:
-		f.rescaler.run(f.output.at(t.Out, 1, batch, row, col), sums, f.output.stride, stride, rows, col, cols)
+		f.rescaler.run(t, f.output.at(t.Out, 1, batch, row, col), sums, f.output.stride, stride, rows, col, cols)
 	default:
 		defer t.Release(t.Mark())
 		bytes := raw.Pointer(t.Scratch(rows * cols))
-		f.rescaler.run(bytes, sums, cols, stride, rows, col, cols)
+		f.rescaler.run(t, bytes, sums, cols, stride, rows, col, cols)
 		f.rest.Finish(t, bytes, cols, batch*f.rows+row, rows, col, cols)
 	}
 }

@@ -5,20 +5,18 @@
 // time from where it lies. The other, B, is read in vectors across its columns,
 // from panels that are packed if that pays: once for a constant, or else by each task.
 //
-// A sum is one chain of multiply-adds from zero, in row-major order of the
-// contracted axes, however the work is blocked or divided. There are three
-// exceptions, which shapes, strides and the constancy of operands select:
+// A sum is one chain of multiply-adds from zero, in row-major order of the contracted axes, however
+// the work is blocked or divided. There are three exceptions, which static sizes alone select (order.go):
 //
-//   - A few vectors times a matrix whose depth is adjacent in memory are inner
-//     products, summed in the lanes of [micro.Set.Inner].
-//   - A deep product with a small result is cut into at most 16 parts along its
-//     depth, and their sums are added in order.
+//   - A dot of floats with at most four sums for each row of the batch is a reduction, in the order of package tile.
+//   - A deep product with a small result is cut into parts along its depth, and their sums are added in order.
 //   - A small complex product multiplies unfused, and then adds.
 //     A large one is a real chain: see [micro.FusedComplex].
 package gemm
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
@@ -32,19 +30,26 @@ func Bind(env *kernel.Env, p *kernel.Product) kernel.Kernel {
 	rhsFree := ir.Axes(rhs.Rank(), dot.RhsBatch, dot.RhsContract)
 	c := Contraction{
 		Lhs: OperandOf(lhs.DType, p.Lhs), Rhs: OperandOf(rhs.DType, p.Rhs),
-		Sum: SumType(lhs.DType, dot.Result), Epilogue: p.Epilogue,
+		Sum: SumType(lhs.DType, dot.Result), Epilogue: p.Epilogue, StaticShape: p.Static(),
 	}
+	axes := make([]Axis, 0, len(p.Epilogue.Shape)+len(dot.LhsContract))
 	for i, l := range dot.LhsBatch {
-		c.Batch = append(c.Batch, Axis{lhs.Shape[l], p.Lhs.Strides[l], p.Rhs.Strides[dot.RhsBatch[i]], i})
+		axes = append(axes, Axis{lhs.Shape[l], p.Lhs.Strides[l], p.Rhs.Strides[dot.RhsBatch[i]], len(axes)})
 	}
-	for i, l := range lhsFree {
-		c.Rows = append(c.Rows, Axis{lhs.Shape[l], p.Lhs.Strides[l], 0, len(c.Batch) + i})
+	for _, l := range lhsFree {
+		axes = append(axes, Axis{lhs.Shape[l], p.Lhs.Strides[l], 0, len(axes)})
 	}
-	for i, r := range rhsFree {
-		c.Cols = append(c.Cols, Axis{rhs.Shape[r], 0, p.Rhs.Strides[r], len(c.Batch) + len(c.Rows) + i})
+	for _, r := range rhsFree {
+		axes = append(axes, Axis{rhs.Shape[r], 0, p.Rhs.Strides[r], len(axes)})
 	}
 	for i, l := range dot.LhsContract {
-		c.Depth = append(c.Depth, Axis{Size: lhs.Shape[l], Lhs: p.Lhs.Strides[l], Rhs: p.Rhs.Strides[dot.RhsContract[i]]})
+		axes = append(axes, Axis{Size: lhs.Shape[l], Lhs: p.Lhs.Strides[l], Rhs: p.Rhs.Strides[dot.RhsContract[i]]})
+	}
+	c.Batch, axes = axes[:len(dot.LhsBatch)], axes[len(dot.LhsBatch):]
+	c.Rows, axes = axes[:len(lhsFree)], axes[len(lhsFree):]
+	c.Cols, c.Depth = axes[:len(rhsFree)], axes[len(rhsFree):]
+	if c.isInner() {
+		return c.innerProducts(env)
 	}
 	return c.Bind(env)
 }
@@ -67,8 +72,12 @@ type Contraction struct {
 	Batch, Rows, Cols, Depth []Axis
 	Sum                      tensor.DType
 	Epilogue                 *kernel.Program
+	// StaticShape is that of kernel.Product, for the shape of Epilogue.
+	StaticShape []int
 	// Reserved is how much of Thread.Shared holds operands.
 	Reserved int
+
+	order
 }
 
 // An Axis gives its stride in each operand, in elements, and its place in the epilogue's shape.
@@ -79,14 +88,12 @@ func (c Contraction) Bind(env *kernel.Env) kernel.Kernel {
 	if count(c.Depth) == 0 {
 		c = c.ofZeros()
 	}
-	best := c.regrouped()
-	if other := c.transposed().regrouped(); other.cost() < best.cost() {
-		best = other
-	}
+	c.order = c.chooseOrder()
+	best := c.oriented()
 	if best.isTiny() {
 		return best.acrossBatch(env)
 	}
-	return newProduct(env, best).kernel(c.Reserved)
+	return newProduct(env, &best).kernel(&best)
 }
 
 // ofZeros returns a contraction of depth 1 whose sums are as empty ones.
@@ -113,15 +120,31 @@ func (c Contraction) transposed() Contraction {
 func (c Contraction) regrouped() Contraction {
 	const longRun = 128
 	shared := func(a Axis) bool { return a.Rhs == 0 }
-	rows := slices.DeleteFunc(slices.Clone(c.Batch), func(a Axis) bool { return !shared(a) })
-	c.Batch, c.Rows = slices.DeleteFunc(slices.Clone(c.Batch), shared), append(rows, c.Rows...)
-	run := inRhs(c.Cols).last()
-	if c.Rhs.Constant == nil && (run.stride == 1 && run.size >= longRun || run.size >= innerWidth && c.hasInnerProducts()) {
+	if slices.ContainsFunc(c.Batch, shared) {
+		rows := slices.DeleteFunc(slices.Clone(c.Batch), func(a Axis) bool { return !shared(a) })
+		c.Batch, c.Rows = slices.DeleteFunc(slices.Clone(c.Batch), shared), append(rows, c.Rows...)
+	}
+	if c.Rhs.Constant || len(c.Cols) < 2 {
+		return c
+	}
+	if run := inRhs(c.Cols).last(); run.stride == 1 && run.size >= longRun {
 		for !inRhs(c.Cols).even() {
-			c.Batch, c.Cols = append(c.Batch, c.Cols[0]), c.Cols[1:]
+			c.Batch, c.Cols = append(slices.Clip(c.Batch), c.Cols[0]), c.Cols[1:]
 		}
 	}
 	return c
+}
+
+// name describes the contraction and its route.
+func (c *Contraction) name(route string) string {
+	name := make([]byte, 0, 64)
+	if batches := count(c.Batch); batches > 1 {
+		name = append(strconv.AppendInt(name, int64(batches), 10), " of "...)
+	}
+	name = strconv.AppendInt(append(name, "gemm "...), int64(count(c.Rows)), 10)
+	name = strconv.AppendInt(append(name, 'x'), int64(count(c.Cols)), 10)
+	name = strconv.AppendInt(append(name, 'x'), int64(count(c.Depth)), 10)
+	return string(append(append(name, ", "...), route...))
 }
 
 func mapAxes[T any](axes []Axis, f func(Axis) T) []T {
@@ -132,7 +155,13 @@ func mapAxes[T any](axes []Axis, f func(Axis) T) []T {
 	return mapped
 }
 
-func count(axes []Axis) int { return ir.Product(mapAxes(axes, func(a Axis) int { return a.Size })) }
+func count(axes []Axis) int {
+	n := 1
+	for _, a := range axes {
+		n *= a.Size
+	}
+	return n
+}
 
 func inLhs(axes []Axis) walk { return walkBy(axes, func(a Axis) int { return a.Lhs }) }
 func inRhs(axes []Axis) walk { return walkBy(axes, func(a Axis) int { return a.Rhs }) }

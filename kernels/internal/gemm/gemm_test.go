@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
@@ -131,13 +132,14 @@ func TestRoutesOverSeveralBlocks(t *testing.T) {
 		{"in place", matmul(f32, 1, 3, 333, 301, "")},
 		{"in place", matmul(f32, 100, 8, 16, 8, "")},
 		{"across the batch", matmul(f32, 1001, 3, 2, 5, "l", rest...)},
-		{"inner", matmul(f32, 1, 1003, 1, 301, "")},
-		{"inner", matmul(f64, 3, 3, 101, 77, "r", rest...)},
-		{"inner", matmul(f32, 1, 1, 300, 288, "cr", pt.BiasRelu...)},
-		{"inner, in 16 parts", matmul(f32, 1, 1, 1, 100_001, "")},
-		{"inner, in 2 parts", matmul(f64, 2, 2, 3, 5001, "r", rest...)},
-		{"in place, in 3 parts", matmul(f32, 2, 7, 9, 7001, "l", rest...)},
-		{"packed, in 2 parts", matmul(i8, 1, 7, 9, 4099, "")},
+		{"in place", matmul(f32, 1, 1003, 1, 301, "")},
+		{"packed", matmul(f64, 3, 3, 101, 77, "r", rest...)},
+		{"prepacked", matmul(f32, 1, 1, 300, 288, "cr", pt.BiasRelu...)},
+		{"prepacked, in 3 parts", matmul(bf16, 1, 1, 70, 4100, "c", pt.BiasRelu...)},
+		{"inner", matmul(f32, 1, 1, 1, 100_001, "")},
+		{"inner", matmul(f64, 2, 2, 2, 5001, "r", rest...)},
+		{"in place, in 4 parts", matmul(f32, 2, 7, 9, 7001, "l", rest...)},
+		{"packed, in 3 parts", matmul(i8, 1, 7, 9, 4099, "")},
 	} {
 		t.Run(fmt.Sprint(c.DType, c.Lhs.Shape, c.Rhs.Shape), func(t *testing.T) {
 			assert.Contains(t, check(t, c.Case), ", "+c.route)
@@ -146,27 +148,91 @@ func TestRoutesOverSeveralBlocks(t *testing.T) {
 	}
 }
 
+func TestARowHasTheSameBitsInAnyBatch(t *testing.T) {
+	r := rand.New(rand.NewPCG(11, 12))
+	for _, types := range [][2]tensor.DType{f32, f64, bf16, c64} {
+		for _, size := range [][3]int{{30, 1, 300}, {70, 3, 5000}, {3, 7, 4500}, {40, 200, 130}, {200, 5, 3}, {2, 300, 20}} {
+			for _, flags := range []string{"", "c", "l", "cr"} {
+				pt.CheckBatch(t, matmul(types, 1, size[0], size[1], size[2], flags, pt.RandomSteps(r, types[1])...), gemm.Bind, 1)
+			}
+		}
+	}
+}
+
+func TestAWeightHasOneFormForAnyRowsAndForAGather(t *testing.T) {
+	const rows, depth = 301, 131
+	for _, isa := range slices.DeleteFunc(slices.Clone(kernel.ISAs), func(isa kernel.ISA) bool { return !isa.Available() }) {
+		for _, types := range [][2]tensor.DType{f32, bf16, i8} {
+			size, table := types[0].Size(), gemm.NewTable(isa, types[0], types[0], rows, depth)
+			assert.Less(t, table.Form.Size, rows*depth*size*5/4)
+			for _, m := range []int{1, 2, 7, 1000} {
+				forms := gemm.Bind(&kernel.Env{ISA: isa}, pt.Product(t, matmul(types, 1, m, rows, depth, "cr"))).Forms
+				require.Len(t, forms, 1)
+				assert.Equal(t, table.Form.Layout, forms[0].Layout)
+			}
+
+			matrix, got := raw.Alloc(rows*depth*size), raw.Alloc(200*size)
+			_, _ = rand.NewChaCha8([32]byte{}).Read(matrix)
+			packed := kerneltest.Formed(t, &kernel.Kernel{Forms: []kernel.Form{table.Form}}, [][]byte{matrix})[0]
+			for _, offset := range []int{0, 7, 77 * depth, rows*depth - 200} {
+				table.Take(raw.Pointer(got), raw.Pointer(packed), []int{offset}, size, len(got))
+				assert.Equal(t, matrix[offset*size:][:len(got)], got)
+			}
+		}
+	}
+}
+
+func TestAnEpilogueRoundsAfterEachStep(t *testing.T) {
+	// Merged into x*scale + bias, the difference would cancel away.
+	x, w := []float32{1}, []float32{1_000_001, 1_000_002, 999_999}
+	assert.Equal(t, []float32{0.3, 0.6, -0.3}, finished(t, x, w, literal(1e6), apply(ir.OpSub, 0, 1), literal(0.3), apply(ir.OpMul, 2, 3)))
+}
+
 func TestFusedReluKeepsNaNAndGivesPositiveZero(t *testing.T) {
 	nan, inf := float32(math.NaN()), float32(math.Inf(1))
 	x, w := []float32{1}, []float32{nan, inf, -inf, 0, 3, -3}
+	got := finished(t, x, w, literal(-1), apply(ir.OpMul, 0, 1), literal(0), apply(ir.OpMax, 2, 3))
+	assert.Equal(t, "[NaN 0 +Inf 0 0 3]", fmt.Sprint(got))
+}
+
+func literal(x float32) kernel.Node {
+	return kernel.Node{Kind: kernel.Literal, DType: tensor.F32, Bits: uint64(math.Float32bits(x))}
+}
+
+func apply(op ir.Op, args ...int) kernel.Node {
+	return kernel.Node{Kind: kernel.Apply, DType: tensor.F32, Op: op, Args: args}
+}
+
+// finished multiplies one number by a row, and applies the nodes, which are numbered from 1.
+func finished(t *testing.T, x, w []float32, nodes ...kernel.Node) []float32 {
 	args := []*ir.Value{{Type: ir.TensorOf(tensor.F32, 1)}, {Type: ir.TensorOf(tensor.F32, 1, len(w))}}
-	literal := func(x float32) kernel.Node {
-		return kernel.Node{Kind: kernel.Literal, DType: tensor.F32, Bits: uint64(math.Float32bits(x))}
-	}
-	apply := func(op ir.Op, args ...int) kernel.Node {
-		return kernel.Node{Kind: kernel.Apply, DType: tensor.F32, Op: op, Args: args}
-	}
 	p := &kernel.Product{
 		Instr: &ir.Instr{Op: ir.OpDot, Attrs: &ir.Dot{LhsContract: []int{0}, RhsContract: []int{0}, Result: tensor.F32}, Args: args},
 		Lhs:   kernel.View{Strides: []int{1}}, Rhs: kernel.View{Buffer: 1, Strides: []int{len(w), 1}},
 		Epilogue: &kernel.Program{
 			Shape:   []int{len(w)},
-			Nodes:   []kernel.Node{{Kind: kernel.Accumulated, DType: tensor.F32}, literal(-1), apply(ir.OpMul, 0, 1), literal(0), apply(ir.OpMax, 2, 3)},
-			Outputs: []kernel.Output{{Node: 4, View: kernel.View{Strides: []int{1}}}},
+			Nodes:   append([]kernel.Node{{Kind: kernel.Accumulated, DType: tensor.F32}}, nodes...),
+			Outputs: []kernel.Output{{Node: len(nodes), View: kernel.View{Strides: []int{1}}}},
 		},
 	}
-	out := kerneltest.Run(t, func(env *kernel.Env) kernel.Kernel { return gemm.Bind(env, p) }, [][]byte{raw.Bytes(x), raw.Bytes(w)}, 4*len(w))
-	assert.Equal(t, "[NaN 0 +Inf 0 0 3]", fmt.Sprint(raw.As[float32](out[0])))
+	bind := func(env *kernel.Env) kernel.Kernel { return gemm.Bind(env, p) }
+	return raw.As[float32](kerneltest.Run(t, bind, [][]byte{raw.Bytes(x), raw.Bytes(w)}, 4*len(w))[0])
+}
+
+func BenchmarkBind(b *testing.B) {
+	for name, c := range map[string]pt.Case{
+		"layer":  matmul(f32, 1, 100, 384, 384, "cr", pt.BiasRelu...),
+		"gated":  matmul(f32, 1, 100, 1536, 384, "cr", pt.Step{Op: ir.OpAdd, With: pt.Channel}, pt.Step{Op: ir.OpMul, With: pt.Residual}),
+		"scores": matmul(f32, 12, 100, 100, 32, "r"),
+	} {
+		p, env := pt.Product(b, c), &kernel.Env{ISA: kernel.BestISA()}
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				gemm.Bind(env, p)
+			}
+		})
+	}
 }
 
 func BenchmarkDot(b *testing.B) {

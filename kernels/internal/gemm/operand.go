@@ -4,7 +4,6 @@ import (
 	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
-	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/tensor"
 )
@@ -13,7 +12,7 @@ import (
 type Operand struct {
 	DType          tensor.DType
 	Buffer, Offset int
-	Constant       *ir.Blob
+	Constant       bool
 }
 
 // These stand in Operand.Buffer for memory other than Thread.In.

@@ -1,7 +1,6 @@
 package gemm
 
 import (
-	"fmt"
 	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
@@ -14,13 +13,12 @@ import (
 type supply uint8
 
 const (
-	inPlace    supply = iota // the operand is read where it lies, but for a ragged last panel
-	perTask                  // each task packs what it needs
-	prepared                 // a constant is packed once
-	alongDepth               // there are no panels: each column is a vector for an inner product
+	inPlace  supply = iota // the operand is read where it lies, but for a ragged last panel
+	perTask                // each task packs what it needs
+	prepared               // a constant is packed once
 )
 
-func (s supply) String() string { return [...]string{"in place", "packed", "prepacked", "inner"}[s] }
+func (s supply) String() string { return [...]string{"in place", "packed", "prepacked"}[s] }
 
 // panels is the operand B, cut into strips of columns. A packed panel holds one
 // row after another, or for a Set whose Step is more than 1, so many rows interleaved.
@@ -33,20 +31,17 @@ type panels struct {
 	// rowBytes is the size of a row of a panel as it is multiplied.
 	rowBytes int
 	reader   *reader
-	// segments holds the offsets of the runs of depth, for inner products.
-	segments []int
 	// vector, if set, multiplies one row by whole panels as they are stored.
 	vector micro.Routine
 
 	// These are for a prepared operand, which is stored in the narrower of its type and the one multiplied in.
-	data      []byte
 	stored    tensor.DType
 	widen     kernel.Loop
 	count     int // of the panels of one matrix
 	panelSize int // in bytes
 }
 
-func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
+func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set, packsOnce bool) *panels {
 	rows, cols, depth := count(c.Rows), count(c.Cols), count(c.Depth)
 	b := &panels{
 		Operand: c.Rhs, batch: inRhs(c.Batch), depth: inRhs(c.Depth), cols: inRhs(c.Cols),
@@ -59,11 +54,7 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set) *panels {
 	runs := b.depth.even() || b.depth.last().size >= shortestRun && rows <= fewVectors
 	usable := b.DType == set.Operand && b.step == 1 && b.cols.adjacent() && runs
 	switch {
-	case c.byInnerProducts():
-		b.supply, b.width, b.segments = alongDepth, innerWidth, make([]int, depth/b.depth.last().size)
-		b.depth.outer().list(b.segments, 0, b.DType.Size())
-		return b
-	case c.packsOnce():
+	case packsOnce:
 		if b.supply = prepared; b.DType.Size() < set.Operand.Size() {
 			b.stored = b.DType
 		}
@@ -92,8 +83,6 @@ func panelWidth(set *micro.Set, cols int) int {
 }
 
 const (
-	// innerWidth is the unit in which tasks share out inner products.
-	innerWidth = 16
 	// rowsWorthPacking is the height of A up to which B is read too few times to repay a copy.
 	rowsWorthPacking = 24
 	// smallPanel is the size up to which a panel stays in L1 whatever its stride.
@@ -113,22 +102,23 @@ func (b *panels) scratch(t *kernel.Thread, size int) unsafe.Pointer {
 	return raw.Pointer(room)
 }
 
-// prepare packs a constant.
-func (b *panels) prepare(env *kernel.Env, t *kernel.Thread, batches, cols, depth int) {
+// form returns the packed form of a constant.
+func (b *panels) form(batches, cols, depth int) kernel.Form {
 	const groupPanels, groupDepth = 8, 256
-	layout := fmt.Sprint("panels ", b.DType, b.stored, b.Offset, b.batch, b.depth, b.cols, b.width, b.step)
-	across, down := kernel.CeilDiv(b.count, groupPanels), kernel.CeilDiv(depth, groupDepth)
-	b.data = env.Packed(t, b.Constant, layout, batches*b.count*b.panelSize, func(dst, src []byte) {
+	key := NewFormKey("panels").With(int(b.DType), int(b.stored), b.Offset, b.width, b.step).withWalk(b.batch).withWalk(b.depth).withWalk(b.cols)
+	pack := func(t *kernel.Thread, dst, src []byte) {
+		across, down := kernel.CeilDiv(b.count, groupPanels), kernel.CeilDiv(depth, groupDepth)
 		t.Parallel(batches*down*across, func(t *kernel.Thread, i int) {
 			batch, panel := i/(down*across), i%across*groupPanels
 			ks := span{0, depth}.part(i/across%down*groupDepth, groupDepth)
 			first := unsafe.Pointer(&dst[b.storedAt(batch, panel, ks.first)])
 			b.pack(t, first, b.panelSize, b.In(src, b.batch.offset(batch)), ks, span{0, cols}.part(panel*b.width, groupPanels*b.width))
 		})
-	})
+	}
+	return kernel.Form{Input: b.Buffer, Layout: string(key), Size: batches * b.count * b.panelSize, Pack: pack}
 }
 
-// storedAt returns the place in data of a row of a panel.
+// storedAt returns the place in the form of a row of a panel.
 func (b *panels) storedAt(batch, panel, k int) int {
 	return (batch*b.count+panel)*b.panelSize + k*b.width*b.stored.Size()
 }
@@ -184,7 +174,7 @@ func (b *panels) shelve(t *kernel.Thread, batch int, ks, cols span) shelf {
 	size := b.grouped(ks.n) * b.rowBytes
 	switch b.supply {
 	case prepared:
-		return shelf{first: unsafe.Pointer(&b.data[b.storedAt(batch, cols.first/b.width, ks.first)]), panelStride: b.panelSize, rowStride: b.step * b.rowBytes}
+		return shelf{first: unsafe.Pointer(&t.In[b.Buffer][b.storedAt(batch, cols.first/b.width, ks.first)]), panelStride: b.panelSize, rowStride: b.step * b.rowBytes}
 	case perTask:
 		packed := b.scratch(t, kernel.CeilDiv(cols.n, b.width)*size)
 		b.pack(t, packed, size, b.At(t, b.batch.offset(batch)), ks, cols)

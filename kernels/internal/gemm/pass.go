@@ -57,10 +57,7 @@ func (p *product) passes(t *kernel.Thread, s *pass, depth span) {
 }
 
 func (p *product) pass(t *kernel.Thread, s *pass) {
-	var panels shelf
-	if p.b.supply != alongDepth {
-		panels = p.b.shelve(t, s.batch, s.ks, s.cols)
-	}
+	panels := p.b.shelve(t, s.batch, s.ks, s.cols)
 	mark := t.Mark()
 	for row := s.rows.first; row < s.rows.end(); row += p.chunkRows {
 		chunk, sums := s.rows.part(row, p.chunkRows), s.sums
@@ -74,11 +71,7 @@ func (p *product) pass(t *kernel.Thread, s *pass) {
 		} else {
 			p.finisher.Output(t, &block.Result, s.batch, row, s.cols.first)
 		}
-		if p.b.supply == alongDepth {
-			p.innerProducts(t, &block, s)
-		} else {
-			p.multiply(t, &block, s, row, &panels)
-		}
+		p.multiply(t, &block, s, row, &panels)
 		if s.last && sums != nil {
 			p.finisher.Finish(t, sums, s.cols.n, s.batch, row, chunk.n, s.cols.first, s.cols.n)
 		}
@@ -196,24 +189,4 @@ func (p *product) fetchNext(block *micro.Block, s *pass, lastPanel bool, panels 
 		block.Ahead = uintptr(block.B) + uintptr(panels.panelStride-s.ks.first*storedRow)
 	}
 	block.AheadStep = min(kernel.CeilDiv(4*p.b.step*storedRow, kernel.CeilDiv(block.Rows, micro.TileRows)), raw.CacheLine)
-}
-
-// innerProducts multiplies each row of a chunk of A by the columns, a cacheful at a time.
-func (p *product) innerProducts(t *kernel.Thread, block *micro.Block, s *pass) {
-	b, size := p.b, p.set.Sum.Size()
-	a, dst, stride := unsafe.Add(block.A, *block.Segments), block.Dst, b.cols[0].stride
-	width := s.cols.n
-	if width*s.ks.n*size > chunkBytes {
-		width = RoundUp(kernel.CeilDiv(chunkBytes, s.ks.n*size), 4)
-	}
-	block.BStride, block.Segments, block.SegmentCount = stride*size, &b.segments[0], len(b.segments)
-	block.Depth = min(s.ks.n, b.depth.last().size)
-	for col := 0; col < s.cols.n; col += width {
-		t.Poll()
-		block.Cols, block.B = min(width, s.cols.n-col), b.At(t, b.batch.offset(s.batch)+(s.cols.first+col)*stride+s.ks.first)
-		for i, offset := range unsafe.Slice(block.RowOffsets, block.Rows) {
-			block.A, block.Dst = unsafe.Add(a, offset), unsafe.Add(dst, i*block.DstStride+col*size)
-			p.set.Inner.Run(block)
-		}
-	}
 }

@@ -1,7 +1,7 @@
 package gemm
 
 import (
-	"fmt"
+	"strconv"
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
@@ -33,20 +33,17 @@ type strips struct {
 	reader *reader
 }
 
-func newProduct(env *kernel.Env, c Contraction) *product {
+func newProduct(env *kernel.Env, c *Contraction) *product {
 	p := &product{
 		env: env, set: c.routines(env.ISA),
-		batches: count(c.Batch), rows: count(c.Rows), cols: count(c.Cols), depth: count(c.Depth), partDepth: c.partDepth(),
+		batches: count(c.Batch), rows: count(c.Rows), cols: count(c.Cols), depth: count(c.Depth),
 		a: strips{Operand: c.Lhs, batch: inLhs(c.Batch), rows: inLhs(c.Rows)},
 	}
-	p.b = newPanels(env.ISA, &c, p.set)
-	reach := Fusing
-	if p.partDepth < p.depth {
-		reach = Nothing
-	} else if p.b.supply == alongDepth {
-		reach = Storing
+	p.b = newPanels(env.ISA, c, p.set, c.packsOnce())
+	if p.partDepth = p.depth; c.inParts {
+		p.partDepth = partDepth
 	}
-	p.finisher = NewFinisher(env, c.Epilogue, c.Sum, Layout{inResult(c.Batch), inResult(c.Rows), inResult(c.Cols)}, reach)
+	p.finisher = NewFinisher(env, c.Epilogue, c.Sum, Layout{inResult(c.Batch), inResult(c.Rows), inResult(c.Cols)}, !c.inParts)
 
 	depth := inLhs(c.Depth)
 	p.a.segments, p.a.segment = depth, 1
@@ -54,7 +51,7 @@ func newProduct(env *kernel.Env, c Contraction) *product {
 		p.a.segments, p.a.segment = depth.outer(), depth.last().size
 	}
 	// Short segments slow every panel a little, and a copy costs the same for any number of them.
-	scattered := p.a.segment < p.depth && (p.b.supply == alongDepth || p.a.segment < 3 && p.b.count > 2)
+	scattered := p.a.segment < p.depth && p.a.segment < 3 && p.b.count > 2
 	if p.a.copied = scattered || p.a.DType != p.set.Operand || p.a.segment%p.b.step != 0; p.a.copied {
 		p.a.segment = p.depth
 	}
@@ -78,18 +75,15 @@ func (p *product) copyStride() int {
 // OddLines rounds a size up to an odd number of cache lines: rows that far apart fall in different sets.
 func OddLines(size int) int { return (kernel.CeilDiv(size, raw.CacheLine) | 1) * raw.CacheLine }
 
-func (p *product) kernel(reserved int) kernel.Kernel {
-	k := kernel.Kernel{Name: fmt.Sprintf("gemm %dx%dx%d, %s", p.rows, p.cols, p.depth, p.b.supply)}
-	if p.batches > 1 {
-		k.Name = fmt.Sprintf("%d of %s", p.batches, k.Name)
-	}
+func (p *product) kernel(c *Contraction) kernel.Kernel {
+	k := kernel.Kernel{Name: c.name(p.b.supply.String()), Forms: p.finisher.Forms()}
 	if p.b.supply == prepared {
-		k.Prepare = func(t *kernel.Thread) { p.b.prepare(p.env, t, p.batches, p.cols, p.depth) }
+		k.Forms = append(k.Forms, p.b.form(p.batches, p.cols, p.depth))
 	}
 	switch tasks := p.tasks(); {
 	case p.partDepth < p.depth:
-		k.Name += fmt.Sprintf(", in %d parts", p.parts())
-		k.Run, k.Shared = p.inParts(reserved)
+		k.Name += ", in " + strconv.Itoa(p.parts()) + " parts"
+		k.Run, k.Shared = p.inParts(c.Reserved)
 	case tasks > 1:
 		task := func(t *kernel.Thread, i int) {
 			batches, rows, cols := p.share(i)

@@ -46,7 +46,7 @@ func (q *quantized) perColumn(dtype tensor.DType, value func(col int) int64) int
 		scalar.Put(dtype, data, col, scalar.FromInt(dtype, value(col)))
 	}
 	q.in = append(q.in, data)
-	return q.add(kernel.Node{Kind: kernel.Load, DType: dtype, View: kernel.View{Buffer: len(q.in) - 1, Strides: []int{0, 1}, Constant: ir.NewBlob(data)}})
+	return q.add(kernel.Node{Kind: kernel.Load, DType: dtype, View: kernel.View{Buffer: len(q.in) - 1, Strides: []int{0, 1}, Constant: true}})
 }
 
 type rescaling struct {
@@ -97,16 +97,16 @@ func TestRescalerAgreesWithTheStepsItReplaces(t *testing.T) {
 		{35, 300, true, ""}:       true,
 		{33, 127, true, "negate"}: true,
 		{33, 127, true, "sums"}:   false,
-		{31, 127, false, ""}:      false,
+		{29, 127, true, ""}:       true,
 	} {
 		for _, cols := range []int{3, 16, 45} {
 			t.Run(fmt.Sprint(how, cols), func(t *testing.T) {
 				const rows = 300
 				q := newQuantized(r, rows, cols, how)
 				got := kerneltest.Run(t, func(env *kernel.Env) kernel.Kernel {
-					f := NewFinisher(env, &q.Program, tensor.I32, Layout{Rows: []int{0}, Cols: []int{1}}, Nothing)
+					f := NewFinisher(env, &q.Program, tensor.I32, Layout{Rows: []int{0}, Cols: []int{1}}, false)
 					require.Equal(t, matches, f.rescaler != nil)
-					return kernel.Kernel{Run: func(t *kernel.Thread) { f.Finish(t, raw.Pointer(t.In[0]), cols, 0, 0, rows, 0, cols) }}
+					return kernel.Kernel{Forms: f.Forms(), Run: func(t *kernel.Thread) { f.Finish(t, raw.Pointer(t.In[0]), cols, 0, 0, rows, 0, cols) }}
 				}, q.in, rows*cols)
 
 				q.Nodes[0] = kernel.Node{Kind: kernel.Load, DType: tensor.I32, View: kernel.View{Strides: []int{cols, 1}}}

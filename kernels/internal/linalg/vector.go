@@ -32,7 +32,7 @@ func (w *work[T]) inner(x, y []T) (sum T) {
 		}
 		return sum
 	}
-	w.dot(unsafe.Pointer(w.slot), raw.Pointer(x), raw.Pointer(y), 1, len(y), 0)
+	w.dot(unsafe.Pointer(w.slot), raw.Pointer(x), raw.Pointer(y), 1, len(y), 0, 0)
 	return *w.slot
 }
 

@@ -24,7 +24,7 @@ const (
 	VectorPanels = 4
 	// MaxWidth is the greatest Set.Width.
 	MaxWidth = 64
-	// GroupBytes is the size of the lanes that [Set.Inner] sums in, on every CPU.
+	// GroupBytes is the size of the widest vector.
 	GroupBytes = 64
 )
 
@@ -33,15 +33,22 @@ const (
 type Result struct {
 	Dst       unsafe.Pointer
 	DstStride int
-	// Scale and Bias give sum*Scale[col] + Bias[col], rounded once. They are
-	// for floats, and are read in whole vectors.
-	Scale, Bias unsafe.Pointer
+	// Scale and Bias give sum*Scale + Bias, rounded once. They are for floats.
+	Scale, Bias Column
 	// Addend is a matrix to add.
 	Addend       unsafe.Pointer
 	AddendStride int
-	// Bounds holds two floats. A value below the first or above the second becomes that bound.
+	// Bounds holds three floats. A value below the first or above the second becomes that bound, and then the third is added.
 	Bounds unsafe.Pointer
 }
+
+// A Column is a value for each column. Step is the size of one, or 0 if First points to GroupBytes of the same one.
+type Column struct {
+	First unsafe.Pointer
+	Step  int
+}
+
+func (c Column) at(col int) unsafe.Pointer { return unsafe.Add(c.First, col*c.Step) }
 
 // A Block is the work of one call of a [Routine].
 type Block struct {
@@ -100,15 +107,6 @@ type Set struct {
 	//
 	//	A[row*AStride + Segments[2*s]][col] * B[Segments[2*s+1]][col]
 	Channelwise map[tensor.DType]Routine
-
-	// Inner, for floats, sets Dst[col], with no other Result, to the sum over each segment s and k < Depth of
-	//
-	//	A[s*Depth+k] * B[col*BStride + Segments[s]][k]
-	//
-	// in another order. Term k goes to a lane of a group, k modulo their number, and zeros
-	// fill a segment's last group. Then the upper half of the lanes is added to the lower
-	// until one is left. It reads nothing but the terms.
-	Inner Routine
 
 	winograd map[int]transforms
 	rescale  func(*Rescaling)

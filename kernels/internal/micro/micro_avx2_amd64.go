@@ -17,6 +17,9 @@ func vectorBF16ToF32AVX2(args *Block)
 func vectorF16ToF32AVX2(args *Block)
 
 //go:noescape
+func vectorI8ToF32AVX2(args *Block)
+
+//go:noescape
 func channelwiseF32ToF32AVX2(args *Block)
 
 //go:noescape
@@ -24,9 +27,6 @@ func channelwiseBF16ToF32AVX2(args *Block)
 
 //go:noescape
 func channelwiseF16ToF32AVX2(args *Block)
-
-//go:noescape
-func innerF32AVX2(args *Block)
 
 //go:noescape
 func spread2F32AVX2(args *Patch)
@@ -50,9 +50,6 @@ func vectorF64ToF64AVX2(args *Block)
 func channelwiseF64ToF64AVX2(args *Block)
 
 //go:noescape
-func innerF64AVX2(args *Block)
-
-//go:noescape
 func multiplyI32AVX2(args *Block)
 
 //go:noescape
@@ -73,9 +70,8 @@ func channelwiseI8ToPairsAVX2(args *Block)
 var setF32AVX2 = Set{
 	f32, f32, 8, 16,
 	multiplyF32AVX2,
-	byType{f32: vectorF32ToF32AVX2, bf16: vectorBF16ToF32AVX2, f16: vectorF16ToF32AVX2},
+	byType{f32: vectorF32ToF32AVX2, bf16: vectorBF16ToF32AVX2, f16: vectorF16ToF32AVX2, i8: vectorI8ToF32AVX2},
 	byType{f32: channelwiseF32ToF32AVX2, bf16: channelwiseBF16ToF32AVX2, f16: channelwiseF16ToF32AVX2},
-	innerF32AVX2,
 	map[int]transforms{2: {spread2F32AVX2, gather2F32AVX2}, 4: {spread4F32AVX2, gather4F32AVX2}},
 	nil,
 }
@@ -85,7 +81,6 @@ var setF64AVX2 = Set{
 	multiplyF64AVX2,
 	byType{f64: vectorF64ToF64AVX2},
 	byType{f64: channelwiseF64ToF64AVX2},
-	innerF64AVX2,
 	nil,
 	nil,
 }
@@ -96,7 +91,6 @@ var setI32AVX2 = Set{
 	byType{},
 	byType{i32: channelwiseI32ToI32AVX2},
 	nil,
-	nil,
 	rescaleI32AVX2,
 }
 
@@ -105,7 +99,6 @@ var setPairsAVX2 = Set{
 	multiplyPairsAVX2,
 	byType{i8: vectorI8ToPairsAVX2},
 	byType{i8: channelwiseI8ToPairsAVX2},
-	nil,
 	nil,
 	nil,
 }

@@ -17,6 +17,9 @@ func vectorBF16ToF32AVX512(args *Block)
 func vectorF16ToF32AVX512(args *Block)
 
 //go:noescape
+func vectorI8ToF32AVX512(args *Block)
+
+//go:noescape
 func channelwiseF32ToF32AVX512(args *Block)
 
 //go:noescape
@@ -24,9 +27,6 @@ func channelwiseBF16ToF32AVX512(args *Block)
 
 //go:noescape
 func channelwiseF16ToF32AVX512(args *Block)
-
-//go:noescape
-func innerF32AVX512(args *Block)
 
 //go:noescape
 func spread2F32AVX512(args *Patch)
@@ -48,9 +48,6 @@ func vectorF64ToF64AVX512(args *Block)
 
 //go:noescape
 func channelwiseF64ToF64AVX512(args *Block)
-
-//go:noescape
-func innerF64AVX512(args *Block)
 
 //go:noescape
 func multiplyI32AVX512(args *Block)
@@ -82,9 +79,8 @@ func channelwiseI8ToQuadsAVX512(args *Block)
 var setF32AVX512 = Set{
 	f32, f32, 16, 64,
 	multiplyF32AVX512,
-	byType{f32: vectorF32ToF32AVX512, bf16: vectorBF16ToF32AVX512, f16: vectorF16ToF32AVX512},
+	byType{f32: vectorF32ToF32AVX512, bf16: vectorBF16ToF32AVX512, f16: vectorF16ToF32AVX512, i8: vectorI8ToF32AVX512},
 	byType{f32: channelwiseF32ToF32AVX512, bf16: channelwiseBF16ToF32AVX512, f16: channelwiseF16ToF32AVX512},
-	innerF32AVX512,
 	map[int]transforms{2: {spread2F32AVX512, gather2F32AVX512}, 4: {spread4F32AVX512, gather4F32AVX512}},
 	nil,
 }
@@ -94,7 +90,6 @@ var setF64AVX512 = Set{
 	multiplyF64AVX512,
 	byType{f64: vectorF64ToF64AVX512},
 	byType{f64: channelwiseF64ToF64AVX512},
-	innerF64AVX512,
 	nil,
 	nil,
 }
@@ -104,7 +99,6 @@ var setI32AVX512 = Set{
 	multiplyI32AVX512,
 	byType{},
 	byType{i32: channelwiseI32ToI32AVX512},
-	nil,
 	nil,
 	rescaleI32AVX512,
 }
@@ -116,7 +110,6 @@ var setPairsAVX512 = Set{
 	byType{i8: channelwiseI8ToPairsAVX512},
 	nil,
 	nil,
-	nil,
 }
 
 var setQuadsAVX512 = Set{
@@ -124,7 +117,6 @@ var setQuadsAVX512 = Set{
 	multiplyQuadsAVX512,
 	byType{i8: vectorI8ToQuadsAVX512},
 	byType{i8: channelwiseI8ToQuadsAVX512},
-	nil,
 	nil,
 	nil,
 }

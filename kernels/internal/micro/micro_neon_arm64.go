@@ -17,6 +17,9 @@ func vectorBF16ToF32NEON(args *Block)
 func vectorF16ToF32NEON(args *Block)
 
 //go:noescape
+func vectorI8ToF32NEON(args *Block)
+
+//go:noescape
 func channelwiseF32ToF32NEON(args *Block)
 
 //go:noescape
@@ -24,9 +27,6 @@ func channelwiseBF16ToF32NEON(args *Block)
 
 //go:noescape
 func channelwiseF16ToF32NEON(args *Block)
-
-//go:noescape
-func innerF32NEON(args *Block)
 
 //go:noescape
 func spread2F32NEON(args *Patch)
@@ -50,9 +50,6 @@ func vectorF64ToF64NEON(args *Block)
 func channelwiseF64ToF64NEON(args *Block)
 
 //go:noescape
-func innerF64NEON(args *Block)
-
-//go:noescape
 func multiplyI32NEON(args *Block)
 
 //go:noescape
@@ -73,9 +70,8 @@ func channelwiseI8ToQuadsNEON(args *Block)
 var setF32NEON = Set{
 	f32, f32, 4, 16,
 	multiplyF32NEON,
-	byType{f32: vectorF32ToF32NEON, bf16: vectorBF16ToF32NEON, f16: vectorF16ToF32NEON},
+	byType{f32: vectorF32ToF32NEON, bf16: vectorBF16ToF32NEON, f16: vectorF16ToF32NEON, i8: vectorI8ToF32NEON},
 	byType{f32: channelwiseF32ToF32NEON, bf16: channelwiseBF16ToF32NEON, f16: channelwiseF16ToF32NEON},
-	innerF32NEON,
 	map[int]transforms{2: {spread2F32NEON, gather2F32NEON}, 4: {spread4F32NEON, gather4F32NEON}},
 	nil,
 }
@@ -85,7 +81,6 @@ var setF64NEON = Set{
 	multiplyF64NEON,
 	byType{f64: vectorF64ToF64NEON},
 	byType{f64: channelwiseF64ToF64NEON},
-	innerF64NEON,
 	nil,
 	nil,
 }
@@ -96,7 +91,6 @@ var setI32NEON = Set{
 	byType{},
 	byType{i32: channelwiseI32ToI32NEON},
 	nil,
-	nil,
 	rescaleI32NEON,
 }
 
@@ -105,7 +99,6 @@ var setQuadsNEON = Set{
 	multiplyQuadsNEON,
 	byType{i8: vectorI8ToQuadsNEON},
 	byType{i8: channelwiseI8ToQuadsNEON},
-	nil,
 	nil,
 	nil,
 }

@@ -7,13 +7,13 @@
 // func multiplyF32NEON(args *Block)
 TEXT ·multiplyF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $4, R1
 	BGT l2
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l3:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l4
@@ -23,11 +23,11 @@ l3:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -152,44 +152,44 @@ l17:
 l16:
 	VMOV V6.B16, V5.B16
 l5:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l18:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l19
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l20
 l21:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F6
@@ -274,9 +274,45 @@ l19:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l24
-	MOVD 24(R0), R4
-	FMOVQ (R3), F6
-	FMOVQ (R4), F7
+	MOVD 80(R0), R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	VMOVI $0, V6.B16
+	CMP $4, R3
+	BLT l26
+	FMOVQ (R4), F6
+	JMP l25
+l26:
+	CMP $0, R3
+	BLE l25
+	VLD1 (R4), V6.S[0]
+	CMP $1, R3
+	BLE l25
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R3
+	BLE l25
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l25:
+	VMOVI $0, V7.B16
+	CMP $4, R3
+	BLT l28
+	FMOVQ (R5), F7
+	JMP l27
+l28:
+	CMP $0, R3
+	BLE l27
+	VLD1 (R5), V7.S[0]
+	CMP $1, R3
+	BLE l27
+	ADD $4, R5, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R3
+	BLE l27
+	ADD $8, R5, R26
+	VLD1 (R26), V7.S[2]
+l27:
 	VMOV V7.B16, V8.B16
 	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
 	VMOV V8.B16, V0.B16
@@ -295,54 +331,14 @@ l19:
 	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
 	VMOV V7.B16, V5.B16
 l24:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l25
-	MOVD 64(R0), R4
-	MOVD 40(R0), R5
+	BEQ l29
+	MOVD 80(R0), R4
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
-	VMOVI $0, V6.B16
-	CMP $4, R4
-	BLT l27
-	FMOVQ (R3), F6
-	JMP l26
-l27:
-	CMP $0, R4
-	BLE l26
-	VLD1 (R3), V6.S[0]
-	CMP $1, R4
-	BLE l26
-	ADD $4, R3, R26
-	VLD1 (R26), V6.S[1]
-	CMP $2, R4
-	BLE l26
-	ADD $8, R3, R26
-	VLD1 (R26), V6.S[2]
-l26:
-	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
-	ADD R5, R3
-	VMOVI $0, V6.B16
-	CMP $4, R4
-	BLT l29
-	FMOVQ (R3), F6
-	JMP l28
-l29:
-	CMP $0, R4
-	BLE l28
-	VLD1 (R3), V6.S[0]
-	CMP $1, R4
-	BLE l28
-	ADD $4, R3, R26
-	VLD1 (R26), V6.S[1]
-	CMP $2, R4
-	BLE l28
-	ADD $8, R3, R26
-	VLD1 (R26), V6.S[2]
-l28:
-	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
-	ADD R5, R3
 	VMOVI $0, V6.B16
 	CMP $4, R4
 	BLT l31
@@ -361,7 +357,7 @@ l31:
 	ADD $8, R3, R26
 	VLD1 (R26), V6.S[2]
 l30:
-	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
 	ADD R5, R3
 	VMOVI $0, V6.B16
 	CMP $4, R4
@@ -381,7 +377,7 @@ l33:
 	ADD $8, R3, R26
 	VLD1 (R26), V6.S[2]
 l32:
-	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	ADD R5, R3
 	VMOVI $0, V6.B16
 	CMP $4, R4
@@ -401,7 +397,7 @@ l35:
 	ADD $8, R3, R26
 	VLD1 (R26), V6.S[2]
 l34:
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	ADD R5, R3
 	VMOVI $0, V6.B16
 	CMP $4, R4
@@ -421,11 +417,51 @@ l37:
 	ADD $8, R3, R26
 	VLD1 (R26), V6.S[2]
 l36:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l39
+	FMOVQ (R3), F6
+	JMP l38
+l39:
+	CMP $0, R4
+	BLE l38
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l38
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l38
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l38:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l41
+	FMOVQ (R3), F6
+	JMP l40
+l41:
+	CMP $0, R4
+	BLE l40
+	VLD1 (R3), V6.S[0]
+	CMP $1, R4
+	BLE l40
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l40
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l40:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-l25:
-	MOVD 48(R0), R3
+l29:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l38
+	BEQ l42
 	VLD1R (R3), [V6.S4]
 	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
 	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
@@ -465,181 +501,149 @@ l25:
 	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	VMOV V7.B16, V5.B16
-l38:
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l42:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
 	CMP $4, R4
-	BLT l40
-	FMOVQ F0, (R3)
-	JMP l39
-l40:
-	CMP $0, R4
-	BLE l39
-	VST1 V0.S[0], (R3)
-	CMP $1, R4
-	BLE l39
-	ADD $4, R3, R26
-	VST1 V0.S[1], (R26)
-	CMP $2, R4
-	BLE l39
-	ADD $8, R3, R26
-	VST1 V0.S[2], (R26)
-l39:
-	ADD R5, R3
-	CMP $4, R4
-	BLT l42
-	FMOVQ F1, (R3)
-	JMP l41
-l42:
-	CMP $0, R4
-	BLE l41
-	VST1 V1.S[0], (R3)
-	CMP $1, R4
-	BLE l41
-	ADD $4, R3, R26
-	VST1 V1.S[1], (R26)
-	CMP $2, R4
-	BLE l41
-	ADD $8, R3, R26
-	VST1 V1.S[2], (R26)
-l41:
-	ADD R5, R3
-	CMP $4, R4
 	BLT l44
-	FMOVQ F2, (R3)
+	FMOVQ F0, (R3)
 	JMP l43
 l44:
 	CMP $0, R4
 	BLE l43
-	VST1 V2.S[0], (R3)
+	VST1 V0.S[0], (R3)
 	CMP $1, R4
 	BLE l43
 	ADD $4, R3, R26
-	VST1 V2.S[1], (R26)
+	VST1 V0.S[1], (R26)
 	CMP $2, R4
 	BLE l43
 	ADD $8, R3, R26
-	VST1 V2.S[2], (R26)
+	VST1 V0.S[2], (R26)
 l43:
 	ADD R5, R3
 	CMP $4, R4
 	BLT l46
-	FMOVQ F3, (R3)
+	FMOVQ F1, (R3)
 	JMP l45
 l46:
 	CMP $0, R4
 	BLE l45
-	VST1 V3.S[0], (R3)
+	VST1 V1.S[0], (R3)
 	CMP $1, R4
 	BLE l45
 	ADD $4, R3, R26
-	VST1 V3.S[1], (R26)
+	VST1 V1.S[1], (R26)
 	CMP $2, R4
 	BLE l45
 	ADD $8, R3, R26
-	VST1 V3.S[2], (R26)
+	VST1 V1.S[2], (R26)
 l45:
 	ADD R5, R3
 	CMP $4, R4
 	BLT l48
-	FMOVQ F4, (R3)
+	FMOVQ F2, (R3)
 	JMP l47
 l48:
 	CMP $0, R4
 	BLE l47
-	VST1 V4.S[0], (R3)
+	VST1 V2.S[0], (R3)
 	CMP $1, R4
 	BLE l47
 	ADD $4, R3, R26
-	VST1 V4.S[1], (R26)
+	VST1 V2.S[1], (R26)
 	CMP $2, R4
 	BLE l47
 	ADD $8, R3, R26
-	VST1 V4.S[2], (R26)
+	VST1 V2.S[2], (R26)
 l47:
 	ADD R5, R3
 	CMP $4, R4
 	BLT l50
-	FMOVQ F5, (R3)
+	FMOVQ F3, (R3)
 	JMP l49
 l50:
 	CMP $0, R4
 	BLE l49
-	VST1 V5.S[0], (R3)
+	VST1 V3.S[0], (R3)
 	CMP $1, R4
 	BLE l49
 	ADD $4, R3, R26
-	VST1 V5.S[1], (R26)
+	VST1 V3.S[1], (R26)
 	CMP $2, R4
 	BLE l49
 	ADD $8, R3, R26
-	VST1 V5.S[2], (R26)
+	VST1 V3.S[2], (R26)
 l49:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l52
+	FMOVQ F4, (R3)
+	JMP l51
+l52:
+	CMP $0, R4
+	BLE l51
+	VST1 V4.S[0], (R3)
+	CMP $1, R4
+	BLE l51
+	ADD $4, R3, R26
+	VST1 V4.S[1], (R26)
+	CMP $2, R4
+	BLE l51
+	ADD $8, R3, R26
+	VST1 V4.S[2], (R26)
+l51:
+	ADD R5, R3
+	CMP $4, R4
+	BLT l54
+	FMOVQ F5, (R3)
+	JMP l53
+l54:
+	CMP $0, R4
+	BLE l53
+	VST1 V5.S[0], (R3)
+	CMP $1, R4
+	BLE l53
+	ADD $4, R3, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R4
+	BLE l53
+	ADD $8, R3, R26
+	VST1 V5.S[2], (R26)
+l53:
 	ADD $6, R1
 	JMP l3
 l4:
-l51:
-	MOVD 56(R0), R3
+l55:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
-	BLT l52
+	BLT l56
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l53
+	BEQ l57
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
-	VMOVI $0, V4.B16
-	CMP $4, R4
-	BLT l55
-	FMOVQ (R3), F4
-	JMP l54
-l55:
-	CMP $0, R4
-	BLE l54
-	VLD1 (R3), V4.S[0]
-	CMP $1, R4
-	BLE l54
-	ADD $4, R3, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R4
-	BLE l54
-	ADD $8, R3, R26
-	VLD1 (R26), V4.S[2]
-l54:
-	VMOV V4.B16, V0.B16
-	ADD R5, R3
-	VMOVI $0, V4.B16
-	CMP $4, R4
-	BLT l57
-	FMOVQ (R3), F4
-	JMP l56
-l57:
-	CMP $0, R4
-	BLE l56
-	VLD1 (R3), V4.S[0]
-	CMP $1, R4
-	BLE l56
-	ADD $4, R3, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R4
-	BLE l56
-	ADD $8, R3, R26
-	VLD1 (R26), V4.S[2]
-l56:
-	VMOV V4.B16, V1.B16
-	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $4, R4
 	BLT l59
@@ -658,7 +662,7 @@ l59:
 	ADD $8, R3, R26
 	VLD1 (R26), V4.S[2]
 l58:
-	VMOV V4.B16, V2.B16
+	VMOV V4.B16, V0.B16
 	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $4, R4
@@ -678,40 +682,80 @@ l61:
 	ADD $8, R3, R26
 	VLD1 (R26), V4.S[2]
 l60:
+	VMOV V4.B16, V1.B16
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l63
+	FMOVQ (R3), F4
+	JMP l62
+l63:
+	CMP $0, R4
+	BLE l62
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l62
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l62
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l62:
+	VMOV V4.B16, V2.B16
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l65
+	FMOVQ (R3), F4
+	JMP l64
+l65:
+	CMP $0, R4
+	BLE l64
+	VLD1 (R3), V4.S[0]
+	CMP $1, R4
+	BLE l64
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l64
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l64:
 	VMOV V4.B16, V3.B16
-l53:
-	MOVD 128(R0), R3
+l57:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
-l62:
-	MOVD 144(R0), R10
+l66:
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
-	BLT l63
-	MOVD 136(R0), R10
+	BLT l67
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
-	BLT l64
-l65:
+	BLT l68
+l69:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F4
@@ -748,11 +792,11 @@ l65:
 	ADD R8, R7
 	SUB $4, R11
 	CMP $4, R11
-	BGE l65
-l64:
+	BGE l69
+l68:
 	CMP $1, R11
-	BLT l66
-l67:
+	BLT l70
+l71:
 	ADD R10<<0, R4, R26
 	VLD1R (R26), [V4.S4]
 	FMOVQ (R7), F5
@@ -770,17 +814,53 @@ l67:
 	ADD $4, R10
 	SUB $1, R11
 	CMP $1, R11
-	BGE l67
-l66:
+	BGE l71
+l70:
 	ADD $1, R9
-	JMP l62
-l63:
+	JMP l66
+l67:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l68
-	MOVD 24(R0), R4
-	FMOVQ (R3), F4
-	FMOVQ (R4), F5
+	BEQ l72
+	MOVD 80(R0), R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	VMOVI $0, V4.B16
+	CMP $4, R3
+	BLT l74
+	FMOVQ (R4), F4
+	JMP l73
+l74:
+	CMP $0, R3
+	BLE l73
+	VLD1 (R4), V4.S[0]
+	CMP $1, R3
+	BLE l73
+	ADD $4, R4, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R3
+	BLE l73
+	ADD $8, R4, R26
+	VLD1 (R26), V4.S[2]
+l73:
+	VMOVI $0, V5.B16
+	CMP $4, R3
+	BLT l76
+	FMOVQ (R5), F5
+	JMP l75
+l76:
+	CMP $0, R3
+	BLE l75
+	VLD1 (R5), V5.S[0]
+	CMP $1, R3
+	BLE l75
+	ADD $4, R5, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R3
+	BLE l75
+	ADD $8, R5, R26
+	VLD1 (R26), V5.S[2]
+l75:
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
 	VMOV V6.B16, V0.B16
@@ -792,98 +872,98 @@ l63:
 	VMOV V6.B16, V2.B16
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l68:
-	MOVD 32(R0), R3
+l72:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l69
-	MOVD 64(R0), R4
-	MOVD 40(R0), R5
+	BEQ l77
+	MOVD 80(R0), R4
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
 	VMOVI $0, V4.B16
 	CMP $4, R4
-	BLT l71
+	BLT l79
 	FMOVQ (R3), F4
-	JMP l70
-l71:
+	JMP l78
+l79:
 	CMP $0, R4
-	BLE l70
+	BLE l78
 	VLD1 (R3), V4.S[0]
 	CMP $1, R4
-	BLE l70
+	BLE l78
 	ADD $4, R3, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R4
-	BLE l70
+	BLE l78
 	ADD $8, R3, R26
 	VLD1 (R26), V4.S[2]
-l70:
+l78:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $4, R4
-	BLT l73
+	BLT l81
 	FMOVQ (R3), F4
-	JMP l72
-l73:
+	JMP l80
+l81:
 	CMP $0, R4
-	BLE l72
+	BLE l80
 	VLD1 (R3), V4.S[0]
 	CMP $1, R4
-	BLE l72
+	BLE l80
 	ADD $4, R3, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R4
-	BLE l72
+	BLE l80
 	ADD $8, R3, R26
 	VLD1 (R26), V4.S[2]
-l72:
+l80:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $4, R4
-	BLT l75
+	BLT l83
 	FMOVQ (R3), F4
-	JMP l74
-l75:
+	JMP l82
+l83:
 	CMP $0, R4
-	BLE l74
+	BLE l82
 	VLD1 (R3), V4.S[0]
 	CMP $1, R4
-	BLE l74
+	BLE l82
 	ADD $4, R3, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R4
-	BLE l74
+	BLE l82
 	ADD $8, R3, R26
 	VLD1 (R26), V4.S[2]
-l74:
+l82:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $4, R4
-	BLT l77
+	BLT l85
 	FMOVQ (R3), F4
-	JMP l76
-l77:
+	JMP l84
+l85:
 	CMP $0, R4
-	BLE l76
+	BLE l84
 	VLD1 (R3), V4.S[0]
 	CMP $1, R4
-	BLE l76
+	BLE l84
 	ADD $4, R3, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R4
-	BLE l76
+	BLE l84
 	ADD $8, R3, R26
 	VLD1 (R26), V4.S[2]
-l76:
+l84:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l69:
-	MOVD 48(R0), R3
+l77:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l78
+	BEQ l86
 	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -911,203 +991,129 @@ l69:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l78:
+	ADD $8, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l86:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
 	CMP $4, R4
-	BLT l80
+	BLT l88
 	FMOVQ F0, (R3)
-	JMP l79
-l80:
+	JMP l87
+l88:
 	CMP $0, R4
-	BLE l79
+	BLE l87
 	VST1 V0.S[0], (R3)
 	CMP $1, R4
-	BLE l79
+	BLE l87
 	ADD $4, R3, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R4
-	BLE l79
+	BLE l87
 	ADD $8, R3, R26
 	VST1 V0.S[2], (R26)
-l79:
+l87:
 	ADD R5, R3
 	CMP $4, R4
-	BLT l82
+	BLT l90
 	FMOVQ F1, (R3)
-	JMP l81
-l82:
+	JMP l89
+l90:
 	CMP $0, R4
-	BLE l81
+	BLE l89
 	VST1 V1.S[0], (R3)
 	CMP $1, R4
-	BLE l81
+	BLE l89
 	ADD $4, R3, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R4
-	BLE l81
+	BLE l89
 	ADD $8, R3, R26
 	VST1 V1.S[2], (R26)
-l81:
+l89:
 	ADD R5, R3
 	CMP $4, R4
-	BLT l84
+	BLT l92
 	FMOVQ F2, (R3)
-	JMP l83
-l84:
+	JMP l91
+l92:
 	CMP $0, R4
-	BLE l83
+	BLE l91
 	VST1 V2.S[0], (R3)
 	CMP $1, R4
-	BLE l83
+	BLE l91
 	ADD $4, R3, R26
 	VST1 V2.S[1], (R26)
 	CMP $2, R4
-	BLE l83
+	BLE l91
 	ADD $8, R3, R26
 	VST1 V2.S[2], (R26)
-l83:
+l91:
 	ADD R5, R3
 	CMP $4, R4
-	BLT l86
+	BLT l94
 	FMOVQ F3, (R3)
-	JMP l85
-l86:
+	JMP l93
+l94:
 	CMP $0, R4
-	BLE l85
+	BLE l93
 	VST1 V3.S[0], (R3)
 	CMP $1, R4
-	BLE l85
+	BLE l93
 	ADD $4, R3, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R4
-	BLE l85
+	BLE l93
 	ADD $8, R3, R26
 	VST1 V3.S[2], (R26)
-l85:
+l93:
 	ADD $4, R1
-	JMP l51
-l52:
-l87:
-	MOVD 56(R0), R2
+	JMP l55
+l56:
+l95:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
-	BLT l88
+	BLT l96
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l89
+	BEQ l97
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	VMOVI $0, V2.B16
 	CMP $4, R3
-	BLT l91
+	BLT l99
 	FMOVQ (R2), F2
-	JMP l90
-l91:
+	JMP l98
+l99:
 	CMP $0, R3
-	BLE l90
+	BLE l98
 	VLD1 (R2), V2.S[0]
 	CMP $1, R3
-	BLE l90
+	BLE l98
 	ADD $4, R2, R26
 	VLD1 (R26), V2.S[1]
 	CMP $2, R3
-	BLE l90
+	BLE l98
 	ADD $8, R2, R26
 	VLD1 (R26), V2.S[2]
-l90:
+l98:
 	VMOV V2.B16, V0.B16
 	ADD R4, R2
-	VMOVI $0, V2.B16
-	CMP $4, R3
-	BLT l93
-	FMOVQ (R2), F2
-	JMP l92
-l93:
-	CMP $0, R3
-	BLE l92
-	VLD1 (R2), V2.S[0]
-	CMP $1, R3
-	BLE l92
-	ADD $4, R2, R26
-	VLD1 (R26), V2.S[1]
-	CMP $2, R3
-	BLE l92
-	ADD $8, R2, R26
-	VLD1 (R26), V2.S[2]
-l92:
-	VMOV V2.B16, V1.B16
-l89:
-	MOVD 128(R0), R2
-	ADD R1<<3, R2, R26
-	MOVD $(R26), R2
-	MOVD (R2), R3
-	MOVD 80(R0), R4
-	ADD R4, R3
-	MOVD 8(R2), R2
-	MOVD 80(R0), R4
-	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
-	MOVD $0, R6
-l94:
-	MOVD 144(R0), R7
-	SUB R6, R7
-	CMP $1, R7
-	BLT l95
-	MOVD 136(R0), R7
-	ADD R6<<3, R7, R26
-	MOVD (R26), R7
-	MOVD 152(R0), R8
-	CMP $1, R8
-	BLT l96
-l97:
-	ADD R7<<0, R3, R26
-	VLD1R (R26), [V2.S4]
-	FMOVQ (R4), F3
-	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
-	ADD R7<<0, R2, R26
-	VLD1R (R26), [V2.S4]
-	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
-	ADD R5, R4
-	ADD $4, R7
-	SUB $1, R8
-	CMP $1, R8
-	BGE l97
-l96:
-	ADD $1, R6
-	JMP l94
-l95:
-	MOVD 16(R0), R2
-	CMP $0, R2
-	BEQ l98
-	MOVD 24(R0), R3
-	FMOVQ (R2), F2
-	FMOVQ (R3), F3
-	VMOV V3.B16, V4.B16
-	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
-	VMOV V4.B16, V0.B16
-	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	VMOV V3.B16, V1.B16
-l98:
-	MOVD 32(R0), R2
-	CMP $0, R2
-	BEQ l99
-	MOVD 64(R0), R3
-	MOVD 40(R0), R4
-	MOVD R1, R5
-	MUL R4, R5
-	ADD R5, R2
 	VMOVI $0, V2.B16
 	CMP $4, R3
 	BLT l101
@@ -1126,31 +1132,147 @@ l101:
 	ADD $8, R2, R26
 	VLD1 (R26), V2.S[2]
 l100:
+	VMOV V2.B16, V1.B16
+l97:
+	MOVD 144(R0), R2
+	ADD R1<<3, R2, R26
+	MOVD $(R26), R2
+	MOVD (R2), R3
+	MOVD 96(R0), R4
+	ADD R4, R3
+	MOVD 8(R2), R2
+	MOVD 96(R0), R4
+	ADD R4, R2
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
+	MOVD $0, R6
+l102:
+	MOVD 160(R0), R7
+	SUB R6, R7
+	CMP $1, R7
+	BLT l103
+	MOVD 152(R0), R7
+	ADD R6<<3, R7, R26
+	MOVD (R26), R7
+	MOVD 168(R0), R8
+	CMP $1, R8
+	BLT l104
+l105:
+	ADD R7<<0, R3, R26
+	VLD1R (R26), [V2.S4]
+	FMOVQ (R4), F3
+	WORD $0x4e23cc40 // fmla v0.4s, v2.4s, v3.4s
+	ADD R7<<0, R2, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	ADD R5, R4
+	ADD $4, R7
+	SUB $1, R8
+	CMP $1, R8
+	BGE l105
+l104:
+	ADD $1, R6
+	JMP l102
+l103:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l106
+	MOVD 80(R0), R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	VMOVI $0, V2.B16
+	CMP $4, R2
+	BLT l108
+	FMOVQ (R3), F2
+	JMP l107
+l108:
+	CMP $0, R2
+	BLE l107
+	VLD1 (R3), V2.S[0]
+	CMP $1, R2
+	BLE l107
+	ADD $4, R3, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R2
+	BLE l107
+	ADD $8, R3, R26
+	VLD1 (R26), V2.S[2]
+l107:
+	VMOVI $0, V3.B16
+	CMP $4, R2
+	BLT l110
+	FMOVQ (R4), F3
+	JMP l109
+l110:
+	CMP $0, R2
+	BLE l109
+	VLD1 (R4), V3.S[0]
+	CMP $1, R2
+	BLE l109
+	ADD $4, R4, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R2
+	BLE l109
+	ADD $8, R4, R26
+	VLD1 (R26), V3.S[2]
+l109:
+	VMOV V3.B16, V4.B16
+	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+l106:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l111
+	MOVD 80(R0), R3
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R2
+	VMOVI $0, V2.B16
+	CMP $4, R3
+	BLT l113
+	FMOVQ (R2), F2
+	JMP l112
+l113:
+	CMP $0, R3
+	BLE l112
+	VLD1 (R2), V2.S[0]
+	CMP $1, R3
+	BLE l112
+	ADD $4, R2, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R3
+	BLE l112
+	ADD $8, R2, R26
+	VLD1 (R26), V2.S[2]
+l112:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	ADD R4, R2
 	VMOVI $0, V2.B16
 	CMP $4, R3
-	BLT l103
+	BLT l115
 	FMOVQ (R2), F2
-	JMP l102
-l103:
+	JMP l114
+l115:
 	CMP $0, R3
-	BLE l102
+	BLE l114
 	VLD1 (R2), V2.S[0]
 	CMP $1, R3
-	BLE l102
+	BLE l114
 	ADD $4, R2, R26
 	VLD1 (R26), V2.S[1]
 	CMP $2, R3
-	BLE l102
+	BLE l114
 	ADD $8, R2, R26
 	VLD1 (R26), V2.S[2]
-l102:
+l114:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l99:
-	MOVD 48(R0), R2
+l111:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l104
+	BEQ l116
 	VLD1R (R2), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -1166,107 +1288,111 @@ l99:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
-l104:
+	ADD $8, R2, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l116:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	CMP $4, R3
-	BLT l106
+	BLT l118
 	FMOVQ F0, (R2)
-	JMP l105
-l106:
+	JMP l117
+l118:
 	CMP $0, R3
-	BLE l105
+	BLE l117
 	VST1 V0.S[0], (R2)
 	CMP $1, R3
-	BLE l105
+	BLE l117
 	ADD $4, R2, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R3
-	BLE l105
+	BLE l117
 	ADD $8, R2, R26
 	VST1 V0.S[2], (R26)
-l105:
+l117:
 	ADD R4, R2
 	CMP $4, R3
-	BLT l108
+	BLT l120
 	FMOVQ F1, (R2)
-	JMP l107
-l108:
+	JMP l119
+l120:
 	CMP $0, R3
-	BLE l107
+	BLE l119
 	VST1 V1.S[0], (R2)
 	CMP $1, R3
-	BLE l107
+	BLE l119
 	ADD $4, R2, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R3
-	BLE l107
+	BLE l119
 	ADD $8, R2, R26
 	VST1 V1.S[2], (R26)
-l107:
+l119:
 	ADD $2, R1
-	JMP l87
-l88:
-l109:
-	MOVD 56(R0), R2
+	JMP l95
+l96:
+l121:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l110
+	BLT l122
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l111
+	BEQ l123
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	VMOVI $0, V1.B16
 	CMP $4, R3
-	BLT l113
+	BLT l125
 	FMOVQ (R2), F1
-	JMP l112
-l113:
+	JMP l124
+l125:
 	CMP $0, R3
-	BLE l112
+	BLE l124
 	VLD1 (R2), V1.S[0]
 	CMP $1, R3
-	BLE l112
+	BLE l124
 	ADD $4, R2, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R3
-	BLE l112
+	BLE l124
 	ADD $8, R2, R26
 	VLD1 (R26), V1.S[2]
-l112:
+l124:
 	VMOV V1.B16, V0.B16
-l111:
-	MOVD 128(R0), R2
+l123:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
-l114:
-	MOVD 144(R0), R6
+l126:
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
-	BLT l115
-	MOVD 136(R0), R6
+	BLT l127
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
-	BLT l116
-l117:
+	BLT l128
+l129:
 	ADD R6<<0, R2, R26
 	VLD1R (R26), [V1.S4]
 	FMOVQ (R3), F2
@@ -1275,51 +1401,87 @@ l117:
 	ADD $4, R6
 	SUB $1, R7
 	CMP $1, R7
-	BGE l117
-l116:
+	BGE l129
+l128:
 	ADD $1, R5
-	JMP l114
-l115:
+	JMP l126
+l127:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l118
-	MOVD 24(R0), R3
-	FMOVQ (R2), F1
-	FMOVQ (R3), F2
+	BEQ l130
+	MOVD 80(R0), R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	VMOVI $0, V1.B16
+	CMP $4, R2
+	BLT l132
+	FMOVQ (R3), F1
+	JMP l131
+l132:
+	CMP $0, R2
+	BLE l131
+	VLD1 (R3), V1.S[0]
+	CMP $1, R2
+	BLE l131
+	ADD $4, R3, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R2
+	BLE l131
+	ADD $8, R3, R26
+	VLD1 (R26), V1.S[2]
+l131:
+	VMOVI $0, V2.B16
+	CMP $4, R2
+	BLT l134
+	FMOVQ (R4), F2
+	JMP l133
+l134:
+	CMP $0, R2
+	BLE l133
+	VLD1 (R4), V2.S[0]
+	CMP $1, R2
+	BLE l133
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R2
+	BLE l133
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l133:
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	VMOV V2.B16, V0.B16
-l118:
-	MOVD 32(R0), R2
+l130:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l119
-	MOVD 64(R0), R3
-	MOVD 40(R0), R4
+	BEQ l135
+	MOVD 80(R0), R3
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	VMOVI $0, V1.B16
 	CMP $4, R3
-	BLT l121
+	BLT l137
 	FMOVQ (R2), F1
-	JMP l120
-l121:
+	JMP l136
+l137:
 	CMP $0, R3
-	BLE l120
+	BLE l136
 	VLD1 (R2), V1.S[0]
 	CMP $1, R3
-	BLE l120
+	BLE l136
 	ADD $4, R2, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R3
-	BLE l120
+	BLE l136
 	ADD $8, R2, R26
 	VLD1 (R26), V1.S[2]
-l120:
+l136:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l119:
-	MOVD 48(R0), R2
+l135:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l122
+	BEQ l138
 	VLD1R (R2), [V1.S4]
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -1329,45 +1491,48 @@ l119:
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	VMOV V2.B16, V0.B16
-l122:
+	ADD $8, R2, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l138:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	CMP $4, R3
-	BLT l124
+	BLT l140
 	FMOVQ F0, (R2)
-	JMP l123
-l124:
+	JMP l139
+l140:
 	CMP $0, R3
-	BLE l123
+	BLE l139
 	VST1 V0.S[0], (R2)
 	CMP $1, R3
-	BLE l123
+	BLE l139
 	ADD $4, R2, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R3
-	BLE l123
+	BLE l139
 	ADD $8, R2, R26
 	VST1 V0.S[2], (R26)
-l123:
+l139:
 	ADD $1, R1
-	JMP l109
-l110:
+	JMP l121
+l122:
 	JMP l1
 l2:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $8, R1
-	BGT l125
+	BGT l141
 	MOVD $0, R1
-	MOVD 160(R0), R2
-l126:
-	MOVD 56(R0), R3
+	MOVD 176(R0), R2
+l142:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
-	BLT l127
+	BLT l143
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1380,11 +1545,11 @@ l126:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l128
+	BEQ l144
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -1393,173 +1558,173 @@ l126:
 	FMOVQ (R3), F0
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l130
+	BLT l146
 	FMOVQ 16(R3), F12
-	JMP l129
-l130:
+	JMP l145
+l146:
 	CMP $0, R4
-	BLE l129
+	BLE l145
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l129
+	BLE l145
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l129
+	BLE l145
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l129:
+l145:
 	VMOV V12.B16, V1.B16
 	ADD R5, R3
 	FMOVQ (R3), F2
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l132
+	BLT l148
 	FMOVQ 16(R3), F12
-	JMP l131
-l132:
+	JMP l147
+l148:
 	CMP $0, R4
-	BLE l131
+	BLE l147
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l131
+	BLE l147
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l131
+	BLE l147
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l131:
+l147:
 	VMOV V12.B16, V3.B16
 	ADD R5, R3
 	FMOVQ (R3), F4
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l134
+	BLT l150
 	FMOVQ 16(R3), F12
-	JMP l133
-l134:
+	JMP l149
+l150:
 	CMP $0, R4
-	BLE l133
+	BLE l149
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l133
+	BLE l149
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l133
+	BLE l149
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l133:
+l149:
 	VMOV V12.B16, V5.B16
 	ADD R5, R3
 	FMOVQ (R3), F6
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l136
+	BLT l152
 	FMOVQ 16(R3), F12
-	JMP l135
-l136:
+	JMP l151
+l152:
 	CMP $0, R4
-	BLE l135
+	BLE l151
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l135
+	BLE l151
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l135
+	BLE l151
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l135:
+l151:
 	VMOV V12.B16, V7.B16
 	ADD R5, R3
 	FMOVQ (R3), F8
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l138
+	BLT l154
 	FMOVQ 16(R3), F12
-	JMP l137
-l138:
+	JMP l153
+l154:
 	CMP $0, R4
-	BLE l137
+	BLE l153
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l137
+	BLE l153
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l137
+	BLE l153
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l137:
+l153:
 	VMOV V12.B16, V9.B16
 	ADD R5, R3
 	FMOVQ (R3), F10
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l140
+	BLT l156
 	FMOVQ 16(R3), F12
-	JMP l139
-l140:
+	JMP l155
+l156:
 	CMP $0, R4
-	BLE l139
+	BLE l155
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l139
+	BLE l155
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l139
+	BLE l155
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l139:
+l155:
 	VMOV V12.B16, V11.B16
-l128:
-	MOVD 128(R0), R3
+l144:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
-l141:
-	MOVD 144(R0), R12
+l157:
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
-	BLT l142
-	MOVD 136(R0), R12
+	BLT l158
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
-	BLT l143
-l144:
+	BLT l159
+l160:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F12
@@ -1636,11 +1801,11 @@ l144:
 	ADD R10, R9
 	SUB $4, R13
 	CMP $4, R13
-	BGE l144
-l143:
+	BGE l160
+l159:
 	CMP $1, R13
-	BLT l145
-l146:
+	BLT l161
+l162:
 	ADD R12<<0, R4, R26
 	VLD1R (R26), [V12.S4]
 	FMOVQ (R9), F13
@@ -1671,17 +1836,20 @@ l146:
 	ADD $4, R12
 	SUB $1, R13
 	CMP $1, R13
-	BGE l146
-l145:
+	BGE l162
+l161:
 	ADD $1, R11
-	JMP l141
-l142:
+	JMP l157
+l158:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l147
-	MOVD 24(R0), R4
-	FMOVQ (R3), F12
-	FMOVQ (R4), F13
+	BEQ l163
+	MOVD 80(R0), R3
+	SUB $4, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F12
+	FMOVQ (R5), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
 	VMOV V14.B16, V0.B16
@@ -1699,8 +1867,48 @@ l142:
 	VMOV V14.B16, V8.B16
 	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
 	VMOV V13.B16, V10.B16
-	FMOVQ 16(R3), F12
-	FMOVQ 16(R4), F13
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V12.B16
+	CMP $4, R3
+	BLT l165
+	FMOVQ (R4), F12
+	JMP l164
+l165:
+	CMP $0, R3
+	BLE l164
+	VLD1 (R4), V12.S[0]
+	CMP $1, R3
+	BLE l164
+	ADD $4, R4, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R3
+	BLE l164
+	ADD $8, R4, R26
+	VLD1 (R26), V12.S[2]
+l164:
+	VMOVI $0, V13.B16
+	CMP $4, R3
+	BLT l167
+	FMOVQ (R5), F13
+	JMP l166
+l167:
+	CMP $0, R3
+	BLE l166
+	VLD1 (R5), V13.S[0]
+	CMP $1, R3
+	BLE l166
+	ADD $4, R5, R26
+	VLD1 (R26), V13.S[1]
+	CMP $2, R3
+	BLE l166
+	ADD $8, R5, R26
+	VLD1 (R26), V13.S[2]
+l166:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
 	VMOV V14.B16, V1.B16
@@ -1718,13 +1926,13 @@ l142:
 	VMOV V14.B16, V9.B16
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
-l147:
-	MOVD 32(R0), R3
+l163:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l148
-	MOVD 64(R0), R4
+	BEQ l168
+	MOVD 80(R0), R4
 	SUB $4, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -1732,143 +1940,143 @@ l147:
 	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l150
+	BLT l170
 	FMOVQ 16(R3), F12
-	JMP l149
-l150:
+	JMP l169
+l170:
 	CMP $0, R4
-	BLE l149
+	BLE l169
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l149
+	BLE l169
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l149
+	BLE l169
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l149:
+l169:
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l152
+	BLT l172
 	FMOVQ 16(R3), F12
-	JMP l151
-l152:
+	JMP l171
+l172:
 	CMP $0, R4
-	BLE l151
+	BLE l171
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l151
+	BLE l171
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l151
+	BLE l171
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l151:
+l171:
 	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l154
+	BLT l174
 	FMOVQ 16(R3), F12
-	JMP l153
-l154:
+	JMP l173
+l174:
 	CMP $0, R4
-	BLE l153
+	BLE l173
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l153
+	BLE l173
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l153
+	BLE l173
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l153:
+l173:
 	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l156
+	BLT l176
 	FMOVQ 16(R3), F12
-	JMP l155
-l156:
+	JMP l175
+l176:
 	CMP $0, R4
-	BLE l155
+	BLE l175
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l155
+	BLE l175
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l155
+	BLE l175
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l155:
+l175:
 	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l158
+	BLT l178
 	FMOVQ 16(R3), F12
-	JMP l157
-l158:
+	JMP l177
+l178:
 	CMP $0, R4
-	BLE l157
+	BLE l177
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l157
+	BLE l177
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l157
+	BLE l177
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l157:
+l177:
 	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l160
+	BLT l180
 	FMOVQ 16(R3), F12
-	JMP l159
-l160:
+	JMP l179
+l180:
 	CMP $0, R4
-	BLE l159
+	BLE l179
 	ADD $16, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l159
+	BLE l179
 	ADD $20, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l159
+	BLE l179
 	ADD $24, R3, R26
 	VLD1 (R26), V12.S[2]
-l159:
+l179:
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-l148:
-	MOVD 48(R0), R3
+l168:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l161
+	BEQ l181
 	VLD1R (R3), [V12.S4]
 	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
 	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
@@ -1944,9 +2152,23 @@ l148:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
-l161:
+	ADD $8, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l181:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -1954,131 +2176,131 @@ l161:
 	ADD R6, R3
 	FMOVQ F0, (R3)
 	CMP $4, R4
-	BLT l163
+	BLT l183
 	FMOVQ F1, 16(R3)
-	JMP l162
-l163:
+	JMP l182
+l183:
 	CMP $0, R4
-	BLE l162
+	BLE l182
 	ADD $16, R3, R26
 	VST1 V1.S[0], (R26)
 	CMP $1, R4
-	BLE l162
+	BLE l182
 	ADD $20, R3, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R4
-	BLE l162
+	BLE l182
 	ADD $24, R3, R26
 	VST1 V1.S[2], (R26)
-l162:
+l182:
 	ADD R5, R3
 	FMOVQ F2, (R3)
 	CMP $4, R4
-	BLT l165
+	BLT l185
 	FMOVQ F3, 16(R3)
-	JMP l164
-l165:
+	JMP l184
+l185:
 	CMP $0, R4
-	BLE l164
+	BLE l184
 	ADD $16, R3, R26
 	VST1 V3.S[0], (R26)
 	CMP $1, R4
-	BLE l164
+	BLE l184
 	ADD $20, R3, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R4
-	BLE l164
+	BLE l184
 	ADD $24, R3, R26
 	VST1 V3.S[2], (R26)
-l164:
+l184:
 	ADD R5, R3
 	FMOVQ F4, (R3)
 	CMP $4, R4
-	BLT l167
+	BLT l187
 	FMOVQ F5, 16(R3)
-	JMP l166
-l167:
+	JMP l186
+l187:
 	CMP $0, R4
-	BLE l166
+	BLE l186
 	ADD $16, R3, R26
 	VST1 V5.S[0], (R26)
 	CMP $1, R4
-	BLE l166
+	BLE l186
 	ADD $20, R3, R26
 	VST1 V5.S[1], (R26)
 	CMP $2, R4
-	BLE l166
+	BLE l186
 	ADD $24, R3, R26
 	VST1 V5.S[2], (R26)
-l166:
+l186:
 	ADD R5, R3
 	FMOVQ F6, (R3)
 	CMP $4, R4
-	BLT l169
+	BLT l189
 	FMOVQ F7, 16(R3)
-	JMP l168
-l169:
+	JMP l188
+l189:
 	CMP $0, R4
-	BLE l168
+	BLE l188
 	ADD $16, R3, R26
 	VST1 V7.S[0], (R26)
 	CMP $1, R4
-	BLE l168
+	BLE l188
 	ADD $20, R3, R26
 	VST1 V7.S[1], (R26)
 	CMP $2, R4
-	BLE l168
+	BLE l188
 	ADD $24, R3, R26
 	VST1 V7.S[2], (R26)
-l168:
+l188:
 	ADD R5, R3
 	FMOVQ F8, (R3)
 	CMP $4, R4
-	BLT l171
+	BLT l191
 	FMOVQ F9, 16(R3)
-	JMP l170
-l171:
+	JMP l190
+l191:
 	CMP $0, R4
-	BLE l170
+	BLE l190
 	ADD $16, R3, R26
 	VST1 V9.S[0], (R26)
 	CMP $1, R4
-	BLE l170
+	BLE l190
 	ADD $20, R3, R26
 	VST1 V9.S[1], (R26)
 	CMP $2, R4
-	BLE l170
+	BLE l190
 	ADD $24, R3, R26
 	VST1 V9.S[2], (R26)
-l170:
+l190:
 	ADD R5, R3
 	FMOVQ F10, (R3)
 	CMP $4, R4
-	BLT l173
+	BLT l193
 	FMOVQ F11, 16(R3)
-	JMP l172
-l173:
+	JMP l192
+l193:
 	CMP $0, R4
-	BLE l172
+	BLE l192
 	ADD $16, R3, R26
 	VST1 V11.S[0], (R26)
 	CMP $1, R4
-	BLE l172
+	BLE l192
 	ADD $20, R3, R26
 	VST1 V11.S[1], (R26)
 	CMP $2, R4
-	BLE l172
+	BLE l192
 	ADD $24, R3, R26
 	VST1 V11.S[2], (R26)
-l172:
+l192:
 	ADD $6, R1
-	JMP l126
-l127:
-l174:
-	MOVD 56(R0), R3
+	JMP l142
+l143:
+l194:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
-	BLT l175
+	BLT l195
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -2087,11 +2309,11 @@ l174:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l176
+	BEQ l196
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -2100,123 +2322,123 @@ l174:
 	FMOVQ (R3), F0
 	VMOVI $0, V8.B16
 	CMP $4, R4
-	BLT l178
+	BLT l198
 	FMOVQ 16(R3), F8
-	JMP l177
-l178:
+	JMP l197
+l198:
 	CMP $0, R4
-	BLE l177
+	BLE l197
 	ADD $16, R3, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R4
-	BLE l177
+	BLE l197
 	ADD $20, R3, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R4
-	BLE l177
+	BLE l197
 	ADD $24, R3, R26
 	VLD1 (R26), V8.S[2]
-l177:
+l197:
 	VMOV V8.B16, V1.B16
 	ADD R5, R3
 	FMOVQ (R3), F2
 	VMOVI $0, V8.B16
 	CMP $4, R4
-	BLT l180
+	BLT l200
 	FMOVQ 16(R3), F8
-	JMP l179
-l180:
+	JMP l199
+l200:
 	CMP $0, R4
-	BLE l179
+	BLE l199
 	ADD $16, R3, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R4
-	BLE l179
+	BLE l199
 	ADD $20, R3, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R4
-	BLE l179
+	BLE l199
 	ADD $24, R3, R26
 	VLD1 (R26), V8.S[2]
-l179:
+l199:
 	VMOV V8.B16, V3.B16
 	ADD R5, R3
 	FMOVQ (R3), F4
 	VMOVI $0, V8.B16
 	CMP $4, R4
-	BLT l182
+	BLT l202
 	FMOVQ 16(R3), F8
-	JMP l181
-l182:
+	JMP l201
+l202:
 	CMP $0, R4
-	BLE l181
+	BLE l201
 	ADD $16, R3, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R4
-	BLE l181
+	BLE l201
 	ADD $20, R3, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R4
-	BLE l181
+	BLE l201
 	ADD $24, R3, R26
 	VLD1 (R26), V8.S[2]
-l181:
+l201:
 	VMOV V8.B16, V5.B16
 	ADD R5, R3
 	FMOVQ (R3), F6
 	VMOVI $0, V8.B16
 	CMP $4, R4
-	BLT l184
+	BLT l204
 	FMOVQ 16(R3), F8
-	JMP l183
-l184:
+	JMP l203
+l204:
 	CMP $0, R4
-	BLE l183
+	BLE l203
 	ADD $16, R3, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R4
-	BLE l183
+	BLE l203
 	ADD $20, R3, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R4
-	BLE l183
+	BLE l203
 	ADD $24, R3, R26
 	VLD1 (R26), V8.S[2]
-l183:
+l203:
 	VMOV V8.B16, V7.B16
-l176:
-	MOVD 128(R0), R3
+l196:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
-l185:
-	MOVD 144(R0), R10
+l205:
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
-	BLT l186
-	MOVD 136(R0), R10
+	BLT l206
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
-	BLT l187
-l188:
+	BLT l207
+l208:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F8
@@ -2273,11 +2495,11 @@ l188:
 	ADD R8, R7
 	SUB $4, R11
 	CMP $4, R11
-	BGE l188
-l187:
+	BGE l208
+l207:
 	CMP $1, R11
-	BLT l189
-l190:
+	BLT l209
+l210:
 	ADD R10<<0, R4, R26
 	VLD1R (R26), [V8.S4]
 	FMOVQ (R7), F9
@@ -2300,17 +2522,20 @@ l190:
 	ADD $4, R10
 	SUB $1, R11
 	CMP $1, R11
-	BGE l190
-l189:
+	BGE l210
+l209:
 	ADD $1, R9
-	JMP l185
-l186:
+	JMP l205
+l206:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l191
-	MOVD 24(R0), R4
-	FMOVQ (R3), F8
-	FMOVQ (R4), F9
+	BEQ l211
+	MOVD 80(R0), R3
+	SUB $4, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F8
+	FMOVQ (R5), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
 	VMOV V10.B16, V0.B16
@@ -2322,8 +2547,48 @@ l186:
 	VMOV V10.B16, V4.B16
 	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
 	VMOV V9.B16, V6.B16
-	FMOVQ 16(R3), F8
-	FMOVQ 16(R4), F9
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V8.B16
+	CMP $4, R3
+	BLT l213
+	FMOVQ (R4), F8
+	JMP l212
+l213:
+	CMP $0, R3
+	BLE l212
+	VLD1 (R4), V8.S[0]
+	CMP $1, R3
+	BLE l212
+	ADD $4, R4, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R3
+	BLE l212
+	ADD $8, R4, R26
+	VLD1 (R26), V8.S[2]
+l212:
+	VMOVI $0, V9.B16
+	CMP $4, R3
+	BLT l215
+	FMOVQ (R5), F9
+	JMP l214
+l215:
+	CMP $0, R3
+	BLE l214
+	VLD1 (R5), V9.S[0]
+	CMP $1, R3
+	BLE l214
+	ADD $4, R5, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R3
+	BLE l214
+	ADD $8, R5, R26
+	VLD1 (R26), V9.S[2]
+l214:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
 	VMOV V10.B16, V1.B16
@@ -2335,13 +2600,13 @@ l186:
 	VMOV V10.B16, V5.B16
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
-l191:
-	MOVD 32(R0), R3
+l211:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l192
-	MOVD 64(R0), R4
+	BEQ l216
+	MOVD 80(R0), R4
 	SUB $4, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -2349,97 +2614,97 @@ l191:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	VMOVI $0, V8.B16
 	CMP $4, R4
-	BLT l194
+	BLT l218
 	FMOVQ 16(R3), F8
-	JMP l193
-l194:
+	JMP l217
+l218:
 	CMP $0, R4
-	BLE l193
+	BLE l217
 	ADD $16, R3, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R4
-	BLE l193
+	BLE l217
 	ADD $20, R3, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R4
-	BLE l193
+	BLE l217
 	ADD $24, R3, R26
 	VLD1 (R26), V8.S[2]
-l193:
+l217:
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
 	ADD R5, R3
 	FMOVQ (R3), F8
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	VMOVI $0, V8.B16
 	CMP $4, R4
-	BLT l196
+	BLT l220
 	FMOVQ 16(R3), F8
-	JMP l195
-l196:
+	JMP l219
+l220:
 	CMP $0, R4
-	BLE l195
+	BLE l219
 	ADD $16, R3, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R4
-	BLE l195
+	BLE l219
 	ADD $20, R3, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R4
-	BLE l195
+	BLE l219
 	ADD $24, R3, R26
 	VLD1 (R26), V8.S[2]
-l195:
+l219:
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	ADD R5, R3
 	FMOVQ (R3), F8
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	VMOVI $0, V8.B16
 	CMP $4, R4
-	BLT l198
+	BLT l222
 	FMOVQ 16(R3), F8
-	JMP l197
-l198:
+	JMP l221
+l222:
 	CMP $0, R4
-	BLE l197
+	BLE l221
 	ADD $16, R3, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R4
-	BLE l197
+	BLE l221
 	ADD $20, R3, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R4
-	BLE l197
+	BLE l221
 	ADD $24, R3, R26
 	VLD1 (R26), V8.S[2]
-l197:
+l221:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	ADD R5, R3
 	FMOVQ (R3), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	VMOVI $0, V8.B16
 	CMP $4, R4
-	BLT l200
+	BLT l224
 	FMOVQ 16(R3), F8
-	JMP l199
-l200:
+	JMP l223
+l224:
 	CMP $0, R4
-	BLE l199
+	BLE l223
 	ADD $16, R3, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R4
-	BLE l199
+	BLE l223
 	ADD $20, R3, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R4
-	BLE l199
+	BLE l223
 	ADD $24, R3, R26
 	VLD1 (R26), V8.S[2]
-l199:
+l223:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l192:
-	MOVD 48(R0), R3
+l216:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l201
+	BEQ l225
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
 	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
@@ -2491,9 +2756,19 @@ l192:
 	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
-l201:
+	ADD $8, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l225:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -2501,100 +2776,100 @@ l201:
 	ADD R6, R3
 	FMOVQ F0, (R3)
 	CMP $4, R4
-	BLT l203
+	BLT l227
 	FMOVQ F1, 16(R3)
-	JMP l202
-l203:
+	JMP l226
+l227:
 	CMP $0, R4
-	BLE l202
+	BLE l226
 	ADD $16, R3, R26
 	VST1 V1.S[0], (R26)
 	CMP $1, R4
-	BLE l202
+	BLE l226
 	ADD $20, R3, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R4
-	BLE l202
+	BLE l226
 	ADD $24, R3, R26
 	VST1 V1.S[2], (R26)
-l202:
+l226:
 	ADD R5, R3
 	FMOVQ F2, (R3)
 	CMP $4, R4
-	BLT l205
+	BLT l229
 	FMOVQ F3, 16(R3)
-	JMP l204
-l205:
+	JMP l228
+l229:
 	CMP $0, R4
-	BLE l204
+	BLE l228
 	ADD $16, R3, R26
 	VST1 V3.S[0], (R26)
 	CMP $1, R4
-	BLE l204
+	BLE l228
 	ADD $20, R3, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R4
-	BLE l204
+	BLE l228
 	ADD $24, R3, R26
 	VST1 V3.S[2], (R26)
-l204:
+l228:
 	ADD R5, R3
 	FMOVQ F4, (R3)
 	CMP $4, R4
-	BLT l207
+	BLT l231
 	FMOVQ F5, 16(R3)
-	JMP l206
-l207:
+	JMP l230
+l231:
 	CMP $0, R4
-	BLE l206
+	BLE l230
 	ADD $16, R3, R26
 	VST1 V5.S[0], (R26)
 	CMP $1, R4
-	BLE l206
+	BLE l230
 	ADD $20, R3, R26
 	VST1 V5.S[1], (R26)
 	CMP $2, R4
-	BLE l206
+	BLE l230
 	ADD $24, R3, R26
 	VST1 V5.S[2], (R26)
-l206:
+l230:
 	ADD R5, R3
 	FMOVQ F6, (R3)
 	CMP $4, R4
-	BLT l209
+	BLT l233
 	FMOVQ F7, 16(R3)
-	JMP l208
-l209:
+	JMP l232
+l233:
 	CMP $0, R4
-	BLE l208
+	BLE l232
 	ADD $16, R3, R26
 	VST1 V7.S[0], (R26)
 	CMP $1, R4
-	BLE l208
+	BLE l232
 	ADD $20, R3, R26
 	VST1 V7.S[1], (R26)
 	CMP $2, R4
-	BLE l208
+	BLE l232
 	ADD $24, R3, R26
 	VST1 V7.S[2], (R26)
-l208:
+l232:
 	ADD $4, R1
-	JMP l174
-l175:
-l210:
-	MOVD 56(R0), R2
+	JMP l194
+l195:
+l234:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
-	BLT l211
+	BLT l235
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l212
+	BEQ l236
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -2603,71 +2878,71 @@ l210:
 	FMOVQ (R2), F0
 	VMOVI $0, V4.B16
 	CMP $4, R3
-	BLT l214
+	BLT l238
 	FMOVQ 16(R2), F4
-	JMP l213
-l214:
+	JMP l237
+l238:
 	CMP $0, R3
-	BLE l213
+	BLE l237
 	ADD $16, R2, R26
 	VLD1 (R26), V4.S[0]
 	CMP $1, R3
-	BLE l213
+	BLE l237
 	ADD $20, R2, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R3
-	BLE l213
+	BLE l237
 	ADD $24, R2, R26
 	VLD1 (R26), V4.S[2]
-l213:
+l237:
 	VMOV V4.B16, V1.B16
 	ADD R4, R2
 	FMOVQ (R2), F2
 	VMOVI $0, V4.B16
 	CMP $4, R3
-	BLT l216
+	BLT l240
 	FMOVQ 16(R2), F4
-	JMP l215
-l216:
+	JMP l239
+l240:
 	CMP $0, R3
-	BLE l215
+	BLE l239
 	ADD $16, R2, R26
 	VLD1 (R26), V4.S[0]
 	CMP $1, R3
-	BLE l215
+	BLE l239
 	ADD $20, R2, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R3
-	BLE l215
+	BLE l239
 	ADD $24, R2, R26
 	VLD1 (R26), V4.S[2]
-l215:
+l239:
 	VMOV V4.B16, V3.B16
-l212:
-	MOVD 128(R0), R2
+l236:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
-l217:
-	MOVD 144(R0), R7
+l241:
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
-	BLT l218
-	MOVD 136(R0), R7
+	BLT l242
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
-	BLT l219
-l220:
+	BLT l243
+l244:
 	ADD R7<<0, R3, R26
 	VLD1R (R26), [V4.S4]
 	FMOVQ (R4), F5
@@ -2682,36 +2957,79 @@ l220:
 	ADD $4, R7
 	SUB $1, R8
 	CMP $1, R8
-	BGE l220
-l219:
+	BGE l244
+l243:
 	ADD $1, R6
-	JMP l217
-l218:
+	JMP l241
+l242:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l221
-	MOVD 24(R0), R3
-	FMOVQ (R2), F4
-	FMOVQ (R3), F5
+	BEQ l245
+	MOVD 80(R0), R2
+	SUB $4, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
 	VMOV V6.B16, V0.B16
 	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
 	VMOV V5.B16, V2.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V4.B16
+	CMP $4, R2
+	BLT l247
+	FMOVQ (R3), F4
+	JMP l246
+l247:
+	CMP $0, R2
+	BLE l246
+	VLD1 (R3), V4.S[0]
+	CMP $1, R2
+	BLE l246
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R2
+	BLE l246
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l246:
+	VMOVI $0, V5.B16
+	CMP $4, R2
+	BLT l249
+	FMOVQ (R4), F5
+	JMP l248
+l249:
+	CMP $0, R2
+	BLE l248
+	VLD1 (R4), V5.S[0]
+	CMP $1, R2
+	BLE l248
+	ADD $4, R4, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R2
+	BLE l248
+	ADD $8, R4, R26
+	VLD1 (R26), V5.S[2]
+l248:
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
 	VMOV V6.B16, V1.B16
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l221:
-	MOVD 32(R0), R2
+l245:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l222
-	MOVD 64(R0), R3
+	BEQ l250
+	MOVD 80(R0), R3
 	SUB $4, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -2719,51 +3037,51 @@ l221:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	VMOVI $0, V4.B16
 	CMP $4, R3
-	BLT l224
+	BLT l252
 	FMOVQ 16(R2), F4
-	JMP l223
-l224:
+	JMP l251
+l252:
 	CMP $0, R3
-	BLE l223
+	BLE l251
 	ADD $16, R2, R26
 	VLD1 (R26), V4.S[0]
 	CMP $1, R3
-	BLE l223
+	BLE l251
 	ADD $20, R2, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R3
-	BLE l223
+	BLE l251
 	ADD $24, R2, R26
 	VLD1 (R26), V4.S[2]
-l223:
+l251:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	ADD R4, R2
 	FMOVQ (R2), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	VMOVI $0, V4.B16
 	CMP $4, R3
-	BLT l226
+	BLT l254
 	FMOVQ 16(R2), F4
-	JMP l225
-l226:
+	JMP l253
+l254:
 	CMP $0, R3
-	BLE l225
+	BLE l253
 	ADD $16, R2, R26
 	VLD1 (R26), V4.S[0]
 	CMP $1, R3
-	BLE l225
+	BLE l253
 	ADD $20, R2, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R3
-	BLE l225
+	BLE l253
 	ADD $24, R2, R26
 	VLD1 (R26), V4.S[2]
-l225:
+l253:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l222:
-	MOVD 48(R0), R2
+l250:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l227
+	BEQ l255
 	VLD1R (R2), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -2791,9 +3109,15 @@ l222:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l227:
+	ADD $8, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l255:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -2801,58 +3125,58 @@ l227:
 	ADD R5, R2
 	FMOVQ F0, (R2)
 	CMP $4, R3
-	BLT l229
+	BLT l257
 	FMOVQ F1, 16(R2)
-	JMP l228
-l229:
+	JMP l256
+l257:
 	CMP $0, R3
-	BLE l228
+	BLE l256
 	ADD $16, R2, R26
 	VST1 V1.S[0], (R26)
 	CMP $1, R3
-	BLE l228
+	BLE l256
 	ADD $20, R2, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R3
-	BLE l228
+	BLE l256
 	ADD $24, R2, R26
 	VST1 V1.S[2], (R26)
-l228:
+l256:
 	ADD R4, R2
 	FMOVQ F2, (R2)
 	CMP $4, R3
-	BLT l231
+	BLT l259
 	FMOVQ F3, 16(R2)
-	JMP l230
-l231:
+	JMP l258
+l259:
 	CMP $0, R3
-	BLE l230
+	BLE l258
 	ADD $16, R2, R26
 	VST1 V3.S[0], (R26)
 	CMP $1, R3
-	BLE l230
+	BLE l258
 	ADD $20, R2, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R3
-	BLE l230
+	BLE l258
 	ADD $24, R2, R26
 	VST1 V3.S[2], (R26)
-l230:
+l258:
 	ADD $2, R1
-	JMP l210
-l211:
-l232:
-	MOVD 56(R0), R2
+	JMP l234
+l235:
+l260:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l233
+	BLT l261
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l234
+	BEQ l262
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -2861,46 +3185,46 @@ l232:
 	FMOVQ (R2), F0
 	VMOVI $0, V2.B16
 	CMP $4, R3
-	BLT l236
+	BLT l264
 	FMOVQ 16(R2), F2
-	JMP l235
-l236:
+	JMP l263
+l264:
 	CMP $0, R3
-	BLE l235
+	BLE l263
 	ADD $16, R2, R26
 	VLD1 (R26), V2.S[0]
 	CMP $1, R3
-	BLE l235
+	BLE l263
 	ADD $20, R2, R26
 	VLD1 (R26), V2.S[1]
 	CMP $2, R3
-	BLE l235
+	BLE l263
 	ADD $24, R2, R26
 	VLD1 (R26), V2.S[2]
-l235:
+l263:
 	VMOV V2.B16, V1.B16
-l234:
-	MOVD 128(R0), R2
+l262:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
-l237:
-	MOVD 144(R0), R6
+l265:
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
-	BLT l238
-	MOVD 136(R0), R6
+	BLT l266
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
-	BLT l239
-l240:
+	BLT l267
+l268:
 	ADD R6<<0, R2, R26
 	VLD1R (R26), [V2.S4]
 	FMOVQ (R3), F3
@@ -2911,30 +3235,73 @@ l240:
 	ADD $4, R6
 	SUB $1, R7
 	CMP $1, R7
-	BGE l240
-l239:
+	BGE l268
+l267:
 	ADD $1, R5
-	JMP l237
-l238:
+	JMP l265
+l266:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l241
-	MOVD 24(R0), R3
-	FMOVQ (R2), F2
-	FMOVQ (R3), F3
+	BEQ l269
+	MOVD 80(R0), R2
+	SUB $4, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F2
+	FMOVQ (R4), F3
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
 	VMOV V3.B16, V0.B16
-	FMOVQ 16(R2), F2
-	FMOVQ 16(R3), F3
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R2
+	BLT l271
+	FMOVQ (R3), F2
+	JMP l270
+l271:
+	CMP $0, R2
+	BLE l270
+	VLD1 (R3), V2.S[0]
+	CMP $1, R2
+	BLE l270
+	ADD $4, R3, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R2
+	BLE l270
+	ADD $8, R3, R26
+	VLD1 (R26), V2.S[2]
+l270:
+	VMOVI $0, V3.B16
+	CMP $4, R2
+	BLT l273
+	FMOVQ (R4), F3
+	JMP l272
+l273:
+	CMP $0, R2
+	BLE l272
+	VLD1 (R4), V3.S[0]
+	CMP $1, R2
+	BLE l272
+	ADD $4, R4, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R2
+	BLE l272
+	ADD $8, R4, R26
+	VLD1 (R26), V3.S[2]
+l272:
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
-l241:
-	MOVD 32(R0), R2
+l269:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l242
-	MOVD 64(R0), R3
+	BEQ l274
+	MOVD 80(R0), R3
 	SUB $4, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -2942,28 +3309,28 @@ l241:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	VMOVI $0, V2.B16
 	CMP $4, R3
-	BLT l244
+	BLT l276
 	FMOVQ 16(R2), F2
-	JMP l243
-l244:
+	JMP l275
+l276:
 	CMP $0, R3
-	BLE l243
+	BLE l275
 	ADD $16, R2, R26
 	VLD1 (R26), V2.S[0]
 	CMP $1, R3
-	BLE l243
+	BLE l275
 	ADD $20, R2, R26
 	VLD1 (R26), V2.S[1]
 	CMP $2, R3
-	BLE l243
+	BLE l275
 	ADD $24, R2, R26
 	VLD1 (R26), V2.S[2]
-l243:
+l275:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l242:
-	MOVD 48(R0), R2
+l274:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l245
+	BEQ l277
 	VLD1R (R2), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -2979,9 +3346,13 @@ l242:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
-l245:
+	ADD $8, R2, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l277:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -2989,38 +3360,38 @@ l245:
 	ADD R5, R2
 	FMOVQ F0, (R2)
 	CMP $4, R3
-	BLT l247
+	BLT l279
 	FMOVQ F1, 16(R2)
-	JMP l246
-l247:
+	JMP l278
+l279:
 	CMP $0, R3
-	BLE l246
+	BLE l278
 	ADD $16, R2, R26
 	VST1 V1.S[0], (R26)
 	CMP $1, R3
-	BLE l246
+	BLE l278
 	ADD $20, R2, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R3
-	BLE l246
+	BLE l278
 	ADD $24, R2, R26
 	VST1 V1.S[2], (R26)
-l246:
+l278:
 	ADD $1, R1
-	JMP l232
-l233:
+	JMP l260
+l261:
 	JMP l1
-l125:
-	MOVD 64(R0), R1
+l141:
+	MOVD 80(R0), R1
 	CMP $12, R1
-	BGT l248
+	BGT l280
 	MOVD $0, R1
-	MOVD 160(R0), R2
-l249:
-	MOVD 56(R0), R3
+	MOVD 176(R0), R2
+l281:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
-	BLT l250
+	BLT l282
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3039,11 +3410,11 @@ l249:
 	VMOVI $0, V15.B16
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l251
+	BEQ l283
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -3053,178 +3424,178 @@ l249:
 	FMOVQ 16(R3), F1
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l253
+	BLT l285
 	FMOVQ 32(R3), F18
-	JMP l252
-l253:
+	JMP l284
+l285:
 	CMP $0, R4
-	BLE l252
+	BLE l284
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l252
+	BLE l284
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l252
+	BLE l284
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l252:
+l284:
 	VMOV V18.B16, V2.B16
 	ADD R5, R3
 	FMOVQ (R3), F3
 	FMOVQ 16(R3), F4
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l255
+	BLT l287
 	FMOVQ 32(R3), F18
-	JMP l254
-l255:
+	JMP l286
+l287:
 	CMP $0, R4
-	BLE l254
+	BLE l286
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l254
+	BLE l286
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l254
+	BLE l286
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l254:
+l286:
 	VMOV V18.B16, V5.B16
 	ADD R5, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l257
+	BLT l289
 	FMOVQ 32(R3), F18
-	JMP l256
-l257:
+	JMP l288
+l289:
 	CMP $0, R4
-	BLE l256
+	BLE l288
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l256
+	BLE l288
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l256
+	BLE l288
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l256:
+l288:
 	VMOV V18.B16, V8.B16
 	ADD R5, R3
 	FMOVQ (R3), F9
 	FMOVQ 16(R3), F10
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l259
+	BLT l291
 	FMOVQ 32(R3), F18
-	JMP l258
-l259:
+	JMP l290
+l291:
 	CMP $0, R4
-	BLE l258
+	BLE l290
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l258
+	BLE l290
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l258
+	BLE l290
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l258:
+l290:
 	VMOV V18.B16, V11.B16
 	ADD R5, R3
 	FMOVQ (R3), F12
 	FMOVQ 16(R3), F13
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l261
+	BLT l293
 	FMOVQ 32(R3), F18
-	JMP l260
-l261:
+	JMP l292
+l293:
 	CMP $0, R4
-	BLE l260
+	BLE l292
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l260
+	BLE l292
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l260
+	BLE l292
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l260:
+l292:
 	VMOV V18.B16, V14.B16
 	ADD R5, R3
 	FMOVQ (R3), F15
 	FMOVQ 16(R3), F16
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l263
+	BLT l295
 	FMOVQ 32(R3), F18
-	JMP l262
-l263:
+	JMP l294
+l295:
 	CMP $0, R4
-	BLE l262
+	BLE l294
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l262
+	BLE l294
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l262
+	BLE l294
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l262:
+l294:
 	VMOV V18.B16, V17.B16
-l251:
-	MOVD 128(R0), R3
+l283:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
-l264:
-	MOVD 144(R0), R12
+l296:
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
-	BLT l265
-	MOVD 136(R0), R12
+	BLT l297
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
-	BLT l266
-l267:
+	BLT l298
+l299:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F18
@@ -3329,11 +3700,11 @@ l267:
 	ADD R10, R9
 	SUB $4, R13
 	CMP $4, R13
-	BGE l267
-l266:
+	BGE l299
+l298:
 	CMP $1, R13
-	BLT l268
-l269:
+	BLT l300
+l301:
 	ADD R12<<0, R4, R26
 	VLD1R (R26), [V18.S4]
 	FMOVQ (R9), F19
@@ -3371,17 +3742,20 @@ l269:
 	ADD $4, R12
 	SUB $1, R13
 	CMP $1, R13
-	BGE l269
-l268:
+	BGE l301
+l300:
 	ADD $1, R11
-	JMP l264
-l265:
+	JMP l296
+l297:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l270
-	MOVD 24(R0), R4
-	FMOVQ (R3), F18
-	FMOVQ (R4), F19
+	BEQ l302
+	MOVD 80(R0), R3
+	SUB $8, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F18
+	FMOVQ (R5), F19
 	VMOV V19.B16, V20.B16
 	WORD $0x4e32cc14 // fmla v20.4s, v0.4s, v18.4s
 	VMOV V20.B16, V0.B16
@@ -3399,8 +3773,14 @@ l265:
 	VMOV V20.B16, V12.B16
 	WORD $0x4e32cdf3 // fmla v19.4s, v15.4s, v18.4s
 	VMOV V19.B16, V15.B16
-	FMOVQ 16(R3), F18
-	FMOVQ 16(R4), F19
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F18
+	FMOVQ (R5), F19
 	VMOV V19.B16, V20.B16
 	WORD $0x4e32cc34 // fmla v20.4s, v1.4s, v18.4s
 	VMOV V20.B16, V1.B16
@@ -3418,8 +3798,48 @@ l265:
 	VMOV V20.B16, V13.B16
 	WORD $0x4e32ce13 // fmla v19.4s, v16.4s, v18.4s
 	VMOV V19.B16, V16.B16
-	FMOVQ 32(R3), F18
-	FMOVQ 32(R4), F19
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V18.B16
+	CMP $4, R3
+	BLT l304
+	FMOVQ (R4), F18
+	JMP l303
+l304:
+	CMP $0, R3
+	BLE l303
+	VLD1 (R4), V18.S[0]
+	CMP $1, R3
+	BLE l303
+	ADD $4, R4, R26
+	VLD1 (R26), V18.S[1]
+	CMP $2, R3
+	BLE l303
+	ADD $8, R4, R26
+	VLD1 (R26), V18.S[2]
+l303:
+	VMOVI $0, V19.B16
+	CMP $4, R3
+	BLT l306
+	FMOVQ (R5), F19
+	JMP l305
+l306:
+	CMP $0, R3
+	BLE l305
+	VLD1 (R5), V19.S[0]
+	CMP $1, R3
+	BLE l305
+	ADD $4, R5, R26
+	VLD1 (R26), V19.S[1]
+	CMP $2, R3
+	BLE l305
+	ADD $8, R5, R26
+	VLD1 (R26), V19.S[2]
+l305:
 	VMOV V19.B16, V20.B16
 	WORD $0x4e32cc54 // fmla v20.4s, v2.4s, v18.4s
 	VMOV V20.B16, V2.B16
@@ -3437,13 +3857,13 @@ l265:
 	VMOV V20.B16, V14.B16
 	WORD $0x4e32ce33 // fmla v19.4s, v17.4s, v18.4s
 	VMOV V19.B16, V17.B16
-l270:
-	MOVD 32(R0), R3
+l302:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l271
-	MOVD 64(R0), R4
+	BEQ l307
+	MOVD 80(R0), R4
 	SUB $8, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -3453,23 +3873,23 @@ l270:
 	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l273
+	BLT l309
 	FMOVQ 32(R3), F18
-	JMP l272
-l273:
+	JMP l308
+l309:
 	CMP $0, R4
-	BLE l272
+	BLE l308
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l272
+	BLE l308
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l272
+	BLE l308
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l272:
+l308:
 	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -3478,23 +3898,23 @@ l272:
 	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l275
+	BLT l311
 	FMOVQ 32(R3), F18
-	JMP l274
-l275:
+	JMP l310
+l311:
 	CMP $0, R4
-	BLE l274
+	BLE l310
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l274
+	BLE l310
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l274
+	BLE l310
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l274:
+l310:
 	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -3503,23 +3923,23 @@ l274:
 	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l277
+	BLT l313
 	FMOVQ 32(R3), F18
-	JMP l276
-l277:
+	JMP l312
+l313:
 	CMP $0, R4
-	BLE l276
+	BLE l312
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l276
+	BLE l312
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l276
+	BLE l312
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l276:
+l312:
 	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -3528,23 +3948,23 @@ l276:
 	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l279
+	BLT l315
 	FMOVQ 32(R3), F18
-	JMP l278
-l279:
+	JMP l314
+l315:
 	CMP $0, R4
-	BLE l278
+	BLE l314
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l278
+	BLE l314
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l278
+	BLE l314
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l278:
+l314:
 	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -3553,23 +3973,23 @@ l278:
 	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l281
+	BLT l317
 	FMOVQ 32(R3), F18
-	JMP l280
-l281:
+	JMP l316
+l317:
 	CMP $0, R4
-	BLE l280
+	BLE l316
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l280
+	BLE l316
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l280
+	BLE l316
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l280:
+l316:
 	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -3578,28 +3998,28 @@ l280:
 	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
 	VMOVI $0, V18.B16
 	CMP $4, R4
-	BLT l283
+	BLT l319
 	FMOVQ 32(R3), F18
-	JMP l282
-l283:
+	JMP l318
+l319:
 	CMP $0, R4
-	BLE l282
+	BLE l318
 	ADD $32, R3, R26
 	VLD1 (R26), V18.S[0]
 	CMP $1, R4
-	BLE l282
+	BLE l318
 	ADD $36, R3, R26
 	VLD1 (R26), V18.S[1]
 	CMP $2, R4
-	BLE l282
+	BLE l318
 	ADD $40, R3, R26
 	VLD1 (R26), V18.S[2]
-l282:
+l318:
 	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
-l271:
-	MOVD 48(R0), R3
+l307:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l284
+	BEQ l320
 	VLD1R (R3), [V18.S4]
 	WORD $0x6ea0e653 // fcmgt v19.4s, v18.4s, v0.4s
 	WORD $0x6e601e53 // bsl v19.16b, v18.16b, v0.16b
@@ -3711,9 +4131,29 @@ l271:
 	WORD $0x6eb2e633 // fcmgt v19.4s, v17.4s, v18.4s
 	WORD $0x6e711e53 // bsl v19.16b, v18.16b, v17.16b
 	VMOV V19.B16, V17.B16
-l284:
+	ADD $8, R3, R26
+	VLD1R (R26), [V18.S4]
+	WORD $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD $0x4e32d442 // fadd v2.4s, v2.4s, v18.4s
+	WORD $0x4e32d463 // fadd v3.4s, v3.4s, v18.4s
+	WORD $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD $0x4e32d4a5 // fadd v5.4s, v5.4s, v18.4s
+	WORD $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	WORD $0x4e32d4e7 // fadd v7.4s, v7.4s, v18.4s
+	WORD $0x4e32d508 // fadd v8.4s, v8.4s, v18.4s
+	WORD $0x4e32d529 // fadd v9.4s, v9.4s, v18.4s
+	WORD $0x4e32d54a // fadd v10.4s, v10.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x4e32d58c // fadd v12.4s, v12.4s, v18.4s
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d5ef // fadd v15.4s, v15.4s, v18.4s
+	WORD $0x4e32d610 // fadd v16.4s, v16.4s, v18.4s
+	WORD $0x4e32d631 // fadd v17.4s, v17.4s, v18.4s
+l320:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -3722,136 +4162,136 @@ l284:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	CMP $4, R4
-	BLT l286
+	BLT l322
 	FMOVQ F2, 32(R3)
-	JMP l285
-l286:
+	JMP l321
+l322:
 	CMP $0, R4
-	BLE l285
+	BLE l321
 	ADD $32, R3, R26
 	VST1 V2.S[0], (R26)
 	CMP $1, R4
-	BLE l285
+	BLE l321
 	ADD $36, R3, R26
 	VST1 V2.S[1], (R26)
 	CMP $2, R4
-	BLE l285
+	BLE l321
 	ADD $40, R3, R26
 	VST1 V2.S[2], (R26)
-l285:
+l321:
 	ADD R5, R3
 	FMOVQ F3, (R3)
 	FMOVQ F4, 16(R3)
 	CMP $4, R4
-	BLT l288
+	BLT l324
 	FMOVQ F5, 32(R3)
-	JMP l287
-l288:
+	JMP l323
+l324:
 	CMP $0, R4
-	BLE l287
+	BLE l323
 	ADD $32, R3, R26
 	VST1 V5.S[0], (R26)
 	CMP $1, R4
-	BLE l287
+	BLE l323
 	ADD $36, R3, R26
 	VST1 V5.S[1], (R26)
 	CMP $2, R4
-	BLE l287
+	BLE l323
 	ADD $40, R3, R26
 	VST1 V5.S[2], (R26)
-l287:
+l323:
 	ADD R5, R3
 	FMOVQ F6, (R3)
 	FMOVQ F7, 16(R3)
 	CMP $4, R4
-	BLT l290
+	BLT l326
 	FMOVQ F8, 32(R3)
-	JMP l289
-l290:
+	JMP l325
+l326:
 	CMP $0, R4
-	BLE l289
+	BLE l325
 	ADD $32, R3, R26
 	VST1 V8.S[0], (R26)
 	CMP $1, R4
-	BLE l289
+	BLE l325
 	ADD $36, R3, R26
 	VST1 V8.S[1], (R26)
 	CMP $2, R4
-	BLE l289
+	BLE l325
 	ADD $40, R3, R26
 	VST1 V8.S[2], (R26)
-l289:
+l325:
 	ADD R5, R3
 	FMOVQ F9, (R3)
 	FMOVQ F10, 16(R3)
 	CMP $4, R4
-	BLT l292
+	BLT l328
 	FMOVQ F11, 32(R3)
-	JMP l291
-l292:
+	JMP l327
+l328:
 	CMP $0, R4
-	BLE l291
+	BLE l327
 	ADD $32, R3, R26
 	VST1 V11.S[0], (R26)
 	CMP $1, R4
-	BLE l291
+	BLE l327
 	ADD $36, R3, R26
 	VST1 V11.S[1], (R26)
 	CMP $2, R4
-	BLE l291
+	BLE l327
 	ADD $40, R3, R26
 	VST1 V11.S[2], (R26)
-l291:
+l327:
 	ADD R5, R3
 	FMOVQ F12, (R3)
 	FMOVQ F13, 16(R3)
 	CMP $4, R4
-	BLT l294
+	BLT l330
 	FMOVQ F14, 32(R3)
-	JMP l293
-l294:
+	JMP l329
+l330:
 	CMP $0, R4
-	BLE l293
+	BLE l329
 	ADD $32, R3, R26
 	VST1 V14.S[0], (R26)
 	CMP $1, R4
-	BLE l293
+	BLE l329
 	ADD $36, R3, R26
 	VST1 V14.S[1], (R26)
 	CMP $2, R4
-	BLE l293
+	BLE l329
 	ADD $40, R3, R26
 	VST1 V14.S[2], (R26)
-l293:
+l329:
 	ADD R5, R3
 	FMOVQ F15, (R3)
 	FMOVQ F16, 16(R3)
 	CMP $4, R4
-	BLT l296
+	BLT l332
 	FMOVQ F17, 32(R3)
-	JMP l295
-l296:
+	JMP l331
+l332:
 	CMP $0, R4
-	BLE l295
+	BLE l331
 	ADD $32, R3, R26
 	VST1 V17.S[0], (R26)
 	CMP $1, R4
-	BLE l295
+	BLE l331
 	ADD $36, R3, R26
 	VST1 V17.S[1], (R26)
 	CMP $2, R4
-	BLE l295
+	BLE l331
 	ADD $40, R3, R26
 	VST1 V17.S[2], (R26)
-l295:
+l331:
 	ADD $6, R1
-	JMP l249
-l250:
-l297:
-	MOVD 56(R0), R3
+	JMP l281
+l282:
+l333:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
-	BLT l298
+	BLT l334
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -3864,11 +4304,11 @@ l297:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l299
+	BEQ l335
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -3878,126 +4318,126 @@ l297:
 	FMOVQ 16(R3), F1
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l301
+	BLT l337
 	FMOVQ 32(R3), F12
-	JMP l300
-l301:
+	JMP l336
+l337:
 	CMP $0, R4
-	BLE l300
+	BLE l336
 	ADD $32, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l300
+	BLE l336
 	ADD $36, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l300
+	BLE l336
 	ADD $40, R3, R26
 	VLD1 (R26), V12.S[2]
-l300:
+l336:
 	VMOV V12.B16, V2.B16
 	ADD R5, R3
 	FMOVQ (R3), F3
 	FMOVQ 16(R3), F4
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l303
+	BLT l339
 	FMOVQ 32(R3), F12
-	JMP l302
-l303:
+	JMP l338
+l339:
 	CMP $0, R4
-	BLE l302
+	BLE l338
 	ADD $32, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l302
+	BLE l338
 	ADD $36, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l302
+	BLE l338
 	ADD $40, R3, R26
 	VLD1 (R26), V12.S[2]
-l302:
+l338:
 	VMOV V12.B16, V5.B16
 	ADD R5, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l305
+	BLT l341
 	FMOVQ 32(R3), F12
-	JMP l304
-l305:
+	JMP l340
+l341:
 	CMP $0, R4
-	BLE l304
+	BLE l340
 	ADD $32, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l304
+	BLE l340
 	ADD $36, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l304
+	BLE l340
 	ADD $40, R3, R26
 	VLD1 (R26), V12.S[2]
-l304:
+l340:
 	VMOV V12.B16, V8.B16
 	ADD R5, R3
 	FMOVQ (R3), F9
 	FMOVQ 16(R3), F10
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l307
+	BLT l343
 	FMOVQ 32(R3), F12
-	JMP l306
-l307:
+	JMP l342
+l343:
 	CMP $0, R4
-	BLE l306
+	BLE l342
 	ADD $32, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l306
+	BLE l342
 	ADD $36, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l306
+	BLE l342
 	ADD $40, R3, R26
 	VLD1 (R26), V12.S[2]
-l306:
+l342:
 	VMOV V12.B16, V11.B16
-l299:
-	MOVD 128(R0), R3
+l335:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
-l308:
-	MOVD 144(R0), R10
+l344:
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
-	BLT l309
-	MOVD 136(R0), R10
+	BLT l345
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
-	BLT l310
-l311:
+	BLT l346
+l347:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F12
@@ -4074,11 +4514,11 @@ l311:
 	ADD R8, R7
 	SUB $4, R11
 	CMP $4, R11
-	BGE l311
-l310:
+	BGE l347
+l346:
 	CMP $1, R11
-	BLT l312
-l313:
+	BLT l348
+l349:
 	ADD R10<<0, R4, R26
 	VLD1R (R26), [V12.S4]
 	FMOVQ (R7), F13
@@ -4106,17 +4546,20 @@ l313:
 	ADD $4, R10
 	SUB $1, R11
 	CMP $1, R11
-	BGE l313
-l312:
+	BGE l349
+l348:
 	ADD $1, R9
-	JMP l308
-l309:
+	JMP l344
+l345:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l314
-	MOVD 24(R0), R4
-	FMOVQ (R3), F12
-	FMOVQ (R4), F13
+	BEQ l350
+	MOVD 80(R0), R3
+	SUB $8, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F12
+	FMOVQ (R5), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
 	VMOV V14.B16, V0.B16
@@ -4128,8 +4571,14 @@ l309:
 	VMOV V14.B16, V6.B16
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	VMOV V13.B16, V9.B16
-	FMOVQ 16(R3), F12
-	FMOVQ 16(R4), F13
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F12
+	FMOVQ (R5), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
 	VMOV V14.B16, V1.B16
@@ -4141,8 +4590,48 @@ l309:
 	VMOV V14.B16, V7.B16
 	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
 	VMOV V13.B16, V10.B16
-	FMOVQ 32(R3), F12
-	FMOVQ 32(R4), F13
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V12.B16
+	CMP $4, R3
+	BLT l352
+	FMOVQ (R4), F12
+	JMP l351
+l352:
+	CMP $0, R3
+	BLE l351
+	VLD1 (R4), V12.S[0]
+	CMP $1, R3
+	BLE l351
+	ADD $4, R4, R26
+	VLD1 (R26), V12.S[1]
+	CMP $2, R3
+	BLE l351
+	ADD $8, R4, R26
+	VLD1 (R26), V12.S[2]
+l351:
+	VMOVI $0, V13.B16
+	CMP $4, R3
+	BLT l354
+	FMOVQ (R5), F13
+	JMP l353
+l354:
+	CMP $0, R3
+	BLE l353
+	VLD1 (R5), V13.S[0]
+	CMP $1, R3
+	BLE l353
+	ADD $4, R5, R26
+	VLD1 (R26), V13.S[1]
+	CMP $2, R3
+	BLE l353
+	ADD $8, R5, R26
+	VLD1 (R26), V13.S[2]
+l353:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
 	VMOV V14.B16, V2.B16
@@ -4154,13 +4643,13 @@ l309:
 	VMOV V14.B16, V8.B16
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
-l314:
-	MOVD 32(R0), R3
+l350:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l315
-	MOVD 64(R0), R4
+	BEQ l355
+	MOVD 80(R0), R4
 	SUB $8, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -4170,23 +4659,23 @@ l314:
 	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l317
+	BLT l357
 	FMOVQ 32(R3), F12
-	JMP l316
-l317:
+	JMP l356
+l357:
 	CMP $0, R4
-	BLE l316
+	BLE l356
 	ADD $32, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l316
+	BLE l356
 	ADD $36, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l316
+	BLE l356
 	ADD $40, R3, R26
 	VLD1 (R26), V12.S[2]
-l316:
+l356:
 	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -4195,23 +4684,23 @@ l316:
 	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l319
+	BLT l359
 	FMOVQ 32(R3), F12
-	JMP l318
-l319:
+	JMP l358
+l359:
 	CMP $0, R4
-	BLE l318
+	BLE l358
 	ADD $32, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l318
+	BLE l358
 	ADD $36, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l318
+	BLE l358
 	ADD $40, R3, R26
 	VLD1 (R26), V12.S[2]
-l318:
+l358:
 	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -4220,23 +4709,23 @@ l318:
 	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l321
+	BLT l361
 	FMOVQ 32(R3), F12
-	JMP l320
-l321:
+	JMP l360
+l361:
 	CMP $0, R4
-	BLE l320
+	BLE l360
 	ADD $32, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l320
+	BLE l360
 	ADD $36, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l320
+	BLE l360
 	ADD $40, R3, R26
 	VLD1 (R26), V12.S[2]
-l320:
+l360:
 	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -4245,28 +4734,28 @@ l320:
 	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
 	VMOVI $0, V12.B16
 	CMP $4, R4
-	BLT l323
+	BLT l363
 	FMOVQ 32(R3), F12
-	JMP l322
-l323:
+	JMP l362
+l363:
 	CMP $0, R4
-	BLE l322
+	BLE l362
 	ADD $32, R3, R26
 	VLD1 (R26), V12.S[0]
 	CMP $1, R4
-	BLE l322
+	BLE l362
 	ADD $36, R3, R26
 	VLD1 (R26), V12.S[1]
 	CMP $2, R4
-	BLE l322
+	BLE l362
 	ADD $40, R3, R26
 	VLD1 (R26), V12.S[2]
-l322:
+l362:
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-l315:
-	MOVD 48(R0), R3
+l355:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l324
+	BEQ l364
 	VLD1R (R3), [V12.S4]
 	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
 	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
@@ -4342,9 +4831,23 @@ l315:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
-l324:
+	ADD $8, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l364:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -4353,105 +4856,105 @@ l324:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	CMP $4, R4
-	BLT l326
+	BLT l366
 	FMOVQ F2, 32(R3)
-	JMP l325
-l326:
+	JMP l365
+l366:
 	CMP $0, R4
-	BLE l325
+	BLE l365
 	ADD $32, R3, R26
 	VST1 V2.S[0], (R26)
 	CMP $1, R4
-	BLE l325
+	BLE l365
 	ADD $36, R3, R26
 	VST1 V2.S[1], (R26)
 	CMP $2, R4
-	BLE l325
+	BLE l365
 	ADD $40, R3, R26
 	VST1 V2.S[2], (R26)
-l325:
+l365:
 	ADD R5, R3
 	FMOVQ F3, (R3)
 	FMOVQ F4, 16(R3)
 	CMP $4, R4
-	BLT l328
+	BLT l368
 	FMOVQ F5, 32(R3)
-	JMP l327
-l328:
+	JMP l367
+l368:
 	CMP $0, R4
-	BLE l327
+	BLE l367
 	ADD $32, R3, R26
 	VST1 V5.S[0], (R26)
 	CMP $1, R4
-	BLE l327
+	BLE l367
 	ADD $36, R3, R26
 	VST1 V5.S[1], (R26)
 	CMP $2, R4
-	BLE l327
+	BLE l367
 	ADD $40, R3, R26
 	VST1 V5.S[2], (R26)
-l327:
+l367:
 	ADD R5, R3
 	FMOVQ F6, (R3)
 	FMOVQ F7, 16(R3)
 	CMP $4, R4
-	BLT l330
+	BLT l370
 	FMOVQ F8, 32(R3)
-	JMP l329
-l330:
+	JMP l369
+l370:
 	CMP $0, R4
-	BLE l329
+	BLE l369
 	ADD $32, R3, R26
 	VST1 V8.S[0], (R26)
 	CMP $1, R4
-	BLE l329
+	BLE l369
 	ADD $36, R3, R26
 	VST1 V8.S[1], (R26)
 	CMP $2, R4
-	BLE l329
+	BLE l369
 	ADD $40, R3, R26
 	VST1 V8.S[2], (R26)
-l329:
+l369:
 	ADD R5, R3
 	FMOVQ F9, (R3)
 	FMOVQ F10, 16(R3)
 	CMP $4, R4
-	BLT l332
+	BLT l372
 	FMOVQ F11, 32(R3)
-	JMP l331
-l332:
+	JMP l371
+l372:
 	CMP $0, R4
-	BLE l331
+	BLE l371
 	ADD $32, R3, R26
 	VST1 V11.S[0], (R26)
 	CMP $1, R4
-	BLE l331
+	BLE l371
 	ADD $36, R3, R26
 	VST1 V11.S[1], (R26)
 	CMP $2, R4
-	BLE l331
+	BLE l371
 	ADD $40, R3, R26
 	VST1 V11.S[2], (R26)
-l331:
+l371:
 	ADD $4, R1
-	JMP l297
-l298:
-l333:
-	MOVD 56(R0), R2
+	JMP l333
+l334:
+l373:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
-	BLT l334
+	BLT l374
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l335
+	BEQ l375
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -4461,72 +4964,72 @@ l333:
 	FMOVQ 16(R2), F1
 	VMOVI $0, V6.B16
 	CMP $4, R3
-	BLT l337
+	BLT l377
 	FMOVQ 32(R2), F6
-	JMP l336
-l337:
+	JMP l376
+l377:
 	CMP $0, R3
-	BLE l336
+	BLE l376
 	ADD $32, R2, R26
 	VLD1 (R26), V6.S[0]
 	CMP $1, R3
-	BLE l336
+	BLE l376
 	ADD $36, R2, R26
 	VLD1 (R26), V6.S[1]
 	CMP $2, R3
-	BLE l336
+	BLE l376
 	ADD $40, R2, R26
 	VLD1 (R26), V6.S[2]
-l336:
+l376:
 	VMOV V6.B16, V2.B16
 	ADD R4, R2
 	FMOVQ (R2), F3
 	FMOVQ 16(R2), F4
 	VMOVI $0, V6.B16
 	CMP $4, R3
-	BLT l339
+	BLT l379
 	FMOVQ 32(R2), F6
-	JMP l338
-l339:
+	JMP l378
+l379:
 	CMP $0, R3
-	BLE l338
+	BLE l378
 	ADD $32, R2, R26
 	VLD1 (R26), V6.S[0]
 	CMP $1, R3
-	BLE l338
+	BLE l378
 	ADD $36, R2, R26
 	VLD1 (R26), V6.S[1]
 	CMP $2, R3
-	BLE l338
+	BLE l378
 	ADD $40, R2, R26
 	VLD1 (R26), V6.S[2]
-l338:
+l378:
 	VMOV V6.B16, V5.B16
-l335:
-	MOVD 128(R0), R2
+l375:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
-l340:
-	MOVD 144(R0), R7
+l380:
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
-	BLT l341
-	MOVD 136(R0), R7
+	BLT l381
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
-	BLT l342
-l343:
+	BLT l382
+l383:
 	ADD R7<<0, R3, R26
 	VLD1R (R26), [V6.S4]
 	FMOVQ (R4), F7
@@ -4544,43 +5047,92 @@ l343:
 	ADD $4, R7
 	SUB $1, R8
 	CMP $1, R8
-	BGE l343
-l342:
+	BGE l383
+l382:
 	ADD $1, R6
-	JMP l340
-l341:
+	JMP l380
+l381:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l344
-	MOVD 24(R0), R3
-	FMOVQ (R2), F6
-	FMOVQ (R3), F7
+	BEQ l384
+	MOVD 80(R0), R2
+	SUB $8, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F6
+	FMOVQ (R4), F7
 	VMOV V7.B16, V8.B16
 	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
 	VMOV V8.B16, V0.B16
 	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
 	VMOV V7.B16, V3.B16
-	FMOVQ 16(R2), F6
-	FMOVQ 16(R3), F7
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F6
+	FMOVQ (R4), F7
 	VMOV V7.B16, V8.B16
 	WORD $0x4e26cc28 // fmla v8.4s, v1.4s, v6.4s
 	VMOV V8.B16, V1.B16
 	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
 	VMOV V7.B16, V4.B16
-	FMOVQ 32(R2), F6
-	FMOVQ 32(R3), F7
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $4, R2
+	BLT l386
+	FMOVQ (R3), F6
+	JMP l385
+l386:
+	CMP $0, R2
+	BLE l385
+	VLD1 (R3), V6.S[0]
+	CMP $1, R2
+	BLE l385
+	ADD $4, R3, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R2
+	BLE l385
+	ADD $8, R3, R26
+	VLD1 (R26), V6.S[2]
+l385:
+	VMOVI $0, V7.B16
+	CMP $4, R2
+	BLT l388
+	FMOVQ (R4), F7
+	JMP l387
+l388:
+	CMP $0, R2
+	BLE l387
+	VLD1 (R4), V7.S[0]
+	CMP $1, R2
+	BLE l387
+	ADD $4, R4, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R2
+	BLE l387
+	ADD $8, R4, R26
+	VLD1 (R26), V7.S[2]
+l387:
 	VMOV V7.B16, V8.B16
 	WORD $0x4e26cc48 // fmla v8.4s, v2.4s, v6.4s
 	VMOV V8.B16, V2.B16
 	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
 	VMOV V7.B16, V5.B16
-l344:
-	MOVD 32(R0), R2
+l384:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l345
-	MOVD 64(R0), R3
+	BEQ l389
+	MOVD 80(R0), R3
 	SUB $8, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -4590,23 +5142,23 @@ l344:
 	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	VMOVI $0, V6.B16
 	CMP $4, R3
-	BLT l347
+	BLT l391
 	FMOVQ 32(R2), F6
-	JMP l346
-l347:
+	JMP l390
+l391:
 	CMP $0, R3
-	BLE l346
+	BLE l390
 	ADD $32, R2, R26
 	VLD1 (R26), V6.S[0]
 	CMP $1, R3
-	BLE l346
+	BLE l390
 	ADD $36, R2, R26
 	VLD1 (R26), V6.S[1]
 	CMP $2, R3
-	BLE l346
+	BLE l390
 	ADD $40, R2, R26
 	VLD1 (R26), V6.S[2]
-l346:
+l390:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	ADD R4, R2
 	FMOVQ (R2), F6
@@ -4615,28 +5167,28 @@ l346:
 	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	VMOVI $0, V6.B16
 	CMP $4, R3
-	BLT l349
+	BLT l393
 	FMOVQ 32(R2), F6
-	JMP l348
-l349:
+	JMP l392
+l393:
 	CMP $0, R3
-	BLE l348
+	BLE l392
 	ADD $32, R2, R26
 	VLD1 (R26), V6.S[0]
 	CMP $1, R3
-	BLE l348
+	BLE l392
 	ADD $36, R2, R26
 	VLD1 (R26), V6.S[1]
 	CMP $2, R3
-	BLE l348
+	BLE l392
 	ADD $40, R2, R26
 	VLD1 (R26), V6.S[2]
-l348:
+l392:
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-l345:
-	MOVD 48(R0), R2
+l389:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l350
+	BEQ l394
 	VLD1R (R2), [V6.S4]
 	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
 	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
@@ -4676,9 +5228,17 @@ l345:
 	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	VMOV V7.B16, V5.B16
-l350:
+	ADD $8, R2, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l394:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -4687,60 +5247,60 @@ l350:
 	FMOVQ F0, (R2)
 	FMOVQ F1, 16(R2)
 	CMP $4, R3
-	BLT l352
+	BLT l396
 	FMOVQ F2, 32(R2)
-	JMP l351
-l352:
+	JMP l395
+l396:
 	CMP $0, R3
-	BLE l351
+	BLE l395
 	ADD $32, R2, R26
 	VST1 V2.S[0], (R26)
 	CMP $1, R3
-	BLE l351
+	BLE l395
 	ADD $36, R2, R26
 	VST1 V2.S[1], (R26)
 	CMP $2, R3
-	BLE l351
+	BLE l395
 	ADD $40, R2, R26
 	VST1 V2.S[2], (R26)
-l351:
+l395:
 	ADD R4, R2
 	FMOVQ F3, (R2)
 	FMOVQ F4, 16(R2)
 	CMP $4, R3
-	BLT l354
+	BLT l398
 	FMOVQ F5, 32(R2)
-	JMP l353
-l354:
+	JMP l397
+l398:
 	CMP $0, R3
-	BLE l353
+	BLE l397
 	ADD $32, R2, R26
 	VST1 V5.S[0], (R26)
 	CMP $1, R3
-	BLE l353
+	BLE l397
 	ADD $36, R2, R26
 	VST1 V5.S[1], (R26)
 	CMP $2, R3
-	BLE l353
+	BLE l397
 	ADD $40, R2, R26
 	VST1 V5.S[2], (R26)
-l353:
+l397:
 	ADD $2, R1
-	JMP l333
-l334:
-l355:
-	MOVD 56(R0), R2
+	JMP l373
+l374:
+l399:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l356
+	BLT l400
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l357
+	BEQ l401
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -4750,46 +5310,46 @@ l355:
 	FMOVQ 16(R2), F1
 	VMOVI $0, V3.B16
 	CMP $4, R3
-	BLT l359
+	BLT l403
 	FMOVQ 32(R2), F3
-	JMP l358
-l359:
+	JMP l402
+l403:
 	CMP $0, R3
-	BLE l358
+	BLE l402
 	ADD $32, R2, R26
 	VLD1 (R26), V3.S[0]
 	CMP $1, R3
-	BLE l358
+	BLE l402
 	ADD $36, R2, R26
 	VLD1 (R26), V3.S[1]
 	CMP $2, R3
-	BLE l358
+	BLE l402
 	ADD $40, R2, R26
 	VLD1 (R26), V3.S[2]
-l358:
+l402:
 	VMOV V3.B16, V2.B16
-l357:
-	MOVD 128(R0), R2
+l401:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
-l360:
-	MOVD 144(R0), R6
+l404:
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
-	BLT l361
-	MOVD 136(R0), R6
+	BLT l405
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
-	BLT l362
-l363:
+	BLT l406
+l407:
 	ADD R6<<0, R2, R26
 	VLD1R (R26), [V3.S4]
 	FMOVQ (R3), F4
@@ -4802,34 +5362,83 @@ l363:
 	ADD $4, R6
 	SUB $1, R7
 	CMP $1, R7
-	BGE l363
-l362:
+	BGE l407
+l406:
 	ADD $1, R5
-	JMP l360
-l361:
+	JMP l404
+l405:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l364
-	MOVD 24(R0), R3
-	FMOVQ (R2), F3
-	FMOVQ (R3), F4
+	BEQ l408
+	MOVD 80(R0), R2
+	SUB $8, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F3
+	FMOVQ (R4), F4
 	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
 	VMOV V4.B16, V0.B16
-	FMOVQ 16(R2), F3
-	FMOVQ 16(R3), F4
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F3
+	FMOVQ (R4), F4
 	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
 	VMOV V4.B16, V1.B16
-	FMOVQ 32(R2), F3
-	FMOVQ 32(R3), F4
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V3.B16
+	CMP $4, R2
+	BLT l410
+	FMOVQ (R3), F3
+	JMP l409
+l410:
+	CMP $0, R2
+	BLE l409
+	VLD1 (R3), V3.S[0]
+	CMP $1, R2
+	BLE l409
+	ADD $4, R3, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R2
+	BLE l409
+	ADD $8, R3, R26
+	VLD1 (R26), V3.S[2]
+l409:
+	VMOVI $0, V4.B16
+	CMP $4, R2
+	BLT l412
+	FMOVQ (R4), F4
+	JMP l411
+l412:
+	CMP $0, R2
+	BLE l411
+	VLD1 (R4), V4.S[0]
+	CMP $1, R2
+	BLE l411
+	ADD $4, R4, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R2
+	BLE l411
+	ADD $8, R4, R26
+	VLD1 (R26), V4.S[2]
+l411:
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	VMOV V4.B16, V2.B16
-l364:
-	MOVD 32(R0), R2
+l408:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l365
-	MOVD 64(R0), R3
+	BEQ l413
+	MOVD 80(R0), R3
 	SUB $8, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -4839,28 +5448,28 @@ l364:
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	VMOVI $0, V3.B16
 	CMP $4, R3
-	BLT l367
+	BLT l415
 	FMOVQ 32(R2), F3
-	JMP l366
-l367:
+	JMP l414
+l415:
 	CMP $0, R3
-	BLE l366
+	BLE l414
 	ADD $32, R2, R26
 	VLD1 (R26), V3.S[0]
 	CMP $1, R3
-	BLE l366
+	BLE l414
 	ADD $36, R2, R26
 	VLD1 (R26), V3.S[1]
 	CMP $2, R3
-	BLE l366
+	BLE l414
 	ADD $40, R2, R26
 	VLD1 (R26), V3.S[2]
-l366:
+l414:
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-l365:
-	MOVD 48(R0), R2
+l413:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l368
+	BEQ l416
 	VLD1R (R2), [V3.S4]
 	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
 	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
@@ -4882,9 +5491,14 @@ l365:
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	VMOV V4.B16, V2.B16
-l368:
+	ADD $8, R2, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+l416:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -4893,38 +5507,38 @@ l368:
 	FMOVQ F0, (R2)
 	FMOVQ F1, 16(R2)
 	CMP $4, R3
-	BLT l370
+	BLT l418
 	FMOVQ F2, 32(R2)
-	JMP l369
-l370:
+	JMP l417
+l418:
 	CMP $0, R3
-	BLE l369
+	BLE l417
 	ADD $32, R2, R26
 	VST1 V2.S[0], (R26)
 	CMP $1, R3
-	BLE l369
+	BLE l417
 	ADD $36, R2, R26
 	VST1 V2.S[1], (R26)
 	CMP $2, R3
-	BLE l369
+	BLE l417
 	ADD $40, R2, R26
 	VST1 V2.S[2], (R26)
-l369:
+l417:
 	ADD $1, R1
-	JMP l355
-l356:
+	JMP l399
+l400:
 	JMP l1
-l248:
-	MOVD 64(R0), R1
+l280:
+	MOVD 80(R0), R1
 	CMP $16, R1
-	BGT l371
+	BGT l419
 	MOVD $0, R1
-	MOVD 160(R0), R2
-l372:
-	MOVD 56(R0), R3
+	MOVD 176(R0), R2
+l420:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
-	BLT l373
+	BLT l421
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -4949,11 +5563,11 @@ l372:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l374
+	BEQ l422
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -4964,23 +5578,23 @@ l372:
 	FMOVQ 32(R3), F2
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l376
+	BLT l424
 	FMOVQ 48(R3), F24
-	JMP l375
-l376:
+	JMP l423
+l424:
 	CMP $0, R4
-	BLE l375
+	BLE l423
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l375
+	BLE l423
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l375
+	BLE l423
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l375:
+l423:
 	VMOV V24.B16, V3.B16
 	ADD R5, R3
 	FMOVQ (R3), F4
@@ -4988,23 +5602,23 @@ l375:
 	FMOVQ 32(R3), F6
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l378
+	BLT l426
 	FMOVQ 48(R3), F24
-	JMP l377
-l378:
+	JMP l425
+l426:
 	CMP $0, R4
-	BLE l377
+	BLE l425
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l377
+	BLE l425
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l377
+	BLE l425
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l377:
+l425:
 	VMOV V24.B16, V7.B16
 	ADD R5, R3
 	FMOVQ (R3), F8
@@ -5012,23 +5626,23 @@ l377:
 	FMOVQ 32(R3), F10
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l380
+	BLT l428
 	FMOVQ 48(R3), F24
-	JMP l379
-l380:
+	JMP l427
+l428:
 	CMP $0, R4
-	BLE l379
+	BLE l427
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l379
+	BLE l427
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l379
+	BLE l427
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l379:
+l427:
 	VMOV V24.B16, V11.B16
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -5036,23 +5650,23 @@ l379:
 	FMOVQ 32(R3), F14
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l382
+	BLT l430
 	FMOVQ 48(R3), F24
-	JMP l381
-l382:
+	JMP l429
+l430:
 	CMP $0, R4
-	BLE l381
+	BLE l429
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l381
+	BLE l429
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l381
+	BLE l429
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l381:
+l429:
 	VMOV V24.B16, V15.B16
 	ADD R5, R3
 	FMOVQ (R3), F16
@@ -5060,23 +5674,23 @@ l381:
 	FMOVQ 32(R3), F18
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l384
+	BLT l432
 	FMOVQ 48(R3), F24
-	JMP l383
-l384:
+	JMP l431
+l432:
 	CMP $0, R4
-	BLE l383
+	BLE l431
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l383
+	BLE l431
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l383
+	BLE l431
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l383:
+l431:
 	VMOV V24.B16, V19.B16
 	ADD R5, R3
 	FMOVQ (R3), F20
@@ -5084,63 +5698,63 @@ l383:
 	FMOVQ 32(R3), F22
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l386
+	BLT l434
 	FMOVQ 48(R3), F24
-	JMP l385
-l386:
+	JMP l433
+l434:
 	CMP $0, R4
-	BLE l385
+	BLE l433
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l385
+	BLE l433
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l385
+	BLE l433
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l385:
+l433:
 	VMOV V24.B16, V23.B16
-l374:
-	MOVD 128(R0), R3
+l422:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
-l387:
-	MOVD 144(R0), R12
+l435:
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
-	BLT l388
-	MOVD 136(R0), R12
+	BLT l436
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
-	BLT l389
-l390:
+	BLT l437
+l438:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F24
@@ -5273,11 +5887,11 @@ l390:
 	ADD R10, R9
 	SUB $4, R13
 	CMP $4, R13
-	BGE l390
-l389:
+	BGE l438
+l437:
 	CMP $1, R13
-	BLT l391
-l392:
+	BLT l439
+l440:
 	ADD R12<<0, R4, R26
 	VLD1R (R26), [V24.S4]
 	FMOVQ (R9), F25
@@ -5322,17 +5936,20 @@ l392:
 	ADD $4, R12
 	SUB $1, R13
 	CMP $1, R13
-	BGE l392
-l391:
+	BGE l440
+l439:
 	ADD $1, R11
-	JMP l387
-l388:
+	JMP l435
+l436:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l393
-	MOVD 24(R0), R4
-	FMOVQ (R3), F24
-	FMOVQ (R4), F25
+	BEQ l441
+	MOVD 80(R0), R3
+	SUB $12, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F24
+	FMOVQ (R5), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
 	VMOV V26.B16, V0.B16
@@ -5350,8 +5967,14 @@ l388:
 	VMOV V26.B16, V16.B16
 	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
 	VMOV V25.B16, V20.B16
-	FMOVQ 16(R3), F24
-	FMOVQ 16(R4), F25
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F24
+	FMOVQ (R5), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
 	VMOV V26.B16, V1.B16
@@ -5369,8 +5992,14 @@ l388:
 	VMOV V26.B16, V17.B16
 	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
 	VMOV V25.B16, V21.B16
-	FMOVQ 32(R3), F24
-	FMOVQ 32(R4), F25
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F24
+	FMOVQ (R5), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
 	VMOV V26.B16, V2.B16
@@ -5388,8 +6017,48 @@ l388:
 	VMOV V26.B16, V18.B16
 	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
 	VMOV V25.B16, V22.B16
-	FMOVQ 48(R3), F24
-	FMOVQ 48(R4), F25
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V24.B16
+	CMP $4, R3
+	BLT l443
+	FMOVQ (R4), F24
+	JMP l442
+l443:
+	CMP $0, R3
+	BLE l442
+	VLD1 (R4), V24.S[0]
+	CMP $1, R3
+	BLE l442
+	ADD $4, R4, R26
+	VLD1 (R26), V24.S[1]
+	CMP $2, R3
+	BLE l442
+	ADD $8, R4, R26
+	VLD1 (R26), V24.S[2]
+l442:
+	VMOVI $0, V25.B16
+	CMP $4, R3
+	BLT l445
+	FMOVQ (R5), F25
+	JMP l444
+l445:
+	CMP $0, R3
+	BLE l444
+	VLD1 (R5), V25.S[0]
+	CMP $1, R3
+	BLE l444
+	ADD $4, R5, R26
+	VLD1 (R26), V25.S[1]
+	CMP $2, R3
+	BLE l444
+	ADD $8, R5, R26
+	VLD1 (R26), V25.S[2]
+l444:
 	VMOV V25.B16, V26.B16
 	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
 	VMOV V26.B16, V3.B16
@@ -5407,13 +6076,13 @@ l388:
 	VMOV V26.B16, V19.B16
 	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
 	VMOV V25.B16, V23.B16
-l393:
-	MOVD 32(R0), R3
+l441:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l394
-	MOVD 64(R0), R4
+	BEQ l446
+	MOVD 80(R0), R4
 	SUB $12, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -5425,23 +6094,23 @@ l393:
 	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l396
+	BLT l448
 	FMOVQ 48(R3), F24
-	JMP l395
-l396:
+	JMP l447
+l448:
 	CMP $0, R4
-	BLE l395
+	BLE l447
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l395
+	BLE l447
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l395
+	BLE l447
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l395:
+l447:
 	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -5452,23 +6121,23 @@ l395:
 	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l398
+	BLT l450
 	FMOVQ 48(R3), F24
-	JMP l397
-l398:
+	JMP l449
+l450:
 	CMP $0, R4
-	BLE l397
+	BLE l449
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l397
+	BLE l449
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l397
+	BLE l449
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l397:
+l449:
 	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -5479,23 +6148,23 @@ l397:
 	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l400
+	BLT l452
 	FMOVQ 48(R3), F24
-	JMP l399
-l400:
+	JMP l451
+l452:
 	CMP $0, R4
-	BLE l399
+	BLE l451
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l399
+	BLE l451
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l399
+	BLE l451
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l399:
+l451:
 	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -5506,23 +6175,23 @@ l399:
 	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l402
+	BLT l454
 	FMOVQ 48(R3), F24
-	JMP l401
-l402:
+	JMP l453
+l454:
 	CMP $0, R4
-	BLE l401
+	BLE l453
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l401
+	BLE l453
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l401
+	BLE l453
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l401:
+l453:
 	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -5533,23 +6202,23 @@ l401:
 	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l404
+	BLT l456
 	FMOVQ 48(R3), F24
-	JMP l403
-l404:
+	JMP l455
+l456:
 	CMP $0, R4
-	BLE l403
+	BLE l455
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l403
+	BLE l455
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l403
+	BLE l455
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l403:
+l455:
 	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -5560,28 +6229,28 @@ l403:
 	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
 	VMOVI $0, V24.B16
 	CMP $4, R4
-	BLT l406
+	BLT l458
 	FMOVQ 48(R3), F24
-	JMP l405
-l406:
+	JMP l457
+l458:
 	CMP $0, R4
-	BLE l405
+	BLE l457
 	ADD $48, R3, R26
 	VLD1 (R26), V24.S[0]
 	CMP $1, R4
-	BLE l405
+	BLE l457
 	ADD $52, R3, R26
 	VLD1 (R26), V24.S[1]
 	CMP $2, R4
-	BLE l405
+	BLE l457
 	ADD $56, R3, R26
 	VLD1 (R26), V24.S[2]
-l405:
+l457:
 	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
-l394:
-	MOVD 48(R0), R3
+l446:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l407
+	BEQ l459
 	VLD1R (R3), [V24.S4]
 	WORD $0x6ea0e719 // fcmgt v25.4s, v24.4s, v0.4s
 	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
@@ -5729,9 +6398,35 @@ l394:
 	WORD $0x6eb8e6f9 // fcmgt v25.4s, v23.4s, v24.4s
 	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
 	VMOV V25.B16, V23.B16
-l407:
+	ADD $8, R3, R26
+	VLD1R (R26), [V24.S4]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+l459:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -5741,141 +6436,141 @@ l407:
 	FMOVQ F1, 16(R3)
 	FMOVQ F2, 32(R3)
 	CMP $4, R4
-	BLT l409
+	BLT l461
 	FMOVQ F3, 48(R3)
-	JMP l408
-l409:
+	JMP l460
+l461:
 	CMP $0, R4
-	BLE l408
+	BLE l460
 	ADD $48, R3, R26
 	VST1 V3.S[0], (R26)
 	CMP $1, R4
-	BLE l408
+	BLE l460
 	ADD $52, R3, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R4
-	BLE l408
+	BLE l460
 	ADD $56, R3, R26
 	VST1 V3.S[2], (R26)
-l408:
+l460:
 	ADD R5, R3
 	FMOVQ F4, (R3)
 	FMOVQ F5, 16(R3)
 	FMOVQ F6, 32(R3)
 	CMP $4, R4
-	BLT l411
+	BLT l463
 	FMOVQ F7, 48(R3)
-	JMP l410
-l411:
+	JMP l462
+l463:
 	CMP $0, R4
-	BLE l410
+	BLE l462
 	ADD $48, R3, R26
 	VST1 V7.S[0], (R26)
 	CMP $1, R4
-	BLE l410
+	BLE l462
 	ADD $52, R3, R26
 	VST1 V7.S[1], (R26)
 	CMP $2, R4
-	BLE l410
+	BLE l462
 	ADD $56, R3, R26
 	VST1 V7.S[2], (R26)
-l410:
+l462:
 	ADD R5, R3
 	FMOVQ F8, (R3)
 	FMOVQ F9, 16(R3)
 	FMOVQ F10, 32(R3)
 	CMP $4, R4
-	BLT l413
+	BLT l465
 	FMOVQ F11, 48(R3)
-	JMP l412
-l413:
+	JMP l464
+l465:
 	CMP $0, R4
-	BLE l412
+	BLE l464
 	ADD $48, R3, R26
 	VST1 V11.S[0], (R26)
 	CMP $1, R4
-	BLE l412
+	BLE l464
 	ADD $52, R3, R26
 	VST1 V11.S[1], (R26)
 	CMP $2, R4
-	BLE l412
+	BLE l464
 	ADD $56, R3, R26
 	VST1 V11.S[2], (R26)
-l412:
+l464:
 	ADD R5, R3
 	FMOVQ F12, (R3)
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	CMP $4, R4
-	BLT l415
+	BLT l467
 	FMOVQ F15, 48(R3)
-	JMP l414
-l415:
+	JMP l466
+l467:
 	CMP $0, R4
-	BLE l414
+	BLE l466
 	ADD $48, R3, R26
 	VST1 V15.S[0], (R26)
 	CMP $1, R4
-	BLE l414
+	BLE l466
 	ADD $52, R3, R26
 	VST1 V15.S[1], (R26)
 	CMP $2, R4
-	BLE l414
+	BLE l466
 	ADD $56, R3, R26
 	VST1 V15.S[2], (R26)
-l414:
+l466:
 	ADD R5, R3
 	FMOVQ F16, (R3)
 	FMOVQ F17, 16(R3)
 	FMOVQ F18, 32(R3)
 	CMP $4, R4
-	BLT l417
+	BLT l469
 	FMOVQ F19, 48(R3)
-	JMP l416
-l417:
+	JMP l468
+l469:
 	CMP $0, R4
-	BLE l416
+	BLE l468
 	ADD $48, R3, R26
 	VST1 V19.S[0], (R26)
 	CMP $1, R4
-	BLE l416
+	BLE l468
 	ADD $52, R3, R26
 	VST1 V19.S[1], (R26)
 	CMP $2, R4
-	BLE l416
+	BLE l468
 	ADD $56, R3, R26
 	VST1 V19.S[2], (R26)
-l416:
+l468:
 	ADD R5, R3
 	FMOVQ F20, (R3)
 	FMOVQ F21, 16(R3)
 	FMOVQ F22, 32(R3)
 	CMP $4, R4
-	BLT l419
+	BLT l471
 	FMOVQ F23, 48(R3)
-	JMP l418
-l419:
+	JMP l470
+l471:
 	CMP $0, R4
-	BLE l418
+	BLE l470
 	ADD $48, R3, R26
 	VST1 V23.S[0], (R26)
 	CMP $1, R4
-	BLE l418
+	BLE l470
 	ADD $52, R3, R26
 	VST1 V23.S[1], (R26)
 	CMP $2, R4
-	BLE l418
+	BLE l470
 	ADD $56, R3, R26
 	VST1 V23.S[2], (R26)
-l418:
+l470:
 	ADD $6, R1
-	JMP l372
-l373:
-l420:
-	MOVD 56(R0), R3
+	JMP l420
+l421:
+l472:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
-	BLT l421
+	BLT l473
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -5892,11 +6587,11 @@ l420:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l422
+	BEQ l474
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -5907,23 +6602,23 @@ l420:
 	FMOVQ 32(R3), F2
 	VMOVI $0, V16.B16
 	CMP $4, R4
-	BLT l424
+	BLT l476
 	FMOVQ 48(R3), F16
-	JMP l423
-l424:
+	JMP l475
+l476:
 	CMP $0, R4
-	BLE l423
+	BLE l475
 	ADD $48, R3, R26
 	VLD1 (R26), V16.S[0]
 	CMP $1, R4
-	BLE l423
+	BLE l475
 	ADD $52, R3, R26
 	VLD1 (R26), V16.S[1]
 	CMP $2, R4
-	BLE l423
+	BLE l475
 	ADD $56, R3, R26
 	VLD1 (R26), V16.S[2]
-l423:
+l475:
 	VMOV V16.B16, V3.B16
 	ADD R5, R3
 	FMOVQ (R3), F4
@@ -5931,23 +6626,23 @@ l423:
 	FMOVQ 32(R3), F6
 	VMOVI $0, V16.B16
 	CMP $4, R4
-	BLT l426
+	BLT l478
 	FMOVQ 48(R3), F16
-	JMP l425
-l426:
+	JMP l477
+l478:
 	CMP $0, R4
-	BLE l425
+	BLE l477
 	ADD $48, R3, R26
 	VLD1 (R26), V16.S[0]
 	CMP $1, R4
-	BLE l425
+	BLE l477
 	ADD $52, R3, R26
 	VLD1 (R26), V16.S[1]
 	CMP $2, R4
-	BLE l425
+	BLE l477
 	ADD $56, R3, R26
 	VLD1 (R26), V16.S[2]
-l425:
+l477:
 	VMOV V16.B16, V7.B16
 	ADD R5, R3
 	FMOVQ (R3), F8
@@ -5955,23 +6650,23 @@ l425:
 	FMOVQ 32(R3), F10
 	VMOVI $0, V16.B16
 	CMP $4, R4
-	BLT l428
+	BLT l480
 	FMOVQ 48(R3), F16
-	JMP l427
-l428:
+	JMP l479
+l480:
 	CMP $0, R4
-	BLE l427
+	BLE l479
 	ADD $48, R3, R26
 	VLD1 (R26), V16.S[0]
 	CMP $1, R4
-	BLE l427
+	BLE l479
 	ADD $52, R3, R26
 	VLD1 (R26), V16.S[1]
 	CMP $2, R4
-	BLE l427
+	BLE l479
 	ADD $56, R3, R26
 	VLD1 (R26), V16.S[2]
-l427:
+l479:
 	VMOV V16.B16, V11.B16
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -5979,57 +6674,57 @@ l427:
 	FMOVQ 32(R3), F14
 	VMOVI $0, V16.B16
 	CMP $4, R4
-	BLT l430
+	BLT l482
 	FMOVQ 48(R3), F16
-	JMP l429
-l430:
+	JMP l481
+l482:
 	CMP $0, R4
-	BLE l429
+	BLE l481
 	ADD $48, R3, R26
 	VLD1 (R26), V16.S[0]
 	CMP $1, R4
-	BLE l429
+	BLE l481
 	ADD $52, R3, R26
 	VLD1 (R26), V16.S[1]
 	CMP $2, R4
-	BLE l429
+	BLE l481
 	ADD $56, R3, R26
 	VLD1 (R26), V16.S[2]
-l429:
+l481:
 	VMOV V16.B16, V15.B16
-l422:
-	MOVD 128(R0), R3
+l474:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
-l431:
-	MOVD 144(R0), R10
+l483:
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
-	BLT l432
-	MOVD 136(R0), R10
+	BLT l484
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
-	BLT l433
-l434:
+	BLT l485
+l486:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F16
@@ -6126,11 +6821,11 @@ l434:
 	ADD R8, R7
 	SUB $4, R11
 	CMP $4, R11
-	BGE l434
-l433:
+	BGE l486
+l485:
 	CMP $1, R11
-	BLT l435
-l436:
+	BLT l487
+l488:
 	ADD R10<<0, R4, R26
 	VLD1R (R26), [V16.S4]
 	FMOVQ (R7), F17
@@ -6163,17 +6858,20 @@ l436:
 	ADD $4, R10
 	SUB $1, R11
 	CMP $1, R11
-	BGE l436
-l435:
+	BGE l488
+l487:
 	ADD $1, R9
-	JMP l431
-l432:
+	JMP l483
+l484:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l437
-	MOVD 24(R0), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
+	BEQ l489
+	MOVD 80(R0), R3
+	SUB $12, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F16
+	FMOVQ (R5), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
 	VMOV V18.B16, V0.B16
@@ -6185,8 +6883,14 @@ l432:
 	VMOV V18.B16, V8.B16
 	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
 	VMOV V17.B16, V12.B16
-	FMOVQ 16(R3), F16
-	FMOVQ 16(R4), F17
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F16
+	FMOVQ (R5), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
 	VMOV V18.B16, V1.B16
@@ -6198,8 +6902,14 @@ l432:
 	VMOV V18.B16, V9.B16
 	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
 	VMOV V17.B16, V13.B16
-	FMOVQ 32(R3), F16
-	FMOVQ 32(R4), F17
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F16
+	FMOVQ (R5), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
 	VMOV V18.B16, V2.B16
@@ -6211,8 +6921,48 @@ l432:
 	VMOV V18.B16, V10.B16
 	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
 	VMOV V17.B16, V14.B16
-	FMOVQ 48(R3), F16
-	FMOVQ 48(R4), F17
+	MOVD 24(R0), R6
+	ADD R6<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V16.B16
+	CMP $4, R3
+	BLT l491
+	FMOVQ (R4), F16
+	JMP l490
+l491:
+	CMP $0, R3
+	BLE l490
+	VLD1 (R4), V16.S[0]
+	CMP $1, R3
+	BLE l490
+	ADD $4, R4, R26
+	VLD1 (R26), V16.S[1]
+	CMP $2, R3
+	BLE l490
+	ADD $8, R4, R26
+	VLD1 (R26), V16.S[2]
+l490:
+	VMOVI $0, V17.B16
+	CMP $4, R3
+	BLT l493
+	FMOVQ (R5), F17
+	JMP l492
+l493:
+	CMP $0, R3
+	BLE l492
+	VLD1 (R5), V17.S[0]
+	CMP $1, R3
+	BLE l492
+	ADD $4, R5, R26
+	VLD1 (R26), V17.S[1]
+	CMP $2, R3
+	BLE l492
+	ADD $8, R5, R26
+	VLD1 (R26), V17.S[2]
+l492:
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
 	VMOV V18.B16, V3.B16
@@ -6224,13 +6974,13 @@ l432:
 	VMOV V18.B16, V11.B16
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
-l437:
-	MOVD 32(R0), R3
+l489:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l438
-	MOVD 64(R0), R4
+	BEQ l494
+	MOVD 80(R0), R4
 	SUB $12, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -6242,23 +6992,23 @@ l437:
 	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
 	VMOVI $0, V16.B16
 	CMP $4, R4
-	BLT l440
+	BLT l496
 	FMOVQ 48(R3), F16
-	JMP l439
-l440:
+	JMP l495
+l496:
 	CMP $0, R4
-	BLE l439
+	BLE l495
 	ADD $48, R3, R26
 	VLD1 (R26), V16.S[0]
 	CMP $1, R4
-	BLE l439
+	BLE l495
 	ADD $52, R3, R26
 	VLD1 (R26), V16.S[1]
 	CMP $2, R4
-	BLE l439
+	BLE l495
 	ADD $56, R3, R26
 	VLD1 (R26), V16.S[2]
-l439:
+l495:
 	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
 	ADD R5, R3
 	FMOVQ (R3), F16
@@ -6269,23 +7019,23 @@ l439:
 	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
 	VMOVI $0, V16.B16
 	CMP $4, R4
-	BLT l442
+	BLT l498
 	FMOVQ 48(R3), F16
-	JMP l441
-l442:
+	JMP l497
+l498:
 	CMP $0, R4
-	BLE l441
+	BLE l497
 	ADD $48, R3, R26
 	VLD1 (R26), V16.S[0]
 	CMP $1, R4
-	BLE l441
+	BLE l497
 	ADD $52, R3, R26
 	VLD1 (R26), V16.S[1]
 	CMP $2, R4
-	BLE l441
+	BLE l497
 	ADD $56, R3, R26
 	VLD1 (R26), V16.S[2]
-l441:
+l497:
 	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
 	ADD R5, R3
 	FMOVQ (R3), F16
@@ -6296,23 +7046,23 @@ l441:
 	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
 	VMOVI $0, V16.B16
 	CMP $4, R4
-	BLT l444
+	BLT l500
 	FMOVQ 48(R3), F16
-	JMP l443
-l444:
+	JMP l499
+l500:
 	CMP $0, R4
-	BLE l443
+	BLE l499
 	ADD $48, R3, R26
 	VLD1 (R26), V16.S[0]
 	CMP $1, R4
-	BLE l443
+	BLE l499
 	ADD $52, R3, R26
 	VLD1 (R26), V16.S[1]
 	CMP $2, R4
-	BLE l443
+	BLE l499
 	ADD $56, R3, R26
 	VLD1 (R26), V16.S[2]
-l443:
+l499:
 	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
 	ADD R5, R3
 	FMOVQ (R3), F16
@@ -6323,28 +7073,28 @@ l443:
 	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
 	VMOVI $0, V16.B16
 	CMP $4, R4
-	BLT l446
+	BLT l502
 	FMOVQ 48(R3), F16
-	JMP l445
-l446:
+	JMP l501
+l502:
 	CMP $0, R4
-	BLE l445
+	BLE l501
 	ADD $48, R3, R26
 	VLD1 (R26), V16.S[0]
 	CMP $1, R4
-	BLE l445
+	BLE l501
 	ADD $52, R3, R26
 	VLD1 (R26), V16.S[1]
 	CMP $2, R4
-	BLE l445
+	BLE l501
 	ADD $56, R3, R26
 	VLD1 (R26), V16.S[2]
-l445:
+l501:
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
-l438:
-	MOVD 48(R0), R3
+l494:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l447
+	BEQ l503
 	VLD1R (R3), [V16.S4]
 	WORD $0x6ea0e611 // fcmgt v17.4s, v16.4s, v0.4s
 	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
@@ -6444,9 +7194,27 @@ l438:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
-l447:
+	ADD $8, R3, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+l503:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -6456,97 +7224,97 @@ l447:
 	FMOVQ F1, 16(R3)
 	FMOVQ F2, 32(R3)
 	CMP $4, R4
-	BLT l449
+	BLT l505
 	FMOVQ F3, 48(R3)
-	JMP l448
-l449:
+	JMP l504
+l505:
 	CMP $0, R4
-	BLE l448
+	BLE l504
 	ADD $48, R3, R26
 	VST1 V3.S[0], (R26)
 	CMP $1, R4
-	BLE l448
+	BLE l504
 	ADD $52, R3, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R4
-	BLE l448
+	BLE l504
 	ADD $56, R3, R26
 	VST1 V3.S[2], (R26)
-l448:
+l504:
 	ADD R5, R3
 	FMOVQ F4, (R3)
 	FMOVQ F5, 16(R3)
 	FMOVQ F6, 32(R3)
 	CMP $4, R4
-	BLT l451
+	BLT l507
 	FMOVQ F7, 48(R3)
-	JMP l450
-l451:
+	JMP l506
+l507:
 	CMP $0, R4
-	BLE l450
+	BLE l506
 	ADD $48, R3, R26
 	VST1 V7.S[0], (R26)
 	CMP $1, R4
-	BLE l450
+	BLE l506
 	ADD $52, R3, R26
 	VST1 V7.S[1], (R26)
 	CMP $2, R4
-	BLE l450
+	BLE l506
 	ADD $56, R3, R26
 	VST1 V7.S[2], (R26)
-l450:
+l506:
 	ADD R5, R3
 	FMOVQ F8, (R3)
 	FMOVQ F9, 16(R3)
 	FMOVQ F10, 32(R3)
 	CMP $4, R4
-	BLT l453
+	BLT l509
 	FMOVQ F11, 48(R3)
-	JMP l452
-l453:
+	JMP l508
+l509:
 	CMP $0, R4
-	BLE l452
+	BLE l508
 	ADD $48, R3, R26
 	VST1 V11.S[0], (R26)
 	CMP $1, R4
-	BLE l452
+	BLE l508
 	ADD $52, R3, R26
 	VST1 V11.S[1], (R26)
 	CMP $2, R4
-	BLE l452
+	BLE l508
 	ADD $56, R3, R26
 	VST1 V11.S[2], (R26)
-l452:
+l508:
 	ADD R5, R3
 	FMOVQ F12, (R3)
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	CMP $4, R4
-	BLT l455
+	BLT l511
 	FMOVQ F15, 48(R3)
-	JMP l454
-l455:
+	JMP l510
+l511:
 	CMP $0, R4
-	BLE l454
+	BLE l510
 	ADD $48, R3, R26
 	VST1 V15.S[0], (R26)
 	CMP $1, R4
-	BLE l454
+	BLE l510
 	ADD $52, R3, R26
 	VST1 V15.S[1], (R26)
 	CMP $2, R4
-	BLE l454
+	BLE l510
 	ADD $56, R3, R26
 	VST1 V15.S[2], (R26)
-l454:
+l510:
 	ADD $4, R1
-	JMP l420
-l421:
-l456:
-	MOVD 56(R0), R2
+	JMP l472
+l473:
+l512:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
-	BLT l457
+	BLT l513
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -6555,11 +7323,11 @@ l456:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l458
+	BEQ l514
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -6570,23 +7338,23 @@ l456:
 	FMOVQ 32(R2), F2
 	VMOVI $0, V8.B16
 	CMP $4, R3
-	BLT l460
+	BLT l516
 	FMOVQ 48(R2), F8
-	JMP l459
-l460:
+	JMP l515
+l516:
 	CMP $0, R3
-	BLE l459
+	BLE l515
 	ADD $48, R2, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R3
-	BLE l459
+	BLE l515
 	ADD $52, R2, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R3
-	BLE l459
+	BLE l515
 	ADD $56, R2, R26
 	VLD1 (R26), V8.S[2]
-l459:
+l515:
 	VMOV V8.B16, V3.B16
 	ADD R4, R2
 	FMOVQ (R2), F4
@@ -6594,49 +7362,49 @@ l459:
 	FMOVQ 32(R2), F6
 	VMOVI $0, V8.B16
 	CMP $4, R3
-	BLT l462
+	BLT l518
 	FMOVQ 48(R2), F8
-	JMP l461
-l462:
+	JMP l517
+l518:
 	CMP $0, R3
-	BLE l461
+	BLE l517
 	ADD $48, R2, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R3
-	BLE l461
+	BLE l517
 	ADD $52, R2, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R3
-	BLE l461
+	BLE l517
 	ADD $56, R2, R26
 	VLD1 (R26), V8.S[2]
-l461:
+l517:
 	VMOV V8.B16, V7.B16
-l458:
-	MOVD 128(R0), R2
+l514:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
-l463:
-	MOVD 144(R0), R7
+l519:
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
-	BLT l464
-	MOVD 136(R0), R7
+	BLT l520
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
-	BLT l465
-l466:
+	BLT l521
+l522:
 	ADD R7<<0, R3, R26
 	VLD1R (R26), [V8.S4]
 	FMOVQ (R4), F9
@@ -6657,50 +7425,105 @@ l466:
 	ADD $4, R7
 	SUB $1, R8
 	CMP $1, R8
-	BGE l466
-l465:
+	BGE l522
+l521:
 	ADD $1, R6
-	JMP l463
-l464:
+	JMP l519
+l520:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l467
-	MOVD 24(R0), R3
-	FMOVQ (R2), F8
-	FMOVQ (R3), F9
+	BEQ l523
+	MOVD 80(R0), R2
+	SUB $12, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
 	VMOV V10.B16, V0.B16
 	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
 	VMOV V9.B16, V4.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
 	VMOV V10.B16, V1.B16
 	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
 	VMOV V9.B16, V5.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
 	VMOV V10.B16, V2.B16
 	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
 	VMOV V9.B16, V6.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V8.B16
+	CMP $4, R2
+	BLT l525
+	FMOVQ (R3), F8
+	JMP l524
+l525:
+	CMP $0, R2
+	BLE l524
+	VLD1 (R3), V8.S[0]
+	CMP $1, R2
+	BLE l524
+	ADD $4, R3, R26
+	VLD1 (R26), V8.S[1]
+	CMP $2, R2
+	BLE l524
+	ADD $8, R3, R26
+	VLD1 (R26), V8.S[2]
+l524:
+	VMOVI $0, V9.B16
+	CMP $4, R2
+	BLT l527
+	FMOVQ (R4), F9
+	JMP l526
+l527:
+	CMP $0, R2
+	BLE l526
+	VLD1 (R4), V9.S[0]
+	CMP $1, R2
+	BLE l526
+	ADD $4, R4, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R2
+	BLE l526
+	ADD $8, R4, R26
+	VLD1 (R26), V9.S[2]
+l526:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
 	VMOV V10.B16, V3.B16
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
-l467:
-	MOVD 32(R0), R2
+l523:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l468
-	MOVD 64(R0), R3
+	BEQ l528
+	MOVD 80(R0), R3
 	SUB $12, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -6712,23 +7535,23 @@ l467:
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
 	VMOVI $0, V8.B16
 	CMP $4, R3
-	BLT l470
+	BLT l530
 	FMOVQ 48(R2), F8
-	JMP l469
-l470:
+	JMP l529
+l530:
 	CMP $0, R3
-	BLE l469
+	BLE l529
 	ADD $48, R2, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R3
-	BLE l469
+	BLE l529
 	ADD $52, R2, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R3
-	BLE l469
+	BLE l529
 	ADD $56, R2, R26
 	VLD1 (R26), V8.S[2]
-l469:
+l529:
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	ADD R4, R2
 	FMOVQ (R2), F8
@@ -6739,28 +7562,28 @@ l469:
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	VMOVI $0, V8.B16
 	CMP $4, R3
-	BLT l472
+	BLT l532
 	FMOVQ 48(R2), F8
-	JMP l471
-l472:
+	JMP l531
+l532:
 	CMP $0, R3
-	BLE l471
+	BLE l531
 	ADD $48, R2, R26
 	VLD1 (R26), V8.S[0]
 	CMP $1, R3
-	BLE l471
+	BLE l531
 	ADD $52, R2, R26
 	VLD1 (R26), V8.S[1]
 	CMP $2, R3
-	BLE l471
+	BLE l531
 	ADD $56, R2, R26
 	VLD1 (R26), V8.S[2]
-l471:
+l531:
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l468:
-	MOVD 48(R0), R2
+l528:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l473
+	BEQ l533
 	VLD1R (R2), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
 	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
@@ -6812,9 +7635,19 @@ l468:
 	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
-l473:
+	ADD $8, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l533:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -6824,62 +7657,62 @@ l473:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	CMP $4, R3
-	BLT l475
+	BLT l535
 	FMOVQ F3, 48(R2)
-	JMP l474
-l475:
+	JMP l534
+l535:
 	CMP $0, R3
-	BLE l474
+	BLE l534
 	ADD $48, R2, R26
 	VST1 V3.S[0], (R26)
 	CMP $1, R3
-	BLE l474
+	BLE l534
 	ADD $52, R2, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R3
-	BLE l474
+	BLE l534
 	ADD $56, R2, R26
 	VST1 V3.S[2], (R26)
-l474:
+l534:
 	ADD R4, R2
 	FMOVQ F4, (R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	CMP $4, R3
-	BLT l477
+	BLT l537
 	FMOVQ F7, 48(R2)
-	JMP l476
-l477:
+	JMP l536
+l537:
 	CMP $0, R3
-	BLE l476
+	BLE l536
 	ADD $48, R2, R26
 	VST1 V7.S[0], (R26)
 	CMP $1, R3
-	BLE l476
+	BLE l536
 	ADD $52, R2, R26
 	VST1 V7.S[1], (R26)
 	CMP $2, R3
-	BLE l476
+	BLE l536
 	ADD $56, R2, R26
 	VST1 V7.S[2], (R26)
-l476:
+l536:
 	ADD $2, R1
-	JMP l456
-l457:
-l478:
-	MOVD 56(R0), R2
+	JMP l512
+l513:
+l538:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l479
+	BLT l539
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l480
+	BEQ l540
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -6890,46 +7723,46 @@ l478:
 	FMOVQ 32(R2), F2
 	VMOVI $0, V4.B16
 	CMP $4, R3
-	BLT l482
+	BLT l542
 	FMOVQ 48(R2), F4
-	JMP l481
-l482:
+	JMP l541
+l542:
 	CMP $0, R3
-	BLE l481
+	BLE l541
 	ADD $48, R2, R26
 	VLD1 (R26), V4.S[0]
 	CMP $1, R3
-	BLE l481
+	BLE l541
 	ADD $52, R2, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R3
-	BLE l481
+	BLE l541
 	ADD $56, R2, R26
 	VLD1 (R26), V4.S[2]
-l481:
+l541:
 	VMOV V4.B16, V3.B16
-l480:
-	MOVD 128(R0), R2
+l540:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
-l483:
-	MOVD 144(R0), R6
+l543:
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
-	BLT l484
-	MOVD 136(R0), R6
+	BLT l544
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
-	BLT l485
-l486:
+	BLT l545
+l546:
 	ADD R6<<0, R2, R26
 	VLD1R (R26), [V4.S4]
 	FMOVQ (R3), F5
@@ -6944,38 +7777,93 @@ l486:
 	ADD $4, R6
 	SUB $1, R7
 	CMP $1, R7
-	BGE l486
-l485:
+	BGE l546
+l545:
 	ADD $1, R5
-	JMP l483
-l484:
+	JMP l543
+l544:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l487
-	MOVD 24(R0), R3
-	FMOVQ (R2), F4
-	FMOVQ (R3), F5
+	BEQ l547
+	MOVD 80(R0), R2
+	SUB $12, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V4.B16
+	CMP $4, R2
+	BLT l549
+	FMOVQ (R3), F4
+	JMP l548
+l549:
+	CMP $0, R2
+	BLE l548
+	VLD1 (R3), V4.S[0]
+	CMP $1, R2
+	BLE l548
+	ADD $4, R3, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R2
+	BLE l548
+	ADD $8, R3, R26
+	VLD1 (R26), V4.S[2]
+l548:
+	VMOVI $0, V5.B16
+	CMP $4, R2
+	BLT l551
+	FMOVQ (R4), F5
+	JMP l550
+l551:
+	CMP $0, R2
+	BLE l550
+	VLD1 (R4), V5.S[0]
+	CMP $1, R2
+	BLE l550
+	ADD $4, R4, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R2
+	BLE l550
+	ADD $8, R4, R26
+	VLD1 (R26), V5.S[2]
+l550:
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l487:
-	MOVD 32(R0), R2
+l547:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l488
-	MOVD 64(R0), R3
+	BEQ l552
+	MOVD 80(R0), R3
 	SUB $12, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -6987,28 +7875,28 @@ l487:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	VMOVI $0, V4.B16
 	CMP $4, R3
-	BLT l490
+	BLT l554
 	FMOVQ 48(R2), F4
-	JMP l489
-l490:
+	JMP l553
+l554:
 	CMP $0, R3
-	BLE l489
+	BLE l553
 	ADD $48, R2, R26
 	VLD1 (R26), V4.S[0]
 	CMP $1, R3
-	BLE l489
+	BLE l553
 	ADD $52, R2, R26
 	VLD1 (R26), V4.S[1]
 	CMP $2, R3
-	BLE l489
+	BLE l553
 	ADD $56, R2, R26
 	VLD1 (R26), V4.S[2]
-l489:
+l553:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l488:
-	MOVD 48(R0), R2
+l552:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l491
+	BEQ l555
 	VLD1R (R2), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -7036,9 +7924,15 @@ l488:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l491:
+	ADD $8, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l555:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -7048,45 +7942,45 @@ l491:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	CMP $4, R3
-	BLT l493
+	BLT l557
 	FMOVQ F3, 48(R2)
-	JMP l492
-l493:
+	JMP l556
+l557:
 	CMP $0, R3
-	BLE l492
+	BLE l556
 	ADD $48, R2, R26
 	VST1 V3.S[0], (R26)
 	CMP $1, R3
-	BLE l492
+	BLE l556
 	ADD $52, R2, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R3
-	BLE l492
+	BLE l556
 	ADD $56, R2, R26
 	VST1 V3.S[2], (R26)
-l492:
+l556:
 	ADD $1, R1
-	JMP l478
-l479:
+	JMP l538
+l539:
 	JMP l1
-l371:
+l419:
 l1:
 	RET
 
 // func vectorF32ToF32NEON(args *Block)
 TEXT ·vectorF32ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $12, R1
 	BNE l2
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $12, R1
 	BNE l3
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l4
 	MOVD (R0), R2
@@ -7098,10 +7992,10 @@ TEXT ·vectorF32ToF32NEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 l4:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l5
 l6:
@@ -7121,24 +8015,37 @@ l5:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l7
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F3
 	FMOVQ (R3), F4
 	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
 	VMOV V4.B16, V0.B16
-	FMOVQ 16(R2), F3
-	FMOVQ 16(R3), F4
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
 	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
 	VMOV V4.B16, V1.B16
-	FMOVQ 32(R2), F3
-	FMOVQ 32(R3), F4
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	VMOV V4.B16, V2.B16
 l7:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l8
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -7149,7 +8056,7 @@ l7:
 	FMOVQ 32(R2), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 l8:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l9
 	VLD1R (R2), [V3.S4]
@@ -7173,6 +8080,11 @@ l8:
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	VMOV V4.B16, V2.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 l9:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -7183,7 +8095,7 @@ l9:
 	FMOVQ F2, 32(R2)
 	JMP l1
 l3:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $24, R1
 	BNE l10
 	MOVD $0, R1
@@ -7193,7 +8105,7 @@ l3:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l11
 	MOVD (R0), R2
@@ -7208,13 +8120,13 @@ l3:
 	FMOVQ 64(R2), F4
 	FMOVQ 80(R2), F5
 l11:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l12
 l13:
@@ -7241,36 +8153,67 @@ l12:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l14
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F6
 	FMOVQ (R3), F7
 	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
 	VMOV V7.B16, V0.B16
-	FMOVQ 16(R2), F6
-	FMOVQ 16(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
 	VMOV V7.B16, V1.B16
-	FMOVQ 32(R2), F6
-	FMOVQ 32(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
 	VMOV V7.B16, V2.B16
-	FMOVQ 48(R2), F6
-	FMOVQ 48(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
 	VMOV V7.B16, V3.B16
-	FMOVQ 64(R2), F6
-	FMOVQ 64(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
 	VMOV V7.B16, V4.B16
-	FMOVQ 80(R2), F6
-	FMOVQ 80(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
 	VMOV V7.B16, V5.B16
 l14:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l15
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -7287,7 +8230,7 @@ l14:
 	FMOVQ 80(R2), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 l15:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l16
 	VLD1R (R2), [V6.S4]
@@ -7329,6 +8272,14 @@ l15:
 	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	VMOV V7.B16, V5.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 l16:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -7342,7 +8293,7 @@ l16:
 	FMOVQ F5, 80(R2)
 	JMP l1
 l10:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $36, R1
 	BNE l17
 	MOVD $0, R1
@@ -7355,7 +8306,7 @@ l10:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l18
 	MOVD (R0), R2
@@ -7373,16 +8324,16 @@ l10:
 	FMOVQ 112(R2), F7
 	FMOVQ 128(R2), F8
 l18:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l19
 l20:
@@ -7416,48 +8367,97 @@ l19:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l21
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F9
 	FMOVQ (R3), F10
 	WORD $0x4e29cc0a // fmla v10.4s, v0.4s, v9.4s
 	VMOV V10.B16, V0.B16
-	FMOVQ 16(R2), F9
-	FMOVQ 16(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
 	VMOV V10.B16, V1.B16
-	FMOVQ 32(R2), F9
-	FMOVQ 32(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
 	VMOV V10.B16, V2.B16
-	FMOVQ 48(R2), F9
-	FMOVQ 48(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
 	VMOV V10.B16, V3.B16
-	FMOVQ 64(R2), F9
-	FMOVQ 64(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
 	VMOV V10.B16, V4.B16
-	FMOVQ 80(R2), F9
-	FMOVQ 80(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
 	VMOV V10.B16, V5.B16
-	FMOVQ 96(R2), F9
-	FMOVQ 96(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
 	VMOV V10.B16, V6.B16
-	FMOVQ 112(R2), F9
-	FMOVQ 112(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
 	VMOV V10.B16, V7.B16
-	FMOVQ 128(R2), F9
-	FMOVQ 128(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
 	VMOV V10.B16, V8.B16
 l21:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l22
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -7480,7 +8480,7 @@ l21:
 	FMOVQ 128(R2), F9
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 l22:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l23
 	VLD1R (R2), [V9.S4]
@@ -7540,6 +8540,17 @@ l22:
 	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
 	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
 	VMOV V10.B16, V8.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V9.S4]
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 l23:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -7556,7 +8567,7 @@ l23:
 	FMOVQ F8, 128(R2)
 	JMP l1
 l17:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $48, R1
 	BNE l24
 	MOVD $0, R1
@@ -7572,7 +8583,7 @@ l17:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l25
 	MOVD (R0), R2
@@ -7593,19 +8604,19 @@ l17:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l25:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l26
 l27:
@@ -7646,60 +8657,127 @@ l26:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l28
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
 	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
 	VMOV V13.B16, V0.B16
-	FMOVQ 16(R2), F12
-	FMOVQ 16(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
 	VMOV V13.B16, V1.B16
-	FMOVQ 32(R2), F12
-	FMOVQ 32(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
 	VMOV V13.B16, V2.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 48(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
-	FMOVQ 64(R2), F12
-	FMOVQ 64(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
 	VMOV V13.B16, V4.B16
-	FMOVQ 80(R2), F12
-	FMOVQ 80(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
 	VMOV V13.B16, V5.B16
-	FMOVQ 96(R2), F12
-	FMOVQ 96(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
 	VMOV V13.B16, V6.B16
-	FMOVQ 112(R2), F12
-	FMOVQ 112(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
-	FMOVQ 128(R2), F12
-	FMOVQ 128(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
 	VMOV V13.B16, V8.B16
-	FMOVQ 144(R2), F12
-	FMOVQ 144(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	VMOV V13.B16, V9.B16
-	FMOVQ 160(R2), F12
-	FMOVQ 160(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
 	VMOV V13.B16, V10.B16
-	FMOVQ 176(R2), F12
-	FMOVQ 176(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
 l28:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l29
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -7728,7 +8806,7 @@ l28:
 	FMOVQ 176(R2), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l29:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l30
 	VLD1R (R2), [V12.S4]
@@ -7806,6 +8884,20 @@ l29:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l30:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -7826,10 +8918,10 @@ l30:
 	JMP l1
 l24:
 l2:
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $16, R1
 	BNE l31
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $16, R1
 	BNE l32
 	MOVD $0, R1
@@ -7837,7 +8929,7 @@ l2:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l33
 	MOVD (R0), R2
@@ -7850,10 +8942,10 @@ l2:
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
 l33:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l34
 l35:
@@ -7875,28 +8967,47 @@ l34:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l36
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F4
 	FMOVQ (R3), F5
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
 l36:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l37
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -7909,7 +9020,7 @@ l36:
 	FMOVQ 48(R2), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l37:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l38
 	VLD1R (R2), [V4.S4]
@@ -7939,6 +9050,12 @@ l37:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l38:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -7950,7 +9067,7 @@ l38:
 	FMOVQ F3, 48(R2)
 	JMP l1
 l32:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $32, R1
 	BNE l39
 	MOVD $0, R1
@@ -7962,7 +9079,7 @@ l32:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l40
 	MOVD (R0), R2
@@ -7979,13 +9096,13 @@ l32:
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
 l40:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l41
 l42:
@@ -8016,44 +9133,87 @@ l41:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l43
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F8
 	FMOVQ (R3), F9
 	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
 	VMOV V9.B16, V0.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
 	VMOV V9.B16, V1.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
 	VMOV V9.B16, V2.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
 	VMOV V9.B16, V3.B16
-	FMOVQ 64(R2), F8
-	FMOVQ 64(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
 	VMOV V9.B16, V4.B16
-	FMOVQ 80(R2), F8
-	FMOVQ 80(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
 	VMOV V9.B16, V5.B16
-	FMOVQ 96(R2), F8
-	FMOVQ 96(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
 	VMOV V9.B16, V6.B16
-	FMOVQ 112(R2), F8
-	FMOVQ 112(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
 l43:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l44
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -8074,7 +9234,7 @@ l43:
 	FMOVQ 112(R2), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l44:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l45
 	VLD1R (R2), [V8.S4]
@@ -8128,6 +9288,16 @@ l44:
 	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l45:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -8143,7 +9313,7 @@ l45:
 	FMOVQ F7, 112(R2)
 	JMP l1
 l39:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $48, R1
 	BNE l46
 	MOVD $0, R1
@@ -8159,7 +9329,7 @@ l39:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l47
 	MOVD (R0), R2
@@ -8180,16 +9350,16 @@ l39:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l47:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l48
 l49:
@@ -8229,60 +9399,127 @@ l48:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l50
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
 	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
 	VMOV V13.B16, V0.B16
-	FMOVQ 16(R2), F12
-	FMOVQ 16(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
 	VMOV V13.B16, V1.B16
-	FMOVQ 32(R2), F12
-	FMOVQ 32(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
 	VMOV V13.B16, V2.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 48(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
-	FMOVQ 64(R2), F12
-	FMOVQ 64(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
 	VMOV V13.B16, V4.B16
-	FMOVQ 80(R2), F12
-	FMOVQ 80(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
 	VMOV V13.B16, V5.B16
-	FMOVQ 96(R2), F12
-	FMOVQ 96(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
 	VMOV V13.B16, V6.B16
-	FMOVQ 112(R2), F12
-	FMOVQ 112(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
-	FMOVQ 128(R2), F12
-	FMOVQ 128(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
 	VMOV V13.B16, V8.B16
-	FMOVQ 144(R2), F12
-	FMOVQ 144(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	VMOV V13.B16, V9.B16
-	FMOVQ 160(R2), F12
-	FMOVQ 160(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
 	VMOV V13.B16, V10.B16
-	FMOVQ 176(R2), F12
-	FMOVQ 176(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
 l50:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l51
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -8311,7 +9548,7 @@ l50:
 	FMOVQ 176(R2), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l51:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l52
 	VLD1R (R2), [V12.S4]
@@ -8389,6 +9626,20 @@ l51:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l52:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -8408,7 +9659,7 @@ l52:
 	FMOVQ F11, 176(R2)
 	JMP l1
 l46:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $64, R1
 	BNE l53
 	MOVD $0, R1
@@ -8428,7 +9679,7 @@ l46:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l54
 	MOVD (R0), R2
@@ -8453,19 +9704,19 @@ l46:
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
 l54:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l55
 l56:
@@ -8514,76 +9765,167 @@ l55:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l57
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F16
 	FMOVQ (R3), F17
 	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
 	VMOV V17.B16, V0.B16
-	FMOVQ 16(R2), F16
-	FMOVQ 16(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
 	VMOV V17.B16, V1.B16
-	FMOVQ 32(R2), F16
-	FMOVQ 32(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
 	VMOV V17.B16, V2.B16
-	FMOVQ 48(R2), F16
-	FMOVQ 48(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
 	VMOV V17.B16, V3.B16
-	FMOVQ 64(R2), F16
-	FMOVQ 64(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
 	VMOV V17.B16, V4.B16
-	FMOVQ 80(R2), F16
-	FMOVQ 80(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
 	VMOV V17.B16, V5.B16
-	FMOVQ 96(R2), F16
-	FMOVQ 96(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
 	VMOV V17.B16, V6.B16
-	FMOVQ 112(R2), F16
-	FMOVQ 112(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
-	FMOVQ 128(R2), F16
-	FMOVQ 128(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
 	VMOV V17.B16, V8.B16
-	FMOVQ 144(R2), F16
-	FMOVQ 144(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
 	VMOV V17.B16, V9.B16
-	FMOVQ 160(R2), F16
-	FMOVQ 160(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
 	VMOV V17.B16, V10.B16
-	FMOVQ 176(R2), F16
-	FMOVQ 176(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
 	VMOV V17.B16, V11.B16
-	FMOVQ 192(R2), F16
-	FMOVQ 192(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
 	VMOV V17.B16, V12.B16
-	FMOVQ 208(R2), F16
-	FMOVQ 208(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
 	VMOV V17.B16, V13.B16
-	FMOVQ 224(R2), F16
-	FMOVQ 224(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
 	VMOV V17.B16, V14.B16
-	FMOVQ 240(R2), F16
-	FMOVQ 240(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
 l57:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l58
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -8620,7 +9962,7 @@ l57:
 	FMOVQ 240(R2), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l58:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l59
 	VLD1R (R2), [V16.S4]
@@ -8722,6 +10064,24 @@ l58:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l59:
 	MOVD (R0), R2
 	MOVD 8(R0), R0
@@ -8752,17 +10112,17 @@ l1:
 // func vectorBF16ToF32NEON(args *Block)
 TEXT ·vectorBF16ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $12, R1
 	BNE l2
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $12, R1
 	BNE l3
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l4
 	MOVD (R0), R2
@@ -8774,10 +10134,10 @@ TEXT ·vectorBF16ToF32NEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 l4:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l5
 l6:
@@ -8803,24 +10163,37 @@ l5:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l7
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F3
 	FMOVQ (R3), F4
 	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
 	VMOV V4.B16, V0.B16
-	FMOVQ 16(R2), F3
-	FMOVQ 16(R3), F4
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
 	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
 	VMOV V4.B16, V1.B16
-	FMOVQ 32(R2), F3
-	FMOVQ 32(R3), F4
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	VMOV V4.B16, V2.B16
 l7:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l8
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -8831,7 +10204,7 @@ l7:
 	FMOVQ 32(R2), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 l8:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l9
 	VLD1R (R2), [V3.S4]
@@ -8855,6 +10228,11 @@ l8:
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	VMOV V4.B16, V2.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 l9:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -8865,7 +10243,7 @@ l9:
 	FMOVQ F2, 32(R2)
 	JMP l1
 l3:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $24, R1
 	BNE l10
 	MOVD $0, R1
@@ -8875,7 +10253,7 @@ l3:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l11
 	MOVD (R0), R2
@@ -8890,13 +10268,13 @@ l3:
 	FMOVQ 64(R2), F4
 	FMOVQ 80(R2), F5
 l11:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l12
 l13:
@@ -8935,36 +10313,67 @@ l12:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l14
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F6
 	FMOVQ (R3), F7
 	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
 	VMOV V7.B16, V0.B16
-	FMOVQ 16(R2), F6
-	FMOVQ 16(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
 	VMOV V7.B16, V1.B16
-	FMOVQ 32(R2), F6
-	FMOVQ 32(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
 	VMOV V7.B16, V2.B16
-	FMOVQ 48(R2), F6
-	FMOVQ 48(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
 	VMOV V7.B16, V3.B16
-	FMOVQ 64(R2), F6
-	FMOVQ 64(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
 	VMOV V7.B16, V4.B16
-	FMOVQ 80(R2), F6
-	FMOVQ 80(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
 	VMOV V7.B16, V5.B16
 l14:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l15
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -8981,7 +10390,7 @@ l14:
 	FMOVQ 80(R2), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 l15:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l16
 	VLD1R (R2), [V6.S4]
@@ -9023,6 +10432,14 @@ l15:
 	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	VMOV V7.B16, V5.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 l16:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -9036,7 +10453,7 @@ l16:
 	FMOVQ F5, 80(R2)
 	JMP l1
 l10:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $36, R1
 	BNE l17
 	MOVD $0, R1
@@ -9049,7 +10466,7 @@ l10:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l18
 	MOVD (R0), R2
@@ -9067,16 +10484,16 @@ l10:
 	FMOVQ 112(R2), F7
 	FMOVQ 128(R2), F8
 l18:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l19
 l20:
@@ -9128,48 +10545,97 @@ l19:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l21
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F9
 	FMOVQ (R3), F10
 	WORD $0x4e29cc0a // fmla v10.4s, v0.4s, v9.4s
 	VMOV V10.B16, V0.B16
-	FMOVQ 16(R2), F9
-	FMOVQ 16(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
 	VMOV V10.B16, V1.B16
-	FMOVQ 32(R2), F9
-	FMOVQ 32(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
 	VMOV V10.B16, V2.B16
-	FMOVQ 48(R2), F9
-	FMOVQ 48(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
 	VMOV V10.B16, V3.B16
-	FMOVQ 64(R2), F9
-	FMOVQ 64(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
 	VMOV V10.B16, V4.B16
-	FMOVQ 80(R2), F9
-	FMOVQ 80(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
 	VMOV V10.B16, V5.B16
-	FMOVQ 96(R2), F9
-	FMOVQ 96(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
 	VMOV V10.B16, V6.B16
-	FMOVQ 112(R2), F9
-	FMOVQ 112(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
 	VMOV V10.B16, V7.B16
-	FMOVQ 128(R2), F9
-	FMOVQ 128(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
 	VMOV V10.B16, V8.B16
 l21:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l22
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -9192,7 +10658,7 @@ l21:
 	FMOVQ 128(R2), F9
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 l22:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l23
 	VLD1R (R2), [V9.S4]
@@ -9252,6 +10718,17 @@ l22:
 	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
 	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
 	VMOV V10.B16, V8.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V9.S4]
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 l23:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -9268,7 +10745,7 @@ l23:
 	FMOVQ F8, 128(R2)
 	JMP l1
 l17:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $48, R1
 	BNE l24
 	MOVD $0, R1
@@ -9284,7 +10761,7 @@ l17:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l25
 	MOVD (R0), R2
@@ -9305,19 +10782,19 @@ l17:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l25:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l26
 l27:
@@ -9382,60 +10859,127 @@ l26:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l28
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
 	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
 	VMOV V13.B16, V0.B16
-	FMOVQ 16(R2), F12
-	FMOVQ 16(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
 	VMOV V13.B16, V1.B16
-	FMOVQ 32(R2), F12
-	FMOVQ 32(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
 	VMOV V13.B16, V2.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 48(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
-	FMOVQ 64(R2), F12
-	FMOVQ 64(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
 	VMOV V13.B16, V4.B16
-	FMOVQ 80(R2), F12
-	FMOVQ 80(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
 	VMOV V13.B16, V5.B16
-	FMOVQ 96(R2), F12
-	FMOVQ 96(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
 	VMOV V13.B16, V6.B16
-	FMOVQ 112(R2), F12
-	FMOVQ 112(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
-	FMOVQ 128(R2), F12
-	FMOVQ 128(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
 	VMOV V13.B16, V8.B16
-	FMOVQ 144(R2), F12
-	FMOVQ 144(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	VMOV V13.B16, V9.B16
-	FMOVQ 160(R2), F12
-	FMOVQ 160(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
 	VMOV V13.B16, V10.B16
-	FMOVQ 176(R2), F12
-	FMOVQ 176(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
 l28:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l29
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -9464,7 +11008,7 @@ l28:
 	FMOVQ 176(R2), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l29:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l30
 	VLD1R (R2), [V12.S4]
@@ -9542,6 +11086,20 @@ l29:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l30:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -9562,10 +11120,10 @@ l30:
 	JMP l1
 l24:
 l2:
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $16, R1
 	BNE l31
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $16, R1
 	BNE l32
 	MOVD $0, R1
@@ -9573,7 +11131,7 @@ l2:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l33
 	MOVD (R0), R2
@@ -9586,10 +11144,10 @@ l2:
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
 l33:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l34
 l35:
@@ -9619,28 +11177,47 @@ l34:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l36
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F4
 	FMOVQ (R3), F5
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
 l36:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l37
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -9653,7 +11230,7 @@ l36:
 	FMOVQ 48(R2), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l37:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l38
 	VLD1R (R2), [V4.S4]
@@ -9683,6 +11260,12 @@ l37:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l38:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -9694,7 +11277,7 @@ l38:
 	FMOVQ F3, 48(R2)
 	JMP l1
 l32:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $32, R1
 	BNE l39
 	MOVD $0, R1
@@ -9706,7 +11289,7 @@ l32:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l40
 	MOVD (R0), R2
@@ -9723,13 +11306,13 @@ l32:
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
 l40:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l41
 l42:
@@ -9776,44 +11359,87 @@ l41:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l43
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F8
 	FMOVQ (R3), F9
 	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
 	VMOV V9.B16, V0.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
 	VMOV V9.B16, V1.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
 	VMOV V9.B16, V2.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
 	VMOV V9.B16, V3.B16
-	FMOVQ 64(R2), F8
-	FMOVQ 64(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
 	VMOV V9.B16, V4.B16
-	FMOVQ 80(R2), F8
-	FMOVQ 80(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
 	VMOV V9.B16, V5.B16
-	FMOVQ 96(R2), F8
-	FMOVQ 96(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
 	VMOV V9.B16, V6.B16
-	FMOVQ 112(R2), F8
-	FMOVQ 112(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
 l43:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l44
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -9834,7 +11460,7 @@ l43:
 	FMOVQ 112(R2), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l44:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l45
 	VLD1R (R2), [V8.S4]
@@ -9888,6 +11514,16 @@ l44:
 	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l45:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -9903,7 +11539,7 @@ l45:
 	FMOVQ F7, 112(R2)
 	JMP l1
 l39:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $48, R1
 	BNE l46
 	MOVD $0, R1
@@ -9919,7 +11555,7 @@ l39:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l47
 	MOVD (R0), R2
@@ -9940,16 +11576,16 @@ l39:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l47:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l48
 l49:
@@ -10013,60 +11649,127 @@ l48:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l50
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
 	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
 	VMOV V13.B16, V0.B16
-	FMOVQ 16(R2), F12
-	FMOVQ 16(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
 	VMOV V13.B16, V1.B16
-	FMOVQ 32(R2), F12
-	FMOVQ 32(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
 	VMOV V13.B16, V2.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 48(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
-	FMOVQ 64(R2), F12
-	FMOVQ 64(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
 	VMOV V13.B16, V4.B16
-	FMOVQ 80(R2), F12
-	FMOVQ 80(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
 	VMOV V13.B16, V5.B16
-	FMOVQ 96(R2), F12
-	FMOVQ 96(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
 	VMOV V13.B16, V6.B16
-	FMOVQ 112(R2), F12
-	FMOVQ 112(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
-	FMOVQ 128(R2), F12
-	FMOVQ 128(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
 	VMOV V13.B16, V8.B16
-	FMOVQ 144(R2), F12
-	FMOVQ 144(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	VMOV V13.B16, V9.B16
-	FMOVQ 160(R2), F12
-	FMOVQ 160(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
 	VMOV V13.B16, V10.B16
-	FMOVQ 176(R2), F12
-	FMOVQ 176(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
 l50:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l51
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -10095,7 +11798,7 @@ l50:
 	FMOVQ 176(R2), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l51:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l52
 	VLD1R (R2), [V12.S4]
@@ -10173,6 +11876,20 @@ l51:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l52:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -10192,7 +11909,7 @@ l52:
 	FMOVQ F11, 176(R2)
 	JMP l1
 l46:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $64, R1
 	BNE l53
 	MOVD $0, R1
@@ -10212,7 +11929,7 @@ l46:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l54
 	MOVD (R0), R2
@@ -10237,19 +11954,19 @@ l46:
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
 l54:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l55
 l56:
@@ -10330,76 +12047,167 @@ l55:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l57
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F16
 	FMOVQ (R3), F17
 	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
 	VMOV V17.B16, V0.B16
-	FMOVQ 16(R2), F16
-	FMOVQ 16(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
 	VMOV V17.B16, V1.B16
-	FMOVQ 32(R2), F16
-	FMOVQ 32(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
 	VMOV V17.B16, V2.B16
-	FMOVQ 48(R2), F16
-	FMOVQ 48(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
 	VMOV V17.B16, V3.B16
-	FMOVQ 64(R2), F16
-	FMOVQ 64(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
 	VMOV V17.B16, V4.B16
-	FMOVQ 80(R2), F16
-	FMOVQ 80(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
 	VMOV V17.B16, V5.B16
-	FMOVQ 96(R2), F16
-	FMOVQ 96(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
 	VMOV V17.B16, V6.B16
-	FMOVQ 112(R2), F16
-	FMOVQ 112(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
-	FMOVQ 128(R2), F16
-	FMOVQ 128(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
 	VMOV V17.B16, V8.B16
-	FMOVQ 144(R2), F16
-	FMOVQ 144(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
 	VMOV V17.B16, V9.B16
-	FMOVQ 160(R2), F16
-	FMOVQ 160(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
 	VMOV V17.B16, V10.B16
-	FMOVQ 176(R2), F16
-	FMOVQ 176(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
 	VMOV V17.B16, V11.B16
-	FMOVQ 192(R2), F16
-	FMOVQ 192(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
 	VMOV V17.B16, V12.B16
-	FMOVQ 208(R2), F16
-	FMOVQ 208(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
 	VMOV V17.B16, V13.B16
-	FMOVQ 224(R2), F16
-	FMOVQ 224(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
 	VMOV V17.B16, V14.B16
-	FMOVQ 240(R2), F16
-	FMOVQ 240(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
 l57:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l58
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -10436,7 +12244,7 @@ l57:
 	FMOVQ 240(R2), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l58:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l59
 	VLD1R (R2), [V16.S4]
@@ -10538,6 +12346,24 @@ l58:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l59:
 	MOVD (R0), R2
 	MOVD 8(R0), R0
@@ -10568,17 +12394,17 @@ l1:
 // func vectorF16ToF32NEON(args *Block)
 TEXT ·vectorF16ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $12, R1
 	BNE l2
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $12, R1
 	BNE l3
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l4
 	MOVD (R0), R2
@@ -10590,10 +12416,10 @@ TEXT ·vectorF16ToF32NEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 l4:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l5
 l6:
@@ -10616,24 +12442,37 @@ l5:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l7
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F3
 	FMOVQ (R3), F4
 	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
 	VMOV V4.B16, V0.B16
-	FMOVQ 16(R2), F3
-	FMOVQ 16(R3), F4
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
 	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
 	VMOV V4.B16, V1.B16
-	FMOVQ 32(R2), F3
-	FMOVQ 32(R3), F4
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
 	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
 	VMOV V4.B16, V2.B16
 l7:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l8
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -10644,7 +12483,7 @@ l7:
 	FMOVQ 32(R2), F3
 	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 l8:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l9
 	VLD1R (R2), [V3.S4]
@@ -10668,6 +12507,11 @@ l8:
 	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	VMOV V4.B16, V2.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 l9:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -10678,7 +12522,7 @@ l9:
 	FMOVQ F2, 32(R2)
 	JMP l1
 l3:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $24, R1
 	BNE l10
 	MOVD $0, R1
@@ -10688,7 +12532,7 @@ l3:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l11
 	MOVD (R0), R2
@@ -10703,13 +12547,13 @@ l3:
 	FMOVQ 64(R2), F4
 	FMOVQ 80(R2), F5
 l11:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l12
 l13:
@@ -10742,36 +12586,67 @@ l12:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l14
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F6
 	FMOVQ (R3), F7
 	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
 	VMOV V7.B16, V0.B16
-	FMOVQ 16(R2), F6
-	FMOVQ 16(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
 	VMOV V7.B16, V1.B16
-	FMOVQ 32(R2), F6
-	FMOVQ 32(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
 	VMOV V7.B16, V2.B16
-	FMOVQ 48(R2), F6
-	FMOVQ 48(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
 	VMOV V7.B16, V3.B16
-	FMOVQ 64(R2), F6
-	FMOVQ 64(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
 	VMOV V7.B16, V4.B16
-	FMOVQ 80(R2), F6
-	FMOVQ 80(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
 	VMOV V7.B16, V5.B16
 l14:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l15
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -10788,7 +12663,7 @@ l14:
 	FMOVQ 80(R2), F6
 	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 l15:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l16
 	VLD1R (R2), [V6.S4]
@@ -10830,6 +12705,14 @@ l15:
 	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	VMOV V7.B16, V5.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 l16:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -10843,7 +12726,7 @@ l16:
 	FMOVQ F5, 80(R2)
 	JMP l1
 l10:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $36, R1
 	BNE l17
 	MOVD $0, R1
@@ -10856,7 +12739,7 @@ l10:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l18
 	MOVD (R0), R2
@@ -10874,16 +12757,16 @@ l10:
 	FMOVQ 112(R2), F7
 	FMOVQ 128(R2), F8
 l18:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l19
 l20:
@@ -10926,48 +12809,97 @@ l19:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l21
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F9
 	FMOVQ (R3), F10
 	WORD $0x4e29cc0a // fmla v10.4s, v0.4s, v9.4s
 	VMOV V10.B16, V0.B16
-	FMOVQ 16(R2), F9
-	FMOVQ 16(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
 	VMOV V10.B16, V1.B16
-	FMOVQ 32(R2), F9
-	FMOVQ 32(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
 	VMOV V10.B16, V2.B16
-	FMOVQ 48(R2), F9
-	FMOVQ 48(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
 	VMOV V10.B16, V3.B16
-	FMOVQ 64(R2), F9
-	FMOVQ 64(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
 	VMOV V10.B16, V4.B16
-	FMOVQ 80(R2), F9
-	FMOVQ 80(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
 	VMOV V10.B16, V5.B16
-	FMOVQ 96(R2), F9
-	FMOVQ 96(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
 	VMOV V10.B16, V6.B16
-	FMOVQ 112(R2), F9
-	FMOVQ 112(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
 	VMOV V10.B16, V7.B16
-	FMOVQ 128(R2), F9
-	FMOVQ 128(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
 	VMOV V10.B16, V8.B16
 l21:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l22
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -10990,7 +12922,7 @@ l21:
 	FMOVQ 128(R2), F9
 	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 l22:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l23
 	VLD1R (R2), [V9.S4]
@@ -11050,6 +12982,17 @@ l22:
 	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
 	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
 	VMOV V10.B16, V8.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V9.S4]
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
 l23:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -11066,7 +13009,7 @@ l23:
 	FMOVQ F8, 128(R2)
 	JMP l1
 l17:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $48, R1
 	BNE l24
 	MOVD $0, R1
@@ -11082,7 +13025,7 @@ l17:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l25
 	MOVD (R0), R2
@@ -11103,19 +13046,19 @@ l17:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l25:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l26
 l27:
@@ -11168,60 +13111,127 @@ l26:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l28
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
 	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
 	VMOV V13.B16, V0.B16
-	FMOVQ 16(R2), F12
-	FMOVQ 16(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
 	VMOV V13.B16, V1.B16
-	FMOVQ 32(R2), F12
-	FMOVQ 32(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
 	VMOV V13.B16, V2.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 48(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
-	FMOVQ 64(R2), F12
-	FMOVQ 64(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
 	VMOV V13.B16, V4.B16
-	FMOVQ 80(R2), F12
-	FMOVQ 80(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
 	VMOV V13.B16, V5.B16
-	FMOVQ 96(R2), F12
-	FMOVQ 96(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
 	VMOV V13.B16, V6.B16
-	FMOVQ 112(R2), F12
-	FMOVQ 112(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
-	FMOVQ 128(R2), F12
-	FMOVQ 128(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
 	VMOV V13.B16, V8.B16
-	FMOVQ 144(R2), F12
-	FMOVQ 144(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	VMOV V13.B16, V9.B16
-	FMOVQ 160(R2), F12
-	FMOVQ 160(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
 	VMOV V13.B16, V10.B16
-	FMOVQ 176(R2), F12
-	FMOVQ 176(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
 l28:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l29
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -11250,7 +13260,7 @@ l28:
 	FMOVQ 176(R2), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l29:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l30
 	VLD1R (R2), [V12.S4]
@@ -11328,6 +13338,20 @@ l29:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l30:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -11348,10 +13372,10 @@ l30:
 	JMP l1
 l24:
 l2:
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $16, R1
 	BNE l31
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $16, R1
 	BNE l32
 	MOVD $0, R1
@@ -11359,7 +13383,7 @@ l2:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l33
 	MOVD (R0), R2
@@ -11372,10 +13396,10 @@ l2:
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
 l33:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l34
 l35:
@@ -11401,28 +13425,47 @@ l34:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l36
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F4
 	FMOVQ (R3), F5
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
 l36:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l37
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -11435,7 +13478,7 @@ l36:
 	FMOVQ 48(R2), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l37:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l38
 	VLD1R (R2), [V4.S4]
@@ -11465,6 +13508,12 @@ l37:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 l38:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -11476,7 +13525,7 @@ l38:
 	FMOVQ F3, 48(R2)
 	JMP l1
 l32:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $32, R1
 	BNE l39
 	MOVD $0, R1
@@ -11488,7 +13537,7 @@ l32:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l40
 	MOVD (R0), R2
@@ -11505,13 +13554,13 @@ l32:
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
 l40:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l41
 l42:
@@ -11550,44 +13599,87 @@ l41:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l43
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F8
 	FMOVQ (R3), F9
 	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
 	VMOV V9.B16, V0.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
 	VMOV V9.B16, V1.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
 	VMOV V9.B16, V2.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
 	VMOV V9.B16, V3.B16
-	FMOVQ 64(R2), F8
-	FMOVQ 64(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
 	VMOV V9.B16, V4.B16
-	FMOVQ 80(R2), F8
-	FMOVQ 80(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
 	VMOV V9.B16, V5.B16
-	FMOVQ 96(R2), F8
-	FMOVQ 96(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
 	VMOV V9.B16, V6.B16
-	FMOVQ 112(R2), F8
-	FMOVQ 112(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
 l43:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l44
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -11608,7 +13700,7 @@ l43:
 	FMOVQ 112(R2), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l44:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l45
 	VLD1R (R2), [V8.S4]
@@ -11662,6 +13754,16 @@ l44:
 	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l45:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -11677,7 +13779,7 @@ l45:
 	FMOVQ F7, 112(R2)
 	JMP l1
 l39:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $48, R1
 	BNE l46
 	MOVD $0, R1
@@ -11693,7 +13795,7 @@ l39:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l47
 	MOVD (R0), R2
@@ -11714,16 +13816,16 @@ l39:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l47:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l48
 l49:
@@ -11775,60 +13877,127 @@ l48:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l50
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
 	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
 	VMOV V13.B16, V0.B16
-	FMOVQ 16(R2), F12
-	FMOVQ 16(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
 	VMOV V13.B16, V1.B16
-	FMOVQ 32(R2), F12
-	FMOVQ 32(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
 	VMOV V13.B16, V2.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 48(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
 	VMOV V13.B16, V3.B16
-	FMOVQ 64(R2), F12
-	FMOVQ 64(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
 	VMOV V13.B16, V4.B16
-	FMOVQ 80(R2), F12
-	FMOVQ 80(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
 	VMOV V13.B16, V5.B16
-	FMOVQ 96(R2), F12
-	FMOVQ 96(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
 	VMOV V13.B16, V6.B16
-	FMOVQ 112(R2), F12
-	FMOVQ 112(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
 	VMOV V13.B16, V7.B16
-	FMOVQ 128(R2), F12
-	FMOVQ 128(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
 	VMOV V13.B16, V8.B16
-	FMOVQ 144(R2), F12
-	FMOVQ 144(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
 	VMOV V13.B16, V9.B16
-	FMOVQ 160(R2), F12
-	FMOVQ 160(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
 	VMOV V13.B16, V10.B16
-	FMOVQ 176(R2), F12
-	FMOVQ 176(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
 	VMOV V13.B16, V11.B16
 l50:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l51
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -11857,7 +14026,7 @@ l50:
 	FMOVQ 176(R2), F12
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l51:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l52
 	VLD1R (R2), [V12.S4]
@@ -11935,6 +14104,20 @@ l51:
 	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 l52:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -11954,7 +14137,7 @@ l52:
 	FMOVQ F11, 176(R2)
 	JMP l1
 l46:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $64, R1
 	BNE l53
 	MOVD $0, R1
@@ -11974,7 +14157,7 @@ l46:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l54
 	MOVD (R0), R2
@@ -11999,19 +14182,19 @@ l46:
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
 l54:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l55
 l56:
@@ -12076,76 +14259,167 @@ l55:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l57
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F16
 	FMOVQ (R3), F17
 	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
 	VMOV V17.B16, V0.B16
-	FMOVQ 16(R2), F16
-	FMOVQ 16(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
 	VMOV V17.B16, V1.B16
-	FMOVQ 32(R2), F16
-	FMOVQ 32(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
 	VMOV V17.B16, V2.B16
-	FMOVQ 48(R2), F16
-	FMOVQ 48(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
 	VMOV V17.B16, V3.B16
-	FMOVQ 64(R2), F16
-	FMOVQ 64(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
 	VMOV V17.B16, V4.B16
-	FMOVQ 80(R2), F16
-	FMOVQ 80(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
 	VMOV V17.B16, V5.B16
-	FMOVQ 96(R2), F16
-	FMOVQ 96(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
 	VMOV V17.B16, V6.B16
-	FMOVQ 112(R2), F16
-	FMOVQ 112(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
 	VMOV V17.B16, V7.B16
-	FMOVQ 128(R2), F16
-	FMOVQ 128(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
 	VMOV V17.B16, V8.B16
-	FMOVQ 144(R2), F16
-	FMOVQ 144(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
 	VMOV V17.B16, V9.B16
-	FMOVQ 160(R2), F16
-	FMOVQ 160(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
 	VMOV V17.B16, V10.B16
-	FMOVQ 176(R2), F16
-	FMOVQ 176(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
 	VMOV V17.B16, V11.B16
-	FMOVQ 192(R2), F16
-	FMOVQ 192(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
 	VMOV V17.B16, V12.B16
-	FMOVQ 208(R2), F16
-	FMOVQ 208(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
 	VMOV V17.B16, V13.B16
-	FMOVQ 224(R2), F16
-	FMOVQ 224(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
 	VMOV V17.B16, V14.B16
-	FMOVQ 240(R2), F16
-	FMOVQ 240(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
 l57:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l58
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -12182,7 +14456,7 @@ l57:
 	FMOVQ 240(R2), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l58:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l59
 	VLD1R (R2), [V16.S4]
@@ -12284,6 +14558,2376 @@ l58:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+l59:
+	MOVD (R0), R2
+	MOVD 8(R0), R0
+	MUL R0, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	FMOVQ F12, 192(R2)
+	FMOVQ F13, 208(R2)
+	FMOVQ F14, 224(R2)
+	FMOVQ F15, 240(R2)
+	JMP l1
+l53:
+l31:
+l1:
+	RET
+
+// func vectorI8ToF32NEON(args *Block)
+TEXT ·vectorI8ToF32NEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD 136(R0), R1
+	CMP $12, R1
+	BNE l2
+	MOVD 80(R0), R1
+	CMP $12, R1
+	BNE l3
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	MOVD 88(R0), R2
+	CMP $0, R2
+	BEQ l4
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+l4:
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
+	CMP $1, R5
+	BLT l5
+l6:
+	VLD1R (R3), [V3.S4]
+	ADD $4, R3
+	FMOVS (R2), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e23cc80 // fmla v0.4s, v4.4s, v3.4s
+	FMOVS 4(R2), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e23cc81 // fmla v1.4s, v4.4s, v3.4s
+	FMOVS 8(R2), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4e23cc82 // fmla v2.4s, v4.4s, v3.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l6
+l5:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l7
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
+	WORD $0x4e23cc04 // fmla v4.4s, v0.4s, v3.4s
+	VMOV V4.B16, V0.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
+	WORD $0x4e23cc24 // fmla v4.4s, v1.4s, v3.4s
+	VMOV V4.B16, V1.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
+	WORD $0x4e23cc44 // fmla v4.4s, v2.4s, v3.4s
+	VMOV V4.B16, V2.B16
+l7:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l8
+	MOVD 56(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F3
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	FMOVQ 16(R2), F3
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ 32(R2), F3
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+l8:
+	MOVD 64(R0), R2
+	CMP $0, R2
+	BEQ l9
+	VLD1R (R2), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt v4.4s, v3.4s, v0.4s
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt v4.4s, v3.4s, v1.4s
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x6ea3e404 // fcmgt v4.4s, v0.4s, v3.4s
+	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
+	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	VMOV V4.B16, V2.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+l9:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	JMP l1
+l3:
+	MOVD 80(R0), R1
+	CMP $24, R1
+	BNE l10
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD 88(R0), R2
+	CMP $0, R2
+	BEQ l11
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+l11:
+	MOVD 104(R0), R2
+	MOVD R2, R3
+	MOVD 128(R0), R4
+	ADD R4, R3
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
+	CMP $1, R6
+	BLT l12
+l13:
+	VLD1R (R4), [V6.S4]
+	ADD $4, R4
+	FMOVS (R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	FMOVS 4(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	FMOVS 8(R2), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	ADD R5, R2
+	FMOVS (R3), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	FMOVS 4(R3), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	FMOVS 8(R3), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l13
+l12:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l14
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e26cc07 // fmla v7.4s, v0.4s, v6.4s
+	VMOV V7.B16, V0.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e26cc27 // fmla v7.4s, v1.4s, v6.4s
+	VMOV V7.B16, V1.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e26cc47 // fmla v7.4s, v2.4s, v6.4s
+	VMOV V7.B16, V2.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e26cc67 // fmla v7.4s, v3.4s, v6.4s
+	VMOV V7.B16, V3.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e26cc87 // fmla v7.4s, v4.4s, v6.4s
+	VMOV V7.B16, V4.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	VMOV V7.B16, V5.B16
+l14:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l15
+	MOVD 56(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F6
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	FMOVQ 16(R2), F6
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	FMOVQ 32(R2), F6
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	FMOVQ 48(R2), F6
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	FMOVQ 64(R2), F6
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	FMOVQ 80(R2), F6
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l15:
+	MOVD 64(R0), R2
+	CMP $0, R2
+	BEQ l16
+	VLD1R (R2), [V6.S4]
+	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x6ea6e407 // fcmgt v7.4s, v0.4s, v6.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea6e427 // fcmgt v7.4s, v1.4s, v6.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea6e467 // fcmgt v7.4s, v3.4s, v6.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l16:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	JMP l1
+l10:
+	MOVD 80(R0), R1
+	CMP $36, R1
+	BNE l17
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	MOVD 88(R0), R2
+	CMP $0, R2
+	BEQ l18
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+l18:
+	MOVD 104(R0), R2
+	MOVD R2, R3
+	MOVD 128(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 128(R0), R5
+	ADD R5, R4
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
+	CMP $1, R7
+	BLT l19
+l20:
+	VLD1R (R5), [V9.S4]
+	ADD $4, R5
+	FMOVS (R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e29cd40 // fmla v0.4s, v10.4s, v9.4s
+	FMOVS 4(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVS 8(R2), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e29cd42 // fmla v2.4s, v10.4s, v9.4s
+	ADD R6, R2
+	FMOVS (R3), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
+	FMOVS 4(R3), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e29cd44 // fmla v4.4s, v10.4s, v9.4s
+	FMOVS 8(R3), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
+	ADD R6, R3
+	FMOVS (R4), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e29cd46 // fmla v6.4s, v10.4s, v9.4s
+	FMOVS 4(R4), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e29cd47 // fmla v7.4s, v10.4s, v9.4s
+	FMOVS 8(R4), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4e29cd48 // fmla v8.4s, v10.4s, v9.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l20
+l19:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l21
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29cc0a // fmla v10.4s, v0.4s, v9.4s
+	VMOV V10.B16, V0.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29cc2a // fmla v10.4s, v1.4s, v9.4s
+	VMOV V10.B16, V1.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29cc4a // fmla v10.4s, v2.4s, v9.4s
+	VMOV V10.B16, V2.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29cc6a // fmla v10.4s, v3.4s, v9.4s
+	VMOV V10.B16, V3.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29cc8a // fmla v10.4s, v4.4s, v9.4s
+	VMOV V10.B16, V4.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29ccaa // fmla v10.4s, v5.4s, v9.4s
+	VMOV V10.B16, V5.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29ccca // fmla v10.4s, v6.4s, v9.4s
+	VMOV V10.B16, V6.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29ccea // fmla v10.4s, v7.4s, v9.4s
+	VMOV V10.B16, V7.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
+	WORD $0x4e29cd0a // fmla v10.4s, v8.4s, v9.4s
+	VMOV V10.B16, V8.B16
+l21:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l22
+	MOVD 56(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F9
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	FMOVQ 16(R2), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 32(R2), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	FMOVQ 48(R2), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 64(R2), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	FMOVQ 80(R2), F9
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FMOVQ 96(R2), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 112(R2), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 128(R2), F9
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+l22:
+	MOVD 64(R0), R2
+	CMP $0, R2
+	BEQ l23
+	VLD1R (R2), [V9.S4]
+	WORD $0x6ea0e52a // fcmgt v10.4s, v9.4s, v0.4s
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea1e52a // fcmgt v10.4s, v9.4s, v1.4s
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea2e52a // fcmgt v10.4s, v9.4s, v2.4s
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea3e52a // fcmgt v10.4s, v9.4s, v3.4s
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea5e52a // fcmgt v10.4s, v9.4s, v5.4s
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea6e52a // fcmgt v10.4s, v9.4s, v6.4s
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea7e52a // fcmgt v10.4s, v9.4s, v7.4s
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea8e52a // fcmgt v10.4s, v9.4s, v8.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V9.S4]
+	WORD $0x6ea9e40a // fcmgt v10.4s, v0.4s, v9.4s
+	WORD $0x6e601d2a // bsl v10.16b, v9.16b, v0.16b
+	VMOV V10.B16, V0.B16
+	WORD $0x6ea9e42a // fcmgt v10.4s, v1.4s, v9.4s
+	WORD $0x6e611d2a // bsl v10.16b, v9.16b, v1.16b
+	VMOV V10.B16, V1.B16
+	WORD $0x6ea9e44a // fcmgt v10.4s, v2.4s, v9.4s
+	WORD $0x6e621d2a // bsl v10.16b, v9.16b, v2.16b
+	VMOV V10.B16, V2.B16
+	WORD $0x6ea9e46a // fcmgt v10.4s, v3.4s, v9.4s
+	WORD $0x6e631d2a // bsl v10.16b, v9.16b, v3.16b
+	VMOV V10.B16, V3.B16
+	WORD $0x6ea9e48a // fcmgt v10.4s, v4.4s, v9.4s
+	WORD $0x6e641d2a // bsl v10.16b, v9.16b, v4.16b
+	VMOV V10.B16, V4.B16
+	WORD $0x6ea9e4aa // fcmgt v10.4s, v5.4s, v9.4s
+	WORD $0x6e651d2a // bsl v10.16b, v9.16b, v5.16b
+	VMOV V10.B16, V5.B16
+	WORD $0x6ea9e4ca // fcmgt v10.4s, v6.4s, v9.4s
+	WORD $0x6e661d2a // bsl v10.16b, v9.16b, v6.16b
+	VMOV V10.B16, V6.B16
+	WORD $0x6ea9e4ea // fcmgt v10.4s, v7.4s, v9.4s
+	WORD $0x6e671d2a // bsl v10.16b, v9.16b, v7.16b
+	VMOV V10.B16, V7.B16
+	WORD $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
+	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
+	VMOV V10.B16, V8.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V9.S4]
+	WORD $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+l23:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	JMP l1
+l17:
+	MOVD 80(R0), R1
+	CMP $48, R1
+	BNE l24
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 88(R0), R2
+	CMP $0, R2
+	BEQ l25
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+l25:
+	MOVD 104(R0), R2
+	MOVD R2, R3
+	MOVD 128(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 128(R0), R5
+	ADD R5, R4
+	MOVD R4, R5
+	MOVD 128(R0), R6
+	ADD R6, R5
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
+	CMP $1, R8
+	BLT l26
+l27:
+	VLD1R (R6), [V12.S4]
+	ADD $4, R6
+	FMOVS (R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
+	FMOVS 4(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
+	FMOVS 8(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda2 // fmla v2.4s, v13.4s, v12.4s
+	ADD R7, R2
+	FMOVS (R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
+	FMOVS 4(R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda4 // fmla v4.4s, v13.4s, v12.4s
+	FMOVS 8(R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
+	ADD R7, R3
+	FMOVS (R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
+	FMOVS 4(R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
+	FMOVS 8(R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
+	ADD R7, R4
+	FMOVS (R5), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
+	FMOVS 4(R5), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVS 8(R5), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
+	ADD R7, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE l27
+l26:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l28
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
+	VMOV V13.B16, V0.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
+	VMOV V13.B16, V1.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
+	VMOV V13.B16, V2.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
+	VMOV V13.B16, V3.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
+	VMOV V13.B16, V4.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
+	VMOV V13.B16, V5.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
+	VMOV V13.B16, V6.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
+	VMOV V13.B16, V7.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
+	VMOV V13.B16, V8.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
+	VMOV V13.B16, V9.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
+	VMOV V13.B16, V10.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+l28:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l29
+	MOVD 56(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R2), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R2), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R2), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 64(R2), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 80(R2), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 96(R2), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 112(R2), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 128(R2), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 144(R2), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 160(R2), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 176(R2), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l29:
+	MOVD 64(R0), R2
+	CMP $0, R2
+	BEQ l30
+	VLD1R (R2), [V12.S4]
+	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ea1e58d // fcmgt v13.4s, v12.4s, v1.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ea2e58d // fcmgt v13.4s, v12.4s, v2.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ea3e58d // fcmgt v13.4s, v12.4s, v3.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ea4e58d // fcmgt v13.4s, v12.4s, v4.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ea5e58d // fcmgt v13.4s, v12.4s, v5.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ea6e58d // fcmgt v13.4s, v12.4s, v6.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ea8e58d // fcmgt v13.4s, v12.4s, v8.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ea9e58d // fcmgt v13.4s, v12.4s, v9.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eace46d // fcmgt v13.4s, v3.4s, v12.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eace4ad // fcmgt v13.4s, v5.4s, v12.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eace4ed // fcmgt v13.4s, v7.4s, v12.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eace54d // fcmgt v13.4s, v10.4s, v12.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l30:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	JMP l1
+l24:
+l2:
+	MOVD 136(R0), R1
+	CMP $16, R1
+	BNE l31
+	MOVD 80(R0), R1
+	CMP $16, R1
+	BNE l32
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R2
+	CMP $0, R2
+	BEQ l33
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+l33:
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
+	CMP $1, R5
+	BLT l34
+l35:
+	VLD1R (R3), [V4.S4]
+	ADD $4, R3
+	FMOVS (R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVS 4(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVS 8(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVS 12(R2), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD R4, R2
+	SUB $1, R5
+	CMP $1, R5
+	BGE l35
+l34:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l36
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
+	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	VMOV V5.B16, V1.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+l36:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l37
+	MOVD 56(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R2), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R2), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R2), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l37:
+	MOVD 64(R0), R2
+	CMP $0, R2
+	BEQ l38
+	VLD1R (R2), [V4.S4]
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l38:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	JMP l1
+l32:
+	MOVD 80(R0), R1
+	CMP $32, R1
+	BNE l39
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R2
+	CMP $0, R2
+	BEQ l40
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+l40:
+	MOVD 104(R0), R2
+	MOVD R2, R3
+	MOVD 128(R0), R4
+	ADD R4, R3
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
+	CMP $1, R6
+	BLT l41
+l42:
+	VLD1R (R4), [V8.S4]
+	ADD $4, R4
+	FMOVS (R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVS 4(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e28cd21 // fmla v1.4s, v9.4s, v8.4s
+	FMOVS 8(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e28cd22 // fmla v2.4s, v9.4s, v8.4s
+	FMOVS 12(R2), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
+	ADD R5, R2
+	FMOVS (R3), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
+	FMOVS 4(R3), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e28cd25 // fmla v5.4s, v9.4s, v8.4s
+	FMOVS 8(R3), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	FMOVS 12(R3), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	ADD R5, R3
+	SUB $1, R6
+	CMP $1, R6
+	BGE l42
+l41:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l43
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	VMOV V9.B16, V0.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	VMOV V9.B16, V1.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	VMOV V9.B16, V2.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	VMOV V9.B16, V3.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+l43:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l44
+	MOVD 56(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R2), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R2), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R2), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R2), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R2), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R2), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R2), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l44:
+	MOVD 64(R0), R2
+	CMP $0, R2
+	BEQ l45
+	VLD1R (R2), [V8.S4]
+	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l45:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	JMP l1
+l39:
+	MOVD 80(R0), R1
+	CMP $48, R1
+	BNE l46
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	MOVD 88(R0), R2
+	CMP $0, R2
+	BEQ l47
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+l47:
+	MOVD 104(R0), R2
+	MOVD R2, R3
+	MOVD 128(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 128(R0), R5
+	ADD R5, R4
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
+	CMP $1, R7
+	BLT l48
+l49:
+	VLD1R (R5), [V12.S4]
+	ADD $4, R5
+	FMOVS (R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
+	FMOVS 4(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda1 // fmla v1.4s, v13.4s, v12.4s
+	FMOVS 8(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda2 // fmla v2.4s, v13.4s, v12.4s
+	FMOVS 12(R2), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
+	ADD R6, R2
+	FMOVS (R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda4 // fmla v4.4s, v13.4s, v12.4s
+	FMOVS 4(R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda5 // fmla v5.4s, v13.4s, v12.4s
+	FMOVS 8(R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda6 // fmla v6.4s, v13.4s, v12.4s
+	FMOVS 12(R3), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda7 // fmla v7.4s, v13.4s, v12.4s
+	ADD R6, R3
+	FMOVS (R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
+	FMOVS 4(R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccda9 // fmla v9.4s, v13.4s, v12.4s
+	FMOVS 8(R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccdaa // fmla v10.4s, v13.4s, v12.4s
+	FMOVS 12(R4), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
+	ADD R6, R4
+	SUB $1, R7
+	CMP $1, R7
+	BGE l49
+l48:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l50
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc0d // fmla v13.4s, v0.4s, v12.4s
+	VMOV V13.B16, V0.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc2d // fmla v13.4s, v1.4s, v12.4s
+	VMOV V13.B16, V1.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc4d // fmla v13.4s, v2.4s, v12.4s
+	VMOV V13.B16, V2.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc6d // fmla v13.4s, v3.4s, v12.4s
+	VMOV V13.B16, V3.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccc8d // fmla v13.4s, v4.4s, v12.4s
+	VMOV V13.B16, V4.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2cccad // fmla v13.4s, v5.4s, v12.4s
+	VMOV V13.B16, V5.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccccd // fmla v13.4s, v6.4s, v12.4s
+	VMOV V13.B16, V6.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccced // fmla v13.4s, v7.4s, v12.4s
+	VMOV V13.B16, V7.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccd0d // fmla v13.4s, v8.4s, v12.4s
+	VMOV V13.B16, V8.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccd2d // fmla v13.4s, v9.4s, v12.4s
+	VMOV V13.B16, V9.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
+	VMOV V13.B16, V10.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+l50:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l51
+	MOVD 56(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R2), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 32(R2), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 48(R2), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	FMOVQ 64(R2), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 80(R2), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 96(R2), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 112(R2), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	FMOVQ 128(R2), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 144(R2), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	FMOVQ 160(R2), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 176(R2), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l51:
+	MOVD 64(R0), R2
+	CMP $0, R2
+	BEQ l52
+	VLD1R (R2), [V12.S4]
+	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ea1e58d // fcmgt v13.4s, v12.4s, v1.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ea2e58d // fcmgt v13.4s, v12.4s, v2.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ea3e58d // fcmgt v13.4s, v12.4s, v3.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ea4e58d // fcmgt v13.4s, v12.4s, v4.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ea5e58d // fcmgt v13.4s, v12.4s, v5.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ea6e58d // fcmgt v13.4s, v12.4s, v6.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ea8e58d // fcmgt v13.4s, v12.4s, v8.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ea9e58d // fcmgt v13.4s, v12.4s, v9.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eace46d // fcmgt v13.4s, v3.4s, v12.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eace4ad // fcmgt v13.4s, v5.4s, v12.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eace4ed // fcmgt v13.4s, v7.4s, v12.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eace54d // fcmgt v13.4s, v10.4s, v12.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l52:
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MUL R3, R1
+	ADD R1, R2
+	FMOVQ F0, (R2)
+	FMOVQ F1, 16(R2)
+	FMOVQ F2, 32(R2)
+	FMOVQ F3, 48(R2)
+	FMOVQ F4, 64(R2)
+	FMOVQ F5, 80(R2)
+	FMOVQ F6, 96(R2)
+	FMOVQ F7, 112(R2)
+	FMOVQ F8, 128(R2)
+	FMOVQ F9, 144(R2)
+	FMOVQ F10, 160(R2)
+	FMOVQ F11, 176(R2)
+	JMP l1
+l46:
+	MOVD 80(R0), R1
+	CMP $64, R1
+	BNE l53
+	MOVD $0, R1
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	MOVD 88(R0), R2
+	CMP $0, R2
+	BEQ l54
+	MOVD (R0), R2
+	MOVD 8(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F0
+	FMOVQ 16(R2), F1
+	FMOVQ 32(R2), F2
+	FMOVQ 48(R2), F3
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R2), F7
+	FMOVQ 128(R2), F8
+	FMOVQ 144(R2), F9
+	FMOVQ 160(R2), F10
+	FMOVQ 176(R2), F11
+	FMOVQ 192(R2), F12
+	FMOVQ 208(R2), F13
+	FMOVQ 224(R2), F14
+	FMOVQ 240(R2), F15
+l54:
+	MOVD 104(R0), R2
+	MOVD R2, R3
+	MOVD 128(R0), R4
+	ADD R4, R3
+	MOVD R3, R4
+	MOVD 128(R0), R5
+	ADD R5, R4
+	MOVD R4, R5
+	MOVD 128(R0), R6
+	ADD R6, R5
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
+	CMP $1, R8
+	BLT l55
+l56:
+	VLD1R (R6), [V16.S4]
+	ADD $4, R6
+	FMOVS (R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
+	FMOVS 4(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
+	FMOVS 8(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
+	FMOVS 12(R2), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
+	ADD R7, R2
+	FMOVS (R3), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
+	FMOVS 4(R3), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
+	FMOVS 8(R3), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
+	FMOVS 12(R3), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
+	ADD R7, R3
+	FMOVS (R4), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
+	FMOVS 4(R4), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
+	FMOVS 8(R4), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
+	FMOVS 12(R4), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
+	ADD R7, R4
+	FMOVS (R5), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
+	FMOVS 4(R5), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
+	FMOVS 8(R5), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce2e // fmla v14.4s, v17.4s, v16.4s
+	FMOVS 12(R5), F17
+	WORD $0x0f08a631 // sxtl v17.8h, v17.8b
+	WORD $0x0f10a631 // sxtl v17.4s, v17.4h
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
+	ADD R7, R5
+	SUB $1, R8
+	CMP $1, R8
+	BGE l56
+l55:
+	MOVD 16(R0), R2
+	CMP $0, R2
+	BEQ l57
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cc11 // fmla v17.4s, v0.4s, v16.4s
+	VMOV V17.B16, V0.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cc31 // fmla v17.4s, v1.4s, v16.4s
+	VMOV V17.B16, V1.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cc51 // fmla v17.4s, v2.4s, v16.4s
+	VMOV V17.B16, V2.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cc71 // fmla v17.4s, v3.4s, v16.4s
+	VMOV V17.B16, V3.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cc91 // fmla v17.4s, v4.4s, v16.4s
+	VMOV V17.B16, V4.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30ccb1 // fmla v17.4s, v5.4s, v16.4s
+	VMOV V17.B16, V5.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30ccd1 // fmla v17.4s, v6.4s, v16.4s
+	VMOV V17.B16, V6.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30ccf1 // fmla v17.4s, v7.4s, v16.4s
+	VMOV V17.B16, V7.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cd11 // fmla v17.4s, v8.4s, v16.4s
+	VMOV V17.B16, V8.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cd31 // fmla v17.4s, v9.4s, v16.4s
+	VMOV V17.B16, V9.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cd51 // fmla v17.4s, v10.4s, v16.4s
+	VMOV V17.B16, V10.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cd71 // fmla v17.4s, v11.4s, v16.4s
+	VMOV V17.B16, V11.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
+	VMOV V17.B16, V12.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
+	VMOV V17.B16, V13.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
+	VMOV V17.B16, V14.B16
+	MOVD 24(R0), R4
+	ADD R4<<2, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
+	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
+	VMOV V17.B16, V15.B16
+l57:
+	MOVD 48(R0), R2
+	CMP $0, R2
+	BEQ l58
+	MOVD 56(R0), R3
+	MOVD R1, R4
+	MUL R3, R4
+	ADD R4, R2
+	FMOVQ (R2), F16
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 16(R2), F16
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	FMOVQ 32(R2), F16
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	FMOVQ 48(R2), F16
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ 64(R2), F16
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	FMOVQ 80(R2), F16
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	FMOVQ 96(R2), F16
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	FMOVQ 112(R2), F16
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	FMOVQ 128(R2), F16
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	FMOVQ 144(R2), F16
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	FMOVQ 160(R2), F16
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	FMOVQ 176(R2), F16
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	FMOVQ 192(R2), F16
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	FMOVQ 208(R2), F16
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	FMOVQ 224(R2), F16
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	FMOVQ 240(R2), F16
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+l58:
+	MOVD 64(R0), R2
+	CMP $0, R2
+	BEQ l59
+	VLD1R (R2), [V16.S4]
+	WORD $0x6ea0e611 // fcmgt v17.4s, v16.4s, v0.4s
+	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
+	VMOV V17.B16, V0.B16
+	WORD $0x6ea1e611 // fcmgt v17.4s, v16.4s, v1.4s
+	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
+	VMOV V17.B16, V1.B16
+	WORD $0x6ea2e611 // fcmgt v17.4s, v16.4s, v2.4s
+	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
+	VMOV V17.B16, V2.B16
+	WORD $0x6ea3e611 // fcmgt v17.4s, v16.4s, v3.4s
+	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
+	VMOV V17.B16, V3.B16
+	WORD $0x6ea4e611 // fcmgt v17.4s, v16.4s, v4.4s
+	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
+	VMOV V17.B16, V4.B16
+	WORD $0x6ea5e611 // fcmgt v17.4s, v16.4s, v5.4s
+	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
+	VMOV V17.B16, V5.B16
+	WORD $0x6ea6e611 // fcmgt v17.4s, v16.4s, v6.4s
+	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
+	VMOV V17.B16, V6.B16
+	WORD $0x6ea7e611 // fcmgt v17.4s, v16.4s, v7.4s
+	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
+	VMOV V17.B16, V7.B16
+	WORD $0x6ea8e611 // fcmgt v17.4s, v16.4s, v8.4s
+	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
+	VMOV V17.B16, V8.B16
+	WORD $0x6ea9e611 // fcmgt v17.4s, v16.4s, v9.4s
+	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
+	VMOV V17.B16, V9.B16
+	WORD $0x6eaae611 // fcmgt v17.4s, v16.4s, v10.4s
+	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
+	VMOV V17.B16, V10.B16
+	WORD $0x6eabe611 // fcmgt v17.4s, v16.4s, v11.4s
+	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
+	VMOV V17.B16, V11.B16
+	WORD $0x6eace611 // fcmgt v17.4s, v16.4s, v12.4s
+	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
+	VMOV V17.B16, V12.B16
+	WORD $0x6eade611 // fcmgt v17.4s, v16.4s, v13.4s
+	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
+	VMOV V17.B16, V13.B16
+	WORD $0x6eaee611 // fcmgt v17.4s, v16.4s, v14.4s
+	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
+	VMOV V17.B16, V14.B16
+	WORD $0x6eafe611 // fcmgt v17.4s, v16.4s, v15.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	ADD $4, R2, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x6eb0e411 // fcmgt v17.4s, v0.4s, v16.4s
+	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
+	VMOV V17.B16, V0.B16
+	WORD $0x6eb0e431 // fcmgt v17.4s, v1.4s, v16.4s
+	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
+	VMOV V17.B16, V1.B16
+	WORD $0x6eb0e451 // fcmgt v17.4s, v2.4s, v16.4s
+	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
+	VMOV V17.B16, V2.B16
+	WORD $0x6eb0e471 // fcmgt v17.4s, v3.4s, v16.4s
+	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
+	VMOV V17.B16, V3.B16
+	WORD $0x6eb0e491 // fcmgt v17.4s, v4.4s, v16.4s
+	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
+	VMOV V17.B16, V4.B16
+	WORD $0x6eb0e4b1 // fcmgt v17.4s, v5.4s, v16.4s
+	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
+	VMOV V17.B16, V5.B16
+	WORD $0x6eb0e4d1 // fcmgt v17.4s, v6.4s, v16.4s
+	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
+	VMOV V17.B16, V6.B16
+	WORD $0x6eb0e4f1 // fcmgt v17.4s, v7.4s, v16.4s
+	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
+	VMOV V17.B16, V7.B16
+	WORD $0x6eb0e511 // fcmgt v17.4s, v8.4s, v16.4s
+	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
+	VMOV V17.B16, V8.B16
+	WORD $0x6eb0e531 // fcmgt v17.4s, v9.4s, v16.4s
+	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
+	VMOV V17.B16, V9.B16
+	WORD $0x6eb0e551 // fcmgt v17.4s, v10.4s, v16.4s
+	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
+	VMOV V17.B16, V10.B16
+	WORD $0x6eb0e571 // fcmgt v17.4s, v11.4s, v16.4s
+	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
+	VMOV V17.B16, V11.B16
+	WORD $0x6eb0e591 // fcmgt v17.4s, v12.4s, v16.4s
+	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
+	VMOV V17.B16, V12.B16
+	WORD $0x6eb0e5b1 // fcmgt v17.4s, v13.4s, v16.4s
+	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
+	VMOV V17.B16, V13.B16
+	WORD $0x6eb0e5d1 // fcmgt v17.4s, v14.4s, v16.4s
+	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
+	VMOV V17.B16, V14.B16
+	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
+	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
+	VMOV V17.B16, V15.B16
+	ADD $8, R2, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l59:
 	MOVD (R0), R2
 	MOVD 8(R0), R0
@@ -12316,13 +16960,13 @@ TEXT ·channelwiseF32ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 l1:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $4, R2
 	BLT l2
 	MOVD $0, R2
 l3:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
 	BLT l4
@@ -12342,7 +16986,7 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
@@ -12372,9 +17016,9 @@ l3:
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
 l5:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -12382,8 +17026,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -12438,11 +17082,14 @@ l6:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l8
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F16
 	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
@@ -12456,8 +17103,14 @@ l6:
 	VMOV V18.B16, V8.B16
 	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
 	VMOV V17.B16, V12.B16
-	FMOVQ 16(R3), F16
-	FMOVQ 16(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
 	VMOV V18.B16, V1.B16
@@ -12469,8 +17122,14 @@ l6:
 	VMOV V18.B16, V9.B16
 	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
 	VMOV V17.B16, V13.B16
-	FMOVQ 32(R3), F16
-	FMOVQ 32(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
 	VMOV V18.B16, V2.B16
@@ -12482,8 +17141,14 @@ l6:
 	VMOV V18.B16, V10.B16
 	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
 	VMOV V17.B16, V14.B16
-	FMOVQ 48(R3), F16
-	FMOVQ 48(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
 	VMOV V18.B16, V3.B16
@@ -12496,10 +17161,10 @@ l6:
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
 l8:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l9
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -12541,7 +17206,7 @@ l8:
 	FMOVQ 48(R3), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l9:
-	MOVD 48(R0), R3
+	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l10
 	VLD1R (R3), [V16.S4]
@@ -12643,6 +17308,24 @@ l9:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l10:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -12674,7 +17357,7 @@ l10:
 	JMP l3
 l4:
 l11:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
 	BLT l12
@@ -12686,7 +17369,7 @@ l11:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l13
 	MOVD (R0), R3
@@ -12708,9 +17391,9 @@ l11:
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 l13:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -12718,8 +17401,8 @@ l13:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l14
 l15:
@@ -12756,11 +17439,14 @@ l14:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l16
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F8
 	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
@@ -12774,8 +17460,14 @@ l14:
 	VMOV V10.B16, V4.B16
 	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
 	VMOV V9.B16, V6.B16
-	FMOVQ 16(R3), F8
-	FMOVQ 16(R4), F9
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
 	VMOV V10.B16, V1.B16
@@ -12788,10 +17480,10 @@ l14:
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
 l16:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l17
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -12817,7 +17509,7 @@ l16:
 	FMOVQ 16(R3), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l17:
-	MOVD 48(R0), R3
+	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l18
 	VLD1R (R3), [V8.S4]
@@ -12871,6 +17563,16 @@ l17:
 	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l18:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -12893,7 +17595,7 @@ l18:
 	ADD $8, R2
 	JMP l11
 l12:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	CMP R3, R2
 	BGE l19
 l20:
@@ -12901,11 +17603,11 @@ l20:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l21
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -12993,9 +17695,9 @@ l29:
 l28:
 	VMOV V4.B16, V3.B16
 l21:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -13003,8 +17705,8 @@ l21:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
 	CMP $1, R8
 	BLT l30
 l31:
@@ -13032,13 +17734,52 @@ l30:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l32
-	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
-	FMOVQ (R4), F4
-	FMOVQ (R5), F5
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l34
+	FMOVQ (R5), F4
+	JMP l33
+l34:
+	CMP $0, R4
+	BLE l33
+	VLD1 (R5), V4.S[0]
+	CMP $1, R4
+	BLE l33
+	ADD $4, R5, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l33
+	ADD $8, R5, R26
+	VLD1 (R26), V4.S[2]
+l33:
+	VMOVI $0, V5.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ (R6), F5
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	VLD1 (R6), V5.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $4, R6, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $8, R6, R26
+	VLD1 (R26), V5.S[2]
+l35:
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
 	VMOV V6.B16, V0.B16
@@ -13051,57 +17792,17 @@ l30:
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
 l32:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l33
-	MOVD 64(R0), R5
+	BEQ l37
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l35
-	FMOVQ (R4), F4
-	JMP l34
-l35:
-	CMP $0, R5
-	BLE l34
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l34
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l34
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l34:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l37
-	FMOVQ (R4), F4
-	JMP l36
-l37:
-	CMP $0, R5
-	BLE l36
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l36
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l36
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l36:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	ADD R6, R4
 	VMOVI $0, V4.B16
 	CMP $4, R5
 	BLT l39
@@ -13120,7 +17821,7 @@ l39:
 	ADD $8, R4, R26
 	VLD1 (R26), V4.S[2]
 l38:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	ADD R6, R4
 	VMOVI $0, V4.B16
 	CMP $4, R5
@@ -13140,11 +17841,51 @@ l41:
 	ADD $8, R4, R26
 	VLD1 (R26), V4.S[2]
 l40:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	ADD R6, R4
+	VMOVI $0, V4.B16
+	CMP $4, R5
+	BLT l43
+	FMOVQ (R4), F4
+	JMP l42
+l43:
+	CMP $0, R5
+	BLE l42
+	VLD1 (R4), V4.S[0]
+	CMP $1, R5
+	BLE l42
+	ADD $4, R4, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R5
+	BLE l42
+	ADD $8, R4, R26
+	VLD1 (R26), V4.S[2]
+l42:
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	ADD R6, R4
+	VMOVI $0, V4.B16
+	CMP $4, R5
+	BLT l45
+	FMOVQ (R4), F4
+	JMP l44
+l45:
+	CMP $0, R5
+	BLE l44
+	VLD1 (R4), V4.S[0]
+	CMP $1, R5
+	BLE l44
+	ADD $4, R4, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R5
+	BLE l44
+	ADD $8, R4, R26
+	VLD1 (R26), V4.S[2]
+l44:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l33:
-	MOVD 48(R0), R4
+l37:
+	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l42
+	BEQ l46
 	VLD1R (R4), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -13172,9 +17913,15 @@ l33:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l42:
+	ADD $8, R4, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l46:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -13183,76 +17930,76 @@ l42:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l44
-	FMOVQ F0, (R4)
-	JMP l43
-l44:
-	CMP $0, R5
-	BLE l43
-	VST1 V0.S[0], (R4)
-	CMP $1, R5
-	BLE l43
-	ADD $4, R4, R26
-	VST1 V0.S[1], (R26)
-	CMP $2, R5
-	BLE l43
-	ADD $8, R4, R26
-	VST1 V0.S[2], (R26)
-l43:
-	ADD R6, R4
-	CMP $4, R5
-	BLT l46
-	FMOVQ F1, (R4)
-	JMP l45
-l46:
-	CMP $0, R5
-	BLE l45
-	VST1 V1.S[0], (R4)
-	CMP $1, R5
-	BLE l45
-	ADD $4, R4, R26
-	VST1 V1.S[1], (R26)
-	CMP $2, R5
-	BLE l45
-	ADD $8, R4, R26
-	VST1 V1.S[2], (R26)
-l45:
-	ADD R6, R4
-	CMP $4, R5
 	BLT l48
-	FMOVQ F2, (R4)
+	FMOVQ F0, (R4)
 	JMP l47
 l48:
 	CMP $0, R5
 	BLE l47
-	VST1 V2.S[0], (R4)
+	VST1 V0.S[0], (R4)
 	CMP $1, R5
 	BLE l47
 	ADD $4, R4, R26
-	VST1 V2.S[1], (R26)
+	VST1 V0.S[1], (R26)
 	CMP $2, R5
 	BLE l47
 	ADD $8, R4, R26
-	VST1 V2.S[2], (R26)
+	VST1 V0.S[2], (R26)
 l47:
 	ADD R6, R4
 	CMP $4, R5
 	BLT l50
-	FMOVQ F3, (R4)
+	FMOVQ F1, (R4)
 	JMP l49
 l50:
 	CMP $0, R5
 	BLE l49
-	VST1 V3.S[0], (R4)
+	VST1 V1.S[0], (R4)
 	CMP $1, R5
 	BLE l49
 	ADD $4, R4, R26
-	VST1 V3.S[1], (R26)
+	VST1 V1.S[1], (R26)
 	CMP $2, R5
 	BLE l49
 	ADD $8, R4, R26
-	VST1 V3.S[2], (R26)
+	VST1 V1.S[2], (R26)
 l49:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l52
+	FMOVQ F2, (R4)
+	JMP l51
+l52:
+	CMP $0, R5
+	BLE l51
+	VST1 V2.S[0], (R4)
+	CMP $1, R5
+	BLE l51
+	ADD $4, R4, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R5
+	BLE l51
+	ADD $8, R4, R26
+	VST1 V2.S[2], (R26)
+l51:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l54
+	FMOVQ F3, (R4)
+	JMP l53
+l54:
+	CMP $0, R5
+	BLE l53
+	VST1 V3.S[0], (R4)
+	CMP $1, R5
+	BLE l53
+	ADD $4, R4, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R5
+	BLE l53
+	ADD $8, R4, R26
+	VST1 V3.S[2], (R26)
+l53:
 	ADD $4, R2
 	CMP R3, R2
 	BLT l20
@@ -13260,24 +18007,24 @@ l19:
 	ADD $4, R1
 	JMP l1
 l2:
-l51:
-	MOVD 56(R0), R2
+l55:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l52
+	BLT l56
 	MOVD $0, R2
-l53:
-	MOVD 64(R0), R3
+l57:
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
-	BLT l54
+	BLT l58
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l55
+	BEQ l59
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -13289,10 +18036,10 @@ l53:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l55:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+l59:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -13300,11 +18047,11 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l56
-l57:
+	BLT l60
+l61:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
@@ -13324,37 +18071,58 @@ l57:
 	WORD $0x4e27cc83 // fmla v3.4s, v4.4s, v7.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l57
-l56:
+	BGE l61
+l60:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l58
+	BEQ l62
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F4
 	FMOVQ (R4), F5
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R3), F4
-	FMOVQ 16(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R3), F4
-	FMOVQ 32(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R3), F4
-	FMOVQ 48(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l58:
-	MOVD 32(R0), R3
+l62:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l59
-	MOVD 40(R0), R4
+	BEQ l63
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -13368,10 +18136,10 @@ l58:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	FMOVQ 48(R3), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l59:
-	MOVD 48(R0), R3
+l63:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l60
+	BEQ l64
 	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -13399,7 +18167,13 @@ l59:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l60:
+	ADD $8, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l64:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -13412,18 +18186,18 @@ l60:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $16, R2
-	JMP l53
-l54:
-l61:
-	MOVD 64(R0), R3
+	JMP l57
+l58:
+l65:
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
-	BLT l62
+	BLT l66
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l63
+	BEQ l67
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -13433,10 +18207,10 @@ l61:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l63:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+l67:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -13444,11 +18218,11 @@ l63:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l64
-l65:
+	BLT l68
+l69:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
@@ -13462,29 +18236,38 @@ l65:
 	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l65
-l64:
+	BGE l69
+l68:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l66
+	BEQ l70
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F2
 	FMOVQ (R4), F3
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
 	VMOV V3.B16, V0.B16
-	FMOVQ 16(R3), F2
-	FMOVQ 16(R4), F3
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F2
+	FMOVQ (R4), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
-l66:
-	MOVD 32(R0), R3
+l70:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l67
-	MOVD 40(R0), R4
+	BEQ l71
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -13494,10 +18277,10 @@ l66:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R3), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l67:
-	MOVD 48(R0), R3
+l71:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l68
+	BEQ l72
 	VLD1R (R3), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -13513,7 +18296,11 @@ l67:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
-l68:
+	ADD $8, R3, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l72:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -13524,18 +18311,18 @@ l68:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $8, R2
-	JMP l61
-l62:
-	MOVD 64(R0), R3
+	JMP l65
+l66:
+	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l69
-l70:
+	BGE l73
+l74:
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l71
+	BEQ l75
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -13545,27 +18332,27 @@ l70:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l73
+	BLT l77
 	FMOVQ (R4), F1
-	JMP l72
-l73:
+	JMP l76
+l77:
 	CMP $0, R5
-	BLE l72
+	BLE l76
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l72
+	BLE l76
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l72
+	BLE l76
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l72:
+l76:
 	VMOV V1.B16, V0.B16
-l71:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+l75:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -13573,11 +18360,11 @@ l71:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
-	BLT l74
-l75:
+	BLT l78
+l79:
 	MOVD (R6), R8
 	MOVD 8(R6), R9
 	ADD $16, R6
@@ -13588,27 +18375,66 @@ l75:
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
 	SUB $1, R7
 	CMP $1, R7
-	BGE l75
-l74:
+	BGE l79
+l78:
 	MOVD 16(R0), R4
 	CMP $0, R4
-	BEQ l76
-	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
-	FMOVQ (R4), F1
-	FMOVQ (R5), F2
+	BEQ l80
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V1.B16
+	CMP $4, R4
+	BLT l82
+	FMOVQ (R5), F1
+	JMP l81
+l82:
+	CMP $0, R4
+	BLE l81
+	VLD1 (R5), V1.S[0]
+	CMP $1, R4
+	BLE l81
+	ADD $4, R5, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R4
+	BLE l81
+	ADD $8, R5, R26
+	VLD1 (R26), V1.S[2]
+l81:
+	VMOVI $0, V2.B16
+	CMP $4, R4
+	BLT l84
+	FMOVQ (R6), F2
+	JMP l83
+l84:
+	CMP $0, R4
+	BLE l83
+	VLD1 (R6), V2.S[0]
+	CMP $1, R4
+	BLE l83
+	ADD $4, R6, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R4
+	BLE l83
+	ADD $8, R6, R26
+	VLD1 (R26), V2.S[2]
+l83:
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	VMOV V2.B16, V0.B16
-l76:
-	MOVD 32(R0), R4
+l80:
+	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l77
-	MOVD 64(R0), R5
+	BEQ l85
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -13616,27 +18442,27 @@ l76:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l79
+	BLT l87
 	FMOVQ (R4), F1
-	JMP l78
-l79:
+	JMP l86
+l87:
 	CMP $0, R5
-	BLE l78
+	BLE l86
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l78
+	BLE l86
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l78
+	BLE l86
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l78:
+l86:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l77:
-	MOVD 48(R0), R4
+l85:
+	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l80
+	BEQ l88
 	VLD1R (R4), [V1.S4]
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -13646,9 +18472,12 @@ l77:
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	VMOV V2.B16, V0.B16
-l80:
+	ADD $8, R4, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l88:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -13657,29 +18486,29 @@ l80:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l82
+	BLT l90
 	FMOVQ F0, (R4)
-	JMP l81
-l82:
+	JMP l89
+l90:
 	CMP $0, R5
-	BLE l81
+	BLE l89
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l81
+	BLE l89
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l81
+	BLE l89
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l81:
+l89:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l70
-l69:
+	BLT l74
+l73:
 	ADD $1, R1
-	JMP l51
-l52:
+	JMP l55
+l56:
 	RET
 
 // func channelwiseBF16ToF32NEON(args *Block)
@@ -13687,13 +18516,13 @@ TEXT ·channelwiseBF16ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 l1:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $4, R2
 	BLT l2
 	MOVD $0, R2
 l3:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
 	BLT l4
@@ -13713,7 +18542,7 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
@@ -13743,9 +18572,9 @@ l3:
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
 l5:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -13753,8 +18582,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -13841,11 +18670,14 @@ l6:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l8
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F16
 	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
@@ -13859,8 +18691,14 @@ l6:
 	VMOV V18.B16, V8.B16
 	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
 	VMOV V17.B16, V12.B16
-	FMOVQ 16(R3), F16
-	FMOVQ 16(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
 	VMOV V18.B16, V1.B16
@@ -13872,8 +18710,14 @@ l6:
 	VMOV V18.B16, V9.B16
 	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
 	VMOV V17.B16, V13.B16
-	FMOVQ 32(R3), F16
-	FMOVQ 32(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
 	VMOV V18.B16, V2.B16
@@ -13885,8 +18729,14 @@ l6:
 	VMOV V18.B16, V10.B16
 	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
 	VMOV V17.B16, V14.B16
-	FMOVQ 48(R3), F16
-	FMOVQ 48(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
 	VMOV V18.B16, V3.B16
@@ -13899,10 +18749,10 @@ l6:
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
 l8:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l9
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -13944,7 +18794,7 @@ l8:
 	FMOVQ 48(R3), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l9:
-	MOVD 48(R0), R3
+	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l10
 	VLD1R (R3), [V16.S4]
@@ -14046,6 +18896,24 @@ l9:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l10:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -14077,7 +18945,7 @@ l10:
 	JMP l3
 l4:
 l11:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
 	BLT l12
@@ -14089,7 +18957,7 @@ l11:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l13
 	MOVD (R0), R3
@@ -14111,9 +18979,9 @@ l11:
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 l13:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -14121,8 +18989,8 @@ l13:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l14
 l15:
@@ -14175,11 +19043,14 @@ l14:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l16
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F8
 	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
@@ -14193,8 +19064,14 @@ l14:
 	VMOV V10.B16, V4.B16
 	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
 	VMOV V9.B16, V6.B16
-	FMOVQ 16(R3), F8
-	FMOVQ 16(R4), F9
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
 	VMOV V10.B16, V1.B16
@@ -14207,10 +19084,10 @@ l14:
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
 l16:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l17
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -14236,7 +19113,7 @@ l16:
 	FMOVQ 16(R3), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l17:
-	MOVD 48(R0), R3
+	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l18
 	VLD1R (R3), [V8.S4]
@@ -14290,6 +19167,16 @@ l17:
 	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l18:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -14312,7 +19199,7 @@ l18:
 	ADD $8, R2
 	JMP l11
 l12:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	CMP R3, R2
 	BGE l19
 l20:
@@ -14320,11 +19207,11 @@ l20:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l21
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -14412,9 +19299,9 @@ l29:
 l28:
 	VMOV V4.B16, V3.B16
 l21:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -14422,8 +19309,8 @@ l21:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
 	CMP $1, R8
 	BLT l30
 l31:
@@ -14459,13 +19346,52 @@ l30:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l32
-	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
-	FMOVQ (R4), F4
-	FMOVQ (R5), F5
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l34
+	FMOVQ (R5), F4
+	JMP l33
+l34:
+	CMP $0, R4
+	BLE l33
+	VLD1 (R5), V4.S[0]
+	CMP $1, R4
+	BLE l33
+	ADD $4, R5, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l33
+	ADD $8, R5, R26
+	VLD1 (R26), V4.S[2]
+l33:
+	VMOVI $0, V5.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ (R6), F5
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	VLD1 (R6), V5.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $4, R6, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $8, R6, R26
+	VLD1 (R26), V5.S[2]
+l35:
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
 	VMOV V6.B16, V0.B16
@@ -14478,57 +19404,17 @@ l30:
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
 l32:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l33
-	MOVD 64(R0), R5
+	BEQ l37
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l35
-	FMOVQ (R4), F4
-	JMP l34
-l35:
-	CMP $0, R5
-	BLE l34
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l34
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l34
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l34:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l37
-	FMOVQ (R4), F4
-	JMP l36
-l37:
-	CMP $0, R5
-	BLE l36
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l36
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l36
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l36:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	ADD R6, R4
 	VMOVI $0, V4.B16
 	CMP $4, R5
 	BLT l39
@@ -14547,7 +19433,7 @@ l39:
 	ADD $8, R4, R26
 	VLD1 (R26), V4.S[2]
 l38:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	ADD R6, R4
 	VMOVI $0, V4.B16
 	CMP $4, R5
@@ -14567,11 +19453,51 @@ l41:
 	ADD $8, R4, R26
 	VLD1 (R26), V4.S[2]
 l40:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	ADD R6, R4
+	VMOVI $0, V4.B16
+	CMP $4, R5
+	BLT l43
+	FMOVQ (R4), F4
+	JMP l42
+l43:
+	CMP $0, R5
+	BLE l42
+	VLD1 (R4), V4.S[0]
+	CMP $1, R5
+	BLE l42
+	ADD $4, R4, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R5
+	BLE l42
+	ADD $8, R4, R26
+	VLD1 (R26), V4.S[2]
+l42:
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	ADD R6, R4
+	VMOVI $0, V4.B16
+	CMP $4, R5
+	BLT l45
+	FMOVQ (R4), F4
+	JMP l44
+l45:
+	CMP $0, R5
+	BLE l44
+	VLD1 (R4), V4.S[0]
+	CMP $1, R5
+	BLE l44
+	ADD $4, R4, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R5
+	BLE l44
+	ADD $8, R4, R26
+	VLD1 (R26), V4.S[2]
+l44:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l33:
-	MOVD 48(R0), R4
+l37:
+	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l42
+	BEQ l46
 	VLD1R (R4), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -14599,9 +19525,15 @@ l33:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l42:
+	ADD $8, R4, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l46:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -14610,76 +19542,76 @@ l42:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l44
-	FMOVQ F0, (R4)
-	JMP l43
-l44:
-	CMP $0, R5
-	BLE l43
-	VST1 V0.S[0], (R4)
-	CMP $1, R5
-	BLE l43
-	ADD $4, R4, R26
-	VST1 V0.S[1], (R26)
-	CMP $2, R5
-	BLE l43
-	ADD $8, R4, R26
-	VST1 V0.S[2], (R26)
-l43:
-	ADD R6, R4
-	CMP $4, R5
-	BLT l46
-	FMOVQ F1, (R4)
-	JMP l45
-l46:
-	CMP $0, R5
-	BLE l45
-	VST1 V1.S[0], (R4)
-	CMP $1, R5
-	BLE l45
-	ADD $4, R4, R26
-	VST1 V1.S[1], (R26)
-	CMP $2, R5
-	BLE l45
-	ADD $8, R4, R26
-	VST1 V1.S[2], (R26)
-l45:
-	ADD R6, R4
-	CMP $4, R5
 	BLT l48
-	FMOVQ F2, (R4)
+	FMOVQ F0, (R4)
 	JMP l47
 l48:
 	CMP $0, R5
 	BLE l47
-	VST1 V2.S[0], (R4)
+	VST1 V0.S[0], (R4)
 	CMP $1, R5
 	BLE l47
 	ADD $4, R4, R26
-	VST1 V2.S[1], (R26)
+	VST1 V0.S[1], (R26)
 	CMP $2, R5
 	BLE l47
 	ADD $8, R4, R26
-	VST1 V2.S[2], (R26)
+	VST1 V0.S[2], (R26)
 l47:
 	ADD R6, R4
 	CMP $4, R5
 	BLT l50
-	FMOVQ F3, (R4)
+	FMOVQ F1, (R4)
 	JMP l49
 l50:
 	CMP $0, R5
 	BLE l49
-	VST1 V3.S[0], (R4)
+	VST1 V1.S[0], (R4)
 	CMP $1, R5
 	BLE l49
 	ADD $4, R4, R26
-	VST1 V3.S[1], (R26)
+	VST1 V1.S[1], (R26)
 	CMP $2, R5
 	BLE l49
 	ADD $8, R4, R26
-	VST1 V3.S[2], (R26)
+	VST1 V1.S[2], (R26)
 l49:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l52
+	FMOVQ F2, (R4)
+	JMP l51
+l52:
+	CMP $0, R5
+	BLE l51
+	VST1 V2.S[0], (R4)
+	CMP $1, R5
+	BLE l51
+	ADD $4, R4, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R5
+	BLE l51
+	ADD $8, R4, R26
+	VST1 V2.S[2], (R26)
+l51:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l54
+	FMOVQ F3, (R4)
+	JMP l53
+l54:
+	CMP $0, R5
+	BLE l53
+	VST1 V3.S[0], (R4)
+	CMP $1, R5
+	BLE l53
+	ADD $4, R4, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R5
+	BLE l53
+	ADD $8, R4, R26
+	VST1 V3.S[2], (R26)
+l53:
 	ADD $4, R2
 	CMP R3, R2
 	BLT l20
@@ -14687,24 +19619,24 @@ l19:
 	ADD $4, R1
 	JMP l1
 l2:
-l51:
-	MOVD 56(R0), R2
+l55:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l52
+	BLT l56
 	MOVD $0, R2
-l53:
-	MOVD 64(R0), R3
+l57:
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
-	BLT l54
+	BLT l58
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l55
+	BEQ l59
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -14716,10 +19648,10 @@ l53:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l55:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+l59:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -14727,11 +19659,11 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l56
-l57:
+	BLT l60
+l61:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
@@ -14759,37 +19691,58 @@ l57:
 	WORD $0x4e27cc83 // fmla v3.4s, v4.4s, v7.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l57
-l56:
+	BGE l61
+l60:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l58
+	BEQ l62
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F4
 	FMOVQ (R4), F5
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R3), F4
-	FMOVQ 16(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R3), F4
-	FMOVQ 32(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R3), F4
-	FMOVQ 48(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l58:
-	MOVD 32(R0), R3
+l62:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l59
-	MOVD 40(R0), R4
+	BEQ l63
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -14803,10 +19756,10 @@ l58:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	FMOVQ 48(R3), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l59:
-	MOVD 48(R0), R3
+l63:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l60
+	BEQ l64
 	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -14834,7 +19787,13 @@ l59:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l60:
+	ADD $8, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l64:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -14847,18 +19806,18 @@ l60:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $16, R2
-	JMP l53
-l54:
-l61:
-	MOVD 64(R0), R3
+	JMP l57
+l58:
+l65:
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
-	BLT l62
+	BLT l66
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l63
+	BEQ l67
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -14868,10 +19827,10 @@ l61:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l63:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+l67:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -14879,11 +19838,11 @@ l63:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l64
-l65:
+	BLT l68
+l69:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
@@ -14901,29 +19860,38 @@ l65:
 	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l65
-l64:
+	BGE l69
+l68:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l66
+	BEQ l70
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F2
 	FMOVQ (R4), F3
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
 	VMOV V3.B16, V0.B16
-	FMOVQ 16(R3), F2
-	FMOVQ 16(R4), F3
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F2
+	FMOVQ (R4), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
-l66:
-	MOVD 32(R0), R3
+l70:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l67
-	MOVD 40(R0), R4
+	BEQ l71
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -14933,10 +19901,10 @@ l66:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R3), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l67:
-	MOVD 48(R0), R3
+l71:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l68
+	BEQ l72
 	VLD1R (R3), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -14952,7 +19920,11 @@ l67:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
-l68:
+	ADD $8, R3, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l72:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -14963,18 +19935,18 @@ l68:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $8, R2
-	JMP l61
-l62:
-	MOVD 64(R0), R3
+	JMP l65
+l66:
+	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l69
-l70:
+	BGE l73
+l74:
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l71
+	BEQ l75
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -14984,27 +19956,27 @@ l70:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l73
+	BLT l77
 	FMOVQ (R4), F1
-	JMP l72
-l73:
+	JMP l76
+l77:
 	CMP $0, R5
-	BLE l72
+	BLE l76
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l72
+	BLE l76
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l72
+	BLE l76
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l72:
+l76:
 	VMOV V1.B16, V0.B16
-l71:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+l75:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -15012,11 +19984,11 @@ l71:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
-	BLT l74
-l75:
+	BLT l78
+l79:
 	MOVD (R6), R8
 	MOVD 8(R6), R9
 	ADD $16, R6
@@ -15029,27 +20001,66 @@ l75:
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
 	SUB $1, R7
 	CMP $1, R7
-	BGE l75
-l74:
+	BGE l79
+l78:
 	MOVD 16(R0), R4
 	CMP $0, R4
-	BEQ l76
-	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
-	FMOVQ (R4), F1
-	FMOVQ (R5), F2
+	BEQ l80
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V1.B16
+	CMP $4, R4
+	BLT l82
+	FMOVQ (R5), F1
+	JMP l81
+l82:
+	CMP $0, R4
+	BLE l81
+	VLD1 (R5), V1.S[0]
+	CMP $1, R4
+	BLE l81
+	ADD $4, R5, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R4
+	BLE l81
+	ADD $8, R5, R26
+	VLD1 (R26), V1.S[2]
+l81:
+	VMOVI $0, V2.B16
+	CMP $4, R4
+	BLT l84
+	FMOVQ (R6), F2
+	JMP l83
+l84:
+	CMP $0, R4
+	BLE l83
+	VLD1 (R6), V2.S[0]
+	CMP $1, R4
+	BLE l83
+	ADD $4, R6, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R4
+	BLE l83
+	ADD $8, R6, R26
+	VLD1 (R26), V2.S[2]
+l83:
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	VMOV V2.B16, V0.B16
-l76:
-	MOVD 32(R0), R4
+l80:
+	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l77
-	MOVD 64(R0), R5
+	BEQ l85
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -15057,27 +20068,27 @@ l76:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l79
+	BLT l87
 	FMOVQ (R4), F1
-	JMP l78
-l79:
+	JMP l86
+l87:
 	CMP $0, R5
-	BLE l78
+	BLE l86
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l78
+	BLE l86
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l78
+	BLE l86
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l78:
+l86:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l77:
-	MOVD 48(R0), R4
+l85:
+	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l80
+	BEQ l88
 	VLD1R (R4), [V1.S4]
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -15087,9 +20098,12 @@ l77:
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	VMOV V2.B16, V0.B16
-l80:
+	ADD $8, R4, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l88:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -15098,29 +20112,29 @@ l80:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l82
+	BLT l90
 	FMOVQ F0, (R4)
-	JMP l81
-l82:
+	JMP l89
+l90:
 	CMP $0, R5
-	BLE l81
+	BLE l89
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l81
+	BLE l89
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l81
+	BLE l89
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l81:
+l89:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l70
-l69:
+	BLT l74
+l73:
 	ADD $1, R1
-	JMP l51
-l52:
+	JMP l55
+l56:
 	RET
 
 // func channelwiseF16ToF32NEON(args *Block)
@@ -15128,13 +20142,13 @@ TEXT ·channelwiseF16ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 l1:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $4, R2
 	BLT l2
 	MOVD $0, R2
 l3:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
 	BLT l4
@@ -15154,7 +20168,7 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
@@ -15184,9 +20198,9 @@ l3:
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
 l5:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -15194,8 +20208,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -15266,11 +20280,14 @@ l6:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l8
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F16
 	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
@@ -15284,8 +20301,14 @@ l6:
 	VMOV V18.B16, V8.B16
 	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
 	VMOV V17.B16, V12.B16
-	FMOVQ 16(R3), F16
-	FMOVQ 16(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
 	VMOV V18.B16, V1.B16
@@ -15297,8 +20320,14 @@ l6:
 	VMOV V18.B16, V9.B16
 	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
 	VMOV V17.B16, V13.B16
-	FMOVQ 32(R3), F16
-	FMOVQ 32(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
 	VMOV V18.B16, V2.B16
@@ -15310,8 +20339,14 @@ l6:
 	VMOV V18.B16, V10.B16
 	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
 	VMOV V17.B16, V14.B16
-	FMOVQ 48(R3), F16
-	FMOVQ 48(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
 	VMOV V18.B16, V3.B16
@@ -15324,10 +20359,10 @@ l6:
 	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
 	VMOV V17.B16, V15.B16
 l8:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l9
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -15369,7 +20404,7 @@ l8:
 	FMOVQ 48(R3), F16
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l9:
-	MOVD 48(R0), R3
+	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l10
 	VLD1R (R3), [V16.S4]
@@ -15471,6 +20506,24 @@ l9:
 	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V16.S4]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 l10:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -15502,7 +20555,7 @@ l10:
 	JMP l3
 l4:
 l11:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
 	BLT l12
@@ -15514,7 +20567,7 @@ l11:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l13
 	MOVD (R0), R3
@@ -15536,9 +20589,9 @@ l11:
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 l13:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -15546,8 +20599,8 @@ l13:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l14
 l15:
@@ -15592,11 +20645,14 @@ l14:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l16
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F8
 	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
@@ -15610,8 +20666,14 @@ l14:
 	VMOV V10.B16, V4.B16
 	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
 	VMOV V9.B16, V6.B16
-	FMOVQ 16(R3), F8
-	FMOVQ 16(R4), F9
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
 	VMOV V10.B16, V1.B16
@@ -15624,10 +20686,10 @@ l14:
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
 l16:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l17
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -15653,7 +20715,7 @@ l16:
 	FMOVQ 16(R3), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l17:
-	MOVD 48(R0), R3
+	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l18
 	VLD1R (R3), [V8.S4]
@@ -15707,6 +20769,16 @@ l17:
 	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 l18:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -15729,7 +20801,7 @@ l18:
 	ADD $8, R2
 	JMP l11
 l12:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	CMP R3, R2
 	BGE l19
 l20:
@@ -15737,11 +20809,11 @@ l20:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l21
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -15829,9 +20901,9 @@ l29:
 l28:
 	VMOV V4.B16, V3.B16
 l21:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -15839,8 +20911,8 @@ l21:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
 	CMP $1, R8
 	BLT l30
 l31:
@@ -15872,13 +20944,52 @@ l30:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l32
-	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
-	FMOVQ (R4), F4
-	FMOVQ (R5), F5
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V4.B16
+	CMP $4, R4
+	BLT l34
+	FMOVQ (R5), F4
+	JMP l33
+l34:
+	CMP $0, R4
+	BLE l33
+	VLD1 (R5), V4.S[0]
+	CMP $1, R4
+	BLE l33
+	ADD $4, R5, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R4
+	BLE l33
+	ADD $8, R5, R26
+	VLD1 (R26), V4.S[2]
+l33:
+	VMOVI $0, V5.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ (R6), F5
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	VLD1 (R6), V5.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $4, R6, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $8, R6, R26
+	VLD1 (R26), V5.S[2]
+l35:
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
 	VMOV V6.B16, V0.B16
@@ -15891,57 +21002,17 @@ l30:
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
 l32:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l33
-	MOVD 64(R0), R5
+	BEQ l37
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l35
-	FMOVQ (R4), F4
-	JMP l34
-l35:
-	CMP $0, R5
-	BLE l34
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l34
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l34
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l34:
-	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l37
-	FMOVQ (R4), F4
-	JMP l36
-l37:
-	CMP $0, R5
-	BLE l36
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l36
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l36
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l36:
-	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	ADD R6, R4
 	VMOVI $0, V4.B16
 	CMP $4, R5
 	BLT l39
@@ -15960,7 +21031,7 @@ l39:
 	ADD $8, R4, R26
 	VLD1 (R26), V4.S[2]
 l38:
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	ADD R6, R4
 	VMOVI $0, V4.B16
 	CMP $4, R5
@@ -15980,11 +21051,51 @@ l41:
 	ADD $8, R4, R26
 	VLD1 (R26), V4.S[2]
 l40:
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	ADD R6, R4
+	VMOVI $0, V4.B16
+	CMP $4, R5
+	BLT l43
+	FMOVQ (R4), F4
+	JMP l42
+l43:
+	CMP $0, R5
+	BLE l42
+	VLD1 (R4), V4.S[0]
+	CMP $1, R5
+	BLE l42
+	ADD $4, R4, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R5
+	BLE l42
+	ADD $8, R4, R26
+	VLD1 (R26), V4.S[2]
+l42:
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	ADD R6, R4
+	VMOVI $0, V4.B16
+	CMP $4, R5
+	BLT l45
+	FMOVQ (R4), F4
+	JMP l44
+l45:
+	CMP $0, R5
+	BLE l44
+	VLD1 (R4), V4.S[0]
+	CMP $1, R5
+	BLE l44
+	ADD $4, R4, R26
+	VLD1 (R26), V4.S[1]
+	CMP $2, R5
+	BLE l44
+	ADD $8, R4, R26
+	VLD1 (R26), V4.S[2]
+l44:
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l33:
-	MOVD 48(R0), R4
+l37:
+	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l42
+	BEQ l46
 	VLD1R (R4), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -16012,9 +21123,15 @@ l33:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l42:
+	ADD $8, R4, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l46:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -16023,76 +21140,76 @@ l42:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l44
-	FMOVQ F0, (R4)
-	JMP l43
-l44:
-	CMP $0, R5
-	BLE l43
-	VST1 V0.S[0], (R4)
-	CMP $1, R5
-	BLE l43
-	ADD $4, R4, R26
-	VST1 V0.S[1], (R26)
-	CMP $2, R5
-	BLE l43
-	ADD $8, R4, R26
-	VST1 V0.S[2], (R26)
-l43:
-	ADD R6, R4
-	CMP $4, R5
-	BLT l46
-	FMOVQ F1, (R4)
-	JMP l45
-l46:
-	CMP $0, R5
-	BLE l45
-	VST1 V1.S[0], (R4)
-	CMP $1, R5
-	BLE l45
-	ADD $4, R4, R26
-	VST1 V1.S[1], (R26)
-	CMP $2, R5
-	BLE l45
-	ADD $8, R4, R26
-	VST1 V1.S[2], (R26)
-l45:
-	ADD R6, R4
-	CMP $4, R5
 	BLT l48
-	FMOVQ F2, (R4)
+	FMOVQ F0, (R4)
 	JMP l47
 l48:
 	CMP $0, R5
 	BLE l47
-	VST1 V2.S[0], (R4)
+	VST1 V0.S[0], (R4)
 	CMP $1, R5
 	BLE l47
 	ADD $4, R4, R26
-	VST1 V2.S[1], (R26)
+	VST1 V0.S[1], (R26)
 	CMP $2, R5
 	BLE l47
 	ADD $8, R4, R26
-	VST1 V2.S[2], (R26)
+	VST1 V0.S[2], (R26)
 l47:
 	ADD R6, R4
 	CMP $4, R5
 	BLT l50
-	FMOVQ F3, (R4)
+	FMOVQ F1, (R4)
 	JMP l49
 l50:
 	CMP $0, R5
 	BLE l49
-	VST1 V3.S[0], (R4)
+	VST1 V1.S[0], (R4)
 	CMP $1, R5
 	BLE l49
 	ADD $4, R4, R26
-	VST1 V3.S[1], (R26)
+	VST1 V1.S[1], (R26)
 	CMP $2, R5
 	BLE l49
 	ADD $8, R4, R26
-	VST1 V3.S[2], (R26)
+	VST1 V1.S[2], (R26)
 l49:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l52
+	FMOVQ F2, (R4)
+	JMP l51
+l52:
+	CMP $0, R5
+	BLE l51
+	VST1 V2.S[0], (R4)
+	CMP $1, R5
+	BLE l51
+	ADD $4, R4, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R5
+	BLE l51
+	ADD $8, R4, R26
+	VST1 V2.S[2], (R26)
+l51:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l54
+	FMOVQ F3, (R4)
+	JMP l53
+l54:
+	CMP $0, R5
+	BLE l53
+	VST1 V3.S[0], (R4)
+	CMP $1, R5
+	BLE l53
+	ADD $4, R4, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R5
+	BLE l53
+	ADD $8, R4, R26
+	VST1 V3.S[2], (R26)
+l53:
 	ADD $4, R2
 	CMP R3, R2
 	BLT l20
@@ -16100,24 +21217,24 @@ l19:
 	ADD $4, R1
 	JMP l1
 l2:
-l51:
-	MOVD 56(R0), R2
+l55:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l52
+	BLT l56
 	MOVD $0, R2
-l53:
-	MOVD 64(R0), R3
+l57:
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
-	BLT l54
+	BLT l58
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l55
+	BEQ l59
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -16129,10 +21246,10 @@ l53:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l55:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+l59:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -16140,11 +21257,11 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l56
-l57:
+	BLT l60
+l61:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
@@ -16168,37 +21285,58 @@ l57:
 	WORD $0x4e27cc83 // fmla v3.4s, v4.4s, v7.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l57
-l56:
+	BGE l61
+l60:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l58
+	BEQ l62
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F4
 	FMOVQ (R4), F5
 	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R3), F4
-	FMOVQ 16(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R3), F4
-	FMOVQ 32(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R3), F4
-	FMOVQ 48(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l58:
-	MOVD 32(R0), R3
+l62:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l59
-	MOVD 40(R0), R4
+	BEQ l63
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -16212,10 +21350,10 @@ l58:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	FMOVQ 48(R3), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l59:
-	MOVD 48(R0), R3
+l63:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l60
+	BEQ l64
 	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -16243,7 +21381,13 @@ l59:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l60:
+	ADD $8, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l64:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -16256,18 +21400,18 @@ l60:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $16, R2
-	JMP l53
-l54:
-l61:
-	MOVD 64(R0), R3
+	JMP l57
+l58:
+l65:
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
-	BLT l62
+	BLT l66
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l63
+	BEQ l67
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -16277,10 +21421,10 @@ l61:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l63:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+l67:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -16288,11 +21432,11 @@ l63:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l64
-l65:
+	BLT l68
+l69:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
@@ -16308,29 +21452,38 @@ l65:
 	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l65
-l64:
+	BGE l69
+l68:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l66
+	BEQ l70
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<2, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F2
 	FMOVQ (R4), F3
 	WORD $0x4e22cc03 // fmla v3.4s, v0.4s, v2.4s
 	VMOV V3.B16, V0.B16
-	FMOVQ 16(R3), F2
-	FMOVQ 16(R4), F3
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F2
+	FMOVQ (R4), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
-l66:
-	MOVD 32(R0), R3
+l70:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l67
-	MOVD 40(R0), R4
+	BEQ l71
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -16340,10 +21493,10 @@ l66:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R3), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l67:
-	MOVD 48(R0), R3
+l71:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l68
+	BEQ l72
 	VLD1R (R3), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -16359,7 +21512,11 @@ l67:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
-l68:
+	ADD $8, R3, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l72:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -16370,18 +21527,18 @@ l68:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $8, R2
-	JMP l61
-l62:
-	MOVD 64(R0), R3
+	JMP l65
+l66:
+	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l69
-l70:
+	BGE l73
+l74:
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l71
+	BEQ l75
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -16391,27 +21548,27 @@ l70:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l73
+	BLT l77
 	FMOVQ (R4), F1
-	JMP l72
-l73:
+	JMP l76
+l77:
 	CMP $0, R5
-	BLE l72
+	BLE l76
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l72
+	BLE l76
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l72
+	BLE l76
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l72:
+l76:
 	VMOV V1.B16, V0.B16
-l71:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+l75:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -16419,11 +21576,11 @@ l71:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
-	BLT l74
-l75:
+	BLT l78
+l79:
 	MOVD (R6), R8
 	MOVD 8(R6), R9
 	ADD $16, R6
@@ -16435,27 +21592,66 @@ l75:
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
 	SUB $1, R7
 	CMP $1, R7
-	BGE l75
-l74:
+	BGE l79
+l78:
 	MOVD 16(R0), R4
 	CMP $0, R4
-	BEQ l76
-	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
-	FMOVQ (R4), F1
-	FMOVQ (R5), F2
+	BEQ l80
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V1.B16
+	CMP $4, R4
+	BLT l82
+	FMOVQ (R5), F1
+	JMP l81
+l82:
+	CMP $0, R4
+	BLE l81
+	VLD1 (R5), V1.S[0]
+	CMP $1, R4
+	BLE l81
+	ADD $4, R5, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R4
+	BLE l81
+	ADD $8, R5, R26
+	VLD1 (R26), V1.S[2]
+l81:
+	VMOVI $0, V2.B16
+	CMP $4, R4
+	BLT l84
+	FMOVQ (R6), F2
+	JMP l83
+l84:
+	CMP $0, R4
+	BLE l83
+	VLD1 (R6), V2.S[0]
+	CMP $1, R4
+	BLE l83
+	ADD $4, R6, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R4
+	BLE l83
+	ADD $8, R6, R26
+	VLD1 (R26), V2.S[2]
+l83:
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	VMOV V2.B16, V0.B16
-l76:
-	MOVD 32(R0), R4
+l80:
+	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l77
-	MOVD 64(R0), R5
+	BEQ l85
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -16463,27 +21659,27 @@ l76:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l79
+	BLT l87
 	FMOVQ (R4), F1
-	JMP l78
-l79:
+	JMP l86
+l87:
 	CMP $0, R5
-	BLE l78
+	BLE l86
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l78
+	BLE l86
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l78
+	BLE l86
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l78:
+l86:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l77:
-	MOVD 48(R0), R4
+l85:
+	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l80
+	BEQ l88
 	VLD1R (R4), [V1.S4]
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -16493,9 +21689,12 @@ l77:
 	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	VMOV V2.B16, V0.B16
-l80:
+	ADD $8, R4, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l88:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -16504,864 +21703,45 @@ l80:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l82
+	BLT l90
 	FMOVQ F0, (R4)
-	JMP l81
-l82:
+	JMP l89
+l90:
 	CMP $0, R5
-	BLE l81
+	BLE l89
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l81
+	BLE l89
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l81
+	BLE l89
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l81:
+l89:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l70
-l69:
+	BLT l74
+l73:
 	ADD $1, R1
-	JMP l51
-l52:
-	RET
-
-// func innerF32NEON(args *Block)
-TEXT ·innerF32NEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD 88(R0), R1
-	MOVD (R0), R2
-	MOVD 104(R0), R3
-	MOVD 64(R0), R4
-	CMP $4, R4
-	BLT l1
-l2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD 80(R0), R5
-	MOVD $0, R6
-l3:
-	MOVD 144(R0), R7
-	SUB R6, R7
-	CMP $1, R7
-	BLT l4
-	MOVD 136(R0), R7
-	ADD R6<<3, R7, R26
-	MOVD (R26), R7
-	ADD R1, R7
-	ADD R3<<0, R7, R26
-	MOVD $(R26), R8
-	ADD R3<<0, R8, R26
-	MOVD $(R26), R9
-	ADD R3<<0, R9, R26
-	MOVD $(R26), R10
-	MOVD 152(R0), R11
-	CMP $16, R11
-	BLT l5
-l6:
-	FMOVQ (R5), F16
-	FMOVQ (R7), F17
-	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-	FMOVQ (R8), F17
-	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
-	FMOVQ (R9), F17
-	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
-	FMOVQ (R10), F17
-	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
-	FMOVQ 16(R5), F16
-	FMOVQ 16(R7), F17
-	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
-	FMOVQ 16(R8), F17
-	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
-	FMOVQ 16(R9), F17
-	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
-	FMOVQ 16(R10), F17
-	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
-	FMOVQ 32(R5), F16
-	FMOVQ 32(R7), F17
-	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
-	FMOVQ 32(R8), F17
-	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
-	FMOVQ 32(R9), F17
-	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
-	FMOVQ 32(R10), F17
-	WORD $0x4e30ce2e // fmla v14.4s, v17.4s, v16.4s
-	FMOVQ 48(R5), F16
-	FMOVQ 48(R7), F17
-	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
-	FMOVQ 48(R8), F17
-	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
-	FMOVQ 48(R9), F17
-	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
-	FMOVQ 48(R10), F17
-	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
-	ADD $64, R5
-	ADD R3<<2, R7, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R7
-	ADD R3<<2, R8, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R8
-	ADD R3<<2, R9, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R9
-	ADD R3<<2, R10, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R10
-	SUB $16, R11
-	CMP $16, R11
-	BGE l6
-l5:
-	CMP $0, R11
-	BLE l7
-	MOVD R11, R12
-	MOVD R12, R13
-	VMOVI $0, V16.B16
-	CMP $4, R13
-	BLT l9
-	FMOVQ (R5), F16
-	JMP l8
-l9:
-	CMP $0, R13
-	BLE l8
-	VLD1 (R5), V16.S[0]
-	CMP $1, R13
-	BLE l8
-	ADD $4, R5, R26
-	VLD1 (R26), V16.S[1]
-	CMP $2, R13
-	BLE l8
-	ADD $8, R5, R26
-	VLD1 (R26), V16.S[2]
-l8:
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l11
-	FMOVQ (R7), F17
-	JMP l10
-l11:
-	CMP $0, R13
-	BLE l10
-	VLD1 (R7), V17.S[0]
-	CMP $1, R13
-	BLE l10
-	ADD $4, R7, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l10
-	ADD $8, R7, R26
-	VLD1 (R26), V17.S[2]
-l10:
-	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l13
-	FMOVQ (R8), F17
-	JMP l12
-l13:
-	CMP $0, R13
-	BLE l12
-	VLD1 (R8), V17.S[0]
-	CMP $1, R13
-	BLE l12
-	ADD $4, R8, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l12
-	ADD $8, R8, R26
-	VLD1 (R26), V17.S[2]
-l12:
-	WORD $0x4e30ce24 // fmla v4.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l15
-	FMOVQ (R9), F17
-	JMP l14
-l15:
-	CMP $0, R13
-	BLE l14
-	VLD1 (R9), V17.S[0]
-	CMP $1, R13
-	BLE l14
-	ADD $4, R9, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l14
-	ADD $8, R9, R26
-	VLD1 (R26), V17.S[2]
-l14:
-	WORD $0x4e30ce28 // fmla v8.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l17
-	FMOVQ (R10), F17
-	JMP l16
-l17:
-	CMP $0, R13
-	BLE l16
-	VLD1 (R10), V17.S[0]
-	CMP $1, R13
-	BLE l16
-	ADD $4, R10, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l16
-	ADD $8, R10, R26
-	VLD1 (R26), V17.S[2]
-l16:
-	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
-	SUB $4, R12
-	MOVD R12, R13
-	VMOVI $0, V16.B16
-	CMP $4, R13
-	BLT l19
-	FMOVQ 16(R5), F16
-	JMP l18
-l19:
-	CMP $0, R13
-	BLE l18
-	ADD $16, R5, R26
-	VLD1 (R26), V16.S[0]
-	CMP $1, R13
-	BLE l18
-	ADD $20, R5, R26
-	VLD1 (R26), V16.S[1]
-	CMP $2, R13
-	BLE l18
-	ADD $24, R5, R26
-	VLD1 (R26), V16.S[2]
-l18:
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l21
-	FMOVQ 16(R7), F17
-	JMP l20
-l21:
-	CMP $0, R13
-	BLE l20
-	ADD $16, R7, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l20
-	ADD $20, R7, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l20
-	ADD $24, R7, R26
-	VLD1 (R26), V17.S[2]
-l20:
-	WORD $0x4e30ce21 // fmla v1.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l23
-	FMOVQ 16(R8), F17
-	JMP l22
-l23:
-	CMP $0, R13
-	BLE l22
-	ADD $16, R8, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l22
-	ADD $20, R8, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l22
-	ADD $24, R8, R26
-	VLD1 (R26), V17.S[2]
-l22:
-	WORD $0x4e30ce25 // fmla v5.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l25
-	FMOVQ 16(R9), F17
-	JMP l24
-l25:
-	CMP $0, R13
-	BLE l24
-	ADD $16, R9, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l24
-	ADD $20, R9, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l24
-	ADD $24, R9, R26
-	VLD1 (R26), V17.S[2]
-l24:
-	WORD $0x4e30ce29 // fmla v9.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l27
-	FMOVQ 16(R10), F17
-	JMP l26
-l27:
-	CMP $0, R13
-	BLE l26
-	ADD $16, R10, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l26
-	ADD $20, R10, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l26
-	ADD $24, R10, R26
-	VLD1 (R26), V17.S[2]
-l26:
-	WORD $0x4e30ce2d // fmla v13.4s, v17.4s, v16.4s
-	SUB $4, R12
-	MOVD R12, R13
-	VMOVI $0, V16.B16
-	CMP $4, R13
-	BLT l29
-	FMOVQ 32(R5), F16
-	JMP l28
-l29:
-	CMP $0, R13
-	BLE l28
-	ADD $32, R5, R26
-	VLD1 (R26), V16.S[0]
-	CMP $1, R13
-	BLE l28
-	ADD $36, R5, R26
-	VLD1 (R26), V16.S[1]
-	CMP $2, R13
-	BLE l28
-	ADD $40, R5, R26
-	VLD1 (R26), V16.S[2]
-l28:
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l31
-	FMOVQ 32(R7), F17
-	JMP l30
-l31:
-	CMP $0, R13
-	BLE l30
-	ADD $32, R7, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l30
-	ADD $36, R7, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l30
-	ADD $40, R7, R26
-	VLD1 (R26), V17.S[2]
-l30:
-	WORD $0x4e30ce22 // fmla v2.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l33
-	FMOVQ 32(R8), F17
-	JMP l32
-l33:
-	CMP $0, R13
-	BLE l32
-	ADD $32, R8, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l32
-	ADD $36, R8, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l32
-	ADD $40, R8, R26
-	VLD1 (R26), V17.S[2]
-l32:
-	WORD $0x4e30ce26 // fmla v6.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l35
-	FMOVQ 32(R9), F17
-	JMP l34
-l35:
-	CMP $0, R13
-	BLE l34
-	ADD $32, R9, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l34
-	ADD $36, R9, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l34
-	ADD $40, R9, R26
-	VLD1 (R26), V17.S[2]
-l34:
-	WORD $0x4e30ce2a // fmla v10.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l37
-	FMOVQ 32(R10), F17
-	JMP l36
-l37:
-	CMP $0, R13
-	BLE l36
-	ADD $32, R10, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l36
-	ADD $36, R10, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l36
-	ADD $40, R10, R26
-	VLD1 (R26), V17.S[2]
-l36:
-	WORD $0x4e30ce2e // fmla v14.4s, v17.4s, v16.4s
-	SUB $4, R12
-	MOVD R12, R13
-	VMOVI $0, V16.B16
-	CMP $4, R13
-	BLT l39
-	FMOVQ 48(R5), F16
-	JMP l38
-l39:
-	CMP $0, R13
-	BLE l38
-	ADD $48, R5, R26
-	VLD1 (R26), V16.S[0]
-	CMP $1, R13
-	BLE l38
-	ADD $52, R5, R26
-	VLD1 (R26), V16.S[1]
-	CMP $2, R13
-	BLE l38
-	ADD $56, R5, R26
-	VLD1 (R26), V16.S[2]
-l38:
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l41
-	FMOVQ 48(R7), F17
-	JMP l40
-l41:
-	CMP $0, R13
-	BLE l40
-	ADD $48, R7, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l40
-	ADD $52, R7, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l40
-	ADD $56, R7, R26
-	VLD1 (R26), V17.S[2]
-l40:
-	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l43
-	FMOVQ 48(R8), F17
-	JMP l42
-l43:
-	CMP $0, R13
-	BLE l42
-	ADD $48, R8, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l42
-	ADD $52, R8, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l42
-	ADD $56, R8, R26
-	VLD1 (R26), V17.S[2]
-l42:
-	WORD $0x4e30ce27 // fmla v7.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l45
-	FMOVQ 48(R9), F17
-	JMP l44
-l45:
-	CMP $0, R13
-	BLE l44
-	ADD $48, R9, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l44
-	ADD $52, R9, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l44
-	ADD $56, R9, R26
-	VLD1 (R26), V17.S[2]
-l44:
-	WORD $0x4e30ce2b // fmla v11.4s, v17.4s, v16.4s
-	VMOVI $0, V17.B16
-	CMP $4, R13
-	BLT l47
-	FMOVQ 48(R10), F17
-	JMP l46
-l47:
-	CMP $0, R13
-	BLE l46
-	ADD $48, R10, R26
-	VLD1 (R26), V17.S[0]
-	CMP $1, R13
-	BLE l46
-	ADD $52, R10, R26
-	VLD1 (R26), V17.S[1]
-	CMP $2, R13
-	BLE l46
-	ADD $56, R10, R26
-	VLD1 (R26), V17.S[2]
-l46:
-	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
-	SUB $4, R12
-	ADD R11<<2, R5, R26
-	MOVD $(R26), R5
-l7:
-	ADD $1, R6
-	JMP l3
-l4:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	VEXT $4, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R2)
-	ADD $4, R2
-	ADD R3, R1
-	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	VEXT $8, V4.B16, V4.B16, V0.B16
-	WORD $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
-	VEXT $4, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R2)
-	ADD $4, R2
-	ADD R3, R1
-	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	VEXT $8, V8.B16, V8.B16, V0.B16
-	WORD $0x4e20d500 // fadd v0.4s, v8.4s, v0.4s
-	VEXT $4, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R2)
-	ADD $4, R2
-	ADD R3, R1
-	WORD $0x4e2ed58c // fadd v12.4s, v12.4s, v14.4s
-	WORD $0x4e2fd5ad // fadd v13.4s, v13.4s, v15.4s
-	WORD $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
-	VEXT $8, V12.B16, V12.B16, V0.B16
-	WORD $0x4e20d580 // fadd v0.4s, v12.4s, v0.4s
-	VEXT $4, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R2)
-	ADD $4, R2
-	ADD R3, R1
-	SUB $4, R4
-	CMP $4, R4
-	BGE l2
-l1:
-	CMP $1, R4
-	BLT l48
-l49:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD 80(R0), R5
-	MOVD $0, R6
-l50:
-	MOVD 144(R0), R7
-	SUB R6, R7
-	CMP $1, R7
-	BLT l51
-	MOVD 136(R0), R7
-	ADD R6<<3, R7, R26
-	MOVD (R26), R7
-	ADD R1, R7
-	MOVD 152(R0), R8
-	CMP $16, R8
-	BLT l52
-l53:
-	FMOVQ (R5), F4
-	FMOVQ (R7), F5
-	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
-	FMOVQ 16(R5), F4
-	FMOVQ 16(R7), F5
-	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	FMOVQ 32(R5), F4
-	FMOVQ 32(R7), F5
-	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
-	FMOVQ 48(R5), F4
-	FMOVQ 48(R7), F5
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	ADD $64, R5
-	ADD $64, R7
-	SUB $16, R8
-	CMP $16, R8
-	BGE l53
-l52:
-	CMP $0, R8
-	BLE l54
-	MOVD R8, R9
-	MOVD R9, R10
-	VMOVI $0, V4.B16
-	CMP $4, R10
-	BLT l56
-	FMOVQ (R5), F4
 	JMP l55
 l56:
-	CMP $0, R10
-	BLE l55
-	VLD1 (R5), V4.S[0]
-	CMP $1, R10
-	BLE l55
-	ADD $4, R5, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R10
-	BLE l55
-	ADD $8, R5, R26
-	VLD1 (R26), V4.S[2]
-l55:
-	VMOVI $0, V5.B16
-	CMP $4, R10
-	BLT l58
-	FMOVQ (R7), F5
-	JMP l57
-l58:
-	CMP $0, R10
-	BLE l57
-	VLD1 (R7), V5.S[0]
-	CMP $1, R10
-	BLE l57
-	ADD $4, R7, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R10
-	BLE l57
-	ADD $8, R7, R26
-	VLD1 (R26), V5.S[2]
-l57:
-	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
-	SUB $4, R9
-	MOVD R9, R10
-	VMOVI $0, V4.B16
-	CMP $4, R10
-	BLT l60
-	FMOVQ 16(R5), F4
-	JMP l59
-l60:
-	CMP $0, R10
-	BLE l59
-	ADD $16, R5, R26
-	VLD1 (R26), V4.S[0]
-	CMP $1, R10
-	BLE l59
-	ADD $20, R5, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R10
-	BLE l59
-	ADD $24, R5, R26
-	VLD1 (R26), V4.S[2]
-l59:
-	VMOVI $0, V5.B16
-	CMP $4, R10
-	BLT l62
-	FMOVQ 16(R7), F5
-	JMP l61
-l62:
-	CMP $0, R10
-	BLE l61
-	ADD $16, R7, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R10
-	BLE l61
-	ADD $20, R7, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R10
-	BLE l61
-	ADD $24, R7, R26
-	VLD1 (R26), V5.S[2]
-l61:
-	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	SUB $4, R9
-	MOVD R9, R10
-	VMOVI $0, V4.B16
-	CMP $4, R10
-	BLT l64
-	FMOVQ 32(R5), F4
-	JMP l63
-l64:
-	CMP $0, R10
-	BLE l63
-	ADD $32, R5, R26
-	VLD1 (R26), V4.S[0]
-	CMP $1, R10
-	BLE l63
-	ADD $36, R5, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R10
-	BLE l63
-	ADD $40, R5, R26
-	VLD1 (R26), V4.S[2]
-l63:
-	VMOVI $0, V5.B16
-	CMP $4, R10
-	BLT l66
-	FMOVQ 32(R7), F5
-	JMP l65
-l66:
-	CMP $0, R10
-	BLE l65
-	ADD $32, R7, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R10
-	BLE l65
-	ADD $36, R7, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R10
-	BLE l65
-	ADD $40, R7, R26
-	VLD1 (R26), V5.S[2]
-l65:
-	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
-	SUB $4, R9
-	MOVD R9, R10
-	VMOVI $0, V4.B16
-	CMP $4, R10
-	BLT l68
-	FMOVQ 48(R5), F4
-	JMP l67
-l68:
-	CMP $0, R10
-	BLE l67
-	ADD $48, R5, R26
-	VLD1 (R26), V4.S[0]
-	CMP $1, R10
-	BLE l67
-	ADD $52, R5, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R10
-	BLE l67
-	ADD $56, R5, R26
-	VLD1 (R26), V4.S[2]
-l67:
-	VMOVI $0, V5.B16
-	CMP $4, R10
-	BLT l70
-	FMOVQ 48(R7), F5
-	JMP l69
-l70:
-	CMP $0, R10
-	BLE l69
-	ADD $48, R7, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R10
-	BLE l69
-	ADD $52, R7, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R10
-	BLE l69
-	ADD $56, R7, R26
-	VLD1 (R26), V5.S[2]
-l69:
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	SUB $4, R9
-	ADD R8<<2, R5, R26
-	MOVD $(R26), R5
-l54:
-	ADD $1, R6
-	JMP l50
-l51:
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	VEXT $4, V0.B16, V0.B16, V1.B16
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVS F0, (R2)
-	ADD $4, R2
-	ADD R3, R1
-	SUB $1, R4
-	CMP $1, R4
-	BGE l49
-l48:
 	RET
 
 // func spread2F32NEON(args *Patch)
 TEXT ·spread2F32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 496(R0), R1
+	MOVD 512(R0), R1
 	MOVD $0, R2
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 l1:
-	MOVD 56(R0), R4
+	MOVD 72(R0), R4
 	SUB R2, R4
 	CMP $4, R4
 	BLT l2
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 80(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F0
-	MOVD 112(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F1
-	MOVD 144(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F2
-	MOVD 176(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F3
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d424 // fadd v4.4s, v1.4s, v2.4s
-	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ F0, (R1)
-	FMOVQ F4, 64(R1)
-	FMOVQ F2, 128(R1)
-	FMOVQ F1, 192(R1)
-	MOVD 88(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F0
-	MOVD 120(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F1
-	MOVD 152(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F2
-	MOVD 184(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F3
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD $0x4e22d424 // fadd v4.4s, v1.4s, v2.4s
-	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ F0, 16(R1)
-	FMOVQ F4, 80(R1)
-	FMOVQ F2, 144(R1)
-	FMOVQ F1, 208(R1)
 	MOVD 96(R0), R5
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F0
@@ -17378,10 +21758,10 @@ l1:
 	WORD $0x4e22d424 // fadd v4.4s, v1.4s, v2.4s
 	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
 	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ F0, 32(R1)
-	FMOVQ F4, 96(R1)
-	FMOVQ F2, 160(R1)
-	FMOVQ F1, 224(R1)
+	FMOVQ F0, (R1)
+	FMOVQ F4, 64(R1)
+	FMOVQ F2, 128(R1)
+	FMOVQ F1, 192(R1)
 	MOVD 104(R0), R5
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F0
@@ -17392,6 +21772,46 @@ l1:
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F2
 	MOVD 200(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F3
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d424 // fadd v4.4s, v1.4s, v2.4s
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ F0, 16(R1)
+	FMOVQ F4, 80(R1)
+	FMOVQ F2, 144(R1)
+	FMOVQ F1, 208(R1)
+	MOVD 112(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F0
+	MOVD 144(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F1
+	MOVD 176(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F2
+	MOVD 208(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F3
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d424 // fadd v4.4s, v1.4s, v2.4s
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ F0, 32(R1)
+	FMOVQ F4, 96(R1)
+	FMOVQ F2, 160(R1)
+	FMOVQ F1, 224(R1)
+	MOVD 120(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F0
+	MOVD 152(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F1
+	MOVD 184(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F2
+	MOVD 216(R0), R5
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F3
 	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
@@ -17474,15 +21894,15 @@ l2:
 // func gather2F32NEON(args *Patch)
 TEXT ·gather2F32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 496(R0), R1
+	MOVD 512(R0), R1
 	MOVD $0, R2
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 l1:
-	MOVD 56(R0), R4
+	MOVD 72(R0), R4
 	SUB R2, R4
 	CMP $4, R4
 	BLT l2
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	MOVD R3, R5
@@ -17558,11 +21978,14 @@ l1:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l3
+	MOVD 16(R0), R4
 	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
+	MUL R2, R5
+	ADD R5, R4
+	MOVD 32(R0), R5
+	MOVD 40(R0), R6
+	MUL R2, R6
+	ADD R6, R5
 	FMOVQ (R4), F2
 	FMOVQ (R5), F3
 	VMOV V3.B16, V4.B16
@@ -17571,19 +21994,19 @@ l1:
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
 l3:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l4
-	MOVD 368(R0), R4
+	MOVD 384(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 376(R0), R4
+	MOVD 392(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l4:
-	MOVD 48(R0), R4
+	MOVD 64(R0), R4
 	CMP $0, R4
 	BEQ l5
 	VLD1R (R4), [V2.S4]
@@ -17601,11 +22024,15 @@ l4:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l5:
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ F0, (R26)
-	MOVD 88(R0), R4
+	MOVD 104(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ F1, (R26)
 	FMOVQ 64(R1), F0
@@ -17619,11 +22046,14 @@ l5:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l6
+	MOVD 16(R0), R4
 	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
+	MUL R2, R5
+	ADD R5, R4
+	MOVD 32(R0), R5
+	MOVD 40(R0), R6
+	MUL R2, R6
+	ADD R6, R5
 	FMOVQ (R4), F2
 	FMOVQ (R5), F3
 	VMOV V3.B16, V4.B16
@@ -17632,19 +22062,19 @@ l5:
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
 l6:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l7
-	MOVD 384(R0), R4
+	MOVD 400(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 392(R0), R4
+	MOVD 408(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l7:
-	MOVD 48(R0), R4
+	MOVD 64(R0), R4
 	CMP $0, R4
 	BEQ l8
 	VLD1R (R4), [V2.S4]
@@ -17662,11 +22092,15 @@ l7:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l8:
-	MOVD 96(R0), R4
+	MOVD 112(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ F0, (R26)
-	MOVD 104(R0), R4
+	MOVD 120(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ F1, (R26)
 	ADD $4, R2
@@ -17678,105 +22112,17 @@ l2:
 TEXT ·spread4F32NEON(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB), R25
 	MOVD args+0(FP), R0
-	MOVD 496(R0), R1
+	MOVD 512(R0), R1
 	MOVD $0, R2
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 l1:
-	MOVD 56(R0), R4
+	MOVD 72(R0), R4
 	SUB R2, R4
 	CMP $4, R4
 	BLT l2
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 80(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F0
-	MOVD 128(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F1
-	MOVD 176(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F2
-	MOVD 224(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F3
-	MOVD 272(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F4
-	MOVD 320(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F5
-	WORD $0x4ea2d486 // fsub v6.4s, v4.4s, v2.4s
-	WORD $0x4ea1d467 // fsub v7.4s, v3.4s, v1.4s
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ (R25), F8
-	VMOV V6.B16, V9.B16
-	WORD $0x4e20cd09 // fmla v9.4s, v8.4s, v0.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	FMOVQ 16(R25), F0
-	WORD $0x4e27cc05 // fmla v5.4s, v0.4s, v7.4s
-	FMOVQ 16(R25), F0
-	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
-	FMOVQ 16(R25), F0
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x4e23d480 // fadd v0.4s, v4.4s, v3.4s
-	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R25), F1
-	VMOV V6.B16, V2.B16
-	WORD $0x4e27cc22 // fmla v2.4s, v1.4s, v7.4s
-	FMOVQ 48(R25), F1
-	WORD $0x4e27cc26 // fmla v6.4s, v1.4s, v7.4s
-	FMOVQ F9, (R1)
-	FMOVQ F0, 96(R1)
-	FMOVQ F3, 192(R1)
-	FMOVQ F2, 288(R1)
-	FMOVQ F6, 384(R1)
-	FMOVQ F5, 480(R1)
-	MOVD 88(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F0
-	MOVD 136(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F1
-	MOVD 184(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F2
-	MOVD 232(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F3
-	MOVD 280(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F4
-	MOVD 328(R0), R5
-	ADD R2<<2, R5, R26
-	FMOVQ (R26), F5
-	WORD $0x4ea2d486 // fsub v6.4s, v4.4s, v2.4s
-	WORD $0x4ea1d467 // fsub v7.4s, v3.4s, v1.4s
-	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ (R25), F8
-	VMOV V6.B16, V9.B16
-	WORD $0x4e20cd09 // fmla v9.4s, v8.4s, v0.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	FMOVQ 16(R25), F0
-	WORD $0x4e27cc05 // fmla v5.4s, v0.4s, v7.4s
-	FMOVQ 16(R25), F0
-	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
-	FMOVQ 16(R25), F0
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	WORD $0x4e23d480 // fadd v0.4s, v4.4s, v3.4s
-	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
-	FMOVQ 32(R25), F1
-	VMOV V6.B16, V2.B16
-	WORD $0x4e27cc22 // fmla v2.4s, v1.4s, v7.4s
-	FMOVQ 48(R25), F1
-	WORD $0x4e27cc26 // fmla v6.4s, v1.4s, v7.4s
-	FMOVQ F9, 16(R1)
-	FMOVQ F0, 112(R1)
-	FMOVQ F3, 208(R1)
-	FMOVQ F2, 304(R1)
-	FMOVQ F6, 400(R1)
-	FMOVQ F5, 496(R1)
 	MOVD 96(R0), R5
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F0
@@ -17815,12 +22161,12 @@ l1:
 	WORD $0x4e27cc22 // fmla v2.4s, v1.4s, v7.4s
 	FMOVQ 48(R25), F1
 	WORD $0x4e27cc26 // fmla v6.4s, v1.4s, v7.4s
-	FMOVQ F9, 32(R1)
-	FMOVQ F0, 128(R1)
-	FMOVQ F3, 224(R1)
-	FMOVQ F2, 320(R1)
-	FMOVQ F6, 416(R1)
-	FMOVQ F5, 512(R1)
+	FMOVQ F9, (R1)
+	FMOVQ F0, 96(R1)
+	FMOVQ F3, 192(R1)
+	FMOVQ F2, 288(R1)
+	FMOVQ F6, 384(R1)
+	FMOVQ F5, 480(R1)
 	MOVD 104(R0), R5
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F0
@@ -17859,12 +22205,12 @@ l1:
 	WORD $0x4e27cc22 // fmla v2.4s, v1.4s, v7.4s
 	FMOVQ 48(R25), F1
 	WORD $0x4e27cc26 // fmla v6.4s, v1.4s, v7.4s
-	FMOVQ F9, 48(R1)
-	FMOVQ F0, 144(R1)
-	FMOVQ F3, 240(R1)
-	FMOVQ F2, 336(R1)
-	FMOVQ F6, 432(R1)
-	FMOVQ F5, 528(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F0, 112(R1)
+	FMOVQ F3, 208(R1)
+	FMOVQ F2, 304(R1)
+	FMOVQ F6, 400(R1)
+	FMOVQ F5, 496(R1)
 	MOVD 112(R0), R5
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F0
@@ -17903,12 +22249,12 @@ l1:
 	WORD $0x4e27cc22 // fmla v2.4s, v1.4s, v7.4s
 	FMOVQ 48(R25), F1
 	WORD $0x4e27cc26 // fmla v6.4s, v1.4s, v7.4s
-	FMOVQ F9, 64(R1)
-	FMOVQ F0, 160(R1)
-	FMOVQ F3, 256(R1)
-	FMOVQ F2, 352(R1)
-	FMOVQ F6, 448(R1)
-	FMOVQ F5, 544(R1)
+	FMOVQ F9, 32(R1)
+	FMOVQ F0, 128(R1)
+	FMOVQ F3, 224(R1)
+	FMOVQ F2, 320(R1)
+	FMOVQ F6, 416(R1)
+	FMOVQ F5, 512(R1)
 	MOVD 120(R0), R5
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F0
@@ -17925,6 +22271,94 @@ l1:
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F4
 	MOVD 360(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F5
+	WORD $0x4ea2d486 // fsub v6.4s, v4.4s, v2.4s
+	WORD $0x4ea1d467 // fsub v7.4s, v3.4s, v1.4s
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ (R25), F8
+	VMOV V6.B16, V9.B16
+	WORD $0x4e20cd09 // fmla v9.4s, v8.4s, v0.4s
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	FMOVQ 16(R25), F0
+	WORD $0x4e27cc05 // fmla v5.4s, v0.4s, v7.4s
+	FMOVQ 16(R25), F0
+	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
+	FMOVQ 16(R25), F0
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	WORD $0x4e23d480 // fadd v0.4s, v4.4s, v3.4s
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	FMOVQ 32(R25), F1
+	VMOV V6.B16, V2.B16
+	WORD $0x4e27cc22 // fmla v2.4s, v1.4s, v7.4s
+	FMOVQ 48(R25), F1
+	WORD $0x4e27cc26 // fmla v6.4s, v1.4s, v7.4s
+	FMOVQ F9, 48(R1)
+	FMOVQ F0, 144(R1)
+	FMOVQ F3, 240(R1)
+	FMOVQ F2, 336(R1)
+	FMOVQ F6, 432(R1)
+	FMOVQ F5, 528(R1)
+	MOVD 128(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F0
+	MOVD 176(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F1
+	MOVD 224(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F2
+	MOVD 272(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F3
+	MOVD 320(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F4
+	MOVD 368(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F5
+	WORD $0x4ea2d486 // fsub v6.4s, v4.4s, v2.4s
+	WORD $0x4ea1d467 // fsub v7.4s, v3.4s, v1.4s
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ (R25), F8
+	VMOV V6.B16, V9.B16
+	WORD $0x4e20cd09 // fmla v9.4s, v8.4s, v0.4s
+	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
+	FMOVQ 16(R25), F0
+	WORD $0x4e27cc05 // fmla v5.4s, v0.4s, v7.4s
+	FMOVQ 16(R25), F0
+	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
+	FMOVQ 16(R25), F0
+	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	WORD $0x4e23d480 // fadd v0.4s, v4.4s, v3.4s
+	WORD $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	FMOVQ 32(R25), F1
+	VMOV V6.B16, V2.B16
+	WORD $0x4e27cc22 // fmla v2.4s, v1.4s, v7.4s
+	FMOVQ 48(R25), F1
+	WORD $0x4e27cc26 // fmla v6.4s, v1.4s, v7.4s
+	FMOVQ F9, 64(R1)
+	FMOVQ F0, 160(R1)
+	FMOVQ F3, 256(R1)
+	FMOVQ F2, 352(R1)
+	FMOVQ F6, 448(R1)
+	FMOVQ F5, 544(R1)
+	MOVD 136(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F0
+	MOVD 184(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F1
+	MOVD 232(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F2
+	MOVD 280(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F3
+	MOVD 328(R0), R5
+	ADD R2<<2, R5, R26
+	FMOVQ (R26), F4
+	MOVD 376(R0), R5
 	ADD R2<<2, R5, R26
 	FMOVQ (R26), F5
 	WORD $0x4ea2d486 // fsub v6.4s, v4.4s, v2.4s
@@ -18190,15 +22624,15 @@ l2:
 TEXT ·gather4F32NEON(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB), R25
 	MOVD args+0(FP), R0
-	MOVD 496(R0), R1
+	MOVD 512(R0), R1
 	MOVD $0, R2
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 l1:
-	MOVD 56(R0), R4
+	MOVD 72(R0), R4
 	SUB R2, R4
 	CMP $4, R4
 	BLT l2
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	MOVD R3, R5
@@ -18412,11 +22846,14 @@ l1:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l3
+	MOVD 16(R0), R4
 	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
+	MUL R2, R5
+	ADD R5, R4
+	MOVD 32(R0), R5
+	MOVD 40(R0), R6
+	MUL R2, R6
+	ADD R6, R5
 	FMOVQ (R4), F2
 	FMOVQ (R5), F3
 	VMOV V3.B16, V4.B16
@@ -18431,27 +22868,27 @@ l1:
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
 l3:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l4
-	MOVD 368(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ (R26), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 376(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ (R26), F2
-	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
 	MOVD 384(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
-	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	MOVD 392(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ (R26), F2
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	MOVD 400(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ (R26), F2
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	MOVD 408(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l4:
-	MOVD 48(R0), R4
+	MOVD 64(R0), R4
 	CMP $0, R4
 	BEQ l5
 	VLD1R (R4), [V2.S4]
@@ -18481,17 +22918,23 @@ l4:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l5:
-	MOVD 80(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ F0, (R26)
-	MOVD 88(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ F7, (R26)
 	MOVD 96(R0), R4
 	ADD R2<<2, R4, R26
-	FMOVQ F6, (R26)
+	FMOVQ F0, (R26)
 	MOVD 104(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ F7, (R26)
+	MOVD 112(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ F6, (R26)
+	MOVD 120(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ F1, (R26)
 	FMOVQ 96(R1), F0
@@ -18517,11 +22960,14 @@ l5:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l6
+	MOVD 16(R0), R4
 	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
+	MUL R2, R5
+	ADD R5, R4
+	MOVD 32(R0), R5
+	MOVD 40(R0), R6
+	MUL R2, R6
+	ADD R6, R5
 	FMOVQ (R4), F2
 	FMOVQ (R5), F3
 	VMOV V3.B16, V4.B16
@@ -18536,27 +22982,27 @@ l5:
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
 l6:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l7
-	MOVD 400(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ (R26), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 408(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ (R26), F2
-	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
 	MOVD 416(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
-	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	MOVD 424(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ (R26), F2
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	MOVD 432(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ (R26), F2
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	MOVD 440(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l7:
-	MOVD 48(R0), R4
+	MOVD 64(R0), R4
 	CMP $0, R4
 	BEQ l8
 	VLD1R (R4), [V2.S4]
@@ -18586,17 +23032,23 @@ l7:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l8:
-	MOVD 112(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ F0, (R26)
-	MOVD 120(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ F7, (R26)
 	MOVD 128(R0), R4
 	ADD R2<<2, R4, R26
-	FMOVQ F6, (R26)
+	FMOVQ F0, (R26)
 	MOVD 136(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ F7, (R26)
+	MOVD 144(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ F6, (R26)
+	MOVD 152(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ F1, (R26)
 	FMOVQ 192(R1), F0
@@ -18622,11 +23074,14 @@ l8:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l9
+	MOVD 16(R0), R4
 	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
+	MUL R2, R5
+	ADD R5, R4
+	MOVD 32(R0), R5
+	MOVD 40(R0), R6
+	MUL R2, R6
+	ADD R6, R5
 	FMOVQ (R4), F2
 	FMOVQ (R5), F3
 	VMOV V3.B16, V4.B16
@@ -18641,27 +23096,27 @@ l8:
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
 l9:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l10
-	MOVD 432(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ (R26), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 440(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ (R26), F2
-	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
 	MOVD 448(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
-	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	MOVD 456(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ (R26), F2
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	MOVD 464(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ (R26), F2
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	MOVD 472(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l10:
-	MOVD 48(R0), R4
+	MOVD 64(R0), R4
 	CMP $0, R4
 	BEQ l11
 	VLD1R (R4), [V2.S4]
@@ -18691,17 +23146,23 @@ l10:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l11:
-	MOVD 144(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ F0, (R26)
-	MOVD 152(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ F7, (R26)
 	MOVD 160(R0), R4
 	ADD R2<<2, R4, R26
-	FMOVQ F6, (R26)
+	FMOVQ F0, (R26)
 	MOVD 168(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ F7, (R26)
+	MOVD 176(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ F6, (R26)
+	MOVD 184(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ F1, (R26)
 	FMOVQ 288(R1), F0
@@ -18727,11 +23188,14 @@ l11:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l12
+	MOVD 16(R0), R4
 	MOVD 24(R0), R5
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
+	MUL R2, R5
+	ADD R5, R4
+	MOVD 32(R0), R5
+	MOVD 40(R0), R6
+	MUL R2, R6
+	ADD R6, R5
 	FMOVQ (R4), F2
 	FMOVQ (R5), F3
 	VMOV V3.B16, V4.B16
@@ -18746,27 +23210,27 @@ l11:
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
 l12:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l13
-	MOVD 464(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ (R26), F2
-	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	MOVD 472(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ (R26), F2
-	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
 	MOVD 480(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
-	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	MOVD 488(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ (R26), F2
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	MOVD 496(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ (R26), F2
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	MOVD 504(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ (R26), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l13:
-	MOVD 48(R0), R4
+	MOVD 64(R0), R4
 	CMP $0, R4
 	BEQ l14
 	VLD1R (R4), [V2.S4]
@@ -18796,17 +23260,23 @@ l13:
 	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
+	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 l14:
-	MOVD 176(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ F0, (R26)
-	MOVD 184(R0), R4
-	ADD R2<<2, R4, R26
-	FMOVQ F7, (R26)
 	MOVD 192(R0), R4
 	ADD R2<<2, R4, R26
-	FMOVQ F6, (R26)
+	FMOVQ F0, (R26)
 	MOVD 200(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ F7, (R26)
+	MOVD 208(R0), R4
+	ADD R2<<2, R4, R26
+	FMOVQ F6, (R26)
+	MOVD 216(R0), R4
 	ADD R2<<2, R4, R26
 	FMOVQ F1, (R26)
 	ADD $4, R2
@@ -18817,13 +23287,13 @@ l2:
 // func multiplyF64NEON(args *Block)
 TEXT ·multiplyF64NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $2, R1
 	BGT l2
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l3:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l4
@@ -18833,11 +23303,11 @@ l3:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -18914,44 +23384,44 @@ l17:
 l16:
 	VMOV V6.B16, V5.B16
 l5:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l18:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l19
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l20
 l21:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F6
@@ -19049,9 +23519,29 @@ l19:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l24
-	MOVD 24(R0), R4
-	FMOVQ (R3), F6
-	FMOVQ (R4), F7
+	MOVD 80(R0), R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	VMOVI $0, V6.B16
+	CMP $2, R3
+	BLT l26
+	FMOVQ (R4), F6
+	JMP l25
+l26:
+	CMP $0, R3
+	BLE l25
+	VLD1 (R4), V6.D[0]
+l25:
+	VMOVI $0, V7.B16
+	CMP $2, R3
+	BLT l28
+	FMOVQ (R5), F7
+	JMP l27
+l28:
+	CMP $0, R3
+	BLE l27
+	VLD1 (R5), V7.D[0]
+l27:
 	VMOV V7.B16, V8.B16
 	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
 	VMOV V8.B16, V0.B16
@@ -19070,38 +23560,14 @@ l19:
 	WORD $0x4e66cca7 // fmla v7.2d, v5.2d, v6.2d
 	VMOV V7.B16, V5.B16
 l24:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l25
-	MOVD 64(R0), R4
-	MOVD 40(R0), R5
+	BEQ l29
+	MOVD 80(R0), R4
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
-	VMOVI $0, V6.B16
-	CMP $2, R4
-	BLT l27
-	FMOVQ (R3), F6
-	JMP l26
-l27:
-	CMP $0, R4
-	BLE l26
-	VLD1 (R3), V6.D[0]
-l26:
-	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
-	ADD R5, R3
-	VMOVI $0, V6.B16
-	CMP $2, R4
-	BLT l29
-	FMOVQ (R3), F6
-	JMP l28
-l29:
-	CMP $0, R4
-	BLE l28
-	VLD1 (R3), V6.D[0]
-l28:
-	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
-	ADD R5, R3
 	VMOVI $0, V6.B16
 	CMP $2, R4
 	BLT l31
@@ -19112,7 +23578,7 @@ l31:
 	BLE l30
 	VLD1 (R3), V6.D[0]
 l30:
-	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
 	ADD R5, R3
 	VMOVI $0, V6.B16
 	CMP $2, R4
@@ -19124,7 +23590,7 @@ l33:
 	BLE l32
 	VLD1 (R3), V6.D[0]
 l32:
-	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
 	ADD R5, R3
 	VMOVI $0, V6.B16
 	CMP $2, R4
@@ -19136,7 +23602,7 @@ l35:
 	BLE l34
 	VLD1 (R3), V6.D[0]
 l34:
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	ADD R5, R3
 	VMOVI $0, V6.B16
 	CMP $2, R4
@@ -19148,11 +23614,35 @@ l37:
 	BLE l36
 	VLD1 (R3), V6.D[0]
 l36:
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $2, R4
+	BLT l39
+	FMOVQ (R3), F6
+	JMP l38
+l39:
+	CMP $0, R4
+	BLE l38
+	VLD1 (R3), V6.D[0]
+l38:
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	ADD R5, R3
+	VMOVI $0, V6.B16
+	CMP $2, R4
+	BLT l41
+	FMOVQ (R3), F6
+	JMP l40
+l41:
+	CMP $0, R4
+	BLE l40
+	VLD1 (R3), V6.D[0]
+l40:
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-l25:
-	MOVD 48(R0), R3
+l29:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l38
+	BEQ l42
 	VLD1R (R3), [V6.D2]
 	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
 	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
@@ -19192,117 +23682,101 @@ l25:
 	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	VMOV V7.B16, V5.B16
-l38:
+	ADD $16, R3, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+l42:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
 	CMP $2, R4
-	BLT l40
-	FMOVQ F0, (R3)
-	JMP l39
-l40:
-	CMP $0, R4
-	BLE l39
-	VST1 V0.D[0], (R3)
-l39:
-	ADD R5, R3
-	CMP $2, R4
-	BLT l42
-	FMOVQ F1, (R3)
-	JMP l41
-l42:
-	CMP $0, R4
-	BLE l41
-	VST1 V1.D[0], (R3)
-l41:
-	ADD R5, R3
-	CMP $2, R4
 	BLT l44
-	FMOVQ F2, (R3)
+	FMOVQ F0, (R3)
 	JMP l43
 l44:
 	CMP $0, R4
 	BLE l43
-	VST1 V2.D[0], (R3)
+	VST1 V0.D[0], (R3)
 l43:
 	ADD R5, R3
 	CMP $2, R4
 	BLT l46
-	FMOVQ F3, (R3)
+	FMOVQ F1, (R3)
 	JMP l45
 l46:
 	CMP $0, R4
 	BLE l45
-	VST1 V3.D[0], (R3)
+	VST1 V1.D[0], (R3)
 l45:
 	ADD R5, R3
 	CMP $2, R4
 	BLT l48
-	FMOVQ F4, (R3)
+	FMOVQ F2, (R3)
 	JMP l47
 l48:
 	CMP $0, R4
 	BLE l47
-	VST1 V4.D[0], (R3)
+	VST1 V2.D[0], (R3)
 l47:
 	ADD R5, R3
 	CMP $2, R4
 	BLT l50
-	FMOVQ F5, (R3)
+	FMOVQ F3, (R3)
 	JMP l49
 l50:
 	CMP $0, R4
 	BLE l49
-	VST1 V5.D[0], (R3)
+	VST1 V3.D[0], (R3)
 l49:
+	ADD R5, R3
+	CMP $2, R4
+	BLT l52
+	FMOVQ F4, (R3)
+	JMP l51
+l52:
+	CMP $0, R4
+	BLE l51
+	VST1 V4.D[0], (R3)
+l51:
+	ADD R5, R3
+	CMP $2, R4
+	BLT l54
+	FMOVQ F5, (R3)
+	JMP l53
+l54:
+	CMP $0, R4
+	BLE l53
+	VST1 V5.D[0], (R3)
+l53:
 	ADD $6, R1
 	JMP l3
 l4:
-l51:
-	MOVD 56(R0), R3
+l55:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
-	BLT l52
+	BLT l56
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l53
+	BEQ l57
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
-	VMOVI $0, V4.B16
-	CMP $2, R4
-	BLT l55
-	FMOVQ (R3), F4
-	JMP l54
-l55:
-	CMP $0, R4
-	BLE l54
-	VLD1 (R3), V4.D[0]
-l54:
-	VMOV V4.B16, V0.B16
-	ADD R5, R3
-	VMOVI $0, V4.B16
-	CMP $2, R4
-	BLT l57
-	FMOVQ (R3), F4
-	JMP l56
-l57:
-	CMP $0, R4
-	BLE l56
-	VLD1 (R3), V4.D[0]
-l56:
-	VMOV V4.B16, V1.B16
-	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $2, R4
 	BLT l59
@@ -19313,7 +23787,7 @@ l59:
 	BLE l58
 	VLD1 (R3), V4.D[0]
 l58:
-	VMOV V4.B16, V2.B16
+	VMOV V4.B16, V0.B16
 	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $2, R4
@@ -19325,40 +23799,64 @@ l61:
 	BLE l60
 	VLD1 (R3), V4.D[0]
 l60:
+	VMOV V4.B16, V1.B16
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $2, R4
+	BLT l63
+	FMOVQ (R3), F4
+	JMP l62
+l63:
+	CMP $0, R4
+	BLE l62
+	VLD1 (R3), V4.D[0]
+l62:
+	VMOV V4.B16, V2.B16
+	ADD R5, R3
+	VMOVI $0, V4.B16
+	CMP $2, R4
+	BLT l65
+	FMOVQ (R3), F4
+	JMP l64
+l65:
+	CMP $0, R4
+	BLE l64
+	VLD1 (R3), V4.D[0]
+l64:
 	VMOV V4.B16, V3.B16
-l53:
-	MOVD 128(R0), R3
+l57:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
-l62:
-	MOVD 144(R0), R10
+l66:
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
-	BLT l63
-	MOVD 136(R0), R10
+	BLT l67
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
-	BLT l64
-l65:
+	BLT l68
+l69:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F4
@@ -19404,11 +23902,11 @@ l65:
 	ADD R8, R7
 	SUB $4, R11
 	CMP $4, R11
-	BGE l65
-l64:
+	BGE l69
+l68:
 	CMP $1, R11
-	BLT l66
-l67:
+	BLT l70
+l71:
 	ADD R10<<0, R4, R26
 	VLD1R (R26), [V4.D2]
 	FMOVQ (R7), F5
@@ -19426,17 +23924,37 @@ l67:
 	ADD $8, R10
 	SUB $1, R11
 	CMP $1, R11
-	BGE l67
-l66:
+	BGE l71
+l70:
 	ADD $1, R9
-	JMP l62
-l63:
+	JMP l66
+l67:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l68
-	MOVD 24(R0), R4
-	FMOVQ (R3), F4
-	FMOVQ (R4), F5
+	BEQ l72
+	MOVD 80(R0), R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	VMOVI $0, V4.B16
+	CMP $2, R3
+	BLT l74
+	FMOVQ (R4), F4
+	JMP l73
+l74:
+	CMP $0, R3
+	BLE l73
+	VLD1 (R4), V4.D[0]
+l73:
+	VMOVI $0, V5.B16
+	CMP $2, R3
+	BLT l76
+	FMOVQ (R5), F5
+	JMP l75
+l76:
+	CMP $0, R3
+	BLE l75
+	VLD1 (R5), V5.D[0]
+l75:
 	VMOV V5.B16, V6.B16
 	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
 	VMOV V6.B16, V0.B16
@@ -19448,66 +23966,66 @@ l63:
 	VMOV V6.B16, V2.B16
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
-l68:
-	MOVD 32(R0), R3
+l72:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l69
-	MOVD 64(R0), R4
-	MOVD 40(R0), R5
+	BEQ l77
+	MOVD 80(R0), R4
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
 	VMOVI $0, V4.B16
 	CMP $2, R4
-	BLT l71
+	BLT l79
 	FMOVQ (R3), F4
-	JMP l70
-l71:
+	JMP l78
+l79:
 	CMP $0, R4
-	BLE l70
+	BLE l78
 	VLD1 (R3), V4.D[0]
-l70:
+l78:
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $2, R4
-	BLT l73
+	BLT l81
 	FMOVQ (R3), F4
-	JMP l72
-l73:
+	JMP l80
+l81:
 	CMP $0, R4
-	BLE l72
+	BLE l80
 	VLD1 (R3), V4.D[0]
-l72:
+l80:
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $2, R4
-	BLT l75
+	BLT l83
 	FMOVQ (R3), F4
-	JMP l74
-l75:
+	JMP l82
+l83:
 	CMP $0, R4
-	BLE l74
+	BLE l82
 	VLD1 (R3), V4.D[0]
-l74:
+l82:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	ADD R5, R3
 	VMOVI $0, V4.B16
 	CMP $2, R4
-	BLT l77
+	BLT l85
 	FMOVQ (R3), F4
-	JMP l76
-l77:
+	JMP l84
+l85:
 	CMP $0, R4
-	BLE l76
+	BLE l84
 	VLD1 (R3), V4.D[0]
-l76:
+l84:
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l69:
-	MOVD 48(R0), R3
+l77:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l78
+	BEQ l86
 	VLD1R (R3), [V4.D2]
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -19535,119 +24053,125 @@ l69:
 	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l78:
+	ADD $16, R3, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+l86:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
 	CMP $2, R4
-	BLT l80
+	BLT l88
 	FMOVQ F0, (R3)
-	JMP l79
-l80:
+	JMP l87
+l88:
 	CMP $0, R4
-	BLE l79
+	BLE l87
 	VST1 V0.D[0], (R3)
-l79:
-	ADD R5, R3
-	CMP $2, R4
-	BLT l82
-	FMOVQ F1, (R3)
-	JMP l81
-l82:
-	CMP $0, R4
-	BLE l81
-	VST1 V1.D[0], (R3)
-l81:
-	ADD R5, R3
-	CMP $2, R4
-	BLT l84
-	FMOVQ F2, (R3)
-	JMP l83
-l84:
-	CMP $0, R4
-	BLE l83
-	VST1 V2.D[0], (R3)
-l83:
-	ADD R5, R3
-	CMP $2, R4
-	BLT l86
-	FMOVQ F3, (R3)
-	JMP l85
-l86:
-	CMP $0, R4
-	BLE l85
-	VST1 V3.D[0], (R3)
-l85:
-	ADD $4, R1
-	JMP l51
-l52:
 l87:
-	MOVD 56(R0), R2
+	ADD R5, R3
+	CMP $2, R4
+	BLT l90
+	FMOVQ F1, (R3)
+	JMP l89
+l90:
+	CMP $0, R4
+	BLE l89
+	VST1 V1.D[0], (R3)
+l89:
+	ADD R5, R3
+	CMP $2, R4
+	BLT l92
+	FMOVQ F2, (R3)
+	JMP l91
+l92:
+	CMP $0, R4
+	BLE l91
+	VST1 V2.D[0], (R3)
+l91:
+	ADD R5, R3
+	CMP $2, R4
+	BLT l94
+	FMOVQ F3, (R3)
+	JMP l93
+l94:
+	CMP $0, R4
+	BLE l93
+	VST1 V3.D[0], (R3)
+l93:
+	ADD $4, R1
+	JMP l55
+l56:
+l95:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
-	BLT l88
+	BLT l96
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l89
+	BEQ l97
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	VMOVI $0, V2.B16
 	CMP $2, R3
-	BLT l91
+	BLT l99
 	FMOVQ (R2), F2
-	JMP l90
-l91:
+	JMP l98
+l99:
 	CMP $0, R3
-	BLE l90
+	BLE l98
 	VLD1 (R2), V2.D[0]
-l90:
+l98:
 	VMOV V2.B16, V0.B16
 	ADD R4, R2
 	VMOVI $0, V2.B16
 	CMP $2, R3
-	BLT l93
+	BLT l101
 	FMOVQ (R2), F2
-	JMP l92
-l93:
+	JMP l100
+l101:
 	CMP $0, R3
-	BLE l92
+	BLE l100
 	VLD1 (R2), V2.D[0]
-l92:
+l100:
 	VMOV V2.B16, V1.B16
-l89:
-	MOVD 128(R0), R2
+l97:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
-l94:
-	MOVD 144(R0), R7
+l102:
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
-	BLT l95
-	MOVD 136(R0), R7
+	BLT l103
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
-	BLT l96
-l97:
+	BLT l104
+l105:
 	ADD R7<<0, R3, R26
 	VLD1R (R26), [V2.D2]
 	FMOVQ (R4), F3
@@ -19659,58 +24183,78 @@ l97:
 	ADD $8, R7
 	SUB $1, R8
 	CMP $1, R8
-	BGE l97
-l96:
+	BGE l105
+l104:
 	ADD $1, R6
-	JMP l94
-l95:
+	JMP l102
+l103:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l98
-	MOVD 24(R0), R3
-	FMOVQ (R2), F2
-	FMOVQ (R3), F3
+	BEQ l106
+	MOVD 80(R0), R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	VMOVI $0, V2.B16
+	CMP $2, R2
+	BLT l108
+	FMOVQ (R3), F2
+	JMP l107
+l108:
+	CMP $0, R2
+	BLE l107
+	VLD1 (R3), V2.D[0]
+l107:
+	VMOVI $0, V3.B16
+	CMP $2, R2
+	BLT l110
+	FMOVQ (R4), F3
+	JMP l109
+l110:
+	CMP $0, R2
+	BLE l109
+	VLD1 (R4), V3.D[0]
+l109:
 	VMOV V3.B16, V4.B16
 	WORD $0x4e62cc04 // fmla v4.2d, v0.2d, v2.2d
 	VMOV V4.B16, V0.B16
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	VMOV V3.B16, V1.B16
-l98:
-	MOVD 32(R0), R2
+l106:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l99
-	MOVD 64(R0), R3
-	MOVD 40(R0), R4
+	BEQ l111
+	MOVD 80(R0), R3
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	VMOVI $0, V2.B16
 	CMP $2, R3
-	BLT l101
+	BLT l113
 	FMOVQ (R2), F2
-	JMP l100
-l101:
+	JMP l112
+l113:
 	CMP $0, R3
-	BLE l100
+	BLE l112
 	VLD1 (R2), V2.D[0]
-l100:
+l112:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	ADD R4, R2
 	VMOVI $0, V2.B16
 	CMP $2, R3
-	BLT l103
+	BLT l115
 	FMOVQ (R2), F2
-	JMP l102
-l103:
+	JMP l114
+l115:
 	CMP $0, R3
-	BLE l102
+	BLE l114
 	VLD1 (R2), V2.D[0]
-l102:
+l114:
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-l99:
-	MOVD 48(R0), R2
+l111:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l104
+	BEQ l116
 	VLD1R (R2), [V2.D2]
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -19726,83 +24270,87 @@ l99:
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
-l104:
+	ADD $16, R2, R26
+	VLD1R (R26), [V2.D2]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+l116:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	CMP $2, R3
-	BLT l106
+	BLT l118
 	FMOVQ F0, (R2)
-	JMP l105
-l106:
+	JMP l117
+l118:
 	CMP $0, R3
-	BLE l105
+	BLE l117
 	VST1 V0.D[0], (R2)
-l105:
+l117:
 	ADD R4, R2
 	CMP $2, R3
-	BLT l108
+	BLT l120
 	FMOVQ F1, (R2)
-	JMP l107
-l108:
+	JMP l119
+l120:
 	CMP $0, R3
-	BLE l107
+	BLE l119
 	VST1 V1.D[0], (R2)
-l107:
+l119:
 	ADD $2, R1
-	JMP l87
-l88:
-l109:
-	MOVD 56(R0), R2
+	JMP l95
+l96:
+l121:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l110
+	BLT l122
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l111
+	BEQ l123
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	VMOVI $0, V1.B16
 	CMP $2, R3
-	BLT l113
+	BLT l125
 	FMOVQ (R2), F1
-	JMP l112
-l113:
+	JMP l124
+l125:
 	CMP $0, R3
-	BLE l112
+	BLE l124
 	VLD1 (R2), V1.D[0]
-l112:
+l124:
 	VMOV V1.B16, V0.B16
-l111:
-	MOVD 128(R0), R2
+l123:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
-l114:
-	MOVD 144(R0), R6
+l126:
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
-	BLT l115
-	MOVD 136(R0), R6
+	BLT l127
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
-	BLT l116
-l117:
+	BLT l128
+l129:
 	ADD R6<<0, R2, R26
 	VLD1R (R26), [V1.D2]
 	FMOVQ (R3), F2
@@ -19811,43 +24359,63 @@ l117:
 	ADD $8, R6
 	SUB $1, R7
 	CMP $1, R7
-	BGE l117
-l116:
+	BGE l129
+l128:
 	ADD $1, R5
-	JMP l114
-l115:
+	JMP l126
+l127:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l118
-	MOVD 24(R0), R3
-	FMOVQ (R2), F1
-	FMOVQ (R3), F2
+	BEQ l130
+	MOVD 80(R0), R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	VMOVI $0, V1.B16
+	CMP $2, R2
+	BLT l132
+	FMOVQ (R3), F1
+	JMP l131
+l132:
+	CMP $0, R2
+	BLE l131
+	VLD1 (R3), V1.D[0]
+l131:
+	VMOVI $0, V2.B16
+	CMP $2, R2
+	BLT l134
+	FMOVQ (R4), F2
+	JMP l133
+l134:
+	CMP $0, R2
+	BLE l133
+	VLD1 (R4), V2.D[0]
+l133:
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
 	VMOV V2.B16, V0.B16
-l118:
-	MOVD 32(R0), R2
+l130:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l119
-	MOVD 64(R0), R3
-	MOVD 40(R0), R4
+	BEQ l135
+	MOVD 80(R0), R3
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	VMOVI $0, V1.B16
 	CMP $2, R3
-	BLT l121
+	BLT l137
 	FMOVQ (R2), F1
-	JMP l120
-l121:
+	JMP l136
+l137:
 	CMP $0, R3
-	BLE l120
+	BLE l136
 	VLD1 (R2), V1.D[0]
-l120:
+l136:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-l119:
-	MOVD 48(R0), R2
+l135:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l122
+	BEQ l138
 	VLD1R (R2), [V1.D2]
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -19857,37 +24425,40 @@ l119:
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	VMOV V2.B16, V0.B16
-l122:
+	ADD $16, R2, R26
+	VLD1R (R26), [V1.D2]
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+l138:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
 	CMP $2, R3
-	BLT l124
+	BLT l140
 	FMOVQ F0, (R2)
-	JMP l123
-l124:
+	JMP l139
+l140:
 	CMP $0, R3
-	BLE l123
+	BLE l139
 	VST1 V0.D[0], (R2)
-l123:
+l139:
 	ADD $1, R1
-	JMP l109
-l110:
+	JMP l121
+l122:
 	JMP l1
 l2:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $4, R1
-	BGT l125
+	BGT l141
 	MOVD $0, R1
-	MOVD 160(R0), R2
-l126:
-	MOVD 56(R0), R3
+	MOVD 176(R0), R2
+l142:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
-	BLT l127
+	BLT l143
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -19900,11 +24471,11 @@ l126:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l128
+	BEQ l144
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $2, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -19913,125 +24484,125 @@ l126:
 	FMOVQ (R3), F0
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l130
+	BLT l146
 	FMOVQ 16(R3), F12
-	JMP l129
-l130:
+	JMP l145
+l146:
 	CMP $0, R4
-	BLE l129
+	BLE l145
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l129:
+l145:
 	VMOV V12.B16, V1.B16
 	ADD R5, R3
 	FMOVQ (R3), F2
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l132
+	BLT l148
 	FMOVQ 16(R3), F12
-	JMP l131
-l132:
+	JMP l147
+l148:
 	CMP $0, R4
-	BLE l131
+	BLE l147
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l131:
+l147:
 	VMOV V12.B16, V3.B16
 	ADD R5, R3
 	FMOVQ (R3), F4
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l134
+	BLT l150
 	FMOVQ 16(R3), F12
-	JMP l133
-l134:
+	JMP l149
+l150:
 	CMP $0, R4
-	BLE l133
+	BLE l149
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l133:
+l149:
 	VMOV V12.B16, V5.B16
 	ADD R5, R3
 	FMOVQ (R3), F6
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l136
+	BLT l152
 	FMOVQ 16(R3), F12
-	JMP l135
-l136:
+	JMP l151
+l152:
 	CMP $0, R4
-	BLE l135
+	BLE l151
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l135:
+l151:
 	VMOV V12.B16, V7.B16
 	ADD R5, R3
 	FMOVQ (R3), F8
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l138
+	BLT l154
 	FMOVQ 16(R3), F12
-	JMP l137
-l138:
+	JMP l153
+l154:
 	CMP $0, R4
-	BLE l137
+	BLE l153
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l137:
+l153:
 	VMOV V12.B16, V9.B16
 	ADD R5, R3
 	FMOVQ (R3), F10
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l140
+	BLT l156
 	FMOVQ 16(R3), F12
-	JMP l139
-l140:
+	JMP l155
+l156:
 	CMP $0, R4
-	BLE l139
+	BLE l155
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l139:
+l155:
 	VMOV V12.B16, V11.B16
-l128:
-	MOVD 128(R0), R3
+l144:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
-l141:
-	MOVD 144(R0), R12
+l157:
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
-	BLT l142
-	MOVD 136(R0), R12
+	BLT l158
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
-	BLT l143
-l144:
+	BLT l159
+l160:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F12
@@ -20121,11 +24692,11 @@ l144:
 	ADD R10, R9
 	SUB $4, R13
 	CMP $4, R13
-	BGE l144
-l143:
+	BGE l160
+l159:
 	CMP $1, R13
-	BLT l145
-l146:
+	BLT l161
+l162:
 	ADD R12<<0, R4, R26
 	VLD1R (R26), [V12.D2]
 	FMOVQ (R9), F13
@@ -20156,17 +24727,20 @@ l146:
 	ADD $8, R12
 	SUB $1, R13
 	CMP $1, R13
-	BGE l146
-l145:
+	BGE l162
+l161:
 	ADD $1, R11
-	JMP l141
-l142:
+	JMP l157
+l158:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l147
-	MOVD 24(R0), R4
-	FMOVQ (R3), F12
-	FMOVQ (R4), F13
+	BEQ l163
+	MOVD 80(R0), R3
+	SUB $2, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F12
+	FMOVQ (R5), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e6ccc0e // fmla v14.2d, v0.2d, v12.2d
 	VMOV V14.B16, V0.B16
@@ -20184,8 +24758,32 @@ l142:
 	VMOV V14.B16, V8.B16
 	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
 	VMOV V13.B16, V10.B16
-	FMOVQ 16(R3), F12
-	FMOVQ 16(R4), F13
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V12.B16
+	CMP $2, R3
+	BLT l165
+	FMOVQ (R4), F12
+	JMP l164
+l165:
+	CMP $0, R3
+	BLE l164
+	VLD1 (R4), V12.D[0]
+l164:
+	VMOVI $0, V13.B16
+	CMP $2, R3
+	BLT l167
+	FMOVQ (R5), F13
+	JMP l166
+l167:
+	CMP $0, R3
+	BLE l166
+	VLD1 (R5), V13.D[0]
+l166:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e6ccc2e // fmla v14.2d, v1.2d, v12.2d
 	VMOV V14.B16, V1.B16
@@ -20203,13 +24801,13 @@ l142:
 	VMOV V14.B16, V9.B16
 	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
 	VMOV V13.B16, V11.B16
-l147:
-	MOVD 32(R0), R3
+l163:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l148
-	MOVD 64(R0), R4
+	BEQ l168
+	MOVD 80(R0), R4
 	SUB $2, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -20217,95 +24815,95 @@ l147:
 	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l150
+	BLT l170
 	FMOVQ 16(R3), F12
-	JMP l149
-l150:
+	JMP l169
+l170:
 	CMP $0, R4
-	BLE l149
+	BLE l169
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l149:
+l169:
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l152
+	BLT l172
 	FMOVQ 16(R3), F12
-	JMP l151
-l152:
+	JMP l171
+l172:
 	CMP $0, R4
-	BLE l151
+	BLE l171
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l151:
+l171:
 	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l154
+	BLT l174
 	FMOVQ 16(R3), F12
-	JMP l153
-l154:
+	JMP l173
+l174:
 	CMP $0, R4
-	BLE l153
+	BLE l173
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l153:
+l173:
 	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l156
+	BLT l176
 	FMOVQ 16(R3), F12
-	JMP l155
-l156:
+	JMP l175
+l176:
 	CMP $0, R4
-	BLE l155
+	BLE l175
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l155:
+l175:
 	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l158
+	BLT l178
 	FMOVQ 16(R3), F12
-	JMP l157
-l158:
+	JMP l177
+l178:
 	CMP $0, R4
-	BLE l157
+	BLE l177
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l157:
+l177:
 	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
 	ADD R5, R3
 	FMOVQ (R3), F12
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l160
+	BLT l180
 	FMOVQ 16(R3), F12
-	JMP l159
-l160:
+	JMP l179
+l180:
 	CMP $0, R4
-	BLE l159
+	BLE l179
 	ADD $16, R3, R26
 	VLD1 (R26), V12.D[0]
-l159:
+l179:
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-l148:
-	MOVD 48(R0), R3
+l168:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l161
+	BEQ l181
 	VLD1R (R3), [V12.D2]
 	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
 	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
@@ -20381,9 +24979,23 @@ l148:
 	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
-l161:
+	ADD $16, R3, R26
+	VLD1R (R26), [V12.D2]
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+l181:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $2, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -20391,83 +25003,83 @@ l161:
 	ADD R6, R3
 	FMOVQ F0, (R3)
 	CMP $2, R4
-	BLT l163
+	BLT l183
 	FMOVQ F1, 16(R3)
-	JMP l162
-l163:
+	JMP l182
+l183:
 	CMP $0, R4
-	BLE l162
+	BLE l182
 	ADD $16, R3, R26
 	VST1 V1.D[0], (R26)
-l162:
+l182:
 	ADD R5, R3
 	FMOVQ F2, (R3)
 	CMP $2, R4
-	BLT l165
+	BLT l185
 	FMOVQ F3, 16(R3)
-	JMP l164
-l165:
+	JMP l184
+l185:
 	CMP $0, R4
-	BLE l164
+	BLE l184
 	ADD $16, R3, R26
 	VST1 V3.D[0], (R26)
-l164:
+l184:
 	ADD R5, R3
 	FMOVQ F4, (R3)
 	CMP $2, R4
-	BLT l167
+	BLT l187
 	FMOVQ F5, 16(R3)
-	JMP l166
-l167:
+	JMP l186
+l187:
 	CMP $0, R4
-	BLE l166
+	BLE l186
 	ADD $16, R3, R26
 	VST1 V5.D[0], (R26)
-l166:
+l186:
 	ADD R5, R3
 	FMOVQ F6, (R3)
 	CMP $2, R4
-	BLT l169
+	BLT l189
 	FMOVQ F7, 16(R3)
-	JMP l168
-l169:
+	JMP l188
+l189:
 	CMP $0, R4
-	BLE l168
+	BLE l188
 	ADD $16, R3, R26
 	VST1 V7.D[0], (R26)
-l168:
+l188:
 	ADD R5, R3
 	FMOVQ F8, (R3)
 	CMP $2, R4
-	BLT l171
+	BLT l191
 	FMOVQ F9, 16(R3)
-	JMP l170
-l171:
+	JMP l190
+l191:
 	CMP $0, R4
-	BLE l170
+	BLE l190
 	ADD $16, R3, R26
 	VST1 V9.D[0], (R26)
-l170:
+l190:
 	ADD R5, R3
 	FMOVQ F10, (R3)
 	CMP $2, R4
-	BLT l173
+	BLT l193
 	FMOVQ F11, 16(R3)
-	JMP l172
-l173:
+	JMP l192
+l193:
 	CMP $0, R4
-	BLE l172
+	BLE l192
 	ADD $16, R3, R26
 	VST1 V11.D[0], (R26)
-l172:
+l192:
 	ADD $6, R1
-	JMP l126
-l127:
-l174:
-	MOVD 56(R0), R3
+	JMP l142
+l143:
+l194:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
-	BLT l175
+	BLT l195
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -20476,11 +25088,11 @@ l174:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l176
+	BEQ l196
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $2, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -20489,91 +25101,91 @@ l174:
 	FMOVQ (R3), F0
 	VMOVI $0, V8.B16
 	CMP $2, R4
-	BLT l178
+	BLT l198
 	FMOVQ 16(R3), F8
-	JMP l177
-l178:
+	JMP l197
+l198:
 	CMP $0, R4
-	BLE l177
+	BLE l197
 	ADD $16, R3, R26
 	VLD1 (R26), V8.D[0]
-l177:
+l197:
 	VMOV V8.B16, V1.B16
 	ADD R5, R3
 	FMOVQ (R3), F2
 	VMOVI $0, V8.B16
 	CMP $2, R4
-	BLT l180
+	BLT l200
 	FMOVQ 16(R3), F8
-	JMP l179
-l180:
+	JMP l199
+l200:
 	CMP $0, R4
-	BLE l179
+	BLE l199
 	ADD $16, R3, R26
 	VLD1 (R26), V8.D[0]
-l179:
+l199:
 	VMOV V8.B16, V3.B16
 	ADD R5, R3
 	FMOVQ (R3), F4
 	VMOVI $0, V8.B16
 	CMP $2, R4
-	BLT l182
+	BLT l202
 	FMOVQ 16(R3), F8
-	JMP l181
-l182:
+	JMP l201
+l202:
 	CMP $0, R4
-	BLE l181
+	BLE l201
 	ADD $16, R3, R26
 	VLD1 (R26), V8.D[0]
-l181:
+l201:
 	VMOV V8.B16, V5.B16
 	ADD R5, R3
 	FMOVQ (R3), F6
 	VMOVI $0, V8.B16
 	CMP $2, R4
-	BLT l184
+	BLT l204
 	FMOVQ 16(R3), F8
-	JMP l183
-l184:
+	JMP l203
+l204:
 	CMP $0, R4
-	BLE l183
+	BLE l203
 	ADD $16, R3, R26
 	VLD1 (R26), V8.D[0]
-l183:
+l203:
 	VMOV V8.B16, V7.B16
-l176:
-	MOVD 128(R0), R3
+l196:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
-l185:
-	MOVD 144(R0), R10
+l205:
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
-	BLT l186
-	MOVD 136(R0), R10
+	BLT l206
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
-	BLT l187
-l188:
+	BLT l207
+l208:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F8
@@ -20639,11 +25251,11 @@ l188:
 	ADD R8, R7
 	SUB $4, R11
 	CMP $4, R11
-	BGE l188
-l187:
+	BGE l208
+l207:
 	CMP $1, R11
-	BLT l189
-l190:
+	BLT l209
+l210:
 	ADD R10<<0, R4, R26
 	VLD1R (R26), [V8.D2]
 	FMOVQ (R7), F9
@@ -20666,17 +25278,20 @@ l190:
 	ADD $8, R10
 	SUB $1, R11
 	CMP $1, R11
-	BGE l190
-l189:
+	BGE l210
+l209:
 	ADD $1, R9
-	JMP l185
-l186:
+	JMP l205
+l206:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l191
-	MOVD 24(R0), R4
-	FMOVQ (R3), F8
-	FMOVQ (R4), F9
+	BEQ l211
+	MOVD 80(R0), R3
+	SUB $2, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F8
+	FMOVQ (R5), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
 	VMOV V10.B16, V0.B16
@@ -20688,8 +25303,32 @@ l186:
 	VMOV V10.B16, V4.B16
 	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
 	VMOV V9.B16, V6.B16
-	FMOVQ 16(R3), F8
-	FMOVQ 16(R4), F9
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V8.B16
+	CMP $2, R3
+	BLT l213
+	FMOVQ (R4), F8
+	JMP l212
+l213:
+	CMP $0, R3
+	BLE l212
+	VLD1 (R4), V8.D[0]
+l212:
+	VMOVI $0, V9.B16
+	CMP $2, R3
+	BLT l215
+	FMOVQ (R5), F9
+	JMP l214
+l215:
+	CMP $0, R3
+	BLE l214
+	VLD1 (R5), V9.D[0]
+l214:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc2a // fmla v10.2d, v1.2d, v8.2d
 	VMOV V10.B16, V1.B16
@@ -20701,13 +25340,13 @@ l186:
 	VMOV V10.B16, V5.B16
 	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
 	VMOV V9.B16, V7.B16
-l191:
-	MOVD 32(R0), R3
+l211:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l192
-	MOVD 64(R0), R4
+	BEQ l216
+	MOVD 80(R0), R4
 	SUB $2, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -20715,65 +25354,65 @@ l191:
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	VMOVI $0, V8.B16
 	CMP $2, R4
-	BLT l194
+	BLT l218
 	FMOVQ 16(R3), F8
-	JMP l193
-l194:
+	JMP l217
+l218:
 	CMP $0, R4
-	BLE l193
+	BLE l217
 	ADD $16, R3, R26
 	VLD1 (R26), V8.D[0]
-l193:
+l217:
 	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
 	ADD R5, R3
 	FMOVQ (R3), F8
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	VMOVI $0, V8.B16
 	CMP $2, R4
-	BLT l196
+	BLT l220
 	FMOVQ 16(R3), F8
-	JMP l195
-l196:
+	JMP l219
+l220:
 	CMP $0, R4
-	BLE l195
+	BLE l219
 	ADD $16, R3, R26
 	VLD1 (R26), V8.D[0]
-l195:
+l219:
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
 	ADD R5, R3
 	FMOVQ (R3), F8
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	VMOVI $0, V8.B16
 	CMP $2, R4
-	BLT l198
+	BLT l222
 	FMOVQ 16(R3), F8
-	JMP l197
-l198:
+	JMP l221
+l222:
 	CMP $0, R4
-	BLE l197
+	BLE l221
 	ADD $16, R3, R26
 	VLD1 (R26), V8.D[0]
-l197:
+l221:
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	ADD R5, R3
 	FMOVQ (R3), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	VMOVI $0, V8.B16
 	CMP $2, R4
-	BLT l200
+	BLT l224
 	FMOVQ 16(R3), F8
-	JMP l199
-l200:
+	JMP l223
+l224:
 	CMP $0, R4
-	BLE l199
+	BLE l223
 	ADD $16, R3, R26
 	VLD1 (R26), V8.D[0]
-l199:
+l223:
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-l192:
-	MOVD 48(R0), R3
+l216:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l201
+	BEQ l225
 	VLD1R (R3), [V8.D2]
 	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
 	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
@@ -20825,9 +25464,19 @@ l192:
 	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
-l201:
+	ADD $16, R3, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+l225:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $2, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -20835,68 +25484,68 @@ l201:
 	ADD R6, R3
 	FMOVQ F0, (R3)
 	CMP $2, R4
-	BLT l203
+	BLT l227
 	FMOVQ F1, 16(R3)
-	JMP l202
-l203:
+	JMP l226
+l227:
 	CMP $0, R4
-	BLE l202
+	BLE l226
 	ADD $16, R3, R26
 	VST1 V1.D[0], (R26)
-l202:
+l226:
 	ADD R5, R3
 	FMOVQ F2, (R3)
 	CMP $2, R4
-	BLT l205
+	BLT l229
 	FMOVQ F3, 16(R3)
-	JMP l204
-l205:
+	JMP l228
+l229:
 	CMP $0, R4
-	BLE l204
+	BLE l228
 	ADD $16, R3, R26
 	VST1 V3.D[0], (R26)
-l204:
+l228:
 	ADD R5, R3
 	FMOVQ F4, (R3)
 	CMP $2, R4
-	BLT l207
+	BLT l231
 	FMOVQ F5, 16(R3)
-	JMP l206
-l207:
+	JMP l230
+l231:
 	CMP $0, R4
-	BLE l206
+	BLE l230
 	ADD $16, R3, R26
 	VST1 V5.D[0], (R26)
-l206:
+l230:
 	ADD R5, R3
 	FMOVQ F6, (R3)
 	CMP $2, R4
-	BLT l209
+	BLT l233
 	FMOVQ F7, 16(R3)
-	JMP l208
-l209:
+	JMP l232
+l233:
 	CMP $0, R4
-	BLE l208
+	BLE l232
 	ADD $16, R3, R26
 	VST1 V7.D[0], (R26)
-l208:
+l232:
 	ADD $4, R1
-	JMP l174
-l175:
-l210:
-	MOVD 56(R0), R2
+	JMP l194
+l195:
+l234:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
-	BLT l211
+	BLT l235
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l212
+	BEQ l236
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $2, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -20905,55 +25554,55 @@ l210:
 	FMOVQ (R2), F0
 	VMOVI $0, V4.B16
 	CMP $2, R3
-	BLT l214
+	BLT l238
 	FMOVQ 16(R2), F4
-	JMP l213
-l214:
+	JMP l237
+l238:
 	CMP $0, R3
-	BLE l213
+	BLE l237
 	ADD $16, R2, R26
 	VLD1 (R26), V4.D[0]
-l213:
+l237:
 	VMOV V4.B16, V1.B16
 	ADD R4, R2
 	FMOVQ (R2), F2
 	VMOVI $0, V4.B16
 	CMP $2, R3
-	BLT l216
+	BLT l240
 	FMOVQ 16(R2), F4
-	JMP l215
-l216:
+	JMP l239
+l240:
 	CMP $0, R3
-	BLE l215
+	BLE l239
 	ADD $16, R2, R26
 	VLD1 (R26), V4.D[0]
-l215:
+l239:
 	VMOV V4.B16, V3.B16
-l212:
-	MOVD 128(R0), R2
+l236:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
-l217:
-	MOVD 144(R0), R7
+l241:
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
-	BLT l218
-	MOVD 136(R0), R7
+	BLT l242
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
-	BLT l219
-l220:
+	BLT l243
+l244:
 	ADD R7<<0, R3, R26
 	VLD1R (R26), [V4.D2]
 	FMOVQ (R4), F5
@@ -20968,36 +25617,63 @@ l220:
 	ADD $8, R7
 	SUB $1, R8
 	CMP $1, R8
-	BGE l220
-l219:
+	BGE l244
+l243:
 	ADD $1, R6
-	JMP l217
-l218:
+	JMP l241
+l242:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l221
-	MOVD 24(R0), R3
-	FMOVQ (R2), F4
-	FMOVQ (R3), F5
+	BEQ l245
+	MOVD 80(R0), R2
+	SUB $2, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
 	VMOV V6.B16, V0.B16
 	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
 	VMOV V5.B16, V2.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V4.B16
+	CMP $2, R2
+	BLT l247
+	FMOVQ (R3), F4
+	JMP l246
+l247:
+	CMP $0, R2
+	BLE l246
+	VLD1 (R3), V4.D[0]
+l246:
+	VMOVI $0, V5.B16
+	CMP $2, R2
+	BLT l249
+	FMOVQ (R4), F5
+	JMP l248
+l249:
+	CMP $0, R2
+	BLE l248
+	VLD1 (R4), V5.D[0]
+l248:
 	VMOV V5.B16, V6.B16
 	WORD $0x4e64cc26 // fmla v6.2d, v1.2d, v4.2d
 	VMOV V6.B16, V1.B16
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
-l221:
-	MOVD 32(R0), R2
+l245:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l222
-	MOVD 64(R0), R3
+	BEQ l250
+	MOVD 80(R0), R3
 	SUB $2, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -21005,35 +25681,35 @@ l221:
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	VMOVI $0, V4.B16
 	CMP $2, R3
-	BLT l224
+	BLT l252
 	FMOVQ 16(R2), F4
-	JMP l223
-l224:
+	JMP l251
+l252:
 	CMP $0, R3
-	BLE l223
+	BLE l251
 	ADD $16, R2, R26
 	VLD1 (R26), V4.D[0]
-l223:
+l251:
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	ADD R4, R2
 	FMOVQ (R2), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	VMOVI $0, V4.B16
 	CMP $2, R3
-	BLT l226
+	BLT l254
 	FMOVQ 16(R2), F4
-	JMP l225
-l226:
+	JMP l253
+l254:
 	CMP $0, R3
-	BLE l225
+	BLE l253
 	ADD $16, R2, R26
 	VLD1 (R26), V4.D[0]
-l225:
+l253:
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l222:
-	MOVD 48(R0), R2
+l250:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l227
+	BEQ l255
 	VLD1R (R2), [V4.D2]
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -21061,9 +25737,15 @@ l222:
 	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l227:
+	ADD $16, R2, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+l255:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $2, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -21071,42 +25753,42 @@ l227:
 	ADD R5, R2
 	FMOVQ F0, (R2)
 	CMP $2, R3
-	BLT l229
+	BLT l257
 	FMOVQ F1, 16(R2)
-	JMP l228
-l229:
+	JMP l256
+l257:
 	CMP $0, R3
-	BLE l228
+	BLE l256
 	ADD $16, R2, R26
 	VST1 V1.D[0], (R26)
-l228:
+l256:
 	ADD R4, R2
 	FMOVQ F2, (R2)
 	CMP $2, R3
-	BLT l231
+	BLT l259
 	FMOVQ F3, 16(R2)
-	JMP l230
-l231:
+	JMP l258
+l259:
 	CMP $0, R3
-	BLE l230
+	BLE l258
 	ADD $16, R2, R26
 	VST1 V3.D[0], (R26)
-l230:
+l258:
 	ADD $2, R1
-	JMP l210
-l211:
-l232:
-	MOVD 56(R0), R2
+	JMP l234
+l235:
+l260:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l233
+	BLT l261
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l234
+	BEQ l262
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $2, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -21115,38 +25797,38 @@ l232:
 	FMOVQ (R2), F0
 	VMOVI $0, V2.B16
 	CMP $2, R3
-	BLT l236
+	BLT l264
 	FMOVQ 16(R2), F2
-	JMP l235
-l236:
+	JMP l263
+l264:
 	CMP $0, R3
-	BLE l235
+	BLE l263
 	ADD $16, R2, R26
 	VLD1 (R26), V2.D[0]
-l235:
+l263:
 	VMOV V2.B16, V1.B16
-l234:
-	MOVD 128(R0), R2
+l262:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
-l237:
-	MOVD 144(R0), R6
+l265:
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
-	BLT l238
-	MOVD 136(R0), R6
+	BLT l266
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
-	BLT l239
-l240:
+	BLT l267
+l268:
 	ADD R6<<0, R2, R26
 	VLD1R (R26), [V2.D2]
 	FMOVQ (R3), F3
@@ -21157,30 +25839,57 @@ l240:
 	ADD $8, R6
 	SUB $1, R7
 	CMP $1, R7
-	BGE l240
-l239:
+	BGE l268
+l267:
 	ADD $1, R5
-	JMP l237
-l238:
+	JMP l265
+l266:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l241
-	MOVD 24(R0), R3
-	FMOVQ (R2), F2
-	FMOVQ (R3), F3
+	BEQ l269
+	MOVD 80(R0), R2
+	SUB $2, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F2
+	FMOVQ (R4), F3
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
 	VMOV V3.B16, V0.B16
-	FMOVQ 16(R2), F2
-	FMOVQ 16(R3), F3
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $2, R2
+	BLT l271
+	FMOVQ (R3), F2
+	JMP l270
+l271:
+	CMP $0, R2
+	BLE l270
+	VLD1 (R3), V2.D[0]
+l270:
+	VMOVI $0, V3.B16
+	CMP $2, R2
+	BLT l273
+	FMOVQ (R4), F3
+	JMP l272
+l273:
+	CMP $0, R2
+	BLE l272
+	VLD1 (R4), V3.D[0]
+l272:
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	VMOV V3.B16, V1.B16
-l241:
-	MOVD 32(R0), R2
+l269:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l242
-	MOVD 64(R0), R3
+	BEQ l274
+	MOVD 80(R0), R3
 	SUB $2, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -21188,20 +25897,20 @@ l241:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	VMOVI $0, V2.B16
 	CMP $2, R3
-	BLT l244
+	BLT l276
 	FMOVQ 16(R2), F2
-	JMP l243
-l244:
+	JMP l275
+l276:
 	CMP $0, R3
-	BLE l243
+	BLE l275
 	ADD $16, R2, R26
 	VLD1 (R26), V2.D[0]
-l243:
+l275:
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-l242:
-	MOVD 48(R0), R2
+l274:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l245
+	BEQ l277
 	VLD1R (R2), [V2.D2]
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -21217,9 +25926,13 @@ l242:
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
-l245:
+	ADD $16, R2, R26
+	VLD1R (R26), [V2.D2]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+l277:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $2, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -21227,30 +25940,30 @@ l245:
 	ADD R5, R2
 	FMOVQ F0, (R2)
 	CMP $2, R3
-	BLT l247
+	BLT l279
 	FMOVQ F1, 16(R2)
-	JMP l246
-l247:
+	JMP l278
+l279:
 	CMP $0, R3
-	BLE l246
+	BLE l278
 	ADD $16, R2, R26
 	VST1 V1.D[0], (R26)
-l246:
+l278:
 	ADD $1, R1
-	JMP l232
-l233:
+	JMP l260
+l261:
 	JMP l1
-l125:
-	MOVD 64(R0), R1
+l141:
+	MOVD 80(R0), R1
 	CMP $6, R1
-	BGT l248
+	BGT l280
 	MOVD $0, R1
-	MOVD 160(R0), R2
-l249:
-	MOVD 56(R0), R3
+	MOVD 176(R0), R2
+l281:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
-	BLT l250
+	BLT l282
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -21269,11 +25982,11 @@ l249:
 	VMOVI $0, V15.B16
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l251
+	BEQ l283
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -21283,130 +25996,130 @@ l249:
 	FMOVQ 16(R3), F1
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l253
+	BLT l285
 	FMOVQ 32(R3), F18
-	JMP l252
-l253:
+	JMP l284
+l285:
 	CMP $0, R4
-	BLE l252
+	BLE l284
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l252:
+l284:
 	VMOV V18.B16, V2.B16
 	ADD R5, R3
 	FMOVQ (R3), F3
 	FMOVQ 16(R3), F4
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l255
+	BLT l287
 	FMOVQ 32(R3), F18
-	JMP l254
-l255:
+	JMP l286
+l287:
 	CMP $0, R4
-	BLE l254
+	BLE l286
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l254:
+l286:
 	VMOV V18.B16, V5.B16
 	ADD R5, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l257
+	BLT l289
 	FMOVQ 32(R3), F18
-	JMP l256
-l257:
+	JMP l288
+l289:
 	CMP $0, R4
-	BLE l256
+	BLE l288
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l256:
+l288:
 	VMOV V18.B16, V8.B16
 	ADD R5, R3
 	FMOVQ (R3), F9
 	FMOVQ 16(R3), F10
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l259
+	BLT l291
 	FMOVQ 32(R3), F18
-	JMP l258
-l259:
+	JMP l290
+l291:
 	CMP $0, R4
-	BLE l258
+	BLE l290
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l258:
+l290:
 	VMOV V18.B16, V11.B16
 	ADD R5, R3
 	FMOVQ (R3), F12
 	FMOVQ 16(R3), F13
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l261
+	BLT l293
 	FMOVQ 32(R3), F18
-	JMP l260
-l261:
+	JMP l292
+l293:
 	CMP $0, R4
-	BLE l260
+	BLE l292
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l260:
+l292:
 	VMOV V18.B16, V14.B16
 	ADD R5, R3
 	FMOVQ (R3), F15
 	FMOVQ 16(R3), F16
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l263
+	BLT l295
 	FMOVQ 32(R3), F18
-	JMP l262
-l263:
+	JMP l294
+l295:
 	CMP $0, R4
-	BLE l262
+	BLE l294
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l262:
+l294:
 	VMOV V18.B16, V17.B16
-l251:
-	MOVD 128(R0), R3
+l283:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
-l264:
-	MOVD 144(R0), R12
+l296:
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
-	BLT l265
-	MOVD 136(R0), R12
+	BLT l297
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
-	BLT l266
-l267:
+	BLT l298
+l299:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F18
@@ -21524,11 +26237,11 @@ l267:
 	ADD R10, R9
 	SUB $4, R13
 	CMP $4, R13
-	BGE l267
-l266:
+	BGE l299
+l298:
 	CMP $1, R13
-	BLT l268
-l269:
+	BLT l300
+l301:
 	ADD R12<<0, R4, R26
 	VLD1R (R26), [V18.D2]
 	FMOVQ (R9), F19
@@ -21566,17 +26279,20 @@ l269:
 	ADD $8, R12
 	SUB $1, R13
 	CMP $1, R13
-	BGE l269
-l268:
+	BGE l301
+l300:
 	ADD $1, R11
-	JMP l264
-l265:
+	JMP l296
+l297:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l270
-	MOVD 24(R0), R4
-	FMOVQ (R3), F18
-	FMOVQ (R4), F19
+	BEQ l302
+	MOVD 80(R0), R3
+	SUB $4, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F18
+	FMOVQ (R5), F19
 	VMOV V19.B16, V20.B16
 	WORD $0x4e72cc14 // fmla v20.2d, v0.2d, v18.2d
 	VMOV V20.B16, V0.B16
@@ -21594,8 +26310,14 @@ l265:
 	VMOV V20.B16, V12.B16
 	WORD $0x4e72cdf3 // fmla v19.2d, v15.2d, v18.2d
 	VMOV V19.B16, V15.B16
-	FMOVQ 16(R3), F18
-	FMOVQ 16(R4), F19
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F18
+	FMOVQ (R5), F19
 	VMOV V19.B16, V20.B16
 	WORD $0x4e72cc34 // fmla v20.2d, v1.2d, v18.2d
 	VMOV V20.B16, V1.B16
@@ -21613,8 +26335,32 @@ l265:
 	VMOV V20.B16, V13.B16
 	WORD $0x4e72ce13 // fmla v19.2d, v16.2d, v18.2d
 	VMOV V19.B16, V16.B16
-	FMOVQ 32(R3), F18
-	FMOVQ 32(R4), F19
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V18.B16
+	CMP $2, R3
+	BLT l304
+	FMOVQ (R4), F18
+	JMP l303
+l304:
+	CMP $0, R3
+	BLE l303
+	VLD1 (R4), V18.D[0]
+l303:
+	VMOVI $0, V19.B16
+	CMP $2, R3
+	BLT l306
+	FMOVQ (R5), F19
+	JMP l305
+l306:
+	CMP $0, R3
+	BLE l305
+	VLD1 (R5), V19.D[0]
+l305:
 	VMOV V19.B16, V20.B16
 	WORD $0x4e72cc54 // fmla v20.2d, v2.2d, v18.2d
 	VMOV V20.B16, V2.B16
@@ -21632,13 +26378,13 @@ l265:
 	VMOV V20.B16, V14.B16
 	WORD $0x4e72ce33 // fmla v19.2d, v17.2d, v18.2d
 	VMOV V19.B16, V17.B16
-l270:
-	MOVD 32(R0), R3
+l302:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l271
-	MOVD 64(R0), R4
+	BEQ l307
+	MOVD 80(R0), R4
 	SUB $4, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -21648,15 +26394,15 @@ l270:
 	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l273
+	BLT l309
 	FMOVQ 32(R3), F18
-	JMP l272
-l273:
+	JMP l308
+l309:
 	CMP $0, R4
-	BLE l272
+	BLE l308
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l272:
+l308:
 	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -21665,15 +26411,15 @@ l272:
 	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l275
+	BLT l311
 	FMOVQ 32(R3), F18
-	JMP l274
-l275:
+	JMP l310
+l311:
 	CMP $0, R4
-	BLE l274
+	BLE l310
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l274:
+l310:
 	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -21682,15 +26428,15 @@ l274:
 	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l277
+	BLT l313
 	FMOVQ 32(R3), F18
-	JMP l276
-l277:
+	JMP l312
+l313:
 	CMP $0, R4
-	BLE l276
+	BLE l312
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l276:
+l312:
 	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -21699,15 +26445,15 @@ l276:
 	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l279
+	BLT l315
 	FMOVQ 32(R3), F18
-	JMP l278
-l279:
+	JMP l314
+l315:
 	CMP $0, R4
-	BLE l278
+	BLE l314
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l278:
+l314:
 	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -21716,15 +26462,15 @@ l278:
 	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l281
+	BLT l317
 	FMOVQ 32(R3), F18
-	JMP l280
-l281:
+	JMP l316
+l317:
 	CMP $0, R4
-	BLE l280
+	BLE l316
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l280:
+l316:
 	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
 	ADD R5, R3
 	FMOVQ (R3), F18
@@ -21733,20 +26479,20 @@ l280:
 	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
 	VMOVI $0, V18.B16
 	CMP $2, R4
-	BLT l283
+	BLT l319
 	FMOVQ 32(R3), F18
-	JMP l282
-l283:
+	JMP l318
+l319:
 	CMP $0, R4
-	BLE l282
+	BLE l318
 	ADD $32, R3, R26
 	VLD1 (R26), V18.D[0]
-l282:
+l318:
 	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
-l271:
-	MOVD 48(R0), R3
+l307:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l284
+	BEQ l320
 	VLD1R (R3), [V18.D2]
 	WORD $0x6ee0e653 // fcmgt v19.2d, v18.2d, v0.2d
 	WORD $0x6e601e53 // bsl v19.16b, v18.16b, v0.16b
@@ -21858,9 +26604,29 @@ l271:
 	WORD $0x6ef2e633 // fcmgt v19.2d, v17.2d, v18.2d
 	WORD $0x6e711e53 // bsl v19.16b, v18.16b, v17.16b
 	VMOV V19.B16, V17.B16
-l284:
+	ADD $16, R3, R26
+	VLD1R (R26), [V18.D2]
+	WORD $0x4e72d400 // fadd v0.2d, v0.2d, v18.2d
+	WORD $0x4e72d421 // fadd v1.2d, v1.2d, v18.2d
+	WORD $0x4e72d442 // fadd v2.2d, v2.2d, v18.2d
+	WORD $0x4e72d463 // fadd v3.2d, v3.2d, v18.2d
+	WORD $0x4e72d484 // fadd v4.2d, v4.2d, v18.2d
+	WORD $0x4e72d4a5 // fadd v5.2d, v5.2d, v18.2d
+	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
+	WORD $0x4e72d4e7 // fadd v7.2d, v7.2d, v18.2d
+	WORD $0x4e72d508 // fadd v8.2d, v8.2d, v18.2d
+	WORD $0x4e72d529 // fadd v9.2d, v9.2d, v18.2d
+	WORD $0x4e72d54a // fadd v10.2d, v10.2d, v18.2d
+	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
+	WORD $0x4e72d58c // fadd v12.2d, v12.2d, v18.2d
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e72d5ef // fadd v15.2d, v15.2d, v18.2d
+	WORD $0x4e72d610 // fadd v16.2d, v16.2d, v18.2d
+	WORD $0x4e72d631 // fadd v17.2d, v17.2d, v18.2d
+l320:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -21869,88 +26635,88 @@ l284:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	CMP $2, R4
-	BLT l286
+	BLT l322
 	FMOVQ F2, 32(R3)
-	JMP l285
-l286:
+	JMP l321
+l322:
 	CMP $0, R4
-	BLE l285
+	BLE l321
 	ADD $32, R3, R26
 	VST1 V2.D[0], (R26)
-l285:
+l321:
 	ADD R5, R3
 	FMOVQ F3, (R3)
 	FMOVQ F4, 16(R3)
 	CMP $2, R4
-	BLT l288
+	BLT l324
 	FMOVQ F5, 32(R3)
-	JMP l287
-l288:
+	JMP l323
+l324:
 	CMP $0, R4
-	BLE l287
+	BLE l323
 	ADD $32, R3, R26
 	VST1 V5.D[0], (R26)
-l287:
+l323:
 	ADD R5, R3
 	FMOVQ F6, (R3)
 	FMOVQ F7, 16(R3)
 	CMP $2, R4
-	BLT l290
+	BLT l326
 	FMOVQ F8, 32(R3)
-	JMP l289
-l290:
+	JMP l325
+l326:
 	CMP $0, R4
-	BLE l289
+	BLE l325
 	ADD $32, R3, R26
 	VST1 V8.D[0], (R26)
-l289:
+l325:
 	ADD R5, R3
 	FMOVQ F9, (R3)
 	FMOVQ F10, 16(R3)
 	CMP $2, R4
-	BLT l292
+	BLT l328
 	FMOVQ F11, 32(R3)
-	JMP l291
-l292:
+	JMP l327
+l328:
 	CMP $0, R4
-	BLE l291
+	BLE l327
 	ADD $32, R3, R26
 	VST1 V11.D[0], (R26)
-l291:
+l327:
 	ADD R5, R3
 	FMOVQ F12, (R3)
 	FMOVQ F13, 16(R3)
 	CMP $2, R4
-	BLT l294
+	BLT l330
 	FMOVQ F14, 32(R3)
-	JMP l293
-l294:
+	JMP l329
+l330:
 	CMP $0, R4
-	BLE l293
+	BLE l329
 	ADD $32, R3, R26
 	VST1 V14.D[0], (R26)
-l293:
+l329:
 	ADD R5, R3
 	FMOVQ F15, (R3)
 	FMOVQ F16, 16(R3)
 	CMP $2, R4
-	BLT l296
+	BLT l332
 	FMOVQ F17, 32(R3)
-	JMP l295
-l296:
+	JMP l331
+l332:
 	CMP $0, R4
-	BLE l295
+	BLE l331
 	ADD $32, R3, R26
 	VST1 V17.D[0], (R26)
-l295:
+l331:
 	ADD $6, R1
-	JMP l249
-l250:
-l297:
-	MOVD 56(R0), R3
+	JMP l281
+l282:
+l333:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
-	BLT l298
+	BLT l334
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -21963,11 +26729,11 @@ l297:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l299
+	BEQ l335
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -21977,94 +26743,94 @@ l297:
 	FMOVQ 16(R3), F1
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l301
+	BLT l337
 	FMOVQ 32(R3), F12
-	JMP l300
-l301:
+	JMP l336
+l337:
 	CMP $0, R4
-	BLE l300
+	BLE l336
 	ADD $32, R3, R26
 	VLD1 (R26), V12.D[0]
-l300:
+l336:
 	VMOV V12.B16, V2.B16
 	ADD R5, R3
 	FMOVQ (R3), F3
 	FMOVQ 16(R3), F4
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l303
+	BLT l339
 	FMOVQ 32(R3), F12
-	JMP l302
-l303:
+	JMP l338
+l339:
 	CMP $0, R4
-	BLE l302
+	BLE l338
 	ADD $32, R3, R26
 	VLD1 (R26), V12.D[0]
-l302:
+l338:
 	VMOV V12.B16, V5.B16
 	ADD R5, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l305
+	BLT l341
 	FMOVQ 32(R3), F12
-	JMP l304
-l305:
+	JMP l340
+l341:
 	CMP $0, R4
-	BLE l304
+	BLE l340
 	ADD $32, R3, R26
 	VLD1 (R26), V12.D[0]
-l304:
+l340:
 	VMOV V12.B16, V8.B16
 	ADD R5, R3
 	FMOVQ (R3), F9
 	FMOVQ 16(R3), F10
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l307
+	BLT l343
 	FMOVQ 32(R3), F12
-	JMP l306
-l307:
+	JMP l342
+l343:
 	CMP $0, R4
-	BLE l306
+	BLE l342
 	ADD $32, R3, R26
 	VLD1 (R26), V12.D[0]
-l306:
+l342:
 	VMOV V12.B16, V11.B16
-l299:
-	MOVD 128(R0), R3
+l335:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
-l308:
-	MOVD 144(R0), R10
+l344:
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
-	BLT l309
-	MOVD 136(R0), R10
+	BLT l345
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
-	BLT l310
-l311:
+	BLT l346
+l347:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F12
@@ -22150,11 +26916,11 @@ l311:
 	ADD R8, R7
 	SUB $4, R11
 	CMP $4, R11
-	BGE l311
-l310:
+	BGE l347
+l346:
 	CMP $1, R11
-	BLT l312
-l313:
+	BLT l348
+l349:
 	ADD R10<<0, R4, R26
 	VLD1R (R26), [V12.D2]
 	FMOVQ (R7), F13
@@ -22182,17 +26948,20 @@ l313:
 	ADD $8, R10
 	SUB $1, R11
 	CMP $1, R11
-	BGE l313
-l312:
+	BGE l349
+l348:
 	ADD $1, R9
-	JMP l308
-l309:
+	JMP l344
+l345:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l314
-	MOVD 24(R0), R4
-	FMOVQ (R3), F12
-	FMOVQ (R4), F13
+	BEQ l350
+	MOVD 80(R0), R3
+	SUB $4, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F12
+	FMOVQ (R5), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e6ccc0e // fmla v14.2d, v0.2d, v12.2d
 	VMOV V14.B16, V0.B16
@@ -22204,8 +26973,14 @@ l309:
 	VMOV V14.B16, V6.B16
 	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
 	VMOV V13.B16, V9.B16
-	FMOVQ 16(R3), F12
-	FMOVQ 16(R4), F13
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F12
+	FMOVQ (R5), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e6ccc2e // fmla v14.2d, v1.2d, v12.2d
 	VMOV V14.B16, V1.B16
@@ -22217,8 +26992,32 @@ l309:
 	VMOV V14.B16, V7.B16
 	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
 	VMOV V13.B16, V10.B16
-	FMOVQ 32(R3), F12
-	FMOVQ 32(R4), F13
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V12.B16
+	CMP $2, R3
+	BLT l352
+	FMOVQ (R4), F12
+	JMP l351
+l352:
+	CMP $0, R3
+	BLE l351
+	VLD1 (R4), V12.D[0]
+l351:
+	VMOVI $0, V13.B16
+	CMP $2, R3
+	BLT l354
+	FMOVQ (R5), F13
+	JMP l353
+l354:
+	CMP $0, R3
+	BLE l353
+	VLD1 (R5), V13.D[0]
+l353:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e6ccc4e // fmla v14.2d, v2.2d, v12.2d
 	VMOV V14.B16, V2.B16
@@ -22230,13 +27029,13 @@ l309:
 	VMOV V14.B16, V8.B16
 	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
 	VMOV V13.B16, V11.B16
-l314:
-	MOVD 32(R0), R3
+l350:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l315
-	MOVD 64(R0), R4
+	BEQ l355
+	MOVD 80(R0), R4
 	SUB $4, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -22246,15 +27045,15 @@ l314:
 	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l317
+	BLT l357
 	FMOVQ 32(R3), F12
-	JMP l316
-l317:
+	JMP l356
+l357:
 	CMP $0, R4
-	BLE l316
+	BLE l356
 	ADD $32, R3, R26
 	VLD1 (R26), V12.D[0]
-l316:
+l356:
 	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -22263,15 +27062,15 @@ l316:
 	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l319
+	BLT l359
 	FMOVQ 32(R3), F12
-	JMP l318
-l319:
+	JMP l358
+l359:
 	CMP $0, R4
-	BLE l318
+	BLE l358
 	ADD $32, R3, R26
 	VLD1 (R26), V12.D[0]
-l318:
+l358:
 	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -22280,15 +27079,15 @@ l318:
 	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l321
+	BLT l361
 	FMOVQ 32(R3), F12
-	JMP l320
-l321:
+	JMP l360
+l361:
 	CMP $0, R4
-	BLE l320
+	BLE l360
 	ADD $32, R3, R26
 	VLD1 (R26), V12.D[0]
-l320:
+l360:
 	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -22297,20 +27096,20 @@ l320:
 	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
 	VMOVI $0, V12.B16
 	CMP $2, R4
-	BLT l323
+	BLT l363
 	FMOVQ 32(R3), F12
-	JMP l322
-l323:
+	JMP l362
+l363:
 	CMP $0, R4
-	BLE l322
+	BLE l362
 	ADD $32, R3, R26
 	VLD1 (R26), V12.D[0]
-l322:
+l362:
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
-l315:
-	MOVD 48(R0), R3
+l355:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l324
+	BEQ l364
 	VLD1R (R3), [V12.D2]
 	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
 	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
@@ -22386,9 +27185,23 @@ l315:
 	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
-l324:
+	ADD $16, R3, R26
+	VLD1R (R26), [V12.D2]
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+l364:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -22397,73 +27210,73 @@ l324:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	CMP $2, R4
-	BLT l326
+	BLT l366
 	FMOVQ F2, 32(R3)
-	JMP l325
-l326:
+	JMP l365
+l366:
 	CMP $0, R4
-	BLE l325
+	BLE l365
 	ADD $32, R3, R26
 	VST1 V2.D[0], (R26)
-l325:
+l365:
 	ADD R5, R3
 	FMOVQ F3, (R3)
 	FMOVQ F4, 16(R3)
 	CMP $2, R4
-	BLT l328
+	BLT l368
 	FMOVQ F5, 32(R3)
-	JMP l327
-l328:
+	JMP l367
+l368:
 	CMP $0, R4
-	BLE l327
+	BLE l367
 	ADD $32, R3, R26
 	VST1 V5.D[0], (R26)
-l327:
+l367:
 	ADD R5, R3
 	FMOVQ F6, (R3)
 	FMOVQ F7, 16(R3)
 	CMP $2, R4
-	BLT l330
+	BLT l370
 	FMOVQ F8, 32(R3)
-	JMP l329
-l330:
+	JMP l369
+l370:
 	CMP $0, R4
-	BLE l329
+	BLE l369
 	ADD $32, R3, R26
 	VST1 V8.D[0], (R26)
-l329:
+l369:
 	ADD R5, R3
 	FMOVQ F9, (R3)
 	FMOVQ F10, 16(R3)
 	CMP $2, R4
-	BLT l332
+	BLT l372
 	FMOVQ F11, 32(R3)
-	JMP l331
-l332:
+	JMP l371
+l372:
 	CMP $0, R4
-	BLE l331
+	BLE l371
 	ADD $32, R3, R26
 	VST1 V11.D[0], (R26)
-l331:
+l371:
 	ADD $4, R1
-	JMP l297
-l298:
-l333:
-	MOVD 56(R0), R2
+	JMP l333
+l334:
+l373:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
-	BLT l334
+	BLT l374
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l335
+	BEQ l375
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -22473,56 +27286,56 @@ l333:
 	FMOVQ 16(R2), F1
 	VMOVI $0, V6.B16
 	CMP $2, R3
-	BLT l337
+	BLT l377
 	FMOVQ 32(R2), F6
-	JMP l336
-l337:
+	JMP l376
+l377:
 	CMP $0, R3
-	BLE l336
+	BLE l376
 	ADD $32, R2, R26
 	VLD1 (R26), V6.D[0]
-l336:
+l376:
 	VMOV V6.B16, V2.B16
 	ADD R4, R2
 	FMOVQ (R2), F3
 	FMOVQ 16(R2), F4
 	VMOVI $0, V6.B16
 	CMP $2, R3
-	BLT l339
+	BLT l379
 	FMOVQ 32(R2), F6
-	JMP l338
-l339:
+	JMP l378
+l379:
 	CMP $0, R3
-	BLE l338
+	BLE l378
 	ADD $32, R2, R26
 	VLD1 (R26), V6.D[0]
-l338:
+l378:
 	VMOV V6.B16, V5.B16
-l335:
-	MOVD 128(R0), R2
+l375:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
-l340:
-	MOVD 144(R0), R7
+l380:
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
-	BLT l341
-	MOVD 136(R0), R7
+	BLT l381
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
-	BLT l342
-l343:
+	BLT l382
+l383:
 	ADD R7<<0, R3, R26
 	VLD1R (R26), [V6.D2]
 	FMOVQ (R4), F7
@@ -22540,43 +27353,76 @@ l343:
 	ADD $8, R7
 	SUB $1, R8
 	CMP $1, R8
-	BGE l343
-l342:
+	BGE l383
+l382:
 	ADD $1, R6
-	JMP l340
-l341:
+	JMP l380
+l381:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l344
-	MOVD 24(R0), R3
-	FMOVQ (R2), F6
-	FMOVQ (R3), F7
+	BEQ l384
+	MOVD 80(R0), R2
+	SUB $4, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F6
+	FMOVQ (R4), F7
 	VMOV V7.B16, V8.B16
 	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
 	VMOV V8.B16, V0.B16
 	WORD $0x4e66cc67 // fmla v7.2d, v3.2d, v6.2d
 	VMOV V7.B16, V3.B16
-	FMOVQ 16(R2), F6
-	FMOVQ 16(R3), F7
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F6
+	FMOVQ (R4), F7
 	VMOV V7.B16, V8.B16
 	WORD $0x4e66cc28 // fmla v8.2d, v1.2d, v6.2d
 	VMOV V8.B16, V1.B16
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
 	VMOV V7.B16, V4.B16
-	FMOVQ 32(R2), F6
-	FMOVQ 32(R3), F7
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $2, R2
+	BLT l386
+	FMOVQ (R3), F6
+	JMP l385
+l386:
+	CMP $0, R2
+	BLE l385
+	VLD1 (R3), V6.D[0]
+l385:
+	VMOVI $0, V7.B16
+	CMP $2, R2
+	BLT l388
+	FMOVQ (R4), F7
+	JMP l387
+l388:
+	CMP $0, R2
+	BLE l387
+	VLD1 (R4), V7.D[0]
+l387:
 	VMOV V7.B16, V8.B16
 	WORD $0x4e66cc48 // fmla v8.2d, v2.2d, v6.2d
 	VMOV V8.B16, V2.B16
 	WORD $0x4e66cca7 // fmla v7.2d, v5.2d, v6.2d
 	VMOV V7.B16, V5.B16
-l344:
-	MOVD 32(R0), R2
+l384:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l345
-	MOVD 64(R0), R3
+	BEQ l389
+	MOVD 80(R0), R3
 	SUB $4, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -22586,15 +27432,15 @@ l344:
 	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
 	VMOVI $0, V6.B16
 	CMP $2, R3
-	BLT l347
+	BLT l391
 	FMOVQ 32(R2), F6
-	JMP l346
-l347:
+	JMP l390
+l391:
 	CMP $0, R3
-	BLE l346
+	BLE l390
 	ADD $32, R2, R26
 	VLD1 (R26), V6.D[0]
-l346:
+l390:
 	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
 	ADD R4, R2
 	FMOVQ (R2), F6
@@ -22603,20 +27449,20 @@ l346:
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	VMOVI $0, V6.B16
 	CMP $2, R3
-	BLT l349
+	BLT l393
 	FMOVQ 32(R2), F6
-	JMP l348
-l349:
+	JMP l392
+l393:
 	CMP $0, R3
-	BLE l348
+	BLE l392
 	ADD $32, R2, R26
 	VLD1 (R26), V6.D[0]
-l348:
+l392:
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-l345:
-	MOVD 48(R0), R2
+l389:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l350
+	BEQ l394
 	VLD1R (R2), [V6.D2]
 	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
 	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
@@ -22656,9 +27502,17 @@ l345:
 	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	VMOV V7.B16, V5.B16
-l350:
+	ADD $16, R2, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+l394:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -22667,44 +27521,44 @@ l350:
 	FMOVQ F0, (R2)
 	FMOVQ F1, 16(R2)
 	CMP $2, R3
-	BLT l352
+	BLT l396
 	FMOVQ F2, 32(R2)
-	JMP l351
-l352:
+	JMP l395
+l396:
 	CMP $0, R3
-	BLE l351
+	BLE l395
 	ADD $32, R2, R26
 	VST1 V2.D[0], (R26)
-l351:
+l395:
 	ADD R4, R2
 	FMOVQ F3, (R2)
 	FMOVQ F4, 16(R2)
 	CMP $2, R3
-	BLT l354
+	BLT l398
 	FMOVQ F5, 32(R2)
-	JMP l353
-l354:
+	JMP l397
+l398:
 	CMP $0, R3
-	BLE l353
+	BLE l397
 	ADD $32, R2, R26
 	VST1 V5.D[0], (R26)
-l353:
+l397:
 	ADD $2, R1
-	JMP l333
-l334:
-l355:
-	MOVD 56(R0), R2
+	JMP l373
+l374:
+l399:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l356
+	BLT l400
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l357
+	BEQ l401
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -22714,38 +27568,38 @@ l355:
 	FMOVQ 16(R2), F1
 	VMOVI $0, V3.B16
 	CMP $2, R3
-	BLT l359
+	BLT l403
 	FMOVQ 32(R2), F3
-	JMP l358
-l359:
+	JMP l402
+l403:
 	CMP $0, R3
-	BLE l358
+	BLE l402
 	ADD $32, R2, R26
 	VLD1 (R26), V3.D[0]
-l358:
+l402:
 	VMOV V3.B16, V2.B16
-l357:
-	MOVD 128(R0), R2
+l401:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
-l360:
-	MOVD 144(R0), R6
+l404:
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
-	BLT l361
-	MOVD 136(R0), R6
+	BLT l405
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
-	BLT l362
-l363:
+	BLT l406
+l407:
 	ADD R6<<0, R2, R26
 	VLD1R (R26), [V3.D2]
 	FMOVQ (R3), F4
@@ -22758,34 +27612,67 @@ l363:
 	ADD $8, R6
 	SUB $1, R7
 	CMP $1, R7
-	BGE l363
-l362:
+	BGE l407
+l406:
 	ADD $1, R5
-	JMP l360
-l361:
+	JMP l404
+l405:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l364
-	MOVD 24(R0), R3
-	FMOVQ (R2), F3
-	FMOVQ (R3), F4
+	BEQ l408
+	MOVD 80(R0), R2
+	SUB $4, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F3
+	FMOVQ (R4), F4
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
 	VMOV V4.B16, V0.B16
-	FMOVQ 16(R2), F3
-	FMOVQ 16(R3), F4
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F3
+	FMOVQ (R4), F4
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	VMOV V4.B16, V1.B16
-	FMOVQ 32(R2), F3
-	FMOVQ 32(R3), F4
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V3.B16
+	CMP $2, R2
+	BLT l410
+	FMOVQ (R3), F3
+	JMP l409
+l410:
+	CMP $0, R2
+	BLE l409
+	VLD1 (R3), V3.D[0]
+l409:
+	VMOVI $0, V4.B16
+	CMP $2, R2
+	BLT l412
+	FMOVQ (R4), F4
+	JMP l411
+l412:
+	CMP $0, R2
+	BLE l411
+	VLD1 (R4), V4.D[0]
+l411:
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
 	VMOV V4.B16, V2.B16
-l364:
-	MOVD 32(R0), R2
+l408:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l365
-	MOVD 64(R0), R3
+	BEQ l413
+	MOVD 80(R0), R3
 	SUB $4, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -22795,20 +27682,20 @@ l364:
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	VMOVI $0, V3.B16
 	CMP $2, R3
-	BLT l367
+	BLT l415
 	FMOVQ 32(R2), F3
-	JMP l366
-l367:
+	JMP l414
+l415:
 	CMP $0, R3
-	BLE l366
+	BLE l414
 	ADD $32, R2, R26
 	VLD1 (R26), V3.D[0]
-l366:
+l414:
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
-l365:
-	MOVD 48(R0), R2
+l413:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l368
+	BEQ l416
 	VLD1R (R2), [V3.D2]
 	WORD $0x6ee0e464 // fcmgt v4.2d, v3.2d, v0.2d
 	WORD $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
@@ -22830,9 +27717,14 @@ l365:
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	VMOV V4.B16, V2.B16
-l368:
+	ADD $16, R2, R26
+	VLD1R (R26), [V3.D2]
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
+l416:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -22841,30 +27733,30 @@ l368:
 	FMOVQ F0, (R2)
 	FMOVQ F1, 16(R2)
 	CMP $2, R3
-	BLT l370
+	BLT l418
 	FMOVQ F2, 32(R2)
-	JMP l369
-l370:
+	JMP l417
+l418:
 	CMP $0, R3
-	BLE l369
+	BLE l417
 	ADD $32, R2, R26
 	VST1 V2.D[0], (R26)
-l369:
+l417:
 	ADD $1, R1
-	JMP l355
-l356:
+	JMP l399
+l400:
 	JMP l1
-l248:
-	MOVD 64(R0), R1
+l280:
+	MOVD 80(R0), R1
 	CMP $8, R1
-	BGT l371
+	BGT l419
 	MOVD $0, R1
-	MOVD 160(R0), R2
-l372:
-	MOVD 56(R0), R3
+	MOVD 176(R0), R2
+l420:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
-	BLT l373
+	BLT l421
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -22889,11 +27781,11 @@ l372:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l374
+	BEQ l422
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $6, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -22904,15 +27796,15 @@ l372:
 	FMOVQ 32(R3), F2
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l376
+	BLT l424
 	FMOVQ 48(R3), F24
-	JMP l375
-l376:
+	JMP l423
+l424:
 	CMP $0, R4
-	BLE l375
+	BLE l423
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l375:
+l423:
 	VMOV V24.B16, V3.B16
 	ADD R5, R3
 	FMOVQ (R3), F4
@@ -22920,15 +27812,15 @@ l375:
 	FMOVQ 32(R3), F6
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l378
+	BLT l426
 	FMOVQ 48(R3), F24
-	JMP l377
-l378:
+	JMP l425
+l426:
 	CMP $0, R4
-	BLE l377
+	BLE l425
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l377:
+l425:
 	VMOV V24.B16, V7.B16
 	ADD R5, R3
 	FMOVQ (R3), F8
@@ -22936,15 +27828,15 @@ l377:
 	FMOVQ 32(R3), F10
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l380
+	BLT l428
 	FMOVQ 48(R3), F24
-	JMP l379
-l380:
+	JMP l427
+l428:
 	CMP $0, R4
-	BLE l379
+	BLE l427
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l379:
+l427:
 	VMOV V24.B16, V11.B16
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -22952,15 +27844,15 @@ l379:
 	FMOVQ 32(R3), F14
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l382
+	BLT l430
 	FMOVQ 48(R3), F24
-	JMP l381
-l382:
+	JMP l429
+l430:
 	CMP $0, R4
-	BLE l381
+	BLE l429
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l381:
+l429:
 	VMOV V24.B16, V15.B16
 	ADD R5, R3
 	FMOVQ (R3), F16
@@ -22968,15 +27860,15 @@ l381:
 	FMOVQ 32(R3), F18
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l384
+	BLT l432
 	FMOVQ 48(R3), F24
-	JMP l383
-l384:
+	JMP l431
+l432:
 	CMP $0, R4
-	BLE l383
+	BLE l431
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l383:
+l431:
 	VMOV V24.B16, V19.B16
 	ADD R5, R3
 	FMOVQ (R3), F20
@@ -22984,55 +27876,55 @@ l383:
 	FMOVQ 32(R3), F22
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l386
+	BLT l434
 	FMOVQ 48(R3), F24
-	JMP l385
-l386:
+	JMP l433
+l434:
 	CMP $0, R4
-	BLE l385
+	BLE l433
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l385:
+l433:
 	VMOV V24.B16, V23.B16
-l374:
-	MOVD 128(R0), R3
+l422:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
-l387:
-	MOVD 144(R0), R12
+l435:
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
-	BLT l388
-	MOVD 136(R0), R12
+	BLT l436
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
-	BLT l389
-l390:
+	BLT l437
+l438:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F24
@@ -23178,11 +28070,11 @@ l390:
 	ADD R10, R9
 	SUB $4, R13
 	CMP $4, R13
-	BGE l390
-l389:
+	BGE l438
+l437:
 	CMP $1, R13
-	BLT l391
-l392:
+	BLT l439
+l440:
 	ADD R12<<0, R4, R26
 	VLD1R (R26), [V24.D2]
 	FMOVQ (R9), F25
@@ -23227,17 +28119,20 @@ l392:
 	ADD $8, R12
 	SUB $1, R13
 	CMP $1, R13
-	BGE l392
-l391:
+	BGE l440
+l439:
 	ADD $1, R11
-	JMP l387
-l388:
+	JMP l435
+l436:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l393
-	MOVD 24(R0), R4
-	FMOVQ (R3), F24
-	FMOVQ (R4), F25
+	BEQ l441
+	MOVD 80(R0), R3
+	SUB $6, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F24
+	FMOVQ (R5), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e78cc1a // fmla v26.2d, v0.2d, v24.2d
 	VMOV V26.B16, V0.B16
@@ -23255,8 +28150,14 @@ l388:
 	VMOV V26.B16, V16.B16
 	WORD $0x4e78ce99 // fmla v25.2d, v20.2d, v24.2d
 	VMOV V25.B16, V20.B16
-	FMOVQ 16(R3), F24
-	FMOVQ 16(R4), F25
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F24
+	FMOVQ (R5), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e78cc3a // fmla v26.2d, v1.2d, v24.2d
 	VMOV V26.B16, V1.B16
@@ -23274,8 +28175,14 @@ l388:
 	VMOV V26.B16, V17.B16
 	WORD $0x4e78ceb9 // fmla v25.2d, v21.2d, v24.2d
 	VMOV V25.B16, V21.B16
-	FMOVQ 32(R3), F24
-	FMOVQ 32(R4), F25
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F24
+	FMOVQ (R5), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e78cc5a // fmla v26.2d, v2.2d, v24.2d
 	VMOV V26.B16, V2.B16
@@ -23293,8 +28200,32 @@ l388:
 	VMOV V26.B16, V18.B16
 	WORD $0x4e78ced9 // fmla v25.2d, v22.2d, v24.2d
 	VMOV V25.B16, V22.B16
-	FMOVQ 48(R3), F24
-	FMOVQ 48(R4), F25
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V24.B16
+	CMP $2, R3
+	BLT l443
+	FMOVQ (R4), F24
+	JMP l442
+l443:
+	CMP $0, R3
+	BLE l442
+	VLD1 (R4), V24.D[0]
+l442:
+	VMOVI $0, V25.B16
+	CMP $2, R3
+	BLT l445
+	FMOVQ (R5), F25
+	JMP l444
+l445:
+	CMP $0, R3
+	BLE l444
+	VLD1 (R5), V25.D[0]
+l444:
 	VMOV V25.B16, V26.B16
 	WORD $0x4e78cc7a // fmla v26.2d, v3.2d, v24.2d
 	VMOV V26.B16, V3.B16
@@ -23312,13 +28243,13 @@ l388:
 	VMOV V26.B16, V19.B16
 	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
 	VMOV V25.B16, V23.B16
-l393:
-	MOVD 32(R0), R3
+l441:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l394
-	MOVD 64(R0), R4
+	BEQ l446
+	MOVD 80(R0), R4
 	SUB $6, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -23330,15 +28261,15 @@ l393:
 	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l396
+	BLT l448
 	FMOVQ 48(R3), F24
-	JMP l395
-l396:
+	JMP l447
+l448:
 	CMP $0, R4
-	BLE l395
+	BLE l447
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l395:
+l447:
 	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -23349,15 +28280,15 @@ l395:
 	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l398
+	BLT l450
 	FMOVQ 48(R3), F24
-	JMP l397
-l398:
+	JMP l449
+l450:
 	CMP $0, R4
-	BLE l397
+	BLE l449
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l397:
+l449:
 	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -23368,15 +28299,15 @@ l397:
 	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l400
+	BLT l452
 	FMOVQ 48(R3), F24
-	JMP l399
-l400:
+	JMP l451
+l452:
 	CMP $0, R4
-	BLE l399
+	BLE l451
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l399:
+l451:
 	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -23387,15 +28318,15 @@ l399:
 	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l402
+	BLT l454
 	FMOVQ 48(R3), F24
-	JMP l401
-l402:
+	JMP l453
+l454:
 	CMP $0, R4
-	BLE l401
+	BLE l453
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l401:
+l453:
 	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -23406,15 +28337,15 @@ l401:
 	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l404
+	BLT l456
 	FMOVQ 48(R3), F24
-	JMP l403
-l404:
+	JMP l455
+l456:
 	CMP $0, R4
-	BLE l403
+	BLE l455
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l403:
+l455:
 	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
 	ADD R5, R3
 	FMOVQ (R3), F24
@@ -23425,20 +28356,20 @@ l403:
 	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
 	VMOVI $0, V24.B16
 	CMP $2, R4
-	BLT l406
+	BLT l458
 	FMOVQ 48(R3), F24
-	JMP l405
-l406:
+	JMP l457
+l458:
 	CMP $0, R4
-	BLE l405
+	BLE l457
 	ADD $48, R3, R26
 	VLD1 (R26), V24.D[0]
-l405:
+l457:
 	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
-l394:
-	MOVD 48(R0), R3
+l446:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l407
+	BEQ l459
 	VLD1R (R3), [V24.D2]
 	WORD $0x6ee0e719 // fcmgt v25.2d, v24.2d, v0.2d
 	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
@@ -23586,9 +28517,35 @@ l394:
 	WORD $0x6ef8e6f9 // fcmgt v25.2d, v23.2d, v24.2d
 	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
 	VMOV V25.B16, V23.B16
-l407:
+	ADD $16, R3, R26
+	VLD1R (R26), [V24.D2]
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
+l459:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $6, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -23598,93 +28555,93 @@ l407:
 	FMOVQ F1, 16(R3)
 	FMOVQ F2, 32(R3)
 	CMP $2, R4
-	BLT l409
+	BLT l461
 	FMOVQ F3, 48(R3)
-	JMP l408
-l409:
+	JMP l460
+l461:
 	CMP $0, R4
-	BLE l408
+	BLE l460
 	ADD $48, R3, R26
 	VST1 V3.D[0], (R26)
-l408:
+l460:
 	ADD R5, R3
 	FMOVQ F4, (R3)
 	FMOVQ F5, 16(R3)
 	FMOVQ F6, 32(R3)
 	CMP $2, R4
-	BLT l411
+	BLT l463
 	FMOVQ F7, 48(R3)
-	JMP l410
-l411:
+	JMP l462
+l463:
 	CMP $0, R4
-	BLE l410
+	BLE l462
 	ADD $48, R3, R26
 	VST1 V7.D[0], (R26)
-l410:
+l462:
 	ADD R5, R3
 	FMOVQ F8, (R3)
 	FMOVQ F9, 16(R3)
 	FMOVQ F10, 32(R3)
 	CMP $2, R4
-	BLT l413
+	BLT l465
 	FMOVQ F11, 48(R3)
-	JMP l412
-l413:
+	JMP l464
+l465:
 	CMP $0, R4
-	BLE l412
+	BLE l464
 	ADD $48, R3, R26
 	VST1 V11.D[0], (R26)
-l412:
+l464:
 	ADD R5, R3
 	FMOVQ F12, (R3)
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	CMP $2, R4
-	BLT l415
+	BLT l467
 	FMOVQ F15, 48(R3)
-	JMP l414
-l415:
+	JMP l466
+l467:
 	CMP $0, R4
-	BLE l414
+	BLE l466
 	ADD $48, R3, R26
 	VST1 V15.D[0], (R26)
-l414:
+l466:
 	ADD R5, R3
 	FMOVQ F16, (R3)
 	FMOVQ F17, 16(R3)
 	FMOVQ F18, 32(R3)
 	CMP $2, R4
-	BLT l417
+	BLT l469
 	FMOVQ F19, 48(R3)
-	JMP l416
-l417:
+	JMP l468
+l469:
 	CMP $0, R4
-	BLE l416
+	BLE l468
 	ADD $48, R3, R26
 	VST1 V19.D[0], (R26)
-l416:
+l468:
 	ADD R5, R3
 	FMOVQ F20, (R3)
 	FMOVQ F21, 16(R3)
 	FMOVQ F22, 32(R3)
 	CMP $2, R4
-	BLT l419
+	BLT l471
 	FMOVQ F23, 48(R3)
-	JMP l418
-l419:
+	JMP l470
+l471:
 	CMP $0, R4
-	BLE l418
+	BLE l470
 	ADD $48, R3, R26
 	VST1 V23.D[0], (R26)
-l418:
+l470:
 	ADD $6, R1
-	JMP l372
-l373:
-l420:
-	MOVD 56(R0), R3
+	JMP l420
+l421:
+l472:
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
-	BLT l421
+	BLT l473
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -23701,11 +28658,11 @@ l420:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l422
+	BEQ l474
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $6, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -23716,15 +28673,15 @@ l420:
 	FMOVQ 32(R3), F2
 	VMOVI $0, V16.B16
 	CMP $2, R4
-	BLT l424
+	BLT l476
 	FMOVQ 48(R3), F16
-	JMP l423
-l424:
+	JMP l475
+l476:
 	CMP $0, R4
-	BLE l423
+	BLE l475
 	ADD $48, R3, R26
 	VLD1 (R26), V16.D[0]
-l423:
+l475:
 	VMOV V16.B16, V3.B16
 	ADD R5, R3
 	FMOVQ (R3), F4
@@ -23732,15 +28689,15 @@ l423:
 	FMOVQ 32(R3), F6
 	VMOVI $0, V16.B16
 	CMP $2, R4
-	BLT l426
+	BLT l478
 	FMOVQ 48(R3), F16
-	JMP l425
-l426:
+	JMP l477
+l478:
 	CMP $0, R4
-	BLE l425
+	BLE l477
 	ADD $48, R3, R26
 	VLD1 (R26), V16.D[0]
-l425:
+l477:
 	VMOV V16.B16, V7.B16
 	ADD R5, R3
 	FMOVQ (R3), F8
@@ -23748,15 +28705,15 @@ l425:
 	FMOVQ 32(R3), F10
 	VMOVI $0, V16.B16
 	CMP $2, R4
-	BLT l428
+	BLT l480
 	FMOVQ 48(R3), F16
-	JMP l427
-l428:
+	JMP l479
+l480:
 	CMP $0, R4
-	BLE l427
+	BLE l479
 	ADD $48, R3, R26
 	VLD1 (R26), V16.D[0]
-l427:
+l479:
 	VMOV V16.B16, V11.B16
 	ADD R5, R3
 	FMOVQ (R3), F12
@@ -23764,49 +28721,49 @@ l427:
 	FMOVQ 32(R3), F14
 	VMOVI $0, V16.B16
 	CMP $2, R4
-	BLT l430
+	BLT l482
 	FMOVQ 48(R3), F16
-	JMP l429
-l430:
+	JMP l481
+l482:
 	CMP $0, R4
-	BLE l429
+	BLE l481
 	ADD $48, R3, R26
 	VLD1 (R26), V16.D[0]
-l429:
+l481:
 	VMOV V16.B16, V15.B16
-l422:
-	MOVD 128(R0), R3
+l474:
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
-l431:
-	MOVD 144(R0), R10
+l483:
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
-	BLT l432
-	MOVD 136(R0), R10
+	BLT l484
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
-	BLT l433
-l434:
+	BLT l485
+l486:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F16
@@ -23912,11 +28869,11 @@ l434:
 	ADD R8, R7
 	SUB $4, R11
 	CMP $4, R11
-	BGE l434
-l433:
+	BGE l486
+l485:
 	CMP $1, R11
-	BLT l435
-l436:
+	BLT l487
+l488:
 	ADD R10<<0, R4, R26
 	VLD1R (R26), [V16.D2]
 	FMOVQ (R7), F17
@@ -23949,17 +28906,20 @@ l436:
 	ADD $8, R10
 	SUB $1, R11
 	CMP $1, R11
-	BGE l436
-l435:
+	BGE l488
+l487:
 	ADD $1, R9
-	JMP l431
-l432:
+	JMP l483
+l484:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l437
-	MOVD 24(R0), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
+	BEQ l489
+	MOVD 80(R0), R3
+	SUB $6, R3
+	MOVD 16(R0), R4
+	MOVD 32(R0), R5
+	FMOVQ (R4), F16
+	FMOVQ (R5), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e70cc12 // fmla v18.2d, v0.2d, v16.2d
 	VMOV V18.B16, V0.B16
@@ -23971,8 +28931,14 @@ l432:
 	VMOV V18.B16, V8.B16
 	WORD $0x4e70cd91 // fmla v17.2d, v12.2d, v16.2d
 	VMOV V17.B16, V12.B16
-	FMOVQ 16(R3), F16
-	FMOVQ 16(R4), F17
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F16
+	FMOVQ (R5), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e70cc32 // fmla v18.2d, v1.2d, v16.2d
 	VMOV V18.B16, V1.B16
@@ -23984,8 +28950,14 @@ l432:
 	VMOV V18.B16, V9.B16
 	WORD $0x4e70cdb1 // fmla v17.2d, v13.2d, v16.2d
 	VMOV V17.B16, V13.B16
-	FMOVQ 32(R3), F16
-	FMOVQ 32(R4), F17
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R4), F16
+	FMOVQ (R5), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e70cc52 // fmla v18.2d, v2.2d, v16.2d
 	VMOV V18.B16, V2.B16
@@ -23997,8 +28969,32 @@ l432:
 	VMOV V18.B16, V10.B16
 	WORD $0x4e70cdd1 // fmla v17.2d, v14.2d, v16.2d
 	VMOV V17.B16, V14.B16
-	FMOVQ 48(R3), F16
-	FMOVQ 48(R4), F17
+	MOVD 24(R0), R6
+	ADD R6<<1, R4, R26
+	MOVD $(R26), R4
+	MOVD 40(R0), R6
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	VMOVI $0, V16.B16
+	CMP $2, R3
+	BLT l491
+	FMOVQ (R4), F16
+	JMP l490
+l491:
+	CMP $0, R3
+	BLE l490
+	VLD1 (R4), V16.D[0]
+l490:
+	VMOVI $0, V17.B16
+	CMP $2, R3
+	BLT l493
+	FMOVQ (R5), F17
+	JMP l492
+l493:
+	CMP $0, R3
+	BLE l492
+	VLD1 (R5), V17.D[0]
+l492:
 	VMOV V17.B16, V18.B16
 	WORD $0x4e70cc72 // fmla v18.2d, v3.2d, v16.2d
 	VMOV V18.B16, V3.B16
@@ -24010,13 +29006,13 @@ l432:
 	VMOV V18.B16, V11.B16
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
-l437:
-	MOVD 32(R0), R3
+l489:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l438
-	MOVD 64(R0), R4
+	BEQ l494
+	MOVD 80(R0), R4
 	SUB $6, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -24028,15 +29024,15 @@ l437:
 	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
 	VMOVI $0, V16.B16
 	CMP $2, R4
-	BLT l440
+	BLT l496
 	FMOVQ 48(R3), F16
-	JMP l439
-l440:
+	JMP l495
+l496:
 	CMP $0, R4
-	BLE l439
+	BLE l495
 	ADD $48, R3, R26
 	VLD1 (R26), V16.D[0]
-l439:
+l495:
 	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
 	ADD R5, R3
 	FMOVQ (R3), F16
@@ -24047,15 +29043,15 @@ l439:
 	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
 	VMOVI $0, V16.B16
 	CMP $2, R4
-	BLT l442
+	BLT l498
 	FMOVQ 48(R3), F16
-	JMP l441
-l442:
+	JMP l497
+l498:
 	CMP $0, R4
-	BLE l441
+	BLE l497
 	ADD $48, R3, R26
 	VLD1 (R26), V16.D[0]
-l441:
+l497:
 	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
 	ADD R5, R3
 	FMOVQ (R3), F16
@@ -24066,15 +29062,15 @@ l441:
 	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
 	VMOVI $0, V16.B16
 	CMP $2, R4
-	BLT l444
+	BLT l500
 	FMOVQ 48(R3), F16
-	JMP l443
-l444:
+	JMP l499
+l500:
 	CMP $0, R4
-	BLE l443
+	BLE l499
 	ADD $48, R3, R26
 	VLD1 (R26), V16.D[0]
-l443:
+l499:
 	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
 	ADD R5, R3
 	FMOVQ (R3), F16
@@ -24085,20 +29081,20 @@ l443:
 	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
 	VMOVI $0, V16.B16
 	CMP $2, R4
-	BLT l446
+	BLT l502
 	FMOVQ 48(R3), F16
-	JMP l445
-l446:
+	JMP l501
+l502:
 	CMP $0, R4
-	BLE l445
+	BLE l501
 	ADD $48, R3, R26
 	VLD1 (R26), V16.D[0]
-l445:
+l501:
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
-l438:
-	MOVD 48(R0), R3
+l494:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l447
+	BEQ l503
 	VLD1R (R3), [V16.D2]
 	WORD $0x6ee0e611 // fcmgt v17.2d, v16.2d, v0.2d
 	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
@@ -24198,9 +29194,27 @@ l438:
 	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
-l447:
+	ADD $16, R3, R26
+	VLD1R (R26), [V16.D2]
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+l503:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $6, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -24210,65 +29224,65 @@ l447:
 	FMOVQ F1, 16(R3)
 	FMOVQ F2, 32(R3)
 	CMP $2, R4
-	BLT l449
+	BLT l505
 	FMOVQ F3, 48(R3)
-	JMP l448
-l449:
+	JMP l504
+l505:
 	CMP $0, R4
-	BLE l448
+	BLE l504
 	ADD $48, R3, R26
 	VST1 V3.D[0], (R26)
-l448:
+l504:
 	ADD R5, R3
 	FMOVQ F4, (R3)
 	FMOVQ F5, 16(R3)
 	FMOVQ F6, 32(R3)
 	CMP $2, R4
-	BLT l451
+	BLT l507
 	FMOVQ F7, 48(R3)
-	JMP l450
-l451:
+	JMP l506
+l507:
 	CMP $0, R4
-	BLE l450
+	BLE l506
 	ADD $48, R3, R26
 	VST1 V7.D[0], (R26)
-l450:
+l506:
 	ADD R5, R3
 	FMOVQ F8, (R3)
 	FMOVQ F9, 16(R3)
 	FMOVQ F10, 32(R3)
 	CMP $2, R4
-	BLT l453
+	BLT l509
 	FMOVQ F11, 48(R3)
-	JMP l452
-l453:
+	JMP l508
+l509:
 	CMP $0, R4
-	BLE l452
+	BLE l508
 	ADD $48, R3, R26
 	VST1 V11.D[0], (R26)
-l452:
+l508:
 	ADD R5, R3
 	FMOVQ F12, (R3)
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	CMP $2, R4
-	BLT l455
+	BLT l511
 	FMOVQ F15, 48(R3)
-	JMP l454
-l455:
+	JMP l510
+l511:
 	CMP $0, R4
-	BLE l454
+	BLE l510
 	ADD $48, R3, R26
 	VST1 V15.D[0], (R26)
-l454:
+l510:
 	ADD $4, R1
-	JMP l420
-l421:
-l456:
-	MOVD 56(R0), R2
+	JMP l472
+l473:
+l512:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
-	BLT l457
+	BLT l513
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -24277,11 +29291,11 @@ l456:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l458
+	BEQ l514
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $6, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -24292,15 +29306,15 @@ l456:
 	FMOVQ 32(R2), F2
 	VMOVI $0, V8.B16
 	CMP $2, R3
-	BLT l460
+	BLT l516
 	FMOVQ 48(R2), F8
-	JMP l459
-l460:
+	JMP l515
+l516:
 	CMP $0, R3
-	BLE l459
+	BLE l515
 	ADD $48, R2, R26
 	VLD1 (R26), V8.D[0]
-l459:
+l515:
 	VMOV V8.B16, V3.B16
 	ADD R4, R2
 	FMOVQ (R2), F4
@@ -24308,41 +29322,41 @@ l459:
 	FMOVQ 32(R2), F6
 	VMOVI $0, V8.B16
 	CMP $2, R3
-	BLT l462
+	BLT l518
 	FMOVQ 48(R2), F8
-	JMP l461
-l462:
+	JMP l517
+l518:
 	CMP $0, R3
-	BLE l461
+	BLE l517
 	ADD $48, R2, R26
 	VLD1 (R26), V8.D[0]
-l461:
+l517:
 	VMOV V8.B16, V7.B16
-l458:
-	MOVD 128(R0), R2
+l514:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
-l463:
-	MOVD 144(R0), R7
+l519:
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
-	BLT l464
-	MOVD 136(R0), R7
+	BLT l520
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
-	BLT l465
-l466:
+	BLT l521
+l522:
 	ADD R7<<0, R3, R26
 	VLD1R (R26), [V8.D2]
 	FMOVQ (R4), F9
@@ -24363,50 +29377,89 @@ l466:
 	ADD $8, R7
 	SUB $1, R8
 	CMP $1, R8
-	BGE l466
-l465:
+	BGE l522
+l521:
 	ADD $1, R6
-	JMP l463
-l464:
+	JMP l519
+l520:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l467
-	MOVD 24(R0), R3
-	FMOVQ (R2), F8
-	FMOVQ (R3), F9
+	BEQ l523
+	MOVD 80(R0), R2
+	SUB $6, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
 	VMOV V10.B16, V0.B16
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
 	VMOV V9.B16, V4.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc2a // fmla v10.2d, v1.2d, v8.2d
 	VMOV V10.B16, V1.B16
 	WORD $0x4e68cca9 // fmla v9.2d, v5.2d, v8.2d
 	VMOV V9.B16, V5.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
 	VMOV V10.B16, V2.B16
 	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
 	VMOV V9.B16, V6.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V8.B16
+	CMP $2, R2
+	BLT l525
+	FMOVQ (R3), F8
+	JMP l524
+l525:
+	CMP $0, R2
+	BLE l524
+	VLD1 (R3), V8.D[0]
+l524:
+	VMOVI $0, V9.B16
+	CMP $2, R2
+	BLT l527
+	FMOVQ (R4), F9
+	JMP l526
+l527:
+	CMP $0, R2
+	BLE l526
+	VLD1 (R4), V9.D[0]
+l526:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc6a // fmla v10.2d, v3.2d, v8.2d
 	VMOV V10.B16, V3.B16
 	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
 	VMOV V9.B16, V7.B16
-l467:
-	MOVD 32(R0), R2
+l523:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l468
-	MOVD 64(R0), R3
+	BEQ l528
+	MOVD 80(R0), R3
 	SUB $6, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -24418,15 +29471,15 @@ l467:
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	VMOVI $0, V8.B16
 	CMP $2, R3
-	BLT l470
+	BLT l530
 	FMOVQ 48(R2), F8
-	JMP l469
-l470:
+	JMP l529
+l530:
 	CMP $0, R3
-	BLE l469
+	BLE l529
 	ADD $48, R2, R26
 	VLD1 (R26), V8.D[0]
-l469:
+l529:
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
 	ADD R4, R2
 	FMOVQ (R2), F8
@@ -24437,20 +29490,20 @@ l469:
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	VMOVI $0, V8.B16
 	CMP $2, R3
-	BLT l472
+	BLT l532
 	FMOVQ 48(R2), F8
-	JMP l471
-l472:
+	JMP l531
+l532:
 	CMP $0, R3
-	BLE l471
+	BLE l531
 	ADD $48, R2, R26
 	VLD1 (R26), V8.D[0]
-l471:
+l531:
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-l468:
-	MOVD 48(R0), R2
+l528:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l473
+	BEQ l533
 	VLD1R (R2), [V8.D2]
 	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
 	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
@@ -24502,9 +29555,19 @@ l468:
 	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
-l473:
+	ADD $16, R2, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+l533:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $6, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -24514,46 +29577,46 @@ l473:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	CMP $2, R3
-	BLT l475
+	BLT l535
 	FMOVQ F3, 48(R2)
-	JMP l474
-l475:
+	JMP l534
+l535:
 	CMP $0, R3
-	BLE l474
+	BLE l534
 	ADD $48, R2, R26
 	VST1 V3.D[0], (R26)
-l474:
+l534:
 	ADD R4, R2
 	FMOVQ F4, (R2)
 	FMOVQ F5, 16(R2)
 	FMOVQ F6, 32(R2)
 	CMP $2, R3
-	BLT l477
+	BLT l537
 	FMOVQ F7, 48(R2)
-	JMP l476
-l477:
+	JMP l536
+l537:
 	CMP $0, R3
-	BLE l476
+	BLE l536
 	ADD $48, R2, R26
 	VST1 V7.D[0], (R26)
-l476:
+l536:
 	ADD $2, R1
-	JMP l456
-l457:
-l478:
-	MOVD 56(R0), R2
+	JMP l512
+l513:
+l538:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l479
+	BLT l539
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
-	BEQ l480
+	BEQ l540
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $6, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -24564,38 +29627,38 @@ l478:
 	FMOVQ 32(R2), F2
 	VMOVI $0, V4.B16
 	CMP $2, R3
-	BLT l482
+	BLT l542
 	FMOVQ 48(R2), F4
-	JMP l481
-l482:
+	JMP l541
+l542:
 	CMP $0, R3
-	BLE l481
+	BLE l541
 	ADD $48, R2, R26
 	VLD1 (R26), V4.D[0]
-l481:
+l541:
 	VMOV V4.B16, V3.B16
-l480:
-	MOVD 128(R0), R2
+l540:
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
-l483:
-	MOVD 144(R0), R6
+l543:
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
-	BLT l484
-	MOVD 136(R0), R6
+	BLT l544
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
-	BLT l485
-l486:
+	BLT l545
+l546:
 	ADD R6<<0, R2, R26
 	VLD1R (R26), [V4.D2]
 	FMOVQ (R3), F5
@@ -24610,38 +29673,77 @@ l486:
 	ADD $8, R6
 	SUB $1, R7
 	CMP $1, R7
-	BGE l486
-l485:
+	BGE l546
+l545:
 	ADD $1, R5
-	JMP l483
-l484:
+	JMP l543
+l544:
 	MOVD 16(R0), R2
 	CMP $0, R2
-	BEQ l487
-	MOVD 24(R0), R3
-	FMOVQ (R2), F4
-	FMOVQ (R3), F5
+	BEQ l547
+	MOVD 80(R0), R2
+	SUB $6, R2
+	MOVD 16(R0), R3
+	MOVD 32(R0), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V4.B16
+	CMP $2, R2
+	BLT l549
+	FMOVQ (R3), F4
+	JMP l548
+l549:
+	CMP $0, R2
+	BLE l548
+	VLD1 (R3), V4.D[0]
+l548:
+	VMOVI $0, V5.B16
+	CMP $2, R2
+	BLT l551
+	FMOVQ (R4), F5
+	JMP l550
+l551:
+	CMP $0, R2
+	BLE l550
+	VLD1 (R4), V5.D[0]
+l550:
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
-l487:
-	MOVD 32(R0), R2
+l547:
+	MOVD 48(R0), R2
 	CMP $0, R2
-	BEQ l488
-	MOVD 64(R0), R3
+	BEQ l552
+	MOVD 80(R0), R3
 	SUB $6, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -24653,20 +29755,20 @@ l487:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	VMOVI $0, V4.B16
 	CMP $2, R3
-	BLT l490
+	BLT l554
 	FMOVQ 48(R2), F4
-	JMP l489
-l490:
+	JMP l553
+l554:
 	CMP $0, R3
-	BLE l489
+	BLE l553
 	ADD $48, R2, R26
 	VLD1 (R26), V4.D[0]
-l489:
+l553:
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l488:
-	MOVD 48(R0), R2
+l552:
+	MOVD 64(R0), R2
 	CMP $0, R2
-	BEQ l491
+	BEQ l555
 	VLD1R (R2), [V4.D2]
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -24694,9 +29796,15 @@ l488:
 	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l491:
+	ADD $16, R2, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+l555:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $6, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -24706,37 +29814,37 @@ l491:
 	FMOVQ F1, 16(R2)
 	FMOVQ F2, 32(R2)
 	CMP $2, R3
-	BLT l493
+	BLT l557
 	FMOVQ F3, 48(R2)
-	JMP l492
-l493:
+	JMP l556
+l557:
 	CMP $0, R3
-	BLE l492
+	BLE l556
 	ADD $48, R2, R26
 	VST1 V3.D[0], (R26)
-l492:
+l556:
 	ADD $1, R1
-	JMP l478
-l479:
+	JMP l538
+l539:
 	JMP l1
-l371:
+l419:
 l1:
 	RET
 
 // func vectorF64ToF64NEON(args *Block)
 TEXT ·vectorF64ToF64NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $6, R1
 	BNE l2
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $6, R1
 	BNE l3
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l4
 	MOVD (R0), R2
@@ -24748,10 +29856,10 @@ TEXT ·vectorF64ToF64NEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 l4:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l5
 l6:
@@ -24771,24 +29879,37 @@ l5:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l7
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F3
 	FMOVQ (R3), F4
 	WORD $0x4e63cc04 // fmla v4.2d, v0.2d, v3.2d
 	VMOV V4.B16, V0.B16
-	FMOVQ 16(R2), F3
-	FMOVQ 16(R3), F4
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
 	WORD $0x4e63cc24 // fmla v4.2d, v1.2d, v3.2d
 	VMOV V4.B16, V1.B16
-	FMOVQ 32(R2), F3
-	FMOVQ 32(R3), F4
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F3
+	FMOVQ (R3), F4
 	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
 	VMOV V4.B16, V2.B16
 l7:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l8
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -24799,7 +29920,7 @@ l7:
 	FMOVQ 32(R2), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 l8:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l9
 	VLD1R (R2), [V3.D2]
@@ -24823,6 +29944,11 @@ l8:
 	WORD $0x6ee3e444 // fcmgt v4.2d, v2.2d, v3.2d
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	VMOV V4.B16, V2.B16
+	ADD $16, R2, R26
+	VLD1R (R26), [V3.D2]
+	WORD $0x4e63d400 // fadd v0.2d, v0.2d, v3.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 l9:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -24833,7 +29959,7 @@ l9:
 	FMOVQ F2, 32(R2)
 	JMP l1
 l3:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $12, R1
 	BNE l10
 	MOVD $0, R1
@@ -24843,7 +29969,7 @@ l3:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l11
 	MOVD (R0), R2
@@ -24858,13 +29984,13 @@ l3:
 	FMOVQ 64(R2), F4
 	FMOVQ 80(R2), F5
 l11:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l12
 l13:
@@ -24891,36 +30017,67 @@ l12:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l14
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F6
 	FMOVQ (R3), F7
 	WORD $0x4e66cc07 // fmla v7.2d, v0.2d, v6.2d
 	VMOV V7.B16, V0.B16
-	FMOVQ 16(R2), F6
-	FMOVQ 16(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e66cc27 // fmla v7.2d, v1.2d, v6.2d
 	VMOV V7.B16, V1.B16
-	FMOVQ 32(R2), F6
-	FMOVQ 32(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e66cc47 // fmla v7.2d, v2.2d, v6.2d
 	VMOV V7.B16, V2.B16
-	FMOVQ 48(R2), F6
-	FMOVQ 48(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e66cc67 // fmla v7.2d, v3.2d, v6.2d
 	VMOV V7.B16, V3.B16
-	FMOVQ 64(R2), F6
-	FMOVQ 64(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e66cc87 // fmla v7.2d, v4.2d, v6.2d
 	VMOV V7.B16, V4.B16
-	FMOVQ 80(R2), F6
-	FMOVQ 80(R3), F7
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F6
+	FMOVQ (R3), F7
 	WORD $0x4e66cca7 // fmla v7.2d, v5.2d, v6.2d
 	VMOV V7.B16, V5.B16
 l14:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l15
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -24937,7 +30094,7 @@ l14:
 	FMOVQ 80(R2), F6
 	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 l15:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l16
 	VLD1R (R2), [V6.D2]
@@ -24979,6 +30136,14 @@ l15:
 	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
 	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
 	VMOV V7.B16, V5.B16
+	ADD $16, R2, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
 l16:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -24992,7 +30157,7 @@ l16:
 	FMOVQ F5, 80(R2)
 	JMP l1
 l10:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $18, R1
 	BNE l17
 	MOVD $0, R1
@@ -25005,7 +30170,7 @@ l10:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l18
 	MOVD (R0), R2
@@ -25023,16 +30188,16 @@ l10:
 	FMOVQ 112(R2), F7
 	FMOVQ 128(R2), F8
 l18:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l19
 l20:
@@ -25066,48 +30231,97 @@ l19:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l21
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F9
 	FMOVQ (R3), F10
 	WORD $0x4e69cc0a // fmla v10.2d, v0.2d, v9.2d
 	VMOV V10.B16, V0.B16
-	FMOVQ 16(R2), F9
-	FMOVQ 16(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e69cc2a // fmla v10.2d, v1.2d, v9.2d
 	VMOV V10.B16, V1.B16
-	FMOVQ 32(R2), F9
-	FMOVQ 32(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e69cc4a // fmla v10.2d, v2.2d, v9.2d
 	VMOV V10.B16, V2.B16
-	FMOVQ 48(R2), F9
-	FMOVQ 48(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e69cc6a // fmla v10.2d, v3.2d, v9.2d
 	VMOV V10.B16, V3.B16
-	FMOVQ 64(R2), F9
-	FMOVQ 64(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e69cc8a // fmla v10.2d, v4.2d, v9.2d
 	VMOV V10.B16, V4.B16
-	FMOVQ 80(R2), F9
-	FMOVQ 80(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e69ccaa // fmla v10.2d, v5.2d, v9.2d
 	VMOV V10.B16, V5.B16
-	FMOVQ 96(R2), F9
-	FMOVQ 96(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e69ccca // fmla v10.2d, v6.2d, v9.2d
 	VMOV V10.B16, V6.B16
-	FMOVQ 112(R2), F9
-	FMOVQ 112(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e69ccea // fmla v10.2d, v7.2d, v9.2d
 	VMOV V10.B16, V7.B16
-	FMOVQ 128(R2), F9
-	FMOVQ 128(R3), F10
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F9
+	FMOVQ (R3), F10
 	WORD $0x4e69cd0a // fmla v10.2d, v8.2d, v9.2d
 	VMOV V10.B16, V8.B16
 l21:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l22
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -25130,7 +30344,7 @@ l21:
 	FMOVQ 128(R2), F9
 	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 l22:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l23
 	VLD1R (R2), [V9.D2]
@@ -25190,6 +30404,17 @@ l22:
 	WORD $0x6ee9e50a // fcmgt v10.2d, v8.2d, v9.2d
 	WORD $0x6e681d2a // bsl v10.16b, v9.16b, v8.16b
 	VMOV V10.B16, V8.B16
+	ADD $16, R2, R26
+	VLD1R (R26), [V9.D2]
+	WORD $0x4e69d400 // fadd v0.2d, v0.2d, v9.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
 l23:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -25206,7 +30431,7 @@ l23:
 	FMOVQ F8, 128(R2)
 	JMP l1
 l17:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $24, R1
 	BNE l24
 	MOVD $0, R1
@@ -25222,7 +30447,7 @@ l17:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l25
 	MOVD (R0), R2
@@ -25243,19 +30468,19 @@ l17:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l25:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l26
 l27:
@@ -25296,60 +30521,127 @@ l26:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l28
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
 	WORD $0x4e6ccc0d // fmla v13.2d, v0.2d, v12.2d
 	VMOV V13.B16, V0.B16
-	FMOVQ 16(R2), F12
-	FMOVQ 16(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccc2d // fmla v13.2d, v1.2d, v12.2d
 	VMOV V13.B16, V1.B16
-	FMOVQ 32(R2), F12
-	FMOVQ 32(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccc4d // fmla v13.2d, v2.2d, v12.2d
 	VMOV V13.B16, V2.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 48(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccc6d // fmla v13.2d, v3.2d, v12.2d
 	VMOV V13.B16, V3.B16
-	FMOVQ 64(R2), F12
-	FMOVQ 64(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccc8d // fmla v13.2d, v4.2d, v12.2d
 	VMOV V13.B16, V4.B16
-	FMOVQ 80(R2), F12
-	FMOVQ 80(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6cccad // fmla v13.2d, v5.2d, v12.2d
 	VMOV V13.B16, V5.B16
-	FMOVQ 96(R2), F12
-	FMOVQ 96(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccccd // fmla v13.2d, v6.2d, v12.2d
 	VMOV V13.B16, V6.B16
-	FMOVQ 112(R2), F12
-	FMOVQ 112(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccced // fmla v13.2d, v7.2d, v12.2d
 	VMOV V13.B16, V7.B16
-	FMOVQ 128(R2), F12
-	FMOVQ 128(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccd0d // fmla v13.2d, v8.2d, v12.2d
 	VMOV V13.B16, V8.B16
-	FMOVQ 144(R2), F12
-	FMOVQ 144(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
 	VMOV V13.B16, V9.B16
-	FMOVQ 160(R2), F12
-	FMOVQ 160(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
 	VMOV V13.B16, V10.B16
-	FMOVQ 176(R2), F12
-	FMOVQ 176(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
 	VMOV V13.B16, V11.B16
 l28:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l29
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -25378,7 +30670,7 @@ l28:
 	FMOVQ 176(R2), F12
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 l29:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l30
 	VLD1R (R2), [V12.D2]
@@ -25456,6 +30748,20 @@ l29:
 	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
+	ADD $16, R2, R26
+	VLD1R (R26), [V12.D2]
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 l30:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -25476,10 +30782,10 @@ l30:
 	JMP l1
 l24:
 l2:
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $8, R1
 	BNE l31
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $8, R1
 	BNE l32
 	MOVD $0, R1
@@ -25487,7 +30793,7 @@ l2:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l33
 	MOVD (R0), R2
@@ -25500,10 +30806,10 @@ l2:
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
 l33:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l34
 l35:
@@ -25525,28 +30831,47 @@ l34:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l36
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F4
 	FMOVQ (R3), F5
 	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R2), F4
-	FMOVQ 16(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R2), F4
-	FMOVQ 32(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R2), F4
-	FMOVQ 48(R3), F5
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F4
+	FMOVQ (R3), F5
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
 l36:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l37
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -25559,7 +30884,7 @@ l36:
 	FMOVQ 48(R2), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 l37:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l38
 	VLD1R (R2), [V4.D2]
@@ -25589,6 +30914,12 @@ l37:
 	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
+	ADD $16, R2, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 l38:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -25600,7 +30931,7 @@ l38:
 	FMOVQ F3, 48(R2)
 	JMP l1
 l32:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $16, R1
 	BNE l39
 	MOVD $0, R1
@@ -25612,7 +30943,7 @@ l32:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l40
 	MOVD (R0), R2
@@ -25629,13 +30960,13 @@ l32:
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
 l40:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l41
 l42:
@@ -25666,44 +30997,87 @@ l41:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l43
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F8
 	FMOVQ (R3), F9
 	WORD $0x4e68cc09 // fmla v9.2d, v0.2d, v8.2d
 	VMOV V9.B16, V0.B16
-	FMOVQ 16(R2), F8
-	FMOVQ 16(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e68cc29 // fmla v9.2d, v1.2d, v8.2d
 	VMOV V9.B16, V1.B16
-	FMOVQ 32(R2), F8
-	FMOVQ 32(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e68cc49 // fmla v9.2d, v2.2d, v8.2d
 	VMOV V9.B16, V2.B16
-	FMOVQ 48(R2), F8
-	FMOVQ 48(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e68cc69 // fmla v9.2d, v3.2d, v8.2d
 	VMOV V9.B16, V3.B16
-	FMOVQ 64(R2), F8
-	FMOVQ 64(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
 	VMOV V9.B16, V4.B16
-	FMOVQ 80(R2), F8
-	FMOVQ 80(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e68cca9 // fmla v9.2d, v5.2d, v8.2d
 	VMOV V9.B16, V5.B16
-	FMOVQ 96(R2), F8
-	FMOVQ 96(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
 	VMOV V9.B16, V6.B16
-	FMOVQ 112(R2), F8
-	FMOVQ 112(R3), F9
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F8
+	FMOVQ (R3), F9
 	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
 	VMOV V9.B16, V7.B16
 l43:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l44
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -25724,7 +31098,7 @@ l43:
 	FMOVQ 112(R2), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 l44:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l45
 	VLD1R (R2), [V8.D2]
@@ -25778,6 +31152,16 @@ l44:
 	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
+	ADD $16, R2, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 l45:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -25793,7 +31177,7 @@ l45:
 	FMOVQ F7, 112(R2)
 	JMP l1
 l39:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $24, R1
 	BNE l46
 	MOVD $0, R1
@@ -25809,7 +31193,7 @@ l39:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l47
 	MOVD (R0), R2
@@ -25830,16 +31214,16 @@ l39:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l47:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l48
 l49:
@@ -25879,60 +31263,127 @@ l48:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l50
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F12
 	FMOVQ (R3), F13
 	WORD $0x4e6ccc0d // fmla v13.2d, v0.2d, v12.2d
 	VMOV V13.B16, V0.B16
-	FMOVQ 16(R2), F12
-	FMOVQ 16(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccc2d // fmla v13.2d, v1.2d, v12.2d
 	VMOV V13.B16, V1.B16
-	FMOVQ 32(R2), F12
-	FMOVQ 32(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccc4d // fmla v13.2d, v2.2d, v12.2d
 	VMOV V13.B16, V2.B16
-	FMOVQ 48(R2), F12
-	FMOVQ 48(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccc6d // fmla v13.2d, v3.2d, v12.2d
 	VMOV V13.B16, V3.B16
-	FMOVQ 64(R2), F12
-	FMOVQ 64(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccc8d // fmla v13.2d, v4.2d, v12.2d
 	VMOV V13.B16, V4.B16
-	FMOVQ 80(R2), F12
-	FMOVQ 80(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6cccad // fmla v13.2d, v5.2d, v12.2d
 	VMOV V13.B16, V5.B16
-	FMOVQ 96(R2), F12
-	FMOVQ 96(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccccd // fmla v13.2d, v6.2d, v12.2d
 	VMOV V13.B16, V6.B16
-	FMOVQ 112(R2), F12
-	FMOVQ 112(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccced // fmla v13.2d, v7.2d, v12.2d
 	VMOV V13.B16, V7.B16
-	FMOVQ 128(R2), F12
-	FMOVQ 128(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccd0d // fmla v13.2d, v8.2d, v12.2d
 	VMOV V13.B16, V8.B16
-	FMOVQ 144(R2), F12
-	FMOVQ 144(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
 	VMOV V13.B16, V9.B16
-	FMOVQ 160(R2), F12
-	FMOVQ 160(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
 	VMOV V13.B16, V10.B16
-	FMOVQ 176(R2), F12
-	FMOVQ 176(R3), F13
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F12
+	FMOVQ (R3), F13
 	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
 	VMOV V13.B16, V11.B16
 l50:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l51
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -25961,7 +31412,7 @@ l50:
 	FMOVQ 176(R2), F12
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 l51:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l52
 	VLD1R (R2), [V12.D2]
@@ -26039,6 +31490,20 @@ l51:
 	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
 	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
 	VMOV V13.B16, V11.B16
+	ADD $16, R2, R26
+	VLD1R (R26), [V12.D2]
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 l52:
 	MOVD (R0), R2
 	MOVD 8(R0), R3
@@ -26058,7 +31523,7 @@ l52:
 	FMOVQ F11, 176(R2)
 	JMP l1
 l46:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $32, R1
 	BNE l53
 	MOVD $0, R1
@@ -26078,7 +31543,7 @@ l46:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l54
 	MOVD (R0), R2
@@ -26103,19 +31568,19 @@ l46:
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
 l54:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l55
 l56:
@@ -26164,76 +31629,167 @@ l55:
 	MOVD 16(R0), R2
 	CMP $0, R2
 	BEQ l57
-	MOVD 24(R0), R3
+	MOVD 16(R0), R2
+	MOVD 32(R0), R3
 	FMOVQ (R2), F16
 	FMOVQ (R3), F17
 	WORD $0x4e70cc11 // fmla v17.2d, v0.2d, v16.2d
 	VMOV V17.B16, V0.B16
-	FMOVQ 16(R2), F16
-	FMOVQ 16(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cc31 // fmla v17.2d, v1.2d, v16.2d
 	VMOV V17.B16, V1.B16
-	FMOVQ 32(R2), F16
-	FMOVQ 32(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cc51 // fmla v17.2d, v2.2d, v16.2d
 	VMOV V17.B16, V2.B16
-	FMOVQ 48(R2), F16
-	FMOVQ 48(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cc71 // fmla v17.2d, v3.2d, v16.2d
 	VMOV V17.B16, V3.B16
-	FMOVQ 64(R2), F16
-	FMOVQ 64(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cc91 // fmla v17.2d, v4.2d, v16.2d
 	VMOV V17.B16, V4.B16
-	FMOVQ 80(R2), F16
-	FMOVQ 80(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70ccb1 // fmla v17.2d, v5.2d, v16.2d
 	VMOV V17.B16, V5.B16
-	FMOVQ 96(R2), F16
-	FMOVQ 96(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70ccd1 // fmla v17.2d, v6.2d, v16.2d
 	VMOV V17.B16, V6.B16
-	FMOVQ 112(R2), F16
-	FMOVQ 112(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70ccf1 // fmla v17.2d, v7.2d, v16.2d
 	VMOV V17.B16, V7.B16
-	FMOVQ 128(R2), F16
-	FMOVQ 128(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cd11 // fmla v17.2d, v8.2d, v16.2d
 	VMOV V17.B16, V8.B16
-	FMOVQ 144(R2), F16
-	FMOVQ 144(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cd31 // fmla v17.2d, v9.2d, v16.2d
 	VMOV V17.B16, V9.B16
-	FMOVQ 160(R2), F16
-	FMOVQ 160(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cd51 // fmla v17.2d, v10.2d, v16.2d
 	VMOV V17.B16, V10.B16
-	FMOVQ 176(R2), F16
-	FMOVQ 176(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cd71 // fmla v17.2d, v11.2d, v16.2d
 	VMOV V17.B16, V11.B16
-	FMOVQ 192(R2), F16
-	FMOVQ 192(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cd91 // fmla v17.2d, v12.2d, v16.2d
 	VMOV V17.B16, V12.B16
-	FMOVQ 208(R2), F16
-	FMOVQ 208(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cdb1 // fmla v17.2d, v13.2d, v16.2d
 	VMOV V17.B16, V13.B16
-	FMOVQ 224(R2), F16
-	FMOVQ 224(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cdd1 // fmla v17.2d, v14.2d, v16.2d
 	VMOV V17.B16, V14.B16
-	FMOVQ 240(R2), F16
-	FMOVQ 240(R3), F17
+	MOVD 24(R0), R4
+	ADD R4<<1, R2, R26
+	MOVD $(R26), R2
+	MOVD 40(R0), R4
+	ADD R4<<1, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R2), F16
+	FMOVQ (R3), F17
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
 l57:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l58
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -26270,7 +31826,7 @@ l57:
 	FMOVQ 240(R2), F16
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
 l58:
-	MOVD 48(R0), R2
+	MOVD 64(R0), R2
 	CMP $0, R2
 	BEQ l59
 	VLD1R (R2), [V16.D2]
@@ -26372,6 +31928,24 @@ l58:
 	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
+	ADD $16, R2, R26
+	VLD1R (R26), [V16.D2]
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
 l59:
 	MOVD (R0), R2
 	MOVD 8(R0), R0
@@ -26404,13 +31978,13 @@ TEXT ·channelwiseF64ToF64NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 l1:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $4, R2
 	BLT l2
 	MOVD $0, R2
 l3:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
 	BLT l4
@@ -26430,7 +32004,7 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
@@ -26460,9 +32034,9 @@ l3:
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
 l5:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -26470,8 +32044,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -26526,11 +32100,14 @@ l6:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l8
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<3, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<3, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F16
 	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
@@ -26544,8 +32121,14 @@ l6:
 	VMOV V18.B16, V8.B16
 	WORD $0x4e70cd91 // fmla v17.2d, v12.2d, v16.2d
 	VMOV V17.B16, V12.B16
-	FMOVQ 16(R3), F16
-	FMOVQ 16(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e70cc32 // fmla v18.2d, v1.2d, v16.2d
 	VMOV V18.B16, V1.B16
@@ -26557,8 +32140,14 @@ l6:
 	VMOV V18.B16, V9.B16
 	WORD $0x4e70cdb1 // fmla v17.2d, v13.2d, v16.2d
 	VMOV V17.B16, V13.B16
-	FMOVQ 32(R3), F16
-	FMOVQ 32(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e70cc52 // fmla v18.2d, v2.2d, v16.2d
 	VMOV V18.B16, V2.B16
@@ -26570,8 +32159,14 @@ l6:
 	VMOV V18.B16, V10.B16
 	WORD $0x4e70cdd1 // fmla v17.2d, v14.2d, v16.2d
 	VMOV V17.B16, V14.B16
-	FMOVQ 48(R3), F16
-	FMOVQ 48(R4), F17
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F16
+	FMOVQ (R4), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e70cc72 // fmla v18.2d, v3.2d, v16.2d
 	VMOV V18.B16, V3.B16
@@ -26584,10 +32179,10 @@ l6:
 	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
 	VMOV V17.B16, V15.B16
 l8:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l9
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -26629,7 +32224,7 @@ l8:
 	FMOVQ 48(R3), F16
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
 l9:
-	MOVD 48(R0), R3
+	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l10
 	VLD1R (R3), [V16.D2]
@@ -26731,6 +32326,24 @@ l9:
 	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
 	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
 	VMOV V17.B16, V15.B16
+	ADD $16, R3, R26
+	VLD1R (R26), [V16.D2]
+	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
+	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
+	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
+	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
+	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
+	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
+	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
+	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
+	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
+	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
+	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
+	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
 l10:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -26762,7 +32375,7 @@ l10:
 	JMP l3
 l4:
 l11:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $4, R3
 	BLT l12
@@ -26774,7 +32387,7 @@ l11:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l13
 	MOVD (R0), R3
@@ -26796,9 +32409,9 @@ l11:
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 l13:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -26806,8 +32419,8 @@ l13:
 	MOVD $(R26), R3
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l14
 l15:
@@ -26844,11 +32457,14 @@ l14:
 	MOVD 16(R0), R3
 	CMP $0, R3
 	BEQ l16
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<3, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<3, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F8
 	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
@@ -26862,8 +32478,14 @@ l14:
 	VMOV V10.B16, V4.B16
 	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
 	VMOV V9.B16, V6.B16
-	FMOVQ 16(R3), F8
-	FMOVQ 16(R4), F9
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc2a // fmla v10.2d, v1.2d, v8.2d
 	VMOV V10.B16, V1.B16
@@ -26876,10 +32498,10 @@ l14:
 	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
 	VMOV V9.B16, V7.B16
 l16:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l17
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -26905,7 +32527,7 @@ l16:
 	FMOVQ 16(R3), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 l17:
-	MOVD 48(R0), R3
+	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l18
 	VLD1R (R3), [V8.D2]
@@ -26959,6 +32581,16 @@ l17:
 	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
 	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
 	VMOV V9.B16, V7.B16
+	ADD $16, R3, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
 l18:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -26981,7 +32613,7 @@ l18:
 	ADD $4, R2
 	JMP l11
 l12:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	CMP R3, R2
 	BGE l19
 l20:
@@ -26989,11 +32621,11 @@ l20:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l21
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -27049,9 +32681,9 @@ l29:
 l28:
 	VMOV V4.B16, V3.B16
 l21:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -27059,8 +32691,8 @@ l21:
 	MOVD $(R26), R4
 	ADD R2<<3, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
 	CMP $1, R8
 	BLT l30
 l31:
@@ -27088,13 +32720,36 @@ l30:
 	MOVD 16(R0), R4
 	CMP $0, R4
 	BEQ l32
-	MOVD 24(R0), R5
-	ADD R2<<3, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<3, R5, R26
-	MOVD $(R26), R5
-	FMOVQ (R4), F4
-	FMOVQ (R5), F5
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V4.B16
+	CMP $2, R4
+	BLT l34
+	FMOVQ (R5), F4
+	JMP l33
+l34:
+	CMP $0, R4
+	BLE l33
+	VLD1 (R5), V4.D[0]
+l33:
+	VMOVI $0, V5.B16
+	CMP $2, R4
+	BLT l36
+	FMOVQ (R6), F5
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	VLD1 (R6), V5.D[0]
+l35:
 	VMOV V5.B16, V6.B16
 	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
 	VMOV V6.B16, V0.B16
@@ -27107,41 +32762,17 @@ l30:
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
 l32:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l33
-	MOVD 64(R0), R5
+	BEQ l37
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l35
-	FMOVQ (R4), F4
-	JMP l34
-l35:
-	CMP $0, R5
-	BLE l34
-	VLD1 (R4), V4.D[0]
-l34:
-	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l37
-	FMOVQ (R4), F4
-	JMP l36
-l37:
-	CMP $0, R5
-	BLE l36
-	VLD1 (R4), V4.D[0]
-l36:
-	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	ADD R6, R4
 	VMOVI $0, V4.B16
 	CMP $2, R5
 	BLT l39
@@ -27152,7 +32783,7 @@ l39:
 	BLE l38
 	VLD1 (R4), V4.D[0]
 l38:
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	ADD R6, R4
 	VMOVI $0, V4.B16
 	CMP $2, R5
@@ -27164,11 +32795,35 @@ l41:
 	BLE l40
 	VLD1 (R4), V4.D[0]
 l40:
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	ADD R6, R4
+	VMOVI $0, V4.B16
+	CMP $2, R5
+	BLT l43
+	FMOVQ (R4), F4
+	JMP l42
+l43:
+	CMP $0, R5
+	BLE l42
+	VLD1 (R4), V4.D[0]
+l42:
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	ADD R6, R4
+	VMOVI $0, V4.B16
+	CMP $2, R5
+	BLT l45
+	FMOVQ (R4), F4
+	JMP l44
+l45:
+	CMP $0, R5
+	BLE l44
+	VLD1 (R4), V4.D[0]
+l44:
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l33:
-	MOVD 48(R0), R4
+l37:
+	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l42
+	BEQ l46
 	VLD1R (R4), [V4.D2]
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -27196,9 +32851,15 @@ l33:
 	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l42:
+	ADD $16, R4, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+l46:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -27207,44 +32868,44 @@ l42:
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
 	CMP $2, R5
-	BLT l44
-	FMOVQ F0, (R4)
-	JMP l43
-l44:
-	CMP $0, R5
-	BLE l43
-	VST1 V0.D[0], (R4)
-l43:
-	ADD R6, R4
-	CMP $2, R5
-	BLT l46
-	FMOVQ F1, (R4)
-	JMP l45
-l46:
-	CMP $0, R5
-	BLE l45
-	VST1 V1.D[0], (R4)
-l45:
-	ADD R6, R4
-	CMP $2, R5
 	BLT l48
-	FMOVQ F2, (R4)
+	FMOVQ F0, (R4)
 	JMP l47
 l48:
 	CMP $0, R5
 	BLE l47
-	VST1 V2.D[0], (R4)
+	VST1 V0.D[0], (R4)
 l47:
 	ADD R6, R4
 	CMP $2, R5
 	BLT l50
-	FMOVQ F3, (R4)
+	FMOVQ F1, (R4)
 	JMP l49
 l50:
 	CMP $0, R5
 	BLE l49
-	VST1 V3.D[0], (R4)
+	VST1 V1.D[0], (R4)
 l49:
+	ADD R6, R4
+	CMP $2, R5
+	BLT l52
+	FMOVQ F2, (R4)
+	JMP l51
+l52:
+	CMP $0, R5
+	BLE l51
+	VST1 V2.D[0], (R4)
+l51:
+	ADD R6, R4
+	CMP $2, R5
+	BLT l54
+	FMOVQ F3, (R4)
+	JMP l53
+l54:
+	CMP $0, R5
+	BLE l53
+	VST1 V3.D[0], (R4)
+l53:
 	ADD $2, R2
 	CMP R3, R2
 	BLT l20
@@ -27252,24 +32913,24 @@ l19:
 	ADD $4, R1
 	JMP l1
 l2:
-l51:
-	MOVD 56(R0), R2
+l55:
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l52
+	BLT l56
 	MOVD $0, R2
-l53:
-	MOVD 64(R0), R3
+l57:
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
-	BLT l54
+	BLT l58
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l55
+	BEQ l59
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -27281,10 +32942,10 @@ l53:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l55:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+l59:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -27292,11 +32953,11 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l56
-l57:
+	BLT l60
+l61:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
@@ -27316,37 +32977,58 @@ l57:
 	WORD $0x4e67cc83 // fmla v3.2d, v4.2d, v7.2d
 	SUB $1, R6
 	CMP $1, R6
-	BGE l57
-l56:
+	BGE l61
+l60:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l58
+	BEQ l62
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<3, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<3, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F4
 	FMOVQ (R4), F5
 	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
 	VMOV V5.B16, V0.B16
-	FMOVQ 16(R3), F4
-	FMOVQ 16(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
 	VMOV V5.B16, V1.B16
-	FMOVQ 32(R3), F4
-	FMOVQ 32(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
 	VMOV V5.B16, V2.B16
-	FMOVQ 48(R3), F4
-	FMOVQ 48(R4), F5
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
-l58:
-	MOVD 32(R0), R3
+l62:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l59
-	MOVD 40(R0), R4
+	BEQ l63
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -27360,10 +33042,10 @@ l58:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	FMOVQ 48(R3), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l59:
-	MOVD 48(R0), R3
+l63:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l60
+	BEQ l64
 	VLD1R (R3), [V4.D2]
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -27391,7 +33073,13 @@ l59:
 	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-l60:
+	ADD $16, R3, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+l64:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -27404,18 +33092,18 @@ l60:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $8, R2
-	JMP l53
-l54:
-l61:
-	MOVD 64(R0), R3
+	JMP l57
+l58:
+l65:
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $4, R3
-	BLT l62
+	BLT l66
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l63
+	BEQ l67
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -27425,10 +33113,10 @@ l61:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l63:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+l67:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -27436,11 +33124,11 @@ l63:
 	MOVD $(R26), R3
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l64
-l65:
+	BLT l68
+l69:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
@@ -27454,29 +33142,38 @@ l65:
 	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
 	SUB $1, R6
 	CMP $1, R6
-	BGE l65
-l64:
+	BGE l69
+l68:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l66
+	BEQ l70
+	MOVD 16(R0), R3
 	MOVD 24(R0), R4
-	ADD R2<<3, R3, R26
-	MOVD $(R26), R3
-	ADD R2<<3, R4, R26
-	MOVD $(R26), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F2
 	FMOVQ (R4), F3
 	WORD $0x4e62cc03 // fmla v3.2d, v0.2d, v2.2d
 	VMOV V3.B16, V0.B16
-	FMOVQ 16(R3), F2
-	FMOVQ 16(R4), F3
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F2
+	FMOVQ (R4), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	VMOV V3.B16, V1.B16
-l66:
-	MOVD 32(R0), R3
+l70:
+	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l67
-	MOVD 40(R0), R4
+	BEQ l71
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -27486,10 +33183,10 @@ l66:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	FMOVQ 16(R3), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-l67:
-	MOVD 48(R0), R3
+l71:
+	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l68
+	BEQ l72
 	VLD1R (R3), [V2.D2]
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -27505,7 +33202,11 @@ l67:
 	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	VMOV V3.B16, V1.B16
-l68:
+	ADD $16, R3, R26
+	VLD1R (R26), [V2.D2]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+l72:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -27516,18 +33217,18 @@ l68:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $4, R2
-	JMP l61
-l62:
-	MOVD 64(R0), R3
+	JMP l65
+l66:
+	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l69
-l70:
+	BGE l73
+l74:
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l71
+	BEQ l75
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -27537,19 +33238,19 @@ l70:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $2, R5
-	BLT l73
+	BLT l77
 	FMOVQ (R4), F1
-	JMP l72
-l73:
+	JMP l76
+l77:
 	CMP $0, R5
-	BLE l72
+	BLE l76
 	VLD1 (R4), V1.D[0]
-l72:
+l76:
 	VMOV V1.B16, V0.B16
-l71:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+l75:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -27557,11 +33258,11 @@ l71:
 	MOVD $(R26), R4
 	ADD R2<<3, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
-	BLT l74
-l75:
+	BLT l78
+l79:
 	MOVD (R6), R8
 	MOVD 8(R6), R9
 	ADD $16, R6
@@ -27572,27 +33273,50 @@ l75:
 	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
 	SUB $1, R7
 	CMP $1, R7
-	BGE l75
-l74:
+	BGE l79
+l78:
 	MOVD 16(R0), R4
 	CMP $0, R4
-	BEQ l76
-	MOVD 24(R0), R5
-	ADD R2<<3, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<3, R5, R26
-	MOVD $(R26), R5
-	FMOVQ (R4), F1
-	FMOVQ (R5), F2
+	BEQ l80
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V1.B16
+	CMP $2, R4
+	BLT l82
+	FMOVQ (R5), F1
+	JMP l81
+l82:
+	CMP $0, R4
+	BLE l81
+	VLD1 (R5), V1.D[0]
+l81:
+	VMOVI $0, V2.B16
+	CMP $2, R4
+	BLT l84
+	FMOVQ (R6), F2
+	JMP l83
+l84:
+	CMP $0, R4
+	BLE l83
+	VLD1 (R6), V2.D[0]
+l83:
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
 	VMOV V2.B16, V0.B16
-l76:
-	MOVD 32(R0), R4
+l80:
+	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l77
-	MOVD 64(R0), R5
+	BEQ l85
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -27600,19 +33324,19 @@ l76:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $2, R5
-	BLT l79
+	BLT l87
 	FMOVQ (R4), F1
-	JMP l78
-l79:
+	JMP l86
+l87:
 	CMP $0, R5
-	BLE l78
+	BLE l86
 	VLD1 (R4), V1.D[0]
-l78:
+l86:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-l77:
-	MOVD 48(R0), R4
+l85:
+	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l80
+	BEQ l88
 	VLD1R (R4), [V1.D2]
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -27622,9 +33346,12 @@ l77:
 	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
 	VMOV V2.B16, V0.B16
-l80:
+	ADD $16, R4, R26
+	VLD1R (R26), [V1.D2]
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+l88:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -27633,578 +33360,33 @@ l80:
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
 	CMP $2, R5
-	BLT l82
+	BLT l90
 	FMOVQ F0, (R4)
-	JMP l81
-l82:
+	JMP l89
+l90:
 	CMP $0, R5
-	BLE l81
+	BLE l89
 	VST1 V0.D[0], (R4)
-l81:
+l89:
 	ADD $2, R2
 	CMP R3, R2
-	BLT l70
-l69:
+	BLT l74
+l73:
 	ADD $1, R1
-	JMP l51
-l52:
-	RET
-
-// func innerF64NEON(args *Block)
-TEXT ·innerF64NEON(SB), NOSPLIT, $0-8
-	MOVD args+0(FP), R0
-	MOVD 88(R0), R1
-	MOVD (R0), R2
-	MOVD 104(R0), R3
-	MOVD 64(R0), R4
-	CMP $4, R4
-	BLT l1
-l2:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	VMOVI $0, V4.B16
-	VMOVI $0, V5.B16
-	VMOVI $0, V6.B16
-	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
-	VMOVI $0, V12.B16
-	VMOVI $0, V13.B16
-	VMOVI $0, V14.B16
-	VMOVI $0, V15.B16
-	MOVD 80(R0), R5
-	MOVD $0, R6
-l3:
-	MOVD 144(R0), R7
-	SUB R6, R7
-	CMP $1, R7
-	BLT l4
-	MOVD 136(R0), R7
-	ADD R6<<3, R7, R26
-	MOVD (R26), R7
-	ADD R1, R7
-	ADD R3<<0, R7, R26
-	MOVD $(R26), R8
-	ADD R3<<0, R8, R26
-	MOVD $(R26), R9
-	ADD R3<<0, R9, R26
-	MOVD $(R26), R10
-	MOVD 152(R0), R11
-	CMP $8, R11
-	BLT l5
-l6:
-	FMOVQ (R5), F16
-	FMOVQ (R7), F17
-	WORD $0x4e70ce20 // fmla v0.2d, v17.2d, v16.2d
-	FMOVQ (R8), F17
-	WORD $0x4e70ce24 // fmla v4.2d, v17.2d, v16.2d
-	FMOVQ (R9), F17
-	WORD $0x4e70ce28 // fmla v8.2d, v17.2d, v16.2d
-	FMOVQ (R10), F17
-	WORD $0x4e70ce2c // fmla v12.2d, v17.2d, v16.2d
-	FMOVQ 16(R5), F16
-	FMOVQ 16(R7), F17
-	WORD $0x4e70ce21 // fmla v1.2d, v17.2d, v16.2d
-	FMOVQ 16(R8), F17
-	WORD $0x4e70ce25 // fmla v5.2d, v17.2d, v16.2d
-	FMOVQ 16(R9), F17
-	WORD $0x4e70ce29 // fmla v9.2d, v17.2d, v16.2d
-	FMOVQ 16(R10), F17
-	WORD $0x4e70ce2d // fmla v13.2d, v17.2d, v16.2d
-	FMOVQ 32(R5), F16
-	FMOVQ 32(R7), F17
-	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
-	FMOVQ 32(R8), F17
-	WORD $0x4e70ce26 // fmla v6.2d, v17.2d, v16.2d
-	FMOVQ 32(R9), F17
-	WORD $0x4e70ce2a // fmla v10.2d, v17.2d, v16.2d
-	FMOVQ 32(R10), F17
-	WORD $0x4e70ce2e // fmla v14.2d, v17.2d, v16.2d
-	FMOVQ 48(R5), F16
-	FMOVQ 48(R7), F17
-	WORD $0x4e70ce23 // fmla v3.2d, v17.2d, v16.2d
-	FMOVQ 48(R8), F17
-	WORD $0x4e70ce27 // fmla v7.2d, v17.2d, v16.2d
-	FMOVQ 48(R9), F17
-	WORD $0x4e70ce2b // fmla v11.2d, v17.2d, v16.2d
-	FMOVQ 48(R10), F17
-	WORD $0x4e70ce2f // fmla v15.2d, v17.2d, v16.2d
-	ADD $64, R5
-	ADD R3<<2, R7, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R7
-	ADD R3<<2, R8, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R8
-	ADD R3<<2, R9, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R9
-	ADD R3<<2, R10, R26
-	PRFM (R26), PLDL1KEEP
-	ADD $64, R10
-	SUB $8, R11
-	CMP $8, R11
-	BGE l6
-l5:
-	CMP $0, R11
-	BLE l7
-	MOVD R11, R12
-	MOVD R12, R13
-	VMOVI $0, V16.B16
-	CMP $2, R13
-	BLT l9
-	FMOVQ (R5), F16
-	JMP l8
-l9:
-	CMP $0, R13
-	BLE l8
-	VLD1 (R5), V16.D[0]
-l8:
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l11
-	FMOVQ (R7), F17
-	JMP l10
-l11:
-	CMP $0, R13
-	BLE l10
-	VLD1 (R7), V17.D[0]
-l10:
-	WORD $0x4e70ce20 // fmla v0.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l13
-	FMOVQ (R8), F17
-	JMP l12
-l13:
-	CMP $0, R13
-	BLE l12
-	VLD1 (R8), V17.D[0]
-l12:
-	WORD $0x4e70ce24 // fmla v4.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l15
-	FMOVQ (R9), F17
-	JMP l14
-l15:
-	CMP $0, R13
-	BLE l14
-	VLD1 (R9), V17.D[0]
-l14:
-	WORD $0x4e70ce28 // fmla v8.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l17
-	FMOVQ (R10), F17
-	JMP l16
-l17:
-	CMP $0, R13
-	BLE l16
-	VLD1 (R10), V17.D[0]
-l16:
-	WORD $0x4e70ce2c // fmla v12.2d, v17.2d, v16.2d
-	SUB $2, R12
-	MOVD R12, R13
-	VMOVI $0, V16.B16
-	CMP $2, R13
-	BLT l19
-	FMOVQ 16(R5), F16
-	JMP l18
-l19:
-	CMP $0, R13
-	BLE l18
-	ADD $16, R5, R26
-	VLD1 (R26), V16.D[0]
-l18:
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l21
-	FMOVQ 16(R7), F17
-	JMP l20
-l21:
-	CMP $0, R13
-	BLE l20
-	ADD $16, R7, R26
-	VLD1 (R26), V17.D[0]
-l20:
-	WORD $0x4e70ce21 // fmla v1.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l23
-	FMOVQ 16(R8), F17
-	JMP l22
-l23:
-	CMP $0, R13
-	BLE l22
-	ADD $16, R8, R26
-	VLD1 (R26), V17.D[0]
-l22:
-	WORD $0x4e70ce25 // fmla v5.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l25
-	FMOVQ 16(R9), F17
-	JMP l24
-l25:
-	CMP $0, R13
-	BLE l24
-	ADD $16, R9, R26
-	VLD1 (R26), V17.D[0]
-l24:
-	WORD $0x4e70ce29 // fmla v9.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l27
-	FMOVQ 16(R10), F17
-	JMP l26
-l27:
-	CMP $0, R13
-	BLE l26
-	ADD $16, R10, R26
-	VLD1 (R26), V17.D[0]
-l26:
-	WORD $0x4e70ce2d // fmla v13.2d, v17.2d, v16.2d
-	SUB $2, R12
-	MOVD R12, R13
-	VMOVI $0, V16.B16
-	CMP $2, R13
-	BLT l29
-	FMOVQ 32(R5), F16
-	JMP l28
-l29:
-	CMP $0, R13
-	BLE l28
-	ADD $32, R5, R26
-	VLD1 (R26), V16.D[0]
-l28:
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l31
-	FMOVQ 32(R7), F17
-	JMP l30
-l31:
-	CMP $0, R13
-	BLE l30
-	ADD $32, R7, R26
-	VLD1 (R26), V17.D[0]
-l30:
-	WORD $0x4e70ce22 // fmla v2.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l33
-	FMOVQ 32(R8), F17
-	JMP l32
-l33:
-	CMP $0, R13
-	BLE l32
-	ADD $32, R8, R26
-	VLD1 (R26), V17.D[0]
-l32:
-	WORD $0x4e70ce26 // fmla v6.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l35
-	FMOVQ 32(R9), F17
-	JMP l34
-l35:
-	CMP $0, R13
-	BLE l34
-	ADD $32, R9, R26
-	VLD1 (R26), V17.D[0]
-l34:
-	WORD $0x4e70ce2a // fmla v10.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l37
-	FMOVQ 32(R10), F17
-	JMP l36
-l37:
-	CMP $0, R13
-	BLE l36
-	ADD $32, R10, R26
-	VLD1 (R26), V17.D[0]
-l36:
-	WORD $0x4e70ce2e // fmla v14.2d, v17.2d, v16.2d
-	SUB $2, R12
-	MOVD R12, R13
-	VMOVI $0, V16.B16
-	CMP $2, R13
-	BLT l39
-	FMOVQ 48(R5), F16
-	JMP l38
-l39:
-	CMP $0, R13
-	BLE l38
-	ADD $48, R5, R26
-	VLD1 (R26), V16.D[0]
-l38:
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l41
-	FMOVQ 48(R7), F17
-	JMP l40
-l41:
-	CMP $0, R13
-	BLE l40
-	ADD $48, R7, R26
-	VLD1 (R26), V17.D[0]
-l40:
-	WORD $0x4e70ce23 // fmla v3.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l43
-	FMOVQ 48(R8), F17
-	JMP l42
-l43:
-	CMP $0, R13
-	BLE l42
-	ADD $48, R8, R26
-	VLD1 (R26), V17.D[0]
-l42:
-	WORD $0x4e70ce27 // fmla v7.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l45
-	FMOVQ 48(R9), F17
-	JMP l44
-l45:
-	CMP $0, R13
-	BLE l44
-	ADD $48, R9, R26
-	VLD1 (R26), V17.D[0]
-l44:
-	WORD $0x4e70ce2b // fmla v11.2d, v17.2d, v16.2d
-	VMOVI $0, V17.B16
-	CMP $2, R13
-	BLT l47
-	FMOVQ 48(R10), F17
-	JMP l46
-l47:
-	CMP $0, R13
-	BLE l46
-	ADD $48, R10, R26
-	VLD1 (R26), V17.D[0]
-l46:
-	WORD $0x4e70ce2f // fmla v15.2d, v17.2d, v16.2d
-	SUB $2, R12
-	ADD R11<<3, R5, R26
-	MOVD $(R26), R5
-l7:
-	ADD $1, R6
-	JMP l3
-l4:
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, (R2)
-	ADD $8, R2
-	ADD R3, R1
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x4e67d4a5 // fadd v5.2d, v5.2d, v7.2d
-	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	VEXT $8, V4.B16, V4.B16, V0.B16
-	WORD $0x4e60d480 // fadd v0.2d, v4.2d, v0.2d
-	FMOVD F0, (R2)
-	ADD $8, R2
-	ADD R3, R1
-	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
-	WORD $0x4e6bd529 // fadd v9.2d, v9.2d, v11.2d
-	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
-	VEXT $8, V8.B16, V8.B16, V0.B16
-	WORD $0x4e60d500 // fadd v0.2d, v8.2d, v0.2d
-	FMOVD F0, (R2)
-	ADD $8, R2
-	ADD R3, R1
-	WORD $0x4e6ed58c // fadd v12.2d, v12.2d, v14.2d
-	WORD $0x4e6fd5ad // fadd v13.2d, v13.2d, v15.2d
-	WORD $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
-	VEXT $8, V12.B16, V12.B16, V0.B16
-	WORD $0x4e60d580 // fadd v0.2d, v12.2d, v0.2d
-	FMOVD F0, (R2)
-	ADD $8, R2
-	ADD R3, R1
-	SUB $4, R4
-	CMP $4, R4
-	BGE l2
-l1:
-	CMP $1, R4
-	BLT l48
-l49:
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-	MOVD 80(R0), R5
-	MOVD $0, R6
-l50:
-	MOVD 144(R0), R7
-	SUB R6, R7
-	CMP $1, R7
-	BLT l51
-	MOVD 136(R0), R7
-	ADD R6<<3, R7, R26
-	MOVD (R26), R7
-	ADD R1, R7
-	MOVD 152(R0), R8
-	CMP $8, R8
-	BLT l52
-l53:
-	FMOVQ (R5), F4
-	FMOVQ (R7), F5
-	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
-	FMOVQ 16(R5), F4
-	FMOVQ 16(R7), F5
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	FMOVQ 32(R5), F4
-	FMOVQ 32(R7), F5
-	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
-	FMOVQ 48(R5), F4
-	FMOVQ 48(R7), F5
-	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	ADD $64, R5
-	ADD $64, R7
-	SUB $8, R8
-	CMP $8, R8
-	BGE l53
-l52:
-	CMP $0, R8
-	BLE l54
-	MOVD R8, R9
-	MOVD R9, R10
-	VMOVI $0, V4.B16
-	CMP $2, R10
-	BLT l56
-	FMOVQ (R5), F4
 	JMP l55
 l56:
-	CMP $0, R10
-	BLE l55
-	VLD1 (R5), V4.D[0]
-l55:
-	VMOVI $0, V5.B16
-	CMP $2, R10
-	BLT l58
-	FMOVQ (R7), F5
-	JMP l57
-l58:
-	CMP $0, R10
-	BLE l57
-	VLD1 (R7), V5.D[0]
-l57:
-	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
-	SUB $2, R9
-	MOVD R9, R10
-	VMOVI $0, V4.B16
-	CMP $2, R10
-	BLT l60
-	FMOVQ 16(R5), F4
-	JMP l59
-l60:
-	CMP $0, R10
-	BLE l59
-	ADD $16, R5, R26
-	VLD1 (R26), V4.D[0]
-l59:
-	VMOVI $0, V5.B16
-	CMP $2, R10
-	BLT l62
-	FMOVQ 16(R7), F5
-	JMP l61
-l62:
-	CMP $0, R10
-	BLE l61
-	ADD $16, R7, R26
-	VLD1 (R26), V5.D[0]
-l61:
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	SUB $2, R9
-	MOVD R9, R10
-	VMOVI $0, V4.B16
-	CMP $2, R10
-	BLT l64
-	FMOVQ 32(R5), F4
-	JMP l63
-l64:
-	CMP $0, R10
-	BLE l63
-	ADD $32, R5, R26
-	VLD1 (R26), V4.D[0]
-l63:
-	VMOVI $0, V5.B16
-	CMP $2, R10
-	BLT l66
-	FMOVQ 32(R7), F5
-	JMP l65
-l66:
-	CMP $0, R10
-	BLE l65
-	ADD $32, R7, R26
-	VLD1 (R26), V5.D[0]
-l65:
-	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
-	SUB $2, R9
-	MOVD R9, R10
-	VMOVI $0, V4.B16
-	CMP $2, R10
-	BLT l68
-	FMOVQ 48(R5), F4
-	JMP l67
-l68:
-	CMP $0, R10
-	BLE l67
-	ADD $48, R5, R26
-	VLD1 (R26), V4.D[0]
-l67:
-	VMOVI $0, V5.B16
-	CMP $2, R10
-	BLT l70
-	FMOVQ 48(R7), F5
-	JMP l69
-l70:
-	CMP $0, R10
-	BLE l69
-	ADD $48, R7, R26
-	VLD1 (R26), V5.D[0]
-l69:
-	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	SUB $2, R9
-	ADD R8<<3, R5, R26
-	MOVD $(R26), R5
-l54:
-	ADD $1, R6
-	JMP l50
-l51:
-	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	VEXT $8, V0.B16, V0.B16, V1.B16
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	FMOVD F0, (R2)
-	ADD $8, R2
-	ADD R3, R1
-	SUB $1, R4
-	CMP $1, R4
-	BGE l49
-l48:
 	RET
 
 // func multiplyI32NEON(args *Block)
 TEXT ·multiplyI32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $4, R1
 	BGT l2
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l3:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l4
@@ -28214,11 +33396,11 @@ l3:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -28343,44 +33525,44 @@ l17:
 l16:
 	VMOV V6.B16, V5.B16
 l5:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l18:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l19
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l20
 l21:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F6
@@ -28462,11 +33644,11 @@ l22:
 	ADD $1, R11
 	JMP l18
 l19:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l24
-	MOVD 64(R0), R4
-	MOVD 40(R0), R5
+	MOVD 80(R0), R4
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -28591,7 +33773,7 @@ l35:
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 l24:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -28707,7 +33889,7 @@ l47:
 	JMP l3
 l4:
 l49:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
 	BLT l50
@@ -28715,11 +33897,11 @@ l49:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l51
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -28804,38 +33986,38 @@ l59:
 l58:
 	VMOV V4.B16, V3.B16
 l51:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
 l60:
-	MOVD 144(R0), R10
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l61
-	MOVD 136(R0), R10
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
 	BLT l62
 l63:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F4
@@ -28899,11 +34081,11 @@ l64:
 	ADD $1, R9
 	JMP l60
 l61:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l66
-	MOVD 64(R0), R4
-	MOVD 40(R0), R5
+	MOVD 80(R0), R4
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -28988,7 +34170,7 @@ l73:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 l66:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -29068,17 +34250,17 @@ l81:
 	JMP l49
 l50:
 l83:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
 	BLT l84
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l85
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -29123,27 +34305,27 @@ l89:
 l88:
 	VMOV V2.B16, V1.B16
 l85:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
 l90:
-	MOVD 144(R0), R7
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l91
-	MOVD 136(R0), R7
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l92
 l93:
@@ -29163,11 +34345,11 @@ l92:
 	ADD $1, R6
 	JMP l90
 l91:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l94
-	MOVD 64(R0), R3
-	MOVD 40(R0), R4
+	MOVD 80(R0), R3
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -29212,7 +34394,7 @@ l97:
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 l94:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -29256,16 +34438,16 @@ l101:
 	JMP l83
 l84:
 l103:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l104
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l105
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -29290,24 +34472,24 @@ l107:
 l106:
 	VMOV V1.B16, V0.B16
 l105:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
 l108:
-	MOVD 144(R0), R6
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l109
-	MOVD 136(R0), R6
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l110
 l111:
@@ -29324,11 +34506,11 @@ l110:
 	ADD $1, R5
 	JMP l108
 l109:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l112
-	MOVD 64(R0), R3
-	MOVD 40(R0), R4
+	MOVD 80(R0), R3
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -29353,7 +34535,7 @@ l113:
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 l112:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -29380,13 +34562,13 @@ l115:
 l104:
 	JMP l1
 l2:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $8, R1
 	BGT l117
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l118:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l119
@@ -29402,11 +34584,11 @@ l118:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l120
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -29544,44 +34726,44 @@ l132:
 l131:
 	VMOV V12.B16, V11.B16
 l120:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l133:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l134
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l135
 l136:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F12
@@ -29698,12 +34880,12 @@ l137:
 	ADD $1, R11
 	JMP l133
 l134:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l139
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -29846,7 +35028,7 @@ l150:
 	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
 l139:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -29975,7 +35157,7 @@ l162:
 	JMP l118
 l119:
 l164:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
 	BLT l165
@@ -29987,11 +35169,11 @@ l164:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l166
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -30085,38 +35267,38 @@ l174:
 l173:
 	VMOV V8.B16, V7.B16
 l166:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
 l175:
-	MOVD 144(R0), R10
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l176
-	MOVD 136(R0), R10
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
 	BLT l177
 l178:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F8
@@ -30205,12 +35387,12 @@ l179:
 	ADD $1, R9
 	JMP l175
 l176:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l181
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -30307,7 +35489,7 @@ l188:
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 l181:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -30396,7 +35578,7 @@ l196:
 	JMP l164
 l165:
 l198:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
 	BLT l199
@@ -30404,11 +35586,11 @@ l198:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l200
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -30458,27 +35640,27 @@ l204:
 l203:
 	VMOV V4.B16, V3.B16
 l200:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
 l205:
-	MOVD 144(R0), R7
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l206
-	MOVD 136(R0), R7
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l207
 l208:
@@ -30501,12 +35683,12 @@ l207:
 	ADD $1, R6
 	JMP l205
 l206:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l209
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -30557,7 +35739,7 @@ l212:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 l209:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -30606,17 +35788,17 @@ l216:
 	JMP l198
 l199:
 l218:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l219
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l220
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -30644,24 +35826,24 @@ l222:
 l221:
 	VMOV V2.B16, V1.B16
 l220:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
 l223:
-	MOVD 144(R0), R6
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l224
-	MOVD 136(R0), R6
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l225
 l226:
@@ -30680,12 +35862,12 @@ l225:
 	ADD $1, R5
 	JMP l223
 l224:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l227
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -30713,7 +35895,7 @@ l228:
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 l227:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -30743,13 +35925,13 @@ l230:
 l219:
 	JMP l1
 l117:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $12, R1
 	BGT l232
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l233:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l234
@@ -30771,11 +35953,11 @@ l233:
 	VMOVI $0, V15.B16
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l235
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -30919,44 +36101,44 @@ l247:
 l246:
 	VMOV V18.B16, V17.B16
 l235:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l248:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l249
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l250
 l251:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F18
@@ -31108,12 +36290,12 @@ l252:
 	ADD $1, R11
 	JMP l248
 l249:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l254
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -31268,7 +36450,7 @@ l265:
 	WORD $0x4eb28631 // add v17.4s, v17.4s, v18.4s
 l254:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -31403,7 +36585,7 @@ l277:
 	JMP l233
 l234:
 l279:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
 	BLT l280
@@ -31419,11 +36601,11 @@ l279:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l281
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -31521,38 +36703,38 @@ l289:
 l288:
 	VMOV V12.B16, V11.B16
 l281:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
 l290:
-	MOVD 144(R0), R10
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l291
-	MOVD 136(R0), R10
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
 	BLT l292
 l293:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F12
@@ -31666,12 +36848,12 @@ l294:
 	ADD $1, R9
 	JMP l290
 l291:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l296
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -31776,7 +36958,7 @@ l303:
 	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
 l296:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -31869,7 +37051,7 @@ l311:
 	JMP l279
 l280:
 l313:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
 	BLT l314
@@ -31879,11 +37061,11 @@ l313:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l315
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -31935,27 +37117,27 @@ l319:
 l318:
 	VMOV V6.B16, V5.B16
 l315:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
 l320:
-	MOVD 144(R0), R7
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l321
-	MOVD 136(R0), R7
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l322
 l323:
@@ -31981,12 +37163,12 @@ l322:
 	ADD $1, R6
 	JMP l320
 l321:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l324
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -32041,7 +37223,7 @@ l327:
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 l324:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -32092,18 +37274,18 @@ l331:
 	JMP l313
 l314:
 l333:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l334
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l335
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -32132,24 +37314,24 @@ l337:
 l336:
 	VMOV V3.B16, V2.B16
 l335:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
 l338:
-	MOVD 144(R0), R6
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l339
-	MOVD 136(R0), R6
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l340
 l341:
@@ -32170,12 +37352,12 @@ l340:
 	ADD $1, R5
 	JMP l338
 l339:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l342
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -32205,7 +37387,7 @@ l343:
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 l342:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -32236,13 +37418,13 @@ l345:
 l334:
 	JMP l1
 l232:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $16, R1
 	BGT l347
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l348:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l349
@@ -32270,11 +37452,11 @@ l348:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l350
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -32424,44 +37606,44 @@ l362:
 l361:
 	VMOV V24.B16, V23.B16
 l350:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l363:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l364
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l365
 l366:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F24
@@ -32648,12 +37830,12 @@ l367:
 	ADD $1, R11
 	JMP l363
 l364:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l369
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -32820,7 +38002,7 @@ l380:
 	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
 l369:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -32961,7 +38143,7 @@ l392:
 	JMP l348
 l349:
 l394:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
 	BLT l395
@@ -32981,11 +38163,11 @@ l394:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l396
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -33087,38 +38269,38 @@ l404:
 l403:
 	VMOV V16.B16, V15.B16
 l396:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
 l405:
-	MOVD 144(R0), R10
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l406
-	MOVD 136(R0), R10
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
 	BLT l407
 l408:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F16
@@ -33257,12 +38439,12 @@ l409:
 	ADD $1, R9
 	JMP l405
 l406:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l411
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -33375,7 +38557,7 @@ l418:
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
 l411:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -33472,7 +38654,7 @@ l426:
 	JMP l394
 l395:
 l428:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
 	BLT l429
@@ -33484,11 +38666,11 @@ l428:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l430
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -33542,27 +38724,27 @@ l434:
 l433:
 	VMOV V8.B16, V7.B16
 l430:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
 l435:
-	MOVD 144(R0), R7
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l436
-	MOVD 136(R0), R7
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l437
 l438:
@@ -33591,12 +38773,12 @@ l437:
 	ADD $1, R6
 	JMP l435
 l436:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l439
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -33655,7 +38837,7 @@ l442:
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 l439:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -33708,7 +38890,7 @@ l446:
 	JMP l428
 l429:
 l448:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l449
@@ -33716,11 +38898,11 @@ l448:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l450
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -33750,24 +38932,24 @@ l452:
 l451:
 	VMOV V4.B16, V3.B16
 l450:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
 l453:
-	MOVD 144(R0), R6
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l454
-	MOVD 136(R0), R6
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l455
 l456:
@@ -33790,12 +38972,12 @@ l455:
 	ADD $1, R5
 	JMP l453
 l454:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l457
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -33827,7 +39009,7 @@ l458:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 l457:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -33867,13 +39049,13 @@ TEXT ·channelwiseI32ToI32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 l1:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $4, R2
 	BLT l2
 	MOVD $0, R2
 l3:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
 	BLT l4
@@ -33893,7 +39075,7 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
@@ -33923,9 +39105,9 @@ l3:
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
 l5:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -33933,8 +39115,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -33986,10 +39168,10 @@ l7:
 	CMP $1, R7
 	BGE l7
 l6:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l8
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -34061,7 +39243,7 @@ l8:
 	JMP l3
 l4:
 l9:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
 	BLT l10
@@ -34073,7 +39255,7 @@ l9:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l11
 	MOVD (R0), R3
@@ -34095,9 +39277,9 @@ l9:
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 l11:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -34105,8 +39287,8 @@ l11:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l12
 l13:
@@ -34140,10 +39322,10 @@ l13:
 	CMP $1, R7
 	BGE l13
 l12:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l14
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -34190,7 +39372,7 @@ l14:
 	ADD $8, R2
 	JMP l9
 l10:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	CMP R3, R2
 	BGE l15
 l16:
@@ -34198,11 +39380,11 @@ l16:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l17
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -34290,9 +39472,9 @@ l25:
 l24:
 	VMOV V4.B16, V3.B16
 l17:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -34300,8 +39482,8 @@ l17:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
 	CMP $1, R8
 	BLT l26
 l27:
@@ -34326,12 +39508,12 @@ l27:
 	CMP $1, R8
 	BGE l27
 l26:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l28
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -34418,7 +39600,7 @@ l35:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 l28:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -34505,13 +39687,13 @@ l15:
 	JMP l1
 l2:
 l45:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l46
 	MOVD $0, R2
 l47:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
 	BLT l48
@@ -34519,7 +39701,7 @@ l47:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l49
 	MOVD (R0), R3
@@ -34534,9 +39716,9 @@ l47:
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
 l49:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -34544,8 +39726,8 @@ l49:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
 	BLT l50
 l51:
@@ -34570,10 +39752,10 @@ l51:
 	CMP $1, R6
 	BGE l51
 l50:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l52
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -34603,13 +39785,13 @@ l52:
 	JMP l47
 l48:
 l53:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
 	BLT l54
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l55
 	MOVD (R0), R3
@@ -34622,9 +39804,9 @@ l53:
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
 l55:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -34632,8 +39814,8 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
 	BLT l56
 l57:
@@ -34652,10 +39834,10 @@ l57:
 	CMP $1, R6
 	BGE l57
 l56:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l58
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -34678,16 +39860,16 @@ l58:
 	ADD $8, R2
 	JMP l53
 l54:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	CMP R3, R2
 	BGE l59
 l60:
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l61
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -34715,9 +39897,9 @@ l63:
 l62:
 	VMOV V1.B16, V0.B16
 l61:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -34725,8 +39907,8 @@ l61:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l64
 l65:
@@ -34742,12 +39924,12 @@ l65:
 	CMP $1, R7
 	BGE l65
 l64:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l66
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -34774,7 +39956,7 @@ l67:
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 l66:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -34812,7 +39994,7 @@ l46:
 TEXT ·rescaleI32NEON(SB), NOSPLIT, $0-8
 	MOVD $pool<>(SB), R25
 	MOVD args+0(FP), R0
-	MOVD 64(R0), R1
+	MOVD 240(R0), R1
 	CMP $0, R1
 	BEQ l2
 	MOVD $0, R1
@@ -34827,34 +40009,62 @@ l4:
 	MOVD R2, R1
 l5:
 	MOVD 48(R0), R4
-	ADD R1<<2, R4, R26
-	MOVD $(R26), R4
 	MOVD 56(R0), R5
+	MUL R1, R5
+	ADD R5, R4
 	FMOVQ (R4), F0
+	MOVD 192(R0), R4
+	MOVD 200(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F1
+	MOVD 208(R0), R4
+	MOVD 216(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F2
+	MOVD 224(R0), R4
+	MOVD 232(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F3
+	MOVD 64(R0), R4
+	MOVD 72(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F4
+	MOVD 160(R0), R4
+	MOVD 168(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F5
-	ADD R5, R4
-	FMOVQ (R4), F6
+	FMOVQ 80(R25), F6
+	WORD $0x6ea684a5 // sub v5.4s, v5.4s, v6.4s
+	WORD $0x6f600486 // ushr v6.2d, v4.2d, #32
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F7
+	MOVD 112(R0), R4
+	MOVD 120(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F8
+	WORD $0x4e8828e9 // trn1 v9.4s, v7.4s, v8.4s
+	WORD $0x4e8868e7 // trn2 v7.4s, v7.4s, v8.4s
+	MOVD 128(R0), R4
+	MOVD 136(R0), R5
+	MUL R1, R5
 	ADD R5, R4
-	FMOVQ (R4), F9
+	FMOVQ (R4), F8
+	MOVD 144(R0), R4
+	MOVD 152(R0), R5
+	MUL R1, R5
 	ADD R5, R4
-	WORD $0x6f60042a // ushr v10.2d, v1.2d, #32
-	WORD $0x4e83284b // trn1 v11.4s, v2.4s, v3.4s
-	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
-	WORD $0x4e852883 // trn1 v3.4s, v4.4s, v5.4s
-	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	FMOVQ (R4), F10
+	WORD $0x4e8a290b // trn1 v11.4s, v8.4s, v10.4s
+	WORD $0x4e8a6908 // trn2 v8.4s, v8.4s, v10.4s
 	MOVD 8(R0), R4
 	ADD R1<<2, R4, R26
 	MOVD $(R26), R4
@@ -34865,34 +40075,35 @@ l5:
 	CMP $1, R6
 	BLT l6
 l7:
-	FMOVQ (R4), F5
-	WORD $0x4ea084a5 // add v5.4s, v5.4s, v0.4s
-	WORD $0x6f6004ac // ushr v12.2d, v5.2d, #32
-	WORD $0x0ea128a5 // xtn v5.2s, v5.2d
-	WORD $0x0ea1282d // xtn v13.2s, v1.2d
-	WORD $0x0eadc0a5 // smull v5.2d, v5.2s, v13.2s
-	VMOVI $0, V13.B16
-	WORD $0x4ee535ad // cmgt v13.2d, v13.2d, v5.2d
-	WORD $0x6e6b1c6d // bsl v13.16b, v3.16b, v11.16b
-	WORD $0x4eed84a5 // add v5.2d, v5.2d, v13.2d
+	FMOVQ (R4), F10
+	WORD $0x4ea0854a // add v10.4s, v10.4s, v0.4s
+	WORD $0x6f60054c // ushr v12.2d, v10.2d, #32
+	WORD $0x4f60554d // shl v13.2d, v10.2d, #32
+	VMOVI $0, V14.B16
+	WORD $0x4eed35cd // cmgt v13.2d, v14.2d, v13.2d
+	WORD $0x6e691d6d // bsl v13.16b, v11.16b, v9.16b
+	WORD $0x0ea1294e // xtn v14.2s, v10.2d
+	WORD $0x0ea1288f // xtn v15.2s, v4.2d
+	WORD $0x0eafc1ce // smull v14.2d, v14.2s, v15.2s
+	WORD $0x4eed85cd // add v13.2d, v14.2d, v13.2d
+	VMOVI $0, V14.B16
+	WORD $0x4eea35ca // cmgt v10.2d, v14.2d, v10.2d
+	WORD $0x6e671d0a // bsl v10.16b, v8.16b, v7.16b
 	WORD $0x0ea1298c // xtn v12.2s, v12.2d
-	WORD $0x0ea1294d // xtn v13.2s, v10.2d
-	WORD $0x0eadc18c // smull v12.2d, v12.2s, v13.2s
-	VMOVI $0, V13.B16
-	WORD $0x4eec35ad // cmgt v13.2d, v13.2d, v12.2d
-	WORD $0x6e621c8d // bsl v13.16b, v4.16b, v2.16b
-	WORD $0x4eed858c // add v12.2d, v12.2d, v13.2d
-	WORD $0x4e8c68a5 // trn2 v5.4s, v5.4s, v12.4s
+	WORD $0x0ea128ce // xtn v14.2s, v6.2d
+	WORD $0x0eaec18c // smull v12.2d, v12.2s, v14.2s
+	WORD $0x4eea858a // add v10.2d, v12.2d, v10.2d
+	WORD $0x4e8a69aa // trn2 v10.4s, v13.4s, v10.4s
 	FMOVQ 80(R25), F12
-	WORD $0x6eac6ccc // umin v12.4s, v6.4s, v12.4s
+	WORD $0x6eac6cac // umin v12.4s, v5.4s, v12.4s
 	WORD $0x6ea0b98c // neg v12.4s, v12.4s
-	WORD $0x4eac44a5 // sshl v5.4s, v5.4s, v12.4s
-	WORD $0x4ea784a5 // add v5.4s, v5.4s, v7.4s
-	WORD $0x4ea864a5 // smax v5.4s, v5.4s, v8.4s
-	WORD $0x4ea96ca5 // smin v5.4s, v5.4s, v9.4s
-	WORD $0x0e6128a5 // xtn v5.4h, v5.4s
-	WORD $0x0e2128a5 // xtn v5.8b, v5.8h
-	FMOVS F5, (R5)
+	WORD $0x4eac454a // sshl v10.4s, v10.4s, v12.4s
+	WORD $0x4ea1854a // add v10.4s, v10.4s, v1.4s
+	WORD $0x4ea2654a // smax v10.4s, v10.4s, v2.4s
+	WORD $0x4ea36d4a // smin v10.4s, v10.4s, v3.4s
+	WORD $0x0e61294a // xtn v10.4h, v10.4s
+	WORD $0x0e21294a // xtn v10.8b, v10.8h
+	FMOVS F10, (R5)
 	MOVD 24(R0), R7
 	ADD R7, R4
 	MOVD 16(R0), R7
@@ -34919,32 +40130,50 @@ l9:
 	MOVD R2, R1
 l10:
 	MOVD 48(R0), R4
-	ADD R1<<2, R4, R26
-	MOVD $(R26), R4
 	MOVD 56(R0), R5
+	MUL R1, R5
+	ADD R5, R4
 	FMOVQ (R4), F0
+	MOVD 192(R0), R4
+	MOVD 200(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F1
+	MOVD 208(R0), R4
+	MOVD 216(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F2
+	MOVD 224(R0), R4
+	MOVD 232(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F3
+	MOVD 64(R0), R4
+	MOVD 72(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F4
-	ADD R5, R4
-	FMOVQ (R4), F4
-	ADD R5, R4
-	FMOVQ (R4), F4
+	MOVD 160(R0), R4
+	MOVD 168(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F5
-	ADD R5, R4
-	FMOVQ (R4), F6
+	FMOVQ 80(R25), F6
+	WORD $0x6ea684a5 // sub v5.4s, v5.4s, v6.4s
+	WORD $0x6f600486 // ushr v6.2d, v4.2d, #32
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MUL R1, R5
 	ADD R5, R4
 	FMOVQ (R4), F7
+	MOVD 112(R0), R4
+	MOVD 120(R0), R5
+	MUL R1, R5
 	ADD R5, R4
-	WORD $0x6f600428 // ushr v8.2d, v1.2d, #32
-	WORD $0x4e832849 // trn1 v9.4s, v2.4s, v3.4s
-	WORD $0x4e836842 // trn2 v2.4s, v2.4s, v3.4s
+	FMOVQ (R4), F8
+	WORD $0x4e8828e9 // trn1 v9.4s, v7.4s, v8.4s
+	WORD $0x4e8868e7 // trn2 v7.4s, v7.4s, v8.4s
 	MOVD 8(R0), R4
 	ADD R1<<2, R4, R26
 	MOVD $(R26), R4
@@ -34955,28 +40184,28 @@ l10:
 	CMP $1, R6
 	BLT l11
 l12:
-	FMOVQ (R4), F3
-	WORD $0x4ea08463 // add v3.4s, v3.4s, v0.4s
-	WORD $0x6f60046a // ushr v10.2d, v3.2d, #32
-	WORD $0x0ea12863 // xtn v3.2s, v3.2d
-	WORD $0x0ea1282b // xtn v11.2s, v1.2d
-	WORD $0x0eabc063 // smull v3.2d, v3.2s, v11.2s
-	WORD $0x4ee98463 // add v3.2d, v3.2d, v9.2d
+	FMOVQ (R4), F8
+	WORD $0x4ea08508 // add v8.4s, v8.4s, v0.4s
+	WORD $0x6f60050a // ushr v10.2d, v8.2d, #32
+	WORD $0x0ea12908 // xtn v8.2s, v8.2d
+	WORD $0x0ea1288b // xtn v11.2s, v4.2d
+	WORD $0x0eabc108 // smull v8.2d, v8.2s, v11.2s
+	WORD $0x4ee98508 // add v8.2d, v8.2d, v9.2d
 	WORD $0x0ea1294a // xtn v10.2s, v10.2d
-	WORD $0x0ea1290b // xtn v11.2s, v8.2d
+	WORD $0x0ea128cb // xtn v11.2s, v6.2d
 	WORD $0x0eabc14a // smull v10.2d, v10.2s, v11.2s
-	WORD $0x4ee2854a // add v10.2d, v10.2d, v2.2d
-	WORD $0x4e8a6863 // trn2 v3.4s, v3.4s, v10.4s
+	WORD $0x4ee7854a // add v10.2d, v10.2d, v7.2d
+	WORD $0x4e8a6908 // trn2 v8.4s, v8.4s, v10.4s
 	FMOVQ 80(R25), F10
-	WORD $0x6eaa6c8a // umin v10.4s, v4.4s, v10.4s
+	WORD $0x6eaa6caa // umin v10.4s, v5.4s, v10.4s
 	WORD $0x6ea0b94a // neg v10.4s, v10.4s
-	WORD $0x4eaa4463 // sshl v3.4s, v3.4s, v10.4s
-	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
-	WORD $0x4ea66463 // smax v3.4s, v3.4s, v6.4s
-	WORD $0x4ea76c63 // smin v3.4s, v3.4s, v7.4s
-	WORD $0x0e612863 // xtn v3.4h, v3.4s
-	WORD $0x0e212863 // xtn v3.8b, v3.8h
-	FMOVS F3, (R5)
+	WORD $0x4eaa4508 // sshl v8.4s, v8.4s, v10.4s
+	WORD $0x4ea18508 // add v8.4s, v8.4s, v1.4s
+	WORD $0x4ea26508 // smax v8.4s, v8.4s, v2.4s
+	WORD $0x4ea36d08 // smin v8.4s, v8.4s, v3.4s
+	WORD $0x0e612908 // xtn v8.4h, v8.4s
+	WORD $0x0e212908 // xtn v8.8b, v8.8h
+	FMOVS F8, (R5)
 	MOVD 24(R0), R7
 	ADD R7, R4
 	MOVD 16(R0), R7
@@ -34995,13 +40224,13 @@ l1:
 // func multiplyQuadsNEON(args *Block)
 TEXT ·multiplyQuadsNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $4, R1
 	BGT l2
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l3:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l4
@@ -35011,11 +40240,11 @@ l3:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -35140,44 +40369,44 @@ l17:
 l16:
 	VMOV V6.B16, V5.B16
 l5:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l18:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l19
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l20
 l21:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F6
@@ -35259,11 +40488,11 @@ l22:
 	ADD $1, R11
 	JMP l18
 l19:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l24
-	MOVD 64(R0), R4
-	MOVD 40(R0), R5
+	MOVD 80(R0), R4
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -35388,7 +40617,7 @@ l35:
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 l24:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -35504,7 +40733,7 @@ l47:
 	JMP l3
 l4:
 l49:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
 	BLT l50
@@ -35512,11 +40741,11 @@ l49:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l51
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -35601,38 +40830,38 @@ l59:
 l58:
 	VMOV V4.B16, V3.B16
 l51:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
 l60:
-	MOVD 144(R0), R10
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l61
-	MOVD 136(R0), R10
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
 	BLT l62
 l63:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F4
@@ -35696,11 +40925,11 @@ l64:
 	ADD $1, R9
 	JMP l60
 l61:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l66
-	MOVD 64(R0), R4
-	MOVD 40(R0), R5
+	MOVD 80(R0), R4
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -35785,7 +41014,7 @@ l73:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 l66:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
@@ -35865,17 +41094,17 @@ l81:
 	JMP l49
 l50:
 l83:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
 	BLT l84
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l85
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -35920,27 +41149,27 @@ l89:
 l88:
 	VMOV V2.B16, V1.B16
 l85:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
 l90:
-	MOVD 144(R0), R7
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l91
-	MOVD 136(R0), R7
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l92
 l93:
@@ -35960,11 +41189,11 @@ l92:
 	ADD $1, R6
 	JMP l90
 l91:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l94
-	MOVD 64(R0), R3
-	MOVD 40(R0), R4
+	MOVD 80(R0), R3
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -36009,7 +41238,7 @@ l97:
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 l94:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -36053,16 +41282,16 @@ l101:
 	JMP l83
 l84:
 l103:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l104
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l105
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -36087,24 +41316,24 @@ l107:
 l106:
 	VMOV V1.B16, V0.B16
 l105:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
 l108:
-	MOVD 144(R0), R6
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l109
-	MOVD 136(R0), R6
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l110
 l111:
@@ -36121,11 +41350,11 @@ l110:
 	ADD $1, R5
 	JMP l108
 l109:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l112
-	MOVD 64(R0), R3
-	MOVD 40(R0), R4
+	MOVD 80(R0), R3
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -36150,7 +41379,7 @@ l113:
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 l112:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -36177,13 +41406,13 @@ l115:
 l104:
 	JMP l1
 l2:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $8, R1
 	BGT l117
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l118:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l119
@@ -36199,11 +41428,11 @@ l118:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l120
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -36341,44 +41570,44 @@ l132:
 l131:
 	VMOV V12.B16, V11.B16
 l120:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l133:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l134
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l135
 l136:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F12
@@ -36495,12 +41724,12 @@ l137:
 	ADD $1, R11
 	JMP l133
 l134:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l139
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -36643,7 +41872,7 @@ l150:
 	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
 l139:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -36772,7 +42001,7 @@ l162:
 	JMP l118
 l119:
 l164:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
 	BLT l165
@@ -36784,11 +42013,11 @@ l164:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l166
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -36882,38 +42111,38 @@ l174:
 l173:
 	VMOV V8.B16, V7.B16
 l166:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
 l175:
-	MOVD 144(R0), R10
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l176
-	MOVD 136(R0), R10
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
 	BLT l177
 l178:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F8
@@ -37002,12 +42231,12 @@ l179:
 	ADD $1, R9
 	JMP l175
 l176:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l181
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -37104,7 +42333,7 @@ l188:
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 l181:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $4, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -37193,7 +42422,7 @@ l196:
 	JMP l164
 l165:
 l198:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
 	BLT l199
@@ -37201,11 +42430,11 @@ l198:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l200
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -37255,27 +42484,27 @@ l204:
 l203:
 	VMOV V4.B16, V3.B16
 l200:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
 l205:
-	MOVD 144(R0), R7
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l206
-	MOVD 136(R0), R7
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l207
 l208:
@@ -37298,12 +42527,12 @@ l207:
 	ADD $1, R6
 	JMP l205
 l206:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l209
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -37354,7 +42583,7 @@ l212:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 l209:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -37403,17 +42632,17 @@ l216:
 	JMP l198
 l199:
 l218:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l219
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l220
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -37441,24 +42670,24 @@ l222:
 l221:
 	VMOV V2.B16, V1.B16
 l220:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
 l223:
-	MOVD 144(R0), R6
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l224
-	MOVD 136(R0), R6
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l225
 l226:
@@ -37477,12 +42706,12 @@ l225:
 	ADD $1, R5
 	JMP l223
 l224:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l227
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -37510,7 +42739,7 @@ l228:
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 l227:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $4, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -37540,13 +42769,13 @@ l230:
 l219:
 	JMP l1
 l117:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $12, R1
 	BGT l232
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l233:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l234
@@ -37568,11 +42797,11 @@ l233:
 	VMOVI $0, V15.B16
 	VMOVI $0, V16.B16
 	VMOVI $0, V17.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l235
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -37716,44 +42945,44 @@ l247:
 l246:
 	VMOV V18.B16, V17.B16
 l235:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l248:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l249
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l250
 l251:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F18
@@ -37905,12 +43134,12 @@ l252:
 	ADD $1, R11
 	JMP l248
 l249:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l254
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -38065,7 +43294,7 @@ l265:
 	WORD $0x4eb28631 // add v17.4s, v17.4s, v18.4s
 l254:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -38200,7 +43429,7 @@ l277:
 	JMP l233
 l234:
 l279:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
 	BLT l280
@@ -38216,11 +43445,11 @@ l279:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l281
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -38318,38 +43547,38 @@ l289:
 l288:
 	VMOV V12.B16, V11.B16
 l281:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
 l290:
-	MOVD 144(R0), R10
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l291
-	MOVD 136(R0), R10
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
 	BLT l292
 l293:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F12
@@ -38463,12 +43692,12 @@ l294:
 	ADD $1, R9
 	JMP l290
 l291:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l296
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -38573,7 +43802,7 @@ l303:
 	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
 l296:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $8, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -38666,7 +43895,7 @@ l311:
 	JMP l279
 l280:
 l313:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
 	BLT l314
@@ -38676,11 +43905,11 @@ l313:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l315
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -38732,27 +43961,27 @@ l319:
 l318:
 	VMOV V6.B16, V5.B16
 l315:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
 l320:
-	MOVD 144(R0), R7
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l321
-	MOVD 136(R0), R7
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l322
 l323:
@@ -38778,12 +44007,12 @@ l322:
 	ADD $1, R6
 	JMP l320
 l321:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l324
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -38838,7 +44067,7 @@ l327:
 	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
 l324:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -38889,18 +44118,18 @@ l331:
 	JMP l313
 l314:
 l333:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l334
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l335
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -38929,24 +44158,24 @@ l337:
 l336:
 	VMOV V3.B16, V2.B16
 l335:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
 l338:
-	MOVD 144(R0), R6
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l339
-	MOVD 136(R0), R6
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l340
 l341:
@@ -38967,12 +44196,12 @@ l340:
 	ADD $1, R5
 	JMP l338
 l339:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l342
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -39002,7 +44231,7 @@ l343:
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 l342:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $8, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -39033,13 +44262,13 @@ l345:
 l334:
 	JMP l1
 l232:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $16, R1
 	BGT l347
 	MOVD $0, R1
-	MOVD 160(R0), R2
+	MOVD 176(R0), R2
 l348:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $6, R3
 	BLT l349
@@ -39067,11 +44296,11 @@ l348:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l350
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -39221,44 +44450,44 @@ l362:
 l361:
 	VMOV V24.B16, V23.B16
 l350:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R7
-	MOVD 80(R0), R8
+	MOVD 96(R0), R8
 	ADD R8, R7
 	MOVD 32(R3), R8
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R8
 	MOVD 40(R3), R3
-	MOVD 80(R0), R9
+	MOVD 96(R0), R9
 	ADD R9, R3
-	MOVD 88(R0), R9
-	MOVD 104(R0), R10
+	MOVD 104(R0), R9
+	MOVD 120(R0), R10
 	MOVD $0, R11
 l363:
-	MOVD 144(R0), R12
+	MOVD 160(R0), R12
 	SUB R11, R12
 	CMP $1, R12
 	BLT l364
-	MOVD 136(R0), R12
+	MOVD 152(R0), R12
 	ADD R11<<3, R12, R26
 	MOVD (R26), R12
-	MOVD 152(R0), R13
+	MOVD 168(R0), R13
 	CMP $4, R13
 	BLT l365
 l366:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R14
+	MOVD 184(R0), R14
 	ADD R14, R2
 	ADD R12<<0, R4, R26
 	FMOVQ (R26), F24
@@ -39445,12 +44674,12 @@ l367:
 	ADD $1, R11
 	JMP l363
 l364:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l369
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -39617,7 +44846,7 @@ l380:
 	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
 l369:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -39758,7 +44987,7 @@ l392:
 	JMP l348
 l349:
 l394:
-	MOVD 56(R0), R3
+	MOVD 72(R0), R3
 	SUB R1, R3
 	CMP $4, R3
 	BLT l395
@@ -39778,11 +45007,11 @@ l394:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l396
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -39884,38 +45113,38 @@ l404:
 l403:
 	VMOV V16.B16, V15.B16
 l396:
-	MOVD 128(R0), R3
+	MOVD 144(R0), R3
 	ADD R1<<3, R3, R26
 	MOVD $(R26), R3
 	MOVD (R3), R4
-	MOVD 80(R0), R5
+	MOVD 96(R0), R5
 	ADD R5, R4
 	MOVD 8(R3), R5
-	MOVD 80(R0), R6
+	MOVD 96(R0), R6
 	ADD R6, R5
 	MOVD 16(R3), R6
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R6
 	MOVD 24(R3), R3
-	MOVD 80(R0), R7
+	MOVD 96(R0), R7
 	ADD R7, R3
-	MOVD 88(R0), R7
-	MOVD 104(R0), R8
+	MOVD 104(R0), R7
+	MOVD 120(R0), R8
 	MOVD $0, R9
 l405:
-	MOVD 144(R0), R10
+	MOVD 160(R0), R10
 	SUB R9, R10
 	CMP $1, R10
 	BLT l406
-	MOVD 136(R0), R10
+	MOVD 152(R0), R10
 	ADD R9<<3, R10, R26
 	MOVD (R26), R10
-	MOVD 152(R0), R11
+	MOVD 168(R0), R11
 	CMP $4, R11
 	BLT l407
 l408:
 	PRFM (R2), PLDL2KEEP
-	MOVD 168(R0), R12
+	MOVD 184(R0), R12
 	ADD R12, R2
 	ADD R10<<0, R4, R26
 	FMOVQ (R26), F16
@@ -40054,12 +45283,12 @@ l409:
 	ADD $1, R9
 	JMP l405
 l406:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l411
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
-	MOVD 40(R0), R5
+	MOVD 56(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -40172,7 +45401,7 @@ l418:
 	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
 l411:
 	MOVD (R0), R3
-	MOVD 64(R0), R4
+	MOVD 80(R0), R4
 	SUB $12, R4
 	MOVD 8(R0), R5
 	MOVD R1, R6
@@ -40269,7 +45498,7 @@ l426:
 	JMP l394
 l395:
 l428:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $2, R2
 	BLT l429
@@ -40281,11 +45510,11 @@ l428:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l430
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -40339,27 +45568,27 @@ l434:
 l433:
 	VMOV V8.B16, V7.B16
 l430:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R3
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R3
 	MOVD 8(R2), R2
-	MOVD 80(R0), R4
+	MOVD 96(R0), R4
 	ADD R4, R2
-	MOVD 88(R0), R4
-	MOVD 104(R0), R5
+	MOVD 104(R0), R4
+	MOVD 120(R0), R5
 	MOVD $0, R6
 l435:
-	MOVD 144(R0), R7
+	MOVD 160(R0), R7
 	SUB R6, R7
 	CMP $1, R7
 	BLT l436
-	MOVD 136(R0), R7
+	MOVD 152(R0), R7
 	ADD R6<<3, R7, R26
 	MOVD (R26), R7
-	MOVD 152(R0), R8
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l437
 l438:
@@ -40388,12 +45617,12 @@ l437:
 	ADD $1, R6
 	JMP l435
 l436:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l439
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -40452,7 +45681,7 @@ l442:
 	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
 l439:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -40505,7 +45734,7 @@ l446:
 	JMP l428
 l429:
 l448:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l449
@@ -40513,11 +45742,11 @@ l448:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l450
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -40547,24 +45776,24 @@ l452:
 l451:
 	VMOV V4.B16, V3.B16
 l450:
-	MOVD 128(R0), R2
+	MOVD 144(R0), R2
 	ADD R1<<3, R2, R26
 	MOVD $(R26), R2
 	MOVD (R2), R2
-	MOVD 80(R0), R3
+	MOVD 96(R0), R3
 	ADD R3, R2
-	MOVD 88(R0), R3
-	MOVD 104(R0), R4
+	MOVD 104(R0), R3
+	MOVD 120(R0), R4
 	MOVD $0, R5
 l453:
-	MOVD 144(R0), R6
+	MOVD 160(R0), R6
 	SUB R5, R6
 	CMP $1, R6
 	BLT l454
-	MOVD 136(R0), R6
+	MOVD 152(R0), R6
 	ADD R5<<3, R6, R26
 	MOVD (R26), R6
-	MOVD 152(R0), R7
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l455
 l456:
@@ -40587,12 +45816,12 @@ l455:
 	ADD $1, R5
 	JMP l453
 l454:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l457
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R2
@@ -40624,7 +45853,7 @@ l458:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 l457:
 	MOVD (R0), R2
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB $12, R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -40662,17 +45891,17 @@ l1:
 // func vectorI8ToQuadsNEON(args *Block)
 TEXT ·vectorI8ToQuadsNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $12, R1
 	BNE l2
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $12, R1
 	BNE l3
 	MOVD $0, R1
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l4
 	MOVD (R0), R2
@@ -40684,10 +45913,10 @@ TEXT ·vectorI8ToQuadsNEON(SB), NOSPLIT, $0-8
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 l4:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l5
 l6:
@@ -40704,10 +45933,10 @@ l6:
 	CMP $1, R5
 	BGE l6
 l5:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l7
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -40727,7 +45956,7 @@ l7:
 	FMOVQ F2, 32(R2)
 	JMP l1
 l3:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $24, R1
 	BNE l8
 	MOVD $0, R1
@@ -40737,7 +45966,7 @@ l3:
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l9
 	MOVD (R0), R2
@@ -40752,13 +45981,13 @@ l3:
 	FMOVQ 64(R2), F4
 	FMOVQ 80(R2), F5
 l9:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l10
 l11:
@@ -40782,10 +46011,10 @@ l11:
 	CMP $1, R6
 	BGE l11
 l10:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l12
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -40814,7 +46043,7 @@ l12:
 	FMOVQ F5, 80(R2)
 	JMP l1
 l8:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $36, R1
 	BNE l13
 	MOVD $0, R1
@@ -40827,7 +46056,7 @@ l8:
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
 	VMOVI $0, V8.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l14
 	MOVD (R0), R2
@@ -40845,16 +46074,16 @@ l8:
 	FMOVQ 112(R2), F7
 	FMOVQ 128(R2), F8
 l14:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l15
 l16:
@@ -40885,10 +46114,10 @@ l16:
 	CMP $1, R7
 	BGE l16
 l15:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l17
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -40926,7 +46155,7 @@ l17:
 	FMOVQ F8, 128(R2)
 	JMP l1
 l13:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $48, R1
 	BNE l18
 	MOVD $0, R1
@@ -40942,7 +46171,7 @@ l13:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l19
 	MOVD (R0), R2
@@ -40963,19 +46192,19 @@ l13:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l19:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l20
 l21:
@@ -41013,10 +46242,10 @@ l21:
 	CMP $1, R8
 	BGE l21
 l20:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l22
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -41064,10 +46293,10 @@ l22:
 	JMP l1
 l18:
 l2:
-	MOVD 120(R0), R1
+	MOVD 136(R0), R1
 	CMP $16, R1
 	BNE l23
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $16, R1
 	BNE l24
 	MOVD $0, R1
@@ -41075,7 +46304,7 @@ l2:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l25
 	MOVD (R0), R2
@@ -41088,10 +46317,10 @@ l2:
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
 l25:
-	MOVD 88(R0), R2
-	MOVD 80(R0), R3
-	MOVD 104(R0), R4
-	MOVD 152(R0), R5
+	MOVD 104(R0), R2
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD 168(R0), R5
 	CMP $1, R5
 	BLT l26
 l27:
@@ -41110,10 +46339,10 @@ l27:
 	CMP $1, R5
 	BGE l27
 l26:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l28
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -41136,7 +46365,7 @@ l28:
 	FMOVQ F3, 48(R2)
 	JMP l1
 l24:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $32, R1
 	BNE l29
 	MOVD $0, R1
@@ -41148,7 +46377,7 @@ l24:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l30
 	MOVD (R0), R2
@@ -41165,13 +46394,13 @@ l24:
 	FMOVQ 96(R2), F6
 	FMOVQ 112(R2), F7
 l30:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
-	MOVD 80(R0), R4
-	MOVD 104(R0), R5
-	MOVD 152(R0), R6
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD 168(R0), R6
 	CMP $1, R6
 	BLT l31
 l32:
@@ -41199,10 +46428,10 @@ l32:
 	CMP $1, R6
 	BGE l32
 l31:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l33
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -41237,7 +46466,7 @@ l33:
 	FMOVQ F7, 112(R2)
 	JMP l1
 l29:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $48, R1
 	BNE l34
 	MOVD $0, R1
@@ -41253,7 +46482,7 @@ l29:
 	VMOVI $0, V9.B16
 	VMOVI $0, V10.B16
 	VMOVI $0, V11.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l35
 	MOVD (R0), R2
@@ -41274,16 +46503,16 @@ l29:
 	FMOVQ 160(R2), F10
 	FMOVQ 176(R2), F11
 l35:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
-	MOVD 80(R0), R5
-	MOVD 104(R0), R6
-	MOVD 152(R0), R7
+	MOVD 96(R0), R5
+	MOVD 120(R0), R6
+	MOVD 168(R0), R7
 	CMP $1, R7
 	BLT l36
 l37:
@@ -41320,10 +46549,10 @@ l37:
 	CMP $1, R7
 	BGE l37
 l36:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l38
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -41370,7 +46599,7 @@ l38:
 	FMOVQ F11, 176(R2)
 	JMP l1
 l34:
-	MOVD 64(R0), R1
+	MOVD 80(R0), R1
 	CMP $64, R1
 	BNE l39
 	MOVD $0, R1
@@ -41390,7 +46619,7 @@ l34:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R2
+	MOVD 88(R0), R2
 	CMP $0, R2
 	BEQ l40
 	MOVD (R0), R2
@@ -41415,19 +46644,19 @@ l34:
 	FMOVQ 224(R2), F14
 	FMOVQ 240(R2), F15
 l40:
-	MOVD 88(R0), R2
+	MOVD 104(R0), R2
 	MOVD R2, R3
-	MOVD 112(R0), R4
+	MOVD 128(R0), R4
 	ADD R4, R3
 	MOVD R3, R4
-	MOVD 112(R0), R5
+	MOVD 128(R0), R5
 	ADD R5, R4
 	MOVD R4, R5
-	MOVD 112(R0), R6
+	MOVD 128(R0), R6
 	ADD R6, R5
-	MOVD 80(R0), R6
-	MOVD 104(R0), R7
-	MOVD 152(R0), R8
+	MOVD 96(R0), R6
+	MOVD 120(R0), R7
+	MOVD 168(R0), R8
 	CMP $1, R8
 	BLT l41
 l42:
@@ -41473,10 +46702,10 @@ l42:
 	CMP $1, R8
 	BGE l42
 l41:
-	MOVD 32(R0), R2
+	MOVD 48(R0), R2
 	CMP $0, R2
 	BEQ l43
-	MOVD 40(R0), R3
+	MOVD 56(R0), R3
 	MOVD R1, R4
 	MUL R3, R4
 	ADD R4, R2
@@ -41544,13 +46773,13 @@ TEXT ·channelwiseI8ToQuadsNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	MOVD $0, R1
 l1:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $4, R2
 	BLT l2
 	MOVD $0, R2
 l3:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
 	BLT l4
@@ -41570,7 +46799,7 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
 	MOVD (R0), R3
@@ -41600,9 +46829,9 @@ l3:
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
 l5:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -41610,8 +46839,8 @@ l5:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l6
 l7:
@@ -41695,10 +46924,10 @@ l7:
 	CMP $1, R7
 	BGE l7
 l6:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l8
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -41770,7 +46999,7 @@ l8:
 	JMP l3
 l4:
 l9:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
 	BLT l10
@@ -41782,7 +47011,7 @@ l9:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l11
 	MOVD (R0), R3
@@ -41804,9 +47033,9 @@ l9:
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
 l11:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -41814,8 +47043,8 @@ l11:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l12
 l13:
@@ -41865,10 +47094,10 @@ l13:
 	CMP $1, R7
 	BGE l13
 l12:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l14
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -41915,7 +47144,7 @@ l14:
 	ADD $8, R2
 	JMP l9
 l10:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	CMP R3, R2
 	BGE l15
 l16:
@@ -41923,11 +47152,11 @@ l16:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l17
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -42015,9 +47244,9 @@ l25:
 l24:
 	VMOV V4.B16, V3.B16
 l17:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -42025,8 +47254,8 @@ l17:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R7
-	MOVD 144(R0), R8
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
 	CMP $1, R8
 	BLT l26
 l27:
@@ -42059,12 +47288,12 @@ l27:
 	CMP $1, R8
 	BGE l27
 l26:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l28
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -42151,7 +47380,7 @@ l35:
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 l28:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -42238,13 +47467,13 @@ l15:
 	JMP l1
 l2:
 l45:
-	MOVD 56(R0), R2
+	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
 	BLT l46
 	MOVD $0, R2
 l47:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
 	BLT l48
@@ -42252,7 +47481,7 @@ l47:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l49
 	MOVD (R0), R3
@@ -42267,9 +47496,9 @@ l47:
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
 l49:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -42277,8 +47506,8 @@ l49:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
 	BLT l50
 l51:
@@ -42311,10 +47540,10 @@ l51:
 	CMP $1, R6
 	BGE l51
 l50:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l52
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -42344,13 +47573,13 @@ l52:
 	JMP l47
 l48:
 l53:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
 	BLT l54
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
-	MOVD 72(R0), R3
+	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l55
 	MOVD (R0), R3
@@ -42363,9 +47592,9 @@ l53:
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
 l55:
-	MOVD 80(R0), R3
-	MOVD 88(R0), R4
-	MOVD 96(R0), R5
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
 	MOVD R1, R6
 	MUL R5, R6
 	ADD R6, R3
@@ -42373,8 +47602,8 @@ l55:
 	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	MOVD 136(R0), R5
-	MOVD 144(R0), R6
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
 	CMP $1, R6
 	BLT l56
 l57:
@@ -42397,10 +47626,10 @@ l57:
 	CMP $1, R6
 	BGE l57
 l56:
-	MOVD 32(R0), R3
+	MOVD 48(R0), R3
 	CMP $0, R3
 	BEQ l58
-	MOVD 40(R0), R4
+	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
 	ADD R5, R3
@@ -42423,16 +47652,16 @@ l58:
 	ADD $8, R2
 	JMP l53
 l54:
-	MOVD 64(R0), R3
+	MOVD 80(R0), R3
 	CMP R3, R2
 	BGE l59
 l60:
 	VMOVI $0, V0.B16
-	MOVD 72(R0), R4
+	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l61
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7
@@ -42460,9 +47689,9 @@ l63:
 l62:
 	VMOV V1.B16, V0.B16
 l61:
-	MOVD 80(R0), R4
-	MOVD 88(R0), R5
-	MOVD 96(R0), R6
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -42470,8 +47699,8 @@ l61:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 136(R0), R6
-	MOVD 144(R0), R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
 	CMP $1, R7
 	BLT l64
 l65:
@@ -42489,12 +47718,12 @@ l65:
 	CMP $1, R7
 	BGE l65
 l64:
-	MOVD 32(R0), R4
+	MOVD 48(R0), R4
 	CMP $0, R4
 	BEQ l66
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
-	MOVD 40(R0), R6
+	MOVD 56(R0), R6
 	MOVD R1, R7
 	MUL R6, R7
 	ADD R7, R4
@@ -42521,7 +47750,7 @@ l67:
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 l66:
 	MOVD (R0), R4
-	MOVD 64(R0), R5
+	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 8(R0), R6
 	MOVD R1, R7

@@ -33,7 +33,7 @@ type twin[T number] struct {
 }
 
 func (w twin[T]) set(dtype tensor.DType, winograd map[int]transforms) *Set {
-	return &Set{dtype, dtype, 1, portableWidth, w.multiply, nil, byType{dtype: w.channelwise}, w.inner, winograd, nil}
+	return &Set{dtype, dtype, 1, portableWidth, w.multiply, nil, byType{dtype: w.channelwise}, winograd, nil}
 }
 
 func run[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }
@@ -75,7 +75,7 @@ func mulAddComplex[P float32 | float64, T any](sums, a, b unsafe.Pointer, aStep,
 }
 
 func clamp[T float32 | float64](values, bounds unsafe.Pointer, n int) {
-	v, limits := run[T](values, n), run[T](bounds, 2)
+	v, limits := run[T](values, n), run[T](bounds, 3)
 	for i := range v {
 		if v[i] < limits[0] {
 			v[i] = limits[0]
@@ -83,6 +83,7 @@ func clamp[T float32 | float64](values, bounds unsafe.Pointer, n int) {
 		if v[i] > limits[1] {
 			v[i] = limits[1]
 		}
+		v[i] += limits[2]
 	}
 }
 
@@ -106,10 +107,12 @@ func (w twin[T]) eachRun(b *Block, accumulate func(sums unsafe.Pointer, row, col
 
 func (w twin[T]) finish(r *Result, sums, addend unsafe.Pointer, col, n int) {
 	s := run[T](sums, n)
-	if r.Scale != nil {
+	if r.Scale.First != nil {
 		var scaled [portableWidth]T
-		copy(scaled[:], run[T](element[T](r.Bias, col), n))
-		w.mulAdd(unsafe.Pointer(hidden(&scaled)), sums, element[T](r.Scale, col), 1, n)
+		for i := range s {
+			scaled[i] = *(*T)(r.Bias.at(col + i))
+		}
+		w.mulAdd(unsafe.Pointer(hidden(&scaled)), r.Scale.at(col), sums, min(r.Scale.Step, 1), n)
 		copy(s, scaled[:])
 	}
 	if addend != nil {
@@ -141,28 +144,6 @@ func (w twin[T]) channelwise(b *Block) {
 			w.mulAdd(sums, element[T](unsafe.Add(b.A, row*b.AStride+tap[0]), col), element[T](unsafe.Add(b.B, tap[1]), col), 1, n)
 		}
 	})
-}
-
-func (w twin[T]) inner(b *Block) {
-	lanes := GroupBytes / int(unsafe.Sizeof(*new(T)))
-	for col := range b.Cols {
-		var group [GroupBytes / 4]T
-		for s, segment := range unsafe.Slice(b.Segments, b.SegmentCount) {
-			for k := 0; k < b.Depth; k += lanes {
-				n := min(lanes, b.Depth-k)
-				w.mulAdd(unsafe.Pointer(hidden(&group)), element[T](b.A, s*b.Depth+k), element[T](unsafe.Add(b.B, col*b.BStride+segment), k), 1, n)
-				for lane := n; lane < lanes; lane++ {
-					group[lane] += 0 // turns -0 into +0, as a product of zeros does
-				}
-			}
-		}
-		for half := lanes / 2; half > 0; half /= 2 {
-			for lane := range half {
-				group[lane] += group[lane+half]
-			}
-		}
-		*(*T)(element[T](b.Dst, col)) = group[0]
-	}
 }
 
 type scalars struct{}

@@ -180,7 +180,7 @@ func TestAccuracyOfF64Angles(t *testing.T) {
 		out := make([]float64, len(in))
 		Lookup(kernel.BestISA(), Key{Op: op, Type: tensor.F64})(raw.Pointer(out), raw.Pointer(in), nil, nil, len(in))
 		for i, x := range in {
-			if placesApart(farFunctions[op](x), out[i]) > bound {
+			if placesApart(farFunction(op)(x), out[i]) > bound {
 				t.Errorf("%v(%g) = %g", op, x, out[i])
 			}
 		}

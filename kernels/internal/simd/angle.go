@@ -13,7 +13,18 @@ import (
 // nearAngle is the greatest magnitude that the generated sine, cosine and tangent reduce accurately.
 const nearAngle = 1 << 20
 
-var farFunctions = map[ir.Op]func(float64) float64{ir.OpSin: fmath.Sin, ir.OpCos: fmath.Cos, ir.OpTan: fmath.Tan}
+// farFunction returns the op as a function of any angle, or nil if it takes no angle.
+func farFunction(op ir.Op) func(float64) float64 {
+	switch op {
+	case ir.OpSin:
+		return fmath.Sin
+	case ir.OpCos:
+		return fmath.Cos
+	case ir.OpTan:
+		return fmath.Tan
+	}
+	return nil
+}
 
 // anyAngle returns a loop that uses near for the elements within its range, and far for the others.
 func anyAngle[T float32 | float64](isa kernel.ISA, dtype tensor.DType, near Loop, far func(float64) float64) Loop {
@@ -25,7 +36,7 @@ func anyAngle[T float32 | float64](isa kernel.ISA, dtype tensor.DType, near Loop
 		// A local would escape through the func value, so dst lends its first element.
 		first := *at[T](a, 0)
 		extreme := func(reduce Reduction) T {
-			reduce(dst, a, nil, 1, n, 0)
+			reduce(dst, a, nil, 1, n, 0, 0)
 			found := *at[T](dst, 0)
 			*at[T](dst, 0) = first
 			return found

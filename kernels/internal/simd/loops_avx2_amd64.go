@@ -925,37 +925,37 @@ func mulC64VVAVX2(dst, a, b, c unsafe.Pointer, n int)
 func absC64AVX2(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func sumRowsF32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func sumRowsF32AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func maxRowsF32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func maxRowsF32AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func minRowsF32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func minRowsF32AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func dotRowsF32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func dotRowsF32AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func sumRowsF64AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func sumRowsF64AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func maxRowsF64AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func maxRowsF64AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func minRowsF64AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func minRowsF64AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func dotRowsF64AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func dotRowsF64AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func sumRowsI32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func sumRowsI32AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func maxRowsI32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func maxRowsI32AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func minRowsI32AVX2(dst, a, b unsafe.Pointer, rows, n, stride int)
+func minRowsI32AVX2(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
 func sumScatterF32AVX2(dst, src, to, from unsafe.Pointer, rows, width int)

@@ -925,37 +925,37 @@ func mulC64VVAVX512(dst, a, b, c unsafe.Pointer, n int)
 func absC64AVX512(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func sumRowsF32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func sumRowsF32AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func maxRowsF32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func maxRowsF32AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func minRowsF32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func minRowsF32AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func dotRowsF32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func dotRowsF32AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func sumRowsF64AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func sumRowsF64AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func maxRowsF64AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func maxRowsF64AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func minRowsF64AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func minRowsF64AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func dotRowsF64AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func dotRowsF64AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func sumRowsI32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func sumRowsI32AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func maxRowsI32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func maxRowsI32AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func minRowsI32AVX512(dst, a, b unsafe.Pointer, rows, n, stride int)
+func minRowsI32AVX512(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
 func sumScatterF32AVX512(dst, src, to, from unsafe.Pointer, rows, width int)

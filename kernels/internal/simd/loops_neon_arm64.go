@@ -925,37 +925,37 @@ func mulC64VVNEON(dst, a, b, c unsafe.Pointer, n int)
 func absC64NEON(dst, a, b, c unsafe.Pointer, n int)
 
 //go:noescape
-func sumRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func sumRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func maxRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func maxRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func minRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func minRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func dotRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func dotRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func sumRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func sumRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func maxRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func maxRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func minRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func minRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func dotRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func dotRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func sumRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func sumRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func maxRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func maxRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
-func minRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
+func minRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
 //go:noescape
 func sumScatterF32NEON(dst, src, to, from unsafe.Pointer, rows, width int)

@@ -25219,941 +25219,132 @@ l6:
 l5:
 	RET
 
-// func sumRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·sumRowsF32NEON(SB), NOSPLIT, $0-48
+// func sumRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·sumRowsF32NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
 	FMOVQ 32(R25), F0
 	MOVD a+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD n+32(FP), R2
-	MOVD stride+40(FP), R3
-	MOVD $4, R4
-	MUL R4, R3
-	MOVD R2, R4
-	AND $15, R4
-	MOVD R4, R5
-	SUB $4, R4
-	MOVD R4, R6
-	SUB $4, R4
-	MOVD R4, R7
-	SUB $4, R4
-	MOVD rows+24(FP), R8
-	CMP $1, R8
-	BLT l1
-l2:
-	MOVD R2, R9
-	MOVD R0, R10
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	CMP $64, R9
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $64, R9
-	BLT l4
-l5:
-	FMOVQ (R10), F17
-	WORD $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	FMOVQ 16(R10), F17
-	WORD $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
-	FMOVQ 32(R10), F17
-	WORD $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	FMOVQ 48(R10), F17
-	WORD $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
-	FMOVQ 64(R10), F17
-	WORD $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
-	FMOVQ 80(R10), F17
-	WORD $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
-	FMOVQ 96(R10), F17
-	WORD $0x4e31d4e7 // fadd v7.4s, v7.4s, v17.4s
-	FMOVQ 112(R10), F17
-	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
-	FMOVQ 128(R10), F17
-	WORD $0x4e31d529 // fadd v9.4s, v9.4s, v17.4s
-	FMOVQ 144(R10), F17
-	WORD $0x4e31d54a // fadd v10.4s, v10.4s, v17.4s
-	FMOVQ 160(R10), F17
-	WORD $0x4e31d56b // fadd v11.4s, v11.4s, v17.4s
-	FMOVQ 176(R10), F17
-	WORD $0x4e31d58c // fadd v12.4s, v12.4s, v17.4s
-	FMOVQ 192(R10), F17
-	WORD $0x4e31d5ad // fadd v13.4s, v13.4s, v17.4s
-	FMOVQ 208(R10), F17
-	WORD $0x4e31d5ce // fadd v14.4s, v14.4s, v17.4s
-	FMOVQ 224(R10), F17
-	WORD $0x4e31d5ef // fadd v15.4s, v15.4s, v17.4s
-	FMOVQ 240(R10), F17
-	WORD $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
-	ADD $256, R10
-	SUB $64, R9
-	CMP $64, R9
-	BGE l5
-l4:
-	WORD $0x4e29d429 // fadd v9.4s, v1.4s, v9.4s
-	WORD $0x4e2ad44a // fadd v10.4s, v2.4s, v10.4s
-	WORD $0x4e2bd46b // fadd v11.4s, v3.4s, v11.4s
-	WORD $0x4e2cd48c // fadd v12.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e28d588 // fadd v8.4s, v12.4s, v8.4s
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
-	CMP $16, R9
-	BLT l6
-l7:
-	FMOVQ (R10), F5
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FMOVQ 16(R10), F5
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	FMOVQ 32(R10), F5
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	FMOVQ 48(R10), F5
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	ADD $64, R10
-	SUB $16, R9
-	CMP $16, R9
-	BGE l7
-l6:
-	CMP $0, R9
-	BLE l8
-	VMOV V0.B16, V5.B16
-	CMP $4, R5
-	BLT l10
-	FMOVQ (R10), F5
-	JMP l9
-l10:
-	CMP $0, R5
-	BLE l9
-	VLD1 (R10), V5.S[0]
-	CMP $1, R5
-	BLE l9
-	ADD $4, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R5
-	BLE l9
-	ADD $8, R10, R26
-	VLD1 (R26), V5.S[2]
-l9:
-	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R6
-	BLT l12
-	FMOVQ 16(R10), F5
-	JMP l11
-l12:
-	CMP $0, R6
-	BLE l11
-	ADD $16, R10, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R6
-	BLE l11
-	ADD $20, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R6
-	BLE l11
-	ADD $24, R10, R26
-	VLD1 (R26), V5.S[2]
-l11:
-	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R7
-	BLT l14
-	FMOVQ 32(R10), F5
-	JMP l13
-l14:
-	CMP $0, R7
-	BLE l13
-	ADD $32, R10, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R7
-	BLE l13
-	ADD $36, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R7
-	BLE l13
-	ADD $40, R10, R26
-	VLD1 (R26), V5.S[2]
-l13:
-	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R4
-	BLT l16
-	FMOVQ 48(R10), F5
-	JMP l15
-l16:
-	CMP $0, R4
-	BLE l15
-	ADD $48, R10, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R4
-	BLE l15
-	ADD $52, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R4
-	BLE l15
-	ADD $56, R10, R26
-	VLD1 (R26), V5.S[2]
-l15:
-	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-l8:
-	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	VEXT $8, V1.B16, V1.B16, V2.B16
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	VEXT $4, V1.B16, V1.B16, V2.B16
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVS F1, (R1)
-	ADD $4, R1
-	ADD R3, R0
-	SUB $1, R8
-	CMP $1, R8
-	BGE l2
-l1:
-	RET
-
-// func maxRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·maxRowsF32NEON(SB), NOSPLIT, $0-48
-	MOVD $pool<>(SB), R25
-	FMOVQ 576(R25), F0
-	MOVD a+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD n+32(FP), R2
-	MOVD stride+40(FP), R3
-	MOVD $4, R4
-	MUL R4, R3
-	MOVD R2, R4
-	AND $15, R4
-	MOVD R4, R5
-	SUB $4, R4
-	MOVD R4, R6
-	SUB $4, R4
-	MOVD R4, R7
-	SUB $4, R4
-	MOVD rows+24(FP), R8
-	CMP $1, R8
-	BLT l1
-l2:
-	MOVD R2, R9
-	MOVD R0, R10
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	CMP $64, R9
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $64, R9
-	BLT l4
-l5:
-	FMOVQ (R10), F17
-	WORD $0x4e31f421 // fmax v1.4s, v1.4s, v17.4s
-	FMOVQ 16(R10), F17
-	WORD $0x4e31f442 // fmax v2.4s, v2.4s, v17.4s
-	FMOVQ 32(R10), F17
-	WORD $0x4e31f463 // fmax v3.4s, v3.4s, v17.4s
-	FMOVQ 48(R10), F17
-	WORD $0x4e31f484 // fmax v4.4s, v4.4s, v17.4s
-	FMOVQ 64(R10), F17
-	WORD $0x4e31f4a5 // fmax v5.4s, v5.4s, v17.4s
-	FMOVQ 80(R10), F17
-	WORD $0x4e31f4c6 // fmax v6.4s, v6.4s, v17.4s
-	FMOVQ 96(R10), F17
-	WORD $0x4e31f4e7 // fmax v7.4s, v7.4s, v17.4s
-	FMOVQ 112(R10), F17
-	WORD $0x4e31f508 // fmax v8.4s, v8.4s, v17.4s
-	FMOVQ 128(R10), F17
-	WORD $0x4e31f529 // fmax v9.4s, v9.4s, v17.4s
-	FMOVQ 144(R10), F17
-	WORD $0x4e31f54a // fmax v10.4s, v10.4s, v17.4s
-	FMOVQ 160(R10), F17
-	WORD $0x4e31f56b // fmax v11.4s, v11.4s, v17.4s
-	FMOVQ 176(R10), F17
-	WORD $0x4e31f58c // fmax v12.4s, v12.4s, v17.4s
-	FMOVQ 192(R10), F17
-	WORD $0x4e31f5ad // fmax v13.4s, v13.4s, v17.4s
-	FMOVQ 208(R10), F17
-	WORD $0x4e31f5ce // fmax v14.4s, v14.4s, v17.4s
-	FMOVQ 224(R10), F17
-	WORD $0x4e31f5ef // fmax v15.4s, v15.4s, v17.4s
-	FMOVQ 240(R10), F17
-	WORD $0x4e31f610 // fmax v16.4s, v16.4s, v17.4s
-	ADD $256, R10
-	SUB $64, R9
-	CMP $64, R9
-	BGE l5
-l4:
-	WORD $0x4e29f429 // fmax v9.4s, v1.4s, v9.4s
-	WORD $0x4e2af44a // fmax v10.4s, v2.4s, v10.4s
-	WORD $0x4e2bf46b // fmax v11.4s, v3.4s, v11.4s
-	WORD $0x4e2cf48c // fmax v12.4s, v4.4s, v12.4s
-	WORD $0x4e2df4a5 // fmax v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ef4c6 // fmax v6.4s, v6.4s, v14.4s
-	WORD $0x4e2ff4e7 // fmax v7.4s, v7.4s, v15.4s
-	WORD $0x4e30f508 // fmax v8.4s, v8.4s, v16.4s
-	WORD $0x4e25f525 // fmax v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f546 // fmax v6.4s, v10.4s, v6.4s
-	WORD $0x4e27f567 // fmax v7.4s, v11.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
-	CMP $16, R9
-	BLT l6
-l7:
-	FMOVQ (R10), F5
-	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
-	FMOVQ 16(R10), F5
-	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
-	FMOVQ 32(R10), F5
-	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
-	FMOVQ 48(R10), F5
-	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
-	ADD $64, R10
-	SUB $16, R9
-	CMP $16, R9
-	BGE l7
-l6:
-	CMP $0, R9
-	BLE l8
-	VMOV V0.B16, V5.B16
-	CMP $4, R5
-	BLT l10
-	FMOVQ (R10), F5
-	JMP l9
-l10:
-	CMP $0, R5
-	BLE l9
-	VLD1 (R10), V5.S[0]
-	CMP $1, R5
-	BLE l9
-	ADD $4, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R5
-	BLE l9
-	ADD $8, R10, R26
-	VLD1 (R26), V5.S[2]
-l9:
-	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R6
-	BLT l12
-	FMOVQ 16(R10), F5
-	JMP l11
-l12:
-	CMP $0, R6
-	BLE l11
-	ADD $16, R10, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R6
-	BLE l11
-	ADD $20, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R6
-	BLE l11
-	ADD $24, R10, R26
-	VLD1 (R26), V5.S[2]
-l11:
-	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R7
-	BLT l14
-	FMOVQ 32(R10), F5
-	JMP l13
-l14:
-	CMP $0, R7
-	BLE l13
-	ADD $32, R10, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R7
-	BLE l13
-	ADD $36, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R7
-	BLE l13
-	ADD $40, R10, R26
-	VLD1 (R26), V5.S[2]
-l13:
-	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R4
-	BLT l16
-	FMOVQ 48(R10), F5
-	JMP l15
-l16:
-	CMP $0, R4
-	BLE l15
-	ADD $48, R10, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R4
-	BLE l15
-	ADD $52, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R4
-	BLE l15
-	ADD $56, R10, R26
-	VLD1 (R26), V5.S[2]
-l15:
-	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
-l8:
-	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
-	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	VEXT $8, V1.B16, V1.B16, V2.B16
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	VEXT $4, V1.B16, V1.B16, V2.B16
-	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
-	FMOVS F1, (R1)
-	ADD $4, R1
-	ADD R3, R0
-	SUB $1, R8
-	CMP $1, R8
-	BGE l2
-l1:
-	RET
-
-// func minRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·minRowsF32NEON(SB), NOSPLIT, $0-48
-	MOVD $pool<>(SB), R25
-	FMOVQ 96(R25), F0
-	MOVD a+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD n+32(FP), R2
-	MOVD stride+40(FP), R3
-	MOVD $4, R4
-	MUL R4, R3
-	MOVD R2, R4
-	AND $15, R4
-	MOVD R4, R5
-	SUB $4, R4
-	MOVD R4, R6
-	SUB $4, R4
-	MOVD R4, R7
-	SUB $4, R4
-	MOVD rows+24(FP), R8
-	CMP $1, R8
-	BLT l1
-l2:
-	MOVD R2, R9
-	MOVD R0, R10
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	CMP $64, R9
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $64, R9
-	BLT l4
-l5:
-	FMOVQ (R10), F17
-	WORD $0x4eb1f421 // fmin v1.4s, v1.4s, v17.4s
-	FMOVQ 16(R10), F17
-	WORD $0x4eb1f442 // fmin v2.4s, v2.4s, v17.4s
-	FMOVQ 32(R10), F17
-	WORD $0x4eb1f463 // fmin v3.4s, v3.4s, v17.4s
-	FMOVQ 48(R10), F17
-	WORD $0x4eb1f484 // fmin v4.4s, v4.4s, v17.4s
-	FMOVQ 64(R10), F17
-	WORD $0x4eb1f4a5 // fmin v5.4s, v5.4s, v17.4s
-	FMOVQ 80(R10), F17
-	WORD $0x4eb1f4c6 // fmin v6.4s, v6.4s, v17.4s
-	FMOVQ 96(R10), F17
-	WORD $0x4eb1f4e7 // fmin v7.4s, v7.4s, v17.4s
-	FMOVQ 112(R10), F17
-	WORD $0x4eb1f508 // fmin v8.4s, v8.4s, v17.4s
-	FMOVQ 128(R10), F17
-	WORD $0x4eb1f529 // fmin v9.4s, v9.4s, v17.4s
-	FMOVQ 144(R10), F17
-	WORD $0x4eb1f54a // fmin v10.4s, v10.4s, v17.4s
-	FMOVQ 160(R10), F17
-	WORD $0x4eb1f56b // fmin v11.4s, v11.4s, v17.4s
-	FMOVQ 176(R10), F17
-	WORD $0x4eb1f58c // fmin v12.4s, v12.4s, v17.4s
-	FMOVQ 192(R10), F17
-	WORD $0x4eb1f5ad // fmin v13.4s, v13.4s, v17.4s
-	FMOVQ 208(R10), F17
-	WORD $0x4eb1f5ce // fmin v14.4s, v14.4s, v17.4s
-	FMOVQ 224(R10), F17
-	WORD $0x4eb1f5ef // fmin v15.4s, v15.4s, v17.4s
-	FMOVQ 240(R10), F17
-	WORD $0x4eb1f610 // fmin v16.4s, v16.4s, v17.4s
-	ADD $256, R10
-	SUB $64, R9
-	CMP $64, R9
-	BGE l5
-l4:
-	WORD $0x4ea9f429 // fmin v9.4s, v1.4s, v9.4s
-	WORD $0x4eaaf44a // fmin v10.4s, v2.4s, v10.4s
-	WORD $0x4eabf46b // fmin v11.4s, v3.4s, v11.4s
-	WORD $0x4eacf48c // fmin v12.4s, v4.4s, v12.4s
-	WORD $0x4eadf4a5 // fmin v5.4s, v5.4s, v13.4s
-	WORD $0x4eaef4c6 // fmin v6.4s, v6.4s, v14.4s
-	WORD $0x4eaff4e7 // fmin v7.4s, v7.4s, v15.4s
-	WORD $0x4eb0f508 // fmin v8.4s, v8.4s, v16.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
-	WORD $0x4ea7f567 // fmin v7.4s, v11.4s, v7.4s
-	WORD $0x4ea8f588 // fmin v8.4s, v12.4s, v8.4s
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
-	CMP $16, R9
-	BLT l6
-l7:
-	FMOVQ (R10), F5
-	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
-	FMOVQ 16(R10), F5
-	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
-	FMOVQ 32(R10), F5
-	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
-	FMOVQ 48(R10), F5
-	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
-	ADD $64, R10
-	SUB $16, R9
-	CMP $16, R9
-	BGE l7
-l6:
-	CMP $0, R9
-	BLE l8
-	VMOV V0.B16, V5.B16
-	CMP $4, R5
-	BLT l10
-	FMOVQ (R10), F5
-	JMP l9
-l10:
-	CMP $0, R5
-	BLE l9
-	VLD1 (R10), V5.S[0]
-	CMP $1, R5
-	BLE l9
-	ADD $4, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R5
-	BLE l9
-	ADD $8, R10, R26
-	VLD1 (R26), V5.S[2]
-l9:
-	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R6
-	BLT l12
-	FMOVQ 16(R10), F5
-	JMP l11
-l12:
-	CMP $0, R6
-	BLE l11
-	ADD $16, R10, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R6
-	BLE l11
-	ADD $20, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R6
-	BLE l11
-	ADD $24, R10, R26
-	VLD1 (R26), V5.S[2]
-l11:
-	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R7
-	BLT l14
-	FMOVQ 32(R10), F5
-	JMP l13
-l14:
-	CMP $0, R7
-	BLE l13
-	ADD $32, R10, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R7
-	BLE l13
-	ADD $36, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R7
-	BLE l13
-	ADD $40, R10, R26
-	VLD1 (R26), V5.S[2]
-l13:
-	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R4
-	BLT l16
-	FMOVQ 48(R10), F5
-	JMP l15
-l16:
-	CMP $0, R4
-	BLE l15
-	ADD $48, R10, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R4
-	BLE l15
-	ADD $52, R10, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R4
-	BLE l15
-	ADD $56, R10, R26
-	VLD1 (R26), V5.S[2]
-l15:
-	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
-l8:
-	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
-	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	VEXT $8, V1.B16, V1.B16, V2.B16
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	VEXT $4, V1.B16, V1.B16, V2.B16
-	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
-	FMOVS F1, (R1)
-	ADD $4, R1
-	ADD R3, R0
-	SUB $1, R8
-	CMP $1, R8
-	BGE l2
-l1:
-	RET
-
-// func dotRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·dotRowsF32NEON(SB), NOSPLIT, $0-48
-	MOVD $pool<>(SB), R25
-	FMOVQ 32(R25), F0
-	MOVD a+8(FP), R0
-	MOVD b+16(FP), R1
+	MOVD aStride+40(FP), R1
 	MOVD dst+0(FP), R2
 	MOVD n+32(FP), R3
-	MOVD stride+40(FP), R4
-	MOVD $4, R5
-	MUL R5, R4
-	MOVD R3, R5
-	AND $15, R5
-	MOVD R5, R6
-	SUB $4, R5
-	MOVD R5, R7
-	SUB $4, R5
-	MOVD R5, R8
-	SUB $4, R5
-	MOVD rows+24(FP), R9
-	CMP $1, R9
-	BLT l1
-l2:
-	MOVD R3, R10
-	MOVD R0, R11
-	MOVD R1, R12
+	CMP $16, R3
+	BGT l2
+	MOVD R3, R4
+	AND $15, R4
+	MOVD R4, R5
+	SUB $4, R4
+	MOVD R4, R6
+	SUB $4, R4
+	MOVD R4, R7
+	SUB $4, R4
+	MOVD rows+24(FP), R8
+	CMP $1, R8
+	BLT l3
+l4:
+	MOVD R3, R9
+	MOVD R0, R10
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	CMP $64, R10
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $64, R10
-	BLT l4
-l5:
-	FMOVQ (R11), F17
-	FMOVQ (R12), F18
-	WORD $0x4e32ce21 // fmla v1.4s, v17.4s, v18.4s
-	FMOVQ 16(R11), F17
-	FMOVQ 16(R12), F18
-	WORD $0x4e32ce22 // fmla v2.4s, v17.4s, v18.4s
-	FMOVQ 32(R11), F17
-	FMOVQ 32(R12), F18
-	WORD $0x4e32ce23 // fmla v3.4s, v17.4s, v18.4s
-	FMOVQ 48(R11), F17
-	FMOVQ 48(R12), F18
-	WORD $0x4e32ce24 // fmla v4.4s, v17.4s, v18.4s
-	FMOVQ 64(R11), F17
-	FMOVQ 64(R12), F18
-	WORD $0x4e32ce25 // fmla v5.4s, v17.4s, v18.4s
-	FMOVQ 80(R11), F17
-	FMOVQ 80(R12), F18
-	WORD $0x4e32ce26 // fmla v6.4s, v17.4s, v18.4s
-	FMOVQ 96(R11), F17
-	FMOVQ 96(R12), F18
-	WORD $0x4e32ce27 // fmla v7.4s, v17.4s, v18.4s
-	FMOVQ 112(R11), F17
-	FMOVQ 112(R12), F18
-	WORD $0x4e32ce28 // fmla v8.4s, v17.4s, v18.4s
-	FMOVQ 128(R11), F17
-	FMOVQ 128(R12), F18
-	WORD $0x4e32ce29 // fmla v9.4s, v17.4s, v18.4s
-	FMOVQ 144(R11), F17
-	FMOVQ 144(R12), F18
-	WORD $0x4e32ce2a // fmla v10.4s, v17.4s, v18.4s
-	FMOVQ 160(R11), F17
-	FMOVQ 160(R12), F18
-	WORD $0x4e32ce2b // fmla v11.4s, v17.4s, v18.4s
-	FMOVQ 176(R11), F17
-	FMOVQ 176(R12), F18
-	WORD $0x4e32ce2c // fmla v12.4s, v17.4s, v18.4s
-	FMOVQ 192(R11), F17
-	FMOVQ 192(R12), F18
-	WORD $0x4e32ce2d // fmla v13.4s, v17.4s, v18.4s
-	FMOVQ 208(R11), F17
-	FMOVQ 208(R12), F18
-	WORD $0x4e32ce2e // fmla v14.4s, v17.4s, v18.4s
-	FMOVQ 224(R11), F17
-	FMOVQ 224(R12), F18
-	WORD $0x4e32ce2f // fmla v15.4s, v17.4s, v18.4s
-	FMOVQ 240(R11), F17
-	FMOVQ 240(R12), F18
-	WORD $0x4e32ce30 // fmla v16.4s, v17.4s, v18.4s
-	ADD $256, R11
-	ADD $256, R12
-	SUB $64, R10
-	CMP $64, R10
-	BGE l5
-l4:
-	WORD $0x4e29d429 // fadd v9.4s, v1.4s, v9.4s
-	WORD $0x4e2ad44a // fadd v10.4s, v2.4s, v10.4s
-	WORD $0x4e2bd46b // fadd v11.4s, v3.4s, v11.4s
-	WORD $0x4e2cd48c // fadd v12.4s, v4.4s, v12.4s
-	WORD $0x4e2dd4a5 // fadd v5.4s, v5.4s, v13.4s
-	WORD $0x4e2ed4c6 // fadd v6.4s, v6.4s, v14.4s
-	WORD $0x4e2fd4e7 // fadd v7.4s, v7.4s, v15.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	WORD $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD $0x4e28d588 // fadd v8.4s, v12.4s, v8.4s
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
-	CMP $16, R10
-	BLT l6
-l7:
-	FMOVQ (R11), F5
-	FMOVQ (R12), F6
-	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
-	FMOVQ 16(R11), F5
-	FMOVQ 16(R12), F6
-	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
-	FMOVQ 32(R11), F5
-	FMOVQ 32(R12), F6
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	FMOVQ 48(R11), F5
-	FMOVQ 48(R12), F6
-	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
-	ADD $64, R11
-	ADD $64, R12
-	SUB $16, R10
-	CMP $16, R10
-	BGE l7
+	CMP $16, R9
+	BLT l5
 l6:
-	CMP $0, R10
-	BLE l8
+	FMOVQ (R10), F5
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FMOVQ 16(R10), F5
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	FMOVQ 32(R10), F5
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	FMOVQ 48(R10), F5
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD $64, R10
+	SUB $16, R9
+	CMP $16, R9
+	BGE l6
+l5:
+	CMP $0, R9
+	BLE l7
 	VMOV V0.B16, V5.B16
-	CMP $4, R6
-	BLT l10
-	FMOVQ (R11), F5
-	JMP l9
-l10:
-	CMP $0, R6
-	BLE l9
-	VLD1 (R11), V5.S[0]
-	CMP $1, R6
-	BLE l9
-	ADD $4, R11, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R6
-	BLE l9
-	ADD $8, R11, R26
-	VLD1 (R26), V5.S[2]
+	CMP $4, R5
+	BLT l9
+	FMOVQ (R10), F5
+	JMP l8
 l9:
-	VMOVI $0, V6.B16
-	CMP $4, R6
-	BLT l12
-	FMOVQ (R12), F6
-	JMP l11
-l12:
-	CMP $0, R6
-	BLE l11
-	VLD1 (R12), V6.S[0]
-	CMP $1, R6
-	BLE l11
-	ADD $4, R12, R26
-	VLD1 (R26), V6.S[1]
-	CMP $2, R6
-	BLE l11
-	ADD $8, R12, R26
-	VLD1 (R26), V6.S[2]
-l11:
-	WORD $0x4e26cca1 // fmla v1.4s, v5.4s, v6.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R7
-	BLT l14
-	FMOVQ 16(R11), F5
-	JMP l13
-l14:
-	CMP $0, R7
-	BLE l13
-	ADD $16, R11, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R7
-	BLE l13
-	ADD $20, R11, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R7
-	BLE l13
-	ADD $24, R11, R26
-	VLD1 (R26), V5.S[2]
-l13:
-	VMOVI $0, V6.B16
-	CMP $4, R7
-	BLT l16
-	FMOVQ 16(R12), F6
-	JMP l15
-l16:
-	CMP $0, R7
-	BLE l15
-	ADD $16, R12, R26
-	VLD1 (R26), V6.S[0]
-	CMP $1, R7
-	BLE l15
-	ADD $20, R12, R26
-	VLD1 (R26), V6.S[1]
-	CMP $2, R7
-	BLE l15
-	ADD $24, R12, R26
-	VLD1 (R26), V6.S[2]
-l15:
-	WORD $0x4e26cca2 // fmla v2.4s, v5.4s, v6.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R8
-	BLT l18
-	FMOVQ 32(R11), F5
-	JMP l17
-l18:
-	CMP $0, R8
-	BLE l17
-	ADD $32, R11, R26
-	VLD1 (R26), V5.S[0]
-	CMP $1, R8
-	BLE l17
-	ADD $36, R11, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R8
-	BLE l17
-	ADD $40, R11, R26
-	VLD1 (R26), V5.S[2]
-l17:
-	VMOVI $0, V6.B16
-	CMP $4, R8
-	BLT l20
-	FMOVQ 32(R12), F6
-	JMP l19
-l20:
-	CMP $0, R8
-	BLE l19
-	ADD $32, R12, R26
-	VLD1 (R26), V6.S[0]
-	CMP $1, R8
-	BLE l19
-	ADD $36, R12, R26
-	VLD1 (R26), V6.S[1]
-	CMP $2, R8
-	BLE l19
-	ADD $40, R12, R26
-	VLD1 (R26), V6.S[2]
-l19:
-	WORD $0x4e26cca3 // fmla v3.4s, v5.4s, v6.4s
-	VMOV V0.B16, V5.B16
-	CMP $4, R5
-	BLT l22
-	FMOVQ 48(R11), F5
-	JMP l21
-l22:
 	CMP $0, R5
-	BLE l21
-	ADD $48, R11, R26
-	VLD1 (R26), V5.S[0]
+	BLE l8
+	VLD1 (R10), V5.S[0]
 	CMP $1, R5
-	BLE l21
-	ADD $52, R11, R26
+	BLE l8
+	ADD $4, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R5
-	BLE l21
-	ADD $56, R11, R26
+	BLE l8
+	ADD $8, R10, R26
 	VLD1 (R26), V5.S[2]
-l21:
-	VMOVI $0, V6.B16
-	CMP $4, R5
-	BLT l24
-	FMOVQ 48(R12), F6
-	JMP l23
-l24:
-	CMP $0, R5
-	BLE l23
-	ADD $48, R12, R26
-	VLD1 (R26), V6.S[0]
-	CMP $1, R5
-	BLE l23
-	ADD $52, R12, R26
-	VLD1 (R26), V6.S[1]
-	CMP $2, R5
-	BLE l23
-	ADD $56, R12, R26
-	VLD1 (R26), V6.S[2]
-l23:
-	WORD $0x4e26cca4 // fmla v4.4s, v5.4s, v6.4s
 l8:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R6
+	BLT l11
+	FMOVQ 16(R10), F5
+	JMP l10
+l11:
+	CMP $0, R6
+	BLE l10
+	ADD $16, R10, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R6
+	BLE l10
+	ADD $20, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R6
+	BLE l10
+	ADD $24, R10, R26
+	VLD1 (R26), V5.S[2]
+l10:
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R7
+	BLT l13
+	FMOVQ 32(R10), F5
+	JMP l12
+l13:
+	CMP $0, R7
+	BLE l12
+	ADD $32, R10, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R7
+	BLE l12
+	ADD $36, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R7
+	BLE l12
+	ADD $40, R10, R26
+	VLD1 (R26), V5.S[2]
+l12:
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R4
+	BLT l15
+	FMOVQ 48(R10), F5
+	JMP l14
+l15:
+	CMP $0, R4
+	BLE l14
+	ADD $48, R10, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R4
+	BLE l14
+	ADD $52, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R4
+	BLE l14
+	ADD $56, R10, R26
+	VLD1 (R26), V5.S[2]
+l14:
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+l7:
 	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
@@ -26163,783 +25354,1761 @@ l8:
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	FMOVS F1, (R2)
 	ADD $4, R2
-	ADD R4, R0
-	ADD R4, R1
-	SUB $1, R9
-	CMP $1, R9
-	BGE l2
-l1:
-	RET
-
-// func sumRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·sumRowsF64NEON(SB), NOSPLIT, $0-48
-	MOVD $pool<>(SB), R25
-	FMOVQ 1584(R25), F0
-	MOVD a+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD n+32(FP), R2
-	MOVD stride+40(FP), R3
-	MOVD $8, R4
-	MUL R4, R3
-	MOVD R2, R4
-	AND $7, R4
-	MOVD R4, R5
-	SUB $2, R4
-	MOVD R4, R6
-	SUB $2, R4
-	MOVD R4, R7
-	SUB $2, R4
-	MOVD rows+24(FP), R8
-	CMP $1, R8
-	BLT l1
-l2:
-	MOVD R2, R9
-	MOVD R0, R10
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	CMP $32, R9
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $32, R9
-	BLT l4
-l5:
-	FMOVQ (R10), F17
-	WORD $0x4e71d421 // fadd v1.2d, v1.2d, v17.2d
-	FMOVQ 16(R10), F17
-	WORD $0x4e71d442 // fadd v2.2d, v2.2d, v17.2d
-	FMOVQ 32(R10), F17
-	WORD $0x4e71d463 // fadd v3.2d, v3.2d, v17.2d
-	FMOVQ 48(R10), F17
-	WORD $0x4e71d484 // fadd v4.2d, v4.2d, v17.2d
-	FMOVQ 64(R10), F17
-	WORD $0x4e71d4a5 // fadd v5.2d, v5.2d, v17.2d
-	FMOVQ 80(R10), F17
-	WORD $0x4e71d4c6 // fadd v6.2d, v6.2d, v17.2d
-	FMOVQ 96(R10), F17
-	WORD $0x4e71d4e7 // fadd v7.2d, v7.2d, v17.2d
-	FMOVQ 112(R10), F17
-	WORD $0x4e71d508 // fadd v8.2d, v8.2d, v17.2d
-	FMOVQ 128(R10), F17
-	WORD $0x4e71d529 // fadd v9.2d, v9.2d, v17.2d
-	FMOVQ 144(R10), F17
-	WORD $0x4e71d54a // fadd v10.2d, v10.2d, v17.2d
-	FMOVQ 160(R10), F17
-	WORD $0x4e71d56b // fadd v11.2d, v11.2d, v17.2d
-	FMOVQ 176(R10), F17
-	WORD $0x4e71d58c // fadd v12.2d, v12.2d, v17.2d
-	FMOVQ 192(R10), F17
-	WORD $0x4e71d5ad // fadd v13.2d, v13.2d, v17.2d
-	FMOVQ 208(R10), F17
-	WORD $0x4e71d5ce // fadd v14.2d, v14.2d, v17.2d
-	FMOVQ 224(R10), F17
-	WORD $0x4e71d5ef // fadd v15.2d, v15.2d, v17.2d
-	FMOVQ 240(R10), F17
-	WORD $0x4e71d610 // fadd v16.2d, v16.2d, v17.2d
-	ADD $256, R10
-	SUB $32, R9
-	CMP $32, R9
-	BGE l5
-l4:
-	WORD $0x4e69d429 // fadd v9.2d, v1.2d, v9.2d
-	WORD $0x4e6ad44a // fadd v10.2d, v2.2d, v10.2d
-	WORD $0x4e6bd46b // fadd v11.2d, v3.2d, v11.2d
-	WORD $0x4e6cd48c // fadd v12.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
-	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
-	WORD $0x4e68d588 // fadd v8.2d, v12.2d, v8.2d
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
-	CMP $8, R9
-	BLT l6
-l7:
-	FMOVQ (R10), F5
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	FMOVQ 16(R10), F5
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 32(R10), F5
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	FMOVQ 48(R10), F5
-	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-	ADD $64, R10
-	SUB $8, R9
-	CMP $8, R9
-	BGE l7
-l6:
-	CMP $0, R9
-	BLE l8
-	VMOV V0.B16, V5.B16
-	CMP $2, R5
-	BLT l10
-	FMOVQ (R10), F5
-	JMP l9
-l10:
-	CMP $0, R5
-	BLE l9
-	VLD1 (R10), V5.D[0]
-l9:
-	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R6
-	BLT l12
-	FMOVQ 16(R10), F5
-	JMP l11
-l12:
-	CMP $0, R6
-	BLE l11
-	ADD $16, R10, R26
-	VLD1 (R26), V5.D[0]
-l11:
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R7
-	BLT l14
-	FMOVQ 32(R10), F5
-	JMP l13
-l14:
-	CMP $0, R7
-	BLE l13
-	ADD $32, R10, R26
-	VLD1 (R26), V5.D[0]
-l13:
-	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R4
-	BLT l16
-	FMOVQ 48(R10), F5
-	JMP l15
-l16:
-	CMP $0, R4
-	BLE l15
-	ADD $48, R10, R26
-	VLD1 (R26), V5.D[0]
-l15:
-	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
-l8:
-	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	VEXT $8, V1.B16, V1.B16, V2.B16
-	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-	FMOVD F1, (R1)
-	ADD $8, R1
-	ADD R3, R0
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
 	SUB $1, R8
 	CMP $1, R8
-	BGE l2
-l1:
-	RET
-
-// func maxRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·maxRowsF64NEON(SB), NOSPLIT, $0-48
-	MOVD $pool<>(SB), R25
-	FMOVQ 1248(R25), F0
-	MOVD a+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD n+32(FP), R2
-	MOVD stride+40(FP), R3
-	MOVD $8, R4
-	MUL R4, R3
-	MOVD R2, R4
-	AND $7, R4
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R3, R4
+	AND $31, R4
 	MOVD R4, R5
-	SUB $2, R4
+	SUB $4, R4
 	MOVD R4, R6
-	SUB $2, R4
+	SUB $4, R4
 	MOVD R4, R7
-	SUB $2, R4
-	MOVD rows+24(FP), R8
-	CMP $1, R8
-	BLT l1
-l2:
-	MOVD R2, R9
-	MOVD R0, R10
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	CMP $32, R9
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $32, R9
-	BLT l4
-l5:
-	FMOVQ (R10), F17
-	WORD $0x4e71f421 // fmax v1.2d, v1.2d, v17.2d
-	FMOVQ 16(R10), F17
-	WORD $0x4e71f442 // fmax v2.2d, v2.2d, v17.2d
-	FMOVQ 32(R10), F17
-	WORD $0x4e71f463 // fmax v3.2d, v3.2d, v17.2d
-	FMOVQ 48(R10), F17
-	WORD $0x4e71f484 // fmax v4.2d, v4.2d, v17.2d
-	FMOVQ 64(R10), F17
-	WORD $0x4e71f4a5 // fmax v5.2d, v5.2d, v17.2d
-	FMOVQ 80(R10), F17
-	WORD $0x4e71f4c6 // fmax v6.2d, v6.2d, v17.2d
-	FMOVQ 96(R10), F17
-	WORD $0x4e71f4e7 // fmax v7.2d, v7.2d, v17.2d
-	FMOVQ 112(R10), F17
-	WORD $0x4e71f508 // fmax v8.2d, v8.2d, v17.2d
-	FMOVQ 128(R10), F17
-	WORD $0x4e71f529 // fmax v9.2d, v9.2d, v17.2d
-	FMOVQ 144(R10), F17
-	WORD $0x4e71f54a // fmax v10.2d, v10.2d, v17.2d
-	FMOVQ 160(R10), F17
-	WORD $0x4e71f56b // fmax v11.2d, v11.2d, v17.2d
-	FMOVQ 176(R10), F17
-	WORD $0x4e71f58c // fmax v12.2d, v12.2d, v17.2d
-	FMOVQ 192(R10), F17
-	WORD $0x4e71f5ad // fmax v13.2d, v13.2d, v17.2d
-	FMOVQ 208(R10), F17
-	WORD $0x4e71f5ce // fmax v14.2d, v14.2d, v17.2d
-	FMOVQ 224(R10), F17
-	WORD $0x4e71f5ef // fmax v15.2d, v15.2d, v17.2d
-	FMOVQ 240(R10), F17
-	WORD $0x4e71f610 // fmax v16.2d, v16.2d, v17.2d
-	ADD $256, R10
-	SUB $32, R9
-	CMP $32, R9
-	BGE l5
-l4:
-	WORD $0x4e69f429 // fmax v9.2d, v1.2d, v9.2d
-	WORD $0x4e6af44a // fmax v10.2d, v2.2d, v10.2d
-	WORD $0x4e6bf46b // fmax v11.2d, v3.2d, v11.2d
-	WORD $0x4e6cf48c // fmax v12.2d, v4.2d, v12.2d
-	WORD $0x4e6df4a5 // fmax v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ef4c6 // fmax v6.2d, v6.2d, v14.2d
-	WORD $0x4e6ff4e7 // fmax v7.2d, v7.2d, v15.2d
-	WORD $0x4e70f508 // fmax v8.2d, v8.2d, v16.2d
-	WORD $0x4e65f525 // fmax v5.2d, v9.2d, v5.2d
-	WORD $0x4e66f546 // fmax v6.2d, v10.2d, v6.2d
-	WORD $0x4e67f567 // fmax v7.2d, v11.2d, v7.2d
-	WORD $0x4e68f588 // fmax v8.2d, v12.2d, v8.2d
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
-	CMP $8, R9
-	BLT l6
-l7:
-	FMOVQ (R10), F5
-	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
-	FMOVQ 16(R10), F5
-	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
-	FMOVQ 32(R10), F5
-	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
-	FMOVQ 48(R10), F5
-	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
-	ADD $64, R10
-	SUB $8, R9
-	CMP $8, R9
-	BGE l7
-l6:
-	CMP $0, R9
-	BLE l8
-	VMOV V0.B16, V5.B16
-	CMP $2, R5
-	BLT l10
-	FMOVQ (R10), F5
-	JMP l9
-l10:
-	CMP $0, R5
-	BLE l9
-	VLD1 (R10), V5.D[0]
-l9:
-	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R6
-	BLT l12
-	FMOVQ 16(R10), F5
-	JMP l11
-l12:
-	CMP $0, R6
-	BLE l11
-	ADD $16, R10, R26
-	VLD1 (R26), V5.D[0]
-l11:
-	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R7
-	BLT l14
-	FMOVQ 32(R10), F5
-	JMP l13
-l14:
-	CMP $0, R7
-	BLE l13
-	ADD $32, R10, R26
-	VLD1 (R26), V5.D[0]
-l13:
-	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R4
+	SUB $4, R4
+	MOVD R4, R8
+	SUB $4, R4
+	MOVD R4, R9
+	SUB $4, R4
+	MOVD R4, R10
+	SUB $4, R4
+	MOVD R4, R11
+	SUB $4, R4
+	MOVD rows+24(FP), R12
+	CMP $1, R12
 	BLT l16
-	FMOVQ 48(R10), F5
-	JMP l15
-l16:
-	CMP $0, R4
-	BLE l15
-	ADD $48, R10, R26
-	VLD1 (R26), V5.D[0]
-l15:
-	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
-l8:
-	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
-	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
-	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	VEXT $8, V1.B16, V1.B16, V2.B16
-	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
-	FMOVD F1, (R1)
-	ADD $8, R1
-	ADD R3, R0
-	SUB $1, R8
-	CMP $1, R8
-	BGE l2
-l1:
-	RET
-
-// func minRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·minRowsF64NEON(SB), NOSPLIT, $0-48
-	MOVD $pool<>(SB), R25
-	FMOVQ 1232(R25), F0
-	MOVD a+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD n+32(FP), R2
-	MOVD stride+40(FP), R3
-	MOVD $8, R4
-	MUL R4, R3
-	MOVD R2, R4
-	AND $7, R4
-	MOVD R4, R5
-	SUB $2, R4
-	MOVD R4, R6
-	SUB $2, R4
-	MOVD R4, R7
-	SUB $2, R4
-	MOVD rows+24(FP), R8
-	CMP $1, R8
-	BLT l1
-l2:
-	MOVD R2, R9
-	MOVD R0, R10
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	CMP $32, R9
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $32, R9
-	BLT l4
-l5:
-	FMOVQ (R10), F17
-	WORD $0x4ef1f421 // fmin v1.2d, v1.2d, v17.2d
-	FMOVQ 16(R10), F17
-	WORD $0x4ef1f442 // fmin v2.2d, v2.2d, v17.2d
-	FMOVQ 32(R10), F17
-	WORD $0x4ef1f463 // fmin v3.2d, v3.2d, v17.2d
-	FMOVQ 48(R10), F17
-	WORD $0x4ef1f484 // fmin v4.2d, v4.2d, v17.2d
-	FMOVQ 64(R10), F17
-	WORD $0x4ef1f4a5 // fmin v5.2d, v5.2d, v17.2d
-	FMOVQ 80(R10), F17
-	WORD $0x4ef1f4c6 // fmin v6.2d, v6.2d, v17.2d
-	FMOVQ 96(R10), F17
-	WORD $0x4ef1f4e7 // fmin v7.2d, v7.2d, v17.2d
-	FMOVQ 112(R10), F17
-	WORD $0x4ef1f508 // fmin v8.2d, v8.2d, v17.2d
-	FMOVQ 128(R10), F17
-	WORD $0x4ef1f529 // fmin v9.2d, v9.2d, v17.2d
-	FMOVQ 144(R10), F17
-	WORD $0x4ef1f54a // fmin v10.2d, v10.2d, v17.2d
-	FMOVQ 160(R10), F17
-	WORD $0x4ef1f56b // fmin v11.2d, v11.2d, v17.2d
-	FMOVQ 176(R10), F17
-	WORD $0x4ef1f58c // fmin v12.2d, v12.2d, v17.2d
-	FMOVQ 192(R10), F17
-	WORD $0x4ef1f5ad // fmin v13.2d, v13.2d, v17.2d
-	FMOVQ 208(R10), F17
-	WORD $0x4ef1f5ce // fmin v14.2d, v14.2d, v17.2d
-	FMOVQ 224(R10), F17
-	WORD $0x4ef1f5ef // fmin v15.2d, v15.2d, v17.2d
-	FMOVQ 240(R10), F17
-	WORD $0x4ef1f610 // fmin v16.2d, v16.2d, v17.2d
-	ADD $256, R10
-	SUB $32, R9
-	CMP $32, R9
-	BGE l5
-l4:
-	WORD $0x4ee9f429 // fmin v9.2d, v1.2d, v9.2d
-	WORD $0x4eeaf44a // fmin v10.2d, v2.2d, v10.2d
-	WORD $0x4eebf46b // fmin v11.2d, v3.2d, v11.2d
-	WORD $0x4eecf48c // fmin v12.2d, v4.2d, v12.2d
-	WORD $0x4eedf4a5 // fmin v5.2d, v5.2d, v13.2d
-	WORD $0x4eeef4c6 // fmin v6.2d, v6.2d, v14.2d
-	WORD $0x4eeff4e7 // fmin v7.2d, v7.2d, v15.2d
-	WORD $0x4ef0f508 // fmin v8.2d, v8.2d, v16.2d
-	WORD $0x4ee5f525 // fmin v5.2d, v9.2d, v5.2d
-	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
-	WORD $0x4ee7f567 // fmin v7.2d, v11.2d, v7.2d
-	WORD $0x4ee8f588 // fmin v8.2d, v12.2d, v8.2d
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
-	CMP $8, R9
-	BLT l6
-l7:
-	FMOVQ (R10), F5
-	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
-	FMOVQ 16(R10), F5
-	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
-	FMOVQ 32(R10), F5
-	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	FMOVQ 48(R10), F5
-	WORD $0x4ee5f484 // fmin v4.2d, v4.2d, v5.2d
-	ADD $64, R10
-	SUB $8, R9
-	CMP $8, R9
-	BGE l7
-l6:
-	CMP $0, R9
-	BLE l8
-	VMOV V0.B16, V5.B16
-	CMP $2, R5
-	BLT l10
-	FMOVQ (R10), F5
-	JMP l9
-l10:
-	CMP $0, R5
-	BLE l9
-	VLD1 (R10), V5.D[0]
-l9:
-	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R6
-	BLT l12
-	FMOVQ 16(R10), F5
-	JMP l11
-l12:
-	CMP $0, R6
-	BLE l11
-	ADD $16, R10, R26
-	VLD1 (R26), V5.D[0]
-l11:
-	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R7
-	BLT l14
-	FMOVQ 32(R10), F5
-	JMP l13
-l14:
-	CMP $0, R7
-	BLE l13
-	ADD $32, R10, R26
-	VLD1 (R26), V5.D[0]
-l13:
-	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R4
-	BLT l16
-	FMOVQ 48(R10), F5
-	JMP l15
-l16:
-	CMP $0, R4
-	BLE l15
-	ADD $48, R10, R26
-	VLD1 (R26), V5.D[0]
-l15:
-	WORD $0x4ee5f484 // fmin v4.2d, v4.2d, v5.2d
-l8:
-	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
-	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
-	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	VEXT $8, V1.B16, V1.B16, V2.B16
-	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
-	FMOVD F1, (R1)
-	ADD $8, R1
-	ADD R3, R0
-	SUB $1, R8
-	CMP $1, R8
-	BGE l2
-l1:
-	RET
-
-// func dotRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·dotRowsF64NEON(SB), NOSPLIT, $0-48
-	MOVD $pool<>(SB), R25
-	FMOVQ 1584(R25), F0
-	MOVD a+8(FP), R0
-	MOVD b+16(FP), R1
-	MOVD dst+0(FP), R2
-	MOVD n+32(FP), R3
-	MOVD stride+40(FP), R4
-	MOVD $8, R5
-	MUL R5, R4
-	MOVD R3, R5
-	AND $7, R5
-	MOVD R5, R6
-	SUB $2, R5
-	MOVD R5, R7
-	SUB $2, R5
-	MOVD R5, R8
-	SUB $2, R5
-	MOVD rows+24(FP), R9
-	CMP $1, R9
-	BLT l1
-l2:
-	MOVD R3, R10
-	MOVD R0, R11
-	MOVD R1, R12
-	VMOV V0.B16, V1.B16
-	VMOV V0.B16, V2.B16
-	VMOV V0.B16, V3.B16
-	VMOV V0.B16, V4.B16
-	CMP $32, R10
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $32, R10
-	BLT l4
-l5:
-	FMOVQ (R11), F17
-	FMOVQ (R12), F18
-	WORD $0x4e72ce21 // fmla v1.2d, v17.2d, v18.2d
-	FMOVQ 16(R11), F17
-	FMOVQ 16(R12), F18
-	WORD $0x4e72ce22 // fmla v2.2d, v17.2d, v18.2d
-	FMOVQ 32(R11), F17
-	FMOVQ 32(R12), F18
-	WORD $0x4e72ce23 // fmla v3.2d, v17.2d, v18.2d
-	FMOVQ 48(R11), F17
-	FMOVQ 48(R12), F18
-	WORD $0x4e72ce24 // fmla v4.2d, v17.2d, v18.2d
-	FMOVQ 64(R11), F17
-	FMOVQ 64(R12), F18
-	WORD $0x4e72ce25 // fmla v5.2d, v17.2d, v18.2d
-	FMOVQ 80(R11), F17
-	FMOVQ 80(R12), F18
-	WORD $0x4e72ce26 // fmla v6.2d, v17.2d, v18.2d
-	FMOVQ 96(R11), F17
-	FMOVQ 96(R12), F18
-	WORD $0x4e72ce27 // fmla v7.2d, v17.2d, v18.2d
-	FMOVQ 112(R11), F17
-	FMOVQ 112(R12), F18
-	WORD $0x4e72ce28 // fmla v8.2d, v17.2d, v18.2d
-	FMOVQ 128(R11), F17
-	FMOVQ 128(R12), F18
-	WORD $0x4e72ce29 // fmla v9.2d, v17.2d, v18.2d
-	FMOVQ 144(R11), F17
-	FMOVQ 144(R12), F18
-	WORD $0x4e72ce2a // fmla v10.2d, v17.2d, v18.2d
-	FMOVQ 160(R11), F17
-	FMOVQ 160(R12), F18
-	WORD $0x4e72ce2b // fmla v11.2d, v17.2d, v18.2d
-	FMOVQ 176(R11), F17
-	FMOVQ 176(R12), F18
-	WORD $0x4e72ce2c // fmla v12.2d, v17.2d, v18.2d
-	FMOVQ 192(R11), F17
-	FMOVQ 192(R12), F18
-	WORD $0x4e72ce2d // fmla v13.2d, v17.2d, v18.2d
-	FMOVQ 208(R11), F17
-	FMOVQ 208(R12), F18
-	WORD $0x4e72ce2e // fmla v14.2d, v17.2d, v18.2d
-	FMOVQ 224(R11), F17
-	FMOVQ 224(R12), F18
-	WORD $0x4e72ce2f // fmla v15.2d, v17.2d, v18.2d
-	FMOVQ 240(R11), F17
-	FMOVQ 240(R12), F18
-	WORD $0x4e72ce30 // fmla v16.2d, v17.2d, v18.2d
-	ADD $256, R11
-	ADD $256, R12
-	SUB $32, R10
-	CMP $32, R10
-	BGE l5
-l4:
-	WORD $0x4e69d429 // fadd v9.2d, v1.2d, v9.2d
-	WORD $0x4e6ad44a // fadd v10.2d, v2.2d, v10.2d
-	WORD $0x4e6bd46b // fadd v11.2d, v3.2d, v11.2d
-	WORD $0x4e6cd48c // fadd v12.2d, v4.2d, v12.2d
-	WORD $0x4e6dd4a5 // fadd v5.2d, v5.2d, v13.2d
-	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
-	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x4e65d525 // fadd v5.2d, v9.2d, v5.2d
-	WORD $0x4e66d546 // fadd v6.2d, v10.2d, v6.2d
-	WORD $0x4e67d567 // fadd v7.2d, v11.2d, v7.2d
-	WORD $0x4e68d588 // fadd v8.2d, v12.2d, v8.2d
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
-	CMP $8, R10
-	BLT l6
-l7:
-	FMOVQ (R11), F5
-	FMOVQ (R12), F6
-	WORD $0x4e66cca1 // fmla v1.2d, v5.2d, v6.2d
-	FMOVQ 16(R11), F5
-	FMOVQ 16(R12), F6
-	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
-	FMOVQ 32(R11), F5
-	FMOVQ 32(R12), F6
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
-	FMOVQ 48(R11), F5
-	FMOVQ 48(R12), F6
-	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
-	ADD $64, R11
-	ADD $64, R12
-	SUB $8, R10
-	CMP $8, R10
-	BGE l7
-l6:
-	CMP $0, R10
-	BLE l8
-	VMOV V0.B16, V5.B16
-	CMP $2, R6
-	BLT l10
-	FMOVQ (R11), F5
-	JMP l9
-l10:
-	CMP $0, R6
-	BLE l9
-	VLD1 (R11), V5.D[0]
-l9:
-	VMOVI $0, V6.B16
-	CMP $2, R6
-	BLT l12
-	FMOVQ (R12), F6
-	JMP l11
-l12:
-	CMP $0, R6
-	BLE l11
-	VLD1 (R12), V6.D[0]
-l11:
-	WORD $0x4e66cca1 // fmla v1.2d, v5.2d, v6.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R7
-	BLT l14
-	FMOVQ 16(R11), F5
-	JMP l13
-l14:
-	CMP $0, R7
-	BLE l13
-	ADD $16, R11, R26
-	VLD1 (R26), V5.D[0]
-l13:
-	VMOVI $0, V6.B16
-	CMP $2, R7
-	BLT l16
-	FMOVQ 16(R12), F6
-	JMP l15
-l16:
-	CMP $0, R7
-	BLE l15
-	ADD $16, R12, R26
-	VLD1 (R26), V6.D[0]
-l15:
-	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
-	VMOV V0.B16, V5.B16
-	CMP $2, R8
-	BLT l18
-	FMOVQ 32(R11), F5
-	JMP l17
-l18:
-	CMP $0, R8
-	BLE l17
-	ADD $32, R11, R26
-	VLD1 (R26), V5.D[0]
 l17:
-	VMOVI $0, V6.B16
-	CMP $2, R8
-	BLT l20
-	FMOVQ 32(R12), F6
-	JMP l19
-l20:
-	CMP $0, R8
-	BLE l19
-	ADD $32, R12, R26
-	VLD1 (R26), V6.D[0]
-l19:
-	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
+	MOVD R3, R13
+	MOVD R0, R14
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
 	VMOV V0.B16, V5.B16
-	CMP $2, R5
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $32, R13
+	BLT l18
+l19:
+	FMOVQ (R14), F9
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	FMOVQ 32(R14), F9
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 48(R14), F9
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	FMOVQ 64(R14), F9
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FMOVQ 80(R14), F9
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 96(R14), F9
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 112(R14), F9
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	ADD $128, R14
+	SUB $32, R13
+	CMP $32, R13
+	BGE l19
+l18:
+	CMP $0, R13
+	BLE l20
+	VMOV V0.B16, V9.B16
+	CMP $4, R5
 	BLT l22
-	FMOVQ 48(R11), F5
+	FMOVQ (R14), F9
 	JMP l21
 l22:
 	CMP $0, R5
 	BLE l21
-	ADD $48, R11, R26
-	VLD1 (R26), V5.D[0]
-l21:
-	VMOVI $0, V6.B16
+	VLD1 (R14), V9.S[0]
+	CMP $1, R5
+	BLE l21
+	ADD $4, R14, R26
+	VLD1 (R26), V9.S[1]
 	CMP $2, R5
+	BLE l21
+	ADD $8, R14, R26
+	VLD1 (R26), V9.S[2]
+l21:
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R6
 	BLT l24
-	FMOVQ 48(R12), F6
+	FMOVQ 16(R14), F9
 	JMP l23
 l24:
-	CMP $0, R5
+	CMP $0, R6
 	BLE l23
-	ADD $48, R12, R26
-	VLD1 (R26), V6.D[0]
+	ADD $16, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R6
+	BLE l23
+	ADD $20, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R6
+	BLE l23
+	ADD $24, R14, R26
+	VLD1 (R26), V9.S[2]
 l23:
-	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R7
+	BLT l26
+	FMOVQ 32(R14), F9
+	JMP l25
+l26:
+	CMP $0, R7
+	BLE l25
+	ADD $32, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R7
+	BLE l25
+	ADD $36, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R7
+	BLE l25
+	ADD $40, R14, R26
+	VLD1 (R26), V9.S[2]
+l25:
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R8
+	BLT l28
+	FMOVQ 48(R14), F9
+	JMP l27
+l28:
+	CMP $0, R8
+	BLE l27
+	ADD $48, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R8
+	BLE l27
+	ADD $52, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R8
+	BLE l27
+	ADD $56, R14, R26
+	VLD1 (R26), V9.S[2]
+l27:
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R9
+	BLT l30
+	FMOVQ 64(R14), F9
+	JMP l29
+l30:
+	CMP $0, R9
+	BLE l29
+	ADD $64, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R9
+	BLE l29
+	ADD $68, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R9
+	BLE l29
+	ADD $72, R14, R26
+	VLD1 (R26), V9.S[2]
+l29:
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R10
+	BLT l32
+	FMOVQ 80(R14), F9
+	JMP l31
+l32:
+	CMP $0, R10
+	BLE l31
+	ADD $80, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R10
+	BLE l31
+	ADD $84, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R10
+	BLE l31
+	ADD $88, R14, R26
+	VLD1 (R26), V9.S[2]
+l31:
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R11
+	BLT l34
+	FMOVQ 96(R14), F9
+	JMP l33
+l34:
+	CMP $0, R11
+	BLE l33
+	ADD $96, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R11
+	BLE l33
+	ADD $100, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R11
+	BLE l33
+	ADD $104, R14, R26
+	VLD1 (R26), V9.S[2]
+l33:
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ 112(R14), F9
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	ADD $112, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $116, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $120, R14, R26
+	VLD1 (R26), V9.S[2]
+l35:
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+l20:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R12
+	CMP $1, R12
+	BGE l17
+l16:
+l1:
+	RET
+
+// func maxRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·maxRowsF32NEON(SB), NOSPLIT, $0-56
+	MOVD $pool<>(SB), R25
+	FMOVQ 576(R25), F0
+	MOVD a+8(FP), R0
+	MOVD aStride+40(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BGT l2
+	MOVD R3, R4
+	AND $15, R4
+	MOVD R4, R5
+	SUB $4, R4
+	MOVD R4, R6
+	SUB $4, R4
+	MOVD R4, R7
+	SUB $4, R4
+	MOVD rows+24(FP), R8
+	CMP $1, R8
+	BLT l3
+l4:
+	MOVD R3, R9
+	MOVD R0, R10
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	CMP $16, R9
+	BLT l5
+l6:
+	FMOVQ (R10), F5
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	FMOVQ 16(R10), F5
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	FMOVQ 32(R10), F5
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	FMOVQ 48(R10), F5
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+	ADD $64, R10
+	SUB $16, R9
+	CMP $16, R9
+	BGE l6
+l5:
+	CMP $0, R9
+	BLE l7
+	VMOV V0.B16, V5.B16
+	CMP $4, R5
+	BLT l9
+	FMOVQ (R10), F5
+	JMP l8
+l9:
+	CMP $0, R5
+	BLE l8
+	VLD1 (R10), V5.S[0]
+	CMP $1, R5
+	BLE l8
+	ADD $4, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R5
+	BLE l8
+	ADD $8, R10, R26
+	VLD1 (R26), V5.S[2]
 l8:
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R6
+	BLT l11
+	FMOVQ 16(R10), F5
+	JMP l10
+l11:
+	CMP $0, R6
+	BLE l10
+	ADD $16, R10, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R6
+	BLE l10
+	ADD $20, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R6
+	BLE l10
+	ADD $24, R10, R26
+	VLD1 (R26), V5.S[2]
+l10:
+	WORD $0x4e25f442 // fmax v2.4s, v2.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R7
+	BLT l13
+	FMOVQ 32(R10), F5
+	JMP l12
+l13:
+	CMP $0, R7
+	BLE l12
+	ADD $32, R10, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R7
+	BLE l12
+	ADD $36, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R7
+	BLE l12
+	ADD $40, R10, R26
+	VLD1 (R26), V5.S[2]
+l12:
+	WORD $0x4e25f463 // fmax v3.4s, v3.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R4
+	BLT l15
+	FMOVQ 48(R10), F5
+	JMP l14
+l15:
+	CMP $0, R4
+	BLE l14
+	ADD $48, R10, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R4
+	BLE l14
+	ADD $52, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R4
+	BLE l14
+	ADD $56, R10, R26
+	VLD1 (R26), V5.S[2]
+l14:
+	WORD $0x4e25f484 // fmax v4.4s, v4.4s, v5.4s
+l7:
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R8
+	CMP $1, R8
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R3, R4
+	AND $31, R4
+	MOVD R4, R5
+	SUB $4, R4
+	MOVD R4, R6
+	SUB $4, R4
+	MOVD R4, R7
+	SUB $4, R4
+	MOVD R4, R8
+	SUB $4, R4
+	MOVD R4, R9
+	SUB $4, R4
+	MOVD R4, R10
+	SUB $4, R4
+	MOVD R4, R11
+	SUB $4, R4
+	MOVD rows+24(FP), R12
+	CMP $1, R12
+	BLT l16
+l17:
+	MOVD R3, R13
+	MOVD R0, R14
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $32, R13
+	BLT l18
+l19:
+	FMOVQ (R14), F9
+	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
+	FMOVQ 32(R14), F9
+	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
+	FMOVQ 48(R14), F9
+	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
+	FMOVQ 64(R14), F9
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	FMOVQ 80(R14), F9
+	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
+	FMOVQ 96(R14), F9
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	FMOVQ 112(R14), F9
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	ADD $128, R14
+	SUB $32, R13
+	CMP $32, R13
+	BGE l19
+l18:
+	CMP $0, R13
+	BLE l20
+	VMOV V0.B16, V9.B16
+	CMP $4, R5
+	BLT l22
+	FMOVQ (R14), F9
+	JMP l21
+l22:
+	CMP $0, R5
+	BLE l21
+	VLD1 (R14), V9.S[0]
+	CMP $1, R5
+	BLE l21
+	ADD $4, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R5
+	BLE l21
+	ADD $8, R14, R26
+	VLD1 (R26), V9.S[2]
+l21:
+	WORD $0x4e29f421 // fmax v1.4s, v1.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R6
+	BLT l24
+	FMOVQ 16(R14), F9
+	JMP l23
+l24:
+	CMP $0, R6
+	BLE l23
+	ADD $16, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R6
+	BLE l23
+	ADD $20, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R6
+	BLE l23
+	ADD $24, R14, R26
+	VLD1 (R26), V9.S[2]
+l23:
+	WORD $0x4e29f442 // fmax v2.4s, v2.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R7
+	BLT l26
+	FMOVQ 32(R14), F9
+	JMP l25
+l26:
+	CMP $0, R7
+	BLE l25
+	ADD $32, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R7
+	BLE l25
+	ADD $36, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R7
+	BLE l25
+	ADD $40, R14, R26
+	VLD1 (R26), V9.S[2]
+l25:
+	WORD $0x4e29f463 // fmax v3.4s, v3.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R8
+	BLT l28
+	FMOVQ 48(R14), F9
+	JMP l27
+l28:
+	CMP $0, R8
+	BLE l27
+	ADD $48, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R8
+	BLE l27
+	ADD $52, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R8
+	BLE l27
+	ADD $56, R14, R26
+	VLD1 (R26), V9.S[2]
+l27:
+	WORD $0x4e29f484 // fmax v4.4s, v4.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R9
+	BLT l30
+	FMOVQ 64(R14), F9
+	JMP l29
+l30:
+	CMP $0, R9
+	BLE l29
+	ADD $64, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R9
+	BLE l29
+	ADD $68, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R9
+	BLE l29
+	ADD $72, R14, R26
+	VLD1 (R26), V9.S[2]
+l29:
+	WORD $0x4e29f4a5 // fmax v5.4s, v5.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R10
+	BLT l32
+	FMOVQ 80(R14), F9
+	JMP l31
+l32:
+	CMP $0, R10
+	BLE l31
+	ADD $80, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R10
+	BLE l31
+	ADD $84, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R10
+	BLE l31
+	ADD $88, R14, R26
+	VLD1 (R26), V9.S[2]
+l31:
+	WORD $0x4e29f4c6 // fmax v6.4s, v6.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R11
+	BLT l34
+	FMOVQ 96(R14), F9
+	JMP l33
+l34:
+	CMP $0, R11
+	BLE l33
+	ADD $96, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R11
+	BLE l33
+	ADD $100, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R11
+	BLE l33
+	ADD $104, R14, R26
+	VLD1 (R26), V9.S[2]
+l33:
+	WORD $0x4e29f4e7 // fmax v7.4s, v7.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ 112(R14), F9
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	ADD $112, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $116, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $120, R14, R26
+	VLD1 (R26), V9.S[2]
+l35:
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+l20:
+	WORD $0x4e25f421 // fmax v1.4s, v1.4s, v5.4s
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	WORD $0x4e28f484 // fmax v4.4s, v4.4s, v8.4s
+	WORD $0x4e23f421 // fmax v1.4s, v1.4s, v3.4s
+	WORD $0x4e24f442 // fmax v2.4s, v2.4s, v4.4s
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22f421 // fmax v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R12
+	CMP $1, R12
+	BGE l17
+l16:
+l1:
+	RET
+
+// func minRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·minRowsF32NEON(SB), NOSPLIT, $0-56
+	MOVD $pool<>(SB), R25
+	FMOVQ 96(R25), F0
+	MOVD a+8(FP), R0
+	MOVD aStride+40(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BGT l2
+	MOVD R3, R4
+	AND $15, R4
+	MOVD R4, R5
+	SUB $4, R4
+	MOVD R4, R6
+	SUB $4, R4
+	MOVD R4, R7
+	SUB $4, R4
+	MOVD rows+24(FP), R8
+	CMP $1, R8
+	BLT l3
+l4:
+	MOVD R3, R9
+	MOVD R0, R10
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	CMP $16, R9
+	BLT l5
+l6:
+	FMOVQ (R10), F5
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	FMOVQ 16(R10), F5
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	FMOVQ 32(R10), F5
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+	FMOVQ 48(R10), F5
+	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
+	ADD $64, R10
+	SUB $16, R9
+	CMP $16, R9
+	BGE l6
+l5:
+	CMP $0, R9
+	BLE l7
+	VMOV V0.B16, V5.B16
+	CMP $4, R5
+	BLT l9
+	FMOVQ (R10), F5
+	JMP l8
+l9:
+	CMP $0, R5
+	BLE l8
+	VLD1 (R10), V5.S[0]
+	CMP $1, R5
+	BLE l8
+	ADD $4, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R5
+	BLE l8
+	ADD $8, R10, R26
+	VLD1 (R26), V5.S[2]
+l8:
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R6
+	BLT l11
+	FMOVQ 16(R10), F5
+	JMP l10
+l11:
+	CMP $0, R6
+	BLE l10
+	ADD $16, R10, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R6
+	BLE l10
+	ADD $20, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R6
+	BLE l10
+	ADD $24, R10, R26
+	VLD1 (R26), V5.S[2]
+l10:
+	WORD $0x4ea5f442 // fmin v2.4s, v2.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R7
+	BLT l13
+	FMOVQ 32(R10), F5
+	JMP l12
+l13:
+	CMP $0, R7
+	BLE l12
+	ADD $32, R10, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R7
+	BLE l12
+	ADD $36, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R7
+	BLE l12
+	ADD $40, R10, R26
+	VLD1 (R26), V5.S[2]
+l12:
+	WORD $0x4ea5f463 // fmin v3.4s, v3.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R4
+	BLT l15
+	FMOVQ 48(R10), F5
+	JMP l14
+l15:
+	CMP $0, R4
+	BLE l14
+	ADD $48, R10, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R4
+	BLE l14
+	ADD $52, R10, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R4
+	BLE l14
+	ADD $56, R10, R26
+	VLD1 (R26), V5.S[2]
+l14:
+	WORD $0x4ea5f484 // fmin v4.4s, v4.4s, v5.4s
+l7:
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R8
+	CMP $1, R8
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R3, R4
+	AND $31, R4
+	MOVD R4, R5
+	SUB $4, R4
+	MOVD R4, R6
+	SUB $4, R4
+	MOVD R4, R7
+	SUB $4, R4
+	MOVD R4, R8
+	SUB $4, R4
+	MOVD R4, R9
+	SUB $4, R4
+	MOVD R4, R10
+	SUB $4, R4
+	MOVD R4, R11
+	SUB $4, R4
+	MOVD rows+24(FP), R12
+	CMP $1, R12
+	BLT l16
+l17:
+	MOVD R3, R13
+	MOVD R0, R14
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $32, R13
+	BLT l18
+l19:
+	FMOVQ (R14), F9
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	FMOVQ 32(R14), F9
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	FMOVQ 48(R14), F9
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	FMOVQ 64(R14), F9
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	FMOVQ 80(R14), F9
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	FMOVQ 96(R14), F9
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+	FMOVQ 112(R14), F9
+	WORD $0x4ea9f508 // fmin v8.4s, v8.4s, v9.4s
+	ADD $128, R14
+	SUB $32, R13
+	CMP $32, R13
+	BGE l19
+l18:
+	CMP $0, R13
+	BLE l20
+	VMOV V0.B16, V9.B16
+	CMP $4, R5
+	BLT l22
+	FMOVQ (R14), F9
+	JMP l21
+l22:
+	CMP $0, R5
+	BLE l21
+	VLD1 (R14), V9.S[0]
+	CMP $1, R5
+	BLE l21
+	ADD $4, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R5
+	BLE l21
+	ADD $8, R14, R26
+	VLD1 (R26), V9.S[2]
+l21:
+	WORD $0x4ea9f421 // fmin v1.4s, v1.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R6
+	BLT l24
+	FMOVQ 16(R14), F9
+	JMP l23
+l24:
+	CMP $0, R6
+	BLE l23
+	ADD $16, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R6
+	BLE l23
+	ADD $20, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R6
+	BLE l23
+	ADD $24, R14, R26
+	VLD1 (R26), V9.S[2]
+l23:
+	WORD $0x4ea9f442 // fmin v2.4s, v2.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R7
+	BLT l26
+	FMOVQ 32(R14), F9
+	JMP l25
+l26:
+	CMP $0, R7
+	BLE l25
+	ADD $32, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R7
+	BLE l25
+	ADD $36, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R7
+	BLE l25
+	ADD $40, R14, R26
+	VLD1 (R26), V9.S[2]
+l25:
+	WORD $0x4ea9f463 // fmin v3.4s, v3.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R8
+	BLT l28
+	FMOVQ 48(R14), F9
+	JMP l27
+l28:
+	CMP $0, R8
+	BLE l27
+	ADD $48, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R8
+	BLE l27
+	ADD $52, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R8
+	BLE l27
+	ADD $56, R14, R26
+	VLD1 (R26), V9.S[2]
+l27:
+	WORD $0x4ea9f484 // fmin v4.4s, v4.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R9
+	BLT l30
+	FMOVQ 64(R14), F9
+	JMP l29
+l30:
+	CMP $0, R9
+	BLE l29
+	ADD $64, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R9
+	BLE l29
+	ADD $68, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R9
+	BLE l29
+	ADD $72, R14, R26
+	VLD1 (R26), V9.S[2]
+l29:
+	WORD $0x4ea9f4a5 // fmin v5.4s, v5.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R10
+	BLT l32
+	FMOVQ 80(R14), F9
+	JMP l31
+l32:
+	CMP $0, R10
+	BLE l31
+	ADD $80, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R10
+	BLE l31
+	ADD $84, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R10
+	BLE l31
+	ADD $88, R14, R26
+	VLD1 (R26), V9.S[2]
+l31:
+	WORD $0x4ea9f4c6 // fmin v6.4s, v6.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R11
+	BLT l34
+	FMOVQ 96(R14), F9
+	JMP l33
+l34:
+	CMP $0, R11
+	BLE l33
+	ADD $96, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R11
+	BLE l33
+	ADD $100, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R11
+	BLE l33
+	ADD $104, R14, R26
+	VLD1 (R26), V9.S[2]
+l33:
+	WORD $0x4ea9f4e7 // fmin v7.4s, v7.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ 112(R14), F9
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	ADD $112, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $116, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $120, R14, R26
+	VLD1 (R26), V9.S[2]
+l35:
+	WORD $0x4ea9f508 // fmin v8.4s, v8.4s, v9.4s
+l20:
+	WORD $0x4ea5f421 // fmin v1.4s, v1.4s, v5.4s
+	WORD $0x4ea6f442 // fmin v2.4s, v2.4s, v6.4s
+	WORD $0x4ea7f463 // fmin v3.4s, v3.4s, v7.4s
+	WORD $0x4ea8f484 // fmin v4.4s, v4.4s, v8.4s
+	WORD $0x4ea3f421 // fmin v1.4s, v1.4s, v3.4s
+	WORD $0x4ea4f442 // fmin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea2f421 // fmin v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R12
+	CMP $1, R12
+	BGE l17
+l16:
+l1:
+	RET
+
+// func dotRowsF32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·dotRowsF32NEON(SB), NOSPLIT, $0-56
+	MOVD $pool<>(SB), R25
+	FMOVQ 32(R25), F0
+	MOVD a+8(FP), R0
+	MOVD aStride+40(FP), R1
+	MOVD b+16(FP), R2
+	MOVD bStride+48(FP), R3
+	MOVD dst+0(FP), R4
+	MOVD n+32(FP), R5
+	CMP $16, R5
+	BGT l2
+	MOVD R5, R6
+	AND $15, R6
+	MOVD R6, R7
+	SUB $4, R6
+	MOVD R6, R8
+	SUB $4, R6
+	MOVD R6, R9
+	SUB $4, R6
+	MOVD rows+24(FP), R10
+	CMP $1, R10
+	BLT l3
+l4:
+	MOVD R5, R11
+	MOVD R0, R12
+	MOVD R2, R13
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	CMP $16, R11
+	BLT l5
+l6:
+	FMOVQ (R12), F5
+	FMOVQ (R13), F6
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FMOVQ 16(R12), F5
+	FMOVQ 16(R13), F6
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	FMOVQ 32(R12), F5
+	FMOVQ 32(R13), F6
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	FMOVQ 48(R12), F5
+	FMOVQ 48(R13), F6
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	ADD $64, R12
+	ADD $64, R13
+	SUB $16, R11
+	CMP $16, R11
+	BGE l6
+l5:
+	CMP $0, R11
+	BLE l7
+	VMOV V0.B16, V5.B16
+	CMP $4, R7
+	BLT l9
+	FMOVQ (R12), F5
+	JMP l8
+l9:
+	CMP $0, R7
+	BLE l8
+	VLD1 (R12), V5.S[0]
+	CMP $1, R7
+	BLE l8
+	ADD $4, R12, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R7
+	BLE l8
+	ADD $8, R12, R26
+	VLD1 (R26), V5.S[2]
+l8:
+	VMOVI $0, V6.B16
+	CMP $4, R7
+	BLT l11
+	FMOVQ (R13), F6
+	JMP l10
+l11:
+	CMP $0, R7
+	BLE l10
+	VLD1 (R13), V6.S[0]
+	CMP $1, R7
+	BLE l10
+	ADD $4, R13, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R7
+	BLE l10
+	ADD $8, R13, R26
+	VLD1 (R26), V6.S[2]
+l10:
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R8
+	BLT l13
+	FMOVQ 16(R12), F5
+	JMP l12
+l13:
+	CMP $0, R8
+	BLE l12
+	ADD $16, R12, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R8
+	BLE l12
+	ADD $20, R12, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R8
+	BLE l12
+	ADD $24, R12, R26
+	VLD1 (R26), V5.S[2]
+l12:
+	VMOVI $0, V6.B16
+	CMP $4, R8
+	BLT l15
+	FMOVQ 16(R13), F6
+	JMP l14
+l15:
+	CMP $0, R8
+	BLE l14
+	ADD $16, R13, R26
+	VLD1 (R26), V6.S[0]
+	CMP $1, R8
+	BLE l14
+	ADD $20, R13, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R8
+	BLE l14
+	ADD $24, R13, R26
+	VLD1 (R26), V6.S[2]
+l14:
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R9
+	BLT l17
+	FMOVQ 32(R12), F5
+	JMP l16
+l17:
+	CMP $0, R9
+	BLE l16
+	ADD $32, R12, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R9
+	BLE l16
+	ADD $36, R12, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R9
+	BLE l16
+	ADD $40, R12, R26
+	VLD1 (R26), V5.S[2]
+l16:
+	VMOVI $0, V6.B16
+	CMP $4, R9
+	BLT l19
+	FMOVQ 32(R13), F6
+	JMP l18
+l19:
+	CMP $0, R9
+	BLE l18
+	ADD $32, R13, R26
+	VLD1 (R26), V6.S[0]
+	CMP $1, R9
+	BLE l18
+	ADD $36, R13, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R9
+	BLE l18
+	ADD $40, R13, R26
+	VLD1 (R26), V6.S[2]
+l18:
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	VMOV V0.B16, V5.B16
+	CMP $4, R6
+	BLT l21
+	FMOVQ 48(R12), F5
+	JMP l20
+l21:
+	CMP $0, R6
+	BLE l20
+	ADD $48, R12, R26
+	VLD1 (R26), V5.S[0]
+	CMP $1, R6
+	BLE l20
+	ADD $52, R12, R26
+	VLD1 (R26), V5.S[1]
+	CMP $2, R6
+	BLE l20
+	ADD $56, R12, R26
+	VLD1 (R26), V5.S[2]
+l20:
+	VMOVI $0, V6.B16
+	CMP $4, R6
+	BLT l23
+	FMOVQ 48(R13), F6
+	JMP l22
+l23:
+	CMP $0, R6
+	BLE l22
+	ADD $48, R13, R26
+	VLD1 (R26), V6.S[0]
+	CMP $1, R6
+	BLE l22
+	ADD $52, R13, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R6
+	BLE l22
+	ADD $56, R13, R26
+	VLD1 (R26), V6.S[2]
+l22:
+	WORD $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+l7:
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R4)
+	ADD $4, R4
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	ADD R3<<2, R2, R26
+	MOVD $(R26), R2
+	SUB $1, R10
+	CMP $1, R10
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R5, R6
+	AND $31, R6
+	MOVD R6, R7
+	SUB $4, R6
+	MOVD R6, R8
+	SUB $4, R6
+	MOVD R6, R9
+	SUB $4, R6
+	MOVD R6, R10
+	SUB $4, R6
+	MOVD R6, R11
+	SUB $4, R6
+	MOVD R6, R12
+	SUB $4, R6
+	MOVD R6, R13
+	SUB $4, R6
+	MOVD rows+24(FP), R14
+	CMP $1, R14
+	BLT l24
+l25:
+	MOVD R5, R15
+	MOVD R0, R16
+	MOVD R2, R17
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $32, R15
+	BLT l26
+l27:
+	FMOVQ (R16), F9
+	FMOVQ (R17), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 16(R16), F9
+	FMOVQ 16(R17), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	FMOVQ 32(R16), F9
+	FMOVQ 32(R17), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	FMOVQ 48(R16), F9
+	FMOVQ 48(R17), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	FMOVQ 64(R16), F9
+	FMOVQ 64(R17), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	FMOVQ 80(R16), F9
+	FMOVQ 80(R17), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 96(R16), F9
+	FMOVQ 96(R17), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 112(R16), F9
+	FMOVQ 112(R17), F10
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	ADD $128, R16
+	ADD $128, R17
+	SUB $32, R15
+	CMP $32, R15
+	BGE l27
+l26:
+	CMP $0, R15
+	BLE l28
+	VMOV V0.B16, V9.B16
+	CMP $4, R7
+	BLT l30
+	FMOVQ (R16), F9
+	JMP l29
+l30:
+	CMP $0, R7
+	BLE l29
+	VLD1 (R16), V9.S[0]
+	CMP $1, R7
+	BLE l29
+	ADD $4, R16, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R7
+	BLE l29
+	ADD $8, R16, R26
+	VLD1 (R26), V9.S[2]
+l29:
+	VMOVI $0, V10.B16
+	CMP $4, R7
+	BLT l32
+	FMOVQ (R17), F10
+	JMP l31
+l32:
+	CMP $0, R7
+	BLE l31
+	VLD1 (R17), V10.S[0]
+	CMP $1, R7
+	BLE l31
+	ADD $4, R17, R26
+	VLD1 (R26), V10.S[1]
+	CMP $2, R7
+	BLE l31
+	ADD $8, R17, R26
+	VLD1 (R26), V10.S[2]
+l31:
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R8
+	BLT l34
+	FMOVQ 16(R16), F9
+	JMP l33
+l34:
+	CMP $0, R8
+	BLE l33
+	ADD $16, R16, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R8
+	BLE l33
+	ADD $20, R16, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R8
+	BLE l33
+	ADD $24, R16, R26
+	VLD1 (R26), V9.S[2]
+l33:
+	VMOVI $0, V10.B16
+	CMP $4, R8
+	BLT l36
+	FMOVQ 16(R17), F10
+	JMP l35
+l36:
+	CMP $0, R8
+	BLE l35
+	ADD $16, R17, R26
+	VLD1 (R26), V10.S[0]
+	CMP $1, R8
+	BLE l35
+	ADD $20, R17, R26
+	VLD1 (R26), V10.S[1]
+	CMP $2, R8
+	BLE l35
+	ADD $24, R17, R26
+	VLD1 (R26), V10.S[2]
+l35:
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R9
+	BLT l38
+	FMOVQ 32(R16), F9
+	JMP l37
+l38:
+	CMP $0, R9
+	BLE l37
+	ADD $32, R16, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R9
+	BLE l37
+	ADD $36, R16, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R9
+	BLE l37
+	ADD $40, R16, R26
+	VLD1 (R26), V9.S[2]
+l37:
+	VMOVI $0, V10.B16
+	CMP $4, R9
+	BLT l40
+	FMOVQ 32(R17), F10
+	JMP l39
+l40:
+	CMP $0, R9
+	BLE l39
+	ADD $32, R17, R26
+	VLD1 (R26), V10.S[0]
+	CMP $1, R9
+	BLE l39
+	ADD $36, R17, R26
+	VLD1 (R26), V10.S[1]
+	CMP $2, R9
+	BLE l39
+	ADD $40, R17, R26
+	VLD1 (R26), V10.S[2]
+l39:
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R10
+	BLT l42
+	FMOVQ 48(R16), F9
+	JMP l41
+l42:
+	CMP $0, R10
+	BLE l41
+	ADD $48, R16, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R10
+	BLE l41
+	ADD $52, R16, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R10
+	BLE l41
+	ADD $56, R16, R26
+	VLD1 (R26), V9.S[2]
+l41:
+	VMOVI $0, V10.B16
+	CMP $4, R10
+	BLT l44
+	FMOVQ 48(R17), F10
+	JMP l43
+l44:
+	CMP $0, R10
+	BLE l43
+	ADD $48, R17, R26
+	VLD1 (R26), V10.S[0]
+	CMP $1, R10
+	BLE l43
+	ADD $52, R17, R26
+	VLD1 (R26), V10.S[1]
+	CMP $2, R10
+	BLE l43
+	ADD $56, R17, R26
+	VLD1 (R26), V10.S[2]
+l43:
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R11
+	BLT l46
+	FMOVQ 64(R16), F9
+	JMP l45
+l46:
+	CMP $0, R11
+	BLE l45
+	ADD $64, R16, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R11
+	BLE l45
+	ADD $68, R16, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R11
+	BLE l45
+	ADD $72, R16, R26
+	VLD1 (R26), V9.S[2]
+l45:
+	VMOVI $0, V10.B16
+	CMP $4, R11
+	BLT l48
+	FMOVQ 64(R17), F10
+	JMP l47
+l48:
+	CMP $0, R11
+	BLE l47
+	ADD $64, R17, R26
+	VLD1 (R26), V10.S[0]
+	CMP $1, R11
+	BLE l47
+	ADD $68, R17, R26
+	VLD1 (R26), V10.S[1]
+	CMP $2, R11
+	BLE l47
+	ADD $72, R17, R26
+	VLD1 (R26), V10.S[2]
+l47:
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R12
+	BLT l50
+	FMOVQ 80(R16), F9
+	JMP l49
+l50:
+	CMP $0, R12
+	BLE l49
+	ADD $80, R16, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R12
+	BLE l49
+	ADD $84, R16, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R12
+	BLE l49
+	ADD $88, R16, R26
+	VLD1 (R26), V9.S[2]
+l49:
+	VMOVI $0, V10.B16
+	CMP $4, R12
+	BLT l52
+	FMOVQ 80(R17), F10
+	JMP l51
+l52:
+	CMP $0, R12
+	BLE l51
+	ADD $80, R17, R26
+	VLD1 (R26), V10.S[0]
+	CMP $1, R12
+	BLE l51
+	ADD $84, R17, R26
+	VLD1 (R26), V10.S[1]
+	CMP $2, R12
+	BLE l51
+	ADD $88, R17, R26
+	VLD1 (R26), V10.S[2]
+l51:
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R13
+	BLT l54
+	FMOVQ 96(R16), F9
+	JMP l53
+l54:
+	CMP $0, R13
+	BLE l53
+	ADD $96, R16, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R13
+	BLE l53
+	ADD $100, R16, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R13
+	BLE l53
+	ADD $104, R16, R26
+	VLD1 (R26), V9.S[2]
+l53:
+	VMOVI $0, V10.B16
+	CMP $4, R13
+	BLT l56
+	FMOVQ 96(R17), F10
+	JMP l55
+l56:
+	CMP $0, R13
+	BLE l55
+	ADD $96, R17, R26
+	VLD1 (R26), V10.S[0]
+	CMP $1, R13
+	BLE l55
+	ADD $100, R17, R26
+	VLD1 (R26), V10.S[1]
+	CMP $2, R13
+	BLE l55
+	ADD $104, R17, R26
+	VLD1 (R26), V10.S[2]
+l55:
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R6
+	BLT l58
+	FMOVQ 112(R16), F9
+	JMP l57
+l58:
+	CMP $0, R6
+	BLE l57
+	ADD $112, R16, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R6
+	BLE l57
+	ADD $116, R16, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R6
+	BLE l57
+	ADD $120, R16, R26
+	VLD1 (R26), V9.S[2]
+l57:
+	VMOVI $0, V10.B16
+	CMP $4, R6
+	BLT l60
+	FMOVQ 112(R17), F10
+	JMP l59
+l60:
+	CMP $0, R6
+	BLE l59
+	ADD $112, R17, R26
+	VLD1 (R26), V10.S[0]
+	CMP $1, R6
+	BLE l59
+	ADD $116, R17, R26
+	VLD1 (R26), V10.S[1]
+	CMP $2, R6
+	BLE l59
+	ADD $120, R17, R26
+	VLD1 (R26), V10.S[2]
+l59:
+	WORD $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+l28:
+	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R4)
+	ADD $4, R4
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	ADD R3<<2, R2, R26
+	MOVD $(R26), R2
+	SUB $1, R14
+	CMP $1, R14
+	BGE l25
+l24:
+l1:
+	RET
+
+// func sumRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·sumRowsF64NEON(SB), NOSPLIT, $0-56
+	MOVD $pool<>(SB), R25
+	FMOVQ 1584(R25), F0
+	MOVD a+8(FP), R0
+	MOVD aStride+40(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $8, R3
+	BGT l2
+	MOVD R3, R4
+	AND $7, R4
+	MOVD R4, R5
+	SUB $2, R4
+	MOVD R4, R6
+	SUB $2, R4
+	MOVD R4, R7
+	SUB $2, R4
+	MOVD rows+24(FP), R8
+	CMP $1, R8
+	BLT l3
+l4:
+	MOVD R3, R9
+	MOVD R0, R10
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	CMP $8, R9
+	BLT l5
+l6:
+	FMOVQ (R10), F5
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	FMOVQ 16(R10), F5
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVQ 32(R10), F5
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	FMOVQ 48(R10), F5
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	ADD $64, R10
+	SUB $8, R9
+	CMP $8, R9
+	BGE l6
+l5:
+	CMP $0, R9
+	BLE l7
+	VMOV V0.B16, V5.B16
+	CMP $2, R5
+	BLT l9
+	FMOVQ (R10), F5
+	JMP l8
+l9:
+	CMP $0, R5
+	BLE l8
+	VLD1 (R10), V5.D[0]
+l8:
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R6
+	BLT l11
+	FMOVQ 16(R10), F5
+	JMP l10
+l11:
+	CMP $0, R6
+	BLE l10
+	ADD $16, R10, R26
+	VLD1 (R26), V5.D[0]
+l10:
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R7
+	BLT l13
+	FMOVQ 32(R10), F5
+	JMP l12
+l13:
+	CMP $0, R7
+	BLE l12
+	ADD $32, R10, R26
+	VLD1 (R26), V5.D[0]
+l12:
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R4
+	BLT l15
+	FMOVQ 48(R10), F5
+	JMP l14
+l15:
+	CMP $0, R4
+	BLE l14
+	ADD $48, R10, R26
+	VLD1 (R26), V5.D[0]
+l14:
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+l7:
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
@@ -26947,25 +27116,1216 @@ l8:
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	FMOVD F1, (R2)
 	ADD $8, R2
-	ADD R4, R0
-	ADD R4, R1
-	SUB $1, R9
-	CMP $1, R9
-	BGE l2
+	ADD R1<<3, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R8
+	CMP $1, R8
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R3, R4
+	AND $15, R4
+	MOVD R4, R5
+	SUB $2, R4
+	MOVD R4, R6
+	SUB $2, R4
+	MOVD R4, R7
+	SUB $2, R4
+	MOVD R4, R8
+	SUB $2, R4
+	MOVD R4, R9
+	SUB $2, R4
+	MOVD R4, R10
+	SUB $2, R4
+	MOVD R4, R11
+	SUB $2, R4
+	MOVD rows+24(FP), R12
+	CMP $1, R12
+	BLT l16
+l17:
+	MOVD R3, R13
+	MOVD R0, R14
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $16, R13
+	BLT l18
+l19:
+	FMOVQ (R14), F9
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	FMOVQ 16(R14), F9
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	FMOVQ 32(R14), F9
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	FMOVQ 48(R14), F9
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	FMOVQ 64(R14), F9
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	FMOVQ 80(R14), F9
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	FMOVQ 96(R14), F9
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	FMOVQ 112(R14), F9
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+	ADD $128, R14
+	SUB $16, R13
+	CMP $16, R13
+	BGE l19
+l18:
+	CMP $0, R13
+	BLE l20
+	VMOV V0.B16, V9.B16
+	CMP $2, R5
+	BLT l22
+	FMOVQ (R14), F9
+	JMP l21
+l22:
+	CMP $0, R5
+	BLE l21
+	VLD1 (R14), V9.D[0]
+l21:
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R6
+	BLT l24
+	FMOVQ 16(R14), F9
+	JMP l23
+l24:
+	CMP $0, R6
+	BLE l23
+	ADD $16, R14, R26
+	VLD1 (R26), V9.D[0]
+l23:
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R7
+	BLT l26
+	FMOVQ 32(R14), F9
+	JMP l25
+l26:
+	CMP $0, R7
+	BLE l25
+	ADD $32, R14, R26
+	VLD1 (R26), V9.D[0]
+l25:
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R8
+	BLT l28
+	FMOVQ 48(R14), F9
+	JMP l27
+l28:
+	CMP $0, R8
+	BLE l27
+	ADD $48, R14, R26
+	VLD1 (R26), V9.D[0]
+l27:
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R9
+	BLT l30
+	FMOVQ 64(R14), F9
+	JMP l29
+l30:
+	CMP $0, R9
+	BLE l29
+	ADD $64, R14, R26
+	VLD1 (R26), V9.D[0]
+l29:
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R10
+	BLT l32
+	FMOVQ 80(R14), F9
+	JMP l31
+l32:
+	CMP $0, R10
+	BLE l31
+	ADD $80, R14, R26
+	VLD1 (R26), V9.D[0]
+l31:
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R11
+	BLT l34
+	FMOVQ 96(R14), F9
+	JMP l33
+l34:
+	CMP $0, R11
+	BLE l33
+	ADD $96, R14, R26
+	VLD1 (R26), V9.D[0]
+l33:
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R4
+	BLT l36
+	FMOVQ 112(R14), F9
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	ADD $112, R14, R26
+	VLD1 (R26), V9.D[0]
+l35:
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+l20:
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FMOVD F1, (R2)
+	ADD $8, R2
+	ADD R1<<3, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R12
+	CMP $1, R12
+	BGE l17
+l16:
 l1:
 	RET
 
-// func sumRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·sumRowsI32NEON(SB), NOSPLIT, $0-48
+// func maxRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·maxRowsF64NEON(SB), NOSPLIT, $0-56
+	MOVD $pool<>(SB), R25
+	FMOVQ 1248(R25), F0
+	MOVD a+8(FP), R0
+	MOVD aStride+40(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $8, R3
+	BGT l2
+	MOVD R3, R4
+	AND $7, R4
+	MOVD R4, R5
+	SUB $2, R4
+	MOVD R4, R6
+	SUB $2, R4
+	MOVD R4, R7
+	SUB $2, R4
+	MOVD rows+24(FP), R8
+	CMP $1, R8
+	BLT l3
+l4:
+	MOVD R3, R9
+	MOVD R0, R10
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	CMP $8, R9
+	BLT l5
+l6:
+	FMOVQ (R10), F5
+	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
+	FMOVQ 16(R10), F5
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	FMOVQ 32(R10), F5
+	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
+	FMOVQ 48(R10), F5
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+	ADD $64, R10
+	SUB $8, R9
+	CMP $8, R9
+	BGE l6
+l5:
+	CMP $0, R9
+	BLE l7
+	VMOV V0.B16, V5.B16
+	CMP $2, R5
+	BLT l9
+	FMOVQ (R10), F5
+	JMP l8
+l9:
+	CMP $0, R5
+	BLE l8
+	VLD1 (R10), V5.D[0]
+l8:
+	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R6
+	BLT l11
+	FMOVQ 16(R10), F5
+	JMP l10
+l11:
+	CMP $0, R6
+	BLE l10
+	ADD $16, R10, R26
+	VLD1 (R26), V5.D[0]
+l10:
+	WORD $0x4e65f442 // fmax v2.2d, v2.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R7
+	BLT l13
+	FMOVQ 32(R10), F5
+	JMP l12
+l13:
+	CMP $0, R7
+	BLE l12
+	ADD $32, R10, R26
+	VLD1 (R26), V5.D[0]
+l12:
+	WORD $0x4e65f463 // fmax v3.2d, v3.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R4
+	BLT l15
+	FMOVQ 48(R10), F5
+	JMP l14
+l15:
+	CMP $0, R4
+	BLE l14
+	ADD $48, R10, R26
+	VLD1 (R26), V5.D[0]
+l14:
+	WORD $0x4e65f484 // fmax v4.2d, v4.2d, v5.2d
+l7:
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
+	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
+	FMOVD F1, (R2)
+	ADD $8, R2
+	ADD R1<<3, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R8
+	CMP $1, R8
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R3, R4
+	AND $15, R4
+	MOVD R4, R5
+	SUB $2, R4
+	MOVD R4, R6
+	SUB $2, R4
+	MOVD R4, R7
+	SUB $2, R4
+	MOVD R4, R8
+	SUB $2, R4
+	MOVD R4, R9
+	SUB $2, R4
+	MOVD R4, R10
+	SUB $2, R4
+	MOVD R4, R11
+	SUB $2, R4
+	MOVD rows+24(FP), R12
+	CMP $1, R12
+	BLT l16
+l17:
+	MOVD R3, R13
+	MOVD R0, R14
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $16, R13
+	BLT l18
+l19:
+	FMOVQ (R14), F9
+	WORD $0x4e69f421 // fmax v1.2d, v1.2d, v9.2d
+	FMOVQ 16(R14), F9
+	WORD $0x4e69f442 // fmax v2.2d, v2.2d, v9.2d
+	FMOVQ 32(R14), F9
+	WORD $0x4e69f463 // fmax v3.2d, v3.2d, v9.2d
+	FMOVQ 48(R14), F9
+	WORD $0x4e69f484 // fmax v4.2d, v4.2d, v9.2d
+	FMOVQ 64(R14), F9
+	WORD $0x4e69f4a5 // fmax v5.2d, v5.2d, v9.2d
+	FMOVQ 80(R14), F9
+	WORD $0x4e69f4c6 // fmax v6.2d, v6.2d, v9.2d
+	FMOVQ 96(R14), F9
+	WORD $0x4e69f4e7 // fmax v7.2d, v7.2d, v9.2d
+	FMOVQ 112(R14), F9
+	WORD $0x4e69f508 // fmax v8.2d, v8.2d, v9.2d
+	ADD $128, R14
+	SUB $16, R13
+	CMP $16, R13
+	BGE l19
+l18:
+	CMP $0, R13
+	BLE l20
+	VMOV V0.B16, V9.B16
+	CMP $2, R5
+	BLT l22
+	FMOVQ (R14), F9
+	JMP l21
+l22:
+	CMP $0, R5
+	BLE l21
+	VLD1 (R14), V9.D[0]
+l21:
+	WORD $0x4e69f421 // fmax v1.2d, v1.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R6
+	BLT l24
+	FMOVQ 16(R14), F9
+	JMP l23
+l24:
+	CMP $0, R6
+	BLE l23
+	ADD $16, R14, R26
+	VLD1 (R26), V9.D[0]
+l23:
+	WORD $0x4e69f442 // fmax v2.2d, v2.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R7
+	BLT l26
+	FMOVQ 32(R14), F9
+	JMP l25
+l26:
+	CMP $0, R7
+	BLE l25
+	ADD $32, R14, R26
+	VLD1 (R26), V9.D[0]
+l25:
+	WORD $0x4e69f463 // fmax v3.2d, v3.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R8
+	BLT l28
+	FMOVQ 48(R14), F9
+	JMP l27
+l28:
+	CMP $0, R8
+	BLE l27
+	ADD $48, R14, R26
+	VLD1 (R26), V9.D[0]
+l27:
+	WORD $0x4e69f484 // fmax v4.2d, v4.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R9
+	BLT l30
+	FMOVQ 64(R14), F9
+	JMP l29
+l30:
+	CMP $0, R9
+	BLE l29
+	ADD $64, R14, R26
+	VLD1 (R26), V9.D[0]
+l29:
+	WORD $0x4e69f4a5 // fmax v5.2d, v5.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R10
+	BLT l32
+	FMOVQ 80(R14), F9
+	JMP l31
+l32:
+	CMP $0, R10
+	BLE l31
+	ADD $80, R14, R26
+	VLD1 (R26), V9.D[0]
+l31:
+	WORD $0x4e69f4c6 // fmax v6.2d, v6.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R11
+	BLT l34
+	FMOVQ 96(R14), F9
+	JMP l33
+l34:
+	CMP $0, R11
+	BLE l33
+	ADD $96, R14, R26
+	VLD1 (R26), V9.D[0]
+l33:
+	WORD $0x4e69f4e7 // fmax v7.2d, v7.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R4
+	BLT l36
+	FMOVQ 112(R14), F9
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	ADD $112, R14, R26
+	VLD1 (R26), V9.D[0]
+l35:
+	WORD $0x4e69f508 // fmax v8.2d, v8.2d, v9.2d
+l20:
+	WORD $0x4e65f421 // fmax v1.2d, v1.2d, v5.2d
+	WORD $0x4e66f442 // fmax v2.2d, v2.2d, v6.2d
+	WORD $0x4e67f463 // fmax v3.2d, v3.2d, v7.2d
+	WORD $0x4e68f484 // fmax v4.2d, v4.2d, v8.2d
+	WORD $0x4e63f421 // fmax v1.2d, v1.2d, v3.2d
+	WORD $0x4e64f442 // fmax v2.2d, v2.2d, v4.2d
+	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e62f421 // fmax v1.2d, v1.2d, v2.2d
+	FMOVD F1, (R2)
+	ADD $8, R2
+	ADD R1<<3, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R12
+	CMP $1, R12
+	BGE l17
+l16:
+l1:
+	RET
+
+// func minRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·minRowsF64NEON(SB), NOSPLIT, $0-56
+	MOVD $pool<>(SB), R25
+	FMOVQ 1232(R25), F0
+	MOVD a+8(FP), R0
+	MOVD aStride+40(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $8, R3
+	BGT l2
+	MOVD R3, R4
+	AND $7, R4
+	MOVD R4, R5
+	SUB $2, R4
+	MOVD R4, R6
+	SUB $2, R4
+	MOVD R4, R7
+	SUB $2, R4
+	MOVD rows+24(FP), R8
+	CMP $1, R8
+	BLT l3
+l4:
+	MOVD R3, R9
+	MOVD R0, R10
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	CMP $8, R9
+	BLT l5
+l6:
+	FMOVQ (R10), F5
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	FMOVQ 16(R10), F5
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	FMOVQ 32(R10), F5
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+	FMOVQ 48(R10), F5
+	WORD $0x4ee5f484 // fmin v4.2d, v4.2d, v5.2d
+	ADD $64, R10
+	SUB $8, R9
+	CMP $8, R9
+	BGE l6
+l5:
+	CMP $0, R9
+	BLE l7
+	VMOV V0.B16, V5.B16
+	CMP $2, R5
+	BLT l9
+	FMOVQ (R10), F5
+	JMP l8
+l9:
+	CMP $0, R5
+	BLE l8
+	VLD1 (R10), V5.D[0]
+l8:
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R6
+	BLT l11
+	FMOVQ 16(R10), F5
+	JMP l10
+l11:
+	CMP $0, R6
+	BLE l10
+	ADD $16, R10, R26
+	VLD1 (R26), V5.D[0]
+l10:
+	WORD $0x4ee5f442 // fmin v2.2d, v2.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R7
+	BLT l13
+	FMOVQ 32(R10), F5
+	JMP l12
+l13:
+	CMP $0, R7
+	BLE l12
+	ADD $32, R10, R26
+	VLD1 (R26), V5.D[0]
+l12:
+	WORD $0x4ee5f463 // fmin v3.2d, v3.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R4
+	BLT l15
+	FMOVQ 48(R10), F5
+	JMP l14
+l15:
+	CMP $0, R4
+	BLE l14
+	ADD $48, R10, R26
+	VLD1 (R26), V5.D[0]
+l14:
+	WORD $0x4ee5f484 // fmin v4.2d, v4.2d, v5.2d
+l7:
+	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	FMOVD F1, (R2)
+	ADD $8, R2
+	ADD R1<<3, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R8
+	CMP $1, R8
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R3, R4
+	AND $15, R4
+	MOVD R4, R5
+	SUB $2, R4
+	MOVD R4, R6
+	SUB $2, R4
+	MOVD R4, R7
+	SUB $2, R4
+	MOVD R4, R8
+	SUB $2, R4
+	MOVD R4, R9
+	SUB $2, R4
+	MOVD R4, R10
+	SUB $2, R4
+	MOVD R4, R11
+	SUB $2, R4
+	MOVD rows+24(FP), R12
+	CMP $1, R12
+	BLT l16
+l17:
+	MOVD R3, R13
+	MOVD R0, R14
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $16, R13
+	BLT l18
+l19:
+	FMOVQ (R14), F9
+	WORD $0x4ee9f421 // fmin v1.2d, v1.2d, v9.2d
+	FMOVQ 16(R14), F9
+	WORD $0x4ee9f442 // fmin v2.2d, v2.2d, v9.2d
+	FMOVQ 32(R14), F9
+	WORD $0x4ee9f463 // fmin v3.2d, v3.2d, v9.2d
+	FMOVQ 48(R14), F9
+	WORD $0x4ee9f484 // fmin v4.2d, v4.2d, v9.2d
+	FMOVQ 64(R14), F9
+	WORD $0x4ee9f4a5 // fmin v5.2d, v5.2d, v9.2d
+	FMOVQ 80(R14), F9
+	WORD $0x4ee9f4c6 // fmin v6.2d, v6.2d, v9.2d
+	FMOVQ 96(R14), F9
+	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
+	FMOVQ 112(R14), F9
+	WORD $0x4ee9f508 // fmin v8.2d, v8.2d, v9.2d
+	ADD $128, R14
+	SUB $16, R13
+	CMP $16, R13
+	BGE l19
+l18:
+	CMP $0, R13
+	BLE l20
+	VMOV V0.B16, V9.B16
+	CMP $2, R5
+	BLT l22
+	FMOVQ (R14), F9
+	JMP l21
+l22:
+	CMP $0, R5
+	BLE l21
+	VLD1 (R14), V9.D[0]
+l21:
+	WORD $0x4ee9f421 // fmin v1.2d, v1.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R6
+	BLT l24
+	FMOVQ 16(R14), F9
+	JMP l23
+l24:
+	CMP $0, R6
+	BLE l23
+	ADD $16, R14, R26
+	VLD1 (R26), V9.D[0]
+l23:
+	WORD $0x4ee9f442 // fmin v2.2d, v2.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R7
+	BLT l26
+	FMOVQ 32(R14), F9
+	JMP l25
+l26:
+	CMP $0, R7
+	BLE l25
+	ADD $32, R14, R26
+	VLD1 (R26), V9.D[0]
+l25:
+	WORD $0x4ee9f463 // fmin v3.2d, v3.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R8
+	BLT l28
+	FMOVQ 48(R14), F9
+	JMP l27
+l28:
+	CMP $0, R8
+	BLE l27
+	ADD $48, R14, R26
+	VLD1 (R26), V9.D[0]
+l27:
+	WORD $0x4ee9f484 // fmin v4.2d, v4.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R9
+	BLT l30
+	FMOVQ 64(R14), F9
+	JMP l29
+l30:
+	CMP $0, R9
+	BLE l29
+	ADD $64, R14, R26
+	VLD1 (R26), V9.D[0]
+l29:
+	WORD $0x4ee9f4a5 // fmin v5.2d, v5.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R10
+	BLT l32
+	FMOVQ 80(R14), F9
+	JMP l31
+l32:
+	CMP $0, R10
+	BLE l31
+	ADD $80, R14, R26
+	VLD1 (R26), V9.D[0]
+l31:
+	WORD $0x4ee9f4c6 // fmin v6.2d, v6.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R11
+	BLT l34
+	FMOVQ 96(R14), F9
+	JMP l33
+l34:
+	CMP $0, R11
+	BLE l33
+	ADD $96, R14, R26
+	VLD1 (R26), V9.D[0]
+l33:
+	WORD $0x4ee9f4e7 // fmin v7.2d, v7.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R4
+	BLT l36
+	FMOVQ 112(R14), F9
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	ADD $112, R14, R26
+	VLD1 (R26), V9.D[0]
+l35:
+	WORD $0x4ee9f508 // fmin v8.2d, v8.2d, v9.2d
+l20:
+	WORD $0x4ee5f421 // fmin v1.2d, v1.2d, v5.2d
+	WORD $0x4ee6f442 // fmin v2.2d, v2.2d, v6.2d
+	WORD $0x4ee7f463 // fmin v3.2d, v3.2d, v7.2d
+	WORD $0x4ee8f484 // fmin v4.2d, v4.2d, v8.2d
+	WORD $0x4ee3f421 // fmin v1.2d, v1.2d, v3.2d
+	WORD $0x4ee4f442 // fmin v2.2d, v2.2d, v4.2d
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4ee2f421 // fmin v1.2d, v1.2d, v2.2d
+	FMOVD F1, (R2)
+	ADD $8, R2
+	ADD R1<<3, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R12
+	CMP $1, R12
+	BGE l17
+l16:
+l1:
+	RET
+
+// func dotRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·dotRowsF64NEON(SB), NOSPLIT, $0-56
+	MOVD $pool<>(SB), R25
+	FMOVQ 1584(R25), F0
+	MOVD a+8(FP), R0
+	MOVD aStride+40(FP), R1
+	MOVD b+16(FP), R2
+	MOVD bStride+48(FP), R3
+	MOVD dst+0(FP), R4
+	MOVD n+32(FP), R5
+	CMP $8, R5
+	BGT l2
+	MOVD R5, R6
+	AND $7, R6
+	MOVD R6, R7
+	SUB $2, R6
+	MOVD R6, R8
+	SUB $2, R6
+	MOVD R6, R9
+	SUB $2, R6
+	MOVD rows+24(FP), R10
+	CMP $1, R10
+	BLT l3
+l4:
+	MOVD R5, R11
+	MOVD R0, R12
+	MOVD R2, R13
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	CMP $8, R11
+	BLT l5
+l6:
+	FMOVQ (R12), F5
+	FMOVQ (R13), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	FMOVQ 16(R12), F5
+	FMOVQ 16(R13), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	FMOVQ 32(R12), F5
+	FMOVQ 32(R13), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	FMOVQ 48(R12), F5
+	FMOVQ 48(R13), F6
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+	ADD $64, R12
+	ADD $64, R13
+	SUB $8, R11
+	CMP $8, R11
+	BGE l6
+l5:
+	CMP $0, R11
+	BLE l7
+	VMOV V0.B16, V5.B16
+	CMP $2, R7
+	BLT l9
+	FMOVQ (R12), F5
+	JMP l8
+l9:
+	CMP $0, R7
+	BLE l8
+	VLD1 (R12), V5.D[0]
+l8:
+	VMOVI $0, V6.B16
+	CMP $2, R7
+	BLT l11
+	FMOVQ (R13), F6
+	JMP l10
+l11:
+	CMP $0, R7
+	BLE l10
+	VLD1 (R13), V6.D[0]
+l10:
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R8
+	BLT l13
+	FMOVQ 16(R12), F5
+	JMP l12
+l13:
+	CMP $0, R8
+	BLE l12
+	ADD $16, R12, R26
+	VLD1 (R26), V5.D[0]
+l12:
+	VMOVI $0, V6.B16
+	CMP $2, R8
+	BLT l15
+	FMOVQ 16(R13), F6
+	JMP l14
+l15:
+	CMP $0, R8
+	BLE l14
+	ADD $16, R13, R26
+	VLD1 (R26), V6.D[0]
+l14:
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R9
+	BLT l17
+	FMOVQ 32(R12), F5
+	JMP l16
+l17:
+	CMP $0, R9
+	BLE l16
+	ADD $32, R12, R26
+	VLD1 (R26), V5.D[0]
+l16:
+	VMOVI $0, V6.B16
+	CMP $2, R9
+	BLT l19
+	FMOVQ 32(R13), F6
+	JMP l18
+l19:
+	CMP $0, R9
+	BLE l18
+	ADD $32, R13, R26
+	VLD1 (R26), V6.D[0]
+l18:
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	VMOV V0.B16, V5.B16
+	CMP $2, R6
+	BLT l21
+	FMOVQ 48(R12), F5
+	JMP l20
+l21:
+	CMP $0, R6
+	BLE l20
+	ADD $48, R12, R26
+	VLD1 (R26), V5.D[0]
+l20:
+	VMOVI $0, V6.B16
+	CMP $2, R6
+	BLT l23
+	FMOVQ 48(R13), F6
+	JMP l22
+l23:
+	CMP $0, R6
+	BLE l22
+	ADD $48, R13, R26
+	VLD1 (R26), V6.D[0]
+l22:
+	WORD $0x6e66dca5 // fmul v5.2d, v5.2d, v6.2d
+	WORD $0x4e65d484 // fadd v4.2d, v4.2d, v5.2d
+l7:
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FMOVD F1, (R4)
+	ADD $8, R4
+	ADD R1<<3, R0, R26
+	MOVD $(R26), R0
+	ADD R3<<3, R2, R26
+	MOVD $(R26), R2
+	SUB $1, R10
+	CMP $1, R10
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R5, R6
+	AND $15, R6
+	MOVD R6, R7
+	SUB $2, R6
+	MOVD R6, R8
+	SUB $2, R6
+	MOVD R6, R9
+	SUB $2, R6
+	MOVD R6, R10
+	SUB $2, R6
+	MOVD R6, R11
+	SUB $2, R6
+	MOVD R6, R12
+	SUB $2, R6
+	MOVD R6, R13
+	SUB $2, R6
+	MOVD rows+24(FP), R14
+	CMP $1, R14
+	BLT l24
+l25:
+	MOVD R5, R15
+	MOVD R0, R16
+	MOVD R2, R17
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $16, R15
+	BLT l26
+l27:
+	FMOVQ (R16), F9
+	FMOVQ (R17), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	FMOVQ 16(R16), F9
+	FMOVQ 16(R17), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	FMOVQ 32(R16), F9
+	FMOVQ 32(R17), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	FMOVQ 48(R16), F9
+	FMOVQ 48(R17), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	FMOVQ 64(R16), F9
+	FMOVQ 64(R17), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	FMOVQ 80(R16), F9
+	FMOVQ 80(R17), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	FMOVQ 96(R16), F9
+	FMOVQ 96(R17), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	FMOVQ 112(R16), F9
+	FMOVQ 112(R17), F10
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+	ADD $128, R16
+	ADD $128, R17
+	SUB $16, R15
+	CMP $16, R15
+	BGE l27
+l26:
+	CMP $0, R15
+	BLE l28
+	VMOV V0.B16, V9.B16
+	CMP $2, R7
+	BLT l30
+	FMOVQ (R16), F9
+	JMP l29
+l30:
+	CMP $0, R7
+	BLE l29
+	VLD1 (R16), V9.D[0]
+l29:
+	VMOVI $0, V10.B16
+	CMP $2, R7
+	BLT l32
+	FMOVQ (R17), F10
+	JMP l31
+l32:
+	CMP $0, R7
+	BLE l31
+	VLD1 (R17), V10.D[0]
+l31:
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d421 // fadd v1.2d, v1.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R8
+	BLT l34
+	FMOVQ 16(R16), F9
+	JMP l33
+l34:
+	CMP $0, R8
+	BLE l33
+	ADD $16, R16, R26
+	VLD1 (R26), V9.D[0]
+l33:
+	VMOVI $0, V10.B16
+	CMP $2, R8
+	BLT l36
+	FMOVQ 16(R17), F10
+	JMP l35
+l36:
+	CMP $0, R8
+	BLE l35
+	ADD $16, R17, R26
+	VLD1 (R26), V10.D[0]
+l35:
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d442 // fadd v2.2d, v2.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R9
+	BLT l38
+	FMOVQ 32(R16), F9
+	JMP l37
+l38:
+	CMP $0, R9
+	BLE l37
+	ADD $32, R16, R26
+	VLD1 (R26), V9.D[0]
+l37:
+	VMOVI $0, V10.B16
+	CMP $2, R9
+	BLT l40
+	FMOVQ 32(R17), F10
+	JMP l39
+l40:
+	CMP $0, R9
+	BLE l39
+	ADD $32, R17, R26
+	VLD1 (R26), V10.D[0]
+l39:
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d463 // fadd v3.2d, v3.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R10
+	BLT l42
+	FMOVQ 48(R16), F9
+	JMP l41
+l42:
+	CMP $0, R10
+	BLE l41
+	ADD $48, R16, R26
+	VLD1 (R26), V9.D[0]
+l41:
+	VMOVI $0, V10.B16
+	CMP $2, R10
+	BLT l44
+	FMOVQ 48(R17), F10
+	JMP l43
+l44:
+	CMP $0, R10
+	BLE l43
+	ADD $48, R17, R26
+	VLD1 (R26), V10.D[0]
+l43:
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R11
+	BLT l46
+	FMOVQ 64(R16), F9
+	JMP l45
+l46:
+	CMP $0, R11
+	BLE l45
+	ADD $64, R16, R26
+	VLD1 (R26), V9.D[0]
+l45:
+	VMOVI $0, V10.B16
+	CMP $2, R11
+	BLT l48
+	FMOVQ 64(R17), F10
+	JMP l47
+l48:
+	CMP $0, R11
+	BLE l47
+	ADD $64, R17, R26
+	VLD1 (R26), V10.D[0]
+l47:
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d4a5 // fadd v5.2d, v5.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R12
+	BLT l50
+	FMOVQ 80(R16), F9
+	JMP l49
+l50:
+	CMP $0, R12
+	BLE l49
+	ADD $80, R16, R26
+	VLD1 (R26), V9.D[0]
+l49:
+	VMOVI $0, V10.B16
+	CMP $2, R12
+	BLT l52
+	FMOVQ 80(R17), F10
+	JMP l51
+l52:
+	CMP $0, R12
+	BLE l51
+	ADD $80, R17, R26
+	VLD1 (R26), V10.D[0]
+l51:
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d4c6 // fadd v6.2d, v6.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R13
+	BLT l54
+	FMOVQ 96(R16), F9
+	JMP l53
+l54:
+	CMP $0, R13
+	BLE l53
+	ADD $96, R16, R26
+	VLD1 (R26), V9.D[0]
+l53:
+	VMOVI $0, V10.B16
+	CMP $2, R13
+	BLT l56
+	FMOVQ 96(R17), F10
+	JMP l55
+l56:
+	CMP $0, R13
+	BLE l55
+	ADD $96, R17, R26
+	VLD1 (R26), V10.D[0]
+l55:
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	VMOV V0.B16, V9.B16
+	CMP $2, R6
+	BLT l58
+	FMOVQ 112(R16), F9
+	JMP l57
+l58:
+	CMP $0, R6
+	BLE l57
+	ADD $112, R16, R26
+	VLD1 (R26), V9.D[0]
+l57:
+	VMOVI $0, V10.B16
+	CMP $2, R6
+	BLT l60
+	FMOVQ 112(R17), F10
+	JMP l59
+l60:
+	CMP $0, R6
+	BLE l59
+	ADD $112, R17, R26
+	VLD1 (R26), V10.D[0]
+l59:
+	WORD $0x6e6add29 // fmul v9.2d, v9.2d, v10.2d
+	WORD $0x4e69d508 // fadd v8.2d, v8.2d, v9.2d
+l28:
+	WORD $0x4e65d421 // fadd v1.2d, v1.2d, v5.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e67d463 // fadd v3.2d, v3.2d, v7.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+	FMOVD F1, (R4)
+	ADD $8, R4
+	ADD R1<<3, R0, R26
+	MOVD $(R26), R0
+	ADD R3<<3, R2, R26
+	MOVD $(R26), R2
+	SUB $1, R14
+	CMP $1, R14
+	BGE l25
+l24:
+l1:
+	RET
+
+// func sumRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·sumRowsI32NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
 	FMOVQ 4128(R25), F0
 	MOVD a+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD n+32(FP), R2
-	MOVD stride+40(FP), R3
-	MOVD $4, R4
-	MUL R4, R3
-	MOVD R2, R4
+	MOVD aStride+40(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BGT l2
+	MOVD R3, R4
 	AND $15, R4
 	MOVD R4, R5
 	SUB $4, R4
@@ -26975,88 +28335,17 @@ TEXT ·sumRowsI32NEON(SB), NOSPLIT, $0-48
 	SUB $4, R4
 	MOVD rows+24(FP), R8
 	CMP $1, R8
-	BLT l1
-l2:
-	MOVD R2, R9
+	BLT l3
+l4:
+	MOVD R3, R9
 	MOVD R0, R10
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	CMP $64, R9
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $64, R9
-	BLT l4
-l5:
-	FMOVQ (R10), F17
-	WORD $0x4eb18421 // add v1.4s, v1.4s, v17.4s
-	FMOVQ 16(R10), F17
-	WORD $0x4eb18442 // add v2.4s, v2.4s, v17.4s
-	FMOVQ 32(R10), F17
-	WORD $0x4eb18463 // add v3.4s, v3.4s, v17.4s
-	FMOVQ 48(R10), F17
-	WORD $0x4eb18484 // add v4.4s, v4.4s, v17.4s
-	FMOVQ 64(R10), F17
-	WORD $0x4eb184a5 // add v5.4s, v5.4s, v17.4s
-	FMOVQ 80(R10), F17
-	WORD $0x4eb184c6 // add v6.4s, v6.4s, v17.4s
-	FMOVQ 96(R10), F17
-	WORD $0x4eb184e7 // add v7.4s, v7.4s, v17.4s
-	FMOVQ 112(R10), F17
-	WORD $0x4eb18508 // add v8.4s, v8.4s, v17.4s
-	FMOVQ 128(R10), F17
-	WORD $0x4eb18529 // add v9.4s, v9.4s, v17.4s
-	FMOVQ 144(R10), F17
-	WORD $0x4eb1854a // add v10.4s, v10.4s, v17.4s
-	FMOVQ 160(R10), F17
-	WORD $0x4eb1856b // add v11.4s, v11.4s, v17.4s
-	FMOVQ 176(R10), F17
-	WORD $0x4eb1858c // add v12.4s, v12.4s, v17.4s
-	FMOVQ 192(R10), F17
-	WORD $0x4eb185ad // add v13.4s, v13.4s, v17.4s
-	FMOVQ 208(R10), F17
-	WORD $0x4eb185ce // add v14.4s, v14.4s, v17.4s
-	FMOVQ 224(R10), F17
-	WORD $0x4eb185ef // add v15.4s, v15.4s, v17.4s
-	FMOVQ 240(R10), F17
-	WORD $0x4eb18610 // add v16.4s, v16.4s, v17.4s
-	ADD $256, R10
-	SUB $64, R9
-	CMP $64, R9
-	BGE l5
-l4:
-	WORD $0x4ea98429 // add v9.4s, v1.4s, v9.4s
-	WORD $0x4eaa844a // add v10.4s, v2.4s, v10.4s
-	WORD $0x4eab846b // add v11.4s, v3.4s, v11.4s
-	WORD $0x4eac848c // add v12.4s, v4.4s, v12.4s
-	WORD $0x4ead84a5 // add v5.4s, v5.4s, v13.4s
-	WORD $0x4eae84c6 // add v6.4s, v6.4s, v14.4s
-	WORD $0x4eaf84e7 // add v7.4s, v7.4s, v15.4s
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	WORD $0x4ea58525 // add v5.4s, v9.4s, v5.4s
-	WORD $0x4ea68546 // add v6.4s, v10.4s, v6.4s
-	WORD $0x4ea78567 // add v7.4s, v11.4s, v7.4s
-	WORD $0x4ea88588 // add v8.4s, v12.4s, v8.4s
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
 	CMP $16, R9
-	BLT l6
-l7:
+	BLT l5
+l6:
 	FMOVQ (R10), F5
 	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
 	FMOVQ 16(R10), F5
@@ -27068,90 +28357,90 @@ l7:
 	ADD $64, R10
 	SUB $16, R9
 	CMP $16, R9
-	BGE l7
-l6:
+	BGE l6
+l5:
 	CMP $0, R9
-	BLE l8
+	BLE l7
 	VMOV V0.B16, V5.B16
 	CMP $4, R5
-	BLT l10
+	BLT l9
 	FMOVQ (R10), F5
-	JMP l9
-l10:
+	JMP l8
+l9:
 	CMP $0, R5
-	BLE l9
+	BLE l8
 	VLD1 (R10), V5.S[0]
 	CMP $1, R5
-	BLE l9
+	BLE l8
 	ADD $4, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R5
-	BLE l9
+	BLE l8
 	ADD $8, R10, R26
 	VLD1 (R26), V5.S[2]
-l9:
+l8:
 	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
 	VMOV V0.B16, V5.B16
 	CMP $4, R6
-	BLT l12
+	BLT l11
 	FMOVQ 16(R10), F5
-	JMP l11
-l12:
+	JMP l10
+l11:
 	CMP $0, R6
-	BLE l11
+	BLE l10
 	ADD $16, R10, R26
 	VLD1 (R26), V5.S[0]
 	CMP $1, R6
-	BLE l11
+	BLE l10
 	ADD $20, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R6
-	BLE l11
+	BLE l10
 	ADD $24, R10, R26
 	VLD1 (R26), V5.S[2]
-l11:
+l10:
 	WORD $0x4ea58442 // add v2.4s, v2.4s, v5.4s
 	VMOV V0.B16, V5.B16
 	CMP $4, R7
-	BLT l14
+	BLT l13
 	FMOVQ 32(R10), F5
-	JMP l13
-l14:
+	JMP l12
+l13:
 	CMP $0, R7
-	BLE l13
+	BLE l12
 	ADD $32, R10, R26
 	VLD1 (R26), V5.S[0]
 	CMP $1, R7
-	BLE l13
+	BLE l12
 	ADD $36, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R7
-	BLE l13
+	BLE l12
 	ADD $40, R10, R26
 	VLD1 (R26), V5.S[2]
-l13:
+l12:
 	WORD $0x4ea58463 // add v3.4s, v3.4s, v5.4s
 	VMOV V0.B16, V5.B16
 	CMP $4, R4
-	BLT l16
+	BLT l15
 	FMOVQ 48(R10), F5
-	JMP l15
-l16:
+	JMP l14
+l15:
 	CMP $0, R4
-	BLE l15
+	BLE l14
 	ADD $48, R10, R26
 	VLD1 (R26), V5.S[0]
 	CMP $1, R4
-	BLE l15
+	BLE l14
 	ADD $52, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R4
-	BLE l15
+	BLE l14
 	ADD $56, R10, R26
 	VLD1 (R26), V5.S[2]
-l15:
+l14:
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-l8:
+l7:
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
@@ -27159,26 +28448,265 @@ l8:
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	VEXT $4, V1.B16, V1.B16, V2.B16
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	FMOVS F1, (R1)
-	ADD $4, R1
-	ADD R3, R0
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
 	SUB $1, R8
 	CMP $1, R8
-	BGE l2
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R3, R4
+	AND $31, R4
+	MOVD R4, R5
+	SUB $4, R4
+	MOVD R4, R6
+	SUB $4, R4
+	MOVD R4, R7
+	SUB $4, R4
+	MOVD R4, R8
+	SUB $4, R4
+	MOVD R4, R9
+	SUB $4, R4
+	MOVD R4, R10
+	SUB $4, R4
+	MOVD R4, R11
+	SUB $4, R4
+	MOVD rows+24(FP), R12
+	CMP $1, R12
+	BLT l16
+l17:
+	MOVD R3, R13
+	MOVD R0, R14
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $32, R13
+	BLT l18
+l19:
+	FMOVQ (R14), F9
+	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
+	FMOVQ 32(R14), F9
+	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
+	FMOVQ 48(R14), F9
+	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
+	FMOVQ 64(R14), F9
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	FMOVQ 80(R14), F9
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	FMOVQ 96(R14), F9
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	FMOVQ 112(R14), F9
+	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
+	ADD $128, R14
+	SUB $32, R13
+	CMP $32, R13
+	BGE l19
+l18:
+	CMP $0, R13
+	BLE l20
+	VMOV V0.B16, V9.B16
+	CMP $4, R5
+	BLT l22
+	FMOVQ (R14), F9
+	JMP l21
+l22:
+	CMP $0, R5
+	BLE l21
+	VLD1 (R14), V9.S[0]
+	CMP $1, R5
+	BLE l21
+	ADD $4, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R5
+	BLE l21
+	ADD $8, R14, R26
+	VLD1 (R26), V9.S[2]
+l21:
+	WORD $0x4ea98421 // add v1.4s, v1.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R6
+	BLT l24
+	FMOVQ 16(R14), F9
+	JMP l23
+l24:
+	CMP $0, R6
+	BLE l23
+	ADD $16, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R6
+	BLE l23
+	ADD $20, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R6
+	BLE l23
+	ADD $24, R14, R26
+	VLD1 (R26), V9.S[2]
+l23:
+	WORD $0x4ea98442 // add v2.4s, v2.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R7
+	BLT l26
+	FMOVQ 32(R14), F9
+	JMP l25
+l26:
+	CMP $0, R7
+	BLE l25
+	ADD $32, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R7
+	BLE l25
+	ADD $36, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R7
+	BLE l25
+	ADD $40, R14, R26
+	VLD1 (R26), V9.S[2]
+l25:
+	WORD $0x4ea98463 // add v3.4s, v3.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R8
+	BLT l28
+	FMOVQ 48(R14), F9
+	JMP l27
+l28:
+	CMP $0, R8
+	BLE l27
+	ADD $48, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R8
+	BLE l27
+	ADD $52, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R8
+	BLE l27
+	ADD $56, R14, R26
+	VLD1 (R26), V9.S[2]
+l27:
+	WORD $0x4ea98484 // add v4.4s, v4.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R9
+	BLT l30
+	FMOVQ 64(R14), F9
+	JMP l29
+l30:
+	CMP $0, R9
+	BLE l29
+	ADD $64, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R9
+	BLE l29
+	ADD $68, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R9
+	BLE l29
+	ADD $72, R14, R26
+	VLD1 (R26), V9.S[2]
+l29:
+	WORD $0x4ea984a5 // add v5.4s, v5.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R10
+	BLT l32
+	FMOVQ 80(R14), F9
+	JMP l31
+l32:
+	CMP $0, R10
+	BLE l31
+	ADD $80, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R10
+	BLE l31
+	ADD $84, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R10
+	BLE l31
+	ADD $88, R14, R26
+	VLD1 (R26), V9.S[2]
+l31:
+	WORD $0x4ea984c6 // add v6.4s, v6.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R11
+	BLT l34
+	FMOVQ 96(R14), F9
+	JMP l33
+l34:
+	CMP $0, R11
+	BLE l33
+	ADD $96, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R11
+	BLE l33
+	ADD $100, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R11
+	BLE l33
+	ADD $104, R14, R26
+	VLD1 (R26), V9.S[2]
+l33:
+	WORD $0x4ea984e7 // add v7.4s, v7.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ 112(R14), F9
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	ADD $112, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $116, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $120, R14, R26
+	VLD1 (R26), V9.S[2]
+l35:
+	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
+l20:
+	WORD $0x4ea58421 // add v1.4s, v1.4s, v5.4s
+	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
+	WORD $0x4ea78463 // add v3.4s, v3.4s, v7.4s
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R12
+	CMP $1, R12
+	BGE l17
+l16:
 l1:
 	RET
 
-// func maxRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·maxRowsI32NEON(SB), NOSPLIT, $0-48
+// func maxRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·maxRowsI32NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
 	FMOVQ 32(R25), F0
 	MOVD a+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD n+32(FP), R2
-	MOVD stride+40(FP), R3
-	MOVD $4, R4
-	MUL R4, R3
-	MOVD R2, R4
+	MOVD aStride+40(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BGT l2
+	MOVD R3, R4
 	AND $15, R4
 	MOVD R4, R5
 	SUB $4, R4
@@ -27188,88 +28716,17 @@ TEXT ·maxRowsI32NEON(SB), NOSPLIT, $0-48
 	SUB $4, R4
 	MOVD rows+24(FP), R8
 	CMP $1, R8
-	BLT l1
-l2:
-	MOVD R2, R9
+	BLT l3
+l4:
+	MOVD R3, R9
 	MOVD R0, R10
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	CMP $64, R9
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $64, R9
-	BLT l4
-l5:
-	FMOVQ (R10), F17
-	WORD $0x4eb16421 // smax v1.4s, v1.4s, v17.4s
-	FMOVQ 16(R10), F17
-	WORD $0x4eb16442 // smax v2.4s, v2.4s, v17.4s
-	FMOVQ 32(R10), F17
-	WORD $0x4eb16463 // smax v3.4s, v3.4s, v17.4s
-	FMOVQ 48(R10), F17
-	WORD $0x4eb16484 // smax v4.4s, v4.4s, v17.4s
-	FMOVQ 64(R10), F17
-	WORD $0x4eb164a5 // smax v5.4s, v5.4s, v17.4s
-	FMOVQ 80(R10), F17
-	WORD $0x4eb164c6 // smax v6.4s, v6.4s, v17.4s
-	FMOVQ 96(R10), F17
-	WORD $0x4eb164e7 // smax v7.4s, v7.4s, v17.4s
-	FMOVQ 112(R10), F17
-	WORD $0x4eb16508 // smax v8.4s, v8.4s, v17.4s
-	FMOVQ 128(R10), F17
-	WORD $0x4eb16529 // smax v9.4s, v9.4s, v17.4s
-	FMOVQ 144(R10), F17
-	WORD $0x4eb1654a // smax v10.4s, v10.4s, v17.4s
-	FMOVQ 160(R10), F17
-	WORD $0x4eb1656b // smax v11.4s, v11.4s, v17.4s
-	FMOVQ 176(R10), F17
-	WORD $0x4eb1658c // smax v12.4s, v12.4s, v17.4s
-	FMOVQ 192(R10), F17
-	WORD $0x4eb165ad // smax v13.4s, v13.4s, v17.4s
-	FMOVQ 208(R10), F17
-	WORD $0x4eb165ce // smax v14.4s, v14.4s, v17.4s
-	FMOVQ 224(R10), F17
-	WORD $0x4eb165ef // smax v15.4s, v15.4s, v17.4s
-	FMOVQ 240(R10), F17
-	WORD $0x4eb16610 // smax v16.4s, v16.4s, v17.4s
-	ADD $256, R10
-	SUB $64, R9
-	CMP $64, R9
-	BGE l5
-l4:
-	WORD $0x4ea96429 // smax v9.4s, v1.4s, v9.4s
-	WORD $0x4eaa644a // smax v10.4s, v2.4s, v10.4s
-	WORD $0x4eab646b // smax v11.4s, v3.4s, v11.4s
-	WORD $0x4eac648c // smax v12.4s, v4.4s, v12.4s
-	WORD $0x4ead64a5 // smax v5.4s, v5.4s, v13.4s
-	WORD $0x4eae64c6 // smax v6.4s, v6.4s, v14.4s
-	WORD $0x4eaf64e7 // smax v7.4s, v7.4s, v15.4s
-	WORD $0x4eb06508 // smax v8.4s, v8.4s, v16.4s
-	WORD $0x4ea56525 // smax v5.4s, v9.4s, v5.4s
-	WORD $0x4ea66546 // smax v6.4s, v10.4s, v6.4s
-	WORD $0x4ea76567 // smax v7.4s, v11.4s, v7.4s
-	WORD $0x4ea86588 // smax v8.4s, v12.4s, v8.4s
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
 	CMP $16, R9
-	BLT l6
-l7:
+	BLT l5
+l6:
 	FMOVQ (R10), F5
 	WORD $0x4ea56421 // smax v1.4s, v1.4s, v5.4s
 	FMOVQ 16(R10), F5
@@ -27281,90 +28738,90 @@ l7:
 	ADD $64, R10
 	SUB $16, R9
 	CMP $16, R9
-	BGE l7
-l6:
+	BGE l6
+l5:
 	CMP $0, R9
-	BLE l8
+	BLE l7
 	VMOV V0.B16, V5.B16
 	CMP $4, R5
-	BLT l10
+	BLT l9
 	FMOVQ (R10), F5
-	JMP l9
-l10:
+	JMP l8
+l9:
 	CMP $0, R5
-	BLE l9
+	BLE l8
 	VLD1 (R10), V5.S[0]
 	CMP $1, R5
-	BLE l9
+	BLE l8
 	ADD $4, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R5
-	BLE l9
+	BLE l8
 	ADD $8, R10, R26
 	VLD1 (R26), V5.S[2]
-l9:
+l8:
 	WORD $0x4ea56421 // smax v1.4s, v1.4s, v5.4s
 	VMOV V0.B16, V5.B16
 	CMP $4, R6
-	BLT l12
+	BLT l11
 	FMOVQ 16(R10), F5
-	JMP l11
-l12:
+	JMP l10
+l11:
 	CMP $0, R6
-	BLE l11
+	BLE l10
 	ADD $16, R10, R26
 	VLD1 (R26), V5.S[0]
 	CMP $1, R6
-	BLE l11
+	BLE l10
 	ADD $20, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R6
-	BLE l11
+	BLE l10
 	ADD $24, R10, R26
 	VLD1 (R26), V5.S[2]
-l11:
+l10:
 	WORD $0x4ea56442 // smax v2.4s, v2.4s, v5.4s
 	VMOV V0.B16, V5.B16
 	CMP $4, R7
-	BLT l14
+	BLT l13
 	FMOVQ 32(R10), F5
-	JMP l13
-l14:
+	JMP l12
+l13:
 	CMP $0, R7
-	BLE l13
+	BLE l12
 	ADD $32, R10, R26
 	VLD1 (R26), V5.S[0]
 	CMP $1, R7
-	BLE l13
+	BLE l12
 	ADD $36, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R7
-	BLE l13
+	BLE l12
 	ADD $40, R10, R26
 	VLD1 (R26), V5.S[2]
-l13:
+l12:
 	WORD $0x4ea56463 // smax v3.4s, v3.4s, v5.4s
 	VMOV V0.B16, V5.B16
 	CMP $4, R4
-	BLT l16
+	BLT l15
 	FMOVQ 48(R10), F5
-	JMP l15
-l16:
+	JMP l14
+l15:
 	CMP $0, R4
-	BLE l15
+	BLE l14
 	ADD $48, R10, R26
 	VLD1 (R26), V5.S[0]
 	CMP $1, R4
-	BLE l15
+	BLE l14
 	ADD $52, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R4
-	BLE l15
+	BLE l14
 	ADD $56, R10, R26
 	VLD1 (R26), V5.S[2]
-l15:
+l14:
 	WORD $0x4ea56484 // smax v4.4s, v4.4s, v5.4s
-l8:
+l7:
 	WORD $0x4ea36421 // smax v1.4s, v1.4s, v3.4s
 	WORD $0x4ea46442 // smax v2.4s, v2.4s, v4.4s
 	WORD $0x4ea26421 // smax v1.4s, v1.4s, v2.4s
@@ -27372,26 +28829,265 @@ l8:
 	WORD $0x4ea26421 // smax v1.4s, v1.4s, v2.4s
 	VEXT $4, V1.B16, V1.B16, V2.B16
 	WORD $0x4ea26421 // smax v1.4s, v1.4s, v2.4s
-	FMOVS F1, (R1)
-	ADD $4, R1
-	ADD R3, R0
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
 	SUB $1, R8
 	CMP $1, R8
-	BGE l2
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R3, R4
+	AND $31, R4
+	MOVD R4, R5
+	SUB $4, R4
+	MOVD R4, R6
+	SUB $4, R4
+	MOVD R4, R7
+	SUB $4, R4
+	MOVD R4, R8
+	SUB $4, R4
+	MOVD R4, R9
+	SUB $4, R4
+	MOVD R4, R10
+	SUB $4, R4
+	MOVD R4, R11
+	SUB $4, R4
+	MOVD rows+24(FP), R12
+	CMP $1, R12
+	BLT l16
+l17:
+	MOVD R3, R13
+	MOVD R0, R14
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $32, R13
+	BLT l18
+l19:
+	FMOVQ (R14), F9
+	WORD $0x4ea96421 // smax v1.4s, v1.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x4ea96442 // smax v2.4s, v2.4s, v9.4s
+	FMOVQ 32(R14), F9
+	WORD $0x4ea96463 // smax v3.4s, v3.4s, v9.4s
+	FMOVQ 48(R14), F9
+	WORD $0x4ea96484 // smax v4.4s, v4.4s, v9.4s
+	FMOVQ 64(R14), F9
+	WORD $0x4ea964a5 // smax v5.4s, v5.4s, v9.4s
+	FMOVQ 80(R14), F9
+	WORD $0x4ea964c6 // smax v6.4s, v6.4s, v9.4s
+	FMOVQ 96(R14), F9
+	WORD $0x4ea964e7 // smax v7.4s, v7.4s, v9.4s
+	FMOVQ 112(R14), F9
+	WORD $0x4ea96508 // smax v8.4s, v8.4s, v9.4s
+	ADD $128, R14
+	SUB $32, R13
+	CMP $32, R13
+	BGE l19
+l18:
+	CMP $0, R13
+	BLE l20
+	VMOV V0.B16, V9.B16
+	CMP $4, R5
+	BLT l22
+	FMOVQ (R14), F9
+	JMP l21
+l22:
+	CMP $0, R5
+	BLE l21
+	VLD1 (R14), V9.S[0]
+	CMP $1, R5
+	BLE l21
+	ADD $4, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R5
+	BLE l21
+	ADD $8, R14, R26
+	VLD1 (R26), V9.S[2]
+l21:
+	WORD $0x4ea96421 // smax v1.4s, v1.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R6
+	BLT l24
+	FMOVQ 16(R14), F9
+	JMP l23
+l24:
+	CMP $0, R6
+	BLE l23
+	ADD $16, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R6
+	BLE l23
+	ADD $20, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R6
+	BLE l23
+	ADD $24, R14, R26
+	VLD1 (R26), V9.S[2]
+l23:
+	WORD $0x4ea96442 // smax v2.4s, v2.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R7
+	BLT l26
+	FMOVQ 32(R14), F9
+	JMP l25
+l26:
+	CMP $0, R7
+	BLE l25
+	ADD $32, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R7
+	BLE l25
+	ADD $36, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R7
+	BLE l25
+	ADD $40, R14, R26
+	VLD1 (R26), V9.S[2]
+l25:
+	WORD $0x4ea96463 // smax v3.4s, v3.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R8
+	BLT l28
+	FMOVQ 48(R14), F9
+	JMP l27
+l28:
+	CMP $0, R8
+	BLE l27
+	ADD $48, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R8
+	BLE l27
+	ADD $52, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R8
+	BLE l27
+	ADD $56, R14, R26
+	VLD1 (R26), V9.S[2]
+l27:
+	WORD $0x4ea96484 // smax v4.4s, v4.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R9
+	BLT l30
+	FMOVQ 64(R14), F9
+	JMP l29
+l30:
+	CMP $0, R9
+	BLE l29
+	ADD $64, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R9
+	BLE l29
+	ADD $68, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R9
+	BLE l29
+	ADD $72, R14, R26
+	VLD1 (R26), V9.S[2]
+l29:
+	WORD $0x4ea964a5 // smax v5.4s, v5.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R10
+	BLT l32
+	FMOVQ 80(R14), F9
+	JMP l31
+l32:
+	CMP $0, R10
+	BLE l31
+	ADD $80, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R10
+	BLE l31
+	ADD $84, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R10
+	BLE l31
+	ADD $88, R14, R26
+	VLD1 (R26), V9.S[2]
+l31:
+	WORD $0x4ea964c6 // smax v6.4s, v6.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R11
+	BLT l34
+	FMOVQ 96(R14), F9
+	JMP l33
+l34:
+	CMP $0, R11
+	BLE l33
+	ADD $96, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R11
+	BLE l33
+	ADD $100, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R11
+	BLE l33
+	ADD $104, R14, R26
+	VLD1 (R26), V9.S[2]
+l33:
+	WORD $0x4ea964e7 // smax v7.4s, v7.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ 112(R14), F9
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	ADD $112, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $116, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $120, R14, R26
+	VLD1 (R26), V9.S[2]
+l35:
+	WORD $0x4ea96508 // smax v8.4s, v8.4s, v9.4s
+l20:
+	WORD $0x4ea56421 // smax v1.4s, v1.4s, v5.4s
+	WORD $0x4ea66442 // smax v2.4s, v2.4s, v6.4s
+	WORD $0x4ea76463 // smax v3.4s, v3.4s, v7.4s
+	WORD $0x4ea86484 // smax v4.4s, v4.4s, v8.4s
+	WORD $0x4ea36421 // smax v1.4s, v1.4s, v3.4s
+	WORD $0x4ea46442 // smax v2.4s, v2.4s, v4.4s
+	WORD $0x4ea26421 // smax v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea26421 // smax v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea26421 // smax v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R12
+	CMP $1, R12
+	BGE l17
+l16:
 l1:
 	RET
 
-// func minRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, stride int)
-TEXT ·minRowsI32NEON(SB), NOSPLIT, $0-48
+// func minRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
+TEXT ·minRowsI32NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
 	FMOVQ 48(R25), F0
 	MOVD a+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD n+32(FP), R2
-	MOVD stride+40(FP), R3
-	MOVD $4, R4
-	MUL R4, R3
-	MOVD R2, R4
+	MOVD aStride+40(FP), R1
+	MOVD dst+0(FP), R2
+	MOVD n+32(FP), R3
+	CMP $16, R3
+	BGT l2
+	MOVD R3, R4
 	AND $15, R4
 	MOVD R4, R5
 	SUB $4, R4
@@ -27401,88 +29097,17 @@ TEXT ·minRowsI32NEON(SB), NOSPLIT, $0-48
 	SUB $4, R4
 	MOVD rows+24(FP), R8
 	CMP $1, R8
-	BLT l1
-l2:
-	MOVD R2, R9
+	BLT l3
+l4:
+	MOVD R3, R9
 	MOVD R0, R10
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
 	VMOV V0.B16, V3.B16
 	VMOV V0.B16, V4.B16
-	CMP $64, R9
-	BLT l3
-	VMOV V0.B16, V5.B16
-	VMOV V0.B16, V6.B16
-	VMOV V0.B16, V7.B16
-	VMOV V0.B16, V8.B16
-	VMOV V0.B16, V9.B16
-	VMOV V0.B16, V10.B16
-	VMOV V0.B16, V11.B16
-	VMOV V0.B16, V12.B16
-	VMOV V0.B16, V13.B16
-	VMOV V0.B16, V14.B16
-	VMOV V0.B16, V15.B16
-	VMOV V0.B16, V16.B16
-	CMP $64, R9
-	BLT l4
-l5:
-	FMOVQ (R10), F17
-	WORD $0x4eb16c21 // smin v1.4s, v1.4s, v17.4s
-	FMOVQ 16(R10), F17
-	WORD $0x4eb16c42 // smin v2.4s, v2.4s, v17.4s
-	FMOVQ 32(R10), F17
-	WORD $0x4eb16c63 // smin v3.4s, v3.4s, v17.4s
-	FMOVQ 48(R10), F17
-	WORD $0x4eb16c84 // smin v4.4s, v4.4s, v17.4s
-	FMOVQ 64(R10), F17
-	WORD $0x4eb16ca5 // smin v5.4s, v5.4s, v17.4s
-	FMOVQ 80(R10), F17
-	WORD $0x4eb16cc6 // smin v6.4s, v6.4s, v17.4s
-	FMOVQ 96(R10), F17
-	WORD $0x4eb16ce7 // smin v7.4s, v7.4s, v17.4s
-	FMOVQ 112(R10), F17
-	WORD $0x4eb16d08 // smin v8.4s, v8.4s, v17.4s
-	FMOVQ 128(R10), F17
-	WORD $0x4eb16d29 // smin v9.4s, v9.4s, v17.4s
-	FMOVQ 144(R10), F17
-	WORD $0x4eb16d4a // smin v10.4s, v10.4s, v17.4s
-	FMOVQ 160(R10), F17
-	WORD $0x4eb16d6b // smin v11.4s, v11.4s, v17.4s
-	FMOVQ 176(R10), F17
-	WORD $0x4eb16d8c // smin v12.4s, v12.4s, v17.4s
-	FMOVQ 192(R10), F17
-	WORD $0x4eb16dad // smin v13.4s, v13.4s, v17.4s
-	FMOVQ 208(R10), F17
-	WORD $0x4eb16dce // smin v14.4s, v14.4s, v17.4s
-	FMOVQ 224(R10), F17
-	WORD $0x4eb16def // smin v15.4s, v15.4s, v17.4s
-	FMOVQ 240(R10), F17
-	WORD $0x4eb16e10 // smin v16.4s, v16.4s, v17.4s
-	ADD $256, R10
-	SUB $64, R9
-	CMP $64, R9
-	BGE l5
-l4:
-	WORD $0x4ea96c29 // smin v9.4s, v1.4s, v9.4s
-	WORD $0x4eaa6c4a // smin v10.4s, v2.4s, v10.4s
-	WORD $0x4eab6c6b // smin v11.4s, v3.4s, v11.4s
-	WORD $0x4eac6c8c // smin v12.4s, v4.4s, v12.4s
-	WORD $0x4ead6ca5 // smin v5.4s, v5.4s, v13.4s
-	WORD $0x4eae6cc6 // smin v6.4s, v6.4s, v14.4s
-	WORD $0x4eaf6ce7 // smin v7.4s, v7.4s, v15.4s
-	WORD $0x4eb06d08 // smin v8.4s, v8.4s, v16.4s
-	WORD $0x4ea56d25 // smin v5.4s, v9.4s, v5.4s
-	WORD $0x4ea66d46 // smin v6.4s, v10.4s, v6.4s
-	WORD $0x4ea76d67 // smin v7.4s, v11.4s, v7.4s
-	WORD $0x4ea86d88 // smin v8.4s, v12.4s, v8.4s
-	VMOV V5.B16, V1.B16
-	VMOV V6.B16, V2.B16
-	VMOV V7.B16, V3.B16
-	VMOV V8.B16, V4.B16
-l3:
 	CMP $16, R9
-	BLT l6
-l7:
+	BLT l5
+l6:
 	FMOVQ (R10), F5
 	WORD $0x4ea56c21 // smin v1.4s, v1.4s, v5.4s
 	FMOVQ 16(R10), F5
@@ -27494,90 +29119,90 @@ l7:
 	ADD $64, R10
 	SUB $16, R9
 	CMP $16, R9
-	BGE l7
-l6:
+	BGE l6
+l5:
 	CMP $0, R9
-	BLE l8
+	BLE l7
 	VMOV V0.B16, V5.B16
 	CMP $4, R5
-	BLT l10
+	BLT l9
 	FMOVQ (R10), F5
-	JMP l9
-l10:
+	JMP l8
+l9:
 	CMP $0, R5
-	BLE l9
+	BLE l8
 	VLD1 (R10), V5.S[0]
 	CMP $1, R5
-	BLE l9
+	BLE l8
 	ADD $4, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R5
-	BLE l9
+	BLE l8
 	ADD $8, R10, R26
 	VLD1 (R26), V5.S[2]
-l9:
+l8:
 	WORD $0x4ea56c21 // smin v1.4s, v1.4s, v5.4s
 	VMOV V0.B16, V5.B16
 	CMP $4, R6
-	BLT l12
+	BLT l11
 	FMOVQ 16(R10), F5
-	JMP l11
-l12:
+	JMP l10
+l11:
 	CMP $0, R6
-	BLE l11
+	BLE l10
 	ADD $16, R10, R26
 	VLD1 (R26), V5.S[0]
 	CMP $1, R6
-	BLE l11
+	BLE l10
 	ADD $20, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R6
-	BLE l11
+	BLE l10
 	ADD $24, R10, R26
 	VLD1 (R26), V5.S[2]
-l11:
+l10:
 	WORD $0x4ea56c42 // smin v2.4s, v2.4s, v5.4s
 	VMOV V0.B16, V5.B16
 	CMP $4, R7
-	BLT l14
+	BLT l13
 	FMOVQ 32(R10), F5
-	JMP l13
-l14:
+	JMP l12
+l13:
 	CMP $0, R7
-	BLE l13
+	BLE l12
 	ADD $32, R10, R26
 	VLD1 (R26), V5.S[0]
 	CMP $1, R7
-	BLE l13
+	BLE l12
 	ADD $36, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R7
-	BLE l13
+	BLE l12
 	ADD $40, R10, R26
 	VLD1 (R26), V5.S[2]
-l13:
+l12:
 	WORD $0x4ea56c63 // smin v3.4s, v3.4s, v5.4s
 	VMOV V0.B16, V5.B16
 	CMP $4, R4
-	BLT l16
+	BLT l15
 	FMOVQ 48(R10), F5
-	JMP l15
-l16:
+	JMP l14
+l15:
 	CMP $0, R4
-	BLE l15
+	BLE l14
 	ADD $48, R10, R26
 	VLD1 (R26), V5.S[0]
 	CMP $1, R4
-	BLE l15
+	BLE l14
 	ADD $52, R10, R26
 	VLD1 (R26), V5.S[1]
 	CMP $2, R4
-	BLE l15
+	BLE l14
 	ADD $56, R10, R26
 	VLD1 (R26), V5.S[2]
-l15:
+l14:
 	WORD $0x4ea56c84 // smin v4.4s, v4.4s, v5.4s
-l8:
+l7:
 	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
 	WORD $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
@@ -27585,12 +29210,251 @@ l8:
 	WORD $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	VEXT $4, V1.B16, V1.B16, V2.B16
 	WORD $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	FMOVS F1, (R1)
-	ADD $4, R1
-	ADD R3, R0
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
 	SUB $1, R8
 	CMP $1, R8
-	BGE l2
+	BGE l4
+l3:
+	JMP l1
+l2:
+	MOVD R3, R4
+	AND $31, R4
+	MOVD R4, R5
+	SUB $4, R4
+	MOVD R4, R6
+	SUB $4, R4
+	MOVD R4, R7
+	SUB $4, R4
+	MOVD R4, R8
+	SUB $4, R4
+	MOVD R4, R9
+	SUB $4, R4
+	MOVD R4, R10
+	SUB $4, R4
+	MOVD R4, R11
+	SUB $4, R4
+	MOVD rows+24(FP), R12
+	CMP $1, R12
+	BLT l16
+l17:
+	MOVD R3, R13
+	MOVD R0, R14
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	VMOV V0.B16, V8.B16
+	CMP $32, R13
+	BLT l18
+l19:
+	FMOVQ (R14), F9
+	WORD $0x4ea96c21 // smin v1.4s, v1.4s, v9.4s
+	FMOVQ 16(R14), F9
+	WORD $0x4ea96c42 // smin v2.4s, v2.4s, v9.4s
+	FMOVQ 32(R14), F9
+	WORD $0x4ea96c63 // smin v3.4s, v3.4s, v9.4s
+	FMOVQ 48(R14), F9
+	WORD $0x4ea96c84 // smin v4.4s, v4.4s, v9.4s
+	FMOVQ 64(R14), F9
+	WORD $0x4ea96ca5 // smin v5.4s, v5.4s, v9.4s
+	FMOVQ 80(R14), F9
+	WORD $0x4ea96cc6 // smin v6.4s, v6.4s, v9.4s
+	FMOVQ 96(R14), F9
+	WORD $0x4ea96ce7 // smin v7.4s, v7.4s, v9.4s
+	FMOVQ 112(R14), F9
+	WORD $0x4ea96d08 // smin v8.4s, v8.4s, v9.4s
+	ADD $128, R14
+	SUB $32, R13
+	CMP $32, R13
+	BGE l19
+l18:
+	CMP $0, R13
+	BLE l20
+	VMOV V0.B16, V9.B16
+	CMP $4, R5
+	BLT l22
+	FMOVQ (R14), F9
+	JMP l21
+l22:
+	CMP $0, R5
+	BLE l21
+	VLD1 (R14), V9.S[0]
+	CMP $1, R5
+	BLE l21
+	ADD $4, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R5
+	BLE l21
+	ADD $8, R14, R26
+	VLD1 (R26), V9.S[2]
+l21:
+	WORD $0x4ea96c21 // smin v1.4s, v1.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R6
+	BLT l24
+	FMOVQ 16(R14), F9
+	JMP l23
+l24:
+	CMP $0, R6
+	BLE l23
+	ADD $16, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R6
+	BLE l23
+	ADD $20, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R6
+	BLE l23
+	ADD $24, R14, R26
+	VLD1 (R26), V9.S[2]
+l23:
+	WORD $0x4ea96c42 // smin v2.4s, v2.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R7
+	BLT l26
+	FMOVQ 32(R14), F9
+	JMP l25
+l26:
+	CMP $0, R7
+	BLE l25
+	ADD $32, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R7
+	BLE l25
+	ADD $36, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R7
+	BLE l25
+	ADD $40, R14, R26
+	VLD1 (R26), V9.S[2]
+l25:
+	WORD $0x4ea96c63 // smin v3.4s, v3.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R8
+	BLT l28
+	FMOVQ 48(R14), F9
+	JMP l27
+l28:
+	CMP $0, R8
+	BLE l27
+	ADD $48, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R8
+	BLE l27
+	ADD $52, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R8
+	BLE l27
+	ADD $56, R14, R26
+	VLD1 (R26), V9.S[2]
+l27:
+	WORD $0x4ea96c84 // smin v4.4s, v4.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R9
+	BLT l30
+	FMOVQ 64(R14), F9
+	JMP l29
+l30:
+	CMP $0, R9
+	BLE l29
+	ADD $64, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R9
+	BLE l29
+	ADD $68, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R9
+	BLE l29
+	ADD $72, R14, R26
+	VLD1 (R26), V9.S[2]
+l29:
+	WORD $0x4ea96ca5 // smin v5.4s, v5.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R10
+	BLT l32
+	FMOVQ 80(R14), F9
+	JMP l31
+l32:
+	CMP $0, R10
+	BLE l31
+	ADD $80, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R10
+	BLE l31
+	ADD $84, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R10
+	BLE l31
+	ADD $88, R14, R26
+	VLD1 (R26), V9.S[2]
+l31:
+	WORD $0x4ea96cc6 // smin v6.4s, v6.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R11
+	BLT l34
+	FMOVQ 96(R14), F9
+	JMP l33
+l34:
+	CMP $0, R11
+	BLE l33
+	ADD $96, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R11
+	BLE l33
+	ADD $100, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R11
+	BLE l33
+	ADD $104, R14, R26
+	VLD1 (R26), V9.S[2]
+l33:
+	WORD $0x4ea96ce7 // smin v7.4s, v7.4s, v9.4s
+	VMOV V0.B16, V9.B16
+	CMP $4, R4
+	BLT l36
+	FMOVQ 112(R14), F9
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	ADD $112, R14, R26
+	VLD1 (R26), V9.S[0]
+	CMP $1, R4
+	BLE l35
+	ADD $116, R14, R26
+	VLD1 (R26), V9.S[1]
+	CMP $2, R4
+	BLE l35
+	ADD $120, R14, R26
+	VLD1 (R26), V9.S[2]
+l35:
+	WORD $0x4ea96d08 // smin v8.4s, v8.4s, v9.4s
+l20:
+	WORD $0x4ea56c21 // smin v1.4s, v1.4s, v5.4s
+	WORD $0x4ea66c42 // smin v2.4s, v2.4s, v6.4s
+	WORD $0x4ea76c63 // smin v3.4s, v3.4s, v7.4s
+	WORD $0x4ea86c84 // smin v4.4s, v4.4s, v8.4s
+	WORD $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
+	WORD $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
+	WORD $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	VEXT $8, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	VEXT $4, V1.B16, V1.B16, V2.B16
+	WORD $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	FMOVS F1, (R2)
+	ADD $4, R2
+	ADD R1<<2, R0, R26
+	MOVD $(R26), R0
+	SUB $1, R12
+	CMP $1, R12
+	BGE l17
+l16:
 l1:
 	RET
 

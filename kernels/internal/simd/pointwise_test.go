@@ -157,7 +157,7 @@ func TestNearAnglesEqualTheirTwins(t *testing.T) {
 	eachISA(t, func(t *testing.T, isa kernel.ISA) {
 		r := rand.New(rand.NewPCG(1, 2))
 		for _, e := range index {
-			if farFunctions[e.key.Op] == nil {
+			if farFunction(e.key.Op) == nil {
 				continue
 			}
 			c := newCall(r, e.key, 1003)

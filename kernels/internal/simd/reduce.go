@@ -10,20 +10,16 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// A Reduction reduces rows of n elements, which start stride elements apart, to
-// consecutive elements of dst. Only [OpDot] reads b, which is laid out like a
-// and may equal it. An empty row gives the op's identity, which for a sum is -0.
+// A Reduction reduces rows of n elements to consecutive elements of dst. The rows of a start
+// aStride elements apart. Only [OpDot] reads b, and it rounds each product before adding it.
+// An empty row gives the op's identity, which for a sum is -0.
 //
-// The order depends on n alone. A group is 64 bytes of lanes. While four groups
-// of elements remain, they go into four groups of accumulators, which are then
-// joined as (0+2)+(1+3). What remains goes into that one group. Finally its upper
-// half is joined to its lower half until one lane is left.
-type Reduction func(dst, a, b unsafe.Pointer, rows, n, stride int)
+// Element k joins lane k modulo the lanes of ReductionBytes. Then the upper
+// half of the lanes joins the lower half until one is left.
+type Reduction func(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 
-const (
-	groupBytes = 64
-	groups     = 4
-)
+// ReductionBytes is the size of the accumulators of a Reduction, on every CPU.
+const ReductionBytes = 128
 
 type reductionKey struct {
 	op    ir.Op
@@ -46,19 +42,19 @@ var reductionKeys = []reductionKey{
 	{ir.OpAdd, tensor.I32}, {ir.OpMax, tensor.I32}, {ir.OpMin, tensor.I32},
 }
 
-var portableReductions = slices.Concat(floatReductions(FMA32), floatReductions(math.FMA), []Reduction{
-	reduction[int32](0, sum, nil),
-	reduction[int32](math.MinInt32, greater, nil),
-	reduction[int32](math.MaxInt32, lesser, nil),
+var portableReductions = slices.Concat(floatReductions[float32](), floatReductions[float64](), []Reduction{
+	reduction[int32](0, sum, false),
+	reduction[int32](math.MinInt32, greater, false),
+	reduction[int32](math.MaxInt32, lesser, false),
 })
 
-func floatReductions[T float32 | float64](mulAdd func(a, b, acc T) T) []Reduction {
+func floatReductions[T float32 | float64]() []Reduction {
 	minusZero, infinity := T(math.Copysign(0, -1)), T(math.Inf(1))
 	return []Reduction{
-		reduction(minusZero, sum, nil),
-		reduction(-infinity, greater, nil),
-		reduction(infinity, lesser, nil),
-		reduction(minusZero, sum, mulAdd),
+		reduction(minusZero, sum, false),
+		reduction(-infinity, greater, false),
+		reduction(infinity, lesser, false),
+		reduction(minusZero, sum, true),
 	}
 }
 
@@ -68,42 +64,28 @@ func sum[T reducible](x, y T) T     { return x + y }
 func greater[T reducible](x, y T) T { return max(x, y) }
 func lesser[T reducible](x, y T) T  { return min(x, y) }
 
-// reduction returns a portable twin. Elements enter the accumulators through
-// mulAdd, or through join if that is nil.
-func reduction[T reducible](identity T, join func(x, y T) T, mulAdd func(a, b, acc T) T) Reduction {
-	size := int(unsafe.Sizeof(identity))
-	lanes := groupBytes / size
-	return func(dst, a, b unsafe.Pointer, rows, n, stride int) {
-		var acc [groups * groupBytes / 4]T
+// reduction returns a portable twin, of the elements of a or of their products with those of b.
+func reduction[T reducible](identity T, join func(x, y T) T, products bool) Reduction {
+	lanes := ReductionBytes / int(unsafe.Sizeof(identity))
+	return func(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int) {
+		var acc [ReductionBytes / 4]T
 		for row := range rows {
-			next, width := 0, lanes
-			if n >= groups*lanes {
-				width *= groups
+			acc[0] = identity
+			for k := range n {
+				x := *at[T](a, row*aStride+k)
+				if products {
+					x = T(x * *at[T](b, row*bStride+k)) //nolint:unconvert // it keeps the product from fusing with the sum
+				}
+				if k >= lanes {
+					x = join(acc[k&(lanes-1)], x)
+				}
+				acc[k&(lanes-1)] = x
 			}
-			take := func(end int) {
-				for ; next < end; next++ {
-					i, lane := row*stride+next, &acc[next&(width-1)]
-					if mulAdd != nil {
-						*lane = mulAdd(*at[T](a, i), *at[T](b, i), *lane)
-					} else {
-						*lane = join(*lane, *at[T](a, i))
-					}
+			for live, half := min(n, lanes), lanes/2; half > 0; live, half = min(live, half), half/2 {
+				for i := half; i < live; i++ {
+					acc[i-half] = join(acc[i-half], acc[i])
 				}
 			}
-			halve := func(to int) {
-				for ; width > to; width /= 2 {
-					for i := range width / 2 {
-						acc[i] = join(acc[i], acc[i+width/2])
-					}
-				}
-			}
-			for i := range width {
-				acc[i] = identity
-			}
-			take(n - n%width)
-			halve(lanes)
-			take(n)
-			halve(1)
 			*at[T](dst, row) = acc[0]
 		}
 	}

@@ -26,7 +26,7 @@ func generate(dtype tensor.DType, n int, next func() float64) []byte {
 
 func (k reductionKey) run(isa kernel.ISA, a, b []byte, rows, n, stride int) []byte {
 	dst := raw.Alloc(rows * k.dtype.Size())
-	LookupReduction(isa, k.op, k.dtype)(raw.Pointer(dst), raw.Pointer(a), raw.Pointer(b), rows, n, stride)
+	LookupReduction(isa, k.op, k.dtype)(raw.Pointer(dst), raw.Pointer(a), raw.Pointer(b), rows, n, stride, stride)
 	return dst
 }
 
@@ -79,7 +79,7 @@ func BenchmarkReductions(b *testing.B) {
 		for _, n := range []int{8, 128, 1024} {
 			eachBenchmarkISA(b, fmt.Sprint(name, "/", n), elements, func(isa kernel.ISA) func() {
 				reduce := LookupReduction(isa, op, tensor.F32)
-				return func() { reduce(dst, src, src, elements/n, n, n) }
+				return func() { reduce(dst, src, src, elements/n, n, n, n) }
 			})
 		}
 	}

@@ -68,15 +68,12 @@ type Key struct {
 // Lookup returns the loop for key, or nil if there is none. Which loops exist
 // does not depend on isa. It searches, so call it when planning.
 func Lookup(isa kernel.ISA, key Key) Loop {
-	if key.Op == OpFill || key.Op == ir.OpSelect {
-		key.Type = unsignedOfSize[key.Type.Size()]
-	}
-	e, found := entries()[key]
-	if !found {
+	e := find(key)
+	if e == nil {
 		return nil
 	}
 	loop := tableOf(isa).loops[e.loop]
-	switch far := farFunctions[key.Op]; {
+	switch far := farFunction(key.Op); {
 	case e.swapped:
 		return func(dst, a, b, c unsafe.Pointer, n int) { loop(dst, b, a, c, n) }
 	case far != nil && key.Type == tensor.F32:
@@ -87,12 +84,27 @@ func Lookup(isa kernel.ISA, key Key) Loop {
 	return loop
 }
 
-var entries = sync.OnceValue(func() map[Key]entry {
-	byKey := make(map[Key]entry, len(index))
-	for _, e := range index {
-		byKey[e.key] = e
+// Exists reports whether there is a loop for key.
+func Exists(key Key) bool { return find(key) != nil }
+
+func find(key Key) *entry {
+	if key.Op == OpFill || key.Op == ir.OpSelect {
+		key.Type = unsignedOfSize[key.Type.Size()]
 	}
-	return byKey
+	return entries()[key.code()]
+}
+
+// code returns a number that only this key has, which is quicker to hash.
+func (k Key) code() uint64 {
+	return uint64(k.Op)<<32 | uint64(k.Type)<<24 | uint64(k.To)<<16 | uint64(k.Direction)<<8 | uint64(k.Scalars)
+}
+
+var entries = sync.OnceValue(func() map[uint64]*entry {
+	byCode := make(map[uint64]*entry, len(index))
+	for i := range index {
+		byCode[index[i].key.code()] = &index[i]
+	}
+	return byCode
 })
 
 var unsignedOfSize = [17]tensor.DType{1: tensor.U8, 2: tensor.U16, 4: tensor.U32, 8: tensor.U64}

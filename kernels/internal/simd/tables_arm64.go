@@ -4,4 +4,4 @@ package simd
 
 import "github.com/amber/amber/internal/kernel"
 
-var assembly = map[kernel.ISA]*table{kernel.NEON: &tableNEON}
+var assembly = [kernel.AVX512 + 1]*table{kernel.NEON: &tableNEON}

@@ -4,4 +4,4 @@ package simd
 
 import "github.com/amber/amber/internal/kernel"
 
-var assembly = map[kernel.ISA]*table{}
+var assembly = [kernel.AVX512 + 1]*table{}

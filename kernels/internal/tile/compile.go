@@ -2,6 +2,7 @@ package tile
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
@@ -21,13 +22,27 @@ type register struct {
 	slot, pinned bool
 	// lasting slots live from one tile to the next.
 	lasting bool
+	// lastUse is the position of the last step that reads the register.
+	lastUse int32
+	// expanded holds copies that are repeated to fill greater extents.
+	expanded [full + 1]*register
+}
+
+// arguments are the registers that a step reads, followed by nils.
+type arguments [3]*register
+
+func (a *arguments) list() []*register {
+	if end := slices.Index(a[:], nil); end >= 0 {
+		return a[:end]
+	}
+	return a[:]
 }
 
 // An instr is a step whose operands have no place yet.
 type instr struct {
 	step
 	dst  *register
-	args []*register
+	args arguments
 	// complete, if set, finishes the step once they have.
 	complete func(*step)
 }
@@ -42,24 +57,26 @@ type compiler struct {
 	// hoists says to compute invariant values once.
 	hoists bool
 
-	uses   map[*node]int
-	values map[*node]*register
-	spread map[spreading]*register
+	registers slab[register]
 
 	once, begin, each, end []instr
 	// into is the list being added to.
 	into *[]instr
 }
 
-type spreading struct {
-	*register
-	to extent
-}
+// compilers keeps the lists of those that have finished, which are most of what binding would allocate.
+var compilers = sync.Pool{New: func() any { return new(compiler) }}
 
 func newCompiler(isa kernel.ISA, t tiling, stores []store) *compiler {
-	c := &compiler{
-		tiling: t, isa: isa, m: &machine{rows: t.rows.extent(), cols: t.cols.extent(), work: 1},
-		uses: countUses(stores), values: map[*node]*register{}, spread: map[spreading]*register{},
+	nodes := countUses(stores)
+	for _, n := range nodes {
+		n.value = nil
+	}
+	c := compilers.Get().(*compiler)
+	c.tiling, c.isa = t, isa
+	c.m = &machine{rows: t.rows.extent(), cols: t.cols.extent(), work: 1, ports: make([]use, 0, 4)}
+	if room := 2*len(nodes) + len(stores); cap(c.registers) < room {
+		c.registers = make([]register, 0, room)
 	}
 	c.into = &c.each
 	if c.m.rows > 1 {
@@ -84,14 +101,14 @@ func (c *compiler) densePitch(e extent, size int) int {
 }
 
 func (c *compiler) newSlot(e extent, size int) *register {
-	return &register{operand: operand{offset: -1, pitch: c.densePitch(e, size)}, extent: e, size: size, slot: true}
+	return c.registers.put(register{operand: operand{offset: -1, pitch: c.densePitch(e, size)}, extent: e, size: size, slot: true})
 }
 
 // emit adds a step that takes cost for each element, and returns its result.
 func (c *compiler) emit(in instr, cost int) *register {
 	// The last tile may be narrower, and so reduce to something else.
-	keepable := in.dst.slot && !in.dst.lasting && in.kind != reduceRows && in.kind != foldRows
-	if c.hoists && keepable && !slices.ContainsFunc(in.args, func(r *register) bool { return !r.invariant }) {
+	keepable := in.dst.slot && !in.dst.lasting && in.kind != foldRows
+	if c.hoists && keepable && !slices.ContainsFunc(in.args.list(), func(r *register) bool { return !r.invariant }) {
 		in.dst.invariant, in.dst.lasting = true, true
 		c.once = append(c.once, in)
 		return in.dst
@@ -104,7 +121,7 @@ func (c *compiler) emit(in instr, cost int) *register {
 }
 
 func (c *compiler) value(n *node) *register {
-	r := c.values[n]
+	r := n.value
 	if r != nil {
 		return r
 	}
@@ -120,15 +137,15 @@ func (c *compiler) value(n *node) *register {
 	case kernel.Accumulated:
 		r = c.accumulators(n)
 	case kernel.Apply:
-		var args []*register
-		for _, arg := range n.operands() {
-			args = append(args, c.value(arg))
+		var args arguments
+		for i, arg := range n.operands() {
+			args[i] = c.value(arg)
 		}
 		if r = args[0]; n.op != ir.OpBitcast {
-			r = c.apply(n, args...)
+			r = c.apply(n.operation, args)
 		}
 	}
-	c.values[n] = r
+	n.value = r
 	return r
 }
 
@@ -138,30 +155,29 @@ func (c *compiler) constant(e extent, size int, data []byte) *register {
 	c.m.literals = append(c.m.literals, make([]element, (len(data)+each-1)/each)...)
 	copy(raw.Bytes(c.m.literals[first:]), data)
 	at := operand{literalCursor * cursorSize, first * each, c.densePitch(e, size)}
-	return &register{operand: at, extent: e, size: size, invariant: true}
+	return c.registers.put(register{operand: at, extent: e, size: size, invariant: true})
 }
 
-// binaryLike returns a node that names the loop of op on the type of n.
-func binaryLike(n *node, op ir.Op) *node {
-	return &node{kind: kernel.Apply, op: op, dtype: n.dtype, args: [3]*node{n, n}}
+// binaryLike names the loop of op on the type of n.
+func binaryLike(n *node, op ir.Op) operation {
+	return operation{kind: kernel.Apply, op: op, dtype: n.dtype, args: [3]*node{n, n}}
 }
 
 // apply emits the loop of n, over the least extent that holds its arguments.
-func (c *compiler) apply(n *node, args ...*register) *register {
+func (c *compiler) apply(n operation, args arguments) *register {
 	var e extent
-	for _, r := range args {
+	for _, r := range args.list() {
 		e |= r.extent
 	}
 	loop, args := c.fit(n, e, args)
-	return c.emit(instr{step: step{loop: loop, extent: e}, dst: c.newSlot(e, n.dtype.Size()), args: args}, cost(n))
+	return c.emit(instr{step: step{loop: loop, extent: e}, dst: c.newSlot(e, n.dtype.Size()), args: args}, n.cost())
 }
 
 // fit returns a loop for n, and the arguments in forms that it takes. Those that are
 // the same all through a call of the loop stay scalars, as far as there are loops for that.
-func (c *compiler) fit(n *node, e extent, args []*register) (kernel.Loop, []*register) {
-	args = slices.Clone(args)
+func (c *compiler) fit(n operation, e extent, args arguments) (kernel.Loop, arguments) {
 	var scalars simd.Scalars
-	for i, r := range args {
+	for i, r := range args.list() {
 		switch {
 		case r.extent == e && (n.op != simd.OpClamp || i == 0):
 		case r.extent != single && c.prefersWholeTiles(r):
@@ -194,81 +210,14 @@ func (c *compiler) prefersWholeTiles(r *register) bool {
 }
 
 // cost estimates the time of a loop per element, as machine.work counts it.
-func cost(n *node) int {
+func (n *operation) cost() int {
 	const transcendental, scalar = 8, 16
 	cost := 1
 	if ir.OpSqrt <= n.op && n.op <= ir.OpErf || n.op == ir.OpDiv || n.op == ir.OpRem || n.op == ir.OpPow || n.op == ir.OpAtan2 {
 		cost *= transcendental
 	}
-	if n.op != simd.OpClamp && simd.Lookup(kernel.Portable, n.key()) == nil {
+	if n.op != simd.OpClamp && !simd.Exists(n.key()) {
 		cost *= scalar
 	}
 	return cost
-}
-
-// finish gives each slot its memory and returns the machine.
-func (c *compiler) finish() *machine {
-	m := c.m
-	m.memory = raw.RoundUp((firstPort + len(m.ports) + 1) * cursorSize)
-	c.allocate(slices.Concat(c.once, c.begin, c.each, c.end))
-	m.once, m.begin, m.each, m.end = c.steps(c.once), c.steps(c.begin), c.steps(c.each), c.steps(c.end)
-	return m
-}
-
-// allocate reuses the memory that was freed last, as it is the likeliest to be in the cache.
-func (c *compiler) allocate(instrs []instr) {
-	lastUse := map[*register]int{}
-	for i, in := range instrs {
-		for _, r := range in.args {
-			lastUse[r] = i
-		}
-	}
-	free := map[int][]int{}
-	bytes := func(r *register) int { return raw.RoundUp(c.elements(r.extent) * r.size) }
-	take := func(r *register) {
-		if !r.slot || r.offset >= 0 {
-			return
-		}
-		if list := free[bytes(r)]; len(list) > 0 {
-			r.offset, free[bytes(r)] = list[len(list)-1], list[:len(list)-1]
-		} else {
-			r.offset = c.m.memory
-			c.m.memory += bytes(r)
-		}
-	}
-	for i, in := range instrs {
-		release := func(r *register) {
-			if r.slot && !r.lasting && lastUse[r] == i {
-				free[bytes(r)], lastUse[r] = append(free[bytes(r)], r.offset), -1
-			}
-		}
-		for _, r := range in.args {
-			take(r) // a fold's spare is written by no other step
-			if in.kind == applyLoop && r.extent == in.dst.extent && r.size == in.dst.size {
-				release(r)
-			}
-		}
-		take(in.dst)
-		for _, r := range in.args {
-			release(r)
-		}
-	}
-}
-
-func (c *compiler) steps(instrs []instr) []step {
-	steps := make([]step, len(instrs))
-	for i, in := range instrs {
-		s := &steps[i]
-		*s = in.step
-		for k, r := range append([]*register{in.dst}, in.args...) {
-			*[...]*operand{&s.dst, &s.a, &s.b, &s.c}[k] = r.operand
-			if in.kind == applyLoop && in.extent == full && r.extent != single && (r.extent != full || r.pitch != c.densePitch(full, r.size)) {
-				s.extent = rowByRow
-			}
-		}
-		if in.complete != nil {
-			in.complete(s)
-		}
-	}
-	return steps
 }

@@ -22,7 +22,7 @@ func (g *graph) convert(x *node, to tensor.DType) *node {
 	if shorter := g.shortenRoundTrip(x, to); shorter != nil {
 		return shorter
 	}
-	if direct := g.primitive(node{kind: kernel.Apply, op: ir.OpConvert, dtype: to, to: to, args: [3]*node{x}}); direct != nil {
+	if direct := g.primitive(operation{kind: kernel.Apply, op: ir.OpConvert, dtype: to, to: to, args: [3]*node{x}}); direct != nil {
 		return direct
 	}
 	switch {
@@ -96,10 +96,10 @@ func (g *graph) shortenRoundTrip(x *node, to tensor.DType) *node {
 		return g.convert(x.args[0], to)
 	case !isNarrowing(x) || to != tensor.F32:
 		return nil
-	case g.rounded[x.args[0]] == x.dtype:
+	case x.args[0].rounded == x.dtype:
 		return x.args[0]
 	}
-	return g.primitive(node{kind: kernel.Apply, op: simd.OpRoundTo, dtype: to, to: x.dtype, args: x.args})
+	return g.primitive(operation{kind: kernel.Apply, op: simd.OpRoundTo, dtype: to, to: x.dtype, args: x.args})
 }
 
 // isNarrowing reports whether x is a narrow float made from an f32.
@@ -131,7 +131,7 @@ func (g *graph) relabel(x *node, to tensor.DType) *node {
 	case x.isLiteral():
 		return g.literal(to, x.bits)
 	}
-	return g.intern(node{kind: kernel.Apply, op: ir.OpBitcast, dtype: to, args: [3]*node{x}})
+	return g.intern(operation{kind: kernel.Apply, op: ir.OpBitcast, dtype: to, args: [3]*node{x}})
 }
 
 func isPartOfByte(dtype tensor.DType) bool { return dtype.Bits() < 8 && !dtype.IsFloat() }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/tensor"
 )
 
 // An Epilogue finishes blocks of a product while they are hot. It sees the result as a matrix.
@@ -16,17 +15,17 @@ type Epilogue struct {
 	tall, wide *machine
 }
 
-// NewEpilogue binds the epilogue of a Product whose accumulators have the given type.
-// rowAxes and colAxes list the axes of the result that number the rows and the columns, outermost first.
-func NewEpilogue(env *kernel.Env, p *kernel.Program, accumulators tensor.DType, rowAxes, colAxes []int) *Epilogue {
-	stores := newGraph(env.ISA).program(p, &node{kind: kernel.Accumulated, dtype: accumulators})
-	axes, uses, room := axesOf(p.Shape), usesOf(stores), capacity(stores)
-	e := &Epilogue{rows: merged(ir.Pick(axes, rowAxes), uses), cols: merged(ir.Pick(axes, colAxes), uses), size: accumulators.Size()}
+// Compile binds what is left of a draft. rowAxes and colAxes list the axes of
+// the result that number the rows and the columns, outermost first.
+func (d *Draft) Compile(rowAxes, colAxes []int) *Epilogue {
+	stores := d.stores
+	axes, uses, room := axesOf(d.shape), usesOf(stores), capacity(stores)
+	e := &Epilogue{rows: merged(ir.Pick(axes, rowAxes), uses), cols: merged(ir.Pick(axes, colAxes), uses), size: d.front.dtype.Size()}
 	compile := func(width int) *machine {
 		rows, cols := innermost(e.rows), innermost(e.cols)
 		cols.Size = min(cols.Size, width)
 		rows.Size = min(rows.Size, room/cols.Size)
-		c := newCompiler(env.ISA, tiling{rows: whole([]axis{rows}), cols: whole([]axis{cols})}, stores)
+		c := newCompiler(d.isa, tiling{rows: whole([]axis{rows}), cols: whole([]axis{cols})}, stores)
 		c.store(c.value(stores[0].node), stores[0].view)
 		return c.finish()
 	}
@@ -46,7 +45,7 @@ func (c *compiler) accumulators(n *node) *register {
 		r.pitch = givenPitch
 	}
 	if r.extent == perRow { // its rows are not adjacent
-		r = c.emit(instr{step: step{loop: mover(r.size), extent: perRow}, dst: c.newSlot(perRow, r.size), args: []*register{r},
+		r = c.emit(instr{step: step{loop: mover(r.size), extent: perRow}, dst: c.newSlot(perRow, r.size), args: arguments{r},
 			complete: func(s *step) { s.extent = rowByRow }}, 1)
 	}
 	return r

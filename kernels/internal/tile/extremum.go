@@ -119,7 +119,7 @@ func traceInstr(in *ir.Instr, x, y, z sample) sample {
 
 // bind makes two plain reductions of it: the best value, and then the first or last position that has it.
 func (e extremum) bind(env *kernel.Env, in *ir.Instr, kept, reduced []int) kernel.Kernel {
-	g, perm := newGraph(env.ISA), slices.Concat(kept, reduced)
+	g, perm := newGraph(env.ISA, 24), slices.Concat(kept, reduced)
 	shape, strides := ir.Pick(in.Args[0].Shape, perm), ir.Pick(kernel.RowMajor(in.Args[0].Shape), perm)
 	operand := func(k int, strides []int) *node {
 		x := g.load(in.Args[k].DType, &view{space: inputs, buffer: k, strides: strides})

@@ -11,20 +11,35 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// A node is a kernel.Node whose op has a loop for its type, or is a bitcast that
-// changes no byte. It is comparable, so that equal nodes are found and merged.
+// A node is a kernel.Node whose op has a loop for its type, or is a bitcast that changes no byte.
+// It carries what each stage of binding notes about it, since maps would take most of binding's time.
 type node struct {
-	kind  kernel.NodeKind
-	dtype tensor.DType
-	op    ir.Op
-	args  [3]*node
-	view  *view
-	bits  element
+	operation
 
-	direction ir.Direction
-	to        tensor.DType
-	precision ir.ReducePrecision
+	// firstUser heads the list, linked by nextUser, of the nodes that are filed under this one.
+	firstUser, nextUser *node
+	// rounded is a narrower type that the values of an f32 node are known to fit.
+	rounded tensor.DType
+	seen    bool
+	// uses is set by countUses, and depth, the longest chain of reductions that ends here, by measureDepths.
+	uses, depth int32
+	copied      *node
+	value       *register
 }
+
+// An operation is comparable, so that equal nodes are found and merged.
+type operation struct {
+	kind      kernel.NodeKind
+	dtype, to tensor.DType
+	direction ir.Direction
+	op        ir.Op
+	args      [3]*node
+	view      *view
+	// bits holds a literal, or the numbers of exponent and mantissa bits for reduce_precision.
+	bits element
+}
+
+func newNode(o operation) *node { return &node{operation: o} }
 
 // An element holds the bytes of one value of any type.
 type element [2]uint64
@@ -42,11 +57,19 @@ const (
 	inputs space = iota
 	outputs
 	shared
+	// staged is scratch memory that a staging gives to each task.
+	staged
 	// numbers is no memory: the element numbers are the values.
 	numbers
 )
 
-func viewIn(s space, v kernel.View) *view { return &view{s, v.Buffer, v.Offset, v.Strides} }
+func (g *graph) viewIn(s space, v kernel.View) *view {
+	return g.views.put(view{s, v.Buffer, v.Offset, v.Strides})
+}
+
+func (v *view) public() kernel.View {
+	return kernel.View{Buffer: v.buffer, Offset: v.offset, Strides: v.strides}
+}
 
 // stride returns 0 for an axis that was made up after the view.
 func (v *view) stride(a axis) int { return a.Stride(v.strides) }
@@ -56,10 +79,10 @@ type store struct {
 	view *view
 }
 
-func (n *node) is(op ir.Op) bool { return n.kind == kernel.Apply && n.op == op }
-func (n *node) isLiteral() bool  { return n.kind == kernel.Literal }
+func (n *operation) is(op ir.Op) bool { return n.kind == kernel.Apply && n.op == op }
+func (n *operation) isLiteral() bool  { return n.kind == kernel.Literal }
 
-func (n *node) operands() []*node {
+func (n *operation) operands() []*node {
 	count := 0
 	for count < len(n.args) && n.args[count] != nil {
 		count++
@@ -68,22 +91,22 @@ func (n *node) operands() []*node {
 }
 
 // operandType is the type that names the node's loop.
-func (n *node) operandType() tensor.DType {
+func (n operation) operandType() tensor.DType {
 	if n.op == ir.OpSelect {
 		return n.dtype
 	}
 	return n.args[0].dtype
 }
 
-func (n *node) key() simd.Key {
+func (n operation) key() simd.Key {
 	return simd.Key{Op: n.op, Type: n.operandType(), Direction: n.direction, To: n.to}
 }
 
 // loop returns the loop of an Apply node with those operands as scalars, or nil.
-func (n *node) loop(isa kernel.ISA, scalars simd.Scalars) kernel.Loop {
+func (n operation) loop(isa kernel.ISA, scalars simd.Scalars) kernel.Loop {
 	key := n.key()
 	if n.op == ir.OpReducePrecision && scalars == 0 && (n.dtype == tensor.F32 || n.dtype == tensor.F64) {
-		return pointwise.ReducePrecision(n.dtype, n.precision)
+		return pointwise.ReducePrecision(n.dtype, ir.ReducePrecision{ExponentBits: int(n.bits[0]), MantissaBits: int(n.bits[1])})
 	}
 	key.Scalars = scalars
 	return pointwise.Lookup(isa, key)
@@ -91,31 +114,58 @@ func (n *node) loop(isa kernel.ISA, scalars simd.Scalars) kernel.Loop {
 
 // A graph makes nodes.
 type graph struct {
-	isa   kernel.ISA
-	nodes map[node]*node
-	// rounded holds the f32 nodes whose values are known to fit a narrower type.
-	rounded map[*node]tensor.DType
+	isa      kernel.ISA
+	nodes    slab[node]
+	views    slab[view]
+	literals map[literal]*node
 }
 
-func newGraph(isa kernel.ISA) *graph {
-	return &graph{isa, map[node]*node{}, map[*node]tensor.DType{}}
+type literal struct {
+	bits  element
+	dtype uint64
 }
 
-func (g *graph) intern(n node) *node {
-	found := g.nodes[n]
-	if found == nil {
-		found = new(node)
-		*found, g.nodes[n] = n, found
+// newGraph returns a graph with room for about so many nodes.
+func newGraph(isa kernel.ISA, nodes int) *graph {
+	return &graph{isa: isa, nodes: make([]node, 0, nodes+1), views: make([]view, 0, min(nodes+1, 6))}
+}
+
+func (g *graph) add(o operation) *node { return g.nodes.put(node{operation: o}) }
+
+// intern returns the one node for an operation on other nodes. It is filed under an argument that is not a literal.
+func (g *graph) intern(o operation) *node {
+	under := o.args[0]
+	for _, arg := range o.operands() {
+		if !arg.isLiteral() {
+			under = arg
+		}
 	}
-	return found
+	for user := under.firstUser; user != nil; user = user.nextUser {
+		if user.operation == o {
+			return user
+		}
+	}
+	n := g.add(o)
+	n.nextUser = under.firstUser
+	under.firstUser = n
+	return n
 }
 
 func (g *graph) load(dtype tensor.DType, v *view) *node {
-	return &node{kind: kernel.Load, dtype: dtype, view: v}
+	return g.add(operation{kind: kernel.Load, dtype: dtype, view: v})
 }
 
 func (g *graph) literal(dtype tensor.DType, bits element) *node {
-	return g.intern(node{kind: kernel.Literal, dtype: dtype, bits: bits})
+	key := literal{bits, uint64(dtype)}
+	n := g.literals[key]
+	if n == nil {
+		if g.literals == nil {
+			g.literals = map[literal]*node{}
+		}
+		n = g.add(operation{kind: kernel.Literal, dtype: dtype, bits: bits})
+		g.literals[key] = n
+	}
+	return n
 }
 
 func (g *graph) integer(dtype tensor.DType, n int64) *node {
@@ -128,7 +178,7 @@ func (g *graph) index(dtype tensor.DType, v *view, shape []int) *node {
 	for axis, size := range shape {
 		reach += int64(abs(v.strides[axis])) * int64(size)
 	}
-	n := &node{kind: kernel.Index, dtype: tensor.I64, view: v}
+	n := g.add(operation{kind: kernel.Index, dtype: tensor.I64, view: v})
 	if reach < 1<<31 {
 		n.dtype = tensor.I32
 	}
@@ -136,7 +186,7 @@ func (g *graph) index(dtype tensor.DType, v *view, shape []int) *node {
 }
 
 // primitive returns the node, or its value if its operands are literals, or nil if it has no loop.
-func (g *graph) primitive(n node) *node {
+func (g *graph) primitive(n operation) *node {
 	var scalars simd.Scalars
 	if n.op == simd.OpClamp {
 		scalars = simd.ScalarB | simd.ScalarC
@@ -152,23 +202,26 @@ func (g *graph) primitive(n node) *node {
 		}
 		operands[i] = unsafe.Pointer(&arg.bits)
 	}
-	var result element
-	loop(unsafe.Pointer(&result), operands[0], operands[1], operands[2], 1)
-	return g.literal(n.dtype, result)
+	result := new(element)
+	loop(unsafe.Pointer(result), operands[0], operands[1], operands[2], 1)
+	return g.literal(n.dtype, *result)
 }
 
 // program adds the nodes of p, where accumulated stands for a product's accumulators.
 func (g *graph) program(p *kernel.Program, accumulated *node) []store {
 	nodes := make([]*node, len(p.Nodes))
 	for i, n := range p.Nodes {
-		args := ir.Pick(nodes, n.Args)
+		args := make([]*node, 0, 3)
+		for _, arg := range n.Args {
+			args = append(args, nodes[arg])
+		}
 		switch n.Kind {
 		case kernel.Load:
-			nodes[i] = g.load(n.DType, viewIn(inputs, n.View))
+			nodes[i] = g.load(n.DType, g.viewIn(inputs, n.View))
 		case kernel.Literal:
 			nodes[i] = g.literal(n.DType, element{n.Bits})
 		case kernel.Index:
-			nodes[i] = g.index(n.DType, viewIn(numbers, n.View), p.Shape)
+			nodes[i] = g.index(n.DType, g.viewIn(numbers, n.View), p.Shape)
 		case kernel.Apply:
 			nodes[i] = g.instr(n.Op, n.Attrs, args)
 		case kernel.Reduce:
@@ -179,7 +232,7 @@ func (g *graph) program(p *kernel.Program, accumulated *node) []store {
 	}
 	stores := make([]store, len(p.Outputs))
 	for i, out := range p.Outputs {
-		stores[i] = store{nodes[out.Node], viewIn(outputs, out.View)}
+		stores[i] = store{nodes[out.Node], g.viewIn(outputs, out.View)}
 	}
 	g.contract(stores)
 	return stores
@@ -187,51 +240,57 @@ func (g *graph) program(p *kernel.Program, accumulated *node) []store {
 
 // reachable lists the nodes that the stores need, each after its arguments.
 func reachable(stores []store) []*node {
-	var order []*node
-	seen := map[*node]bool{}
-	var visit func(n *node)
-	visit = func(n *node) {
-		if !seen[n] {
-			seen[n] = true
-			for _, arg := range n.operands() {
-				visit(arg)
-			}
-			order = append(order, n)
-		}
-	}
+	order := make([]*node, 0, 16)
 	for _, s := range stores {
-		visit(s.node)
+		order = s.node.appendUnseen(order)
+	}
+	for _, n := range order {
+		n.seen = false
 	}
 	return order
 }
 
-func countUses(stores []store) map[*node]int {
-	uses := map[*node]int{}
-	for _, s := range stores {
-		uses[s.node]++
+func (n *node) appendUnseen(order []*node) []*node {
+	if n.seen {
+		return order
 	}
-	for _, n := range reachable(stores) {
+	n.seen = true
+	for _, arg := range n.operands() {
+		order = arg.appendUnseen(order)
+	}
+	return append(order, n)
+}
+
+// countUses sets the uses of the nodes that the stores need, and lists them.
+func countUses(stores []store) []*node {
+	nodes := reachable(stores)
+	for _, n := range nodes {
+		n.uses = 0
 		for _, arg := range n.operands() {
-			uses[arg]++
+			arg.uses++
 		}
 	}
-	return uses
+	for _, s := range stores {
+		s.node.uses++
+	}
+	return nodes
 }
 
 // substitute returns the stores of a copy of the graph, in which replace has had its way with each node.
 // It is given the original and the copy, whose arguments it has seen already.
 func substitute(stores []store, replace func(original, copied *node) *node) []store {
-	copies := map[*node]*node{}
-	for _, n := range reachable(stores) {
-		copied := *n
+	nodes := reachable(stores)
+	copies := make(slab[node], 0, len(nodes))
+	for _, n := range nodes {
+		copied := copies.put(node{operation: n.operation})
 		for i, arg := range n.operands() {
-			copied.args[i] = copies[arg]
+			copied.args[i] = arg.copied
 		}
-		copies[n] = replace(n, &copied)
+		n.copied = replace(n, copied)
 	}
 	result := make([]store, len(stores))
 	for i, s := range stores {
-		result[i] = store{copies[s.node], s.view}
+		result[i] = store{s.node.copied, s.view}
 	}
 	return result
 }

@@ -13,7 +13,7 @@ import (
 
 // Loop returns the loop of a pointwise op on any type it allows. For select, operand is the type of the choices.
 func Loop(isa kernel.ISA, op ir.Op, attrs any, operand tensor.DType) kernel.Loop {
-	g := newGraph(isa)
+	g := newGraph(isa, 4)
 	arity, _ := ir.Arity(op.Info().Operands)
 	args := make([]*node, arity)
 	for i := range args {
@@ -50,7 +50,7 @@ func Loop(isa kernel.ISA, op ir.Op, attrs any, operand tensor.DType) kernel.Loop
 // Lanes returns the evaluator of a region of scalar constants and pointwise ops.
 // It returns nil if the region has anything else, or uses outer values.
 func Lanes(isa kernel.ISA, r *ir.Region) kernel.Lanes {
-	results := newGraph(isa).region(r)
+	results := newGraph(isa, len(r.Params)+len(r.Body)).region(r)
 	if results == nil {
 		return nil
 	}

@@ -27,14 +27,15 @@ func (g *graph) instr(op ir.Op, attrs any, args []*node) *node {
 		if narrow := scalar.Narrow(x.dtype); narrow != nil && precision.ExponentBits >= narrow.ExponentBits {
 			precision.ExponentBits = 8 // the type's own subnormals stay
 		}
-		return g.lower(node{op: op, dtype: x.dtype, args: [3]*node{x}, precision: precision})
+		bits := element{uint64(precision.ExponentBits), uint64(precision.MantissaBits)}
+		return g.lower(operation{op: op, dtype: x.dtype, args: [3]*node{x}, bits: bits})
 	}
 	return g.apply(op, args...)
 }
 
 // apply adds an op that has no attributes.
 func (g *graph) apply(op ir.Op, args ...*node) *node {
-	n := node{op: op, dtype: args[len(args)-1].dtype}
+	n := operation{op: op, dtype: args[len(args)-1].dtype}
 	copy(n.args[:], args)
 	switch op {
 	case ir.OpIsFinite:
@@ -48,7 +49,7 @@ func (g *graph) apply(op ir.Op, args ...*node) *node {
 }
 
 func (g *graph) compare(direction ir.Direction, x, y *node) *node {
-	return g.lower(node{op: ir.OpCompare, dtype: tensor.Bool, args: [3]*node{x, y}, direction: direction})
+	return g.lower(operation{op: ir.OpCompare, dtype: tensor.Bool, args: [3]*node{x, y}, direction: direction})
 }
 
 // totalOrder returns integers that are ordered as IEEE totalOrder has the floats.
@@ -64,7 +65,7 @@ func (g *graph) totalOrder(x *node) *node {
 }
 
 // lower adds an op in terms of loops that exist.
-func (g *graph) lower(n node) *node {
+func (g *graph) lower(n operation) *node {
 	n.kind = kernel.Apply
 	if n.operandType() == tensor.Bool {
 		n.op = logical(n.op)
@@ -90,7 +91,7 @@ func logical(op ir.Op) ir.Op {
 }
 
 // widen computes an op in the next wider type, and rounds or wraps the result.
-func (g *graph) widen(n node) *node {
+func (g *graph) widen(n operation) *node {
 	narrow, result := n.operandType(), n.dtype
 	wide, extended := wider(narrow), narrow
 	if wide == narrow {
@@ -122,7 +123,7 @@ func (g *graph) widen(n node) *node {
 		y = g.apply(ir.OpSub, y, g.integer(wide, int64(wide.Bits()-narrow.Bits())))
 	case ir.OpMax, ir.OpMin, ir.OpAbs, ir.OpSelect:
 		if wide == tensor.F32 {
-			g.rounded[y] = narrow
+			y.rounded = narrow
 		}
 	}
 	return g.convert(y, result)
@@ -140,7 +141,7 @@ func (g *graph) reduce(op ir.Op, x, initial *node) *node {
 		}
 	}
 	wide := widest(dtype)
-	n := node{kind: kernel.Reduce, op: op, dtype: wide, args: [3]*node{g.convert(x, wide), g.convert(initial, wide)}}
+	n := operation{kind: kernel.Reduce, op: op, dtype: wide, args: [3]*node{g.convert(x, wide), g.convert(initial, wide)}}
 	return g.convert(g.intern(n), dtype)
 }
 
@@ -166,7 +167,7 @@ func widest(dtype tensor.DType) tensor.DType {
 	return tensor.I32
 }
 
-var signedOfWidth = map[int]tensor.DType{2: tensor.I2, 4: tensor.I4, 8: tensor.I8, 16: tensor.I16, 32: tensor.I32, 64: tensor.I64}
+var signedOfWidth = [129]tensor.DType{2: tensor.I2, 4: tensor.I4, 8: tensor.I8, 16: tensor.I16, 32: tensor.I32, 64: tensor.I64}
 
 // signed and unsigned return the integers as wide as dtype.
 func signed(dtype tensor.DType) tensor.DType   { return signedOfWidth[dtype.Bits()] }

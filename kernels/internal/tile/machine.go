@@ -64,7 +64,6 @@ const (
 	applyLoop stepKind = iota
 	copyBlock
 	copyBox
-	reduceRows
 	foldRows
 	foldColumns
 	prefetchLines
@@ -81,11 +80,10 @@ type step struct {
 	// boxes has a copy for each size of tile, indexed by the sides on which the tile is short.
 	boxes *[full + 1]*strided.Copy
 	// shuffle, if set, is a faster copy for tiles that are not short.
-	shuffle   simd.Shuffle
-	prefetch  simd.Prefetch
-	reduction simd.Reduction
-	// size is that of a reduced element, or the number of lines to prefetch.
-	size int
+	shuffle  simd.Shuffle
+	prefetch simd.Prefetch
+	lines    int
+	folder   *folder
 }
 
 // A frame is a machine at work on a thread.
@@ -155,7 +153,7 @@ func (f *frame) run(steps []step) {
 		case s.kind == applyLoop && n > 0:
 			s.loop(f.at(&s.dst), f.at(&s.a), f.at(&s.b), f.at(&s.c), n)
 		case s.kind == prefetchLines:
-			s.prefetch(f.at(&s.a), s.b.offset, s.size)
+			s.prefetch(f.at(&s.a), s.b.offset, s.lines)
 		case s.shuffle != nil && f.short&s.extent == 0:
 			s.shuffle(f.at(&s.dst), f.at(&s.a))
 		default:
@@ -180,15 +178,10 @@ func (f *frame) runMatrix(s *step) {
 		s.block(dst, a, rows, cols)
 	case copyBox:
 		s.boxes[f.short].Run(dst, a)
-	case reduceRows:
-		s.reduction(dst, a, b, rows, cols, s.a.pitch/s.size)
 	case foldRows:
-		for r := range rows {
-			row := matrix{unsafe.Add(a, r*s.a.pitch), s.size}
-			fold(s, unsafe.Add(dst, r*s.size), row, matrix{b, s.size}, cols, 1)
-		}
+		s.folder.across(dst, matrix{a, s.a.pitch}, matrix{b, s.b.pitch}, f.at(&s.c), rows, cols)
 	case foldColumns:
-		fold(s, dst, matrix{a, s.a.pitch}, matrix{b, cols * s.size}, rows, cols)
+		s.folder.down(dst, matrix{a, s.a.pitch}, matrix{b, cols * s.folder.size}, rows, cols)
 	}
 }
 
@@ -197,35 +190,4 @@ func (f *frame) pitchOf(o *operand) int {
 		return f.pitch
 	}
 	return o.pitch
-}
-
-type matrix struct {
-	first unsafe.Pointer
-	pitch int
-}
-
-func (m matrix) row(r int) unsafe.Pointer { return unsafe.Add(m.first, r*m.pitch) }
-
-// fold combines the rows of src into dst with the step's loop, halving their number each time.
-// The dense matrix spare has room for half of them.
-func fold(s *step, dst unsafe.Pointer, src, spare matrix, rows, cols int) {
-	if rows == 1 {
-		strided.Move(dst, src.first, cols*s.size)
-	}
-	for ; rows > 1; rows, src = rows/2, spare {
-		half := rows / 2
-		if half == 1 {
-			spare.first = dst
-		}
-		if src.pitch == spare.pitch {
-			s.loop(spare.first, src.first, src.row(half), nil, half*cols)
-		} else {
-			for r := range half {
-				s.loop(spare.row(r), src.row(r), src.row(half+r), nil, cols)
-			}
-		}
-		if rows%2 == 1 {
-			s.loop(spare.first, spare.first, src.row(rows-1), nil, cols)
-		}
-	}
 }

@@ -1,7 +1,6 @@
 package tile
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/amber/amber/internal/kernel"
@@ -9,8 +8,8 @@ import (
 )
 
 const (
-	// runTiles is the number of tiles that go into one partial result of a long row.
-	runTiles = 32
+	// longestRun is the tiling.runTiles of reductions that may go in any order.
+	longestRun = 32
 	// A task has at least leastWork, and at most mostWork unless one run has more. See machine.work for the unit.
 	leastWork, mostWork = 100_000, 10_000_000
 	// manyTasks is enough to balance the threads.
@@ -26,7 +25,7 @@ func (t tiling) reducedSide() side {
 }
 
 // runs returns the number of runs in a row.
-func (t tiling) runs() int { return (t.reducedSide().tiles() + runTiles - 1) / runTiles }
+func (t tiling) runs() int { return kernel.CeilDiv(t.reducedSide().tiles(), t.runTiles) }
 
 // A pass walks a machine over a grid of tiles, in row-major order. The reduced side is the inner one.
 type pass struct {
@@ -38,8 +37,8 @@ type pass struct {
 	down               bool
 
 	// Each task takes perTask of the units: runs, if rows have any, or else tiles.
-	units, perTask int
-	runs, rowTiles int
+	units, perTask           int
+	runs, runTiles, rowTiles int
 	// perRun is the bytes between the partial results of two runs, for each port.
 	perRun []int64
 }
@@ -53,31 +52,14 @@ type dial struct {
 
 // newPass compiles the stores. Each of partials takes, from a reduction, one result for each run of tiles.
 func newPass(isa kernel.ISA, t tiling, stores, partials []store) *pass {
-	tiles := t.rows.tiles() * t.cols.tiles()
-	c := newCompiler(isa, t, slices.Concat(stores, partials))
-	c.hoists = tiles > 1
-	for _, s := range stores {
-		c.store(c.value(s.node), s.view)
-	}
-	for _, s := range partials {
-		c.accumulate(s.node, s.view)
-	}
-	p := &pass{machine: c.finish(), down: t.down, lastRows: count(t.rows.lastBox()), lastCols: count(t.cols.lastBox()), units: tiles}
-	if t.down {
-		p.colDial = p.addDials(t.cols)
-		p.rowDial = p.addDials(t.rows)
-	} else {
-		p.rowDial = p.addDials(t.rows)
-		p.colDial = p.addDials(t.cols)
-	}
-
-	p.fetchAhead(simd.LookupPrefetch(isa), tiles)
-
+	p := compilePass(isa, t, stores, partials).pass()
 	work := int64(p.work)
 	if len(partials) > 0 {
-		p.runs, p.rowTiles = t.runs(), t.reducedSide().tiles()
-		p.units, work = tiles/p.rowTiles*p.runs, work*int64(min(runTiles, p.rowTiles))
-		p.perRun = p.steps(axis{ID: len(partials[0].view.strides) - 1}, 1)
+		p.runs, p.runTiles, p.rowTiles = t.runs(), t.runTiles, t.reducedSide().tiles()
+		p.units = p.units / p.rowTiles * p.runs
+		work *= int64(min(p.runTiles, p.rowTiles))
+		p.perRun = make([]int64, len(p.ports))
+		p.steps(p.perRun, axis{ID: len(partials[0].view.strides) - 1}, 1)
 	}
 	total := work * int64(p.units)
 	if p.perTask = p.units; total > 3*leastWork {
@@ -86,30 +68,61 @@ func newPass(isa kernel.ISA, t tiling, stores, partials []store) *pass {
 	return p
 }
 
-// steps returns the bytes that each port moves for n indices of an axis.
-func (m *machine) steps(a axis, n int) []int64 {
-	steps := make([]int64, len(m.ports))
+func compilePass(isa kernel.ISA, t tiling, stores, partials []store) *compiler {
+	c := newCompiler(isa, t, append(stores[:len(stores):len(stores)], partials...))
+	c.hoists = t.rows.tiles()*t.cols.tiles() > 1
+	for _, s := range stores {
+		c.store(c.value(s.node), s.view)
+	}
+	for _, s := range partials {
+		c.accumulate(s.node, s.view)
+	}
+	return c
+}
+
+// pass finishes the machine, and lays the grid out. Each tile is a unit.
+func (c *compiler) pass() *pass {
+	t, isa := c.tiling, c.isa
+	p := &pass{machine: c.finish(), down: t.down, units: t.rows.tiles() * t.cols.tiles()}
+	p.lastRows, p.lastCols = t.rows.lastExtent(), t.cols.lastExtent()
+	p.grid = make([]dial, 0, len(t.rows.outer)+len(t.cols.outer)+2)
+	if t.down {
+		p.colDial = p.addDials(t.cols)
+		p.rowDial = p.addDials(t.rows)
+	} else {
+		p.rowDial = p.addDials(t.rows)
+		p.colDial = p.addDials(t.cols)
+	}
+	p.fetchAhead(simd.LookupPrefetch(isa), p.units)
+	return p
+}
+
+// steps gives the bytes that each port moves for n indices of an axis.
+func (m *machine) steps(steps []int64, a axis, n int) {
 	for i, port := range m.ports {
 		steps[i] = int64(port.stride(a) * n * port.size)
 	}
-	return steps
 }
 
 // addDials returns the position of the side's last dial, which counts its chunks.
 func (p *pass) addDials(s side) int {
-	add := func(count int, step []int64) {
-		for _, outer := range p.grid {
-			for i := range step {
-				outer.carry[i] -= step[i] * int64(count-1)
-			}
-		}
-		p.grid = append(p.grid, dial{count, step, slices.Clone(step)})
-	}
 	for _, a := range s.outer {
-		add(a.Size, p.steps(a, 1))
+		p.addDial(a.Size, a, 1)
 	}
-	add(s.chunks, p.steps(s.box[0], s.box[0].Size))
+	p.addDial(s.chunks, s.box[0], s.box[0].Size)
 	return len(p.grid) - 1
+}
+
+// addDial adds a dial that takes count steps, each of n indices of an axis.
+func (p *pass) addDial(count int, a axis, n int) {
+	moves := make([]int64, 2*len(p.ports))
+	d := dial{count, moves[:len(p.ports)], moves[len(p.ports):]}
+	p.steps(d.step, a, n)
+	copy(d.carry, d.step)
+	for _, outer := range p.grid {
+		move(outer.carry, d.step, 1-count)
+	}
+	p.grid = append(p.grid, d)
 }
 
 func (p *pass) bind() func(*kernel.Thread) {
@@ -132,12 +145,17 @@ func (p *pass) runOnly(t *kernel.Thread) {
 	f.run(p.each)
 }
 
+// enter readies a frame at the first tile, and returns room for the indices of the dials.
+func (p *pass) enter(f *frame, t *kernel.Thread) (indices []int) {
+	p.start(f, t, len(p.grid))
+	p.locate(f, t)
+	f.run(p.once)
+	return unsafe.Slice((*int)(unsafe.Add(f.memory, p.memory)), len(p.grid))
+}
+
 func (p *pass) task(t *kernel.Thread, i int) {
 	var f frame
-	p.start(&f, t, len(p.grid))
-	indices := unsafe.Slice((*int)(unsafe.Add(f.memory, p.memory)), len(p.grid))
-	p.locate(&f, t)
-	f.run(p.once)
+	indices := p.enter(&f, t)
 	first, end := i*p.perTask, min((i+1)*p.perTask, p.units)
 	if p.runs == 0 {
 		p.seek(&f, indices, first)
@@ -148,10 +166,10 @@ func (p *pass) task(t *kernel.Thread, i int) {
 		run := unit % p.runs
 		p.locate(&f, t)
 		move(p.cursors(&f), p.perRun, run)
-		p.seek(&f, indices, unit/p.runs*p.rowTiles+run*runTiles)
+		p.seek(&f, indices, unit/p.runs*p.rowTiles+run*p.runTiles)
 		p.fitAccumulators(&f, indices)
 		f.run(p.begin)
-		p.walk(&f, indices, min(runTiles, p.rowTiles-run*runTiles))
+		p.walk(&f, indices, min(p.runTiles, p.rowTiles-run*p.runTiles))
 		p.fitAccumulators(&f, indices)
 		f.run(p.end)
 	}

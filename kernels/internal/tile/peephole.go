@@ -11,7 +11,7 @@ import (
 )
 
 // simplify returns a cheaper way to the value of n, or nil.
-func (g *graph) simplify(n *node) *node {
+func (g *graph) simplify(n *operation) *node {
 	x, y, dtype := n.args[0], n.args[1], n.operandType()
 	switch n.op {
 	case ir.OpReal:
@@ -104,7 +104,7 @@ func (g *graph) clamp(a, b *node) *node {
 	if !ok {
 		return nil
 	}
-	return g.primitive(node{kind: kernel.Apply, op: simd.OpClamp, dtype: x.dtype, args: [3]*node{x, low, high}})
+	return g.primitive(operation{kind: kernel.Apply, op: simd.OpClamp, dtype: x.dtype, args: [3]*node{x, low, high}})
 }
 
 // rotation matches x<<k | x>>(width-k).
@@ -119,19 +119,18 @@ func (g *graph) rotation(left, right *node) *node {
 	if !up.isLiteral() || !down.isLiteral() || up.bits[0] == 0 || up.bits[0] >= width || down.bits[0] != width-up.bits[0] {
 		return nil
 	}
-	return g.primitive(node{kind: kernel.Apply, op: simd.OpRotateLeft, dtype: left.dtype, args: left.args})
+	return g.primitive(operation{kind: kernel.Apply, op: simd.OpRotateLeft, dtype: left.dtype, args: left.args})
 }
 
 // contract fuses each f32 product that has one use into the sum or difference that uses it.
 // It sees the whole graph, so that a value computed again in a later pass comes out the same.
 func (g *graph) contract(stores []store) {
-	uses := countUses(stores)
-	for _, n := range reachable(stores) {
+	for _, n := range countUses(stores) {
 		if n.dtype != tensor.F32 || !n.is(ir.OpAdd) && !n.is(ir.OpSub) {
 			continue
 		}
 		for i, product := range n.operands() {
-			if product.is(ir.OpMul) && uses[product] == 1 {
+			if product.is(ir.OpMul) && product.uses == 1 {
 				op := simd.OpMulAdd
 				if n.op == ir.OpSub {
 					op = [...]ir.Op{simd.OpMulSub, simd.OpNegMulAdd}[i]

@@ -1,9 +1,9 @@
 package tile
 
 import (
+	"cmp"
 	"slices"
 
-	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/simd"
 )
@@ -43,15 +43,14 @@ type planner struct {
 	rank, shared int
 }
 
-func (p *planner) add(name string, pass *pass) {
-	if p.passes = append(p.passes, pass.bind()); p.name == "" {
-		p.name = name
-	}
+func (p *planner) add(name string, pass func(*kernel.Thread)) {
+	p.passes = append(p.passes, pass)
+	p.name = cmp.Or(p.name, name)
 }
 
 func (p *planner) plan(j job) {
-	depth := depths(j.stores)
-	if !slices.ContainsFunc(j.stores, func(s store) bool { return depth[s.node] > 0 }) {
+	nodes := measureDepths(j.stores)
+	if !slices.ContainsFunc(j.stores, func(s store) bool { return s.node.depth > 0 }) {
 		perRow, full := partition(j.stores, j.isPerRow)
 		p.pointwise(j.kept, perRow)
 		p.pointwise(slices.Concat(j.kept, j.reduced), full)
@@ -60,36 +59,40 @@ func (p *planner) plan(j job) {
 
 	uses := usesOf(j.stores)
 	lead := heaviest(uses, slices.Concat(j.kept, j.reduced)).view
-	j.kept, j.reduced = merged(inOrderOf(lead, j.kept), uses), merged(inOrderOf(lead, j.reduced), uses)
-	down := lead.spread(innermost(j.kept)) < lead.spread(innermost(j.reduced)) || hasShortRows(j, depth)
-	revisits := slices.ContainsFunc(j.stores, func(s store) bool { return depth[s.node] > 1 || depth[s.node] > 0 && !j.isPerRow(s) })
-	if t, ok := wholeRowTiling(j, down, revisits); ok {
-		p.add("tile rows", newPass(p.isa, t, j.stores, nil))
+	j.kept = merged(inOrderOf(lead, j.kept), uses)
+	if slices.ContainsFunc(nodes, (*node).isOrdered) {
+		j.reduced = merged(slices.Clone(j.reduced), uses)
 	} else {
-		p.inParts(j, down, revisits, depth)
+		j.reduced = merged(inOrderOf(lead, j.reduced), uses)
+	}
+	down := lead.spread(innermost(j.kept)) < lead.spread(innermost(j.reduced)) || hasShortRows(j, nodes)
+	revisits := slices.ContainsFunc(j.stores, func(s store) bool { return s.node.depth > 1 || s.node.depth > 0 && !j.isPerRow(s) })
+	if t, ok := wholeRowTiling(j, down, revisits); ok {
+		p.add("tile rows", newPass(p.isa, t, j.stores, nil).bind())
+	} else {
+		p.inParts(j, down, revisits)
 	}
 }
 
 func (p *planner) pointwise(axes []axis, stores []store) {
 	if len(stores) > 0 && count(axes) > 0 {
-		p.add("tile", newPass(p.isa, pointwiseTiling(axes, stores), stores, nil))
+		p.add("tile", newPass(p.isa, pointwiseTiling(axes, stores), stores, nil).bind())
 	}
 }
 
-// depths gives each node the length of the longest chain of reductions that ends in it.
-func depths(stores []store) map[*node]int {
-	depth := map[*node]int{}
-	for _, n := range reachable(stores) {
-		d := 0
+// measureDepths sets the depths of the nodes that the stores need, and lists them.
+func measureDepths(stores []store) []*node {
+	nodes := reachable(stores)
+	for _, n := range nodes {
+		n.depth = 0
 		for _, arg := range n.operands() {
-			d = max(d, depth[arg])
+			n.depth = max(n.depth, arg.depth)
 		}
 		if n.kind == kernel.Reduce {
-			d++
+			n.depth++
 		}
-		depth[n] = d
 	}
-	return depth
+	return nodes
 }
 
 func partition(stores []store, holds func(store) bool) (yes, no []store) {
@@ -104,9 +107,9 @@ func partition(stores []store, holds func(store) bool) (yes, no []store) {
 }
 
 // hasShortRows reports whether it is quicker to transpose many rows than to reduce them one by one.
-func hasShortRows(j job, depth map[*node]int) bool {
+func hasShortRows(j job, nodes []*node) bool {
 	short := 2 * fewColumns
-	for n := range depth {
+	for _, n := range nodes {
 		if n.kind == kernel.Reduce && simd.LookupReduction(kernel.Portable, n.op, n.dtype) == nil {
 			short = stripColumns
 		}
@@ -124,70 +127,7 @@ func wholeRowTiling(j job, down, revisits bool) (tiling, bool) {
 	}
 	if down {
 		cols := cut(j.kept, max(room/length, stripColumns))
-		return tiling{whole(j.reduced), cols, true}, length < stripColumns || length*cols.extent() <= limit
+		return tiling{rows: whole(j.reduced), cols: cols, down: true}, length < stripColumns || length*cols.extent() <= limit
 	}
-	return tiling{cut(j.kept, room/length), whole(j.reduced), false}, length <= limit
-}
-
-// partTiling returns tiles that take a part of each row.
-func partTiling(j job, down bool) tiling {
-	rowAxes, colAxes, room := j.kept, j.reduced, j.capacity()
-	if down {
-		rowAxes, colAxes = colAxes, rowAxes
-	}
-	rows := cut(rowAxes, room/innermost(colAxes).Size)
-	return tiling{rows, cut(colAxes, room/rows.extent()), down}
-}
-
-// inParts plans the first reductions of a job whose rows span many tiles. One
-// pass reduces each run of tiles, and a smaller job reduces what the runs gave.
-func (p *planner) inParts(j job, down, revisits bool, depth map[*node]int) {
-	t, parts := partTiling(j, down), axis{ID: p.rank}
-	parts.Size = t.runs()
-	p.rank++
-
-	var partials []store
-	ofParts := map[*node]*node{}
-	for _, n := range reachable(j.stores) {
-		if n.kind == kernel.Reduce && depth[n] == 1 {
-			v := p.temporary(n, append([]axis{parts}, j.kept...))
-			partials = append(partials, store{n, v})
-			ofParts[n] = &node{kind: kernel.Reduce, op: n.op, dtype: n.dtype, args: [3]*node{{kind: kernel.Load, dtype: n.dtype, view: v}, n.args[1]}}
-		}
-	}
-	now, later := partition(j.stores, func(s store) bool { return depth[s.node] == 0 && !j.isPerRow(s) })
-	p.add("tile parts", newPass(p.isa, t, now, partials))
-
-	if !revisits {
-		p.plan(job{j.kept, []axis{parts}, replaced(later, ofParts)})
-		return
-	}
-	var totals []store
-	loads := map[*node]*node{}
-	for _, s := range partials {
-		v := p.temporary(s.node, j.kept)
-		totals = append(totals, store{ofParts[s.node], v})
-		loads[s.node] = &node{kind: kernel.Load, dtype: s.node.dtype, view: v}
-	}
-	p.plan(job{j.kept, []axis{parts}, totals})
-	p.plan(job{j.kept, j.reduced, replaced(later, loads)})
-}
-
-func replaced(stores []store, replacements map[*node]*node) []store {
-	return substitute(stores, func(original, copied *node) *node {
-		if replacement := replacements[original]; replacement != nil {
-			return replacement
-		}
-		return copied
-	})
-}
-
-// temporary returns a dense view of Thread.Shared for values like n.
-func (p *planner) temporary(n *node, axes []axis) *view {
-	v := &view{space: shared, offset: p.shared / n.dtype.Size(), strides: make([]int, p.rank)}
-	for i, a := range axes {
-		v.strides[a.ID] = count(axes[i+1:])
-	}
-	p.shared += raw.RoundUp(count(axes) * n.dtype.Size())
-	return v
+	return tiling{rows: cut(j.kept, room/length), cols: whole(j.reduced)}, length <= limit
 }

@@ -21,23 +21,30 @@ func (p *pass) fetchAhead(prefetch simd.Prefetch, tiles int) {
 	for next > 0 && p.grid[next].count == 1 {
 		next--
 	}
-	var requests []step
-	total := 0
-	for i, port := range p.ports {
-		if bytes := p.rows * p.cols * port.size; port.space != numbers && p.grid[next].step[i] == int64(bytes) {
-			total += bytes
-			for at := 0; at < bytes; at += linesInFlight * raw.CacheLine {
-				requests = append(requests, step{
-					kind: prefetchLines, prefetch: prefetch, size: min(linesInFlight, raw.RoundUp(bytes-at)/raw.CacheLine),
-					a: operand{cursor: (firstPort + i) * cursorSize}, b: operand{offset: bytes + at},
-				})
-			}
+	denseBytes := func(port int) int {
+		bytes := p.rows * p.cols * p.ports[port].size
+		if p.ports[port].space >= staged || p.grid[next].step[port] != int64(bytes) {
+			return 0
 		}
+		return bytes
+	}
+	total := 0
+	for i := range p.ports {
+		total += denseBytes(i)
 	}
 	if prefetch == nil || total < beyondL2/tiles || p.work < workPerLine*total/raw.CacheLine {
 		return
 	}
-	var steps []step
+	var requests []step
+	for i := range p.ports {
+		for bytes, at := denseBytes(i), 0; at < bytes && len(requests) < len(p.each); at += linesInFlight * raw.CacheLine {
+			requests = append(requests, step{
+				kind: prefetchLines, prefetch: prefetch, lines: min(linesInFlight, raw.RoundUp(bytes-at)/raw.CacheLine),
+				a: operand{cursor: (firstPort + i) * cursorSize}, b: operand{offset: bytes + at},
+			})
+		}
+	}
+	steps := make([]step, 0, len(p.each)+len(requests))
 	for _, s := range p.each {
 		if s.extent == full || s.extent == rowByRow || s.extent == perColumn && p.rows == 1 {
 			steps = append(steps, requests[:min(len(requests), 1)]...)

@@ -271,7 +271,7 @@ func TestRandomEpiloguesMatchANaiveEvaluator(t *testing.T) {
 			scalar.Put(dtype, accumulated, i, scalar.FromInt(dtype, int64(i*7)))
 		}
 		got := kerneltest.Run(t, func(env *kernel.Env) kernel.Kernel {
-			e := NewEpilogue(env, &s.Program, tensor.I64, axes[:split], axes[split:])
+			e := NewDraft(env, &s.Program, tensor.I64).Compile(axes[:split], axes[split:])
 			return kernel.Kernel{Run: func(t *kernel.Thread) {
 				for row := 0; row < rows; row += height {
 					for col := 0; col < cols; col += width {

@@ -24,8 +24,8 @@ func Reduce(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	}
 
 	r := &reducer{combine: op.Regions[0], lanes: in.Results[0].Len(), length: ir.Product(ir.Pick(shape, reduced))}
-	if r.lanes < stripColumns && r.length >= 4*stripColumns {
-		r.segments = min(lanesAtOnce/r.lanes, 2*int(math.Sqrt(float64(r.length))))
+	if r.length >= 4*stripColumns {
+		r.segments = min(lanesAtOnce, 2*int(math.Sqrt(float64(r.length))))
 	}
 	for k, result := range in.Results {
 		r.addInput(env.ISA, k, result.DType, shape, slices.Concat(reduced, kept))
@@ -43,8 +43,8 @@ func Reduce(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 // segmentLanes is lanesAtOnce for segments, which are fewer.
 const segmentLanes = lanesAtOnce / 4
 
-// A reducer gives each result a lane. Where results are few and rows long, it first
-// cuts rows into segments with a lane each, and what is left over comes last.
+// A reducer gives each result a lane. It first cuts long rows into segments with a lane each,
+// and what is left over comes last. The order depends on the length of a row alone.
 type reducer struct {
 	combine                 kernel.Lanes
 	lanes, length, segments int

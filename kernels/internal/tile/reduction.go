@@ -31,24 +31,30 @@ func (c *compiler) reduce(n *node, x *register) *register {
 	if c.reducedExtent() == single {
 		return x
 	}
-	in := instr{step: step{extent: x.extent, size: x.size}, dst: c.newSlot(x.extent&^c.reducedExtent(), x.size)}
-	if in.reduction = simd.LookupReduction(c.isa, n.op, n.dtype); in.reduction != nil && !c.down {
-		in.kind, in.args = reduceRows, []*register{x}
-		return c.emit(in, 1)
+	f := newFolder(c.isa, n)
+	if !c.down {
+		return c.foldRows(n, f, x, x)
 	}
-	spare := c.newSlot(perColumn, x.size)
-	if in.kind = foldRows; c.down {
-		in.kind, spare = foldColumns, c.newSlot(x.extent, x.size)
+	s := step{kind: foldColumns, extent: x.extent, folder: f}
+	return c.emit(instr{step: s, dst: c.newSlot(x.extent&perColumn, x.size), args: arguments{x, c.newSlot(x.extent, x.size)}}, 2*n.cost())
+}
+
+func (c *compiler) foldRows(n *node, f *folder, x, y *register) *register {
+	e, work := x.extent|y.extent, 1
+	in := instr{step: step{kind: foldRows, extent: e, folder: f}, dst: c.newSlot(e&perRow, x.size), args: arguments{x, y}}
+	if f.rows == nil || c.m.cols > blockLength {
+		in.args[2] = c.newSlot(perColumn, x.size)
 	}
-	op := binaryLike(n, n.op)
-	in.loop, in.args = op.loop(c.isa, 0), []*register{x, spare}
-	return c.emit(in, 2*cost(op))
+	if f.rows == nil {
+		work = 2 * n.cost()
+	}
+	return c.emit(in, work)
 }
 
 // total reduces whole rows.
 func (c *compiler) total(n *node) *register {
 	if initial := n.args[1]; !initial.isLiteral() || initial.bits != identity(n.op, n.dtype) {
-		return c.apply(binaryLike(n, n.op), c.value(initial), c.reduceTile(n))
+		return c.apply(binaryLike(n, n.op), arguments{c.value(initial), c.reduceTile(n)})
 	}
 	return c.reduceTile(n)
 }
@@ -56,21 +62,25 @@ func (c *compiler) total(n *node) *register {
 // dot sums products without storing them. It returns nil unless n is such a sum.
 func (c *compiler) dot(n *node) *register {
 	product := n.args[0]
-	if n.op != ir.OpAdd || n.dtype != tensor.F32 || !product.is(ir.OpMul) || c.uses[product] > 1 || c.reducedExtent() != perColumn {
+	if n.op != ir.OpAdd || !n.dtype.IsFloat() || !product.is(ir.OpMul) || product.uses > 1 || c.reducedExtent() != perColumn {
 		return nil
 	}
 	x, y := c.value(product.args[0]), c.value(product.args[1])
-	if x.extent != y.extent || x.pitch != y.pitch || x.extent&perColumn == 0 {
+	if x.extent&y.extent&perColumn == 0 {
 		return nil
 	}
-	x.pinned, y.pinned = true, true
-	s := step{kind: reduceRows, extent: x.extent, size: x.size, reduction: simd.LookupReduction(c.isa, simd.OpDot, n.dtype)}
-	return c.emit(instr{step: s, dst: c.newSlot(x.extent&perRow, x.size), args: []*register{x, y}}, 1)
+	f := newFolder(c.isa, n)
+	f.rows = simd.LookupReduction(c.isa, simd.OpDot, n.dtype)
+	return c.foldRows(n, f, x, y)
 }
 
 // accumulate stores the reduction of each run of tiles. Going down, whole tiles
 // are combined and folded once at the end; going across, each tile is reduced first.
 func (c *compiler) accumulate(n *node, partials *view) {
+	if c.runTiles == 1 {
+		c.store(c.reduceTile(n), partials)
+		return
+	}
 	var x *register
 	e := c.varying
 	if c.down {
@@ -80,8 +90,8 @@ func (c *compiler) accumulate(n *node, partials *view) {
 	}
 	total, op, bits := c.newSlot(e, x.size), binaryLike(n, n.op), identity(n.op, n.dtype)
 	total.lasting = true
-	loop, args := c.fit(op, e, []*register{total, x})
-	c.emit(instr{step: step{loop: loop, extent: e}, dst: total, args: args}, cost(op))
+	loop, args := c.fit(op, e, arguments{total, x})
+	c.emit(instr{step: step{loop: loop, extent: e}, dst: total, args: args}, n.cost())
 
 	c.into = &c.begin
 	c.copy(total, nil, c.constant(single, x.size, raw.Bytes(bits[:])), nil)

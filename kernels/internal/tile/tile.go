@@ -6,14 +6,14 @@
 //   - A graph holds the group in the ops and types that have loops. Narrow types
 //     widen, and a few patterns become one loop (graph.go, lower.go, convert.go, peephole.go, divide.go).
 //   - The planner merges axes and cuts them into tiles. Rows too long for a tile
-//     are reduced in several passes (plan.go, tiling.go).
+//     are reduced in several passes (plan.go, tiling.go, parts.go, staging.go).
 //   - The compiler sees each tile as a matrix, and gives each value the least extent
 //     it needs: one element, one per row, one per column, or all (compile.go, transfer.go, reduction.go).
 //   - A machine runs the steps on a tile (machine.go), and a pass walks over the tiles (pass.go).
 //
 // [Reduce] has the reductions with regions of their own (reduce.go, extremum.go).
 // An [Epilogue] and [Lanes] drive the same machine over tiles that their caller picks.
-// No decision depends on the CPU or the thread count, so neither do the bits.
+// No decision moves a bit: the order of a reduction depends on the length of its row alone (order.go).
 package tile
 
 import (
@@ -30,7 +30,7 @@ func Bind(env *kernel.Env, p *kernel.Program) kernel.Kernel {
 		source := p.Nodes[p.Outputs[0].Node]
 		return strided.Bind(env, source.DType.Size(), p.Shape, p.Outputs[0].View, source.View)
 	}
-	g := newGraph(env.ISA)
+	g := newGraph(env.ISA, len(p.Nodes))
 	return bind(g, p.Shape, p.RowAxes, g.program(p, nil))
 }
 
@@ -52,13 +52,12 @@ func bind(g *graph, shape []int, rowAxes int, stores []store) kernel.Kernel {
 	p.plan(j)
 
 	passes := p.passes
-	k := kernel.Kernel{Name: p.name, Shared: p.shared, Run: func(t *kernel.Thread) {
+	if len(passes) == 1 {
+		return kernel.Kernel{Name: p.name, Shared: p.shared, Run: passes[0]}
+	}
+	return kernel.Kernel{Name: p.name, Shared: p.shared, Run: func(t *kernel.Thread) {
 		for _, run := range passes {
 			run(t)
 		}
 	}}
-	if len(passes) == 1 {
-		k.Run = passes[0]
-	}
-	return k
 }

@@ -3,9 +3,11 @@ package tile
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
@@ -145,4 +147,54 @@ func TestRunsAllocateNothing(t *testing.T) {
 		thread.In, thread.Out, thread.Shared = s.in, [][]byte{raw.Alloc(s.out[0])}, raw.Alloc(k.Shared)
 		require.Zero(t, testing.AllocsPerRun(3, func() { thread.Run(&k) }))
 	}
+}
+
+// inOrder reduces a row as order.go describes.
+func inOrder(row []float32) float32 {
+	var blocks []float32
+	for block := range slices.Chunk(row, blockLength) {
+		var lanes [32]float32
+		for k, x := range block {
+			lanes[k%len(lanes)] += x
+		}
+		for half := len(lanes) / 2; half > 0; half /= 2 {
+			for i := range half {
+				lanes[i] += lanes[i+half]
+			}
+		}
+		blocks = append(blocks, lanes[0])
+	}
+	if len(blocks) == 1 {
+		return blocks[0]
+	}
+	return inOrder(blocks)
+}
+
+func TestASumDependsOnItsRowAlone(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		shape := drawShape(r, 250_000)
+		s := newSketch(rapid.IntRange(1, len(shape)).Draw(r, "row axes"), shape...)
+		view := func() []int { return drawStrides(r, shape, len(shape), 1, 1, 1, 1, 1, 1, 0, 2) }
+		x := s.with(ir.OpDiv, s.load(tensor.F32, view()...), 7)
+		if rapid.Bool().Draw(r, "products") {
+			x = s.apply(ir.OpMul, x, s.load(tensor.F32, view()...))
+		}
+		sum := s.reduce(ir.OpAdd, x, 0)
+		s.storePerRow(sum)
+		switch rapid.IntRange(0, 4).Draw(r, "company") {
+		case 1:
+			s.store(s.apply(ir.OpMax, x, sum))
+		case 2:
+			s.storePerRow(s.reduce(ir.OpAdd, s.convert(x, tensor.F64), 0))
+		case 3:
+			s.store(x)
+		}
+		got := raw.As[float32](kerneltest.Run(t, s.bind, s.in, s.out...)[0])
+		terms := raw.As[float32](s.naive(nil)[x])
+		for i, row := range slices.Collect(slices.Chunk(terms, len(terms)/len(got))) {
+			if want := inOrder(row); got[i] != want {
+				r.Fatalf("row %d: got %g, want %g", i, got[i], want)
+			}
+		}
+	})
 }

@@ -38,7 +38,7 @@ type use struct {
 
 // usesOf lists the views that are stored to, and then those that are read.
 func usesOf(stores []store) []use {
-	var uses []use
+	uses := make([]use, 0, 8)
 	for _, s := range stores {
 		uses = append(uses, use{s.view, s.node.dtype.Size()})
 	}
@@ -123,10 +123,27 @@ func cut(axes []axis, want int) side {
 	if size <= chunk+chunk/4 {
 		chunk = size
 	}
-	s := side{outer: axes[:first], box: slices.Clone(axes[first:]), chunks: (size + chunk - 1) / chunk}
-	s.box[0].Size, s.rest = chunk, size-(s.chunks-1)*chunk
+	s := chunked(axes[first], chunk)
+	s.outer = axes[:first]
+	s.box = append(s.box, axes[first+1:]...)
 	return s
 }
+
+// chunked returns the side whose box is exactly so many indices of an axis, or all if it has fewer.
+func chunked(a axis, chunk int) side {
+	chunk = min(chunk, a.Size)
+	chunks := kernel.CeilDiv(a.Size, chunk)
+	return side{box: []axis{{Size: chunk, ID: a.ID}}, chunks: chunks, rest: a.Size - (chunks-1)*chunk}
+}
+
+// tileAt returns the tile that holds element k, in row-major order, and the number of elements before it in that tile.
+func (s side) tileAt(k int) (tile, within int) {
+	extent := s.extent()
+	perOuter := (s.chunks-1)*extent + s.lastExtent()
+	return k/perOuter*s.chunks + k%perOuter/extent, k % perOuter % extent
+}
+
+func (s side) lastExtent() int { return s.rest * count(s.box[1:]) }
 
 func (s side) extent() int { return count(s.box) }
 func (s side) tiles() int  { return count(s.outer) * s.chunks }
@@ -141,6 +158,8 @@ type tiling struct {
 	rows, cols side
 	// down says that reductions run over the rows of a tile, rather than across its columns.
 	down bool
+	// runTiles is the number of tiles that go into one partial result of a long row.
+	runTiles int
 }
 
 const (

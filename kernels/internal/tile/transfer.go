@@ -17,7 +17,8 @@ type layout [2][]int
 
 func (c *compiler) boxes() [2][]axis { return [...][]axis{c.rows.box, c.cols.box} }
 
-func (c *compiler) layoutOfView(v *view) (l layout) {
+// layoutOfView appends to an empty layout.
+func (c *compiler) layoutOfView(l layout, v *view) layout {
 	for side, box := range c.boxes() {
 		for _, a := range box {
 			l[side] = append(l[side], v.stride(a))
@@ -53,7 +54,7 @@ func (c *compiler) asMatrix(l layout) (steps [2]int, ok bool) {
 
 // port returns the register of a view's tile, and whether loops can use it where it lies.
 func (c *compiler) port(v *view, size int) (r *register, direct bool) {
-	r = &register{operand: operand{cursor: (firstPort + len(c.m.ports)) * cursorSize}, size: size, invariant: true}
+	r = c.registers.put(register{operand: operand{cursor: (firstPort + len(c.m.ports)) * cursorSize}, size: size, invariant: true})
 	c.m.ports = append(c.m.ports, use{v, size})
 	for i, s := range [...]side{c.rows, c.cols} {
 		moves := func(a axis) bool { return a.Size > 1 && v.stride(a) != 0 }
@@ -67,7 +68,8 @@ func (c *compiler) port(v *view, size int) (r *register, direct bool) {
 	const perElement = 2 // for memory beyond L1
 	c.m.work += perElement * c.elements(r.extent) * size / 4
 
-	steps, regular := c.asMatrix(c.layoutOfView(v))
+	var room [2][4]int
+	steps, regular := c.asMatrix(c.layoutOfView(layout{room[0][:0], room[1][:0]}, v))
 	r.pitch = steps[0] * size
 	switch r.extent {
 	case single:
@@ -102,7 +104,7 @@ func (c *compiler) store(r *register, v *view) {
 
 // move copies r to a slot of its own.
 func (c *compiler) move(r *register) *register {
-	return c.emit(instr{step: step{loop: mover(r.size), extent: r.extent}, dst: c.newSlot(r.extent, r.size), args: []*register{r}}, 1)
+	return c.emit(instr{step: step{loop: mover(r.size), extent: r.extent}, dst: c.newSlot(r.extent, r.size), args: arguments{r}}, 1)
 }
 
 func mover(size int) kernel.Loop {
@@ -114,16 +116,15 @@ func (c *compiler) expand(r *register, e extent) *register {
 	if r.extent == e {
 		return r
 	}
-	key := spreading{r, e}
-	if c.spread[key] == nil {
-		c.spread[key] = c.copy(c.newSlot(e, r.size), nil, r, nil)
+	if r.expanded[e] == nil {
+		r.expanded[e] = c.copy(c.newSlot(e, r.size), nil, r, nil)
 	}
-	return c.spread[key]
+	return r.expanded[e]
 }
 
 // copy fills dst from src. A register that is a port comes with its view.
 func (c *compiler) copy(dst *register, dstView *view, src *register, srcView *view) *register {
-	in := instr{step: step{kind: copyBlock, extent: dst.extent}, dst: dst, args: []*register{src}}
+	in := instr{step: step{kind: copyBlock, extent: dst.extent}, dst: dst, args: arguments{src}}
 	repeats := src.extent == single || src.extent == perRow && !c.prefersWholeTiles(src)
 	if fill := c.fill(dst.size); fill != nil && repeats && dstView == nil && srcView == nil {
 		in.kind, in.loop = applyLoop, fill
@@ -131,7 +132,7 @@ func (c *compiler) copy(dst *register, dstView *view, src *register, srcView *vi
 	}
 	layoutOf := func(r *register, v *view) layout {
 		if v != nil {
-			return c.layoutOfView(v)
+			return c.layoutOfView(layout{}, v)
 		}
 		return c.layoutOf(r)
 	}
@@ -140,8 +141,8 @@ func (c *compiler) copy(dst *register, dstView *view, src *register, srcView *vi
 }
 
 func (c *compiler) fill(size int) kernel.Loop {
-	dtype, ok := signedOfWidth[8*size]
-	if !ok {
+	dtype := signedOfWidth[8*size]
+	if dtype == 0 {
 		return nil
 	}
 	return kernel.Loop(simd.Lookup(c.isa, simd.Key{Op: simd.OpFill, Type: dtype, Scalars: simd.ScalarA}))
@@ -211,7 +212,7 @@ func (c *compiler) index(n *node) *register {
 			for k := range count(box) {
 				scalar.Put(n.dtype, table, k, uint64(offsetOf(n.view, box, k)))
 			}
-			r = c.apply(binaryLike(n, ir.OpAdd), c.constant(e, size, table), r)
+			r = c.apply(binaryLike(n, ir.OpAdd), arguments{c.constant(e, size, table), r})
 		}
 	}
 	return r

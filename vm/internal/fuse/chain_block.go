@@ -84,13 +84,14 @@ func (k *cutter) place(view kernel.View, v *ir.Value, dtype tensor.DType, shape,
 			!slices.Contains(axes, -1) && slices.IsSorted(axes)
 		return kernel.View{Strides: kernel.RowMajor(k.shrunk(shape, axes))}, kernel.Slot{Temporary: true, Buffer: i}
 	}
+	view.Constant = false
 	slot := kernel.Slot{Steps: make([]int, len(axes))}
 	for i, axis := range axes {
 		if axis < 0 || view.Strides[axis] == 0 {
 			continue
 		}
 		k.ok = k.ok && view.Strides[axis] > 0
-		slot.Steps[i], view.Constant = view.Strides[axis]*k.block[i]*dtype.Size(), nil
+		slot.Steps[i] = view.Strides[axis] * k.block[i] * dtype.Size()
 		if i == len(axes)-1 {
 			view.Offset += view.Strides[axis] * k.start
 		}

@@ -83,11 +83,9 @@ func (w *programWriter) number(n *node) int {
 
 func (w *programWriter) read(n *node) kernel.View {
 	view := kernel.View{Buffer: slices.Index(w.step.Reads, All(n.value)), Offset: n.access.offset, Strides: n.access.strides}
-	if view.Buffer < 0 {
+	view.Constant = n.value.Is(ir.OpConstant) && !IsCell(n.value.Type)
+	if view.Buffer < 0 || view.Constant {
 		view.Buffer, w.step.Reads = len(w.step.Reads), append(w.step.Reads, All(n.value))
-	}
-	if n.value.Is(ir.OpConstant) {
-		view.Constant = n.value.Def.Attrs.(*ir.Constant).Data
 	}
 	return view
 }

@@ -100,6 +100,16 @@ func (a *assembler) call(it *item, k kernel.Kernel, shared machine.Buffer) {
 	for _, r := range it.reads {
 		call.In = append(call.In, a.address(r))
 	}
+	for _, f := range k.Forms {
+		formed := form{Form: f, base: a.newBase()}
+		if f.Input == kernel.NoInput {
+			call.In = append(call.In, machine.Buffer{Base: formed.base, End: f.Size})
+		} else {
+			formed.source = a.plan.constants[call.In[f.Input].Base]
+			call.In[f.Input] = machine.Buffer{Base: formed.base, End: f.Size}
+		}
+		a.plan.forms = append(a.plan.forms, formed)
+	}
 	for _, r := range it.writes {
 		call.Out = append(call.Out, a.address(r))
 	}

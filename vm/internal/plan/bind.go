@@ -15,21 +15,22 @@ const maxLaneArena = 64 << 20
 
 func (l *lowering) bind(spec kernel.Spec) kernel.Kernel { return kernels.Bind(l.Env, spec) }
 
-// operation returns an instruction as a Spec, and what prepares its regions.
-func (l *lowering) operation(in *ir.Instr) (spec *kernel.Op, prepare func(*kernel.Thread)) {
-	spec = &kernel.Op{Instr: in}
+// operation returns an instruction as a Spec.
+func (l *lowering) operation(in *ir.Instr) *kernel.Op {
+	spec := &kernel.Op{Instr: in}
 	firstCapture := len(in.Args)
 	for _, r := range in.Regions {
 		captures := r.Captures()
 		lanes := kernels.Lanes(l.Env.ISA, r)
 		if lanes == nil {
 			p := l.nested(in, &ir.Region{Params: slices.Concat(r.Params, captures), Body: r.Body, Results: r.Results})
-			lanes, prepare = p.lanes(ir.Types(r.Params), firstCapture, len(captures)), both(prepare, p.Prepare)
+			lanes = p.lanes(ir.Types(r.Params), firstCapture, len(captures))
+			l.plan.nested = append(l.plan.nested, p)
 		}
 		spec.Regions = append(spec.Regions, lanes)
 		firstCapture += len(captures)
 	}
-	return spec, prepare
+	return spec
 }
 
 // nested plans a region that is more than pointwise ops on scalars.
@@ -69,19 +70,6 @@ func (p *Plan) lanes(params []ir.Type, firstCapture, captures int) kernel.Lanes 
 		}
 		t.Shares = outer
 		t.Release(mark)
-	}
-}
-
-func both(first, second func(*kernel.Thread)) func(*kernel.Thread) {
-	switch {
-	case first == nil:
-		return second
-	case second == nil:
-		return first
-	}
-	return func(t *kernel.Thread) {
-		first(t)
-		second(t)
 	}
 }
 

@@ -84,11 +84,9 @@ func (l *lowering) whole(it *item, gather *ir.Instr) {
 	case in.Op == ir.OpRequire, in.Op.Info().Effect == ir.Ordered:
 		l.call(it, nil, l.Host(in))
 	default:
-		spec, prepare := l.operation(in)
+		spec := l.operation(in)
 		spec.Gather = gather
-		k := l.bind(spec)
-		k.Prepare = both(prepare, k.Prepare)
-		l.call(it, spec, k)
+		l.call(it, spec, l.bind(spec))
 	}
 }
 

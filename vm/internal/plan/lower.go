@@ -55,7 +55,7 @@ type item struct {
 
 func newLowering(r *ir.Region, options Options) *lowering {
 	l := &lowering{
-		Options: options, plan: &Plan{Results: ir.Types(r.Results), constants: map[int]*ir.Blob{}},
+		Options: options, plan: &Plan{Results: ir.Types(r.Results), constants: map[int]*ir.Blob{}, env: options.Env},
 		bases: map[int]int{}, literals: map[int]uint64{}, refs: map[*ir.Value]ref{},
 		variables: map[*ir.Variable]ref{}, stored: map[*ir.Variable]bool{},
 	}

@@ -22,6 +22,16 @@ type Plan struct {
 	Steps []*settings.Step
 
 	constants map[int]*ir.Blob // by base
+	forms     []form
+	nested    []*Plan
+	env       *kernel.Env
+}
+
+// A form is the base that holds a kernel.Form of a constant.
+type form struct {
+	kernel.Form
+	base   int
+	source *ir.Blob
 }
 
 // Options is what planning needs from the engine.
@@ -47,12 +57,18 @@ func New(r *ir.Region, options Options) *Plan {
 
 // Prepare reads the plan's constants and packs its weights. It must precede Run.
 func (p *Plan) Prepare(t *kernel.Thread) {
-	for i := range p.Calls {
-		if prepare := p.Calls[i].Kernel.Prepare; prepare != nil {
-			mark := t.Mark()
-			prepare(t)
-			t.Release(mark)
+	for _, nested := range p.nested {
+		nested.Prepare(t)
+	}
+	for _, f := range p.forms {
+		mark := t.Mark()
+		if f.Input == kernel.NoInput {
+			p.Bases[f.base] = t.Keep(f.Size)
+			f.Pack(t, p.Bases[f.base], nil)
+		} else {
+			p.Bases[f.base] = p.env.Packed(t, f.source, f.Layout, f.Size, func(dst, src []byte) { f.Pack(t, dst, src) })
 		}
+		t.Release(mark)
 	}
 	// Reading these last lets the original of each weight go before the next is touched.
 	for base, blob := range p.constants {

@@ -58,6 +58,8 @@ type Case struct {
 	// Steps is the epilogue, and Order the layout of its output.
 	Steps []Step
 	Order []int
+	// StaticShape is that of kernel.Product.
+	StaticShape []int
 }
 
 // Binder is the function under test.
@@ -81,6 +83,7 @@ func newFixture(tb testing.TB, c Case, alloc func(int) []byte) *fixture {
 	types, err := ir.Infer(f.Instr)
 	require.NoError(tb, err)
 	f.result, f.Instr.Results = types[0], []*ir.Value{{Type: types[0]}}
+	f.StaticShape = c.StaticShape
 	f.Lhs, f.Rhs = f.input(c.DType, c.Lhs), f.input(c.DType, c.Rhs)
 	f.Epilogue = &kernel.Program{Shape: f.result.Shape, Nodes: []kernel.Node{{Kind: kernel.Accumulated, DType: f.result.DType}}}
 	for _, step := range c.Steps {
@@ -128,9 +131,7 @@ func (f *fixture) input(dtype tensor.DType, o Operand) kernel.View {
 			scalar.Put(part, data, i, scalar.FromInt(part, int64(f.rand.Uint64())))
 		}
 	}
-	if o.Constant {
-		v.Constant = ir.NewBlob(data)
-	}
+	v.Constant = o.Constant
 	v.Buffer, f.in = len(f.in), append(f.in, data)
 	return v
 }
@@ -141,11 +142,16 @@ type value struct {
 	z complex128
 }
 
-func get(dtype tensor.DType, data []byte, v kernel.View, index []int) value {
+func offsetOf(v kernel.View, index []int) int {
 	at := v.Offset
 	for axis, i := range index {
 		at += i * v.Strides[axis]
 	}
+	return at
+}
+
+func get(dtype tensor.DType, data []byte, v kernel.View, index []int) value {
+	at := offsetOf(v, index)
 	switch part := scalar.Part(dtype); {
 	case dtype.IsComplex():
 		return value{z: complex(scalar.Float(part, scalar.Get(part, data, 2*at)), scalar.Float(part, scalar.Get(part, data, 2*at+1)))}
@@ -221,6 +227,45 @@ func Check(t *testing.T, c Case, bind Binder, terms Terms) (name string) {
 	return name
 }
 
+// CheckBatch requires that the first row along an axis has the same bits alone, and with other strides and
+// constants, as in the whole case. The axis is at the same place in the lhs and in the result.
+func CheckBatch(t *testing.T, c Case, bind Binder, axis int) {
+	t.Helper()
+	f := newFixture(t, c, raw.Alloc)
+	f.StaticShape = slices.Clone(f.result.Shape)
+	f.StaticShape[axis] = ir.Dynamic
+	size := f.result.Len() * f.result.DType.Size()
+	run := func() []byte {
+		return kerneltest.Run(t, func(env *kernel.Env) kernel.Kernel { return bind(env, &f.Product) }, f.in, size)[0]
+	}
+	whole := run()
+
+	lhs := f.Instr.Args[0]
+	lhs.Shape, f.Epilogue.Shape = slices.Clone(lhs.Shape), slices.Clone(f.Epilogue.Shape)
+	lhs.Shape[axis], f.Epilogue.Shape[axis] = 1, 1
+	f.Rhs = f.reversed(c.DType, c.Rhs.Shape, f.Rhs)
+	alone, out := run(), f.Epilogue.Outputs[0].View
+	Each(f.Epilogue.Shape, func(index []int) {
+		if got, want := get(f.result.DType, alone, out, index), get(f.result.DType, whole, out, index); got != want {
+			t.Fatalf("element %v is %v alone and %v in a batch, for %+v with %+v", index, got, want, c, c.Attrs)
+		}
+	})
+}
+
+// reversed adds a copy of an input with its axes in the other order, which is constant if the original is not.
+func (f *fixture) reversed(dtype tensor.DType, shape []int, from kernel.View) kernel.View {
+	order := ir.Axes(len(shape))
+	slices.Reverse(order)
+	to, size := f.input(dtype, Operand{Shape: shape, Order: order, Constant: !from.Constant}), dtype.Size()
+	Each(shape, func(index []int) {
+		copy(f.in[to.Buffer][offsetOf(to, index)*size:][:size], f.in[from.Buffer][offsetOf(from, index)*size:])
+	})
+	return to
+}
+
+// Product returns the spec of a case.
+func Product(tb testing.TB, c Case) *kernel.Product { return &newFixture(tb, c, raw.Alloc).Product }
+
 // CheckManners requires that a warm run allocates nothing, and that a cancelled one is abandoned.
 func CheckManners(t *testing.T, c Case, bind Binder) {
 	t.Helper()
@@ -229,10 +274,7 @@ func CheckManners(t *testing.T, c Case, bind Binder) {
 	ctx, cancel := context.WithCancel(t.Context())
 	thread.Begin(ctx, 1)
 	defer thread.End()
-	if k.Prepare != nil {
-		k.Prepare(thread)
-	}
-	thread.In, thread.Out, thread.Shared = f.in, [][]byte{raw.Alloc(f.result.Len() * f.result.DType.Size())}, raw.Alloc(k.Shared)
+	thread.In, thread.Out, thread.Shared = kerneltest.Formed(t, &k, f.in), [][]byte{raw.Alloc(f.result.Len() * f.result.DType.Size())}, raw.Alloc(k.Shared)
 	run := func() { thread.Run(&k) }
 	require.Zero(t, testing.AllocsPerRun(1, run), k.Name)
 	cancel()

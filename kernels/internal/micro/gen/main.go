@@ -29,7 +29,7 @@ func families(target vasm.Target) []family {
 	floats := []storage{plain(vasm.F32), bfloat16, widened(vasm.F32, vasm.F16, 2)}
 	doubles, bytes := []storage{plain(vasm.F64)}, []storage{widened(vasm.I32, vasm.I8, 1)}
 	all := []family{
-		{"F32", "f32", "f32", vasm.F32, wholeLanes, floats, floats},
+		{"F32", "f32", "f32", vasm.F32, wholeLanes, append(floats, scaledBytes), floats},
 		{"F64", "f64", "f64", vasm.F64, wholeLanes, doubles, doubles},
 		{"I32", "i32", "i32", vasm.I32, wholeLanes, nil, []storage{plain(vasm.I32)}},
 	}
@@ -70,13 +70,10 @@ func (f family) generate(pkg *vasm.Package, target vasm.Target) string {
 	lanes := target.Lanes(f.lane)
 	fields := []string{
 		fmt.Sprintf("%s, %s, %d, %d", f.operand, f.sum, lanes, lanes*tileVectors(target)),
-		add("multiply", block, multiply), byType("vector", f.vectors, vector), byType("channelwise", f.channels, channelwise), "nil", "nil", "nil",
-	}
-	if f.lane.IsFloat() {
-		fields[4] = add("inner", block, inner)
+		add("multiply", block, multiply), byType("vector", f.vectors, vector), byType("channelwise", f.channels, channelwise), "nil", "nil",
 	}
 	if f.operand == "i32" {
-		fields[6] = add("rescale", rescaling, rescale)
+		fields[5] = add("rescale", rescaling, rescale)
 	}
 	if f.lane == vasm.F32 {
 		var entries []string
@@ -85,7 +82,7 @@ func (f family) generate(pkg *vasm.Package, target vasm.Target) string {
 				add(fmt.Sprint("spread", side), patch, func(r *routine) { spread(r, side) }),
 				add(fmt.Sprint("gather", side), patch, func(r *routine) { gather(r, side) })))
 		}
-		fields[5] = "map[int]transforms{" + strings.Join(entries, ", ") + "}"
+		fields[4] = "map[int]transforms{" + strings.Join(entries, ", ") + "}"
 	}
 	return fmt.Sprintf("var set%s%s = Set{\n\t%s,\n}\n", f.name, target, strings.Join(fields, ",\n\t"))
 }

@@ -52,6 +52,17 @@ func (r *routine) field(name string) vasm.Mem {
 
 func (r *routine) get(name string) vasm.Reg { return r.LoadInt(r.field(name)) }
 
+// column returns the address of an element of the micro.Column at c. An unset col is 0.
+func (r *routine) column(c vasm.Mem, col vasm.Reg) vasm.Reg {
+	first := r.LoadInt(c)
+	if col != (vasm.Reg{}) {
+		skip := r.LoadInt(c.Plus(8))
+		r.MulInt(skip, col)
+		r.Inc(first, skip)
+	}
+	return first
+}
+
 // ifSet runs body with a field that is not zero.
 func (r *routine) ifSet(name string, body func(vasm.Reg)) {
 	value := r.get(name)

@@ -1,6 +1,10 @@
 package main
 
-import "github.com/amber/amber/kernels/internal/vasm"
+import (
+	"slices"
+
+	"github.com/amber/amber/kernels/internal/vasm"
+)
 
 // A tile is a matrix of sums in registers, with its place in a Block.
 type tile struct {
@@ -59,12 +63,17 @@ func (t *tile) scale() {
 	if !t.lane.IsFloat() {
 		return
 	}
-	t.ifSet("Scale", func(scales vasm.Reg) {
-		biases := t.get("Bias")
-		t.skipColumns(scales)
-		t.skipColumns(biases)
-		for j := range t.sums[0] {
-			scale, bias := t.Load(scales.At(j*t.Bytes())), t.Load(biases.At(j*t.Bytes()))
+	t.ifSet("Scale", func(vasm.Reg) {
+		tails, fields := t.tails(), []vasm.Mem{t.field("Scale"), t.field("Bias")}
+		next := []vasm.Reg{t.column(fields[0], t.col), t.column(fields[1], t.col)}
+		for j, tail := range tails {
+			for i := 0; j > 0 && i < len(next); i++ {
+				step := t.LoadInt(fields[i].Plus(8))
+				for lanes := t.lanes(); lanes > 0; lanes -= 8 {
+					t.SetInt(next[i], t.Address(next[i].Index(step, min(lanes, 8))))
+				}
+			}
+			scale, bias := t.load(next[0].At(0), tail), t.load(next[1].At(0), tail)
 			for _, row := range t.sums {
 				t.Set(row[j], t.MulAdd(t.lane, row[j], scale, bias))
 			}
@@ -84,6 +93,10 @@ func (t *tile) clamp() {
 					t.limit(sum, beyond, bound)
 				}
 			}
+		}
+		zero := t.Broadcast(t.lane, bounds.At(2*t.lane.Size()))
+		for _, sum := range slices.Concat(t.sums...) {
+			t.Set(sum, t.Add(t.lane, sum, zero))
 		}
 	})
 }
@@ -107,10 +120,7 @@ func (t *tile) load(at vasm.Mem, tail *vasm.Tail) vasm.Vec {
 
 // each visits the sums and their places in a matrix, using up its pointer. A ragged vector comes with its tail.
 func (t *tile) each(matrix vasm.Reg, strideField string, visit func(sum vasm.Vec, at vasm.Mem, tail *vasm.Tail)) {
-	tails := make([]*vasm.Tail, len(t.sums[0]))
-	if t.ragged {
-		tails[len(tails)-1] = new(t.Tail(t.lane, t.lastLanes()))
-	}
+	tails := t.tails()
 	stride := t.skipRows(matrix, strideField)
 	t.skipColumns(matrix)
 	for i, row := range t.sums {
@@ -121,6 +131,15 @@ func (t *tile) each(matrix vasm.Reg, strideField string, visit func(sum vasm.Vec
 			visit(sum, matrix.At(j*t.Bytes()), tails[j])
 		}
 	}
+}
+
+// tails has an entry for each vector of a row, which is nil unless it is ragged.
+func (t *tile) tails() []*vasm.Tail {
+	tails := make([]*vasm.Tail, len(t.sums[0]))
+	if t.ragged {
+		tails[len(tails)-1] = new(t.Tail(t.lane, t.lastLanes()))
+	}
+	return tails
 }
 
 // lastLanes returns the number of columns from the last vector on.

@@ -6,11 +6,8 @@ import (
 	"github.com/amber/amber/kernels/internal/vasm"
 )
 
-// The shape of the accumulators, as simd.Reduction describes it.
-const (
-	groupBytes = 64
-	groups     = 4
-)
+// reductionBytes is simd.ReductionBytes.
+const reductionBytes = 128
 
 type reduction struct {
 	name     string
@@ -48,28 +45,33 @@ type reducer struct {
 }
 
 func (r reduction) assemble(p *vasm.Package, target vasm.Target) {
-	f := &reducer{Func: p.Func(target, r.name, "dst, a, b unsafe.Pointer, rows, n, stride int"), reduction: r}
+	f := &reducer{Func: p.Func(target, r.name, "dst, a, b unsafe.Pointer, rows, n, aStride, bStride int"), reduction: r}
 	f.neutral, f.rows = f.Const(r.t, r.identity), []vasm.Reg{f.Arg("a")}
+	strides := []vasm.Reg{f.Arg("aStride")}
 	if r.products {
-		f.rows = append(f.rows, f.Arg("b"))
+		f.rows, strides = append(f.rows, f.Arg("b")), append(strides, f.Arg("bStride"))
 	}
-	dst, n, stride := f.Arg("dst"), f.Arg("n"), f.Arg("stride")
-	f.MulInt(stride, r.t.Size())
-	tails := f.tails(n)
-	f.Repeat(f.Arg("rows"), 1, func() {
-		f.StoreLow(r.t.Size(), dst.At(0), f.row(f.Int(n), tails))
-		f.Inc(dst, r.t.Size())
-		for _, row := range f.rows {
-			f.Inc(row, stride)
-		}
-	})
+	dst, n := f.Arg("dst"), f.Arg("n")
+	eachRow := func(vectors int) {
+		tails := f.tails(n, vectors)
+		f.Repeat(f.Arg("rows"), 1, func() {
+			f.StoreLow(r.t.Size(), dst.At(0), f.row(f.Int(n), tails))
+			f.Inc(dst, r.t.Size())
+			for i, row := range f.rows {
+				f.SetInt(row, f.Address(row.Index(strides[i], r.t.Size())))
+			}
+		})
+	}
+	// Short rows leave the upper lanes empty, and save the time of joining them.
+	vectors := reductionBytes / f.Bytes()
+	f.IfElse(n, vasm.LE, vectors/2*f.Lanes(r.t), func() { eachRow(vectors / 2) }, func() { eachRow(vectors) })
 }
 
-// tails returns, for each vector of a group, its part of what follows the last whole group.
-func (f *reducer) tails(n vasm.Reg) []vasm.Tail {
+// tails returns, for each of so many accumulators, its part of what is left when all have had their turns.
+func (f *reducer) tails(n vasm.Reg, vectors int) []vasm.Tail {
 	left := f.Int(n)
-	f.AndInt(left, groupBytes/f.t.Size()-1)
-	tails := make([]vasm.Tail, groupBytes/f.Bytes())
+	f.AndInt(left, vectors*f.Lanes(f.t)-1)
+	tails := make([]vasm.Tail, vectors)
 	for i := range tails {
 		if i > 0 {
 			f.Dec(left, f.Lanes(f.t))
@@ -86,13 +88,6 @@ func (f *reducer) row(n vasm.Reg, tails []vasm.Tail) vasm.Vec {
 		next = append(next, f.Int(row))
 	}
 	group := f.accumulators(len(tails))
-	f.If(n, vasm.GE, groups*groupBytes/f.t.Size(), func() {
-		all := append(group[:len(group):len(group)], f.accumulators((groups-1)*len(group))...)
-		f.accumulate(all, next, n)
-		for i, joined := range f.halve(all, len(group)) {
-			f.Set(group[i], joined)
-		}
-	})
 	f.accumulate(group, next, n)
 	f.If(n, vasm.GT, 0, func() {
 		for i, acc := range group {
@@ -130,8 +125,7 @@ func (f *reducer) accumulate(accumulators []vasm.Vec, next []vasm.Reg, n vasm.Re
 
 func (f *reducer) take(acc, a vasm.Vec, loadB func() vasm.Vec) {
 	if f.products {
-		f.MulAddTo(f.t, acc, a, loadB())
-		return
+		a = f.Mul(f.t, a, loadB())
 	}
 	f.Set(acc, f.join(f.Func, f.t, acc, a))
 }
