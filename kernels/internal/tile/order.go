@@ -77,6 +77,7 @@ func (f *folder) across(dst unsafe.Pointer, a, b matrix, spare unsafe.Pointer, r
 }
 
 // down reduces each column of src to an element of dst. The dense matrix spare is as large as src.
+// It may be src itself, if that has no more than a block of rows.
 func (f *folder) down(dst unsafe.Pointer, src, spare matrix, rows, cols int) {
 	if rows > blockLength {
 		blocks := kernel.CeilDiv(rows, blockLength)

@@ -7,13 +7,19 @@ import (
 	"github.com/amber/amber/internal/kernel"
 )
 
+// mostPartials bounds the results of blocks that wait in memory. Tests lower it.
+var mostPartials = 1 << 20
+
 // inParts plans the first reductions of a job whose rows span many tiles. One
 // pass reduces each part of a row, and a smaller job reduces what the parts gave.
 func (p *planner) inParts(j job, down, revisits bool) {
 	firsts := slices.DeleteFunc(reachable(j.stores), func(n *node) bool { return n.kind != kernel.Reduce || n.depth > 1 })
 	t, aligned := partTiling(j, firsts, down)
 	parts := axis{Size: kernel.CeilDiv(count(j.reduced), blockLength), ID: p.rank}
-	if aligned {
+	deep := parts.Size > longestRun && count(j.kept) > mostPartials/parts.Size
+	if deep {
+		parts.Size, aligned = kernel.CeilDiv(parts.Size, blockLength), false
+	} else if aligned {
 		parts.Size = t.runs()
 	}
 	p.rank++
@@ -28,7 +34,7 @@ func (p *planner) inParts(j job, down, revisits bool) {
 	if aligned {
 		p.add("tile parts", newPass(p.isa, t, now, partials).bind())
 	} else {
-		p.add("tile parts", newStaging(p.isa, j, down, partials).run())
+		p.add("tile parts", newStaging(p.isa, j, down, deep, partials).run())
 		p.pointwise(slices.Concat(j.kept, j.reduced), now)
 	}
 

@@ -2,35 +2,39 @@ package tile
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/strided"
 )
 
 // A staging reduces the blocks of rows whose tiles do not line up with blocks, as when a row spans
 // axes that cannot be merged. A task computes the tiles that cover a few blocks into scratch
 // memory, and reduces the blocks from there. A tile on the border of two tasks is computed by both.
+//
+// It also serves rows so long that the results of their blocks would take much memory. A task
+// then goes through a whole block of blocks, a window at a time, and reduces their results.
 type staging struct {
 	*pass
 	reduced side
 	sums    []stagedSum
-	// A row has so many elements. A task takes taskLength of them, and has room for pitch.
-	length, taskLength, pitch int
-	keptTiles                 int
+	// A row has so many elements. A task takes taskLength of them, and stages a window of them in room for pitch.
+	length, taskLength, window, pitch int
+	deep                              bool
+	keptTiles                         int
 }
 
 // A stagedSum is one reduction, with the ports of its operand and of its blocks' results.
 type stagedSum struct {
 	*folder
 	operand, results int
-	// perBlock is the bytes between the results of two blocks.
-	perBlock int
+	// perBlock is the bytes between the results of two parts.
+	perPart int
 }
 
-// newStaging makes each of partials take one result for each block.
-func newStaging(isa kernel.ISA, j job, down bool, partials []store) *staging {
-	const rowsAcross, tilesPerTask = 32, 8
+// newStaging makes each of partials take one result for each block, or if deep is set for each block of blocks.
+func newStaging(isa kernel.ISA, j job, down, deep bool, partials []store) *staging {
+	const rowsAcross, tilesPerWindow = 32, 8
 	// The kept side has one axis in its box, along which the results are adjacent.
 	kept := chunked(innermost(j.kept), 1)
 	if down {
@@ -38,8 +42,12 @@ func newStaging(isa kernel.ISA, j job, down bool, partials []store) *staging {
 	}
 	kept.outer = j.kept[:max(len(j.kept)-1, 0)]
 	s := &staging{reduced: cut(j.reduced, j.capacity()/kept.extent()), length: count(j.reduced), keptTiles: kept.tiles()}
-	s.taskLength = kernel.CeilDiv(tilesPerTask*s.reduced.extent(), blockLength) * blockLength
-	s.pitch = s.taskLength + 2*s.reduced.extent()
+	s.window = kernel.CeilDiv(tilesPerWindow*s.reduced.extent(), blockLength) * blockLength
+	s.pitch = s.window + 2*s.reduced.extent()
+	s.taskLength, s.deep = s.window, deep
+	if deep {
+		s.taskLength = blockLength * blockLength
+	}
 
 	rank := len(partials[0].view.strides)
 	strides := denseStrides(j.reduced, rank)
@@ -72,31 +80,57 @@ func (s *staging) run() func(*kernel.Thread) {
 
 func (s *staging) task(t *kernel.Thread, i int) {
 	rowTasks := kernel.CeilDiv(s.length, s.taskLength)
-	first := i % rowTasks * s.taskLength
+	keptTile, first := i/rowTasks, i%rowTasks*s.taskLength
 	end := min(first+s.taskLength, s.length)
-	firstTile, skipped := s.reduced.tileAt(first)
-	lastTile, _ := s.reduced.tileAt(end - 1)
 
 	var f frame
 	indices := s.enter(&f, t)
-	s.seek(&f, indices, i/rowTasks*s.reduced.tiles()+firstTile)
+	s.seek(&f, indices, keptTile*s.reduced.tiles())
 	rows, cols := s.extents(indices)
 	if s.down {
 		rows = cols
 	}
-	cursors, operands := s.cursors(&f), t.Buffers(len(s.sums))
+	blocks := kernel.CeilDiv(end-first, blockLength)
+	operands, totals := t.Buffers(len(s.sums)), t.Buffers(len(s.sums))
 	for k, sum := range s.sums {
-		operands[k] = t.Scratch(rows * s.pitch * sum.size)
-		cursors[sum.operand] = address(operands[k])
+		operands[k], totals[k] = t.Scratch(rows*s.pitch*sum.size), t.Scratch(blocks*rows*sum.size)
 	}
-	s.walk(&f, indices, lastTile-firstTile+1)
-
-	for k, sum := range s.sums {
-		results := f.at(&operand{cursor: (firstPort + sum.results) * cursorSize})
-		spare := raw.Pointer(t.Scratch(blockLength * sum.size))
-		for at := first; at < end; at += blockLength {
-			block := matrix{raw.Pointer(operands[k][(skipped+at-first)*sum.size:]), s.pitch * sum.size}
-			sum.across(unsafe.Add(results, at/blockLength*sum.perBlock), block, block, spare, rows, min(blockLength, end-at))
+	spare := raw.Pointer(t.Scratch(blockLength * len(raw.Bytes([]element{{}}))))
+	for start := first; start < end; start += s.window {
+		t.Poll()
+		stop := min(start+s.window, end)
+		skipped := s.stage(t, &f, indices, operands, keptTile, start, stop)
+		for k, sum := range s.sums {
+			for at := start; at < stop; at += blockLength {
+				block := matrix{raw.Pointer(operands[k][(skipped+at-start)*sum.size:]), s.pitch * sum.size}
+				total := raw.Pointer(totals[k][(at-first)/blockLength*rows*sum.size:])
+				sum.across(total, block, block, spare, rows, min(blockLength, stop-at))
+			}
 		}
 	}
+
+	for k, sum := range s.sums {
+		results := matrix{f.at(&operand{cursor: (firstPort + sum.results) * cursorSize}), sum.perPart}
+		byBlock := matrix{raw.Pointer(totals[k]), rows * sum.size}
+		if s.deep {
+			sum.down(results.row(first/s.taskLength), byBlock, byBlock, blocks, rows)
+			continue
+		}
+		for b := range blocks {
+			strided.Move(results.row(first/blockLength+b), byBlock.row(b), byBlock.pitch)
+		}
+	}
+}
+
+// stage computes the tiles that cover a range of each row, and returns the number of elements that come before it.
+func (s *staging) stage(t *kernel.Thread, f *frame, indices []int, operands [][]byte, keptTile, start, stop int) (skipped int) {
+	firstTile, skipped := s.reduced.tileAt(start)
+	lastTile, _ := s.reduced.tileAt(stop - 1)
+	s.locate(f, t)
+	s.seek(f, indices, keptTile*s.reduced.tiles()+firstTile)
+	for k, sum := range s.sums {
+		s.cursors(f)[sum.operand] = address(operands[k])
+	}
+	s.walk(f, indices, lastTile-firstTile+1)
+	return skipped
 }

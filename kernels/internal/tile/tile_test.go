@@ -198,3 +198,18 @@ func TestASumDependsOnItsRowAlone(t *testing.T) {
 		}
 	})
 }
+
+func TestHugeSumsKeepTheOrderInLittleMemory(t *testing.T) {
+	write := func(length int) *sketch {
+		s := newSketch(1, 2, length)
+		k := s.add(kernel.Node{Kind: kernel.Index, DType: tensor.F32, View: kernel.View{Strides: []int{5, 1}}})
+		return s.storePerRow(s.reduce(ir.OpAdd, s.apply(ir.OpSqrt, k), 0))
+	}
+	require.Less(t, write(math.MaxInt32).bind(&kernel.Env{}).Shared, 1<<16)
+
+	s := write(blockLength*blockLength + 5000)
+	want := kerneltest.Run(t, s.bind, nil, s.out...)
+	defer func(old int) { mostPartials = old }(mostPartials)
+	mostPartials = 1
+	require.Equal(t, want, kerneltest.Run(t, s.bind, nil, s.out...))
+}
