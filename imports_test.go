@@ -19,10 +19,11 @@ var floors = [][]string{
 	{"tensor"},
 	{"internal/format", "format"},
 	{"internal/kernel", "internal/vm"},
-	{"encoder", "decoder", "kernels", "tokenizer"},
+	{"decoder", "kernels", "tokenizer"},
+	{"encoder"},
 	{"vm"},
-	{"internal/app"},
 	{"fuzz"},
+	{"internal/app"},
 	{"cmd", "examples", "bench", "tools"},
 }
 

@@ -2,10 +2,12 @@ package campaign
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/vmihailenco/msgpack/v5"
 
@@ -20,13 +22,14 @@ import (
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/wire"
+	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )
 
 // Compat returns the campaign that gives every writer's files to every reader:
 // this release's decoder posing as each version, and the real runners at the paths.
 func Compat(paths []string) (_ harness.Campaign, err error) {
-	c := &compat{generated: generated{generate.Options{Small: true}}, runners: make([]runner, len(paths))}
+	c := &compat{generated: generated{generate.Options{Small: true, Portable: true}}, runners: make([]*runner, len(paths))}
 	for i, path := range paths {
 		if c.runners[i], err = findRunner(path); err != nil {
 			return nil, err
@@ -39,22 +42,49 @@ func Compat(paths []string) (_ harness.Campaign, err error) {
 type compat struct {
 	generated
 	frozen  []frozen.Case
-	runners []runner
+	runners []*runner
 }
 
+const runnerFlag = "--runner"
+
+// caseOf returns the text that stands for a frozen artifact.
+func caseOf(f frozen.Case) string { return fmt.Sprintf("meta \"frozen artifact\" %q", f.Name) }
+
 // Generate starts with the frozen artifacts, which stand for the writers of the past.
-func (c *compat) Generate(r *rand.Rand, index int) []byte {
+func (c *compat) Generate(seed uint64, index int) []byte {
 	if index < len(c.frozen) {
-		return c.frozen[index].Artifact
+		return []byte(caseOf(c.frozen[index]) + "\n")
 	}
-	return c.generated.Generate(r, index)
+	return c.generated.Generate(seed, index)
+}
+
+func (c *compat) Shrink(ctx context.Context, text []byte, failure string, fails func([]byte) bool) []byte {
+	text = c.generated.Shrink(ctx, text, failure, fails)
+	if strings.HasPrefix(failure, runnerPrefix) {
+		return needing(runnerFlag, text)
+	}
+	return text
 }
 
 func (c *compat) Check(data []byte, report *harness.Report) error {
-	if i := slices.IndexFunc(c.frozen, func(f frozen.Case) bool { return bytes.Equal(f.Artifact, data) }); i >= 0 {
-		report.Count("frozen artifact")
-		return c.checkFrozen(c.frozen[i], report)
+	given := ""
+	if len(c.runners) > 0 {
+		given = runnerFlag
 	}
+	data, err := withoutMark(data, given)
+	if err != nil {
+		return err
+	}
+	for _, f := range c.frozen {
+		if string(bytes.TrimSpace(data)) == caseOf(f) {
+			report.Count("frozen artifact")
+			return c.checkFrozen(f, report)
+		}
+	}
+	return c.checkGenerated(data, report)
+}
+
+func (c *compat) checkGenerated(data []byte, report *harness.Report) error {
 	p, err := assemble(data, report)
 	if err != nil {
 		return err
@@ -94,7 +124,8 @@ func (c *compat) Check(data []byte, report *harness.Report) error {
 			return fmt.Errorf("the results change with the writer's options\n%w", err)
 		}
 		if oldest { // later writers give the same code
-			if err := c.checkRunners(&written, plain, report, func(got outcome) error { return p.withinRounding(got, plain, approximated) }); err != nil {
+			isClose := func(got outcome) error { return p.withinRounding(got, plain, approximated) }
+			if err := c.checkRunners(&written, plain, isClose); err != nil {
 				return err
 			}
 		}
@@ -107,7 +138,7 @@ func (c *compat) Check(data []byte, report *harness.Report) error {
 }
 
 func (c *compat) checkFrozen(f frozen.Case, report *harness.Report) error {
-	p := &program{artifact: f.Artifact, inputs: f.Inputs, calls: 1}
+	p := &program{artifact: f.Artifact, calls: [][]*tensor.Tensor{f.Inputs}, report: report}
 	got, err := p.run(lending)
 	if err != nil {
 		return err
@@ -115,7 +146,21 @@ func (c *compat) checkFrozen(f frozen.Case, report *harness.Report) error {
 	if err := f.Check(got.results); err != nil {
 		return fmt.Errorf("a frozen artifact gives other results\n%s %w", got.trap, err)
 	}
-	return c.checkRunners(p, got, report, func(got outcome) error { return f.Check(got.results) })
+	return c.checkRunners(p, outcome{results: f.Results}, func(got outcome) error {
+		if got.trap != "" {
+			return fmt.Errorf("%s: expected %d results, got %s", f.Name, len(f.Results), got.trap)
+		}
+		return f.Check(got.results)
+	})
+}
+
+// storedOps returns the ops of a sound artifact.
+func storedOps(artifact []byte) []ir.Op {
+	module, err := decoder.Decode(artifact)
+	if err != nil {
+		return nil
+	}
+	return opsOf(module)
 }
 
 func versionOf(artifact []byte) format.Version {

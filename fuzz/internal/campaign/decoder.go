@@ -3,12 +3,12 @@ package campaign
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/amber/amber/decoder"
@@ -19,50 +19,103 @@ import (
 	"github.com/amber/amber/fuzz/internal/harness"
 	"github.com/amber/amber/fuzz/internal/mutate"
 	"github.com/amber/amber/fuzz/internal/shrink"
+	"github.com/amber/amber/internal/base/filekind"
 	"github.com/amber/amber/internal/format/asm"
 	"github.com/amber/amber/internal/format/bridge"
-	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/wire"
-	"github.com/amber/amber/tensor"
-	"github.com/amber/amber/vm"
 )
 
-// What a damaged program may use. One that ignores them runs into the harness's limits, which is a finding.
-const (
-	callTime   = 50 * time.Millisecond
-	callMemory = 64 << 20
-	inputBytes = 4 << 20
-)
+// Decoder returns the campaign that damages artifacts: generated ones, frozen ones, and those in the folders.
+func Decoder(folders []string) harness.Campaign { return &damagedArtifacts{folders: folders} }
 
-// Decoder returns the campaign that damages artifacts.
-func Decoder() (harness.Campaign, error) {
+type damagedArtifacts struct {
+	folders        []string
+	frozen, corpus [][]byte
+	// originals holds the *original that each job used last.
+	originals sync.Pool
+}
+
+// Making an artifact takes far longer than refusing one, so a family of consecutive cases shares its original.
+const familySize = 128
+
+type original struct {
+	seed     uint64
+	family   int
+	artifact []byte
+}
+
+func (d *damagedArtifacts) Prepare(warn func(string)) error {
 	cases, err := frozen.Cases()
-	return damagedArtifacts{cases}, err
+	if err != nil {
+		return err
+	}
+	for _, c := range cases {
+		d.frozen = append(d.frozen, c.Artifact)
+	}
+	return walk(d.folders, func(path string, read reader) {
+		data, err := read()
+		if err != nil {
+			warn(fmt.Sprintf("%s is left out: %v", path, err))
+		} else if flat, ok := mutate.FromGoCorpus(data); ok {
+			d.corpus = append(d.corpus, mutate.Unflatten(flat))
+		} else if filekind.Of(data) == filekind.Artifact {
+			d.corpus = append(d.corpus, data)
+		} else {
+			warn(path + " is left out: it is no artifact")
+		}
+	})
 }
 
-type damagedArtifacts struct{ frozen []frozen.Case }
-
-func (d damagedArtifacts) Generate(r *rand.Rand, _ int) []byte {
-	if r.IntN(10) == 0 {
-		return mutate.Artifact(r, d.frozen[r.IntN(len(d.frozen))].Artifact)
+// Generate starts with the corpus as it is.
+func (d *damagedArtifacts) Generate(seed uint64, index int) []byte {
+	if index < len(d.corpus) {
+		return d.corpus[index]
 	}
-	m, structural := generate.Program(r, generate.Options{Small: true}), r.IntN(2) == 0
-	if structural {
-		mutate.Module(r, m)
+	o, _ := d.originals.Get().(*original)
+	if family := index / familySize; o == nil || o.seed != seed || o.family != family {
+		o = &original{seed, family, d.original(harness.Rand(seed, ^family))}
 	}
-	if structural || r.IntN(2) == 0 {
-		m.Samples = nil
+	defer d.originals.Put(o)
+	r := harness.Rand(seed, index)
+	if r.IntN(structuralOneIn) == 0 {
+		if artifact := withChangedProgram(r, o.artifact); artifact != nil {
+			return artifact
+		}
 	}
-	artifact, err := encoder.Encode(bridge.Seal(m), encoder.Options{Compress: r.IntN(8) == 0, Strip: r.IntN(2) == 0})
-	if err != nil || structural {
-		return artifact
-	}
-	return mutate.Artifact(r, artifact)
+	return mutate.Artifact(r, o.artifact)
 }
 
-func (damagedArtifacts) Shrink(data []byte, failure string, fails func([]byte) bool) []byte {
+// Most changes to a program's attributes and types leave one that runs, which costs as much as dozens of refusals.
+const structuralOneIn = 24
+
+func (d *damagedArtifacts) original(r *rand.Rand) []byte {
+	switch {
+	case len(d.corpus) > 0 && r.IntN(2) == 0:
+		return d.corpus[r.IntN(len(d.corpus))]
+	case r.IntN(64) == 0:
+		return d.frozen[r.IntN(len(d.frozen))]
+	}
+	// A short program lets a change fall on each of its parts in turn, and is quick to run.
+	candidates := [][]byte{generate.Artifact(r), generate.Artifact(r), generate.Artifact(r)}
+	return slices.MinFunc(candidates, func(a, b []byte) int { return len(a) - len(b) })
+}
+
+// withChangedProgram returns nil if the artifact cannot be read, or its change not written.
+func withChangedProgram(r *rand.Rand, artifact []byte) []byte {
+	module, err := decoder.Decode(artifact)
+	if err != nil || len(bridge.IR(module).Funcs) == 0 {
+		return nil
+	}
+	m := bridge.IR(module)
+	m.Samples = nil
+	mutate.Module(r, m)
+	artifact, _ = encoder.Encode(module, encoder.Options{Strip: true})
+	return artifact
+}
+
+func (*damagedArtifacts) Shrink(ctx context.Context, data []byte, failure string, fails func([]byte) bool) []byte {
 	if strings.Contains(failure, "/amber/vm") { // it got as far as running, so it is safe to decode
-		if smaller := shrinkAsProgram(data, fails); smaller != nil {
+		if smaller := shrinkAsProgram(ctx, data, fails); smaller != nil {
 			return smaller
 		}
 	}
@@ -86,7 +139,7 @@ func (damagedArtifacts) Shrink(data []byte, failure string, fails func([]byte) b
 }
 
 // shrinkAsProgram returns nil if the failure does not survive the way through assembly.
-func shrinkAsProgram(artifact []byte, fails func([]byte) bool) []byte {
+func shrinkAsProgram(ctx context.Context, artifact []byte, fails func([]byte) bool) []byte {
 	write := func(text []byte) []byte {
 		module, _, err := encoder.Compile("", text)
 		if err != nil {
@@ -100,29 +153,34 @@ func shrinkAsProgram(artifact []byte, fails func([]byte) bool) []byte {
 	if err != nil || asm.Print(&text, asm.Listing{Module: bridge.IR(module)}) != nil || !fails(write(text.Bytes())) {
 		return nil
 	}
-	return write(shrink.Program(text.Bytes(), func(text []byte) bool { return fails(write(text)) }))
+	return write(shrink.Program(ctx, text.Bytes(), func(text []byte) bool { return fails(write(text)) }))
 }
 
-func (damagedArtifacts) Check(data []byte, report *harness.Report) error {
+func (*damagedArtifacts) Check(data []byte, report *harness.Report) error {
 	file, err := decoder.Read(data, format.Current())
-	if err != nil {
+	if isInternal(err) {
+		return fmt.Errorf("the decoder recovered from a panic\n%w", err)
+	} else if err != nil {
 		report.Count("refused")
 		return nil
 	}
-	if file.Verify() == nil && len(data) < 2000 && wire.Checksum(data)%64 == 0 {
+	if len(data) < 2000 && wire.Checksum(data)%256 == 0 && file.Verify() == nil {
 		report.Count("flipped at every bit and cut at every byte")
 		if err := damageEverywhere(data, file.Module); err != nil {
 			return err
 		}
 	}
 	// A damaged constant is refused when it is read, so these may fail.
+	if err := file.Verify(); isInternal(err) {
+		return fmt.Errorf("the decoder recovered from a panic\n%w", err)
+	}
 	_ = asm.Print(io.Discard, asm.Listing{Module: bridge.IR(file.Module)})
 	if again, err := encoder.Encode(file.Module, encoder.Options{}); err == nil {
 		if _, err := decoder.Decode(again); err != nil {
 			return fmt.Errorf("an accepted artifact is refused once it is written again\n%w", err)
 		}
 	}
-	return runSafely(data, file.Module, report)
+	return runSafely(data, file.Module, 5*time.Millisecond, report)
 }
 
 // damageEverywhere demands that damage without repaired checksums is refused or changes nothing.
@@ -145,54 +203,4 @@ func damageEverywhere(data []byte, module *format.Module) error {
 		flipped[bit/8] = data[bit/8]
 	}
 	return nil
-}
-
-// runSafely calls a few functions of an artifact, which may fail in any way but as a bug.
-func runSafely(artifact []byte, module *format.Module, report *harness.Report) error {
-	r := rand.New(rand.NewPCG(0, 0))
-	report.Ops = opsOf(module)
-	var failure error
-	for _, options := range [][]vm.Option{{vm.WithThreads(2)}, {vm.WithoutOptimization()}} {
-		loaded, err := load(artifact, append(options, vm.WithMemoryLimit(callMemory))...)
-		if err != nil {
-			return fmt.Errorf("the runner refuses what the decoder or the compiler accepts\n%w", err)
-		}
-		defer loaded.Close()
-		for _, f := range loaded.Funcs()[:min(len(loaded.Funcs()), 3)] {
-			ctx, cancel := context.WithTimeout(context.Background(), callTime)
-			_, failure = f.Call(ctx, inputsFor(r, f)...)
-			cancel()
-			if errors.Is(failure, vm.ErrInternal) {
-				return failure
-			}
-		}
-	}
-	switch {
-	case failure == nil:
-		report.Count("ran")
-	case errors.Is(failure, context.DeadlineExceeded), errors.Is(failure, vm.ErrMemoryLimit):
-		report.Count("stopped at a limit")
-	default:
-		report.Count("trapped, or refused its inputs")
-	}
-	return nil
-}
-
-// inputsFor returns random inputs, or too few if they would be large.
-func inputsFor(r *rand.Rand, f *vm.Func) (inputs []*tensor.Tensor) {
-	left, anySize := float64(inputBytes), r.IntN(3)+1
-	for _, port := range f.Inputs() {
-		t, size := ir.TensorOf(port.DType, slices.Clone(port.Shape)...), float64(max(port.DType.Size(), 1))
-		for axis := range t.Shape {
-			if t.Shape[axis] == vm.AnySize {
-				t.Shape[axis] = anySize
-			}
-			size *= float64(max(t.Shape[axis], 1))
-		}
-		if left -= size; left < 0 {
-			break
-		}
-		inputs = append(inputs, generate.Tensor(r, t, true))
-	}
-	return inputs
 }

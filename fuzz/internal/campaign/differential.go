@@ -1,13 +1,14 @@
 package campaign
 
 import (
+	"context"
 	"fmt"
-	"math/rand/v2"
 
 	"github.com/amber/amber/fuzz/internal/generate"
 	"github.com/amber/amber/fuzz/internal/harness"
 	"github.com/amber/amber/fuzz/internal/shrink"
 	"github.com/amber/amber/internal/format/asm"
+	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm"
@@ -25,23 +26,36 @@ func Differential(python string) harness.Campaign {
 // generated makes cases that are assembly, which no writer has touched.
 type generated struct{ generate.Options }
 
-func (g generated) Generate(r *rand.Rand, _ int) []byte {
-	return []byte(asm.String(generate.Program(r, g.Options)))
+func (g generated) Generate(seed uint64, index int) []byte {
+	return []byte(asm.String(generate.Program(harness.Rand(seed, index), g.Options)))
 }
 
-func (generated) Shrink(text []byte, _ string, fails func([]byte) bool) []byte {
-	return shrink.Program(text, fails)
+func (generated) Shrink(ctx context.Context, text []byte, _ string, fails func([]byte) bool) []byte {
+	return shrink.Program(ctx, text, fails)
 }
 
 type differential struct{ generated }
 
+// A case's metadata may name, under this key, a further check that suits it.
+const (
+	checkKey       = "check"
+	checkRows      = "rows"
+	checkStableHLO = "stablehlo"
+)
+
 func (differential) Check(text []byte, report *harness.Report) error {
+	text, err := withoutMark(text, "")
+	if err != nil {
+		return err
+	}
 	p, err := assemble(text, report)
 	if err != nil {
 		return err
 	}
-	p.calls = 2
-	plain, err := p.run(lending, vm.WithoutOptimization())
+	if len(p.calls) == 1 {
+		p.calls = append(p.calls, p.calls[0]) // to meet a warm plan, dirty memory and changed variables
+	}
+	plain, err := p.runAgainstF64()
 	if err != nil {
 		return err
 	}
@@ -62,8 +76,18 @@ func (differential) Check(text []byte, report *harness.Report) error {
 	if err := p.withinRounding(unfolded, plain, rewritten); err != nil {
 		return fmt.Errorf("the run with donated inputs and unfolded constants differs from the plain one\n%w", err)
 	}
-	report.Count(agreement(optimized, plain))
-	return nil
+	switch bridge.IR(p.module).Meta[checkKey] {
+	case checkRows:
+		report.Count("rows tried alone and in batches")
+		err = p.sameBitsInAnyBatch(optimized)
+	case checkStableHLO:
+		report.Count("imported from StableHLO")
+		_, _, _, err = p.throughStableHLO()
+	}
+	if err == nil && report.Unjudged == "" {
+		report.Count(agreement(optimized, plain))
+	}
+	return err
 }
 
 func (p *program) sameBitsEverywhere(optimized, plain outcome) error {
@@ -78,11 +102,13 @@ func (p *program) sameBitsEverywhere(optimized, plain outcome) error {
 		return nil
 	}
 	for _, isa := range kernel.ISAs {
-		if isa.Available() {
-			threads := 2 + (len(p.artifact)+int(isa))%6
-			if err := same(optimized, fmt.Sprintf("--isa %s --threads %d", isa, threads), vm.WithISA(isa.String()), vm.WithThreads(threads)); err != nil {
-				return err
-			}
+		if !isa.Available() {
+			continue
+		}
+		threads := 2 + (len(p.artifact)+int(isa))%6
+		flags := fmt.Sprintf("--isa %s --threads %d", isa, threads)
+		if err := same(optimized, flags, vm.WithISA(isa.String()), vm.WithThreads(threads)); err != nil {
+			return err
 		}
 	}
 	if len(p.artifact)%4 > 0 { // the slowest run, whose kernels the others have mostly reached

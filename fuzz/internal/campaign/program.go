@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/amber/amber/encoder"
@@ -15,7 +14,6 @@ import (
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/check"
 	"github.com/amber/amber/internal/format/ir"
-	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
@@ -25,9 +23,9 @@ import (
 type program struct {
 	module   *format.Module
 	artifact []byte
-	inputs   []*tensor.Tensor
-	// calls is how often a run calls it, in one session: the second call finds a warm plan, dirty memory and changed variables.
-	calls int
+	// calls holds the inputs of each call that a run makes, in one session.
+	calls  [][]*tensor.Tensor
+	report *harness.Report
 }
 
 // assemble reads a generated case.
@@ -36,9 +34,12 @@ func assemble(text []byte, report *harness.Report) (*program, error) {
 	if err != nil {
 		return nil, fmt.Errorf("a valid program is refused\n%w", err)
 	}
-	p := &program{module: module, calls: 1}
-	if samples := bridge.IR(module).Samples; len(samples) > 0 {
-		p.inputs = samples[0].Inputs
+	p := &program{module: module, report: report}
+	for _, sample := range bridge.IR(module).Samples {
+		p.calls = append(p.calls, sample.Inputs)
+	}
+	if len(p.calls) == 0 {
+		p.calls = append(p.calls, nil)
 	}
 	if p.artifact, err = encoder.Encode(module, encoder.Options{}); err != nil {
 		return nil, fmt.Errorf("a valid program cannot be written\n%w", err)
@@ -64,12 +65,6 @@ func load(artifact []byte, options ...vm.Option) (*vm.Program, error) {
 		all = append(all, vm.WithHostFunc(name, call))
 	}
 	return vm.Load(artifact, append(all, options...)...)
-}
-
-// An outcome holds the results of each call, up to one that traps.
-type outcome struct {
-	results []*tensor.Tensor
-	trap    string
 }
 
 // A caller is a way to call a function.
@@ -107,70 +102,51 @@ func clones(tensors []*tensor.Tensor) []*tensor.Tensor {
 }
 
 // run returns an error for any failure but a trap.
-func (p *program) run(call caller, options ...vm.Option) (o outcome, err error) {
+func (p *program) run(call caller, options ...vm.Option) (outcome, error) {
 	loaded, err := load(p.artifact, options...)
 	if err != nil {
-		return o, fmt.Errorf("a valid artifact is refused\n%w", err)
+		return outcome{}, fmt.Errorf("a valid artifact is refused\n%w", err)
 	}
 	defer loaded.Close()
+	return p.runLoaded(loaded, call)
+}
+
+func (p *program) runLoaded(loaded *vm.Program, call caller) (o outcome, err error) {
 	f, err := loaded.NewSession().Func("main")
-	for i := 0; err == nil && i < p.calls; i++ {
+	for i := 0; err == nil && i < len(p.calls); i++ {
 		var results []*tensor.Tensor
-		if results, err = call(f, p.inputs); err == nil {
+		if results, err = call(f, p.calls[i]); err == nil {
 			o.results = append(o.results, results...)
 		}
 	}
-	if trap := (*vm.Trap)(nil); errors.As(err, &trap) {
-		o.trap, err = trap.Err.Error(), nil
+	if trap, ok := errors.AsType[*vm.Trap](err); ok {
+		o.trap = trap.Err.Error()
+		return o, nil
 	}
 	return o, err
 }
 
-// A slack says how far a result's number may be from the expected one. It is negative where the bits must be equal.
-type slack func(result, index int) float64
+// A watcher sees each op of a plain run, and may change its results.
+type watcher func(in *ir.Instr, args, results []*tensor.Tensor) error
 
-func exact(int, int) float64 { return -1 }
+func watching(w watcher) vm.Option { return func(s *settings.Settings) { s.OnValues = w } }
 
-// compare returns the first difference. Any NaN equals any other.
-func compare(got, want outcome, allowed slack) error {
-	if got.trap != want.trap || len(got.results) != len(want.results) {
-		return fmt.Errorf("expected %d results and the trap %q, found %d and %q", len(want.results), want.trap, len(got.results), got.trap)
-	}
-	for r, w := range want.results {
-		g := got.results[r]
-		if !typeOf(g).Equal(typeOf(w)) {
-			return fmt.Errorf("result %d: expected %s, found %s", r, typeOf(w), typeOf(g))
-		}
-		if bytes.Equal(g.Bytes(), w.Bytes()) {
-			continue
-		}
-		for i := range numberCount(w) {
-			if distance(g, w, i) > allowed(r, i) {
-				return fmt.Errorf("result %d, %s, at %v: expected %v, found %v", r, typeOf(w), check.Index(w, i*w.Len()/numberCount(w)), number(w, i), number(g, i))
-			}
-		}
-	}
-	return nil
+// needing marks a finding as one that shows only with a flag, so that it cannot pass for want of it.
+func needing(flag string, text []byte) []byte {
+	return slices.Concat([]byte(needsPrefix+flag+"\n"), text)
 }
 
-func typeOf(t *tensor.Tensor) ir.Type { return ir.TensorOf(t.DType(), t.Shape()...) }
+const needsPrefix = "; needs "
 
-// numberCount counts both parts of a complex element.
-func numberCount(t *tensor.Tensor) int { return len(t.Bytes()) / max(scalar.Part(t.DType()).Size(), 1) }
-
-func number(t *tensor.Tensor, i int) float64 {
-	part := scalar.Part(t.DType())
-	return scalar.Float(part, scalar.Get(part, t.Bytes(), i))
-}
-
-// distance is negative between equal bits, 0 between zeros of different sign, and infinite between different integers.
-func distance(a, b *tensor.Tensor, i int) float64 {
-	part, x, y := scalar.Part(a.DType()), number(a, i), number(b, i)
-	switch {
-	case scalar.Get(part, a.Bytes(), i) == scalar.Get(part, b.Bytes(), i) || math.IsNaN(x) && math.IsNaN(y):
-		return -1
-	case !part.IsFloat() || math.IsNaN(x-y):
-		return math.Inf(1)
+// withoutMark returns the case in a finding, unless that needs a flag other than the one given.
+func withoutMark(text []byte, given string) ([]byte, error) {
+	rest, marked := bytes.CutPrefix(text, []byte(needsPrefix))
+	if !marked {
+		return text, nil
 	}
-	return math.Abs(x - y)
+	flag, rest, _ := bytes.Cut(rest, []byte("\n"))
+	if needed := string(bytes.TrimSpace(flag)); needed != given {
+		return nil, fmt.Errorf("this finding needs %s: the .txt file beside it has the command", needed)
+	}
+	return rest, nil
 }

@@ -2,76 +2,105 @@ package campaign
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/amber/amber/format"
-	"github.com/amber/amber/fuzz/internal/harness"
 	"github.com/amber/amber/tensor"
 )
 
-// A runner is a real amber-run, of this release or another.
+// A runner is a program that speaks the protocol in docs/runners.md.
 type runner struct {
 	path    string
 	version format.Version
+	// isAmber is set for an amber-run, of this release or another.
+	isAmber bool
+	// faults remembers which of the known ones it has.
+	faults map[*knownFault]bool
 }
 
-func findRunner(path string) (runner, error) {
-	output, err := exec.Command(path, "--version").Output()
-	if err != nil {
-		return runner{}, fmt.Errorf("%s --version: %w", path, err)
+// runnerTime is the wall time for one small program, on a machine that may be busy.
+const runnerTime = 2 * time.Minute
+
+var (
+	formatWords = regexp.MustCompile(`format (\d+\.\d+)`)
+	lacksWords  = regexp.MustCompile(`lacks op (\w+)`)
+)
+
+func findRunner(path string) (*runner, error) {
+	r := &runner{path: path, faults: map[*knownFault]bool{}}
+	answer := r.start("--version")
+	if answer.err != nil {
+		return nil, fmt.Errorf("%s --version: %w", path, answer.failure())
 	}
-	match := regexp.MustCompile(`format (\d+\.\d+)`).FindSubmatch(output)
+	match := formatWords.FindSubmatch(answer.stdout)
 	if match == nil {
-		return runner{}, fmt.Errorf("%s --version: expected a format version, found %q", path, output)
+		return nil, fmt.Errorf("%s --version: expected words such as \"format 1.1\", found %q", path, answer.stdout)
 	}
-	version, err := format.ParseVersion(string(match[1]))
-	return runner{path, version}, err
+	var err error
+	r.version, err = format.ParseVersion(string(match[1]))
+	r.isAmber = bytes.HasPrefix(answer.stdout, []byte("amber-run version "))
+	return r, err
 }
 
-// checkRunners gives the program to each runner, and the outcome to judge. Own is this release's.
-func (c *compat) checkRunners(p *program, own outcome, report *harness.Report, judge func(outcome) error) error {
-	if len(c.runners) == 0 {
-		return nil
+// An answer is how a runner ended.
+type answer struct {
+	stdout []byte
+	stderr string
+	err    error
+}
+
+func (r *runner) start(args ...string) answer {
+	ctx, cancel := context.WithTimeout(context.Background(), runnerTime)
+	defer cancel()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, r.path, args...)
+	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	stdout, err := cmd.Output()
+	if ctx.Err() != nil {
+		err = fmt.Errorf("no answer after %s", runnerTime)
 	}
-	folder, err := os.MkdirTemp("", "amber-fuzz")
-	if err != nil {
-		return err
+	return answer{stdout, strings.TrimSpace(stderr.String()), err}
+}
+
+func (a answer) failure() error {
+	if a.stderr == "" {
+		return a.err
 	}
-	defer os.RemoveAll(folder)
-	args := []string{filepath.Join(folder, "program.bc"), "--input", filepath.Join(folder, "inputs.npz"), "--threads", "1"}
-	if err := errors.Join(os.WriteFile(args[0], p.artifact, 0o666), tensor.WriteFile(args[2], members(p.inputs)...)); err != nil {
-		return err
+	return fmt.Errorf("%w: %s", a.err, a.stderr)
+}
+
+// says reports whether the runner refused, with these words. A crash is no refusal, whatever it prints.
+func (a answer) says(words string) bool {
+	exit, exited := errors.AsType[*exec.ExitError](a.err)
+	return exited && exit.ExitCode() == 1 && strings.Contains(a.stderr, words) && !strings.Contains(a.stderr, "internal error")
+}
+
+// lacks returns the op that the runner says it lacks, or "".
+func (a answer) lacks() string {
+	if match := lacksWords.FindStringSubmatch(a.stderr); match != nil && a.says(match[0]) {
+		return match[1]
 	}
-	needs := versionOf(p.artifact)
-	for _, r := range c.runners {
-		attempt := func(more ...string) error {
-			got, err := r.run(own, append(more, args...))
-			if err != nil {
-				return err
-			}
-			return judge(got)
-		}
-		switch err := attempt(); {
-		case r.version < needs && err != nil && strings.Contains(err.Error(), "needs format "+needs.String()):
-			report.Count("runner ", r.version, " names the version")
-		case r.version < needs:
-			return errors.Join(fmt.Errorf("runner %s: expected a refusal that names %s", r.version, needs), err)
-		case err == nil:
-			report.Count("runner ", r.version, " agrees")
-		case attempt("--no-opt") == nil:
-			// It has read the file rightly. A fault in the planner of a past release is beyond repair, and is only counted.
-			report.Count("runner ", r.version, " agrees only with --no-opt")
-		default:
-			return fmt.Errorf("runner %s differs\n%w", r.version, err)
-		}
+	return ""
+}
+
+// outcome returns an error for anything but results or a trap. The expected outcome supplies the
+// types that an .npz file cannot name, and the words for a trap, which the promise leaves open.
+func (a answer) outcome(expected outcome) (outcome, error) {
+	switch {
+	case a.says("trap:") && expected.trap != "":
+		return expected, nil
+	case a.says("trap:"):
+		return outcome{trap: a.stderr}, nil
+	case a.err != nil:
+		return outcome{}, fmt.Errorf("expected %s, got %w", expected, a.failure())
 	}
-	return nil
+	return decodeResults(a.stdout, expected)
 }
 
 func members(tensors []*tensor.Tensor) []tensor.Member {
@@ -82,28 +111,23 @@ func members(tensors []*tensor.Tensor) []tensor.Member {
 	return list
 }
 
-// run returns an error for anything but results or a trap. This release's outcome supplies the types
-// that an .npz file cannot name, and the words for a trap, which the promise leaves open.
-func (r runner) run(own outcome, args []string) (outcome, error) {
-	output, err := exec.Command(r.path, append(args, "--output", "-")...).Output()
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
-		if own.trap != "" && bytes.Contains(exit.Stderr, []byte("trap:")) {
-			return own, nil
-		}
-		return outcome{}, fmt.Errorf("%w: %s", err, exit.Stderr)
-	} else if err != nil {
-		return outcome{}, err
-	}
-	return decodeResults(output, own)
+func encodeNPZ(tensors []*tensor.Tensor) ([]byte, error) {
+	var npz bytes.Buffer
+	err := tensor.Encode(&npz, tensor.NPZ, members(tensors)...)
+	return npz.Bytes(), err
 }
 
 func decodeResults(npz []byte, like outcome) (o outcome, err error) {
 	found, err := tensor.Decode(npz)
-	if err != nil || len(found) != len(like.results) {
-		return o, errors.Join(fmt.Errorf("expected %d results and the trap %q, found %d results", len(like.results), like.trap, len(found)), err)
+	if err != nil {
+		return o, fmt.Errorf("expected %s, got output that cannot be read: %w", like, err)
 	}
 	for i, m := range found {
-		o.results = append(o.results, m.As(like.results[i].DType()))
+		result := m.Tensor
+		if i < len(like.results) {
+			result = m.As(like.results[i].DType())
+		}
+		o.results = append(o.results, result)
 	}
 	return o, nil
 }

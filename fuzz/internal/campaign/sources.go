@@ -2,20 +2,17 @@ package campaign
 
 import (
 	"bytes"
-	"compress/gzip"
+	"context"
 	"encoding/binary"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/amber/amber/encoder"
+	"github.com/amber/amber/format"
 	"github.com/amber/amber/fuzz/internal/generate"
 	"github.com/amber/amber/fuzz/internal/harness"
 	"github.com/amber/amber/fuzz/internal/hlo"
@@ -26,28 +23,24 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// maxSeed keeps out files that are mostly weights.
-const maxSeed = 256 << 10
-
 // Sources returns the campaign that damages what importers and tensor readers take:
-// the files in the folders, and generated ones.
-func Sources(folders []string) (harness.Campaign, error) {
-	for _, folder := range folders {
-		if _, err := os.ReadDir(folder); err != nil {
-			return nil, err
-		}
-	}
-	return &damagedSources{folders: folders}, nil
+// generated files, and those in the folders that have at most so many bytes.
+func Sources(folders []string, maxFile int64) harness.Campaign {
+	return &damagedSources{folders: folders, maxFile: maxFile}
 }
 
 type damagedSources struct {
 	folders []string
+	maxFile int64
 	// seeds holds a list for each reader, so that each gets an equal share of the cases.
 	seeds [][][]byte
 }
 
 // readerOf names what reads a file.
 func readerOf(data []byte) string {
+	if r, _ := textReaderOf(data); r != nil {
+		return r.name
+	}
 	switch filekind.Of(data) {
 	case filekind.Text:
 		for _, dialect := range []string{"tosa", "vhlo", "stablehlo", "mhlo"} {
@@ -65,85 +58,68 @@ func readerOf(data []byte) string {
 		return "pt2"
 	case filekind.NPY, filekind.NPZ, filekind.Safetensors:
 		return "tensors"
+	case filekind.Flax:
+		return "flax"
 	}
 	return "unknown"
 }
 
-var splitMarker = regexp.MustCompile(`(?m)^// -----.*$`)
-
-// seedsIn returns the files, or the modules of a test file, that a file holds. It reads only what may hold some.
-func seedsIn(name string, read func() ([]byte, error)) (seeds [][]byte) {
-	switch filepath.Ext(name) {
-	case ".mlirbc", ".jaxexport", ".pt2", ".amber", ".npy", ".npz", ".safetensors":
-		data, _ := read()
-		return [][]byte{data}
-	case ".mlir":
-		data, _ := read()
-		for _, chunk := range splitMarker.Split(string(data), -1) {
-			seeds = append(seeds, []byte(chunk))
-		}
-	case ".zip":
-		data, _ := read()
-		for _, m := range mutate.Unzip(data) {
-			seeds = append(seeds, seedsIn(m.Name, func() ([]byte, error) { return m.Content, nil })...)
-		}
-	case ".gz":
-		return seedsIn(strings.TrimSuffix(name, ".gz"), func() ([]byte, error) {
-			data, _ := read()
-			reader, err := gzip.NewReader(bytes.NewReader(data))
-			if err != nil {
-				return nil, err
-			}
-			return io.ReadAll(reader)
-		})
-	}
-	return seeds
-}
-
-func (s *damagedSources) readSeeds() {
+func (s *damagedSources) Prepare(warn func(string)) error {
 	byReader := map[string][][]byte{}
-	add := func(seeds ...[]byte) {
-		for _, seed := range seeds {
-			if reader := readerOf(seed); reader != "unknown" && len(seed) <= maxSeed {
-				if bytes.Contains(seed, []byte("/weights/weight_")) { // few archives have any, so they get a share of their own
-					reader += " with weights"
-				}
-				byReader[reader] = append(byReader[reader], seed)
-			}
+	add := func(seed []byte) {
+		reader := readerOf(seed)
+		if bytes.Contains(seed, []byte("/weights/weight_")) { // few archives have any, so they get a share of their own
+			reader += " with weights"
+		}
+		if reader != "unknown" {
+			byReader[reader] = append(byReader[reader], seed)
 		}
 	}
-	for _, folder := range s.folders {
-		// What cannot be read is left out: the folder itself has been checked.
-		_ = filepath.WalkDir(folder, func(path string, _ fs.DirEntry, _ error) error {
-			add(seedsIn(path, func() ([]byte, error) { return os.ReadFile(path) })...)
-			return nil
-		})
+	c := corpus{maxFile: s.maxFile, add: add, warn: warn}
+	if err := walk(s.folders, c.read); err != nil {
+		return err
 	}
-	for seed := range uint64(300) {
-		r := rand.New(rand.NewPCG(seed, 0))
-		m := generate.Program(r, generate.Options{Small: true, StableHLO: seed%2 == 0})
-		if seed%2 == 0 {
-			add([]byte(hlo.Print(m)))
-			continue
-		}
-		var file bytes.Buffer
-		_ = tensor.Encode(&file, []tensor.Encoding{tensor.NPY, tensor.NPZ, tensor.Safetensors}[seed%3], tensor.Member{Tensor: m.Samples[0].Inputs[0]}) // not every encoding has every type
-		add([]byte(asm.String(m)), file.Bytes())
+	if len(byReader) == 0 {
+		warn(fmt.Sprintf("there is no source or tensor file in %q, so only generated ones are damaged", s.folders))
 	}
+	generateSeeds(add)
 	for _, reader := range slices.Sorted(maps.Keys(byReader)) {
 		s.seeds = append(s.seeds, byReader[reader])
 	}
+	return nil
 }
 
-func (s *damagedSources) Generate(r *rand.Rand, _ int) []byte {
-	if s.seeds == nil {
-		s.readSeeds()
+func generateSeeds(add func([]byte)) {
+	for _, r := range textReaders {
+		for _, seed := range r.seeds {
+			add([]byte(r.tag() + seed))
+		}
 	}
+	encodings := []tensor.Encoding{tensor.NPY, tensor.NPZ, tensor.Safetensors}
+	for i := range 300 {
+		m := generate.Program(harness.Rand(0, i), generate.Options{Small: true, StableHLO: i%2 == 0})
+		if i%2 == 0 {
+			add([]byte(hlo.Print(m)))
+			continue
+		}
+		add([]byte(asm.String(m)))
+		var file bytes.Buffer
+		if tensor.Encode(&file, encodings[i%3], tensor.Member{Tensor: m.Samples[0].Inputs[0]}) == nil { // not every encoding has every type
+			add(file.Bytes())
+		}
+	}
+}
+
+func (s *damagedSources) Generate(seed uint64, index int) []byte {
+	r := harness.Rand(seed, index)
 	seeds := s.seeds[r.IntN(len(s.seeds))]
 	return damage(r, seeds[r.IntN(len(seeds))], seeds[r.IntN(len(seeds))])
 }
 
 func damage(r *rand.Rand, data, donor []byte) []byte {
+	if reader, text := textReaderOf(data); reader != nil {
+		return slices.Concat([]byte(reader.tag()), mutate.Text(r, text, donor))
+	}
 	switch kind, members := filekind.Of(data), mutate.Unzip(data); {
 	case r.IntN(16) == 0:
 	case len(members) > 0:
@@ -183,7 +159,7 @@ func damageHeader(r *rand.Rand, data, donor []byte) []byte {
 	return data
 }
 
-func (*damagedSources) Shrink(data []byte, _ string, fails func([]byte) bool) []byte {
+func (*damagedSources) Shrink(_ context.Context, data []byte, _ string, fails func([]byte) bool) []byte {
 	if kind := filekind.Of(data); kind == filekind.Text || kind == filekind.Assembly {
 		return shrink.Text(data, fails)
 	}
@@ -204,24 +180,40 @@ func (*damagedSources) Shrink(data []byte, _ string, fails func([]byte) bool) []
 func (*damagedSources) Check(data []byte, report *harness.Report) error {
 	reader := readerOf(data)
 	report.Count("read as ", reader)
-	if members, err := tensor.Decode(data); err == nil {
-		for _, m := range members {
-			_ = m.Tensor.String() // printing walks the shape and the elements
+	tensors, err := readTensors(data)
+	if err == nil {
+		for _, t := range tensors {
+			_ = t.String() // printing walks the shape and the elements
 		}
 		report.Count("decoded")
 		return nil
 	}
-	module, _, err := encoder.Compile("case", data)
-	var artifact []byte
-	if err == nil {
-		artifact, err = encoder.Encode(module, encoder.Options{Strip: true})
+	if !isInternal(err) {
+		var module *format.Module
+		var artifact []byte
+		if module, artifact, err = compile(data); err == nil {
+			return runSafely(artifact, module, 50*time.Millisecond, report)
+		}
 	}
-	if err == nil {
-		return runSafely(artifact, module, report)
-	}
-	if strings.Contains(err.Error(), "internal error") || strings.Contains(err.Error(), "runtime error") {
+	if isInternal(err) {
 		return fmt.Errorf("the reader of %s recovered from a panic\n%w", reader, err)
 	}
 	report.Count("refused")
 	return nil
+}
+
+func readTensors(data []byte) ([]*tensor.Tensor, error) {
+	if r, text := textReaderOf(data); r != nil {
+		return r.read(text)
+	}
+	return tensorsOf(tensor.Decode(data))
+}
+
+func compile(source []byte) (*format.Module, []byte, error) {
+	module, _, err := encoder.Compile("case", source)
+	if err != nil {
+		return nil, nil, err
+	}
+	artifact, err := encoder.Encode(module, encoder.Options{Strip: true})
+	return module, artifact, err
 }

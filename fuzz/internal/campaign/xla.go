@@ -1,7 +1,7 @@
 package campaign
 
 import (
-	"bytes"
+	"context"
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -12,9 +12,9 @@ import (
 
 	"github.com/amber/amber/fuzz/internal/harness"
 	"github.com/amber/amber/fuzz/internal/hlo"
+	"github.com/amber/amber/fuzz/internal/shrink"
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/tensor"
-	"github.com/amber/amber/vm"
 )
 
 //go:embed xla.py
@@ -31,7 +31,17 @@ type againstXLA struct {
 	replies *json.Decoder
 }
 
+const xlaFlag = "--xla"
+
+func (*againstXLA) Shrink(ctx context.Context, text []byte, _ string, fails func([]byte) bool) []byte {
+	return needing(xlaFlag, shrink.Program(ctx, text, fails))
+}
+
 func (x *againstXLA) Check(text []byte, report *harness.Report) error {
+	text, err := withoutMark(text, xlaFlag)
+	if err != nil {
+		return err
+	}
 	original, err := assemble(text, report)
 	if err != nil {
 		return err
@@ -40,12 +50,12 @@ func (x *againstXLA) Check(text []byte, report *harness.Report) error {
 	if err != nil {
 		return err
 	}
-	npz, refusal, err := x.ask(source, original.inputs)
+	npz, refusal, err := x.ask(source, original.calls[0])
 	if err != nil {
 		return err
 	}
 	if refusal != "" {
-		report.Count("XLA fails: ", refusal)
+		report.Unjudged = "XLA fails: " + refusal
 		return nil
 	}
 	theirs, err := decodeResults(npz, plain)
@@ -55,7 +65,9 @@ func (x *againstXLA) Check(text []byte, report *harness.Report) error {
 	if err != nil {
 		return fmt.Errorf("XLA differs\n%w\n%s", err, source)
 	}
-	report.Count(agreement(theirs, optimized))
+	if report.Unjudged == "" {
+		report.Count(agreement(theirs, optimized))
+	}
 	return nil
 }
 
@@ -66,13 +78,13 @@ func (p *program) throughStableHLO() (source string, optimized, plain outcome, e
 	if err != nil {
 		return source, optimized, plain, err
 	}
-	imported.inputs = p.inputs
-	plain, plainErr := p.run(lending, vm.WithoutOptimization())
+	imported.calls = p.calls
+	plain, plainErr := p.runWithWideSums()
 	optimized, err = imported.run(lending)
 	if err = errors.Join(plainErr, err); err != nil {
 		return source, optimized, plain, err
 	}
-	if err = p.withinRounding(optimized, plain, rewritten); err != nil {
+	if err = p.withinRounding(optimized, plain, lowered); err != nil {
 		err = fmt.Errorf("the program changes on its way through StableHLO\n%w", err)
 	}
 	return source, optimized, plain, err
@@ -85,15 +97,15 @@ func (x *againstXLA) ask(source string, inputs []*tensor.Tensor) (npz []byte, re
 			return nil, "", fmt.Errorf("XLA does not start\n%w", err)
 		}
 	}
-	var encoded bytes.Buffer
-	if err := tensor.Encode(&encoded, tensor.NPZ, members(inputs)...); err != nil {
+	encoded, err := encodeNPZ(inputs)
+	if err != nil {
 		return nil, "", err
 	}
 	var reply struct {
 		Results []byte
 		Error   string
 	}
-	if json.NewEncoder(x.input).Encode(map[string]any{"source": source, "inputs": encoded.Bytes()}) != nil || x.replies.Decode(&reply) != nil {
+	if json.NewEncoder(x.input).Encode(map[string]any{"source": source, "inputs": encoded}) != nil || x.replies.Decode(&reply) != nil {
 		reply.Error = fmt.Sprint(x.peer.Wait())
 		x.peer = nil
 	}

@@ -1,7 +1,6 @@
 package campaign
 
 import (
-	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,7 +11,7 @@ import (
 func TestProgramsSurviveStableHLO(t *testing.T) {
 	c := Differential("python")
 	for index := range 150 {
-		original, err := assemble(c.Generate(rand.New(rand.NewPCG(1, uint64(index))), index), new(harness.Report))
+		original, err := assemble(c.Generate(1, index), new(harness.Report))
 		require.NoError(t, err)
 		_, _, _, err = original.throughStableHLO()
 		require.NoError(t, err, "case %d", index)

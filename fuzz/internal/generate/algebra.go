@@ -78,6 +78,10 @@ func (g *generator) convolve(x, kernel *ir.Value, m ir.Motion, groups int, resul
 	if g.StableHLO && !x.DType.IsFloat() {
 		g.Failf("XLA does not convolve integers exactly")
 	}
+	if g.Portable && (x.DType.IsFloat() || x.DType.IsComplex()) { // whether a hole times an infinite weight is NaN is left open
+		isFinite := g.Compare(ir.EQ, g.Op(ir.OpSub, kernel, kernel), g.Float(x.DType, 0))
+		kernel = g.Select(isFinite, kernel, g.Float(x.DType, 1))
+	}
 	return g.Conv(x, kernel, m, groups, result)
 }
 
@@ -99,51 +103,9 @@ func (g *generator) fft(x *ir.Value) *ir.Value {
 func (g *generator) randomBits(x *ir.Value) []*ir.Value {
 	algorithm := ir.RNGAlgorithm(g.IntN(2))
 	state := g.like(tensor.U64, 2+g.IntN(int(algorithm)+1))
-	if g.oneIn(3) {
+	if g.oneIn(3) && !g.Portable {
 		state = g.Op(ir.OpSeed)
 	}
 	next, bits := g.RNGBits(algorithm, state, x.DType, g.Shape(x))
 	return []*ir.Value{next, bits}
-}
-
-func (g *generator) factorization(x *ir.Value) []*ir.Value {
-	dtype := x.DType
-	if !dtype.IsFloat() && !dtype.IsComplex() {
-		dtype = choose(g, tensor.F32, tensor.F64, tensor.C64, tensor.C128)
-	}
-	n, m := g.size(70), g.size(70)
-	batch := g.shapeOfRank(g.IntN(3), min(g.limit/max(n*n, m*m, 1), 20))
-	operand := func(dtype tensor.DType, shape ...int) *ir.Value { return g.like(dtype, slices.Concat(batch, shape)...) }
-	flag := func() bool { return g.oneIn(2) }
-	in := &ir.Instr{Op: ir.OpCholesky + ir.Op(g.IntN(int(ir.OpSVD-ir.OpCholesky)+1))}
-	switch in.Op {
-	case ir.OpCholesky:
-		a, axes := operand(dtype, n, n), ir.Axes(len(batch))
-		columns := []int{len(batch) + 1}
-		in.Args = append(in.Args, g.Dot(a, a, ir.Dot{LhsBatch: axes, RhsBatch: axes, LhsContract: columns, RhsContract: columns}))
-	case ir.OpTriangularSolve:
-		a := &ir.TriangularSolve{Left: flag(), Lower: flag(), UnitDiagonal: flag(), Transpose: flag(), Conjugate: flag()}
-		sides := []int{m, n}
-		if a.Left {
-			slices.Reverse(sides)
-		}
-		in.Attrs, in.Args = a, append(in.Args, operand(dtype, n, n), operand(dtype, sides...))
-	case ir.OpTridiagonalSolve:
-		in.Args = append(in.Args, operand(dtype, n), operand(dtype, n), operand(dtype, n), operand(dtype, n, m))
-	case ir.OpLU:
-		in.Args = append(in.Args, operand(dtype, m, n))
-	case ir.OpQR:
-		in.Args = append(in.Args, operand(dtype, m, n), operand(tensor.Bool, n))
-	case ir.OpHouseholderProduct:
-		in.Args = append(in.Args, operand(dtype, max(m, n), n), operand(dtype, g.part(n)))
-	case ir.OpSVD:
-		vectors := flag()
-		in.Attrs, in.Args = &ir.SVD{Vectors: vectors, Full: vectors && flag()}, append(in.Args, operand(dtype, m, n))
-	case ir.OpEig:
-		in.Attrs = &ir.Eig{Left: flag(), Right: flag()}
-		fallthrough
-	default:
-		in.Args = append(in.Args, operand(dtype, n, n))
-	}
-	return g.Add(in)
 }

@@ -16,12 +16,16 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// Options narrow the programs. The zero value allows everything.
+// Options choose the kind of program.
 type Options struct {
 	// Small keeps programs short, and tensors to a few hundred elements.
 	Small bool
 	// StableHLO keeps to what StableHLO can express and XLA computes as specified.
 	StableHLO bool
+	// Portable keeps to results that every runner must agree on: no seeds, and no signs or order of eigenvectors.
+	Portable bool
+	// Hard adds the data that breaks rewrites, such as outliers and large means, and programs that meet it.
+	Hard bool
 }
 
 // Limits on the elements of a tensor. Medium ones fill vector loops; large ones reach packed products and threads.
@@ -29,13 +33,15 @@ const (
 	small  = 400
 	medium = 12_000
 	large  = 200_000
+	// huge bounds the values inside a motif, which are not kept for further use.
+	huge = 16 * large
 
 	maxDepth = 2
 )
 
 // Program returns a module with a public function main, and a sample that holds inputs for it but no results.
 func Program(r *rand.Rand, options Options) *ir.Module {
-	g := &generator{Builder: ir.NewBuilder(), source: source{Rand: r, limit: small}, Options: options}
+	g := newGenerator(r, options)
 	steps := 2 + r.IntN(22)
 	switch scale := r.IntN(20); {
 	case options.Small:
@@ -45,9 +51,11 @@ func Program(r *rand.Rand, options Options) *ir.Module {
 	case scale < 6:
 		g.limit = medium
 	}
-	g.empties, g.extremes = g.oneIn(12), g.oneIn(4) && !options.StableHLO
-	g.main = &ir.Func{Name: "main", Public: true, Body: ir.NewRegion()}
-	g.Module.Funcs = []*ir.Func{g.main}
+	if options.Hard {
+		steps = 1 + steps/3 // NaNs would soon be everywhere
+	}
+	g.empties = g.oneIn(12)
+	g.extremes = g.oneIn(4) && !options.StableHLO
 	g.Fill(g.main.Body, func([]*ir.Value) []*ir.Value {
 		g.pool = []*ir.Value{g.input(g.tensor(ir.TensorOf(g.dtype(), g.shape()...)))}
 		g.grow(steps)
@@ -55,6 +63,9 @@ func Program(r *rand.Rand, options Options) *ir.Module {
 	})
 	for _, f := range g.Module.Funcs {
 		g.dropOversized(f.Body)
+	}
+	if hasHugeValue(g.Module) {
+		return Program(r, options)
 	}
 	if !options.StableHLO && g.oneIn(4) {
 		g.loosen()
@@ -68,11 +79,30 @@ type generator struct {
 	*ir.Builder
 	source
 	Options
+	// lots holds each maker as often as its weight says.
+	lots   []*maker
 	main   *ir.Func
 	inputs []*tensor.Tensor
 	// callees are the finished private functions.
 	callees []*ir.Func
 	scope
+}
+
+func newGenerator(r *rand.Rand, options Options) *generator {
+	g := &generator{Builder: ir.NewBuilder(), source: source{Rand: r, limit: small, hard: options.Hard}, Options: options}
+	g.main = &ir.Func{Name: "main", Public: true, Body: ir.NewRegion()}
+	g.Module.Funcs = []*ir.Func{g.main}
+	makers := slices.Concat(pointwiseMakers(), shapeMakers(), reductionMakers(), algebraMakers(), motifMakers(),
+		controlMakers(), effectMakers(), loopMakers(), indexingMakers(), languageMakers())
+	if options.Hard {
+		makers = append(makers, hardMakers()...)
+	}
+	for i, m := range makers {
+		if !m.amberOnly || !options.StableHLO {
+			g.lots = append(g.lots, slices.Repeat([]*maker{&makers[i]}, m.weight)...)
+		}
+	}
+	return g
 }
 
 // scope is what a nested region restores when it ends.
@@ -97,26 +127,42 @@ func single(make func(*generator, *ir.Value) *ir.Value) func(*generator, *ir.Val
 }
 
 func (g *generator) grow(steps int) {
-	makers := slices.Concat(pointwiseMakers(), shapeMakers(), reductionMakers(), algebraMakers(), motifMakers(), controlMakers(), effectMakers())
-	var lots []maker
-	for _, m := range makers {
-		if !m.amberOnly || !g.StableHLO {
-			lots = append(lots, slices.Repeat([]maker{m}, m.weight)...)
-		}
-	}
 	for range steps {
-		for _, v := range g.attempt(choose(g, lots...)) {
-			if v != nil && v.Len() <= g.limit && v.Rank() <= 6 {
+		x, m := g.pick(), choose(g, g.lots...)
+		for _, v := range attempt(func() []*ir.Value { return m.make(g, x) }) {
+			if v != nil && span(v.Type) <= float64(g.limit) && v.Rank() <= 6 {
 				g.pool = append(g.pool, v)
 			}
 		}
 	}
 }
 
-func (g *generator) attempt(m maker) []*ir.Value {
+// attempt returns nil if what is built breaks a rule of the op table.
+func attempt(build func() []*ir.Value) []*ir.Value {
 	var refused error
 	defer ir.Catch(&refused)
-	return m.make(g, g.pick())
+	return build()
+}
+
+// span counts elements as if no size were 0 or dynamic. A reduction over an empty axis turns that into real memory.
+func span(t ir.Type) float64 {
+	elements := 1.0
+	for _, size := range t.Shape {
+		elements *= float64(max(size, 1))
+	}
+	return elements
+}
+
+// hasHugeValue reports whether a runner would be right to refuse the module for its memory.
+func hasHugeValue(m *ir.Module) bool {
+	for _, f := range m.Funcs {
+		for in := range f.Body.All() {
+			if slices.ContainsFunc(in.Results, func(v *ir.Value) bool { return span(v.Type) > huge }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // results returns the values that nothing uses yet, and a few that something does.
@@ -137,7 +183,8 @@ func (g *generator) dropOversized(r *ir.Region) {
 		for _, nested := range in.Regions {
 			g.dropOversized(nested)
 		}
-		return len(in.Results) == 1 && !used[in.Results[0]] && in.Results[0].Len() > g.limit && in.Op.Info().Effect == ir.Pure
+		isUnused := len(in.Results) == 1 && !used[in.Results[0]] && in.Op.Info().Effect == ir.Pure
+		return isUnused && span(in.Results[0].Type) > float64(g.limit)
 	})
 }
 

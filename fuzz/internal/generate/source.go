@@ -16,6 +16,8 @@ type source struct {
 	limit int
 	// empties allows sizes of 0, and extremes infinities, NaNs and subnormals.
 	empties, extremes bool
+	// hard gives some float tensors one of the patterns in hard.go.
+	hard bool
 }
 
 // Tensor returns random elements of a static type. With extremes, floats may be infinite, NaN or subnormal.
@@ -64,7 +66,24 @@ func (s *source) tensor(t ir.Type) *tensor.Tensor {
 	for i := range len(result.Bytes()) / max(part.Size(), 1) {
 		scalar.Put(part, result.Bytes(), i, element())
 	}
+	if s.hard && t.DType.IsFloat() && t.Len() > 1 && s.oneIn(2) {
+		choose(s, s.addOutliers, s.addOutliers, s.addNonFinite, s.flattenRows, s.addLargeMean)(result)
+	}
 	return result
+}
+
+// floats returns a tensor of the numbers that f gives for each index. Those of a complex type alternate between the parts.
+func floats(t ir.Type, f func(i int) float64) *tensor.Tensor {
+	result, part := tensor.New(t.DType, t.Shape...), scalar.Part(t.DType)
+	for i := range len(result.Bytes()) / part.Size() {
+		scalar.Put(part, result.Bytes(), i, scalar.FromFloat(part, f(i)))
+	}
+	return result
+}
+
+// normal returns a tensor of ordinary data, with no ties and no extremes.
+func (s *source) normal(t ir.Type, deviation float64) *tensor.Tensor {
+	return floats(t, func(int) float64 { return deviation * s.NormFloat64() })
 }
 
 // elements returns a source of bits in one style: small whole numbers, which tie and cancel, or spread ones.

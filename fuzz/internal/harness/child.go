@@ -9,8 +9,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -44,7 +42,7 @@ func (c *child) start(ctx context.Context) error {
 		return err
 	}
 	c.process, c.input, c.cases, c.reports = process, input, gob.NewEncoder(input), gob.NewDecoder(output)
-	if err := c.reports.Decode(new(Report)); err != nil {
+	if err := c.reports.Decode(new([]Report)); err != nil {
 		return fmt.Errorf("the process for the cases did not start: %w\n%s", c.stop(), &c.stderr)
 	}
 	return nil
@@ -64,71 +62,49 @@ func (c *child) stop() error {
 func (c *child) close() { _ = c.stop() }
 
 // check returns an error only if the campaign cannot go on.
-func (c *child) check(ctx context.Context, data []byte) (report Report, err error) {
+func (c *child) check(ctx context.Context, data []byte) (Report, error) {
+	reports, err := c.checkAll(ctx, [][]byte{data})
+	if err != nil {
+		return Report{}, err
+	}
+	return reports[0], nil
+}
+
+// checkAll returns a report for each case. If the process dies, it tries them one at a time to see which is to blame.
+func (c *child) checkAll(ctx context.Context, cases [][]byte) ([]Report, error) {
+	reports, crash, err := c.exchange(ctx, cases)
+	switch {
+	case err != nil || crash == "":
+		return reports, err
+	case len(cases) == 1:
+		return []Report{{Failure: crash}}, nil
+	}
+	reports = make([]Report, len(cases))
+	for i, data := range cases {
+		if reports[i], err = c.check(ctx, data); err != nil {
+			return nil, err
+		}
+	}
+	if !slices.ContainsFunc(reports, func(r Report) bool { return r.Failure != "" }) {
+		reports[0].Failure = fmt.Sprintf("a crash among %d cases, from this one on, that none repeats by itself\n%s", len(cases), crash)
+	}
+	return reports, nil
+}
+
+// exchange returns the reports, or else the last words of the process.
+func (c *child) exchange(ctx context.Context, cases [][]byte) (reports []Report, crash string, err error) {
 	if c.process == nil {
 		if err := c.start(ctx); err != nil {
-			return report, err
+			return nil, "", err
 		}
 	}
 	// The child times itself. This is for one that waits for ever, and allows for a busy machine.
 	process := c.process.Process
 	stuck := time.AfterFunc(60*c.caseTime, func() { _ = process.Kill() })
 	defer stuck.Stop()
-	if c.cases.Encode(data) != nil || c.reports.Decode(&report) != nil {
+	if c.cases.Encode(cases) != nil || c.reports.Decode(&reports) != nil {
 		ending := c.stop()
-		report.Failure = fmt.Sprintf("crash: %s\n%v", strings.TrimSpace(c.stderr.String()), ending)
+		crash = fmt.Sprintf("crash: %s\n%v", strings.TrimSpace(c.stderr.String()), ending)
 	}
-	return report, ctx.Err()
-}
-
-// Serve is the child's side. It returns when the parent has no more cases.
-func Serve(c Campaign, memory int64, caseTime time.Duration) error {
-	if err := limitMemory(memory); err != nil {
-		return err
-	}
-	debug.SetMemoryLimit(memory / 4)
-	debug.SetGCPercent(800) // cases are small, and leave only garbage
-	cases, reports := gob.NewDecoder(os.Stdin), gob.NewEncoder(os.Stdout)
-	for report := new(Report); ; { // the first report says that the child is ready
-		if err := reports.Encode(report); err != nil {
-			return err
-		}
-		var data []byte
-		if err := cases.Decode(&data); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		report = judge(c, data, caseTime)
-	}
-}
-
-func judge(c Campaign, data []byte, limit time.Duration) (report *Report) {
-	report = new(Report)
-	done := make(chan struct{})
-	defer close(done)
-	go watch(done, limit)
-	defer func() {
-		if r := recover(); r != nil {
-			report.Failure = fmt.Sprintf("panic: %v\n%s", r, debug.Stack())
-		}
-	}()
-	if err := c.Check(data, report); err != nil {
-		report.Failure = err.Error()
-	}
-	return report
-}
-
-// watch ends the process if it computes for too long. Wall time would depend on what else the machine is doing.
-func watch(done <-chan struct{}, limit time.Duration) {
-	for start := processorTime(); processorTime()-start < limit; {
-		select {
-		case <-done:
-			return
-		case <-time.After(limit / 16):
-		}
-	}
-	stacks := make([]byte, 1<<16)
-	fmt.Fprintf(os.Stderr, "still running after %s\n%s", limit, stacks[:runtime.Stack(stacks, true)])
-	os.Exit(1)
+	return reports, crash, ctx.Err()
 }

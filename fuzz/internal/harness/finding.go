@@ -8,9 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"time"
 
-	"github.com/amber/amber/internal/app/cli"
 	"github.com/amber/amber/internal/base/filekind"
 )
 
@@ -21,10 +19,9 @@ type Finding struct {
 	Case  int    `json:"case"`
 	File  string `json:"file,omitempty"`
 	Count int    `json:"count"`
+	// Replay is the command line that runs the file again.
+	Replay string `json:"replay,omitempty"`
 }
-
-// shrinkTime bounds the work on one finding.
-const shrinkTime = 20 * time.Second
 
 var (
 	numbers = regexp.MustCompile(`-?\b(0x[0-9a-f]+|\d+)\b`)
@@ -46,39 +43,79 @@ func signature(failure string) (text string, placed bool) {
 }
 
 // record keeps a failure, unless it has been seen. One without a place is told from others by the ops left after shrinking.
-func (r *run) record(ctx context.Context, index int, data []byte, report Report) error {
+func (r *run) record(ctx context.Context, c *child, index int, data []byte, report Report) error {
 	key, placed := signature(report.Failure)
-	if !placed || r.findings[key] == nil {
-		deadline := time.Now().Add(shrinkTime)
-		data = r.campaign.Shrink(data, report.Failure, func(smaller []byte) bool {
-			if time.Now().After(deadline) {
-				return false
-			}
-			again, err := r.child.check(ctx, smaller)
-			found, _ := signature(again.Failure)
-			if err != nil || found != key {
-				return false
-			}
-			report = again
-			return true
-		})
+	if placed && r.countAgain(key) {
+		return nil
 	}
+	data, report = r.shrink(ctx, c, data, report)
 	if !placed && len(report.Ops) > 0 {
 		key += fmt.Sprint(" with ", report.Ops)
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if known := r.findings[key]; known != nil {
 		known.Count++
 		return nil
 	}
-	name := fmt.Sprintf("%.4x", sha256.Sum256([]byte(key)))
-	path, err := r.save(name+extension(data), data)
-	if err != nil {
+	finding := &Finding{Signature: key, Case: index, Count: 1}
+	r.findings[key] = finding
+	r.summary.Findings = append(r.summary.Findings, finding)
+	return r.publish(finding, data, report)
+}
+
+// countAgain reports whether the signature has been seen.
+func (r *run) countAgain(signature string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	known := r.findings[signature]
+	if known != nil {
+		known.Count++
+	}
+	return known != nil
+}
+
+func (r *run) shrink(ctx context.Context, c *child, data []byte, report Report) ([]byte, Report) {
+	wanted, _ := signature(report.Failure)
+	shrinking, cancel := context.WithTimeout(ctx, r.ShrinkTime)
+	defer cancel()
+	data = r.campaign.Shrink(shrinking, data, report.Failure, func(smaller []byte) bool {
+		if shrinking.Err() != nil {
+			return false
+		}
+		again, err := c.check(ctx, smaller)
+		if found, _ := signature(again.Failure); err != nil || found != wanted {
+			return false
+		}
+		report = again
+		return true
+	})
+	return data, report
+}
+
+// shownLines is how much of a failure is printed. Its file has all of it.
+const shownLines = 6
+
+// publish writes a finding's files, and tells the user.
+func (r *run) publish(f *Finding, data []byte, report Report) (err error) {
+	name := fmt.Sprintf("%.4x", sha256.Sum256([]byte(f.Signature)))
+	if f.File, err = r.save(name+extension(data), data); err != nil {
 		return err
 	}
-	r.findings[key] = &Finding{Signature: key, Case: index, File: path, Count: 1}
-	r.summary.Findings = append(r.summary.Findings, r.findings[key])
-	r.print(fmt.Sprintf("finding %s, case %d: %s", name, index, key), "\n")
-	_, err = r.save(name+".txt", []byte(report.Failure+"\n"))
+	advice := "give --out FOLDER to keep the case"
+	if f.File != "" {
+		f.Replay = r.Replay(f.File)
+		advice = "replay: " + f.Replay
+	}
+	lines := strings.Split(report.Failure, "\n")
+	shown := strings.Join(lines[:min(len(lines), shownLines)], "\n  ")
+	r.Log(fmt.Sprintf("finding %s, case %d: %s\n  %s", name, f.Case, shown, advice))
+	for ending, content := range report.Files {
+		if _, err := r.save(name+ending, content); err != nil {
+			return err
+		}
+	}
+	_, err = r.save(name+".txt", []byte(report.Failure+"\n\n"+advice+"\n"))
 	return err
 }
 
@@ -117,17 +154,18 @@ func Replay(ctx context.Context, files []string, o Options) error {
 		if err != nil {
 			return err
 		}
-		if report.Failure == "" {
-			o.print(fmt.Sprintf("PASS %s: %s", file, strings.Join(report.Outcomes, ", ")), "\n")
-			continue
-		}
-		failed++
-		for line := range strings.SplitSeq("FAIL "+file+": "+strings.ReplaceAll(report.Failure, "\t", "    "), "\n") {
-			o.print(line, "\n")
+		switch {
+		case report.Failure != "":
+			failed++
+			o.Log(fmt.Sprintf("FAIL %s: %s", file, report.Failure))
+		case report.Unjudged != "":
+			o.Log(fmt.Sprintf("UNJUDGED %s: %s", file, report.Unjudged))
+		default:
+			o.Log(fmt.Sprintf("PASS %s: %s", file, strings.Join(report.Outcomes, ", ")))
 		}
 	}
 	if failed > 0 {
-		return fmt.Errorf("%d of %s failed", failed, cli.Count(len(files), "case"))
+		return fmt.Errorf("%d of %s failed", failed, count(len(files), "case"))
 	}
 	return nil
 }

@@ -2,9 +2,8 @@ package harness
 
 import (
 	"bytes"
+	"context"
 	"errors"
-	"io"
-	"math/rand/v2"
 	"os"
 	"runtime"
 	"slices"
@@ -32,9 +31,9 @@ func TestMain(m *testing.M) {
 // scripted is a campaign whose cases say how they fail.
 type scripted []string
 
-func (s scripted) Generate(_ *rand.Rand, index int) []byte { return []byte(s[index]) }
+func (s scripted) Generate(_ uint64, index int) []byte { return []byte(s[index]) }
 
-func (scripted) Shrink(data []byte, _ string, fails func([]byte) bool) []byte {
+func (scripted) Shrink(_ context.Context, data []byte, _ string, fails func([]byte) bool) []byte {
 	return shrink.Bytes(data, fails)
 }
 
@@ -53,6 +52,14 @@ func (scripted) Check(data []byte, report *Report) error {
 		for {
 			runtime.Gosched()
 		}
+	case bytes.Contains(data, []byte("U")):
+		report.Unjudged = "unclear"
+		return nil
+	case bytes.Contains(data, []byte("L")):
+		hoard = append(hoard, 0)
+		if len(hoard) == 3 {
+			os.Exit(3)
+		}
 	case bytes.Contains(data, []byte("M")):
 		gibibytes := 8
 		hoard = make([]byte, gibibytes<<30)
@@ -62,7 +69,10 @@ func (scripted) Check(data []byte, report *Report) error {
 }
 
 func options(t *testing.T, cases int) Options {
-	return Options{Shard: 1, Shards: 1, Cases: cases, Time: time.Hour, CaseTime: time.Minute, Out: t.TempDir(), Progress: io.Discard}
+	return Options{
+		Shard: 1, Shards: 1, Jobs: 1, Cases: cases, CaseTime: time.Minute, ShrinkTime: time.Minute, Out: t.TempDir(),
+		Replay: func(file string) string { return "replay " + file }, Log: func(string) {}, Progress: func(*Summary) {},
+	}
 }
 
 func TestEveryFailureIsAFindingAndTheCampaignGoesOn(t *testing.T) {
@@ -92,6 +102,7 @@ func TestFindingsAreMergedShrunkAndReplayed(t *testing.T) {
 	content, err := os.ReadFile(first.File)
 	require.NoError(t, err)
 	assert.Equal(t, "E", string(content))
+	assert.Equal(t, "replay "+first.File, first.Replay)
 
 	require.EqualError(t, Replay(t.Context(), []string{first.File}, o), "1 of 1 case failed")
 	require.NoError(t, os.WriteFile(first.File, []byte("mended"), 0o666))
@@ -105,4 +116,42 @@ func TestShardsDivideTheCases(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, summary.Findings, 1)
 	assert.Equal(t, 4, summary.Findings[0].Case)
+}
+
+func TestJobsRunEachCaseOnce(t *testing.T) {
+	script := slices.Repeat(scripted{"a"}, 5000)
+	script[4321] = "F"
+	o := options(t, len(script))
+	o.Jobs = 3
+	summary, err := Run(t.Context(), script, o)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]int{"fine": 4999}, summary.Outcomes)
+	require.Len(t, summary.Findings, 1)
+	assert.Equal(t, 4321, summary.Findings[0].Case)
+}
+
+func TestACrashThatNoCaseRepeatsIsAFinding(t *testing.T) {
+	c := &child{caseTime: time.Minute}
+	defer c.close()
+	late := []byte("L") // the third of these in one process ends it
+	_, err := c.check(t.Context(), late)
+	require.NoError(t, err)
+	reports, err := c.checkAll(t.Context(), [][]byte{late, late})
+	require.NoError(t, err)
+	assert.Contains(t, reports[0].Failure, "none repeats by itself")
+}
+
+func TestARunThatProvesTooLittleFails(t *testing.T) {
+	verdict := func(script scripted, o Options) error {
+		summary, err := Run(t.Context(), script, o)
+		require.NoError(t, err)
+		return summary.Err()
+	}
+	script := slices.Concat(slices.Repeat(scripted{"a"}, 95), slices.Repeat(scripted{"U"}, 6))
+	require.NoError(t, verdict(script, options(t, 100)))
+	require.ErrorContains(t, verdict(script, options(t, 101)), "6 of 101 cases could not be judged")
+
+	hurried := options(t, 100)
+	hurried.Time = time.Nanosecond
+	require.ErrorContains(t, verdict(script, hurried), "of the 100 cases ran")
 }

@@ -61,9 +61,12 @@ func (c Container) join(edit func(table []wire.Entry)) []byte {
 	return data
 }
 
-// Artifact returns a valid artifact with damage that its checksums mostly hide.
+// Artifact returns an artifact with damage that its checksums mostly hide.
 func Artifact(r *rand.Rand, data []byte) []byte {
-	c, _ := Split(data)
+	c, ok := Split(data)
+	if !ok || len(c.Sections) == 0 {
+		return Bytes(r, data)
+	}
 	i := r.IntN(len(c.Sections))
 	switch s := &c.Sections[i]; r.IntN(16) {
 	case 0:
@@ -76,7 +79,7 @@ func Artifact(r *rand.Rand, data []byte) []byte {
 	case 2:
 		s.Flags, s.Codec = s.Flags^wire.Flags(r.IntN(8)), choose(r, s.Codec, wire.Codec(r.IntN(6)))
 	case 3:
-		s.ID = choose(r, wire.Code, wire.Metadata, wire.Locations, wire.Samples, wire.Chunks, wire.Data)
+		s.ID = choose(r, wire.Code, wire.Metadata, wire.Locations, wire.Weights, wire.Attachments, wire.Samples, wire.Chunks, wire.Data)
 	case 4:
 		c.Sections = choose(r, slices.Delete(slices.Clone(c.Sections), i, i+1), append(c.Sections, *s))
 	case 5:

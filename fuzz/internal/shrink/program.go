@@ -1,6 +1,7 @@
 package shrink
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 
@@ -12,16 +13,17 @@ import (
 // maxInput bounds the elements of an input that takes the place of an instruction.
 const maxInput = 1 << 20
 
-// Program shrinks the assembly of a program, through valid programs only.
-func Program(text []byte, fails func([]byte) bool) []byte {
+// Program shrinks the assembly of a program, through valid programs only, until the context ends.
+func Program(ctx context.Context, text []byte, fails func([]byte) bool) []byte {
 	for progress := true; progress; {
 		progress = false
-		for number := 0; ; {
+		for number := 0; ctx.Err() == nil; {
 			listing, err := asm.Parse("", text)
 			if err != nil || len(listing.Funcs) == 0 || !listing.Funcs[0].Public {
 				return text
 			}
 			m := listing.Module
+			forgetNames(m.Funcs[0])
 			all, before := edits(m), weight(m)
 			if number >= len(all) {
 				break
@@ -40,6 +42,13 @@ func Program(text []byte, fails func([]byte) bool) []byte {
 	return text
 }
 
+// forgetNames drops the lists that would have to follow each change to a function's parameters and results.
+func forgetNames(f *ir.Func) {
+	f.ParamNames, f.ResultNames = nil, nil
+	f.ParamDims, f.ResultDims = nil, nil
+	f.Donated = nil
+}
+
 // weight falls with every edit that is kept, so that shrinking ends.
 func weight(m *ir.Module) (total int) {
 	for _, f := range m.Funcs {
@@ -55,7 +64,7 @@ func weight(m *ir.Module) (total int) {
 func edits(m *ir.Module) (list []func()) {
 	main := m.Funcs[0]
 	returning := func(results ...*ir.Value) func() {
-		return func() { main.Body.Results, main.Results, main.ResultNames = results, ir.Types(results), nil }
+		return func() { main.Body.Results, main.Results = results, ir.Types(results) }
 	}
 	list = append(list, returning())
 	for i, v := range main.Body.Results {
@@ -181,5 +190,5 @@ func sweep(m *ir.Module) {
 			m.Samples[i].Inputs = ir.Pick(sample.Inputs, kept)
 		}
 	}
-	main.Body.Params, main.ParamNames, main.Donated = ir.Pick(main.Body.Params, kept), nil, nil
+	main.Body.Params = ir.Pick(main.Body.Params, kept)
 }

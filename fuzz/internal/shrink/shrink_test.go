@@ -21,8 +21,11 @@ func TestProgramsShrinkToWhatFails(t *testing.T) {
 	before, after := 0, 0
 	for seed := range uint64(30) {
 		if text := []byte(asm.String(generate.Program(rand.New(rand.NewPCG(seed, 0)), generate.Options{Small: true}))); fails(text) {
-			shrunk := Program(text, fails)
+			shrunk := Program(t.Context(), text, fails)
 			require.True(t, fails(shrunk))
+			listing, err := asm.Parse("", shrunk)
+			require.NoError(t, err)
+			assert.LessOrEqual(t, len(listing.Funcs[0].Results), 1)
 			before, after = before+bytes.Count(text, []byte("\n")), after+bytes.Count(shrunk, []byte("\n"))
 		}
 	}
