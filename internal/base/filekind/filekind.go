@@ -37,6 +37,7 @@ const (
 	ShardIndex     Kind = "the index of a sharded checkpoint, which is data and not a program"
 	Flax           Kind = "a Flax checkpoint (.msgpack), which is data and not a program"
 	Checkpoint     Kind = "a PyTorch checkpoint or TorchScript file; Amber takes what torch.export.save writes"
+	Workbook       Kind = "a spreadsheet's workbook; save the sheet as CSV"
 	Zip            Kind = "a zip archive"
 	BrokenZip      Kind = "a zip archive, such as a .pt2 or .npz file, that is truncated or damaged"
 	Compressed     Kind = "a compressed file; decompress it first"
@@ -137,6 +138,8 @@ func ofZip(data []byte) Kind {
 		return NPZ
 	case !whole:
 		return BrokenZip
+	case has("xl/workbook.xml") || has("content.xml"):
+		return Workbook
 	case has("data.pkl"):
 		return Checkpoint
 	}
