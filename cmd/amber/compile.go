@@ -101,6 +101,7 @@ its samples are recorded again. Without --compress, the result is not compressed
 		if err != nil {
 			return nil, err
 		}
+		cli.MayReplace(paths[0])
 		return edits.apply(ctx, file.Module, &out.Machine, out.report())
 	})
 	edits.register(cmd)

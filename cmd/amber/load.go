@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"github.com/amber/amber/decoder"
@@ -37,7 +36,7 @@ func toArtifact(path string, data []byte) ([]byte, error) {
 func compileSource(path string, source []byte) (*format.Module, error) {
 	var folder fs.FS
 	if path != cli.Stream {
-		folder = os.DirFS(filepath.Dir(path))
+		folder = cli.Folder(filepath.Dir(path))
 	}
 	progress := startProgress("compiling " + cli.Name(path))
 	module, warnings, err := encoder.CompileFS(folder, cli.Name(path), source)

@@ -49,7 +49,9 @@ func benchCommand() *cobra.Command {
 			rounded(t.Median), rounded(t.Min), cli.Count(t.Runs, "run"), rounded(t.Load), rounded(t.FirstCall))
 		return err
 	})
-	_ = cmd.Flags().MarkHidden("self-test") // fails only if there is no such flag
+	for _, flag := range []string{"self-test", "info"} {
+		_ = cmd.Flags().MarkHidden(flag) // fails only if there is no such flag
+	}
 	return cmd
 }
 

@@ -75,7 +75,7 @@ func distance(a, b *tensor.Tensor, i int) float64 {
 
 // place names the element that holds number i.
 func place(t *tensor.Tensor, i int) string {
-	return fmt.Sprintf("%s at %v", typeOf(t), check.Index(t, i*t.Len()/numberCount(t)))
+	return fmt.Sprintf("%s at %v", typeOf(t), check.Index(t.Shape(), i*t.Len()/numberCount(t)))
 }
 
 // spell gives number i in full, which a float64 cannot for a large integer.

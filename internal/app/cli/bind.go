@@ -1,113 +1,213 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/amber/amber/internal/app/textfile"
+	"github.com/amber/amber/internal/base/keypath"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )
 
-// Bind reads files and literals, and returns a tensor for each port. Members go
-// to the port with their name or, if called arr_N, to port N. Those without a
-// name fill the remaining ports in order. Noun is "input" or "result".
-func Bind(noun string, ports []vm.Port, sources []string) ([]*tensor.Tensor, error) {
-	positions := map[string]int{}
-	for i := range ports {
-		positions["arr_"+strconv.Itoa(i)] = i
-	}
-	for i, port := range ports {
-		positions[port.Name] = i
-	}
-	tensors := make([]*tensor.Tensor, len(ports))
-	var unnamed []tensor.Member
-	given := 0
+// Bind reads files and literals, and returns a tensor for each port. Members go to the port with their name or,
+// if called arr_N, to port N. NAME=SOURCE overrides a member. Those without a name fill the remaining ports in order.
+// Noun is "input" or "result". A member that nothing takes gets a warning, unless it is named after a spare port.
+func Bind(noun string, ports []vm.Port, sources []string, spare ...vm.Port) ([]*tensor.Tensor, error) {
+	b := newBinder(noun, ports)
 	for _, source := range sources {
-		members, err := readSource(source, positions)
-		if err != nil {
+		if err := b.add(source); err != nil {
 			return nil, err
 		}
-		given += len(members)
-		for _, m := range members {
-			i, known := positions[m.Name]
-			switch {
-			case m.Name == "":
-				unnamed = append(unnamed, m)
-			case !known:
-				return nil, fmt.Errorf("%s: expected %s, found one named %q", Name(source), describe(noun, ports), m.Name)
-			case tensors[i] != nil:
-				return nil, fmt.Errorf("%s: %s %d (%s) is given twice", Name(source), noun, i, ports[i].Name)
-			default:
-				tensors[i] = m.As(ports[i].DType)
-			}
+	}
+	b.strays = slices.DeleteFunc(b.strays, func(o offer) bool {
+		return slices.ContainsFunc(spare, func(port vm.Port) bool { return port.Name == o.Name })
+	})
+	chosen, err := b.choose()
+	if err != nil {
+		return nil, err
+	}
+	tensors := make([]*tensor.Tensor, len(ports))
+	for i, o := range chosen {
+		if tensors[i], err = o.Read(ports[i]); err != nil {
+			return nil, fmt.Errorf("%s, as %s %d (%s): %w", o.source, noun, i, Escape(ports[i].Name), err)
 		}
 	}
-	for i := range tensors {
-		if tensors[i] == nil && len(unnamed) > 0 {
-			tensors[i], unnamed = unnamed[0].As(ports[i].DType), unnamed[1:]
-		}
-	}
-	if missing := slices.Index(tensors, nil); missing >= 0 && given > 0 {
-		return nil, fmt.Errorf("expected %s, found %d: %s is missing", describe(noun, ports), given, ports[missing].Name)
-	}
-	if given != len(ports) {
-		return nil, fmt.Errorf("expected %s, found %d", describe(noun, ports), given)
+	if len(b.strays) > 0 {
+		Warnf("%s: no %s is named after %s, such as %q", b.strays[0].source, noun, Count(len(b.strays), "member"), b.strays[0].Name)
 	}
 	return tensors, nil
 }
 
-// readSource reads FILE, LITERAL, NAME=FILE or NAME=LITERAL.
-func readSource(source string, names map[string]int) ([]tensor.Member, error) {
-	name, rest, hasEquals := strings.Cut(source, "=")
-	if _, err := os.Stat(source); err == nil || !hasEquals {
-		return ReadTensors(source)
-	}
-	if _, named := names[name]; named {
-		members, err := readSource(rest, nil)
-		if err != nil {
-			return nil, err
-		}
-		if len(members) != 1 {
-			return nil, fmt.Errorf("%s: expected one tensor for %s, found %d", Name(rest), name, len(members))
-		}
-		members[0].Name = name
-		return members, nil
-	}
-	t, err := tensor.Parse(source)
-	if err != nil {
-		return nil, fmt.Errorf("%.60q is no file, and as a literal: %w", source, err)
-	}
-	return []tensor.Member{{Tensor: t}}, nil
+// offer is a member, and what messages call the place that it came from.
+type offer struct {
+	textfile.Member
+	source string
 }
 
-// ReadTensors returns the members of a tensor file, which are read-only.
-func ReadTensors(path string) ([]tensor.Member, error) {
-	data, err := Read(path)
-	if err != nil {
-		return nil, err
+type binder struct {
+	noun          string
+	ports         []vm.Port
+	names         []string
+	byName, byKey map[string]int
+
+	// overrides and members have an entry for each port, from NAME=SOURCE and from the names in files.
+	overrides, members []*offer
+	unnamed, strays    []offer
+}
+
+func newBinder(noun string, ports []vm.Port) *binder {
+	b := &binder{
+		noun: noun, ports: ports, byName: map[string]int{}, byKey: map[string]int{},
+		overrides: make([]*offer, len(ports)), members: make([]*offer, len(ports)),
 	}
-	members, err := tensor.Decode(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", Name(path), err)
+	for i := range ports {
+		b.byName["arr_"+strconv.Itoa(i)] = i
 	}
-	return members, nil
+	for i, port := range ports {
+		b.names = append(b.names, port.Name)
+		b.byName[port.Name] = i
+		b.byKey[keypath.Key(port.Name)] = i
+	}
+	return b
+}
+
+// match returns the port that each name stands for, or -1.
+func (b *binder) match(names ...string) []int {
+	keys := keypath.Match(names, b.names)
+	found := make([]int, len(names))
+	for i, name := range names {
+		port, exact := b.byName[name]
+		switch {
+		case exact:
+			found[i] = port
+		case keys[i] != "":
+			found[i] = b.byKey[keys[i]]
+		default:
+			found[i] = -1
+		}
+	}
+	return found
+}
+
+// add takes SOURCE or NAME=SOURCE.
+func (b *binder) add(source string) error {
+	name, rest, hasEquals := strings.Cut(source, "=")
+	_, isPort := b.byName[name]
+	if !hasEquals || exists(source) || !isPort && isType(name) {
+		offers, err := readSource(source, b.ports)
+		if err != nil {
+			return err
+		}
+		return b.place(offers)
+	}
+	port := b.match(name)[0]
+	if port < 0 {
+		return fmt.Errorf("%.60q is no file, and no %s is named %.60q: expected %s", source, b.noun, name, b.describe())
+	}
+	offers, err := readSource(rest, b.ports[port:port+1])
+	if err != nil {
+		return err
+	}
+	if len(offers) != 1 {
+		own := slices.Index(b.match(namesOf(offers)...), port)
+		if own < 0 {
+			return fmt.Errorf("%s: expected one tensor, or one named %q, found %d", Name(rest), name, len(offers))
+		}
+		offers = offers[own:]
+	}
+	return b.assign(b.overrides, port, offers[0])
+}
+
+// place gives the members of one file to the ports that they are named after.
+func (b *binder) place(offers []offer) error {
+	ports := b.match(namesOf(offers)...)
+	matchesNone := !slices.ContainsFunc(ports, func(port int) bool { return port >= 0 })
+	for i, o := range offers {
+		var err error
+		switch {
+		case o.Name == "":
+			b.unnamed = append(b.unnamed, o)
+		case ports[i] >= 0:
+			err = b.assign(b.members, ports[i], o)
+		case matchesNone || b.noun != "input" || strings.HasPrefix(o.Name, "arr_"):
+			err = b.stray(o)
+		default:
+			b.strays = append(b.strays, o)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *binder) assign(slots []*offer, port int, o offer) error {
+	if slots[port] != nil {
+		return fmt.Errorf("%s: %s %d (%s) is given twice", o.source, b.noun, port, Escape(b.names[port]))
+	}
+	slots[port] = &o
+	return nil
+}
+
+// choose returns the offer for each port.
+func (b *binder) choose() ([]*offer, error) {
+	chosen := make([]*offer, len(b.ports))
+	unnamed := b.unnamed
+	given := len(unnamed)
+	for i := range chosen {
+		if chosen[i] = cmp.Or(b.overrides[i], b.members[i]); chosen[i] != nil {
+			given++
+		} else if len(unnamed) > 0 {
+			chosen[i] = &unnamed[0]
+			unnamed = unnamed[1:]
+		}
+	}
+	missing := slices.Index(chosen, nil)
+	switch {
+	case missing >= 0 && len(b.strays) > 0:
+		return nil, fmt.Errorf("%w: %s is missing", b.stray(b.strays[0]), Escape(b.names[missing]))
+	case missing >= 0 && given > 0:
+		return nil, fmt.Errorf("expected %s, found %d: %s is missing", b.describe(), given, Escape(b.names[missing]))
+	case given != len(b.ports):
+		return nil, fmt.Errorf("expected %s, found %d", b.describe(), given)
+	}
+	return chosen, nil
+}
+
+func (b *binder) stray(o offer) error {
+	return fmt.Errorf("%s: expected %s, found one named %q", o.source, b.describe(), o.Name)
 }
 
 // describe returns "2 inputs (x: 3xf32, y: i32)".
-func describe(noun string, ports []vm.Port) string {
-	if len(ports) == 0 {
-		return Count(0, noun)
+func (b *binder) describe() string {
+	if len(b.ports) == 0 {
+		return Count(0, b.noun)
 	}
 	const maxListed = 12
 	var texts []string
-	for _, port := range ports[:min(len(ports), maxListed)] {
-		texts = append(texts, port.String())
+	for _, port := range b.ports[:min(len(b.ports), maxListed)] {
+		texts = append(texts, Escape(port.String()))
 	}
-	if len(ports) > maxListed {
-		texts = append(texts, "...")
+	if len(b.ports) > maxListed {
+		texts = append(texts, "and more, which --info lists")
 	}
-	return fmt.Sprintf("%s (%s)", Count(len(ports), noun), strings.Join(texts, ", "))
+	return fmt.Sprintf("%s (%s)", Count(len(b.ports), b.noun), strings.Join(texts, ", "))
+}
+
+func namesOf(offers []offer) []string {
+	names := make([]string, len(offers))
+	for i, o := range offers {
+		names[i] = o.Name
+	}
+	return names
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -11,12 +11,12 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/amber/amber/format"
+	"github.com/amber/amber/vm"
 )
 
 const (
@@ -37,7 +37,7 @@ func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Main runs a command with the process's arguments, and returns the exit status.
 func Main(root *cobra.Command) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	defer stop()
 	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
 
@@ -56,13 +56,27 @@ func Main(root *cobra.Command) int {
 	if err == nil {
 		return 0
 	}
-	for line := range strings.Lines(root.Name() + ": " + err.Error()) {
-		fmt.Fprintln(os.Stderr, Escape(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    ")))
-	}
 	if errors.As(err, new(usageError)) {
+		report(root.Name(), err, "")
 		return exitUsage
 	}
+	report(root.Name(), err, "  ")
 	return exitFailure
+}
+
+// report prints an error, with indent before each line but the first. So text
+// that it quotes from a file cannot pass for a message of its own.
+func report(command string, err error, indent string) {
+	message := command + ": " + err.Error()
+	quotesProgram := errors.As(err, new(*vm.Trap)) || errors.Is(err, vm.ErrSignature)
+	if quotesProgram && !errors.Is(err, vm.ErrInternal) {
+		message = Escape(message) // Amber's part of these is one line
+	}
+	lines := strings.Split(strings.TrimSuffix(message, "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = Escape(strings.ReplaceAll(line, "\t", "    "))
+	}
+	fmt.Fprintln(os.Stderr, strings.Join(lines, "\n"+indent))
 }
 
 // execute counts as wrong usage whatever fails before a command starts its work.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -9,11 +8,11 @@ import (
 	"github.com/amber/amber/vm"
 )
 
-// callGrid calls f once for each process. An input with one axis more than f takes has a
-// row for each process, and any other goes to all. Each result is stacked in the same way.
-func callGrid(ctx context.Context, f *vm.Func, grid vm.Grid, inputs []*tensor.Tensor) ([]*tensor.Tensor, error) {
+// splitInputs returns the inputs of each process. One with an axis more than
+// its port has a row for each process, and any other goes to all.
+func splitInputs(ports []vm.Port, grid vm.Grid, inputs []*tensor.Tensor) ([][]*tensor.Tensor, error) {
 	lists := make([][]*tensor.Tensor, max(grid.Replicas, 1)*max(grid.Partitions, 1))
-	for i, port := range f.Inputs() {
+	for i, port := range ports {
 		rows, err := rowsOf(inputs[i], len(port.Shape), len(lists))
 		if err != nil {
 			return nil, fmt.Errorf("input %d (%s): %w", i, port.Name, err)
@@ -22,10 +21,11 @@ func callGrid(ctx context.Context, f *vm.Func, grid vm.Grid, inputs []*tensor.Te
 			lists[process] = append(lists[process], row)
 		}
 	}
-	lists, err := f.CallGrid(ctx, grid, lists...)
-	if err != nil {
-		return nil, err
-	}
+	return lists, nil
+}
+
+// stackResults gives each result a first axis over the processes.
+func stackResults(lists [][]*tensor.Tensor) ([]*tensor.Tensor, error) {
 	stacks := make([]*tensor.Tensor, len(lists[0]))
 	for i, first := range lists[0] {
 		stacks[i] = tensor.New(first.DType(), append([]int{len(lists)}, first.Shape()...)...)

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
-	"github.com/amber/amber/internal/format/check"
+	"github.com/amber/amber/decoder"
+	"github.com/amber/amber/format"
+	"github.com/amber/amber/internal/app/nantrace"
+	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )
@@ -23,6 +27,8 @@ type Job struct {
 	function *vm.Func
 	inputs   []*tensor.Tensor
 	expected []*tensor.Tensor
+	dump     dump
+	nans     *nantrace.Tracer // nil without --check-nan
 }
 
 // Prepare loads the program and the files that the flags name.
@@ -30,49 +36,143 @@ func (r *Runner) Prepare(path string) (job *Job, err error) {
 	if err := r.validate(path); err != nil {
 		return nil, err
 	}
-	if r.selfTest {
-		return nil, Usagef("--self-test works only with run")
-	}
-	options := r.options()
-	if r.profile && r.Profile == nil {
-		r.Profile = new(Profile)
-	}
-	if r.Profile != nil {
-		options = append(options, r.Profile.option())
+	if r.selfTest || r.info {
+		return nil, Usagef("--self-test and --info work only with run")
 	}
 	start := time.Now()
 	artifact, err := r.Artifact(path)
 	if err != nil {
 		return nil, err
 	}
-	job = &Job{runner: r}
-	if job.program, err = r.Load(artifact, options...); err != nil {
+	job = &Job{runner: r, dump: dump{dir: r.dumpDir}}
+	if job.program, err = r.Load(artifact, job.options()...); err != nil {
 		return nil, fmt.Errorf("%s: %w", Name(path), err)
 	}
 	job.LoadTime = time.Since(start)
-	if job.function, err = job.program.Func(r.function); err == nil {
-		job.inputs, err = Bind("input", job.function.Inputs(), r.inputs)
-	}
-	if err == nil && r.expected != nil {
-		job.expected, err = Bind("result", job.function.Outputs(), r.expected)
-	}
-	if err != nil {
+	if err := job.readFiles(); err != nil {
 		return nil, errors.Join(err, job.Close())
+	}
+	if r.flags.Changed("seed") && !drawsNumbers(artifact) {
+		Warnf("--seed changes nothing: the program draws no random numbers of its own. One from JAX takes its key as an input")
 	}
 	return job, nil
 }
 
+// options attaches the probes that the flags ask for.
+func (j *Job) options() (options []vm.Option) {
+	r := j.runner
+	if r.profile && r.Profile == nil {
+		r.Profile = new(Profile)
+	}
+	if r.Profile != nil {
+		options = append(options, r.Profile.option())
+	}
+	if r.checkNaN || r.dumpDir != "" {
+		options = append(options, func(s *settings.Settings) { s.OnValues = j.observe })
+	}
+	return options
+}
+
+func (j *Job) observe(in *ir.Instr, args, results []*tensor.Tensor) error {
+	if j.nans != nil {
+		j.nans.Observe(in, args, results)
+	}
+	if j.dump.dir == "" || in.Op == ir.OpConstant {
+		return nil
+	}
+	for _, result := range results {
+		if err := j.dump.add(in, result); err != nil {
+			return fmt.Errorf("--dump: %w", err)
+		}
+	}
+	return nil
+}
+
+// readFiles reads the inputs and what is expected, and makes sure that no output will destroy them.
+func (j *Job) readFiles() (err error) {
+	r := j.runner
+	if j.function, err = j.program.Func(r.function); err != nil {
+		return err
+	}
+	if j.inputs, err = Bind("input", j.function.Inputs(), r.inputs, j.function.Outputs()...); err != nil {
+		return err
+	}
+	if r.expected != nil {
+		if j.expected, err = Bind("result", j.function.Outputs(), r.expected); err != nil {
+			return err
+		}
+	}
+	if err := CheckOutput(r.output); err != nil || j.dump.dir == "" {
+		return err
+	}
+	if err := j.dump.open(); err != nil {
+		return fmt.Errorf("--dump: %w", err)
+	}
+	return nil
+}
+
+// drawsNumbers reports whether an artifact, which has been loaded already, has an op that follows the seed.
+func drawsNumbers(artifact []byte) bool {
+	file, err := decoder.Read(artifact, format.Current())
+	if err != nil {
+		return false
+	}
+	for _, f := range bridge.IR(file.Module).Funcs {
+		for in := range f.Body.All() {
+			if in.Op.Has(ir.NondeterministicSeeded) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Close releases the program.
-func (j *Job) Close() error { return j.program.Close() }
+func (j *Job) Close() error { return errors.Join(j.program.Close(), j.dump.close()) }
 
 // Call calls the function once.
 func (j *Job) Call(ctx context.Context) ([]*tensor.Tensor, error) {
 	ctx, cancel := j.runner.Limit(ctx)
 	defer cancel()
-	if j.runner.grid.Replicas+j.runner.grid.Partitions > 0 {
-		return callGrid(ctx, j.function, j.runner.grid, j.inputs)
+	grid := j.runner.grid
+	if grid.Replicas+grid.Partitions == 0 {
+		j.watch(j.inputs)
+		results, err := j.function.Call(ctx, j.inputs...)
+		if err != nil {
+			return nil, err
+		}
+		return results, j.findNaN(results)
 	}
-	return j.function.Call(ctx, j.inputs...)
+	lists, err := splitInputs(j.function.Inputs(), grid, j.inputs)
+	if err != nil {
+		return nil, err
+	}
+	j.watch(lists...)
+	if lists, err = j.function.CallGrid(ctx, grid, lists...); err != nil {
+		return nil, err
+	}
+	if err := j.findNaN(lists...); err != nil {
+		return nil, err
+	}
+	return stackResults(lists)
+}
+
+// watch starts to trace the NaNs of a call, given each process's inputs, if the flags ask for that.
+func (j *Job) watch(lists ...[]*tensor.Tensor) {
+	if !j.runner.checkNaN {
+		return
+	}
+	j.nans = nantrace.New()
+	for _, inputs := range lists {
+		j.nans.AddInputs(j.function.Inputs(), inputs)
+	}
+}
+
+func (j *Job) findNaN(lists ...[]*tensor.Tensor) (err error) {
+	for i := 0; j.nans != nil && i < len(lists) && err == nil; i++ {
+		err = j.nans.Check(j.function.Outputs(), lists[i])
+	}
+	return err
 }
 
 // Repeat calls the function until the duration has passed, and returns the time of each call. The profile covers just these calls.
@@ -103,35 +203,16 @@ func (j *Job) Deliver(ctx context.Context, results []*tensor.Tensor) error {
 		}
 	}
 	if r.output != "" {
-		members := make([]tensor.Member, len(results))
-		for i, result := range results {
-			if members[i].Tensor = result; r.encoding() == tensor.Safetensors {
-				members[i].Name = ports[i].Name
-			}
-		}
-		if err := WriteBinary(ctx, r.output, func(w io.Writer) error { return tensor.Encode(w, r.encoding(), members...) }); err != nil {
+		if err := writeResults(ctx, r.output, r.named, ports, results); err != nil {
 			return err
 		}
 	}
 	if r.expected == nil {
 		return nil
 	}
-	if err := compare(r.tolerance, ports, results, j.expected); err != nil {
+	if err := compare(r.tolerance(), ports, results, j.expected); err != nil {
 		return err
 	}
 	fmt.Fprintln(os.Stderr, Count(len(results), "result"), "as expected")
 	return nil
-}
-
-func compare(rule check.Rule, ports []vm.Port, results, expected []*tensor.Tensor) error {
-	if len(results) != len(expected) {
-		return fmt.Errorf("check failed: expected %s, found %d", Count(len(expected), "result"), len(results))
-	}
-	var errs []error
-	for i, result := range results {
-		if err := rule.Compare(result, expected[i]); err != nil {
-			errs = append(errs, fmt.Errorf("check failed: result %d (%s): %w", i, ports[i].Name, err))
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -47,25 +49,115 @@ func (p *Profile) add(step *settings.Step, elapsed time.Duration) {
 	total.Elapsed += elapsed
 }
 
-// print lists the steps, slowest first, with their mean time and runs for one call.
+// The report fits a terminal: each table has at most maxRows, and each label maxLabel characters.
+const (
+	maxRows  = 15
+	maxLabel = 64
+)
+
+// total is the time of the steps that have one label.
+type total struct {
+	label   string
+	runs    int64
+	flops   float64
+	elapsed time.Duration
+}
+
+// print gives the mean time of one call by op and by layer, and then its slowest steps.
 func (p *Profile) print(w io.Writer) error {
-	steps := slices.Clone(p.Steps)
-	slices.SortStableFunc(steps, func(a, b *StepTime) int { return cmp.Compare(b.Elapsed, a.Elapsed) })
-	var total time.Duration
-	for _, s := range steps {
-		total += s.Elapsed
+	whole := p.totals(func(*StepTime) string { return "" })
+	if len(whole) == 0 {
+		_, err := fmt.Fprintln(w, "the call has no steps to time")
+		return err
 	}
-	micros := func(d time.Duration) string { return fmt.Sprintf("%9.1f", float64(d)/1e3/float64(p.Calls)) }
-	table := NewTable(w)
-	table.Row("  µs/call", " share", "runs", "GFLOP/s", "step", "kernel", "source", "detail")
-	for _, s := range steps {
-		rate := ""
-		if s.FLOPs > 0 && s.Elapsed > 0 {
-			rate = fmt.Sprintf("%7.1f", float64(s.FLOPs)*float64(s.Runs)/float64(s.Elapsed))
+	layers := p.totals(layerOf)
+	if len(layers) > maxRows { // the blocks of a deep model are alike
+		layers = p.totals(func(s *StepTime) string { return blockNumber.ReplaceAllString(layerOf(s), "$1*$2") })
+	}
+	var report strings.Builder
+	fmt.Fprintf(&report, "%.1f µs a call, as the mean of %s\n", p.micros(whole[0].elapsed), Count(p.Calls, "call"))
+	p.table(&report, "op", p.totals(opOf), whole[0].elapsed)
+	p.table(&report, "layer", layers, whole[0].elapsed)
+	p.table(&report, "step", p.totals(stepOf), whole[0].elapsed)
+	_, err := io.WriteString(w, report.String())
+	return err
+}
+
+// blockNumber matches the 3 of layer.3.dense and of Dense_3/kernel.
+var blockNumber = regexp.MustCompile(`([._/])\d+([./]|$)`)
+
+func opOf(s *StepTime) string {
+	if s.Loc != nil && s.Loc.Op != "" {
+		return s.Loc.Op
+	}
+	kernel, _, _ := strings.Cut(s.Name, " ")
+	return kernel
+}
+
+func layerOf(s *StepTime) string {
+	switch {
+	case s.Loc == nil || s.Loc.Scope == "" && s.Loc.File == "":
+		return "(no source)"
+	case s.Loc.Scope == "":
+		return fmt.Sprintf("%s:%d", s.Loc.File, s.Loc.Line)
+	}
+	return s.Loc.Scope
+}
+
+func stepOf(s *StepTime) string {
+	const maxKernel = 28
+	return fmt.Sprintf("%d %s: %s", s.Index, shortened(s.Name, maxKernel), layerOf(s))
+}
+
+// totals adds up the steps by label, slowest first.
+func (p *Profile) totals(labelOf func(*StepTime) string) []*total {
+	var totals []*total
+	byLabel := map[string]*total{}
+	for _, s := range p.Steps {
+		label := labelOf(s)
+		if byLabel[label] == nil {
+			byLabel[label] = &total{label: label}
+			totals = append(totals, byLabel[label])
 		}
-		share := fmt.Sprintf("%5.1f%%", 100*float64(s.Elapsed)/float64(max(total, 1)))
-		table.Row(micros(s.Elapsed), share, s.Runs/int64(p.Calls), rate, s.Index, s.Name, s.Loc, s.Detail)
+		byLabel[label].add(total{runs: s.Runs, flops: float64(s.Runs) * float64(s.FLOPs), elapsed: s.Elapsed})
 	}
-	table.Row(micros(total) + "  in all, as the mean of " + Count(p.Calls, "call"))
-	return table.Flush()
+	slices.SortStableFunc(totals, func(a, b *total) int { return cmp.Compare(b.elapsed, a.elapsed) })
+	return totals
+}
+
+func (t *total) add(other total) {
+	t.runs += other.runs
+	t.flops += other.flops
+	t.elapsed += other.elapsed
+}
+
+func (p *Profile) table(report *strings.Builder, heading string, totals []*total, whole time.Duration) {
+	if len(totals) > maxRows {
+		rest := &total{label: fmt.Sprintf("(%d more)", len(totals)-maxRows+1)}
+		for _, t := range totals[maxRows-1:] {
+			rest.add(*t)
+		}
+		totals = append(totals[:maxRows-1], rest)
+	}
+	fmt.Fprintf(report, "\n%10s %6s %7s %7s  %s\n", "µs/call", "share", "runs", "GFLOP/s", heading)
+	for _, t := range totals {
+		rate := ""
+		if t.flops > 0 && t.elapsed > 0 {
+			rate = fmt.Sprintf("%.1f", t.flops/float64(t.elapsed))
+		}
+		share := 100 * float64(t.elapsed) / float64(max(whole, 1))
+		label := shortened(Escape(t.label), maxLabel)
+		fmt.Fprintf(report, "%10.1f %5.1f%% %7d %7s  %s\n", p.micros(t.elapsed), share, t.runs/int64(p.Calls), rate, label)
+	}
+}
+
+func (p *Profile) micros(d time.Duration) float64 { return float64(d) / 1e3 / float64(p.Calls) }
+
+// shortened cuts out the middle of text that has more characters than width.
+func shortened(text string, width int) string {
+	runes := []rune(text)
+	if len(runes) <= width {
+		return text
+	}
+	return string(runes[:width/2-3]) + "..." + string(runes[len(runes)-(width+1)/2:])
 }

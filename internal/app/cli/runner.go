@@ -10,6 +10,8 @@ func RunnerCommand() *cobra.Command {
 		Long:  "Run an Amber artifact.\n\n" + RunHelp,
 		Example: `  amber-run model.bc --input images.npy
   amber-run model.bc --input inputs.npz --output results.npz
+  amber-run model.bc --input rows.csv --input key=0 --output scores.csv
+  amber-run model.bc --info
   amber-run model.bc --self-test
   source <(amber-run completion bash)`,
 	}

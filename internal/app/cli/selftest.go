@@ -10,7 +10,6 @@ import (
 	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/format/bridge"
-	"github.com/amber/amber/internal/format/check"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
@@ -18,7 +17,7 @@ import (
 
 // SelfTest verifies an artifact and replays its samples. It allows a tolerance,
 // as only runners of the release that recorded them promise the same bits.
-func (m *Machine) SelfTest(ctx context.Context, artifact []byte, tolerance check.Rule, options ...vm.Option) (report string, err error) {
+func (m *Machine) SelfTest(ctx context.Context, artifact []byte, tolerance Tolerance, options ...vm.Option) (report string, err error) {
 	file, err := decoder.Read(artifact, format.Current())
 	if err != nil {
 		return "", err

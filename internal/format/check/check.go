@@ -11,11 +11,13 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// Rule says how far a float may be from the expected one. Under any rule, integers
-// and booleans must be equal, NaN matches NaN, and complex numbers are as far apart as their farther parts.
+// Rule says how far a float may be from the expected one. Under any rule,
+// booleans must be equal, NaN matches NaN, and complex numbers are as far apart as their farther parts.
 type Rule struct {
 	// Floats may differ by Absolute plus Relative times the magnitude of the expected element.
 	Absolute, Relative float64
+	// CoversIntegers lets integers differ by as much. Otherwise they must be equal.
+	CoversIntegers bool
 	// With InULPs, the number of floats from one to the other must instead lie between MinULPs and MaxULPs.
 	InULPs           bool
 	MinULPs, MaxULPs uint64
@@ -49,7 +51,7 @@ func (r Rule) Compare(got, want *tensor.Tensor) error {
 	if len(got.Shape()) == 0 {
 		return miss
 	}
-	return fmt.Errorf("%d of %d elements differ; the worst is at %v: %w", count, got.Len(), Index(got, worst), miss)
+	return fmt.Errorf("%d of %d elements differ; the worst is at %v: %w", count, got.Len(), Index(got.Shape(), worst), miss)
 }
 
 // excess returns by how much element i breaks the rule, and its distance from the expected one.
@@ -62,11 +64,12 @@ func (r Rule) excess(got, want *tensor.Tensor, i int) (excess, distance float64)
 		distance = max(distance, r.distance(part, g, w))
 		magnitude = math.Hypot(magnitude, scalar.Float(part, w))
 	}
+	mustBeEqual := !part.IsFloat() && (!r.CoversIntegers || !part.IsInteger())
 	switch {
 	case r.InULPs && part.IsFloat():
 		ulps := min(distance, math.MaxUint64) // how far StableHLO puts an infinity or NaN from any other value
 		return max(ulps-float64(r.MaxULPs), float64(r.MinULPs)-ulps), distance
-	case !part.IsFloat() || math.IsInf(distance, 0):
+	case mustBeEqual || math.IsInf(distance, 0):
 		return distance, distance
 	case isFinite(magnitude):
 		return distance - (r.Absolute + r.Relative*magnitude), distance
@@ -77,8 +80,11 @@ func (r Rule) excess(got, want *tensor.Tensor, i int) (excess, distance float64)
 func (r Rule) distance(dtype tensor.DType, got, want uint64) float64 {
 	g, w := scalar.Float(dtype, got), scalar.Float(dtype, want)
 	switch {
-	case !dtype.IsFloat() && got != want:
-		return max(math.Abs(g-w), 1) // wide integers may round to the same float
+	case dtype.IsSigned(): // wide integers may round to the same float
+		a, b := scalar.Int(dtype, got), scalar.Int(dtype, want)
+		return float64(uint64(max(a, b) - min(a, b)))
+	case !dtype.IsFloat():
+		return float64(max(got, want) - min(got, want))
 	case g == w || math.IsNaN(g) && math.IsNaN(w):
 		return 0
 	case !isFinite(g) || !isFinite(w):
@@ -111,9 +117,9 @@ func FirstNaN(t *tensor.Tensor) int {
 }
 
 // Index returns the coordinates of element i.
-func Index(t *tensor.Tensor, i int) []int {
-	index := make([]int, len(t.Shape()))
-	for axis, size := range slices.Backward(t.Shape()) {
+func Index(shape []int, i int) []int {
+	index := make([]int, len(shape))
+	for axis, size := range slices.Backward(shape) {
 		index[axis], i = i%size, i/size
 	}
 	return index
