@@ -7,6 +7,7 @@ import (
 	"github.com/amber/amber/kernels/internal/linalg"
 	"github.com/amber/amber/kernels/internal/move"
 	"github.com/amber/amber/kernels/internal/order"
+	"github.com/amber/amber/kernels/internal/quant"
 	"github.com/amber/amber/kernels/internal/rng"
 	"github.com/amber/amber/kernels/internal/tile"
 	"github.com/amber/amber/kernels/internal/window"
@@ -27,6 +28,9 @@ var binders = map[ir.Op]func(*kernel.Env, *kernel.Op) kernel.Kernel{
 	ir.OpTopK:             order.TopK,
 	ir.OpFFT:              fft.Bind,
 	ir.OpRNGBits:          rng.Bits,
+
+	ir.OpQuantizedDot:    quant.Dot,
+	ir.OpQuantizedLookup: quant.Lookup,
 
 	ir.OpCholesky:           linalg.Bind,
 	ir.OpTriangularSolve:    linalg.Bind,

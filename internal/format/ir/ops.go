@@ -325,6 +325,14 @@ var table = [...]OpInfo{
 	OpSubV2: overflowing("sub_v2", numbers,
 		"sub, if overflow is wrap. If it is trap, the operands are integers, and the first difference that does not fit their type traps."),
 
+	OpQuantizedDot: {
+		Name: "quantized_dot", Operands: "x numbers tables...", Attrs: (*Quantized)(nil), Effect: Pure, Since: never, rule: quantizedDotRule,
+		Doc: "The product of each matrix of x with the quantized one that has its number.",
+	},
+	OpQuantizedLookup: {
+		Name: "quantized_lookup", Operands: "numbers tables...", Attrs: (*Quantized)(nil), Effect: Pure, Since: never, rule: quantizedLookupRule,
+		Doc: "The rows of a quantized matrix that have those numbers.",
+	},
 	OpSize: {
 		Name: "size", Attrs: (*SizeOf)(nil), Effect: Pure, Since: never, rule: sizeRule,
 		Doc: "A symbolic size, as an i64.",

@@ -10,6 +10,8 @@ import (
 // Private ops are made by the VM as it prepares a function. No file holds one, so they may change freely.
 const (
 	firstPrivate Op = iota + 240
+	OpQuantizedDot
+	OpQuantizedLookup
 	OpSize
 	OpAttention
 )

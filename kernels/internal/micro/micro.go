@@ -80,7 +80,7 @@ type Block struct {
 type Routine func(*Block)
 
 // Run calls the routine without moving b to the heap.
-func (r Routine) Run(b *Block) { r(hidden(b)) }
+func (r Routine) Run(b *Block) { r(Hidden(b)) }
 
 // A Set holds the routines for one type of sum on one instruction set. Each adds
 // the terms of a sum in order, with one rounding each, and reads B in whole vectors.
@@ -142,9 +142,9 @@ func (s *Set) NarrowWidth() int { return (3*s.Width/s.Lanes + 3) / 4 * s.Lanes }
 // Step returns the number of products in a term.
 func (s *Set) Step() int { return s.Sum.Size() / s.Operand.Size() }
 
-// hidden keeps what p points to on its caller's stack. Without it, the compiler
+// Hidden keeps what p points to on its caller's stack. Without it, the compiler
 // must assume that a routine called through a variable keeps its argument.
-func hidden[T any](p *T) *T {
+func Hidden[T any](p *T) *T {
 	address := uintptr(unsafe.Pointer(p))
 	return *(**T)(unsafe.Pointer(&address))
 }

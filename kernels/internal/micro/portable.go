@@ -112,7 +112,7 @@ func (w twin[T]) finish(r *Result, sums, addend unsafe.Pointer, col, n int) {
 		for i := range s {
 			scaled[i] = *(*T)(r.Bias.at(col + i))
 		}
-		w.mulAdd(unsafe.Pointer(hidden(&scaled)), r.Scale.at(col), sums, min(r.Scale.Step, 1), n)
+		w.mulAdd(unsafe.Pointer(Hidden(&scaled)), r.Scale.at(col), sums, min(r.Scale.Step, 1), n)
 		copy(s, scaled[:])
 	}
 	if addend != nil {
@@ -162,13 +162,13 @@ func (s *square) transform(n, rows int, line func(Algebra[float32], []float32)) 
 		for y := range n {
 			column[y] = s[y][x]
 		}
-		line(scalars{}, hidden(&column)[:n])
+		line(scalars{}, Hidden(&column)[:n])
 		for y := range n {
 			s[y][x] = column[y]
 		}
 	}
 	for y := range rows {
-		line(scalars{}, hidden(s)[y][:n])
+		line(scalars{}, Hidden(s)[y][:n])
 	}
 }
 

@@ -37,7 +37,7 @@ const (
 // Rescale does a rescaling. The set's sums must be i32.
 func (s *Set) Rescale(r *Rescaling) {
 	if s.rescale != nil && r.Cols >= s.Lanes && !r.Unusual {
-		s.rescale(hidden(r))
+		s.rescale(Hidden(r))
 		return
 	}
 	for col := range r.Cols {

@@ -31,7 +31,7 @@ type transforms struct{ spread, gather func(*Patch) }
 type Transform struct{ run func(*Patch) }
 
 // Run transforms one patch.
-func (t Transform) Run(p *Patch) { t.run(hidden(p)) }
+func (t Transform) Run(p *Patch) { t.run(Hidden(p)) }
 
 // Winograd returns the transform from input pixels to points, and the one from
 // summed points to output pixels, for squares of outputs with the given side.
