@@ -2,6 +2,7 @@ package conv_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -121,6 +122,19 @@ func TestRoutes(t *testing.T) {
 			check(t, planar)
 			pt.CheckManners(t, planar, conv.Bind)
 		})
+	}
+}
+
+func TestAnOutlierReachesOnlyTheWindowsThatHoldIt(t *testing.T) {
+	for _, outlier := range []float64{1e4, 1e12, -1e30, math.Inf(1)} {
+		for _, side := range []int{6, 11} {
+			for _, steps := range [][]pt.Step{nil, {{Op: ir.OpAdd, With: pt.Channel}, {Op: ir.OpMul, With: pt.Residual}}} {
+				c := layer{1, side, 32, 32, 3, 1, 1}.of(tensor.F32, tensor.F32, steps...)
+				c.StaticShape = []int{100, side, side, 32}
+				c.Spoil = func(x []float32) { x[3], x[(4*side+5)*32] = float32(outlier), float32(outlier) }
+				assert.Contains(t, check(t, c), "winograd")
+			}
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/strided"
 )
 
 // mostPhases bounds the kernels that one convolution becomes. Beyond it, a copy of the input holds the holes as zeros.
@@ -15,7 +16,7 @@ const mostPhases = 256
 func (c convolution) phases() []convolution {
 	phases := []convolution{c}
 	for i, a := range c.axes {
-		period := a.spacing / gcd(a.stride, a.spacing)
+		period := a.spacing / strided.GCD(a.stride, a.spacing)
 		if a.spacing == 1 || min(period, a.out) > mostPhases/len(phases) {
 			continue
 		}
@@ -33,7 +34,7 @@ func (c convolution) phases() []convolution {
 // phase returns the convolution for the outputs first, first+period, ... along axis i.
 func (c convolution) phase(i, first, period int) convolution {
 	a := c.axes[i]
-	start, tapPeriod := first*a.stride-a.low, a.spacing/gcd(a.dilation, a.spacing)
+	start, tapPeriod := first*a.stride-a.low, a.spacing/strided.GCD(a.dilation, a.spacing)
 	tap := 0
 	for tap < a.taps && (start+tap*a.dilation)%a.spacing != 0 {
 		tap++
@@ -42,7 +43,7 @@ func (c convolution) phase(i, first, period int) convolution {
 	c.axes = slices.Clone(c.axes)
 	c.axes[i] = axis{
 		in: a.in, taps: every(tapPeriod, tap, a.taps), out: every(period, first, a.out),
-		stride: a.stride / gcd(a.stride, a.spacing), dilation: a.dilation / gcd(a.dilation, a.spacing),
+		stride: a.stride / strided.GCD(a.stride, a.spacing), dilation: a.dilation / strided.GCD(a.dilation, a.spacing),
 		low: -(start + tap*a.dilation) / a.spacing, spacing: 1,
 		xStride: a.xStride, wStride: a.wStride * tapPeriod,
 	}
@@ -61,11 +62,4 @@ func every(period, first, end int) int {
 		return max(end-first, 0)
 	}
 	return max(end-first+period-1, 0) / period
-}
-
-func gcd(a, b int) int {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }

@@ -76,6 +76,7 @@ type winograd struct {
 	width, panels int
 	zeros         []byte
 	rowOffsets    []int
+	energyOffset  int
 
 	taskSquares, squareTasks, taskPanels int
 }
@@ -99,7 +100,8 @@ func (c convolution) winograd(side int) kernel.Kernel {
 	}
 	tasks, task := k.squareTasks*kernel.CeilDiv(k.panels, k.taskPanels), k.task
 	name := fmt.Sprintf("winograd conv, %d squares of %dx%[2]d, %d to %d channels", c.squares(side), side, c.inputs, c.outputs)
-	return sequence(name, input, k.transformKernel(input.Shared), kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
+	measure := k.measurePixels(input.Shared)
+	return sequence(name, input, measure, k.transformKernel(measure.Shared), kernel.Kernel{Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
 }
 
 // divide cuts the work into tasks. Each cut across the squares reads the weights again, and each cut across the panels spreads the input again.
@@ -134,16 +136,15 @@ func (k *winograd) task(t *kernel.Thread, i int) {
 	n := min(k.taskSquares, k.squares(k.side)-first)
 	inputs, sums := k.newGrid(t, n, k.inputs), k.newGrid(t, n, k.width)
 	patch := micro.Patch{Spill: raw.Pointer(t.Scratch(micro.SpillBytes))}
-	k.spreadSquares(t, &patch, inputs, first, n)
+	uneven := k.spreadSquares(t, &patch, inputs, first, n)
 
-	weights := k.weights.At(t, 0)
 	block := micro.Block{Rows: n, Depth: k.inputs, RowOffsets: &k.rowOffsets[0], Segments: &k.rowOffsets[0], SegmentCount: 1, BStride: k.width * f32}
 	block.AheadStep = min(kernel.CeilDiv(4*block.BStride, kernel.CeilDiv(n, micro.TileRows)), raw.CacheLine)
 	for panel := firstPanel; panel < min(firstPanel+k.taskPanels, k.panels); panel++ {
 		block.Cols = k.panelCols(panel)
 		for point := range k.points {
 			t.Poll()
-			block.A, block.B = unsafe.Add(inputs.first, point*inputs.pointStride), unsafe.Add(weights, (panel*k.points+point)*k.panelBytes())
+			block.A, block.B = unsafe.Add(inputs.first, point*inputs.pointStride), k.weightsAt(t, panel, point)
 			block.Dst, block.DstStride = unsafe.Add(sums.first, point*sums.pointStride), sums.squareStride
 			block.Ahead = uintptr(block.B) + uintptr(k.panelBytes())
 			k.set.Multiply.Run(&block)
@@ -156,34 +157,68 @@ func (k *winograd) task(t *kernel.Thread, i int) {
 			k.gatherSquares(t, &patch, band, left, run, panel*k.width)
 			done += run
 		}
+		for _, square := range uneven {
+			k.directSquare(t, &patch, square, panel)
+		}
 	}
 }
 
-func (k *winograd) spreadSquares(t *kernel.Thread, patch *micro.Patch, to grid, first, n int) {
+// A place is the part of the output that a square covers.
+type place struct{ image, top, left, height, width int }
+
+func (k *winograd) placeOf(square int) place {
+	band := square / k.across
+	top, left := band%k.down*k.side, square%k.across*k.side
+	return place{band / k.down, top, left, min(k.side, k.axes[0].out-top), min(k.side, k.axes[1].out-left)}
+}
+
+// findPixels points a patch at what the windows of a square cover, and at zeros elsewhere.
+func (k *winograd) findPixels(t *kernel.Thread, patch *micro.Patch, e *patchEnergies, at place) {
 	rows, cols, side := &k.axes[0], &k.axes[1], k.side+2
-	x, zeros := k.x.At(t, 0), raw.Pointer(k.zeros)
+	top, left := at.top-rows.low, at.left-cols.low
+	firstY, endY := max(-top, 0), min(at.height+2, rows.in-top)
+	firstX, endX := max(-left, 0), min(at.width+2, cols.in-left)
+	if (endY-firstY)*(endX-firstX) < side*side || endY < firstY {
+		*e = patchEnergies{}
+		for i := range side * side {
+			patch.Pixels[i] = raw.Pointer(k.zeros)
+		}
+	}
+	x, energies := k.x.At(t, 0), k.energies(t)
+	for y := firstY; y < endY; y++ {
+		offset, pixel := at.image*k.xBatch+(top+y)*rows.xStride+left*cols.xStride, (at.image*rows.in+top+y)*cols.in+left
+		for j := firstX; j < endX; j++ {
+			patch.Pixels[y*side+j] = unsafe.Add(x, (offset+j*cols.xStride)*f32)
+			e[y][j] = energies[pixel+j]
+		}
+	}
+}
+
+// spreadSquares returns those of the squares that must be computed directly.
+func (k *winograd) spreadSquares(t *kernel.Thread, patch *micro.Patch, to grid, first, n int) (uneven []int) {
+	uneven = kernel.Scratch[int](t, n)[:0]
 	patch.Cols, patch.PointStride = k.inputs, to.pointStride
-	image, band, square := first/k.across/k.down, first/k.across%k.down, first%k.across
+	var energies patchEnergies
 	for i := range n {
-		top, left := band*k.side-rows.low, square*k.side-cols.low
-		for y := range side {
-			offset := (image*k.xBatch + (top+y)*rows.xStride + left*cols.xStride) * f32
-			for j := range side {
-				pixel := zeros
-				if uint(top+y) < uint(rows.in) && uint(left+j) < uint(cols.in) {
-					pixel = unsafe.Add(x, offset+j*cols.xStride*f32)
-				}
-				patch.Pixels[y*side+j] = pixel
-			}
+		at := k.placeOf(first + i)
+		k.findPixels(t, patch, &energies, at)
+		if !energies.isEven(at.height, at.width) {
+			uneven = append(uneven, first+i)
 		}
 		patch.Points = unsafe.Add(to.first, i*to.squareStride)
 		k.spread.Run(patch)
-		if square++; square == k.across {
-			if square, band = 0, band+1; band == k.down {
-				band, image = 0, image+1
-			}
-		}
 	}
+	return uneven
+}
+
+// aim points r at some pixels of a line: in the output, or in scratch memory if the finisher has more to do.
+func (k *winograd) aim(t *kernel.Thread, r *micro.Result, line, left, width, col, cols int) {
+	if k.finisher.Direct() {
+		k.finisher.Output(t, r, line, left, col)
+	} else {
+		r.Dst, r.DstStride = raw.Pointer(t.Scratch(width*cols*f32)), cols*f32
+	}
+	k.finisher.Fuse(t, r, line, left, col)
 }
 
 // gatherSquares finishes n adjacent squares of a band, for the channels from col on.
@@ -193,12 +228,7 @@ func (k *winograd) gatherSquares(t *kernel.Thread, patch *micro.Patch, band, squ
 	line, height, width := band/k.down*k.axes[0].out+top, min(k.side, k.axes[0].out-top), min(n*k.side, k.axes[1].out-left)
 	var lines [4]micro.Result
 	for y := range lines[:height] {
-		if k.finisher.Direct() {
-			k.finisher.Output(t, &lines[y], line+y, left, col)
-		} else {
-			lines[y].Dst, lines[y].DstStride = raw.Pointer(t.Scratch(width*patch.Cols*f32)), patch.Cols*f32
-		}
-		k.finisher.Fuse(t, &lines[y], line+y, left, col)
+		k.aim(t, &lines[y], line+y, left, width, col, patch.Cols)
 	}
 	// Pixels beyond the edge of the output go nowhere.
 	nowhere, points := raw.Pointer(t.Scratch(patch.Cols*f32)), patch.Points

@@ -16,11 +16,20 @@ const squareTaps = 9
 // panelBytes returns the size of the transformed kernel at one point of one panel.
 func (k *winograd) panelBytes() int { return k.inputs * k.width * f32 }
 
+// weightOffset returns where a point of a panel starts. The points are followed by the taps as they were, for directSquare.
+func (k *winograd) weightOffset(panel, point int) int {
+	return (panel*(k.points+squareTaps) + point) * k.panelBytes()
+}
+
+func (k *winograd) weightsAt(t *kernel.Thread, panel, point int) unsafe.Pointer {
+	return unsafe.Add(k.weights.At(t, 0), k.weightOffset(panel, point))
+}
+
 // transformKernel returns the step that turns w into an array by panel, point, input and column.
 func (k *winograd) transformKernel(offset int) kernel.Kernel {
 	strides := []int{k.wInput, k.axes[0].wStride, k.axes[1].wStride, k.wOutput}
 	transform := k.newKernelTransform(strides)
-	size, tasks := k.panels*k.points*k.panelBytes(), k.panels*k.inputs/channelUnit
+	size, tasks := k.weightOffset(k.panels, 0), k.panels*k.inputs/channelUnit
 	if !k.w.Constant {
 		k.weights = gemm.Operand{DType: tensor.F32, Buffer: gemm.InShared, Offset: offset / f32}
 		task := func(t *kernel.Thread, i int) { transform(t, t.Shared[offset:], t.In[k.w.Buffer], i) }
@@ -71,8 +80,11 @@ func (k *winograd) newKernelTransform(strides []int) func(t *kernel.Thread, dst,
 		}
 		for i := range channelUnit {
 			block.B = unsafe.Add(dense, i*squareTaps*block.BStride)
-			block.Dst, block.DstStride = unsafe.Pointer(&dst[panel*k.points*k.panelBytes()+(input+i)*k.width*f32]), k.panelBytes()
+			block.Dst, block.DstStride = unsafe.Pointer(&dst[k.weightOffset(panel, 0)+(input+i)*k.width*f32]), k.panelBytes()
 			k.set.Multiply.Run(&block)
+			for tap := range squareTaps {
+				strided.Move(unsafe.Add(block.Dst, (k.points+tap)*block.DstStride), unsafe.Add(block.B, tap*block.BStride), block.BStride)
+			}
 		}
 	}
 }

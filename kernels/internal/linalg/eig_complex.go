@@ -74,15 +74,18 @@ func shift(a complexMatrix, last, sweeps int) complex128 {
 	if sweeps%10 == 0 {
 		return corner + complex(0.75*magnitude(below), 0)
 	}
-	product, half := below**a.at(last-1, last), (*a.at(last-1, last-1)-corner)/2
-	if product == 0 {
+	// The product of the two elements off the diagonal could underflow, as could any square.
+	mean, half := cmplx.Sqrt(below)*cmplx.Sqrt(*a.at(last-1, last)), (*a.at(last-1, last-1)-corner)/2
+	if mean == 0 {
 		return corner
 	}
-	root := cmplx.Sqrt(half*half + product)
-	if real(conj(half)*root) < 0 {
+	scale := complex(max(magnitude(mean), magnitude(half)), 0)
+	m, h := mean/scale, half/scale
+	root := cmplx.Sqrt(h*h + m*m)
+	if real(conj(h)*root) < 0 {
 		root = -root
 	}
-	return corner - product/(half+root)
+	return corner - mean*(m/(h+root))
 }
 
 func sweep(t *kernel.Thread, a, z complexMatrix, first, last int, shift complex128) {
@@ -163,7 +166,7 @@ func triangularEigenvector(w *complexWork, t complexMatrix, x []complex128, j in
 	value := *t.at(j, j)
 	solve := func(k int, residual complex128) {
 		gap := value - *t.at(k, k)
-		if least := max(2*epsilon*magnitude(value), 0x1p-500); magnitude(gap) < least {
+		if least := max(2*epsilon*magnitude(value), 0x1p-880); magnitude(gap) < least {
 			gap = complex(least, 0)
 		}
 		if x[k] = residual / gap; left {

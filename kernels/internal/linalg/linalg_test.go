@@ -336,3 +336,25 @@ func BenchmarkFactorizations(b *testing.B) {
 		}
 	}
 }
+
+func TestEigenvaluesFarSmallerThanTheMatrix(t *testing.T) {
+	for _, small := range []float64{1e-100, 1e-170, 1e-250} {
+		for _, dtype := range []tensor.DType{tensor.F64, tensor.C128} {
+			entries := []float64{1, 0, 0, 0, 0, small, 0, -small, 0}
+			parts := dtype.Size() / 8
+			a := optest.Generate(dtype, []int{1, 3, 3}, func(i int) float64 { return entries[i/parts] * float64(1-i%parts) })
+			got := op(ir.OpEig, &ir.Eig{Right: true}, a).Run(t)
+			values := raw.As[complex128](got[0].Data)
+			for _, want := range []complex128{1, complex(0, small), complex(0, -small)} {
+				j := slices.IndexFunc(values, func(z complex128) bool { return cmplx.Abs(z/want-1) < 1e-14 })
+				require.NotEqual(t, -1, j, "%v has no %v in %v", dtype, want, values)
+				if v := raw.As[complex128](got[1].Data); want != 1 {
+					require.InDelta(t, 0, cmplx.Abs(v[6+j]/v[3+j]-want/complex(small, 0)), 1e-14)
+				}
+			}
+			for _, result := range op(ir.OpSchur, nil, a).Run(t) {
+				require.False(t, slices.ContainsFunc(result.Floats(), math.IsNaN))
+			}
+		}
+	}
+}

@@ -111,6 +111,10 @@ func (s *scheme) checkScatter(tb testing.TB, combiner *ir.Region, dtypes ...tens
 		updates = append(updates, optest.Random(2, dtype, -9, 9, s.windowed...))
 	}
 	combine := optest.Evaluator(combiner)
+	if op, _ := combiner.PlainCombiner(); op == ir.OpAdd && dtypes[0].IsFloat() && dtypes[0].Size() < 4 {
+		want[0], updates[0] = want[0].Converted(tensor.F64), updates[0].Converted(tensor.F64)
+		combine = optest.Evaluator(optest.Combiner(ir.OpAdd, tensor.F64))
+	}
 	s.each(func(inWindowed, inOperand []int, fits bool) {
 		var sums, next [][]byte
 		for k := range want {
@@ -120,8 +124,30 @@ func (s *scheme) checkScatter(tb testing.TB, combiner *ir.Region, dtypes ...tens
 			combine(slices.Concat(sums, next), sums)
 		}
 	})
+	updates[0] = updates[0].Converted(dtypes[0])
 	for k, got := range s.scatter(inputs, updates, combiner).Run(tb) {
-		require.Equal(tb, want[k].Floats(), got.Floats())
+		if got.DType == tensor.F32 || got.DType == tensor.C64 { // the longest sums are wider
+			require.InDeltaSlice(tb, want[k].Floats(), got.Floats(), 1e-3)
+		} else {
+			require.Equal(tb, want[k].Converted(got.DType).Floats(), got.Floats())
+		}
+	}
+}
+
+func TestLongSumsNeitherStallNorDrift(t *testing.T) {
+	const updates = 30_000
+	for dtype, precision := range map[tensor.DType]float64{tensor.BF16: 0x1p-8, tensor.F16: 0x1p-11, tensor.F32: 0x1p-22, tensor.C64: 0x1p-22} {
+		// Elements, few and many; rows, short and long; and windows that overlap.
+		for _, c := range []struct{ size, window, width, updates int }{{3, 1, 1, updates}, {400_000, 1, 1, updates}, {3, 1, 20, updates}, {3, 1, 2100, 600}, {6, 4, 2, updates}} {
+			s := scheme{operand: []int{c.size, c.width}}
+			s.Indexing = ir.Indexing{WindowAxes: []int{1, 2}, IndexMap: []int{0}, IndexAxis: 1}
+			s.indices = optest.Generate(tensor.I32, []int{c.updates}, func(i int) float64 { return float64(i % 3) })
+			tenths := optest.Generate(dtype, []int{c.updates, c.window, c.width}, func(int) float64 { return 0.1 })
+			got := s.scatter([]optest.Array{optest.Zeros(dtype, s.operand...)}, []optest.Array{tenths}, optest.Combiner(ir.OpAdd, dtype)).Run(t)[0]
+			want := tenths.Floats()[0] * float64(c.updates/3*min(c.window, 3))
+			last := optest.Array{Type: ir.TensorOf(dtype), Data: got.At(2, c.width-1)}
+			require.InDelta(t, want, last.Floats()[0], want*precision+1e-4, "%v %+v", dtype, c)
+		}
 	}
 }
 

@@ -102,10 +102,18 @@ func (l *locator) cutRows(rowAxes int) (rows, width int) {
 	return ir.Product(outer), ir.Product(counts[len(outer):])
 }
 
-// mayStraddle reports whether two rows of the given width could overlap without being the same.
-func (l *locator) mayStraddle(width int) bool {
-	return slices.ContainsFunc(l.axes, func(a windowedAxis) bool { return a.operand%width != 0 }) ||
-		slices.ContainsFunc(l.components, func(c component) bool { return c.limit > 0 && c.stride%width != 0 })
+// unit returns the longest run of elements that rows of the given width cover whole or not at all.
+// If it is less than the width, two rows could overlap without being the same.
+func (l *locator) unit(width int) int {
+	for _, a := range l.axes {
+		width = strided.GCD(width, a.operand)
+	}
+	for _, c := range l.components {
+		if c.limit > 0 {
+			width = strided.GCD(width, c.stride)
+		}
+	}
+	return width
 }
 
 // locate gives the offsets in the operand of the rows from first on.

@@ -39,11 +39,13 @@ func Scatter(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	if updates.Len() == 0 {
 		rows, width = 0, 1
 	}
-	straddle := to.mayStraddle(width)
-	combine := NewAccumulator(combiner, width, straddle)
-
-	total, mostParts := x.Len(), 1
-	if rowSize := width * x.DType.Size(); !straddle && rowSize >= sharedRow {
+	unit, total, mostParts := to.unit(width), x.Len(), 1
+	combine, divisible := NewAccumulator(combiner, width, unit < width), unit == width
+	sums := newLongSums(env.ISA, combiner, rows, width, unit, total)
+	if sums != nil {
+		combine, divisible = sums.add, divisible && !sums.hashed
+	}
+	if rowSize := width * x.DType.Size(); divisible && rowSize >= sharedRow {
 		mostParts = max(min(rows*rowSize/bytesPerTask, total/width), 1)
 	}
 	task := func(t *kernel.Thread, part int) {
@@ -59,13 +61,17 @@ func Scatter(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 			combine(t, t.In[n+1:], targets[:count], sources[:count])
 		}
 	}
-	return kernel.Kernel{Name: name, Run: func(t *kernel.Thread) {
+	k := kernel.Kernel{Name: name, Run: func(t *kernel.Thread) {
 		for _, keep := range keep {
 			keep(t)
 		}
 		t.Args[0] = min(t.Threads(), mostParts)
 		t.Parallel(t.Args[0], task)
 	}}
+	if sums != nil {
+		return sums.around(k)
+	}
+	return k
 }
 
 // windowsOverlap reports whether different elements of two windows can land in

@@ -60,6 +60,14 @@ func (a Array) Floats() []float64 {
 	return values
 }
 
+// Converted returns the array in another type, which is complex if its own is.
+func (a Array) Converted(dtype tensor.DType) Array {
+	if dtype == a.DType {
+		return a
+	}
+	return Of(dtype, a.Shape, a.Floats()...)
+}
+
 // At returns the memory of one element, or nil if the index is out of bounds.
 func (a Array) At(index ...int) []byte {
 	offset := 0

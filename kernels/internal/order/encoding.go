@@ -1,9 +1,11 @@
 package order
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 
@@ -14,6 +16,8 @@ type encoding struct {
 	sign, flip uint64
 	// oneZero makes -0 equal +0.
 	oneZero bool
+	// nanAtSign is set if the pattern of -0 is the one NaN, which comes after everything else.
+	nanAtSign bool
 }
 
 func newEncoding(dtype tensor.DType, total, descending bool) encoding {
@@ -24,6 +28,9 @@ func newEncoding(dtype tensor.DType, total, descending bool) encoding {
 	case dtype.IsFloat() && dtype != tensor.F8E8M0FNU: // which has no sign
 		e.sign = 1 << (dtype.Bits() - 1)
 		e.flip, e.oneZero = e.sign, !total
+		if narrow := scalar.Narrow(dtype); narrow != nil && math.IsNaN(narrow.Decode(e.sign)) {
+			e.nanAtSign, e.oneZero = true, false
+		}
 	}
 	if descending {
 		e.flip = ^e.flip
@@ -38,12 +45,28 @@ func (e encoding) encode(words []uint32, elements []byte, word int) {
 	switch e.size {
 	case 1:
 		encodeAs[uint8](e, words, elements, 0)
+		if e.nanAtSign {
+			e.moveNaN(words)
+		}
 	case 2:
 		encodeAs[uint16](e, words, elements, 0)
 	case 4:
 		encodeAs[uint32](e, words, elements, 0)
 	default:
 		encodeAs[uint64](e, words, elements, 32*(1-word))
+	}
+}
+
+// moveNaN takes the NaN from between the negative bytes and the others to the end.
+func (e encoding) moveNaN(words []uint32) {
+	reversal := uint8(e.flip ^ e.sign)
+	for i, word := range words {
+		switch rank := uint8(word) ^ reversal; {
+		case rank == 0x7f:
+			words[i] = uint32(0xff ^ reversal)
+		case rank > 0x7f:
+			words[i] = uint32((rank - 1) ^ reversal)
+		}
 	}
 }
 

@@ -165,3 +165,9 @@ func BenchmarkOrder(b *testing.B) {
 		topK(x, 4).Bench(b, fmt.Sprint("top 4", shape))
 	}
 }
+
+func TestTheOneNaNOfAnUnsignedZeroTypeIsGreatest(t *testing.T) {
+	x := optest.Of(tensor.F8E4M3FNUZ, []int{5}, -1, math.NaN(), 240, 2, 0)
+	top := optest.Case{Bind: TopK, Op: ir.OpTopK, Attrs: &ir.TopK{K: 5}, Args: []optest.Array{x}}
+	require.Equal(t, []float64{1, 2, 3, 4, 0}, top.Run(t)[1].Floats())
+}

@@ -29,6 +29,7 @@ type Combiner struct {
 	Op   ir.Op
 	Loop kernel.Loop
 
+	region  *ir.Region
 	lanes   kernel.Lanes
 	scatter simd.Scatter
 }
@@ -36,7 +37,7 @@ type Combiner struct {
 // NewCombiner studies region i of an instruction.
 func NewCombiner(isa kernel.ISA, op *kernel.Op, i int) *Combiner {
 	r := op.Instr.Regions[i]
-	c := &Combiner{lanes: op.Regions[i]}
+	c := &Combiner{region: r, lanes: op.Regions[i]}
 	for _, result := range r.Results {
 		c.Types, c.Sizes = append(c.Types, result.DType), append(c.Sizes, result.DType.Size())
 	}
@@ -50,10 +51,14 @@ func NewCombiner(isa kernel.ISA, op *kernel.Op, i int) *Combiner {
 	case def == nil || !def.Op.Has(ir.Pointwise):
 	case slices.Equal(def.Args, r.Params),
 		slices.Equal(def.Args, []*ir.Value{r.Params[1], r.Params[0]}) && slices.Contains(commutative, def.Op):
-		c.Op, c.Loop = def.Op, tile.Loop(isa, def.Op, def.Attrs, c.Types[0])
-		c.scatter = simd.LookupScatter(isa, def.Op, c.Types[0])
+		c.setOp(isa, def.Op, def.Attrs)
 	}
 	return c
+}
+
+func (c *Combiner) setOp(isa kernel.ISA, op ir.Op, attrs any) {
+	c.Op, c.Loop = op, tile.Loop(isa, op, attrs, c.Types[0])
+	c.scatter = simd.LookupScatter(isa, op, c.Types[0])
 }
 
 // Name says how the combiner runs, for a kernel's name.

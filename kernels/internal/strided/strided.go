@@ -192,3 +192,11 @@ func Bind(env *kernel.Env, size int, shape []int, dst, src kernel.View) kernel.K
 
 // At returns the address of a buffer's byte.
 func At(buffer []byte, offset int) unsafe.Pointer { return unsafe.Add(raw.Pointer(buffer), offset) }
+
+// GCD returns the longest step of which two strides, which are not negative, are both multiples.
+func GCD(a, b int) int {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}

@@ -2,6 +2,7 @@ package tile
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -50,7 +51,16 @@ func Loop(isa kernel.ISA, op ir.Op, attrs any, operand tensor.DType) kernel.Loop
 // Lanes returns the evaluator of a region of scalar constants and pointwise ops.
 // It returns nil if the region has anything else, or uses outer values.
 func Lanes(isa kernel.ISA, r *ir.Region) kernel.Lanes {
-	results := newGraph(isa, len(r.Params)+len(r.Body)).region(r)
+	return WidenedLanes(isa, r, 0)
+}
+
+// WidenedLanes is Lanes for a region on one inexact type, with a wider type in its place if wide is not 0.
+// It also returns nil if the region has other inexact types, or depends on the precision of its own.
+func WidenedLanes(isa kernel.ISA, r *ir.Region, wide tensor.DType) kernel.Lanes {
+	if wide != 0 && slices.ContainsFunc(r.Body, func(in *ir.Instr) bool { return !canWiden(in, r.Results[0].DType) }) {
+		return nil
+	}
+	results := newGraph(isa, len(r.Params)+len(r.Body)).region(r, wide)
 	if results == nil {
 		return nil
 	}
@@ -72,10 +82,23 @@ func Lanes(isa kernel.ISA, r *ir.Region) kernel.Lanes {
 	}
 }
 
+func canWiden(in *ir.Instr, narrow tensor.DType) bool {
+	if len(in.Results) != 1 || in.Op == ir.OpConvert || in.Op == ir.OpBitcast || in.Op == ir.OpReducePrecision {
+		return false
+	}
+	return in.Results[0].DType == narrow || in.Results[0].DType == tensor.Bool
+}
+
 func vectorIn(s space, buffer int) *view { return &view{space: s, buffer: buffer, strides: []int{1}} }
 
 // region returns the results of r as functions of a vector for each parameter, or nil.
-func (g *graph) region(r *ir.Region) []*node {
+func (g *graph) region(r *ir.Region, wide tensor.DType) []*node {
+	typeOf := func(v *ir.Value) tensor.DType {
+		if wide == 0 || v.DType == tensor.Bool {
+			return v.DType
+		}
+		return wide
+	}
 	nodes := map[*ir.Value]*node{}
 	lookUp := func(values []*ir.Value) (found []*node) {
 		for _, v := range values {
@@ -90,14 +113,14 @@ func (g *graph) region(r *ir.Region) []*node {
 		if param.Rank() > 0 {
 			return nil
 		}
-		nodes[param] = g.load(param.DType, vectorIn(inputs, i))
+		nodes[param] = g.load(typeOf(param), vectorIn(inputs, i))
 	}
 	for _, in := range r.Body {
 		switch args := lookUp(in.Args); {
 		case in.Op == ir.OpConstant && in.Results[0].Rank() == 0:
 			var bits element
 			copy(raw.Bytes(bits[:]), kernel.Bytes(in.Attrs.(*ir.Constant).Data))
-			nodes[in.Results[0]] = g.literal(in.Results[0].DType, bits)
+			nodes[in.Results[0]] = g.convert(g.literal(in.Results[0].DType, bits), typeOf(in.Results[0]))
 		case in.Op.Has(ir.Pointwise) && args != nil:
 			nodes[in.Results[0]] = g.instr(in.Op, in.Attrs, args)
 		default:

@@ -3,6 +3,7 @@ package window
 import (
 	"slices"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/region"
@@ -17,9 +18,12 @@ const inPlaceRow = 8
 func Reduce(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	in, c := op.Instr, region.NewCombiner(env.ISA, op, 0)
 	g := newGrid(in.Attrs.(*ir.Window), in.Args[0].Shape, in.Results[0].Shape)
-	task := reduceTiles(env.ISA, g, c)
+	task, wide := reduceTiles(env.ISA, g, c), c.Widen(env.ISA, ir.Product(in.Attrs.(*ir.Window).Shape))
+	if wide != nil {
+		task = reduceWidenedTiles(env.ISA, g, c, wide)
+	}
 	general := func(t *kernel.Thread) { t.Parallel(g.tasks(), task) }
-	if s := newScan(env.ISA, g, c); s != nil {
+	if s := newScan(env.ISA, g, c, wide); s != nil {
 		return kernel.Kernel{Name: "scan " + c.Name(), Run: func(t *kernel.Thread) {
 			if absorbsItself(t, c) {
 				t.Parallel(s.tasks, s.task)
@@ -67,6 +71,32 @@ func reduceTiles(isa kernel.ISA, g *grid, c *region.Combiner) kernel.Task {
 				}
 				c.Apply(t, tl.count, params, sums)
 			})
+		})
+	}
+}
+
+// reduceWidenedTiles is reduceTiles with the sums in a wider type.
+func reduceWidenedTiles(isa kernel.ISA, g *grid, c *region.Combiner, wide *region.Widened) kernel.Task {
+	size := c.Sizes[0]
+	stage := g.stager(isa, size)
+	return func(t *kernel.Thread, task int) {
+		params, initial, next := wide.Params(t, g.tileLen), t.In[1], t.Scratch(g.tileLen*size)
+		skipPadding := isInert(c, initial)
+		g.eachTile(task, func(tl tile) {
+			strided.Fill(next, initial)
+			wide.Up(t, raw.Pointer(params[0]), raw.Pointer(next), tl.count)
+			g.eachTap(t, &tl, func(b box) {
+				if skipPadding && b.len() == 0 {
+					return
+				}
+				if b.len() < tl.count {
+					strided.Fill(next, initial)
+				}
+				stage(next, t.In[0], b)
+				wide.Up(t, raw.Pointer(params[1]), raw.Pointer(next), tl.count)
+				wide.Apply(t, tl.count, params, params[:1])
+			})
+			wide.Down(t, strided.At(t.Out[0], tl.first*size), raw.Pointer(params[0]), tl.count)
 		})
 	}
 }

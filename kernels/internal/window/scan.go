@@ -2,6 +2,7 @@ package window
 
 import (
 	"bytes"
+	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
@@ -20,7 +21,11 @@ const (
 
 // A scan computes windows that hold every prefix, or every suffix, of one axis: cumulative sums and the like.
 type scan struct {
+	// Combiner is on the type that sums are kept in. If that is not the op's, wide is set.
 	*region.Combiner
+	wide *region.Widened
+	// sizes are those of the op's elements.
+	sizes []int
 	// The input is [outer, length, inner]. A task takes height by width of its lines.
 	outer, length, inner int
 	height, width        int
@@ -31,8 +36,11 @@ type scan struct {
 }
 
 // newScan returns nil unless the windows are those of a scan.
-func newScan(isa kernel.ISA, g *grid, c *region.Combiner) *scan {
-	s := &scan{Combiner: c, outer: 1, inner: 1}
+func newScan(isa kernel.ISA, g *grid, c *region.Combiner, wide *region.Widened) *scan {
+	s := &scan{Combiner: c, wide: wide, sizes: c.Sizes, outer: 1, inner: 1}
+	if wide != nil {
+		s.Combiner = wide.Combiner
+	}
 	for _, a := range g.axes {
 		switch {
 		case a.isPlain() && s.length == 0:
@@ -52,10 +60,10 @@ func newScan(isa kernel.ISA, g *grid, c *region.Combiner) *scan {
 	}
 	s.width = min(s.inner, scanLanes)
 	s.height = min(s.outer, scanLanes/s.width)
-	scalar := region.Scalar(c, scanLine[float32], scanLine[float64], scanLine[int32], scanLine[int64])
+	scalar := region.Scalar(s.Combiner, scanRun[float32], scanRun[float64], scanRun[int32], scanRun[int64])
 	if scalar != nil && s.inner < inPlaceRow {
 		s.height = min(s.outer, kernel.CeilDiv(workPerTask, s.length*s.inner))
-		s.task = s.lineByLine(scalar)
+		s.task = s.lineByLine(isa, scalar)
 	} else {
 		s.task = s.inLockstep(isa)
 	}
@@ -91,54 +99,106 @@ func (s *scan) lines(task int) (rows, cols, start, step int) {
 	return min(s.height, s.outer-row), min(s.width, s.inner-col), start, step
 }
 
-func (s *scan) lineByLine(line func(t *kernel.Thread, op ir.Op, at, step, length int)) kernel.Task {
+// A transfer moves rows of elements between the op's tensors and dense buffers of the type that sums are kept in.
+type transfer struct {
+	wide        *region.Widened
+	size        int
+	load, store strided.Block
+	adjacent    bool
+}
+
+// newTransfer takes the strides between rows and between columns in the tensors. A dense row has that width.
+func (s *scan) newTransfer(isa kernel.ISA, k, width int, spread [2]int) transfer {
+	size, dense := s.sizes[k], [2]int{width, 1}
+	return transfer{s.wide, size, strided.NewBlock(isa, size, dense, spread), strided.NewBlock(isa, size, spread, dense), spread[1] == 1}
+}
+
+// read uses spare, which has room for the elements.
+func (x *transfer) read(t *kernel.Thread, dst, src, spare unsafe.Pointer, rows, cols int) {
+	switch {
+	case x.wide == nil:
+		x.load(dst, src, rows, cols)
+	case x.adjacent && rows == 1:
+		x.wide.Up(t, dst, src, cols)
+	default:
+		x.load(spare, src, rows, cols)
+		x.wide.Up(t, dst, spare, rows*cols)
+	}
+}
+
+func (x *transfer) write(t *kernel.Thread, dst, src, spare unsafe.Pointer, rows, cols int) {
+	switch {
+	case x.wide == nil:
+		x.store(dst, src, rows, cols)
+	case x.adjacent && rows == 1:
+		x.wide.Down(t, dst, src, cols)
+	default:
+		x.wide.Down(t, spare, src, rows*cols)
+		x.store(dst, spare, rows, cols)
+	}
+}
+
+// lineByLine takes each line alone, a run at a time. The element before a run holds the sum so far.
+func (s *scan) lineByLine(isa kernel.ISA, scanRun func(op ir.Op, run []byte, n int)) kernel.Task {
+	const runLength = 1024
+	_, _, _, step := s.lines(0)
+	x, size := s.newTransfer(isa, 0, runLength, [2]int{0, step}), s.Sizes[0]
 	return func(t *kernel.Thread, task int) {
-		rows, cols, start, step := s.lines(task)
+		rows, cols, start, _ := s.lines(task)
+		initial, run, spare := t.Scratch(size), t.Scratch((runLength+1)*size), raw.Pointer(t.Scratch(runLength*x.size))
+		x.read(t, raw.Pointer(initial), raw.Pointer(t.In[1]), spare, 1, 1)
 		for r := range rows {
 			for c := range cols {
-				line(t, s.Op, start+r*s.length*s.inner+c, step, s.length)
+				copy(run, initial)
+				for done := 0; done < s.length; done += runLength {
+					t.Poll()
+					at, n := (start+r*s.length*s.inner+c+done*step)*x.size, min(runLength, s.length-done)
+					x.read(t, strided.At(run, size), strided.At(t.In[0], at), spare, 1, n)
+					scanRun(s.Op, run, n)
+					x.write(t, strided.At(t.Out[0], at), strided.At(run, size), spare, 1, n)
+				}
 			}
 		}
 	}
 }
 
-func scanLine[T region.Number](t *kernel.Thread, op ir.Op, at, step, length int) {
-	x, out, sum := raw.As[T](t.In[0]), raw.As[T](t.Out[0]), raw.As[T](t.In[1])[0]
-	for ; length > 0; length -= workPerTask {
-		t.Poll()
-		for range min(length, workPerTask) {
-			sum = region.Combine(op, sum, x[at])
-			out[at] = sum
-			at += step
-		}
+// scanRun turns the n elements after the first into running sums, and leaves the last in the first.
+func scanRun[T region.Number](op ir.Op, run []byte, n int) {
+	x := raw.As[T](run)[:n+1]
+	sum := x[0]
+	for i := 1; i < len(x); i++ {
+		sum = region.Combine(op, sum, x[i])
+		x[i] = sum
 	}
+	x[0] = sum
 }
 
 func (s *scan) inLockstep(isa kernel.ISA) kernel.Task {
 	n := len(s.Sizes)
-	loads, stores := make([]strided.Block, n), make([]strided.Block, n)
-	packed, spread := [2]int{s.width, 1}, [2]int{s.length * s.inner, 1}
-	for k, size := range s.Sizes {
-		loads[k], stores[k] = strided.NewBlock(isa, size, packed, spread), strided.NewBlock(isa, size, spread, packed)
+	transfers := make([]transfer, n)
+	for k := range transfers {
+		transfers[k] = s.newTransfer(isa, k, s.width, [2]int{s.length * s.inner, 1})
 	}
 	return func(t *kernel.Thread, task int) {
 		rows, cols, at, step := s.lines(task)
 		params := s.Params(t, rows*cols) // several rows always have the whole width
+		spare := raw.Pointer(t.Scratch(rows * cols * s.sizes[0]))
 		sums, next := params[:n], params[n:]
 		if s.backward {
 			sums, next = next, sums
 		}
 		for k, sum := range sums {
-			strided.Fill(sum, t.In[n+k])
+			transfers[k].read(t, raw.Pointer(sum), raw.Pointer(t.In[n+k]), spare, 1, 1)
+			strided.Fill(sum, sum[:s.Sizes[k]])
 		}
 		for range s.length {
 			t.Poll()
-			for k, size := range s.Sizes {
-				loads[k](raw.Pointer(next[k]), strided.At(t.In[k], at*size), rows, cols)
+			for k, size := range s.sizes {
+				transfers[k].read(t, raw.Pointer(next[k]), strided.At(t.In[k], at*size), spare, rows, cols)
 			}
 			s.Apply(t, rows*cols, params, sums)
-			for k, size := range s.Sizes {
-				stores[k](strided.At(t.Out[k], at*size), raw.Pointer(sums[k]), rows, cols)
+			for k, size := range s.sizes {
+				transfers[k].write(t, strided.At(t.Out[k], at*size), raw.Pointer(sums[k]), spare, rows, cols)
 			}
 			at += step
 		}

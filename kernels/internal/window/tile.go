@@ -67,7 +67,7 @@ type grid struct {
 func newGrid(w *ir.Window, input, positions []int) *grid {
 	g := &grid{tileLen: 1, tiles: 1}
 	for i, inputStride := range kernel.RowMajor(input) {
-		common := gcd(w.Strides[i], w.InputDilation[i])
+		common := strided.GCD(w.Strides[i], w.InputDilation[i])
 		a := axis{
 			size: input[i], positions: positions[i], taps: w.Shape[i], inputStride: inputStride,
 			stride: w.Strides[i], low: w.Low[i], inputDilation: w.InputDilation[i], tapDilation: w.WindowDilation[i],
@@ -176,11 +176,4 @@ func (g *grid) eachRow(b box, visit func(inTile, inInput int)) {
 			visit(b.inTile+i*g.tileStep[0]+j*g.tileStep[1], b.inInput+i*g.inputStep[0]+j*g.inputStep[1])
 		}
 	}
-}
-
-func gcd(a, b int) int {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }

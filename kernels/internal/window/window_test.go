@@ -13,6 +13,7 @@ import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/optest"
+	"github.com/amber/amber/kernels/internal/region"
 	"github.com/amber/amber/tensor"
 )
 
@@ -62,6 +63,11 @@ func reduction(w *ir.Window, shape []int, initial float64, combiner *ir.Region) 
 func checkReduction(tb testing.TB, c optest.Case) {
 	got, w, combine := c.Run(tb), c.Attrs.(*ir.Window), optest.Evaluator(c.Regions[0])
 	n := len(got)
+	combiner := region.NewCombiner(kernel.Portable, &kernel.Op{Instr: c.Instr(), Regions: []kernel.Lanes{nil}}, 0)
+	if wide := combiner.Widen(kernel.Portable, ir.Product(w.Shape)); wide != nil {
+		c.Args = []optest.Array{c.Args[0].Converted(wide.Types[0]), c.Args[1].Converted(wide.Types[0])}
+		combine = func(params, results [][]byte) { wide.Apply(&kernel.Thread{}, 1, params, results) }
+	}
 	for position := range optest.Indices(got[0].Shape) {
 		params := make([][]byte, 2*n)
 		for k := range n {
@@ -76,7 +82,8 @@ func checkReduction(tb testing.TB, c optest.Case) {
 			combine(params, params[:n])
 		}
 		for k := range n {
-			require.Equal(tb, params[k], got[k].At(position...), "at %v", position)
+			want := optest.Array{Type: c.Args[n+k].Type, Data: params[k]}.Converted(got[k].DType)
+			require.Equal(tb, want.Data, got[k].At(position...), "at %v", position)
 		}
 	}
 }
@@ -122,6 +129,38 @@ func TestPrefixesKeepIndexOrder(t *testing.T) {
 		w := cumulative(shape, rapid.Bool().Draw(t, "backward"))
 		checkReduction(tb, reduction(w, shape, float64(rapid.IntRange(0, 1).Draw(t, "initial")), combiner))
 	})
+}
+
+func TestRunningSumsNeitherStallNorDrift(t *testing.T) {
+	for dtype, precision := range map[tensor.DType]float64{tensor.BF16: 0x1p-8, tensor.F16: 0x1p-11, tensor.F32: 0x1p-24, tensor.C64: 0x1p-24} {
+		for _, shape := range [][]int{{1, 100_000, 1}, {2, 3000, 3}, {1, 1000, 40}} {
+			for _, backward := range []bool{false, true} {
+				c := reduction(cumulative(shape, backward), shape, 0, optest.Combiner(ir.OpAdd, dtype))
+				c.Args[0] = optest.Generate(dtype, shape, func(int) float64 { return 0.1 })
+				want, end := c.Args[0].Floats()[0]*float64(shape[1]), c.Run(t)[0].Floats()
+				if !backward {
+					slices.Reverse(end)
+				}
+				require.InEpsilon(t, want, end[0], precision, "%v %v", dtype, shape)
+			}
+		}
+	}
+}
+
+func TestLargeWindowsAndLogSumsDoNotStall(t *testing.T) {
+	w := plain(2)
+	w.Shape = ir.Sizes{30, 30}
+	c := reduction(w, []int{31, 30}, 0, optest.Combiner(ir.OpAdd, tensor.BF16))
+	c.Args[0] = optest.Generate(tensor.BF16, []int{31, 30}, func(int) float64 { return 1 })
+	require.Equal(t, []float64{900, 900}, c.Run(t)[0].Floats())
+
+	logAddExp := optest.Region(func(b *ir.Builder, p []*ir.Value) []*ir.Value {
+		return []*ir.Value{b.Op(ir.OpLog, b.Op(ir.OpAdd, b.Op(ir.OpExp, p[0]), b.Op(ir.OpExp, p[1])))}
+	}, tensor.BF16, tensor.BF16)
+	shape := []int{1, 2981, 1}
+	c = reduction(cumulative(shape, false), shape, math.Inf(-1), logAddExp)
+	c.Args[0] = optest.Zeros(tensor.BF16, shape...)
+	require.Equal(t, 8.0, c.Run(t)[0].Floats()[2980])
 }
 
 func TestLongSuffixesAreScanned(t *testing.T) {

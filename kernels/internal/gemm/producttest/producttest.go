@@ -60,6 +60,8 @@ type Case struct {
 	Order []int
 	// StaticShape is that of kernel.Product.
 	StaticShape []int
+	// Spoil, if set, changes the elements of an f32 lhs.
+	Spoil func(lhs []float32)
 }
 
 // Binder is the function under test.
@@ -85,6 +87,9 @@ func newFixture(tb testing.TB, c Case, alloc func(int) []byte) *fixture {
 	f.result, f.Instr.Results = types[0], []*ir.Value{{Type: types[0]}}
 	f.StaticShape = c.StaticShape
 	f.Lhs, f.Rhs = f.input(c.DType, c.Lhs), f.input(c.DType, c.Rhs)
+	if c.Spoil != nil {
+		c.Spoil(raw.As[float32](f.in[0]))
+	}
 	f.Epilogue = &kernel.Program{Shape: f.result.Shape, Nodes: []kernel.Node{{Kind: kernel.Accumulated, DType: f.result.DType}}}
 	for _, step := range c.Steps {
 		f.append(step)
@@ -220,7 +225,8 @@ func Check(t *testing.T, c Case, bind Binder, terms Terms) (name string) {
 		if want.n != 0 {
 			want.n = scalar.Int(dtype, scalar.FromInt(dtype, want.n))
 		}
-		if got.n != want.n || !(cmplx.Abs(got.z-want.z) <= slack) {
+		same := math.IsInf(real(want.z), 0) && real(got.z) == real(want.z)
+		if got.n != want.n || !same && (!(cmplx.Abs(got.z-want.z) <= slack) || math.IsInf(slack, 0)) {
 			t.Fatalf("%s: element %v is %v, expected %v, for %+v with %+v", name, index, got, want, c, c.Attrs)
 		}
 	})
