@@ -16,6 +16,7 @@ import (
 	"github.com/amber/amber/encoder/internal/jaxexport"
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
+	"github.com/amber/amber/encoder/internal/onnx"
 	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/encoder/internal/tosa"
 	"github.com/amber/amber/format"
@@ -36,9 +37,14 @@ func Compile(name string, source []byte) (module *format.Module, warnings []stri
 // CompileFS is Compile for a source that refers to files beside it, as an ONNX model may for its
 // weights. They are read from folder when they are needed, which may be as late as [Write].
 func CompileFS(folder fs.FS, name string, source []byte) (module *format.Module, warnings []string, err error) {
+	return Fixed{}.CompileFS(folder, name, source)
+}
+
+// CompileFS is the function of that name, with what f fixes.
+func (f Fixed) CompileFS(folder fs.FS, name string, source []byte) (module *format.Module, warnings []string, err error) {
 	defer catch(&err)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	m, warnings, err := importSource(folder, name, source)
+	m, warnings, err := f.importSource(folder, name, source)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -52,8 +58,14 @@ func CompileFS(folder fs.FS, name string, source []byte) (module *format.Module,
 }
 
 // importSource picks the importer. Folder is nil if the source has none.
-func importSource(folder fs.FS, name string, source []byte) (*ir.Module, []string, error) {
-	switch kind := filekind.Of(source); kind {
+func (f Fixed) importSource(folder fs.FS, name string, source []byte) (*ir.Module, []string, error) {
+	kind := filekind.Of(source)
+	if kind != filekind.ONNX && !f.isZero() {
+		return nil, nil, fmt.Errorf("%s: only the inputs of an ONNX model can be fixed, and this is %s", name, kind)
+	}
+	switch kind {
+	case filekind.ONNX:
+		return onnx.Import(name, source, onnx.Options{Folder: folder, Shapes: f.Shapes, Sizes: f.Sizes, Constants: f.Constants})
 	case filekind.Text:
 		return importMLIR(stablehlo.Parse(name, source, tosa.Syntax))
 	case filekind.MLIRBytecode:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/aten"
+	"github.com/amber/amber/encoder/internal/onnx"
 	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/encoder/internal/tosa"
 	"github.com/amber/amber/internal/format/ir"
@@ -17,6 +18,7 @@ var dialects = map[string]func() []ir.SourceOp{
 	"aten":      aten.Ops,
 	"chlo":      func() []ir.SourceOp { return stablehlo.Ops("chlo") },
 	"mhlo":      func() []ir.SourceOp { return stablehlo.Ops("mhlo") },
+	"onnx":      onnx.Ops,
 	"stablehlo": func() []ir.SourceOp { return stablehlo.Ops("stablehlo") },
 	"tosa":      tosa.Ops,
 }

@@ -38,8 +38,9 @@ weights are stored once, and variables of one name and type are shared.`,
 	}
 	var out output
 	var edits edits
+	var fixed fixedFlags
 	out.register(cmd, func(ctx context.Context, sources []string) (*format.Module, error) {
-		module, err := compileAll(sources)
+		module, err := compileAll(sources, fixed.Fixed)
 		if err != nil {
 			return nil, err
 		}
@@ -48,6 +49,7 @@ weights are stored once, and variables of one name and type are shared.`,
 		return edits.apply(ctx, module, &out.Machine, out.report())
 	})
 	edits.register(cmd)
+	fixed.register(cmd)
 	return cmd
 }
 
@@ -56,7 +58,7 @@ func namesWeights(module *format.Module) bool {
 }
 
 // compileAll merges the sources, each of which may follow a name. Any but a lone one may be an artifact.
-func compileAll(sources []string) (*format.Module, error) {
+func compileAll(sources []string, fixed encoder.Fixed) (*format.Module, error) {
 	parts := make([]encoder.Part, len(sources))
 	for i, path := range sources {
 		name, rest, hasEquals := strings.Cut(path, "=")
@@ -68,7 +70,7 @@ func compileAll(sources []string) (*format.Module, error) {
 		switch {
 		case err != nil:
 		case filekind.Of(content) != filekind.Artifact:
-			parts[i].Module, err = compileSource(path, content)
+			parts[i].Module, err = compileSource(path, content, fixed)
 		case isLone:
 			err = fmt.Errorf("%s is already an artifact: use amber convert to rewrite it", cli.Name(path))
 		default:

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io/fs"
-	"path/filepath"
 
 	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/encoder"
@@ -25,7 +24,7 @@ func toArtifact(path string, data []byte) ([]byte, error) {
 	if filekind.Of(data) == filekind.Artifact {
 		return data, nil
 	}
-	module, err := compileSource(path, data)
+	module, err := compileSource(path, data, encoder.Fixed{})
 	if err != nil {
 		return nil, err
 	}
@@ -33,13 +32,13 @@ func toArtifact(path string, data []byte) ([]byte, error) {
 }
 
 // compileSource imports the content of the file at path, which may refer to others in its folder.
-func compileSource(path string, source []byte) (*format.Module, error) {
+func compileSource(path string, source []byte, fixed encoder.Fixed) (*format.Module, error) {
 	var folder fs.FS
 	if path != cli.Stream {
-		folder = cli.Folder(filepath.Dir(path))
+		folder = cli.Folder(path)
 	}
 	progress := startProgress("compiling " + cli.Name(path))
-	module, warnings, err := encoder.CompileFS(folder, cli.Name(path), source)
+	module, warnings, err := fixed.CompileFS(folder, cli.Name(path), source)
 	progress.stop()
 	return warned(module, warnings, err)
 }

@@ -8,9 +8,11 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// Identity returns the scalar that add, mul, max, min, and on booleans or and and, leave an operand unchanged with.
+// Identity returns the scalar that add, mul, max, min, or or and leave an operand unchanged with.
 func (x Array) Identity(op ir.Op) Array {
 	switch {
+	case op == ir.OpAnd && x.DType.IsInteger():
+		return x.Like(-1)
 	case op == ir.OpMul, op == ir.OpAnd:
 		return x.Like(1)
 	case op == ir.OpMin:

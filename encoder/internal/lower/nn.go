@@ -93,6 +93,8 @@ type Attention struct {
 	// Mask is optional: booleans that say what may be seen, or floats to add to the scores.
 	// A query that sees nothing gives zeros.
 	Mask Array
+	// Unguarded makes a query that sees nothing give NaN instead, as a plain softmax does.
+	Unguarded bool
 	// Causal hides the keys after each query's position.
 	Causal bool
 	// Grouped lets runs of query heads, on the third axis from the end, share a key and a value head.
@@ -104,6 +106,9 @@ type Attention struct {
 // Emit appends the attention.
 func (a Attention) Emit() Array {
 	attributes := fmt.Sprintf("causal=%v grouped=%v dropout=%v", a.Causal, a.Grouped, a.Dropout != nil)
+	if a.Unguarded {
+		attributes += " unguarded=true"
+	}
 	return layer("attention", attributes, []Array{a.Query, a.Key, a.Value, a.Scale, a.Mask}, func(p []Array) Array {
 		query, key, value, scale, mask := p[0], p[1], p[2], p[3], p[4]
 		scores := a.product(query, key.Swap(-1, -2)).Mul(scale.To(query.DType))
@@ -111,14 +116,18 @@ func (a Attention) Emit() Array {
 			visible := Range(query.B, query.Dim(-2)).Unsqueeze(1).Ge(Range(key.B, key.Dim(-2)))
 			scores = visible.Where(scores, math.Inf(-1))
 		}
+		masked := Array.MaskedSoftmax
+		if a.Unguarded {
+			masked = Array.Softmax
+		}
 		var weights Array
 		switch {
 		case !mask.Present():
 			weights = scores.Softmax(-1)
 		case mask.DType == tensor.Bool:
-			weights = mask.Where(scores, math.Inf(-1)).MaskedSoftmax(-1)
+			weights = masked(mask.Where(scores, math.Inf(-1)), -1)
 		default:
-			weights = scores.Add(mask.To(scores.DType)).MaskedSoftmax(-1)
+			weights = masked(scores.Add(mask.To(scores.DType)), -1)
 		}
 		if a.Dropout != nil {
 			weights = a.Dropout(weights)

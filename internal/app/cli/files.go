@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -43,20 +42,6 @@ func Name(path string) string {
 		return "<stdin>"
 	}
 	return path
-}
-
-// Folder returns the files under dir. Those that are opened are protected as by Read.
-func Folder(dir string) fs.FS { return folder(dir) }
-
-type folder string
-
-func (dir folder) Open(name string) (fs.File, error) {
-	f, err := os.DirFS(string(dir)).Open(name)
-	if err == nil {
-		info, _ := f.Stat()
-		protect(filepath.Join(string(dir), name), info)
-	}
-	return f, err
 }
 
 // inUse lists the files that the command has read.

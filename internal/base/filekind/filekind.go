@@ -24,6 +24,7 @@ const (
 	MLIRBytecode Kind = "MLIR bytecode, such as a StableHLO portable artifact"
 	JAXExport    Kind = "a serialized jax.export.Exported"
 	PT2          Kind = "a torch.export archive (.pt2)"
+	ONNX         Kind = "an ONNX model"
 )
 
 // The kinds that people bring by mistake.
@@ -44,7 +45,7 @@ const (
 	UTF16          Kind = "UTF-16 text; save it as UTF-8"
 	LFSPointer     Kind = "a Git LFS pointer; fetch the file with git lfs pull"
 	HLOText        Kind = "XLA's HLO text; export StableHLO instead"
-	ONNX           Kind = "a protocol buffer, such as an ONNX model"
+	HTML           Kind = "a web page (HTML); download the file itself, and not the page that shows it"
 	TFLite         Kind = "a TensorFlow Lite model"
 	TOSAFlatbuffer Kind = "a TOSA flatbuffer; Amber takes TOSA as MLIR text"
 	GGUF           Kind = "a GGUF file of weights"
@@ -105,19 +106,21 @@ func Of(data []byte) Kind {
 		return Flax
 	case opensObject(head) && bytes.Contains(head, []byte(`"weight_map"`)):
 		return ShardIndex
+	case isONNX(data):
+		return ONNX
+	case isHTML(head):
+		return HTML
 	case isText(head):
 		return ofText(head)
 	case isFlatbuffer(data) && bytes.Contains(data, []byte(mlirMagic)):
 		return JAXExport
-	case len(data) > 2 && data[0] == 0x08 && data[2] == 0x12:
-		return ONNX
 	}
 	return Unknown
 }
 
 // IsSource reports whether the compiler takes this kind of file.
 func (k Kind) IsSource() bool {
-	return k == Assembly || k == Text || k == MLIRBytecode || k == JAXExport || k == PT2
+	return k == Assembly || k == Text || k == MLIRBytecode || k == JAXExport || k == PT2 || k == ONNX
 }
 
 func ofZip(data []byte) Kind {
@@ -191,6 +194,17 @@ func isText(head []byte) bool {
 		}
 	}
 	return odd <= len(head)/32
+}
+
+// isONNX reports whether data opens with a small ir_version, and then the tag of another field of a model.
+func isONNX(data []byte) bool {
+	const laterTags = "\x12\x1a\x22\x28\x32\x3a\x42\x72"
+	return len(data) > 2 && data[0] == 0x08 && data[1] < 0x80 && strings.IndexByte(laterTags, data[2]) >= 0
+}
+
+func isHTML(head []byte) bool {
+	text := strings.ToLower(strings.TrimLeft(string(head), "\ufeff \t\r\n"))
+	return strings.HasPrefix(text, "<") && (strings.Contains(text, "<!doctype html") || strings.Contains(text, "<html"))
 }
 
 // isFlatbuffer reports whether data opens with the offset of a table.
