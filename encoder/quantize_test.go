@@ -152,3 +152,13 @@ func TestQuantizeCoversTheRangeOfFloats(t *testing.T) {
 		assert.InDeltaSlice(t, want[128:], got[128:], 1e-40)
 	}
 }
+
+func TestInt4LeavesABottleneckWider(t *testing.T) {
+	_, report, err := encoder.Quantize(withNoise(t, `public func @main(%x: 64xf32, %wide "wide": 64x128xf32, %narrow "w": 128x8xf32) {
+		%h = dot %x, %wide lhs_contract=[0] rhs_contract=[0] result=f32
+		%y = dot %h, %narrow lhs_contract=[0] rhs_contract=[0] result=f32
+		return %y
+	}`), encoder.QuantizeOptions{To: tensor.I4})
+	require.NoError(t, err)
+	assert.Equal(t, []tensor.DType{tensor.I4, tensor.I8}, []tensor.DType{report[0].To, report[1].To})
+}

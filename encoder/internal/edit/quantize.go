@@ -57,9 +57,10 @@ func Quantize(m *ir.Module, options Quantization) (*ir.Module, []Outcome) {
 type quantizer struct {
 	Quantization
 	*flow
-	uses   map[*weight.Weight][]use
-	kept   map[*weight.Weight]bool
-	tables [][]int // the shapes of the weights that are looked up
+	uses    map[*weight.Weight][]use
+	kept    map[*weight.Weight]bool
+	tables  [][]int // the shapes of the weights that are looked up
+	largest int     // the size of the largest weight of a product, but for an output layer
 
 	replacements map[*ir.Instr]*replacement
 	quantized    map[*ir.Value]bool
@@ -87,6 +88,15 @@ func (q *quantizer) survey(weights []*weight.Weight) {
 			q.tables = append(q.tables, w.Type.Shape)
 		}
 	}
+	for _, w := range weights {
+		if slices.ContainsFunc(q.uses[w], use.isProduct) && !q.isVocabulary(w.Type.Shape) {
+			q.largest = max(q.largest, w.Type.Len())
+		}
+	}
+	q.findKept(weights)
+}
+
+func (q *quantizer) findKept(weights []*weight.Weight) {
 	q.kept = map[*weight.Weight]bool{}
 	for _, pattern := range q.Keep {
 		matches := matcher(pattern)

@@ -33,6 +33,8 @@ func (q *quantizer) chooseGrid(w *weight.Weight) (g *grid, reason string) {
 		reason = "a convolution's kernel needs 8 bits"
 	case u.in.Op == ir.OpDot && q.isVocabulary(w.Type.Shape):
 		reason = "an output layer needs 8 bits"
+	case u.in.Op == ir.OpDot && q.isBottleneck(w, u):
+		reason = "a small layer that narrows needs 8 bits"
 	case w.Type.Len()/ir.Product(scales) > maxInt4Group:
 		reason = "its rows do not divide into groups"
 	}
@@ -77,6 +79,23 @@ func (q *quantizer) isVocabulary(shape []int) bool {
 	}
 	words, features := max(shape[0], shape[1]), min(shape[0], shape[1])
 	return words > features && slices.ContainsFunc(q.tables, func(table []int) bool { return slices.Equal(table, []int{words, features}) })
+}
+
+// isBottleneck reports whether a product has far fewer outputs than inputs, and far fewer weights than the largest layer.
+// Such are the keys and values of grouped attention, routers and classifiers. Their errors are costly, and their bits cheap.
+func (q *quantizer) isBottleneck(w *weight.Weight, u use) bool {
+	own, _ := u.contracted()
+	inputs, outputs := 1, 1
+	for axis, size := range u.in.Args[u.operand].Shape {
+		switch {
+		case u.strides[axis] == 0: // the weight is only repeated along it
+		case slices.Contains(own, axis):
+			inputs *= max(size, 1)
+		default:
+			outputs *= max(size, 1)
+		}
+	}
+	return 2*outputs <= inputs && 6*w.Type.Len() <= q.largest
 }
 
 func (u use) isLookup() bool { return u.in != nil && u.in.Op == ir.OpGather && u.operand == 0 }

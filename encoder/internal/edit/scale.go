@@ -76,9 +76,9 @@ func chooseScale(levels tensor.DType, group []float32, extreme float32) float32 
 func searchScale(group []float32, extreme float32) float32 {
 	var best, bestGain float32
 	unit := 1 / extreme // the sums are taken in units of the extreme, where they cannot overflow
-	for step := range 13 {
+	for _, place := range [...]float32{-7, -7.4, -7.8, -8.1, -8.4, -8.8} {
 		r := newRounder(tensor.I4, 1)
-		r.inverse = -6.8 - float32(0.2*float32(step))
+		r.inverse = place
 		var cross, square float32
 		for _, x := range group {
 			x = float32(x * unit)

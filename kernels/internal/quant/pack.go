@@ -14,7 +14,11 @@ import (
 // forms lists the packed tables. A dot and a lookup that see a table alike ask for the same form.
 func (m *matrix) forms() []kernel.Form {
 	form := func(t *table, role string, perPanel int, pack func(t *kernel.Thread, dst, src []byte)) kernel.Form {
-		layout := fmt.Sprint("quantized ", role, " ", m.Level, m.Group, t.first, t.walks)
+		group := m.Group
+		if t == &m.levels && group == m.paddedGroup() {
+			group = 0 // it leaves no trace
+		}
+		layout := fmt.Sprint("quantized ", role, " ", m.Level, group, t.first, t.walks)
 		return kernel.Form{Input: t.input, Layout: layout, Size: m.Matrices * m.panels * perPanel, Pack: pack}
 	}
 	forms := []kernel.Form{form(&m.levels, "levels", m.panelBytes(), m.packLevels)}
