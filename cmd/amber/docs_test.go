@@ -24,6 +24,9 @@ func TestManualPages(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, program), []byte(blocks[0][2]), 0o666))
 		require.NoError(t, tensor.WriteFile(filepath.Join(dir, "inputs.npz"),
 			tensor.Member{Name: "x", Tensor: tensor.FromSlice([]float32{1, 4})}, tensor.Member{Name: "w", Tensor: tensor.FromSlice([]float32{4, 4})}))
+		for name, w := range map[string][]float32{"first.safetensors": {4, 4}, "tuned.safetensors": {9, 4}} {
+			require.NoError(t, tensor.WriteFile(filepath.Join(dir, name), tensor.Member{Name: "w", Tensor: tensor.FromSlice(w)}))
+		}
 
 		ran := 0
 		for _, block := range blocks {
@@ -37,7 +40,7 @@ func TestManualPages(t *testing.T) {
 				cmd.Dir = dir
 				got, err := cmd.CombinedOutput()
 				assert.Equal(t, want, string(got), line)
-				assert.Equal(t, strings.HasPrefix(want, "amber: "), err != nil, line)
+				assert.Equal(t, strings.Contains("\n"+want, "\namber: "), err != nil, line)
 				ran++
 			}
 		}

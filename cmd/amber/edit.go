@@ -45,7 +45,7 @@ func (e *edits) register(cmd *cobra.Command) {
 	}
 }
 
-// apply makes the edits in the order of their flags. Samples run on the machine, and what quantizing did goes to report.
+// apply makes the edits. Samples run on the machine, and what quantizing did goes to report.
 func (e *edits) apply(ctx context.Context, module *format.Module, machine *cli.Machine, report io.Writer) (*format.Module, error) {
 	recorded := bridge.IR(module).Samples
 	steps := []struct {
