@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/amber/amber/format"
+	"github.com/amber/amber/internal/base/mapped"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/wire"
 )
@@ -22,13 +23,15 @@ const (
 
 // container is a file whose header and section table have been checked.
 type container struct {
-	data    []byte
+	source
 	version ir.Version
 	digest  wire.Digest
 	table   []wire.Entry
 }
 
-func readContainer(data []byte, runner ir.Version) *container {
+func readContainer(s source, runner ir.Version) *container {
+	// This much holds the longest table, and tells what any other kind of file is.
+	data := s.bytes(0, min(s.size, uint64(max(wire.TableEnd(wire.MaxSections), 1<<16))))
 	if !bytes.HasPrefix(data, []byte(wire.Magic)) {
 		panic(refusal{notArtifact(data)})
 	}
@@ -36,7 +39,7 @@ func readContainer(data []byte, runner ir.Version) *container {
 	if _, err := binary.Decode(data[len(wire.Magic):], binary.LittleEndian, &header); err != nil {
 		failAt(headerName, len(data), "the file is truncated: expected a header of %d bytes, found %d", wire.HeaderSize, len(data))
 	}
-	c := &container{data: data, version: ir.VersionOf(header.Major, header.Minor), digest: header.Digest}
+	c := &container{source: s, version: ir.VersionOf(header.Major, header.Minor), digest: header.Digest}
 	if c.version > runner {
 		panic(refusal{&VersionError{format.Version(c.version), format.Version(runner)}})
 	}
@@ -46,20 +49,20 @@ func readContainer(data []byte, runner ir.Version) *container {
 	if header.Sections > wire.MaxSections {
 		failAt(headerName, len(wire.Magic)+4, "expected at most %d sections, found %d", wire.MaxSections, header.Sections)
 	}
-	c.readTable(int(header.Sections))
+	c.readTable(data, int(header.Sections))
 	return c
 }
 
-func (c *container) readTable(count int) {
+func (c *container) readTable(data []byte, count int) {
 	end := wire.TableEnd(count)
-	if len(c.data) < end {
-		failAt(tableName, len(c.data), "the file is truncated: expected at least %d bytes, found %d", end, len(c.data))
+	if len(data) < end {
+		failAt(tableName, len(data), "the file is truncated: expected at least %d bytes, found %d", end, len(data))
 	}
-	checkSum(tableName, end-4, c.data[:end-4], binary.LittleEndian.Uint32(c.data[end-4:]))
+	checkSum(tableName, end-4, data[:end-4], binary.LittleEndian.Uint32(data[end-4:]))
 	c.table = make([]wire.Entry, count)
-	_, _ = binary.Decode(c.data[wire.HeaderSize:], binary.LittleEndian, c.table) // the length has been checked
+	_, _ = binary.Decode(data[wire.HeaderSize:], binary.LittleEndian, c.table) // the length has been checked
 
-	next, size := uint64(end), uint64(len(c.data))
+	next, size := uint64(end), c.size
 	seen := map[wire.ID]bool{}
 	for i, e := range c.table {
 		fail := func(format string, args ...any) {
@@ -103,14 +106,22 @@ func (c *container) find(id wire.ID) (wire.Entry, bool) {
 	return wire.Entry{}, false
 }
 
-func (c *container) stored(e wire.Entry) []byte {
-	return c.data[e.Offset : e.Offset+e.Stored : e.Offset+e.Stored]
-}
-
 // checked returns a section's stored bytes, once they match their checksum.
 func (c *container) checked(e wire.Entry) []byte {
-	checkSum(sectionName(e.ID), 0, c.stored(e), e.CRC)
-	return c.stored(e)
+	stored := c.bytes(e.Offset, e.Stored)
+	checkSum(sectionName(e.ID), 0, stored, e.CRC)
+	return stored
+}
+
+// check is checked for a section of any size. It keeps nothing in memory.
+func (c *container) check(e wire.Entry) {
+	sum := uint32(0)
+	for done := uint64(0); done < e.Stored; done += wire.ChunkSize {
+		piece := c.bytes(e.Offset+done, min(e.Stored-done, wire.ChunkSize))
+		sum = wire.UpdateChecksum(sum, piece)
+		mapped.Evict(piece)
+	}
+	compareSums(sectionName(e.ID), 0, sum, e.CRC)
 }
 
 // open returns a section's content, or nil if the file has no such section.
@@ -159,7 +170,11 @@ func (c *container) describe() []Section {
 }
 
 func checkSum(place string, offset int, data []byte, expected uint32) {
-	if found := wire.Checksum(data); found != expected {
+	compareSums(place, offset, wire.Checksum(data), expected)
+}
+
+func compareSums(place string, offset int, found, expected uint32) {
+	if found != expected {
 		failAt(place, offset, "the file is damaged: expected the checksum %08x, found %08x", expected, found)
 	}
 }

@@ -1,11 +1,14 @@
 package decoder
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"runtime/debug"
 	"slices"
 
 	"github.com/amber/amber/internal/base/bitpack"
+	"github.com/amber/amber/internal/base/mapped"
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/wire"
@@ -17,7 +20,8 @@ var dataName = sectionName(wire.Data)
 // dataReader finds each large constant in the data section, without reading it.
 type dataReader struct {
 	table    *stream
-	data     []byte
+	source   source
+	section  wire.Entry
 	next     uint64 // the first byte of data that no constant holds
 	inMemory uint64 // what the constants so far take once loaded
 	large    []*constant
@@ -25,37 +29,37 @@ type dataReader struct {
 
 // constant is a constant in the data section.
 type constant struct {
-	dtype  tensor.DType
-	count  int
-	size   int // once decompressed, but still packed
-	chunks []chunk
-	whole  []byte // the stored bytes, if no chunk is compressed
+	dtype        tensor.DType
+	count        int
+	size         int // once decompressed, but still packed
+	chunks       []chunk
+	isCompressed bool
+	// source holds the data section from the offset section on.
+	source  source
+	section uint64
 }
 
 type chunk struct {
 	codec        wire.Codec
 	crc          uint32
 	offset, size int // in the data section
-	stored       []byte
 }
 
 func newDataReader(c *container) *dataReader {
-	d := &dataReader{table: c.open(wire.Chunks)}
+	d := &dataReader{table: c.open(wire.Chunks), source: c.source}
 	if d.table == nil {
 		d.table = &stream{name: sectionName(wire.Chunks)}
 	}
-	if e, ok := c.find(wire.Data); ok {
-		d.data = c.stored(e)
-	}
+	d.section, _ = c.find(wire.Data) // without one, it is empty
 	return d
 }
 
 // blob returns the next constant.
 func (d *dataReader) blob(dtype tensor.DType, count int) *ir.Blob {
-	c := &constant{dtype: dtype, count: count, size: int(bitpack.Size(uint64(count), dtype.Bits()))}
+	c := &constant{dtype: dtype, count: count, size: int(bitpack.Size(uint64(count), dtype.Bits())), source: d.source, section: d.section.Offset}
 	d.inMemory += uint64(count * dtype.Size())
-	if !wire.MayExpand(uint64(len(d.data)), d.inMemory, wire.DataAllowance) {
-		failAt(dataName, 0, "%d bytes expand to %d or more, which is beyond the limit", len(d.data), d.inMemory)
+	if !wire.MayExpand(d.section.Stored, d.inMemory, wire.DataAllowance) {
+		failAt(dataName, 0, "%d bytes expand to %d or more, which is beyond the limit", d.section.Stored, d.inMemory)
 	}
 	for i := range wire.ChunkCount(c.size) {
 		piece := chunk{size: min(c.size-i*wire.ChunkSize, wire.ChunkSize)}
@@ -65,91 +69,119 @@ func (d *dataReader) blob(dtype tensor.DType, count int) *ir.Blob {
 		piece.crc = binary.LittleEndian.Uint32(d.table.take(4))
 		c.chunks = append(c.chunks, piece)
 	}
-	inPlace := !slices.ContainsFunc(c.chunks, func(piece chunk) bool { return piece.codec != wire.Raw })
-	if inPlace {
+	c.isCompressed = slices.ContainsFunc(c.chunks, func(piece chunk) bool { return piece.codec != wire.Raw })
+	if !c.isCompressed {
 		d.next = wire.Align(d.next)
 	}
-	start := d.next
 	for i := range c.chunks {
 		piece := &c.chunks[i]
 		end := d.next + uint64(piece.size)
-		if end > uint64(len(d.data)) {
-			failAt(dataName, len(d.data), "expected a chunk that ends at offset %d, found the end of the section", end)
+		if end > d.section.Stored {
+			failAt(dataName, int(d.section.Stored), "expected a chunk that ends at offset %d, found the end of the section", end)
 		}
-		piece.offset, piece.stored, d.next = int(d.next), d.data[d.next:end], end
-	}
-	if inPlace {
-		c.whole = d.data[start:d.next:d.next]
+		piece.offset = int(d.next)
+		d.next = end
 	}
 	d.large = append(d.large, c)
-	return ir.LazyBlob(count*dtype.Size(), c.load)
+	if c.isInPlace() {
+		return ir.LazyBlob(c.size, c.inPlace)
+	}
+	return ir.StoredBlob(count*dtype.Size(), c.read)
 }
 
 func (d *dataReader) finish() {
 	d.table.end()
-	if left := uint64(len(d.data)) - d.next; left > 0 {
+	if left := d.section.Stored - d.next; left > 0 {
 		failAt(dataName, int(d.next), "expected the end of the section, found %d more bytes", left)
 	}
 }
 
-// load returns the elements as a tensor holds them.
-func (c *constant) load() (elements []byte, err error) {
+func (c *constant) stored(offset, size int) []byte {
+	return c.source.bytes(c.section+uint64(offset), uint64(size))
+}
+
+// isInPlace reports whether the elements are in memory just as a tensor holds them.
+func (c *constant) isInPlace() bool {
+	if c.source.file != nil || c.isCompressed || c.dtype.Bits() < 8 || len(c.chunks) == 0 {
+		return false
+	}
+	return uintptr(raw.Pointer(c.stored(c.chunks[0].offset, c.size)))%uintptr(min(c.dtype.Size(), 8)) == 0
+}
+
+func (c *constant) inPlace() (elements []byte, err error) {
 	defer catch(&err)
-	packed := c.packed()
-	if c.dtype.Bits() >= 8 {
-		return raw.Aligned(packed, min(c.dtype.Size(), 8)), nil
-	}
-	return unpack(dataName, c.chunks[0].offset, packed, c.dtype, c.count), nil
+	c.eachChunk(func(i int) { c.checked(c.chunks[i]) })
+	return c.stored(c.chunks[0].offset, c.size), nil
 }
 
-// verify checks all that load does, and returns the hash of each chunk.
-func (c *constant) verify() []wire.Digest {
-	packed := c.packed()
+// read gives the elements as a tensor holds them.
+func (c *constant) read(elements []byte) (err error) {
+	defer catch(&err)
+	packed := elements
 	if c.dtype.Bits() < 8 {
-		unpack(dataName, c.chunks[0].offset, packed, c.dtype, c.count)
+		packed = raw.AllocDirty(c.size)
 	}
-	hashes := make([]wire.Digest, len(c.chunks))
-	wire.EachChunk(len(hashes), func(i int) { hashes[i] = sha256.Sum256(wire.Chunk(packed, i)) })
-	return hashes
+	c.eachChunk(func(i int) { c.expand(c.chunks[i], wire.Chunk(packed, i)) })
+	if c.dtype.Bits() < 8 {
+		unpack(elements, packed, c.dtype, dataName, c.chunks[0].offset)
+	}
+	return nil
 }
 
-// packed checks and decompresses the chunks.
-func (c *constant) packed() []byte {
-	packed := c.whole
-	if packed == nil {
-		packed = raw.Alloc(c.size)
-	}
-	errs := make([]error, len(c.chunks))
-	wire.EachChunk(len(c.chunks), func(i int) {
-		defer catch(&errs[i])
-		piece := &c.chunks[i]
-		checkSum(dataName, piece.offset, piece.stored, piece.crc)
-		if c.whole == nil {
-			piece.expand(wire.Chunk(packed, i))
-		}
-	})
-	for _, err := range errs {
-		if err != nil {
+// verify checks all that read does, and returns the hash of each chunk.
+func (c *constant) verify() []wire.Digest {
+	if c.dtype.Bits() < 8 {
+		if err := c.read(raw.AllocDirty(c.count)); err != nil {
 			panic(refusal{err})
 		}
 	}
-	return packed
+	hashes := make([]wire.Digest, len(c.chunks))
+	c.eachChunk(func(i int) {
+		packed := raw.AllocDirty(min(c.size-i*wire.ChunkSize, wire.ChunkSize))
+		c.expand(c.chunks[i], packed)
+		hashes[i] = sha256.Sum256(packed)
+	})
+	return hashes
 }
 
-func (c *chunk) expand(dst []byte) {
+// eachChunk does work for each chunk, on all cores, and fails with the first that does.
+func (c *constant) eachChunk(work func(i int)) {
+	errs := make([]error, len(c.chunks))
+	wire.EachChunk(len(c.chunks), func(i int) {
+		defer catch(&errs[i])
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // the source may be a mapped file that shrinks
+		work(i)
+	})
+	if err := cmp.Or(errs...); err != nil {
+		panic(refusal{err})
+	}
+}
+
+func (c *constant) checked(piece chunk) []byte {
+	stored := c.stored(piece.offset, piece.size)
+	checkSum(dataName, piece.offset, stored, piece.crc)
+	return stored
+}
+
+// expand checks a chunk and puts it in dst, decompressed.
+func (c *constant) expand(piece chunk, dst []byte) {
+	if c.source.file == nil {
+		defer mapped.Evict(c.stored(piece.offset, piece.size))
+	}
 	var err error
-	switch c.codec {
+	switch piece.codec {
 	case wire.Raw:
-		copy(dst, c.stored)
+		c.source.copy(dst, c.section+uint64(piece.offset))
+		checkSum(dataName, piece.offset, dst, piece.crc)
 	case wire.Zstd:
-		err = decompress(dst, c.stored)
+		err = decompress(dst, c.checked(piece))
 	default:
-		planes := make([]byte, len(dst))
-		err = decompress(planes, c.stored)
-		wire.JoinPlanes(dst, planes, c.codec.Planes())
+		planes := raw.AllocDirty(len(dst))
+		err = decompress(planes, c.checked(piece))
+		wire.JoinPlanes(dst, planes, piece.codec.Planes())
 	}
 	if err != nil {
-		failAt(dataName, c.offset, "%v", err)
+		failAt(dataName, piece.offset, "%v", err)
 	}
 }
 
@@ -159,13 +191,13 @@ func (s *stream) elements(dtype tensor.DType, count int) []byte {
 	if dtype.Bits() >= 8 {
 		return append(raw.Alloc(len(packed))[:0], packed...)
 	}
-	return unpack(s.name, s.last, packed, dtype, count)
+	elements := raw.Alloc(count)
+	unpack(elements, packed, dtype, s.name, s.last)
+	return elements
 }
 
-func unpack(place string, offset int, packed []byte, dtype tensor.DType, count int) []byte {
-	elements := raw.Alloc(count)
+func unpack(elements, packed []byte, dtype tensor.DType, place string, offset int) {
 	if !bitpack.Unpack(elements, packed, dtype.Bits(), dtype.IsSigned()) {
-		failAt(place, offset, "expected zero bits after the last of %d elements of %s", count, dtype)
+		failAt(place, offset, "expected zero bits after the last of %d elements of %s", len(elements), dtype)
 	}
-	return elements
 }

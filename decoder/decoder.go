@@ -2,14 +2,17 @@
 //
 // It trusts nothing: every count is checked against the bytes present and the
 // limits in SPEC.md before anything is allocated. Large constants are not read
-// by decoding. Each is checked against its checksums when first used, and is
-// then used in place unless it is compressed, packed or misaligned.
+// by decoding. Each is checked against its checksums whenever it is read. One
+// that is in memory is used in place, unless it is compressed, packed or misaligned.
 package decoder
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"slices"
+	"sync"
 
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/base/mapped"
@@ -32,7 +35,7 @@ type File struct {
 	container *container
 	code      []byte
 	large     []*constant
-	mapping   *mapped.File
+	close     func() error
 }
 
 // Section describes a part of the file.
@@ -53,26 +56,46 @@ func Decode(data []byte) (*format.Module, error) {
 	return f.Module, nil
 }
 
-// Open maps the artifact at path and decodes it. The module is valid until Close.
+// Open decodes the artifact at path, and keeps the file open for its constants. The module is valid until Close.
 func Open(path string) (*File, error) {
-	mapping, err := mapped.Open(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	f, err := Read(mapping.Data, format.Current())
+	s, err := sourceOf(file)
 	if err != nil {
-		mapping.Close()
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, errors.Join(err, file.Close())
 	}
-	f.mapping = mapping
+	f, err := read(s, format.Current())
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	}
+	f.close = sync.OnceValue(file.Close)
 	return f, nil
 }
 
+func sourceOf(file *os.File) (source, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return source{}, err
+	}
+	if info.Mode().IsRegular() && info.Size() > 0 {
+		return source{file: file, size: uint64(info.Size())}, nil
+	}
+	stream, err := mapped.Read(file)
+	if err != nil {
+		return source{}, err
+	}
+	return inMemory(stream.Data), nil
+}
+
 // Read decodes an artifact as a runner of the given format version does. The file refers to data, which must not change.
-func Read(data []byte, runner format.Version) (f *File, err error) {
+func Read(data []byte, runner format.Version) (*File, error) { return read(inMemory(data), runner) }
+
+func read(artifact source, runner format.Version) (f *File, err error) {
 	defer catch(&err)
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // the file may shrink while it is mapped
-	c := readContainer(data, min(ir.Version(runner), ir.Current()))
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // data may be a mapped file that shrinks
+	c := readContainer(artifact, min(ir.Version(runner), ir.Current()))
 	code := c.open(wire.Code)
 	if code == nil {
 		failAt(tableName, wire.HeaderSize, "expected a %s section, found none", wire.Code)
@@ -102,7 +125,7 @@ func Read(data []byte, runner format.Version) (f *File, err error) {
 	ir.Upgrade(m)
 	return &File{
 		Module: bridge.Seal(m), Version: format.Version(c.version), Digest: c.digest, Sections: c.describe(),
-		Compressed: c.compressed() || slices.ContainsFunc(constants.large, func(c *constant) bool { return c.whole == nil }),
+		Compressed: c.compressed() || slices.ContainsFunc(constants.large, func(c *constant) bool { return c.isCompressed }),
 		container:  c, code: code.bytes, large: constants.large,
 	}, nil
 }
@@ -111,13 +134,13 @@ func Read(data []byte, runner format.Version) (f *File, err error) {
 // never needs: every section, every constant, and the digest.
 func (f *File) Verify() (err error) {
 	defer catch(&err)
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // the file may shrink while it is mapped
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // data may be a mapped file that shrinks
 	var hashes []wire.Digest
 	for _, c := range f.large {
 		hashes = append(hashes, c.verify()...)
 	}
 	for _, entry := range f.container.table {
-		f.container.checked(entry)
+		f.container.check(entry)
 	}
 	if found := wire.DigestOf(f.code, hashes); found != f.Digest {
 		failAt(headerName, wire.HeaderSize-len(found), "expected the digest %x, found content whose digest is %x", f.Digest, found)
@@ -125,10 +148,10 @@ func (f *File) Verify() (err error) {
 	return nil
 }
 
-// Close releases the mapping made by Open. Nothing may use the module afterwards.
+// Close closes the file that Open opened. Nothing may use the module afterwards.
 func (f *File) Close() error {
-	if f.mapping == nil {
+	if f.close == nil {
 		return nil
 	}
-	return f.mapping.Close()
+	return f.close()
 }

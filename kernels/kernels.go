@@ -8,8 +8,6 @@ package kernels
 import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/kernels/internal/conv"
-	"github.com/amber/amber/kernels/internal/gemm"
 	"github.com/amber/amber/kernels/internal/tile"
 	"github.com/amber/amber/tensor"
 )
@@ -19,13 +17,8 @@ func Bind(env *kernel.Env, spec kernel.Spec) kernel.Kernel {
 	switch spec := spec.(type) {
 	case *kernel.Program:
 		return tile.Bind(env, spec)
-	case *kernel.Chain:
-		return bindChain(env, spec)
 	case *kernel.Product:
-		if spec.Instr.Op == ir.OpConv {
-			return conv.Bind(env, spec)
-		}
-		return gemm.Bind(env, spec)
+		return productBinders[spec.Instr.Op](env, spec)
 	}
 	op := spec.(*kernel.Op)
 	return binders[op.Instr.Op](env, op)

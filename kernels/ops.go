@@ -3,7 +3,9 @@ package kernels
 import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/conv"
 	"github.com/amber/amber/kernels/internal/fft"
+	"github.com/amber/amber/kernels/internal/gemm"
 	"github.com/amber/amber/kernels/internal/linalg"
 	"github.com/amber/amber/kernels/internal/move"
 	"github.com/amber/amber/kernels/internal/order"
@@ -12,6 +14,13 @@ import (
 	"github.com/amber/amber/kernels/internal/tile"
 	"github.com/amber/amber/kernels/internal/window"
 )
+
+// productBinders has an entry for each op that the planner passes on as a kernel.Product.
+var productBinders = map[ir.Op]func(*kernel.Env, *kernel.Product) kernel.Kernel{
+	ir.OpDot:       gemm.Bind,
+	ir.OpConv:      conv.Bind,
+	ir.OpAttention: bindAttention,
+}
 
 // binders has an entry for each op that the planner passes on as a kernel.Op.
 var binders = map[ir.Op]func(*kernel.Env, *kernel.Op) kernel.Kernel{

@@ -5,24 +5,34 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/amber/amber/internal/base/bug"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/vm/budget"
 	"github.com/amber/amber/vm/internal/engine"
 )
 
 // Errors to test for with [errors.Is]. A cancelled call returns the cause from its context.
 var (
-	// ErrClosed means that the program has been closed.
+	// ErrClosed means that the program or the session has been closed.
 	ErrClosed = errors.New("the program is closed")
 	// ErrNoFunc means that the program has no public function with that name.
 	ErrNoFunc = errors.New("no function")
-	// ErrSignature means that a call's tensors are wrong in number, name, element type or shape.
-	ErrSignature = errors.New("wrong inputs")
-	// ErrMemoryLimit means that a call needs more than [WithMemoryLimit] allows.
-	ErrMemoryLimit = engine.ErrMemoryLimit
+	// ErrSignature means that a call's tensors are wrong in number, name, element type or shape. If it is the
+	// program's own code that refuses their sizes, such as a length past its bound, the error is a [Trap] as well.
+	ErrSignature = engine.ErrSignature
+	// ErrMemoryLimit means that a call needs more than its [Budget] has.
+	ErrMemoryLimit = budget.ErrLimit
 	// ErrInternal means a bug in Amber, or a panic in a [HostFunc].
-	ErrInternal = engine.ErrInternal
+	ErrInternal = bug.Err
 )
+
+var errSessionClosed error = sessionClosed{}
+
+type sessionClosed struct{}
+
+func (sessionClosed) Error() string { return "the session is closed" }
+func (sessionClosed) Unwrap() error { return ErrClosed }
 
 // Trap is a failure of the running program, such as a violated assertion or
 // sizes that do not fit. The program can be called again.

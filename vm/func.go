@@ -15,8 +15,10 @@ import (
 type Func struct {
 	program *Program
 	source  *ir.Func
-	body    *engine.Block
+	body    *engine.Function
 	session *Session // nil outside one
+
+	inputNames, outputNames []string
 }
 
 // AnySize stands in a [Port]'s shape for a size that may differ between calls.
@@ -63,7 +65,7 @@ func (f *Func) Name() string { return f.source.Name }
 
 // Inputs describes what the function takes.
 func (f *Func) Inputs() []Port {
-	inputs := ports(ir.Types(f.source.Body.Params), f.source.ParamNames, f.source.ParamDims)
+	inputs := ports(ir.Types(f.source.Body.Params), f.inputNames, f.source.ParamDims)
 	for _, i := range f.source.Donated {
 		inputs[i].Donated = true
 	}
@@ -72,13 +74,13 @@ func (f *Func) Inputs() []Port {
 
 // Outputs describes what the function returns.
 func (f *Func) Outputs() []Port {
-	return ports(f.source.Results, f.source.ResultNames, f.source.ResultDims)
+	return ports(f.source.Results, f.outputNames, f.source.ResultDims)
 }
 
 func ports(types []ir.Type, names []string, dims [][]ir.Dim) []Port {
 	list := make([]Port, len(types))
 	for i, t := range types {
-		list[i] = Port{Name: portName(names, i), DType: t.DType, Shape: slices.Clone(t.Shape)}
+		list[i] = Port{Name: names[i], DType: t.DType, Shape: slices.Clone(t.Shape)}
 		for _, d := range ir.At(dims, i) {
 			list[i].Dims = append(list[i].Dims, Dim(d))
 		}
@@ -91,12 +93,16 @@ func ports(types []ir.Type, names []string, dims [][]ir.Dim) []Port {
 	return list
 }
 
-// portName falls back on the position where a name is missing or repeated.
-func portName(names []string, i int) string {
-	if i < len(names) && names[i] != "" && slices.Index(names, names[i]) == i {
-		return names[i]
+// portNames falls back on the position where a name is missing or repeated.
+func portNames(given []string, count int) []string {
+	names, taken := make([]string, count), map[string]bool{"": true}
+	for i := range names {
+		if names[i] = ir.At(given, i); taken[names[i]] {
+			names[i] = fmt.Sprintf("arr_%d", i)
+		}
+		taken[ir.At(given, i)] = true
 	}
-	return fmt.Sprintf("arr_%d", i)
+	return names
 }
 
 // Call runs the function and returns new tensors. Outside a session, each call
@@ -136,9 +142,9 @@ func (f *Func) run(ctx context.Context, outputs, inputs []*tensor.Tensor) error 
 	if f.session == nil {
 		return public(p.engine.Call(ctx, f.body, nil, inputs, outputs))
 	}
-	f.session.mu.Lock()
-	defer f.session.mu.Unlock()
-	return public(p.engine.Call(ctx, f.body, f.session.state, inputs, outputs))
+	return f.session.with(ctx, func(state *engine.State) error {
+		return public(p.engine.Call(ctx, f.body, state, inputs, outputs))
+	})
 }
 
 // CallDonating is Call for a caller who is done with the inputs marked
@@ -148,10 +154,15 @@ func (f *Func) CallDonating(ctx context.Context, inputs ...*tensor.Tensor) ([]*t
 	if err := f.check(outputs, inputs); err != nil {
 		return nil, err
 	}
+	taken, firstFree := map[*tensor.Tensor]bool{}, 0
 	for _, donated := range ir.Pick(inputs, f.source.Donated) {
-		for i, result := range f.source.Results {
-			if outputs[i] == nil && result.Compatible(engine.TypeOf(donated)) && !slices.Contains(outputs, donated) {
+		for firstFree < len(outputs) && outputs[firstFree] != nil {
+			firstFree++
+		}
+		for i := firstFree; i < len(outputs) && !taken[donated]; i++ {
+			if outputs[i] == nil && f.source.Results[i].Compatible(engine.TypeOf(donated)) {
 				outputs[i] = donated
+				taken[donated] = true
 			}
 		}
 	}
@@ -166,7 +177,7 @@ func (f *Func) CallNamed(ctx context.Context, inputs map[string]*tensor.Tensor) 
 	unused := maps.Clone(inputs)
 	list := make([]*tensor.Tensor, len(f.source.Body.Params))
 	for i := range list {
-		name := portName(f.source.ParamNames, i)
+		name := f.inputNames[i]
 		list[i] = inputs[name]
 		delete(unused, name)
 	}
@@ -179,7 +190,7 @@ func (f *Func) CallNamed(ctx context.Context, inputs map[string]*tensor.Tensor) 
 	}
 	named := make(map[string]*tensor.Tensor, len(outputs))
 	for i, output := range outputs {
-		named[portName(f.source.ResultNames, i)] = output
+		named[f.outputNames[i]] = output
 	}
 	return named, nil
 }
@@ -197,7 +208,7 @@ func (f *Func) check(outputs, inputs []*tensor.Tensor) error {
 			return f.mismatch("input %d (%s) is missing", i, f.Inputs()[i])
 		}
 		if found := engine.TypeOf(input); !found.Compatible(params[i].Type) {
-			return f.mismatch("input %d (%s): expected %s, found %s", i, portName(f.source.ParamNames, i), params[i].Type, found)
+			return f.mismatch("input %d (%s): expected %s, found %s", i, f.inputNames[i], params[i].Type, found)
 		}
 	}
 	return f.checkOverlap(outputs, inputs)

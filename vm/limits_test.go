@@ -101,7 +101,7 @@ func TestLimitsHold(t *testing.T) {
 		name, code, functions, message string
 		time                           time.Duration
 	}{
-		{"inlining", "%y = call %x callee=@f0", doubling.String() + "func @f60(%x: f32) -> (f32) {\n %y = sin %x\n return %y\n}", "deadline", 20 * time.Millisecond},
+		{"inlining", "%y = call %x callee=@f0", doubling.String() + "func @f60(%x: f32) -> (f32) {\n %y = sin %x\n return %y\n}", "memory limit", time.Hour},
 		{"recursion", "%y = call %x callee=@main", "", "nested beyond the limit", time.Hour},
 		{"folding", "%i = iota dtype=f32 shape=[400000000]\n %s = sort %i axis=0 " + less + "\n %y = reduce %s, %x axes=[0] " + plus, "", "memory limit", time.Hour},
 		{"large messages", forever("%v = broadcast %x shape=[10000]\n send %v sources=[0] targets=[0]"), "", "memory limit", time.Hour},

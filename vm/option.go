@@ -21,13 +21,6 @@ func WithISA(name string) Option { return func(s *settings.Settings) { s.ISA = n
 // WithoutOptimization runs each op by itself, as written. Results agree with the optimized ones within rounding.
 func WithoutOptimization() Option { return func(s *settings.Settings) { s.NoOpt = true } }
 
-// WithMemoryLimit bounds, in bytes, the program's packed weights, folded constants
-// and working memory together with the results of its running calls. A call that
-// needs more fails with [ErrMemoryLimit]. The default, 0, is the machine's memory.
-func WithMemoryLimit(bytes int64) Option {
-	return func(s *settings.Settings) { s.MemoryLimit = bytes }
-}
-
 // WithSeed sets the seed of the random ops in calls made outside a session, and of new sessions. The default is 0.
 func WithSeed(seed uint64) Option { return func(s *settings.Settings) { s.Seed = seed } }
 

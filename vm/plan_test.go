@@ -92,21 +92,20 @@ func TestPlans(t *testing.T) {
 			return %y
 		}`,
 			[]string{"dot 5x7xf32 7x3xf32 -> 5x3xf32, then add tanh"}},
-		"a batch norm folds, across transposes": {`public func @main(%x: 1x2x4xf32) {
+		"a batch norm joins its convolution, across transposes": {`public func @main(%x: 1x2x4xf32) {
 			%w = constant [1, 2, 3, 4] : 1x2x2xf32
 			%c = constant [2, 3] : 2xf32
 			%cs = broadcast %c shape=[1, 2, 4] axes=[1]
 			%in = transpose %x perm=[0, 2, 1]
 			%conv = conv %in, %w strides=[1] low=[0] high=[0] input_dilation=[1] window_dilation=[1] groups=1 result=f32
 			%out = transpose %conv perm=[0, 2, 1]
-			%biased = add %out, %cs
-			%centred = sub %biased, %cs
+			%centred = sub %out, %cs
 			%scaled = div %centred, %cs
 			%weighted = mul %cs, %scaled
 			%y = add %weighted, %cs
 			return %y
 		}`,
-			[]string{"conv 1x4x2xf32 1x2x2xf32 -> 1x4x2xf32, then mul add"}},
+			[]string{"conv 1x4x2xf32 1x2x2xf32 -> 1x4x2xf32, then add mul add"}},
 		"concatenated parts are written in place": {`public func @main(%x: 3x4xf32) {
 			%a = exp %x
 			%b = log %x
@@ -176,7 +175,7 @@ func TestArenaIsReused(t *testing.T) {
 	require.Equal(t, matrix, plan.ResultBytes)
 }
 
-func TestAttentionIsChained(t *testing.T) {
+func TestAttentionIsOneStep(t *testing.T) {
 	// 301 queries leave a short last block. The second product is written both ways round.
 	for _, second := range []string{
 		"dot %weights, %v lhs_batch=[0] rhs_batch=[1] lhs_contract=[2] rhs_contract=[0] result=f32",
@@ -196,8 +195,8 @@ func TestAttentionIsChained(t *testing.T) {
 			return %y
 		}`
 		found, plan := steps(t, text)
-		require.Len(t, found, 1)
-		require.Zero(t, plan.ArenaBytes)
+		require.Len(t, found, 2, "the mask's lengths, then attention")
+		require.Less(t, plan.ArenaBytes, 2*301*4)
 
 		var inputs []*tensor.Tensor
 		r := rand.New(rand.NewPCG(1, 4))
@@ -210,8 +209,8 @@ func TestAttentionIsChained(t *testing.T) {
 		}
 		want, err := entry(t, text, vm.WithoutOptimization()).Call(t.Context(), inputs...)
 		require.NoError(t, err)
-		chained, err := entry(t, text).Call(t.Context(), inputs...)
+		raised, err := entry(t, text).Call(t.Context(), inputs...)
 		require.NoError(t, err)
-		require.InDeltaSlice(t, tensor.Data[float32](want[0]), tensor.Data[float32](chained[0]), 1e-5)
+		require.InDeltaSlice(t, tensor.Data[float32](want[0]), tensor.Data[float32](raised[0]), 1e-5)
 	}
 }

@@ -4,10 +4,9 @@
 //	defer prog.Close()
 //	out, err := prog.Call(ctx, "main", tensor.FromSlice(pixels, 1, 8, 8, 1))
 //
-// The first call of a function with given input shapes plans it: calls are inlined,
-// shapes resolved, constants folded, ops fused, memory laid out and kernels bound.
-// The plan is a flat list of steps over registers, which are scalars or buffers in
-// one arena. Later calls reuse the plan and an arena, and allocate only their results.
+// The first call of a function prepares it for inputs of any size, and loads its weights.
+// A call with new sizes then only binds kernels and lays out memory, which takes little time.
+// A call with sizes seen lately allocates nothing but its results.
 //
 // A Program is safe for concurrent use. It does not write its inputs, and its
 // results share memory with nothing, unless the caller asks with [Func.CallInto].
@@ -22,6 +21,7 @@ import (
 
 	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/format"
+	"github.com/amber/amber/internal/base/bug"
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/vm/settings"
@@ -47,8 +47,10 @@ type Program struct {
 	release func() error
 }
 
-// Open loads the artifact in a file, which it maps into memory. The file must not be changed until Close.
-func Open(path string, options ...Option) (*Program, error) {
+// Open loads the artifact in a file, and reads its weights as calls come to need them. If the file is
+// written over meanwhile, a call gives the old answers or an error. Renaming another over it is harmless.
+func Open(path string, options ...Option) (_ *Program, err error) {
+	defer bug.Catch(&err)
 	file, err := decoder.Open(path)
 	if err != nil {
 		return nil, err
@@ -57,7 +59,8 @@ func Open(path string, options ...Option) (*Program, error) {
 }
 
 // Load loads an artifact from memory, such as a go:embed variable. It uses the bytes in place, so they must not change.
-func Load(artifact []byte, options ...Option) (*Program, error) {
+func Load(artifact []byte, options ...Option) (_ *Program, err error) {
+	defer bug.Catch(&err)
 	file, err := decoder.Read(artifact, format.Current())
 	if err != nil {
 		return nil, err
@@ -93,7 +96,7 @@ func (p *Program) Call(ctx context.Context, name string, inputs ...*tensor.Tenso
 	return f.Call(ctx, inputs...)
 }
 
-// Close waits for running calls, then releases the artifact. Later calls fail with [ErrClosed].
+// Close waits for running calls, then releases the artifact and its memory. Later calls fail with [ErrClosed].
 func (p *Program) Close() error {
 	p.mu.Lock()
 	p.closed = true
@@ -132,7 +135,9 @@ func newProgram(file *decoder.File, options []Option) (*Program, error) {
 	})
 	for _, source := range module.Funcs {
 		if source.Public {
-			f := &Func{program: p, source: source, body: e.Block(source.Body)}
+			f := &Func{program: p, source: source, body: e.Function(source)}
+			f.inputNames = portNames(source.ParamNames, len(source.Body.Params))
+			f.outputNames = portNames(source.ResultNames, len(source.Results))
 			p.funcs, p.byName[source.Name] = append(p.funcs, f), f
 		}
 	}

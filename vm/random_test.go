@@ -11,7 +11,6 @@ import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
-	"github.com/amber/amber/vm/internal/simplify"
 )
 
 // Integers wrap, so every rewrite must keep every bit. The programs are dense in what
@@ -25,7 +24,6 @@ func TestOptimizationKeepsIntegerResults(t *testing.T) {
 			g.grow(4 + g.IntN(25))
 			return []*ir.Value{g.pool[len(g.pool)-1], g.pick(), g.pick()}
 		}).Public = true
-		simplify.Sweep(g.Module.Funcs[0].Body)
 		var inputs []*tensor.Tensor
 		for _, p := range params {
 			inputs = append(inputs, g.tensor(p.Shape))

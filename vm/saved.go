@@ -3,6 +3,7 @@ package vm
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/tensor"
+	"github.com/amber/amber/vm/internal/engine"
 )
 
 // A saved session is a .safetensors file with these members. Variables are named by position,
@@ -37,13 +39,15 @@ const (
 // Save writes the session's variables and its place in the random numbers.
 // Zeros are left out, so a cache takes as much room as has been filled.
 func (s *Session) Save(w io.Writer) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	return s.with(context.Background(), func(state *engine.State) error { return s.save(w, state) })
+}
+
+func (s *Session) save(w io.Writer, state *engine.State) error {
 	members := []tensor.Member{
-		{Name: savedRandom, Tensor: tensor.Scalar(s.state.Random)},
+		{Name: savedRandom, Tensor: tensor.Scalar(state.Random)},
 		{Name: savedDigest, Tensor: tensor.FromSlice(s.program.file.Digest[:])},
 	}
-	values := s.state.Values()
+	values := state.Values()
 	total := 0
 	for _, data := range values {
 		total += len(data)
@@ -105,9 +109,7 @@ func (s *Session) Restore(saved []byte) error {
 	if err != nil {
 		return fmt.Errorf("saved session: %w", err)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.state.SetValues(values, random)
+	return s.with(context.Background(), func(state *engine.State) error { return state.SetValues(values, random) })
 }
 
 func (s *Session) readSaved(saved []byte) (values [][]byte, random uint64, err error) {

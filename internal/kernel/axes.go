@@ -23,12 +23,17 @@ func AppendAxes(axes []Axis, shape []int) []Axis {
 // MergeAxes drops axes of size 1, and merges neighbours that every view steps through
 // as one. Indices keep their row-major order. The result takes the place of axes.
 func MergeAxes(axes []Axis, views ...[]int) []Axis {
+	return MergeAxesWith(func(a, b int) int { return a * b }, axes, views...)
+}
+
+// MergeAxesWith is MergeAxes for sizes that have their own multiplication, as symbolic ones do.
+func MergeAxesWith(mul func(a, b int) int, axes []Axis, views ...[]int) []Axis {
 	merged := axes[:0]
 	for _, a := range axes {
 		switch last := len(merged) - 1; {
 		case a.Size == 1:
-		case last >= 0 && continues(merged[last], a, views):
-			merged[last] = Axis{merged[last].Size * a.Size, a.ID}
+		case last >= 0 && continues(mul, merged[last], a, views):
+			merged[last] = Axis{mul(merged[last].Size, a.Size), a.ID}
 		default:
 			merged = append(merged, a)
 		}
@@ -37,9 +42,9 @@ func MergeAxes(axes []Axis, views ...[]int) []Axis {
 }
 
 // continues reports whether a step along outer is a whole run along inner, in every view.
-func continues(outer, inner Axis, views [][]int) bool {
+func continues(mul func(a, b int) int, outer, inner Axis, views [][]int) bool {
 	for _, strides := range views {
-		if outer.Stride(strides) != inner.Stride(strides)*inner.Size {
+		if outer.Stride(strides) != mul(inner.Stride(strides), inner.Size) {
 			return false
 		}
 	}

@@ -11,12 +11,8 @@ package kernel
 
 import (
 	"fmt"
-	"runtime"
-	"sync"
 	"unsafe"
-	"weak"
 
-	"github.com/amber/amber/internal/base/mapped"
 	"github.com/amber/amber/internal/format/ir"
 )
 
@@ -56,43 +52,7 @@ type Lanes func(t *Thread, n int, params, results [][]byte)
 
 // Env is what all the kernels of one loaded program share.
 type Env struct {
-	ISA    ISA
-	packed sync.Map // packing -> *packedWeights
-}
-
-type packing struct {
-	blob   weak.Pointer[ir.Blob]
-	layout any
-}
-
-type packedWeights struct {
-	sync.Mutex
-	data []byte
-}
-
-// Packed returns the rearranged copy of a constant that the comparable value
-// layout names, calling pack on the constant's bytes if no plan has yet.
-func (e *Env) Packed(t *Thread, blob *ir.Blob, layout any, size int, pack func(dst, src []byte)) []byte {
-	key := packing{weak.Make(blob), layout}
-	entry, known := e.packed.LoadOrStore(key, &packedWeights{})
-	if !known { // a constant folded for one shape goes when its plan does
-		runtime.AddCleanup(blob, func(e weak.Pointer[Env]) {
-			if env := e.Value(); env != nil {
-				env.packed.Delete(key)
-			}
-		}, weak.Make(e))
-	}
-	weights := entry.(*packedWeights)
-	weights.Lock()
-	defer weights.Unlock()
-	if weights.data == nil {
-		src := Bytes(blob)
-		dst := t.Keep(size)
-		pack(dst, src)
-		weights.data = dst
-		mapped.Evict(src)
-	}
-	return weights.data
+	ISA ISA
 }
 
 // Bytes returns a constant's elements, and abandons the call if they are damaged.

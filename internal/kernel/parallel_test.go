@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/internal/base/raw"
-	"github.com/amber/amber/internal/format/ir"
 )
 
 func begun(ctx context.Context, t *testing.T, threads int) *Thread {
@@ -79,15 +78,4 @@ func TestScratchSurvivesGrowth(t *testing.T) {
 	require.Zero(t, uintptr(raw.Pointer(large))%raw.CacheLine)
 	thread.Release(mark)
 	require.Equal(t, raw.Pointer(large), raw.Pointer(thread.Scratch(1)))
-}
-
-func TestWeightsArePackedOncePerLayout(t *testing.T) {
-	env, thread, blob, packings := &Env{}, begun(t.Context(), t, 1), ir.NewBlob([]byte{1, 2}), 0
-	for _, layout := range []string{"rows", "columns", "rows"} {
-		require.Equal(t, []byte{2, 1}, env.Packed(thread, blob, layout, 2, func(dst, src []byte) {
-			dst[0], dst[1] = src[1], src[0]
-			packings++
-		}))
-	}
-	require.Equal(t, 2, packings)
 }

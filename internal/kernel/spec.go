@@ -5,14 +5,13 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// Spec is a *Program, a *Product, a *Chain or an *Op. Every shape in it is static and has
+// Spec is a *Program, a *Product or an *Op. Every shape in it is static and has
 // passed its rule, and some output has elements; an input may have none.
 // Buffers are aligned for their elements only, and inputs are read-only.
 type Spec interface{ spec() }
 
 func (*Program) spec() {}
 func (*Product) spec() {}
-func (*Chain) spec()   {}
 func (*Op) spec()      {}
 
 // View finds a tensor in a buffer: the element at an index is number
@@ -86,18 +85,20 @@ type Output struct {
 	View View
 }
 
-// Product is a dot or a conv that reads its operands through views.
+// Product is a dot, a conv or attention, which reads its operands through views.
 type Product struct {
 	// Instr gives the attributes, and the types of the operands and the result.
 	Instr    *ir.Instr
 	Lhs, Rhs View
+	// Others are the operands after the first two, for a private op that has more.
+	Others []View
 	// Epilogue has the result's shape, no reductions, one Accumulated node, which
-	// comes first, and one output. With nothing fused, that node is the output.
+	// comes first, and one output. With nothing fused, as always for attention, that node is the output.
 	Epilogue *Program
 	// StaticShape is the result's shape as the program knows it: ir.Dynamic on each axis whose size is
 	// not a constant of the program, or is that of an input's leading axis. With the depth and a
 	// conv's geometry, it alone decides the order of a sum, so a row has the same bits in any batch.
-	// A block of a Chain keeps that of the whole product. Nil stands for the shape of Epilogue.
+	// A block of attention keeps that of the whole product. Nil stands for the shape of Epilogue.
 	StaticShape []int
 }
 
@@ -107,33 +108,6 @@ func (p *Product) Static() []int {
 		return p.Epilogue.Shape
 	}
 	return p.StaticShape
-}
-
-// Chain is kernels that run one block at a time, so that what passes between them stays in cache.
-type Chain struct {
-	// Temporaries gives the sizes of the buffers that each block has to itself.
-	Temporaries []int
-	// Grids cover the work with blocks of one shape each.
-	Grids []Grid
-}
-
-// Grid runs its stages, in order, at each index of Shape.
-type Grid struct {
-	Shape  []int
-	Stages []Stage
-}
-
-// Stage is a Spec for one block, with the places of its buffers.
-type Stage struct {
-	Spec    Spec
-	In, Out []Slot
-}
-
-// Slot is a temporary, or one of the chain's buffers from sum(index[axis] * Steps[axis]) bytes on.
-type Slot struct {
-	Temporary bool
-	Buffer    int
-	Steps     []int
 }
 
 // Op is any other instruction. Thread.In holds its operands and Thread.Out its

@@ -24,18 +24,11 @@ type Shares struct {
 	// Args lets Run tell its tasks where it is, as they cannot capture that without allocating.
 	Args [4]int
 	// Host belongs to the machine that runs the kernel.
-	Host Host
+	Host any
 
 	threads int
 	ctx     context.Context
 	done    <-chan struct{}
-}
-
-// Host is the machine behind a Thread.
-type Host interface {
-	// Charge counts memory against the budget for as long as it is reachable. It aborts, and
-	// does not call alloc, if size is too much.
-	Charge(size int, alloc func(size int) []byte) []byte
 }
 
 // Begin readies t for a call that may use so many threads, or every core if that is 0. End must follow.
@@ -84,14 +77,6 @@ func (t *Thread) Run(k *Kernel) {
 	mark := t.Mark()
 	k.Run(t)
 	t.Release(mark)
-}
-
-// Keep returns zeroed memory, aligned to a cache line, for a Form to fill.
-func (t *Thread) Keep(size int) []byte {
-	if t.Host != nil {
-		return t.Host.Charge(size, alignedBytes)
-	}
-	return alignedBytes(size)
 }
 
 // Scratch returns uninitialized memory, aligned to a cache line, that is this

@@ -3,6 +3,7 @@ package asm
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -33,6 +34,14 @@ func Print(w io.Writer, listing Listing) error { return write(w, listing, false)
 // PrintBrief leaves out locations and large constants, and so reads none of those.
 func PrintBrief(w io.Writer, listing Listing) error { return write(w, listing, true) }
 
+// PrintPrepared writes, in brief, a function that the VM has made from one of a module's.
+func PrintPrepared(w io.Writer, m *ir.Module, f *ir.Func) error {
+	p := newPrinter(w, m, true)
+	p.labels[f] = p.labels[m.Func(f.Name)]
+	p.function(f)
+	return cmp.Or(p.err, p.Flush())
+}
+
 // String returns the module as Print writes it.
 func String(m *ir.Module) string {
 	var s strings.Builder
@@ -42,11 +51,16 @@ func String(m *ir.Module) string {
 	return s.String()
 }
 
-func write(w io.Writer, listing Listing, brief bool) error {
+func newPrinter(w io.Writer, m *ir.Module, brief bool) *printer {
 	p := &printer{Writer: bufio.NewWriter(w), brief: brief, labels: map[any]string{}, values: map[*ir.Value]int{}}
-	m := listing.Module
 	assignLabels(p, m.Variables, func(v *ir.Variable) string { return v.Name })
 	assignLabels(p, m.Funcs, func(f *ir.Func) string { return f.Name })
+	return p
+}
+
+func write(w io.Writer, listing Listing, brief bool) error {
+	m := listing.Module
+	p := newPrinter(w, m, brief)
 	p.header(listing)
 	for _, v := range m.Variables {
 		p.printf("var %s: %s", p.declared(v, v.Name), v.Type)

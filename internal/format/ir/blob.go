@@ -14,6 +14,10 @@ type Blob struct {
 	load func() ([]byte, error)
 	peek func() ([]byte, error)
 	used atomic.Bool
+	// read is nil if the content is in memory.
+	read func(dst []byte) error
+	// Recipe is set for a constant that the VM derives from others. It has no parameters, and one result.
+	Recipe *Region
 }
 
 // NewBlob returns a blob over data, which must be aligned for its elements and never change.
@@ -33,6 +37,22 @@ func SourceBlob(dtype tensor.DType, data []byte) *Blob {
 func LazyBlob(size int, load func() ([]byte, error)) *Blob {
 	return &Blob{size: size, load: sync.OnceValues(load), peek: load}
 }
+
+// StoredBlob returns a blob that takes no memory until it is read. Read fills dst, and must do so alike at each call.
+func StoredBlob(size int, read func(dst []byte) error) *Blob {
+	b := LazyBlob(size, func() ([]byte, error) {
+		data := raw.AllocDirty(size)
+		return data, read(data)
+	})
+	b.read = read
+	return b
+}
+
+// IsStored reports whether the blob's content has to be given memory before it can be used.
+func (b *Blob) IsStored() bool { return b.read != nil }
+
+// ReadInto puts the content of a stored blob into memory of the caller's.
+func (b *Blob) ReadInto(dst []byte) error { return b.read(dst) }
 
 // Len returns the blob's size in bytes without reading it.
 func (b *Blob) Len() int { return b.size }

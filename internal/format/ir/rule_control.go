@@ -68,3 +68,8 @@ func storeRule(in check) []Type {
 	in.needTypes("a value", Types(in.Args), loadRule(in))
 	return nil
 }
+
+// Branch returns which of so many branches a case index selects.
+func Branch(index int64, branches int) int {
+	return int(min(uint64(index), uint64(branches-1)))
+}

@@ -68,3 +68,38 @@ func (r *Region) PlainCombiner() (Op, bool) {
 	}
 	return 0, false
 }
+
+// LastUses gives, for each value in r or its nested regions that is used, the position in its own region
+// of the last instruction to use it. For a result of that region, it is the position after them all.
+func (r *Region) LastUses() map[*Value]int {
+	last := map[*Value]int{}
+	// Each value points at the position that the walk has reached in its region.
+	cursors := map[*Value]*int{}
+	var walk func(r *Region)
+	walk = func(r *Region) {
+		position := new(int)
+		define := func(values []*Value) {
+			for _, v := range values {
+				cursors[v] = position
+			}
+		}
+		use := func(values []*Value) {
+			for _, v := range values {
+				last[v] = *cursors[v]
+			}
+		}
+		define(r.Params)
+		for _, in := range r.Body {
+			use(in.Args)
+			use(in.Sizes)
+			for _, nested := range in.Regions {
+				walk(nested)
+			}
+			define(in.Results)
+			*position++
+		}
+		use(r.Results)
+	}
+	walk(r)
+	return last
+}

@@ -7,27 +7,32 @@ import (
 	"time"
 
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/vm/budget"
 	"github.com/amber/amber/tensor"
 )
 
 // Settings configures a loaded program. The zero value gives the defaults.
 type Settings struct {
-	Threads     int
-	ISA         string
-	NoOpt       bool
+	Threads int
+	ISA     string
+	NoOpt   bool
+	// MemoryLimit, if not 0, makes a new Budget. With neither, programs share the process's.
 	MemoryLimit int64
+	Budget      *budget.Budget
 	Seed        uint64
 	Hosts       map[string]HostFunc
 
 	// KeepConstants folds only what shapes depend on, so that a program without inputs runs its kernels.
 	KeepConstants bool
-	// Poison fills recycled memory with junk before each plan runs.
+	// Poison fills recycled memory with junk before each plan runs, and verifies the code after each pass.
 	Poison bool
 	// OnStep is told the time of each step that runs. A run of scalar steps counts as its first.
 	OnStep func(step *Step, elapsed time.Duration)
 	// OnValues makes the program run op by op, and sees each op's operands and
 	// results. An error from it is a trap at that op.
 	OnValues func(in *ir.Instr, args, results []*tensor.Tensor) error
+	// OnPass sees the code after each pass that prepares it, with notes on its symbolic sizes.
+	OnPass func(pass string, code *ir.Region, notes []string)
 	// Explain, if not nil, is given the program's Explainer on loading.
 	Explain *Explainer
 }

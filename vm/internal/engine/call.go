@@ -1,17 +1,17 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/amber/amber/internal/base/bug"
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/vm/budget"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/machine"
 	"github.com/amber/amber/vm/internal/plan"
@@ -21,137 +21,187 @@ import (
 type call struct {
 	*Engine
 	thread kernel.Thread
-	arena  []byte
 	state  *State
 	// fresh is the state of a call outside a session.
-	fresh   *State
+	fresh State
+
+	// What the call must give back when it ends. Held counts the bytes of its tensors, and spent those of code that it is making.
+	pinned      *instance
+	arena       *arena
+	held, spent int64
+	unspent     int
+	stepping
+
+	// These lists only save allocations.
+	inputs  []*tensor.Tensor
+	symbols []int64
 	donated []int
-	// held counts the bytes of the tensors that the call has made and still needs.
-	held  int64
-	depth int
+	byStart []int
 }
 
+var calls = sync.Pool{New: func() any { return new(call) }}
+
 func (e *Engine) begin(ctx context.Context, state *State) *call {
-	var c *call
-	e.mu.Lock()
-	if last := len(e.idle) - 1; last >= 0 {
-		c, e.idle[last], e.idle = e.idle[last], nil, e.idle[:last]
-	}
-	e.mu.Unlock()
-	if c == nil {
-		c = &call{Engine: e, fresh: e.NewState(0)}
-	}
+	c := calls.Get().(*call)
+	c.Engine = e
 	if c.state = state; state == nil {
-		c.state = c.fresh
-		c.state.Reset(e.Seed)
+		c.fresh = State{engine: e, Random: e.Seed}
+		c.state = &c.fresh
+	} else {
+		state.begin()
 	}
 	c.thread.Begin(ctx, e.Threads)
 	c.thread.Host = c
 	return c
 }
 
-// recoverAbort, when deferred, turns a panic into an error.
-func recoverAbort(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case kernel.Abort:
-		*err = r.Err
-	default:
-		*err = fmt.Errorf("%w: %v\n%s", ErrInternal, r, debug.Stack())
-	}
-}
-
-func (c *call) end() {
+// end, when deferred, turns a panic into an error, and gives back all that the call has.
+func (c *call) end(err *error) {
+	*err = cmp.Or(*err, failure(recover()))
 	c.thread.End()
-	c.budget.release(c.held)
-	c.held, c.depth, c.state = 0, 0, nil
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.idle) < maxIdle() {
-		c.idle = append(c.idle, c)
+	c.unpin()
+	c.arenas.put(c.arena)
+	c.stepping.end()
+	if c.state == &c.fresh {
+		c.fresh.Free()
+		c.fresh = State{}
 	} else {
-		c.budget.release(int64(len(c.arena)))
+		c.state.end(*err == nil)
+	}
+	c.Account.Give(budget.Calls, c.held)
+	c.Account.Give(budget.Plans, c.spent)
+
+	clear(c.inputs)
+	c.inputs = c.inputs[:0]
+	c.Engine, c.state, c.arena = nil, nil, nil
+	c.held, c.spent, c.unspent = 0, 0, 0
+	calls.Put(c)
+}
+
+// failure returns the error for what recover has returned.
+func failure(recovered any) error {
+	switch r := recovered.(type) {
+	case nil:
+		return nil
+	case kernel.Abort:
+		return r.Err
+	default:
+		return bug.Of(r)
 	}
 }
 
-// maxIdle bounds the arenas that are kept after a burst of concurrent calls.
-var maxIdle = sync.OnceValue(func() int { return max(16, 2*runtime.GOMAXPROCS(0)) })
-
-func (e *Engine) dropIdle() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, c := range e.idle {
-		e.budget.release(int64(len(c.arena)))
+// check abandons the call if there is an error.
+func check(err error) {
+	if err != nil {
+		panic(kernel.Abort{Err: err})
 	}
-	e.idle = nil
+}
+
+// Thread implements weights.Loader.
+func (c *call) Thread() *kernel.Thread { return &c.thread }
+
+// Touch implements plan.Journal.
+func (c *call) Touch(part []byte) { c.state.touch(part) }
+
+// hold counts memory until the call ends, or drop gives it back.
+func (c *call) hold(size int) {
+	check(c.Account.Take(budget.Calls, int64(size)))
+	c.held += int64(size)
+}
+
+func (c *call) drop(size int) {
+	c.Account.Give(budget.Calls, int64(size))
+	c.held -= int64(size)
 }
 
 // donations returns, for each input, the output that has its memory or -1; or nil if there are none such.
 func (c *call) donations(inputs, outputs []*tensor.Tensor) []int {
-	c.donated = c.donated[:0]
-	if !slices.ContainsFunc(outputs, func(t *tensor.Tensor) bool { return t != nil }) {
+	start := func(t *tensor.Tensor) uintptr { return uintptr(raw.Pointer(t.Bytes())) }
+	c.byStart = c.byStart[:0]
+	for i, out := range outputs {
+		if out != nil && len(out.Bytes()) > 0 {
+			c.byStart = append(c.byStart, i)
+		}
+	}
+	if len(c.byStart) == 0 {
 		return nil
 	}
+	slices.SortFunc(c.byStart, func(a, b int) int { return cmp.Compare(start(outputs[a]), start(outputs[b])) })
+	c.donated = c.donated[:0]
+	isDonating := false
 	for _, in := range inputs {
-		c.donated = append(c.donated, slices.IndexFunc(outputs, func(out *tensor.Tensor) bool {
-			return out != nil && raw.Pointer(out.Bytes()) == raw.Pointer(in.Bytes()) && len(in.Bytes()) > 0 && TypeOf(out).Equal(TypeOf(in))
-		}))
+		at, found := slices.BinarySearchFunc(c.byStart, start(in), func(i int, address uintptr) int { return cmp.Compare(start(outputs[i]), address) })
+		if found && TypeOf(outputs[c.byStart[at]]).Equal(TypeOf(in)) {
+			c.donated = append(c.donated, c.byStart[at])
+			isDonating = true
+		} else {
+			c.donated = append(c.donated, -1)
+		}
 	}
-	if !slices.ContainsFunc(c.donated, func(output int) bool { return output >= 0 }) {
+	if !isDonating {
 		return nil
 	}
 	return c.donated
 }
 
-// run runs a stretch that has a plan.
-func (c *call) run(s *stretch, inputs, outputs []*tensor.Tensor) {
-	p, mark := s.plan, c.thread.Mark()
-	externals := c.thread.Buffers(len(inputs) + len(outputs) + len(p.Variables))[:0]
+// run runs an instance that the call has pinned, and unpins it.
+func (c *call) run(i *instance, inputs, outputs []*tensor.Tensor) {
+	variables, mark := i.class.plan.Variables, c.thread.Mark()
+	externals := c.thread.Buffers(len(inputs) + len(outputs) + len(variables))[:0]
 	for _, in := range inputs {
 		externals = append(externals, in.Bytes())
 	}
-	for i, t := range p.Results {
-		externals = append(externals, c.output(&outputs[i], t))
+	for k, t := range i.Results {
+		externals = append(externals, c.output(&outputs[k], t))
 	}
-	for _, v := range p.Variables {
-		externals = append(externals, c.state.variable(v))
+	for _, v := range variables {
+		externals = append(externals, c.state.variable(c, v))
 	}
 	var observe machine.Observer
 	if c.OnStep != nil {
-		observe = func(pc int, elapsed time.Duration) { c.OnStep(p.Steps[pc], elapsed) }
+		observe = func(pc int, elapsed time.Duration) { c.OnStep(i.Steps[pc], elapsed) }
 	}
-	p.Run(&c.thread, c.arenaFor(p), externals, observe)
+	i.Run(&c.thread, c.arenaFor(i.Sized), externals, observe)
 	c.thread.Release(mark)
+	c.unpin()
 }
 
-func (c *call) arenaFor(p *plan.Plan) []byte {
-	if len(c.arena) < p.Arena {
-		c.budget.release(int64(len(c.arena)))
-		c.arena = nil
-		c.reserve(int64(p.Arena))
-		c.arena = raw.PreferHugePages(raw.AllocDirty(max(p.Arena, 4*raw.CacheLine)))[:p.Arena]
+func (c *call) arenaFor(p *plan.Sized) []byte {
+	if p.Arena == 0 {
+		return nil
 	}
-	return c.poisoned(c.arena[:p.Arena])
+	if c.arena == nil || len(c.arena.Bytes) < p.Arena {
+		c.arenas.put(c.arena)
+		c.arena = nil
+		c.arena = c.arenas.get(p.Arena)
+	}
+	return c.poisoned(c.arena.use(p.Arena))
 }
 
 // output returns the memory of *slot, having made it a tensor of type t if it was not.
 func (c *call) output(slot **tensor.Tensor, t ir.Type) []byte {
 	if *slot == nil || !TypeOf(*slot).Equal(t) {
-		c.hold(int64(t.ByteLen()))
+		c.hold(t.ByteLen())
 		*slot = view(t, c.poisoned(raw.PreferHugePages(raw.AllocDirty(t.ByteLen()))))
 	}
 	return (*slot).Bytes()
 }
 
-// deliver copies results, which may share memory with anything, into the outputs.
+// deliver gives results, which may share memory with anything, to the outputs.
 func (c *call) deliver(results, outputs []*tensor.Tensor) {
 	if c.donations(results, outputs) != nil { // one output is about to overwrite another's source
 		copies := make([]*tensor.Tensor, len(results))
-		c.deliver(results, copies)
+		for i, result := range results {
+			copy(c.output(&copies[i], TypeOf(result)), result.Bytes())
+		}
 		results = copies
 	}
 	for i, result := range results {
-		copy(c.output(&outputs[i], TypeOf(result)), result.Bytes())
+		if outputs[i] == nil && c.references[result] == 1 {
+			outputs[i] = result
+		} else {
+			copy(c.output(&outputs[i], TypeOf(result)), result.Bytes())
+		}
 	}
 }
 

@@ -1,45 +1,58 @@
-// Package engine runs a module: it finds or makes the plan for a call's shapes,
-// lends it memory, and does what plans cannot.
+// Package engine runs a module: it finds or makes the plan for a call's sizes, lends it
+// memory, and does what plans cannot.
 //
-// Nearly every call is one plan. Where sizes depend on data, the engine runs the
-// longest static stretch as a plan, looks at the values, and plans the next; it
-// steps through the calls, loops and branches that have no static form. Running
-// without optimization is the same thing with stretches of one instruction.
+// A function is cut into segments where a size depends on data; nearly every function is one
+// segment. Each is prepared and planned once for a class of sizes, of which there is usually
+// one, and then sized for each call that brings new ones. The engine itself steps through the
+// calls, loops and branches that no plan can hold. Without optimization, it steps through every op.
 package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"weak"
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/vm/budget"
 	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/tensor"
+	"github.com/amber/amber/vm/internal/prepare"
+	"github.com/amber/amber/vm/internal/turn"
+	"github.com/amber/amber/vm/internal/weights"
 )
 
 // MaxThreads bounds the threads of one call.
 const MaxThreads = 1024
 
-// ErrInternal is wrapped by the error for a recovered panic.
-var ErrInternal = errors.New("internal error")
-
 // Engine is a loaded module.
 type Engine struct {
 	settings.Settings
-	module *ir.Module
-	env    *kernel.Env
-	budget *budget
-	blocks sync.Map // *ir.Region -> *Block
-	folded *foldCache
-	// planning is a lock that a cancelled call can stop waiting for.
-	planning chan struct{}
+	Account *budget.Account
 
-	mu   sync.Mutex
-	idle []*call
+	module    *ir.Module
+	env       *kernel.Env
+	functions map[*ir.Func]*Function
+	inliner   prepare.Inliner
+
+	store    *weights.Store
+	plans    planCache
+	arenas   *arenaPool
+	sessions sessions
+}
+
+// Function is a function of the module, with what has been made of it.
+type Function struct {
+	source *ir.Func
+	// lastUses is for running the source itself.
+	lastUses func() map[*ir.Value]int
+
+	inlining turn.Turn
+	entry    atomic.Pointer[site]
 }
 
 // New returns an engine for a verified module.
@@ -52,14 +65,29 @@ func New(module *ir.Module, s settings.Settings) (*Engine, error) {
 		return nil, fmt.Errorf("expected 0 to %d threads, found %d", MaxThreads, s.Threads)
 	case s.MemoryLimit < 0:
 		return nil, fmt.Errorf("expected a memory limit of 0 or more, found %d", s.MemoryLimit)
-	case s.Threads == 0:
-		s.Threads = runtime.GOMAXPROCS(0)
+	case s.MemoryLimit > 0:
+		s.Budget = budget.New(s.MemoryLimit)
+	case s.Budget == nil:
+		s.Budget = budget.Process()
 	}
 	s.NoOpt = s.NoOpt || s.OnValues != nil
-	return &Engine{
-		Settings: s, module: module, env: &kernel.Env{ISA: isa}, budget: newBudget(s.MemoryLimit),
-		folded: &foldCache{}, planning: make(chan struct{}, 1),
-	}, nil
+	e := &Engine{Settings: s, module: module, env: &kernel.Env{ISA: isa}, functions: map[*ir.Func]*Function{}}
+	for _, f := range module.Funcs {
+		e.functions[f] = &Function{source: f, lastUses: sync.OnceValue(f.Body.LastUses), inlining: turn.New()}
+	}
+
+	// The budget must not keep alive a program that was dropped without Close.
+	self := weak.Make(e)
+	e.Account = s.Budget.Open(func(owner budget.Owner) bool {
+		e := self.Value()
+		return e != nil && e.reclaim(owner)
+	})
+	runtime.AddCleanup(e, (*budget.Account).Close, e.Account)
+	e.store = weights.New(e.Account)
+	e.plans.account = e.Account
+	e.arenas = &arenaPool{account: e.Account}
+	e.sessions.layOut(module.Variables)
+	return e, nil
 }
 
 func chooseISA(name string) (kernel.ISA, error) {
@@ -73,53 +101,72 @@ func chooseISA(name string) (kernel.ISA, error) {
 	return 0, fmt.Errorf("expected an instruction set that this CPU has, %v, found %q", available, name)
 }
 
-// Close drops the plans and the working memory. No call may be running.
-func (e *Engine) Close() {
-	for _, b := range e.blocks.Range {
-		b.(*Block).forget()
+// reclaim gives back some of what an owner holds that no call is using.
+func (e *Engine) reclaim(owner budget.Owner) bool {
+	switch owner {
+	case budget.Arenas:
+		return e.arenas.freeIdle()
+	case budget.Plans:
+		return e.plans.shrink()
+	default:
+		return e.sessions.collect()
 	}
-	e.env = nil
-	e.dropIdle()
 }
+
+// Close frees the weights, the plans and the working memory. No call may be running.
+func (e *Engine) Close() {
+	e.arenas.freeIdle()
+	e.plans.clear()
+	for _, f := range e.functions {
+		f.entry.Store(nil)
+	}
+	e.Account.Close()
+}
+
+// Function returns the engine's handle for a function of its module.
+func (e *Engine) Function(source *ir.Func) *Function { return e.functions[source] }
 
 // TypeOf returns a tensor's type.
 func TypeOf(t *tensor.Tensor) ir.Type { return ir.Type{DType: t.DType(), Shape: t.Shape()} }
 
-// Call runs a function's body on inputs that fit its parameters. It writes the
-// outputs that have their result's type, and replaces the others. A nil state is a fresh one.
-func (e *Engine) Call(ctx context.Context, body *Block, state *State, inputs, outputs []*tensor.Tensor) (err error) {
+// Call runs a function on inputs that fit its parameters. It writes the outputs that have their result's
+// type, and replaces the others. A nil state is a fresh one. If the call fails, the state is as it was.
+func (e *Engine) Call(ctx context.Context, f *Function, state *State, inputs, outputs []*tensor.Tensor) (err error) {
 	c := e.begin(ctx, state)
-	defer c.end()
-	defer recoverAbort(&err)
+	defer c.end(&err)
 	c.thread.Poll()
+	c.inputs = append(c.inputs, inputs...)
 	if !e.NoOpt {
-		if s := c.stretch(body.first, inputs, c.donations(inputs, outputs)); s.returns {
-			c.run(s, inputs, outputs)
+		if instance, _ := c.instance(c.entry(f), nil, c.donations(c.inputs, outputs)); instance.class.Returns {
+			c.run(instance, c.inputs, outputs)
 			return nil
 		}
+		c.unpin()
 	}
-	c.deliver(c.block(body, frame{}, inputs), outputs)
+	c.deliver(c.function(f, c.inputs), outputs)
 	return nil
 }
 
-// Explain plans the start of a function's body for inputs of static types.
-func (e *Engine) Explain(ctx context.Context, body *Block, inputs []ir.Type) (explained *settings.Plan, err error) {
+// Explain plans the first segment of a function for inputs of static types. It loads no weights.
+func (e *Engine) Explain(ctx context.Context, f *Function, inputs []ir.Type) (explained *settings.Plan, err error) {
 	c := e.begin(ctx, nil)
-	defer c.end()
-	defer recoverAbort(&err)
-	if params := ir.Types(body.region.Params); !slices.EqualFunc(inputs, params, func(t, param ir.Type) bool { return t.IsStatic() && t.Compatible(param) }) {
+	defer c.end(&err)
+	fits := func(t, param ir.Type) bool { return t.IsStatic() && t.Compatible(param) }
+	if params := ir.Types(f.source.Body.Params); !slices.EqualFunc(inputs, params, fits) {
 		return nil, fmt.Errorf("expected static input types that fit %v, found %v", params, inputs)
 	}
-	s := c.plan(body.first, key{types: inputs, data: make([][]byte, len(inputs))}, true)
-	explained = &settings.Plan{}
-	if s.plan != nil {
-		explained.Steps, explained.ArenaBytes = s.plan.Steps[:len(s.plan.Steps)-1], s.plan.Arena
-		for _, t := range s.plan.Results {
-			explained.ResultBytes += t.ByteLen()
-		}
+	function := e.inliner.Function(f.source, c.prepareOptions())
+	example := func(v *ir.Value) ([]int, []byte) { return inputs[v.Index].Shape, nil }
+	options := c.planOptions()
+	options.Describe = true
+	segment, p := c.plan(function, prepare.Request{Region: function.Body, Example: example}, options)
+	sized := p.Size(segment.Sizes.Examples(), options)
+	explained = &settings.Plan{Steps: sized.Steps[:len(sized.Steps)-1], ArenaBytes: sized.Arena}
+	for _, t := range sized.Results {
+		explained.ResultBytes += t.ByteLen()
 	}
-	if s.count < len(body.region.Body) {
-		explained.Rest = body.region.Body[s.count]
+	if !segment.Returns {
+		explained.Rest = function.Body.Body[segment.End]
 	}
 	return explained, nil
 }

@@ -4,20 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/amber/amber/internal/format/ir"
-	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/tensor"
+	"github.com/amber/amber/vm/internal/interpret"
 	"github.com/amber/amber/vm/internal/mesh"
 )
 
-// hostKernel lets a plan run an ordered op. The plan moves a variable's elements itself.
+// hostKernel lets a plan run an ordered op. The plan moves a variable's elements itself, and passes on the operand of a require.
 func hostKernel(in *ir.Instr) kernel.Kernel {
 	if in.Op == ir.OpRequire {
-		return requireKernel(in)
+		return kernel.Kernel{Name: in.Op.String(), Run: func(t *kernel.Thread) { interpret.Require(in, t.In[0], t.In[1:]) }}
 	}
 	return kernel.Kernel{Name: in.Op.String(), Run: func(t *kernel.Thread) {
 		c := t.Host.(*call)
@@ -57,7 +55,7 @@ func (c *call) host(in *ir.Instr, args []*tensor.Tensor) []*tensor.Tensor {
 func (c *call) perform(in *ir.Instr, args []*tensor.Tensor) ([]*tensor.Tensor, error) {
 	switch a := in.Attrs.(type) {
 	case *ir.Assert:
-		return nil, errors.New(interpolate(a.Message, args[1:]))
+		return nil, errors.New(interpret.Interpolate(a.Message, args[1:]))
 	case *ir.Unreachable:
 		return nil, errors.New(a.Message)
 	case *ir.CustomCall:
@@ -70,23 +68,5 @@ func (c *call) perform(in *ir.Instr, args []*tensor.Tensor) ([]*tensor.Tensor, e
 	if in.Op == ir.OpSeed {
 		return []*tensor.Tensor{tensor.FromSlice([]uint64{c.state.nextKey(), 0})}, nil
 	}
-	return mesh.Step(c.thread.Context(), in, args, c.budget.afford)
-}
-
-// interpolate puts scalars in the place of {0}, {1}, ...
-func interpolate(message string, values []*tensor.Tensor) string {
-	var pairs []string
-	for i, t := range values {
-		dtype := t.DType()
-		bits := scalar.Get(dtype, t.Bytes(), 0)
-		text := strconv.FormatUint(bits, 10)
-		switch {
-		case dtype.IsFloat():
-			text = strconv.FormatFloat(scalar.Float(dtype, bits), 'g', -1, max(dtype.Bits(), 32))
-		case dtype.IsSigned():
-			text = strconv.FormatInt(scalar.Int(dtype, bits), 10)
-		}
-		pairs = append(pairs, fmt.Sprintf("{%d}", i), text)
-	}
-	return strings.NewReplacer(pairs...).Replace(message)
+	return mesh.Step(c.thread.Context(), in, args, c.afford)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/vm/internal/symbolic"
 )
 
 // An access says which element of a tensor, counted in row-major order, belongs
@@ -15,7 +16,8 @@ type access struct {
 	strides []int
 }
 
-func dense(shape []int) access { return access{strides: kernel.RowMajor(shape)} }
+// still returns the access that stays at the first element.
+func still(rank int) access { return access{strides: make([]int, rank)} }
 
 func (a access) equal(b access) bool {
 	return a.offset == b.offset && slices.Equal(a.strides, b.strides)
@@ -23,99 +25,157 @@ func (a access) equal(b access) bool {
 
 func (a access) pick(axes []int) access { return access{a.offset, ir.Pick(a.strides, axes)} }
 
-// isDense reports whether a runs over adjacent elements in order.
-func (a access) isDense(domain []int) bool {
-	_, merged := coalesce(domain, a.strides)
-	return len(merged) == 0 || len(merged) == 1 && merged[0] == 1
-}
-
 // repeats reports whether a reaches some element twice. Views do that only by broadcasting.
 func (a access) repeats(domain []int) bool {
 	for axis, size := range domain {
-		if size > 1 && a.strides[axis] == 0 {
+		if size != 1 && a.strides[axis] == 0 {
 			return true
 		}
 	}
 	return false
 }
 
-// A cut says that an axis of a domain must become two, the second of size inner.
-type cut struct{ axis, inner int }
+// algebra computes with accesses, whose sizes, strides and offsets may all be symbolic.
+// It answers yes only to what holds for every size, so fusion is the same for all of them.
+type algebra struct{ *symbolic.Algebra }
 
-func (c cut) apply(a access) access {
-	return access{a.offset, slices.Insert(slices.Clone(a.strides), c.axis, a.strides[c.axis]*c.inner)}
+func (z algebra) count(v *ir.Value) int { return z.Product(v.Shape) }
+
+func (z algebra) dense(shape []int) access {
+	a, step := still(len(shape)), 1
+	for axis, size := range slices.Backward(shape) {
+		a.strides[axis] = step
+		step = z.Mul(step, size)
+	}
+	return a
 }
 
-// through turns an access to a tensor of the given shape, whose own elements are
-// found by view, into an access to what lies under the view. Strides cannot express
-// that if an axis of the domain crosses axes of the view; a cut may then help.
-func (a access) through(domain, shape []int, view access) (result access, remedy *cut, ok bool) {
-	sizes, viewStrides := coalesce(shape, view.strides)
-	units := kernel.RowMajor(sizes)
-	result = access{view.offset, make([]int, len(domain))}
-	low, high := make([]int, len(sizes)), make([]int, len(sizes))
-	for i, size := range sizes {
-		start := a.offset / units[i] % size
-		low[i], high[i] = start, start
-		result.offset += start * viewStrides[i]
-	}
-	for axis, stride := range a.strides {
-		if stride == 0 || domain[axis] == 1 {
-			continue
-		}
-		i := slices.IndexFunc(units, func(unit int) bool { return unit <= max(stride, -stride) })
-		if stride%units[i] != 0 {
-			return result, nil, false
-		}
-		step := stride / units[i]
-		reach := step * (domain[axis] - 1)
-		low[i], high[i] = low[i]+min(reach, 0), high[i]+max(reach, 0)
-		if low[i] < 0 || high[i] >= sizes[i] {
-			if inner := sizes[i] / step; step > 0 && sizes[i]%step == 0 && 1 < inner && inner < domain[axis] && domain[axis]%inner == 0 {
-				remedy = &cut{axis, inner}
-			}
-			return result, remedy, false
-		}
-		result.strides[axis] = step * viewStrides[i]
-	}
-	return result, nil, true
-}
-
-// coalesce returns the fewest axes that describe one view.
-func coalesce(shape, strides []int) (mergedShape, mergedStrides []int) {
-	for _, a := range kernel.MergeAxes(kernel.AppendAxes(make([]kernel.Axis, 0, 8), shape), strides) {
+// merged returns the fewest axes that describe one view.
+func (z algebra) merged(shape, strides []int) (mergedShape, mergedStrides []int) {
+	for _, a := range kernel.MergeAxesWith(z.Mul, kernel.AppendAxes(nil, shape), strides) {
 		mergedShape = append(mergedShape, a.Size)
 		mergedStrides = append(mergedStrides, strides[a.ID])
 	}
 	return mergedShape, mergedStrides
 }
 
+// isDense reports whether a runs over adjacent elements in order.
+func (z algebra) isDense(a access, domain []int) bool {
+	_, strides := z.merged(domain, a.strides)
+	return len(strides) == 0 || len(strides) == 1 && strides[0] == 1
+}
+
+// A split says that an axis of a domain must become two.
+type split struct{ axis, outer, inner int }
+
+// through turns an access to a tensor of the given shape, whose own elements are
+// found by view, into an access to what lies under the view. Strides cannot express
+// that if an axis of the domain crosses axes of the view; a split may then help.
+func (z algebra) through(a access, domain, shape []int, view access) (result access, remedy *split, ok bool) {
+	result = access{view.offset, make([]int, len(domain))}
+	from, to := ir.WideAxes(domain), ir.WideAxes(shape)
+	if a.offset == 0 && slices.Equal(ir.Pick(domain, from), ir.Pick(shape, to)) && z.isDense(a, domain) {
+		for i, axis := range from {
+			result.strides[axis] = view.strides[to[i]]
+		}
+		return result, nil, true
+	}
+
+	// Find the range of indices that the access takes on each axis of the view.
+	sizes, viewStrides := z.merged(shape, view.strides)
+	units := z.dense(sizes).strides
+	low := z.index(a.offset, units)
+	high := slices.Clone(low)
+	for i, start := range low {
+		result.offset = z.Add(result.offset, z.Mul(start, viewStrides[i]))
+	}
+	for axis, stride := range a.strides {
+		if stride == 0 || domain[axis] == 1 {
+			continue
+		}
+		i, step := z.outermostStep(stride, units)
+		if i < 0 {
+			return result, nil, false
+		}
+		result.strides[axis] = z.Mul(step, viewStrides[i])
+		// A stride is a product of positive sizes and a sign, so its example tells which.
+		if reach := z.Mul(step, z.Add(domain[axis], -1)); z.Example(step) < 0 {
+			low[i] = z.Add(low[i], reach)
+		} else if high[i] = z.Add(high[i], reach); i > 0 && remedy == nil {
+			remedy = z.splitting(axis, domain[axis], step, sizes[i])
+		}
+	}
+	// The outermost index is in range if all the others are, since the access stays within the tensor.
+	for i := 1; i < len(sizes); i++ {
+		if !z.Proves(0, low[i]) || !z.Proves(z.Add(high[i], 1), sizes[i]) {
+			return result, remedy, false
+		}
+	}
+	return result, nil, true
+}
+
+// index writes an offset as a sum of multiples of the units.
+func (z algebra) index(offset int, units []int) []int {
+	index := make([]int, len(units))
+	for i, unit := range units {
+		if index[i], offset = z.DivMod(offset, unit); z.Proves(offset, -1) {
+			index[i] = z.Add(index[i], -1)
+			offset = z.Add(offset, unit)
+		}
+	}
+	return index
+}
+
+// outermostStep returns the first unit that divides a stride, or -1, and the quotient.
+func (z algebra) outermostStep(stride int, units []int) (axis, step int) {
+	for axis, unit := range units {
+		if step, exact := z.Quotient(stride, unit); exact {
+			return axis, step
+		}
+	}
+	return -1, 0
+}
+
+// splitting returns the split of an axis that takes several whole runs through an axis of the view, or nil if it does not.
+func (z algebra) splitting(axis, size, step, viewSize int) *split {
+	inner, exact := z.Quotient(viewSize, step)
+	if !exact || inner == 1 {
+		return nil
+	}
+	if outer, exact := z.Quotient(size, inner); exact && outer != 1 {
+		return &split{axis, outer, inner}
+	}
+	return nil
+}
+
 // viewOf returns how the result of a view op finds its elements in the operand.
-func viewOf(in *ir.Instr) access {
+func (z algebra) viewOf(in *ir.Instr) access {
 	shape, result := in.Args[0].Shape, in.Results[0].Shape
-	view := dense(shape)
+	view := z.dense(shape)
 	switch a := in.Attrs.(type) {
 	case *ir.Shaped:
-		return dense(result)
+		return z.dense(result)
 	case *ir.Transpose:
 		return view.pick(a.Perm)
 	case *ir.Broadcast:
-		strides := make([]int, len(result))
+		repeated := still(len(result))
 		for i, axis := range a.Axes {
-			if shape[i] > 1 {
-				strides[axis] = view.strides[i]
+			if shape[i] != 1 {
+				repeated.strides[axis] = view.strides[i]
 			}
 		}
-		return access{strides: strides}
+		return repeated
 	case *ir.OnAxes:
 		for _, axis := range a.Axes {
-			view.offset += (shape[axis] - 1) * view.strides[axis]
-			view.strides[axis] *= -1
+			view.offset = z.Add(view.offset, z.Mul(z.Add(shape[axis], -1), view.strides[axis]))
+			view.strides[axis] = z.Mul(view.strides[axis], -1)
 		}
 	case *ir.Slice:
 		for axis := range shape {
-			view.offset += a.Start[axis] * view.strides[axis]
-			view.strides[axis] *= min(a.Stride[axis], shape[axis])
+			view.offset = z.Add(view.offset, z.Mul(a.Start[axis], view.strides[axis]))
+			if result[axis] != 1 { // where the stride may be huge
+				view.strides[axis] = z.Mul(view.strides[axis], a.Stride[axis])
+			}
 		}
 	}
 	return view

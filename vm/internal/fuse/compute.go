@@ -10,7 +10,7 @@ import (
 func (f *fuser) pointwise(in *ir.Instr) {
 	v := in.Results[0]
 	demands := f.take(v)
-	n := f.host(demands)
+	n := f.firstConsumer(demands)
 	switch {
 	case n != nil && f.admits(n, len(demands) > 1):
 		if len(demands) > 1 {
@@ -26,7 +26,7 @@ func (f *fuser) pointwise(in *ir.Instr) {
 	for i, arg := range in.Args {
 		a := n.access
 		if arg.Rank() == 0 {
-			a = access{strides: make([]int, len(a.strides))}
+			a = still(len(a.strides))
 		}
 		args[i] = f.demand(n.group, arg, a)
 	}
@@ -35,7 +35,9 @@ func (f *fuser) pointwise(in *ir.Instr) {
 }
 
 // IsCell reports whether a value of type t fits one of the machine's scalar registers.
-func IsCell(t ir.Type) bool { return t.Len() == 1 && 0 < t.ByteLen() && t.ByteLen() <= 8 }
+func IsCell(t ir.Type) bool {
+	return t.IsStatic() && t.Len() == 1 && 0 < t.ByteLen() && t.ByteLen() <= 8
+}
 
 // admits reports whether n's group should compute n's pointwise value, and if so makes room for it.
 func (f *fuser) admits(n *node, kept bool) bool {
@@ -59,7 +61,7 @@ func (f *fuser) admits(n *node, kept bool) bool {
 func (f *fuser) reduce(in *ir.Instr) {
 	x, axes := in.Args[0], slices.Sorted(slices.Values(in.Attrs.(*ir.OnAxes).Axes))
 	demands := f.take(in.Results[0])
-	n := f.host(demands)
+	n := f.firstConsumer(demands)
 	var rows access
 	ok := false
 	if n != nil {
@@ -77,20 +79,20 @@ func (f *fuser) reduce(in *ir.Instr) {
 	if g.rowAxes == 0 { // there is one element to combine with the initial value
 		kind = kernel.Apply
 	}
-	n.compute(kind, f.demand(g, x, rows), f.demand(g, in.Args[1], access{strides: make([]int, len(g.shape))}))
+	n.compute(kind, f.demand(g, x, rows), f.demand(g, in.Args[1], still(len(g.shape))))
 	g.step.Instr = in
 }
 
 // rows returns the access to a reduction's operand that makes each row of n's group
 // give one element of n. A group that has no rows yet is given them.
 func (n *node) rows(operand, axes []int) (access, bool) {
-	g, all := n.group, dense(operand)
+	g, all := n.group, n.group.dense(operand)
 	keptAxes := ir.Axes(len(operand), axes)
 	a, ok := n.through(ir.Pick(operand, keptAxes), all.pick(keptAxes))
 	if !ok || g.product != nil {
 		return a, false
 	}
-	sizes, strides := coalesce(ir.Pick(operand, axes), all.pick(axes).strides)
+	sizes, strides := g.merged(ir.Pick(operand, axes), all.pick(axes).strides)
 	if g.rowAxes == 0 && n.coversOnce(len(g.shape)) {
 		g.rowAxes = len(sizes)
 		g.reindex(slices.Concat(g.shape, sizes), func(a access) access {
@@ -101,62 +103,12 @@ func (n *node) rows(operand, axes []int) (access, bool) {
 	rowAxes := n.perRow()
 	leading := len(g.shape) - rowAxes
 	row := g.shape[leading:]
-	if rowAxes == 0 || ir.Product(row) != ir.Product(sizes) {
+	if rowAxes == 0 || g.Product(row) != g.Product(sizes) {
 		return a, false
 	}
-	along, _, ok := dense(row).through(row, sizes, access{strides: strides})
+	along, _, ok := g.through(g.dense(row), row, sizes, access{strides: strides})
 	if ok {
 		g.rowAxes = rowAxes
 	}
 	return access{a.offset, slices.Concat(a.strides[:leading], along.strides)}, ok
-}
-
-type product struct {
-	instr    *ir.Instr
-	result   *node
-	operands [2]*node
-}
-
-func (f *fuser) product(in *ir.Instr) {
-	demands := f.take(in.Results[0])
-	n := f.host(demands)
-	if n == nil || len(demands) > 1 || !n.becomeEpilogue() {
-		n = f.store(in)
-		n.becomeEpilogue()
-	}
-	g := n.group
-	g.product, g.step.Instr = &product{instr: in, result: n}, in
-	for i, arg := range in.Args {
-		operand := f.group(wantsStrided, arg.Shape)
-		operand.time = g.time
-		g.product.operands[i] = f.demand(operand, arg, dense(arg.Shape))
-	}
-	n.compute(kernel.Accumulated)
-}
-
-// becomeEpilogue gives n's group the shape of the product n, if all its accesses can follow.
-func (n *node) becomeEpilogue() bool {
-	g, shape := n.group, n.value.Shape
-	order := ir.Axes(len(g.shape))
-	slices.SortStableFunc(order, func(a, b int) int { return n.access.strides[b] - n.access.strides[a] })
-	sorted := ir.Pick(g.shape, order)
-	if g.product != nil || g.rowAxes > 0 || len(g.outputs) > 1 || !n.coversOnce(len(g.shape)) || !n.access.pick(order).isDense(sorted) {
-		return false
-	}
-	follows := true
-	change := func(a access) access {
-		a, _, ok := dense(shape).through(shape, sorted, a.pick(order))
-		follows = follows && ok
-		return a
-	}
-	change(g.outputs[0].access)
-	for _, other := range g.nodes {
-		if other.isLeaf() {
-			change(other.access)
-		}
-	}
-	if follows {
-		g.reindex(shape, change)
-	}
-	return follows
 }

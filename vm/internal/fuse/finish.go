@@ -1,31 +1,40 @@
 package fuse
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/vm/internal/fingerprint"
 )
 
 // finish writes a computing group into its step.
-func (g *group) finish() {
+func (f *fuser) finish(g *group) {
 	s := g.step
 	if from, to := g.outputs[0].node.resolved(), g.outputs[0]; len(g.outputs) == 1 && from.Kind == kernel.Load &&
-		from.access.isDense(g.shape) && to.access.isDense(g.shape) {
-		count := ir.Product(g.shape)
-		s.Kind, s.Reads, s.Writes = Copy, []Place{{from.value, from.access.offset, count}}, []Place{{to.value, to.access.offset, count}}
+		f.isDense(from.access, g.shape) && f.isDense(to.access, g.shape) {
+		count := f.Product(g.shape)
+		s.Kind = Copy
+		s.Reads = []Place{{from.value, from.access.offset, count}}
+		s.Writes = []Place{{to.value, to.access.offset, count}}
 		return
 	}
-	w := &programWriter{step: s, numbers: map[*node]int{}, leaves: map[leaf]int{}}
+	w := &programWriter{fuser: f, step: s, numbers: map[*node]int{}, leaves: map[leaf]int{}}
 	w.Shape, w.RowAxes = g.shape, g.rowAxes
 	s.Spec = &w.Program
 	if p := g.product; p != nil {
-		s.Spec = &kernel.Product{Instr: p.instr, Lhs: w.read(p.operands[0]), Rhs: w.read(p.operands[1]), Epilogue: &w.Program}
+		views := make([]kernel.View, len(p.operands))
+		for i, operand := range p.operands {
+			views[i] = w.read(operand)
+		}
+		s.Spec = &kernel.Product{
+			Instr: p.instr, Lhs: views[0], Rhs: views[1], Others: views[2:],
+			Epilogue: &w.Program, StaticShape: staticShape(g.shape),
+		}
 		w.number(p.result)
 	}
 	for i, out := range g.outputs {
-		s.Writes = append(s.Writes, All(out.value))
+		s.Writes = append(s.Writes, f.all(out.value))
 		view := kernel.View{Buffer: i, Offset: out.access.offset, Strides: out.access.strides}
 		w.Outputs = append(w.Outputs, kernel.Output{Node: w.number(out.node), View: view})
 	}
@@ -40,6 +49,7 @@ func (n *node) resolved() *node {
 
 type programWriter struct {
 	kernel.Program
+	fuser   *fuser
 	step    *Step
 	numbers map[*node]int
 	leaves  map[leaf]int
@@ -47,8 +57,9 @@ type programWriter struct {
 
 // leaf is equal for loads of the same elements.
 type leaf struct {
-	value  *ir.Value
-	access string
+	value   *ir.Value
+	offset  int
+	strides string
 }
 
 // number adds a node after its arguments, once.
@@ -60,7 +71,9 @@ func (w *programWriter) number(n *node) int {
 	written := n.Node
 	switch n.Kind {
 	case kernel.Load:
-		key := leaf{n.value, fmt.Sprint(n.access)}
+		var strides fingerprint.Key
+		strides.Ints(n.access.strides)
+		key := leaf{n.value, n.access.offset, string(strides)}
 		if number, done := w.leaves[key]; done {
 			return number
 		}
@@ -81,11 +94,16 @@ func (w *programWriter) number(n *node) int {
 	return w.numbers[n]
 }
 
+// isWeight reports whether v is a constant with memory of its own. One element lives in a cell instead.
+func isWeight(v *ir.Value) bool { return v.Is(ir.OpConstant) && !IsCell(v.Type) }
+
+// read gives each view of a constant a buffer of its own, which the kernel may ask to have packed.
 func (w *programWriter) read(n *node) kernel.View {
-	view := kernel.View{Buffer: slices.Index(w.step.Reads, All(n.value)), Offset: n.access.offset, Strides: n.access.strides}
-	view.Constant = n.value.Is(ir.OpConstant) && !IsCell(n.value.Type)
-	if view.Buffer < 0 || view.Constant {
-		view.Buffer, w.step.Reads = len(w.step.Reads), append(w.step.Reads, All(n.value))
+	place := w.fuser.all(n.value)
+	view := kernel.View{Offset: n.access.offset, Strides: n.access.strides, Constant: isWeight(n.value)}
+	if view.Buffer = slices.Index(w.step.Reads, place); view.Buffer < 0 || view.Constant {
+		view.Buffer = len(w.step.Reads)
+		w.step.Reads = append(w.step.Reads, place)
 	}
 	return view
 }

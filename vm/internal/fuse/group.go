@@ -10,18 +10,19 @@ import (
 // maxNodes bounds a group, so that its tiles stay in cache and planning stays linear.
 const maxNodes = 512
 
-// appetite says in what form a group can take a value.
-type appetite uint8
+// intake says in what form a group can take a value.
+type intake uint8
 
 const (
-	wantsDense   appetite = iota // stored, adjacent and in order
-	wantsStrided                 // stored
-	computes                     // stored or not
+	takesDense   intake = iota // stored, adjacent and in order
+	takesStrided               // stored
+	computes                   // stored or not
 )
 
 // A group is a consumer of values: a kernel.Program in the making, or one operand of another step.
 type group struct {
-	appetite appetite
+	algebra
+	intake   intake
 	shape    []int
 	schedule *Schedule
 	time     int
@@ -50,8 +51,8 @@ type output struct {
 	access access
 }
 
-func (f *fuser) group(appetite appetite, shape []int) *group {
-	return &group{appetite: appetite, shape: shape, schedule: f.schedule, time: f.time}
+func (f *fuser) group(intake intake, shape []int) *group {
+	return &group{algebra: f.algebra, intake: intake, shape: shape, schedule: f.schedule, time: f.time}
 }
 
 func (f *fuser) demand(g *group, v *ir.Value, a access) *node {
@@ -83,28 +84,28 @@ func (f *fuser) write(in *ir.Instr, v, dst *ir.Value, to access) *node {
 	s := f.step(Fused, in)
 	axes := ir.WideAxes(v.Shape)
 	g := f.group(computes, ir.Pick(v.Shape, axes))
-	n := &node{group: g, value: v, access: dense(g.shape)}
+	n := &node{group: g, value: v, access: f.dense(g.shape)}
 	n.DType = v.DType
 	g.step, g.nodes, g.outputs = s, []*node{n}, []output{{n, dst, to.pick(axes)}}
-	f.finishers = append(f.finishers, g.finish)
+	f.finishers = append(f.finishers, func() { f.finish(g) })
 	return n
 }
 
 // store is write for an instruction's own result.
 func (f *fuser) store(in *ir.Instr) *node {
 	v := in.Results[0]
-	return f.write(in, v, v, dense(v.Shape))
+	return f.write(in, v, v, f.dense(v.Shape))
 }
 
-// host returns the demand whose group could compute the value, which is the one that runs first, or nil.
-func (f *fuser) host(demands []*node) *node {
+// firstConsumer returns the demand whose group could compute the value, which is the one that runs first, or nil.
+func (f *fuser) firstConsumer(demands []*node) *node {
 	if len(demands) == 0 {
 		return nil
 	}
 	first := slices.MinFunc(demands, func(a, b *node) int { return a.group.time - b.group.time })
 	g := first.group
 	tied := slices.ContainsFunc(demands, func(n *node) bool { return n != first && n.group.time == g.time })
-	if tied || g.appetite != computes || g.schedule != f.schedule || len(g.nodes) > maxNodes {
+	if tied || g.intake != computes || g.schedule != f.schedule || len(g.nodes) > maxNodes {
 		return nil
 	}
 	return first
@@ -116,7 +117,7 @@ func (n *node) keep() { n.group.outputs = append(n.group.outputs, output{n, n.va
 // coversOnce reports whether the first axes of n's group reach each element of its value exactly once.
 func (n *node) coversOnce(axes int) bool {
 	domain := n.group.shape[:axes]
-	return !n.access.repeats(domain) && ir.Product(domain) == n.value.Len()
+	return !n.access.repeats(domain) && n.group.Product(domain) == n.group.count(n.value)
 }
 
 // perRow returns the row axes that make n one element per row of its group, or 0 if there are none such.
@@ -146,18 +147,20 @@ func (g *group) reindex(shape []int, change func(access) access) {
 	}
 }
 
-// through is access.through for a node, cutting the axes of its group if that helps.
+// through is algebra.through for a node, splitting the axes of its group if that helps.
 func (n *node) through(shape []int, view access) (access, bool) {
 	for g := n.group; ; {
-		a, remedy, ok := n.access.through(g.shape, shape, view)
-		if remedy == nil || g.appetite != computes || g.product != nil {
-			return a, ok && (g.appetite != wantsDense || a.isDense(g.shape))
+		a, remedy, ok := g.through(n.access, g.shape, shape, view)
+		if remedy == nil || g.intake != computes || g.product != nil {
+			return a, ok && (g.intake != takesDense || g.isDense(a, g.shape))
 		}
 		if remedy.axis >= len(g.shape)-g.rowAxes {
 			g.rowAxes++
 		}
-		outer := g.shape[remedy.axis] / remedy.inner
-		g.reindex(slices.Replace(slices.Clone(g.shape), remedy.axis, remedy.axis+1, outer, remedy.inner), remedy.apply)
+		axis := remedy.axis
+		g.reindex(slices.Replace(slices.Clone(g.shape), axis, axis+1, remedy.outer, remedy.inner), func(a access) access {
+			return access{a.offset, slices.Insert(slices.Clone(a.strides), axis, g.Mul(a.strides[axis], remedy.inner))}
+		})
 	}
 }
 

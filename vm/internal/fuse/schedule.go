@@ -6,6 +6,9 @@
 // An op that computes joins the group that needs it first, if that costs no repeated
 // work, and demands its own operands in turn. Anything else is stored, dense and in
 // row-major order, and its demands become loads.
+//
+// Sizes may be symbolic, in the schedule and in its kernel specs as in the region. So a
+// function is fused once, and which products join their sums as an FMA is the same at every size.
 package fuse
 
 import (
@@ -25,9 +28,6 @@ type Place struct {
 	Value         *ir.Value
 	Offset, Count int
 }
-
-// All returns the place that is the whole of v.
-func All(v *ir.Value) Place { return Place{Value: v, Count: v.Len()} }
 
 // Kind says what a step does.
 type Kind uint8
@@ -58,10 +58,8 @@ type Step struct {
 	// Updates counts the first Writes, of which the step leaves some elements as they were.
 	Updates int
 
-	Spec   kernel.Spec
-	Gather *ir.Instr // as in kernel.Op
-	// Chained lists the steps that a Spec which is a chain was made from.
-	Chained []*Step
+	// Spec is for a Fused step, and for a Whole one that is a kernel.
+	Spec    kernel.Spec
 	Terms   []Term
 	Regions []*Schedule
 }

@@ -12,31 +12,42 @@ import (
 func (f *fuser) view(in *ir.Instr, source, under *ir.Value, view access) {
 	v := in.Results[0]
 	demands := f.take(v)
+	if f.count(v) == 0 {
+		for _, n := range demands {
+			n.access = still(len(n.access.strides))
+			f.redirect(n, under)
+		}
+		return
+	}
 	// An element that is used twice is worth a cell. And reading a small part
 	// late would keep all of source from being updated in place.
 	overwritten, willBe := f.updated[source]
 	stored := IsCell(v.Type) && !IsCell(source.Type) && len(demands) > 1 || slices.ContainsFunc(demands, func(n *node) bool {
 		_, ok := n.through(v.Shape, view)
-		return !ok || willBe && n.group.time >= overwritten && v.Len() < source.Len()
+		return !ok || willBe && n.group.time >= overwritten && !f.Proves(f.count(source), f.count(v))
 	})
 	if stored {
 		demands = []*node{f.store(in)}
 	}
 	for _, n := range demands {
 		n.access, _ = n.through(v.Shape, view)
-		n.value = under
-		f.demands[under] = append(f.demands[under], n)
+		f.redirect(n, under)
 	}
+}
+
+func (f *fuser) redirect(n *node, to *ir.Value) {
+	n.value = to
+	f.demands[to] = append(f.demands[to], n)
 }
 
 func (f *fuser) iota(in *ir.Instr) {
 	v := in.Results[0]
-	count := access{strides: make([]int, v.Rank())}
+	count := still(v.Rank())
 	count.strides[in.Attrs.(*ir.Iota).Axis] = 1
 	demands := f.take(v)
 	if slices.ContainsFunc(demands, func(n *node) bool {
 		_, ok := n.through(v.Shape, count)
-		return !ok || n.group.appetite != computes
+		return !ok || n.group.intake != computes
 	}) {
 		demands = []*node{f.store(in)}
 	}
@@ -48,12 +59,12 @@ func (f *fuser) iota(in *ir.Instr) {
 
 func (f *fuser) concat(in *ir.Instr) {
 	result, axis := in.Results[0], in.Attrs.(*ir.OnAxis).Axis
-	to, end := dense(result.Shape), result.Shape[axis]
-	for _, part := range slices.Backward(in.Args) {
-		if part.Len() > 0 {
-			end -= part.Shape[axis]
-			to.offset = end * to.strides[axis]
-			f.writePart(in, part, result, to).Updates = min(end, 1) // only the first part starts afresh
+	to, end := f.dense(result.Shape), result.Shape[axis]
+	for i, part := range slices.Backward(in.Args) {
+		end = f.Sub(end, part.Shape[axis])
+		to.offset = f.Mul(end, to.strides[axis])
+		if step := f.writePart(in, part, result, to); i > 0 {
+			step.Updates = 1 // only the first part starts afresh
 		}
 	}
 }
@@ -66,14 +77,14 @@ func (f *fuser) writePart(in *ir.Instr, part, dst *ir.Value, to access) *Step {
 
 func (f *fuser) dynamicSlice(in *ir.Instr) {
 	x := in.Args[0]
-	w := newWindow(x, in.Results[0].Shape, in.Args[1:])
+	w := f.newWindow(x, in.Results[0].Shape, in.Args[1:])
 	f.view(in, x, w.value, w.view)
 	f.open(in, w)
 }
 
 func (f *fuser) dynamicUpdateSlice(in *ir.Instr) {
 	result, update := in.Results[0], in.Args[1]
-	w := newWindow(result, update.Shape, in.Args[2:])
+	w := f.newWindow(result, update.Shape, in.Args[2:])
 	f.writePart(in, update, w.value, w.view).Updates = 1
 	f.open(in, w)
 	f.takeOver(in, result, in.Args[0])
@@ -88,26 +99,40 @@ type window struct {
 	terms []Term
 }
 
-func newWindow(x *ir.Value, block []int, starts []*ir.Value) window {
-	w := window{value: x, view: dense(x.Shape), reads: []*ir.Value{x}}
-	span := x.Len()
+func (f *fuser) newWindow(x *ir.Value, block []int, starts []*ir.Value) window {
+	w := window{value: x, view: f.dense(x.Shape), reads: []*ir.Value{x}}
+	span := f.count(x)
 	for axis, start := range starts {
-		term := Term{x.Shape[axis] - block[axis], w.view.strides[axis]}
-		if bits, constant := ir.SplatBits(start); constant {
-			index := scalar.Int(start.DType, bits)
-			if index < 0 && start.DType.IsUnsigned() {
-				index = int64(term.Limit)
-			}
-			w.view.offset += int(min(max(index, 0), int64(term.Limit))) * term.Stride
-		} else if term.Limit > 0 {
-			w.reads, w.terms = append(w.reads, start), append(w.terms, term)
-			span -= term.Limit * term.Stride
+		term := Term{f.Sub(x.Shape[axis], block[axis]), w.view.strides[axis]}
+		if index, known := f.clamped(start, term.Limit); known {
+			w.view.offset = f.Add(w.view.offset, f.Mul(index, term.Stride))
+			continue
 		}
+		w.reads = append(w.reads, start)
+		w.terms = append(w.terms, term)
+		span = f.Sub(span, f.Mul(term.Limit, term.Stride))
 	}
 	if len(w.terms) > 0 {
 		w.value = &ir.Value{Type: ir.TensorOf(x.DType, span)}
 	}
 	return w
+}
+
+// clamped returns a start index within [0, limit], if that is known before the program runs.
+func (f *fuser) clamped(start *ir.Value, limit int) (index int, known bool) {
+	bits, constant := ir.SplatBits(start)
+	n := scalar.Int(start.DType, bits)
+	if n < 0 && start.DType.IsUnsigned() {
+		n = ir.MaxElements
+	}
+	index = int(min(max(n, 0), ir.MaxElements))
+	switch {
+	case limit == 0, constant && f.Proves(limit, index):
+		return limit, true
+	case constant:
+		return index, index == 0 || f.Proves(index, limit)
+	}
+	return 0, false
 }
 
 func (f *fuser) open(in *ir.Instr, w window) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels"
 )
 
@@ -19,9 +20,16 @@ func (f *fuser) whole(kind Kind, in *ir.Instr) {
 			args[i] = &ir.Value{Type: ir.TensorOf(args[i].DType, 0)}
 		}
 	}
-	if s.Gather = f.gatherFor(in); s.Gather != nil {
-		args = append(args[:2], s.Gather.Args...)
-		f.absorbed[s.Gather] = true
+	op := &kernel.Op{Instr: in, Gather: f.gatherFor(in)}
+	if op.Gather != nil {
+		args = append(args[:2], op.Gather.Args...)
+		f.absorbed[op.Gather] = true
+	}
+	if in.Op == ir.OpGather && isWeight(args[0]) && args[0].Rank() == 2 {
+		op.TiedFactor = f.tables[args[0].Def.Literal()]
+	}
+	if kind == Whole && in.Op.Info().Effect != ir.Ordered {
+		s.Spec = op
 	}
 	for _, r := range in.Regions {
 		args = append(args, r.Captures()...)
@@ -40,7 +48,7 @@ func (f *fuser) gatherFor(in *ir.Instr) *ir.Instr {
 	if in.Op != ir.OpScatter || len(in.Args) != 3 || len(in.Regions[0].Captures()) > 0 {
 		return nil
 	}
-	if updates := in.Args[2]; updates.Is(ir.OpGather) && f.uses[updates] == 1 && updates.Def.Args[0].Len() > 0 {
+	if updates := in.Args[2]; updates.Is(ir.OpGather) && f.uses[updates] == 1 && f.count(updates.Def.Args[0]) != 0 {
 		return updates.Def
 	}
 	return nil

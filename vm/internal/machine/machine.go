@@ -48,7 +48,7 @@ type Buffer struct{ Base, Start, End int }
 
 // Call is a kernel with its buffers.
 type Call struct {
-	Kernel  kernel.Kernel
+	Kernel  *kernel.Kernel
 	In, Out []Buffer
 	Shared  Buffer
 }

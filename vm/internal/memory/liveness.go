@@ -38,45 +38,8 @@ func (l life) with(other life) life {
 	return merged
 }
 
-// A block is a run of steps that is entered at its start and left at its end.
-type block struct {
-	start, end   int
-	predecessors []*block
-	// seenFor is the last buffer, plus one, found to be live at the block's start.
-	seenFor int
-}
-
-// blocksOf returns each step's block. One more step stands for the caller.
-func blocksOf(steps []Step) []*block {
-	starts := make([]bool, len(steps)+1)
-	starts[0] = true
-	for i, s := range steps {
-		for _, target := range s.Jumps {
-			starts[target], starts[i+1] = true, true
-		}
-	}
-	blocks := make([]*block, len(steps)+1)
-	for i := range blocks {
-		if starts[i] {
-			blocks[i] = &block{start: i}
-		} else {
-			blocks[i] = blocks[i-1]
-		}
-		blocks[i].end = i + 1
-	}
-	for i, s := range steps {
-		for _, target := range s.Jumps {
-			blocks[target].predecessors = append(blocks[target].predecessors, blocks[i])
-		}
-		if starts[i+1] && !s.Always {
-			blocks[i+1].predecessors = append(blocks[i+1].predecessors, blocks[i])
-		}
-	}
-	return blocks
-}
-
 // liveness walks back from each read to the writes that reach it.
-func liveness(buffers []Buffer, steps []Step) []life {
+func liveness(buffers []Class, steps []Step, all *Scope, poll func()) []life {
 	reads, writes := make([][]int, len(buffers)), make([][]int, len(buffers))
 	for i, s := range steps {
 		for _, b := range s.Reads {
@@ -86,43 +49,104 @@ func liveness(buffers []Buffer, steps []Step) []life {
 			writes[b] = append(writes[b], i)
 		}
 	}
-	blocks, lives := blocksOf(steps), make([]life, len(buffers))
-	for b, buffer := range buffers {
-		if buffer.Class == ReadOnly {
+	lives := make([]life, len(buffers))
+	for b, class := range buffers {
+		if class == ReadOnly {
 			continue
 		}
-		if buffer.Class == Pinned {
-			reads[b] = append(reads[b], len(steps))
-		}
-		var spans life
-		var pending []*block
-		// reach makes the buffer live from its last write before step, in that block, until the moment end.
-		reach := func(in *block, step, end int) {
-			if i, _ := slices.BinarySearch(writes[b], step); i > 0 && writes[b][i-1] >= in.start {
-				spans = append(spans, span{2*writes[b][i-1] + 1, end})
-				return
-			}
-			spans = append(spans, span{2 * in.start, end})
-			if in.seenFor != b+1 {
-				in.seenFor, pending = b+1, append(pending, in.predecessors...)
-			}
-		}
+		poll()
+		w := walk{steps: steps, mark: b + 1, writes: writes[b]}
 		for _, i := range writes[b] {
 			if steps[i].Copy || steps[i].Atomic {
-				spans = append(spans, span{2*i + 1, 2*i + 2})
+				w.live(2*i+1, 2*i+2)
 			} else {
-				spans = append(spans, span{2 * i, 2*i + 2})
+				w.live(2*i, 2*i+2)
 			}
 		}
 		for _, i := range reads[b] {
-			reach(blocks[i], i, 2*i+1)
+			w.reach(steps[i].Scope, i, 2*i+1)
 		}
-		for len(pending) > 0 {
-			last := pending[len(pending)-1]
-			pending = pending[:len(pending)-1]
-			reach(last, last.end, 2*last.end)
+		if class == Pinned {
+			w.reach(all, len(steps), 2*len(steps)+1)
 		}
-		lives[b] = spans.with(nil)
+		for len(w.pending) > 0 {
+			last := w.pending[len(w.pending)-1]
+			w.pending = w.pending[:len(w.pending)-1]
+			w.reach(last.scope, last.step, 2*last.step)
+		}
+		lives[b] = w.spans.with(nil)
 	}
 	return lives
+}
+
+// A walk finds the life of one buffer. It passes in one stride over all the code that does not write it.
+type walk struct {
+	steps   []Step
+	mark    int
+	writes  []int
+	spans   life
+	pending []point
+}
+
+// A point is just before a step of a scope, or at its end.
+type point struct {
+	scope *Scope
+	step  int
+}
+
+func (w *walk) live(start, end int) {
+	if start < end {
+		w.spans = append(w.spans, span{start, end})
+	}
+}
+
+// reach makes the buffer live from its last write before a step of the scope until the moment end.
+func (w *walk) reach(scope *Scope, step, end int) {
+	i, _ := slices.BinarySearch(w.writes, step)
+	if i == 0 || w.writes[i-1] < scope.Start {
+		w.live(2*scope.Start, end)
+		w.enter(scope)
+		return
+	}
+	write := w.writes[i-1]
+	inner := w.steps[write].Scope
+	if inner == scope {
+		w.live(2*write+1, end)
+		return
+	}
+	for inner.Parent != scope {
+		inner = inner.Parent
+	}
+	if inner.Branches != nil {
+		inner = inner.Branches[len(inner.Branches)-1]
+	}
+	w.live(2*inner.End, end)
+	w.leave(inner)
+}
+
+// enter follows a buffer that is live at the start of a scope.
+func (w *walk) enter(scope *Scope) {
+	if scope.Parent == nil || scope.enteredFor == w.mark {
+		return
+	}
+	scope.enteredFor = w.mark
+	if scope.Branches == nil {
+		w.pending = append(w.pending, point{scope.Parent, scope.Start}, point{scope, scope.End})
+	} else {
+		w.pending = append(w.pending, point{scope.Parent, scope.Branches[0].Start})
+	}
+}
+
+// leave follows a buffer that is live after a loop, or after the case whose last branch is scope.
+func (w *walk) leave(scope *Scope) {
+	if scope.leftFor == w.mark {
+		return
+	}
+	scope.leftFor = w.mark
+	if scope.Branches == nil {
+		w.pending = append(w.pending, point{scope, scope.Exit})
+	}
+	for _, branch := range scope.Branches {
+		w.pending = append(w.pending, point{branch, branch.End})
+	}
 }

@@ -17,7 +17,7 @@ type Class uint8
 
 // The classes.
 const (
-	// Arena buffers are placed by Plan.
+	// Arena buffers are placed by Layout.Pack.
 	Arena Class = iota
 	// Cell buffers are scalar registers. They merge only with each other.
 	Cell
@@ -27,13 +27,7 @@ const (
 	ReadOnly
 )
 
-// Buffer is a unit of storage. Steps name buffers by index.
-type Buffer struct {
-	Class Class
-	Size  int
-}
-
-// Step is what liveness needs to know about one step. A buffer that a step changes
+// Step is what liveness needs to know about one step. It names buffers by index. A buffer that a step changes
 // only in part is among its Reads.
 type Step struct {
 	Reads, Writes []int
@@ -41,32 +35,41 @@ type Step struct {
 	Copy bool
 	// Atomic marks a step that reads everything before it writes.
 	Atomic bool
-	// Jumps lists the steps that may come next, besides the following one unless Always is set.
-	Jumps  []int
-	Always bool
-	// Loops counts the loops around the step; copies in more of them are removed first.
-	Loops int
+	Scope  *Scope
 }
 
-// Layout is the result of planning.
+// Scope is the steps from Start up to End: all of them, a loop, or one branch of a case.
+type Scope struct {
+	Parent     *Scope
+	Start, End int
+	// Branches lists the scopes of a case in order, this one among them. It is nil for a loop.
+	Branches []*Scope
+	// Exit is where in a loop its body starts, which is also where it may be left.
+	Exit int
+	// Loops counts the loops around the steps; copies in more of them are removed first.
+	Loops int
+
+	// The last buffer, plus one, that was found to be live at the start and after the end.
+	enteredFor, leftFor int
+}
+
+// Layout is the result of planning. It holds for buffers of any size.
 type Layout struct {
 	// Home gives the buffer that each one has merged into, which may be itself.
 	Home []int
-	// Offset places each Arena buffer that is its own home.
-	Offset []int64
-	Arena  int64
+	// events lists the starts and ends of the lives of the arena's buffers, in order.
+	events []event
 }
 
-// Plan lays out the buffers.
-func Plan(buffers []Buffer, steps []Step) Layout {
-	lives := liveness(buffers, steps)
-	home := coalesce(buffers, steps, lives)
-	offset, arena := pack(buffers, lives)
-	return Layout{home, offset, arena}
+// Plan lays out buffers of the given classes. All is the scope of all the steps. Poll panics if the work has been cancelled.
+func Plan(buffers []Class, steps []Step, all *Scope, poll func()) Layout {
+	lives := liveness(buffers, steps, all, poll)
+	home := coalesce(buffers, steps, lives, poll)
+	return Layout{home, eventsOf(buffers, lives)}
 }
 
 // coalesce merges buffers and their lives, leaving a merged buffer none of its own.
-func coalesce(buffers []Buffer, steps []Step, lives []life) []int {
+func coalesce(buffers []Class, steps []Step, lives []life, poll func()) []int {
 	home := make([]int, len(buffers))
 	for i := range home {
 		home[i] = i
@@ -79,17 +82,18 @@ func coalesce(buffers []Buffer, steps []Step, lives []life) []int {
 		return i
 	}
 	copies := slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return !s.Copy })
-	slices.SortStableFunc(copies, func(a, b Step) int { return cmp.Compare(b.Loops, a.Loops) })
+	slices.SortStableFunc(copies, func(a, b Step) int { return cmp.Compare(b.Scope.Loops, a.Scope.Loops) })
 	for _, s := range copies {
-		guest, host := find(s.Reads[0]), find(s.Writes[0])
-		if buffers[guest].Class == Pinned {
-			guest, host = host, guest
+		poll()
+		merged, kept := find(s.Reads[0]), find(s.Writes[0])
+		if buffers[merged] == Pinned {
+			merged, kept = kept, merged
 		}
-		from, into := buffers[guest].Class, buffers[host].Class
+		from, into := buffers[merged], buffers[kept]
 		compatible := from == Arena && (into == Arena || into == Pinned) || from == Cell && into == Cell
-		if guest != host && compatible && !lives[guest].overlaps(lives[host]) {
-			home[guest] = host
-			lives[guest], lives[host] = nil, lives[host].with(lives[guest])
+		if merged != kept && compatible && !lives[merged].overlaps(lives[kept]) {
+			home[merged] = kept
+			lives[merged], lives[kept] = nil, lives[kept].with(lives[merged])
 		}
 	}
 	for i := range home {

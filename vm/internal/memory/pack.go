@@ -7,30 +7,39 @@ import (
 	"github.com/amber/amber/internal/base/raw"
 )
 
-// pack gives each buffer, when its life starts, the smallest hole that fits.
-func pack(buffers []Buffer, lives []life) (offsets []int64, size int64) {
-	var born []int
-	for b, buffer := range buffers {
-		if buffer.Class == Arena && len(lives[b]) > 0 && buffer.Size > 0 {
-			born = append(born, b)
-		}
-	}
-	death := func(b int) int { return lives[b][len(lives[b])-1].end }
-	dying := slices.Clone(born)
-	slices.SortStableFunc(born, func(a, b int) int { return cmp.Compare(lives[a][0].start, lives[b][0].start) })
-	slices.SortStableFunc(dying, func(a, b int) int { return cmp.Compare(death(a), death(b)) })
+// An event is the start or the end of a buffer's life.
+type event struct {
+	moment, buffer int
+	isStart        bool
+}
 
-	var h heap
-	offsets = make([]int64, len(buffers))
-	room := func(b int) int64 { return (int64(buffers[b].Size) + raw.CacheLine - 1) &^ (raw.CacheLine - 1) }
-	for _, b := range born {
-		for ; death(dying[0]) <= lives[b][0].start; dying = dying[1:] {
-			h.free(hole{offsets[dying[0]], offsets[dying[0]] + room(dying[0])})
+func eventsOf(buffers []Class, lives []life) []event {
+	var events []event
+	for b, l := range lives {
+		if buffers[b] == Arena && len(l) > 0 {
+			// A life that ends at a moment comes before one that starts at it.
+			events = append(events, event{2*l[0].start + 1, b, true}, event{2 * l[len(l)-1].end, b, false})
 		}
-		offsets[b] = h.allocate(room(b))
-		size = max(size, h.top)
 	}
-	return offsets, size
+	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.moment, b.moment) })
+	return events
+}
+
+// Pack places the arena's buffers, given the size of every buffer. Each gets, when its life starts, the smallest hole that fits.
+func (l *Layout) Pack(sizes []int) (offsets []int64, arena int64) {
+	var h heap
+	offsets = make([]int64, len(sizes))
+	for _, e := range l.events {
+		switch room := (int64(sizes[e.buffer]) + raw.CacheLine - 1) &^ (raw.CacheLine - 1); {
+		case room == 0:
+		case e.isStart:
+			offsets[e.buffer] = h.allocate(room)
+			arena = max(arena, h.top)
+		default:
+			h.free(hole{offsets[e.buffer], offsets[e.buffer] + room})
+		}
+	}
+	return offsets, arena
 }
 
 type hole struct{ start, end int64 }

@@ -2,8 +2,10 @@ package plan
 
 import (
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/vm/internal/fuse"
 	"github.com/amber/amber/vm/internal/machine"
+	"github.com/amber/amber/vm/internal/memory"
 )
 
 func (l *lowering) control(it *item, s *fuse.Step) {
@@ -25,14 +27,26 @@ func (l *lowering) land(jumps ...*item) {
 	}
 }
 
+// open starts a scope within the current one, which close ends.
+func (l *lowering) open() *memory.Scope {
+	l.scope = &memory.Scope{Parent: l.scope, Start: len(l.items), Loops: l.scope.Loops}
+	return l.scope
+}
+
+func (l *lowering) close() {
+	l.scope.End = len(l.items)
+	l.scope = l.scope.Parent
+}
+
 func (l *lowering) while(in *ir.Instr, initial, state []ref, condition, body *fuse.Schedule) {
 	for i := range state {
 		l.copy(in, state[i], initial[i])
 		l.refs[condition.Params[i]], l.refs[body.Params[i]] = state[i], state[i]
 	}
-	l.loops++
-	top := len(l.items)
+	loop := l.open()
+	loop.Loops++
 	exit := l.jump(machine.OpJumpUnless, in, l.schedule(condition)...)
+	loop.Exit = len(l.items)
 	next := l.schedule(body)
 	// All the new state is read before any is written, since one part may be another's old value.
 	for i := range next {
@@ -41,8 +55,8 @@ func (l *lowering) while(in *ir.Instr, initial, state []ref, condition, body *fu
 	for i := range next {
 		l.copy(in, state[i], next[i])
 	}
-	l.jump(machine.OpJump, in).target = top
-	l.loops--
+	l.jump(machine.OpJump, in).target = loop.Start
+	l.close()
 	l.land(exit)
 }
 
@@ -54,39 +68,43 @@ func (l *lowering) branch(in *ir.Instr, index ref, results []ref, branches []*fu
 		entries[i] = l.jump(machine.OpJumpIfCase, in, index)
 		entries[i].number = i
 	}
-	lower := func(branch *fuse.Schedule) {
-		for i, result := range l.schedule(branch) {
-			l.copy(in, results[i], result)
-		}
-	}
-	lower(branches[last])
+	scopes := make([]*memory.Scope, len(branches))
 	var exits []*item
-	for i, entry := range entries {
-		exits = append(exits, l.jump(machine.OpJump, in))
-		l.land(entry)
-		lower(branches[i])
+	for i := range branches {
+		scopes[i] = l.open()
+		scopes[i].Branches = scopes
+		branch := branches[last]
+		if i > 0 {
+			branch = branches[i-1]
+			l.land(entries[i-1])
+		}
+		for k, result := range l.schedule(branch) {
+			l.copy(in, results[k], result)
+		}
+		if i < last {
+			exits = append(exits, l.jump(machine.OpJump, in))
+		}
+		l.close()
 	}
 	l.land(exits...)
 }
 
 // whole lowers an instruction that is not fused.
-func (l *lowering) whole(it *item, gather *ir.Instr) {
+func (l *lowering) whole(it *item, spec kernel.Spec) {
 	switch in := it.source; {
 	case in.Op == ir.OpAssert, in.Op == ir.OpRequire && l.isCell(it.reads[0]):
 		// Only a failure reaches the host, so a check in a scalar loop costs one jump.
 		holds := l.jump(machine.OpJumpIfCase, in, it.reads[0])
 		holds.number = 1
-		l.call(it, nil, l.Host(in))
+		l.call(it, &template{host: in})
 		l.land(holds)
 	case in.Op == ir.OpStore:
 		l.copy(in, l.variables[in.Attrs.(*ir.Access).Variable], it.reads[0])
 		l.track(in)
 	case in.Op == ir.OpRequire, in.Op.Info().Effect == ir.Ordered:
-		l.call(it, nil, l.Host(in))
+		l.call(it, &template{host: in})
 	default:
-		spec := l.operation(in)
-		spec.Gather = gather
-		l.call(it, spec, l.bind(spec))
+		l.call(it, l.template(spec))
 	}
 }
 
@@ -102,6 +120,6 @@ func (l *lowering) load(in *ir.Instr) {
 // track tells the host about each access to a variable that may be without a value.
 func (l *lowering) track(in *ir.Instr) {
 	if in.Attrs.(*ir.Access).Variable.Initial == nil {
-		l.call(&item{source: in}, nil, l.Host(in))
+		l.call(&item{source: in}, &template{host: in})
 	}
 }

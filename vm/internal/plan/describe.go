@@ -10,37 +10,30 @@ import (
 	"github.com/amber/amber/vm/internal/machine"
 )
 
-func (a *assembler) describe(it *item, in machine.Instr) *settings.Step {
-	step := &settings.Step{Index: len(a.plan.Steps), Name: in.Op.String(), Loops: it.loops}
-	if it.source != nil {
-		step.Loc = it.source.Loc
-	}
-	switch in.Op {
-	case machine.OpFloats32, machine.OpFloats64:
-	case machine.OpCall:
-		step.Name = a.plan.Calls[in.Arg].Kernel.Name
-		if step.Detail, step.FLOPs = describeSpec(it.spec); it.op == machine.OpCopy {
-			step.Detail = fmt.Sprintf("%d bytes", it.reads[0].end-it.reads[0].start)
+// describe gives the sized plan its Steps.
+func (s *sizing) describe() {
+	for pc, it := range s.plan.items {
+		in := s.sized.Instrs[pc]
+		step := &settings.Step{Index: pc, Name: in.Op.String(), Loops: it.scope.Loops}
+		if it.source != nil {
+			step.Loc = it.source.Loc
 		}
-		for _, stage := range it.chained {
-			detail, flops := describeSpec(stage.Spec)
-			step.Detail, step.FLOPs = strings.TrimPrefix(step.Detail+" | "+detail, " | "), step.FLOPs+flops
+		if in.Op == machine.OpCall {
+			step.Name = s.sized.Calls[in.Arg].Kernel.Name
 		}
-	case machine.OpCopy, machine.OpCopy32, machine.OpCopy64:
-		step.Detail = fmt.Sprintf("%d bytes", it.reads[0].end-it.reads[0].start)
-	default:
-		if it.op == machine.OpLoop {
-			step.Detail, step.FLOPs = it.source.Op.String()+" "+it.writes[0].dtype.String(), 1
+		switch {
+		case isJump(in.Op):
+			step.Detail = fmt.Sprintf("to %d", in.Arg)
+		case in.Op == machine.OpFloats32 || in.Op == machine.OpFloats64:
+		case it.op == machine.OpCall && it.kernel != nil:
+			step.Detail, step.FLOPs = describeSpec(sizedSpec(it.kernel.spec, s.values))
+		case it.op == machine.OpCopy && in.Op != machine.OpMove && in.Op != machine.OpStore:
+			step.Detail = fmt.Sprintf("%d bytes", s.values.Of(it.reads[0].end)-s.values.Of(it.reads[0].start))
+		case it.op == machine.OpLoop:
+			step.Detail = it.source.Op.String() + " " + it.writes[0].dtype.String()
+			step.FLOPs = 1
 		}
-	}
-	return step
-}
-
-func (a *assembler) describeJumps() {
-	for pc, step := range a.plan.Steps {
-		if in := a.plan.Instrs[pc]; isJump(in.Op) {
-			step.Name, step.Detail = in.Op.String(), fmt.Sprintf("to %d", in.Arg)
-		}
+		s.sized.Steps = append(s.sized.Steps, step)
 	}
 }
 
@@ -56,7 +49,7 @@ func describeSpec(spec kernel.Spec) (detail string, flops int64) {
 		if len(ops) > 0 {
 			detail += ", then " + strings.Join(ops, " ")
 		}
-		return detail, (2*int64(depth(in)) + int64(len(ops))) * int64(in.Results[0].Len())
+		return detail, 2*products(in) + int64(len(ops))*int64(in.Results[0].Len())
 	case *kernel.Op:
 		return signature(spec.Instr), 0
 	}
@@ -78,14 +71,21 @@ func appliedOps(p *kernel.Program) []string {
 
 func signature(in *ir.Instr) string {
 	list := func(values []*ir.Value) string { return strings.Trim(fmt.Sprint(ir.Types(values)), "[]") }
-	return fmt.Sprintf("%s %s -> %s", in.Op, list(in.Args), list(in.Results))
+	args := in.Args
+	if in.Op == ir.OpAttention {
+		args = args[:3] // the masks say little
+	}
+	return fmt.Sprintf("%s %s -> %s", in.Op, list(args), list(in.Results))
 }
 
-// depth returns the number of products in each element of a dot or a conv.
-func depth(in *ir.Instr) int {
-	rhs := in.Args[1].Shape
-	if dot, ok := in.Attrs.(*ir.Dot); ok {
-		return ir.Product(ir.Pick(rhs, dot.RhsContract))
+// products counts the multiplications of a kernel.Product.
+func products(in *ir.Instr) int64 {
+	rhs, results := in.Args[1].Shape, int64(in.Results[0].Len())
+	switch a := in.Attrs.(type) {
+	case *ir.Dot:
+		return results * int64(ir.Product(ir.Pick(rhs, a.RhsContract)))
+	case *ir.Attention:
+		return (int64(in.Args[0].Len()) + results) * int64(rhs[len(rhs)-2])
 	}
-	return ir.Product(rhs[:len(rhs)-1])
+	return results * int64(ir.Product(rhs[:len(rhs)-1]))
 }

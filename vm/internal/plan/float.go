@@ -48,13 +48,14 @@ func (a *assembler) float(it *item, in machine.Instr) {
 	in.Load = in.A != run.acc
 
 	// If nothing else reads the last result, the two instructions become one.
-	last := len(a.plan.Instrs) - 1
-	if first := a.plan.Instrs[last]; !in.Load && a.readers[run.made] == 1 && pairs[[2]machine.Opcode{first.Op, in.Op}] != 0 && it.readsBuffer(run.made) {
+	last := len(a.plan.code.Instrs) - 1
+	if first := a.plan.code.Instrs[last]; !in.Load && a.readers[run.made] == 1 && pairs[[2]machine.Opcode{first.Op, in.Op}] != 0 && it.readsBuffer(run.made) {
 		in = machine.Instr{Op: pairs[[2]machine.Opcode{first.Op, in.Op}], Load: first.Load, Dst: in.Dst, A: first.A, B: first.B, C: in.B}
 		if onto := ontoAccumulator[in.Op]; onto != 0 && in.Load && in.C == run.accBefore {
 			in = machine.Instr{Op: onto, Dst: in.Dst, B: in.A, C: in.B}
 		}
-		a.plan.Instrs, a.plan.Steps = a.plan.Instrs[:last], a.plan.Steps[:min(len(a.plan.Steps), last)]
+		a.plan.code.Instrs = a.plan.code.Instrs[:last]
+		a.plan.items = a.plan.items[:min(len(a.plan.items), last)]
 	}
 	run.acc, run.accBefore, run.made = in.Dst, run.acc, it.writes[0].buffer
 	a.append(it, in)

@@ -4,27 +4,30 @@ import (
 	"slices"
 
 	"github.com/amber/amber/internal/format/ir"
-	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/fuse"
 	"github.com/amber/amber/vm/internal/machine"
 	"github.com/amber/amber/vm/internal/memory"
+	"github.com/amber/amber/vm/internal/symbolic"
 )
 
 // A lowering flattens a schedule into items over numbered buffers, copying wherever that is simplest.
 type lowering struct {
 	Options
+	z       *symbolic.Algebra
 	plan    *Plan
-	buffers []memory.Buffer
+	classes []memory.Class
 	// bases gives the machine's base for each buffer that is one.
 	bases    map[int]int
-	literals map[int]uint64
+	literals map[int]literal
 	refs     map[*ir.Value]ref
 	items    []*item
-	loops    int
+	scope    *memory.Scope
 
 	variables map[*ir.Variable]ref
 	stored    map[*ir.Variable]bool
+	// templates holds the kernels so far by fingerprint, so that equal layers share theirs.
+	templates map[string]*template
 }
 
 // A ref is some elements of a buffer, perhaps seen through a window.
@@ -42,24 +45,28 @@ type item struct {
 	source        *ir.Instr
 	reads, writes []ref
 	updates       int
-	loops         int
+	scope         *memory.Scope
 
-	kernel  kernel.Kernel
-	spec    kernel.Spec
-	chained []*fuse.Step
-	shared  ref
-	terms   []fuse.Term
+	kernel *template
+	shared ref
+	terms  []fuse.Term
 	// target is the item that a jump goes to, and number the case on which it does.
 	target, number int
 }
 
-func newLowering(r *ir.Region, options Options) *lowering {
+func newLowering(r *ir.Region, z *symbolic.Algebra, options Options) *lowering {
 	l := &lowering{
-		Options: options, plan: &Plan{Results: ir.Types(r.Results), constants: map[int]*ir.Blob{}, env: options.Env},
-		bases: map[int]int{}, literals: map[int]uint64{}, refs: map[*ir.Value]ref{},
-		variables: map[*ir.Variable]ref{}, stored: map[*ir.Variable]bool{},
+		Options:   options,
+		z:         z,
+		plan:      &Plan{results: ir.Types(r.Results), bases: machine.FirstExternalBase, constants: map[int]*ir.Blob{}},
+		bases:     map[int]int{},
+		literals:  map[int]literal{},
+		refs:      map[*ir.Value]ref{},
+		scope:     &memory.Scope{},
+		variables: map[*ir.Variable]ref{},
+		stored:    map[*ir.Variable]bool{},
+		templates: map[string]*template{},
 	}
-	l.plan.Bases = make([][]byte, machine.FirstExternalBase)
 	for in := range r.All() {
 		if access, ok := in.Attrs.(*ir.Access); ok {
 			if _, seen := l.stored[access.Variable]; !seen {
@@ -76,7 +83,7 @@ func (l *lowering) function(s *fuse.Schedule) {
 	for _, p := range s.Params {
 		inputs = append(inputs, l.base(memory.ReadOnly, p.Type))
 	}
-	for _, t := range l.plan.Results {
+	for _, t := range l.plan.results {
 		outputs = append(outputs, l.base(memory.Pinned, t))
 	}
 	for _, v := range l.plan.Variables {
@@ -84,7 +91,7 @@ func (l *lowering) function(s *fuse.Schedule) {
 	}
 	for i, p := range s.Params {
 		l.refs[p] = inputs[i]
-		if l.Donated != nil && l.Donated[i] >= 0 && l.plan.Results[l.Donated[i]].Equal(p.Type) {
+		if l.Donated != nil && l.Donated[i] >= 0 && l.plan.results[l.Donated[i]].Equal(p.Type) {
 			l.refs[p] = l.copied(nil, p.Type, outputs[l.Donated[i]])
 		} else if fuse.IsCell(p.Type) {
 			l.refs[p] = l.copied(nil, p.Type, inputs[i])
@@ -93,17 +100,19 @@ func (l *lowering) function(s *fuse.Schedule) {
 	for i, result := range l.schedule(s) {
 		l.copy(nil, outputs[i], result)
 	}
+	l.scope.End = len(l.items)
 }
 
 func (l *lowering) buffer(class memory.Class, t ir.Type) ref {
-	l.Afford(int64(t.ByteLen()))
-	l.buffers = append(l.buffers, memory.Buffer{Class: class, Size: t.ByteLen()})
-	return ref{buffer: len(l.buffers) - 1, end: t.ByteLen(), dtype: t.DType}
+	size := l.z.Bytes(t)
+	l.classes = append(l.classes, class)
+	l.plan.sizes = append(l.plan.sizes, size)
+	return ref{buffer: len(l.classes) - 1, end: size, dtype: t.DType}
 }
 
 func (l *lowering) newBase() int {
-	l.plan.Bases = append(l.plan.Bases, nil)
-	return len(l.plan.Bases) - 1
+	l.plan.bases++
+	return l.plan.bases - 1
 }
 
 func (l *lowering) base(class memory.Class, t ir.Type) ref {
@@ -124,11 +133,11 @@ func (l *lowering) value(v *ir.Value) ref {
 	r, known := l.refs[v]
 	switch {
 	case known:
-	case !v.Is(ir.OpConstant):
+	case !v.Is(ir.OpConstant) && !v.Is(ir.OpSize):
 		r = l.temporary(v.Type)
 	case fuse.IsCell(v.Type):
 		r = l.buffer(memory.ReadOnly, v.Type)
-		l.literals[r.buffer] = literal(v)
+		l.literals[r.buffer] = literalOf(v)
 	default:
 		r = l.base(memory.ReadOnly, v.Type)
 		l.plan.constants[l.bases[r.buffer]] = v.Def.Attrs.(*ir.Constant).Data
@@ -141,8 +150,8 @@ func (l *lowering) places(places []fuse.Place) []ref {
 	refs := make([]ref, len(places))
 	for i, p := range places {
 		r, size := l.value(p.Value), p.Value.DType.Size()
-		r.start += p.Offset * size
-		r.end = r.start + p.Count*size
+		r.start = l.z.Add(r.start, l.z.Mul(p.Offset, size))
+		r.end = l.z.Add(r.start, l.z.Mul(p.Count, size))
 		refs[i] = r
 	}
 	return refs
@@ -150,7 +159,7 @@ func (l *lowering) places(places []fuse.Place) []ref {
 
 func (l *lowering) isCell(r ref) bool {
 	_, isLiteral := l.literals[r.buffer]
-	return isLiteral || l.buffers[r.buffer].Class == memory.Cell
+	return isLiteral || l.classes[r.buffer] == memory.Cell
 }
 
 // cells loads those of the scalars that are elements of larger buffers.
@@ -164,13 +173,13 @@ func (l *lowering) cells(source *ir.Instr, scalars []ref) []ref {
 }
 
 func (l *lowering) add(it *item) *item {
-	it.loops = l.loops
+	it.scope = l.scope
 	l.items = append(l.items, it)
 	return it
 }
 
 func (l *lowering) copy(source *ir.Instr, to, from ref) {
-	if from.end > from.start {
+	if from.end != from.start {
 		l.add(&item{op: machine.OpCopy, source: source, reads: []ref{from}, writes: []ref{to}})
 	}
 }
@@ -202,11 +211,10 @@ func (l *lowering) step(s *fuse.Step) {
 	it.writes = l.places(s.Writes)
 	switch s.Kind {
 	case fuse.Fused:
-		it.chained = s.Chained
-		l.call(it, s.Spec, l.bind(s.Spec))
+		l.call(it, l.template(s.Spec))
 	case fuse.Copy:
 		it.op = machine.OpCopy
-		if it.reads[0].end > it.reads[0].start {
+		if it.reads[0].end != it.reads[0].start {
 			l.add(it)
 		}
 	case fuse.Scalar:
@@ -215,7 +223,7 @@ func (l *lowering) step(s *fuse.Step) {
 	case fuse.Control:
 		l.control(it, s)
 	case fuse.Whole:
-		l.whole(it, s.Gather)
+		l.whole(it, s.Spec)
 	}
 }
 
@@ -223,13 +231,14 @@ func (l *lowering) window(it *item, s *fuse.Step) {
 	l.cells(s.Instr, it.reads[1:])
 	opened := s.Writes[0].Value
 	it.op, it.terms, it.number = machine.OpWindow, s.Terms, l.newBase()
-	l.refs[opened] = ref{buffer: it.reads[0].buffer, window: it.number, end: opened.ByteLen(), dtype: opened.DType}
+	l.refs[opened] = ref{buffer: it.reads[0].buffer, window: it.number, end: l.z.Bytes(opened.Type), dtype: opened.DType}
 	l.add(it)
 }
 
-func (l *lowering) call(it *item, spec kernel.Spec, k kernel.Kernel) {
-	it.op, it.spec, it.kernel = machine.OpCall, spec, k
-	it.shared = l.buffer(memory.Arena, ir.TensorOf(tensor.U8, k.Shared))
+func (l *lowering) call(it *item, k *template) {
+	it.op = machine.OpCall
+	it.kernel = k
+	it.shared = l.buffer(memory.Arena, ir.TensorOf(tensor.U8, 0)) // binding the kernel gives it a size
 	l.add(it)
 }
 
@@ -238,7 +247,8 @@ func (l *lowering) memorySteps() []memory.Step {
 	steps := make([]memory.Step, len(l.items))
 	for i, it := range l.items {
 		s := &steps[i]
-		s.Loops, s.Atomic, s.Always = it.loops, it.op == machine.OpLoop, it.op == machine.OpJump
+		s.Scope = it.scope
+		s.Atomic = it.op == machine.OpLoop
 		for _, r := range slices.Concat(it.reads, it.writes[:it.updates]) {
 			s.Reads = append(s.Reads, r.buffer)
 		}
@@ -250,13 +260,11 @@ func (l *lowering) memorySteps() []memory.Step {
 			s.Writes = append(s.Writes, it.shared.buffer)
 		case machine.OpCopy:
 			s.Copy = it.updates == 0 && l.isWhole(it.reads[0]) && l.isWhole(it.writes[0])
-		case machine.OpJump, machine.OpJumpUnless, machine.OpJumpIfCase:
-			s.Jumps = []int{it.target}
 		}
 	}
 	return steps
 }
 
 func (l *lowering) isWhole(r ref) bool {
-	return r.window == 0 && r.end-r.start == l.buffers[r.buffer].Size
+	return r.window == 0 && l.z.Sub(r.end, r.start) == l.plan.sizes[r.buffer]
 }

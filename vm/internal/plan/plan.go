@@ -1,43 +1,68 @@
-// Package plan turns a static region into machine code: it schedules the region
-// with package fuse, lays it out with package memory, and binds its kernels.
+// Package plan turns prepared code into code for the machine, in two stages.
+//
+// [New] runs once for a class of sizes. It schedules the code with package fuse, merges
+// buffers with package memory, and assembles instructions, all with symbolic sizes.
+// [Plan.Size] runs for each new set of sizes, and does only what needs numbers: it
+// binds each distinct kernel, packs the arena, and works out addresses.
 package plan
 
 import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm/internal/fuse"
 	"github.com/amber/amber/vm/internal/machine"
+	"github.com/amber/amber/vm/internal/memory"
+	"github.com/amber/amber/vm/internal/symbolic"
 )
 
-// Plan is a region made ready to run. Its external bases are the region's
-// parameters, then its results, then Variables.
+// Plan is a region made ready for sizing. It never changes, so calls may size it at the same time.
+// Its external bases are the region's parameters, then its results, then Variables.
 type Plan struct {
-	machine.Code
-	Results   []ir.Type
 	Variables []*ir.Variable
-	// Arena is the size of the arena that it needs.
-	Arena int
-	// Steps describes each instruction, if that was asked for.
-	Steps []*settings.Step
+	results   []ir.Type
 
+	// code has the parts that are the same for all sizes. The tables below stand for the others.
+	code      machine.Code
+	literals  []literal
+	bases     int
 	constants map[int]*ir.Blob // by base
-	forms     []form
-	nested    []*Plan
-	env       *kernel.Env
+	calls     []call
+	copies    []transfer
+	windows   []window
+	templates []*template
+
+	// sizes gives the bytes of each buffer.
+	sizes  []int
+	layout memory.Layout
+	// items holds what each instruction came from, if that was asked for.
+	items []*item
 }
 
-// A form is the base that holds a kernel.Form of a constant.
-type form struct {
-	kernel.Form
-	base   int
-	source *ir.Blob
+// A place is a machine.Buffer with symbolic bounds. In the arena, they count from the start of a buffer.
+type place struct {
+	base, buffer int
+	start, end   int
+}
+
+type call struct {
+	kernel  *template
+	in, out []place
+	// shared is the buffer for Thread.Shared, or -1.
+	shared int
+}
+
+type transfer struct{ to, from place }
+
+type window struct {
+	base  int
+	onto  place
+	terms []machine.Term
 }
 
 // Options is what planning needs from the engine.
 type Options struct {
 	Env *kernel.Env
-	// Host returns the kernel for an ordered op, with operands of the given types.
+	// Host returns the kernel for an ordered op.
 	Host func(in *ir.Instr) kernel.Kernel
 	// Afford aborts if so many bytes could never be had.
 	Afford func(size int64)
@@ -48,31 +73,9 @@ type Options struct {
 	Describe bool
 }
 
-// New plans a region whose shapes are static and whose calls are inlined. It reads only scalar constants.
-func New(r *ir.Region, options Options) *Plan {
-	l := newLowering(r, options)
-	l.function(fuse.Region(r))
+// New plans prepared code, and adds to its sizes. It reads only scalar constants.
+func New(r *ir.Region, sizes *symbolic.Algebra, options Options) *Plan {
+	l := newLowering(r, sizes, options)
+	l.function(fuse.Region(r, sizes, options.Poll))
 	return assemble(l)
-}
-
-// Prepare reads the plan's constants and packs its weights. It must precede Run.
-func (p *Plan) Prepare(t *kernel.Thread) {
-	for _, nested := range p.nested {
-		nested.Prepare(t)
-	}
-	for _, f := range p.forms {
-		mark := t.Mark()
-		if f.Input == kernel.NoInput {
-			p.Bases[f.base] = t.Keep(f.Size)
-			f.Pack(t, p.Bases[f.base], nil)
-		} else {
-			p.Bases[f.base] = p.env.Packed(t, f.source, f.Layout, f.Size, func(dst, src []byte) { f.Pack(t, dst, src) })
-		}
-		t.Release(mark)
-	}
-	// Reading these last lets the original of each weight go before the next is touched.
-	for base, blob := range p.constants {
-		t.Poll()
-		p.Bases[base] = kernel.Bytes(blob)
-	}
 }

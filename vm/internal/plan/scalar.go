@@ -51,7 +51,7 @@ func (a *assembler) scalar(it *item) {
 			in.Op = comparisons[direction][1]
 		}
 	default:
-		in.Op, in.Arg = machine.OpLoop, appendTo(&a.plan.Loops, kernels.Loop(a.Env.ISA, op, it.source.Attrs, dtype))
+		in.Op, in.Arg = machine.OpLoop, appendTo(&a.plan.code.Loops, kernels.Loop(a.Env.ISA, op, it.source.Attrs, dtype))
 	}
 	a.emit(it, in)
 }
@@ -69,7 +69,7 @@ func (a *assembler) move(it *item) {
 // countLoops lets the increment at the end of a loop do the test at its start, and go straight to the body.
 // When that test fails, it falls through to the jump, and the loop ends in the usual way.
 func (a *assembler) countLoops() {
-	code := a.plan.Instrs
+	code := a.plan.code.Instrs
 	for pc, jump := range code {
 		if jump.Op != machine.OpJump || int(jump.Arg)+2 >= pc {
 			continue
