@@ -15,6 +15,8 @@ type (
 	Campaign = harness.Campaign
 	// Options are what all campaigns can be told.
 	Options = harness.Options
+	// Reader is a reader of files for Sources to damage.
+	Reader = campaign.Reader
 	// Summary is the result of a run.
 	Summary = harness.Summary
 )

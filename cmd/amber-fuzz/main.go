@@ -38,7 +38,9 @@ func sourcesCommand() *cobra.Command {
 	var corpus []string
 	largest := cli.Bytes(256 << 10)
 	cmd := campaignCommand("sources", "Damaged sources and tensor files are refused cleanly or run safely",
-		func() (fuzz.Campaign, []string, error) { return fuzz.Sources(corpus, int64(largest)), nil, nil })
+		func() (fuzz.Campaign, []string, error) {
+			return fuzz.Sources(corpus, int64(largest), readers...), nil, nil
+		})
 	cmd.Flags().StringArrayVar(&corpus, "corpus", []string{"."}, "take the files to damage from this `folder`; repeatable")
 	cmd.Flags().Var(&largest, "max-file", "leave out, with a warning, the larger files: they are slow, and mostly weights")
 	return cmd

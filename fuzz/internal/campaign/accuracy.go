@@ -40,9 +40,9 @@ func checkAccuracy(w *wideSums, in *ir.Instr, args, results []*tensor.Tensor) er
 		return checkSpectrum(in.Op, args[0], results)
 	case hasWider && isFunction:
 		return f.check(args, result)
-	case hasWider && (isSum(in) || isScatteredSum(in)):
+	case hasWider && isSum(in):
 		if s, ok := w.of(in, args, result); ok {
-			return s.check(result)
+			return s.check(in.Op, args[0].DType(), result)
 		}
 	}
 	return nil
@@ -111,20 +111,18 @@ func isNear(dtype tensor.DType, got, want, tolerance float64) bool {
 	return false
 }
 
-func (s sums) check(result *tensor.Tensor) error {
-	dtype, precision := result.DType(), epsilon(s.accumulator)
-	overflow, underflow := largest(s.accumulator)/2, unit(s.accumulator, 0)
-	if s.terms*precision > 0.5 {
-		return nil // SPEC.md's bound then allows anything
-	}
+func (s sums) check(op ir.Op, operands tensor.DType, result *tensor.Tensor) error {
+	dtype := result.DType()
+	accumulator, roundings := s.accumulator(op, operands, dtype, true)
+	precision, overflow, underflow := epsilon(accumulator), largest(accumulator)/2, unit(accumulator, 0)
 	for i, want := range s.values {
 		got, magnitude := number(result, i), s.magnitudes[i]
 		if magnitude > overflow {
 			continue // what overflows, and what then meets an infinity, depends on the order
 		}
-		tolerance := s.terms*(precision*magnitude+underflow) + unit(dtype, want)
+		tolerance := roundings*(precision*magnitude+underflow) + unit(dtype, want)
 		if !isNear(dtype, got, want, tolerance) {
-			return fmt.Errorf("%s: expected %v, got %v; its terms' magnitudes sum to %v", place(result, i), want, got, magnitude)
+			return fmt.Errorf("%s: expected %v, got %v; the tolerance is %.3g", place(result, i), want, got, tolerance)
 		}
 	}
 	return nil

@@ -46,7 +46,7 @@ var splitMarker = regexp.MustCompile(`(?m)^// -----.*$`)
 func (c corpus) read(name string, read reader) {
 	var use func(data []byte)
 	switch filepath.Ext(name) {
-	case ".mlirbc", ".jaxexport", ".pt2", ".amber", ".npy", ".npz", ".safetensors", ".msgpack":
+	case ".mlirbc", ".jaxexport", ".pt2", ".onnx", ".amber", ".npy", ".npz", ".safetensors", ".msgpack":
 		use = func(data []byte) { c.take(name, data) }
 	case ".mlir":
 		use = func(data []byte) {

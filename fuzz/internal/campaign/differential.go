@@ -36,12 +36,14 @@ func (generated) Shrink(ctx context.Context, text []byte, _ string, fails func([
 
 type differential struct{ generated }
 
-// A case's metadata may name, under this key, a further check that suits it.
-const (
-	checkKey       = "check"
-	checkRows      = "rows"
-	checkStableHLO = "stablehlo"
-)
+// rowsKey marks, in its metadata, a program that does not mix the rows of its batch.
+const rowsKey = "independent rows"
+
+func (differential) Generate(seed uint64, index int) []byte {
+	r := harness.Rand(seed, index)
+	options := generate.Options{Hard: r.IntN(3) == 0}
+	return []byte(asm.String(generate.Program(r, options)))
+}
 
 func (differential) Check(text []byte, report *harness.Report) error {
 	text, err := withoutMark(text, "")
@@ -76,13 +78,9 @@ func (differential) Check(text []byte, report *harness.Report) error {
 	if err := p.withinRounding(unfolded, plain, rewritten); err != nil {
 		return fmt.Errorf("the run with donated inputs and unfolded constants differs from the plain one\n%w", err)
 	}
-	switch bridge.IR(p.module).Meta[checkKey] {
-	case checkRows:
+	if bridge.IR(p.module).Meta[rowsKey] != "" {
 		report.Count("rows tried alone and in batches")
 		err = p.sameBitsInAnyBatch(optimized)
-	case checkStableHLO:
-		report.Count("imported from StableHLO")
-		_, _, _, err = p.throughStableHLO()
 	}
 	if err == nil && report.Unjudged == "" {
 		report.Count(agreement(optimized, plain))

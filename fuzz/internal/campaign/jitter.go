@@ -34,7 +34,7 @@ func (j *jitter) apply(in *ir.Instr, args, results []*tensor.Tensor) error {
 		case !part.IsFloat() || !j.mayRound(in, part) || t.Len() == 0:
 		case in.Op.Has(ir.Pointwise):
 			j.movePointwise(in.Op, t, args)
-		case isSum(in) || isScatteredSum(in):
+		case isSum(in):
 			j.moveSums(in, t, args)
 		default: // an FFT or a factorization, which is accurate relative to its norm
 			noise := greatest(t) * math.Sqrt(float64(args[0].Len())) * epsilon(part)
@@ -84,17 +84,11 @@ func (j *jitter) moveSums(in *ir.Instr, t *tensor.Tensor, args []*tensor.Tensor)
 	if !ok {
 		return
 	}
+	accumulator, roundings := s.accumulator(in.Op, args[0].DType(), t.DType(), j.isAmber)
 	// Errors mostly cancel, but those of equal terms add up.
-	growth := max(math.Sqrt(s.terms), s.terms/64)
-	if in.Op == ir.OpReduce && !j.isAmber {
-		s.accumulator = scalar.Part(t.DType())
-	}
-	if j.wideSums && s.isLongInOrder(in) {
-		s.store(t)
-		s.accumulator, growth = atLeastF32(s.accumulator), math.Log2(s.terms)
-	}
+	growth := max(math.Sqrt(roundings), roundings/64)
 	mayBeExact := j.isAmber && in.Op != ir.OpConv && s.terms <= shortSum && areWhole(args)
-	precision, overflow := epsilon(s.accumulator), largest(s.accumulator)/2
+	precision, overflow := epsilon(accumulator), largest(accumulator)/2
 	parts := numberCount(t) / t.Len()
 	for i := range numberCount(t) {
 		x, magnitude := number(t, i), s.magnitudes[i/parts]

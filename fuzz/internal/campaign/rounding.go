@@ -26,17 +26,14 @@ type leeway struct {
 	mayRound func(in *ir.Instr, result tensor.DType) bool
 	// mayFlush allows zero for a subnormal.
 	mayFlush bool
-	// isAmber holds the other run to what Amber promises beyond SPEC.md: a short sum that is exact in any order is exact.
+	// isAmber holds the other run to what Amber promises beyond SPEC.md: its wide sums, and that a short sum which is exact in any order stays exact.
 	isAmber bool
-	// wideSums makes long running sums and scatters exact before they are moved, as an importer must keep them accurate.
-	wideSums bool
 }
 
 var (
 	rewritten    = leeway{mayRound: isRewritten, isAmber: true}
-	lowered      = leeway{mayRound: isLowered, isAmber: true, wideSums: true}
 	approximated = leeway{mayRound: isInexact}
-	flushed      = leeway{mayRound: isInexactInXLA, mayFlush: true, wideSums: true}
+	flushed      = leeway{mayRound: isInexactInXLA, mayFlush: true}
 )
 
 // isRewritten holds for what Amber's own planner may change: sums, and what it fuses or folds into them.
@@ -46,11 +43,6 @@ func isRewritten(in *ir.Instr, result tensor.DType) bool {
 		return scalar.Narrow(result) == nil
 	}
 	return isSum(in)
-}
-
-// isLowered adds what an importer may sum in a wider type.
-func isLowered(in *ir.Instr, result tensor.DType) bool {
-	return isRewritten(in, result) || isScatteredSum(in)
 }
 
 // isInexact holds for what SPEC.md lets any other runner change.
@@ -66,7 +58,7 @@ func isInexact(in *ir.Instr, _ tensor.DType) bool {
 
 // isInexactInXLA adds the ops whose zeros XLA gives either sign.
 func isInexactInXLA(in *ir.Instr, result tensor.DType) bool {
-	return isInexact(in, result) || isScatteredSum(in) || in.Op == ir.OpMax || in.Op == ir.OpMin
+	return isInexact(in, result) || in.Op == ir.OpMax || in.Op == ir.OpMin
 }
 
 // withinRounding returns nil if got differs from the plain run's outcome by no more than rounding explains.

@@ -24,22 +24,24 @@ import (
 )
 
 // Sources returns the campaign that damages what importers and tensor readers take:
-// generated files, and those in the folders that have at most so many bytes.
-func Sources(folders []string, maxFile int64) harness.Campaign {
-	return &damagedSources{folders: folders, maxFile: maxFile}
+// generated files, and those in the folders that have at most so many bytes. More readers may be given.
+func Sources(folders []string, maxFile int64, more ...Reader) harness.Campaign {
+	readers := append([]Reader{shardReader(), sessionReader()}, more...)
+	return &damagedSources{folders: folders, maxFile: maxFile, readers: readers}
 }
 
 type damagedSources struct {
 	folders []string
 	maxFile int64
+	readers []Reader
 	// seeds holds a list for each reader, so that each gets an equal share of the cases.
 	seeds [][][]byte
 }
 
 // readerOf names what reads a file.
-func readerOf(data []byte) string {
-	if r, _ := textReaderOf(data); r != nil {
-		return r.name
+func (s *damagedSources) readerOf(data []byte) string {
+	if r, _ := s.named(data); r != nil {
+		return r.Name
 	}
 	switch filekind.Of(data) {
 	case filekind.Text:
@@ -58,6 +60,8 @@ func readerOf(data []byte) string {
 		return "pt2"
 	case filekind.NPY, filekind.NPZ, filekind.Safetensors:
 		return "tensors"
+	case filekind.ONNX:
+		return "onnx"
 	case filekind.Flax:
 		return "flax"
 	}
@@ -67,7 +71,7 @@ func readerOf(data []byte) string {
 func (s *damagedSources) Prepare(warn func(string)) error {
 	byReader := map[string][][]byte{}
 	add := func(seed []byte) {
-		reader := readerOf(seed)
+		reader := s.readerOf(seed)
 		if bytes.Contains(seed, []byte("/weights/weight_")) { // few archives have any, so they get a share of their own
 			reader += " with weights"
 		}
@@ -82,16 +86,16 @@ func (s *damagedSources) Prepare(warn func(string)) error {
 	if len(byReader) == 0 {
 		warn(fmt.Sprintf("there is no source or tensor file in %q, so only generated ones are damaged", s.folders))
 	}
-	generateSeeds(add)
+	s.generateSeeds(add)
 	for _, reader := range slices.Sorted(maps.Keys(byReader)) {
 		s.seeds = append(s.seeds, byReader[reader])
 	}
 	return nil
 }
 
-func generateSeeds(add func([]byte)) {
-	for _, r := range textReaders {
-		for _, seed := range r.seeds {
+func (s *damagedSources) generateSeeds(add func([]byte)) {
+	for _, r := range s.readers {
+		for _, seed := range r.Seeds {
 			add([]byte(r.tag() + seed))
 		}
 	}
@@ -113,13 +117,15 @@ func generateSeeds(add func([]byte)) {
 func (s *damagedSources) Generate(seed uint64, index int) []byte {
 	r := harness.Rand(seed, index)
 	seeds := s.seeds[r.IntN(len(s.seeds))]
-	return damage(r, seeds[r.IntN(len(seeds))], seeds[r.IntN(len(seeds))])
+	reader, data := s.named(seeds[r.IntN(len(seeds))])
+	_, donor := s.named(seeds[r.IntN(len(seeds))])
+	if data = damage(r, data, donor); reader != nil {
+		return slices.Concat([]byte(reader.tag()), data)
+	}
+	return data
 }
 
 func damage(r *rand.Rand, data, donor []byte) []byte {
-	if reader, text := textReaderOf(data); reader != nil {
-		return slices.Concat([]byte(reader.tag()), mutate.Text(r, text, donor))
-	}
 	switch kind, members := filekind.Of(data), mutate.Unzip(data); {
 	case r.IntN(16) == 0:
 	case len(members) > 0:
@@ -138,12 +144,18 @@ func damage(r *rand.Rand, data, donor []byte) []byte {
 		}
 		members[i].Content = damage(r, members[i].Content, donor)
 		return mutate.Zip(members)
-	case kind == filekind.Text || kind == filekind.Assembly:
+	case kind == filekind.ONNX:
+		return mutate.Protobuf(r, data, donor)
+	case isText(kind):
 		return mutate.Text(r, data, donor)
 	case (kind == filekind.NPY || kind == filekind.Safetensors) && len(data) > 10:
 		return damageHeader(r, data, donor)
 	}
 	return mutate.Bytes(r, data)
+}
+
+func isText(kind filekind.Kind) bool {
+	return kind == filekind.Text || kind == filekind.Assembly || kind == filekind.ShardIndex
 }
 
 // damageHeader changes the text at the start of an .npy or .safetensors file, and repairs its length.
@@ -160,7 +172,7 @@ func damageHeader(r *rand.Rand, data, donor []byte) []byte {
 }
 
 func (*damagedSources) Shrink(_ context.Context, data []byte, _ string, fails func([]byte) bool) []byte {
-	if kind := filekind.Of(data); kind == filekind.Text || kind == filekind.Assembly {
+	if isText(filekind.Of(data)) {
 		return shrink.Text(data, fails)
 	}
 	members := mutate.Unzip(data)
@@ -177,15 +189,15 @@ func (*damagedSources) Shrink(_ context.Context, data []byte, _ string, fails fu
 	return mutate.Zip(members)
 }
 
-func (*damagedSources) Check(data []byte, report *harness.Report) error {
-	reader := readerOf(data)
+func (s *damagedSources) Check(data []byte, report *harness.Report) error {
+	reader := s.readerOf(data)
 	report.Count("read as ", reader)
-	tensors, err := readTensors(data)
-	if err == nil {
+	tensors, err := s.readTensors(data)
+	if err == nil || len(tensors) > 0 && !isInternal(err) {
 		for _, t := range tensors {
 			_ = t.String() // printing walks the shape and the elements
 		}
-		report.Count("decoded")
+		report.Count("decoded ", reader)
 		return nil
 	}
 	if !isInternal(err) {
@@ -202,9 +214,9 @@ func (*damagedSources) Check(data []byte, report *harness.Report) error {
 	return nil
 }
 
-func readTensors(data []byte) ([]*tensor.Tensor, error) {
-	if r, text := textReaderOf(data); r != nil {
-		return r.read(text)
+func (s *damagedSources) readTensors(data []byte) ([]*tensor.Tensor, error) {
+	if r, rest := s.named(data); r != nil {
+		return r.Read(rest)
 	}
 	return tensorsOf(tensor.Decode(data))
 }

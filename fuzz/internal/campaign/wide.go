@@ -16,17 +16,11 @@ import (
 )
 
 func isSum(in *ir.Instr) bool {
-	if in.Op == ir.OpReduce || in.Op == ir.OpReduceWindow {
-		return adds(in)
+	if in.Op == ir.OpReduce || in.Op == ir.OpReduceWindow || in.Op == ir.OpScatter {
+		op, isPlain := in.Regions[0].PlainCombiner()
+		return isPlain && op == ir.OpAdd
 	}
 	return in.Op == ir.OpDot || in.Op == ir.OpConv
-}
-
-func isScatteredSum(in *ir.Instr) bool { return in.Op == ir.OpScatter && adds(in) }
-
-func adds(in *ir.Instr) bool {
-	op, isPlain := in.Regions[0].PlainCombiner()
-	return isPlain && op == ir.OpAdd
 }
 
 // wideSums computes the sums of a plain run again in f64, each from the operands that it had in that run.
@@ -41,11 +35,12 @@ type wideSums struct {
 
 // sums describes the result of an instruction.
 type sums struct {
-	// values is nil for complex numbers. Magnitudes are the sums of the terms' absolute values.
-	values, magnitudes []float64
-	// terms is the most that one sum has, and accumulator the type in which Amber adds them.
-	terms       float64
-	accumulator tensor.DType
+	// values is nil for complex numbers.
+	values []float64
+	// magnitudes are what SPEC.md's bounds on error are relative to: mostly the sums of the terms' absolute values.
+	magnitudes []float64
+	// terms is the most that one sum has.
+	terms float64
 }
 
 func newWideSums() *wideSums {
@@ -68,10 +63,18 @@ func (w *wideSums) noteSize(in *ir.Instr, results []*tensor.Tensor) {
 // of reports false if it fails.
 func (w *wideSums) of(in *ir.Instr, args []*tensor.Tensor, result *tensor.Tensor) (s sums, ok bool) {
 	attrs := w.wideAttrs(in)
-	s.terms, s.accumulator = termsOf(attrs, args, result)
-	s.magnitudes = w.run(in, attrs, args, modulus)
+	s.terms = float64(termsOf(attrs, args, result))
+	run := func(elements ...element) []float64 { return w.run(in.Op, attrs, args, elements) }
+	if mayBeFast := in.Op == ir.OpConv && args[0].DType().IsFloat() && args[0].DType() != tensor.F64; mayBeFast {
+		s.magnitudes = run(square, one)
+		for i, filter := range run(one, square) {
+			s.magnitudes[i] = math.Sqrt(s.magnitudes[i]) * math.Sqrt(filter)
+		}
+	} else {
+		s.magnitudes = run(modulus)
+	}
 	if result.DType().IsFloat() {
-		s.values = w.run(in, attrs, args, number)
+		s.values = run(number)
 	}
 	return s, w.err == nil
 }
@@ -103,31 +106,43 @@ func (w *wideSums) wideAttrs(in *ir.Instr) any {
 	return attrs
 }
 
-func termsOf(attrs any, args []*tensor.Tensor, result *tensor.Tensor) (terms float64, accumulator tensor.DType) {
-	operands, own := scalar.Part(args[0].DType()), scalar.Part(result.DType())
-	wider := atLeastF32(own)
-	if operands == tensor.F64 {
-		wider = operands
-	}
+func termsOf(attrs any, args []*tensor.Tensor, result *tensor.Tensor) int {
 	switch a := attrs.(type) {
 	case *ir.Dot:
-		return float64(ir.Product(ir.Pick(args[0].Shape(), a.LhsContract))), wider
+		return ir.Product(ir.Pick(args[0].Shape(), a.LhsContract))
 	case *ir.Conv:
-		return float64(args[1].Len() / result.Shape()[len(result.Shape())-1]), wider
+		return args[1].Len() / result.Shape()[len(result.Shape())-1]
 	case *ir.OnAxes:
-		return float64(args[0].Len()/result.Len() + 1), wider
+		return args[0].Len()/result.Len() + 1
 	case *ir.Window:
-		return float64(ir.Product(a.Shape) + 1), own
+		return ir.Product(a.Shape) + 1
 	}
-	return float64(args[1].Len() + 1), own // a scatter may send each window to one place
+	return args[1].Len() + 1 // a scatter may send every window to one place
 }
 
-func atLeastF32(dtype tensor.DType) tensor.DType {
-	if scalar.Narrow(dtype) != nil {
-		return tensor.F32
+// accumulator returns the narrowest type in which a runner may keep an op's sums, and how many times it may round each.
+func (s sums) accumulator(op ir.Op, operands, result tensor.DType, isAmber bool) (dtype tensor.DType, roundings float64) {
+	operands, dtype = scalar.Part(operands), scalar.Part(result)
+	isProduct := op == ir.OpDot || op == ir.OpConv
+	switch {
+	case !isProduct && !isAmber:
+		return dtype, s.terms
+	case operands == tensor.F64 || dtype == tensor.F64:
+		return tensor.F64, s.terms
+	case isProduct || op == ir.OpReduce:
+		return tensor.F32, s.terms
+	case dtype == tensor.F32: // a longer running sum or scatter is kept in f64
+		return dtype, min(s.terms, 257)
 	}
-	return dtype
+	return tensor.F32, s.terms
 }
+
+// An element gives the f64 that stands for element i of an operand.
+type element func(t *tensor.Tensor, i int) float64
+
+func one(*tensor.Tensor, int) float64 { return 1 }
+
+func square(t *tensor.Tensor, i int) float64 { return modulus(t, i) * modulus(t, i) }
 
 // modulus returns the magnitude of element i.
 func modulus(t *tensor.Tensor, i int) float64 {
@@ -137,8 +152,8 @@ func modulus(t *tensor.Tensor, i int) float64 {
 	return math.Abs(number(t, i))
 }
 
-// run applies the instruction to what element makes of each inexact operand's elements.
-func (w *wideSums) run(in *ir.Instr, attrs any, args []*tensor.Tensor, element func(*tensor.Tensor, int) float64) []float64 {
+// run applies an op to what the elements make of its inexact operands. The last serves for all that remain.
+func (w *wideSums) run(op ir.Op, attrs any, args []*tensor.Tensor, elements []element) []float64 {
 	if w.err != nil {
 		return nil
 	}
@@ -148,19 +163,20 @@ func (w *wideSums) run(in *ir.Instr, attrs any, args []*tensor.Tensor, element f
 		if scalar.Part(arg.DType()).IsFloat() {
 			inputs[k] = tensor.New(tensor.F64, arg.Shape()...)
 			numbers := raw.As[float64](inputs[k].Bytes())
+			element := elements[min(k, len(elements)-1)]
 			for i := range numbers {
 				numbers[i] = element(arg, i)
 			}
 		}
 		types[k] = typeOf(inputs[k])
 	}
-	p, err := w.program(in.Op, attrs, types)
+	p, err := w.program(op, attrs, types)
 	var results []*tensor.Tensor
 	if err == nil {
 		results, err = p.Call(context.Background(), "main", inputs...)
 	}
 	if err != nil {
-		w.err = fmt.Errorf("%s fails in f64\n%w", in.Op, err)
+		w.err = fmt.Errorf("%s fails in f64\n%w", op, err)
 		return nil
 	}
 	return raw.As[float64](results[0].Bytes())
@@ -188,33 +204,4 @@ func (w *wideSums) program(op ir.Op, attrs any, operands []ir.Type) (p *vm.Progr
 		w.programs[key] = p
 	}
 	return p, err
-}
-
-// isLongInOrder reports whether SPEC.md has the op add so many terms one by one that a source's user would not accept the result.
-func (s sums) isLongInOrder(in *ir.Instr) bool {
-	const long = 512
-	return s.terms > long && s.values != nil && (in.Op == ir.OpReduceWindow || in.Op == ir.OpScatter && s.accumulator.Bits() < 32)
-}
-
-// store rounds the values once, into t.
-func (s sums) store(t *tensor.Tensor) {
-	for i, x := range s.values {
-		scalar.Put(t.DType(), t.Bytes(), i, scalar.FromFloat(t.DType(), x))
-	}
-}
-
-// runWithWideSums is a plain run in which long running sums and scatters neither stall nor drift.
-func (p *program) runWithWideSums() (outcome, error) {
-	w := newWideSums()
-	defer w.close()
-	o, err := p.run(lending, watching(func(in *ir.Instr, args, results []*tensor.Tensor) error {
-		w.noteSize(in, results)
-		if (isSum(in) || isScatteredSum(in)) && results[0].DType().IsFloat() && results[0].Len() > 0 {
-			if s, ok := w.of(in, args, results[0]); ok && s.isLongInOrder(in) {
-				s.store(results[0])
-			}
-		}
-		return nil
-	}))
-	return o, errors.Join(err, w.err)
 }

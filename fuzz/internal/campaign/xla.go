@@ -15,6 +15,7 @@ import (
 	"github.com/amber/amber/fuzz/internal/shrink"
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/tensor"
+	"github.com/amber/amber/vm"
 )
 
 //go:embed xla.py
@@ -79,12 +80,12 @@ func (p *program) throughStableHLO() (source string, optimized, plain outcome, e
 		return source, optimized, plain, err
 	}
 	imported.calls = p.calls
-	plain, plainErr := p.runWithWideSums()
+	plain, plainErr := p.run(lending, vm.WithoutOptimization())
 	optimized, err = imported.run(lending)
 	if err = errors.Join(plainErr, err); err != nil {
 		return source, optimized, plain, err
 	}
-	if err = p.withinRounding(optimized, plain, lowered); err != nil {
+	if err = p.withinRounding(optimized, plain, rewritten); err != nil {
 		err = fmt.Errorf("the program changes on its way through StableHLO\n%w", err)
 	}
 	return source, optimized, plain, err

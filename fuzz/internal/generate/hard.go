@@ -12,10 +12,9 @@ import (
 
 func hardMakers() []maker {
 	return []maker{
-		{weight: 25, make: single((*generator).standardizedCounts)},
 		{weight: 25, make: single((*generator).convOfOutliers)},
 		{weight: 45, make: single((*generator).longSum)},
-		{weight: 20, make: (*generator).gradedMatrix, amberOnly: true},
+		{weight: 20, make: (*generator).gradedMatrix},
 	}
 }
 
