@@ -53,6 +53,7 @@ func (c convolution) channelwise() kernel.Kernel {
 	set := micro.Lookup(c.env.ISA, read, c.sum)
 	k.lanes, k.multiply, k.sizes = set.Lanes, set.Channelwise[read], tap{read.Size(), c.sum.Size()}
 	k.finisher = gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), true)
+	k.finisher.Bind(k.channels)
 	input := k.arrangeInput(read)
 	weights := k.arrangeWeights(input.Shared)
 
@@ -193,8 +194,6 @@ func (k *channelwise) task(t *kernel.Thread, i int) {
 			k.finisher.Fuse(t, &block.Result, line, pixel, 0)
 			k.multiply.Run(&block)
 		}
-		if sums != nil {
-			k.finisher.Finish(t, sums, k.channels, line, first, end-first, 0, k.channels)
-		}
+		k.finisher.Finish(t, sums, line, first, end-first, 0, k.channels)
 	}
 }

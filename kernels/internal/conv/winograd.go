@@ -95,7 +95,12 @@ func (c convolution) winograd(side int) kernel.Kernel {
 	k.width = gemm.RoundUp(kernel.CeilDiv(c.outputs, kernel.CeilDiv(c.outputs, k.set.Width)), k.set.Lanes)
 	k.panels = kernel.CeilDiv(c.outputs, k.width)
 	k.divide(pool.Cores())
-	for i := range k.taskSquares {
+	if k.finisher.Direct() {
+		k.finisher.Bind(k.taskPanels * k.width)
+	} else {
+		k.finisher.Bind(k.width)
+	}
+	for i := range max(k.taskSquares, side) {
 		k.rowOffsets = append(k.rowOffsets, i*c.inputs*f32)
 	}
 	tasks, task := k.squareTasks*kernel.CeilDiv(k.panels, k.taskPanels), k.task
@@ -161,6 +166,16 @@ func (k *winograd) task(t *kernel.Thread, i int) {
 			k.directSquare(t, &patch, square, panel)
 		}
 	}
+	// Sums that are in the output wait for all the panels, which makes their rows longer.
+	col := firstPanel * k.width
+	for done := 0; done < n && k.finisher.Direct(); {
+		at, run := k.placeOf(first+done), min(n-done, k.across-(first+done)%k.across)
+		for y := range at.height {
+			line, width := at.image*k.axes[0].out+at.top+y, min(run*k.side, k.axes[1].out-at.left)
+			k.finisher.Finish(t, nil, line, at.left, width, col, min(k.taskPanels*k.width, k.outputs-col))
+		}
+		done += run
+	}
 }
 
 // A place is the part of the output that a square covers.
@@ -212,11 +227,11 @@ func (k *winograd) spreadSquares(t *kernel.Thread, patch *micro.Patch, to grid, 
 }
 
 // aim points r at some pixels of a line: in the output, or in scratch memory if the finisher has more to do.
-func (k *winograd) aim(t *kernel.Thread, r *micro.Result, line, left, width, col, cols int) {
+func (k *winograd) aim(t *kernel.Thread, r *micro.Result, line, left, width, col int) {
 	if k.finisher.Direct() {
 		k.finisher.Output(t, r, line, left, col)
 	} else {
-		r.Dst, r.DstStride = raw.Pointer(t.Scratch(width*cols*f32)), cols*f32
+		r.Dst, r.DstStride = raw.Pointer(t.Scratch(width*k.width*f32)), k.width*f32
 	}
 	k.finisher.Fuse(t, r, line, left, col)
 }
@@ -228,7 +243,7 @@ func (k *winograd) gatherSquares(t *kernel.Thread, patch *micro.Patch, band, squ
 	line, height, width := band/k.down*k.axes[0].out+top, min(k.side, k.axes[0].out-top), min(n*k.side, k.axes[1].out-left)
 	var lines [4]micro.Result
 	for y := range lines[:height] {
-		k.aim(t, &lines[y], line+y, left, width, col, patch.Cols)
+		k.aim(t, &lines[y], line+y, left, width, col)
 	}
 	// Pixels beyond the edge of the output go nowhere.
 	nowhere, points := raw.Pointer(t.Scratch(patch.Cols*f32)), patch.Points
@@ -247,6 +262,6 @@ func (k *winograd) gatherSquares(t *kernel.Thread, patch *micro.Patch, band, squ
 		k.gather.Run(patch)
 	}
 	for y := 0; y < height && !k.finisher.Direct(); y++ {
-		k.finisher.Finish(t, lines[y].Dst, patch.Cols, line+y, left, width, col, patch.Cols)
+		k.finisher.Finish(t, lines[y].Dst, line+y, left, width, col, patch.Cols)
 	}
 }

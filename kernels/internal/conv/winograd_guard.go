@@ -106,10 +106,10 @@ func (k *winograd) directSquare(t *kernel.Thread, patch *micro.Patch, square, pa
 	for y := range at.height {
 		line := at.image*k.axes[0].out + at.top + y
 		block.A = unsafe.Pointer(&pixels[y*side*pixelBytes])
-		k.aim(t, &block.Result, line, at.left, at.width, col, cols)
+		k.aim(t, &block.Result, line, at.left, at.width, col)
 		k.set.Multiply.Run(&block)
 		if !k.finisher.Direct() {
-			k.finisher.Finish(t, block.Dst, cols, line, at.left, at.width, col, cols)
+			k.finisher.Finish(t, block.Dst, line, at.left, at.width, col, cols)
 		}
 	}
 }

@@ -16,10 +16,9 @@ import (
 // epilogue. It merges none of them, so they round just as they would have.
 type absorber struct {
 	*Finisher
-	draft  *tile.Draft
-	layout Layout
-	shape  []int
-	dtype  tensor.DType
+	draft *tile.Draft
+	shape []int
+	dtype tensor.DType
 }
 
 func (a *absorber) absorb() {

@@ -21,7 +21,9 @@ func (c *Contraction) acrossBatch(env *kernel.Env) kernel.Kernel {
 	line := width * size
 	lhs := newReader(env.ISA, c.Sum, c.Lhs.DType, inLhs(slices.Concat(c.Rows, c.Depth)), inLhs(c.Batch), width)
 	rhs := newReader(env.ISA, c.Sum, c.Rhs.DType, inRhs(slices.Concat(c.Cols, c.Depth)), inRhs(c.Batch), width)
-	epilogue := tile.NewDraft(env, c.Epilogue, c.Sum).Compile(inResult(slices.Concat(c.Rows, c.Cols)), inResult(c.Batch))
+	epilogue := tile.NewDraft(env, c.Epilogue, c.Sum).Compile(tile.Blocks{
+		RowAxes: inResult(slices.Concat(c.Rows, c.Cols)), ColAxes: inResult(c.Batch), Width: width, Stride: width,
+	})
 	multiply := micro.Lookup(env.ISA, c.Sum, c.Sum).Channelwise[c.Sum]
 	var terms []int
 	for k := range depth {
@@ -41,7 +43,7 @@ func (c *Contraction) acrossBatch(env *kernel.Env) kernel.Kernel {
 			block.B, block.Dst, block.DstStride = unsafe.Add(b, col*depth*line), unsafe.Add(sums, col*line), cols*line
 			multiply.Run(&block)
 		}
-		epilogue.Finish(t, sums, width, 0, rows*cols, batch.first, batch.n)
+		epilogue.Finish(t, sums, 0, rows*cols, batch.first, batch.n)
 	}
 	return kernel.Kernel{
 		Name: c.name("across the batch"),

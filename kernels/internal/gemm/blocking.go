@@ -60,6 +60,8 @@ func (p *product) severalPasses() bool {
 func (p *product) choosePassDepth() int {
 	limit := depthBytes / p.set.Operand.Size()
 	switch {
+	case p.b.supply == alongDepth:
+		limit *= 4
 	case p.b.supply == inPlace && p.b.count > 1 && p.depth*p.b.rowBytes > smallPanel:
 		limit = streamDepth * min(p.rows, 4)
 	case p.b.supply == prepared && p.rows == 1 && p.b.vector != nil:
@@ -115,14 +117,6 @@ func (p *product) chooseChunkRows(b *blocking) int {
 	return balanced(b.taskRows, min(rows, sumBytes/p.set.Sum.Size()/b.taskCols), micro.TileRows)
 }
 
-// firstCol returns where a column of tasks starts: at the panel nearest to an even share.
-func (p *product) firstCol(task int) int {
-	if task == p.colTasks {
-		return p.cols
-	}
-	return max(int(float64(task)*float64(p.cols)/float64(p.colTasks*p.b.width)+0.5), task) * p.b.width
-}
-
 // nextCount counts 1, 2, 3, 4, 6, 8, 12, 16, ...
 func nextCount(n int) int {
 	if n&(n-1) == 0 {
@@ -135,7 +129,7 @@ func nextCount(n int) int {
 func (p *product) fits(b *blocking) bool {
 	size := p.set.Sum.Size()
 	shelved := p.b.supply == perTask || b.chunkRows < b.taskRows
-	if shelved && b.taskCols > max(p.b.width, shelfBytes/size/b.passDepth) {
+	if shelved && p.b.supply != alongDepth && b.taskCols > max(p.b.width, shelfBytes/size/b.passDepth) {
 		return false
 	}
 	waiting := b.chunkRows

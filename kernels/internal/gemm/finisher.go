@@ -26,9 +26,14 @@ type Finisher struct {
 	bounds      []byte
 	addend      *matrices
 	rescaler    *rescaler
-	// What comes out of those steps either is stored to output, or goes on to rest.
+	// output is set if the output is matrices of the size of element that those steps give.
 	output *matrices
+	// draft is what follows those steps, if anything does, and rest the same once it is bound.
+	draft  *tile.Draft
 	rest   *tile.Epilogue
+	layout Layout
+	// stride is the elements between two rows of sums.
+	stride int
 }
 
 // matrices is a view whose rows are evenly spaced runs of adjacent elements.
@@ -51,9 +56,9 @@ func (m *matrices) at(buffers [][]byte, size, batch, row, col int) unsafe.Pointe
 	return unsafe.Add(raw.Pointer(buffers[m.Buffer]), (m.Offset+m.batch.offset(batch)+row*m.stride+col)*size)
 }
 
-// NewFinisher divides an epilogue. Unless inRegisters is set, all of it waits for [Finisher.Finish].
+// NewFinisher divides an epilogue. Unless inRegisters is set, all of it waits for [Finisher.Finish]. Bind must follow.
 func NewFinisher(env *kernel.Env, epilogue *kernel.Program, sum tensor.DType, layout Layout, inRegisters bool) *Finisher {
-	f := &Finisher{size: sum.Size(), rows: 1}
+	f := &Finisher{size: sum.Size(), rows: 1, layout: layout}
 	for _, axis := range layout.Rows {
 		f.rows *= epilogue.Shape[axis]
 	}
@@ -62,15 +67,29 @@ func NewFinisher(env *kernel.Env, epilogue *kernel.Program, sum tensor.DType, la
 	}
 	draft := tile.NewDraft(env, epilogue, sum)
 	if inRegisters && f.rescaler == nil {
-		(&absorber{f, draft, layout, epilogue.Shape, sum}).absorb()
+		(&absorber{f, draft, epilogue.Shape, sum}).absorb()
 	}
-	if draft.Done() && (inRegisters || f.rescaler != nil) {
-		f.output = layout.matricesOf(epilogue.Shape, epilogue.Outputs[0].View)
+	out := epilogue.Outputs[0]
+	if (inRegisters || f.rescaler != nil) && epilogue.Nodes[out.Node].DType.Size() == sum.Size() {
+		f.output = layout.matricesOf(epilogue.Shape, out.View)
 	}
-	if f.output == nil {
-		f.rest = draft.Compile(slices.Concat(layout.Batch, layout.Rows), layout.Cols)
+	if f.output == nil || !draft.Done() {
+		f.draft = draft
 	}
 	return f
+}
+
+// Bind readies the finisher for blocks of up to so many columns. Unless it is direct, that is the stride of their sums.
+func (f *Finisher) Bind(width int) {
+	f.stride = width
+	if f.draft == nil {
+		return
+	}
+	blocks := tile.Blocks{RowAxes: slices.Concat(f.layout.Batch, f.layout.Rows), ColAxes: f.layout.Cols, Width: width, Stride: width}
+	if f.output != nil {
+		blocks.Stride = f.output.stride
+	}
+	f.rest, f.draft = f.draft.Compile(blocks), nil
 }
 
 // Forms returns those that the kernel must ask for.
@@ -81,7 +100,7 @@ func (f *Finisher) Forms() []kernel.Form {
 	return f.rescaler.forms
 }
 
-// Direct reports whether sums go to [Finisher.Output]. If not, they go to scratch memory and then to [Finisher.Finish].
+// Direct reports whether sums go to [Finisher.Output]. If not, they go to scratch memory.
 func (f *Finisher) Direct() bool { return f.output != nil && f.rescaler == nil }
 
 // Output points r at the output, from the given element on.
@@ -100,19 +119,28 @@ func (f *Finisher) Fuse(t *kernel.Thread, r *micro.Result, batch, row, col int) 
 	r.Bounds = raw.Pointer(f.bounds)
 }
 
-// Finish runs the rest of the epilogue on a block of sums whose rows are stride elements apart.
-func (f *Finisher) Finish(t *kernel.Thread, sums unsafe.Pointer, stride, batch, row, rows, col, cols int) {
-	switch {
-	case f.rescaler == nil:
-		f.rest.Finish(t, sums, stride, batch*f.rows+row, rows, col, cols)
-	case f.output != nil:
-		f.rescaler.run(t, f.output.at(t.Out, 1, batch, row, col), sums, f.output.stride, stride, rows, col, cols)
-	default:
-		defer t.Release(t.Mark())
-		bytes := raw.Pointer(t.Scratch(rows * cols))
-		f.rescaler.run(t, bytes, sums, cols, stride, rows, col, cols)
-		f.rest.Finish(t, bytes, cols, batch*f.rows+row, rows, col, cols)
+// Finish runs the rest of the epilogue on a block of sums. They are in the output, if the finisher is direct.
+func (f *Finisher) Finish(t *kernel.Thread, sums unsafe.Pointer, batch, row, rows, col, cols int) {
+	if f.rest == nil && f.rescaler == nil {
+		return
 	}
+	mark, values, stride := t.Mark(), sums, f.stride
+	if f.output != nil {
+		size := f.size
+		if f.rescaler != nil {
+			size = 1
+		}
+		values, stride = f.output.at(t.Out, size, batch, row, col), f.output.stride
+	} else if f.rescaler != nil {
+		values = raw.Pointer(t.Scratch(rows * stride))
+	}
+	if f.rescaler != nil {
+		f.rescaler.run(t, values, sums, stride, f.stride, rows, col, cols)
+	}
+	if f.rest != nil {
+		f.rest.Finish(t, values, batch*f.rows+row, rows, col, cols)
+	}
+	t.Release(mark)
 }
 
 // startingAt returns what remains of an epilogue once a node is known, which becomes its Accumulated.

@@ -132,7 +132,9 @@ func TestRoutesOverSeveralBlocks(t *testing.T) {
 		{"in place", matmul(f32, 1, 3, 333, 301, "")},
 		{"in place", matmul(f32, 100, 8, 16, 8, "")},
 		{"across the batch", matmul(f32, 1001, 3, 2, 5, "l", rest...)},
-		{"in place", matmul(f32, 1, 1003, 1, 301, "")},
+		{"transposed", matmul(f32, 1, 1003, 1, 301, "")},
+		{"transposed", matmul(f64, 3, 1, 37, 4099, "r", rest...)},
+		{"transposed", matmul(bf16, 2, 2, 203, 19, "r", pt.BiasRelu...)},
 		{"packed", matmul(f64, 3, 3, 101, 77, "r", rest...)},
 		{"prepacked", matmul(f32, 1, 1, 300, 288, "cr", pt.BiasRelu...)},
 		{"prepacked, in 3 parts", matmul(bf16, 1, 1, 70, 4100, "c", pt.BiasRelu...)},
@@ -142,7 +144,10 @@ func TestRoutesOverSeveralBlocks(t *testing.T) {
 		{"packed, in 3 parts", matmul(i8, 1, 7, 9, 4099, "")},
 	} {
 		t.Run(fmt.Sprint(c.DType, c.Lhs.Shape, c.Rhs.Shape), func(t *testing.T) {
-			assert.Contains(t, check(t, c.Case), ", "+c.route)
+			name := check(t, c.Case)
+			if c.route != "transposed" || kernel.BestISA() != kernel.Portable { // which packs instead
+				assert.Contains(t, name, ", "+c.route)
+			}
 			pt.CheckManners(t, c.Case, gemm.Bind)
 		})
 	}

@@ -13,12 +13,15 @@ import (
 type supply uint8
 
 const (
-	inPlace  supply = iota // the operand is read where it lies, but for a ragged last panel
-	perTask                // each task packs what it needs
-	prepared               // a constant is packed once
+	inPlace    supply = iota // the operand is read where it lies, but for a ragged last panel
+	perTask                  // each task packs what it needs
+	prepared                 // a constant is packed once
+	alongDepth               // the operand is read where it lies, and transposed in registers
 )
 
-func (s supply) String() string { return [...]string{"in place", "packed", "prepacked"}[s] }
+func (s supply) String() string {
+	return [...]string{"in place", "packed", "prepacked", "transposed"}[s]
+}
 
 // panels is the operand B, cut into strips of columns. A packed panel holds one
 // row after another, or for a Set whose Step is more than 1, so many rows interleaved.
@@ -31,7 +34,7 @@ type panels struct {
 	// rowBytes is the size of a row of a panel as it is multiplied.
 	rowBytes int
 	reader   *reader
-	// vector, if set, multiplies one row by whole panels as they are stored.
+	// vector, if set, multiplies one row by whole panels as they are stored, or by columns that lie along the depth.
 	vector micro.Routine
 
 	// These are for a prepared operand, which is stored in the narrower of its type and the one multiplied in.
@@ -60,6 +63,9 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set, packsOnce bool) *
 		}
 		b.widen = Converter(isa, set.Operand, b.stored)
 		b.panelSize = b.grouped(depth) * b.width * b.stored.Size()
+	case c.liesAlongDepth() && set.Transposed[b.DType] != nil:
+		b.supply, b.vector, b.width = alongDepth, set.Transposed[b.DType], transposedWidth
+		return b
 	case usable && (rows <= rowsWorthPacking || depth*b.rowBytes <= smallPanel):
 		b.supply = inPlace
 	default:
@@ -85,6 +91,8 @@ func panelWidth(set *micro.Set, cols int) int {
 const (
 	// rowsWorthPacking is the height of A up to which B is read too few times to repay a copy.
 	rowsWorthPacking = 24
+	// transposedWidth is the unit in which tasks share out columns that lie along the depth.
+	transposedWidth = 32
 	// smallPanel is the size up to which a panel stays in L1 whatever its stride.
 	smallPanel = 16 << 10
 	// stripe is the rows that are packed across all panels before the next ones, to read memory in order.
@@ -175,6 +183,9 @@ func (b *panels) shelve(t *kernel.Thread, batch int, ks, cols span) shelf {
 	switch b.supply {
 	case prepared:
 		return shelf{first: unsafe.Pointer(&t.In[b.Buffer][b.storedAt(batch, cols.first/b.width, ks.first)]), panelStride: b.panelSize, rowStride: b.step * b.rowBytes}
+	case alongDepth:
+		stride := b.cols[0].stride
+		return shelf{first: b.At(t, b.batch.offset(batch)+cols.first*stride+ks.first), rowStride: stride * b.DType.Size()}
 	case perTask:
 		packed := b.scratch(t, kernel.CeilDiv(cols.n, b.width)*size)
 		b.pack(t, packed, size, b.At(t, b.batch.offset(batch)), ks, cols)

@@ -27,7 +27,7 @@ func (p *product) run(t *kernel.Thread, batches, rows, cols span) {
 		if p.severalPasses() {
 			waiting = rows.n
 		}
-		s.sumStride = cols.n * p.set.Sum.Size()
+		s.sumStride = p.taskCols * p.set.Sum.Size()
 		s.sums = raw.Pointer(t.Scratch(waiting * s.sumStride))
 	}
 	for s.batch = batches.first; s.batch < batches.end(); s.batch++ {
@@ -72,8 +72,8 @@ func (p *product) pass(t *kernel.Thread, s *pass) {
 			p.finisher.Output(t, &block.Result, s.batch, row, s.cols.first)
 		}
 		p.multiply(t, &block, s, row, &panels)
-		if s.last && sums != nil {
-			p.finisher.Finish(t, sums, s.cols.n, s.batch, row, chunk.n, s.cols.first, s.cols.n)
+		if s.last {
+			p.finisher.Finish(t, sums, s.batch, row, chunk.n, s.cols.first, s.cols.n)
 		}
 		t.Release(mark)
 	}
@@ -141,11 +141,32 @@ func (p *product) multiplyVectors(t *kernel.Thread, block *micro.Block, s *pass,
 	return whole
 }
 
+// multiplyTransposed takes each row of a block through columns of B that lie along the depth.
+func (p *product) multiplyTransposed(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) {
+	a, dst := unsafe.Add(block.A, *block.Segments), block.Dst
+	width := RoundUp(kernel.CeilDiv(chunkBytes, s.ks.n*p.set.Sum.Size()), p.b.width) // which stays in L2 for the next row
+	for col := 0; col < s.cols.n; col += width {
+		t.Poll()
+		block.Cols, block.B, block.BStride = min(width, s.cols.n-col), unsafe.Add(panels.first, col*panels.rowStride), panels.rowStride
+		for i, offset := range unsafe.Slice(block.RowOffsets, block.Rows) {
+			block.A, block.Dst = unsafe.Add(a, offset), unsafe.Add(dst, i*block.DstStride+col*p.set.Sum.Size())
+			if s.last {
+				p.finisher.Fuse(t, &block.Result, s.batch, row+i, s.cols.first+col)
+			}
+			p.b.vector.Run(block)
+		}
+	}
+}
+
 // multiply takes a chunk of A through the panels.
 func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) {
 	b, dst, size, i := p.b, block.Dst, p.set.Sum.Size(), 0
 	if !s.first {
 		block.Resume = 1
+	}
+	if b.supply == alongDepth {
+		p.multiplyTransposed(t, block, s, row, panels)
+		return
 	}
 	if p.byVectors(block.Rows) && block.SegmentCount == 1 {
 		i = p.multiplyVectors(t, block, s, row, panels)

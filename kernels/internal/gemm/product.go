@@ -51,11 +51,16 @@ func newProduct(env *kernel.Env, c *Contraction) *product {
 		p.a.segments, p.a.segment = depth.outer(), depth.last().size
 	}
 	// Short segments slow every panel a little, and a copy costs the same for any number of them.
-	scattered := p.a.segment < p.depth && p.a.segment < 3 && p.b.count > 2
+	scattered := p.a.segment < p.depth && (p.b.supply == alongDepth || p.a.segment < 3 && p.b.count > 2)
 	if p.a.copied = scattered || p.a.DType != p.set.Operand || p.a.segment%p.b.step != 0; p.a.copied {
 		p.a.segment = p.depth
 	}
 	p.blocking = p.chooseBlocking()
+	if c.inParts {
+		p.finisher.Bind(p.cols)
+	} else {
+		p.finisher.Bind(p.taskCols)
+	}
 	if p.a.copied {
 		p.a.reader = newReader(env.ISA, p.set.Operand, p.a.DType, p.a.rows, depth, p.copyStride())
 	}
@@ -105,5 +110,5 @@ func (p *product) share(task int) (batches, rows, cols span) {
 		row, col = cell/p.colTasks, cell%p.colTasks
 	}
 	return span{0, p.batches}.part(batch*p.taskBatches, p.taskBatches), span{0, p.rows}.part(row*p.taskRows, p.taskRows),
-		span{p.firstCol(col), p.firstCol(col+1) - p.firstCol(col)}
+		span{0, p.cols}.part(col*p.taskCols, p.taskCols)
 }

@@ -105,8 +105,9 @@ func TestRescalerAgreesWithTheStepsItReplaces(t *testing.T) {
 				q := newQuantized(r, rows, cols, how)
 				got := kerneltest.Run(t, func(env *kernel.Env) kernel.Kernel {
 					f := NewFinisher(env, &q.Program, tensor.I32, Layout{Rows: []int{0}, Cols: []int{1}}, false)
+					f.Bind(cols)
 					require.Equal(t, matches, f.rescaler != nil)
-					return kernel.Kernel{Forms: f.Forms(), Run: func(t *kernel.Thread) { f.Finish(t, raw.Pointer(t.In[0]), cols, 0, 0, rows, 0, cols) }}
+					return kernel.Kernel{Forms: f.Forms(), Run: func(t *kernel.Thread) { f.Finish(t, raw.Pointer(t.In[0]), 0, 0, rows, 0, cols) }}
 				}, q.in, rows*cols)
 
 				q.Nodes[0] = kernel.Node{Kind: kernel.Load, DType: tensor.I32, View: kernel.View{Strides: []int{cols, 1}}}

@@ -58,6 +58,12 @@ func (c *Contraction) packsOnce() bool {
 	return count(c.Cols) > fewVectors || count(c.Batch)*count(c.Depth) <= longestPadded
 }
 
+// liesAlongDepth reports whether each column of Rhs is adjacent elements, which so few rows meet that packing would not pay.
+func (c *Contraction) liesAlongDepth() bool {
+	const mostRows, widestVector = 2, 16
+	return c.Sum.IsFloat() && count(c.Rows) <= mostRows && count(c.Depth) >= widestVector && inRhs(c.Depth).adjacent() && inRhs(c.Cols).even()
+}
+
 // elements counts those of the operands and the result of one product of the batch.
 func (c *Contraction) elements() int {
 	rows, cols := count(c.Rows), count(c.Cols)
@@ -78,9 +84,14 @@ func (c *Contraction) cost() float64 {
 	// A step is bound by its multiplies, by its loads, or by the latency of one chain.
 	const fewestVectors, latency = 1.4, 4
 	vectors := float64(kernel.CeilDiv(count(c.Cols), lanes))
-	cycles += depth * max(rows*max(vectors, fewestVectors)/2, vectors, latency)
-	if !c.packsOnce() {
-		cycles += cols * depth * readCost(c.Rhs.DType != c.Sum, inRhs(c.Cols), inRhs(c.Depth), lanes)
+	if packed := c.packsOnce(); !packed && c.liesAlongDepth() {
+		const perSquare = 4 // for each of its rows
+		cycles += rows * depth * vectors * perSquare
+	} else {
+		cycles += depth * max(rows*max(vectors, fewestVectors)/2, vectors, latency)
+		if !packed {
+			cycles += cols * depth * readCost(c.Rhs.DType != c.Sum, inRhs(c.Cols), inRhs(c.Depth), lanes)
+		}
 	}
 	inOutput := func(axes []Axis) walk {
 		return walkOf(c.Epilogue.Shape, c.Epilogue.Outputs[0].View.Strides, inResult(axes))

@@ -32,7 +32,7 @@ func (p *product) inParts(reserved int) (run func(*kernel.Thread), shared int) {
 			add(at(t, 0, 0), at(t, 0, 0), at(t, part, 0), nil, sums)
 		}
 		for batch := range p.batches {
-			p.finisher.Finish(t, at(t, 0, batch*p.rows*p.cols), p.cols, batch, 0, p.rows, 0, p.cols)
+			p.finisher.Finish(t, at(t, 0, batch*p.rows*p.cols), batch, 0, p.rows, 0, p.cols)
 		}
 	}, reserved + p.parts()*partBytes
 }

@@ -102,6 +102,12 @@ type Set struct {
 	//	A[k] * B[col/PanelWidth*PanelStride + k*BStride][col%PanelWidth]
 	Vector map[tensor.DType]Routine
 
+	// Transposed takes one row and any number of columns. It is indexed like Vector. B must have
+	// Lanes elements up to the end of the depth, even if that is less. For each k < Depth it adds
+	//
+	//	A[k] * B[col*BStride][k]
+	Transposed map[tensor.DType]Routine
+
 	// Channelwise is indexed by the type of A, which it widens and reads in whole
 	// vectors. B has the type of the sums. For each segment s it adds
 	//

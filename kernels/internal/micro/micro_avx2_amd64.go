@@ -20,6 +20,15 @@ func vectorF16ToF32AVX2(args *Block)
 func vectorI8ToF32AVX2(args *Block)
 
 //go:noescape
+func transposedF32ToF32AVX2(args *Block)
+
+//go:noescape
+func transposedBF16ToF32AVX2(args *Block)
+
+//go:noescape
+func transposedF16ToF32AVX2(args *Block)
+
+//go:noescape
 func channelwiseF32ToF32AVX2(args *Block)
 
 //go:noescape
@@ -47,6 +56,9 @@ func multiplyF64AVX2(args *Block)
 func vectorF64ToF64AVX2(args *Block)
 
 //go:noescape
+func transposedF64ToF64AVX2(args *Block)
+
+//go:noescape
 func channelwiseF64ToF64AVX2(args *Block)
 
 //go:noescape
@@ -71,6 +83,7 @@ var setF32AVX2 = Set{
 	f32, f32, 8, 16,
 	multiplyF32AVX2,
 	byType{f32: vectorF32ToF32AVX2, bf16: vectorBF16ToF32AVX2, f16: vectorF16ToF32AVX2, i8: vectorI8ToF32AVX2},
+	byType{f32: transposedF32ToF32AVX2, bf16: transposedBF16ToF32AVX2, f16: transposedF16ToF32AVX2},
 	byType{f32: channelwiseF32ToF32AVX2, bf16: channelwiseBF16ToF32AVX2, f16: channelwiseF16ToF32AVX2},
 	map[int]transforms{2: {spread2F32AVX2, gather2F32AVX2}, 4: {spread4F32AVX2, gather4F32AVX2}},
 	nil,
@@ -80,6 +93,7 @@ var setF64AVX2 = Set{
 	f64, f64, 4, 8,
 	multiplyF64AVX2,
 	byType{f64: vectorF64ToF64AVX2},
+	byType{f64: transposedF64ToF64AVX2},
 	byType{f64: channelwiseF64ToF64AVX2},
 	nil,
 	nil,
@@ -88,6 +102,7 @@ var setF64AVX2 = Set{
 var setI32AVX2 = Set{
 	i32, i32, 8, 16,
 	multiplyI32AVX2,
+	byType{},
 	byType{},
 	byType{i32: channelwiseI32ToI32AVX2},
 	nil,
@@ -98,6 +113,7 @@ var setPairsAVX2 = Set{
 	i16, i32, 8, 16,
 	multiplyPairsAVX2,
 	byType{i8: vectorI8ToPairsAVX2},
+	byType{},
 	byType{i8: channelwiseI8ToPairsAVX2},
 	nil,
 	nil,

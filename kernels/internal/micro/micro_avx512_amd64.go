@@ -20,6 +20,15 @@ func vectorF16ToF32AVX512(args *Block)
 func vectorI8ToF32AVX512(args *Block)
 
 //go:noescape
+func transposedF32ToF32AVX512(args *Block)
+
+//go:noescape
+func transposedBF16ToF32AVX512(args *Block)
+
+//go:noescape
+func transposedF16ToF32AVX512(args *Block)
+
+//go:noescape
 func channelwiseF32ToF32AVX512(args *Block)
 
 //go:noescape
@@ -45,6 +54,9 @@ func multiplyF64AVX512(args *Block)
 
 //go:noescape
 func vectorF64ToF64AVX512(args *Block)
+
+//go:noescape
+func transposedF64ToF64AVX512(args *Block)
 
 //go:noescape
 func channelwiseF64ToF64AVX512(args *Block)
@@ -80,6 +92,7 @@ var setF32AVX512 = Set{
 	f32, f32, 16, 64,
 	multiplyF32AVX512,
 	byType{f32: vectorF32ToF32AVX512, bf16: vectorBF16ToF32AVX512, f16: vectorF16ToF32AVX512, i8: vectorI8ToF32AVX512},
+	byType{f32: transposedF32ToF32AVX512, bf16: transposedBF16ToF32AVX512, f16: transposedF16ToF32AVX512},
 	byType{f32: channelwiseF32ToF32AVX512, bf16: channelwiseBF16ToF32AVX512, f16: channelwiseF16ToF32AVX512},
 	map[int]transforms{2: {spread2F32AVX512, gather2F32AVX512}, 4: {spread4F32AVX512, gather4F32AVX512}},
 	nil,
@@ -89,6 +102,7 @@ var setF64AVX512 = Set{
 	f64, f64, 8, 32,
 	multiplyF64AVX512,
 	byType{f64: vectorF64ToF64AVX512},
+	byType{f64: transposedF64ToF64AVX512},
 	byType{f64: channelwiseF64ToF64AVX512},
 	nil,
 	nil,
@@ -97,6 +111,7 @@ var setF64AVX512 = Set{
 var setI32AVX512 = Set{
 	i32, i32, 16, 64,
 	multiplyI32AVX512,
+	byType{},
 	byType{},
 	byType{i32: channelwiseI32ToI32AVX512},
 	nil,
@@ -107,6 +122,7 @@ var setPairsAVX512 = Set{
 	i16, i32, 16, 64,
 	multiplyPairsAVX512,
 	byType{i8: vectorI8ToPairsAVX512},
+	byType{},
 	byType{i8: channelwiseI8ToPairsAVX512},
 	nil,
 	nil,
@@ -116,6 +132,7 @@ var setQuadsAVX512 = Set{
 	i8, i32, 16, 64,
 	multiplyQuadsAVX512,
 	byType{i8: vectorI8ToQuadsAVX512},
+	byType{},
 	byType{i8: channelwiseI8ToQuadsAVX512},
 	nil,
 	nil,

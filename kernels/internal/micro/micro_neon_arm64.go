@@ -20,6 +20,15 @@ func vectorF16ToF32NEON(args *Block)
 func vectorI8ToF32NEON(args *Block)
 
 //go:noescape
+func transposedF32ToF32NEON(args *Block)
+
+//go:noescape
+func transposedBF16ToF32NEON(args *Block)
+
+//go:noescape
+func transposedF16ToF32NEON(args *Block)
+
+//go:noescape
 func channelwiseF32ToF32NEON(args *Block)
 
 //go:noescape
@@ -47,6 +56,9 @@ func multiplyF64NEON(args *Block)
 func vectorF64ToF64NEON(args *Block)
 
 //go:noescape
+func transposedF64ToF64NEON(args *Block)
+
+//go:noescape
 func channelwiseF64ToF64NEON(args *Block)
 
 //go:noescape
@@ -71,6 +83,7 @@ var setF32NEON = Set{
 	f32, f32, 4, 16,
 	multiplyF32NEON,
 	byType{f32: vectorF32ToF32NEON, bf16: vectorBF16ToF32NEON, f16: vectorF16ToF32NEON, i8: vectorI8ToF32NEON},
+	byType{f32: transposedF32ToF32NEON, bf16: transposedBF16ToF32NEON, f16: transposedF16ToF32NEON},
 	byType{f32: channelwiseF32ToF32NEON, bf16: channelwiseBF16ToF32NEON, f16: channelwiseF16ToF32NEON},
 	map[int]transforms{2: {spread2F32NEON, gather2F32NEON}, 4: {spread4F32NEON, gather4F32NEON}},
 	nil,
@@ -80,6 +93,7 @@ var setF64NEON = Set{
 	f64, f64, 2, 8,
 	multiplyF64NEON,
 	byType{f64: vectorF64ToF64NEON},
+	byType{f64: transposedF64ToF64NEON},
 	byType{f64: channelwiseF64ToF64NEON},
 	nil,
 	nil,
@@ -88,6 +102,7 @@ var setF64NEON = Set{
 var setI32NEON = Set{
 	i32, i32, 4, 16,
 	multiplyI32NEON,
+	byType{},
 	byType{},
 	byType{i32: channelwiseI32ToI32NEON},
 	nil,
@@ -98,6 +113,7 @@ var setQuadsNEON = Set{
 	i8, i32, 4, 16,
 	multiplyQuadsNEON,
 	byType{i8: vectorI8ToQuadsNEON},
+	byType{},
 	byType{i8: channelwiseI8ToQuadsNEON},
 	nil,
 	nil,

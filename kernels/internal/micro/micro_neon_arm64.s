@@ -16955,6 +16955,2277 @@ l31:
 l1:
 	RET
 
+// func transposedF32ToF32NEON(args *Block)
+TEXT ·transposedF32ToF32NEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $0, R1
+l1:
+	MOVD 80(R0), R2
+	SUB R1, R2
+	CMP $16, R2
+	BLT l2
+	MOVD $0, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l3
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R2, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R1<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l3:
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	MOVD 104(R0), R6
+	ADD R6, R5
+	MOVD 168(R0), R6
+	CMP $4, R6
+	BLT l4
+l5:
+	MOVD R5, R7
+	FMOVQ (R7), F4
+	ADD R4, R7
+	FMOVQ (R7), F5
+	ADD R4, R7
+	FMOVQ (R7), F6
+	ADD R4, R7
+	FMOVQ (R7), F7
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVQ (R7), F4
+	ADD R4, R7
+	FMOVQ (R7), F5
+	ADD R4, R7
+	FMOVQ (R7), F6
+	ADD R4, R7
+	FMOVQ (R7), F7
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVQ (R7), F4
+	ADD R4, R7
+	FMOVQ (R7), F5
+	ADD R4, R7
+	FMOVQ (R7), F6
+	ADD R4, R7
+	FMOVQ (R7), F7
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc2 // fmla v2.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVQ (R7), F4
+	ADD R4, R7
+	FMOVQ (R7), F5
+	ADD R4, R7
+	FMOVQ (R7), F6
+	ADD R4, R7
+	FMOVQ (R7), F7
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc3 // fmla v3.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD $16, R3
+	ADD $16, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE l5
+l4:
+	CMP $0, R6
+	BLE l6
+	SUB $4, R6
+	ADD R6<<2, R3, R26
+	MOVD $(R26), R3
+	ADD R6<<2, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R5), F4
+	ADD R4, R5
+	FMOVQ (R5), F5
+	ADD R4, R5
+	FMOVQ (R5), F6
+	ADD R4, R5
+	FMOVQ (R5), F7
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l7
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+l7:
+	CMP $-1, R6
+	BLT l8
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+l8:
+	CMP $-2, R6
+	BLT l9
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
+l9:
+	CMP $-3, R6
+	BLT l10
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+l10:
+	FMOVQ (R5), F4
+	ADD R4, R5
+	FMOVQ (R5), F5
+	ADD R4, R5
+	FMOVQ (R5), F6
+	ADD R4, R5
+	FMOVQ (R5), F7
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l11
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+l11:
+	CMP $-1, R6
+	BLT l12
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+l12:
+	CMP $-2, R6
+	BLT l13
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+l13:
+	CMP $-3, R6
+	BLT l14
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+l14:
+	FMOVQ (R5), F4
+	ADD R4, R5
+	FMOVQ (R5), F5
+	ADD R4, R5
+	FMOVQ (R5), F6
+	ADD R4, R5
+	FMOVQ (R5), F7
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l15
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+l15:
+	CMP $-1, R6
+	BLT l16
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc2 // fmla v2.4s, v6.4s, v8.4s
+l16:
+	CMP $-2, R6
+	BLT l17
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
+l17:
+	CMP $-3, R6
+	BLT l18
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+l18:
+	FMOVQ (R5), F4
+	ADD R4, R5
+	FMOVQ (R5), F5
+	ADD R4, R5
+	FMOVQ (R5), F6
+	ADD R4, R5
+	FMOVQ (R5), F7
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l19
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+l19:
+	CMP $-1, R6
+	BLT l20
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc3 // fmla v3.4s, v6.4s, v8.4s
+l20:
+	CMP $-2, R6
+	BLT l21
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+l21:
+	CMP $-3, R6
+	BLT l22
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+l22:
+l6:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l23
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R1, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R1, R5
+	ADD R5, R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	VMOV V5.B16, V1.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+l23:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l24
+	MOVD 56(R0), R4
+	MOVD R2, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R1<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R3), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R3), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R3), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l24:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l25
+	VLD1R (R3), [V4.S4]
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $4, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l25:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MUL R4, R2
+	ADD R2, R3
+	ADD R1<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD $16, R1
+	JMP l1
+l2:
+	MOVD 80(R0), R2
+	CMP R2, R1
+	BGE l26
+l27:
+	MOVD $0, R3
+	VMOVI $0, V0.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l28
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 8(R0), R6
+	MOVD R3, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V1.B16
+	CMP $4, R5
+	BLT l30
+	FMOVQ (R4), F1
+	JMP l29
+l30:
+	CMP $0, R5
+	BLE l29
+	VLD1 (R4), V1.S[0]
+	CMP $1, R5
+	BLE l29
+	ADD $4, R4, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R5
+	BLE l29
+	ADD $8, R4, R26
+	VLD1 (R26), V1.S[2]
+l29:
+	VMOV V1.B16, V0.B16
+l28:
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	MOVD 104(R0), R7
+	ADD R7, R6
+	MOVD 80(R0), R7
+	SUB R1, R7
+	MOVD 168(R0), R8
+	CMP $4, R8
+	BLT l31
+l32:
+	MOVD R6, R9
+	FMOVQ (R9), F1
+	CMP $1, R7
+	BLE l33
+	ADD R5, R9
+l33:
+	FMOVQ (R9), F2
+	CMP $2, R7
+	BLE l34
+	ADD R5, R9
+l34:
+	FMOVQ (R9), F3
+	CMP $3, R7
+	BLE l35
+	ADD R5, R9
+l35:
+	FMOVQ (R9), F4
+	CMP $4, R7
+	BLE l36
+	ADD R5, R9
+l36:
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e842862 // trn1 v2.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4ec228a4 // trn1 v4.2d, v5.2d, v2.2d
+	WORD $0x4ec268a2 // trn2 v2.2d, v5.2d, v2.2d
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	VLD1R (R4), [V3.S4]
+	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
+	ADD $4, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	ADD $8, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	ADD $12, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	ADD $16, R4
+	ADD $16, R6
+	SUB $4, R8
+	CMP $4, R8
+	BGE l32
+l31:
+	CMP $0, R8
+	BLE l37
+	SUB $4, R8
+	ADD R8<<2, R4, R26
+	MOVD $(R26), R4
+	ADD R8<<2, R6, R26
+	MOVD $(R26), R6
+	FMOVQ (R6), F1
+	CMP $1, R7
+	BLE l38
+	ADD R5, R6
+l38:
+	FMOVQ (R6), F2
+	CMP $2, R7
+	BLE l39
+	ADD R5, R6
+l39:
+	FMOVQ (R6), F3
+	CMP $3, R7
+	BLE l40
+	ADD R5, R6
+l40:
+	FMOVQ (R6), F4
+	CMP $4, R7
+	BLE l41
+	ADD R5, R6
+l41:
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e842862 // trn1 v2.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4ec228a4 // trn1 v4.2d, v5.2d, v2.2d
+	WORD $0x4ec268a2 // trn2 v2.2d, v5.2d, v2.2d
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	CMP $0, R8
+	BLT l42
+	VLD1R (R4), [V3.S4]
+	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
+l42:
+	CMP $-1, R8
+	BLT l43
+	ADD $4, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+l43:
+	CMP $-2, R8
+	BLT l44
+	ADD $8, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+l44:
+	CMP $-3, R8
+	BLT l45
+	ADD $12, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+l45:
+l37:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l46
+	MOVD 80(R0), R4
+	SUB R1, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R1, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R1, R7
+	ADD R7, R6
+	VMOVI $0, V1.B16
+	CMP $4, R4
+	BLT l48
+	FMOVQ (R5), F1
+	JMP l47
+l48:
+	CMP $0, R4
+	BLE l47
+	VLD1 (R5), V1.S[0]
+	CMP $1, R4
+	BLE l47
+	ADD $4, R5, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R4
+	BLE l47
+	ADD $8, R5, R26
+	VLD1 (R26), V1.S[2]
+l47:
+	VMOVI $0, V2.B16
+	CMP $4, R4
+	BLT l50
+	FMOVQ (R6), F2
+	JMP l49
+l50:
+	CMP $0, R4
+	BLE l49
+	VLD1 (R6), V2.S[0]
+	CMP $1, R4
+	BLE l49
+	ADD $4, R6, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R4
+	BLE l49
+	ADD $8, R6, R26
+	VLD1 (R26), V2.S[2]
+l49:
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	VMOV V2.B16, V0.B16
+l46:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l51
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 56(R0), R6
+	MOVD R3, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V1.B16
+	CMP $4, R5
+	BLT l53
+	FMOVQ (R4), F1
+	JMP l52
+l53:
+	CMP $0, R5
+	BLE l52
+	VLD1 (R4), V1.S[0]
+	CMP $1, R5
+	BLE l52
+	ADD $4, R4, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R5
+	BLE l52
+	ADD $8, R4, R26
+	VLD1 (R26), V1.S[2]
+l52:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l51:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l54
+	VLD1R (R4), [V1.S4]
+	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	VMOV V2.B16, V0.B16
+	ADD $4, R4, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	VMOV V2.B16, V0.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l54:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 8(R0), R6
+	MUL R6, R3
+	ADD R3, R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	CMP $4, R5
+	BLT l56
+	FMOVQ F0, (R4)
+	JMP l55
+l56:
+	CMP $0, R5
+	BLE l55
+	VST1 V0.S[0], (R4)
+	CMP $1, R5
+	BLE l55
+	ADD $4, R4, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R5
+	BLE l55
+	ADD $8, R4, R26
+	VST1 V0.S[2], (R26)
+l55:
+	ADD $4, R1
+	CMP R2, R1
+	BLT l27
+l26:
+	RET
+
+// func transposedBF16ToF32NEON(args *Block)
+TEXT ·transposedBF16ToF32NEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $0, R1
+l1:
+	MOVD 80(R0), R2
+	SUB R1, R2
+	CMP $16, R2
+	BLT l2
+	MOVD $0, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l3
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R2, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R1<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l3:
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	MOVD 104(R0), R6
+	ADD R6, R5
+	MOVD 168(R0), R6
+	CMP $4, R6
+	BLT l4
+l5:
+	MOVD R5, R7
+	FMOVD (R7), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVD (R7), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVD (R7), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc2 // fmla v2.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVD (R7), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	ADD R4, R7
+	FMOVD (R7), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc3 // fmla v3.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD $16, R3
+	ADD $8, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE l5
+l4:
+	CMP $0, R6
+	BLE l6
+	SUB $4, R6
+	ADD R6<<2, R3, R26
+	MOVD $(R26), R3
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	FMOVD (R5), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l7
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+l7:
+	CMP $-1, R6
+	BLT l8
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+l8:
+	CMP $-2, R6
+	BLT l9
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
+l9:
+	CMP $-3, R6
+	BLT l10
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+l10:
+	FMOVD (R5), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l11
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+l11:
+	CMP $-1, R6
+	BLT l12
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+l12:
+	CMP $-2, R6
+	BLT l13
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+l13:
+	CMP $-3, R6
+	BLT l14
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+l14:
+	FMOVD (R5), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l15
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+l15:
+	CMP $-1, R6
+	BLT l16
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc2 // fmla v2.4s, v6.4s, v8.4s
+l16:
+	CMP $-2, R6
+	BLT l17
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
+l17:
+	CMP $-3, R6
+	BLT l18
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+l18:
+	FMOVD (R5), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	ADD R4, R5
+	FMOVD (R5), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l19
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+l19:
+	CMP $-1, R6
+	BLT l20
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc3 // fmla v3.4s, v6.4s, v8.4s
+l20:
+	CMP $-2, R6
+	BLT l21
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+l21:
+	CMP $-3, R6
+	BLT l22
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+l22:
+l6:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l23
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R1, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R1, R5
+	ADD R5, R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	VMOV V5.B16, V1.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+l23:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l24
+	MOVD 56(R0), R4
+	MOVD R2, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R1<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R3), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R3), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R3), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l24:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l25
+	VLD1R (R3), [V4.S4]
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $4, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l25:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MUL R4, R2
+	ADD R2, R3
+	ADD R1<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD $16, R1
+	JMP l1
+l2:
+	MOVD 80(R0), R2
+	CMP R2, R1
+	BGE l26
+l27:
+	MOVD $0, R3
+	VMOVI $0, V0.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l28
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 8(R0), R6
+	MOVD R3, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V1.B16
+	CMP $4, R5
+	BLT l30
+	FMOVQ (R4), F1
+	JMP l29
+l30:
+	CMP $0, R5
+	BLE l29
+	VLD1 (R4), V1.S[0]
+	CMP $1, R5
+	BLE l29
+	ADD $4, R4, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R5
+	BLE l29
+	ADD $8, R4, R26
+	VLD1 (R26), V1.S[2]
+l29:
+	VMOV V1.B16, V0.B16
+l28:
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	MOVD 104(R0), R7
+	ADD R7, R6
+	MOVD 80(R0), R7
+	SUB R1, R7
+	MOVD 168(R0), R8
+	CMP $4, R8
+	BLT l31
+l32:
+	MOVD R6, R9
+	FMOVD (R9), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	CMP $1, R7
+	BLE l33
+	ADD R5, R9
+l33:
+	FMOVD (R9), F2
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	CMP $2, R7
+	BLE l34
+	ADD R5, R9
+l34:
+	FMOVD (R9), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	CMP $3, R7
+	BLE l35
+	ADD R5, R9
+l35:
+	FMOVD (R9), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	CMP $4, R7
+	BLE l36
+	ADD R5, R9
+l36:
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e842862 // trn1 v2.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4ec228a4 // trn1 v4.2d, v5.2d, v2.2d
+	WORD $0x4ec268a2 // trn2 v2.2d, v5.2d, v2.2d
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	VLD1R (R4), [V3.S4]
+	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
+	ADD $4, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	ADD $8, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	ADD $12, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	ADD $16, R4
+	ADD $8, R6
+	SUB $4, R8
+	CMP $4, R8
+	BGE l32
+l31:
+	CMP $0, R8
+	BLE l37
+	SUB $4, R8
+	ADD R8<<2, R4, R26
+	MOVD $(R26), R4
+	ADD R8<<1, R6, R26
+	MOVD $(R26), R6
+	FMOVD (R6), F1
+	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
+	WORD $0x4f305421 // shl v1.4s, v1.4s, #16
+	CMP $1, R7
+	BLE l38
+	ADD R5, R6
+l38:
+	FMOVD (R6), F2
+	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
+	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
+	CMP $2, R7
+	BLE l39
+	ADD R5, R6
+l39:
+	FMOVD (R6), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	CMP $3, R7
+	BLE l40
+	ADD R5, R6
+l40:
+	FMOVD (R6), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	CMP $4, R7
+	BLE l41
+	ADD R5, R6
+l41:
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e842862 // trn1 v2.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4ec228a4 // trn1 v4.2d, v5.2d, v2.2d
+	WORD $0x4ec268a2 // trn2 v2.2d, v5.2d, v2.2d
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	CMP $0, R8
+	BLT l42
+	VLD1R (R4), [V3.S4]
+	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
+l42:
+	CMP $-1, R8
+	BLT l43
+	ADD $4, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+l43:
+	CMP $-2, R8
+	BLT l44
+	ADD $8, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+l44:
+	CMP $-3, R8
+	BLT l45
+	ADD $12, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+l45:
+l37:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l46
+	MOVD 80(R0), R4
+	SUB R1, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R1, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R1, R7
+	ADD R7, R6
+	VMOVI $0, V1.B16
+	CMP $4, R4
+	BLT l48
+	FMOVQ (R5), F1
+	JMP l47
+l48:
+	CMP $0, R4
+	BLE l47
+	VLD1 (R5), V1.S[0]
+	CMP $1, R4
+	BLE l47
+	ADD $4, R5, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R4
+	BLE l47
+	ADD $8, R5, R26
+	VLD1 (R26), V1.S[2]
+l47:
+	VMOVI $0, V2.B16
+	CMP $4, R4
+	BLT l50
+	FMOVQ (R6), F2
+	JMP l49
+l50:
+	CMP $0, R4
+	BLE l49
+	VLD1 (R6), V2.S[0]
+	CMP $1, R4
+	BLE l49
+	ADD $4, R6, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R4
+	BLE l49
+	ADD $8, R6, R26
+	VLD1 (R26), V2.S[2]
+l49:
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	VMOV V2.B16, V0.B16
+l46:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l51
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 56(R0), R6
+	MOVD R3, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V1.B16
+	CMP $4, R5
+	BLT l53
+	FMOVQ (R4), F1
+	JMP l52
+l53:
+	CMP $0, R5
+	BLE l52
+	VLD1 (R4), V1.S[0]
+	CMP $1, R5
+	BLE l52
+	ADD $4, R4, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R5
+	BLE l52
+	ADD $8, R4, R26
+	VLD1 (R26), V1.S[2]
+l52:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l51:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l54
+	VLD1R (R4), [V1.S4]
+	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	VMOV V2.B16, V0.B16
+	ADD $4, R4, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	VMOV V2.B16, V0.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l54:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 8(R0), R6
+	MUL R6, R3
+	ADD R3, R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	CMP $4, R5
+	BLT l56
+	FMOVQ F0, (R4)
+	JMP l55
+l56:
+	CMP $0, R5
+	BLE l55
+	VST1 V0.S[0], (R4)
+	CMP $1, R5
+	BLE l55
+	ADD $4, R4, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R5
+	BLE l55
+	ADD $8, R4, R26
+	VST1 V0.S[2], (R26)
+l55:
+	ADD $4, R1
+	CMP R2, R1
+	BLT l27
+l26:
+	RET
+
+// func transposedF16ToF32NEON(args *Block)
+TEXT ·transposedF16ToF32NEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $0, R1
+l1:
+	MOVD 80(R0), R2
+	SUB R1, R2
+	CMP $16, R2
+	BLT l2
+	MOVD $0, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l3
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R2, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R1<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l3:
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	MOVD 104(R0), R6
+	ADD R6, R5
+	MOVD 168(R0), R6
+	CMP $4, R6
+	BLT l4
+l5:
+	MOVD R5, R7
+	FMOVD (R7), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	ADD R4, R7
+	FMOVD (R7), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	ADD R4, R7
+	FMOVD (R7), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	ADD R4, R7
+	FMOVD (R7), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVD (R7), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	ADD R4, R7
+	FMOVD (R7), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	ADD R4, R7
+	FMOVD (R7), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	ADD R4, R7
+	FMOVD (R7), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVD (R7), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	ADD R4, R7
+	FMOVD (R7), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	ADD R4, R7
+	FMOVD (R7), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	ADD R4, R7
+	FMOVD (R7), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc2 // fmla v2.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVD (R7), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	ADD R4, R7
+	FMOVD (R7), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	ADD R4, R7
+	FMOVD (R7), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	ADD R4, R7
+	FMOVD (R7), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	ADD R4, R7
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc3 // fmla v3.4s, v6.4s, v8.4s
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+	ADD $16, R3
+	ADD $8, R5
+	SUB $4, R6
+	CMP $4, R6
+	BGE l5
+l4:
+	CMP $0, R6
+	BLE l6
+	SUB $4, R6
+	ADD R6<<2, R3, R26
+	MOVD $(R26), R3
+	ADD R6<<1, R5, R26
+	MOVD $(R26), R5
+	FMOVD (R5), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	ADD R4, R5
+	FMOVD (R5), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	ADD R4, R5
+	FMOVD (R5), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	ADD R4, R5
+	FMOVD (R5), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l7
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc0 // fmla v0.4s, v6.4s, v7.4s
+l7:
+	CMP $-1, R6
+	BLT l8
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc0 // fmla v0.4s, v6.4s, v8.4s
+l8:
+	CMP $-2, R6
+	BLT l9
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
+l9:
+	CMP $-3, R6
+	BLT l10
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+l10:
+	FMOVD (R5), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	ADD R4, R5
+	FMOVD (R5), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	ADD R4, R5
+	FMOVD (R5), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	ADD R4, R5
+	FMOVD (R5), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l11
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc1 // fmla v1.4s, v6.4s, v7.4s
+l11:
+	CMP $-1, R6
+	BLT l12
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc1 // fmla v1.4s, v6.4s, v8.4s
+l12:
+	CMP $-2, R6
+	BLT l13
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+l13:
+	CMP $-3, R6
+	BLT l14
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+l14:
+	FMOVD (R5), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	ADD R4, R5
+	FMOVD (R5), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	ADD R4, R5
+	FMOVD (R5), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	ADD R4, R5
+	FMOVD (R5), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l15
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc2 // fmla v2.4s, v6.4s, v7.4s
+l15:
+	CMP $-1, R6
+	BLT l16
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc2 // fmla v2.4s, v6.4s, v8.4s
+l16:
+	CMP $-2, R6
+	BLT l17
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc2 // fmla v2.4s, v6.4s, v5.4s
+l17:
+	CMP $-3, R6
+	BLT l18
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+l18:
+	FMOVD (R5), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	ADD R4, R5
+	FMOVD (R5), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	ADD R4, R5
+	FMOVD (R5), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	ADD R4, R5
+	FMOVD (R5), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	ADD R4, R5
+	WORD $0x4e852888 // trn1 v8.4s, v4.4s, v5.4s
+	WORD $0x4e856884 // trn2 v4.4s, v4.4s, v5.4s
+	WORD $0x4e8728c5 // trn1 v5.4s, v6.4s, v7.4s
+	WORD $0x4e8768c6 // trn2 v6.4s, v6.4s, v7.4s
+	WORD $0x4ec52907 // trn1 v7.2d, v8.2d, v5.2d
+	WORD $0x4ec56905 // trn2 v5.2d, v8.2d, v5.2d
+	WORD $0x4ec62888 // trn1 v8.2d, v4.2d, v6.2d
+	WORD $0x4ec66884 // trn2 v4.2d, v4.2d, v6.2d
+	CMP $0, R6
+	BLT l19
+	VLD1R (R3), [V6.S4]
+	WORD $0x4e27ccc3 // fmla v3.4s, v6.4s, v7.4s
+l19:
+	CMP $-1, R6
+	BLT l20
+	ADD $4, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e28ccc3 // fmla v3.4s, v6.4s, v8.4s
+l20:
+	CMP $-2, R6
+	BLT l21
+	ADD $8, R3, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e25ccc3 // fmla v3.4s, v6.4s, v5.4s
+l21:
+	CMP $-3, R6
+	BLT l22
+	ADD $12, R3, R26
+	VLD1R (R26), [V5.S4]
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
+l22:
+l6:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l23
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R1, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R1, R5
+	ADD R5, R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc05 // fmla v5.4s, v0.4s, v4.4s
+	VMOV V5.B16, V0.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc25 // fmla v5.4s, v1.4s, v4.4s
+	VMOV V5.B16, V1.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
+	VMOV V5.B16, V3.B16
+l23:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l24
+	MOVD 56(R0), R4
+	MOVD R2, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R1<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R3), F4
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 32(R3), F4
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	FMOVQ 48(R3), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l24:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l25
+	VLD1R (R3), [V4.S4]
+	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea2e485 // fcmgt v5.4s, v4.4s, v2.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $4, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ea4e425 // fcmgt v5.4s, v1.4s, v4.4s
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e445 // fcmgt v5.4s, v2.4s, v4.4s
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V4.S4]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+l25:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MUL R4, R2
+	ADD R2, R3
+	ADD R1<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD $16, R1
+	JMP l1
+l2:
+	MOVD 80(R0), R2
+	CMP R2, R1
+	BGE l26
+l27:
+	MOVD $0, R3
+	VMOVI $0, V0.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l28
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 8(R0), R6
+	MOVD R3, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V1.B16
+	CMP $4, R5
+	BLT l30
+	FMOVQ (R4), F1
+	JMP l29
+l30:
+	CMP $0, R5
+	BLE l29
+	VLD1 (R4), V1.S[0]
+	CMP $1, R5
+	BLE l29
+	ADD $4, R4, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R5
+	BLE l29
+	ADD $8, R4, R26
+	VLD1 (R26), V1.S[2]
+l29:
+	VMOV V1.B16, V0.B16
+l28:
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	MOVD 104(R0), R7
+	ADD R7, R6
+	MOVD 80(R0), R7
+	SUB R1, R7
+	MOVD 168(R0), R8
+	CMP $4, R8
+	BLT l31
+l32:
+	MOVD R6, R9
+	FMOVD (R9), F1
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	CMP $1, R7
+	BLE l33
+	ADD R5, R9
+l33:
+	FMOVD (R9), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $2, R7
+	BLE l34
+	ADD R5, R9
+l34:
+	FMOVD (R9), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	CMP $3, R7
+	BLE l35
+	ADD R5, R9
+l35:
+	FMOVD (R9), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	CMP $4, R7
+	BLE l36
+	ADD R5, R9
+l36:
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e842862 // trn1 v2.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4ec228a4 // trn1 v4.2d, v5.2d, v2.2d
+	WORD $0x4ec268a2 // trn2 v2.2d, v5.2d, v2.2d
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	VLD1R (R4), [V3.S4]
+	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
+	ADD $4, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+	ADD $8, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	ADD $12, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	ADD $16, R4
+	ADD $8, R6
+	SUB $4, R8
+	CMP $4, R8
+	BGE l32
+l31:
+	CMP $0, R8
+	BLE l37
+	SUB $4, R8
+	ADD R8<<2, R4, R26
+	MOVD $(R26), R4
+	ADD R8<<1, R6, R26
+	MOVD $(R26), R6
+	FMOVD (R6), F1
+	WORD $0x0e217821 // fcvtl v1.4s, v1.4h
+	CMP $1, R7
+	BLE l38
+	ADD R5, R6
+l38:
+	FMOVD (R6), F2
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	CMP $2, R7
+	BLE l39
+	ADD R5, R6
+l39:
+	FMOVD (R6), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	CMP $3, R7
+	BLE l40
+	ADD R5, R6
+l40:
+	FMOVD (R6), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	CMP $4, R7
+	BLE l41
+	ADD R5, R6
+l41:
+	WORD $0x4e822825 // trn1 v5.4s, v1.4s, v2.4s
+	WORD $0x4e826821 // trn2 v1.4s, v1.4s, v2.4s
+	WORD $0x4e842862 // trn1 v2.4s, v3.4s, v4.4s
+	WORD $0x4e846863 // trn2 v3.4s, v3.4s, v4.4s
+	WORD $0x4ec228a4 // trn1 v4.2d, v5.2d, v2.2d
+	WORD $0x4ec268a2 // trn2 v2.2d, v5.2d, v2.2d
+	WORD $0x4ec32825 // trn1 v5.2d, v1.2d, v3.2d
+	WORD $0x4ec36821 // trn2 v1.2d, v1.2d, v3.2d
+	CMP $0, R8
+	BLT l42
+	VLD1R (R4), [V3.S4]
+	WORD $0x4e24cc60 // fmla v0.4s, v3.4s, v4.4s
+l42:
+	CMP $-1, R8
+	BLT l43
+	ADD $4, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e25cc60 // fmla v0.4s, v3.4s, v5.4s
+l43:
+	CMP $-2, R8
+	BLT l44
+	ADD $8, R4, R26
+	VLD1R (R26), [V3.S4]
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+l44:
+	CMP $-3, R8
+	BLT l45
+	ADD $12, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+l45:
+l37:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l46
+	MOVD 80(R0), R4
+	SUB R1, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R1, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R1, R7
+	ADD R7, R6
+	VMOVI $0, V1.B16
+	CMP $4, R4
+	BLT l48
+	FMOVQ (R5), F1
+	JMP l47
+l48:
+	CMP $0, R4
+	BLE l47
+	VLD1 (R5), V1.S[0]
+	CMP $1, R4
+	BLE l47
+	ADD $4, R5, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R4
+	BLE l47
+	ADD $8, R5, R26
+	VLD1 (R26), V1.S[2]
+l47:
+	VMOVI $0, V2.B16
+	CMP $4, R4
+	BLT l50
+	FMOVQ (R6), F2
+	JMP l49
+l50:
+	CMP $0, R4
+	BLE l49
+	VLD1 (R6), V2.S[0]
+	CMP $1, R4
+	BLE l49
+	ADD $4, R6, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R4
+	BLE l49
+	ADD $8, R6, R26
+	VLD1 (R26), V2.S[2]
+l49:
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	VMOV V2.B16, V0.B16
+l46:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l51
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 56(R0), R6
+	MOVD R3, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V1.B16
+	CMP $4, R5
+	BLT l53
+	FMOVQ (R4), F1
+	JMP l52
+l53:
+	CMP $0, R5
+	BLE l52
+	VLD1 (R4), V1.S[0]
+	CMP $1, R5
+	BLE l52
+	ADD $4, R4, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R5
+	BLE l52
+	ADD $8, R4, R26
+	VLD1 (R26), V1.S[2]
+l52:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l51:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l54
+	VLD1R (R4), [V1.S4]
+	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	VMOV V2.B16, V0.B16
+	ADD $4, R4, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	VMOV V2.B16, V0.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V1.S4]
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+l54:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 8(R0), R6
+	MUL R6, R3
+	ADD R3, R4
+	ADD R1<<2, R4, R26
+	MOVD $(R26), R4
+	CMP $4, R5
+	BLT l56
+	FMOVQ F0, (R4)
+	JMP l55
+l56:
+	CMP $0, R5
+	BLE l55
+	VST1 V0.S[0], (R4)
+	CMP $1, R5
+	BLE l55
+	ADD $4, R4, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R5
+	BLE l55
+	ADD $8, R4, R26
+	VST1 V0.S[2], (R26)
+l55:
+	ADD $4, R1
+	CMP R2, R1
+	BLT l27
+l26:
+	RET
+
 // func channelwiseF32ToF32NEON(args *Block)
 TEXT ·channelwiseF32ToF32NEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
@@ -31971,6 +34242,481 @@ l59:
 l53:
 l31:
 l1:
+	RET
+
+// func transposedF64ToF64NEON(args *Block)
+TEXT ·transposedF64ToF64NEON(SB), NOSPLIT, $0-8
+	MOVD args+0(FP), R0
+	MOVD $0, R1
+l1:
+	MOVD 80(R0), R2
+	SUB R1, R2
+	CMP $8, R2
+	BLT l2
+	MOVD $0, R2
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l3
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R2, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l3:
+	MOVD 96(R0), R3
+	MOVD 120(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	MOVD 104(R0), R6
+	ADD R6, R5
+	MOVD 168(R0), R6
+	CMP $2, R6
+	BLT l4
+l5:
+	MOVD R5, R7
+	FMOVQ (R7), F4
+	ADD R4, R7
+	FMOVQ (R7), F5
+	ADD R4, R7
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	VLD1R (R3), [V5.D2]
+	WORD $0x4e66cca0 // fmla v0.2d, v5.2d, v6.2d
+	ADD $8, R3, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
+	FMOVQ (R7), F4
+	ADD R4, R7
+	FMOVQ (R7), F5
+	ADD R4, R7
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	VLD1R (R3), [V5.D2]
+	WORD $0x4e66cca1 // fmla v1.2d, v5.2d, v6.2d
+	ADD $8, R3, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ (R7), F4
+	ADD R4, R7
+	FMOVQ (R7), F5
+	ADD R4, R7
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	VLD1R (R3), [V5.D2]
+	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
+	ADD $8, R3, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
+	FMOVQ (R7), F4
+	ADD R4, R7
+	FMOVQ (R7), F5
+	ADD R4, R7
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	VLD1R (R3), [V5.D2]
+	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
+	ADD $8, R3, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
+	ADD $16, R3
+	ADD $16, R5
+	SUB $2, R6
+	CMP $2, R6
+	BGE l5
+l4:
+	CMP $0, R6
+	BLE l6
+	SUB $2, R6
+	ADD R6<<3, R3, R26
+	MOVD $(R26), R3
+	ADD R6<<3, R5, R26
+	MOVD $(R26), R5
+	FMOVQ (R5), F4
+	ADD R4, R5
+	FMOVQ (R5), F5
+	ADD R4, R5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	CMP $0, R6
+	BLT l7
+	VLD1R (R3), [V5.D2]
+	WORD $0x4e66cca0 // fmla v0.2d, v5.2d, v6.2d
+l7:
+	CMP $-1, R6
+	BLT l8
+	ADD $8, R3, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
+l8:
+	FMOVQ (R5), F4
+	ADD R4, R5
+	FMOVQ (R5), F5
+	ADD R4, R5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	CMP $0, R6
+	BLT l9
+	VLD1R (R3), [V5.D2]
+	WORD $0x4e66cca1 // fmla v1.2d, v5.2d, v6.2d
+l9:
+	CMP $-1, R6
+	BLT l10
+	ADD $8, R3, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+l10:
+	FMOVQ (R5), F4
+	ADD R4, R5
+	FMOVQ (R5), F5
+	ADD R4, R5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	CMP $0, R6
+	BLT l11
+	VLD1R (R3), [V5.D2]
+	WORD $0x4e66cca2 // fmla v2.2d, v5.2d, v6.2d
+l11:
+	CMP $-1, R6
+	BLT l12
+	ADD $8, R3, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
+l12:
+	FMOVQ (R5), F4
+	ADD R4, R5
+	FMOVQ (R5), F5
+	ADD R4, R5
+	WORD $0x4ec52886 // trn1 v6.2d, v4.2d, v5.2d
+	WORD $0x4ec56884 // trn2 v4.2d, v4.2d, v5.2d
+	CMP $0, R6
+	BLT l13
+	VLD1R (R3), [V5.D2]
+	WORD $0x4e66cca3 // fmla v3.2d, v5.2d, v6.2d
+l13:
+	CMP $-1, R6
+	BLT l14
+	ADD $8, R3, R26
+	VLD1R (R26), [V5.D2]
+	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
+l14:
+l6:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l15
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R1, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R1, R5
+	ADD R5, R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e64cc05 // fmla v5.2d, v0.2d, v4.2d
+	VMOV V5.B16, V0.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e64cc25 // fmla v5.2d, v1.2d, v4.2d
+	VMOV V5.B16, V1.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
+	VMOV V5.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
+	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
+	VMOV V5.B16, V3.B16
+l15:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l16
+	MOVD 56(R0), R4
+	MOVD R2, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	FMOVQ 16(R3), F4
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	FMOVQ 32(R3), F4
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	FMOVQ 48(R3), F4
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+l16:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l17
+	VLD1R (R3), [V4.D2]
+	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ee1e485 // fcmgt v5.2d, v4.2d, v1.2d
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ee2e485 // fcmgt v5.2d, v4.2d, v2.2d
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
+	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	VMOV V5.B16, V0.B16
+	WORD $0x6ee4e425 // fcmgt v5.2d, v1.2d, v4.2d
+	WORD $0x6e611c85 // bsl v5.16b, v4.16b, v1.16b
+	VMOV V5.B16, V1.B16
+	WORD $0x6ee4e445 // fcmgt v5.2d, v2.2d, v4.2d
+	WORD $0x6e621c85 // bsl v5.16b, v4.16b, v2.16b
+	VMOV V5.B16, V2.B16
+	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
+	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	VMOV V5.B16, V3.B16
+	ADD $16, R3, R26
+	VLD1R (R26), [V4.D2]
+	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
+	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
+	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
+	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
+l17:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MUL R4, R2
+	ADD R2, R3
+	ADD R1<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD $8, R1
+	JMP l1
+l2:
+	MOVD 80(R0), R2
+	CMP R2, R1
+	BGE l18
+l19:
+	MOVD $0, R3
+	VMOVI $0, V0.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l20
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 8(R0), R6
+	MOVD R3, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R1<<3, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V1.B16
+	CMP $2, R5
+	BLT l22
+	FMOVQ (R4), F1
+	JMP l21
+l22:
+	CMP $0, R5
+	BLE l21
+	VLD1 (R4), V1.D[0]
+l21:
+	VMOV V1.B16, V0.B16
+l20:
+	MOVD 96(R0), R4
+	MOVD 120(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	MOVD 104(R0), R7
+	ADD R7, R6
+	MOVD 80(R0), R7
+	SUB R1, R7
+	MOVD 168(R0), R8
+	CMP $2, R8
+	BLT l23
+l24:
+	MOVD R6, R9
+	FMOVQ (R9), F1
+	CMP $1, R7
+	BLE l25
+	ADD R5, R9
+l25:
+	FMOVQ (R9), F2
+	CMP $2, R7
+	BLE l26
+	ADD R5, R9
+l26:
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	VLD1R (R4), [V2.D2]
+	WORD $0x4e63cc40 // fmla v0.2d, v2.2d, v3.2d
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.D2]
+	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
+	ADD $16, R4
+	ADD $16, R6
+	SUB $2, R8
+	CMP $2, R8
+	BGE l24
+l23:
+	CMP $0, R8
+	BLE l27
+	SUB $2, R8
+	ADD R8<<3, R4, R26
+	MOVD $(R26), R4
+	ADD R8<<3, R6, R26
+	MOVD $(R26), R6
+	FMOVQ (R6), F1
+	CMP $1, R7
+	BLE l28
+	ADD R5, R6
+l28:
+	FMOVQ (R6), F2
+	CMP $2, R7
+	BLE l29
+	ADD R5, R6
+l29:
+	WORD $0x4ec22823 // trn1 v3.2d, v1.2d, v2.2d
+	WORD $0x4ec26821 // trn2 v1.2d, v1.2d, v2.2d
+	CMP $0, R8
+	BLT l30
+	VLD1R (R4), [V2.D2]
+	WORD $0x4e63cc40 // fmla v0.2d, v2.2d, v3.2d
+l30:
+	CMP $-1, R8
+	BLT l31
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.D2]
+	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
+l31:
+l27:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l32
+	MOVD 80(R0), R4
+	SUB R1, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R1, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R1, R7
+	ADD R7, R6
+	VMOVI $0, V1.B16
+	CMP $2, R4
+	BLT l34
+	FMOVQ (R5), F1
+	JMP l33
+l34:
+	CMP $0, R4
+	BLE l33
+	VLD1 (R5), V1.D[0]
+l33:
+	VMOVI $0, V2.B16
+	CMP $2, R4
+	BLT l36
+	FMOVQ (R6), F2
+	JMP l35
+l36:
+	CMP $0, R4
+	BLE l35
+	VLD1 (R6), V2.D[0]
+l35:
+	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
+	VMOV V2.B16, V0.B16
+l32:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l37
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 56(R0), R6
+	MOVD R3, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R1<<3, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V1.B16
+	CMP $2, R5
+	BLT l39
+	FMOVQ (R4), F1
+	JMP l38
+l39:
+	CMP $0, R5
+	BLE l38
+	VLD1 (R4), V1.D[0]
+l38:
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+l37:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l40
+	VLD1R (R4), [V1.D2]
+	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	VMOV V2.B16, V0.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V1.D2]
+	WORD $0x6ee1e402 // fcmgt v2.2d, v0.2d, v1.2d
+	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
+	VMOV V2.B16, V0.B16
+	ADD $16, R4, R26
+	VLD1R (R26), [V1.D2]
+	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
+l40:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R1, R5
+	MOVD 8(R0), R6
+	MUL R6, R3
+	ADD R3, R4
+	ADD R1<<3, R4, R26
+	MOVD $(R26), R4
+	CMP $2, R5
+	BLT l42
+	FMOVQ F0, (R4)
+	JMP l41
+l42:
+	CMP $0, R5
+	BLE l41
+	VST1 V0.D[0], (R4)
+l41:
+	ADD $2, R1
+	CMP R2, R1
+	BLT l19
+l18:
 	RET
 
 // func channelwiseF64ToF64NEON(args *Block)

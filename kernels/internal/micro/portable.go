@@ -13,12 +13,19 @@ const portableWidth = 32
 var twin32 = twin[float32]{mulAddFloat32, clamp[float32]}
 
 var portable = map[tensor.DType]*Set{
-	tensor.F32:  twin32.set(tensor.F32, map[int]transforms{2: portableWinograd(2), 4: portableWinograd(4)}),
-	tensor.F64:  twin[float64]{mulAddFloat64, clamp[float64]}.set(tensor.F64, nil),
-	tensor.I32:  twin[int32]{mulAdd: mulAddInteger[int32]}.set(tensor.I32, nil),
-	tensor.I64:  twin[int64]{mulAdd: mulAddInteger[int64]}.set(tensor.I64, nil),
-	tensor.C64:  twin[complex64]{mulAdd: mulAddComplex[float32, complex64]}.set(tensor.C64, nil),
-	tensor.C128: twin[complex128]{mulAdd: mulAddComplex[float64, complex128]}.set(tensor.C128, nil),
+	tensor.F32:  portableFloat32(),
+	tensor.F64:  twin[float64]{mulAddFloat64, clamp[float64]}.set(tensor.F64),
+	tensor.I32:  twin[int32]{mulAdd: mulAddInteger[int32]}.set(tensor.I32),
+	tensor.I64:  twin[int64]{mulAdd: mulAddInteger[int64]}.set(tensor.I64),
+	tensor.C64:  twin[complex64]{mulAdd: mulAddComplex[float32, complex64]}.set(tensor.C64),
+	tensor.C128: twin[complex128]{mulAdd: mulAddComplex[float64, complex128]}.set(tensor.C128),
+}
+
+func portableFloat32() *Set {
+	set := twin32.set(tensor.F32)
+	set.Multiply = multiplyFloat32
+	set.winograd = map[int]transforms{2: portableWinograd(2), 4: portableWinograd(4)}
+	return set
 }
 
 type number interface {
@@ -32,8 +39,8 @@ type twin[T number] struct {
 	clamp  func(values, bounds unsafe.Pointer, n int)
 }
 
-func (w twin[T]) set(dtype tensor.DType, winograd map[int]transforms) *Set {
-	return &Set{dtype, dtype, 1, portableWidth, w.multiply, nil, byType{dtype: w.channelwise}, winograd, nil}
+func (w twin[T]) set(dtype tensor.DType) *Set {
+	return &Set{Operand: dtype, Sum: dtype, Lanes: 1, Width: portableWidth, Multiply: w.multiply, Channelwise: byType{dtype: w.channelwise}}
 }
 
 func run[T any](p unsafe.Pointer, n int) []T { return unsafe.Slice((*T)(p), n) }
@@ -96,13 +103,17 @@ func (w twin[T]) eachRun(b *Block, accumulate func(sums unsafe.Pointer, row, col
 				clear(run[T](dst, n))
 			}
 			accumulate(dst, row, col, n)
-			var addend unsafe.Pointer
-			if b.Addend != nil {
-				addend = element[T](unsafe.Add(b.Addend, row*b.AddendStride), col)
-			}
-			w.finish(&b.Result, dst, addend, col, n)
+			w.finishRow(b, row, col, n)
 		}
 	}
+}
+
+func (w twin[T]) finishRow(b *Block, row, col, n int) {
+	var addend unsafe.Pointer
+	if b.Addend != nil {
+		addend = element[T](unsafe.Add(b.Addend, row*b.AddendStride), col)
+	}
+	w.finish(&b.Result, element[T](unsafe.Add(b.Dst, row*b.DstStride), col), addend, col, n)
 }
 
 func (w twin[T]) finish(r *Result, sums, addend unsafe.Pointer, col, n int) {
@@ -144,68 +155,4 @@ func (w twin[T]) channelwise(b *Block) {
 			w.mulAdd(sums, element[T](unsafe.Add(b.A, row*b.AStride+tap[0]), col), element[T](unsafe.Add(b.B, tap[1]), col), 1, n)
 		}
 	})
-}
-
-type scalars struct{}
-
-func (scalars) Add(a, b float32) float32            { return a + b }
-func (scalars) Sub(a, b float32) float32            { return a - b }
-func (scalars) MulAdd(factor, a, b float32) float32 { return simd.FMA32(factor, a, b) }
-
-// square holds one channel of a patch.
-type square [6][6]float32
-
-// transform applies line to the n columns of s, and then to its first rows.
-func (s *square) transform(n, rows int, line func(Algebra[float32], []float32)) {
-	for x := range n {
-		var column [6]float32
-		for y := range n {
-			column[y] = s[y][x]
-		}
-		line(scalars{}, Hidden(&column)[:n])
-		for y := range n {
-			s[y][x] = column[y]
-		}
-	}
-	for y := range rows {
-		line(scalars{}, Hidden(s)[y][:n])
-	}
-}
-
-func portableWinograd(side int) transforms {
-	n := side + 2
-	point := func(p *Patch, i, col int) *float32 {
-		return (*float32)(element[float32](unsafe.Add(p.Points, i*p.PointStride), col))
-	}
-	spread := func(p *Patch) {
-		var s square
-		for col := range p.Cols {
-			for i, pixel := range p.Pixels[:n*n] {
-				s[i/n][i%n] = *(*float32)(element[float32](pixel, col))
-			}
-			s.transform(n, n, Spread)
-			for i := range n * n {
-				*point(p, i, col) = s[i/n][i%n]
-			}
-		}
-	}
-	gather := func(p *Patch) {
-		var s square
-		for col := range p.Cols {
-			for i := range n * n {
-				s[i/n][i%n] = *point(p, i, col)
-			}
-			s.transform(n, side, Gather)
-			for i, pixel := range p.Pixels[:side*side] {
-				var addend unsafe.Pointer
-				if p.Addend != nil {
-					addend = element[float32](p.Addends[i], col)
-				}
-				dst := element[float32](pixel, col)
-				*(*float32)(dst) = s[i/side][i%side]
-				twin32.finish(&p.Result, dst, addend, col, 1)
-			}
-		}
-	}
-	return transforms{spread, gather}
 }

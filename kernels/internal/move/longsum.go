@@ -23,6 +23,7 @@ type longSums struct {
 	inPlace           Accumulator
 	safe              int
 	width, unit, size int
+	perUnit           divisor
 
 	// Thread.Shared holds the number of slots in use, and then, at these offsets: the state of each unit, which
 	// is its count of updates or else safe+1 more than its slot; the offset of each slot's unit; and the slots' sums.
@@ -41,7 +42,7 @@ func newLongSums(isa kernel.ISA, c *region.Combiner, rows, width, unit, total in
 	if c.Op != ir.OpAdd || rows <= max(safe, 1) {
 		return nil
 	}
-	s := &longSums{wide: c.Widen(isa, math.MaxInt), safe: safe, width: width, unit: unit, size: c.Sizes[0]}
+	s := &longSums{wide: c.Widen(isa, math.MaxInt), safe: safe, width: width, unit: unit, size: c.Sizes[0], perUnit: newDivisor(unit)}
 	if s.wide == nil {
 		return nil
 	}
@@ -101,13 +102,14 @@ func (s *longSums) add(t *kernel.Thread, updates [][]byte, to, from []int) {
 func (s *longSums) addUnits(t *kernel.Thread, updates [][]byte, to, from []int) {
 	defer t.Release(t.Mark())
 	states := raw.As[int](t.Shared[s.statesAt:s.targetsAt])
+	if !s.hashed && slotsInUse(t).Load() == 0 && s.countSafely(states, to) {
+		s.inPlace(t, updates, to, from)
+		return
+	}
 	toSlots, fromApart := kernel.Scratch[int](t, len(to))[:0], kernel.Scratch[int](t, len(to))[:0]
 	kept := 0
 	for i, target := range to {
-		number := target
-		if s.unit > 1 {
-			number /= s.unit
-		}
+		number := s.perUnit.divide(target)
 		if s.hashed {
 			number = s.find(t, number)
 		}
@@ -129,6 +131,37 @@ func (s *longSums) addUnits(t *kernel.Thread, updates [][]byte, to, from []int) 
 		s.addToSlots(t, updates[0], toSlots, fromApart)
 	}
 }
+
+// countSafely counts the updates if all may go in place, as they usually may, and reports whether it did.
+func (s *longSums) countSafely(states, to []int) bool {
+	perUnit, safe := s.perUnit, s.safe
+	for i, target := range to {
+		count := &states[perUnit.divide(target)]
+		if *count >= safe {
+			for _, counted := range to[:i] {
+				states[perUnit.divide(counted)]--
+			}
+			return false
+		}
+		*count++
+	}
+	return true
+}
+
+// A divisor divides its own multiples by a shift, and a product with the inverse of its odd part.
+type divisor struct{ shift, inverse uint }
+
+func newDivisor(n int) divisor {
+	shift := uint(bits.TrailingZeros(uint(n)))
+	odd := uint(n) >> shift
+	inverse := odd
+	for inverse*odd != 1 { // Newton's iteration doubles the bits that are right
+		inverse *= 2 - inverse*odd
+	}
+	return divisor{shift, inverse}
+}
+
+func (d divisor) divide(multiple int) int { return int(uint(multiple) >> (d.shift & 63) * d.inverse) }
 
 // find returns the place of a unit in the hash table, which one thread has to itself.
 func (s *longSums) find(t *kernel.Thread, number int) int {

@@ -3034,133 +3034,217 @@ TEXT ·expF32NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $16, R0
+	CMP $28, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 112(R25), F4
-	WORD $0x4ea0f480 // fmin v0.4s, v4.4s, v0.4s
-	WORD $0x4ea1f481 // fmin v1.4s, v4.4s, v1.4s
-	WORD $0x4ea2f482 // fmin v2.4s, v4.4s, v2.4s
-	WORD $0x4ea3f483 // fmin v3.4s, v4.4s, v3.4s
-	FMOVQ 128(R25), F4
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	FMOVQ 144(R25), F4
-	FMOVQ 160(R25), F5
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V5.B16, V7.B16
-	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
-	VMOV V5.B16, V8.B16
-	WORD $0x4e24cc48 // fmla v8.4s, v2.4s, v4.4s
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	FMOVQ 160(R25), F4
-	WORD $0x4ea4d4c6 // fsub v6.4s, v6.4s, v4.4s
-	WORD $0x4ea4d4e7 // fsub v7.4s, v7.4s, v4.4s
-	WORD $0x4ea4d508 // fsub v8.4s, v8.4s, v4.4s
-	WORD $0x4ea4d4a4 // fsub v4.4s, v5.4s, v4.4s
-	FMOVQ 176(R25), F5
-	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
-	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
-	WORD $0x4e25cd02 // fmla v2.4s, v8.4s, v5.4s
-	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
-	FMOVQ 192(R25), F5
-	WORD $0x4e25ccc0 // fmla v0.4s, v6.4s, v5.4s
-	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
-	WORD $0x4e25cd02 // fmla v2.4s, v8.4s, v5.4s
-	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
-	FMOVQ 208(R25), F5
-	FMOVQ 224(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e20ccaa // fmla v10.4s, v5.4s, v0.4s
-	VMOV V9.B16, V11.B16
-	WORD $0x4e21ccab // fmla v11.4s, v5.4s, v1.4s
-	VMOV V9.B16, V12.B16
-	WORD $0x4e22ccac // fmla v12.4s, v5.4s, v2.4s
-	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
-	FMOVQ 240(R25), F5
-	VMOV V5.B16, V13.B16
-	WORD $0x4e20cd4d // fmla v13.4s, v10.4s, v0.4s
-	VMOV V5.B16, V10.B16
-	WORD $0x4e21cd6a // fmla v10.4s, v11.4s, v1.4s
-	VMOV V5.B16, V11.B16
-	WORD $0x4e22cd8b // fmla v11.4s, v12.4s, v2.4s
-	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
-	FMOVQ 256(R25), F9
-	VMOV V9.B16, V12.B16
-	WORD $0x4e20cdac // fmla v12.4s, v13.4s, v0.4s
-	VMOV V9.B16, V13.B16
-	WORD $0x4e21cd4d // fmla v13.4s, v10.4s, v1.4s
-	VMOV V9.B16, V10.B16
-	WORD $0x4e22cd6a // fmla v10.4s, v11.4s, v2.4s
-	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
-	FMOVQ 272(R25), F5
-	VMOV V5.B16, V11.B16
-	WORD $0x4e20cd8b // fmla v11.4s, v12.4s, v0.4s
-	VMOV V5.B16, V12.B16
-	WORD $0x4e21cdac // fmla v12.4s, v13.4s, v1.4s
-	VMOV V5.B16, V13.B16
-	WORD $0x4e22cd4d // fmla v13.4s, v10.4s, v2.4s
-	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
-	FMOVQ 64(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e20cd6a // fmla v10.4s, v11.4s, v0.4s
-	VMOV V9.B16, V11.B16
-	WORD $0x4e21cd8b // fmla v11.4s, v12.4s, v1.4s
-	VMOV V9.B16, V12.B16
-	WORD $0x4e22cdac // fmla v12.4s, v13.4s, v2.4s
-	WORD $0x4e23cca9 // fmla v9.4s, v5.4s, v3.4s
-	FMOVQ 64(R25), F5
-	VMOV V5.B16, V13.B16
-	WORD $0x4e20cd4d // fmla v13.4s, v10.4s, v0.4s
-	VMOV V5.B16, V0.B16
-	WORD $0x4e21cd60 // fmla v0.4s, v11.4s, v1.4s
-	VMOV V5.B16, V1.B16
-	WORD $0x4e22cd81 // fmla v1.4s, v12.4s, v2.4s
-	WORD $0x4e23cd25 // fmla v5.4s, v9.4s, v3.4s
-	FMOVQ 288(R25), F2
-	WORD $0x4e22d4c6 // fadd v6.4s, v6.4s, v2.4s
-	WORD $0x4e22d4e7 // fadd v7.4s, v7.4s, v2.4s
-	WORD $0x4e22d508 // fadd v8.4s, v8.4s, v2.4s
-	WORD $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
-	WORD $0x6f3f04c3 // ushr v3.4s, v6.4s, #1
-	WORD $0x6f3f04e4 // ushr v4.4s, v7.4s, #1
-	WORD $0x6f3f0509 // ushr v9.4s, v8.4s, #1
-	WORD $0x6f3f044a // ushr v10.4s, v2.4s, #1
-	WORD $0x4f37546b // shl v11.4s, v3.4s, #23
-	WORD $0x4f37548c // shl v12.4s, v4.4s, #23
-	WORD $0x4f37552e // shl v14.4s, v9.4s, #23
-	WORD $0x4f37554f // shl v15.4s, v10.4s, #23
-	WORD $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
-	WORD $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
-	WORD $0x6e2edc21 // fmul v1.4s, v1.4s, v14.4s
-	WORD $0x6e2fdca5 // fmul v5.4s, v5.4s, v15.4s
-	WORD $0x6ea384c3 // sub v3.4s, v6.4s, v3.4s
-	WORD $0x6ea484e4 // sub v4.4s, v7.4s, v4.4s
-	WORD $0x6ea98508 // sub v8.4s, v8.4s, v9.4s
-	WORD $0x6eaa8442 // sub v2.4s, v2.4s, v10.4s
-	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
-	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
-	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
-	WORD $0x4f375442 // shl v2.4s, v2.4s, #23
-	WORD $0x6e23dd63 // fmul v3.4s, v11.4s, v3.4s
-	WORD $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
-	FMOVQ F3, (R1)
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 112(R25), F7
+	WORD $0x4ea0f4e0 // fmin v0.4s, v7.4s, v0.4s
+	WORD $0x4ea1f4e1 // fmin v1.4s, v7.4s, v1.4s
+	WORD $0x4ea2f4e2 // fmin v2.4s, v7.4s, v2.4s
+	WORD $0x4ea3f4e3 // fmin v3.4s, v7.4s, v3.4s
+	WORD $0x4ea4f4e4 // fmin v4.4s, v7.4s, v4.4s
+	WORD $0x4ea5f4e5 // fmin v5.4s, v7.4s, v5.4s
+	WORD $0x4ea6f4e6 // fmin v6.4s, v7.4s, v6.4s
+	FMOVQ 128(R25), F7
+	WORD $0x4e20f4e0 // fmax v0.4s, v7.4s, v0.4s
+	WORD $0x4e21f4e1 // fmax v1.4s, v7.4s, v1.4s
+	WORD $0x4e22f4e2 // fmax v2.4s, v7.4s, v2.4s
+	WORD $0x4e23f4e3 // fmax v3.4s, v7.4s, v3.4s
+	WORD $0x4e24f4e4 // fmax v4.4s, v7.4s, v4.4s
+	WORD $0x4e25f4e5 // fmax v5.4s, v7.4s, v5.4s
+	WORD $0x4e26f4e6 // fmax v6.4s, v7.4s, v6.4s
+	FMOVQ 144(R25), F7
+	FMOVQ 160(R25), F8
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cc09 // fmla v9.4s, v0.4s, v7.4s
+	VMOV V8.B16, V10.B16
+	WORD $0x4e27cc2a // fmla v10.4s, v1.4s, v7.4s
+	VMOV V8.B16, V11.B16
+	WORD $0x4e27cc4b // fmla v11.4s, v2.4s, v7.4s
+	VMOV V8.B16, V12.B16
+	WORD $0x4e27cc6c // fmla v12.4s, v3.4s, v7.4s
+	VMOV V8.B16, V13.B16
+	WORD $0x4e27cc8d // fmla v13.4s, v4.4s, v7.4s
+	VMOV V8.B16, V14.B16
+	WORD $0x4e27ccae // fmla v14.4s, v5.4s, v7.4s
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	FMOVQ 160(R25), F7
+	WORD $0x4ea7d529 // fsub v9.4s, v9.4s, v7.4s
+	WORD $0x4ea7d54a // fsub v10.4s, v10.4s, v7.4s
+	WORD $0x4ea7d56b // fsub v11.4s, v11.4s, v7.4s
+	WORD $0x4ea7d58c // fsub v12.4s, v12.4s, v7.4s
+	WORD $0x4ea7d5ad // fsub v13.4s, v13.4s, v7.4s
+	WORD $0x4ea7d5ce // fsub v14.4s, v14.4s, v7.4s
+	WORD $0x4ea7d507 // fsub v7.4s, v8.4s, v7.4s
+	FMOVQ 176(R25), F8
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	WORD $0x4e28cd41 // fmla v1.4s, v10.4s, v8.4s
+	WORD $0x4e28cd62 // fmla v2.4s, v11.4s, v8.4s
+	WORD $0x4e28cd83 // fmla v3.4s, v12.4s, v8.4s
+	WORD $0x4e28cda4 // fmla v4.4s, v13.4s, v8.4s
+	WORD $0x4e28cdc5 // fmla v5.4s, v14.4s, v8.4s
+	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
+	FMOVQ 192(R25), F8
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	WORD $0x4e28cd41 // fmla v1.4s, v10.4s, v8.4s
+	WORD $0x4e28cd62 // fmla v2.4s, v11.4s, v8.4s
+	WORD $0x4e28cd83 // fmla v3.4s, v12.4s, v8.4s
+	WORD $0x4e28cda4 // fmla v4.4s, v13.4s, v8.4s
+	WORD $0x4e28cdc5 // fmla v5.4s, v14.4s, v8.4s
+	WORD $0x4e28cce6 // fmla v6.4s, v7.4s, v8.4s
+	FMOVQ 208(R25), F8
+	FMOVQ 224(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e20cd10 // fmla v16.4s, v8.4s, v0.4s
+	VMOV V15.B16, V17.B16
+	WORD $0x4e21cd11 // fmla v17.4s, v8.4s, v1.4s
+	VMOV V15.B16, V18.B16
+	WORD $0x4e22cd12 // fmla v18.4s, v8.4s, v2.4s
+	VMOV V15.B16, V19.B16
+	WORD $0x4e23cd13 // fmla v19.4s, v8.4s, v3.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e24cd14 // fmla v20.4s, v8.4s, v4.4s
+	VMOV V15.B16, V21.B16
+	WORD $0x4e25cd15 // fmla v21.4s, v8.4s, v5.4s
+	WORD $0x4e26cd0f // fmla v15.4s, v8.4s, v6.4s
+	FMOVQ 240(R25), F8
+	VMOV V8.B16, V22.B16
+	WORD $0x4e20ce16 // fmla v22.4s, v16.4s, v0.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e21ce30 // fmla v16.4s, v17.4s, v1.4s
+	VMOV V8.B16, V17.B16
+	WORD $0x4e22ce51 // fmla v17.4s, v18.4s, v2.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e23ce72 // fmla v18.4s, v19.4s, v3.4s
+	VMOV V8.B16, V19.B16
+	WORD $0x4e24ce93 // fmla v19.4s, v20.4s, v4.4s
+	VMOV V8.B16, V20.B16
+	WORD $0x4e25ceb4 // fmla v20.4s, v21.4s, v5.4s
+	WORD $0x4e26cde8 // fmla v8.4s, v15.4s, v6.4s
+	FMOVQ 256(R25), F15
+	VMOV V15.B16, V21.B16
+	WORD $0x4e20ced5 // fmla v21.4s, v22.4s, v0.4s
+	VMOV V15.B16, V22.B16
+	WORD $0x4e21ce16 // fmla v22.4s, v16.4s, v1.4s
+	VMOV V15.B16, V16.B16
+	WORD $0x4e22ce30 // fmla v16.4s, v17.4s, v2.4s
+	VMOV V15.B16, V17.B16
+	WORD $0x4e23ce51 // fmla v17.4s, v18.4s, v3.4s
+	VMOV V15.B16, V18.B16
+	WORD $0x4e24ce72 // fmla v18.4s, v19.4s, v4.4s
+	VMOV V15.B16, V19.B16
+	WORD $0x4e25ce93 // fmla v19.4s, v20.4s, v5.4s
+	WORD $0x4e26cd0f // fmla v15.4s, v8.4s, v6.4s
+	FMOVQ 272(R25), F8
+	VMOV V8.B16, V20.B16
+	WORD $0x4e20ceb4 // fmla v20.4s, v21.4s, v0.4s
+	VMOV V8.B16, V21.B16
+	WORD $0x4e21ced5 // fmla v21.4s, v22.4s, v1.4s
+	VMOV V8.B16, V22.B16
+	WORD $0x4e22ce16 // fmla v22.4s, v16.4s, v2.4s
+	VMOV V8.B16, V16.B16
+	WORD $0x4e23ce30 // fmla v16.4s, v17.4s, v3.4s
+	VMOV V8.B16, V17.B16
+	WORD $0x4e24ce51 // fmla v17.4s, v18.4s, v4.4s
+	VMOV V8.B16, V18.B16
+	WORD $0x4e25ce72 // fmla v18.4s, v19.4s, v5.4s
+	WORD $0x4e26cde8 // fmla v8.4s, v15.4s, v6.4s
+	FMOVQ 64(R25), F15
+	VMOV V15.B16, V19.B16
+	WORD $0x4e20ce93 // fmla v19.4s, v20.4s, v0.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e21ceb4 // fmla v20.4s, v21.4s, v1.4s
+	VMOV V15.B16, V21.B16
+	WORD $0x4e22ced5 // fmla v21.4s, v22.4s, v2.4s
+	VMOV V15.B16, V22.B16
+	WORD $0x4e23ce16 // fmla v22.4s, v16.4s, v3.4s
+	VMOV V15.B16, V16.B16
+	WORD $0x4e24ce30 // fmla v16.4s, v17.4s, v4.4s
+	VMOV V15.B16, V17.B16
+	WORD $0x4e25ce51 // fmla v17.4s, v18.4s, v5.4s
+	WORD $0x4e26cd0f // fmla v15.4s, v8.4s, v6.4s
+	FMOVQ 64(R25), F8
+	VMOV V8.B16, V18.B16
+	WORD $0x4e20ce72 // fmla v18.4s, v19.4s, v0.4s
+	VMOV V8.B16, V0.B16
+	WORD $0x4e21ce80 // fmla v0.4s, v20.4s, v1.4s
+	VMOV V8.B16, V1.B16
+	WORD $0x4e22cea1 // fmla v1.4s, v21.4s, v2.4s
+	VMOV V8.B16, V2.B16
+	WORD $0x4e23cec2 // fmla v2.4s, v22.4s, v3.4s
+	VMOV V8.B16, V3.B16
+	WORD $0x4e24ce03 // fmla v3.4s, v16.4s, v4.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e25ce24 // fmla v4.4s, v17.4s, v5.4s
+	WORD $0x4e26cde8 // fmla v8.4s, v15.4s, v6.4s
+	FMOVQ 288(R25), F5
+	WORD $0x4e25d529 // fadd v9.4s, v9.4s, v5.4s
+	WORD $0x4e25d54a // fadd v10.4s, v10.4s, v5.4s
+	WORD $0x4e25d56b // fadd v11.4s, v11.4s, v5.4s
+	WORD $0x4e25d58c // fadd v12.4s, v12.4s, v5.4s
+	WORD $0x4e25d5ad // fadd v13.4s, v13.4s, v5.4s
+	WORD $0x4e25d5ce // fadd v14.4s, v14.4s, v5.4s
+	WORD $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	WORD $0x6f3f0526 // ushr v6.4s, v9.4s, #1
+	WORD $0x6f3f0547 // ushr v7.4s, v10.4s, #1
+	WORD $0x6f3f056f // ushr v15.4s, v11.4s, #1
+	WORD $0x6f3f0590 // ushr v16.4s, v12.4s, #1
+	WORD $0x6f3f05b1 // ushr v17.4s, v13.4s, #1
+	WORD $0x6f3f05d3 // ushr v19.4s, v14.4s, #1
+	WORD $0x6f3f04b4 // ushr v20.4s, v5.4s, #1
+	WORD $0x4f3754d5 // shl v21.4s, v6.4s, #23
+	WORD $0x4f3754f6 // shl v22.4s, v7.4s, #23
+	WORD $0x4f3755f7 // shl v23.4s, v15.4s, #23
+	WORD $0x4f375618 // shl v24.4s, v16.4s, #23
+	WORD $0x4f375639 // shl v25.4s, v17.4s, #23
+	WORD $0x4f37567a // shl v26.4s, v19.4s, #23
+	WORD $0x4f37569b // shl v27.4s, v20.4s, #23
+	WORD $0x6e35de52 // fmul v18.4s, v18.4s, v21.4s
+	WORD $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
+	WORD $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	WORD $0x6e39dc63 // fmul v3.4s, v3.4s, v25.4s
+	WORD $0x6e3adc84 // fmul v4.4s, v4.4s, v26.4s
+	WORD $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD $0x6ea68526 // sub v6.4s, v9.4s, v6.4s
+	WORD $0x6ea78547 // sub v7.4s, v10.4s, v7.4s
+	WORD $0x6eaf856b // sub v11.4s, v11.4s, v15.4s
+	WORD $0x6eb0858c // sub v12.4s, v12.4s, v16.4s
+	WORD $0x6eb185ad // sub v13.4s, v13.4s, v17.4s
+	WORD $0x6eb385ce // sub v14.4s, v14.4s, v19.4s
+	WORD $0x6eb484a5 // sub v5.4s, v5.4s, v20.4s
+	WORD $0x4f3754c6 // shl v6.4s, v6.4s, #23
+	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4f3754a5 // shl v5.4s, v5.4s, #23
+	WORD $0x6e26de46 // fmul v6.4s, v18.4s, v6.4s
+	WORD $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD $0x6e2bdc21 // fmul v1.4s, v1.4s, v11.4s
+	WORD $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
+	WORD $0x6e2ddc63 // fmul v3.4s, v3.4s, v13.4s
+	WORD $0x6e2edc84 // fmul v4.4s, v4.4s, v14.4s
+	WORD $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	FMOVQ F6, (R1)
 	FMOVQ F0, 16(R1)
 	FMOVQ F1, 32(R1)
 	FMOVQ F2, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R0
-	CMP $16, R0
+	FMOVQ F3, 64(R1)
+	FMOVQ F4, 80(R1)
+	FMOVQ F5, 96(R1)
+	ADD $112, R1
+	ADD $112, R2
+	SUB $28, R0
+	CMP $28, R0
 	BGE l2
 l1:
 	CMP $4, R0
@@ -3862,119 +3946,161 @@ TEXT ·log1pF32NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $8, R0
+	CMP $12, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 64(R25), F2
-	WORD $0x4e22d403 // fadd v3.4s, v0.4s, v2.4s
-	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
-	FMOVQ 416(R25), F4
-	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
-	WORD $0x6ea2e484 // fcmgt v4.4s, v4.4s, v2.4s
-	FMOVQ 432(R25), F6
-	WORD $0x6e26dc67 // fmul v7.4s, v3.4s, v6.4s
-	WORD $0x6e26dc46 // fmul v6.4s, v2.4s, v6.4s
-	VMOV V5.B16, V8.B16
-	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
-	VMOV V4.B16, V7.B16
-	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
-	FMOVQ 448(R25), F6
-	WORD $0x4ea68508 // add v8.4s, v8.4s, v6.4s
-	WORD $0x4ea684e6 // add v6.4s, v7.4s, v6.4s
-	FMOVQ 464(R25), F7
-	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
-	WORD $0x4e271cc7 // and v7.16b, v6.16b, v7.16b
-	FMOVQ 480(R25), F10
-	WORD $0x4eaa8529 // add v9.4s, v9.4s, v10.4s
-	WORD $0x4eaa84e7 // add v7.4s, v7.4s, v10.4s
-	FMOVQ 64(R25), F10
-	WORD $0x4eaad52b // fsub v11.4s, v9.4s, v10.4s
-	WORD $0x4eaad4ea // fsub v10.4s, v7.4s, v10.4s
-	FMOVQ 64(R25), F12
-	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
-	WORD $0x6e29fd69 // fdiv v9.4s, v11.4s, v9.4s
-	WORD $0x6e27fd47 // fdiv v7.4s, v10.4s, v7.4s
-	WORD $0x6e29dd2c // fmul v12.4s, v9.4s, v9.4s
-	WORD $0x6e27dced // fmul v13.4s, v7.4s, v7.4s
-	FMOVQ 496(R25), F14
-	FMOVQ 512(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e2ccdd0 // fmla v16.4s, v14.4s, v12.4s
-	WORD $0x4e2dcdcf // fmla v15.4s, v14.4s, v13.4s
-	FMOVQ 528(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e2cce11 // fmla v17.4s, v16.4s, v12.4s
-	WORD $0x4e2dcdee // fmla v14.4s, v15.4s, v13.4s
-	WORD $0x6ea0f96f // fneg v15.4s, v11.4s
-	WORD $0x4e2cce2f // fmla v15.4s, v17.4s, v12.4s
-	WORD $0x6ea0f94c // fneg v12.4s, v10.4s
-	WORD $0x4e2dcdcc // fmla v12.4s, v14.4s, v13.4s
-	WORD $0x6f290508 // ushr v8.4s, v8.4s, #23
-	WORD $0x6f2904c6 // ushr v6.4s, v6.4s, #23
-	FMOVQ 432(R25), F13
-	WORD $0x4ead1d08 // orr v8.16b, v8.16b, v13.16b
-	WORD $0x4ead1cc6 // orr v6.16b, v6.16b, v13.16b
-	FMOVQ 544(R25), F13
-	FMOVQ 560(R25), F14
-	WORD $0x6e6e1da5 // bsl v5.16b, v13.16b, v14.16b
-	WORD $0x6e6e1da4 // bsl v4.16b, v13.16b, v14.16b
-	WORD $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
-	WORD $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
-	FMOVQ 96(R25), F6
-	WORD $0x6ea3e4c8 // fcmgt v8.4s, v6.4s, v3.4s
-	WORD $0x6ea2e4c6 // fcmgt v6.4s, v6.4s, v2.4s
-	WORD $0x6e631ca8 // bsl v8.16b, v5.16b, v3.16b
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
-	VMOVI $0, V4.B16
-	WORD $0x4e24e465 // fcmeq v5.4s, v3.4s, v4.4s
-	WORD $0x4e24e444 // fcmeq v4.4s, v2.4s, v4.4s
-	FMOVQ 576(R25), F13
-	FMOVQ 592(R25), F14
-	WORD $0x6e6e1da5 // bsl v5.16b, v13.16b, v14.16b
-	WORD $0x6e6e1da4 // bsl v4.16b, v13.16b, v14.16b
-	VMOVI $0, V13.B16
-	WORD $0x6eade46e // fcmgt v14.4s, v3.4s, v13.4s
-	WORD $0x6eade44d // fcmgt v13.4s, v2.4s, v13.4s
-	WORD $0x6e651d0e // bsl v14.16b, v8.16b, v5.16b
-	WORD $0x6e641ccd // bsl v13.16b, v6.16b, v4.16b
-	FMOVQ 608(R25), F4
-	WORD $0x6e24ddc5 // fmul v5.4s, v14.4s, v4.4s
-	WORD $0x6e24dda4 // fmul v4.4s, v13.4s, v4.4s
-	FMOVQ 64(R25), F6
-	WORD $0x4ea6d468 // fsub v8.4s, v3.4s, v6.4s
-	WORD $0x4ea6d446 // fsub v6.4s, v2.4s, v6.4s
-	WORD $0x4ea8d408 // fsub v8.4s, v0.4s, v8.4s
-	WORD $0x4ea6d426 // fsub v6.4s, v1.4s, v6.4s
-	WORD $0x6e23fd03 // fdiv v3.4s, v8.4s, v3.4s
-	WORD $0x6e22fcc2 // fdiv v2.4s, v6.4s, v2.4s
-	WORD $0x4e23e466 // fcmeq v6.4s, v3.4s, v3.4s
-	WORD $0x4e22e448 // fcmeq v8.4s, v2.4s, v2.4s
-	VMOVI $0, V16.B16
-	WORD $0x6e701c66 // bsl v6.16b, v3.16b, v16.16b
-	WORD $0x6e701c48 // bsl v8.16b, v2.16b, v16.16b
-	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x4e29cde5 // fmla v5.4s, v15.4s, v9.4s
-	WORD $0x4e27cd84 // fmla v4.4s, v12.4s, v7.4s
-	WORD $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	WORD $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
-	FMOVQ 624(R25), F2
-	WORD $0x4e22cdc5 // fmla v5.4s, v14.4s, v2.4s
-	WORD $0x4e22cda4 // fmla v4.4s, v13.4s, v2.4s
-	FMOVQ 32(R25), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	WORD $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
-	WORD $0x4ea11c81 // orr v1.16b, v4.16b, v1.16b
+	FMOVQ 32(R2), F2
+	FMOVQ 64(R25), F3
+	WORD $0x4e23d404 // fadd v4.4s, v0.4s, v3.4s
+	WORD $0x4e23d425 // fadd v5.4s, v1.4s, v3.4s
+	WORD $0x4e23d443 // fadd v3.4s, v2.4s, v3.4s
+	FMOVQ 416(R25), F6
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	WORD $0x6ea5e4c8 // fcmgt v8.4s, v6.4s, v5.4s
+	WORD $0x6ea3e4c6 // fcmgt v6.4s, v6.4s, v3.4s
+	FMOVQ 432(R25), F9
+	WORD $0x6e29dc8a // fmul v10.4s, v4.4s, v9.4s
+	WORD $0x6e29dcab // fmul v11.4s, v5.4s, v9.4s
+	WORD $0x6e29dc69 // fmul v9.4s, v3.4s, v9.4s
+	VMOV V7.B16, V12.B16
+	WORD $0x6e641d4c // bsl v12.16b, v10.16b, v4.16b
+	VMOV V8.B16, V10.B16
+	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
+	VMOV V6.B16, V11.B16
+	WORD $0x6e631d2b // bsl v11.16b, v9.16b, v3.16b
+	FMOVQ 448(R25), F9
+	WORD $0x4ea9858c // add v12.4s, v12.4s, v9.4s
+	WORD $0x4ea9854a // add v10.4s, v10.4s, v9.4s
+	WORD $0x4ea98569 // add v9.4s, v11.4s, v9.4s
+	FMOVQ 464(R25), F11
+	WORD $0x4e2b1d8d // and v13.16b, v12.16b, v11.16b
+	WORD $0x4e2b1d4e // and v14.16b, v10.16b, v11.16b
+	WORD $0x4e2b1d2b // and v11.16b, v9.16b, v11.16b
+	FMOVQ 480(R25), F15
+	WORD $0x4eaf85ad // add v13.4s, v13.4s, v15.4s
+	WORD $0x4eaf85ce // add v14.4s, v14.4s, v15.4s
+	WORD $0x4eaf856b // add v11.4s, v11.4s, v15.4s
+	FMOVQ 64(R25), F15
+	WORD $0x4eafd5b0 // fsub v16.4s, v13.4s, v15.4s
+	WORD $0x4eafd5d1 // fsub v17.4s, v14.4s, v15.4s
+	WORD $0x4eafd56f // fsub v15.4s, v11.4s, v15.4s
+	FMOVQ 64(R25), F18
+	WORD $0x4e32d5ad // fadd v13.4s, v13.4s, v18.4s
+	WORD $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD $0x4e32d56b // fadd v11.4s, v11.4s, v18.4s
+	WORD $0x6e2dfe0d // fdiv v13.4s, v16.4s, v13.4s
+	WORD $0x6e2efe2e // fdiv v14.4s, v17.4s, v14.4s
+	WORD $0x6e2bfdeb // fdiv v11.4s, v15.4s, v11.4s
+	WORD $0x6e2dddb2 // fmul v18.4s, v13.4s, v13.4s
+	WORD $0x6e2eddd3 // fmul v19.4s, v14.4s, v14.4s
+	WORD $0x6e2bdd74 // fmul v20.4s, v11.4s, v11.4s
+	FMOVQ 496(R25), F21
+	FMOVQ 512(R25), F22
+	VMOV V22.B16, V23.B16
+	WORD $0x4e32ceb7 // fmla v23.4s, v21.4s, v18.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e33ceb8 // fmla v24.4s, v21.4s, v19.4s
+	WORD $0x4e34ceb6 // fmla v22.4s, v21.4s, v20.4s
+	FMOVQ 528(R25), F21
+	VMOV V21.B16, V25.B16
+	WORD $0x4e32cef9 // fmla v25.4s, v23.4s, v18.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e33cf17 // fmla v23.4s, v24.4s, v19.4s
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x6ea0fa16 // fneg v22.4s, v16.4s
+	WORD $0x4e32cf36 // fmla v22.4s, v25.4s, v18.4s
+	WORD $0x6ea0fa32 // fneg v18.4s, v17.4s
+	WORD $0x4e33cef2 // fmla v18.4s, v23.4s, v19.4s
+	WORD $0x6ea0f9f3 // fneg v19.4s, v15.4s
+	WORD $0x4e34ceb3 // fmla v19.4s, v21.4s, v20.4s
+	WORD $0x6f29058c // ushr v12.4s, v12.4s, #23
+	WORD $0x6f29054a // ushr v10.4s, v10.4s, #23
+	WORD $0x6f290529 // ushr v9.4s, v9.4s, #23
+	FMOVQ 432(R25), F20
+	WORD $0x4eb41d8c // orr v12.16b, v12.16b, v20.16b
+	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
+	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
+	FMOVQ 544(R25), F20
+	FMOVQ 560(R25), F21
+	WORD $0x6e751e87 // bsl v7.16b, v20.16b, v21.16b
+	WORD $0x6e751e88 // bsl v8.16b, v20.16b, v21.16b
+	WORD $0x6e751e86 // bsl v6.16b, v20.16b, v21.16b
+	WORD $0x4ea7d587 // fsub v7.4s, v12.4s, v7.4s
+	WORD $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
+	WORD $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
+	FMOVQ 96(R25), F9
+	WORD $0x6ea4e52a // fcmgt v10.4s, v9.4s, v4.4s
+	WORD $0x6ea5e52c // fcmgt v12.4s, v9.4s, v5.4s
+	WORD $0x6ea3e529 // fcmgt v9.4s, v9.4s, v3.4s
+	WORD $0x6e641cea // bsl v10.16b, v7.16b, v4.16b
+	WORD $0x6e651d0c // bsl v12.16b, v8.16b, v5.16b
+	WORD $0x6e631cc9 // bsl v9.16b, v6.16b, v3.16b
+	VMOVI $0, V6.B16
+	WORD $0x4e26e487 // fcmeq v7.4s, v4.4s, v6.4s
+	WORD $0x4e26e4a8 // fcmeq v8.4s, v5.4s, v6.4s
+	WORD $0x4e26e466 // fcmeq v6.4s, v3.4s, v6.4s
+	FMOVQ 576(R25), F20
+	FMOVQ 592(R25), F21
+	WORD $0x6e751e87 // bsl v7.16b, v20.16b, v21.16b
+	WORD $0x6e751e88 // bsl v8.16b, v20.16b, v21.16b
+	WORD $0x6e751e86 // bsl v6.16b, v20.16b, v21.16b
+	VMOVI $0, V20.B16
+	WORD $0x6eb4e495 // fcmgt v21.4s, v4.4s, v20.4s
+	WORD $0x6eb4e4b7 // fcmgt v23.4s, v5.4s, v20.4s
+	WORD $0x6eb4e474 // fcmgt v20.4s, v3.4s, v20.4s
+	WORD $0x6e671d55 // bsl v21.16b, v10.16b, v7.16b
+	WORD $0x6e681d97 // bsl v23.16b, v12.16b, v8.16b
+	WORD $0x6e661d34 // bsl v20.16b, v9.16b, v6.16b
+	FMOVQ 608(R25), F6
+	WORD $0x6e26dea7 // fmul v7.4s, v21.4s, v6.4s
+	WORD $0x6e26dee8 // fmul v8.4s, v23.4s, v6.4s
+	WORD $0x6e26de86 // fmul v6.4s, v20.4s, v6.4s
+	FMOVQ 64(R25), F9
+	WORD $0x4ea9d48a // fsub v10.4s, v4.4s, v9.4s
+	WORD $0x4ea9d4ac // fsub v12.4s, v5.4s, v9.4s
+	WORD $0x4ea9d469 // fsub v9.4s, v3.4s, v9.4s
+	WORD $0x4eaad40a // fsub v10.4s, v0.4s, v10.4s
+	WORD $0x4eacd42c // fsub v12.4s, v1.4s, v12.4s
+	WORD $0x4ea9d449 // fsub v9.4s, v2.4s, v9.4s
+	WORD $0x6e24fd44 // fdiv v4.4s, v10.4s, v4.4s
+	WORD $0x6e25fd85 // fdiv v5.4s, v12.4s, v5.4s
+	WORD $0x6e23fd23 // fdiv v3.4s, v9.4s, v3.4s
+	WORD $0x4e24e489 // fcmeq v9.4s, v4.4s, v4.4s
+	WORD $0x4e25e4aa // fcmeq v10.4s, v5.4s, v5.4s
+	WORD $0x4e23e46c // fcmeq v12.4s, v3.4s, v3.4s
+	VMOVI $0, V24.B16
+	WORD $0x6e781c89 // bsl v9.16b, v4.16b, v24.16b
+	WORD $0x6e781caa // bsl v10.16b, v5.16b, v24.16b
+	WORD $0x6e781c6c // bsl v12.16b, v3.16b, v24.16b
+	WORD $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2dcec7 // fmla v7.4s, v22.4s, v13.4s
+	WORD $0x4e2ece48 // fmla v8.4s, v18.4s, v14.4s
+	WORD $0x4e2bce66 // fmla v6.4s, v19.4s, v11.4s
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD $0x4e2fd4c6 // fadd v6.4s, v6.4s, v15.4s
+	FMOVQ 624(R25), F3
+	WORD $0x4e23cea7 // fmla v7.4s, v21.4s, v3.4s
+	WORD $0x4e23cee8 // fmla v8.4s, v23.4s, v3.4s
+	WORD $0x4e23ce86 // fmla v6.4s, v20.4s, v3.4s
+	FMOVQ 32(R25), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4ea01ce0 // orr v0.16b, v7.16b, v0.16b
+	WORD $0x4ea11d01 // orr v1.16b, v8.16b, v1.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
-	ADD $32, R1
-	ADD $32, R2
-	SUB $8, R0
-	CMP $8, R0
+	FMOVQ F2, 32(R1)
+	ADD $48, R1
+	ADD $48, R2
+	SUB $12, R0
+	CMP $12, R0
 	BGE l2
 l1:
 	CMP $4, R0
@@ -4131,152 +4257,220 @@ TEXT ·logisticF32NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $16, R0
+	CMP $28, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 32(R25), F4
-	WORD $0x4ea41c05 // orr v5.16b, v0.16b, v4.16b
-	WORD $0x4ea41c26 // orr v6.16b, v1.16b, v4.16b
-	WORD $0x4ea41c47 // orr v7.16b, v2.16b, v4.16b
-	WORD $0x4ea41c64 // orr v4.16b, v3.16b, v4.16b
-	FMOVQ 128(R25), F8
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	FMOVQ 144(R25), F8
-	FMOVQ 160(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V9.B16, V11.B16
-	WORD $0x4e28cccb // fmla v11.4s, v6.4s, v8.4s
-	VMOV V9.B16, V12.B16
-	WORD $0x4e28ccec // fmla v12.4s, v7.4s, v8.4s
-	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	FMOVQ 160(R25), F8
-	WORD $0x4ea8d54a // fsub v10.4s, v10.4s, v8.4s
-	WORD $0x4ea8d56b // fsub v11.4s, v11.4s, v8.4s
-	WORD $0x4ea8d58c // fsub v12.4s, v12.4s, v8.4s
-	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
-	FMOVQ 176(R25), F9
-	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
-	WORD $0x4e29cd66 // fmla v6.4s, v11.4s, v9.4s
-	WORD $0x4e29cd87 // fmla v7.4s, v12.4s, v9.4s
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVQ 192(R25), F9
-	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
-	WORD $0x4e29cd66 // fmla v6.4s, v11.4s, v9.4s
-	WORD $0x4e29cd87 // fmla v7.4s, v12.4s, v9.4s
-	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
-	FMOVQ 208(R25), F9
-	FMOVQ 224(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e25cd2e // fmla v14.4s, v9.4s, v5.4s
-	VMOV V13.B16, V15.B16
-	WORD $0x4e26cd2f // fmla v15.4s, v9.4s, v6.4s
-	VMOV V13.B16, V16.B16
-	WORD $0x4e27cd30 // fmla v16.4s, v9.4s, v7.4s
-	WORD $0x4e24cd2d // fmla v13.4s, v9.4s, v4.4s
-	FMOVQ 240(R25), F9
-	VMOV V9.B16, V17.B16
-	WORD $0x4e25cdd1 // fmla v17.4s, v14.4s, v5.4s
-	VMOV V9.B16, V14.B16
-	WORD $0x4e26cdee // fmla v14.4s, v15.4s, v6.4s
-	VMOV V9.B16, V15.B16
-	WORD $0x4e27ce0f // fmla v15.4s, v16.4s, v7.4s
-	WORD $0x4e24cda9 // fmla v9.4s, v13.4s, v4.4s
-	FMOVQ 256(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e25ce30 // fmla v16.4s, v17.4s, v5.4s
-	VMOV V13.B16, V17.B16
-	WORD $0x4e26cdd1 // fmla v17.4s, v14.4s, v6.4s
-	VMOV V13.B16, V14.B16
-	WORD $0x4e27cdee // fmla v14.4s, v15.4s, v7.4s
-	WORD $0x4e24cd2d // fmla v13.4s, v9.4s, v4.4s
-	FMOVQ 272(R25), F9
-	VMOV V9.B16, V15.B16
-	WORD $0x4e25ce0f // fmla v15.4s, v16.4s, v5.4s
-	VMOV V9.B16, V16.B16
-	WORD $0x4e26ce30 // fmla v16.4s, v17.4s, v6.4s
-	VMOV V9.B16, V17.B16
-	WORD $0x4e27cdd1 // fmla v17.4s, v14.4s, v7.4s
-	WORD $0x4e24cda9 // fmla v9.4s, v13.4s, v4.4s
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 32(R25), F7
+	WORD $0x4ea71c08 // orr v8.16b, v0.16b, v7.16b
+	WORD $0x4ea71c29 // orr v9.16b, v1.16b, v7.16b
+	WORD $0x4ea71c4a // orr v10.16b, v2.16b, v7.16b
+	WORD $0x4ea71c6b // orr v11.16b, v3.16b, v7.16b
+	WORD $0x4ea71c8c // orr v12.16b, v4.16b, v7.16b
+	WORD $0x4ea71cad // orr v13.16b, v5.16b, v7.16b
+	WORD $0x4ea71cc7 // orr v7.16b, v6.16b, v7.16b
+	FMOVQ 640(R25), F14
+	WORD $0x4e28f5c8 // fmax v8.4s, v14.4s, v8.4s
+	WORD $0x4e29f5c9 // fmax v9.4s, v14.4s, v9.4s
+	WORD $0x4e2af5ca // fmax v10.4s, v14.4s, v10.4s
+	WORD $0x4e2bf5cb // fmax v11.4s, v14.4s, v11.4s
+	WORD $0x4e2cf5cc // fmax v12.4s, v14.4s, v12.4s
+	WORD $0x4e2df5cd // fmax v13.4s, v14.4s, v13.4s
+	WORD $0x4e27f5c7 // fmax v7.4s, v14.4s, v7.4s
+	FMOVQ 144(R25), F14
+	FMOVQ 656(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e2ecd10 // fmla v16.4s, v8.4s, v14.4s
+	VMOV V15.B16, V17.B16
+	WORD $0x4e2ecd31 // fmla v17.4s, v9.4s, v14.4s
+	VMOV V15.B16, V18.B16
+	WORD $0x4e2ecd52 // fmla v18.4s, v10.4s, v14.4s
+	VMOV V15.B16, V19.B16
+	WORD $0x4e2ecd73 // fmla v19.4s, v11.4s, v14.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e2ecd94 // fmla v20.4s, v12.4s, v14.4s
+	VMOV V15.B16, V21.B16
+	WORD $0x4e2ecdb5 // fmla v21.4s, v13.4s, v14.4s
+	WORD $0x4e2eccef // fmla v15.4s, v7.4s, v14.4s
+	FMOVQ 656(R25), F14
+	WORD $0x4eaed616 // fsub v22.4s, v16.4s, v14.4s
+	WORD $0x4eaed637 // fsub v23.4s, v17.4s, v14.4s
+	WORD $0x4eaed658 // fsub v24.4s, v18.4s, v14.4s
+	WORD $0x4eaed679 // fsub v25.4s, v19.4s, v14.4s
+	WORD $0x4eaed69a // fsub v26.4s, v20.4s, v14.4s
+	WORD $0x4eaed6bb // fsub v27.4s, v21.4s, v14.4s
+	WORD $0x4eaed5ee // fsub v14.4s, v15.4s, v14.4s
+	FMOVQ 176(R25), F28
+	WORD $0x4e3ccec8 // fmla v8.4s, v22.4s, v28.4s
+	WORD $0x4e3ccee9 // fmla v9.4s, v23.4s, v28.4s
+	WORD $0x4e3ccf0a // fmla v10.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf6d // fmla v13.4s, v27.4s, v28.4s
+	WORD $0x4e3ccdc7 // fmla v7.4s, v14.4s, v28.4s
+	FMOVQ 192(R25), F28
+	WORD $0x4e3ccec8 // fmla v8.4s, v22.4s, v28.4s
+	WORD $0x4e3ccee9 // fmla v9.4s, v23.4s, v28.4s
+	WORD $0x4e3ccf0a // fmla v10.4s, v24.4s, v28.4s
+	WORD $0x4e3ccf2b // fmla v11.4s, v25.4s, v28.4s
+	WORD $0x4e3ccf4c // fmla v12.4s, v26.4s, v28.4s
+	WORD $0x4e3ccf6d // fmla v13.4s, v27.4s, v28.4s
+	WORD $0x4e3ccdc7 // fmla v7.4s, v14.4s, v28.4s
+	FMOVQ 208(R25), F14
+	FMOVQ 224(R25), F22
+	VMOV V22.B16, V23.B16
+	WORD $0x4e28cdd7 // fmla v23.4s, v14.4s, v8.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e29cdd8 // fmla v24.4s, v14.4s, v9.4s
+	VMOV V22.B16, V25.B16
+	WORD $0x4e2acdd9 // fmla v25.4s, v14.4s, v10.4s
+	VMOV V22.B16, V26.B16
+	WORD $0x4e2bcdda // fmla v26.4s, v14.4s, v11.4s
+	VMOV V22.B16, V27.B16
+	WORD $0x4e2ccddb // fmla v27.4s, v14.4s, v12.4s
+	VMOV V22.B16, V28.B16
+	WORD $0x4e2dcddc // fmla v28.4s, v14.4s, v13.4s
+	WORD $0x4e27cdd6 // fmla v22.4s, v14.4s, v7.4s
+	FMOVQ 240(R25), F14
+	VMOV V14.B16, V29.B16
+	WORD $0x4e28cefd // fmla v29.4s, v23.4s, v8.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e29cf17 // fmla v23.4s, v24.4s, v9.4s
+	VMOV V14.B16, V24.B16
+	WORD $0x4e2acf38 // fmla v24.4s, v25.4s, v10.4s
+	VMOV V14.B16, V25.B16
+	WORD $0x4e2bcf59 // fmla v25.4s, v26.4s, v11.4s
+	VMOV V14.B16, V26.B16
+	WORD $0x4e2ccf7a // fmla v26.4s, v27.4s, v12.4s
+	VMOV V14.B16, V27.B16
+	WORD $0x4e2dcf9b // fmla v27.4s, v28.4s, v13.4s
+	WORD $0x4e27cece // fmla v14.4s, v22.4s, v7.4s
+	FMOVQ 256(R25), F22
+	VMOV V22.B16, V28.B16
+	WORD $0x4e28cfbc // fmla v28.4s, v29.4s, v8.4s
+	VMOV V22.B16, V29.B16
+	WORD $0x4e29cefd // fmla v29.4s, v23.4s, v9.4s
+	VMOV V22.B16, V23.B16
+	WORD $0x4e2acf17 // fmla v23.4s, v24.4s, v10.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e2bcf38 // fmla v24.4s, v25.4s, v11.4s
+	VMOV V22.B16, V25.B16
+	WORD $0x4e2ccf59 // fmla v25.4s, v26.4s, v12.4s
+	VMOV V22.B16, V26.B16
+	WORD $0x4e2dcf7a // fmla v26.4s, v27.4s, v13.4s
+	WORD $0x4e27cdd6 // fmla v22.4s, v14.4s, v7.4s
+	FMOVQ 272(R25), F14
+	VMOV V14.B16, V27.B16
+	WORD $0x4e28cf9b // fmla v27.4s, v28.4s, v8.4s
+	VMOV V14.B16, V28.B16
+	WORD $0x4e29cfbc // fmla v28.4s, v29.4s, v9.4s
+	VMOV V14.B16, V29.B16
+	WORD $0x4e2acefd // fmla v29.4s, v23.4s, v10.4s
+	VMOV V14.B16, V23.B16
+	WORD $0x4e2bcf17 // fmla v23.4s, v24.4s, v11.4s
+	VMOV V14.B16, V24.B16
+	WORD $0x4e2ccf38 // fmla v24.4s, v25.4s, v12.4s
+	VMOV V14.B16, V25.B16
+	WORD $0x4e2dcf59 // fmla v25.4s, v26.4s, v13.4s
+	WORD $0x4e27cece // fmla v14.4s, v22.4s, v7.4s
+	FMOVQ 64(R25), F22
+	VMOV V22.B16, V26.B16
+	WORD $0x4e28cf7a // fmla v26.4s, v27.4s, v8.4s
+	VMOV V22.B16, V27.B16
+	WORD $0x4e29cf9b // fmla v27.4s, v28.4s, v9.4s
+	VMOV V22.B16, V28.B16
+	WORD $0x4e2acfbc // fmla v28.4s, v29.4s, v10.4s
+	VMOV V22.B16, V29.B16
+	WORD $0x4e2bcefd // fmla v29.4s, v23.4s, v11.4s
+	VMOV V22.B16, V23.B16
+	WORD $0x4e2ccf17 // fmla v23.4s, v24.4s, v12.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	WORD $0x4e27cdd6 // fmla v22.4s, v14.4s, v7.4s
+	FMOVQ 64(R25), F14
+	VMOV V14.B16, V25.B16
+	WORD $0x4e28cf59 // fmla v25.4s, v26.4s, v8.4s
+	VMOV V14.B16, V8.B16
+	WORD $0x4e29cf68 // fmla v8.4s, v27.4s, v9.4s
+	VMOV V14.B16, V9.B16
+	WORD $0x4e2acf89 // fmla v9.4s, v28.4s, v10.4s
+	VMOV V14.B16, V10.B16
+	WORD $0x4e2bcfaa // fmla v10.4s, v29.4s, v11.4s
+	VMOV V14.B16, V11.B16
+	WORD $0x4e2cceeb // fmla v11.4s, v23.4s, v12.4s
+	VMOV V14.B16, V12.B16
+	WORD $0x4e2dcf0c // fmla v12.4s, v24.4s, v13.4s
+	WORD $0x4e27cece // fmla v14.4s, v22.4s, v7.4s
+	WORD $0x4f375610 // shl v16.4s, v16.4s, #23
+	WORD $0x4f375631 // shl v17.4s, v17.4s, #23
+	WORD $0x4f375652 // shl v18.4s, v18.4s, #23
+	WORD $0x4f375673 // shl v19.4s, v19.4s, #23
+	WORD $0x4f375694 // shl v20.4s, v20.4s, #23
+	WORD $0x4f3756b5 // shl v21.4s, v21.4s, #23
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x6e30df30 // fmul v16.4s, v25.4s, v16.4s
+	WORD $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
+	WORD $0x6e32dd29 // fmul v9.4s, v9.4s, v18.4s
+	WORD $0x6e33dd4a // fmul v10.4s, v10.4s, v19.4s
+	WORD $0x6e34dd6b // fmul v11.4s, v11.4s, v20.4s
+	WORD $0x6e35dd8c // fmul v12.4s, v12.4s, v21.4s
+	WORD $0x6e2fddce // fmul v14.4s, v14.4s, v15.4s
+	FMOVQ 672(R25), F7
+	WORD $0x6e27de10 // fmul v16.4s, v16.4s, v7.4s
+	WORD $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
+	WORD $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD $0x6e27ddc7 // fmul v7.4s, v14.4s, v7.4s
+	VMOVI $0, V13.B16
+	WORD $0x6e2de400 // fcmge v0.4s, v0.4s, v13.4s
+	WORD $0x6e2de421 // fcmge v1.4s, v1.4s, v13.4s
+	WORD $0x6e2de442 // fcmge v2.4s, v2.4s, v13.4s
+	WORD $0x6e2de463 // fcmge v3.4s, v3.4s, v13.4s
+	WORD $0x6e2de484 // fcmge v4.4s, v4.4s, v13.4s
+	WORD $0x6e2de4a5 // fcmge v5.4s, v5.4s, v13.4s
+	WORD $0x6e2de4c6 // fcmge v6.4s, v6.4s, v13.4s
 	FMOVQ 64(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e25cdee // fmla v14.4s, v15.4s, v5.4s
-	VMOV V13.B16, V15.B16
-	WORD $0x4e26ce0f // fmla v15.4s, v16.4s, v6.4s
-	VMOV V13.B16, V16.B16
-	WORD $0x4e27ce30 // fmla v16.4s, v17.4s, v7.4s
-	WORD $0x4e24cd2d // fmla v13.4s, v9.4s, v4.4s
-	FMOVQ 64(R25), F9
-	VMOV V9.B16, V17.B16
-	WORD $0x4e25cdd1 // fmla v17.4s, v14.4s, v5.4s
-	VMOV V9.B16, V5.B16
-	WORD $0x4e26cde5 // fmla v5.4s, v15.4s, v6.4s
-	VMOV V9.B16, V6.B16
-	WORD $0x4e27ce06 // fmla v6.4s, v16.4s, v7.4s
-	WORD $0x4e24cda9 // fmla v9.4s, v13.4s, v4.4s
-	FMOVQ 288(R25), F4
-	WORD $0x4e24d54a // fadd v10.4s, v10.4s, v4.4s
-	WORD $0x4e24d56b // fadd v11.4s, v11.4s, v4.4s
-	WORD $0x4e24d58c // fadd v12.4s, v12.4s, v4.4s
-	WORD $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
-	WORD $0x6f3f0547 // ushr v7.4s, v10.4s, #1
-	WORD $0x6f3f0568 // ushr v8.4s, v11.4s, #1
-	WORD $0x6f3f058d // ushr v13.4s, v12.4s, #1
-	WORD $0x6f3f048e // ushr v14.4s, v4.4s, #1
-	WORD $0x4f3754ef // shl v15.4s, v7.4s, #23
-	WORD $0x4f375510 // shl v16.4s, v8.4s, #23
-	WORD $0x4f3755b2 // shl v18.4s, v13.4s, #23
-	WORD $0x4f3755d3 // shl v19.4s, v14.4s, #23
-	WORD $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
-	WORD $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
-	WORD $0x6e32dcc6 // fmul v6.4s, v6.4s, v18.4s
-	WORD $0x6e33dd29 // fmul v9.4s, v9.4s, v19.4s
-	WORD $0x6ea78547 // sub v7.4s, v10.4s, v7.4s
-	WORD $0x6ea88568 // sub v8.4s, v11.4s, v8.4s
-	WORD $0x6ead858c // sub v12.4s, v12.4s, v13.4s
-	WORD $0x6eae8484 // sub v4.4s, v4.4s, v14.4s
-	WORD $0x4f3754e7 // shl v7.4s, v7.4s, #23
-	WORD $0x4f375508 // shl v8.4s, v8.4s, #23
-	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4f375484 // shl v4.4s, v4.4s, #23
-	WORD $0x6e27dde7 // fmul v7.4s, v15.4s, v7.4s
-	WORD $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	WORD $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD $0x6e24dd24 // fmul v4.4s, v9.4s, v4.4s
-	VMOVI $0, V8.B16
-	WORD $0x6e28e400 // fcmge v0.4s, v0.4s, v8.4s
-	WORD $0x6e28e421 // fcmge v1.4s, v1.4s, v8.4s
-	WORD $0x6e28e442 // fcmge v2.4s, v2.4s, v8.4s
-	WORD $0x6e28e463 // fcmge v3.4s, v3.4s, v8.4s
-	FMOVQ 64(R25), F8
-	WORD $0x6e671d00 // bsl v0.16b, v8.16b, v7.16b
-	WORD $0x6e651d01 // bsl v1.16b, v8.16b, v5.16b
-	WORD $0x6e661d02 // bsl v2.16b, v8.16b, v6.16b
-	WORD $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
-	FMOVQ 64(R25), F8
-	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
-	WORD $0x6e27fc00 // fdiv v0.4s, v0.4s, v7.4s
-	WORD $0x6e25fc21 // fdiv v1.4s, v1.4s, v5.4s
-	WORD $0x6e26fc42 // fdiv v2.4s, v2.4s, v6.4s
-	WORD $0x6e24fc63 // fdiv v3.4s, v3.4s, v4.4s
+	WORD $0x6e701da0 // bsl v0.16b, v13.16b, v16.16b
+	WORD $0x6e681da1 // bsl v1.16b, v13.16b, v8.16b
+	WORD $0x6e691da2 // bsl v2.16b, v13.16b, v9.16b
+	WORD $0x6e6a1da3 // bsl v3.16b, v13.16b, v10.16b
+	WORD $0x6e6b1da4 // bsl v4.16b, v13.16b, v11.16b
+	WORD $0x6e6c1da5 // bsl v5.16b, v13.16b, v12.16b
+	WORD $0x6e671da6 // bsl v6.16b, v13.16b, v7.16b
+	FMOVQ 64(R25), F13
+	WORD $0x4e2dd610 // fadd v16.4s, v16.4s, v13.4s
+	WORD $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
+	WORD $0x4e2dd529 // fadd v9.4s, v9.4s, v13.4s
+	WORD $0x4e2dd54a // fadd v10.4s, v10.4s, v13.4s
+	WORD $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	WORD $0x4e2dd4e7 // fadd v7.4s, v7.4s, v13.4s
+	WORD $0x6e30fc00 // fdiv v0.4s, v0.4s, v16.4s
+	WORD $0x6e28fc21 // fdiv v1.4s, v1.4s, v8.4s
+	WORD $0x6e29fc42 // fdiv v2.4s, v2.4s, v9.4s
+	WORD $0x6e2afc63 // fdiv v3.4s, v3.4s, v10.4s
+	WORD $0x6e2bfc84 // fdiv v4.4s, v4.4s, v11.4s
+	WORD $0x6e2cfca5 // fdiv v5.4s, v5.4s, v12.4s
+	WORD $0x6e27fcc6 // fdiv v6.4s, v6.4s, v7.4s
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R0
-	CMP $16, R0
+	FMOVQ F4, 64(R1)
+	FMOVQ F5, 80(R1)
+	FMOVQ F6, 96(R1)
+	ADD $112, R1
+	ADD $112, R2
+	SUB $28, R0
+	CMP $28, R0
 	BGE l2
 l1:
 	CMP $4, R0
@@ -4285,38 +4479,34 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ 32(R25), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 128(R25), F2
+	FMOVQ 640(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	FMOVQ 144(R25), F2
-	FMOVQ 160(R25), F3
+	FMOVQ 656(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 160(R25), F2
+	FMOVQ 656(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 176(R25), F3
-	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
-	FMOVQ 192(R25), F3
-	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
-	FMOVQ 208(R25), F3
+	FMOVQ 176(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	FMOVQ 192(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	FMOVQ 208(R25), F2
 	FMOVQ 224(R25), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 240(R25), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 240(R25), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	FMOVQ 256(R25), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 272(R25), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 272(R25), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	FMOVQ 64(R25), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 64(R25), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 288(R25), F1
-	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD $0x6f3f0422 // ushr v2.4s, v1.4s, #1
-	WORD $0x4f375444 // shl v4.4s, v2.4s, #23
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 64(R25), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ 672(R25), F1
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
 	FMOVQ 64(R25), F2
@@ -4337,38 +4527,34 @@ l6:
 	FMOVS (R2), F0
 	FMOVQ 32(R25), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 128(R25), F2
+	FMOVQ 640(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	FMOVQ 144(R25), F2
-	FMOVQ 160(R25), F3
+	FMOVQ 656(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 160(R25), F2
+	FMOVQ 656(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 176(R25), F3
-	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
-	FMOVQ 192(R25), F3
-	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
-	FMOVQ 208(R25), F3
+	FMOVQ 176(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	FMOVQ 192(R25), F4
+	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
+	FMOVQ 208(R25), F2
 	FMOVQ 224(R25), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 240(R25), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 240(R25), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	FMOVQ 256(R25), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 272(R25), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 272(R25), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
 	FMOVQ 64(R25), F4
-	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 64(R25), F3
-	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
-	FMOVQ 288(R25), F1
-	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD $0x6f3f0422 // ushr v2.4s, v1.4s, #1
-	WORD $0x4f375444 // shl v4.4s, v2.4s, #23
-	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD $0x6ea28421 // sub v1.4s, v1.4s, v2.4s
-	WORD $0x4f375421 // shl v1.4s, v1.4s, #23
-	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
+	WORD $0x4e21cc44 // fmla v4.4s, v2.4s, v1.4s
+	FMOVQ 64(R25), F2
+	WORD $0x4e21cc82 // fmla v2.4s, v4.4s, v1.4s
+	WORD $0x4f375463 // shl v3.4s, v3.4s, #23
+	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ 672(R25), F1
+	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
 	FMOVQ 64(R25), F2
@@ -4391,122 +4577,147 @@ TEXT ·tanhF32NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $16, R0
+	CMP $20, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 48(R25), F4
-	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
-	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
-	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 640(R25), F8
-	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
-	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
-	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
-	FMOVQ 656(R25), F8
-	FMOVQ 672(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V9.B16, V11.B16
-	WORD $0x4e28cccb // fmla v11.4s, v6.4s, v8.4s
-	VMOV V9.B16, V12.B16
-	WORD $0x4e28ccec // fmla v12.4s, v7.4s, v8.4s
-	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	FMOVQ 672(R25), F8
-	WORD $0x4ea8d54d // fsub v13.4s, v10.4s, v8.4s
-	WORD $0x4ea8d56e // fsub v14.4s, v11.4s, v8.4s
-	WORD $0x4ea8d58f // fsub v15.4s, v12.4s, v8.4s
-	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
-	FMOVQ 688(R25), F16
-	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
-	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
-	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
-	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
-	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
-	WORD $0x6e26dccd // fmul v13.4s, v6.4s, v6.4s
-	WORD $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
-	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
-	FMOVQ 704(R25), F16
-	FMOVQ 720(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e28ce12 // fmla v18.4s, v16.4s, v8.4s
-	VMOV V17.B16, V19.B16
-	WORD $0x4e2dce13 // fmla v19.4s, v16.4s, v13.4s
-	VMOV V17.B16, V20.B16
-	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
-	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	FMOVQ 736(R25), F16
-	VMOV V16.B16, V21.B16
-	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
-	VMOV V16.B16, V18.B16
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	VMOV V16.B16, V19.B16
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	WORD $0x6e28dea8 // fmul v8.4s, v21.4s, v8.4s
-	WORD $0x6e2dde4d // fmul v13.4s, v18.4s, v13.4s
-	WORD $0x6e2ede6e // fmul v14.4s, v19.4s, v14.4s
-	WORD $0x6e2fde0f // fmul v15.4s, v16.4s, v15.4s
-	VMOV V5.B16, V16.B16
-	WORD $0x4e25cd10 // fmla v16.4s, v8.4s, v5.4s
-	VMOV V6.B16, V5.B16
-	WORD $0x4e26cda5 // fmla v5.4s, v13.4s, v6.4s
+	FMOVQ 64(R2), F4
+	FMOVQ 48(R25), F5
+	WORD $0x4e251c06 // and v6.16b, v0.16b, v5.16b
+	WORD $0x4e251c27 // and v7.16b, v1.16b, v5.16b
+	WORD $0x4e251c48 // and v8.16b, v2.16b, v5.16b
+	WORD $0x4e251c69 // and v9.16b, v3.16b, v5.16b
+	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
+	FMOVQ 688(R25), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 704(R25), F10
+	FMOVQ 720(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2acced // fmla v13.4s, v7.4s, v10.4s
+	VMOV V11.B16, V14.B16
+	WORD $0x4e2acd0e // fmla v14.4s, v8.4s, v10.4s
+	VMOV V11.B16, V15.B16
+	WORD $0x4e2acd2f // fmla v15.4s, v9.4s, v10.4s
+	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
+	FMOVQ 720(R25), F10
+	WORD $0x4eaad590 // fsub v16.4s, v12.4s, v10.4s
+	WORD $0x4eaad5b1 // fsub v17.4s, v13.4s, v10.4s
+	WORD $0x4eaad5d2 // fsub v18.4s, v14.4s, v10.4s
+	WORD $0x4eaad5f3 // fsub v19.4s, v15.4s, v10.4s
+	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	FMOVQ 736(R25), F20
+	WORD $0x4e34ce06 // fmla v6.4s, v16.4s, v20.4s
+	WORD $0x4e34ce27 // fmla v7.4s, v17.4s, v20.4s
+	WORD $0x4e34ce48 // fmla v8.4s, v18.4s, v20.4s
+	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	WORD $0x4e34cd45 // fmla v5.4s, v10.4s, v20.4s
+	WORD $0x6e26dcca // fmul v10.4s, v6.4s, v6.4s
+	WORD $0x6e27dcf0 // fmul v16.4s, v7.4s, v7.4s
+	WORD $0x6e28dd11 // fmul v17.4s, v8.4s, v8.4s
+	WORD $0x6e29dd32 // fmul v18.4s, v9.4s, v9.4s
+	WORD $0x6e25dcb3 // fmul v19.4s, v5.4s, v5.4s
+	FMOVQ 752(R25), F20
+	FMOVQ 768(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e2ace96 // fmla v22.4s, v20.4s, v10.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e30ce97 // fmla v23.4s, v20.4s, v16.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x4e31ce98 // fmla v24.4s, v20.4s, v17.4s
+	VMOV V21.B16, V25.B16
+	WORD $0x4e32ce99 // fmla v25.4s, v20.4s, v18.4s
+	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
+	FMOVQ 784(R25), F20
+	VMOV V20.B16, V26.B16
+	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x6e2adf4a // fmul v10.4s, v26.4s, v10.4s
+	WORD $0x6e30ded0 // fmul v16.4s, v22.4s, v16.4s
+	WORD $0x6e31def1 // fmul v17.4s, v23.4s, v17.4s
+	WORD $0x6e32df12 // fmul v18.4s, v24.4s, v18.4s
+	WORD $0x6e33de93 // fmul v19.4s, v20.4s, v19.4s
+	VMOV V6.B16, V20.B16
+	WORD $0x4e26cd54 // fmla v20.4s, v10.4s, v6.4s
 	VMOV V7.B16, V6.B16
-	WORD $0x4e27cdc6 // fmla v6.4s, v14.4s, v7.4s
-	VMOV V4.B16, V7.B16
-	WORD $0x4e24cde7 // fmla v7.4s, v15.4s, v4.4s
-	WORD $0x4f37554a // shl v10.4s, v10.4s, #23
-	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	WORD $0x4e27ce06 // fmla v6.4s, v16.4s, v7.4s
+	VMOV V8.B16, V7.B16
+	WORD $0x4e28ce27 // fmla v7.4s, v17.4s, v8.4s
+	VMOV V9.B16, V8.B16
+	WORD $0x4e29ce48 // fmla v8.4s, v18.4s, v9.4s
+	VMOV V5.B16, V9.B16
+	WORD $0x4e25ce69 // fmla v9.4s, v19.4s, v5.4s
 	WORD $0x4f37558c // shl v12.4s, v12.4s, #23
-	WORD $0x4f375529 // shl v9.4s, v9.4s, #23
-	FMOVQ 64(R25), F4
-	WORD $0x4e24d548 // fadd v8.4s, v10.4s, v4.4s
-	WORD $0x4e24d56d // fadd v13.4s, v11.4s, v4.4s
-	WORD $0x4e24d58e // fadd v14.4s, v12.4s, v4.4s
-	WORD $0x4e24d524 // fadd v4.4s, v9.4s, v4.4s
-	FMOVQ 64(R25), F15
-	WORD $0x4eafd54a // fsub v10.4s, v10.4s, v15.4s
-	WORD $0x4eafd56b // fsub v11.4s, v11.4s, v15.4s
-	WORD $0x4eafd58c // fsub v12.4s, v12.4s, v15.4s
-	WORD $0x4eafd529 // fsub v9.4s, v9.4s, v15.4s
-	VMOV V10.B16, V15.B16
-	WORD $0x4e30cd0f // fmla v15.4s, v8.4s, v16.4s
-	VMOV V11.B16, V17.B16
-	WORD $0x4e25cdb1 // fmla v17.4s, v13.4s, v5.4s
-	VMOV V12.B16, V18.B16
-	WORD $0x4e26cdd2 // fmla v18.4s, v14.4s, v6.4s
-	VMOV V9.B16, V19.B16
-	WORD $0x4e27cc93 // fmla v19.4s, v4.4s, v7.4s
-	WORD $0x4e30cd48 // fmla v8.4s, v10.4s, v16.4s
-	WORD $0x4e25cd6d // fmla v13.4s, v11.4s, v5.4s
-	WORD $0x4e26cd8e // fmla v14.4s, v12.4s, v6.4s
-	WORD $0x4e27cd24 // fmla v4.4s, v9.4s, v7.4s
-	WORD $0x6e28fde8 // fdiv v8.4s, v15.4s, v8.4s
-	WORD $0x6e2dfe2d // fdiv v13.4s, v17.4s, v13.4s
-	WORD $0x6e2efe4e // fdiv v14.4s, v18.4s, v14.4s
-	WORD $0x6e24fe64 // fdiv v4.4s, v19.4s, v4.4s
-	FMOVQ 32(R25), F5
-	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
-	WORD $0x4ea01d00 // orr v0.16b, v8.16b, v0.16b
-	WORD $0x4ea11da1 // orr v1.16b, v13.16b, v1.16b
-	WORD $0x4ea21dc2 // orr v2.16b, v14.16b, v2.16b
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x4f3755ad // shl v13.4s, v13.4s, #23
+	WORD $0x4f3755ce // shl v14.4s, v14.4s, #23
+	WORD $0x4f3755ef // shl v15.4s, v15.4s, #23
+	WORD $0x4f37556b // shl v11.4s, v11.4s, #23
+	FMOVQ 64(R25), F5
+	WORD $0x4e25d58a // fadd v10.4s, v12.4s, v5.4s
+	WORD $0x4e25d5b0 // fadd v16.4s, v13.4s, v5.4s
+	WORD $0x4e25d5d1 // fadd v17.4s, v14.4s, v5.4s
+	WORD $0x4e25d5f2 // fadd v18.4s, v15.4s, v5.4s
+	WORD $0x4e25d565 // fadd v5.4s, v11.4s, v5.4s
+	FMOVQ 64(R25), F19
+	WORD $0x4eb3d58c // fsub v12.4s, v12.4s, v19.4s
+	WORD $0x4eb3d5ad // fsub v13.4s, v13.4s, v19.4s
+	WORD $0x4eb3d5ce // fsub v14.4s, v14.4s, v19.4s
+	WORD $0x4eb3d5ef // fsub v15.4s, v15.4s, v19.4s
+	WORD $0x4eb3d56b // fsub v11.4s, v11.4s, v19.4s
+	VMOV V12.B16, V19.B16
+	WORD $0x4e34cd53 // fmla v19.4s, v10.4s, v20.4s
+	VMOV V13.B16, V21.B16
+	WORD $0x4e26ce15 // fmla v21.4s, v16.4s, v6.4s
+	VMOV V14.B16, V22.B16
+	WORD $0x4e27ce36 // fmla v22.4s, v17.4s, v7.4s
+	VMOV V15.B16, V23.B16
+	WORD $0x4e28ce57 // fmla v23.4s, v18.4s, v8.4s
+	VMOV V11.B16, V24.B16
+	WORD $0x4e29ccb8 // fmla v24.4s, v5.4s, v9.4s
+	WORD $0x4e34cd8a // fmla v10.4s, v12.4s, v20.4s
+	WORD $0x4e26cdb0 // fmla v16.4s, v13.4s, v6.4s
+	WORD $0x4e27cdd1 // fmla v17.4s, v14.4s, v7.4s
+	WORD $0x4e28cdf2 // fmla v18.4s, v15.4s, v8.4s
+	WORD $0x4e29cd65 // fmla v5.4s, v11.4s, v9.4s
+	WORD $0x6e2afe6a // fdiv v10.4s, v19.4s, v10.4s
+	WORD $0x6e30feb0 // fdiv v16.4s, v21.4s, v16.4s
+	WORD $0x6e31fed1 // fdiv v17.4s, v22.4s, v17.4s
+	WORD $0x6e32fef2 // fdiv v18.4s, v23.4s, v18.4s
+	WORD $0x6e25ff05 // fdiv v5.4s, v24.4s, v5.4s
+	FMOVQ 32(R25), F6
+	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e261c63 // and v3.16b, v3.16b, v6.16b
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	WORD $0x4ea01d40 // orr v0.16b, v10.16b, v0.16b
+	WORD $0x4ea11e01 // orr v1.16b, v16.16b, v1.16b
+	WORD $0x4ea21e22 // orr v2.16b, v17.16b, v2.16b
+	WORD $0x4ea31e43 // orr v3.16b, v18.16b, v3.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R0
-	CMP $16, R0
+	FMOVQ F4, 64(R1)
+	ADD $80, R1
+	ADD $80, R2
+	SUB $20, R0
+	CMP $20, R0
 	BGE l2
 l1:
 	CMP $4, R0
@@ -4515,20 +4726,20 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 640(R25), F2
+	FMOVQ 688(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-	FMOVQ 656(R25), F2
-	FMOVQ 672(R25), F3
+	FMOVQ 704(R25), F2
+	FMOVQ 720(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 672(R25), F2
+	FMOVQ 720(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 688(R25), F4
+	FMOVQ 736(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 704(R25), F4
-	FMOVQ 720(R25), F5
+	FMOVQ 752(R25), F4
+	FMOVQ 768(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 736(R25), F4
+	FMOVQ 784(R25), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
 	VMOV V1.B16, V4.B16
@@ -4558,20 +4769,20 @@ l6:
 	FMOVS (R2), F0
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 640(R25), F2
+	FMOVQ 688(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
-	FMOVQ 656(R25), F2
-	FMOVQ 672(R25), F3
+	FMOVQ 704(R25), F2
+	FMOVQ 720(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
-	FMOVQ 672(R25), F2
+	FMOVQ 720(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 688(R25), F4
+	FMOVQ 736(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 704(R25), F4
-	FMOVQ 720(R25), F5
+	FMOVQ 752(R25), F4
+	FMOVQ 768(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 736(R25), F4
+	FMOVQ 784(R25), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	WORD $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
 	VMOV V1.B16, V4.B16
@@ -4603,157 +4814,190 @@ TEXT ·sinF32NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $16, R0
+	CMP $20, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 48(R25), F4
-	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
-	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
-	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 752(R25), F8
-	FMOVQ 160(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V9.B16, V11.B16
-	WORD $0x4e28cccb // fmla v11.4s, v6.4s, v8.4s
-	VMOV V9.B16, V12.B16
-	WORD $0x4e28ccec // fmla v12.4s, v7.4s, v8.4s
-	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	FMOVQ 160(R25), F8
-	WORD $0x4ea8d54d // fsub v13.4s, v10.4s, v8.4s
-	WORD $0x4ea8d56e // fsub v14.4s, v11.4s, v8.4s
-	WORD $0x4ea8d58f // fsub v15.4s, v12.4s, v8.4s
-	WORD $0x4ea8d528 // fsub v8.4s, v9.4s, v8.4s
-	FMOVQ 768(R25), F16
-	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
-	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
-	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
-	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
-	FMOVQ 784(R25), F16
-	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
-	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
-	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
-	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
-	FMOVQ 800(R25), F16
-	WORD $0x4e30cda5 // fmla v5.4s, v13.4s, v16.4s
-	WORD $0x4e30cdc6 // fmla v6.4s, v14.4s, v16.4s
-	WORD $0x4e30cde7 // fmla v7.4s, v15.4s, v16.4s
-	WORD $0x4e30cd04 // fmla v4.4s, v8.4s, v16.4s
-	WORD $0x6e25dca8 // fmul v8.4s, v5.4s, v5.4s
-	WORD $0x6e26dccd // fmul v13.4s, v6.4s, v6.4s
-	WORD $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
-	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
-	FMOVQ 816(R25), F16
-	FMOVQ 832(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e28ce12 // fmla v18.4s, v16.4s, v8.4s
-	VMOV V17.B16, V19.B16
-	WORD $0x4e2dce13 // fmla v19.4s, v16.4s, v13.4s
-	VMOV V17.B16, V20.B16
-	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
-	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	FMOVQ 848(R25), F16
-	VMOV V16.B16, V21.B16
-	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
-	VMOV V16.B16, V18.B16
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	VMOV V16.B16, V19.B16
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	WORD $0x6e28deb5 // fmul v21.4s, v21.4s, v8.4s
-	WORD $0x6e2dde52 // fmul v18.4s, v18.4s, v13.4s
-	WORD $0x6e2ede73 // fmul v19.4s, v19.4s, v14.4s
-	WORD $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
-	VMOV V5.B16, V17.B16
-	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
-	VMOV V6.B16, V5.B16
-	WORD $0x4e26ce45 // fmla v5.4s, v18.4s, v6.4s
+	FMOVQ 64(R2), F4
+	FMOVQ 48(R25), F5
+	WORD $0x4e251c06 // and v6.16b, v0.16b, v5.16b
+	WORD $0x4e251c27 // and v7.16b, v1.16b, v5.16b
+	WORD $0x4e251c48 // and v8.16b, v2.16b, v5.16b
+	WORD $0x4e251c69 // and v9.16b, v3.16b, v5.16b
+	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
+	FMOVQ 800(R25), F10
+	FMOVQ 160(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e2acccc // fmla v12.4s, v6.4s, v10.4s
+	VMOV V11.B16, V13.B16
+	WORD $0x4e2acced // fmla v13.4s, v7.4s, v10.4s
+	VMOV V11.B16, V14.B16
+	WORD $0x4e2acd0e // fmla v14.4s, v8.4s, v10.4s
+	VMOV V11.B16, V15.B16
+	WORD $0x4e2acd2f // fmla v15.4s, v9.4s, v10.4s
+	WORD $0x4e2accab // fmla v11.4s, v5.4s, v10.4s
+	FMOVQ 160(R25), F10
+	WORD $0x4eaad590 // fsub v16.4s, v12.4s, v10.4s
+	WORD $0x4eaad5b1 // fsub v17.4s, v13.4s, v10.4s
+	WORD $0x4eaad5d2 // fsub v18.4s, v14.4s, v10.4s
+	WORD $0x4eaad5f3 // fsub v19.4s, v15.4s, v10.4s
+	WORD $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	FMOVQ 816(R25), F20
+	WORD $0x4e34ce06 // fmla v6.4s, v16.4s, v20.4s
+	WORD $0x4e34ce27 // fmla v7.4s, v17.4s, v20.4s
+	WORD $0x4e34ce48 // fmla v8.4s, v18.4s, v20.4s
+	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	WORD $0x4e34cd45 // fmla v5.4s, v10.4s, v20.4s
+	FMOVQ 832(R25), F20
+	WORD $0x4e34ce06 // fmla v6.4s, v16.4s, v20.4s
+	WORD $0x4e34ce27 // fmla v7.4s, v17.4s, v20.4s
+	WORD $0x4e34ce48 // fmla v8.4s, v18.4s, v20.4s
+	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	WORD $0x4e34cd45 // fmla v5.4s, v10.4s, v20.4s
+	FMOVQ 848(R25), F20
+	WORD $0x4e34ce06 // fmla v6.4s, v16.4s, v20.4s
+	WORD $0x4e34ce27 // fmla v7.4s, v17.4s, v20.4s
+	WORD $0x4e34ce48 // fmla v8.4s, v18.4s, v20.4s
+	WORD $0x4e34ce69 // fmla v9.4s, v19.4s, v20.4s
+	WORD $0x4e34cd45 // fmla v5.4s, v10.4s, v20.4s
+	WORD $0x6e26dcca // fmul v10.4s, v6.4s, v6.4s
+	WORD $0x6e27dcf0 // fmul v16.4s, v7.4s, v7.4s
+	WORD $0x6e28dd11 // fmul v17.4s, v8.4s, v8.4s
+	WORD $0x6e29dd32 // fmul v18.4s, v9.4s, v9.4s
+	WORD $0x6e25dcb3 // fmul v19.4s, v5.4s, v5.4s
+	FMOVQ 864(R25), F20
+	FMOVQ 880(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e2ace96 // fmla v22.4s, v20.4s, v10.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e30ce97 // fmla v23.4s, v20.4s, v16.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x4e31ce98 // fmla v24.4s, v20.4s, v17.4s
+	VMOV V21.B16, V25.B16
+	WORD $0x4e32ce99 // fmla v25.4s, v20.4s, v18.4s
+	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
+	FMOVQ 896(R25), F20
+	VMOV V20.B16, V26.B16
+	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	WORD $0x6e2adf5a // fmul v26.4s, v26.4s, v10.4s
+	WORD $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD $0x6e31def7 // fmul v23.4s, v23.4s, v17.4s
+	WORD $0x6e32df18 // fmul v24.4s, v24.4s, v18.4s
+	WORD $0x6e33de94 // fmul v20.4s, v20.4s, v19.4s
+	VMOV V6.B16, V21.B16
+	WORD $0x4e26cf55 // fmla v21.4s, v26.4s, v6.4s
 	VMOV V7.B16, V6.B16
-	WORD $0x4e27ce66 // fmla v6.4s, v19.4s, v7.4s
-	VMOV V4.B16, V7.B16
-	WORD $0x4e24ce07 // fmla v7.4s, v16.4s, v4.4s
-	FMOVQ 864(R25), F4
-	FMOVQ 880(R25), F16
-	VMOV V16.B16, V18.B16
-	WORD $0x4e28cc92 // fmla v18.4s, v4.4s, v8.4s
-	VMOV V16.B16, V19.B16
-	WORD $0x4e2dcc93 // fmla v19.4s, v4.4s, v13.4s
-	VMOV V16.B16, V20.B16
-	WORD $0x4e2ecc94 // fmla v20.4s, v4.4s, v14.4s
-	WORD $0x4e2fcc90 // fmla v16.4s, v4.4s, v15.4s
-	FMOVQ 896(R25), F4
-	VMOV V4.B16, V21.B16
-	WORD $0x4e28ce55 // fmla v21.4s, v18.4s, v8.4s
-	VMOV V4.B16, V18.B16
-	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
-	VMOV V4.B16, V19.B16
-	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	WORD $0x4e2fce04 // fmla v4.4s, v16.4s, v15.4s
-	FMOVQ 912(R25), F16
-	VMOV V16.B16, V20.B16
-	WORD $0x4e28ceb4 // fmla v20.4s, v21.4s, v8.4s
-	VMOV V16.B16, V21.B16
-	WORD $0x4e2dce55 // fmla v21.4s, v18.4s, v13.4s
-	VMOV V16.B16, V18.B16
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
-	WORD $0x4e2fcc90 // fmla v16.4s, v4.4s, v15.4s
-	FMOVQ 64(R25), F4
-	VMOV V4.B16, V19.B16
-	WORD $0x4e28ce93 // fmla v19.4s, v20.4s, v8.4s
-	VMOV V4.B16, V8.B16
-	WORD $0x4e2dcea8 // fmla v8.4s, v21.4s, v13.4s
-	VMOV V4.B16, V13.B16
-	WORD $0x4e2ece4d // fmla v13.4s, v18.4s, v14.4s
-	WORD $0x4e2fce04 // fmla v4.4s, v16.4s, v15.4s
-	FMOVQ (R25), F14
-	WORD $0x4e2e1d4f // and v15.16b, v10.16b, v14.16b
-	WORD $0x4e2e1d70 // and v16.16b, v11.16b, v14.16b
-	WORD $0x4e2e1d92 // and v18.16b, v12.16b, v14.16b
-	WORD $0x4e2e1d2e // and v14.16b, v9.16b, v14.16b
-	VMOVI $0, V20.B16
-	WORD $0x6eb48def // cmeq v15.4s, v15.4s, v20.4s
-	WORD $0x6eb48e10 // cmeq v16.4s, v16.4s, v20.4s
-	WORD $0x6eb48e52 // cmeq v18.4s, v18.4s, v20.4s
-	WORD $0x6eb48dce // cmeq v14.4s, v14.4s, v20.4s
-	WORD $0x6e731e2f // bsl v15.16b, v17.16b, v19.16b
-	WORD $0x6e681cb0 // bsl v16.16b, v5.16b, v8.16b
-	WORD $0x6e6d1cd2 // bsl v18.16b, v6.16b, v13.16b
-	WORD $0x6e641cee // bsl v14.16b, v7.16b, v4.16b
-	FMOVQ 928(R25), F4
-	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
-	WORD $0x4e241d6b // and v11.16b, v11.16b, v4.16b
-	WORD $0x4e241d8c // and v12.16b, v12.16b, v4.16b
-	WORD $0x4e241d24 // and v4.16b, v9.16b, v4.16b
-	WORD $0x4f3e554a // shl v10.4s, v10.4s, #30
-	WORD $0x4f3e556b // shl v11.4s, v11.4s, #30
+	WORD $0x4e27cec6 // fmla v6.4s, v22.4s, v7.4s
+	VMOV V8.B16, V7.B16
+	WORD $0x4e28cee7 // fmla v7.4s, v23.4s, v8.4s
+	VMOV V9.B16, V8.B16
+	WORD $0x4e29cf08 // fmla v8.4s, v24.4s, v9.4s
+	VMOV V5.B16, V9.B16
+	WORD $0x4e25ce89 // fmla v9.4s, v20.4s, v5.4s
+	FMOVQ 912(R25), F5
+	FMOVQ 928(R25), F20
+	VMOV V20.B16, V22.B16
+	WORD $0x4e2accb6 // fmla v22.4s, v5.4s, v10.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e30ccb7 // fmla v23.4s, v5.4s, v16.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e31ccb8 // fmla v24.4s, v5.4s, v17.4s
+	VMOV V20.B16, V25.B16
+	WORD $0x4e32ccb9 // fmla v25.4s, v5.4s, v18.4s
+	WORD $0x4e33ccb4 // fmla v20.4s, v5.4s, v19.4s
+	FMOVQ 944(R25), F5
+	VMOV V5.B16, V26.B16
+	WORD $0x4e2aceda // fmla v26.4s, v22.4s, v10.4s
+	VMOV V5.B16, V22.B16
+	WORD $0x4e30cef6 // fmla v22.4s, v23.4s, v16.4s
+	VMOV V5.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VMOV V5.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	WORD $0x4e33ce85 // fmla v5.4s, v20.4s, v19.4s
+	FMOVQ 960(R25), F20
+	VMOV V20.B16, V25.B16
+	WORD $0x4e2acf59 // fmla v25.4s, v26.4s, v10.4s
+	VMOV V20.B16, V26.B16
+	WORD $0x4e30ceda // fmla v26.4s, v22.4s, v16.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	WORD $0x4e33ccb4 // fmla v20.4s, v5.4s, v19.4s
+	FMOVQ 64(R25), F5
+	VMOV V5.B16, V24.B16
+	WORD $0x4e2acf38 // fmla v24.4s, v25.4s, v10.4s
+	VMOV V5.B16, V10.B16
+	WORD $0x4e30cf4a // fmla v10.4s, v26.4s, v16.4s
+	VMOV V5.B16, V16.B16
+	WORD $0x4e31ced0 // fmla v16.4s, v22.4s, v17.4s
+	VMOV V5.B16, V17.B16
+	WORD $0x4e32cef1 // fmla v17.4s, v23.4s, v18.4s
+	WORD $0x4e33ce85 // fmla v5.4s, v20.4s, v19.4s
+	FMOVQ (R25), F18
+	WORD $0x4e321d93 // and v19.16b, v12.16b, v18.16b
+	WORD $0x4e321db4 // and v20.16b, v13.16b, v18.16b
+	WORD $0x4e321dd6 // and v22.16b, v14.16b, v18.16b
+	WORD $0x4e321df7 // and v23.16b, v15.16b, v18.16b
+	WORD $0x4e321d72 // and v18.16b, v11.16b, v18.16b
+	VMOVI $0, V25.B16
+	WORD $0x6eb98e73 // cmeq v19.4s, v19.4s, v25.4s
+	WORD $0x6eb98e94 // cmeq v20.4s, v20.4s, v25.4s
+	WORD $0x6eb98ed6 // cmeq v22.4s, v22.4s, v25.4s
+	WORD $0x6eb98ef7 // cmeq v23.4s, v23.4s, v25.4s
+	WORD $0x6eb98e52 // cmeq v18.4s, v18.4s, v25.4s
+	WORD $0x6e781eb3 // bsl v19.16b, v21.16b, v24.16b
+	WORD $0x6e6a1cd4 // bsl v20.16b, v6.16b, v10.16b
+	WORD $0x6e701cf6 // bsl v22.16b, v7.16b, v16.16b
+	WORD $0x6e711d17 // bsl v23.16b, v8.16b, v17.16b
+	WORD $0x6e651d32 // bsl v18.16b, v9.16b, v5.16b
+	FMOVQ 976(R25), F5
+	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
+	WORD $0x4e251dad // and v13.16b, v13.16b, v5.16b
+	WORD $0x4e251dce // and v14.16b, v14.16b, v5.16b
+	WORD $0x4e251def // and v15.16b, v15.16b, v5.16b
+	WORD $0x4e251d65 // and v5.16b, v11.16b, v5.16b
 	WORD $0x4f3e558c // shl v12.4s, v12.4s, #30
-	WORD $0x4f3e5484 // shl v4.4s, v4.4s, #30
-	WORD $0x6e2a1dea // eor v10.16b, v15.16b, v10.16b
-	WORD $0x6e2b1e0b // eor v11.16b, v16.16b, v11.16b
-	WORD $0x6e2c1e4c // eor v12.16b, v18.16b, v12.16b
-	WORD $0x6e241dc4 // eor v4.16b, v14.16b, v4.16b
-	FMOVQ 32(R25), F5
-	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
-	WORD $0x6e201d40 // eor v0.16b, v10.16b, v0.16b
-	WORD $0x6e211d61 // eor v1.16b, v11.16b, v1.16b
-	WORD $0x6e221d82 // eor v2.16b, v12.16b, v2.16b
-	WORD $0x6e231c83 // eor v3.16b, v4.16b, v3.16b
+	WORD $0x4f3e55ad // shl v13.4s, v13.4s, #30
+	WORD $0x4f3e55ce // shl v14.4s, v14.4s, #30
+	WORD $0x4f3e55ef // shl v15.4s, v15.4s, #30
+	WORD $0x4f3e54a5 // shl v5.4s, v5.4s, #30
+	WORD $0x6e2c1e6c // eor v12.16b, v19.16b, v12.16b
+	WORD $0x6e2d1e8d // eor v13.16b, v20.16b, v13.16b
+	WORD $0x6e2e1ece // eor v14.16b, v22.16b, v14.16b
+	WORD $0x6e2f1eef // eor v15.16b, v23.16b, v15.16b
+	WORD $0x6e251e45 // eor v5.16b, v18.16b, v5.16b
+	FMOVQ 32(R25), F6
+	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e261c63 // and v3.16b, v3.16b, v6.16b
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	WORD $0x6e201d80 // eor v0.16b, v12.16b, v0.16b
+	WORD $0x6e211da1 // eor v1.16b, v13.16b, v1.16b
+	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
+	WORD $0x6e231de3 // eor v3.16b, v15.16b, v3.16b
+	WORD $0x6e241ca4 // eor v4.16b, v5.16b, v4.16b
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R0
-	CMP $16, R0
+	FMOVQ F4, 64(R1)
+	ADD $80, R1
+	ADD $80, R2
+	SUB $20, R0
+	CMP $20, R0
 	BGE l2
 l1:
 	CMP $4, R0
@@ -4762,32 +5006,32 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 752(R25), F2
+	FMOVQ 800(R25), F2
 	FMOVQ 160(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	FMOVQ 160(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 768(R25), F4
+	FMOVQ 816(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 784(R25), F4
+	FMOVQ 832(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 800(R25), F4
+	FMOVQ 848(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 816(R25), F4
-	FMOVQ 832(R25), F5
+	FMOVQ 864(R25), F4
+	FMOVQ 880(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 848(R25), F4
+	FMOVQ 896(R25), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
 	VMOV V1.B16, V5.B16
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 864(R25), F1
-	FMOVQ 880(R25), F4
+	FMOVQ 912(R25), F1
+	FMOVQ 928(R25), F4
 	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ 896(R25), F1
+	FMOVQ 944(R25), F1
 	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
-	FMOVQ 912(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
 	FMOVQ 64(R25), F1
 	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
@@ -4796,7 +5040,7 @@ l4:
 	VMOVI $0, V4.B16
 	WORD $0x6ea48c42 // cmeq v2.4s, v2.4s, v4.4s
 	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	FMOVQ 928(R25), F1
+	FMOVQ 976(R25), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4f3e5421 // shl v1.4s, v1.4s, #30
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
@@ -4816,32 +5060,32 @@ l6:
 	FMOVS (R2), F0
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 752(R25), F2
+	FMOVQ 800(R25), F2
 	FMOVQ 160(R25), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	FMOVQ 160(R25), F2
 	WORD $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
-	FMOVQ 768(R25), F4
+	FMOVQ 816(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 784(R25), F4
+	FMOVQ 832(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
-	FMOVQ 800(R25), F4
+	FMOVQ 848(R25), F4
 	WORD $0x4e24cc41 // fmla v1.4s, v2.4s, v4.4s
 	WORD $0x6e21dc22 // fmul v2.4s, v1.4s, v1.4s
-	FMOVQ 816(R25), F4
-	FMOVQ 832(R25), F5
+	FMOVQ 864(R25), F4
+	FMOVQ 880(R25), F5
 	WORD $0x4e22cc85 // fmla v5.4s, v4.4s, v2.4s
-	FMOVQ 848(R25), F4
+	FMOVQ 896(R25), F4
 	WORD $0x4e22cca4 // fmla v4.4s, v5.4s, v2.4s
 	WORD $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
 	VMOV V1.B16, V5.B16
 	WORD $0x4e21cc85 // fmla v5.4s, v4.4s, v1.4s
-	FMOVQ 864(R25), F1
-	FMOVQ 880(R25), F4
+	FMOVQ 912(R25), F1
+	FMOVQ 928(R25), F4
 	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ 896(R25), F1
+	FMOVQ 944(R25), F1
 	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
-	FMOVQ 912(R25), F4
+	FMOVQ 960(R25), F4
 	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
 	FMOVQ 64(R25), F1
 	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
@@ -4850,7 +5094,7 @@ l6:
 	VMOVI $0, V4.B16
 	WORD $0x6ea48c42 // cmeq v2.4s, v2.4s, v4.4s
 	WORD $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	FMOVQ 928(R25), F1
+	FMOVQ 976(R25), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	WORD $0x4f3e5421 // shl v1.4s, v1.4s, #30
 	WORD $0x6e211c41 // eor v1.16b, v2.16b, v1.16b
@@ -4872,175 +5116,265 @@ TEXT ·cosF32NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $16, R0
+	CMP $28, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 752(R25), F4
-	FMOVQ 944(R25), F5
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
-	VMOV V5.B16, V7.B16
-	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
-	VMOV V5.B16, V8.B16
-	WORD $0x4e24cc48 // fmla v8.4s, v2.4s, v4.4s
-	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
-	FMOVQ 944(R25), F4
-	WORD $0x4ea4d4c9 // fsub v9.4s, v6.4s, v4.4s
-	WORD $0x4ea4d4ea // fsub v10.4s, v7.4s, v4.4s
-	WORD $0x4ea4d50b // fsub v11.4s, v8.4s, v4.4s
-	WORD $0x4ea4d4a4 // fsub v4.4s, v5.4s, v4.4s
-	FMOVQ 768(R25), F12
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	WORD $0x4e2ccd41 // fmla v1.4s, v10.4s, v12.4s
-	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
-	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
-	FMOVQ 784(R25), F12
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	WORD $0x4e2ccd41 // fmla v1.4s, v10.4s, v12.4s
-	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
-	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
-	FMOVQ 800(R25), F12
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	WORD $0x4e2ccd41 // fmla v1.4s, v10.4s, v12.4s
-	WORD $0x4e2ccd62 // fmla v2.4s, v11.4s, v12.4s
-	WORD $0x4e2ccc83 // fmla v3.4s, v4.4s, v12.4s
-	WORD $0x6e20dc04 // fmul v4.4s, v0.4s, v0.4s
-	WORD $0x6e21dc29 // fmul v9.4s, v1.4s, v1.4s
-	WORD $0x6e22dc4a // fmul v10.4s, v2.4s, v2.4s
-	WORD $0x6e23dc6b // fmul v11.4s, v3.4s, v3.4s
-	FMOVQ 816(R25), F12
-	FMOVQ 832(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e24cd8e // fmla v14.4s, v12.4s, v4.4s
-	VMOV V13.B16, V15.B16
-	WORD $0x4e29cd8f // fmla v15.4s, v12.4s, v9.4s
-	VMOV V13.B16, V16.B16
-	WORD $0x4e2acd90 // fmla v16.4s, v12.4s, v10.4s
-	WORD $0x4e2bcd8d // fmla v13.4s, v12.4s, v11.4s
-	FMOVQ 848(R25), F12
-	VMOV V12.B16, V17.B16
-	WORD $0x4e24cdd1 // fmla v17.4s, v14.4s, v4.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	VMOV V12.B16, V15.B16
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	WORD $0x4e2bcdac // fmla v12.4s, v13.4s, v11.4s
-	WORD $0x6e24de31 // fmul v17.4s, v17.4s, v4.4s
-	WORD $0x6e29ddce // fmul v14.4s, v14.4s, v9.4s
-	WORD $0x6e2addef // fmul v15.4s, v15.4s, v10.4s
-	WORD $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
-	VMOV V0.B16, V13.B16
-	WORD $0x4e20ce2d // fmla v13.4s, v17.4s, v0.4s
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 800(R25), F7
+	FMOVQ 992(R25), F8
+	VMOV V8.B16, V9.B16
+	WORD $0x4e27cc09 // fmla v9.4s, v0.4s, v7.4s
+	VMOV V8.B16, V10.B16
+	WORD $0x4e27cc2a // fmla v10.4s, v1.4s, v7.4s
+	VMOV V8.B16, V11.B16
+	WORD $0x4e27cc4b // fmla v11.4s, v2.4s, v7.4s
+	VMOV V8.B16, V12.B16
+	WORD $0x4e27cc6c // fmla v12.4s, v3.4s, v7.4s
+	VMOV V8.B16, V13.B16
+	WORD $0x4e27cc8d // fmla v13.4s, v4.4s, v7.4s
+	VMOV V8.B16, V14.B16
+	WORD $0x4e27ccae // fmla v14.4s, v5.4s, v7.4s
+	WORD $0x4e27ccc8 // fmla v8.4s, v6.4s, v7.4s
+	FMOVQ 992(R25), F7
+	WORD $0x4ea7d52f // fsub v15.4s, v9.4s, v7.4s
+	WORD $0x4ea7d550 // fsub v16.4s, v10.4s, v7.4s
+	WORD $0x4ea7d571 // fsub v17.4s, v11.4s, v7.4s
+	WORD $0x4ea7d592 // fsub v18.4s, v12.4s, v7.4s
+	WORD $0x4ea7d5b3 // fsub v19.4s, v13.4s, v7.4s
+	WORD $0x4ea7d5d4 // fsub v20.4s, v14.4s, v7.4s
+	WORD $0x4ea7d507 // fsub v7.4s, v8.4s, v7.4s
+	FMOVQ 816(R25), F21
+	WORD $0x4e35cde0 // fmla v0.4s, v15.4s, v21.4s
+	WORD $0x4e35ce01 // fmla v1.4s, v16.4s, v21.4s
+	WORD $0x4e35ce22 // fmla v2.4s, v17.4s, v21.4s
+	WORD $0x4e35ce43 // fmla v3.4s, v18.4s, v21.4s
+	WORD $0x4e35ce64 // fmla v4.4s, v19.4s, v21.4s
+	WORD $0x4e35ce85 // fmla v5.4s, v20.4s, v21.4s
+	WORD $0x4e35cce6 // fmla v6.4s, v7.4s, v21.4s
+	FMOVQ 832(R25), F21
+	WORD $0x4e35cde0 // fmla v0.4s, v15.4s, v21.4s
+	WORD $0x4e35ce01 // fmla v1.4s, v16.4s, v21.4s
+	WORD $0x4e35ce22 // fmla v2.4s, v17.4s, v21.4s
+	WORD $0x4e35ce43 // fmla v3.4s, v18.4s, v21.4s
+	WORD $0x4e35ce64 // fmla v4.4s, v19.4s, v21.4s
+	WORD $0x4e35ce85 // fmla v5.4s, v20.4s, v21.4s
+	WORD $0x4e35cce6 // fmla v6.4s, v7.4s, v21.4s
+	FMOVQ 848(R25), F21
+	WORD $0x4e35cde0 // fmla v0.4s, v15.4s, v21.4s
+	WORD $0x4e35ce01 // fmla v1.4s, v16.4s, v21.4s
+	WORD $0x4e35ce22 // fmla v2.4s, v17.4s, v21.4s
+	WORD $0x4e35ce43 // fmla v3.4s, v18.4s, v21.4s
+	WORD $0x4e35ce64 // fmla v4.4s, v19.4s, v21.4s
+	WORD $0x4e35ce85 // fmla v5.4s, v20.4s, v21.4s
+	WORD $0x4e35cce6 // fmla v6.4s, v7.4s, v21.4s
+	WORD $0x6e20dc07 // fmul v7.4s, v0.4s, v0.4s
+	WORD $0x6e21dc2f // fmul v15.4s, v1.4s, v1.4s
+	WORD $0x6e22dc50 // fmul v16.4s, v2.4s, v2.4s
+	WORD $0x6e23dc71 // fmul v17.4s, v3.4s, v3.4s
+	WORD $0x6e24dc92 // fmul v18.4s, v4.4s, v4.4s
+	WORD $0x6e25dcb3 // fmul v19.4s, v5.4s, v5.4s
+	WORD $0x6e26dcd4 // fmul v20.4s, v6.4s, v6.4s
+	FMOVQ 864(R25), F21
+	FMOVQ 880(R25), F22
+	VMOV V22.B16, V23.B16
+	WORD $0x4e27ceb7 // fmla v23.4s, v21.4s, v7.4s
+	VMOV V22.B16, V24.B16
+	WORD $0x4e2fceb8 // fmla v24.4s, v21.4s, v15.4s
+	VMOV V22.B16, V25.B16
+	WORD $0x4e30ceb9 // fmla v25.4s, v21.4s, v16.4s
+	VMOV V22.B16, V26.B16
+	WORD $0x4e31ceba // fmla v26.4s, v21.4s, v17.4s
+	VMOV V22.B16, V27.B16
+	WORD $0x4e32cebb // fmla v27.4s, v21.4s, v18.4s
+	VMOV V22.B16, V28.B16
+	WORD $0x4e33cebc // fmla v28.4s, v21.4s, v19.4s
+	WORD $0x4e34ceb6 // fmla v22.4s, v21.4s, v20.4s
+	FMOVQ 896(R25), F21
+	VMOV V21.B16, V29.B16
+	WORD $0x4e27cefd // fmla v29.4s, v23.4s, v7.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e2fcf17 // fmla v23.4s, v24.4s, v15.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	VMOV V21.B16, V25.B16
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	VMOV V21.B16, V26.B16
+	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
+	VMOV V21.B16, V27.B16
+	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
+	WORD $0x4e34ced5 // fmla v21.4s, v22.4s, v20.4s
+	WORD $0x6e27dfbd // fmul v29.4s, v29.4s, v7.4s
+	WORD $0x6e2fdef7 // fmul v23.4s, v23.4s, v15.4s
+	WORD $0x6e30df18 // fmul v24.4s, v24.4s, v16.4s
+	WORD $0x6e31df39 // fmul v25.4s, v25.4s, v17.4s
+	WORD $0x6e32df5a // fmul v26.4s, v26.4s, v18.4s
+	WORD $0x6e33df7b // fmul v27.4s, v27.4s, v19.4s
+	WORD $0x6e34deb5 // fmul v21.4s, v21.4s, v20.4s
+	VMOV V0.B16, V22.B16
+	WORD $0x4e20cfb6 // fmla v22.4s, v29.4s, v0.4s
 	VMOV V1.B16, V0.B16
-	WORD $0x4e21cdc0 // fmla v0.4s, v14.4s, v1.4s
+	WORD $0x4e21cee0 // fmla v0.4s, v23.4s, v1.4s
 	VMOV V2.B16, V1.B16
-	WORD $0x4e22cde1 // fmla v1.4s, v15.4s, v2.4s
+	WORD $0x4e22cf01 // fmla v1.4s, v24.4s, v2.4s
 	VMOV V3.B16, V2.B16
-	WORD $0x4e23cd82 // fmla v2.4s, v12.4s, v3.4s
-	FMOVQ 864(R25), F3
-	FMOVQ 880(R25), F12
-	VMOV V12.B16, V14.B16
-	WORD $0x4e24cc6e // fmla v14.4s, v3.4s, v4.4s
-	VMOV V12.B16, V15.B16
-	WORD $0x4e29cc6f // fmla v15.4s, v3.4s, v9.4s
-	VMOV V12.B16, V16.B16
-	WORD $0x4e2acc70 // fmla v16.4s, v3.4s, v10.4s
-	WORD $0x4e2bcc6c // fmla v12.4s, v3.4s, v11.4s
-	FMOVQ 896(R25), F3
-	VMOV V3.B16, V17.B16
-	WORD $0x4e24cdd1 // fmla v17.4s, v14.4s, v4.4s
-	VMOV V3.B16, V14.B16
-	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	VMOV V3.B16, V15.B16
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
-	FMOVQ 912(R25), F12
-	VMOV V12.B16, V16.B16
-	WORD $0x4e24ce30 // fmla v16.4s, v17.4s, v4.4s
-	VMOV V12.B16, V17.B16
-	WORD $0x4e29cdd1 // fmla v17.4s, v14.4s, v9.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	WORD $0x4e2bcc6c // fmla v12.4s, v3.4s, v11.4s
-	FMOVQ 64(R25), F3
-	VMOV V3.B16, V15.B16
-	WORD $0x4e24ce0f // fmla v15.4s, v16.4s, v4.4s
-	VMOV V3.B16, V4.B16
-	WORD $0x4e29ce24 // fmla v4.4s, v17.4s, v9.4s
-	VMOV V3.B16, V9.B16
-	WORD $0x4e2acdc9 // fmla v9.4s, v14.4s, v10.4s
-	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
-	FMOVQ (R25), F10
-	WORD $0x4e2a1ccb // and v11.16b, v6.16b, v10.16b
-	WORD $0x4e2a1cec // and v12.16b, v7.16b, v10.16b
-	WORD $0x4e2a1d0e // and v14.16b, v8.16b, v10.16b
-	WORD $0x4e2a1caa // and v10.16b, v5.16b, v10.16b
-	VMOVI $0, V16.B16
-	WORD $0x6eb08d6b // cmeq v11.4s, v11.4s, v16.4s
-	WORD $0x6eb08d8c // cmeq v12.4s, v12.4s, v16.4s
-	WORD $0x6eb08dce // cmeq v14.4s, v14.4s, v16.4s
-	WORD $0x6eb08d4a // cmeq v10.4s, v10.4s, v16.4s
-	WORD $0x6e6f1dab // bsl v11.16b, v13.16b, v15.16b
-	WORD $0x6e641c0c // bsl v12.16b, v0.16b, v4.16b
-	WORD $0x6e691c2e // bsl v14.16b, v1.16b, v9.16b
-	WORD $0x6e631c4a // bsl v10.16b, v2.16b, v3.16b
-	FMOVQ 928(R25), F0
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
-	WORD $0x4f3e54c6 // shl v6.4s, v6.4s, #30
-	WORD $0x4f3e54e7 // shl v7.4s, v7.4s, #30
-	WORD $0x4f3e5508 // shl v8.4s, v8.4s, #30
+	WORD $0x4e23cf22 // fmla v2.4s, v25.4s, v3.4s
+	VMOV V4.B16, V3.B16
+	WORD $0x4e24cf43 // fmla v3.4s, v26.4s, v4.4s
+	VMOV V5.B16, V4.B16
+	WORD $0x4e25cf64 // fmla v4.4s, v27.4s, v5.4s
+	VMOV V6.B16, V5.B16
+	WORD $0x4e26cea5 // fmla v5.4s, v21.4s, v6.4s
+	FMOVQ 912(R25), F6
+	FMOVQ 928(R25), F21
+	VMOV V21.B16, V23.B16
+	WORD $0x4e27ccd7 // fmla v23.4s, v6.4s, v7.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x4e2fccd8 // fmla v24.4s, v6.4s, v15.4s
+	VMOV V21.B16, V25.B16
+	WORD $0x4e30ccd9 // fmla v25.4s, v6.4s, v16.4s
+	VMOV V21.B16, V26.B16
+	WORD $0x4e31ccda // fmla v26.4s, v6.4s, v17.4s
+	VMOV V21.B16, V27.B16
+	WORD $0x4e32ccdb // fmla v27.4s, v6.4s, v18.4s
+	VMOV V21.B16, V28.B16
+	WORD $0x4e33ccdc // fmla v28.4s, v6.4s, v19.4s
+	WORD $0x4e34ccd5 // fmla v21.4s, v6.4s, v20.4s
+	FMOVQ 944(R25), F6
+	VMOV V6.B16, V29.B16
+	WORD $0x4e27cefd // fmla v29.4s, v23.4s, v7.4s
+	VMOV V6.B16, V23.B16
+	WORD $0x4e2fcf17 // fmla v23.4s, v24.4s, v15.4s
+	VMOV V6.B16, V24.B16
+	WORD $0x4e30cf38 // fmla v24.4s, v25.4s, v16.4s
+	VMOV V6.B16, V25.B16
+	WORD $0x4e31cf59 // fmla v25.4s, v26.4s, v17.4s
+	VMOV V6.B16, V26.B16
+	WORD $0x4e32cf7a // fmla v26.4s, v27.4s, v18.4s
+	VMOV V6.B16, V27.B16
+	WORD $0x4e33cf9b // fmla v27.4s, v28.4s, v19.4s
+	WORD $0x4e34cea6 // fmla v6.4s, v21.4s, v20.4s
+	FMOVQ 960(R25), F21
+	VMOV V21.B16, V28.B16
+	WORD $0x4e27cfbc // fmla v28.4s, v29.4s, v7.4s
+	VMOV V21.B16, V29.B16
+	WORD $0x4e2fcefd // fmla v29.4s, v23.4s, v15.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e30cf17 // fmla v23.4s, v24.4s, v16.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x4e31cf38 // fmla v24.4s, v25.4s, v17.4s
+	VMOV V21.B16, V25.B16
+	WORD $0x4e32cf59 // fmla v25.4s, v26.4s, v18.4s
+	VMOV V21.B16, V26.B16
+	WORD $0x4e33cf7a // fmla v26.4s, v27.4s, v19.4s
+	WORD $0x4e34ccd5 // fmla v21.4s, v6.4s, v20.4s
+	FMOVQ 64(R25), F6
+	VMOV V6.B16, V27.B16
+	WORD $0x4e27cf9b // fmla v27.4s, v28.4s, v7.4s
+	VMOV V6.B16, V7.B16
+	WORD $0x4e2fcfa7 // fmla v7.4s, v29.4s, v15.4s
+	VMOV V6.B16, V15.B16
+	WORD $0x4e30ceef // fmla v15.4s, v23.4s, v16.4s
+	VMOV V6.B16, V16.B16
+	WORD $0x4e31cf10 // fmla v16.4s, v24.4s, v17.4s
+	VMOV V6.B16, V17.B16
+	WORD $0x4e32cf31 // fmla v17.4s, v25.4s, v18.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e33cf52 // fmla v18.4s, v26.4s, v19.4s
+	WORD $0x4e34cea6 // fmla v6.4s, v21.4s, v20.4s
+	FMOVQ (R25), F19
+	WORD $0x4e331d34 // and v20.16b, v9.16b, v19.16b
+	WORD $0x4e331d55 // and v21.16b, v10.16b, v19.16b
+	WORD $0x4e331d77 // and v23.16b, v11.16b, v19.16b
+	WORD $0x4e331d98 // and v24.16b, v12.16b, v19.16b
+	WORD $0x4e331db9 // and v25.16b, v13.16b, v19.16b
+	WORD $0x4e331dda // and v26.16b, v14.16b, v19.16b
+	WORD $0x4e331d13 // and v19.16b, v8.16b, v19.16b
+	VMOVI $0, V28.B16
+	WORD $0x6ebc8e94 // cmeq v20.4s, v20.4s, v28.4s
+	WORD $0x6ebc8eb5 // cmeq v21.4s, v21.4s, v28.4s
+	WORD $0x6ebc8ef7 // cmeq v23.4s, v23.4s, v28.4s
+	WORD $0x6ebc8f18 // cmeq v24.4s, v24.4s, v28.4s
+	WORD $0x6ebc8f39 // cmeq v25.4s, v25.4s, v28.4s
+	WORD $0x6ebc8f5a // cmeq v26.4s, v26.4s, v28.4s
+	WORD $0x6ebc8e73 // cmeq v19.4s, v19.4s, v28.4s
+	WORD $0x6e7b1ed4 // bsl v20.16b, v22.16b, v27.16b
+	WORD $0x6e671c15 // bsl v21.16b, v0.16b, v7.16b
+	WORD $0x6e6f1c37 // bsl v23.16b, v1.16b, v15.16b
+	WORD $0x6e701c58 // bsl v24.16b, v2.16b, v16.16b
+	WORD $0x6e711c79 // bsl v25.16b, v3.16b, v17.16b
+	WORD $0x6e721c9a // bsl v26.16b, v4.16b, v18.16b
+	WORD $0x6e661cb3 // bsl v19.16b, v5.16b, v6.16b
+	FMOVQ 976(R25), F0
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4f3e5529 // shl v9.4s, v9.4s, #30
+	WORD $0x4f3e554a // shl v10.4s, v10.4s, #30
+	WORD $0x4f3e556b // shl v11.4s, v11.4s, #30
+	WORD $0x4f3e558c // shl v12.4s, v12.4s, #30
+	WORD $0x4f3e55ad // shl v13.4s, v13.4s, #30
+	WORD $0x4f3e55ce // shl v14.4s, v14.4s, #30
 	WORD $0x4f3e5400 // shl v0.4s, v0.4s, #30
-	WORD $0x6e261d66 // eor v6.16b, v11.16b, v6.16b
-	WORD $0x6e271d87 // eor v7.16b, v12.16b, v7.16b
-	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
-	WORD $0x6e201d40 // eor v0.16b, v10.16b, v0.16b
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	FMOVQ F0, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R0
-	CMP $16, R0
+	WORD $0x6e291e89 // eor v9.16b, v20.16b, v9.16b
+	WORD $0x6e2a1eaa // eor v10.16b, v21.16b, v10.16b
+	WORD $0x6e2b1eeb // eor v11.16b, v23.16b, v11.16b
+	WORD $0x6e2c1f0c // eor v12.16b, v24.16b, v12.16b
+	WORD $0x6e2d1f2d // eor v13.16b, v25.16b, v13.16b
+	WORD $0x6e2e1f4e // eor v14.16b, v26.16b, v14.16b
+	WORD $0x6e201e60 // eor v0.16b, v19.16b, v0.16b
+	FMOVQ F9, (R1)
+	FMOVQ F10, 16(R1)
+	FMOVQ F11, 32(R1)
+	FMOVQ F12, 48(R1)
+	FMOVQ F13, 64(R1)
+	FMOVQ F14, 80(R1)
+	FMOVQ F0, 96(R1)
+	ADD $112, R1
+	ADD $112, R2
+	SUB $28, R0
+	CMP $28, R0
 	BGE l2
 l1:
 	CMP $4, R0
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 752(R25), F1
-	FMOVQ 944(R25), F2
+	FMOVQ 800(R25), F1
+	FMOVQ 992(R25), F2
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 944(R25), F1
+	FMOVQ 992(R25), F1
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 768(R25), F3
+	FMOVQ 816(R25), F3
 	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	FMOVQ 784(R25), F3
+	FMOVQ 832(R25), F3
 	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	FMOVQ 800(R25), F3
+	FMOVQ 848(R25), F3
 	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 816(R25), F3
-	FMOVQ 832(R25), F4
+	FMOVQ 864(R25), F3
+	FMOVQ 880(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 848(R25), F3
+	FMOVQ 896(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
 	VMOV V0.B16, V4.B16
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	FMOVQ 864(R25), F0
-	FMOVQ 880(R25), F3
+	FMOVQ 912(R25), F0
+	FMOVQ 928(R25), F3
 	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	FMOVQ 896(R25), F0
+	FMOVQ 944(R25), F0
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ 912(R25), F3
+	FMOVQ 960(R25), F3
 	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
 	FMOVQ 64(R25), F0
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
@@ -5049,7 +5383,7 @@ l4:
 	VMOVI $0, V3.B16
 	WORD $0x6ea38c21 // cmeq v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
-	FMOVQ 928(R25), F0
+	FMOVQ 976(R25), F0
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4f3e5400 // shl v0.4s, v0.4s, #30
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
@@ -5064,32 +5398,32 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F0
-	FMOVQ 752(R25), F1
-	FMOVQ 944(R25), F2
+	FMOVQ 800(R25), F1
+	FMOVQ 992(R25), F2
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
-	FMOVQ 944(R25), F1
+	FMOVQ 992(R25), F1
 	WORD $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	FMOVQ 768(R25), F3
+	FMOVQ 816(R25), F3
 	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	FMOVQ 784(R25), F3
+	FMOVQ 832(R25), F3
 	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
-	FMOVQ 800(R25), F3
+	FMOVQ 848(R25), F3
 	WORD $0x4e23cc20 // fmla v0.4s, v1.4s, v3.4s
 	WORD $0x6e20dc01 // fmul v1.4s, v0.4s, v0.4s
-	FMOVQ 816(R25), F3
-	FMOVQ 832(R25), F4
+	FMOVQ 864(R25), F3
+	FMOVQ 880(R25), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
-	FMOVQ 848(R25), F3
+	FMOVQ 896(R25), F3
 	WORD $0x4e21cc83 // fmla v3.4s, v4.4s, v1.4s
 	WORD $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
 	VMOV V0.B16, V4.B16
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
-	FMOVQ 864(R25), F0
-	FMOVQ 880(R25), F3
+	FMOVQ 912(R25), F0
+	FMOVQ 928(R25), F3
 	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	FMOVQ 896(R25), F0
+	FMOVQ 944(R25), F0
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ 912(R25), F3
+	FMOVQ 960(R25), F3
 	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
 	FMOVQ 64(R25), F0
 	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
@@ -5098,7 +5432,7 @@ l6:
 	VMOVI $0, V3.B16
 	WORD $0x6ea38c21 // cmeq v1.4s, v1.4s, v3.4s
 	WORD $0x6e601c81 // bsl v1.16b, v4.16b, v0.16b
-	FMOVQ 928(R25), F0
+	FMOVQ 976(R25), F0
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	WORD $0x4f3e5400 // shl v0.4s, v0.4s, #30
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
@@ -5118,257 +5452,275 @@ TEXT ·powF32VVNEON(SB), NOSPLIT, $0-40
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
 	MOVD b+16(FP), R3
-	CMP $4, R0
+	CMP $6, R0
 	BLT l1
 l2:
 	FMOVD (R2), F0
 	FMOVD 8(R2), F1
+	FMOVD 16(R2), F2
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	FMOVQ 960(R25), F2
-	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 976(R25), F4
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	FMOVQ 992(R25), F6
-	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	VMOV V5.B16, V8.B16
-	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
-	VMOV V4.B16, V7.B16
-	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
-	FMOVQ 1008(R25), F6
-	WORD $0x4ee68508 // add v8.2d, v8.2d, v6.2d
-	WORD $0x4ee684e6 // add v6.2d, v7.2d, v6.2d
-	FMOVQ 1024(R25), F7
-	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
-	WORD $0x4e271cc7 // and v7.16b, v6.16b, v7.16b
-	FMOVQ 1040(R25), F10
-	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
-	WORD $0x4eea84e7 // add v7.2d, v7.2d, v10.2d
-	FMOVQ 1056(R25), F10
-	WORD $0x4eead52b // fsub v11.2d, v9.2d, v10.2d
-	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
+	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
+	FMOVQ 1008(R25), F3
+	WORD $0x4e231c04 // and v4.16b, v0.16b, v3.16b
+	WORD $0x4e231c25 // and v5.16b, v1.16b, v3.16b
+	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
+	FMOVQ 1024(R25), F6
+	WORD $0x4ee68487 // add v7.2d, v4.2d, v6.2d
+	WORD $0x4ee684a8 // add v8.2d, v5.2d, v6.2d
+	WORD $0x4ee68466 // add v6.2d, v3.2d, v6.2d
+	FMOVQ 1040(R25), F9
+	WORD $0x4e291cea // and v10.16b, v7.16b, v9.16b
+	WORD $0x4e291d0b // and v11.16b, v8.16b, v9.16b
+	WORD $0x4e291cc9 // and v9.16b, v6.16b, v9.16b
 	FMOVQ 1056(R25), F12
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
-	WORD $0x6e67fd47 // fdiv v7.2d, v10.2d, v7.2d
-	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
-	FMOVQ 1072(R25), F14
+	WORD $0x4eec854a // add v10.2d, v10.2d, v12.2d
+	WORD $0x4eec856b // add v11.2d, v11.2d, v12.2d
+	WORD $0x4eec8529 // add v9.2d, v9.2d, v12.2d
+	FMOVQ 1072(R25), F12
+	WORD $0x4eecd54d // fsub v13.2d, v10.2d, v12.2d
+	WORD $0x4eecd56e // fsub v14.2d, v11.2d, v12.2d
+	WORD $0x4eecd52c // fsub v12.2d, v9.2d, v12.2d
+	FMOVQ 1072(R25), F15
+	WORD $0x4e6fd54a // fadd v10.2d, v10.2d, v15.2d
+	WORD $0x4e6fd56b // fadd v11.2d, v11.2d, v15.2d
+	WORD $0x4e6fd529 // fadd v9.2d, v9.2d, v15.2d
+	WORD $0x6e6afdaa // fdiv v10.2d, v13.2d, v10.2d
+	WORD $0x6e6bfdcb // fdiv v11.2d, v14.2d, v11.2d
+	WORD $0x6e69fd89 // fdiv v9.2d, v12.2d, v9.2d
+	WORD $0x6e6add4c // fmul v12.2d, v10.2d, v10.2d
+	WORD $0x6e6bdd6d // fmul v13.2d, v11.2d, v11.2d
+	WORD $0x6e69dd2e // fmul v14.2d, v9.2d, v9.2d
 	FMOVQ 1088(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6ccdd0 // fmla v16.2d, v14.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1104(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
+	FMOVQ 1104(R25), F16
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6ccdf1 // fmla v17.2d, v15.2d, v12.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6dcdf2 // fmla v18.2d, v15.2d, v13.2d
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
 	FMOVQ 1120(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1136(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e6cce33 // fmla v19.2d, v17.2d, v12.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 1136(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6cce72 // fmla v18.2d, v19.2d, v12.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
 	FMOVQ 1152(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1168(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e6cce51 // fmla v17.2d, v18.2d, v12.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	FMOVQ 1168(R25), F16
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6cce33 // fmla v19.2d, v17.2d, v12.2d
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	WORD $0x4e6ecdf0 // fmla v16.2d, v15.2d, v14.2d
 	FMOVQ 1184(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
-	WORD $0x4e6cce0e // fmla v14.2d, v16.2d, v12.2d
-	WORD $0x6ee0f94c // fneg v12.2d, v10.2d
-	WORD $0x4e6dcdec // fmla v12.2d, v15.2d, v13.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e6cce72 // fmla v18.2d, v19.2d, v12.2d
+	VMOV V15.B16, V12.B16
+	WORD $0x4e6dce2c // fmla v12.2d, v17.2d, v13.2d
+	WORD $0x4e6ece0f // fmla v15.2d, v16.2d, v14.2d
+	WORD $0x6f4c04e7 // ushr v7.2d, v7.2d, #52
 	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
 	WORD $0x6f4c04c6 // ushr v6.2d, v6.2d, #52
-	FMOVQ 992(R25), F13
+	FMOVQ 1200(R25), F13
+	WORD $0x4ead1ce7 // orr v7.16b, v7.16b, v13.16b
 	WORD $0x4ead1d08 // orr v8.16b, v8.16b, v13.16b
 	WORD $0x4ead1cc6 // orr v6.16b, v6.16b, v13.16b
-	FMOVQ 1200(R25), F13
-	FMOVQ 1216(R25), F15
-	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
-	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
-	FMOVQ 1232(R25), F6
-	WORD $0x6ee3e4c8 // fcmgt v8.2d, v6.2d, v3.2d
-	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	WORD $0x6e631ca8 // bsl v8.16b, v5.16b, v3.16b
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
-	VMOVI $0, V4.B16
-	WORD $0x4e64e465 // fcmeq v5.2d, v3.2d, v4.2d
-	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
-	FMOVQ 1248(R25), F13
-	FMOVQ 1264(R25), F15
-	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
-	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
-	VMOVI $0, V13.B16
-	WORD $0x6eede46f // fcmgt v15.2d, v3.2d, v13.2d
-	WORD $0x6eede44d // fcmgt v13.2d, v2.2d, v13.2d
-	WORD $0x6e651d0f // bsl v15.16b, v8.16b, v5.16b
-	WORD $0x6e641ccd // bsl v13.16b, v6.16b, v4.16b
-	FMOVQ 1280(R25), F4
-	WORD $0x6e64dde5 // fmul v5.2d, v15.2d, v4.2d
-	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
-	WORD $0x4e69cdc5 // fmla v5.2d, v14.2d, v9.2d
-	WORD $0x4e67cd84 // fmla v4.2d, v12.2d, v7.2d
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 1296(R25), F6
-	WORD $0x4e66cde5 // fmla v5.2d, v15.2d, v6.2d
-	WORD $0x4e66cda4 // fmla v4.2d, v13.2d, v6.2d
-	FMOVD (R3), F6
-	FMOVD 8(R3), F7
-	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
-	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	WORD $0x6e64dce4 // fmul v4.2d, v7.2d, v4.2d
-	FMOVQ 1312(R25), F8
-	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
-	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
-	FMOVQ 1328(R25), F8
-	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
-	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
-	FMOVQ 1344(R25), F8
-	FMOVQ 1360(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
-	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 1360(R25), F8
-	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
-	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 1376(R25), F9
-	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
-	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 1392(R25), F9
-	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
-	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 1408(R25), F9
-	FMOVQ 1424(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cd2c // fmla v12.2d, v9.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1440(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 1456(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1472(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 1488(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1504(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 1520(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1536(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 1552(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1056(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e65cd8d // fmla v13.2d, v12.2d, v5.2d
-	WORD $0x4e64cd69 // fmla v9.2d, v11.2d, v4.2d
-	FMOVQ 1056(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e65cdac // fmla v12.2d, v13.2d, v5.2d
-	WORD $0x4e64cd2b // fmla v11.2d, v9.2d, v4.2d
-	FMOVQ 1568(R25), F4
-	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
-	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
-	WORD $0x6f7f0545 // ushr v5.2d, v10.2d, #1
-	WORD $0x6f7f0488 // ushr v8.2d, v4.2d, #1
-	WORD $0x4f7454a9 // shl v9.2d, v5.2d, #52
-	WORD $0x4f74550d // shl v13.2d, v8.2d, #52
-	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
-	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	WORD $0x6ee58545 // sub v5.2d, v10.2d, v5.2d
-	WORD $0x6ee88484 // sub v4.2d, v4.2d, v8.2d
-	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
-	WORD $0x6e65dd25 // fmul v5.2d, v9.2d, v5.2d
-	WORD $0x6e64dd64 // fmul v4.2d, v11.2d, v4.2d
-	FMOVQ 1056(R25), F8
-	WORD $0x4e68e463 // fcmeq v3.2d, v3.2d, v8.2d
-	WORD $0x4e68e442 // fcmeq v2.2d, v2.2d, v8.2d
-	FMOVQ 1056(R25), F8
-	WORD $0x6e651d03 // bsl v3.16b, v8.16b, v5.16b
-	WORD $0x6e641d02 // bsl v2.16b, v8.16b, v4.16b
-	VMOVI $0, V4.B16
-	WORD $0x4e64e4c5 // fcmeq v5.2d, v6.2d, v4.2d
-	WORD $0x4e64e4e4 // fcmeq v4.2d, v7.2d, v4.2d
-	FMOVQ 1056(R25), F8
-	WORD $0x6e631d05 // bsl v5.16b, v8.16b, v3.16b
-	WORD $0x6e621d04 // bsl v4.16b, v8.16b, v2.16b
-	FMOVQ 1584(R25), F2
-	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	WORD $0x4ea31ca3 // orr v3.16b, v5.16b, v3.16b
-	WORD $0x4ea21c82 // orr v2.16b, v4.16b, v2.16b
-	FMOVQ 1600(R25), F8
-	WORD $0x6e68dcc9 // fmul v9.2d, v6.2d, v8.2d
-	WORD $0x6e68dce8 // fmul v8.2d, v7.2d, v8.2d
-	WORD $0x4e61992a // frintm v10.2d, v9.2d
-	WORD $0x4e61990b // frintm v11.2d, v8.2d
-	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
-	WORD $0x4eebd508 // fsub v8.2d, v8.2d, v11.2d
-	FMOVQ 1600(R25), F10
-	WORD $0x4e6ae529 // fcmeq v9.2d, v9.2d, v10.2d
-	WORD $0x4e6ae508 // fcmeq v8.2d, v8.2d, v10.2d
-	WORD $0x6e651c69 // bsl v9.16b, v3.16b, v5.16b
-	WORD $0x6e641c48 // bsl v8.16b, v2.16b, v4.16b
-	FMOVQ 1248(R25), F2
-	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
-	WORD $0x6ee2e422 // fcmgt v2.2d, v1.2d, v2.2d
-	FMOVQ 1264(R25), F10
-	WORD $0x6e651d43 // bsl v3.16b, v10.16b, v5.16b
-	WORD $0x6e641d42 // bsl v2.16b, v10.16b, v4.16b
-	VMOVI $0, V10.B16
-	WORD $0x6ee0e540 // fcmgt v0.2d, v10.2d, v0.2d
-	WORD $0x6ee1e541 // fcmgt v1.2d, v10.2d, v1.2d
-	WORD $0x6e651c60 // bsl v0.16b, v3.16b, v5.16b
-	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
-	WORD $0x4e6198c2 // frintm v2.2d, v6.2d
-	WORD $0x4e6198e3 // frintm v3.2d, v7.2d
-	WORD $0x4e66e442 // fcmeq v2.2d, v2.2d, v6.2d
-	WORD $0x4e67e463 // fcmeq v3.2d, v3.2d, v7.2d
-	WORD $0x6e601d22 // bsl v2.16b, v9.16b, v0.16b
-	WORD $0x6e611d03 // bsl v3.16b, v8.16b, v1.16b
-	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	FMOVQ 1216(R25), F13
+	WORD $0x4eedd4e7 // fsub v7.2d, v7.2d, v13.2d
+	WORD $0x4eedd508 // fsub v8.2d, v8.2d, v13.2d
+	WORD $0x4eedd4c6 // fsub v6.2d, v6.2d, v13.2d
+	FMOVQ 1232(R25), F13
+	WORD $0x6ee4e5ae // fcmgt v14.2d, v13.2d, v4.2d
+	WORD $0x6ee5e5b0 // fcmgt v16.2d, v13.2d, v5.2d
+	WORD $0x6ee3e5ad // fcmgt v13.2d, v13.2d, v3.2d
+	WORD $0x6e641cee // bsl v14.16b, v7.16b, v4.16b
+	WORD $0x6e651d10 // bsl v16.16b, v8.16b, v5.16b
+	WORD $0x6e631ccd // bsl v13.16b, v6.16b, v3.16b
+	VMOVI $0, V6.B16
+	WORD $0x4e66e487 // fcmeq v7.2d, v4.2d, v6.2d
+	WORD $0x4e66e4a8 // fcmeq v8.2d, v5.2d, v6.2d
+	WORD $0x4e66e466 // fcmeq v6.2d, v3.2d, v6.2d
+	FMOVQ 1248(R25), F17
+	WORD $0x6e6e1e27 // bsl v7.16b, v17.16b, v14.16b
+	WORD $0x6e701e28 // bsl v8.16b, v17.16b, v16.16b
+	WORD $0x6e6d1e26 // bsl v6.16b, v17.16b, v13.16b
+	WORD $0x4e6ace47 // fmla v7.2d, v18.2d, v10.2d
+	WORD $0x4e6bcd88 // fmla v8.2d, v12.2d, v11.2d
+	WORD $0x4e69cde6 // fmla v6.2d, v15.2d, v9.2d
+	FMOVD (R3), F9
+	FMOVD 8(R3), F10
+	FMOVD 16(R3), F11
+	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
+	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
+	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
+	WORD $0x6e67dd27 // fmul v7.2d, v9.2d, v7.2d
+	WORD $0x6e68dd48 // fmul v8.2d, v10.2d, v8.2d
+	WORD $0x6e66dd66 // fmul v6.2d, v11.2d, v6.2d
+	FMOVQ 1264(R25), F12
+	WORD $0x4e67f587 // fmax v7.2d, v12.2d, v7.2d
+	WORD $0x4e68f588 // fmax v8.2d, v12.2d, v8.2d
+	WORD $0x4e66f586 // fmax v6.2d, v12.2d, v6.2d
+	FMOVQ 1280(R25), F12
+	WORD $0x4ee7f587 // fmin v7.2d, v12.2d, v7.2d
+	WORD $0x4ee8f588 // fmin v8.2d, v12.2d, v8.2d
+	WORD $0x4ee6f586 // fmin v6.2d, v12.2d, v6.2d
+	FMOVQ 1296(R25), F12
+	WORD $0x4e6cd4ed // fadd v13.2d, v7.2d, v12.2d
+	WORD $0x4e6cd50e // fadd v14.2d, v8.2d, v12.2d
+	WORD $0x4e6cd4cc // fadd v12.2d, v6.2d, v12.2d
+	FMOVQ 1296(R25), F15
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4eefd5d1 // fsub v17.2d, v14.2d, v15.2d
+	WORD $0x4eefd58f // fsub v15.2d, v12.2d, v15.2d
+	WORD $0x4ef0d4e7 // fsub v7.2d, v7.2d, v16.2d
+	WORD $0x4ef1d508 // fsub v8.2d, v8.2d, v17.2d
+	WORD $0x4eefd4c6 // fsub v6.2d, v6.2d, v15.2d
+	FMOVQ 1312(R25), F15
+	FMOVQ 1328(R25), F16
+	VMOV V16.B16, V17.B16
+	WORD $0x4e67cdf1 // fmla v17.2d, v15.2d, v7.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e68cdf2 // fmla v18.2d, v15.2d, v8.2d
+	WORD $0x4e66cdf0 // fmla v16.2d, v15.2d, v6.2d
+	FMOVQ 1344(R25), F15
+	VMOV V15.B16, V19.B16
+	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 1360(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e68ce33 // fmla v19.2d, v17.2d, v8.2d
+	WORD $0x4e66cdf0 // fmla v16.2d, v15.2d, v6.2d
+	FMOVQ 1376(R25), F15
+	VMOV V15.B16, V17.B16
+	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 1392(R25), F16
+	VMOV V16.B16, V19.B16
+	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
+	VMOV V16.B16, V17.B16
+	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
+	WORD $0x4e66cdf0 // fmla v16.2d, v15.2d, v6.2d
+	FMOVQ 1408(R25), F15
+	VMOV V15.B16, V18.B16
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e68ce33 // fmla v19.2d, v17.2d, v8.2d
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 1424(R25), F16
+	VMOV V16.B16, V17.B16
+	WORD $0x4e67ce51 // fmla v17.2d, v18.2d, v7.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
+	WORD $0x4e66cdf0 // fmla v16.2d, v15.2d, v6.2d
+	FMOVQ 1440(R25), F15
+	VMOV V15.B16, V19.B16
+	WORD $0x4e67ce33 // fmla v19.2d, v17.2d, v7.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e68ce51 // fmla v17.2d, v18.2d, v8.2d
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	FMOVQ 1072(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e67ce72 // fmla v18.2d, v19.2d, v7.2d
+	VMOV V16.B16, V7.B16
+	WORD $0x4e68ce27 // fmla v7.2d, v17.2d, v8.2d
+	WORD $0x4e66cdf0 // fmla v16.2d, v15.2d, v6.2d
+	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
+	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
+	WORD $0x6e6dde4d // fmul v13.2d, v18.2d, v13.2d
+	WORD $0x6e6edce7 // fmul v7.2d, v7.2d, v14.2d
+	WORD $0x6e6cde0c // fmul v12.2d, v16.2d, v12.2d
+	FMOVQ 1072(R25), F6
+	WORD $0x4e66e484 // fcmeq v4.2d, v4.2d, v6.2d
+	WORD $0x4e66e4a5 // fcmeq v5.2d, v5.2d, v6.2d
+	WORD $0x4e66e463 // fcmeq v3.2d, v3.2d, v6.2d
+	FMOVQ 1072(R25), F6
+	WORD $0x6e6d1cc4 // bsl v4.16b, v6.16b, v13.16b
+	WORD $0x6e671cc5 // bsl v5.16b, v6.16b, v7.16b
+	WORD $0x6e6c1cc3 // bsl v3.16b, v6.16b, v12.16b
+	VMOVI $0, V6.B16
+	WORD $0x4e66e527 // fcmeq v7.2d, v9.2d, v6.2d
+	WORD $0x4e66e548 // fcmeq v8.2d, v10.2d, v6.2d
+	WORD $0x4e66e566 // fcmeq v6.2d, v11.2d, v6.2d
+	FMOVQ 1072(R25), F12
+	WORD $0x6e641d87 // bsl v7.16b, v12.16b, v4.16b
+	WORD $0x6e651d88 // bsl v8.16b, v12.16b, v5.16b
+	WORD $0x6e631d86 // bsl v6.16b, v12.16b, v3.16b
+	FMOVQ 1456(R25), F3
+	WORD $0x4e231c04 // and v4.16b, v0.16b, v3.16b
+	WORD $0x4e231c25 // and v5.16b, v1.16b, v3.16b
+	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
+	WORD $0x4ea41ce4 // orr v4.16b, v7.16b, v4.16b
+	WORD $0x4ea51d05 // orr v5.16b, v8.16b, v5.16b
+	WORD $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ 1472(R25), F12
+	WORD $0x6e6cdd2d // fmul v13.2d, v9.2d, v12.2d
+	WORD $0x6e6cdd4e // fmul v14.2d, v10.2d, v12.2d
+	WORD $0x6e6cdd6c // fmul v12.2d, v11.2d, v12.2d
+	WORD $0x4e6199af // frintm v15.2d, v13.2d
+	WORD $0x4e6199d0 // frintm v16.2d, v14.2d
+	WORD $0x4e619991 // frintm v17.2d, v12.2d
+	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
+	WORD $0x4ef0d5ce // fsub v14.2d, v14.2d, v16.2d
+	WORD $0x4ef1d58c // fsub v12.2d, v12.2d, v17.2d
+	FMOVQ 1472(R25), F15
+	WORD $0x4e6fe5ad // fcmeq v13.2d, v13.2d, v15.2d
+	WORD $0x4e6fe5ce // fcmeq v14.2d, v14.2d, v15.2d
+	WORD $0x4e6fe58c // fcmeq v12.2d, v12.2d, v15.2d
+	WORD $0x6e671c8d // bsl v13.16b, v4.16b, v7.16b
+	WORD $0x6e681cae // bsl v14.16b, v5.16b, v8.16b
+	WORD $0x6e661c6c // bsl v12.16b, v3.16b, v6.16b
+	FMOVQ 1248(R25), F3
+	WORD $0x6ee3e404 // fcmgt v4.2d, v0.2d, v3.2d
+	WORD $0x6ee3e425 // fcmgt v5.2d, v1.2d, v3.2d
+	WORD $0x6ee3e443 // fcmgt v3.2d, v2.2d, v3.2d
+	FMOVQ 1488(R25), F15
+	WORD $0x6e671de4 // bsl v4.16b, v15.16b, v7.16b
+	WORD $0x6e681de5 // bsl v5.16b, v15.16b, v8.16b
+	WORD $0x6e661de3 // bsl v3.16b, v15.16b, v6.16b
+	VMOVI $0, V15.B16
+	WORD $0x6ee0e5e0 // fcmgt v0.2d, v15.2d, v0.2d
+	WORD $0x6ee1e5e1 // fcmgt v1.2d, v15.2d, v1.2d
+	WORD $0x6ee2e5e2 // fcmgt v2.2d, v15.2d, v2.2d
+	WORD $0x6e671c80 // bsl v0.16b, v4.16b, v7.16b
+	WORD $0x6e681ca1 // bsl v1.16b, v5.16b, v8.16b
+	WORD $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
+	WORD $0x4e619923 // frintm v3.2d, v9.2d
+	WORD $0x4e619944 // frintm v4.2d, v10.2d
+	WORD $0x4e619965 // frintm v5.2d, v11.2d
+	WORD $0x4e69e463 // fcmeq v3.2d, v3.2d, v9.2d
+	WORD $0x4e6ae484 // fcmeq v4.2d, v4.2d, v10.2d
+	WORD $0x4e6be4a5 // fcmeq v5.2d, v5.2d, v11.2d
+	WORD $0x6e601da3 // bsl v3.16b, v13.16b, v0.16b
+	WORD $0x6e611dc4 // bsl v4.16b, v14.16b, v1.16b
+	WORD $0x6e621d85 // bsl v5.16b, v12.16b, v2.16b
 	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
-	FMOVD F2, (R1)
-	FMOVD F3, 8(R1)
-	ADD $16, R1
-	ADD $16, R2
-	ADD $16, R3
-	SUB $4, R0
-	CMP $4, R0
+	WORD $0x0e616884 // fcvtn v4.2s, v4.2d
+	WORD $0x0e6168a5 // fcvtn v5.2s, v5.2d
+	FMOVD F3, (R1)
+	FMOVD F4, 8(R1)
+	FMOVD F5, 16(R1)
+	ADD $24, R1
+	ADD $24, R2
+	ADD $24, R3
+	SUB $6, R0
+	CMP $6, R0
 	BGE l2
 l1:
 	CMP $2, R0
@@ -5376,135 +5728,100 @@ l1:
 l4:
 	FMOVD (R2), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 976(R25), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 992(R25), F3
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	VMOV V2.B16, V4.B16
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1008(R25), F3
-	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1024(R25), F4
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1040(R25), F5
-	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F5
-	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1072(R25), F7
-	FMOVQ 1088(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1104(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1120(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1136(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1152(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1168(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1184(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 992(R25), F6
-	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 1200(R25), F6
-	FMOVQ 1216(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1232(R25), F3
-	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	FMOVQ 1024(R25), F2
+	WORD $0x4ee28422 // add v2.2d, v1.2d, v2.2d
+	FMOVQ 1040(R25), F3
+	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
+	FMOVQ 1056(R25), F4
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	FMOVQ 1072(R25), F4
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	FMOVQ 1072(R25), F5
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
+	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
+	FMOVQ 1088(R25), F5
+	FMOVQ 1104(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1120(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1136(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1152(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1168(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1184(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
+	FMOVQ 1200(R25), F4
+	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	FMOVQ 1216(R25), F4
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	FMOVQ 1232(R25), F4
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
+	WORD $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
 	FMOVQ 1248(R25), F6
-	FMOVQ 1264(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
-	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
-	FMOVQ 1280(R25), F2
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1296(R25), F3
-	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
+	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
+	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
 	FMOVD (R3), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 1312(R25), F4
-	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 1328(R25), F4
+	FMOVQ 1264(R25), F4
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	FMOVQ 1344(R25), F4
-	FMOVQ 1360(R25), F5
-	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
-	FMOVQ 1360(R25), F4
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
+	FMOVQ 1280(R25), F4
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FMOVQ 1296(R25), F4
+	WORD $0x4e64d444 // fadd v4.2d, v2.2d, v4.2d
+	FMOVQ 1296(R25), F5
+	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
+	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
+	FMOVQ 1312(R25), F5
+	FMOVQ 1328(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1344(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1360(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 1376(R25), F5
-	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
-	FMOVQ 1392(R25), F5
-	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1392(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 1408(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 1424(R25), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 1440(R25), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1456(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1472(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1488(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1504(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1520(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1536(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1552(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1056(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1568(R25), F2
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
-	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	WORD $0x6ee48442 // sub v2.2d, v2.2d, v4.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
+	FMOVQ 1072(R25), F2
+	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
+	FMOVQ 1072(R25), F2
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
 	VMOVI $0, V2.B16
 	WORD $0x4e62e462 // fcmeq v2.2d, v3.2d, v2.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	FMOVQ 1600(R25), F4
+	FMOVQ 1472(R25), F4
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	FMOVQ 1600(R25), F5
+	FMOVQ 1472(R25), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
 	FMOVQ 1248(R25), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1264(R25), F5
+	FMOVQ 1488(R25), F5
 	WORD $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
 	VMOVI $0, V5.B16
 	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
@@ -5526,135 +5843,100 @@ l3:
 l6:
 	FMOVS (R2), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 976(R25), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 992(R25), F3
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	VMOV V2.B16, V4.B16
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1008(R25), F3
-	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1024(R25), F4
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1040(R25), F5
-	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F5
-	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1072(R25), F7
-	FMOVQ 1088(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1104(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1120(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1136(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1152(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1168(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1184(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 992(R25), F6
-	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 1200(R25), F6
-	FMOVQ 1216(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1232(R25), F3
-	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	FMOVQ 1024(R25), F2
+	WORD $0x4ee28422 // add v2.2d, v1.2d, v2.2d
+	FMOVQ 1040(R25), F3
+	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
+	FMOVQ 1056(R25), F4
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	FMOVQ 1072(R25), F4
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	FMOVQ 1072(R25), F5
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
+	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
+	FMOVQ 1088(R25), F5
+	FMOVQ 1104(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1120(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1136(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1152(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1168(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1184(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
+	FMOVQ 1200(R25), F4
+	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	FMOVQ 1216(R25), F4
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	FMOVQ 1232(R25), F4
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
+	WORD $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
 	FMOVQ 1248(R25), F6
-	FMOVQ 1264(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
-	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
-	FMOVQ 1280(R25), F2
-	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1296(R25), F3
-	WORD $0x4e63ccc2 // fmla v2.2d, v6.2d, v3.2d
+	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
+	WORD $0x4e63cca2 // fmla v2.2d, v5.2d, v3.2d
 	FMOVS (R3), F3
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
 	WORD $0x6e62dc62 // fmul v2.2d, v3.2d, v2.2d
-	FMOVQ 1312(R25), F4
-	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	FMOVQ 1328(R25), F4
+	FMOVQ 1264(R25), F4
 	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	FMOVQ 1344(R25), F4
-	FMOVQ 1360(R25), F5
-	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
-	FMOVQ 1360(R25), F4
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
+	FMOVQ 1280(R25), F4
+	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
+	FMOVQ 1296(R25), F4
+	WORD $0x4e64d444 // fadd v4.2d, v2.2d, v4.2d
+	FMOVQ 1296(R25), F5
+	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
+	WORD $0x4ee5d442 // fsub v2.2d, v2.2d, v5.2d
+	FMOVQ 1312(R25), F5
+	FMOVQ 1328(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
+	FMOVQ 1344(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1360(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 1376(R25), F5
-	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
-	FMOVQ 1392(R25), F5
-	WORD $0x4e65cc82 // fmla v2.2d, v4.2d, v5.2d
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
+	FMOVQ 1392(R25), F6
+	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 1408(R25), F5
+	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
 	FMOVQ 1424(R25), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
 	FMOVQ 1440(R25), F5
 	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1456(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1472(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1488(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1504(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1520(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1536(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1552(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F5
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1056(R25), F6
-	WORD $0x4e62cca6 // fmla v6.2d, v5.2d, v2.2d
-	FMOVQ 1568(R25), F2
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
-	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
-	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	WORD $0x6ee48442 // sub v2.2d, v2.2d, v4.2d
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x4e64e421 // fcmeq v1.2d, v1.2d, v4.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
+	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	WORD $0x6e64dcc4 // fmul v4.2d, v6.2d, v4.2d
+	FMOVQ 1072(R25), F2
+	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
+	FMOVQ 1072(R25), F2
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
 	VMOVI $0, V2.B16
 	WORD $0x4e62e462 // fcmeq v2.2d, v3.2d, v2.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	FMOVQ 1600(R25), F4
+	FMOVQ 1472(R25), F4
 	WORD $0x6e64dc64 // fmul v4.2d, v3.2d, v4.2d
 	WORD $0x4e619885 // frintm v5.2d, v4.2d
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	FMOVQ 1600(R25), F5
+	FMOVQ 1472(R25), F5
 	WORD $0x4e65e484 // fcmeq v4.2d, v4.2d, v5.2d
 	WORD $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
 	FMOVQ 1248(R25), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1264(R25), F5
+	FMOVQ 1488(R25), F5
 	WORD $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
 	VMOVI $0, V5.B16
 	WORD $0x6ee0e4a0 // fcmgt v0.2d, v5.2d, v0.2d
@@ -7155,7 +7437,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x4e62e400 // fcmeq v0.2d, v0.2d, v2.2d
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -7181,7 +7463,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7201,7 +7483,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7237,7 +7519,7 @@ l2:
 	WORD $0x4e63e421 // fcmeq v1.2d, v1.2d, v3.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -7265,7 +7547,7 @@ l4:
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7287,7 +7569,7 @@ l6:
 	WORD $0x4e61e400 // fcmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7319,7 +7601,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
 	WORD $0x6e63e421 // fcmge v1.2d, v1.2d, v3.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -7345,7 +7627,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6e61e400 // fcmge v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7365,7 +7647,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6e61e400 // fcmge v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7397,7 +7679,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6ee2e400 // fcmgt v0.2d, v0.2d, v2.2d
 	WORD $0x6ee3e421 // fcmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -7423,7 +7705,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7443,7 +7725,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6ee1e400 // fcmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -7474,7 +7756,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -7498,7 +7780,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7516,7 +7798,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7550,7 +7832,7 @@ l2:
 	WORD $0x4e60e442 // fcmeq v2.2d, v2.2d, v0.2d
 	FMOVQ 16(R25), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -7576,7 +7858,7 @@ l4:
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7596,7 +7878,7 @@ l6:
 	WORD $0x4e60e421 // fcmeq v1.2d, v1.2d, v0.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7626,7 +7908,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
 	WORD $0x6e60e442 // fcmge v2.2d, v2.2d, v0.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -7650,7 +7932,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7668,7 +7950,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6e60e421 // fcmge v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7698,7 +7980,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
 	WORD $0x6ee0e442 // fcmgt v2.2d, v2.2d, v0.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -7722,7 +8004,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7740,7 +8022,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7770,7 +8052,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
 	WORD $0x6e62e402 // fcmge v2.2d, v0.2d, v2.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -7794,7 +8076,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7812,7 +8094,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6e61e401 // fcmge v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7842,7 +8124,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
 	WORD $0x6ee2e402 // fcmgt v2.2d, v0.2d, v2.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -7866,7 +8148,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7884,7 +8166,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -7910,7 +8192,7 @@ TEXT ·negF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVQ F0, (R1)
@@ -7925,7 +8207,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -7938,7 +8220,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVD F0, (R1)
 	ADD $8, R1
@@ -7960,7 +8242,7 @@ TEXT ·absF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 960(R25), F2
+	FMOVQ 1008(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	FMOVQ F0, (R1)
@@ -7975,7 +8257,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -7988,7 +8270,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVD F0, (R1)
 	ADD $8, R1
@@ -8010,16 +8292,16 @@ TEXT ·signF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 960(R25), F2
+	FMOVQ 1008(R25), F2
 	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	VMOVI $0, V4.B16
 	WORD $0x6ee4e463 // fcmgt v3.2d, v3.2d, v4.2d
 	WORD $0x6ee4e442 // fcmgt v2.2d, v2.2d, v4.2d
-	FMOVQ 1584(R25), F4
+	FMOVQ 1456(R25), F4
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c24 // and v4.16b, v1.16b, v4.16b
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x4ea51cc5 // orr v5.16b, v6.16b, v5.16b
 	WORD $0x4ea41cc4 // orr v4.16b, v6.16b, v4.16b
 	WORD $0x6e601ca3 // bsl v3.16b, v5.16b, v0.16b
@@ -8036,13 +8318,13 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVQ F1, (R1)
@@ -8056,13 +8338,13 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x6ee2e421 // fcmgt v1.2d, v1.2d, v2.2d
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	WORD $0x6e601c41 // bsl v1.16b, v2.16b, v0.16b
 	FMOVD F1, (R1)
@@ -8133,7 +8415,7 @@ l2:
 	FMOVQ 16(R2), F1
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
 	WORD $0x6ee1f821 // fsqrt v1.2d, v1.2d
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x6e60fc40 // fdiv v0.2d, v2.2d, v0.2d
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
 	FMOVQ F0, (R1)
@@ -8149,7 +8431,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1056(R25), F1
+	FMOVQ 1072(R25), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -8163,7 +8445,7 @@ l3:
 l6:
 	FMOVD (R2), F0
 	WORD $0x6ee1f800 // fsqrt v0.2d, v0.2d
-	FMOVQ 1056(R25), F1
+	FMOVQ 1072(R25), F1
 	WORD $0x6e60fc20 // fdiv v0.2d, v1.2d, v0.2d
 	FMOVD F0, (R1)
 	ADD $8, R1
@@ -8323,15 +8605,15 @@ TEXT ·roundAwayF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 960(R25), F2
+	FMOVQ 1008(R25), F2
 	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
 	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 1632(R25), F4
+	FMOVQ 1520(R25), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e619863 // frintm v3.2d, v3.2d
 	WORD $0x4e619842 // frintm v2.2d, v2.2d
-	FMOVQ 1584(R25), F4
+	FMOVQ 1456(R25), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
@@ -8348,12 +8630,12 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1632(R25), F2
+	FMOVQ 1520(R25), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -8367,12 +8649,12 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1632(R25), F2
+	FMOVQ 1520(R25), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x4e619821 // frintm v1.2d, v1.2d
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R1)
@@ -8395,13 +8677,13 @@ TEXT ·isFiniteF64NEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 960(R25), F2
+	FMOVQ 1008(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	FMOVQ 1232(R25), F2
 	WORD $0x6ee0e440 // fcmgt v0.2d, v2.2d, v0.2d
 	WORD $0x6ee1e441 // fcmgt v1.2d, v2.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -8424,11 +8706,11 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ 1232(R25), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -8445,11 +8727,11 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ 1232(R25), F1
 	WORD $0x6ee0e420 // fcmgt v0.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -8470,216 +8752,330 @@ TEXT ·expF64NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $8, R0
+	CMP $14, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 1312(R25), F4
-	WORD $0x4ee0f480 // fmin v0.2d, v4.2d, v0.2d
-	WORD $0x4ee1f481 // fmin v1.2d, v4.2d, v1.2d
-	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	FMOVQ 1328(R25), F4
-	WORD $0x4e60f480 // fmax v0.2d, v4.2d, v0.2d
-	WORD $0x4e61f481 // fmax v1.2d, v4.2d, v1.2d
-	WORD $0x4e62f482 // fmax v2.2d, v4.2d, v2.2d
-	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 1344(R25), F4
-	FMOVQ 1360(R25), F5
-	VMOV V5.B16, V6.B16
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	VMOV V5.B16, V7.B16
-	WORD $0x4e64cc27 // fmla v7.2d, v1.2d, v4.2d
-	VMOV V5.B16, V8.B16
-	WORD $0x4e64cc48 // fmla v8.2d, v2.2d, v4.2d
-	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
-	FMOVQ 1360(R25), F4
-	WORD $0x4ee4d4c6 // fsub v6.2d, v6.2d, v4.2d
-	WORD $0x4ee4d4e7 // fsub v7.2d, v7.2d, v4.2d
-	WORD $0x4ee4d508 // fsub v8.2d, v8.2d, v4.2d
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 1376(R25), F5
-	WORD $0x4e65ccc0 // fmla v0.2d, v6.2d, v5.2d
-	WORD $0x4e65cce1 // fmla v1.2d, v7.2d, v5.2d
-	WORD $0x4e65cd02 // fmla v2.2d, v8.2d, v5.2d
-	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	FMOVQ 1392(R25), F5
-	WORD $0x4e65ccc0 // fmla v0.2d, v6.2d, v5.2d
-	WORD $0x4e65cce1 // fmla v1.2d, v7.2d, v5.2d
-	WORD $0x4e65cd02 // fmla v2.2d, v8.2d, v5.2d
-	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	FMOVQ 1408(R25), F5
-	FMOVQ 1424(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e60ccaa // fmla v10.2d, v5.2d, v0.2d
-	VMOV V9.B16, V11.B16
-	WORD $0x4e61ccab // fmla v11.2d, v5.2d, v1.2d
-	VMOV V9.B16, V12.B16
-	WORD $0x4e62ccac // fmla v12.2d, v5.2d, v2.2d
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1440(R25), F5
-	VMOV V5.B16, V13.B16
-	WORD $0x4e60cd4d // fmla v13.2d, v10.2d, v0.2d
-	VMOV V5.B16, V10.B16
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	VMOV V5.B16, V11.B16
-	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
-	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 1456(R25), F9
-	VMOV V9.B16, V12.B16
-	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
-	VMOV V9.B16, V13.B16
-	WORD $0x4e61cd4d // fmla v13.2d, v10.2d, v1.2d
-	VMOV V9.B16, V10.B16
-	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1472(R25), F5
-	VMOV V5.B16, V11.B16
-	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
-	VMOV V5.B16, V12.B16
-	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
-	VMOV V5.B16, V13.B16
-	WORD $0x4e62cd4d // fmla v13.2d, v10.2d, v2.2d
-	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 1488(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
-	VMOV V9.B16, V11.B16
-	WORD $0x4e61cd8b // fmla v11.2d, v12.2d, v1.2d
-	VMOV V9.B16, V12.B16
-	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1504(R25), F5
-	VMOV V5.B16, V13.B16
-	WORD $0x4e60cd4d // fmla v13.2d, v10.2d, v0.2d
-	VMOV V5.B16, V10.B16
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	VMOV V5.B16, V11.B16
-	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
-	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 1520(R25), F9
-	VMOV V9.B16, V12.B16
-	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
-	VMOV V9.B16, V13.B16
-	WORD $0x4e61cd4d // fmla v13.2d, v10.2d, v1.2d
-	VMOV V9.B16, V10.B16
-	WORD $0x4e62cd6a // fmla v10.2d, v11.2d, v2.2d
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1536(R25), F5
-	VMOV V5.B16, V11.B16
-	WORD $0x4e60cd8b // fmla v11.2d, v12.2d, v0.2d
-	VMOV V5.B16, V12.B16
-	WORD $0x4e61cdac // fmla v12.2d, v13.2d, v1.2d
-	VMOV V5.B16, V13.B16
-	WORD $0x4e62cd4d // fmla v13.2d, v10.2d, v2.2d
-	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 1552(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e60cd6a // fmla v10.2d, v11.2d, v0.2d
-	VMOV V9.B16, V11.B16
-	WORD $0x4e61cd8b // fmla v11.2d, v12.2d, v1.2d
-	VMOV V9.B16, V12.B16
-	WORD $0x4e62cdac // fmla v12.2d, v13.2d, v2.2d
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1056(R25), F5
-	VMOV V5.B16, V13.B16
-	WORD $0x4e60cd4d // fmla v13.2d, v10.2d, v0.2d
-	VMOV V5.B16, V10.B16
-	WORD $0x4e61cd6a // fmla v10.2d, v11.2d, v1.2d
-	VMOV V5.B16, V11.B16
-	WORD $0x4e62cd8b // fmla v11.2d, v12.2d, v2.2d
-	WORD $0x4e63cd25 // fmla v5.2d, v9.2d, v3.2d
-	FMOVQ 1056(R25), F9
-	VMOV V9.B16, V12.B16
-	WORD $0x4e60cdac // fmla v12.2d, v13.2d, v0.2d
-	VMOV V9.B16, V0.B16
-	WORD $0x4e61cd40 // fmla v0.2d, v10.2d, v1.2d
-	VMOV V9.B16, V1.B16
-	WORD $0x4e62cd61 // fmla v1.2d, v11.2d, v2.2d
-	WORD $0x4e63cca9 // fmla v9.2d, v5.2d, v3.2d
-	FMOVQ 1568(R25), F2
-	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
-	WORD $0x4e62d4e7 // fadd v7.2d, v7.2d, v2.2d
-	WORD $0x4e62d508 // fadd v8.2d, v8.2d, v2.2d
-	WORD $0x4e62d482 // fadd v2.2d, v4.2d, v2.2d
-	WORD $0x6f7f04c3 // ushr v3.2d, v6.2d, #1
-	WORD $0x6f7f04e4 // ushr v4.2d, v7.2d, #1
-	WORD $0x6f7f0505 // ushr v5.2d, v8.2d, #1
-	WORD $0x6f7f044a // ushr v10.2d, v2.2d, #1
-	WORD $0x4f74546b // shl v11.2d, v3.2d, #52
-	WORD $0x4f74548d // shl v13.2d, v4.2d, #52
-	WORD $0x4f7454ae // shl v14.2d, v5.2d, #52
-	WORD $0x4f74554f // shl v15.2d, v10.2d, #52
-	WORD $0x6e6bdd8b // fmul v11.2d, v12.2d, v11.2d
-	WORD $0x6e6ddc00 // fmul v0.2d, v0.2d, v13.2d
-	WORD $0x6e6edc21 // fmul v1.2d, v1.2d, v14.2d
-	WORD $0x6e6fdd29 // fmul v9.2d, v9.2d, v15.2d
-	WORD $0x6ee384c3 // sub v3.2d, v6.2d, v3.2d
-	WORD $0x6ee484e4 // sub v4.2d, v7.2d, v4.2d
-	WORD $0x6ee58505 // sub v5.2d, v8.2d, v5.2d
-	WORD $0x6eea8442 // sub v2.2d, v2.2d, v10.2d
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 1536(R25), F7
+	WORD $0x4ee0f4e0 // fmin v0.2d, v7.2d, v0.2d
+	WORD $0x4ee1f4e1 // fmin v1.2d, v7.2d, v1.2d
+	WORD $0x4ee2f4e2 // fmin v2.2d, v7.2d, v2.2d
+	WORD $0x4ee3f4e3 // fmin v3.2d, v7.2d, v3.2d
+	WORD $0x4ee4f4e4 // fmin v4.2d, v7.2d, v4.2d
+	WORD $0x4ee5f4e5 // fmin v5.2d, v7.2d, v5.2d
+	WORD $0x4ee6f4e6 // fmin v6.2d, v7.2d, v6.2d
+	FMOVQ 1552(R25), F7
+	WORD $0x4e60f4e0 // fmax v0.2d, v7.2d, v0.2d
+	WORD $0x4e61f4e1 // fmax v1.2d, v7.2d, v1.2d
+	WORD $0x4e62f4e2 // fmax v2.2d, v7.2d, v2.2d
+	WORD $0x4e63f4e3 // fmax v3.2d, v7.2d, v3.2d
+	WORD $0x4e64f4e4 // fmax v4.2d, v7.2d, v4.2d
+	WORD $0x4e65f4e5 // fmax v5.2d, v7.2d, v5.2d
+	WORD $0x4e66f4e6 // fmax v6.2d, v7.2d, v6.2d
+	FMOVQ 1568(R25), F7
+	FMOVQ 1584(R25), F8
+	VMOV V8.B16, V9.B16
+	WORD $0x4e67cc09 // fmla v9.2d, v0.2d, v7.2d
+	VMOV V8.B16, V10.B16
+	WORD $0x4e67cc2a // fmla v10.2d, v1.2d, v7.2d
+	VMOV V8.B16, V11.B16
+	WORD $0x4e67cc4b // fmla v11.2d, v2.2d, v7.2d
+	VMOV V8.B16, V12.B16
+	WORD $0x4e67cc6c // fmla v12.2d, v3.2d, v7.2d
+	VMOV V8.B16, V13.B16
+	WORD $0x4e67cc8d // fmla v13.2d, v4.2d, v7.2d
+	VMOV V8.B16, V14.B16
+	WORD $0x4e67ccae // fmla v14.2d, v5.2d, v7.2d
+	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
+	FMOVQ 1584(R25), F7
+	WORD $0x4ee7d529 // fsub v9.2d, v9.2d, v7.2d
+	WORD $0x4ee7d54a // fsub v10.2d, v10.2d, v7.2d
+	WORD $0x4ee7d56b // fsub v11.2d, v11.2d, v7.2d
+	WORD $0x4ee7d58c // fsub v12.2d, v12.2d, v7.2d
+	WORD $0x4ee7d5ad // fsub v13.2d, v13.2d, v7.2d
+	WORD $0x4ee7d5ce // fsub v14.2d, v14.2d, v7.2d
+	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
+	FMOVQ 1600(R25), F8
+	WORD $0x4e68cd20 // fmla v0.2d, v9.2d, v8.2d
+	WORD $0x4e68cd41 // fmla v1.2d, v10.2d, v8.2d
+	WORD $0x4e68cd62 // fmla v2.2d, v11.2d, v8.2d
+	WORD $0x4e68cd83 // fmla v3.2d, v12.2d, v8.2d
+	WORD $0x4e68cda4 // fmla v4.2d, v13.2d, v8.2d
+	WORD $0x4e68cdc5 // fmla v5.2d, v14.2d, v8.2d
+	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
+	FMOVQ 1616(R25), F8
+	WORD $0x4e68cd20 // fmla v0.2d, v9.2d, v8.2d
+	WORD $0x4e68cd41 // fmla v1.2d, v10.2d, v8.2d
+	WORD $0x4e68cd62 // fmla v2.2d, v11.2d, v8.2d
+	WORD $0x4e68cd83 // fmla v3.2d, v12.2d, v8.2d
+	WORD $0x4e68cda4 // fmla v4.2d, v13.2d, v8.2d
+	WORD $0x4e68cdc5 // fmla v5.2d, v14.2d, v8.2d
+	WORD $0x4e68cce6 // fmla v6.2d, v7.2d, v8.2d
+	FMOVQ 1632(R25), F8
+	FMOVQ 1648(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e60cd10 // fmla v16.2d, v8.2d, v0.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e61cd11 // fmla v17.2d, v8.2d, v1.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e62cd12 // fmla v18.2d, v8.2d, v2.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e63cd13 // fmla v19.2d, v8.2d, v3.2d
+	VMOV V15.B16, V20.B16
+	WORD $0x4e64cd14 // fmla v20.2d, v8.2d, v4.2d
+	VMOV V15.B16, V21.B16
+	WORD $0x4e65cd15 // fmla v21.2d, v8.2d, v5.2d
+	WORD $0x4e66cd0f // fmla v15.2d, v8.2d, v6.2d
+	FMOVQ 1664(R25), F8
+	VMOV V8.B16, V22.B16
+	WORD $0x4e60ce16 // fmla v22.2d, v16.2d, v0.2d
+	VMOV V8.B16, V16.B16
+	WORD $0x4e61ce30 // fmla v16.2d, v17.2d, v1.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e62ce51 // fmla v17.2d, v18.2d, v2.2d
+	VMOV V8.B16, V18.B16
+	WORD $0x4e63ce72 // fmla v18.2d, v19.2d, v3.2d
+	VMOV V8.B16, V19.B16
+	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e65ceb4 // fmla v20.2d, v21.2d, v5.2d
+	WORD $0x4e66cde8 // fmla v8.2d, v15.2d, v6.2d
+	FMOVQ 1680(R25), F15
+	VMOV V15.B16, V21.B16
+	WORD $0x4e60ced5 // fmla v21.2d, v22.2d, v0.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e61ce16 // fmla v22.2d, v16.2d, v1.2d
+	VMOV V15.B16, V16.B16
+	WORD $0x4e62ce30 // fmla v16.2d, v17.2d, v2.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e63ce51 // fmla v17.2d, v18.2d, v3.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
+	WORD $0x4e66cd0f // fmla v15.2d, v8.2d, v6.2d
+	FMOVQ 1696(R25), F8
+	VMOV V8.B16, V20.B16
+	WORD $0x4e60ceb4 // fmla v20.2d, v21.2d, v0.2d
+	VMOV V8.B16, V21.B16
+	WORD $0x4e61ced5 // fmla v21.2d, v22.2d, v1.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e62ce16 // fmla v22.2d, v16.2d, v2.2d
+	VMOV V8.B16, V16.B16
+	WORD $0x4e63ce30 // fmla v16.2d, v17.2d, v3.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e64ce51 // fmla v17.2d, v18.2d, v4.2d
+	VMOV V8.B16, V18.B16
+	WORD $0x4e65ce72 // fmla v18.2d, v19.2d, v5.2d
+	WORD $0x4e66cde8 // fmla v8.2d, v15.2d, v6.2d
+	FMOVQ 1712(R25), F15
+	VMOV V15.B16, V19.B16
+	WORD $0x4e60ce93 // fmla v19.2d, v20.2d, v0.2d
+	VMOV V15.B16, V20.B16
+	WORD $0x4e61ceb4 // fmla v20.2d, v21.2d, v1.2d
+	VMOV V15.B16, V21.B16
+	WORD $0x4e62ced5 // fmla v21.2d, v22.2d, v2.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e63ce16 // fmla v22.2d, v16.2d, v3.2d
+	VMOV V15.B16, V16.B16
+	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e65ce51 // fmla v17.2d, v18.2d, v5.2d
+	WORD $0x4e66cd0f // fmla v15.2d, v8.2d, v6.2d
+	FMOVQ 1728(R25), F8
+	VMOV V8.B16, V18.B16
+	WORD $0x4e60ce72 // fmla v18.2d, v19.2d, v0.2d
+	VMOV V8.B16, V19.B16
+	WORD $0x4e61ce93 // fmla v19.2d, v20.2d, v1.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e62ceb4 // fmla v20.2d, v21.2d, v2.2d
+	VMOV V8.B16, V21.B16
+	WORD $0x4e63ced5 // fmla v21.2d, v22.2d, v3.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e64ce16 // fmla v22.2d, v16.2d, v4.2d
+	VMOV V8.B16, V16.B16
+	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	WORD $0x4e66cde8 // fmla v8.2d, v15.2d, v6.2d
+	FMOVQ 1744(R25), F15
+	VMOV V15.B16, V17.B16
+	WORD $0x4e60ce51 // fmla v17.2d, v18.2d, v0.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e61ce72 // fmla v18.2d, v19.2d, v1.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e62ce93 // fmla v19.2d, v20.2d, v2.2d
+	VMOV V15.B16, V20.B16
+	WORD $0x4e63ceb4 // fmla v20.2d, v21.2d, v3.2d
+	VMOV V15.B16, V21.B16
+	WORD $0x4e64ced5 // fmla v21.2d, v22.2d, v4.2d
+	VMOV V15.B16, V22.B16
+	WORD $0x4e65ce16 // fmla v22.2d, v16.2d, v5.2d
+	WORD $0x4e66cd0f // fmla v15.2d, v8.2d, v6.2d
+	FMOVQ 1760(R25), F8
+	VMOV V8.B16, V16.B16
+	WORD $0x4e60ce30 // fmla v16.2d, v17.2d, v0.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e61ce51 // fmla v17.2d, v18.2d, v1.2d
+	VMOV V8.B16, V18.B16
+	WORD $0x4e62ce72 // fmla v18.2d, v19.2d, v2.2d
+	VMOV V8.B16, V19.B16
+	WORD $0x4e63ce93 // fmla v19.2d, v20.2d, v3.2d
+	VMOV V8.B16, V20.B16
+	WORD $0x4e64ceb4 // fmla v20.2d, v21.2d, v4.2d
+	VMOV V8.B16, V21.B16
+	WORD $0x4e65ced5 // fmla v21.2d, v22.2d, v5.2d
+	WORD $0x4e66cde8 // fmla v8.2d, v15.2d, v6.2d
+	FMOVQ 1776(R25), F15
+	VMOV V15.B16, V22.B16
+	WORD $0x4e60ce16 // fmla v22.2d, v16.2d, v0.2d
+	VMOV V15.B16, V16.B16
+	WORD $0x4e61ce30 // fmla v16.2d, v17.2d, v1.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e62ce51 // fmla v17.2d, v18.2d, v2.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e63ce72 // fmla v18.2d, v19.2d, v3.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e64ce93 // fmla v19.2d, v20.2d, v4.2d
+	VMOV V15.B16, V20.B16
+	WORD $0x4e65ceb4 // fmla v20.2d, v21.2d, v5.2d
+	WORD $0x4e66cd0f // fmla v15.2d, v8.2d, v6.2d
+	FMOVQ 1072(R25), F8
+	VMOV V8.B16, V21.B16
+	WORD $0x4e60ced5 // fmla v21.2d, v22.2d, v0.2d
+	VMOV V8.B16, V22.B16
+	WORD $0x4e61ce16 // fmla v22.2d, v16.2d, v1.2d
+	VMOV V8.B16, V16.B16
+	WORD $0x4e62ce30 // fmla v16.2d, v17.2d, v2.2d
+	VMOV V8.B16, V17.B16
+	WORD $0x4e63ce51 // fmla v17.2d, v18.2d, v3.2d
+	VMOV V8.B16, V18.B16
+	WORD $0x4e64ce72 // fmla v18.2d, v19.2d, v4.2d
+	VMOV V8.B16, V19.B16
+	WORD $0x4e65ce93 // fmla v19.2d, v20.2d, v5.2d
+	WORD $0x4e66cde8 // fmla v8.2d, v15.2d, v6.2d
+	FMOVQ 1072(R25), F15
+	VMOV V15.B16, V20.B16
+	WORD $0x4e60ceb4 // fmla v20.2d, v21.2d, v0.2d
+	VMOV V15.B16, V0.B16
+	WORD $0x4e61cec0 // fmla v0.2d, v22.2d, v1.2d
+	VMOV V15.B16, V1.B16
+	WORD $0x4e62ce01 // fmla v1.2d, v16.2d, v2.2d
+	VMOV V15.B16, V2.B16
+	WORD $0x4e63ce22 // fmla v2.2d, v17.2d, v3.2d
+	VMOV V15.B16, V3.B16
+	WORD $0x4e64ce43 // fmla v3.2d, v18.2d, v4.2d
+	VMOV V15.B16, V4.B16
+	WORD $0x4e65ce64 // fmla v4.2d, v19.2d, v5.2d
+	WORD $0x4e66cd0f // fmla v15.2d, v8.2d, v6.2d
+	FMOVQ 1792(R25), F5
+	WORD $0x4e65d529 // fadd v9.2d, v9.2d, v5.2d
+	WORD $0x4e65d54a // fadd v10.2d, v10.2d, v5.2d
+	WORD $0x4e65d56b // fadd v11.2d, v11.2d, v5.2d
+	WORD $0x4e65d58c // fadd v12.2d, v12.2d, v5.2d
+	WORD $0x4e65d5ad // fadd v13.2d, v13.2d, v5.2d
+	WORD $0x4e65d5ce // fadd v14.2d, v14.2d, v5.2d
+	WORD $0x4e65d4e5 // fadd v5.2d, v7.2d, v5.2d
+	WORD $0x6f7f0526 // ushr v6.2d, v9.2d, #1
+	WORD $0x6f7f0547 // ushr v7.2d, v10.2d, #1
+	WORD $0x6f7f0568 // ushr v8.2d, v11.2d, #1
+	WORD $0x6f7f0590 // ushr v16.2d, v12.2d, #1
+	WORD $0x6f7f05b1 // ushr v17.2d, v13.2d, #1
+	WORD $0x6f7f05d2 // ushr v18.2d, v14.2d, #1
+	WORD $0x6f7f04b3 // ushr v19.2d, v5.2d, #1
+	WORD $0x4f7454d5 // shl v21.2d, v6.2d, #52
+	WORD $0x4f7454f6 // shl v22.2d, v7.2d, #52
+	WORD $0x4f745517 // shl v23.2d, v8.2d, #52
+	WORD $0x4f745618 // shl v24.2d, v16.2d, #52
+	WORD $0x4f745639 // shl v25.2d, v17.2d, #52
+	WORD $0x4f74565a // shl v26.2d, v18.2d, #52
+	WORD $0x4f74567b // shl v27.2d, v19.2d, #52
+	WORD $0x6e75de94 // fmul v20.2d, v20.2d, v21.2d
+	WORD $0x6e76dc00 // fmul v0.2d, v0.2d, v22.2d
+	WORD $0x6e77dc21 // fmul v1.2d, v1.2d, v23.2d
+	WORD $0x6e78dc42 // fmul v2.2d, v2.2d, v24.2d
+	WORD $0x6e79dc63 // fmul v3.2d, v3.2d, v25.2d
+	WORD $0x6e7adc84 // fmul v4.2d, v4.2d, v26.2d
+	WORD $0x6e7bddef // fmul v15.2d, v15.2d, v27.2d
+	WORD $0x6ee68526 // sub v6.2d, v9.2d, v6.2d
+	WORD $0x6ee78547 // sub v7.2d, v10.2d, v7.2d
+	WORD $0x6ee88568 // sub v8.2d, v11.2d, v8.2d
+	WORD $0x6ef0858c // sub v12.2d, v12.2d, v16.2d
+	WORD $0x6ef185ad // sub v13.2d, v13.2d, v17.2d
+	WORD $0x6ef285ce // sub v14.2d, v14.2d, v18.2d
+	WORD $0x6ef384a5 // sub v5.2d, v5.2d, v19.2d
+	WORD $0x4f7454c6 // shl v6.2d, v6.2d, #52
+	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
+	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
 	WORD $0x4f7454a5 // shl v5.2d, v5.2d, #52
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x6e63dd63 // fmul v3.2d, v11.2d, v3.2d
-	WORD $0x6e64dc00 // fmul v0.2d, v0.2d, v4.2d
-	WORD $0x6e65dc21 // fmul v1.2d, v1.2d, v5.2d
-	WORD $0x6e62dd22 // fmul v2.2d, v9.2d, v2.2d
-	FMOVQ F3, (R1)
+	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
+	WORD $0x6e67dc00 // fmul v0.2d, v0.2d, v7.2d
+	WORD $0x6e68dc21 // fmul v1.2d, v1.2d, v8.2d
+	WORD $0x6e6cdc42 // fmul v2.2d, v2.2d, v12.2d
+	WORD $0x6e6ddc63 // fmul v3.2d, v3.2d, v13.2d
+	WORD $0x6e6edc84 // fmul v4.2d, v4.2d, v14.2d
+	WORD $0x6e65dde5 // fmul v5.2d, v15.2d, v5.2d
+	FMOVQ F6, (R1)
 	FMOVQ F0, 16(R1)
 	FMOVQ F1, 32(R1)
 	FMOVQ F2, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $8, R0
-	CMP $8, R0
+	FMOVQ F3, 64(R1)
+	FMOVQ F4, 80(R1)
+	FMOVQ F5, 96(R1)
+	ADD $112, R1
+	ADD $112, R2
+	SUB $14, R0
+	CMP $14, R0
 	BGE l2
 l1:
 	CMP $2, R0
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 1312(R25), F1
+	FMOVQ 1536(R25), F1
 	WORD $0x4ee0f420 // fmin v0.2d, v1.2d, v0.2d
-	FMOVQ 1328(R25), F1
+	FMOVQ 1552(R25), F1
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVQ 1344(R25), F1
-	FMOVQ 1360(R25), F2
+	FMOVQ 1568(R25), F1
+	FMOVQ 1584(R25), F2
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ 1360(R25), F1
+	FMOVQ 1584(R25), F1
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 1376(R25), F2
+	FMOVQ 1600(R25), F2
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	FMOVQ 1392(R25), F2
+	FMOVQ 1616(R25), F2
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	FMOVQ 1408(R25), F2
-	FMOVQ 1424(R25), F3
+	FMOVQ 1632(R25), F2
+	FMOVQ 1648(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1440(R25), F2
+	FMOVQ 1664(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1456(R25), F3
+	FMOVQ 1680(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1472(R25), F2
+	FMOVQ 1696(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1488(R25), F3
+	FMOVQ 1712(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1504(R25), F2
+	FMOVQ 1728(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1520(R25), F3
+	FMOVQ 1744(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1536(R25), F2
+	FMOVQ 1760(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1552(R25), F3
+	FMOVQ 1776(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1568(R25), F0
+	FMOVQ 1792(R25), F0
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6f7f0401 // ushr v1.2d, v0.2d, #1
 	WORD $0x4f745422 // shl v2.2d, v1.2d, #52
@@ -8698,43 +9094,43 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 1312(R25), F1
+	FMOVQ 1536(R25), F1
 	WORD $0x4ee0f420 // fmin v0.2d, v1.2d, v0.2d
-	FMOVQ 1328(R25), F1
+	FMOVQ 1552(R25), F1
 	WORD $0x4e60f420 // fmax v0.2d, v1.2d, v0.2d
-	FMOVQ 1344(R25), F1
-	FMOVQ 1360(R25), F2
+	FMOVQ 1568(R25), F1
+	FMOVQ 1584(R25), F2
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ 1360(R25), F1
+	FMOVQ 1584(R25), F1
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 1376(R25), F2
+	FMOVQ 1600(R25), F2
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	FMOVQ 1392(R25), F2
+	FMOVQ 1616(R25), F2
 	WORD $0x4e62cc20 // fmla v0.2d, v1.2d, v2.2d
-	FMOVQ 1408(R25), F2
-	FMOVQ 1424(R25), F3
+	FMOVQ 1632(R25), F2
+	FMOVQ 1648(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1440(R25), F2
+	FMOVQ 1664(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1456(R25), F3
+	FMOVQ 1680(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1472(R25), F2
+	FMOVQ 1696(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1488(R25), F3
+	FMOVQ 1712(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1504(R25), F2
+	FMOVQ 1728(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1520(R25), F3
+	FMOVQ 1744(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1536(R25), F2
+	FMOVQ 1760(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1552(R25), F3
+	FMOVQ 1776(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x4e60cc62 // fmla v2.2d, v3.2d, v0.2d
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4e60cc43 // fmla v3.2d, v2.2d, v0.2d
-	FMOVQ 1568(R25), F0
+	FMOVQ 1792(R25), F0
 	WORD $0x4e60d420 // fadd v0.2d, v1.2d, v0.2d
 	WORD $0x6f7f0401 // ushr v1.2d, v0.2d, #1
 	WORD $0x4f745422 // shl v2.2d, v1.2d, #52
@@ -8764,18 +9160,18 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 1648(R25), F4
+	FMOVQ 1808(R25), F4
 	WORD $0x4e60f485 // fmax v5.2d, v4.2d, v0.2d
 	WORD $0x4e61f486 // fmax v6.2d, v4.2d, v1.2d
 	WORD $0x4e62f487 // fmax v7.2d, v4.2d, v2.2d
 	WORD $0x4e63f484 // fmax v4.2d, v4.2d, v3.2d
-	FMOVQ 1312(R25), F8
+	FMOVQ 1536(R25), F8
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
 	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
-	FMOVQ 1344(R25), F8
-	FMOVQ 1360(R25), F9
+	FMOVQ 1568(R25), F8
+	FMOVQ 1584(R25), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
 	VMOV V9.B16, V11.B16
@@ -8783,23 +9179,23 @@ l2:
 	VMOV V9.B16, V12.B16
 	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 1360(R25), F8
+	FMOVQ 1584(R25), F8
 	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
 	WORD $0x4ee8d56b // fsub v11.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58c // fsub v12.2d, v12.2d, v8.2d
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 1376(R25), F9
+	FMOVQ 1600(R25), F9
 	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
 	WORD $0x4e69cd66 // fmla v6.2d, v11.2d, v9.2d
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
 	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 1392(R25), F9
+	FMOVQ 1616(R25), F9
 	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
 	WORD $0x4e69cd66 // fmla v6.2d, v11.2d, v9.2d
 	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
 	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 1664(R25), F9
-	FMOVQ 1680(R25), F13
+	FMOVQ 1824(R25), F9
+	FMOVQ 1840(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cd2e // fmla v14.2d, v9.2d, v5.2d
 	VMOV V13.B16, V15.B16
@@ -8807,7 +9203,7 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e67cd30 // fmla v16.2d, v9.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1696(R25), F9
+	FMOVQ 1856(R25), F9
 	VMOV V9.B16, V17.B16
 	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
 	VMOV V9.B16, V14.B16
@@ -8815,7 +9211,7 @@ l2:
 	VMOV V9.B16, V15.B16
 	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1712(R25), F13
+	FMOVQ 1872(R25), F13
 	VMOV V13.B16, V16.B16
 	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
 	VMOV V13.B16, V17.B16
@@ -8823,7 +9219,7 @@ l2:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1728(R25), F9
+	FMOVQ 1888(R25), F9
 	VMOV V9.B16, V15.B16
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
 	VMOV V9.B16, V16.B16
@@ -8831,7 +9227,7 @@ l2:
 	VMOV V9.B16, V17.B16
 	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1744(R25), F13
+	FMOVQ 1904(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
 	VMOV V13.B16, V15.B16
@@ -8839,7 +9235,7 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1760(R25), F9
+	FMOVQ 1920(R25), F9
 	VMOV V9.B16, V17.B16
 	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
 	VMOV V9.B16, V14.B16
@@ -8847,7 +9243,7 @@ l2:
 	VMOV V9.B16, V15.B16
 	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1776(R25), F13
+	FMOVQ 1936(R25), F13
 	VMOV V13.B16, V16.B16
 	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
 	VMOV V13.B16, V17.B16
@@ -8855,7 +9251,7 @@ l2:
 	VMOV V13.B16, V14.B16
 	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1792(R25), F9
+	FMOVQ 1952(R25), F9
 	VMOV V9.B16, V15.B16
 	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
 	VMOV V9.B16, V16.B16
@@ -8863,7 +9259,7 @@ l2:
 	VMOV V9.B16, V17.B16
 	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
 	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1808(R25), F13
+	FMOVQ 1968(R25), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
 	VMOV V13.B16, V15.B16
@@ -8871,7 +9267,7 @@ l2:
 	VMOV V13.B16, V16.B16
 	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
 	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1600(R25), F9
+	FMOVQ 1472(R25), F9
 	VMOV V9.B16, V17.B16
 	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
 	VMOV V9.B16, V14.B16
@@ -8887,12 +9283,12 @@ l2:
 	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
 	WORD $0x4e72cde7 // fmla v7.2d, v15.2d, v18.2d
 	WORD $0x4e73cd24 // fmla v4.2d, v9.2d, v19.2d
-	FMOVQ 1584(R25), F9
+	FMOVQ 1456(R25), F9
 	WORD $0x6e291d4d // eor v13.16b, v10.16b, v9.16b
 	WORD $0x6e291d6e // eor v14.16b, v11.16b, v9.16b
 	WORD $0x6e291d8f // eor v15.16b, v12.16b, v9.16b
 	WORD $0x6e291d09 // eor v9.16b, v8.16b, v9.16b
-	FMOVQ 1568(R25), F16
+	FMOVQ 1792(R25), F16
 	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
 	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
 	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
@@ -8905,7 +9301,7 @@ l2:
 	WORD $0x4f745635 // shl v21.2d, v17.2d, #52
 	WORD $0x4f745656 // shl v22.2d, v18.2d, #52
 	WORD $0x4f745677 // shl v23.2d, v19.2d, #52
-	FMOVQ 1056(R25), F24
+	FMOVQ 1072(R25), F24
 	WORD $0x6e74df14 // fmul v20.2d, v24.2d, v20.2d
 	WORD $0x6e75df15 // fmul v21.2d, v24.2d, v21.2d
 	WORD $0x6e76df16 // fmul v22.2d, v24.2d, v22.2d
@@ -8922,7 +9318,7 @@ l2:
 	WORD $0x6e6edeae // fmul v14.2d, v21.2d, v14.2d
 	WORD $0x6e6fdecf // fmul v15.2d, v22.2d, v15.2d
 	WORD $0x6e69dee9 // fmul v9.2d, v23.2d, v9.2d
-	FMOVQ 1056(R25), F16
+	FMOVQ 1072(R25), F16
 	WORD $0x4eedd60d // fsub v13.2d, v16.2d, v13.2d
 	WORD $0x4eeed60e // fsub v14.2d, v16.2d, v14.2d
 	WORD $0x4eefd60f // fsub v15.2d, v16.2d, v15.2d
@@ -8931,7 +9327,7 @@ l2:
 	WORD $0x4e6ed4c6 // fadd v6.2d, v6.2d, v14.2d
 	WORD $0x4e6fd4e7 // fadd v7.2d, v7.2d, v15.2d
 	WORD $0x4e69d484 // fadd v4.2d, v4.2d, v9.2d
-	FMOVQ 1568(R25), F9
+	FMOVQ 1792(R25), F9
 	WORD $0x4e69d54a // fadd v10.2d, v10.2d, v9.2d
 	WORD $0x4e69d56b // fadd v11.2d, v11.2d, v9.2d
 	WORD $0x4e69d58c // fadd v12.2d, v12.2d, v9.2d
@@ -8960,7 +9356,7 @@ l2:
 	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
 	WORD $0x6e6cdce7 // fmul v7.2d, v7.2d, v12.2d
 	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
-	FMOVQ 1584(R25), F8
+	FMOVQ 1456(R25), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -8983,57 +9379,57 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 1648(R25), F1
+	FMOVQ 1808(R25), F1
 	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
-	FMOVQ 1312(R25), F2
+	FMOVQ 1536(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 1344(R25), F2
-	FMOVQ 1360(R25), F3
+	FMOVQ 1568(R25), F2
+	FMOVQ 1584(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1376(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1392(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1664(R25), F3
-	FMOVQ 1680(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1696(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1712(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1728(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1744(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1760(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1776(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1792(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1808(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1600(R25), F3
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1616(R25), F3
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1824(R25), F3
+	FMOVQ 1840(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1856(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1872(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1888(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1904(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1920(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1936(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1952(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1968(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1472(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e64cc61 // fmla v1.2d, v3.2d, v4.2d
-	FMOVQ 1584(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
-	FMOVQ 1568(R25), F4
+	FMOVQ 1792(R25), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	WORD $0x6f7f0464 // ushr v4.2d, v3.2d, #1
 	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 1568(R25), F3
+	FMOVQ 1792(R25), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x6f7f0443 // ushr v3.2d, v2.2d, #1
 	WORD $0x4f745464 // shl v4.2d, v3.2d, #52
@@ -9041,7 +9437,7 @@ l4:
 	WORD $0x6ee38442 // sub v2.2d, v2.2d, v3.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -9055,57 +9451,57 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 1648(R25), F1
+	FMOVQ 1808(R25), F1
 	WORD $0x4e60f421 // fmax v1.2d, v1.2d, v0.2d
-	FMOVQ 1312(R25), F2
+	FMOVQ 1536(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 1344(R25), F2
-	FMOVQ 1360(R25), F3
+	FMOVQ 1568(R25), F2
+	FMOVQ 1584(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1376(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1392(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1664(R25), F3
-	FMOVQ 1680(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1696(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1712(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1728(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1744(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1760(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1776(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1792(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1808(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1600(R25), F3
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1616(R25), F3
+	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ 1824(R25), F3
+	FMOVQ 1840(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1856(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1872(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1888(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1904(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1920(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1936(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1952(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1968(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1472(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	WORD $0x6e61dc24 // fmul v4.2d, v1.2d, v1.2d
 	WORD $0x4e64cc61 // fmla v1.2d, v3.2d, v4.2d
-	FMOVQ 1584(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
-	FMOVQ 1568(R25), F4
+	FMOVQ 1792(R25), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
 	WORD $0x6f7f0464 // ushr v4.2d, v3.2d, #1
 	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
 	WORD $0x4e63d421 // fadd v1.2d, v1.2d, v3.2d
-	FMOVQ 1568(R25), F3
+	FMOVQ 1792(R25), F3
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x6f7f0443 // ushr v3.2d, v2.2d, #1
 	WORD $0x4f745464 // shl v4.2d, v3.2d, #52
@@ -9113,7 +9509,7 @@ l6:
 	WORD $0x6ee38442 // sub v2.2d, v2.2d, v3.2d
 	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
 	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R1)
@@ -9138,12 +9534,12 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 976(R25), F4
+	FMOVQ 1984(R25), F4
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6ee1e486 // fcmgt v6.2d, v4.2d, v1.2d
 	WORD $0x6ee2e487 // fcmgt v7.2d, v4.2d, v2.2d
 	WORD $0x6ee3e484 // fcmgt v4.2d, v4.2d, v3.2d
-	FMOVQ 992(R25), F8
+	FMOVQ 1200(R25), F8
 	WORD $0x6e68dc09 // fmul v9.2d, v0.2d, v8.2d
 	WORD $0x6e68dc2a // fmul v10.2d, v1.2d, v8.2d
 	WORD $0x6e68dc4b // fmul v11.2d, v2.2d, v8.2d
@@ -9156,27 +9552,27 @@ l2:
 	WORD $0x6e621d6a // bsl v10.16b, v11.16b, v2.16b
 	VMOV V4.B16, V11.B16
 	WORD $0x6e631d0b // bsl v11.16b, v8.16b, v3.16b
-	FMOVQ 1008(R25), F8
+	FMOVQ 2000(R25), F8
 	WORD $0x4ee8858c // add v12.2d, v12.2d, v8.2d
 	WORD $0x4ee88529 // add v9.2d, v9.2d, v8.2d
 	WORD $0x4ee8854a // add v10.2d, v10.2d, v8.2d
 	WORD $0x4ee88568 // add v8.2d, v11.2d, v8.2d
-	FMOVQ 1024(R25), F11
+	FMOVQ 1040(R25), F11
 	WORD $0x4e2b1d8d // and v13.16b, v12.16b, v11.16b
 	WORD $0x4e2b1d2e // and v14.16b, v9.16b, v11.16b
 	WORD $0x4e2b1d4f // and v15.16b, v10.16b, v11.16b
 	WORD $0x4e2b1d0b // and v11.16b, v8.16b, v11.16b
-	FMOVQ 1040(R25), F16
+	FMOVQ 2016(R25), F16
 	WORD $0x4ef085ad // add v13.2d, v13.2d, v16.2d
 	WORD $0x4ef085ce // add v14.2d, v14.2d, v16.2d
 	WORD $0x4ef085ef // add v15.2d, v15.2d, v16.2d
 	WORD $0x4ef0856b // add v11.2d, v11.2d, v16.2d
-	FMOVQ 1056(R25), F16
+	FMOVQ 1072(R25), F16
 	WORD $0x4ef0d5b1 // fsub v17.2d, v13.2d, v16.2d
 	WORD $0x4ef0d5d2 // fsub v18.2d, v14.2d, v16.2d
 	WORD $0x4ef0d5f3 // fsub v19.2d, v15.2d, v16.2d
 	WORD $0x4ef0d570 // fsub v16.2d, v11.2d, v16.2d
-	FMOVQ 1056(R25), F20
+	FMOVQ 1072(R25), F20
 	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
 	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
 	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
@@ -9189,8 +9585,8 @@ l2:
 	WORD $0x6e6eddd5 // fmul v21.2d, v14.2d, v14.2d
 	WORD $0x6e6fddf6 // fmul v22.2d, v15.2d, v15.2d
 	WORD $0x6e6bdd77 // fmul v23.2d, v11.2d, v11.2d
-	FMOVQ 1072(R25), F24
-	FMOVQ 1088(R25), F25
+	FMOVQ 2032(R25), F24
+	FMOVQ 2048(R25), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e74cf1a // fmla v26.2d, v24.2d, v20.2d
 	VMOV V25.B16, V27.B16
@@ -9198,7 +9594,7 @@ l2:
 	VMOV V25.B16, V28.B16
 	WORD $0x4e76cf1c // fmla v28.2d, v24.2d, v22.2d
 	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
-	FMOVQ 1104(R25), F24
+	FMOVQ 2064(R25), F24
 	VMOV V24.B16, V29.B16
 	WORD $0x4e74cf5d // fmla v29.2d, v26.2d, v20.2d
 	VMOV V24.B16, V26.B16
@@ -9206,7 +9602,7 @@ l2:
 	VMOV V24.B16, V27.B16
 	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
 	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 1120(R25), F25
+	FMOVQ 2080(R25), F25
 	VMOV V25.B16, V28.B16
 	WORD $0x4e74cfbc // fmla v28.2d, v29.2d, v20.2d
 	VMOV V25.B16, V29.B16
@@ -9214,7 +9610,7 @@ l2:
 	VMOV V25.B16, V26.B16
 	WORD $0x4e76cf7a // fmla v26.2d, v27.2d, v22.2d
 	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
-	FMOVQ 1136(R25), F24
+	FMOVQ 2096(R25), F24
 	VMOV V24.B16, V27.B16
 	WORD $0x4e74cf9b // fmla v27.2d, v28.2d, v20.2d
 	VMOV V24.B16, V28.B16
@@ -9222,7 +9618,7 @@ l2:
 	VMOV V24.B16, V29.B16
 	WORD $0x4e76cf5d // fmla v29.2d, v26.2d, v22.2d
 	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 1152(R25), F25
+	FMOVQ 2112(R25), F25
 	VMOV V25.B16, V26.B16
 	WORD $0x4e74cf7a // fmla v26.2d, v27.2d, v20.2d
 	VMOV V25.B16, V27.B16
@@ -9230,7 +9626,7 @@ l2:
 	VMOV V25.B16, V28.B16
 	WORD $0x4e76cfbc // fmla v28.2d, v29.2d, v22.2d
 	WORD $0x4e77cf19 // fmla v25.2d, v24.2d, v23.2d
-	FMOVQ 1168(R25), F24
+	FMOVQ 2128(R25), F24
 	VMOV V24.B16, V29.B16
 	WORD $0x4e74cf5d // fmla v29.2d, v26.2d, v20.2d
 	VMOV V24.B16, V26.B16
@@ -9238,7 +9634,7 @@ l2:
 	VMOV V24.B16, V27.B16
 	WORD $0x4e76cf9b // fmla v27.2d, v28.2d, v22.2d
 	WORD $0x4e77cf38 // fmla v24.2d, v25.2d, v23.2d
-	FMOVQ 1184(R25), F25
+	FMOVQ 2144(R25), F25
 	VMOV V25.B16, V28.B16
 	WORD $0x4e74cfbc // fmla v28.2d, v29.2d, v20.2d
 	VMOV V25.B16, V29.B16
@@ -9258,12 +9654,12 @@ l2:
 	WORD $0x6f4c0529 // ushr v9.2d, v9.2d, #52
 	WORD $0x6f4c054a // ushr v10.2d, v10.2d, #52
 	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
-	FMOVQ 992(R25), F23
+	FMOVQ 1200(R25), F23
 	WORD $0x4eb71d8c // orr v12.16b, v12.16b, v23.16b
 	WORD $0x4eb71d29 // orr v9.16b, v9.16b, v23.16b
 	WORD $0x4eb71d4a // orr v10.16b, v10.16b, v23.16b
 	WORD $0x4eb71d08 // orr v8.16b, v8.16b, v23.16b
-	FMOVQ 1200(R25), F23
+	FMOVQ 2160(R25), F23
 	FMOVQ 1216(R25), F25
 	WORD $0x6e791ee5 // bsl v5.16b, v23.16b, v25.16b
 	WORD $0x6e791ee6 // bsl v6.16b, v23.16b, v25.16b
@@ -9288,7 +9684,7 @@ l2:
 	WORD $0x4e64e447 // fcmeq v7.2d, v2.2d, v4.2d
 	WORD $0x4e64e464 // fcmeq v4.2d, v3.2d, v4.2d
 	FMOVQ 1248(R25), F23
-	FMOVQ 1264(R25), F25
+	FMOVQ 1488(R25), F25
 	WORD $0x6e791ee5 // bsl v5.16b, v23.16b, v25.16b
 	WORD $0x6e791ee6 // bsl v6.16b, v23.16b, v25.16b
 	WORD $0x6e791ee7 // bsl v7.16b, v23.16b, v25.16b
@@ -9302,7 +9698,7 @@ l2:
 	WORD $0x6e661d41 // bsl v1.16b, v10.16b, v6.16b
 	WORD $0x6e671d82 // bsl v2.16b, v12.16b, v7.16b
 	WORD $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
-	FMOVQ 1280(R25), F4
+	FMOVQ 2176(R25), F4
 	WORD $0x6e64dc05 // fmul v5.2d, v0.2d, v4.2d
 	WORD $0x6e64dc26 // fmul v6.2d, v1.2d, v4.2d
 	WORD $0x6e64dc47 // fmul v7.2d, v2.2d, v4.2d
@@ -9315,7 +9711,7 @@ l2:
 	WORD $0x4e72d4c6 // fadd v6.2d, v6.2d, v18.2d
 	WORD $0x4e73d4e7 // fadd v7.2d, v7.2d, v19.2d
 	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	FMOVQ 1296(R25), F8
+	FMOVQ 1440(R25), F8
 	WORD $0x4e68cc05 // fmla v5.2d, v0.2d, v8.2d
 	WORD $0x4e68cc26 // fmla v6.2d, v1.2d, v8.2d
 	WORD $0x4e68cc47 // fmla v7.2d, v2.2d, v8.2d
@@ -9334,45 +9730,45 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 976(R25), F1
+	FMOVQ 1984(R25), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 992(R25), F2
+	FMOVQ 1200(R25), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 1008(R25), F2
+	FMOVQ 2000(R25), F2
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 1024(R25), F3
+	FMOVQ 1040(R25), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 1040(R25), F4
+	FMOVQ 2016(R25), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 1072(R25), F6
-	FMOVQ 1088(R25), F7
+	FMOVQ 2032(R25), F6
+	FMOVQ 2048(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1104(R25), F6
+	FMOVQ 2064(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1120(R25), F7
+	FMOVQ 2080(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1136(R25), F6
+	FMOVQ 2096(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1152(R25), F7
+	FMOVQ 2112(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1168(R25), F6
+	FMOVQ 2128(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1184(R25), F7
+	FMOVQ 2144(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	WORD $0x6ee0f886 // fneg v6.2d, v4.2d
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 992(R25), F5
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
 	FMOVQ 1200(R25), F5
+	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	FMOVQ 2160(R25), F5
 	FMOVQ 1216(R25), F7
 	WORD $0x6e671ca1 // bsl v1.16b, v5.16b, v7.16b
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
@@ -9382,16 +9778,16 @@ l4:
 	VMOVI $0, V1.B16
 	WORD $0x4e61e401 // fcmeq v1.2d, v0.2d, v1.2d
 	FMOVQ 1248(R25), F5
-	FMOVQ 1264(R25), F7
+	FMOVQ 1488(R25), F7
 	WORD $0x6e671ca1 // bsl v1.16b, v5.16b, v7.16b
 	VMOVI $0, V5.B16
 	WORD $0x6ee5e400 // fcmgt v0.2d, v0.2d, v5.2d
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ 1280(R25), F1
+	FMOVQ 2176(R25), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	WORD $0x4e63ccc1 // fmla v1.2d, v6.2d, v3.2d
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVQ 1296(R25), F2
+	FMOVQ 1440(R25), F2
 	WORD $0x4e62cc01 // fmla v1.2d, v0.2d, v2.2d
 	FMOVQ F1, (R1)
 	ADD $16, R1
@@ -9404,45 +9800,45 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 976(R25), F1
+	FMOVQ 1984(R25), F1
 	WORD $0x6ee0e421 // fcmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 992(R25), F2
+	FMOVQ 1200(R25), F2
 	WORD $0x6e62dc02 // fmul v2.2d, v0.2d, v2.2d
 	VMOV V1.B16, V3.B16
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
-	FMOVQ 1008(R25), F2
+	FMOVQ 2000(R25), F2
 	WORD $0x4ee28462 // add v2.2d, v3.2d, v2.2d
-	FMOVQ 1024(R25), F3
+	FMOVQ 1040(R25), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 1040(R25), F4
+	FMOVQ 2016(R25), F4
 	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
 	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
 	WORD $0x6e63dc65 // fmul v5.2d, v3.2d, v3.2d
-	FMOVQ 1072(R25), F6
-	FMOVQ 1088(R25), F7
+	FMOVQ 2032(R25), F6
+	FMOVQ 2048(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1104(R25), F6
+	FMOVQ 2064(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1120(R25), F7
+	FMOVQ 2080(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1136(R25), F6
+	FMOVQ 2096(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1152(R25), F7
+	FMOVQ 2112(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 1168(R25), F6
+	FMOVQ 2128(R25), F6
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 1184(R25), F7
+	FMOVQ 2144(R25), F7
 	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
 	WORD $0x6ee0f886 // fneg v6.2d, v4.2d
 	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
 	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
-	FMOVQ 992(R25), F5
-	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
 	FMOVQ 1200(R25), F5
+	WORD $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	FMOVQ 2160(R25), F5
 	FMOVQ 1216(R25), F7
 	WORD $0x6e671ca1 // bsl v1.16b, v5.16b, v7.16b
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
@@ -9452,16 +9848,16 @@ l6:
 	VMOVI $0, V1.B16
 	WORD $0x4e61e401 // fcmeq v1.2d, v0.2d, v1.2d
 	FMOVQ 1248(R25), F5
-	FMOVQ 1264(R25), F7
+	FMOVQ 1488(R25), F7
 	WORD $0x6e671ca1 // bsl v1.16b, v5.16b, v7.16b
 	VMOVI $0, V5.B16
 	WORD $0x6ee5e400 // fcmgt v0.2d, v0.2d, v5.2d
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ 1280(R25), F1
+	FMOVQ 2176(R25), F1
 	WORD $0x6e61dc01 // fmul v1.2d, v0.2d, v1.2d
 	WORD $0x4e63ccc1 // fmla v1.2d, v6.2d, v3.2d
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	FMOVQ 1296(R25), F2
+	FMOVQ 1440(R25), F2
 	WORD $0x4e62cc01 // fmla v1.2d, v0.2d, v2.2d
 	FMOVD F1, (R1)
 	ADD $8, R1
@@ -9478,186 +9874,238 @@ TEXT ·log1pF64NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $4, R0
+	CMP $6, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 1056(R25), F2
-	WORD $0x4e62d403 // fadd v3.2d, v0.2d, v2.2d
-	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
-	FMOVQ 976(R25), F4
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	FMOVQ 992(R25), F6
-	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	VMOV V5.B16, V8.B16
-	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
-	VMOV V4.B16, V7.B16
-	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
-	FMOVQ 1008(R25), F6
-	WORD $0x4ee68508 // add v8.2d, v8.2d, v6.2d
-	WORD $0x4ee684e6 // add v6.2d, v7.2d, v6.2d
-	FMOVQ 1024(R25), F7
-	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
-	WORD $0x4e271cc7 // and v7.16b, v6.16b, v7.16b
-	FMOVQ 1040(R25), F10
-	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
-	WORD $0x4eea84e7 // add v7.2d, v7.2d, v10.2d
-	FMOVQ 1056(R25), F10
-	WORD $0x4eead52b // fsub v11.2d, v9.2d, v10.2d
-	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
-	FMOVQ 1056(R25), F12
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
-	WORD $0x6e67fd47 // fdiv v7.2d, v10.2d, v7.2d
-	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
-	FMOVQ 1072(R25), F14
-	FMOVQ 1088(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6ccdd0 // fmla v16.2d, v14.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1104(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1120(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1136(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1152(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1168(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1184(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
-	WORD $0x4e6cce0e // fmla v14.2d, v16.2d, v12.2d
-	WORD $0x6ee0f94c // fneg v12.2d, v10.2d
-	WORD $0x4e6dcdec // fmla v12.2d, v15.2d, v13.2d
-	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
-	WORD $0x6f4c04c6 // ushr v6.2d, v6.2d, #52
-	FMOVQ 992(R25), F13
-	WORD $0x4ead1d08 // orr v8.16b, v8.16b, v13.16b
-	WORD $0x4ead1cc6 // orr v6.16b, v6.16b, v13.16b
-	FMOVQ 1200(R25), F13
-	FMOVQ 1216(R25), F15
-	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
-	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
-	FMOVQ 1232(R25), F6
-	WORD $0x6ee3e4c8 // fcmgt v8.2d, v6.2d, v3.2d
-	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	WORD $0x6e631ca8 // bsl v8.16b, v5.16b, v3.16b
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
-	VMOVI $0, V4.B16
-	WORD $0x4e64e465 // fcmeq v5.2d, v3.2d, v4.2d
-	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
-	FMOVQ 1248(R25), F13
-	FMOVQ 1264(R25), F15
-	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
-	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
-	VMOVI $0, V13.B16
-	WORD $0x6eede46f // fcmgt v15.2d, v3.2d, v13.2d
-	WORD $0x6eede44d // fcmgt v13.2d, v2.2d, v13.2d
-	WORD $0x6e651d0f // bsl v15.16b, v8.16b, v5.16b
-	WORD $0x6e641ccd // bsl v13.16b, v6.16b, v4.16b
-	FMOVQ 1280(R25), F4
-	WORD $0x6e64dde5 // fmul v5.2d, v15.2d, v4.2d
-	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
-	FMOVQ 1056(R25), F6
-	WORD $0x4ee6d468 // fsub v8.2d, v3.2d, v6.2d
-	WORD $0x4ee6d446 // fsub v6.2d, v2.2d, v6.2d
-	WORD $0x4ee8d408 // fsub v8.2d, v0.2d, v8.2d
-	WORD $0x4ee6d426 // fsub v6.2d, v1.2d, v6.2d
-	WORD $0x6e63fd03 // fdiv v3.2d, v8.2d, v3.2d
-	WORD $0x6e62fcc2 // fdiv v2.2d, v6.2d, v2.2d
-	WORD $0x4e63e466 // fcmeq v6.2d, v3.2d, v3.2d
-	WORD $0x4e62e448 // fcmeq v8.2d, v2.2d, v2.2d
-	VMOVI $0, V16.B16
-	WORD $0x6e701c66 // bsl v6.16b, v3.16b, v16.16b
-	WORD $0x6e701c48 // bsl v8.16b, v2.16b, v16.16b
-	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	WORD $0x4e69cdc5 // fmla v5.2d, v14.2d, v9.2d
-	WORD $0x4e67cd84 // fmla v4.2d, v12.2d, v7.2d
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 1296(R25), F2
-	WORD $0x4e62cde5 // fmla v5.2d, v15.2d, v2.2d
-	WORD $0x4e62cda4 // fmla v4.2d, v13.2d, v2.2d
-	FMOVQ 1584(R25), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	WORD $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
-	WORD $0x4ea11c81 // orr v1.16b, v4.16b, v1.16b
+	FMOVQ 32(R2), F2
+	FMOVQ 1072(R25), F3
+	WORD $0x4e63d404 // fadd v4.2d, v0.2d, v3.2d
+	WORD $0x4e63d425 // fadd v5.2d, v1.2d, v3.2d
+	WORD $0x4e63d443 // fadd v3.2d, v2.2d, v3.2d
+	FMOVQ 1984(R25), F6
+	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
+	WORD $0x6ee5e4c8 // fcmgt v8.2d, v6.2d, v5.2d
+	WORD $0x6ee3e4c6 // fcmgt v6.2d, v6.2d, v3.2d
+	FMOVQ 1200(R25), F9
+	WORD $0x6e69dc8a // fmul v10.2d, v4.2d, v9.2d
+	WORD $0x6e69dcab // fmul v11.2d, v5.2d, v9.2d
+	WORD $0x6e69dc69 // fmul v9.2d, v3.2d, v9.2d
+	VMOV V7.B16, V12.B16
+	WORD $0x6e641d4c // bsl v12.16b, v10.16b, v4.16b
+	VMOV V8.B16, V10.B16
+	WORD $0x6e651d6a // bsl v10.16b, v11.16b, v5.16b
+	VMOV V6.B16, V11.B16
+	WORD $0x6e631d2b // bsl v11.16b, v9.16b, v3.16b
+	FMOVQ 2000(R25), F9
+	WORD $0x4ee9858c // add v12.2d, v12.2d, v9.2d
+	WORD $0x4ee9854a // add v10.2d, v10.2d, v9.2d
+	WORD $0x4ee98569 // add v9.2d, v11.2d, v9.2d
+	FMOVQ 1040(R25), F11
+	WORD $0x4e2b1d8d // and v13.16b, v12.16b, v11.16b
+	WORD $0x4e2b1d4e // and v14.16b, v10.16b, v11.16b
+	WORD $0x4e2b1d2b // and v11.16b, v9.16b, v11.16b
+	FMOVQ 2016(R25), F15
+	WORD $0x4eef85ad // add v13.2d, v13.2d, v15.2d
+	WORD $0x4eef85ce // add v14.2d, v14.2d, v15.2d
+	WORD $0x4eef856b // add v11.2d, v11.2d, v15.2d
+	FMOVQ 1072(R25), F15
+	WORD $0x4eefd5b0 // fsub v16.2d, v13.2d, v15.2d
+	WORD $0x4eefd5d1 // fsub v17.2d, v14.2d, v15.2d
+	WORD $0x4eefd56f // fsub v15.2d, v11.2d, v15.2d
+	FMOVQ 1072(R25), F18
+	WORD $0x4e72d5ad // fadd v13.2d, v13.2d, v18.2d
+	WORD $0x4e72d5ce // fadd v14.2d, v14.2d, v18.2d
+	WORD $0x4e72d56b // fadd v11.2d, v11.2d, v18.2d
+	WORD $0x6e6dfe0d // fdiv v13.2d, v16.2d, v13.2d
+	WORD $0x6e6efe2e // fdiv v14.2d, v17.2d, v14.2d
+	WORD $0x6e6bfdeb // fdiv v11.2d, v15.2d, v11.2d
+	WORD $0x6e6dddb2 // fmul v18.2d, v13.2d, v13.2d
+	WORD $0x6e6eddd3 // fmul v19.2d, v14.2d, v14.2d
+	WORD $0x6e6bdd74 // fmul v20.2d, v11.2d, v11.2d
+	FMOVQ 2032(R25), F21
+	FMOVQ 2048(R25), F22
+	VMOV V22.B16, V23.B16
+	WORD $0x4e72ceb7 // fmla v23.2d, v21.2d, v18.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e73ceb8 // fmla v24.2d, v21.2d, v19.2d
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	FMOVQ 2064(R25), F21
+	VMOV V21.B16, V25.B16
+	WORD $0x4e72cef9 // fmla v25.2d, v23.2d, v18.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	FMOVQ 2080(R25), F22
+	VMOV V22.B16, V24.B16
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e73cef9 // fmla v25.2d, v23.2d, v19.2d
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	FMOVQ 2096(R25), F21
+	VMOV V21.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	FMOVQ 2112(R25), F22
+	VMOV V22.B16, V25.B16
+	WORD $0x4e72cef9 // fmla v25.2d, v23.2d, v18.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	FMOVQ 2128(R25), F21
+	VMOV V21.B16, V24.B16
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e73cef9 // fmla v25.2d, v23.2d, v19.2d
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	FMOVQ 2144(R25), F22
+	VMOV V22.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x6ee0fa15 // fneg v21.2d, v16.2d
+	WORD $0x4e72cef5 // fmla v21.2d, v23.2d, v18.2d
+	WORD $0x6ee0fa32 // fneg v18.2d, v17.2d
+	WORD $0x4e73cf12 // fmla v18.2d, v24.2d, v19.2d
+	WORD $0x6ee0f9f3 // fneg v19.2d, v15.2d
+	WORD $0x4e74ced3 // fmla v19.2d, v22.2d, v20.2d
+	WORD $0x6f4c058c // ushr v12.2d, v12.2d, #52
+	WORD $0x6f4c054a // ushr v10.2d, v10.2d, #52
+	WORD $0x6f4c0529 // ushr v9.2d, v9.2d, #52
+	FMOVQ 1200(R25), F20
+	WORD $0x4eb41d8c // orr v12.16b, v12.16b, v20.16b
+	WORD $0x4eb41d4a // orr v10.16b, v10.16b, v20.16b
+	WORD $0x4eb41d29 // orr v9.16b, v9.16b, v20.16b
+	FMOVQ 2160(R25), F20
+	FMOVQ 1216(R25), F22
+	WORD $0x6e761e87 // bsl v7.16b, v20.16b, v22.16b
+	WORD $0x6e761e88 // bsl v8.16b, v20.16b, v22.16b
+	WORD $0x6e761e86 // bsl v6.16b, v20.16b, v22.16b
+	WORD $0x4ee7d587 // fsub v7.2d, v12.2d, v7.2d
+	WORD $0x4ee8d548 // fsub v8.2d, v10.2d, v8.2d
+	WORD $0x4ee6d526 // fsub v6.2d, v9.2d, v6.2d
+	FMOVQ 1232(R25), F9
+	WORD $0x6ee4e52a // fcmgt v10.2d, v9.2d, v4.2d
+	WORD $0x6ee5e52c // fcmgt v12.2d, v9.2d, v5.2d
+	WORD $0x6ee3e529 // fcmgt v9.2d, v9.2d, v3.2d
+	WORD $0x6e641cea // bsl v10.16b, v7.16b, v4.16b
+	WORD $0x6e651d0c // bsl v12.16b, v8.16b, v5.16b
+	WORD $0x6e631cc9 // bsl v9.16b, v6.16b, v3.16b
+	VMOVI $0, V6.B16
+	WORD $0x4e66e487 // fcmeq v7.2d, v4.2d, v6.2d
+	WORD $0x4e66e4a8 // fcmeq v8.2d, v5.2d, v6.2d
+	WORD $0x4e66e466 // fcmeq v6.2d, v3.2d, v6.2d
+	FMOVQ 1248(R25), F20
+	FMOVQ 1488(R25), F22
+	WORD $0x6e761e87 // bsl v7.16b, v20.16b, v22.16b
+	WORD $0x6e761e88 // bsl v8.16b, v20.16b, v22.16b
+	WORD $0x6e761e86 // bsl v6.16b, v20.16b, v22.16b
+	VMOVI $0, V20.B16
+	WORD $0x6ef4e496 // fcmgt v22.2d, v4.2d, v20.2d
+	WORD $0x6ef4e4b7 // fcmgt v23.2d, v5.2d, v20.2d
+	WORD $0x6ef4e474 // fcmgt v20.2d, v3.2d, v20.2d
+	WORD $0x6e671d56 // bsl v22.16b, v10.16b, v7.16b
+	WORD $0x6e681d97 // bsl v23.16b, v12.16b, v8.16b
+	WORD $0x6e661d34 // bsl v20.16b, v9.16b, v6.16b
+	FMOVQ 2176(R25), F6
+	WORD $0x6e66dec7 // fmul v7.2d, v22.2d, v6.2d
+	WORD $0x6e66dee8 // fmul v8.2d, v23.2d, v6.2d
+	WORD $0x6e66de86 // fmul v6.2d, v20.2d, v6.2d
+	FMOVQ 1072(R25), F9
+	WORD $0x4ee9d48a // fsub v10.2d, v4.2d, v9.2d
+	WORD $0x4ee9d4ac // fsub v12.2d, v5.2d, v9.2d
+	WORD $0x4ee9d469 // fsub v9.2d, v3.2d, v9.2d
+	WORD $0x4eead40a // fsub v10.2d, v0.2d, v10.2d
+	WORD $0x4eecd42c // fsub v12.2d, v1.2d, v12.2d
+	WORD $0x4ee9d449 // fsub v9.2d, v2.2d, v9.2d
+	WORD $0x6e64fd44 // fdiv v4.2d, v10.2d, v4.2d
+	WORD $0x6e65fd85 // fdiv v5.2d, v12.2d, v5.2d
+	WORD $0x6e63fd23 // fdiv v3.2d, v9.2d, v3.2d
+	WORD $0x4e64e489 // fcmeq v9.2d, v4.2d, v4.2d
+	WORD $0x4e65e4aa // fcmeq v10.2d, v5.2d, v5.2d
+	WORD $0x4e63e46c // fcmeq v12.2d, v3.2d, v3.2d
+	VMOVI $0, V24.B16
+	WORD $0x6e781c89 // bsl v9.16b, v4.16b, v24.16b
+	WORD $0x6e781caa // bsl v10.16b, v5.16b, v24.16b
+	WORD $0x6e781c6c // bsl v12.16b, v3.16b, v24.16b
+	WORD $0x4e69d4e7 // fadd v7.2d, v7.2d, v9.2d
+	WORD $0x4e6ad508 // fadd v8.2d, v8.2d, v10.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6dcea7 // fmla v7.2d, v21.2d, v13.2d
+	WORD $0x4e6ece48 // fmla v8.2d, v18.2d, v14.2d
+	WORD $0x4e6bce66 // fmla v6.2d, v19.2d, v11.2d
+	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	WORD $0x4e71d508 // fadd v8.2d, v8.2d, v17.2d
+	WORD $0x4e6fd4c6 // fadd v6.2d, v6.2d, v15.2d
+	FMOVQ 1440(R25), F3
+	WORD $0x4e63cec7 // fmla v7.2d, v22.2d, v3.2d
+	WORD $0x4e63cee8 // fmla v8.2d, v23.2d, v3.2d
+	WORD $0x4e63ce86 // fmla v6.2d, v20.2d, v3.2d
+	FMOVQ 1456(R25), F3
+	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
+	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
+	WORD $0x4ea01ce0 // orr v0.16b, v7.16b, v0.16b
+	WORD $0x4ea11d01 // orr v1.16b, v8.16b, v1.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
-	ADD $32, R1
-	ADD $32, R2
-	SUB $4, R0
-	CMP $4, R0
+	FMOVQ F2, 32(R1)
+	ADD $48, R1
+	ADD $48, R2
+	SUB $6, R0
+	CMP $6, R0
 	BGE l2
 l1:
 	CMP $2, R0
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 1056(R25), F1
+	FMOVQ 1072(R25), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 976(R25), F2
+	FMOVQ 1984(R25), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 992(R25), F3
+	FMOVQ 1200(R25), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1008(R25), F3
+	FMOVQ 2000(R25), F3
 	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1024(R25), F4
+	FMOVQ 1040(R25), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1040(R25), F5
+	FMOVQ 2016(R25), F5
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1072(R25), F7
-	FMOVQ 1088(R25), F8
+	FMOVQ 2032(R25), F7
+	FMOVQ 2048(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1104(R25), F7
+	FMOVQ 2064(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1120(R25), F8
+	FMOVQ 2080(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1136(R25), F7
+	FMOVQ 2096(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1152(R25), F8
+	FMOVQ 2112(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1168(R25), F7
+	FMOVQ 2128(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1184(R25), F8
+	FMOVQ 2144(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
 	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 992(R25), F6
-	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
 	FMOVQ 1200(R25), F6
+	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
+	FMOVQ 2160(R25), F6
 	FMOVQ 1216(R25), F8
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
@@ -9667,14 +10115,14 @@ l4:
 	VMOVI $0, V2.B16
 	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
 	FMOVQ 1248(R25), F6
-	FMOVQ 1264(R25), F8
+	FMOVQ 1488(R25), F8
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	VMOVI $0, V6.B16
 	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
 	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
-	FMOVQ 1280(R25), F2
+	FMOVQ 2176(R25), F2
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
 	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
@@ -9684,9 +10132,9 @@ l4:
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1296(R25), F1
+	FMOVQ 1440(R25), F1
 	WORD $0x4e61ccc2 // fmla v2.2d, v6.2d, v1.2d
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -9700,47 +10148,47 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 1056(R25), F1
+	FMOVQ 1072(R25), F1
 	WORD $0x4e61d401 // fadd v1.2d, v0.2d, v1.2d
-	FMOVQ 976(R25), F2
+	FMOVQ 1984(R25), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 992(R25), F3
+	FMOVQ 1200(R25), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1008(R25), F3
+	FMOVQ 2000(R25), F3
 	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1024(R25), F4
+	FMOVQ 1040(R25), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1040(R25), F5
+	FMOVQ 2016(R25), F5
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
 	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1072(R25), F7
-	FMOVQ 1088(R25), F8
+	FMOVQ 2032(R25), F7
+	FMOVQ 2048(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1104(R25), F7
+	FMOVQ 2064(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1120(R25), F8
+	FMOVQ 2080(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1136(R25), F7
+	FMOVQ 2096(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1152(R25), F8
+	FMOVQ 2112(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1168(R25), F7
+	FMOVQ 2128(R25), F7
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1184(R25), F8
+	FMOVQ 2144(R25), F8
 	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
 	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
 	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
 	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 992(R25), F6
-	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
 	FMOVQ 1200(R25), F6
+	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
+	FMOVQ 2160(R25), F6
 	FMOVQ 1216(R25), F8
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
@@ -9750,14 +10198,14 @@ l6:
 	VMOVI $0, V2.B16
 	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
 	FMOVQ 1248(R25), F6
-	FMOVQ 1264(R25), F8
+	FMOVQ 1488(R25), F8
 	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
 	VMOVI $0, V6.B16
 	WORD $0x6ee6e426 // fcmgt v6.2d, v1.2d, v6.2d
 	WORD $0x6e621c66 // bsl v6.16b, v3.16b, v2.16b
-	FMOVQ 1280(R25), F2
+	FMOVQ 2176(R25), F2
 	WORD $0x6e62dcc2 // fmul v2.2d, v6.2d, v2.2d
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4ee3d423 // fsub v3.2d, v1.2d, v3.2d
 	WORD $0x4ee3d403 // fsub v3.2d, v0.2d, v3.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
@@ -9767,9 +10215,9 @@ l6:
 	WORD $0x4e63d442 // fadd v2.2d, v2.2d, v3.2d
 	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
 	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1296(R25), F1
+	FMOVQ 1440(R25), F1
 	WORD $0x4e61ccc2 // fmla v2.2d, v6.2d, v1.2d
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVD F0, (R1)
@@ -9787,247 +10235,341 @@ TEXT ·logisticF64NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $8, R0
+	CMP $14, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 1584(R25), F4
-	WORD $0x4ea41c05 // orr v5.16b, v0.16b, v4.16b
-	WORD $0x4ea41c26 // orr v6.16b, v1.16b, v4.16b
-	WORD $0x4ea41c47 // orr v7.16b, v2.16b, v4.16b
-	WORD $0x4ea41c64 // orr v4.16b, v3.16b, v4.16b
-	FMOVQ 1328(R25), F8
-	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
-	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
-	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
-	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
-	FMOVQ 1344(R25), F8
-	FMOVQ 1360(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
-	VMOV V9.B16, V11.B16
-	WORD $0x4e68cccb // fmla v11.2d, v6.2d, v8.2d
-	VMOV V9.B16, V12.B16
-	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
-	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 1360(R25), F8
-	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
-	WORD $0x4ee8d56b // fsub v11.2d, v11.2d, v8.2d
-	WORD $0x4ee8d58c // fsub v12.2d, v12.2d, v8.2d
-	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 1376(R25), F9
-	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
-	WORD $0x4e69cd66 // fmla v6.2d, v11.2d, v9.2d
-	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 1392(R25), F9
-	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
-	WORD $0x4e69cd66 // fmla v6.2d, v11.2d, v9.2d
-	WORD $0x4e69cd87 // fmla v7.2d, v12.2d, v9.2d
-	WORD $0x4e69cd04 // fmla v4.2d, v8.2d, v9.2d
-	FMOVQ 1408(R25), F9
-	FMOVQ 1424(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e65cd2e // fmla v14.2d, v9.2d, v5.2d
-	VMOV V13.B16, V15.B16
-	WORD $0x4e66cd2f // fmla v15.2d, v9.2d, v6.2d
-	VMOV V13.B16, V16.B16
-	WORD $0x4e67cd30 // fmla v16.2d, v9.2d, v7.2d
-	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1440(R25), F9
-	VMOV V9.B16, V17.B16
-	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
-	VMOV V9.B16, V14.B16
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	VMOV V9.B16, V15.B16
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1456(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
-	VMOV V13.B16, V17.B16
-	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
-	VMOV V13.B16, V14.B16
-	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1472(R25), F9
-	VMOV V9.B16, V15.B16
-	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
-	VMOV V9.B16, V16.B16
-	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
-	VMOV V9.B16, V17.B16
-	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
-	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1488(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	VMOV V13.B16, V15.B16
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	VMOV V13.B16, V16.B16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1504(R25), F9
-	VMOV V9.B16, V17.B16
-	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
-	VMOV V9.B16, V14.B16
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	VMOV V9.B16, V15.B16
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1520(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
-	VMOV V13.B16, V17.B16
-	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
-	VMOV V13.B16, V14.B16
-	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
-	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1536(R25), F9
-	VMOV V9.B16, V15.B16
-	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
-	VMOV V9.B16, V16.B16
-	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
-	VMOV V9.B16, V17.B16
-	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
-	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1552(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
-	VMOV V13.B16, V15.B16
-	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
-	VMOV V13.B16, V16.B16
-	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
-	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1056(R25), F9
-	VMOV V9.B16, V17.B16
-	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
-	VMOV V9.B16, V14.B16
-	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
-	VMOV V9.B16, V15.B16
-	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
-	WORD $0x4e64cda9 // fmla v9.2d, v13.2d, v4.2d
-	FMOVQ 1056(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
-	VMOV V13.B16, V5.B16
-	WORD $0x4e66cdc5 // fmla v5.2d, v14.2d, v6.2d
-	VMOV V13.B16, V6.B16
-	WORD $0x4e67cde6 // fmla v6.2d, v15.2d, v7.2d
-	WORD $0x4e64cd2d // fmla v13.2d, v9.2d, v4.2d
-	FMOVQ 1568(R25), F4
-	WORD $0x4e64d54a // fadd v10.2d, v10.2d, v4.2d
-	WORD $0x4e64d56b // fadd v11.2d, v11.2d, v4.2d
-	WORD $0x4e64d58c // fadd v12.2d, v12.2d, v4.2d
-	WORD $0x4e64d504 // fadd v4.2d, v8.2d, v4.2d
-	WORD $0x6f7f0547 // ushr v7.2d, v10.2d, #1
-	WORD $0x6f7f0568 // ushr v8.2d, v11.2d, #1
-	WORD $0x6f7f0589 // ushr v9.2d, v12.2d, #1
-	WORD $0x6f7f048e // ushr v14.2d, v4.2d, #1
-	WORD $0x4f7454ef // shl v15.2d, v7.2d, #52
-	WORD $0x4f745511 // shl v17.2d, v8.2d, #52
-	WORD $0x4f745532 // shl v18.2d, v9.2d, #52
-	WORD $0x4f7455d3 // shl v19.2d, v14.2d, #52
-	WORD $0x6e6fde0f // fmul v15.2d, v16.2d, v15.2d
-	WORD $0x6e71dca5 // fmul v5.2d, v5.2d, v17.2d
-	WORD $0x6e72dcc6 // fmul v6.2d, v6.2d, v18.2d
-	WORD $0x6e73ddad // fmul v13.2d, v13.2d, v19.2d
-	WORD $0x6ee78547 // sub v7.2d, v10.2d, v7.2d
-	WORD $0x6ee88568 // sub v8.2d, v11.2d, v8.2d
-	WORD $0x6ee98589 // sub v9.2d, v12.2d, v9.2d
-	WORD $0x6eee8484 // sub v4.2d, v4.2d, v14.2d
-	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
-	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
-	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
-	WORD $0x4f745484 // shl v4.2d, v4.2d, #52
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 1456(R25), F7
+	WORD $0x4ea71c08 // orr v8.16b, v0.16b, v7.16b
+	WORD $0x4ea71c29 // orr v9.16b, v1.16b, v7.16b
+	WORD $0x4ea71c4a // orr v10.16b, v2.16b, v7.16b
+	WORD $0x4ea71c6b // orr v11.16b, v3.16b, v7.16b
+	WORD $0x4ea71c8c // orr v12.16b, v4.16b, v7.16b
+	WORD $0x4ea71cad // orr v13.16b, v5.16b, v7.16b
+	WORD $0x4ea71cc7 // orr v7.16b, v6.16b, v7.16b
+	FMOVQ 2192(R25), F14
+	WORD $0x4e68f5c8 // fmax v8.2d, v14.2d, v8.2d
+	WORD $0x4e69f5c9 // fmax v9.2d, v14.2d, v9.2d
+	WORD $0x4e6af5ca // fmax v10.2d, v14.2d, v10.2d
+	WORD $0x4e6bf5cb // fmax v11.2d, v14.2d, v11.2d
+	WORD $0x4e6cf5cc // fmax v12.2d, v14.2d, v12.2d
+	WORD $0x4e6df5cd // fmax v13.2d, v14.2d, v13.2d
+	WORD $0x4e67f5c7 // fmax v7.2d, v14.2d, v7.2d
+	FMOVQ 1568(R25), F14
+	FMOVQ 2208(R25), F15
+	VMOV V15.B16, V16.B16
+	WORD $0x4e6ecd10 // fmla v16.2d, v8.2d, v14.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e6ecd31 // fmla v17.2d, v9.2d, v14.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e6ecd52 // fmla v18.2d, v10.2d, v14.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e6ecd73 // fmla v19.2d, v11.2d, v14.2d
+	VMOV V15.B16, V20.B16
+	WORD $0x4e6ecd94 // fmla v20.2d, v12.2d, v14.2d
+	VMOV V15.B16, V21.B16
+	WORD $0x4e6ecdb5 // fmla v21.2d, v13.2d, v14.2d
+	WORD $0x4e6eccef // fmla v15.2d, v7.2d, v14.2d
+	FMOVQ 2208(R25), F14
+	WORD $0x4eeed616 // fsub v22.2d, v16.2d, v14.2d
+	WORD $0x4eeed637 // fsub v23.2d, v17.2d, v14.2d
+	WORD $0x4eeed658 // fsub v24.2d, v18.2d, v14.2d
+	WORD $0x4eeed679 // fsub v25.2d, v19.2d, v14.2d
+	WORD $0x4eeed69a // fsub v26.2d, v20.2d, v14.2d
+	WORD $0x4eeed6bb // fsub v27.2d, v21.2d, v14.2d
+	WORD $0x4eeed5ee // fsub v14.2d, v15.2d, v14.2d
+	FMOVQ 1600(R25), F28
+	WORD $0x4e7ccec8 // fmla v8.2d, v22.2d, v28.2d
+	WORD $0x4e7ccee9 // fmla v9.2d, v23.2d, v28.2d
+	WORD $0x4e7ccf0a // fmla v10.2d, v24.2d, v28.2d
+	WORD $0x4e7ccf2b // fmla v11.2d, v25.2d, v28.2d
+	WORD $0x4e7ccf4c // fmla v12.2d, v26.2d, v28.2d
+	WORD $0x4e7ccf6d // fmla v13.2d, v27.2d, v28.2d
+	WORD $0x4e7ccdc7 // fmla v7.2d, v14.2d, v28.2d
+	FMOVQ 1616(R25), F28
+	WORD $0x4e7ccec8 // fmla v8.2d, v22.2d, v28.2d
+	WORD $0x4e7ccee9 // fmla v9.2d, v23.2d, v28.2d
+	WORD $0x4e7ccf0a // fmla v10.2d, v24.2d, v28.2d
+	WORD $0x4e7ccf2b // fmla v11.2d, v25.2d, v28.2d
+	WORD $0x4e7ccf4c // fmla v12.2d, v26.2d, v28.2d
+	WORD $0x4e7ccf6d // fmla v13.2d, v27.2d, v28.2d
+	WORD $0x4e7ccdc7 // fmla v7.2d, v14.2d, v28.2d
+	FMOVQ 1632(R25), F14
+	FMOVQ 1648(R25), F22
+	VMOV V22.B16, V23.B16
+	WORD $0x4e68cdd7 // fmla v23.2d, v14.2d, v8.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e69cdd8 // fmla v24.2d, v14.2d, v9.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e6acdd9 // fmla v25.2d, v14.2d, v10.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e6bcdda // fmla v26.2d, v14.2d, v11.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e6ccddb // fmla v27.2d, v14.2d, v12.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e6dcddc // fmla v28.2d, v14.2d, v13.2d
+	WORD $0x4e67cdd6 // fmla v22.2d, v14.2d, v7.2d
+	FMOVQ 1664(R25), F14
+	VMOV V14.B16, V29.B16
+	WORD $0x4e68cefd // fmla v29.2d, v23.2d, v8.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e6acf38 // fmla v24.2d, v25.2d, v10.2d
+	VMOV V14.B16, V25.B16
+	WORD $0x4e6bcf59 // fmla v25.2d, v26.2d, v11.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e6ccf7a // fmla v26.2d, v27.2d, v12.2d
+	VMOV V14.B16, V27.B16
+	WORD $0x4e6dcf9b // fmla v27.2d, v28.2d, v13.2d
+	WORD $0x4e67cece // fmla v14.2d, v22.2d, v7.2d
+	FMOVQ 1680(R25), F22
+	VMOV V22.B16, V28.B16
+	WORD $0x4e68cfbc // fmla v28.2d, v29.2d, v8.2d
+	VMOV V22.B16, V29.B16
+	WORD $0x4e69cefd // fmla v29.2d, v23.2d, v9.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e6bcf38 // fmla v24.2d, v25.2d, v11.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e6ccf59 // fmla v25.2d, v26.2d, v12.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e6dcf7a // fmla v26.2d, v27.2d, v13.2d
+	WORD $0x4e67cdd6 // fmla v22.2d, v14.2d, v7.2d
+	FMOVQ 1696(R25), F14
+	VMOV V14.B16, V27.B16
+	WORD $0x4e68cf9b // fmla v27.2d, v28.2d, v8.2d
+	VMOV V14.B16, V28.B16
+	WORD $0x4e69cfbc // fmla v28.2d, v29.2d, v9.2d
+	VMOV V14.B16, V29.B16
+	WORD $0x4e6acefd // fmla v29.2d, v23.2d, v10.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e6bcf17 // fmla v23.2d, v24.2d, v11.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e6ccf38 // fmla v24.2d, v25.2d, v12.2d
+	VMOV V14.B16, V25.B16
+	WORD $0x4e6dcf59 // fmla v25.2d, v26.2d, v13.2d
+	WORD $0x4e67cece // fmla v14.2d, v22.2d, v7.2d
+	FMOVQ 1712(R25), F22
+	VMOV V22.B16, V26.B16
+	WORD $0x4e68cf7a // fmla v26.2d, v27.2d, v8.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e69cf9b // fmla v27.2d, v28.2d, v9.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e6acfbc // fmla v28.2d, v29.2d, v10.2d
+	VMOV V22.B16, V29.B16
+	WORD $0x4e6bcefd // fmla v29.2d, v23.2d, v11.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e6ccf17 // fmla v23.2d, v24.2d, v12.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e6dcf38 // fmla v24.2d, v25.2d, v13.2d
+	WORD $0x4e67cdd6 // fmla v22.2d, v14.2d, v7.2d
+	FMOVQ 1728(R25), F14
+	VMOV V14.B16, V25.B16
+	WORD $0x4e68cf59 // fmla v25.2d, v26.2d, v8.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e69cf7a // fmla v26.2d, v27.2d, v9.2d
+	VMOV V14.B16, V27.B16
+	WORD $0x4e6acf9b // fmla v27.2d, v28.2d, v10.2d
+	VMOV V14.B16, V28.B16
+	WORD $0x4e6bcfbc // fmla v28.2d, v29.2d, v11.2d
+	VMOV V14.B16, V29.B16
+	WORD $0x4e6ccefd // fmla v29.2d, v23.2d, v12.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
+	WORD $0x4e67cece // fmla v14.2d, v22.2d, v7.2d
+	FMOVQ 1744(R25), F22
+	VMOV V22.B16, V24.B16
+	WORD $0x4e68cf38 // fmla v24.2d, v25.2d, v8.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e69cf59 // fmla v25.2d, v26.2d, v9.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e6acf7a // fmla v26.2d, v27.2d, v10.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e6bcf9b // fmla v27.2d, v28.2d, v11.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e6ccfbc // fmla v28.2d, v29.2d, v12.2d
+	VMOV V22.B16, V29.B16
+	WORD $0x4e6dcefd // fmla v29.2d, v23.2d, v13.2d
+	WORD $0x4e67cdd6 // fmla v22.2d, v14.2d, v7.2d
+	FMOVQ 1760(R25), F14
+	VMOV V14.B16, V23.B16
+	WORD $0x4e68cf17 // fmla v23.2d, v24.2d, v8.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e69cf38 // fmla v24.2d, v25.2d, v9.2d
+	VMOV V14.B16, V25.B16
+	WORD $0x4e6acf59 // fmla v25.2d, v26.2d, v10.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e6bcf7a // fmla v26.2d, v27.2d, v11.2d
+	VMOV V14.B16, V27.B16
+	WORD $0x4e6ccf9b // fmla v27.2d, v28.2d, v12.2d
+	VMOV V14.B16, V28.B16
+	WORD $0x4e6dcfbc // fmla v28.2d, v29.2d, v13.2d
+	WORD $0x4e67cece // fmla v14.2d, v22.2d, v7.2d
+	FMOVQ 1776(R25), F22
+	VMOV V22.B16, V29.B16
+	WORD $0x4e68cefd // fmla v29.2d, v23.2d, v8.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e69cf17 // fmla v23.2d, v24.2d, v9.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e6acf38 // fmla v24.2d, v25.2d, v10.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e6bcf59 // fmla v25.2d, v26.2d, v11.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e6ccf7a // fmla v26.2d, v27.2d, v12.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e6dcf9b // fmla v27.2d, v28.2d, v13.2d
+	WORD $0x4e67cdd6 // fmla v22.2d, v14.2d, v7.2d
+	FMOVQ 1072(R25), F14
+	VMOV V14.B16, V28.B16
+	WORD $0x4e68cfbc // fmla v28.2d, v29.2d, v8.2d
+	VMOV V14.B16, V29.B16
+	WORD $0x4e69cefd // fmla v29.2d, v23.2d, v9.2d
+	VMOV V14.B16, V23.B16
+	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
+	VMOV V14.B16, V24.B16
+	WORD $0x4e6bcf38 // fmla v24.2d, v25.2d, v11.2d
+	VMOV V14.B16, V25.B16
+	WORD $0x4e6ccf59 // fmla v25.2d, v26.2d, v12.2d
+	VMOV V14.B16, V26.B16
+	WORD $0x4e6dcf7a // fmla v26.2d, v27.2d, v13.2d
+	WORD $0x4e67cece // fmla v14.2d, v22.2d, v7.2d
+	FMOVQ 1072(R25), F22
+	VMOV V22.B16, V27.B16
+	WORD $0x4e68cf9b // fmla v27.2d, v28.2d, v8.2d
+	VMOV V22.B16, V8.B16
+	WORD $0x4e69cfa8 // fmla v8.2d, v29.2d, v9.2d
+	VMOV V22.B16, V9.B16
+	WORD $0x4e6acee9 // fmla v9.2d, v23.2d, v10.2d
+	VMOV V22.B16, V10.B16
+	WORD $0x4e6bcf0a // fmla v10.2d, v24.2d, v11.2d
+	VMOV V22.B16, V11.B16
+	WORD $0x4e6ccf2b // fmla v11.2d, v25.2d, v12.2d
+	VMOV V22.B16, V12.B16
+	WORD $0x4e6dcf4c // fmla v12.2d, v26.2d, v13.2d
+	WORD $0x4e67cdd6 // fmla v22.2d, v14.2d, v7.2d
+	WORD $0x4f745610 // shl v16.2d, v16.2d, #52
+	WORD $0x4f745631 // shl v17.2d, v17.2d, #52
+	WORD $0x4f745652 // shl v18.2d, v18.2d, #52
+	WORD $0x4f745673 // shl v19.2d, v19.2d, #52
+	WORD $0x4f745694 // shl v20.2d, v20.2d, #52
+	WORD $0x4f7456b5 // shl v21.2d, v21.2d, #52
+	WORD $0x4f7455ef // shl v15.2d, v15.2d, #52
+	WORD $0x6e70df70 // fmul v16.2d, v27.2d, v16.2d
+	WORD $0x6e71dd08 // fmul v8.2d, v8.2d, v17.2d
+	WORD $0x6e72dd29 // fmul v9.2d, v9.2d, v18.2d
+	WORD $0x6e73dd4a // fmul v10.2d, v10.2d, v19.2d
+	WORD $0x6e74dd6b // fmul v11.2d, v11.2d, v20.2d
+	WORD $0x6e75dd8c // fmul v12.2d, v12.2d, v21.2d
+	WORD $0x6e6fdecf // fmul v15.2d, v22.2d, v15.2d
+	FMOVQ 2224(R25), F7
+	WORD $0x6e67de10 // fmul v16.2d, v16.2d, v7.2d
+	WORD $0x6e67dd08 // fmul v8.2d, v8.2d, v7.2d
+	WORD $0x6e67dd29 // fmul v9.2d, v9.2d, v7.2d
+	WORD $0x6e67dd4a // fmul v10.2d, v10.2d, v7.2d
+	WORD $0x6e67dd6b // fmul v11.2d, v11.2d, v7.2d
+	WORD $0x6e67dd8c // fmul v12.2d, v12.2d, v7.2d
 	WORD $0x6e67dde7 // fmul v7.2d, v15.2d, v7.2d
-	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
-	WORD $0x6e69dcc6 // fmul v6.2d, v6.2d, v9.2d
-	WORD $0x6e64dda4 // fmul v4.2d, v13.2d, v4.2d
-	VMOVI $0, V8.B16
-	WORD $0x6e68e400 // fcmge v0.2d, v0.2d, v8.2d
-	WORD $0x6e68e421 // fcmge v1.2d, v1.2d, v8.2d
-	WORD $0x6e68e442 // fcmge v2.2d, v2.2d, v8.2d
-	WORD $0x6e68e463 // fcmge v3.2d, v3.2d, v8.2d
-	FMOVQ 1056(R25), F8
-	WORD $0x6e671d00 // bsl v0.16b, v8.16b, v7.16b
-	WORD $0x6e651d01 // bsl v1.16b, v8.16b, v5.16b
-	WORD $0x6e661d02 // bsl v2.16b, v8.16b, v6.16b
-	WORD $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
-	FMOVQ 1056(R25), F8
-	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
-	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
-	WORD $0x6e67fc00 // fdiv v0.2d, v0.2d, v7.2d
-	WORD $0x6e65fc21 // fdiv v1.2d, v1.2d, v5.2d
-	WORD $0x6e66fc42 // fdiv v2.2d, v2.2d, v6.2d
-	WORD $0x6e64fc63 // fdiv v3.2d, v3.2d, v4.2d
+	VMOVI $0, V13.B16
+	WORD $0x6e6de400 // fcmge v0.2d, v0.2d, v13.2d
+	WORD $0x6e6de421 // fcmge v1.2d, v1.2d, v13.2d
+	WORD $0x6e6de442 // fcmge v2.2d, v2.2d, v13.2d
+	WORD $0x6e6de463 // fcmge v3.2d, v3.2d, v13.2d
+	WORD $0x6e6de484 // fcmge v4.2d, v4.2d, v13.2d
+	WORD $0x6e6de4a5 // fcmge v5.2d, v5.2d, v13.2d
+	WORD $0x6e6de4c6 // fcmge v6.2d, v6.2d, v13.2d
+	FMOVQ 1072(R25), F13
+	WORD $0x6e701da0 // bsl v0.16b, v13.16b, v16.16b
+	WORD $0x6e681da1 // bsl v1.16b, v13.16b, v8.16b
+	WORD $0x6e691da2 // bsl v2.16b, v13.16b, v9.16b
+	WORD $0x6e6a1da3 // bsl v3.16b, v13.16b, v10.16b
+	WORD $0x6e6b1da4 // bsl v4.16b, v13.16b, v11.16b
+	WORD $0x6e6c1da5 // bsl v5.16b, v13.16b, v12.16b
+	WORD $0x6e671da6 // bsl v6.16b, v13.16b, v7.16b
+	FMOVQ 1072(R25), F13
+	WORD $0x4e6dd610 // fadd v16.2d, v16.2d, v13.2d
+	WORD $0x4e6dd508 // fadd v8.2d, v8.2d, v13.2d
+	WORD $0x4e6dd529 // fadd v9.2d, v9.2d, v13.2d
+	WORD $0x4e6dd54a // fadd v10.2d, v10.2d, v13.2d
+	WORD $0x4e6dd56b // fadd v11.2d, v11.2d, v13.2d
+	WORD $0x4e6dd58c // fadd v12.2d, v12.2d, v13.2d
+	WORD $0x4e6dd4e7 // fadd v7.2d, v7.2d, v13.2d
+	WORD $0x6e70fc00 // fdiv v0.2d, v0.2d, v16.2d
+	WORD $0x6e68fc21 // fdiv v1.2d, v1.2d, v8.2d
+	WORD $0x6e69fc42 // fdiv v2.2d, v2.2d, v9.2d
+	WORD $0x6e6afc63 // fdiv v3.2d, v3.2d, v10.2d
+	WORD $0x6e6bfc84 // fdiv v4.2d, v4.2d, v11.2d
+	WORD $0x6e6cfca5 // fdiv v5.2d, v5.2d, v12.2d
+	WORD $0x6e67fcc6 // fdiv v6.2d, v6.2d, v7.2d
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $8, R0
-	CMP $8, R0
+	FMOVQ F4, 64(R1)
+	FMOVQ F5, 80(R1)
+	FMOVQ F6, 96(R1)
+	ADD $112, R1
+	ADD $112, R2
+	SUB $14, R0
+	CMP $14, R0
 	BGE l2
 l1:
 	CMP $2, R0
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 1328(R25), F2
+	FMOVQ 2192(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 1344(R25), F2
-	FMOVQ 1360(R25), F3
+	FMOVQ 1568(R25), F2
+	FMOVQ 2208(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
+	FMOVQ 2208(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1376(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1392(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1408(R25), F3
-	FMOVQ 1424(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1440(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1456(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1472(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1488(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1504(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1520(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1536(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1552(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1056(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1568(R25), F1
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x6f7f0422 // ushr v2.2d, v1.2d, #1
-	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
+	FMOVQ 1600(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 1616(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 1632(R25), F2
+	FMOVQ 1648(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1664(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1680(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1696(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1712(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1728(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1744(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1760(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1776(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1072(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1072(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
-	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
+	FMOVQ 2224(R25), F1
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	VMOVI $0, V2.B16
 	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVQ F0, (R1)
@@ -10041,55 +10583,51 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4ea11c01 // orr v1.16b, v0.16b, v1.16b
-	FMOVQ 1328(R25), F2
+	FMOVQ 2192(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 1344(R25), F2
-	FMOVQ 1360(R25), F3
+	FMOVQ 1568(R25), F2
+	FMOVQ 2208(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
+	FMOVQ 2208(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1376(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1392(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1408(R25), F3
-	FMOVQ 1424(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1440(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1456(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1472(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1488(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1504(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1520(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1536(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1552(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1056(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1568(R25), F1
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x6f7f0422 // ushr v2.2d, v1.2d, #1
-	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
+	FMOVQ 1600(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 1616(R25), F4
+	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
+	FMOVQ 1632(R25), F2
+	FMOVQ 1648(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1664(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1680(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1696(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1712(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1728(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1744(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1760(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1776(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	FMOVQ 1072(R25), F2
+	WORD $0x4e61cc82 // fmla v2.2d, v4.2d, v1.2d
+	FMOVQ 1072(R25), F4
+	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
+	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
-	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
+	FMOVQ 2224(R25), F1
 	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
 	VMOVI $0, V2.B16
 	WORD $0x6e62e400 // fcmge v0.2d, v0.2d, v2.2d
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
 	WORD $0x6e61fc00 // fdiv v0.2d, v0.2d, v1.2d
 	FMOVD F0, (R1)
@@ -10107,188 +10645,219 @@ TEXT ·tanhF64NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $8, R0
+	CMP $10, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 960(R25), F4
-	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
-	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
-	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1824(R25), F8
-	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
-	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
-	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
-	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
-	FMOVQ 1840(R25), F8
-	FMOVQ 1856(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
-	VMOV V9.B16, V11.B16
-	WORD $0x4e68cccb // fmla v11.2d, v6.2d, v8.2d
-	VMOV V9.B16, V12.B16
-	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
-	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 1856(R25), F8
-	WORD $0x4ee8d54d // fsub v13.2d, v10.2d, v8.2d
-	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
-	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
-	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 1872(R25), F16
-	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
-	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
-	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
-	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
-	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
-	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
-	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
-	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	FMOVQ 1888(R25), F16
-	FMOVQ 1904(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
-	VMOV V17.B16, V19.B16
-	WORD $0x4e6dce13 // fmla v19.2d, v16.2d, v13.2d
-	VMOV V17.B16, V20.B16
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 1920(R25), F16
-	VMOV V16.B16, V21.B16
-	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
-	VMOV V16.B16, V18.B16
-	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
-	VMOV V16.B16, V19.B16
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 1936(R25), F17
-	VMOV V17.B16, V20.B16
-	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
-	VMOV V17.B16, V21.B16
-	WORD $0x4e6dce55 // fmla v21.2d, v18.2d, v13.2d
-	VMOV V17.B16, V18.B16
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 1952(R25), F16
-	VMOV V16.B16, V19.B16
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	VMOV V16.B16, V20.B16
-	WORD $0x4e6dceb4 // fmla v20.2d, v21.2d, v13.2d
-	VMOV V16.B16, V21.B16
-	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 1968(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	VMOV V17.B16, V19.B16
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	VMOV V17.B16, V20.B16
-	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	WORD $0x6e68de48 // fmul v8.2d, v18.2d, v8.2d
-	WORD $0x6e6dde6d // fmul v13.2d, v19.2d, v13.2d
-	WORD $0x6e6ede8e // fmul v14.2d, v20.2d, v14.2d
-	WORD $0x6e6fde2f // fmul v15.2d, v17.2d, v15.2d
-	VMOV V5.B16, V16.B16
-	WORD $0x4e65cd10 // fmla v16.2d, v8.2d, v5.2d
-	VMOV V6.B16, V5.B16
-	WORD $0x4e66cda5 // fmla v5.2d, v13.2d, v6.2d
+	FMOVQ 64(R2), F4
+	FMOVQ 1008(R25), F5
+	WORD $0x4e251c06 // and v6.16b, v0.16b, v5.16b
+	WORD $0x4e251c27 // and v7.16b, v1.16b, v5.16b
+	WORD $0x4e251c48 // and v8.16b, v2.16b, v5.16b
+	WORD $0x4e251c69 // and v9.16b, v3.16b, v5.16b
+	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
+	FMOVQ 2240(R25), F10
+	WORD $0x4ee6f546 // fmin v6.2d, v10.2d, v6.2d
+	WORD $0x4ee7f547 // fmin v7.2d, v10.2d, v7.2d
+	WORD $0x4ee8f548 // fmin v8.2d, v10.2d, v8.2d
+	WORD $0x4ee9f549 // fmin v9.2d, v10.2d, v9.2d
+	WORD $0x4ee5f545 // fmin v5.2d, v10.2d, v5.2d
+	FMOVQ 1184(R25), F10
+	FMOVQ 1296(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
+	VMOV V11.B16, V13.B16
+	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
+	VMOV V11.B16, V14.B16
+	WORD $0x4e6acd0e // fmla v14.2d, v8.2d, v10.2d
+	VMOV V11.B16, V15.B16
+	WORD $0x4e6acd2f // fmla v15.2d, v9.2d, v10.2d
+	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
+	FMOVQ 1296(R25), F10
+	WORD $0x4eead590 // fsub v16.2d, v12.2d, v10.2d
+	WORD $0x4eead5b1 // fsub v17.2d, v13.2d, v10.2d
+	WORD $0x4eead5d2 // fsub v18.2d, v14.2d, v10.2d
+	WORD $0x4eead5f3 // fsub v19.2d, v15.2d, v10.2d
+	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
+	FMOVQ 2256(R25), F20
+	WORD $0x4e74ce06 // fmla v6.2d, v16.2d, v20.2d
+	WORD $0x4e74ce27 // fmla v7.2d, v17.2d, v20.2d
+	WORD $0x4e74ce48 // fmla v8.2d, v18.2d, v20.2d
+	WORD $0x4e74ce69 // fmla v9.2d, v19.2d, v20.2d
+	WORD $0x4e74cd45 // fmla v5.2d, v10.2d, v20.2d
+	WORD $0x6e66dcca // fmul v10.2d, v6.2d, v6.2d
+	WORD $0x6e67dcf0 // fmul v16.2d, v7.2d, v7.2d
+	WORD $0x6e68dd11 // fmul v17.2d, v8.2d, v8.2d
+	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
+	WORD $0x6e65dcb3 // fmul v19.2d, v5.2d, v5.2d
+	FMOVQ 2272(R25), F20
+	FMOVQ 2288(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e6ace96 // fmla v22.2d, v20.2d, v10.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e70ce97 // fmla v23.2d, v20.2d, v16.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	FMOVQ 2304(R25), F20
+	VMOV V20.B16, V26.B16
+	WORD $0x4e6aceda // fmla v26.2d, v22.2d, v10.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	VMOV V20.B16, V24.B16
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 2320(R25), F21
+	VMOV V21.B16, V25.B16
+	WORD $0x4e6acf59 // fmla v25.2d, v26.2d, v10.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x4e70ceda // fmla v26.2d, v22.2d, v16.2d
+	VMOV V21.B16, V22.B16
+	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	FMOVQ 2336(R25), F20
+	VMOV V20.B16, V24.B16
+	WORD $0x4e6acf38 // fmla v24.2d, v25.2d, v10.2d
+	VMOV V20.B16, V25.B16
+	WORD $0x4e70cf59 // fmla v25.2d, v26.2d, v16.2d
+	VMOV V20.B16, V26.B16
+	WORD $0x4e71ceda // fmla v26.2d, v22.2d, v17.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 2352(R25), F21
+	VMOV V21.B16, V23.B16
+	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x4e72ceda // fmla v26.2d, v22.2d, v18.2d
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	WORD $0x6e6adeea // fmul v10.2d, v23.2d, v10.2d
+	WORD $0x6e70df10 // fmul v16.2d, v24.2d, v16.2d
+	WORD $0x6e71df31 // fmul v17.2d, v25.2d, v17.2d
+	WORD $0x6e72df52 // fmul v18.2d, v26.2d, v18.2d
+	WORD $0x6e73deb3 // fmul v19.2d, v21.2d, v19.2d
+	VMOV V6.B16, V20.B16
+	WORD $0x4e66cd54 // fmla v20.2d, v10.2d, v6.2d
 	VMOV V7.B16, V6.B16
-	WORD $0x4e67cdc6 // fmla v6.2d, v14.2d, v7.2d
-	VMOV V4.B16, V7.B16
-	WORD $0x4e64cde7 // fmla v7.2d, v15.2d, v4.2d
-	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
-	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	WORD $0x4e67ce06 // fmla v6.2d, v16.2d, v7.2d
+	VMOV V8.B16, V7.B16
+	WORD $0x4e68ce27 // fmla v7.2d, v17.2d, v8.2d
+	VMOV V9.B16, V8.B16
+	WORD $0x4e69ce48 // fmla v8.2d, v18.2d, v9.2d
+	VMOV V5.B16, V9.B16
+	WORD $0x4e65ce69 // fmla v9.2d, v19.2d, v5.2d
 	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
-	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
-	FMOVQ 1056(R25), F4
-	WORD $0x4e64d548 // fadd v8.2d, v10.2d, v4.2d
-	WORD $0x4e64d56d // fadd v13.2d, v11.2d, v4.2d
-	WORD $0x4e64d58e // fadd v14.2d, v12.2d, v4.2d
-	WORD $0x4e64d524 // fadd v4.2d, v9.2d, v4.2d
-	FMOVQ 1056(R25), F15
-	WORD $0x4eefd54a // fsub v10.2d, v10.2d, v15.2d
-	WORD $0x4eefd56b // fsub v11.2d, v11.2d, v15.2d
-	WORD $0x4eefd58c // fsub v12.2d, v12.2d, v15.2d
-	WORD $0x4eefd529 // fsub v9.2d, v9.2d, v15.2d
-	VMOV V10.B16, V15.B16
-	WORD $0x4e70cd0f // fmla v15.2d, v8.2d, v16.2d
-	VMOV V11.B16, V17.B16
-	WORD $0x4e65cdb1 // fmla v17.2d, v13.2d, v5.2d
-	VMOV V12.B16, V18.B16
-	WORD $0x4e66cdd2 // fmla v18.2d, v14.2d, v6.2d
-	VMOV V9.B16, V19.B16
-	WORD $0x4e67cc93 // fmla v19.2d, v4.2d, v7.2d
-	WORD $0x4e70cd48 // fmla v8.2d, v10.2d, v16.2d
-	WORD $0x4e65cd6d // fmla v13.2d, v11.2d, v5.2d
-	WORD $0x4e66cd8e // fmla v14.2d, v12.2d, v6.2d
-	WORD $0x4e67cd24 // fmla v4.2d, v9.2d, v7.2d
-	WORD $0x6e68fde8 // fdiv v8.2d, v15.2d, v8.2d
-	WORD $0x6e6dfe2d // fdiv v13.2d, v17.2d, v13.2d
-	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
-	WORD $0x6e64fe64 // fdiv v4.2d, v19.2d, v4.2d
-	FMOVQ 1584(R25), F5
-	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
-	WORD $0x4ea01d00 // orr v0.16b, v8.16b, v0.16b
-	WORD $0x4ea11da1 // orr v1.16b, v13.16b, v1.16b
-	WORD $0x4ea21dc2 // orr v2.16b, v14.16b, v2.16b
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x4f7455ad // shl v13.2d, v13.2d, #52
+	WORD $0x4f7455ce // shl v14.2d, v14.2d, #52
+	WORD $0x4f7455ef // shl v15.2d, v15.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	FMOVQ 1072(R25), F5
+	WORD $0x4e65d58a // fadd v10.2d, v12.2d, v5.2d
+	WORD $0x4e65d5b0 // fadd v16.2d, v13.2d, v5.2d
+	WORD $0x4e65d5d1 // fadd v17.2d, v14.2d, v5.2d
+	WORD $0x4e65d5f2 // fadd v18.2d, v15.2d, v5.2d
+	WORD $0x4e65d565 // fadd v5.2d, v11.2d, v5.2d
+	FMOVQ 1072(R25), F19
+	WORD $0x4ef3d58c // fsub v12.2d, v12.2d, v19.2d
+	WORD $0x4ef3d5ad // fsub v13.2d, v13.2d, v19.2d
+	WORD $0x4ef3d5ce // fsub v14.2d, v14.2d, v19.2d
+	WORD $0x4ef3d5ef // fsub v15.2d, v15.2d, v19.2d
+	WORD $0x4ef3d56b // fsub v11.2d, v11.2d, v19.2d
+	VMOV V12.B16, V19.B16
+	WORD $0x4e74cd53 // fmla v19.2d, v10.2d, v20.2d
+	VMOV V13.B16, V21.B16
+	WORD $0x4e66ce15 // fmla v21.2d, v16.2d, v6.2d
+	VMOV V14.B16, V22.B16
+	WORD $0x4e67ce36 // fmla v22.2d, v17.2d, v7.2d
+	VMOV V15.B16, V23.B16
+	WORD $0x4e68ce57 // fmla v23.2d, v18.2d, v8.2d
+	VMOV V11.B16, V24.B16
+	WORD $0x4e69ccb8 // fmla v24.2d, v5.2d, v9.2d
+	WORD $0x4e74cd8a // fmla v10.2d, v12.2d, v20.2d
+	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
+	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
+	WORD $0x4e68cdf2 // fmla v18.2d, v15.2d, v8.2d
+	WORD $0x4e69cd65 // fmla v5.2d, v11.2d, v9.2d
+	WORD $0x6e6afe6a // fdiv v10.2d, v19.2d, v10.2d
+	WORD $0x6e70feb0 // fdiv v16.2d, v21.2d, v16.2d
+	WORD $0x6e71fed1 // fdiv v17.2d, v22.2d, v17.2d
+	WORD $0x6e72fef2 // fdiv v18.2d, v23.2d, v18.2d
+	WORD $0x6e65ff05 // fdiv v5.2d, v24.2d, v5.2d
+	FMOVQ 1456(R25), F6
+	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e261c63 // and v3.16b, v3.16b, v6.16b
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	WORD $0x4ea01d40 // orr v0.16b, v10.16b, v0.16b
+	WORD $0x4ea11e01 // orr v1.16b, v16.16b, v1.16b
+	WORD $0x4ea21e22 // orr v2.16b, v17.16b, v2.16b
+	WORD $0x4ea31e43 // orr v3.16b, v18.16b, v3.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $8, R0
-	CMP $8, R0
+	FMOVQ F4, 64(R1)
+	ADD $80, R1
+	ADD $80, R2
+	SUB $10, R0
+	CMP $10, R0
 	BGE l2
 l1:
 	CMP $2, R0
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1824(R25), F2
+	FMOVQ 2240(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 1840(R25), F2
-	FMOVQ 1856(R25), F3
+	FMOVQ 1184(R25), F2
+	FMOVQ 1296(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1856(R25), F2
+	FMOVQ 1296(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1872(R25), F4
+	FMOVQ 2256(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 1888(R25), F4
-	FMOVQ 1904(R25), F5
+	FMOVQ 2272(R25), F4
+	FMOVQ 2288(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 1920(R25), F4
+	FMOVQ 2304(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1936(R25), F5
+	FMOVQ 2320(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 1952(R25), F4
+	FMOVQ 2336(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1968(R25), F5
+	FMOVQ 2352(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	FMOVQ 1056(R25), F1
+	FMOVQ 1072(R25), F1
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	VMOV V2.B16, V3.B16
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -10302,42 +10871,42 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1824(R25), F2
+	FMOVQ 2240(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 1840(R25), F2
-	FMOVQ 1856(R25), F3
+	FMOVQ 1184(R25), F2
+	FMOVQ 1296(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1856(R25), F2
+	FMOVQ 1296(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1872(R25), F4
+	FMOVQ 2256(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 1888(R25), F4
-	FMOVQ 1904(R25), F5
+	FMOVQ 2272(R25), F4
+	FMOVQ 2288(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 1920(R25), F4
+	FMOVQ 2304(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1936(R25), F5
+	FMOVQ 2320(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 1952(R25), F4
+	FMOVQ 2336(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 1968(R25), F5
+	FMOVQ 2352(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cc44 // fmla v4.2d, v2.2d, v1.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	FMOVQ 1056(R25), F1
+	FMOVQ 1072(R25), F1
 	WORD $0x4e61d461 // fadd v1.2d, v3.2d, v1.2d
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
 	VMOV V2.B16, V3.B16
 	WORD $0x4e64cc23 // fmla v3.2d, v1.2d, v4.2d
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61fc61 // fdiv v1.2d, v3.2d, v1.2d
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R1)
@@ -10355,264 +10924,309 @@ TEXT ·sinF64NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $8, R0
+	CMP $10, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 960(R25), F4
-	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
-	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
-	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1984(R25), F8
-	FMOVQ 1360(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
-	VMOV V9.B16, V11.B16
-	WORD $0x4e68cccb // fmla v11.2d, v6.2d, v8.2d
-	VMOV V9.B16, V12.B16
-	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
-	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 1360(R25), F8
-	WORD $0x4ee8d54d // fsub v13.2d, v10.2d, v8.2d
-	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
-	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
-	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 2000(R25), F16
-	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
-	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
-	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
-	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
-	FMOVQ 2016(R25), F16
-	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
-	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
-	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
-	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
-	FMOVQ 2032(R25), F16
-	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
-	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
-	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
-	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
-	WORD $0x6e65dca8 // fmul v8.2d, v5.2d, v5.2d
-	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
-	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
-	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	FMOVQ 2048(R25), F16
-	FMOVQ 2064(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
-	VMOV V17.B16, V19.B16
-	WORD $0x4e6dce13 // fmla v19.2d, v16.2d, v13.2d
-	VMOV V17.B16, V20.B16
-	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 2080(R25), F16
-	VMOV V16.B16, V21.B16
-	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
-	VMOV V16.B16, V18.B16
-	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
-	VMOV V16.B16, V19.B16
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2096(R25), F17
-	VMOV V17.B16, V20.B16
-	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
-	VMOV V17.B16, V21.B16
-	WORD $0x4e6dce55 // fmla v21.2d, v18.2d, v13.2d
-	VMOV V17.B16, V18.B16
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 2112(R25), F16
-	VMOV V16.B16, V19.B16
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	VMOV V16.B16, V20.B16
-	WORD $0x4e6dceb4 // fmla v20.2d, v21.2d, v13.2d
-	VMOV V16.B16, V21.B16
-	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
-	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2128(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	VMOV V17.B16, V19.B16
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	VMOV V17.B16, V20.B16
-	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
-	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	WORD $0x6e68de52 // fmul v18.2d, v18.2d, v8.2d
-	WORD $0x6e6dde73 // fmul v19.2d, v19.2d, v13.2d
-	WORD $0x6e6ede94 // fmul v20.2d, v20.2d, v14.2d
-	WORD $0x6e6fde31 // fmul v17.2d, v17.2d, v15.2d
-	VMOV V5.B16, V16.B16
-	WORD $0x4e65ce50 // fmla v16.2d, v18.2d, v5.2d
-	VMOV V6.B16, V5.B16
-	WORD $0x4e66ce65 // fmla v5.2d, v19.2d, v6.2d
+	FMOVQ 64(R2), F4
+	FMOVQ 1008(R25), F5
+	WORD $0x4e251c06 // and v6.16b, v0.16b, v5.16b
+	WORD $0x4e251c27 // and v7.16b, v1.16b, v5.16b
+	WORD $0x4e251c48 // and v8.16b, v2.16b, v5.16b
+	WORD $0x4e251c69 // and v9.16b, v3.16b, v5.16b
+	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
+	FMOVQ 2368(R25), F10
+	FMOVQ 1584(R25), F11
+	VMOV V11.B16, V12.B16
+	WORD $0x4e6acccc // fmla v12.2d, v6.2d, v10.2d
+	VMOV V11.B16, V13.B16
+	WORD $0x4e6acced // fmla v13.2d, v7.2d, v10.2d
+	VMOV V11.B16, V14.B16
+	WORD $0x4e6acd0e // fmla v14.2d, v8.2d, v10.2d
+	VMOV V11.B16, V15.B16
+	WORD $0x4e6acd2f // fmla v15.2d, v9.2d, v10.2d
+	WORD $0x4e6accab // fmla v11.2d, v5.2d, v10.2d
+	FMOVQ 1584(R25), F10
+	WORD $0x4eead590 // fsub v16.2d, v12.2d, v10.2d
+	WORD $0x4eead5b1 // fsub v17.2d, v13.2d, v10.2d
+	WORD $0x4eead5d2 // fsub v18.2d, v14.2d, v10.2d
+	WORD $0x4eead5f3 // fsub v19.2d, v15.2d, v10.2d
+	WORD $0x4eead56a // fsub v10.2d, v11.2d, v10.2d
+	FMOVQ 2384(R25), F20
+	WORD $0x4e74ce06 // fmla v6.2d, v16.2d, v20.2d
+	WORD $0x4e74ce27 // fmla v7.2d, v17.2d, v20.2d
+	WORD $0x4e74ce48 // fmla v8.2d, v18.2d, v20.2d
+	WORD $0x4e74ce69 // fmla v9.2d, v19.2d, v20.2d
+	WORD $0x4e74cd45 // fmla v5.2d, v10.2d, v20.2d
+	FMOVQ 2400(R25), F20
+	WORD $0x4e74ce06 // fmla v6.2d, v16.2d, v20.2d
+	WORD $0x4e74ce27 // fmla v7.2d, v17.2d, v20.2d
+	WORD $0x4e74ce48 // fmla v8.2d, v18.2d, v20.2d
+	WORD $0x4e74ce69 // fmla v9.2d, v19.2d, v20.2d
+	WORD $0x4e74cd45 // fmla v5.2d, v10.2d, v20.2d
+	FMOVQ 2416(R25), F20
+	WORD $0x4e74ce06 // fmla v6.2d, v16.2d, v20.2d
+	WORD $0x4e74ce27 // fmla v7.2d, v17.2d, v20.2d
+	WORD $0x4e74ce48 // fmla v8.2d, v18.2d, v20.2d
+	WORD $0x4e74ce69 // fmla v9.2d, v19.2d, v20.2d
+	WORD $0x4e74cd45 // fmla v5.2d, v10.2d, v20.2d
+	WORD $0x6e66dcca // fmul v10.2d, v6.2d, v6.2d
+	WORD $0x6e67dcf0 // fmul v16.2d, v7.2d, v7.2d
+	WORD $0x6e68dd11 // fmul v17.2d, v8.2d, v8.2d
+	WORD $0x6e69dd32 // fmul v18.2d, v9.2d, v9.2d
+	WORD $0x6e65dcb3 // fmul v19.2d, v5.2d, v5.2d
+	FMOVQ 2432(R25), F20
+	FMOVQ 2448(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e6ace96 // fmla v22.2d, v20.2d, v10.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e70ce97 // fmla v23.2d, v20.2d, v16.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e71ce98 // fmla v24.2d, v20.2d, v17.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e72ce99 // fmla v25.2d, v20.2d, v18.2d
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	FMOVQ 2464(R25), F20
+	VMOV V20.B16, V26.B16
+	WORD $0x4e6aceda // fmla v26.2d, v22.2d, v10.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	VMOV V20.B16, V24.B16
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 2480(R25), F21
+	VMOV V21.B16, V25.B16
+	WORD $0x4e6acf59 // fmla v25.2d, v26.2d, v10.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x4e70ceda // fmla v26.2d, v22.2d, v16.2d
+	VMOV V21.B16, V22.B16
+	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	FMOVQ 2496(R25), F20
+	VMOV V20.B16, V24.B16
+	WORD $0x4e6acf38 // fmla v24.2d, v25.2d, v10.2d
+	VMOV V20.B16, V25.B16
+	WORD $0x4e70cf59 // fmla v25.2d, v26.2d, v16.2d
+	VMOV V20.B16, V26.B16
+	WORD $0x4e71ceda // fmla v26.2d, v22.2d, v17.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 2512(R25), F21
+	VMOV V21.B16, V23.B16
+	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x4e72ceda // fmla v26.2d, v22.2d, v18.2d
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	WORD $0x6e6adef7 // fmul v23.2d, v23.2d, v10.2d
+	WORD $0x6e70df18 // fmul v24.2d, v24.2d, v16.2d
+	WORD $0x6e71df39 // fmul v25.2d, v25.2d, v17.2d
+	WORD $0x6e72df5a // fmul v26.2d, v26.2d, v18.2d
+	WORD $0x6e73deb5 // fmul v21.2d, v21.2d, v19.2d
+	VMOV V6.B16, V20.B16
+	WORD $0x4e66cef4 // fmla v20.2d, v23.2d, v6.2d
 	VMOV V7.B16, V6.B16
-	WORD $0x4e67ce86 // fmla v6.2d, v20.2d, v7.2d
-	VMOV V4.B16, V7.B16
-	WORD $0x4e64ce27 // fmla v7.2d, v17.2d, v4.2d
-	FMOVQ 2144(R25), F4
-	FMOVQ 2160(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e68cc92 // fmla v18.2d, v4.2d, v8.2d
-	VMOV V17.B16, V19.B16
-	WORD $0x4e6dcc93 // fmla v19.2d, v4.2d, v13.2d
-	VMOV V17.B16, V20.B16
-	WORD $0x4e6ecc94 // fmla v20.2d, v4.2d, v14.2d
-	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
-	FMOVQ 2176(R25), F4
-	VMOV V4.B16, V21.B16
-	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
-	VMOV V4.B16, V18.B16
-	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
-	VMOV V4.B16, V19.B16
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
-	FMOVQ 2192(R25), F17
-	VMOV V17.B16, V20.B16
-	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
-	VMOV V17.B16, V21.B16
-	WORD $0x4e6dce55 // fmla v21.2d, v18.2d, v13.2d
-	VMOV V17.B16, V18.B16
-	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
-	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
-	FMOVQ 2208(R25), F4
-	VMOV V4.B16, V19.B16
-	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
-	VMOV V4.B16, V20.B16
-	WORD $0x4e6dceb4 // fmla v20.2d, v21.2d, v13.2d
-	VMOV V4.B16, V21.B16
-	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
-	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
-	FMOVQ 2224(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
-	VMOV V17.B16, V19.B16
-	WORD $0x4e6dce93 // fmla v19.2d, v20.2d, v13.2d
-	VMOV V17.B16, V20.B16
-	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
-	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
-	FMOVQ 2240(R25), F4
-	VMOV V4.B16, V21.B16
-	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
-	VMOV V4.B16, V18.B16
-	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
-	VMOV V4.B16, V19.B16
-	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
-	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
-	FMOVQ 1056(R25), F17
-	VMOV V17.B16, V20.B16
-	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
-	VMOV V17.B16, V8.B16
-	WORD $0x4e6dce48 // fmla v8.2d, v18.2d, v13.2d
-	VMOV V17.B16, V13.B16
-	WORD $0x4e6ece6d // fmla v13.2d, v19.2d, v14.2d
-	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
-	FMOVQ 1616(R25), F4
-	WORD $0x4e241d4e // and v14.16b, v10.16b, v4.16b
-	WORD $0x4e241d6f // and v15.16b, v11.16b, v4.16b
-	WORD $0x4e241d92 // and v18.16b, v12.16b, v4.16b
-	WORD $0x4e241d24 // and v4.16b, v9.16b, v4.16b
-	VMOVI $0, V19.B16
-	WORD $0x6ef38dce // cmeq v14.2d, v14.2d, v19.2d
-	WORD $0x6ef38def // cmeq v15.2d, v15.2d, v19.2d
-	WORD $0x6ef38e52 // cmeq v18.2d, v18.2d, v19.2d
-	WORD $0x6ef38c84 // cmeq v4.2d, v4.2d, v19.2d
-	WORD $0x6e741e0e // bsl v14.16b, v16.16b, v20.16b
-	WORD $0x6e681caf // bsl v15.16b, v5.16b, v8.16b
-	WORD $0x6e6d1cd2 // bsl v18.16b, v6.16b, v13.16b
-	WORD $0x6e711ce4 // bsl v4.16b, v7.16b, v17.16b
-	FMOVQ 2256(R25), F5
-	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
-	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
-	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
-	WORD $0x4e251d25 // and v5.16b, v9.16b, v5.16b
-	WORD $0x4f7e554a // shl v10.2d, v10.2d, #62
-	WORD $0x4f7e556b // shl v11.2d, v11.2d, #62
+	WORD $0x4e67cf06 // fmla v6.2d, v24.2d, v7.2d
+	VMOV V8.B16, V7.B16
+	WORD $0x4e68cf27 // fmla v7.2d, v25.2d, v8.2d
+	VMOV V9.B16, V8.B16
+	WORD $0x4e69cf48 // fmla v8.2d, v26.2d, v9.2d
+	VMOV V5.B16, V9.B16
+	WORD $0x4e65cea9 // fmla v9.2d, v21.2d, v5.2d
+	FMOVQ 2528(R25), F5
+	FMOVQ 2544(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e6accb6 // fmla v22.2d, v5.2d, v10.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e70ccb7 // fmla v23.2d, v5.2d, v16.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e71ccb8 // fmla v24.2d, v5.2d, v17.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e72ccb9 // fmla v25.2d, v5.2d, v18.2d
+	WORD $0x4e73ccb5 // fmla v21.2d, v5.2d, v19.2d
+	FMOVQ 2560(R25), F5
+	VMOV V5.B16, V26.B16
+	WORD $0x4e6aceda // fmla v26.2d, v22.2d, v10.2d
+	VMOV V5.B16, V22.B16
+	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
+	VMOV V5.B16, V23.B16
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	VMOV V5.B16, V24.B16
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	WORD $0x4e73cea5 // fmla v5.2d, v21.2d, v19.2d
+	FMOVQ 2576(R25), F21
+	VMOV V21.B16, V25.B16
+	WORD $0x4e6acf59 // fmla v25.2d, v26.2d, v10.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x4e70ceda // fmla v26.2d, v22.2d, v16.2d
+	VMOV V21.B16, V22.B16
+	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	WORD $0x4e73ccb5 // fmla v21.2d, v5.2d, v19.2d
+	FMOVQ 2592(R25), F5
+	VMOV V5.B16, V24.B16
+	WORD $0x4e6acf38 // fmla v24.2d, v25.2d, v10.2d
+	VMOV V5.B16, V25.B16
+	WORD $0x4e70cf59 // fmla v25.2d, v26.2d, v16.2d
+	VMOV V5.B16, V26.B16
+	WORD $0x4e71ceda // fmla v26.2d, v22.2d, v17.2d
+	VMOV V5.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	WORD $0x4e73cea5 // fmla v5.2d, v21.2d, v19.2d
+	FMOVQ 2608(R25), F21
+	VMOV V21.B16, V23.B16
+	WORD $0x4e6acf17 // fmla v23.2d, v24.2d, v10.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x4e72ceda // fmla v26.2d, v22.2d, v18.2d
+	WORD $0x4e73ccb5 // fmla v21.2d, v5.2d, v19.2d
+	FMOVQ 2624(R25), F5
+	VMOV V5.B16, V22.B16
+	WORD $0x4e6acef6 // fmla v22.2d, v23.2d, v10.2d
+	VMOV V5.B16, V23.B16
+	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
+	VMOV V5.B16, V24.B16
+	WORD $0x4e71cf38 // fmla v24.2d, v25.2d, v17.2d
+	VMOV V5.B16, V25.B16
+	WORD $0x4e72cf59 // fmla v25.2d, v26.2d, v18.2d
+	WORD $0x4e73cea5 // fmla v5.2d, v21.2d, v19.2d
+	FMOVQ 1072(R25), F21
+	VMOV V21.B16, V26.B16
+	WORD $0x4e6aceda // fmla v26.2d, v22.2d, v10.2d
+	VMOV V21.B16, V10.B16
+	WORD $0x4e70ceea // fmla v10.2d, v23.2d, v16.2d
+	VMOV V21.B16, V16.B16
+	WORD $0x4e71cf10 // fmla v16.2d, v24.2d, v17.2d
+	VMOV V21.B16, V17.B16
+	WORD $0x4e72cf31 // fmla v17.2d, v25.2d, v18.2d
+	WORD $0x4e73ccb5 // fmla v21.2d, v5.2d, v19.2d
+	FMOVQ 1504(R25), F5
+	WORD $0x4e251d92 // and v18.16b, v12.16b, v5.16b
+	WORD $0x4e251db3 // and v19.16b, v13.16b, v5.16b
+	WORD $0x4e251dd6 // and v22.16b, v14.16b, v5.16b
+	WORD $0x4e251df7 // and v23.16b, v15.16b, v5.16b
+	WORD $0x4e251d65 // and v5.16b, v11.16b, v5.16b
+	VMOVI $0, V24.B16
+	WORD $0x6ef88e52 // cmeq v18.2d, v18.2d, v24.2d
+	WORD $0x6ef88e73 // cmeq v19.2d, v19.2d, v24.2d
+	WORD $0x6ef88ed6 // cmeq v22.2d, v22.2d, v24.2d
+	WORD $0x6ef88ef7 // cmeq v23.2d, v23.2d, v24.2d
+	WORD $0x6ef88ca5 // cmeq v5.2d, v5.2d, v24.2d
+	WORD $0x6e7a1e92 // bsl v18.16b, v20.16b, v26.16b
+	WORD $0x6e6a1cd3 // bsl v19.16b, v6.16b, v10.16b
+	WORD $0x6e701cf6 // bsl v22.16b, v7.16b, v16.16b
+	WORD $0x6e711d17 // bsl v23.16b, v8.16b, v17.16b
+	WORD $0x6e751d25 // bsl v5.16b, v9.16b, v21.16b
+	FMOVQ 2640(R25), F6
+	WORD $0x4e261d8c // and v12.16b, v12.16b, v6.16b
+	WORD $0x4e261dad // and v13.16b, v13.16b, v6.16b
+	WORD $0x4e261dce // and v14.16b, v14.16b, v6.16b
+	WORD $0x4e261def // and v15.16b, v15.16b, v6.16b
+	WORD $0x4e261d66 // and v6.16b, v11.16b, v6.16b
 	WORD $0x4f7e558c // shl v12.2d, v12.2d, #62
-	WORD $0x4f7e54a5 // shl v5.2d, v5.2d, #62
-	WORD $0x6e2a1dca // eor v10.16b, v14.16b, v10.16b
-	WORD $0x6e2b1deb // eor v11.16b, v15.16b, v11.16b
+	WORD $0x4f7e55ad // shl v13.2d, v13.2d, #62
+	WORD $0x4f7e55ce // shl v14.2d, v14.2d, #62
+	WORD $0x4f7e55ef // shl v15.2d, v15.2d, #62
+	WORD $0x4f7e54c6 // shl v6.2d, v6.2d, #62
 	WORD $0x6e2c1e4c // eor v12.16b, v18.16b, v12.16b
-	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
-	FMOVQ 1584(R25), F5
-	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
-	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
-	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
-	WORD $0x4e251c63 // and v3.16b, v3.16b, v5.16b
-	WORD $0x6e201d40 // eor v0.16b, v10.16b, v0.16b
-	WORD $0x6e211d61 // eor v1.16b, v11.16b, v1.16b
-	WORD $0x6e221d82 // eor v2.16b, v12.16b, v2.16b
-	WORD $0x6e231c83 // eor v3.16b, v4.16b, v3.16b
+	WORD $0x6e2d1e6d // eor v13.16b, v19.16b, v13.16b
+	WORD $0x6e2e1ece // eor v14.16b, v22.16b, v14.16b
+	WORD $0x6e2f1eef // eor v15.16b, v23.16b, v15.16b
+	WORD $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	FMOVQ 1456(R25), F6
+	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4e261c63 // and v3.16b, v3.16b, v6.16b
+	WORD $0x4e261c84 // and v4.16b, v4.16b, v6.16b
+	WORD $0x6e201d80 // eor v0.16b, v12.16b, v0.16b
+	WORD $0x6e211da1 // eor v1.16b, v13.16b, v1.16b
+	WORD $0x6e221dc2 // eor v2.16b, v14.16b, v2.16b
+	WORD $0x6e231de3 // eor v3.16b, v15.16b, v3.16b
+	WORD $0x6e241ca4 // eor v4.16b, v5.16b, v4.16b
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $8, R0
-	CMP $8, R0
+	FMOVQ F4, 64(R1)
+	ADD $80, R1
+	ADD $80, R2
+	SUB $10, R0
+	CMP $10, R0
 	BGE l2
 l1:
 	CMP $2, R0
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1984(R25), F2
-	FMOVQ 1360(R25), F3
+	FMOVQ 2368(R25), F2
+	FMOVQ 1584(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2000(R25), F4
+	FMOVQ 2384(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 2016(R25), F4
+	FMOVQ 2400(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 2032(R25), F4
+	FMOVQ 2416(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2048(R25), F4
-	FMOVQ 2064(R25), F5
+	FMOVQ 2432(R25), F4
+	FMOVQ 2448(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2080(R25), F4
+	FMOVQ 2464(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2096(R25), F5
+	FMOVQ 2480(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2112(R25), F4
+	FMOVQ 2496(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2128(R25), F5
+	FMOVQ 2512(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2144(R25), F1
-	FMOVQ 2160(R25), F5
+	FMOVQ 2528(R25), F1
+	FMOVQ 2544(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2176(R25), F1
+	FMOVQ 2560(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 2192(R25), F5
+	FMOVQ 2576(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2208(R25), F1
+	FMOVQ 2592(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 2224(R25), F5
+	FMOVQ 2608(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2240(R25), F1
+	FMOVQ 2624(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
 	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	FMOVQ 2256(R25), F2
+	FMOVQ 2640(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
 	WORD $0x4f7e5442 // shl v2.2d, v2.2d, #62
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -10626,59 +11240,59 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1984(R25), F2
-	FMOVQ 1360(R25), F3
+	FMOVQ 2368(R25), F2
+	FMOVQ 1584(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2000(R25), F4
+	FMOVQ 2384(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 2016(R25), F4
+	FMOVQ 2400(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 2032(R25), F4
+	FMOVQ 2416(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2048(R25), F4
-	FMOVQ 2064(R25), F5
+	FMOVQ 2432(R25), F4
+	FMOVQ 2448(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2080(R25), F4
+	FMOVQ 2464(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2096(R25), F5
+	FMOVQ 2480(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2112(R25), F4
+	FMOVQ 2496(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2128(R25), F5
+	FMOVQ 2512(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2144(R25), F1
-	FMOVQ 2160(R25), F5
+	FMOVQ 2528(R25), F1
+	FMOVQ 2544(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2176(R25), F1
+	FMOVQ 2560(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 2192(R25), F5
+	FMOVQ 2576(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2208(R25), F1
+	FMOVQ 2592(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 2224(R25), F5
+	FMOVQ 2608(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2240(R25), F1
+	FMOVQ 2624(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
 	WORD $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	FMOVQ 2256(R25), F2
+	FMOVQ 2640(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
 	WORD $0x4f7e5442 // shl v2.2d, v2.2d, #62
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R1)
@@ -10696,244 +11310,370 @@ TEXT ·cosF64NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $8, R0
+	CMP $14, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 1984(R25), F4
-	FMOVQ 2272(R25), F5
-	VMOV V5.B16, V6.B16
-	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
-	VMOV V5.B16, V7.B16
-	WORD $0x4e64cc27 // fmla v7.2d, v1.2d, v4.2d
-	VMOV V5.B16, V8.B16
-	WORD $0x4e64cc48 // fmla v8.2d, v2.2d, v4.2d
-	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
-	FMOVQ 2272(R25), F4
-	WORD $0x4ee4d4c9 // fsub v9.2d, v6.2d, v4.2d
-	WORD $0x4ee4d4ea // fsub v10.2d, v7.2d, v4.2d
-	WORD $0x4ee4d50b // fsub v11.2d, v8.2d, v4.2d
-	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 2000(R25), F12
-	WORD $0x4e6ccd20 // fmla v0.2d, v9.2d, v12.2d
-	WORD $0x4e6ccd41 // fmla v1.2d, v10.2d, v12.2d
-	WORD $0x4e6ccd62 // fmla v2.2d, v11.2d, v12.2d
-	WORD $0x4e6ccc83 // fmla v3.2d, v4.2d, v12.2d
-	FMOVQ 2016(R25), F12
-	WORD $0x4e6ccd20 // fmla v0.2d, v9.2d, v12.2d
-	WORD $0x4e6ccd41 // fmla v1.2d, v10.2d, v12.2d
-	WORD $0x4e6ccd62 // fmla v2.2d, v11.2d, v12.2d
-	WORD $0x4e6ccc83 // fmla v3.2d, v4.2d, v12.2d
-	FMOVQ 2032(R25), F12
-	WORD $0x4e6ccd20 // fmla v0.2d, v9.2d, v12.2d
-	WORD $0x4e6ccd41 // fmla v1.2d, v10.2d, v12.2d
-	WORD $0x4e6ccd62 // fmla v2.2d, v11.2d, v12.2d
-	WORD $0x4e6ccc83 // fmla v3.2d, v4.2d, v12.2d
-	WORD $0x6e60dc04 // fmul v4.2d, v0.2d, v0.2d
-	WORD $0x6e61dc29 // fmul v9.2d, v1.2d, v1.2d
-	WORD $0x6e62dc4a // fmul v10.2d, v2.2d, v2.2d
-	WORD $0x6e63dc6b // fmul v11.2d, v3.2d, v3.2d
-	FMOVQ 2048(R25), F12
-	FMOVQ 2064(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e64cd8e // fmla v14.2d, v12.2d, v4.2d
-	VMOV V13.B16, V15.B16
-	WORD $0x4e69cd8f // fmla v15.2d, v12.2d, v9.2d
-	VMOV V13.B16, V16.B16
-	WORD $0x4e6acd90 // fmla v16.2d, v12.2d, v10.2d
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	FMOVQ 2080(R25), F12
-	VMOV V12.B16, V17.B16
-	WORD $0x4e64cdd1 // fmla v17.2d, v14.2d, v4.2d
-	VMOV V12.B16, V14.B16
-	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	VMOV V12.B16, V15.B16
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 2096(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	VMOV V13.B16, V17.B16
-	WORD $0x4e69cdd1 // fmla v17.2d, v14.2d, v9.2d
-	VMOV V13.B16, V14.B16
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	FMOVQ 2112(R25), F12
-	VMOV V12.B16, V15.B16
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	VMOV V12.B16, V16.B16
-	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
-	VMOV V12.B16, V17.B16
-	WORD $0x4e6acdd1 // fmla v17.2d, v14.2d, v10.2d
-	WORD $0x4e6bcdac // fmla v12.2d, v13.2d, v11.2d
-	FMOVQ 2128(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	VMOV V13.B16, V15.B16
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	VMOV V13.B16, V16.B16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	WORD $0x4e6bcd8d // fmla v13.2d, v12.2d, v11.2d
-	WORD $0x6e64ddce // fmul v14.2d, v14.2d, v4.2d
-	WORD $0x6e69ddef // fmul v15.2d, v15.2d, v9.2d
-	WORD $0x6e6ade10 // fmul v16.2d, v16.2d, v10.2d
-	WORD $0x6e6bddad // fmul v13.2d, v13.2d, v11.2d
-	VMOV V0.B16, V12.B16
-	WORD $0x4e60cdcc // fmla v12.2d, v14.2d, v0.2d
+	FMOVQ 64(R2), F4
+	FMOVQ 80(R2), F5
+	FMOVQ 96(R2), F6
+	FMOVQ 2368(R25), F7
+	FMOVQ 2656(R25), F8
+	VMOV V8.B16, V9.B16
+	WORD $0x4e67cc09 // fmla v9.2d, v0.2d, v7.2d
+	VMOV V8.B16, V10.B16
+	WORD $0x4e67cc2a // fmla v10.2d, v1.2d, v7.2d
+	VMOV V8.B16, V11.B16
+	WORD $0x4e67cc4b // fmla v11.2d, v2.2d, v7.2d
+	VMOV V8.B16, V12.B16
+	WORD $0x4e67cc6c // fmla v12.2d, v3.2d, v7.2d
+	VMOV V8.B16, V13.B16
+	WORD $0x4e67cc8d // fmla v13.2d, v4.2d, v7.2d
+	VMOV V8.B16, V14.B16
+	WORD $0x4e67ccae // fmla v14.2d, v5.2d, v7.2d
+	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
+	FMOVQ 2656(R25), F7
+	WORD $0x4ee7d52f // fsub v15.2d, v9.2d, v7.2d
+	WORD $0x4ee7d550 // fsub v16.2d, v10.2d, v7.2d
+	WORD $0x4ee7d571 // fsub v17.2d, v11.2d, v7.2d
+	WORD $0x4ee7d592 // fsub v18.2d, v12.2d, v7.2d
+	WORD $0x4ee7d5b3 // fsub v19.2d, v13.2d, v7.2d
+	WORD $0x4ee7d5d4 // fsub v20.2d, v14.2d, v7.2d
+	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
+	FMOVQ 2384(R25), F21
+	WORD $0x4e75cde0 // fmla v0.2d, v15.2d, v21.2d
+	WORD $0x4e75ce01 // fmla v1.2d, v16.2d, v21.2d
+	WORD $0x4e75ce22 // fmla v2.2d, v17.2d, v21.2d
+	WORD $0x4e75ce43 // fmla v3.2d, v18.2d, v21.2d
+	WORD $0x4e75ce64 // fmla v4.2d, v19.2d, v21.2d
+	WORD $0x4e75ce85 // fmla v5.2d, v20.2d, v21.2d
+	WORD $0x4e75cce6 // fmla v6.2d, v7.2d, v21.2d
+	FMOVQ 2400(R25), F21
+	WORD $0x4e75cde0 // fmla v0.2d, v15.2d, v21.2d
+	WORD $0x4e75ce01 // fmla v1.2d, v16.2d, v21.2d
+	WORD $0x4e75ce22 // fmla v2.2d, v17.2d, v21.2d
+	WORD $0x4e75ce43 // fmla v3.2d, v18.2d, v21.2d
+	WORD $0x4e75ce64 // fmla v4.2d, v19.2d, v21.2d
+	WORD $0x4e75ce85 // fmla v5.2d, v20.2d, v21.2d
+	WORD $0x4e75cce6 // fmla v6.2d, v7.2d, v21.2d
+	FMOVQ 2416(R25), F21
+	WORD $0x4e75cde0 // fmla v0.2d, v15.2d, v21.2d
+	WORD $0x4e75ce01 // fmla v1.2d, v16.2d, v21.2d
+	WORD $0x4e75ce22 // fmla v2.2d, v17.2d, v21.2d
+	WORD $0x4e75ce43 // fmla v3.2d, v18.2d, v21.2d
+	WORD $0x4e75ce64 // fmla v4.2d, v19.2d, v21.2d
+	WORD $0x4e75ce85 // fmla v5.2d, v20.2d, v21.2d
+	WORD $0x4e75cce6 // fmla v6.2d, v7.2d, v21.2d
+	WORD $0x6e60dc07 // fmul v7.2d, v0.2d, v0.2d
+	WORD $0x6e61dc2f // fmul v15.2d, v1.2d, v1.2d
+	WORD $0x6e62dc50 // fmul v16.2d, v2.2d, v2.2d
+	WORD $0x6e63dc71 // fmul v17.2d, v3.2d, v3.2d
+	WORD $0x6e64dc92 // fmul v18.2d, v4.2d, v4.2d
+	WORD $0x6e65dcb3 // fmul v19.2d, v5.2d, v5.2d
+	WORD $0x6e66dcd4 // fmul v20.2d, v6.2d, v6.2d
+	FMOVQ 2432(R25), F21
+	FMOVQ 2448(R25), F22
+	VMOV V22.B16, V23.B16
+	WORD $0x4e67ceb7 // fmla v23.2d, v21.2d, v7.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e6fceb8 // fmla v24.2d, v21.2d, v15.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e70ceb9 // fmla v25.2d, v21.2d, v16.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e71ceba // fmla v26.2d, v21.2d, v17.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e72cebb // fmla v27.2d, v21.2d, v18.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e73cebc // fmla v28.2d, v21.2d, v19.2d
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	FMOVQ 2464(R25), F21
+	VMOV V21.B16, V29.B16
+	WORD $0x4e67cefd // fmla v29.2d, v23.2d, v7.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e6fcf17 // fmla v23.2d, v24.2d, v15.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
+	VMOV V21.B16, V26.B16
+	WORD $0x4e72cf7a // fmla v26.2d, v27.2d, v18.2d
+	VMOV V21.B16, V27.B16
+	WORD $0x4e73cf9b // fmla v27.2d, v28.2d, v19.2d
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	FMOVQ 2480(R25), F22
+	VMOV V22.B16, V28.B16
+	WORD $0x4e67cfbc // fmla v28.2d, v29.2d, v7.2d
+	VMOV V22.B16, V29.B16
+	WORD $0x4e6fcefd // fmla v29.2d, v23.2d, v15.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e71cf38 // fmla v24.2d, v25.2d, v17.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e72cf59 // fmla v25.2d, v26.2d, v18.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e73cf7a // fmla v26.2d, v27.2d, v19.2d
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	FMOVQ 2496(R25), F21
+	VMOV V21.B16, V27.B16
+	WORD $0x4e67cf9b // fmla v27.2d, v28.2d, v7.2d
+	VMOV V21.B16, V28.B16
+	WORD $0x4e6fcfbc // fmla v28.2d, v29.2d, v15.2d
+	VMOV V21.B16, V29.B16
+	WORD $0x4e70cefd // fmla v29.2d, v23.2d, v16.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e73cf59 // fmla v25.2d, v26.2d, v19.2d
+	WORD $0x4e74ced5 // fmla v21.2d, v22.2d, v20.2d
+	FMOVQ 2512(R25), F22
+	VMOV V22.B16, V26.B16
+	WORD $0x4e67cf7a // fmla v26.2d, v27.2d, v7.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e6fcf9b // fmla v27.2d, v28.2d, v15.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e70cfbc // fmla v28.2d, v29.2d, v16.2d
+	VMOV V22.B16, V29.B16
+	WORD $0x4e71cefd // fmla v29.2d, v23.2d, v17.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
+	WORD $0x4e74ceb6 // fmla v22.2d, v21.2d, v20.2d
+	WORD $0x6e67df5a // fmul v26.2d, v26.2d, v7.2d
+	WORD $0x6e6fdf7b // fmul v27.2d, v27.2d, v15.2d
+	WORD $0x6e70df9c // fmul v28.2d, v28.2d, v16.2d
+	WORD $0x6e71dfbd // fmul v29.2d, v29.2d, v17.2d
+	WORD $0x6e72def7 // fmul v23.2d, v23.2d, v18.2d
+	WORD $0x6e73df18 // fmul v24.2d, v24.2d, v19.2d
+	WORD $0x6e74ded6 // fmul v22.2d, v22.2d, v20.2d
+	VMOV V0.B16, V21.B16
+	WORD $0x4e60cf55 // fmla v21.2d, v26.2d, v0.2d
 	VMOV V1.B16, V0.B16
-	WORD $0x4e61cde0 // fmla v0.2d, v15.2d, v1.2d
+	WORD $0x4e61cf60 // fmla v0.2d, v27.2d, v1.2d
 	VMOV V2.B16, V1.B16
-	WORD $0x4e62ce01 // fmla v1.2d, v16.2d, v2.2d
+	WORD $0x4e62cf81 // fmla v1.2d, v28.2d, v2.2d
 	VMOV V3.B16, V2.B16
-	WORD $0x4e63cda2 // fmla v2.2d, v13.2d, v3.2d
-	FMOVQ 2144(R25), F3
-	FMOVQ 2160(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e64cc6e // fmla v14.2d, v3.2d, v4.2d
-	VMOV V13.B16, V15.B16
-	WORD $0x4e69cc6f // fmla v15.2d, v3.2d, v9.2d
-	VMOV V13.B16, V16.B16
-	WORD $0x4e6acc70 // fmla v16.2d, v3.2d, v10.2d
-	WORD $0x4e6bcc6d // fmla v13.2d, v3.2d, v11.2d
-	FMOVQ 2176(R25), F3
-	VMOV V3.B16, V17.B16
-	WORD $0x4e64cdd1 // fmla v17.2d, v14.2d, v4.2d
-	VMOV V3.B16, V14.B16
-	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	VMOV V3.B16, V15.B16
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	WORD $0x4e6bcda3 // fmla v3.2d, v13.2d, v11.2d
-	FMOVQ 2192(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	VMOV V13.B16, V17.B16
-	WORD $0x4e69cdd1 // fmla v17.2d, v14.2d, v9.2d
-	VMOV V13.B16, V14.B16
-	WORD $0x4e6acdee // fmla v14.2d, v15.2d, v10.2d
-	WORD $0x4e6bcc6d // fmla v13.2d, v3.2d, v11.2d
-	FMOVQ 2208(R25), F3
-	VMOV V3.B16, V15.B16
-	WORD $0x4e64ce0f // fmla v15.2d, v16.2d, v4.2d
-	VMOV V3.B16, V16.B16
-	WORD $0x4e69ce30 // fmla v16.2d, v17.2d, v9.2d
-	VMOV V3.B16, V17.B16
-	WORD $0x4e6acdd1 // fmla v17.2d, v14.2d, v10.2d
-	WORD $0x4e6bcda3 // fmla v3.2d, v13.2d, v11.2d
-	FMOVQ 2224(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e64cdee // fmla v14.2d, v15.2d, v4.2d
-	VMOV V13.B16, V15.B16
-	WORD $0x4e69ce0f // fmla v15.2d, v16.2d, v9.2d
-	VMOV V13.B16, V16.B16
-	WORD $0x4e6ace30 // fmla v16.2d, v17.2d, v10.2d
-	WORD $0x4e6bcc6d // fmla v13.2d, v3.2d, v11.2d
-	FMOVQ 2240(R25), F3
-	VMOV V3.B16, V17.B16
-	WORD $0x4e64cdd1 // fmla v17.2d, v14.2d, v4.2d
-	VMOV V3.B16, V14.B16
-	WORD $0x4e69cdee // fmla v14.2d, v15.2d, v9.2d
-	VMOV V3.B16, V15.B16
-	WORD $0x4e6ace0f // fmla v15.2d, v16.2d, v10.2d
-	WORD $0x4e6bcda3 // fmla v3.2d, v13.2d, v11.2d
-	FMOVQ 1056(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e64ce30 // fmla v16.2d, v17.2d, v4.2d
-	VMOV V13.B16, V4.B16
-	WORD $0x4e69cdc4 // fmla v4.2d, v14.2d, v9.2d
-	VMOV V13.B16, V9.B16
-	WORD $0x4e6acde9 // fmla v9.2d, v15.2d, v10.2d
-	WORD $0x4e6bcc6d // fmla v13.2d, v3.2d, v11.2d
-	FMOVQ 1616(R25), F3
-	WORD $0x4e231cca // and v10.16b, v6.16b, v3.16b
-	WORD $0x4e231ceb // and v11.16b, v7.16b, v3.16b
-	WORD $0x4e231d0e // and v14.16b, v8.16b, v3.16b
-	WORD $0x4e231ca3 // and v3.16b, v5.16b, v3.16b
-	VMOVI $0, V15.B16
-	WORD $0x6eef8d4a // cmeq v10.2d, v10.2d, v15.2d
-	WORD $0x6eef8d6b // cmeq v11.2d, v11.2d, v15.2d
-	WORD $0x6eef8dce // cmeq v14.2d, v14.2d, v15.2d
-	WORD $0x6eef8c63 // cmeq v3.2d, v3.2d, v15.2d
-	WORD $0x6e701d8a // bsl v10.16b, v12.16b, v16.16b
-	WORD $0x6e641c0b // bsl v11.16b, v0.16b, v4.16b
-	WORD $0x6e691c2e // bsl v14.16b, v1.16b, v9.16b
-	WORD $0x6e6d1c43 // bsl v3.16b, v2.16b, v13.16b
-	FMOVQ 2256(R25), F0
-	WORD $0x4e201cc6 // and v6.16b, v6.16b, v0.16b
-	WORD $0x4e201ce7 // and v7.16b, v7.16b, v0.16b
-	WORD $0x4e201d08 // and v8.16b, v8.16b, v0.16b
-	WORD $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
-	WORD $0x4f7e54c6 // shl v6.2d, v6.2d, #62
-	WORD $0x4f7e54e7 // shl v7.2d, v7.2d, #62
-	WORD $0x4f7e5508 // shl v8.2d, v8.2d, #62
+	WORD $0x4e63cfa2 // fmla v2.2d, v29.2d, v3.2d
+	VMOV V4.B16, V3.B16
+	WORD $0x4e64cee3 // fmla v3.2d, v23.2d, v4.2d
+	VMOV V5.B16, V4.B16
+	WORD $0x4e65cf04 // fmla v4.2d, v24.2d, v5.2d
+	VMOV V6.B16, V5.B16
+	WORD $0x4e66cec5 // fmla v5.2d, v22.2d, v6.2d
+	FMOVQ 2528(R25), F6
+	FMOVQ 2544(R25), F22
+	VMOV V22.B16, V23.B16
+	WORD $0x4e67ccd7 // fmla v23.2d, v6.2d, v7.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e6fccd8 // fmla v24.2d, v6.2d, v15.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e70ccd9 // fmla v25.2d, v6.2d, v16.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e71ccda // fmla v26.2d, v6.2d, v17.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e72ccdb // fmla v27.2d, v6.2d, v18.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e73ccdc // fmla v28.2d, v6.2d, v19.2d
+	WORD $0x4e74ccd6 // fmla v22.2d, v6.2d, v20.2d
+	FMOVQ 2560(R25), F6
+	VMOV V6.B16, V29.B16
+	WORD $0x4e67cefd // fmla v29.2d, v23.2d, v7.2d
+	VMOV V6.B16, V23.B16
+	WORD $0x4e6fcf17 // fmla v23.2d, v24.2d, v15.2d
+	VMOV V6.B16, V24.B16
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	VMOV V6.B16, V25.B16
+	WORD $0x4e71cf59 // fmla v25.2d, v26.2d, v17.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e72cf7a // fmla v26.2d, v27.2d, v18.2d
+	VMOV V6.B16, V27.B16
+	WORD $0x4e73cf9b // fmla v27.2d, v28.2d, v19.2d
+	WORD $0x4e74cec6 // fmla v6.2d, v22.2d, v20.2d
+	FMOVQ 2576(R25), F22
+	VMOV V22.B16, V28.B16
+	WORD $0x4e67cfbc // fmla v28.2d, v29.2d, v7.2d
+	VMOV V22.B16, V29.B16
+	WORD $0x4e6fcefd // fmla v29.2d, v23.2d, v15.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e71cf38 // fmla v24.2d, v25.2d, v17.2d
+	VMOV V22.B16, V25.B16
+	WORD $0x4e72cf59 // fmla v25.2d, v26.2d, v18.2d
+	VMOV V22.B16, V26.B16
+	WORD $0x4e73cf7a // fmla v26.2d, v27.2d, v19.2d
+	WORD $0x4e74ccd6 // fmla v22.2d, v6.2d, v20.2d
+	FMOVQ 2592(R25), F6
+	VMOV V6.B16, V27.B16
+	WORD $0x4e67cf9b // fmla v27.2d, v28.2d, v7.2d
+	VMOV V6.B16, V28.B16
+	WORD $0x4e6fcfbc // fmla v28.2d, v29.2d, v15.2d
+	VMOV V6.B16, V29.B16
+	WORD $0x4e70cefd // fmla v29.2d, v23.2d, v16.2d
+	VMOV V6.B16, V23.B16
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	VMOV V6.B16, V24.B16
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	VMOV V6.B16, V25.B16
+	WORD $0x4e73cf59 // fmla v25.2d, v26.2d, v19.2d
+	WORD $0x4e74cec6 // fmla v6.2d, v22.2d, v20.2d
+	FMOVQ 2608(R25), F22
+	VMOV V22.B16, V26.B16
+	WORD $0x4e67cf7a // fmla v26.2d, v27.2d, v7.2d
+	VMOV V22.B16, V27.B16
+	WORD $0x4e6fcf9b // fmla v27.2d, v28.2d, v15.2d
+	VMOV V22.B16, V28.B16
+	WORD $0x4e70cfbc // fmla v28.2d, v29.2d, v16.2d
+	VMOV V22.B16, V29.B16
+	WORD $0x4e71cefd // fmla v29.2d, v23.2d, v17.2d
+	VMOV V22.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	VMOV V22.B16, V24.B16
+	WORD $0x4e73cf38 // fmla v24.2d, v25.2d, v19.2d
+	WORD $0x4e74ccd6 // fmla v22.2d, v6.2d, v20.2d
+	FMOVQ 2624(R25), F6
+	VMOV V6.B16, V25.B16
+	WORD $0x4e67cf59 // fmla v25.2d, v26.2d, v7.2d
+	VMOV V6.B16, V26.B16
+	WORD $0x4e6fcf7a // fmla v26.2d, v27.2d, v15.2d
+	VMOV V6.B16, V27.B16
+	WORD $0x4e70cf9b // fmla v27.2d, v28.2d, v16.2d
+	VMOV V6.B16, V28.B16
+	WORD $0x4e71cfbc // fmla v28.2d, v29.2d, v17.2d
+	VMOV V6.B16, V29.B16
+	WORD $0x4e72cefd // fmla v29.2d, v23.2d, v18.2d
+	VMOV V6.B16, V23.B16
+	WORD $0x4e73cf17 // fmla v23.2d, v24.2d, v19.2d
+	WORD $0x4e74cec6 // fmla v6.2d, v22.2d, v20.2d
+	FMOVQ 1072(R25), F22
+	VMOV V22.B16, V24.B16
+	WORD $0x4e67cf38 // fmla v24.2d, v25.2d, v7.2d
+	VMOV V22.B16, V7.B16
+	WORD $0x4e6fcf47 // fmla v7.2d, v26.2d, v15.2d
+	VMOV V22.B16, V15.B16
+	WORD $0x4e70cf6f // fmla v15.2d, v27.2d, v16.2d
+	VMOV V22.B16, V16.B16
+	WORD $0x4e71cf90 // fmla v16.2d, v28.2d, v17.2d
+	VMOV V22.B16, V17.B16
+	WORD $0x4e72cfb1 // fmla v17.2d, v29.2d, v18.2d
+	VMOV V22.B16, V18.B16
+	WORD $0x4e73cef2 // fmla v18.2d, v23.2d, v19.2d
+	WORD $0x4e74ccd6 // fmla v22.2d, v6.2d, v20.2d
+	FMOVQ 1504(R25), F6
+	WORD $0x4e261d33 // and v19.16b, v9.16b, v6.16b
+	WORD $0x4e261d54 // and v20.16b, v10.16b, v6.16b
+	WORD $0x4e261d77 // and v23.16b, v11.16b, v6.16b
+	WORD $0x4e261d99 // and v25.16b, v12.16b, v6.16b
+	WORD $0x4e261dba // and v26.16b, v13.16b, v6.16b
+	WORD $0x4e261ddb // and v27.16b, v14.16b, v6.16b
+	WORD $0x4e261d06 // and v6.16b, v8.16b, v6.16b
+	VMOVI $0, V28.B16
+	WORD $0x6efc8e73 // cmeq v19.2d, v19.2d, v28.2d
+	WORD $0x6efc8e94 // cmeq v20.2d, v20.2d, v28.2d
+	WORD $0x6efc8ef7 // cmeq v23.2d, v23.2d, v28.2d
+	WORD $0x6efc8f39 // cmeq v25.2d, v25.2d, v28.2d
+	WORD $0x6efc8f5a // cmeq v26.2d, v26.2d, v28.2d
+	WORD $0x6efc8f7b // cmeq v27.2d, v27.2d, v28.2d
+	WORD $0x6efc8cc6 // cmeq v6.2d, v6.2d, v28.2d
+	WORD $0x6e781eb3 // bsl v19.16b, v21.16b, v24.16b
+	WORD $0x6e671c14 // bsl v20.16b, v0.16b, v7.16b
+	WORD $0x6e6f1c37 // bsl v23.16b, v1.16b, v15.16b
+	WORD $0x6e701c59 // bsl v25.16b, v2.16b, v16.16b
+	WORD $0x6e711c7a // bsl v26.16b, v3.16b, v17.16b
+	WORD $0x6e721c9b // bsl v27.16b, v4.16b, v18.16b
+	WORD $0x6e761ca6 // bsl v6.16b, v5.16b, v22.16b
+	FMOVQ 2640(R25), F0
+	WORD $0x4e201d29 // and v9.16b, v9.16b, v0.16b
+	WORD $0x4e201d4a // and v10.16b, v10.16b, v0.16b
+	WORD $0x4e201d6b // and v11.16b, v11.16b, v0.16b
+	WORD $0x4e201d8c // and v12.16b, v12.16b, v0.16b
+	WORD $0x4e201dad // and v13.16b, v13.16b, v0.16b
+	WORD $0x4e201dce // and v14.16b, v14.16b, v0.16b
+	WORD $0x4e201d00 // and v0.16b, v8.16b, v0.16b
+	WORD $0x4f7e5529 // shl v9.2d, v9.2d, #62
+	WORD $0x4f7e554a // shl v10.2d, v10.2d, #62
+	WORD $0x4f7e556b // shl v11.2d, v11.2d, #62
+	WORD $0x4f7e558c // shl v12.2d, v12.2d, #62
+	WORD $0x4f7e55ad // shl v13.2d, v13.2d, #62
+	WORD $0x4f7e55ce // shl v14.2d, v14.2d, #62
 	WORD $0x4f7e5400 // shl v0.2d, v0.2d, #62
-	WORD $0x6e261d46 // eor v6.16b, v10.16b, v6.16b
-	WORD $0x6e271d67 // eor v7.16b, v11.16b, v7.16b
-	WORD $0x6e281dc8 // eor v8.16b, v14.16b, v8.16b
-	WORD $0x6e201c60 // eor v0.16b, v3.16b, v0.16b
-	FMOVQ F6, (R1)
-	FMOVQ F7, 16(R1)
-	FMOVQ F8, 32(R1)
-	FMOVQ F0, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $8, R0
-	CMP $8, R0
+	WORD $0x6e291e69 // eor v9.16b, v19.16b, v9.16b
+	WORD $0x6e2a1e8a // eor v10.16b, v20.16b, v10.16b
+	WORD $0x6e2b1eeb // eor v11.16b, v23.16b, v11.16b
+	WORD $0x6e2c1f2c // eor v12.16b, v25.16b, v12.16b
+	WORD $0x6e2d1f4d // eor v13.16b, v26.16b, v13.16b
+	WORD $0x6e2e1f6e // eor v14.16b, v27.16b, v14.16b
+	WORD $0x6e201cc0 // eor v0.16b, v6.16b, v0.16b
+	FMOVQ F9, (R1)
+	FMOVQ F10, 16(R1)
+	FMOVQ F11, 32(R1)
+	FMOVQ F12, 48(R1)
+	FMOVQ F13, 64(R1)
+	FMOVQ F14, 80(R1)
+	FMOVQ F0, 96(R1)
+	ADD $112, R1
+	ADD $112, R2
+	SUB $14, R0
+	CMP $14, R0
 	BGE l2
 l1:
 	CMP $2, R0
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 1984(R25), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 2368(R25), F1
+	FMOVQ 2656(R25), F2
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ 2272(R25), F1
+	FMOVQ 2656(R25), F1
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 2000(R25), F3
+	FMOVQ 2384(R25), F3
 	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
-	FMOVQ 2016(R25), F3
+	FMOVQ 2400(R25), F3
 	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
-	FMOVQ 2032(R25), F3
+	FMOVQ 2416(R25), F3
 	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 2048(R25), F3
-	FMOVQ 2064(R25), F4
+	FMOVQ 2432(R25), F3
+	FMOVQ 2448(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2080(R25), F3
+	FMOVQ 2464(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2096(R25), F4
+	FMOVQ 2480(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2112(R25), F3
+	FMOVQ 2496(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2128(R25), F4
+	FMOVQ 2512(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
 	VMOV V0.B16, V3.B16
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2144(R25), F0
-	FMOVQ 2160(R25), F4
+	FMOVQ 2528(R25), F0
+	FMOVQ 2544(R25), F4
 	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
-	FMOVQ 2176(R25), F0
+	FMOVQ 2560(R25), F0
 	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
-	FMOVQ 2192(R25), F4
+	FMOVQ 2576(R25), F4
 	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
-	FMOVQ 2208(R25), F0
+	FMOVQ 2592(R25), F0
 	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
-	FMOVQ 2224(R25), F4
+	FMOVQ 2608(R25), F4
 	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
-	FMOVQ 2240(R25), F0
+	FMOVQ 2624(R25), F0
 	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F0
+	FMOVQ 1504(R25), F0
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	VMOVI $0, V1.B16
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e641c60 // bsl v0.16b, v3.16b, v4.16b
-	FMOVQ 2256(R25), F1
+	FMOVQ 2640(R25), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4f7e5421 // shl v1.2d, v1.2d, #62
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -10948,53 +11688,53 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 1984(R25), F1
-	FMOVQ 2272(R25), F2
+	FMOVQ 2368(R25), F1
+	FMOVQ 2656(R25), F2
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
-	FMOVQ 2272(R25), F1
+	FMOVQ 2656(R25), F1
 	WORD $0x4ee1d441 // fsub v1.2d, v2.2d, v1.2d
-	FMOVQ 2000(R25), F3
+	FMOVQ 2384(R25), F3
 	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
-	FMOVQ 2016(R25), F3
+	FMOVQ 2400(R25), F3
 	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
-	FMOVQ 2032(R25), F3
+	FMOVQ 2416(R25), F3
 	WORD $0x4e63cc20 // fmla v0.2d, v1.2d, v3.2d
 	WORD $0x6e60dc01 // fmul v1.2d, v0.2d, v0.2d
-	FMOVQ 2048(R25), F3
-	FMOVQ 2064(R25), F4
+	FMOVQ 2432(R25), F3
+	FMOVQ 2448(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2080(R25), F3
+	FMOVQ 2464(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2096(R25), F4
+	FMOVQ 2480(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 2112(R25), F3
+	FMOVQ 2496(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 2128(R25), F4
+	FMOVQ 2512(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	WORD $0x6e61dc84 // fmul v4.2d, v4.2d, v1.2d
 	VMOV V0.B16, V3.B16
 	WORD $0x4e60cc83 // fmla v3.2d, v4.2d, v0.2d
-	FMOVQ 2144(R25), F0
-	FMOVQ 2160(R25), F4
+	FMOVQ 2528(R25), F0
+	FMOVQ 2544(R25), F4
 	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
-	FMOVQ 2176(R25), F0
+	FMOVQ 2560(R25), F0
 	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
-	FMOVQ 2192(R25), F4
+	FMOVQ 2576(R25), F4
 	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
-	FMOVQ 2208(R25), F0
+	FMOVQ 2592(R25), F0
 	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
-	FMOVQ 2224(R25), F4
+	FMOVQ 2608(R25), F4
 	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
-	FMOVQ 2240(R25), F0
+	FMOVQ 2624(R25), F0
 	WORD $0x4e61cc80 // fmla v0.2d, v4.2d, v1.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4e61cc04 // fmla v4.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F0
+	FMOVQ 1504(R25), F0
 	WORD $0x4e201c40 // and v0.16b, v2.16b, v0.16b
 	VMOVI $0, V1.B16
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	WORD $0x6e641c60 // bsl v0.16b, v3.16b, v4.16b
-	FMOVQ 2256(R25), F1
+	FMOVQ 2640(R25), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4f7e5421 // shl v1.2d, v1.2d, #62
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -11018,58 +11758,58 @@ TEXT ·powF64VVNEON(SB), NOSPLIT, $0-40
 	BLT l1
 l2:
 	FMOVQ (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 976(R25), F2
+	FMOVQ 1984(R25), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 992(R25), F3
+	FMOVQ 1200(R25), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1008(R25), F3
+	FMOVQ 2000(R25), F3
 	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1024(R25), F4
+	FMOVQ 1040(R25), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1040(R25), F5
+	FMOVQ 2016(R25), F5
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x6e65fcc6 // fdiv v6.2d, v6.2d, v5.2d
-	FMOVQ 1056(R25), F7
+	FMOVQ 1072(R25), F7
 	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
 	WORD $0x6e66dce8 // fmul v8.2d, v7.2d, v6.2d
 	WORD $0x6e68dd09 // fmul v9.2d, v8.2d, v8.2d
-	FMOVQ 2288(R25), F10
-	FMOVQ 2304(R25), F11
+	FMOVQ 2672(R25), F10
+	FMOVQ 2688(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2320(R25), F10
+	FMOVQ 2704(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2336(R25), F11
+	FMOVQ 2720(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2352(R25), F10
+	FMOVQ 2736(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2368(R25), F11
+	FMOVQ 2752(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2384(R25), F10
+	FMOVQ 2768(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2400(R25), F11
+	FMOVQ 2784(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2416(R25), F10
+	FMOVQ 2800(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2432(R25), F11
+	FMOVQ 2816(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2448(R25), F10
+	FMOVQ 2832(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2464(R25), F11
+	FMOVQ 2848(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
 	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
-	FMOVQ 2480(R25), F10
+	FMOVQ 2864(R25), F10
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2480(R25), F12
+	FMOVQ 2864(R25), F12
 	WORD $0x4eecd54c // fsub v12.2d, v10.2d, v12.2d
 	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	FMOVQ 2496(R25), F12
+	FMOVQ 2880(R25), F12
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 	WORD $0x6e68dd2c // fmul v12.2d, v9.2d, v8.2d
 	WORD $0x6ee0f98d // fneg v13.2d, v12.2d
@@ -11078,12 +11818,12 @@ l2:
 	WORD $0x4e68cd0e // fmla v14.2d, v8.2d, v8.2d
 	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
 	WORD $0x4ee5cd07 // fmls v7.2d, v8.2d, v5.2d
-	FMOVQ 1056(R25), F14
+	FMOVQ 1072(R25), F14
 	WORD $0x4eeed4a5 // fsub v5.2d, v5.2d, v14.2d
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee4cd07 // fmls v7.2d, v8.2d, v4.2d
 	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	FMOVQ 2512(R25), F4
+	FMOVQ 2896(R25), F4
 	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
 	WORD $0x4e66cc8d // fmla v13.2d, v4.2d, v6.2d
 	WORD $0x6e6add84 // fmul v4.2d, v12.2d, v10.2d
@@ -11091,7 +11831,7 @@ l2:
 	WORD $0x4e6acd85 // fmla v5.2d, v12.2d, v10.2d
 	WORD $0x4e6acda5 // fmla v5.2d, v13.2d, v10.2d
 	WORD $0x4e6bcd85 // fmla v5.2d, v12.2d, v11.2d
-	FMOVQ 2528(R25), F7
+	FMOVQ 2912(R25), F7
 	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
 	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
 	WORD $0x4e64d506 // fadd v6.2d, v8.2d, v4.2d
@@ -11099,9 +11839,9 @@ l2:
 	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
 	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
 	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 992(R25), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 1200(R25), F5
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
+	FMOVQ 2160(R25), F5
 	FMOVQ 1216(R25), F7
 	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
@@ -11111,62 +11851,62 @@ l2:
 	VMOVI $0, V2.B16
 	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
 	FMOVQ 1248(R25), F5
-	FMOVQ 1264(R25), F7
+	FMOVQ 1488(R25), F7
 	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
 	VMOVI $0, V5.B16
 	WORD $0x6ee5e425 // fcmgt v5.2d, v1.2d, v5.2d
 	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
-	FMOVQ 2544(R25), F2
+	FMOVQ 2928(R25), F2
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	WORD $0x4e66d443 // fadd v3.2d, v2.2d, v6.2d
 	WORD $0x4ee2d467 // fsub v7.2d, v3.2d, v2.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2560(R25), F6
+	FMOVQ 2944(R25), F6
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	FMOVQ (R3), F5
 	WORD $0x6e63dca6 // fmul v6.2d, v5.2d, v3.2d
-	FMOVQ 1344(R25), F7
-	FMOVQ 1360(R25), F8
+	FMOVQ 1568(R25), F7
+	FMOVQ 1584(R25), F8
 	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
-	FMOVQ 1360(R25), F7
+	FMOVQ 1584(R25), F7
 	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
-	FMOVQ 2576(R25), F8
+	FMOVQ 2960(R25), F8
 	VMOV V6.B16, V9.B16
 	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2592(R25), F3
+	FMOVQ 2976(R25), F3
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	WORD $0x4e66d523 // fadd v3.2d, v9.2d, v6.2d
-	FMOVQ 2608(R25), F4
-	FMOVQ 2624(R25), F8
+	FMOVQ 2992(R25), F4
+	FMOVQ 3008(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2640(R25), F4
+	FMOVQ 3024(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 2656(R25), F8
+	FMOVQ 3040(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2672(R25), F4
+	FMOVQ 3056(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 2688(R25), F8
+	FMOVQ 3072(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2704(R25), F4
+	FMOVQ 3088(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 2720(R25), F8
+	FMOVQ 3104(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2736(R25), F4
+	FMOVQ 3120(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 2224(R25), F8
+	FMOVQ 2608(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2752(R25), F4
+	FMOVQ 3136(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 1600(R25), F8
+	FMOVQ 1472(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
-	FMOVQ 1056(R25), F10
+	FMOVQ 1072(R25), F10
 	WORD $0x4eead48a // fsub v10.2d, v4.2d, v10.2d
 	WORD $0x4eead46a // fsub v10.2d, v3.2d, v10.2d
 	WORD $0x4ee9d469 // fsub v9.2d, v3.2d, v9.2d
@@ -11175,7 +11915,7 @@ l2:
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 1568(R25), F3
+	FMOVQ 1792(R25), F3
 	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
 	WORD $0x6f7f0466 // ushr v6.2d, v3.2d, #1
 	WORD $0x4f7454c7 // shl v7.2d, v6.2d, #52
@@ -11184,9 +11924,9 @@ l2:
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 960(R25), F4
+	FMOVQ 1008(R25), F4
 	WORD $0x4e241c44 // and v4.16b, v2.16b, v4.16b
-	FMOVQ 2768(R25), F6
+	FMOVQ 3152(R25), F6
 	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
 	VMOVI $0, V6.B16
 	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
@@ -11195,27 +11935,27 @@ l2:
 	VMOVI $0, V7.B16
 	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
 	WORD $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
 	VMOVI $0, V2.B16
 	WORD $0x4e62e4a2 // fcmeq v2.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	FMOVQ 1600(R25), F3
+	FMOVQ 1472(R25), F3
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
 	WORD $0x4e619864 // frintm v4.2d, v3.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 1600(R25), F4
+	FMOVQ 1472(R25), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	FMOVQ 1248(R25), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1264(R25), F4
+	FMOVQ 1488(R25), F4
 	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
 	VMOVI $0, V4.B16
 	WORD $0x6ee0e480 // fcmgt v0.2d, v4.2d, v0.2d
@@ -11235,58 +11975,58 @@ l1:
 	BLT l3
 l4:
 	FMOVD (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 976(R25), F2
+	FMOVQ 1984(R25), F2
 	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 992(R25), F3
+	FMOVQ 1200(R25), F3
 	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
 	VMOV V2.B16, V4.B16
 	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1008(R25), F3
+	FMOVQ 2000(R25), F3
 	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1024(R25), F4
+	FMOVQ 1040(R25), F4
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1040(R25), F5
+	FMOVQ 2016(R25), F5
 	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e65d485 // fadd v5.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x6e65fcc6 // fdiv v6.2d, v6.2d, v5.2d
-	FMOVQ 1056(R25), F7
+	FMOVQ 1072(R25), F7
 	WORD $0x4ee7d487 // fsub v7.2d, v4.2d, v7.2d
 	WORD $0x6e66dce8 // fmul v8.2d, v7.2d, v6.2d
 	WORD $0x6e68dd09 // fmul v9.2d, v8.2d, v8.2d
-	FMOVQ 2288(R25), F10
-	FMOVQ 2304(R25), F11
+	FMOVQ 2672(R25), F10
+	FMOVQ 2688(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2320(R25), F10
+	FMOVQ 2704(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2336(R25), F11
+	FMOVQ 2720(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2352(R25), F10
+	FMOVQ 2736(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2368(R25), F11
+	FMOVQ 2752(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2384(R25), F10
+	FMOVQ 2768(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2400(R25), F11
+	FMOVQ 2784(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2416(R25), F10
+	FMOVQ 2800(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2432(R25), F11
+	FMOVQ 2816(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
-	FMOVQ 2448(R25), F10
+	FMOVQ 2832(R25), F10
 	WORD $0x4e69cd6a // fmla v10.2d, v11.2d, v9.2d
-	FMOVQ 2464(R25), F11
+	FMOVQ 2848(R25), F11
 	WORD $0x4e69cd4b // fmla v11.2d, v10.2d, v9.2d
 	WORD $0x6e69dd6b // fmul v11.2d, v11.2d, v9.2d
-	FMOVQ 2480(R25), F10
+	FMOVQ 2864(R25), F10
 	WORD $0x4e6bd54a // fadd v10.2d, v10.2d, v11.2d
-	FMOVQ 2480(R25), F12
+	FMOVQ 2864(R25), F12
 	WORD $0x4eecd54c // fsub v12.2d, v10.2d, v12.2d
 	WORD $0x4eecd56b // fsub v11.2d, v11.2d, v12.2d
-	FMOVQ 2496(R25), F12
+	FMOVQ 2880(R25), F12
 	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
 	WORD $0x6e68dd2c // fmul v12.2d, v9.2d, v8.2d
 	WORD $0x6ee0f98d // fneg v13.2d, v12.2d
@@ -11295,12 +12035,12 @@ l4:
 	WORD $0x4e68cd0e // fmla v14.2d, v8.2d, v8.2d
 	WORD $0x4e68cdcd // fmla v13.2d, v14.2d, v8.2d
 	WORD $0x4ee5cd07 // fmls v7.2d, v8.2d, v5.2d
-	FMOVQ 1056(R25), F14
+	FMOVQ 1072(R25), F14
 	WORD $0x4eeed4a5 // fsub v5.2d, v5.2d, v14.2d
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
 	WORD $0x4ee4cd07 // fmls v7.2d, v8.2d, v4.2d
 	WORD $0x6e66dce6 // fmul v6.2d, v7.2d, v6.2d
-	FMOVQ 2512(R25), F4
+	FMOVQ 2896(R25), F4
 	WORD $0x6e64dd24 // fmul v4.2d, v9.2d, v4.2d
 	WORD $0x4e66cc8d // fmla v13.2d, v4.2d, v6.2d
 	WORD $0x6e6add84 // fmul v4.2d, v12.2d, v10.2d
@@ -11308,7 +12048,7 @@ l4:
 	WORD $0x4e6acd85 // fmla v5.2d, v12.2d, v10.2d
 	WORD $0x4e6acda5 // fmla v5.2d, v13.2d, v10.2d
 	WORD $0x4e6bcd85 // fmla v5.2d, v12.2d, v11.2d
-	FMOVQ 2528(R25), F7
+	FMOVQ 2912(R25), F7
 	WORD $0x4e67ccc5 // fmla v5.2d, v6.2d, v7.2d
 	WORD $0x4e68d508 // fadd v8.2d, v8.2d, v8.2d
 	WORD $0x4e64d506 // fadd v6.2d, v8.2d, v4.2d
@@ -11316,9 +12056,9 @@ l4:
 	WORD $0x4ee7d484 // fsub v4.2d, v4.2d, v7.2d
 	WORD $0x4e64d4a4 // fadd v4.2d, v5.2d, v4.2d
 	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 992(R25), F5
-	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
 	FMOVQ 1200(R25), F5
+	WORD $0x4ea51c63 // orr v3.16b, v3.16b, v5.16b
+	FMOVQ 2160(R25), F5
 	FMOVQ 1216(R25), F7
 	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
@@ -11328,62 +12068,62 @@ l4:
 	VMOVI $0, V2.B16
 	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
 	FMOVQ 1248(R25), F5
-	FMOVQ 1264(R25), F7
+	FMOVQ 1488(R25), F7
 	WORD $0x6e671ca2 // bsl v2.16b, v5.16b, v7.16b
 	VMOVI $0, V5.B16
 	WORD $0x6ee5e425 // fcmgt v5.2d, v1.2d, v5.2d
 	WORD $0x6e621c65 // bsl v5.16b, v3.16b, v2.16b
-	FMOVQ 2544(R25), F2
+	FMOVQ 2928(R25), F2
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
 	WORD $0x4e66d443 // fadd v3.2d, v2.2d, v6.2d
 	WORD $0x4ee2d467 // fsub v7.2d, v3.2d, v2.2d
 	WORD $0x4ee7d4c6 // fsub v6.2d, v6.2d, v7.2d
 	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	FMOVQ 2560(R25), F6
+	FMOVQ 2944(R25), F6
 	WORD $0x4e66cca4 // fmla v4.2d, v5.2d, v6.2d
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
 	FMOVD (R3), F5
 	WORD $0x6e63dca6 // fmul v6.2d, v5.2d, v3.2d
-	FMOVQ 1344(R25), F7
-	FMOVQ 1360(R25), F8
+	FMOVQ 1568(R25), F7
+	FMOVQ 1584(R25), F8
 	WORD $0x4e67ccc8 // fmla v8.2d, v6.2d, v7.2d
-	FMOVQ 1360(R25), F7
+	FMOVQ 1584(R25), F7
 	WORD $0x4ee7d507 // fsub v7.2d, v8.2d, v7.2d
-	FMOVQ 2576(R25), F8
+	FMOVQ 2960(R25), F8
 	VMOV V6.B16, V9.B16
 	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
 	WORD $0x6ee0f8c6 // fneg v6.2d, v6.2d
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
 	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 2592(R25), F3
+	FMOVQ 2976(R25), F3
 	WORD $0x4e63cce6 // fmla v6.2d, v7.2d, v3.2d
 	WORD $0x4e66d523 // fadd v3.2d, v9.2d, v6.2d
-	FMOVQ 2608(R25), F4
-	FMOVQ 2624(R25), F8
+	FMOVQ 2992(R25), F4
+	FMOVQ 3008(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2640(R25), F4
+	FMOVQ 3024(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 2656(R25), F8
+	FMOVQ 3040(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2672(R25), F4
+	FMOVQ 3056(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 2688(R25), F8
+	FMOVQ 3072(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2704(R25), F4
+	FMOVQ 3088(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 2720(R25), F8
+	FMOVQ 3104(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2736(R25), F4
+	FMOVQ 3120(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 2224(R25), F8
+	FMOVQ 2608(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 2752(R25), F4
+	FMOVQ 3136(R25), F4
 	WORD $0x4e63cd04 // fmla v4.2d, v8.2d, v3.2d
-	FMOVQ 1600(R25), F8
+	FMOVQ 1472(R25), F8
 	WORD $0x4e63cc88 // fmla v8.2d, v4.2d, v3.2d
-	FMOVQ 1056(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4e63d484 // fadd v4.2d, v4.2d, v3.2d
-	FMOVQ 1056(R25), F10
+	FMOVQ 1072(R25), F10
 	WORD $0x4eead48a // fsub v10.2d, v4.2d, v10.2d
 	WORD $0x4eead46a // fsub v10.2d, v3.2d, v10.2d
 	WORD $0x4ee9d469 // fsub v9.2d, v3.2d, v9.2d
@@ -11392,7 +12132,7 @@ l4:
 	WORD $0x6e63dc63 // fmul v3.2d, v3.2d, v3.2d
 	WORD $0x4e63cd0a // fmla v10.2d, v8.2d, v3.2d
 	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 1568(R25), F3
+	FMOVQ 1792(R25), F3
 	WORD $0x4e63d4e3 // fadd v3.2d, v7.2d, v3.2d
 	WORD $0x6f7f0466 // ushr v6.2d, v3.2d, #1
 	WORD $0x4f7454c7 // shl v7.2d, v6.2d, #52
@@ -11401,9 +12141,9 @@ l4:
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
 	WORD $0x6e62dca2 // fmul v2.2d, v5.2d, v2.2d
-	FMOVQ 960(R25), F4
+	FMOVQ 1008(R25), F4
 	WORD $0x4e241c44 // and v4.16b, v2.16b, v4.16b
-	FMOVQ 2768(R25), F6
+	FMOVQ 3152(R25), F6
 	WORD $0x6ee4e4c4 // fcmgt v4.2d, v6.2d, v4.2d
 	VMOVI $0, V6.B16
 	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
@@ -11412,27 +12152,27 @@ l4:
 	VMOVI $0, V7.B16
 	WORD $0x6e621ce6 // bsl v6.16b, v7.16b, v2.16b
 	WORD $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
-	FMOVQ 1056(R25), F2
+	FMOVQ 1072(R25), F2
 	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
 	VMOVI $0, V2.B16
 	WORD $0x4e62e4a2 // fcmeq v2.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x6e611c62 // bsl v2.16b, v3.16b, v1.16b
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	FMOVQ 1600(R25), F3
+	FMOVQ 1472(R25), F3
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
 	WORD $0x4e619864 // frintm v4.2d, v3.2d
 	WORD $0x4ee4d463 // fsub v3.2d, v3.2d, v4.2d
-	FMOVQ 1600(R25), F4
+	FMOVQ 1472(R25), F4
 	WORD $0x4e64e463 // fcmeq v3.2d, v3.2d, v4.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	FMOVQ 1248(R25), F1
 	WORD $0x6ee1e401 // fcmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1264(R25), F4
+	FMOVQ 1488(R25), F4
 	WORD $0x6e621c81 // bsl v1.16b, v4.16b, v2.16b
 	VMOVI $0, V4.B16
 	WORD $0x6ee0e480 // fcmgt v0.2d, v4.2d, v0.2d
@@ -11456,184 +12196,225 @@ TEXT ·erfF32NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $16, R0
+	CMP $20, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 48(R25), F4
-	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
-	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
-	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 2784(R25), F8
-	WORD $0x4ea5f505 // fmin v5.4s, v8.4s, v5.4s
-	WORD $0x4ea6f506 // fmin v6.4s, v8.4s, v6.4s
-	WORD $0x4ea7f507 // fmin v7.4s, v8.4s, v7.4s
-	WORD $0x4ea4f504 // fmin v4.4s, v8.4s, v4.4s
-	FMOVQ 64(R25), F8
-	WORD $0x4ea8d4a9 // fsub v9.4s, v5.4s, v8.4s
-	WORD $0x4ea8d4ca // fsub v10.4s, v6.4s, v8.4s
-	WORD $0x4ea8d4eb // fsub v11.4s, v7.4s, v8.4s
-	WORD $0x4ea8d488 // fsub v8.4s, v4.4s, v8.4s
-	FMOVQ 2800(R25), F12
-	FMOVQ 2816(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e29cd8e // fmla v14.4s, v12.4s, v9.4s
-	VMOV V13.B16, V15.B16
-	WORD $0x4e2acd8f // fmla v15.4s, v12.4s, v10.4s
-	VMOV V13.B16, V16.B16
-	WORD $0x4e2bcd90 // fmla v16.4s, v12.4s, v11.4s
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 2832(R25), F12
-	VMOV V12.B16, V17.B16
-	WORD $0x4e29cdd1 // fmla v17.4s, v14.4s, v9.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	VMOV V12.B16, V15.B16
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 2848(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
-	VMOV V13.B16, V17.B16
-	WORD $0x4e2acdd1 // fmla v17.4s, v14.4s, v10.4s
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 2864(R25), F12
-	VMOV V12.B16, V15.B16
-	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
-	VMOV V12.B16, V16.B16
-	WORD $0x4e2ace30 // fmla v16.4s, v17.4s, v10.4s
-	VMOV V12.B16, V17.B16
-	WORD $0x4e2bcdd1 // fmla v17.4s, v14.4s, v11.4s
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 2880(R25), F13
-	VMOV V13.B16, V14.B16
-	WORD $0x4e29cdee // fmla v14.4s, v15.4s, v9.4s
-	VMOV V13.B16, V15.B16
-	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
-	VMOV V13.B16, V16.B16
-	WORD $0x4e2bce30 // fmla v16.4s, v17.4s, v11.4s
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 2896(R25), F12
-	VMOV V12.B16, V17.B16
-	WORD $0x4e29cdd1 // fmla v17.4s, v14.4s, v9.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdee // fmla v14.4s, v15.4s, v10.4s
-	VMOV V12.B16, V15.B16
-	WORD $0x4e2bce0f // fmla v15.4s, v16.4s, v11.4s
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	FMOVQ 2912(R25), F13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e29ce30 // fmla v16.4s, v17.4s, v9.4s
-	VMOV V13.B16, V17.B16
-	WORD $0x4e2acdd1 // fmla v17.4s, v14.4s, v10.4s
-	VMOV V13.B16, V14.B16
-	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
-	WORD $0x4e28cd8d // fmla v13.4s, v12.4s, v8.4s
-	FMOVQ 2928(R25), F12
-	VMOV V12.B16, V15.B16
-	WORD $0x4e29ce0f // fmla v15.4s, v16.4s, v9.4s
-	VMOV V12.B16, V9.B16
-	WORD $0x4e2ace29 // fmla v9.4s, v17.4s, v10.4s
-	VMOV V12.B16, V10.B16
-	WORD $0x4e2bcdca // fmla v10.4s, v14.4s, v11.4s
-	WORD $0x4e28cdac // fmla v12.4s, v13.4s, v8.4s
-	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
-	WORD $0x6e29dd29 // fmul v9.4s, v9.4s, v9.4s
-	WORD $0x6e2add4a // fmul v10.4s, v10.4s, v10.4s
-	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
-	FMOVQ 64(R25), F8
-	VMOV V8.B16, V11.B16
-	WORD $0x4eafcdeb // fmls v11.4s, v15.4s, v15.4s
-	VMOV V8.B16, V13.B16
-	WORD $0x4ea9cd2d // fmls v13.4s, v9.4s, v9.4s
-	VMOV V8.B16, V9.B16
-	WORD $0x4eaacd49 // fmls v9.4s, v10.4s, v10.4s
-	WORD $0x4eaccd88 // fmls v8.4s, v12.4s, v12.4s
-	WORD $0x6e25dcaa // fmul v10.4s, v5.4s, v5.4s
-	WORD $0x6e26dccc // fmul v12.4s, v6.4s, v6.4s
-	WORD $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
-	WORD $0x6e24dc8f // fmul v15.4s, v4.4s, v4.4s
-	FMOVQ 2944(R25), F16
-	FMOVQ 2960(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e2ace12 // fmla v18.4s, v16.4s, v10.4s
-	VMOV V17.B16, V19.B16
-	WORD $0x4e2cce13 // fmla v19.4s, v16.4s, v12.4s
-	VMOV V17.B16, V20.B16
-	WORD $0x4e2ece14 // fmla v20.4s, v16.4s, v14.4s
-	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	FMOVQ 2976(R25), F16
-	VMOV V16.B16, V21.B16
-	WORD $0x4e2ace55 // fmla v21.4s, v18.4s, v10.4s
+	FMOVQ 64(R2), F4
+	FMOVQ 48(R25), F5
+	WORD $0x4e251c06 // and v6.16b, v0.16b, v5.16b
+	WORD $0x4e251c27 // and v7.16b, v1.16b, v5.16b
+	WORD $0x4e251c48 // and v8.16b, v2.16b, v5.16b
+	WORD $0x4e251c69 // and v9.16b, v3.16b, v5.16b
+	WORD $0x4e251c85 // and v5.16b, v4.16b, v5.16b
+	FMOVQ 3168(R25), F10
+	WORD $0x4ea6f546 // fmin v6.4s, v10.4s, v6.4s
+	WORD $0x4ea7f547 // fmin v7.4s, v10.4s, v7.4s
+	WORD $0x4ea8f548 // fmin v8.4s, v10.4s, v8.4s
+	WORD $0x4ea9f549 // fmin v9.4s, v10.4s, v9.4s
+	WORD $0x4ea5f545 // fmin v5.4s, v10.4s, v5.4s
+	FMOVQ 64(R25), F10
+	WORD $0x4eaad4cb // fsub v11.4s, v6.4s, v10.4s
+	WORD $0x4eaad4ec // fsub v12.4s, v7.4s, v10.4s
+	WORD $0x4eaad50d // fsub v13.4s, v8.4s, v10.4s
+	WORD $0x4eaad52e // fsub v14.4s, v9.4s, v10.4s
+	WORD $0x4eaad4aa // fsub v10.4s, v5.4s, v10.4s
+	FMOVQ 3184(R25), F15
+	FMOVQ 3200(R25), F16
+	VMOV V16.B16, V17.B16
+	WORD $0x4e2bcdf1 // fmla v17.4s, v15.4s, v11.4s
 	VMOV V16.B16, V18.B16
+	WORD $0x4e2ccdf2 // fmla v18.4s, v15.4s, v12.4s
+	VMOV V16.B16, V19.B16
+	WORD $0x4e2dcdf3 // fmla v19.4s, v15.4s, v13.4s
+	VMOV V16.B16, V20.B16
+	WORD $0x4e2ecdf4 // fmla v20.4s, v15.4s, v14.4s
+	WORD $0x4e2acdf0 // fmla v16.4s, v15.4s, v10.4s
+	FMOVQ 3216(R25), F15
+	VMOV V15.B16, V21.B16
+	WORD $0x4e2bce35 // fmla v21.4s, v17.4s, v11.4s
+	VMOV V15.B16, V17.B16
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	VMOV V15.B16, V18.B16
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
+	VMOV V15.B16, V19.B16
+	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 3232(R25), F16
+	VMOV V16.B16, V20.B16
+	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
+	VMOV V16.B16, V21.B16
+	WORD $0x4e2cce35 // fmla v21.4s, v17.4s, v12.4s
+	VMOV V16.B16, V17.B16
+	WORD $0x4e2dce51 // fmla v17.4s, v18.4s, v13.4s
+	VMOV V16.B16, V18.B16
+	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
+	WORD $0x4e2acdf0 // fmla v16.4s, v15.4s, v10.4s
+	FMOVQ 3248(R25), F15
+	VMOV V15.B16, V19.B16
+	WORD $0x4e2bce93 // fmla v19.4s, v20.4s, v11.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e2cceb4 // fmla v20.4s, v21.4s, v12.4s
+	VMOV V15.B16, V21.B16
+	WORD $0x4e2dce35 // fmla v21.4s, v17.4s, v13.4s
+	VMOV V15.B16, V17.B16
+	WORD $0x4e2ece51 // fmla v17.4s, v18.4s, v14.4s
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 3264(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e2bce72 // fmla v18.4s, v19.4s, v11.4s
+	VMOV V16.B16, V19.B16
+	WORD $0x4e2cce93 // fmla v19.4s, v20.4s, v12.4s
+	VMOV V16.B16, V20.B16
+	WORD $0x4e2dceb4 // fmla v20.4s, v21.4s, v13.4s
+	VMOV V16.B16, V21.B16
+	WORD $0x4e2ece35 // fmla v21.4s, v17.4s, v14.4s
+	WORD $0x4e2acdf0 // fmla v16.4s, v15.4s, v10.4s
+	FMOVQ 3280(R25), F15
+	VMOV V15.B16, V17.B16
+	WORD $0x4e2bce51 // fmla v17.4s, v18.4s, v11.4s
+	VMOV V15.B16, V18.B16
 	WORD $0x4e2cce72 // fmla v18.4s, v19.4s, v12.4s
+	VMOV V15.B16, V19.B16
+	WORD $0x4e2dce93 // fmla v19.4s, v20.4s, v13.4s
+	VMOV V15.B16, V20.B16
+	WORD $0x4e2eceb4 // fmla v20.4s, v21.4s, v14.4s
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	FMOVQ 3296(R25), F16
+	VMOV V16.B16, V21.B16
+	WORD $0x4e2bce35 // fmla v21.4s, v17.4s, v11.4s
+	VMOV V16.B16, V17.B16
+	WORD $0x4e2cce51 // fmla v17.4s, v18.4s, v12.4s
+	VMOV V16.B16, V18.B16
+	WORD $0x4e2dce72 // fmla v18.4s, v19.4s, v13.4s
 	VMOV V16.B16, V19.B16
 	WORD $0x4e2ece93 // fmla v19.4s, v20.4s, v14.4s
-	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	FMOVQ 2992(R25), F17
-	VMOV V17.B16, V20.B16
-	WORD $0x4e2aceb4 // fmla v20.4s, v21.4s, v10.4s
-	VMOV V17.B16, V21.B16
-	WORD $0x4e2cce55 // fmla v21.4s, v18.4s, v12.4s
-	VMOV V17.B16, V18.B16
-	WORD $0x4e2ece72 // fmla v18.4s, v19.4s, v14.4s
-	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	FMOVQ 3008(R25), F16
-	VMOV V16.B16, V19.B16
-	WORD $0x4e2ace93 // fmla v19.4s, v20.4s, v10.4s
-	VMOV V16.B16, V20.B16
-	WORD $0x4e2cceb4 // fmla v20.4s, v21.4s, v12.4s
-	VMOV V16.B16, V21.B16
-	WORD $0x4e2ece55 // fmla v21.4s, v18.4s, v14.4s
-	WORD $0x4e2fce30 // fmla v16.4s, v17.4s, v15.4s
-	FMOVQ 3024(R25), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e2ace72 // fmla v18.4s, v19.4s, v10.4s
-	VMOV V17.B16, V10.B16
-	WORD $0x4e2cce8a // fmla v10.4s, v20.4s, v12.4s
-	VMOV V17.B16, V12.B16
-	WORD $0x4e2eceac // fmla v12.4s, v21.4s, v14.4s
-	WORD $0x4e2fce11 // fmla v17.4s, v16.4s, v15.4s
-	VMOV V5.B16, V14.B16
-	WORD $0x4e25ce4e // fmla v14.4s, v18.4s, v5.4s
-	VMOV V6.B16, V15.B16
-	WORD $0x4e26cd4f // fmla v15.4s, v10.4s, v6.4s
-	VMOV V7.B16, V10.B16
-	WORD $0x4e27cd8a // fmla v10.4s, v12.4s, v7.4s
-	VMOV V4.B16, V12.B16
-	WORD $0x4e24ce2c // fmla v12.4s, v17.4s, v4.4s
-	FMOVQ 64(R25), F16
-	WORD $0x6ea5e605 // fcmgt v5.4s, v16.4s, v5.4s
-	WORD $0x6ea6e606 // fcmgt v6.4s, v16.4s, v6.4s
-	WORD $0x6ea7e607 // fcmgt v7.4s, v16.4s, v7.4s
-	WORD $0x6ea4e604 // fcmgt v4.4s, v16.4s, v4.4s
-	WORD $0x6e6b1dc5 // bsl v5.16b, v14.16b, v11.16b
-	WORD $0x6e6d1de6 // bsl v6.16b, v15.16b, v13.16b
-	WORD $0x6e691d47 // bsl v7.16b, v10.16b, v9.16b
-	WORD $0x6e681d84 // bsl v4.16b, v12.16b, v8.16b
-	FMOVQ 32(R25), F8
-	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
-	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
-	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
-	WORD $0x4e281c63 // and v3.16b, v3.16b, v8.16b
-	WORD $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
-	WORD $0x4ea11cc1 // orr v1.16b, v6.16b, v1.16b
-	WORD $0x4ea21ce2 // orr v2.16b, v7.16b, v2.16b
-	WORD $0x4ea31c83 // orr v3.16b, v4.16b, v3.16b
+	WORD $0x4e2acdf0 // fmla v16.4s, v15.4s, v10.4s
+	FMOVQ 3312(R25), F15
+	VMOV V15.B16, V20.B16
+	WORD $0x4e2bceb4 // fmla v20.4s, v21.4s, v11.4s
+	VMOV V15.B16, V11.B16
+	WORD $0x4e2cce2b // fmla v11.4s, v17.4s, v12.4s
+	VMOV V15.B16, V12.B16
+	WORD $0x4e2dce4c // fmla v12.4s, v18.4s, v13.4s
+	VMOV V15.B16, V13.B16
+	WORD $0x4e2ece6d // fmla v13.4s, v19.4s, v14.4s
+	WORD $0x4e2ace0f // fmla v15.4s, v16.4s, v10.4s
+	WORD $0x6e34de94 // fmul v20.4s, v20.4s, v20.4s
+	WORD $0x6e2bdd6b // fmul v11.4s, v11.4s, v11.4s
+	WORD $0x6e2cdd8c // fmul v12.4s, v12.4s, v12.4s
+	WORD $0x6e2dddad // fmul v13.4s, v13.4s, v13.4s
+	WORD $0x6e2fddef // fmul v15.4s, v15.4s, v15.4s
+	FMOVQ 64(R25), F10
+	VMOV V10.B16, V14.B16
+	WORD $0x4eb4ce8e // fmls v14.4s, v20.4s, v20.4s
+	VMOV V10.B16, V16.B16
+	WORD $0x4eabcd70 // fmls v16.4s, v11.4s, v11.4s
+	VMOV V10.B16, V11.B16
+	WORD $0x4eaccd8b // fmls v11.4s, v12.4s, v12.4s
+	VMOV V10.B16, V12.B16
+	WORD $0x4eadcdac // fmls v12.4s, v13.4s, v13.4s
+	WORD $0x4eafcdea // fmls v10.4s, v15.4s, v15.4s
+	WORD $0x6e26dccd // fmul v13.4s, v6.4s, v6.4s
+	WORD $0x6e27dcef // fmul v15.4s, v7.4s, v7.4s
+	WORD $0x6e28dd11 // fmul v17.4s, v8.4s, v8.4s
+	WORD $0x6e29dd32 // fmul v18.4s, v9.4s, v9.4s
+	WORD $0x6e25dcb3 // fmul v19.4s, v5.4s, v5.4s
+	FMOVQ 3328(R25), F20
+	FMOVQ 3344(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e2dce96 // fmla v22.4s, v20.4s, v13.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e2fce97 // fmla v23.4s, v20.4s, v15.4s
+	VMOV V21.B16, V24.B16
+	WORD $0x4e31ce98 // fmla v24.4s, v20.4s, v17.4s
+	VMOV V21.B16, V25.B16
+	WORD $0x4e32ce99 // fmla v25.4s, v20.4s, v18.4s
+	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
+	FMOVQ 3360(R25), F20
+	VMOV V20.B16, V26.B16
+	WORD $0x4e2dceda // fmla v26.4s, v22.4s, v13.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e2fcef6 // fmla v22.4s, v23.4s, v15.4s
+	VMOV V20.B16, V23.B16
+	WORD $0x4e31cf17 // fmla v23.4s, v24.4s, v17.4s
+	VMOV V20.B16, V24.B16
+	WORD $0x4e32cf38 // fmla v24.4s, v25.4s, v18.4s
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	FMOVQ 3376(R25), F21
+	VMOV V21.B16, V25.B16
+	WORD $0x4e2dcf59 // fmla v25.4s, v26.4s, v13.4s
+	VMOV V21.B16, V26.B16
+	WORD $0x4e2fceda // fmla v26.4s, v22.4s, v15.4s
+	VMOV V21.B16, V22.B16
+	WORD $0x4e31cef6 // fmla v22.4s, v23.4s, v17.4s
+	VMOV V21.B16, V23.B16
+	WORD $0x4e32cf17 // fmla v23.4s, v24.4s, v18.4s
+	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
+	FMOVQ 3392(R25), F20
+	VMOV V20.B16, V24.B16
+	WORD $0x4e2dcf38 // fmla v24.4s, v25.4s, v13.4s
+	VMOV V20.B16, V25.B16
+	WORD $0x4e2fcf59 // fmla v25.4s, v26.4s, v15.4s
+	VMOV V20.B16, V26.B16
+	WORD $0x4e31ceda // fmla v26.4s, v22.4s, v17.4s
+	VMOV V20.B16, V22.B16
+	WORD $0x4e32cef6 // fmla v22.4s, v23.4s, v18.4s
+	WORD $0x4e33ceb4 // fmla v20.4s, v21.4s, v19.4s
+	FMOVQ 3408(R25), F21
+	VMOV V21.B16, V23.B16
+	WORD $0x4e2dcf17 // fmla v23.4s, v24.4s, v13.4s
+	VMOV V21.B16, V13.B16
+	WORD $0x4e2fcf2d // fmla v13.4s, v25.4s, v15.4s
+	VMOV V21.B16, V15.B16
+	WORD $0x4e31cf4f // fmla v15.4s, v26.4s, v17.4s
+	VMOV V21.B16, V17.B16
+	WORD $0x4e32ced1 // fmla v17.4s, v22.4s, v18.4s
+	WORD $0x4e33ce95 // fmla v21.4s, v20.4s, v19.4s
+	VMOV V6.B16, V18.B16
+	WORD $0x4e26cef2 // fmla v18.4s, v23.4s, v6.4s
+	VMOV V7.B16, V19.B16
+	WORD $0x4e27cdb3 // fmla v19.4s, v13.4s, v7.4s
+	VMOV V8.B16, V13.B16
+	WORD $0x4e28cded // fmla v13.4s, v15.4s, v8.4s
+	VMOV V9.B16, V15.B16
+	WORD $0x4e29ce2f // fmla v15.4s, v17.4s, v9.4s
+	VMOV V5.B16, V17.B16
+	WORD $0x4e25ceb1 // fmla v17.4s, v21.4s, v5.4s
+	FMOVQ 64(R25), F20
+	WORD $0x6ea6e686 // fcmgt v6.4s, v20.4s, v6.4s
+	WORD $0x6ea7e687 // fcmgt v7.4s, v20.4s, v7.4s
+	WORD $0x6ea8e688 // fcmgt v8.4s, v20.4s, v8.4s
+	WORD $0x6ea9e689 // fcmgt v9.4s, v20.4s, v9.4s
+	WORD $0x6ea5e685 // fcmgt v5.4s, v20.4s, v5.4s
+	WORD $0x6e6e1e46 // bsl v6.16b, v18.16b, v14.16b
+	WORD $0x6e701e67 // bsl v7.16b, v19.16b, v16.16b
+	WORD $0x6e6b1da8 // bsl v8.16b, v13.16b, v11.16b
+	WORD $0x6e6c1de9 // bsl v9.16b, v15.16b, v12.16b
+	WORD $0x6e6a1e25 // bsl v5.16b, v17.16b, v10.16b
+	FMOVQ 32(R25), F10
+	WORD $0x4e2a1c00 // and v0.16b, v0.16b, v10.16b
+	WORD $0x4e2a1c21 // and v1.16b, v1.16b, v10.16b
+	WORD $0x4e2a1c42 // and v2.16b, v2.16b, v10.16b
+	WORD $0x4e2a1c63 // and v3.16b, v3.16b, v10.16b
+	WORD $0x4e2a1c84 // and v4.16b, v4.16b, v10.16b
+	WORD $0x4ea01cc0 // orr v0.16b, v6.16b, v0.16b
+	WORD $0x4ea11ce1 // orr v1.16b, v7.16b, v1.16b
+	WORD $0x4ea21d02 // orr v2.16b, v8.16b, v2.16b
+	WORD $0x4ea31d23 // orr v3.16b, v9.16b, v3.16b
+	WORD $0x4ea41ca4 // orr v4.16b, v5.16b, v4.16b
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
 	FMOVQ F3, 48(R1)
-	ADD $64, R1
-	ADD $64, R2
-	SUB $16, R0
-	CMP $16, R0
+	FMOVQ F4, 64(R1)
+	ADD $80, R1
+	ADD $80, R2
+	SUB $20, R0
+	CMP $20, R0
 	BGE l2
 l1:
 	CMP $4, R0
@@ -11642,41 +12423,41 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 2784(R25), F2
+	FMOVQ 3168(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	FMOVQ 64(R25), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 2800(R25), F3
-	FMOVQ 2816(R25), F4
+	FMOVQ 3184(R25), F3
+	FMOVQ 3200(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 2832(R25), F3
+	FMOVQ 3216(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 2848(R25), F4
+	FMOVQ 3232(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 2864(R25), F3
+	FMOVQ 3248(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 2880(R25), F4
+	FMOVQ 3264(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 2896(R25), F3
+	FMOVQ 3280(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 2912(R25), F4
+	FMOVQ 3296(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 2928(R25), F3
+	FMOVQ 3312(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	FMOVQ 64(R25), F2
 	WORD $0x4ea3cc62 // fmls v2.4s, v3.4s, v3.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 2944(R25), F4
-	FMOVQ 2960(R25), F5
+	FMOVQ 3328(R25), F4
+	FMOVQ 3344(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 2976(R25), F4
+	FMOVQ 3360(R25), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 2992(R25), F5
+	FMOVQ 3376(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 3008(R25), F4
+	FMOVQ 3392(R25), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 3024(R25), F5
+	FMOVQ 3408(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
@@ -11699,41 +12480,41 @@ l6:
 	FMOVS (R2), F0
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 2784(R25), F2
+	FMOVQ 3168(R25), F2
 	WORD $0x4ea1f441 // fmin v1.4s, v2.4s, v1.4s
 	FMOVQ 64(R25), F2
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
-	FMOVQ 2800(R25), F3
-	FMOVQ 2816(R25), F4
+	FMOVQ 3184(R25), F3
+	FMOVQ 3200(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 2832(R25), F3
+	FMOVQ 3216(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 2848(R25), F4
+	FMOVQ 3232(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 2864(R25), F3
+	FMOVQ 3248(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 2880(R25), F4
+	FMOVQ 3264(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 2896(R25), F3
+	FMOVQ 3280(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	FMOVQ 2912(R25), F4
+	FMOVQ 3296(R25), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 2928(R25), F3
+	FMOVQ 3312(R25), F3
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
 	FMOVQ 64(R25), F2
 	WORD $0x4ea3cc62 // fmls v2.4s, v3.4s, v3.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 2944(R25), F4
-	FMOVQ 2960(R25), F5
+	FMOVQ 3328(R25), F4
+	FMOVQ 3344(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 2976(R25), F4
+	FMOVQ 3360(R25), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 2992(R25), F5
+	FMOVQ 3376(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 3008(R25), F4
+	FMOVQ 3392(R25), F4
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 3024(R25), F5
+	FMOVQ 3408(R25), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	VMOV V1.B16, V3.B16
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
@@ -11758,294 +12539,402 @@ TEXT ·erfF64NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $4, R0
+	CMP $6, R0
 	BLT l1
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 960(R25), F2
-	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 3040(R25), F4
-	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
-	WORD $0x4ee2f482 // fmin v2.2d, v4.2d, v2.2d
-	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
-	WORD $0x6e62dc45 // fmul v5.2d, v2.2d, v2.2d
-	FMOVQ 1584(R25), F6
-	WORD $0x6e261c87 // eor v7.16b, v4.16b, v6.16b
-	WORD $0x6e261ca6 // eor v6.16b, v5.16b, v6.16b
-	FMOVQ 1328(R25), F8
-	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
-	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
-	FMOVQ 1344(R25), F8
-	FMOVQ 1360(R25), F9
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68ccea // fmla v10.2d, v7.2d, v8.2d
-	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
-	FMOVQ 1360(R25), F8
-	WORD $0x4ee8d54a // fsub v10.2d, v10.2d, v8.2d
-	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 1376(R25), F9
-	WORD $0x4e69cd47 // fmla v7.2d, v10.2d, v9.2d
-	WORD $0x4e69cd06 // fmla v6.2d, v8.2d, v9.2d
-	FMOVQ 1392(R25), F9
-	WORD $0x4e69cd47 // fmla v7.2d, v10.2d, v9.2d
-	WORD $0x4e69cd06 // fmla v6.2d, v8.2d, v9.2d
-	FMOVQ 1408(R25), F9
-	FMOVQ 1424(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e67cd2c // fmla v12.2d, v9.2d, v7.2d
-	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
-	FMOVQ 1440(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	FMOVQ 1456(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
-	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
-	FMOVQ 1472(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	FMOVQ 1488(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
-	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
-	FMOVQ 1504(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	FMOVQ 1520(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
-	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
-	FMOVQ 1536(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	FMOVQ 1552(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
-	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
-	FMOVQ 1056(R25), F9
-	VMOV V9.B16, V13.B16
-	WORD $0x4e67cd8d // fmla v13.2d, v12.2d, v7.2d
-	WORD $0x4e66cd69 // fmla v9.2d, v11.2d, v6.2d
-	FMOVQ 1056(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e67cdac // fmla v12.2d, v13.2d, v7.2d
-	WORD $0x4e66cd2b // fmla v11.2d, v9.2d, v6.2d
-	FMOVQ 1568(R25), F6
-	WORD $0x4e66d54a // fadd v10.2d, v10.2d, v6.2d
-	WORD $0x4e66d506 // fadd v6.2d, v8.2d, v6.2d
-	WORD $0x6f7f0547 // ushr v7.2d, v10.2d, #1
-	WORD $0x6f7f04c8 // ushr v8.2d, v6.2d, #1
-	WORD $0x4f7454e9 // shl v9.2d, v7.2d, #52
-	WORD $0x4f74550d // shl v13.2d, v8.2d, #52
-	WORD $0x6e69dd89 // fmul v9.2d, v12.2d, v9.2d
-	WORD $0x6e6ddd6b // fmul v11.2d, v11.2d, v13.2d
-	WORD $0x6ee78547 // sub v7.2d, v10.2d, v7.2d
-	WORD $0x6ee884c6 // sub v6.2d, v6.2d, v8.2d
-	WORD $0x4f7454e7 // shl v7.2d, v7.2d, #52
-	WORD $0x4f7454c6 // shl v6.2d, v6.2d, #52
-	WORD $0x6e67dd27 // fmul v7.2d, v9.2d, v7.2d
-	WORD $0x6e66dd66 // fmul v6.2d, v11.2d, v6.2d
-	FMOVQ 3056(R25), F8
-	WORD $0x4e68d469 // fadd v9.2d, v3.2d, v8.2d
-	WORD $0x4e68d448 // fadd v8.2d, v2.2d, v8.2d
-	FMOVQ 1056(R25), F10
-	WORD $0x6e69fd49 // fdiv v9.2d, v10.2d, v9.2d
-	WORD $0x6e68fd48 // fdiv v8.2d, v10.2d, v8.2d
-	FMOVQ 3072(R25), F10
-	WORD $0x4eead529 // fsub v9.2d, v9.2d, v10.2d
-	WORD $0x4eead508 // fsub v8.2d, v8.2d, v10.2d
-	FMOVQ 3088(R25), F10
-	FMOVQ 3104(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e69cd4c // fmla v12.2d, v10.2d, v9.2d
-	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 3120(R25), F10
-	VMOV V10.B16, V13.B16
-	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3136(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 3152(R25), F10
-	VMOV V10.B16, V13.B16
-	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3168(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 3184(R25), F10
-	VMOV V10.B16, V13.B16
-	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3200(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 3216(R25), F10
-	VMOV V10.B16, V13.B16
-	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3232(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 3248(R25), F10
-	VMOV V10.B16, V13.B16
-	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3264(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 3280(R25), F10
-	VMOV V10.B16, V13.B16
-	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3296(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 3312(R25), F10
-	VMOV V10.B16, V13.B16
-	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 3328(R25), F11
-	VMOV V11.B16, V12.B16
-	WORD $0x4e69cdac // fmla v12.2d, v13.2d, v9.2d
-	WORD $0x4e68cd4b // fmla v11.2d, v10.2d, v8.2d
-	FMOVQ 3344(R25), F10
-	VMOV V10.B16, V13.B16
-	WORD $0x4e69cd8d // fmla v13.2d, v12.2d, v9.2d
-	WORD $0x4e68cd6a // fmla v10.2d, v11.2d, v8.2d
-	FMOVQ 1056(R25), F8
-	VMOV V8.B16, V9.B16
-	WORD $0x4ee7cda9 // fmls v9.2d, v13.2d, v7.2d
-	WORD $0x4ee6cd48 // fmls v8.2d, v10.2d, v6.2d
-	FMOVQ 3360(R25), F6
-	FMOVQ 3376(R25), F7
-	VMOV V7.B16, V10.B16
-	WORD $0x4e64ccca // fmla v10.2d, v6.2d, v4.2d
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3392(R25), F6
-	VMOV V6.B16, V11.B16
-	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3408(R25), F7
-	VMOV V7.B16, V10.B16
-	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
+	FMOVQ 32(R2), F2
+	FMOVQ 1008(R25), F3
+	WORD $0x4e231c04 // and v4.16b, v0.16b, v3.16b
+	WORD $0x4e231c25 // and v5.16b, v1.16b, v3.16b
+	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
 	FMOVQ 3424(R25), F6
-	VMOV V6.B16, V11.B16
-	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3440(R25), F7
-	VMOV V7.B16, V10.B16
-	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3456(R25), F6
-	VMOV V6.B16, V11.B16
-	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3472(R25), F7
-	VMOV V7.B16, V10.B16
-	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3488(R25), F6
-	VMOV V6.B16, V11.B16
-	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3504(R25), F7
-	VMOV V7.B16, V10.B16
-	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3520(R25), F6
-	VMOV V6.B16, V11.B16
-	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	FMOVQ 3536(R25), F7
-	VMOV V7.B16, V10.B16
-	WORD $0x4e64cd6a // fmla v10.2d, v11.2d, v4.2d
-	WORD $0x4e65ccc7 // fmla v7.2d, v6.2d, v5.2d
-	FMOVQ 3552(R25), F6
-	VMOV V6.B16, V11.B16
-	WORD $0x4e64cd4b // fmla v11.2d, v10.2d, v4.2d
-	WORD $0x4e65cce6 // fmla v6.2d, v7.2d, v5.2d
-	VMOV V3.B16, V4.B16
-	WORD $0x4e63cd64 // fmla v4.2d, v11.2d, v3.2d
-	VMOV V2.B16, V5.B16
-	WORD $0x4e62ccc5 // fmla v5.2d, v6.2d, v2.2d
-	FMOVQ 1056(R25), F6
-	WORD $0x6ee3e4c3 // fcmgt v3.2d, v6.2d, v3.2d
-	WORD $0x6ee2e4c2 // fcmgt v2.2d, v6.2d, v2.2d
-	WORD $0x6e691c83 // bsl v3.16b, v4.16b, v9.16b
-	WORD $0x6e681ca2 // bsl v2.16b, v5.16b, v8.16b
-	FMOVQ 1584(R25), F4
-	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
-	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD $0x4ee4f4c4 // fmin v4.2d, v6.2d, v4.2d
+	WORD $0x4ee5f4c5 // fmin v5.2d, v6.2d, v5.2d
+	WORD $0x4ee3f4c3 // fmin v3.2d, v6.2d, v3.2d
+	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
+	WORD $0x6e65dca7 // fmul v7.2d, v5.2d, v5.2d
+	WORD $0x6e63dc68 // fmul v8.2d, v3.2d, v3.2d
+	FMOVQ 1456(R25), F9
+	WORD $0x6e291cca // eor v10.16b, v6.16b, v9.16b
+	WORD $0x6e291ceb // eor v11.16b, v7.16b, v9.16b
+	WORD $0x6e291d09 // eor v9.16b, v8.16b, v9.16b
+	FMOVQ 1552(R25), F12
+	WORD $0x4e6af58a // fmax v10.2d, v12.2d, v10.2d
+	WORD $0x4e6bf58b // fmax v11.2d, v12.2d, v11.2d
+	WORD $0x4e69f589 // fmax v9.2d, v12.2d, v9.2d
+	FMOVQ 1568(R25), F12
+	FMOVQ 1584(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6ccd4e // fmla v14.2d, v10.2d, v12.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x4e6ccd6f // fmla v15.2d, v11.2d, v12.2d
+	WORD $0x4e6ccd2d // fmla v13.2d, v9.2d, v12.2d
+	FMOVQ 1584(R25), F12
+	WORD $0x4eecd5ce // fsub v14.2d, v14.2d, v12.2d
+	WORD $0x4eecd5ef // fsub v15.2d, v15.2d, v12.2d
+	WORD $0x4eecd5ac // fsub v12.2d, v13.2d, v12.2d
+	FMOVQ 1600(R25), F13
+	WORD $0x4e6dcdca // fmla v10.2d, v14.2d, v13.2d
+	WORD $0x4e6dcdeb // fmla v11.2d, v15.2d, v13.2d
+	WORD $0x4e6dcd89 // fmla v9.2d, v12.2d, v13.2d
+	FMOVQ 1616(R25), F13
+	WORD $0x4e6dcdca // fmla v10.2d, v14.2d, v13.2d
+	WORD $0x4e6dcdeb // fmla v11.2d, v15.2d, v13.2d
+	WORD $0x4e6dcd89 // fmla v9.2d, v12.2d, v13.2d
+	FMOVQ 1632(R25), F13
+	FMOVQ 1648(R25), F16
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6acdb1 // fmla v17.2d, v13.2d, v10.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6bcdb2 // fmla v18.2d, v13.2d, v11.2d
+	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
+	FMOVQ 1664(R25), F13
+	VMOV V13.B16, V19.B16
+	WORD $0x4e6ace33 // fmla v19.2d, v17.2d, v10.2d
+	VMOV V13.B16, V17.B16
+	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
+	WORD $0x4e69ce0d // fmla v13.2d, v16.2d, v9.2d
+	FMOVQ 1680(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
+	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
+	FMOVQ 1696(R25), F13
+	VMOV V13.B16, V17.B16
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	VMOV V13.B16, V18.B16
+	WORD $0x4e6bce72 // fmla v18.2d, v19.2d, v11.2d
+	WORD $0x4e69ce0d // fmla v13.2d, v16.2d, v9.2d
+	FMOVQ 1712(R25), F16
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6ace33 // fmla v19.2d, v17.2d, v10.2d
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
+	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
+	FMOVQ 1728(R25), F13
+	VMOV V13.B16, V18.B16
+	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
+	VMOV V13.B16, V19.B16
+	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
+	WORD $0x4e69ce0d // fmla v13.2d, v16.2d, v9.2d
+	FMOVQ 1744(R25), F16
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6bce72 // fmla v18.2d, v19.2d, v11.2d
+	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
+	FMOVQ 1760(R25), F13
+	VMOV V13.B16, V19.B16
+	WORD $0x4e6ace33 // fmla v19.2d, v17.2d, v10.2d
+	VMOV V13.B16, V17.B16
+	WORD $0x4e6bce51 // fmla v17.2d, v18.2d, v11.2d
+	WORD $0x4e69ce0d // fmla v13.2d, v16.2d, v9.2d
+	FMOVQ 1776(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6ace72 // fmla v18.2d, v19.2d, v10.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6bce33 // fmla v19.2d, v17.2d, v11.2d
+	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
+	FMOVQ 1072(R25), F13
+	VMOV V13.B16, V17.B16
+	WORD $0x4e6ace51 // fmla v17.2d, v18.2d, v10.2d
+	VMOV V13.B16, V18.B16
+	WORD $0x4e6bce72 // fmla v18.2d, v19.2d, v11.2d
+	WORD $0x4e69ce0d // fmla v13.2d, v16.2d, v9.2d
+	FMOVQ 1072(R25), F16
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6ace33 // fmla v19.2d, v17.2d, v10.2d
+	VMOV V16.B16, V10.B16
+	WORD $0x4e6bce4a // fmla v10.2d, v18.2d, v11.2d
+	WORD $0x4e69cdb0 // fmla v16.2d, v13.2d, v9.2d
+	FMOVQ 1792(R25), F9
+	WORD $0x4e69d5ce // fadd v14.2d, v14.2d, v9.2d
+	WORD $0x4e69d5ef // fadd v15.2d, v15.2d, v9.2d
+	WORD $0x4e69d589 // fadd v9.2d, v12.2d, v9.2d
+	WORD $0x6f7f05cb // ushr v11.2d, v14.2d, #1
+	WORD $0x6f7f05ec // ushr v12.2d, v15.2d, #1
+	WORD $0x6f7f052d // ushr v13.2d, v9.2d, #1
+	WORD $0x4f745571 // shl v17.2d, v11.2d, #52
+	WORD $0x4f745592 // shl v18.2d, v12.2d, #52
+	WORD $0x4f7455b4 // shl v20.2d, v13.2d, #52
+	WORD $0x6e71de71 // fmul v17.2d, v19.2d, v17.2d
+	WORD $0x6e72dd4a // fmul v10.2d, v10.2d, v18.2d
+	WORD $0x6e74de10 // fmul v16.2d, v16.2d, v20.2d
+	WORD $0x6eeb85cb // sub v11.2d, v14.2d, v11.2d
+	WORD $0x6eec85ec // sub v12.2d, v15.2d, v12.2d
+	WORD $0x6eed8529 // sub v9.2d, v9.2d, v13.2d
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	WORD $0x4f74558c // shl v12.2d, v12.2d, #52
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	WORD $0x6e6bde2b // fmul v11.2d, v17.2d, v11.2d
+	WORD $0x6e6cdd4a // fmul v10.2d, v10.2d, v12.2d
+	WORD $0x6e69de09 // fmul v9.2d, v16.2d, v9.2d
+	FMOVQ 3440(R25), F12
+	WORD $0x4e6cd48d // fadd v13.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4ae // fadd v14.2d, v5.2d, v12.2d
+	WORD $0x4e6cd46c // fadd v12.2d, v3.2d, v12.2d
+	FMOVQ 1072(R25), F15
+	WORD $0x6e6dfded // fdiv v13.2d, v15.2d, v13.2d
+	WORD $0x6e6efdee // fdiv v14.2d, v15.2d, v14.2d
+	WORD $0x6e6cfdec // fdiv v12.2d, v15.2d, v12.2d
+	FMOVQ 3456(R25), F15
+	WORD $0x4eefd5ad // fsub v13.2d, v13.2d, v15.2d
+	WORD $0x4eefd5ce // fsub v14.2d, v14.2d, v15.2d
+	WORD $0x4eefd58c // fsub v12.2d, v12.2d, v15.2d
+	FMOVQ 3472(R25), F15
+	FMOVQ 3488(R25), F16
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6dcdf1 // fmla v17.2d, v15.2d, v13.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6ecdf2 // fmla v18.2d, v15.2d, v14.2d
+	WORD $0x4e6ccdf0 // fmla v16.2d, v15.2d, v12.2d
+	FMOVQ 3504(R25), F15
+	VMOV V15.B16, V19.B16
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
+	FMOVQ 3520(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6ece33 // fmla v19.2d, v17.2d, v14.2d
+	WORD $0x4e6ccdf0 // fmla v16.2d, v15.2d, v12.2d
+	FMOVQ 3536(R25), F15
+	VMOV V15.B16, V17.B16
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
+	FMOVQ 3552(R25), F16
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e6ccdf0 // fmla v16.2d, v15.2d, v12.2d
+	FMOVQ 3568(R25), F15
+	VMOV V15.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e6ece33 // fmla v19.2d, v17.2d, v14.2d
+	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
+	FMOVQ 3584(R25), F16
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6ccdf0 // fmla v16.2d, v15.2d, v12.2d
+	FMOVQ 3600(R25), F15
+	VMOV V15.B16, V19.B16
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
+	FMOVQ 3616(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6ece33 // fmla v19.2d, v17.2d, v14.2d
+	WORD $0x4e6ccdf0 // fmla v16.2d, v15.2d, v12.2d
+	FMOVQ 3632(R25), F15
+	VMOV V15.B16, V17.B16
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	VMOV V15.B16, V18.B16
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
+	FMOVQ 3648(R25), F16
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e6ccdf0 // fmla v16.2d, v15.2d, v12.2d
+	FMOVQ 3664(R25), F15
+	VMOV V15.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	VMOV V15.B16, V19.B16
+	WORD $0x4e6ece33 // fmla v19.2d, v17.2d, v14.2d
+	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
+	FMOVQ 3680(R25), F16
+	VMOV V16.B16, V17.B16
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
+	WORD $0x4e6ccdf0 // fmla v16.2d, v15.2d, v12.2d
+	FMOVQ 3696(R25), F15
+	VMOV V15.B16, V19.B16
+	WORD $0x4e6dce33 // fmla v19.2d, v17.2d, v13.2d
+	VMOV V15.B16, V17.B16
+	WORD $0x4e6ece51 // fmla v17.2d, v18.2d, v14.2d
+	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
+	FMOVQ 3712(R25), F16
+	VMOV V16.B16, V18.B16
+	WORD $0x4e6dce72 // fmla v18.2d, v19.2d, v13.2d
+	VMOV V16.B16, V19.B16
+	WORD $0x4e6ece33 // fmla v19.2d, v17.2d, v14.2d
+	WORD $0x4e6ccdf0 // fmla v16.2d, v15.2d, v12.2d
+	FMOVQ 3728(R25), F15
+	VMOV V15.B16, V17.B16
+	WORD $0x4e6dce51 // fmla v17.2d, v18.2d, v13.2d
+	VMOV V15.B16, V13.B16
+	WORD $0x4e6ece6d // fmla v13.2d, v19.2d, v14.2d
+	WORD $0x4e6cce0f // fmla v15.2d, v16.2d, v12.2d
+	FMOVQ 1072(R25), F12
+	VMOV V12.B16, V14.B16
+	WORD $0x4eebce2e // fmls v14.2d, v17.2d, v11.2d
+	VMOV V12.B16, V11.B16
+	WORD $0x4eeacdab // fmls v11.2d, v13.2d, v10.2d
+	WORD $0x4ee9cdec // fmls v12.2d, v15.2d, v9.2d
+	FMOVQ 3744(R25), F9
+	FMOVQ 3760(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e66cd2d // fmla v13.2d, v9.2d, v6.2d
+	VMOV V10.B16, V15.B16
+	WORD $0x4e67cd2f // fmla v15.2d, v9.2d, v7.2d
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	FMOVQ 3776(R25), F9
+	VMOV V9.B16, V16.B16
+	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
+	VMOV V9.B16, V13.B16
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 3792(R25), F10
+	VMOV V10.B16, V15.B16
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	VMOV V10.B16, V16.B16
+	WORD $0x4e67cdb0 // fmla v16.2d, v13.2d, v7.2d
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	FMOVQ 3808(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
+	VMOV V9.B16, V15.B16
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 3824(R25), F10
+	VMOV V10.B16, V16.B16
+	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
+	VMOV V10.B16, V13.B16
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	FMOVQ 3840(R25), F9
+	VMOV V9.B16, V15.B16
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	VMOV V9.B16, V16.B16
+	WORD $0x4e67cdb0 // fmla v16.2d, v13.2d, v7.2d
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 3856(R25), F10
+	VMOV V10.B16, V13.B16
+	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
+	VMOV V10.B16, V15.B16
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	FMOVQ 3872(R25), F9
+	VMOV V9.B16, V16.B16
+	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
+	VMOV V9.B16, V13.B16
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 3888(R25), F10
+	VMOV V10.B16, V15.B16
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	VMOV V10.B16, V16.B16
+	WORD $0x4e67cdb0 // fmla v16.2d, v13.2d, v7.2d
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	FMOVQ 3904(R25), F9
+	VMOV V9.B16, V13.B16
+	WORD $0x4e66cded // fmla v13.2d, v15.2d, v6.2d
+	VMOV V9.B16, V15.B16
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	FMOVQ 3920(R25), F10
+	VMOV V10.B16, V16.B16
+	WORD $0x4e66cdb0 // fmla v16.2d, v13.2d, v6.2d
+	VMOV V10.B16, V13.B16
+	WORD $0x4e67cded // fmla v13.2d, v15.2d, v7.2d
+	WORD $0x4e68cd2a // fmla v10.2d, v9.2d, v8.2d
+	FMOVQ 3936(R25), F9
+	VMOV V9.B16, V15.B16
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	VMOV V9.B16, V6.B16
+	WORD $0x4e67cda6 // fmla v6.2d, v13.2d, v7.2d
+	WORD $0x4e68cd49 // fmla v9.2d, v10.2d, v8.2d
+	VMOV V4.B16, V7.B16
+	WORD $0x4e64cde7 // fmla v7.2d, v15.2d, v4.2d
+	VMOV V5.B16, V8.B16
+	WORD $0x4e65ccc8 // fmla v8.2d, v6.2d, v5.2d
+	VMOV V3.B16, V6.B16
+	WORD $0x4e63cd26 // fmla v6.2d, v9.2d, v3.2d
+	FMOVQ 1072(R25), F9
+	WORD $0x6ee4e524 // fcmgt v4.2d, v9.2d, v4.2d
+	WORD $0x6ee5e525 // fcmgt v5.2d, v9.2d, v5.2d
+	WORD $0x6ee3e523 // fcmgt v3.2d, v9.2d, v3.2d
+	WORD $0x6e6e1ce4 // bsl v4.16b, v7.16b, v14.16b
+	WORD $0x6e6b1d05 // bsl v5.16b, v8.16b, v11.16b
+	WORD $0x6e6c1cc3 // bsl v3.16b, v6.16b, v12.16b
+	FMOVQ 1456(R25), F6
+	WORD $0x4e261c00 // and v0.16b, v0.16b, v6.16b
+	WORD $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	WORD $0x4e261c42 // and v2.16b, v2.16b, v6.16b
+	WORD $0x4ea01c80 // orr v0.16b, v4.16b, v0.16b
+	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	WORD $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
 	FMOVQ F0, (R1)
 	FMOVQ F1, 16(R1)
-	ADD $32, R1
-	ADD $32, R2
-	SUB $4, R0
-	CMP $4, R0
+	FMOVQ F2, 32(R1)
+	ADD $48, R1
+	ADD $48, R2
+	SUB $6, R0
+	CMP $6, R0
 	BGE l2
 l1:
 	CMP $2, R0
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 3040(R25), F2
+	FMOVQ 3424(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 1584(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
-	FMOVQ 1328(R25), F4
+	FMOVQ 1552(R25), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 1344(R25), F4
-	FMOVQ 1360(R25), F5
+	FMOVQ 1568(R25), F4
+	FMOVQ 1584(R25), F5
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
-	FMOVQ 1360(R25), F4
+	FMOVQ 1584(R25), F4
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 1376(R25), F5
+	FMOVQ 1600(R25), F5
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	FMOVQ 1392(R25), F5
+	FMOVQ 1616(R25), F5
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	FMOVQ 1408(R25), F5
-	FMOVQ 1424(R25), F6
+	FMOVQ 1632(R25), F5
+	FMOVQ 1648(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1440(R25), F5
+	FMOVQ 1664(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1456(R25), F6
+	FMOVQ 1680(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1472(R25), F5
+	FMOVQ 1696(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1488(R25), F6
+	FMOVQ 1712(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1504(R25), F5
+	FMOVQ 1728(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1520(R25), F6
+	FMOVQ 1744(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1536(R25), F5
+	FMOVQ 1760(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1552(R25), F6
+	FMOVQ 1776(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1568(R25), F3
+	FMOVQ 1792(R25), F3
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	WORD $0x6f7f0464 // ushr v4.2d, v3.2d, #1
 	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
@@ -12053,78 +12942,78 @@ l4:
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 3056(R25), F4
+	FMOVQ 3440(R25), F4
 	WORD $0x4e64d424 // fadd v4.2d, v1.2d, v4.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	FMOVQ 3072(R25), F5
+	FMOVQ 3456(R25), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	FMOVQ 3088(R25), F5
-	FMOVQ 3104(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3120(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3136(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3152(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3168(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3184(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3200(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3216(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3232(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3248(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3264(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3280(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3296(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3312(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3328(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3344(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x4ee3cca4 // fmls v4.2d, v5.2d, v3.2d
-	FMOVQ 3360(R25), F3
-	FMOVQ 3376(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3392(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 3408(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3424(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 3440(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3456(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 3472(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3488(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3488(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3504(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3520(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3520(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3536(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3552(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3568(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3584(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3600(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3616(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3632(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3648(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3664(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3680(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3696(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3712(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3728(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1072(R25), F4
+	WORD $0x4ee3cca4 // fmls v4.2d, v5.2d, v3.2d
+	FMOVQ 3744(R25), F3
+	FMOVQ 3760(R25), F5
 	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3552(R25), F3
+	FMOVQ 3776(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3792(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3808(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3824(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3840(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3856(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3872(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3888(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3904(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3920(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3936(R25), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	VMOV V1.B16, V2.B16
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -12138,48 +13027,48 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 3040(R25), F2
+	FMOVQ 3424(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 1584(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x6e231c43 // eor v3.16b, v2.16b, v3.16b
-	FMOVQ 1328(R25), F4
+	FMOVQ 1552(R25), F4
 	WORD $0x4e63f483 // fmax v3.2d, v4.2d, v3.2d
-	FMOVQ 1344(R25), F4
-	FMOVQ 1360(R25), F5
+	FMOVQ 1568(R25), F4
+	FMOVQ 1584(R25), F5
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
-	FMOVQ 1360(R25), F4
+	FMOVQ 1584(R25), F4
 	WORD $0x4ee4d4a4 // fsub v4.2d, v5.2d, v4.2d
-	FMOVQ 1376(R25), F5
+	FMOVQ 1600(R25), F5
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	FMOVQ 1392(R25), F5
+	FMOVQ 1616(R25), F5
 	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
-	FMOVQ 1408(R25), F5
-	FMOVQ 1424(R25), F6
+	FMOVQ 1632(R25), F5
+	FMOVQ 1648(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1440(R25), F5
+	FMOVQ 1664(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1456(R25), F6
+	FMOVQ 1680(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1472(R25), F5
+	FMOVQ 1696(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1488(R25), F6
+	FMOVQ 1712(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1504(R25), F5
+	FMOVQ 1728(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1520(R25), F6
+	FMOVQ 1744(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1536(R25), F5
+	FMOVQ 1760(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1552(R25), F6
+	FMOVQ 1776(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e63ccc5 // fmla v5.2d, v6.2d, v3.2d
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	FMOVQ 1568(R25), F3
+	FMOVQ 1792(R25), F3
 	WORD $0x4e63d483 // fadd v3.2d, v4.2d, v3.2d
 	WORD $0x6f7f0464 // ushr v4.2d, v3.2d, #1
 	WORD $0x4f745485 // shl v5.2d, v4.2d, #52
@@ -12187,78 +13076,78 @@ l6:
 	WORD $0x6ee48463 // sub v3.2d, v3.2d, v4.2d
 	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
 	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	FMOVQ 3056(R25), F4
+	FMOVQ 3440(R25), F4
 	WORD $0x4e64d424 // fadd v4.2d, v1.2d, v4.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	FMOVQ 3072(R25), F5
+	FMOVQ 3456(R25), F5
 	WORD $0x4ee5d484 // fsub v4.2d, v4.2d, v5.2d
-	FMOVQ 3088(R25), F5
-	FMOVQ 3104(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3120(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3136(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3152(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3168(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3184(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3200(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3216(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3232(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3248(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3264(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3280(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3296(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3312(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 3328(R25), F6
-	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
-	FMOVQ 3344(R25), F5
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x4ee3cca4 // fmls v4.2d, v5.2d, v3.2d
-	FMOVQ 3360(R25), F3
-	FMOVQ 3376(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3392(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 3408(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3424(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
-	FMOVQ 3440(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3456(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	FMOVQ 3472(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3488(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3488(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3504(R25), F5
-	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3520(R25), F3
-	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3520(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
 	FMOVQ 3536(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3552(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3568(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3584(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3600(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3616(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3632(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3648(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3664(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3680(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3696(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 3712(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 3728(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1072(R25), F4
+	WORD $0x4ee3cca4 // fmls v4.2d, v5.2d, v3.2d
+	FMOVQ 3744(R25), F3
+	FMOVQ 3760(R25), F5
 	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
-	FMOVQ 3552(R25), F3
+	FMOVQ 3776(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3792(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3808(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3824(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3840(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3856(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3872(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3888(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3904(R25), F3
+	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
+	FMOVQ 3920(R25), F5
+	WORD $0x4e62cc65 // fmla v5.2d, v3.2d, v2.2d
+	FMOVQ 3936(R25), F3
 	WORD $0x4e62cca3 // fmla v3.2d, v5.2d, v2.2d
 	VMOV V1.B16, V2.B16
 	WORD $0x4e61cc62 // fmla v2.2d, v3.2d, v1.2d
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x6ee1e461 // fcmgt v1.2d, v3.2d, v1.2d
 	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R1)
@@ -12276,212 +13165,272 @@ TEXT ·cbrtF32NEON(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0
 	MOVD dst+0(FP), R1
 	MOVD a+8(FP), R2
-	CMP $4, R0
+	CMP $8, R0
 	BLT l1
 l2:
 	FMOVD (R2), F0
 	FMOVD 8(R2), F1
-	FMOVQ 48(R25), F2
-	WORD $0x4e221c03 // and v3.16b, v0.16b, v2.16b
-	WORD $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
-	FMOVQ 976(R25), F4
-	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
-	WORD $0x6ee2e484 // fcmgt v4.2d, v4.2d, v2.2d
-	FMOVQ 992(R25), F6
-	WORD $0x6e66dc67 // fmul v7.2d, v3.2d, v6.2d
-	WORD $0x6e66dc46 // fmul v6.2d, v2.2d, v6.2d
-	VMOV V5.B16, V8.B16
-	WORD $0x6e631ce8 // bsl v8.16b, v7.16b, v3.16b
-	VMOV V4.B16, V7.B16
-	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
-	FMOVQ 1008(R25), F6
-	WORD $0x4ee68508 // add v8.2d, v8.2d, v6.2d
-	WORD $0x4ee684e6 // add v6.2d, v7.2d, v6.2d
-	FMOVQ 1024(R25), F7
-	WORD $0x4e271d09 // and v9.16b, v8.16b, v7.16b
-	WORD $0x4e271cc7 // and v7.16b, v6.16b, v7.16b
-	FMOVQ 1040(R25), F10
-	WORD $0x4eea8529 // add v9.2d, v9.2d, v10.2d
-	WORD $0x4eea84e7 // add v7.2d, v7.2d, v10.2d
-	FMOVQ 1056(R25), F10
-	WORD $0x4eead52b // fsub v11.2d, v9.2d, v10.2d
-	WORD $0x4eead4ea // fsub v10.2d, v7.2d, v10.2d
-	FMOVQ 1056(R25), F12
-	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
-	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
-	WORD $0x6e69fd69 // fdiv v9.2d, v11.2d, v9.2d
-	WORD $0x6e67fd47 // fdiv v7.2d, v10.2d, v7.2d
-	WORD $0x6e69dd2c // fmul v12.2d, v9.2d, v9.2d
-	WORD $0x6e67dced // fmul v13.2d, v7.2d, v7.2d
-	FMOVQ 1072(R25), F14
-	FMOVQ 1088(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6ccdd0 // fmla v16.2d, v14.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1104(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1120(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1136(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1152(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	FMOVQ 1168(R25), F14
-	VMOV V14.B16, V17.B16
-	WORD $0x4e6cce11 // fmla v17.2d, v16.2d, v12.2d
-	WORD $0x4e6dcdee // fmla v14.2d, v15.2d, v13.2d
-	FMOVQ 1184(R25), F15
-	VMOV V15.B16, V16.B16
-	WORD $0x4e6cce30 // fmla v16.2d, v17.2d, v12.2d
-	WORD $0x4e6dcdcf // fmla v15.2d, v14.2d, v13.2d
-	WORD $0x6ee0f96e // fneg v14.2d, v11.2d
-	WORD $0x4e6cce0e // fmla v14.2d, v16.2d, v12.2d
-	WORD $0x6ee0f94c // fneg v12.2d, v10.2d
-	WORD $0x4e6dcdec // fmla v12.2d, v15.2d, v13.2d
+	FMOVD 16(R2), F2
+	FMOVD 24(R2), F3
+	FMOVQ 48(R25), F4
+	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
+	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
+	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
+	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
+	WORD $0x0e6178a5 // fcvtl v5.2d, v5.2s
+	WORD $0x0e6178c6 // fcvtl v6.2d, v6.2s
+	WORD $0x0e6178e7 // fcvtl v7.2d, v7.2s
+	WORD $0x0e617884 // fcvtl v4.2d, v4.2s
+	FMOVQ 1024(R25), F8
+	WORD $0x4ee884a9 // add v9.2d, v5.2d, v8.2d
+	WORD $0x4ee884ca // add v10.2d, v6.2d, v8.2d
+	WORD $0x4ee884eb // add v11.2d, v7.2d, v8.2d
+	WORD $0x4ee88488 // add v8.2d, v4.2d, v8.2d
+	FMOVQ 1040(R25), F12
+	WORD $0x4e2c1d2d // and v13.16b, v9.16b, v12.16b
+	WORD $0x4e2c1d4e // and v14.16b, v10.16b, v12.16b
+	WORD $0x4e2c1d6f // and v15.16b, v11.16b, v12.16b
+	WORD $0x4e2c1d0c // and v12.16b, v8.16b, v12.16b
+	FMOVQ 1056(R25), F16
+	WORD $0x4ef085ad // add v13.2d, v13.2d, v16.2d
+	WORD $0x4ef085ce // add v14.2d, v14.2d, v16.2d
+	WORD $0x4ef085ef // add v15.2d, v15.2d, v16.2d
+	WORD $0x4ef0858c // add v12.2d, v12.2d, v16.2d
+	FMOVQ 1072(R25), F16
+	WORD $0x4ef0d5b1 // fsub v17.2d, v13.2d, v16.2d
+	WORD $0x4ef0d5d2 // fsub v18.2d, v14.2d, v16.2d
+	WORD $0x4ef0d5f3 // fsub v19.2d, v15.2d, v16.2d
+	WORD $0x4ef0d590 // fsub v16.2d, v12.2d, v16.2d
+	FMOVQ 1072(R25), F20
+	WORD $0x4e74d5ad // fadd v13.2d, v13.2d, v20.2d
+	WORD $0x4e74d5ce // fadd v14.2d, v14.2d, v20.2d
+	WORD $0x4e74d5ef // fadd v15.2d, v15.2d, v20.2d
+	WORD $0x4e74d58c // fadd v12.2d, v12.2d, v20.2d
+	WORD $0x6e6dfe2d // fdiv v13.2d, v17.2d, v13.2d
+	WORD $0x6e6efe4e // fdiv v14.2d, v18.2d, v14.2d
+	WORD $0x6e6ffe6f // fdiv v15.2d, v19.2d, v15.2d
+	WORD $0x6e6cfe0c // fdiv v12.2d, v16.2d, v12.2d
+	WORD $0x6e6dddb0 // fmul v16.2d, v13.2d, v13.2d
+	WORD $0x6e6eddd1 // fmul v17.2d, v14.2d, v14.2d
+	WORD $0x6e6fddf2 // fmul v18.2d, v15.2d, v15.2d
+	WORD $0x6e6cdd93 // fmul v19.2d, v12.2d, v12.2d
+	FMOVQ 1088(R25), F20
+	FMOVQ 1104(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e70ce96 // fmla v22.2d, v20.2d, v16.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71ce97 // fmla v23.2d, v20.2d, v17.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e72ce98 // fmla v24.2d, v20.2d, v18.2d
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	FMOVQ 1120(R25), F20
+	VMOV V20.B16, V25.B16
+	WORD $0x4e70ced9 // fmla v25.2d, v22.2d, v16.2d
+	VMOV V20.B16, V22.B16
+	WORD $0x4e71cef6 // fmla v22.2d, v23.2d, v17.2d
+	VMOV V20.B16, V23.B16
+	WORD $0x4e72cf17 // fmla v23.2d, v24.2d, v18.2d
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 1136(R25), F21
+	VMOV V21.B16, V24.B16
+	WORD $0x4e70cf38 // fmla v24.2d, v25.2d, v16.2d
+	VMOV V21.B16, V25.B16
+	WORD $0x4e71ced9 // fmla v25.2d, v22.2d, v17.2d
+	VMOV V21.B16, V22.B16
+	WORD $0x4e72cef6 // fmla v22.2d, v23.2d, v18.2d
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	FMOVQ 1152(R25), F20
+	VMOV V20.B16, V23.B16
+	WORD $0x4e70cf17 // fmla v23.2d, v24.2d, v16.2d
+	VMOV V20.B16, V24.B16
+	WORD $0x4e71cf38 // fmla v24.2d, v25.2d, v17.2d
+	VMOV V20.B16, V25.B16
+	WORD $0x4e72ced9 // fmla v25.2d, v22.2d, v18.2d
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	FMOVQ 1168(R25), F21
+	VMOV V21.B16, V22.B16
+	WORD $0x4e70cef6 // fmla v22.2d, v23.2d, v16.2d
+	VMOV V21.B16, V23.B16
+	WORD $0x4e71cf17 // fmla v23.2d, v24.2d, v17.2d
+	VMOV V21.B16, V24.B16
+	WORD $0x4e72cf38 // fmla v24.2d, v25.2d, v18.2d
+	WORD $0x4e73ce95 // fmla v21.2d, v20.2d, v19.2d
+	FMOVQ 1184(R25), F20
+	VMOV V20.B16, V25.B16
+	WORD $0x4e70ced9 // fmla v25.2d, v22.2d, v16.2d
+	VMOV V20.B16, V16.B16
+	WORD $0x4e71cef0 // fmla v16.2d, v23.2d, v17.2d
+	VMOV V20.B16, V17.B16
+	WORD $0x4e72cf11 // fmla v17.2d, v24.2d, v18.2d
+	WORD $0x4e73ceb4 // fmla v20.2d, v21.2d, v19.2d
+	WORD $0x6f4c0529 // ushr v9.2d, v9.2d, #52
+	WORD $0x6f4c054a // ushr v10.2d, v10.2d, #52
+	WORD $0x6f4c056b // ushr v11.2d, v11.2d, #52
 	WORD $0x6f4c0508 // ushr v8.2d, v8.2d, #52
-	WORD $0x6f4c04c6 // ushr v6.2d, v6.2d, #52
-	FMOVQ 992(R25), F13
-	WORD $0x4ead1d08 // orr v8.16b, v8.16b, v13.16b
-	WORD $0x4ead1cc6 // orr v6.16b, v6.16b, v13.16b
-	FMOVQ 1200(R25), F13
-	FMOVQ 1216(R25), F15
-	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
-	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
-	WORD $0x4ee5d505 // fsub v5.2d, v8.2d, v5.2d
-	WORD $0x4ee4d4c4 // fsub v4.2d, v6.2d, v4.2d
-	FMOVQ 1232(R25), F6
-	WORD $0x6ee3e4c8 // fcmgt v8.2d, v6.2d, v3.2d
-	WORD $0x6ee2e4c6 // fcmgt v6.2d, v6.2d, v2.2d
-	WORD $0x6e631ca8 // bsl v8.16b, v5.16b, v3.16b
-	WORD $0x6e621c86 // bsl v6.16b, v4.16b, v2.16b
-	VMOVI $0, V4.B16
-	WORD $0x4e64e465 // fcmeq v5.2d, v3.2d, v4.2d
-	WORD $0x4e64e444 // fcmeq v4.2d, v2.2d, v4.2d
-	FMOVQ 1248(R25), F13
-	FMOVQ 1264(R25), F15
-	WORD $0x6e6f1da5 // bsl v5.16b, v13.16b, v15.16b
-	WORD $0x6e6f1da4 // bsl v4.16b, v13.16b, v15.16b
-	VMOVI $0, V13.B16
-	WORD $0x6eede463 // fcmgt v3.2d, v3.2d, v13.2d
-	WORD $0x6eede442 // fcmgt v2.2d, v2.2d, v13.2d
-	WORD $0x6e651d03 // bsl v3.16b, v8.16b, v5.16b
-	WORD $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
-	FMOVQ 1280(R25), F4
-	WORD $0x6e64dc65 // fmul v5.2d, v3.2d, v4.2d
-	WORD $0x6e64dc44 // fmul v4.2d, v2.2d, v4.2d
-	WORD $0x4e69cdc5 // fmla v5.2d, v14.2d, v9.2d
-	WORD $0x4e67cd84 // fmla v4.2d, v12.2d, v7.2d
-	WORD $0x4e6bd4a5 // fadd v5.2d, v5.2d, v11.2d
-	WORD $0x4e6ad484 // fadd v4.2d, v4.2d, v10.2d
-	FMOVQ 1296(R25), F6
-	WORD $0x4e66cc65 // fmla v5.2d, v3.2d, v6.2d
-	WORD $0x4e66cc44 // fmla v4.2d, v2.2d, v6.2d
-	FMOVQ 3568(R25), F2
-	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
-	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
-	FMOVQ 1312(R25), F3
-	WORD $0x4ee5f465 // fmin v5.2d, v3.2d, v5.2d
-	WORD $0x4ee2f462 // fmin v2.2d, v3.2d, v2.2d
-	FMOVQ 1328(R25), F3
-	WORD $0x4e65f465 // fmax v5.2d, v3.2d, v5.2d
-	WORD $0x4e62f462 // fmax v2.2d, v3.2d, v2.2d
-	FMOVQ 1344(R25), F3
-	FMOVQ 1360(R25), F4
-	VMOV V4.B16, V6.B16
-	WORD $0x4e63cca6 // fmla v6.2d, v5.2d, v3.2d
-	WORD $0x4e63cc44 // fmla v4.2d, v2.2d, v3.2d
-	FMOVQ 1360(R25), F3
-	WORD $0x4ee3d4c6 // fsub v6.2d, v6.2d, v3.2d
-	WORD $0x4ee3d483 // fsub v3.2d, v4.2d, v3.2d
-	FMOVQ 1376(R25), F4
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
-	FMOVQ 1392(R25), F4
-	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
-	WORD $0x4e64cc62 // fmla v2.2d, v3.2d, v4.2d
-	FMOVQ 1408(R25), F4
-	FMOVQ 1424(R25), F7
-	VMOV V7.B16, V8.B16
-	WORD $0x4e65cc88 // fmla v8.2d, v4.2d, v5.2d
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 1440(R25), F4
-	VMOV V4.B16, V9.B16
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 1456(R25), F7
-	VMOV V7.B16, V8.B16
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 1472(R25), F4
-	VMOV V4.B16, V9.B16
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 1488(R25), F7
-	VMOV V7.B16, V8.B16
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 1504(R25), F4
-	VMOV V4.B16, V9.B16
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 1520(R25), F7
-	VMOV V7.B16, V8.B16
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 1536(R25), F4
-	VMOV V4.B16, V9.B16
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 1552(R25), F7
-	VMOV V7.B16, V8.B16
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 1056(R25), F4
-	VMOV V4.B16, V9.B16
-	WORD $0x4e65cd09 // fmla v9.2d, v8.2d, v5.2d
-	WORD $0x4e62cce4 // fmla v4.2d, v7.2d, v2.2d
-	FMOVQ 1056(R25), F7
-	VMOV V7.B16, V8.B16
-	WORD $0x4e65cd28 // fmla v8.2d, v9.2d, v5.2d
-	WORD $0x4e62cc87 // fmla v7.2d, v4.2d, v2.2d
-	FMOVQ 1568(R25), F2
-	WORD $0x4e62d4c6 // fadd v6.2d, v6.2d, v2.2d
-	WORD $0x4e62d462 // fadd v2.2d, v3.2d, v2.2d
-	WORD $0x6f7f04c3 // ushr v3.2d, v6.2d, #1
-	WORD $0x6f7f0444 // ushr v4.2d, v2.2d, #1
-	WORD $0x4f745465 // shl v5.2d, v3.2d, #52
-	WORD $0x4f745489 // shl v9.2d, v4.2d, #52
-	WORD $0x6e65dd05 // fmul v5.2d, v8.2d, v5.2d
-	WORD $0x6e69dce7 // fmul v7.2d, v7.2d, v9.2d
-	WORD $0x6ee384c3 // sub v3.2d, v6.2d, v3.2d
-	WORD $0x6ee48442 // sub v2.2d, v2.2d, v4.2d
-	WORD $0x4f745463 // shl v3.2d, v3.2d, #52
-	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
-	WORD $0x6e63dca3 // fmul v3.2d, v5.2d, v3.2d
-	WORD $0x6e62dce2 // fmul v2.2d, v7.2d, v2.2d
-	WORD $0x0e616863 // fcvtn v3.2s, v3.2d
-	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	FMOVQ 1200(R25), F18
+	WORD $0x4eb21d29 // orr v9.16b, v9.16b, v18.16b
+	WORD $0x4eb21d4a // orr v10.16b, v10.16b, v18.16b
+	WORD $0x4eb21d6b // orr v11.16b, v11.16b, v18.16b
+	WORD $0x4eb21d08 // orr v8.16b, v8.16b, v18.16b
+	FMOVQ 1216(R25), F18
+	WORD $0x4ef2d529 // fsub v9.2d, v9.2d, v18.2d
+	WORD $0x4ef2d54a // fsub v10.2d, v10.2d, v18.2d
+	WORD $0x4ef2d56b // fsub v11.2d, v11.2d, v18.2d
+	WORD $0x4ef2d508 // fsub v8.2d, v8.2d, v18.2d
+	FMOVQ 1232(R25), F18
+	WORD $0x6ee5e653 // fcmgt v19.2d, v18.2d, v5.2d
+	WORD $0x6ee6e655 // fcmgt v21.2d, v18.2d, v6.2d
+	WORD $0x6ee7e656 // fcmgt v22.2d, v18.2d, v7.2d
+	WORD $0x6ee4e652 // fcmgt v18.2d, v18.2d, v4.2d
+	WORD $0x6e651d33 // bsl v19.16b, v9.16b, v5.16b
+	WORD $0x6e661d55 // bsl v21.16b, v10.16b, v6.16b
+	WORD $0x6e671d76 // bsl v22.16b, v11.16b, v7.16b
+	WORD $0x6e641d12 // bsl v18.16b, v8.16b, v4.16b
+	VMOVI $0, V8.B16
+	WORD $0x4e68e4a5 // fcmeq v5.2d, v5.2d, v8.2d
+	WORD $0x4e68e4c6 // fcmeq v6.2d, v6.2d, v8.2d
+	WORD $0x4e68e4e7 // fcmeq v7.2d, v7.2d, v8.2d
+	WORD $0x4e68e484 // fcmeq v4.2d, v4.2d, v8.2d
+	FMOVQ 1248(R25), F8
+	WORD $0x6e731d05 // bsl v5.16b, v8.16b, v19.16b
+	WORD $0x6e751d06 // bsl v6.16b, v8.16b, v21.16b
+	WORD $0x6e761d07 // bsl v7.16b, v8.16b, v22.16b
+	WORD $0x6e721d04 // bsl v4.16b, v8.16b, v18.16b
+	WORD $0x4e6dcf25 // fmla v5.2d, v25.2d, v13.2d
+	WORD $0x4e6ece06 // fmla v6.2d, v16.2d, v14.2d
+	WORD $0x4e6fce27 // fmla v7.2d, v17.2d, v15.2d
+	WORD $0x4e6cce84 // fmla v4.2d, v20.2d, v12.2d
+	FMOVQ 3952(R25), F8
+	WORD $0x6e68dca5 // fmul v5.2d, v5.2d, v8.2d
+	WORD $0x6e68dcc6 // fmul v6.2d, v6.2d, v8.2d
+	WORD $0x6e68dce7 // fmul v7.2d, v7.2d, v8.2d
+	WORD $0x6e68dc84 // fmul v4.2d, v4.2d, v8.2d
+	FMOVQ 1264(R25), F8
+	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
+	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
+	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
+	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
+	FMOVQ 1280(R25), F8
+	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
+	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
+	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
+	WORD $0x4ee4f504 // fmin v4.2d, v8.2d, v4.2d
+	FMOVQ 1296(R25), F8
+	WORD $0x4e68d4a9 // fadd v9.2d, v5.2d, v8.2d
+	WORD $0x4e68d4ca // fadd v10.2d, v6.2d, v8.2d
+	WORD $0x4e68d4eb // fadd v11.2d, v7.2d, v8.2d
+	WORD $0x4e68d488 // fadd v8.2d, v4.2d, v8.2d
+	FMOVQ 1296(R25), F12
+	WORD $0x4eecd52d // fsub v13.2d, v9.2d, v12.2d
+	WORD $0x4eecd54e // fsub v14.2d, v10.2d, v12.2d
+	WORD $0x4eecd56f // fsub v15.2d, v11.2d, v12.2d
+	WORD $0x4eecd50c // fsub v12.2d, v8.2d, v12.2d
+	WORD $0x4eedd4a5 // fsub v5.2d, v5.2d, v13.2d
+	WORD $0x4eeed4c6 // fsub v6.2d, v6.2d, v14.2d
+	WORD $0x4eefd4e7 // fsub v7.2d, v7.2d, v15.2d
+	WORD $0x4eecd484 // fsub v4.2d, v4.2d, v12.2d
+	FMOVQ 1312(R25), F12
+	FMOVQ 1328(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e65cd8e // fmla v14.2d, v12.2d, v5.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x4e66cd8f // fmla v15.2d, v12.2d, v6.2d
+	VMOV V13.B16, V16.B16
+	WORD $0x4e67cd90 // fmla v16.2d, v12.2d, v7.2d
+	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
+	FMOVQ 1344(R25), F12
+	VMOV V12.B16, V17.B16
+	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
+	VMOV V12.B16, V14.B16
+	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
+	VMOV V12.B16, V15.B16
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 1360(R25), F13
+	VMOV V13.B16, V16.B16
+	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	VMOV V13.B16, V17.B16
+	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
+	VMOV V13.B16, V14.B16
+	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
+	FMOVQ 1376(R25), F12
+	VMOV V12.B16, V15.B16
+	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
+	VMOV V12.B16, V16.B16
+	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
+	VMOV V12.B16, V17.B16
+	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 1392(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
+	VMOV V13.B16, V15.B16
+	WORD $0x4e66ce0f // fmla v15.2d, v16.2d, v6.2d
+	VMOV V13.B16, V16.B16
+	WORD $0x4e67ce30 // fmla v16.2d, v17.2d, v7.2d
+	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
+	FMOVQ 1408(R25), F12
+	VMOV V12.B16, V17.B16
+	WORD $0x4e65cdd1 // fmla v17.2d, v14.2d, v5.2d
+	VMOV V12.B16, V14.B16
+	WORD $0x4e66cdee // fmla v14.2d, v15.2d, v6.2d
+	VMOV V12.B16, V15.B16
+	WORD $0x4e67ce0f // fmla v15.2d, v16.2d, v7.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 1424(R25), F13
+	VMOV V13.B16, V16.B16
+	WORD $0x4e65ce30 // fmla v16.2d, v17.2d, v5.2d
+	VMOV V13.B16, V17.B16
+	WORD $0x4e66cdd1 // fmla v17.2d, v14.2d, v6.2d
+	VMOV V13.B16, V14.B16
+	WORD $0x4e67cdee // fmla v14.2d, v15.2d, v7.2d
+	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
+	FMOVQ 1440(R25), F12
+	VMOV V12.B16, V15.B16
+	WORD $0x4e65ce0f // fmla v15.2d, v16.2d, v5.2d
+	VMOV V12.B16, V16.B16
+	WORD $0x4e66ce30 // fmla v16.2d, v17.2d, v6.2d
+	VMOV V12.B16, V17.B16
+	WORD $0x4e67cdd1 // fmla v17.2d, v14.2d, v7.2d
+	WORD $0x4e64cdac // fmla v12.2d, v13.2d, v4.2d
+	FMOVQ 1072(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e65cdee // fmla v14.2d, v15.2d, v5.2d
+	VMOV V13.B16, V5.B16
+	WORD $0x4e66ce05 // fmla v5.2d, v16.2d, v6.2d
+	VMOV V13.B16, V6.B16
+	WORD $0x4e67ce26 // fmla v6.2d, v17.2d, v7.2d
+	WORD $0x4e64cd8d // fmla v13.2d, v12.2d, v4.2d
+	WORD $0x4f745529 // shl v9.2d, v9.2d, #52
+	WORD $0x4f74554a // shl v10.2d, v10.2d, #52
+	WORD $0x4f74556b // shl v11.2d, v11.2d, #52
+	WORD $0x4f745508 // shl v8.2d, v8.2d, #52
+	WORD $0x6e69ddc9 // fmul v9.2d, v14.2d, v9.2d
+	WORD $0x6e6adca5 // fmul v5.2d, v5.2d, v10.2d
+	WORD $0x6e6bdcc6 // fmul v6.2d, v6.2d, v11.2d
+	WORD $0x6e68dda8 // fmul v8.2d, v13.2d, v8.2d
+	WORD $0x0e616929 // fcvtn v9.2s, v9.2d
+	WORD $0x0e6168a5 // fcvtn v5.2s, v5.2d
+	WORD $0x0e6168c6 // fcvtn v6.2s, v6.2d
+	WORD $0x0e616908 // fcvtn v8.2s, v8.2d
 	FMOVQ 32(R25), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
-	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
-	WORD $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
+	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
+	WORD $0x4ea01d20 // orr v0.16b, v9.16b, v0.16b
+	WORD $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	WORD $0x4ea21cc2 // orr v2.16b, v6.16b, v2.16b
+	WORD $0x4ea31d03 // orr v3.16b, v8.16b, v3.16b
 	FMOVD F0, (R1)
 	FMOVD F1, 8(R1)
-	ADD $16, R1
-	ADD $16, R2
-	SUB $4, R0
-	CMP $4, R0
+	FMOVD F2, 16(R1)
+	FMOVD F3, 24(R1)
+	ADD $32, R1
+	ADD $32, R2
+	SUB $8, R0
+	CMP $8, R0
 	BGE l2
 l1:
 	CMP $2, R0
@@ -12491,115 +13440,80 @@ l4:
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	FMOVQ 976(R25), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 992(R25), F3
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	VMOV V2.B16, V4.B16
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1008(R25), F3
-	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1024(R25), F4
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1040(R25), F5
-	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F5
-	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1072(R25), F7
-	FMOVQ 1088(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1104(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1120(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1136(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1152(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1168(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1184(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 992(R25), F6
-	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 1200(R25), F6
-	FMOVQ 1216(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1232(R25), F3
-	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	FMOVQ 1024(R25), F2
+	WORD $0x4ee28422 // add v2.2d, v1.2d, v2.2d
+	FMOVQ 1040(R25), F3
+	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
+	FMOVQ 1056(R25), F4
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	FMOVQ 1072(R25), F4
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	FMOVQ 1072(R25), F5
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
+	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
+	FMOVQ 1088(R25), F5
+	FMOVQ 1104(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1120(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1136(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1152(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1168(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1184(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
+	FMOVQ 1200(R25), F4
+	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	FMOVQ 1216(R25), F4
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	FMOVQ 1232(R25), F4
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
+	WORD $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
 	VMOVI $0, V2.B16
-	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
-	FMOVQ 1248(R25), F6
-	FMOVQ 1264(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e421 // fcmgt v1.2d, v1.2d, v6.2d
-	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 1280(R25), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1296(R25), F3
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 3568(R25), F1
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	FMOVQ 1312(R25), F2
-	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 1328(R25), F2
+	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
+	FMOVQ 1248(R25), F2
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	WORD $0x4e63cca1 // fmla v1.2d, v5.2d, v3.2d
+	FMOVQ 3952(R25), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	FMOVQ 1264(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 1344(R25), F2
-	FMOVQ 1360(R25), F3
-	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1280(R25), F2
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	FMOVQ 1296(R25), F2
+	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
+	FMOVQ 1296(R25), F3
+	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	FMOVQ 1312(R25), F3
+	FMOVQ 1328(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1344(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1360(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1376(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1392(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1392(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1408(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 1424(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1440(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1456(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1472(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1488(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1504(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1520(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1536(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1552(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1056(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1568(R25), F1
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x6f7f0422 // ushr v2.2d, v1.2d, #1
-	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
-	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
-	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
-	FMOVQ 32(R25), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	FMOVQ 32(R25), F1
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVD F0, (R1)
 	ADD $8, R1
 	ADD $8, R2
@@ -12614,115 +13528,80 @@ l6:
 	FMOVQ 48(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
-	FMOVQ 976(R25), F2
-	WORD $0x6ee1e442 // fcmgt v2.2d, v2.2d, v1.2d
-	FMOVQ 992(R25), F3
-	WORD $0x6e63dc23 // fmul v3.2d, v1.2d, v3.2d
-	VMOV V2.B16, V4.B16
-	WORD $0x6e611c64 // bsl v4.16b, v3.16b, v1.16b
-	FMOVQ 1008(R25), F3
-	WORD $0x4ee38483 // add v3.2d, v4.2d, v3.2d
-	FMOVQ 1024(R25), F4
-	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1040(R25), F5
-	WORD $0x4ee58484 // add v4.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F5
-	WORD $0x4ee5d485 // fsub v5.2d, v4.2d, v5.2d
-	FMOVQ 1056(R25), F6
-	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
-	WORD $0x6e64fca4 // fdiv v4.2d, v5.2d, v4.2d
-	WORD $0x6e64dc86 // fmul v6.2d, v4.2d, v4.2d
-	FMOVQ 1072(R25), F7
-	FMOVQ 1088(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1104(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1120(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1136(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1152(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	FMOVQ 1168(R25), F7
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	FMOVQ 1184(R25), F8
-	WORD $0x4e66cce8 // fmla v8.2d, v7.2d, v6.2d
-	WORD $0x6ee0f8a7 // fneg v7.2d, v5.2d
-	WORD $0x4e66cd07 // fmla v7.2d, v8.2d, v6.2d
-	WORD $0x6f4c0463 // ushr v3.2d, v3.2d, #52
-	FMOVQ 992(R25), F6
-	WORD $0x4ea61c63 // orr v3.16b, v3.16b, v6.16b
-	FMOVQ 1200(R25), F6
-	FMOVQ 1216(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 1232(R25), F3
-	WORD $0x6ee1e463 // fcmgt v3.2d, v3.2d, v1.2d
-	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	FMOVQ 1024(R25), F2
+	WORD $0x4ee28422 // add v2.2d, v1.2d, v2.2d
+	FMOVQ 1040(R25), F3
+	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
+	FMOVQ 1056(R25), F4
+	WORD $0x4ee48463 // add v3.2d, v3.2d, v4.2d
+	FMOVQ 1072(R25), F4
+	WORD $0x4ee4d464 // fsub v4.2d, v3.2d, v4.2d
+	FMOVQ 1072(R25), F5
+	WORD $0x4e65d463 // fadd v3.2d, v3.2d, v5.2d
+	WORD $0x6e63fc83 // fdiv v3.2d, v4.2d, v3.2d
+	WORD $0x6e63dc64 // fmul v4.2d, v3.2d, v3.2d
+	FMOVQ 1088(R25), F5
+	FMOVQ 1104(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1120(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1136(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1152(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	FMOVQ 1168(R25), F6
+	WORD $0x4e64cca6 // fmla v6.2d, v5.2d, v4.2d
+	FMOVQ 1184(R25), F5
+	WORD $0x4e64ccc5 // fmla v5.2d, v6.2d, v4.2d
+	WORD $0x6f4c0442 // ushr v2.2d, v2.2d, #52
+	FMOVQ 1200(R25), F4
+	WORD $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	FMOVQ 1216(R25), F4
+	WORD $0x4ee4d442 // fsub v2.2d, v2.2d, v4.2d
+	FMOVQ 1232(R25), F4
+	WORD $0x6ee1e484 // fcmgt v4.2d, v4.2d, v1.2d
+	WORD $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
 	VMOVI $0, V2.B16
-	WORD $0x4e62e422 // fcmeq v2.2d, v1.2d, v2.2d
-	FMOVQ 1248(R25), F6
-	FMOVQ 1264(R25), F8
-	WORD $0x6e681cc2 // bsl v2.16b, v6.16b, v8.16b
-	VMOVI $0, V6.B16
-	WORD $0x6ee6e421 // fcmgt v1.2d, v1.2d, v6.2d
-	WORD $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	FMOVQ 1280(R25), F2
-	WORD $0x6e62dc22 // fmul v2.2d, v1.2d, v2.2d
-	WORD $0x4e64cce2 // fmla v2.2d, v7.2d, v4.2d
-	WORD $0x4e65d442 // fadd v2.2d, v2.2d, v5.2d
-	FMOVQ 1296(R25), F3
-	WORD $0x4e63cc22 // fmla v2.2d, v1.2d, v3.2d
-	FMOVQ 3568(R25), F1
-	WORD $0x6e61dc41 // fmul v1.2d, v2.2d, v1.2d
-	FMOVQ 1312(R25), F2
-	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
-	FMOVQ 1328(R25), F2
+	WORD $0x4e62e421 // fcmeq v1.2d, v1.2d, v2.2d
+	FMOVQ 1248(R25), F2
+	WORD $0x6e641c41 // bsl v1.16b, v2.16b, v4.16b
+	WORD $0x4e63cca1 // fmla v1.2d, v5.2d, v3.2d
+	FMOVQ 3952(R25), F2
+	WORD $0x6e62dc21 // fmul v1.2d, v1.2d, v2.2d
+	FMOVQ 1264(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 1344(R25), F2
-	FMOVQ 1360(R25), F3
-	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
-	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
+	FMOVQ 1280(R25), F2
+	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
+	FMOVQ 1296(R25), F2
+	WORD $0x4e62d422 // fadd v2.2d, v1.2d, v2.2d
+	FMOVQ 1296(R25), F3
+	WORD $0x4ee3d443 // fsub v3.2d, v2.2d, v3.2d
+	WORD $0x4ee3d421 // fsub v1.2d, v1.2d, v3.2d
+	FMOVQ 1312(R25), F3
+	FMOVQ 1328(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
+	FMOVQ 1344(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1360(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1376(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
-	FMOVQ 1392(R25), F3
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
+	FMOVQ 1392(R25), F4
+	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1408(R25), F3
+	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
 	FMOVQ 1424(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
 	FMOVQ 1440(R25), F3
 	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1456(R25), F4
+	FMOVQ 1072(R25), F4
 	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1472(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1488(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1504(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1520(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1536(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1552(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1056(R25), F3
-	WORD $0x4e61cc83 // fmla v3.2d, v4.2d, v1.2d
-	FMOVQ 1056(R25), F4
-	WORD $0x4e61cc64 // fmla v4.2d, v3.2d, v1.2d
-	FMOVQ 1568(R25), F1
-	WORD $0x4e61d441 // fadd v1.2d, v2.2d, v1.2d
-	WORD $0x6f7f0422 // ushr v2.2d, v1.2d, #1
-	WORD $0x4f745443 // shl v3.2d, v2.2d, #52
-	WORD $0x6e63dc83 // fmul v3.2d, v4.2d, v3.2d
-	WORD $0x6ee28421 // sub v1.2d, v1.2d, v2.2d
-	WORD $0x4f745421 // shl v1.2d, v1.2d, #52
-	WORD $0x6e61dc61 // fmul v1.2d, v3.2d, v1.2d
-	WORD $0x0e616821 // fcvtn v1.2s, v1.2d
-	FMOVQ 32(R25), F2
-	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
-	WORD $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD $0x4f745442 // shl v2.2d, v2.2d, #52
+	WORD $0x6e62dc82 // fmul v2.2d, v4.2d, v2.2d
+	WORD $0x0e616842 // fcvtn v2.2s, v2.2d
+	FMOVQ 32(R25), F1
+	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVS F0, (R1)
 	ADD $4, R1
 	ADD $4, R2
@@ -12745,13 +13624,13 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ 32(R2), F2
 	FMOVQ 48(R2), F3
-	FMOVQ 960(R25), F4
+	FMOVQ 1008(R25), F4
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
 	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 1984(R25), F8
-	FMOVQ 1360(R25), F9
+	FMOVQ 2368(R25), F8
+	FMOVQ 1584(R25), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
 	VMOV V9.B16, V11.B16
@@ -12759,22 +13638,22 @@ l2:
 	VMOV V9.B16, V12.B16
 	WORD $0x4e68ccec // fmla v12.2d, v7.2d, v8.2d
 	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
-	FMOVQ 1360(R25), F8
+	FMOVQ 1584(R25), F8
 	WORD $0x4ee8d54d // fsub v13.2d, v10.2d, v8.2d
 	WORD $0x4ee8d56e // fsub v14.2d, v11.2d, v8.2d
 	WORD $0x4ee8d58f // fsub v15.2d, v12.2d, v8.2d
 	WORD $0x4ee8d528 // fsub v8.2d, v9.2d, v8.2d
-	FMOVQ 2000(R25), F16
+	FMOVQ 2384(R25), F16
 	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
 	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
 	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
 	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
-	FMOVQ 2016(R25), F16
+	FMOVQ 2400(R25), F16
 	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
 	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
 	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
 	WORD $0x4e70cd04 // fmla v4.2d, v8.2d, v16.2d
-	FMOVQ 2032(R25), F16
+	FMOVQ 2416(R25), F16
 	WORD $0x4e70cda5 // fmla v5.2d, v13.2d, v16.2d
 	WORD $0x4e70cdc6 // fmla v6.2d, v14.2d, v16.2d
 	WORD $0x4e70cde7 // fmla v7.2d, v15.2d, v16.2d
@@ -12783,8 +13662,8 @@ l2:
 	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
 	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
 	WORD $0x6e64dc8f // fmul v15.2d, v4.2d, v4.2d
-	FMOVQ 2048(R25), F16
-	FMOVQ 2064(R25), F17
+	FMOVQ 2432(R25), F16
+	FMOVQ 2448(R25), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e68ce12 // fmla v18.2d, v16.2d, v8.2d
 	VMOV V17.B16, V19.B16
@@ -12792,7 +13671,7 @@ l2:
 	VMOV V17.B16, V20.B16
 	WORD $0x4e6ece14 // fmla v20.2d, v16.2d, v14.2d
 	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 2080(R25), F16
+	FMOVQ 2464(R25), F16
 	VMOV V16.B16, V21.B16
 	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
 	VMOV V16.B16, V18.B16
@@ -12800,7 +13679,7 @@ l2:
 	VMOV V16.B16, V19.B16
 	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2096(R25), F17
+	FMOVQ 2480(R25), F17
 	VMOV V17.B16, V20.B16
 	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
 	VMOV V17.B16, V21.B16
@@ -12808,7 +13687,7 @@ l2:
 	VMOV V17.B16, V18.B16
 	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
 	WORD $0x4e6fce11 // fmla v17.2d, v16.2d, v15.2d
-	FMOVQ 2112(R25), F16
+	FMOVQ 2496(R25), F16
 	VMOV V16.B16, V19.B16
 	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
 	VMOV V16.B16, V20.B16
@@ -12816,7 +13695,7 @@ l2:
 	VMOV V16.B16, V21.B16
 	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
 	WORD $0x4e6fce30 // fmla v16.2d, v17.2d, v15.2d
-	FMOVQ 2128(R25), F17
+	FMOVQ 2512(R25), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
 	VMOV V17.B16, V19.B16
@@ -12836,8 +13715,8 @@ l2:
 	WORD $0x4e67ce86 // fmla v6.2d, v20.2d, v7.2d
 	VMOV V4.B16, V7.B16
 	WORD $0x4e64ce27 // fmla v7.2d, v17.2d, v4.2d
-	FMOVQ 2144(R25), F4
-	FMOVQ 2160(R25), F17
+	FMOVQ 2528(R25), F4
+	FMOVQ 2544(R25), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e68cc92 // fmla v18.2d, v4.2d, v8.2d
 	VMOV V17.B16, V19.B16
@@ -12845,7 +13724,7 @@ l2:
 	VMOV V17.B16, V20.B16
 	WORD $0x4e6ecc94 // fmla v20.2d, v4.2d, v14.2d
 	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
-	FMOVQ 2176(R25), F4
+	FMOVQ 2560(R25), F4
 	VMOV V4.B16, V21.B16
 	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
 	VMOV V4.B16, V18.B16
@@ -12853,7 +13732,7 @@ l2:
 	VMOV V4.B16, V19.B16
 	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
 	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
-	FMOVQ 2192(R25), F17
+	FMOVQ 2576(R25), F17
 	VMOV V17.B16, V20.B16
 	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
 	VMOV V17.B16, V21.B16
@@ -12861,7 +13740,7 @@ l2:
 	VMOV V17.B16, V18.B16
 	WORD $0x4e6ece72 // fmla v18.2d, v19.2d, v14.2d
 	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
-	FMOVQ 2208(R25), F4
+	FMOVQ 2592(R25), F4
 	VMOV V4.B16, V19.B16
 	WORD $0x4e68ce93 // fmla v19.2d, v20.2d, v8.2d
 	VMOV V4.B16, V20.B16
@@ -12869,7 +13748,7 @@ l2:
 	VMOV V4.B16, V21.B16
 	WORD $0x4e6ece55 // fmla v21.2d, v18.2d, v14.2d
 	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
-	FMOVQ 2224(R25), F17
+	FMOVQ 2608(R25), F17
 	VMOV V17.B16, V18.B16
 	WORD $0x4e68ce72 // fmla v18.2d, v19.2d, v8.2d
 	VMOV V17.B16, V19.B16
@@ -12877,7 +13756,7 @@ l2:
 	VMOV V17.B16, V20.B16
 	WORD $0x4e6eceb4 // fmla v20.2d, v21.2d, v14.2d
 	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
-	FMOVQ 2240(R25), F4
+	FMOVQ 2624(R25), F4
 	VMOV V4.B16, V21.B16
 	WORD $0x4e68ce55 // fmla v21.2d, v18.2d, v8.2d
 	VMOV V4.B16, V18.B16
@@ -12885,7 +13764,7 @@ l2:
 	VMOV V4.B16, V19.B16
 	WORD $0x4e6ece93 // fmla v19.2d, v20.2d, v14.2d
 	WORD $0x4e6fce24 // fmla v4.2d, v17.2d, v15.2d
-	FMOVQ 1056(R25), F17
+	FMOVQ 1072(R25), F17
 	VMOV V17.B16, V20.B16
 	WORD $0x4e68ceb4 // fmla v20.2d, v21.2d, v8.2d
 	VMOV V17.B16, V8.B16
@@ -12893,7 +13772,7 @@ l2:
 	VMOV V17.B16, V13.B16
 	WORD $0x4e6ece6d // fmla v13.2d, v19.2d, v14.2d
 	WORD $0x4e6fcc91 // fmla v17.2d, v4.2d, v15.2d
-	FMOVQ 1616(R25), F4
+	FMOVQ 1504(R25), F4
 	WORD $0x4e241d4e // and v14.16b, v10.16b, v4.16b
 	WORD $0x4e241d6f // and v15.16b, v11.16b, v4.16b
 	WORD $0x4e241d92 // and v18.16b, v12.16b, v4.16b
@@ -12919,7 +13798,7 @@ l2:
 	WORD $0x6e6ffeaf // fdiv v15.2d, v21.2d, v15.2d
 	WORD $0x6e72fed2 // fdiv v18.2d, v22.2d, v18.2d
 	WORD $0x6e64fee4 // fdiv v4.2d, v23.2d, v4.2d
-	FMOVQ 1616(R25), F5
+	FMOVQ 1504(R25), F5
 	WORD $0x4e251d4a // and v10.16b, v10.16b, v5.16b
 	WORD $0x4e251d6b // and v11.16b, v11.16b, v5.16b
 	WORD $0x4e251d8c // and v12.16b, v12.16b, v5.16b
@@ -12932,7 +13811,7 @@ l2:
 	WORD $0x6e2b1deb // eor v11.16b, v15.16b, v11.16b
 	WORD $0x6e2c1e4c // eor v12.16b, v18.16b, v12.16b
 	WORD $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
-	FMOVQ 1584(R25), F5
+	FMOVQ 1456(R25), F5
 	WORD $0x4e251c00 // and v0.16b, v0.16b, v5.16b
 	WORD $0x4e251c21 // and v1.16b, v1.16b, v5.16b
 	WORD $0x4e251c42 // and v2.16b, v2.16b, v5.16b
@@ -12955,50 +13834,50 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1984(R25), F2
-	FMOVQ 1360(R25), F3
+	FMOVQ 2368(R25), F2
+	FMOVQ 1584(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2000(R25), F4
+	FMOVQ 2384(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 2016(R25), F4
+	FMOVQ 2400(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 2032(R25), F4
+	FMOVQ 2416(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2048(R25), F4
-	FMOVQ 2064(R25), F5
+	FMOVQ 2432(R25), F4
+	FMOVQ 2448(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2080(R25), F4
+	FMOVQ 2464(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2096(R25), F5
+	FMOVQ 2480(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2112(R25), F4
+	FMOVQ 2496(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2128(R25), F5
+	FMOVQ 2512(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2144(R25), F1
-	FMOVQ 2160(R25), F5
+	FMOVQ 2528(R25), F1
+	FMOVQ 2544(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2176(R25), F1
+	FMOVQ 2560(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 2192(R25), F5
+	FMOVQ 2576(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2208(R25), F1
+	FMOVQ 2592(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 2224(R25), F5
+	FMOVQ 2608(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2240(R25), F1
+	FMOVQ 2624(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
@@ -13006,11 +13885,11 @@ l4:
 	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
 	WORD $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
 	WORD $0x4f7f5442 // shl v2.2d, v2.2d, #63
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	FMOVQ F0, (R1)
@@ -13024,50 +13903,50 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F0
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 1984(R25), F2
-	FMOVQ 1360(R25), F3
+	FMOVQ 2368(R25), F2
+	FMOVQ 1584(R25), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
-	FMOVQ 1360(R25), F2
+	FMOVQ 1584(R25), F2
 	WORD $0x4ee2d462 // fsub v2.2d, v3.2d, v2.2d
-	FMOVQ 2000(R25), F4
+	FMOVQ 2384(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 2016(R25), F4
+	FMOVQ 2400(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
-	FMOVQ 2032(R25), F4
+	FMOVQ 2416(R25), F4
 	WORD $0x4e64cc41 // fmla v1.2d, v2.2d, v4.2d
 	WORD $0x6e61dc22 // fmul v2.2d, v1.2d, v1.2d
-	FMOVQ 2048(R25), F4
-	FMOVQ 2064(R25), F5
+	FMOVQ 2432(R25), F4
+	FMOVQ 2448(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2080(R25), F4
+	FMOVQ 2464(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2096(R25), F5
+	FMOVQ 2480(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
-	FMOVQ 2112(R25), F4
+	FMOVQ 2496(R25), F4
 	WORD $0x4e62cca4 // fmla v4.2d, v5.2d, v2.2d
-	FMOVQ 2128(R25), F5
+	FMOVQ 2512(R25), F5
 	WORD $0x4e62cc85 // fmla v5.2d, v4.2d, v2.2d
 	WORD $0x6e62dca5 // fmul v5.2d, v5.2d, v2.2d
 	VMOV V1.B16, V4.B16
 	WORD $0x4e61cca4 // fmla v4.2d, v5.2d, v1.2d
-	FMOVQ 2144(R25), F1
-	FMOVQ 2160(R25), F5
+	FMOVQ 2528(R25), F1
+	FMOVQ 2544(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2176(R25), F1
+	FMOVQ 2560(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 2192(R25), F5
+	FMOVQ 2576(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2208(R25), F1
+	FMOVQ 2592(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 2224(R25), F5
+	FMOVQ 2608(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 2240(R25), F1
+	FMOVQ 2624(R25), F1
 	WORD $0x4e62cca1 // fmla v1.2d, v5.2d, v2.2d
-	FMOVQ 1056(R25), F5
+	FMOVQ 1072(R25), F5
 	WORD $0x4e62cc25 // fmla v5.2d, v1.2d, v2.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	WORD $0x4e211c61 // and v1.16b, v3.16b, v1.16b
 	VMOVI $0, V2.B16
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
@@ -13075,11 +13954,11 @@ l6:
 	WORD $0x6e651c82 // bsl v2.16b, v4.16b, v5.16b
 	WORD $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
 	WORD $0x6e61fc41 // fdiv v1.2d, v2.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
 	WORD $0x4f7f5442 // shl v2.2d, v2.2d, #63
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1584(R25), F2
+	FMOVQ 1456(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x6e201c20 // eor v0.16b, v1.16b, v0.16b
 	FMOVD F0, (R1)
@@ -13109,17 +13988,17 @@ l2:
 	WORD $0x0e617821 // fcvtl v1.2d, v1.2s
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
 	WORD $0x0e617863 // fcvtl v3.2d, v3.2s
-	FMOVQ 960(R25), F4
+	FMOVQ 1008(R25), F4
 	WORD $0x4e241c05 // and v5.16b, v0.16b, v4.16b
 	WORD $0x4e241c26 // and v6.16b, v1.16b, v4.16b
 	WORD $0x4e241c47 // and v7.16b, v2.16b, v4.16b
 	WORD $0x4e241c64 // and v4.16b, v3.16b, v4.16b
-	FMOVQ 3584(R25), F8
+	FMOVQ 3968(R25), F8
 	WORD $0x4e65f505 // fmax v5.2d, v8.2d, v5.2d
 	WORD $0x4e66f506 // fmax v6.2d, v8.2d, v6.2d
 	WORD $0x4e67f507 // fmax v7.2d, v8.2d, v7.2d
 	WORD $0x4e64f504 // fmax v4.2d, v8.2d, v4.2d
-	FMOVQ 3600(R25), F8
+	FMOVQ 3984(R25), F8
 	WORD $0x4ee5f505 // fmin v5.2d, v8.2d, v5.2d
 	WORD $0x4ee6f506 // fmin v6.2d, v8.2d, v6.2d
 	WORD $0x4ee7f507 // fmin v7.2d, v8.2d, v7.2d
@@ -13132,12 +14011,12 @@ l2:
 	WORD $0x0e617929 // fcvtl v9.2d, v9.2s
 	WORD $0x0e61794a // fcvtl v10.2d, v10.2s
 	WORD $0x0e61796b // fcvtl v11.2d, v11.2s
-	FMOVQ 960(R25), F12
+	FMOVQ 1008(R25), F12
 	WORD $0x4e2c1d0d // and v13.16b, v8.16b, v12.16b
 	WORD $0x4e2c1d2e // and v14.16b, v9.16b, v12.16b
 	WORD $0x4e2c1d4f // and v15.16b, v10.16b, v12.16b
 	WORD $0x4e2c1d6c // and v12.16b, v11.16b, v12.16b
-	FMOVQ 3600(R25), F16
+	FMOVQ 3984(R25), F16
 	WORD $0x4eedf60d // fmin v13.2d, v16.2d, v13.2d
 	WORD $0x4eeef60e // fmin v14.2d, v16.2d, v14.2d
 	WORD $0x4eeff60f // fmin v15.2d, v16.2d, v15.2d
@@ -13170,8 +14049,8 @@ l2:
 	WORD $0x6e65dcac // fmul v12.2d, v5.2d, v5.2d
 	WORD $0x6e66dccd // fmul v13.2d, v6.2d, v6.2d
 	WORD $0x6e67dcee // fmul v14.2d, v7.2d, v7.2d
-	FMOVQ 3616(R25), F15
-	FMOVQ 3632(R25), F21
+	FMOVQ 4000(R25), F15
+	FMOVQ 4016(R25), F21
 	VMOV V21.B16, V22.B16
 	WORD $0x4e64cdf6 // fmla v22.2d, v15.2d, v4.2d
 	VMOV V21.B16, V23.B16
@@ -13179,7 +14058,7 @@ l2:
 	VMOV V21.B16, V24.B16
 	WORD $0x4e6dcdf8 // fmla v24.2d, v15.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3648(R25), F15
+	FMOVQ 4032(R25), F15
 	VMOV V15.B16, V25.B16
 	WORD $0x4e64ced9 // fmla v25.2d, v22.2d, v4.2d
 	VMOV V15.B16, V22.B16
@@ -13187,7 +14066,7 @@ l2:
 	VMOV V15.B16, V23.B16
 	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3664(R25), F21
+	FMOVQ 4048(R25), F21
 	VMOV V21.B16, V24.B16
 	WORD $0x4e64cf38 // fmla v24.2d, v25.2d, v4.2d
 	VMOV V21.B16, V25.B16
@@ -13195,7 +14074,7 @@ l2:
 	VMOV V21.B16, V22.B16
 	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3680(R25), F15
+	FMOVQ 4064(R25), F15
 	VMOV V15.B16, V23.B16
 	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
 	VMOV V15.B16, V24.B16
@@ -13203,7 +14082,7 @@ l2:
 	VMOV V15.B16, V25.B16
 	WORD $0x4e6dced9 // fmla v25.2d, v22.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3696(R25), F21
+	FMOVQ 4080(R25), F21
 	VMOV V21.B16, V22.B16
 	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
 	VMOV V21.B16, V23.B16
@@ -13211,7 +14090,7 @@ l2:
 	VMOV V21.B16, V24.B16
 	WORD $0x4e6dcf38 // fmla v24.2d, v25.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3712(R25), F15
+	FMOVQ 4096(R25), F15
 	VMOV V15.B16, V25.B16
 	WORD $0x4e64ced9 // fmla v25.2d, v22.2d, v4.2d
 	VMOV V15.B16, V22.B16
@@ -13219,7 +14098,7 @@ l2:
 	VMOV V15.B16, V23.B16
 	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3728(R25), F21
+	FMOVQ 4112(R25), F21
 	VMOV V21.B16, V24.B16
 	WORD $0x4e64cf38 // fmla v24.2d, v25.2d, v4.2d
 	VMOV V21.B16, V25.B16
@@ -13227,7 +14106,7 @@ l2:
 	VMOV V21.B16, V22.B16
 	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3744(R25), F15
+	FMOVQ 4128(R25), F15
 	VMOV V15.B16, V23.B16
 	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
 	VMOV V15.B16, V24.B16
@@ -13235,7 +14114,7 @@ l2:
 	VMOV V15.B16, V25.B16
 	WORD $0x4e6dced9 // fmla v25.2d, v22.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3760(R25), F21
+	FMOVQ 4144(R25), F21
 	VMOV V21.B16, V22.B16
 	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
 	VMOV V21.B16, V23.B16
@@ -13243,7 +14122,7 @@ l2:
 	VMOV V21.B16, V24.B16
 	WORD $0x4e6dcf38 // fmla v24.2d, v25.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3776(R25), F15
+	FMOVQ 4160(R25), F15
 	VMOV V15.B16, V25.B16
 	WORD $0x4e64ced9 // fmla v25.2d, v22.2d, v4.2d
 	VMOV V15.B16, V22.B16
@@ -13251,7 +14130,7 @@ l2:
 	VMOV V15.B16, V23.B16
 	WORD $0x4e6dcf17 // fmla v23.2d, v24.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 3792(R25), F21
+	FMOVQ 4176(R25), F21
 	VMOV V21.B16, V24.B16
 	WORD $0x4e64cf38 // fmla v24.2d, v25.2d, v4.2d
 	VMOV V21.B16, V25.B16
@@ -13259,7 +14138,7 @@ l2:
 	VMOV V21.B16, V22.B16
 	WORD $0x4e6dcef6 // fmla v22.2d, v23.2d, v13.2d
 	WORD $0x4e6ecdf5 // fmla v21.2d, v15.2d, v14.2d
-	FMOVQ 3808(R25), F15
+	FMOVQ 4192(R25), F15
 	VMOV V15.B16, V23.B16
 	WORD $0x4e64cf17 // fmla v23.2d, v24.2d, v4.2d
 	VMOV V15.B16, V24.B16
@@ -13267,7 +14146,7 @@ l2:
 	VMOV V15.B16, V25.B16
 	WORD $0x4e6dced9 // fmla v25.2d, v22.2d, v13.2d
 	WORD $0x4e6eceaf // fmla v15.2d, v21.2d, v14.2d
-	FMOVQ 1056(R25), F21
+	FMOVQ 1072(R25), F21
 	VMOV V21.B16, V22.B16
 	WORD $0x4e64cef6 // fmla v22.2d, v23.2d, v4.2d
 	VMOV V21.B16, V4.B16
@@ -13279,7 +14158,7 @@ l2:
 	WORD $0x6e65dc84 // fmul v4.2d, v4.2d, v5.2d
 	WORD $0x6e66dd86 // fmul v6.2d, v12.2d, v6.2d
 	WORD $0x6e67dea7 // fmul v7.2d, v21.2d, v7.2d
-	FMOVQ 3824(R25), F5
+	FMOVQ 4208(R25), F5
 	WORD $0x4ef4d4ac // fsub v12.2d, v5.2d, v20.2d
 	WORD $0x4ee4d4ad // fsub v13.2d, v5.2d, v4.2d
 	WORD $0x4ee6d4ae // fsub v14.2d, v5.2d, v6.2d
@@ -13288,17 +14167,17 @@ l2:
 	WORD $0x6e641db1 // bsl v17.16b, v13.16b, v4.16b
 	WORD $0x6e661dd2 // bsl v18.16b, v14.16b, v6.16b
 	WORD $0x6e671cb3 // bsl v19.16b, v5.16b, v7.16b
-	FMOVQ 3840(R25), F4
+	FMOVQ 4224(R25), F4
 	WORD $0x4ef0d485 // fsub v5.2d, v4.2d, v16.2d
 	WORD $0x4ef1d486 // fsub v6.2d, v4.2d, v17.2d
 	WORD $0x4ef2d487 // fsub v7.2d, v4.2d, v18.2d
 	WORD $0x4ef3d484 // fsub v4.2d, v4.2d, v19.2d
-	FMOVQ 1584(R25), F12
+	FMOVQ 1456(R25), F12
 	WORD $0x4e2c1c00 // and v0.16b, v0.16b, v12.16b
 	WORD $0x4e2c1c21 // and v1.16b, v1.16b, v12.16b
 	WORD $0x4e2c1c42 // and v2.16b, v2.16b, v12.16b
 	WORD $0x4e2c1c63 // and v3.16b, v3.16b, v12.16b
-	FMOVQ 1056(R25), F12
+	FMOVQ 1072(R25), F12
 	WORD $0x4ea01d80 // orr v0.16b, v12.16b, v0.16b
 	WORD $0x4ea11d81 // orr v1.16b, v12.16b, v1.16b
 	WORD $0x4ea21d82 // orr v2.16b, v12.16b, v2.16b
@@ -13312,7 +14191,7 @@ l2:
 	WORD $0x6e711cc1 // bsl v1.16b, v6.16b, v17.16b
 	WORD $0x6e721ce2 // bsl v2.16b, v7.16b, v18.16b
 	WORD $0x6e731c83 // bsl v3.16b, v4.16b, v19.16b
-	FMOVQ 1584(R25), F4
+	FMOVQ 1456(R25), F4
 	WORD $0x4e241d08 // and v8.16b, v8.16b, v4.16b
 	WORD $0x4e241d29 // and v9.16b, v9.16b, v4.16b
 	WORD $0x4e241d4a // and v10.16b, v10.16b, v4.16b
@@ -13341,17 +14220,17 @@ l1:
 l4:
 	FMOVD (R3), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 3584(R25), F2
+	FMOVQ 3968(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 3600(R25), F2
+	FMOVQ 3984(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	FMOVD (R2), F2
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
-	FMOVQ 960(R25), F3
+	FMOVQ 1008(R25), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 3600(R25), F4
+	FMOVQ 3984(R25), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
 	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
 	VMOV V4.B16, V5.B16
@@ -13360,47 +14239,47 @@ l4:
 	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
 	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
 	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
-	FMOVQ 3616(R25), F3
-	FMOVQ 3632(R25), F6
+	FMOVQ 4000(R25), F3
+	FMOVQ 4016(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3648(R25), F3
+	FMOVQ 4032(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3664(R25), F6
+	FMOVQ 4048(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3680(R25), F3
+	FMOVQ 4064(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3696(R25), F6
+	FMOVQ 4080(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3712(R25), F3
+	FMOVQ 4096(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3728(R25), F6
+	FMOVQ 4112(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3744(R25), F3
+	FMOVQ 4128(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3760(R25), F6
+	FMOVQ 4144(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3776(R25), F3
+	FMOVQ 4160(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3792(R25), F6
+	FMOVQ 4176(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3808(R25), F3
+	FMOVQ 4192(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	FMOVQ 3824(R25), F1
+	FMOVQ 4208(R25), F1
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	FMOVQ 3840(R25), F1
+	FMOVQ 4224(R25), F1
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	FMOVQ 1584(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
 	VMOVI $0, V3.B16
 	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
 	WORD $0x6e641c20 // bsl v0.16b, v1.16b, v4.16b
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
@@ -13417,17 +14296,17 @@ l3:
 l6:
 	FMOVS (R3), F0
 	WORD $0x0e617800 // fcvtl v0.2d, v0.2s
-	FMOVQ 960(R25), F1
+	FMOVQ 1008(R25), F1
 	WORD $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ 3584(R25), F2
+	FMOVQ 3968(R25), F2
 	WORD $0x4e61f441 // fmax v1.2d, v2.2d, v1.2d
-	FMOVQ 3600(R25), F2
+	FMOVQ 3984(R25), F2
 	WORD $0x4ee1f441 // fmin v1.2d, v2.2d, v1.2d
 	FMOVS (R2), F2
 	WORD $0x0e617842 // fcvtl v2.2d, v2.2s
-	FMOVQ 960(R25), F3
+	FMOVQ 1008(R25), F3
 	WORD $0x4e231c43 // and v3.16b, v2.16b, v3.16b
-	FMOVQ 3600(R25), F4
+	FMOVQ 3984(R25), F4
 	WORD $0x4ee3f483 // fmin v3.2d, v4.2d, v3.2d
 	WORD $0x6ee1e464 // fcmgt v4.2d, v3.2d, v1.2d
 	VMOV V4.B16, V5.B16
@@ -13436,47 +14315,47 @@ l6:
 	WORD $0x6e611c66 // bsl v6.16b, v3.16b, v1.16b
 	WORD $0x6e66fca5 // fdiv v5.2d, v5.2d, v6.2d
 	WORD $0x6e65dca1 // fmul v1.2d, v5.2d, v5.2d
-	FMOVQ 3616(R25), F3
-	FMOVQ 3632(R25), F6
+	FMOVQ 4000(R25), F3
+	FMOVQ 4016(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3648(R25), F3
+	FMOVQ 4032(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3664(R25), F6
+	FMOVQ 4048(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3680(R25), F3
+	FMOVQ 4064(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3696(R25), F6
+	FMOVQ 4080(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3712(R25), F3
+	FMOVQ 4096(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3728(R25), F6
+	FMOVQ 4112(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3744(R25), F3
+	FMOVQ 4128(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3760(R25), F6
+	FMOVQ 4144(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3776(R25), F3
+	FMOVQ 4160(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 3792(R25), F6
+	FMOVQ 4176(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
-	FMOVQ 3808(R25), F3
+	FMOVQ 4192(R25), F3
 	WORD $0x4e61ccc3 // fmla v3.2d, v6.2d, v1.2d
-	FMOVQ 1056(R25), F6
+	FMOVQ 1072(R25), F6
 	WORD $0x4e61cc66 // fmla v6.2d, v3.2d, v1.2d
 	WORD $0x6e65dcc5 // fmul v5.2d, v6.2d, v5.2d
-	FMOVQ 3824(R25), F1
+	FMOVQ 4208(R25), F1
 	WORD $0x4ee5d421 // fsub v1.2d, v1.2d, v5.2d
 	WORD $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	FMOVQ 3840(R25), F1
+	FMOVQ 4224(R25), F1
 	WORD $0x4ee4d421 // fsub v1.2d, v1.2d, v4.2d
-	FMOVQ 1584(R25), F3
+	FMOVQ 1456(R25), F3
 	WORD $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	FMOVQ 1056(R25), F3
+	FMOVQ 1072(R25), F3
 	WORD $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
 	VMOVI $0, V3.B16
 	WORD $0x6ee0e460 // fcmgt v0.2d, v3.2d, v0.2d
 	WORD $0x6e641c20 // bsl v0.16b, v1.16b, v4.16b
-	FMOVQ 1584(R25), F1
+	FMOVQ 1456(R25), F1
 	WORD $0x4e211c41 // and v1.16b, v2.16b, v1.16b
 	WORD $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD $0x0e616800 // fcvtn v0.2s, v0.2d
@@ -13858,10 +14737,10 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3856(R25), F4
+	FMOVQ 4240(R25), F4
 	WORD $0x6ea46c42 // umin v2.4s, v2.4s, v4.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c62 // umin v2.4s, v3.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
 	FMOVQ F0, (R1)
@@ -13878,7 +14757,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
 	FMOVQ F0, (R1)
@@ -13894,7 +14773,7 @@ l3:
 l6:
 	FMOVS (R2), F0
 	FMOVS (R3), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
 	FMOVS F0, (R1)
@@ -13920,10 +14799,10 @@ TEXT ·shiftLeftU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea34442 // ushl v2.4s, v2.4s, v3.4s
 	FMOVQ F1, (R1)
@@ -13938,7 +14817,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
 	FMOVQ F1, (R1)
@@ -13952,7 +14831,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
 	FMOVS F1, (R1)
@@ -13977,10 +14856,10 @@ TEXT ·shiftLeftU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c42 // umin v2.4s, v2.4s, v3.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
 	FMOVQ F1, (R1)
@@ -13995,7 +14874,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	FMOVQ F1, (R1)
@@ -14009,7 +14888,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	FMOVS F1, (R1)
@@ -14035,11 +14914,11 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3856(R25), F4
+	FMOVQ 4240(R25), F4
 	WORD $0x6ea46c42 // umin v2.4s, v2.4s, v4.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c62 // umin v2.4s, v3.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
@@ -14057,7 +14936,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
@@ -14074,7 +14953,7 @@ l3:
 l6:
 	FMOVS (R2), F0
 	FMOVS (R3), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14400 // ushl v0.4s, v0.4s, v1.4s
@@ -14101,11 +14980,11 @@ TEXT ·shiftRightLogicalU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x6ea34442 // ushl v2.4s, v2.4s, v3.4s
@@ -14121,7 +15000,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
@@ -14136,7 +15015,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24421 // ushl v1.4s, v1.4s, v2.4s
@@ -14162,11 +15041,11 @@ TEXT ·shiftRightLogicalU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c42 // umin v2.4s, v2.4s, v3.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
@@ -14182,7 +15061,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
@@ -14197,7 +15076,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
@@ -14224,11 +15103,11 @@ l2:
 	FMOVQ 16(R3), F1
 	FMOVQ (R2), F2
 	FMOVQ 16(R2), F3
-	FMOVQ 3856(R25), F4
+	FMOVQ 4240(R25), F4
 	WORD $0x6ea46c00 // umin v0.4s, v0.4s, v4.4s
 	WORD $0x6ea0b800 // neg v0.4s, v0.4s
 	WORD $0x4ea04440 // sshl v0.4s, v2.4s, v0.4s
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14461 // sshl v1.4s, v3.4s, v1.4s
@@ -14246,7 +15125,7 @@ l1:
 l4:
 	FMOVQ (R3), F0
 	FMOVQ (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c00 // umin v0.4s, v0.4s, v2.4s
 	WORD $0x6ea0b800 // neg v0.4s, v0.4s
 	WORD $0x4ea04420 // sshl v0.4s, v1.4s, v0.4s
@@ -14263,7 +15142,7 @@ l3:
 l6:
 	FMOVS (R3), F0
 	FMOVS (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c00 // umin v0.4s, v0.4s, v2.4s
 	WORD $0x6ea0b800 // neg v0.4s, v0.4s
 	WORD $0x4ea04420 // sshl v0.4s, v1.4s, v0.4s
@@ -14290,11 +15169,11 @@ TEXT ·shiftRightArithmeticU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x4ea34421 // sshl v1.4s, v1.4s, v3.4s
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c03 // umin v3.4s, v0.4s, v3.4s
 	WORD $0x6ea0b863 // neg v3.4s, v3.4s
 	WORD $0x4ea34442 // sshl v2.4s, v2.4s, v3.4s
@@ -14310,7 +15189,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x4ea24421 // sshl v1.4s, v1.4s, v2.4s
@@ -14325,7 +15204,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c02 // umin v2.4s, v0.4s, v2.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x4ea24421 // sshl v1.4s, v1.4s, v2.4s
@@ -14351,11 +15230,11 @@ TEXT ·shiftRightArithmeticU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c21 // umin v1.4s, v1.4s, v3.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14401 // sshl v1.4s, v0.4s, v1.4s
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea36c42 // umin v2.4s, v2.4s, v3.4s
 	WORD $0x6ea0b842 // neg v2.4s, v2.4s
 	WORD $0x4ea24402 // sshl v2.4s, v0.4s, v2.4s
@@ -14371,7 +15250,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14401 // sshl v1.4s, v0.4s, v1.4s
@@ -14386,7 +15265,7 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea26c21 // umin v1.4s, v1.4s, v2.4s
 	WORD $0x6ea0b821 // neg v1.4s, v1.4s
 	WORD $0x4ea14401 // sshl v1.4s, v0.4s, v1.4s
@@ -14413,16 +15292,16 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3872(R25), F4
+	FMOVQ 4256(R25), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 3856(R25), F4
+	FMOVQ 4240(R25), F4
 	WORD $0x6ea48444 // sub v4.4s, v2.4s, v4.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
 	WORD $0x6ea44400 // ushl v0.4s, v0.4s, v4.4s
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ 3872(R25), F2
+	FMOVQ 4256(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24422 // ushl v2.4s, v1.4s, v2.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
@@ -14441,9 +15320,9 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3872(R25), F2
+	FMOVQ 4256(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
@@ -14461,9 +15340,9 @@ l3:
 l6:
 	FMOVS (R2), F0
 	FMOVS (R3), F1
-	FMOVQ 3872(R25), F2
+	FMOVQ 4256(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24400 // ushl v0.4s, v0.4s, v2.4s
@@ -14491,16 +15370,16 @@ TEXT ·rotateLeftU32VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3872(R25), F3
+	FMOVQ 4256(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 3856(R25), F4
+	FMOVQ 4240(R25), F4
 	WORD $0x6ea48464 // sub v4.4s, v3.4s, v4.4s
 	WORD $0x6ea34423 // ushl v3.4s, v1.4s, v3.4s
 	WORD $0x6ea44421 // ushl v1.4s, v1.4s, v4.4s
 	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
-	FMOVQ 3872(R25), F3
+	FMOVQ 4256(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 3856(R25), F4
+	FMOVQ 4240(R25), F4
 	WORD $0x6ea48464 // sub v4.4s, v3.4s, v4.4s
 	WORD $0x6ea34443 // ushl v3.4s, v2.4s, v3.4s
 	WORD $0x6ea44442 // ushl v2.4s, v2.4s, v4.4s
@@ -14517,9 +15396,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3872(R25), F2
+	FMOVQ 4256(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24422 // ushl v2.4s, v1.4s, v2.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
@@ -14535,9 +15414,9 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3872(R25), F2
+	FMOVQ 4256(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24422 // ushl v2.4s, v1.4s, v2.4s
 	WORD $0x6ea34421 // ushl v1.4s, v1.4s, v3.4s
@@ -14564,16 +15443,16 @@ TEXT ·rotateLeftU32SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3872(R25), F3
+	FMOVQ 4256(R25), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea38423 // sub v3.4s, v1.4s, v3.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea34403 // ushl v3.4s, v0.4s, v3.4s
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
-	FMOVQ 3872(R25), F3
+	FMOVQ 4256(R25), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 3856(R25), F3
+	FMOVQ 4240(R25), F3
 	WORD $0x6ea38443 // sub v3.4s, v2.4s, v3.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
 	WORD $0x6ea34403 // ushl v3.4s, v0.4s, v3.4s
@@ -14590,9 +15469,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3872(R25), F2
+	FMOVQ 4256(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
@@ -14608,9 +15487,9 @@ l3:
 	BLT l5
 l6:
 	FMOVS (R2), F1
-	FMOVQ 3872(R25), F2
+	FMOVQ 4256(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3856(R25), F2
+	FMOVQ 4240(R25), F2
 	WORD $0x6ea28422 // sub v2.4s, v1.4s, v2.4s
 	WORD $0x6ea14401 // ushl v1.4s, v0.4s, v1.4s
 	WORD $0x6ea24402 // ushl v2.4s, v0.4s, v2.4s
@@ -17194,11 +18073,11 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3888(R25), F4
+	FMOVQ 4272(R25), F4
 	WORD $0x6ee23485 // cmhi v5.2d, v4.2d, v2.2d
 	WORD $0x6e641c45 // bsl v5.16b, v2.16b, v4.16b
 	WORD $0x6ee54400 // ushl v0.2d, v0.2d, v5.2d
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee33444 // cmhi v4.2d, v2.2d, v3.2d
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
@@ -17216,7 +18095,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34400 // ushl v0.2d, v0.2d, v3.2d
@@ -17233,7 +18112,7 @@ l3:
 l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34400 // ushl v0.2d, v0.2d, v3.2d
@@ -17260,11 +18139,11 @@ TEXT ·shiftLeftU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee44442 // ushl v2.2d, v2.2d, v4.2d
@@ -17280,7 +18159,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -17295,7 +18174,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -17321,11 +18200,11 @@ TEXT ·shiftLeftU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee13464 // cmhi v4.2d, v3.2d, v1.2d
 	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
 	WORD $0x6ee44404 // ushl v4.2d, v0.2d, v4.2d
-	FMOVQ 3888(R25), F1
+	FMOVQ 4272(R25), F1
 	WORD $0x6ee23423 // cmhi v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -17341,7 +18220,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -17356,7 +18235,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -17383,12 +18262,12 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3888(R25), F4
+	FMOVQ 4272(R25), F4
 	WORD $0x6ee23485 // cmhi v5.2d, v4.2d, v2.2d
 	WORD $0x6e641c45 // bsl v5.16b, v2.16b, v4.16b
 	WORD $0x6ee0b8a5 // neg v5.2d, v5.2d
 	WORD $0x6ee54400 // ushl v0.2d, v0.2d, v5.2d
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee33444 // cmhi v4.2d, v2.2d, v3.2d
 	WORD $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -17407,7 +18286,7 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17425,7 +18304,7 @@ l3:
 l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17453,12 +18332,12 @@ TEXT ·shiftRightLogicalU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -17475,7 +18354,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17491,7 +18370,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17518,12 +18397,12 @@ TEXT ·shiftRightLogicalU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee13464 // cmhi v4.2d, v3.2d, v1.2d
 	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x6ee44404 // ushl v4.2d, v0.2d, v4.2d
-	FMOVQ 3888(R25), F1
+	FMOVQ 4272(R25), F1
 	WORD $0x6ee23423 // cmhi v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17540,7 +18419,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17556,7 +18435,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17584,12 +18463,12 @@ l2:
 	FMOVQ 16(R3), F1
 	FMOVQ (R2), F2
 	FMOVQ 16(R2), F3
-	FMOVQ 3888(R25), F4
+	FMOVQ 4272(R25), F4
 	WORD $0x6ee03485 // cmhi v5.2d, v4.2d, v0.2d
 	WORD $0x6e641c05 // bsl v5.16b, v0.16b, v4.16b
 	WORD $0x6ee0b8a5 // neg v5.2d, v5.2d
 	WORD $0x4ee54442 // sshl v2.2d, v2.2d, v5.2d
-	FMOVQ 3888(R25), F0
+	FMOVQ 4272(R25), F0
 	WORD $0x6ee13404 // cmhi v4.2d, v0.2d, v1.2d
 	WORD $0x6e601c24 // bsl v4.16b, v1.16b, v0.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -17608,7 +18487,7 @@ l1:
 l4:
 	FMOVQ (R3), F0
 	FMOVQ (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17626,7 +18505,7 @@ l3:
 l6:
 	FMOVD (R3), F0
 	FMOVD (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17654,12 +18533,12 @@ TEXT ·shiftRightArithmeticU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x4ee44421 // sshl v1.2d, v1.2d, v4.2d
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee03464 // cmhi v4.2d, v3.2d, v0.2d
 	WORD $0x6e631c04 // bsl v4.16b, v0.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
@@ -17676,7 +18555,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17692,7 +18571,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee03443 // cmhi v3.2d, v2.2d, v0.2d
 	WORD $0x6e621c03 // bsl v3.16b, v0.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17719,12 +18598,12 @@ TEXT ·shiftRightArithmeticU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee13464 // cmhi v4.2d, v3.2d, v1.2d
 	WORD $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
 	WORD $0x6ee0b884 // neg v4.2d, v4.2d
 	WORD $0x4ee44404 // sshl v4.2d, v0.2d, v4.2d
-	FMOVQ 3888(R25), F1
+	FMOVQ 4272(R25), F1
 	WORD $0x6ee23423 // cmhi v3.2d, v1.2d, v2.2d
 	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17741,7 +18620,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17757,7 +18636,7 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee13443 // cmhi v3.2d, v2.2d, v1.2d
 	WORD $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
 	WORD $0x6ee0b863 // neg v3.2d, v3.2d
@@ -17785,16 +18664,16 @@ l2:
 	FMOVQ 16(R2), F1
 	FMOVQ (R3), F2
 	FMOVQ 16(R3), F3
-	FMOVQ 3904(R25), F4
+	FMOVQ 4288(R25), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
-	FMOVQ 3888(R25), F4
+	FMOVQ 4272(R25), F4
 	WORD $0x6ee48444 // sub v4.2d, v2.2d, v4.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
 	WORD $0x6ee44400 // ushl v0.2d, v0.2d, v4.2d
 	WORD $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ 3904(R25), F2
+	FMOVQ 4288(R25), F2
 	WORD $0x4e221c62 // and v2.16b, v3.16b, v2.16b
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24422 // ushl v2.2d, v1.2d, v2.2d
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -17813,9 +18692,9 @@ l1:
 l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
-	FMOVQ 3904(R25), F2
+	FMOVQ 4288(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24400 // ushl v0.2d, v0.2d, v2.2d
@@ -17833,9 +18712,9 @@ l3:
 l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
-	FMOVQ 3904(R25), F2
+	FMOVQ 4288(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24400 // ushl v0.2d, v0.2d, v2.2d
@@ -17863,16 +18742,16 @@ TEXT ·rotateLeftU64VSNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3904(R25), F3
+	FMOVQ 4288(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 3888(R25), F4
+	FMOVQ 4272(R25), F4
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
 	WORD $0x6ee34423 // ushl v3.2d, v1.2d, v3.2d
 	WORD $0x6ee44421 // ushl v1.2d, v1.2d, v4.2d
 	WORD $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
-	FMOVQ 3904(R25), F3
+	FMOVQ 4288(R25), F3
 	WORD $0x4e231c03 // and v3.16b, v0.16b, v3.16b
-	FMOVQ 3888(R25), F4
+	FMOVQ 4272(R25), F4
 	WORD $0x6ee48464 // sub v4.2d, v3.2d, v4.2d
 	WORD $0x6ee34443 // ushl v3.2d, v2.2d, v3.2d
 	WORD $0x6ee44442 // ushl v2.2d, v2.2d, v4.2d
@@ -17889,9 +18768,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3904(R25), F2
+	FMOVQ 4288(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24422 // ushl v2.2d, v1.2d, v2.2d
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -17907,9 +18786,9 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3904(R25), F2
+	FMOVQ 4288(R25), F2
 	WORD $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24422 // ushl v2.2d, v1.2d, v2.2d
 	WORD $0x6ee34421 // ushl v1.2d, v1.2d, v3.2d
@@ -17936,16 +18815,16 @@ TEXT ·rotateLeftU64SVNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F1
 	FMOVQ 16(R2), F2
-	FMOVQ 3904(R25), F3
+	FMOVQ 4288(R25), F3
 	WORD $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee38423 // sub v3.2d, v1.2d, v3.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
 	WORD $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
-	FMOVQ 3904(R25), F3
+	FMOVQ 4288(R25), F3
 	WORD $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 3888(R25), F3
+	FMOVQ 4272(R25), F3
 	WORD $0x6ee38443 // sub v3.2d, v2.2d, v3.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
 	WORD $0x6ee34403 // ushl v3.2d, v0.2d, v3.2d
@@ -17962,9 +18841,9 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F1
-	FMOVQ 3904(R25), F2
+	FMOVQ 4288(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
@@ -17980,9 +18859,9 @@ l3:
 	BLT l5
 l6:
 	FMOVD (R2), F1
-	FMOVQ 3904(R25), F2
+	FMOVQ 4288(R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3888(R25), F2
+	FMOVQ 4272(R25), F2
 	WORD $0x6ee28422 // sub v2.2d, v1.2d, v2.2d
 	WORD $0x6ee14401 // ushl v1.2d, v0.2d, v1.2d
 	WORD $0x6ee24402 // ushl v2.2d, v0.2d, v2.2d
@@ -18699,7 +19578,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6ee28c00 // cmeq v0.2d, v0.2d, v2.2d
 	WORD $0x6ee38c21 // cmeq v1.2d, v1.2d, v3.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -18725,7 +19604,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18745,7 +19624,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18781,7 +19660,7 @@ l2:
 	WORD $0x6ee38c21 // cmeq v1.2d, v1.2d, v3.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -18809,7 +19688,7 @@ l4:
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18831,7 +19710,7 @@ l6:
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18863,7 +19742,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6ee23c00 // cmhs v0.2d, v0.2d, v2.2d
 	WORD $0x6ee33c21 // cmhs v1.2d, v1.2d, v3.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -18889,7 +19768,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18909,7 +19788,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6ee13c00 // cmhs v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18941,7 +19820,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x6ee23400 // cmhi v0.2d, v0.2d, v2.2d
 	WORD $0x6ee33421 // cmhi v1.2d, v1.2d, v3.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -18967,7 +19846,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x6ee13400 // cmhi v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -18987,7 +19866,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x6ee13400 // cmhi v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -19018,7 +19897,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
 	WORD $0x6ee08c42 // cmeq v2.2d, v2.2d, v0.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -19042,7 +19921,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19060,7 +19939,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19094,7 +19973,7 @@ l2:
 	WORD $0x6ee08c42 // cmeq v2.2d, v2.2d, v0.2d
 	FMOVQ 16(R25), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -19120,7 +19999,7 @@ l4:
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19140,7 +20019,7 @@ l6:
 	WORD $0x6ee08c21 // cmeq v1.2d, v1.2d, v0.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19170,7 +20049,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
 	WORD $0x6ee03c42 // cmhs v2.2d, v2.2d, v0.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -19194,7 +20073,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19212,7 +20091,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee03c21 // cmhs v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19242,7 +20121,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee03421 // cmhi v1.2d, v1.2d, v0.2d
 	WORD $0x6ee03442 // cmhi v2.2d, v2.2d, v0.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -19266,7 +20145,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee03421 // cmhi v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19284,7 +20163,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee03421 // cmhi v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19314,7 +20193,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee13c01 // cmhs v1.2d, v0.2d, v1.2d
 	WORD $0x6ee23c02 // cmhs v2.2d, v0.2d, v2.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -19338,7 +20217,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee13c01 // cmhs v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19356,7 +20235,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee13c01 // cmhs v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19386,7 +20265,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x6ee13401 // cmhi v1.2d, v0.2d, v1.2d
 	WORD $0x6ee23402 // cmhi v2.2d, v0.2d, v2.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -19410,7 +20289,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x6ee13401 // cmhi v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19428,7 +20307,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x6ee13401 // cmhi v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19798,7 +20677,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x4ee23c00 // cmge v0.2d, v0.2d, v2.2d
 	WORD $0x4ee33c21 // cmge v1.2d, v1.2d, v3.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -19824,7 +20703,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x4ee13c00 // cmge v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -19844,7 +20723,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x4ee13c00 // cmge v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -19876,7 +20755,7 @@ l2:
 	FMOVQ 16(R3), F3
 	WORD $0x4ee23400 // cmgt v0.2d, v0.2d, v2.2d
 	WORD $0x4ee33421 // cmgt v1.2d, v1.2d, v3.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -19902,7 +20781,7 @@ l4:
 	FMOVQ (R2), F0
 	FMOVQ (R3), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -19922,7 +20801,7 @@ l6:
 	FMOVD (R2), F0
 	FMOVD (R3), F1
 	WORD $0x4ee13400 // cmgt v0.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -19953,7 +20832,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4ee03c21 // cmge v1.2d, v1.2d, v0.2d
 	WORD $0x4ee03c42 // cmge v2.2d, v2.2d, v0.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -19977,7 +20856,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4ee03c21 // cmge v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -19995,7 +20874,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4ee03c21 // cmge v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -20025,7 +20904,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4ee03421 // cmgt v1.2d, v1.2d, v0.2d
 	WORD $0x4ee03442 // cmgt v2.2d, v2.2d, v0.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -20049,7 +20928,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4ee03421 // cmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -20067,7 +20946,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4ee03421 // cmgt v1.2d, v1.2d, v0.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -20097,7 +20976,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4ee13c01 // cmge v1.2d, v0.2d, v1.2d
 	WORD $0x4ee23c02 // cmge v2.2d, v0.2d, v2.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -20121,7 +21000,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4ee13c01 // cmge v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -20139,7 +21018,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4ee13c01 // cmge v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -20169,7 +21048,7 @@ l2:
 	FMOVQ 16(R2), F2
 	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
 	WORD $0x4ee23402 // cmgt v2.2d, v0.2d, v2.2d
-	FMOVQ 1616(R25), F3
+	FMOVQ 1504(R25), F3
 	VMOVI $0, V4.B16
 	WORD $0x6e641c61 // bsl v1.16b, v3.16b, v4.16b
 	WORD $0x6e641c62 // bsl v2.16b, v3.16b, v4.16b
@@ -20193,7 +21072,7 @@ l1:
 l4:
 	FMOVQ (R2), F1
 	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -20211,7 +21090,7 @@ l3:
 l6:
 	FMOVD (R2), F1
 	WORD $0x4ee13401 // cmgt v1.2d, v0.2d, v1.2d
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD $0x0ea12821 // xtn v1.2s, v1.2d
@@ -21133,7 +22012,7 @@ TEXT ·notBoolNEON(SB), NOSPLIT, $0-40
 l2:
 	FMOVQ (R2), F0
 	FMOVQ 16(R2), F1
-	FMOVQ 3920(R25), F2
+	FMOVQ 4304(R25), F2
 	WORD $0x6e221c00 // eor v0.16b, v0.16b, v2.16b
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
 	FMOVQ F0, (R1)
@@ -21148,7 +22027,7 @@ l1:
 	BLT l3
 l4:
 	FMOVQ (R2), F0
-	FMOVQ 3920(R25), F1
+	FMOVQ 4304(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -21162,7 +22041,7 @@ l3:
 l6:
 	VMOVI $0, V0.B16
 	VLD1 (R2), V0.B[0]
-	FMOVQ 3920(R25), F1
+	FMOVQ 4304(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	VST1 V0.B[0], (R1)
 	ADD $1, R1
@@ -22733,7 +23612,7 @@ l2:
 	FMOVQ (R25), F4
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
 	WORD $0x4e241c63 // and v3.16b, v3.16b, v4.16b
-	FMOVQ 3936(R25), F4
+	FMOVQ 4320(R25), F4
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
@@ -22764,7 +23643,7 @@ l4:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3936(R25), F2
+	FMOVQ 4320(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
@@ -22787,7 +23666,7 @@ l6:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3936(R25), F2
+	FMOVQ 4320(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
@@ -22873,12 +23752,12 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 3952(R25), F4
+	FMOVQ 4336(R25), F4
 	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
 	WORD $0x4ea1b863 // fcvtzs v3.4s, v3.4s
-	FMOVQ 3968(R25), F4
+	FMOVQ 4352(R25), F4
 	WORD $0x6e24e400 // fcmge v0.4s, v0.4s, v4.4s
 	WORD $0x6e24e421 // fcmge v1.4s, v1.4s, v4.4s
 	FMOVQ 48(R25), F4
@@ -22899,10 +23778,10 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 3952(R25), F2
+	FMOVQ 4336(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
-	FMOVQ 3968(R25), F2
+	FMOVQ 4352(R25), F2
 	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
 	FMOVQ 48(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
@@ -22920,10 +23799,10 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 3952(R25), F2
+	FMOVQ 4336(R25), F2
 	WORD $0x4e21f441 // fmax v1.4s, v2.4s, v1.4s
 	WORD $0x4ea1b821 // fcvtzs v1.4s, v1.4s
-	FMOVQ 3968(R25), F2
+	FMOVQ 4352(R25), F2
 	WORD $0x6e22e400 // fcmge v0.4s, v0.4s, v2.4s
 	FMOVQ 48(R25), F2
 	WORD $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
@@ -23017,10 +23896,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 912(R25), F0
+	FMOVQ 960(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 3984(R25), F1
+	FMOVQ 4368(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -23044,9 +23923,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 912(R25), F0
+	FMOVQ 960(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3984(R25), F1
+	FMOVQ 4368(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23065,9 +23944,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 912(R25), F0
+	FMOVQ 960(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 3984(R25), F1
+	FMOVQ 4368(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23162,10 +24041,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 4000(R25), F0
+	FMOVQ 4384(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 4016(R25), F1
+	FMOVQ 4400(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -23189,9 +24068,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 4000(R25), F0
+	FMOVQ 4384(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 4016(R25), F1
+	FMOVQ 4400(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23210,9 +24089,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 4000(R25), F0
+	FMOVQ 4384(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 4016(R25), F1
+	FMOVQ 4400(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23301,10 +24180,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 912(R25), F0
+	FMOVQ 960(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 4032(R25), F1
+	FMOVQ 4416(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -23326,9 +24205,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 912(R25), F0
+	FMOVQ 960(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 4032(R25), F1
+	FMOVQ 4416(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23346,9 +24225,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 912(R25), F0
+	FMOVQ 960(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 4032(R25), F1
+	FMOVQ 4416(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23436,10 +24315,10 @@ l2:
 	VMOVI $0, V4.B16
 	WORD $0x6e641c02 // bsl v2.16b, v0.16b, v4.16b
 	WORD $0x6e641c23 // bsl v3.16b, v1.16b, v4.16b
-	FMOVQ 4048(R25), F0
+	FMOVQ 4432(R25), F0
 	WORD $0x4e22f402 // fmax v2.4s, v0.4s, v2.4s
 	WORD $0x4e23f400 // fmax v0.4s, v0.4s, v3.4s
-	FMOVQ 4064(R25), F1
+	FMOVQ 4448(R25), F1
 	WORD $0x4ea2f422 // fmin v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b842 // fcvtzs v2.4s, v2.4s
@@ -23461,9 +24340,9 @@ l4:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 4048(R25), F0
+	FMOVQ 4432(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 4064(R25), F1
+	FMOVQ 4448(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23481,9 +24360,9 @@ l6:
 	WORD $0x4e20e401 // fcmeq v1.4s, v0.4s, v0.4s
 	VMOVI $0, V2.B16
 	WORD $0x6e621c01 // bsl v1.16b, v0.16b, v2.16b
-	FMOVQ 4048(R25), F0
+	FMOVQ 4432(R25), F0
 	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	FMOVQ 4064(R25), F1
+	FMOVQ 4448(R25), F1
 	WORD $0x4ea0f420 // fmin v0.4s, v1.4s, v0.4s
 	WORD $0x4ea1b800 // fcvtzs v0.4s, v0.4s
 	WORD $0x0e612800 // xtn v0.4h, v0.4s
@@ -23593,7 +24472,7 @@ l2:
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	FMOVQ 4080(R25), F8
+	FMOVQ 4464(R25), F8
 	WORD $0x4e281c00 // and v0.16b, v0.16b, v8.16b
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
@@ -23602,7 +24481,7 @@ l2:
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 4096(R25), F8
+	FMOVQ 4480(R25), F8
 	WORD $0x4e28cc80 // fmla v0.4s, v4.4s, v8.4s
 	WORD $0x4e28cca1 // fmla v1.4s, v5.4s, v8.4s
 	WORD $0x4e28ccc2 // fmla v2.4s, v6.4s, v8.4s
@@ -23623,10 +24502,10 @@ l4:
 	FMOVQ (R2), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 4080(R25), F2
+	FMOVQ 4464(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 4096(R25), F2
+	FMOVQ 4480(R25), F2
 	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -23641,10 +24520,10 @@ l6:
 	FMOVS (R2), F0
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 4080(R25), F2
+	FMOVQ 4464(R25), F2
 	WORD $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 4096(R25), F2
+	FMOVQ 4480(R25), F2
 	WORD $0x4e22cc20 // fmla v0.4s, v1.4s, v2.4s
 	FMOVS F0, (R1)
 	ADD $4, R1
@@ -24580,7 +25459,7 @@ l2:
 	WORD $0x6ee28c21 // cmeq v1.2d, v1.2d, v2.2d
 	FMOVQ 16(R25), F2
 	WORD $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	FMOVQ 1616(R25), F2
+	FMOVQ 1504(R25), F2
 	VMOVI $0, V3.B16
 	WORD $0x6e631c40 // bsl v0.16b, v2.16b, v3.16b
 	WORD $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
@@ -24607,7 +25486,7 @@ l4:
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -24628,7 +25507,7 @@ l6:
 	WORD $0x6ee18c00 // cmeq v0.2d, v0.2d, v1.2d
 	FMOVQ 16(R25), F1
 	WORD $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 1616(R25), F1
+	FMOVQ 1504(R25), F1
 	VMOVI $0, V2.B16
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD $0x0ea12800 // xtn v0.2s, v0.2d
@@ -24817,7 +25696,7 @@ l2:
 	WORD $0x4e281ca5 // and v5.16b, v5.16b, v8.16b
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	WORD $0x4e281ce7 // and v7.16b, v7.16b, v8.16b
-	FMOVQ 3936(R25), F8
+	FMOVQ 4320(R25), F8
 	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
 	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
 	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
@@ -24839,7 +25718,7 @@ l2:
 	WORD $0x6e6a1ca1 // bsl v1.16b, v5.16b, v10.16b
 	WORD $0x6e6b1cc2 // bsl v2.16b, v6.16b, v11.16b
 	WORD $0x6e681ce3 // bsl v3.16b, v7.16b, v8.16b
-	FMOVQ 4112(R25), F4
+	FMOVQ 4496(R25), F4
 	WORD $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD $0x4e241c21 // and v1.16b, v1.16b, v4.16b
 	WORD $0x4e241c42 // and v2.16b, v2.16b, v4.16b
@@ -24861,14 +25740,14 @@ l4:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3936(R25), F2
+	FMOVQ 4320(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 4112(R25), F1
+	FMOVQ 4496(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVQ F0, (R1)
 	ADD $16, R1
@@ -24884,14 +25763,14 @@ l6:
 	WORD $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ (R25), F2
 	WORD $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 3936(R25), F2
+	FMOVQ 4320(R25), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
 	FMOVQ 448(R25), F2
 	WORD $0x4ea21c02 // orr v2.16b, v0.16b, v2.16b
 	WORD $0x4e20e400 // fcmeq v0.4s, v0.4s, v0.4s
 	WORD $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 4112(R25), F1
+	FMOVQ 4496(R25), F1
 	WORD $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	FMOVS F0, (R1)
 	ADD $4, R1
@@ -27018,7 +27897,7 @@ l1:
 // func sumRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 TEXT ·sumRowsF64NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
-	FMOVQ 1584(R25), F0
+	FMOVQ 1456(R25), F0
 	MOVD a+8(FP), R0
 	MOVD aStride+40(FP), R1
 	MOVD dst+0(FP), R2
@@ -27861,7 +28740,7 @@ l1:
 // func dotRowsF64NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 TEXT ·dotRowsF64NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
-	FMOVQ 1584(R25), F0
+	FMOVQ 1456(R25), F0
 	MOVD a+8(FP), R0
 	MOVD aStride+40(FP), R1
 	MOVD b+16(FP), R2
@@ -28318,7 +29197,7 @@ l1:
 // func sumRowsI32NEON(dst, a, b unsafe.Pointer, rows, n, aStride, bStride int)
 TEXT ·sumRowsI32NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
-	FMOVQ 4128(R25), F0
+	FMOVQ 4512(R25), F0
 	MOVD a+8(FP), R0
 	MOVD aStride+40(FP), R1
 	MOVD dst+0(FP), R2
@@ -30704,11 +31583,11 @@ TEXT ·radix0ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 4144(R25), F0
+	FMOVQ 4528(R25), F0
 	MOVD direction+64(FP), R1
 	CMP $0, R1
 	BGE l1
-	FMOVQ 4160(R25), F0
+	FMOVQ 4544(R25), F0
 l1:
 	MOVD dst+0(FP), R1
 	MOVD src+8(FP), R2
@@ -30734,7 +31613,7 @@ l5:
 	FMOVQ (R9), F2
 	ADD R4, R9
 	MOVD R6, R9
-	FMOVQ 4144(R25), F3
+	FMOVQ 4528(R25), F3
 	WORD $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
 	WORD $0x4e62d423 // fadd v3.2d, v1.2d, v2.2d
 	WORD $0x4ee2d421 // fsub v1.2d, v1.2d, v2.2d
@@ -30773,11 +31652,11 @@ TEXT ·radix1ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 4144(R25), F0
+	FMOVQ 4528(R25), F0
 	MOVD direction+64(FP), R1
 	CMP $0, R1
 	BGE l1
-	FMOVQ 4160(R25), F0
+	FMOVQ 4544(R25), F0
 l1:
 	MOVD dst+0(FP), R1
 	MOVD src+8(FP), R2
@@ -30831,11 +31710,11 @@ TEXT ·radix2ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 4144(R25), F0
+	FMOVQ 4528(R25), F0
 	MOVD direction+64(FP), R1
 	CMP $0, R1
 	BGE l1
-	FMOVQ 4160(R25), F0
+	FMOVQ 4544(R25), F0
 l1:
 	MOVD dst+0(FP), R1
 	MOVD src+8(FP), R2
@@ -30896,11 +31775,11 @@ TEXT ·radix3ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 4144(R25), F0
+	FMOVQ 4528(R25), F0
 	MOVD direction+64(FP), R2
 	CMP $0, R2
 	BGE l1
-	FMOVQ 4160(R25), F0
+	FMOVQ 4544(R25), F0
 l1:
 	MOVD dst+0(FP), R2
 	MOVD src+8(FP), R3
@@ -30989,11 +31868,11 @@ TEXT ·radix4ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 4144(R25), F0
+	FMOVQ 4528(R25), F0
 	MOVD direction+64(FP), R1
 	CMP $0, R1
 	BGE l1
-	FMOVQ 4160(R25), F0
+	FMOVQ 4544(R25), F0
 l1:
 	MOVD dst+0(FP), R1
 	MOVD src+8(FP), R2
@@ -31090,11 +31969,11 @@ TEXT ·radix5ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 4144(R25), F0
+	FMOVQ 4528(R25), F0
 	MOVD direction+64(FP), R2
 	CMP $0, R2
 	BGE l1
-	FMOVQ 4160(R25), F0
+	FMOVQ 4544(R25), F0
 l1:
 	MOVD dst+0(FP), R2
 	MOVD src+8(FP), R3
@@ -31243,11 +32122,11 @@ TEXT ·radix7ButterfliesNEON(SB), NOSPLIT, $0-72
 	MOVD $pool<>(SB), R25
 	MOVD twiddles+16(FP), R0
 	MOVD roots+24(FP), R1
-	FMOVQ 4144(R25), F0
+	FMOVQ 4528(R25), F0
 	MOVD direction+64(FP), R2
 	CMP $0, R2
 	BGE l1
-	FMOVQ 4160(R25), F0
+	FMOVQ 4544(R25), F0
 l1:
 	MOVD dst+0(FP), R2
 	MOVD src+8(FP), R3
@@ -31850,446 +32729,494 @@ DATA pool<>+608(SB)/8, $0x3377d1cf3377d1cf
 DATA pool<>+616(SB)/8, $0x3377d1cf3377d1cf
 DATA pool<>+624(SB)/8, $0x3f3172173f317217
 DATA pool<>+632(SB)/8, $0x3f3172173f317217
-DATA pool<>+640(SB)/8, $0x41a0000041a00000
-DATA pool<>+648(SB)/8, $0x41a0000041a00000
-DATA pool<>+656(SB)/8, $0x4038aa3b4038aa3b
-DATA pool<>+664(SB)/8, $0x4038aa3b4038aa3b
-DATA pool<>+672(SB)/8, $0x4b40007f4b40007f
-DATA pool<>+680(SB)/8, $0x4b40007f4b40007f
-DATA pool<>+688(SB)/8, $0xbeb17218beb17218
-DATA pool<>+696(SB)/8, $0xbeb17218beb17218
-DATA pool<>+704(SB)/8, $0xbd57eb21bd57eb21
-DATA pool<>+712(SB)/8, $0xbd57eb21bd57eb21
-DATA pool<>+720(SB)/8, $0x3e0882c93e0882c9
-DATA pool<>+728(SB)/8, $0x3e0882c93e0882c9
-DATA pool<>+736(SB)/8, $0xbeaaaaa7beaaaaa7
-DATA pool<>+744(SB)/8, $0xbeaaaaa7beaaaaa7
-DATA pool<>+752(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+760(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+768(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+776(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+784(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+792(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+800(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+808(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+816(SB)/8, $0xb94c2cd6b94c2cd6
-DATA pool<>+824(SB)/8, $0xb94c2cd6b94c2cd6
-DATA pool<>+832(SB)/8, $0x3c08823a3c08823a
-DATA pool<>+840(SB)/8, $0x3c08823a3c08823a
-DATA pool<>+848(SB)/8, $0xbe2aaa9fbe2aaa9f
-DATA pool<>+856(SB)/8, $0xbe2aaa9fbe2aaa9f
-DATA pool<>+864(SB)/8, $0x37cc7d1137cc7d11
-DATA pool<>+872(SB)/8, $0x37cc7d1137cc7d11
-DATA pool<>+880(SB)/8, $0xbab6045bbab6045b
-DATA pool<>+888(SB)/8, $0xbab6045bbab6045b
-DATA pool<>+896(SB)/8, $0x3d2aaaa23d2aaaa2
-DATA pool<>+904(SB)/8, $0x3d2aaaa23d2aaaa2
-DATA pool<>+912(SB)/8, $0xbf000000bf000000
-DATA pool<>+920(SB)/8, $0xbf000000bf000000
-DATA pool<>+928(SB)/8, $0x0000000200000002
-DATA pool<>+936(SB)/8, $0x0000000200000002
-DATA pool<>+944(SB)/8, $0x4b4000014b400001
-DATA pool<>+952(SB)/8, $0x4b4000014b400001
-DATA pool<>+960(SB)/8, $0x7fffffffffffffff
-DATA pool<>+968(SB)/8, $0x7fffffffffffffff
-DATA pool<>+976(SB)/8, $0x0010000000000000
-DATA pool<>+984(SB)/8, $0x0010000000000000
-DATA pool<>+992(SB)/8, $0x4330000000000000
-DATA pool<>+1000(SB)/8, $0x4330000000000000
-DATA pool<>+1008(SB)/8, $0x0008000000000000
-DATA pool<>+1016(SB)/8, $0x0008000000000000
-DATA pool<>+1024(SB)/8, $0x000fffffffffffff
-DATA pool<>+1032(SB)/8, $0x000fffffffffffff
-DATA pool<>+1040(SB)/8, $0x3fe8000000000000
-DATA pool<>+1048(SB)/8, $0x3fe8000000000000
-DATA pool<>+1056(SB)/8, $0x3ff0000000000000
-DATA pool<>+1064(SB)/8, $0x3ff0000000000000
-DATA pool<>+1072(SB)/8, $0x3fc1b7ee844b968d
-DATA pool<>+1080(SB)/8, $0x3fc1b7ee844b968d
-DATA pool<>+1088(SB)/8, $0x3fc0dcbf5c2bf90c
-DATA pool<>+1096(SB)/8, $0x3fc0dcbf5c2bf90c
-DATA pool<>+1104(SB)/8, $0x3fc3b35bb7a85580
-DATA pool<>+1112(SB)/8, $0x3fc3b35bb7a85580
-DATA pool<>+1120(SB)/8, $0x3fc745c4b010e0af
-DATA pool<>+1128(SB)/8, $0x3fc745c4b010e0af
-DATA pool<>+1136(SB)/8, $0x3fcc71c748f3869d
-DATA pool<>+1144(SB)/8, $0x3fcc71c748f3869d
-DATA pool<>+1152(SB)/8, $0x3fd24924921e4bfa
-DATA pool<>+1160(SB)/8, $0x3fd24924921e4bfa
-DATA pool<>+1168(SB)/8, $0x3fd999999999c175
-DATA pool<>+1176(SB)/8, $0x3fd999999999c175
-DATA pool<>+1184(SB)/8, $0x3fe555555555554f
-DATA pool<>+1192(SB)/8, $0x3fe555555555554f
-DATA pool<>+1200(SB)/8, $0x4330000000000433
-DATA pool<>+1208(SB)/8, $0x4330000000000433
+DATA pool<>+640(SB)/8, $0xc2dc0000c2dc0000
+DATA pool<>+648(SB)/8, $0xc2dc0000c2dc0000
+DATA pool<>+656(SB)/8, $0x4b4000df4b4000df
+DATA pool<>+664(SB)/8, $0x4b4000df4b4000df
+DATA pool<>+672(SB)/8, $0x0f8000000f800000
+DATA pool<>+680(SB)/8, $0x0f8000000f800000
+DATA pool<>+688(SB)/8, $0x41a0000041a00000
+DATA pool<>+696(SB)/8, $0x41a0000041a00000
+DATA pool<>+704(SB)/8, $0x4038aa3b4038aa3b
+DATA pool<>+712(SB)/8, $0x4038aa3b4038aa3b
+DATA pool<>+720(SB)/8, $0x4b40007f4b40007f
+DATA pool<>+728(SB)/8, $0x4b40007f4b40007f
+DATA pool<>+736(SB)/8, $0xbeb17218beb17218
+DATA pool<>+744(SB)/8, $0xbeb17218beb17218
+DATA pool<>+752(SB)/8, $0xbd57eb21bd57eb21
+DATA pool<>+760(SB)/8, $0xbd57eb21bd57eb21
+DATA pool<>+768(SB)/8, $0x3e0882c93e0882c9
+DATA pool<>+776(SB)/8, $0x3e0882c93e0882c9
+DATA pool<>+784(SB)/8, $0xbeaaaaa7beaaaaa7
+DATA pool<>+792(SB)/8, $0xbeaaaaa7beaaaaa7
+DATA pool<>+800(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+808(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+816(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+824(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+832(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+840(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+848(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+856(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+864(SB)/8, $0xb94c2cd6b94c2cd6
+DATA pool<>+872(SB)/8, $0xb94c2cd6b94c2cd6
+DATA pool<>+880(SB)/8, $0x3c08823a3c08823a
+DATA pool<>+888(SB)/8, $0x3c08823a3c08823a
+DATA pool<>+896(SB)/8, $0xbe2aaa9fbe2aaa9f
+DATA pool<>+904(SB)/8, $0xbe2aaa9fbe2aaa9f
+DATA pool<>+912(SB)/8, $0x37cc7d1137cc7d11
+DATA pool<>+920(SB)/8, $0x37cc7d1137cc7d11
+DATA pool<>+928(SB)/8, $0xbab6045bbab6045b
+DATA pool<>+936(SB)/8, $0xbab6045bbab6045b
+DATA pool<>+944(SB)/8, $0x3d2aaaa23d2aaaa2
+DATA pool<>+952(SB)/8, $0x3d2aaaa23d2aaaa2
+DATA pool<>+960(SB)/8, $0xbf000000bf000000
+DATA pool<>+968(SB)/8, $0xbf000000bf000000
+DATA pool<>+976(SB)/8, $0x0000000200000002
+DATA pool<>+984(SB)/8, $0x0000000200000002
+DATA pool<>+992(SB)/8, $0x4b4000014b400001
+DATA pool<>+1000(SB)/8, $0x4b4000014b400001
+DATA pool<>+1008(SB)/8, $0x7fffffffffffffff
+DATA pool<>+1016(SB)/8, $0x7fffffffffffffff
+DATA pool<>+1024(SB)/8, $0x00095f619980c433
+DATA pool<>+1032(SB)/8, $0x00095f619980c433
+DATA pool<>+1040(SB)/8, $0x000fffffffffffff
+DATA pool<>+1048(SB)/8, $0x000fffffffffffff
+DATA pool<>+1056(SB)/8, $0x3fe6a09e667f3bcd
+DATA pool<>+1064(SB)/8, $0x3fe6a09e667f3bcd
+DATA pool<>+1072(SB)/8, $0x3ff0000000000000
+DATA pool<>+1080(SB)/8, $0x3ff0000000000000
+DATA pool<>+1088(SB)/8, $0x3fcc68f568d31760
+DATA pool<>+1096(SB)/8, $0x3fcc68f568d31760
+DATA pool<>+1104(SB)/8, $0x3fd0c9a84994022d
+DATA pool<>+1112(SB)/8, $0x3fd0c9a84994022d
+DATA pool<>+1120(SB)/8, $0x3fd484b13d7c02a9
+DATA pool<>+1128(SB)/8, $0x3fd484b13d7c02a9
+DATA pool<>+1136(SB)/8, $0x3fda61762a7aded9
+DATA pool<>+1144(SB)/8, $0x3fda61762a7aded9
+DATA pool<>+1152(SB)/8, $0x3fe2776c50ef9bfe
+DATA pool<>+1160(SB)/8, $0x3fe2776c50ef9bfe
+DATA pool<>+1168(SB)/8, $0x3feec709dc3a03fd
+DATA pool<>+1176(SB)/8, $0x3feec709dc3a03fd
+DATA pool<>+1184(SB)/8, $0x40071547652b82fe
+DATA pool<>+1192(SB)/8, $0x40071547652b82fe
+DATA pool<>+1200(SB)/8, $0x4330000000000000
+DATA pool<>+1208(SB)/8, $0x4330000000000000
 DATA pool<>+1216(SB)/8, $0x43300000000003ff
 DATA pool<>+1224(SB)/8, $0x43300000000003ff
 DATA pool<>+1232(SB)/8, $0x7ff0000000000000
 DATA pool<>+1240(SB)/8, $0x7ff0000000000000
 DATA pool<>+1248(SB)/8, $0xfff0000000000000
 DATA pool<>+1256(SB)/8, $0xfff0000000000000
-DATA pool<>+1264(SB)/8, $0x7ff8000000000001
-DATA pool<>+1272(SB)/8, $0x7ff8000000000001
-DATA pool<>+1280(SB)/8, $0x3c7abc9e3b39803f
-DATA pool<>+1288(SB)/8, $0x3c7abc9e3b39803f
-DATA pool<>+1296(SB)/8, $0x3fe62e42fefa39ef
-DATA pool<>+1304(SB)/8, $0x3fe62e42fefa39ef
-DATA pool<>+1312(SB)/8, $0x4091300000000000
-DATA pool<>+1320(SB)/8, $0x4091300000000000
-DATA pool<>+1328(SB)/8, $0xc091300000000000
-DATA pool<>+1336(SB)/8, $0xc091300000000000
-DATA pool<>+1344(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+1352(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+1360(SB)/8, $0x4338000000000000
-DATA pool<>+1368(SB)/8, $0x4338000000000000
-DATA pool<>+1376(SB)/8, $0xbfe62e42fefa39ef
-DATA pool<>+1384(SB)/8, $0xbfe62e42fefa39ef
-DATA pool<>+1392(SB)/8, $0xbc7abc9e3b39803f
-DATA pool<>+1400(SB)/8, $0xbc7abc9e3b39803f
-DATA pool<>+1408(SB)/8, $0x3e5af07662d3ac3f
-DATA pool<>+1416(SB)/8, $0x3e5af07662d3ac3f
-DATA pool<>+1424(SB)/8, $0x3e928ae0b861fb70
-DATA pool<>+1432(SB)/8, $0x3e928ae0b861fb70
-DATA pool<>+1440(SB)/8, $0x3ec71de714507015
-DATA pool<>+1448(SB)/8, $0x3ec71de714507015
-DATA pool<>+1456(SB)/8, $0x3efa01999b57ccef
-DATA pool<>+1464(SB)/8, $0x3efa01999b57ccef
-DATA pool<>+1472(SB)/8, $0x3f2a01a01574b020
-DATA pool<>+1480(SB)/8, $0x3f2a01a01574b020
-DATA pool<>+1488(SB)/8, $0x3f56c16c1842d6b5
-DATA pool<>+1496(SB)/8, $0x3f56c16c1842d6b5
-DATA pool<>+1504(SB)/8, $0x3f81111111124fbd
-DATA pool<>+1512(SB)/8, $0x3f81111111124fbd
-DATA pool<>+1520(SB)/8, $0x3fa5555555550863
-DATA pool<>+1528(SB)/8, $0x3fa5555555550863
-DATA pool<>+1536(SB)/8, $0x3fc5555555555510
-DATA pool<>+1544(SB)/8, $0x3fc5555555555510
-DATA pool<>+1552(SB)/8, $0x3fe000000000000a
-DATA pool<>+1560(SB)/8, $0x3fe000000000000a
-DATA pool<>+1568(SB)/8, $0x43380000000007fe
-DATA pool<>+1576(SB)/8, $0x43380000000007fe
-DATA pool<>+1584(SB)/8, $0x8000000000000000
-DATA pool<>+1592(SB)/8, $0x8000000000000000
-DATA pool<>+1600(SB)/8, $0x3fe0000000000000
-DATA pool<>+1608(SB)/8, $0x3fe0000000000000
-DATA pool<>+1616(SB)/8, $0x0000000000000001
-DATA pool<>+1624(SB)/8, $0x0000000000000001
-DATA pool<>+1632(SB)/8, $0x3fdfffffffffffff
-DATA pool<>+1640(SB)/8, $0x3fdfffffffffffff
-DATA pool<>+1648(SB)/8, $0xc044000000000000
-DATA pool<>+1656(SB)/8, $0xc044000000000000
-DATA pool<>+1664(SB)/8, $0x3e21d9672181c66a
-DATA pool<>+1672(SB)/8, $0x3e21d9672181c66a
-DATA pool<>+1680(SB)/8, $0x3e5af596d2f1f46c
-DATA pool<>+1688(SB)/8, $0x3e5af596d2f1f46c
-DATA pool<>+1696(SB)/8, $0x3e927e58b3790731
-DATA pool<>+1704(SB)/8, $0x3e927e58b3790731
-DATA pool<>+1712(SB)/8, $0x3ec71ddfad11d919
-DATA pool<>+1720(SB)/8, $0x3ec71ddfad11d919
-DATA pool<>+1728(SB)/8, $0x3efa01a0189d3523
-DATA pool<>+1736(SB)/8, $0x3efa01a0189d3523
-DATA pool<>+1744(SB)/8, $0x3f2a01a01af52090
-DATA pool<>+1752(SB)/8, $0x3f2a01a01af52090
-DATA pool<>+1760(SB)/8, $0x3f56c16c16c1619c
-DATA pool<>+1768(SB)/8, $0x3f56c16c16c1619c
-DATA pool<>+1776(SB)/8, $0x3f8111111110f721
-DATA pool<>+1784(SB)/8, $0x3f8111111110f721
-DATA pool<>+1792(SB)/8, $0x3fa5555555555559
-DATA pool<>+1800(SB)/8, $0x3fa5555555555559
-DATA pool<>+1808(SB)/8, $0x3fc5555555555559
-DATA pool<>+1816(SB)/8, $0x3fc5555555555559
-DATA pool<>+1824(SB)/8, $0x4034000000000000
-DATA pool<>+1832(SB)/8, $0x4034000000000000
-DATA pool<>+1840(SB)/8, $0x40071547652b82fe
-DATA pool<>+1848(SB)/8, $0x40071547652b82fe
-DATA pool<>+1856(SB)/8, $0x43380000000003ff
-DATA pool<>+1864(SB)/8, $0x43380000000003ff
-DATA pool<>+1872(SB)/8, $0xbfd62e42fefa39ef
-DATA pool<>+1880(SB)/8, $0xbfd62e42fefa39ef
-DATA pool<>+1888(SB)/8, $0x3f6c3864f308a528
-DATA pool<>+1896(SB)/8, $0x3f6c3864f308a528
-DATA pool<>+1904(SB)/8, $0xbf8223c82e87c1dd
-DATA pool<>+1912(SB)/8, $0xbf8223c82e87c1dd
-DATA pool<>+1920(SB)/8, $0x3f9664eca1a54dd6
-DATA pool<>+1928(SB)/8, $0x3f9664eca1a54dd6
-DATA pool<>+1936(SB)/8, $0xbfaba1ba1174caa8
-DATA pool<>+1944(SB)/8, $0xbfaba1ba1174caa8
-DATA pool<>+1952(SB)/8, $0x3fc11111110e0d4d
-DATA pool<>+1960(SB)/8, $0x3fc11111110e0d4d
-DATA pool<>+1968(SB)/8, $0xbfd55555555554bd
-DATA pool<>+1976(SB)/8, $0xbfd55555555554bd
-DATA pool<>+1984(SB)/8, $0x3fe45f306dc9c883
-DATA pool<>+1992(SB)/8, $0x3fe45f306dc9c883
-DATA pool<>+2000(SB)/8, $0xbff921fb54442d18
-DATA pool<>+2008(SB)/8, $0xbff921fb54442d18
-DATA pool<>+2016(SB)/8, $0xbc91a62633145c07
-DATA pool<>+2024(SB)/8, $0xbc91a62633145c07
-DATA pool<>+2032(SB)/8, $0x391f1976b7ed8fbc
-DATA pool<>+2040(SB)/8, $0x391f1976b7ed8fbc
-DATA pool<>+2048(SB)/8, $0x3de5e0af186af739
-DATA pool<>+2056(SB)/8, $0x3de5e0af186af739
-DATA pool<>+2064(SB)/8, $0xbe5ae600a926c89a
-DATA pool<>+2072(SB)/8, $0xbe5ae600a926c89a
-DATA pool<>+2080(SB)/8, $0x3ec71de37961e4c6
-DATA pool<>+2088(SB)/8, $0x3ec71de37961e4c6
-DATA pool<>+2096(SB)/8, $0xbf2a01a019e8357d
-DATA pool<>+2104(SB)/8, $0xbf2a01a019e8357d
-DATA pool<>+2112(SB)/8, $0x3f81111111110bb1
-DATA pool<>+2120(SB)/8, $0x3f81111111110bb1
-DATA pool<>+2128(SB)/8, $0xbfc5555555555555
-DATA pool<>+2136(SB)/8, $0xbfc5555555555555
-DATA pool<>+2144(SB)/8, $0xbda907d7aebd5e3d
-DATA pool<>+2152(SB)/8, $0xbda907d7aebd5e3d
-DATA pool<>+2160(SB)/8, $0x3e21eeb68b109173
-DATA pool<>+2168(SB)/8, $0x3e21eeb68b109173
-DATA pool<>+2176(SB)/8, $0xbe927e4fa17a41b4
-DATA pool<>+2184(SB)/8, $0xbe927e4fa17a41b4
-DATA pool<>+2192(SB)/8, $0x3efa01a019f4e867
-DATA pool<>+2200(SB)/8, $0x3efa01a019f4e867
-DATA pool<>+2208(SB)/8, $0xbf56c16c16c16966
-DATA pool<>+2216(SB)/8, $0xbf56c16c16c16966
-DATA pool<>+2224(SB)/8, $0x3fa5555555555555
-DATA pool<>+2232(SB)/8, $0x3fa5555555555555
-DATA pool<>+2240(SB)/8, $0xbfe0000000000000
-DATA pool<>+2248(SB)/8, $0xbfe0000000000000
-DATA pool<>+2256(SB)/8, $0x0000000000000002
-DATA pool<>+2264(SB)/8, $0x0000000000000002
-DATA pool<>+2272(SB)/8, $0x4338000000000001
-DATA pool<>+2280(SB)/8, $0x4338000000000001
-DATA pool<>+2288(SB)/8, $0x3fb2f684bda12f68
-DATA pool<>+2296(SB)/8, $0x3fb2f684bda12f68
-DATA pool<>+2304(SB)/8, $0x3fb47ae147ae147b
-DATA pool<>+2312(SB)/8, $0x3fb47ae147ae147b
-DATA pool<>+2320(SB)/8, $0x3fb642c8590b2164
-DATA pool<>+2328(SB)/8, $0x3fb642c8590b2164
-DATA pool<>+2336(SB)/8, $0x3fb8618618618618
-DATA pool<>+2344(SB)/8, $0x3fb8618618618618
-DATA pool<>+2352(SB)/8, $0x3fbaf286bca1af28
-DATA pool<>+2360(SB)/8, $0x3fbaf286bca1af28
-DATA pool<>+2368(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA pool<>+2376(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA pool<>+2384(SB)/8, $0x3fc1111111111111
-DATA pool<>+2392(SB)/8, $0x3fc1111111111111
-DATA pool<>+2400(SB)/8, $0x3fc3b13b13b13b14
-DATA pool<>+2408(SB)/8, $0x3fc3b13b13b13b14
-DATA pool<>+2416(SB)/8, $0x3fc745d1745d1746
-DATA pool<>+2424(SB)/8, $0x3fc745d1745d1746
-DATA pool<>+2432(SB)/8, $0x3fcc71c71c71c71c
-DATA pool<>+2440(SB)/8, $0x3fcc71c71c71c71c
-DATA pool<>+2448(SB)/8, $0x3fd2492492492492
-DATA pool<>+2456(SB)/8, $0x3fd2492492492492
-DATA pool<>+2464(SB)/8, $0x3fd999999999999a
-DATA pool<>+2472(SB)/8, $0x3fd999999999999a
-DATA pool<>+2480(SB)/8, $0x3fe5555555555555
-DATA pool<>+2488(SB)/8, $0x3fe5555555555555
-DATA pool<>+2496(SB)/8, $0x3c85555555555555
-DATA pool<>+2504(SB)/8, $0x3c85555555555555
-DATA pool<>+2512(SB)/8, $0x4008000000000000
-DATA pool<>+2520(SB)/8, $0x4008000000000000
-DATA pool<>+2528(SB)/8, $0x4000000000000000
-DATA pool<>+2536(SB)/8, $0x4000000000000000
-DATA pool<>+2544(SB)/8, $0x3fe62e42fefa0000
-DATA pool<>+2552(SB)/8, $0x3fe62e42fefa0000
-DATA pool<>+2560(SB)/8, $0x3d7cf79abc9e3b3a
-DATA pool<>+2568(SB)/8, $0x3d7cf79abc9e3b3a
-DATA pool<>+2576(SB)/8, $0xbfe62e42fefa0000
-DATA pool<>+2584(SB)/8, $0xbfe62e42fefa0000
-DATA pool<>+2592(SB)/8, $0xbd7cf79abc9e3b3a
-DATA pool<>+2600(SB)/8, $0xbd7cf79abc9e3b3a
-DATA pool<>+2608(SB)/8, $0x3de6124613a86d0a
-DATA pool<>+2616(SB)/8, $0x3de6124613a86d0a
-DATA pool<>+2624(SB)/8, $0x3e21eed8eff8d898
-DATA pool<>+2632(SB)/8, $0x3e21eed8eff8d898
-DATA pool<>+2640(SB)/8, $0x3e5ae64567f544e4
-DATA pool<>+2648(SB)/8, $0x3e5ae64567f544e4
-DATA pool<>+2656(SB)/8, $0x3e927e4fb7789f5d
-DATA pool<>+2664(SB)/8, $0x3e927e4fb7789f5d
-DATA pool<>+2672(SB)/8, $0x3ec71de3a556c734
-DATA pool<>+2680(SB)/8, $0x3ec71de3a556c734
-DATA pool<>+2688(SB)/8, $0x3efa01a01a01a01a
-DATA pool<>+2696(SB)/8, $0x3efa01a01a01a01a
-DATA pool<>+2704(SB)/8, $0x3f2a01a01a01a01a
-DATA pool<>+2712(SB)/8, $0x3f2a01a01a01a01a
-DATA pool<>+2720(SB)/8, $0x3f56c16c16c16c17
-DATA pool<>+2728(SB)/8, $0x3f56c16c16c16c17
-DATA pool<>+2736(SB)/8, $0x3f81111111111111
-DATA pool<>+2744(SB)/8, $0x3f81111111111111
-DATA pool<>+2752(SB)/8, $0x3fc5555555555555
-DATA pool<>+2760(SB)/8, $0x3fc5555555555555
-DATA pool<>+2768(SB)/8, $0x4089000000000000
-DATA pool<>+2776(SB)/8, $0x4089000000000000
-DATA pool<>+2784(SB)/8, $0x4080000040800000
-DATA pool<>+2792(SB)/8, $0x4080000040800000
-DATA pool<>+2800(SB)/8, $0xb7d1f435b7d1f435
-DATA pool<>+2808(SB)/8, $0xb7d1f435b7d1f435
-DATA pool<>+2816(SB)/8, $0x37b83f4a37b83f4a
-DATA pool<>+2824(SB)/8, $0x37b83f4a37b83f4a
-DATA pool<>+2832(SB)/8, $0x3aae08783aae0878
-DATA pool<>+2840(SB)/8, $0x3aae08783aae0878
-DATA pool<>+2848(SB)/8, $0xbbb3f3dcbbb3f3dc
-DATA pool<>+2856(SB)/8, $0xbbb3f3dcbbb3f3dc
-DATA pool<>+2864(SB)/8, $0xbb746271bb746271
-DATA pool<>+2872(SB)/8, $0xbb746271bb746271
-DATA pool<>+2880(SB)/8, $0x3d501e313d501e31
-DATA pool<>+2888(SB)/8, $0x3d501e313d501e31
-DATA pool<>+2896(SB)/8, $0x3b8db2183b8db218
-DATA pool<>+2904(SB)/8, $0x3b8db2183b8db218
-DATA pool<>+2912(SB)/8, $0xbed4ba81bed4ba81
-DATA pool<>+2920(SB)/8, $0xbed4ba81bed4ba81
-DATA pool<>+2928(SB)/8, $0x3f2138933f213893
-DATA pool<>+2936(SB)/8, $0x3f2138933f213893
-DATA pool<>+2944(SB)/8, $0xba135245ba135245
-DATA pool<>+2952(SB)/8, $0xba135245ba135245
-DATA pool<>+2960(SB)/8, $0x3ba10d3d3ba10d3d
-DATA pool<>+2968(SB)/8, $0x3ba10d3d3ba10d3d
-DATA pool<>+2976(SB)/8, $0xbcdacd4abcdacd4a
-DATA pool<>+2984(SB)/8, $0xbcdacd4abcdacd4a
-DATA pool<>+2992(SB)/8, $0x3de704483de70448
-DATA pool<>+3000(SB)/8, $0x3de704483de70448
-DATA pool<>+3008(SB)/8, $0xbec09338bec09338
-DATA pool<>+3016(SB)/8, $0xbec09338bec09338
-DATA pool<>+3024(SB)/8, $0x3e0375d13e0375d1
-DATA pool<>+3032(SB)/8, $0x3e0375d13e0375d1
-DATA pool<>+3040(SB)/8, $0x4018000000000000
-DATA pool<>+3048(SB)/8, $0x4018000000000000
-DATA pool<>+3056(SB)/8, $0x3ff8000000000000
-DATA pool<>+3064(SB)/8, $0x3ff8000000000000
-DATA pool<>+3072(SB)/8, $0x3fd4000000000000
-DATA pool<>+3080(SB)/8, $0x3fd4000000000000
-DATA pool<>+3088(SB)/8, $0x407b3b83f4556bff
-DATA pool<>+3096(SB)/8, $0x407b3b83f4556bff
-DATA pool<>+3104(SB)/8, $0x4074255643e7dd57
-DATA pool<>+3112(SB)/8, $0x4074255643e7dd57
-DATA pool<>+3120(SB)/8, $0xc045f9cb49d26801
-DATA pool<>+3128(SB)/8, $0xc045f9cb49d26801
-DATA pool<>+3136(SB)/8, $0xc0271736258711d0
-DATA pool<>+3144(SB)/8, $0xc0271736258711d0
-DATA pool<>+3152(SB)/8, $0x403a0dd2c8fd715f
-DATA pool<>+3160(SB)/8, $0x403a0dd2c8fd715f
-DATA pool<>+3168(SB)/8, $0xc02bd59827233f89
-DATA pool<>+3176(SB)/8, $0xc02bd59827233f89
-DATA pool<>+3184(SB)/8, $0xbffae140e12b362c
-DATA pool<>+3192(SB)/8, $0xbffae140e12b362c
-DATA pool<>+3200(SB)/8, $0x401af2d1bda85ff9
-DATA pool<>+3208(SB)/8, $0x401af2d1bda85ff9
-DATA pool<>+3216(SB)/8, $0xc00939ffc467a4cb
-DATA pool<>+3224(SB)/8, $0xc00939ffc467a4cb
-DATA pool<>+3232(SB)/8, $0xbff75a349a6201f0
-DATA pool<>+3240(SB)/8, $0xbff75a349a6201f0
-DATA pool<>+3248(SB)/8, $0x4002c96abd321c1d
-DATA pool<>+3256(SB)/8, $0x4002c96abd321c1d
-DATA pool<>+3264(SB)/8, $0xbfc5c6f2671ad899
-DATA pool<>+3272(SB)/8, $0xbfc5c6f2671ad899
-DATA pool<>+3280(SB)/8, $0xbff818c4808cc782
-DATA pool<>+3288(SB)/8, $0xbff818c4808cc782
-DATA pool<>+3296(SB)/8, $0x3fd818b8881fb50e
-DATA pool<>+3304(SB)/8, $0x3fd818b8881fb50e
-DATA pool<>+3312(SB)/8, $0x3ffbb16a90b2545f
-DATA pool<>+3320(SB)/8, $0x3ffbb16a90b2545f
-DATA pool<>+3328(SB)/8, $0x3ff6669e4f66988e
-DATA pool<>+3336(SB)/8, $0x3ff6669e4f66988e
-DATA pool<>+3344(SB)/8, $0x3fd2aa9c889874dc
-DATA pool<>+3352(SB)/8, $0x3fd2aa9c889874dc
-DATA pool<>+3360(SB)/8, $0x3dd05ffd737fb32e
-DATA pool<>+3368(SB)/8, $0x3dd05ffd737fb32e
-DATA pool<>+3376(SB)/8, $0xbe1389d4f2641625
-DATA pool<>+3384(SB)/8, $0xbe1389d4f2641625
-DATA pool<>+3392(SB)/8, $0x3e4f7b4bf3b13964
-DATA pool<>+3400(SB)/8, $0x3e4f7b4bf3b13964
-DATA pool<>+3408(SB)/8, $0xbe85f1ecb6f0764c
-DATA pool<>+3416(SB)/8, $0xbe85f1ecb6f0764c
-DATA pool<>+3424(SB)/8, $0x3ebb9df224ca4b97
-DATA pool<>+3432(SB)/8, $0x3ebb9df224ca4b97
-DATA pool<>+3440(SB)/8, $0xbeef4d1e3183f7ae
-DATA pool<>+3448(SB)/8, $0xbeef4d1e3183f7ae
-DATA pool<>+3456(SB)/8, $0x3f1f9a321d5b8e1e
-DATA pool<>+3464(SB)/8, $0x3f1f9a321d5b8e1e
-DATA pool<>+3472(SB)/8, $0xbf4c02db3dac435f
-DATA pool<>+3480(SB)/8, $0xbf4c02db3dac435f
-DATA pool<>+3488(SB)/8, $0x3f7565bcd0dbaa38
-DATA pool<>+3496(SB)/8, $0x3f7565bcd0dbaa38
-DATA pool<>+3504(SB)/8, $0xbf9b82ce31284e00
-DATA pool<>+3512(SB)/8, $0xbf9b82ce31284e00
-DATA pool<>+3520(SB)/8, $0x3fbce2f21a042b30
-DATA pool<>+3528(SB)/8, $0x3fbce2f21a042b30
-DATA pool<>+3536(SB)/8, $0xbfd812746b0379e6
-DATA pool<>+3544(SB)/8, $0xbfd812746b0379e6
-DATA pool<>+3552(SB)/8, $0x3fc06eba8214db69
-DATA pool<>+3560(SB)/8, $0x3fc06eba8214db69
-DATA pool<>+3568(SB)/8, $0x3fd5555555555555
-DATA pool<>+3576(SB)/8, $0x3fd5555555555555
-DATA pool<>+3584(SB)/8, $0x26f0000000000000
-DATA pool<>+3592(SB)/8, $0x26f0000000000000
-DATA pool<>+3600(SB)/8, $0x58f0000000000000
-DATA pool<>+3608(SB)/8, $0x58f0000000000000
-DATA pool<>+3616(SB)/8, $0xbf38c3df2f8025f2
-DATA pool<>+3624(SB)/8, $0xbf38c3df2f8025f2
-DATA pool<>+3632(SB)/8, $0x3f678e5494f454dd
-DATA pool<>+3640(SB)/8, $0x3f678e5494f454dd
-DATA pool<>+3648(SB)/8, $0xbf8501b58d7c5d83
-DATA pool<>+3656(SB)/8, $0xbf8501b58d7c5d83
-DATA pool<>+3664(SB)/8, $0x3f97ce6bf2e13f66
-DATA pool<>+3672(SB)/8, $0x3f97ce6bf2e13f66
-DATA pool<>+3680(SB)/8, $0xbfa3d9456c30b29c
-DATA pool<>+3688(SB)/8, $0xbfa3d9456c30b29c
-DATA pool<>+3696(SB)/8, $0x3fab1b76c9c6a591
-DATA pool<>+3704(SB)/8, $0x3fab1b76c9c6a591
-DATA pool<>+3712(SB)/8, $0xbfb09b5c76aff80e
-DATA pool<>+3720(SB)/8, $0xbfb09b5c76aff80e
-DATA pool<>+3728(SB)/8, $0x3fb39851af4a0e9e
-DATA pool<>+3736(SB)/8, $0x3fb39851af4a0e9e
-DATA pool<>+3744(SB)/8, $0xbfb7425acb13e55e
-DATA pool<>+3752(SB)/8, $0xbfb7425acb13e55e
-DATA pool<>+3760(SB)/8, $0x3fbc717c7c1bc05a
-DATA pool<>+3768(SB)/8, $0x3fbc717c7c1bc05a
-DATA pool<>+3776(SB)/8, $0xbfc24922eae8609b
-DATA pool<>+3784(SB)/8, $0xbfc24922eae8609b
-DATA pool<>+3792(SB)/8, $0x3fc9999992244316
-DATA pool<>+3800(SB)/8, $0x3fc9999992244316
-DATA pool<>+3808(SB)/8, $0xbfd555555552843a
-DATA pool<>+3816(SB)/8, $0xbfd555555552843a
-DATA pool<>+3824(SB)/8, $0x3ff921fb54442d18
-DATA pool<>+3832(SB)/8, $0x3ff921fb54442d18
-DATA pool<>+3840(SB)/8, $0x400921fb54442d18
-DATA pool<>+3848(SB)/8, $0x400921fb54442d18
-DATA pool<>+3856(SB)/8, $0x0000002000000020
-DATA pool<>+3864(SB)/8, $0x0000002000000020
-DATA pool<>+3872(SB)/8, $0x0000001f0000001f
-DATA pool<>+3880(SB)/8, $0x0000001f0000001f
-DATA pool<>+3888(SB)/8, $0x0000000000000040
-DATA pool<>+3896(SB)/8, $0x0000000000000040
-DATA pool<>+3904(SB)/8, $0x000000000000003f
-DATA pool<>+3912(SB)/8, $0x000000000000003f
-DATA pool<>+3920(SB)/8, $0x0101010101010101
-DATA pool<>+3928(SB)/8, $0x0101010101010101
-DATA pool<>+3936(SB)/8, $0x00007fff00007fff
-DATA pool<>+3944(SB)/8, $0x00007fff00007fff
-DATA pool<>+3952(SB)/8, $0xcf000000cf000000
-DATA pool<>+3960(SB)/8, $0xcf000000cf000000
-DATA pool<>+3968(SB)/8, $0x4f0000004f000000
-DATA pool<>+3976(SB)/8, $0x4f0000004f000000
-DATA pool<>+3984(SB)/8, $0x437f0000437f0000
-DATA pool<>+3992(SB)/8, $0x437f0000437f0000
-DATA pool<>+4000(SB)/8, $0xc3008000c3008000
-DATA pool<>+4008(SB)/8, $0xc3008000c3008000
-DATA pool<>+4016(SB)/8, $0x42fe000042fe0000
-DATA pool<>+4024(SB)/8, $0x42fe000042fe0000
-DATA pool<>+4032(SB)/8, $0x477fff00477fff00
-DATA pool<>+4040(SB)/8, $0x477fff00477fff00
-DATA pool<>+4048(SB)/8, $0xc7000080c7000080
-DATA pool<>+4056(SB)/8, $0xc7000080c7000080
-DATA pool<>+4064(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+4072(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+4080(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+4088(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+4096(SB)/8, $0x4780000047800000
-DATA pool<>+4104(SB)/8, $0x4780000047800000
-DATA pool<>+4112(SB)/8, $0xffff0000ffff0000
-DATA pool<>+4120(SB)/8, $0xffff0000ffff0000
-DATA pool<>+4128(SB)/8, $0x0000000000000000
-DATA pool<>+4136(SB)/8, $0x0000000000000000
-DATA pool<>+4144(SB)/8, $0x0000000000000000
-DATA pool<>+4152(SB)/8, $0x8000000000000000
-DATA pool<>+4160(SB)/8, $0x8000000000000000
-DATA pool<>+4168(SB)/8, $0x0000000000000000
-GLOBL pool<>(SB), RODATA|NOPTR, $4176
+DATA pool<>+1264(SB)/8, $0xc069000000000000
+DATA pool<>+1272(SB)/8, $0xc069000000000000
+DATA pool<>+1280(SB)/8, $0x4069000000000000
+DATA pool<>+1288(SB)/8, $0x4069000000000000
+DATA pool<>+1296(SB)/8, $0x43380000000003ff
+DATA pool<>+1304(SB)/8, $0x43380000000003ff
+DATA pool<>+1312(SB)/8, $0x3e7b5253d395e7c3
+DATA pool<>+1320(SB)/8, $0x3e7b5253d395e7c3
+DATA pool<>+1328(SB)/8, $0x3eb62c0223a5c823
+DATA pool<>+1336(SB)/8, $0x3eb62c0223a5c823
+DATA pool<>+1344(SB)/8, $0x3eeffcbfc588b0c6
+DATA pool<>+1352(SB)/8, $0x3eeffcbfc588b0c6
+DATA pool<>+1360(SB)/8, $0x3f2430912f86c787
+DATA pool<>+1368(SB)/8, $0x3f2430912f86c787
+DATA pool<>+1376(SB)/8, $0x3f55d87fe78a6731
+DATA pool<>+1384(SB)/8, $0x3f55d87fe78a6731
+DATA pool<>+1392(SB)/8, $0x3f83b2ab6fba4e77
+DATA pool<>+1400(SB)/8, $0x3f83b2ab6fba4e77
+DATA pool<>+1408(SB)/8, $0x3fac6b08d704a0bf
+DATA pool<>+1416(SB)/8, $0x3fac6b08d704a0bf
+DATA pool<>+1424(SB)/8, $0x3fcebfbdff82c58e
+DATA pool<>+1432(SB)/8, $0x3fcebfbdff82c58e
+DATA pool<>+1440(SB)/8, $0x3fe62e42fefa39ef
+DATA pool<>+1448(SB)/8, $0x3fe62e42fefa39ef
+DATA pool<>+1456(SB)/8, $0x8000000000000000
+DATA pool<>+1464(SB)/8, $0x8000000000000000
+DATA pool<>+1472(SB)/8, $0x3fe0000000000000
+DATA pool<>+1480(SB)/8, $0x3fe0000000000000
+DATA pool<>+1488(SB)/8, $0x7ff8000000000001
+DATA pool<>+1496(SB)/8, $0x7ff8000000000001
+DATA pool<>+1504(SB)/8, $0x0000000000000001
+DATA pool<>+1512(SB)/8, $0x0000000000000001
+DATA pool<>+1520(SB)/8, $0x3fdfffffffffffff
+DATA pool<>+1528(SB)/8, $0x3fdfffffffffffff
+DATA pool<>+1536(SB)/8, $0x4091300000000000
+DATA pool<>+1544(SB)/8, $0x4091300000000000
+DATA pool<>+1552(SB)/8, $0xc091300000000000
+DATA pool<>+1560(SB)/8, $0xc091300000000000
+DATA pool<>+1568(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1576(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1584(SB)/8, $0x4338000000000000
+DATA pool<>+1592(SB)/8, $0x4338000000000000
+DATA pool<>+1600(SB)/8, $0xbfe62e42fefa39ef
+DATA pool<>+1608(SB)/8, $0xbfe62e42fefa39ef
+DATA pool<>+1616(SB)/8, $0xbc7abc9e3b39803f
+DATA pool<>+1624(SB)/8, $0xbc7abc9e3b39803f
+DATA pool<>+1632(SB)/8, $0x3e5af07662d3ac3f
+DATA pool<>+1640(SB)/8, $0x3e5af07662d3ac3f
+DATA pool<>+1648(SB)/8, $0x3e928ae0b861fb70
+DATA pool<>+1656(SB)/8, $0x3e928ae0b861fb70
+DATA pool<>+1664(SB)/8, $0x3ec71de714507015
+DATA pool<>+1672(SB)/8, $0x3ec71de714507015
+DATA pool<>+1680(SB)/8, $0x3efa01999b57ccef
+DATA pool<>+1688(SB)/8, $0x3efa01999b57ccef
+DATA pool<>+1696(SB)/8, $0x3f2a01a01574b020
+DATA pool<>+1704(SB)/8, $0x3f2a01a01574b020
+DATA pool<>+1712(SB)/8, $0x3f56c16c1842d6b5
+DATA pool<>+1720(SB)/8, $0x3f56c16c1842d6b5
+DATA pool<>+1728(SB)/8, $0x3f81111111124fbd
+DATA pool<>+1736(SB)/8, $0x3f81111111124fbd
+DATA pool<>+1744(SB)/8, $0x3fa5555555550863
+DATA pool<>+1752(SB)/8, $0x3fa5555555550863
+DATA pool<>+1760(SB)/8, $0x3fc5555555555510
+DATA pool<>+1768(SB)/8, $0x3fc5555555555510
+DATA pool<>+1776(SB)/8, $0x3fe000000000000a
+DATA pool<>+1784(SB)/8, $0x3fe000000000000a
+DATA pool<>+1792(SB)/8, $0x43380000000007fe
+DATA pool<>+1800(SB)/8, $0x43380000000007fe
+DATA pool<>+1808(SB)/8, $0xc044000000000000
+DATA pool<>+1816(SB)/8, $0xc044000000000000
+DATA pool<>+1824(SB)/8, $0x3e21d9672181c66a
+DATA pool<>+1832(SB)/8, $0x3e21d9672181c66a
+DATA pool<>+1840(SB)/8, $0x3e5af596d2f1f46c
+DATA pool<>+1848(SB)/8, $0x3e5af596d2f1f46c
+DATA pool<>+1856(SB)/8, $0x3e927e58b3790731
+DATA pool<>+1864(SB)/8, $0x3e927e58b3790731
+DATA pool<>+1872(SB)/8, $0x3ec71ddfad11d919
+DATA pool<>+1880(SB)/8, $0x3ec71ddfad11d919
+DATA pool<>+1888(SB)/8, $0x3efa01a0189d3523
+DATA pool<>+1896(SB)/8, $0x3efa01a0189d3523
+DATA pool<>+1904(SB)/8, $0x3f2a01a01af52090
+DATA pool<>+1912(SB)/8, $0x3f2a01a01af52090
+DATA pool<>+1920(SB)/8, $0x3f56c16c16c1619c
+DATA pool<>+1928(SB)/8, $0x3f56c16c16c1619c
+DATA pool<>+1936(SB)/8, $0x3f8111111110f721
+DATA pool<>+1944(SB)/8, $0x3f8111111110f721
+DATA pool<>+1952(SB)/8, $0x3fa5555555555559
+DATA pool<>+1960(SB)/8, $0x3fa5555555555559
+DATA pool<>+1968(SB)/8, $0x3fc5555555555559
+DATA pool<>+1976(SB)/8, $0x3fc5555555555559
+DATA pool<>+1984(SB)/8, $0x0010000000000000
+DATA pool<>+1992(SB)/8, $0x0010000000000000
+DATA pool<>+2000(SB)/8, $0x0008000000000000
+DATA pool<>+2008(SB)/8, $0x0008000000000000
+DATA pool<>+2016(SB)/8, $0x3fe8000000000000
+DATA pool<>+2024(SB)/8, $0x3fe8000000000000
+DATA pool<>+2032(SB)/8, $0x3fc1b7ee844b968d
+DATA pool<>+2040(SB)/8, $0x3fc1b7ee844b968d
+DATA pool<>+2048(SB)/8, $0x3fc0dcbf5c2bf90c
+DATA pool<>+2056(SB)/8, $0x3fc0dcbf5c2bf90c
+DATA pool<>+2064(SB)/8, $0x3fc3b35bb7a85580
+DATA pool<>+2072(SB)/8, $0x3fc3b35bb7a85580
+DATA pool<>+2080(SB)/8, $0x3fc745c4b010e0af
+DATA pool<>+2088(SB)/8, $0x3fc745c4b010e0af
+DATA pool<>+2096(SB)/8, $0x3fcc71c748f3869d
+DATA pool<>+2104(SB)/8, $0x3fcc71c748f3869d
+DATA pool<>+2112(SB)/8, $0x3fd24924921e4bfa
+DATA pool<>+2120(SB)/8, $0x3fd24924921e4bfa
+DATA pool<>+2128(SB)/8, $0x3fd999999999c175
+DATA pool<>+2136(SB)/8, $0x3fd999999999c175
+DATA pool<>+2144(SB)/8, $0x3fe555555555554f
+DATA pool<>+2152(SB)/8, $0x3fe555555555554f
+DATA pool<>+2160(SB)/8, $0x4330000000000433
+DATA pool<>+2168(SB)/8, $0x4330000000000433
+DATA pool<>+2176(SB)/8, $0x3c7abc9e3b39803f
+DATA pool<>+2184(SB)/8, $0x3c7abc9e3b39803f
+DATA pool<>+2192(SB)/8, $0xc087700000000000
+DATA pool<>+2200(SB)/8, $0xc087700000000000
+DATA pool<>+2208(SB)/8, $0x433800000000045f
+DATA pool<>+2216(SB)/8, $0x433800000000045f
+DATA pool<>+2224(SB)/8, $0x39f0000000000000
+DATA pool<>+2232(SB)/8, $0x39f0000000000000
+DATA pool<>+2240(SB)/8, $0x4034000000000000
+DATA pool<>+2248(SB)/8, $0x4034000000000000
+DATA pool<>+2256(SB)/8, $0xbfd62e42fefa39ef
+DATA pool<>+2264(SB)/8, $0xbfd62e42fefa39ef
+DATA pool<>+2272(SB)/8, $0x3f6c3864f308a528
+DATA pool<>+2280(SB)/8, $0x3f6c3864f308a528
+DATA pool<>+2288(SB)/8, $0xbf8223c82e87c1dd
+DATA pool<>+2296(SB)/8, $0xbf8223c82e87c1dd
+DATA pool<>+2304(SB)/8, $0x3f9664eca1a54dd6
+DATA pool<>+2312(SB)/8, $0x3f9664eca1a54dd6
+DATA pool<>+2320(SB)/8, $0xbfaba1ba1174caa8
+DATA pool<>+2328(SB)/8, $0xbfaba1ba1174caa8
+DATA pool<>+2336(SB)/8, $0x3fc11111110e0d4d
+DATA pool<>+2344(SB)/8, $0x3fc11111110e0d4d
+DATA pool<>+2352(SB)/8, $0xbfd55555555554bd
+DATA pool<>+2360(SB)/8, $0xbfd55555555554bd
+DATA pool<>+2368(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+2376(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+2384(SB)/8, $0xbff921fb54442d18
+DATA pool<>+2392(SB)/8, $0xbff921fb54442d18
+DATA pool<>+2400(SB)/8, $0xbc91a62633145c07
+DATA pool<>+2408(SB)/8, $0xbc91a62633145c07
+DATA pool<>+2416(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+2424(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+2432(SB)/8, $0x3de5e0af186af739
+DATA pool<>+2440(SB)/8, $0x3de5e0af186af739
+DATA pool<>+2448(SB)/8, $0xbe5ae600a926c89a
+DATA pool<>+2456(SB)/8, $0xbe5ae600a926c89a
+DATA pool<>+2464(SB)/8, $0x3ec71de37961e4c6
+DATA pool<>+2472(SB)/8, $0x3ec71de37961e4c6
+DATA pool<>+2480(SB)/8, $0xbf2a01a019e8357d
+DATA pool<>+2488(SB)/8, $0xbf2a01a019e8357d
+DATA pool<>+2496(SB)/8, $0x3f81111111110bb1
+DATA pool<>+2504(SB)/8, $0x3f81111111110bb1
+DATA pool<>+2512(SB)/8, $0xbfc5555555555555
+DATA pool<>+2520(SB)/8, $0xbfc5555555555555
+DATA pool<>+2528(SB)/8, $0xbda907d7aebd5e3d
+DATA pool<>+2536(SB)/8, $0xbda907d7aebd5e3d
+DATA pool<>+2544(SB)/8, $0x3e21eeb68b109173
+DATA pool<>+2552(SB)/8, $0x3e21eeb68b109173
+DATA pool<>+2560(SB)/8, $0xbe927e4fa17a41b4
+DATA pool<>+2568(SB)/8, $0xbe927e4fa17a41b4
+DATA pool<>+2576(SB)/8, $0x3efa01a019f4e867
+DATA pool<>+2584(SB)/8, $0x3efa01a019f4e867
+DATA pool<>+2592(SB)/8, $0xbf56c16c16c16966
+DATA pool<>+2600(SB)/8, $0xbf56c16c16c16966
+DATA pool<>+2608(SB)/8, $0x3fa5555555555555
+DATA pool<>+2616(SB)/8, $0x3fa5555555555555
+DATA pool<>+2624(SB)/8, $0xbfe0000000000000
+DATA pool<>+2632(SB)/8, $0xbfe0000000000000
+DATA pool<>+2640(SB)/8, $0x0000000000000002
+DATA pool<>+2648(SB)/8, $0x0000000000000002
+DATA pool<>+2656(SB)/8, $0x4338000000000001
+DATA pool<>+2664(SB)/8, $0x4338000000000001
+DATA pool<>+2672(SB)/8, $0x3fb2f684bda12f68
+DATA pool<>+2680(SB)/8, $0x3fb2f684bda12f68
+DATA pool<>+2688(SB)/8, $0x3fb47ae147ae147b
+DATA pool<>+2696(SB)/8, $0x3fb47ae147ae147b
+DATA pool<>+2704(SB)/8, $0x3fb642c8590b2164
+DATA pool<>+2712(SB)/8, $0x3fb642c8590b2164
+DATA pool<>+2720(SB)/8, $0x3fb8618618618618
+DATA pool<>+2728(SB)/8, $0x3fb8618618618618
+DATA pool<>+2736(SB)/8, $0x3fbaf286bca1af28
+DATA pool<>+2744(SB)/8, $0x3fbaf286bca1af28
+DATA pool<>+2752(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA pool<>+2760(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA pool<>+2768(SB)/8, $0x3fc1111111111111
+DATA pool<>+2776(SB)/8, $0x3fc1111111111111
+DATA pool<>+2784(SB)/8, $0x3fc3b13b13b13b14
+DATA pool<>+2792(SB)/8, $0x3fc3b13b13b13b14
+DATA pool<>+2800(SB)/8, $0x3fc745d1745d1746
+DATA pool<>+2808(SB)/8, $0x3fc745d1745d1746
+DATA pool<>+2816(SB)/8, $0x3fcc71c71c71c71c
+DATA pool<>+2824(SB)/8, $0x3fcc71c71c71c71c
+DATA pool<>+2832(SB)/8, $0x3fd2492492492492
+DATA pool<>+2840(SB)/8, $0x3fd2492492492492
+DATA pool<>+2848(SB)/8, $0x3fd999999999999a
+DATA pool<>+2856(SB)/8, $0x3fd999999999999a
+DATA pool<>+2864(SB)/8, $0x3fe5555555555555
+DATA pool<>+2872(SB)/8, $0x3fe5555555555555
+DATA pool<>+2880(SB)/8, $0x3c85555555555555
+DATA pool<>+2888(SB)/8, $0x3c85555555555555
+DATA pool<>+2896(SB)/8, $0x4008000000000000
+DATA pool<>+2904(SB)/8, $0x4008000000000000
+DATA pool<>+2912(SB)/8, $0x4000000000000000
+DATA pool<>+2920(SB)/8, $0x4000000000000000
+DATA pool<>+2928(SB)/8, $0x3fe62e42fefa0000
+DATA pool<>+2936(SB)/8, $0x3fe62e42fefa0000
+DATA pool<>+2944(SB)/8, $0x3d7cf79abc9e3b3a
+DATA pool<>+2952(SB)/8, $0x3d7cf79abc9e3b3a
+DATA pool<>+2960(SB)/8, $0xbfe62e42fefa0000
+DATA pool<>+2968(SB)/8, $0xbfe62e42fefa0000
+DATA pool<>+2976(SB)/8, $0xbd7cf79abc9e3b3a
+DATA pool<>+2984(SB)/8, $0xbd7cf79abc9e3b3a
+DATA pool<>+2992(SB)/8, $0x3de6124613a86d0a
+DATA pool<>+3000(SB)/8, $0x3de6124613a86d0a
+DATA pool<>+3008(SB)/8, $0x3e21eed8eff8d898
+DATA pool<>+3016(SB)/8, $0x3e21eed8eff8d898
+DATA pool<>+3024(SB)/8, $0x3e5ae64567f544e4
+DATA pool<>+3032(SB)/8, $0x3e5ae64567f544e4
+DATA pool<>+3040(SB)/8, $0x3e927e4fb7789f5d
+DATA pool<>+3048(SB)/8, $0x3e927e4fb7789f5d
+DATA pool<>+3056(SB)/8, $0x3ec71de3a556c734
+DATA pool<>+3064(SB)/8, $0x3ec71de3a556c734
+DATA pool<>+3072(SB)/8, $0x3efa01a01a01a01a
+DATA pool<>+3080(SB)/8, $0x3efa01a01a01a01a
+DATA pool<>+3088(SB)/8, $0x3f2a01a01a01a01a
+DATA pool<>+3096(SB)/8, $0x3f2a01a01a01a01a
+DATA pool<>+3104(SB)/8, $0x3f56c16c16c16c17
+DATA pool<>+3112(SB)/8, $0x3f56c16c16c16c17
+DATA pool<>+3120(SB)/8, $0x3f81111111111111
+DATA pool<>+3128(SB)/8, $0x3f81111111111111
+DATA pool<>+3136(SB)/8, $0x3fc5555555555555
+DATA pool<>+3144(SB)/8, $0x3fc5555555555555
+DATA pool<>+3152(SB)/8, $0x4089000000000000
+DATA pool<>+3160(SB)/8, $0x4089000000000000
+DATA pool<>+3168(SB)/8, $0x4080000040800000
+DATA pool<>+3176(SB)/8, $0x4080000040800000
+DATA pool<>+3184(SB)/8, $0xb7d1f435b7d1f435
+DATA pool<>+3192(SB)/8, $0xb7d1f435b7d1f435
+DATA pool<>+3200(SB)/8, $0x37b83f4a37b83f4a
+DATA pool<>+3208(SB)/8, $0x37b83f4a37b83f4a
+DATA pool<>+3216(SB)/8, $0x3aae08783aae0878
+DATA pool<>+3224(SB)/8, $0x3aae08783aae0878
+DATA pool<>+3232(SB)/8, $0xbbb3f3dcbbb3f3dc
+DATA pool<>+3240(SB)/8, $0xbbb3f3dcbbb3f3dc
+DATA pool<>+3248(SB)/8, $0xbb746271bb746271
+DATA pool<>+3256(SB)/8, $0xbb746271bb746271
+DATA pool<>+3264(SB)/8, $0x3d501e313d501e31
+DATA pool<>+3272(SB)/8, $0x3d501e313d501e31
+DATA pool<>+3280(SB)/8, $0x3b8db2183b8db218
+DATA pool<>+3288(SB)/8, $0x3b8db2183b8db218
+DATA pool<>+3296(SB)/8, $0xbed4ba81bed4ba81
+DATA pool<>+3304(SB)/8, $0xbed4ba81bed4ba81
+DATA pool<>+3312(SB)/8, $0x3f2138933f213893
+DATA pool<>+3320(SB)/8, $0x3f2138933f213893
+DATA pool<>+3328(SB)/8, $0xba135245ba135245
+DATA pool<>+3336(SB)/8, $0xba135245ba135245
+DATA pool<>+3344(SB)/8, $0x3ba10d3d3ba10d3d
+DATA pool<>+3352(SB)/8, $0x3ba10d3d3ba10d3d
+DATA pool<>+3360(SB)/8, $0xbcdacd4abcdacd4a
+DATA pool<>+3368(SB)/8, $0xbcdacd4abcdacd4a
+DATA pool<>+3376(SB)/8, $0x3de704483de70448
+DATA pool<>+3384(SB)/8, $0x3de704483de70448
+DATA pool<>+3392(SB)/8, $0xbec09338bec09338
+DATA pool<>+3400(SB)/8, $0xbec09338bec09338
+DATA pool<>+3408(SB)/8, $0x3e0375d13e0375d1
+DATA pool<>+3416(SB)/8, $0x3e0375d13e0375d1
+DATA pool<>+3424(SB)/8, $0x4018000000000000
+DATA pool<>+3432(SB)/8, $0x4018000000000000
+DATA pool<>+3440(SB)/8, $0x3ff8000000000000
+DATA pool<>+3448(SB)/8, $0x3ff8000000000000
+DATA pool<>+3456(SB)/8, $0x3fd4000000000000
+DATA pool<>+3464(SB)/8, $0x3fd4000000000000
+DATA pool<>+3472(SB)/8, $0x407b3b83f4556bff
+DATA pool<>+3480(SB)/8, $0x407b3b83f4556bff
+DATA pool<>+3488(SB)/8, $0x4074255643e7dd57
+DATA pool<>+3496(SB)/8, $0x4074255643e7dd57
+DATA pool<>+3504(SB)/8, $0xc045f9cb49d26801
+DATA pool<>+3512(SB)/8, $0xc045f9cb49d26801
+DATA pool<>+3520(SB)/8, $0xc0271736258711d0
+DATA pool<>+3528(SB)/8, $0xc0271736258711d0
+DATA pool<>+3536(SB)/8, $0x403a0dd2c8fd715f
+DATA pool<>+3544(SB)/8, $0x403a0dd2c8fd715f
+DATA pool<>+3552(SB)/8, $0xc02bd59827233f89
+DATA pool<>+3560(SB)/8, $0xc02bd59827233f89
+DATA pool<>+3568(SB)/8, $0xbffae140e12b362c
+DATA pool<>+3576(SB)/8, $0xbffae140e12b362c
+DATA pool<>+3584(SB)/8, $0x401af2d1bda85ff9
+DATA pool<>+3592(SB)/8, $0x401af2d1bda85ff9
+DATA pool<>+3600(SB)/8, $0xc00939ffc467a4cb
+DATA pool<>+3608(SB)/8, $0xc00939ffc467a4cb
+DATA pool<>+3616(SB)/8, $0xbff75a349a6201f0
+DATA pool<>+3624(SB)/8, $0xbff75a349a6201f0
+DATA pool<>+3632(SB)/8, $0x4002c96abd321c1d
+DATA pool<>+3640(SB)/8, $0x4002c96abd321c1d
+DATA pool<>+3648(SB)/8, $0xbfc5c6f2671ad899
+DATA pool<>+3656(SB)/8, $0xbfc5c6f2671ad899
+DATA pool<>+3664(SB)/8, $0xbff818c4808cc782
+DATA pool<>+3672(SB)/8, $0xbff818c4808cc782
+DATA pool<>+3680(SB)/8, $0x3fd818b8881fb50e
+DATA pool<>+3688(SB)/8, $0x3fd818b8881fb50e
+DATA pool<>+3696(SB)/8, $0x3ffbb16a90b2545f
+DATA pool<>+3704(SB)/8, $0x3ffbb16a90b2545f
+DATA pool<>+3712(SB)/8, $0x3ff6669e4f66988e
+DATA pool<>+3720(SB)/8, $0x3ff6669e4f66988e
+DATA pool<>+3728(SB)/8, $0x3fd2aa9c889874dc
+DATA pool<>+3736(SB)/8, $0x3fd2aa9c889874dc
+DATA pool<>+3744(SB)/8, $0x3dd05ffd737fb32e
+DATA pool<>+3752(SB)/8, $0x3dd05ffd737fb32e
+DATA pool<>+3760(SB)/8, $0xbe1389d4f2641625
+DATA pool<>+3768(SB)/8, $0xbe1389d4f2641625
+DATA pool<>+3776(SB)/8, $0x3e4f7b4bf3b13964
+DATA pool<>+3784(SB)/8, $0x3e4f7b4bf3b13964
+DATA pool<>+3792(SB)/8, $0xbe85f1ecb6f0764c
+DATA pool<>+3800(SB)/8, $0xbe85f1ecb6f0764c
+DATA pool<>+3808(SB)/8, $0x3ebb9df224ca4b97
+DATA pool<>+3816(SB)/8, $0x3ebb9df224ca4b97
+DATA pool<>+3824(SB)/8, $0xbeef4d1e3183f7ae
+DATA pool<>+3832(SB)/8, $0xbeef4d1e3183f7ae
+DATA pool<>+3840(SB)/8, $0x3f1f9a321d5b8e1e
+DATA pool<>+3848(SB)/8, $0x3f1f9a321d5b8e1e
+DATA pool<>+3856(SB)/8, $0xbf4c02db3dac435f
+DATA pool<>+3864(SB)/8, $0xbf4c02db3dac435f
+DATA pool<>+3872(SB)/8, $0x3f7565bcd0dbaa38
+DATA pool<>+3880(SB)/8, $0x3f7565bcd0dbaa38
+DATA pool<>+3888(SB)/8, $0xbf9b82ce31284e00
+DATA pool<>+3896(SB)/8, $0xbf9b82ce31284e00
+DATA pool<>+3904(SB)/8, $0x3fbce2f21a042b30
+DATA pool<>+3912(SB)/8, $0x3fbce2f21a042b30
+DATA pool<>+3920(SB)/8, $0xbfd812746b0379e6
+DATA pool<>+3928(SB)/8, $0xbfd812746b0379e6
+DATA pool<>+3936(SB)/8, $0x3fc06eba8214db69
+DATA pool<>+3944(SB)/8, $0x3fc06eba8214db69
+DATA pool<>+3952(SB)/8, $0x3fd5555555555555
+DATA pool<>+3960(SB)/8, $0x3fd5555555555555
+DATA pool<>+3968(SB)/8, $0x26f0000000000000
+DATA pool<>+3976(SB)/8, $0x26f0000000000000
+DATA pool<>+3984(SB)/8, $0x58f0000000000000
+DATA pool<>+3992(SB)/8, $0x58f0000000000000
+DATA pool<>+4000(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+4008(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+4016(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+4024(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+4032(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+4040(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+4048(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+4056(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+4064(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+4072(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+4080(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+4088(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+4096(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+4104(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+4112(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+4120(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+4128(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+4136(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+4144(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+4152(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+4160(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+4168(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+4176(SB)/8, $0x3fc9999992244316
+DATA pool<>+4184(SB)/8, $0x3fc9999992244316
+DATA pool<>+4192(SB)/8, $0xbfd555555552843a
+DATA pool<>+4200(SB)/8, $0xbfd555555552843a
+DATA pool<>+4208(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+4216(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+4224(SB)/8, $0x400921fb54442d18
+DATA pool<>+4232(SB)/8, $0x400921fb54442d18
+DATA pool<>+4240(SB)/8, $0x0000002000000020
+DATA pool<>+4248(SB)/8, $0x0000002000000020
+DATA pool<>+4256(SB)/8, $0x0000001f0000001f
+DATA pool<>+4264(SB)/8, $0x0000001f0000001f
+DATA pool<>+4272(SB)/8, $0x0000000000000040
+DATA pool<>+4280(SB)/8, $0x0000000000000040
+DATA pool<>+4288(SB)/8, $0x000000000000003f
+DATA pool<>+4296(SB)/8, $0x000000000000003f
+DATA pool<>+4304(SB)/8, $0x0101010101010101
+DATA pool<>+4312(SB)/8, $0x0101010101010101
+DATA pool<>+4320(SB)/8, $0x00007fff00007fff
+DATA pool<>+4328(SB)/8, $0x00007fff00007fff
+DATA pool<>+4336(SB)/8, $0xcf000000cf000000
+DATA pool<>+4344(SB)/8, $0xcf000000cf000000
+DATA pool<>+4352(SB)/8, $0x4f0000004f000000
+DATA pool<>+4360(SB)/8, $0x4f0000004f000000
+DATA pool<>+4368(SB)/8, $0x437f0000437f0000
+DATA pool<>+4376(SB)/8, $0x437f0000437f0000
+DATA pool<>+4384(SB)/8, $0xc3008000c3008000
+DATA pool<>+4392(SB)/8, $0xc3008000c3008000
+DATA pool<>+4400(SB)/8, $0x42fe000042fe0000
+DATA pool<>+4408(SB)/8, $0x42fe000042fe0000
+DATA pool<>+4416(SB)/8, $0x477fff00477fff00
+DATA pool<>+4424(SB)/8, $0x477fff00477fff00
+DATA pool<>+4432(SB)/8, $0xc7000080c7000080
+DATA pool<>+4440(SB)/8, $0xc7000080c7000080
+DATA pool<>+4448(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+4456(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+4464(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+4472(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+4480(SB)/8, $0x4780000047800000
+DATA pool<>+4488(SB)/8, $0x4780000047800000
+DATA pool<>+4496(SB)/8, $0xffff0000ffff0000
+DATA pool<>+4504(SB)/8, $0xffff0000ffff0000
+DATA pool<>+4512(SB)/8, $0x0000000000000000
+DATA pool<>+4520(SB)/8, $0x0000000000000000
+DATA pool<>+4528(SB)/8, $0x0000000000000000
+DATA pool<>+4536(SB)/8, $0x8000000000000000
+DATA pool<>+4544(SB)/8, $0x8000000000000000
+DATA pool<>+4552(SB)/8, $0x0000000000000000
+GLOBL pool<>(SB), RODATA|NOPTR, $4560

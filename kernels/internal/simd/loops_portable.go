@@ -1382,9 +1382,9 @@ func Logistic32(a float32) float32 {
 	v0 := math.Float32bits(a)
 	v1 := v0 | 0x80000000
 	v2 := math.Float32frombits(v1)
-	v3 := max(v2, -150)
-	v4 := FMA32(v3, 1.442695, 1.2582912e+07)
-	v5 := v4 - 1.2582912e+07
+	v3 := max(v2, -110)
+	v4 := FMA32(v3, 1.442695, 1.2583135e+07)
+	v5 := v4 - 1.2583135e+07
 	v6 := FMA32(v5, -0.6931471, v3)
 	v7 := FMA32(v5, -5.769999e-08, v6)
 	v8 := FMA32(0.0013831278, v7, 0.008368664)
@@ -1393,20 +1393,15 @@ func Logistic32(a float32) float32 {
 	v11 := FMA32(v10, v7, 0.49999994)
 	v12 := FMA32(v11, v7, 1)
 	v13 := FMA32(v12, v7, 1)
-	v14 := v5 + 1.2583166e+07
-	v15 := math.Float32bits(v14)
-	v16 := v15 >> 1
-	v17 := v16 << 23
-	v18 := math.Float32frombits(v17)
-	v19 := float32(v13 * v18)
-	v20 := v15 - v16
-	v21 := v20 << 23
-	v22 := math.Float32frombits(v21)
-	v23 := float32(v19 * v22)
-	v24 := a >= 0
-	v25 := choose[float32](v24, 1, v23)
-	v26 := v23 + 1
-	return float32(v25 / v26)
+	v14 := math.Float32bits(v4)
+	v15 := v14 << 23
+	v16 := math.Float32frombits(v15)
+	v17 := float32(v13 * v16)
+	v18 := float32(v17 * 1.2621775e-29)
+	v19 := a >= 0
+	v20 := choose[float32](v19, 1, v18)
+	v21 := v18 + 1
+	return float32(v20 / v21)
 }
 
 func logisticF32(dst, a, b, c unsafe.Pointer, n int) {
@@ -1530,92 +1525,72 @@ func Pow32(a, b float32) float32 {
 	v1 := math.Float64bits(v0)
 	v2 := v1 & 0x7fffffffffffffff
 	v3 := math.Float64frombits(v2)
-	v4 := v3 < 2.2250738585072014e-308
-	v5 := float64(v3 * 4.503599627370496e+15)
-	v6 := choose[float64](v4, v5, v3)
-	v7 := math.Float64bits(v6)
-	v8 := v7 + 0x8000000000000
-	v9 := v8 & 0xfffffffffffff
-	v10 := v9 + 0x3fe8000000000000
-	v11 := math.Float64frombits(v10)
-	v12 := v11 - 1
-	v13 := v11 + 1
-	v14 := float64(v12 / v13)
-	v15 := float64(v14 * v14)
-	v16 := math.FMA(0.13842565021257194, v15, 0.13173667908262876)
-	v17 := math.FMA(v16, v15, 0.15391108005193743)
-	v18 := math.FMA(v17, v15, 0.18181665989846382)
-	v19 := math.FMA(v18, v15, 0.2222222429473292)
-	v20 := math.FMA(v19, v15, 0.2857142855584126)
-	v21 := math.FMA(v20, v15, 0.4000000000005664)
-	v22 := math.FMA(v21, v15, 0.666666666666666)
-	v23 := math.FMA(v22, v15, -v12)
-	v24 := v8 >> 52
-	v25 := v24 | 0x4330000000000000
-	v26 := math.Float64frombits(v25)
-	v27 := choose[float64](v4, 4.503599627371571e+15, 4.503599627371519e+15)
-	v28 := v26 - v27
-	v29 := v3 < math.Float64frombits(0x7ff0000000000000)
-	v30 := choose[float64](v29, v28, v3)
-	v31 := v3 == 0
-	v32 := choose[float64](v31, math.Float64frombits(0xfff0000000000000), math.Float64frombits(0x7ff8000000000001))
-	v33 := v3 > 0
-	v34 := choose[float64](v33, v30, v32)
-	v35 := float64(v34 * 2.3190468138462996e-17)
-	v36 := math.FMA(v23, v14, v35)
-	v37 := v36 + v12
-	v38 := math.FMA(v34, 0.6931471805599453, v37)
-	v39 := float64(b)
-	v40 := float64(v39 * v38)
-	v41 := min(v40, 1100)
-	v42 := max(v41, -1100)
-	v43 := math.FMA(v42, 1.4426950408889634, 6.755399441055744e+15)
-	v44 := v43 - 6.755399441055744e+15
-	v45 := math.FMA(v44, -0.6931471805599453, v42)
-	v46 := math.FMA(v44, -2.3190468138462996e-17, v45)
-	v47 := math.FMA(2.5089184220552897e-08, v46, 2.763046541633888e-07)
-	v48 := math.FMA(v47, v46, 2.7557381678932574e-06)
-	v49 := math.FMA(v48, v46, 2.4801492790116458e-05)
-	v50 := math.FMA(v49, v46, 0.00019841269634335388)
-	v51 := math.FMA(v50, v46, 0.0013888888943659865)
-	v52 := math.FMA(v51, v46, 0.008333333333474852)
-	v53 := math.FMA(v52, v46, 0.04166666666652998)
-	v54 := math.FMA(v53, v46, 0.16666666666666474)
-	v55 := math.FMA(v54, v46, 0.5000000000000011)
-	v56 := math.FMA(v55, v46, 1)
-	v57 := math.FMA(v56, v46, 1)
-	v58 := v44 + 6.75539944105779e+15
-	v59 := math.Float64bits(v58)
-	v60 := v59 >> 1
-	v61 := v60 << 52
-	v62 := math.Float64frombits(v61)
-	v63 := float64(v57 * v62)
-	v64 := v59 - v60
-	v65 := v64 << 52
-	v66 := math.Float64frombits(v65)
-	v67 := float64(v63 * v66)
-	v68 := v3 == 1
-	v69 := choose[float64](v68, 1, v67)
-	v70 := v39 == 0
-	v71 := choose[float64](v70, 1, v69)
-	v72 := math.Float64bits(v71)
-	v73 := math.Float64bits(v0)
-	v74 := v73 & 0x8000000000000000
-	v75 := v72 | v74
-	v76 := math.Float64frombits(v75)
-	v77 := float64(v39 * 0.5)
-	v78 := math.Floor(v77)
-	v79 := v77 - v78
-	v80 := v79 == 0.5
-	v81 := choose[float64](v80, v76, v71)
-	v82 := v0 > math.Float64frombits(0xfff0000000000000)
-	v83 := choose[float64](v82, math.Float64frombits(0x7ff8000000000001), v71)
-	v84 := v0 < 0
-	v85 := choose[float64](v84, v83, v71)
-	v86 := math.Floor(v39)
-	v87 := v86 == v39
-	v88 := choose[float64](v87, v81, v85)
-	return float32(v88)
+	v4 := math.Float64bits(v3)
+	v5 := v4 + 0x95f619980c433
+	v6 := v5 & 0xfffffffffffff
+	v7 := v6 + 0x3fe6a09e667f3bcd
+	v8 := math.Float64frombits(v7)
+	v9 := v8 - 1
+	v10 := v8 + 1
+	v11 := float64(v9 / v10)
+	v12 := float64(v11 * v11)
+	v13 := math.FMA(0.22195308321368667, v12, 0.2623081892525388)
+	v14 := math.FMA(v13, v12, 0.3205988979753252)
+	v15 := math.FMA(v14, v12, 0.4121985831111324)
+	v16 := math.FMA(v15, v12, 0.5770780163555853)
+	v17 := math.FMA(v16, v12, 0.9617966939259756)
+	v18 := math.FMA(v17, v12, 2.8853900817779268)
+	v19 := v5 >> 52
+	v20 := v19 | 0x4330000000000000
+	v21 := math.Float64frombits(v20)
+	v22 := v21 - 4.503599627371519e+15
+	v23 := v3 < math.Float64frombits(0x7ff0000000000000)
+	v24 := choose[float64](v23, v22, v3)
+	v25 := v3 == 0
+	v26 := choose[float64](v25, math.Float64frombits(0xfff0000000000000), v24)
+	v27 := math.FMA(v18, v11, v26)
+	v28 := float64(b)
+	v29 := float64(v28 * v27)
+	v30 := max(v29, -200)
+	v31 := min(v30, 200)
+	v32 := v31 + 6.755399441056767e+15
+	v33 := v32 - 6.755399441056767e+15
+	v34 := v31 - v33
+	v35 := math.FMA(1.0178086009239699e-07, v34, 1.3215486790144307e-06)
+	v36 := math.FMA(v35, v34, 1.525273380405984e-05)
+	v37 := math.FMA(v36, v34, 0.0001540353039338161)
+	v38 := math.FMA(v37, v34, 0.0013333558146428443)
+	v39 := math.FMA(v38, v34, 0.009618129107628477)
+	v40 := math.FMA(v39, v34, 0.055504108664821576)
+	v41 := math.FMA(v40, v34, 0.2402265069591007)
+	v42 := math.FMA(v41, v34, 0.6931471805599453)
+	v43 := math.FMA(v42, v34, 1)
+	v44 := math.Float64bits(v32)
+	v45 := v44 << 52
+	v46 := math.Float64frombits(v45)
+	v47 := float64(v43 * v46)
+	v48 := v3 == 1
+	v49 := choose[float64](v48, 1, v47)
+	v50 := v28 == 0
+	v51 := choose[float64](v50, 1, v49)
+	v52 := math.Float64bits(v51)
+	v53 := math.Float64bits(v0)
+	v54 := v53 & 0x8000000000000000
+	v55 := v52 | v54
+	v56 := math.Float64frombits(v55)
+	v57 := float64(v28 * 0.5)
+	v58 := math.Floor(v57)
+	v59 := v57 - v58
+	v60 := v59 == 0.5
+	v61 := choose[float64](v60, v56, v51)
+	v62 := v0 > math.Float64frombits(0xfff0000000000000)
+	v63 := choose[float64](v62, math.Float64frombits(0x7ff8000000000001), v51)
+	v64 := v0 < 0
+	v65 := choose[float64](v64, v63, v51)
+	v66 := math.Floor(v28)
+	v67 := v66 == v28
+	v68 := choose[float64](v67, v61, v65)
+	return float32(v68)
 }
 
 func powF32VV(dst, a, b, c unsafe.Pointer, n int) {
@@ -2185,9 +2160,9 @@ func Logistic64(a float64) float64 {
 	v0 := math.Float64bits(a)
 	v1 := v0 | 0x8000000000000000
 	v2 := math.Float64frombits(v1)
-	v3 := max(v2, -1100)
-	v4 := math.FMA(v3, 1.4426950408889634, 6.755399441055744e+15)
-	v5 := v4 - 6.755399441055744e+15
+	v3 := max(v2, -750)
+	v4 := math.FMA(v3, 1.4426950408889634, 6.755399441056863e+15)
+	v5 := v4 - 6.755399441056863e+15
 	v6 := math.FMA(v5, -0.6931471805599453, v3)
 	v7 := math.FMA(v5, -2.3190468138462996e-17, v6)
 	v8 := math.FMA(2.5089184220552897e-08, v7, 2.763046541633888e-07)
@@ -2201,20 +2176,15 @@ func Logistic64(a float64) float64 {
 	v16 := math.FMA(v15, v7, 0.5000000000000011)
 	v17 := math.FMA(v16, v7, 1)
 	v18 := math.FMA(v17, v7, 1)
-	v19 := v5 + 6.75539944105779e+15
-	v20 := math.Float64bits(v19)
-	v21 := v20 >> 1
-	v22 := v21 << 52
-	v23 := math.Float64frombits(v22)
-	v24 := float64(v18 * v23)
-	v25 := v20 - v21
-	v26 := v25 << 52
-	v27 := math.Float64frombits(v26)
-	v28 := float64(v24 * v27)
-	v29 := a >= 0
-	v30 := choose[float64](v29, 1, v28)
-	v31 := v28 + 1
-	return float64(v30 / v31)
+	v19 := math.Float64bits(v4)
+	v20 := v19 << 52
+	v21 := math.Float64frombits(v20)
+	v22 := float64(v18 * v21)
+	v23 := float64(v22 * 1.262177448353619e-29)
+	v24 := a >= 0
+	v25 := choose[float64](v24, 1, v23)
+	v26 := v23 + 1
+	return float64(v25 / v26)
 }
 
 func logisticF64(dst, a, b, c unsafe.Pointer, n int) {
@@ -2628,75 +2598,55 @@ func Cbrt32(a float32) float32 {
 	v1 := v0 & 0x7fffffff
 	v2 := math.Float32frombits(v1)
 	v3 := float64(v2)
-	v4 := v3 < 2.2250738585072014e-308
-	v5 := float64(v3 * 4.503599627370496e+15)
-	v6 := choose[float64](v4, v5, v3)
-	v7 := math.Float64bits(v6)
-	v8 := v7 + 0x8000000000000
-	v9 := v8 & 0xfffffffffffff
-	v10 := v9 + 0x3fe8000000000000
-	v11 := math.Float64frombits(v10)
-	v12 := v11 - 1
-	v13 := v11 + 1
-	v14 := float64(v12 / v13)
-	v15 := float64(v14 * v14)
-	v16 := math.FMA(0.13842565021257194, v15, 0.13173667908262876)
-	v17 := math.FMA(v16, v15, 0.15391108005193743)
-	v18 := math.FMA(v17, v15, 0.18181665989846382)
-	v19 := math.FMA(v18, v15, 0.2222222429473292)
-	v20 := math.FMA(v19, v15, 0.2857142855584126)
-	v21 := math.FMA(v20, v15, 0.4000000000005664)
-	v22 := math.FMA(v21, v15, 0.666666666666666)
-	v23 := math.FMA(v22, v15, -v12)
-	v24 := v8 >> 52
-	v25 := v24 | 0x4330000000000000
-	v26 := math.Float64frombits(v25)
-	v27 := choose[float64](v4, 4.503599627371571e+15, 4.503599627371519e+15)
-	v28 := v26 - v27
-	v29 := v3 < math.Float64frombits(0x7ff0000000000000)
-	v30 := choose[float64](v29, v28, v3)
-	v31 := v3 == 0
-	v32 := choose[float64](v31, math.Float64frombits(0xfff0000000000000), math.Float64frombits(0x7ff8000000000001))
-	v33 := v3 > 0
-	v34 := choose[float64](v33, v30, v32)
-	v35 := float64(v34 * 2.3190468138462996e-17)
-	v36 := math.FMA(v23, v14, v35)
-	v37 := v36 + v12
-	v38 := math.FMA(v34, 0.6931471805599453, v37)
-	v39 := float64(v38 * 0.3333333333333333)
-	v40 := min(v39, 1100)
-	v41 := max(v40, -1100)
-	v42 := math.FMA(v41, 1.4426950408889634, 6.755399441055744e+15)
-	v43 := v42 - 6.755399441055744e+15
-	v44 := math.FMA(v43, -0.6931471805599453, v41)
-	v45 := math.FMA(v43, -2.3190468138462996e-17, v44)
-	v46 := math.FMA(2.5089184220552897e-08, v45, 2.763046541633888e-07)
-	v47 := math.FMA(v46, v45, 2.7557381678932574e-06)
-	v48 := math.FMA(v47, v45, 2.4801492790116458e-05)
-	v49 := math.FMA(v48, v45, 0.00019841269634335388)
-	v50 := math.FMA(v49, v45, 0.0013888888943659865)
-	v51 := math.FMA(v50, v45, 0.008333333333474852)
-	v52 := math.FMA(v51, v45, 0.04166666666652998)
-	v53 := math.FMA(v52, v45, 0.16666666666666474)
-	v54 := math.FMA(v53, v45, 0.5000000000000011)
-	v55 := math.FMA(v54, v45, 1)
-	v56 := math.FMA(v55, v45, 1)
-	v57 := v43 + 6.75539944105779e+15
-	v58 := math.Float64bits(v57)
-	v59 := v58 >> 1
-	v60 := v59 << 52
-	v61 := math.Float64frombits(v60)
-	v62 := float64(v56 * v61)
-	v63 := v58 - v59
-	v64 := v63 << 52
-	v65 := math.Float64frombits(v64)
-	v66 := float64(v62 * v65)
-	v67 := float32(v66)
-	v68 := math.Float32bits(v67)
-	v69 := math.Float32bits(a)
-	v70 := v69 & 0x80000000
-	v71 := v68 | v70
-	return math.Float32frombits(v71)
+	v4 := math.Float64bits(v3)
+	v5 := v4 + 0x95f619980c433
+	v6 := v5 & 0xfffffffffffff
+	v7 := v6 + 0x3fe6a09e667f3bcd
+	v8 := math.Float64frombits(v7)
+	v9 := v8 - 1
+	v10 := v8 + 1
+	v11 := float64(v9 / v10)
+	v12 := float64(v11 * v11)
+	v13 := math.FMA(0.22195308321368667, v12, 0.2623081892525388)
+	v14 := math.FMA(v13, v12, 0.3205988979753252)
+	v15 := math.FMA(v14, v12, 0.4121985831111324)
+	v16 := math.FMA(v15, v12, 0.5770780163555853)
+	v17 := math.FMA(v16, v12, 0.9617966939259756)
+	v18 := math.FMA(v17, v12, 2.8853900817779268)
+	v19 := v5 >> 52
+	v20 := v19 | 0x4330000000000000
+	v21 := math.Float64frombits(v20)
+	v22 := v21 - 4.503599627371519e+15
+	v23 := v3 < math.Float64frombits(0x7ff0000000000000)
+	v24 := choose[float64](v23, v22, v3)
+	v25 := v3 == 0
+	v26 := choose[float64](v25, math.Float64frombits(0xfff0000000000000), v24)
+	v27 := math.FMA(v18, v11, v26)
+	v28 := float64(v27 * 0.3333333333333333)
+	v29 := max(v28, -200)
+	v30 := min(v29, 200)
+	v31 := v30 + 6.755399441056767e+15
+	v32 := v31 - 6.755399441056767e+15
+	v33 := v30 - v32
+	v34 := math.FMA(1.0178086009239699e-07, v33, 1.3215486790144307e-06)
+	v35 := math.FMA(v34, v33, 1.525273380405984e-05)
+	v36 := math.FMA(v35, v33, 0.0001540353039338161)
+	v37 := math.FMA(v36, v33, 0.0013333558146428443)
+	v38 := math.FMA(v37, v33, 0.009618129107628477)
+	v39 := math.FMA(v38, v33, 0.055504108664821576)
+	v40 := math.FMA(v39, v33, 0.2402265069591007)
+	v41 := math.FMA(v40, v33, 0.6931471805599453)
+	v42 := math.FMA(v41, v33, 1)
+	v43 := math.Float64bits(v31)
+	v44 := v43 << 52
+	v45 := math.Float64frombits(v44)
+	v46 := float64(v42 * v45)
+	v47 := float32(v46)
+	v48 := math.Float32bits(v47)
+	v49 := math.Float32bits(a)
+	v50 := v49 & 0x80000000
+	v51 := v48 | v50
+	return math.Float32frombits(v51)
 }
 
 func cbrtF32(dst, a, b, c unsafe.Pointer, n int) {

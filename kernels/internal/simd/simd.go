@@ -10,7 +10,8 @@
 // Arithmetic, square roots and conversions are correctly rounded. The other
 // functions keep within these errors, in units in the last place:
 //
-//	atan2, cbrt, f32 pow  0.501
+//	atan2, cbrt           0.501
+//	f32 pow               0.51
 //	exp, f64 pow          1
 //	log, log1p            1.5
 //	expm1, erf, sin, cos  2

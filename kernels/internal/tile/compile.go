@@ -56,6 +56,8 @@ type compiler struct {
 	varying extent
 	// hoists says to compute invariant values once.
 	hoists bool
+	// partial says that tiles may have any size up to the greatest.
+	partial bool
 
 	registers slab[register]
 
@@ -134,8 +136,6 @@ func (c *compiler) value(n *node) *register {
 		r = c.index(n)
 	case kernel.Reduce:
 		r = c.total(n)
-	case kernel.Accumulated:
-		r = c.accumulators(n)
 	case kernel.Apply:
 		var args arguments
 		for i, arg := range n.operands() {

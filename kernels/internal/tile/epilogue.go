@@ -1,6 +1,7 @@
 package tile
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/amber/amber/internal/format/ir"
@@ -9,77 +10,82 @@ import (
 
 // An Epilogue finishes blocks of a product while they are hot. It sees the result as a matrix.
 type Epilogue struct {
-	rows, cols []axis
-	size       int
-	// Blocks of many rows go through tall in strips, and others through wide.
-	tall, wide *machine
+	*machine
+	rowAxes, colAxes []axis
+	accumulators     *view
+	// stride is the elements between two rows of accumulators.
+	stride int
 }
 
-// Compile binds what is left of a draft. rowAxes and colAxes list the axes of
-// the result that number the rows and the columns, outermost first.
-func (d *Draft) Compile(rowAxes, colAxes []int) *Epilogue {
-	stores := d.stores
-	axes, uses, room := axesOf(d.shape), usesOf(stores), capacity(stores)
-	e := &Epilogue{rows: merged(ir.Pick(axes, rowAxes), uses), cols: merged(ir.Pick(axes, colAxes), uses), size: d.front.dtype.Size()}
-	compile := func(width int) *machine {
-		rows, cols := innermost(e.rows), innermost(e.cols)
-		cols.Size = min(cols.Size, width)
-		rows.Size = min(rows.Size, room/cols.Size)
-		c := newCompiler(d.isa, tiling{rows: whole([]axis{rows}), cols: whole([]axis{cols})}, stores)
-		c.store(c.value(stores[0].node), stores[0].view)
-		return c.finish()
+// Blocks describes those that an epilogue is given.
+type Blocks struct {
+	// RowAxes and ColAxes list the axes of the result that number the rows and the columns, outermost first.
+	RowAxes, ColAxes []int
+	// A block is usually Width columns wide. Its rows of accumulators are Stride elements apart.
+	Width, Stride int
+}
+
+// Compile binds what is left of a draft. Tiles are as wide as a block if they can be, since
+// one loop then covers a whole tile wherever its rows are adjacent.
+func (d *Draft) Compile(b Blocks) *Epilogue {
+	axes, uses, room := axesOf(d.shape), usesOf(d.stores), capacity(d.stores)
+	e := &Epilogue{rowAxes: merged(ir.Pick(axes, b.RowAxes), uses), colAxes: merged(ir.Pick(axes, b.ColAxes), uses), stride: b.Stride}
+	row, col := innermost(e.rowAxes), innermost(e.colAxes)
+	width := min(col.Size, b.Width)
+	width = kernel.CeilDiv(width, kernel.CeilDiv(width, 2*room))
+	if crosses := func(u use) bool { return abs(u.stride(col)) > 1 }; row.Size > 1 && slices.ContainsFunc(uses, crosses) {
+		width = min(width, stripColumns) // a transposition needs many rows
 	}
-	e.wide = compile(room)
-	if e.tall = e.wide; e.wide.cols > stripColumns && len(e.rows) > 0 {
-		e.tall = compile(stripColumns)
+
+	strides := make([]int, len(d.shape))
+	for i, a := range e.rowAxes {
+		strides[a.ID] = b.Stride * count(e.rowAxes[i+1:])
 	}
+	if col != noAxis {
+		strides[col.ID] = 1
+	}
+	e.accumulators = &view{space: staged, strides: strides}
+	d.front.operation = operation{kind: kernel.Load, dtype: d.front.dtype, view: e.accumulators}
+
+	// What is the same for all rows is computed once for each strip of columns. A tile may start at any row.
+	t := tiling{rows: chunked(row, kernel.CeilDiv(room, width)), cols: whole([]axis{{Size: width, ID: col.ID}})}
+	t.rows.outer = e.rowAxes
+	c := newCompiler(d.isa, t, d.stores)
+	c.hoists = width < fewColumns && row.Size > 1 || width <= stripColumns && t.rows.chunks >= manyTiles
+	c.partial = true
+	c.store(c.value(d.stores[0].node), d.stores[0].view)
+	e.machine = c.finish()
 	return e
 }
 
-// accumulatorPort is the view of the port that Finish points at the accumulators.
-var accumulatorPort = &view{space: numbers}
-
-func (c *compiler) accumulators(n *node) *register {
-	r, _ := c.port(accumulatorPort, n.dtype.Size())
-	if r.extent = c.varying; r.extent&perRow != 0 {
-		r.pitch = givenPitch
-	}
-	if r.extent == perRow { // its rows are not adjacent
-		r = c.emit(instr{step: step{loop: mover(r.size), extent: perRow}, dst: c.newSlot(perRow, r.size), args: arguments{r},
-			complete: func(s *step) { s.extent = rowByRow }}, 1)
-	}
-	return r
-}
-
-// Finish stores the block of rows x cols results that starts at (row, col). Its accumulators start at acc,
-// with stride elements from row to row. They are only read, and may lie in the output itself, but not on the stack.
-func (e *Epilogue) Finish(t *kernel.Thread, acc unsafe.Pointer, stride, row, rows, col, cols int) {
-	m := e.wide
-	if rows >= fewColumns && cols < 4*stripColumns {
-		m = e.tall
-	}
+// Finish stores the block of rows x cols results that starts at (row, col). Its
+// accumulators start at acc. They may be the output itself, but not on the stack.
+func (e *Epilogue) Finish(t *kernel.Thread, acc unsafe.Pointer, row, rows, col, cols int) {
 	mark := t.Mark()
 	var f frame
-	m.start(&f, t, 0)
-	f.pitch = stride * e.size
-	cursors := m.cursors(&f)
-	for r := 0; r < rows; {
-		height := min(rows-r, m.rows, leftInAxis(e.rows, row+r))
-		for c := 0; c < cols; {
-			width := min(cols-c, m.cols, leftInAxis(e.cols, col+c))
-			m.locate(&f, t)
-			for i, port := range m.ports {
-				if port.view == accumulatorPort {
-					cursors[i] = int64(uintptr(acc)) + int64((r*stride+c)*e.size)
+	e.start(&f, t, 0)
+	cursors := e.cursors(&f)
+	for c := 0; c < cols; {
+		width := min(cols-c, e.cols, leftInAxis(e.colAxes, col+c))
+		for r := 0; r < rows; {
+			height := min(rows-r, e.rows, leftInAxis(e.rowAxes, row+r))
+			e.locate(&f, t)
+			for i, port := range e.ports {
+				if port.view == e.accumulators {
+					cursors[i] = int64(uintptr(acc)) + int64((r*e.stride+c)*port.size)
 				} else {
-					cursors[i] += int64((offsetOf(port.view, e.rows, row+r) + offsetOf(port.view, e.cols, col+c)) * port.size)
+					cursors[i] += int64((offsetOf(port.view, e.rowAxes, row+r) + offsetOf(port.view, e.colAxes, col+c)) * port.size)
 				}
 			}
-			m.resize(&f, height, width)
-			f.run(m.each)
-			c += width
+			if r == 0 && len(e.once) > 0 {
+				e.resize(&f, min(rows, e.rows), width)
+				f.run(e.once)
+			}
+			e.resize(&f, height, width)
+			f.run(e.each)
+			r += height
 		}
-		r += height
+		c += width
 	}
 	t.Release(mark)
 }

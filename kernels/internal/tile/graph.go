@@ -57,7 +57,7 @@ const (
 	inputs space = iota
 	outputs
 	shared
-	// staged is scratch memory that a staging gives to each task.
+	// staged is scratch memory whose address the caller supplies.
 	staged
 	// numbers is no memory: the element numbers are the values.
 	numbers

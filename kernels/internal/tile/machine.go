@@ -1,7 +1,6 @@
 package tile
 
 import (
-	"math"
 	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
@@ -55,9 +54,6 @@ type operand struct {
 	pitch int
 }
 
-// givenPitch stands for frame.pitch.
-const givenPitch = math.MinInt
-
 type stepKind uint8
 
 const (
@@ -92,7 +88,6 @@ type frame struct {
 	// counts holds the elements in each extent of this tile, or 0 if they must be taken row by row.
 	counts [rowByRow + 1]int
 	short  extent
-	pitch  int
 }
 
 // start gives f scratch memory, with room for some ints at its end.
@@ -169,7 +164,7 @@ func (f *frame) runMatrix(s *step) {
 	switch s.kind {
 	case applyLoop:
 		c, loop := f.at(&s.c), s.loop
-		dstPitch, aPitch, bPitch, cPitch := s.dst.pitch, f.pitchOf(&s.a), f.pitchOf(&s.b), f.pitchOf(&s.c)
+		dstPitch, aPitch, bPitch, cPitch := s.dst.pitch, s.a.pitch, s.b.pitch, s.c.pitch
 		rows, cols = f.counts[perRow], f.counts[perColumn]
 		for r := range rows {
 			loop(unsafe.Add(dst, r*dstPitch), unsafe.Add(a, r*aPitch), unsafe.Add(b, r*bPitch), unsafe.Add(c, r*cPitch), cols)
@@ -183,11 +178,4 @@ func (f *frame) runMatrix(s *step) {
 	case foldColumns:
 		s.folder.down(dst, matrix{a, s.a.pitch}, matrix{b, cols * s.folder.size}, rows, cols)
 	}
-}
-
-func (f *frame) pitchOf(o *operand) int {
-	if o.pitch == givenPitch {
-		return f.pitch
-	}
-	return o.pitch
 }

@@ -74,8 +74,8 @@ func partTiling(j job, reductions []*node, down bool) (t tiling, ok bool) {
 		return tiling{rows: rows, cols: cut(colAxes, room/rows.extent()), down: down, runTiles: longestRun}, true
 	case !down:
 		return tiling{rows: cut(j.kept, 1), cols: chunked(j.reduced[0], blockLength), runTiles: 1}, true
-	case count(j.kept) <= fewColumns:
-		return tiling{rows: chunked(j.reduced[0], blockLength), cols: whole(j.kept), down: true, runTiles: 1}, true
+	case count(j.kept) <= fewColumns || innermost(j.kept).Size <= fewColumns && count(j.reduced) >= 4*lanes:
+		return tiling{rows: chunked(j.reduced[0], blockLength), cols: cut(j.kept, innermost(j.kept).Size), down: true, runTiles: 1}, true
 	}
 	// Each row of the accumulators is a lane.
 	cols := cut(j.kept, 2*room/lanes)

@@ -64,7 +64,7 @@ func (g *graph) simplify(n *operation) *node {
 	return nil
 }
 
-// power has the exponents for which plain arithmetic is as exact as pow.
+// power has the exponents for which plain arithmetic is within the accuracy of pow.
 func (g *graph) power(x *node, exponent float64) *node {
 	switch exponent {
 	case 1:
@@ -74,7 +74,28 @@ func (g *graph) power(x *node, exponent float64) *node {
 	case -1:
 		return g.apply(ir.OpDiv, g.integer(x.dtype, 1), x)
 	}
+	if x.dtype.Size() < 4 { // it is computed in f32, and rounded once
+		return nil
+	}
+	switch exponent {
+	case 3:
+		return g.apply(ir.OpMul, g.apply(ir.OpMul, x, x), x)
+	case 0.5:
+		return g.apply(ir.OpSqrt, g.asRadicand(x))
+	case -0.5:
+		return g.apply(ir.OpRsqrt, g.asRadicand(x))
+	case 1.5:
+		return g.apply(ir.OpMul, g.power(x, 0.5), g.asRadicand(x))
+	case -1.5:
+		return g.apply(ir.OpDiv, g.power(x, -0.5), g.asRadicand(x))
+	}
 	return nil
+}
+
+// asRadicand drops the signs of -0 and of minus infinity, as pow does and sqrt does not.
+func (g *graph) asRadicand(x *node) *node {
+	infinity := func(sign int) *node { return g.literal(x.dtype, element{scalar.FromFloat(x.dtype, math.Inf(sign))}) }
+	return g.apply(ir.OpSelect, g.compare(ir.EQ, x, infinity(-1)), infinity(1), g.apply(ir.OpAdd, x, g.integer(x.dtype, 0)))
 }
 
 // complexExp works on the parts of a c64 in f64, whose range and digits let the plain formula serve.

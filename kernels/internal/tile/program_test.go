@@ -271,11 +271,11 @@ func TestRandomEpiloguesMatchANaiveEvaluator(t *testing.T) {
 			scalar.Put(dtype, accumulated, i, scalar.FromInt(dtype, int64(i*7)))
 		}
 		got := kerneltest.Run(t, func(env *kernel.Env) kernel.Kernel {
-			e := NewDraft(env, &s.Program, tensor.I64).Compile(axes[:split], axes[split:])
+			e := NewDraft(env, &s.Program, tensor.I64).Compile(Blocks{axes[:split], axes[split:], width, cols + 3})
 			return kernel.Kernel{Run: func(t *kernel.Thread) {
 				for row := 0; row < rows; row += height {
 					for col := 0; col < cols; col += width {
-						e.Finish(t, raw.Pointer(acc[row*(cols+3)+col:]), cols+3, row, min(height, rows-row), col, min(width, cols-col))
+						e.Finish(t, raw.Pointer(acc[row*(cols+3)+col:]), row, min(height, rows-row), col, min(width, cols-col))
 					}
 				}
 			}}

@@ -213,3 +213,26 @@ func TestHugeSumsKeepTheOrderInLittleMemory(t *testing.T) {
 	mostPartials = 1
 	require.Equal(t, want, kerneltest.Run(t, s.bind, nil, s.out...))
 }
+
+func TestPowersByRootsAgreeWithPow(t *testing.T) {
+	for _, exponent := range []float64{3, 0.5, -0.5, 1.5, -1.5} {
+		s := newSketch(0, len(samples(tensor.F32)))
+		x := s.load(tensor.F32)
+		s.in[0] = pack(tensor.F32, samples(tensor.F32))
+		s.store(s.with(ir.OpPow, x, exponent))
+		k, thread := s.bind(&kernel.Env{}), &kernel.Thread{}
+		thread.In, thread.Out = s.in, [][]byte{raw.Alloc(s.out[0])}
+		thread.Run(&k)
+		for i, got := range raw.As[float32](thread.Out[0]) {
+			base := float64(raw.As[float32](s.in[0])[i])
+			want := float32(math.Pow(base, exponent))
+			if math.IsInf(base, -1) && exponent != 3 { // package math takes a square root
+				want = float32(math.Pow(-base, exponent))
+			} else if base == 0 && exponent != 3 {
+				want = float32(math.Pow(0, exponent))
+			}
+			places := int64(math.Float32bits(got)) - int64(math.Float32bits(want))
+			require.True(t, max(places, -places) <= 2 || math.IsNaN(float64(got)) && math.IsNaN(float64(want)), "%g^%g = %g", base, exponent, got)
+		}
+	}
+}

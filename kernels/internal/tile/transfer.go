@@ -90,9 +90,6 @@ func (c *compiler) load(v *view, size int) *register {
 
 // store writes r through a view. If it can, it has the step that computes r write there instead.
 func (c *compiler) store(r *register, v *view) {
-	if r.pitch == givenPitch {
-		r = c.move(r)
-	}
 	to, direct := c.port(v, r.size)
 	to.invariant = false
 	if direct && r.extent == to.extent && r.slot && !r.pinned && !r.lasting {
@@ -179,7 +176,7 @@ func (c *compiler) completeCopy(s *step, size int, to, from layout) {
 }
 
 // shuffles reports whether copies are repeated enough to be worth planning as shuffles.
-func (c *compiler) shuffles() bool { return c.rows.tiles()*c.cols.tiles() >= manyTiles }
+func (c *compiler) shuffles() bool { return !c.partial && c.rows.tiles()*c.cols.tiles() >= manyTiles }
 
 // isFineGrained reports whether a layout has no long runs of adjacent elements.
 func (c *compiler) isFineGrained(l layout) bool {

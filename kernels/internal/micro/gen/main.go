@@ -67,13 +67,18 @@ func (f family) generate(pkg *vasm.Package, target vasm.Target) string {
 		}
 		return "byType{" + strings.Join(entries, ", ") + "}"
 	}
+	var across []storage
+	if f.lane.IsFloat() {
+		across = f.channels
+	}
 	lanes := target.Lanes(f.lane)
 	fields := []string{
 		fmt.Sprintf("%s, %s, %d, %d", f.operand, f.sum, lanes, lanes*tileVectors(target)),
-		add("multiply", block, multiply), byType("vector", f.vectors, vector), byType("channelwise", f.channels, channelwise), "nil", "nil",
+		add("multiply", block, multiply), byType("vector", f.vectors, vector), byType("transposed", across, transposed),
+		byType("channelwise", f.channels, channelwise), "nil", "nil",
 	}
 	if f.operand == "i32" {
-		fields[5] = add("rescale", rescaling, rescale)
+		fields[6] = add("rescale", rescaling, rescale)
 	}
 	if f.lane == vasm.F32 {
 		var entries []string
@@ -82,7 +87,7 @@ func (f family) generate(pkg *vasm.Package, target vasm.Target) string {
 				add(fmt.Sprint("spread", side), patch, func(r *routine) { spread(r, side) }),
 				add(fmt.Sprint("gather", side), patch, func(r *routine) { gather(r, side) })))
 		}
-		fields[4] = "map[int]transforms{" + strings.Join(entries, ", ") + "}"
+		fields[5] = "map[int]transforms{" + strings.Join(entries, ", ") + "}"
 	}
 	return fmt.Sprintf("var set%s%s = Set{\n\t%s,\n}\n", f.name, target, strings.Join(fields, ",\n\t"))
 }

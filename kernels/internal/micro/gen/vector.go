@@ -93,3 +93,10 @@ func (r *routine) mulAddStored(sum vasm.Vec, stored storage, row vasm.Reg, vecto
 		r.mulAdd(sum, stored.load(r, at), x)
 	}
 }
+
+func (r *routine) loadStored(stored storage, at vasm.Mem) vasm.Vec {
+	if stored.load == nil {
+		return r.Load(at)
+	}
+	return stored.load(r, at)
+}

@@ -66,7 +66,7 @@ func (a *assembler) resolve(n *node) *node {
 // latency and share the loads of constants, but take registers and code.
 func (a *assembler) unroll() int {
 	const (
-		spare     = 4   // registers for constants, and for steps of several instructions
+		spare     = 3   // registers for constants, and for steps of several instructions
 		mostSteps = 400 // in one pass of the loop
 	)
 	vectors := 2
@@ -77,7 +77,7 @@ func (a *assembler) unroll() int {
 		vectors = 4
 	}
 	for vectors > 1 && (vectors*a.pressure()+spare > a.Vectors() || vectors*len(a.steps) > mostSteps) {
-		vectors /= 2
+		vectors--
 	}
 	return vectors
 }

@@ -31,13 +31,29 @@ func exp(x *node) *node { return expBelowOverflow(x.atMost(beyondExp(x))) }
 func expBelowOverflow(x *node) *node {
 	// On AVX-512, scale gives 0 for any very low n, and so needs no bound.
 	n, r := reduceExp(x.atLeast(-beyondExp(x)).orOnAVX512(x))
-	return r.polynomial(byType(x,
+	return expReduced(r).scale(n)
+}
+
+// expOfNegative is exp in fewer steps, for an x that is not positive. The power of two
+// is made larger by a constant, so that it is normal, and the result is rounded once.
+func expOfNegative(x *node) *node {
+	const lift = 96
+	high, low := ln2(x)
+	x = x.atLeast(byType(x, -110.0, -750.0))
+	shifter := x.shifter() + float64(x.bias()+lift)
+	shifted := x.mulAdd(math.Log2E, shifter)
+	n := shifted.sub(shifter)
+	return expReduced(n.mulAdd(-low, n.mulAdd(-high, x))).mul(powerOfTwo(x.t, shifted.bits())).mul(math.Ldexp(1, -lift))
+}
+
+func expReduced(r *node) *node {
+	return r.polynomial(byType(r,
 		[]float64{1, 1, 0.49999994, 0.16666523, 0.04166819, 0.008368664, 0.0013831278},
 		[]float64{
 			1, 1, 0.5000000000000011, 0.16666666666666474, 0.04166666666652998, 0.008333333333474852,
 			0.0013888888943659865, 0.00019841269634335388, 2.4801492790116458e-05, 2.7557381678932574e-06,
 			2.763046541633888e-07, 2.5089184220552897e-08,
-		})...).scale(n)
+		})...)
 }
 
 // expm1 is 2ⁿ·(expm1(r) + 1 - 2⁻ⁿ). Below -40 it is -1.
@@ -55,7 +71,7 @@ func expm1(x *node) *node {
 
 // logistic takes the exponential of -|x|, which cannot overflow.
 func logistic(x *node) *node {
-	e := expBelowOverflow(x.bits().or(x.signBit()).as(x.t))
+	e := expOfNegative(x.bits().or(x.signBit()).as(x.t))
 	return x.is(vasm.GE, 0).choose(1, e).div(e.add(1))
 }
 

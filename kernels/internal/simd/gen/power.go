@@ -10,7 +10,7 @@ import (
 func pow(base *node, exponent operand) *node {
 	x, y := base.to(vasm.F64), base.like(exponent).to(vasm.F64)
 	magnitude := x.abs()
-	power := byType(base, exp(y.mul(log(magnitude))), widePow(magnitude, y))
+	power := byType(base, shortExp2(y.mul(shortLog2(magnitude))), widePow(magnitude, y))
 	power = magnitude.is(vasm.EQ, 1).choose(1, power)
 	power = y.is(vasm.EQ, 0).choose(1, power)
 
@@ -22,7 +22,36 @@ func pow(base *node, exponent operand) *node {
 
 // cbrt takes an f32, and works in f64.
 func cbrt(x *node) *node {
-	return exp(log(x.abs().to(vasm.F64)).mul(1.0 / 3)).to(vasm.F32).withSignOf(x)
+	return shortExp2(shortLog2(x.abs().to(vasm.F64)).mul(1.0 / 3)).to(vasm.F32).withSignOf(x)
+}
+
+// shortLog2 gives 39 bits of the logarithm of an f32 that is not negative. As an f64, that is never subnormal.
+func shortLog2(x *node) *node {
+	const width, bias = 52, 1023
+	least := vasm.FloatBits(vasm.F64, math.Sqrt2/2)
+	shifted := x.bits().add(vasm.FloatBits(vasm.F64, 1) - least)
+	m := shifted.and(uint64(1)<<width - 1).add(least).as(vasm.F64)
+	e := shifted.shiftRight(width).or(vasm.FloatBits(vasm.F64, 1<<width)).as(vasm.F64).sub(float64(1<<width + bias))
+	e = x.is(vasm.EQ, 0).choose(math.Inf(-1), x.is(vasm.LT, math.Inf(1)).choose(e, x))
+
+	var taylor []float64
+	for k := 1.0; k <= 13; k += 2 {
+		taylor = append(taylor, 2*math.Log2E/k)
+	}
+	s := m.sub(1).div(m.add(1))
+	return s.mul(s).polynomial(taylor...).mulAdd(s, e)
+}
+
+// shortExp2 gives 36 bits of a power of two, as far as the range of an f32 goes.
+func shortExp2(x *node) *node {
+	x = x.atLeast(-200).atMost(200)
+	shifter := x.shifter() + float64(x.bias())
+	shifted := x.add(shifter)
+	taylor := []float64{1}
+	for k := 1.0; k <= 9; k++ {
+		taylor = append(taylor, taylor[len(taylor)-1]*math.Ln2/k)
+	}
+	return x.sub(shifted.sub(shifter)).polynomial(taylor...).mul(powerOfTwo(x.t, shifted.bits()))
 }
 
 // ln2High is short enough for its product with any exponent to be exact.
