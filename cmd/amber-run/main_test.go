@@ -15,6 +15,6 @@ func TestLinksNeitherImportersNorTools(t *testing.T) {
 	packages := strings.Fields(string(out))
 	require.Contains(t, packages, "github.com/amber/amber/vm")
 	for _, name := range packages {
-		assert.NotRegexp(t, `amber/(encoder|fuzz|internal/format/asm)|google/pprof|progressbar`, name)
+		assert.NotRegexp(t, `amber/(encoder|fuzz|internal/format/asm|internal/app/serve)|google/pprof|progressbar|grpc|prometheus|^net/http$`, name)
 	}
 }

@@ -35,12 +35,10 @@ type usageError struct{ error }
 // Usagef returns an error that makes the command exit with status 2.
 func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// Main runs a command with the process's arguments, and returns the exit status.
+// Main runs a command with the process's arguments, and returns the exit status. A signal interrupts it.
 func Main(root *cobra.Command) int {
 	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	defer stop()
-	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
-
 	done := make(chan error, 1)
 	go func() { done <- execute(ctx, root) }()
 	var err error
@@ -53,6 +51,17 @@ func Main(root *cobra.Command) int {
 		}
 		err = errInterrupted
 	}
+	return exitStatus(root, err)
+}
+
+// MainOfServer is Main for a command that a signal asks to finish its work. A second signal ends it at once.
+func MainOfServer(root *cobra.Command) int {
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
+	context.AfterFunc(ctx, stop)
+	return exitStatus(root, execute(ctx, root))
+}
+
+func exitStatus(root *cobra.Command, err error) int {
 	if err == nil {
 		return 0
 	}
@@ -86,6 +95,7 @@ func execute(ctx context.Context, root *cobra.Command) (err error) {
 			err = fmt.Errorf("internal error, please report it: %v\n%s", r, debug.Stack())
 		}
 	}()
+	root.Version, root.SilenceErrors, root.SilenceUsage = Version(), true, true
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	cmd, err := root.ExecuteContextC(ctx)
