@@ -142,3 +142,8 @@ func (x Array) TopK(axis int, k ir.Size, descending bool) (values, positions Arr
 	positions = x.of(found).Move(-1, axis)
 	return x.TakeAlong(axis, positions), positions.To(tensor.I64)
 }
+
+// CompareWeakly tests a relation in the order that Sort uses.
+func (x Array) CompareWeakly(direction ir.Direction, y Array) Array {
+	return pointwise(ir.OpCompare, &ir.Compare{Direction: direction, Total: x.DType.IsFloat()}, x.sortKey(), y.sortKey())
+}

@@ -234,3 +234,15 @@ func Range(b *ir.Builder, n ir.Size) Array { return Array{b.Iota(tensor.I64, []i
 
 // Positions returns the i64 Array of x's shape that counts along an axis.
 func (x Array) Positions(axis int) Array { return x.of(x.B.Iota(tensor.I64, x.Sizes(), x.Axis(axis))) }
+
+// SizeVector returns the sizes as an i64 vector, in which Builder.SizesOf finds the static ones again.
+func SizeVector(b *ir.Builder, sizes []ir.Size) Array {
+	if len(sizes) == 0 {
+		return Of(b, b.Ints(tensor.I64))
+	}
+	parts := make([]Array, len(sizes))
+	for i, size := range sizes {
+		parts[i] = Scalar(b, tensor.I64, size).Expand(ir.Static(1))
+	}
+	return Concat(0, parts...)
+}

@@ -47,7 +47,10 @@ func prune(r *ir.Region, effects ir.Effects, used map[*ir.Value]bool) {
 // isLiteral reports whether v is a constant or a splat of one, which the source may write as a single op.
 // A weight is none: it must stay apart from its equals, so that it can be replaced alone.
 func isLiteral(v *ir.Value) bool {
-	return v.Def != nil && v.Def.Literal() != nil && v.Def.Weight == nil
+	if v.Def == nil || v.Def.Literal() == nil || v.Def.Weight != nil {
+		return false
+	}
+	return v.Is(ir.OpConstant) || v.Def.Args[0].Def.Weight == nil
 }
 
 // placer defines each literal just before its first use, unless an equal one is in scope.
@@ -106,6 +109,10 @@ func (p *placer) region(r *ir.Region) {
 	}
 	for _, in := range r.Body {
 		if len(in.Results) == 1 && isLiteral(in.Results[0]) {
+			continue
+		}
+		if in.Weight != nil && in.Op == ir.OpBroadcast { // its element, too, is its own
+			body = append(body, in.Args[0].Def, in)
 			continue
 		}
 		in.Args, in.Sizes = place(in.Args), place(in.Sizes)

@@ -55,11 +55,12 @@ type DenseArray []int64
 //
 // Data holds the elements in row-major order, little-endian, each in whole
 // bytes: i1 as 0 or 1, narrower signed integers sign-extended to a byte, index
-// in eight bytes, a quantized type as its storage type. It may alias the input.
+// in eight bytes, a quantized type as its storage type, a type that has a Holder as that. It may alias the input.
 type Dense struct {
 	Type  *Tensor
 	Data  []byte
-	Splat bool // Data holds one element, which stands for all
+	Splat bool   // Data holds one element, which stands for all
+	Name  string // of the resource that holds the elements, if one does
 }
 
 // Struct is a dialect's attribute. One whose syntax is not a list of named

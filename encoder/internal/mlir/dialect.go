@@ -115,7 +115,7 @@ func (p *Parser) Signature(op *Op) {
 		return
 	}
 	p.Expect("->")
-	p.SetTypes(op, types, p.resultTypes())
+	p.SetTypes(op, types, p.ResultTypes())
 }
 
 // Return is the syntax of terminators: operands, then their types.

@@ -50,6 +50,9 @@ func Storage(elem Type) tensor.DType {
 	if dtype := s.DType(); dtype != 0 {
 		return dtype
 	}
+	if holder := s.Holder(); holder != 0 {
+		return holder
+	}
 	if s == "tf32" {
 		return tensor.F32
 	}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"iter"
 	"strconv"
+	"strings"
 
 	"github.com/amber/amber/internal/format/ir"
 )
@@ -36,12 +37,20 @@ type Op struct {
 func (op *Op) Origin() *ir.Loc {
 	loc := &ir.Loc{File: op.Pos.File, Line: op.Pos.Line, Col: op.Pos.Col, Op: op.Name}
 	if origin := op.Loc; origin != nil {
-		loc.Scope = origin.Name
+		loc.Scope = withoutParameters(origin.Name)
 		if origin.File != "" {
 			loc.File, loc.Line, loc.Col = origin.File, origin.Line, origin.Col
 		}
 	}
 	return loc
+}
+
+// withoutParameters cuts "jit(f)/sum[axes=(0,)]" short, as later versions of JAX do. Parameters can be long, and hold paths.
+func withoutParameters(scope string) string {
+	if name, parameters, _ := strings.Cut(scope, "["); strings.Contains(parameters, "=") {
+		return name
+	}
+	return scope
 }
 
 // String names op for a message: its place in the input, and its name.

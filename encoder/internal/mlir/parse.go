@@ -29,12 +29,21 @@ type Parser struct {
 
 // Parse reads a file's text, which the result does not keep. Ops of any dialect
 // may be in generic form; builtin, func and the given dialects may use their own syntax.
-func Parse(file string, text []byte, dialects Dialects) (module *Op, err error) {
+func Parse(file string, text []byte, dialects Dialects) (*Op, error) {
+	return parse(file, text, dialects, (*Parser).topLevel)
+}
+
+// ParseAttr reads text that holds one attribute.
+func ParseAttr(file string, text []byte, dialects Dialects) (Attr, error) {
+	return parse(file, text, dialects, (*Parser).Attr)
+}
+
+func parse[T any](file string, text []byte, dialects Dialects, read func(*Parser) T) (result T, err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case *Error:
-			module, err = nil, r
+			err = r
 		default:
 			panic(r)
 		}
@@ -47,7 +56,7 @@ func Parse(file string, text []byte, dialects Dialects) (module *Op, err error) 
 	if bytes.HasPrefix(text, []byte{0xFF, 0xFE}) || bytes.HasPrefix(text, []byte{0xFE, 0xFF}) {
 		p.Failf("the text is in UTF-16; save it as UTF-8")
 	}
-	return p.topLevel(), nil
+	return read(p), nil
 }
 
 func (p *Parser) topLevel() *Op {

@@ -200,8 +200,13 @@ func (p *Parser) boolean() int64 {
 	return 0
 }
 
-// AttrDict parses an optional dictionary into op's attributes.
+// AttrDict parses optional dictionaries, <{properties}> and then {the others}, into op's attributes.
 func (p *Parser) AttrDict(op *Op) {
+	if p.Peek() == '<' && p.byteAt(1) == '{' {
+		p.Expect("<")
+		op.Attrs = append(op.Attrs, p.optionalDict()...)
+		p.Expect(">")
+	}
 	if p.Peek() == '{' && p.byteAt(1) != '-' {
 		op.Attrs = append(op.Attrs, p.optionalDict()...)
 	}

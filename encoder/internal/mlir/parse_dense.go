@@ -96,9 +96,6 @@ func (p *Parser) elements(d *Dense, length int) {
 	}
 	dtype := Storage(elem)
 	part := scalar.Part(dtype)
-	if dtype.IsComplex() {
-		elem = Scalar(part.String())
-	}
 	d.Data = raw.Alloc(int(count) * dtype.Size())
 	next := 0
 	number := func() {
@@ -139,12 +136,28 @@ func (p *Parser) nestedLists(shape []int64, element func()) {
 
 func (p *Parser) elementBits(elem Scalar, dtype tensor.DType) uint64 {
 	switch {
+	case elem.Holder() != 0:
+		return scalar.FromFloat(dtype, p.heldPart(elem))
 	case dtype.IsFloat():
 		return p.realBits(p.number(), dtype)
 	case dtype == tensor.Bool && isLetter(p.Peek()):
 		return uint64(p.boolean())
 	}
 	return scalar.FromInt(dtype, p.integer(p.number(), elem))
+}
+
+// heldPart parses a number of a type that has a Holder.
+func (p *Parser) heldPart(elem Scalar) float64 {
+	n := p.number()
+	if !n.hex {
+		return p.real(n, "f64")
+	}
+	bits := p.magnitude(n)
+	if n.negative || bits>>(8*elem.partSize()) != 0 {
+		p.cursor = n.at
+		p.Expected("the bits of one " + string(elem.Part()))
+	}
+	return elem.partValue(bits)
 }
 
 // hexString parses "0x..." into bytes that are aligned for any element.
@@ -166,6 +179,9 @@ func (p *Parser) hexString() []byte {
 func (d *Dense) setRaw(data []byte) error {
 	dtype, count := Storage(d.Type.Elem), d.Type.Len()
 	elem, _ := d.Type.Elem.(Scalar)
+	if elem.Holder() != 0 {
+		data = elem.Widened(data)
+	}
 	stored := int64(dtype.Size())
 	if width := elem.width(); width > 0 {
 		stored = int64(width+7) / 8
@@ -223,7 +239,7 @@ func (p *Parser) denseResource() *Dense {
 	pos := p.Pos()
 	name := p.wordOrString()
 	p.Expect(">")
-	d := &Dense{Type: p.denseType()}
+	d := &Dense{Type: p.denseType(), Name: name}
 	p.resources = append(p.resources, resourceUse{d, name, pos})
 	return d
 }

@@ -43,7 +43,7 @@ func (p *Parser) builtinType(word string) Type {
 	case "memref", "vector":
 		p.SkipBrackets()
 		return &DialectType{Name: word}
-	case "index", "none", "tf32", "f80", "f128":
+	case "index", "none", "tf32", "f80", "f128", string(UE5M3):
 		return Scalar(word)
 	}
 	if s := Scalar(word); s.width() > 0 || s.DType().IsFloat() {
@@ -66,7 +66,8 @@ func (p *Parser) typeList() (types []Type) {
 	return types
 }
 
-func (p *Parser) resultTypes() []Type {
+// ResultTypes parses one type, or any number in parentheses.
+func (p *Parser) ResultTypes() []Type {
 	if p.Peek() == '(' {
 		return p.typeList()
 	}
@@ -76,7 +77,7 @@ func (p *Parser) resultTypes() []Type {
 func (p *Parser) functionType() *Function {
 	inputs := p.typeList()
 	p.Expect("->")
-	return &Function{inputs, p.resultTypes()}
+	return &Function{inputs, p.ResultTypes()}
 }
 
 // TensorType parses what follows the word "tensor".

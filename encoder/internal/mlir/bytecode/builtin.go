@@ -7,6 +7,7 @@ import (
 )
 
 var funcDialect = &Dialect{Name: "func", Ops: []Layout{
+	{"func", "arg_attrs? function_type no_inline? res_attrs? sym_name sym_visibility? dlti?"},
 	{"func", "arg_attrs? function_type no_inline? res_attrs? sym_name sym_visibility?"},
 	{"func", "arg_attrs? function_type res_attrs? sym_name sym_visibility?"},
 	{"call", "arg_attrs? callee no_inline? res_attrs?"},
@@ -19,7 +20,7 @@ func builtin() *Dialect {
 	memref := Named("memref")
 	return &Dialect{
 		Name: "builtin",
-		Ops:  []Layout{{"module", "sym_name? sym_visibility?"}},
+		Ops:  []Layout{{"module", "sym_name? sym_visibility?"}, {"module", "sym_name? sym_visibility? dlti?"}},
 		Attrs: map[uint64]AttrReader{
 			0: Array, 1: Dict, 2: String, 3: String, 4: symbol, 5: symbol, 6: TypeAttr,
 			7: func(*Reader) mlir.Attr { return mlir.Unit{} },
@@ -37,7 +38,7 @@ func builtin() *Dialect {
 		}, map[uint64]mlir.Scalar{
 			1: "index", 3: "bf16", 4: "f16", 5: "f32", 6: "f64", 7: "f80", 8: "f128", 12: "none", 21: "tf32",
 			22: "f8E5M2", 23: "f8E4M3", 24: "f8E4M3FN", 25: "f8E5M2FNUZ", 26: "f8E4M3FNUZ", 27: "f8E4M3B11FNUZ",
-			28: "f8E3M4", 29: "f4E2M1FN", 30: "f6E2M3FN", 31: "f6E3M2FN", 32: "f8E8M0FNU",
+			28: "f8E3M4", 29: "f4E2M1FN", 30: "f6E2M3FN", 31: "f6E3M2FN", 32: "f8E8M0FNU", 33: mlir.UE5M3,
 		}),
 	}
 }

@@ -29,6 +29,7 @@ const (
 	versionUseLists        = 3
 	versionOptionalArgLocs = 4
 	versionProperties      = 5
+	versionSegmentSizes    = 6
 	versionNewest          = 6
 )
 
@@ -67,8 +68,10 @@ type Dialect struct {
 // Layout gives the properties of some ops. An op that has gained properties over
 // time has several layouts, of which a file uses the one of the right length.
 type Layout struct {
-	Ops        string // names without the dialect, separated by spaces
-	Properties string // likewise, in the stored (alphabetical) order; "?" follows an optional one
+	Ops string // names without the dialect, separated by spaces
+	// Properties are listed likewise, in the stored (mostly alphabetical) order. "?" follows an
+	// optional one, and a last "..." stands for the lengths of the op's lists of operands.
+	Properties string
 }
 
 type (
@@ -269,16 +272,17 @@ func (f *file) groups(r *Reader, item func(*Dialect)) {
 
 // resource is a blob that dense_resource attributes refer to.
 type resource struct {
+	name string
 	data Reader // empty if the printer elided it
 	used bool
 }
 
 func (f *file) readResources(sizes, blobs *Reader) {
 	next := func(r *Reader) *resource {
-		r.Text() // the name
+		name := r.Text()
 		size := r.Uint()
 		r.Byte() // the kind: constants are always blobs
-		return &resource{data: blobs.part("resource", size)}
+		return &resource{name: name, data: blobs.part("resource", size)}
 	}
 	for range sizes.count(sizes.Uint()) { // groups that belong to no dialect
 		sizes.Text()

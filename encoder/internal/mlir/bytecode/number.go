@@ -105,11 +105,14 @@ func denseResource(r *Reader) mlir.Attr {
 	alignment, size := blob.Uint(), blob.Uint()
 	blob.align(alignment)
 	data := blob.bytes(size)
-	if resource.used && mlir.Storage(t.Elem).Bits() < 8 {
+	elem, _ := t.Elem.(mlir.Scalar)
+	if resource.used && (mlir.Storage(t.Elem).Bits() < 8 || elem.Holder() != 0) {
 		r.extent.size += len(data) // narrow elements are rewritten for each type that shares them
 	}
 	resource.used = true
-	return r.dense(t, data)
+	dense := r.dense(t, data)
+	dense.Name = resource.name
+	return dense
 }
 
 func (r *Reader) dense(t *mlir.Tensor, data []byte) *mlir.Dense {
@@ -136,7 +139,11 @@ func (r *Reader) dense(t *mlir.Tensor, data []byte) *mlir.Dense {
 	if count == 0 {
 		return &mlir.Dense{Type: t}
 	}
-	return &mlir.Dense{Type: t, Data: data, Splat: int64(len(data)) == size}
+	splat := int64(len(data)) == size
+	if held, _ := elem.(mlir.Scalar); held.Holder() != 0 {
+		data = held.Widened(data)
+	}
+	return &mlir.Dense{Type: t, Data: data, Splat: splat}
 }
 
 // extended fills the unused bits of narrow elements with their sign, or with zeros.

@@ -176,11 +176,19 @@ func (r *Reader) properties(op *opName) (attrs mlir.Dict) {
 	for ahead := p; ahead.left() > 0; ahead.Uint() {
 		count++
 	}
-	layout := slices.IndexFunc(op.layouts, func(names []string) bool { return len(names) == count })
+	layout := slices.IndexFunc(op.layouts, func(names []string) bool {
+		if slices.Contains(names, "...") {
+			return r.file.version >= versionSegmentSizes && count >= len(names)
+		}
+		return len(names) == count
+	})
 	if layout < 0 {
 		p.Failf("expected %d properties of %s, found %d", len(op.layouts[0]), op.name, count)
 	}
 	for _, property := range op.layouts[layout] {
+		if property == "..." {
+			break
+		}
 		name, optional := strings.CutSuffix(property, "?")
 		read := (*Reader).Attr
 		if optional {

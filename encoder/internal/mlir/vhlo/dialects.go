@@ -2,6 +2,7 @@ package vhlo
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/mlir"
@@ -12,7 +13,7 @@ import (
 
 var (
 	direction    = bc.Enum("EQ", "NE", "GE", "GT", "LE", "LT")
-	comparison   = bc.Enum("NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED")
+	comparison   = bc.Enum("NOTYPE", "FLOAT", "TOTALORDER", "SIGNED", "UNSIGNED", "WEAKORDER")
 	fftType      = bc.Enum("FFT", "IFFT", "RFFT", "IRFFT")
 	precision    = bc.Enum("DEFAULT", "HIGH", "HIGHEST")
 	rngAlgorithm = bc.Enum("DEFAULT", "THREE_FRY", "PHILOX")
@@ -51,6 +52,7 @@ var vhloDialect = &bc.Dialect{
 		32: "ui2", 15: "ui4", 16: "ui8", 17: "ui16", 18: "ui32", 19: "ui64",
 		2: "bf16", 3: "f16", 4: "f32", 5: "f64", 34: "tf32", 37: "f4E2M1FN", 38: "f6E2M3FN", 39: "f6E3M2FN",
 		6: "f8E4M3FN", 7: "f8E5M2", 27: "f8E4M3FNUZ", 28: "f8E5M2FNUZ", 29: "f8E4M3B11FNUZ", 35: "f8E4M3", 36: "f8E3M4", 40: "f8E8M0FNU",
+		43: mlir.UE5M3,
 	}),
 }
 
@@ -65,6 +67,11 @@ var stablehloDialect = &bc.Dialect{
 		20: bc.Struct("stablehlo.axis_ref", bc.Fields(bc.String, "name"), bc.Fields(bc.If(bc.Bool), "sub_axis_info")),
 		21: meshAxis,
 		22: bc.Struct("stablehlo.mesh", bc.Fields(attr, "axes"), bc.Fields(bc.If(bc.Bool), "device_ids")),
+		23: bc.Struct("stablehlo.tensor_block_scaling_config",
+			bc.Fields(bc.Int, "scale_idx"), bc.Fields(optionalInt, "zero_idx"), bc.Fields(bc.Ints, "strides", "steps", "block_sizes")),
+		24: bc.Struct("stablehlo.block_scaling_config", bc.Fields(optional, "lhs", "rhs")),
+		25: bc.Struct("stablehlo.tensor_sparsity_config", bc.Fields(bc.Int, "num_non_zero", "block_size", "dimension", "stride", "idx")),
+		26: bc.Struct("stablehlo.sparsity_config", bc.Fields(optional, "lhs", "rhs")),
 	},
 	Types: map[uint64]bc.TypeReader{0: bc.Named("stablehlo.token"), 1: future},
 }
@@ -92,7 +99,9 @@ var sdyDialect = &bc.Dialect{
 		2: bc.Struct("sdy.mesh", bc.Fields(bc.Array, "axes"), bc.Fields(bc.Ints, "device_ids")),
 		3: subAxis,
 		4: bc.Struct("stablehlo.axis_ref", bc.Fields(bc.String, "name"), bc.Fields(optional, "sub_axis_info")),
-		5: bc.Array, 6: sharding, 7: bc.Array, 15: sharding, 16: bc.Array, 17: sharding,
+		5: bc.Array, 6: bc.Struct("sdy.sharding", shardingFields), 7: bc.Array, 16: bc.Array,
+		15: bc.Struct("sdy.sharding", shardingFields, unreducedFields),
+		17: bc.Struct("sdy.sharding", shardingFields, unreducedFields, bc.Fields(bc.Int, "reduction")),
 	},
 	Ops: []bc.Layout{
 		{Ops: "mesh", Properties: "mesh sym_name"},
@@ -102,7 +111,46 @@ var sdyDialect = &bc.Dialect{
 	Partial: true,
 }
 
-var sharding = bc.Struct("sdy.sharding", bc.Fields(attr, "mesh"), bc.Fields(bc.Array, "dimensions"))
+var (
+	shardingFields  = slices.Concat(bc.Fields(attr, "mesh"), bc.Fields(bc.Array, "dimensions"))
+	unreducedFields = bc.Fields(bc.Array, "replicated", "unreduced")
+)
+
+// dialects has, after StableHLO's, those of MLIR's own whose ops are found beside them.
+var dialects = []*bc.Dialect{
+	vhloDialect, stablehloDialect, chloDialect, sdyDialect,
+	{Name: "arith", Ops: []bc.Layout{
+		{Ops: "constant", Properties: "value"},
+		{Ops: "cmpi", Properties: "predicate"},
+		{Ops: "cmpf", Properties: "fastmath? predicate"},
+		{Ops: "truncf", Properties: "fastmath? roundingmode?"},
+	}},
+	{Name: "tensor", Ops: []bc.Layout{
+		{Ops: "concat", Properties: "dim"},
+		{Ops: "extract_slice insert_slice", Properties: "static_offsets static_sizes static_strides ..."},
+		{Ops: "pad", Properties: "nofold? static_high static_low ..."},
+		{Ops: "collapse_shape expand_shape", Properties: "reassociation"},
+		{Ops: "expand_shape", Properties: "reassociation static_output_shape"},
+	}},
+	{Name: "shape", Ops: []bc.Layout{
+		{Ops: "const_shape", Properties: "shape"},
+		{Ops: "const_size", Properties: "value"},
+		{Ops: "const_witness", Properties: "passing"},
+		{Ops: "cstr_require", Properties: "msg"},
+	}},
+	{Name: "quant", Types: map[uint64]bc.TypeReader{4: quantizedPerTensor, 5: quantizedPerAxis}},
+	{Name: "ml_program", Ops: []bc.Layout{
+		{Ops: "global", Properties: "is_mutable? sym_name sym_visibility? type value?"},
+		{Ops: "global_load global_load_const global_store", Properties: "global"},
+	}},
+}
+
+func optionalInt(r *bc.Reader) mlir.Attr {
+	if r.Byte() == 0 {
+		return nil
+	}
+	return bc.Int(r)
+}
 
 func boolean(r *bc.Reader) mlir.Attr { return mlir.Bool(r.Uint() != 0) }
 

@@ -12,7 +12,7 @@ var vhloOps = []bytecode.Layout{
 		remainder_v1 replica_id_v1 reshape_v1 return_v1 round_nearest_even_v1 round_nearest_afz_v1 rsqrt_v1 select_v1
 		shift_left_v1 shift_right_arithmetic_v1 shift_right_logical_v1 sign_v1 sine_v1 sqrt_v1 subtract_v1 tan_v1
 		tanh_v1 tuple_v1 uniform_dequantize_v1 uniform_quantize_v1 while_v1 xor_v1 compute_reshape_shape_v1
-		cstr_reshapable_v1`},
+		cstr_reshapable_v1 fma_v1`},
 	{Ops: "all_gather_v1 all_gather_v2", Properties: "all_gather_dim channel_id replica_groups use_global_device_ids"},
 	{Ops: "all_reduce_v1 all_reduce_v2", Properties: "channel_id replica_groups use_global_device_ids"},
 	{Ops: "all_to_all_v1 all_to_all_v2", Properties: "channel_id concat_dimension replica_groups split_count split_dimension"},
@@ -21,7 +21,7 @@ var vhloOps = []bytecode.Layout{
 	{Ops: "broadcast_v1", Properties: "broadcast_sizes"},
 	{Ops: "call_v1", Properties: "callee"},
 	{Ops: `cbrt_v2 cosine_v2 exponential_minus_one_v2 exponential_v2 log_plus_one_v2 logistic_v2 log_v2 rsqrt_v2 sine_v2
-		sqrt_v2 tan_v2 tanh_v2`, Properties: "result_accuracy"},
+		sqrt_v2 tan_v2 tanh_v2 exp2_v1 log2_v1`, Properties: "result_accuracy"},
 	{Ops: "cholesky_v1", Properties: "lower"},
 	{Ops: "collective_broadcast_v1", Properties: "channel_id replica_groups"},
 	{Ops: "collective_broadcast_v2", Properties: "channel_id has_dynamic_root replica_groups"},
@@ -45,6 +45,9 @@ var vhloOps = []bytecode.Layout{
 	{Ops: "dot_general_v2", Properties: `accumulation_type allow_imprecise_accumulation lhs_batching_dimensions lhs_component_count
 		lhs_contracting_dimensions lhs_precision_type num_primitive_operations precision_config
 		rhs_batching_dimensions rhs_component_count rhs_contracting_dimensions rhs_precision_type`},
+	{Ops: "dot_general_v3", Properties: `accumulation_type allow_imprecise_accumulation block_scaling_config lhs_batching_dimensions
+		lhs_component_count lhs_contracting_dimensions lhs_precision_type num_primitive_operations precision_config
+		rhs_batching_dimensions rhs_component_count rhs_contracting_dimensions rhs_precision_type sparsity_config`},
 	{Ops: "dot_v1", Properties: "precision_config"},
 	{Ops: "dynamic_broadcast_in_dim_v1", Properties: "broadcast_dimensions known_expanding_dimensions known_nonexpanding_dimensions"},
 	{Ops: "dynamic_conv_v2", Properties: `batch_group_count feature_group_count input_batch_dimension input_feature_dimension input_spatial_dimensions
@@ -91,7 +94,7 @@ var vhloOps = []bytecode.Layout{
 var stablehloOps = []bytecode.Layout{
 	{Ops: "constant", Properties: "value"},
 	{Ops: "iota dynamic_iota", Properties: "iota_dimension"},
-	{Ops: "cbrt cosine exponential exponential_minus_one log log_plus_one logistic rsqrt sine sqrt tan tanh", Properties: "result_accuracy?"},
+	{Ops: "cbrt cosine exp2 exponential exponential_minus_one log log2 log_plus_one logistic rsqrt sine sqrt tan tanh", Properties: "result_accuracy?"},
 	{Ops: "infeed", Properties: "infeed_config? layout?"},
 	{Ops: "outfeed", Properties: "outfeed_config?"},
 	{Ops: "send recv", Properties: "channel_handle is_host_transfer? source_target_pairs?"},
@@ -122,7 +125,7 @@ var stablehloOps = []bytecode.Layout{
 	{Ops: "custom_call", Properties: `api_version? backend_config? call_target_name called_computations? has_side_effect? operand_layouts?
 		output_operand_aliases? result_layouts? result_tilings?`},
 	{Ops: "dot", Properties: "precision_config?"},
-	{Ops: "dot_general", Properties: "algorithm? dot_dimension_numbers precision_config?"},
+	{Ops: "dot_general", Properties: "algorithm? block_scaling_config? dot_dimension_numbers precision_config? sparsity_config?"},
 	{Ops: "einsum unary_einsum", Properties: "einsum_config"},
 	{Ops: "fft", Properties: "fft_length fft_type"},
 	{Ops: "gather", Properties: "dimension_numbers indices_are_sorted? slice_sizes"},
@@ -143,6 +146,7 @@ var stablehloOps = []bytecode.Layout{
 	{Ops: "collective_broadcast", Properties: "channel_handle? replica_groups"},
 	{Ops: "custom_call", Properties: `api_version? backend_config? call_target_name called_computations? has_side_effect?
 		operand_layouts? output_operand_aliases? result_layouts?`},
+	{Ops: "dot_general", Properties: "algorithm? dot_dimension_numbers precision_config?"},
 	{Ops: "dot_general", Properties: "dot_dimension_numbers precision_config?"},
 	{Ops: "send recv", Properties: "channel_handle is_host_transfer?"},
 }

@@ -106,7 +106,7 @@ func plain(attrs mlir.Dict) mlir.Dict {
 			}
 			a.Value = mlir.Unit{}
 		case "arg_attrs", "res_attrs", "sym_visibility", "backend_config", "composite_attributes", "precision_config",
-			"layout", "result_tilings", "source_target_pairs":
+			"layout", "result_tilings", "source_target_pairs", "block_scaling_config", "sparsity_config":
 			if isEmpty(a.Value) {
 				continue
 			}

@@ -14,12 +14,12 @@ import (
 )
 
 // newest is the last version of StableHLO whose ops are all known.
-var newest = []int{1, 20, 0}
+var newest = []int{1, 27, 0}
 
 // Read decodes bytecode and upgrades its ops. An artifact from a later StableHLO
 // is read if it uses nothing new; if it does, the error names its version.
 func Read(name string, data []byte) (*mlir.Op, error) {
-	module, err := bytecode.Read(name, data, vhloDialect, stablehloDialect, chloDialect, sdyDialect)
+	module, err := bytecode.Read(name, data, dialects...)
 	if located := new(*mlir.Error); errors.As(err, located) {
 		if v := version(data); slices.Compare(v, newest) > 0 {
 			(*located).Msg += fmt.Sprintf("; the artifact is from StableHLO %s, so export it for %s or earlier", dotted(v), dotted(newest))
