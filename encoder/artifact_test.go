@@ -17,6 +17,8 @@ import (
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/tensor"
+	"github.com/amber/amber/vm"
 )
 
 func fromJAX(t testing.TB, name string) []byte {
@@ -38,6 +40,7 @@ func TestEveryFormOfAProgramGivesTheSameBytes(t *testing.T) {
 		"old.mlir": `old.0.9.0.mlirbc old.0.10.0.mlirbc old.0.12.0.mlirbc old.0.14.0.mlirbc old.0.15.0.mlirbc
 			old.plain2.mlirbc old.plain5.mlirbc old.plain6.mlirbc old.vhlo.mlir`,
 		"new.mlir":      "new.1.15.0.mlirbc new.vhlo.mlir",
+		"newest.mlir":   "newest.1.27.0.mlirbc newest.vhlo.mlir newest.plain6.mlirbc",
 		"resource.mlir": "resource.mlirbc",
 	} {
 		want := strippedBytes(t, fromJAX(t, text))
@@ -62,7 +65,7 @@ func TestArtifactsFromLaterVersions(t *testing.T) {
 	assert.Equal(t, strippedBytes(t, known), strippedBytes(t, later))
 
 	_, _, err := encoder.Compile("later", edited(t, later, "exponential_v2", "exponential_v3"))
-	assert.Regexp(t, `^later: offset \d+: unknown op "vhlo.exponential_v3".* StableHLO 1\.99\.0.* 1\.20\.0 or earlier`, err)
+	assert.Regexp(t, `^later: offset \d+: unknown op "vhlo.exponential_v3".* StableHLO 1\.99\.0.* 1\.27\.0 or earlier`, err)
 
 	_, _, err = encoder.Compile("later", edited(t, later, "R\x0d", "R\x0f"))
 	assert.ErrorContains(t, err, "expected MLIR bytecode of version 0 to 6, found version 7")
@@ -82,6 +85,43 @@ func TestExportHasThePythonSignature(t *testing.T) {
 	assert.Equal(t, []string{"f32", "3xf32", "2xu32", "2xf32"}, typeNames(main.Body.Params))
 }
 
+func TestSymbolicSizesKeepTheirNamesAndBounds(t *testing.T) {
+	want := []ir.Dim{{Name: "batch", Min: 2, Max: 64}, {Name: "2*pairs"}}
+	for _, name := range []string{"cubes.jaxexport", "cubes.mlirbc"} {
+		module, _, err := encoder.Compile(name, fromJAX(t, name))
+		require.NoError(t, err)
+		main := bridge.IR(module).Func("main")
+		assert.Equal(t, [][]ir.Dim{want, nil}, main.ParamDims, name)
+		if name == "cubes.jaxexport" {
+			assert.Equal(t, [][]ir.Dim{want}, main.ResultDims)
+		}
+	}
+}
+
+func TestEachVJPIsAFunction(t *testing.T) {
+	module, warnings, err := encoder.Compile("cubes", fromJAX(t, "cubes.jaxexport"))
+	require.NoError(t, err)
+	assert.Empty(t, warnings)
+	vjp := bridge.IR(module).Func("vjp")
+	assert.Equal(t, []string{"x", "gain", "d_result['cubes']"}, vjp.ParamNames)
+	assert.Equal(t, []string{"d_x", "d_gain"}, vjp.ResultNames)
+
+	artifact, err := encoder.Encode(module, encoder.Options{})
+	require.NoError(t, err)
+	program, err := vm.Load(artifact)
+	require.NoError(t, err)
+	defer program.Close()
+	x, ones := tensor.FromSlice([]float32{1, 2, 3, 4}, 2, 2), tensor.FromSlice([]float32{1, 1, 1, 1}, 2, 2)
+	gain := tensor.Scalar[float32](2)
+	first, err := program.Call(t.Context(), "vjp", x, gain, ones)
+	require.NoError(t, err)
+	assert.Equal(t, []float32{6, 24, 54, 96}, tensor.Data[float32](first[0]))
+	assert.Equal(t, []float32{100}, tensor.Data[float32](first[1]))
+	second, err := program.Call(t.Context(), "vjp2", x, gain, ones, ones, tensor.Scalar[float32](0))
+	require.NoError(t, err)
+	assert.Equal(t, []float32{12, 24, 36, 48}, tensor.Data[float32](second[0]))
+}
+
 func typeNames(values []*ir.Value) (names []string) {
 	for _, v := range values {
 		names = append(names, v.String())
@@ -89,7 +129,7 @@ func typeNames(values []*ir.Value) (names []string) {
 	return names
 }
 
-var binaryForms = []string{"old.0.9.0.mlirbc", "old.plain6.mlirbc", "new.1.15.0.mlirbc", "scale.jaxexport", "sharded.jaxexport"}
+var binaryForms = []string{"old.0.9.0.mlirbc", "old.plain6.mlirbc", "new.1.15.0.mlirbc", "newest.1.27.0.mlirbc", "scale.jaxexport", "sharded.jaxexport"}
 
 func TestDamagedArtifactsGetErrors(t *testing.T) {
 	for _, name := range binaryForms {

@@ -2,7 +2,8 @@
 // FlatBuffer around a portable artifact, which says how Python calls its main.
 //
 // The imported main takes the Python function's flattened arguments, including
-// those that JAX dropped as unused, and no platform index.
+// those that JAX dropped as unused, and no platform index. Each order of VJP that
+// was saved with it is a public function too.
 //
 // The file is untrusted. Every offset is checked, and the work done is bounded by its size.
 package jaxexport
@@ -11,52 +12,38 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
 	"github.com/amber/amber/encoder/internal/stablehlo"
 	"github.com/amber/amber/internal/format/ir"
-	"github.com/amber/amber/tensor"
 )
 
-// maxExpansion bounds the tables and name bytes that are read, per byte of the file.
-const maxExpansion = 16
-
-// The fields of the tables Exported, PyTreeDef and AbstractValue.
-const (
-	exportedInTree       = 2
-	exportedInAvals      = 3
-	exportedPlatforms    = 9
-	exportedModule       = 13
-	exportedKeptInputs   = 15
-	exportedUniqueAvals  = 19
-	exportedInAvalsIndex = 22
-
-	treeKind     = 0
-	treeChildren = 1
-	treeKeys     = 2
-
-	avalShape = 1
-	avalDType = 2
-)
-
-// exported is what Amber needs of an Exported.
-type exported struct {
-	artifact  []byte
-	offset    int64 // of the artifact in the file
-	platforms []string
-	inputs    []ir.Type
-	names     []string // one for each input
-	kept      []int64  // the inputs that main takes, in order
-}
-
-// Import reads an export and the program in it.
+// Import reads an export and the programs in it.
 func Import(name string, data []byte) (*ir.Module, []string, error) {
-	e, err := read(name, data)
+	orders, err := read(name, data)
 	if err != nil {
 		return nil, nil, err
 	}
+	m, warnings, err := orders[0].lower(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	primal := m.Func("main")
+	for order := 1; order < len(orders); order++ {
+		derivative, more, err := orders[order].lower(name)
+		if err != nil { // the function itself is still of use
+			return m, append(warnings, fmt.Sprintf("%v; so the function %s is left out", err, vjpName(order))), nil
+		}
+		primal = asVJP(derivative, primal, order)
+		m.Funcs = append(m.Funcs, derivative.Funcs...)
+		m.Variables = append(m.Variables, derivative.Variables...)
+		warnings = append(warnings, more...)
+	}
+	return m, warnings, nil
+}
+
+func (e exported) lower(name string) (*ir.Module, []string, error) {
 	tree, err := e.module(name)
 	if err != nil {
 		return nil, nil, err
@@ -71,11 +58,26 @@ func Import(name string, data []byte) (*ir.Module, []string, error) {
 	if err := e.adapt(m); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
+	main, sizes := m.Func("main"), stablehlo.SymbolicSizesOf(tree)
+	main.ParamDims = dims(sizes, ir.Types(main.Body.Params), e.inputs)
+	main.ResultDims = dims(sizes, main.Results, e.outputs)
 	return m, warnings, nil
 }
 
+// dims names the dynamic sizes of some types, or returns nil if they have none.
+func dims(sizes stablehlo.SymbolicSizes, types []ir.Type, avals []aval) [][]ir.Dim {
+	if len(types) != len(avals) || !slices.ContainsFunc(types, func(t ir.Type) bool { return !t.IsStatic() }) {
+		return nil
+	}
+	lists := make([][]ir.Dim, len(types))
+	for i, t := range types {
+		lists[i] = sizes.Dims(t, avals[i].sizes)
+	}
+	return lists
+}
+
 // module reads the portable artifact, with positions that count from the start of the whole file.
-func (e *exported) module(name string) (*mlir.Op, error) {
+func (e exported) module(name string) (*mlir.Op, error) {
 	tree, err := vhlo.Read(name, e.artifact)
 	if err != nil {
 		if located, ok := errors.AsType[*mlir.Error](err); ok {
@@ -90,102 +92,6 @@ func (e *exported) module(name string) (*mlir.Op, error) {
 	return tree, nil
 }
 
-func read(name string, data []byte) (e exported, err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case *mlir.Error:
-			err = r
-		default:
-			panic(r)
-		}
-	}()
-	b := &buffer{name, data, maxExpansion * int64(len(data))}
-	root := b.tableAt(0)
-	start, size := root.span(exportedModule, 1)
-	e = exported{
-		artifact: b.bytes(start, size), offset: start,
-		platforms: root.strings(exportedPlatforms),
-		kept:      vector(root, exportedKeptInputs, 2, b.u16),
-		names:     inputNames(root.table(exportedInTree, "a tree of inputs")),
-	}
-	avals := root.tables(exportedInAvals)
-	if unique := root.tables(exportedUniqueAvals); len(avals) == 0 {
-		avals = vector(root, exportedInAvalsIndex, 4, func(at int64) table {
-			if b.u32(at) >= int64(len(unique)) {
-				b.failf(at, "expected one of %d types, found number %d", len(unique), b.u32(at))
-			}
-			return unique[b.u32(at)]
-		})
-	}
-	for _, aval := range avals {
-		e.inputs = append(e.inputs, typeOf(aval))
-	}
-	if len(e.names) != len(e.inputs) {
-		b.failf(root.at, "expected a tree of %d inputs, found %d", len(e.inputs), len(e.names))
-	}
-	return e, nil
-}
-
-// inputNames names the leaves of the tree (args, kwargs) as JAX's messages do.
-func inputNames(tree table) (names []string) {
-	const leaf = 0
-	var walk func(node table, path string, depth int)
-	walk = func(node table, path string, depth int) {
-		if node.spend(node.at, int64(len(path))); depth > mlir.MaxDepth {
-			node.failf(node.at, "the inputs nest more than %d deep", mlir.MaxDepth)
-		}
-		if node.byte(treeKind) == leaf {
-			names = append(names, path)
-		}
-		keys := node.strings(treeKeys)
-		for i, child := range node.tables(treeChildren) {
-			switch {
-			case depth == 0:
-				walk(child, "args", 1)
-			case i >= len(keys):
-				walk(child, path+"["+strconv.Itoa(i)+"]", depth+1)
-			case depth == 1:
-				walk(child, keys[i], 2)
-			default:
-				walk(child, path+"['"+keys[i]+"']", depth+1)
-			}
-		}
-	}
-	walk(tree, "", 0)
-	return names
-}
-
-// dtypes gives the element type for each of JAX's numbers, and the words in a random key.
-var dtypes = [...]struct {
-	tensor.DType
-	words []int
-}{
-	{DType: tensor.Bool}, {DType: tensor.I8}, {DType: tensor.I16}, {DType: tensor.I32}, {DType: tensor.I64},
-	{DType: tensor.U8}, {DType: tensor.U16}, {DType: tensor.U32}, {DType: tensor.U64},
-	{DType: tensor.F16}, {DType: tensor.F32}, {DType: tensor.F64}, {DType: tensor.C64}, {DType: tensor.C128},
-	{DType: tensor.BF16}, {DType: tensor.I4}, {DType: tensor.U4},
-	{DType: tensor.F8E4M3B11FNUZ}, {DType: tensor.F8E4M3FN}, {DType: tensor.F8E4M3FNUZ}, {DType: tensor.F8E5M2}, {DType: tensor.F8E5M2FNUZ},
-	{DType: tensor.Bool}, // float0, the tangent of an integer
-	{DType: tensor.F8E4M3}, {DType: tensor.F8E3M4}, {DType: tensor.F8E8M0FNU}, {DType: tensor.F4E2M1FN},
-	{tensor.U32, []int{2}}, {tensor.U32, []int{4}}, {tensor.U32, []int{4}},
-}
-
-// typeOf returns an input's type, which is opaque if its elements are unknown.
-func typeOf(aval table) (t ir.Type) {
-	for _, size := range aval.strings(avalShape) {
-		n, err := strconv.Atoi(size)
-		if err != nil || n < 0 { // a symbolic size
-			n = ir.Dynamic
-		}
-		t.Shape = append(t.Shape, n)
-	}
-	if code := int(aval.byte(avalDType)); code < len(dtypes) {
-		return ir.TensorOf(dtypes[code].DType, slices.Concat(t.Shape, dtypes[code].words)...)
-	}
-	return ir.Type{}
-}
-
 // adapt gives main the Python function's signature.
 func (e exported) adapt(m *ir.Module) (err error) {
 	defer ir.Catch(&err)
@@ -198,7 +104,11 @@ func (e exported) adapt(m *ir.Module) (err error) {
 	if len(params) != first+len(e.kept) {
 		b.Failf("expected main to take %d arguments, found %d", first+len(e.kept), len(params))
 	}
-	body, names := ir.NewRegion(e.inputs...), slices.Clone(e.names)
+	types := make([]ir.Type, len(e.inputs))
+	for i, input := range e.inputs {
+		types[i] = input.Type
+	}
+	body, names := ir.NewRegion(types...), slices.Clone(e.names)
 	for i, input := range e.kept {
 		if input >= int64(len(names)) || i > 0 && input <= e.kept[i-1] {
 			b.Failf("expected rising numbers below %d for the inputs in use, found %d", len(names), input)

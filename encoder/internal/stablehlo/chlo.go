@@ -16,11 +16,11 @@ type (
 )
 
 var chloOps = func() opTable {
-	const formula = "a formula of pointwise ops"
+	const pointwiseFormula = "a formula of pointwise ops"
 	t := opTable{
 		"chlo.erf":               {operands: 1, types: computedTensors, lower: single(func(c *site) *ir.Value { return c.Op(ir.OpErf, c.args...) }), doc: "erf"},
 		"chlo.tan":               {operands: 1, types: computedTensors, lower: single(func(c *site) *ir.Value { return c.Op(ir.OpTan, c.args...) }), doc: "tan"},
-		"chlo.constant":          {types: storedTensors, lower: func(c *site) []*ir.Value { return c.table["constant"].lower(c) }, doc: "constant"},
+		"chlo.constant":          {types: storedTensors, lower: single(constant), doc: "constant"},
 		"chlo.constant_like":     {operands: 1, lower: single(constantLike), doc: "constant, broadcast"},
 		"chlo.top_k":             {operands: 1, lower: func(c *site) []*ir.Value { return c.topK(ir.Static(c.int("k"))) }, doc: "top_k"},
 		"chlo.broadcast_compare": {operands: 2, lower: single(broadcastCompare), doc: "broadcast, compare"},
@@ -34,7 +34,7 @@ var chloOps = func() opTable {
 		"erf_inv": lower.ErfInv, "erfc": lower.Erfc, "conj": lower.Conj, "square": lower.Square,
 		"is_inf": lower.IsInf, "is_pos_inf": isInfinity(1), "is_neg_inf": isInfinity(-1),
 	} {
-		t["chlo."+name] = &opDef{operands: 1, types: computedTensors, doc: formula, lower: single(func(c *site) *ir.Value { return f(c.Builder, c.args[0]) })}
+		t["chlo."+name] = &opDef{operands: 1, types: computedTensors, doc: pointwiseFormula, lower: single(func(c *site) *ir.Value { return f(c.Builder, c.args[0]) })}
 	}
 	broadcasting := func(name, doc string, f binaryFormula) {
 		t["chlo.broadcast_"+name] = &opDef{operands: 2, types: computedTensors, doc: "broadcast, " + doc, lower: single(func(c *site) *ir.Value {
@@ -43,9 +43,9 @@ var chloOps = func() opTable {
 		})}
 	}
 	for name, f := range map[string]binaryFormula{"next_after": lower.NextAfter, "polygamma": lower.Polygamma, "zeta": lower.Zeta, "mulhi": lower.MulHigh} {
-		t["chlo."+name] = &opDef{operands: 2, doc: formula, lower: single(func(c *site) *ir.Value { return f(c.Builder, c.args[0], c.args[1]) })}
+		t["chlo."+name] = &opDef{operands: 2, doc: pointwiseFormula, lower: single(func(c *site) *ir.Value { return f(c.Builder, c.args[0], c.args[1]) })}
 		if name != "mulhi" {
-			broadcasting(name, formula, f)
+			broadcasting(name, pointwiseFormula, f)
 		}
 	}
 	for name, op := range map[string]ir.Op{
@@ -120,11 +120,8 @@ func (c *site) topK(k ir.Size) []*ir.Value {
 }
 
 func broadcastCompare(c *site) *ir.Value {
-	a := &ir.Compare{
-		Direction: ir.Direction(c.enum("comparison_direction", "EQ", "NE", "GE", "GT", "LE", "LT")),
-		Total:     c.stringOr("compare_type", "") == "TOTALORDER",
-	}
-	return c.Emit(ir.OpCompare, a, c.broadcastOperands()...)
+	args := c.broadcastOperands()
+	return c.compare(args[0], args[1])
 }
 
 // broadcastOperands gives the operands one shape: as NumPy does, unless broadcast_dimensions places those of lower rank.
@@ -160,7 +157,7 @@ func (c *site) broadcastOperands() []*ir.Value {
 // raggedDot gives lhs an axis over the groups, along which each element is zero except in its own.
 func raggedDot(c *site) *ir.Value {
 	lhs, rhs, sizes := c.args[0], c.args[1], c.args[2]
-	numbers := c.group("ragged_dot_dimension_numbers")
+	numbers := c.raggedNumbers()
 	list := func(name string) []int { return numbers.intsOr(name+"_dimensions", nil) }
 	dot := ir.Dot{
 		LhsBatch: list("lhs_batching"), RhsBatch: list("rhs_batching"),
@@ -188,7 +185,7 @@ func raggedDot(c *site) *ir.Value {
 	}
 	sizes = c.Convert(sizes, tensor.I64)
 	shape := append(c.Shape(lhs), c.Dim(sizes, sizes.Rank()-1))
-	past := c.Op(ir.OpSub, c.Broadcast(c.runningSum(sizes), shape, axes), c.Iota(tensor.I64, shape, ragged[0]))
+	past := c.Op(ir.OpSub, c.Broadcast(c.Array(sizes).Cumulative(ir.OpAdd, -1).Value, shape, axes), c.Iota(tensor.I64, shape, ragged[0]))
 	inside := c.Op(ir.OpAnd, c.Compare(ir.GT, past, c.Int(tensor.I64, 0)), c.Compare(ir.LE, past, c.Broadcast(sizes, shape, axes)))
 	spread := c.Select(inside, c.Broadcast(lhs, shape, ir.Axes(group)), c.Int(lhs.DType, 0))
 
@@ -201,13 +198,20 @@ func raggedDot(c *site) *ir.Value {
 	return c.Transpose(product, append([]int{at}, ir.Axes(product.Rank(), []int{at})...)...)
 }
 
-// runningSum returns the inclusive sums along the last axis.
-func (c *site) runningSum(x *ir.Value) *ir.Value {
-	last := x.Rank() - 1
-	window, low := slices.Repeat([]ir.Size{ir.Static(1)}, x.Rank()), make([]ir.Size, x.Rank())
-	window[last] = c.MaxSize(c.Dim(x, last), ir.Static(1))
-	low[last] = c.SubSize(window[last], ir.Static(1))
-	return c.ReduceWindow([]*ir.Value{x}, []*ir.Value{c.Int(x.DType, 0)}, window, ir.Motion{Low: low}, c.Combiner(ir.OpAdd, x.DType))[0]
+// raggedNumbers reads the dimension numbers, which a composite lists without their names.
+func (c *site) raggedNumbers() attrs {
+	const name = "ragged_dot_dimension_numbers"
+	lists, unnamed := c.dict.Get(name).(mlir.Array)
+	if !unnamed {
+		return c.group(name)
+	}
+	fields := []string{"lhs_batching", "rhs_batching", "lhs_contracting", "rhs_contracting", "lhs_ragged", "rhs_group"}
+	c.Need(len(lists) == len(fields), "attribute %s: expected %d lists, found %d", name, len(fields), len(lists))
+	numbers := attrs{im: c.translator}
+	for i, field := range fields {
+		numbers.dict.Set(field+"_dimensions", lists[i])
+	}
+	return numbers
 }
 
 // scan loops over an axis of the inputs, whose state is a count, the outputs so far, and the carried values.

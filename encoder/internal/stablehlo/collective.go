@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -236,7 +237,7 @@ func (c *site) assertRoot(root, stack *ir.Value) {
 // zeroOf returns the scalar that stands for 0 in result i.
 func (c *site) zeroOf(i int, dtype tensor.DType) *ir.Value {
 	if i < len(c.op.Results) {
-		if q := quantization(c.op.Results[i].Type); q != nil {
+		if q := standard.Quantization(c.op.Results[i].Type); q != nil {
 			return c.Int(dtype, q.ZeroPoints[0])
 		}
 	}

@@ -1,6 +1,7 @@
 package stablehlo
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
@@ -14,6 +15,8 @@ var customCallOps = opTable{
 // typedFFI is the version of the custom call API whose configuration is a dictionary, and the latest.
 const typedFFI = 4
 
+var pythonCallback = regexp.MustCompile(`^xla_(ffi_)?(partitioned_)?(buffer_)?python_[cg]pu_callback$`)
+
 func customCall(c *site) []*ir.Value {
 	target, config := c.string("call_target_name"), c.backendConfig()
 	c.checkLayouts()
@@ -22,6 +25,10 @@ func customCall(c *site) []*ir.Value {
 		if lower := known[target]; lower != nil {
 			return lower(c)
 		}
+	}
+	if pythonCallback.MatchString(target) && len(c.results) == 0 {
+		c.Warnf("a Python callback without results, such as jax.debug.print, is left out")
+		return nil
 	}
 	return c.HostCall(&ir.CustomCall{Name: target, Config: config, Results: c.results, Pure: !c.bool("has_side_effect")}, c.args)
 }

@@ -37,18 +37,20 @@ func (im *translator) describe(f *ir.Func, op *mlir.Op) {
 	if wrapped := im.symbols["_wrapped_jax_export_main"]; wrapped != nil && f.Name == "main" {
 		named = wrapped // it ends in the same arguments, and JAX names them only there
 	}
+	names := mlir.Arguments.Names(op, len(signature.Inputs))
 	for i, t := range signature.Inputs {
 		arg := a.entry("arg_attrs", i)
-		name := cmp.Or(arg.stringOr("jax.arg_info", ""), argumentName(named, len(signature.Inputs)-i))
+		name := cmp.Or(names[i], argumentName(named, len(signature.Inputs)-i))
 		from, to := im.donatedLeaves(arg, t, signature.Results)
 		for leaf := from; leaf < to; leaf++ {
 			f.Donated = append(f.Donated, len(f.ParamNames)+leaf)
 		}
 		f.ParamNames = append(f.ParamNames, im.leafNames(name, t)...)
 	}
-	for i, t := range signature.Results {
-		f.ResultNames = append(f.ResultNames, im.leafNames(a.entry("res_attrs", i).stringOr("jax.result_info", ""), t)...)
+	for i, name := range mlir.Results.Names(op, len(signature.Results)) {
+		f.ResultNames = append(f.ResultNames, im.leafNames(name, signature.Results[i])...)
 	}
+	im.describeSizes(f, signature)
 	for _, names := range []*[]string{&f.ParamNames, &f.ResultNames} {
 		if !slices.ContainsFunc(*names, func(name string) bool { return name != "" }) {
 			*names = nil
@@ -101,11 +103,21 @@ func (im *translator) define(op *mlir.Op) {
 		}
 		block := im.onlyBlock(op.Regions[0])
 		im.needTypes("arguments", mlir.TypesOf(block.Args), signature.Inputs)
-		if f.Public {
-			im.describe(f, op)
-			im.assertBounds(signature.Inputs, params)
+		body := func(args []*ir.Value) []*ir.Value { return im.lowerBlock(block, args) }
+		var results []*ir.Value
+		switch {
+		case !f.Public:
+			results = body(params)
+		case im.devices > 1:
+			im.spendShards(im.devices, len(params)+len(f.Results))
+			results = im.onEachDevice(im.devices, im.admitted(signature.Inputs, params), body)[0]
+		default:
+			results = body(im.admitted(signature.Inputs, params))
 		}
-		results := im.lowerBlock(block, params)
+		if f.Public {
+			im.at(op)
+			im.describe(f, op)
+		}
 		im.at(terminator(block))
 		im.needTypes("results", returnedTypes(block), signature.Results)
 		im.needLeaves("results", results, f.Results)
@@ -118,4 +130,15 @@ func (im *translator) function(name string) (*ir.Func, *mlir.Function) {
 	op := im.symbols[name]
 	im.Need(im.funcs[op] != nil, "there is no function @%s", name)
 	return im.funcs[op], im.signature(op)
+}
+
+// callees returns the functions that op names.
+func (im *translator) callees(op *mlir.Op) (functions []*mlir.Op) {
+	computations, _ := op.Attrs.Get("called_computations").(mlir.Array)
+	for _, attr := range append(mlir.Array{op.Attrs.Get("callee"), op.Attrs.Get("decomposition")}, computations...) {
+		if name, ok := attr.(mlir.Symbol); ok && im.funcs[im.symbols[string(name)]] != nil {
+			functions = append(functions, im.symbols[string(name)])
+		}
+	}
+	return functions
 }

@@ -4,7 +4,10 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/amber/amber/encoder/internal/lower"
+	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/tensor"
 )
 
 // customCalls lowers the targets that JAX and XLA use for what StableHLO has no op for.
@@ -18,17 +21,29 @@ var customCalls = func() map[string]lowering {
 		"ApproxTopK":                          approxTopK,
 		"AllocateBuffer":                      func(c *call) []*ir.Value { return []*ir.Value{c.zeros(0)} },
 		"mhlo.topk":                           encodedCHLO("chlo.top_k"),
+		"cpu_csr_sparse_dense_ffi":            sparseProduct,
+		"tridiagonal_solve_perturbed_ffi":     perturbedTridiagonalSolve,
+		"ducc_fft":                            duccFFT,
+		"dynamic_ducc_fft":                    dynamicDuccFFT,
 	}
 	for _, name := range []string{"acos", "acosh", "asin", "asinh", "atanh", "cosh", "erf", "mulhi", "sinh", "tan"} {
 		calls["mhlo."+name] = encodedCHLO("chlo." + name)
 	}
-	for _, name := range []string{
-		"Sharding", "SPMDFullToShardShape", "SPMDShardToFullShape", "LayoutConstraint", "annotate_device_placement",
-		"xla.sdy.FuncResultSharding", "xla.sdy.GlobalToLocalShape", "xla.sdy.LocalToGlobalShape", "xla.sdy.PropagationBarrier",
-	} {
-		calls[name] = annotation
+	for _, platform := range []string{"cpu", "cu", "hip", "oneapi"} {
+		for _, name := range []string{"digamma", "lgamma"} {
+			calls[platform+"_"+name+"_ffi"] = encodedCHLO("chlo." + name)
+		}
 	}
-	maps.Copy(calls, lapackCalls())
+	for _, name := range []string{
+		"Sharding", "LayoutConstraint", "annotate_device_placement", "MoveToHost", "MoveToDevice",
+		"xla.sdy.FuncResultSharding", "xla.sdy.PropagationBarrier",
+	} {
+		calls[name] = func(c *call) []*ir.Value { return c.args }
+	}
+	calls["xla.sdy.ShardingGroup"] = func(c *call) []*ir.Value { return c.args[:min(len(c.args), len(c.results))] }
+	for _, more := range []map[string]jaxCall{lapackCalls(), acceleratorCalls(), manualCalls} {
+		maps.Copy(calls, more)
+	}
 	lowerings := map[string]lowering{}
 	for name, lower := range calls {
 		lowerings[name] = func(c *site) []*ir.Value { return lower(newCall(c)) }
@@ -40,6 +55,8 @@ var customCalls = func() map[string]lowering {
 type call struct {
 	*site
 	shapes []*ir.Value // none, or one for each result
+	// options, unless they are nil, take the place of those in the op's attributes.
+	options mlir.Dict
 }
 
 type jaxCall func(c *call) []*ir.Value
@@ -71,12 +88,21 @@ func (c *call) operands(n int) []*ir.Value {
 
 // config returns the call's options, wherever its API version keeps them.
 func (c *call) config() attrs {
+	if c.options != nil {
+		return attrs{c.translator, c.options}
+	}
 	for _, name := range []string{"mhlo.backend_config", "mhlo.attributes"} {
 		if c.has(name) {
 			return c.group(name)
 		}
 	}
 	return c.group("backend_config")
+}
+
+// setOption gives the call one of LAPACK's letters.
+func (c *call) setOption(name string, letter rune) {
+	c.options = slices.Clone(c.config().dict)
+	c.options.Set(name, mlir.Int{Value: int64(letter)})
 }
 
 // resultType returns the declared type of result i.
@@ -100,19 +126,13 @@ func (c *call) zeros(i int) *ir.Value {
 	return c.Splat(c.Int(c.resultType(i).DType, 0), c.resultShape(i))
 }
 
-// computation returns a region that runs the function which the call names.
-func (c *call) computation() *ir.Region {
+// computation returns the function that the call names.
+func (c *call) computation() computation {
 	names := c.array("called_computations")
 	c.Need(len(names) == 1, "expected 1 called computation, found %d", len(names))
-	f, _ := c.function(c.wrap("called_computations", names[0]).string("called_computations"))
-	return c.Region(ir.Types(f.Body.Params), func(params []*ir.Value) []*ir.Value { return c.Call(f, params...) })
-}
-
-func annotation(c *call) []*ir.Value {
-	if !slices.EqualFunc(ir.Types(c.args), c.results, ir.Type.Compatible) {
-		return c.Unreachable("a program partitioned by GSPMD cannot run here; export it with Shardy, or for one device", c.results)
-	}
-	return c.args
+	name := c.wrap("called_computations", names[0]).string("called_computations")
+	f, _ := c.function(name)
+	return computation{c.onlyBlock(c.symbols[name].Regions[0]), func(args []*ir.Value) []*ir.Value { return c.Call(f, args...) }}
 }
 
 func encodedCHLO(name string) jaxCall {
@@ -132,13 +152,14 @@ func shapeAssertion(c *call) []*ir.Value {
 func dynamicReduceWindow(c *call) []*ir.Value {
 	n := len(c.results)
 	args := c.operands(2*n + 5)
+	c.Need(n > 0, "expected results, found none")
 	window, strides, inputDilation, windowDilation, padding := args[2*n], args[2*n+1], args[2*n+2], args[2*n+3], args[2*n+4]
 	m := ir.Motion{Strides: c.SizesOf(strides), InputDilation: c.SizesOf(inputDilation), WindowDilation: c.SizesOf(windowDilation)}
 	c.Need(padding.Rank() == 2 && padding.Shape[1] == 2, "expected a pair of paddings for each axis, found %s", padding.Type)
 	for pair := range slices.Chunk(c.SizesOf(padding), 2) {
 		m.Low, m.High = append(m.Low, pair[0]), append(m.High, pair[1])
 	}
-	return c.ReduceWindow(args[:n], args[n:2*n], c.SizesOf(window), m, c.computation())
+	return c.reduceWindows(args[:n], args[n:2*n], c.SizesOf(window), m, c.computation())
 }
 
 func dynamicRNGBits(c *call) []*ir.Value {
@@ -150,7 +171,7 @@ func dynamicRNGBits(c *call) []*ir.Value {
 func approxTopK(c *call) []*ir.Value {
 	n, axis := len(c.results), c.config().int("reduction_dim")
 	c.needOperands(max(2*n, 1))
-	sorted := c.Add(&ir.Instr{Op: ir.OpSort, Attrs: &ir.OnAxis{Axis: axis}, Args: c.args[:n], Regions: []*ir.Region{c.computation()}})
+	sorted := c.Add(&ir.Instr{Op: ir.OpSort, Attrs: &ir.OnAxis{Axis: axis}, Args: c.args[:n], Regions: []*ir.Region{c.regionOf(c.computation())}})
 	var k ir.Size
 	if c.shapes == nil && len(c.args) > 2*n {
 		k = c.SizeOf(c.args[2*n])
@@ -163,4 +184,21 @@ func approxTopK(c *call) []*ir.Value {
 		sorted[i] = c.SliceAxis(x, axis, ir.Static(0), k)
 	}
 	return sorted
+}
+
+// sparseProduct multiplies a CSR matrix, given as its values, the starts of its rows and its columns, by a vector or a matrix.
+func sparseProduct(c *call) []*ir.Value {
+	args := c.Arrays(c.operands(4))
+	values, starts, columns, x := args[0], args[1], args[2], args[3]
+	areVectors := values.Rank() == 1 && starts.Rank() == 1 && columns.Rank() == 1
+	c.Need(areVectors && x.Rank() > 0, "expected three vectors and a dense operand, found %v", ir.Types(c.args))
+	if values.Shape[0] == 0 {
+		return []*ir.Value{c.zeros(0)}
+	}
+	// A value's row is the last that starts at or before it. Padding comes after every row, and is dropped.
+	none := lower.Scalar(c.Builder, tensor.I64, 0).Expand(values.Dim(0))
+	rows := none.Scatter(none.OnAxis(0, starts), none.Like(1), ir.OpAdd).Cumulative(ir.OpAdd, 0).Sub(1)
+	terms := x.Take(0, columns)
+	sums := c.Array(c.zeros(0))
+	return []*ir.Value{sums.Scatter(sums.OnAxis(0, rows), terms.Mul(values.Along(terms, 0)), ir.OpAdd).Value}
 }

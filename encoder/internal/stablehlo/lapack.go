@@ -9,39 +9,75 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// lapackCalls maps JAX's bindings of LAPACK onto the factorization ops. Those
-// report failure with NaN, which is all that JAX makes of info, so info is 0.
+// A routine is one of LAPACK's, in all four precisions.
+type routine struct {
+	operands int
+	// lower returns the results that come before info, with nil for one that was not asked for.
+	lower func(c *call, a *ir.Value) []*ir.Value
+	info  infoRule // nil if the routine cannot fail
+}
+
+// routines is keyed by the real routine's name, and then the complex one's if that differs.
+var routines = map[string]routine{
+	"potrf":       {1, potrf, firstIndefiniteMinor},
+	"getrf":       {1, getrf, firstZeroPivot},
+	"trsm":        {2, trsm, nil},
+	"geqrf":       {1, geqrf, nil},
+	"geqp3":       {2, geqp3, nil},
+	"orgqr ungqr": {2, orgqr, nil},
+	"ormqr unmqr": {3, ormqr, nil},
+	"syevd heevd": {1, syevd, failsWith(1, 1)},
+	"gesdd gesvd": {1, gesdd, failsWith(-4, 1)},
+	"geev":        {1, geev, failsWith(-4, 0)},
+	"gehrd":       {1, gehrd, nil},
+	"sytrd hetrd": {1, sytrd, nil},
+	"gees":        {1, gees, failsWith(1, 2)},
+	"gtsv":        {4, gtsv, firstZeroInElimination},
+}
+
+// lapackCalls maps JAX's bindings of LAPACK, today's and those of JAX 0.4, onto the factorization ops.
 func lapackCalls() map[string]jaxCall {
 	calls := map[string]jaxCall{}
-	for names, routine := range map[string]struct {
-		operands int
-		lower    func(c *call, a *ir.Value) []*ir.Value
-	}{
-		"potrf": {1, potrf}, "getrf": {1, getrf}, "trsm": {2, trsm}, "geqrf": {1, geqrf}, "geqp3": {2, geqp3},
-		"orgqr ungqr": {2, orgqr}, "ormqr unmqr": {3, ormqr}, "syevd heevd": {1, syevd}, "gesdd gesvd": {1, gesdd},
-		"geev": {1, geev}, "gehrd": {1, gehrd}, "sytrd hetrd": {1, sytrd}, "gees": {1, gees}, "gtsv": {4, gtsv},
-	} {
+	for names, r := range routines {
 		for name := range strings.FieldsSeq(names) {
 			for _, precision := range "sdcz" {
-				calls["lapack_"+string(precision)+name+"_ffi"] = func(c *call) []*ir.Value {
-					c.needOperands(routine.operands)
-					a := c.args[0]
-					c.Need(a.Rank() >= 2 || name == "gtsv", "expected matrices, found %s", a.Type)
-					results := routine.lower(c, a)
-					for i := len(results); i < len(c.results); i++ {
-						results = append(results, nil)
-					}
-					for i, result := range results {
-						if result == nil { // info, or something not asked for
-							results[i] = c.zeros(i)
-						}
-					}
-					return results
+				target := string(precision) + name
+				calls["lapack_"+target+"_ffi"] = r.run
+				if old, ok := legacyRoutines[names]; ok {
+					calls[old.library+"_"+target] = func(c *call) []*ir.Value { return old.run(c, r) }
 				}
 			}
 		}
 	}
 	return calls
+}
+
+func (r routine) run(c *call) []*ir.Value { return c.filled(r.withInfo(c, 0)) }
+
+// withInfo returns the routine's results and info. The call has extra workspaces before its info.
+func (r routine) withInfo(c *call, extra int) []*ir.Value {
+	c.needOperands(r.operands)
+	matrices := c.args[0]
+	if r.operands == 4 { // gtsv takes three diagonals first
+		matrices = c.args[3]
+	}
+	c.Need(matrices.Rank() >= 2, "expected matrices, found %s", matrices.Type)
+	results := r.lower(c, c.args[0])
+	if r.info != nil && c.wantsInfo(len(results)+extra) {
+		return append(results, r.info(c, results).Value)
+	}
+	return results
+}
+
+// filled completes results with zeros: for an info that reports no failure, for workspace, and for what was not asked for.
+func (c *call) filled(results []*ir.Value) []*ir.Value {
+	results = append(results, make([]*ir.Value, max(len(c.results)-len(results), 0))...)
+	for i, result := range results {
+		if result == nil {
+			results[i] = c.zeros(i)
+		}
+	}
+	return results
 }
 
 // option returns one of LAPACK's letters.
@@ -77,11 +113,18 @@ func (c *call) fromOne(indices *ir.Value) *ir.Value {
 	return c.Op(ir.OpAdd, indices, c.Int(indices.DType, 1))
 }
 
-func potrf(c *call, a *ir.Value) []*ir.Value {
+// lowerTriangle returns a, turned if need be so that the triangle which the call reads is the lower one.
+func (c *call) lowerTriangle(a *ir.Value) *ir.Value {
 	if c.option("uplo", "LU") == 'U' {
-		return []*ir.Value{c.adjoint(c.Op(ir.OpCholesky, c.adjoint(a)))}
+		return c.adjoint(a)
 	}
-	return c.factor(ir.OpCholesky, nil, a)
+	return a
+}
+
+// potrf leaves the other triangle as it was.
+func potrf(c *call, a *ir.Value) []*ir.Value {
+	a = c.lowerTriangle(a)
+	return []*ir.Value{c.lowerTriangle(c.Select(c.triangle(a, ir.GE, 0), c.Op(ir.OpCholesky, a), a))}
 }
 
 func getrf(c *call, a *ir.Value) []*ir.Value {
@@ -131,16 +174,14 @@ func ormqr(c *call, a *ir.Value) []*ir.Value {
 }
 
 func syevd(c *call, a *ir.Value) []*ir.Value {
-	if c.option("uplo", "LU") == 'U' {
-		a = c.adjoint(a)
-	}
-	f := c.factor(ir.OpEigh, nil, a)
+	f := c.factor(ir.OpEigh, nil, c.lowerTriangle(a))
 	return []*ir.Value{f[1], f[0]}
 }
 
 func gesdd(c *call, a *ir.Value) []*ir.Value {
 	mode := c.option("mode", "ASN")
-	return append([]*ir.Value{a}, c.factor(ir.OpSVD, &ir.SVD{Vectors: mode != 'N', Full: mode == 'A'}, a)...)
+	f := append(c.factor(ir.OpSVD, &ir.SVD{Vectors: mode != 'N', Full: mode == 'A'}, a), nil, nil)
+	return []*ir.Value{a, f[0], f[1], f[2]}
 }
 
 func geev(c *call, a *ir.Value) []*ir.Value {
@@ -148,6 +189,9 @@ func geev(c *call, a *ir.Value) []*ir.Value {
 	f := c.factor(ir.OpEig, wanted, a)
 	if !wanted.Left {
 		f = slices.Insert(f, 1, nil)
+	}
+	if !wanted.Right {
+		f = append(f, nil)
 	}
 	if a.DType.IsComplex() {
 		return f
@@ -179,19 +223,36 @@ func sytrd(c *call, a *ir.Value) []*ir.Value {
 	return []*ir.Value{turn(c.Select(below, f[0], a)), turn(c.Op(ir.OpReal, c.diagonal(f[0], 0))), turn(c.Op(ir.OpReal, beside)), turn(f[1])}
 }
 
+// gees sorts nothing, so its last result, the number of eigenvalues that it moved to the front, is 0.
 func gees(c *call, a *ir.Value) []*ir.Value {
 	c.option("sort", "N")
 	f := c.factor(ir.OpSchur, nil, a)
 	t := f[0]
 	if f = append(f, c.diagonal(t, 0)); a.DType.IsComplex() {
-		return f
+		return append(f, nil)
 	}
 	// A block [[x, p], [q, x]] has the eigenvalues x ± i sqrt(|p q|).
 	root := c.Op(ir.OpSqrt, c.Op(ir.OpAbs, t))
 	height := c.Op(ir.OpMul, root, c.adjoint(root))
-	return append(f, c.Op(ir.OpSub, c.diagonal(height, 1), c.diagonal(height, -1)))
+	return append(f, c.Op(ir.OpSub, c.diagonal(height, 1), c.diagonal(height, -1)), nil)
 }
 
 func gtsv(c *call, _ *ir.Value) []*ir.Value {
 	return append(c.args[:3:3], c.Op(ir.OpTridiagonalSolve, c.args...))
+}
+
+// perturbedTridiagonalSolve serves inverse iteration, whose matrices may be singular. Those get their diagonal moved by a rounding error.
+func perturbedTridiagonalSolve(c *call) []*ir.Value {
+	args := c.operands(4)
+	x := c.Array(c.Op(ir.OpTridiagonalSolve, args...))
+	bands := c.Arrays(args[:3])
+	norm := lower.Concat(-1, bands...).Abs().Reduce(ir.OpMax, -1)
+	epsilon := 0x1p-23
+	if norm.DType == tensor.F64 {
+		epsilon = 0x1p-52
+	}
+	nudge := norm.Eq(0).Where(1, norm).Mul(epsilon).To(x.DType)
+	moved := c.Op(ir.OpTridiagonalSolve, args[0], bands[1].Add(nudge.Unsqueeze(-1)).Value, args[2], args[3])
+	solved := x.Abs().Unary(ir.OpIsFinite).Reduce(ir.OpAnd, -2, -1)
+	return []*ir.Value{solved.Across(x, -2, -1).Where(x, c.Array(moved)).Value}
 }

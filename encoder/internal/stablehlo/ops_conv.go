@@ -3,6 +3,7 @@ package stablehlo
 import (
 	"slices"
 
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -61,7 +62,7 @@ func convolution(c *site) []*ir.Value {
 	featureGroups, batchGroups := c.int("feature_group_count"), c.int("batch_group_count")
 	c.Need(min(featureGroups, batchGroups) == 1, "expected group counts of at least 1, and not both more, found %d and %d", featureGroups, batchGroups)
 	for i, features := range []int{axes.kernel[last], axes.output[last]} {
-		if q := quantization(slices.Concat(c.op.Operands[1:2], c.op.Results)[i].Type); q != nil && q.Axis >= 0 {
+		if q := standard.Quantization(slices.Concat(c.op.Operands[1:2], c.op.Results)[i].Type); q != nil && q.Axis >= 0 {
 			c.Need(q.Axis == features, "expected quantization along the output features, axis %d, found axis %d", features, q.Axis)
 		}
 	}

@@ -5,13 +5,14 @@ import (
 
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 
 var dotOps = opTable{
 	"dot":         {operands: 2, types: storedTensors, lower: dot, doc: "dot"},
-	"dot_general": {operands: 2, types: storedTensors, lower: dotGeneral, doc: "dot"},
+	"dot_general": {operands: variadic, types: storedTensors, lower: dotGeneral, doc: "dot, of operands that are scaled and made dense first if it asks"},
 
 	"einsum":       {operands: 2, types: computedTensors, lower: single(einsum), doc: "dot, reduce and transpose"},
 	"unary_einsum": {operands: 1, types: computedTensors, lower: single(einsum), doc: "reduce and transpose"},
@@ -26,6 +27,8 @@ func dot(c *site) []*ir.Value {
 }
 
 func dotGeneral(c *site) []*ir.Value {
+	c.Need(len(c.args) >= 2, "expected 2 operands, found %d", len(c.args))
+	c = c.withEffectiveOperands()
 	a := c.dimensionNumbers("dot_dimension_numbers",
 		"lhs_batching_dimensions", "rhs_batching_dimensions", "lhs_contracting_dimensions", "rhs_contracting_dimensions")
 	rank := c.args[1].Rank()
@@ -35,8 +38,8 @@ func dotGeneral(c *site) []*ir.Value {
 	}
 	c.checkAlgorithm()
 	c.needAxes("the right operand's dimension numbers", rank, slices.Concat(axes.RhsBatch, axes.RhsContract))
-	if q := quantization(c.op.Operands[1].Type); q != nil {
-		c.Need(isSymmetric(q), "expected the right operand's zero points to be 0, found %s", q)
+	if q := standard.Quantization(c.op.Operands[1].Type); q != nil {
+		c.Need(standard.IsSymmetric(q), "expected the right operand's zero points to be 0, found %s", q)
 		c.Need(!slices.Contains(axes.RhsContract, q.Axis), "the right operand is quantized along contracted axis %d", q.Axis)
 	}
 	resultAxis := func(axis int) int {

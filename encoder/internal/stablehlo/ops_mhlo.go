@@ -15,7 +15,7 @@ var mhloOps = opTable{
 	"mhlo.dequantize":     {operands: 1, lower: single(mhloDequantize), doc: "repack and pointwise ops"},
 	"mhlo.domain":         {operands: 1, types: anyValues, lower: domain, doc: "nothing"},
 	"mhlo.fusion":         {operands: variadic, regions: 1, types: anyValues, lower: fusion, doc: "its region; the planner chooses what to fuse"},
-	"mhlo.topk":           {operands: 1, lower: mhloTopK, doc: "top_k"},
+	"mhlo.topk":           {operands: 1, lower: func(c *site) []*ir.Value { return c.topK(ir.Static(c.int("k"))) }, doc: "top_k"},
 }
 
 func addDependency(c *site) []*ir.Value {
@@ -58,18 +58,4 @@ func mhloDequantize(c *site) *ir.Value {
 		slices.Reverse(axes)
 	}
 	return c.Transpose(result, axes...)
-}
-
-func mhloTopK(c *site) []*ir.Value {
-	flip := func(x *ir.Value) *ir.Value {
-		switch {
-		case !c.has("largest") || c.bool("largest"):
-			return x
-		case x.DType.IsFloat():
-			return c.Op(ir.OpNeg, x)
-		}
-		return c.Op(ir.OpNot, x)
-	}
-	values, indices := c.TopK(flip(c.args[0]), ir.Static(c.int("k")))
-	return []*ir.Value{flip(values), indices}
 }

@@ -1,6 +1,8 @@
 package stablehlo
 
 import (
+	"github.com/amber/amber/encoder/internal/lower"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 )
 
@@ -46,6 +48,9 @@ var pointwiseOps = opTable{
 	"shift_right_logical":    pointwise(ir.OpShiftRightLogical, plainTensors),
 	"xor":                    pointwise(ir.OpXor, plainTensors),
 
+	"exp2":             {operands: 1, types: computedTensors, lower: formula(lower.Exp2), doc: "pow"},
+	"log2":             {operands: 1, types: computedTensors, lower: formula(lower.Log2), doc: "log and mul, made exact for powers of 2"},
+	"fma":              {operands: 3, types: computedTensors, lower: single(fma), doc: "exact sums and products in f64, rounded once"},
 	"add":              {operands: 2, types: storedTensors, lower: add, doc: "add"},
 	"bitcast_convert":  {operands: 1, types: storedTensors, lower: single(bitcastConvert), doc: "bitcast, or repack if the widths differ"},
 	"clamp":            {operands: 3, types: computedTensors, lower: single(clamp), doc: "max, then min"},
@@ -71,6 +76,18 @@ func applying(op ir.Op) lowering {
 		c.checkBounds()
 		return c.Op(op, c.args...)
 	})
+}
+
+func formula(f unaryFormula) lowering {
+	return single(func(c *site) *ir.Value {
+		c.checkAccuracy()
+		return f(c.Builder, c.args[0])
+	})
+}
+
+func fma(c *site) *ir.Value {
+	c.needOneShape(c.args...)
+	return lower.FMA(c.Builder, c.args[0], c.args[1], c.args[2])
 }
 
 // needOneShape is stricter than the IR, where a scalar goes with any shape.
@@ -123,6 +140,9 @@ func add(c *site) []*ir.Value {
 func bitcastConvert(c *site) *ir.Value {
 	x, to := c.args[0], c.result().DType
 	c.Need(x.DType.IsComplex() == to.IsComplex(), "expected both types to be complex, or neither, found %s and %s", x.DType, to)
+	if c.hasHeld(false) {
+		return c.heldBitcast()
+	}
 	return c.Bitcast(x, to)
 }
 
@@ -136,14 +156,23 @@ func clamp(c *site) *ir.Value {
 	return c.Clamp(low, x, high)
 }
 
-// compare takes signedness from the element type, as XLA does.
 func compare(c *site) *ir.Value {
 	c.needOneShape(c.args...)
+	return c.compare(c.args[0], c.args[1])
+}
+
+// compare takes signedness from the element type, as XLA does.
+func (c *site) compare(x, y *ir.Value) *ir.Value {
+	const totalOrder, weakOrder = 0, 1
 	a := &ir.Compare{Direction: ir.Direction(c.enum("comparison_direction", "EQ", "NE", "GE", "GT", "LE", "LT"))}
 	if c.has("compare_type") {
-		a.Total = c.enum("compare_type", "TOTALORDER", "NOTYPE", "FLOAT", "SIGNED", "UNSIGNED") == 0 && c.args[0].DType.IsFloat()
+		order := c.enum("compare_type", "TOTALORDER", "WEAKORDER", "NOTYPE", "FLOAT", "SIGNED", "UNSIGNED")
+		if order == weakOrder && x.DType == y.DType {
+			return c.Array(x).CompareWeakly(a.Direction, c.Array(y)).Value
+		}
+		a.Total = order == totalOrder && x.DType.IsFloat()
 	}
-	return c.Emit(ir.OpCompare, a, c.args...)
+	return c.Emit(ir.OpCompare, a, x, y)
 }
 
 func convert(c *site) *ir.Value { return c.Convert(c.args[0], c.result().DType) }
@@ -161,16 +190,16 @@ func selectOp(c *site) *ir.Value {
 }
 
 func uniformDequantize(c *site) *ir.Value {
-	q := quantization(c.op.Operands[0].Type)
+	q := standard.Quantization(c.op.Operands[0].Type)
 	c.Need(q != nil, "expected a quantized operand, found %s", c.op.Operands[0].Type)
-	return c.dequantize(c.args[0], q)
+	return standard.Dequantize(c.Builder, c.args[0], q)
 }
 
 func uniformQuantize(c *site) *ir.Value {
 	c.result()
-	q := quantization(c.op.Results[0].Type)
+	q := standard.Quantization(c.op.Results[0].Type)
 	c.Need(q != nil, "expected a quantized result, found %s", c.op.Results[0].Type)
-	x := c.dequantize(c.args[0], quantization(c.op.Operands[0].Type))
+	x := standard.Dequantize(c.Builder, c.args[0], standard.Quantization(c.op.Operands[0].Type))
 	c.Need(x.DType == q.Expressed.DType(), "expected an operand that expresses %s, found %s", q.Expressed, x.DType)
-	return c.quantize(x, q)
+	return standard.Quantize(c.Builder, x, q)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -29,14 +30,14 @@ func (c *site) promoted(region int, operands []*mlir.Value) []*ir.Value {
 	for i, x := range values {
 		param, ok := params[i].Type.(*mlir.Tensor)
 		c.Need(ok, "expected a region of tensors, found %s", params[i].Type)
-		from, to, dtype := quantization(operands[i].Type), quantization(param), c.tensorType(param).DType
+		from, to, dtype := standard.Quantization(operands[i].Type), standard.Quantization(param), c.tensorType(param).DType
 		c.needPromotable(x.DType, dtype)
 		c.Need((from == nil) == (to == nil), "expected both %s and the region's %s to be quantized, or neither", operands[i].Type, param)
 		if from == nil {
 			values[i] = c.Convert(x, dtype)
 		} else if !mlir.SameType(from, to) {
 			c.Need(from.Expressed == to.Expressed, "expected one expressed type, found %s and %s", from, to)
-			values[i] = c.quantize(c.dequantize(x, from), to)
+			values[i] = standard.Quantize(c.Builder, standard.Dequantize(c.Builder, x, from), to)
 		}
 	}
 	return values
@@ -103,12 +104,6 @@ func (c *site) padding() (low, high []ir.Size) {
 		low, high = append(low, ir.Static(row[0])), append(high, ir.Static(row[1]))
 	}
 	return low, high
-}
-
-func reduceWindow(c *site, inputs, initial []*ir.Value) []*ir.Value {
-	m := ir.Motion{Strides: c.steps("window_strides"), InputDilation: c.steps("base_dilations"), WindowDilation: c.steps("window_dilations")}
-	m.Low, m.High = c.padding()
-	return c.ReduceWindow(inputs, initial, c.staticSizes("window_dimensions", inputs[0]), m, c.region(0))
 }
 
 func selectAndScatter(c *site) []*ir.Value {

@@ -4,15 +4,15 @@ import (
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 
 var shapeOps = opTable{
-	"constant":       {types: storedTensors, lower: single(constant), doc: "constant; a splat is a broadcast of one element"},
-	"arith.constant": {types: storedTensors, lower: single(constant), doc: "constant"},
-	"iota":           {types: computedTensors, lower: single(iotaOp), doc: "iota"},
-	"dynamic_iota":   {operands: 1, types: computedTensors, lower: single(iotaOp), doc: "iota"},
+	"constant":     {types: storedTensors, lower: single(constant), doc: "constant; a splat is a broadcast of one element"},
+	"iota":         {types: computedTensors, lower: single(iotaOp), doc: "iota"},
+	"dynamic_iota": {operands: 1, types: computedTensors, lower: single(iotaOp), doc: "iota"},
 
 	"broadcast":                {operands: 1, types: movedTensors, lower: single(broadcast), doc: "broadcast"},
 	"broadcast_in_dim":         {operands: 1, types: storedTensors, lower: single(broadcastInDim), doc: "broadcast"},
@@ -36,12 +36,7 @@ func constant(c *site) *ir.Value { return c.denseValue("value") }
 // denseValue appends the tensor that an attribute holds.
 func (c *site) denseValue(name string) *ir.Value {
 	dense := attrAs[*mlir.Dense](c.attrs, name, "a dense tensor")
-	t := c.tensorType(dense.Type)
-	c.Need(t.IsStatic() && t.DType != ir.Opaque, "expected a constant of static shape and known elements, found %s", dense.Type)
-	if t.Len() == 0 {
-		return c.Constant(t, nil)
-	}
-	return c.Constant(t, dense.Data)
+	return c.standard.Dense(c.op, c.tensorType(dense.Type), dense)
 }
 
 // sizeList returns the count sizes in a vector.
@@ -134,7 +129,7 @@ func dynamicReshape(c *site) *ir.Value { return c.reshapeTo(c.resultShape(c.args
 func (c *site) reshapeTo(shape []ir.Size) *ir.Value {
 	x, result := c.args[0], c.Reshape(c.args[0], shape)
 	return c.keepingQuantization(result, func(from int) int {
-		to := quantization(c.op.Results[0].Type).Axis
+		to := standard.Quantization(c.op.Results[0].Type).Axis
 		if x.IsStatic() && result.IsStatic() {
 			c.Need(x.Shape[from] == result.Shape[to] && ir.Product(x.Shape[:from]) == ir.Product(result.Shape[:to]),
 				"quantized axis %d of %s cannot become axis %d of %s", from, x.Type, to, result.Type)
@@ -155,7 +150,7 @@ func (c *site) keepingQuantization(result *ir.Value, moved func(axis int) int) *
 	}
 	c.result()
 	c.needQuantizedAlike()
-	from, to := quantization(c.op.Operands[0].Type), quantization(c.op.Results[0].Type)
+	from, to := standard.Quantization(c.op.Operands[0].Type), standard.Quantization(c.op.Results[0].Type)
 	c.Need(from != nil && to != nil && (from.Axis < 0) == (to.Axis < 0), "expected the operand and the result to be quantized in the same way")
 	if from.Axis >= 0 {
 		axis := moved(from.Axis)
@@ -240,5 +235,5 @@ func cstrReshapable(c *site) []*ir.Value {
 	fits := c.Select(c.Compare(ir.EQ, free, zero), c.Compare(ir.EQ, elements, product), divides)
 	valid := c.Compare(ir.GE, c.Reduce(ir.OpMin, shape, zero, 0), c.Int(tensor.I64, -1))
 	c.Assert(c.Op(ir.OpAnd, fits, valid), "{0} elements cannot take the requested shape", elements)
-	return nil
+	return []*ir.Value{c.Int(tensor.Bool, 1)} // a witness
 }

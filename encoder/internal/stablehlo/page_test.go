@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -27,7 +28,8 @@ func TestOpsPageIsCurrent(t *testing.T) {
 		dialects []string
 	}{
 		{"StableHLO and MHLO", []string{""}}, {"MHLO only", []string{"mhlo"}}, {"CHLO", []string{"chlo"}},
-		{"Other dialects", []string{"arith", "builtin", "check", "func", "interpreter", "sdy"}},
+		{"Other dialects", []string{"builtin", "check", "func", "interpreter", "sdy"}},
+		{"MLIR's own dialects, here and beside TOSA", []string{"arith", "ml_program", "quant", "quantfork", "shape", "tensor"}},
 	} {
 		fmt.Fprintf(&page, "\n## %s\n\n| Op | Becomes |\n| --- | --- |\n", section.title)
 		for _, name := range slices.Sorted(maps.Keys(table)) {
@@ -42,7 +44,12 @@ func TestOpsPageIsCurrent(t *testing.T) {
 		}
 	}
 	require.Equal(t, len(table), strings.Count(page.String(), "\n| `"), "an op's dialect has no section")
-	fmt.Fprintf(&page, "\n## Custom call targets\n\n`%s`\n", strings.Join(slices.Sorted(maps.Keys(customCalls)), "`,\n`"))
+	var targets []string
+	for target := range customCalls {
+		targets = append(targets, regexp.MustCompile(`^(?:(lapack_|blas_)[sdcz]|cu|hip|oneapi)`).ReplaceAllString(target, "$1?"))
+	}
+	slices.Sort(targets)
+	fmt.Fprintf(&page, "\n## Custom call targets\n\nA `?` stands for a precision, `s`, `d`, `c` or `z`, or at the start for a GPU, `cu`, `hip` or `oneapi`.\n\n`%s`\n", strings.Join(slices.Compact(targets), "`,\n`"))
 
 	if *update {
 		require.NoError(t, os.WriteFile(opsPage, []byte(page.String()), 0o600))

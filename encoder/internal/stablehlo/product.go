@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -37,16 +38,16 @@ func (c *site) product(summed []int, resultAxis func(int) int, multiply multipli
 // sumsExactly reports whether a quantized product can be taken on the stored integers, in i32.
 func (c *site) sumsExactly(summed []int) bool {
 	const mostTerms = math.MaxInt32 / (255 * 255)
-	lhs, rhs, weights := quantization(c.op.Operands[0].Type), quantization(c.op.Operands[1].Type), c.args[1]
-	return lhs != nil && isSymmetric(rhs) && weights.DType.Bits() <= 8 && weights.IsStatic() && ir.Product(ir.Pick(weights.Shape, summed)) <= mostTerms
+	lhs, rhs, weights := standard.Quantization(c.op.Operands[0].Type), standard.Quantization(c.op.Operands[1].Type), c.args[1]
+	return lhs != nil && standard.IsSymmetric(rhs) && weights.DType.Bits() <= 8 && weights.IsStatic() && ir.Product(ir.Pick(weights.Shape, summed)) <= mostTerms
 }
 
 // integerProduct keeps the weights narrow, and scales only the sums.
 func (c *site) integerProduct(resultAxis func(int) int, multiply multiplier) *ir.Value {
 	x, weights := c.args[0], c.args[1]
-	lhs, rhs := quantization(c.op.Operands[0].Type), quantization(c.op.Operands[1].Type)
+	lhs, rhs := standard.Quantization(c.op.Operands[0].Type), standard.Quantization(c.op.Operands[1].Type)
 	sums := multiply(x, weights, tensor.I32)
-	if !isSymmetric(lhs) {
+	if !standard.IsSymmetric(lhs) {
 		// A second product, constant if the weights are, also gets padding right.
 		zeros := c.Splat(c.Int(x.DType, lhs.ZeroPoints[0]), c.Shape(x))
 		sums = c.Op(ir.OpSub, sums, multiply(zeros, weights, tensor.I32))
@@ -62,7 +63,7 @@ func (c *site) integerProduct(resultAxis func(int) int, multiply multiplier) *ir
 	for _, scale := range rhs.Scales {
 		scaled.Scales = append(scaled.Scales, lhs.Scales[0]*scale)
 	}
-	return c.quantize(c.dequantize(sums, scaled), quantization(c.op.Results[0].Type))
+	return standard.Quantize(c.Builder, standard.Dequantize(c.Builder, sums, scaled), standard.Quantization(c.op.Results[0].Type))
 }
 
 // productTypes returns the types that a product's operands and sums take, which are of the highest kind present.
@@ -101,7 +102,7 @@ func commonType(a, b, result tensor.DType) tensor.DType {
 
 func (c *site) checkQuantizedProduct() {
 	elements := c.result().DType
-	lhs, rhs, result := quantization(c.op.Operands[0].Type), quantization(c.op.Operands[1].Type), quantization(c.op.Results[0].Type)
+	lhs, rhs, result := standard.Quantization(c.op.Operands[0].Type), standard.Quantization(c.op.Operands[1].Type), standard.Quantization(c.op.Results[0].Type)
 	c.Need(rhs != nil, "expected the right operand to be quantized, since another tensor is")
 	c.Need((lhs == nil) == (result == nil), "expected the left operand and the result both to be quantized, or neither")
 	if lhs == nil {

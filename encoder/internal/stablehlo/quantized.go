@@ -5,24 +5,10 @@ import (
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
-	"github.com/amber/amber/internal/base/raw"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
-	"github.com/amber/amber/tensor"
 )
-
-// quantization returns the element type of a quantized tensor, or nil.
-func quantization(t mlir.Type) *mlir.Quantized {
-	if t, ok := t.(*mlir.Tensor); ok {
-		q, _ := t.Elem.(*mlir.Quantized)
-		return q
-	}
-	return nil
-}
-
-func isSymmetric(q *mlir.Quantized) bool {
-	return !slices.ContainsFunc(q.ZeroPoints, func(zero int64) bool { return zero != 0 })
-}
 
 func (im *translator) checkQuantized(t *mlir.Tensor, q *mlir.Quantized) {
 	storage, expressed := q.Storage.DType(), q.Expressed.DType()
@@ -47,7 +33,7 @@ func (im *translator) checkQuantized(t *mlir.Tensor, q *mlir.Quantized) {
 func (c *site) quantizations() []*mlir.Quantized {
 	var all []*mlir.Quantized
 	for _, v := range slices.Concat(c.op.Operands, c.op.Results) {
-		if q := quantization(v.Type); q != nil {
+		if q := standard.Quantization(v.Type); q != nil {
 			all = append(all, q)
 		}
 	}
@@ -89,57 +75,17 @@ func (c *site) throughFloats(lower lowering) []*ir.Value {
 	inner := *c
 	inner.args, inner.results = slices.Clone(c.args), slices.Clone(c.results)
 	for i, v := range c.op.Operands {
-		inner.args[i] = c.dequantize(c.args[i], quantization(v.Type))
+		inner.args[i] = standard.Dequantize(c.Builder, c.args[i], standard.Quantization(v.Type))
 	}
 	for i, v := range c.op.Results {
-		if q := quantization(v.Type); q != nil {
+		if q := standard.Quantization(v.Type); q != nil {
 			inner.results[i].DType = q.Expressed.DType()
 		}
 	}
 	results := slices.Clone(lower(&inner))
 	c.needLeaves("results", results, inner.results)
 	for i, v := range c.op.Results {
-		results[i] = c.quantize(results[i], quantization(v.Type))
+		results[i] = standard.Quantize(c.Builder, results[i], standard.Quantization(v.Type))
 	}
 	return results
-}
-
-// dequantize returns the numbers that x stores, or x itself if q is nil.
-func (im *translator) dequantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
-	if q == nil {
-		return x
-	}
-	if !isSymmetric(q) {
-		exact := tensor.I32
-		if x.DType.Bits() == 32 {
-			exact = tensor.I64
-		}
-		x = im.Op(ir.OpSub, im.Convert(x, exact), perAxis(im, x, q.Axis, exact, q.ZeroPoints))
-	}
-	expressed := q.Expressed.DType()
-	return im.Op(ir.OpMul, im.Convert(x, expressed), perAxis(im, x, q.Axis, expressed, q.Scales))
-}
-
-// quantize returns the integers that store x, or x itself if q is nil.
-func (im *translator) quantize(x *ir.Value, q *mlir.Quantized) *ir.Value {
-	if q == nil {
-		return x
-	}
-	expressed := q.Expressed.DType()
-	steps := im.Op(ir.OpDiv, im.Convert(x, expressed), perAxis(im, x, q.Axis, expressed, q.Scales))
-	steps = im.Op(ir.OpAdd, steps, perAxis(im, x, q.Axis, expressed, q.ZeroPoints))
-	steps = im.Clamp(im.Int(expressed, q.Min), steps, im.Int(expressed, q.Max))
-	return im.Convert(im.Op(ir.OpRoundEven, steps), q.Storage.DType())
-}
-
-// perAxis returns the scales or zero points as an operand to combine with x.
-func perAxis[T int64 | float64](im *translator, x *ir.Value, axis int, dtype tensor.DType, values []T) *ir.Value {
-	if axis < 0 {
-		return im.Float(dtype, float64(values[0]))
-	}
-	data := raw.Alloc(len(values) * dtype.Size())
-	for i, value := range values {
-		scalar.Put(dtype, data, i, scalar.FromFloat(dtype, float64(value)))
-	}
-	return im.Broadcast(im.Constant(ir.TensorOf(dtype, len(values)), data), im.Shape(x), []int{axis})
 }

@@ -25,8 +25,8 @@ var everyOp = strings.Fields(`
 	bitcast_convert broadcast broadcast_in_dim call case cbrt ceil cholesky clamp collective_broadcast collective_permute
 	compare complex composite compute_reshape_shape concatenate constant convert convolution cosine count_leading_zeros
 	create_token cross-replica-sum cstr_reshapable custom_call divide dot dot_general dynamic_broadcast_in_dim dynamic_conv
-	dynamic_gather dynamic_iota dynamic_pad dynamic_reshape dynamic_slice dynamic_update_slice einsum exponential
-	exponential_minus_one fft floor func gather get_dimension_size get_tuple_element if imag infeed iota is_finite log
+	dynamic_gather dynamic_iota dynamic_pad dynamic_reshape dynamic_slice dynamic_update_slice einsum exp2 exponential
+	exponential_minus_one fft floor fma func gather get_dimension_size get_tuple_element if imag infeed iota is_finite log log2
 	log_plus_one logistic map maximum minimum multiply negate not optimization_barrier or outfeed pad partition_id popcnt
 	power real real_dynamic_slice recv reduce reduce_precision reduce_scatter reduce_window remainder replica_id reshape
 	return reverse rng rng_bit_generator round_nearest_afz round_nearest_even rsqrt scatter select select_and_scatter send
@@ -118,6 +118,14 @@ func TestOpsGiveKnownValues(t *testing.T) {
 	}
 }
 
+func TestProgramsGiveKnownValues(t *testing.T) {
+	for _, name := range []string{"calls", "meshes", "gspmd"} {
+		t.Run(name, func(t *testing.T) {
+			mlirtest.Calls(t, "testdata/"+name+".mlir", func(text string) []byte { return compile(t, text) })
+		})
+	}
+}
+
 func TestEveryOpHasKnownValues(t *testing.T) {
 	used := map[string]bool{}
 	var walk func(op *mlir.Op)
@@ -135,7 +143,7 @@ func TestEveryOpHasKnownValues(t *testing.T) {
 		require.NoError(t, err)
 		walk(module)
 	}
-	require.Len(t, everyOp, 119)
+	require.Len(t, everyOp, 122)
 	for _, name := range everyOp {
 		assert.True(t, used[name], "no program runs %s", name)
 	}

@@ -1,217 +1,151 @@
 package stablehlo
 
 import (
-	"fmt"
-	"slices"
+	"strings"
 
+	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/internal/format/ir"
 )
 
+// shardyMoves are the ops with which Shardy moves a value between devices. Amber keeps each value whole and reduced.
+var shardyMoves = strings.Fields(`sharding_constraint reshard data_flow_edge func_data_flow_edge all_gather all_slice all_to_all
+	collective_permute all_reduce reduce_scatter sharded_to_unreduced replicated_to_unreduced`)
+
 // Shardy's ops say where values should lie, which changes none of them. Only a
 // manual computation, JAX's shard_map, is written for one device of several.
 var shardingOps = func() opTable {
+	nothing := &opDef{operands: variadic, types: anyValues, lower: unchanged, doc: "nothing"}
 	t := opTable{
 		"sdy.manual_computation": {operands: variadic, regions: 1, types: anyValues, lower: manualComputation, doc: "its body, as a grid of processes if the mesh has several devices"},
 		"sdy.named_computation":  {operands: variadic, regions: 1, types: anyValues, lower: func(c *site) []*ir.Value { return c.inline(0, c.args) }, doc: "its body"},
 		"sdy.sharding_group":     {operands: 1, types: anyValues, lower: func(*site) []*ir.Value { return nil }, doc: "nothing"},
-		"sdy.constant":           {types: storedTensors, lower: func(c *site) []*ir.Value { return c.table["constant"].lower(c) }, doc: "constant"},
+		"sdy.constant":           {types: storedTensors, lower: single(constant), doc: "constant"},
+
+		"sdy.propagation_barrier":            nothing,
+		"builtin.unrealized_conversion_cast": nothing,
 	}
-	for _, name := range []string{
-		"builtin.unrealized_conversion_cast", "sdy.sharding_constraint", "sdy.reshard", "sdy.propagation_barrier", "sdy.data_flow_edge",
-	} {
-		t[name] = &opDef{operands: variadic, types: anyValues, lower: unchanged, doc: "nothing"}
+	for _, name := range shardyMoves {
+		t["sdy."+name] = nothing
 	}
 	return t
 }()
 
 func unchanged(c *site) []*ir.Value { return c.args }
 
-// A few bytes can describe a large mesh, each of whose devices costs instructions. maxDevices
-// bounds one mesh, and maxShards the sum of devices times values over the ops that use meshes.
-const (
-	maxDevices = 1 << 12
-	maxShards  = 1 << 20
-)
-
-// deviceMesh is a grid of devices with named axes. Places number its points in row-major order.
-type deviceMesh struct {
-	axes    map[string]meshAxis
-	devices []int // at each place
-}
-
-// meshAxis is an axis of a mesh, or a part of one.
-type meshAxis struct{ size, stride int }
-
-// mesh returns the mesh that a's field of that name holds or refers to.
-func (c *site) mesh(a attrs) deviceMesh {
-	if symbol, ok := a.dict.Get("mesh").(mlir.Symbol); ok {
-		c.Need(c.symbols[string(symbol)] != nil, "there is no mesh @%s", symbol)
-		a = c.attrsOf(c.symbols[string(symbol)])
-	}
-	if a.has("stablehlo.mesh") {
-		a = a.group("stablehlo.mesh")
-	} else {
-		a = a.group("mesh")
-	}
-	m, places := deviceMesh{axes: map[string]meshAxis{}}, 1
-	for i := range slices.Backward(a.array("axes")) {
-		axis := a.entry("axes", i)
-		size := axis.int("size")
-		c.Need(0 < size && size <= maxDevices/places, "expected a mesh of 1 to %d devices", maxDevices)
-		m.axes[axis.string("name")] = meshAxis{size, places}
-		places *= size
-	}
-	m.devices = a.intsOr("device_ids", ir.Axes(places))
-	c.Need(len(m.devices) == places, "expected %d device ids, found %d", places, len(m.devices))
-	values := len(c.args) + len(c.results) + 1
-	c.Need(values <= (maxShards-c.shards)/places, "the program's values have more than %d shards in all", maxShards)
-	c.shards += values * places
-	return m
-}
-
-// meshAxis returns the axis that a reference names.
-func (c *site) meshAxis(m deviceMesh, ref attrs) meshAxis {
-	axis, ok := m.axes[ref.string("name")]
-	c.Need(ok, "the mesh has no axis %q", ref.string("name"))
-	if !ref.has("sub_axis_info") {
-		return axis
-	}
-	before, size := ref.group("sub_axis_info").int("pre_size"), ref.group("sub_axis_info").int("size")
-	c.Need(before > 0 && size > 0 && axis.size%before == 0 && axis.size/before%size == 0, "(%d)%d is no part of an axis of size %d", before, size, axis.size)
-	return meshAxis{size, axis.stride * axis.size / before / size}
-}
-
-// along returns a place's number along some axes taken as one, and the place where that number is 0.
-func along(axes []meshAxis, place int) (number, origin int) {
-	origin = place
-	for _, axis := range axes {
-		coordinate := place / axis.stride % axis.size
-		number, origin = number*axis.size+coordinate, origin-coordinate*axis.stride
-	}
-	return number, origin
-}
-
-// meshGroups returns the groups of devices that differ only along some axes.
-// It returns none for a symbol that describes no mesh.
-func (c *site) meshGroups(a attrs) (groups [][]int) {
-	m := c.mesh(a)
-	if len(m.axes) == 0 {
-		return nil
-	}
-	var axes []meshAxis
-	members := 1
-	for i := range a.array("axes") {
-		axes = append(axes, c.meshAxis(m, a.entry("axes", i)))
-		members *= axes[i].size
-		c.Need(members <= len(m.devices), "the axes of a replica group overlap")
-	}
-	byOrigin := map[int][]int{}
-	for place, device := range m.devices {
-		number, origin := along(axes, place)
-		if byOrigin[origin] == nil {
-			byOrigin[origin] = make([]int, members)
-			groups = append(groups, byOrigin[origin])
-		}
-		byOrigin[origin][number] = device
-	}
-	return groups
-}
-
-// manualComputation cuts each operand into its devices' shards, runs the body as a partition for each, and joins the results.
+// manualComputation runs its body on each device's shards of the operands, and joins the results.
+// The outermost one starts a grid of all the mesh's devices, in which those nested in it then run.
 func manualComputation(c *site) []*ir.Value {
-	block := c.block(0)
-	local := c.leafTypes(mlir.TypesOf(block.Args)...)
-	c.Need(len(local) == len(c.args), "expected %d region arguments, found %d", len(c.args), len(local))
 	first := c.entry("in_shardings", 0)
 	if !first.has("mesh") {
 		first = c.entry("out_shardings", 0)
 	}
 	m := c.mesh(first)
-	if len(m.devices) == 1 || len(c.array("manual_axes")) == 0 {
+	if len(m.devices) == 1 || !hasManualAxes(c.op) {
 		return c.inline(0, c.args)
 	}
-	body := c.Func(fmt.Sprintf("shard_map.%d", len(c.Module.Funcs)), local, func(params []*ir.Value) []*ir.Value {
-		return c.lowerBlock(block, params)
-	})
-	body.Public = true
-	c.Need(len(body.Results) == len(c.results), "expected %d region results, found %d", len(c.results), len(body.Results))
-
-	places := make([]int, len(m.devices)) // of each partition
-	for place, device := range m.devices {
-		c.Need(0 <= device && device < len(places), "expected device ids below %d, found %d", len(places), device)
-		places[device] = place
+	inputs := c.tilings(c.attrs, "in_shardings", c.op.Operands)
+	outputs := c.tilings(c.attrs, "out_shardings", c.op.Results)
+	body := func(args []*ir.Value) []*ir.Value { return c.inline(0, c.tiled(c.shard, args, inputs)) }
+	if c.inGrid[c.op] {
+		return c.tiled(c.unshard, body(c.args), outputs)
 	}
-	inputs, outputs := c.splits(m, "in_shardings", c.op.Operands), c.splits(m, "out_shardings", c.op.Results)
-	var shards []*ir.Value
-	for _, place := range places {
-		for i, x := range c.args {
-			shape := c.Shape(x)
-			for axis := range shape {
-				shape[axis] = c.DivSize(shape[axis], ir.Static(inputs[i].parts(axis)))
-			}
-			shards = append(shards, c.DynamicSlice(x, c.shardStart(inputs[i], place, shape), shape))
-		}
-	}
-	p := ir.Parallel{Replicas: 1, Partitions: len(places), Programs: slices.Repeat([]string{body.Name}, len(places))}
-	shards = c.launch(p, shards, slices.Repeat(body.Results, len(places)))
 
-	results := make([]*ir.Value, len(c.results))
-	for i, split := range outputs {
-		shape := c.Shape(shards[i])
-		c.Need(len(shape) == len(split), "expected shards of rank %d, found %s", len(split), shards[i].Type)
-		whole := slices.Clone(shape)
-		for axis := range whole {
-			whole[axis] = c.MulSize(shape[axis], ir.Static(split.parts(axis)))
+	shards := c.onEachDevice(len(m.devices), c.args, body)
+	c.Need(len(shards[0]) == len(outputs), "expected %d region results, found %d", len(outputs), len(shards[0]))
+	results := make([]*ir.Value, len(outputs))
+	for i, t := range outputs {
+		c.needTiling(t, shards[0][i])
+		var group []lower.Array
+		for _, device := range t.groups[0] {
+			c.Need(device < len(shards), "expected shardings on one mesh of %d devices", len(shards))
+			group = append(group, c.Array(shards[device][i]))
 		}
-		results[i] = c.Splat(c.Int(shards[i].DType, 0), whole)
-		for device, place := range slices.Backward(places) {
-			results[i] = c.DynamicUpdateSlice(results[i], shards[device*len(results)+i], c.shardStart(split, place, shape))
-		}
+		results[i] = t.assemble(lower.Stack(0, group...))
 	}
 	return results
 }
 
-// split lists, for each axis of a tensor, the manual axes of the mesh that divide it.
-type split [][]meshAxis
-
-func (s split) parts(axis int) int {
-	n := 1
-	for _, a := range s[axis] {
-		n = min(n*a.size, maxDevices)
-	}
-	return n
+func hasManualAxes(op *mlir.Op) bool {
+	axes, _ := op.Attrs.Get("manual_axes").(mlir.Array)
+	return op.Name == "sdy.manual_computation" && len(axes) > 0
 }
 
-// splits reads the sharding of each tensor among values.
-func (c *site) splits(m deviceMesh, name string, values []*mlir.Value) (splits []split) {
+// nestedComputations finds the manual computations that run within another, directly or through calls.
+func (im *translator) nestedComputations() map[*mlir.Op]bool {
+	nested, visited := map[*mlir.Op]bool{}, map[*mlir.Op]bool{}
+	var pending []*mlir.Op
+	for op := range im.module.Nested() {
+		if hasManualAxes(op) {
+			pending = append(pending, op)
+		}
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		if visited[pending[0]] {
+			continue
+		}
+		visited[pending[0]] = true
+		for op := range pending[0].Nested() {
+			if hasManualAxes(op) {
+				nested[op] = true
+				visited[op] = true
+			}
+			pending = append(pending, im.callees(op)...)
+		}
+	}
+	return nested
+}
+
+// tiled applies shard or unshard to each value.
+func (c *site) tiled(move func(*ir.Value, tiling) *ir.Value, values []*ir.Value, tilings []tiling) []*ir.Value {
+	c.Need(len(values) == len(tilings), "expected %d tensors, one for each sharding, found %d", len(tilings), len(values))
+	moved := make([]*ir.Value, len(values))
+	for i, v := range values {
+		moved[i] = move(v, tilings[i])
+	}
+	return moved
+}
+
+// tilings reads the sharding of each tensor among values. Only the axes that a lists as manual divide it.
+func (c *site) tilings(a attrs, name string, values []*mlir.Value) (tilings []tiling) {
+	manual := map[mlir.Attr]bool{}
+	for _, axis := range a.array("manual_axes") {
+		manual[mlir.String(c.wrap("manual_axes", axis).string("manual_axes"))] = true
+	}
+	var m deviceMesh
 	for i, v := range values {
 		if isToken(v.Type) {
 			continue
 		}
-		t, ok := v.Type.(*mlir.Tensor)
-		dimensions := c.entry(name, i).array("dimensions")
-		c.Need(ok && len(dimensions) == len(t.Shape), "%s: expected a sharding for each axis of %s, found %d", name, v.Type, len(dimensions))
-		s := make(split, len(dimensions))
-		for axis, dimension := range dimensions {
-			refs := c.wrap(name, dimension)
-			for j := range refs.array(name) {
-				if ref := refs.entry(name, j); slices.Contains(c.array("manual_axes"), mlir.Attr(mlir.String(ref.string("name")))) {
-					s[axis] = append(s[axis], c.meshAxis(m, ref))
+		sharding := a.entry(name, i)
+		if m.devices == nil {
+			m = c.mesh(sharding)
+		}
+		var axes []meshAxis
+		divide := func(refs mlir.Attr) (parts int) {
+			parts = 1
+			list := c.wrap(name, refs)
+			for j := range list.array(name) {
+				if ref := list.entry(name, j); manual[mlir.String(ref.string("name"))] {
+					axes = append(axes, c.meshAxis(m, ref))
+					parts *= axes[len(axes)-1].size
 				}
 			}
+			return parts
 		}
-		splits = append(splits, s)
+		var t tiling
+		for _, dimension := range sharding.array("dimensions") {
+			t.parts = append(t.parts, divide(dimension))
+		}
+		t.terms = divide(sharding.dict.Get("unreduced"))
+		reduction := sharding.intOr("reduction", 0)
+		c.Need(0 <= reduction && reduction < len(shardyReductions), "expected a reduction among %v, found number %d", shardyReductions, reduction)
+		t.combine = [...]ir.Op{ir.OpAdd, ir.OpMax, ir.OpMin}[reduction]
+		t.groups = c.groupsAlong(m, axes)
+		tilings = append(tilings, t)
 	}
-	return splits
+	return tilings
 }
 
-// shardStart returns where the shard of a place starts.
-func (c *site) shardStart(s split, place int, shape []ir.Size) []*ir.Value {
-	starts := make([]*ir.Value, len(shape))
-	for axis, size := range shape {
-		number, _ := along(s[axis], place)
-		starts[axis] = c.SizeValue(c.MulSize(size, ir.Static(number)))
-	}
-	return starts
-}
+// shardyReductions are the ways to combine an unreduced value, in the order of their numbers.
+var shardyReductions = []string{"sum", "max", "min"}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 )
 
@@ -28,7 +29,13 @@ func (im *translator) onlyBlock(r *mlir.Region) *mlir.Block {
 
 func terminator(block *mlir.Block) *mlir.Op { return block.Ops[len(block.Ops)-1] }
 
-func isReturn(op *mlir.Op) bool { return strings.HasSuffix(op.Name, ".return") }
+func isReturn(op *mlir.Op) bool { return strings.HasSuffix(op.Name, ".return") || standard.IsYield(op) }
+
+// shortName returns op's name without its dialect.
+func shortName(op *mlir.Op) string {
+	_, name, _ := strings.Cut(op.Name, ".")
+	return name
+}
 
 func returnedTypes(block *mlir.Block) []mlir.Type { return mlir.TypesOf(terminator(block).Operands) }
 
@@ -109,6 +116,11 @@ func (c *site) apply(def *opDef) []*ir.Value {
 			c.Need(ok, "expected a region that takes and returns tensors, found %s", t)
 		}
 	}
+	if c.hasHeld(false) {
+		held := *def
+		held.lower = holding(def.lower)
+		def = &held
+	}
 	if def.types == storedTensors || !c.isQuantized() {
 		return def.lower(c)
 	}
@@ -130,11 +142,20 @@ func (c *site) needOperands(least int) {
 func (c *site) block(i int) *mlir.Block { return c.onlyBlock(c.op.Regions[i]) }
 
 // region lowers region i, with the parameters that it declares.
-func (c *site) region(i int) *ir.Region {
-	block := c.block(i)
-	return c.Region(c.leafTypes(mlir.TypesOf(block.Args)...), func(params []*ir.Value) []*ir.Value {
-		return c.lowerBlock(block, params)
-	})
+func (c *site) region(i int) *ir.Region { return c.regionOf(c.computationOf(i)) }
+
+// A computation is a region of the op, or a function that it names.
+type computation struct {
+	source *mlir.Block
+	run    ir.Body
+}
+
+func (c *site) computationOf(region int) computation {
+	return computation{c.block(region), func(args []*ir.Value) []*ir.Value { return c.inline(region, args) }}
+}
+
+func (c *site) regionOf(f computation) *ir.Region {
+	return c.Region(c.leafTypes(mlir.TypesOf(f.source.Args)...), f.run)
 }
 
 // inline appends the ops of region i where the builder stands.

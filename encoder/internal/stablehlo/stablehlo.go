@@ -10,9 +10,12 @@
 package stablehlo
 
 import (
+	"sync"
+
 	"github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 )
 
@@ -24,7 +27,17 @@ type translator struct {
 	symbols map[string]*mlir.Op
 	funcs   map[*mlir.Op]*ir.Func
 	values  *importer.Scope[*mlir.Value, []*ir.Value]
-	shards  int // see maxShards
+
+	standard *standard.Lowerer
+	// graph links the module's values to their ops. Few programs need it.
+	graph func() *mlir.Graph
+	// inCombiner is set while a region is lowered several times over.
+	inCombiner bool
+
+	devices    int               // that the whole program runs on; see gspmd.go
+	inGrid     map[*mlir.Op]bool // the manual computations that are within another
+	textMeshes mlir.Dict
+	shards     int // see maxShards
 }
 
 // Import lowers a module. Each warning is about source that is valid but traps if it runs.
@@ -36,7 +49,12 @@ func Import(module *mlir.Op) (*ir.Module, []string, error) {
 		module:  module,
 		symbols: map[string]*mlir.Op{},
 		funcs:   map[*mlir.Op]*ir.Func{},
+		graph:   sync.OnceValue(func() *mlir.Graph { return mlir.GraphOf(module) }),
 	}
+	im.standard = standard.New(im.Frame, module, standard.Host{
+		Type:   im.leafType,
+		Inline: func(r *mlir.Region, args []*ir.Value) []*ir.Value { return im.lowerBlock(im.onlyBlock(r), args) },
+	})
 	return im.Run(im.translate)
 }
 
@@ -54,10 +72,17 @@ func (im *translator) translate() {
 			if op.Name == "func.func" {
 				im.declare(op)
 				functions = append(functions, op)
+			} else if standard.IsGlobal(op) {
+				im.standard.Lower(op, nil)
 			}
 		}
 	}
 	mlir.RefuseUnknown(im.Frame, im.module, im.knows)
+	im.devices = im.wholeProgramDevices()
+	if im.devices > 1 {
+		im.hideCalledFunctions()
+	}
+	im.inGrid = im.nestedComputations()
 	for _, op := range functions {
 		im.define(op)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/encoder/internal/mlir/vhlo"
 )
 
@@ -14,6 +15,7 @@ import (
 // that Import knows, or of others that the text may turn out to be in.
 func Parse(file string, text []byte, others ...mlir.Dialects) (*mlir.Op, error) {
 	known := maps.Clone(dialects)
+	maps.Copy(known, standard.Syntax)
 	for _, more := range others {
 		maps.Copy(known, more)
 	}
@@ -32,7 +34,6 @@ var dialects = mlir.Dialects{
 		"scan":     scanSyntax,
 		"top_k":    typed("( % , k = $k (? , is_stable = $is_stable ?) )"),
 	}},
-	"arith": {Ops: map[string]mlir.Syntax{"constant": mlir.Constant}},
 	"check": {Ops: map[string]mlir.Syntax{
 		"expect_eq":              checkSyntax("% , % attr-dict"),
 		"expect_almost_eq":       checkSyntax("% , % (? , tolerance = $tolerance ?) attr-dict"),
@@ -148,9 +149,8 @@ var complexSyntax = abbreviated(1, func(t []mlir.Type) ([]mlir.Type, mlir.Type) 
 		return nil, t[0]
 	}
 	part := *result
-	part.Elem = mlir.Scalar("f32")
-	if result.Elem == mlir.Scalar("complex<f64>") {
-		part.Elem = mlir.Scalar("f64")
+	if elem, ok := result.Elem.(mlir.Scalar); ok {
+		part.Elem = elem.Part()
 	}
 	return []mlir.Type{&part, &part}, result
 })
@@ -197,7 +197,7 @@ func reducePrecisionSyntax(p *mlir.Parser, op *mlir.Op) {
 }
 
 var (
-	dotAxesSyntax = mlir.Format("% , % , (? batching_dims = $lhs_batching_dimensions x $rhs_batching_dimensions , ?)" +
+	dotAxesSyntax = mlir.Format("% , % , (? [ %... ] , ?) (? batching_dims = $lhs_batching_dimensions x $rhs_batching_dimensions , ?)" +
 		" contracting_dims = $lhs_contracting_dimensions x $rhs_contracting_dimensions")
 	dotTailSyntax = typed("(? , precision = $precision_config ?) (? , algorithm = $algorithm ?)")
 )

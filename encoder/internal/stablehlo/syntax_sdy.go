@@ -1,15 +1,18 @@
 package stablehlo
 
-import "github.com/amber/amber/encoder/internal/mlir"
+import (
+	"slices"
+
+	"github.com/amber/amber/encoder/internal/mlir"
+)
 
 // sdyDialect is Shardy's text. Only what places a manual computation on its mesh is read in full.
 var sdyDialect = &mlir.Dialect{
+	Default: annotationSyntax,
 	Ops: map[string]mlir.Syntax{
 		"mesh":                meshOpSyntax,
 		"manual_computation":  manualSyntax,
 		"named_computation":   namedSyntax,
-		"sharding_constraint": annotationSyntax,
-		"reshard":             annotationSyntax,
 		"propagation_barrier": typed("% allowed_direction = $allowed_direction"),
 		"sharding_group":      shardingGroupSyntax,
 		"constant":            mlir.Constant,
@@ -82,11 +85,11 @@ func shardingSyntax(p *mlir.Parser) mlir.Attr {
 	p.Expect(",")
 	sharding.Fields.Set("dimensions", listOf(p, "[", "]", dimensionSyntax))
 	for p.Accept(",") {
-		p.Word()
+		name := p.Word() // replicated or unreduced
 		if p.Expect("="); p.Peek() != '{' {
-			p.Word() // how unreduced values are to be combined
+			sharding.Fields.Set("reduction", integer(int64(slices.Index(shardyReductions, p.Word()))))
 		}
-		p.SkipBrackets()
+		sharding.Fields.Set(name, dimensionSyntax(p))
 	}
 	p.Expect(">")
 	return sharding
@@ -110,9 +113,21 @@ func dimensionSyntax(p *mlir.Parser) mlir.Attr {
 	return axes
 }
 
+// annotationSyntax passes over the axes before the operand of one of the shardyMoves, and the sharding after it.
 func annotationSyntax(p *mlir.Parser, op *mlir.Op) {
+	if !slices.Contains(shardyMoves, shortName(op)) {
+		panic(mlir.Errorf(op.Pos, "unknown op %s", op.Name))
+	}
+	if slices.ContainsFunc(shardyReductions, p.Accept) || p.Peek() != '%' {
+		p.SkipBrackets()
+	}
 	p.Operand(op)
-	p.SkipBrackets()
+	if p.Accept("out_sharding") || p.Accept("sharding") {
+		p.Expect("=")
+	}
+	if p.Peek() == '<' {
+		p.SkipBrackets()
+	}
 	p.AttrDict(op)
 	p.Signature(op)
 }

@@ -2,9 +2,11 @@ package stablehlo
 
 import (
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 )
 
@@ -22,8 +24,19 @@ var allOps = sync.OnceValue(func() opTable {
 	} {
 		maps.Copy(all, part)
 	}
+	for name, doc := range standard.Ops() {
+		all[name] = &opDef{operands: variadic, regions: variadic, types: anyValues, lower: standardOp, doc: doc}
+	}
 	return all
 })
+
+func standardOp(c *site) []*ir.Value {
+	isOpaque := func(t ir.Type) bool { return t.DType == ir.Opaque }
+	if slices.ContainsFunc(slices.Concat(ir.Types(c.args), c.results), isOpaque) {
+		return c.Unreachable("Amber cannot compute with a tensor of unknown rank or elements", c.results)
+	}
+	return c.standard.Lower(c.op, c.args)
+}
 
 // Ops lists the ops of a dialect, "stablehlo", "mhlo" or "chlo", with what each becomes.
 func Ops(dialect string) []ir.SourceOp {

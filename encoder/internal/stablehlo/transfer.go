@@ -107,8 +107,7 @@ var asynchronous = strings.Fields(`all_gather all_reduce all_to_all collective_b
 func asyncStart(c *site) []*ir.Value {
 	block := c.block(0)
 	c.Need(len(block.Ops) == 2, "expected a region of one op and a return, found %d ops", len(block.Ops))
-	_, name, _ := strings.Cut(block.Ops[0].Name, ".")
-	c.Need(slices.Contains(asynchronous, name), "expected a collective or a slice in the region, found %s", block.Ops[0].Name)
+	c.Need(slices.Contains(asynchronous, shortName(block.Ops[0])), "expected a collective or a slice in the region, found %s", block.Ops[0].Name)
 	c.needTypes("region arguments", mlir.TypesOf(block.Args), mlir.TypesOf(c.op.Operands))
 	c.Need(len(c.op.Results) == 1, "expected 1 result, found %d", len(c.op.Results))
 	c.needTypes("region results", returnedTypes(block), c.promised(c.op.Results[0].Type))
@@ -162,7 +161,7 @@ func (c *site) publish(symbol mlir.Attr) (*ir.Func, *mlir.Function) {
 	return f, signature
 }
 
-func (c *site) launch(p ir.Parallel, args []*ir.Value, results []ir.Type) []*ir.Value {
+func (im *translator) launch(p ir.Parallel, args []*ir.Value, results []ir.Type) []*ir.Value {
 	call := &ir.CustomCall{Name: ir.ParallelCall, Config: p.Config(), Results: results}
-	return c.Add(&ir.Instr{Op: ir.OpCustomCall, Attrs: call, Args: args})
+	return im.Add(&ir.Instr{Op: ir.OpCustomCall, Attrs: call, Args: args})
 }

@@ -1,10 +1,12 @@
 package stablehlo
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -29,7 +31,12 @@ func (im *translator) leafType(t mlir.Type) ir.Type {
 		return im.tensorType(t)
 	case mlir.Scalar:
 		return im.tensorType(&mlir.Tensor{Elem: t})
+	case *mlir.Quantized:
+		return im.tensorType(&mlir.Tensor{Elem: t})
 	case *mlir.DialectType:
+		if lowered, ok := standard.Type(t); ok {
+			return lowered
+		}
 		im.Need(dialectOf(t.Name) != "stablehlo", "unknown type %s", t)
 	}
 	return im.opaque(t)
@@ -51,7 +58,7 @@ func partsOf(t mlir.Type) (parts []mlir.Type, ok bool) {
 				parts = append(parts, part)
 			}
 		}
-		return parts, isToken(t) || t.Name == "stablehlo.future" || t.Name == "shape.witness"
+		return parts, isToken(t) || t.Name == "stablehlo.future"
 	}
 	return nil, false
 }
@@ -64,11 +71,12 @@ func isToken(t mlir.Type) bool {
 // tensorType returns the IR's type for a tensor, which is opaque if its rank or its elements are unknown.
 func (im *translator) tensorType(t *mlir.Tensor) ir.Type {
 	elem, _ := t.Elem.(mlir.Scalar)
-	if q := quantization(t); q != nil {
+	if q := standard.Quantization(t); q != nil {
 		im.checkQuantized(t, q)
 		elem = q.Storage
 	}
-	if t.Unranked || elem.DType() == ir.Opaque {
+	dtype := cmp.Or(elem.DType(), elem.Holder())
+	if t.Unranked || dtype == ir.Opaque {
 		return im.opaque(t)
 	}
 	im.Need(len(t.Shape) <= ir.MaxRank, "rank %d is beyond the limit of %d", len(t.Shape), ir.MaxRank)
@@ -86,7 +94,7 @@ func (im *translator) tensorType(t *mlir.Tensor) ir.Type {
 			im.Need(limit == mlir.Dynamic || shape[axis] == ir.Dynamic, "axis %d of %s is static, and cannot have a bound", axis, t)
 		}
 	}
-	return ir.Type{DType: elem.DType(), Shape: shape}
+	return ir.Type{DType: dtype, Shape: shape}
 }
 
 // bounds returns the greatest size of each axis, or mlir.Dynamic; and nil if the type has no bounds.
@@ -99,10 +107,15 @@ func (im *translator) bounds(t mlir.Type) []int {
 	return nil
 }
 
-// assertBounds makes a function trap when an argument is larger than its type allows.
-func (im *translator) assertBounds(types []mlir.Type, leaves []*ir.Value) {
+// admitted returns a public function's arguments as their types have them. It traps if one is larger than its type allows.
+func (im *translator) admitted(types []mlir.Type, params []*ir.Value) []*ir.Value {
+	args := slices.Clone(params)
+	leaves := args
 	for i, t := range types {
 		n := len(im.leafTypes(t))
+		if heldElement(t) != "" {
+			leaves[0] = im.rounded(leaves[0], t)
+		}
 		for axis, limit := range im.bounds(t) {
 			if limit != mlir.Dynamic && leaves[0].DType != ir.Opaque {
 				size := im.SizeValue(im.Dim(leaves[0], axis))
@@ -112,6 +125,7 @@ func (im *translator) assertBounds(types []mlir.Type, leaves []*ir.Value) {
 		}
 		leaves = leaves[n:]
 	}
+	return args
 }
 
 // element follows a path of indices into nested tuples, and returns the type there and the number of its first leaf.

@@ -1,4 +1,7 @@
-"""Writes the files here that come from JAX: other forms of the programs written as text, and two exports. Needs jax and flatbuffers."""
+"""Writes the files here that come from JAX: other forms of the programs written as text, and some exports.
+
+Needs jax 0.12.2 and flatbuffers.
+"""
 
 import os
 from functools import partial
@@ -37,6 +40,11 @@ with make_ir_context():
     artifact = stablehlo.serialize_portable_artifact_str((HERE / "new.mlir").read_text(), "1.15.0")
     (HERE / "new.1.15.0.mlirbc").write_bytes(artifact)
     (HERE / "new.vhlo.mlir").write_text(str(ir.Module.parse(artifact)))
+    text = (HERE / "newest.mlir").read_text()
+    artifact = stablehlo.serialize_portable_artifact_str(text, "1.27.0")
+    (HERE / "newest.1.27.0.mlirbc").write_bytes(artifact)
+    (HERE / "newest.vhlo.mlir").write_text(str(ir.Module.parse(artifact)))
+    write_plain(text, "newest.plain6")
 
 
 def scale(parameters: dict[str, jax.Array], key: jax.Array, *, x: jax.Array) -> jax.Array:
@@ -62,3 +70,13 @@ def sharded(x: jax.Array) -> jax.Array:
 exported = jax.export.export(sharded)(spec("8"))
 (HERE / "sharded.jaxexport").write_bytes(exported.serialize())
 (HERE / "sharded.mlir").write_text(sharded.lower(spec("8")).as_text())
+
+
+def cubes(x: jax.Array, gain: jax.Array) -> dict[str, jax.Array]:
+    return {"cubes": gain * x**3}
+
+
+shape = jax.export.symbolic_shape("batch, 2 * pairs", constraints=["batch <= 64", "batch >= 2"])
+exported = jax.export.export(jax.jit(cubes))(jax.ShapeDtypeStruct(shape, np.float32), spec(""))
+(HERE / "cubes.jaxexport").write_bytes(exported.serialize(vjp_order=2))
+(HERE / "cubes.mlirbc").write_bytes(exported.mlir_module_serialized)

@@ -213,5 +213,5 @@ func isFlatbuffer(data []byte) bool {
 		return false
 	}
 	root := binary.LittleEndian.Uint32(data)
-	return root >= 8 && root%4 == 0 && uint64(root) < uint64(len(data))
+	return root >= 4 && root%4 == 0 && uint64(root) < uint64(len(data))
 }

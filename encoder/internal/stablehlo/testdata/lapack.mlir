@@ -17,7 +17,7 @@ func.func @main() {
 func.func @main() {
   %a = stablehlo.constant dense<[[(4.0, 0.0), (0.0, 2.0)], [(99.0, 0.0), (10.0, 0.0)]]> : !matrix
   %u:2 = stablehlo.custom_call @lapack_zpotrf_ffi(%a) {mhlo.backend_config = {uplo = 85 : ui8}} : (!matrix) -> (!matrix, tensor<i32>)
-  check.expect_almost_eq_const %u#0, dense<[[(2.0, 0.0), (0.0, 1.0)], [(0.0, 0.0), (3.0, 0.0)]]> : !matrix
+  check.expect_almost_eq_const %u#0, dense<[[(2.0, 0.0), (0.0, 1.0)], [(99.0, 0.0), (3.0, 0.0)]]> : !matrix
   %b = stablehlo.constant dense<[[(2.0, 0.0)], [(3.0, -1.0)]]> : tensor<2x1xcomplex<f64>>
   %x = stablehlo.custom_call @lapack_ztrsm_ffi(%u#0, %b) {mhlo.backend_config = {side = 76 : ui8, uplo = 85 : ui8, trans_x = 67 : ui8, diag = 78 : ui8}} : (!matrix, tensor<2x1xcomplex<f64>>) -> tensor<2x1xcomplex<f64>>
   check.expect_almost_eq_const %x, dense<(1.0, 0.0)> : tensor<2x1xcomplex<f64>>
