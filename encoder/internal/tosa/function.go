@@ -2,6 +2,7 @@ package tosa
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
@@ -51,24 +52,20 @@ func (c *site) define(f *ir.Func) {
 		c.Need(found[i].Compatible(f.Results[i]), "expected result %d of type %s, found %s", i, t, found[i])
 	}
 	if f.Public {
-		f.ParamNames, f.ResultNames = c.names("arg_attrs", len(f.Body.Params)), c.names("res_attrs", len(found))
+		f.ParamNames = namesOrNone(mlir.Arguments.Names(c.op, len(f.Body.Params)), body.Blocks[0].Args)
+		f.ResultNames = namesOrNone(mlir.Results.Names(c.op, len(found)), nil)
 	}
 }
 
-// names returns what the producer calls a function's arguments or results, or nil if it does not say.
-func (c *site) names(attribute string, count int) []string {
-	var names []string
-	list, _ := c.op.Attrs.Get(attribute).(mlir.Array)
-	for i, entry := range list[:min(len(list), count)] {
-		dict, _ := entry.(mlir.Dict)
-		name, _ := dict.Get("ml_program.identifier").(mlir.String)
-		if path, _ := dict.Get("tf_saved_model.index_path").(mlir.Array); len(path) == 1 {
-			name, _ = path[0].(mlir.String)
+// namesOrNone completes names from the locations of the values, and returns nil if there is still none.
+func namesOrNone(names []string, values []*mlir.Value) []string {
+	for i, v := range values {
+		if names[i] == "" && v.Loc != nil {
+			names[i] = v.Loc.Name
 		}
-		if name != "" {
-			names = append(names, make([]string, count-len(names))...)
-			names[i] = string(name)
-		}
+	}
+	if strings.Join(names, "") == "" {
+		return nil
 	}
 	return names
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
+	"github.com/amber/amber/tensor"
 )
 
 // interval holds every value that the elements of an integer tensor can have, both ends included.
@@ -62,7 +63,9 @@ func (im *translator) intervalOf(v *ir.Value) interval {
 	r, known := im.intervals[v]
 	if !known {
 		r = exactly(v.DType).limits()
-		if v.Def != nil {
+		if v.DType == tensor.U64 { // which int64 cannot bound
+			r = everything
+		} else if v.Def != nil {
 			if derived := im.derive(v.Def); derived.inside(r) { // or else it may wrap
 				r = derived
 			}

@@ -33,7 +33,7 @@ func (c *site) blocks(i int) array {
 	c.enum("block_size", "BLOCK_SIZE_32")
 	x := c.args[i]
 	c.expect(x.Rank() > 0, i, "with at least one axis")
-	return x.Unflatten(-1, c.divided("the last axis of "+c.name(i), x.Dim(-1), blockSize), ir.Static(blockSize))
+	return x.Unflatten(-1, c.divided("the last axis of "+c.name(i), x.Dim(-1), ir.Static(blockSize)), ir.Static(blockSize))
 }
 
 // scaled returns the f32 values of operand i and the scales that follow it.

@@ -12,6 +12,7 @@ var convOps = opTable{
 	"conv2d":           row(ir.MayTrap, convOperands, numbers, "conv and add_v2", func(c *site) array { return c.convolve(c.convolution(2)) }),
 	"conv3d":           row(ir.MayTrap, convOperands, numbers, "conv and add_v2", func(c *site) array { return c.convolve(c.convolution(3)) }),
 	"depthwise_conv2d": row(ir.MayTrap, convOperands, numbers, "conv in groups, and add_v2", depthwise),
+	"fully_connected":  row(ir.MayTrap, convOperands, numbers, "conv and add_v2; from before TOSA 1.0", fullyConnected),
 	"transpose_conv2d": row(ir.MayTrap, convOperands, numbers, "conv of a dilated input, and add_v2", transposeConv),
 }
 
@@ -20,7 +21,7 @@ type convolution struct {
 	x, w   factor // w is [spatial..., inputs / groups, outputs]
 	window window
 	// spread, if set, is the distance at which the input's elements are placed.
-	spread []int
+	spread []ir.Size
 	// groups is the number of channels of a depthwise convolution, and else 0.
 	groups int
 	bias   int // the number of the operand
@@ -35,7 +36,16 @@ func (c *site) convolution(n int) convolution {
 
 func (c *site) convWindow(w array) window {
 	n := w.Rank() - 2
-	return window{w.Sizes()[:n], c.ints("pad", 2*n), c.ints("stride", n), c.ints("dilation", n)}
+	return window{w.Sizes()[:n], c.sizes("pad", 2*n), c.sizes("stride", n), c.sizes("dilation", n)}
+}
+
+// fullyConnected is a convolution of single pixels.
+func fullyConnected(c *site) array {
+	x, w := c.factors(2, 3)
+	x.array = x.Unsqueeze(1)
+	w.array = w.Swap(0, 1).Unsqueeze(0)
+	one := ir.Statics(1)
+	return c.convolve(convolution{x: x, w: w, window: window{one, ir.Statics(0, 0), one, one}, bias: 2, acc: c.accType()}).Squeeze(1)
 }
 
 func depthwise(c *site) array {
@@ -58,8 +68,8 @@ func transposeConv(c *site) array {
 		pad[i] = c.size("out_pad", int64(size)-1+int64(extra))
 	}
 	return c.convolve(convolution{
-		x: x, w: w, window: window{w.Sizes()[:2], pad, []int{1, 1}, []int{1, 1}},
-		spread: c.atLeast(1, "stride", c.ints("stride", 2)), bias: 2, acc: c.accType(),
+		x: x, w: w, window: window{w.Sizes()[:2], ir.Statics(pad...), ir.Statics(1, 1), ir.Statics(1, 1)},
+		spread: c.atLeast(1, "stride", c.sizes("stride", 2)), bias: 2, acc: c.accType(),
 	})
 }
 
@@ -68,15 +78,14 @@ func (v convolution) spreadOut(x array) array {
 	if v.spread == nil {
 		return x
 	}
-	return lower.Of(x.B, x.B.Pad(x.Value, x.Like(0).Value, nil, nil, ir.Statics(0, v.spread[0]-1, v.spread[1]-1, 0)))
+	gaps := []ir.Size{x.B.SubSize(v.spread[0], ir.Static(1)), x.B.SubSize(v.spread[1], ir.Static(1))}
+	return lower.Of(x.B, x.B.Pad(x.Value, x.Like(0).Value, nil, nil, spatial(gaps, 0)))
 }
 
 // apply convolves x, whose padding holds fill, with w.
 func (v convolution) apply(x, w, fill array, result tensor.DType) array {
 	m := v.window.motion()
-	if v.spread != nil {
-		m.InputDilation = ir.Statics(v.spread...)
-	}
+	m.InputDilation = v.spread
 	if !isZero(fill) {
 		x, m.Low, m.High = padded(x, fill, m), nil, nil
 	}

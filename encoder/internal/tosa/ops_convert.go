@@ -3,6 +3,7 @@ package tosa
 import (
 	"iter"
 
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -15,6 +16,12 @@ var convertOps = opTable{
 
 func cast(c *site) array {
 	x, to := c.args[0], c.target()
+	if c.isSet("input_unsigned") && x.DType.IsSigned() {
+		if bits := c.source(0).bits; bits < x.DType.Bits() {
+			x = x.And(int64(1)<<bits - 1)
+		}
+		x = standard.Unsigned(x)
+	}
 	if !x.DType.IsFloat() || !to.dtype.IsInteger() {
 		return wrapped(x.To(to.dtype), to)
 	}

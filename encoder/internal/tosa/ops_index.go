@@ -80,8 +80,8 @@ func resize(c *site) array {
 			weight, whole = weight.Div(whole), weight.Like(1)
 		}
 		mixed := before.Mul(whole.Sub(weight).Along(before, axis)).Add(after.Mul(weight.Along(after, axis)))
-		if dtype.IsInteger() {
-			c.bounded(mixed.Value, c.interval(x).mul(point(int64(unit))))
+		if dtype.IsInteger() && unit.Known() != ir.Dynamic {
+			c.bounded(mixed.Value, c.interval(x).mul(point(int64(unit.Known()))))
 		}
 		x = mixed
 	}
@@ -89,15 +89,19 @@ func resize(c *site) array {
 }
 
 // samples returns where each output on one axis of a resize stands, counting unit for each input.
-func (c *site) samples(size ir.Size, unit, step, offset, border int) array {
-	c.Need(unit <= 1<<11 && step < 16*unit, "expected a scale n/d with n <= 2048 and d < 16 n, found %d/%d", unit, step)
-	c.Need(-unit <= offset && offset < 16*unit, "expected an offset from %d to %d, found %d", -unit, 16*unit-1, offset)
-	c.Need(-16*unit <= border && border < unit, "expected a border from %d to %d, found %d", -16*unit, unit-1, border)
+func (c *site) samples(size, unit, step, offset, border ir.Size) array {
+	times := func(n int) ir.Size { return c.MulSize(unit, ir.Static(n)) }
+	c.relate(unit, ir.LE, ir.Static(1<<11), "expected a scale n/d with n <= {1}, found n = {0}")
+	c.relate(step, ir.LT, times(16), "expected a scale n/d with d < 16 n = {1}, found d = {0}")
+	c.relate(offset, ir.GE, times(-1), "expected an offset of at least {1}, found {0}")
+	c.relate(offset, ir.LT, times(16), "expected an offset below {1}, found {0}")
+	c.relate(border, ir.GE, times(-16), "expected a border of at least {1}, found {0}")
+	c.relate(border, ir.LT, unit, "expected a border below {1}, found {0}")
 	tooLarge := fmt.Sprintf("expected a height and a width of at most %d, found {0}", maxResized)
 	c.relate(size, ir.LE, ir.Static(maxResized), tooLarge)
-	extent := c.AddSize(c.MulSize(c.SubSize(size, ir.Static(1)), ir.Static(unit)), ir.Static(border-offset))
+	extent := c.AddSize(c.MulSize(c.SubSize(size, ir.Static(1)), unit), c.SubSize(border, offset))
 	c.relate(extent, ir.GE, ir.Static(0), "the offset and the border leave no output")
-	count := c.AddSize(c.divided("(size - 1) * n - offset + border", extent, step), ir.Static(1))
+	count := c.AddSize(c.steps("(size - 1) * n - offset + border", extent, step), ir.Static(1))
 	c.relate(count, ir.LE, ir.Static(maxResized), tooLarge)
 	return lower.Range(c.Builder, count).Mul(step).Add(offset)
 }

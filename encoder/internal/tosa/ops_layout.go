@@ -10,66 +10,62 @@ import (
 )
 
 var layoutOps = opTable{
-	"const":          row(ir.Pure, "", 0, "constant", constant("values")),
-	"const_shape":    row(ir.Pure, "", 0, "the attributes of the ops that use it", constant("values")),
-	"arith.constant": row(ir.Pure, "", 0, "constant", constant("value")),
-	"identity":       view("input1", "its operand", func(c *site) array { return c.args[0] }),
-	"reshape":        view("input1 shape", "reshape", reshape),
-	"slice":          view("input1 start size", "slice", slice),
-	"reverse":        view("input1", "reverse", func(c *site) array { return c.args[0].Flip(c.axis(c.args[0])) }),
-	"transpose":      view("input1", "transpose", transpose),
-	"tile":           row(ir.Pure, "input1 multiples", 0, "broadcast and reshape", tile),
-	"pad":            row(ir.Pure, "input1 padding pad_const", 0, "pad", pad),
-	"concat":         row(ir.Pure, "input1 input1...", 0, "concat", concat),
+	"const":       row(ir.Pure, "", 0, "constant", constant),
+	"const_shape": row(ir.Pure, "", 0, "the attributes of the ops that use it", constant),
+	"identity":    view("input1", "its operand", func(c *site) array { return c.args[0] }),
+	"reshape":     view("input1 shape", "reshape", reshape),
+	"slice":       view("input1 start size", "slice", slice),
+	"reverse":     view("input1", "reverse", func(c *site) array { return c.args[0].Flip(c.axis(c.args[0])) }),
+	"transpose":   view("input1", "transpose", transpose),
+	"tile":        row(ir.Pure, "input1 multiples", 0, "broadcast and reshape", tile),
+	"pad":         row(ir.Pure, "input1 padding pad_const", 0, "pad", pad),
+	"concat":      row(ir.Pure, "input1 input1...", 0, "concat", concat),
 }
 
 func view(operands, doc string, result func(c *site) array) *opDef {
 	return row(ir.Pure, operands, 0, doc, result).tagged(ir.ViewCopy)
 }
 
-func constant(attribute string) func(c *site) array {
-	return func(c *site) array {
-		dense := attrAs[*mlir.Dense](c, attribute, "a dense tensor")
-		t := c.rankedType(dense.Type)
-		if to := c.target().dtype; to.IsInteger() && t.DType.IsInteger() && to.Bits() == t.DType.Bits() && to.Bits() >= 8 {
-			t.DType = to // the elements of a quantized type are written signless
-		}
-		if length, isShape := shapeLength(c.op.Results[0].Type); isShape && length == 0 && t.Len() == 1 {
-			return c.Array(c.Ints(tensor.I64)) // MLIR lets one entry stand for none
-		}
-		return c.Array(c.Constant(t, dense.Data))
+func constant(c *site) array {
+	dense := attrAs[*mlir.Dense](c, "values", "a dense tensor")
+	t := c.rankedType(dense.Type)
+	if to := c.target().dtype; to.IsInteger() && t.DType.IsInteger() && to.Bits() == t.DType.Bits() && to.Bits() >= 8 {
+		t.DType = to // the elements of a quantized type are written signless
 	}
+	if length, isShape := shapeLength(c.op.Results[0].Type); isShape && length == 0 && t.Len() == 1 {
+		return c.Array(c.Ints(tensor.I64)) // MLIR lets one entry stand for none
+	}
+	return c.Array(c.standard.Dense(c.op, t, dense))
 }
 
 // inferred is the size that MLIR writes where one follows from the others.
-const inferred = -1
+var inferred = ir.Static(-1)
 
 func reshape(c *site) array {
-	x, shape := c.args[0], c.atLeast(inferred, "shape", c.shape(1, -1))
-	sizes := ir.Statics(shape...)
-	if axis := slices.Index(shape, inferred); axis >= 0 {
-		others := 1
-		for _, size := range slices.Delete(shape, axis, axis+1) {
-			c.Need(size > 0, "expected the sizes beside a -1 to be positive, found %d", size)
-			c.Need(others <= ir.MaxElements/size, "the shape is beyond the limit of %d elements", ir.MaxElements)
-			others *= size
+	x, sizes := c.args[0], c.atLeast(inferred.Known(), "shape", c.shape(1, anyCount))
+	if axis := slices.Index(sizes, inferred); axis >= 0 {
+		sizes[axis] = ir.Static(1)
+		known := 1
+		for _, size := range sizes {
+			c.relate(size, ir.GT, ir.Static(0), "expected the sizes beside a -1 to be positive, found {0}")
+			c.Need(known <= ir.MaxElements/max(size.Known(), 1), "the shape is beyond the limit of %d elements", ir.MaxElements)
+			known *= max(size.Known(), 1)
 		}
-		sizes[axis] = c.divided("the number of elements", x.Elements(), others)
+		sizes[axis] = c.divided("the number of elements", x.Elements(), c.MulSize(sizes...))
 	}
 	return x.Reshape(sizes...)
 }
 
 func slice(c *site) array {
 	x := c.args[0]
-	start, size := c.atLeast(0, "start", c.shape(1, x.Rank())), c.shape(2, x.Rank())
-	limit := x.Sizes()
-	for axis, length := range size {
+	start, limit := c.atLeast(0, "start", c.shape(1, x.Rank())), x.Sizes()
+	for axis, length := range c.shape(2, x.Rank()) {
 		if length != inferred {
-			c.Need(length > 0, "expected size of at least 1, found %v", size)
-			limit[axis] = c.AddSize(ir.Static(start[axis]), ir.Static(length))
+			c.atLeast(1, "size", []ir.Size{length})
+			limit[axis] = c.AddSize(start[axis], length)
 		}
 	}
-	return c.Array(c.Slice(x.Value, ir.Statics(start...), limit, nil))
+	return c.Array(c.Slice(x.Value, start, limit, nil))
 }
 
 func transpose(c *site) array {
@@ -80,8 +76,8 @@ func transpose(c *site) array {
 func tile(c *site) array {
 	x := c.args[0]
 	for axis, count := range c.atLeast(1, "multiples", c.shape(1, x.Rank())) {
-		if count > 1 {
-			x = x.Tile(axis, ir.Static(count))
+		if count != ir.Static(1) {
+			x = x.Tile(axis, count)
 		}
 	}
 	return x

@@ -1,6 +1,8 @@
 package tosa
 
 import (
+	"math"
+
 	"github.com/amber/amber/encoder/internal/mlir"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
@@ -103,8 +105,28 @@ func choose(c *site) array {
 
 func power(c *site) array {
 	x, y := c.pair()
+	if isWholeConstant(c.args[1].Value) { // this is how producers write x ** 2, whatever the sign of x
+		return x.Pow(y)
+	}
 	finite := x.Unary(ir.OpIsFinite).And(y.Unary(ir.OpIsFinite))
 	defined := x.Gt(0).Or(x.Eq(0).And(y.Gt(0)))
 	return c.require(x.Pow(y), finite.And(defined), "finite operands, with base > 0, or base == 0 and exponent > 0",
 		named{"base", c.args[0]}, named{"exponent", c.args[1]})
+}
+
+// isWholeConstant reports whether v is a constant of whole numbers other than 0, however it was shaped or converted.
+func isWholeConstant(v *ir.Value) bool {
+	for v.Def != nil && (v.Def.Op.Has(ir.ViewCopy) || v.Is(ir.OpConvert)) && len(v.Def.Args) == 1 {
+		v = v.Def.Args[0]
+	}
+	if !v.Is(ir.OpConstant) {
+		return false
+	}
+	data, _ := v.Def.Literal().Bytes() // an importer's blobs are in memory
+	for i := range v.Len() {
+		if n := scalar.Float(v.DType, scalar.Get(v.DType, data, i)); n == 0 || math.Mod(n, 1) != 0 {
+			return false
+		}
+	}
+	return true
 }

@@ -1,8 +1,6 @@
 package tosa
 
 import (
-	"slices"
-
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
@@ -22,7 +20,7 @@ var poolOps = opTable{
 }
 
 func (c *site) poolFromAttrs() window {
-	return c.pool(c.ints("kernel", 2), c.ints("stride", 2), c.ints("pad", 4))
+	return c.pool(c.sizes("kernel", 2), c.sizes("stride", 2), c.sizes("pad", 4))
 }
 
 func (c *site) poolFromOperands(first int) window {
@@ -30,10 +28,10 @@ func (c *site) poolFromOperands(first int) window {
 }
 
 // pool returns a window that covers some of the input wherever it stands.
-func (c *site) pool(kernel, stride, pad []int) window {
-	w := window{ir.Statics(c.atLeast(1, "kernel", kernel)...), pad, stride, []int{1, 1}}
+func (c *site) pool(kernel, stride, pad []ir.Size) window {
+	w := window{c.atLeast(1, "kernel", kernel), pad, stride, ir.Statics(1, 1)}
 	for i, size := range pad {
-		c.Need(size < kernel[i/2], "expected pad below the kernel's size of %d, found %d", kernel[i/2], size)
+		c.relate(size, ir.LT, kernel[i/2], "expected pad below the kernel's size of {1}, found {0}")
 	}
 	c.outputs(c.ranked(0, 4), w)
 	return w
@@ -41,7 +39,7 @@ func (c *site) pool(kernel, stride, pad []int) window {
 
 // reduce combines the elements of each window by an op, passing over the padding.
 func (w window) reduce(op ir.Op, x array) array {
-	if slices.Max(w.pad) == 0 && x.Dim(1) == w.size[0] && x.Dim(2) == w.size[1] {
+	if allZero(w.pad) && x.Dim(1) == w.size[0] && x.Dim(2) == w.size[1] {
 		return x.Reduce(op, 1, 2).Unsqueeze(1, 2)
 	}
 	m := w.motion()
@@ -54,7 +52,7 @@ func (c *site) maxPool(w window) array { return c.extreme(ir.OpMax, w.reduce) }
 func (c *site) covered(x array, w window) array {
 	count := lower.Scalar(c.Builder, tensor.I64, 1)
 	for i, positions := range c.outputs(x, w) {
-		if w.pad[2*i] == 0 && w.pad[2*i+1] == 0 {
+		if allZero(w.pad[2*i : 2*i+2]) {
 			count = count.Mul(w.size[i])
 			continue
 		}
@@ -76,8 +74,10 @@ func (c *site) averagePool(w window) array {
 	c.expect(x.DType.Bits() <= 16, 0, "of at most 16 bits")
 	c.Need(acc.dtype == tensor.I32, "acc_type cannot be %s for an input of %s", acc, x.DType)
 	terms := less(x, inZero, tensor.I32)
-	size := c.size("the kernel's area", int64(w.size[0].Known())*int64(w.size[1].Known()))
-	s := newSum(acc, ir.Static(size), c.interval(terms))
+	if height, width := w.size[0].Known(), w.size[1].Known(); height != ir.Dynamic && width != ir.Dynamic {
+		c.size("the kernel's area", int64(height)*int64(width))
+	}
+	s := newSum(acc, c.MulSize(w.size...), c.interval(terms))
 	s.fast = func(tensor.DType) array { return w.reduce(ir.OpAdd, terms) }
 	s.factors = func() []array { return []array{c.patches(terms, w).Swap(-1, -2)} }
 

@@ -1,6 +1,7 @@
 package tosa_test
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,7 +63,10 @@ var (
 	trappingOps = strings.Fields(`
 		abs add argmax arithmetic_right_shift avg_pool2d avg_pool2d_adaptive conv2d conv2d_block_scaled conv3d depthwise_conv2d
 		gather intdiv logical_left_shift logical_right_shift matmul matmul_t_block_scaled mul negate pow reduce_product
-		reduce_sum rescale scatter sub table transpose_conv2d`)
+		reduce_sum rescale scatter sub table transpose_conv2d fully_connected`)
+	otherOps = strings.Fields(`
+		cond_if custom variable variable_read variable_write while_loop dim add_shape assert_equal_shape concat_shape div_ceil_shape
+		div_floor_shape exp2_shape log2_ceil_shape log2_floor_shape max_shape min_shape mod_shape mul_shape slice_shape sub_shape`)
 )
 
 func effectOf(name string) ir.Effect {
@@ -82,7 +86,7 @@ func TestOpsListTheirEffects(t *testing.T) {
 		names = append(names, name)
 		assert.True(t, strings.HasSuffix(op.Lowering, "("+effectOf(name).String()+")"), "%s: %s", name, op.Lowering)
 	}
-	assert.ElementsMatch(t, names, slices.Concat(pureOps, trappingOps, strings.Fields("cond_if custom variable variable_read variable_write while_loop")))
+	assert.ElementsMatch(t, names, slices.Concat(pureOps, trappingOps, otherOps))
 }
 
 func TestLoweringsKeepTheirEffects(t *testing.T) {
@@ -102,8 +106,21 @@ func TestLoweringsKeepTheirEffects(t *testing.T) {
 	}
 }
 
+var callFiles = []string{"testdata/legacy.mlir", "testdata/shapes.mlir"}
+
+func TestOldFormsAndShapeArithmetic(t *testing.T) {
+	for _, path := range callFiles {
+		t.Run(path, func(t *testing.T) { mlirtest.Calls(t, path, func(text string) []byte { return encode(t, text) }) })
+	}
+}
+
 func TestEveryOpIsRun(t *testing.T) {
 	text := programs(t)
+	for _, path := range callFiles {
+		more, err := os.ReadFile(path)
+		require.NoError(t, err)
+		text += string(more)
+	}
 	for _, e := range examples(t, "values.txt") {
 		text += e.main(true)
 	}

@@ -27,6 +27,9 @@ func (c *site) rescaling() rescaling {
 	c.Need(r.to.dtype.IsInteger() && 8 <= r.to.bits && r.to.bits <= 32, "expected a result of 8, 16 or 32-bit integers, found %s", r.to)
 	c.Need(!r.scale32 || r.from.bits <= 32, "scale32 cannot be used with an input of %s", r.from)
 	c.Need(r.scale32 || !r.doubleRound, "DOUBLE_ROUND cannot be used without scale32")
+	if c.legacy { // MLIR did not hold programs to the rest
+		return r
+	}
 	fromUnsigned, toUnsigned := r.from.dtype.IsUnsigned(), r.to.dtype.IsUnsigned()
 	c.Need(!fromUnsigned || !toUnsigned, "the input and the output cannot both be unsigned")
 	c.Need(!fromUnsigned && !toUnsigned || max(r.from.bits, r.to.bits) <= 16, "an unsigned rescale takes and gives 8 or 16 bits, found %s to %s", r.from, r.to)
@@ -35,7 +38,7 @@ func (c *site) rescaling() rescaling {
 
 // signedness returns the type that a rescale takes its input or output to have.
 func (c *site) signedness(side string, e element) element {
-	if !c.flag(side+"_unsigned") && !e.dtype.IsUnsigned() {
+	if !c.isSet(side+"_unsigned") && !e.dtype.IsUnsigned() {
 		return e
 	}
 	dtype, ok := unsignedOf[e.bits]
@@ -51,6 +54,7 @@ func (c *site) rescaleZeroPoint(i int, e element) array {
 		zero = c.Array(c.Bits(e.dtype, bits))
 	}
 	switch zero = zero.To(e.dtype); {
+	case c.legacy:
 	case e.dtype == tensor.U16:
 		c.restrictZeroPoint(i, zero, 32768)
 	case e.bits != 8:

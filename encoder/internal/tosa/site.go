@@ -73,15 +73,19 @@ func (c *site) scalar(i int) array {
 	return x.Reshape()
 }
 
-// shape returns the sizes that operand i holds, of which there are count unless that is negative.
-func (c *site) shape(i, count int) []int {
-	_, isShape := c.op.Operands[i].Type.(*mlir.DialectType)
+// anyCount lets a list have any length.
+const anyCount = -1
+
+// shape returns the count sizes that operand i holds.
+func (c *site) shape(i, count int) []ir.Size {
+	_, isShape := shapeLength(c.op.Operands[i].Type)
 	c.expect(isShape, i, "of type !tosa.shape")
-	c.expect(count < 0 || c.args[i].Len() == count, i, "of %d sizes", count)
-	var sizes []int
-	for _, size := range c.SizesOf(c.args[i].Value) {
-		c.Need(size.Known() != ir.Dynamic, "expected %s from tosa.const_shape", c.name(i))
-		sizes = append(sizes, c.size(c.name(i), int64(size.Known())))
+	c.expect(count == anyCount || c.args[i].Len() == count, i, "of %d sizes", count)
+	sizes := c.SizesOf(c.args[i].Value)
+	for _, size := range sizes {
+		if size.Known() != ir.Dynamic {
+			c.size(c.name(i), int64(size.Known()))
+		}
 	}
 	return sizes
 }
@@ -114,6 +118,9 @@ func attrAs[T mlir.Attr](c *site, name, what string) T {
 func (c *site) has(name string) bool { return c.op.Attrs.Get(name) != nil }
 
 func (c *site) flag(name string) bool { return bool(attrAs[mlir.Bool](c, name, "true or false")) }
+
+// isSet is flag for an attribute that is false if it is absent.
+func (c *site) isSet(name string) bool { return c.has(name) && c.flag(name) }
 
 // word returns a string, a symbol or an enumeration's case.
 func (c *site) word(name string) string {
@@ -152,20 +159,38 @@ func (c *site) axis(x array) int {
 	return int(axis)
 }
 
-// ints returns an attribute that lists count integers.
+// list returns an attribute that lists integers.
+func (c *site) list(name string) (list []int64) {
+	items, isArray := c.op.Attrs.Get(name).(mlir.Array)
+	if !isArray {
+		return attrAs[mlir.DenseArray](c, name, "an array of integers")
+	}
+	for _, item := range items {
+		n, ok := item.(mlir.Int)
+		c.Need(ok, "attribute %s: expected an array of integers", name)
+		list = append(list, n.Value)
+	}
+	return list
+}
+
+// ints returns an attribute that lists count sizes.
 func (c *site) ints(name string, count int) []int {
-	list := attrAs[mlir.DenseArray](c, name, "an array of integers")
-	c.Need(len(list) == count, "attribute %s: expected %d entries, found %d", name, count, len(list))
-	sizes := make([]int, count)
+	list := c.list(name)
+	c.Need(count == anyCount || len(list) == count, "attribute %s: expected %d entries, found %d", name, count, len(list))
+	sizes := make([]int, len(list))
 	for i, n := range list {
 		sizes[i] = c.size(name, n)
 	}
 	return sizes
 }
 
+func (c *site) sizes(name string, count int) []ir.Size { return ir.Statics(c.ints(name, count)...) }
+
 // atLeast returns a list, none of whose entries may be below least.
-func (c *site) atLeast(least int, name string, list []int) []int {
-	c.Need(len(list) == 0 || slices.Min(list) >= least, "expected %s of at least %d, found %v", name, least, list)
+func (c *site) atLeast(least int, name string, list []ir.Size) []ir.Size {
+	for _, size := range list {
+		c.relate(size, ir.GE, ir.Static(least), "expected "+name+" of at least {1}, found {0}")
+	}
 	return list
 }
 
@@ -185,16 +210,26 @@ func (c *site) relate(x ir.Size, direction ir.Direction, y ir.Size, message stri
 }
 
 // divided is the specification's idiv_check: the quotient of a division that must be exact.
-func (c *site) divided(what string, size ir.Size, divisor int) ir.Size {
-	quotient := c.DivSize(size, ir.Static(divisor))
-	if divisor > 1 {
-		c.relate(size, ir.EQ, c.MulSize(quotient, ir.Static(divisor)), fmt.Sprintf("expected %s to be a multiple of %d, found {0}", what, divisor))
+func (c *site) divided(what string, size, divisor ir.Size) ir.Size {
+	quotient := c.DivSize(size, divisor)
+	if divisor != ir.Static(1) {
+		multiple := "its divisor"
+		if divisor.Known() != ir.Dynamic {
+			multiple = strconv.Itoa(divisor.Known())
+		}
+		c.relate(size, ir.EQ, c.MulSize(quotient, divisor), fmt.Sprintf("expected %s to be a multiple of %s, found {0}", what, multiple))
 	}
 	return quotient
 }
 
 // broadcast gives the first operands, which have one rank, one shape.
 func (c *site) broadcast(operands ...array) []array {
+	if c.legacy { // a lower rank was extended, as in NumPy
+		rank := slices.MaxFunc(operands, func(x, y array) int { return x.Rank() - y.Rank() }).Rank()
+		for i, x := range operands {
+			operands[i] = x.AtLeast(rank)
+		}
+	}
 	for i, x := range operands {
 		c.expect(x.Rank() == operands[0].Rank(), i, "of rank %d, since TOSA 1.0 broadcasts only between equal ranks", operands[0].Rank())
 	}

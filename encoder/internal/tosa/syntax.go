@@ -2,8 +2,7 @@ package tosa
 
 import "github.com/amber/amber/encoder/internal/mlir"
 
-// Syntax is the custom syntax that LLVM 21 and 22 print. It also reads that of
-// earlier versions, so that Import can say what is old about it.
+// Syntax is the custom syntax of every version of LLVM that prints one.
 var Syntax = mlir.Dialects{"tosa": {
 	Default: plainSyntax,
 	Ops: map[string]mlir.Syntax{
@@ -19,37 +18,55 @@ var Syntax = mlir.Dialects{"tosa": {
 	Type: typeSyntax,
 }}
 
+// plainSyntax takes attributes as a dictionary, or as the clauses name(value) and name<CASE> that follow LLVM 22.
 func plainSyntax(p *mlir.Parser, op *mlir.Op) {
 	p.Operands(op)
+	given := map[string]bool{}
+	add := func(name string, value mlir.Attr) {
+		if given[name] {
+			p.Failf("attribute %q is given twice", name)
+		}
+		given[name] = true
+		op.Attrs = append(op.Attrs, mlir.NamedAttr{Name: name, Value: value})
+	}
+	for c := p.Peek(); 'a' <= c && c <= 'z'; c = p.Peek() {
+		name, closing := p.Word(), ">"
+		if !p.Accept("<") {
+			p.Expect("(")
+			closing = ")"
+		}
+		add(name, attributeValue(p))
+		p.Expect(closing)
+	}
 	if p.Peek() == '{' {
-		given := map[string]bool{}
-		p.List("{", "}", func() {
-			entry := attribute(p)
-			if given[entry.Name] {
-				p.Failf("attribute %q is given twice", entry.Name)
-			}
-			given[entry.Name], op.Attrs = true, append(op.Attrs, entry)
-		})
+		p.List("{", "}", func() { add(attribute(p)) })
 	}
 	p.Signature(op)
 }
 
-// attribute parses an entry of a dictionary in which the cases of enumerations are bare.
-func attribute(p *mlir.Parser) mlir.NamedAttr {
-	entry := mlir.NamedAttr{Value: mlir.Unit{}}
+// attribute parses an entry of a dictionary.
+func attribute(p *mlir.Parser) (name string, value mlir.Attr) {
 	if p.Peek() == '"' {
-		entry.Name = string(p.Field().(mlir.String))
+		name = string(p.Field().(mlir.String))
 	} else {
-		entry.Name = p.Word()
+		name = p.Word()
 	}
-	if p.Accept("=") {
-		if c := p.Peek(); 'A' <= c && c <= 'Z' {
-			entry.Value = mlir.Enum(p.Word())
-		} else {
-			entry.Value = p.Attr()
-		}
+	if !p.Accept("=") {
+		return name, mlir.Unit{}
 	}
-	return entry
+	return name, attributeValue(p)
+}
+
+// attributeValue also takes the bare case of an enumeration.
+func attributeValue(p *mlir.Parser) mlir.Attr {
+	if c := p.Peek(); 'A' <= c && c <= 'Z' {
+		return mlir.Enum(p.Word())
+	}
+	value := p.Attr()
+	if _, isCase := value.(mlir.Enum); isCase && p.Accept(":") {
+		p.Type()
+	}
+	return value
 }
 
 // typeSyntax reads mxint8 as the quantized type that it amounts to.

@@ -16,7 +16,8 @@ type opTable map[string]*opDef
 var allOps = sync.OnceValue(func() opTable {
 	all := opTable{}
 	for _, part := range []opTable{
-		pointwiseOps, integerOps, convertOps, productOps, convOps, poolOps, reduceOps, layoutOps, indexOps, fftOps, blockOps, controlOps,
+		pointwiseOps, integerOps, convertOps, productOps, convOps, poolOps, reduceOps, layoutOps, shapeOps,
+		indexOps, fftOps, blockOps, controlOps,
 	} {
 		maps.Copy(all, part)
 	}

@@ -1,4 +1,4 @@
-// Package tosa imports TOSA 1.0 programs, and some operators of the 1.1 draft.
+// Package tosa imports TOSA 1.0 programs, earlier ones (legacy.go), and some operators of the 1.1 draft.
 //
 // It reads the generic op tree of package mlir, and lowers each op through the
 // table in table.go, following the specification's pseudocode. An ERROR_IF
@@ -6,7 +6,7 @@
 // unless an interval analysis (interval.go) proves that it holds.
 //
 // An i48 tensor is held as i64, a quantized one as its stored integers, and a
-// shape as a constant vector.
+// shape as a vector of i64.
 package tosa
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 )
 
@@ -36,6 +37,9 @@ type translator struct {
 	variables map[string]*ir.Variable
 	values    *importer.Scope[*mlir.Value, *ir.Value]
 	intervals map[*ir.Value]interval
+	standard  *standard.Lowerer
+	// legacy says that the program is from before TOSA 1.0, when MLIR checked less.
+	legacy bool
 }
 
 // Import lowers a module. Each warning is about source that is valid but may trap if it runs.
@@ -47,7 +51,12 @@ func Import(module *mlir.Op) (*ir.Module, []string, error) {
 		funcs:     map[string]*ir.Func{},
 		variables: map[string]*ir.Variable{},
 		intervals: map[*ir.Value]interval{},
+		legacy:    isLegacy(module),
 	}
+	im.standard = standard.New(im.Frame, module, standard.Host{
+		Type:   func(t mlir.Type) ir.Type { return im.declaredType(t, ir.Type{}) },
+		Inline: im.inline,
+	})
 	return im.Run(func() { im.translate(module) })
 }
 
@@ -61,7 +70,7 @@ func (im *translator) translate(module *mlir.Op) {
 		if op.Name == "func.func" {
 			functions[op] = im.at(op).declare()
 		} else {
-			im.at(op).Need(op.Name == "tosa.variable", "expected a function or a variable at the top level of the module")
+			im.at(op).Need(op.Name == "tosa.variable" || standard.IsGlobal(op), "expected a function or a variable at the top level of the module")
 			im.lower(op)
 		}
 	}
@@ -74,8 +83,7 @@ func (im *translator) translate(module *mlir.Op) {
 }
 
 func (im *translator) knows(op *mlir.Op) bool {
-	name := strings.TrimPrefix(op.Name, "tosa.")
-	return isTerminator(op) || legacyOps[name] || im.table[name] != nil
+	return isTerminator(op) || standard.Knows(op) || im.table[currentName(op)] != nil
 }
 
 // at makes op the subject of messages, and the origin of the instructions that follow.
@@ -107,7 +115,9 @@ func (im *translator) inline(r *mlir.Region, args []*ir.Value) (results []*ir.Va
 	return results
 }
 
-func isTerminator(op *mlir.Op) bool { return op.Name == "tosa.yield" || op.Name == "func.return" }
+func isTerminator(op *mlir.Op) bool {
+	return op.Name == "tosa.yield" || op.Name == "func.return" || standard.IsYield(op)
+}
 
 // bind checks lowered values against the source values that they stand for, and records them.
 func (im *translator) bind(what string, declared []*mlir.Value, lowered []*ir.Value) {
@@ -126,8 +136,13 @@ func (im *translator) bind(what string, declared []*mlir.Value, lowered []*ir.Va
 func (im *translator) lower(op *mlir.Op) {
 	c := im.at(op)
 	im.Need(!isTerminator(op), "expected it as the last op of its region")
-	c.refuseLegacy()
-	def, known := im.table[strings.TrimPrefix(op.Name, "tosa.")]
+	if standard.Knows(op) {
+		im.bind("result", op.Results, im.standard.Lower(op, c.operands()))
+		return
+	}
+	c.upgrade()
+	op = c.op
+	def, known := im.table[currentName(op)]
 	im.Need(known && strings.Contains(op.Name, "."), "unknown op in a TOSA program")
 	least, variadic := ir.Arity(def.operands)
 	im.Need(len(op.Operands) == least || variadic && len(op.Operands) > least, "expected operands (%s), found %d", def.operands, len(op.Operands))

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/amber/amber/encoder/internal/mlir"
+	"github.com/amber/amber/encoder/internal/mlir/standard"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -63,6 +64,8 @@ func (im *translator) elementOf(t mlir.Type) element {
 		t = tensorType.Elem
 	} else if _, ok := shapeLength(t); ok {
 		return exactly(tensor.I64)
+	} else if lowered, ok := standard.Type(t); ok {
+		return exactly(lowered.DType)
 	}
 	if q, ok := t.(*mlir.Quantized); ok {
 		t = q.Storage
@@ -101,6 +104,12 @@ func (im *translator) declaredType(t mlir.Type, inferred ir.Type) ir.Type {
 func (im *translator) rankedType(t mlir.Type) ir.Type {
 	if length, ok := shapeLength(t); ok {
 		return ir.TensorOf(tensor.I64, length)
+	}
+	if lowered, ok := standard.Type(t); ok {
+		return lowered
+	}
+	if number, ok := t.(mlir.Scalar); ok {
+		t = &mlir.Tensor{Elem: number}
 	}
 	tensorType, ok := t.(*mlir.Tensor)
 	im.Need(ok && !tensorType.Unranked, "expected a tensor of known rank, found %s", t)

@@ -10,10 +10,7 @@ import (
 
 // A window slides over the spatial axes of an input [N, spatial..., C].
 // Its pad lists what comes before and after each axis in turn.
-type window struct {
-	size                  []ir.Size
-	pad, stride, dilation []int
-}
+type window struct{ size, pad, stride, dilation []ir.Size }
 
 // outputs checks a window against its input, and returns the number of its positions on each axis.
 func (c *site) outputs(x array, w window) []ir.Size {
@@ -22,22 +19,34 @@ func (c *site) outputs(x array, w window) []ir.Size {
 	c.atLeast(1, "dilation", w.dilation)
 	counts := make([]ir.Size, len(w.size))
 	for i, size := range w.size {
-		span := c.AddSize(c.MulSize(c.SubSize(size, ir.Static(1)), ir.Static(w.dilation[i])), ir.Static(1))
-		padded := c.AddSize(c.AddSize(x.Dim(1+i), ir.Static(w.pad[2*i])), ir.Static(w.pad[2*i+1]))
+		span := c.AddSize(c.MulSize(c.SubSize(size, ir.Static(1)), w.dilation[i]), ir.Static(1))
+		padded := c.AddSize(c.AddSize(x.Dim(1+i), w.pad[2*i]), w.pad[2*i+1])
 		c.relate(padded, ir.GE, span, fmt.Sprintf("the kernel spans {1} on axis %d, where the padded input has only {0}", 1+i))
 		travel := fmt.Sprintf("the padded input less the kernel on axis %d", 1+i)
-		counts[i] = c.AddSize(c.divided(travel, c.SubSize(padded, span), w.stride[i]), ir.Static(1))
+		counts[i] = c.AddSize(c.steps(travel, c.SubSize(padded, span), w.stride[i]), ir.Static(1))
 	}
 	return counts
 }
 
+// steps returns how many strides make up a distance. Before TOSA 1.0, MLIR let some of the distance be left over.
+func (c *site) steps(what string, distance, stride ir.Size) ir.Size {
+	if c.legacy {
+		return c.DivSize(distance, stride)
+	}
+	return c.divided(what, distance, stride)
+}
+
 // motion returns the window's steps over the spatial axes.
 func (w window) motion() ir.Motion {
-	m := ir.Motion{Strides: ir.Statics(w.stride...), WindowDilation: ir.Statics(w.dilation...)}
+	m := ir.Motion{Strides: w.stride, WindowDilation: w.dilation}
 	for pair := range slices.Chunk(w.pad, 2) {
-		m.Low, m.High = append(m.Low, ir.Static(pair[0])), append(m.High, ir.Static(pair[1]))
+		m.Low, m.High = append(m.Low, pair[0]), append(m.High, pair[1])
 	}
 	return m
+}
+
+func allZero(sizes []ir.Size) bool {
+	return !slices.ContainsFunc(sizes, func(size ir.Size) bool { return size != ir.Static(0) })
 }
 
 // spatial extends a list over the spatial axes to all axes.
@@ -47,7 +56,7 @@ func spatial(sizes []ir.Size, others int) []ir.Size {
 
 // padded returns x with the padding that a motion asks for, filled with a scalar.
 func padded(x, fill array, m ir.Motion) array {
-	if !slices.ContainsFunc(slices.Concat(m.Low, m.High), func(size ir.Size) bool { return size != ir.Static(0) }) {
+	if allZero(m.Low) && allZero(m.High) {
 		return x
 	}
 	return lower.Of(x.B, x.B.Pad(x.Value, fill.Value, spatial(m.Low, 0), spatial(m.High, 0), nil))

@@ -54,7 +54,7 @@ func.func @main(%x: tensor<3xf32>) {
 // -----
 tosa.variable @v : tensor<f32>
 func.func @main() {
-  %0 = tosa.variable.read @v : tensor<f32> // error: this op is from before TOSA 1.0
+  %0 = tosa.variable.read @w : tensor<f32> // error: there is no variable @w
   return
 }
 // -----
@@ -68,8 +68,8 @@ func.func @main(%x: tensor<f32>) -> tensor<f16> { // error: expected result 0 of
   return %0 : tensor<f32>
 }
 // -----
-func.func @main(%x: tensor<f32>, %s: !tosa.shape<1>) {
-  %0 = tosa.reshape %x, %s : (tensor<f32>, !tosa.shape<1>) -> tensor<1xf32> // error: expected shape from tosa.const_shape
+func.func @main(%x: tensor<f32>, %s: tensor<1xi64>) {
+  %0 = tosa.reshape %x, %s : (tensor<f32>, tensor<1xi64>) -> tensor<1xf32> // error: expected shape of type !tosa.shape
   return
 }
 // -----
