@@ -16,7 +16,8 @@ sys.dont_write_bytecode = True
 
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
-from programs import PROGRAMS, Program  # noqa: E402
+from jax import export  # noqa: E402
+from programs import PROGRAMS, VERSION, Program  # noqa: E402
 
 
 def write(folder: Path, program: Program) -> None:
@@ -26,10 +27,10 @@ def write(folder: Path, program: Program) -> None:
     function = jax.jit(flat, keep_unused=not program.only_export)
     specs = program.calls[0]
     if program.shapes:
-        specs = jax.export.symbolic_args_specs(specs, tuple(program.shapes))
+        specs = export.symbolic_args_specs(specs, tuple(program.shapes))
     # JAX makes no promise for this call, and so asks before exporting it.
-    pivoted_qr = [jax.export.DisabledSafetyCheck.custom_call(f"lapack_{p}geqp3_ffi") for p in "sdcz"]
-    exported = jax.export.export(function, disabled_checks=pivoted_qr, **program.options)(*specs)
+    pivoted_qr = [export.DisabledSafetyCheck.custom_call(f"lapack_{p}geqp3_ffi") for p in "sdcz"]
+    exported = export.export(function, disabled_checks=pivoted_qr, **program.options)(*specs)
 
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "program.jaxexport").write_bytes(exported.serialize())
@@ -44,8 +45,11 @@ def write(folder: Path, program: Program) -> None:
 
 def main() -> None:
     for name in sys.argv[2:] or PROGRAMS:
-        with jax.enable_x64(PROGRAMS[name].x64):
-            write(Path(sys.argv[1], name), PROGRAMS[name])
+        program = PROGRAMS[name]
+        jax.config.update("jax_enable_x64", program.x64)
+        if VERSION >= (0, 7):
+            jax.config.update("jax_use_shardy_partitioner", not program.gspmd)
+        write(Path(sys.argv[1], name), program)
 
 
 if __name__ == "__main__":

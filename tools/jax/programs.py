@@ -1,7 +1,7 @@
-"""JAX programs to compare Amber with XLA on. export_cases.py turns them into cases."""
+"""JAX programs to compare Amber with XLA on. export_cases.py turns them into cases. Some need a recent JAX."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,11 +12,12 @@ import numpy as np
 from jax import lax
 from jax.experimental import sparse
 from jax.experimental.ode import odeint
-from jax.sharding import AxisType, NamedSharding
+from jax.sharding import Mesh, NamedSharding
 from jax.sharding import PartitionSpec as P
 
 Array = jax.Array
 random = np.random.default_rng(7)
+VERSION = tuple(int(part) for part in jax.__version__.split(".")[:3])
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Program:
     x64: bool = False
     only_export: bool = False  # its calling convention is not that of the bare module
     options: dict[str, Any] = field(default_factory=dict)
+    gspmd: bool = False  # partition it without Shardy
 
 
 PROGRAMS: dict[str, Program] = {}
@@ -56,8 +58,16 @@ def adjoint(a: Array) -> Array:
     return jnp.conj(jnp.swapaxes(a, -1, -2))
 
 
-def mesh() -> jax.sharding.Mesh:
-    return jax.make_mesh((2, 2), ("x", "y"), axis_types=(AxisType.Auto,) * 2)
+def mesh() -> Mesh:
+    return Mesh(np.reshape(jax.devices(), (2, 2)), ("x", "y"))
+
+
+def shard_map(body: Callable[..., Any], in_specs: Any, out_specs: Any, check: bool = True) -> Callable[..., Any]:
+    if VERSION >= (0, 7):
+        return jax.shard_map(body, mesh=mesh(), in_specs=in_specs, out_specs=out_specs, check_vma=check)
+    from jax.experimental.shard_map import shard_map as experimental
+
+    return experimental(body, mesh(), in_specs, out_specs, check_rep=check)
 
 
 # Models and gradients.
@@ -377,6 +387,39 @@ def transformations(x: Array, index: Array) -> Any:
     )  # fmt: skip
 
 
+@program((normal(4, 5),))
+def padded_windows(x: Array) -> Any:
+    def larger(a: tuple[Array, Array], b: tuple[Array, Array]) -> tuple[Array, Array]:
+        return jnp.maximum(a[0], b[0]), a[1] + b[1]
+
+    return (
+        lax.reduce_window(x, np.float32(10), lax.add, (3, 3), (1, 2), "SAME"),
+        lax.reduce_window(x, np.float32(2), lax.mul, (2, 2), (1, 1), ((1, 0), (2, 2)), base_dilation=(2, 1)),
+        lax.reduce_window((x, x), (np.float32(0), np.float32(1)), larger, (3, 2), (1, 1), "SAME"),
+    )
+
+
+@program((normal(9), uniform(0.1, 9, 9)), tolerance=1e-4)
+def base_two_and_order(x: Array, positive: Array) -> Any:
+    holes = jnp.where(x > 1, jnp.nan, jnp.where(x < -1, -0.0, x))
+    return jnp.exp2(x), jnp.log2(positive), jnp.argsort(holes), jnp.searchsorted(jnp.sort(holes), holes), lax.lgamma(positive), lax.digamma(positive)
+
+
+def portable_factorizations(a: Array) -> Any:
+    gram = adjoint(a) @ a + jnp.eye(4)
+    values, vectors = jnp.linalg.eigh(gram)
+    q, r = jnp.linalg.qr(a)
+    products = [(u * s[..., None, :]) @ vt for u, s, vt in (jnp.linalg.svd(m, full_matrices=False) for m in (a, adjoint(a)))]
+    return values, (vectors * values[..., None, :]) @ adjoint(vectors), q @ r, lax.linalg.lu(a), jnp.linalg.cholesky(gram), jnp.linalg.inv(gram), products
+
+
+for platform in ("cpu", "tpu", "cuda"):
+    for kind in (np.float32, np.complex64):
+        PROGRAMS[f"factorizations_for_{platform}_{kind.__name__}"] = Program(
+            portable_factorizations, [(normal(2, 6, 4, dtype=kind),)], tolerance=1e-3, only_export=True, options={"platforms": [platform]}
+        )
+
+
 # Calling conventions and several devices.
 
 
@@ -395,7 +438,7 @@ def dropped_arguments_on_two_platforms(parameters: dict[str, Array], _: Array, x
 
 @program((normal(8, 8), normal(8, 4)), tolerance=1e-4)
 def shard_map_collectives(x: Array, w: Array) -> Any:
-    @partial(jax.shard_map, mesh=mesh(), in_specs=(P("x", "y"), P("y")), out_specs=(P("x"), P(("y", "x")), P("x", "y"), P("x", "y"), P("y"), P()), check_vma=False)
+    @partial(shard_map, in_specs=(P("x", "y"), P("y")), out_specs=(P("x"), P(("y", "x")), P("x", "y"), P("x", "y"), P("y"), P()), check=False)
     def body(x: Array, w: Array) -> Any:
         return (
             lax.psum(x @ w, "y"), lax.all_to_all(x, "x", 1, 0, tiled=True) + lax.axis_index("y"), lax.ppermute(x, "y", [(0, 1)]),
@@ -407,9 +450,25 @@ def shard_map_collectives(x: Array, w: Array) -> Any:
 
 @program((normal(8, 6), normal(6, 4)), tolerance=1e-4)
 def data_parallel_gradient(x: Array, w: Array) -> Any:
-    @partial(jax.shard_map, mesh=mesh(), in_specs=(P(), P(("x", "y"))), out_specs=P())
+    @partial(shard_map, in_specs=(P(), P(("x", "y"))), out_specs=P())
     def loss(w: Array, x: Array) -> Array:
         return lax.pmean(jnp.mean(jnp.tanh(x @ w) ** 2), ("x", "y"))
 
     value, gradient = jax.value_and_grad(loss)(w, x)
     return value, lax.with_sharding_constraint(gradient, NamedSharding(mesh(), P("x", "y")))
+
+
+@program((normal(4, 6),), tolerance=1e-4)
+def nested_and_partial_shard_map(x: Array) -> Any:
+    def inner(x: Array) -> Array:
+        return jnp.tanh(x + lax.psum(x, "x")) * (1 + lax.axis_index("y"))
+
+    def outer(x: Array) -> Array:
+        nested = jax.shard_map(inner, in_specs=P(None, "y"), out_specs=P(None, "y"), axis_names={"y"})
+        return jnp.cumsum(jax.jit(nested)(x), 1) + lax.axis_index("x")
+
+    return jax.shard_map(outer, mesh=mesh(), in_specs=P("x"), out_specs=P("x"), axis_names={"x"})(x)
+
+
+for name in ("shard_map_collectives", "data_parallel_gradient"):
+    PROGRAMS[f"{name}_gspmd"] = replace(PROGRAMS[name], gspmd=True)
