@@ -38,7 +38,7 @@ type attention struct {
 	instr *ir.Instr
 	// operands ends with the result.
 	operands []attentionOperand
-	// leading has the axes of the queries that are not of size 1. From sharedFrom on, they have the same keys and values.
+	// leading has the axes of the queries that are not always of size 1, and static what the program knows of them. From sharedFrom on, they have the same keys and values.
 	leading, static []int
 	sharedFrom      int
 	// A block has one index of the axes before splitAxis, up to splitSize of that, and all of the rest.
@@ -86,7 +86,7 @@ func (a *attention) arrange(p *kernel.Product) {
 		views[i].Strides = strides
 	}
 	var own, shared []int
-	for _, axis := range ir.WideAxes(shape[:rank]) {
+	for _, axis := range ir.WideAxes(p.Static()[:rank]) {
 		if views[keysOperand].Strides[axis] == 0 && views[valuesOperand].Strides[axis] == 0 {
 			shared = append(shared, axis)
 		} else {

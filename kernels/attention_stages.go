@@ -28,14 +28,15 @@ func (a *attention) bindStages(size, length int) *attentionStages {
 	in, region := a.instr, a.instr.Regions[0]
 	query, values, result := in.Args[queryOperand], in.Args[valuesOperand], in.Results[0]
 	features, outputs := query.Shape[query.Rank()-1], result.Shape[result.Rank()-1]
-	block := append([]int{size}, a.leading[a.splitAxis+1:]...)
-	batch := max(a.sharedFrom-a.splitAxis, 0)
+	// The block keeps every axis, so that its sums have the order of the whole's, however that is split.
+	block := slices.Concat(slices.Repeat([]int{1}, a.splitAxis), []int{size}, a.leading[a.splitAxis+1:])
+	batch := a.sharedFrom
 	s := &attentionStages{before: make([]int, len(a.operands))}
 
 	// part describes an operand within the block. Keys and values lack the axes that share them.
 	part := func(operand int, v *ir.Value, axes int, inner ...int) blockPart {
 		strides := a.operands[operand].Strides
-		strides = slices.Concat(strides[a.splitAxis:][:axes], strides[len(a.leading):])
+		strides = slices.Concat(strides[:axes], strides[len(a.leading):])
 		shape := slices.Concat(block[:axes], inner)
 		for axis, size := range shape {
 			s.before[operand] -= min(max(size-1, 0)*strides[axis], 0)
@@ -50,13 +51,12 @@ func (a *attention) bindStages(size, length int) *attentionStages {
 	weights := temporary(len(a.operands)+1, region.Results[0])
 	s.scores, s.weights = scores.Type, weights.Type
 
-	static := a.static[a.splitAxis:]
 	s.score = a.bindProduct(
 		part(queryOperand, query, len(block), features), part(keysOperand, in.Args[keysOperand], batch, length, features),
-		batch+1, scores, append(slices.Clone(static), ir.Dynamic))
+		batch+1, scores, append(slices.Clone(a.static), ir.Dynamic))
 	s.mix = a.bindProduct(
 		weights, part(valuesOperand, values, batch, length, outputs),
-		batch, part(len(a.operands)-1, result, len(block), outputs), append(slices.Clone(static), outputs))
+		batch, part(len(a.operands)-1, result, len(block), outputs), append(slices.Clone(a.static), outputs))
 	rows := []blockPart{scores}
 	for i, other := range in.Args[firstOtherOperand:] {
 		rows = append(rows, part(firstOtherOperand+i, other, len(block), length))

@@ -172,7 +172,7 @@ func (b *builder) batchAxes(p rowProduct, leading []int) (axes []int, ok bool) {
 // repeatCount returns how often a broadcast that lies under a reshape of v repeats its operand, or 1.
 func repeatCount(v *ir.Value) int {
 	isReshaped := false
-	for v.Is(ir.OpReshape) || v.Is(ir.OpTranspose) || isScaled(v) {
+	for v.Def != nil && v.Def.Op.Has(ir.ViewCopy) && !v.Is(ir.OpBroadcast) || isScaled(v) {
 		isReshaped = isReshaped || v.Is(ir.OpReshape)
 		v = v.Def.Args[0]
 	}

@@ -113,21 +113,35 @@ func (z *Algebra) wholeMultiples(a, divisor int) int {
 
 // Max returns the greater size.
 func (z *Algebra) Max(a, b int) int {
+	return z.extreme("max", 1, func(x []int64) int64 { return max(x[0], x[1]) }, a, b)
+}
+
+// Min returns the lesser size.
+func (z *Algebra) Min(a, b int) int {
+	return z.extreme("min", -1, func(x []int64) int64 { return min(x[0], x[1]) }, a, b)
+}
+
+// extreme returns the size that is greater when multiplied by sign.
+func (z *Algebra) extreme(name string, sign int, compute func([]int64) int64, a, b int) int {
+	x, y := z.Mul(a, sign), z.Mul(b, sign)
 	switch {
-	case z.Proves(a, b):
+	case z.Proves(x, y):
 		return z.Resolve(b)
-	case z.Proves(b, a):
+	case z.Proves(y, x):
 		return z.Resolve(a)
 	}
-	greater := z.Apply("max", func(x []int64) int64 { return max(x[0], x[1]) }, min(a, b), max(a, b))
-	for _, operand := range []int{a, b} {
+	chosen := z.Apply(name, compute, min(a, b), max(a, b))
+	greater := z.Mul(chosen, sign)
+	for _, operand := range []int{x, y} {
 		z.Know(operand, greater)
 		if least, known := z.lowerBound(operand); known {
 			z.Know(least, greater)
 		}
 	}
-	return greater
+	negatedX, hasX := z.lowerBound(z.Mul(x, -1))
+	negatedY, hasY := z.lowerBound(z.Mul(y, -1))
+	if hasX && hasY {
+		z.Know(greater, -min(negatedX, negatedY))
+	}
+	return chosen
 }
-
-// Min returns the lesser size.
-func (z *Algebra) Min(a, b int) int { return z.Mul(z.Max(z.Mul(a, -1), z.Mul(b, -1)), -1) }

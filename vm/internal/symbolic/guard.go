@@ -167,13 +167,3 @@ func (z *Algebra) ResolveAll(sizes []int) []int {
 	}
 	return resolved
 }
-
-// Guards writes the conditions of the class, as in "length - 1 >= 0".
-func (z *Algebra) Guards() []string {
-	operators := map[ir.Direction]string{ir.GE: ">=", ir.EQ: "==", ir.NE: "!="}
-	lines := make([]string, len(z.guards))
-	for i, g := range z.guards {
-		lines[i] = z.Format(g.size) + " " + operators[g.relation] + " 0"
-	}
-	return lines
-}

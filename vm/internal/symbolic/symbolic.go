@@ -14,9 +14,6 @@ package symbolic
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/amber/amber/internal/format/ir"
 )
@@ -143,73 +140,3 @@ func (z *Algebra) terms(size int) polynomial {
 
 // Example returns a size's value in the call at hand.
 func (z *Algebra) Example(size int) int64 { return z.examples.raw(size) }
-
-// Len returns the number of expressions, which is a measure of the memory that they take.
-func (z *Algebra) Len() int { return len(z.expressions) }
-
-// Format writes a size as in "past + 2*length".
-func (z *Algebra) Format(size int) string {
-	var terms []string
-	for _, t := range z.terms(size) {
-		var factors []string
-		if t.factor != 1 || len(t.atoms) == 0 {
-			factors = append(factors, fmt.Sprint(t.factor))
-		}
-		for _, a := range t.atoms {
-			factors = append(factors, z.formatAtom(z.expressions[a-ir.FirstSymbolic].atom))
-		}
-		terms = append(terms, strings.Join(factors, "*"))
-	}
-	if len(terms) == 0 {
-		return "0"
-	}
-	return strings.ReplaceAll(strings.Join(terms, " + "), "+ -", "- ")
-}
-
-func (z *Algebra) formatAtom(a *atom) string {
-	if len(a.args) == 0 {
-		return a.name
-	}
-	args := make([]string, len(a.args))
-	for i, arg := range a.args {
-		args[i] = ir.SizeString(arg) // in full, nested atoms could double in length at each level
-	}
-	return a.name + "(" + strings.Join(args, ", ") + ")"
-}
-
-// Legend explains the symbolic sizes in some code, and then gives the guards, a line each.
-func (z *Algebra) Legend(code *ir.Region) []string {
-	used := map[int]bool{}
-	var note func(size int) int
-	note = func(size int) int {
-		if ir.IsSymbolic(size) && !used[size] {
-			used[size] = true
-			for _, t := range z.terms(size) {
-				for _, a := range t.atoms {
-					for _, arg := range z.expressions[a-ir.FirstSymbolic].atom.args {
-						note(arg)
-					}
-				}
-			}
-		}
-		return size
-	}
-	values := slices.Clone(code.Params)
-	for in := range code.All() {
-		ir.MapSizes(in.Attrs, note)
-		values = append(values, in.Results...)
-	}
-	for _, v := range values {
-		for _, size := range v.Shape {
-			note(size)
-		}
-	}
-	var lines []string
-	for _, size := range slices.Sorted(maps.Keys(used)) {
-		lines = append(lines, ir.SizeString(size)+" is "+z.Format(size))
-	}
-	for _, guard := range z.Guards() {
-		lines = append(lines, "given "+guard)
-	}
-	return lines
-}
