@@ -78,6 +78,7 @@ func (d *dataWriter) prepare(blob *ir.Blob, dtype tensor.DType) *constant {
 		return c
 	}
 	packed := pack(blob, dtype)
+	defer mapped.Evict(packed) // reading a chunk may bring back the pages of its neighbours
 	isLarge := len(packed) > wire.MaxInline
 	content := packed
 	if isLarge {
@@ -196,6 +197,7 @@ func (d *dataWriter) write(w io.Writer) error {
 			}
 			mapped.Evict(piece)
 		}
+		mapped.Evict(packed)
 		d.progress.add(c.blob.Len())
 	}
 	return nil

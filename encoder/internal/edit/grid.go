@@ -46,15 +46,22 @@ func (g *grid) round(t ir.Type, data *ir.Blob) *rounded {
 	scales := make([]uint16, g.scales.Len())
 	changes, norms := make([]float64, g.tasks()), make([]float64, g.tasks())
 	var notFinite atomic.Bool
-	g.eachGroup(t, data, func(task, number int, group []float32) {
-		extreme, norm := measure(group)
-		if math.IsNaN(norm) || math.IsInf(norm, 0) {
-			notFinite.Store(true)
-			return
+	g.eachTile(t, data, func(task int, tile tile) {
+		var change, norm float64
+		for i := range tile.groups {
+			group := tile.values[i*g.Length:][:g.Length]
+			extreme := extremeOf(group)
+			if !(math.Abs(float64(extreme)) <= math.MaxFloat32) {
+				notFinite.Store(true)
+				return
+			}
+			scale := chooseScale(g.levels.DType, group, extreme)
+			scales[tile.first+i] = uint16(math.Float32bits(scale) >> 16)
+			groupChange, groupNorm := squares(g.levels.DType, group, scale)
+			change += groupChange
+			norm += groupNorm
 		}
-		scale := chooseScale(g.levels.DType, group, extreme)
-		scales[number] = uint16(math.Float32bits(scale) >> 16)
-		changes[task] += squaredError(g.levels.DType, group, scale)
+		changes[task] += change
 		norms[task] += norm
 	})
 	if notFinite.Load() {
@@ -70,39 +77,73 @@ func (g *grid) round(t ir.Type, data *ir.Blob) *rounded {
 
 func (g *grid) roundLevels(t ir.Type, data *ir.Blob, scales []uint16) []byte {
 	levels := make([]int8, g.levels.Len())
-	g.eachGroup(t, data, func(_, number int, group []float32) {
-		r := newRounder(g.levels.DType, math.Float32frombits(uint32(scales[number])<<16))
-		first := number/g.Inner*g.Length*g.Inner + number%g.Inner
-		for i, x := range group {
-			levels[first+i*g.Inner] = int8(r.level(x))
+	g.eachTile(t, data, func(_ int, tile tile) {
+		for i := range tile.groups {
+			r := newRounder(g.levels.DType, math.Float32frombits(uint32(scales[tile.first+i])<<16))
+			group := tile.values[i*g.Length:][:g.Length]
+			for k, x := range group {
+				group[k] = r.level(x)
+			}
+		}
+		if g.Inner == 1 {
+			narrow(levels[tile.start:][:len(tile.values)], tile.values, 1)
+			return
+		}
+		for k := range g.Length {
+			narrow(levels[tile.start+k*g.Inner:][:tile.groups], tile.values[k:], g.Length)
 		}
 	})
 	return raw.Bytes(levels)
 }
 
+func narrow(dst []int8, src []float32, stride int) {
+	for i := range dst {
+		dst[i] = int8(src[i*stride])
+	}
+}
+
+// A tile is a run of groups, copied so that each lies together. First numbers its first scale, and start its first element.
+type tile struct {
+	first, start, groups int
+	values               []float32
+}
+
+const (
+	tileGroups   = 64
+	taskElements = 1 << 18
+)
+
 // perTask returns how many indices of the outer axis one task takes.
-func (g *grid) perTask() int { return max(1, (1<<16)/(g.Length*g.Inner)) }
+func (g *grid) perTask() int { return max(1, taskElements/(g.Length*g.Inner)) }
 
 func (g *grid) tasks() int { return (g.Outer + g.perTask() - 1) / g.perTask() }
 
-// eachGroup visits the groups on all processors, numbered as their scales are. Those of one task come in order.
-func (g *grid) eachGroup(t ir.Type, data *ir.Blob, visit func(task, number int, group []float32)) {
-	content := weight.Peek(data)
-	size := t.DType.Size()
+// eachTile visits the weight on all processors. The tiles of one task come in order.
+func (g *grid) eachTile(t ir.Type, data *ir.Blob, visit func(task int, tile tile)) {
+	content, size := weight.Peek(data), t.DType.Size()
+	defer mapped.Evict(content) // a task's reads may bring back the pages of its neighbours
 	wire.EachChunk(g.tasks(), func(task int) {
-		block := make([]float32, g.Length*g.Inner)
-		group := make([]float32, g.Length)
-		first, last := task*g.perTask(), min((task+1)*g.perTask(), g.Outer)
-		for outer := first; outer < last; outer++ {
-			weight.Floats(block, t.DType, content[outer*len(block)*size:])
-			for inner := range g.Inner {
-				for i := range group {
-					group[i] = block[i*g.Inner+inner]
+		first, end := task*g.perTask()*g.Inner, min((task+1)*g.perTask(), g.Outer)*g.Inner
+		values, row := make([]float32, min(tileGroups, end-first)*g.Length), make([]float32, tileGroups)
+		for number := first; number < end; {
+			next := tile{first: number, start: number/g.Inner*g.Length*g.Inner + number%g.Inner, groups: min(tileGroups, end-number)}
+			if g.Inner == 1 {
+				next.values = values[:next.groups*g.Length]
+				weight.Floats(next.values, t.DType, content[next.start*size:])
+			} else {
+				next.groups = min(next.groups, g.Inner-number%g.Inner)
+				next.values = values[:next.groups*g.Length]
+				for k := range g.Length {
+					weight.Floats(row[:next.groups], t.DType, content[(next.start+k*g.Inner)*size:])
+					for i, x := range row[:next.groups] {
+						values[i*g.Length+k] = x
+					}
 				}
-				visit(task, outer*g.Inner+inner, group)
 			}
+			visit(task, next)
+			number += next.groups
 		}
-		mapped.Evict(content[first*len(block)*size : last*len(block)*size])
+		mapped.Evict(content[first*g.Length*size : end*g.Length*size])
 	})
 }
 

@@ -2,6 +2,7 @@ package edit
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/amber/amber/tensor"
 )
@@ -9,17 +10,13 @@ import (
 // The products here are converted explicitly, so that no processor fuses one with a sum: an artifact's
 // bytes must not depend on the machine that made it.
 
-// measure returns the element of greatest magnitude, and the sum of the squares.
-func measure(group []float32) (extreme float32, norm float64) {
-	var peak float64
+// extremeOf returns the element of greatest magnitude, or a NaN if there is one.
+func extremeOf(group []float32) float32 {
+	var greatest uint32 // with the sign as its lowest bit
 	for _, x := range group {
-		square := float64(float64(x) * float64(x))
-		norm += square
-		if square > peak {
-			extreme, peak = x, square
-		}
+		greatest = max(greatest, bits.RotateLeft32(math.Float32bits(x), 1))
 	}
-	return extreme, norm
+	return math.Float32frombits(bits.RotateLeft32(greatest, -1))
 }
 
 // rounder finds the nearest level for one scale.
@@ -51,13 +48,18 @@ func (r rounder) level(x float32) float32 {
 	return level
 }
 
-func squaredError(levels tensor.DType, group []float32, scale float32) (total float64) {
+// squares returns the sums of the squares of the rounding errors, and of the elements.
+func squares(levels tensor.DType, group []float32, scale float32) (change, norm float64) {
 	r := newRounder(levels, scale)
+	var errors, elements float32 // in units of the scale, where they cannot overflow
 	for _, x := range group {
-		change := float64(float32(r.level(x)*scale) - x)
-		total += float64(change * change)
+		exact := float32(x * r.inverse)
+		miss := r.level(x) - exact
+		errors += float32(miss * miss)
+		elements += float32(exact * exact)
 	}
-	return total
+	unit := float64(scale) * float64(scale)
+	return float64(float64(errors) * unit), float64(float64(elements) * unit)
 }
 
 // toBF16 rounds a finite number to the nearest bf16.

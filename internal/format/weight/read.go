@@ -29,6 +29,7 @@ func Peek(blob *ir.Blob) []byte {
 func Pieces(t ir.Type, blob *ir.Blob) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		data, total := Peek(blob), t.ByteLen()
+		defer mapped.Evict(data)
 		isSplat := len(data) < total
 		if isSplat {
 			data = bytes.Repeat(data, min(total, wire.ChunkSize)/len(data))
