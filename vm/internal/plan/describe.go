@@ -51,7 +51,10 @@ func describeSpec(spec kernel.Spec) (detail string, flops int64) {
 		}
 		return detail, 2*products(in) + int64(len(ops))*int64(in.Results[0].Len())
 	case *kernel.Op:
-		return signature(spec.Instr), 0
+		if spec.Instr.Op == ir.OpQuantizedDot {
+			flops = 2 * int64(spec.Instr.Results[0].Len()) * int64(spec.Instr.Attrs.(*ir.Quantized).Depth)
+		}
+		return signature(spec.Instr), flops
 	}
 	return "", 0
 }

@@ -34,6 +34,7 @@ var passes = []pass{
 	// A trip count is found only once it has been folded. What the counter selects then folds too.
 	{"unroll", applying(after(unroll)...)},
 	// Raising comes before layout, which would move transposes into the patterns, and before their weights fold.
+	{"quantized", raiseQuantized},
 	{"attention", raiseAttention},
 	{"layout", applying(after(one(sinkTranspose))...)},
 	// A batch norm stands next to its convolution once the transposes between them have gone.
