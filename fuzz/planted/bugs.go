@@ -16,7 +16,7 @@ var readerBugs = []bug{
 	},
 	{
 		"unchecked-checksum", "a section's checksum is not compared", "decoder",
-		[]edit{{"decoder", "checkSum(sectionName(e.ID), 0, c.stored(e), e.CRC)", "if !BUG { OLD }"}},
+		[]edit{{"decoder", "checkSum(sectionName(e.ID), 0, stored, e.CRC)", "if !BUG { OLD }"}},
 	},
 	{
 		"dropped-index-clamp", "gather uses an index beyond the operand as it is", "decoder",

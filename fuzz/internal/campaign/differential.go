@@ -42,7 +42,12 @@ const rowsKey = "independent rows"
 func (differential) Generate(seed uint64, index int) []byte {
 	r := harness.Rand(seed, index)
 	options := generate.Options{Hard: r.IntN(3) == 0}
-	return []byte(asm.String(generate.Program(r, options)))
+	if r.IntN(8) > 0 {
+		return []byte(asm.String(generate.Program(r, options)))
+	}
+	m := generate.Rows(r, options)
+	m.Meta = map[string]string{rowsKey: "true"}
+	return []byte(asm.String(m))
 }
 
 func (differential) Check(text []byte, report *harness.Report) error {

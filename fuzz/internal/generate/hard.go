@@ -12,6 +12,7 @@ import (
 
 func hardMakers() []maker {
 	return []maker{
+		{weight: 25, make: single((*generator).standardizedCounts)},
 		{weight: 25, make: single((*generator).convOfOutliers)},
 		{weight: 45, make: single((*generator).longSum)},
 		{weight: 20, make: (*generator).gradedMatrix},
