@@ -91,7 +91,7 @@ func (l *lowering) function(s *fuse.Schedule) {
 	}
 	for i, p := range s.Params {
 		l.refs[p] = inputs[i]
-		if l.Donated != nil && l.Donated[i] >= 0 && l.plan.results[l.Donated[i]].Equal(p.Type) {
+		if l.Donated != nil && l.Donated[i] >= 0 && l.isSameType(l.plan.results[l.Donated[i]], p.Type) {
 			l.refs[p] = l.copied(nil, p.Type, outputs[l.Donated[i]])
 		} else if fuse.IsCell(p.Type) {
 			l.refs[p] = l.copied(nil, p.Type, inputs[i])
@@ -101,6 +101,11 @@ func (l *lowering) function(s *fuse.Schedule) {
 		l.copy(nil, outputs[i], result)
 	}
 	l.scope.End = len(l.items)
+}
+
+// isSameType holds for the whole class, since sizes with different names may be equal in this call.
+func (l *lowering) isSameType(a, b ir.Type) bool {
+	return a.DType == b.DType && slices.EqualFunc(a.Shape, b.Shape, l.z.Equal)
 }
 
 func (l *lowering) buffer(class memory.Class, t ir.Type) ref {
