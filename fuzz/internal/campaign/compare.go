@@ -11,7 +11,7 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// An outcome holds the results of each call, up to one that traps.
+// An outcome holds the results of the calls that returned, and the messages of those that trapped.
 type outcome struct {
 	results []*tensor.Tensor
 	trap    string

@@ -9,6 +9,7 @@ import (
 	"github.com/amber/amber/fuzz/internal/shrink"
 	"github.com/amber/amber/internal/format/asm"
 	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm"
@@ -41,12 +42,17 @@ const rowsKey = "independent rows"
 
 func (differential) Generate(seed uint64, index int) []byte {
 	r := harness.Rand(seed, index)
-	options := generate.Options{Hard: r.IntN(3) == 0}
-	if r.IntN(8) > 0 {
-		return []byte(asm.String(generate.Program(r, options)))
+	options := generate.Options{Hard: r.IntN(3) == 0, Failing: true}
+	var m *ir.Module
+	switch r.IntN(8) {
+	case 0:
+		m = generate.Rows(r, options)
+		m.Meta = map[string]string{rowsKey: "true"}
+	case 1:
+		m = generate.AnySizes(r)
+	default:
+		m = generate.Program(r, options)
 	}
-	m := generate.Rows(r, options)
-	m.Meta = map[string]string{rowsKey: "true"}
 	return []byte(asm.String(m))
 }
 

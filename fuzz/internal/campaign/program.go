@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/amber/amber/encoder"
 	"github.com/amber/amber/format"
@@ -112,18 +113,36 @@ func (p *program) run(call caller, options ...vm.Option) (outcome, error) {
 }
 
 func (p *program) runLoaded(loaded *vm.Program, call caller) (o outcome, err error) {
-	f, err := loaded.NewSession().Func("main")
-	for i := 0; err == nil && i < len(p.calls); i++ {
-		var results []*tensor.Tensor
-		if results, err = call(f, p.calls[i]); err == nil {
+	session := loaded.NewSession()
+	defer session.Close()
+	f, err := session.Func("main")
+	if err != nil {
+		return o, err
+	}
+	var traps []string
+	for _, inputs := range p.calls {
+		before := saved(session)
+		results, err := call(f, inputs)
+		trap, trapped := errors.AsType[*vm.Trap](err)
+		switch {
+		case err == nil:
 			o.results = append(o.results, results...)
+		case !trapped:
+			return o, err
+		case !bytes.Equal(saved(session), before):
+			return o, fmt.Errorf("a call that traps changes its session\n%w", err)
+		default:
+			traps = append(traps, trap.Err.Error())
 		}
 	}
-	if trap, ok := errors.AsType[*vm.Trap](err); ok {
-		o.trap = trap.Err.Error()
-		return o, nil
-	}
-	return o, err
+	o.trap = strings.Join(traps, "; then ")
+	return o, nil
+}
+
+func saved(session *vm.Session) []byte {
+	var state bytes.Buffer
+	_ = session.Save(&state) // a buffer takes everything
+	return state.Bytes()
 }
 
 // A watcher sees each op of a plain run, and may change its results.

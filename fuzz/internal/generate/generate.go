@@ -26,6 +26,8 @@ type Options struct {
 	Portable bool
 	// Hard adds the data that breaks rewrites, such as outliers and large means, and programs that meet it.
 	Hard bool
+	// Failing may put a call that traps, after all its stores, between two that do not.
+	Failing bool
 }
 
 // Limits on the elements of a tensor. Medium ones fill vector loops; large ones reach packed products and threads.
@@ -39,7 +41,7 @@ const (
 	maxDepth = 2
 )
 
-// Program returns a module with a public function main, and a sample that holds inputs for it but no results.
+// Program returns a module with a public function main, and samples that hold inputs for it but no results.
 func Program(r *rand.Rand, options Options) *ir.Module {
 	g := newGenerator(r, options)
 	steps := 2 + r.IntN(22)
@@ -56,9 +58,14 @@ func Program(r *rand.Rand, options Options) *ir.Module {
 	}
 	g.empties = g.oneIn(12)
 	g.extremes = g.oneIn(4) && !options.StableHLO
+	var passes *ir.Value
 	g.Fill(g.main.Body, func([]*ir.Value) []*ir.Value {
 		g.pool = []*ir.Value{g.input(g.tensor(ir.TensorOf(g.dtype(), g.shape()...)))}
 		g.grow(steps)
+		if options.Failing && len(g.Module.Variables) > 0 && g.oneIn(2) {
+			passes = g.input(tensor.Scalar(true))
+			g.Assert(passes, "this call must leave no trace")
+		}
 		return g.results()
 	})
 	for _, f := range g.Module.Funcs {
@@ -72,6 +79,12 @@ func Program(r *rand.Rand, options Options) *ir.Module {
 	}
 	g.main.Results = ir.Types(g.main.Body.Results)
 	g.Module.Samples = []ir.Sample{{Func: "main", Inputs: g.inputs}}
+	if passes != nil {
+		failing := slices.Clone(g.inputs)
+		failing[passes.Index] = tensor.Scalar(false)
+		sound := g.Module.Samples[0]
+		g.Module.Samples = []ir.Sample{sound, {Func: "main", Inputs: failing}, sound}
+	}
 	return g.Module
 }
 

@@ -48,11 +48,12 @@ func TestTheSeedDecidesTheProgram(t *testing.T) {
 	}
 }
 
-func TestProgramsWithRowsAreValid(t *testing.T) {
+func TestProgramsWithOpenSizesAreValid(t *testing.T) {
 	for seed := range uint64(60) {
 		m := Rows(rand.New(rand.NewPCG(seed, 0)), Options{Hard: seed%2 == 0})
 		require.NoError(t, ir.Verify(m), "seed %d", seed)
 		assert.Equal(t, ir.Dynamic, m.Funcs[0].Results[0].Shape[0])
+		require.NoError(t, ir.Verify(AnySizes(rand.New(rand.NewPCG(seed, 0)))), "seed %d", seed)
 	}
 }
 

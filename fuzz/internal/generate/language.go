@@ -22,26 +22,32 @@ func languageMakers() []maker {
 func (g *generator) cachedAttention(*ir.Value) []*ir.Value {
 	heads, group, tokens := g.between(1, 2), g.between(1, 3), choose(g, 1, 1, 2, 3)
 	capacity, depth := g.between(3, 12), choose(g, 2, 4, 8)
-	if g.limit > small {
-		capacity, depth = g.between(20, 150), choose(g, 16, 32, 40)
+	if g.limit > small || !g.Small && g.oneIn(3) {
+		capacity, depth = choose(g, g.between(20, 127), g.between(128, 300)), choose(g, 16, 16, 32, 40)
 	}
 	position := g.input(tensor.Scalar(int32(g.between(0, capacity-tokens))))
 	inVariables := g.oneIn(2)
 	var caches []*ir.Value
 	extend := func() *ir.Value {
-		cache := g.extendCache(ir.TensorOf(tensor.F32, heads, capacity, depth), g.like(tensor.F32, heads, tokens, depth), position, inVariables)
+		rows := g.bounded(g.like(tensor.F32, heads, tokens, depth))
+		cache := g.extendCache(ir.TensorOf(tensor.F32, heads, capacity, depth), rows, position, inVariables)
 		caches = append(caches, cache)
 		repeated := g.Broadcast(cache, ir.Statics(heads, group, capacity, depth), []int{0, 2, 3})
 		return g.Reshape(repeated, ir.Statics(heads*group, capacity, depth))
 	}
 	keys, values := extend(), extend()
-	scores := g.matmul(g.like(tensor.F32, heads*group, tokens, depth), g.Transpose(keys, 0, 2, 1))
+	scores := g.matmul(g.bounded(g.like(tensor.F32, heads*group, tokens, depth)), g.Transpose(keys, 0, 2, 1))
 	scores = g.Op(ir.OpMul, scores, g.Float(tensor.F32, 1/math.Sqrt(float64(depth))))
 	attended := g.matmul(g.softmax(g.maskFuture(scores, position)), values)
 	if inVariables {
 		return []*ir.Value{attended}
 	}
 	return append(caches, attended)
+}
+
+// bounded is for the operands of attention under a mask. A runner need not read what is hidden, so that must not be NaN or overflow.
+func (g *generator) bounded(x *ir.Value) *ir.Value {
+	return g.Clamp(g.Float(x.DType, -1e12), g.withoutNaN(x), g.Float(x.DType, 1e12))
 }
 
 // extendCache returns a cache with rows written at a position. What lies beyond is zeros, or left from earlier use.

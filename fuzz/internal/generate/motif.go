@@ -141,14 +141,21 @@ func (g *generator) attention(*ir.Value) *ir.Value {
 	if g.limit == large {
 		heads, rows, keys, depth = g.between(1, 4), g.between(100, 400), g.between(100, 200), g.size(17)
 	}
-	batch := []int{0}
-	scores := g.Dot(g.like(tensor.F32, heads, rows, depth), g.like(tensor.F32, heads, keys, depth),
+	batch, isCausal := []int{0}, g.oneIn(2)
+	operand := func(positions int) *ir.Value {
+		x := g.like(tensor.F32, heads, positions, depth)
+		if isCausal {
+			return g.bounded(x)
+		}
+		return x
+	}
+	scores := g.Dot(operand(rows), operand(keys),
 		ir.Dot{LhsBatch: batch, RhsBatch: batch, LhsContract: []int{2}, RhsContract: []int{2}})
-	if g.oneIn(2) {
+	if isCausal {
 		causal := g.Compare(ir.GE, g.Iota(tensor.I32, g.Shape(scores), 1), g.Iota(tensor.I32, g.Shape(scores), 2))
 		scores = g.Select(causal, g.Op(ir.OpMul, scores, g.Float(tensor.F32, 0.25)), g.Float(tensor.F32, -1e9))
 	}
-	weights, values := g.softmax(scores), g.like(tensor.F32, heads, keys, depth)
+	weights, values := g.softmax(scores), operand(keys)
 	if g.oneIn(3) {
 		return g.Dot(values, weights, ir.Dot{LhsBatch: batch, RhsBatch: batch, LhsContract: []int{1}, RhsContract: []int{2}})
 	}
