@@ -74,7 +74,7 @@ func TestAFailedCallLeavesNoTrace(t *testing.T) {
 			var finalStates [][]byte
 			bothWays(t, func(t *testing.T, options ...vm.Option) {
 				s := load(t, cacheProgram(c.code), options...).NewSession()
-				for i, at := range []int32{5, 5, 4095, 70} {
+				for i, at := range []int32{5, 5, 130, 70} {
 					before := saved(t, s)
 					require.ErrorContains(t, update(t.Context(), s, 100, at, false), "too late")
 					require.True(t, bytes.Equal(before, saved(t, s)), "before call %d", i)
