@@ -8,8 +8,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/kernels/internal/optest"
+	"github.com/amber/amber/kernels/internal/region"
 	"github.com/amber/amber/tensor"
 )
 
@@ -111,26 +113,31 @@ func (s *scheme) checkScatter(tb testing.TB, combiner *ir.Region, dtypes ...tens
 		updates = append(updates, optest.Random(2, dtype, -9, 9, s.windowed...))
 	}
 	combine := optest.Evaluator(combiner)
-	if op, _ := combiner.PlainCombiner(); op == ir.OpAdd && dtypes[0].IsFloat() && dtypes[0].Size() < 4 {
-		want[0], updates[0] = want[0].Converted(tensor.F64), updates[0].Converted(tensor.F64)
-		combine = optest.Evaluator(optest.Combiner(ir.OpAdd, tensor.F64))
-	}
+	// Once an element has had its safe updates, the others are summed apart.
+	op, _ := combiner.PlainCombiner()
+	safe, limited := region.SafeTerms(dtypes[0])
+	limited = limited && op == ir.OpAdd && !dtypes[0].IsComplex()
+	counts, apart := map[*byte]int{}, optest.Zeros(tensor.F64, s.operand...)
 	s.each(func(inWindowed, inOperand []int, fits bool) {
 		var sums, next [][]byte
 		for k := range want {
 			sums, next = append(sums, want[k].At(inOperand...)), append(next, updates[k].At(inWindowed...))
 		}
-		if fits {
+		if !fits {
+			return
+		}
+		if counts[&sums[0][0]]++; limited && counts[&sums[0][0]] > safe {
+			raw.As[float64](apart.At(inOperand...))[0] += optest.Array{Type: ir.TensorOf(dtypes[0]), Data: next[0]}.Floats()[0]
+		} else {
 			combine(slices.Concat(sums, next), sums)
 		}
 	})
-	updates[0] = updates[0].Converted(dtypes[0])
+	if limited {
+		inPlace, rest := want[0].Floats(), apart.Floats()
+		want[0] = optest.Generate(dtypes[0], s.operand, func(i int) float64 { return inPlace[i] + rest[i] })
+	}
 	for k, got := range s.scatter(inputs, updates, combiner).Run(tb) {
-		if got.DType == tensor.F32 || got.DType == tensor.C64 { // the longest sums are wider
-			require.InDeltaSlice(tb, want[k].Floats(), got.Floats(), 1e-3)
-		} else {
-			require.Equal(tb, want[k].Converted(got.DType).Floats(), got.Floats())
-		}
+		require.Equal(tb, want[k].Floats(), got.Floats())
 	}
 }
 

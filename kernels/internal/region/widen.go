@@ -17,7 +17,9 @@ func SafeTerms(dtype tensor.DType) (terms int, limited bool) {
 	switch {
 	case dtype == tensor.F32 || dtype == tensor.C64:
 		return 256, true
-	case dtype.IsFloat() && dtype.Size() < 4:
+	case dtype == tensor.BF16 || dtype == tensor.F16:
+		return 9, true // short sums round step by step, as StableHLO's reference does
+	case dtype.IsFloat() && dtype.Size() == 1:
 		return 0, true
 	}
 	return 0, false
@@ -42,7 +44,7 @@ func (c *Combiner) Widen(isa kernel.ISA, terms int) *Widened {
 	wide := tensor.F64
 	if narrow == tensor.C64 {
 		wide = tensor.C128
-	} else if safe == 0 && terms <= termsInF32 {
+	} else if narrow != tensor.F32 && terms <= termsInF32 {
 		wide = tensor.F32
 	}
 	w := &Combiner{Types: []tensor.DType{wide}, Sizes: []int{wide.Size()}, lanes: tile.WidenedLanes(isa, c.region, wide)}
