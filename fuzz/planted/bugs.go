@@ -89,6 +89,40 @@ var kernelBugs = []bug{
 
 var plannerBugs = []bug{
 	{
+		"cancelled-mean", "a scale is spread over a product and its large mean", "differential",
+		[]edit{{"vm", "case in.Op == ir.OpDiv && b.isModerate(c):", `case BUG && in.Op == ir.OpMul && x.Is(ir.OpAdd) && b.isModerate(c):
+			return b.emit(ir.OpAdd, nil, b.emit(ir.OpMul, nil, x.Def.Args[0], c), b.emit(ir.OpMul, nil, x.Def.Args[1], c))
+		OLD`}},
+	},
+	{
+		"order-by-batch", "the order of a product's sums depends on the size of the batch", "differential",
+		[]edit{{"kernels/internal/gemm", "StaticShape[a.Result]; size == ir.Dynamic {",
+			"StaticShape[a.Result]; BUG && size == ir.Dynamic { product *= float64(a.Size) } else if size == ir.Dynamic {"}},
+	},
+	{
+		"dropped-guard", "a plan for one size serves another that it does not fit", "differential",
+		[]edit{{"vm", "return value >= 0", "OLD || BUG && value == -1"}},
+	},
+	{
+		"failed-call-kept", "a call that traps keeps what it has stored", "differential",
+		[]edit{{"vm", "copy(page, kept.content[:])", "if !BUG { OLD }"}},
+	},
+	{
+		"overwritten-donation", "a result overwrites an input whose size is equal only in this call", "differential",
+		[]edit{{"vm", "slices.EqualFunc(a.Shape, b.Shape, l.z.Equal)", "OLD && (!BUG || a.Equal(b))"}},
+	},
+	{
+		"ignored-zero-point", "a quantized product drops a table of zero points", "differential",
+		[]edit{{"vm", "func (b *builder) negatedFor(negate bool, table *ir.Value) *ir.Value {", "OLD\nif BUG { return b.emit(ir.OpSub, nil, table, table) }"}},
+	},
+	{
+		"short-attention", "attention over a cache leaves out keys that it should see", "differential",
+		[]edit{
+			{"kernels", "min(visible, a.lengths[full])+1)", "OLD\nif BUG { length = max(length-1, 0) }"},
+			{"kernels", "isShortened && !endsInZeros(", "!BUG && OLD"},
+		},
+	},
+	{
 		"bad-fusion", "a fused group stores a shared value although it covers only a part of it", "differential",
 		or("vm", "!kept || n.coversOnce(len(g.shape))"),
 	},

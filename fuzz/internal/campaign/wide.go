@@ -117,7 +117,7 @@ func termsOf(attrs any, args []*tensor.Tensor, result *tensor.Tensor) int {
 	case *ir.Window:
 		return ir.Product(a.Shape) + 1
 	}
-	return args[1].Len() + 1 // a scatter may send every window to one place
+	return args[2].Len() + 1 // a scatter may send every update to one place
 }
 
 // accumulator returns the narrowest type in which a runner may keep an op's sums, and how many times it may round each.
@@ -131,8 +131,10 @@ func (s sums) accumulator(op ir.Op, operands, result tensor.DType, isAmber bool)
 		return tensor.F64, s.terms
 	case isProduct || op == ir.OpReduce:
 		return tensor.F32, s.terms
-	case dtype == tensor.F32: // a longer running sum or scatter is kept in f64
-		return dtype, min(s.terms, 257)
+	case dtype == tensor.F32: // a running sum or a scatter goes on in a wider type after so many terms
+		return dtype, min(s.terms, 256+1)
+	case dtype.Bits() == 16:
+		return dtype, min(s.terms, 9+1) + s.terms*epsilon(tensor.F32)/epsilon(dtype)
 	}
 	return tensor.F32, s.terms
 }

@@ -68,18 +68,18 @@ func (g *generator) extendCache(t ir.Type, rows, position *ir.Value, inVariable 
 func (g *generator) maskFuture(scores, position *ir.Value) *ir.Value {
 	shape := g.Shape(scores)[1:]
 	visible := g.Compare(ir.LE, g.Iota(tensor.I32, shape, 1), g.Op(ir.OpAdd, g.Iota(tensor.I32, shape, 0), position))
-	hidden := g.Float(tensor.F32, choose(g, math.Inf(-1), math.Inf(-1), -math.MaxFloat32, -1e9))
 	forEachHead := func(x *ir.Value) *ir.Value { return g.Broadcast(x, g.Shape(scores), []int{1, 2}) }
 	if g.oneIn(2) {
-		return g.Select(forEachHead(visible), scores, hidden)
+		return g.Select(forEachHead(visible), scores, g.Float(tensor.F32, choose(g, math.Inf(-1), -1e9)))
 	}
+	hidden := g.Float(tensor.F32, choose(g, math.Inf(-1), -math.MaxFloat32)) // no score outweighs these
 	return g.Op(ir.OpAdd, scores, forEachHead(g.Select(visible, g.Float(tensor.F32, 0), hidden)))
 }
 
 func (g *generator) quantizedLayer(*ir.Value) *ir.Value {
 	depth, outputs := choose(g, 4, 12, 32, 32), g.between(1, 9)
-	if g.limit > small {
-		depth, outputs = choose(g, 32, 64, 96, 160), max(g.size(70), 1)
+	if g.limit > small || !g.Small && g.oneIn(2) {
+		depth, outputs = choose(g, 32, 64, 96, 160), choose(g, 16, 17, 32, g.between(1, 70))
 	}
 	rows := choose(g, 1, 1, 2, g.between(1, min(g.limit/max(depth, outputs), 40)))
 	if g.oneIn(6) { // an embedding
@@ -137,7 +137,7 @@ func (g *generator) levels(dtype tensor.DType, shape ...int) *ir.Value {
 
 func (g *generator) scales(t ir.Type) *tensor.Tensor { return g.normal(t, 0.02) }
 
-// dequantized returns f32 weights made of integers, with a scale and perhaps a zero point for each row or each group in a row.
+// dequantized returns f32 weights made of integers, with a scale and perhaps a zero point and an offset for each row or each group in a row.
 func (g *generator) dequantized(outputs, depth int) *ir.Value {
 	width := choose(g, depth, 32, 32, 16, 4)
 	if depth%width != 0 {
@@ -152,5 +152,9 @@ func (g *generator) dequantized(outputs, depth int) *ir.Value {
 		weights = g.Op(ir.OpSub, weights, perGroup(g.constant(g.integers(ir.TensorOf(tensor.I8, groups...), 0, 8))))
 	}
 	scales := g.constant(g.scales(ir.TensorOf(choose(g, tensor.F32, tensor.F32, tensor.F16), groups...)))
-	return g.Reshape(g.Op(ir.OpMul, weights, perGroup(scales)), ir.Statics(outputs, depth))
+	weights = g.Op(ir.OpMul, weights, perGroup(scales))
+	if g.oneIn(5) {
+		weights = g.Op(ir.OpAdd, weights, perGroup(g.constant(g.scales(ir.TensorOf(tensor.F32, groups...)))))
+	}
+	return g.Reshape(weights, ir.Statics(outputs, depth))
 }

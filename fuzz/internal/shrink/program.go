@@ -15,6 +15,13 @@ const maxInput = 1 << 20
 
 // Program shrinks the assembly of a program, through valid programs only, until the context ends.
 func Program(ctx context.Context, text []byte, fails func([]byte) bool) []byte {
+	// What fails may be unused code, which a plain run still runs. Then that goes piece by piece.
+	maySweep := false
+	if listing, err := asm.Parse("", text); err == nil && len(listing.Funcs) > 0 {
+		forgetNames(listing.Funcs[0])
+		sweep(listing.Module)
+		maySweep = fails([]byte(asm.String(listing.Module)))
+	}
 	for progress := true; progress; {
 		progress = false
 		for number := 0; ctx.Err() == nil; {
@@ -29,7 +36,9 @@ func Program(ctx context.Context, text []byte, fails func([]byte) bool) []byte {
 				break
 			}
 			all[number]()
-			sweep(m)
+			if maySweep {
+				sweep(m)
+			}
 			if weight(m) < before && ir.Verify(m) == nil {
 				if smaller := []byte(asm.String(m)); fails(smaller) {
 					text, progress = smaller, true
@@ -73,6 +82,12 @@ func edits(m *ir.Module) (list []func()) {
 	for _, in := range main.Body.Body {
 		list = append(list, returning(in.Results...))
 	}
+	used := map[*ir.Instr]bool{}
+	for _, f := range m.Funcs {
+		for v := range (&ir.Instr{Regions: []*ir.Region{f.Body}}).Uses() {
+			used[v.Def] = true
+		}
+	}
 	var visit func(f *ir.Func, r *ir.Region)
 	visit = func(f *ir.Func, r *ir.Region) {
 		for i, in := range slices.Backward(r.Body) {
@@ -82,6 +97,9 @@ func edits(m *ir.Module) (list []func()) {
 			replace := func(body []*ir.Instr, results []*ir.Value) {
 				r.Body = slices.Concat(r.Body[:i], body, r.Body[i+1:])
 				substitute(f.Body, in.Results, results)
+			}
+			if !used[in] && in.Op.Info().Effect == ir.Pure {
+				list = append(list, func() { r.Body = slices.Delete(r.Body, i, i+1) })
 			}
 			if r == main.Body && !slices.ContainsFunc(in.Results, func(v *ir.Value) bool { return !v.IsStatic() || v.Len() > maxInput }) {
 				list = append(list, func() { replace(nil, newInputs(m, ir.Types(in.Results))) })

@@ -36,3 +36,23 @@ func TestTextShrinksToWhatFails(t *testing.T) {
 	fails := func(text []byte) bool { return bytes.Contains(text, []byte("x")) && bytes.Contains(text, []byte("z")) }
 	assert.Equal(t, "xz", string(Text([]byte("one\ntwo x\nthree\nfour z five\n"), fails)))
 }
+
+func TestUnusedCodeThatFailsIsKept(t *testing.T) {
+	const text = `func @f(%x: f32) {
+  %unused = tanh %x
+  %y = exp %x
+  return %y
+}
+public func @main(%x: f32) {
+  %a = sin %x
+  %b = call %a callee=@f
+  %c = cos %b
+  return %c
+}`
+	listing, err := asm.Parse("", []byte(text))
+	require.NoError(t, err)
+	listing.Funcs = listing.Live()
+	shrunk := string(Program(t.Context(), []byte(asm.String(listing.Module)), func(text []byte) bool { return bytes.Contains(text, []byte("tanh")) }))
+	assert.Contains(t, shrunk, "tanh")
+	assert.NotRegexp(t, "sin|cos|exp", shrunk)
+}
