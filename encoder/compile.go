@@ -44,17 +44,32 @@ func CompileFS(folder fs.FS, name string, source []byte) (module *format.Module,
 func (f Fixed) CompileFS(folder fs.FS, name string, source []byte) (module *format.Module, warnings []string, err error) {
 	defer catch(&err)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	m, warnings, err := f.importSource(folder, name, source)
+	parts, warnings, err := f.importParts(folder, name, source)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := ir.Verify(m); err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", name, err)
+	for _, part := range parts {
+		if err := ir.Verify(part.Module); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", name, err)
+		}
+		ir.Upgrade(part.Module)
+		edit.HideFolders(part.Module)
+		edit.SettleWeights(part.Module)
 	}
-	ir.Upgrade(m)
-	edit.HideFolders(m)
-	edit.SettleWeights(m)
-	return bridge.Seal(m), warnings, nil
+	if len(parts) == 1 {
+		return bridge.Seal(parts[0].Module), warnings, nil
+	}
+	merged, more := edit.Merge(parts)
+	return bridge.Seal(merged), append(warnings, more...), nil
+}
+
+// importParts returns the programs of a source. Only a PyTorch archive may hold several.
+func (f Fixed) importParts(folder fs.FS, name string, source []byte) ([]edit.Part, []string, error) {
+	if filekind.Of(source) == filekind.PT2 {
+		return aten.Import(name, source)
+	}
+	m, warnings, err := f.importSource(folder, name, source)
+	return []edit.Part{{Module: m}}, warnings, err
 }
 
 // importSource picks the importer. Folder is nil if the source has none.
@@ -72,8 +87,6 @@ func (f Fixed) importSource(folder fs.FS, name string, source []byte) (*ir.Modul
 		return importMLIR(vhlo.Read(name, source))
 	case filekind.JAXExport:
 		return jaxexport.Import(name, source)
-	case filekind.PT2:
-		return aten.Import(name, source)
 	case filekind.Assembly:
 		listing, err := asm.Parse(name, source)
 		return listing.Module, nil, err

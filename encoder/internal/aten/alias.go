@@ -1,12 +1,13 @@
 package aten
 
 import (
-	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/tensor"
 )
 
 // An alias is a PyTorch tensor: the owner of some memory, or a view of another
@@ -21,13 +22,39 @@ type alias struct {
 	owner, parent *alias
 	view          view
 	depth         int
+	// compact says that the elements lie in row-major order without gaps, whatever the sizes.
+	compact bool
+	// overlaps says that two elements may have one address.
+	overlaps bool
+	// condition is set for a view that is a copy at some sizes.
+	condition *condition
+	// writes says whether the program has changed an owner.
+	writes certainty
+}
+
+type certainty int
+
+const (
+	never certainty = iota
+	perhaps
+	surely
+)
+
+// A condition says when reshape or contiguous gives a view. It emits nothing until a write makes it matter.
+type condition struct {
+	holds func() ir.Size // 0 or 1
+	order []int          // of the copy's axes in memory
 }
 
 // A view says how a tensor is seen through another.
 type view struct {
 	get func(base array) array
-	// put returns base with the viewed elements replaced. If nil, they are found by viewing their positions.
+	// put returns base with the viewed elements replaced. It is nil if the view may see an element twice.
 	put func(base, viewed array) array
+	// restride returns the view's layout, given its base's, which it may change. It need not set the sizes.
+	restride func(l layout, base array) layout
+	// ordered says that the elements stay in order.
+	ordered bool
 }
 
 // maxViewDepth bounds the work of one write. Models stack a dozen views at most.
@@ -37,6 +64,7 @@ const maxViewDepth = 1000
 func own(x array, meta *pt2.TensorMeta) *alias {
 	t := &alias{typ: x.Type, meta: meta, current: x}
 	t.owner = t
+	t.compact = slices.IsSorted(storedOrder(meta, x.Rank())) && !hasGaps(meta)
 	return t
 }
 
@@ -46,148 +74,133 @@ func (t *alias) through(v view) *alias {
 	if t.depth >= maxViewDepth {
 		x.B.Failf("views are stacked beyond the limit of %d", maxViewDepth)
 	}
-	return &alias{typ: x.Type, current: x, version: t.owner.version, owner: t.owner, parent: t, view: v, depth: t.depth + 1}
-}
-
-func (t *alias) written() bool { return t.owner.version > 0 }
-
-func (t *alias) read() array {
-	if t.version != t.owner.version {
-		t.current, t.version = conform(t.view.get(t.parent.read()), t.typ), t.owner.version
-	}
-	return t.current
-}
-
-func (t *alias) write(x array) {
-	x = conform(x, t.typ)
-	if t.parent == nil {
-		t.version++
-	} else {
-		t.parent.write(t.view.replace(t.parent.read(), x))
-	}
-	t.current, t.version = x, t.owner.version
-}
-
-func (v view) replace(base, viewed array) array {
-	if v.put != nil {
-		return v.put(base, viewed)
-	}
-	flat := base.Flat()
-	positions := v.get(flat.Positions(0).Reshape(base.Sizes()...))
-	return flat.Scatter(flat.OnAxis(0, positions), viewed, lower.Replace).Reshape(base.Sizes()...)
-}
-
-// reshaping is the view of any function that keeps the elements in order.
-func reshaping(get func(array) array) view {
-	return view{get, func(base, viewed array) array { return viewed.Reshape(base.Sizes()...) }}
-}
-
-func permuting(perm []int) view {
-	return view{
-		func(base array) array { return base.Permute(perm...) },
-		func(_, viewed array) array { return viewed.Permute(ir.Inverse(perm)...) },
+	return &alias{
+		typ: x.Type, current: x, version: t.owner.version,
+		owner: t.owner, parent: t, view: v, depth: t.depth + 1,
+		compact: t.compact && v.ordered, overlaps: t.overlaps || v.put == nil,
 	}
 }
 
-// A run is a stretch of axes that steps evenly through memory.
-type run struct{ size, stride int64 }
-
-// runs describes the order in which a tensor visited memory when it was exported,
-// innermost first. It is not known if a size depends on data.
-func runs(meta *pt2.TensorMeta) (list []run, known bool) {
-	if meta == nil || len(meta.Strides) != len(meta.Sizes) {
-		return nil, false
+// onlyIf makes a new view a copy, with its axes in the given order, unless the condition holds.
+func (t *alias) onlyIf(order []int, holds func() ir.Size) *alias {
+	holds = sync.OnceValue(holds)
+	t.condition = &condition{holds, order}
+	if !t.isStatic() {
+		return t
 	}
-	for axis := len(meta.Sizes) - 1; axis >= 0; axis-- {
-		size, sizeKnown := meta.Sizes[axis].Example()
-		stride, strideKnown := meta.Strides[axis].Example()
-		switch last := len(list) - 1; {
-		case !sizeKnown || !strideKnown:
-			return nil, false
-		case size == 1:
-		case last >= 0 && stride == list[last].size*list[last].stride:
-			list[last].size *= size
-		default:
-			list = append(list, run{size, stride})
-		}
-	}
-	return list, true
-}
-
-// viewOrCopy serves the operators, such as reshape and contiguous, that copy only
-// if the strides force them to. A view visits memory in the order that its operand does.
-func (c *call) viewOrCopy(t *alias) value {
-	before, beforeKnown := runs(c.alias(0).meta)
-	after, afterKnown := runs(c.resultMeta(0))
-	if beforeKnown && afterKnown && !slices.Equal(before, after) {
-		return t.read()
+	switch holds() {
+	case zero:
+		return own(t.current, denseMeta(t.typ.Shape, order))
+	case one:
+		t.condition = nil
 	}
 	return t
 }
 
-// memory returns t's owner as a vector, in the order that PyTorch stores its elements.
-func (c *call) memory(t *alias) *alias {
-	owner := t.owner
-	perm := ir.Axes(owner.typ.Rank())
-	if meta := owner.meta; meta != nil && len(meta.Strides) == len(perm) {
-		stride := func(axis int) int64 { n, _ := meta.Strides[axis].Example(); return n }
-		slices.SortStableFunc(perm, func(i, j int) int { return cmp.Compare(stride(j), stride(i)) })
-		stored, _ := runs(&pt2.TensorMeta{Sizes: ir.Pick(meta.Sizes, perm), Strides: ir.Pick(meta.Strides, perm)})
-		if !slices.Contains(owner.typ.Shape, 0) && (len(stored) > 1 || len(stored) == 1 && stored[0].stride != 1) {
-			c.Failf("expected a tensor that fills its memory, found one with sizes %v and strides %v", meta.Sizes, meta.Strides)
+// contiguous returns a view of t if it is dense with its axes in that order, and otherwise a copy that is.
+func (t *alias) contiguous(order []int) *alias {
+	if t.compact && slices.IsSorted(order) {
+		return t
+	}
+	dense := t.through(permuting(ir.Axes(t.typ.Rank()))).onlyIf(order, func() ir.Size { return t.layout().isDense(order) })
+	dense.compact = slices.IsSorted(order)
+	return dense
+}
+
+// isStatic reports whether t and all that it is a view of have static shapes.
+func (t *alias) isStatic() bool { return t.typ.IsStatic() && (t.parent == nil || t.parent.isStatic()) }
+
+// isOneNumber reports whether all the elements are known to have one address.
+func (t *alias) isOneNumber() bool {
+	if !t.isStatic() {
+		return t.typ.IsStatic() && t.typ.Len() == 1
+	}
+	for axis, stride := range t.layout().strides {
+		if stride != zero && t.typ.Shape[axis] != 1 {
+			return false
 		}
 	}
-	return owner.through(permuting(perm)).through(reshaping(array.Flat))
+	return true
 }
 
-// storageOffset returns the place of t's first element in its storage.
-func (c *call) storageOffset(t *alias) ir.Size {
-	switch {
-	case t.meta != nil && t.meta.Offset.Expr == nil:
-		return c.sizeOf(t.meta.Offset.Int)
-	case t == t.owner:
-		return zero
+// ifShared chooses by whether t is a view, as the program runs.
+func (t *alias) ifShared(shared, copied array) array {
+	if t.condition == nil {
+		return shared
 	}
-	// Number the owner's memory, and see which numbers t's views pick.
-	positions := own(integer(c.Builder, 0).Expand(t.owner.read().Sizes()...), t.owner.meta)
-	memory := c.memory(positions)
-	memory.write(memory.read().Positions(0))
-	return c.SizeOf(t.viewOf(positions.read()).ReduceAll(ir.OpMin).Value)
+	return integer(shared.B, t.condition.holds()).Ne(0).Where(shared, copied)
 }
 
-// viewOf applies the views that lead to t to a stand-in for its owner.
-func (t *alias) viewOf(owner array) array {
+func (t *alias) read() array {
+	if t.version != t.owner.version {
+		t.current = conform(t.ifShared(t.view.get(t.parent.read()), t.current), t.typ)
+		t.version = t.owner.version
+	}
+	return t.current
+}
+
+func (t *alias) write(x array) { t.update(x, surely) }
+
+func (t *alias) update(x array, reaches certainty) {
+	x = conform(x, t.typ)
 	if t.parent == nil {
-		return owner
+		t.current = x
+		t.version++
+		t.writes = max(t.writes, reaches)
+		return
 	}
-	return t.view.get(t.parent.viewOf(owner))
+	if t.condition != nil {
+		reaches = perhaps
+	}
+	base := t.parent.read()
+	t.parent.update(t.ifShared(t.view.replace(base, x), base), reaches)
+	t.current = x
+	if !t.overlaps { // else the write shows in other elements too
+		t.version = t.owner.version
+	}
 }
 
-// strided reads a vector as PyTorch's as_strided does.
-func strided(memory array, sizes, strides []ir.Size, offset ir.Size) array {
-	b := memory.B
-	order := slices.DeleteFunc(ir.Axes(len(sizes)), func(axis int) bool { return sizes[axis] == one || strides[axis] == zero })
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(strides[j].Known(), strides[i].Known()) })
-	dense, count := true, one
-	for _, axis := range slices.Backward(order) {
-		dense = dense && strides[axis] == count
-		count = b.MulSize(count, sizes[axis])
+// replace returns base with the viewed elements replaced.
+func (v view) replace(base, viewed array) array {
+	if v.put != nil {
+		return v.put(base, viewed)
 	}
+	// Of the elements that share an address, those that were not written must not undo one that was.
+	flat := base.Flat()
+	positions := v.get(flat.Positions(0).Reshape(base.Sizes()...))
+	positions = sameBits(v.get(base), viewed).Where(-1, positions)
+	return flat.Scatter(flat.OnAxis(0, positions), viewed, lower.Replace).Reshape(base.Sizes()...)
+}
+
+func sameBits(x, y array) array {
 	switch {
-	case slices.Contains(sizes, zero):
-		return memory.Like(0).Expand(sizes...)
-	case dense:
-		block := memory.Narrow(0, offset, count).Reshape(ir.Pick(sizes, order)...)
-		axes := slices.Sorted(slices.Values(order))
-		for i, axis := range axes {
-			axes[i] = slices.Index(order, axis)
-		}
-		slices.Sort(order)
-		return lower.Of(b, b.Broadcast(block.Permute(axes...).Value, sizes, order))
+	case x.DType.IsComplex():
+		return sameBits(x.Real(), y.Real()).And(sameBits(x.Imag(), y.Imag()))
+	case x.DType.IsFloat():
+		word := either(x.DType == tensor.F64, tensor.I64, tensor.I32)
+		return x.Wide().Bitcast(word).Eq(y.Wide().Bitcast(word))
 	}
-	positions := integer(b, offset).Expand(sizes...)
-	for _, axis := range order {
-		positions = positions.Add(positions.Positions(axis).Mul(strides[axis]))
+	return x.Eq(y)
+}
+
+// reshaping is the view of any function that keeps the elements in order.
+func reshaping(get func(array) array) view {
+	return view{
+		get:      get,
+		put:      func(base, viewed array) array { return viewed.Reshape(base.Sizes()...) },
+		restride: func(l layout, base array) layout { return l.viewedAs(get(base).Sizes()) },
+		ordered:  true,
 	}
-	return memory.Take(0, positions)
+}
+
+func permuting(perm []int) view {
+	return view{
+		get: func(base array) array { return base.Permute(perm...) },
+		put: func(_, viewed array) array { return viewed.Permute(ir.Inverse(perm)...) },
+		restride: func(l layout, _ array) layout {
+			l.strides = ir.Pick(l.strides, perm)
+			return l
+		},
+		ordered: slices.IsSorted(perm),
+	}
 }

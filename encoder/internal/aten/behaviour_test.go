@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/amber/amber/encoder/internal/aten"
-	"github.com/amber/amber/encoder/internal/aten/pt2"
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
@@ -40,20 +39,20 @@ func TestBuffersPersistInASession(t *testing.T) {
 }
 
 func TestOnlyWrittenWeightsAreVariables(t *testing.T) {
-	m, _, err := aten.Import("counter.pt2", aten.Program(t, "Counter"))
+	programs, _, err := aten.Import("counter.pt2", aten.Program(t, "Counter"))
 	require.NoError(t, err)
 	var names []string
-	for _, variable := range m.Variables {
+	for _, variable := range programs[0].Module.Variables {
 		names = append(names, variable.Name)
 	}
 	assert.Equal(t, []string{"total", "calls"}, names)
 }
 
 func TestTiedWeightsAreOneConstant(t *testing.T) {
-	m, _, err := aten.Import("weights.pt2", aten.Program(t, "Weights"))
+	programs, _, err := aten.Import("weights.pt2", aten.Program(t, "Weights"))
 	require.NoError(t, err)
 	tables := 0
-	for in := range m.Func("main").Body.All() {
+	for in := range programs[0].Module.Func("main").Body.All() {
 		if in.Op == ir.OpConstant && in.Results[0].Len() == 40*8 {
 			tables++
 		}
@@ -62,10 +61,10 @@ func TestTiedWeightsAreOneConstant(t *testing.T) {
 }
 
 func TestLayersStayComposites(t *testing.T) {
-	m, _, err := aten.Import("transformer.pt2", aten.Program(t, "Transformer"))
+	programs, _, err := aten.Import("transformer.pt2", aten.Program(t, "Transformer"))
 	require.NoError(t, err)
 	var names []string
-	for in := range m.Func("main").Body.All() {
+	for in := range programs[0].Module.Func("main").Body.All() {
 		if a, ok := in.Attrs.(*ir.Composite); ok {
 			names = append(names, a.Name)
 		}
@@ -139,8 +138,7 @@ func TestSizesThatExportRewrites(t *testing.T) {
 		arguments int
 		want      int64
 	}{{"sym_numel.default", 1, 28}, {"sym_stride.int", 2, 7}} {
-		archive, err := pt2.Read(aten.Program(t, "first_size"))
-		require.NoError(t, err)
+		archive := aten.ReadOne(t, aten.Program(t, "first_size"))
 		node := &archive.Program.Module.Graph.Nodes[0]
 		node.Target, node.Inputs = "torch.ops.aten."+row.name, node.Inputs[:row.arguments]
 		m, _, err := aten.ImportArchive("sizes.pt2", archive)

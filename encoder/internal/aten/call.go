@@ -15,23 +15,30 @@ import (
 // argument's name, and treat one that this overload lacks as None.
 type call struct {
 	*scope
+	node     *pt2.Node
 	operator *operator
 	args     []value
 	outputs  []pt2.Argument
 }
 
 // bind matches the node's arguments with the schema, and fills in defaults.
-func (c *call) bind(node *pt2.Node) {
+func (c *call) bind() {
 	params := c.operator.params
 	c.args = make([]value, len(params))
 	given := make([]bool, len(params))
-	for _, input := range node.Inputs {
+	for place, input := range c.node.Inputs {
 		i := c.position(input.Name)
-		if i < 0 {
-			c.Failf("there is no argument %.40q", input.Name)
+		if i < 0 && input.Positional() && place < len(params) {
+			i = place // it has no name, or another version of PyTorch has renamed it
 		}
-		if c.args[i], given[i] = c.value(input.Arg), true; !params[i].accepts(c.args[i]) {
-			c.Failf("%s: expected %s, found %s", input.Name, params[i].kind, describe(c.args[i]))
+		c.Need(i >= 0 && !given[i], "there is no argument %.40q", input.Name)
+		given[i] = true
+		c.args[i] = c.value(input.Arg)
+		if !params[i].accepts(c.args[i]) {
+			c.Failf("%s: expected %s, found %s", params[i].name, params[i].kind, describe(c.args[i]))
+		}
+		if t, ok := c.args[i].(*alias); ok {
+			t.read() // here, since what a lowering first reads inside a loop would not be visible after it
 		}
 	}
 	for i, p := range params {
@@ -101,6 +108,9 @@ func (c *call) tensor(names ...string) array {
 	}
 	return array{}
 }
+
+// wide returns a tensor or a number in the type that it is computed in.
+func (c *call) wide(names ...string) array { return c.tensor(names...).Wide() }
 
 // like returns a number or a tensor with the element type of x.
 func (c *call) like(x array, names ...string) array { return c.typed(c.arg(names...), x.DType) }
@@ -203,10 +213,12 @@ func (c *call) size(names ...string) ir.Size { return c.sizeOf(c.arg(names...)) 
 // sizeOf returns an integer. Python passes the greatest int64 for "no end", so known ones are clamped to the limit on sizes.
 func (c *call) sizeOf(v value) ir.Size {
 	if n, ok := v.(int64); ok {
-		return ir.Static(int(max(min(n, ir.MaxElements), -ir.MaxElements)))
+		return limited(n)
 	}
 	return c.SizeOf(c.array(v).Value)
 }
+
+func limited(n int64) ir.Size { return ir.Static(int(max(min(n, ir.MaxElements), -ir.MaxElements))) }
 
 func (c *call) sizes(names ...string) []ir.Size {
 	list := c.list(names...)
@@ -299,8 +311,13 @@ func (im *importer) dtypeOf(v value) tensor.DType {
 // typed returns a tensor or a number with the given element type.
 func (im *importer) typed(v value, dtype tensor.DType) array {
 	switch v := v.(type) {
-	case int64, float64:
+	case int64:
+		if wide(dtype) != dtype {
+			return lower.Scalar(im.Builder, dtype, float64(float32(v)))
+		}
 		return lower.Scalar(im.Builder, dtype, v)
+	case float64:
+		return lower.Scalar(im.Builder, dtype, rounded(v, dtype))
 	case bool:
 		x, _ := realNumber(v)
 		return lower.Scalar(im.Builder, dtype, x)

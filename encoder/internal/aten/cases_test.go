@@ -71,6 +71,7 @@ func runCase(t *testing.T, files fs.FS) {
 		got, err := program.NewSession().Call(t.Context(), "main", tensors(t, read(run))...)
 		if config.Error != nil {
 			require.ErrorAs(t, err, new(*vm.Trap))
+			require.ErrorContains(t, err, *config.Error)
 			continue
 		}
 		require.NoError(t, err)

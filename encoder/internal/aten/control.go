@@ -24,8 +24,52 @@ func controlFlow(target string) func(*call) []value {
 		return func(c *call) []value { return c.run(c.graphAt(1), c.args[2:]) }
 	case "torch.ops.higher_order.wrap_with_autocast": // its effect shows in the recorded types
 		return func(c *call) []value { return c.run(c.graphAt(4), c.args[5:]) }
+	case "torch.ops.higher_order.invoke_subgraph":
+		return func(c *call) []value { return c.run(c.graphAt(0), c.args[min(2, len(c.args)):]) }
+	case "torch.ops.higher_order.with_effects":
+		return withEffects
+	case "torch.ops.higher_order.out_dtype":
+		return withResultType
+	case "torch.ops.higher_order.auto_functionalized_v2":
+		return functionalized
 	}
 	return nil
+}
+
+// effectToken is the result that with_effects passes on to order its calls. Amber keeps effects in order by itself.
+var effectToken = new(alias)
+
+// token returns the empty tensor that a token is, where a branch or a loop takes one.
+func (im *importer) token() *alias { return own(im.typed(int64(0), tensor.F32).Expand(zero), nil) }
+
+// callOperator imports the call of the operator that is argument i, on the given inputs.
+func (c *call) callOperator(i int, inputs []pt2.Input, outputs []pt2.Argument) []value {
+	node := &pt2.Node{Target: as[string](c.importer, c.at(i), "an operator"), Inputs: inputs, Outputs: outputs}
+	c.Need(controlFlow(node.Target) == nil, "expected a plain operator, found %s", displayName(node.Target))
+	place := *c.Loc
+	place.Op = displayName(node.Target)
+	c.At(&place)
+	return c.evaluate(node)
+}
+
+func withEffects(c *call) []value {
+	c.Need(len(c.args) >= 2 && len(c.outputs) >= 1, "expected a token and an operator")
+	return append([]value{effectToken}, c.callOperator(1, c.node.Inputs[2:], c.outputs[1:])...)
+}
+
+// withResultType runs an operator on integers of a wider type than they have.
+func withResultType(c *call) []value {
+	c.Need(len(c.args) >= 2, "expected an operator and a type")
+	inner := *c.scope
+	inner.values = *c.values.Inner()
+	for i, input := range c.node.Inputs {
+		if input.Arg.Kind == pt2.Tensor {
+			inner.values.Define(input.Arg.Text, own(c.factor(i), nil))
+		}
+	}
+	widened := *c
+	widened.scope = &inner
+	return widened.callOperator(0, c.node.Inputs[2:], c.outputs)
 }
 
 func (c *call) at(i int) value {
@@ -53,7 +97,7 @@ func (c *call) nested(graph *pt2.Graph, operands ...[]array) []array {
 	}
 	outputs := c.arrays(c.run(graph, inputs))
 	for i, input := range inputs {
-		if t, ok := input.(*alias); ok && t.written() {
+		if t, ok := input.(*alias); ok && t.writes == surely {
 			c.Failf("a branch or a loop body writes to its operand %d", i)
 		}
 	}

@@ -97,8 +97,7 @@ func FuzzImport(f *testing.F) {
 		f.Add(uint8(i), ReadFile(f, members, "archive/models/model.json"))
 	}
 	f.Fuzz(func(t *testing.T, i uint8, graph []byte) {
-		archive, err := pt2.Read(Program(t, names[int(i)%len(names)]))
-		require.NoError(t, err)
+		archive := ReadOne(t, Program(t, names[int(i)%len(names)]))
 		if archive.Program = (pt2.Program{}); json.Unmarshal(graph, &archive.Program) != nil {
 			return
 		}

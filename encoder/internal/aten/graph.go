@@ -110,7 +110,7 @@ func (s *scope) value(arg pt2.Argument) value {
 		return arg.Float
 	case pt2.Complex:
 		return complex(arg.Float, arg.Imag)
-	case pt2.String:
+	case pt2.String, pt2.Operator:
 		return arg.Text
 	case pt2.Subgraph:
 		return arg.Graph
@@ -127,9 +127,9 @@ func (s *scope) value(arg pt2.Argument) value {
 
 // evaluate imports a node, and returns its results in order, lists flattened.
 func (s *scope) evaluate(node *pt2.Node) []value {
-	c := &call{scope: s, outputs: leaves(node.Outputs)}
+	c := &call{scope: s, node: node, outputs: leaves(node.Outputs)}
 	if c.operator = operators()[node.Target]; c.operator != nil {
-		c.bind(node)
+		c.bind()
 		return c.apply()
 	}
 	for _, input := range node.Inputs {
@@ -138,7 +138,12 @@ func (s *scope) evaluate(node *pt2.Node) []value {
 	if function, ok := pythonFunctions[pythonName(node.Target)]; ok {
 		return []value{symbol{s.python(function, s.arrays(c.args))}}
 	}
-	return controlFlow(node.Target)(c)
+	if isCustom(node.Target) {
+		return c.callHost(node.Target, node.Inputs, c.args, c.outputs, nil)
+	}
+	higherOrder := controlFlow(node.Target)
+	c.Need(higherOrder != nil, "expected an operator, found %.80q", node.Target)
+	return higherOrder(c)
 }
 
 // apply runs the operator's lowering, and derives from it the form that was called.
@@ -199,6 +204,10 @@ func (s *scope) define(node *pt2.Node, results []value) {
 		}
 		if output.Kind == pt2.Symbolic {
 			s.values.Define(output.Text, s.symbolOf(s.array(results[i])))
+			continue
+		}
+		if results[i] == value(effectToken) {
+			s.values.Define(output.Text, s.token())
 			continue
 		}
 		s.values.Define(output.Text, s.tensorOf(results[i], s.metaOf(s.graph, output.Text)))

@@ -14,6 +14,7 @@ import (
 	"fmt"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
+	"github.com/amber/amber/encoder/internal/edit"
 	frame "github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
@@ -22,36 +23,49 @@ import (
 
 type array = lower.Array
 
-// Import translates a .pt2 archive, called name in messages. The module's constants may alias data.
-func Import(name string, data []byte) (m *ir.Module, warnings []string, err error) {
-	archive, err := pt2.Read(data)
+// Import translates a .pt2 file, called name in messages, to a module for each of its programs. Constants may alias data.
+func Import(name string, data []byte) (programs []edit.Part, warnings []string, err error) {
+	archives, err := pt2.Read(data)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return importArchive(name, archive)
+	for _, archive := range archives {
+		m, more, err := importArchive(name, archive)
+		switch {
+		case err != nil && len(archives) > 1:
+			return nil, nil, fmt.Errorf("program %.80q: %w", archive.Name, err)
+		case err != nil:
+			return nil, nil, err
+		}
+		programs = append(programs, edit.Part{Name: archive.Name, Module: m})
+		warnings = append(warnings, more...)
+	}
+	return programs, warnings, nil
 }
 
-func importArchive(name string, archive *pt2.Archive) (m *ir.Module, warnings []string, err error) {
-	im := newImporter(name, archive, nil)
-	m, warnings, err = im.Run(im.build)
-	// Which weights are written is known only once every alias has been followed.
-	if err == nil && len(im.written) > 0 {
-		im = newImporter(name, archive, im.written)
-		return im.Run(im.build)
+// importArchive starts again when it learns more about how the weights are used, which is known only
+// once every alias has been followed. That happens at most twice.
+func importArchive(name string, archive *pt2.Archive) (*ir.Module, []string, error) {
+	var assumed weightUse
+	for {
+		im := &importer{Frame: frame.New(name, "aten"), archive: archive, symbols: map[string]array{}}
+		im.weights = newWeights(archive, assumed)
+		m, warnings, err := im.Run(im.build)
+		learned := im.found.addressed && !assumed.addressed || len(im.found.written) > len(assumed.written)
+		if !learned {
+			return m, warnings, err
+		}
+		assumed = im.found
 	}
-	return m, warnings, err
 }
 
 type importer struct {
 	*frame.Frame
 	archive *pt2.Archive
 	symbols map[string]array // the sizes that the inputs bind
+	// waived holds parts of the messages of assertions that export adds and the model does not need.
+	waived []string
 	weights
-}
-
-// newImporter starts a module that has variables for the weights in the given storages.
-func newImporter(file string, archive *pt2.Archive, variable map[*pt2.Storage]bool) *importer {
-	return &importer{Frame: frame.New(file, "aten"), archive: archive, symbols: map[string]array{}, weights: newWeights(archive, variable)}
 }
 
 func (im *importer) build() {
@@ -65,9 +79,12 @@ func (im *importer) build() {
 	}
 	var types []ir.Type
 	var names []string
+	var dims [][]ir.Dim
 	for i, input := range graph.Inputs {
 		if isParameter(signature.Inputs[i], input) {
-			types, names = append(types, im.parameterType(graph, input)), append(names, input.Text)
+			types = append(types, im.typeOf(graph, input))
+			names = append(names, input.Text)
+			dims = append(dims, im.dims(input, types[len(types)-1]))
 		}
 	}
 	main := im.Func("main", types, func(params []*ir.Value) []*ir.Value {
@@ -76,7 +93,9 @@ func (im *importer) build() {
 		outputs := im.run(graph, inputs)
 		return im.outputs(inputs, outputs)
 	})
-	main.Public, main.ParamNames = true, names
+	main.Public = true
+	main.ParamNames, main.ParamDims = names, dims
+	im.describeResults(main)
 }
 
 // isParameter reports whether the caller supplies an input. Export has fixed those that are plain Python values.
@@ -85,11 +104,19 @@ func isParameter(spec pt2.Spec, input pt2.Argument) bool {
 	return role == "user_input" && (input.Kind == pt2.Tensor || input.Kind == pt2.Symbolic)
 }
 
-func (im *importer) parameterType(graph *pt2.Graph, input pt2.Argument) ir.Type {
-	if input.Kind == pt2.Symbolic {
+// typeOf returns the type that export recorded for a tensor or a number.
+func (im *importer) typeOf(graph *pt2.Graph, arg pt2.Argument) ir.Type {
+	_, isInt := graph.SymInts[arg.Text]
+	_, isBool := graph.SymBools[arg.Text]
+	switch {
+	case arg.Kind == pt2.Tensor:
+		return im.recordedType(im.metaOf(graph, arg.Text))
+	case isInt:
 		return ir.TensorOf(tensor.I64)
+	case isBool:
+		return ir.TensorOf(tensor.Bool)
 	}
-	return im.recordedType(im.metaOf(graph, input.Text))
+	return ir.TensorOf(tensor.F64)
 }
 
 // inputs returns the graph's inputs, and checks the sizes of those that come from the caller.
@@ -101,7 +128,10 @@ func (im *importer) inputs(params []array) []value {
 		input := graph.Inputs[i]
 		switch role, weight := spec.Role(); {
 		case role == "parameter" || role == "buffer" || role == "tensor_constant":
-			inputs[i] = im.weight(weight, im.metaOf(graph, input.Text))
+			inputs[i] = im.weight(weight, im.metaOf(graph, input.Text), role != "tensor_constant")
+			continue
+		case role == "token":
+			inputs[i] = im.token()
 			continue
 		case isParameter(spec, input) && input.Kind == pt2.Tensor:
 			inputs[i], params = own(params[0], graph.Tensors[input.Text]), params[1:]
@@ -133,6 +163,7 @@ func (im *importer) outputs(inputs, outputs []value) []*ir.Value {
 		case "buffer_mutation", "parameter_mutation":
 			x := im.array(outputs[i]) // read now: it may alias a weight that another update writes
 			updates = append(updates, func() { im.updateWeight(weight, x) })
+		case "token":
 		case "user_input_mutation":
 			inputWritten = true
 		default:
@@ -145,7 +176,7 @@ func (im *importer) outputs(inputs, outputs []value) []*ir.Value {
 	im.storeWeights()
 	for i, input := range inputs {
 		if t, ok := input.(*alias); ok && isParameter(module.Signature.Inputs[i], module.Graph.Inputs[i]) {
-			inputWritten = inputWritten || t.written()
+			inputWritten = inputWritten || t.writes == surely
 		}
 	}
 	if inputWritten {
@@ -168,6 +199,10 @@ func (im *importer) recordedType(meta *pt2.TensorMeta) ir.Type {
 	if err != nil {
 		im.Failf("%v", err)
 	}
+	return im.recordedShape(dtype, meta)
+}
+
+func (im *importer) recordedShape(dtype tensor.DType, meta *pt2.TensorMeta) ir.Type {
 	if len(meta.Sizes) > ir.MaxRank || len(meta.Strides) != len(meta.Sizes) {
 		im.Failf("expected up to %d sizes and as many strides, found %d and %d", ir.MaxRank, len(meta.Sizes), len(meta.Strides))
 	}

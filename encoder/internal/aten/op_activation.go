@@ -1,9 +1,5 @@
 package aten
 
-import (
-	"github.com/amber/amber/internal/format/ir"
-)
-
 var activationOps = table{
 	"relu":        func(c *call) any { return c.self().Max(0) },
 	"relu6":       func(c *call) any { return c.self().Clamp(0, 6) },
@@ -18,9 +14,12 @@ var activationOps = table{
 	"elu":         func(c *call) any { return elu(c.inexact(), c.float("alpha"), c.float("scale"), c.float("input_scale")) },
 	"celu":        func(c *call) any { return elu(c.inexact(), c.float("alpha"), 1, 1/c.float("alpha")) },
 	"selu":        func(c *call) any { return elu(c.inexact(), 1.6732632423543772848, 1.0507009873554804934, 1) },
-	"threshold":   func(c *call) any { x := c.self(); return x.Le(c.like(x, "threshold")).Where(c.like(x, "value"), x) },
-	"hardshrink":  func(c *call) any { x := c.self(); return x.Abs().Le(c.like(x, "lambd")).Where(0, x) },
-	"softshrink":  func(c *call) any { x := c.inexact(); return x.Sub(x.Clamp(-c.float("lambd"), c.float("lambd"))) },
+	"threshold": func(c *call) any {
+		x := c.self().Wide()
+		return x.Le(c.like(x, "threshold")).Where(c.like(x, "value"), x)
+	},
+	"hardshrink": func(c *call) any { x := c.self(); return x.Abs().Le(c.like(x, "lambd")).Where(0, x) },
+	"softshrink": func(c *call) any { x := c.inexact(); return x.Sub(x.Clamp(-c.float("lambd"), c.float("lambd"))) },
 	"softplus": func(c *call) any {
 		x := c.inexact()
 		steep := c.times(x, "beta")
@@ -33,13 +32,8 @@ var activationOps = table{
 		}
 		return leaky(x, slope)
 	},
-	"rrelu": func(c *call) any {
-		x, low, high := c.inexact(), c.float("lower"), c.float("upper")
-		if c.flag("training") {
-			return leaky(x, c.uniform(x.DType, x.Sizes()).Mul(high-low).Add(low))
-		}
-		return leaky(x, x.Like((low+high)/2))
-	},
+	"log_sigmoid_forward":                                func(c *call) any { x := c.inexact(); return []array{logSigmoid(x), x.Abs().Neg().Exp()} },
+	"rrelu rrelu_with_noise rrelu_with_noise_functional": randomizedLeaky,
 	"glu": func(c *call) any {
 		x, axis := c.along()
 		half := c.DivSize(x.Dim(axis), two)
@@ -48,15 +42,23 @@ var activationOps = table{
 	"softmax _softmax special_softmax":             normalizing(array.Softmax),
 	"log_softmax _log_softmax special_log_softmax": normalizing(array.LogSoftmax),
 	"_safe_softmax": normalizing(array.MaskedSoftmax),
-	"_softmax_backward_data": func(c *call) any {
-		gradient, axis := c.along()
-		y := c.tensor("output").AtLeast(1).Wide()
-		product := gradient.To(y.DType).Mul(y)
-		return product.Sub(y.Mul(product.Reduce(ir.OpAdd, axis).Across(y, axis)))
-	},
 }
 
 func leaky(x, slope array) array { return x.Gt(0).Where(x, x.Mul(slope)) }
+
+// randomizedLeaky leaves the slopes that it has drawn in noise, if there is such an argument.
+func randomizedLeaky(c *call) any {
+	x, low, high := c.inexact(), c.float("lower"), c.float("upper")
+	if !c.flag("training") {
+		return []array{leaky(x, x.Like((low+high)/2)), c.tensor("noise")}
+	}
+	c.warnOfTraining("RReLU draws its slopes at random")
+	slopes := x.Le(0).Where(c.uniform(x.DType, x.Sizes()).Mul(high-low).Add(low), 1)
+	if c.operator.base == "rrelu_with_noise" {
+		c.alias(1).write(slopes)
+	}
+	return []array{x.Mul(slopes), slopes}
+}
 
 func elu(x array, alpha, scale, inputScale float64) array {
 	return x.Gt(0).Where(x.Mul(scale), x.Mul(inputScale).Expm1().Mul(alpha*scale))

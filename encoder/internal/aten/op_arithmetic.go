@@ -14,13 +14,13 @@ var inf = math.Inf(1)
 var arithmeticOps = table{
 	"add":                           scaled(array.Add),
 	"sub subtract":                  scaled(array.Sub),
-	"rsub":                          func(c *call) any { x, y := c.pair(booleans); return y.Sub(c.times(x, "alpha")) },
-	"mul multiply":                  binary(booleans, array.Mul),
+	"rsub":                          func(c *call) any { x, y := c.pair(booleans); return y.Sub(c.timesAlpha(x)) },
+	"mul multiply":                  func(c *call) any { x, y := c.scaling(booleans); return x.Mul(y) },
 	"div divide":                    func(c *call) any { return c.divide(c.text("rounding_mode")) },
-	"true_divide":                   binary(floats, array.Div),
+	"true_divide":                   func(c *call) any { return c.divide("") },
 	"floor_divide":                  func(c *call) any { return c.divide("floor") },
-	"remainder":                     func(c *call) any { x, y := c.dividing(); return x.Mod(y) },
-	"fmod":                          func(c *call) any { x, y := c.dividing(); return x.Rem(y) },
+	"remainder":                     func(c *call) any { x, y := c.dividing(c.pair(integers)); return x.Mod(y) },
+	"fmod":                          func(c *call) any { x, y := c.dividing(c.pair(integers)); return x.Rem(y) },
 	"pow":                           power,
 	"float_power":                   func(c *call) any { return c.typed(c.args[0], c.dtype()).Pow(c.typed(c.args[1], c.dtype())) },
 	"maximum":                       binary(booleans, array.Max),
@@ -40,7 +40,7 @@ var arithmeticOps = table{
 	"floor":                         onFloats(array.Floor),
 	"trunc fix":                     onFloats(array.Trunc),
 	"frac":                          unary(floats, func(x array) array { return x.Sub(x.Trunc()) }),
-	"round":                         round,
+	"round special_round":           round,
 	"clamp clip":                    clamp,
 	"clamp_min":                     clamp,
 	"clamp_max":                     clamp,
@@ -115,10 +115,18 @@ func (c *call) times(x array, factor string) array {
 	return x.Mul(c.like(x, factor))
 }
 
+// timesAlpha is times for a sum or a difference, whose alpha is rounded as the operands are.
+func (c *call) timesAlpha(x array) array {
+	if !c.has("alpha") || c.is("alpha", 1) {
+		return x
+	}
+	return x.Mul(c.widened(c.arg("alpha"), c.commonType(c.args[:2]...)))
+}
+
 func scaled(f func(array, lower.Operand) array) lowering {
 	return func(c *call) any {
 		x, y := c.pair(booleans)
-		return f(x, c.times(y, "alpha"))
+		return f(x, c.timesAlpha(y))
 	}
 }
 
@@ -148,9 +156,10 @@ func ignoringNaN(op ir.Op) lowering {
 }
 
 // dividing returns the operands of a division, and traps on an integer divisor of zero.
-func (c *call) dividing() (x, y array) {
-	x, y = c.pair(integers)
-	if divisor, known := realNumber(c.args[1]); y.DType.IsInteger() && (!known || divisor == 0) {
+func (c *call) dividing(x, y array) (array, array) {
+	divisor, known := c.args[1].(int64)
+	wrapsToZero := divisor<<(64-min(y.DType.Bits(), 64)) == 0
+	if y.DType.IsInteger() && (!known || wrapsToZero) {
 		c.require(y.Ne(0), "integer division by zero")
 	}
 	return x, y
@@ -158,10 +167,10 @@ func (c *call) dividing() (x, y array) {
 
 func (c *call) divide(rounding string) array {
 	if rounding == "" {
-		x, y := c.pair(floats)
+		x, y := c.scaling(floats)
 		return x.Div(y)
 	}
-	x, y := c.dividing()
+	x, y := c.dividing(c.scaling(integers))
 	switch {
 	case rounding == "floor":
 		return x.FloorDiv(y)
@@ -175,8 +184,8 @@ func (c *call) divide(rounding string) array {
 
 func power(c *call) any {
 	x, y := c.pair(integers)
-	if exponent, known := realNumber(c.args[1]); known {
-		return raise(x, exponent)
+	if exponent, known := realNumber(c.args[1]); known && (x.DType.IsFloat() || x.DType.IsComplex() || exponent <= 3) {
+		return raise(x, rounded(exponent, c.commonType(c.args[:2]...)))
 	}
 	return x.Pow(y)
 }
@@ -283,10 +292,16 @@ func nanToNum(c *call) any {
 	return replace(x)
 }
 
-// lerp starts from the nearer end, so that it reaches both exactly.
 func lerp(c *call) any {
 	p := c.operands(floats, c.args[:3]...)
-	start, end, weight := p[0], p[1], p[2]
+	if _, isTensor := c.args[2].(*alias); !isTensor { // a number is not rounded to a narrow type
+		p[2] = c.typed(c.args[2], p[0].DType)
+	}
+	return interpolate(p[0], p[1], p[2])
+}
+
+// interpolate starts from the nearer end, so that it reaches both exactly.
+func interpolate(start, end, weight array) array {
 	span := end.Sub(start)
 	return weight.Abs().Lt(0.5).Where(start.Add(weight.Mul(span)), end.Sub(span.Mul(weight.From(1))))
 }

@@ -9,9 +9,14 @@ import (
 
 var convolutionOps = table{
 	"convolution _convolution":                           func(c *call) any { return c.convolve(c.flag("transposed")) },
-	"conv1d conv2d conv3d":                               func(c *call) any { return c.convolve(false) },
+	"conv1d conv2d conv3d _convolution_mode":             func(c *call) any { return c.convolve(false) },
 	"conv_transpose1d conv_transpose2d conv_transpose3d": func(c *call) any { return c.convolve(true) },
 
+	"conv_tbc": func(c *call) any {
+		pad := []ir.Size{c.size("pad")}
+		x, weight := c.factor(0).Permute(1, 2, 0), c.factor(1).Permute(2, 1, 0)
+		return correlate(x, weight, c.tensor("bias"), ir.Motion{Low: pad, High: pad}, 1).Permute(2, 0, 1)
+	},
 	"convolution_backward": convolutionBackward,
 	"im2col": func(c *call) any {
 		x := c.self()

@@ -12,10 +12,10 @@ var creationOps = table{
 	// Amber leaves nothing undefined: an empty tensor holds zeros.
 	"empty empty_like empty_strided empty_permuted new_empty new_empty_strided": filled(0),
 
-	"zeros zeros_like new_zeros zero": filled(0),
-	"ones ones_like new_ones":         filled(1),
-	"full full_like new_full fill":    func(c *call) any { return c.typed(c.arg("fill_value", "value"), c.dtype()).Expand(c.requested()...) },
-	"scalar_tensor":                   func(c *call) any { return c.typed(c.args[0], c.dtype()) },
+	"zeros zeros_like new_zeros zero _efficientzerotensor": filled(0),
+	"ones ones_like new_ones":                              filled(1),
+	"full full_like new_full fill":                         func(c *call) any { return c.typed(c.arg("fill_value", "value"), c.dtype()).Expand(c.requested()...) },
+	"scalar_tensor":                                        func(c *call) any { return c.typed(c.args[0], c.dtype()) },
 
 	"arange":   arange,
 	"linspace": func(c *call) any { return c.linspace() },
@@ -71,6 +71,10 @@ func arange(c *call) any {
 	default:
 		n = c.SizeOf(c.typed(end, exact).Sub(first).Div(stride).Ceil().To(tensor.I64).Value)
 	}
+	if n.Known() == ir.Dynamic {
+		span := c.typed(end, exact).Sub(first)
+		c.require(stride.Gt(0).And(span.Ge(0)).Or(stride.Lt(0).And(span.Le(0))), "the step does not lead from the start to the end")
+	}
 	x := c.count(n).To(exact)
 	if step != int64(1) {
 		x = x.Mul(stride)
@@ -81,15 +85,18 @@ func arange(c *call) any {
 	return x
 }
 
-// linspace counts from the nearer end, so that it reaches both exactly.
 func (c *call) linspace() array {
 	dtype := promote(tensor.F64, c.dtype())
 	end := func(name string) array { return c.typed(c.arg(name), c.dtype()).To(dtype) }
 	if c.operator.base == "logspace" {
 		end = func(name string) array { return c.typed(c.arg(name), dtype) }
 	}
-	first, last, n := end("start"), end("end"), c.size("steps")
-	i := c.count(n)
+	return c.evenlySpaced(end("start"), end("end"), c.size("steps"))
+}
+
+// evenlySpaced counts from the nearer end, so that it reaches both exactly.
+func (c *call) evenlySpaced(first, last array, n ir.Size) array {
+	i, dtype := c.count(n), first.DType
 	step := last.Sub(first).Div(c.MaxSize(c.SubSize(n, one), one))
 	fromEnd := last.Sub(step.Mul(i.From(c.SubSize(n, one)).To(dtype)))
 	return i.Lt(c.MaxSize(c.DivSize(n, two), one)).Where(first.Add(step.Mul(i.To(dtype))), fromEnd)

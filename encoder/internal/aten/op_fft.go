@@ -36,11 +36,11 @@ var fftOps = table{
 	"istft": inverseShortTimeFourier,
 }
 
-// A scaling is what a transform's sums are divided by, numbered as PyTorch does.
-type scaling int
+// A normalization is what a transform's sums are divided by, numbered as PyTorch does.
+type normalization int
 
 const (
-	byOne scaling = iota
+	byOne normalization = iota
 	byRootOfLength
 	byLength
 )
@@ -51,7 +51,7 @@ func isInverse(kind ir.FFTKind) bool { return kind == ir.InverseFFT || kind == i
 func (c *call) bins(length ir.Size) ir.Size { return c.AddSize(c.DivSize(length, two), one) }
 
 // transform pads or cuts the axes to fit signals of the given lengths, and transforms them.
-func (c *call) transform(x array, kind ir.FFTKind, axes []int, lengths []ir.Size, s scaling) array {
+func (c *call) transform(x array, kind ir.FFTKind, axes []int, lengths []ir.Size, s normalization) array {
 	if x = x.Wide(); kind != ir.ForwardRealFFT {
 		x = x.To(scalar.ComplexOf(scalar.Part(x.DType)))
 	}
@@ -84,7 +84,7 @@ func (c *call) bareFourier(kind ir.FFTKind) array {
 	if kind == ir.InverseRealFFT && len(axes) > 0 {
 		lengths[len(axes)-1] = c.size("last_dim_size")
 	}
-	return c.transform(x, kind, axes, lengths, scaling(c.int("normalization")))
+	return c.transform(x, kind, axes, lengths, normalization(c.int("normalization")))
 }
 
 // fourier serves torch.fft. A Hermitian transform is the conjugate of the real one in the other direction.
@@ -106,7 +106,7 @@ func fourier(kind ir.FFTKind, hermitian bool) lowering {
 		}
 		s := byOne
 		if c.has("norm") {
-			s = scaling(c.choice("norm", "backward", "ortho", "forward"))
+			s = normalization(c.choice("norm", "backward", "ortho", "forward"))
 		}
 		if isInverse(kind) != hermitian {
 			s = byLength - s
@@ -169,11 +169,13 @@ func inverseShortTimeFourier(c *call) any {
 		zeros := frames.Like(0).Expand(append(frames.Sizes()[:frames.Rank()-2], total)...)
 		return zeros.Scatter(zeros.OnAxis(-1, c.windows(total, length, hop, one)), frames, ir.OpAdd)
 	}
-	signal := overlapped(frames.Mul(window)).Div(overlapped(squaredMagnitude(window).To(frames.DType).Expand(frames.Dim(-2), length)))
+	envelope := overlapped(squaredMagnitude(window).Expand(frames.Dim(-2), length))
+	signal := overlapped(frames.Mul(window)).Div(envelope.To(frames.DType))
 	margin := either(c.flag("center"), c.DivSize(length, two), zero)
 	end := c.SubSize(total, margin)
 	if c.has("length") {
 		end = c.AddSize(margin, c.size("length"))
 	}
+	c.require(envelope.Slice(0, margin, c.MinSize(end, total)).Lt(1e-11).Not(), "the windows leave a sample uncovered")
 	return signal.Pad(-1, c.SubSize(zero, margin), c.SubSize(end, total), 0)
 }

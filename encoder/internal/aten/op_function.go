@@ -9,58 +9,56 @@ import (
 )
 
 var functionOps = table{
-	"reciprocal":                            unary(floats, array.Reciprocal),
-	"sqrt":                                  unary(floats, array.Sqrt),
-	"rsqrt":                                 unary(floats, array.Rsqrt),
-	"exp":                                   unary(floats, array.Exp),
-	"exp2 special_exp2":                     unary(floats, exp2),
-	"expm1 special_expm1":                   unary(floats, array.Expm1),
-	"log":                                   unary(floats, array.Log),
-	"log2":                                  unary(floats, func(x array) array { return logarithm(x, math.Ln2) }),
-	"log10":                                 unary(floats, func(x array) array { return logarithm(x, math.Ln10) }),
-	"log1p special_log1p":                   unary(floats, array.Log1p),
-	"sigmoid special_expit":                 unary(floats, array.Logistic),
-	"sin":                                   unary(floats, array.Sin),
-	"cos":                                   unary(floats, array.Cos),
-	"tan":                                   unary(floats, func(x array) array { return x.Unary(ir.OpTan) }),
-	"tanh":                                  unary(floats, array.Tanh),
-	"sinh":                                  special(lower.Sinh),
-	"cosh":                                  special(lower.Cosh),
-	"asin arcsin":                           special(lower.Asin),
-	"acos arccos":                           special(lower.Acos),
-	"atan arctan":                           special(lower.Atan),
-	"asinh arcsinh":                         special(lower.Asinh),
-	"acosh arccosh":                         special(lower.Acosh),
-	"atanh arctanh":                         special(lower.Atanh),
-	"erf special_erf":                       unary(floats, func(x array) array { return x.Unary(ir.OpErf) }),
-	"erfc special_erfc":                     special(lower.Erfc),
-	"erfinv special_erfinv":                 special(lower.ErfInv),
-	"lgamma special_gammaln":                special(lower.Lgamma),
-	"digamma special_digamma special_psi":   unary(floats, digamma),
-	"special_i1e":                           special(lower.BesselI1e),
-	"special_i1 special_modified_bessel_i1": unary(floats, func(x array) array { return x.Through(lower.BesselI1e).Mul(x.Abs().Exp()) }),
-	"i0 special_i0 special_modified_bessel_i0": func(c *call) any { x := c.inexact(); return c.besselI0e(x).Mul(x.Abs().Exp()) },
-	"special_i0e":                   func(c *call) any { return c.besselI0e(c.inexact()) },
-	"special_ndtr":                  unary(floats, func(x array) array { return x.Mul(-1 / math.Sqrt2).Through(lower.Erfc).Mul(0.5) }),
-	"special_ndtri":                 unary(floats, func(x array) array { return x.Mul(2).Sub(1).Through(lower.ErfInv).Mul(math.Sqrt2) }),
-	"special_erfcx":                 unary(floats, scaledErfc),
-	"special_log_ndtr":              unary(floats, logNormalDistribution),
-	"frexp":                         splitExponent,
-	"special_entr":                  unary(floats, func(x array) array { return x.Lt(0).Where(-inf, timesLog(x, x, x.Log()).Neg()) }),
-	"special_zeta":                  func(c *call) any { return zeta(c.pair(floats)) },
-	"polygamma special_polygamma":   polygamma,
-	"mvlgamma special_multigammaln": multivariateLgamma,
-	"sinc special_sinc":             unary(floats, func(x array) array { return x.Eq(0).Where(1, x.Mul(math.Pi).Sin().Div(x.Mul(math.Pi))) }),
-	"deg2rad":                       unary(floats, func(x array) array { return x.Mul(math.Pi / 180) }),
-	"rad2deg":                       unary(floats, func(x array) array { return x.Mul(180 / math.Pi) }),
-	"angle":                         unary(floats, angle),
-	"conj_physical _conj_physical":  unary(booleans, conjugate),
-	"polar":                         func(c *call) any { r, t := c.pair(floats); return r.Mul(t.Cos()).Binary(ir.OpComplex, r.Mul(t.Sin())) },
-	"hypot":                         func(c *call) any { x, y := c.pair(floats); return x.Binary(ir.OpComplex, y).Abs() },
-	"ldexp":                         func(c *call) any { x, n := c.pair(floats); return x.Mul(exp2(n)) },
-	"xlogy special_xlogy":           func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log()) },
-	"special_xlog1py":               func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log1p()) },
-	"logaddexp":                     func(c *call) any { return logAddExp(c.pair(floats)) },
+	"reciprocal":                          unary(floats, array.Reciprocal),
+	"sqrt":                                unary(floats, array.Sqrt),
+	"rsqrt":                               unary(floats, array.Rsqrt),
+	"exp":                                 unary(floats, array.Exp),
+	"exp2 special_exp2":                   unary(floats, exp2),
+	"expm1 special_expm1":                 unary(floats, array.Expm1),
+	"log":                                 unary(floats, array.Log),
+	"log2":                                unary(floats, func(x array) array { return logarithm(x, math.Ln2) }),
+	"log10":                               unary(floats, func(x array) array { return logarithm(x, math.Ln10) }),
+	"log1p special_log1p":                 unary(floats, array.Log1p),
+	"sigmoid special_expit":               unary(floats, array.Logistic),
+	"sin":                                 unary(floats, array.Sin),
+	"cos":                                 unary(floats, array.Cos),
+	"tan":                                 unary(floats, func(x array) array { return x.Unary(ir.OpTan) }),
+	"tanh":                                unary(floats, array.Tanh),
+	"sinh":                                special(lower.Sinh),
+	"cosh":                                special(lower.Cosh),
+	"asin arcsin":                         special(lower.Asin),
+	"acos arccos":                         special(lower.Acos),
+	"atan arctan":                         special(lower.Atan),
+	"asinh arcsinh":                       special(lower.Asinh),
+	"acosh arccosh":                       special(lower.Acosh),
+	"atanh arctanh":                       special(lower.Atanh),
+	"erf special_erf":                     unary(floats, func(x array) array { return x.Unary(ir.OpErf) }),
+	"erfc special_erfc":                   special(lower.Erfc),
+	"erfinv special_erfinv":               special(lower.ErfInv),
+	"lgamma special_gammaln":              special(lower.Lgamma),
+	"digamma special_digamma special_psi": unary(floats, digamma),
+	"special_ndtr":                        unary(floats, func(x array) array { return x.Mul(-1 / math.Sqrt2).Through(lower.Erfc).Mul(0.5) }),
+	"special_ndtri":                       unary(floats, normalQuantile),
+	"special_erfcx":                       unary(floats, scaledErfc),
+	"special_log_ndtr":                    unary(floats, logNormalDistribution),
+	"frexp":                               splitExponent,
+	"special_entr":                        unary(floats, func(x array) array { return x.Lt(0).Where(-inf, timesLog(x, x, x.Log()).Neg()) }),
+	"special_zeta":                        func(c *call) any { return zeta(c.pair(floats)) },
+	"igamma special_gammainc":             func(c *call) any { below, _ := c.incompleteGamma(c.pair(floats)); return below },
+	"igammac special_gammaincc":           func(c *call) any { _, above := c.incompleteGamma(c.pair(floats)); return above },
+	"polygamma special_polygamma":         polygamma,
+	"mvlgamma special_multigammaln":       multivariateLgamma,
+	"sinc special_sinc":                   unary(floats, sinc),
+	"deg2rad":                             unary(floats, func(x array) array { return x.Mul(math.Pi / 180) }),
+	"rad2deg":                             unary(floats, func(x array) array { return x.Mul(180 / math.Pi) }),
+	"angle":                               unary(floats, angle),
+	"conj_physical _conj_physical":        physicalConjugate,
+	"polar":                               func(c *call) any { r, t := c.pair(floats); return r.Mul(t.Cos()).Binary(ir.OpComplex, r.Mul(t.Sin())) },
+	"hypot":                               func(c *call) any { x, y := c.pair(floats); return x.Binary(ir.OpComplex, y).Abs() },
+	"ldexp":                               func(c *call) any { x, n := c.scaling(floats); return x.Mul(exp2(n)) },
+	"xlogy special_xlogy":                 func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log()) },
+	"special_xlog1py":                     func(c *call) any { x, y := c.pair(floats); return timesLog(x, y, y.Log1p()) },
+	"logaddexp":                           func(c *call) any { return logAddExp(c.pair(floats)) },
 	"logaddexp2": func(c *call) any {
 		x, y := c.pair(floats)
 		return logAddExp(x.Mul(math.Ln2), y.Mul(math.Ln2)).Div(math.Ln2)
@@ -85,6 +83,8 @@ func specialOfTwo(f func(b *ir.Builder, x, y *ir.Value) *ir.Value, x, y array) a
 	p := lower.Broadcast(x, y)
 	return lower.Of(x.B, f(x.B, p[0].Value, p[1].Value))
 }
+
+func sinc(x array) array { return x.Eq(0).Where(1, x.Mul(math.Pi).Sin().Div(x.Mul(math.Pi))) }
 
 func exp2(x array) array { return x.Like(2).Pow(x) }
 
@@ -116,6 +116,14 @@ func conjugate(x array) array {
 		return x
 	}
 	return x.Through(lower.Conj)
+}
+
+// physicalConjugate returns a real tensor itself.
+func physicalConjugate(c *call) any {
+	if !c.self().DType.IsComplex() && c.operator.base == "conj_physical" {
+		return c.args[0]
+	}
+	return conjugate(c.self())
 }
 
 // digamma has a pole at zero, where PyTorch takes the side from the sign.
@@ -154,6 +162,23 @@ func logNormalDistribution(x array) array {
 	return x.Lt(-1).Where(scaledErfc(t.Neg()).Div(2).Log().Sub(t.Square()), t.Through(lower.Erfc).Div(-2).Log1p())
 }
 
+// normalQuantile inverts erf near the middle. In a tail, where 2 p - 1 has lost p's digits, it solves
+// log(ndtr(x)) = log(p) by Newton's method, which converges from the leading terms of the tail's expansion.
+func normalQuantile(p array) array {
+	const steps, tail = 4, 0.01
+	p = p.To(tensor.F64)
+	smaller := p.Min(p.From(1))
+	target := smaller.Log()
+	x := target.Mul(-2).Sub(target.Mul(-4 * math.Pi).Log()).Sqrt()
+	for range steps {
+		t := x.Div(math.Sqrt2)
+		ratio := scaledErfc(t)
+		x = x.Add(ratio.Div(2).Log().Sub(t.Square()).Sub(target).Mul(ratio).Mul(math.SqrtPi / math.Sqrt2))
+	}
+	middle := p.Mul(2).Sub(1).Through(lower.ErfInv).Mul(math.Sqrt2)
+	return smaller.Gt(0).And(smaller.Lt(tail)).Where(p.Lt(0.5).Where(x.Neg(), x), middle)
+}
+
 // splitExponent is frexp. It scales small numbers up first, so that none is subnormal.
 func splitExponent(c *call) any {
 	const fractionBits, bias = 52, 1022
@@ -170,15 +195,4 @@ func multivariateLgamma(c *call) any {
 	x, p := c.inexact(), c.float("p")
 	halves := c.count(c.size("p")).To(x.DType).Mul(0.5)
 	return x.Unsqueeze(-1).Sub(halves).Through(lower.Lgamma).Sum(-1).Add(p * (p - 1) / 4 * math.Log(math.Pi))
-}
-
-// besselI0e returns exp(-|x|) I0(x), which is the mean of exp(|x| (cos t - 1)) over [0, pi]. The midpoint
-// rule converges geometrically on it, once the range is cut to where the integrand is above 1e-20.
-func (c *call) besselI0e(x array) array {
-	const points, negligible = 32, 46.0
-	size := x.Abs().Unsqueeze(-1)
-	share := size.Reciprocal().Mul(negligible / 2).Min(1).Sqrt().Through(lower.Asin).Mul(2 / math.Pi)
-	halfAngles := c.count(ir.Static(points)).To(x.DType).Add(0.5).Mul(math.Pi / 2 / points).Mul(share)
-	mean := halfAngles.Sin().Square().Mul(size).Mul(-2).Exp().Mul(share).Mean(-1)
-	return isInf(x).Where(0, mean)
 }

@@ -9,8 +9,16 @@ import (
 )
 
 var indexOps = table{
-	"index _unsafe_index":                          func(c *call) any { return c.self().Gather(c.index(c.self())) },
+	"index _unsafe_index":                          func(c *call) any { return c.self().Gather(c.index(c.self(), c.wrapped)) },
 	"index_put _index_put_impl_ _unsafe_index_put": indexPut,
+	"_unsafe_masked_index": func(c *call) any {
+		x := c.self()
+		return c.tensor("mask").To(tensor.Bool).Where(x.Gather(c.index(x, clamped)), c.like(x, "fill"))
+	},
+	"_unsafe_masked_index_put_accumulate": func(c *call) any {
+		x := c.self().Wide()
+		return x.Scatter(c.index(x, clamped), c.tensor("mask").To(tensor.Bool).Where(c.like(x, "values"), 0), ir.OpAdd)
+	},
 	"index_select": func(c *call) any {
 		x, axis := c.along()
 		return x.Take(axis, c.checked(c.tensor("index").Flat(), x.Dim(axis)))
@@ -24,7 +32,7 @@ var indexOps = table{
 	"put": func(c *call) any {
 		x := c.self().Flat()
 		index := x.OnAxis(0, c.wrapped(c.tensor("index").Flat(), x.Dim(0)))
-		return x.Scatter(index, c.tensor("source").Flat(), c.putting()).Reshape(c.self().Sizes()...)
+		return c.put(x, index, c.like(x, "source").Flat()).Reshape(c.self().Sizes()...)
 	},
 	"gather": func(c *call) any {
 		x, axis := c.along()
@@ -51,6 +59,12 @@ func (c *call) wrapped(positions array, n ir.Size) array {
 	return positions.Lt(0).Where(positions.Add(n), positions)
 }
 
+// clamped is wrapped for positions that a mask may exclude, and so may be anything.
+func clamped(positions array, n ir.Size) array {
+	positions = positions.To(tensor.I64)
+	return positions.Lt(0).Where(positions.Add(n), positions).Clamp(0, positions.B.SubSize(n, one))
+}
+
 func (c *call) within(positions array, low, n ir.Size) array {
 	if !positions.DType.IsInteger() {
 		c.Failf("expected integer indices, found %s", positions.Type)
@@ -67,7 +81,7 @@ func isMask(v value) bool {
 }
 
 // index reads a list of indices: None skips an axis, and a mask covers as many as it has.
-func (c *call) index(x array) lower.Index {
+func (c *call) index(x array, resolve func(positions array, n ir.Size) array) lower.Index {
 	var index lower.Index
 	axis := 0
 	for _, v := range c.list("indices") {
@@ -82,7 +96,7 @@ func (c *call) index(x array) lower.Index {
 				axis++
 			}
 		default:
-			index.Axes, index.Positions = append(index.Axes, axis), append(index.Positions, c.wrapped(c.array(v), x.Dim(axis)))
+			index.Axes, index.Positions = append(index.Axes, axis), append(index.Positions, resolve(c.array(v), x.Dim(axis)))
 			axis++
 		}
 	}
@@ -102,11 +116,12 @@ func (c *call) needMask(mask, x array, axis int) {
 	}
 }
 
-func (c *call) putting() ir.Op {
+// put writes the values to the selection, or adds them to it.
+func (c *call) put(x array, index lower.Index, values array) array {
 	if c.flag("accumulate") {
-		return ir.OpAdd
+		return x.Wide().Scatter(index, values.Wide(), ir.OpAdd)
 	}
-	return lower.Replace
+	return x.Scatter(index, values, lower.Replace)
 }
 
 func indexPut(c *call) any {
@@ -126,8 +141,8 @@ func indexPut(c *call) any {
 			return mask.Along(x, ir.Axes(axis + mask.Rank())[axis:]...).Where(values, x)
 		}
 	}
-	index := c.index(x)
-	return x.Scatter(index, trimmed(values, len(x.Selection(index))), c.putting())
+	index := c.index(x, c.wrapped)
+	return c.put(x, index, trimmed(values, len(x.Selection(index))))
 }
 
 // combiners maps each name of a reduction to its op.
@@ -145,6 +160,9 @@ func (c *call) combine(x, updates array, write func(x, updates array, op ir.Op) 
 	op, ok := combiners[how]
 	if !ok {
 		c.Failf("reduce: expected sum, prod, mean, amax or amin, found %.40q", how)
+	}
+	if op == ir.OpAdd || op == ir.OpMul { // a narrow type is rounded once
+		x, updates = x.Wide(), updates.Wide()
 	}
 	counts := x.Filled(1)
 	if c.takes("include_self") && !c.flag("include_self") {
@@ -193,7 +211,7 @@ func scatter(c *call) any {
 	if inner == x {
 		return changed
 	}
-	return x.WithBlock(0, 0, changed)
+	return x.WithBlock(0, 0, changed.To(x.DType))
 }
 
 func takeAlong(c *call) any {

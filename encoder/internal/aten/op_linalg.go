@@ -13,28 +13,40 @@ import (
 var linalgOps = table{
 	"linalg_vector_norm norm": func(c *call) any { return c.reduce(c.normed(), pNorm(c.floatOr("ord", c.floatOr("p", 2)))) },
 	"frobenius_norm":          func(c *call) any { return c.reduce(c.normed(), pNorm(2)) },
-	"linalg_matrix_norm":      func(c *call) any { return c.reduce(c.normed(), c.matrixNorm) },
+	"linalg_matrix_norm":      func(c *call) any { return c.reduce(c.normed(), c.matrixNorm(c.arg("ord"))) },
+	"nuclear_norm":            func(c *call) any { return c.reduce(c.normed(), c.matrixNorm("nuc")) },
+	"linalg_cond":             conditionNumber,
 	"linalg_norm": func(c *call) any {
 		if axes := len(c.list("dim")); c.has("ord") && (axes == 2 || axes == 0 && c.self().Rank() == 2) {
-			return c.reduce(c.normed(), c.matrixNorm)
+			return c.reduce(c.normed(), c.matrixNorm(c.arg("ord")))
 		}
 		return c.reduce(c.normed(), pNorm(c.floatOr("ord", 2)))
 	},
 
 	"cholesky linalg_cholesky linalg_cholesky_ex": cholesky,
 
-	"cholesky_solve":   func(c *call) any { b, factor := c.pair(floats); return c.choleskySolve(factor, b) },
-	"cholesky_inverse": func(c *call) any { return c.choleskySolve(c.inexact(), c.identity(c.inexact())) },
+	"cholesky_solve": func(c *call) any { b, factor := c.pair(floats); return c.choleskySolve(factor, b) },
+	"cholesky_inverse": func(c *call) any {
+		factor := c.inexact()
+		c.require(c.diagonal(factor, 0, -2, -1).Ne(0), "the matrix is singular")
+		return c.choleskySolve(factor, c.identity(factor))
+	},
 	"linalg_solve_triangular": func(c *call) any {
 		a, b := c.pair(floats)
 		return solveTriangular(a, b, ir.TriangularSolve{Left: c.flag("left"), Lower: !c.flag("upper"), UnitDiagonal: c.flag("unitriangular")})
 	},
 
-	"inverse linalg_inv linalg_inv_ex":       func(c *call) any { return c.lu(c.inexact()).solve(c.identity(c.inexact())) },
-	"linalg_solve linalg_solve_ex":           solve,
-	"_linalg_solve_ex":                       func(c *call) any { results := solve(c).([]array); return []array{results[0], {}, {}, results[1]} },
-	"det linalg_det _linalg_det":             func(c *call) any { f := c.lu(c.inexact()); return f.diagonal().Reduce(ir.OpMul, -1).Mul(f.parity()) },
-	"slogdet linalg_slogdet _linalg_slogdet": func(c *call) any { return c.lu(c.inexact()).signAndLog() },
+	"inverse linalg_inv linalg_inv_ex": func(c *call) any { return c.lu(c.inexact()).solve(c.identity(c.inexact())) },
+	"linalg_solve linalg_solve_ex":     solve,
+	"_linalg_solve_ex": func(c *call) any {
+		results := solve(c).([]array)
+		return slices.Insert(results, 1, c.savedLU(1)...)
+	},
+	"det linalg_det _linalg_det": func(c *call) any {
+		f := c.lu(c.inexact())
+		return append([]array{f.diagonal().Reduce(ir.OpMul, -1).Mul(f.parity())}, c.savedLU(1)...)
+	},
+	"slogdet linalg_slogdet _linalg_slogdet": func(c *call) any { return append(c.lu(c.inexact()).signAndLog(), c.savedLU(2)...) },
 	"logdet": func(c *call) any {
 		p := c.lu(c.inexact()).signAndLog()
 		return p[0].Log().Add(p[1].To(p[0].DType))
@@ -44,7 +56,7 @@ var linalgOps = table{
 		return nil
 	},
 
-	"linalg_lu_factor linalg_lu_factor_ex": func(c *call) any {
+	"linalg_lu_factor linalg_lu_factor_ex _lu_with_info": func(c *call) any {
 		f := c.lu(c.inexact())
 		return []array{f.factors, f.swaps.Add(1), c.status(f.diagonal().Eq(0), "the matrix is singular")}
 	},
@@ -58,13 +70,17 @@ var linalgOps = table{
 		a := c.spectral()
 		return c.significant(a, c.svd(a, false, false)[0]).To(tensor.I64).Sum(-1)
 	},
-	"linalg_vander": func(c *call) any {
+	"linalg_vander vander": func(c *call) any {
 		x := c.accumulator().AtLeast(1)
 		columns := x.Dim(-1)
 		if c.has("N") {
 			columns = c.size("N")
 		}
-		return x.Unsqueeze(-1).Tile(-1, c.SubSize(columns, one)).Cumulative(ir.OpMul, -1).Pad(-1, one, zero, 1)
+		powers := x.Unsqueeze(-1).Tile(-1, columns).Cumulative(ir.OpMul, -1).Pad(-1, one, ir.Static(-1), 1)
+		if c.takes("increasing") && !c.flag("increasing") {
+			return powers.Flip(-1)
+		}
+		return powers
 	},
 	"svd": func(c *call) any {
 		p := c.svd(c.inexact(), true, !c.flag("some") || !c.flag("compute_uv"))
@@ -73,9 +89,9 @@ var linalgOps = table{
 		}
 		return []array{p[1], p[0], adjoint(p[2])}
 	},
-	"linalg_eig":                     func(c *call) any { return c.factorize(ir.OpEig, &ir.Eig{Right: true}, c.inexact()) },
-	"linalg_eigvals _linalg_eigvals": func(c *call) any { return c.factorize(ir.OpEig, &ir.Eig{}, c.inexact()) },
-	"linalg_qr":                      qr,
+	"linalg_eig":                     func(c *call) any { return c.factorize(ir.OpEig, &ir.Eig{Right: true}, c.finite(c.inexact())) },
+	"linalg_eigvals _linalg_eigvals": func(c *call) any { return c.factorize(ir.OpEig, &ir.Eig{}, c.finite(c.inexact())) },
+	"linalg_qr qr":                   qr,
 	"linalg_eigh _linalg_eigh":       func(c *call) any { return c.eigh() },
 	"linalg_eigvalsh":                func(c *call) any { return c.eigh()[0] },
 	"linalg_svd _linalg_svd": func(c *call) any {
@@ -91,25 +107,39 @@ var linalgOps = table{
 // normed returns self in the type that its norm is computed in.
 func (c *call) normed() array { return c.self().To(promote(c.self().DType, c.dtype())).Wide() }
 
-func (c *call) matrixNorm(x array, axes ...int) array {
-	if len(axes) != 2 {
-		c.Failf("dim: expected two axes, found %v", axes)
+// matrixNorm returns the reducer for the matrix norm of an order, which is a number or a name.
+func (c *call) matrixNorm(order value) reducer {
+	return func(x array, axes ...int) array {
+		c.Need(len(axes) == 2, "dim: expected two axes, found %v", axes)
+		x = x.Permute(append(ir.Axes(x.Rank(), x.Axes(axes...)), axes...)...)
+		switch order {
+		case "fro":
+			return pNorm(2)(x, -2, -1)
+		case "nuc":
+			return c.svd(x, false, false)[0].Sum(-1)
+		}
+		extreme := pNorm(math.Copysign(inf, c.floatOf(order)))
+		switch math.Abs(c.floatOf(order)) {
+		case 1:
+			return extreme(x.Abs().Sum(-2), -1)
+		case 2:
+			return extreme(c.svd(x, false, false)[0], -1)
+		}
+		return extreme(x.Abs().Sum(-1), -1)
 	}
-	x = x.Permute(append(ir.Axes(x.Rank(), x.Axes(axes...)), axes...)...)
-	if name, named := c.arg("ord").(string); named && name == "fro" {
-		return pNorm(2)(x, -2, -1)
-	} else if named {
-		return c.svd(x, false, false)[0].Sum(-1)
+}
+
+func conditionNumber(c *call) any {
+	a := c.inexact()
+	if !c.has("p") || c.is("p", 2) || c.is("p", -2) {
+		values := c.svd(a, false, false)[0]
+		greatest, least := pNorm(inf)(values, -1), pNorm(-inf)(values, -1)
+		return either(c.is("p", -2), least.Div(greatest), greatest.Div(least))
 	}
-	order := c.float("ord")
-	extreme := pNorm(math.Copysign(inf, order))
-	switch math.Abs(order) {
-	case 1:
-		return extreme(x.Abs().Sum(-2), -1)
-	case 2:
-		return extreme(c.svd(x, false, false)[0], -1)
-	}
-	return extreme(x.Abs().Sum(-1), -1)
+	norm, f := c.matrixNorm(c.arg("p")), c.lu(a)
+	singular := f.diagonal().Eq(0).Reduce(ir.OpOr, -1)
+	inverse := singular.Unsqueeze(-2, -1).Where(0, f.divide(c.identity(a)))
+	return singular.Where(inf, norm(a, -2, -1).Mul(norm(inverse, -2, -1)))
 }
 
 func (c *call) factorize(op ir.Op, attrs any, args ...array) []array {
@@ -132,8 +162,32 @@ func (c *call) status(bad array, message string) array {
 
 func cholesky(c *call) any {
 	turn := either(c.flag("upper"), adjoint, itself)
-	factor := c.factorize(ir.OpCholesky, nil, turn(c.inexact()))[0]
-	return []array{turn(factor), c.status(c.diagonal(factor, 0, -2, -1).IsNaN(), "the matrix is not positive definite")}
+	a := turn(c.inexact())
+	factor := c.factorize(ir.OpCholesky, nil, a)[0]
+	info := c.status(c.diagonal(factor, 0, -2, -1).IsNaN(), "the matrix is not positive definite")
+	if c.takes("check_errors") && !c.flag("check_errors") { // the op does not say where it failed
+		results := c.Arrays(c.If(info.Ne(0).ReduceAll(ir.OpOr).Value,
+			func([]*ir.Value) []*ir.Value { return lower.Values(c.partialCholesky(a)) },
+			func([]*ir.Value) []*ir.Value { return []*ir.Value{factor.Value, info.Value} }))
+		factor, info = info.Eq(0).Unsqueeze(-2, -1).Where(factor, results[0]), results[1]
+	}
+	return []array{turn(factor), info}
+}
+
+// partialCholesky eliminates columns until a pivot is not positive. It returns the matrix as it then is, and that pivot's number.
+func (c *call) partialCholesky(a array) []array {
+	rows, columns := a.Positions(-2), a.Positions(-1)
+	none := rows.Like(0).Expand(a.Sizes()[:a.Rank()-2]...)
+	state := c.repeat(a.Dim(-1), []array{a, none}, func(k array, state []array) []array {
+		a, info := state[0], state[1]
+		column := a.Take(-1, k).Unsqueeze(-1)
+		pivot := column.Take(-2, k).Real().Squeeze(-1)
+		info = info.Eq(0).And(pivot.Gt(0).Not()).Where(k.Add(1), info)
+		column = column.Div(pivot.Sqrt().To(a.DType).Unsqueeze(-2, -1))
+		next := columns.Gt(k).Where(a.Sub(column.Mul(adjoint(column))), columns.Eq(k).Where(column, a))
+		return []array{info.Eq(0).Unsqueeze(-2, -1).Where(next, a), info}
+	})
+	return []array{rows.Ge(columns).Where(state[0], 0), state[1]}
 }
 
 // sameBatch broadcasts all but the last two axes.
@@ -176,16 +230,38 @@ func (f lu) signAndLog() []array {
 
 // solve returns the x with a x = b, and the status.
 func (f lu) solve(b array) []array {
-	status := f.c.status(f.diagonal().Eq(0), "the matrix is singular")
-	rows := f.swaps.Positions(-1)
-	order := f.c.repeat(rows.Dim(-1), []array{rows}, func(i array, state []array) []array {
-		j := f.swaps.Block(-1, i, one)
-		return []array{state[0].TakeAlong(-1, rows.Eq(i).Where(j, rows.Eq(j).Where(i, rows)))}
-	})[0]
-	order, b = sameBatch(order.Unsqueeze(-1), b)
-	b = b.TakeAlong(-2, order.Expand(b.Sizes()...))
+	return []array{f.divide(b), f.c.status(f.diagonal().Eq(0), "the matrix is singular")}
+}
+
+// divide is solve without the check.
+func (f lu) divide(b array) array {
+	b = takeRows(b, f.order())
 	b = solveTriangular(f.factors, b, ir.TriangularSolve{Left: true, Lower: true, UnitDiagonal: true})
-	return []array{solveTriangular(f.factors, b, ir.TriangularSolve{Left: true}), status}
+	return solveTriangular(f.factors, b, ir.TriangularSolve{Left: true})
+}
+
+// order returns the row of the matrix that each row of the factors came from.
+func (f lu) order() array {
+	rows := f.factors.Like(0).Expand(f.factors.Sizes()[:f.factors.Axis(-1)]...).Positions(-1)
+	return f.c.repeat(f.swaps.Dim(-1), []array{rows}, func(i array, state []array) []array {
+		return []array{state[0].TakeAlong(-1, exchanged(rows, i, f.swaps.Take(-1, i).Unsqueeze(-1)))}
+	})[0]
+}
+
+// exchanged returns positions with i and j in each other's place.
+func exchanged(positions, i, j array) array {
+	return positions.Eq(i).Where(j, positions.Eq(j).Where(i, positions))
+}
+
+// takeRows returns the rows of each matrix in the given order.
+func takeRows(b, order array) array {
+	order, b = sameBatch(order.Unsqueeze(-1), b)
+	return b.TakeAlong(-2, order.Expand(b.Sizes()...))
+}
+
+// inverted returns the order that undoes one along the last axis.
+func inverted(order array) array {
+	return order.ScatterAlong(-1, order, order.Positions(-1), lower.Replace)
 }
 
 func solve(c *call) any {
@@ -202,11 +278,19 @@ func solve(c *call) any {
 	return results
 }
 
-func qr(c *call) any {
-	const complete, onlyR = 1, 2
-	a, mode := c.inexact(), c.choice("mode", "reduced", "complete", "r")
+// reflectors returns r with the Householder vectors below it, and their scales.
+func (c *call) reflectors(a array) []array {
 	inOrder := c.array(true).Expand(slices.Delete(a.Sizes(), a.Axis(-2), a.Axis(-1))...)
-	p := c.factorize(ir.OpQR, nil, a, inOrder)
+	return c.factorize(ir.OpQR, nil, a, inOrder)[:2]
+}
+
+func qr(c *call) any {
+	const reduced, complete, onlyR = 0, 1, 2
+	a, mode := c.inexact(), either(c.flag("some"), reduced, complete)
+	if c.takes("mode") {
+		mode = c.choice("mode", "reduced", "complete", "r")
+	}
+	p := c.reflectors(a)
 	width := either(mode == complete, a.Dim(-2), c.MinSize(a.Dim(-2), a.Dim(-1)))
 	r := c.triangle(p[0].Slice(-2, zero, width), ir.GE, zero)
 	if mode == onlyR {
@@ -216,18 +300,29 @@ func qr(c *call) any {
 }
 
 func (c *call) eigh() []array {
-	return c.factorize(ir.OpEigh, nil, either(c.choice("UPLO", "L", "U") == 1, adjoint, itself)(c.inexact()))
+	a := either(c.choice("UPLO", "L", "U") == 1, adjoint, itself)(c.inexact())
+	iterates := integer(c.Builder, a.Dim(-1)).Gt(2) // smaller ones have a formula, which gives NaN
+	c.finite(iterates.Where(c.triangle(a, ir.LE, zero), 0))
+	return c.factorize(ir.OpEigh, nil, a)
+}
+
+// finite returns a, and traps unless its elements are all finite.
+func (c *call) finite(a array) array {
+	c.require(isInf(a).Or(a.IsNaN()).Not(), "the matrix has an infinite or NaN element")
+	return a
 }
 
 // svd returns the singular values then, if asked, u and the adjoint of v.
 func (c *call) svd(a array, vectors, full bool) []array {
+	c.require(a.IsNaN().Not(), "the matrix has a NaN element")
 	return c.factorize(ir.OpSVD, &ir.SVD{Vectors: vectors, Full: full}, a)
 }
 
 func pseudoInverse(c *call) any {
 	a := c.spectral()
 	p := c.svd(a, true, false)
-	return adjoint(p[2]).Mul(c.significant(a, p[0]).Where(p[0].Reciprocal(), 0).To(a.DType).Unsqueeze(-2)).Matmul(adjoint(p[1]))
+	kept := c.significant(a, p[0])
+	return adjoint(p[2]).Mul(kept.Where(p[0].Reciprocal(), 0).To(p[2].DType).Unsqueeze(-2)).Matmul(adjoint(p[1]))
 }
 
 // spectral returns self or, if hermitian is set, the matrix that its lower triangle stands for.

@@ -15,6 +15,8 @@ var lossOps = table{
 	"smooth_l1_loss":   loss(func(c *call, x, y array) array { return smoothL1(x.Sub(y), c.float("beta")) }),
 	"soft_margin_loss": loss(func(_ *call, x, y array) array { return logSigmoid(x.Mul(y)).Neg() }),
 	"binary_cross_entropy": loss(func(c *call, x, y array) array {
+		c.require(x.Ge(0).And(x.Le(1)), "an element of the input is not between 0 and 1")
+		c.require(y.Ge(0).And(y.Le(1)), "an element of the target is not between 0 and 1")
 		return y.Sub(1).Mul(x.Neg().Log1p().Max(-100)).Sub(y.Mul(x.Log().Max(-100))).Affine(c.tensor("weight"), array{})
 	}),
 	"binary_cross_entropy_with_logits": loss(func(c *call, x, y array) array {
@@ -58,13 +60,14 @@ var lossOps = table{
 	"cross_entropy_loss": crossEntropy,
 }
 
+const noReduction, meanReduction = 0, 1
+
 // reduced applies reduction: none, the sum over a total weight, or the sum.
 func (c *call) reduced(losses, total array) array {
-	const none, mean = 0, 1
 	switch c.int("reduction") {
-	case none:
+	case noReduction:
 		return losses
-	case mean:
+	case meanReduction:
 		return losses.ReduceAll(ir.OpAdd).Div(total)
 	}
 	return losses.ReduceAll(ir.OpAdd)
@@ -148,13 +151,19 @@ func multiMarginLoss(c *call) any {
 	return c.averaged(others.Where(margins, 0).Mean(1).Mul(atTarget(c.classWeights(x), target)))
 }
 
-// multiLabelMarginLoss reads each row of labels up to the first negative one.
-func multiLabelMarginLoss(c *call) any {
-	x, labels := c.inexact().AtLeast(2), c.tensor("target").AtLeast(2)
+// labelMargins reads each row of labels up to the first negative one. It returns them, which classes
+// they are, and the margin [sample, label, class] by which each other class is too close to each label.
+func (c *call) labelMargins(x array) (labels, isLabel, margins array) {
+	labels = c.tensor("target").AtLeast(2)
 	listed := labels.Ge(0).Cumulative(ir.OpAnd, 1)
 	labels = listed.Where(c.within(labels, ir.Static(-1), x.Dim(1)), -1)
-	isLabel := listed.Filled(0).ScatterAlong(1, labels, listed, lower.Replace)
-	margins := x.Unsqueeze(1).Sub(x.TakeAlong(1, labels).Unsqueeze(2)).Add(1).Max(0)
-	losses := listed.Unsqueeze(2).And(isLabel.Not().Unsqueeze(1)).Where(margins, 0).Sum(1).Mean(1)
-	return []array{c.averaged(trimmed(losses, max(c.self().Rank()-1, 0))), isLabel.Reshape(c.tensor("target").Sizes()...)}
+	isLabel = listed.Filled(0).ScatterAlong(1, labels, listed, lower.Replace)
+	margins = x.Unsqueeze(1).Sub(x.TakeAlong(1, labels).Unsqueeze(2)).Add(1).Max(0)
+	return labels, isLabel, listed.Unsqueeze(2).And(isLabel.Not().Unsqueeze(1)).Where(margins, 0)
+}
+
+func multiLabelMarginLoss(c *call) any {
+	_, isLabel, margins := c.labelMargins(c.inexact().AtLeast(2))
+	losses := trimmed(margins.Sum(1).Mean(1), max(c.self().Rank()-1, 0))
+	return []array{c.averaged(losses), isLabel.Reshape(c.tensor("target").Sizes()...)}
 }

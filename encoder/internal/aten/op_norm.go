@@ -1,6 +1,8 @@
 package aten
 
 import (
+	"strings"
+
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
@@ -16,21 +18,21 @@ var normOps = table{
 	"instance_norm":                instanceNorm,
 	"layer_norm native_layer_norm": layerNorm,
 	"group_norm native_group_norm": groupNorm,
-	"rms_norm": func(c *call) any {
-		x, epsilon := c.self(), 0x1p-23
-		if x.DType == tensor.F64 {
-			epsilon = 0x1p-52
-		}
-		return x.RMSNorm(len(c.list("normalized_shape")), c.tensor("weight"), c.floatOr("eps", epsilon))
-	},
-	"native_layer_norm_backward": layerNormBackward,
-	"native_group_norm_backward": groupNormBackward,
+	"rms_norm _fused_rms_norm":     rmsNorm,
 
 	"_weight_norm _weight_norm_interface": func(c *call) any {
 		v, g := c.pair(floats)
 		axes := ir.Axes(v.Rank(), []int{c.int("dim")}) // -1 stands for no axis
 		norms := pNorm(2)(v, axes...).Unsqueeze(axes...)
 		return []array{v.Mul(g.Div(norms)), norms}
+	},
+	"norm_except_dim": func(c *call) any {
+		v := c.inexact()
+		if c.is("dim", -1) {
+			return pNorm(c.float("pow"))(v.Flat(), 0)
+		}
+		axes := ir.Axes(v.Rank(), v.Axes(c.int("dim")))
+		return pNorm(c.float("pow"))(v, axes...).Unsqueeze(axes...)
 	},
 	"renorm": func(c *call) any { return limitNorms(c.inexact(), c.int("dim"), c.float("p"), c.float("maxnorm")) },
 
@@ -44,15 +46,13 @@ var normOps = table{
 	},
 	"dist":              func(c *call) any { x, y := c.pair(floats); return pNorm(c.float("p"))(x.Sub(y).Flat(), 0) },
 	"pairwise_distance": func(c *call) any { return c.keep(c.distance(c.pair(floats)), -1) },
-	"cdist _cdist_forward": func(c *call) any {
+	"cdist _cdist_forward _euclidean_dist": func(c *call) any {
 		x, y := c.pair(floats)
-		return pNorm(c.float("p"))(x.Unsqueeze(-2).Sub(y.Unsqueeze(-3)), -1)
+		return pNorm(c.floatOr("p", 2))(x.Unsqueeze(-2).Sub(y.Unsqueeze(-3)), -1)
 	},
 	"pdist _pdist_forward": func(c *call) any {
 		x := c.inexact()
-		n := x.Dim(0)
-		above := c.side(n, n, ir.GT, zero)
-		pairs := c.unravel(above, c.compact(above, c.DivSize(c.MulSize(n, c.SubSize(n, one)), two)))
+		pairs := c.combinations(x.Dim(0), 2, false)
 		return pNorm(c.float("p"))(x.Take(0, pairs[0]).Sub(x.Take(0, pairs[1])), -1)
 	},
 }
@@ -102,9 +102,10 @@ func (c *call) track(mean, variance array, n ir.Size) []array {
 	var updated []array
 	for i, sample := range []array{mean, variance.Mul(n).Div(c.SubSize(n, one))} {
 		if running, ok := c.arg([]string{"running_mean", "running_var"}[i]).(*alias); ok {
+			c.warnOfTraining("a norm uses the statistics of each batch, and changes its running ones")
 			momentum := c.float("momentum")
 			next := running.read().To(sample.DType).Mul(1 - momentum).Add(sample.Mul(momentum))
-			if updated = append(updated, next); c.operator.base != "_native_batch_norm_legit_functional" {
+			if updated = append(updated, next); !strings.HasSuffix(c.operator.base, "_functional") {
 				running.write(next)
 			}
 		}
@@ -134,6 +135,17 @@ func layerNorm(c *call) any {
 	return []array{y, mean.Unsqueeze(axes...), c.rstd(variance).Unsqueeze(axes...)}
 }
 
+func rmsNorm(c *call) any {
+	x, count := c.self(), len(c.list("normalized_shape"))
+	epsilon := c.floatOr("eps", either(x.DType == tensor.F64, 0x1p-52, 0x1p-23))
+	y := x.RMSNorm(count, c.tensor("weight"), epsilon)
+	if !c.wanted(1) {
+		return y
+	}
+	axes := x.LastAxes(count)
+	return []array{y, x.Wide().Square().Mean(axes...).Add(epsilon).Rsqrt().Unsqueeze(axes...)}
+}
+
 // grouped returns x as [batch, group, the rest].
 func (c *call) grouped(x array) array {
 	groups := c.size("num_groups", "group")
@@ -149,26 +161,4 @@ func groupNorm(c *call) any {
 	}
 	mean, variance, _ := groups.Moments(2)
 	return []array{y, mean, c.rstd(variance)}
-}
-
-// normGradient returns the gradient of the input, given that of the normalized values.
-func normGradient(gradient, normalized, rstd array, axes ...int) array {
-	spread := func(x array) array { return x.Mean(axes...).Across(x, axes...) }
-	return gradient.Sub(spread(gradient)).Sub(normalized.Mul(spread(gradient.Mul(normalized)))).Mul(rstd)
-}
-
-func layerNormBackward(c *call) any {
-	gradient := c.inexact()
-	axes, rstd := gradient.LastAxes(len(c.list("normalized_shape"))), c.like(gradient, "rstd")
-	normalized, batch := c.like(gradient, "input").Sub(c.like(gradient, "mean")).Mul(rstd), ir.Axes(gradient.Rank(), axes)
-	input := normGradient(gradient.Affine(c.tensor("weight"), array{}), normalized, rstd, axes...)
-	return []array{input, gradient.Mul(normalized).Sum(batch...), gradient.Sum(batch...)}
-}
-
-func groupNormBackward(c *call) any {
-	gradient := c.inexact()
-	rstd, others := c.like(gradient, "rstd").Unsqueeze(2), ir.Axes(gradient.Rank(), gradient.Axes(1))
-	normalized := c.grouped(c.like(gradient, "input")).Sub(c.like(gradient, "mean").Unsqueeze(2)).Mul(rstd)
-	input := normGradient(c.grouped(c.perChannel(gradient)), normalized, rstd, 2).Reshape(gradient.Sizes()...)
-	return []array{input, gradient.Mul(normalized.Reshape(gradient.Sizes()...)).Sum(others...), gradient.Sum(others...)}
 }

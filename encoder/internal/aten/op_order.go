@@ -1,6 +1,8 @@
 package aten
 
 import (
+	"math"
+
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -43,6 +45,9 @@ func ranked(place func(c *call, sorted array, axis int) array) lowering {
 		x, axis := c.self().Flat(), 0
 		if c.has("dim") {
 			x, axis = c.along()
+			c.needElements(x, axis)
+		} else if x.Shape[0] <= 0 { // it may be empty, and then gives NaN
+			x = x.Pad(0, zero, c.SubSize(one, c.MinSize(x.Dim(0), one)), math.NaN())
 		}
 		sorted, positions := x.Sort(axis, false)
 		sizes := x.Sizes()

@@ -23,20 +23,19 @@ var poolOps = table{
 	"adaptive_max_pool2d":                      adaptiveMax(2),
 	"adaptive_max_pool3d":                      adaptiveMax(3),
 
-	"max_unpool2d":                     func(c *call) any { return c.unpool(c.perAxis("output_size", 2), lower.Replace) },
-	"max_unpool3d":                     func(c *call) any { return c.unpool(c.perAxis("output_size", 3), lower.Replace) },
-	"max_pool2d_with_indices_backward": func(c *call) any { x := c.tensor("self"); return c.unpool([]ir.Size{x.Dim(-2), x.Dim(-1)}, ir.OpAdd) },
-	"avg_pool2d_backward":              averagePoolBackward,
-	"_adaptive_avg_pool2d_backward": func(c *call) any {
-		gradient, x := c.inexact(), c.tensor("self")
-		for _, axis := range x.LastAxes(2) {
-			start, end := c.adaptiveBounds(x.Dim(axis), gradient.Dim(axis))
-			i := c.count(x.Dim(axis))
-			shares := i.Ge(start).And(i.Lt(end)).To(gradient.DType).Div(end.Sub(start).To(gradient.DType))
-			gradient = gradient.Move(axis, -1).Matmul(shares).Move(-1, axis)
-		}
-		return gradient
-	},
+	"max_unpool2d": func(c *call) any { return c.unpool(c.perAxis("output_size", 2), lower.Replace) },
+	"max_unpool3d": func(c *call) any { return c.unpool(c.perAxis("output_size", 3), lower.Replace) },
+
+	"fractional_max_pool2d": fractionalMax(2),
+	"fractional_max_pool3d": fractionalMax(3),
+
+	"max_pool2d_with_indices_backward adaptive_max_pool2d_backward fractional_max_pool2d_backward": maxPoolBackward(2),
+	"max_pool3d_with_indices_backward adaptive_max_pool3d_backward fractional_max_pool3d_backward": maxPoolBackward(3),
+
+	"avg_pool2d_backward":           averagePoolBackward(2),
+	"avg_pool3d_backward":           averagePoolBackward(3),
+	"_adaptive_avg_pool2d_backward": adaptiveAverageBackward(2),
+	"_adaptive_avg_pool3d_backward": adaptiveAverageBackward(3),
 }
 
 // A pool holds a window and its motion for every axis of x, of which only the spatial ones slide.
@@ -124,19 +123,28 @@ func averagePool(n int) lowering {
 }
 
 // averagePoolBackward spreads the windows' shares a stride apart, and sums those that reach each element.
-func averagePoolBackward(c *call) any {
-	p := c.pool(c.tensor("self"), 2)
-	m := ir.Motion{InputDilation: p.Strides}
-	for axis, size := range p.x.Sizes() {
-		m.Low = append(m.Low, c.SubSize(c.SubSize(p.window[axis], one), p.Low[axis]))
-		m.High = append(m.High, c.SubSize(c.AddSize(size, p.Low[axis]), c.reach(p.windows[axis], p.Strides[axis])))
+func averagePoolBackward(n int) lowering {
+	return func(c *call) any {
+		p := c.pool(c.tensor("self"), n)
+		m := ir.Motion{InputDilation: p.Strides}
+		for axis, size := range p.x.Sizes() {
+			m.Low = append(m.Low, c.SubSize(c.SubSize(p.window[axis], one), p.Low[axis]))
+			m.High = append(m.High, c.SubSize(c.AddSize(size, p.Low[axis]), c.reach(p.windows[axis], p.Strides[axis])))
+		}
+		return p.average(c.inexact()).Pool(ir.OpAdd, p.window, m)
 	}
-	return p.average(c.inexact()).Pool(ir.OpAdd, p.window, m)
+}
+
+func maxPoolBackward(n int) lowering {
+	return func(c *call) any {
+		x := c.tensor("self")
+		return c.unpool(each(x.LastAxes(n), x.Dim), ir.OpAdd)
+	}
 }
 
 // unpool writes self to the indices, into zeros whose last axes have the sizes.
 func (c *call) unpool(sizes []ir.Size, op ir.Op) array {
-	x, area := c.self().Flatten(-len(sizes), -1), c.MulSize(sizes...)
+	x, area := c.self().Wide().Flatten(-len(sizes), -1), c.MulSize(sizes...)
 	positions := c.checked(c.tensor("indices").Flatten(-len(sizes), -1), area)
 	zeros := x.Like(0).Expand(append(x.Sizes()[:x.Rank()-1], area)...)
 	return zeros.ScatterAlong(-1, positions, x, op).Unflatten(-1, sizes...)
@@ -203,5 +211,46 @@ func adaptiveMax(n int) lowering {
 			origins = origins.Take(axis, positions).TakeAlong(axis+1, chosen.Unsqueeze(axis+1)).Squeeze(axis + 1)
 		}
 		return []array{x, origins.To(tensor.I64)}
+	}
+}
+
+func adaptiveAverageBackward(n int) lowering {
+	return func(c *call) any {
+		gradient, x := c.inexact(), c.tensor("self")
+		for _, axis := range x.LastAxes(n) {
+			positions, inside := c.adaptiveWindows(x.Dim(axis), gradient.Dim(axis))
+			shares := inside.To(gradient.DType)
+			s := stencil{positions: positions, weights: shares.Div(shares.Sum(1).Unsqueeze(1)), inside: inside}
+			gradient = s.transposed(gradient, axis, x.Dim(axis))
+		}
+		return gradient
+	}
+}
+
+// fractionalMax spaces the windows of each plane by its own random sample. It reduces the innermost axis first, as adaptiveMax does.
+func fractionalMax(n int) lowering {
+	return func(c *call) any {
+		c.needRank(c.self(), n+1, n+2)
+		x, samples := c.self().AtLeast(n+2), c.wide("random_samples").AtLeast(3)
+		if n == 2 {
+			samples = samples.Flip(-1) // the width's comes first
+		}
+		origins := flatPositions(x, n)
+		for i, axis := range slices.Backward(x.LastAxes(n)) {
+			window, count := c.perAxis("kernel_size", n)[i], c.perAxis("output_size", n)[i]
+			room, last := c.SubSize(x.Dim(axis), window), c.SubSize(count, one)
+			c.needAtMost(last, room, "the windows do not fit")
+			u, j := samples.At(-1, i).Unsqueeze(-1), c.count(count)
+			spacing := u.Like(room).Div(c.MaxSize(last, one))
+			starts := j.To(u.DType).Add(u).Mul(spacing).To(tensor.I64).Sub(u.Mul(spacing).To(tensor.I64))
+			positions := j.Eq(last).Where(room, starts).Unsqueeze(-1).Add(c.count(window)).Flatten(-2, -1)
+			sizes := slices.Replace(x.Sizes(), axis, axis+1, positions.Dim(-1))
+			positions = positions.Along(x.Like(0).Expand(sizes...), 0, 1, axis)
+			windows := func(y array) array { return y.TakeAlong(axis, positions).Unflatten(axis, count, window) }
+			var chosen array
+			x, chosen = windows(x).Extreme(ir.OpMax, axis+1)
+			origins = windows(origins).TakeAlong(axis+1, chosen.Unsqueeze(axis+1)).Squeeze(axis + 1)
+		}
+		return []array{trimmed(x, c.self().Rank()), trimmed(origins, c.self().Rank())}
 	}
 }

@@ -9,7 +9,10 @@ import (
 )
 
 var productOps = table{
-	"matmul linalg_matmul mm bmm mv dot _int_mm": func(c *call) any { return c.factor(0).Matmul(c.factor(1)) },
+	"matmul linalg_matmul mm bmm mv dot": func(c *call) any { return c.factor(0).Matmul(c.factor(1)) },
+	"_int_mm": func(c *call) any {
+		return c.self().Dot(c.tensor("mat2"), ir.Dot{LhsContract: []int{1}, RhsContract: []int{0}, Result: tensor.I32})
+	},
 
 	"addmm baddbmm addmv": plusSelf(func(x, y array) array { return x.Matmul(y) }),
 	"addbmm":              plusSelf(func(x, y array) array { return lower.Einsum("bij,bjk->ik", x, y) }),
@@ -21,7 +24,8 @@ var productOps = table{
 	"bilinear": func(c *call) any {
 		return lower.Einsum("...i,oij,...j->...o", c.factor(0), c.factor(2), c.factor(1)).Affine(array{}, c.tensor("bias"))
 	},
-	"einsum": func(c *call) any { return lower.Einsum(c.text("equation"), c.factors()...) },
+	"einsum":     einsum,
+	"_trilinear": trilinear,
 	"inner": func(c *call) any {
 		x, y := c.factor(0), c.factor(1)
 		if x.Rank() == 0 || y.Rank() == 0 {
@@ -40,7 +44,6 @@ var productOps = table{
 	"kron":               kronecker,
 	"cross linalg_cross": cross,
 
-	"scaled_dot_product_attention":    attention,
 	"_grouped_mm grouped_mm_fallback": groupedProduct,
 }
 
@@ -53,6 +56,32 @@ func (c *call) factors() []array {
 		name = "matrices"
 	}
 	return each(c.tensors(name), func(x array) array { return x.To(c.dtype()) })
+}
+
+// einsum of one operand is a view, unless it sums.
+func einsum(c *call) any {
+	factors := c.factors()
+	labelled, result := lower.ParseEinsum(c.text("equation"), factors...)
+	labels := labelled[0].Labels
+	t := as[*alias](c.importer, c.list("tensors")[0], "a tensor")
+	distinct := slices.Compact(slices.Sorted(slices.Values(labels)))
+	onlyRearranges := len(factors) == 1 && slices.Equal(distinct, slices.Sorted(slices.Values(result)))
+	if !onlyRearranges || t.typ.DType != c.dtype() || len(labels) != t.typ.Rank() {
+		return lower.Contract(labelled, result)
+	}
+	for _, label := range distinct {
+		for {
+			first := slices.Index(labels, label)
+			gap := slices.Index(labels[first+1:], label)
+			if gap < 0 {
+				break
+			}
+			second := first + 1 + gap
+			t = t.through(c.diagonalOf(0, first, second))
+			labels = append(ir.Pick(labels, ir.Axes(len(labels), []int{first, second})), label)
+		}
+	}
+	return t.through(permuting(each(result, func(label int) int { return slices.Index(labels, label) })))
 }
 
 func outer(x, y array) array { return x.Unsqueeze(1).Mul(y) }
@@ -91,6 +120,19 @@ func tensorDot(c *call) any {
 	return lower.Contract([]lower.Labelled{{Array: x, Labels: xLabels}, {Array: y, Labels: yLabels}}, result)
 }
 
+// trilinear multiplies three tensors, each with axes of size 1 inserted, and sums.
+func trilinear(c *call) any {
+	rank := c.self().Rank() + len(c.ints("expand1"))
+	axes := func(name string) []int {
+		return ir.Axes(rank, each(c.ints(name), func(axis int) int { return (axis%max(rank, 1) + rank) % max(rank, 1) }))
+	}
+	return lower.Contract([]lower.Labelled{
+		{Array: c.factor(0), Labels: axes("expand1")},
+		{Array: c.factor(1), Labels: axes("expand2")},
+		{Array: c.factor(2), Labels: axes("expand3")},
+	}, axes("sumdim"))
+}
+
 func kronecker(c *call) any {
 	rank := max(c.factor(0).Rank(), c.factor(1).Rank())
 	x, y := c.factor(0).AtLeast(rank), c.factor(1).AtLeast(rank)
@@ -108,18 +150,6 @@ func cross(c *call) any {
 	}
 	turned := func(x array, shift int) array { return c.rolled(x, axis, ir.Static(-shift)) }
 	return turned(p[0], 1).Mul(turned(p[1], 2)).Sub(turned(p[0], 2).Mul(turned(p[1], 1)))
-}
-
-func attention(c *call) any {
-	a := lower.Attention{Query: c.factor(0), Key: c.factor(1), Value: c.factor(2), Mask: c.tensor("attn_mask"), Causal: c.flag("is_causal")}
-	a.Grouped = c.flag("enable_gqa")
-	if a.Scale = lower.Scalar(c.Builder, tensor.F64, a.Query.Dim(-1)).Rsqrt(); c.has("scale") {
-		a.Scale = c.like(a.Scale, "scale")
-	}
-	if p := c.float("dropout_p"); p > 0 {
-		a.Dropout = func(x array) array { return rescaled(x, c.kept(x.Sizes(), p), p) }
-	}
-	return a.Emit()
 }
 
 // groupedProduct multiplies each run of rows by a matrix of its own, as a mixture of experts does. Rows after the last run give zeros.

@@ -13,21 +13,35 @@ import (
 var randomOps = table{
 	"rand rand_like":   func(c *call) any { return c.uniform(c.dtype(), c.requested()) },
 	"randn randn_like": func(c *call) any { return c.normal(c.dtype(), c.requested()) },
-	"uniform":          drawn(func(c *call, u array) array { return u.Mul(c.float("to") - c.float("from")).Add(c.float("from")) }),
-	"exponential":      drawn(func(c *call, u array) array { return exponential(u).Div(c.float("lambd")) }),
-	"geometric":        drawn(func(c *call, u array) array { return exponential(u).Div(-math.Log1p(-c.float("p"))).Floor().Add(1) }),
-	"cauchy": drawn(func(c *call, u array) array {
-		return u.Sub(0.5).Mul(math.Pi).Unary(ir.OpTan).Mul(c.float("sigma")).Add(c.float("median"))
+	"uniform": drawn(func(c *call, u array) array {
+		low, high := c.like(u, "from"), c.like(u, "to")
+		c.require(low.Le(high), "expected from <= to, found {0} and {1}", low, high)
+		return u.Mul(high.Sub(low)).Add(low)
 	}),
-	"bernoulli":  drawn(func(c *call, u array) array { return u.Lt(c.like(u, "p", "self")) }),
-	"normal":     func(c *call) any { return c.gaussian() },
-	"log_normal": func(c *call) any { return c.gaussian().Exp() },
+	"exponential": drawn(func(c *call, u array) array { return exponential(u).Div(c.positive(u, "lambd")) }),
+	"geometric": drawn(func(c *call, u array) array {
+		p := c.positive(u, "p")
+		c.require(p.Lt(1), "p must be below 1")
+		return exponential(u).Div(p.Neg().Log1p().Neg()).Floor().Add(1)
+	}),
+	"cauchy": drawn(func(c *call, u array) array {
+		return u.Sub(0.5).Mul(math.Pi).Unary(ir.OpTan).Mul(c.positive(u, "sigma")).Add(c.float("median"))
+	}),
+	"bernoulli": drawn(func(c *call, u array) array {
+		p := c.like(u, "p", "self")
+		c.require(p.Ge(0).And(p.Le(1)), "a probability is not between 0 and 1")
+		return u.Lt(p)
+	}),
+	"normal normal_functional": func(c *call) any { return c.gaussian() },
+	"log_normal":               func(c *call) any { x := c.gaussian(); c.positive(x, "std"); return x.Exp() },
+	"poisson":                  poisson,
 	"randint randint_like": func(c *call) any {
 		low := integer(c.Builder, 0)
 		if c.has("low") {
 			low = c.like(low, "low")
 		}
 		span := c.like(low, "high").Sub(low)
+		c.require(span.Gt(0), "low must be below high")
 		return c.bits(tensor.U64, c.requested()).Rem(span.To(tensor.U64)).To(tensor.I64).Add(low)
 	},
 	"randperm":    func(c *call) any { _, order := c.bits(tensor.U64, c.sizes("n")).Sort(0, false); return order },
@@ -61,14 +75,9 @@ func (c *call) uniform(dtype tensor.DType, sizes []ir.Size) array {
 	if dtype.IsComplex() {
 		return c.uniform(scalar.Part(dtype), sizes).Binary(ir.OpComplex, c.uniform(scalar.Part(dtype), sizes))
 	}
-	word, float, digits := tensor.U32, tensor.F32, 24
-	switch dtype {
-	case tensor.F64:
-		word, float, digits = tensor.U64, tensor.F64, 53
-	case tensor.F16:
-		digits = 11
-	case tensor.BF16:
-		digits = 8
+	word, float, digits := tensor.U32, tensor.F32, significantBits(dtype)
+	if dtype == tensor.F64 {
+		word, float = tensor.U64, tensor.F64
 	}
 	return c.bits(word, sizes).Binary(ir.OpShiftRightLogical, word.Bits()-digits).To(float).Mul(math.Ldexp(1, -digits))
 }
@@ -93,7 +102,34 @@ func (c *call) gaussian() array {
 		sizes = lower.BroadcastSizes(c.tensor("mean"), c.tensor("std"))
 	}
 	x := c.normal(c.dtype(), sizes)
+	c.require(c.typed(c.arg("std"), tensor.F64).Ge(0), "std is negative or NaN")
 	return x.Mul(c.like(x, "std")).Add(c.like(x, "mean"))
+}
+
+// positive returns a parameter with the element type of x, and traps unless it is above 0.
+func (c *call) positive(x array, name string) array {
+	c.require(c.typed(c.arg(name), tensor.F64).Gt(0), name+" must be above 0")
+	return c.like(x, name)
+}
+
+// poisson inverts the distribution function, which is an incomplete gamma function, by bisection.
+func poisson(c *call) any {
+	const deviations = 10
+	rate := c.self().To(tensor.F64)
+	c.require(rate.Ge(0).And(rate.Lt(inf)), "a rate is negative, infinite or NaN")
+	u, reach := c.uniform(tensor.F64, rate.Sizes()), rate.Sqrt().Add(3).Mul(deviations)
+	middle := func(ends []array) array { return ends[0].Add(ends[1]).Div(2).Floor() }
+	return c.while([]array{rate.Sub(reach).Floor().Max(-1), rate.Add(reach).Ceil()},
+		func(ends []array) array {
+			k := middle(ends)
+			return k.Gt(ends[0]).And(k.Lt(ends[1])).ReduceAll(ir.OpOr)
+		},
+		func(ends []array) []array {
+			k := middle(ends)
+			_, atMost := c.incompleteGamma(k.Add(1), rate)
+			enough := atMost.Gt(u)
+			return []array{enough.Where(ends[0], k), enough.Where(k, ends[1])}
+		})[1]
 }
 
 // drawn transforms a uniform draw for each element of self.
@@ -118,7 +154,18 @@ func multinomial(c *call) any {
 	return winners
 }
 
-func (c *call) kept(sizes []ir.Size, p float64) array { return c.uniform(tensor.F32, sizes).Ge(p) }
+// kept draws the elements that dropout keeps.
+func (c *call) kept(sizes []ir.Size, p float64) array {
+	c.Need(p >= 0 && p <= 1, "expected a probability of dropout between 0 and 1, found %v", p)
+	if p > 0 {
+		c.warnOfTraining("dropout zeroes elements at random")
+	}
+	return c.uniform(tensor.F32, sizes).Ge(p)
+}
+
+func (c *call) warnOfTraining(effect string) {
+	c.Warnf("the model was exported in training mode, so %s: for inference, call model.eval() before exporting", effect)
+}
 
 // dropout drops single elements, or whole channels. Outside training it returns its operand itself.
 func dropout(channels bool, apply func(x, kept array, p float64) array) lowering {

@@ -2,6 +2,7 @@ package aten
 
 import (
 	"math"
+	"slices"
 
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
@@ -14,22 +15,24 @@ var reductionOps = table{
 	"mean":    accumulation(array.Mean),
 	"nanmean": accumulation(func(x array, axes ...int) array { return nanSum(x, axes...).Div(x.Eq(x).To(x.DType).Sum(axes...)) }),
 	"prod":    accumulation(by(ir.OpMul)),
-	"amax":    func(c *call) any { return c.reduce(c.self(), by(ir.OpMax)) },
-	"amin":    func(c *call) any { return c.reduce(c.self(), by(ir.OpMin)) },
-	"aminmax": func(c *call) any { return []array{c.reduce(c.self(), by(ir.OpMin)), c.reduce(c.self(), by(ir.OpMax))} },
-	"any":     quantifier(ir.OpOr),
-	"all":     quantifier(ir.OpAnd),
-	"max":     extreme(ir.OpMax),
-	"min":     extreme(ir.OpMin),
-	"argmax":  func(c *call) any { return c.extreme(ir.OpMax)[1] },
-	"argmin":  func(c *call) any { return c.extreme(ir.OpMin)[1] },
+	"amax":    func(c *call) any { return c.reduce(c.self(), c.extremum(ir.OpMax)) },
+	"amin":    func(c *call) any { return c.reduce(c.self(), c.extremum(ir.OpMin)) },
+	"aminmax": func(c *call) any {
+		return []array{c.reduce(c.self(), c.extremum(ir.OpMin)), c.reduce(c.self(), c.extremum(ir.OpMax))}
+	},
+	"any":    quantifier(ir.OpOr),
+	"all":    quantifier(ir.OpAnd),
+	"max":    extreme(ir.OpMax),
+	"min":    extreme(ir.OpMin),
+	"argmax": func(c *call) any { return c.extreme(ir.OpMax)[1] },
+	"argmin": func(c *call) any { return c.extreme(ir.OpMin)[1] },
 
 	"count_nonzero":               func(c *call) any { return c.reduce(c.self().To(tensor.Bool).To(tensor.I64), array.Sum) },
 	"logsumexp special_logsumexp": accumulation(logSumExp),
 	"var":                         func(c *call) any { return c.variance() },
 	"std":                         func(c *call) any { return c.variance().Sqrt() },
-	"var_mean":                    func(c *call) any { return []array{c.variance(), c.reduce(c.inexact(), array.Mean)} },
-	"std_mean":                    func(c *call) any { return []array{c.variance().Sqrt(), c.reduce(c.inexact(), array.Mean)} },
+	"var_mean":                    func(c *call) any { return []array{c.variance(), c.reduce(precise(c.inexact()), array.Mean)} },
+	"std_mean":                    func(c *call) any { return []array{c.variance().Sqrt(), c.reduce(precise(c.inexact()), array.Mean)} },
 	"trace":                       func(c *call) any { return c.diagonal(c.accumulator(), 0, 0, 1).Sum(0) },
 	"sum_to_size":                 sumToSize,
 
@@ -37,9 +40,9 @@ var reductionOps = table{
 	"cumprod": cumulative(ir.OpMul),
 	"cummax":  cumulativeExtreme(ir.OpMax, ir.GE),
 	"cummin":  cumulativeExtreme(ir.OpMin, ir.LE),
-	"logcumsumexp": func(c *call) any {
+	"logcumsumexp _logcumsumexp": func(c *call) any {
 		x, axis := c.along()
-		x = x.Wide()
+		x = precise(x)
 		return lower.Scan(axis, []array{x}, []array{x.Like(-inf)}, func(a, b []array) []array { return []array{logAddExp(a[0], b[0])} })
 	},
 	"diff":                 difference,
@@ -51,6 +54,27 @@ var reductionOps = table{
 type reducer func(x array, axes ...int) array
 
 func by(op ir.Op) reducer { return func(x array, axes ...int) array { return x.Reduce(op, axes...) } }
+
+// extremum is the reducer for max or min, which have no value for no elements.
+func (c *call) extremum(op ir.Op) reducer {
+	return func(x array, axes ...int) array {
+		c.needElements(x, axes...)
+		return x.Reduce(op, axes...)
+	}
+}
+
+// needElements fails, now or as the program runs, if one of the axes is empty.
+func (c *call) needElements(x array, axes ...int) {
+	c.needAtMost(one, x.Count(axes...), "expected at least one element to reduce, found none")
+}
+
+// precise returns floats in double precision, in which PyTorch keeps variances and running sums.
+func precise(x array) array {
+	if categoryOf(x.DType) < floats {
+		return x
+	}
+	return x.To(promote(x.DType, tensor.F64))
+}
 
 // reduce applies f to the axes in dim, or to all if it names none, and honours keepdim.
 func (c *call) reduce(x array, f reducer) array {
@@ -102,7 +126,7 @@ func extreme(op ir.Op) lowering {
 		case c.takes("dim"):
 			return c.extreme(op)
 		}
-		return c.self().ReduceAll(op)
+		return c.reduce(c.self(), c.extremum(op))
 	}
 }
 
@@ -110,17 +134,19 @@ func extreme(op ir.Op) lowering {
 func (c *call) extreme(op ir.Op) []array {
 	x := c.self()
 	if !c.has("dim") || x.Rank() == 0 {
+		c.needElements(x, ir.Axes(x.Rank())...)
 		value, position := x.Flat().Extreme(op, 0)
 		return []array{value, c.keep(position, ir.Axes(x.Rank())...)}
 	}
 	axis := x.Axis(c.int("dim"))
+	c.needElements(x, axis)
 	value, position := x.Extreme(op, axis)
 	return []array{c.keep(value, axis), c.keep(position, axis)}
 }
 
 func (c *call) variance() array {
 	correction := c.floatOr("correction", c.floatOr("unbiased", 1))
-	return c.reduce(c.inexact(), func(x array, axes ...int) array {
+	return c.reduce(precise(c.inexact()), func(x array, axes ...int) array {
 		_, _, centered := x.Moments(axes...)
 		squares := squaredMagnitude(centered).Sum(axes...)
 		return squares.Div(squares.Like(x.Count(axes...)).Sub(correction).Max(0))
@@ -142,11 +168,21 @@ func sumToSize(c *call) any {
 			axes = append(axes, axis)
 		}
 	}
+	summed := slices.ContainsFunc(axes, func(axis int) bool { return x.Shape[axis] != 1 })
+	if !summed && x.Rank() == len(sizes) {
+		return c.args[0]
+	}
 	return x.Sum(axes...).Reshape(sizes...)
 }
 
 func cumulative(op ir.Op) lowering {
-	return func(c *call) any { return c.accumulator().AtLeast(1).Cumulative(op, c.int("dim")) }
+	return func(c *call) any {
+		x := c.accumulator().AtLeast(1)
+		if x.DType == c.dtype() { // narrow floats are kept in f32
+			x = precise(x)
+		}
+		return x.Cumulative(op, c.int("dim"))
+	}
 }
 
 // cumulativeExtreme gives the last position among equals, and NaN once there has been one.

@@ -30,12 +30,15 @@ var searchOps = table{
 		return c.search(p[0], p[1], c.flag("right") || c.text("side") == "right")
 	},
 	"bucketize": func(c *call) any { x, boundaries := c.pair(booleans); return c.search(boundaries, x, c.flag("right")) },
-	"isin": func(c *call) any {
-		x, set := c.pair(booleans)
-		return x.Unsqueeze(-1).Eq(set.Flat()).Reduce(ir.OpOr, -1).Ne(c.array(c.flag("invert")))
-	},
-	"bincount": binCount,
-	"histc":    histogram,
+	"isin":      isIn,
+	"bincount":  binCount,
+}
+
+// isIn gives the elements an axis to compare along, and so they decide the type even if they had none.
+func isIn(c *call) any {
+	elements := own(c.self().Unsqueeze(-1), nil)
+	p := c.operands(booleans, elements, c.args[1])
+	return p[0].Eq(p[1].Flat()).Reduce(ir.OpOr, -1).Ne(c.array(c.flag("invert")))
 }
 
 // selected returns the row-major positions of the elements that are not zero.
@@ -146,16 +149,4 @@ func binCount(c *call) any {
 	}
 	bins := c.MaxSize(c.SizeOf(x.ReduceAll(ir.OpMax).Max(-1).Add(1).Value), c.size("minlength"))
 	return unrecorded(tally(c.checked(x, bins), bins, weights))
-}
-
-func histogram(c *call) any {
-	x, bins := c.inexact().Flat(), c.size("bins")
-	low, high := c.like(x, "min"), c.like(x, "max")
-	if c.float("min") == c.float("max") {
-		low, high = x.ReduceAll(ir.OpMin), x.ReduceAll(ir.OpMax)
-		margin := low.Eq(high).To(x.DType)
-		low, high = low.Sub(margin), high.Add(margin)
-	}
-	bin := x.Sub(low).Mul(bins).Div(high.Sub(low)).To(tensor.I64).Min(c.SubSize(bins, one))
-	return tally(x.Ge(low).And(x.Le(high)).Where(bin, -1), bins, x.Like(1))
 }

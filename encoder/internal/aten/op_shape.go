@@ -1,6 +1,7 @@
 package aten
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/lower"
@@ -27,8 +28,17 @@ var shapeOps = table{
 		})
 	},
 	"block_diag":     blockDiagonal,
-	"meshgrid":       func(c *call) any { return c.grids(c.text("indexing") == "xy") },
+	"meshgrid":       meshGrid,
 	"cartesian_prod": cartesianProduct,
+	"combinations": func(c *call) any {
+		x := c.self()
+		if c.is("r", 0) {
+			return x.Like(0).Expand(zero)
+		}
+		return x.Take(0, lower.Stack(1, c.combinations(x.Dim(0), c.int("r"), c.flag("with_replacement"))...))
+	},
+	"_chunk_cat":   joinChunks,
+	"pad_sequence": padSequences,
 
 	"flip":   func(c *call) any { return c.self().AtLeast(1).Flip(c.ints("dims")...) },
 	"fliplr": func(c *call) any { return c.self().Flip(1) },
@@ -61,8 +71,8 @@ var shapeOps = table{
 		return on.Where(c.like(x, "fill_value"), x)
 	},
 
-	"constant_pad_nd": func(c *call) any { return c.pad(c.self(), c.sizes("pad"), "constant") },
-	"pad":             func(c *call) any { return c.pad(c.self(), c.sizes("pad"), c.text("mode")) },
+	"constant_pad_nd":   func(c *call) any { return c.pad(c.self(), c.sizes("pad"), "constant") },
+	"pad _pad_circular": func(c *call) any { return c.pad(c.self(), c.sizes("pad"), cmp.Or(c.text("mode"), "circular")) },
 	"reflection_pad1d reflection_pad2d reflection_pad3d":    func(c *call) any { return c.pad(c.self(), c.sizes("padding"), "reflect") },
 	"replication_pad1d replication_pad2d replication_pad3d": func(c *call) any { return c.pad(c.self(), c.sizes("padding"), "replicate") },
 
@@ -105,24 +115,72 @@ func blockDiagonal(c *call) any {
 	})
 }
 
-// grids spreads each vector along an axis of its own. The first two may change places.
-func (c *call) grids(swap bool) []array {
-	vectors := each(c.tensors("tensors"), array.Flat)
-	sizes := each(vectors, func(x array) ir.Size { return x.Dim(0) })
-	for axis, x := range vectors {
-		if vectors[axis].Value = c.Broadcast(x.Value, sizes, []int{axis}); swap && len(vectors) > 1 {
-			vectors[axis] = vectors[axis].Swap(0, 1)
-		}
+// grids returns a view of each vector, spread along an axis of its own.
+func (c *call) grids() []value {
+	sizes := each(c.tensors("tensors"), array.Elements)
+	c.Need(len(sizes) <= ir.MaxRank, "expected at most %d tensors, found %d", ir.MaxRank, len(sizes))
+	grids := make([]value, len(sizes))
+	for axis, v := range c.list("tensors") {
+		line := slices.Repeat([]ir.Size{one}, len(sizes))
+		line[axis] = sizes[axis]
+		t := as[*alias](c.importer, v, "a tensor").through(reshaping(func(x array) array { return x.Reshape(line...) }))
+		grids[axis] = t.through(expanding(sizes))
 	}
-	return vectors
+	return grids
+}
+
+func meshGrid(c *call) any {
+	grids := c.grids()
+	if c.text("indexing") != "xy" || len(grids) < 2 {
+		return grids
+	}
+	return each(grids, func(v value) value { return v.(*alias).through(permuting(swapped(c.array(v), 0, 1))) })
 }
 
 func cartesianProduct(c *call) any {
-	columns := each(c.grids(false), array.Flat)
+	columns := each(c.arrays(c.grids()), array.Flat)
 	if len(columns) == 1 {
-		return columns[0]
+		return c.list("tensors")[0]
 	}
 	return lower.Stack(1, columns...)
+}
+
+// combinations returns the positions of each way to choose count of n things in order, a vector for each choice.
+func (c *call) combinations(n ir.Size, count int, replace bool) []array {
+	c.Need(count >= 1 && count <= ir.MaxRank, "r: expected 1 to %d, found %d", ir.MaxRank, count)
+	ordered := c.array(true).Expand(slices.Repeat([]ir.Size{n}, count)...)
+	pool, ways := either(replace, c.AddSize(n, ir.Static(count-1)), n), one
+	for i := range count {
+		ways = c.DivSize(c.MulSize(ways, c.SubSize(pool, ir.Static(i))), ir.Static(i+1))
+		if i > 0 {
+			ordered = ordered.And(ordered.Positions(i-1).Compare(either(replace, ir.LE, ir.LT), ordered.Positions(i)))
+		}
+	}
+	return c.unravel(ordered, c.compact(ordered, ways))
+}
+
+// joinChunks pads each tensor until dim divides into the chunks, and joins them chunk by chunk.
+func joinChunks(c *call) any {
+	axis, chunks := c.tensors("tensors")[0].Axis(c.int("dim")), c.size("num_chunks")
+	return c.join(axis+1, func(x array) array {
+		length := c.ceilDiv(x.Dim(axis), chunks)
+		x = x.Pad(axis, zero, c.SubSize(c.MulSize(length, chunks), x.Dim(axis)), 0)
+		return x.Unflatten(axis, chunks, length).Flatten(axis+1, -1)
+	})
+}
+
+func padSequences(c *call) any {
+	sequences, longest := c.tensors("sequences"), zero
+	for _, x := range sequences {
+		longest = c.MaxSize(longest, x.Dim(0))
+	}
+	return lower.Stack(either(c.flag("batch_first"), 0, 1), each(sequences, func(x array) array {
+		low, high := zero, c.SubSize(longest, x.Dim(0))
+		if c.text("padding_side") == "left" {
+			low, high = high, low
+		}
+		return x.To(c.dtype()).Pad(0, low, high, c.float("padding_value"))
+	})...)
 }
 
 func rotate(c *call) any {

@@ -1,8 +1,6 @@
 package aten
 
 import (
-	"slices"
-
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
 )
@@ -17,13 +15,6 @@ var sliceOps = table{
 	"diagonal linalg_diagonal": viewing(diagonalView),
 	"diagonal_scatter":         scattering(diagonalView),
 	"unfold":                   viewing(unfoldView),
-	"as_strided":               func(c *call) any { return c.memory(c.alias(0)).through(c.stridedView(c.alias(0))) },
-	"as_strided_scatter": func(c *call) any {
-		copied := own(c.self(), c.alias(0).meta)
-		c.memory(copied).through(c.stridedView(copied)).write(c.tensor("src"))
-		return copied.read()
-	},
-	"resize_ resize_as_": resize,
 }
 
 func viewing(of func(c *call, x array) view) lowering {
@@ -42,13 +33,14 @@ func scattering(of func(c *call, x array) view) lowering {
 // dynamic, it is an offset at run time, and the shape stays static.
 func block(axis int, start, length ir.Size) view {
 	return view{
-		func(base array) array {
+		get: func(base array) array {
 			if start.Known() == ir.Dynamic && length.Known() != ir.Dynamic {
 				return base.Block(axis, integer(base.B, start), length)
 			}
 			return base.Narrow(axis, start, length)
 		},
-		func(base, viewed array) array { return base.WithBlock(axis, start, viewed) },
+		put:      func(base, viewed array) array { return base.WithBlock(axis, start, viewed) },
+		restride: func(l layout, base array) layout { return l.advanced(base.Axis(axis), start) },
 	}
 }
 
@@ -80,15 +72,20 @@ func sliceView(c *call, x array) view {
 	start, end = c.bounds(start, end, x.Dim(axis))
 	if step == one {
 		length := c.SubSize(end, start)
-		if recorded := c.result(0); !c.takes("src") && recorded.Rank() == x.Rank() && length.Known() == ir.Dynamic && recorded.Shape[axis] != ir.Dynamic {
+		if recorded := c.result(0); c.operator.base == "slice" && recorded.Rank() == x.Rank() && length.Known() == ir.Dynamic && recorded.Shape[axis] != ir.Dynamic {
 			length = ir.Static(recorded.Shape[axis])
 		}
 		return block(axis, start, length)
 	}
 	return view{
-		func(base array) array { return base.Strided(axis, start, end, step) },
-		func(base, viewed array) array {
+		get: func(base array) array { return base.Strided(axis, start, end, step) },
+		put: func(base, viewed array) array {
 			return base.Scatter(base.OnAxis(axis, c.count(viewed.Dim(axis)).Mul(step).Add(start)), viewed, lower.Replace)
+		},
+		restride: func(l layout, _ array) layout {
+			l = l.advanced(axis, start)
+			l.strides[axis] = c.MulSize(l.strides[axis], step)
+			return l
 		},
 	}
 }
@@ -112,17 +109,32 @@ func selectView(c *call, x array) view { return c.row(x, c.int("dim"), c.size("i
 func (c *call) row(x array, axis int, index ir.Size) view {
 	v := c.span(x, axis, index, one)
 	return view{
-		func(base array) array { return v.get(base).Squeeze(axis) },
-		func(base, viewed array) array { return v.put(base, viewed.Unsqueeze(axis)) },
+		get: func(base array) array { return v.get(base).Squeeze(axis) },
+		put: func(base, viewed array) array { return v.put(base, viewed.Unsqueeze(axis)) },
+		restride: func(l layout, base array) layout {
+			l = v.restride(l, base)
+			l.strides = ir.Pick(l.strides, ir.Axes(base.Rank(), base.Axes(axis)))
+			return l
+		},
 	}
 }
 
 func diagonalView(c *call, _ array) view {
-	offset, first, second := c.int("offset"), c.int("dim1"), c.int("dim2")
+	return c.diagonalOf(c.int("offset"), c.int("dim1"), c.int("dim2"))
+}
+
+func (c *call) diagonalOf(offset, first, second int) view {
 	return view{
-		func(base array) array { return c.diagonal(base, offset, first, second) },
-		func(base, viewed array) array {
+		get: func(base array) array { return c.diagonal(base, offset, first, second) },
+		put: func(base, viewed array) array {
 			return base.Scatter(c.diagonalIndex(base, offset, first, second), viewed, lower.Replace)
+		},
+		restride: func(l layout, base array) layout {
+			rows, columns := base.Axis(first), base.Axis(second)
+			l = l.advanced(rows, ir.Static(max(-offset, 0))).advanced(columns, ir.Static(max(offset, 0)))
+			others := ir.Pick(l.strides, ir.Axes(base.Rank(), base.Axes(rows, columns)))
+			l.strides = append(others, c.AddSize(l.strides[rows], l.strides[columns]))
+			return l
 		},
 	}
 }
@@ -138,13 +150,20 @@ func (c *call) diagonalIndex(x array, offset, first, second int) lower.Index {
 }
 
 func unfoldView(c *call, x array) view {
-	axis, size, step := x.AtLeast(1).Axis(c.int("dimension")), c.size("size"), c.size("step")
-	return view{get: func(base array) array {
-		if base.Rank() == 0 {
-			return base.Expand(size)
-		}
-		return base.Take(axis, c.windows(base.Dim(axis), size, step, one)).Move(axis+1, -1)
-	}}
+	axis, size, step := x.AtLeast(1).Axis(c.int("dimension", "dim")), c.size("size"), c.size("step")
+	if x.Rank() == 0 {
+		return expanding([]ir.Size{size})
+	}
+	return view{
+		get: func(base array) array {
+			return base.Take(axis, c.windows(base.Dim(axis), size, step, one)).Move(axis+1, -1)
+		},
+		restride: func(l layout, _ array) layout {
+			l.strides = append(l.strides, l.strides[axis])
+			l.strides[axis] = c.MulSize(l.strides[axis], step)
+			return l
+		},
+	}
 }
 
 // windows returns the positions [window, element] of the windows that slide over n elements.
@@ -158,39 +177,4 @@ func (c *call) windows(n, size, step, dilation ir.Size) array {
 // reach returns the span of a dilated window.
 func (c *call) reach(size, dilation ir.Size) ir.Size {
 	return c.AddSize(c.MulSize(c.SubSize(size, one), dilation), one)
-}
-
-// stridedView is as_strided, on the memory of t.
-func (c *call) stridedView(t *alias) view {
-	sizes, strides := c.sizes("size"), c.sizes("stride")
-	if len(sizes) != len(strides) {
-		c.Failf("expected as many strides as sizes, found %d and %d", len(strides), len(sizes))
-	}
-	offset := c.storageOffset(t)
-	if c.has("storage_offset") {
-		offset = c.size("storage_offset")
-	}
-	offset = c.SubSize(offset, c.storageOffset(t.owner))
-	if !slices.Contains(sizes, zero) {
-		end := c.AddSize(offset, one)
-		for axis, size := range sizes {
-			c.needAtMost(zero, strides[axis], "the stride {1} is negative")
-			end = c.AddSize(end, c.MulSize(c.SubSize(size, one), strides[axis]))
-		}
-		c.needAtMost(zero, offset, "the view starts at {1}, before its tensor")
-		c.needAtMost(end, t.owner.read().Elements(), "the view needs {0} elements, but its tensor has {1}")
-	}
-	return view{get: func(memory array) array { return strided(memory, sizes, strides, offset) }}
-}
-
-// resize keeps the elements that are in memory, and adds zeros where PyTorch leaves them unset.
-func resize(c *call) any {
-	t, sizes := c.alias(0), c.sizes("size")
-	if c.has("the_template") {
-		sizes = c.tensor("the_template").Sizes()
-	}
-	memory := c.memory(t).read()
-	start := c.SubSize(c.storageOffset(t), c.storageOffset(t.owner))
-	end := c.AddSize(start, c.MulSize(sizes...))
-	return memory.Pad(0, c.SubSize(zero, start), c.SubSize(end, memory.Dim(0)), 0).Reshape(sizes...)
 }

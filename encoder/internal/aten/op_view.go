@@ -1,20 +1,21 @@
 package aten
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
-	"github.com/amber/amber/tensor"
 )
 
 var viewOps = table{
-	"alias detach lift_fresh positive resolve_conj resolve_neg": func(c *call) any { return c.alias(0) },
+	"alias data detach lift_fresh positive": func(c *call) any { return c.alias(0) },
+	"resolve_conj resolve_neg":              resolve,
 
-	"clone":               func(c *call) any { return c.self() },
-	"contiguous":          func(c *call) any { return c.viewOrCopy(c.alias(0)) },
-	"to _to_copy type_as": cast,
-	"copy":                func(c *call) any { x := c.self(); return trimmed(c.like(x, "src"), x.Rank()).Expand(x.Sizes()...) },
+	"clone":      func(c *call) any { return c.self() },
+	"contiguous": func(c *call) any { return c.alias(0).contiguous(c.memoryOrder()) },
+	"to _to_copy type_as to_dense convert_element_type": cast,
+	"copy": func(c *call) any { x := c.self(); return trimmed(c.like(x, "src"), x.Rank()).Expand(x.Sizes()...) },
 
 	"view reshape _unsafe_view _reshape_alias": func(c *call) any {
 		if c.takes("dtype") {
@@ -23,10 +24,12 @@ var viewOps = table{
 		return c.reshaped(c.inferred(c.sizes("size", "shape"), c.self().Elements))
 	},
 	"view_as reshape_as": reshape(func(c *call, x array) array { return x.Reshape(c.tensor("other").Sizes()...) }),
-	"ravel":              reshape(func(_ *call, x array) array { return x.Flat() }),
-	"flatten":            reshape(func(c *call, x array) array { return x.AtLeast(1).Flatten(c.int("start_dim"), c.int("end_dim")) }),
-	"unsqueeze":          reshape(func(c *call, x array) array { return x.Unsqueeze(c.int("dim")) }),
-	"squeeze":            reshape(squeeze),
+	"ravel": func(c *call) any {
+		return c.alias(0).contiguous(ir.Axes(c.self().Rank())).through(reshaping(array.Flat))
+	},
+	"flatten":   reshape(func(c *call, x array) array { return x.AtLeast(1).Flatten(c.int("start_dim"), c.int("end_dim")) }),
+	"unsqueeze": reshape(func(c *call, x array) array { return x.Unsqueeze(c.int("dim")) }),
+	"squeeze":   reshape(squeeze),
 	"unflatten": reshape(func(c *call, x array) array {
 		return x.Unflatten(c.int("dim"), c.inferred(c.sizes("sizes"), func() ir.Size { return x.Dim(c.int("dim")) })...)
 	}),
@@ -51,69 +54,73 @@ var viewOps = table{
 		return each(c.list("tensors"), func(v value) value { return as[*alias](c.importer, v, "a tensor").through(expanding(sizes)) })
 	},
 
-	"view_as_real": func(c *call) any {
-		return c.alias(0).through(view{parts, func(_, x array) array { return fromParts(x) }})
-	},
-	"view_as_complex": func(c *call) any {
-		return c.alias(0).through(view{fromParts, func(_, x array) array { return parts(x) }})
-	},
+	"view_as_real":    func(c *call) any { return c.alias(0).through(splitting) },
+	"view_as_complex": func(c *call) any { return c.alias(0).through(joining) },
 	"real": func(c *call) any {
 		if !c.self().DType.IsComplex() {
 			return c.alias(0)
 		}
-		return c.alias(0).through(view{array.Real, func(z, x array) array { return x.Binary(ir.OpComplex, z.Imag()) }})
+		return c.alias(0).through(realView)
 	},
-	"imag": func(c *call) any {
-		return c.alias(0).through(view{array.Imag, func(z, y array) array { return z.Real().Binary(ir.OpComplex, y) }})
-	},
+	"imag": func(c *call) any { return c.alias(0).through(imaginaryView) },
 }
 
-var conjugating = view{conjugate, func(_, x array) array { return conjugate(x) }}
-
-func parts(z array) array     { return lower.Stack(-1, z.Real(), z.Imag()) }
-func fromParts(x array) array { return x.At(-1, 0).Binary(ir.OpComplex, x.At(-1, 1)) }
-
-func cast(c *call) any {
-	if t := c.alias(0); t.typ.DType == c.dtype() && c.operator.base != "_to_copy" && !c.flag("copy") {
-		return c.viewOrCopy(t)
+// resolve copies a tensor that PyTorch conjugates or negates as it is read.
+func resolve(c *call) any {
+	t := c.alias(0)
+	pending := t.typ.DType.IsComplex() == (c.operator.base == "resolve_conj")
+	if pending && t.layout().conjugated {
+		return t.read()
 	}
-	return c.self()
+	return t
+}
+
+// The memory formats, by their codes.
+const channelsLast, channelsLast3D, preserveFormat = 2, 3, 4
+
+// memoryOrder returns the axes of self as memory_format orders them, outermost first.
+func (c *call) memoryOrder() []int {
+	rank := c.self().Rank()
+	if rank > 2 && (c.is("memory_format", channelsLast) || c.is("memory_format", channelsLast3D)) {
+		return channelsLastOrder(rank)
+	}
+	return ir.Axes(rank)
+}
+
+func channelsLastOrder(rank int) []int { return append(ir.Axes(rank, []int{1}), 1) }
+
+// cast returns its operand itself if it would change nothing.
+func cast(c *call) any {
+	t, isTensor := c.args[0].(*alias)
+	if !isTensor || t.typ.DType != c.dtype() || c.operator.base == "_to_copy" || c.flag("copy") {
+		return c.self()
+	}
+	if after := c.resultMeta(0); t.meta != nil {
+		formatted := c.has("memory_format") && !c.is("memory_format", preserveFormat)
+		reordered := formatted && fmt.Sprint(t.meta.Strides, t.meta.Offset) != fmt.Sprint(after.Strides, after.Offset)
+		moved := t.meta.Device.Type != "" && t.meta.Device != after.Device
+		if reordered || moved {
+			return c.self()
+		}
+	}
+	return t
 }
 
 // trimmed drops the leading axes, of size 1, that x has beyond a rank.
 func trimmed(x array, rank int) array { return x.Squeeze(ir.Axes(max(x.Rank()-rank, 0))...) }
 
-// reinterpreting sees the same bytes as another type, in which the last axis grows or shrinks.
-func reinterpreting(to tensor.DType) view {
-	bitcast := func(x array, to tensor.DType) array {
-		from := x.DType
-		if from == tensor.Bool {
-			x = x.To(tensor.U8)
-		}
-		if from.Size() < to.Size() {
-			pieces := ir.Static(to.Size() / from.Size())
-			x = x.Unflatten(-1, x.B.DivSize(x.Dim(-1), pieces), pieces)
-		}
-		if to == tensor.Bool {
-			to = tensor.U8
-		}
-		if x.Value = x.B.Bitcast(x.Value, to); from.Size() > to.Size() {
-			x = x.Flatten(-2, -1)
-		}
-		return x
-	}
-	return view{
-		func(base array) array { return bitcast(base, to).To(to) },
-		func(base, viewed array) array { return bitcast(viewed, base.DType) },
-	}
-}
-
 func reshape(f func(c *call, x array) array) lowering {
 	return func(c *call) any { return c.reshaped(f(c, c.self()).Sizes()) }
 }
 
+// reshaped returns a view where the strides allow one. Elsewhere the operators that may copy do.
 func (c *call) reshaped(sizes []ir.Size) value {
-	return c.viewOrCopy(c.alias(0).through(reshaping(func(x array) array { return x.Reshape(sizes...) })))
+	t := c.alias(0)
+	viewed := t.through(reshaping(func(x array) array { return x.Reshape(sizes...) }))
+	if t.compact || !slices.Contains([]string{"reshape", "reshape_as", "flatten"}, c.operator.base) {
+		return viewed
+	}
+	return viewed.onlyIf(ir.Axes(len(sizes)), func() ir.Size { return t.layout().canBeViewedAs(sizes) })
 }
 
 // squeeze keeps dynamic axes, which export assumes not to be 1.
@@ -176,7 +183,19 @@ func movedAxes(c *call, x array) []int {
 }
 
 func expanding(sizes []ir.Size) view {
-	return view{get: func(x array) array { return x.Expand(sizes...) }}
+	return view{
+		get: func(x array) array { return x.Expand(sizes...) },
+		restride: func(l layout, _ array) layout {
+			strides := make([]ir.Size, len(sizes))
+			for axis, stride := range l.strides {
+				if l.sizes[axis] != one {
+					strides[len(sizes)-len(l.strides)+axis] = stride
+				}
+			}
+			l.strides = strides
+			return l
+		},
+	}
 }
 
 func expand(c *call) any {

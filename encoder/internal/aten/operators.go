@@ -29,9 +29,10 @@ type table map[string]lowering
 
 func tables() []table {
 	return []table{
-		arithmeticOps, functionOps, activationOps, reductionOps, orderOps, viewOps, sliceOps, splitOps, shapeOps, creationOps, randomOps,
-		indexOps, searchOps, embeddingOps, productOps, convolutionOps, poolOps, resampleOps, normOps, lossOps,
-		recurrentOps, fftOps, linalgOps, quantizationOps, sizeOps,
+		arithmeticOps, functionOps, besselOps, polynomialOps, activationOps, reductionOps, statisticOps, orderOps,
+		viewOps, sliceOps, memoryOps, splitOps, shapeOps, creationOps, randomOps, indexOps, searchOps, embeddingOps,
+		productOps, attentionOps, convolutionOps, poolOps, resizeOps, sampleOps, visionOps, normOps, lossOps,
+		recurrentOps, fftOps, linalgOps, factorOps, quantizationOps, quantizedProductOps, sizeOps, backwardOps, lossBackwardOps,
 	}
 }
 
@@ -141,20 +142,41 @@ func unsupportedIn(graph *pt2.Graph) *frame.Unsupported {
 func findUnsupported(graph *pt2.Graph, list *frame.Unsupported) {
 	for i := range graph.Nodes {
 		node := &graph.Nodes[i]
-		if _, python := pythonFunctions[pythonName(node.Target)]; !python && operators()[node.Target] == nil && controlFlow(node.Target) == nil {
-			note := ""
-			if decomposes(node.Target) {
-				note = "decomposes"
-				list.Advice = "to replace those that decompose with simpler ones, save torch.export.export(model, args).run_decompositions()"
+		check := func(target string) {
+			if !isSupported(target) {
+				list.Add(displayName(target), cmp.Or(layerName(node), "the top module"), advise(list, target))
 			}
-			list.Add(displayName(node.Target), cmp.Or(layerName(node), "the top module"), note)
 		}
+		check(node.Target)
 		for _, input := range node.Inputs {
-			if input.Arg.Kind == pt2.Subgraph {
+			switch input.Arg.Kind {
+			case pt2.Subgraph:
 				findUnsupported(input.Arg.Graph, list)
+			case pt2.Operator:
+				check(input.Arg.Text)
 			}
 		}
 	}
+}
+
+func isSupported(target string) bool {
+	_, python := pythonFunctions[pythonName(target)]
+	return python || operators()[target] != nil || controlFlow(target) != nil || isCustom(target)
+}
+
+const decompose = "save torch.export.export(model, args).run_decompositions()"
+
+// advise sets the list's advice if there is some for the target, and returns a note on it.
+func advise(list *frame.Unsupported, target string) string {
+	switch {
+	case strings.Contains(target, "_functorch.") || strings.Contains(target, "_batch_dim"):
+		list.Advice = "the model uses torch.vmap or torch.func, which export leaves unexpanded: " + decompose
+		return "torch.vmap"
+	case decomposes(target):
+		list.Advice = cmp.Or(list.Advice, "to replace those that decompose with simpler ones, "+decompose)
+		return "decomposes"
+	}
+	return ""
 }
 
 var decomposable = sync.OnceValue(func() []string { return strings.Fields(decomposableNames) })

@@ -81,7 +81,7 @@ func TestTagsDescribeTheLowerings(t *testing.T) {
 	seen := ir.Tags(0)
 	for name, archive := range archives(t) {
 		m, _, err := importArchive(name, archive)
-		require.NoError(t, err)
+		require.NoError(t, err, name)
 		for _, f := range m.Funcs {
 			for in := range f.Body.All() {
 				if op := operators()[targetPrefix+in.Loc.Op]; op != nil {
@@ -146,17 +146,20 @@ func TestUnsupportedOperatorsShareOneMessage(t *testing.T) {
 	}
 	graph := &pt2.Graph{Nodes: []pt2.Node{
 		node("aten.relu.default", "a,a,torch.nn.ReLU"),
-		node("vision.nms.default", "head,head,models.Detector"),
-		node("vision.nms.default", "tail,tail\x1b[2J,models.Detector"),
-		node("aten.linalg_cond.default", ""),
+		node("aten.to_mkldnn.default", "head,head,models.Detector"),
+		node("aten.to_mkldnn.default", "tail,tail\x1b[2J,models.Detector"),
+		node("aten.smm.default", ""),
 	}}
 	assert.Equal(t, `unsupported operators (2):
-  aten.linalg_cond.default, in the top module [decomposes]
-  vision.nms.default, in Detector head, Detector tail\x1b[2J
+  aten.smm.default, in the top module [decomposes]
+  aten.to_mkldnn.default, in Detector head, Detector tail\x1b[2J
 to replace those that decompose with simpler ones, save torch.export.export(model, args).run_decompositions()`, unsupportedIn(graph).String())
 
 	graph.Nodes = graph.Nodes[:2]
 	assert.NotContains(t, unsupportedIn(graph).String(), "run_decompositions")
+
+	graph.Nodes = append(graph.Nodes, pt2.Node{Target: "torch._functorch.predispatch._add_batch_dim"})
+	assert.Regexp(t, "uses torch.vmap.*run_decompositions", unsupportedIn(graph).String())
 }
 
 func TestLocationIsTheUsersLine(t *testing.T) {

@@ -97,22 +97,48 @@ func (c *call) defaultFloat() tensor.DType {
 }
 
 // operands converts values to their common type, or the default float type if that
-// is below least, then widens narrow floats. Numbers are never rounded to a narrow
-// type on the way. None stays absent.
+// is below least, then widens narrow floats. None stays absent.
 func (c *call) operands(least category, values ...value) []array {
-	common := c.commonType(values...)
-	if categoryOf(common) < least {
-		common = c.defaultFloat()
-	}
+	common := c.promoted(least, values...)
 	return each(values, func(v value) array {
-		switch v.(type) {
-		case nil:
+		if v == nil {
 			return array{}
-		case *alias:
-			return c.typed(v, common).Wide()
 		}
-		return c.typed(v, wide(common))
+		return c.widened(v, common)
 	})
+}
+
+func (c *call) promoted(least category, values ...value) tensor.DType {
+	if common := c.commonType(values...); categoryOf(common) >= least {
+		return common
+	}
+	return c.defaultFloat()
+}
+
+// widened rounds a tensor or a number to a type, and returns it in the type that that is computed in.
+func (c *call) widened(v value, dtype tensor.DType) array {
+	if x, fixed := realNumber(v); fixed && wide(dtype) != dtype {
+		return c.typed(rounded(x, dtype), wide(dtype))
+	}
+	return c.typed(v, dtype).Wide()
+}
+
+// rounded returns the number of a narrow float type that PyTorch makes of x, by way of f32. For other types it returns x.
+func rounded(x float64, dtype tensor.DType) float64 {
+	if wide(dtype) == dtype {
+		return x
+	}
+	return scalar.Float(dtype, scalar.FromFloat(dtype, float64(float32(x))))
+}
+
+// scaling is pair for a product or a quotient. If the second operand is one number, PyTorch does not round it to a narrow type.
+func (c *call) scaling(least category) (x, y array) {
+	common := c.promoted(least, c.args[:2]...)
+	x = c.widened(c.args[0], common)
+	if t, isTensor := c.args[1].(*alias); isTensor && (x.DType == common || !t.isOneNumber()) {
+		return x, c.widened(t, common)
+	}
+	return x, c.typed(c.args[1], x.DType)
 }
 
 // inexact returns self as the floats or complex numbers in which it is computed.
@@ -126,10 +152,14 @@ func wide(dtype tensor.DType) tensor.DType {
 	return dtype
 }
 
-// convert is PyTorch's cast, in which floats wrap into small integers instead of saturating.
+// convert is PyTorch's cast, in which floats wrap into small integers instead of saturating,
+// and wide types reach narrow floats by way of f32.
 func convert(x array, to tensor.DType) array {
 	if x.DType.IsFloat() && to.IsInteger() && to.Bits() < 32 {
 		x = x.To(tensor.I32)
+	}
+	if wide(to) != to && x.DType.Bits() >= 32 {
+		x = x.To(tensor.F32)
 	}
 	return x.To(to)
 }
@@ -142,3 +172,16 @@ func (im *importer) symbolOf(x array) symbol {
 
 // realPart returns the type of a complex type's parts, as PyTorch computes in them.
 func realPart(dtype tensor.DType) tensor.DType { return wide(scalar.Part(dtype)) }
+
+// significantBits returns the precision of one of PyTorch's float types, and that of f32 for any other type.
+func significantBits(dtype tensor.DType) int {
+	switch dtype {
+	case tensor.F64:
+		return 53
+	case tensor.F16:
+		return 11
+	case tensor.BF16:
+		return 8
+	}
+	return 24
+}

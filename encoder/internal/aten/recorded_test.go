@@ -52,6 +52,14 @@ func Program(t testing.TB, name string) []byte {
 	return ReadFile(t, Recorded(t), "programs/"+name+"/program.pt2")
 }
 
+// ReadOne reads a file that holds one program.
+func ReadOne(t testing.TB, data []byte) *pt2.Archive {
+	archives, err := pt2.Read(data)
+	require.NoError(t, err)
+	require.Len(t, archives, 1)
+	return archives[0]
+}
+
 // archives reads every recorded program afresh.
 func archives(t testing.TB) map[string]*pt2.Archive {
 	names, err := fs.Glob(Recorded(t), "*/*/program.pt2")
@@ -59,8 +67,7 @@ func archives(t testing.TB) map[string]*pt2.Archive {
 	require.NotEmpty(t, names)
 	all := map[string]*pt2.Archive{}
 	for _, name := range names {
-		all[path.Dir(name)], err = pt2.Read(ReadFile(t, Recorded(t), name))
-		require.NoError(t, err)
+		all[path.Dir(name)] = ReadOne(t, ReadFile(t, Recorded(t), name))
 	}
 	return all
 }

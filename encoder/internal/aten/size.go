@@ -1,6 +1,7 @@
 package aten
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,16 +14,16 @@ import (
 var zero, one, two = ir.Static(0), ir.Static(1), ir.Static(2)
 
 var sizeOps = table{
-	"sym_size":           func(c *call) any { return integer(c.Builder, c.self().Dim(c.int("dim"))) },
-	"sym_numel":          func(c *call) any { return integer(c.Builder, c.self().Elements()) },
-	"sym_storage_offset": func(c *call) any { return integer(c.Builder, c.storageOffset(c.alias(0))) },
-	"sym_stride":         stride,
-	"sym_is_contiguous": func(c *call) any {
-		order, _ := runs(c.alias(0).meta)
-		return len(order) == 0 || len(order) == 1 && order[0].stride == 1
-	},
+	"sym_size":                 func(c *call) any { return integer(c.Builder, c.self().Dim(c.int("dim"))) },
+	"sym_numel":                func(c *call) any { return integer(c.Builder, c.self().Elements()) },
+	"sym_storage_offset":       func(c *call) any { return integer(c.Builder, c.alias(0).layout().offset) },
+	"sym_stride":               stride,
+	"sym_is_contiguous":        func(c *call) any { return integer(c.Builder, c.alias(0).layout().isDense(c.memoryOrder())).Ne(0) },
 	"item _local_scalar_dense": func(c *call) any { return c.self() },
 	"_assert_scalar _assert_async": func(c *call) any {
+		if slices.ContainsFunc(c.waived, func(claim string) bool { return strings.Contains(c.text("assert_msg"), claim) }) {
+			return nil
+		}
 		c.require(c.self().To(tensor.Bool), "assertion failed: "+frame.Printable(c.text("assert_msg")))
 		return nil
 	},
@@ -36,8 +37,8 @@ var sizeOps = table{
 		}
 		return nil
 	},
-	// It restates what export has recorded.
-	"_assert_tensor_metadata": func(*call) any { return nil },
+	// The first restates what export has recorded, and a program has nowhere to print.
+	"_assert_tensor_metadata _print": func(*call) any { return nil },
 }
 
 func stride(c *call) any {
@@ -73,13 +74,13 @@ func (c *call) fromEnd(index, n ir.Size) ir.Size {
 }
 
 // needAtMost fails, now or as the program runs, unless x <= y. In the message they are {0} and {1}.
-func (c *call) needAtMost(x, y ir.Size, message string) {
+func (im *importer) needAtMost(x, y ir.Size, message string) {
 	switch {
 	case x.Known() == ir.Dynamic || y.Known() == ir.Dynamic:
-		left, right := integer(c.Builder, x), integer(c.Builder, y)
-		c.require(left.Le(right), message, left, right)
+		left, right := integer(im.Builder, x), integer(im.Builder, y)
+		im.require(left.Le(right), message, left, right)
 	case x.Known() > y.Known():
-		c.Failf("%s", strings.NewReplacer("{0}", strconv.Itoa(x.Known()), "{1}", strconv.Itoa(y.Known())).Replace(message))
+		im.Failf("%s", strings.NewReplacer("{0}", strconv.Itoa(x.Known()), "{1}", strconv.Itoa(y.Known())).Replace(message))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	frame "github.com/amber/amber/encoder/internal/importer"
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 
@@ -25,6 +26,7 @@ type pythonFunction struct {
 func rounding(round func(array) array) pythonFunction {
 	return pythonFunction{least: tensor.I64, unary: func(x array) array {
 		if x.DType.IsFloat() {
+			x.B.Assert(x.Abs().Lt(0x1p63).Value, "cannot convert {0} to an integer of 64 bits", x.Value)
 			x = round(x)
 		}
 		return x.To(tensor.I64)
@@ -35,18 +37,48 @@ func primitive(op ir.Op) func(array, lower.Operand) array {
 	return func(x array, y lower.Operand) array { return x.Binary(op, y) }
 }
 
+// checking returns a function that traps, as Python raises, unless its second operand is allowed.
+func checking(f func(array, lower.Operand) array, allowed ir.Direction, message string) func(array, lower.Operand) array {
+	return func(x array, y lower.Operand) array {
+		bits, fixed := ir.SplatBits(x.Like(y).Value)
+		if !fixed || !(scalar.Float(x.DType, bits) > 0) {
+			x.B.Assert(x.Like(y).Compare(allowed, 0).Value, message)
+		}
+		return f(x, y)
+	}
+}
+
+func dividing(f func(array, lower.Operand) array) func(array, lower.Operand) array {
+	return checking(f, ir.NE, "division by zero")
+}
+
+func shifting(op ir.Op) func(array, lower.Operand) array {
+	return checking(primitive(op), ir.GE, "negative shift count")
+}
+
+func pythonPower(x array, y lower.Operand) array {
+	x.B.Assert(x.Ne(0).Or(x.Like(y).Lt(0).Not()).Value, "zero cannot be raised to a negative power")
+	return x.Pow(y)
+}
+
+func pythonRoot(x array) array {
+	x.B.Assert(x.Lt(0).Not().Value, "the square root of {0} is not real", x.Value)
+	return x.Sqrt()
+}
+
 func itself(x array) array { return x }
 
 var pythonFunctions = map[string]pythonFunction{
 	"add": {tensor.I64, nil, array.Add}, "sub": {tensor.I64, nil, array.Sub}, "mul": {tensor.I64, nil, array.Mul},
-	"floordiv": {tensor.I64, nil, array.FloorDiv}, "mod": {tensor.I64, nil, array.Mod}, "truediv": {tensor.F64, nil, array.Div},
-	"pow": {tensor.I64, nil, array.Pow}, "max": {tensor.I64, nil, array.Max}, "min": {tensor.I64, nil, array.Min},
+	"floordiv": {tensor.I64, nil, dividing(array.FloorDiv)}, "mod": {tensor.I64, nil, dividing(array.Mod)},
+	"truediv": {tensor.F64, nil, dividing(array.Div)}, "pow": {tensor.I64, nil, pythonPower},
+	"max": {tensor.I64, nil, array.Max}, "min": {tensor.I64, nil, array.Min},
 	"eq": {tensor.Bool, nil, array.Eq}, "ne": {tensor.Bool, nil, array.Ne}, "lt": {tensor.I64, nil, array.Lt},
 	"le": {tensor.I64, nil, array.Le}, "gt": {tensor.I64, nil, array.Gt}, "ge": {tensor.I64, nil, array.Ge},
 	"and": {tensor.Bool, nil, array.And}, "or": {tensor.Bool, nil, array.Or}, "xor": {tensor.Bool, nil, array.Xor},
-	"lshift": {tensor.I64, nil, primitive(ir.OpShiftLeft)}, "rshift": {tensor.I64, nil, primitive(ir.OpShiftRightArithmetic)},
+	"lshift": {tensor.I64, nil, shifting(ir.OpShiftLeft)}, "rshift": {tensor.I64, nil, shifting(ir.OpShiftRightArithmetic)},
 	"neg": {tensor.I64, array.Neg, nil}, "pos": {tensor.I64, itself, nil}, "abs": {tensor.I64, array.Abs, nil},
-	"float": {tensor.F64, itself, nil}, "sqrt": {tensor.F64, array.Sqrt, nil},
+	"float": {tensor.F64, itself, nil}, "sqrt": {tensor.F64, pythonRoot, nil},
 	"not":   {tensor.Bool, func(x array) array { return x.Eq(0) }, nil},
 	"trunc": rounding(itself), "int": rounding(itself), "floor": rounding(array.Floor), "ceil": rounding(array.Ceil), "round": rounding(array.Round),
 	"ite": {},
@@ -220,9 +252,11 @@ func (im *importer) solve(name string, s symbolicSize) {
 	im.symbols[name] = s.size.Sub(intercept).Div(next.Sub(intercept))
 }
 
+// Export assumes that a size is at least 2, but PyTorch runs the program on 0 and 1 all the same.
+const assumedMinimum = 2
+
 func (im *importer) checkRange(place string, size array, r pt2.Range) {
-	// Export assumes that a size is at least 2, but PyTorch runs the program on 0 and 1 all the same.
-	if r.Min != nil && *r.Min > 2 {
+	if r.Min != nil && *r.Min > assumedMinimum {
 		im.require(size.Ge(*r.Min), fmt.Sprintf("%s is {0}, but the program was exported for at least %d", place, *r.Min), size)
 	}
 	if r.Max != nil {

@@ -2,24 +2,33 @@ package aten
 
 import (
 	"bytes"
-	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/aten/pt2"
-	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 
-// weights turns parameters, buffers and constants into tensors. Those in a storage
-// that the program writes are variables, and the rest are constants.
+// weights turns parameters, buffers and constants into tensors. Most become a constant each, which can be
+// replaced by name. Those that overlap, or whose memory the program writes or addresses, are views of their storage.
 type weights struct {
-	variable, written map[*pt2.Storage]bool
-	shared            map[*pt2.Storage]bool // seen in more than one way
-	named             map[string]*alias
-	stretches         map[stretchKey]*stretch
-	order             []*stretch
+	assumed, found weightUse
+	// tied lists the names of each distinct weight of a storage, by its layout.
+	tied      map[*pt2.Storage]map[string][]string
+	overlap   map[*pt2.Storage]bool
+	named     map[string]*alias
+	stretches map[stretchKey]*stretch
+	order     []*stretch
+	// unpacked has the levels behind each weight that the graph has packed to four bits.
+	unpacked map[*alias]array
+}
+
+// weightUse is what a program does to its weights, beyond reading them.
+type weightUse struct {
+	written map[*pt2.Storage]bool // these become variables
+	// addressed says that an operator such as as_strided may see the storage around a weight.
+	addressed bool
 }
 
 // A stretch is a part of a storage, loaded once however many weights lie in it.
@@ -27,6 +36,8 @@ type stretch struct {
 	storage  *pt2.Storage
 	tensor   *alias
 	variable *ir.Variable
+	// partial says that the tensor is not the whole storage in its order.
+	partial bool
 }
 
 type stretchKey struct {
@@ -34,109 +45,139 @@ type stretchKey struct {
 	layout  string
 }
 
-func layoutOf(w *pt2.Weight) string { return fmt.Sprint(w.DType, w.Sizes, w.Strides, w.Offset) }
-
-func newWeights(archive *pt2.Archive, variable map[*pt2.Storage]bool) weights {
-	layouts, shared := map[*pt2.Storage]string{}, map[*pt2.Storage]bool{}
-	for _, w := range archive.Weights {
-		if other, seen := layouts[w.Storage]; seen && other != layoutOf(w) {
-			shared[w.Storage] = true
-		}
-		layouts[w.Storage] = layoutOf(w)
+func newWeights(archive *pt2.Archive, assumed weightUse) weights {
+	ws := weights{
+		assumed:   assumed,
+		found:     weightUse{written: map[*pt2.Storage]bool{}, addressed: assumed.addressed},
+		tied:      map[*pt2.Storage]map[string][]string{},
+		overlap:   map[*pt2.Storage]bool{},
+		named:     map[string]*alias{},
+		stretches: map[stretchKey]*stretch{},
+		unpacked:  map[*alias]array{},
 	}
-	return weights{variable, map[*pt2.Storage]bool{}, shared, map[string]*alias{}, map[stretchKey]*stretch{}, nil}
+	maps.Copy(ws.found.written, assumed.written)
+	used := map[*pt2.Storage]float64{}
+	for _, name := range slices.Sorted(maps.Keys(archive.Weights)) {
+		w := archive.Weights[name]
+		if ws.tied[w.Storage] == nil {
+			ws.tied[w.Storage] = map[string][]string{}
+		}
+		layouts := ws.tied[w.Storage]
+		if layouts[w.Layout()] == nil {
+			used[w.Storage] += w.ByteLen()
+			ws.overlap[w.Storage] = used[w.Storage] > float64(len(w.Storage.Bytes))
+		}
+		layouts[w.Layout()] = append(layouts[w.Layout()], name)
+	}
+	return ws
 }
 
-// weight returns the named weight, which the graph records as meta.
-func (im *importer) weight(name string, meta *pt2.TensorMeta) *alias {
+// weight returns the weight of that name, which the graph records as meta. A constant in the code is not replaceable.
+func (im *importer) weight(name string, meta *pt2.TensorMeta, replaceable bool) *alias {
 	w, typ := im.archive.Weights[name], im.recordedType(meta)
-	if w == nil {
-		im.Failf("the archive has no weight %.80q", name)
-	}
+	im.Need(w != nil, "the archive has no weight %.80q", name)
 	if w.DType != typ.DType || !slices.EqualFunc(w.Sizes, typ.Shape, func(a int64, b int) bool { return a == int64(b) }) {
 		im.Failf("weight %.80q: expected %s, found %s of shape %v", name, typ, w.DType, w.Sizes)
 	}
-	// The reader has checked that the elements lie in the storage, so these fit in an int.
-	first, span, strides := int(w.Offset), 1, make([]ir.Size, len(w.Strides))
-	for axis, size := range typ.Shape {
-		if size > 1 {
-			strides[axis] = ir.Static(int(w.Strides[axis]))
-			span += (size - 1) * int(w.Strides[axis])
-		}
-	}
-	if typ.Len() == 0 {
-		first, span = 0, 0
-	}
+	sharesWrites := im.assumed.written[w.Storage] && len(im.tied[w.Storage]) > 1
 	var t *alias
-	if !im.shared[w.Storage] && contiguous(w) {
-		t = im.stretch(name, w, first, typ)
+	if im.overlap[w.Storage] || sharesWrites || im.assumed.addressed {
+		t = im.viewOfStorage(name, w, typ, replaceable)
 	} else {
-		offset := zero
-		if im.shared[w.Storage] {
-			offset, first, span = ir.Static(first), 0, len(w.Storage.Bytes)/w.DType.Size()
-		}
-		t = im.stretch(name, w, first, ir.TensorOf(w.DType, span)).through(view{get: func(memory array) array {
-			return strided(memory, ir.Statics(typ.Shape...), strides, offset)
-		}})
+		t = im.stretch(name, w, replaceable)
 	}
-	t.meta, im.named[name] = meta, t
+	im.named[name] = t
 	return t
 }
 
-func contiguous(w *pt2.Weight) bool {
-	count := int64(1)
-	for axis, size := range slices.Backward(w.Sizes) {
-		if size > 1 && w.Strides[axis] != count {
-			return false
-		}
-		count *= size
+// viewOfStorage loads the whole storage, as a weight that fills it if there is one.
+func (im *importer) viewOfStorage(name string, w *pt2.Weight, typ ir.Type, replaceable bool) *alias {
+	key := stretchKey{storage: w.Storage}
+	if im.stretches[key] == nil {
+		wholeName, whole := im.filling(name, w)
+		im.stretch(wholeName, whole, replaceable && whole == im.archive.Weights[wholeName])
+		im.stretches[key] = im.stretches[stretchKey{w.Storage, whole.Layout()}]
 	}
-	return true
+	t := im.stretches[key].tensor
+	if w.FillsStorage() && t.typ.Equal(typ) {
+		return t
+	}
+	// The reader has checked that the elements lie in the storage, so the strides that matter fit in an int.
+	view := im.striding(ir.Statics(typ.Shape...), each(w.Strides, limited), limited(w.Offset))
+	return t.through(reshaping(array.Flat)).through(reinterpreting(w.DType)).through(view)
 }
 
-// stretch returns the elements of w's storage from first on, as a tensor of the given type.
-func (im *importer) stretch(name string, w *pt2.Weight, first int, typ ir.Type) *alias {
-	key := stretchKey{w.Storage, fmt.Sprint(first, typ)}
-	if b := im.stretches[key]; b != nil {
-		return b.tensor
+// filling returns a weight that is the whole of w's storage, in order: one of the archive's, or else a vector.
+func (im *importer) filling(name string, w *pt2.Weight) (string, *pt2.Weight) {
+	layouts := im.tied[w.Storage]
+	for _, layout := range slices.Sorted(maps.Keys(layouts)) {
+		if other := layouts[layout][0]; im.archive.Weights[other].FillsStorage() {
+			return other, im.archive.Weights[other]
+		}
 	}
-	size := typ.DType.Size()
-	data := w.Storage.Bytes[first*size:][:typ.ByteLen()]
+	length := int64(len(w.Storage.Bytes) / w.DType.Size())
+	return name, &pt2.Weight{Storage: w.Storage, DType: w.DType, Sizes: []int64{length}, Strides: []int64{1}, Device: w.Device}
+}
+
+// stretch returns w's elements as a tensor that owns them.
+func (im *importer) stretch(name string, w *pt2.Weight, replaceable bool) *alias {
+	key := stretchKey{w.Storage, w.Layout()}
+	if s := im.stretches[key]; s != nil {
+		return s.tensor
+	}
+	meta := w.Meta()
+	typ, data := im.recordedShape(w.DType, meta), w.Elements()
 	if typ.DType == tensor.Bool && slices.ContainsFunc(data, func(b byte) bool { return b > 1 }) {
 		im.Failf("weight %.80q: expected booleans of 0 or 1, found a greater byte", name)
 	}
-	b := &stretch{storage: w.Storage}
-	if im.variable[w.Storage] {
-		if len(data) > size && bytes.Equal(data[size:], data[:len(data)-size]) {
-			data = data[:size] // a cache of zeros takes no room in the artifact
-		}
-		b.variable = &ir.Variable{Name: name, Type: typ, Initial: ir.NewBlob(raw.Aligned(data, min(size, 8)))}
-		im.Module.Variables = append(im.Module.Variables, b.variable)
-		b.tensor = own(lower.Of(im.Builder, im.Emit(ir.OpLoad, &ir.Access{Variable: b.variable})), nil)
-	} else {
-		b.tensor = own(lower.Of(im.Builder, im.Constant(typ, data)), nil)
+	s := &stretch{storage: w.Storage, partial: !w.FillsStorage()}
+	var v *ir.Value
+	switch {
+	case im.assumed.written[w.Storage]:
+		s.variable = im.newVariable(name, typ, data)
+		v = im.Emit(ir.OpLoad, &ir.Access{Variable: s.variable})
+	case replaceable:
+		v = im.Weight(typ, ir.SourceBlob(typ.DType, data), im.tied[w.Storage][w.Layout()]...)
+	default:
+		v = im.Constant(typ, data)
 	}
-	im.stretches[key], im.order = b, append(im.order, b)
-	return b.tensor
+	s.tensor = own(im.Array(v), meta)
+	im.stretches[key] = s
+	im.order = append(im.order, s)
+	return s.tensor
+}
+
+func (im *importer) newVariable(name string, typ ir.Type, data []byte) *ir.Variable {
+	if size := typ.DType.Size(); len(data) > size && bytes.Equal(data[size:], data[:len(data)-size]) {
+		data = data[:size] // a cache of zeros takes no room in the artifact
+	}
+	variable := &ir.Variable{Name: name, Type: typ, Initial: ir.SourceBlob(typ.DType, data)}
+	im.Module.Variables = append(im.Module.Variables, variable)
+	return variable
+}
+
+// noteAddressed records that the program addresses the memory of an owner, which may be a weight.
+func (im *importer) noteAddressed(owner *alias) {
+	if slices.ContainsFunc(im.order, func(s *stretch) bool { return s.tensor == owner && s.partial }) {
+		im.found.addressed = true
+	}
 }
 
 func (im *importer) updateWeight(name string, x array) {
 	t := im.named[name]
-	if t == nil {
-		im.Failf("the program updates %.80q, which is not among its weights", name)
-	}
+	im.Need(t != nil, "the program updates %.80q, which is not among its weights", name)
 	t.write(x)
 }
 
 // storeWeights notes which storages have been written, and stores those that are variables.
 func (im *importer) storeWeights() {
-	for _, b := range im.order {
-		if !b.tensor.written() {
+	for _, s := range im.order {
+		if s.tensor.writes == never {
 			continue
 		}
-		im.written[b.storage] = true
-		if b.variable != nil {
-			im.Add(&ir.Instr{Op: ir.OpStore, Attrs: &ir.Access{Variable: b.variable}, Args: []*ir.Value{b.tensor.read().Value}})
+		im.found.written[s.storage] = true
+		if s.variable != nil {
+			im.Add(&ir.Instr{Op: ir.OpStore, Attrs: &ir.Access{Variable: s.variable}, Args: []*ir.Value{s.tensor.read().Value}})
 		}
 	}
 }

@@ -44,7 +44,10 @@ func (x Array) Mean(axes ...int) Array { return x.Sum(axes...).Div(x.Count(axes.
 func (x Array) Moments(axes ...int) (mean, variance, centered Array) {
 	mean = x.Mean(axes...)
 	centered = x.Sub(mean.Across(x, axes...))
-	return mean, centered.Square().Mean(axes...), centered
+	// What the mean lost to rounding is all that a constant x has left, and a norm would magnify it.
+	lost := centered.Mean(axes...)
+	centered = centered.Sub(lost.Across(x, axes...))
+	return mean.Add(lost), centered.Square().Mean(axes...), centered
 }
 
 // Extreme returns the max or the min along an axis, and the first position that holds it. NaN beats any number.

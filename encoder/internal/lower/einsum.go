@@ -129,7 +129,10 @@ func (x Array) Matmul(y Array) Array {
 }
 
 // Einsum evaluates an equation such as "...ij,jk->...ik" on one or more operands.
-func Einsum(equation string, operands ...Array) Array {
+func Einsum(equation string, operands ...Array) Array { return Contract(ParseEinsum(equation, operands...)) }
+
+// ParseEinsum returns the labels that an equation gives to its operands and to its result.
+func ParseEinsum(equation string, operands ...Array) ([]Labelled, []int) {
 	b := operands[0].B
 	inputs, output, explicit := strings.Cut(strings.ReplaceAll(equation, " ", ""), "->")
 	terms := strings.Split(inputs, ",")
@@ -145,10 +148,10 @@ func Einsum(equation string, operands ...Array) Array {
 		}
 	}
 	if explicit {
-		return Contract(labelled, subscripts(b, output, batch))
+		return labelled, subscripts(b, output, batch)
 	}
 	result := slices.DeleteFunc(slices.Sorted(maps.Keys(seen)), func(label int) bool { return label >= 0 && seen[label] > 1 })
-	return Contract(labelled, result)
+	return labelled, result
 }
 
 // subscripts returns the labels of a term, whose ellipsis, if it has one, covers batch axes.

@@ -110,30 +110,39 @@ func (a Attention) Emit() Array {
 		attributes += " unguarded=true"
 	}
 	return layer("attention", attributes, []Array{a.Query, a.Key, a.Value, a.Scale, a.Mask}, func(p []Array) Array {
-		query, key, value, scale, mask := p[0], p[1], p[2], p[3], p[4]
-		scores := a.product(query, key.Swap(-1, -2)).Mul(scale.To(query.DType))
-		if a.Causal {
-			visible := Range(query.B, query.Dim(-2)).Unsqueeze(1).Ge(Range(key.B, key.Dim(-2)))
-			scores = visible.Where(scores, math.Inf(-1))
-		}
-		masked := Array.MaskedSoftmax
-		if a.Unguarded {
-			masked = Array.Softmax
-		}
-		var weights Array
-		switch {
-		case !mask.Present():
-			weights = scores.Softmax(-1)
-		case mask.DType == tensor.Bool:
-			weights = masked(mask.Where(scores, math.Inf(-1)), -1)
-		default:
-			weights = masked(scores.Add(mask.To(scores.DType)), -1)
-		}
-		if a.Dropout != nil {
-			weights = a.Dropout(weights)
-		}
-		return a.product(weights, value)
+		a.Query, a.Key, a.Value, a.Scale, a.Mask = p[0], p[1], p[2], p[3], p[4]
+		return a.product(a.Weights(), a.Value)
 	})
+}
+
+// Scores returns the scaled products of queries and keys, with -inf for what is hidden. Narrow floats are widened.
+func (a Attention) Scores() Array {
+	query, key := a.Query.Wide(), a.Key.Wide()
+	scores := a.product(query, key.Swap(-1, -2)).Mul(a.Scale.To(query.DType))
+	if a.Causal {
+		visible := Range(query.B, query.Dim(-2)).Unsqueeze(1).Ge(Range(key.B, key.Dim(-2)))
+		scores = visible.Where(scores, math.Inf(-1))
+	}
+	switch {
+	case !a.Mask.Present():
+		return scores
+	case a.Mask.DType == tensor.Bool:
+		return a.Mask.Where(scores, math.Inf(-1))
+	}
+	return scores.Add(a.Mask.To(scores.DType))
+}
+
+// Weights returns how much of each value each query takes.
+func (a Attention) Weights() Array {
+	softmax := Array.Softmax
+	if a.Mask.Present() && !a.Unguarded {
+		softmax = Array.MaskedSoftmax
+	}
+	weights := softmax(a.Scores(), -1)
+	if a.Dropout != nil {
+		return a.Dropout(weights)
+	}
+	return weights
 }
 
 // product multiplies each head of x by its head of shared.

@@ -95,3 +95,25 @@ func call(name string, args ...*Expr) *Expr {
 	}
 	return &Expr{Kind: Call, Text: name, Args: args}
 }
+
+var infixSigns = map[string]string{"add": " + ", "mul": "*", "floordiv": "//", "mod": " % ", "pow": "**"}
+
+// Infix prints e for people, and a linear expression as SymPy does: "2*s33 - 1".
+func (e *Expr) Infix() string {
+	if e.Kind != Call {
+		return e.String()
+	}
+	sign, isOperator := infixSigns[e.Text]
+	terms := make([]string, len(e.Args))
+	for i, arg := range e.Args {
+		terms[i] = arg.Infix()
+		nested := arg.Kind == Call && infixSigns[arg.Text] != ""
+		if isOperator && nested && e.Text != "add" {
+			terms[i] = "(" + terms[i] + ")"
+		}
+	}
+	if !isOperator {
+		return e.Text + "(" + strings.Join(terms, ", ") + ")"
+	}
+	return strings.ReplaceAll(strings.Join(terms, sign), " + -", " - ")
+}

@@ -13,8 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/amber/amber/internal/base/mapped"
 	"github.com/amber/amber/internal/base/unzip"
 )
 
@@ -33,15 +35,17 @@ const (
 	exportAgain = "export it again with PyTorch 2.9 or later"
 )
 
-// Archive is an exported program with its weights.
+// Archive is an exported program with its weights. A file holds one or more.
 type Archive struct {
+	// Name is "model" if torch.export.save wrote the file. package_pt2 takes the names from its caller.
+	Name    string
 	Program Program
 	// Weights holds parameters, buffers and tensor constants by their names in the module.
 	Weights map[string]*Weight
 }
 
-// Read parses an archive. The storages of the result may alias data.
-func Read(data []byte) (*Archive, error) {
+// Read parses a file, and returns its programs in order of name. Their storages may alias data.
+func Read(data []byte) ([]*Archive, error) {
 	r, err := newReader(data)
 	if err != nil {
 		return nil, err
@@ -49,16 +53,27 @@ func Read(data []byte) (*Archive, error) {
 	if err := r.checkFormat(); err != nil {
 		return nil, err
 	}
-	model, err := r.modelName()
-	if err != nil {
-		return nil, err
+	var archives []*Archive
+	for _, name := range r.modelNames() {
+		a, err := r.readArchive(name)
+		if err != nil {
+			return nil, err
+		}
+		archives = append(archives, a)
 	}
-	a := &Archive{Weights: map[string]*Weight{}}
-	if err := r.readProgram(model, &a.Program); err != nil {
+	if len(archives) == 0 {
+		return nil, errors.New("expected an exported program under models/, found none: " + howToExport)
+	}
+	return archives, nil
+}
+
+func (r *reader) readArchive(name string) (*Archive, error) {
+	a := &Archive{Name: name, Weights: map[string]*Weight{}}
+	if err := r.readProgram(name, &a.Program); err != nil {
 		return nil, err
 	}
 	for _, kind := range []string{"weights", "constants"} {
-		if err := r.readWeights(model, kind, a.Weights); err != nil {
+		if err := r.readWeights(name, kind, a.Weights); err != nil {
 			return nil, err
 		}
 	}
@@ -115,21 +130,15 @@ func (r *reader) checkFormat() error {
 
 const howToExport = `save the model with torch.export.save(torch.export.export(model, args), "model.pt2")`
 
-// modelName picks the program: torch.export.save calls it "model", package_pt2 what it likes.
-func (r *reader) modelName() (string, error) {
+func (r *reader) modelNames() []string {
 	var names []string
 	for member := range r.members {
 		if dir, file := path.Split(member); dir == "models/" && path.Ext(file) == ".json" {
 			names = append(names, strings.TrimSuffix(file, ".json"))
 		}
 	}
-	switch {
-	case r.members["models/model.json"] != nil:
-		return "model", nil
-	case len(names) == 1:
-		return names[0], nil
-	}
-	return "", fmt.Errorf("expected one exported program under models/, found %d: %s", len(names), howToExport)
+	slices.Sort(names)
+	return names
 }
 
 func (r *reader) readProgram(model string, p *Program) error {
@@ -140,7 +149,7 @@ func (r *reader) readProgram(model string, p *Program) error {
 	err := r.readJSON(member, p)
 	// Another schema explains a failure to decode better than the failure does.
 	if v := p.SchemaVersion; v.Major != schemaMajor && (err == nil || v.Major != 0) {
-		return fmt.Errorf("%s: expected schema version %d.x, as PyTorch 2.9 and 2.10 write, found %d.%d",
+		return fmt.Errorf("%s: expected schema version %d.x, as PyTorch 2.9 to 2.14 write, found %d.%d",
 			member, schemaMajor, v.Major, v.Minor)
 	}
 	return err
@@ -152,7 +161,9 @@ func (r *reader) read(name string) ([]byte, error) {
 	if f == nil {
 		return nil, fmt.Errorf("the archive has no member %q", name)
 	}
-	return r.archive.Read(f)
+	data, err := r.archive.Read(f)
+	mapped.Evict(data) // the checksum has touched every page, and a large model must not stay in memory
+	return data, err
 }
 
 func (r *reader) readJSON(name string, into any) error {

@@ -59,9 +59,10 @@ func zipped(t testing.TB, method uint16, changes map[string]string) []byte {
 
 func TestRead(t *testing.T) {
 	for _, method := range []uint16{zip.Store, zip.Deflate} {
-		a, err := Read(zipped(t, method, nil))
+		archives, err := Read(zipped(t, method, nil))
 		require.NoError(t, err)
-		assert.Equal(t, &Weight{a.Weights["whole"].Storage, tensor.F32, []int64{2}, []int64{2}, 1}, a.Weights["odd"])
+		a := archives[0]
+		assert.Equal(t, &Weight{a.Weights["whole"].Storage, tensor.F32, []int64{2}, []int64{2}, 1, ""}, a.Weights["odd"])
 		assert.Same(t, a.Weights["whole"].Storage, a.Weights["odd"].Storage)
 
 		var args []Argument
@@ -86,7 +87,7 @@ func TestReadRefuses(t *testing.T) {
 		{"constants.pkl", "pickle", "found a TorchScript archive"},
 		{"data.pkl", "pickle", "found a checkpoint from torch.save"},
 		{"byteorder", "big", `byteorder: expected "little", found "big"`},
-		{graphMember, "", "expected one exported program under models/, found 0"},
+		{graphMember, "", "expected an exported program under models/, found none"},
 		{graphMember, `{"schema_version": {"major": 9}}`, "expected schema version 8.x"},
 		{graphMember, `{"graph_module": nul}`, `member "models/model.json", offset 21`},
 		{graphMember, strings.Repeat("[", 1000), "nested 256 deep"},
@@ -116,11 +117,11 @@ func FuzzRead(f *testing.F) {
 	f.Add(zipped(f, zip.Store, nil), members[graphMember], members[weightsConfig])
 	f.Fuzz(func(t *testing.T, archive []byte, graph, config string) {
 		for _, data := range [][]byte{archive, zipped(t, zip.Store, map[string]string{graphMember: graph, weightsConfig: config})} {
-			a, err := Read(data)
+			archives, err := Read(data)
 			if err != nil {
 				continue
 			}
-			for _, w := range a.Weights {
+			for _, w := range archives[0].Weights {
 				last := w.Offset
 				for axis, size := range w.Sizes {
 					last += (size - 1) * w.Strides[axis]
@@ -135,9 +136,25 @@ func TestInputPaths(t *testing.T) {
 	const leaf = `{"type": null}`
 	spec := `[1, {"type": "tuple", "children_spec": [{"type": "tuple", "children_spec": [` + leaf + `]}, {"type": "dict", "children_spec": [
 		{"type": "dict", "context": "[\"ids\"]", "children_spec": [{"type": "list", "children_spec": [` + leaf + `]}]}]}]}]`
-	signature, err := json.Marshal(CallSignature{spec, []string{"args_0", "batch"}})
+	signature, err := json.Marshal(CallSignature{InSpec: spec, ArgNames: []string{"args_0", "batch"}})
 	require.NoError(t, err)
 	var p Program
 	require.NoError(t, json.Unmarshal([]byte(`{"graph_module": {"module_call_graph": [{"signature": `+string(signature)+`}]}}`), &p))
 	assert.Equal(t, [][]string{{"args_0", "args/0", "flat_args/0"}, {"batch/ids/0", "kwargs/batch/ids/0", "flat_args/1"}}, p.InputPaths())
+}
+
+func TestResultNames(t *testing.T) {
+	const leaves = `"children_spec": [{"type": null}, {"type": null}]}]`
+	for context, want := range map[string][]string{
+		`"null"`:                         {"", ""},
+		`"[\"a\", 7]"`:                   {"a", ""},
+		`"[[\"a\", \"b\"], [\"none\"]]"`: {"a", "b"}, // a dataclass
+		`{"dict_context": ["a", "b"]}`:   {"a", "b"},
+	} {
+		signature, err := json.Marshal(CallSignature{OutSpec: `[1, {"type": "any", "context": ` + context + `, ` + leaves})
+		require.NoError(t, err)
+		var p Program
+		require.NoError(t, json.Unmarshal([]byte(`{"graph_module": {"module_call_graph": [{"signature": `+string(signature)+`}]}}`), &p))
+		assert.Equal(t, want, p.ResultNames(), context)
+	}
 }

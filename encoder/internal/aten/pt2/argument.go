@@ -22,7 +22,8 @@ const (
 	String  // Text
 	List
 	Subgraph
-	Opaque // a custom object or the like; Text says what
+	Operator // Text is a target
+	Opaque   // a custom object or the like; Text says what
 )
 
 // Argument is an operand or result of a node: the schema's thirty-way union, reduced to its meanings.
@@ -61,6 +62,9 @@ func (a *Argument) decode(key string, body []byte) error {
 	case "as_name":
 		a.Kind = Symbolic
 		return json.Unmarshal(body, &a.Text)
+	case "as_operator":
+		a.Kind = Operator
+		return json.Unmarshal(body, &a.Text)
 	case "as_string":
 		a.Kind = String
 		return json.Unmarshal(body, &a.Text)
@@ -80,8 +84,8 @@ func (a *Argument) decode(key string, body []byte) error {
 	case "as_tensors", "as_ints", "as_floats", "as_bools", "as_strings",
 		"as_sym_ints", "as_sym_floats", "as_sym_bools", "as_optional_tensors":
 		return a.decodeList(strings.TrimSuffix(key, "s"), body)
-	case "as_int_lists":
-		return a.decodeList("as_ints", body)
+	case "as_int_lists", "as_float_lists":
+		return a.decodeList(strings.TrimSuffix(key, "_lists")+"s", body)
 	case "as_tensor", "as_device", "as_complex", "as_graph":
 		if err := json.Unmarshal(body, &fields); err != nil {
 			return err

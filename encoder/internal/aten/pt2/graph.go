@@ -20,6 +20,9 @@ type Program struct {
 			FQN       string
 			Signature *CallSignature
 		} `json:"module_call_graph"`
+		NamedTuples map[string]struct {
+			Fields []string `json:"field_names"`
+		} `json:"treespec_namedtuple_fields"`
 	} `json:"graph_module"`
 	// Ranges is keyed by an expression in infix form, such as "2*s33".
 	Ranges map[string]Range `json:"range_constraints"`
@@ -60,21 +63,30 @@ type Graph struct {
 	Nodes   []Node
 	Tensors map[string]*TensorMeta `json:"tensor_values"`
 	SymInts map[string]SymInt      `json:"sym_int_values"`
+	// SymBools is read for its keys alone.
+	SymBools map[string]struct{} `json:"sym_bool_values"`
 }
 
 // Node is one call of an operator.
 type Node struct {
-	Target string
-	Inputs []struct {
-		Name string
-		Arg  Argument
-	}
+	Target   string
+	Inputs   []Input
 	Outputs  []Argument
 	Metadata struct {
 		ModuleStack string `json:"nn_module_stack"`
 		StackTrace  string `json:"stack_trace"`
 	}
 }
+
+// Input is an argument of a node. Those of higher-order operators have no name, unless they came by keyword.
+type Input struct {
+	Name string
+	Arg  Argument
+	Kind int
+}
+
+// Positional reports whether the argument was passed by position.
+func (in Input) Positional() bool { return in.Name == "" || in.Kind == 1 }
 
 // Layer returns the path and class of the innermost module that made the call.
 // The path of the top module is empty.
@@ -95,6 +107,7 @@ type TensorMeta struct {
 	Strides []SymInt
 	Offset  SymInt `json:"storage_offset"`
 	Layout  int
+	Device  struct{ Type string }
 }
 
 const stridedLayout = 7
@@ -145,6 +158,7 @@ var dtypes = map[ScalarType]tensor.DType{
 	6: tensor.F16, 7: tensor.F32, 8: tensor.F64, 10: tensor.C64, 11: tensor.C128,
 	12: tensor.Bool, 13: tensor.BF16, 28: tensor.U16,
 	29: tensor.F8E4M3FN, 30: tensor.F8E5M2, 31: tensor.F8E4M3FNUZ, 32: tensor.F8E5M2FNUZ,
+	33: tensor.F8E8M0FNU, 34: tensor.U32, 35: tensor.U64,
 }
 
 // DType returns the element type with this code.

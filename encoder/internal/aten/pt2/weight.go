@@ -19,6 +19,7 @@ type Weight struct {
 	Sizes   []int64
 	Strides []int64 // in elements
 	Offset  int64   // in elements
+	Device  string
 }
 
 type payload struct {
@@ -26,6 +27,8 @@ type payload struct {
 	Pickled bool        `json:"use_pickle"`
 	Meta    *TensorMeta `json:"tensor_meta"`
 }
+
+const loadWeights = "load the weights on the CPU, as model.load_state_dict(state, assign=True) does, and export again"
 
 // readWeights adds the tensors under data/weights or data/constants to weights.
 func (r *reader) readWeights(model, kind string, weights map[string]*Weight) error {
@@ -46,7 +49,11 @@ func (r *reader) readWeights(model, kind string, weights map[string]*Weight) err
 
 func (r *reader) weight(folder string, p payload) (*Weight, error) {
 	if p.Pickled || p.Meta == nil {
-		return nil, errors.New("expected a plain tensor, found a pickled tensor subclass or custom object; Amber never unpickles")
+		return nil, errors.New("expected a plain tensor, found a pickled tensor subclass or custom object; Amber never unpickles. " +
+			"If torchao quantized the model, call torchao.utils.unwrap_tensor_subclass(model) before exporting it")
+	}
+	if p.Meta.Device.Type == "meta" {
+		return nil, errors.New("it has no values, since the model was exported on the meta device: " + loadWeights)
 	}
 	dtype, err := p.Meta.Element()
 	if err != nil {
@@ -66,7 +73,10 @@ func (r *reader) weight(folder string, p payload) (*Weight, error) {
 		}
 		r.storages[member] = &Storage{b}
 	}
-	w := &Weight{r.storages[member], dtype, sizes, strides, p.Meta.Offset.Int}
+	w := &Weight{r.storages[member], dtype, sizes, strides, p.Meta.Offset.Int, p.Meta.Device.Type}
+	if len(w.Storage.Bytes) == 0 && w.ByteLen() > 0 {
+		return nil, errors.New("it has no values, as in a model that was exported with fake tensors: " + loadWeights)
+	}
 	if n := int64(len(w.Storage.Bytes) / dtype.Size()); !w.fits(n) {
 		return nil, fmt.Errorf("sizes %v, strides %v and offset %d reach outside its storage of %d elements",
 			sizes, strides, w.Offset, n)
@@ -99,4 +109,71 @@ func static(sizes []SymInt) ([]int64, bool) {
 		out[i] = s.Int
 	}
 	return out, true
+}
+
+// Layout returns text that is the same for two weights of a storage only if they are one tensor.
+func (w *Weight) Layout() string { return fmt.Sprint(w.DType, w.Sizes, w.Strides, w.Offset) }
+
+// Meta returns the weight's layout in the form that graphs give it.
+func (w *Weight) Meta() *TensorMeta {
+	meta := &TensorMeta{Offset: SymInt{Int: w.Offset}}
+	meta.Device.Type = w.Device
+	for axis, size := range w.Sizes {
+		meta.Sizes = append(meta.Sizes, SymInt{Int: size})
+		meta.Strides = append(meta.Strides, SymInt{Int: w.Strides[axis]})
+	}
+	return meta
+}
+
+// ByteLen returns the size of the elements, which for an expanded tensor can be beyond any integer.
+func (w *Weight) ByteLen() float64 {
+	if slices.Contains(w.Sizes, 0) {
+		return 0
+	}
+	n := float64(w.DType.Size())
+	for _, size := range w.Sizes {
+		n *= float64(size)
+	}
+	return n
+}
+
+// FillsStorage reports whether the storage is just the weight's elements, in row-major order.
+func (w *Weight) FillsStorage() bool {
+	return w.ByteLen() == float64(len(w.Storage.Bytes)) && w.contiguous()
+}
+
+func (w *Weight) contiguous() bool {
+	count := int64(1)
+	for axis := range slices.Backward(w.Sizes) {
+		if w.Sizes[axis] > 1 && w.Strides[axis] != count {
+			return false
+		}
+		count *= w.Sizes[axis]
+	}
+	return true
+}
+
+// Elements returns the elements in row-major order: in place if they are stored so, and otherwise copied.
+// They must be no more than the storage holds.
+func (w *Weight) Elements() []byte {
+	n, size := int64(w.ByteLen()), int64(w.DType.Size())
+	switch {
+	case n == 0:
+		return nil
+	case w.contiguous():
+		return w.Storage.Bytes[w.Offset*size:][:n]
+	}
+	data := make([]byte, 0, n)
+	var visit func(axis int, offset int64)
+	visit = func(axis int, offset int64) {
+		if axis == len(w.Sizes) {
+			data = append(data, w.Storage.Bytes[offset*size:][:size]...)
+			return
+		}
+		for i := range w.Sizes[axis] {
+			visit(axis+1, offset+i*w.Strides[axis])
+		}
+	}
+	visit(0, w.Offset)
+	return data
 }

@@ -1,7 +1,5 @@
 """Programs for what PyTorch's operator samples leave out: aliasing, state, control flow, sizes, and the rarer operators."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -12,35 +10,10 @@ from torch._higher_order_ops import map as map_rows
 from torch._higher_order_ops import scan
 from torch.export import Dim
 
-import cases
+from registry import program
 
 A, Q = torch.ops.aten, torch.ops.quantized_decomposed
 torch.manual_seed(0)
-
-
-@dataclass
-class Program:
-    module: nn.Module
-    runs: list[list[Any]]
-    options: dict[str, Any] = field(default_factory=dict)
-    tolerance: float = 2e-5
-
-
-PROGRAMS: dict[str, Program] = {}
-
-
-def program(*runs: list[Any], dynamic: Any = None, both: bool = False, tolerance: float = 2e-5) -> Callable[[Any], None]:
-    """Registers a function or a module class. With both, it is also exported decomposed."""
-
-    def register(source: Any) -> None:
-        is_class = isinstance(source, type)
-        module = source().eval() if is_class else cases.Function(source)
-        options = {"dynamic": dynamic if is_class or not dynamic else (dynamic,)}
-        PROGRAMS[source.__name__] = Program(module, list(runs), options, tolerance)
-        if both:
-            PROGRAMS[source.__name__ + "_decomposed"] = Program(module, list(runs), options | {"decompose": True}, tolerance)
-
-    return register
 
 
 @program([randn(4, 6), randn(6)])

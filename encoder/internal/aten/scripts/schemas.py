@@ -8,15 +8,25 @@ from pathlib import Path
 
 import torch
 import torch.ao.quantization.fx._decomposed  # registers quantized_decomposed
+import torchao.quantization
+import torchvision
 
 PACKAGE = Path(__file__).resolve().parent.parent
-NAMESPACES = ["aten", "quantized_decomposed"]
+NAMESPACES = ["aten", "quantized_decomposed", "torchao", "torchvision"]
 TAGS = ["core", "data_dependent_output", "dynamic_output_shape", "generated", "inplace_view", "nondeterministic_bitwise",
         "nondeterministic_seeded", "pointwise", "view_copy"]
 # Overloads that share a name with a supported operator, but mean something else or never reach a graph.
 EXCLUDED = re.compile(r"aten::(de)?quantize|[Dd]imname|named|names|Storage|\.data\(|_backward\.(grad_input|out)|einsum\.sublist|sym_size\(|sym_stride\(|::lstm\.out|to\.prim")
-# transformers registers this one, for its mixtures of experts.
-FOREIGN = ["transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor\t"]
+# transformers registers the first, for its mixtures of experts. The rest are in later versions of PyTorch.
+FOREIGN = [
+    "transformers::grouped_mm_fallback(Tensor input, Tensor weight, Tensor offs) -> Tensor",
+    "aten::_upsample_lanczos2d_aa(Tensor self, SymInt[2] output_size, bool align_corners, float? scales_h=None, float? scales_w=None) -> Tensor",
+    "aten::_upsample_lanczos2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> Tensor",
+    "aten::_upsample_lanczos2d_aa_backward(Tensor grad_output, SymInt[2] output_size, SymInt[4] input_size, bool align_corners, "
+    "float? scales_h=None, float? scales_w=None) -> Tensor",
+    "aten::linalg_matrix_sqrth(Tensor self) -> Tensor",
+    "aten::linalg_polar(Tensor A) -> (Tensor U, Tensor H)",
+]
 
 
 def lowered_names() -> set[str]:

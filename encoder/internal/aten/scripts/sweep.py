@@ -1,6 +1,6 @@
 """Exports PyTorch's own samples of its operators and layers, as cases.
 
-    python sweep.py OUT [--dtypes float32,int64] [--dynamic] [--decompose] [GLOB...]
+    python sweep.py OUT [--dtypes float32,int64] [--dynamic] [--decompose] [--backward] [GLOB...]
 """
 
 import argparse
@@ -58,7 +58,7 @@ def tensors(samples: list[Sample]) -> list[torch.Tensor]:
 
 def operator_samples(op: Any, dtype: torch.dtype) -> Iterator[Sample]:
     if dtype in op.supported_dtypes("cpu"):
-        for sample in op.sample_inputs("cpu", dtype):
+        for sample in op.sample_inputs("cpu", dtype, requires_grad=op.supports_autograd and dtype.is_floating_point):
             if not sample.kwargs.get("dropout_p"):
                 yield op.op, (sample.input, *sample.args), sample.kwargs
 
@@ -70,12 +70,28 @@ def layer_samples(info: Any, dtype: torch.dtype) -> Iterator[Sample]:
             yield layer.eval(), sample.forward_input.args, sample.forward_input.kwargs
 
 
+def gradients(samples: list[Sample]) -> torch.nn.Module:
+    """Returns the program that gives the gradients of the samples' results by their inputs."""
+    originals = [x for x in pytree.tree_leaves([s[1:] for s in samples]) if isinstance(x, torch.Tensor)]
+
+    def differentiate(*inputs: torch.Tensor) -> list[torch.Tensor]:
+        with torch.enable_grad():
+            given = [x.detach().requires_grad_(original.requires_grad) for x, original in zip(inputs, originals)]
+            results = [y for y in pytree.tree_leaves(Batch(samples)(*given)) if getattr(y, "requires_grad", False)]
+            seeds = [torch.arange(y.numel()).reshape(y.shape).cos().to(y.dtype) for y in results]
+            found = torch.autograd.grad(results, [x for x in given if x.requires_grad], seeds, allow_unused=True)
+        return [gradient for gradient in found if gradient is not None]
+
+    return cases.traced(differentiate, *tensors(samples))
+
+
 def write(folder: Path, samples: list[Sample], dtype: torch.dtype, options: argparse.Namespace) -> None:
     """Writes one case for all the samples or, if PyTorch cannot export that, one for each half."""
     inputs = tensors(samples)
     dynamic = (tuple([torch.export.Dim.AUTO] * x.dim() for x in inputs),) if options.dynamic and inputs else None
     try:
-        cases.write(folder, Batch(samples), [inputs], *TOLERANCES.get(dtype, (1e-4, 1e-4)), dynamic=dynamic, decompose=options.decompose)
+        module = gradients(samples) if options.backward else Batch(samples)
+        cases.write(folder, module, [inputs], *TOLERANCES.get(dtype, (1e-4, 1e-4)), dynamic=dynamic, decompose=options.decompose)
     except Exception as error:
         print(f"{folder.name}: {type(error).__name__}: {str(error)[:80]!r}", flush=True)
         if len(samples) > 3 and not folder.name.endswith(("-0", "-1")):
@@ -107,6 +123,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=12, help="the most to take for each operator and type")
     parser.add_argument("--dynamic", action="store_true", help="leave every size symbolic that can be")
     parser.add_argument("--decompose", action="store_true")
+    parser.add_argument("--backward", action="store_true", help="export the gradients instead of the results")
     options = parser.parse_intermixed_args()
     for dtype_name in options.dtypes.split(","):
         dtype = getattr(torch, dtype_name)
