@@ -4,62 +4,55 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/kernels/internal/simd"
 )
 
-// Go has no fused multiply-add of f32, and simd.FMA32 is slow for want of knowing its operands.
-// The product of two f32 is exact as an f64. If no sum can overflow or lose a bit by underflow, then
-// rounding the f64 sum is an addition and a mask, and only a tie needs a closer look.
+// Go has no fused multiply-add of f32, and simd.FMA32 is slow for want of knowing its operands. The product of
+// two f32 is exact as an f64. Unless it underflows, rounding the f64 sum again goes wrong only from a tie.
 const (
-	// chunkDepth is the depth for which operands are widened, and their ranges found, at once.
+	// chunkDepth is the depth for which operands are widened at once.
 	chunkDepth = 64
-	// Within these bounds each product is a multiple of the least f32, and a chunk's sums stay finite.
-	leastProduct, greatestProduct, greatestSum = 0x1p-102, 0x1p115, 0x1p126
-
-	droppedBits = 29
-	dropped     = 1<<droppedBits - 1
-	unrolled    = 8
+	// From leastProduct on, a product is a multiple of the least f32.
+	leastProduct = 0x1p-102
+	// tie is the 29 bits that an f32 lacks, moved to the top of a word, of an f64 that is halfway between two.
+	tie      = 1 << 31
+	unrolled = 8
 )
 
-// A magnitudes is the range of some f32, as bits. least is one less than that of the smallest that is not zero.
-type magnitudes struct{ least, greatest uint32 }
+// A wideRow is a row of a panel, as f64.
+type wideRow = [portableWidth]float64
 
-var noMagnitudes = magnitudes{least: math.MaxUint32}
-
-func (m magnitudes) widen(dst []float64, src []float32) magnitudes {
-	for i, x := range src {
-		dst[i] = float64(x)
-		bits := math.Float32bits(x) &^ (1 << 31)
-		if bits-1 < m.least {
-			m.least = bits - 1
-		}
-		if bits > m.greatest {
-			m.greatest = bits
-		}
+// widen converts src, and returns the lesser of least and its least magnitude that is not zero.
+func widen(dst []float64, src []float32, least float32) float32 {
+	// Doubling drops the sign, and zero then wraps round to the greatest number.
+	below := math.Float32bits(least)<<1 - 1
+	dst = dst[:len(src)]
+	for i, bits := range raw.As[uint32](raw.Bytes(src)) {
+		dst[i] = float64(src[i])
+		below = min(below, bits<<1-1)
 	}
-	return m
-}
-
-func (m magnitudes) bounds() (least, greatest float64) {
-	return float64(math.Float32frombits(min(m.least, math.Float32bits(math.MaxFloat32)))), float64(math.Float32frombits(m.greatest))
+	return math.Float32frombits((below + 1) >> 1)
 }
 
 // multiplyFloat32 is Set.Multiply.
 func multiplyFloat32(b *Block) {
-	rows := unsafe.Slice(b.RowOffsets, b.Rows)
+	sums := func(row int) []float32 { return run[float32](unsafe.Add(b.Dst, row*b.DstStride), b.Cols) }
 	for row := 0; row < b.Rows && b.Resume == 0; row++ {
-		clear(run[float32](unsafe.Add(b.Dst, row*b.DstStride), b.Cols))
+		clear(sums(row))
 	}
-	var panel [chunkDepth][portableWidth]float64
+	var panel [chunkDepth]wideRow
+	var factors [chunkDepth]float64
 	for s, segment := range unsafe.Slice(b.Segments, b.SegmentCount) {
 		for first := 0; first < b.Depth; first += chunkDepth {
-			depth, ofB := min(chunkDepth, b.Depth-first), noMagnitudes
+			depth, leastB := min(chunkDepth, b.Depth-first), float32(math.MaxFloat32)
 			for k := range depth {
-				ofB = ofB.widen(panel[k][:], run[float32](unsafe.Add(b.B, (s*b.Depth+first+k)*b.BStride), b.Cols))
+				leastB = widen(panel[k][:], run[float32](unsafe.Add(b.B, (s*b.Depth+first+k)*b.BStride), b.Cols), leastB)
 			}
-			for row, offset := range rows {
+			for row, offset := range unsafe.Slice(b.RowOffsets, b.Rows) {
 				a := run[float32](element[float32](unsafe.Add(b.A, offset+segment), first), depth)
-				multiplyRow(run[float32](unsafe.Add(b.Dst, row*b.DstStride), b.Cols), a, panel[:depth], ofB)
+				leastA := widen(factors[:], a, math.MaxFloat32)
+				multiplyRow(sums(row), factors[:depth], panel[:depth], float64(leastA)*float64(leastB) < leastProduct)
 			}
 		}
 	}
@@ -68,55 +61,75 @@ func multiplyFloat32(b *Block) {
 	}
 }
 
-// multiplyRow adds to sums the products of a with the rows of a panel.
-func multiplyRow(sums, a []float32, panel [][portableWidth]float64, ofB magnitudes) {
-	var factors [chunkDepth]float64
-	var wide [portableWidth]float64
-	leastA, greatestA := noMagnitudes.widen(factors[:], a).bounds()
-	leastB, greatestB := ofB.bounds()
-	_, greatest := noMagnitudes.widen(wide[:], sums).bounds()
-	if leastA*leastB >= leastProduct && greatestA*greatestB <= greatestProduct && greatest <= greatestSum {
-		for k := range panel {
-			accumulate(&wide, factors[k], &panel[k], len(sums))
+// multiplyRow adds to sums each factor times its row of a panel.
+func multiplyRow(sums []float32, factors []float64, panel []wideRow, mayUnderflow bool) {
+	for col := 0; col < len(sums); col += unrolled {
+		var part [unrolled]float32
+		n := copy(part[:], sums[col:])
+		for k := 0; k < len(factors); k++ {
+			lane := 0
+			if !mayUnderflow {
+				var steps int
+				steps, lane = accumulate(&part, factors[k:], unsafe.Pointer(&panel[k][col]))
+				k += steps
+			}
+			for ; k < len(factors) && lane < n; lane++ {
+				part[lane] = simd.FMA32(float32(factors[k]), float32(panel[k][col+lane]), part[lane])
+			}
 		}
-		for i := range sums {
-			sums[i] = float32(wide[i])
-		}
-		return
-	}
-	for k, x := range a {
-		for i := range sums {
-			sums[i] = simd.FMA32(x, float32(panel[k][i]), sums[i])
-		}
+		copy(sums[col:], part[:])
 	}
 }
 
-// accumulate is unrolled by hand, since the compiler inlines no function that calls another.
-func accumulate(sums *[portableWidth]float64, a float64, row *[portableWidth]float64, cols int) {
-	for col := 0; col < cols; col += unrolled {
-		s, b := (*[unrolled]float64)(unsafe.Add(unsafe.Pointer(sums), 8*col)), (*[unrolled]float64)(unsafe.Add(unsafe.Pointer(row), 8*col))
-		r0, r1, r2, r3 := halfUp(a*b[0]+s[0]), halfUp(a*b[1]+s[1]), halfUp(a*b[2]+s[2]), halfUp(a*b[3]+s[3])
-		if r0&dropped == 0 || r1&dropped == 0 || r2&dropped == 0 || r3&dropped == 0 {
-			breakTies(s[:4], a, b[:4])
-		} else {
-			s[0], s[1], s[2], s[3] = truncated(r0), truncated(r1), truncated(r2), truncated(r3)
+// accumulate does multiplyRow's work on a few columns until it meets a tie, and returns the step and lane of that. It
+// is unrolled, and its loop has no call and no branch that joins again, since those would put the sums in memory.
+func accumulate(sums *[unrolled]float32, factors []float64, panel unsafe.Pointer) (step, lane int) {
+	s0, s1, s2, s3 := float64(sums[0]), float64(sums[1]), float64(sums[2]), float64(sums[3])
+	s4, s5, s6, s7 := float64(sums[4]), float64(sums[5]), float64(sums[6]), float64(sums[7])
+	for ; step < len(factors); step++ {
+		var r float64
+		a, b := factors[step], (*[unrolled]float64)(unsafe.Add(panel, step*int(unsafe.Sizeof(wideRow{}))))
+		if r = a*b[0] + s0; uint32(math.Float64bits(r))<<3 == tie {
+			lane = 0
+			break
 		}
-		r0, r1, r2, r3 = halfUp(a*b[4]+s[4]), halfUp(a*b[5]+s[5]), halfUp(a*b[6]+s[6]), halfUp(a*b[7]+s[7])
-		if r0&dropped == 0 || r1&dropped == 0 || r2&dropped == 0 || r3&dropped == 0 {
-			breakTies(s[4:], a, b[4:])
-		} else {
-			s[4], s[5], s[6], s[7] = truncated(r0), truncated(r1), truncated(r2), truncated(r3)
+		s0 = float64(float32(r))
+		if r = a*b[1] + s1; uint32(math.Float64bits(r))<<3 == tie {
+			lane = 1
+			break
 		}
+		s1 = float64(float32(r))
+		if r = a*b[2] + s2; uint32(math.Float64bits(r))<<3 == tie {
+			lane = 2
+			break
+		}
+		s2 = float64(float32(r))
+		if r = a*b[3] + s3; uint32(math.Float64bits(r))<<3 == tie {
+			lane = 3
+			break
+		}
+		s3 = float64(float32(r))
+		if r = a*b[4] + s4; uint32(math.Float64bits(r))<<3 == tie {
+			lane = 4
+			break
+		}
+		s4 = float64(float32(r))
+		if r = a*b[5] + s5; uint32(math.Float64bits(r))<<3 == tie {
+			lane = 5
+			break
+		}
+		s5 = float64(float32(r))
+		if r = a*b[6] + s6; uint32(math.Float64bits(r))<<3 == tie {
+			lane = 6
+			break
+		}
+		s6 = float64(float32(r))
+		if r = a*b[7] + s7; uint32(math.Float64bits(r))<<3 == tie {
+			lane = 7
+			break
+		}
+		s7 = float64(float32(r))
 	}
-}
-
-// halfUp adds half the last place of an f32 to the magnitude. If the dropped bits are then zero, x was a tie.
-func halfUp(x float64) uint64       { return math.Float64bits(x) + 1<<(droppedBits-1) }
-func truncated(bits uint64) float64 { return math.Float64frombits(bits &^ dropped) }
-
-//go:noinline
-func breakTies(sums []float64, a float64, b []float64) {
-	for i := range sums {
-		sums[i] = float64(simd.FMA32(float32(a), float32(b[i]), float32(sums[i])))
-	}
+	*sums = [...]float32{float32(s0), float32(s1), float32(s2), float32(s3), float32(s4), float32(s5), float32(s6), float32(s7)}
+	return step, lane
 }
