@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/amber/amber/internal/base/mapped"
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/engine"
@@ -35,6 +36,9 @@ const (
 	minBlock  = 512
 	maxBlocks = 1 << 18
 )
+
+// smallVariable is the size up to which a variable is not worth a mapping of its own.
+const smallVariable = 64 << 10
 
 // Save writes the session's variables and its place in the random numbers.
 // Zeros are left out, so a cache takes as much room as has been filled.
@@ -105,14 +109,47 @@ func checksum(members []tensor.Member) uint32 {
 // Restore replaces the session's state by one that Save wrote. It refuses one that is damaged, or is from a program
 // with other code or weights; stripping and compressing make no difference. If it fails, nothing has changed.
 func (s *Session) Restore(saved []byte) error {
-	values, random, err := s.readSaved(saved)
+	variables, random, err := s.readSaved(saved)
 	if err != nil {
 		return fmt.Errorf("saved session: %w", err)
+	}
+	values := make([][]byte, len(variables))
+	for i, filled := range variables {
+		if filled == nil {
+			continue
+		}
+		var free func() error
+		if values[i], free, err = filled.join(s.program.variables[i].Type.ByteLen()); err != nil {
+			return fmt.Errorf("%w: restoring variable %d: %w", ErrMemoryLimit, i, err)
+		}
+		defer free() //nolint:errcheck // unmapping what was mapped does not fail
 	}
 	return s.with(context.Background(), func(state *engine.State) error { return state.SetValues(values, random) })
 }
 
-func (s *Session) readSaved(saved []byte) (values [][]byte, random uint64, err error) {
+// runs holds the filled parts of a variable, by offset.
+type runs map[int][]byte
+
+// join returns the whole variable, whose zeros take no memory where the system allows.
+func (r runs) join(size int) (data []byte, free func() error, err error) {
+	free = func() error { return nil }
+	switch {
+	case size > 0 && len(r[0]) == size:
+		return r[0], free, nil
+	case size <= smallVariable || !mapped.IsLazy:
+		data = raw.Alloc(size)
+	default:
+		if data, free, err = mapped.Anonymous(size); err != nil {
+			return nil, nil, err
+		}
+	}
+	for offset, run := range r {
+		copy(data[offset:], run)
+	}
+	return data, free, nil
+}
+
+func (s *Session) readSaved(saved []byte) (variables []runs, random uint64, err error) {
 	members, err := tensor.Decode(saved)
 	if err != nil {
 		return nil, 0, err
@@ -136,20 +173,20 @@ func (s *Session) readSaved(saved []byte) (values [][]byte, random uint64, err e
 			return nil, 0, fmt.Errorf("it is from another program, whose digest is %.32x and not %x", digest.Bytes(), own)
 		}
 	}
-	variables := slices.DeleteFunc(members, func(m tensor.Member) bool {
+	members = slices.DeleteFunc(members, func(m tensor.Member) bool {
 		return m.Tensor == position || m.Tensor == digest || m.Tensor == sum
 	})
-	values, err = s.assemble(variables, isChecked)
-	return values, tensor.Data[uint64](position)[0], err
+	variables, err = s.runsOf(members, isChecked)
+	return variables, tensor.Data[uint64](position)[0], err
 }
 
-// assemble returns the bytes of each variable that members holds, as runs or else whole.
-func (s *Session) assemble(members []tensor.Member, inRuns bool) ([][]byte, error) {
+// runsOf sorts members by variable. Unless inRuns is set, each must be a whole one.
+func (s *Session) runsOf(members []tensor.Member, inRuns bool) ([]runs, error) {
 	indices := map[string]int{}
 	for i := range s.program.variables {
 		indices[s.savedName(i)] = i
 	}
-	runs := make([]map[int][]byte, len(s.program.variables))
+	variables := make([]runs, len(s.program.variables))
 	for _, m := range members {
 		name, offsetText, isRun := strings.Cut(m.Name, "@")
 		i, known := indices[name]
@@ -162,29 +199,12 @@ func (s *Session) assemble(members []tensor.Member, inRuns bool) ([][]byte, erro
 		if !fits || !isRun && len(data) != size {
 			return nil, fmt.Errorf("%q has %d bytes, which do not fit a variable of %d", m.Name, len(data), size)
 		}
-		if runs[i] == nil {
-			runs[i] = map[int][]byte{}
+		if variables[i] == nil {
+			variables[i] = runs{}
 		}
-		runs[i][offset] = data
+		variables[i][offset] = data
 	}
-	values := make([][]byte, len(runs))
-	for i, v := range s.program.variables {
-		if runs[i] != nil {
-			values[i] = joinRuns(runs[i], v.Type.ByteLen())
-		}
-	}
-	return values, nil
-}
-
-func joinRuns(runs map[int][]byte, size int) []byte {
-	if whole := runs[0]; len(whole) == size && size > 0 {
-		return whole
-	}
-	data := raw.Alloc(size)
-	for offset, run := range runs {
-		copy(data[offset:], run)
-	}
-	return data
+	return variables, nil
 }
 
 func (s *Session) savedName(variable int) string {
