@@ -68,7 +68,7 @@ func (s sampler) record(module *format.Module, samples []encoder.Sample, functio
 		samples = append(samples, encoder.Sample{Func: f.Name(), Inputs: inputs})
 	}
 	for i, sample := range samples {
-		if samples[i].Results, _, err = s.machine.Replay(s.ctx, program, ir.Sample(sample)); err != nil {
+		if samples[i].Results, _, err = s.machine.Replay(s.ctx, program, vm.Sample(sample)); err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +87,7 @@ func (s sampler) printMovement(w io.Writer, exact *format.Module, samples []enco
 	defer program.Close()
 	t := cli.NewTable(w)
 	for i, sample := range samples {
-		results, ports, err := s.machine.Replay(s.ctx, program, ir.Sample(sample))
+		results, ports, err := s.machine.Replay(s.ctx, program, vm.Sample(sample))
 		if err != nil {
 			return err
 		}

@@ -8,10 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/amber/amber/decoder"
 	"github.com/amber/amber/internal/app/cli"
 	"github.com/amber/amber/internal/base/filekind"
-	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/vm"
 )
@@ -85,20 +83,15 @@ func (t *tester) module(ctx context.Context, name string, source []byte) error {
 	if err != nil {
 		return err
 	}
-	module, err := decoder.Decode(artifact)
-	if err != nil {
-		return err
-	}
-	keepConstants := func(s *settings.Settings) { s.KeepConstants = true }
-	if len(bridge.IR(module).Samples) > 0 {
-		_, err := t.SelfTest(ctx, artifact, cli.DefaultTolerance, keepConstants)
-		return err
-	}
-	program, err := t.Load(artifact, keepConstants)
+	program, err := t.Load(artifact, func(s *settings.Settings) { s.KeepConstants = true })
 	if err != nil {
 		return err
 	}
 	defer program.Close()
+	if len(program.Samples()) > 0 {
+		_, err := t.SelfTest(ctx, program, cli.DefaultTolerance)
+		return err
+	}
 	ctx, cancel := t.Limit(ctx)
 	defer cancel()
 	entries := testEntries(program)

@@ -5,15 +5,12 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"github.com/amber/amber/vm"
 )
 
 // printInfo says what a program is, having checked the whole file against its digest.
-func (m *Machine) printInfo(artifact []byte) error {
-	program, err := m.Load(artifact)
-	if err != nil {
-		return err
-	}
-	defer program.Close()
+func printInfo(program *vm.Program) error {
 	digest, err := program.Digest()
 	if err != nil {
 		return err

@@ -7,10 +7,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/amber/amber/decoder"
-	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/app/nantrace"
-	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/vm/settings"
 	"github.com/amber/amber/tensor"
@@ -40,26 +37,24 @@ func (r *Runner) Prepare(path string) (job *Job, err error) {
 		return nil, Usagef("--self-test and --info work only with run")
 	}
 	start := time.Now()
-	artifact, err := r.Artifact(path)
+	job = &Job{runner: r, dump: dump{dir: r.dumpDir}}
+	artifact, program, err := r.open(path, job.probes()...)
 	if err != nil {
 		return nil, err
 	}
-	job = &Job{runner: r, dump: dump{dir: r.dumpDir}}
-	if job.program, err = r.Load(artifact, job.options()...); err != nil {
-		return nil, fmt.Errorf("%s: %w", Name(path), err)
-	}
+	job.program = program
 	job.LoadTime = time.Since(start)
-	if err := job.readFiles(); err != nil {
-		return nil, errors.Join(err, job.Close())
+	if err = job.readFiles(); err == nil && r.flags.Changed("seed") {
+		err = artifact.checkSeed()
 	}
-	if r.flags.Changed("seed") && !drawsNumbers(artifact) {
-		Warnf("--seed changes nothing: the program draws no random numbers of its own. One from JAX takes its key as an input")
+	if err != nil {
+		return nil, errors.Join(err, job.Close())
 	}
 	return job, nil
 }
 
-// options attaches the probes that the flags ask for.
-func (j *Job) options() (options []vm.Option) {
+// probes returns the options that watch a call, as far as the flags ask.
+func (j *Job) probes() (options []vm.Option) {
 	r := j.runner
 	if r.profile && r.Profile == nil {
 		r.Profile = new(Profile)
@@ -109,22 +104,6 @@ func (j *Job) readFiles() (err error) {
 		return fmt.Errorf("--dump: %w", err)
 	}
 	return nil
-}
-
-// drawsNumbers reports whether an artifact, which has been loaded already, has an op that follows the seed.
-func drawsNumbers(artifact []byte) bool {
-	file, err := decoder.Read(artifact, format.Current())
-	if err != nil {
-		return false
-	}
-	for _, f := range bridge.IR(file.Module).Funcs {
-		for in := range f.Body.All() {
-			if in.Op.Has(ir.NondeterministicSeeded) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // Close releases the program.

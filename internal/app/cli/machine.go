@@ -58,6 +58,10 @@ func (m *Machine) Validate() error {
 
 // Load loads an artifact as the flags say, with the check.* custom calls bound.
 func (m *Machine) Load(artifact []byte, more ...vm.Option) (*vm.Program, error) {
+	return vm.Load(artifact, m.options(more)...)
+}
+
+func (m *Machine) options(more []vm.Option) []vm.Option {
 	options := []vm.Option{vm.WithThreads(m.Threads), vm.WithISA(m.ISA), vm.WithSeed(m.Seed), vm.WithMemoryLimit(int64(m.MaxMemory))}
 	if m.NoOpt {
 		options = append(options, vm.WithoutOptimization())
@@ -65,7 +69,7 @@ func (m *Machine) Load(artifact []byte, more ...vm.Option) (*vm.Program, error) 
 	for name, call := range check.Calls() {
 		options = append(options, vm.WithHostFunc(name, call))
 	}
-	return vm.Load(artifact, append(options, more...)...)
+	return append(options, more...)
 }
 
 // Limit returns the context for one call.

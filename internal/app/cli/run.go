@@ -153,14 +153,15 @@ func (r *Runner) examine(ctx context.Context, path string) error {
 	if err := r.validate(path); err != nil {
 		return err
 	}
-	artifact, err := r.Artifact(path)
+	_, program, err := r.open(path)
 	if err != nil {
 		return err
 	}
+	defer program.Close()
 	if r.info {
-		err = r.printInfo(artifact)
+		err = printInfo(program)
 	} else {
-		err = r.printSelfTest(ctx, artifact)
+		err = r.printSelfTest(ctx, program)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", Name(path), err)
@@ -168,8 +169,8 @@ func (r *Runner) examine(ctx context.Context, path string) error {
 	return nil
 }
 
-func (r *Runner) printSelfTest(ctx context.Context, artifact []byte) error {
-	report, err := r.SelfTest(ctx, artifact, r.tolerance())
+func (r *Runner) printSelfTest(ctx context.Context, program *vm.Program) error {
+	report, err := r.SelfTest(ctx, program, r.tolerance())
 	if err == nil {
 		_, err = fmt.Println("self-test passed:", report)
 	}

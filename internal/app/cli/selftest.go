@@ -7,33 +7,20 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/amber/amber/decoder"
-	"github.com/amber/amber/format"
-	"github.com/amber/amber/internal/format/bridge"
-	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )
 
 // SelfTest verifies an artifact and replays its samples. It allows a tolerance,
 // as only runners of the release that recorded them promise the same bits.
-func (m *Machine) SelfTest(ctx context.Context, artifact []byte, tolerance Tolerance, options ...vm.Option) (report string, err error) {
-	file, err := decoder.Read(artifact, format.Current())
-	if err != nil {
-		return "", err
-	}
-	samples := bridge.IR(file.Module).Samples
+func (m *Machine) SelfTest(ctx context.Context, program *vm.Program, tolerance Tolerance) (report string, err error) {
+	samples := program.Samples()
 	if len(samples) == 0 {
 		return "", errors.New("the artifact has no samples: compile it with --sample")
 	}
-	if err := file.Verify(); err != nil {
+	if _, err := program.Digest(); err != nil {
 		return "", err
 	}
-	program, err := m.Load(artifact, options...)
-	if err != nil {
-		return "", err
-	}
-	defer program.Close()
 	agreement := "the same bits"
 	for i, sample := range samples {
 		results, ports, err := m.Replay(ctx, program, sample)
@@ -51,8 +38,9 @@ func (m *Machine) SelfTest(ctx context.Context, artifact []byte, tolerance Toler
 }
 
 // Replay makes a sample's call in a session of its own, and returns the results and their ports.
-func (m *Machine) Replay(ctx context.Context, program *vm.Program, sample ir.Sample) ([]*tensor.Tensor, []vm.Port, error) {
+func (m *Machine) Replay(ctx context.Context, program *vm.Program, sample vm.Sample) ([]*tensor.Tensor, []vm.Port, error) {
 	session := program.NewSession()
+	defer session.Close()
 	session.Reset(sample.Seed)
 	f, err := session.Func(sample.Func)
 	if err != nil {
