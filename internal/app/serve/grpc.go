@@ -25,7 +25,7 @@ type method func(ctx context.Context, request []byte) ([]byte, error)
 // GRPC returns a server for the protocol's service.
 func (s *Server) GRPC(options ...grpc.ServerOption) *grpc.Server {
 	server := grpc.NewServer(append(options,
-		grpc.ForceServerCodec(bytesCodec{}),
+		grpc.ForceServerCodec(BytesCodec{}),
 		grpc.MaxRecvMsgSize(int(min(s.MaxRequest, math.MaxInt32))),
 		grpc.MaxConcurrentStreams(maxStreams),
 	)...)
@@ -117,14 +117,14 @@ func (e *exchange) inferGRPC(ctx context.Context, message []byte) (*protocol.Res
 	return e.infer(ctx, request)
 }
 
-// bytesCodec leaves messages to package protocol, which bounds what they can allocate. Each is a *[]byte.
-type bytesCodec struct{}
+// BytesCodec leaves messages to package protocol, which bounds what they can allocate. Each is a *[]byte.
+type BytesCodec struct{}
 
-func (bytesCodec) Name() string { return "proto" }
+func (BytesCodec) Name() string { return "proto" }
 
-func (bytesCodec) Marshal(message any) ([]byte, error) { return *message.(*[]byte), nil }
+func (BytesCodec) Marshal(message any) ([]byte, error) { return *message.(*[]byte), nil }
 
-func (bytesCodec) Unmarshal(data []byte, message any) error {
+func (BytesCodec) Unmarshal(data []byte, message any) error {
 	*message.(*[]byte) = data
 	return nil
 }

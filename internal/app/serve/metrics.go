@@ -79,12 +79,14 @@ type gauges struct{ server *Server }
 var (
 	waitingGauge = prometheus.NewDesc("amber_queue_length", "Requests that wait for a worker.", []string{"model", "version"}, nil)
 	memoryGauge  = prometheus.NewDesc("amber_memory_bytes", "Memory in use, by owner.", []string{"model", "version", "owner"}, nil)
+	limitGauge   = prometheus.NewDesc("amber_memory_limit_bytes", "The memory that all the models may use.", nil, nil)
 	versionGauge = prometheus.NewDesc("amber_model_info", "1 for each version that is served.", []string{"model", "version", "digest"}, nil)
 )
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
 	out <- waitingGauge
 	out <- memoryGauge
+	out <- limitGauge
 	out <- versionGauge
 }
 
@@ -92,9 +94,14 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	emit := func(gauge *prometheus.Desc, value int64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(gauge, prometheus.GaugeValue, float64(value), labels...)
 	}
+	emit(limitGauge, g.server.budget.Limit())
 	emit(memoryGauge, g.server.requestBytes.Load(), "", "", "requests")
 	for _, v := range g.server.folder.Serving("") {
 		emit(versionGauge, 1, v.Model, v.Name, v.Metadata.Properties["digest"])
 		emit(waitingGauge, int64(v.Queue.Waiting()), v.Model, v.Name)
+		m := v.Program.Memory()
+		for owner, size := range map[string]int64{"weights": m.Weights, "plans": m.Plans, "arenas": m.Arenas, "sessions": m.Sessions, "calls": m.Calls} {
+			emit(memoryGauge, size, v.Model, v.Name, owner)
+		}
 	}
 }

@@ -40,6 +40,7 @@ type Config struct {
 // Server answers requests, whichever way they come.
 type Server struct {
 	Config
+	budget   *vm.Budget
 	folder   *models.Folder
 	metrics  *metrics
 	stopping atomic.Bool
@@ -49,10 +50,10 @@ type Server struct {
 
 // New returns a server that has loaded nothing yet.
 func New(config Config) *Server {
-	s := &Server{Config: config}
+	s := &Server{Config: config, budget: vm.NewBudget(int64(config.MaxMemory))}
 	s.metrics = newMetrics(s)
 	s.folder = models.New(config.Dir, models.Options{
-		VM: []vm.Option{vm.WithThreads(config.Threads), vm.WithMemoryLimit(int64(config.MaxMemory))},
+		VM: []vm.Option{vm.WithThreads(config.Threads), vm.WithBudget(s.budget)},
 		Queue: func(model, version string) queue.Options {
 			return queue.Options{Workers: config.Workers, MaxWaiting: config.MaxQueue, OnCall: s.metrics.callObserver(model, version)}
 		},

@@ -72,6 +72,20 @@ func TestRequestsAreShedWhileOthersHoldTheMemory(t *testing.T) {
 	assert.Equal(t, "1: [2 4]", f.answer("m"))
 }
 
+func TestOneMemoryLimitCoversAllModels(t *testing.T) {
+	f := newFixture(t, func(c *Config) { c.MaxMemory = 8 << 20 })
+	const counting = "public func @main(%n \"n\": i64) {\n%y = iota dtype=i32 shape=[%n]\nreturn %y\n}"
+	f.put("a/1/model.bc", compile(t, counting))
+	f.put("b/1/model.bc", compile(t, scaling(2)))
+	response := f.do("/v2/models/a/infer", `{"inputs": [{"name": "n", "datatype": "INT64", "shape": [], "data": [100000000]}]}`)
+	assert.Equal(t, http.StatusTooManyRequests, response.Code)
+	assert.Contains(t, response.Body.String(), "memory limit")
+	assert.Equal(t, "1: [2 4]", f.answer("b"))
+	assert.Positive(t, f.program("b").Memory().Total())
+	assert.Equal(t, f.program("a").Memory().Total()+f.program("b").Memory().Total(), f.budget.Memory().Total())
+	assert.Contains(t, f.do("/metrics", "").Body.String(), `amber_memory_bytes{model="b",owner="plans",version="1"}`)
+}
+
 func TestDeadlineStopsTheProgram(t *testing.T) {
 	f := newFixture(t)
 	f.put("m/1/model.bc", compile(t, `public func @main(%x "x": u64) {
@@ -133,7 +147,7 @@ func TestTLSAndToken(t *testing.T) {
 
 		var in, out []byte
 		withHeader := metadata.AppendToOutgoingContext(ctx, "authorization", c.header)
-		err = connection.Invoke(withHeader, "/"+protocol.Service+"/"+c.method, &in, &out, grpc.ForceCodec(bytesCodec{}))
+		err = connection.Invoke(withHeader, "/"+protocol.Service+"/"+c.method, &in, &out, grpc.ForceCodec(BytesCodec{}))
 		assert.Equal(t, c.code, status.Code(err), c.method)
 	}
 	stop()

@@ -182,7 +182,7 @@ func (f *Folder) scanVersion(ctx context.Context, name string, number int, now s
 	if ctx.Err() != nil || now.same(s.tried) && !isDue {
 		return s.serving != nil
 	}
-	log := f.options.Log.With("model", name, "version", number)
+	log := f.options.Log.With("model", name, "version", strconv.Itoa(number))
 	start := time.Now()
 	loaded, err := load(ctx, name, strconv.Itoa(number), now, f.options, log)
 	if ctx.Err() != nil && err != nil {

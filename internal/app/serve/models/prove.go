@@ -63,6 +63,7 @@ func (v *Version) replay(ctx context.Context, sample vm.Sample) error {
 	ctx, cancel := context.WithTimeout(ctx, sampleTime)
 	defer cancel()
 	session := v.Program.NewSession()
+	defer session.Close()
 	session.Reset(sample.Seed)
 	results, err := session.Call(ctx, sample.Func, sample.Inputs...)
 	if err == nil && !slices.EqualFunc(results, sample.Results, isClose) {
