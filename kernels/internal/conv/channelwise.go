@@ -25,7 +25,15 @@ const (
 // suitsChannelwise reports whether a group has too few outputs to fill a vector, and the groups together have more.
 func (c *convolution) suitsChannelwise() bool {
 	thin := c.outputs == 1 || c.inputs == 1 && c.outputs < channelUnit
-	return thin && c.groups >= 3 && c.groups*c.outputs >= 6 && c.taps() <= mostTaps
+	return thin && (c.groups >= 3 && c.groups*c.outputs >= 6 || c.fillsVectorsWithPixels()) && c.taps() <= mostTaps
+}
+
+// fillsVectorsWithPixels reports whether there are few channels, as of an image's
+// colours, and each tap of adjacent outputs is on adjacent elements.
+func (c *convolution) fillsVectorsWithPixels() bool {
+	last, channels := c.axes[len(c.axes)-1], c.groups*c.outputs
+	interleaved := channels == 1 || c.groups > 1 && c.xGroup == 1
+	return c.inputs == 1 && channels < channelUnit && interleaved && last.stride == 1 && last.out >= 4*channelUnit
 }
 
 // channelwise is a convolution with a lane for each output channel. It reads x
@@ -36,7 +44,9 @@ type channelwise struct {
 	multiply micro.Routine
 	finisher *gemm.Finisher
 	channels int
-	sizes    tap // of an element
+	// run is the number of pixels that a row of a block takes. The weights are repeated that often.
+	run   int
+	sizes tap // of an element
 	// Each line of output pixels is cut into pieces of so many.
 	piecePixels, linePieces int
 	pieces, taskPieces      int
@@ -46,13 +56,16 @@ type channelwise struct {
 
 func (c convolution) channelwise() kernel.Kernel {
 	k := &channelwise{convolution: c, channels: c.groups * c.outputs}
+	if k.run = 1; c.fillsVectorsWithPixels() {
+		k.run = 2 * channelUnit
+	}
 	read := c.x.DType
 	if micro.Lookup(c.env.ISA, read, c.sum).Channelwise[read] == nil {
 		read = c.sum
 	}
 	set := micro.Lookup(c.env.ISA, read, c.sum)
 	k.lanes, k.multiply, k.sizes = set.Lanes, set.Channelwise[read], tap{read.Size(), c.sum.Size()}
-	k.finisher = gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), true)
+	k.finisher = gemm.NewFinisher(c.env, c.epilogue, c.sum, c.lines(), k.run == 1)
 	k.finisher.Bind(k.channels)
 	input := k.arrangeInput(read)
 	weights := k.arrangeWeights(input.Shared)
@@ -68,15 +81,16 @@ func (c convolution) channelwise() kernel.Kernel {
 	return sequence(name, input, weights, kernel.Kernel{Forms: k.finisher.Forms(), Run: func(t *kernel.Thread) { t.Parallel(tasks, task) }})
 }
 
-// usable reports whether an operand whose channels have that stride can be read in whole vectors.
+// usable reports whether an operand whose channels have that stride can be read where it lies.
 func (k *channelwise) usable(stride int) bool {
-	return stride == 1 && k.channels%k.lanes == 0
+	return stride == 1 && (k.channels%k.lanes == 0 || k.sizes.x == k.sizes.w)
 }
 
 // arrangeInput returns the kernel, if any is needed, that copies x.
 func (k *channelwise) arrangeInput(dtype tensor.DType) kernel.Kernel {
 	k.axes = slices.Clone(k.axes)
-	if k.x.DType == dtype && k.usable(k.xGroup) && k.outputs == 1 && !slices.ContainsFunc(k.axes, func(a axis) bool { return a.spacing > 1 || a.in == 0 }) {
+	adjacent := k.run == 1 || k.axes[len(k.axes)-1].xStride == k.channels
+	if k.x.DType == dtype && (k.usable(k.xGroup) || k.channels == 1 && k.usable(1)) && adjacent && k.outputs == 1 && !slices.ContainsFunc(k.axes, func(a axis) bool { return a.spacing > 1 || a.in == 0 }) {
 		return kernel.Kernel{}
 	}
 	axes := []placement{whole(k.batch, k.xBatch)}
@@ -95,16 +109,16 @@ func (k *channelwise) arrangeInput(dtype tensor.DType) kernel.Kernel {
 
 // arrangeWeights returns the kernel, if any is needed, that copies w: once, or to an offset in Thread.Shared.
 func (k *channelwise) arrangeWeights(offset int) kernel.Kernel {
-	if k.w.DType == k.sum && k.usable(k.wOutput) {
+	if k.w.DType == k.sum && k.usable(k.wOutput) && k.run == 1 {
 		return kernel.Kernel{}
 	}
 	var axes []placement
 	for _, a := range k.axes {
 		axes = append(axes, whole(a.taps, a.wStride))
 	}
-	axes = append(axes, whole(k.inputs, k.wInput), whole(k.channels, k.wOutput))
+	axes = append(axes, whole(k.inputs, k.wInput), whole(k.run, 0), whole(k.channels, k.wOutput))
 	s := newStage(k.env.ISA, k.w, k.sum, axes)
-	k.wInput = k.channels
+	k.wInput = k.run * k.channels
 	for i := range k.axes {
 		k.axes[i].wStride = s.strides[i]
 	}
@@ -192,8 +206,26 @@ func (k *channelwise) task(t *kernel.Thread, i int) {
 				k.finisher.Output(t, &block.Result, line, pixel, 0)
 			}
 			k.finisher.Fuse(t, &block.Result, line, pixel, 0)
-			k.multiply.Run(&block)
+			if k.run > 1 {
+				k.multiplyRuns(block)
+			} else {
+				k.multiply.Run(&block)
+			}
 		}
 		k.finisher.Finish(t, sums, line, first, end-first, 0, k.channels)
+	}
+}
+
+// multiplyRuns takes a block of adjacent pixels as fewer and longer rows.
+func (k *channelwise) multiplyRuns(b micro.Block) {
+	runs, rest := b.Rows/k.run, b.Rows%k.run
+	b.AStride *= k.run
+	b.DstStride *= k.run
+	if b.Rows, b.Cols = runs, k.run*k.channels; runs > 0 {
+		k.multiply.Run(&b)
+	}
+	if b.Rows, b.Cols = 1, rest*k.channels; rest > 0 {
+		b.A, b.Dst = unsafe.Add(b.A, runs*b.AStride), unsafe.Add(b.Dst, runs*b.DstStride)
+		k.multiply.Run(&b)
 	}
 }

@@ -108,8 +108,8 @@ type Set struct {
 	//	A[k] * B[col*BStride][k]
 	Transposed map[tensor.DType]Routine
 
-	// Channelwise is indexed by the type of A, which it widens and reads in whole
-	// vectors. B has the type of the sums. For each segment s it adds
+	// Channelwise is indexed by the type of A, which it widens. B has the type of the sums.
+	// Both are read in whole vectors, unless A has that type too. For each segment s it adds
 	//
 	//	A[row*AStride + Segments[2*s]][col] * B[Segments[2*s+1]][col]
 	Channelwise map[tensor.DType]Routine

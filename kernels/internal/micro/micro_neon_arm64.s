@@ -19233,7 +19233,7 @@ TEXT ·channelwiseF32ToF32NEON(SB), NOSPLIT, $0-8
 l1:
 	MOVD 72(R0), R2
 	SUB R1, R2
-	CMP $4, R2
+	CMP $6, R2
 	BLT l2
 	MOVD $0, R2
 l3:
@@ -19257,6 +19257,14 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
@@ -19286,6 +19294,16 @@ l3:
 	FMOVQ 16(R3), F13
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
+	ADD R4, R3
+	FMOVQ (R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	FMOVQ 48(R3), F19
+	ADD R4, R3
+	FMOVQ (R3), F20
+	FMOVQ 16(R3), F21
+	FMOVQ 32(R3), F22
+	FMOVQ 48(R3), F23
 l5:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -19307,45 +19325,63 @@ l7:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F16
-	FMOVQ 16(R9), F17
-	FMOVQ 32(R9), F18
-	FMOVQ 48(R9), F19
-	FMOVQ (R8), F20
-	WORD $0x4e30ce80 // fmla v0.4s, v20.4s, v16.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e31ce81 // fmla v1.4s, v20.4s, v17.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e32ce82 // fmla v2.4s, v20.4s, v18.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	FMOVQ (R9), F24
+	FMOVQ (R8), F25
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVQ 16(R9), F25
+	FMOVQ 16(R8), F26
+	WORD $0x4e39cf41 // fmla v1.4s, v26.4s, v25.4s
+	FMOVQ 32(R9), F26
+	FMOVQ 32(R8), F27
+	WORD $0x4e3acf62 // fmla v2.4s, v27.4s, v26.4s
+	FMOVQ 48(R9), F27
+	FMOVQ 48(R8), F28
+	WORD $0x4e3bcf83 // fmla v3.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e30ce84 // fmla v4.4s, v20.4s, v16.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e31ce85 // fmla v5.4s, v20.4s, v17.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e32ce86 // fmla v6.4s, v20.4s, v18.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e33ce87 // fmla v7.4s, v20.4s, v19.4s
+	FMOVQ (R8), F28
+	WORD $0x4e38cf84 // fmla v4.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4e39cf85 // fmla v5.4s, v28.4s, v25.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4e3acf86 // fmla v6.4s, v28.4s, v26.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4e3bcf87 // fmla v7.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e30ce88 // fmla v8.4s, v20.4s, v16.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4e31ce89 // fmla v9.4s, v20.4s, v17.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4e32ce8a // fmla v10.4s, v20.4s, v18.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4e33ce8b // fmla v11.4s, v20.4s, v19.4s
+	FMOVQ (R8), F28
+	WORD $0x4e38cf88 // fmla v8.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4e39cf89 // fmla v9.4s, v28.4s, v25.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4e3acf8a // fmla v10.4s, v28.4s, v26.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4e3bcf8b // fmla v11.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e30ce8c // fmla v12.4s, v20.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4e32ce0e // fmla v14.4s, v16.4s, v18.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4e33ce0f // fmla v15.4s, v16.4s, v19.4s
+	FMOVQ (R8), F28
+	WORD $0x4e38cf8c // fmla v12.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4e39cf8d // fmla v13.4s, v28.4s, v25.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4e3acf8e // fmla v14.4s, v28.4s, v26.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4e3bcf8f // fmla v15.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVQ (R8), F28
+	WORD $0x4e38cf90 // fmla v16.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4e39cf91 // fmla v17.4s, v28.4s, v25.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4e3acf92 // fmla v18.4s, v28.4s, v26.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4e3bcf93 // fmla v19.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVQ (R8), F28
+	WORD $0x4e38cf94 // fmla v20.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F24
+	WORD $0x4e39cf15 // fmla v21.4s, v24.4s, v25.4s
+	FMOVQ 32(R8), F24
+	WORD $0x4e3acf16 // fmla v22.4s, v24.4s, v26.4s
+	FMOVQ 48(R8), F24
+	WORD $0x4e3bcf17 // fmla v23.4s, v24.4s, v27.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l7
@@ -19361,76 +19397,100 @@ l6:
 	MOVD 40(R0), R5
 	MUL R2, R5
 	ADD R5, R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
-	VMOV V17.B16, V12.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
+	VMOV V25.B16, V20.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<2, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
-	VMOV V17.B16, V13.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
+	VMOV V25.B16, V21.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<2, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V14.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
+	VMOV V25.B16, V22.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<2, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
 l8:
 	MOVD 48(R0), R3
 	CMP $0, R3
@@ -19441,162 +19501,236 @@ l8:
 	ADD R5, R3
 	ADD R2<<2, R3, R26
 	MOVD $(R26), R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l9:
 	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l10
-	VLD1R (R3), [V16.S4]
-	WORD $0x6ea0e611 // fcmgt v17.4s, v16.4s, v0.4s
-	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
-	VMOV V17.B16, V0.B16
-	WORD $0x6ea1e611 // fcmgt v17.4s, v16.4s, v1.4s
-	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
-	VMOV V17.B16, V1.B16
-	WORD $0x6ea2e611 // fcmgt v17.4s, v16.4s, v2.4s
-	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
-	VMOV V17.B16, V2.B16
-	WORD $0x6ea3e611 // fcmgt v17.4s, v16.4s, v3.4s
-	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
-	VMOV V17.B16, V3.B16
-	WORD $0x6ea4e611 // fcmgt v17.4s, v16.4s, v4.4s
-	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
-	VMOV V17.B16, V4.B16
-	WORD $0x6ea5e611 // fcmgt v17.4s, v16.4s, v5.4s
-	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
-	VMOV V17.B16, V5.B16
-	WORD $0x6ea6e611 // fcmgt v17.4s, v16.4s, v6.4s
-	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
-	VMOV V17.B16, V6.B16
-	WORD $0x6ea7e611 // fcmgt v17.4s, v16.4s, v7.4s
-	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
-	VMOV V17.B16, V7.B16
-	WORD $0x6ea8e611 // fcmgt v17.4s, v16.4s, v8.4s
-	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
-	VMOV V17.B16, V8.B16
-	WORD $0x6ea9e611 // fcmgt v17.4s, v16.4s, v9.4s
-	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
-	VMOV V17.B16, V9.B16
-	WORD $0x6eaae611 // fcmgt v17.4s, v16.4s, v10.4s
-	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
-	VMOV V17.B16, V10.B16
-	WORD $0x6eabe611 // fcmgt v17.4s, v16.4s, v11.4s
-	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
-	VMOV V17.B16, V11.B16
-	WORD $0x6eace611 // fcmgt v17.4s, v16.4s, v12.4s
-	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
-	VMOV V17.B16, V12.B16
-	WORD $0x6eade611 // fcmgt v17.4s, v16.4s, v13.4s
-	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
-	VMOV V17.B16, V13.B16
-	WORD $0x6eaee611 // fcmgt v17.4s, v16.4s, v14.4s
-	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
-	VMOV V17.B16, V14.B16
-	WORD $0x6eafe611 // fcmgt v17.4s, v16.4s, v15.4s
-	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
-	VMOV V17.B16, V15.B16
+	VLD1R (R3), [V24.S4]
+	WORD $0x6ea0e719 // fcmgt v25.4s, v24.4s, v0.4s
+	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
+	VMOV V25.B16, V0.B16
+	WORD $0x6ea1e719 // fcmgt v25.4s, v24.4s, v1.4s
+	WORD $0x6e611f19 // bsl v25.16b, v24.16b, v1.16b
+	VMOV V25.B16, V1.B16
+	WORD $0x6ea2e719 // fcmgt v25.4s, v24.4s, v2.4s
+	WORD $0x6e621f19 // bsl v25.16b, v24.16b, v2.16b
+	VMOV V25.B16, V2.B16
+	WORD $0x6ea3e719 // fcmgt v25.4s, v24.4s, v3.4s
+	WORD $0x6e631f19 // bsl v25.16b, v24.16b, v3.16b
+	VMOV V25.B16, V3.B16
+	WORD $0x6ea4e719 // fcmgt v25.4s, v24.4s, v4.4s
+	WORD $0x6e641f19 // bsl v25.16b, v24.16b, v4.16b
+	VMOV V25.B16, V4.B16
+	WORD $0x6ea5e719 // fcmgt v25.4s, v24.4s, v5.4s
+	WORD $0x6e651f19 // bsl v25.16b, v24.16b, v5.16b
+	VMOV V25.B16, V5.B16
+	WORD $0x6ea6e719 // fcmgt v25.4s, v24.4s, v6.4s
+	WORD $0x6e661f19 // bsl v25.16b, v24.16b, v6.16b
+	VMOV V25.B16, V6.B16
+	WORD $0x6ea7e719 // fcmgt v25.4s, v24.4s, v7.4s
+	WORD $0x6e671f19 // bsl v25.16b, v24.16b, v7.16b
+	VMOV V25.B16, V7.B16
+	WORD $0x6ea8e719 // fcmgt v25.4s, v24.4s, v8.4s
+	WORD $0x6e681f19 // bsl v25.16b, v24.16b, v8.16b
+	VMOV V25.B16, V8.B16
+	WORD $0x6ea9e719 // fcmgt v25.4s, v24.4s, v9.4s
+	WORD $0x6e691f19 // bsl v25.16b, v24.16b, v9.16b
+	VMOV V25.B16, V9.B16
+	WORD $0x6eaae719 // fcmgt v25.4s, v24.4s, v10.4s
+	WORD $0x6e6a1f19 // bsl v25.16b, v24.16b, v10.16b
+	VMOV V25.B16, V10.B16
+	WORD $0x6eabe719 // fcmgt v25.4s, v24.4s, v11.4s
+	WORD $0x6e6b1f19 // bsl v25.16b, v24.16b, v11.16b
+	VMOV V25.B16, V11.B16
+	WORD $0x6eace719 // fcmgt v25.4s, v24.4s, v12.4s
+	WORD $0x6e6c1f19 // bsl v25.16b, v24.16b, v12.16b
+	VMOV V25.B16, V12.B16
+	WORD $0x6eade719 // fcmgt v25.4s, v24.4s, v13.4s
+	WORD $0x6e6d1f19 // bsl v25.16b, v24.16b, v13.16b
+	VMOV V25.B16, V13.B16
+	WORD $0x6eaee719 // fcmgt v25.4s, v24.4s, v14.4s
+	WORD $0x6e6e1f19 // bsl v25.16b, v24.16b, v14.16b
+	VMOV V25.B16, V14.B16
+	WORD $0x6eafe719 // fcmgt v25.4s, v24.4s, v15.4s
+	WORD $0x6e6f1f19 // bsl v25.16b, v24.16b, v15.16b
+	VMOV V25.B16, V15.B16
+	WORD $0x6eb0e719 // fcmgt v25.4s, v24.4s, v16.4s
+	WORD $0x6e701f19 // bsl v25.16b, v24.16b, v16.16b
+	VMOV V25.B16, V16.B16
+	WORD $0x6eb1e719 // fcmgt v25.4s, v24.4s, v17.4s
+	WORD $0x6e711f19 // bsl v25.16b, v24.16b, v17.16b
+	VMOV V25.B16, V17.B16
+	WORD $0x6eb2e719 // fcmgt v25.4s, v24.4s, v18.4s
+	WORD $0x6e721f19 // bsl v25.16b, v24.16b, v18.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x6eb3e719 // fcmgt v25.4s, v24.4s, v19.4s
+	WORD $0x6e731f19 // bsl v25.16b, v24.16b, v19.16b
+	VMOV V25.B16, V19.B16
+	WORD $0x6eb4e719 // fcmgt v25.4s, v24.4s, v20.4s
+	WORD $0x6e741f19 // bsl v25.16b, v24.16b, v20.16b
+	VMOV V25.B16, V20.B16
+	WORD $0x6eb5e719 // fcmgt v25.4s, v24.4s, v21.4s
+	WORD $0x6e751f19 // bsl v25.16b, v24.16b, v21.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x6eb6e719 // fcmgt v25.4s, v24.4s, v22.4s
+	WORD $0x6e761f19 // bsl v25.16b, v24.16b, v22.16b
+	VMOV V25.B16, V22.B16
+	WORD $0x6eb7e719 // fcmgt v25.4s, v24.4s, v23.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
 	ADD $4, R3, R26
-	VLD1R (R26), [V16.S4]
-	WORD $0x6eb0e411 // fcmgt v17.4s, v0.4s, v16.4s
-	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
-	VMOV V17.B16, V0.B16
-	WORD $0x6eb0e431 // fcmgt v17.4s, v1.4s, v16.4s
-	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
-	VMOV V17.B16, V1.B16
-	WORD $0x6eb0e451 // fcmgt v17.4s, v2.4s, v16.4s
-	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
-	VMOV V17.B16, V2.B16
-	WORD $0x6eb0e471 // fcmgt v17.4s, v3.4s, v16.4s
-	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
-	VMOV V17.B16, V3.B16
-	WORD $0x6eb0e491 // fcmgt v17.4s, v4.4s, v16.4s
-	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
-	VMOV V17.B16, V4.B16
-	WORD $0x6eb0e4b1 // fcmgt v17.4s, v5.4s, v16.4s
-	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
-	VMOV V17.B16, V5.B16
-	WORD $0x6eb0e4d1 // fcmgt v17.4s, v6.4s, v16.4s
-	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
-	VMOV V17.B16, V6.B16
-	WORD $0x6eb0e4f1 // fcmgt v17.4s, v7.4s, v16.4s
-	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
-	VMOV V17.B16, V7.B16
-	WORD $0x6eb0e511 // fcmgt v17.4s, v8.4s, v16.4s
-	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
-	VMOV V17.B16, V8.B16
-	WORD $0x6eb0e531 // fcmgt v17.4s, v9.4s, v16.4s
-	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
-	VMOV V17.B16, V9.B16
-	WORD $0x6eb0e551 // fcmgt v17.4s, v10.4s, v16.4s
-	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
-	VMOV V17.B16, V10.B16
-	WORD $0x6eb0e571 // fcmgt v17.4s, v11.4s, v16.4s
-	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
-	VMOV V17.B16, V11.B16
-	WORD $0x6eb0e591 // fcmgt v17.4s, v12.4s, v16.4s
-	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
-	VMOV V17.B16, V12.B16
-	WORD $0x6eb0e5b1 // fcmgt v17.4s, v13.4s, v16.4s
-	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
-	VMOV V17.B16, V13.B16
-	WORD $0x6eb0e5d1 // fcmgt v17.4s, v14.4s, v16.4s
-	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
-	VMOV V17.B16, V14.B16
-	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
-	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
-	VMOV V17.B16, V15.B16
+	VLD1R (R26), [V24.S4]
+	WORD $0x6eb8e419 // fcmgt v25.4s, v0.4s, v24.4s
+	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
+	VMOV V25.B16, V0.B16
+	WORD $0x6eb8e439 // fcmgt v25.4s, v1.4s, v24.4s
+	WORD $0x6e611f19 // bsl v25.16b, v24.16b, v1.16b
+	VMOV V25.B16, V1.B16
+	WORD $0x6eb8e459 // fcmgt v25.4s, v2.4s, v24.4s
+	WORD $0x6e621f19 // bsl v25.16b, v24.16b, v2.16b
+	VMOV V25.B16, V2.B16
+	WORD $0x6eb8e479 // fcmgt v25.4s, v3.4s, v24.4s
+	WORD $0x6e631f19 // bsl v25.16b, v24.16b, v3.16b
+	VMOV V25.B16, V3.B16
+	WORD $0x6eb8e499 // fcmgt v25.4s, v4.4s, v24.4s
+	WORD $0x6e641f19 // bsl v25.16b, v24.16b, v4.16b
+	VMOV V25.B16, V4.B16
+	WORD $0x6eb8e4b9 // fcmgt v25.4s, v5.4s, v24.4s
+	WORD $0x6e651f19 // bsl v25.16b, v24.16b, v5.16b
+	VMOV V25.B16, V5.B16
+	WORD $0x6eb8e4d9 // fcmgt v25.4s, v6.4s, v24.4s
+	WORD $0x6e661f19 // bsl v25.16b, v24.16b, v6.16b
+	VMOV V25.B16, V6.B16
+	WORD $0x6eb8e4f9 // fcmgt v25.4s, v7.4s, v24.4s
+	WORD $0x6e671f19 // bsl v25.16b, v24.16b, v7.16b
+	VMOV V25.B16, V7.B16
+	WORD $0x6eb8e519 // fcmgt v25.4s, v8.4s, v24.4s
+	WORD $0x6e681f19 // bsl v25.16b, v24.16b, v8.16b
+	VMOV V25.B16, V8.B16
+	WORD $0x6eb8e539 // fcmgt v25.4s, v9.4s, v24.4s
+	WORD $0x6e691f19 // bsl v25.16b, v24.16b, v9.16b
+	VMOV V25.B16, V9.B16
+	WORD $0x6eb8e559 // fcmgt v25.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f19 // bsl v25.16b, v24.16b, v10.16b
+	VMOV V25.B16, V10.B16
+	WORD $0x6eb8e579 // fcmgt v25.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f19 // bsl v25.16b, v24.16b, v11.16b
+	VMOV V25.B16, V11.B16
+	WORD $0x6eb8e599 // fcmgt v25.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f19 // bsl v25.16b, v24.16b, v12.16b
+	VMOV V25.B16, V12.B16
+	WORD $0x6eb8e5b9 // fcmgt v25.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f19 // bsl v25.16b, v24.16b, v13.16b
+	VMOV V25.B16, V13.B16
+	WORD $0x6eb8e5d9 // fcmgt v25.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f19 // bsl v25.16b, v24.16b, v14.16b
+	VMOV V25.B16, V14.B16
+	WORD $0x6eb8e5f9 // fcmgt v25.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f19 // bsl v25.16b, v24.16b, v15.16b
+	VMOV V25.B16, V15.B16
+	WORD $0x6eb8e619 // fcmgt v25.4s, v16.4s, v24.4s
+	WORD $0x6e701f19 // bsl v25.16b, v24.16b, v16.16b
+	VMOV V25.B16, V16.B16
+	WORD $0x6eb8e639 // fcmgt v25.4s, v17.4s, v24.4s
+	WORD $0x6e711f19 // bsl v25.16b, v24.16b, v17.16b
+	VMOV V25.B16, V17.B16
+	WORD $0x6eb8e659 // fcmgt v25.4s, v18.4s, v24.4s
+	WORD $0x6e721f19 // bsl v25.16b, v24.16b, v18.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x6eb8e679 // fcmgt v25.4s, v19.4s, v24.4s
+	WORD $0x6e731f19 // bsl v25.16b, v24.16b, v19.16b
+	VMOV V25.B16, V19.B16
+	WORD $0x6eb8e699 // fcmgt v25.4s, v20.4s, v24.4s
+	WORD $0x6e741f19 // bsl v25.16b, v24.16b, v20.16b
+	VMOV V25.B16, V20.B16
+	WORD $0x6eb8e6b9 // fcmgt v25.4s, v21.4s, v24.4s
+	WORD $0x6e751f19 // bsl v25.16b, v24.16b, v21.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x6eb8e6d9 // fcmgt v25.4s, v22.4s, v24.4s
+	WORD $0x6e761f19 // bsl v25.16b, v24.16b, v22.16b
+	VMOV V25.B16, V22.B16
+	WORD $0x6eb8e6f9 // fcmgt v25.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
 	ADD $8, R3, R26
-	VLD1R (R26), [V16.S4]
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	VLD1R (R26), [V24.S4]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l10:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -19624,6 +19758,16 @@ l10:
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	FMOVQ F15, 48(R3)
+	ADD R4, R3
+	FMOVQ F16, (R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	ADD R4, R3
+	FMOVQ F20, (R3)
+	FMOVQ F21, 16(R3)
+	FMOVQ F22, 32(R3)
+	FMOVQ F23, 48(R3)
 	ADD $16, R2
 	JMP l3
 l4:
@@ -19640,6 +19784,10 @@ l11:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l13
@@ -19661,6 +19809,12 @@ l11:
 	ADD R4, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
+	ADD R4, R3
+	FMOVQ (R3), F8
+	FMOVQ 16(R3), F9
+	ADD R4, R3
+	FMOVQ (R3), F10
+	FMOVQ 16(R3), F11
 l13:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -19682,27 +19836,37 @@ l15:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F8
-	FMOVQ 16(R9), F9
-	FMOVQ (R8), F10
-	WORD $0x4e28cd40 // fmla v0.4s, v10.4s, v8.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVQ (R9), F12
+	FMOVQ (R8), F13
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
+	FMOVQ 16(R9), F13
+	FMOVQ 16(R8), F14
+	WORD $0x4e2dcdc1 // fmla v1.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e28cd42 // fmla v2.4s, v10.4s, v8.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
+	FMOVQ (R8), F14
+	WORD $0x4e2ccdc2 // fmla v2.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F14
+	WORD $0x4e2dcdc3 // fmla v3.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e28cd44 // fmla v4.4s, v10.4s, v8.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
+	FMOVQ (R8), F14
+	WORD $0x4e2ccdc4 // fmla v4.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F14
+	WORD $0x4e2dcdc5 // fmla v5.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	FMOVQ (R8), F14
+	WORD $0x4e2ccdc6 // fmla v6.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F14
+	WORD $0x4e2dcdc7 // fmla v7.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVQ (R8), F14
+	WORD $0x4e2ccdc8 // fmla v8.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F14
+	WORD $0x4e2dcdc9 // fmla v9.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVQ (R8), F14
+	WORD $0x4e2ccdca // fmla v10.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l15
@@ -19718,19 +19882,989 @@ l14:
 	MOVD 40(R0), R5
 	MUL R2, R5
 	ADD R5, R4
+	FMOVQ (R3), F12
+	FMOVQ (R4), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
+	VMOV V14.B16, V0.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
+	VMOV V14.B16, V2.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
+	VMOV V14.B16, V4.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	VMOV V14.B16, V6.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
+	VMOV V14.B16, V8.B16
+	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
+	VMOV V13.B16, V10.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F12
+	FMOVQ (R4), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
+	VMOV V14.B16, V1.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
+	VMOV V14.B16, V3.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	VMOV V14.B16, V5.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
+	VMOV V14.B16, V7.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
+	VMOV V14.B16, V9.B16
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+l16:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l17
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l17:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l18
+	VLD1R (R3), [V12.S4]
+	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ea1e58d // fcmgt v13.4s, v12.4s, v1.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ea2e58d // fcmgt v13.4s, v12.4s, v2.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ea3e58d // fcmgt v13.4s, v12.4s, v3.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ea4e58d // fcmgt v13.4s, v12.4s, v4.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ea5e58d // fcmgt v13.4s, v12.4s, v5.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ea6e58d // fcmgt v13.4s, v12.4s, v6.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ea8e58d // fcmgt v13.4s, v12.4s, v8.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ea9e58d // fcmgt v13.4s, v12.4s, v9.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $4, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eace46d // fcmgt v13.4s, v3.4s, v12.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eace4ad // fcmgt v13.4s, v5.4s, v12.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eace4ed // fcmgt v13.4s, v7.4s, v12.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eace54d // fcmgt v13.4s, v10.4s, v12.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l18:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD R4, R3
+	FMOVQ F4, (R3)
+	FMOVQ F5, 16(R3)
+	ADD R4, R3
+	FMOVQ F6, (R3)
+	FMOVQ F7, 16(R3)
+	ADD R4, R3
+	FMOVQ F8, (R3)
+	FMOVQ F9, 16(R3)
+	ADD R4, R3
+	FMOVQ F10, (R3)
+	FMOVQ F11, 16(R3)
+	ADD $8, R2
+	JMP l11
+l12:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l19
+l20:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l21
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l23
+	FMOVQ (R4), F6
+	JMP l22
+l23:
+	CMP $0, R5
+	BLE l22
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l22
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l22
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l22:
+	VMOV V6.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l25
+	FMOVQ (R4), F6
+	JMP l24
+l25:
+	CMP $0, R5
+	BLE l24
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l24
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l24
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l24:
+	VMOV V6.B16, V1.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l27
+	FMOVQ (R4), F6
+	JMP l26
+l27:
+	CMP $0, R5
+	BLE l26
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l26
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l26
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l26:
+	VMOV V6.B16, V2.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l29
+	FMOVQ (R4), F6
+	JMP l28
+l29:
+	CMP $0, R5
+	BLE l28
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l28
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l28
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l28:
+	VMOV V6.B16, V3.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l31
+	FMOVQ (R4), F6
+	JMP l30
+l31:
+	CMP $0, R5
+	BLE l30
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l30
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l30
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l30:
+	VMOV V6.B16, V4.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l33
+	FMOVQ (R4), F6
+	JMP l32
+l33:
+	CMP $0, R5
+	BLE l32
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l32
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l32
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l32:
+	VMOV V6.B16, V5.B16
+l21:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<2, R5, R26
+	MOVD $(R26), R5
+	MOVD 80(R0), R7
+	SUB R2, R7
+	MOVD 152(R0), R8
+	MOVD 160(R0), R9
+	CMP $1, R9
+	BLT l34
+l35:
+	MOVD (R8), R10
+	MOVD 8(R8), R11
+	ADD $16, R8
+	ADD R4, R10
+	ADD R5, R11
+	VMOVI $0, V6.B16
+	CMP $4, R7
+	BLT l37
+	FMOVQ (R11), F6
+	JMP l36
+l37:
+	CMP $0, R7
+	BLE l36
+	VLD1 (R11), V6.S[0]
+	CMP $1, R7
+	BLE l36
+	ADD $4, R11, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R7
+	BLE l36
+	ADD $8, R11, R26
+	VLD1 (R26), V6.S[2]
+l36:
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l39
+	FMOVQ (R10), F7
+	JMP l38
+l39:
+	CMP $0, R7
+	BLE l38
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l38
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l38
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l38:
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l41
+	FMOVQ (R10), F7
+	JMP l40
+l41:
+	CMP $0, R7
+	BLE l40
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l40
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l40
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l40:
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l43
+	FMOVQ (R10), F7
+	JMP l42
+l43:
+	CMP $0, R7
+	BLE l42
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l42
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l42
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l42:
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l45
+	FMOVQ (R10), F7
+	JMP l44
+l45:
+	CMP $0, R7
+	BLE l44
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l44
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l44
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l44:
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l47
+	FMOVQ (R10), F7
+	JMP l46
+l47:
+	CMP $0, R7
+	BLE l46
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l46
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l46
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l46:
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l49
+	FMOVQ (R10), F7
+	JMP l48
+l49:
+	CMP $0, R7
+	BLE l48
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l48
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l48
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l48:
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	SUB $1, R9
+	CMP $1, R9
+	BGE l35
+l34:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l50
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l52
+	FMOVQ (R5), F6
+	JMP l51
+l52:
+	CMP $0, R4
+	BLE l51
+	VLD1 (R5), V6.S[0]
+	CMP $1, R4
+	BLE l51
+	ADD $4, R5, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l51
+	ADD $8, R5, R26
+	VLD1 (R26), V6.S[2]
+l51:
+	VMOVI $0, V7.B16
+	CMP $4, R4
+	BLT l54
+	FMOVQ (R6), F7
+	JMP l53
+l54:
+	CMP $0, R4
+	BLE l53
+	VLD1 (R6), V7.S[0]
+	CMP $1, R4
+	BLE l53
+	ADD $4, R6, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R4
+	BLE l53
+	ADD $8, R6, R26
+	VLD1 (R26), V7.S[2]
+l53:
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
+	VMOV V8.B16, V0.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc28 // fmla v8.4s, v1.4s, v6.4s
+	VMOV V8.B16, V1.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc48 // fmla v8.4s, v2.4s, v6.4s
+	VMOV V8.B16, V2.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
+	VMOV V8.B16, V3.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	VMOV V7.B16, V5.B16
+l50:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l55
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l57
+	FMOVQ (R4), F6
+	JMP l56
+l57:
+	CMP $0, R5
+	BLE l56
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l56
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l56
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l56:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l59
+	FMOVQ (R4), F6
+	JMP l58
+l59:
+	CMP $0, R5
+	BLE l58
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l58
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l58
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l58:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l61
+	FMOVQ (R4), F6
+	JMP l60
+l61:
+	CMP $0, R5
+	BLE l60
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l60
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l60
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l60:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l63
+	FMOVQ (R4), F6
+	JMP l62
+l63:
+	CMP $0, R5
+	BLE l62
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l62
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l62
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l62:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l65
+	FMOVQ (R4), F6
+	JMP l64
+l65:
+	CMP $0, R5
+	BLE l64
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l64
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l64
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l64:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l67
+	FMOVQ (R4), F6
+	JMP l66
+l67:
+	CMP $0, R5
+	BLE l66
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l66
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l66
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l66:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l55:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l68
+	VLD1R (R4), [V6.S4]
+	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $4, R4, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x6ea6e407 // fcmgt v7.4s, v0.4s, v6.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea6e427 // fcmgt v7.4s, v1.4s, v6.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea6e467 // fcmgt v7.4s, v3.4s, v6.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l68:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	CMP $4, R5
+	BLT l70
+	FMOVQ F0, (R4)
+	JMP l69
+l70:
+	CMP $0, R5
+	BLE l69
+	VST1 V0.S[0], (R4)
+	CMP $1, R5
+	BLE l69
+	ADD $4, R4, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R5
+	BLE l69
+	ADD $8, R4, R26
+	VST1 V0.S[2], (R26)
+l69:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l72
+	FMOVQ F1, (R4)
+	JMP l71
+l72:
+	CMP $0, R5
+	BLE l71
+	VST1 V1.S[0], (R4)
+	CMP $1, R5
+	BLE l71
+	ADD $4, R4, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R5
+	BLE l71
+	ADD $8, R4, R26
+	VST1 V1.S[2], (R26)
+l71:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l74
+	FMOVQ F2, (R4)
+	JMP l73
+l74:
+	CMP $0, R5
+	BLE l73
+	VST1 V2.S[0], (R4)
+	CMP $1, R5
+	BLE l73
+	ADD $4, R4, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R5
+	BLE l73
+	ADD $8, R4, R26
+	VST1 V2.S[2], (R26)
+l73:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l76
+	FMOVQ F3, (R4)
+	JMP l75
+l76:
+	CMP $0, R5
+	BLE l75
+	VST1 V3.S[0], (R4)
+	CMP $1, R5
+	BLE l75
+	ADD $4, R4, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R5
+	BLE l75
+	ADD $8, R4, R26
+	VST1 V3.S[2], (R26)
+l75:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l78
+	FMOVQ F4, (R4)
+	JMP l77
+l78:
+	CMP $0, R5
+	BLE l77
+	VST1 V4.S[0], (R4)
+	CMP $1, R5
+	BLE l77
+	ADD $4, R4, R26
+	VST1 V4.S[1], (R26)
+	CMP $2, R5
+	BLE l77
+	ADD $8, R4, R26
+	VST1 V4.S[2], (R26)
+l77:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l80
+	FMOVQ F5, (R4)
+	JMP l79
+l80:
+	CMP $0, R5
+	BLE l79
+	VST1 V5.S[0], (R4)
+	CMP $1, R5
+	BLE l79
+	ADD $4, R4, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R5
+	BLE l79
+	ADD $8, R4, R26
+	VST1 V5.S[2], (R26)
+l79:
+	ADD $4, R2
+	CMP R3, R2
+	BLT l20
+l19:
+	ADD $6, R1
+	JMP l1
+l2:
+l81:
+	MOVD 72(R0), R2
+	SUB R1, R2
+	CMP $2, R2
+	BLT l82
+	MOVD $0, R2
+l83:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $16, R3
+	BLT l84
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l85
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+	ADD R4, R3
+	FMOVQ (R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+l85:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l86
+l87:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
+	ADD R4, R9
+	FMOVQ (R9), F8
+	FMOVQ (R8), F9
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R9), F9
+	FMOVQ 16(R8), F10
+	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVQ 32(R9), F10
+	FMOVQ 32(R8), F11
+	WORD $0x4e2acd62 // fmla v2.4s, v11.4s, v10.4s
+	FMOVQ 48(R9), F11
+	FMOVQ 48(R8), F12
+	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
+	ADD R5, R8
+	FMOVQ (R8), F12
+	WORD $0x4e28cd84 // fmla v4.4s, v12.4s, v8.4s
+	FMOVQ 16(R8), F8
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	FMOVQ 32(R8), F8
+	WORD $0x4e2acd06 // fmla v6.4s, v8.4s, v10.4s
+	FMOVQ 48(R8), F8
+	WORD $0x4e2bcd07 // fmla v7.4s, v8.4s, v11.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l87
+l86:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l88
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F8
 	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
 	VMOV V10.B16, V0.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
-	VMOV V10.B16, V2.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
-	VMOV V10.B16, V4.B16
-	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
-	VMOV V9.B16, V6.B16
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
@@ -19742,18 +20876,38 @@ l14:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
 	VMOV V10.B16, V1.B16
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	VMOV V10.B16, V2.B16
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
 	VMOV V10.B16, V3.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V10.B16, V5.B16
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
-l16:
+l88:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l17
+	BEQ l89
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -19764,25 +20918,23 @@ l16:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVQ 16(R3), F8
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	ADD R4, R3
-	FMOVQ (R3), F8
+	FMOVQ 32(R3), F8
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R3), F8
+	FMOVQ 48(R3), F8
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	ADD R4, R3
 	FMOVQ (R3), F8
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	FMOVQ 16(R3), F8
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	ADD R4, R3
-	FMOVQ (R3), F8
+	FMOVQ 32(R3), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R3), F8
+	FMOVQ 48(R3), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l17:
+l89:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l18
+	BEQ l90
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
 	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
@@ -19844,7 +20996,7 @@ l17:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l18:
+l90:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -19854,310 +21006,131 @@ l18:
 	MOVD $(R26), R3
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
-	ADD R4, R3
-	FMOVQ F2, (R3)
-	FMOVQ F3, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
 	ADD R4, R3
 	FMOVQ F4, (R3)
 	FMOVQ F5, 16(R3)
-	ADD R4, R3
-	FMOVQ F6, (R3)
-	FMOVQ F7, 16(R3)
-	ADD $8, R2
-	JMP l11
-l12:
+	FMOVQ F6, 32(R3)
+	FMOVQ F7, 48(R3)
+	ADD $16, R2
+	JMP l83
+l84:
+l91:
 	MOVD 80(R0), R3
-	CMP R3, R2
-	BGE l19
-l20:
+	SUB R2, R3
+	CMP $8, R3
+	BLT l92
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 88(R0), R4
-	CMP $0, R4
-	BEQ l21
-	MOVD (R0), R4
-	MOVD 80(R0), R5
-	SUB R2, R5
-	MOVD 8(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l93
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	ADD R4, R3
+	FMOVQ (R3), F2
+	FMOVQ 16(R3), F3
+l93:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l23
-	FMOVQ (R4), F4
-	JMP l22
-l23:
-	CMP $0, R5
-	BLE l22
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l22
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l22
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l22:
-	VMOV V4.B16, V0.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l25
-	FMOVQ (R4), F4
-	JMP l24
-l25:
-	CMP $0, R5
-	BLE l24
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l24
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l24
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l24:
-	VMOV V4.B16, V1.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l27
-	FMOVQ (R4), F4
-	JMP l26
-l27:
-	CMP $0, R5
-	BLE l26
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l26
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l26
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l26:
-	VMOV V4.B16, V2.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l29
-	FMOVQ (R4), F4
-	JMP l28
-l29:
-	CMP $0, R5
-	BLE l28
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l28
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l28
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l28:
-	VMOV V4.B16, V3.B16
-l21:
-	MOVD 96(R0), R4
-	MOVD 104(R0), R5
-	MOVD 112(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
-	MOVD 152(R0), R7
-	MOVD 160(R0), R8
-	CMP $1, R8
-	BLT l30
-l31:
-	MOVD (R7), R9
-	MOVD 8(R7), R10
-	ADD $16, R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l94
+l95:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
 	ADD R4, R9
-	ADD R5, R10
-	FMOVQ (R10), F4
-	FMOVQ (R9), F5
+	FMOVQ (R9), F4
+	FMOVQ (R8), F5
 	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVQ (R9), F5
-	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVQ (R9), F5
-	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVQ (R9), F5
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	SUB $1, R8
-	CMP $1, R8
-	BGE l31
-l30:
-	MOVD 16(R0), R4
-	CMP $0, R4
-	BEQ l32
-	MOVD 80(R0), R4
-	SUB R2, R4
-	MOVD 16(R0), R5
-	MOVD 24(R0), R6
-	MUL R2, R6
-	ADD R6, R5
-	MOVD 32(R0), R6
-	MOVD 40(R0), R7
-	MUL R2, R7
-	ADD R7, R6
-	VMOVI $0, V4.B16
-	CMP $4, R4
-	BLT l34
-	FMOVQ (R5), F4
-	JMP l33
-l34:
-	CMP $0, R4
-	BLE l33
-	VLD1 (R5), V4.S[0]
-	CMP $1, R4
-	BLE l33
-	ADD $4, R5, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R4
-	BLE l33
-	ADD $8, R5, R26
-	VLD1 (R26), V4.S[2]
-l33:
-	VMOVI $0, V5.B16
-	CMP $4, R4
-	BLT l36
-	FMOVQ (R6), F5
-	JMP l35
-l36:
-	CMP $0, R4
-	BLE l35
-	VLD1 (R6), V5.S[0]
-	CMP $1, R4
-	BLE l35
-	ADD $4, R6, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R4
-	BLE l35
-	ADD $8, R6, R26
-	VLD1 (R26), V5.S[2]
-l35:
+	FMOVQ 16(R9), F5
+	FMOVQ 16(R8), F6
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	ADD R5, R8
+	FMOVQ (R8), F6
+	WORD $0x4e24ccc2 // fmla v2.4s, v6.4s, v4.4s
+	FMOVQ 16(R8), F4
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l95
+l94:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l96
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
 	VMOV V6.B16, V0.B16
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
 	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l32:
-	MOVD 48(R0), R4
-	CMP $0, R4
-	BEQ l37
-	MOVD 80(R0), R5
-	SUB R2, R5
-	MOVD 56(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l39
-	FMOVQ (R4), F4
-	JMP l38
-l39:
-	CMP $0, R5
-	BLE l38
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l38
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l38
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l38:
+l96:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l97
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l41
-	FMOVQ (R4), F4
-	JMP l40
-l41:
-	CMP $0, R5
-	BLE l40
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l40
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l40
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l40:
+	FMOVQ 16(R3), F4
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l43
-	FMOVQ (R4), F4
-	JMP l42
-l43:
-	CMP $0, R5
-	BLE l42
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l42
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l42
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l42:
+	ADD R4, R3
+	FMOVQ (R3), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l45
-	FMOVQ (R4), F4
-	JMP l44
-l45:
-	CMP $0, R5
-	BLE l44
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l44
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l44
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l44:
+	FMOVQ 16(R3), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l37:
-	MOVD 64(R0), R4
-	CMP $0, R4
-	BEQ l46
-	VLD1R (R4), [V4.S4]
+l97:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l98
+	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
 	VMOV V5.B16, V0.B16
@@ -20170,7 +21143,7 @@ l37:
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-	ADD $4, R4, R26
+	ADD $4, R3, R26
 	VLD1R (R26), [V4.S4]
 	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -20184,13 +21157,298 @@ l37:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-	ADD $8, R4, R26
+	ADD $8, R3, R26
 	VLD1R (R26), [V4.S4]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l46:
+l98:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD $8, R2
+	JMP l91
+l92:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l99
+l100:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l101
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l103
+	FMOVQ (R4), F2
+	JMP l102
+l103:
+	CMP $0, R5
+	BLE l102
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l102
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l102
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l102:
+	VMOV V2.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l105
+	FMOVQ (R4), F2
+	JMP l104
+l105:
+	CMP $0, R5
+	BLE l104
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l104
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l104
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l104:
+	VMOV V2.B16, V1.B16
+l101:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<2, R5, R26
+	MOVD $(R26), R5
+	MOVD 80(R0), R7
+	SUB R2, R7
+	MOVD 152(R0), R8
+	MOVD 160(R0), R9
+	CMP $1, R9
+	BLT l106
+l107:
+	MOVD (R8), R10
+	MOVD 8(R8), R11
+	ADD $16, R8
+	ADD R4, R10
+	ADD R5, R11
+	VMOVI $0, V2.B16
+	CMP $4, R7
+	BLT l109
+	FMOVQ (R11), F2
+	JMP l108
+l109:
+	CMP $0, R7
+	BLE l108
+	VLD1 (R11), V2.S[0]
+	CMP $1, R7
+	BLE l108
+	ADD $4, R11, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R7
+	BLE l108
+	ADD $8, R11, R26
+	VLD1 (R26), V2.S[2]
+l108:
+	VMOVI $0, V3.B16
+	CMP $4, R7
+	BLT l111
+	FMOVQ (R10), F3
+	JMP l110
+l111:
+	CMP $0, R7
+	BLE l110
+	VLD1 (R10), V3.S[0]
+	CMP $1, R7
+	BLE l110
+	ADD $4, R10, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R7
+	BLE l110
+	ADD $8, R10, R26
+	VLD1 (R26), V3.S[2]
+l110:
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	ADD R6, R10
+	VMOVI $0, V3.B16
+	CMP $4, R7
+	BLT l113
+	FMOVQ (R10), F3
+	JMP l112
+l113:
+	CMP $0, R7
+	BLE l112
+	VLD1 (R10), V3.S[0]
+	CMP $1, R7
+	BLE l112
+	ADD $4, R10, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R7
+	BLE l112
+	ADD $8, R10, R26
+	VLD1 (R26), V3.S[2]
+l112:
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	SUB $1, R9
+	CMP $1, R9
+	BGE l107
+l106:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l114
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V2.B16
+	CMP $4, R4
+	BLT l116
+	FMOVQ (R5), F2
+	JMP l115
+l116:
+	CMP $0, R4
+	BLE l115
+	VLD1 (R5), V2.S[0]
+	CMP $1, R4
+	BLE l115
+	ADD $4, R5, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R4
+	BLE l115
+	ADD $8, R5, R26
+	VLD1 (R26), V2.S[2]
+l115:
+	VMOVI $0, V3.B16
+	CMP $4, R4
+	BLT l118
+	FMOVQ (R6), F3
+	JMP l117
+l118:
+	CMP $0, R4
+	BLE l117
+	VLD1 (R6), V3.S[0]
+	CMP $1, R4
+	BLE l117
+	ADD $4, R6, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R4
+	BLE l117
+	ADD $8, R6, R26
+	VLD1 (R26), V3.S[2]
+l117:
+	VMOV V3.B16, V4.B16
+	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+l114:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l119
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l121
+	FMOVQ (R4), F2
+	JMP l120
+l121:
+	CMP $0, R5
+	BLE l120
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l120
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l120
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l120:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l123
+	FMOVQ (R4), F2
+	JMP l122
+l123:
+	CMP $0, R5
+	BLE l122
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l122
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l122
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l122:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l119:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l124
+	VLD1R (R4), [V2.S4]
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	ADD $4, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l124:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -20201,101 +21459,69 @@ l46:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l48
+	BLT l126
 	FMOVQ F0, (R4)
-	JMP l47
-l48:
+	JMP l125
+l126:
 	CMP $0, R5
-	BLE l47
+	BLE l125
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l47
+	BLE l125
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l47
+	BLE l125
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l47:
+l125:
 	ADD R6, R4
 	CMP $4, R5
-	BLT l50
+	BLT l128
 	FMOVQ F1, (R4)
-	JMP l49
-l50:
+	JMP l127
+l128:
 	CMP $0, R5
-	BLE l49
+	BLE l127
 	VST1 V1.S[0], (R4)
 	CMP $1, R5
-	BLE l49
+	BLE l127
 	ADD $4, R4, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R5
-	BLE l49
+	BLE l127
 	ADD $8, R4, R26
 	VST1 V1.S[2], (R26)
-l49:
-	ADD R6, R4
-	CMP $4, R5
-	BLT l52
-	FMOVQ F2, (R4)
-	JMP l51
-l52:
-	CMP $0, R5
-	BLE l51
-	VST1 V2.S[0], (R4)
-	CMP $1, R5
-	BLE l51
-	ADD $4, R4, R26
-	VST1 V2.S[1], (R26)
-	CMP $2, R5
-	BLE l51
-	ADD $8, R4, R26
-	VST1 V2.S[2], (R26)
-l51:
-	ADD R6, R4
-	CMP $4, R5
-	BLT l54
-	FMOVQ F3, (R4)
-	JMP l53
-l54:
-	CMP $0, R5
-	BLE l53
-	VST1 V3.S[0], (R4)
-	CMP $1, R5
-	BLE l53
-	ADD $4, R4, R26
-	VST1 V3.S[1], (R26)
-	CMP $2, R5
-	BLE l53
-	ADD $8, R4, R26
-	VST1 V3.S[2], (R26)
-l53:
+l127:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l20
-l19:
-	ADD $4, R1
-	JMP l1
-l2:
-l55:
+	BLT l100
+l99:
+	ADD $2, R1
+	JMP l81
+l82:
+l129:
 	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l56
+	BLT l130
 	MOVD $0, R2
-l57:
+l131:
 	MOVD 80(R0), R3
 	SUB R2, R3
-	CMP $16, R3
-	BLT l58
+	CMP $32, R3
+	BLT l132
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l59
+	BEQ l133
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -20307,7 +21533,11 @@ l57:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l59:
+	FMOVQ 64(R3), F4
+	FMOVQ 80(R3), F5
+	FMOVQ 96(R3), F6
+	FMOVQ 112(R3), F7
+l133:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -20321,32 +21551,299 @@ l59:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l60
-l61:
+	BLT l134
+l135:
+	MOVD (R5), R7
+	MOVD 8(R5), R8
+	ADD $16, R5
+	ADD R3, R7
+	ADD R4, R8
+	FMOVQ (R8), F8
+	FMOVQ (R7), F9
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R8), F8
+	FMOVQ 16(R7), F9
+	WORD $0x4e28cd21 // fmla v1.4s, v9.4s, v8.4s
+	FMOVQ 32(R8), F8
+	FMOVQ 32(R7), F9
+	WORD $0x4e28cd22 // fmla v2.4s, v9.4s, v8.4s
+	FMOVQ 48(R8), F8
+	FMOVQ 48(R7), F9
+	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
+	FMOVQ 64(R8), F8
+	FMOVQ 64(R7), F9
+	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
+	FMOVQ 80(R8), F8
+	FMOVQ 80(R7), F9
+	WORD $0x4e28cd25 // fmla v5.4s, v9.4s, v8.4s
+	FMOVQ 96(R8), F8
+	FMOVQ 96(R7), F9
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	FMOVQ 112(R8), F8
+	FMOVQ 112(R7), F9
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	SUB $1, R6
+	CMP $1, R6
+	BGE l135
+l134:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l136
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	VMOV V9.B16, V0.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	VMOV V9.B16, V1.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	VMOV V9.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	VMOV V9.B16, V3.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+l136:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l137
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R3), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R3), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R3), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R3), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R3), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R3), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R3), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l137:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l138
+	VLD1R (R3), [V8.S4]
+	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $4, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l138:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
+	ADD $32, R2
+	JMP l131
+l132:
+l139:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $16, R3
+	BLT l140
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l141
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l141:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
+	CMP $1, R6
+	BLT l142
+l143:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F4
-	FMOVQ 16(R8), F5
-	FMOVQ 32(R8), F6
-	FMOVQ 48(R8), F7
-	FMOVQ (R7), F8
-	WORD $0x4e24cd00 // fmla v0.4s, v8.4s, v4.4s
-	FMOVQ 16(R7), F4
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVQ 32(R7), F4
-	WORD $0x4e26cc82 // fmla v2.4s, v4.4s, v6.4s
-	FMOVQ 48(R7), F4
-	WORD $0x4e27cc83 // fmla v3.4s, v4.4s, v7.4s
+	FMOVQ (R7), F5
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVQ 16(R8), F4
+	FMOVQ 16(R7), F5
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVQ 32(R8), F4
+	FMOVQ 32(R7), F5
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVQ 48(R8), F4
+	FMOVQ 48(R7), F5
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l61
-l60:
+	BGE l143
+l142:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l62
+	BEQ l144
 	MOVD 16(R0), R3
 	MOVD 24(R0), R4
 	MUL R2, R4
@@ -20389,10 +21886,10 @@ l60:
 	FMOVQ (R4), F5
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l62:
+l144:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l63
+	BEQ l145
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -20407,10 +21904,10 @@ l62:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	FMOVQ 48(R3), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l63:
+l145:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l64
+	BEQ l146
 	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -20444,7 +21941,7 @@ l63:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l64:
+l146:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -20457,18 +21954,18 @@ l64:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $16, R2
-	JMP l57
-l58:
-l65:
+	JMP l139
+l140:
+l147:
 	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
-	BLT l66
+	BLT l148
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l67
+	BEQ l149
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -20478,7 +21975,7 @@ l65:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l67:
+l149:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -20492,26 +21989,26 @@ l67:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l68
-l69:
+	BLT l150
+l151:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F2
-	FMOVQ 16(R8), F3
-	FMOVQ (R7), F4
-	WORD $0x4e22cc80 // fmla v0.4s, v4.4s, v2.4s
-	FMOVQ 16(R7), F2
-	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	FMOVQ (R7), F3
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	FMOVQ 16(R8), F2
+	FMOVQ 16(R7), F3
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l69
-l68:
+	BGE l151
+l150:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l70
+	BEQ l152
 	MOVD 16(R0), R3
 	MOVD 24(R0), R4
 	MUL R2, R4
@@ -20534,10 +22031,10 @@ l68:
 	FMOVQ (R4), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
-l70:
+l152:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l71
+	BEQ l153
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -20548,10 +22045,10 @@ l70:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R3), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l71:
+l153:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l72
+	BEQ l154
 	VLD1R (R3), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -20571,7 +22068,7 @@ l71:
 	VLD1R (R26), [V2.S4]
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l72:
+l154:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -20582,16 +22079,16 @@ l72:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $8, R2
-	JMP l65
-l66:
+	JMP l147
+l148:
 	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l73
-l74:
+	BGE l155
+l156:
 	VMOVI $0, V0.B16
 	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l75
+	BEQ l157
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -20603,24 +22100,24 @@ l74:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l77
+	BLT l159
 	FMOVQ (R4), F1
-	JMP l76
-l77:
+	JMP l158
+l159:
 	CMP $0, R5
-	BLE l76
+	BLE l158
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l76
+	BLE l158
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l76
+	BLE l158
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l76:
+l158:
 	VMOV V1.B16, V0.B16
-l75:
+l157:
 	MOVD 96(R0), R4
 	MOVD 104(R0), R5
 	MOVD 112(R0), R6
@@ -20631,26 +22128,62 @@ l75:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 152(R0), R6
-	MOVD 160(R0), R7
-	CMP $1, R7
-	BLT l78
-l79:
-	MOVD (R6), R8
-	MOVD 8(R6), R9
-	ADD $16, R6
-	ADD R4, R8
-	ADD R5, R9
-	FMOVQ (R9), F1
-	FMOVQ (R8), F2
+	MOVD 80(R0), R6
+	SUB R2, R6
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
+	CMP $1, R8
+	BLT l160
+l161:
+	MOVD (R7), R9
+	MOVD 8(R7), R10
+	ADD $16, R7
+	ADD R4, R9
+	ADD R5, R10
+	VMOVI $0, V1.B16
+	CMP $4, R6
+	BLT l163
+	FMOVQ (R10), F1
+	JMP l162
+l163:
+	CMP $0, R6
+	BLE l162
+	VLD1 (R10), V1.S[0]
+	CMP $1, R6
+	BLE l162
+	ADD $4, R10, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R6
+	BLE l162
+	ADD $8, R10, R26
+	VLD1 (R26), V1.S[2]
+l162:
+	VMOVI $0, V2.B16
+	CMP $4, R6
+	BLT l165
+	FMOVQ (R9), F2
+	JMP l164
+l165:
+	CMP $0, R6
+	BLE l164
+	VLD1 (R9), V2.S[0]
+	CMP $1, R6
+	BLE l164
+	ADD $4, R9, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R6
+	BLE l164
+	ADD $8, R9, R26
+	VLD1 (R26), V2.S[2]
+l164:
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
-	SUB $1, R7
-	CMP $1, R7
-	BGE l79
-l78:
+	SUB $1, R8
+	CMP $1, R8
+	BGE l161
+l160:
 	MOVD 16(R0), R4
 	CMP $0, R4
-	BEQ l80
+	BEQ l166
 	MOVD 80(R0), R4
 	SUB R2, R4
 	MOVD 16(R0), R5
@@ -20663,46 +22196,46 @@ l78:
 	ADD R7, R6
 	VMOVI $0, V1.B16
 	CMP $4, R4
-	BLT l82
+	BLT l168
 	FMOVQ (R5), F1
-	JMP l81
-l82:
+	JMP l167
+l168:
 	CMP $0, R4
-	BLE l81
+	BLE l167
 	VLD1 (R5), V1.S[0]
 	CMP $1, R4
-	BLE l81
+	BLE l167
 	ADD $4, R5, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R4
-	BLE l81
+	BLE l167
 	ADD $8, R5, R26
 	VLD1 (R26), V1.S[2]
-l81:
+l167:
 	VMOVI $0, V2.B16
 	CMP $4, R4
-	BLT l84
+	BLT l170
 	FMOVQ (R6), F2
-	JMP l83
-l84:
+	JMP l169
+l170:
 	CMP $0, R4
-	BLE l83
+	BLE l169
 	VLD1 (R6), V2.S[0]
 	CMP $1, R4
-	BLE l83
+	BLE l169
 	ADD $4, R6, R26
 	VLD1 (R26), V2.S[1]
 	CMP $2, R4
-	BLE l83
+	BLE l169
 	ADD $8, R6, R26
 	VLD1 (R26), V2.S[2]
-l83:
+l169:
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	VMOV V2.B16, V0.B16
-l80:
+l166:
 	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l85
+	BEQ l171
 	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 56(R0), R6
@@ -20713,27 +22246,27 @@ l80:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l87
+	BLT l173
 	FMOVQ (R4), F1
-	JMP l86
-l87:
+	JMP l172
+l173:
 	CMP $0, R5
-	BLE l86
+	BLE l172
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l86
+	BLE l172
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l86
+	BLE l172
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l86:
+l172:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l85:
+l171:
 	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l88
+	BEQ l174
 	VLD1R (R4), [V1.S4]
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -20746,7 +22279,7 @@ l85:
 	ADD $8, R4, R26
 	VLD1R (R26), [V1.S4]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l88:
+l174:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -20757,29 +22290,29 @@ l88:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l90
+	BLT l176
 	FMOVQ F0, (R4)
-	JMP l89
-l90:
+	JMP l175
+l176:
 	CMP $0, R5
-	BLE l89
+	BLE l175
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l89
+	BLE l175
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l89
+	BLE l175
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l89:
+l175:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l74
-l73:
+	BLT l156
+l155:
 	ADD $1, R1
-	JMP l55
-l56:
+	JMP l129
+l130:
 	RET
 
 // func channelwiseBF16ToF32NEON(args *Block)
@@ -20789,7 +22322,7 @@ TEXT ·channelwiseBF16ToF32NEON(SB), NOSPLIT, $0-8
 l1:
 	MOVD 72(R0), R2
 	SUB R1, R2
-	CMP $4, R2
+	CMP $6, R2
 	BLT l2
 	MOVD $0, R2
 l3:
@@ -20813,6 +22346,14 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
@@ -20842,6 +22383,16 @@ l3:
 	FMOVQ 16(R3), F13
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
+	ADD R4, R3
+	FMOVQ (R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	FMOVQ 48(R3), F19
+	ADD R4, R3
+	FMOVQ (R3), F20
+	FMOVQ 16(R3), F21
+	FMOVQ 32(R3), F22
+	FMOVQ 48(R3), F23
 l5:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -20863,77 +22414,111 @@ l7:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F16
-	FMOVQ 16(R9), F17
-	FMOVQ 32(R9), F18
-	FMOVQ 48(R9), F19
-	FMOVD (R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e30ce80 // fmla v0.4s, v20.4s, v16.4s
-	FMOVD 8(R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e31ce81 // fmla v1.4s, v20.4s, v17.4s
-	FMOVD 16(R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e32ce82 // fmla v2.4s, v20.4s, v18.4s
-	FMOVD 24(R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	FMOVQ (R9), F24
+	FMOVD (R8), F25
+	WORD $0x2f10a739 // uxtl v25.4s, v25.4h
+	WORD $0x4f305739 // shl v25.4s, v25.4s, #16
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVQ 16(R9), F25
+	FMOVD 8(R8), F26
+	WORD $0x2f10a75a // uxtl v26.4s, v26.4h
+	WORD $0x4f30575a // shl v26.4s, v26.4s, #16
+	WORD $0x4e39cf41 // fmla v1.4s, v26.4s, v25.4s
+	FMOVQ 32(R9), F26
+	FMOVD 16(R8), F27
+	WORD $0x2f10a77b // uxtl v27.4s, v27.4h
+	WORD $0x4f30577b // shl v27.4s, v27.4s, #16
+	WORD $0x4e3acf62 // fmla v2.4s, v27.4s, v26.4s
+	FMOVQ 48(R9), F27
+	FMOVD 24(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e3bcf83 // fmla v3.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVD (R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e30ce84 // fmla v4.4s, v20.4s, v16.4s
-	FMOVD 8(R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e31ce85 // fmla v5.4s, v20.4s, v17.4s
-	FMOVD 16(R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e32ce86 // fmla v6.4s, v20.4s, v18.4s
-	FMOVD 24(R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e33ce87 // fmla v7.4s, v20.4s, v19.4s
+	FMOVD (R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e38cf84 // fmla v4.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e39cf85 // fmla v5.4s, v28.4s, v25.4s
+	FMOVD 16(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e3acf86 // fmla v6.4s, v28.4s, v26.4s
+	FMOVD 24(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e3bcf87 // fmla v7.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVD (R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e30ce88 // fmla v8.4s, v20.4s, v16.4s
-	FMOVD 8(R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e31ce89 // fmla v9.4s, v20.4s, v17.4s
-	FMOVD 16(R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e32ce8a // fmla v10.4s, v20.4s, v18.4s
-	FMOVD 24(R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e33ce8b // fmla v11.4s, v20.4s, v19.4s
+	FMOVD (R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e38cf88 // fmla v8.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e39cf89 // fmla v9.4s, v28.4s, v25.4s
+	FMOVD 16(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e3acf8a // fmla v10.4s, v28.4s, v26.4s
+	FMOVD 24(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e3bcf8b // fmla v11.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVD (R8), F20
-	WORD $0x2f10a694 // uxtl v20.4s, v20.4h
-	WORD $0x4f305694 // shl v20.4s, v20.4s, #16
-	WORD $0x4e30ce8c // fmla v12.4s, v20.4s, v16.4s
-	FMOVD 8(R8), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVD 16(R8), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	WORD $0x4e32ce0e // fmla v14.4s, v16.4s, v18.4s
-	FMOVD 24(R8), F16
-	WORD $0x2f10a610 // uxtl v16.4s, v16.4h
-	WORD $0x4f305610 // shl v16.4s, v16.4s, #16
-	WORD $0x4e33ce0f // fmla v15.4s, v16.4s, v19.4s
+	FMOVD (R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e38cf8c // fmla v12.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e39cf8d // fmla v13.4s, v28.4s, v25.4s
+	FMOVD 16(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e3acf8e // fmla v14.4s, v28.4s, v26.4s
+	FMOVD 24(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e3bcf8f // fmla v15.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVD (R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e38cf90 // fmla v16.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e39cf91 // fmla v17.4s, v28.4s, v25.4s
+	FMOVD 16(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e3acf92 // fmla v18.4s, v28.4s, v26.4s
+	FMOVD 24(R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e3bcf93 // fmla v19.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVD (R8), F28
+	WORD $0x2f10a79c // uxtl v28.4s, v28.4h
+	WORD $0x4f30579c // shl v28.4s, v28.4s, #16
+	WORD $0x4e38cf94 // fmla v20.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	WORD $0x4e39cf15 // fmla v21.4s, v24.4s, v25.4s
+	FMOVD 16(R8), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	WORD $0x4e3acf16 // fmla v22.4s, v24.4s, v26.4s
+	FMOVD 24(R8), F24
+	WORD $0x2f10a718 // uxtl v24.4s, v24.4h
+	WORD $0x4f305718 // shl v24.4s, v24.4s, #16
+	WORD $0x4e3bcf17 // fmla v23.4s, v24.4s, v27.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l7
@@ -20949,76 +22534,100 @@ l6:
 	MOVD 40(R0), R5
 	MUL R2, R5
 	ADD R5, R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
-	VMOV V17.B16, V12.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
+	VMOV V25.B16, V20.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<2, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
-	VMOV V17.B16, V13.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
+	VMOV V25.B16, V21.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<2, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V14.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
+	VMOV V25.B16, V22.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<2, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
 l8:
 	MOVD 48(R0), R3
 	CMP $0, R3
@@ -21029,162 +22638,236 @@ l8:
 	ADD R5, R3
 	ADD R2<<2, R3, R26
 	MOVD $(R26), R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l9:
 	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l10
-	VLD1R (R3), [V16.S4]
-	WORD $0x6ea0e611 // fcmgt v17.4s, v16.4s, v0.4s
-	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
-	VMOV V17.B16, V0.B16
-	WORD $0x6ea1e611 // fcmgt v17.4s, v16.4s, v1.4s
-	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
-	VMOV V17.B16, V1.B16
-	WORD $0x6ea2e611 // fcmgt v17.4s, v16.4s, v2.4s
-	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
-	VMOV V17.B16, V2.B16
-	WORD $0x6ea3e611 // fcmgt v17.4s, v16.4s, v3.4s
-	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
-	VMOV V17.B16, V3.B16
-	WORD $0x6ea4e611 // fcmgt v17.4s, v16.4s, v4.4s
-	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
-	VMOV V17.B16, V4.B16
-	WORD $0x6ea5e611 // fcmgt v17.4s, v16.4s, v5.4s
-	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
-	VMOV V17.B16, V5.B16
-	WORD $0x6ea6e611 // fcmgt v17.4s, v16.4s, v6.4s
-	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
-	VMOV V17.B16, V6.B16
-	WORD $0x6ea7e611 // fcmgt v17.4s, v16.4s, v7.4s
-	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
-	VMOV V17.B16, V7.B16
-	WORD $0x6ea8e611 // fcmgt v17.4s, v16.4s, v8.4s
-	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
-	VMOV V17.B16, V8.B16
-	WORD $0x6ea9e611 // fcmgt v17.4s, v16.4s, v9.4s
-	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
-	VMOV V17.B16, V9.B16
-	WORD $0x6eaae611 // fcmgt v17.4s, v16.4s, v10.4s
-	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
-	VMOV V17.B16, V10.B16
-	WORD $0x6eabe611 // fcmgt v17.4s, v16.4s, v11.4s
-	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
-	VMOV V17.B16, V11.B16
-	WORD $0x6eace611 // fcmgt v17.4s, v16.4s, v12.4s
-	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
-	VMOV V17.B16, V12.B16
-	WORD $0x6eade611 // fcmgt v17.4s, v16.4s, v13.4s
-	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
-	VMOV V17.B16, V13.B16
-	WORD $0x6eaee611 // fcmgt v17.4s, v16.4s, v14.4s
-	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
-	VMOV V17.B16, V14.B16
-	WORD $0x6eafe611 // fcmgt v17.4s, v16.4s, v15.4s
-	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
-	VMOV V17.B16, V15.B16
+	VLD1R (R3), [V24.S4]
+	WORD $0x6ea0e719 // fcmgt v25.4s, v24.4s, v0.4s
+	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
+	VMOV V25.B16, V0.B16
+	WORD $0x6ea1e719 // fcmgt v25.4s, v24.4s, v1.4s
+	WORD $0x6e611f19 // bsl v25.16b, v24.16b, v1.16b
+	VMOV V25.B16, V1.B16
+	WORD $0x6ea2e719 // fcmgt v25.4s, v24.4s, v2.4s
+	WORD $0x6e621f19 // bsl v25.16b, v24.16b, v2.16b
+	VMOV V25.B16, V2.B16
+	WORD $0x6ea3e719 // fcmgt v25.4s, v24.4s, v3.4s
+	WORD $0x6e631f19 // bsl v25.16b, v24.16b, v3.16b
+	VMOV V25.B16, V3.B16
+	WORD $0x6ea4e719 // fcmgt v25.4s, v24.4s, v4.4s
+	WORD $0x6e641f19 // bsl v25.16b, v24.16b, v4.16b
+	VMOV V25.B16, V4.B16
+	WORD $0x6ea5e719 // fcmgt v25.4s, v24.4s, v5.4s
+	WORD $0x6e651f19 // bsl v25.16b, v24.16b, v5.16b
+	VMOV V25.B16, V5.B16
+	WORD $0x6ea6e719 // fcmgt v25.4s, v24.4s, v6.4s
+	WORD $0x6e661f19 // bsl v25.16b, v24.16b, v6.16b
+	VMOV V25.B16, V6.B16
+	WORD $0x6ea7e719 // fcmgt v25.4s, v24.4s, v7.4s
+	WORD $0x6e671f19 // bsl v25.16b, v24.16b, v7.16b
+	VMOV V25.B16, V7.B16
+	WORD $0x6ea8e719 // fcmgt v25.4s, v24.4s, v8.4s
+	WORD $0x6e681f19 // bsl v25.16b, v24.16b, v8.16b
+	VMOV V25.B16, V8.B16
+	WORD $0x6ea9e719 // fcmgt v25.4s, v24.4s, v9.4s
+	WORD $0x6e691f19 // bsl v25.16b, v24.16b, v9.16b
+	VMOV V25.B16, V9.B16
+	WORD $0x6eaae719 // fcmgt v25.4s, v24.4s, v10.4s
+	WORD $0x6e6a1f19 // bsl v25.16b, v24.16b, v10.16b
+	VMOV V25.B16, V10.B16
+	WORD $0x6eabe719 // fcmgt v25.4s, v24.4s, v11.4s
+	WORD $0x6e6b1f19 // bsl v25.16b, v24.16b, v11.16b
+	VMOV V25.B16, V11.B16
+	WORD $0x6eace719 // fcmgt v25.4s, v24.4s, v12.4s
+	WORD $0x6e6c1f19 // bsl v25.16b, v24.16b, v12.16b
+	VMOV V25.B16, V12.B16
+	WORD $0x6eade719 // fcmgt v25.4s, v24.4s, v13.4s
+	WORD $0x6e6d1f19 // bsl v25.16b, v24.16b, v13.16b
+	VMOV V25.B16, V13.B16
+	WORD $0x6eaee719 // fcmgt v25.4s, v24.4s, v14.4s
+	WORD $0x6e6e1f19 // bsl v25.16b, v24.16b, v14.16b
+	VMOV V25.B16, V14.B16
+	WORD $0x6eafe719 // fcmgt v25.4s, v24.4s, v15.4s
+	WORD $0x6e6f1f19 // bsl v25.16b, v24.16b, v15.16b
+	VMOV V25.B16, V15.B16
+	WORD $0x6eb0e719 // fcmgt v25.4s, v24.4s, v16.4s
+	WORD $0x6e701f19 // bsl v25.16b, v24.16b, v16.16b
+	VMOV V25.B16, V16.B16
+	WORD $0x6eb1e719 // fcmgt v25.4s, v24.4s, v17.4s
+	WORD $0x6e711f19 // bsl v25.16b, v24.16b, v17.16b
+	VMOV V25.B16, V17.B16
+	WORD $0x6eb2e719 // fcmgt v25.4s, v24.4s, v18.4s
+	WORD $0x6e721f19 // bsl v25.16b, v24.16b, v18.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x6eb3e719 // fcmgt v25.4s, v24.4s, v19.4s
+	WORD $0x6e731f19 // bsl v25.16b, v24.16b, v19.16b
+	VMOV V25.B16, V19.B16
+	WORD $0x6eb4e719 // fcmgt v25.4s, v24.4s, v20.4s
+	WORD $0x6e741f19 // bsl v25.16b, v24.16b, v20.16b
+	VMOV V25.B16, V20.B16
+	WORD $0x6eb5e719 // fcmgt v25.4s, v24.4s, v21.4s
+	WORD $0x6e751f19 // bsl v25.16b, v24.16b, v21.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x6eb6e719 // fcmgt v25.4s, v24.4s, v22.4s
+	WORD $0x6e761f19 // bsl v25.16b, v24.16b, v22.16b
+	VMOV V25.B16, V22.B16
+	WORD $0x6eb7e719 // fcmgt v25.4s, v24.4s, v23.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
 	ADD $4, R3, R26
-	VLD1R (R26), [V16.S4]
-	WORD $0x6eb0e411 // fcmgt v17.4s, v0.4s, v16.4s
-	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
-	VMOV V17.B16, V0.B16
-	WORD $0x6eb0e431 // fcmgt v17.4s, v1.4s, v16.4s
-	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
-	VMOV V17.B16, V1.B16
-	WORD $0x6eb0e451 // fcmgt v17.4s, v2.4s, v16.4s
-	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
-	VMOV V17.B16, V2.B16
-	WORD $0x6eb0e471 // fcmgt v17.4s, v3.4s, v16.4s
-	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
-	VMOV V17.B16, V3.B16
-	WORD $0x6eb0e491 // fcmgt v17.4s, v4.4s, v16.4s
-	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
-	VMOV V17.B16, V4.B16
-	WORD $0x6eb0e4b1 // fcmgt v17.4s, v5.4s, v16.4s
-	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
-	VMOV V17.B16, V5.B16
-	WORD $0x6eb0e4d1 // fcmgt v17.4s, v6.4s, v16.4s
-	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
-	VMOV V17.B16, V6.B16
-	WORD $0x6eb0e4f1 // fcmgt v17.4s, v7.4s, v16.4s
-	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
-	VMOV V17.B16, V7.B16
-	WORD $0x6eb0e511 // fcmgt v17.4s, v8.4s, v16.4s
-	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
-	VMOV V17.B16, V8.B16
-	WORD $0x6eb0e531 // fcmgt v17.4s, v9.4s, v16.4s
-	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
-	VMOV V17.B16, V9.B16
-	WORD $0x6eb0e551 // fcmgt v17.4s, v10.4s, v16.4s
-	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
-	VMOV V17.B16, V10.B16
-	WORD $0x6eb0e571 // fcmgt v17.4s, v11.4s, v16.4s
-	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
-	VMOV V17.B16, V11.B16
-	WORD $0x6eb0e591 // fcmgt v17.4s, v12.4s, v16.4s
-	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
-	VMOV V17.B16, V12.B16
-	WORD $0x6eb0e5b1 // fcmgt v17.4s, v13.4s, v16.4s
-	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
-	VMOV V17.B16, V13.B16
-	WORD $0x6eb0e5d1 // fcmgt v17.4s, v14.4s, v16.4s
-	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
-	VMOV V17.B16, V14.B16
-	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
-	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
-	VMOV V17.B16, V15.B16
+	VLD1R (R26), [V24.S4]
+	WORD $0x6eb8e419 // fcmgt v25.4s, v0.4s, v24.4s
+	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
+	VMOV V25.B16, V0.B16
+	WORD $0x6eb8e439 // fcmgt v25.4s, v1.4s, v24.4s
+	WORD $0x6e611f19 // bsl v25.16b, v24.16b, v1.16b
+	VMOV V25.B16, V1.B16
+	WORD $0x6eb8e459 // fcmgt v25.4s, v2.4s, v24.4s
+	WORD $0x6e621f19 // bsl v25.16b, v24.16b, v2.16b
+	VMOV V25.B16, V2.B16
+	WORD $0x6eb8e479 // fcmgt v25.4s, v3.4s, v24.4s
+	WORD $0x6e631f19 // bsl v25.16b, v24.16b, v3.16b
+	VMOV V25.B16, V3.B16
+	WORD $0x6eb8e499 // fcmgt v25.4s, v4.4s, v24.4s
+	WORD $0x6e641f19 // bsl v25.16b, v24.16b, v4.16b
+	VMOV V25.B16, V4.B16
+	WORD $0x6eb8e4b9 // fcmgt v25.4s, v5.4s, v24.4s
+	WORD $0x6e651f19 // bsl v25.16b, v24.16b, v5.16b
+	VMOV V25.B16, V5.B16
+	WORD $0x6eb8e4d9 // fcmgt v25.4s, v6.4s, v24.4s
+	WORD $0x6e661f19 // bsl v25.16b, v24.16b, v6.16b
+	VMOV V25.B16, V6.B16
+	WORD $0x6eb8e4f9 // fcmgt v25.4s, v7.4s, v24.4s
+	WORD $0x6e671f19 // bsl v25.16b, v24.16b, v7.16b
+	VMOV V25.B16, V7.B16
+	WORD $0x6eb8e519 // fcmgt v25.4s, v8.4s, v24.4s
+	WORD $0x6e681f19 // bsl v25.16b, v24.16b, v8.16b
+	VMOV V25.B16, V8.B16
+	WORD $0x6eb8e539 // fcmgt v25.4s, v9.4s, v24.4s
+	WORD $0x6e691f19 // bsl v25.16b, v24.16b, v9.16b
+	VMOV V25.B16, V9.B16
+	WORD $0x6eb8e559 // fcmgt v25.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f19 // bsl v25.16b, v24.16b, v10.16b
+	VMOV V25.B16, V10.B16
+	WORD $0x6eb8e579 // fcmgt v25.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f19 // bsl v25.16b, v24.16b, v11.16b
+	VMOV V25.B16, V11.B16
+	WORD $0x6eb8e599 // fcmgt v25.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f19 // bsl v25.16b, v24.16b, v12.16b
+	VMOV V25.B16, V12.B16
+	WORD $0x6eb8e5b9 // fcmgt v25.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f19 // bsl v25.16b, v24.16b, v13.16b
+	VMOV V25.B16, V13.B16
+	WORD $0x6eb8e5d9 // fcmgt v25.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f19 // bsl v25.16b, v24.16b, v14.16b
+	VMOV V25.B16, V14.B16
+	WORD $0x6eb8e5f9 // fcmgt v25.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f19 // bsl v25.16b, v24.16b, v15.16b
+	VMOV V25.B16, V15.B16
+	WORD $0x6eb8e619 // fcmgt v25.4s, v16.4s, v24.4s
+	WORD $0x6e701f19 // bsl v25.16b, v24.16b, v16.16b
+	VMOV V25.B16, V16.B16
+	WORD $0x6eb8e639 // fcmgt v25.4s, v17.4s, v24.4s
+	WORD $0x6e711f19 // bsl v25.16b, v24.16b, v17.16b
+	VMOV V25.B16, V17.B16
+	WORD $0x6eb8e659 // fcmgt v25.4s, v18.4s, v24.4s
+	WORD $0x6e721f19 // bsl v25.16b, v24.16b, v18.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x6eb8e679 // fcmgt v25.4s, v19.4s, v24.4s
+	WORD $0x6e731f19 // bsl v25.16b, v24.16b, v19.16b
+	VMOV V25.B16, V19.B16
+	WORD $0x6eb8e699 // fcmgt v25.4s, v20.4s, v24.4s
+	WORD $0x6e741f19 // bsl v25.16b, v24.16b, v20.16b
+	VMOV V25.B16, V20.B16
+	WORD $0x6eb8e6b9 // fcmgt v25.4s, v21.4s, v24.4s
+	WORD $0x6e751f19 // bsl v25.16b, v24.16b, v21.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x6eb8e6d9 // fcmgt v25.4s, v22.4s, v24.4s
+	WORD $0x6e761f19 // bsl v25.16b, v24.16b, v22.16b
+	VMOV V25.B16, V22.B16
+	WORD $0x6eb8e6f9 // fcmgt v25.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
 	ADD $8, R3, R26
-	VLD1R (R26), [V16.S4]
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	VLD1R (R26), [V24.S4]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l10:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -21212,6 +22895,16 @@ l10:
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	FMOVQ F15, 48(R3)
+	ADD R4, R3
+	FMOVQ F16, (R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	ADD R4, R3
+	FMOVQ F20, (R3)
+	FMOVQ F21, 16(R3)
+	FMOVQ F22, 32(R3)
+	FMOVQ F23, 48(R3)
 	ADD $16, R2
 	JMP l3
 l4:
@@ -21228,6 +22921,10 @@ l11:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l13
@@ -21249,6 +22946,12 @@ l11:
 	ADD R4, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
+	ADD R4, R3
+	FMOVQ (R3), F8
+	FMOVQ 16(R3), F9
+	ADD R4, R3
+	FMOVQ (R3), F10
+	FMOVQ 16(R3), F11
 l13:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -21270,43 +22973,61 @@ l15:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F8
-	FMOVQ 16(R9), F9
-	FMOVD (R8), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4e28cd40 // fmla v0.4s, v10.4s, v8.4s
-	FMOVD 8(R8), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVQ (R9), F12
+	FMOVD (R8), F13
+	WORD $0x2f10a5ad // uxtl v13.4s, v13.4h
+	WORD $0x4f3055ad // shl v13.4s, v13.4s, #16
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
+	FMOVQ 16(R9), F13
+	FMOVD 8(R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2dcdc1 // fmla v1.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVD (R8), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4e28cd42 // fmla v2.4s, v10.4s, v8.4s
-	FMOVD 8(R8), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
+	FMOVD (R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2ccdc2 // fmla v2.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2dcdc3 // fmla v3.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVD (R8), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4e28cd44 // fmla v4.4s, v10.4s, v8.4s
-	FMOVD 8(R8), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
+	FMOVD (R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2ccdc4 // fmla v4.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2dcdc5 // fmla v5.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVD (R8), F10
-	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
-	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
-	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
-	FMOVD 8(R8), F8
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	FMOVD (R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2ccdc6 // fmla v6.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2dcdc7 // fmla v7.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVD (R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2ccdc8 // fmla v8.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2dcdc9 // fmla v9.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVD (R8), F14
+	WORD $0x2f10a5ce // uxtl v14.4s, v14.4h
+	WORD $0x4f3055ce // shl v14.4s, v14.4s, #16
+	WORD $0x4e2ccdca // fmla v10.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l15
@@ -21322,19 +23043,896 @@ l14:
 	MOVD 40(R0), R5
 	MUL R2, R5
 	ADD R5, R4
+	FMOVQ (R3), F12
+	FMOVQ (R4), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
+	VMOV V14.B16, V0.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
+	VMOV V14.B16, V2.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
+	VMOV V14.B16, V4.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	VMOV V14.B16, V6.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
+	VMOV V14.B16, V8.B16
+	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
+	VMOV V13.B16, V10.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F12
+	FMOVQ (R4), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
+	VMOV V14.B16, V1.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
+	VMOV V14.B16, V3.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	VMOV V14.B16, V5.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
+	VMOV V14.B16, V7.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
+	VMOV V14.B16, V9.B16
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+l16:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l17
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l17:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l18
+	VLD1R (R3), [V12.S4]
+	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ea1e58d // fcmgt v13.4s, v12.4s, v1.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ea2e58d // fcmgt v13.4s, v12.4s, v2.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ea3e58d // fcmgt v13.4s, v12.4s, v3.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ea4e58d // fcmgt v13.4s, v12.4s, v4.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ea5e58d // fcmgt v13.4s, v12.4s, v5.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ea6e58d // fcmgt v13.4s, v12.4s, v6.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ea8e58d // fcmgt v13.4s, v12.4s, v8.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ea9e58d // fcmgt v13.4s, v12.4s, v9.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $4, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eace46d // fcmgt v13.4s, v3.4s, v12.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eace4ad // fcmgt v13.4s, v5.4s, v12.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eace4ed // fcmgt v13.4s, v7.4s, v12.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eace54d // fcmgt v13.4s, v10.4s, v12.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l18:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD R4, R3
+	FMOVQ F4, (R3)
+	FMOVQ F5, 16(R3)
+	ADD R4, R3
+	FMOVQ F6, (R3)
+	FMOVQ F7, 16(R3)
+	ADD R4, R3
+	FMOVQ F8, (R3)
+	FMOVQ F9, 16(R3)
+	ADD R4, R3
+	FMOVQ F10, (R3)
+	FMOVQ F11, 16(R3)
+	ADD $8, R2
+	JMP l11
+l12:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l19
+l20:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l21
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l23
+	FMOVQ (R4), F6
+	JMP l22
+l23:
+	CMP $0, R5
+	BLE l22
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l22
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l22
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l22:
+	VMOV V6.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l25
+	FMOVQ (R4), F6
+	JMP l24
+l25:
+	CMP $0, R5
+	BLE l24
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l24
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l24
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l24:
+	VMOV V6.B16, V1.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l27
+	FMOVQ (R4), F6
+	JMP l26
+l27:
+	CMP $0, R5
+	BLE l26
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l26
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l26
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l26:
+	VMOV V6.B16, V2.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l29
+	FMOVQ (R4), F6
+	JMP l28
+l29:
+	CMP $0, R5
+	BLE l28
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l28
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l28
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l28:
+	VMOV V6.B16, V3.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l31
+	FMOVQ (R4), F6
+	JMP l30
+l31:
+	CMP $0, R5
+	BLE l30
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l30
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l30
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l30:
+	VMOV V6.B16, V4.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l33
+	FMOVQ (R4), F6
+	JMP l32
+l33:
+	CMP $0, R5
+	BLE l32
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l32
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l32
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l32:
+	VMOV V6.B16, V5.B16
+l21:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<1, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<2, R5, R26
+	MOVD $(R26), R5
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
+	CMP $1, R8
+	BLT l34
+l35:
+	MOVD (R7), R9
+	MOVD 8(R7), R10
+	ADD $16, R7
+	ADD R4, R9
+	ADD R5, R10
+	FMOVQ (R10), F6
+	FMOVD (R9), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x2f10a4e7 // uxtl v7.4s, v7.4h
+	WORD $0x4f3054e7 // shl v7.4s, v7.4s, #16
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	SUB $1, R8
+	CMP $1, R8
+	BGE l35
+l34:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l36
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l38
+	FMOVQ (R5), F6
+	JMP l37
+l38:
+	CMP $0, R4
+	BLE l37
+	VLD1 (R5), V6.S[0]
+	CMP $1, R4
+	BLE l37
+	ADD $4, R5, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l37
+	ADD $8, R5, R26
+	VLD1 (R26), V6.S[2]
+l37:
+	VMOVI $0, V7.B16
+	CMP $4, R4
+	BLT l40
+	FMOVQ (R6), F7
+	JMP l39
+l40:
+	CMP $0, R4
+	BLE l39
+	VLD1 (R6), V7.S[0]
+	CMP $1, R4
+	BLE l39
+	ADD $4, R6, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R4
+	BLE l39
+	ADD $8, R6, R26
+	VLD1 (R26), V7.S[2]
+l39:
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
+	VMOV V8.B16, V0.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc28 // fmla v8.4s, v1.4s, v6.4s
+	VMOV V8.B16, V1.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc48 // fmla v8.4s, v2.4s, v6.4s
+	VMOV V8.B16, V2.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
+	VMOV V8.B16, V3.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	VMOV V7.B16, V5.B16
+l36:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l41
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l43
+	FMOVQ (R4), F6
+	JMP l42
+l43:
+	CMP $0, R5
+	BLE l42
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l42
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l42
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l42:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l45
+	FMOVQ (R4), F6
+	JMP l44
+l45:
+	CMP $0, R5
+	BLE l44
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l44
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l44
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l44:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l47
+	FMOVQ (R4), F6
+	JMP l46
+l47:
+	CMP $0, R5
+	BLE l46
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l46
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l46
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l46:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l49
+	FMOVQ (R4), F6
+	JMP l48
+l49:
+	CMP $0, R5
+	BLE l48
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l48
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l48
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l48:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l51
+	FMOVQ (R4), F6
+	JMP l50
+l51:
+	CMP $0, R5
+	BLE l50
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l50
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l50
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l50:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l53
+	FMOVQ (R4), F6
+	JMP l52
+l53:
+	CMP $0, R5
+	BLE l52
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l52
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l52
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l52:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l41:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l54
+	VLD1R (R4), [V6.S4]
+	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $4, R4, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x6ea6e407 // fcmgt v7.4s, v0.4s, v6.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea6e427 // fcmgt v7.4s, v1.4s, v6.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea6e467 // fcmgt v7.4s, v3.4s, v6.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l54:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	CMP $4, R5
+	BLT l56
+	FMOVQ F0, (R4)
+	JMP l55
+l56:
+	CMP $0, R5
+	BLE l55
+	VST1 V0.S[0], (R4)
+	CMP $1, R5
+	BLE l55
+	ADD $4, R4, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R5
+	BLE l55
+	ADD $8, R4, R26
+	VST1 V0.S[2], (R26)
+l55:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l58
+	FMOVQ F1, (R4)
+	JMP l57
+l58:
+	CMP $0, R5
+	BLE l57
+	VST1 V1.S[0], (R4)
+	CMP $1, R5
+	BLE l57
+	ADD $4, R4, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R5
+	BLE l57
+	ADD $8, R4, R26
+	VST1 V1.S[2], (R26)
+l57:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l60
+	FMOVQ F2, (R4)
+	JMP l59
+l60:
+	CMP $0, R5
+	BLE l59
+	VST1 V2.S[0], (R4)
+	CMP $1, R5
+	BLE l59
+	ADD $4, R4, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R5
+	BLE l59
+	ADD $8, R4, R26
+	VST1 V2.S[2], (R26)
+l59:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l62
+	FMOVQ F3, (R4)
+	JMP l61
+l62:
+	CMP $0, R5
+	BLE l61
+	VST1 V3.S[0], (R4)
+	CMP $1, R5
+	BLE l61
+	ADD $4, R4, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R5
+	BLE l61
+	ADD $8, R4, R26
+	VST1 V3.S[2], (R26)
+l61:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l64
+	FMOVQ F4, (R4)
+	JMP l63
+l64:
+	CMP $0, R5
+	BLE l63
+	VST1 V4.S[0], (R4)
+	CMP $1, R5
+	BLE l63
+	ADD $4, R4, R26
+	VST1 V4.S[1], (R26)
+	CMP $2, R5
+	BLE l63
+	ADD $8, R4, R26
+	VST1 V4.S[2], (R26)
+l63:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l66
+	FMOVQ F5, (R4)
+	JMP l65
+l66:
+	CMP $0, R5
+	BLE l65
+	VST1 V5.S[0], (R4)
+	CMP $1, R5
+	BLE l65
+	ADD $4, R4, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R5
+	BLE l65
+	ADD $8, R4, R26
+	VST1 V5.S[2], (R26)
+l65:
+	ADD $4, R2
+	CMP R3, R2
+	BLT l20
+l19:
+	ADD $6, R1
+	JMP l1
+l2:
+l67:
+	MOVD 72(R0), R2
+	SUB R1, R2
+	CMP $2, R2
+	BLT l68
+	MOVD $0, R2
+l69:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $16, R3
+	BLT l70
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l71
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+	ADD R4, R3
+	FMOVQ (R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+l71:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<1, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l72
+l73:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
+	ADD R4, R9
+	FMOVQ (R9), F8
+	FMOVD (R8), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R9), F9
+	FMOVD 8(R8), F10
+	WORD $0x2f10a54a // uxtl v10.4s, v10.4h
+	WORD $0x4f30554a // shl v10.4s, v10.4s, #16
+	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVQ 32(R9), F10
+	FMOVD 16(R8), F11
+	WORD $0x2f10a56b // uxtl v11.4s, v11.4h
+	WORD $0x4f30556b // shl v11.4s, v11.4s, #16
+	WORD $0x4e2acd62 // fmla v2.4s, v11.4s, v10.4s
+	FMOVQ 48(R9), F11
+	FMOVD 24(R8), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
+	ADD R5, R8
+	FMOVD (R8), F12
+	WORD $0x2f10a58c // uxtl v12.4s, v12.4h
+	WORD $0x4f30558c // shl v12.4s, v12.4s, #16
+	WORD $0x4e28cd84 // fmla v4.4s, v12.4s, v8.4s
+	FMOVD 8(R8), F8
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	FMOVD 16(R8), F8
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x4e2acd06 // fmla v6.4s, v8.4s, v10.4s
+	FMOVD 24(R8), F8
+	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
+	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
+	WORD $0x4e2bcd07 // fmla v7.4s, v8.4s, v11.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l73
+l72:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l74
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F8
 	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
 	VMOV V10.B16, V0.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
-	VMOV V10.B16, V2.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
-	VMOV V10.B16, V4.B16
-	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
-	VMOV V9.B16, V6.B16
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
@@ -21346,18 +23944,38 @@ l14:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
 	VMOV V10.B16, V1.B16
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	VMOV V10.B16, V2.B16
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
 	VMOV V10.B16, V3.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V10.B16, V5.B16
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
-l16:
+l74:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l17
+	BEQ l75
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -21368,25 +23986,23 @@ l16:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVQ 16(R3), F8
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	ADD R4, R3
-	FMOVQ (R3), F8
+	FMOVQ 32(R3), F8
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R3), F8
+	FMOVQ 48(R3), F8
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	ADD R4, R3
 	FMOVQ (R3), F8
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	FMOVQ 16(R3), F8
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	ADD R4, R3
-	FMOVQ (R3), F8
+	FMOVQ 32(R3), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R3), F8
+	FMOVQ 48(R3), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l17:
+l75:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l18
+	BEQ l76
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
 	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
@@ -21448,7 +24064,7 @@ l17:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l18:
+l76:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -21458,318 +24074,139 @@ l18:
 	MOVD $(R26), R3
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
-	ADD R4, R3
-	FMOVQ F2, (R3)
-	FMOVQ F3, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
 	ADD R4, R3
 	FMOVQ F4, (R3)
 	FMOVQ F5, 16(R3)
-	ADD R4, R3
-	FMOVQ F6, (R3)
-	FMOVQ F7, 16(R3)
-	ADD $8, R2
-	JMP l11
-l12:
+	FMOVQ F6, 32(R3)
+	FMOVQ F7, 48(R3)
+	ADD $16, R2
+	JMP l69
+l70:
+l77:
 	MOVD 80(R0), R3
-	CMP R3, R2
-	BGE l19
-l20:
+	SUB R2, R3
+	CMP $8, R3
+	BLT l78
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 88(R0), R4
-	CMP $0, R4
-	BEQ l21
-	MOVD (R0), R4
-	MOVD 80(R0), R5
-	SUB R2, R5
-	MOVD 8(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l79
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	ADD R4, R3
+	FMOVQ (R3), F2
+	FMOVQ 16(R3), F3
+l79:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<1, R3, R26
+	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l23
-	FMOVQ (R4), F4
-	JMP l22
-l23:
-	CMP $0, R5
-	BLE l22
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l22
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l22
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l22:
-	VMOV V4.B16, V0.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l25
-	FMOVQ (R4), F4
-	JMP l24
-l25:
-	CMP $0, R5
-	BLE l24
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l24
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l24
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l24:
-	VMOV V4.B16, V1.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l27
-	FMOVQ (R4), F4
-	JMP l26
-l27:
-	CMP $0, R5
-	BLE l26
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l26
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l26
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l26:
-	VMOV V4.B16, V2.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l29
-	FMOVQ (R4), F4
-	JMP l28
-l29:
-	CMP $0, R5
-	BLE l28
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l28
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l28
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l28:
-	VMOV V4.B16, V3.B16
-l21:
-	MOVD 96(R0), R4
-	MOVD 104(R0), R5
-	MOVD 112(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
-	ADD R2<<1, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
-	MOVD 152(R0), R7
-	MOVD 160(R0), R8
-	CMP $1, R8
-	BLT l30
-l31:
-	MOVD (R7), R9
-	MOVD 8(R7), R10
-	ADD $16, R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l80
+l81:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
 	ADD R4, R9
-	ADD R5, R10
-	FMOVQ (R10), F4
-	FMOVD (R9), F5
+	FMOVQ (R9), F4
+	FMOVD (R8), F5
 	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
 	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
 	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVD (R9), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVD (R9), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVD (R9), F5
-	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
-	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	SUB $1, R8
-	CMP $1, R8
-	BGE l31
-l30:
-	MOVD 16(R0), R4
-	CMP $0, R4
-	BEQ l32
-	MOVD 80(R0), R4
-	SUB R2, R4
-	MOVD 16(R0), R5
-	MOVD 24(R0), R6
-	MUL R2, R6
-	ADD R6, R5
-	MOVD 32(R0), R6
-	MOVD 40(R0), R7
-	MUL R2, R7
-	ADD R7, R6
-	VMOVI $0, V4.B16
-	CMP $4, R4
-	BLT l34
-	FMOVQ (R5), F4
-	JMP l33
-l34:
-	CMP $0, R4
-	BLE l33
-	VLD1 (R5), V4.S[0]
-	CMP $1, R4
-	BLE l33
-	ADD $4, R5, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R4
-	BLE l33
-	ADD $8, R5, R26
-	VLD1 (R26), V4.S[2]
-l33:
-	VMOVI $0, V5.B16
-	CMP $4, R4
-	BLT l36
-	FMOVQ (R6), F5
-	JMP l35
-l36:
-	CMP $0, R4
-	BLE l35
-	VLD1 (R6), V5.S[0]
-	CMP $1, R4
-	BLE l35
-	ADD $4, R6, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R4
-	BLE l35
-	ADD $8, R6, R26
-	VLD1 (R26), V5.S[2]
-l35:
+	FMOVQ 16(R9), F5
+	FMOVD 8(R8), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	ADD R5, R8
+	FMOVD (R8), F6
+	WORD $0x2f10a4c6 // uxtl v6.4s, v6.4h
+	WORD $0x4f3054c6 // shl v6.4s, v6.4s, #16
+	WORD $0x4e24ccc2 // fmla v2.4s, v6.4s, v4.4s
+	FMOVD 8(R8), F4
+	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
+	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l81
+l80:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l82
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
 	VMOV V6.B16, V0.B16
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
 	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l32:
-	MOVD 48(R0), R4
-	CMP $0, R4
-	BEQ l37
-	MOVD 80(R0), R5
-	SUB R2, R5
-	MOVD 56(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l39
-	FMOVQ (R4), F4
-	JMP l38
-l39:
-	CMP $0, R5
-	BLE l38
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l38
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l38
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l38:
+l82:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l83
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l41
-	FMOVQ (R4), F4
-	JMP l40
-l41:
-	CMP $0, R5
-	BLE l40
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l40
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l40
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l40:
+	FMOVQ 16(R3), F4
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l43
-	FMOVQ (R4), F4
-	JMP l42
-l43:
-	CMP $0, R5
-	BLE l42
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l42
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l42
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l42:
+	ADD R4, R3
+	FMOVQ (R3), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l45
-	FMOVQ (R4), F4
-	JMP l44
-l45:
-	CMP $0, R5
-	BLE l44
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l44
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l44
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l44:
+	FMOVQ 16(R3), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l37:
-	MOVD 64(R0), R4
-	CMP $0, R4
-	BEQ l46
-	VLD1R (R4), [V4.S4]
+l83:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l84
+	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
 	VMOV V5.B16, V0.B16
@@ -21782,7 +24219,7 @@ l37:
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-	ADD $4, R4, R26
+	ADD $4, R3, R26
 	VLD1R (R26), [V4.S4]
 	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -21796,13 +24233,249 @@ l37:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-	ADD $8, R4, R26
+	ADD $8, R3, R26
 	VLD1R (R26), [V4.S4]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l46:
+l84:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD $8, R2
+	JMP l77
+l78:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l85
+l86:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l87
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l89
+	FMOVQ (R4), F2
+	JMP l88
+l89:
+	CMP $0, R5
+	BLE l88
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l88
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l88
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l88:
+	VMOV V2.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l91
+	FMOVQ (R4), F2
+	JMP l90
+l91:
+	CMP $0, R5
+	BLE l90
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l90
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l90
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l90:
+	VMOV V2.B16, V1.B16
+l87:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<1, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<2, R5, R26
+	MOVD $(R26), R5
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
+	CMP $1, R8
+	BLT l92
+l93:
+	MOVD (R7), R9
+	MOVD 8(R7), R10
+	ADD $16, R7
+	ADD R4, R9
+	ADD R5, R10
+	FMOVQ (R10), F2
+	FMOVD (R9), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	ADD R6, R9
+	FMOVD (R9), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	SUB $1, R8
+	CMP $1, R8
+	BGE l93
+l92:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l94
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V2.B16
+	CMP $4, R4
+	BLT l96
+	FMOVQ (R5), F2
+	JMP l95
+l96:
+	CMP $0, R4
+	BLE l95
+	VLD1 (R5), V2.S[0]
+	CMP $1, R4
+	BLE l95
+	ADD $4, R5, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R4
+	BLE l95
+	ADD $8, R5, R26
+	VLD1 (R26), V2.S[2]
+l95:
+	VMOVI $0, V3.B16
+	CMP $4, R4
+	BLT l98
+	FMOVQ (R6), F3
+	JMP l97
+l98:
+	CMP $0, R4
+	BLE l97
+	VLD1 (R6), V3.S[0]
+	CMP $1, R4
+	BLE l97
+	ADD $4, R6, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R4
+	BLE l97
+	ADD $8, R6, R26
+	VLD1 (R26), V3.S[2]
+l97:
+	VMOV V3.B16, V4.B16
+	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+l94:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l99
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l101
+	FMOVQ (R4), F2
+	JMP l100
+l101:
+	CMP $0, R5
+	BLE l100
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l100
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l100
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l100:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l103
+	FMOVQ (R4), F2
+	JMP l102
+l103:
+	CMP $0, R5
+	BLE l102
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l102
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l102
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l102:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l99:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l104
+	VLD1R (R4), [V2.S4]
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	ADD $4, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l104:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -21813,101 +24486,69 @@ l46:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l48
+	BLT l106
 	FMOVQ F0, (R4)
-	JMP l47
-l48:
+	JMP l105
+l106:
 	CMP $0, R5
-	BLE l47
+	BLE l105
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l47
+	BLE l105
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l47
+	BLE l105
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l47:
+l105:
 	ADD R6, R4
 	CMP $4, R5
-	BLT l50
+	BLT l108
 	FMOVQ F1, (R4)
-	JMP l49
-l50:
+	JMP l107
+l108:
 	CMP $0, R5
-	BLE l49
+	BLE l107
 	VST1 V1.S[0], (R4)
 	CMP $1, R5
-	BLE l49
+	BLE l107
 	ADD $4, R4, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R5
-	BLE l49
+	BLE l107
 	ADD $8, R4, R26
 	VST1 V1.S[2], (R26)
-l49:
-	ADD R6, R4
-	CMP $4, R5
-	BLT l52
-	FMOVQ F2, (R4)
-	JMP l51
-l52:
-	CMP $0, R5
-	BLE l51
-	VST1 V2.S[0], (R4)
-	CMP $1, R5
-	BLE l51
-	ADD $4, R4, R26
-	VST1 V2.S[1], (R26)
-	CMP $2, R5
-	BLE l51
-	ADD $8, R4, R26
-	VST1 V2.S[2], (R26)
-l51:
-	ADD R6, R4
-	CMP $4, R5
-	BLT l54
-	FMOVQ F3, (R4)
-	JMP l53
-l54:
-	CMP $0, R5
-	BLE l53
-	VST1 V3.S[0], (R4)
-	CMP $1, R5
-	BLE l53
-	ADD $4, R4, R26
-	VST1 V3.S[1], (R26)
-	CMP $2, R5
-	BLE l53
-	ADD $8, R4, R26
-	VST1 V3.S[2], (R26)
-l53:
+l107:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l20
-l19:
-	ADD $4, R1
-	JMP l1
-l2:
-l55:
+	BLT l86
+l85:
+	ADD $2, R1
+	JMP l67
+l68:
+l109:
 	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l56
+	BLT l110
 	MOVD $0, R2
-l57:
+l111:
 	MOVD 80(R0), R3
 	SUB R2, R3
-	CMP $16, R3
-	BLT l58
+	CMP $32, R3
+	BLT l112
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l59
+	BEQ l113
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -21919,7 +24560,11 @@ l57:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l59:
+	FMOVQ 64(R3), F4
+	FMOVQ 80(R3), F5
+	FMOVQ 96(R3), F6
+	FMOVQ 112(R3), F7
+l113:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -21933,40 +24578,323 @@ l59:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l60
-l61:
+	BLT l114
+l115:
+	MOVD (R5), R7
+	MOVD 8(R5), R8
+	ADD $16, R5
+	ADD R3, R7
+	ADD R4, R8
+	FMOVQ (R8), F8
+	FMOVD (R7), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R8), F8
+	FMOVD 8(R7), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd21 // fmla v1.4s, v9.4s, v8.4s
+	FMOVQ 32(R8), F8
+	FMOVD 16(R7), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd22 // fmla v2.4s, v9.4s, v8.4s
+	FMOVQ 48(R8), F8
+	FMOVD 24(R7), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
+	FMOVQ 64(R8), F8
+	FMOVD 32(R7), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
+	FMOVQ 80(R8), F8
+	FMOVD 40(R7), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd25 // fmla v5.4s, v9.4s, v8.4s
+	FMOVQ 96(R8), F8
+	FMOVD 48(R7), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	FMOVQ 112(R8), F8
+	FMOVD 56(R7), F9
+	WORD $0x2f10a529 // uxtl v9.4s, v9.4h
+	WORD $0x4f305529 // shl v9.4s, v9.4s, #16
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	SUB $1, R6
+	CMP $1, R6
+	BGE l115
+l114:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l116
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	VMOV V9.B16, V0.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	VMOV V9.B16, V1.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	VMOV V9.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	VMOV V9.B16, V3.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+l116:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l117
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R3), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R3), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R3), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R3), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R3), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R3), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R3), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l117:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l118
+	VLD1R (R3), [V8.S4]
+	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $4, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l118:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
+	ADD $32, R2
+	JMP l111
+l112:
+l119:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $16, R3
+	BLT l120
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l121
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l121:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<1, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
+	CMP $1, R6
+	BLT l122
+l123:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F4
-	FMOVQ 16(R8), F5
-	FMOVQ 32(R8), F6
-	FMOVQ 48(R8), F7
-	FMOVD (R7), F8
-	WORD $0x2f10a508 // uxtl v8.4s, v8.4h
-	WORD $0x4f305508 // shl v8.4s, v8.4s, #16
-	WORD $0x4e24cd00 // fmla v0.4s, v8.4s, v4.4s
-	FMOVD 8(R7), F4
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVD 16(R7), F4
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4e26cc82 // fmla v2.4s, v4.4s, v6.4s
-	FMOVD 24(R7), F4
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4e27cc83 // fmla v3.4s, v4.4s, v7.4s
+	FMOVD (R7), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVQ 16(R8), F4
+	FMOVD 8(R7), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVQ 32(R8), F4
+	FMOVD 16(R7), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVQ 48(R8), F4
+	FMOVD 24(R7), F5
+	WORD $0x2f10a4a5 // uxtl v5.4s, v5.4h
+	WORD $0x4f3054a5 // shl v5.4s, v5.4s, #16
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l61
-l60:
+	BGE l123
+l122:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l62
+	BEQ l124
 	MOVD 16(R0), R3
 	MOVD 24(R0), R4
 	MUL R2, R4
@@ -22009,10 +24937,10 @@ l60:
 	FMOVQ (R4), F5
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l62:
+l124:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l63
+	BEQ l125
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -22027,10 +24955,10 @@ l62:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	FMOVQ 48(R3), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l63:
+l125:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l64
+	BEQ l126
 	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -22064,7 +24992,7 @@ l63:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l64:
+l126:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -22077,18 +25005,18 @@ l64:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $16, R2
-	JMP l57
-l58:
-l65:
+	JMP l119
+l120:
+l127:
 	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
-	BLT l66
+	BLT l128
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l67
+	BEQ l129
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -22098,7 +25026,7 @@ l65:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l67:
+l129:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -22112,30 +25040,30 @@ l67:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l68
-l69:
+	BLT l130
+l131:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F2
-	FMOVQ 16(R8), F3
-	FMOVD (R7), F4
-	WORD $0x2f10a484 // uxtl v4.4s, v4.4h
-	WORD $0x4f305484 // shl v4.4s, v4.4s, #16
-	WORD $0x4e22cc80 // fmla v0.4s, v4.4s, v2.4s
-	FMOVD 8(R7), F2
-	WORD $0x2f10a442 // uxtl v2.4s, v2.4h
-	WORD $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	FMOVD (R7), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	FMOVQ 16(R8), F2
+	FMOVD 8(R7), F3
+	WORD $0x2f10a463 // uxtl v3.4s, v3.4h
+	WORD $0x4f305463 // shl v3.4s, v3.4s, #16
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l69
-l68:
+	BGE l131
+l130:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l70
+	BEQ l132
 	MOVD 16(R0), R3
 	MOVD 24(R0), R4
 	MUL R2, R4
@@ -22158,10 +25086,10 @@ l68:
 	FMOVQ (R4), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
-l70:
+l132:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l71
+	BEQ l133
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -22172,10 +25100,10 @@ l70:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R3), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l71:
+l133:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l72
+	BEQ l134
 	VLD1R (R3), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -22195,7 +25123,7 @@ l71:
 	VLD1R (R26), [V2.S4]
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l72:
+l134:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -22206,16 +25134,16 @@ l72:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $8, R2
-	JMP l65
-l66:
+	JMP l127
+l128:
 	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l73
-l74:
+	BGE l135
+l136:
 	VMOVI $0, V0.B16
 	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l75
+	BEQ l137
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -22227,24 +25155,24 @@ l74:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l77
+	BLT l139
 	FMOVQ (R4), F1
-	JMP l76
-l77:
+	JMP l138
+l139:
 	CMP $0, R5
-	BLE l76
+	BLE l138
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l76
+	BLE l138
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l76
+	BLE l138
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l76:
+l138:
 	VMOV V1.B16, V0.B16
-l75:
+l137:
 	MOVD 96(R0), R4
 	MOVD 104(R0), R5
 	MOVD 112(R0), R6
@@ -22258,8 +25186,8 @@ l75:
 	MOVD 152(R0), R6
 	MOVD 160(R0), R7
 	CMP $1, R7
-	BLT l78
-l79:
+	BLT l140
+l141:
 	MOVD (R6), R8
 	MOVD 8(R6), R9
 	ADD $16, R6
@@ -22272,11 +25200,11 @@ l79:
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
 	SUB $1, R7
 	CMP $1, R7
-	BGE l79
-l78:
+	BGE l141
+l140:
 	MOVD 16(R0), R4
 	CMP $0, R4
-	BEQ l80
+	BEQ l142
 	MOVD 80(R0), R4
 	SUB R2, R4
 	MOVD 16(R0), R5
@@ -22289,46 +25217,46 @@ l78:
 	ADD R7, R6
 	VMOVI $0, V1.B16
 	CMP $4, R4
-	BLT l82
+	BLT l144
 	FMOVQ (R5), F1
-	JMP l81
-l82:
+	JMP l143
+l144:
 	CMP $0, R4
-	BLE l81
+	BLE l143
 	VLD1 (R5), V1.S[0]
 	CMP $1, R4
-	BLE l81
+	BLE l143
 	ADD $4, R5, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R4
-	BLE l81
+	BLE l143
 	ADD $8, R5, R26
 	VLD1 (R26), V1.S[2]
-l81:
+l143:
 	VMOVI $0, V2.B16
 	CMP $4, R4
-	BLT l84
+	BLT l146
 	FMOVQ (R6), F2
-	JMP l83
-l84:
+	JMP l145
+l146:
 	CMP $0, R4
-	BLE l83
+	BLE l145
 	VLD1 (R6), V2.S[0]
 	CMP $1, R4
-	BLE l83
+	BLE l145
 	ADD $4, R6, R26
 	VLD1 (R26), V2.S[1]
 	CMP $2, R4
-	BLE l83
+	BLE l145
 	ADD $8, R6, R26
 	VLD1 (R26), V2.S[2]
-l83:
+l145:
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	VMOV V2.B16, V0.B16
-l80:
+l142:
 	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l85
+	BEQ l147
 	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 56(R0), R6
@@ -22339,27 +25267,27 @@ l80:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l87
+	BLT l149
 	FMOVQ (R4), F1
-	JMP l86
-l87:
+	JMP l148
+l149:
 	CMP $0, R5
-	BLE l86
+	BLE l148
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l86
+	BLE l148
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l86
+	BLE l148
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l86:
+l148:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l85:
+l147:
 	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l88
+	BEQ l150
 	VLD1R (R4), [V1.S4]
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -22372,7 +25300,7 @@ l85:
 	ADD $8, R4, R26
 	VLD1R (R26), [V1.S4]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l88:
+l150:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -22383,29 +25311,29 @@ l88:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l90
+	BLT l152
 	FMOVQ F0, (R4)
-	JMP l89
-l90:
+	JMP l151
+l152:
 	CMP $0, R5
-	BLE l89
+	BLE l151
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l89
+	BLE l151
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l89
+	BLE l151
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l89:
+l151:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l74
-l73:
+	BLT l136
+l135:
 	ADD $1, R1
-	JMP l55
-l56:
+	JMP l109
+l110:
 	RET
 
 // func channelwiseF16ToF32NEON(args *Block)
@@ -22415,7 +25343,7 @@ TEXT ·channelwiseF16ToF32NEON(SB), NOSPLIT, $0-8
 l1:
 	MOVD 72(R0), R2
 	SUB R1, R2
-	CMP $4, R2
+	CMP $6, R2
 	BLT l2
 	MOVD $0, R2
 l3:
@@ -22439,6 +25367,14 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
@@ -22468,6 +25404,16 @@ l3:
 	FMOVQ 16(R3), F13
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
+	ADD R4, R3
+	FMOVQ (R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	FMOVQ 48(R3), F19
+	ADD R4, R3
+	FMOVQ (R3), F20
+	FMOVQ 16(R3), F21
+	FMOVQ 32(R3), F22
+	FMOVQ 48(R3), F23
 l5:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -22489,61 +25435,87 @@ l7:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F16
-	FMOVQ 16(R9), F17
-	FMOVQ 32(R9), F18
-	FMOVQ 48(R9), F19
-	FMOVD (R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e30ce80 // fmla v0.4s, v20.4s, v16.4s
-	FMOVD 8(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e31ce81 // fmla v1.4s, v20.4s, v17.4s
-	FMOVD 16(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e32ce82 // fmla v2.4s, v20.4s, v18.4s
-	FMOVD 24(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e33ce83 // fmla v3.4s, v20.4s, v19.4s
+	FMOVQ (R9), F24
+	FMOVD (R8), F25
+	WORD $0x0e217b39 // fcvtl v25.4s, v25.4h
+	WORD $0x4e38cf20 // fmla v0.4s, v25.4s, v24.4s
+	FMOVQ 16(R9), F25
+	FMOVD 8(R8), F26
+	WORD $0x0e217b5a // fcvtl v26.4s, v26.4h
+	WORD $0x4e39cf41 // fmla v1.4s, v26.4s, v25.4s
+	FMOVQ 32(R9), F26
+	FMOVD 16(R8), F27
+	WORD $0x0e217b7b // fcvtl v27.4s, v27.4h
+	WORD $0x4e3acf62 // fmla v2.4s, v27.4s, v26.4s
+	FMOVQ 48(R9), F27
+	FMOVD 24(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e3bcf83 // fmla v3.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVD (R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e30ce84 // fmla v4.4s, v20.4s, v16.4s
-	FMOVD 8(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e31ce85 // fmla v5.4s, v20.4s, v17.4s
-	FMOVD 16(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e32ce86 // fmla v6.4s, v20.4s, v18.4s
-	FMOVD 24(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e33ce87 // fmla v7.4s, v20.4s, v19.4s
+	FMOVD (R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e38cf84 // fmla v4.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e39cf85 // fmla v5.4s, v28.4s, v25.4s
+	FMOVD 16(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e3acf86 // fmla v6.4s, v28.4s, v26.4s
+	FMOVD 24(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e3bcf87 // fmla v7.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVD (R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e30ce88 // fmla v8.4s, v20.4s, v16.4s
-	FMOVD 8(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e31ce89 // fmla v9.4s, v20.4s, v17.4s
-	FMOVD 16(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e32ce8a // fmla v10.4s, v20.4s, v18.4s
-	FMOVD 24(R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e33ce8b // fmla v11.4s, v20.4s, v19.4s
+	FMOVD (R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e38cf88 // fmla v8.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e39cf89 // fmla v9.4s, v28.4s, v25.4s
+	FMOVD 16(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e3acf8a // fmla v10.4s, v28.4s, v26.4s
+	FMOVD 24(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e3bcf8b // fmla v11.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVD (R8), F20
-	WORD $0x0e217a94 // fcvtl v20.4s, v20.4h
-	WORD $0x4e30ce8c // fmla v12.4s, v20.4s, v16.4s
-	FMOVD 8(R8), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
-	FMOVD 16(R8), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4e32ce0e // fmla v14.4s, v16.4s, v18.4s
-	FMOVD 24(R8), F16
-	WORD $0x0e217a10 // fcvtl v16.4s, v16.4h
-	WORD $0x4e33ce0f // fmla v15.4s, v16.4s, v19.4s
+	FMOVD (R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e38cf8c // fmla v12.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e39cf8d // fmla v13.4s, v28.4s, v25.4s
+	FMOVD 16(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e3acf8e // fmla v14.4s, v28.4s, v26.4s
+	FMOVD 24(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e3bcf8f // fmla v15.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVD (R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e38cf90 // fmla v16.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e39cf91 // fmla v17.4s, v28.4s, v25.4s
+	FMOVD 16(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e3acf92 // fmla v18.4s, v28.4s, v26.4s
+	FMOVD 24(R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e3bcf93 // fmla v19.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVD (R8), F28
+	WORD $0x0e217b9c // fcvtl v28.4s, v28.4h
+	WORD $0x4e38cf94 // fmla v20.4s, v28.4s, v24.4s
+	FMOVD 8(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4e39cf15 // fmla v21.4s, v24.4s, v25.4s
+	FMOVD 16(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4e3acf16 // fmla v22.4s, v24.4s, v26.4s
+	FMOVD 24(R8), F24
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x4e3bcf17 // fmla v23.4s, v24.4s, v27.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l7
@@ -22559,76 +25531,100 @@ l6:
 	MOVD 40(R0), R5
 	MUL R2, R5
 	ADD R5, R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc12 // fmla v18.4s, v0.4s, v16.4s
-	VMOV V18.B16, V0.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc92 // fmla v18.4s, v4.4s, v16.4s
-	VMOV V18.B16, V4.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd12 // fmla v18.4s, v8.4s, v16.4s
-	VMOV V18.B16, V8.B16
-	WORD $0x4e30cd91 // fmla v17.4s, v12.4s, v16.4s
-	VMOV V17.B16, V12.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc1a // fmla v26.4s, v0.4s, v24.4s
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc9a // fmla v26.4s, v4.4s, v24.4s
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd1a // fmla v26.4s, v8.4s, v24.4s
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd9a // fmla v26.4s, v12.4s, v24.4s
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce1a // fmla v26.4s, v16.4s, v24.4s
+	VMOV V26.B16, V16.B16
+	WORD $0x4e38ce99 // fmla v25.4s, v20.4s, v24.4s
+	VMOV V25.B16, V20.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<2, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc32 // fmla v18.4s, v1.4s, v16.4s
-	VMOV V18.B16, V1.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccb2 // fmla v18.4s, v5.4s, v16.4s
-	VMOV V18.B16, V5.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd32 // fmla v18.4s, v9.4s, v16.4s
-	VMOV V18.B16, V9.B16
-	WORD $0x4e30cdb1 // fmla v17.4s, v13.4s, v16.4s
-	VMOV V17.B16, V13.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc3a // fmla v26.4s, v1.4s, v24.4s
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccba // fmla v26.4s, v5.4s, v24.4s
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd3a // fmla v26.4s, v9.4s, v24.4s
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdba // fmla v26.4s, v13.4s, v24.4s
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce3a // fmla v26.4s, v17.4s, v24.4s
+	VMOV V26.B16, V17.B16
+	WORD $0x4e38ceb9 // fmla v25.4s, v21.4s, v24.4s
+	VMOV V25.B16, V21.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<2, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc52 // fmla v18.4s, v2.4s, v16.4s
-	VMOV V18.B16, V2.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccd2 // fmla v18.4s, v6.4s, v16.4s
-	VMOV V18.B16, V6.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd52 // fmla v18.4s, v10.4s, v16.4s
-	VMOV V18.B16, V10.B16
-	WORD $0x4e30cdd1 // fmla v17.4s, v14.4s, v16.4s
-	VMOV V17.B16, V14.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc5a // fmla v26.4s, v2.4s, v24.4s
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccda // fmla v26.4s, v6.4s, v24.4s
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd5a // fmla v26.4s, v10.4s, v24.4s
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdda // fmla v26.4s, v14.4s, v24.4s
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce5a // fmla v26.4s, v18.4s, v24.4s
+	VMOV V26.B16, V18.B16
+	WORD $0x4e38ced9 // fmla v25.4s, v22.4s, v24.4s
+	VMOV V25.B16, V22.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<2, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cc72 // fmla v18.4s, v3.4s, v16.4s
-	VMOV V18.B16, V3.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30ccf2 // fmla v18.4s, v7.4s, v16.4s
-	VMOV V18.B16, V7.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e30cd72 // fmla v18.4s, v11.4s, v16.4s
-	VMOV V18.B16, V11.B16
-	WORD $0x4e30cdf1 // fmla v17.4s, v15.4s, v16.4s
-	VMOV V17.B16, V15.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cc7a // fmla v26.4s, v3.4s, v24.4s
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ccfa // fmla v26.4s, v7.4s, v24.4s
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cd7a // fmla v26.4s, v11.4s, v24.4s
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38cdfa // fmla v26.4s, v15.4s, v24.4s
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e38ce7a // fmla v26.4s, v19.4s, v24.4s
+	VMOV V26.B16, V19.B16
+	WORD $0x4e38cef9 // fmla v25.4s, v23.4s, v24.4s
+	VMOV V25.B16, V23.B16
 l8:
 	MOVD 48(R0), R3
 	CMP $0, R3
@@ -22639,162 +25635,236 @@ l8:
 	ADD R5, R3
 	ADD R2<<2, R3, R26
 	MOVD $(R26), R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l9:
 	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l10
-	VLD1R (R3), [V16.S4]
-	WORD $0x6ea0e611 // fcmgt v17.4s, v16.4s, v0.4s
-	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
-	VMOV V17.B16, V0.B16
-	WORD $0x6ea1e611 // fcmgt v17.4s, v16.4s, v1.4s
-	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
-	VMOV V17.B16, V1.B16
-	WORD $0x6ea2e611 // fcmgt v17.4s, v16.4s, v2.4s
-	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
-	VMOV V17.B16, V2.B16
-	WORD $0x6ea3e611 // fcmgt v17.4s, v16.4s, v3.4s
-	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
-	VMOV V17.B16, V3.B16
-	WORD $0x6ea4e611 // fcmgt v17.4s, v16.4s, v4.4s
-	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
-	VMOV V17.B16, V4.B16
-	WORD $0x6ea5e611 // fcmgt v17.4s, v16.4s, v5.4s
-	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
-	VMOV V17.B16, V5.B16
-	WORD $0x6ea6e611 // fcmgt v17.4s, v16.4s, v6.4s
-	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
-	VMOV V17.B16, V6.B16
-	WORD $0x6ea7e611 // fcmgt v17.4s, v16.4s, v7.4s
-	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
-	VMOV V17.B16, V7.B16
-	WORD $0x6ea8e611 // fcmgt v17.4s, v16.4s, v8.4s
-	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
-	VMOV V17.B16, V8.B16
-	WORD $0x6ea9e611 // fcmgt v17.4s, v16.4s, v9.4s
-	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
-	VMOV V17.B16, V9.B16
-	WORD $0x6eaae611 // fcmgt v17.4s, v16.4s, v10.4s
-	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
-	VMOV V17.B16, V10.B16
-	WORD $0x6eabe611 // fcmgt v17.4s, v16.4s, v11.4s
-	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
-	VMOV V17.B16, V11.B16
-	WORD $0x6eace611 // fcmgt v17.4s, v16.4s, v12.4s
-	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
-	VMOV V17.B16, V12.B16
-	WORD $0x6eade611 // fcmgt v17.4s, v16.4s, v13.4s
-	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
-	VMOV V17.B16, V13.B16
-	WORD $0x6eaee611 // fcmgt v17.4s, v16.4s, v14.4s
-	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
-	VMOV V17.B16, V14.B16
-	WORD $0x6eafe611 // fcmgt v17.4s, v16.4s, v15.4s
-	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
-	VMOV V17.B16, V15.B16
+	VLD1R (R3), [V24.S4]
+	WORD $0x6ea0e719 // fcmgt v25.4s, v24.4s, v0.4s
+	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
+	VMOV V25.B16, V0.B16
+	WORD $0x6ea1e719 // fcmgt v25.4s, v24.4s, v1.4s
+	WORD $0x6e611f19 // bsl v25.16b, v24.16b, v1.16b
+	VMOV V25.B16, V1.B16
+	WORD $0x6ea2e719 // fcmgt v25.4s, v24.4s, v2.4s
+	WORD $0x6e621f19 // bsl v25.16b, v24.16b, v2.16b
+	VMOV V25.B16, V2.B16
+	WORD $0x6ea3e719 // fcmgt v25.4s, v24.4s, v3.4s
+	WORD $0x6e631f19 // bsl v25.16b, v24.16b, v3.16b
+	VMOV V25.B16, V3.B16
+	WORD $0x6ea4e719 // fcmgt v25.4s, v24.4s, v4.4s
+	WORD $0x6e641f19 // bsl v25.16b, v24.16b, v4.16b
+	VMOV V25.B16, V4.B16
+	WORD $0x6ea5e719 // fcmgt v25.4s, v24.4s, v5.4s
+	WORD $0x6e651f19 // bsl v25.16b, v24.16b, v5.16b
+	VMOV V25.B16, V5.B16
+	WORD $0x6ea6e719 // fcmgt v25.4s, v24.4s, v6.4s
+	WORD $0x6e661f19 // bsl v25.16b, v24.16b, v6.16b
+	VMOV V25.B16, V6.B16
+	WORD $0x6ea7e719 // fcmgt v25.4s, v24.4s, v7.4s
+	WORD $0x6e671f19 // bsl v25.16b, v24.16b, v7.16b
+	VMOV V25.B16, V7.B16
+	WORD $0x6ea8e719 // fcmgt v25.4s, v24.4s, v8.4s
+	WORD $0x6e681f19 // bsl v25.16b, v24.16b, v8.16b
+	VMOV V25.B16, V8.B16
+	WORD $0x6ea9e719 // fcmgt v25.4s, v24.4s, v9.4s
+	WORD $0x6e691f19 // bsl v25.16b, v24.16b, v9.16b
+	VMOV V25.B16, V9.B16
+	WORD $0x6eaae719 // fcmgt v25.4s, v24.4s, v10.4s
+	WORD $0x6e6a1f19 // bsl v25.16b, v24.16b, v10.16b
+	VMOV V25.B16, V10.B16
+	WORD $0x6eabe719 // fcmgt v25.4s, v24.4s, v11.4s
+	WORD $0x6e6b1f19 // bsl v25.16b, v24.16b, v11.16b
+	VMOV V25.B16, V11.B16
+	WORD $0x6eace719 // fcmgt v25.4s, v24.4s, v12.4s
+	WORD $0x6e6c1f19 // bsl v25.16b, v24.16b, v12.16b
+	VMOV V25.B16, V12.B16
+	WORD $0x6eade719 // fcmgt v25.4s, v24.4s, v13.4s
+	WORD $0x6e6d1f19 // bsl v25.16b, v24.16b, v13.16b
+	VMOV V25.B16, V13.B16
+	WORD $0x6eaee719 // fcmgt v25.4s, v24.4s, v14.4s
+	WORD $0x6e6e1f19 // bsl v25.16b, v24.16b, v14.16b
+	VMOV V25.B16, V14.B16
+	WORD $0x6eafe719 // fcmgt v25.4s, v24.4s, v15.4s
+	WORD $0x6e6f1f19 // bsl v25.16b, v24.16b, v15.16b
+	VMOV V25.B16, V15.B16
+	WORD $0x6eb0e719 // fcmgt v25.4s, v24.4s, v16.4s
+	WORD $0x6e701f19 // bsl v25.16b, v24.16b, v16.16b
+	VMOV V25.B16, V16.B16
+	WORD $0x6eb1e719 // fcmgt v25.4s, v24.4s, v17.4s
+	WORD $0x6e711f19 // bsl v25.16b, v24.16b, v17.16b
+	VMOV V25.B16, V17.B16
+	WORD $0x6eb2e719 // fcmgt v25.4s, v24.4s, v18.4s
+	WORD $0x6e721f19 // bsl v25.16b, v24.16b, v18.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x6eb3e719 // fcmgt v25.4s, v24.4s, v19.4s
+	WORD $0x6e731f19 // bsl v25.16b, v24.16b, v19.16b
+	VMOV V25.B16, V19.B16
+	WORD $0x6eb4e719 // fcmgt v25.4s, v24.4s, v20.4s
+	WORD $0x6e741f19 // bsl v25.16b, v24.16b, v20.16b
+	VMOV V25.B16, V20.B16
+	WORD $0x6eb5e719 // fcmgt v25.4s, v24.4s, v21.4s
+	WORD $0x6e751f19 // bsl v25.16b, v24.16b, v21.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x6eb6e719 // fcmgt v25.4s, v24.4s, v22.4s
+	WORD $0x6e761f19 // bsl v25.16b, v24.16b, v22.16b
+	VMOV V25.B16, V22.B16
+	WORD $0x6eb7e719 // fcmgt v25.4s, v24.4s, v23.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
 	ADD $4, R3, R26
-	VLD1R (R26), [V16.S4]
-	WORD $0x6eb0e411 // fcmgt v17.4s, v0.4s, v16.4s
-	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
-	VMOV V17.B16, V0.B16
-	WORD $0x6eb0e431 // fcmgt v17.4s, v1.4s, v16.4s
-	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
-	VMOV V17.B16, V1.B16
-	WORD $0x6eb0e451 // fcmgt v17.4s, v2.4s, v16.4s
-	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
-	VMOV V17.B16, V2.B16
-	WORD $0x6eb0e471 // fcmgt v17.4s, v3.4s, v16.4s
-	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
-	VMOV V17.B16, V3.B16
-	WORD $0x6eb0e491 // fcmgt v17.4s, v4.4s, v16.4s
-	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
-	VMOV V17.B16, V4.B16
-	WORD $0x6eb0e4b1 // fcmgt v17.4s, v5.4s, v16.4s
-	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
-	VMOV V17.B16, V5.B16
-	WORD $0x6eb0e4d1 // fcmgt v17.4s, v6.4s, v16.4s
-	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
-	VMOV V17.B16, V6.B16
-	WORD $0x6eb0e4f1 // fcmgt v17.4s, v7.4s, v16.4s
-	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
-	VMOV V17.B16, V7.B16
-	WORD $0x6eb0e511 // fcmgt v17.4s, v8.4s, v16.4s
-	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
-	VMOV V17.B16, V8.B16
-	WORD $0x6eb0e531 // fcmgt v17.4s, v9.4s, v16.4s
-	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
-	VMOV V17.B16, V9.B16
-	WORD $0x6eb0e551 // fcmgt v17.4s, v10.4s, v16.4s
-	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
-	VMOV V17.B16, V10.B16
-	WORD $0x6eb0e571 // fcmgt v17.4s, v11.4s, v16.4s
-	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
-	VMOV V17.B16, V11.B16
-	WORD $0x6eb0e591 // fcmgt v17.4s, v12.4s, v16.4s
-	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
-	VMOV V17.B16, V12.B16
-	WORD $0x6eb0e5b1 // fcmgt v17.4s, v13.4s, v16.4s
-	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
-	VMOV V17.B16, V13.B16
-	WORD $0x6eb0e5d1 // fcmgt v17.4s, v14.4s, v16.4s
-	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
-	VMOV V17.B16, V14.B16
-	WORD $0x6eb0e5f1 // fcmgt v17.4s, v15.4s, v16.4s
-	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
-	VMOV V17.B16, V15.B16
+	VLD1R (R26), [V24.S4]
+	WORD $0x6eb8e419 // fcmgt v25.4s, v0.4s, v24.4s
+	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
+	VMOV V25.B16, V0.B16
+	WORD $0x6eb8e439 // fcmgt v25.4s, v1.4s, v24.4s
+	WORD $0x6e611f19 // bsl v25.16b, v24.16b, v1.16b
+	VMOV V25.B16, V1.B16
+	WORD $0x6eb8e459 // fcmgt v25.4s, v2.4s, v24.4s
+	WORD $0x6e621f19 // bsl v25.16b, v24.16b, v2.16b
+	VMOV V25.B16, V2.B16
+	WORD $0x6eb8e479 // fcmgt v25.4s, v3.4s, v24.4s
+	WORD $0x6e631f19 // bsl v25.16b, v24.16b, v3.16b
+	VMOV V25.B16, V3.B16
+	WORD $0x6eb8e499 // fcmgt v25.4s, v4.4s, v24.4s
+	WORD $0x6e641f19 // bsl v25.16b, v24.16b, v4.16b
+	VMOV V25.B16, V4.B16
+	WORD $0x6eb8e4b9 // fcmgt v25.4s, v5.4s, v24.4s
+	WORD $0x6e651f19 // bsl v25.16b, v24.16b, v5.16b
+	VMOV V25.B16, V5.B16
+	WORD $0x6eb8e4d9 // fcmgt v25.4s, v6.4s, v24.4s
+	WORD $0x6e661f19 // bsl v25.16b, v24.16b, v6.16b
+	VMOV V25.B16, V6.B16
+	WORD $0x6eb8e4f9 // fcmgt v25.4s, v7.4s, v24.4s
+	WORD $0x6e671f19 // bsl v25.16b, v24.16b, v7.16b
+	VMOV V25.B16, V7.B16
+	WORD $0x6eb8e519 // fcmgt v25.4s, v8.4s, v24.4s
+	WORD $0x6e681f19 // bsl v25.16b, v24.16b, v8.16b
+	VMOV V25.B16, V8.B16
+	WORD $0x6eb8e539 // fcmgt v25.4s, v9.4s, v24.4s
+	WORD $0x6e691f19 // bsl v25.16b, v24.16b, v9.16b
+	VMOV V25.B16, V9.B16
+	WORD $0x6eb8e559 // fcmgt v25.4s, v10.4s, v24.4s
+	WORD $0x6e6a1f19 // bsl v25.16b, v24.16b, v10.16b
+	VMOV V25.B16, V10.B16
+	WORD $0x6eb8e579 // fcmgt v25.4s, v11.4s, v24.4s
+	WORD $0x6e6b1f19 // bsl v25.16b, v24.16b, v11.16b
+	VMOV V25.B16, V11.B16
+	WORD $0x6eb8e599 // fcmgt v25.4s, v12.4s, v24.4s
+	WORD $0x6e6c1f19 // bsl v25.16b, v24.16b, v12.16b
+	VMOV V25.B16, V12.B16
+	WORD $0x6eb8e5b9 // fcmgt v25.4s, v13.4s, v24.4s
+	WORD $0x6e6d1f19 // bsl v25.16b, v24.16b, v13.16b
+	VMOV V25.B16, V13.B16
+	WORD $0x6eb8e5d9 // fcmgt v25.4s, v14.4s, v24.4s
+	WORD $0x6e6e1f19 // bsl v25.16b, v24.16b, v14.16b
+	VMOV V25.B16, V14.B16
+	WORD $0x6eb8e5f9 // fcmgt v25.4s, v15.4s, v24.4s
+	WORD $0x6e6f1f19 // bsl v25.16b, v24.16b, v15.16b
+	VMOV V25.B16, V15.B16
+	WORD $0x6eb8e619 // fcmgt v25.4s, v16.4s, v24.4s
+	WORD $0x6e701f19 // bsl v25.16b, v24.16b, v16.16b
+	VMOV V25.B16, V16.B16
+	WORD $0x6eb8e639 // fcmgt v25.4s, v17.4s, v24.4s
+	WORD $0x6e711f19 // bsl v25.16b, v24.16b, v17.16b
+	VMOV V25.B16, V17.B16
+	WORD $0x6eb8e659 // fcmgt v25.4s, v18.4s, v24.4s
+	WORD $0x6e721f19 // bsl v25.16b, v24.16b, v18.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x6eb8e679 // fcmgt v25.4s, v19.4s, v24.4s
+	WORD $0x6e731f19 // bsl v25.16b, v24.16b, v19.16b
+	VMOV V25.B16, V19.B16
+	WORD $0x6eb8e699 // fcmgt v25.4s, v20.4s, v24.4s
+	WORD $0x6e741f19 // bsl v25.16b, v24.16b, v20.16b
+	VMOV V25.B16, V20.B16
+	WORD $0x6eb8e6b9 // fcmgt v25.4s, v21.4s, v24.4s
+	WORD $0x6e751f19 // bsl v25.16b, v24.16b, v21.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x6eb8e6d9 // fcmgt v25.4s, v22.4s, v24.4s
+	WORD $0x6e761f19 // bsl v25.16b, v24.16b, v22.16b
+	VMOV V25.B16, V22.B16
+	WORD $0x6eb8e6f9 // fcmgt v25.4s, v23.4s, v24.4s
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
 	ADD $8, R3, R26
-	VLD1R (R26), [V16.S4]
-	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
-	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
-	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
-	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
-	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
-	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
-	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
-	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
-	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
-	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
-	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	VLD1R (R26), [V24.S4]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
 l10:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -22822,6 +25892,16 @@ l10:
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	FMOVQ F15, 48(R3)
+	ADD R4, R3
+	FMOVQ F16, (R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	ADD R4, R3
+	FMOVQ F20, (R3)
+	FMOVQ F21, 16(R3)
+	FMOVQ F22, 32(R3)
+	FMOVQ F23, 48(R3)
 	ADD $16, R2
 	JMP l3
 l4:
@@ -22838,6 +25918,10 @@ l11:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l13
@@ -22859,6 +25943,12 @@ l11:
 	ADD R4, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
+	ADD R4, R3
+	FMOVQ (R3), F8
+	FMOVQ 16(R3), F9
+	ADD R4, R3
+	FMOVQ (R3), F10
+	FMOVQ 16(R3), F11
 l13:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -22880,35 +25970,49 @@ l15:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F8
-	FMOVQ 16(R9), F9
-	FMOVD (R8), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4e28cd40 // fmla v0.4s, v10.4s, v8.4s
-	FMOVD 8(R8), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVQ (R9), F12
+	FMOVD (R8), F13
+	WORD $0x0e2179ad // fcvtl v13.4s, v13.4h
+	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
+	FMOVQ 16(R9), F13
+	FMOVD 8(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2dcdc1 // fmla v1.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVD (R8), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4e28cd42 // fmla v2.4s, v10.4s, v8.4s
-	FMOVD 8(R8), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4e29cd43 // fmla v3.4s, v10.4s, v9.4s
+	FMOVD (R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2ccdc2 // fmla v2.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2dcdc3 // fmla v3.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVD (R8), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4e28cd44 // fmla v4.4s, v10.4s, v8.4s
-	FMOVD 8(R8), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4e29cd45 // fmla v5.4s, v10.4s, v9.4s
+	FMOVD (R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2ccdc4 // fmla v4.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2dcdc5 // fmla v5.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVD (R8), F10
-	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
-	WORD $0x4e28cd46 // fmla v6.4s, v10.4s, v8.4s
-	FMOVD 8(R8), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	FMOVD (R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2ccdc6 // fmla v6.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2dcdc7 // fmla v7.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVD (R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2ccdc8 // fmla v8.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2dcdc9 // fmla v9.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVD (R8), F14
+	WORD $0x0e2179ce // fcvtl v14.4s, v14.4h
+	WORD $0x4e2ccdca // fmla v10.4s, v14.4s, v12.4s
+	FMOVD 8(R8), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l15
@@ -22924,19 +26028,882 @@ l14:
 	MOVD 40(R0), R5
 	MUL R2, R5
 	ADD R5, R4
+	FMOVQ (R3), F12
+	FMOVQ (R4), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc0e // fmla v14.4s, v0.4s, v12.4s
+	VMOV V14.B16, V0.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc4e // fmla v14.4s, v2.4s, v12.4s
+	VMOV V14.B16, V2.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc8e // fmla v14.4s, v4.4s, v12.4s
+	VMOV V14.B16, V4.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccce // fmla v14.4s, v6.4s, v12.4s
+	VMOV V14.B16, V6.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd0e // fmla v14.4s, v8.4s, v12.4s
+	VMOV V14.B16, V8.B16
+	WORD $0x4e2ccd4d // fmla v13.4s, v10.4s, v12.4s
+	VMOV V13.B16, V10.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F12
+	FMOVQ (R4), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc2e // fmla v14.4s, v1.4s, v12.4s
+	VMOV V14.B16, V1.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccc6e // fmla v14.4s, v3.4s, v12.4s
+	VMOV V14.B16, V3.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccae // fmla v14.4s, v5.4s, v12.4s
+	VMOV V14.B16, V5.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2cccee // fmla v14.4s, v7.4s, v12.4s
+	VMOV V14.B16, V7.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2ccd2e // fmla v14.4s, v9.4s, v12.4s
+	VMOV V14.B16, V9.B16
+	WORD $0x4e2ccd6d // fmla v13.4s, v11.4s, v12.4s
+	VMOV V13.B16, V11.B16
+l16:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l17
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l17:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l18
+	VLD1R (R3), [V12.S4]
+	WORD $0x6ea0e58d // fcmgt v13.4s, v12.4s, v0.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ea1e58d // fcmgt v13.4s, v12.4s, v1.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ea2e58d // fcmgt v13.4s, v12.4s, v2.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ea3e58d // fcmgt v13.4s, v12.4s, v3.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ea4e58d // fcmgt v13.4s, v12.4s, v4.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ea5e58d // fcmgt v13.4s, v12.4s, v5.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ea6e58d // fcmgt v13.4s, v12.4s, v6.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ea7e58d // fcmgt v13.4s, v12.4s, v7.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ea8e58d // fcmgt v13.4s, v12.4s, v8.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ea9e58d // fcmgt v13.4s, v12.4s, v9.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eaae58d // fcmgt v13.4s, v12.4s, v10.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eabe58d // fcmgt v13.4s, v12.4s, v11.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $4, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x6eace40d // fcmgt v13.4s, v0.4s, v12.4s
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eace42d // fcmgt v13.4s, v1.4s, v12.4s
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eace44d // fcmgt v13.4s, v2.4s, v12.4s
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eace46d // fcmgt v13.4s, v3.4s, v12.4s
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eace48d // fcmgt v13.4s, v4.4s, v12.4s
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eace4ad // fcmgt v13.4s, v5.4s, v12.4s
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eace4cd // fcmgt v13.4s, v6.4s, v12.4s
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eace4ed // fcmgt v13.4s, v7.4s, v12.4s
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eace50d // fcmgt v13.4s, v8.4s, v12.4s
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eace52d // fcmgt v13.4s, v9.4s, v12.4s
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eace54d // fcmgt v13.4s, v10.4s, v12.4s
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eace56d // fcmgt v13.4s, v11.4s, v12.4s
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V12.S4]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+l18:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD R4, R3
+	FMOVQ F4, (R3)
+	FMOVQ F5, 16(R3)
+	ADD R4, R3
+	FMOVQ F6, (R3)
+	FMOVQ F7, 16(R3)
+	ADD R4, R3
+	FMOVQ F8, (R3)
+	FMOVQ F9, 16(R3)
+	ADD R4, R3
+	FMOVQ F10, (R3)
+	FMOVQ F11, 16(R3)
+	ADD $8, R2
+	JMP l11
+l12:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l19
+l20:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l21
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l23
+	FMOVQ (R4), F6
+	JMP l22
+l23:
+	CMP $0, R5
+	BLE l22
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l22
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l22
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l22:
+	VMOV V6.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l25
+	FMOVQ (R4), F6
+	JMP l24
+l25:
+	CMP $0, R5
+	BLE l24
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l24
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l24
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l24:
+	VMOV V6.B16, V1.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l27
+	FMOVQ (R4), F6
+	JMP l26
+l27:
+	CMP $0, R5
+	BLE l26
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l26
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l26
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l26:
+	VMOV V6.B16, V2.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l29
+	FMOVQ (R4), F6
+	JMP l28
+l29:
+	CMP $0, R5
+	BLE l28
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l28
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l28
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l28:
+	VMOV V6.B16, V3.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l31
+	FMOVQ (R4), F6
+	JMP l30
+l31:
+	CMP $0, R5
+	BLE l30
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l30
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l30
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l30:
+	VMOV V6.B16, V4.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l33
+	FMOVQ (R4), F6
+	JMP l32
+l33:
+	CMP $0, R5
+	BLE l32
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l32
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l32
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l32:
+	VMOV V6.B16, V5.B16
+l21:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<1, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<2, R5, R26
+	MOVD $(R26), R5
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
+	CMP $1, R8
+	BLT l34
+l35:
+	MOVD (R7), R9
+	MOVD 8(R7), R10
+	ADD $16, R7
+	ADD R4, R9
+	ADD R5, R10
+	FMOVQ (R10), F6
+	FMOVD (R9), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce0 // fmla v0.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce1 // fmla v1.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce2 // fmla v2.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce3 // fmla v3.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce4 // fmla v4.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVD (R9), F7
+	WORD $0x0e2178e7 // fcvtl v7.4s, v7.4h
+	WORD $0x4e26cce5 // fmla v5.4s, v7.4s, v6.4s
+	SUB $1, R8
+	CMP $1, R8
+	BGE l35
+l34:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l36
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V6.B16
+	CMP $4, R4
+	BLT l38
+	FMOVQ (R5), F6
+	JMP l37
+l38:
+	CMP $0, R4
+	BLE l37
+	VLD1 (R5), V6.S[0]
+	CMP $1, R4
+	BLE l37
+	ADD $4, R5, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R4
+	BLE l37
+	ADD $8, R5, R26
+	VLD1 (R26), V6.S[2]
+l37:
+	VMOVI $0, V7.B16
+	CMP $4, R4
+	BLT l40
+	FMOVQ (R6), F7
+	JMP l39
+l40:
+	CMP $0, R4
+	BLE l39
+	VLD1 (R6), V7.S[0]
+	CMP $1, R4
+	BLE l39
+	ADD $4, R6, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R4
+	BLE l39
+	ADD $8, R6, R26
+	VLD1 (R26), V7.S[2]
+l39:
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc08 // fmla v8.4s, v0.4s, v6.4s
+	VMOV V8.B16, V0.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc28 // fmla v8.4s, v1.4s, v6.4s
+	VMOV V8.B16, V1.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc48 // fmla v8.4s, v2.4s, v6.4s
+	VMOV V8.B16, V2.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc68 // fmla v8.4s, v3.4s, v6.4s
+	VMOV V8.B16, V3.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e26cc88 // fmla v8.4s, v4.4s, v6.4s
+	VMOV V8.B16, V4.B16
+	WORD $0x4e26cca7 // fmla v7.4s, v5.4s, v6.4s
+	VMOV V7.B16, V5.B16
+l36:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l41
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l43
+	FMOVQ (R4), F6
+	JMP l42
+l43:
+	CMP $0, R5
+	BLE l42
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l42
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l42
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l42:
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l45
+	FMOVQ (R4), F6
+	JMP l44
+l45:
+	CMP $0, R5
+	BLE l44
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l44
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l44
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l44:
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l47
+	FMOVQ (R4), F6
+	JMP l46
+l47:
+	CMP $0, R5
+	BLE l46
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l46
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l46
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l46:
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l49
+	FMOVQ (R4), F6
+	JMP l48
+l49:
+	CMP $0, R5
+	BLE l48
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l48
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l48
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l48:
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l51
+	FMOVQ (R4), F6
+	JMP l50
+l51:
+	CMP $0, R5
+	BLE l50
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l50
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l50
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l50:
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l53
+	FMOVQ (R4), F6
+	JMP l52
+l53:
+	CMP $0, R5
+	BLE l52
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l52
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l52
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l52:
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l41:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l54
+	VLD1R (R4), [V6.S4]
+	WORD $0x6ea0e4c7 // fcmgt v7.4s, v6.4s, v0.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea1e4c7 // fcmgt v7.4s, v6.4s, v1.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c7 // fcmgt v7.4s, v6.4s, v2.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c7 // fcmgt v7.4s, v6.4s, v4.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea5e4c7 // fcmgt v7.4s, v6.4s, v5.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $4, R4, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x6ea6e407 // fcmgt v7.4s, v0.4s, v6.4s
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ea6e427 // fcmgt v7.4s, v1.4s, v6.4s
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea6e447 // fcmgt v7.4s, v2.4s, v6.4s
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ea6e467 // fcmgt v7.4s, v3.4s, v6.4s
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea6e487 // fcmgt v7.4s, v4.4s, v6.4s
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V6.S4]
+	WORD $0x4e26d400 // fadd v0.4s, v0.4s, v6.4s
+	WORD $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+l54:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	CMP $4, R5
+	BLT l56
+	FMOVQ F0, (R4)
+	JMP l55
+l56:
+	CMP $0, R5
+	BLE l55
+	VST1 V0.S[0], (R4)
+	CMP $1, R5
+	BLE l55
+	ADD $4, R4, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R5
+	BLE l55
+	ADD $8, R4, R26
+	VST1 V0.S[2], (R26)
+l55:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l58
+	FMOVQ F1, (R4)
+	JMP l57
+l58:
+	CMP $0, R5
+	BLE l57
+	VST1 V1.S[0], (R4)
+	CMP $1, R5
+	BLE l57
+	ADD $4, R4, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R5
+	BLE l57
+	ADD $8, R4, R26
+	VST1 V1.S[2], (R26)
+l57:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l60
+	FMOVQ F2, (R4)
+	JMP l59
+l60:
+	CMP $0, R5
+	BLE l59
+	VST1 V2.S[0], (R4)
+	CMP $1, R5
+	BLE l59
+	ADD $4, R4, R26
+	VST1 V2.S[1], (R26)
+	CMP $2, R5
+	BLE l59
+	ADD $8, R4, R26
+	VST1 V2.S[2], (R26)
+l59:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l62
+	FMOVQ F3, (R4)
+	JMP l61
+l62:
+	CMP $0, R5
+	BLE l61
+	VST1 V3.S[0], (R4)
+	CMP $1, R5
+	BLE l61
+	ADD $4, R4, R26
+	VST1 V3.S[1], (R26)
+	CMP $2, R5
+	BLE l61
+	ADD $8, R4, R26
+	VST1 V3.S[2], (R26)
+l61:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l64
+	FMOVQ F4, (R4)
+	JMP l63
+l64:
+	CMP $0, R5
+	BLE l63
+	VST1 V4.S[0], (R4)
+	CMP $1, R5
+	BLE l63
+	ADD $4, R4, R26
+	VST1 V4.S[1], (R26)
+	CMP $2, R5
+	BLE l63
+	ADD $8, R4, R26
+	VST1 V4.S[2], (R26)
+l63:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l66
+	FMOVQ F5, (R4)
+	JMP l65
+l66:
+	CMP $0, R5
+	BLE l65
+	VST1 V5.S[0], (R4)
+	CMP $1, R5
+	BLE l65
+	ADD $4, R4, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R5
+	BLE l65
+	ADD $8, R4, R26
+	VST1 V5.S[2], (R26)
+l65:
+	ADD $4, R2
+	CMP R3, R2
+	BLT l20
+l19:
+	ADD $6, R1
+	JMP l1
+l2:
+l67:
+	MOVD 72(R0), R2
+	SUB R1, R2
+	CMP $2, R2
+	BLT l68
+	MOVD $0, R2
+l69:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $16, R3
+	BLT l70
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l71
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+	ADD R4, R3
+	FMOVQ (R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+l71:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<1, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l72
+l73:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
+	ADD R4, R9
+	FMOVQ (R9), F8
+	FMOVD (R8), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R9), F9
+	FMOVD 8(R8), F10
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x4e29cd41 // fmla v1.4s, v10.4s, v9.4s
+	FMOVQ 32(R9), F10
+	FMOVD 16(R8), F11
+	WORD $0x0e21796b // fcvtl v11.4s, v11.4h
+	WORD $0x4e2acd62 // fmla v2.4s, v11.4s, v10.4s
+	FMOVQ 48(R9), F11
+	FMOVD 24(R8), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e2bcd83 // fmla v3.4s, v12.4s, v11.4s
+	ADD R5, R8
+	FMOVD (R8), F12
+	WORD $0x0e21798c // fcvtl v12.4s, v12.4h
+	WORD $0x4e28cd84 // fmla v4.4s, v12.4s, v8.4s
+	FMOVD 8(R8), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	FMOVD 16(R8), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4e2acd06 // fmla v6.4s, v8.4s, v10.4s
+	FMOVD 24(R8), F8
+	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
+	WORD $0x4e2bcd07 // fmla v7.4s, v8.4s, v11.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l73
+l72:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l74
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F8
 	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc0a // fmla v10.4s, v0.4s, v8.4s
 	VMOV V10.B16, V0.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
-	VMOV V10.B16, V2.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28cc8a // fmla v10.4s, v4.4s, v8.4s
-	VMOV V10.B16, V4.B16
-	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
-	VMOV V9.B16, V6.B16
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
 	MOVD 24(R0), R5
 	ADD R5<<2, R3, R26
 	MOVD $(R26), R3
@@ -22948,18 +26915,38 @@ l14:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc2a // fmla v10.4s, v1.4s, v8.4s
 	VMOV V10.B16, V1.B16
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	VMOV V9.B16, V10.B16
+	WORD $0x4e28cc4a // fmla v10.4s, v2.4s, v8.4s
+	VMOV V10.B16, V2.B16
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e28cc6a // fmla v10.4s, v3.4s, v8.4s
 	VMOV V10.B16, V3.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e28ccaa // fmla v10.4s, v5.4s, v8.4s
-	VMOV V10.B16, V5.B16
 	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
 	VMOV V9.B16, V7.B16
-l16:
+l74:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l17
+	BEQ l75
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -22970,25 +26957,23 @@ l16:
 	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVQ 16(R3), F8
 	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	ADD R4, R3
-	FMOVQ (R3), F8
+	FMOVQ 32(R3), F8
 	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R3), F8
+	FMOVQ 48(R3), F8
 	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
 	ADD R4, R3
 	FMOVQ (R3), F8
 	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
 	FMOVQ 16(R3), F8
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	ADD R4, R3
-	FMOVQ (R3), F8
+	FMOVQ 32(R3), F8
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R3), F8
+	FMOVQ 48(R3), F8
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l17:
+l75:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l18
+	BEQ l76
 	VLD1R (R3), [V8.S4]
 	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
 	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
@@ -23050,7 +27035,7 @@ l17:
 	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
 	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-l18:
+l76:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -23060,314 +27045,135 @@ l18:
 	MOVD $(R26), R3
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
-	ADD R4, R3
-	FMOVQ F2, (R3)
-	FMOVQ F3, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
 	ADD R4, R3
 	FMOVQ F4, (R3)
 	FMOVQ F5, 16(R3)
-	ADD R4, R3
-	FMOVQ F6, (R3)
-	FMOVQ F7, 16(R3)
-	ADD $8, R2
-	JMP l11
-l12:
+	FMOVQ F6, 32(R3)
+	FMOVQ F7, 48(R3)
+	ADD $16, R2
+	JMP l69
+l70:
+l77:
 	MOVD 80(R0), R3
-	CMP R3, R2
-	BGE l19
-l20:
+	SUB R2, R3
+	CMP $8, R3
+	BLT l78
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 88(R0), R4
-	CMP $0, R4
-	BEQ l21
-	MOVD (R0), R4
-	MOVD 80(R0), R5
-	SUB R2, R5
-	MOVD 8(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l79
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	ADD R4, R3
+	FMOVQ (R3), F2
+	FMOVQ 16(R3), F3
+l79:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<1, R3, R26
+	MOVD $(R26), R3
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l23
-	FMOVQ (R4), F4
-	JMP l22
-l23:
-	CMP $0, R5
-	BLE l22
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l22
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l22
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l22:
-	VMOV V4.B16, V0.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l25
-	FMOVQ (R4), F4
-	JMP l24
-l25:
-	CMP $0, R5
-	BLE l24
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l24
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l24
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l24:
-	VMOV V4.B16, V1.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l27
-	FMOVQ (R4), F4
-	JMP l26
-l27:
-	CMP $0, R5
-	BLE l26
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l26
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l26
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l26:
-	VMOV V4.B16, V2.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l29
-	FMOVQ (R4), F4
-	JMP l28
-l29:
-	CMP $0, R5
-	BLE l28
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l28
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l28
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l28:
-	VMOV V4.B16, V3.B16
-l21:
-	MOVD 96(R0), R4
-	MOVD 104(R0), R5
-	MOVD 112(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
-	ADD R2<<1, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<2, R5, R26
-	MOVD $(R26), R5
-	MOVD 152(R0), R7
-	MOVD 160(R0), R8
-	CMP $1, R8
-	BLT l30
-l31:
-	MOVD (R7), R9
-	MOVD 8(R7), R10
-	ADD $16, R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l80
+l81:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
 	ADD R4, R9
-	ADD R5, R10
-	FMOVQ (R10), F4
-	FMOVD (R9), F5
+	FMOVQ (R9), F4
+	FMOVD (R8), F5
 	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
 	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVD (R9), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVD (R9), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVD (R9), F5
-	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
-	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-	SUB $1, R8
-	CMP $1, R8
-	BGE l31
-l30:
-	MOVD 16(R0), R4
-	CMP $0, R4
-	BEQ l32
-	MOVD 80(R0), R4
-	SUB R2, R4
-	MOVD 16(R0), R5
-	MOVD 24(R0), R6
-	MUL R2, R6
-	ADD R6, R5
-	MOVD 32(R0), R6
-	MOVD 40(R0), R7
-	MUL R2, R7
-	ADD R7, R6
-	VMOVI $0, V4.B16
-	CMP $4, R4
-	BLT l34
-	FMOVQ (R5), F4
-	JMP l33
-l34:
-	CMP $0, R4
-	BLE l33
-	VLD1 (R5), V4.S[0]
-	CMP $1, R4
-	BLE l33
-	ADD $4, R5, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R4
-	BLE l33
-	ADD $8, R5, R26
-	VLD1 (R26), V4.S[2]
-l33:
-	VMOVI $0, V5.B16
-	CMP $4, R4
-	BLT l36
-	FMOVQ (R6), F5
-	JMP l35
-l36:
-	CMP $0, R4
-	BLE l35
-	VLD1 (R6), V5.S[0]
-	CMP $1, R4
-	BLE l35
-	ADD $4, R6, R26
-	VLD1 (R26), V5.S[1]
-	CMP $2, R4
-	BLE l35
-	ADD $8, R6, R26
-	VLD1 (R26), V5.S[2]
-l35:
+	FMOVQ 16(R9), F5
+	FMOVD 8(R8), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e25ccc1 // fmla v1.4s, v6.4s, v5.4s
+	ADD R5, R8
+	FMOVD (R8), F6
+	WORD $0x0e2178c6 // fcvtl v6.4s, v6.4h
+	WORD $0x4e24ccc2 // fmla v2.4s, v6.4s, v4.4s
+	FMOVD 8(R8), F4
+	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l81
+l80:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l82
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc06 // fmla v6.4s, v0.4s, v4.4s
 	VMOV V6.B16, V0.B16
+	WORD $0x4e24cc45 // fmla v5.4s, v2.4s, v4.4s
+	VMOV V5.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e24cc26 // fmla v6.4s, v1.4s, v4.4s
 	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e24cc46 // fmla v6.4s, v2.4s, v4.4s
-	VMOV V6.B16, V2.B16
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l32:
-	MOVD 48(R0), R4
-	CMP $0, R4
-	BEQ l37
-	MOVD 80(R0), R5
-	SUB R2, R5
-	MOVD 56(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
-	ADD R2<<2, R4, R26
-	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l39
-	FMOVQ (R4), F4
-	JMP l38
-l39:
-	CMP $0, R5
-	BLE l38
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l38
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l38
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l38:
+l82:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l83
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l41
-	FMOVQ (R4), F4
-	JMP l40
-l41:
-	CMP $0, R5
-	BLE l40
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l40
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l40
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l40:
+	FMOVQ 16(R3), F4
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l43
-	FMOVQ (R4), F4
-	JMP l42
-l43:
-	CMP $0, R5
-	BLE l42
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l42
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l42
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l42:
+	ADD R4, R3
+	FMOVQ (R3), F4
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l45
-	FMOVQ (R4), F4
-	JMP l44
-l45:
-	CMP $0, R5
-	BLE l44
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l44
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l44
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l44:
+	FMOVQ 16(R3), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l37:
-	MOVD 64(R0), R4
-	CMP $0, R4
-	BEQ l46
-	VLD1R (R4), [V4.S4]
+l83:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l84
+	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
 	VMOV V5.B16, V0.B16
@@ -23380,7 +27186,7 @@ l37:
 	WORD $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-	ADD $4, R4, R26
+	ADD $4, R3, R26
 	VLD1R (R26), [V4.S4]
 	WORD $0x6ea4e405 // fcmgt v5.4s, v0.4s, v4.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -23394,13 +27200,247 @@ l37:
 	WORD $0x6ea4e465 // fcmgt v5.4s, v3.4s, v4.4s
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-	ADD $8, R4, R26
+	ADD $8, R3, R26
 	VLD1R (R26), [V4.S4]
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l46:
+l84:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD $8, R2
+	JMP l77
+l78:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l85
+l86:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l87
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l89
+	FMOVQ (R4), F2
+	JMP l88
+l89:
+	CMP $0, R5
+	BLE l88
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l88
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l88
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l88:
+	VMOV V2.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l91
+	FMOVQ (R4), F2
+	JMP l90
+l91:
+	CMP $0, R5
+	BLE l90
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l90
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l90
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l90:
+	VMOV V2.B16, V1.B16
+l87:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<1, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<2, R5, R26
+	MOVD $(R26), R5
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
+	CMP $1, R8
+	BLT l92
+l93:
+	MOVD (R7), R9
+	MOVD 8(R7), R10
+	ADD $16, R7
+	ADD R4, R9
+	ADD R5, R10
+	FMOVQ (R10), F2
+	FMOVD (R9), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	ADD R6, R9
+	FMOVD (R9), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	SUB $1, R8
+	CMP $1, R8
+	BGE l93
+l92:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l94
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V2.B16
+	CMP $4, R4
+	BLT l96
+	FMOVQ (R5), F2
+	JMP l95
+l96:
+	CMP $0, R4
+	BLE l95
+	VLD1 (R5), V2.S[0]
+	CMP $1, R4
+	BLE l95
+	ADD $4, R5, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R4
+	BLE l95
+	ADD $8, R5, R26
+	VLD1 (R26), V2.S[2]
+l95:
+	VMOVI $0, V3.B16
+	CMP $4, R4
+	BLT l98
+	FMOVQ (R6), F3
+	JMP l97
+l98:
+	CMP $0, R4
+	BLE l97
+	VLD1 (R6), V3.S[0]
+	CMP $1, R4
+	BLE l97
+	ADD $4, R6, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R4
+	BLE l97
+	ADD $8, R6, R26
+	VLD1 (R26), V3.S[2]
+l97:
+	VMOV V3.B16, V4.B16
+	WORD $0x4e22cc04 // fmla v4.4s, v0.4s, v2.4s
+	VMOV V4.B16, V0.B16
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	VMOV V3.B16, V1.B16
+l94:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l99
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l101
+	FMOVQ (R4), F2
+	JMP l100
+l101:
+	CMP $0, R5
+	BLE l100
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l100
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l100
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l100:
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l103
+	FMOVQ (R4), F2
+	JMP l102
+l103:
+	CMP $0, R5
+	BLE l102
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l102
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l102
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l102:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l99:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l104
+	VLD1R (R4), [V2.S4]
+	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea1e443 // fcmgt v3.4s, v2.4s, v1.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	ADD $4, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x6ea2e403 // fcmgt v3.4s, v0.4s, v2.4s
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.S4]
+	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+l104:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -23411,101 +27451,69 @@ l46:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l48
+	BLT l106
 	FMOVQ F0, (R4)
-	JMP l47
-l48:
+	JMP l105
+l106:
 	CMP $0, R5
-	BLE l47
+	BLE l105
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l47
+	BLE l105
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l47
+	BLE l105
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l47:
+l105:
 	ADD R6, R4
 	CMP $4, R5
-	BLT l50
+	BLT l108
 	FMOVQ F1, (R4)
-	JMP l49
-l50:
+	JMP l107
+l108:
 	CMP $0, R5
-	BLE l49
+	BLE l107
 	VST1 V1.S[0], (R4)
 	CMP $1, R5
-	BLE l49
+	BLE l107
 	ADD $4, R4, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R5
-	BLE l49
+	BLE l107
 	ADD $8, R4, R26
 	VST1 V1.S[2], (R26)
-l49:
-	ADD R6, R4
-	CMP $4, R5
-	BLT l52
-	FMOVQ F2, (R4)
-	JMP l51
-l52:
-	CMP $0, R5
-	BLE l51
-	VST1 V2.S[0], (R4)
-	CMP $1, R5
-	BLE l51
-	ADD $4, R4, R26
-	VST1 V2.S[1], (R26)
-	CMP $2, R5
-	BLE l51
-	ADD $8, R4, R26
-	VST1 V2.S[2], (R26)
-l51:
-	ADD R6, R4
-	CMP $4, R5
-	BLT l54
-	FMOVQ F3, (R4)
-	JMP l53
-l54:
-	CMP $0, R5
-	BLE l53
-	VST1 V3.S[0], (R4)
-	CMP $1, R5
-	BLE l53
-	ADD $4, R4, R26
-	VST1 V3.S[1], (R26)
-	CMP $2, R5
-	BLE l53
-	ADD $8, R4, R26
-	VST1 V3.S[2], (R26)
-l53:
+l107:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l20
-l19:
-	ADD $4, R1
-	JMP l1
-l2:
-l55:
+	BLT l86
+l85:
+	ADD $2, R1
+	JMP l67
+l68:
+l109:
 	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l56
+	BLT l110
 	MOVD $0, R2
-l57:
+l111:
 	MOVD 80(R0), R3
 	SUB R2, R3
-	CMP $16, R3
-	BLT l58
+	CMP $32, R3
+	BLT l112
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l59
+	BEQ l113
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -23517,7 +27525,11 @@ l57:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l59:
+	FMOVQ 64(R3), F4
+	FMOVQ 80(R3), F5
+	FMOVQ 96(R3), F6
+	FMOVQ 112(R3), F7
+l113:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -23531,36 +27543,311 @@ l59:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l60
-l61:
+	BLT l114
+l115:
+	MOVD (R5), R7
+	MOVD 8(R5), R8
+	ADD $16, R5
+	ADD R3, R7
+	ADD R4, R8
+	FMOVQ (R8), F8
+	FMOVD (R7), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R8), F8
+	FMOVD 8(R7), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd21 // fmla v1.4s, v9.4s, v8.4s
+	FMOVQ 32(R8), F8
+	FMOVD 16(R7), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd22 // fmla v2.4s, v9.4s, v8.4s
+	FMOVQ 48(R8), F8
+	FMOVD 24(R7), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
+	FMOVQ 64(R8), F8
+	FMOVD 32(R7), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
+	FMOVQ 80(R8), F8
+	FMOVD 40(R7), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd25 // fmla v5.4s, v9.4s, v8.4s
+	FMOVQ 96(R8), F8
+	FMOVD 48(R7), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd26 // fmla v6.4s, v9.4s, v8.4s
+	FMOVQ 112(R8), F8
+	FMOVD 56(R7), F9
+	WORD $0x0e217929 // fcvtl v9.4s, v9.4h
+	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
+	SUB $1, R6
+	CMP $1, R6
+	BGE l115
+l114:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l116
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc09 // fmla v9.4s, v0.4s, v8.4s
+	VMOV V9.B16, V0.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc29 // fmla v9.4s, v1.4s, v8.4s
+	VMOV V9.B16, V1.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc49 // fmla v9.4s, v2.4s, v8.4s
+	VMOV V9.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc69 // fmla v9.4s, v3.4s, v8.4s
+	VMOV V9.B16, V3.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
+	VMOV V9.B16, V4.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cca9 // fmla v9.4s, v5.4s, v8.4s
+	VMOV V9.B16, V5.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28ccc9 // fmla v9.4s, v6.4s, v8.4s
+	VMOV V9.B16, V6.B16
+	MOVD 24(R0), R5
+	ADD R5<<2, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<2, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e28cce9 // fmla v9.4s, v7.4s, v8.4s
+	VMOV V9.B16, V7.B16
+l116:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l117
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F8
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R3), F8
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R3), F8
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R3), F8
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R3), F8
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R3), F8
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R3), F8
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R3), F8
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l117:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l118
+	VLD1R (R3), [V8.S4]
+	WORD $0x6ea0e509 // fcmgt v9.4s, v8.4s, v0.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea1e509 // fcmgt v9.4s, v8.4s, v1.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea2e509 // fcmgt v9.4s, v8.4s, v2.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea3e509 // fcmgt v9.4s, v8.4s, v3.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea4e509 // fcmgt v9.4s, v8.4s, v4.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea5e509 // fcmgt v9.4s, v8.4s, v5.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea6e509 // fcmgt v9.4s, v8.4s, v6.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea7e509 // fcmgt v9.4s, v8.4s, v7.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $4, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x6ea8e409 // fcmgt v9.4s, v0.4s, v8.4s
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea8e429 // fcmgt v9.4s, v1.4s, v8.4s
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea8e449 // fcmgt v9.4s, v2.4s, v8.4s
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea8e469 // fcmgt v9.4s, v3.4s, v8.4s
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea8e489 // fcmgt v9.4s, v4.4s, v8.4s
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea8e4a9 // fcmgt v9.4s, v5.4s, v8.4s
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea8e4c9 // fcmgt v9.4s, v6.4s, v8.4s
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V8.S4]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+l118:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
+	ADD $32, R2
+	JMP l111
+l112:
+l119:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $16, R3
+	BLT l120
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l121
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l121:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<1, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
+	CMP $1, R6
+	BLT l122
+l123:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F4
-	FMOVQ 16(R8), F5
-	FMOVQ 32(R8), F6
-	FMOVQ 48(R8), F7
-	FMOVD (R7), F8
-	WORD $0x0e217908 // fcvtl v8.4s, v8.4h
-	WORD $0x4e24cd00 // fmla v0.4s, v8.4s, v4.4s
-	FMOVD 8(R7), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
-	FMOVD 16(R7), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e26cc82 // fmla v2.4s, v4.4s, v6.4s
-	FMOVD 24(R7), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e27cc83 // fmla v3.4s, v4.4s, v7.4s
+	FMOVD (R7), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
+	FMOVQ 16(R8), F4
+	FMOVD 8(R7), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e24cca1 // fmla v1.4s, v5.4s, v4.4s
+	FMOVQ 32(R8), F4
+	FMOVD 16(R7), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e24cca2 // fmla v2.4s, v5.4s, v4.4s
+	FMOVQ 48(R8), F4
+	FMOVD 24(R7), F5
+	WORD $0x0e2178a5 // fcvtl v5.4s, v5.4h
+	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l61
-l60:
+	BGE l123
+l122:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l62
+	BEQ l124
 	MOVD 16(R0), R3
 	MOVD 24(R0), R4
 	MUL R2, R4
@@ -23603,10 +27890,10 @@ l60:
 	FMOVQ (R4), F5
 	WORD $0x4e24cc65 // fmla v5.4s, v3.4s, v4.4s
 	VMOV V5.B16, V3.B16
-l62:
+l124:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l63
+	BEQ l125
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -23621,10 +27908,10 @@ l62:
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	FMOVQ 48(R3), F4
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l63:
+l125:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l64
+	BEQ l126
 	VLD1R (R3), [V4.S4]
 	WORD $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -23658,7 +27945,7 @@ l63:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-l64:
+l126:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -23671,18 +27958,18 @@ l64:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $16, R2
-	JMP l57
-l58:
-l65:
+	JMP l119
+l120:
+l127:
 	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
-	BLT l66
+	BLT l128
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l67
+	BEQ l129
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -23692,7 +27979,7 @@ l65:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l67:
+l129:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -23706,28 +27993,28 @@ l67:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l68
-l69:
+	BLT l130
+l131:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F2
-	FMOVQ 16(R8), F3
-	FMOVD (R7), F4
-	WORD $0x0e217884 // fcvtl v4.4s, v4.4h
-	WORD $0x4e22cc80 // fmla v0.4s, v4.4s, v2.4s
-	FMOVD 8(R7), F2
-	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
-	WORD $0x4e23cc41 // fmla v1.4s, v2.4s, v3.4s
+	FMOVD (R7), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e22cc60 // fmla v0.4s, v3.4s, v2.4s
+	FMOVQ 16(R8), F2
+	FMOVD 8(R7), F3
+	WORD $0x0e217863 // fcvtl v3.4s, v3.4h
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l69
-l68:
+	BGE l131
+l130:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l70
+	BEQ l132
 	MOVD 16(R0), R3
 	MOVD 24(R0), R4
 	MUL R2, R4
@@ -23750,10 +28037,10 @@ l68:
 	FMOVQ (R4), F3
 	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
 	VMOV V3.B16, V1.B16
-l70:
+l132:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l71
+	BEQ l133
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -23764,10 +28051,10 @@ l70:
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R3), F2
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l71:
+l133:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l72
+	BEQ l134
 	VLD1R (R3), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt v3.4s, v2.4s, v0.4s
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -23787,7 +28074,7 @@ l71:
 	VLD1R (R26), [V2.S4]
 	WORD $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-l72:
+l134:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -23798,16 +28085,16 @@ l72:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $8, R2
-	JMP l65
-l66:
+	JMP l127
+l128:
 	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l73
-l74:
+	BGE l135
+l136:
 	VMOVI $0, V0.B16
 	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l75
+	BEQ l137
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -23819,24 +28106,24 @@ l74:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l77
+	BLT l139
 	FMOVQ (R4), F1
-	JMP l76
-l77:
+	JMP l138
+l139:
 	CMP $0, R5
-	BLE l76
+	BLE l138
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l76
+	BLE l138
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l76
+	BLE l138
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l76:
+l138:
 	VMOV V1.B16, V0.B16
-l75:
+l137:
 	MOVD 96(R0), R4
 	MOVD 104(R0), R5
 	MOVD 112(R0), R6
@@ -23850,8 +28137,8 @@ l75:
 	MOVD 152(R0), R6
 	MOVD 160(R0), R7
 	CMP $1, R7
-	BLT l78
-l79:
+	BLT l140
+l141:
 	MOVD (R6), R8
 	MOVD 8(R6), R9
 	ADD $16, R6
@@ -23863,11 +28150,11 @@ l79:
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
 	SUB $1, R7
 	CMP $1, R7
-	BGE l79
-l78:
+	BGE l141
+l140:
 	MOVD 16(R0), R4
 	CMP $0, R4
-	BEQ l80
+	BEQ l142
 	MOVD 80(R0), R4
 	SUB R2, R4
 	MOVD 16(R0), R5
@@ -23880,46 +28167,46 @@ l78:
 	ADD R7, R6
 	VMOVI $0, V1.B16
 	CMP $4, R4
-	BLT l82
+	BLT l144
 	FMOVQ (R5), F1
-	JMP l81
-l82:
+	JMP l143
+l144:
 	CMP $0, R4
-	BLE l81
+	BLE l143
 	VLD1 (R5), V1.S[0]
 	CMP $1, R4
-	BLE l81
+	BLE l143
 	ADD $4, R5, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R4
-	BLE l81
+	BLE l143
 	ADD $8, R5, R26
 	VLD1 (R26), V1.S[2]
-l81:
+l143:
 	VMOVI $0, V2.B16
 	CMP $4, R4
-	BLT l84
+	BLT l146
 	FMOVQ (R6), F2
-	JMP l83
-l84:
+	JMP l145
+l146:
 	CMP $0, R4
-	BLE l83
+	BLE l145
 	VLD1 (R6), V2.S[0]
 	CMP $1, R4
-	BLE l83
+	BLE l145
 	ADD $4, R6, R26
 	VLD1 (R26), V2.S[1]
 	CMP $2, R4
-	BLE l83
+	BLE l145
 	ADD $8, R6, R26
 	VLD1 (R26), V2.S[2]
-l83:
+l145:
 	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
 	VMOV V2.B16, V0.B16
-l80:
+l142:
 	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l85
+	BEQ l147
 	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 56(R0), R6
@@ -23930,27 +28217,27 @@ l80:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l87
+	BLT l149
 	FMOVQ (R4), F1
-	JMP l86
-l87:
+	JMP l148
+l149:
 	CMP $0, R5
-	BLE l86
+	BLE l148
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l86
+	BLE l148
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l86
+	BLE l148
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l86:
+l148:
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l85:
+l147:
 	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l88
+	BEQ l150
 	VLD1R (R4), [V1.S4]
 	WORD $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -23963,7 +28250,7 @@ l85:
 	ADD $8, R4, R26
 	VLD1R (R26), [V1.S4]
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-l88:
+l150:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -23974,29 +28261,29 @@ l88:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l90
+	BLT l152
 	FMOVQ F0, (R4)
-	JMP l89
-l90:
+	JMP l151
+l152:
 	CMP $0, R5
-	BLE l89
+	BLE l151
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l89
+	BLE l151
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l89
+	BLE l151
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l89:
+l151:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l74
-l73:
+	BLT l136
+l135:
 	ADD $1, R1
-	JMP l55
-l56:
+	JMP l109
+l110:
 	RET
 
 // func spread2F32NEON(args *Patch)
@@ -34726,7 +39013,7 @@ TEXT ·channelwiseF64ToF64NEON(SB), NOSPLIT, $0-8
 l1:
 	MOVD 72(R0), R2
 	SUB R1, R2
-	CMP $4, R2
+	CMP $6, R2
 	BLT l2
 	MOVD $0, R2
 l3:
@@ -34750,6 +39037,14 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
@@ -34779,6 +39074,16 @@ l3:
 	FMOVQ 16(R3), F13
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
+	ADD R4, R3
+	FMOVQ (R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	FMOVQ 48(R3), F19
+	ADD R4, R3
+	FMOVQ (R3), F20
+	FMOVQ 16(R3), F21
+	FMOVQ 32(R3), F22
+	FMOVQ 48(R3), F23
 l5:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -34800,45 +39105,63 @@ l7:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F16
-	FMOVQ 16(R9), F17
-	FMOVQ 32(R9), F18
-	FMOVQ 48(R9), F19
-	FMOVQ (R8), F20
-	WORD $0x4e70ce80 // fmla v0.2d, v20.2d, v16.2d
-	FMOVQ 16(R8), F20
-	WORD $0x4e71ce81 // fmla v1.2d, v20.2d, v17.2d
-	FMOVQ 32(R8), F20
-	WORD $0x4e72ce82 // fmla v2.2d, v20.2d, v18.2d
-	FMOVQ 48(R8), F20
-	WORD $0x4e73ce83 // fmla v3.2d, v20.2d, v19.2d
+	FMOVQ (R9), F24
+	FMOVQ (R8), F25
+	WORD $0x4e78cf20 // fmla v0.2d, v25.2d, v24.2d
+	FMOVQ 16(R9), F25
+	FMOVQ 16(R8), F26
+	WORD $0x4e79cf41 // fmla v1.2d, v26.2d, v25.2d
+	FMOVQ 32(R9), F26
+	FMOVQ 32(R8), F27
+	WORD $0x4e7acf62 // fmla v2.2d, v27.2d, v26.2d
+	FMOVQ 48(R9), F27
+	FMOVQ 48(R8), F28
+	WORD $0x4e7bcf83 // fmla v3.2d, v28.2d, v27.2d
 	ADD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e70ce84 // fmla v4.2d, v20.2d, v16.2d
-	FMOVQ 16(R8), F20
-	WORD $0x4e71ce85 // fmla v5.2d, v20.2d, v17.2d
-	FMOVQ 32(R8), F20
-	WORD $0x4e72ce86 // fmla v6.2d, v20.2d, v18.2d
-	FMOVQ 48(R8), F20
-	WORD $0x4e73ce87 // fmla v7.2d, v20.2d, v19.2d
+	FMOVQ (R8), F28
+	WORD $0x4e78cf84 // fmla v4.2d, v28.2d, v24.2d
+	FMOVQ 16(R8), F28
+	WORD $0x4e79cf85 // fmla v5.2d, v28.2d, v25.2d
+	FMOVQ 32(R8), F28
+	WORD $0x4e7acf86 // fmla v6.2d, v28.2d, v26.2d
+	FMOVQ 48(R8), F28
+	WORD $0x4e7bcf87 // fmla v7.2d, v28.2d, v27.2d
 	ADD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e70ce88 // fmla v8.2d, v20.2d, v16.2d
-	FMOVQ 16(R8), F20
-	WORD $0x4e71ce89 // fmla v9.2d, v20.2d, v17.2d
-	FMOVQ 32(R8), F20
-	WORD $0x4e72ce8a // fmla v10.2d, v20.2d, v18.2d
-	FMOVQ 48(R8), F20
-	WORD $0x4e73ce8b // fmla v11.2d, v20.2d, v19.2d
+	FMOVQ (R8), F28
+	WORD $0x4e78cf88 // fmla v8.2d, v28.2d, v24.2d
+	FMOVQ 16(R8), F28
+	WORD $0x4e79cf89 // fmla v9.2d, v28.2d, v25.2d
+	FMOVQ 32(R8), F28
+	WORD $0x4e7acf8a // fmla v10.2d, v28.2d, v26.2d
+	FMOVQ 48(R8), F28
+	WORD $0x4e7bcf8b // fmla v11.2d, v28.2d, v27.2d
 	ADD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4e70ce8c // fmla v12.2d, v20.2d, v16.2d
-	FMOVQ 16(R8), F16
-	WORD $0x4e71ce0d // fmla v13.2d, v16.2d, v17.2d
-	FMOVQ 32(R8), F16
-	WORD $0x4e72ce0e // fmla v14.2d, v16.2d, v18.2d
-	FMOVQ 48(R8), F16
-	WORD $0x4e73ce0f // fmla v15.2d, v16.2d, v19.2d
+	FMOVQ (R8), F28
+	WORD $0x4e78cf8c // fmla v12.2d, v28.2d, v24.2d
+	FMOVQ 16(R8), F28
+	WORD $0x4e79cf8d // fmla v13.2d, v28.2d, v25.2d
+	FMOVQ 32(R8), F28
+	WORD $0x4e7acf8e // fmla v14.2d, v28.2d, v26.2d
+	FMOVQ 48(R8), F28
+	WORD $0x4e7bcf8f // fmla v15.2d, v28.2d, v27.2d
+	ADD R5, R8
+	FMOVQ (R8), F28
+	WORD $0x4e78cf90 // fmla v16.2d, v28.2d, v24.2d
+	FMOVQ 16(R8), F28
+	WORD $0x4e79cf91 // fmla v17.2d, v28.2d, v25.2d
+	FMOVQ 32(R8), F28
+	WORD $0x4e7acf92 // fmla v18.2d, v28.2d, v26.2d
+	FMOVQ 48(R8), F28
+	WORD $0x4e7bcf93 // fmla v19.2d, v28.2d, v27.2d
+	ADD R5, R8
+	FMOVQ (R8), F28
+	WORD $0x4e78cf94 // fmla v20.2d, v28.2d, v24.2d
+	FMOVQ 16(R8), F24
+	WORD $0x4e79cf15 // fmla v21.2d, v24.2d, v25.2d
+	FMOVQ 32(R8), F24
+	WORD $0x4e7acf16 // fmla v22.2d, v24.2d, v26.2d
+	FMOVQ 48(R8), F24
+	WORD $0x4e7bcf17 // fmla v23.2d, v24.2d, v27.2d
 	SUB $1, R7
 	CMP $1, R7
 	BGE l7
@@ -34854,76 +39177,100 @@ l6:
 	MOVD 40(R0), R5
 	MUL R2, R5
 	ADD R5, R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70cc12 // fmla v18.2d, v0.2d, v16.2d
-	VMOV V18.B16, V0.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70cc92 // fmla v18.2d, v4.2d, v16.2d
-	VMOV V18.B16, V4.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70cd12 // fmla v18.2d, v8.2d, v16.2d
-	VMOV V18.B16, V8.B16
-	WORD $0x4e70cd91 // fmla v17.2d, v12.2d, v16.2d
-	VMOV V17.B16, V12.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cc1a // fmla v26.2d, v0.2d, v24.2d
+	VMOV V26.B16, V0.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cc9a // fmla v26.2d, v4.2d, v24.2d
+	VMOV V26.B16, V4.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cd1a // fmla v26.2d, v8.2d, v24.2d
+	VMOV V26.B16, V8.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cd9a // fmla v26.2d, v12.2d, v24.2d
+	VMOV V26.B16, V12.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78ce1a // fmla v26.2d, v16.2d, v24.2d
+	VMOV V26.B16, V16.B16
+	WORD $0x4e78ce99 // fmla v25.2d, v20.2d, v24.2d
+	VMOV V25.B16, V20.B16
 	MOVD 24(R0), R5
 	ADD R5<<1, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<1, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70cc32 // fmla v18.2d, v1.2d, v16.2d
-	VMOV V18.B16, V1.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70ccb2 // fmla v18.2d, v5.2d, v16.2d
-	VMOV V18.B16, V5.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70cd32 // fmla v18.2d, v9.2d, v16.2d
-	VMOV V18.B16, V9.B16
-	WORD $0x4e70cdb1 // fmla v17.2d, v13.2d, v16.2d
-	VMOV V17.B16, V13.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cc3a // fmla v26.2d, v1.2d, v24.2d
+	VMOV V26.B16, V1.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78ccba // fmla v26.2d, v5.2d, v24.2d
+	VMOV V26.B16, V5.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cd3a // fmla v26.2d, v9.2d, v24.2d
+	VMOV V26.B16, V9.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cdba // fmla v26.2d, v13.2d, v24.2d
+	VMOV V26.B16, V13.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78ce3a // fmla v26.2d, v17.2d, v24.2d
+	VMOV V26.B16, V17.B16
+	WORD $0x4e78ceb9 // fmla v25.2d, v21.2d, v24.2d
+	VMOV V25.B16, V21.B16
 	MOVD 24(R0), R5
 	ADD R5<<1, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<1, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70cc52 // fmla v18.2d, v2.2d, v16.2d
-	VMOV V18.B16, V2.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70ccd2 // fmla v18.2d, v6.2d, v16.2d
-	VMOV V18.B16, V6.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70cd52 // fmla v18.2d, v10.2d, v16.2d
-	VMOV V18.B16, V10.B16
-	WORD $0x4e70cdd1 // fmla v17.2d, v14.2d, v16.2d
-	VMOV V17.B16, V14.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cc5a // fmla v26.2d, v2.2d, v24.2d
+	VMOV V26.B16, V2.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78ccda // fmla v26.2d, v6.2d, v24.2d
+	VMOV V26.B16, V6.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cd5a // fmla v26.2d, v10.2d, v24.2d
+	VMOV V26.B16, V10.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cdda // fmla v26.2d, v14.2d, v24.2d
+	VMOV V26.B16, V14.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78ce5a // fmla v26.2d, v18.2d, v24.2d
+	VMOV V26.B16, V18.B16
+	WORD $0x4e78ced9 // fmla v25.2d, v22.2d, v24.2d
+	VMOV V25.B16, V22.B16
 	MOVD 24(R0), R5
 	ADD R5<<1, R3, R26
 	MOVD $(R26), R3
 	MOVD 40(R0), R5
 	ADD R5<<1, R4, R26
 	MOVD $(R26), R4
-	FMOVQ (R3), F16
-	FMOVQ (R4), F17
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70cc72 // fmla v18.2d, v3.2d, v16.2d
-	VMOV V18.B16, V3.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70ccf2 // fmla v18.2d, v7.2d, v16.2d
-	VMOV V18.B16, V7.B16
-	VMOV V17.B16, V18.B16
-	WORD $0x4e70cd72 // fmla v18.2d, v11.2d, v16.2d
-	VMOV V18.B16, V11.B16
-	WORD $0x4e70cdf1 // fmla v17.2d, v15.2d, v16.2d
-	VMOV V17.B16, V15.B16
+	FMOVQ (R3), F24
+	FMOVQ (R4), F25
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cc7a // fmla v26.2d, v3.2d, v24.2d
+	VMOV V26.B16, V3.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78ccfa // fmla v26.2d, v7.2d, v24.2d
+	VMOV V26.B16, V7.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cd7a // fmla v26.2d, v11.2d, v24.2d
+	VMOV V26.B16, V11.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78cdfa // fmla v26.2d, v15.2d, v24.2d
+	VMOV V26.B16, V15.B16
+	VMOV V25.B16, V26.B16
+	WORD $0x4e78ce7a // fmla v26.2d, v19.2d, v24.2d
+	VMOV V26.B16, V19.B16
+	WORD $0x4e78cef9 // fmla v25.2d, v23.2d, v24.2d
+	VMOV V25.B16, V23.B16
 l8:
 	MOVD 48(R0), R3
 	CMP $0, R3
@@ -34934,162 +39281,236 @@ l8:
 	ADD R5, R3
 	ADD R2<<3, R3, R26
 	MOVD $(R26), R3
-	FMOVQ (R3), F16
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	FMOVQ 16(R3), F16
-	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
-	FMOVQ 32(R3), F16
-	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	FMOVQ 48(R3), F16
-	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
+	FMOVQ (R3), F24
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	FMOVQ 16(R3), F24
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	FMOVQ 32(R3), F24
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	FMOVQ 48(R3), F24
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	FMOVQ 16(R3), F16
-	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
-	FMOVQ 32(R3), F16
-	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
-	FMOVQ 48(R3), F16
-	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
+	FMOVQ (R3), F24
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	FMOVQ 16(R3), F24
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	FMOVQ 32(R3), F24
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	FMOVQ 48(R3), F24
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	FMOVQ 16(R3), F16
-	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
-	FMOVQ 32(R3), F16
-	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	FMOVQ 48(R3), F16
-	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
+	FMOVQ (R3), F24
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	FMOVQ 16(R3), F24
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	FMOVQ 32(R3), F24
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	FMOVQ 48(R3), F24
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	FMOVQ 16(R3), F16
-	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
-	FMOVQ 32(R3), F16
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	FMOVQ 48(R3), F16
-	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+	FMOVQ (R3), F24
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	FMOVQ 16(R3), F24
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	FMOVQ 32(R3), F24
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	FMOVQ 48(R3), F24
+	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	FMOVQ 16(R3), F24
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	FMOVQ 32(R3), F24
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	FMOVQ 48(R3), F24
+	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	FMOVQ 16(R3), F24
+	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
+	FMOVQ 32(R3), F24
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	FMOVQ 48(R3), F24
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
 l9:
 	MOVD 64(R0), R3
 	CMP $0, R3
 	BEQ l10
-	VLD1R (R3), [V16.D2]
-	WORD $0x6ee0e611 // fcmgt v17.2d, v16.2d, v0.2d
-	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
-	VMOV V17.B16, V0.B16
-	WORD $0x6ee1e611 // fcmgt v17.2d, v16.2d, v1.2d
-	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
-	VMOV V17.B16, V1.B16
-	WORD $0x6ee2e611 // fcmgt v17.2d, v16.2d, v2.2d
-	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
-	VMOV V17.B16, V2.B16
-	WORD $0x6ee3e611 // fcmgt v17.2d, v16.2d, v3.2d
-	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
-	VMOV V17.B16, V3.B16
-	WORD $0x6ee4e611 // fcmgt v17.2d, v16.2d, v4.2d
-	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
-	VMOV V17.B16, V4.B16
-	WORD $0x6ee5e611 // fcmgt v17.2d, v16.2d, v5.2d
-	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
-	VMOV V17.B16, V5.B16
-	WORD $0x6ee6e611 // fcmgt v17.2d, v16.2d, v6.2d
-	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
-	VMOV V17.B16, V6.B16
-	WORD $0x6ee7e611 // fcmgt v17.2d, v16.2d, v7.2d
-	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
-	VMOV V17.B16, V7.B16
-	WORD $0x6ee8e611 // fcmgt v17.2d, v16.2d, v8.2d
-	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
-	VMOV V17.B16, V8.B16
-	WORD $0x6ee9e611 // fcmgt v17.2d, v16.2d, v9.2d
-	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
-	VMOV V17.B16, V9.B16
-	WORD $0x6eeae611 // fcmgt v17.2d, v16.2d, v10.2d
-	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
-	VMOV V17.B16, V10.B16
-	WORD $0x6eebe611 // fcmgt v17.2d, v16.2d, v11.2d
-	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
-	VMOV V17.B16, V11.B16
-	WORD $0x6eece611 // fcmgt v17.2d, v16.2d, v12.2d
-	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
-	VMOV V17.B16, V12.B16
-	WORD $0x6eede611 // fcmgt v17.2d, v16.2d, v13.2d
-	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
-	VMOV V17.B16, V13.B16
-	WORD $0x6eeee611 // fcmgt v17.2d, v16.2d, v14.2d
-	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
-	VMOV V17.B16, V14.B16
-	WORD $0x6eefe611 // fcmgt v17.2d, v16.2d, v15.2d
-	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
-	VMOV V17.B16, V15.B16
+	VLD1R (R3), [V24.D2]
+	WORD $0x6ee0e719 // fcmgt v25.2d, v24.2d, v0.2d
+	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
+	VMOV V25.B16, V0.B16
+	WORD $0x6ee1e719 // fcmgt v25.2d, v24.2d, v1.2d
+	WORD $0x6e611f19 // bsl v25.16b, v24.16b, v1.16b
+	VMOV V25.B16, V1.B16
+	WORD $0x6ee2e719 // fcmgt v25.2d, v24.2d, v2.2d
+	WORD $0x6e621f19 // bsl v25.16b, v24.16b, v2.16b
+	VMOV V25.B16, V2.B16
+	WORD $0x6ee3e719 // fcmgt v25.2d, v24.2d, v3.2d
+	WORD $0x6e631f19 // bsl v25.16b, v24.16b, v3.16b
+	VMOV V25.B16, V3.B16
+	WORD $0x6ee4e719 // fcmgt v25.2d, v24.2d, v4.2d
+	WORD $0x6e641f19 // bsl v25.16b, v24.16b, v4.16b
+	VMOV V25.B16, V4.B16
+	WORD $0x6ee5e719 // fcmgt v25.2d, v24.2d, v5.2d
+	WORD $0x6e651f19 // bsl v25.16b, v24.16b, v5.16b
+	VMOV V25.B16, V5.B16
+	WORD $0x6ee6e719 // fcmgt v25.2d, v24.2d, v6.2d
+	WORD $0x6e661f19 // bsl v25.16b, v24.16b, v6.16b
+	VMOV V25.B16, V6.B16
+	WORD $0x6ee7e719 // fcmgt v25.2d, v24.2d, v7.2d
+	WORD $0x6e671f19 // bsl v25.16b, v24.16b, v7.16b
+	VMOV V25.B16, V7.B16
+	WORD $0x6ee8e719 // fcmgt v25.2d, v24.2d, v8.2d
+	WORD $0x6e681f19 // bsl v25.16b, v24.16b, v8.16b
+	VMOV V25.B16, V8.B16
+	WORD $0x6ee9e719 // fcmgt v25.2d, v24.2d, v9.2d
+	WORD $0x6e691f19 // bsl v25.16b, v24.16b, v9.16b
+	VMOV V25.B16, V9.B16
+	WORD $0x6eeae719 // fcmgt v25.2d, v24.2d, v10.2d
+	WORD $0x6e6a1f19 // bsl v25.16b, v24.16b, v10.16b
+	VMOV V25.B16, V10.B16
+	WORD $0x6eebe719 // fcmgt v25.2d, v24.2d, v11.2d
+	WORD $0x6e6b1f19 // bsl v25.16b, v24.16b, v11.16b
+	VMOV V25.B16, V11.B16
+	WORD $0x6eece719 // fcmgt v25.2d, v24.2d, v12.2d
+	WORD $0x6e6c1f19 // bsl v25.16b, v24.16b, v12.16b
+	VMOV V25.B16, V12.B16
+	WORD $0x6eede719 // fcmgt v25.2d, v24.2d, v13.2d
+	WORD $0x6e6d1f19 // bsl v25.16b, v24.16b, v13.16b
+	VMOV V25.B16, V13.B16
+	WORD $0x6eeee719 // fcmgt v25.2d, v24.2d, v14.2d
+	WORD $0x6e6e1f19 // bsl v25.16b, v24.16b, v14.16b
+	VMOV V25.B16, V14.B16
+	WORD $0x6eefe719 // fcmgt v25.2d, v24.2d, v15.2d
+	WORD $0x6e6f1f19 // bsl v25.16b, v24.16b, v15.16b
+	VMOV V25.B16, V15.B16
+	WORD $0x6ef0e719 // fcmgt v25.2d, v24.2d, v16.2d
+	WORD $0x6e701f19 // bsl v25.16b, v24.16b, v16.16b
+	VMOV V25.B16, V16.B16
+	WORD $0x6ef1e719 // fcmgt v25.2d, v24.2d, v17.2d
+	WORD $0x6e711f19 // bsl v25.16b, v24.16b, v17.16b
+	VMOV V25.B16, V17.B16
+	WORD $0x6ef2e719 // fcmgt v25.2d, v24.2d, v18.2d
+	WORD $0x6e721f19 // bsl v25.16b, v24.16b, v18.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x6ef3e719 // fcmgt v25.2d, v24.2d, v19.2d
+	WORD $0x6e731f19 // bsl v25.16b, v24.16b, v19.16b
+	VMOV V25.B16, V19.B16
+	WORD $0x6ef4e719 // fcmgt v25.2d, v24.2d, v20.2d
+	WORD $0x6e741f19 // bsl v25.16b, v24.16b, v20.16b
+	VMOV V25.B16, V20.B16
+	WORD $0x6ef5e719 // fcmgt v25.2d, v24.2d, v21.2d
+	WORD $0x6e751f19 // bsl v25.16b, v24.16b, v21.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x6ef6e719 // fcmgt v25.2d, v24.2d, v22.2d
+	WORD $0x6e761f19 // bsl v25.16b, v24.16b, v22.16b
+	VMOV V25.B16, V22.B16
+	WORD $0x6ef7e719 // fcmgt v25.2d, v24.2d, v23.2d
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
 	ADD $8, R3, R26
-	VLD1R (R26), [V16.D2]
-	WORD $0x6ef0e411 // fcmgt v17.2d, v0.2d, v16.2d
-	WORD $0x6e601e11 // bsl v17.16b, v16.16b, v0.16b
-	VMOV V17.B16, V0.B16
-	WORD $0x6ef0e431 // fcmgt v17.2d, v1.2d, v16.2d
-	WORD $0x6e611e11 // bsl v17.16b, v16.16b, v1.16b
-	VMOV V17.B16, V1.B16
-	WORD $0x6ef0e451 // fcmgt v17.2d, v2.2d, v16.2d
-	WORD $0x6e621e11 // bsl v17.16b, v16.16b, v2.16b
-	VMOV V17.B16, V2.B16
-	WORD $0x6ef0e471 // fcmgt v17.2d, v3.2d, v16.2d
-	WORD $0x6e631e11 // bsl v17.16b, v16.16b, v3.16b
-	VMOV V17.B16, V3.B16
-	WORD $0x6ef0e491 // fcmgt v17.2d, v4.2d, v16.2d
-	WORD $0x6e641e11 // bsl v17.16b, v16.16b, v4.16b
-	VMOV V17.B16, V4.B16
-	WORD $0x6ef0e4b1 // fcmgt v17.2d, v5.2d, v16.2d
-	WORD $0x6e651e11 // bsl v17.16b, v16.16b, v5.16b
-	VMOV V17.B16, V5.B16
-	WORD $0x6ef0e4d1 // fcmgt v17.2d, v6.2d, v16.2d
-	WORD $0x6e661e11 // bsl v17.16b, v16.16b, v6.16b
-	VMOV V17.B16, V6.B16
-	WORD $0x6ef0e4f1 // fcmgt v17.2d, v7.2d, v16.2d
-	WORD $0x6e671e11 // bsl v17.16b, v16.16b, v7.16b
-	VMOV V17.B16, V7.B16
-	WORD $0x6ef0e511 // fcmgt v17.2d, v8.2d, v16.2d
-	WORD $0x6e681e11 // bsl v17.16b, v16.16b, v8.16b
-	VMOV V17.B16, V8.B16
-	WORD $0x6ef0e531 // fcmgt v17.2d, v9.2d, v16.2d
-	WORD $0x6e691e11 // bsl v17.16b, v16.16b, v9.16b
-	VMOV V17.B16, V9.B16
-	WORD $0x6ef0e551 // fcmgt v17.2d, v10.2d, v16.2d
-	WORD $0x6e6a1e11 // bsl v17.16b, v16.16b, v10.16b
-	VMOV V17.B16, V10.B16
-	WORD $0x6ef0e571 // fcmgt v17.2d, v11.2d, v16.2d
-	WORD $0x6e6b1e11 // bsl v17.16b, v16.16b, v11.16b
-	VMOV V17.B16, V11.B16
-	WORD $0x6ef0e591 // fcmgt v17.2d, v12.2d, v16.2d
-	WORD $0x6e6c1e11 // bsl v17.16b, v16.16b, v12.16b
-	VMOV V17.B16, V12.B16
-	WORD $0x6ef0e5b1 // fcmgt v17.2d, v13.2d, v16.2d
-	WORD $0x6e6d1e11 // bsl v17.16b, v16.16b, v13.16b
-	VMOV V17.B16, V13.B16
-	WORD $0x6ef0e5d1 // fcmgt v17.2d, v14.2d, v16.2d
-	WORD $0x6e6e1e11 // bsl v17.16b, v16.16b, v14.16b
-	VMOV V17.B16, V14.B16
-	WORD $0x6ef0e5f1 // fcmgt v17.2d, v15.2d, v16.2d
-	WORD $0x6e6f1e11 // bsl v17.16b, v16.16b, v15.16b
-	VMOV V17.B16, V15.B16
+	VLD1R (R26), [V24.D2]
+	WORD $0x6ef8e419 // fcmgt v25.2d, v0.2d, v24.2d
+	WORD $0x6e601f19 // bsl v25.16b, v24.16b, v0.16b
+	VMOV V25.B16, V0.B16
+	WORD $0x6ef8e439 // fcmgt v25.2d, v1.2d, v24.2d
+	WORD $0x6e611f19 // bsl v25.16b, v24.16b, v1.16b
+	VMOV V25.B16, V1.B16
+	WORD $0x6ef8e459 // fcmgt v25.2d, v2.2d, v24.2d
+	WORD $0x6e621f19 // bsl v25.16b, v24.16b, v2.16b
+	VMOV V25.B16, V2.B16
+	WORD $0x6ef8e479 // fcmgt v25.2d, v3.2d, v24.2d
+	WORD $0x6e631f19 // bsl v25.16b, v24.16b, v3.16b
+	VMOV V25.B16, V3.B16
+	WORD $0x6ef8e499 // fcmgt v25.2d, v4.2d, v24.2d
+	WORD $0x6e641f19 // bsl v25.16b, v24.16b, v4.16b
+	VMOV V25.B16, V4.B16
+	WORD $0x6ef8e4b9 // fcmgt v25.2d, v5.2d, v24.2d
+	WORD $0x6e651f19 // bsl v25.16b, v24.16b, v5.16b
+	VMOV V25.B16, V5.B16
+	WORD $0x6ef8e4d9 // fcmgt v25.2d, v6.2d, v24.2d
+	WORD $0x6e661f19 // bsl v25.16b, v24.16b, v6.16b
+	VMOV V25.B16, V6.B16
+	WORD $0x6ef8e4f9 // fcmgt v25.2d, v7.2d, v24.2d
+	WORD $0x6e671f19 // bsl v25.16b, v24.16b, v7.16b
+	VMOV V25.B16, V7.B16
+	WORD $0x6ef8e519 // fcmgt v25.2d, v8.2d, v24.2d
+	WORD $0x6e681f19 // bsl v25.16b, v24.16b, v8.16b
+	VMOV V25.B16, V8.B16
+	WORD $0x6ef8e539 // fcmgt v25.2d, v9.2d, v24.2d
+	WORD $0x6e691f19 // bsl v25.16b, v24.16b, v9.16b
+	VMOV V25.B16, V9.B16
+	WORD $0x6ef8e559 // fcmgt v25.2d, v10.2d, v24.2d
+	WORD $0x6e6a1f19 // bsl v25.16b, v24.16b, v10.16b
+	VMOV V25.B16, V10.B16
+	WORD $0x6ef8e579 // fcmgt v25.2d, v11.2d, v24.2d
+	WORD $0x6e6b1f19 // bsl v25.16b, v24.16b, v11.16b
+	VMOV V25.B16, V11.B16
+	WORD $0x6ef8e599 // fcmgt v25.2d, v12.2d, v24.2d
+	WORD $0x6e6c1f19 // bsl v25.16b, v24.16b, v12.16b
+	VMOV V25.B16, V12.B16
+	WORD $0x6ef8e5b9 // fcmgt v25.2d, v13.2d, v24.2d
+	WORD $0x6e6d1f19 // bsl v25.16b, v24.16b, v13.16b
+	VMOV V25.B16, V13.B16
+	WORD $0x6ef8e5d9 // fcmgt v25.2d, v14.2d, v24.2d
+	WORD $0x6e6e1f19 // bsl v25.16b, v24.16b, v14.16b
+	VMOV V25.B16, V14.B16
+	WORD $0x6ef8e5f9 // fcmgt v25.2d, v15.2d, v24.2d
+	WORD $0x6e6f1f19 // bsl v25.16b, v24.16b, v15.16b
+	VMOV V25.B16, V15.B16
+	WORD $0x6ef8e619 // fcmgt v25.2d, v16.2d, v24.2d
+	WORD $0x6e701f19 // bsl v25.16b, v24.16b, v16.16b
+	VMOV V25.B16, V16.B16
+	WORD $0x6ef8e639 // fcmgt v25.2d, v17.2d, v24.2d
+	WORD $0x6e711f19 // bsl v25.16b, v24.16b, v17.16b
+	VMOV V25.B16, V17.B16
+	WORD $0x6ef8e659 // fcmgt v25.2d, v18.2d, v24.2d
+	WORD $0x6e721f19 // bsl v25.16b, v24.16b, v18.16b
+	VMOV V25.B16, V18.B16
+	WORD $0x6ef8e679 // fcmgt v25.2d, v19.2d, v24.2d
+	WORD $0x6e731f19 // bsl v25.16b, v24.16b, v19.16b
+	VMOV V25.B16, V19.B16
+	WORD $0x6ef8e699 // fcmgt v25.2d, v20.2d, v24.2d
+	WORD $0x6e741f19 // bsl v25.16b, v24.16b, v20.16b
+	VMOV V25.B16, V20.B16
+	WORD $0x6ef8e6b9 // fcmgt v25.2d, v21.2d, v24.2d
+	WORD $0x6e751f19 // bsl v25.16b, v24.16b, v21.16b
+	VMOV V25.B16, V21.B16
+	WORD $0x6ef8e6d9 // fcmgt v25.2d, v22.2d, v24.2d
+	WORD $0x6e761f19 // bsl v25.16b, v24.16b, v22.16b
+	VMOV V25.B16, V22.B16
+	WORD $0x6ef8e6f9 // fcmgt v25.2d, v23.2d, v24.2d
+	WORD $0x6e771f19 // bsl v25.16b, v24.16b, v23.16b
+	VMOV V25.B16, V23.B16
 	ADD $16, R3, R26
-	VLD1R (R26), [V16.D2]
-	WORD $0x4e70d400 // fadd v0.2d, v0.2d, v16.2d
-	WORD $0x4e70d421 // fadd v1.2d, v1.2d, v16.2d
-	WORD $0x4e70d442 // fadd v2.2d, v2.2d, v16.2d
-	WORD $0x4e70d463 // fadd v3.2d, v3.2d, v16.2d
-	WORD $0x4e70d484 // fadd v4.2d, v4.2d, v16.2d
-	WORD $0x4e70d4a5 // fadd v5.2d, v5.2d, v16.2d
-	WORD $0x4e70d4c6 // fadd v6.2d, v6.2d, v16.2d
-	WORD $0x4e70d4e7 // fadd v7.2d, v7.2d, v16.2d
-	WORD $0x4e70d508 // fadd v8.2d, v8.2d, v16.2d
-	WORD $0x4e70d529 // fadd v9.2d, v9.2d, v16.2d
-	WORD $0x4e70d54a // fadd v10.2d, v10.2d, v16.2d
-	WORD $0x4e70d56b // fadd v11.2d, v11.2d, v16.2d
-	WORD $0x4e70d58c // fadd v12.2d, v12.2d, v16.2d
-	WORD $0x4e70d5ad // fadd v13.2d, v13.2d, v16.2d
-	WORD $0x4e70d5ce // fadd v14.2d, v14.2d, v16.2d
-	WORD $0x4e70d5ef // fadd v15.2d, v15.2d, v16.2d
+	VLD1R (R26), [V24.D2]
+	WORD $0x4e78d400 // fadd v0.2d, v0.2d, v24.2d
+	WORD $0x4e78d421 // fadd v1.2d, v1.2d, v24.2d
+	WORD $0x4e78d442 // fadd v2.2d, v2.2d, v24.2d
+	WORD $0x4e78d463 // fadd v3.2d, v3.2d, v24.2d
+	WORD $0x4e78d484 // fadd v4.2d, v4.2d, v24.2d
+	WORD $0x4e78d4a5 // fadd v5.2d, v5.2d, v24.2d
+	WORD $0x4e78d4c6 // fadd v6.2d, v6.2d, v24.2d
+	WORD $0x4e78d4e7 // fadd v7.2d, v7.2d, v24.2d
+	WORD $0x4e78d508 // fadd v8.2d, v8.2d, v24.2d
+	WORD $0x4e78d529 // fadd v9.2d, v9.2d, v24.2d
+	WORD $0x4e78d54a // fadd v10.2d, v10.2d, v24.2d
+	WORD $0x4e78d56b // fadd v11.2d, v11.2d, v24.2d
+	WORD $0x4e78d58c // fadd v12.2d, v12.2d, v24.2d
+	WORD $0x4e78d5ad // fadd v13.2d, v13.2d, v24.2d
+	WORD $0x4e78d5ce // fadd v14.2d, v14.2d, v24.2d
+	WORD $0x4e78d5ef // fadd v15.2d, v15.2d, v24.2d
+	WORD $0x4e78d610 // fadd v16.2d, v16.2d, v24.2d
+	WORD $0x4e78d631 // fadd v17.2d, v17.2d, v24.2d
+	WORD $0x4e78d652 // fadd v18.2d, v18.2d, v24.2d
+	WORD $0x4e78d673 // fadd v19.2d, v19.2d, v24.2d
+	WORD $0x4e78d694 // fadd v20.2d, v20.2d, v24.2d
+	WORD $0x4e78d6b5 // fadd v21.2d, v21.2d, v24.2d
+	WORD $0x4e78d6d6 // fadd v22.2d, v22.2d, v24.2d
+	WORD $0x4e78d6f7 // fadd v23.2d, v23.2d, v24.2d
 l10:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -35117,6 +39538,16 @@ l10:
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	FMOVQ F15, 48(R3)
+	ADD R4, R3
+	FMOVQ F16, (R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	ADD R4, R3
+	FMOVQ F20, (R3)
+	FMOVQ F21, 16(R3)
+	FMOVQ F22, 32(R3)
+	FMOVQ F23, 48(R3)
 	ADD $8, R2
 	JMP l3
 l4:
@@ -35133,6 +39564,10 @@ l11:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l13
@@ -35154,6 +39589,12 @@ l11:
 	ADD R4, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
+	ADD R4, R3
+	FMOVQ (R3), F8
+	FMOVQ 16(R3), F9
+	ADD R4, R3
+	FMOVQ (R3), F10
+	FMOVQ 16(R3), F11
 l13:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -35175,27 +39616,37 @@ l15:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F8
-	FMOVQ 16(R9), F9
-	FMOVQ (R8), F10
-	WORD $0x4e68cd40 // fmla v0.2d, v10.2d, v8.2d
-	FMOVQ 16(R8), F10
-	WORD $0x4e69cd41 // fmla v1.2d, v10.2d, v9.2d
+	FMOVQ (R9), F12
+	FMOVQ (R8), F13
+	WORD $0x4e6ccda0 // fmla v0.2d, v13.2d, v12.2d
+	FMOVQ 16(R9), F13
+	FMOVQ 16(R8), F14
+	WORD $0x4e6dcdc1 // fmla v1.2d, v14.2d, v13.2d
 	ADD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e68cd42 // fmla v2.2d, v10.2d, v8.2d
-	FMOVQ 16(R8), F10
-	WORD $0x4e69cd43 // fmla v3.2d, v10.2d, v9.2d
+	FMOVQ (R8), F14
+	WORD $0x4e6ccdc2 // fmla v2.2d, v14.2d, v12.2d
+	FMOVQ 16(R8), F14
+	WORD $0x4e6dcdc3 // fmla v3.2d, v14.2d, v13.2d
 	ADD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e68cd44 // fmla v4.2d, v10.2d, v8.2d
-	FMOVQ 16(R8), F10
-	WORD $0x4e69cd45 // fmla v5.2d, v10.2d, v9.2d
+	FMOVQ (R8), F14
+	WORD $0x4e6ccdc4 // fmla v4.2d, v14.2d, v12.2d
+	FMOVQ 16(R8), F14
+	WORD $0x4e6dcdc5 // fmla v5.2d, v14.2d, v13.2d
 	ADD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4e68cd46 // fmla v6.2d, v10.2d, v8.2d
-	FMOVQ 16(R8), F8
-	WORD $0x4e69cd07 // fmla v7.2d, v8.2d, v9.2d
+	FMOVQ (R8), F14
+	WORD $0x4e6ccdc6 // fmla v6.2d, v14.2d, v12.2d
+	FMOVQ 16(R8), F14
+	WORD $0x4e6dcdc7 // fmla v7.2d, v14.2d, v13.2d
+	ADD R5, R8
+	FMOVQ (R8), F14
+	WORD $0x4e6ccdc8 // fmla v8.2d, v14.2d, v12.2d
+	FMOVQ 16(R8), F14
+	WORD $0x4e6dcdc9 // fmla v9.2d, v14.2d, v13.2d
+	ADD R5, R8
+	FMOVQ (R8), F14
+	WORD $0x4e6ccdca // fmla v10.2d, v14.2d, v12.2d
+	FMOVQ 16(R8), F12
+	WORD $0x4e6dcd8b // fmla v11.2d, v12.2d, v13.2d
 	SUB $1, R7
 	CMP $1, R7
 	BGE l15
@@ -35211,19 +39662,773 @@ l14:
 	MOVD 40(R0), R5
 	MUL R2, R5
 	ADD R5, R4
+	FMOVQ (R3), F12
+	FMOVQ (R4), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6ccc0e // fmla v14.2d, v0.2d, v12.2d
+	VMOV V14.B16, V0.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6ccc4e // fmla v14.2d, v2.2d, v12.2d
+	VMOV V14.B16, V2.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6ccc8e // fmla v14.2d, v4.2d, v12.2d
+	VMOV V14.B16, V4.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6cccce // fmla v14.2d, v6.2d, v12.2d
+	VMOV V14.B16, V6.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6ccd0e // fmla v14.2d, v8.2d, v12.2d
+	VMOV V14.B16, V8.B16
+	WORD $0x4e6ccd4d // fmla v13.2d, v10.2d, v12.2d
+	VMOV V13.B16, V10.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F12
+	FMOVQ (R4), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6ccc2e // fmla v14.2d, v1.2d, v12.2d
+	VMOV V14.B16, V1.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6ccc6e // fmla v14.2d, v3.2d, v12.2d
+	VMOV V14.B16, V3.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6cccae // fmla v14.2d, v5.2d, v12.2d
+	VMOV V14.B16, V5.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6cccee // fmla v14.2d, v7.2d, v12.2d
+	VMOV V14.B16, V7.B16
+	VMOV V13.B16, V14.B16
+	WORD $0x4e6ccd2e // fmla v14.2d, v9.2d, v12.2d
+	VMOV V14.B16, V9.B16
+	WORD $0x4e6ccd6d // fmla v13.2d, v11.2d, v12.2d
+	VMOV V13.B16, V11.B16
+l16:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l17
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F12
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	FMOVQ 16(R3), F12
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	FMOVQ 16(R3), F12
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	FMOVQ 16(R3), F12
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	FMOVQ 16(R3), F12
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	FMOVQ 16(R3), F12
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	FMOVQ 16(R3), F12
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+l17:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l18
+	VLD1R (R3), [V12.D2]
+	WORD $0x6ee0e58d // fcmgt v13.2d, v12.2d, v0.2d
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6ee1e58d // fcmgt v13.2d, v12.2d, v1.2d
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6ee2e58d // fcmgt v13.2d, v12.2d, v2.2d
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6ee3e58d // fcmgt v13.2d, v12.2d, v3.2d
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6ee4e58d // fcmgt v13.2d, v12.2d, v4.2d
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6ee5e58d // fcmgt v13.2d, v12.2d, v5.2d
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6ee6e58d // fcmgt v13.2d, v12.2d, v6.2d
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6ee7e58d // fcmgt v13.2d, v12.2d, v7.2d
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6ee8e58d // fcmgt v13.2d, v12.2d, v8.2d
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6ee9e58d // fcmgt v13.2d, v12.2d, v9.2d
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eeae58d // fcmgt v13.2d, v12.2d, v10.2d
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eebe58d // fcmgt v13.2d, v12.2d, v11.2d
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V12.D2]
+	WORD $0x6eece40d // fcmgt v13.2d, v0.2d, v12.2d
+	WORD $0x6e601d8d // bsl v13.16b, v12.16b, v0.16b
+	VMOV V13.B16, V0.B16
+	WORD $0x6eece42d // fcmgt v13.2d, v1.2d, v12.2d
+	WORD $0x6e611d8d // bsl v13.16b, v12.16b, v1.16b
+	VMOV V13.B16, V1.B16
+	WORD $0x6eece44d // fcmgt v13.2d, v2.2d, v12.2d
+	WORD $0x6e621d8d // bsl v13.16b, v12.16b, v2.16b
+	VMOV V13.B16, V2.B16
+	WORD $0x6eece46d // fcmgt v13.2d, v3.2d, v12.2d
+	WORD $0x6e631d8d // bsl v13.16b, v12.16b, v3.16b
+	VMOV V13.B16, V3.B16
+	WORD $0x6eece48d // fcmgt v13.2d, v4.2d, v12.2d
+	WORD $0x6e641d8d // bsl v13.16b, v12.16b, v4.16b
+	VMOV V13.B16, V4.B16
+	WORD $0x6eece4ad // fcmgt v13.2d, v5.2d, v12.2d
+	WORD $0x6e651d8d // bsl v13.16b, v12.16b, v5.16b
+	VMOV V13.B16, V5.B16
+	WORD $0x6eece4cd // fcmgt v13.2d, v6.2d, v12.2d
+	WORD $0x6e661d8d // bsl v13.16b, v12.16b, v6.16b
+	VMOV V13.B16, V6.B16
+	WORD $0x6eece4ed // fcmgt v13.2d, v7.2d, v12.2d
+	WORD $0x6e671d8d // bsl v13.16b, v12.16b, v7.16b
+	VMOV V13.B16, V7.B16
+	WORD $0x6eece50d // fcmgt v13.2d, v8.2d, v12.2d
+	WORD $0x6e681d8d // bsl v13.16b, v12.16b, v8.16b
+	VMOV V13.B16, V8.B16
+	WORD $0x6eece52d // fcmgt v13.2d, v9.2d, v12.2d
+	WORD $0x6e691d8d // bsl v13.16b, v12.16b, v9.16b
+	VMOV V13.B16, V9.B16
+	WORD $0x6eece54d // fcmgt v13.2d, v10.2d, v12.2d
+	WORD $0x6e6a1d8d // bsl v13.16b, v12.16b, v10.16b
+	VMOV V13.B16, V10.B16
+	WORD $0x6eece56d // fcmgt v13.2d, v11.2d, v12.2d
+	WORD $0x6e6b1d8d // bsl v13.16b, v12.16b, v11.16b
+	VMOV V13.B16, V11.B16
+	ADD $16, R3, R26
+	VLD1R (R26), [V12.D2]
+	WORD $0x4e6cd400 // fadd v0.2d, v0.2d, v12.2d
+	WORD $0x4e6cd421 // fadd v1.2d, v1.2d, v12.2d
+	WORD $0x4e6cd442 // fadd v2.2d, v2.2d, v12.2d
+	WORD $0x4e6cd463 // fadd v3.2d, v3.2d, v12.2d
+	WORD $0x4e6cd484 // fadd v4.2d, v4.2d, v12.2d
+	WORD $0x4e6cd4a5 // fadd v5.2d, v5.2d, v12.2d
+	WORD $0x4e6cd4c6 // fadd v6.2d, v6.2d, v12.2d
+	WORD $0x4e6cd4e7 // fadd v7.2d, v7.2d, v12.2d
+	WORD $0x4e6cd508 // fadd v8.2d, v8.2d, v12.2d
+	WORD $0x4e6cd529 // fadd v9.2d, v9.2d, v12.2d
+	WORD $0x4e6cd54a // fadd v10.2d, v10.2d, v12.2d
+	WORD $0x4e6cd56b // fadd v11.2d, v11.2d, v12.2d
+l18:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD R4, R3
+	FMOVQ F4, (R3)
+	FMOVQ F5, 16(R3)
+	ADD R4, R3
+	FMOVQ F6, (R3)
+	FMOVQ F7, 16(R3)
+	ADD R4, R3
+	FMOVQ F8, (R3)
+	FMOVQ F9, 16(R3)
+	ADD R4, R3
+	FMOVQ F10, (R3)
+	FMOVQ F11, 16(R3)
+	ADD $4, R2
+	JMP l11
+l12:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l19
+l20:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l21
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<3, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l23
+	FMOVQ (R4), F6
+	JMP l22
+l23:
+	CMP $0, R5
+	BLE l22
+	VLD1 (R4), V6.D[0]
+l22:
+	VMOV V6.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l25
+	FMOVQ (R4), F6
+	JMP l24
+l25:
+	CMP $0, R5
+	BLE l24
+	VLD1 (R4), V6.D[0]
+l24:
+	VMOV V6.B16, V1.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l27
+	FMOVQ (R4), F6
+	JMP l26
+l27:
+	CMP $0, R5
+	BLE l26
+	VLD1 (R4), V6.D[0]
+l26:
+	VMOV V6.B16, V2.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l29
+	FMOVQ (R4), F6
+	JMP l28
+l29:
+	CMP $0, R5
+	BLE l28
+	VLD1 (R4), V6.D[0]
+l28:
+	VMOV V6.B16, V3.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l31
+	FMOVQ (R4), F6
+	JMP l30
+l31:
+	CMP $0, R5
+	BLE l30
+	VLD1 (R4), V6.D[0]
+l30:
+	VMOV V6.B16, V4.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l33
+	FMOVQ (R4), F6
+	JMP l32
+l33:
+	CMP $0, R5
+	BLE l32
+	VLD1 (R4), V6.D[0]
+l32:
+	VMOV V6.B16, V5.B16
+l21:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<3, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<3, R5, R26
+	MOVD $(R26), R5
+	MOVD 80(R0), R7
+	SUB R2, R7
+	MOVD 152(R0), R8
+	MOVD 160(R0), R9
+	CMP $1, R9
+	BLT l34
+l35:
+	MOVD (R8), R10
+	MOVD 8(R8), R11
+	ADD $16, R8
+	ADD R4, R10
+	ADD R5, R11
+	VMOVI $0, V6.B16
+	CMP $2, R7
+	BLT l37
+	FMOVQ (R11), F6
+	JMP l36
+l37:
+	CMP $0, R7
+	BLE l36
+	VLD1 (R11), V6.D[0]
+l36:
+	VMOVI $0, V7.B16
+	CMP $2, R7
+	BLT l39
+	FMOVQ (R10), F7
+	JMP l38
+l39:
+	CMP $0, R7
+	BLE l38
+	VLD1 (R10), V7.D[0]
+l38:
+	WORD $0x4e66cce0 // fmla v0.2d, v7.2d, v6.2d
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $2, R7
+	BLT l41
+	FMOVQ (R10), F7
+	JMP l40
+l41:
+	CMP $0, R7
+	BLE l40
+	VLD1 (R10), V7.D[0]
+l40:
+	WORD $0x4e66cce1 // fmla v1.2d, v7.2d, v6.2d
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $2, R7
+	BLT l43
+	FMOVQ (R10), F7
+	JMP l42
+l43:
+	CMP $0, R7
+	BLE l42
+	VLD1 (R10), V7.D[0]
+l42:
+	WORD $0x4e66cce2 // fmla v2.2d, v7.2d, v6.2d
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $2, R7
+	BLT l45
+	FMOVQ (R10), F7
+	JMP l44
+l45:
+	CMP $0, R7
+	BLE l44
+	VLD1 (R10), V7.D[0]
+l44:
+	WORD $0x4e66cce3 // fmla v3.2d, v7.2d, v6.2d
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $2, R7
+	BLT l47
+	FMOVQ (R10), F7
+	JMP l46
+l47:
+	CMP $0, R7
+	BLE l46
+	VLD1 (R10), V7.D[0]
+l46:
+	WORD $0x4e66cce4 // fmla v4.2d, v7.2d, v6.2d
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $2, R7
+	BLT l49
+	FMOVQ (R10), F7
+	JMP l48
+l49:
+	CMP $0, R7
+	BLE l48
+	VLD1 (R10), V7.D[0]
+l48:
+	WORD $0x4e66cce5 // fmla v5.2d, v7.2d, v6.2d
+	SUB $1, R9
+	CMP $1, R9
+	BGE l35
+l34:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l50
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V6.B16
+	CMP $2, R4
+	BLT l52
+	FMOVQ (R5), F6
+	JMP l51
+l52:
+	CMP $0, R4
+	BLE l51
+	VLD1 (R5), V6.D[0]
+l51:
+	VMOVI $0, V7.B16
+	CMP $2, R4
+	BLT l54
+	FMOVQ (R6), F7
+	JMP l53
+l54:
+	CMP $0, R4
+	BLE l53
+	VLD1 (R6), V7.D[0]
+l53:
+	VMOV V7.B16, V8.B16
+	WORD $0x4e66cc08 // fmla v8.2d, v0.2d, v6.2d
+	VMOV V8.B16, V0.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e66cc28 // fmla v8.2d, v1.2d, v6.2d
+	VMOV V8.B16, V1.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e66cc48 // fmla v8.2d, v2.2d, v6.2d
+	VMOV V8.B16, V2.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e66cc68 // fmla v8.2d, v3.2d, v6.2d
+	VMOV V8.B16, V3.B16
+	VMOV V7.B16, V8.B16
+	WORD $0x4e66cc88 // fmla v8.2d, v4.2d, v6.2d
+	VMOV V8.B16, V4.B16
+	WORD $0x4e66cca7 // fmla v7.2d, v5.2d, v6.2d
+	VMOV V7.B16, V5.B16
+l50:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l55
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<3, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l57
+	FMOVQ (R4), F6
+	JMP l56
+l57:
+	CMP $0, R5
+	BLE l56
+	VLD1 (R4), V6.D[0]
+l56:
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l59
+	FMOVQ (R4), F6
+	JMP l58
+l59:
+	CMP $0, R5
+	BLE l58
+	VLD1 (R4), V6.D[0]
+l58:
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l61
+	FMOVQ (R4), F6
+	JMP l60
+l61:
+	CMP $0, R5
+	BLE l60
+	VLD1 (R4), V6.D[0]
+l60:
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l63
+	FMOVQ (R4), F6
+	JMP l62
+l63:
+	CMP $0, R5
+	BLE l62
+	VLD1 (R4), V6.D[0]
+l62:
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l65
+	FMOVQ (R4), F6
+	JMP l64
+l65:
+	CMP $0, R5
+	BLE l64
+	VLD1 (R4), V6.D[0]
+l64:
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $2, R5
+	BLT l67
+	FMOVQ (R4), F6
+	JMP l66
+l67:
+	CMP $0, R5
+	BLE l66
+	VLD1 (R4), V6.D[0]
+l66:
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+l55:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l68
+	VLD1R (R4), [V6.D2]
+	WORD $0x6ee0e4c7 // fcmgt v7.2d, v6.2d, v0.2d
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ee1e4c7 // fcmgt v7.2d, v6.2d, v1.2d
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ee2e4c7 // fcmgt v7.2d, v6.2d, v2.2d
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ee3e4c7 // fcmgt v7.2d, v6.2d, v3.2d
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ee4e4c7 // fcmgt v7.2d, v6.2d, v4.2d
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ee5e4c7 // fcmgt v7.2d, v6.2d, v5.2d
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x6ee6e407 // fcmgt v7.2d, v0.2d, v6.2d
+	WORD $0x6e601cc7 // bsl v7.16b, v6.16b, v0.16b
+	VMOV V7.B16, V0.B16
+	WORD $0x6ee6e427 // fcmgt v7.2d, v1.2d, v6.2d
+	WORD $0x6e611cc7 // bsl v7.16b, v6.16b, v1.16b
+	VMOV V7.B16, V1.B16
+	WORD $0x6ee6e447 // fcmgt v7.2d, v2.2d, v6.2d
+	WORD $0x6e621cc7 // bsl v7.16b, v6.16b, v2.16b
+	VMOV V7.B16, V2.B16
+	WORD $0x6ee6e467 // fcmgt v7.2d, v3.2d, v6.2d
+	WORD $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	VMOV V7.B16, V3.B16
+	WORD $0x6ee6e487 // fcmgt v7.2d, v4.2d, v6.2d
+	WORD $0x6e641cc7 // bsl v7.16b, v6.16b, v4.16b
+	VMOV V7.B16, V4.B16
+	WORD $0x6ee6e4a7 // fcmgt v7.2d, v5.2d, v6.2d
+	WORD $0x6e651cc7 // bsl v7.16b, v6.16b, v5.16b
+	VMOV V7.B16, V5.B16
+	ADD $16, R4, R26
+	VLD1R (R26), [V6.D2]
+	WORD $0x4e66d400 // fadd v0.2d, v0.2d, v6.2d
+	WORD $0x4e66d421 // fadd v1.2d, v1.2d, v6.2d
+	WORD $0x4e66d442 // fadd v2.2d, v2.2d, v6.2d
+	WORD $0x4e66d463 // fadd v3.2d, v3.2d, v6.2d
+	WORD $0x4e66d484 // fadd v4.2d, v4.2d, v6.2d
+	WORD $0x4e66d4a5 // fadd v5.2d, v5.2d, v6.2d
+l68:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<3, R4, R26
+	MOVD $(R26), R4
+	CMP $2, R5
+	BLT l70
+	FMOVQ F0, (R4)
+	JMP l69
+l70:
+	CMP $0, R5
+	BLE l69
+	VST1 V0.D[0], (R4)
+l69:
+	ADD R6, R4
+	CMP $2, R5
+	BLT l72
+	FMOVQ F1, (R4)
+	JMP l71
+l72:
+	CMP $0, R5
+	BLE l71
+	VST1 V1.D[0], (R4)
+l71:
+	ADD R6, R4
+	CMP $2, R5
+	BLT l74
+	FMOVQ F2, (R4)
+	JMP l73
+l74:
+	CMP $0, R5
+	BLE l73
+	VST1 V2.D[0], (R4)
+l73:
+	ADD R6, R4
+	CMP $2, R5
+	BLT l76
+	FMOVQ F3, (R4)
+	JMP l75
+l76:
+	CMP $0, R5
+	BLE l75
+	VST1 V3.D[0], (R4)
+l75:
+	ADD R6, R4
+	CMP $2, R5
+	BLT l78
+	FMOVQ F4, (R4)
+	JMP l77
+l78:
+	CMP $0, R5
+	BLE l77
+	VST1 V4.D[0], (R4)
+l77:
+	ADD R6, R4
+	CMP $2, R5
+	BLT l80
+	FMOVQ F5, (R4)
+	JMP l79
+l80:
+	CMP $0, R5
+	BLE l79
+	VST1 V5.D[0], (R4)
+l79:
+	ADD $2, R2
+	CMP R3, R2
+	BLT l20
+l19:
+	ADD $6, R1
+	JMP l1
+l2:
+l81:
+	MOVD 72(R0), R2
+	SUB R1, R2
+	CMP $2, R2
+	BLT l82
+	MOVD $0, R2
+l83:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $8, R3
+	BLT l84
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l85
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+	ADD R4, R3
+	FMOVQ (R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+l85:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<3, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l86
+l87:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
+	ADD R4, R9
+	FMOVQ (R9), F8
+	FMOVQ (R8), F9
+	WORD $0x4e68cd20 // fmla v0.2d, v9.2d, v8.2d
+	FMOVQ 16(R9), F9
+	FMOVQ 16(R8), F10
+	WORD $0x4e69cd41 // fmla v1.2d, v10.2d, v9.2d
+	FMOVQ 32(R9), F10
+	FMOVQ 32(R8), F11
+	WORD $0x4e6acd62 // fmla v2.2d, v11.2d, v10.2d
+	FMOVQ 48(R9), F11
+	FMOVQ 48(R8), F12
+	WORD $0x4e6bcd83 // fmla v3.2d, v12.2d, v11.2d
+	ADD R5, R8
+	FMOVQ (R8), F12
+	WORD $0x4e68cd84 // fmla v4.2d, v12.2d, v8.2d
+	FMOVQ 16(R8), F8
+	WORD $0x4e69cd05 // fmla v5.2d, v8.2d, v9.2d
+	FMOVQ 32(R8), F8
+	WORD $0x4e6acd06 // fmla v6.2d, v8.2d, v10.2d
+	FMOVQ 48(R8), F8
+	WORD $0x4e6bcd07 // fmla v7.2d, v8.2d, v11.2d
+	SUB $1, R7
+	CMP $1, R7
+	BGE l87
+l86:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l88
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
 	FMOVQ (R3), F8
 	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc0a // fmla v10.2d, v0.2d, v8.2d
 	VMOV V10.B16, V0.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
-	VMOV V10.B16, V2.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68cc8a // fmla v10.2d, v4.2d, v8.2d
-	VMOV V10.B16, V4.B16
-	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
-	VMOV V9.B16, V6.B16
+	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
+	VMOV V9.B16, V4.B16
 	MOVD 24(R0), R5
 	ADD R5<<1, R3, R26
 	MOVD $(R26), R3
@@ -35235,18 +40440,38 @@ l14:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc2a // fmla v10.2d, v1.2d, v8.2d
 	VMOV V10.B16, V1.B16
+	WORD $0x4e68cca9 // fmla v9.2d, v5.2d, v8.2d
+	VMOV V9.B16, V5.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	VMOV V9.B16, V10.B16
+	WORD $0x4e68cc4a // fmla v10.2d, v2.2d, v8.2d
+	VMOV V10.B16, V2.B16
+	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
+	VMOV V9.B16, V6.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e68cc6a // fmla v10.2d, v3.2d, v8.2d
 	VMOV V10.B16, V3.B16
-	VMOV V9.B16, V10.B16
-	WORD $0x4e68ccaa // fmla v10.2d, v5.2d, v8.2d
-	VMOV V10.B16, V5.B16
 	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
 	VMOV V9.B16, V7.B16
-l16:
+l88:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l17
+	BEQ l89
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -35257,25 +40482,23 @@ l16:
 	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
 	FMOVQ 16(R3), F8
 	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
-	ADD R4, R3
-	FMOVQ (R3), F8
+	FMOVQ 32(R3), F8
 	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
-	FMOVQ 16(R3), F8
+	FMOVQ 48(R3), F8
 	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
 	ADD R4, R3
 	FMOVQ (R3), F8
 	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
 	FMOVQ 16(R3), F8
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
-	ADD R4, R3
-	FMOVQ (R3), F8
+	FMOVQ 32(R3), F8
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
-	FMOVQ 16(R3), F8
+	FMOVQ 48(R3), F8
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-l17:
+l89:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l18
+	BEQ l90
 	VLD1R (R3), [V8.D2]
 	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
 	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
@@ -35337,7 +40560,7 @@ l17:
 	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
 	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
 	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
-l18:
+l90:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -35347,230 +40570,131 @@ l18:
 	MOVD $(R26), R3
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
-	ADD R4, R3
-	FMOVQ F2, (R3)
-	FMOVQ F3, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
 	ADD R4, R3
 	FMOVQ F4, (R3)
 	FMOVQ F5, 16(R3)
-	ADD R4, R3
-	FMOVQ F6, (R3)
-	FMOVQ F7, 16(R3)
-	ADD $4, R2
-	JMP l11
-l12:
+	FMOVQ F6, 32(R3)
+	FMOVQ F7, 48(R3)
+	ADD $8, R2
+	JMP l83
+l84:
+l91:
 	MOVD 80(R0), R3
-	CMP R3, R2
-	BGE l19
-l20:
+	SUB R2, R3
+	CMP $4, R3
+	BLT l92
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
-	MOVD 88(R0), R4
-	CMP $0, R4
-	BEQ l21
-	MOVD (R0), R4
-	MOVD 80(R0), R5
-	SUB R2, R5
-	MOVD 8(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l93
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	ADD R4, R3
+	FMOVQ (R3), F2
+	FMOVQ 16(R3), F3
+l93:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l23
-	FMOVQ (R4), F4
-	JMP l22
-l23:
-	CMP $0, R5
-	BLE l22
-	VLD1 (R4), V4.D[0]
-l22:
-	VMOV V4.B16, V0.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l25
-	FMOVQ (R4), F4
-	JMP l24
-l25:
-	CMP $0, R5
-	BLE l24
-	VLD1 (R4), V4.D[0]
-l24:
-	VMOV V4.B16, V1.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l27
-	FMOVQ (R4), F4
-	JMP l26
-l27:
-	CMP $0, R5
-	BLE l26
-	VLD1 (R4), V4.D[0]
-l26:
-	VMOV V4.B16, V2.B16
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l29
-	FMOVQ (R4), F4
-	JMP l28
-l29:
-	CMP $0, R5
-	BLE l28
-	VLD1 (R4), V4.D[0]
-l28:
-	VMOV V4.B16, V3.B16
-l21:
-	MOVD 96(R0), R4
-	MOVD 104(R0), R5
-	MOVD 112(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
-	ADD R2<<3, R4, R26
-	MOVD $(R26), R4
-	ADD R2<<3, R5, R26
-	MOVD $(R26), R5
-	MOVD 152(R0), R7
-	MOVD 160(R0), R8
-	CMP $1, R8
-	BLT l30
-l31:
-	MOVD (R7), R9
-	MOVD 8(R7), R10
-	ADD $16, R7
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l94
+l95:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
 	ADD R4, R9
-	ADD R5, R10
-	FMOVQ (R10), F4
-	FMOVQ (R9), F5
+	FMOVQ (R9), F4
+	FMOVQ (R8), F5
 	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
-	ADD R6, R9
-	FMOVQ (R9), F5
-	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
-	ADD R6, R9
-	FMOVQ (R9), F5
-	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
-	ADD R6, R9
-	FMOVQ (R9), F5
-	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
-	SUB $1, R8
-	CMP $1, R8
-	BGE l31
-l30:
-	MOVD 16(R0), R4
-	CMP $0, R4
-	BEQ l32
-	MOVD 80(R0), R4
-	SUB R2, R4
-	MOVD 16(R0), R5
-	MOVD 24(R0), R6
-	MUL R2, R6
-	ADD R6, R5
-	MOVD 32(R0), R6
-	MOVD 40(R0), R7
-	MUL R2, R7
-	ADD R7, R6
-	VMOVI $0, V4.B16
-	CMP $2, R4
-	BLT l34
-	FMOVQ (R5), F4
-	JMP l33
-l34:
-	CMP $0, R4
-	BLE l33
-	VLD1 (R5), V4.D[0]
-l33:
-	VMOVI $0, V5.B16
-	CMP $2, R4
-	BLT l36
-	FMOVQ (R6), F5
-	JMP l35
-l36:
-	CMP $0, R4
-	BLE l35
-	VLD1 (R6), V5.D[0]
-l35:
+	FMOVQ 16(R9), F5
+	FMOVQ 16(R8), F6
+	WORD $0x4e65ccc1 // fmla v1.2d, v6.2d, v5.2d
+	ADD R5, R8
+	FMOVQ (R8), F6
+	WORD $0x4e64ccc2 // fmla v2.2d, v6.2d, v4.2d
+	FMOVQ 16(R8), F4
+	WORD $0x4e65cc83 // fmla v3.2d, v4.2d, v5.2d
+	SUB $1, R7
+	CMP $1, R7
+	BGE l95
+l94:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l96
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e64cc06 // fmla v6.2d, v0.2d, v4.2d
 	VMOV V6.B16, V0.B16
+	WORD $0x4e64cc45 // fmla v5.2d, v2.2d, v4.2d
+	VMOV V5.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F4
+	FMOVQ (R4), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e64cc26 // fmla v6.2d, v1.2d, v4.2d
 	VMOV V6.B16, V1.B16
-	VMOV V5.B16, V6.B16
-	WORD $0x4e64cc46 // fmla v6.2d, v2.2d, v4.2d
-	VMOV V6.B16, V2.B16
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
-l32:
-	MOVD 48(R0), R4
-	CMP $0, R4
-	BEQ l37
-	MOVD 80(R0), R5
-	SUB R2, R5
-	MOVD 56(R0), R6
-	MOVD R1, R7
-	MUL R6, R7
-	ADD R7, R4
-	ADD R2<<3, R4, R26
-	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l39
-	FMOVQ (R4), F4
-	JMP l38
-l39:
-	CMP $0, R5
-	BLE l38
-	VLD1 (R4), V4.D[0]
-l38:
+l96:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l97
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l41
-	FMOVQ (R4), F4
-	JMP l40
-l41:
-	CMP $0, R5
-	BLE l40
-	VLD1 (R4), V4.D[0]
-l40:
+	FMOVQ 16(R3), F4
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l43
-	FMOVQ (R4), F4
-	JMP l42
-l43:
-	CMP $0, R5
-	BLE l42
-	VLD1 (R4), V4.D[0]
-l42:
+	ADD R4, R3
+	FMOVQ (R3), F4
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $2, R5
-	BLT l45
-	FMOVQ (R4), F4
-	JMP l44
-l45:
-	CMP $0, R5
-	BLE l44
-	VLD1 (R4), V4.D[0]
-l44:
+	FMOVQ 16(R3), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l37:
-	MOVD 64(R0), R4
-	CMP $0, R4
-	BEQ l46
-	VLD1R (R4), [V4.D2]
+l97:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l98
+	VLD1R (R3), [V4.D2]
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
 	VMOV V5.B16, V0.B16
@@ -35583,7 +40707,7 @@ l37:
 	WORD $0x6ee3e485 // fcmgt v5.2d, v4.2d, v3.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-	ADD $8, R4, R26
+	ADD $8, R3, R26
 	VLD1R (R26), [V4.D2]
 	WORD $0x6ee4e405 // fcmgt v5.2d, v0.2d, v4.2d
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -35597,13 +40721,226 @@ l37:
 	WORD $0x6ee4e465 // fcmgt v5.2d, v3.2d, v4.2d
 	WORD $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
 	VMOV V5.B16, V3.B16
-	ADD $16, R4, R26
+	ADD $16, R3, R26
 	VLD1R (R26), [V4.D2]
 	WORD $0x4e64d400 // fadd v0.2d, v0.2d, v4.2d
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l46:
+l98:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD $4, R2
+	JMP l91
+l92:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l99
+l100:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l101
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<3, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $2, R5
+	BLT l103
+	FMOVQ (R4), F2
+	JMP l102
+l103:
+	CMP $0, R5
+	BLE l102
+	VLD1 (R4), V2.D[0]
+l102:
+	VMOV V2.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $2, R5
+	BLT l105
+	FMOVQ (R4), F2
+	JMP l104
+l105:
+	CMP $0, R5
+	BLE l104
+	VLD1 (R4), V2.D[0]
+l104:
+	VMOV V2.B16, V1.B16
+l101:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<3, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<3, R5, R26
+	MOVD $(R26), R5
+	MOVD 80(R0), R7
+	SUB R2, R7
+	MOVD 152(R0), R8
+	MOVD 160(R0), R9
+	CMP $1, R9
+	BLT l106
+l107:
+	MOVD (R8), R10
+	MOVD 8(R8), R11
+	ADD $16, R8
+	ADD R4, R10
+	ADD R5, R11
+	VMOVI $0, V2.B16
+	CMP $2, R7
+	BLT l109
+	FMOVQ (R11), F2
+	JMP l108
+l109:
+	CMP $0, R7
+	BLE l108
+	VLD1 (R11), V2.D[0]
+l108:
+	VMOVI $0, V3.B16
+	CMP $2, R7
+	BLT l111
+	FMOVQ (R10), F3
+	JMP l110
+l111:
+	CMP $0, R7
+	BLE l110
+	VLD1 (R10), V3.D[0]
+l110:
+	WORD $0x4e62cc60 // fmla v0.2d, v3.2d, v2.2d
+	ADD R6, R10
+	VMOVI $0, V3.B16
+	CMP $2, R7
+	BLT l113
+	FMOVQ (R10), F3
+	JMP l112
+l113:
+	CMP $0, R7
+	BLE l112
+	VLD1 (R10), V3.D[0]
+l112:
+	WORD $0x4e62cc61 // fmla v1.2d, v3.2d, v2.2d
+	SUB $1, R9
+	CMP $1, R9
+	BGE l107
+l106:
+	MOVD 16(R0), R4
+	CMP $0, R4
+	BEQ l114
+	MOVD 80(R0), R4
+	SUB R2, R4
+	MOVD 16(R0), R5
+	MOVD 24(R0), R6
+	MUL R2, R6
+	ADD R6, R5
+	MOVD 32(R0), R6
+	MOVD 40(R0), R7
+	MUL R2, R7
+	ADD R7, R6
+	VMOVI $0, V2.B16
+	CMP $2, R4
+	BLT l116
+	FMOVQ (R5), F2
+	JMP l115
+l116:
+	CMP $0, R4
+	BLE l115
+	VLD1 (R5), V2.D[0]
+l115:
+	VMOVI $0, V3.B16
+	CMP $2, R4
+	BLT l118
+	FMOVQ (R6), F3
+	JMP l117
+l118:
+	CMP $0, R4
+	BLE l117
+	VLD1 (R6), V3.D[0]
+l117:
+	VMOV V3.B16, V4.B16
+	WORD $0x4e62cc04 // fmla v4.2d, v0.2d, v2.2d
+	VMOV V4.B16, V0.B16
+	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
+	VMOV V3.B16, V1.B16
+l114:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l119
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<3, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $2, R5
+	BLT l121
+	FMOVQ (R4), F2
+	JMP l120
+l121:
+	CMP $0, R5
+	BLE l120
+	VLD1 (R4), V2.D[0]
+l120:
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $2, R5
+	BLT l123
+	FMOVQ (R4), F2
+	JMP l122
+l123:
+	CMP $0, R5
+	BLE l122
+	VLD1 (R4), V2.D[0]
+l122:
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+l119:
+	MOVD 64(R0), R4
+	CMP $0, R4
+	BEQ l124
+	VLD1R (R4), [V2.D2]
+	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	VMOV V3.B16, V0.B16
+	WORD $0x6ee1e443 // fcmgt v3.2d, v2.2d, v1.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	ADD $8, R4, R26
+	VLD1R (R26), [V2.D2]
+	WORD $0x6ee2e403 // fcmgt v3.2d, v0.2d, v2.2d
+	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
+	VMOV V3.B16, V0.B16
+	WORD $0x6ee2e423 // fcmgt v3.2d, v1.2d, v2.2d
+	WORD $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	VMOV V3.B16, V1.B16
+	ADD $16, R4, R26
+	VLD1R (R26), [V2.D2]
+	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
+	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
+l124:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -35614,69 +40951,53 @@ l46:
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
 	CMP $2, R5
-	BLT l48
+	BLT l126
 	FMOVQ F0, (R4)
-	JMP l47
-l48:
+	JMP l125
+l126:
 	CMP $0, R5
-	BLE l47
+	BLE l125
 	VST1 V0.D[0], (R4)
-l47:
+l125:
 	ADD R6, R4
 	CMP $2, R5
-	BLT l50
+	BLT l128
 	FMOVQ F1, (R4)
-	JMP l49
-l50:
+	JMP l127
+l128:
 	CMP $0, R5
-	BLE l49
+	BLE l127
 	VST1 V1.D[0], (R4)
-l49:
-	ADD R6, R4
-	CMP $2, R5
-	BLT l52
-	FMOVQ F2, (R4)
-	JMP l51
-l52:
-	CMP $0, R5
-	BLE l51
-	VST1 V2.D[0], (R4)
-l51:
-	ADD R6, R4
-	CMP $2, R5
-	BLT l54
-	FMOVQ F3, (R4)
-	JMP l53
-l54:
-	CMP $0, R5
-	BLE l53
-	VST1 V3.D[0], (R4)
-l53:
+l127:
 	ADD $2, R2
 	CMP R3, R2
-	BLT l20
-l19:
-	ADD $4, R1
-	JMP l1
-l2:
-l55:
+	BLT l100
+l99:
+	ADD $2, R1
+	JMP l81
+l82:
+l129:
 	MOVD 72(R0), R2
 	SUB R1, R2
 	CMP $1, R2
-	BLT l56
+	BLT l130
 	MOVD $0, R2
-l57:
+l131:
 	MOVD 80(R0), R3
 	SUB R2, R3
-	CMP $8, R3
-	BLT l58
+	CMP $16, R3
+	BLT l132
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l59
+	BEQ l133
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -35688,7 +41009,11 @@ l57:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l59:
+	FMOVQ 64(R3), F4
+	FMOVQ 80(R3), F5
+	FMOVQ 96(R3), F6
+	FMOVQ 112(R3), F7
+l133:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -35702,32 +41027,299 @@ l59:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l60
-l61:
+	BLT l134
+l135:
+	MOVD (R5), R7
+	MOVD 8(R5), R8
+	ADD $16, R5
+	ADD R3, R7
+	ADD R4, R8
+	FMOVQ (R8), F8
+	FMOVQ (R7), F9
+	WORD $0x4e68cd20 // fmla v0.2d, v9.2d, v8.2d
+	FMOVQ 16(R8), F8
+	FMOVQ 16(R7), F9
+	WORD $0x4e68cd21 // fmla v1.2d, v9.2d, v8.2d
+	FMOVQ 32(R8), F8
+	FMOVQ 32(R7), F9
+	WORD $0x4e68cd22 // fmla v2.2d, v9.2d, v8.2d
+	FMOVQ 48(R8), F8
+	FMOVQ 48(R7), F9
+	WORD $0x4e68cd23 // fmla v3.2d, v9.2d, v8.2d
+	FMOVQ 64(R8), F8
+	FMOVQ 64(R7), F9
+	WORD $0x4e68cd24 // fmla v4.2d, v9.2d, v8.2d
+	FMOVQ 80(R8), F8
+	FMOVQ 80(R7), F9
+	WORD $0x4e68cd25 // fmla v5.2d, v9.2d, v8.2d
+	FMOVQ 96(R8), F8
+	FMOVQ 96(R7), F9
+	WORD $0x4e68cd26 // fmla v6.2d, v9.2d, v8.2d
+	FMOVQ 112(R8), F8
+	FMOVQ 112(R7), F9
+	WORD $0x4e68cd27 // fmla v7.2d, v9.2d, v8.2d
+	SUB $1, R6
+	CMP $1, R6
+	BGE l135
+l134:
+	MOVD 16(R0), R3
+	CMP $0, R3
+	BEQ l136
+	MOVD 16(R0), R3
+	MOVD 24(R0), R4
+	MUL R2, R4
+	ADD R4, R3
+	MOVD 32(R0), R4
+	MOVD 40(R0), R5
+	MUL R2, R5
+	ADD R5, R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e68cc09 // fmla v9.2d, v0.2d, v8.2d
+	VMOV V9.B16, V0.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e68cc29 // fmla v9.2d, v1.2d, v8.2d
+	VMOV V9.B16, V1.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e68cc49 // fmla v9.2d, v2.2d, v8.2d
+	VMOV V9.B16, V2.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e68cc69 // fmla v9.2d, v3.2d, v8.2d
+	VMOV V9.B16, V3.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e68cc89 // fmla v9.2d, v4.2d, v8.2d
+	VMOV V9.B16, V4.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e68cca9 // fmla v9.2d, v5.2d, v8.2d
+	VMOV V9.B16, V5.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e68ccc9 // fmla v9.2d, v6.2d, v8.2d
+	VMOV V9.B16, V6.B16
+	MOVD 24(R0), R5
+	ADD R5<<1, R3, R26
+	MOVD $(R26), R3
+	MOVD 40(R0), R5
+	ADD R5<<1, R4, R26
+	MOVD $(R26), R4
+	FMOVQ (R3), F8
+	FMOVQ (R4), F9
+	WORD $0x4e68cce9 // fmla v9.2d, v7.2d, v8.2d
+	VMOV V9.B16, V7.B16
+l136:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l137
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F8
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	FMOVQ 16(R3), F8
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	FMOVQ 32(R3), F8
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	FMOVQ 48(R3), F8
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	FMOVQ 64(R3), F8
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	FMOVQ 80(R3), F8
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	FMOVQ 96(R3), F8
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	FMOVQ 112(R3), F8
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+l137:
+	MOVD 64(R0), R3
+	CMP $0, R3
+	BEQ l138
+	VLD1R (R3), [V8.D2]
+	WORD $0x6ee0e509 // fcmgt v9.2d, v8.2d, v0.2d
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ee1e509 // fcmgt v9.2d, v8.2d, v1.2d
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ee2e509 // fcmgt v9.2d, v8.2d, v2.2d
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ee3e509 // fcmgt v9.2d, v8.2d, v3.2d
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ee4e509 // fcmgt v9.2d, v8.2d, v4.2d
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ee5e509 // fcmgt v9.2d, v8.2d, v5.2d
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ee6e509 // fcmgt v9.2d, v8.2d, v6.2d
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ee7e509 // fcmgt v9.2d, v8.2d, v7.2d
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $8, R3, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x6ee8e409 // fcmgt v9.2d, v0.2d, v8.2d
+	WORD $0x6e601d09 // bsl v9.16b, v8.16b, v0.16b
+	VMOV V9.B16, V0.B16
+	WORD $0x6ee8e429 // fcmgt v9.2d, v1.2d, v8.2d
+	WORD $0x6e611d09 // bsl v9.16b, v8.16b, v1.16b
+	VMOV V9.B16, V1.B16
+	WORD $0x6ee8e449 // fcmgt v9.2d, v2.2d, v8.2d
+	WORD $0x6e621d09 // bsl v9.16b, v8.16b, v2.16b
+	VMOV V9.B16, V2.B16
+	WORD $0x6ee8e469 // fcmgt v9.2d, v3.2d, v8.2d
+	WORD $0x6e631d09 // bsl v9.16b, v8.16b, v3.16b
+	VMOV V9.B16, V3.B16
+	WORD $0x6ee8e489 // fcmgt v9.2d, v4.2d, v8.2d
+	WORD $0x6e641d09 // bsl v9.16b, v8.16b, v4.16b
+	VMOV V9.B16, V4.B16
+	WORD $0x6ee8e4a9 // fcmgt v9.2d, v5.2d, v8.2d
+	WORD $0x6e651d09 // bsl v9.16b, v8.16b, v5.16b
+	VMOV V9.B16, V5.B16
+	WORD $0x6ee8e4c9 // fcmgt v9.2d, v6.2d, v8.2d
+	WORD $0x6e661d09 // bsl v9.16b, v8.16b, v6.16b
+	VMOV V9.B16, V6.B16
+	WORD $0x6ee8e4e9 // fcmgt v9.2d, v7.2d, v8.2d
+	WORD $0x6e671d09 // bsl v9.16b, v8.16b, v7.16b
+	VMOV V9.B16, V7.B16
+	ADD $16, R3, R26
+	VLD1R (R26), [V8.D2]
+	WORD $0x4e68d400 // fadd v0.2d, v0.2d, v8.2d
+	WORD $0x4e68d421 // fadd v1.2d, v1.2d, v8.2d
+	WORD $0x4e68d442 // fadd v2.2d, v2.2d, v8.2d
+	WORD $0x4e68d463 // fadd v3.2d, v3.2d, v8.2d
+	WORD $0x4e68d484 // fadd v4.2d, v4.2d, v8.2d
+	WORD $0x4e68d4a5 // fadd v5.2d, v5.2d, v8.2d
+	WORD $0x4e68d4c6 // fadd v6.2d, v6.2d, v8.2d
+	WORD $0x4e68d4e7 // fadd v7.2d, v7.2d, v8.2d
+l138:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
+	ADD $16, R2
+	JMP l131
+l132:
+l139:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $8, R3
+	BLT l140
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l141
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l141:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<3, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<3, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
+	CMP $1, R6
+	BLT l142
+l143:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F4
-	FMOVQ 16(R8), F5
-	FMOVQ 32(R8), F6
-	FMOVQ 48(R8), F7
-	FMOVQ (R7), F8
-	WORD $0x4e64cd00 // fmla v0.2d, v8.2d, v4.2d
-	FMOVQ 16(R7), F4
-	WORD $0x4e65cc81 // fmla v1.2d, v4.2d, v5.2d
-	FMOVQ 32(R7), F4
-	WORD $0x4e66cc82 // fmla v2.2d, v4.2d, v6.2d
-	FMOVQ 48(R7), F4
-	WORD $0x4e67cc83 // fmla v3.2d, v4.2d, v7.2d
+	FMOVQ (R7), F5
+	WORD $0x4e64cca0 // fmla v0.2d, v5.2d, v4.2d
+	FMOVQ 16(R8), F4
+	FMOVQ 16(R7), F5
+	WORD $0x4e64cca1 // fmla v1.2d, v5.2d, v4.2d
+	FMOVQ 32(R8), F4
+	FMOVQ 32(R7), F5
+	WORD $0x4e64cca2 // fmla v2.2d, v5.2d, v4.2d
+	FMOVQ 48(R8), F4
+	FMOVQ 48(R7), F5
+	WORD $0x4e64cca3 // fmla v3.2d, v5.2d, v4.2d
 	SUB $1, R6
 	CMP $1, R6
-	BGE l61
-l60:
+	BGE l143
+l142:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l62
+	BEQ l144
 	MOVD 16(R0), R3
 	MOVD 24(R0), R4
 	MUL R2, R4
@@ -35770,10 +41362,10 @@ l60:
 	FMOVQ (R4), F5
 	WORD $0x4e64cc65 // fmla v5.2d, v3.2d, v4.2d
 	VMOV V5.B16, V3.B16
-l62:
+l144:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l63
+	BEQ l145
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -35788,10 +41380,10 @@ l62:
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	FMOVQ 48(R3), F4
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l63:
+l145:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l64
+	BEQ l146
 	VLD1R (R3), [V4.D2]
 	WORD $0x6ee0e485 // fcmgt v5.2d, v4.2d, v0.2d
 	WORD $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
@@ -35825,7 +41417,7 @@ l63:
 	WORD $0x4e64d421 // fadd v1.2d, v1.2d, v4.2d
 	WORD $0x4e64d442 // fadd v2.2d, v2.2d, v4.2d
 	WORD $0x4e64d463 // fadd v3.2d, v3.2d, v4.2d
-l64:
+l146:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -35838,18 +41430,18 @@ l64:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $8, R2
-	JMP l57
-l58:
-l65:
+	JMP l139
+l140:
+l147:
 	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $4, R3
-	BLT l66
+	BLT l148
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l67
+	BEQ l149
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -35859,7 +41451,7 @@ l65:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l67:
+l149:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -35873,26 +41465,26 @@ l67:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l68
-l69:
+	BLT l150
+l151:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F2
-	FMOVQ 16(R8), F3
-	FMOVQ (R7), F4
-	WORD $0x4e62cc80 // fmla v0.2d, v4.2d, v2.2d
-	FMOVQ 16(R7), F2
-	WORD $0x4e63cc41 // fmla v1.2d, v2.2d, v3.2d
+	FMOVQ (R7), F3
+	WORD $0x4e62cc60 // fmla v0.2d, v3.2d, v2.2d
+	FMOVQ 16(R8), F2
+	FMOVQ 16(R7), F3
+	WORD $0x4e62cc61 // fmla v1.2d, v3.2d, v2.2d
 	SUB $1, R6
 	CMP $1, R6
-	BGE l69
-l68:
+	BGE l151
+l150:
 	MOVD 16(R0), R3
 	CMP $0, R3
-	BEQ l70
+	BEQ l152
 	MOVD 16(R0), R3
 	MOVD 24(R0), R4
 	MUL R2, R4
@@ -35915,10 +41507,10 @@ l68:
 	FMOVQ (R4), F3
 	WORD $0x4e62cc23 // fmla v3.2d, v1.2d, v2.2d
 	VMOV V3.B16, V1.B16
-l70:
+l152:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l71
+	BEQ l153
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -35929,10 +41521,10 @@ l70:
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	FMOVQ 16(R3), F2
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-l71:
+l153:
 	MOVD 64(R0), R3
 	CMP $0, R3
-	BEQ l72
+	BEQ l154
 	VLD1R (R3), [V2.D2]
 	WORD $0x6ee0e443 // fcmgt v3.2d, v2.2d, v0.2d
 	WORD $0x6e601c43 // bsl v3.16b, v2.16b, v0.16b
@@ -35952,7 +41544,7 @@ l71:
 	VLD1R (R26), [V2.D2]
 	WORD $0x4e62d400 // fadd v0.2d, v0.2d, v2.2d
 	WORD $0x4e62d421 // fadd v1.2d, v1.2d, v2.2d
-l72:
+l154:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -35963,16 +41555,16 @@ l72:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $4, R2
-	JMP l65
-l66:
+	JMP l147
+l148:
 	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l73
-l74:
+	BGE l155
+l156:
 	VMOVI $0, V0.B16
 	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l75
+	BEQ l157
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -35984,16 +41576,16 @@ l74:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $2, R5
-	BLT l77
+	BLT l159
 	FMOVQ (R4), F1
-	JMP l76
-l77:
+	JMP l158
+l159:
 	CMP $0, R5
-	BLE l76
+	BLE l158
 	VLD1 (R4), V1.D[0]
-l76:
+l158:
 	VMOV V1.B16, V0.B16
-l75:
+l157:
 	MOVD 96(R0), R4
 	MOVD 104(R0), R5
 	MOVD 112(R0), R6
@@ -36004,26 +41596,46 @@ l75:
 	MOVD $(R26), R4
 	ADD R2<<3, R5, R26
 	MOVD $(R26), R5
-	MOVD 152(R0), R6
-	MOVD 160(R0), R7
-	CMP $1, R7
-	BLT l78
-l79:
-	MOVD (R6), R8
-	MOVD 8(R6), R9
-	ADD $16, R6
-	ADD R4, R8
-	ADD R5, R9
-	FMOVQ (R9), F1
-	FMOVQ (R8), F2
+	MOVD 80(R0), R6
+	SUB R2, R6
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
+	CMP $1, R8
+	BLT l160
+l161:
+	MOVD (R7), R9
+	MOVD 8(R7), R10
+	ADD $16, R7
+	ADD R4, R9
+	ADD R5, R10
+	VMOVI $0, V1.B16
+	CMP $2, R6
+	BLT l163
+	FMOVQ (R10), F1
+	JMP l162
+l163:
+	CMP $0, R6
+	BLE l162
+	VLD1 (R10), V1.D[0]
+l162:
+	VMOVI $0, V2.B16
+	CMP $2, R6
+	BLT l165
+	FMOVQ (R9), F2
+	JMP l164
+l165:
+	CMP $0, R6
+	BLE l164
+	VLD1 (R9), V2.D[0]
+l164:
 	WORD $0x4e61cc40 // fmla v0.2d, v2.2d, v1.2d
-	SUB $1, R7
-	CMP $1, R7
-	BGE l79
-l78:
+	SUB $1, R8
+	CMP $1, R8
+	BGE l161
+l160:
 	MOVD 16(R0), R4
 	CMP $0, R4
-	BEQ l80
+	BEQ l166
 	MOVD 80(R0), R4
 	SUB R2, R4
 	MOVD 16(R0), R5
@@ -36036,30 +41648,30 @@ l78:
 	ADD R7, R6
 	VMOVI $0, V1.B16
 	CMP $2, R4
-	BLT l82
+	BLT l168
 	FMOVQ (R5), F1
-	JMP l81
-l82:
+	JMP l167
+l168:
 	CMP $0, R4
-	BLE l81
+	BLE l167
 	VLD1 (R5), V1.D[0]
-l81:
+l167:
 	VMOVI $0, V2.B16
 	CMP $2, R4
-	BLT l84
+	BLT l170
 	FMOVQ (R6), F2
-	JMP l83
-l84:
+	JMP l169
+l170:
 	CMP $0, R4
-	BLE l83
+	BLE l169
 	VLD1 (R6), V2.D[0]
-l83:
+l169:
 	WORD $0x4e61cc02 // fmla v2.2d, v0.2d, v1.2d
 	VMOV V2.B16, V0.B16
-l80:
+l166:
 	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l85
+	BEQ l171
 	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 56(R0), R6
@@ -36070,19 +41682,19 @@ l80:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $2, R5
-	BLT l87
+	BLT l173
 	FMOVQ (R4), F1
-	JMP l86
-l87:
+	JMP l172
+l173:
 	CMP $0, R5
-	BLE l86
+	BLE l172
 	VLD1 (R4), V1.D[0]
-l86:
+l172:
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-l85:
+l171:
 	MOVD 64(R0), R4
 	CMP $0, R4
-	BEQ l88
+	BEQ l174
 	VLD1R (R4), [V1.D2]
 	WORD $0x6ee0e422 // fcmgt v2.2d, v1.2d, v0.2d
 	WORD $0x6e601c22 // bsl v2.16b, v1.16b, v0.16b
@@ -36095,7 +41707,7 @@ l85:
 	ADD $16, R4, R26
 	VLD1R (R26), [V1.D2]
 	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-l88:
+l174:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -36106,21 +41718,21 @@ l88:
 	ADD R2<<3, R4, R26
 	MOVD $(R26), R4
 	CMP $2, R5
-	BLT l90
+	BLT l176
 	FMOVQ F0, (R4)
-	JMP l89
-l90:
+	JMP l175
+l176:
 	CMP $0, R5
-	BLE l89
+	BLE l175
 	VST1 V0.D[0], (R4)
-l89:
+l175:
 	ADD $2, R2
 	CMP R3, R2
-	BLT l74
-l73:
+	BLT l156
+l155:
 	ADD $1, R1
-	JMP l55
-l56:
+	JMP l129
+l130:
 	RET
 
 // func multiplyI32NEON(args *Block)
@@ -41797,7 +47409,7 @@ TEXT ·channelwiseI32ToI32NEON(SB), NOSPLIT, $0-8
 l1:
 	MOVD 72(R0), R2
 	SUB R1, R2
-	CMP $4, R2
+	CMP $6, R2
 	BLT l2
 	MOVD $0, R2
 l3:
@@ -41821,6 +47433,14 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
@@ -41850,6 +47470,16 @@ l3:
 	FMOVQ 16(R3), F13
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
+	ADD R4, R3
+	FMOVQ (R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	FMOVQ 48(R3), F19
+	ADD R4, R3
+	FMOVQ (R3), F20
+	FMOVQ 16(R3), F21
+	FMOVQ 32(R3), F22
+	FMOVQ 48(R3), F23
 l5:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -41871,45 +47501,63 @@ l7:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F16
-	FMOVQ 16(R9), F17
-	FMOVQ 32(R9), F18
-	FMOVQ 48(R9), F19
-	FMOVQ (R8), F20
-	WORD $0x4eb09680 // mla v0.4s, v20.4s, v16.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4eb19681 // mla v1.4s, v20.4s, v17.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4eb29682 // mla v2.4s, v20.4s, v18.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4eb39683 // mla v3.4s, v20.4s, v19.4s
+	FMOVQ (R9), F24
+	FMOVQ (R8), F25
+	WORD $0x4eb89720 // mla v0.4s, v25.4s, v24.4s
+	FMOVQ 16(R9), F25
+	FMOVQ 16(R8), F26
+	WORD $0x4eb99741 // mla v1.4s, v26.4s, v25.4s
+	FMOVQ 32(R9), F26
+	FMOVQ 32(R8), F27
+	WORD $0x4eba9762 // mla v2.4s, v27.4s, v26.4s
+	FMOVQ 48(R9), F27
+	FMOVQ 48(R8), F28
+	WORD $0x4ebb9783 // mla v3.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4eb09684 // mla v4.4s, v20.4s, v16.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4eb19685 // mla v5.4s, v20.4s, v17.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4eb29686 // mla v6.4s, v20.4s, v18.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4eb39687 // mla v7.4s, v20.4s, v19.4s
+	FMOVQ (R8), F28
+	WORD $0x4eb89784 // mla v4.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4eb99785 // mla v5.4s, v28.4s, v25.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4eba9786 // mla v6.4s, v28.4s, v26.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4ebb9787 // mla v7.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4eb09688 // mla v8.4s, v20.4s, v16.4s
-	FMOVQ 16(R8), F20
-	WORD $0x4eb19689 // mla v9.4s, v20.4s, v17.4s
-	FMOVQ 32(R8), F20
-	WORD $0x4eb2968a // mla v10.4s, v20.4s, v18.4s
-	FMOVQ 48(R8), F20
-	WORD $0x4eb3968b // mla v11.4s, v20.4s, v19.4s
+	FMOVQ (R8), F28
+	WORD $0x4eb89788 // mla v8.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4eb99789 // mla v9.4s, v28.4s, v25.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4eba978a // mla v10.4s, v28.4s, v26.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4ebb978b // mla v11.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVQ (R8), F20
-	WORD $0x4eb0968c // mla v12.4s, v20.4s, v16.4s
-	FMOVQ 16(R8), F16
-	WORD $0x4eb1960d // mla v13.4s, v16.4s, v17.4s
-	FMOVQ 32(R8), F16
-	WORD $0x4eb2960e // mla v14.4s, v16.4s, v18.4s
-	FMOVQ 48(R8), F16
-	WORD $0x4eb3960f // mla v15.4s, v16.4s, v19.4s
+	FMOVQ (R8), F28
+	WORD $0x4eb8978c // mla v12.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4eb9978d // mla v13.4s, v28.4s, v25.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4eba978e // mla v14.4s, v28.4s, v26.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4ebb978f // mla v15.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVQ (R8), F28
+	WORD $0x4eb89790 // mla v16.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F28
+	WORD $0x4eb99791 // mla v17.4s, v28.4s, v25.4s
+	FMOVQ 32(R8), F28
+	WORD $0x4eba9792 // mla v18.4s, v28.4s, v26.4s
+	FMOVQ 48(R8), F28
+	WORD $0x4ebb9793 // mla v19.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVQ (R8), F28
+	WORD $0x4eb89794 // mla v20.4s, v28.4s, v24.4s
+	FMOVQ 16(R8), F24
+	WORD $0x4eb99715 // mla v21.4s, v24.4s, v25.4s
+	FMOVQ 32(R8), F24
+	WORD $0x4eba9716 // mla v22.4s, v24.4s, v26.4s
+	FMOVQ 48(R8), F24
+	WORD $0x4ebb9717 // mla v23.4s, v24.4s, v27.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l7
@@ -41923,41 +47571,59 @@ l6:
 	ADD R5, R3
 	ADD R2<<2, R3, R26
 	MOVD $(R26), R3
-	FMOVQ (R3), F16
-	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4eb88400 // add v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb88421 // add v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb88442 // add v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb88463 // add v3.4s, v3.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4eb084e7 // add v7.4s, v7.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4eb88484 // add v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb884a5 // add v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb884c6 // add v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb884e7 // add v7.4s, v7.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4eb88508 // add v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb88529 // add v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb8854a // add v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb8856b // add v11.4s, v11.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4eb8858c // add v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb885ad // add v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb885ce // add v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb885ef // add v15.4s, v15.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb88610 // add v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb88631 // add v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb88652 // add v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb88673 // add v19.4s, v19.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb886b5 // add v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
 l8:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -41985,6 +47651,16 @@ l8:
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	FMOVQ F15, 48(R3)
+	ADD R4, R3
+	FMOVQ F16, (R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	ADD R4, R3
+	FMOVQ F20, (R3)
+	FMOVQ F21, 16(R3)
+	FMOVQ F22, 32(R3)
+	FMOVQ F23, 48(R3)
 	ADD $16, R2
 	JMP l3
 l4:
@@ -42001,6 +47677,10 @@ l9:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l11
@@ -42022,6 +47702,12 @@ l9:
 	ADD R4, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
+	ADD R4, R3
+	FMOVQ (R3), F8
+	FMOVQ 16(R3), F9
+	ADD R4, R3
+	FMOVQ (R3), F10
+	FMOVQ 16(R3), F11
 l11:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -42043,27 +47729,37 @@ l13:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F8
-	FMOVQ 16(R9), F9
-	FMOVQ (R8), F10
-	WORD $0x4ea89540 // mla v0.4s, v10.4s, v8.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4ea99541 // mla v1.4s, v10.4s, v9.4s
+	FMOVQ (R9), F12
+	FMOVQ (R8), F13
+	WORD $0x4eac95a0 // mla v0.4s, v13.4s, v12.4s
+	FMOVQ 16(R9), F13
+	FMOVQ 16(R8), F14
+	WORD $0x4ead95c1 // mla v1.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4ea89542 // mla v2.4s, v10.4s, v8.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4ea99543 // mla v3.4s, v10.4s, v9.4s
+	FMOVQ (R8), F14
+	WORD $0x4eac95c2 // mla v2.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F14
+	WORD $0x4ead95c3 // mla v3.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4ea89544 // mla v4.4s, v10.4s, v8.4s
-	FMOVQ 16(R8), F10
-	WORD $0x4ea99545 // mla v5.4s, v10.4s, v9.4s
+	FMOVQ (R8), F14
+	WORD $0x4eac95c4 // mla v4.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F14
+	WORD $0x4ead95c5 // mla v5.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVQ (R8), F10
-	WORD $0x4ea89546 // mla v6.4s, v10.4s, v8.4s
-	FMOVQ 16(R8), F8
-	WORD $0x4ea99507 // mla v7.4s, v8.4s, v9.4s
+	FMOVQ (R8), F14
+	WORD $0x4eac95c6 // mla v6.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F14
+	WORD $0x4ead95c7 // mla v7.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVQ (R8), F14
+	WORD $0x4eac95c8 // mla v8.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F14
+	WORD $0x4ead95c9 // mla v9.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVQ (R8), F14
+	WORD $0x4eac95ca // mla v10.4s, v14.4s, v12.4s
+	FMOVQ 16(R8), F12
+	WORD $0x4ead958b // mla v11.4s, v12.4s, v13.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l13
@@ -42077,25 +47773,35 @@ l12:
 	ADD R5, R3
 	ADD R2<<2, R3, R26
 	MOVD $(R26), R3
-	FMOVQ (R3), F8
-	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R3), F8
-	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FMOVQ (R3), F12
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	ADD R4, R3
-	FMOVQ (R3), F8
-	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R3), F8
-	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	FMOVQ (R3), F12
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
 	ADD R4, R3
-	FMOVQ (R3), F8
-	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R3), F8
-	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FMOVQ (R3), F12
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
 	ADD R4, R3
-	FMOVQ (R3), F8
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R3), F8
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	FMOVQ (R3), F12
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
 l14:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -42115,6 +47821,12 @@ l14:
 	ADD R4, R3
 	FMOVQ F6, (R3)
 	FMOVQ F7, 16(R3)
+	ADD R4, R3
+	FMOVQ F8, (R3)
+	FMOVQ F9, 16(R3)
+	ADD R4, R3
+	FMOVQ F10, (R3)
+	FMOVQ F11, 16(R3)
 	ADD $8, R2
 	JMP l9
 l10:
@@ -42126,6 +47838,8 @@ l16:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
 	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l17
@@ -42138,85 +47852,125 @@ l16:
 	ADD R7, R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l19
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l18
 l19:
 	CMP $0, R5
 	BLE l18
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l18
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l18
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l18:
-	VMOV V4.B16, V0.B16
+	VMOV V6.B16, V0.B16
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l21
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l20
 l21:
 	CMP $0, R5
 	BLE l20
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l20
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l20
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l20:
-	VMOV V4.B16, V1.B16
+	VMOV V6.B16, V1.B16
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l23
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l22
 l23:
 	CMP $0, R5
 	BLE l22
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l22
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l22
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l22:
-	VMOV V4.B16, V2.B16
+	VMOV V6.B16, V2.B16
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l25
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l24
 l25:
 	CMP $0, R5
 	BLE l24
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l24
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l24
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l24:
-	VMOV V4.B16, V3.B16
+	VMOV V6.B16, V3.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l27
+	FMOVQ (R4), F6
+	JMP l26
+l27:
+	CMP $0, R5
+	BLE l26
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l26
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l26
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l26:
+	VMOV V6.B16, V4.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l29
+	FMOVQ (R4), F6
+	JMP l28
+l29:
+	CMP $0, R5
+	BLE l28
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l28
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l28
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l28:
+	VMOV V6.B16, V5.B16
 l17:
 	MOVD 96(R0), R4
 	MOVD 104(R0), R5
@@ -42228,35 +47982,162 @@ l17:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 152(R0), R7
-	MOVD 160(R0), R8
-	CMP $1, R8
-	BLT l26
-l27:
-	MOVD (R7), R9
-	MOVD 8(R7), R10
-	ADD $16, R7
-	ADD R4, R9
-	ADD R5, R10
-	FMOVQ (R10), F4
-	FMOVQ (R9), F5
-	WORD $0x4ea494a0 // mla v0.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVQ (R9), F5
-	WORD $0x4ea494a1 // mla v1.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVQ (R9), F5
-	WORD $0x4ea494a2 // mla v2.4s, v5.4s, v4.4s
-	ADD R6, R9
-	FMOVQ (R9), F5
-	WORD $0x4ea494a3 // mla v3.4s, v5.4s, v4.4s
-	SUB $1, R8
-	CMP $1, R8
-	BGE l27
-l26:
+	MOVD 80(R0), R7
+	SUB R2, R7
+	MOVD 152(R0), R8
+	MOVD 160(R0), R9
+	CMP $1, R9
+	BLT l30
+l31:
+	MOVD (R8), R10
+	MOVD 8(R8), R11
+	ADD $16, R8
+	ADD R4, R10
+	ADD R5, R11
+	VMOVI $0, V6.B16
+	CMP $4, R7
+	BLT l33
+	FMOVQ (R11), F6
+	JMP l32
+l33:
+	CMP $0, R7
+	BLE l32
+	VLD1 (R11), V6.S[0]
+	CMP $1, R7
+	BLE l32
+	ADD $4, R11, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R7
+	BLE l32
+	ADD $8, R11, R26
+	VLD1 (R26), V6.S[2]
+l32:
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l35
+	FMOVQ (R10), F7
+	JMP l34
+l35:
+	CMP $0, R7
+	BLE l34
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l34
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l34
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l34:
+	WORD $0x4ea694e0 // mla v0.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l37
+	FMOVQ (R10), F7
+	JMP l36
+l37:
+	CMP $0, R7
+	BLE l36
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l36
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l36
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l36:
+	WORD $0x4ea694e1 // mla v1.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l39
+	FMOVQ (R10), F7
+	JMP l38
+l39:
+	CMP $0, R7
+	BLE l38
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l38
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l38
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l38:
+	WORD $0x4ea694e2 // mla v2.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l41
+	FMOVQ (R10), F7
+	JMP l40
+l41:
+	CMP $0, R7
+	BLE l40
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l40
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l40
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l40:
+	WORD $0x4ea694e3 // mla v3.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l43
+	FMOVQ (R10), F7
+	JMP l42
+l43:
+	CMP $0, R7
+	BLE l42
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l42
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l42
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l42:
+	WORD $0x4ea694e4 // mla v4.4s, v7.4s, v6.4s
+	ADD R6, R10
+	VMOVI $0, V7.B16
+	CMP $4, R7
+	BLT l45
+	FMOVQ (R10), F7
+	JMP l44
+l45:
+	CMP $0, R7
+	BLE l44
+	VLD1 (R10), V7.S[0]
+	CMP $1, R7
+	BLE l44
+	ADD $4, R10, R26
+	VLD1 (R26), V7.S[1]
+	CMP $2, R7
+	BLE l44
+	ADD $8, R10, R26
+	VLD1 (R26), V7.S[2]
+l44:
+	WORD $0x4ea694e5 // mla v5.4s, v7.4s, v6.4s
+	SUB $1, R9
+	CMP $1, R9
+	BGE l31
+l30:
 	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l28
+	BEQ l46
 	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 56(R0), R6
@@ -42265,86 +48146,126 @@ l26:
 	ADD R7, R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
-	BLT l30
-	FMOVQ (R4), F4
-	JMP l29
-l30:
+	BLT l48
+	FMOVQ (R4), F6
+	JMP l47
+l48:
 	CMP $0, R5
-	BLE l29
-	VLD1 (R4), V4.S[0]
+	BLE l47
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
-	BLE l29
+	BLE l47
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
-	BLE l29
+	BLE l47
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l29:
-	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	VLD1 (R26), V6.S[2]
+l47:
+	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
-	BLT l32
-	FMOVQ (R4), F4
-	JMP l31
-l32:
+	BLT l50
+	FMOVQ (R4), F6
+	JMP l49
+l50:
 	CMP $0, R5
-	BLE l31
-	VLD1 (R4), V4.S[0]
+	BLE l49
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
-	BLE l31
+	BLE l49
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
-	BLE l31
+	BLE l49
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l31:
-	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	VLD1 (R26), V6.S[2]
+l49:
+	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
-	BLT l34
-	FMOVQ (R4), F4
-	JMP l33
-l34:
+	BLT l52
+	FMOVQ (R4), F6
+	JMP l51
+l52:
 	CMP $0, R5
-	BLE l33
-	VLD1 (R4), V4.S[0]
+	BLE l51
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
-	BLE l33
+	BLE l51
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
-	BLE l33
+	BLE l51
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l33:
-	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	VLD1 (R26), V6.S[2]
+l51:
+	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
-	BLT l36
-	FMOVQ (R4), F4
-	JMP l35
-l36:
+	BLT l54
+	FMOVQ (R4), F6
+	JMP l53
+l54:
 	CMP $0, R5
-	BLE l35
-	VLD1 (R4), V4.S[0]
+	BLE l53
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
-	BLE l35
+	BLE l53
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
-	BLE l35
+	BLE l53
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l35:
-	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-l28:
+	VLD1 (R26), V6.S[2]
+l53:
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l56
+	FMOVQ (R4), F6
+	JMP l55
+l56:
+	CMP $0, R5
+	BLE l55
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l55
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l55
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l55:
+	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l58
+	FMOVQ (R4), F6
+	JMP l57
+l58:
+	CMP $0, R5
+	BLE l57
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l57
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l57
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l57:
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+l46:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -42355,101 +48276,141 @@ l28:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l38
+	BLT l60
 	FMOVQ F0, (R4)
-	JMP l37
-l38:
+	JMP l59
+l60:
 	CMP $0, R5
-	BLE l37
+	BLE l59
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l37
+	BLE l59
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l37
+	BLE l59
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l37:
+l59:
 	ADD R6, R4
 	CMP $4, R5
-	BLT l40
+	BLT l62
 	FMOVQ F1, (R4)
-	JMP l39
-l40:
+	JMP l61
+l62:
 	CMP $0, R5
-	BLE l39
+	BLE l61
 	VST1 V1.S[0], (R4)
 	CMP $1, R5
-	BLE l39
+	BLE l61
 	ADD $4, R4, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R5
-	BLE l39
+	BLE l61
 	ADD $8, R4, R26
 	VST1 V1.S[2], (R26)
-l39:
+l61:
 	ADD R6, R4
 	CMP $4, R5
-	BLT l42
+	BLT l64
 	FMOVQ F2, (R4)
-	JMP l41
-l42:
+	JMP l63
+l64:
 	CMP $0, R5
-	BLE l41
+	BLE l63
 	VST1 V2.S[0], (R4)
 	CMP $1, R5
-	BLE l41
+	BLE l63
 	ADD $4, R4, R26
 	VST1 V2.S[1], (R26)
 	CMP $2, R5
-	BLE l41
+	BLE l63
 	ADD $8, R4, R26
 	VST1 V2.S[2], (R26)
-l41:
+l63:
 	ADD R6, R4
 	CMP $4, R5
-	BLT l44
+	BLT l66
 	FMOVQ F3, (R4)
-	JMP l43
-l44:
+	JMP l65
+l66:
 	CMP $0, R5
-	BLE l43
+	BLE l65
 	VST1 V3.S[0], (R4)
 	CMP $1, R5
-	BLE l43
+	BLE l65
 	ADD $4, R4, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R5
-	BLE l43
+	BLE l65
 	ADD $8, R4, R26
 	VST1 V3.S[2], (R26)
-l43:
+l65:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l68
+	FMOVQ F4, (R4)
+	JMP l67
+l68:
+	CMP $0, R5
+	BLE l67
+	VST1 V4.S[0], (R4)
+	CMP $1, R5
+	BLE l67
+	ADD $4, R4, R26
+	VST1 V4.S[1], (R26)
+	CMP $2, R5
+	BLE l67
+	ADD $8, R4, R26
+	VST1 V4.S[2], (R26)
+l67:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l70
+	FMOVQ F5, (R4)
+	JMP l69
+l70:
+	CMP $0, R5
+	BLE l69
+	VST1 V5.S[0], (R4)
+	CMP $1, R5
+	BLE l69
+	ADD $4, R4, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R5
+	BLE l69
+	ADD $8, R4, R26
+	VST1 V5.S[2], (R26)
+l69:
 	ADD $4, R2
 	CMP R3, R2
 	BLT l16
 l15:
-	ADD $4, R1
+	ADD $6, R1
 	JMP l1
 l2:
-l45:
+l71:
 	MOVD 72(R0), R2
 	SUB R1, R2
-	CMP $1, R2
-	BLT l46
+	CMP $2, R2
+	BLT l72
 	MOVD $0, R2
-l47:
+l73:
 	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
-	BLT l48
+	BLT l74
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l49
+	BEQ l75
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -42461,7 +48422,478 @@ l47:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l49:
+	ADD R4, R3
+	FMOVQ (R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+l75:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l76
+l77:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
+	ADD R4, R9
+	FMOVQ (R9), F8
+	FMOVQ (R8), F9
+	WORD $0x4ea89520 // mla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R9), F9
+	FMOVQ 16(R8), F10
+	WORD $0x4ea99541 // mla v1.4s, v10.4s, v9.4s
+	FMOVQ 32(R9), F10
+	FMOVQ 32(R8), F11
+	WORD $0x4eaa9562 // mla v2.4s, v11.4s, v10.4s
+	FMOVQ 48(R9), F11
+	FMOVQ 48(R8), F12
+	WORD $0x4eab9583 // mla v3.4s, v12.4s, v11.4s
+	ADD R5, R8
+	FMOVQ (R8), F12
+	WORD $0x4ea89584 // mla v4.4s, v12.4s, v8.4s
+	FMOVQ 16(R8), F8
+	WORD $0x4ea99505 // mla v5.4s, v8.4s, v9.4s
+	FMOVQ 32(R8), F8
+	WORD $0x4eaa9506 // mla v6.4s, v8.4s, v10.4s
+	FMOVQ 48(R8), F8
+	WORD $0x4eab9507 // mla v7.4s, v8.4s, v11.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l77
+l76:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l78
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F8
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R3), F8
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R3), F8
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R3), F8
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	ADD R4, R3
+	FMOVQ (R3), F8
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R3), F8
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R3), F8
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R3), F8
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+l78:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD R4, R3
+	FMOVQ F4, (R3)
+	FMOVQ F5, 16(R3)
+	FMOVQ F6, 32(R3)
+	FMOVQ F7, 48(R3)
+	ADD $16, R2
+	JMP l73
+l74:
+l79:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $8, R3
+	BLT l80
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l81
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	ADD R4, R3
+	FMOVQ (R3), F2
+	FMOVQ 16(R3), F3
+l81:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l82
+l83:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
+	ADD R4, R9
+	FMOVQ (R9), F4
+	FMOVQ (R8), F5
+	WORD $0x4ea494a0 // mla v0.4s, v5.4s, v4.4s
+	FMOVQ 16(R9), F5
+	FMOVQ 16(R8), F6
+	WORD $0x4ea594c1 // mla v1.4s, v6.4s, v5.4s
+	ADD R5, R8
+	FMOVQ (R8), F6
+	WORD $0x4ea494c2 // mla v2.4s, v6.4s, v4.4s
+	FMOVQ 16(R8), F4
+	WORD $0x4ea59483 // mla v3.4s, v4.4s, v5.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l83
+l82:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l84
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R3), F4
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	ADD R4, R3
+	FMOVQ (R3), F4
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R3), F4
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+l84:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD $8, R2
+	JMP l79
+l80:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l85
+l86:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l87
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l89
+	FMOVQ (R4), F2
+	JMP l88
+l89:
+	CMP $0, R5
+	BLE l88
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l88
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l88
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l88:
+	VMOV V2.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l91
+	FMOVQ (R4), F2
+	JMP l90
+l91:
+	CMP $0, R5
+	BLE l90
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l90
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l90
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l90:
+	VMOV V2.B16, V1.B16
+l87:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<2, R5, R26
+	MOVD $(R26), R5
+	MOVD 80(R0), R7
+	SUB R2, R7
+	MOVD 152(R0), R8
+	MOVD 160(R0), R9
+	CMP $1, R9
+	BLT l92
+l93:
+	MOVD (R8), R10
+	MOVD 8(R8), R11
+	ADD $16, R8
+	ADD R4, R10
+	ADD R5, R11
+	VMOVI $0, V2.B16
+	CMP $4, R7
+	BLT l95
+	FMOVQ (R11), F2
+	JMP l94
+l95:
+	CMP $0, R7
+	BLE l94
+	VLD1 (R11), V2.S[0]
+	CMP $1, R7
+	BLE l94
+	ADD $4, R11, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R7
+	BLE l94
+	ADD $8, R11, R26
+	VLD1 (R26), V2.S[2]
+l94:
+	VMOVI $0, V3.B16
+	CMP $4, R7
+	BLT l97
+	FMOVQ (R10), F3
+	JMP l96
+l97:
+	CMP $0, R7
+	BLE l96
+	VLD1 (R10), V3.S[0]
+	CMP $1, R7
+	BLE l96
+	ADD $4, R10, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R7
+	BLE l96
+	ADD $8, R10, R26
+	VLD1 (R26), V3.S[2]
+l96:
+	WORD $0x4ea29460 // mla v0.4s, v3.4s, v2.4s
+	ADD R6, R10
+	VMOVI $0, V3.B16
+	CMP $4, R7
+	BLT l99
+	FMOVQ (R10), F3
+	JMP l98
+l99:
+	CMP $0, R7
+	BLE l98
+	VLD1 (R10), V3.S[0]
+	CMP $1, R7
+	BLE l98
+	ADD $4, R10, R26
+	VLD1 (R26), V3.S[1]
+	CMP $2, R7
+	BLE l98
+	ADD $8, R10, R26
+	VLD1 (R26), V3.S[2]
+l98:
+	WORD $0x4ea29461 // mla v1.4s, v3.4s, v2.4s
+	SUB $1, R9
+	CMP $1, R9
+	BGE l93
+l92:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l100
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l102
+	FMOVQ (R4), F2
+	JMP l101
+l102:
+	CMP $0, R5
+	BLE l101
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l101
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l101
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l101:
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l104
+	FMOVQ (R4), F2
+	JMP l103
+l104:
+	CMP $0, R5
+	BLE l103
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l103
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l103
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l103:
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+l100:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	CMP $4, R5
+	BLT l106
+	FMOVQ F0, (R4)
+	JMP l105
+l106:
+	CMP $0, R5
+	BLE l105
+	VST1 V0.S[0], (R4)
+	CMP $1, R5
+	BLE l105
+	ADD $4, R4, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R5
+	BLE l105
+	ADD $8, R4, R26
+	VST1 V0.S[2], (R26)
+l105:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l108
+	FMOVQ F1, (R4)
+	JMP l107
+l108:
+	CMP $0, R5
+	BLE l107
+	VST1 V1.S[0], (R4)
+	CMP $1, R5
+	BLE l107
+	ADD $4, R4, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R5
+	BLE l107
+	ADD $8, R4, R26
+	VST1 V1.S[2], (R26)
+l107:
+	ADD $4, R2
+	CMP R3, R2
+	BLT l86
+l85:
+	ADD $2, R1
+	JMP l71
+l72:
+l109:
+	MOVD 72(R0), R2
+	SUB R1, R2
+	CMP $1, R2
+	BLT l110
+	MOVD $0, R2
+l111:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $32, R3
+	BLT l112
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l113
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 64(R3), F4
+	FMOVQ 80(R3), F5
+	FMOVQ 96(R3), F6
+	FMOVQ 112(R3), F7
+l113:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -42475,32 +48907,148 @@ l49:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l50
-l51:
+	BLT l114
+l115:
+	MOVD (R5), R7
+	MOVD 8(R5), R8
+	ADD $16, R5
+	ADD R3, R7
+	ADD R4, R8
+	FMOVQ (R8), F8
+	FMOVQ (R7), F9
+	WORD $0x4ea89520 // mla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R8), F8
+	FMOVQ 16(R7), F9
+	WORD $0x4ea89521 // mla v1.4s, v9.4s, v8.4s
+	FMOVQ 32(R8), F8
+	FMOVQ 32(R7), F9
+	WORD $0x4ea89522 // mla v2.4s, v9.4s, v8.4s
+	FMOVQ 48(R8), F8
+	FMOVQ 48(R7), F9
+	WORD $0x4ea89523 // mla v3.4s, v9.4s, v8.4s
+	FMOVQ 64(R8), F8
+	FMOVQ 64(R7), F9
+	WORD $0x4ea89524 // mla v4.4s, v9.4s, v8.4s
+	FMOVQ 80(R8), F8
+	FMOVQ 80(R7), F9
+	WORD $0x4ea89525 // mla v5.4s, v9.4s, v8.4s
+	FMOVQ 96(R8), F8
+	FMOVQ 96(R7), F9
+	WORD $0x4ea89526 // mla v6.4s, v9.4s, v8.4s
+	FMOVQ 112(R8), F8
+	FMOVQ 112(R7), F9
+	WORD $0x4ea89527 // mla v7.4s, v9.4s, v8.4s
+	SUB $1, R6
+	CMP $1, R6
+	BGE l115
+l114:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l116
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F8
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R3), F8
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R3), F8
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R3), F8
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R3), F8
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R3), F8
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R3), F8
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R3), F8
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+l116:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
+	ADD $32, R2
+	JMP l111
+l112:
+l117:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $16, R3
+	BLT l118
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l119
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l119:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
+	CMP $1, R6
+	BLT l120
+l121:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F4
-	FMOVQ 16(R8), F5
-	FMOVQ 32(R8), F6
-	FMOVQ 48(R8), F7
-	FMOVQ (R7), F8
-	WORD $0x4ea49500 // mla v0.4s, v8.4s, v4.4s
-	FMOVQ 16(R7), F4
-	WORD $0x4ea59481 // mla v1.4s, v4.4s, v5.4s
-	FMOVQ 32(R7), F4
-	WORD $0x4ea69482 // mla v2.4s, v4.4s, v6.4s
-	FMOVQ 48(R7), F4
-	WORD $0x4ea79483 // mla v3.4s, v4.4s, v7.4s
+	FMOVQ (R7), F5
+	WORD $0x4ea494a0 // mla v0.4s, v5.4s, v4.4s
+	FMOVQ 16(R8), F4
+	FMOVQ 16(R7), F5
+	WORD $0x4ea494a1 // mla v1.4s, v5.4s, v4.4s
+	FMOVQ 32(R8), F4
+	FMOVQ 32(R7), F5
+	WORD $0x4ea494a2 // mla v2.4s, v5.4s, v4.4s
+	FMOVQ 48(R8), F4
+	FMOVQ 48(R7), F5
+	WORD $0x4ea494a3 // mla v3.4s, v5.4s, v4.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l51
-l50:
+	BGE l121
+l120:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l52
+	BEQ l122
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -42515,7 +49063,7 @@ l50:
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	FMOVQ 48(R3), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-l52:
+l122:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -42528,18 +49076,18 @@ l52:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $16, R2
-	JMP l47
-l48:
-l53:
+	JMP l117
+l118:
+l123:
 	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
-	BLT l54
+	BLT l124
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l55
+	BEQ l125
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -42549,7 +49097,7 @@ l53:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l55:
+l125:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -42563,26 +49111,26 @@ l55:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l56
-l57:
+	BLT l126
+l127:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F2
-	FMOVQ 16(R8), F3
-	FMOVQ (R7), F4
-	WORD $0x4ea29480 // mla v0.4s, v4.4s, v2.4s
-	FMOVQ 16(R7), F2
-	WORD $0x4ea39441 // mla v1.4s, v2.4s, v3.4s
+	FMOVQ (R7), F3
+	WORD $0x4ea29460 // mla v0.4s, v3.4s, v2.4s
+	FMOVQ 16(R8), F2
+	FMOVQ 16(R7), F3
+	WORD $0x4ea29461 // mla v1.4s, v3.4s, v2.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l57
-l56:
+	BGE l127
+l126:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l58
+	BEQ l128
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -42593,7 +49141,7 @@ l56:
 	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R3), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-l58:
+l128:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -42604,16 +49152,16 @@ l58:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $8, R2
-	JMP l53
-l54:
+	JMP l123
+l124:
 	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l59
-l60:
+	BGE l129
+l130:
 	VMOVI $0, V0.B16
 	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l61
+	BEQ l131
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -42625,24 +49173,24 @@ l60:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l63
+	BLT l133
 	FMOVQ (R4), F1
-	JMP l62
-l63:
+	JMP l132
+l133:
 	CMP $0, R5
-	BLE l62
+	BLE l132
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l62
+	BLE l132
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l62
+	BLE l132
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l62:
+l132:
 	VMOV V1.B16, V0.B16
-l61:
+l131:
 	MOVD 96(R0), R4
 	MOVD 104(R0), R5
 	MOVD 112(R0), R6
@@ -42653,26 +49201,62 @@ l61:
 	MOVD $(R26), R4
 	ADD R2<<2, R5, R26
 	MOVD $(R26), R5
-	MOVD 152(R0), R6
-	MOVD 160(R0), R7
-	CMP $1, R7
-	BLT l64
-l65:
-	MOVD (R6), R8
-	MOVD 8(R6), R9
-	ADD $16, R6
-	ADD R4, R8
-	ADD R5, R9
-	FMOVQ (R9), F1
-	FMOVQ (R8), F2
+	MOVD 80(R0), R6
+	SUB R2, R6
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
+	CMP $1, R8
+	BLT l134
+l135:
+	MOVD (R7), R9
+	MOVD 8(R7), R10
+	ADD $16, R7
+	ADD R4, R9
+	ADD R5, R10
+	VMOVI $0, V1.B16
+	CMP $4, R6
+	BLT l137
+	FMOVQ (R10), F1
+	JMP l136
+l137:
+	CMP $0, R6
+	BLE l136
+	VLD1 (R10), V1.S[0]
+	CMP $1, R6
+	BLE l136
+	ADD $4, R10, R26
+	VLD1 (R26), V1.S[1]
+	CMP $2, R6
+	BLE l136
+	ADD $8, R10, R26
+	VLD1 (R26), V1.S[2]
+l136:
+	VMOVI $0, V2.B16
+	CMP $4, R6
+	BLT l139
+	FMOVQ (R9), F2
+	JMP l138
+l139:
+	CMP $0, R6
+	BLE l138
+	VLD1 (R9), V2.S[0]
+	CMP $1, R6
+	BLE l138
+	ADD $4, R9, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R6
+	BLE l138
+	ADD $8, R9, R26
+	VLD1 (R26), V2.S[2]
+l138:
 	WORD $0x4ea19440 // mla v0.4s, v2.4s, v1.4s
-	SUB $1, R7
-	CMP $1, R7
-	BGE l65
-l64:
+	SUB $1, R8
+	CMP $1, R8
+	BGE l135
+l134:
 	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l66
+	BEQ l140
 	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 56(R0), R6
@@ -42683,24 +49267,24 @@ l64:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l68
+	BLT l142
 	FMOVQ (R4), F1
-	JMP l67
-l68:
+	JMP l141
+l142:
 	CMP $0, R5
-	BLE l67
+	BLE l141
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l67
+	BLE l141
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l67
+	BLE l141
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l67:
+l141:
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-l66:
+l140:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -42711,29 +49295,29 @@ l66:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l70
+	BLT l144
 	FMOVQ F0, (R4)
-	JMP l69
-l70:
+	JMP l143
+l144:
 	CMP $0, R5
-	BLE l69
+	BLE l143
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l69
+	BLE l143
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l69
+	BLE l143
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l69:
+l143:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l60
-l59:
+	BLT l130
+l129:
 	ADD $1, R1
-	JMP l45
-l46:
+	JMP l109
+l110:
 	RET
 
 // func rescaleI32NEON(args *Rescaling)
@@ -49521,7 +56105,7 @@ TEXT ·channelwiseI8ToQuadsNEON(SB), NOSPLIT, $0-8
 l1:
 	MOVD 72(R0), R2
 	SUB R1, R2
-	CMP $4, R2
+	CMP $6, R2
 	BLT l2
 	MOVD $0, R2
 l3:
@@ -49545,6 +56129,14 @@ l3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l5
@@ -49574,6 +56166,16 @@ l3:
 	FMOVQ 16(R3), F13
 	FMOVQ 32(R3), F14
 	FMOVQ 48(R3), F15
+	ADD R4, R3
+	FMOVQ (R3), F16
+	FMOVQ 16(R3), F17
+	FMOVQ 32(R3), F18
+	FMOVQ 48(R3), F19
+	ADD R4, R3
+	FMOVQ (R3), F20
+	FMOVQ 16(R3), F21
+	FMOVQ 32(R3), F22
+	FMOVQ 48(R3), F23
 l5:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -49595,77 +56197,111 @@ l7:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F16
-	FMOVQ 16(R9), F17
-	FMOVQ 32(R9), F18
-	FMOVQ 48(R9), F19
-	FMOVS (R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb09680 // mla v0.4s, v20.4s, v16.4s
-	FMOVS 4(R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb19681 // mla v1.4s, v20.4s, v17.4s
-	FMOVS 8(R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb29682 // mla v2.4s, v20.4s, v18.4s
-	FMOVS 12(R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb39683 // mla v3.4s, v20.4s, v19.4s
+	FMOVQ (R9), F24
+	FMOVS (R8), F25
+	WORD $0x0f08a739 // sxtl v25.8h, v25.8b
+	WORD $0x0f10a739 // sxtl v25.4s, v25.4h
+	WORD $0x4eb89720 // mla v0.4s, v25.4s, v24.4s
+	FMOVQ 16(R9), F25
+	FMOVS 4(R8), F26
+	WORD $0x0f08a75a // sxtl v26.8h, v26.8b
+	WORD $0x0f10a75a // sxtl v26.4s, v26.4h
+	WORD $0x4eb99741 // mla v1.4s, v26.4s, v25.4s
+	FMOVQ 32(R9), F26
+	FMOVS 8(R8), F27
+	WORD $0x0f08a77b // sxtl v27.8h, v27.8b
+	WORD $0x0f10a77b // sxtl v27.4s, v27.4h
+	WORD $0x4eba9762 // mla v2.4s, v27.4s, v26.4s
+	FMOVQ 48(R9), F27
+	FMOVS 12(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4ebb9783 // mla v3.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVS (R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb09684 // mla v4.4s, v20.4s, v16.4s
-	FMOVS 4(R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb19685 // mla v5.4s, v20.4s, v17.4s
-	FMOVS 8(R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb29686 // mla v6.4s, v20.4s, v18.4s
-	FMOVS 12(R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb39687 // mla v7.4s, v20.4s, v19.4s
+	FMOVS (R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eb89784 // mla v4.4s, v28.4s, v24.4s
+	FMOVS 4(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eb99785 // mla v5.4s, v28.4s, v25.4s
+	FMOVS 8(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eba9786 // mla v6.4s, v28.4s, v26.4s
+	FMOVS 12(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4ebb9787 // mla v7.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVS (R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb09688 // mla v8.4s, v20.4s, v16.4s
-	FMOVS 4(R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb19689 // mla v9.4s, v20.4s, v17.4s
-	FMOVS 8(R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb2968a // mla v10.4s, v20.4s, v18.4s
-	FMOVS 12(R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb3968b // mla v11.4s, v20.4s, v19.4s
+	FMOVS (R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eb89788 // mla v8.4s, v28.4s, v24.4s
+	FMOVS 4(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eb99789 // mla v9.4s, v28.4s, v25.4s
+	FMOVS 8(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eba978a // mla v10.4s, v28.4s, v26.4s
+	FMOVS 12(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4ebb978b // mla v11.4s, v28.4s, v27.4s
 	ADD R5, R8
-	FMOVS (R8), F20
-	WORD $0x0f08a694 // sxtl v20.8h, v20.8b
-	WORD $0x0f10a694 // sxtl v20.4s, v20.4h
-	WORD $0x4eb0968c // mla v12.4s, v20.4s, v16.4s
-	FMOVS 4(R8), F16
-	WORD $0x0f08a610 // sxtl v16.8h, v16.8b
-	WORD $0x0f10a610 // sxtl v16.4s, v16.4h
-	WORD $0x4eb1960d // mla v13.4s, v16.4s, v17.4s
-	FMOVS 8(R8), F16
-	WORD $0x0f08a610 // sxtl v16.8h, v16.8b
-	WORD $0x0f10a610 // sxtl v16.4s, v16.4h
-	WORD $0x4eb2960e // mla v14.4s, v16.4s, v18.4s
-	FMOVS 12(R8), F16
-	WORD $0x0f08a610 // sxtl v16.8h, v16.8b
-	WORD $0x0f10a610 // sxtl v16.4s, v16.4h
-	WORD $0x4eb3960f // mla v15.4s, v16.4s, v19.4s
+	FMOVS (R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eb8978c // mla v12.4s, v28.4s, v24.4s
+	FMOVS 4(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eb9978d // mla v13.4s, v28.4s, v25.4s
+	FMOVS 8(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eba978e // mla v14.4s, v28.4s, v26.4s
+	FMOVS 12(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4ebb978f // mla v15.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVS (R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eb89790 // mla v16.4s, v28.4s, v24.4s
+	FMOVS 4(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eb99791 // mla v17.4s, v28.4s, v25.4s
+	FMOVS 8(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eba9792 // mla v18.4s, v28.4s, v26.4s
+	FMOVS 12(R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4ebb9793 // mla v19.4s, v28.4s, v27.4s
+	ADD R5, R8
+	FMOVS (R8), F28
+	WORD $0x0f08a79c // sxtl v28.8h, v28.8b
+	WORD $0x0f10a79c // sxtl v28.4s, v28.4h
+	WORD $0x4eb89794 // mla v20.4s, v28.4s, v24.4s
+	FMOVS 4(R8), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4eb99715 // mla v21.4s, v24.4s, v25.4s
+	FMOVS 8(R8), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4eba9716 // mla v22.4s, v24.4s, v26.4s
+	FMOVS 12(R8), F24
+	WORD $0x0f08a718 // sxtl v24.8h, v24.8b
+	WORD $0x0f10a718 // sxtl v24.4s, v24.4h
+	WORD $0x4ebb9717 // mla v23.4s, v24.4s, v27.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l7
@@ -49679,41 +56315,59 @@ l6:
 	ADD R5, R3
 	ADD R2<<2, R3, R26
 	MOVD $(R26), R3
-	FMOVQ (R3), F16
-	WORD $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4eb08421 // add v1.4s, v1.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4eb08442 // add v2.4s, v2.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4eb08463 // add v3.4s, v3.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4eb88400 // add v0.4s, v0.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb88421 // add v1.4s, v1.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb88442 // add v2.4s, v2.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb88463 // add v3.4s, v3.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4eb08484 // add v4.4s, v4.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4eb084a5 // add v5.4s, v5.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4eb084c6 // add v6.4s, v6.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4eb084e7 // add v7.4s, v7.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4eb88484 // add v4.4s, v4.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb884a5 // add v5.4s, v5.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb884c6 // add v6.4s, v6.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb884e7 // add v7.4s, v7.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4eb08508 // add v8.4s, v8.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4eb08529 // add v9.4s, v9.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4eb0854a // add v10.4s, v10.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4eb0856b // add v11.4s, v11.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4eb88508 // add v8.4s, v8.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb88529 // add v9.4s, v9.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb8854a // add v10.4s, v10.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb8856b // add v11.4s, v11.4s, v24.4s
 	ADD R4, R3
-	FMOVQ (R3), F16
-	WORD $0x4eb0858c // add v12.4s, v12.4s, v16.4s
-	FMOVQ 16(R3), F16
-	WORD $0x4eb085ad // add v13.4s, v13.4s, v16.4s
-	FMOVQ 32(R3), F16
-	WORD $0x4eb085ce // add v14.4s, v14.4s, v16.4s
-	FMOVQ 48(R3), F16
-	WORD $0x4eb085ef // add v15.4s, v15.4s, v16.4s
+	FMOVQ (R3), F24
+	WORD $0x4eb8858c // add v12.4s, v12.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb885ad // add v13.4s, v13.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb885ce // add v14.4s, v14.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb885ef // add v15.4s, v15.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb88610 // add v16.4s, v16.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb88631 // add v17.4s, v17.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb88652 // add v18.4s, v18.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb88673 // add v19.4s, v19.4s, v24.4s
+	ADD R4, R3
+	FMOVQ (R3), F24
+	WORD $0x4eb88694 // add v20.4s, v20.4s, v24.4s
+	FMOVQ 16(R3), F24
+	WORD $0x4eb886b5 // add v21.4s, v21.4s, v24.4s
+	FMOVQ 32(R3), F24
+	WORD $0x4eb886d6 // add v22.4s, v22.4s, v24.4s
+	FMOVQ 48(R3), F24
+	WORD $0x4eb886f7 // add v23.4s, v23.4s, v24.4s
 l8:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -49741,6 +56395,16 @@ l8:
 	FMOVQ F13, 16(R3)
 	FMOVQ F14, 32(R3)
 	FMOVQ F15, 48(R3)
+	ADD R4, R3
+	FMOVQ F16, (R3)
+	FMOVQ F17, 16(R3)
+	FMOVQ F18, 32(R3)
+	FMOVQ F19, 48(R3)
+	ADD R4, R3
+	FMOVQ F20, (R3)
+	FMOVQ F21, 16(R3)
+	FMOVQ F22, 32(R3)
+	FMOVQ F23, 48(R3)
 	ADD $16, R2
 	JMP l3
 l4:
@@ -49757,6 +56421,10 @@ l9:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
 	BEQ l11
@@ -49778,6 +56446,12 @@ l9:
 	ADD R4, R3
 	FMOVQ (R3), F6
 	FMOVQ 16(R3), F7
+	ADD R4, R3
+	FMOVQ (R3), F8
+	FMOVQ 16(R3), F9
+	ADD R4, R3
+	FMOVQ (R3), F10
+	FMOVQ 16(R3), F11
 l11:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
@@ -49799,43 +56473,61 @@ l13:
 	ADD $16, R6
 	ADD R3, R8
 	ADD R4, R9
-	FMOVQ (R9), F8
-	FMOVQ 16(R9), F9
-	FMOVS (R8), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea89540 // mla v0.4s, v10.4s, v8.4s
-	FMOVS 4(R8), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99541 // mla v1.4s, v10.4s, v9.4s
+	FMOVQ (R9), F12
+	FMOVS (R8), F13
+	WORD $0x0f08a5ad // sxtl v13.8h, v13.8b
+	WORD $0x0f10a5ad // sxtl v13.4s, v13.4h
+	WORD $0x4eac95a0 // mla v0.4s, v13.4s, v12.4s
+	FMOVQ 16(R9), F13
+	FMOVS 4(R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4ead95c1 // mla v1.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVS (R8), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea89542 // mla v2.4s, v10.4s, v8.4s
-	FMOVS 4(R8), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99543 // mla v3.4s, v10.4s, v9.4s
+	FMOVS (R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4eac95c2 // mla v2.4s, v14.4s, v12.4s
+	FMOVS 4(R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4ead95c3 // mla v3.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVS (R8), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea89544 // mla v4.4s, v10.4s, v8.4s
-	FMOVS 4(R8), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea99545 // mla v5.4s, v10.4s, v9.4s
+	FMOVS (R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4eac95c4 // mla v4.4s, v14.4s, v12.4s
+	FMOVS 4(R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4ead95c5 // mla v5.4s, v14.4s, v13.4s
 	ADD R5, R8
-	FMOVS (R8), F10
-	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
-	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
-	WORD $0x4ea89546 // mla v6.4s, v10.4s, v8.4s
-	FMOVS 4(R8), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
-	WORD $0x4ea99507 // mla v7.4s, v8.4s, v9.4s
+	FMOVS (R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4eac95c6 // mla v6.4s, v14.4s, v12.4s
+	FMOVS 4(R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4ead95c7 // mla v7.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVS (R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4eac95c8 // mla v8.4s, v14.4s, v12.4s
+	FMOVS 4(R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4ead95c9 // mla v9.4s, v14.4s, v13.4s
+	ADD R5, R8
+	FMOVS (R8), F14
+	WORD $0x0f08a5ce // sxtl v14.8h, v14.8b
+	WORD $0x0f10a5ce // sxtl v14.4s, v14.4h
+	WORD $0x4eac95ca // mla v10.4s, v14.4s, v12.4s
+	FMOVS 4(R8), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4ead958b // mla v11.4s, v12.4s, v13.4s
 	SUB $1, R7
 	CMP $1, R7
 	BGE l13
@@ -49849,25 +56541,35 @@ l12:
 	ADD R5, R3
 	ADD R2<<2, R3, R26
 	MOVD $(R26), R3
-	FMOVQ (R3), F8
-	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
-	FMOVQ 16(R3), F8
-	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FMOVQ (R3), F12
+	WORD $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	ADD R4, R3
-	FMOVQ (R3), F8
-	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
-	FMOVQ 16(R3), F8
-	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	FMOVQ (R3), F12
+	WORD $0x4eac8442 // add v2.4s, v2.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac8463 // add v3.4s, v3.4s, v12.4s
 	ADD R4, R3
-	FMOVQ (R3), F8
-	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
-	FMOVQ 16(R3), F8
-	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FMOVQ (R3), F12
+	WORD $0x4eac8484 // add v4.4s, v4.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac84a5 // add v5.4s, v5.4s, v12.4s
 	ADD R4, R3
-	FMOVQ (R3), F8
-	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
-	FMOVQ 16(R3), F8
-	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+	FMOVQ (R3), F12
+	WORD $0x4eac84c6 // add v6.4s, v6.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac84e7 // add v7.4s, v7.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac8508 // add v8.4s, v8.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac8529 // add v9.4s, v9.4s, v12.4s
+	ADD R4, R3
+	FMOVQ (R3), F12
+	WORD $0x4eac854a // add v10.4s, v10.4s, v12.4s
+	FMOVQ 16(R3), F12
+	WORD $0x4eac856b // add v11.4s, v11.4s, v12.4s
 l14:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
@@ -49887,6 +56589,12 @@ l14:
 	ADD R4, R3
 	FMOVQ F6, (R3)
 	FMOVQ F7, 16(R3)
+	ADD R4, R3
+	FMOVQ F8, (R3)
+	FMOVQ F9, 16(R3)
+	ADD R4, R3
+	FMOVQ F10, (R3)
+	FMOVQ F11, 16(R3)
 	ADD $8, R2
 	JMP l9
 l10:
@@ -49898,6 +56606,8 @@ l16:
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
 	MOVD 88(R0), R4
 	CMP $0, R4
 	BEQ l17
@@ -49910,85 +56620,125 @@ l16:
 	ADD R7, R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l19
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l18
 l19:
 	CMP $0, R5
 	BLE l18
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l18
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l18
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l18:
-	VMOV V4.B16, V0.B16
+	VMOV V6.B16, V0.B16
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l21
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l20
 l21:
 	CMP $0, R5
 	BLE l20
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l20
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l20
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l20:
-	VMOV V4.B16, V1.B16
+	VMOV V6.B16, V1.B16
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l23
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l22
 l23:
 	CMP $0, R5
 	BLE l22
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l22
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l22
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l22:
-	VMOV V4.B16, V2.B16
+	VMOV V6.B16, V2.B16
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l25
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l24
 l25:
 	CMP $0, R5
 	BLE l24
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l24
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l24
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l24:
-	VMOV V4.B16, V3.B16
+	VMOV V6.B16, V3.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l27
+	FMOVQ (R4), F6
+	JMP l26
+l27:
+	CMP $0, R5
+	BLE l26
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l26
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l26
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l26:
+	VMOV V6.B16, V4.B16
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l29
+	FMOVQ (R4), F6
+	JMP l28
+l29:
+	CMP $0, R5
+	BLE l28
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l28
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l28
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l28:
+	VMOV V6.B16, V5.B16
 l17:
 	MOVD 96(R0), R4
 	MOVD 104(R0), R5
@@ -50003,40 +56753,50 @@ l17:
 	MOVD 152(R0), R7
 	MOVD 160(R0), R8
 	CMP $1, R8
-	BLT l26
-l27:
+	BLT l30
+l31:
 	MOVD (R7), R9
 	MOVD 8(R7), R10
 	ADD $16, R7
 	ADD R4, R9
 	ADD R5, R10
-	FMOVQ (R10), F4
-	FMOVS (R9), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea494a0 // mla v0.4s, v5.4s, v4.4s
+	FMOVQ (R10), F6
+	FMOVS (R9), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e0 // mla v0.4s, v7.4s, v6.4s
 	ADD R6, R9
-	FMOVS (R9), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea494a1 // mla v1.4s, v5.4s, v4.4s
+	FMOVS (R9), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e1 // mla v1.4s, v7.4s, v6.4s
 	ADD R6, R9
-	FMOVS (R9), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea494a2 // mla v2.4s, v5.4s, v4.4s
+	FMOVS (R9), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e2 // mla v2.4s, v7.4s, v6.4s
 	ADD R6, R9
-	FMOVS (R9), F5
-	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
-	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
-	WORD $0x4ea494a3 // mla v3.4s, v5.4s, v4.4s
+	FMOVS (R9), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e3 // mla v3.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVS (R9), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e4 // mla v4.4s, v7.4s, v6.4s
+	ADD R6, R9
+	FMOVS (R9), F7
+	WORD $0x0f08a4e7 // sxtl v7.8h, v7.8b
+	WORD $0x0f10a4e7 // sxtl v7.4s, v7.4h
+	WORD $0x4ea694e5 // mla v5.4s, v7.4s, v6.4s
 	SUB $1, R8
 	CMP $1, R8
-	BGE l27
-l26:
+	BGE l31
+l30:
 	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l28
+	BEQ l32
 	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 56(R0), R6
@@ -50045,86 +56805,126 @@ l26:
 	ADD R7, R4
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l30
-	FMOVQ (R4), F4
-	JMP l29
-l30:
-	CMP $0, R5
-	BLE l29
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l29
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l29
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l29:
-	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
-	CMP $4, R5
-	BLT l32
-	FMOVQ (R4), F4
-	JMP l31
-l32:
-	CMP $0, R5
-	BLE l31
-	VLD1 (R4), V4.S[0]
-	CMP $1, R5
-	BLE l31
-	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
-	CMP $2, R5
-	BLE l31
-	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
-l31:
-	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
-	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l34
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l33
 l34:
 	CMP $0, R5
 	BLE l33
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l33
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l33
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l33:
-	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD $0x4ea68400 // add v0.4s, v0.4s, v6.4s
 	ADD R6, R4
-	VMOVI $0, V4.B16
+	VMOVI $0, V6.B16
 	CMP $4, R5
 	BLT l36
-	FMOVQ (R4), F4
+	FMOVQ (R4), F6
 	JMP l35
 l36:
 	CMP $0, R5
 	BLE l35
-	VLD1 (R4), V4.S[0]
+	VLD1 (R4), V6.S[0]
 	CMP $1, R5
 	BLE l35
 	ADD $4, R4, R26
-	VLD1 (R26), V4.S[1]
+	VLD1 (R26), V6.S[1]
 	CMP $2, R5
 	BLE l35
 	ADD $8, R4, R26
-	VLD1 (R26), V4.S[2]
+	VLD1 (R26), V6.S[2]
 l35:
-	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-l28:
+	WORD $0x4ea68421 // add v1.4s, v1.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l38
+	FMOVQ (R4), F6
+	JMP l37
+l38:
+	CMP $0, R5
+	BLE l37
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l37
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l37
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l37:
+	WORD $0x4ea68442 // add v2.4s, v2.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l40
+	FMOVQ (R4), F6
+	JMP l39
+l40:
+	CMP $0, R5
+	BLE l39
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l39
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l39
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l39:
+	WORD $0x4ea68463 // add v3.4s, v3.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l42
+	FMOVQ (R4), F6
+	JMP l41
+l42:
+	CMP $0, R5
+	BLE l41
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l41
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l41
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l41:
+	WORD $0x4ea68484 // add v4.4s, v4.4s, v6.4s
+	ADD R6, R4
+	VMOVI $0, V6.B16
+	CMP $4, R5
+	BLT l44
+	FMOVQ (R4), F6
+	JMP l43
+l44:
+	CMP $0, R5
+	BLE l43
+	VLD1 (R4), V6.S[0]
+	CMP $1, R5
+	BLE l43
+	ADD $4, R4, R26
+	VLD1 (R26), V6.S[1]
+	CMP $2, R5
+	BLE l43
+	ADD $8, R4, R26
+	VLD1 (R26), V6.S[2]
+l43:
+	WORD $0x4ea684a5 // add v5.4s, v5.4s, v6.4s
+l32:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -50135,101 +56935,141 @@ l28:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l38
+	BLT l46
 	FMOVQ F0, (R4)
-	JMP l37
-l38:
+	JMP l45
+l46:
 	CMP $0, R5
-	BLE l37
+	BLE l45
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l37
+	BLE l45
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l37
+	BLE l45
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l37:
+l45:
 	ADD R6, R4
 	CMP $4, R5
-	BLT l40
+	BLT l48
 	FMOVQ F1, (R4)
-	JMP l39
-l40:
+	JMP l47
+l48:
 	CMP $0, R5
-	BLE l39
+	BLE l47
 	VST1 V1.S[0], (R4)
 	CMP $1, R5
-	BLE l39
+	BLE l47
 	ADD $4, R4, R26
 	VST1 V1.S[1], (R26)
 	CMP $2, R5
-	BLE l39
+	BLE l47
 	ADD $8, R4, R26
 	VST1 V1.S[2], (R26)
-l39:
+l47:
 	ADD R6, R4
 	CMP $4, R5
-	BLT l42
+	BLT l50
 	FMOVQ F2, (R4)
-	JMP l41
-l42:
+	JMP l49
+l50:
 	CMP $0, R5
-	BLE l41
+	BLE l49
 	VST1 V2.S[0], (R4)
 	CMP $1, R5
-	BLE l41
+	BLE l49
 	ADD $4, R4, R26
 	VST1 V2.S[1], (R26)
 	CMP $2, R5
-	BLE l41
+	BLE l49
 	ADD $8, R4, R26
 	VST1 V2.S[2], (R26)
-l41:
+l49:
 	ADD R6, R4
 	CMP $4, R5
-	BLT l44
+	BLT l52
 	FMOVQ F3, (R4)
-	JMP l43
-l44:
+	JMP l51
+l52:
 	CMP $0, R5
-	BLE l43
+	BLE l51
 	VST1 V3.S[0], (R4)
 	CMP $1, R5
-	BLE l43
+	BLE l51
 	ADD $4, R4, R26
 	VST1 V3.S[1], (R26)
 	CMP $2, R5
-	BLE l43
+	BLE l51
 	ADD $8, R4, R26
 	VST1 V3.S[2], (R26)
-l43:
+l51:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l54
+	FMOVQ F4, (R4)
+	JMP l53
+l54:
+	CMP $0, R5
+	BLE l53
+	VST1 V4.S[0], (R4)
+	CMP $1, R5
+	BLE l53
+	ADD $4, R4, R26
+	VST1 V4.S[1], (R26)
+	CMP $2, R5
+	BLE l53
+	ADD $8, R4, R26
+	VST1 V4.S[2], (R26)
+l53:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l56
+	FMOVQ F5, (R4)
+	JMP l55
+l56:
+	CMP $0, R5
+	BLE l55
+	VST1 V5.S[0], (R4)
+	CMP $1, R5
+	BLE l55
+	ADD $4, R4, R26
+	VST1 V5.S[1], (R26)
+	CMP $2, R5
+	BLE l55
+	ADD $8, R4, R26
+	VST1 V5.S[2], (R26)
+l55:
 	ADD $4, R2
 	CMP R3, R2
 	BLT l16
 l15:
-	ADD $4, R1
+	ADD $6, R1
 	JMP l1
 l2:
-l45:
+l57:
 	MOVD 72(R0), R2
 	SUB R1, R2
-	CMP $1, R2
-	BLT l46
+	CMP $2, R2
+	BLT l58
 	MOVD $0, R2
-l47:
+l59:
 	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $16, R3
-	BLT l48
+	BLT l60
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l49
+	BEQ l61
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -50241,7 +57081,453 @@ l47:
 	FMOVQ 16(R3), F1
 	FMOVQ 32(R3), F2
 	FMOVQ 48(R3), F3
-l49:
+	ADD R4, R3
+	FMOVQ (R3), F4
+	FMOVQ 16(R3), F5
+	FMOVQ 32(R3), F6
+	FMOVQ 48(R3), F7
+l61:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<0, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l62
+l63:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
+	ADD R4, R9
+	FMOVQ (R9), F8
+	FMOVS (R8), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89520 // mla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R9), F9
+	FMOVS 4(R8), F10
+	WORD $0x0f08a54a // sxtl v10.8h, v10.8b
+	WORD $0x0f10a54a // sxtl v10.4s, v10.4h
+	WORD $0x4ea99541 // mla v1.4s, v10.4s, v9.4s
+	FMOVQ 32(R9), F10
+	FMOVS 8(R8), F11
+	WORD $0x0f08a56b // sxtl v11.8h, v11.8b
+	WORD $0x0f10a56b // sxtl v11.4s, v11.4h
+	WORD $0x4eaa9562 // mla v2.4s, v11.4s, v10.4s
+	FMOVQ 48(R9), F11
+	FMOVS 12(R8), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4eab9583 // mla v3.4s, v12.4s, v11.4s
+	ADD R5, R8
+	FMOVS (R8), F12
+	WORD $0x0f08a58c // sxtl v12.8h, v12.8b
+	WORD $0x0f10a58c // sxtl v12.4s, v12.4h
+	WORD $0x4ea89584 // mla v4.4s, v12.4s, v8.4s
+	FMOVS 4(R8), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4ea99505 // mla v5.4s, v8.4s, v9.4s
+	FMOVS 8(R8), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4eaa9506 // mla v6.4s, v8.4s, v10.4s
+	FMOVS 12(R8), F8
+	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
+	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
+	WORD $0x4eab9507 // mla v7.4s, v8.4s, v11.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l63
+l62:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l64
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F8
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R3), F8
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R3), F8
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R3), F8
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	ADD R4, R3
+	FMOVQ (R3), F8
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	FMOVQ 16(R3), F8
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FMOVQ 32(R3), F8
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	FMOVQ 48(R3), F8
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+l64:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	ADD R4, R3
+	FMOVQ F4, (R3)
+	FMOVQ F5, 16(R3)
+	FMOVQ F6, 32(R3)
+	FMOVQ F7, 48(R3)
+	ADD $16, R2
+	JMP l59
+l60:
+l65:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $8, R3
+	BLT l66
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l67
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	ADD R4, R3
+	FMOVQ (R3), F2
+	FMOVQ 16(R3), F3
+l67:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<0, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R6
+	MOVD 160(R0), R7
+	CMP $1, R7
+	BLT l68
+l69:
+	MOVD (R6), R8
+	MOVD 8(R6), R9
+	ADD $16, R6
+	ADD R3, R8
+	ADD R4, R9
+	FMOVQ (R9), F4
+	FMOVS (R8), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4ea494a0 // mla v0.4s, v5.4s, v4.4s
+	FMOVQ 16(R9), F5
+	FMOVS 4(R8), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4ea594c1 // mla v1.4s, v6.4s, v5.4s
+	ADD R5, R8
+	FMOVS (R8), F6
+	WORD $0x0f08a4c6 // sxtl v6.8h, v6.8b
+	WORD $0x0f10a4c6 // sxtl v6.4s, v6.4h
+	WORD $0x4ea494c2 // mla v2.4s, v6.4s, v4.4s
+	FMOVS 4(R8), F4
+	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
+	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
+	WORD $0x4ea59483 // mla v3.4s, v4.4s, v5.4s
+	SUB $1, R7
+	CMP $1, R7
+	BGE l69
+l68:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l70
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F4
+	WORD $0x4ea48400 // add v0.4s, v0.4s, v4.4s
+	FMOVQ 16(R3), F4
+	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
+	ADD R4, R3
+	FMOVQ (R3), F4
+	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	FMOVQ 16(R3), F4
+	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
+l70:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	ADD R4, R3
+	FMOVQ F2, (R3)
+	FMOVQ F3, 16(R3)
+	ADD $8, R2
+	JMP l65
+l66:
+	MOVD 80(R0), R3
+	CMP R3, R2
+	BGE l71
+l72:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	MOVD 88(R0), R4
+	CMP $0, R4
+	BEQ l73
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l75
+	FMOVQ (R4), F2
+	JMP l74
+l75:
+	CMP $0, R5
+	BLE l74
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l74
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l74
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l74:
+	VMOV V2.B16, V0.B16
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l77
+	FMOVQ (R4), F2
+	JMP l76
+l77:
+	CMP $0, R5
+	BLE l76
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l76
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l76
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l76:
+	VMOV V2.B16, V1.B16
+l73:
+	MOVD 96(R0), R4
+	MOVD 104(R0), R5
+	MOVD 112(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<0, R4, R26
+	MOVD $(R26), R4
+	ADD R2<<2, R5, R26
+	MOVD $(R26), R5
+	MOVD 152(R0), R7
+	MOVD 160(R0), R8
+	CMP $1, R8
+	BLT l78
+l79:
+	MOVD (R7), R9
+	MOVD 8(R7), R10
+	ADD $16, R7
+	ADD R4, R9
+	ADD R5, R10
+	FMOVQ (R10), F2
+	FMOVS (R9), F3
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4ea29460 // mla v0.4s, v3.4s, v2.4s
+	ADD R6, R9
+	FMOVS (R9), F3
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4ea29461 // mla v1.4s, v3.4s, v2.4s
+	SUB $1, R8
+	CMP $1, R8
+	BGE l79
+l78:
+	MOVD 48(R0), R4
+	CMP $0, R4
+	BEQ l80
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 56(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l82
+	FMOVQ (R4), F2
+	JMP l81
+l82:
+	CMP $0, R5
+	BLE l81
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l81
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l81
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l81:
+	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
+	ADD R6, R4
+	VMOVI $0, V2.B16
+	CMP $4, R5
+	BLT l84
+	FMOVQ (R4), F2
+	JMP l83
+l84:
+	CMP $0, R5
+	BLE l83
+	VLD1 (R4), V2.S[0]
+	CMP $1, R5
+	BLE l83
+	ADD $4, R4, R26
+	VLD1 (R26), V2.S[1]
+	CMP $2, R5
+	BLE l83
+	ADD $8, R4, R26
+	VLD1 (R26), V2.S[2]
+l83:
+	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+l80:
+	MOVD (R0), R4
+	MOVD 80(R0), R5
+	SUB R2, R5
+	MOVD 8(R0), R6
+	MOVD R1, R7
+	MUL R6, R7
+	ADD R7, R4
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	CMP $4, R5
+	BLT l86
+	FMOVQ F0, (R4)
+	JMP l85
+l86:
+	CMP $0, R5
+	BLE l85
+	VST1 V0.S[0], (R4)
+	CMP $1, R5
+	BLE l85
+	ADD $4, R4, R26
+	VST1 V0.S[1], (R26)
+	CMP $2, R5
+	BLE l85
+	ADD $8, R4, R26
+	VST1 V0.S[2], (R26)
+l85:
+	ADD R6, R4
+	CMP $4, R5
+	BLT l88
+	FMOVQ F1, (R4)
+	JMP l87
+l88:
+	CMP $0, R5
+	BLE l87
+	VST1 V1.S[0], (R4)
+	CMP $1, R5
+	BLE l87
+	ADD $4, R4, R26
+	VST1 V1.S[1], (R26)
+	CMP $2, R5
+	BLE l87
+	ADD $8, R4, R26
+	VST1 V1.S[2], (R26)
+l87:
+	ADD $4, R2
+	CMP R3, R2
+	BLT l72
+l71:
+	ADD $2, R1
+	JMP l57
+l58:
+l89:
+	MOVD 72(R0), R2
+	SUB R1, R2
+	CMP $1, R2
+	BLT l90
+	MOVD $0, R2
+l91:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $32, R3
+	BLT l92
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l93
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+	FMOVQ 64(R3), F4
+	FMOVQ 80(R3), F5
+	FMOVQ 96(R3), F6
+	FMOVQ 112(R3), F7
+l93:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -50255,40 +57541,172 @@ l49:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l50
-l51:
+	BLT l94
+l95:
+	MOVD (R5), R7
+	MOVD 8(R5), R8
+	ADD $16, R5
+	ADD R3, R7
+	ADD R4, R8
+	FMOVQ (R8), F8
+	FMOVS (R7), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89520 // mla v0.4s, v9.4s, v8.4s
+	FMOVQ 16(R8), F8
+	FMOVS 4(R7), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89521 // mla v1.4s, v9.4s, v8.4s
+	FMOVQ 32(R8), F8
+	FMOVS 8(R7), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89522 // mla v2.4s, v9.4s, v8.4s
+	FMOVQ 48(R8), F8
+	FMOVS 12(R7), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89523 // mla v3.4s, v9.4s, v8.4s
+	FMOVQ 64(R8), F8
+	FMOVS 16(R7), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89524 // mla v4.4s, v9.4s, v8.4s
+	FMOVQ 80(R8), F8
+	FMOVS 20(R7), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89525 // mla v5.4s, v9.4s, v8.4s
+	FMOVQ 96(R8), F8
+	FMOVS 24(R7), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89526 // mla v6.4s, v9.4s, v8.4s
+	FMOVQ 112(R8), F8
+	FMOVS 28(R7), F9
+	WORD $0x0f08a529 // sxtl v9.8h, v9.8b
+	WORD $0x0f10a529 // sxtl v9.4s, v9.4h
+	WORD $0x4ea89527 // mla v7.4s, v9.4s, v8.4s
+	SUB $1, R6
+	CMP $1, R6
+	BGE l95
+l94:
+	MOVD 48(R0), R3
+	CMP $0, R3
+	BEQ l96
+	MOVD 56(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F8
+	WORD $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	FMOVQ 16(R3), F8
+	WORD $0x4ea88421 // add v1.4s, v1.4s, v8.4s
+	FMOVQ 32(R3), F8
+	WORD $0x4ea88442 // add v2.4s, v2.4s, v8.4s
+	FMOVQ 48(R3), F8
+	WORD $0x4ea88463 // add v3.4s, v3.4s, v8.4s
+	FMOVQ 64(R3), F8
+	WORD $0x4ea88484 // add v4.4s, v4.4s, v8.4s
+	FMOVQ 80(R3), F8
+	WORD $0x4ea884a5 // add v5.4s, v5.4s, v8.4s
+	FMOVQ 96(R3), F8
+	WORD $0x4ea884c6 // add v6.4s, v6.4s, v8.4s
+	FMOVQ 112(R3), F8
+	WORD $0x4ea884e7 // add v7.4s, v7.4s, v8.4s
+l96:
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ F0, (R3)
+	FMOVQ F1, 16(R3)
+	FMOVQ F2, 32(R3)
+	FMOVQ F3, 48(R3)
+	FMOVQ F4, 64(R3)
+	FMOVQ F5, 80(R3)
+	FMOVQ F6, 96(R3)
+	FMOVQ F7, 112(R3)
+	ADD $32, R2
+	JMP l91
+l92:
+l97:
+	MOVD 80(R0), R3
+	SUB R2, R3
+	CMP $16, R3
+	BLT l98
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	MOVD 88(R0), R3
+	CMP $0, R3
+	BEQ l99
+	MOVD (R0), R3
+	MOVD 8(R0), R4
+	MOVD R1, R5
+	MUL R4, R5
+	ADD R5, R3
+	ADD R2<<2, R3, R26
+	MOVD $(R26), R3
+	FMOVQ (R3), F0
+	FMOVQ 16(R3), F1
+	FMOVQ 32(R3), F2
+	FMOVQ 48(R3), F3
+l99:
+	MOVD 96(R0), R3
+	MOVD 104(R0), R4
+	MOVD 112(R0), R5
+	MOVD R1, R6
+	MUL R5, R6
+	ADD R6, R3
+	ADD R2<<0, R3, R26
+	MOVD $(R26), R3
+	ADD R2<<2, R4, R26
+	MOVD $(R26), R4
+	MOVD 152(R0), R5
+	MOVD 160(R0), R6
+	CMP $1, R6
+	BLT l100
+l101:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F4
-	FMOVQ 16(R8), F5
-	FMOVQ 32(R8), F6
-	FMOVQ 48(R8), F7
-	FMOVS (R7), F8
-	WORD $0x0f08a508 // sxtl v8.8h, v8.8b
-	WORD $0x0f10a508 // sxtl v8.4s, v8.4h
-	WORD $0x4ea49500 // mla v0.4s, v8.4s, v4.4s
-	FMOVS 4(R7), F4
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
-	WORD $0x4ea59481 // mla v1.4s, v4.4s, v5.4s
-	FMOVS 8(R7), F4
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
-	WORD $0x4ea69482 // mla v2.4s, v4.4s, v6.4s
-	FMOVS 12(R7), F4
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
-	WORD $0x4ea79483 // mla v3.4s, v4.4s, v7.4s
+	FMOVS (R7), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4ea494a0 // mla v0.4s, v5.4s, v4.4s
+	FMOVQ 16(R8), F4
+	FMOVS 4(R7), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4ea494a1 // mla v1.4s, v5.4s, v4.4s
+	FMOVQ 32(R8), F4
+	FMOVS 8(R7), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4ea494a2 // mla v2.4s, v5.4s, v4.4s
+	FMOVQ 48(R8), F4
+	FMOVS 12(R7), F5
+	WORD $0x0f08a4a5 // sxtl v5.8h, v5.8b
+	WORD $0x0f10a4a5 // sxtl v5.4s, v5.4h
+	WORD $0x4ea494a3 // mla v3.4s, v5.4s, v4.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l51
-l50:
+	BGE l101
+l100:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l52
+	BEQ l102
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -50303,7 +57721,7 @@ l50:
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	FMOVQ 48(R3), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-l52:
+l102:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -50316,18 +57734,18 @@ l52:
 	FMOVQ F2, 32(R3)
 	FMOVQ F3, 48(R3)
 	ADD $16, R2
-	JMP l47
-l48:
-l53:
+	JMP l97
+l98:
+l103:
 	MOVD 80(R0), R3
 	SUB R2, R3
 	CMP $8, R3
-	BLT l54
+	BLT l104
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	MOVD 88(R0), R3
 	CMP $0, R3
-	BEQ l55
+	BEQ l105
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -50337,7 +57755,7 @@ l53:
 	MOVD $(R26), R3
 	FMOVQ (R3), F0
 	FMOVQ 16(R3), F1
-l55:
+l105:
 	MOVD 96(R0), R3
 	MOVD 104(R0), R4
 	MOVD 112(R0), R5
@@ -50351,30 +57769,30 @@ l55:
 	MOVD 152(R0), R5
 	MOVD 160(R0), R6
 	CMP $1, R6
-	BLT l56
-l57:
+	BLT l106
+l107:
 	MOVD (R5), R7
 	MOVD 8(R5), R8
 	ADD $16, R5
 	ADD R3, R7
 	ADD R4, R8
 	FMOVQ (R8), F2
-	FMOVQ 16(R8), F3
-	FMOVS (R7), F4
-	WORD $0x0f08a484 // sxtl v4.8h, v4.8b
-	WORD $0x0f10a484 // sxtl v4.4s, v4.4h
-	WORD $0x4ea29480 // mla v0.4s, v4.4s, v2.4s
-	FMOVS 4(R7), F2
-	WORD $0x0f08a442 // sxtl v2.8h, v2.8b
-	WORD $0x0f10a442 // sxtl v2.4s, v2.4h
-	WORD $0x4ea39441 // mla v1.4s, v2.4s, v3.4s
+	FMOVS (R7), F3
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4ea29460 // mla v0.4s, v3.4s, v2.4s
+	FMOVQ 16(R8), F2
+	FMOVS 4(R7), F3
+	WORD $0x0f08a463 // sxtl v3.8h, v3.8b
+	WORD $0x0f10a463 // sxtl v3.4s, v3.4h
+	WORD $0x4ea29461 // mla v1.4s, v3.4s, v2.4s
 	SUB $1, R6
 	CMP $1, R6
-	BGE l57
-l56:
+	BGE l107
+l106:
 	MOVD 48(R0), R3
 	CMP $0, R3
-	BEQ l58
+	BEQ l108
 	MOVD 56(R0), R4
 	MOVD R1, R5
 	MUL R4, R5
@@ -50385,7 +57803,7 @@ l56:
 	WORD $0x4ea28400 // add v0.4s, v0.4s, v2.4s
 	FMOVQ 16(R3), F2
 	WORD $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-l58:
+l108:
 	MOVD (R0), R3
 	MOVD 8(R0), R4
 	MOVD R1, R5
@@ -50396,16 +57814,16 @@ l58:
 	FMOVQ F0, (R3)
 	FMOVQ F1, 16(R3)
 	ADD $8, R2
-	JMP l53
-l54:
+	JMP l103
+l104:
 	MOVD 80(R0), R3
 	CMP R3, R2
-	BGE l59
-l60:
+	BGE l109
+l110:
 	VMOVI $0, V0.B16
 	MOVD 88(R0), R4
 	CMP $0, R4
-	BEQ l61
+	BEQ l111
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -50417,24 +57835,24 @@ l60:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l63
+	BLT l113
 	FMOVQ (R4), F1
-	JMP l62
-l63:
+	JMP l112
+l113:
 	CMP $0, R5
-	BLE l62
+	BLE l112
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l62
+	BLE l112
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l62
+	BLE l112
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l62:
+l112:
 	VMOV V1.B16, V0.B16
-l61:
+l111:
 	MOVD 96(R0), R4
 	MOVD 104(R0), R5
 	MOVD 112(R0), R6
@@ -50448,8 +57866,8 @@ l61:
 	MOVD 152(R0), R6
 	MOVD 160(R0), R7
 	CMP $1, R7
-	BLT l64
-l65:
+	BLT l114
+l115:
 	MOVD (R6), R8
 	MOVD 8(R6), R9
 	ADD $16, R6
@@ -50462,11 +57880,11 @@ l65:
 	WORD $0x4ea19440 // mla v0.4s, v2.4s, v1.4s
 	SUB $1, R7
 	CMP $1, R7
-	BGE l65
-l64:
+	BGE l115
+l114:
 	MOVD 48(R0), R4
 	CMP $0, R4
-	BEQ l66
+	BEQ l116
 	MOVD 80(R0), R5
 	SUB R2, R5
 	MOVD 56(R0), R6
@@ -50477,24 +57895,24 @@ l64:
 	MOVD $(R26), R4
 	VMOVI $0, V1.B16
 	CMP $4, R5
-	BLT l68
+	BLT l118
 	FMOVQ (R4), F1
-	JMP l67
-l68:
+	JMP l117
+l118:
 	CMP $0, R5
-	BLE l67
+	BLE l117
 	VLD1 (R4), V1.S[0]
 	CMP $1, R5
-	BLE l67
+	BLE l117
 	ADD $4, R4, R26
 	VLD1 (R26), V1.S[1]
 	CMP $2, R5
-	BLE l67
+	BLE l117
 	ADD $8, R4, R26
 	VLD1 (R26), V1.S[2]
-l67:
+l117:
 	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-l66:
+l116:
 	MOVD (R0), R4
 	MOVD 80(R0), R5
 	SUB R2, R5
@@ -50505,29 +57923,29 @@ l66:
 	ADD R2<<2, R4, R26
 	MOVD $(R26), R4
 	CMP $4, R5
-	BLT l70
+	BLT l120
 	FMOVQ F0, (R4)
-	JMP l69
-l70:
+	JMP l119
+l120:
 	CMP $0, R5
-	BLE l69
+	BLE l119
 	VST1 V0.S[0], (R4)
 	CMP $1, R5
-	BLE l69
+	BLE l119
 	ADD $4, R4, R26
 	VST1 V0.S[1], (R26)
 	CMP $2, R5
-	BLE l69
+	BLE l119
 	ADD $8, R4, R26
 	VST1 V0.S[2], (R26)
-l69:
+l119:
 	ADD $4, R2
 	CMP R3, R2
-	BLT l60
-l59:
+	BLT l110
+l109:
 	ADD $1, R1
-	JMP l45
-l46:
+	JMP l89
+l90:
 	RET
 
 DATA pool<>+0(SB)/8, $0x4080000040800000

@@ -170,10 +170,14 @@ func copyRows(dst, src unsafe.Pointer, rows, width int, row step) {
 	switch {
 	case row == step{width, width}:
 		Move(dst, src, rows*width)
-	case width > 32:
+	case width > 128:
 		for r := range rows {
 			Move(unsafe.Add(dst, r*row.dst), unsafe.Add(src, r*row.src), width)
 		}
+	case width > 64:
+		copyEnds[[64]byte](dst, src, rows, width, row)
+	case width > 32:
+		copyEnds[[32]byte](dst, src, rows, width, row)
 	case width >= 16:
 		copyEnds[[16]byte](dst, src, rows, width, row)
 	case width >= 8:

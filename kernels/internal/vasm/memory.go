@@ -158,7 +158,7 @@ func (f *Func) Broadcast(t Type, m Mem) Vec {
 	if f.Target == NEON {
 		f.Raw("VLD1R %v, [%v.%c%d]", f.address(m, false), v, "BHSD"[t.log2()], f.Lanes(t))
 	} else {
-		f.Raw("VPBROADCAST"+t.letter()+" %v, %v", m, v)
+		f.Raw([...]string{"VPBROADCASTB", "VPBROADCASTW", "VBROADCASTSS", "VBROADCASTSD"}[t.log2()]+" %v, %v", m, v)
 	}
 	return v
 }
