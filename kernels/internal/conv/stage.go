@@ -103,6 +103,22 @@ func (s *stage) task(t *kernel.Thread, dst, src []byte, i int) {
 		default:
 			s.copyLine(unconverted, s.from.In(src, offset))
 			s.convert(raw.Pointer(to), raw.Pointer(unconverted), nil, nil, s.lineLen)
+			if s.holes && s.from.DType == tensor.F8E8M0FNU {
+				s.clearHoles(t, to, unconverted, s.from.In(src, offset))
+			}
+		}
+	}
+}
+
+// clearHoles is for the one type in which zero bits are not 0. The holes of a line are what a copy over other bits leaves different.
+func (s *stage) clearHoles(t *kernel.Thread, converted, overZeros []byte, src unsafe.Pointer) {
+	defer t.Release(t.Mark())
+	overOnes, size := t.Scratch(s.lineLen), s.lineBytes/s.lineLen
+	strided.Fill(overOnes, []byte{0xff})
+	s.line.Run(unsafe.Pointer(&overOnes[s.lineOffset]), src)
+	for i := range s.lineLen {
+		if overOnes[i] != overZeros[i] {
+			clear(converted[i*size:][:size])
 		}
 	}
 }
