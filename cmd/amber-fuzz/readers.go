@@ -1,9 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"errors"
+	"strconv"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/amber/amber/fuzz"
+	"github.com/amber/amber/internal/app/serve/protocol"
 	"github.com/amber/amber/internal/app/textfile"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
@@ -27,6 +32,16 @@ var readers = []fuzz.Reader{
 		`[[], []]`,
 		`["1+2i"]`,
 	}},
+	{Name: "HTTP request", Read: readHTTP, Seeds: []string{
+		`{"id": "7", "inputs": [{"name": "x", "datatype": "FP32", "shape": [2, 1], "data": [[0.5], [-1]]}], "outputs": [{"name": "y"}]}`,
+		`{"parameters": {"timeout": 1500}, "inputs": [{"name": "n", "datatype": "INT64", "shape": [3], "data": [1, 2, 3]},` +
+			`{"name": "b", "datatype": "BF16", "shape": [2], "parameters": {"binary_data_size": 4}}]}` + "ABCD",
+	}},
+	{Name: "gRPC request", Read: readGRPC, IsProtobuf: true, Seeds: []string{
+		field(1, "model") + field(3, "id") + field(5, field(1, "x")+field(2, "INT32")+field(3, "\x02\x01")+field(5, field(2, "\x07\x09"))),
+		field(5, field(1, "x")+field(2, "FP32")+field(3, "\x01")+field(5, field(6, "\x00\x00\x80\x3f"))) + field(6, field(1, "y")),
+		field(4, field(1, "timeout")+field(2, "\x10\x64")) + field(5, field(1, "x")+field(2, "BOOL")+field(3, "\x02")) + field(7, "\x00\x01"),
+	}},
 }
 
 var ports = []vm.Port{
@@ -49,4 +64,26 @@ func readText(data []byte) (tensors []*tensor.Tensor, err error) {
 		}
 	}
 	return tensors, err
+}
+
+// field returns a field of a protocol buffer that holds bytes or a message.
+func field(number protowire.Number, content string) string {
+	return string(protowire.AppendString(protowire.AppendTag(nil, number, protowire.BytesType), content))
+}
+
+// readHTTP takes what follows the last brace for the binary part of the body.
+func readHTTP(body []byte) ([]*tensor.Tensor, error) {
+	return inputsOf(protocol.ParseHTTP(body, strconv.Itoa(bytes.LastIndexByte(body, '}')+1)))
+}
+
+func readGRPC(message []byte) ([]*tensor.Tensor, error) { return inputsOf(protocol.ParseGRPC(message)) }
+
+func inputsOf(request *protocol.Request, err error) (tensors []*tensor.Tensor, _ error) {
+	if err != nil {
+		return nil, err
+	}
+	for _, input := range request.Inputs {
+		tensors = append(tensors, input.Value)
+	}
+	return tensors, nil
 }

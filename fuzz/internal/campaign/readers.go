@@ -14,6 +14,8 @@ type Reader struct {
 	// Seeds are sound files.
 	Seeds []string
 	Read  func(data []byte) ([]*tensor.Tensor, error)
+	// IsProtobuf has the files damaged field by field.
+	IsProtobuf bool
 }
 
 func (r *Reader) tag() string { return "read as " + r.Name + "\n" }
@@ -51,7 +53,7 @@ func shardReader() Reader {
 		"2.safetensors": safetensors(tensor.Member{Name: "b.weight", Tensor: tensor.New(tensor.F32, 3)}),
 	}
 	const seed = `{"metadata": {"total_size": 24}, "weight_map": {"a.weight": "1.safetensors", "b.weight": "2.safetensors"}}`
-	return Reader{"shard index", []string{seed}, func(index []byte) ([]*tensor.Tensor, error) {
+	return Reader{Name: "shard index", Seeds: []string{seed}, Read: func(index []byte) ([]*tensor.Tensor, error) {
 		shards["index.json"] = index
 		return tensorsOf(tensor.Read("index.json", func(path string) ([]byte, error) {
 			if shards[path] == nil {
@@ -76,7 +78,7 @@ func sessionReader() Reader {
 		tensor.Member{Name: "random", Tensor: tensor.Scalar(uint64(1))},
 		tensor.Member{Name: "variable_0_i32", Tensor: tensor.New(tensor.U8, 4)},
 		tensor.Member{Name: "variable_1_4x2xf32", Tensor: tensor.New(tensor.U8, 32)})
-	return Reader{"saved session", []string{string(seed)}, func(saved []byte) ([]*tensor.Tensor, error) {
+	return Reader{Name: "saved session", Seeds: []string{string(seed)}, Read: func(saved []byte) ([]*tensor.Tensor, error) {
 		p, err := assemble([]byte(statefulProgram), new(harness.Report))
 		if err != nil {
 			return nil, err

@@ -119,10 +119,13 @@ func (s *damagedSources) Generate(seed uint64, index int) []byte {
 	seeds := s.seeds[r.IntN(len(s.seeds))]
 	reader, data := s.named(seeds[r.IntN(len(seeds))])
 	_, donor := s.named(seeds[r.IntN(len(seeds))])
-	if data = damage(r, data, donor); reader != nil {
-		return slices.Concat([]byte(reader.tag()), data)
+	switch {
+	case reader == nil:
+		return damage(r, data, donor)
+	case reader.IsProtobuf && r.IntN(4) > 0:
+		return slices.Concat([]byte(reader.tag()), mutate.Protobuf(r, data, donor))
 	}
-	return data
+	return slices.Concat([]byte(reader.tag()), damage(r, data, donor))
 }
 
 func damage(r *rand.Rand, data, donor []byte) []byte {
