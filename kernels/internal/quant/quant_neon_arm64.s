@@ -4262,466 +4262,522 @@ l8:
 l7:
 	MOVD 48(R0), R8
 	ADD R8, R4
+	FMOVQ (R6), F1
+	FMOVQ 16(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVQ 48(R6), F4
+	FMOVQ 64(R6), F5
+	FMOVQ 80(R6), F6
+	FMOVQ 96(R6), F7
+	FMOVQ 112(R6), F8
 	MOVD 64(R0), R8
 	CMP $1, R8
 	BLT l9
 l10:
-	FMOVQ (R5), F1
-	FMOVQ (R6), F2
-	FMOVQ 128(R6), F3
-	FMOVQ 256(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, (R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 128(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 256(R1)
-	WORD $0x6f280425 // ushr v5.4s, v1.4s, #24
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 384(R1)
-	WORD $0x6f3c0425 // ushr v5.4s, v1.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 512(R1)
-	WORD $0x6f340425 // ushr v5.4s, v1.4s, #12
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 640(R1)
-	WORD $0x6f2c0425 // ushr v5.4s, v1.4s, #20
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 768(R1)
-	WORD $0x6f240421 // ushr v1.4s, v1.4s, #28
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 896(R1)
-	FMOVQ 16(R5), F1
-	FMOVQ 16(R6), F2
-	FMOVQ 144(R6), F3
-	FMOVQ 272(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 16(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 144(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 272(R1)
-	WORD $0x6f280425 // ushr v5.4s, v1.4s, #24
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 400(R1)
-	WORD $0x6f3c0425 // ushr v5.4s, v1.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 528(R1)
-	WORD $0x6f340425 // ushr v5.4s, v1.4s, #12
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 656(R1)
-	WORD $0x6f2c0425 // ushr v5.4s, v1.4s, #20
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 784(R1)
-	WORD $0x6f240421 // ushr v1.4s, v1.4s, #28
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 912(R1)
-	FMOVQ 32(R5), F1
-	FMOVQ 32(R6), F2
-	FMOVQ 160(R6), F3
-	FMOVQ 288(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 32(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 160(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 288(R1)
-	WORD $0x6f280425 // ushr v5.4s, v1.4s, #24
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 416(R1)
-	WORD $0x6f3c0425 // ushr v5.4s, v1.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 544(R1)
-	WORD $0x6f340425 // ushr v5.4s, v1.4s, #12
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 672(R1)
-	WORD $0x6f2c0425 // ushr v5.4s, v1.4s, #20
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 800(R1)
-	WORD $0x6f240421 // ushr v1.4s, v1.4s, #28
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 928(R1)
-	FMOVQ 48(R5), F1
-	FMOVQ 48(R6), F2
-	FMOVQ 176(R6), F3
-	FMOVQ 304(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 48(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 176(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 304(R1)
-	WORD $0x6f280425 // ushr v5.4s, v1.4s, #24
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 432(R1)
-	WORD $0x6f3c0425 // ushr v5.4s, v1.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 560(R1)
-	WORD $0x6f340425 // ushr v5.4s, v1.4s, #12
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 688(R1)
-	WORD $0x6f2c0425 // ushr v5.4s, v1.4s, #20
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 816(R1)
-	WORD $0x6f240421 // ushr v1.4s, v1.4s, #28
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 944(R1)
-	FMOVQ 64(R5), F1
-	FMOVQ 64(R6), F2
-	FMOVQ 192(R6), F3
-	FMOVQ 320(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 64(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 192(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 320(R1)
-	WORD $0x6f280425 // ushr v5.4s, v1.4s, #24
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 448(R1)
-	WORD $0x6f3c0425 // ushr v5.4s, v1.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 576(R1)
-	WORD $0x6f340425 // ushr v5.4s, v1.4s, #12
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 704(R1)
-	WORD $0x6f2c0425 // ushr v5.4s, v1.4s, #20
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 832(R1)
-	WORD $0x6f240421 // ushr v1.4s, v1.4s, #28
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 960(R1)
-	FMOVQ 80(R5), F1
-	FMOVQ 80(R6), F2
-	FMOVQ 208(R6), F3
-	FMOVQ 336(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 80(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 208(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 336(R1)
-	WORD $0x6f280425 // ushr v5.4s, v1.4s, #24
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 464(R1)
-	WORD $0x6f3c0425 // ushr v5.4s, v1.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 592(R1)
-	WORD $0x6f340425 // ushr v5.4s, v1.4s, #12
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 720(R1)
-	WORD $0x6f2c0425 // ushr v5.4s, v1.4s, #20
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 848(R1)
-	WORD $0x6f240421 // ushr v1.4s, v1.4s, #28
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 976(R1)
-	FMOVQ 96(R5), F1
-	FMOVQ 96(R6), F2
-	FMOVQ 224(R6), F3
-	FMOVQ 352(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 96(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 224(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 352(R1)
-	WORD $0x6f280425 // ushr v5.4s, v1.4s, #24
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 480(R1)
-	WORD $0x6f3c0425 // ushr v5.4s, v1.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 608(R1)
-	WORD $0x6f340425 // ushr v5.4s, v1.4s, #12
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 736(R1)
-	WORD $0x6f2c0425 // ushr v5.4s, v1.4s, #20
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 864(R1)
-	WORD $0x6f240421 // ushr v1.4s, v1.4s, #28
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 992(R1)
-	FMOVQ 112(R5), F1
-	FMOVQ 112(R6), F2
-	FMOVQ 240(R6), F3
-	FMOVQ 368(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 112(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 240(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 368(R1)
-	WORD $0x6f280425 // ushr v5.4s, v1.4s, #24
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 496(R1)
-	WORD $0x6f3c0425 // ushr v5.4s, v1.4s, #4
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 624(R1)
-	WORD $0x6f340425 // ushr v5.4s, v1.4s, #12
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 752(R1)
-	WORD $0x6f2c0425 // ushr v5.4s, v1.4s, #20
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 880(R1)
-	WORD $0x6f240421 // ushr v1.4s, v1.4s, #28
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 1008(R1)
+	FMOVQ (R5), F9
+	FMOVQ 16(R5), F10
+	FMOVQ 32(R5), F11
+	FMOVQ 48(R5), F12
+	FMOVQ 64(R5), F13
+	FMOVQ 80(R5), F14
+	FMOVQ 96(R5), F15
+	FMOVQ 112(R5), F16
+	WORD $0x4e201d31 // and v17.16b, v9.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, (R1)
+	WORD $0x4e201d51 // and v17.16b, v10.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 16(R1)
+	WORD $0x4e201d71 // and v17.16b, v11.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 32(R1)
+	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 48(R1)
+	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 64(R1)
+	WORD $0x4e201dd1 // and v17.16b, v14.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 80(R1)
+	WORD $0x4e201df1 // and v17.16b, v15.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 96(R1)
+	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 112(R1)
+	WORD $0x6f380531 // ushr v17.4s, v9.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, 128(R1)
+	WORD $0x6f380551 // ushr v17.4s, v10.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 144(R1)
+	WORD $0x6f380571 // ushr v17.4s, v11.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 160(R1)
+	WORD $0x6f380591 // ushr v17.4s, v12.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 176(R1)
+	WORD $0x6f3805b1 // ushr v17.4s, v13.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 192(R1)
+	WORD $0x6f3805d1 // ushr v17.4s, v14.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 208(R1)
+	WORD $0x6f3805f1 // ushr v17.4s, v15.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 224(R1)
+	WORD $0x6f380611 // ushr v17.4s, v16.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 240(R1)
+	WORD $0x6f300531 // ushr v17.4s, v9.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, 256(R1)
+	WORD $0x6f300551 // ushr v17.4s, v10.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 272(R1)
+	WORD $0x6f300571 // ushr v17.4s, v11.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 288(R1)
+	WORD $0x6f300591 // ushr v17.4s, v12.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 304(R1)
+	WORD $0x6f3005b1 // ushr v17.4s, v13.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 320(R1)
+	WORD $0x6f3005d1 // ushr v17.4s, v14.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 336(R1)
+	WORD $0x6f3005f1 // ushr v17.4s, v15.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 352(R1)
+	WORD $0x6f300611 // ushr v17.4s, v16.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 368(R1)
+	WORD $0x6f280531 // ushr v17.4s, v9.4s, #24
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, 384(R1)
+	WORD $0x6f280551 // ushr v17.4s, v10.4s, #24
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 400(R1)
+	WORD $0x6f280571 // ushr v17.4s, v11.4s, #24
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 416(R1)
+	WORD $0x6f280591 // ushr v17.4s, v12.4s, #24
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 432(R1)
+	WORD $0x6f2805b1 // ushr v17.4s, v13.4s, #24
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 448(R1)
+	WORD $0x6f2805d1 // ushr v17.4s, v14.4s, #24
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 464(R1)
+	WORD $0x6f2805f1 // ushr v17.4s, v15.4s, #24
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 480(R1)
+	WORD $0x6f280611 // ushr v17.4s, v16.4s, #24
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 496(R1)
+	WORD $0x6f3c0531 // ushr v17.4s, v9.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, 512(R1)
+	WORD $0x6f3c0551 // ushr v17.4s, v10.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 528(R1)
+	WORD $0x6f3c0571 // ushr v17.4s, v11.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 544(R1)
+	WORD $0x6f3c0591 // ushr v17.4s, v12.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 560(R1)
+	WORD $0x6f3c05b1 // ushr v17.4s, v13.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 576(R1)
+	WORD $0x6f3c05d1 // ushr v17.4s, v14.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 592(R1)
+	WORD $0x6f3c05f1 // ushr v17.4s, v15.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 608(R1)
+	WORD $0x6f3c0611 // ushr v17.4s, v16.4s, #4
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 624(R1)
+	WORD $0x6f340531 // ushr v17.4s, v9.4s, #12
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, 640(R1)
+	WORD $0x6f340551 // ushr v17.4s, v10.4s, #12
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 656(R1)
+	WORD $0x6f340571 // ushr v17.4s, v11.4s, #12
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 672(R1)
+	WORD $0x6f340591 // ushr v17.4s, v12.4s, #12
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 688(R1)
+	WORD $0x6f3405b1 // ushr v17.4s, v13.4s, #12
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 704(R1)
+	WORD $0x6f3405d1 // ushr v17.4s, v14.4s, #12
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 720(R1)
+	WORD $0x6f3405f1 // ushr v17.4s, v15.4s, #12
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 736(R1)
+	WORD $0x6f340611 // ushr v17.4s, v16.4s, #12
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 752(R1)
+	WORD $0x6f2c0531 // ushr v17.4s, v9.4s, #20
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, 768(R1)
+	WORD $0x6f2c0551 // ushr v17.4s, v10.4s, #20
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 784(R1)
+	WORD $0x6f2c0571 // ushr v17.4s, v11.4s, #20
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 800(R1)
+	WORD $0x6f2c0591 // ushr v17.4s, v12.4s, #20
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 816(R1)
+	WORD $0x6f2c05b1 // ushr v17.4s, v13.4s, #20
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 832(R1)
+	WORD $0x6f2c05d1 // ushr v17.4s, v14.4s, #20
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 848(R1)
+	WORD $0x6f2c05f1 // ushr v17.4s, v15.4s, #20
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 864(R1)
+	WORD $0x6f2c0611 // ushr v17.4s, v16.4s, #20
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 880(R1)
+	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	FMOVQ 128(R6), F17
+	WORD $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
+	FMOVQ 256(R6), F17
+	WORD $0x4e21cd31 // fmla v17.4s, v9.4s, v1.4s
+	FMOVQ F17, 896(R1)
+	WORD $0x6f24054a // ushr v10.4s, v10.4s, #28
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	FMOVQ 144(R6), F9
+	WORD $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
+	FMOVQ 272(R6), F10
+	WORD $0x4e22cd2a // fmla v10.4s, v9.4s, v2.4s
+	FMOVQ F10, 912(R1)
+	WORD $0x6f24056b // ushr v11.4s, v11.4s, #28
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	FMOVQ 160(R6), F9
+	WORD $0x4ea9d569 // fsub v9.4s, v11.4s, v9.4s
+	FMOVQ 288(R6), F10
+	WORD $0x4e23cd2a // fmla v10.4s, v9.4s, v3.4s
+	FMOVQ F10, 928(R1)
+	WORD $0x6f24058c // ushr v12.4s, v12.4s, #28
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	FMOVQ 176(R6), F9
+	WORD $0x4ea9d589 // fsub v9.4s, v12.4s, v9.4s
+	FMOVQ 304(R6), F10
+	WORD $0x4e24cd2a // fmla v10.4s, v9.4s, v4.4s
+	FMOVQ F10, 944(R1)
+	WORD $0x6f2405ad // ushr v13.4s, v13.4s, #28
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	FMOVQ 192(R6), F9
+	WORD $0x4ea9d5a9 // fsub v9.4s, v13.4s, v9.4s
+	FMOVQ 320(R6), F10
+	WORD $0x4e25cd2a // fmla v10.4s, v9.4s, v5.4s
+	FMOVQ F10, 960(R1)
+	WORD $0x6f2405ce // ushr v14.4s, v14.4s, #28
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	FMOVQ 208(R6), F9
+	WORD $0x4ea9d5c9 // fsub v9.4s, v14.4s, v9.4s
+	FMOVQ 336(R6), F10
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	FMOVQ F10, 976(R1)
+	WORD $0x6f2405ef // ushr v15.4s, v15.4s, #28
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	FMOVQ 224(R6), F9
+	WORD $0x4ea9d5e9 // fsub v9.4s, v15.4s, v9.4s
+	FMOVQ 352(R6), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 992(R1)
+	WORD $0x6f240610 // ushr v16.4s, v16.4s, #28
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	FMOVQ 240(R6), F9
+	WORD $0x4ea9d609 // fsub v9.4s, v16.4s, v9.4s
+	FMOVQ 368(R6), F10
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	FMOVQ F10, 1008(R1)
 	ADD $128, R5
 	ADD $1024, R1
 	SUB $1, R8
@@ -4925,586 +4981,537 @@ l8:
 l7:
 	MOVD 48(R0), R8
 	ADD R8, R4
+	FMOVQ (R6), F9
+	FMOVQ 16(R6), F10
+	FMOVQ 32(R6), F11
+	FMOVQ 48(R6), F12
+	FMOVQ 64(R6), F13
+	FMOVQ 80(R6), F14
+	FMOVQ 96(R6), F15
+	FMOVQ 112(R6), F16
 	MOVD 64(R0), R8
 	CMP $1, R8
 	BLT l9
 l10:
-	FMOVQ (R5), F9
-	FMOVQ (R6), F10
-	FMOVQ 128(R6), F11
-	FMOVQ 256(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ (R5), F17
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F19
+	FMOVQ 48(R5), F20
+	FMOVQ 64(R5), F21
+	FMOVQ 80(R5), F22
+	FMOVQ 96(R5), F23
+	FMOVQ 112(R5), F24
+	WORD $0x4e281e39 // and v25.16b, v17.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
+	VLD1R (R1), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x4e281e5a // and v26.16b, v18.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x4e281e7a // and v26.16b, v19.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x4e281e9a // and v26.16b, v20.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x4e281eba // and v26.16b, v21.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x4e281eda // and v26.16b, v22.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x4e281efa // and v26.16b, v23.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x4e281f1a // and v26.16b, v24.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f380639 // ushr v25.4s, v17.4s, #8
+	WORD $0x4e281f39 // and v25.16b, v25.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
 	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	VLD1R (R26), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x6f38065a // ushr v26.4s, v18.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x6f38067a // ushr v26.4s, v19.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x6f38069a // ushr v26.4s, v20.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x6f3806ba // ushr v26.4s, v21.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x6f3806da // ushr v26.4s, v22.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x6f3806fa // ushr v26.4s, v23.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x6f38071a // ushr v26.4s, v24.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f300639 // ushr v25.4s, v17.4s, #16
+	WORD $0x4e281f39 // and v25.16b, v25.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
 	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f28052d // ushr v13.4s, v9.4s, #24
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	VLD1R (R26), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x6f30065a // ushr v26.4s, v18.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x6f30067a // ushr v26.4s, v19.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x6f30069a // ushr v26.4s, v20.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x6f3006ba // ushr v26.4s, v21.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x6f3006da // ushr v26.4s, v22.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x6f3006fa // ushr v26.4s, v23.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x6f30071a // ushr v26.4s, v24.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f280639 // ushr v25.4s, v17.4s, #24
+	WORD $0x4e281f39 // and v25.16b, v25.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
 	ADD $12, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f3c052d // ushr v13.4s, v9.4s, #4
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	VLD1R (R26), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x6f28065a // ushr v26.4s, v18.4s, #24
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x6f28067a // ushr v26.4s, v19.4s, #24
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x6f28069a // ushr v26.4s, v20.4s, #24
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x6f2806ba // ushr v26.4s, v21.4s, #24
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x6f2806da // ushr v26.4s, v22.4s, #24
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x6f2806fa // ushr v26.4s, v23.4s, #24
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x6f28071a // ushr v26.4s, v24.4s, #24
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f3c0639 // ushr v25.4s, v17.4s, #4
+	WORD $0x4e281f39 // and v25.16b, v25.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
 	ADD $16, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f34052d // ushr v13.4s, v9.4s, #12
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	VLD1R (R26), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x6f3c065a // ushr v26.4s, v18.4s, #4
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x6f3c067a // ushr v26.4s, v19.4s, #4
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x6f3c069a // ushr v26.4s, v20.4s, #4
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x6f3c06ba // ushr v26.4s, v21.4s, #4
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x6f3c06da // ushr v26.4s, v22.4s, #4
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x6f3c06fa // ushr v26.4s, v23.4s, #4
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x6f3c071a // ushr v26.4s, v24.4s, #4
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f340639 // ushr v25.4s, v17.4s, #12
+	WORD $0x4e281f39 // and v25.16b, v25.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
 	ADD $20, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f2c052d // ushr v13.4s, v9.4s, #20
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	VLD1R (R26), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x6f34065a // ushr v26.4s, v18.4s, #12
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x6f34067a // ushr v26.4s, v19.4s, #12
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x6f34069a // ushr v26.4s, v20.4s, #12
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x6f3406ba // ushr v26.4s, v21.4s, #12
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x6f3406da // ushr v26.4s, v22.4s, #12
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x6f3406fa // ushr v26.4s, v23.4s, #12
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x6f34071a // ushr v26.4s, v24.4s, #12
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f2c0639 // ushr v25.4s, v17.4s, #20
+	WORD $0x4e281f39 // and v25.16b, v25.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
 	ADD $24, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
+	VLD1R (R26), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x6f2c065a // ushr v26.4s, v18.4s, #20
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x6f2c067a // ushr v26.4s, v19.4s, #20
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x6f2c069a // ushr v26.4s, v20.4s, #20
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x6f2c06ba // ushr v26.4s, v21.4s, #20
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x6f2c06da // ushr v26.4s, v22.4s, #20
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x6f2c06fa // ushr v26.4s, v23.4s, #20
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x6f2c071a // ushr v26.4s, v24.4s, #20
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f240631 // ushr v17.4s, v17.4s, #28
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F25
+	WORD $0x4eb9d631 // fsub v17.4s, v17.4s, v25.4s
+	FMOVQ 256(R6), F25
+	WORD $0x4e29ce39 // fmla v25.4s, v17.4s, v9.4s
 	ADD $28, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	FMOVQ 16(R5), F9
-	FMOVQ 16(R6), F10
-	FMOVQ 144(R6), F11
-	FMOVQ 272(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f28052d // ushr v13.4s, v9.4s, #24
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f3c052d // ushr v13.4s, v9.4s, #4
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $16, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f34052d // ushr v13.4s, v9.4s, #12
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $20, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f2c052d // ushr v13.4s, v9.4s, #20
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $24, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $28, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd21 // fmla v1.4s, v9.4s, v12.4s
-	FMOVQ 32(R5), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 160(R6), F11
-	FMOVQ 288(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f28052d // ushr v13.4s, v9.4s, #24
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f3c052d // ushr v13.4s, v9.4s, #4
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $16, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f34052d // ushr v13.4s, v9.4s, #12
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $20, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f2c052d // ushr v13.4s, v9.4s, #20
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $24, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $28, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
-	FMOVQ 48(R5), F9
-	FMOVQ 48(R6), F10
-	FMOVQ 176(R6), F11
-	FMOVQ 304(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f28052d // ushr v13.4s, v9.4s, #24
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f3c052d // ushr v13.4s, v9.4s, #4
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $16, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f34052d // ushr v13.4s, v9.4s, #12
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $20, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f2c052d // ushr v13.4s, v9.4s, #20
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $24, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $28, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
-	FMOVQ 64(R5), F9
-	FMOVQ 64(R6), F10
-	FMOVQ 192(R6), F11
-	FMOVQ 320(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f28052d // ushr v13.4s, v9.4s, #24
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f3c052d // ushr v13.4s, v9.4s, #4
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $16, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f34052d // ushr v13.4s, v9.4s, #12
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $20, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f2c052d // ushr v13.4s, v9.4s, #20
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $24, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $28, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd24 // fmla v4.4s, v9.4s, v12.4s
-	FMOVQ 80(R5), F9
-	FMOVQ 80(R6), F10
-	FMOVQ 208(R6), F11
-	FMOVQ 336(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f28052d // ushr v13.4s, v9.4s, #24
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f3c052d // ushr v13.4s, v9.4s, #4
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $16, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f34052d // ushr v13.4s, v9.4s, #12
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $20, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f2c052d // ushr v13.4s, v9.4s, #20
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $24, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $28, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd25 // fmla v5.4s, v9.4s, v12.4s
-	FMOVQ 96(R5), F9
-	FMOVQ 96(R6), F10
-	FMOVQ 224(R6), F11
-	FMOVQ 352(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f28052d // ushr v13.4s, v9.4s, #24
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f3c052d // ushr v13.4s, v9.4s, #4
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $16, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f34052d // ushr v13.4s, v9.4s, #12
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $20, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f2c052d // ushr v13.4s, v9.4s, #20
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $24, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $28, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd26 // fmla v6.4s, v9.4s, v12.4s
-	FMOVQ 112(R5), F9
-	FMOVQ 112(R6), F10
-	FMOVQ 240(R6), F11
-	FMOVQ 368(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f28052d // ushr v13.4s, v9.4s, #24
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f3c052d // ushr v13.4s, v9.4s, #4
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $16, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f34052d // ushr v13.4s, v9.4s, #12
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $20, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f2c052d // ushr v13.4s, v9.4s, #20
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $24, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f240529 // ushr v9.4s, v9.4s, #28
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $28, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd27 // fmla v7.4s, v9.4s, v12.4s
+	VLD1R (R26), [V17.S4]
+	WORD $0x4e39ce20 // fmla v0.4s, v17.4s, v25.4s
+	WORD $0x6f240652 // ushr v18.4s, v18.4s, #28
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	FMOVQ 144(R6), F25
+	WORD $0x4eb9d652 // fsub v18.4s, v18.4s, v25.4s
+	FMOVQ 272(R6), F25
+	WORD $0x4e2ace59 // fmla v25.4s, v18.4s, v10.4s
+	WORD $0x4e39ce21 // fmla v1.4s, v17.4s, v25.4s
+	WORD $0x6f240673 // ushr v19.4s, v19.4s, #28
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	FMOVQ 288(R6), F19
+	WORD $0x4e2bce53 // fmla v19.4s, v18.4s, v11.4s
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x6f240694 // ushr v20.4s, v20.4s, #28
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	FMOVQ 304(R6), F19
+	WORD $0x4e2cce53 // fmla v19.4s, v18.4s, v12.4s
+	WORD $0x4e33ce23 // fmla v3.4s, v17.4s, v19.4s
+	WORD $0x6f2406b5 // ushr v21.4s, v21.4s, #28
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d6b2 // fsub v18.4s, v21.4s, v18.4s
+	FMOVQ 320(R6), F19
+	WORD $0x4e2dce53 // fmla v19.4s, v18.4s, v13.4s
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x6f2406d6 // ushr v22.4s, v22.4s, #28
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d6d2 // fsub v18.4s, v22.4s, v18.4s
+	FMOVQ 336(R6), F19
+	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
+	WORD $0x4e33ce25 // fmla v5.4s, v17.4s, v19.4s
+	WORD $0x6f2406f7 // ushr v23.4s, v23.4s, #28
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d6f2 // fsub v18.4s, v23.4s, v18.4s
+	FMOVQ 352(R6), F19
+	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x6f240718 // ushr v24.4s, v24.4s, #28
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d712 // fsub v18.4s, v24.4s, v18.4s
+	FMOVQ 368(R6), F19
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	WORD $0x4e33ce27 // fmla v7.4s, v17.4s, v19.4s
 	ADD $128, R5
 	ADD $32, R1
 	SUB $1, R8
@@ -9697,242 +9704,266 @@ l8:
 l7:
 	MOVD 48(R0), R8
 	ADD R8, R4
+	FMOVQ (R6), F1
+	FMOVQ 16(R6), F2
+	FMOVQ 32(R6), F3
+	FMOVQ 48(R6), F4
+	FMOVQ 64(R6), F5
+	FMOVQ 80(R6), F6
+	FMOVQ 96(R6), F7
+	FMOVQ 112(R6), F8
 	MOVD 64(R0), R8
 	CMP $1, R8
 	BLT l9
 l10:
-	FMOVQ (R5), F1
-	FMOVQ (R6), F2
-	FMOVQ 128(R6), F3
-	FMOVQ 256(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, (R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 128(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 256(R1)
-	WORD $0x6f280421 // ushr v1.4s, v1.4s, #24
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 384(R1)
-	FMOVQ 16(R5), F1
-	FMOVQ 16(R6), F2
-	FMOVQ 144(R6), F3
-	FMOVQ 272(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 16(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 144(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 272(R1)
-	WORD $0x6f280421 // ushr v1.4s, v1.4s, #24
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 400(R1)
-	FMOVQ 32(R5), F1
-	FMOVQ 32(R6), F2
-	FMOVQ 160(R6), F3
-	FMOVQ 288(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 32(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 160(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 288(R1)
-	WORD $0x6f280421 // ushr v1.4s, v1.4s, #24
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 416(R1)
-	FMOVQ 48(R5), F1
-	FMOVQ 48(R6), F2
-	FMOVQ 176(R6), F3
-	FMOVQ 304(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 48(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 176(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 304(R1)
-	WORD $0x6f280421 // ushr v1.4s, v1.4s, #24
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 432(R1)
-	FMOVQ 64(R5), F1
-	FMOVQ 64(R6), F2
-	FMOVQ 192(R6), F3
-	FMOVQ 320(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 64(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 192(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 320(R1)
-	WORD $0x6f280421 // ushr v1.4s, v1.4s, #24
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 448(R1)
-	FMOVQ 80(R5), F1
-	FMOVQ 80(R6), F2
-	FMOVQ 208(R6), F3
-	FMOVQ 336(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 80(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 208(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 336(R1)
-	WORD $0x6f280421 // ushr v1.4s, v1.4s, #24
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 464(R1)
-	FMOVQ 96(R5), F1
-	FMOVQ 96(R6), F2
-	FMOVQ 224(R6), F3
-	FMOVQ 352(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 96(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 224(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 352(R1)
-	WORD $0x6f280421 // ushr v1.4s, v1.4s, #24
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 480(R1)
-	FMOVQ 112(R5), F1
-	FMOVQ 112(R6), F2
-	FMOVQ 240(R6), F3
-	FMOVQ 368(R6), F4
-	WORD $0x4e201c25 // and v5.16b, v1.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 112(R1)
-	WORD $0x6f380425 // ushr v5.4s, v1.4s, #8
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 240(R1)
-	WORD $0x6f300425 // ushr v5.4s, v1.4s, #16
-	WORD $0x4e201ca5 // and v5.16b, v5.16b, v0.16b
-	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD $0x4ea3d4a5 // fsub v5.4s, v5.4s, v3.4s
-	VMOV V4.B16, V6.B16
-	WORD $0x4e22cca6 // fmla v6.4s, v5.4s, v2.4s
-	FMOVQ F6, 368(R1)
-	WORD $0x6f280421 // ushr v1.4s, v1.4s, #24
-	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ F4, 496(R1)
+	FMOVQ (R5), F9
+	FMOVQ 16(R5), F10
+	FMOVQ 32(R5), F11
+	FMOVQ 48(R5), F12
+	FMOVQ 64(R5), F13
+	FMOVQ 80(R5), F14
+	FMOVQ 96(R5), F15
+	FMOVQ 112(R5), F16
+	WORD $0x4e201d31 // and v17.16b, v9.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, (R1)
+	WORD $0x4e201d51 // and v17.16b, v10.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 16(R1)
+	WORD $0x4e201d71 // and v17.16b, v11.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 32(R1)
+	WORD $0x4e201d91 // and v17.16b, v12.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 48(R1)
+	WORD $0x4e201db1 // and v17.16b, v13.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 64(R1)
+	WORD $0x4e201dd1 // and v17.16b, v14.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 80(R1)
+	WORD $0x4e201df1 // and v17.16b, v15.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 96(R1)
+	WORD $0x4e201e11 // and v17.16b, v16.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 112(R1)
+	WORD $0x6f380531 // ushr v17.4s, v9.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, 128(R1)
+	WORD $0x6f380551 // ushr v17.4s, v10.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 144(R1)
+	WORD $0x6f380571 // ushr v17.4s, v11.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 160(R1)
+	WORD $0x6f380591 // ushr v17.4s, v12.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 176(R1)
+	WORD $0x6f3805b1 // ushr v17.4s, v13.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 192(R1)
+	WORD $0x6f3805d1 // ushr v17.4s, v14.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 208(R1)
+	WORD $0x6f3805f1 // ushr v17.4s, v15.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 224(R1)
+	WORD $0x6f380611 // ushr v17.4s, v16.4s, #8
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 240(R1)
+	WORD $0x6f300531 // ushr v17.4s, v9.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 256(R6), F18
+	WORD $0x4e21ce32 // fmla v18.4s, v17.4s, v1.4s
+	FMOVQ F18, 256(R1)
+	WORD $0x6f300551 // ushr v17.4s, v10.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 144(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 272(R6), F18
+	WORD $0x4e22ce32 // fmla v18.4s, v17.4s, v2.4s
+	FMOVQ F18, 272(R1)
+	WORD $0x6f300571 // ushr v17.4s, v11.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 288(R6), F18
+	WORD $0x4e23ce32 // fmla v18.4s, v17.4s, v3.4s
+	FMOVQ F18, 288(R1)
+	WORD $0x6f300591 // ushr v17.4s, v12.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 304(R6), F18
+	WORD $0x4e24ce32 // fmla v18.4s, v17.4s, v4.4s
+	FMOVQ F18, 304(R1)
+	WORD $0x6f3005b1 // ushr v17.4s, v13.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 320(R6), F18
+	WORD $0x4e25ce32 // fmla v18.4s, v17.4s, v5.4s
+	FMOVQ F18, 320(R1)
+	WORD $0x6f3005d1 // ushr v17.4s, v14.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 336(R6), F18
+	WORD $0x4e26ce32 // fmla v18.4s, v17.4s, v6.4s
+	FMOVQ F18, 336(R1)
+	WORD $0x6f3005f1 // ushr v17.4s, v15.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 352(R6), F18
+	WORD $0x4e27ce32 // fmla v18.4s, v17.4s, v7.4s
+	FMOVQ F18, 352(R1)
+	WORD $0x6f300611 // ushr v17.4s, v16.4s, #16
+	WORD $0x4e201e31 // and v17.16b, v17.16b, v0.16b
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d631 // fsub v17.4s, v17.4s, v18.4s
+	FMOVQ 368(R6), F18
+	WORD $0x4e28ce32 // fmla v18.4s, v17.4s, v8.4s
+	FMOVQ F18, 368(R1)
+	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	FMOVQ 128(R6), F17
+	WORD $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
+	FMOVQ 256(R6), F17
+	WORD $0x4e21cd31 // fmla v17.4s, v9.4s, v1.4s
+	FMOVQ F17, 384(R1)
+	WORD $0x6f28054a // ushr v10.4s, v10.4s, #24
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	FMOVQ 144(R6), F9
+	WORD $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
+	FMOVQ 272(R6), F10
+	WORD $0x4e22cd2a // fmla v10.4s, v9.4s, v2.4s
+	FMOVQ F10, 400(R1)
+	WORD $0x6f28056b // ushr v11.4s, v11.4s, #24
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	FMOVQ 160(R6), F9
+	WORD $0x4ea9d569 // fsub v9.4s, v11.4s, v9.4s
+	FMOVQ 288(R6), F10
+	WORD $0x4e23cd2a // fmla v10.4s, v9.4s, v3.4s
+	FMOVQ F10, 416(R1)
+	WORD $0x6f28058c // ushr v12.4s, v12.4s, #24
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	FMOVQ 176(R6), F9
+	WORD $0x4ea9d589 // fsub v9.4s, v12.4s, v9.4s
+	FMOVQ 304(R6), F10
+	WORD $0x4e24cd2a // fmla v10.4s, v9.4s, v4.4s
+	FMOVQ F10, 432(R1)
+	WORD $0x6f2805ad // ushr v13.4s, v13.4s, #24
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	FMOVQ 192(R6), F9
+	WORD $0x4ea9d5a9 // fsub v9.4s, v13.4s, v9.4s
+	FMOVQ 320(R6), F10
+	WORD $0x4e25cd2a // fmla v10.4s, v9.4s, v5.4s
+	FMOVQ F10, 448(R1)
+	WORD $0x6f2805ce // ushr v14.4s, v14.4s, #24
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	FMOVQ 208(R6), F9
+	WORD $0x4ea9d5c9 // fsub v9.4s, v14.4s, v9.4s
+	FMOVQ 336(R6), F10
+	WORD $0x4e26cd2a // fmla v10.4s, v9.4s, v6.4s
+	FMOVQ F10, 464(R1)
+	WORD $0x6f2805ef // ushr v15.4s, v15.4s, #24
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	FMOVQ 224(R6), F9
+	WORD $0x4ea9d5e9 // fsub v9.4s, v15.4s, v9.4s
+	FMOVQ 352(R6), F10
+	WORD $0x4e27cd2a // fmla v10.4s, v9.4s, v7.4s
+	FMOVQ F10, 480(R1)
+	WORD $0x6f280610 // ushr v16.4s, v16.4s, #24
+	WORD $0x4e21da10 // scvtf v16.4s, v16.4s
+	FMOVQ 240(R6), F9
+	WORD $0x4ea9d609 // fsub v9.4s, v16.4s, v9.4s
+	FMOVQ 368(R6), F10
+	WORD $0x4e28cd2a // fmla v10.4s, v9.4s, v8.4s
+	FMOVQ F10, 496(R1)
 	ADD $128, R5
 	ADD $512, R1
 	SUB $1, R8
@@ -10136,298 +10167,273 @@ l8:
 l7:
 	MOVD 48(R0), R8
 	ADD R8, R4
+	FMOVQ (R6), F9
+	FMOVQ 16(R6), F10
+	FMOVQ 32(R6), F11
+	FMOVQ 48(R6), F12
+	FMOVQ 64(R6), F13
+	FMOVQ 80(R6), F14
+	FMOVQ 96(R6), F15
+	FMOVQ 112(R6), F16
 	MOVD 64(R0), R8
 	CMP $1, R8
 	BLT l9
 l10:
-	FMOVQ (R5), F9
-	FMOVQ (R6), F10
-	FMOVQ 128(R6), F11
-	FMOVQ 256(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	FMOVQ (R5), F17
+	FMOVQ 16(R5), F18
+	FMOVQ 32(R5), F19
+	FMOVQ 48(R5), F20
+	FMOVQ 64(R5), F21
+	FMOVQ 80(R5), F22
+	FMOVQ 96(R5), F23
+	FMOVQ 112(R5), F24
+	WORD $0x4e281e39 // and v25.16b, v17.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
+	VLD1R (R1), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x4e281e5a // and v26.16b, v18.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x4e281e7a // and v26.16b, v19.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x4e281e9a // and v26.16b, v20.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x4e281eba // and v26.16b, v21.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x4e281eda // and v26.16b, v22.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x4e281efa // and v26.16b, v23.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x4e281f1a // and v26.16b, v24.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f380639 // ushr v25.4s, v17.4s, #8
+	WORD $0x4e281f39 // and v25.16b, v25.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
 	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
+	VLD1R (R26), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x6f38065a // ushr v26.4s, v18.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x6f38067a // ushr v26.4s, v19.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x6f38069a // ushr v26.4s, v20.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x6f3806ba // ushr v26.4s, v21.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x6f3806da // ushr v26.4s, v22.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x6f3806fa // ushr v26.4s, v23.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x6f38071a // ushr v26.4s, v24.4s, #8
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f300639 // ushr v25.4s, v17.4s, #16
+	WORD $0x4e281f39 // and v25.16b, v25.16b, v8.16b
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	FMOVQ 128(R6), F26
+	WORD $0x4ebad739 // fsub v25.4s, v25.4s, v26.4s
+	FMOVQ 256(R6), F26
+	WORD $0x4e29cf3a // fmla v26.4s, v25.4s, v9.4s
 	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda0 // fmla v0.4s, v13.4s, v14.4s
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
+	VLD1R (R26), [V25.S4]
+	WORD $0x4e3acf20 // fmla v0.4s, v25.4s, v26.4s
+	WORD $0x6f30065a // ushr v26.4s, v18.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 144(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 272(R6), F27
+	WORD $0x4e2acf5b // fmla v27.4s, v26.4s, v10.4s
+	WORD $0x4e3bcf21 // fmla v1.4s, v25.4s, v27.4s
+	WORD $0x6f30067a // ushr v26.4s, v19.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 160(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 288(R6), F27
+	WORD $0x4e2bcf5b // fmla v27.4s, v26.4s, v11.4s
+	WORD $0x4e3bcf22 // fmla v2.4s, v25.4s, v27.4s
+	WORD $0x6f30069a // ushr v26.4s, v20.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 176(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 304(R6), F27
+	WORD $0x4e2ccf5b // fmla v27.4s, v26.4s, v12.4s
+	WORD $0x4e3bcf23 // fmla v3.4s, v25.4s, v27.4s
+	WORD $0x6f3006ba // ushr v26.4s, v21.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 192(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 320(R6), F27
+	WORD $0x4e2dcf5b // fmla v27.4s, v26.4s, v13.4s
+	WORD $0x4e3bcf24 // fmla v4.4s, v25.4s, v27.4s
+	WORD $0x6f3006da // ushr v26.4s, v22.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 208(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 336(R6), F27
+	WORD $0x4e2ecf5b // fmla v27.4s, v26.4s, v14.4s
+	WORD $0x4e3bcf25 // fmla v5.4s, v25.4s, v27.4s
+	WORD $0x6f3006fa // ushr v26.4s, v23.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 224(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 352(R6), F27
+	WORD $0x4e2fcf5b // fmla v27.4s, v26.4s, v15.4s
+	WORD $0x4e3bcf26 // fmla v6.4s, v25.4s, v27.4s
+	WORD $0x6f30071a // ushr v26.4s, v24.4s, #16
+	WORD $0x4e281f5a // and v26.16b, v26.16b, v8.16b
+	WORD $0x4e21db5a // scvtf v26.4s, v26.4s
+	FMOVQ 240(R6), F27
+	WORD $0x4ebbd75a // fsub v26.4s, v26.4s, v27.4s
+	FMOVQ 368(R6), F27
+	WORD $0x4e30cf5b // fmla v27.4s, v26.4s, v16.4s
+	WORD $0x4e3bcf27 // fmla v7.4s, v25.4s, v27.4s
+	WORD $0x6f280631 // ushr v17.4s, v17.4s, #24
+	WORD $0x4e21da31 // scvtf v17.4s, v17.4s
+	FMOVQ 128(R6), F25
+	WORD $0x4eb9d631 // fsub v17.4s, v17.4s, v25.4s
+	FMOVQ 256(R6), F25
+	WORD $0x4e29ce39 // fmla v25.4s, v17.4s, v9.4s
 	ADD $12, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd20 // fmla v0.4s, v9.4s, v12.4s
-	FMOVQ 16(R5), F9
-	FMOVQ 16(R6), F10
-	FMOVQ 144(R6), F11
-	FMOVQ 272(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda1 // fmla v1.4s, v13.4s, v14.4s
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd21 // fmla v1.4s, v9.4s, v12.4s
-	FMOVQ 32(R5), F9
-	FMOVQ 32(R6), F10
-	FMOVQ 160(R6), F11
-	FMOVQ 288(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda2 // fmla v2.4s, v13.4s, v14.4s
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd22 // fmla v2.4s, v9.4s, v12.4s
-	FMOVQ 48(R5), F9
-	FMOVQ 48(R6), F10
-	FMOVQ 176(R6), F11
-	FMOVQ 304(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda3 // fmla v3.4s, v13.4s, v14.4s
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd23 // fmla v3.4s, v9.4s, v12.4s
-	FMOVQ 64(R5), F9
-	FMOVQ 64(R6), F10
-	FMOVQ 192(R6), F11
-	FMOVQ 320(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda4 // fmla v4.4s, v13.4s, v14.4s
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd24 // fmla v4.4s, v9.4s, v12.4s
-	FMOVQ 80(R5), F9
-	FMOVQ 80(R6), F10
-	FMOVQ 208(R6), F11
-	FMOVQ 336(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda5 // fmla v5.4s, v13.4s, v14.4s
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd25 // fmla v5.4s, v9.4s, v12.4s
-	FMOVQ 96(R5), F9
-	FMOVQ 96(R6), F10
-	FMOVQ 224(R6), F11
-	FMOVQ 352(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda6 // fmla v6.4s, v13.4s, v14.4s
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd26 // fmla v6.4s, v9.4s, v12.4s
-	FMOVQ 112(R5), F9
-	FMOVQ 112(R6), F10
-	FMOVQ 240(R6), F11
-	FMOVQ 368(R6), F12
-	WORD $0x4e281d2d // and v13.16b, v9.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	VLD1R (R1), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f38052d // ushr v13.4s, v9.4s, #8
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $4, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f30052d // ushr v13.4s, v9.4s, #16
-	WORD $0x4e281dad // and v13.16b, v13.16b, v8.16b
-	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
-	WORD $0x4eabd5ad // fsub v13.4s, v13.4s, v11.4s
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2acdae // fmla v14.4s, v13.4s, v10.4s
-	ADD $8, R1, R26
-	VLD1R (R26), [V13.S4]
-	WORD $0x4e2ecda7 // fmla v7.4s, v13.4s, v14.4s
-	WORD $0x6f280529 // ushr v9.4s, v9.4s, #24
-	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
-	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD $0x4e2acd2c // fmla v12.4s, v9.4s, v10.4s
-	ADD $12, R1, R26
-	VLD1R (R26), [V9.S4]
-	WORD $0x4e2ccd27 // fmla v7.4s, v9.4s, v12.4s
+	VLD1R (R26), [V17.S4]
+	WORD $0x4e39ce20 // fmla v0.4s, v17.4s, v25.4s
+	WORD $0x6f280652 // ushr v18.4s, v18.4s, #24
+	WORD $0x4e21da52 // scvtf v18.4s, v18.4s
+	FMOVQ 144(R6), F25
+	WORD $0x4eb9d652 // fsub v18.4s, v18.4s, v25.4s
+	FMOVQ 272(R6), F25
+	WORD $0x4e2ace59 // fmla v25.4s, v18.4s, v10.4s
+	WORD $0x4e39ce21 // fmla v1.4s, v17.4s, v25.4s
+	WORD $0x6f280673 // ushr v19.4s, v19.4s, #24
+	WORD $0x4e21da73 // scvtf v19.4s, v19.4s
+	FMOVQ 160(R6), F18
+	WORD $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	FMOVQ 288(R6), F19
+	WORD $0x4e2bce53 // fmla v19.4s, v18.4s, v11.4s
+	WORD $0x4e33ce22 // fmla v2.4s, v17.4s, v19.4s
+	WORD $0x6f280694 // ushr v20.4s, v20.4s, #24
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	FMOVQ 176(R6), F18
+	WORD $0x4eb2d692 // fsub v18.4s, v20.4s, v18.4s
+	FMOVQ 304(R6), F19
+	WORD $0x4e2cce53 // fmla v19.4s, v18.4s, v12.4s
+	WORD $0x4e33ce23 // fmla v3.4s, v17.4s, v19.4s
+	WORD $0x6f2806b5 // ushr v21.4s, v21.4s, #24
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	FMOVQ 192(R6), F18
+	WORD $0x4eb2d6b2 // fsub v18.4s, v21.4s, v18.4s
+	FMOVQ 320(R6), F19
+	WORD $0x4e2dce53 // fmla v19.4s, v18.4s, v13.4s
+	WORD $0x4e33ce24 // fmla v4.4s, v17.4s, v19.4s
+	WORD $0x6f2806d6 // ushr v22.4s, v22.4s, #24
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	FMOVQ 208(R6), F18
+	WORD $0x4eb2d6d2 // fsub v18.4s, v22.4s, v18.4s
+	FMOVQ 336(R6), F19
+	WORD $0x4e2ece53 // fmla v19.4s, v18.4s, v14.4s
+	WORD $0x4e33ce25 // fmla v5.4s, v17.4s, v19.4s
+	WORD $0x6f2806f7 // ushr v23.4s, v23.4s, #24
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	FMOVQ 224(R6), F18
+	WORD $0x4eb2d6f2 // fsub v18.4s, v23.4s, v18.4s
+	FMOVQ 352(R6), F19
+	WORD $0x4e2fce53 // fmla v19.4s, v18.4s, v15.4s
+	WORD $0x4e33ce26 // fmla v6.4s, v17.4s, v19.4s
+	WORD $0x6f280718 // ushr v24.4s, v24.4s, #24
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	FMOVQ 240(R6), F18
+	WORD $0x4eb2d712 // fsub v18.4s, v24.4s, v18.4s
+	FMOVQ 368(R6), F19
+	WORD $0x4e30ce53 // fmla v19.4s, v18.4s, v16.4s
+	WORD $0x4e33ce27 // fmla v7.4s, v17.4s, v19.4s
 	ADD $128, R5
 	ADD $16, R1
 	SUB $1, R8

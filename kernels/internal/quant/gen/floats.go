@@ -19,8 +19,12 @@ func vector(r *routine) {
 	for j := range sums {
 		sums[j] = r.Zero()
 	}
+	var element vasm.Vec
 	r.eachWeight(func(k, j int, weights vasm.Vec) {
-		r.MulAddTo(vasm.F32, sums[j], r.Broadcast(vasm.F32, x.At(4*k)), weights)
+		if j == 0 {
+			element = r.Broadcast(vasm.F32, x.At(4*k))
+		}
+		r.MulAddTo(vasm.F32, sums[j], element, weights)
 	}, func(depth int) {
 		r.Inc(x, 4*depth)
 	})
@@ -46,13 +50,19 @@ func (r *routine) eachWeight(use func(k, j int, weights vasm.Vec), advance func(
 			r.parameter(name, tables[i], 0, vectors, func(j int, v vasm.Vec) { r.Store(spilled(i, j), v) })
 			r.Inc(tables[i], r.get(name+".Step"))
 		}
+		scales := make([]vasm.Vec, vectors) // AVX2 has no registers left for the other two
+		for j := range scales {
+			scales[j] = r.Load(spilled(0, j))
+		}
 		r.Repeat(r.get("Units"), 1, func() {
-			for j := range vectors {
-				word := r.loadLevels(levels, j*r.Bytes(), true)
-				scale, zero, offset := r.Load(spilled(0, j)), r.Load(spilled(1, j)), r.Load(spilled(2, j))
-				for k := range depth {
+			words := make([]vasm.Vec, vectors)
+			for j := range words {
+				words[j] = r.loadLevels(levels, j*r.Bytes(), true)
+			}
+			for k := range depth {
+				for j, word := range words {
 					level := r.Convert(vasm.F32, vasm.I32, r.extract(word, 8*(k%4)+4*(k/4), mask))
-					use(k, j, r.MulAdd(vasm.F32, r.Sub(vasm.F32, level, zero), scale, offset))
+					use(k, j, r.mulAddFrom(r.withMemory("VSUBPS", r.Sub, level, spilled(1, j)), scales[j], spilled(2, j)))
 				}
 			}
 			r.Inc(levels, quant.UnitBytes)

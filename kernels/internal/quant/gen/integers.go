@@ -203,8 +203,8 @@ func (t *tile) finish(sums [][]vasm.Vec) {
 				sum = t.Add(vasm.I32, wide, t.start(i))
 			}
 			sum = t.Convert(vasm.F32, vasm.I32, sum)
-			factor := t.Mul(vasm.F32, step, t.Load(t.spill.At(j*t.Bytes())))
-			t.Store(t.floatSum(i, j), t.MulAdd(vasm.F32, sum, factor, t.Load(t.floatSum(i, j))))
+			factor := t.withMemory("VMULPS", t.Mul, step, t.spill.At(j*t.Bytes()))
+			t.Store(t.floatSum(i, j), t.mulAddFrom(sum, factor, t.floatSum(i, j)))
 		}
 	}
 }

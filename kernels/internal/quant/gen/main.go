@@ -129,3 +129,22 @@ func (r *routine) loadLevels(levels vasm.Reg, offset int, prefetch bool) vasm.Ve
 	}
 	return r.Load(levels.At(offset))
 }
+
+// withMemory applies an operation to floats, the second of which x86 reads without an instruction of its own.
+func (r *routine) withMemory(mnemonic string, op func(vasm.Type, vasm.Vec, vasm.Vec) vasm.Vec, a vasm.Vec, b vasm.Mem) vasm.Vec {
+	if r.Target == vasm.NEON {
+		return op(vasm.F32, a, r.Load(b))
+	}
+	result := r.NewVec()
+	r.Raw(mnemonic+" %v, %v, %v", b, a, result)
+	return result
+}
+
+// mulAddFrom returns a*b+c in the same way. It may overwrite a.
+func (r *routine) mulAddFrom(a, b vasm.Vec, c vasm.Mem) vasm.Vec {
+	if r.Target == vasm.NEON {
+		return r.MulAdd(vasm.F32, a, b, r.Load(c))
+	}
+	r.Raw("VFMADD213PS %v, %v, %v", c, b, a)
+	return a
+}
