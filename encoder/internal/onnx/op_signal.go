@@ -27,14 +27,13 @@ var signalOps = table{
 // signal drops the last axis of x, which holds a real part and perhaps an imaginary one.
 func (c *call) signal(x array) array {
 	x = x.Wide()
-	switch c.staticDim(x, -1) {
-	case 1:
+	parts := c.dim(x, -1)
+	if parts.Is(1) {
 		return x.Squeeze(-1)
-	case 2:
-		return x.At(-1, 0).Binary(ir.OpComplex, x.At(-1, 1))
 	}
-	c.Failf("expected a last axis of size 1 or 2, found %s", x.Type)
-	return x
+	c.check(parts.Lt(3), "expected a last axis of size 1 or 2, found {0}", parts)
+	x = c.padTo(x, -1, c.number(2))
+	return x.At(-1, 0).Binary(ir.OpComplex, x.At(-1, 1))
 }
 
 // transform pads or cuts the last axis to fit a signal of the length, and gives the parts of the result on a new axis.

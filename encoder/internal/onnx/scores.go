@@ -59,7 +59,7 @@ func bothClasses(score array, transform string, probability bool) array {
 	switch {
 	case transform == "PROBIT":
 		return transformScores(lower.Concat(1, score.From(1), score), transform)
-	case probability:
+	case probability && transform != "LOGISTIC":
 		return lower.Concat(1, score.From(1), score)
 	}
 	return transformScores(lower.Concat(1, score.Neg(), score), either(transform == "LOGISTIC", transform, "NONE"))
