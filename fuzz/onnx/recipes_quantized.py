@@ -110,6 +110,13 @@ def attention(g: Graph, op: str) -> None:
     g.add(op, x[0], w[0], g.weights(12), x[1], w[1], g.maybe(g.integers([2], 1, 3, np.int32)), x[2], w[2], num_heads=2)
 
 
+@recipe("QEmbedLayerNormalization", domain=MICROSOFT)
+def embed(g: Graph, op: str) -> None:
+    tables, scales, zeros = zip(*[weight(g, np.uint8, shape) for shape in ([7, 4], [5, 4], [2, 4], [4], [4])])
+    ids, segments, mask = g.integers([2, 3], 0, 6, np.int32), g.integers([2, 3], 0, 1, np.int32), g.input([[1, 1, 0], [1, 1, 1]], np.int32)
+    g.many(op, 2, ids, segments, *tables, g.maybe(mask), *scales, *zeros)
+
+
 @recipe("DynamicQuantizeLSTM", domain=MICROSOFT)
 def recurrent(g: Graph, op: str) -> None:
     ways, per = g.between(1, 2), g.pick([], [12])

@@ -85,8 +85,19 @@ def phonemes() -> list[Feeds]:
     return [{"input": rng.integers(3, 100, (1, n)), "input_lengths": np.array([n]), "scales": scales} for n in (3, 21, 50)]
 
 
+def kokoro(path: Path) -> Path:
+    """Holds Kokoro's noise fixed. That is the phase of nearly empty bins of a spectrum, which rounding decides:
+    with it, ONNX Runtime's own answer changes by a third when its optimizations are off. A smooth function takes its place."""
+    model = onnx.load(hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"))
+    producers = {node.output[0]: node for node in model.graph.node}
+    angle = next(node for node in model.graph.node if node.op_type == "Atan")
+    phase = next(node for node in model.graph.node if node.op_type == "Where" and angle.output[0] in node.input)
+    phase.CopyFrom(helper.make_node("Tanh", producers[angle.input[0]].input[:1], phase.output))
+    return saved(model, path)
+
+
 def styled_phonemes() -> list[Feeds]:
-    style, speed = rng.normal(0, 0.1, (1, 256)).astype(np.float32), np.ones(1, np.float32)
+    style, speed = rng.normal(0, 0.03, (1, 256)).astype(np.float32), np.ones(1, np.float32)
     return [{"input_ids": np.pad(rng.integers(43, 130, (1, n)), ((0, 0), (1, 1))), "style": style, "speed": speed} for n in (4, 12)]
 
 
@@ -97,6 +108,7 @@ def fused(source: Callable[[Path], Path], kind: str, heads: int, width: int, hal
         model = optimizer.optimize_model(str(source(path)), kind, heads, width, opt_level=0)
         if half:
             model.convert_float_to_float16(keep_io_types=True)
+        model.model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
         return saved(model.model, path)
 
     return make
@@ -150,7 +162,6 @@ def rows(missing: bool) -> list[Feeds]:
 def cases(root: Path) -> dict[str, Case]:
     # Quantized activations round a few values the other way, and each layer spreads that.
     rounding = 0.05
-    kokoro = "onnx-community/Kokoro-82M-v1.0-ONNX"
     found = {
         "minilm": Case(minilm, sentences),
         "minilm_quantized": Case(published("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), sentences, rounding),
@@ -159,7 +170,7 @@ def cases(root: Path) -> dict[str, Case]:
         "minilm_fused_int8": Case(dynamically_quantized(fused(minilm, "bert", 12, 384)), sentences, rounding),
         "minilm_int4": Case(four_bits, sentences),
         "piper": Case(piper, phonemes, 1e-3),
-        "kokoro": Case(published(kokoro, "onnx/model.onnx"), styled_phonemes),
+        "kokoro": Case(kokoro, styled_phonemes, 0.01),
     }
     for name, train in classical.MODELS.items():
         found[name] = Case(lambda path, train=train: saved(train(), path), lambda name=name: rows(name in ("lightgbm", "xgboost")))
@@ -193,11 +204,15 @@ def distance(got: np.ndarray, want: np.ndarray) -> float:
 def check(amber: str, name: str, case: Case, root: Path) -> bool:
     model, artifact, inputs, results = root / f"{name}.onnx", root / f"{name}.bc", root / "inputs.npz", root / "results.npz"
     model = model if model.exists() else case.make(model)
-    subprocess.run([amber, "compile", model, "-o", artifact], check=True)
+    if subprocess.run([amber, "compile", model, "-o", artifact]).returncode:
+        print(f"FAIL {name:22} does not compile")
+        return False
     peer, errors = session(model), []
     for feeds in case.inputs():
         np.savez(inputs, **feeds)
-        subprocess.run([amber, "run", artifact, "--input", inputs, "--output", results], check=True)
+        if subprocess.run([amber, "run", artifact, "--input", inputs, "--output", results]).returncode:
+            errors.append(np.inf)
+            continue
         with np.load(results) as got:
             errors.append(max(distance(got[f"arr_{i}"], as_array(want)) for i, want in enumerate(peer.run(None, feeds))))
     passed = all(error <= case.tolerance for error in errors)

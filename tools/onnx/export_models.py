@@ -43,10 +43,13 @@ def bert_tagger() -> Export:
 
 
 def whisper() -> Export:
+    def transcribe(model: torch.nn.Module, features: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
+        return model(features, decoder_input_ids=ids, decoder_attention_mask=torch.ones_like(ids), use_cache=False).logits
+
     model = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny")
     inputs = [{"features": torch.randn(b, 80, 3000) / 2, "input_ids": tokens(b, n)["input_ids"]} for b, n in ((2, 4), (1, 17))]
     axes = {"features": {0: "batch"}, "input_ids": {0: "batch", 1: "length"}}
-    return Wrapped(model, lambda m, x, ids: m(x, decoder_input_ids=ids, use_cache=False).logits), inputs, axes
+    return Wrapped(model, transcribe), inputs, axes
 
 
 def detr() -> Export:

@@ -17,7 +17,7 @@ type finder func(c *call) array
 func orLayer(l lowering, finders ...finder) lowering {
 	return func(c *call) any {
 		for _, find := range finders {
-			if !c.in(0).DType.IsFloat() {
+			if !c.in(1).DType.IsFloat() {
 				break
 			}
 			if y := find(c); y.Present() {

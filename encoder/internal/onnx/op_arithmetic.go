@@ -26,7 +26,7 @@ var arithmeticOps = table{
 	"GreaterOrEqual": binary(array.Ge),
 	"Less":           binary(array.Lt),
 	"LessOrEqual":    binary(array.Le),
-	"Where":          func(c *call) any { p := c.broadcast(c.in(0), c.in(1), c.in(2)); return p[0].Where(p[1], p[2]) },
+	"Where":          orLayer(choose, findPhase),
 
 	"And BitwiseAnd": binary(array.And),
 	"Or BitwiseOr":   binary(array.Or),
@@ -125,6 +125,11 @@ func modulus(x array, y lower.Operand) array {
 		return r
 	}
 	return r.Eq(0).Where(x.Like(y).Unary(ir.OpSign).Mul(0), r)
+}
+
+func choose(c *call) any {
+	p := c.broadcast(c.in(0), c.in(1), c.in(2))
+	return p[0].Where(p[1], p[2])
 }
 
 func power(c *call) any {

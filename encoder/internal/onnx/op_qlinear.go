@@ -29,6 +29,16 @@ var fusedQuantizationOps = table{
 		projected := c.plus(c.scaledProduct(c.quantizedFrom(0, 3, 6), c.quantizedFrom(1, 4, 7)), c.in(2)).To(c.in(2).DType)
 		return c.selfAttention(projected, c.opt(5), c.opt(8), array{})
 	},
+	"QEmbedLayerNormalization": func(c *call) any {
+		const firstTable, mask, firstScale, firstZero = 2, 7, 8, 13
+		inputs := []array{c.in(0), c.opt(1), {}, {}, {}, {}, {}, c.opt(mask)}
+		for i := range mask - firstTable {
+			if c.given(firstTable + i) {
+				inputs[firstTable+i] = c.dequantize(c.quantizedFrom(firstTable+i, firstScale+i, firstZero+i), tensor.F32)
+			}
+		}
+		return embed(c.with(inputs...))
+	},
 	"DynamicQuantizeLSTM": func(c *call) any { return c.recur(memoryCell, c.quantizedGates) },
 
 	"QLinearAdd": func(c *call) any { return c.requantize(c.binary(c.real(0), array.Add, c.real(3)), 6, c.in(0).DType) },

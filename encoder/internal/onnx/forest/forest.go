@@ -94,7 +94,7 @@ func (t *trees) scores(x lower.Array) lower.Array {
 		}
 		total = part
 	}
-	return total
+	return total.To(x.DType)
 }
 
 // groupScores takes each row through the top of each tree by masks, and from there by a walk.
@@ -144,11 +144,12 @@ func (t *trees) tally(reached lower.Array, nodes, roots []int) lower.Array {
 			weights[at] = combine(weights[at], vote.Weight)
 		}
 	}
+	// The votes of a forest often tie. Summed in f64 they are exact, so that a tie stays one.
 	table := lower.Vector(t.b, t.floats, weights)
 	if targets == nil {
-		return table.Reshape(ir.Statics(len(nodes), width)...).Take(0, reached).Reduce(t.Combine, 1)
+		return table.Reshape(ir.Statics(len(nodes), width)...).Take(0, reached).To(tensor.F64).Reduce(t.Combine, 1)
 	}
-	votes := table.Take(0, reached).Unsqueeze(1)
+	votes := table.Take(0, reached).To(tensor.F64).Unsqueeze(1)
 	if t.Targets > 1 {
 		votes = lower.Range(t.b, ir.Static(t.Targets)).To(tensor.I32).Unsqueeze(1).Eq(t.ints(targets)).Where(votes, none)
 	}
