@@ -185,7 +185,7 @@ def cases(root: Path) -> dict[str, Case]:
 def session(model: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.intra_op_num_threads = 1  # with more, it sums a forest's votes in another order, and breaks ties otherwise
     options.add_session_config_entry("session.x64quantprecision", "1")  # or else sums of bytes saturate without VNNI
     return onnxruntime.InferenceSession(model, options)
 

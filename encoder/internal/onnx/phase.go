@@ -1,29 +1,10 @@
 package onnx
 
 import (
-"cmp"
-"errors"
-"fmt"
-"io"
-"io/fs"
-"maps"
-"math"
-"math/bits"
-"path"
-"slices"
-"strconv"
-"strings"
-"sync"
+	"math"
+	"math/bits"
 
-frame "github.com/amber/amber/encoder/internal/importer"
-"github.com/amber/amber/encoder/internal/lower"
-"github.com/amber/amber/encoder/internal/onnx/proto"
-"github.com/amber/amber/encoder/internal/onnx/symbolic"
-"github.com/amber/amber/internal/base/mapped"
-"github.com/amber/amber/internal/base/raw"
-"github.com/amber/amber/internal/format/ir"
-"github.com/amber/amber/internal/format/scalar"
-"github.com/amber/amber/tensor"
+	"github.com/amber/amber/internal/format/ir"
 )
 
 // findPhase finds the phase of a spectrum, as PyTorch exports atan2(y, x):

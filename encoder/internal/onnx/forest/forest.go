@@ -1,7 +1,6 @@
 package forest
 
 import (
-	"math"
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/lower"
@@ -55,9 +54,15 @@ type Vote struct {
 // blockPairs is about how many pairs of a row and a tree are taken at once, so that their state stays in cache.
 const blockPairs = 1 << 15
 
+// maxTargets bounds the tables that have an entry for each target.
+const maxTargets = 1 << 20
+
 // Scores returns [rows, targets] for x [rows, features], which holds f32 or f64.
 func (f *Forest) Scores(x lower.Array) lower.Array {
 	b := x.B
+	if f.Targets > maxTargets {
+		b.Failf("%d targets is beyond the limit of %d", f.Targets, maxTargets)
+	}
 	t := newTrees(f, x)
 	rows := x.Dim(0)
 	scores := x.Like(0).Expand(rows, ir.Static(f.Targets))
@@ -99,72 +104,22 @@ func (t *trees) scores(x lower.Array) lower.Array {
 
 // groupScores takes each row through the top of each tree by masks, and from there by a walk.
 func (t *trees) groupScores(x lower.Array, roots []int) lower.Array {
-	tops := t.tops(roots)
-	var exits []int // of all the trees, one after another
-	firsts := make([]int, len(tops))
-	for i, top := range tops {
-		firsts[i] = len(exits)
-		exits = append(exits, top.exits...)
+	words := t.maskWords(roots)
+	tops := t.tops(roots, words)
+	slots, firsts := t.layOut(tops)
+	at := t.ints(firsts).Expand(x.Dim(0), ir.Static(len(roots)))
+	levels, hasRules := 0, false
+	for _, top := range tops {
+		levels = max(levels, t.height(top.exits))
+		hasRules = hasRules || len(top.rules) > 0
 	}
-	places := t.ints(firsts).Expand(x.Dim(0), ir.Static(len(roots)))
-	if len(exits) > len(roots) {
-		places = places.Add(t.exitOf(x, tops))
+	if hasRules {
+		at = at.Add(t.exitOf(x, tops, words))
 	}
-	if t.height(exits) == 0 {
-		return t.tally(places, exits, roots)
+	if levels > 0 {
+		at = t.walker(x, slots, len(roots)).walk(at, levels)
 	}
-	slots, reached := t.walk(x, places, exits)
-	return t.tally(reached, slots, roots)
-}
-
-// maxVotes bounds the table of leaves by targets.
-const maxVotes = 1 << 28
-
-// tally combines the votes of the leaves that the rows have reached, [rows, trees], which are positions in nodes.
-func (t *trees) tally(reached lower.Array, nodes, roots []int) lower.Array {
-	targets := t.soleTargets(roots)
-	width := t.Targets
-	if targets != nil {
-		width = 1
-	}
-	if len(nodes) > maxVotes/width {
-		t.b.Failf("%d nodes by %d targets is beyond the limit of %d", len(nodes), width, maxVotes)
-	}
-	none, combine := 0.0, func(x, y float64) float64 { return x + y }
-	switch t.Combine {
-	case ir.OpMin:
-		none, combine = math.Inf(1), math.Min
-	case ir.OpMax:
-		none, combine = math.Inf(-1), math.Max
-	}
-	weights := slices.Repeat([]float64{none}, len(nodes)*width)
-	for i, n := range nodes {
-		for _, vote := range t.splits[n].votes {
-			at := i*width + vote.Target%width
-			weights[at] = combine(weights[at], vote.Weight)
-		}
-	}
-	// The votes of a forest often tie. Summed in f64 they are exact, so that a tie stays one.
-	table := lower.Vector(t.b, t.floats, weights)
-	if targets == nil {
-		return table.Reshape(ir.Statics(len(nodes), width)...).Take(0, reached).To(tensor.F64).Reduce(t.Combine, 1)
-	}
-	votes := table.Take(0, reached).To(tensor.F64).Unsqueeze(1)
-	if t.Targets > 1 {
-		votes = lower.Range(t.b, ir.Static(t.Targets)).To(tensor.I32).Unsqueeze(1).Eq(t.ints(targets)).Where(votes, none)
-	}
-	return votes.Reduce(t.Combine, 2)
-}
-
-// soleTargets returns the one target that each tree votes for, as boosted trees do, or nil.
-func (t *trees) soleTargets(roots []int) []int {
-	targets := make([]int, len(roots))
-	for i, root := range roots {
-		if targets[i] = t.splits[root].target; targets[i] == manyTargets {
-			return nil
-		}
-	}
-	return targets
+	return t.tally(at, slots, roots)
 }
 
 func (t *trees) ints(numbers []int) lower.Array { return lower.Vector(t.b, tensor.I32, numbers) }

@@ -2,17 +2,15 @@ package forest
 
 import (
 	"maps"
-	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/amber/amber/encoder/internal/lower"
-	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
 
-// A top is the part of a tree that masks cross. Its exits are in order from low to high, and have a bit each, from the highest.
+// A top is the part of a tree that masks cross. Its exits are in order from low to high, and have a bit each, from the lowest.
 type top struct {
 	exits []int
 	rules []rule
@@ -21,20 +19,31 @@ type top struct {
 // A rule says which exits remain when a split sends a row to its high side.
 type rule struct {
 	split int
-	mask  uint32
+	mask  uint64
 }
 
-const (
-	maxExits = 32
-	// A row's masks cost a vector op for each feature and 8 trees. Beyond so many features, the walk is cheaper.
-	maxMaskFeatures = 256
-)
+// A row's masks cost a vector op for each feature and 8 trees. Beyond so many features, the walk is cheaper.
+const maxMaskFeatures = 128
+
+const wordBits = 32
+
+// maskWords returns how many words a mask has: one, or two if that is needed and enough to spare the trees any walk.
+func (t *trees) maskWords(roots []int) int {
+	most := 0
+	for _, root := range roots {
+		most = max(most, t.splits[root].leaves)
+	}
+	if wordBits < most && most <= 2*wordBits {
+		return 2
+	}
+	return 1
+}
 
 // tops returns the top of each tree, or just its root if the trees test too many features.
-func (t *trees) tops(roots []int) []top {
+func (t *trees) tops(roots []int, words int) []top {
 	tops, features := make([]top, len(roots)), map[int]bool{}
 	for i, root := range roots {
-		tops[i] = t.top(root)
+		tops[i] = t.top(root, words*wordBits)
 		for _, r := range tops[i].rules {
 			features[t.splits[r.split].feature] = true
 		}
@@ -48,7 +57,7 @@ func (t *trees) tops(roots []int) []top {
 }
 
 // top opens the tallest exit again and again, since the walk takes as long as the tallest that is left.
-func (t *trees) top(root int) top {
+func (t *trees) top(root, maxExits int) top {
 	type span struct{ split, first, limit int } // of the exits on a split's low side
 	var spans []span
 	exits := []int{root}
@@ -69,14 +78,13 @@ func (t *trees) top(root int) top {
 	}
 	rules := make([]rule, len(spans))
 	for i, s := range spans {
-		const all = uint32(math.MaxUint32)
-		rules[i] = rule{s.split, ^(all >> s.first) | all>>s.limit}
+		rules[i] = rule{s.split, ^(uint64(1)<<s.limit - uint64(1)<<s.first)}
 	}
 	return top{exits, rules}
 }
 
 // exitOf returns which exit of each top each row takes, [rows, trees].
-func (t *trees) exitOf(x lower.Array, tops []top) lower.Array {
+func (t *trees) exitOf(x lower.Array, tops []top, words int) lower.Array {
 	// A feature's bins lie between its cuts. The last cut is above every number, so that NaN has a bin of its own.
 	cuts := map[int][]int64{}
 	for _, top := range tops {
@@ -88,12 +96,12 @@ func (t *trees) exitOf(x lower.Array, tops []top) lower.Array {
 	features := slices.Sorted(maps.Keys(cuts))
 	firstBins, bins := map[int]int{}, 0
 	for _, feature := range features {
-		cuts[feature] = slices.Compact(slices.Sorted(slices.Values(append(cuts[feature], t.lastKey()-1))))
+		cuts[feature] = distinct(append(cuts[feature], t.lastKey()-1))
 		firstBins[feature] = bins
 		bins += len(cuts[feature]) + 1
 	}
 
-	masks := slices.Repeat([]uint32{math.MaxUint32}, bins*len(tops))
+	masks := slices.Repeat([]int64{-1}, bins*words*len(tops))
 	for tree, top := range tops {
 		for _, r := range top.rules {
 			s := t.splits[r.split]
@@ -103,11 +111,13 @@ func (t *trees) exitOf(x lower.Array, tops []top) lower.Array {
 				limit++
 			}
 			for bin := lastLow + 1; bin < limit; bin++ {
-				masks[(firstBins[s.feature]+bin)*len(tops)+tree] &= r.mask
+				for word := range words {
+					masks[((firstBins[s.feature]+bin)*words+word)*len(tops)+tree] &= int64(r.mask >> (word * wordBits))
+				}
 			}
 		}
 	}
-	table := lower.Of(t.b, t.b.Constant(ir.TensorOf(tensor.U32, bins, len(tops)), raw.Bytes(masks)))
+	table := lower.Vector(t.b, tensor.I32, masks).Reshape(ir.Statics(bins, words*len(tops))...)
 
 	keys := t.keysOf(x, features, slices.Repeat([]int64{t.lastKey()}, len(features)))
 	var lists [][]int64
@@ -116,17 +126,29 @@ func (t *trees) exitOf(x lower.Array, tops []top) lower.Array {
 		lists = append(lists, cuts[feature])
 		firsts = append(firsts, firstBins[feature])
 	}
-	remaining := table.Take(0, t.countBelow(keys, lists).Add(t.ints(firsts))).Reduce(ir.OpAnd, 1)
-	return remaining.Unary(ir.OpLeadingZeros).Bitcast(tensor.I32)
+	rows := t.countBelow(keys, lists).Add(t.ints(firsts))
+	remaining := table.Take(0, rows.At(1, 0))
+	for i := 1; i < len(features); i++ {
+		remaining = remaining.And(table.Take(0, rows.At(1, i)))
+	}
+	if words == 1 {
+		return lowestBit(remaining)
+	}
+	trees := ir.Static(len(tops))
+	first, second := remaining.Narrow(1, ir.Static(0), trees), remaining.Narrow(1, trees, trees)
+	return first.Ne(0).Where(lowestBit(first), lowestBit(second).Add(wordBits))
+}
+
+// lowestBit returns the place of the lowest bit that is set. It reads it from a float's exponent, which takes only ops that every CPU has for vectors.
+func lowestBit(x lower.Array) lower.Array {
+	const fractionBits, bias = 23, 127
+	alone := x.And(x.Neg()).To(tensor.F32).Abs()
+	return alone.Bitcast(tensor.I32).Binary(ir.OpShiftRightLogical, fractionBits).Sub(bias)
 }
 
 // countBelow counts, by bisection, the cuts that lie below each key. Each column of keys has a sorted list of cuts.
 func (t *trees) countBelow(keys lower.Array, lists [][]int64) lower.Array {
-	longest := 0
-	for _, list := range lists {
-		longest = max(longest, len(list))
-	}
-	width := 1 << bits.Len(uint(longest))
+	width := 1 << binBits(lists)
 	all, firsts := slices.Repeat([]int64{t.lastKey()}, len(lists)*width), make([]int, len(lists))
 	for i, list := range lists {
 		firsts[i] = i * width
@@ -139,3 +161,14 @@ func (t *trees) countBelow(keys lower.Array, lists [][]int64) lower.Array {
 	}
 	return at.And(width - 1)
 }
+
+// binBits returns how many bits hold a count of the cuts of any of the lists.
+func binBits(lists [][]int64) int {
+	longest := 0
+	for _, list := range lists {
+		longest = max(longest, len(list))
+	}
+	return bits.Len(uint(longest))
+}
+
+func distinct(cuts []int64) []int64 { return slices.Compact(slices.Sorted(slices.Values(cuts))) }

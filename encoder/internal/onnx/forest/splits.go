@@ -20,6 +20,8 @@ type split struct {
 	votes     []Vote
 	// height counts the splits on the longest way to a leaf.
 	height int
+	// leaves counts the ways to a leaf, up to manyLeaves.
+	leaves int
 	// target is the one that all the leaves below vote for, or one of the next two constants.
 	target int
 }
@@ -29,6 +31,8 @@ const (
 	manyTargets = -2
 )
 
+const manyLeaves = 1 << 20
+
 // trees is a Forest made of splits.
 type trees struct {
 	*Forest
@@ -36,7 +40,7 @@ type trees struct {
 	floats, keys tensor.DType
 	features     int // how many the tests need
 	splits       []split
-	roots        []int
+	roots        []int // in order of their targets
 	// converted has, for each node, its split plus 1, or 0 before it is visited, or -1 while it is.
 	converted []int
 }
@@ -52,6 +56,7 @@ func newTrees(f *Forest, x lower.Array) *trees {
 	for _, root := range f.Roots {
 		t.roots = append(t.roots, t.convert(root, 0))
 	}
+	slices.SortStableFunc(t.roots, func(a, b int) int { return t.splits[a].target - t.splits[b].target })
 	if width := x.Shape[1]; width == ir.Dynamic {
 		found := lower.Scalar(t.b, tensor.I64, x.Dim(1))
 		t.b.Assert(found.Ge(t.features).Value, fmt.Sprintf("the trees need %d features, but the input has {0}", t.features), found.Value)
@@ -85,7 +90,7 @@ func (t *trees) convert(index, depth int) int {
 }
 
 func (t *trees) leaf(votes []Vote) int {
-	s := split{votes: votes, target: noTarget}
+	s := split{votes: votes, leaves: 1, target: noTarget}
 	for _, vote := range votes {
 		if vote.Target < 0 || vote.Target >= t.Targets {
 			t.b.Failf("a leaf has a weight for target %d of %d", vote.Target, t.Targets)
@@ -116,7 +121,8 @@ func (t *trees) test(n Node, yes, no int) int {
 		below, above := t.splits[low], t.splits[high]
 		t.splits = append(t.splits, split{
 			feature: n.Feature, cut: cut, low: low, high: high, nanIsHigh: nanIsHigh,
-			height: 1 + max(below.height, above.height), target: commonTarget(below.target, above.target),
+			height: 1 + max(below.height, above.height), leaves: min(below.leaves+above.leaves, manyLeaves),
+			target: commonTarget(below.target, above.target),
 		})
 		return len(t.splits) - 1
 	}
