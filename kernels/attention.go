@@ -8,6 +8,9 @@ import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/pool"
+	"github.com/amber/amber/kernels/internal/gemm"
+	"github.com/amber/amber/kernels/internal/micro"
 )
 
 // Attention runs one block of queries at a time through a product, a program over rows, and a second
@@ -16,6 +19,9 @@ const (
 	// A block has about blockScores scores, but enough rows to pay for packing the keys and values.
 	blockScores  = 1 << 15
 	minBlockRows = 96
+	// Where a task packs them for all its blocks, a block need only pay for reading them.
+	minPackedRows  = 48
+	maxPackedBytes = 2 << 20
 	// maxBlockScores keeps a block within a thread's scratch memory, unless one row is longer.
 	maxBlockScores = 1 << 20
 	// Heads share a block only while it has so few products that starting kernels would cost more.
@@ -43,6 +49,10 @@ type attention struct {
 	sharedFrom      int
 	// A block has one index of the axes before splitAxis, up to splitSize of that, and all of the rest.
 	splitAxis, splitSize int
+	blocks, taskBlocks   int
+	// packs is set if so many blocks share their keys and values that a task packs them once, in up to packedBytes each.
+	packs       bool
+	packedBytes int
 	// lengths lists the numbers of positions that blocks are rounded up to.
 	lengths []int
 	// stages holds the kernels for each length, for a whole block and for a short last one. They are bound on first use.
@@ -60,6 +70,10 @@ func bindAttention(env *kernel.Env, p *kernel.Product) kernel.Kernel {
 	a.arrange(p)
 	query, values := p.Instr.Args[queryOperand], p.Instr.Args[valuesOperand]
 	positions := values.Shape[values.Rank()-2]
+	const slack = 64 // the most that a panel is padded by
+	features := max(query.Shape[query.Rank()-1], values.Shape[values.Rank()-1])
+	a.packedBytes = (positions + slack) * (features + slack) * max(values.DType.Size(), p.Instr.Args[keysOperand].DType.Size())
+	a.packs = ir.Product(a.leading[a.sharedFrom:]) >= 4*minBlockRows && a.packedBytes <= maxPackedBytes
 	a.split(positions, query.Shape[query.Rank()-1]+values.Shape[values.Rank()-1])
 	const step = 32
 	for length := step; length < positions && positions >= minShortened; length += max(length/8/step, 1) * step {
@@ -68,9 +82,34 @@ func bindAttention(env *kernel.Env, p *kernel.Product) kernel.Kernel {
 	a.lengths = append(a.lengths, positions)
 	a.stages = make([][2]atomic.Pointer[attentionStages], len(a.lengths))
 
-	blocks := ir.Product(a.leading[:a.splitAxis]) * kernel.CeilDiv(a.leading[a.splitAxis], a.splitSize)
-	task := kernel.Task(a.runBlock)
-	return kernel.Kernel{Name: "attention", Run: func(t *kernel.Thread) { t.Parallel(blocks, task) }}
+	a.blocks = ir.Product(a.leading[:a.splitAxis]) * kernel.CeilDiv(a.leading[a.splitAxis], a.splitSize)
+	a.taskBlocks = 1
+	if a.packs {
+		const tasksPerThread = 6
+		a.taskBlocks = kernel.CeilDiv(a.blocks, tasksPerThread*pool.Cores())
+	}
+	tasks, task := kernel.CeilDiv(a.blocks, a.taskBlocks), kernel.Task(a.runTask)
+	return kernel.Kernel{Name: "attention", Run: func(t *kernel.Thread) {
+		if threads := t.Threads(); threads == 1 || tasks%threads != 1 {
+			t.Parallel(tasks, task)
+			return
+		}
+		// The others would wait for the odd task, so they share its products instead.
+		t.Parallel(tasks-1, task)
+		task(t, tasks-1)
+	}}
+}
+
+func (a *attention) runTask(t *kernel.Thread, task int) {
+	var packed packedOperands
+	if a.packs {
+		packed.reserve(t, a.packedBytes)
+	}
+	for block := task * a.taskBlocks; block < min((task+1)*a.taskBlocks, a.blocks); block++ {
+		mark := t.Mark()
+		a.runBlock(t, block, &packed)
+		t.Release(mark)
+	}
 }
 
 // arrange gives every operand strides for the same leading axes, with those that share their keys and values last.
@@ -112,9 +151,12 @@ func (a *attention) arrange(p *kernel.Product) {
 // entries of a batch, so that the bits of one do not depend on the masks of the others.
 func (a *attention) split(positions, features int) {
 	positions = max(positions, 1)
-	rows := 1
+	rows, fewest := 1, minBlockRows
+	if a.packs {
+		fewest = minPackedRows
+	}
 	for axis, size := range slices.Backward(a.leading) {
-		limit := min(max(blockScores/positions, minBlockRows), maxBlockScores/positions)
+		limit := min(max(blockScores/positions, fewest), maxBlockScores/positions)
 		if axis < a.sharedFrom {
 			if limit = smallBlockProducts / (positions * max(features, 1)); positions >= minShortened {
 				limit = 1
@@ -122,13 +164,16 @@ func (a *attention) split(positions, features int) {
 		}
 		pieces := max(size/max(limit/rows, 1), 1)
 		a.splitAxis, a.splitSize = axis, kernel.CeilDiv(size, pieces)
+		if a.splitSize > fewest { // whole tiles of a product are fastest
+			a.splitSize = min(gemm.RoundUp(a.splitSize, micro.TileRows), size)
+		}
 		if rows *= size; pieces > 1 {
 			return
 		}
 	}
 }
 
-func (a *attention) runBlock(t *kernel.Thread, block int) {
+func (a *attention) runBlock(t *kernel.Thread, block int, packed *packedOperands) {
 	pieces := kernel.CeilDiv(a.leading[a.splitAxis], a.splitSize)
 	first := block % pieces * a.splitSize
 	size := min(a.splitSize, a.leading[a.splitAxis]-first)
@@ -149,8 +194,8 @@ func (a *attention) runBlock(t *kernel.Thread, block int) {
 		length, _ = slices.BinarySearch(a.lengths[:full], min(visible, a.lengths[full])+1)
 	}
 	whole := t.Shares
-	if !a.stagesFor(length, size).run(t, a, &whole, offsets, length < full) {
-		a.stagesFor(full, size).run(t, a, &whole, offsets, false)
+	if !a.stagesFor(length, size).run(t, a, &whole, packed, offsets, length < full) {
+		a.stagesFor(full, size).run(t, a, &whole, packed, offsets, false)
 	}
 	t.Shares = whole
 }
@@ -179,7 +224,7 @@ func (a *attention) stagesFor(length, size int) *attentionStages {
 }
 
 // run runs the stages on one block. If that was shortened and should not have been, it stops and returns false.
-func (s *attentionStages) run(t *kernel.Thread, a *attention, whole *kernel.Shares, offsets []int, isShortened bool) bool {
+func (s *attentionStages) run(t *kernel.Thread, a *attention, whole *kernel.Shares, packed *packedOperands, offsets []int, isShortened bool) bool {
 	defer t.Release(t.Mark())
 	buffers := t.Buffers(len(a.operands) + 2)
 	result, scores, weights := len(a.operands)-1, len(a.operands), len(a.operands)+1
@@ -195,6 +240,9 @@ func (s *attentionStages) run(t *kernel.Thread, a *attention, whole *kernel.Shar
 	buffers[weights] = t.Scratch(s.weights.ByteLen())
 	stage := func(k *kernel.Kernel, out int) {
 		mark := t.Mark()
+		for _, form := range k.Forms {
+			buffers[form.Input] = packed[form.Input-keysOperand].get(t, form, buffers[form.Input])
+		}
 		t.In, t.Out, t.Shared = buffers, buffers[out:][:1], t.Scratch(k.Shared)
 		k.Run(t)
 		t.Release(mark)

@@ -2,7 +2,9 @@ package kernels
 
 import (
 	"slices"
+	"unsafe"
 
+	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/gemm"
@@ -80,6 +82,7 @@ func (a *attention) bindProduct(rows, matrices blockPart, depth int, result bloc
 		Nodes:   []kernel.Node{{Kind: kernel.Accumulated, DType: result.DType}},
 		Outputs: []kernel.Output{{View: result.view}},
 	}
+	matrices.view.Constant = a.packs // for as long as a task lasts
 	return gemm.Bind(a.env, &kernel.Product{Instr: dot, Lhs: rows.view, Rhs: matrices.view, Epilogue: store, StaticShape: static})
 }
 
@@ -109,4 +112,33 @@ func rowProgram(r *ir.Region, params []blockPart, result blockPart) *kernel.Prog
 	result.view.Buffer = 0
 	p.Outputs = []kernel.Output{{Node: numbers[r.Results[0]], View: result.view}}
 	return p
+}
+
+// packedOperands holds the keys and the values as a task last packed them.
+type packedOperands [2]packedOperand
+
+type packedOperand struct {
+	room   []byte
+	layout string
+	source unsafe.Pointer
+}
+
+func (p *packedOperands) reserve(t *kernel.Thread, bytes int) {
+	for i := range p {
+		p[i].room = t.Scratch(bytes)
+	}
+}
+
+// get returns the form of an operand, which it packs unless that is what it holds.
+func (p *packedOperand) get(t *kernel.Thread, form kernel.Form, src []byte) []byte {
+	if form.Size > len(p.room) { // the block spans several heads
+		dst := t.Scratch(form.Size)
+		form.Pack(t, dst, src)
+		return dst
+	}
+	if p.layout != form.Layout || p.source != raw.Pointer(src) {
+		p.layout, p.source = form.Layout, raw.Pointer(src)
+		form.Pack(t, p.room[:form.Size], src)
+	}
+	return p.room[:form.Size]
 }

@@ -23,7 +23,12 @@ type absorber struct {
 
 func (a *absorber) absorb() {
 	if a.dtype.IsFloat() {
-		a.scaling()
+		// A plain sum can be the shift, which leaves room for another step.
+		if first := a.scaling(); first == ir.OpAdd {
+			if shift := a.bias; a.scaling() != 0 {
+				a.shift, a.shifted = shift, true
+			}
+		}
 	}
 	a.addition()
 	if a.dtype.IsFloat() {
@@ -43,14 +48,15 @@ func (a *absorber) next() (op ir.Op, x, y, z tile.Operand) {
 	return s.Op, x, y, z
 }
 
-// scaling takes a step that is exactly front*scale + bias.
-func (a *absorber) scaling() {
+// scaling takes a step that is exactly front*scale + bias, and returns its op, or else 0.
+func (a *absorber) scaling() ir.Op {
 	var scale, bias tile.Operand
-	switch op, x, y, z := a.next(); {
+	op, x, y, z := a.next()
+	switch {
 	case op == ir.OpSub && y.Kind == kernel.Accumulated:
 		scale, bias = a.literal(-1), x
 	case z.Kind == kernel.Accumulated:
-		return
+		return 0
 	case op == ir.OpSub:
 		scale, bias = a.literal(1), a.negated(y)
 	case op == ir.OpAdd:
@@ -64,13 +70,15 @@ func (a *absorber) scaling() {
 	case op == simd.OpNegMulAdd:
 		scale, bias = a.negated(y), z
 	default:
-		return
+		return 0
 	}
-	if a.layout.isColumn(a.shape, scale) && a.layout.isColumn(a.shape, bias) {
-		a.scale, a.bias = newColumn(a.dtype, scale), newColumn(a.dtype, bias)
-		a.scaled = true
-		a.draft.Take()
+	if !a.layout.isColumn(a.shape, scale) || !a.layout.isColumn(a.shape, bias) {
+		return 0
 	}
+	a.scale, a.bias = newColumn(a.dtype, scale), newColumn(a.dtype, bias)
+	a.scaled = true
+	a.draft.Take()
+	return op
 }
 
 func (a *absorber) literal(x float64) tile.Operand {

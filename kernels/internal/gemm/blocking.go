@@ -26,6 +26,8 @@ const (
 const (
 	// streamDepth is the rows of a wide B that are read in place at once: about as many streams as a CPU prefetches.
 	streamDepth = 8
+	// A B whose rows have up to narrowBytes is narrow, and is read narrowDepth rows at once.
+	narrowBytes, narrowDepth = 1 << 10, 32
 	// longestTerm is the greatest micro.Set.Step.
 	longestTerm = 4
 	// mostRowsAtOnce is the tallest A that is worth shallow passes to keep in one chunk.
@@ -56,6 +58,8 @@ func (p *product) severalPasses() bool {
 	return p.passDepth < p.depth || p.partDepth < p.depth || p.b.supply == inPlace && !p.b.depth.even()
 }
 
+func (p *product) isNarrow() bool { return p.cols*p.set.Operand.Size() <= narrowBytes }
+
 // choosePassDepth returns the depth of a pass. If A is read in segments, it is whole ones or a part of one.
 func (p *product) choosePassDepth() int {
 	limit := depthBytes / p.set.Operand.Size()
@@ -64,6 +68,11 @@ func (p *product) choosePassDepth() int {
 		limit *= 4
 	case p.b.supply == inPlace && p.b.count > 1 && p.depth*p.b.rowBytes > smallPanel:
 		limit = streamDepth * min(p.rows, 4)
+		if p.rows == 1 && p.b.count <= micro.VectorPanels && p.b.vector != nil && p.cols%p.b.width == 0 {
+			limit = p.depth // one call reads whole rows
+		} else if p.isNarrow() {
+			limit = narrowDepth
+		}
 	case p.b.supply == prepared && p.rows == 1 && p.b.vector != nil:
 		limit *= 4
 	case p.b.widen != nil && p.rows <= rowsWorthPacking:

@@ -21,11 +21,11 @@ type Finisher struct {
 	size int // of a sum
 	rows int // of a matrix
 
-	scaled      bool
-	scale, bias column
-	bounds      []byte
-	addend      *matrices
-	rescaler    *rescaler
+	shifted, scaled    bool
+	shift, scale, bias column
+	bounds             []byte
+	addend             *matrices
+	rescaler           *rescaler
 	// output is set if the output is matrices of the size of element that those steps give.
 	output *matrices
 	// draft is what follows those steps, if anything does, and rest the same once it is bound.
@@ -110,6 +110,9 @@ func (f *Finisher) Output(t *kernel.Thread, r *micro.Result, batch, row, col int
 
 // Fuse sets the steps of r, for a block that starts at the given element.
 func (f *Finisher) Fuse(t *kernel.Thread, r *micro.Result, batch, row, col int) {
+	if f.shifted {
+		r.Shift = f.shift.from(t, col)
+	}
 	if f.scaled {
 		r.Scale, r.Bias = f.scale.from(t, col), f.bias.from(t, col)
 	}

@@ -110,18 +110,22 @@ func (b *panels) scratch(t *kernel.Thread, size int) unsafe.Pointer {
 	return raw.Pointer(room)
 }
 
-// form returns the packed form of a constant.
+// form returns the packed form of a constant. Its Pack needs no zeros, and allocates nothing.
 func (b *panels) form(batches, cols, depth int) kernel.Form {
 	const groupPanels, groupDepth = 8, 256
 	key := NewFormKey("panels").With(int(b.DType), int(b.stored), b.Offset, b.width, b.step).withWalk(b.batch).withWalk(b.depth).withWalk(b.cols)
+	across, down := kernel.CeilDiv(b.count, groupPanels), kernel.CeilDiv(depth, groupDepth)
+	task := func(t *kernel.Thread, i int) {
+		batch, panel := i/(down*across), i%across*groupPanels
+		ks := span{0, depth}.part(i/across%down*groupDepth, groupDepth)
+		first := unsafe.Pointer(&t.Out[0][b.storedAt(batch, panel, ks.first)])
+		b.pack(t, first, b.panelSize, b.In(t.In[0], b.batch.offset(batch)), ks, span{0, cols}.part(panel*b.width, groupPanels*b.width))
+	}
 	pack := func(t *kernel.Thread, dst, src []byte) {
-		across, down := kernel.CeilDiv(b.count, groupPanels), kernel.CeilDiv(depth, groupDepth)
-		t.Parallel(batches*down*across, func(t *kernel.Thread, i int) {
-			batch, panel := i/(down*across), i%across*groupPanels
-			ks := span{0, depth}.part(i/across%down*groupDepth, groupDepth)
-			first := unsafe.Pointer(&dst[b.storedAt(batch, panel, ks.first)])
-			b.pack(t, first, b.panelSize, b.In(src, b.batch.offset(batch)), ks, span{0, cols}.part(panel*b.width, groupPanels*b.width))
-		})
+		in, out := t.In, t.Out
+		t.In, t.Out = append(t.Buffers(1)[:0], src), append(t.Buffers(1)[:0], dst)
+		t.Parallel(batches*down*across, task)
+		t.In, t.Out = in, out
 	}
 	return kernel.Form{Input: b.Buffer, Layout: string(key), Size: batches * b.count * b.panelSize, Pack: pack}
 }

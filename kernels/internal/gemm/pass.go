@@ -141,20 +141,23 @@ func (p *product) multiplyVectors(t *kernel.Thread, block *micro.Block, s *pass,
 	return whole
 }
 
-// multiplyTransposed takes each row of a block through columns of B that lie along the depth.
+// multiplyTransposed takes a block through columns of B that lie along the depth.
 func (p *product) multiplyTransposed(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) {
-	a, dst := unsafe.Add(block.A, *block.Segments), block.Dst
-	width := RoundUp(kernel.CeilDiv(chunkBytes, s.ks.n*p.set.Sum.Size()), p.b.width) // which stays in L2 for the next row
+	dst := block.Dst
+	block.A, block.BStride = unsafe.Add(block.A, *block.Segments), panels.rowStride
+	// Short columns are read across, which a CPU cannot predict. If they are adjacent, they are prefetched in order.
+	if block.BStride == s.ks.n*p.b.DType.Size() && block.BStride <= 2*narrowBytes {
+		block.AheadStep = raw.CacheLine
+	}
+	width := RoundUp(kernel.CeilDiv(chunkBytes, s.ks.n*p.set.Sum.Size()), p.b.width) // which stays in L2 for the next rows
 	for col := 0; col < s.cols.n; col += width {
 		t.Poll()
-		block.Cols, block.B, block.BStride = min(width, s.cols.n-col), unsafe.Add(panels.first, col*panels.rowStride), panels.rowStride
-		for i, offset := range unsafe.Slice(block.RowOffsets, block.Rows) {
-			block.A, block.Dst = unsafe.Add(a, offset), unsafe.Add(dst, i*block.DstStride+col*p.set.Sum.Size())
-			if s.last {
-				p.finisher.Fuse(t, &block.Result, s.batch, row+i, s.cols.first+col)
-			}
-			p.b.vector.Run(block)
+		block.Cols, block.B = min(width, s.cols.n-col), unsafe.Add(panels.first, col*panels.rowStride)
+		block.Dst, block.Ahead = unsafe.Add(dst, col*p.set.Sum.Size()), uintptr(block.B)+uintptr(transposedWidth*block.BStride)
+		if s.last {
+			p.finisher.Fuse(t, &block.Result, s.batch, row, s.cols.first+col)
 		}
+		p.b.vector.Run(block)
 	}
 }
 
@@ -186,6 +189,10 @@ func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row in
 		block.Ahead, block.AheadStep = uintptr(block.A), 0
 		if b.supply == prepared && row == s.rows.first && block.Rows > micro.TileRows {
 			p.fetchNext(block, s, col+b.width >= s.cols.n, panels)
+		}
+		if b.supply == inPlace && p.isNarrow() && panels.rowStride == s.cols.n*size {
+			// Each panel fetches a part of the next pass, in the order of memory, which is the fastest.
+			block.Lead, block.LeadStep = uintptr(panels.first)+uintptr(s.ks.n*(panels.rowStride+i*b.rowBytes)), b.rowBytes
 		}
 		if wide != nil {
 			b.widen(wide, block.B, nil, nil, b.grouped(s.ks.n)*b.width)

@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"math"
 	"slices"
 
 	"github.com/amber/amber/internal/kernel"
@@ -60,7 +61,7 @@ func (c *Contraction) packsOnce() bool {
 
 // liesAlongDepth reports whether each column of Rhs is adjacent elements, which so few rows meet that packing would not pay.
 func (c *Contraction) liesAlongDepth() bool {
-	const mostRows, widestVector = 2, 16
+	const mostRows, widestVector = 8, 16
 	return c.Sum.IsFloat() && count(c.Rows) <= mostRows && count(c.Depth) >= widestVector && inRhs(c.Depth).adjacent() && inRhs(c.Cols).even()
 }
 
@@ -86,7 +87,7 @@ func (c *Contraction) cost() float64 {
 	vectors := float64(kernel.CeilDiv(count(c.Cols), lanes))
 	if packed := c.packsOnce(); !packed && c.liesAlongDepth() {
 		const perSquare = 4 // for each of its rows
-		cycles += rows * depth * vectors * perSquare
+		cycles += depth * vectors * (perSquare*math.Ceil(rows/fewVectors) + rows/2)
 	} else {
 		cycles += depth * max(rows*max(vectors, fewestVectors)/2, vectors, latency)
 		if !packed {

@@ -33,8 +33,8 @@ const (
 type Result struct {
 	Dst       unsafe.Pointer
 	DstStride int
-	// Scale and Bias give sum*Scale + Bias, rounded once. They are for floats.
-	Scale, Bias Column
+	// Shift is added. Scale and Bias then give sum*Scale + Bias, rounded once. They are for floats.
+	Shift, Scale, Bias Column
 	// Addend is a matrix to add.
 	Addend       unsafe.Pointer
 	AddendStride int
@@ -68,9 +68,12 @@ type Block struct {
 	SegmentCount int
 	Depth        int
 
-	// Ahead is an address to prefetch. It moves by AheadStep every four steps of a tile.
+	// Ahead is an address to prefetch. It moves by AheadStep every four steps of a tile, or for each line that Transposed reads.
 	Ahead     uintptr
 	AheadStep int
+	// Unless LeadStep is 0, a tile of few rows prefetches from Lead, which moves by that at every step, and not down B.
+	Lead     uintptr
+	LeadStep int
 
 	// Spill is for the routine's own use.
 	Spill [MaxWidth]int32
@@ -102,10 +105,10 @@ type Set struct {
 	//	A[k] * B[col/PanelWidth*PanelStride + k*BStride][col%PanelWidth]
 	Vector map[tensor.DType]Routine
 
-	// Transposed takes one row and any number of columns. It is indexed like Vector. B must have
+	// Transposed takes any number of rows and columns. It is indexed like Vector. B must have
 	// Lanes elements up to the end of the depth, even if that is less. For each k < Depth it adds
 	//
-	//	A[k] * B[col*BStride][k]
+	//	A[RowOffsets[row]][k] * B[col*BStride][k]
 	Transposed map[tensor.DType]Routine
 
 	// Channelwise is indexed by the type of A, which it widens. B has the type of the sums.

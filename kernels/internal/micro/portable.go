@@ -118,6 +118,9 @@ func (w twin[T]) finishRow(b *Block, row, col, n int) {
 
 func (w twin[T]) finish(r *Result, sums, addend unsafe.Pointer, col, n int) {
 	s := run[T](sums, n)
+	for i := 0; i < n && r.Shift.First != nil; i++ {
+		s[i] += *(*T)(r.Shift.at(col + i))
+	}
 	if r.Scale.First != nil {
 		var scaled [portableWidth]T
 		for i := range s {

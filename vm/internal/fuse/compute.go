@@ -47,6 +47,8 @@ func (f *fuser) admits(n *node, kept bool) bool {
 		return false // the scalar machine is faster
 	case g.product != nil && (kept || origin&fromProduct != 0):
 		return false // the latter is another product's epilogue
+	case kept && g.rowAxes > 0 && origin == fromProduct:
+		return false // it must be stored anyway, which a product's epilogue does for less
 	case !n.access.repeats(g.shape):
 		return !kept || n.coversOnce(len(g.shape))
 	}

@@ -24,7 +24,7 @@ func multiply(r *routine) {
 				r.spillExcess(vectors)
 			}
 			row, ahead := r.Int(0), r.get("Ahead")
-			for _, height := range []int{micro.TileRows, 4, 2, 1} {
+			for _, height := range []int{micro.TileRows, 4, 3, 2, 1} {
 				r.whileBelow(row, height, "Rows", func(vasm.Reg) {
 					t := &tile{routine: r, row: row, ragged: true}
 					t.begin(height, vectors)
@@ -64,7 +64,9 @@ type cursor struct {
 	rows       []vasm.Reg // of A
 	k          vasm.Reg   // the offset from each of them
 	b, bStride vasm.Reg
-	offsets    vasm.Vec
+	// lead is where a short tile prefetches B. A tall one has no registers to spare.
+	lead, leadStep vasm.Reg
+	offsets        vasm.Vec
 }
 
 func (t *tile) multiply(ahead vasm.Reg) {
@@ -74,10 +76,17 @@ func (t *tile) multiply(ahead vasm.Reg) {
 		t.advance(c.rows[i], "A")
 	}
 	c.b, c.bStride = t.get("B"), t.get("BStride")
+	if len(t.sums) < micro.TileRows && t.Target != vasm.NEON {
+		c.lead, c.leadStep = t.get("Lead"), t.get("LeadStep")
+		t.If(c.leadStep, vasm.EQ, 0, func() {
+			t.SetInt(c.lead, t.Address(c.b.Index(c.bStride, micro.RowsAhead)))
+			t.SetInt(c.leadStep, c.bStride)
+		})
+	}
 	t.whileBelow(t.Int(0), 1, "SegmentCount", func(segment vasm.Reg) {
 		c.k = t.LoadInt(t.get("Segments").Index(segment, 8))
 		left := t.get("Depth")
-		if len(t.sums) > 2 { // shorter tiles wait for B, not for the loop
+		if len(t.sums) > 3 { // shorter tiles wait for B, not for the loop
 			t.Repeat(left, unroll, func() {
 				t.prefetchFar(ahead.At(0))
 				t.advance(ahead, "AheadStep")
@@ -106,6 +115,9 @@ func (t *tile) steps(c cursor, n int) {
 			}
 		}
 		t.Inc(c.b, c.bStride)
+		if c.lead != (vasm.Reg{}) {
+			t.Inc(c.lead, c.leadStep)
+		}
 	}
 	t.Inc(c.k, n*t.lane.Size())
 }
@@ -132,7 +144,11 @@ func (t *tile) stepsByLane(c cursor) {
 
 func (t *tile) loadB(c cursor, vector int) vasm.Vec {
 	offset := vector * t.Bytes()
-	if offset%cacheLine == 0 && t.Target != vasm.NEON {
+	switch {
+	case offset%cacheLine != 0 || t.Target == vasm.NEON:
+	case c.lead != vasm.Reg{}:
+		t.Prefetch(c.lead.At(offset))
+	default:
 		t.Prefetch(c.b.Index(c.bStride, micro.RowsAhead).Plus(offset))
 	}
 	return t.Load(c.b.At(offset))

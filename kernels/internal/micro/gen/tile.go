@@ -63,19 +63,28 @@ func (t *tile) scale() {
 	if !t.lane.IsFloat() {
 		return
 	}
-	t.ifSet("Scale", func(vasm.Reg) {
-		tails, fields := t.tails(), []vasm.Mem{t.field("Scale"), t.field("Bias")}
-		next := []vasm.Reg{t.column(fields[0], t.col), t.column(fields[1], t.col)}
+	t.byColumn([]string{"Shift"}, func(sum vasm.Vec, v []vasm.Vec) vasm.Vec { return t.Add(t.lane, sum, v[0]) })
+	t.byColumn([]string{"Scale", "Bias"}, func(sum vasm.Vec, v []vasm.Vec) vasm.Vec { return t.MulAdd(t.lane, sum, v[0], v[1]) })
+}
+
+// byColumn changes each sum by its values in some fields of type micro.Column, if the first is set.
+func (t *tile) byColumn(fields []string, change func(sum vasm.Vec, values []vasm.Vec) vasm.Vec) {
+	t.ifSet(fields[0], func(vasm.Reg) {
+		tails, next, values := t.tails(), make([]vasm.Reg, len(fields)), make([]vasm.Vec, len(fields))
 		for j, tail := range tails {
-			for i := 0; j > 0 && i < len(next); i++ {
-				step := t.LoadInt(fields[i].Plus(8))
-				for lanes := t.lanes(); lanes > 0; lanes -= 8 {
-					t.SetInt(next[i], t.Address(next[i].Index(step, min(lanes, 8))))
+			for i, field := range fields {
+				if j == 0 {
+					next[i] = t.column(t.field(field), t.col)
+				} else {
+					step := t.LoadInt(t.field(field).Plus(8))
+					for lanes := t.lanes(); lanes > 0; lanes -= 8 {
+						t.SetInt(next[i], t.Address(next[i].Index(step, min(lanes, 8))))
+					}
 				}
+				values[i] = t.load(next[i].At(0), tail)
 			}
-			scale, bias := t.load(next[0].At(0), tail), t.load(next[1].At(0), tail)
 			for _, row := range t.sums {
-				t.Set(row[j], t.MulAdd(t.lane, row[j], scale, bias))
+				t.Set(row[j], change(row[j], values))
 			}
 		}
 	})
