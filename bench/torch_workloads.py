@@ -6,6 +6,7 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
@@ -13,7 +14,7 @@ from torch import Tensor, nn
 
 from common import read_inputs, report, variants, write_case
 
-type Workload = tuple[nn.Module, Tensor]
+type Workload = tuple[nn.Module, *tuple[Tensor, ...]]  # a model and its inputs
 
 
 def conv(cin: int, cout: int, size: int, stride: int = 1, groups: int = 1, activation: type[nn.Module] = nn.ReLU) -> nn.Module:
@@ -73,14 +74,14 @@ WORKLOADS = {
 }
 
 
-def make(root: Path, sizes: list[str]) -> None:
+def make(root: Path, workloads: Iterable[tuple[str, Workload]]) -> None:
     torch.manual_seed(0)
     torch.backends.mha.set_fastpath_enabled(False)
-    for name, (model, x) in variants(WORKLOADS, sizes):
+    for name, (model, *inputs) in workloads:
         folder = root / name
-        write_case(folder, [x], [model.eval()(x).detach()], rtol=1e-3)
-        torch.export.save(torch.export.export(model, (x,)), folder / "program.pt2")
-        torch.onnx.export(model, (x,), folder / "peer.onnx", dynamo=False)
+        write_case(folder, inputs, [model.eval()(*inputs).detach()], rtol=1e-3)
+        torch.export.save(torch.export.export(model, tuple(inputs)), folder / "program.pt2")
+        torch.onnx.export(model, tuple(inputs), folder / "program.onnx", dynamo=False)
 
 
 def time_case(folder: Path, seconds: float) -> None:
@@ -92,4 +93,7 @@ def time_case(folder: Path, seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    make(Path(sys.argv[2]), sys.argv[3:]) if sys.argv[1] == "make" else time_case(Path(sys.argv[2]), float(sys.argv[3]))
+    if sys.argv[1] == "make":
+        make(Path(sys.argv[2]), variants(WORKLOADS, sys.argv[3:]))
+    else:
+        time_case(Path(sys.argv[2]), float(sys.argv[3]))

@@ -51,8 +51,8 @@ type matrix[T field] struct {
 	rows, cols, stride int
 }
 
-func (m matrix[T]) col(j int) []T  { return m.data[j*m.stride:][:m.rows] }
-func (m matrix[T]) at(i, j int) *T { return &m.data[j*m.stride+i] }
+func (m *matrix[T]) col(j int) []T  { return m.data[j*m.stride:][:m.rows] }
+func (m *matrix[T]) at(i, j int) *T { return &m.data[j*m.stride+i] }
 
 // from returns the part from element (i, j) on.
 func (m matrix[T]) from(i, j int) matrix[T] {
@@ -62,7 +62,7 @@ func (m matrix[T]) from(i, j int) matrix[T] {
 // cut returns the first rows and columns.
 func (m matrix[T]) cut(rows, cols int) matrix[T] { return matrix[T]{m.data, rows, cols, m.stride} }
 
-func (m matrix[T]) swapRows(i, k int) {
+func (m *matrix[T]) swapRows(i, k int) {
 	for j := range m.cols {
 		*m.at(i, j), *m.at(k, j) = *m.at(k, j), *m.at(i, j)
 	}
@@ -187,6 +187,8 @@ func (w *work[T]) transfer(v *view, m matrix[T], storing bool) {
 				}
 			}
 			w.t.Release(mark)
+		case v.dtype == tensor.F32 && !isComplex[T]():
+			moveSmall(raw.As[float32](v.data), start, step, v.colStep, matrix[float64]{parts(rows.data), rows.rows, rows.cols, rows.stride}, storing)
 		default:
 			for j := range rows.cols {
 				for i, x := range rows.col(j) {
@@ -211,6 +213,22 @@ func move[S float32 | float64](elements []S, start, step int, x []S, storing boo
 	}
 	for i := range x {
 		x[i] = elements[start+i*step]
+	}
+}
+
+// moveSmall is move for all the columns of a matrix, which are too short for a vector loop to convert.
+func moveSmall(elements []float32, start, rowStep, colStep int, m matrix[float64], storing bool) {
+	for j := range m.cols {
+		col, at := m.col(j), start+j*colStep
+		if storing {
+			for i, x := range col {
+				elements[at+i*rowStep] = float32(x)
+			}
+			continue
+		}
+		for i := range col {
+			col[i] = float64(elements[at+i*rowStep])
+		}
 	}
 }
 
