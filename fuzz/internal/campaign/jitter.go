@@ -89,6 +89,10 @@ func (j *jitter) moveSums(in *ir.Instr, t *tensor.Tensor, args []*tensor.Tensor)
 	growth := max(math.Sqrt(roundings), roundings/64)
 	mayBeExact := j.isAmber && in.Op != ir.OpConv && s.terms <= shortSum && areWhole(args)
 	precision, overflow := epsilon(accumulator), largest(accumulator)/2
+	underflow := unit(accumulator, 0) // what each term may lose, however small it is
+	if j.mayFlush {
+		underflow /= precision
+	}
 	parts := numberCount(t) / t.Len()
 	for i := range numberCount(t) {
 		x, magnitude := number(t, i), s.magnitudes[i/parts]
@@ -98,7 +102,7 @@ func (j *jitter) moveSums(in *ir.Instr, t *tensor.Tensor, args []*tensor.Tensor)
 		case magnitude > overflow:
 			j.move(t, i, math.Inf(1))
 		default:
-			j.move(t, i, magnitude*growth*precision)
+			j.move(t, i, magnitude*growth*precision+min(magnitude, roundings*underflow))
 		}
 	}
 }
