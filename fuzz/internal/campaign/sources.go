@@ -26,7 +26,7 @@ import (
 // Sources returns the campaign that damages what importers and tensor readers take:
 // generated files, and those in the folders that have at most so many bytes. More readers may be given.
 func Sources(folders []string, maxFile int64, more ...Reader) harness.Campaign {
-	readers := append([]Reader{shardReader(), sessionReader()}, more...)
+	readers := append([]Reader{shardReader(), sessionReader(), tokenizerReader()}, more...)
 	return &damagedSources{folders: folders, maxFile: maxFile, readers: readers}
 }
 
