@@ -8,7 +8,9 @@ const (
 	// longestSpin bridges the serial steps between two parallel ones.
 	longestSpin = 300 * time.Microsecond
 	// workPerSpin is the time that a worker must work to earn a unit of spinning.
-	workPerSpin = 8
+	workPerSpin = 4
+	// Short spins may add up to a debt. Beyond mostDebt a worker rests, and the callers do without it.
+	mostDebt, rest = 50 * time.Microsecond, 500 * time.Microsecond
 	// A process is busy once it has gone for busyAfter without leaving a worker parked for idleAfter.
 	busyAfter, idleAfter = 20 * time.Millisecond, 500 * time.Microsecond
 )
@@ -23,26 +25,35 @@ type patience struct {
 }
 
 func (p *patience) limit() time.Duration {
-	if p.latest-p.since > busyAfter {
+	if p.isBusy() {
 		return longestSpin
 	}
-	return max(p.credit, shortestSpin)
+	return max(p.credit/2, shortestSpin)
+}
+
+func (p *patience) isBusy() bool      { return p.latest-p.since > busyAfter }
+func (p *patience) isOverdrawn() bool { return p.credit < -mostDebt && !p.isBusy() }
+
+func (p *patience) rested(until time.Duration) {
+	p.credit = 0
+	p.latest = until
 }
 
 func (p *patience) woke(at time.Duration) {
 	if at-p.latest > idleAfter {
 		p.since = at
+		p.credit = 0
 	}
 	p.latest = at
 }
 
 func (p *patience) waited(until time.Duration) {
-	p.credit = max(p.credit-(until-p.latest), 0)
+	p.credit = max(p.credit-(until-p.latest), -2*mostDebt)
 	p.latest = until
 }
 
 func (p *patience) worked(from, until time.Duration) {
 	p.waited(from)
-	p.credit = min(p.credit+(until-from)/workPerSpin, longestSpin)
+	p.credit = min(p.credit+(until-from)/workPerSpin, 2*longestSpin)
 	p.latest = until
 }

@@ -64,7 +64,7 @@ func TestOnlyABusyProcessSpinsFreely(t *testing.T) {
 	}
 	for range 100 {
 		step(5 * time.Millisecond)
-		require.Equal(t, work/workPerSpin, p.limit())
+		require.Equal(t, work/workPerSpin/2, p.limit())
 		at += p.limit()
 		p.waited(at)
 	}
@@ -73,4 +73,15 @@ func TestOnlyABusyProcessSpinsFreely(t *testing.T) {
 	}
 	p.waited(at + longestSpin)
 	assert.Equal(t, longestSpin, p.limit())
+}
+
+func TestAWorkerThatMostlyWaitsRests(t *testing.T) {
+	var p patience
+	p.woke(time.Second)
+	for range 20 {
+		p.worked(p.latest+5*time.Microsecond, p.latest+6*time.Microsecond)
+	}
+	require.True(t, p.isOverdrawn())
+	p.rested(p.latest + rest)
+	assert.False(t, p.isOverdrawn())
 }

@@ -39,6 +39,12 @@ func (w *worker[T]) serve() {
 				t.fork.help(&w.local, t.run)
 				w.mailbox.Store(nil)
 				p.worked(start, now())
+			} else {
+				p.waited(now())
+			}
+			if p.isOverdrawn() {
+				time.Sleep(rest) // unparked, so that no caller pays to wake it
+				p.rested(now())
 			}
 		}
 		p.waited(now())

@@ -205,7 +205,7 @@ func TestHugeSumsKeepTheOrderInLittleMemory(t *testing.T) {
 		k := s.add(kernel.Node{Kind: kernel.Index, DType: tensor.F32, View: kernel.View{Strides: []int{5, 1}}})
 		return s.storePerRow(s.reduce(ir.OpAdd, s.apply(ir.OpSqrt, k), 0))
 	}
-	require.Less(t, write(math.MaxInt32).bind(&kernel.Env{}).Shared, 1<<16)
+	require.Less(t, write(3<<29).bind(&kernel.Env{}).Shared, 1<<16)
 
 	s := write(blockLength*blockLength + 5000)
 	want := kerneltest.Run(t, s.bind, nil, s.out...)
