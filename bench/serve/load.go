@@ -73,3 +73,20 @@ func openLoop(c client, rate float64, duration time.Duration) *tally {
 	t.elapsed = time.Since(start)
 	return t
 }
+
+// leastBusy sends each request through the client that has the fewest open.
+func leastBusy(clients []client) client {
+	var mu sync.Mutex
+	open := make([]int, len(clients))
+	return func() ([]byte, error) {
+		mu.Lock()
+		i := slices.Index(open, slices.Min(open))
+		open[i]++
+		mu.Unlock()
+		data, err := clients[i]()
+		mu.Lock()
+		defer mu.Unlock()
+		open[i]--
+		return data, err
+	}
+}

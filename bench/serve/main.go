@@ -144,34 +144,39 @@ func (c *comparison) batched() error {
 	return c.overload(s, 3*capacity)
 }
 
-// peer tries both ways to use the processors. KServe's worker processes serve only HTTP.
+// peer tries both ways to use the processors: one process with a thread on each, and a process on each.
+// The requests are dealt out evenly, which KServe's own --workers does not do.
 func (c *comparison) peer() error {
-	for _, workers := range []int{1, runtime.NumCPU()} {
-		threads := runtime.NumCPU() / workers
+	for _, processes := range []int{1, runtime.NumCPU()} {
+		if err := c.peerAs(processes, runtime.NumCPU()/processes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *comparison) peerAs(processes, threads int) error {
+	var httpClients, grpcClients []client
+	for range processes {
 		s, err := start(c.log, func(httpPort, grpcPort string) []string {
 			return []string{
 				filepath.Join(c.dir, "peer/bin/python"), "bench/serve/peer.py", filepath.Join(c.dir, "minilm.onnx"), strconv.Itoa(threads),
-				"--http_port", httpPort, "--grpc_port", grpcPort, "--workers", strconv.Itoa(workers), "--configure_logging", "false",
+				"--http_port", httpPort, "--grpc_port", grpcPort,
 			}
 		})
 		if err != nil {
 			return err
 		}
-		name := fmt.Sprintf("KServe and ONNX Runtime, %d × %d threads", workers, threads)
-		if workers > 1 {
-			time.Sleep(2 * time.Second) // for the other workers, which would otherwise get no connections
-			closedLoop(overHTTP(s.http, c.inputs, 0), *clients, warmUp)
-			web.CloseIdleConnections()
-		}
-		_, err = c.measure(name+", HTTP", overHTTP(s.http, c.inputs, 0), 1)
-		if err == nil && workers == 1 {
-			_, err = c.measure(name+", gRPC", overGRPC(s.grpc, c.inputs), 1)
-		}
-		if s.stop(); err != nil {
-			return err
-		}
+		defer s.stop()
+		httpClients = append(httpClients, overHTTP(s.http, c.inputs, 0))
+		grpcClients = append(grpcClients, overGRPC(s.grpc, c.inputs))
 	}
-	return nil
+	name := fmt.Sprintf("KServe and ONNX Runtime, %d × %d threads", processes, threads)
+	_, err := c.measure(name+", HTTP", leastBusy(httpClients), 1)
+	if err == nil {
+		_, err = c.measure(name+", gRPC", leastBusy(grpcClients), 1)
+	}
+	return err
 }
 
 func (c *comparison) overload(s *server, rate float64) error {
