@@ -94,6 +94,10 @@ func (f *flags) run(ctx context.Context) error {
 	}
 	// With every processor in a kernel, Go would look at the network only every 10 ms.
 	runtime.GOMAXPROCS(f.Threads + 1)
+	// Weights lie outside Go's heap, which is then so small that it is collected, pausing
+	// every call, dozens of times a second. These pages are never touched.
+	ballast := make([]byte, 32<<20)
+	defer runtime.KeepAlive(ballast)
 	return New(f.Config).Run(ctx, f.Endpoints)
 }
 
