@@ -70,7 +70,9 @@ def support_vectors(g: Graph, op: str) -> None:
 
 def rows(g: Graph) -> Value:
     """Returns features that often equal a threshold, or are missing."""
-    return g.input(g.rng.choice([*np.arange(-4, 5) / 2, np.nan, 0.3, -0.0], [g.between(1, 9), FEATURES]), np.float32)
+    x = g.rng.choice([*np.arange(-4, 5) / 2, np.nan, 0.3, -0.0], [g.between(1, 9), FEATURES])
+    x[:, 0] = x[:, 0].round()  # ONNX Runtime tests only whole numbers for membership
+    return g.input(x, np.float32)
 
 
 def grow(g: Graph) -> list[tuple[int, int] | None]:
@@ -119,7 +121,8 @@ def newer_trees(g: Graph, op: str) -> None:
         lists["tree_roots"].append(first)
         for node in places:
             mode = g.between(0, 6)
-            entry = {"modes": mode, "splits": g.between(-4, 4) / 2, "featureids": g.between(0, FEATURES - 1), "missing_value_tracks_true": g.flip()}
+            entry = {"modes": mode, "splits": g.between(-4, 4) / 2, "missing_value_tracks_true": g.flip()}
+            entry["featureids"] = 0 if mode == 6 else g.between(0, FEATURES - 1)
             for side, child in zip(("true", "false"), nodes[node]):
                 entry |= {side + "leafs": int(child not in places), side + "nodeids": places.get(child, len(lists["leaf_weights"]))}
                 if child not in places:
@@ -127,8 +130,8 @@ def newer_trees(g: Graph, op: str) -> None:
                     lists["leaf_targetids"].append(g.flip())
             for key, value in entry.items():
                 lists["nodes_" + key].append(value)
-            if mode == 6:  # if the members are whole numbers, ONNX Runtime truncates the feature
-                lists["membership_values"] += [*g.rng.permutation(4)[: g.between(1, 3)] - 1.5, np.nan]
+            if mode == 6:
+                lists["membership_values"] += [*g.rng.permutation(5)[: g.between(1, 3)] - 2, np.nan]
     types = {"nodes_modes": np.uint8, "nodes_splits": np.float32, "leaf_weights": np.float32, "membership_values": np.float32}
     attributes = {key: numpy_helper.from_array(np.array(values, types[key])) if key in types else values for key, values in lists.items()}
     # ONNX Runtime mixes up the transforms 1 and 2.

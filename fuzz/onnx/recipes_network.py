@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import parser
 
-from graph import PREVIEW, Graph, Value, recipe
+from graph import MICROSOFT, PREVIEW, Graph, Value, recipe
 
 
 def image(g: Graph, channels: int, axes: int) -> Value:
@@ -136,6 +136,7 @@ def resize(g: Graph, op: str) -> None:
         g.add(op, x, region, None, g.sizes(x.shape[:2] + [g.pick(2, 3, 4, 9), g.pick(3, 8, 2 * x.shape[3])]), **attributes)
 
 
+@recipe("GridSample", last=19, domain=MICROSOFT)
 @recipe("GridSample")
 def sample(g: Graph, op: str) -> None:
     axes = g.between(2, 2 + (g.opset >= 20))
@@ -221,6 +222,7 @@ def rotary(g: Graph, op: str) -> None:
     g.add(op, x, g.weights(*table), g.weights(*table), ids, interleaved=g.flip(), num_heads=2, rotary_embedding_dim=4 * (pairs == 2))
 
 
+@recipe("CausalConvWithState", last=26, domain=MICROSOFT)
 @recipe("CausalConvWithState")
 def causal(g: Graph, op: str) -> None:
     dilation = g.since(29, g.between(1, 2))
@@ -228,6 +230,7 @@ def causal(g: Graph, op: str) -> None:
     g.many(op, 2, x, g.weights(3, 1, 3), g.maybe(g.weights(3)), past, activation=g.pick("none", "silu"), dilation=dilation)
 
 
+@recipe("LinearAttention", last=26, domain=MICROSOFT)
 @recipe("LinearAttention")
 def linear_attention(g: Graph, op: str) -> None:
     rule, time = g.pick("linear", "gated", "delta", "gated_delta"), g.between(1, 4)

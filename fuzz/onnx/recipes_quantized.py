@@ -150,3 +150,14 @@ def block_gather(g: Graph, op: str) -> None:
     per_byte = 2 if dtype is np.uint8 and bits == 4 else 1
     table, zeros = g.constant(codes(g, [5, 32 // per_byte], dtype)), g.maybe(g.constant(codes(g, [5, 2 // per_byte], dtype)))
     g.add(op, table, g.integers([2, 2], 0, 4), g.weights(5, 2), zeros, block_size=16, bits=bits)
+
+
+@recipe("DequantizePacked")
+def packed(g: Graph, op: str) -> None:
+    # Each format's bytes in a block, and where its scales have their high bytes.
+    small = {"q4_0": (18, [1]), "q4_1": (20, [1, 3]), "q5_0": (22, [1]), "q5_1": (24, [1, 3]), "q8_0": (34, [1]), "q8_1": (36, [1])}
+    large = {"q2_k": (84, [81, 83]), "q3_k": (110, [109]), "q4_k": (144, [1, 3]), "q5_k": (176, [1, 3]), "q6_k": (210, [209]), "q8_k": (292, [3])}
+    for name, (size, exponents) in (small | large).items():
+        blocks = g.rng.integers(0, 256, [1 + (name in small), size])
+        blocks[:, exponents] = 0x3B
+        g.add(op, g.constant(blocks.ravel(), np.uint8), format="gguf:" + name, shape=[len(blocks), 32 if name in small else 256])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from onnx import numpy_helper
 
-from graph import Graph, Value, element, recipe
+from graph import MICROSOFT, Graph, Value, element, recipe
 
 
 @recipe("Abs Neg Exp Expm1 Sin Cos Atan Sinh Cosh Asinh Erf Relu Tanh Sigmoid Softsign Softplus Mish HardSwish Identity Dropout")
@@ -54,13 +54,13 @@ def on_integers(g: Graph, op: str) -> None:
     g.add(op, g.integers(g.narrower(shape), -6, 6, np.int32), divisors, fmod=g.flip() if op == "Mod" else None)
 
 
-@recipe("And Or Xor Where")
+@recipe("Not And Or Xor Where")
 def logic(g: Graph, op: str) -> None:
     shape = g.shape()
     condition = g.add("Not", g.integers(g.narrower(shape), 0, 1, bool))
     if op == "Where":
         g.add(op, condition, g.floats(*g.narrower(shape)), g.floats(*g.narrower(shape)))
-    else:
+    elif op != "Not":
         g.add(op, condition, g.integers(g.narrower(shape), 0, 1, bool))
 
 
@@ -255,6 +255,7 @@ def blocks(g: Graph, op: str) -> None:
     g.add(op, g.floats(g.between(1, 2), 8, 2, 4), blocksize=2, mode=mode)
 
 
+@recipe("Trilu", domain=MICROSOFT)
 @recipe("Trilu")
 def triangle(g: Graph, op: str) -> None:
     g.add(op, g.operand(2), g.maybe(g.given(g.between(-2, 2))), upper=g.flip())

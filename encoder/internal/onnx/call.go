@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -85,6 +86,14 @@ func (c *call) scalar(i int) array {
 // refuseInputs fails if the node has any of the inputs, which serve a feature that is left out.
 func (c *call) refuseInputs(feature string, inputs ...int) {
 	c.Need(!slices.ContainsFunc(inputs, c.given), "%s is not supported", feature)
+}
+
+// refuseOtherAttributes is for the operators that ONNX Runtime extends without a new version. An attribute that is 0 is taken to be off.
+func (c *call) refuseOtherAttributes(known ...string) {
+	for _, name := range slices.Sorted(maps.Keys(c.attributes)) {
+		isOff := slices.Equal(c.int64s(name), []int64{0})
+		c.Need(isOff || slices.Contains(known, name), "the attribute %s is not supported", quoted(name))
+	}
 }
 
 func (c *call) has(name string) bool { return c.attributes[name] != nil }

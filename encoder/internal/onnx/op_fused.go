@@ -64,6 +64,10 @@ var fusedOps = table{
 		}
 	},
 	"NhwcConv": func(c *call) any { return c.convolve(c.in(0).Move(-1, 1), c.in(1).Move(-1, 1), c.opt(2)).Move(1, -1) },
+	// These became standard.
+	"Trilu":      triangle,
+	"GridSample": sampleGrid,
+
 	"CDist": func(c *call) any {
 		squares := squaredDistances(c.ranked(0, 2), c.ranked(1, 2))
 		if c.choice("metric", "sqeuclidean", "euclidean") == "euclidean" {

@@ -17,6 +17,7 @@ var stateOps = table{
 
 func causalConvolution(c *call) any {
 	x, weight, dilation := c.ranked(0, 3), c.ranked(1, 3), c.positive("dilation", 1)
+	c.refuseOtherAttributes("dilation", "activation", "ndim")
 	history := c.dim(weight, 2).Sub(1).Mul(dilation)
 	all := afterPast(c.opt(3), x)
 	if !c.given(3) {
@@ -32,6 +33,7 @@ func causalConvolution(c *call) any {
 // linearAttention keeps a matrix [keys' features, values' features] for each head, and updates it for each token.
 func linearAttention(c *call) any {
 	const past, decay, rate = 3, 4, 5
+	c.refuseOtherAttributes("q_num_heads", "kv_num_heads", "v_num_heads", "update_rule", "scale", "chunk_size")
 	queryHeads, keyHeads := c.count("q_num_heads"), c.count("kv_num_heads")
 	valueHeads := cmp.Or(max(c.int("v_num_heads", 0), 0), keyHeads)
 	outputHeads := max(queryHeads, valueHeads)

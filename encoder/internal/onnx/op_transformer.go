@@ -13,6 +13,8 @@ var transformerOps = table{
 		projected := c.plus(c.ranked(0, 3).Matmul(c.ranked(1, 2)), c.opt(2))
 		return c.selfAttention(projected, c.opt(3), c.opt(4), c.opt(5))
 	},
+	"CausalConvWithState": causalConvolution,
+	"LinearAttention":     linearAttention,
 	"MultiHeadAttention":  multiHeadAttention,
 	"GroupQueryAttention": groupQueryAttention,
 	"RotaryEmbedding": func(c *call) any {
@@ -124,6 +126,8 @@ func groupQueryAttention(c *call) any {
 	const pastKey, pastValue, lastKeys, totalLength, cosines, sines, positionIDs, scoreBias, sinks = 3, 4, 5, 6, 7, 8, 9, 10, 11
 	c.Need(c.text("k_quant_type", "NONE") == "NONE" && c.text("v_quant_type", "NONE") == "NONE", "a quantized cache is not supported")
 	c.refuseInputs("a quantized cache, or a norm of the queries and keys,", ir.Axes(len(c.inputs), ir.Axes(sinks+1))...)
+	c.refuseOtherAttributes("num_heads", "kv_num_heads", "scale", "softcap", "local_window_size", "do_rotary", "rotary_interleaved",
+		"smooth_softmax", "qk_output", "k_quant_type", "v_quant_type", "kv_cache_bit_width")
 	heads, shared := c.count("num_heads"), c.count("kv_num_heads")
 	var parts []array
 	if c.given(1) {

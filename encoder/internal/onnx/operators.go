@@ -37,7 +37,7 @@ func tables() map[string][]table {
 		"": {
 			arithmeticOps, activationOps, castOps, creationOps, shapeOps, sliceOps, indexOps, searchOps, reductionOps, productOps,
 			convolutionOps, poolOps, normOps, lossOps, resizeOps, samplingOps, detectionOps, recurrentOps, attentionOps, stateOps,
-			signalOps, quantizationOps, packingOps, controlOps, sequenceOps, textOps,
+			signalOps, quantizationOps, packingOps, ggufOps, controlOps, sequenceOps, textOps,
 		},
 		microsoft: {fusedOps, transformerOps, fusedQuantizationOps, blockOps},
 		ml:        {featureOps, linearOps, treeOps},
