@@ -84,6 +84,10 @@ func randomModule(t *rapid.T) *ir.Module {
 				switch x := pick(); rapid.IntRange(0, 2+min(depth, 2)).Draw(t, "kind") {
 				case 0:
 					scope = append(scope, constant())
+					if rapid.Bool().Draw(t, "named") {
+						names := []string{"w" + text.Draw(t, "weight"), "tied"}
+						scope[len(scope)-1].Def.Weight = &ir.Weight{Names: names, Folded: rapid.Bool().Draw(t, "folded")}
+					}
 				case 1:
 					scope = append(scope, b.Op(ir.OpAdd, x, x))
 				case 2:
@@ -100,6 +104,8 @@ func randomModule(t *rapid.T) *ir.Module {
 	}
 	main := b.Func("main", []ir.Type{ir.TensorOf(tensor.F32, ir.Dynamic, 2)}, body(3))
 	main.Public, main.ParamNames, main.Donated = true, []string{text.Draw(t, "param")}, []int{0}
+	main.ParamDims = [][]ir.Dim{{{Name: text.Draw(t, "size"), Min: 1, Max: 64}, {}}}
+	b.Module.Attachments = []ir.Attachment{{Name: text.Draw(t, "attachment"), Data: ir.NewBlob(rapid.SliceOf(rapid.Byte()).Draw(t, "content"))}}
 	b.Module.Funcs, b.Module.Meta = b.Module.Live(), map[string]string{text.Draw(t, "key"): "v", "z": ""}
 	return b.Module
 }

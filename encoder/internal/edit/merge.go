@@ -20,7 +20,10 @@ type Part struct {
 
 // Merge returns one module with the public functions of all the parts. Variables of one name and type become one.
 func Merge(parts []Part) (_ *ir.Module, warnings []string) {
-	m := &merger{module: &ir.Module{Meta: map[string]string{}}, variables: map[variableKey]*ir.Variable{}}
+	m := &merger{
+		module:    &ir.Module{Meta: map[string]string{}},
+		variables: map[variableKey]*ir.Variable{}, public: map[string]bool{},
+	}
 	modules := make([]*ir.Module, len(parts))
 	for i, part := range parts {
 		modules[i] = ir.Clone(part.Module)
@@ -40,6 +43,7 @@ func Merge(parts []Part) (_ *ir.Module, warnings []string) {
 type merger struct {
 	module    *ir.Module
 	variables map[variableKey]*ir.Variable
+	public    map[string]bool
 	warnings  []string
 }
 
@@ -129,9 +133,10 @@ func (m *merger) loadVariables(part *ir.Module) {
 func (m *merger) add(part *ir.Module) {
 	merged := m.module
 	for _, f := range entry.Public(part) {
-		if slices.ContainsFunc(entry.Public(merged), func(other *ir.Func) bool { return other.Name == f.Name }) {
+		if m.public[f.Name] {
 			failf("two functions would be named %q: give each program a name of its own, as NAME=SOURCE", f.Name)
 		}
+		m.public[f.Name] = true
 	}
 	merged.Funcs = append(merged.Funcs, part.Funcs...)
 	merged.Samples = append(merged.Samples, part.Samples...)

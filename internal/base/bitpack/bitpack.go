@@ -1,6 +1,10 @@
 // Package bitpack stores elements narrower than a byte side by side, as files hold them.
 package bitpack
 
+import "encoding/binary"
+
+const lowHalves = 0x0f0f0f0f0f0f0f0f
+
 // Size returns the bytes that n elements of that many bits take in a file.
 func Size(n uint64, bits int) uint64 {
 	return n/8*uint64(bits) + (n%8*uint64(bits)+7)/8
@@ -13,6 +17,12 @@ func Pack(elements []byte, bits int) []byte {
 		return elements
 	}
 	packed := make([]byte, 0, Size(uint64(len(elements)), bits))
+	for ; bits == 4 && len(elements) >= 8; elements = elements[8:] { // quantized models have billions
+		x := binary.LittleEndian.Uint64(elements) & lowHalves
+		x = (x | x>>4) & 0x00ff00ff00ff00ff
+		x = (x | x>>8) & 0x0000ffff0000ffff
+		packed = binary.LittleEndian.AppendUint32(packed, uint32(x|x>>16))
+	}
 	var pending, count uint
 	for _, e := range elements {
 		pending |= uint(e) & (1<<bits - 1) << count
@@ -30,6 +40,16 @@ func Pack(elements []byte, bits int) []byte {
 // Unpack undoes Pack, extending the sign of signed elements. It reports
 // whether the padding is zero.
 func Unpack(elements, packed []byte, bits int, signed bool) bool {
+	for ; bits == 4 && len(elements) >= 8; elements, packed = elements[8:], packed[4:] {
+		x := uint64(binary.LittleEndian.Uint32(packed))
+		x = (x | x<<16) & 0x0000ffff0000ffff
+		x = (x | x<<8) & 0x00ff00ff00ff00ff
+		x = (x | x<<4) & lowHalves
+		if signed {
+			x |= x & 0x0808080808080808 * (0xf0 / 8)
+		}
+		binary.LittleEndian.PutUint64(elements, x)
+	}
 	var pending, count uint
 	for i := range elements {
 		if count < uint(bits) {

@@ -9,7 +9,9 @@ import (
 	"hash/crc32"
 	"io"
 	"math"
+	"slices"
 
+	"github.com/amber/amber/internal/base/mapped"
 	"github.com/amber/amber/internal/base/raw"
 )
 
@@ -65,10 +67,19 @@ func (a *Archive) content(f *zip.File) ([]byte, error) {
 		return nil, fmt.Errorf("expected %d bytes, found %d", f.UncompressedSize64, len(content))
 	}
 	// PyTorch leaves the checksum zero when told not to compute it.
-	if f.CRC32 != 0 && crc32.ChecksumIEEE(content) != f.CRC32 {
+	if f.CRC32 != 0 && checksum(content) != f.CRC32 {
 		return nil, zip.ErrChecksum
 	}
 	return content, nil
+}
+
+// checksum lets a mapped file's pages go once it has read them, since one member may be most of a large model.
+func checksum(content []byte) (crc uint32) {
+	for piece := range slices.Chunk(content, 16<<20) {
+		crc = crc32.Update(crc, crc32.IEEETable, piece)
+		mapped.Evict(piece)
+	}
+	return crc
 }
 
 func inflate(f *zip.File) ([]byte, error) {

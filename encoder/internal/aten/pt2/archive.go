@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/amber/amber/internal/base/mapped"
 	"github.com/amber/amber/internal/base/unzip"
 )
 
@@ -161,9 +160,7 @@ func (r *reader) read(name string) ([]byte, error) {
 	if f == nil {
 		return nil, fmt.Errorf("the archive has no member %q", name)
 	}
-	data, err := r.archive.Read(f)
-	mapped.Evict(data) // the checksum has touched every page, and a large model must not stay in memory
-	return data, err
+	return r.archive.Read(f)
 }
 
 func (r *reader) readJSON(name string, into any) error {
