@@ -4,7 +4,7 @@
 // or of a padded copy. Groups with few outputs, as in a depthwise convolution,
 // are summed with a lane for each channel. Both add in row-major order of the
 // kernel. A 3x3 kernel over many channels uses Winograd's algorithm.
-// A dilated input is split into convolutions that skip its holes.
+// A dilated input is split into convolutions that skip its holes, and a dilated window into plain ones.
 //
 // The sizes of one image and of the kernel choose the route, so an image has the same bits in any batch.
 package conv

@@ -85,6 +85,16 @@ func TestDilationBeyondThePhaseLimit(t *testing.T) {
 	}
 }
 
+func TestADilatedWindowMayUseWinograd(t *testing.T) {
+	for _, low := range []int{-1, 0, 2, 5} {
+		c := layer{1, 45, 32, 32, 3, 1, 1}.of(tensor.F32, tensor.F32, pt.Step{Op: ir.OpMul, With: pt.Residual})
+		sliding := &c.Attrs.(*ir.Conv).Sliding
+		sliding.WindowDilation, sliding.Low = ir.Sizes{2, 1 + low&1}, ir.Sizes{low, 1}
+		c.Rhs.Constant = low > 0
+		assert.Contains(t, check(t, c), "winograd")
+	}
+}
+
 func TestGradientOfWeights(t *testing.T) {
 	for groups, route := range map[int]string{1: "in 3 parts", 6: "channelwise"} {
 		c := layer{3, 30, 5 * groups, 6, 30, 1, groups}.of(tensor.F32, tensor.F32, pt.BiasRelu...)

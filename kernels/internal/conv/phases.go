@@ -28,7 +28,56 @@ func (c convolution) phases() []convolution {
 		}
 		phases = split
 	}
+	if len(phases) == 1 {
+		return phases[0].undilated()
+	}
 	return phases
+}
+
+// undilated splits a convolution with a dilated window, if Winograd's algorithm then pays. Outputs that
+// are a dilation apart meet only inputs that are as far apart, so they are a plain convolution of those.
+func (c convolution) undilated() []convolution {
+	whole, parts := []convolution{c}, []convolution{c}
+	for i, a := range c.axes {
+		if a.dilation == 1 {
+			continue
+		}
+		if a.stride != 1 || a.spacing != 1 || a.dilation > min(a.out, a.in, mostPhases/len(parts)) {
+			return whole
+		}
+		var split []convolution
+		for _, part := range parts {
+			for first := range a.dilation {
+				split = append(split, part.everyDilation(i, first))
+			}
+		}
+		parts = split
+	}
+	if len(parts) == 1 {
+		return whole
+	}
+	// One side for all lets them share the transformed kernel.
+	side := parts[len(parts)-1].winogradSide()
+	if side == 0 || slices.ContainsFunc(parts, func(part convolution) bool { return part.winogradSide() != side }) {
+		return whole
+	}
+	return parts
+}
+
+// everyDilation returns the convolution for the outputs first, first+dilation, ... along axis i.
+func (c convolution) everyDilation(i, first int) convolution {
+	a := c.axes[i]
+	start := first - a.low
+	skipped := (start%a.dilation + a.dilation) % a.dilation
+	c.x.Offset += skipped * a.xStride
+	c.axes = slices.Clone(c.axes)
+	c.axes[i] = axis{
+		in: every(a.dilation, skipped, a.in), taps: a.taps, out: every(a.dilation, first, a.out),
+		stride: 1, dilation: 1, low: (skipped - start) / a.dilation, spacing: 1,
+		xStride: a.xStride * a.dilation, wStride: a.wStride,
+	}
+	c.keepOutputs(i, first, a.dilation)
+	return c
 }
 
 // phase returns the convolution for the outputs first, first+period, ... along axis i.
@@ -47,13 +96,18 @@ func (c convolution) phase(i, first, period int) convolution {
 		low: -(start + tap*a.dilation) / a.spacing, spacing: 1,
 		xStride: a.xStride, wStride: a.wStride * tapPeriod,
 	}
+	c.keepOutputs(i, first, period)
+	return c
+}
+
+// keepOutputs restricts the epilogue to the outputs first, first+period, ... along axis i.
+func (c *convolution) keepOutputs(i, first, period int) {
 	shape := slices.Clone(c.epilogue.Shape)
 	shape[i+1] = c.axes[i].out
 	c.epilogue = reviewed(c.epilogue, shape, func(v *kernel.View) {
 		v.Offset += first * v.Strides[i+1]
 		v.Strides[i+1] *= period
 	})
-	return c
 }
 
 // every counts first, first+period, ... below end.

@@ -36,10 +36,10 @@ type longSums struct {
 // piece is the most elements that are widened at once.
 const piece = 2048
 
-// newLongSums returns nil unless the scatter of so many rows into total elements needs it.
-func newLongSums(isa kernel.ISA, c *region.Combiner, rows, width, unit, total int) *longSums {
+// newLongSums returns nil unless the scatter of so many windows, cut into rows, into total elements needs it.
+func newLongSums(isa kernel.ISA, c *region.Combiner, windows, rows, width, unit, total int) *longSums {
 	safe, _ := region.SafeTerms(c.Types[0])
-	if c.Op != ir.OpAdd || rows <= max(safe, 1) {
+	if c.Op != ir.OpAdd || rows == 0 || windows <= max(safe, 1) { // a window meets an element once at most
 		return nil
 	}
 	s := &longSums{wide: c.Widen(isa, math.MaxInt), safe: safe, width: width, unit: unit, size: c.Sizes[0], perUnit: newDivisor(unit)}

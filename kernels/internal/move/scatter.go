@@ -41,7 +41,7 @@ func Scatter(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	}
 	unit, total, mostParts := to.unit(width), x.Len(), 1
 	combine, divisible := NewAccumulator(combiner, width, unit < width), unit == width
-	sums := newLongSums(env.ISA, combiner, rows, width, unit, total)
+	sums := newLongSums(env.ISA, combiner, ir.Product(ir.Pick(updates.Shape, ir.Axes(updates.Rank(), a.WindowAxes))), rows, width, unit, total)
 	if sums != nil {
 		combine, divisible = sums.add, divisible && !sums.hashed
 	}

@@ -112,10 +112,13 @@ type loops struct {
 	copy     func(dst, src unsafe.Pointer, rows, cols int, row, col step)
 	fill     func(dst, src unsafe.Pointer, rows, cols int, row step)
 	take     func(dst, src unsafe.Pointer, offsets []int, size int)
+	takeEnds func(dst, src unsafe.Pointer, offsets []int, size, width int)
 	transfer func(dst, src unsafe.Pointer, to, from []int, size int)
 }
 
-func loopsOf[T any]() loops { return loops{copyElements[T], fillRows[T], take[T], transfer[T]} }
+func loopsOf[T any]() loops {
+	return loops{copyElements[T], fillRows[T], take[T], takeEnds[T], transfer[T]}
+}
 
 func isElementSize(size int) bool { return size < len(elementLoops) && elementLoops[size].copy != nil }
 

@@ -1,6 +1,9 @@
 package strided
 
-import "unsafe"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 // Take fills dst with rows of width bytes, which start at the given multiples of size in src.
 func Take(dst, src unsafe.Pointer, offsets []int, size, width int) {
@@ -8,8 +11,22 @@ func Take(dst, src unsafe.Pointer, offsets []int, size, width int) {
 		elementLoops[width].take(dst, src, offsets, size)
 		return
 	}
+	if width > 0 && width < 32 {
+		elementLoops[1<<(bits.Len(uint(width))-1)].takeEnds(dst, src, offsets, size, width)
+		return
+	}
 	for i, offset := range offsets {
 		Move(unsafe.Add(dst, i*width), unsafe.Add(src, offset*size), width)
+	}
+}
+
+// takeEnds is Take for rows that two Ts cover, one from each end, such as the colours of a pixel.
+func takeEnds[T any](dst, src unsafe.Pointer, offsets []int, size, width int) {
+	last := width - int(unsafe.Sizeof(*new(T)))
+	for i, offset := range offsets {
+		to, from := unsafe.Add(dst, i*width), unsafe.Add(src, offset*size)
+		*(*T)(to) = *(*T)(from)
+		*(*T)(unsafe.Add(to, last)) = *(*T)(unsafe.Add(from, last))
 	}
 }
 

@@ -17,13 +17,15 @@ const inPlaceRow = 8
 // Reduce binds reduce_window.
 func Reduce(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	in, c := op.Instr, region.NewCombiner(env.ISA, op, 0)
-	g := newGrid(in.Attrs.(*ir.Window), in.Args[0].Shape, in.Results[0].Shape)
-	task, wide := reduceTiles(env.ISA, g, c), c.Widen(env.ISA, ir.Product(in.Attrs.(*ir.Window).Shape))
+	w := in.Attrs.(*ir.Window)
+	axes := axesOf(w, in.Args[0].Shape, in.Results[0].Shape)
+	g := newGrid(w, axes)
+	task, wide := reduceTiles(env.ISA, g, c), c.Widen(env.ISA, ir.Product(w.Shape))
 	if wide != nil {
 		task = reduceWidenedTiles(env.ISA, g, c, wide)
 	}
 	general := func(t *kernel.Thread) { t.Parallel(g.tasks(), task) }
-	if s := newScan(env.ISA, g, c, wide); s != nil {
+	if s := newScan(env.ISA, axes, c, wide); s != nil {
 		return kernel.Kernel{Name: "scan " + c.Name(), Run: func(t *kernel.Thread) {
 			if absorbsItself(t, c) {
 				t.Parallel(s.tasks, s.task)

@@ -36,12 +36,12 @@ type scan struct {
 }
 
 // newScan returns nil unless the windows are those of a scan.
-func newScan(isa kernel.ISA, g *grid, c *region.Combiner, wide *region.Widened) *scan {
+func newScan(isa kernel.ISA, axes []axis, c *region.Combiner, wide *region.Widened) *scan {
 	s := &scan{Combiner: c, wide: wide, sizes: c.Sizes, outer: 1, inner: 1}
 	if wide != nil {
 		s.Combiner = wide.Combiner
 	}
-	for _, a := range g.axes {
+	for _, a := range axes {
 		switch {
 		case a.isPlain() && s.length == 0:
 			s.outer = a.size

@@ -26,7 +26,8 @@ func SelectAndScatter(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	if source.Len() == 0 {
 		return fill
 	}
-	g := newGrid(in.Attrs.(*ir.Window), x.Shape, source.Shape)
+	w := in.Attrs.(*ir.Window)
+	g := newGrid(w, axesOf(w, x.Shape, source.Shape))
 	choose := chooseInTiles(env.ISA, g, x.DType.Size(), op.Regions[0])
 	accumulate := move.NewAccumulator(region.NewCombiner(env.ISA, op, 1), 1, false)
 	return kernel.Kernel{Name: "select_and_scatter", Shared: source.Len() * intSize, Run: func(t *kernel.Thread) {

@@ -6,6 +6,7 @@
 package window
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/amber/amber/internal/format/ir"
@@ -64,8 +65,8 @@ type grid struct {
 	tilesPerTask        int
 }
 
-func newGrid(w *ir.Window, input, positions []int) *grid {
-	g := &grid{tileLen: 1, tiles: 1}
+// axesOf describes a window's axes. Plain neighbours are one.
+func axesOf(w *ir.Window, input, positions []int) (axes []axis) {
 	for i, inputStride := range kernel.RowMajor(input) {
 		common := strided.GCD(w.Strides[i], w.InputDilation[i])
 		a := axis{
@@ -73,12 +74,37 @@ func newGrid(w *ir.Window, input, positions []int) *grid {
 			stride: w.Strides[i], low: w.Low[i], inputDilation: w.InputDilation[i], tapDilation: w.WindowDilation[i],
 			period: w.InputDilation[i] / common, advance: w.Strides[i] / common, chunk: 1, slot: -1,
 		}
-		if last := len(g.axes) - 1; last >= 0 && a.isPlain() && g.axes[last].isPlain() {
-			a.size *= g.axes[last].size
-			a.positions, g.axes = a.size, g.axes[:last]
+		if last := len(axes) - 1; last >= 0 && a.isPlain() && axes[last].isPlain() {
+			a.size *= axes[last].size
+			a.positions, axes = a.size, axes[:last]
 		}
-		g.axes = append(g.axes, a)
+		axes = append(axes, a)
 	}
+	return axes
+}
+
+// withLongRows joins a short plain last axis, such as an image's colours, to one before it that slides
+// by single steps. That is one axis whose taps are as far apart as the short one is long.
+func withLongRows(axes []axis) []axis {
+	const short = 32
+	if len(axes) < 2 {
+		return axes
+	}
+	a, last := axes[len(axes)-2], axes[len(axes)-1]
+	inRange := a.tapDilation <= a.size && -a.size <= a.low && a.low <= a.size && a.taps <= a.size // so that nothing overflows
+	if !last.isPlain() || last.size == 0 || last.size >= short || a.stride != 1 || a.inputDilation != 1 || !inRange {
+		return axes
+	}
+	a.size *= last.size
+	a.positions *= last.size
+	a.low *= last.size
+	a.tapDilation *= last.size
+	a.inputStride = 1
+	return append(slices.Clone(axes[:len(axes)-2]), a)
+}
+
+func newGrid(w *ir.Window, axes []axis) *grid {
+	g := &grid{axes: withLongRows(axes), tileLen: 1, tiles: 1}
 	slot := tileAxes - 1
 	for i := len(g.axes) - 1; i >= 0; i-- {
 		a := &g.axes[i]
