@@ -1203,7 +1203,7 @@ func isFiniteF32(dst, a, b, c unsafe.Pointer, n int) {
 // Exp32 gives the bits that expF32 gives for one element.
 func Exp32(a float32) float32 {
 	v0 := min(a, 150)
-	v1 := max(v0, -150)
+	v1 := max(v0, -176.05939)
 	v2 := FMA32(v1, 1.442695, 1.2582912e+07)
 	v3 := v2 - 1.2582912e+07
 	v4 := FMA32(v3, -0.6931471, v1)
@@ -1382,7 +1382,7 @@ func Logistic32(a float32) float32 {
 	v0 := math.Float32bits(a)
 	v1 := v0 | 0x80000000
 	v2 := math.Float32frombits(v1)
-	v3 := max(v2, -110)
+	v3 := max(v2, -154.57182)
 	v4 := FMA32(v3, 1.442695, 1.2583135e+07)
 	v5 := v4 - 1.2583135e+07
 	v6 := FMA32(v5, -0.6931471, v3)
@@ -1961,7 +1961,7 @@ func isFiniteF64(dst, a, b, c unsafe.Pointer, n int) {
 // Exp64 gives the bits that expF64 gives for one element.
 func Exp64(a float64) float64 {
 	v0 := min(a, 1100)
-	v1 := max(v0, -1100)
+	v1 := max(v0, -1418.1791314256482)
 	v2 := math.FMA(v1, 1.4426950408889634, 6.755399441055744e+15)
 	v3 := v2 - 6.755399441055744e+15
 	v4 := math.FMA(v3, -0.6931471805599453, v1)
@@ -2160,7 +2160,7 @@ func Logistic64(a float64) float64 {
 	v0 := math.Float64bits(a)
 	v1 := v0 | 0x8000000000000000
 	v2 := math.Float64frombits(v1)
-	v3 := max(v2, -750)
+	v3 := max(v2, -775.6316950465788)
 	v4 := math.FMA(v3, 1.4426950408889634, 6.755399441056863e+15)
 	v5 := v4 - 6.755399441056863e+15
 	v6 := math.FMA(v5, -0.6931471805599453, v3)
@@ -2518,7 +2518,7 @@ func Erf64(a float64) float64 {
 	v5 := math.Float64bits(v4)
 	v6 := v5 ^ 0x8000000000000000
 	v7 := math.Float64frombits(v6)
-	v8 := max(v7, -1100)
+	v8 := max(v7, -1418.1791314256482)
 	v9 := math.FMA(v8, 1.4426950408889634, 6.755399441055744e+15)
 	v10 := v9 - 6.755399441055744e+15
 	v11 := math.FMA(v10, -0.6931471805599453, v8)

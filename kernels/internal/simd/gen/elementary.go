@@ -19,6 +19,10 @@ func ln2(x *node) (high, low float64) {
 // beyondExp is a magnitude at which exp has long overflowed or reached zero.
 func beyondExp(x *node) float64 { return byType(x, 150.0, 1100.0) }
 
+// vanishing returns the argument whose n is minus a bias, and so makes a power of two whose bits are zero.
+// The masked scores of a softmax then give 0 without underflowing, which is many times slower.
+func vanishing(bias int) float64 { return -float64(bias) * math.Ln2 }
+
 // reduceExp returns the integer n and the r, at most ln(2)/2, such that x = n·ln 2 + r.
 func reduceExp(x *node) (n, r *node) {
 	high, low := ln2(x)
@@ -30,7 +34,7 @@ func exp(x *node) *node { return expBelowOverflow(x.atMost(beyondExp(x))) }
 
 func expBelowOverflow(x *node) *node {
 	// On AVX-512, scale gives 0 for any very low n, and so needs no bound.
-	n, r := reduceExp(x.atLeast(-beyondExp(x)).orOnAVX512(x))
+	n, r := reduceExp(x.atLeast(vanishing(2*x.bias())).orOnAVX512(x))
 	return expReduced(r).scale(n)
 }
 
@@ -39,7 +43,7 @@ func expBelowOverflow(x *node) *node {
 func expOfNegative(x *node) *node {
 	const lift = 96
 	high, low := ln2(x)
-	x = x.atLeast(byType(x, -110.0, -750.0))
+	x = x.atLeast(vanishing(x.bias()+lift))
 	shifter := x.shifter() + float64(x.bias()+lift)
 	shifted := x.mulAdd(math.Log2E, shifter)
 	n := shifted.sub(shifter)
