@@ -98,6 +98,8 @@ func layerOf(s *StepTime) string {
 	switch {
 	case s.Loc == nil || s.Loc.Scope == "" && s.Loc.File == "":
 		return "(no source)"
+	case s.Loc.Scope == "" && s.Loc.Line == 0:
+		return s.Loc.File
 	case s.Loc.Scope == "":
 		return fmt.Sprintf("%s:%d", s.Loc.File, s.Loc.Line)
 	}
