@@ -47,8 +47,8 @@ func (p *progress) show(w io.Writer, task string, delay time.Duration) {
 		if bar == nil || total > 0 && bar.GetMax64() != total {
 			bar = progressbar.NewOptions64(total, progressbar.OptionSetWriter(w), progressbar.OptionSetSpinnerChangeInterval(0))
 		}
-		_ = bar.Set64(min(p.done.Load(), max(total-1, 0))) // a full bar would stay on the screen
 		bar.Describe(cli.Escape(task))
+		_ = bar.Set64(min(p.done.Load(), max(total-1, 0))) // a full bar would stay on the screen
 	}
 }
 
