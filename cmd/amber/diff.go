@@ -67,7 +67,8 @@ func printDiff(r *diff.Report) error {
 			t.Row("weight", w.Name, arrow(w.A, w.B))
 			continue
 		}
-		t.Row("weight", w.Name, fmt.Sprintf("%d of %d elements, by at most %.3g (%.3g%% of the norm)", w.Changed, w.Elements, w.Largest, 100*w.Relative))
+		t.Row("weight", w.Name, fmt.Sprintf("%d of %d elements, by at most %.3g (%.3g%% of the norm)",
+			w.Changed, w.Elements, w.Largest, 100*w.Relative))
 	}
 	rows("metadata", r.Metadata)
 	rows("format", r.Format)

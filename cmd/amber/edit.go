@@ -27,7 +27,8 @@ type edits struct {
 func (e *edits) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&e.names, "name", nil, "name arguments and results, as `OLD=NEW`; OLD is a name, inputN or outputN")
-	flags.StringArrayVar(&e.checkpoints, "bind", nil, "give the tensors in `FILE` to the weights and arguments with their names; may be repeated")
+	flags.StringArrayVar(&e.checkpoints, "bind", nil,
+		"give the tensors in `FILE` to the weights and arguments with their names; may be repeated")
 	flags.BoolVar(&e.allowUnused, "allow-unused", false, "only warn of the tensors for --bind that match nothing")
 	e.quantization.register(cmd)
 	flags.StringArrayVar(&e.meta, "meta", nil, "record `KEY=VALUE` in the metadata; may be repeated")

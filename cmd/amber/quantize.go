@@ -24,8 +24,10 @@ var widths = map[string]tensor.DType{"int8": tensor.I8, "int4": tensor.I4}
 func (q *quantization) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&q.width, "quantize", "", "store the weights of products and embeddings as `TYPE`: int8 or int4")
-	flags.StringArrayVar(&q.options.Keep, "keep", nil, "do not quantize the weights or layers that match `PATTERN`, where * is any text; may be repeated")
-	flags.BoolVar(&q.options.WeightsOnly, "weights-only", false, "quantize weights but not activations, which is slower and a little more exact")
+	flags.StringArrayVar(&q.options.Keep, "keep", nil,
+		"do not quantize the weights or layers that match `PATTERN`, where * is any text; may be repeated")
+	flags.BoolVar(&q.options.WeightsOnly, "weights-only", false,
+		"quantize weights but not activations, which is slower and a little more exact")
 	cli.Complete(cmd, "quantize", "int8", "int4")
 }
 

@@ -121,7 +121,10 @@ func matcher(pattern string) func(name string) bool {
 
 func (q *quantizer) weight(w *weight.Weight) Outcome {
 	size := int64(bitpack.Size(uint64(w.Data.Len()/w.Type.DType.Size()), w.Type.DType.Bits()))
-	o := Outcome{Name: w.Name(), Shape: slices.Clone(w.Type.Shape), From: w.Type.DType, To: w.Type.DType, Before: size, After: size}
+	o := Outcome{
+		Name: w.Name(), Shape: slices.Clone(w.Type.Shape),
+		From: w.Type.DType, To: w.Type.DType, Before: size, After: size,
+	}
 	var g *grid
 	if g, o.Reason = q.chooseGrid(w); g == nil {
 		return o

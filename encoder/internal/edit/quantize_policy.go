@@ -72,13 +72,14 @@ func (q *quantizer) reasonToLeave(w *weight.Weight) string {
 }
 
 // isVocabulary reports whether a matrix has a row or a column for each row of a table that is looked up,
-// and many more of those than features. It is then a language model's last layer, whose errors nothing averages out.
+// and more of those than features. It is then a language model's last layer, whose errors nothing averages out.
 func (q *quantizer) isVocabulary(shape []int) bool {
 	if len(shape) != 2 {
 		return false
 	}
 	words, features := max(shape[0], shape[1]), min(shape[0], shape[1])
-	return words > features && slices.ContainsFunc(q.tables, func(table []int) bool { return slices.Equal(table, []int{words, features}) })
+	isItsTable := func(table []int) bool { return slices.Equal(table, []int{words, features}) }
+	return words > features && slices.ContainsFunc(q.tables, isItsTable)
 }
 
 // isBottleneck reports whether a product has far fewer outputs than inputs, and far fewer weights than the largest layer.

@@ -77,7 +77,8 @@ func Dequantize(b *ir.Builder, levels, scales *ir.Value) *ir.Value {
 	if !ok {
 		b.Failf("scales of %s do not divide %s into groups", scales.Type, levels.Type)
 	}
-	return b.Composite("amber.dequantize", fmt.Sprintf("size=%d", g.Length), []*ir.Value{levels, scales}, func(p []*ir.Value) []*ir.Value {
+	attributes := fmt.Sprintf("size=%d", g.Length)
+	return b.Composite("amber.dequantize", attributes, []*ir.Value{levels, scales}, func(p []*ir.Value) []*ir.Value {
 		split := ir.Statics(g.Outer, g.Length, g.Inner)
 		groups := b.Convert(b.Reshape(p[0], split), tensor.F32)
 		factors := b.Convert(b.Reshape(p[1], ir.Statics(g.Outer, g.Inner)), tensor.F32)

@@ -36,7 +36,8 @@ func (m *matrix) forms() []kernel.Form {
 	return forms
 }
 
-// eachRow calls pack with each output's panel, its lane there, and its first element in a table. The lanes past the last output stay zero.
+// eachRow calls pack with each output's panel, its lane there, and its first element in a table.
+// The lanes past the last output stay zero.
 func (m *matrix) eachRow(t *kernel.Thread, from *table, pack func(t *kernel.Thread, panel, lane, first int)) {
 	t.Parallel(m.Matrices*m.panels, func(t *kernel.Thread, panel int) {
 		base, output := from.first+from.walks[0].offset(panel/m.panels), panel%m.panels*PanelWidth

@@ -26,7 +26,8 @@ const (
 var Heights = [...]int{TileRows, 2, 1}
 
 // RecordBytes returns the size of a rounded group of x whose levels take that many bytes each. After the levels
-// come an i32, which cancels the bias of the weights' levels, and the f32 step. Levels of two bytes are in the order 0, 2, 1, 3, 4, 6, ...
+// come an i32, which cancels the bias of the weights' levels, and the f32 step.
+// Levels of two bytes are in the order 0, 2, 1, 3, 4, 6, ...
 func RecordBytes(levelBytes int) int { return quantized.GroupSize*levelBytes + 8 }
 
 // A Parameter is a panel's scales, zeros or offsets.

@@ -69,7 +69,8 @@ func (g generator) routines(m method, bits int) string {
 	}
 	sample := &routine{Func: &vasm.Func{Target: g.target}, bits: bits, method: m}
 	levelBytes := sample.levelBytes()
-	rounder := g.once(fmt.Sprint("roundInt", 8*levelBytes), "records, x unsafe.Pointer, groups, bias int", func(f *vasm.Func) { round(f, levelBytes) })
+	rounder := g.once(fmt.Sprint("roundInt", 8*levelBytes), "records, x unsafe.Pointer, groups, bias int",
+		func(f *vasm.Func) { round(f, levelBytes) })
 	var tiles []string
 	for _, height := range quant.Heights {
 		tiles = append(tiles, add(fmt.Sprint("multiply", height, "By", m), func(r *routine) { multiply(r, height) }))

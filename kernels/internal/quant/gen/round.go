@@ -13,7 +13,9 @@ func round(f *vasm.Func, levelBytes int) {
 	lanes, level := f.Lanes(vasm.F32), vasm.I8+vasm.Type(levelBytes-1)
 	start, step := records.At(quant.RecordBytes(levelBytes)-8), records.At(quant.RecordBytes(levelBytes)-4)
 	number := func(x float32) vasm.Vec { return f.Const(vasm.F32, uint64(math.Float32bits(x))) }
-	magnitude, stepPerPeak, minStep, zero := f.Const(vasm.U32, math.MaxInt32), number(quantized.StepPerPeak), number(quantized.MinStep), f.Zero()
+	magnitude := f.Const(vasm.U32, math.MaxInt32)
+	stepPerPeak, minStep := number(quantized.StepPerPeak), number(quantized.MinStep)
+	zero := f.Zero()
 	biases := f.NewVec()
 	if f.Target == vasm.NEON {
 		f.Raw("VDUP %v, %v.S4", bias, biases)
