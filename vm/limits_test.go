@@ -133,3 +133,17 @@ func BenchmarkCancellation(b *testing.B) {
 		})
 	}
 }
+
+// Sizes and constants are followed back through the code, which must not depend on how long that is.
+func TestLongChainsToASize(t *testing.T) {
+	for _, start := range []string{"dim %x", "constant 3 : i64"} {
+		var code strings.Builder
+		fmt.Fprintf(&code, "public func @main(%%x: ?xf32) {\n%%n0 = %s\n", start)
+		for i := range 12_000 {
+			fmt.Fprintf(&code, "%%n%d = neg %%n%d\n", i+1, i)
+		}
+		out, err := entry(t, code.String()+"%y = iota dtype=i8 shape=[%n12000]\nreturn %y\n}").Call(t.Context(), tensor.New(tensor.F32, 3))
+		require.NoError(t, err)
+		requireTensors(t, out, "3xi8=0,1,2")
+	}
+}

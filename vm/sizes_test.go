@@ -57,7 +57,9 @@ func TestAFunctionIsPreparedOnceForAllSizes(t *testing.T) {
 	}
 }
 
-func TestRefusedSizesMatchErrSignature(t *testing.T) {
+func TestRefusedSizesMatchErrSignature(t *testing.T) { bothWays(t, refusesSizes) }
+
+func refusesSizes(t *testing.T, options ...vm.Option) {
 	f := entry(t, `public func @main(%x: ?xf32, %y: ?xf32, %ok: i1) {
 		%n = dim %x
 		%most = constant 4 : i64
@@ -66,7 +68,7 @@ func TestRefusedSizesMatchErrSignature(t *testing.T) {
 		%z = add %x, %y
 		assert %ok message="not ok"
 		return %z
-	}`)
+	}`, options...)
 	call := func(inputs ...string) error {
 		_, err := f.Call(t.Context(), tensors(t, inputs...)...)
 		return err

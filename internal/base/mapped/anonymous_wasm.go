@@ -6,4 +6,6 @@ import "errors"
 const IsLazy = false
 
 // Anonymous fails, as WebAssembly has no mappings.
-func Anonymous(int) (data []byte, free func() error, err error) { return nil, nil, errors.ErrUnsupported }
+func Anonymous(int) (data []byte, free func() error, err error) {
+	return nil, nil, errors.ErrUnsupported
+}

@@ -136,13 +136,13 @@ func (e *Engine) Call(ctx context.Context, f *Function, state *State, inputs, ou
 	defer c.end(&err)
 	c.thread.Poll()
 	c.inputs = append(c.inputs, inputs...)
-	if !e.NoOpt {
-		if instance, _ := c.instance(c.entry(f), nil, c.donations(c.inputs, outputs)); instance.class.Returns {
-			c.run(instance, c.inputs, outputs)
-			return nil
-		}
-		c.unpin()
+	if e.NoOpt {
+		defer c.blameSizes(f)
+	} else if instance, _ := c.instance(c.entry(f), nil, c.donations(c.inputs, outputs)); instance.class.Returns {
+		c.run(instance, c.inputs, outputs)
+		return nil
 	}
+	c.unpin()
 	c.deliver(c.function(f, c.inputs), outputs)
 	return nil
 }

@@ -29,7 +29,7 @@ func (c *call) operation(a activation, in *ir.Instr, args []*tensor.Tensor) []*t
 		}
 	}
 	if in.Op.Info().Effect == ir.Ordered {
-		return c.host(in, args)
+		return c.retain(c.host(in, args)) // it may return its arguments
 	}
 	if c.interpreter == nil {
 		c.interpreter = interpret.New(c.env, c)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/internal/vm/budget"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/plan"
@@ -97,7 +98,7 @@ func (c *call) addClass(s *site, f frame, donated []int) (*class, symbolic.Value
 	}
 	example := func(v *ir.Value) ([]int, []byte) {
 		if f == nil {
-			return c.inputs[v.Index].Shape(), c.inputs[v.Index].Bytes()
+			return c.inputExample(v)
 		}
 		return f[v].Shape(), f[v].Bytes()
 	}
@@ -136,8 +137,7 @@ func (c *call) plan(f *prepare.Function, request prepare.Request, options plan.O
 func (c *call) size(k *class, values symbolic.Values, symbols []int64) {
 	i := &instance{Sized: k.plan.Size(values, c.planOptions()), class: k, symbols: symbols}
 	c.spend(i.Footprint)
-	extra := int64(i.Arena)
-	i.lease = c.store.Acquire(c, i.Needs, extra)
+	i.lease = c.store.Acquire(c, i.Needs, int64(i.Arena))
 	i.Needs = nil
 	c.spent -= int64(i.Footprint)
 	i.references.Store(1)
@@ -209,6 +209,10 @@ func (c *call) evaluate(recipe *ir.Region) *ir.Blob {
 
 // Compute implements weights.Loader.
 func (c *call) Compute(recipe *ir.Region, result []byte) {
+	if c.depth++; c.depth > maxDepth {
+		kernel.Fail(recipe.Results[0].Def, "constants are derived from each other beyond the limit of %d", maxDepth)
+	}
+	defer func() { c.depth-- }()
 	sizes, options := symbolic.New(), c.planOptions()
 	sized := plan.New(recipe, sizes, options).Size(sizes.Examples(), options)
 	lease := c.store.Acquire(c, sized.Needs, int64(sized.Arena))

@@ -142,13 +142,6 @@ func (c *call) region(a activation, r *ir.Region, args []*tensor.Tensor) (result
 	}
 }
 
-// ErrSignature is wrapped by the trap of a call whose input sizes the program refuses.
-var ErrSignature = errors.New("wrong inputs")
-
-type refusedSizes struct{ error }
-
-func (refusedSizes) Is(target error) bool { return target == ErrSignature }
-
 // segment runs the segment that starts at a position.
 func (c *call) segment(a activation, r *ir.Region, position int) (*prepare.Segment, []*tensor.Tensor) {
 	instance, inputs := c.instance(c.plans.site(a.prepared, r, position), a.frame, nil)
@@ -158,7 +151,7 @@ func (c *call) segment(a activation, r *ir.Region, position int) (*prepare.Segme
 	c.adopt(outputs...)
 	if s.Refusal != nil {
 		err := errors.New(interpret.Interpolate(s.Refusal.Message, outputs))
-		if isFirst := c.depth == 0 && position == 0; isFirst && len(s.Symbols) > 0 {
+		if isFirst := c.depth == 0 && position == 0; isFirst && s.RefusesSizes() {
 			err = refusedSizes{err}
 		}
 		check(&kernel.Trap{Instr: s.Refusal.Instr, Err: err})

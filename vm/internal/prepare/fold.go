@@ -115,16 +115,18 @@ func valueOf(v *ir.Value, evaluate func(*ir.Region) *ir.Blob) *ir.Blob {
 // recipe returns a region without parameters that computes v.
 func recipe(v *ir.Value) *ir.Region {
 	r, values := &ir.Region{}, copies{}
-	var add func(v *ir.Value)
-	add = func(v *ir.Value) {
-		if values[v] == nil {
-			for _, arg := range v.Def.Args {
-				add(arg)
-			}
-			r.Body = append(r.Body, clone(v.Def, values))
+	isMissing := func(v *ir.Value) bool { return values[v] == nil }
+	// The chain may be too long for recursion.
+	for pending := []*ir.Value{v}; len(pending) > 0; {
+		next := pending[len(pending)-1]
+		if !isMissing(next) {
+			pending = pending[:len(pending)-1]
+		} else if i := slices.IndexFunc(next.Def.Args, isMissing); i >= 0 {
+			pending = append(pending, next.Def.Args[i])
+		} else {
+			r.Body = append(r.Body, clone(next.Def, values))
 		}
 	}
-	add(v)
 	r.Results = []*ir.Value{values[v]}
 	return r
 }

@@ -34,16 +34,24 @@ func (i *Inliner) Function(source *ir.Func, options Options) *Function {
 	}
 }
 
+// maxFollowed bounds the chains of instructions that are followed back by recursion, since Go cannot recover from a full stack.
+const maxFollowed = 10_000
+
 // constantValues marks what depends on constants alone. A segment computes those again
 // rather than take them as inputs, so that it can fold and pack them.
 func constantValues(r *ir.Region) map[*ir.Value]bool {
-	marked := map[*ir.Value]bool{}
-	varies := func(v *ir.Value) bool { return !marked[v] }
+	marked, depths := map[*ir.Value]bool{}, map[*ir.Value]int{}
 	for in := range r.All() {
 		isPlain := in.Op.Info().Effect == ir.Pure && in.Callee() == nil && !slices.ContainsFunc(in.Regions, isOpen)
-		if isPlain && !slices.ContainsFunc(in.Args, varies) && !slices.ContainsFunc(in.Sizes, varies) {
+		depth := 0
+		for _, v := range slices.Concat(in.Args, in.Sizes) {
+			isPlain = isPlain && marked[v]
+			depth = max(depth, depths[v]+1)
+		}
+		if isPlain && depth < maxFollowed {
 			for _, v := range in.Results {
 				marked[v] = true
+				depths[v] = depth
 			}
 		}
 	}

@@ -66,6 +66,12 @@ func (o *Options) after(pass string, code *ir.Region, sizes *symbolic.Algebra) {
 	}
 }
 
+// RefusesSizes reports whether the sizes of a function's inputs are enough to make it trap.
+func (f *Function) RefusesSizes(request Request, options Options) bool {
+	request.Fixed = true
+	return assignSizes(f, request, options).RefusesSizes()
+}
+
 // Segment prepares the instructions of a region of f, from the one at request.Start on.
 // It panics with symbolic.ErrTooComplex if it must be asked again, for fixed sizes.
 func (f *Function) Segment(request Request, options Options) *Segment {

@@ -37,6 +37,9 @@ type Segment struct {
 	Refusal *Refusal
 }
 
+// RefusesSizes reports whether the segment ends in a trap that other inputs might avoid.
+func (s *Segment) RefusesSizes() bool { return s.Refusal != nil && len(s.Symbols) > 0 }
+
 // Refusal is a trap that sizes alone cause.
 type Refusal struct {
 	Instr *ir.Instr

@@ -23,19 +23,24 @@ type scalars struct {
 	decided map[*ir.Value]verdict
 	// literals marks the atoms that stand for numbers too large to be sizes.
 	literals map[int]bool
+	depth    int
 }
 
 type verdict struct{ holds, known bool }
 
 func newScalars() scalars {
-	return scalars{map[*ir.Value][]int{}, map[*ir.Value]verdict{}, map[int]bool{}}
+	return scalars{known: map[*ir.Value][]int{}, decided: map[*ir.Value]verdict{}, literals: map[int]bool{}}
 }
 
 // elements returns each element of v, in the form that func element gives, or nil if they depend on data.
 func (s *sizer) elements(v *ir.Value) []int {
 	elements, seen := s.known[v]
-	if v.Shape = s.z.ResolveAll(v.Shape); !seen && isShort(v.Type) && !v.DType.IsComplex() && v.DType != ir.Opaque {
+	v.Shape = s.z.ResolveAll(v.Shape)
+	canFollow := isShort(v.Type) && !v.DType.IsComplex() && v.DType != ir.Opaque && s.depth < maxFollowed
+	if !seen && canFollow {
+		s.depth++
 		elements = s.follow(v)
+		s.depth--
 		s.known[v] = elements
 	}
 	return elements
@@ -261,8 +266,10 @@ func (s *sizer) opaque(op ir.Op, attrs any, operands []ir.Type, result tensor.DT
 // condition decides a boolean that depends on sizes alone. The answer is guarded, and what it implies is learnt.
 func (s *sizer) condition(v *ir.Value) (holds, known bool) {
 	answer, seen := s.decided[v]
-	if !seen {
+	if !seen && s.depth < maxFollowed {
+		s.depth++
 		answer = s.decide(v)
+		s.depth--
 		s.decided[v] = answer
 	}
 	return answer.holds, answer.known
