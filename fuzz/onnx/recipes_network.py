@@ -118,7 +118,7 @@ def old_resize(g: Graph, op: str) -> None:
     g.add(op, x, scales=scales, mode=mode) if g.opset < 9 else g.add(op, x, g.given(scales, np.float32), mode=mode)
 
 
-@recipe("Resize", first=13)
+@recipe("Resize", first=11)
 def resize(g: Graph, op: str) -> None:
     x, mode = image(g, 2, 2), g.pick("nearest", "linear", "cubic")
     coordinates = g.pick("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric", "tf_crop_and_resize")
@@ -130,10 +130,12 @@ def resize(g: Graph, op: str) -> None:
     if mode == "cubic":
         attributes |= {"exclude_outside": g.flip(), "cubic_coeff_a": g.maybe(-0.5)}
     region = g.given([0, 0, 0.11, -0.13, 1, 1, 0.83, 1.21], np.float32) if coordinates == "tf_crop_and_resize" else None
+    nothing = g.constant([], np.float32) if g.opset < 13 else None
+    region = region or nothing
     if g.flip():
         g.add(op, x, region, g.given([1, 1, g.pick(2, 0.6, 1.7), g.pick(3, 0.5, 1.3)], np.float32), **attributes)
     else:
-        g.add(op, x, region, None, g.sizes(x.shape[:2] + [g.pick(2, 3, 4, 9), g.pick(3, 8, 2 * x.shape[3])]), **attributes)
+        g.add(op, x, region, nothing, g.sizes(x.shape[:2] + [g.pick(2, 3, 4, 9), g.pick(3, 8, 2 * x.shape[3])]), **attributes)
 
 
 @recipe("GridSample", last=19, domain=MICROSOFT)

@@ -115,7 +115,7 @@ func cond(c *call) []value {
 
 func whileLoop(c *call) []value {
 	initial, operands := c.listAt(2), c.listAt(3)
-	return flatten(c.while(initial,
+	return flatten(lower.While(initial,
 		func(state []array) array {
 			results := c.nested(c.graphAt(0), state, operands)
 			if len(results) != 1 {
@@ -124,22 +124,6 @@ func whileLoop(c *call) []value {
 			return results[0].Reshape().To(tensor.Bool)
 		},
 		func(state []array) []array { return c.nested(c.graphAt(1), state, operands) }))
-}
-
-func (c *call) while(initial []array, condition func([]array) array, body func([]array) []array) []array {
-	return lower.Arrays(c.Builder, c.While(lower.Values(initial),
-		func(state []*ir.Value) *ir.Value { return condition(lower.Arrays(c.Builder, state)).Value },
-		func(state []*ir.Value) []*ir.Value { return lower.Values(body(lower.Arrays(c.Builder, state))) }))
-}
-
-// repeat runs the body n times, with a counter from 0.
-func (c *call) repeat(n ir.Size, initial []array, body func(i array, state []array) []array) []array {
-	if n == zero {
-		return initial
-	}
-	return c.while(append([]array{integer(c.Builder, 0)}, initial...),
-		func(state []array) array { return state[0].Lt(n) },
-		func(state []array) []array { return append([]array{state[0].Add(1)}, body(state[0], state[1:])...) })[1:]
 }
 
 // scan runs a graph on the carried values and each row of the sequences, and stacks its further results.
@@ -151,7 +135,7 @@ func (c *call) scan(graph *pt2.Graph, carried, sequences, operands []array) []va
 	for i := len(carried); i < len(c.outputs); i++ {
 		state = append(state, lower.Scalar(c.Builder, c.result(i).DType, 0).Expand(c.recordedSizes(i)...))
 	}
-	return flatten(c.repeat(steps, state, func(step array, state []array) []array {
+	return flatten(lower.Repeat(c.Builder, steps, state, func(step array, state []array) []array {
 		rows := each(sequences, func(x array) array { return x.Block(0, step, one).Squeeze(0) })
 		results := c.nested(graph, state[:len(carried)], rows, operands)
 		if len(results) != len(state) {

@@ -33,7 +33,7 @@ func (c *call) incompleteGamma(a, x array) (below, above array) {
 // gammaSeries sums x^k / (a (a+1) ... (a+k)).
 func (c *call) gammaSeries(a, x array) array {
 	const term, sum, divisor = 0, 1, 2
-	return c.while([]array{a.Reciprocal(), a.Reciprocal(), a},
+	return lower.While([]array{a.Reciprocal(), a.Reciprocal(), a},
 		func(s []array) array { return s[term].Gt(s[sum].Mul(0x1p-54)).And(x.Gt(0)).ReduceAll(ir.OpOr) },
 		func(s []array) []array {
 			next := s[term].Mul(x).Div(s[divisor].Add(1))
@@ -46,7 +46,7 @@ func (c *call) gammaFraction(a, x, active array) array {
 	const step, numerators, denominators, fraction, changing = 0, 1, 2, 3, 4
 	const maxSteps = 100_000 // rounding may keep a ratio from settling
 	first := x.Sub(a).Add(1).Reciprocal()
-	return c.while([]array{a.Like(1), a.Filled(inf), first, first, active},
+	return lower.While([]array{a.Like(1), a.Filled(inf), first, first, active},
 		func(s []array) array { return s[changing].ReduceAll(ir.OpOr).And(s[step].Lt(maxSteps)) },
 		func(s []array) []array {
 			k := s[step]

@@ -213,7 +213,7 @@ func raise(x array, exponent float64) array {
 
 // gcd is Euclid's algorithm, run until every element is done.
 func (c *call) gcd(x, y array) array {
-	return c.while(lower.Broadcast(x.Abs(), y.Abs()),
+	return lower.While(lower.Broadcast(x.Abs(), y.Abs()),
 		func(p []array) array { return p[1].Ne(0).ReduceAll(ir.OpOr) },
 		func(p []array) []array {
 			done := p[1].Eq(0)

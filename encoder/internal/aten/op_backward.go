@@ -82,7 +82,7 @@ var backwardOps = table{
 	"replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward": padBackward("replicate"),
 	"masked_scatter_backward": func(c *call) any {
 		p, sizes := lower.Broadcast(c.self(), c.tensor("mask")), c.sizes("sizes")
-		found := c.compact(p[1], c.MulSize(sizes...))
+		found := p[1].Compact(c.MulSize(sizes...))
 		return found.Lt(0).Where(0, p[0].Flat().Take(0, found)).Reshape(sizes...)
 	},
 

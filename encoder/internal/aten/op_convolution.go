@@ -15,7 +15,7 @@ var convolutionOps = table{
 	"conv_tbc": func(c *call) any {
 		pad := []ir.Size{c.size("pad")}
 		x, weight := c.factor(0).Permute(1, 2, 0), c.factor(1).Permute(2, 1, 0)
-		return correlate(x, weight, c.tensor("bias"), ir.Motion{Low: pad, High: pad}, 1).Permute(2, 0, 1)
+		return lower.Correlate(x, weight, c.tensor("bias"), ir.Motion{Low: pad, High: pad}, 1).Permute(2, 0, 1)
 	},
 	"convolution_backward": convolutionBackward,
 	"im2col": func(c *call) any {
@@ -28,25 +28,26 @@ var convolutionOps = table{
 	"col2im": columnsToImage,
 }
 
-// A convolution is PyTorch's: channels come first, in the input [batch, inputs, spatial...] and in the
-// weight, which is [outputs, inputs / groups, spatial...], or [inputs, outputs / groups, spatial...] if transposed.
+// A convolution is that of a call.
 type convolution struct {
 	*call
-	stride, low, high, dilation []ir.Size
-	groups                      int
+	lower.Convolution
 }
 
 func (c *call) convolution(weight array) convolution {
 	c.needRank(weight, 3, 4, 5)
 	n := weight.Rank() - 2
-	v := convolution{c, c.perAxis("stride", n), make([]ir.Size, n), make([]ir.Size, n), c.perAxis("dilation", n), c.int("groups")}
+	v := convolution{c, lower.Convolution{
+		Stride: c.perAxis("stride", n), Dilation: c.perAxis("dilation", n), Groups: c.int("groups"),
+		Low: make([]ir.Size, n), High: make([]ir.Size, n),
+	}}
 	if _, named := c.arg("padding").(string); !named {
-		v.low, v.high = c.perAxis("padding", n), c.perAxis("padding", n)
+		v.Low, v.High = c.perAxis("padding", n), c.perAxis("padding", n)
 	} else if c.choice("padding", "valid", "same") == 1 {
 		for i := range n {
-			total := c.SubSize(c.reach(weight.Dim(2+i), v.dilation[i]), one)
-			v.low[i] = c.DivSize(total, two)
-			v.high[i] = c.SubSize(total, v.low[i])
+			total := c.SubSize(c.reach(weight.Dim(2+i), v.Dilation[i]), one)
+			v.Low[i] = c.DivSize(total, two)
+			v.High[i] = c.SubSize(total, v.Low[i])
 		}
 	}
 	return v
@@ -57,9 +58,9 @@ func (c *call) convolve(transposed bool) array {
 	v := c.convolution(weight)
 	batched := x.Rank() == weight.Rank()
 	if x = x.AtLeast(weight.Rank()); transposed {
-		x = v.backward(x, weight, c.tensor("bias"), c.perAxis("output_padding", len(v.stride)))
+		x = v.Transposed(x, weight, c.tensor("bias"), c.perAxis("output_padding", len(v.Stride)))
 	} else {
-		x = v.forward(x, weight, c.tensor("bias"))
+		x = v.Forward(x, weight, c.tensor("bias"))
 	}
 	if !batched {
 		return x.Squeeze(0)
@@ -67,38 +68,11 @@ func (c *call) convolve(transposed bool) array {
 	return x
 }
 
-// correlate emits the channels-last primitive between transposes, which the planner cancels along a chain.
-func correlate(x, weight, bias array, m ir.Motion, groups int) array {
-	kernel := weight.Permute(append(ir.Axes(weight.Rank())[2:], 1, 0)...)
-	y := lower.Of(x.B, x.B.Conv(x.Move(1, -1).Value, kernel.Value, m, groups, wide(x.DType)))
-	return y.Affine(array{}, bias).To(x.DType).Move(-1, 1)
-}
-
-func (v convolution) forward(x, weight, bias array) array {
-	return correlate(x, weight, bias, ir.Motion{Strides: v.stride, Low: v.low, High: v.high, WindowDilation: v.dilation}, v.groups)
-}
-
-// backward is the transposed convolution, with extra elements at the end of each axis.
-func (v convolution) backward(x, weight, bias array, extra []ir.Size) array {
-	m := ir.Motion{InputDilation: v.stride, WindowDilation: v.dilation}
-	for i := range v.stride {
-		full := v.SubSize(v.reach(weight.Dim(2+i), v.dilation[i]), one)
-		m.Low, m.High = append(m.Low, v.SubSize(full, v.low[i])), append(m.High, v.AddSize(v.SubSize(full, v.high[i]), extra[i]))
-	}
-	weight = v.inGroups(weight, 0).Swap(1, 2).Flatten(0, 1)
-	return correlate(x, weight.Flip(weight.LastAxes(len(v.stride))...), bias, m, v.groups)
-}
-
-func (v convolution) inGroups(x array, axis int) array {
-	groups := ir.Static(v.groups)
-	return x.Unflatten(axis, groups, v.DivSize(x.Dim(axis), groups))
-}
-
 // weightGradient correlates the larger side of the convolution with the smaller one, summing over the batch.
 func (v convolution) weightGradient(large, small, weight array) array {
-	large = v.inGroups(large, 1).Swap(0, 2).Flatten(1, 2)
-	m := ir.Motion{Strides: v.dilation, Low: v.low, High: v.high, WindowDilation: v.stride}
-	return v.corner(correlate(large, small.Swap(0, 1), array{}, m, v.groups).Swap(0, 1), weight)
+	large = v.InGroups(large, 1).Swap(0, 2).Flatten(1, 2)
+	m := ir.Motion{Strides: v.Dilation, Low: v.Low, High: v.High, WindowDilation: v.Stride}
+	return v.corner(lower.Correlate(large, small.Swap(0, 1), array{}, m, v.Groups).Swap(0, 1), weight)
 }
 
 func convolutionBackward(c *call) any {
@@ -108,10 +82,10 @@ func convolutionBackward(c *call) any {
 	c.needRank(gradient, weight.Rank())
 	bias := gradient.Wide().Sum(ir.Axes(x.Rank(), []int{1})...)
 	if c.flag("transposed") {
-		return []array{c.corner(v.forward(gradient, weight, array{}), x), v.weightGradient(gradient, x, weight), bias}
+		return []array{c.corner(v.Forward(gradient, weight, array{}), x), v.weightGradient(gradient, x, weight), bias}
 	}
 	// Each stride hides a remainder of the input; ask for the most that it could be, and cut.
-	return []array{c.corner(v.backward(gradient, weight, array{}, v.stride), x), v.weightGradient(x, gradient, weight), bias}
+	return []array{c.corner(v.Transposed(gradient, weight, array{}, v.Stride), x), v.weightGradient(x, gradient, weight), bias}
 }
 
 // patches selects [..., kernel row, kernel column, row, column] from a padded image.

@@ -107,7 +107,7 @@ func oneHot(c *call) any {
 	if classes == ir.Static(-1) {
 		classes = c.SizeOf(x.ReduceAll(ir.OpMax).Add(1).Value)
 	}
-	return c.checked(x, classes).To(tensor.I64).Unsqueeze(-1).Eq(c.count(classes))
+	return x.Checked(classes).To(tensor.I64).Unsqueeze(-1).Eq(c.count(classes))
 }
 
 func triangleIndices(relation ir.Direction) lowering {

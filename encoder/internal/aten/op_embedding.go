@@ -11,9 +11,9 @@ var embeddingOps = table{
 	"embedding_bag _embedding_bag _embedding_bag_forward_only": embeddingBag,
 	"embedding_dense_backward embedding_backward": func(c *call) any {
 		rows, gradient := c.size("num_weights"), c.inexact()
-		indices := c.checked(c.tensor("indices"), rows)
+		indices := c.tensor("indices").Checked(rows)
 		if c.flag("scale_grad_by_freq") {
-			gradient = gradient.Div(tally(indices, rows, gradient.Like(1)).Take(0, indices).Unsqueeze(-1))
+			gradient = gradient.Div(indices.Tally(rows, gradient.Like(1)).Take(0, indices).Unsqueeze(-1))
 		}
 		total := gradient.Like(0).Expand(rows, gradient.Dim(-1))
 		return total.Scatter(total.OnAxis(0, indices.Eq(c.size("padding_idx")).Where(-1, indices)), gradient, ir.OpAdd)
@@ -27,14 +27,14 @@ var embeddingOps = table{
 	},
 	"embedding_renorm_": func(c *call) any {
 		weight := c.inexact()
-		index := weight.OnAxis(0, c.wrapped(c.tensor("indices").Flat(), weight.Dim(0)))
+		index := weight.OnAxis(0, c.tensor("indices").Flat().Wrapped(weight.Dim(0)))
 		return weight.Scatter(index, limitNorms(weight.Gather(index), 0, c.float("norm_type"), c.float("max_norm")), lower.Replace)
 	},
 }
 
 func (c *call) lookUp() array {
 	weight := c.self()
-	return weight.Take(0, c.checked(c.tensor("indices"), weight.Dim(0)))
+	return weight.Take(0, c.tensor("indices").Checked(weight.Dim(0)))
 }
 
 // The modes of embedding_bag.
@@ -44,7 +44,7 @@ const sumOfBag, meanOfBag, maxOfBag = 0, 1, 2
 func (c *call) bags(indices array, count ir.Size) array {
 	var bag array
 	if n := indices.Dim(0); c.has("offsets") {
-		offsets := c.checked(c.tensor("offsets"), c.AddSize(n, one))
+		offsets := c.tensor("offsets").Checked(c.AddSize(n, one))
 		c.require(offsets.Slice(0, zero, c.MinSize(offsets.Dim(0), one)).Eq(0), "the first offset is not 0")
 		bag = c.segments(offsets.Slice(0, zero, count), n).Sub(1)
 	} else {
@@ -76,7 +76,7 @@ func embeddingBag(c *call) any {
 		initial := rows.Identity(op).Expand(count, rows.Dim(1))
 		return initial.Scatter(initial.OnAxis(0, bag), rows, op)
 	}
-	sizes := tally(bag, count, bag.Like(1))
+	sizes := bag.Tally(count, bag.Like(1))
 	filled := sizes.Gt(0).Unsqueeze(1)
 	results := []array{{}, bag, sizes, sizes}
 	switch mode := c.int("mode"); mode {
@@ -116,7 +116,7 @@ func (c *call) fitted(x array, result int) array {
 func embeddingBagBackward(c *call) any {
 	gradient, indices, rows := c.inexact(), c.tensor("indices").Flat(), c.size("num_weights")
 	bag := c.bags(indices, gradient.Dim(0))
-	sizes := tally(bag, gradient.Dim(0), gradient.Like(1)).Unsqueeze(1)
+	sizes := bag.Tally(gradient.Dim(0), gradient.Like(1)).Unsqueeze(1)
 	total := gradient.Like(0).Expand(rows, gradient.Dim(1))
 	switch c.int("mode") {
 	case maxOfBag:
@@ -130,7 +130,7 @@ func embeddingBagBackward(c *call) any {
 		shares = shares.Mul(c.like(shares, "per_sample_weights").Flat().Unsqueeze(1))
 	}
 	if c.flag("scale_grad_by_freq") {
-		shares = shares.Div(tally(indices, rows, shares.Like(1)).Take(0, indices).Unsqueeze(1))
+		shares = shares.Div(indices.Tally(rows, shares.Like(1)).Take(0, indices).Unsqueeze(1))
 	}
 	return total.Scatter(total.OnAxis(0, bag.Lt(0).Where(-1, indices.To(tensor.I64))), shares, ir.OpAdd)
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 )
@@ -54,7 +55,7 @@ var factorOps = table{
 // givenLU returns the factors with the pivots that the caller gave, which count from 1.
 func (c *call) givenLU(factors array) lu {
 	swaps := c.tensor("LU_pivots", "pivots").To(tensor.I64).Sub(1)
-	return lu{c, factors, c.checked(swaps, factors.Dim(-2))}
+	return lu{c, factors, swaps.Checked(factors.Dim(-2))}
 }
 
 // unpacked returns p, l and u, whose product is the matrix.
@@ -103,13 +104,12 @@ func factorIndefinite(c *call) any {
 	rows := integer(c.Builder, 0).Expand(append(slices.Clone(batch), n, one)...).Positions(-2)
 	columns := rows.Swap(-1, -2)
 	initial := []array{a, a.Filled(0), rows, c.array(false).Expand(append(batch, one, one)...)}
-	state := c.repeat(n, initial, func(k array, s []array) []array {
+	state := lower.Repeat(c.Builder, n, initial, func(k array, s []array) []array {
 		next := k.Add(1)
 		partner, isPair := choosePivot(s[rest], k, rows)
 		order := exchanged(rows, isPair.Where(next, k), partner).Squeeze(-1)
 		a := takeRows(takeRows(s[rest], order).Swap(-1, -2), order).Swap(-1, -2)
 
-		// A block of one row is treated as one of two, with a 1 after it.
 		first, second := a.Take(-1, k).Unsqueeze(-1), isPair.Where(a.Take(-1, next).Unsqueeze(-1), 0)
 		top, off := first.Take(-2, k).Unsqueeze(-1), isPair.Where(first.Take(-2, next).Unsqueeze(-1), 0)
 		bottom := isPair.Where(second.Take(-2, next).Unsqueeze(-1), 1)
@@ -129,6 +129,7 @@ func factorIndefinite(c *call) any {
 		results[passOver] = isPair.And(s[passOver].Not())
 		return results
 	})
+
 	ld, numbers := c.triangle(state[factors], ir.LE, zero), state[pivots].Squeeze(-1)
 	return []array{ld, numbers, c.status(c.diagonal(ld, 0, -2, -1).Eq(0).And(numbers.Gt(0)), "the matrix is singular")}
 }
@@ -155,13 +156,13 @@ func solveIndefinite(c *call) any {
 	inPair := pivots.Lt(0)
 	opens := inPair.And(inPair.To(tensor.I64).Cumulative(ir.OpAdd, -1).Rem(2).Eq(1))
 	places := pivots.Positions(-1)
-	f := lu{c, ld, opens.Where(places, c.checked(pivots.Abs().Sub(1), ld.Dim(-1)))}
+	f := lu{c, ld, opens.Where(places, pivots.Abs().Sub(1).Checked(ld.Dim(-1)))}
 	blockStarts := places.Sub(inPair.And(opens.Not()).To(tensor.I64))
 
 	rows, columns := ld.Positions(-2), ld.Positions(-1)
 	inBlock := rows.Eq(columns.Add(1)).And(opens.Unsqueeze(-2))
 	d := inBlock.Or(rows.Eq(columns)).Where(ld, mirror(inBlock.Where(ld, 0)))
-	l := c.repeat(ld.Dim(-1), []array{inBlock.Where(0, ld)}, func(k array, state []array) []array {
+	l := lower.Repeat(c.Builder, ld.Dim(-1), []array{inBlock.Where(0, ld)}, func(k array, state []array) []array {
 		swapped := takeRows(state[0], exchanged(places, k, f.swaps.Take(-1, k).Unsqueeze(-1)))
 		return []array{columns.Lt(blockStarts.Take(-1, k).Unsqueeze(-2, -1)).Where(swapped, state[0])}
 	})[0]

@@ -9,7 +9,7 @@ import (
 )
 
 var indexOps = table{
-	"index _unsafe_index":                          func(c *call) any { return c.self().Gather(c.index(c.self(), c.wrapped)) },
+	"index _unsafe_index":                          func(c *call) any { return c.self().Gather(c.index(c.self(), array.Wrapped)) },
 	"index_put _index_put_impl_ _unsafe_index_put": indexPut,
 	"_unsafe_masked_index": func(c *call) any {
 		x := c.self()
@@ -21,22 +21,22 @@ var indexOps = table{
 	},
 	"index_select": func(c *call) any {
 		x, axis := c.along()
-		return x.Take(axis, c.checked(c.tensor("index").Flat(), x.Dim(axis)))
+		return x.Take(axis, c.tensor("index").Flat().Checked(x.Dim(axis)))
 	},
 	"index_add index_copy index_reduce": indexUpdate,
 	"index_fill": func(c *call) any {
 		x, axis := c.along()
-		return x.Scatter(x.OnAxis(axis, c.wrapped(c.tensor("index").Flat(), x.Dim(axis))), c.like(x, "value"), lower.Replace)
+		return x.Scatter(x.OnAxis(axis, c.tensor("index").Flat().Wrapped(x.Dim(axis))), c.like(x, "value"), lower.Replace)
 	},
-	"take": func(c *call) any { x := c.self().Flat(); return x.Take(0, c.wrapped(c.tensor("index"), x.Dim(0))) },
+	"take": func(c *call) any { x := c.self().Flat(); return x.Take(0, c.tensor("index").Wrapped(x.Dim(0))) },
 	"put": func(c *call) any {
 		x := c.self().Flat()
-		index := x.OnAxis(0, c.wrapped(c.tensor("index").Flat(), x.Dim(0)))
+		index := x.OnAxis(0, c.tensor("index").Flat().Wrapped(x.Dim(0)))
 		return c.put(x, index, c.like(x, "source").Flat()).Reshape(c.self().Sizes()...)
 	},
 	"gather": func(c *call) any {
 		x, axis := c.along()
-		positions := c.checked(c.tensor("index").AtLeast(1), x.Dim(axis))
+		positions := c.tensor("index").AtLeast(1).Checked(x.Dim(axis))
 		if positions.IsStatic() && positions.Len() == 0 {
 			return positions
 		}
@@ -47,32 +47,10 @@ var indexOps = table{
 	"masked_scatter":                     maskedScatter,
 }
 
-// checked traps unless every position is in [0, n).
-func (c *call) checked(positions array, n ir.Size) array { return c.within(positions, zero, n) }
-
-// wrapped is checked for positions that may count from the end.
-func (c *call) wrapped(positions array, n ir.Size) array {
-	if positions.Is(ir.OpIota) {
-		return c.checked(positions, n)
-	}
-	positions = c.within(positions, c.SubSize(zero, n), n).To(tensor.I64)
-	return positions.Lt(0).Where(positions.Add(n), positions)
-}
-
 // clamped is wrapped for positions that a mask may exclude, and so may be anything.
 func clamped(positions array, n ir.Size) array {
 	positions = positions.To(tensor.I64)
 	return positions.Lt(0).Where(positions.Add(n), positions).Clamp(0, positions.B.SubSize(n, one))
-}
-
-func (c *call) within(positions array, low, n ir.Size) array {
-	if !positions.DType.IsInteger() {
-		c.Failf("expected integer indices, found %s", positions.Type)
-	}
-	all := positions.To(tensor.I64)
-	least, greatest := all.ReduceAll(ir.OpMin), all.ReduceAll(ir.OpMax)
-	c.require(least.Ge(low).And(greatest.Lt(n)), "index {0} is out of range for size {1}", least.Lt(low).Where(least, greatest), integer(c.Builder, n))
-	return positions
 }
 
 func isMask(v value) bool {
@@ -141,7 +119,7 @@ func indexPut(c *call) any {
 			return mask.Along(x, ir.Axes(axis + mask.Rank())[axis:]...).Where(values, x)
 		}
 	}
-	index := c.index(x, c.wrapped)
+	index := c.index(x, array.Wrapped)
 	return c.put(x, index, trimmed(values, len(x.Selection(index))))
 }
 
@@ -180,7 +158,7 @@ func (c *call) combine(x, updates array, write func(x, updates array, op ir.Op) 
 
 func indexUpdate(c *call) any {
 	x, axis := c.along()
-	index := x.OnAxis(axis, c.checked(c.tensor("index").Flat(), x.Dim(axis)))
+	index := x.OnAxis(axis, c.tensor("index").Flat().Checked(x.Dim(axis)))
 	updates := c.times(c.like(x, "source").AtLeast(1), "alpha")
 	return c.combine(x, updates, func(x, updates array, op ir.Op) array { return x.Scatter(index, updates, op) })
 }
@@ -196,7 +174,7 @@ func (c *call) corner(x, positions array, except ...int) array {
 
 func scatter(c *call) any {
 	x, axis := c.along()
-	positions := c.checked(c.tensor("index").AtLeast(1), x.Dim(axis))
+	positions := c.tensor("index").AtLeast(1).Checked(x.Dim(axis))
 	if positions.IsStatic() && positions.Len() == 0 {
 		return x
 	}
@@ -224,7 +202,7 @@ func takeAlong(c *call) any {
 		positions = positions.Expand(sizes...)
 		x = x.Expand(slices.Replace(sizes, axis, axis+1, x.Dim(axis))...)
 	}
-	return x.TakeAlong(axis, c.wrapped(positions, x.Dim(axis)))
+	return x.TakeAlong(axis, positions.Wrapped(x.Dim(axis)))
 }
 
 func maskedScatter(c *call) any {

@@ -178,7 +178,7 @@ func cholesky(c *call) any {
 func (c *call) partialCholesky(a array) []array {
 	rows, columns := a.Positions(-2), a.Positions(-1)
 	none := rows.Like(0).Expand(a.Sizes()[:a.Rank()-2]...)
-	state := c.repeat(a.Dim(-1), []array{a, none}, func(k array, state []array) []array {
+	state := lower.Repeat(c.Builder, a.Dim(-1), []array{a, none}, func(k array, state []array) []array {
 		a, info := state[0], state[1]
 		column := a.Take(-1, k).Unsqueeze(-1)
 		pivot := column.Take(-2, k).Real().Squeeze(-1)
@@ -187,6 +187,7 @@ func (c *call) partialCholesky(a array) []array {
 		next := columns.Gt(k).Where(a.Sub(column.Mul(adjoint(column))), columns.Eq(k).Where(column, a))
 		return []array{info.Eq(0).Unsqueeze(-2, -1).Where(next, a), info}
 	})
+
 	return []array{rows.Ge(columns).Where(state[0], 0), state[1]}
 }
 
@@ -243,7 +244,7 @@ func (f lu) divide(b array) array {
 // order returns the row of the matrix that each row of the factors came from.
 func (f lu) order() array {
 	rows := f.factors.Like(0).Expand(f.factors.Sizes()[:f.factors.Axis(-1)]...).Positions(-1)
-	return f.c.repeat(f.swaps.Dim(-1), []array{rows}, func(i array, state []array) []array {
+	return lower.Repeat(f.c.Builder, f.swaps.Dim(-1), []array{rows}, func(i array, state []array) []array {
 		return []array{state[0].TakeAlong(-1, exchanged(rows, i, f.swaps.Take(-1, i).Unsqueeze(-1)))}
 	})[0]
 }
@@ -373,7 +374,8 @@ func matrixExponential(c *call) any {
 	for k := terms; k > 0; k-- {
 		sum = c.identity(a).Add(a.Matmul(sum).Div(k))
 	}
-	return c.repeat(c.SizeOf(halvings.ReduceAll(ir.OpMax).Max(0).Value), []array{sum}, func(i array, state []array) []array {
+	return lower.Repeat(c.Builder, c.SizeOf(halvings.ReduceAll(ir.OpMax).Max(0).Value), []array{sum}, func(i array, state []array) []array {
 		return []array{i.Lt(halvings).Where(state[0].Matmul(state[0]), state[0])}
 	})
+
 }

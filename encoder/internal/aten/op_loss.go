@@ -121,7 +121,7 @@ func (c *call) classLoss(logs array) []array {
 	axis, weights := classAxis(logs), c.classWeights(logs)
 	target := trimmed(c.tensor("target").To(tensor.I64), logs.Rank()-1)
 	counted := target.Ne(c.size("ignore_index"))
-	target = c.checked(counted.Where(target, 0), logs.Dim(axis))
+	target = counted.Where(target, 0).Checked(logs.Dim(axis))
 	weight := counted.Where(atTarget(weights, target), 0)
 	losses := atTarget(logs, target).Mul(weight)
 	if smoothing := c.floatOr("label_smoothing", 0); smoothing > 0 {
@@ -145,7 +145,7 @@ func crossEntropy(c *call) any {
 
 func multiMarginLoss(c *call) any {
 	x := c.inexact().AtLeast(2)
-	target := c.checked(c.tensor("target").Flat(), x.Dim(1)).To(tensor.I64)
+	target := c.tensor("target").Flat().Checked(x.Dim(1)).To(tensor.I64)
 	margins := raise(x.Sub(atTarget(x, target).Unsqueeze(1)).Add(c.float("margin")).Max(0), c.float("p"))
 	others := x.Positions(1).Ne(target.Unsqueeze(1))
 	return c.averaged(others.Where(margins, 0).Mean(1).Mul(atTarget(c.classWeights(x), target)))
@@ -156,7 +156,7 @@ func multiMarginLoss(c *call) any {
 func (c *call) labelMargins(x array) (labels, isLabel, margins array) {
 	labels = c.tensor("target").AtLeast(2)
 	listed := labels.Ge(0).Cumulative(ir.OpAnd, 1)
-	labels = listed.Where(c.within(labels, ir.Static(-1), x.Dim(1)), -1)
+	labels = listed.Where(labels.Within(ir.Static(-1), x.Dim(1)), -1)
 	isLabel = listed.Filled(0).ScatterAlong(1, labels, listed, lower.Replace)
 	margins = x.Unsqueeze(1).Sub(x.TakeAlong(1, labels).Unsqueeze(2)).Add(1).Max(0)
 	return labels, isLabel, listed.Unsqueeze(2).And(isLabel.Not().Unsqueeze(1)).Where(margins, 0)

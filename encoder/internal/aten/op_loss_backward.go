@@ -58,7 +58,7 @@ func (c *call) perMargin(gradient, x array) array {
 
 func multiMarginBackward(c *call, gradient, input array) array {
 	x := input.AtLeast(2)
-	target := c.checked(c.tensor("target").Flat(), x.Dim(1)).To(tensor.I64)
+	target := c.tensor("target").Flat().Checked(x.Dim(1)).To(tensor.I64)
 	margins := x.Sub(atTarget(x, target).Unsqueeze(1)).Add(c.float("margin"))
 	others := x.Positions(1).Ne(target.Unsqueeze(1))
 	slopes := others.And(margins.Gt(0)).Where(either(c.is("p", 1), margins.Like(1), margins.Mul(2)), 0)

@@ -46,7 +46,7 @@ func polynomial(argument, first func(array) array, next recurrence) lowering {
 		p := lower.Broadcast(c.operands(floats, c.args[:2]...)...)
 		x, degree := argument(p[0]), p[1].To(tensor.I64)
 		steps := c.SizeOf(degree.ReduceAll(ir.OpMax).Max(1).Sub(1).Value)
-		last := c.repeat(steps, []array{first(x), x.Filled(1)}, func(i array, state []array) []array {
+		last := lower.Repeat(c.Builder, steps, []array{first(x), x.Filled(1)}, func(i array, state []array) []array {
 			k := i.Add(1)
 			return []array{k.Lt(degree).Where(next(x, k.To(x.DType), state[0], state[1]), state[0]), state[0]}
 		})[0]

@@ -145,7 +145,7 @@ func maxPoolBackward(n int) lowering {
 // unpool writes self to the indices, into zeros whose last axes have the sizes.
 func (c *call) unpool(sizes []ir.Size, op ir.Op) array {
 	x, area := c.self().Wide().Flatten(-len(sizes), -1), c.MulSize(sizes...)
-	positions := c.checked(c.tensor("indices").Flatten(-len(sizes), -1), area)
+	positions := c.tensor("indices").Flatten(-len(sizes), -1).Checked(area)
 	zeros := x.Like(0).Expand(append(x.Sizes()[:x.Rank()-1], area)...)
 	return zeros.ScatterAlong(-1, positions, x, op).Unflatten(-1, sizes...)
 }

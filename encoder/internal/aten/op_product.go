@@ -160,7 +160,7 @@ func groupedProduct(c *call) any {
 	}
 	c.needRank(x, 2)
 	c.needRank(matrices, 3)
-	ends, start := c.checked(c.tensor("offs"), c.AddSize(x.Dim(0), one)), zero
+	ends, start := c.tensor("offs").Checked(c.AddSize(x.Dim(0), one)), zero
 	result := x.Like(0).Expand(x.Dim(0), matrices.Dim(2))
 	for group := range c.fixed(matrices, 0) {
 		end := c.sizeOf(ends.At(0, group))

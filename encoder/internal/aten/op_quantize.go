@@ -226,7 +226,7 @@ func chooseBlockGrid(c *call) any {
 	c.Need(err == nil, "target_dtype: %v", err)
 	least, greatest := c.levelRange(target)
 	s, low, high := spanOf(x, within...), c.floatOf(least), c.floatOf(greatest)
-	eps := rounded(c.floatOr("eps", math.Ldexp(1, 1-significantBits(x.DType))), x.DType)
+	eps := rounded(c.floatOr("eps", math.Ldexp(1, 1-lower.SignificantBits(x.DType))), x.DType)
 	var scale array
 	zeroPoint := s.least.Filled(math.Trunc((low + high + 1) / 2))
 	switch c.choice("mapping_type", "ASYMMETRIC", "SYMMETRIC", "SYMMETRIC_NO_CLIPPING_ERR") {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/amber/amber/encoder/internal/lower"
 	"github.com/amber/amber/internal/format/ir"
-	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 )
 
@@ -61,37 +60,27 @@ var randomOps = table{
 	},
 }
 
-// bits draws integers. Only an operator with the tag may, so that the tag can be relied on.
-func (c *call) bits(dtype tensor.DType, sizes []ir.Size) array {
+// seeded returns the builder to draw with. Only an operator with the tag may draw, so that the tag can be relied on.
+func (c *call) seeded() *ir.Builder {
 	if c.operator.tags&ir.NondeterministicSeeded == 0 {
 		c.Failf("the operator is not tagged nondeterministic_seeded, and so cannot draw random numbers")
 	}
-	_, bits := c.RNGBits(ir.Philox, c.Op(ir.OpSeed), dtype, sizes)
-	return lower.Of(c.Builder, bits)
+	return c.Builder
 }
 
-// uniform draws from [0, 1), with no more bits than dtype holds, so that nothing rounds up to 1.
+func (c *call) bits(dtype tensor.DType, sizes []ir.Size) array {
+	return lower.RandomBits(c.seeded(), dtype, sizes)
+}
+
 func (c *call) uniform(dtype tensor.DType, sizes []ir.Size) array {
-	if dtype.IsComplex() {
-		return c.uniform(scalar.Part(dtype), sizes).Binary(ir.OpComplex, c.uniform(scalar.Part(dtype), sizes))
-	}
-	word, float, digits := tensor.U32, tensor.F32, significantBits(dtype)
-	if dtype == tensor.F64 {
-		word, float = tensor.U64, tensor.F64
-	}
-	return c.bits(word, sizes).Binary(ir.OpShiftRightLogical, word.Bits()-digits).To(float).Mul(math.Ldexp(1, -digits))
+	return lower.Uniform(c.seeded(), dtype, sizes)
+}
+
+func (c *call) normal(dtype tensor.DType, sizes []ir.Size) array {
+	return lower.Normal(c.seeded(), dtype, sizes)
 }
 
 func exponential(uniform array) array { return uniform.Neg().Log1p().Neg() }
-
-// normal is the Box-Muller transform.
-func (c *call) normal(dtype tensor.DType, sizes []ir.Size) array {
-	energy, phase := exponential(c.uniform(realPart(dtype), sizes)), c.uniform(realPart(dtype), sizes).Mul(2*math.Pi)
-	if dtype.IsComplex() {
-		return energy.Sqrt().Mul(phase.Cos()).Binary(ir.OpComplex, energy.Sqrt().Mul(phase.Sin()))
-	}
-	return energy.Mul(2).Sqrt().Mul(phase.Cos())
-}
 
 // gaussian draws with the given mean and std, numbers or tensors.
 func (c *call) gaussian() array {
@@ -119,7 +108,7 @@ func poisson(c *call) any {
 	c.require(rate.Ge(0).And(rate.Lt(inf)), "a rate is negative, infinite or NaN")
 	u, reach := c.uniform(tensor.F64, rate.Sizes()), rate.Sqrt().Add(3).Mul(deviations)
 	middle := func(ends []array) array { return ends[0].Add(ends[1]).Div(2).Floor() }
-	return c.while([]array{rate.Sub(reach).Floor().Max(-1), rate.Add(reach).Ceil()},
+	return lower.While([]array{rate.Sub(reach).Floor().Max(-1), rate.Add(reach).Ceil()},
 		func(ends []array) array {
 			k := middle(ends)
 			return k.Gt(ends[0]).And(k.Lt(ends[1])).ReduceAll(ir.OpOr)

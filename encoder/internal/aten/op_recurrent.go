@@ -99,7 +99,7 @@ func network(next cell) lowering {
 func (c *call) unroll(next cell, d direction, x array, initial []array, backward bool) []array {
 	inputs, steps := linear(x, d.input, d.inputBias), x.Dim(0)
 	outputs := x.Like(0).Expand(steps, x.Dim(1), initial[0].Dim(-1))
-	return c.repeat(steps, append([]array{outputs}, initial...), func(time array, carried []array) []array {
+	return lower.Repeat(c.Builder, steps, append([]array{outputs}, initial...), func(time array, carried []array) []array {
 		if backward {
 			time = time.From(c.SubSize(steps, one))
 		}
@@ -109,4 +109,5 @@ func (c *call) unroll(next cell, d direction, x array, initial []array, backward
 		}
 		return append([]array{carried[0].WithBlock(0, time, state[0].Unsqueeze(0))}, state...)
 	})
+
 }

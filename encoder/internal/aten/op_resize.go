@@ -210,7 +210,7 @@ func linearStencil(r axisResize) stencil {
 }
 
 func cubicStencil(r axisResize) stencil {
-	s := r.neighbours(r.centers(), 4, func(d array) array { return cubic(d, sharpCubic) })
+	s := r.neighbours(r.centers(), 4, func(d array) array { return lower.Cubic(d, lower.SharpCubic) })
 	if r.dtype().IsInteger() {
 		return r.copyingIfUnchanged(s)
 	}
@@ -246,15 +246,5 @@ func (r axisResize) widestWindow(width int) ir.Size {
 }
 
 func triangleFilter(d array) array { return d.From(1).Max(0) }
-func keysFilter(d array) array     { return cubic(d, -0.5) }
+func keysFilter(d array) array     { return lower.Cubic(d, -0.5) }
 func lanczosFilter(d array) array  { return d.Lt(3).Where(sinc(d).Mul(sinc(d.Div(3))), 0) }
-
-// sharpCubic is the parameter of the cubic kernel where there is no antialiasing.
-const sharpCubic = -0.75
-
-// cubic is Keys' kernel at a distance.
-func cubic(d array, a float64) array {
-	near := d.Mul(a + 2).Sub(a + 3).Mul(d).Mul(d).Add(1)
-	far := d.Mul(a).Sub(5 * a).Mul(d).Add(8 * a).Mul(d).Sub(4 * a)
-	return d.Le(1).Where(near, d.Ge(2).Where(0, far))
-}

@@ -156,7 +156,7 @@ func (c *call) combinations(n ir.Size, count int, replace bool) []array {
 			ordered = ordered.And(ordered.Positions(i-1).Compare(either(replace, ir.LE, ir.LT), ordered.Positions(i)))
 		}
 	}
-	return c.unravel(ordered, c.compact(ordered, ways))
+	return ordered.Unravel(ordered.Compact(ways))
 }
 
 // joinChunks pads each tensor until dim divides into the chunks, and joins them chunk by chunk.
@@ -253,7 +253,7 @@ func (c *call) repeatedPositions(counts array) array {
 
 // segments gives each of n positions the number of boundaries that are at or before it.
 func (c *call) segments(boundaries array, n ir.Size) array {
-	return tally(boundaries, n, integer(c.Builder, 1)).Cumulative(ir.OpAdd, 0)
+	return boundaries.Tally(n, integer(c.Builder, 1)).Cumulative(ir.OpAdd, 0)
 }
 
 // side marks the elements of a matrix whose column less their row relates to the diagonal.

@@ -132,7 +132,7 @@ func histogramCounts(c *call) any {
 	}
 	low, high = c.spread(low, high, 1)
 	bin := x.Sub(low).Mul(bins).Div(high.Sub(low)).To(tensor.I64).Min(c.SubSize(bins, one))
-	return tally(x.Ge(low).And(x.Le(high)).Where(bin, -1), bins, x.Like(1))
+	return x.Ge(low).And(x.Le(high)).Where(bin, -1).Tally(bins, x.Like(1))
 }
 
 // points returns self as [point, coordinate].

@@ -29,7 +29,7 @@ func suppressNonMaxima(c *call) any {
 	boxes := c.inexact().Take(0, order).Pad(0, zero, one, 0)
 	left, top, right, bottom := boxes.At(1, 0), boxes.At(1, 1), boxes.At(1, 2), boxes.At(1, 3)
 	areas, ranks := right.Sub(left).Mul(bottom.Sub(top)), left.Positions(0)
-	state := c.while([]array{integer(c.Builder, 0), ranks.Lt(n)},
+	state := lower.While([]array{integer(c.Builder, 0), ranks.Lt(n)},
 		func(state []array) array { return state[0].Lt(n) },
 		func(state []array) []array {
 			best, alive := state[0], state[1]
@@ -42,7 +42,8 @@ func suppressNonMaxima(c *call) any {
 			alive = alive.And(later.And(ratio.To(tensor.F64).Gt(c.float("iou_threshold"))).Not())
 			return []array{alive.And(later).Where(ranks, n).Reduce(ir.OpMin, 0), alive}
 		})
-	return order.Take(0, c.selected(state[1]))
+
+	return order.Take(0, state[1].Selected())
 }
 
 // waiveAssumedMinimum drops the claim that torchvision makes during export, that nms keeps at least two boxes.
@@ -76,7 +77,7 @@ func (c *call) regions(sensitive bool) regions {
 		r.start[i] = column(2 - i).Mul(c.float("spatial_scale"))
 		r.end[i] = column(4 - i).Mul(c.float("spatial_scale"))
 	}
-	r.leading = []array{c.checked(column(0).To(tensor.I64), x.Dim(0))}
+	r.leading = []array{column(0).To(tensor.I64).Checked(x.Dim(0))}
 	if sensitive {
 		x = x.Unflatten(1, c.DivSize(x.Dim(1), c.MulSize(r.bins[:]...)), r.bins[0], r.bins[1])
 		r.leading = append(r.leading, r.bin[:]...)
@@ -91,7 +92,7 @@ func (r regions) over(counts [2]array, op ir.Op, term func(point [2]array) array
 	most := func(i int) ir.Size { return r.SizeOf(counts[i].ReduceAll(ir.OpMax).Max(0).Value) }
 	rows, columns := most(0), most(1)
 	initial := r.image.Identity(op).Expand(r.leading[0].Dim(0), r.bins[0], r.bins[1], r.image.Dim(-1))
-	return r.repeat(r.MulSize(rows, columns), []array{initial}, func(i array, state []array) []array {
+	return lower.Repeat(r.Builder, r.MulSize(rows, columns), []array{initial}, func(i array, state []array) []array {
 		point := [2]array{i.Div(columns), i.Rem(columns)}
 		counted := point[0].Lt(counts[0]).And(point[1].Lt(counts[1])).Unsqueeze(-1)
 		return []array{counted.Where(state[0].Binary(op, term(point)), state[0])}
@@ -119,14 +120,14 @@ func (r regions) align(centered bool) array {
 		}
 	}
 	sums := r.over(counts, ir.OpAdd, func(point [2]array) array {
-		s := sampler{image: r.image, leading: r.leading}
+		s := lower.Sampler{Image: r.image, Leading: r.leading}
 		for i, size := range sizes {
 			inBin := point[i].To(size.DType).Add(0.5).Mul(size).Div(counts[i].To(size.DType))
 			at := r.start[i].Add(r.bin[i].To(size.DType).Mul(size)).Add(inBin)
 			outside := at.Lt(-1).Or(at.Gt(r.extent(i)))
-			s.taps = append(s.taps, linearTaps(outside.Where(-2, at.Clamp(0, r.SubSize(r.extent(i), one)))))
+			s.Taps = append(s.Taps, lower.LinearTaps(outside.Where(-2, at.Clamp(0, r.SubSize(r.extent(i), one)))))
 		}
-		return s.read()
+		return s.Read()
 	})
 	return sums.Div(counts[0].Mul(counts[1]).Max(1).To(sums.DType).Unsqueeze(-1)).Move(-1, 1)
 }
@@ -169,13 +170,13 @@ func deformedConvolution(c *call) any {
 	// Samples are [batch, offset group, kernel row, kernel column, row, column].
 	offsets = offsets.Unflatten(1, offsetGroups, weight.Dim(2), weight.Dim(3), two)
 	places := offsets.At(4, 0)
-	s := sampler{image: inGroups(x, 1, offsetGroups).Move(2, -1), leading: []array{places.Positions(0), places.Positions(1)}}
+	s := lower.Sampler{Image: inGroups(x, 1, offsetGroups).Move(2, -1), Leading: []array{places.Positions(0), places.Positions(1)}}
 	for i, suffix := range []string{"_h", "_w"} {
 		start := places.Positions(4 + i).Mul(c.size("stride" + suffix)).Sub(c.size("pad" + suffix))
 		regular := start.Add(places.Positions(2 + i).Mul(c.size("dilation" + suffix)))
-		s.taps = append(s.taps, linearTaps(regular.To(x.DType).Add(offsets.At(4, i))))
+		s.Taps = append(s.Taps, lower.LinearTaps(regular.To(x.DType).Add(offsets.At(4, i))))
 	}
-	samples := s.read()
+	samples := s.Read()
 	if c.flag("use_mask") {
 		samples = samples.Mul(c.like(x, "mask").Reshape(places.Sizes()...).Unsqueeze(-1))
 	}

@@ -172,16 +172,3 @@ func (im *importer) symbolOf(x array) symbol {
 
 // realPart returns the type of a complex type's parts, as PyTorch computes in them.
 func realPart(dtype tensor.DType) tensor.DType { return wide(scalar.Part(dtype)) }
-
-// significantBits returns the precision of one of PyTorch's float types, and that of f32 for any other type.
-func significantBits(dtype tensor.DType) int {
-	switch dtype {
-	case tensor.F64:
-		return 53
-	case tensor.F16:
-		return 11
-	case tensor.BF16:
-		return 8
-	}
-	return 24
-}

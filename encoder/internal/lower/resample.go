@@ -7,14 +7,14 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// A Tap is one neighbour of each sample, as a whole number in a float type, and its weight.
-type Tap struct{ Position, Weight Array }
+// A Tap is one neighbour of each sample on one axis. Its slope is the derivative of its weight by the coordinate.
+type Tap struct{ Position, Weight, Slope Array }
 
 // LinearTaps returns the two neighbours of each coordinate.
 func LinearTaps(at Array) []Tap {
 	below := at.Floor()
 	t := at.Sub(below)
-	return []Tap{{below, t.From(1)}, {below.Add(1), t}}
+	return []Tap{{below, t.From(1), at.Like(-1)}, {below.Add(1), t, at.Like(1)}}
 }
 
 // CubicTaps returns the four neighbours of each coordinate, weighted by Cubic.
@@ -22,133 +22,89 @@ func CubicTaps(at Array, a float64) []Tap {
 	var taps []Tap
 	for offset := -1; offset <= 2; offset++ {
 		position := at.Floor().Add(offset)
-		taps = append(taps, Tap{position, Cubic(at.Sub(position).Abs(), a)})
+		d := at.Sub(position).Abs()
+		slope := d.Mul(3 * a).Sub(10 * a).Mul(d).Add(8 * a)
+		if offset == 0 || offset == 1 {
+			slope = d.Mul(3 * (a + 2)).Sub(2 * (a + 3)).Mul(d)
+		}
+		if offset > 0 {
+			slope = slope.Neg()
+		}
+		taps = append(taps, Tap{position, Cubic(d, a), slope})
 	}
 	return taps
 }
+
+// A Sampler reads an image [leading..., spatial..., channel], which is zero outside. The positions
+// on the leading axes and the taps of the spatial ones all broadcast together.
+type Sampler struct {
+	Image   Array
+	Leading []Array
+	Taps    [][]Tap
+}
+
+// A Corner is one choice of a Tap on each spatial axis.
+type Corner struct {
+	Index Index
+	// Inside and Weight have a last axis of size 1, for the channels.
+	Inside, Weight Array
+}
+
+// Corners lists every choice of taps.
+func (s Sampler) Corners() []Corner {
+	corners := []Corner{{
+		Index:  Index{Axes: ir.Axes(s.Image.Rank() - 1), Positions: s.Leading},
+		Inside: Scalar(s.Image.B, tensor.Bool, 1),
+		Weight: s.Image.Like(1),
+	}}
+	for i, taps := range s.Taps {
+		var longer []Corner
+		for _, t := range taps {
+			inside := t.Position.Ge(0).And(t.Position.Lt(s.Image.Dim(len(s.Leading) + i)))
+			position := inside.Where(t.Position, -1).To(tensor.I64)
+			for _, k := range corners {
+				k.Index.Positions = append(slices.Clip(k.Index.Positions), position)
+				longer = append(longer, Corner{k.Index, k.Inside.And(inside.Unsqueeze(-1)), k.Weight.Mul(t.Weight.Unsqueeze(-1))})
+			}
+		}
+		corners = longer
+	}
+	return corners
+}
+
+// Read returns the samples, with the channels last.
+func (s Sampler) Read() Array {
+	sum := s.Image.Like(0)
+	for _, k := range s.Corners() {
+		pixels := s.Image.Gather(k.Index)
+		if len(s.Taps) == 2 { // PyTorch's kernel for planes gives NaN at a coordinate that is not finite
+			sum = sum.Add(k.Inside.Where(pixels, 0).Mul(k.Weight))
+		} else {
+			sum = sum.Add(k.Inside.Where(pixels.Mul(k.Weight), 0))
+		}
+	}
+	return sum
+}
+
+// SharpCubic is the usual parameter of Cubic where there is no antialiasing.
+const SharpCubic = -0.75
 
 // Cubic is Keys' kernel at a distance.
 func Cubic(d Array, a float64) Array {
 	near := d.Mul(a + 2).Sub(a + 3).Mul(d).Mul(d).Add(1)
 	far := d.Mul(a).Sub(5 * a).Mul(d).Add(8 * a).Mul(d).Sub(4 * a)
-	return d.Le(1).Where(near, d.Lt(2).Where(far, 0))
+	return d.Le(1).Where(near, d.Ge(2).Where(0, far))
 }
 
 // Interpolate sums the taps along an axis. A position beyond an edge reads the edge.
 func (x Array) Interpolate(axis int, taps []Tap) Array {
-	return sumOver(taps, func(t Tap) Array {
+	term := func(t Tap) Array {
 		y := x.Take(axis, t.Position.To(tensor.I64))
 		return y.Mul(t.Weight.Along(y, axis))
-	})
-}
-
-func sumOver(taps []Tap, term func(Tap) Array) Array {
+	}
 	sum := term(taps[0])
 	for _, t := range taps[1:] {
 		sum = sum.Add(term(t))
 	}
 	return sum
-}
-
-// Sample reads x [batch, channels, spatial...] at points, and gives [points..., channels]. Each point has an
-// image, and taps on each spatial axis. What lies outside the image counts as zero.
-func (x Array) Sample(images Array, taps [][]Tap) Array {
-	// sum goes over the taps of the axes that have no position yet.
-	var sum func(positions []Array) Array
-	sum = func(positions []Array) Array {
-		if len(positions) > len(taps) {
-			return x.Gather(Index{Axes: ir.Axes(x.Rank(), []int{1}), Positions: positions})
-		}
-		return sumOver(taps[len(positions)-1], func(t Tap) Array {
-			y := sum(append(slices.Clip(positions), t.Position.To(tensor.I64)))
-			inside := t.Position.Ge(0).And(t.Position.Lt(x.Dim(len(positions) + 1)))
-			return inside.Unsqueeze(-1).Where(y.Mul(t.Weight.Unsqueeze(-1)), 0)
-		})
-	}
-	return sum([]Array{images})
-}
-
-// Interpolation is a way of reading between elements, numbered as in PyTorch.
-type Interpolation int
-
-// The interpolations.
-const (
-	LinearInterpolation Interpolation = iota
-	NearestInterpolation
-	CubicInterpolation
-)
-
-// Padding is a way of reading beyond an edge, numbered as in PyTorch.
-type Padding int
-
-// The paddings.
-const (
-	ZeroPadding Padding = iota
-	BorderPadding
-	ReflectionPadding
-)
-
-// Grid says how coordinates in [-1, 1] read an image.
-type Grid struct {
-	Interpolation
-	Padding
-	// AlignCorners puts -1 and 1 at the centres of the outer elements, and not at their edges.
-	AlignCorners bool
-}
-
-// Sample reads x [batch, channels, spatial...] at points [batch, places..., coordinates], whose innermost axis comes first.
-func (g Grid) Sample(x, points Array) Array {
-	n := x.Rank() - 2
-	taps := make([][]Tap, n)
-	for i := range taps {
-		taps[i] = g.taps(points.At(-1, n-1-i), points.Like(x.Dim(2+i)))
-	}
-	return x.Sample(points.At(-1, 0).Positions(0), taps).Move(-1, 1)
-}
-
-// taps returns the neighbours of coordinates on an axis of size n.
-func (g Grid) taps(coordinate, n Array) []Tap {
-	at := coordinate.Add(1).Mul(n).Sub(1).Div(2)
-	low, span := n.Like(-0.5), n
-	if g.AlignCorners {
-		at = coordinate.Add(1).Div(2).Mul(n.Sub(1))
-		low, span = n.Like(0), n.Sub(1)
-	}
-	padded := func(at Array) Array {
-		switch g.Padding {
-		case ZeroPadding:
-			return at
-		case ReflectionPadding:
-			phase := at.Sub(low).Abs().Rem(span.Mul(2))
-			at = span.Eq(0).Where(0, phase.Min(span.Mul(2).Sub(phase)).Add(low))
-		}
-		return at.Clamp(0, n.Sub(1))
-	}
-	switch g.Interpolation {
-	case NearestInterpolation:
-		return []Tap{{padded(at).Round(), at.Filled(1)}}
-	case CubicInterpolation:
-		taps := CubicTaps(at, -0.75)
-		for i, t := range taps {
-			taps[i].Position = padded(t.Position)
-		}
-		return taps
-	}
-	return LinearTaps(padded(at))
-}
-
-// Affine returns the points to which the matrices theta [batch, n, n + 1] take an image of n sizes.
-func (g Grid) Affine(theta Array, sizes []ir.Size) Array {
-	b, one := theta.B, ir.Static(1)
-	ones := theta.Like(1).Expand(sizes...)
-	coordinates := []Array{ones} // x, y, z, 1: the innermost axis first
-	for axis, n := range sizes {
-		extent := n
-		if g.AlignCorners {
-			extent = b.MaxSize(b.SubSize(n, one), one)
-		}
-		centered := ones.Positions(axis).Mul(2).Sub(b.SubSize(n, one)).To(theta.DType)
-		coordinates = append([]Array{centered.Div(extent)}, coordinates...)
-	}
-	return Einsum("...k,nck->n...c", Stack(-1, coordinates...), theta)
 }

@@ -47,6 +47,13 @@ func TestShapeChainsFoldIntoSizes(t *testing.T) {
 	assert.ErrorContains(t, err, "batch")
 }
 
+func TestAGivenShapeFreesAnInputFromItsNames(t *testing.T) {
+	source := model(13, input("x", tensor.F32, "n"), input("y", tensor.F32, "n"), node("z = Concat x y", ints("axis", 0)), outputs("z"))
+	module, _, err := encoder.Fixed{Shapes: map[string][]int{"y": {-1}}}.CompileFS(nil, "m.onnx", source)
+	require.NoError(t, err)
+	expect(t, load(t, module), "1xf32=1 2xf32=2,3", "3xf32=1,2,3")
+}
+
 func TestAResultSpellsItsSize(t *testing.T) {
 	main := bridge.IR(compile(t, nil, model(13, input("cache", tensor.F32, "past"), input("x", tensor.F32, "length"),
 		node("y = Concat cache x x", ints("axis", 0)), outputs("y")))).Func("main")

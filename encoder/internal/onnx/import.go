@@ -49,7 +49,7 @@ func Import(name string, data []byte, options Options) (m *ir.Module, warnings [
 		sizeNames:    map[term]string{},
 		sources:      map[*ir.Value]source{},
 		producers:    map[*ir.Value]*call{},
-		checkedFiles: map[string]bool{},
+		weightsFiles: map[string]weightsFile{},
 	}
 	im.sym = symbolic.NewTable(im.Builder)
 	return im.Run(im.build)
@@ -67,8 +67,8 @@ type importer struct {
 	sizeNames map[term]string
 	sources   map[*ir.Value]source
 	producers map[*ir.Value]*call
-	// checkedFiles holds the weights files that are known not to be placeholders.
-	checkedFiles map[string]bool
+	// weightsFiles has those that have been opened.
+	weightsFiles map[string]weightsFile
 	// lowered counts nodes, each time that a function or a loop has them lowered again.
 	lowered int
 }

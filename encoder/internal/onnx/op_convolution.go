@@ -147,7 +147,7 @@ func deformableConvolution(c *call) any {
 		taps[i] = lower.LinearTaps(c.plus(offsets.At(2, i), c.reshape(at, kernel, places)))
 	}
 	planes := c.reshape(x, slices.Concat([]term{images, dims[1].Div(offsetGroups)}, dims[2:])...)
-	samples := planes.Sample(offsets.At(2, 0).Positions(0), taps)
+	samples := lower.Sampler{Image: planes.Move(1, -1), Leading: []array{offsets.At(2, 0).Positions(0)}, Taps: taps}.Read()
 	if c.given(4) {
 		samples = samples.Mul(c.reshape(c.in(4).Wide(), images, kernel, places, c.number(1)))
 	}

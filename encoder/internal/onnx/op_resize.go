@@ -185,7 +185,7 @@ func (r resizing) interpolated(x array, cubic bool) array {
 	if !cubic {
 		return x.Interpolate(r.axis, lower.LinearTaps(at.Clamp(0, r.old.Sub(1).Size())))
 	}
-	taps := lower.CubicTaps(at, r.float("cubic_coeff_a", -0.75))
+	taps := lower.CubicTaps(at, r.float("cubic_coeff_a", lower.SharpCubic))
 	if r.flag("exclude_outside") {
 		total := at.Like(0)
 		for i, t := range taps {
@@ -208,7 +208,7 @@ func (r resizing) antialiased(x array, cubic bool) array {
 	distance := positions.Sub(at).Mul(narrowing.Scalar().To(x.DType)).Abs()
 	weights := distance.From(1).Max(0)
 	if cubic {
-		weights = lower.Cubic(distance, r.float("cubic_coeff_a", -0.75))
+		weights = lower.Cubic(distance, r.float("cubic_coeff_a", lower.SharpCubic))
 	}
 	if r.flag("exclude_outside") {
 		weights = r.inside(positions).Where(weights, 0)

@@ -13,7 +13,7 @@ var samplingOps = table{
 		theta, sizes := c.ranked(0, 3), c.integers(c.in(1))
 		c.Need(len(sizes) == 4 || len(sizes) == 5, "expected 4 or 5 sizes, found %d", len(sizes))
 		grid := lower.Grid{AlignCorners: c.flag("align_corners")}
-		return grid.Affine(theta.Wide(), symbolic.Sizes(sizes[2:])).To(theta.DType)
+		return lower.Einsum("...k,nck->n...c", grid.Homogeneous(theta.Wide(), symbolic.Sizes(sizes[2:])), theta.Wide()).To(theta.DType)
 	},
 	"RoiAlign":   alignRegions,
 	"MaxRoiPool": poolRegions,
@@ -30,7 +30,7 @@ func sampleGrid(c *call) any {
 		AlignCorners:  c.flag("align_corners"),
 	}
 	x := inexact(c.ranked(0, 3, 4, 5, 6))
-	return grid.Sample(x, c.ranked(1, x.Rank()).To(x.DType)).To(c.in(0).DType)
+	return grid.Sampler(x, c.ranked(1, x.Rank()).To(x.DType)).Read().Move(-1, 1).To(c.in(0).DType)
 }
 
 // A regionAxis divides each region into bins along one axis of the image. The arrays are [regions, rows, columns].
@@ -86,7 +86,7 @@ func alignRegions(c *call) any {
 		next := state[0]
 		for _, row := range rows { // the maximum is over the weighted neighbours, not over their sums
 			for _, column := range columns {
-				next = next.Binary(op, x.Sample(images, [][]lower.Tap{{row}, {column}}))
+				next = next.Binary(op, lower.Sampler{Image: x.Move(1, -1), Leading: []array{images}, Taps: [][]lower.Tap{{row}, {column}}}.Read())
 			}
 		}
 		return []array{hasRow.And(hasColumn).Unsqueeze(-1).Where(next, state[0])}

@@ -69,7 +69,7 @@ func (im *importer) declareInput(port proto.Port) input {
 		im.Need(dims == nil || len(dims) == len(shape), "the model declares %d axes, but the given shape has %d", len(dims), len(shape))
 		dims = make([]proto.Dim, len(shape))
 		for axis, size := range shape {
-			dims[axis] = proto.Dim{Size: int64(size), Name: ir.At(port.Shape, axis).Name}
+			dims[axis] = proto.Dim{Size: int64(size)}
 		}
 	}
 	im.Need(dims != nil, "the model does not say how many axes this input has; give its shape, as in --shape %s=?x3x224x224",

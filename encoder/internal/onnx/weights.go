@@ -66,7 +66,7 @@ func (im *importer) stored(t *proto.Tensor, name string) array {
 	size := int((int64(typ.Len())*int64(width) + 7) / 8)
 	var blob *ir.Blob
 	if t.External != nil {
-		blob = im.external(t.External, size)
+		blob = im.external(t.External, typ.DType, size)
 	} else {
 		im.Need(len(t.Data) == size, "expected %d bytes for %s, found %d", size, typ, len(t.Data))
 		blob = ir.SourceBlob(typ.DType, t.Data)

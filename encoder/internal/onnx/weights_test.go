@@ -63,12 +63,19 @@ func withExternalData(entries ...string) []byte {
 	return model(13, message(5, stored), outputs("w"))
 }
 
+// mappedFolder gives whole files, as the commands' folders do.
+type mappedFolder struct{ fstest.MapFS }
+
+func (f mappedFolder) Map(name string) ([]byte, error) { return f.MapFS[name].Data, nil }
+
 func TestExternalData(t *testing.T) {
 	folder := fstest.MapFS{
 		"data/w.bin": {Data: append([]byte{0}, parse("2xf32=1,2").Bytes()...)},
 		"pointer":    {Data: []byte("version https://git-lfs.github.com/spec/v1\n")},
 	}
-	expect(t, load(t, compile(t, folder, withExternalData("location", `./data\w.bin`, "offset", "1", "length", "8"))), "", "2xf32=1,2")
+	source := withExternalData("location", `./data\w.bin`, "offset", "1", "length", "8")
+	expect(t, load(t, compile(t, folder, source)), "", "2xf32=1,2")
+	expect(t, load(t, compile(t, mappedFolder{folder}, source)), "", "2xf32=1,2")
 
 	for _, row := range [][]string{
 		{"must lie inside the model's folder", "location", "../w.bin"},

@@ -31,6 +31,15 @@ func (source folderOf) Open(name string) (fs.File, error) {
 	return f, nil
 }
 
+// Map is Read for a file in the folder. The ONNX importer uses it to copy no weight.
+func (source folderOf) Map(name string) ([]byte, error) {
+	path, err := source.resolve(name)
+	if err != nil {
+		return nil, err
+	}
+	return Read(path)
+}
+
 // Stat does not open the file, which would wait forever on a named pipe.
 func (source folderOf) Stat(name string) (fs.FileInfo, error) {
 	path, err := source.resolve(name)
