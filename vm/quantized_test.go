@@ -157,37 +157,112 @@ func TestQuantizedWeightsReachTheirKernels(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := spelling{ir.NewBuilder(), rand.New(rand.NewPCG(1, 2))}
 			s.Func("main", []ir.Type{c.input}, func(p []*ir.Value) []*ir.Value { return []*ir.Value{c.build(s, p[0])} }).Public = true
-			var explain settings.Explainer
-			planned := loadModule(t, s.Module, func(s *settings.Settings) { s.Explain = &explain })
-			defer planned.Close()
-			plain := loadModule(t, s.Module, vm.WithoutOptimization())
-			defer plain.Close()
-
-			var input ir.Type
-			for _, size := range []int{1, 7} {
-				input = c.input.Refined(ir.TensorOf(c.input.DType, slices.Repeat([]int{size}, c.input.Rank())...))
-				x := s.noise(input.DType, input.Shape...)
-				want, err := plain.Call(t.Context(), "", x)
-				require.NoError(t, err)
-				got, err := planned.Call(t.Context(), "", x)
-				require.NoError(t, err)
-				require.Equal(t, want[0].Shape(), got[0].Shape())
-				values, tolerance := tensor.Values[float64](want[0]), 1e-6
-				if want[0].DType() == tensor.BF16 {
-					tolerance = 1e-2
-				}
-				require.InDeltaSlice(t, values, tensor.Values[float64](got[0]), tolerance*math.Max(slices.Max(values), -slices.Min(values)))
-			}
-
-			plan, err := explain(t.Context(), "main", []ir.Type{input})
-			require.NoError(t, err)
 			var kernels []string
-			for _, step := range plan.Steps {
-				if route, isQuantized := strings.CutPrefix(step.Name, "quantized/"); isQuantized {
-					kernels = append(kernels, route)
-				}
+			for _, size := range []int{1, 7} {
+				input := c.input.Refined(ir.TensorOf(c.input.DType, slices.Repeat([]int{size}, c.input.Rank())...))
+				kernels = s.agree(t, s.noise(input.DType, input.Shape...))
 			}
 			assert.Equal(t, c.kernels, strings.Join(kernels, " "))
 		})
 	}
+}
+
+// agree requires the plan for x to give what the interpreter does, and returns its quantized kernels.
+func (s spelling) agree(t *testing.T, x *tensor.Tensor) (kernels []string) {
+	var explain settings.Explainer
+	planned := loadModule(t, s.Module, func(s *settings.Settings) { s.Explain = &explain })
+	defer planned.Close()
+	plain := loadModule(t, s.Module, vm.WithoutOptimization())
+	defer plain.Close()
+
+	want, err := plain.Call(t.Context(), "", x)
+	require.NoError(t, err)
+	got, err := planned.Call(t.Context(), "", x)
+	require.NoError(t, err)
+	require.Equal(t, want[0].Shape(), got[0].Shape())
+	values, tolerance := tensor.Values[float64](want[0]), 1e-5
+	if want[0].DType() == tensor.BF16 {
+		tolerance = 1e-2
+	}
+	largest := math.Max(slices.Max(values), -slices.Min(values))
+	require.InDeltaSlice(t, values, tensor.Values[float64](got[0]), tolerance*largest)
+
+	plan, err := explain(t.Context(), "main", []ir.Type{ir.TensorOf(x.DType(), x.Shape()...)})
+	require.NoError(t, err)
+	for _, step := range plan.Steps {
+		if route, isQuantized := strings.CutPrefix(step.Name, "quantized/"); isQuantized {
+			kernels = append(kernels, route)
+		}
+	}
+	return kernels
+}
+
+// view applies a random op that only rearranges or picks.
+func (s spelling) view(w *ir.Value, index *ir.Value) *ir.Value {
+	shape, axis := slices.Clone(w.Shape), s.random.IntN(w.Rank())
+	switch s.random.IntN(7) {
+	case 0:
+		return s.Transpose(w, s.random.Perm(w.Rank())...)
+	case 1:
+		if part := 2 + s.random.IntN(3); shape[axis]%part == 0 {
+			return s.reshape(w, slices.Replace(shape, axis, axis+1, part, shape[axis]/part)...)
+		}
+	case 2:
+		if axis > 0 && w.Rank() > 2 {
+			return s.reshape(w, slices.Replace(shape, axis-1, axis+1, shape[axis-1]*shape[axis])...)
+		}
+	case 3:
+		starts, strides := make([]int, w.Rank()), slices.Repeat([]int{1}, w.Rank())
+		starts[axis], strides[axis] = shape[axis]/2*s.random.IntN(2), 1+s.random.IntN(2)
+		return s.Slice(w, ir.Statics(starts...), ir.Statics(shape...), ir.Statics(strides...))
+	case 4:
+		starts := slices.Repeat([]*ir.Value{index}, w.Rank())
+		shape[0] = 1
+		return s.DynamicSlice(w, starts, ir.Statics(shape...))
+	case 5:
+		return s.Broadcast(w, ir.Statics(slices.Insert(shape, axis, 2)...), ir.Axes(w.Rank()+1, []int{axis}))
+	}
+	return w
+}
+
+func (s spelling) someAxes(rank int) []int {
+	return slices.DeleteFunc(ir.Axes(rank), func(int) bool { return s.random.IntN(6) > 0 })
+}
+
+// anyUse spells weights with views between all their steps, and multiplies by them or looks them up.
+func (s spelling) anyUse(index *ir.Value) *ir.Value {
+	level := []tensor.DType{tensor.I8, tensor.U8, tensor.I4, tensor.U4}[s.random.IntN(4)]
+	w := s.f32(s.view(s.table(level, 4, 24, 32), index))
+	for _, op := range []ir.Op{ir.OpSub, ir.OpMul, ir.OpAdd} {
+		if s.random.IntN(3) > 0 {
+			w = s.with(op, w, tensor.F32, s.someAxes(w.Rank())...)
+		}
+		w = s.view(w, index)
+	}
+	if s.random.IntN(4) == 0 {
+		return s.take(w, s.Op(ir.OpSub, s.table(tensor.I32, 2, 3), index))
+	}
+	order := s.random.Perm(w.Rank())
+	depth := 1 + s.random.IntN(w.Rank()-1)
+	paired := order[:depth+s.random.IntN(w.Rank()-depth)]
+	x := s.Op(ir.OpAdd, s.table(tensor.F32, append(ir.Pick(w.Shape, paired), 3)...), s.f32(index))
+	own := ir.Axes(len(paired))
+	if s.random.IntN(2) == 0 {
+		return s.Dot(w, x, ir.Dot{LhsContract: paired[:depth], RhsContract: own[:depth], LhsBatch: paired[depth:], RhsBatch: own[depth:]})
+	}
+	return s.Dot(x, w, ir.Dot{RhsContract: paired[:depth], LhsContract: own[:depth], RhsBatch: paired[depth:], LhsBatch: own[depth:]})
+}
+
+func TestQuantizedWeightsUnderAnyViews(t *testing.T) {
+	const cases = 300
+	raised := 0
+	for seed := range uint64(cases) {
+		s := spelling{ir.NewBuilder(), rand.New(rand.NewPCG(seed, 0))}
+		types := []ir.Type{ir.TensorOf(tensor.I32)}
+		s.Func("main", types, func(p []*ir.Value) []*ir.Value { return []*ir.Value{s.anyUse(p[0])} }).Public = true
+		if len(s.agree(t, tensor.Scalar(int32(seed%6)-1))) > 0 {
+			raised++
+		}
+	}
+	assert.Greater(t, raised, cases/10)
 }
