@@ -197,6 +197,11 @@ func (s *sizer) conform(v *ir.Value, declared ir.Type, what string) {
 }
 
 func (s *sizer) copy(in *ir.Instr, args []*ir.Value) []*ir.Value {
+	// The passes make a constant of a pure result without bytes, and no constant is opaque.
+	isOpaque := func(v *ir.Value) bool { return v.DType == ir.Opaque }
+	if slices.ContainsFunc(in.Results, isOpaque) && (ir.Effects{}).Of(in) == ir.Pure {
+		panic(errLater)
+	}
 	switch in.Op {
 	case ir.OpCall, ir.OpComposite:
 		panic(errLater)
