@@ -3,7 +3,6 @@ package interpret
 import (
 	"bytes"
 	"fmt"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,20 +23,21 @@ func Require(in *ir.Instr, condition []byte, values [][]byte) {
 // checkOverflow traps at the first element of a sum or a difference that has wrapped.
 func checkOverflow(in *ir.Instr, args [][]byte, result []byte) {
 	t := in.Results[0].Type
-	var x, y, wrapped big.Int
-	number := func(n *big.Int, v *ir.Value, data []byte, i int) *big.Int {
-		bits := scalar.Get(t.DType, data, i*min(v.Rank(), 1))
+	value := func(v *ir.Value, data []byte, i int) uint64 { return scalar.Get(t.DType, data, i*min(v.Rank(), 1)) }
+	less := func(a, b uint64) bool {
 		if t.DType.IsSigned() {
-			return n.SetInt64(scalar.Int(t.DType, bits))
+			return scalar.Int(t.DType, a) < scalar.Int(t.DType, b)
 		}
-		return n.SetUint64(bits)
-	}
-	exact, symbol := x.Add, "+"
-	if in.Op == ir.OpSubV2 {
-		exact, symbol = x.Sub, "-"
+		return a < b
 	}
 	for i := range t.Len() {
-		if exact(number(&x, in.Args[0], args[0], i), number(&y, in.Args[1], args[1], i)).Cmp(number(&wrapped, in.Results[0], result, i)) != 0 {
+		x, y, found := value(in.Args[0], args[0], i), value(in.Args[1], args[1], i), value(in.Results[0], result, i)
+		// Unless it has wrapped, a sum is below x just when y is negative, and a difference above it.
+		isBeyond, symbol := less(found, x), "+"
+		if in.Op == ir.OpSubV2 {
+			isBeyond, symbol = less(x, found), "-"
+		}
+		if isBeyond != less(y, 0) {
 			violation(in, fmt.Sprintf("{0} %s {1} does not fit in %s", symbol, t.DType), t.Shape, i, in.Args, args)
 		}
 	}
