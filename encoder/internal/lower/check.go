@@ -25,6 +25,7 @@ func (x Array) Within(low, n ir.Size) Array {
 	all := x.To(tensor.I64)
 	least, greatest := all.ReduceAll(ir.OpMin), all.ReduceAll(ir.OpMax)
 	culprit := least.Lt(low).Where(least, greatest)
-	x.B.Assert(least.Ge(low).And(greatest.Lt(n)).Value, "index {0} is out of range for size {1}", culprit.Value, all.Like(n).Value)
+	x.B.Assert(least.Ge(low).And(greatest.Lt(n)).Value, "index {0} is out of range for size {1}", culprit.Value,
+		all.Like(n).Value)
 	return x
 }

@@ -15,7 +15,8 @@ type Convolution struct {
 
 // Forward convolves x and adds the optional bias.
 func (v Convolution) Forward(x, weight, bias Array) Array {
-	return Correlate(x, weight, bias, ir.Motion{Strides: v.Stride, Low: v.Low, High: v.High, WindowDilation: v.Dilation}, v.Groups)
+	return Correlate(x, weight, bias,
+		ir.Motion{Strides: v.Stride, Low: v.Low, High: v.High, WindowDilation: v.Dilation}, v.Groups)
 }
 
 // Transposed is the transposed convolution, with extra elements at the end of each axis.

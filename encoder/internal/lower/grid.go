@@ -32,7 +32,8 @@ type Grid struct {
 	AlignCorners bool
 }
 
-// Sampler reads x [batch, channels, spatial...] at points [batch, places..., coordinates], whose innermost axis comes first.
+// Sampler reads x [batch, channels, spatial...] at points [batch, places...,
+// coordinates], whose innermost axis comes first.
 func (g Grid) Sampler(x, points Array) Sampler {
 	n := x.Rank() - 2
 	s := Sampler{Image: x.Move(1, -1), Leading: []Array{points.At(-1, 0).Positions(0)}}

@@ -14,7 +14,8 @@ func RandomBits(b *ir.Builder, dtype tensor.DType, sizes []ir.Size) Array {
 	return Of(b, bits)
 }
 
-// Uniform draws from [0, 1), with no more bits than dtype holds, so that nothing rounds up to 1. Narrow floats are given in f32.
+// Uniform draws from [0, 1), with no more bits than dtype holds, so that
+// nothing rounds up to 1. Narrow floats are given in f32.
 func Uniform(b *ir.Builder, dtype tensor.DType, sizes []ir.Size) Array {
 	if dtype.IsComplex() {
 		return Uniform(b, scalar.Part(dtype), sizes).plusI(Uniform(b, scalar.Part(dtype), sizes))
@@ -23,7 +24,8 @@ func Uniform(b *ir.Builder, dtype tensor.DType, sizes []ir.Size) Array {
 	if dtype == tensor.F64 {
 		word, float = tensor.U64, tensor.F64
 	}
-	return RandomBits(b, word, sizes).Binary(ir.OpShiftRightLogical, word.Bits()-digits).To(float).Mul(math.Ldexp(1, -digits))
+	return RandomBits(b, word, sizes).Binary(ir.OpShiftRightLogical,
+		word.Bits()-digits).To(float).Mul(math.Ldexp(1, -digits))
 }
 
 // Normal draws from the standard normal distribution, by the Box-Muller transform. Narrow floats are given in f32.

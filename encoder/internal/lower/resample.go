@@ -64,7 +64,8 @@ func (s Sampler) Corners() []Corner {
 			position := inside.Where(t.Position, -1).To(tensor.I64)
 			for _, k := range corners {
 				k.Index.Positions = append(slices.Clip(k.Index.Positions), position)
-				longer = append(longer, Corner{k.Index, k.Inside.And(inside.Unsqueeze(-1)), k.Weight.Mul(t.Weight.Unsqueeze(-1))})
+				longer = append(longer,
+					Corner{k.Index, k.Inside.And(inside.Unsqueeze(-1)), k.Weight.Mul(t.Weight.Unsqueeze(-1))})
 			}
 		}
 		corners = longer

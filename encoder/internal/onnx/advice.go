@@ -35,7 +35,8 @@ func (im *importer) flagsThatFix(terms []term) []string {
 				switch {
 				case !reached[in.value]:
 				case leaf.Axis < 0 || in.typ.IsStatic() && !in.typ.DType.IsFloat():
-					add(fmt.Sprintf("--constant %s=%s=VALUES", frame.Printable(in.name), in.example(-1)+in.typ.DType.String()))
+					add(fmt.Sprintf("--constant %s=%s=VALUES", frame.Printable(in.name),
+						in.example(-1)+in.typ.DType.String()))
 				case leaf.Value == in.value && in.sizeNames[leaf.Axis] != "":
 					add("--size " + frame.Printable(in.sizeNames[leaf.Axis]) + "=N")
 				case !in.typ.IsStatic():

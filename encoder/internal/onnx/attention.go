@@ -119,7 +119,8 @@ func (a *attention) emit() array {
 		return a.weigh(a.stages()[attentionWeights])
 	}
 	grouped := a.dim(a.query, 1) != a.dim(a.key, 1)
-	return lower.Attention{Query: a.query, Key: a.key, Value: a.value, Scale: a.scale(), Mask: a.mask(), Grouped: grouped}.Emit()
+	return lower.Attention{Query: a.query, Key: a.key, Value: a.value, Scale: a.scale(), Mask: a.mask(),
+		Grouped: grouped}.Emit()
 }
 
 // forEachHead repeats a key or value head for the queries that share it.
@@ -155,7 +156,8 @@ func (a *attention) stages() (scores [4]array) {
 
 // rotate turns pairs of the first features of x [batch, heads, positions, features] by angles [batch, positions, pairs].
 func (im *importer) rotate(x, cos, sin array, interleaved bool) array {
-	im.Need(cos.Rank() == 3 && sin.Rank() == 3, "expected cosines and sines for each position, found %s and %s", cos.Type, sin.Type)
+	im.Need(cos.Rank() == 3 && sin.Rank() == 3,
+		"expected cosines and sines for each position, found %s and %s", cos.Type, sin.Type)
 	pairs := im.dim(cos, 2)
 	width := pairs.Mul(2).Size()
 	// The two features of a pair are neighbours, or lie half the width apart.
@@ -164,7 +166,8 @@ func (im *importer) rotate(x, cos, sin array, interleaved bool) array {
 	first, second := turned.At(axis, 0), turned.At(axis, 1)
 	fit := func(angles array) array { return im.expand(angles.To(turned.DType).Unsqueeze(1), im.dims(first)) }
 	cos, sin = fit(cos), fit(sin)
-	turned = lower.Stack(axis, first.Mul(cos).Sub(second.Mul(sin)), first.Mul(sin).Add(second.Mul(cos))).Flatten(3, 4).To(x.DType)
+	turned = lower.Stack(axis, first.Mul(cos).Sub(second.Mul(sin)), first.Mul(sin).Add(second.Mul(cos)))
+	turned = turned.Flatten(3, 4).To(x.DType)
 	if pairs.Mul(2) == im.dim(x, 3) {
 		return turned
 	}

@@ -88,7 +88,8 @@ func (c *call) refuseInputs(feature string, inputs ...int) {
 	c.Need(!slices.ContainsFunc(inputs, c.given), "%s is not supported", feature)
 }
 
-// refuseOtherAttributes is for the operators that ONNX Runtime extends without a new version. An attribute that is 0 is taken to be off.
+// refuseOtherAttributes is for the operators that ONNX Runtime extends without a
+// new version. An attribute that is 0 is taken to be off.
 func (c *call) refuseOtherAttributes(known ...string) {
 	for _, name := range slices.Sorted(maps.Keys(c.attributes)) {
 		isOff := slices.Equal(c.int64s(name), []int64{0})
@@ -194,6 +195,7 @@ func (c *call) perAxis(name string, count, least int) []int {
 	if len(list) == 0 {
 		return slices.Repeat([]int{least}, count)
 	}
-	c.Need(len(list) == count && slices.Min(list) >= least, "expected %s to have %d entries of at least %d, found %v", name, count, least, list)
+	c.Need(len(list) == count && slices.Min(list) >= least,
+		"expected %s to have %d entries of at least %d, found %v", name, count, least, list)
 	return list
 }

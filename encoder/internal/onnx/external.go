@@ -38,7 +38,8 @@ func (im *importer) external(entries map[string]string, dtype tensor.DType, size
 		im.Failf("the weights file %s is not a regular file", quoted(name))
 	}
 	read := im.weightsFile(name, info.Size())
-	im.Need(offset <= info.Size()-int64(size), "the weights file %s is cut short: it has %d bytes, and this tensor takes %d from offset %d",
+	im.Need(offset <= info.Size()-int64(size),
+		"the weights file %s is cut short: it has %d bytes, and this tensor takes %d from offset %d",
 		quoted(name), info.Size(), size, offset)
 	return read(dtype, offset, size)
 }

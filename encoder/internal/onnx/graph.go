@@ -33,8 +33,10 @@ func (im *importer) lowerNodes(s *scope, nodes []*proto.Node) {
 		key := operatorKey{node.Domain, node.Op}
 		im.At(&ir.Loc{File: im.File, Op: key.String(), Scope: frame.Printable(nodeName(node))})
 		im.lowered++
-		im.Need(im.lowered <= maxLowered, "with its functions and loops expanded, the model has more than the limit of %d nodes", maxLowered)
-		c := &call{importer: im, node: node, scope: s, version: im.version(s.opsets, node.Domain), attributes: s.attributesOf(node)}
+		im.Need(im.lowered <= maxLowered,
+			"with its functions and loops expanded, the model has more than the limit of %d nodes", maxLowered)
+		c := &call{importer: im, node: node, scope: s, version: im.version(s.opsets, node.Domain),
+			attributes: s.attributesOf(node)}
 		for _, name := range node.Inputs {
 			var v value
 			if name != "" {

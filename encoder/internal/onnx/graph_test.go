@@ -28,11 +28,13 @@ func mainOps(module *format.Module) (ops []string) {
 }
 
 func TestShapeChainsFoldIntoSizes(t *testing.T) {
-	module := compile(t, nil, model(13, input("x", tensor.F32, "batch length 4"), input("y", tensor.F32, "batch length 1 1"),
-		initializer("first", "2xi64=0,1"), initializer("rest", "2xi64=-1,2"), initializer("minus", "i64=-1"), initializer("one", "i64=1"),
-		nodes("shape = Shape x", "lead = Gather shape first"), node("target = Concat lead rest", ints("axis", 0)),
-		nodes("split = Reshape x target", "own = Shape split", "keep = Equal own minus", "sizes = Where keep one own"),
-		nodes("wide = Expand y sizes", "z = Add split wide"), outputs("z")))
+	module := compile(t, nil,
+		model(13, input("x", tensor.F32, "batch length 4"), input("y", tensor.F32, "batch length 1 1"),
+			initializer("first", "2xi64=0,1"), initializer("rest", "2xi64=-1,2"), initializer("minus",
+				"i64=-1"), initializer("one", "i64=1"),
+			nodes("shape = Shape x", "lead = Gather shape first"), node("target = Concat lead rest", ints("axis", 0)),
+			nodes("split = Reshape x target", "own = Shape split", "keep = Equal own minus", "sizes = Where keep one own"),
+			nodes("wide = Expand y sizes", "z = Add split wide"), outputs("z")))
 	for _, op := range []string{"concat", "gather", "select", "div", "slice"} {
 		assert.NotContains(t, mainOps(module), op)
 	}
@@ -48,7 +50,8 @@ func TestShapeChainsFoldIntoSizes(t *testing.T) {
 }
 
 func TestAGivenShapeFreesAnInputFromItsNames(t *testing.T) {
-	source := model(13, input("x", tensor.F32, "n"), input("y", tensor.F32, "n"), node("z = Concat x y", ints("axis", 0)), outputs("z"))
+	source := model(13, input("x", tensor.F32, "n"), input("y", tensor.F32, "n"),
+		node("z = Concat x y", ints("axis", 0)), outputs("z"))
 	module, _, err := encoder.Fixed{Shapes: map[string][]int{"y": {-1}}}.CompileFS(nil, "m.onnx", source)
 	require.NoError(t, err)
 	expect(t, load(t, module), "1xf32=1 2xf32=2,3", "3xf32=1,2,3")
@@ -61,7 +64,8 @@ func TestAResultSpellsItsSize(t *testing.T) {
 }
 
 func TestADynamicSizeOfOneBroadcasts(t *testing.T) {
-	program := load(t, compile(t, nil, model(13, input("x", tensor.I32, "?"), input("y", tensor.I32, "?"), node("z = Sub x y"), outputs("z"))))
+	program := load(t, compile(t, nil,
+		model(13, input("x", tensor.I32, "?"), input("y", tensor.I32, "?"), node("z = Sub x y"), outputs("z"))))
 	expect(t, program, "1xi32=5 2xi32=1,2", "2xi32=4,3")
 	expect(t, program, "2xi32=1,2 1xi32=5", "2xi32=-4,-3")
 	expect(t, program, "2xi32=1,2 2xi32=5,5", "2xi32=-4,-3")
@@ -70,10 +74,18 @@ func TestADynamicSizeOfOneBroadcasts(t *testing.T) {
 }
 
 func TestAnIndexOutOfRangeTraps(t *testing.T) {
-	program := load(t, compile(t, nil, model(13, initializer("table", "3xf32=1,2,3"), input("i", tensor.I64, "n"), node("y = Gather table i"), outputs("y"))))
+	program := load(t, compile(t, nil, model(13, initializer("table", "3xf32=1,2,3"), input("i", tensor.I64, "n"),
+		node("y = Gather table i"), outputs("y"))))
 	expect(t, program, "2xi64=-3,2", "2xf32=1,3")
 	_, err := call(t, program, "1xi64=3")
 	assert.ErrorContains(t, err, "index 3 is out of range for size 3")
+}
+
+func TestRoundingDoesNotDecideATieInResize(t *testing.T) {
+	source := model(13, input("x", tensor.F32, "7"), initializer("size", "1xi64=4"), outputs("y"),
+		node("y = Resize x _ _ size", words("coordinate_transformation_mode", "asymmetric"),
+			words("nearest_mode", "round_prefer_ceil")))
+	expect(t, load(t, compile(t, nil, source)), "7xf32=0,1,2,3,4,5,6", "4xf32=0,2,4,5")
 }
 
 func TestNodesMayComeInAnyOrder(t *testing.T) {
@@ -83,15 +95,18 @@ func TestNodesMayComeInAnyOrder(t *testing.T) {
 
 func TestSpelledOutLayersAreFound(t *testing.T) {
 	last := ints("axes", -1)
-	module := compile(t, nil, model(13, input("x", tensor.F32, "batch length 4"), input("mask", tensor.F32, "batch 1 length"),
-		initializer("two", "f32=2"), initializer("tiny", "f32=1e-5"), initializer("root", "f32=1.4142135"),
-		initializer("one", "f32=1"), initializer("half", "f32=0.5"),
-		node("mean = ReduceMean x", last), nodes("d = Sub x mean", "dd = Pow d two"), node("variance = ReduceMean dd", last),
-		nodes("safe = Add variance tiny", "deviation = Sqrt safe", "n = Div d deviation"),
-		nodes("a = Div n root", "b = Erf a", "c = Add b one", "e = Mul n c", "g = Mul e half"),
-		node("keys = Transpose g", ints("perm", 0, 2, 1)),
-		nodes("raw = MatMul g keys", "scaled = Div raw two", "scores = Add scaled mask", "weights = Softmax scores", "y = MatMul weights g"),
-		outputs("y")))
+	module := compile(t, nil,
+		model(13, input("x", tensor.F32, "batch length 4"), input("mask", tensor.F32, "batch 1 length"),
+			initializer("two", "f32=2"), initializer("tiny", "f32=1e-5"), initializer("root", "f32=1.4142135"),
+			initializer("one", "f32=1"), initializer("half", "f32=0.5"),
+			node("mean = ReduceMean x", last), nodes("d = Sub x mean", "dd = Pow d two"), node("variance = ReduceMean dd",
+				last),
+			nodes("safe = Add variance tiny", "deviation = Sqrt safe", "n = Div d deviation"),
+			nodes("a = Div n root", "b = Erf a", "c = Add b one", "e = Mul n c", "g = Mul e half"),
+			node("keys = Transpose g", ints("perm", 0, 2, 1)),
+			nodes("raw = MatMul g keys", "scaled = Div raw two", "scores = Add scaled mask", "weights = Softmax scores",
+				"y = MatMul weights g"),
+			outputs("y")))
 	ops := mainOps(module)
 	layers := slices.DeleteFunc(slices.Clone(ops), func(op string) bool { return !strings.HasPrefix(op, "amber.") })
 	assert.Equal(t, []string{"amber.layer_norm", "amber.gelu", "amber.attention"}, layers)
@@ -101,8 +116,10 @@ func TestSpelledOutLayersAreFound(t *testing.T) {
 func TestThePhaseOfARealBinIsPi(t *testing.T) {
 	source := model(17, input("x", tensor.F32, "1 3 1"), initializer("zero", "f32=0"), initializer("pi", "f32=3.1415927"),
 		initializer("first", "i64=0"), initializer("second", "i64=1"),
-		node("bins = DFT x", ints("onesided", 1)), node("re = Gather bins first", ints("axis", 2)), node("im = Gather bins second", ints("axis", 2)),
-		nodes("ratio = Div im re", "angle = Atan ratio", "above = Greater im zero", "up = Add angle pi", "down = Sub angle pi"),
+		node("bins = DFT x", ints("onesided", 1)), node("re = Gather bins first",
+			ints("axis", 2)), node("im = Gather bins second", ints("axis", 2)),
+		nodes("ratio = Div im re", "angle = Atan ratio", "above = Greater im zero", "up = Add angle pi",
+			"down = Sub angle pi"),
 		nodes("turned = Where above up down", "left = Less re zero", "phase = Where left turned angle"), outputs("phase"))
 	program := load(t, compile(t, nil, source))
 	expect(t, program, "1x3x1xf32=0,-1,0", "1x2xf32=3.1415927,1.0471976")
@@ -110,7 +127,8 @@ func TestThePhaseOfARealBinIsPi(t *testing.T) {
 }
 
 func function(name, inputs, results string, parts ...fields) fields {
-	return message(25, text(1, name), text(10, "my"), text(4, strings.Fields(inputs)...), text(5, strings.Fields(results)...), slices.Concat(parts...))
+	return message(25, text(1, name), text(10, "my"), text(4, strings.Fields(inputs)...),
+		text(5, strings.Fields(results)...), slices.Concat(parts...))
 }
 
 func statement(line string, attributes ...fields) fields {
@@ -121,8 +139,10 @@ func TestFunctionsTakeAttributesAndTheirOwnOpset(t *testing.T) {
 	slope := message(5, text(1, "alpha"), text(21, "slope"))
 	fallback := slices.Clone(floats("slope", 0.5))
 	fallback[0] = 11<<3 | 2 // the same attribute, as a default of the function
-	leak := function("Leak", "a", "b", statement("c = LeakyRelu a", slope), statement("b = Unsqueeze c", ints("axes", 0)), fallback, opsets(9, 11))
-	source := model(18, input("x", tensor.F32, ""), node("y = my.Leak x", floats("slope", 3)), node("z = my.Leak x"), outputs("y z"))
+	leak := function("Leak", "a", "b", statement("c = LeakyRelu a", slope),
+		statement("b = Unsqueeze c", ints("axes", 0)), fallback, opsets(9, 11))
+	source := model(18, input("x", tensor.F32, ""), node("y = my.Leak x", floats("slope", 3)), node("z = my.Leak x"),
+		outputs("y z"))
 	expect(t, load(t, compile(t, nil, append(source, leak...))), "f32=-2", "1xf32=-6 1xf32=-1")
 }
 
@@ -148,11 +168,15 @@ func TestATiedVoteGivesTheFirstClass(t *testing.T) {
 	for i := range trees / 2 {
 		weights[2*i] = 0.01
 	}
-	source := model(17, input("x", tensor.F32, "n 1"), outputs("label"), node("label p = ai.onnx.ml.TreeEnsembleClassifier x",
-		ints("nodes_treeids", ids...), ints("nodes_nodeids", zeros...), ints("nodes_featureids", zeros...), floats("nodes_values", weights...),
-		ints("nodes_truenodeids", zeros...), ints("nodes_falsenodeids", zeros...), words("nodes_modes", slices.Repeat([]string{"LEAF"}, trees)...),
-		ints("class_treeids", ids...), ints("class_nodeids", zeros...), ints("class_ids", zeros...), floats("class_weights", weights...),
-		ints("classlabels_int64s", 5, 7)))
+	source := model(17, input("x", tensor.F32, "n 1"), outputs("label"),
+		node("label p = ai.onnx.ml.TreeEnsembleClassifier x",
+			ints("nodes_treeids", ids...), ints("nodes_nodeids", zeros...), ints("nodes_featureids",
+				zeros...), floats("nodes_values", weights...),
+			ints("nodes_truenodeids", zeros...), ints("nodes_falsenodeids", zeros...), words("nodes_modes",
+				slices.Repeat([]string{"LEAF"}, trees)...),
+			ints("class_treeids", ids...), ints("class_nodeids", zeros...), ints("class_ids",
+				zeros...), floats("class_weights", weights...),
+			ints("classlabels_int64s", 5, 7)))
 	program := load(t, compile(t, nil, source))
 	expect(t, program, "2x1xf32=0", "2xi64=5,5")
 	expect(t, program, "0x1xf32=", "0xi64=")
@@ -160,7 +184,8 @@ func TestATiedVoteGivesTheFirstClass(t *testing.T) {
 
 func TestWhatDecidesARankCanBeFixed(t *testing.T) {
 	unranked := message(11, text(1, "x"), message(2, message(1, number(1, element(tensor.F32)))))
-	differing := []fields{subgraph("then_branch", outputs("x")), subgraph("else_branch", node("s = Squeeze x"), outputs("s"))}
+	differing := []fields{subgraph("then_branch", outputs("x")),
+		subgraph("else_branch", node("s = Squeeze x"), outputs("s"))}
 	for advice, row := range map[string]struct {
 		graph          []fields
 		fixed          encoder.Fixed
@@ -170,11 +195,14 @@ func TestWhatDecidesARankCanBeFixed(t *testing.T) {
 			encoder.Fixed{Shapes: map[string][]int{"x": {-1}}}, "2xf32=1,2", "2xf32=-1,-2"},
 		"--size batch=N": {[]fields{input("x", tensor.F32, "batch 2"), node("y = Squeeze x")},
 			encoder.Fixed{Sizes: map[string]int{"batch": 1}}, "1x2xf32=1,2", "2xf32=1,2"},
-		"--shape sizes=N": {[]fields{input("x", tensor.F32, "2"), input("sizes", tensor.I64, "?"), node("y = Reshape x sizes")},
+		"--shape sizes=N": {[]fields{input("x", tensor.F32, "2"), input("sizes", tensor.I64, "?"),
+			node("y = Reshape x sizes")},
 			encoder.Fixed{Shapes: map[string][]int{"sizes": {2}}}, "2xf32=1,2 2xi64=-1,1", "2x1xf32=1,2"},
-		"--constant axes=1xi64=VALUES": {[]fields{input("x", tensor.F32, "2"), input("axes", tensor.I64, "1"), node("y = Unsqueeze x axes")},
+		"--constant axes=1xi64=VALUES": {[]fields{input("x", tensor.F32, "2"), input("axes", tensor.I64, "1"),
+			node("y = Unsqueeze x axes")},
 			encoder.Fixed{Constants: map[string]*tensor.Tensor{"axes": parse("1xi64=0")}}, "2xf32=1,2", "1x2xf32=1,2"},
-		"--constant c=i1=VALUES": {[]fields{input("x", tensor.F32, "1"), input("c", tensor.Bool, ""), node("y = If c", differing...)},
+		"--constant c=i1=VALUES": {[]fields{input("x", tensor.F32, "1"), input("c", tensor.Bool, ""),
+			node("y = If c", differing...)},
 			encoder.Fixed{Constants: map[string]*tensor.Tensor{"c": parse("i1=0")}}, "1xf32=3", "f32=3"},
 	} {
 		t.Run(advice, func(t *testing.T) {
@@ -191,24 +219,30 @@ func TestWhatDecidesARankCanBeFixed(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	x := input("x", tensor.F32, "1 1")
 	good := model(13, x, node("y = Neg x"), outputs("y"))
-	cycle := node("y = ai.onnx.ml.TreeEnsembleRegressor x", ints("n_targets", 1), words("nodes_modes", "BRANCH_LEQ"), floats("nodes_values", 0),
-		ints("nodes_treeids", 0), ints("nodes_nodeids", 0), ints("nodes_featureids", 0), ints("nodes_truenodeids", 0), ints("nodes_falsenodeids", 0))
+	cycle := node("y = ai.onnx.ml.TreeEnsembleRegressor x", ints("n_targets", 1), words("nodes_modes", "BRANCH_LEQ"),
+		floats("nodes_values", 0),
+		ints("nodes_treeids", 0), ints("nodes_nodeids", 0), ints("nodes_featureids", 0), ints("nodes_truenodeids",
+			0), ints("nodes_falsenodeids", 0))
 	for want, source := range map[string][]byte{
 		"unsupported operators (3):\n" +
 			"  Blur (opset 20), in node \"b\"\n" +
 			"  StringSplit (opset 20), in node \"a\" [strings are not supported]\n" +
-			"  com.microsoft.MoE (opset 1), in node \"c\", node \"d\"": model(20, x, nodes("a = StringSplit x", "c = com.microsoft.MoE x", "d = com.microsoft.MoE x"),
+			"  com.microsoft.MoE (opset 1), in node \"c\", node \"d\"": model(20, x,
+			nodes("a = StringSplit x", "c = com.microsoft.MoE x", "d = com.microsoft.MoE x"),
 			node("y = If x", subgraph("then_branch", node("b = Blur x")))),
-		`input "s": strings are not supported`: model(13, message(11, text(1, "s"), message(2, message(1, number(1, 8), message(2))))),
-		"the class labels are strings":         model(13, x, node("y = ai.onnx.ml.LinearClassifier x", words("classlabels_strings", "cat"))),
-		`nothing defines the value "y"`:        model(13, nodes("y = Neg z", "z = Neg y")),
-		"Conv (y): input 1 is missing":         model(13, x, node("y = Conv x")),
-		"form a cycle":                         model(13, x, cycle),
-		"nested beyond the limit":              append(model(13, x, node("y = my.Self x")), function("Self", "a", "b", statement("b = my.Self a"))...),
-		"expected 8 bytes for 2xf32, found 1":  model(13, message(5, tensorHead("w", tensor.F32, 2), text(9, "x"))),
-		"cut short":                            good[:len(good)/2],
-		"a Git LFS pointer":                    []byte("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 90405214\n"),
-		"a web page":                           []byte("\n<!DOCTYPE html>\n<html><head><title>model.onnx</title>"),
+		`input "s": strings are not supported`: model(13,
+			message(11, text(1, "s"), message(2, message(1, number(1, 8), message(2))))),
+		"the class labels are strings": model(13, x,
+			node("y = ai.onnx.ml.LinearClassifier x", words("classlabels_strings", "cat"))),
+		`nothing defines the value "y"`: model(13, nodes("y = Neg z", "z = Neg y")),
+		"Conv (y): input 1 is missing":  model(13, x, node("y = Conv x")),
+		"form a cycle":                  model(13, x, cycle),
+		"nested beyond the limit": append(model(13, x, node("y = my.Self x")),
+			function("Self", "a", "b", statement("b = my.Self a"))...),
+		"expected 8 bytes for 2xf32, found 1": model(13, message(5, tensorHead("w", tensor.F32, 2), text(9, "x"))),
+		"cut short":                           good[:len(good)/2],
+		"a Git LFS pointer":                   []byte("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 90405214\n"),
+		"a web page":                          []byte("\n<!DOCTYPE html>\n<html><head><title>model.onnx</title>"),
 	} {
 		_, _, err := encoder.Compile("m.onnx", source)
 		assert.ErrorContains(t, err, want)
@@ -218,7 +252,8 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	_, warnings, err := encoder.Compile("m.onnx", model(99, input("x", tensor.F32, "1 2"), node("y = ai.onnx.ml.ZipMap x"), outputs("y")))
+	_, warnings, err := encoder.Compile("m.onnx",
+		model(99, input("x", tensor.F32, "1 2"), node("y = ai.onnx.ml.ZipMap x"), outputs("y")))
 	require.NoError(t, err)
 	require.Len(t, warnings, 2)
 	assert.Contains(t, warnings[0], "opset 99")

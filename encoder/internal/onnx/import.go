@@ -80,7 +80,8 @@ func (im *importer) build() {
 	}
 	im.Refuse(im.unsupported())
 	if version := model.Opsets[""]; version > newestOpset {
-		im.Warnf("the model has opset %d; its operators are taken as in opset %d, the newest that Amber knows", version, newestOpset)
+		im.Warnf("the model has opset %d; its operators are taken as in opset %d, the newest that Amber knows",
+			version, newestOpset)
 	}
 	im.Module.Producer = strings.ToValidUTF8(strings.TrimSpace(model.Producer+" "+model.ProducerVersion), "?")
 	im.Module.Meta = metadata(model)
@@ -108,7 +109,9 @@ func (im *importer) build() {
 // metadata returns the entries that are text, such as a detector's class names or a voice's sample rate.
 func metadata(model *proto.Model) map[string]string {
 	entries := maps.Clone(model.Metadata)
-	maps.DeleteFunc(entries, func(key, text string) bool { return key == "" || !utf8.ValidString(key) || !utf8.ValidString(text) })
+	maps.DeleteFunc(entries, func(key, text string) bool {
+		return key == "" || !utf8.ValidString(key) || !utf8.ValidString(text)
+	})
 	if len(entries) == 0 {
 		return nil
 	}

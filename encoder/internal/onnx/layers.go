@@ -124,7 +124,8 @@ func findNorm(c *call) array { return c.normalized(c.in(0), c.in(1)) }
 func findRMSNorm(c *call) array {
 	for _, p := range orders(c.all()) {
 		root := c.operand(p[1], "Reciprocal")
-		if quotient := c.from(p[1], "Div", 2); quotient != nil && c.producers[quotient[1].Value].is("Sqrt") && c.near(quotient[0], 1, p[0]) {
+		quotient := c.from(p[1], "Div", 2)
+		if quotient != nil && c.operand(quotient[1], "Sqrt").Present() && c.near(quotient[0], 1, p[0]) {
 			root = quotient[1]
 		}
 		if y := c.normalized(p[0], root); y.Present() {
@@ -156,7 +157,9 @@ func findGELU(c *call) array {
 
 // normalDistribution returns x, if y is 1 + erf(x / sqrt(2)) or 1 + tanh(sqrt(2 / pi) * (x + 0.044715 * x^3)).
 func (im *importer) normalDistribution(y array) (x array, approximate bool) {
-	if !slices.ContainsFunc(im.from(y, "Add", 2), func(x array) bool { return im.operand(x, "Erf").Present() || im.operand(x, "Tanh").Present() }) {
+	// The shape of the graph is tested first, since a weight whose value is read can no longer be replaced.
+	isOdd := func(x array) bool { return im.operand(x, "Erf").Present() || im.operand(x, "Tanh").Present() }
+	if !slices.ContainsFunc(im.from(y, "Add", 2), isOdd) {
 		return array{}, false
 	}
 	odd := im.beside(y, "Add", 1)
@@ -178,7 +181,9 @@ func (im *importer) isCube(y, x array) bool {
 	if p := im.from(y, "Pow", 2); p != nil {
 		return p[0] == x && im.near(p[1], 3, x)
 	}
-	return slices.ContainsFunc(orders(im.from(y, "Mul", 2)), func(p []array) bool { return p[0] == x && im.squared(p[1]) == x })
+	return slices.ContainsFunc(orders(im.from(y, "Mul", 2)), func(p []array) bool {
+		return p[0] == x && im.squared(p[1]) == x
+	})
 }
 
 // findAttention finds softmax(query key * scale + mask) value. PyTorch scales both factors
@@ -206,7 +211,8 @@ func findAttention(c *call) array {
 		a.Query, scale = c.unscaled(factors[0], scale)
 		a.Key, a.Scale = c.unscaled(factors[1], scale)
 		batch := func(x array) []term { return c.dims(x)[:max(x.Rank()-2, 0)] }
-		if !slices.Equal(batch(a.Query), batch(weights)) || !slices.Equal(batch(a.Key), batch(weights)) || !slices.Equal(batch(values), batch(weights)) {
+		broadcasts := func(x array) bool { return !slices.Equal(batch(x), batch(weights)) }
+		if slices.ContainsFunc([]array{a.Query, a.Key, a.Value}, broadcasts) {
 			continue
 		}
 		a.Key = a.Key.Swap(-1, -2)

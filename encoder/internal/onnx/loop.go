@@ -81,7 +81,8 @@ func (l *loop) settle() {
 			joined = append(joined, l.join(l.carried[i], l.layoutOf(v), l.refuseRanks))
 		}
 		if slices.EqualFunc(joined, l.carried, layout.equal) {
-			l.counted = next.proceed.Def != nil && next.proceed.Def.Literal() != nil && l.sym.Elements(next.proceed.Value)[0].Is(1)
+			l.counted = next.proceed.Def != nil && next.proceed.Def.Literal() != nil &&
+				l.sym.Elements(next.proceed.Value)[0].Is(1)
 			l.rows = l.rowLayouts(next.rows, trial)
 			return
 		}
@@ -99,14 +100,18 @@ func (l *loop) rowLayouts(rows []array, body *ir.Region) []layout {
 		return inner[leaf.Value.Def] || slices.Contains(body.Params, leaf.Value)
 	}
 	return each(rows, func(row array) layout {
-		dims := each(l.dims(row), func(size term) term { return either(slices.ContainsFunc(size.Leaves(), isInner), nil, size) })
+		dims := each(l.dims(row), func(size term) term {
+			return either(slices.ContainsFunc(size.Leaves(), isInner), nil, size)
+		})
 		return layout{dtype: row.DType, dims: dims}
 	})
 }
 
 // while is a loop over the state, whose buffers have the capacity, or one that varies if that is nil.
 func (l *loop) while(capacity term, initial []array, condition func([]array) array, body func([]array) []array) []array {
-	buffers := each(l.rows, func(row layout) layout { return layout{dtype: row.dtype, dims: append([]term{capacity}, row.dims...)} })
+	buffers := each(l.rows, func(row layout) layout {
+		return layout{dtype: row.dtype, dims: append([]term{capacity}, row.dims...)}
+	})
 	types := slices.Concat(ir.Types(lower.Values(initial[:2])), typesOf(l.carried), typesOf(buffers))
 	region := func(build func([]array) []array) *ir.Region {
 		return l.Region(types, func(params []*ir.Value) (results []*ir.Value) {
@@ -116,7 +121,8 @@ func (l *loop) while(capacity term, initial []array, condition func([]array) arr
 		})
 	}
 	test := region(func(state []array) []array { return []array{condition(state)} })
-	final := l.Arrays(l.Add(&ir.Instr{Op: ir.OpWhile, Args: lower.Values(initial), Regions: []*ir.Region{test, region(body)}}))
+	final := l.Arrays(l.Add(&ir.Instr{Op: ir.OpWhile, Args: lower.Values(initial),
+		Regions: []*ir.Region{test, region(body)}}))
 	l.rebuild(buffers, l.buffers(final))
 	return final
 }
@@ -138,7 +144,8 @@ func (l *loop) step(state []array) []array {
 	return slices.Concat([]array{i.Add(1), next.proceed}, l.flatten(l.carried, next.carried), buffers)
 }
 
-// fill doubles the buffers, and iterates until they are full. Shapes then change only a few times, however long the loop runs.
+// fill doubles the buffers, and iterates until they are full. Shapes then
+// change only a few times, however long the loop runs.
 func (l *loop) fill(state []array, running func([]array) array) []array {
 	const first = 64
 	buffers := l.buffers(state)
@@ -146,5 +153,7 @@ func (l *loop) fill(state []array, running func([]array) array) []array {
 	for k, buffer := range buffers {
 		buffers[k] = l.padTo(buffer, 0, capacity)
 	}
-	return l.while(capacity, state, func(state []array) array { return running(state).And(state[0].Lt(capacity.Scalar())) }, l.step)
+	return l.while(capacity, state, func(state []array) array {
+		return running(state).And(state[0].Lt(capacity.Scalar()))
+	}, l.step)
 }

@@ -27,11 +27,15 @@ var activations = map[string]activation{
 	"LeakyRelu":       {[]float64{0.01}, func(x array, alpha, _ float64) array { return leaky(x, x.Like(alpha)) }},
 	"ThresholdedRelu": {[]float64{1}, func(x array, alpha, _ float64) array { return x.Gt(alpha).Where(x, 0) }},
 	"Elu":             {[]float64{1}, func(x array, alpha, _ float64) array { return elu(x, alpha) }},
-	"Celu":            {[]float64{1}, func(x array, alpha, _ float64) array { return x.Gt(0).Where(x, x.Div(alpha).Expm1().Mul(alpha)) }},
-	"Swish":           {[]float64{1}, func(x array, alpha, _ float64) array { return swish(x, alpha) }},
-	"HardSigmoid":     {[]float64{0.2, 0.5}, func(x array, alpha, beta float64) array { return x.Mul(alpha).Add(beta).Clamp(0, 1) }},
-	"Affine":          {[]float64{1, 0}, func(x array, alpha, beta float64) array { return x.Mul(alpha).Add(beta) }},
-	"ScaledTanh":      {[]float64{1, 1}, func(x array, alpha, beta float64) array { return x.Mul(beta).Tanh().Mul(alpha) }},
+	"Celu": {[]float64{1}, func(x array, alpha, _ float64) array {
+		return x.Gt(0).Where(x, x.Div(alpha).Expm1().Mul(alpha))
+	}},
+	"Swish": {[]float64{1}, func(x array, alpha, _ float64) array { return swish(x, alpha) }},
+	"HardSigmoid": {[]float64{0.2, 0.5}, func(x array, alpha, beta float64) array {
+		return x.Mul(alpha).Add(beta).Clamp(0, 1)
+	}},
+	"Affine":     {[]float64{1, 0}, func(x array, alpha, beta float64) array { return x.Mul(alpha).Add(beta) }},
+	"ScaledTanh": {[]float64{1, 1}, func(x array, alpha, beta float64) array { return x.Mul(beta).Tanh().Mul(alpha) }},
 }
 
 var activationOps = table{

@@ -68,7 +68,8 @@ var arithmeticOps = table{
 	"IsInf": func(c *call) any {
 		x := inexact(c.in(0))
 		nothing := math.NaN()
-		return x.Eq(either(c.flagOn("detect_positive"), inf, nothing)).Or(x.Eq(either(c.flagOn("detect_negative"), -inf, nothing)))
+		return x.Eq(either(c.flagOn("detect_positive"), inf,
+			nothing)).Or(x.Eq(either(c.flagOn("detect_negative"), -inf, nothing)))
 	},
 	"Clip": clip,
 }

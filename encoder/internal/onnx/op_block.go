@@ -24,7 +24,8 @@ func (c *call) codes(x array, bits int) array {
 	return x.Bitcast(dtype).Flatten(-2, -1)
 }
 
-// blockZeros returns the zero points of blocks along the last axis, which are packed like the weights, or else half their range.
+// blockZeros returns the zero points of blocks along the last axis, which are
+// packed like the weights, or else half their range.
 func (c *call) blockZeros(i, bits int, scale array) array {
 	if !c.given(i) {
 		return scale.Like(1 << (bits - 1))
@@ -51,7 +52,8 @@ func blockProduct(c *call) any {
 	var weights array
 	if c.given(groups) { // which block each input belongs to
 		group := c.ranked(groups, 1).Slice(0, zero, depth.Size()).Checked(blocks.Size())
-		weights = dequantize(quantized{q.integers, q.scale.Take(1, group), c.expand(q.zero, c.dims(q.scale)).Take(1, group)})
+		weights = dequantize(quantized{q.integers, q.scale.Take(1, group),
+			c.expand(q.zero, c.dims(q.scale)).Take(1, group)})
 	} else {
 		weights = c.inBlocks(q, 1, block, dequantize)
 	}
@@ -73,10 +75,12 @@ func codebookProduct(c *call) any {
 	c.Need(kind == 0 || kind == 1, "expected quant_type to be 0 or 1, found %d", kind)
 	outputs, depth := c.number(c.count("N")), c.number(c.count("K"))
 	codes := c.codes(c.in(1).Flat().Unsqueeze(1), 4).Flip(1).Flat() // here the high bits come first
-	levels := lower.Vector(c.Builder, tensor.F32, codebooks[kind]).Take(0, codes.Slice(0, zero, outputs.Mul(depth).Size()).To(tensor.I32))
-	weights := c.inBlocks(quantized{integers: levels, scale: c.in(2).Flat()}, 0, c.count("block_size"), func(q quantized) array {
-		return c.dequantize(q, tensor.F32)
-	})
+	codes = codes.Slice(0, zero, outputs.Mul(depth).Size())
+	levels := lower.Vector(c.Builder, tensor.F32, codebooks[kind]).Take(0, codes.To(tensor.I32))
+	weights := c.inBlocks(quantized{integers: levels, scale: c.in(2).Flat()}, 0, c.count("block_size"),
+		func(q quantized) array {
+			return c.dequantize(q, tensor.F32)
+		})
 	if weights = c.reshape(weights, outputs, depth); c.flagOn("transB") {
 		weights = weights.Swap(0, 1)
 	}
@@ -89,6 +93,8 @@ func blockGather(c *call) any {
 		q.integers = c.codes(q.integers, bits)
 		q.zero = c.blockZeros(3, bits, c.atLeast(2, 1))
 	}
-	table := c.inBlocks(q, c.int("quantize_axis", 1), c.positive("block_size", 128), func(q quantized) array { return c.dequantize(q, tensor.F32) })
+	table := c.inBlocks(q, c.int("quantize_axis", 1), c.positive("block_size", 128), func(q quantized) array {
+		return c.dequantize(q, tensor.F32)
+	})
 	return c.take(table, c.int("gather_axis", 0), c.in(1)).To(q.scale.DType)
 }

@@ -51,7 +51,8 @@ func (c *call) powerOfTwo(x array) array {
 	const fractionBits, notANumber = 23, 255
 	carry := map[string]int{"up": 1<<fractionBits - 1, "nearest": 1 << (fractionBits - 1), "down": 0}
 	x = x.To(tensor.F32).Abs()
-	exponent := x.Bitcast(tensor.U32).Add(carry[c.choice("round_mode", "up", "nearest", "down")]).Binary(ir.OpShiftRightLogical, fractionBits)
+	rounding := c.choice("round_mode", "up", "nearest", "down")
+	exponent := x.Bitcast(tensor.U32).Add(carry[rounding]).Binary(ir.OpShiftRightLogical, fractionBits)
 	exponent = exponent.Min(either(c.flagOn("saturate"), notANumber-1, notANumber))
 	return x.IsNaN().Where(notANumber, exponent).To(tensor.U8).Bitcast(tensor.F8E8M0FNU)
 }

@@ -38,7 +38,8 @@ func branch(c *call) any {
 	c.Need(len(outputs[0]) == len(outputs[1]), "the branches have %d and %d outputs", len(outputs[1]), len(outputs[0]))
 	layouts := each(ir.Axes(len(outputs[0])), func(i int) layout {
 		return c.join(c.layoutOf(outputs[1][i]), c.layoutOf(outputs[0][i]), func(then, otherwise layout) {
-			what := fmt.Sprintf("the branches give %s and %s, which differ in rank, so the condition", then.tensorType(), otherwise.tensorType())
+			what := fmt.Sprintf("the branches give %s and %s, which differ in rank, so the condition",
+				then.tensorType(), otherwise.tensorType())
 			c.failUnknown(what, c.elements(condition)...)
 		})
 	})
@@ -48,7 +49,8 @@ func branch(c *call) any {
 			return results
 		})
 	}
-	results, _ := c.rebuild(layouts, c.Arrays(c.Add(&ir.Instr{Op: ir.OpCase, Args: []*ir.Value{condition.Value}, Regions: regions})))
+	chosen := c.Add(&ir.Instr{Op: ir.OpCase, Args: []*ir.Value{condition.Value}, Regions: regions})
+	results, _ := c.rebuild(layouts, c.Arrays(chosen))
 	return results
 }
 
@@ -70,7 +72,8 @@ func iterate(c *call) any {
 		holds := declared(c.boolean(true), 1)
 		c.sources[holds.Value] = fromConstants
 		outputs := c.subgraph(body, append([]value{declared(i, 0), holds}, carried...))
-		return iteration{c.condition(c.tensor(outputs[0])), outputs[1 : 1+len(carried)], each(outputs[1+len(carried):], c.tensor)}
+		return iteration{c.condition(c.tensor(outputs[0])), outputs[1 : 1+len(carried)],
+			each(outputs[1+len(carried):], c.tensor)}
 	})
 	return append(final, resultList(stacks)...)
 }
@@ -80,7 +83,9 @@ func scan(c *call) any {
 		return scanBatch(c)
 	}
 	initial, sequences := c.scanOperands(c.all())
-	inputAxes, outputAxes, outputDirections := c.ints("scan_input_axes"), c.ints("scan_output_axes"), c.ints("scan_output_directions")
+	inputAxes := c.ints("scan_input_axes")
+	outputAxes := c.ints("scan_output_axes")
+	outputDirections := c.ints("scan_output_directions")
 	for i, x := range sequences {
 		sequences[i] = x.Move(ir.At(inputAxes, i), 0)
 	}
@@ -103,7 +108,8 @@ func (c *call) scanOperands(operands []array) (initial, sequences []array) {
 // scanRows runs the body on the state and each row of the sequences.
 func (c *call) scanRows(initial, sequences []array, directions []int) (final, stacks []array) {
 	body, steps := c.graph("body"), c.dim(sequences[0], 0)
-	c.Need(len(body.Outputs) >= len(initial), "a body of %d outputs cannot carry %d values", len(body.Outputs), len(initial))
+	c.Need(len(body.Outputs) >= len(initial),
+		"a body of %d outputs cannot carry %d values", len(body.Outputs), len(initial))
 	for i, x := range sequences {
 		c.check(c.dim(x, 0).Eq(steps), "the inputs of a scan have lengths {0} and {1}", steps, c.dim(x, 0))
 		if ir.At(directions, i) != 0 {
@@ -132,7 +138,9 @@ func scanBatch(c *call) any {
 			sequences = each(sequences, func(x array) array { return x.Slice(0, zero, length) })
 		}
 		final, outputs := c.scanRows(initial, sequences, c.ints("directions"))
-		return iteration{c.boolean(true), nil, append(final, each(outputs, func(x array) array { return c.padTo(x, 0, longest) })...)}
+		return iteration{c.boolean(true), nil, append(final, each(outputs, func(x array) array {
+			return c.padTo(x, 0, longest)
+		})...)}
 	})
 	return stacks
 }

@@ -123,7 +123,8 @@ func (c *call) taps(w window, sizes []term) []array {
 func columnsToImage(c *call) any {
 	columns, sizes := c.ranked(0, 3), c.integers(c.in(1))
 	w := c.window(c.integers(c.in(2)))
-	c.Need(len(sizes) > 0 && len(sizes) == len(w.size), "expected an image and a block of one rank, found %d and %d", len(sizes), len(w.size))
+	c.Need(len(sizes) > 0 && len(sizes) == len(w.size),
+		"expected an image and a block of one rank, found %d and %d", len(sizes), len(w.size))
 	channels := c.dim(columns, 1).Div(c.sym.Product(w.size))
 	image := c.full(columns.Wide().Like(0), slices.Concat([]term{c.dim(columns, 0), channels}, sizes)...)
 	index := lower.Index{Axes: image.LastAxes(len(sizes)), Positions: c.taps(w, sizes), Place: 2}
@@ -135,7 +136,9 @@ func deformableConvolution(c *call) any {
 	weight := c.in(1).Wide()
 	x := c.ranked(0, weight.Rank()).Wide()
 	w, dims := c.slidingWindow(x, c.kernelSize(weight)), c.dims(x)
-	n, groups, offsetGroups := c.number(len(w.size)), c.number(c.positive("group", 1)), c.number(c.positive("offset_group", 1))
+	n := c.number(len(w.size))
+	groups := c.number(c.positive("group", 1))
+	offsetGroups := c.number(c.positive("offset_group", 1))
 	c.Need(len(w.size) <= 3, "expected at most 3 spatial axes, found %d", len(w.size))
 	regular := c.taps(w, dims[2:])
 	spatial := c.dims(regular[0])[len(w.size):]

@@ -42,7 +42,8 @@ var featureOps = table{
 			missing := single(c, "replaced_value_int64", c.int64s("replaced_value_int64"), 0)
 			return x.Eq(missing).Where(lower.Vector(c.Builder, x.DType, c.int64s("imputed_value_int64s")), x)
 		}
-		return equalOrBothNaN(x, x.Like(c.float("replaced_value_float", 0))).Where(c.floatVector("imputed_value_floats", x.DType), x)
+		missing := x.Like(c.float("replaced_value_float", 0))
+		return equalOrBothNaN(x, missing).Where(c.floatVector("imputed_value_floats", x.DType), x)
 	},
 	"FeatureVectorizer": func(c *call) any {
 		parts, widths := c.all(), c.perAxis("inputdimensions", len(c.inputs), 0)

@@ -53,7 +53,8 @@ var fusedOps = table{
 		return c.activate(c.activationNamed(c.text("activation", "")), c.gemm(), "activation_alpha", "activation_beta")
 	},
 	"FusedConv": func(c *call) any {
-		y, parameters := c.plus(c.convolve(c.in(0), c.in(1), c.opt(2)), c.opt(3)), append(slices.Clone(c.floats("activation_params")), 0, 0)
+		y := c.plus(c.convolve(c.in(0), c.in(1), c.opt(2)), c.opt(3))
+		parameters := append(slices.Clone(c.floats("activation_params")), 0, 0)
 		switch name := c.text("activation", ""); name {
 		case "":
 			return y

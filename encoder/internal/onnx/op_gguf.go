@@ -51,7 +51,8 @@ var ggufFormats = map[string]ggufFormat{
 
 func dequantizePacked(c *call) any {
 	format := ggufFormats[c.text("format", "")]
-	c.Need(format.decode != nil, "the format %s is not supported; these are: %v", quoted(c.text("format", "")), slices.Sorted(maps.Keys(ggufFormats)))
+	c.Need(format.decode != nil, "the format %s is not supported; these are: %v", quoted(c.text("format", "")),
+		slices.Sorted(maps.Keys(ggufFormats)))
 	typ := c.staticType(c.element("output_dtype", tensor.F32), c.int64s("shape"))
 	blocks := c.ranked(0, 1).Reshape(ir.Statics(typ.Len()/format.elements, format.bytes)...)
 	c.Need(blocks.DType == tensor.U8, "expected bytes, found %s", blocks.Type)
@@ -73,7 +74,8 @@ func (b ggufBlocks) float(offset int, dtype tensor.DType) array {
 
 func (b ggufBlocks) half(offset int) array { return b.float(offset, tensor.F16) }
 
-// fields splits bytes into i8 numbers of so many bits. Each run of bytes gives the lowest field of all its bytes, then the next.
+// fields splits bytes into i8 numbers of so many bits. Each run of bytes gives
+// the lowest field of all its bytes, then the next.
 func (b ggufBlocks) fields(offset, count, width, run int) array {
 	runs := b.bytes(offset, count).Unflatten(1, ir.Statics(count/run, 1, run)...)
 	shifts := lower.Range(b.B, ir.Static(8/width)).Mul(width).To(tensor.U8).Unsqueeze(1)
@@ -85,7 +87,8 @@ func (b ggufBlocks) withSixBitScales(levels array) array {
 	nibbles := b.fields(12, 4, 4, 4)
 	numbers := func(k int) array {
 		bytes := b.bytes(4+4*k, 4)
-		late := bytes.Binary(ir.OpShiftRightLogical, 6).Mul(16).To(tensor.I8).Add(nibbles.Narrow(1, ir.Static(4*k), ir.Static(4)))
+		late := bytes.Binary(ir.OpShiftRightLogical,
+			6).Mul(16).To(tensor.I8).Add(nibbles.Narrow(1, ir.Static(4*k), ir.Static(4)))
 		return lower.Concat(1, bytes.And(63).To(tensor.I8), late).To(tensor.F32).Mul(b.half(2 * k))
 	}
 	return lessMinima(inGroups(levels, numbers(0)), numbers(1))

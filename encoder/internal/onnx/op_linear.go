@@ -83,8 +83,10 @@ func classifyBySupport(c *call) any {
 		scores := x.Matmul(c.matrix("coefficients", classes).Swap(0, 1)).Add(ir.At(c.floats("rho"), 0))
 		return []array{best(labels, scores), transformScores(scores, c.postTransform())}
 	}
-	c.Need(classes > 1 && len(counts) == classes && slices.Min(counts) >= 0, "expected a count of vectors for each of %d classes", classes)
-	c.Need(int64(len(c.floats("rho"))) == int64(classes)*int64(classes-1)/2, "expected rho to have an entry for each pair of %d classes", classes)
+	c.Need(classes > 1 && len(counts) == classes && slices.Min(counts) >= 0,
+		"expected a count of vectors for each of %d classes", classes)
+	c.Need(int64(len(c.floats("rho"))) == int64(classes)*int64(classes-1)/2,
+		"expected rho to have an entry for each pair of %d classes", classes)
 	p := pairsOf(classes)
 	margins := c.margins(x, counts, p)
 	first, second := lower.Vector(c.Builder, tensor.I64, p.first), lower.Vector(c.Builder, tensor.I64, p.second)
@@ -94,10 +96,13 @@ func classifyBySupport(c *call) any {
 	switch transform := c.postTransform(); {
 	case len(c.floats("prob_a")) > 0:
 		const least = 1e-7
-		wins := margins.Mul(c.floatVector("prob_a", tensor.F32)).Add(c.floatVector("prob_b", tensor.F32)).Neg().Logistic().Clamp(least, 1-least)
+		logits := margins.Affine(c.floatVector("prob_a", tensor.F32), c.floatVector("prob_b", tensor.F32))
+		wins := logits.Neg().Logistic().Clamp(least, 1-least)
 		table := c.full(wins.Like(0), c.dim(x, 0), c.number(classes), c.number(classes))
-		table = table.Scatter(lower.Index{Axes: []int{1, 2}, Positions: []array{first, second}, Place: 1}, wins, lower.Replace)
-		table = table.Scatter(lower.Index{Axes: []int{1, 2}, Positions: []array{second, first}, Place: 1}, wins.From(1), lower.Replace)
+		table = table.Scatter(lower.Index{Axes: []int{1, 2}, Positions: []array{first, second}, Place: 1}, wins,
+			lower.Replace)
+		table = table.Scatter(lower.Index{Axes: []int{1, 2}, Positions: []array{second, first}, Place: 1},
+			wins.From(1), lower.Replace)
 		return []array{label, transformScores(c.couple(table), transform)}
 	case classes == 2:
 		return []array{label, bothClasses(margins, transform, transform != "NONE")}
@@ -115,15 +120,18 @@ func (c *call) margins(x array, counts []int, p pairs) array {
 	c.Need(total > 0, "the counts of vectors overflow")
 	lengths := each(counts, c.number)
 	likeness, coefficients := c.split(c.kernel(x, total), 1, lengths), c.split(c.matrix("coefficients", others), 1, lengths)
-	shares := lower.Concat(1, each(ir.Axes(len(counts)), func(i int) array { return likeness[i].Matmul(coefficients[i].Swap(0, 1)) })...)
+	shares := lower.Concat(1, each(ir.Axes(len(counts)), func(i int) array {
+		return likeness[i].Matmul(coefficients[i].Swap(0, 1))
+	})...)
 	forward := each(ir.Axes(len(p.first)), func(k int) int { return p.first[k]*others + p.second[k] - 1 })
 	backward := each(ir.Axes(len(p.first)), func(k int) int { return p.second[k]*others + p.first[k] })
-	sums := shares.Take(1, lower.Vector(c.Builder, tensor.I64, forward)).Add(shares.Take(1, lower.Vector(c.Builder, tensor.I64, backward)))
-	return sums.Add(c.floatVector("rho", tensor.F32))
+	columns := func(places []int) array { return shares.Take(1, lower.Vector(c.Builder, tensor.I64, places)) }
+	return columns(forward).Add(columns(backward)).Add(c.floatVector("rho", tensor.F32))
 }
 
-// couple finds the probabilities that best explain those of winning each contest, [rows, winner, loser], by the second method of
-// Wu, Lin and Weng. It stops each row where libsvm does, since that leaves an error far above rounding.
+// couple finds the probabilities that best explain those of winning each contest, [rows,
+// winner, loser], by the second method of Wu, Lin and Weng. It stops each row where libsvm
+// does, since that leaves an error far above rounding.
 func (c *call) couple(wins array) array {
 	const maxSweeps = 100
 	classes := wins.Shape[1]

@@ -60,7 +60,8 @@ var normOps = table{
 		squares := x.Square().Pad(1, ir.Static((size-1)/2), ir.Static(size/2), 0)
 		window := slices.Repeat([]ir.Size{one}, x.Rank())
 		window[1] = ir.Static(size)
-		energy := squares.Pool(ir.OpAdd, window, ir.Motion{}).Mul(c.float("alpha", 1e-4) / float64(size)).Add(c.float("bias", 1))
+		energy := squares.Pool(ir.OpAdd, window,
+			ir.Motion{}).Mul(c.float("alpha", 1e-4) / float64(size)).Add(c.float("bias", 1))
 		return x.Mul(energy.Pow(-c.float("beta", 0.75))).To(c.in(0).DType)
 	},
 }

@@ -54,9 +54,13 @@ var fusedQuantizationOps = table{
 		}
 		return c.requantize(concat(c.int("axis", 1), parts), 0, c.in(2).DType)
 	},
-	"QLinearSigmoid":   throughReals(func(_ *call, x array) array { return x.Logistic() }),
-	"QLinearLeakyRelu": throughReals(func(c *call, x array) array { return c.activate(activations["LeakyRelu"], x, "alpha", "") }),
-	"QLinearSoftmax":   throughReals(func(c *call, x array) array { return c.normalize(array.Softmax, x, c.count("opset")) }),
+	"QLinearSigmoid": throughReals(func(_ *call, x array) array { return x.Logistic() }),
+	"QLinearLeakyRelu": throughReals(func(c *call, x array) array {
+		return c.activate(activations["LeakyRelu"], x, "alpha", "")
+	}),
+	"QLinearSoftmax": throughReals(func(c *call, x array) array {
+		return c.normalize(array.Softmax, x, c.count("opset"))
+	}),
 	"QLinearAveragePool": throughReals(func(c *call, x array) array {
 		channels := either(c.flag("channels_last"), -1, 1)
 		return c.averagePool(x.Move(channels, 1)).Move(1, channels)

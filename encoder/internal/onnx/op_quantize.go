@@ -13,15 +13,18 @@ var quantizationOps = table{
 		return []array{q.integers, q.scale, q.zero}
 	},
 	"MatMulInteger": func(c *call) any {
-		return c.integerProduct(quantized{integers: c.in(0), zero: c.zeroPoint(2)}, quantized{integers: c.in(1), zero: c.zeroPoint(3)})
+		return c.integerProduct(quantized{integers: c.in(0), zero: c.zeroPoint(2)},
+			quantized{integers: c.in(1), zero: c.zeroPoint(3)})
 	},
 	"ConvInteger": func(c *call) any {
-		return c.integerConvolution(quantized{integers: c.in(0), zero: c.zeroPoint(2)}, quantized{integers: c.in(1), zero: c.zeroPoint(3)})
+		return c.integerConvolution(quantized{integers: c.in(0), zero: c.zeroPoint(2)},
+			quantized{integers: c.in(1), zero: c.zeroPoint(3)})
 	},
 	"QLinearMatMul": func(c *call) any {
 		x, w := c.quantizedAt(0), c.quantizedAt(3)
 		if !x.integers.DType.IsInteger() {
-			return c.requantize(c.matmul(c.dequantize(x.along(-2), tensor.F32), c.dequantize(w, tensor.F32)), 6, x.integers.DType)
+			return c.requantize(c.matmul(c.dequantize(x.along(-2), tensor.F32), c.dequantize(w, tensor.F32)), 6,
+				x.integers.DType)
 		}
 		return c.rescale(c.integerProduct(x, w), c.binary(x.along(-2).scale.Wide(), array.Mul, w.scale.Wide()), 6)
 	},
@@ -40,7 +43,8 @@ func (c *call) rescale(sums, scale array, i int) array {
 	return c.store(c.binary(sums.To(tensor.F32), array.Mul, factor), c.zeroPoint(i+1), dtype)
 }
 
-// withParameters applies f to the first three inputs, whose parameters are for the whole tensor, an axis, or blocks along one.
+// withParameters applies f to the first three inputs, whose parameters are for
+// the whole tensor, an axis, or blocks along one.
 func (c *call) withParameters(f func(quantized) array) array {
 	q, axis := c.quantizedAt(0), c.int("axis", 1)
 	if block := c.int("block_size", 0); block > 0 && q.scale.Rank() > 0 {
@@ -50,7 +54,8 @@ func (c *call) withParameters(f func(quantized) array) array {
 	return f(q.along(axis))
 }
 
-// inBlocks applies f with an axis split into blocks, for each of which the parameters have an entry. The last block may be short.
+// inBlocks applies f with an axis split into blocks, for each of which the
+// parameters have an entry. The last block may be short.
 func (im *importer) inBlocks(q quantized, axis, block int, f func(quantized) array) array {
 	axis = q.integers.Axis(axis)
 	n, blocks := im.dim(q.integers, axis), im.dim(q.scale, axis)

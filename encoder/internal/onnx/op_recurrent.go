@@ -186,10 +186,13 @@ func (c *call) recur(kind cell, product gateProduct) []array {
 	if c.flag("layout") {
 		outputs = outputs.Move(2, 0)
 	}
-	return append([]array{outputs}, each(results[1:], func(parts []array) array { return timeFirst(lower.Stack(0, parts...)) })...)
+	return append([]array{outputs}, each(results[1:], func(parts []array) array {
+		return timeFirst(lower.Stack(0, parts...))
+	})...)
 }
 
-// unroll returns the output at each time, then the last state. Past the end of its sequence, a row keeps its state and gives zeros.
+// unroll returns the output at each time, then the last state. Past the end of
+// its sequence, a row keeps its state and gives zeros.
 func (d direction) unroll(kind cell, inputs array, initial []array, backward bool) []array {
 	steps := d.dim(inputs, 0)
 	var lengths array

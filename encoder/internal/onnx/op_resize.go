@@ -86,7 +86,8 @@ func (c *call) resizings(x array) []resizing {
 		}
 		list[i] = r
 	}
-	if policy := c.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"); policy != "stretch" && len(sizes) > 0 {
+	policy := c.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
+	if policy != "stretch" && len(sizes) > 0 {
 		scale := list[0].scale
 		for _, r := range list {
 			scale = either(policy == "not_larger", term.Min, term.Max)(scale, r.scale)
@@ -172,8 +173,9 @@ func (r resizing) nearest(x array) array {
 	case rounding == "ceil":
 		at = at.Ceil()
 	default:
-		direction := either(rounding == "round_prefer_floor", ir.GT, ir.GE)
-		at = at.Floor().Add(at.Sub(at.Floor()).Compare(direction, 0.5).To(at.DType))
+		const slack = 1e-6 // so that the rounding of a scale such as 4/7 does not decide a tie
+		middle := either(rounding == "round_prefer_floor", 0.5+slack, 0.5-slack)
+		at = at.Floor().Add(at.Sub(at.Floor()).Gt(middle).To(at.DType))
 	}
 	return x.Take(r.axis, at.To(tensor.I64))
 }

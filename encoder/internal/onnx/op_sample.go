@@ -13,7 +13,8 @@ var samplingOps = table{
 		theta, sizes := c.ranked(0, 3), c.integers(c.in(1))
 		c.Need(len(sizes) == 4 || len(sizes) == 5, "expected 4 or 5 sizes, found %d", len(sizes))
 		grid := lower.Grid{AlignCorners: c.flag("align_corners")}
-		return lower.Einsum("...k,nck->n...c", grid.Homogeneous(theta.Wide(), symbolic.Sizes(sizes[2:])), theta.Wide()).To(theta.DType)
+		points := grid.Homogeneous(theta.Wide(), symbolic.Sizes(sizes[2:]))
+		return lower.Einsum("...k,nck->n...c", points, theta.Wide()).To(theta.DType)
 	},
 	"RoiAlign":   alignRegions,
 	"MaxRoiPool": poolRegions,
@@ -58,7 +59,8 @@ func alignRegions(c *call) any {
 	bins := []int{c.positive("output_height", 1), c.positive("output_width", 1)}
 	grid := c.full(x.Like(0), c.dim(boxes, 0), c.number(bins[0]), c.number(bins[1]))
 	images := c.ranked(2, 1).Checked(x.Dim(0)).To(tensor.I64).Along(grid, 0)
-	centred := c.version >= 16 && c.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel"
+	centred := c.version >= 16 &&
+		c.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel"
 	corners := boxes.Mul(c.float("spatial_scale", 1)).Sub(either(centred, 0.5, 0))
 
 	var axes [2]regionAxis
@@ -86,7 +88,9 @@ func alignRegions(c *call) any {
 		next := state[0]
 		for _, row := range rows { // the maximum is over the weighted neighbours, not over their sums
 			for _, column := range columns {
-				next = next.Binary(op, lower.Sampler{Image: x.Move(1, -1), Leading: []array{images}, Taps: [][]lower.Tap{{row}, {column}}}.Read())
+				taps := [][]lower.Tap{{row}, {column}}
+				neighbour := lower.Sampler{Image: x.Move(1, -1), Leading: []array{images}, Taps: taps}.Read()
+				next = next.Binary(op, neighbour)
 			}
 		}
 		return []array{hasRow.And(hasColumn).Unsqueeze(-1).Where(next, state[0])}

@@ -178,7 +178,9 @@ func mapSequence(c *call) any {
 		return results
 	}
 	results, _ := c.loop(c.length(c.value(0)), c.boolean(true), empty, func(i array, results []value) iteration {
-		return iteration{c.boolean(true), step(results, func(sequence value) array { return c.item(c.asPadded(sequence), i) }), nil}
+		return iteration{c.boolean(true), step(results, func(sequence value) array {
+			return c.item(c.asPadded(sequence), i)
+		}), nil}
 	})
 	return results
 }

@@ -17,7 +17,8 @@ var sliceOps = table{
 		if len(lengths) == 0 {
 			lengths = equalParts(c.dim(x, axis), len(c.node.Outputs))
 		}
-		c.Need(len(lengths) == len(c.node.Outputs), "expected a length for each of %d outputs, found %d", len(c.node.Outputs), len(lengths))
+		c.Need(len(lengths) == len(c.node.Outputs),
+			"expected a length for each of %d outputs, found %d", len(c.node.Outputs), len(lengths))
 		return c.split(x, axis, lengths)
 	},
 	"Pad": pad,
@@ -56,7 +57,8 @@ func slice(c *call) any {
 	return x
 }
 
-// fromFront counts a position from the front of an axis of size n. What exporters write for "to the end" becomes just past it.
+// fromFront counts a position from the front of an axis of size n. What
+// exporters write for "to the end" becomes just past it.
 func (im *importer) fromFront(position, n term) term {
 	switch p, known := position.Int(); {
 	case known && p >= ir.MaxElements:

@@ -23,7 +23,8 @@ func causalConvolution(c *call) any {
 	if !c.given(3) {
 		all = x.Pad(2, history.Size(), zero, 0)
 	}
-	y := lower.Correlate(all.Wide(), weight.Wide(), c.opt(2), ir.Motion{WindowDilation: ir.Statics(dilation)}, c.staticDim(weight, 0))
+	y := lower.Correlate(all.Wide(), weight.Wide(), c.opt(2), ir.Motion{WindowDilation: ir.Statics(dilation)},
+		c.staticDim(weight, 0))
 	if c.choice("activation", "none", "silu", "swish") != "none" {
 		y = swish(y, 1)
 	}
@@ -41,7 +42,9 @@ func linearAttention(c *call) any {
 	byTime := func(input, heads, wanted int) array {
 		return c.heads(c.in(input).To(tensor.F32), heads).Repeat(1, ir.Static(wanted/heads)).Move(2, 0)
 	}
-	query, key, values := byTime(0, queryHeads, outputHeads), byTime(1, keyHeads, valueHeads), byTime(2, valueHeads, valueHeads)
+	query := byTime(0, queryHeads, outputHeads)
+	key := byTime(1, keyHeads, valueHeads)
+	values := byTime(2, valueHeads, valueHeads)
 	rule := c.choice("update_rule", "gated_delta", "linear", "gated", "delta")
 	var decays, rates array
 	if strings.Contains(rule, "gated") {
@@ -68,7 +71,8 @@ func linearAttention(c *call) any {
 			update = update.Sub(lower.Einsum("bhk,bhkv->bhv", k, state)).Mul(row(rates, t))
 		}
 		state = state.Add(k.Unsqueeze(3).Mul(update.Unsqueeze(2)))
-		rows := []array{lower.Einsum("bhk,bhkv->bhv", row(query, t), state.Repeat(1, ir.Static(outputHeads/valueHeads))).Mul(scale)}
+		rows := []array{lower.Einsum("bhk,bhkv->bhv", row(query, t),
+			state.Repeat(1, ir.Static(outputHeads/valueHeads))).Mul(scale)}
 		if c.wanted(2) {
 			rows = append(rows, state)
 		}

@@ -14,7 +14,9 @@ var textOps = table{"TfIdfVectorizer": countNgrams}
 func countNgrams(c *call) any {
 	c.Need(!c.has("pool_strings"), noStrings)
 	x := c.ranked(0, 1, 2).To(tensor.I64).AtLeast(2)
-	pool, starts, places := c.int64s("pool_int64s"), append(c.ints("ngram_counts"), len(c.int64s("pool_int64s"))), c.ints("ngram_indexes")
+	pool := c.int64s("pool_int64s")
+	starts := append(c.ints("ngram_counts"), len(c.int64s("pool_int64s")))
+	places := c.ints("ngram_indexes")
 	c.Need(len(places) > 0 && slices.Min(places) >= 0, "expected ngram_indexes that are not negative")
 	c.Need(starts[0] >= 0 && slices.IsSorted(starts), "expected ngram_counts to ascend within the pool")
 	shortest, longest, skips := c.count("min_gram_length"), c.count("max_gram_length"), c.int("max_skip_count", 0)
@@ -24,7 +26,8 @@ func countNgrams(c *call) any {
 	var counts []array
 	for i := range len(starts) - 1 {
 		n := i + 1
-		grams := lower.Vector(c.Builder, tensor.I64, pool[starts[i]:starts[n]]).Reshape(ir.Statics((starts[n]-starts[i])/n, n)...)
+		grams := lower.Vector(c.Builder, tensor.I64,
+			pool[starts[i]:starts[n]]).Reshape(ir.Statics((starts[n]-starts[i])/n, n)...)
 		total := c.full(lower.Scalar(c.Builder, tensor.F32, 0), c.dim(x, 0), c.dim(grams, 0))
 		for gap := 1; shortest <= n && n <= longest && gap <= either(n == 1, 1, skips+1); gap++ {
 			first := c.iota(tensor.I64, c.dim(x, 1).Sub((n-1)*gap).Max(0)).Unsqueeze(1)

@@ -113,7 +113,8 @@ func multiHeadAttention(c *call) any {
 		}
 		parts[i] = c.heads(x, c.count("num_heads"))
 	}
-	a := &attention{call: c, query: parts[0], key: afterPast(c.opt(pastKey), parts[1]), value: afterPast(c.opt(pastValue), parts[2])}
+	a := &attention{call: c, query: parts[0], key: afterPast(c.opt(pastKey), parts[1]),
+		value: afterPast(c.opt(pastValue), parts[2])}
 	results := []array{a.finish(c.opt(mask), c.opt(scoreBias), c.dim(a.key, 2).Sub(c.dim(parts[1], 2))), a.key, a.value}
 	if c.wanted(3) {
 		results = append(results, a.stages()[maskedScores].To(a.query.DType))
@@ -121,13 +122,15 @@ func multiHeadAttention(c *call) any {
 	return results
 }
 
-// groupQueryAttention writes each sample's new keys and values after its own past, in a cache that is as long as the longest needs.
+// groupQueryAttention writes each sample's new keys and values after its own
+// past, in a cache that is as long as the longest needs.
 func groupQueryAttention(c *call) any {
 	const pastKey, pastValue, lastKeys, totalLength, cosines, sines, positionIDs, scoreBias, sinks = 3, 4, 5, 6, 7, 8, 9, 10, 11
-	c.Need(c.text("k_quant_type", "NONE") == "NONE" && c.text("v_quant_type", "NONE") == "NONE", "a quantized cache is not supported")
+	c.Need(c.text("k_quant_type", "NONE") == "NONE" && c.text("v_quant_type", "NONE") == "NONE",
+		"a quantized cache is not supported")
 	c.refuseInputs("a quantized cache, or a norm of the queries and keys,", ir.Axes(len(c.inputs), ir.Axes(sinks+1))...)
-	c.refuseOtherAttributes("num_heads", "kv_num_heads", "scale", "softcap", "local_window_size", "do_rotary", "rotary_interleaved",
-		"smooth_softmax", "qk_output", "k_quant_type", "v_quant_type", "kv_cache_bit_width")
+	c.refuseOtherAttributes("num_heads", "kv_num_heads", "scale", "softcap", "local_window_size", "do_rotary",
+		"rotary_interleaved", "smooth_softmax", "qk_output", "k_quant_type", "v_quant_type", "kv_cache_bit_width")
 	heads, shared := c.count("num_heads"), c.count("kv_num_heads")
 	var parts []array
 	if c.given(1) {
@@ -155,7 +158,8 @@ func groupQueryAttention(c *call) any {
 		cache := c.ranked(past, 4)
 		return c.writeRows(c.padTo(cache, 2, total.Max(c.dim(cache, 2))), x, 2, starts)
 	}
-	a := &attention{call: c, query: parts[0], key: cached(parts[1], pastKey), value: cached(parts[2], pastValue), sink: c.opt(sinks)}
+	a := &attention{call: c, query: parts[0], key: cached(parts[1], pastKey), value: cached(parts[2], pastValue),
+		sink: c.opt(sinks)}
 	a.limit(starts, c.int("local_window_size", -1)-1, 0)
 	if c.given(scoreBias) {
 		a.addBias(c.padTo(c.ranked(scoreBias, 4), 3, c.dim(a.key, 2)))

@@ -52,17 +52,21 @@ func (c *call) numbers(name string) []float64 {
 
 // needLengths checks that lists which describe the same things have one length.
 func (c *call) needLengths(prefix string, lengths ...int) {
-	c.Need(slices.Min(lengths) == slices.Max(lengths), "expected the attributes %s_* to have one length, found %v", prefix, lengths)
+	c.Need(slices.Min(lengths) == slices.Max(lengths),
+		"expected the attributes %s_* to have one length, found %v", prefix, lengths)
 }
 
-var treeTests = []string{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER", "LEAF"}
+var treeTests = []string{"BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ",
+	"BRANCH_MEMBER", "LEAF"}
 
 // forestByIDs reads the older form, in which a tree's id and a node's id name each node, and leaves are nodes.
 func (c *call) forestByIDs(prefix string, targets int) *forest.Forest {
 	type id struct{ tree, node int64 }
 	trees, nodes, modes := c.int64s("nodes_treeids"), c.int64s("nodes_nodeids"), c.texts("nodes_modes")
 	features, thresholds := c.ints("nodes_featureids"), c.numbers("nodes_values")
-	yes, no, missing := c.int64s("nodes_truenodeids"), c.int64s("nodes_falsenodeids"), c.int64s("nodes_missing_value_tracks_true")
+	yes := c.int64s("nodes_truenodeids")
+	no := c.int64s("nodes_falsenodeids")
+	missing := c.int64s("nodes_missing_value_tracks_true")
 	c.needLengths("nodes", len(trees), len(nodes), len(modes), len(features), len(thresholds), len(yes), len(no))
 	f := &forest.Forest{Nodes: make([]forest.Node, len(nodes)), Targets: targets}
 	positions, rooted := make(map[id]int, len(nodes)), map[int64]bool{}
@@ -85,7 +89,8 @@ func (c *call) forestByIDs(prefix string, targets int) *forest.Forest {
 		if test < 0 {
 			c.Failf("unknown mode %s", quoted(modes[i]))
 		}
-		n := forest.Node{Test: forest.Test(test), Feature: features[i], Values: thresholds[i : i+1], MissingIsYes: ir.At(missing, i) != 0}
+		n := forest.Node{Test: forest.Test(test), Feature: features[i], Values: thresholds[i : i+1],
+			MissingIsYes: ir.At(missing, i) != 0}
 		if n.Test != forest.Leaf {
 			n.Yes, n.No = find(tree, yes[i]), find(tree, no[i])
 		}
@@ -115,8 +120,9 @@ func (c *call) forestByPositions() *forest.Forest {
 	for i, mode := range modes {
 		c.Need(0 <= mode && mode < float64(forest.Leaf), "unknown mode %v", mode)
 		n := forest.Node{
-			Test: forest.Test(mode), Feature: features[i], Values: thresholds[i : i+1], MissingIsYes: ir.At(missing, i) != 0,
-			Yes: yes[i] + either(yesIsLeaf[i] != 0, len(modes), 0), No: no[i] + either(noIsLeaf[i] != 0, len(modes), 0),
+			Test: forest.Test(mode), Feature: features[i], Values: thresholds[i : i+1],
+			MissingIsYes: ir.At(missing, i) != 0,
+			Yes:          yes[i] + either(yesIsLeaf[i] != 0, len(modes), 0), No: no[i] + either(noIsLeaf[i] != 0, len(modes), 0),
 		}
 		if n.Test == forest.Member { // NaN ends each set
 			end := slices.IndexFunc(sets, math.IsNaN)
@@ -128,7 +134,8 @@ func (c *call) forestByPositions() *forest.Forest {
 		f.Nodes = append(f.Nodes, n)
 	}
 	for i, target := range voted {
-		f.Nodes = append(f.Nodes, forest.Node{Test: forest.Leaf, Votes: []forest.Vote{{Target: target, Weight: weights[i]}}})
+		f.Nodes = append(f.Nodes,
+			forest.Node{Test: forest.Leaf, Votes: []forest.Vote{{Target: target, Weight: weights[i]}}})
 	}
 	return f
 }

@@ -104,7 +104,8 @@ func (im *importer) unsupported() *frame.Unsupported {
 			switch f := im.functions[functionKey{node.Domain, node.Op, node.Overload}]; {
 			case im.operators[key] != nil:
 			case f == nil:
-				list.Add(fmt.Sprintf("%s (opset %d)", key, im.version(opsets, node.Domain)), "node "+quoted(nodeName(node)), reasons[node.Op])
+				list.Add(fmt.Sprintf("%s (opset %d)", key, im.version(opsets, node.Domain)),
+					"node "+quoted(nodeName(node)), reasons[node.Op])
 			case !seen[f]:
 				seen[f] = true
 				queue = append(queue, body{f.Nodes, f.Opsets})

@@ -28,7 +28,8 @@ func agree(got, want *tensor.Tensor, slack float64) error {
 		return fmt.Errorf("expected %s%v, found %s%v", dtype, want.Shape(), got.DType(), got.Shape())
 	}
 	for i := range want.Len() {
-		x, y := scalar.Float(dtype, scalar.Get(dtype, got.Bytes(), i)), scalar.Float(dtype, scalar.Get(dtype, want.Bytes(), i))
+		x := scalar.Float(dtype, scalar.Get(dtype, got.Bytes(), i))
+		y := scalar.Float(dtype, scalar.Get(dtype, want.Bytes(), i))
 		tolerance := slack
 		if dtype.IsFloat() {
 			tolerance = 2e-5 + 2e-4*math.Abs(y)
@@ -82,7 +83,8 @@ func TestRecordedAnswers(t *testing.T) {
 			require.NoError(t, err)
 			slack, err := strconv.ParseFloat(parsed.Metadata["slack"], 64)
 			require.NoError(t, err)
-			got, err := load(t, compile(t, nil, source)).Call(t.Context(), "main", recordedTensors(t, source, recordedInputs)...)
+			got, err := load(t, compile(t, nil, source)).Call(t.Context(), "main",
+				recordedTensors(t, source, recordedInputs)...)
 			require.NoError(t, err)
 			want := recordedTensors(t, source, recordedResults)
 			require.Len(t, got, len(want))
@@ -106,11 +108,13 @@ var byHand = []struct {
 	{"com.microsoft.NhwcConv", 17, "1x1x2x2xf32=1,2,3,4 1x1x2x2xf32=1,10,100,1000", "1x1x1x1xf32=4321", nil},
 	{"com.microsoft.GroupNorm", 17, "1x1x2x2xf32=1,10,3,30 2xf32=1,2 2xf32=0,1", "1x1x2x2xf32=-1,-1,1,3",
 		[]fields{ints("groups", 2), ints("activation", 0)}},
-	{"com.microsoft.SkipGroupNorm", 17, "1x1x1x2xf32=1,1 2xf32=1,1 2xf32=0,0 1x2xf32=0,2", "1x1x1x2xf32=-0.268941,0.731059 1x1x1x2xf32=1,3",
+	{"com.microsoft.SkipGroupNorm", 17, "1x1x1x2xf32=1,1 2xf32=1,1 2xf32=0,0 1x2xf32=0,2",
+		"1x1x1x2xf32=-0.268941,0.731059 1x1x1x2xf32=1,3",
 		[]fields{ints("groups", 1), ints("activation", 1)}},
 	{"ai.onnx.ml.ZipMap", 17, "1x2xf32=0.25,0.75", "1x2xf32=0.25,0.75", []fields{ints("classlabels_int64s", 3, 4)}},
 
-	{"Add", 6, "2x3xf32=0,0,0,1,1,1 2xf32=10,20", "2x3xf32=10,10,10,21,21,21", []fields{ints("broadcast", 1), ints("axis", 0)}},
+	{"Add", 6, "2x3xf32=0,0,0,1,1,1 2xf32=10,20", "2x3xf32=10,10,10,21,21,21",
+		[]fields{ints("broadcast", 1), ints("axis", 0)}},
 	{"PRelu", 6, "1x2x2xf32=-1,1,-1,1 2xf32=2,3", "1x2x2xf32=-2,1,-3,1", nil},
 	{"Mod", 28, "3xf32=7,-7,4 3xf32=-2,2,2", "3xf32=-1,1,0", nil},
 	{"BitShift", 28, "2xi8=-8,8 2xi8=1,9", "2xi8=-4,0", []fields{words("direction", "RIGHT")}},
@@ -123,11 +127,13 @@ var byHand = []struct {
 	{"Cast", 21, "2xf32=7.9,9", "2xi4=7,-7", []fields{ints("to", 22)}},
 	{"QLinearMatMul", 21, "1x1xi8=100 f32=1 i8=0 1x1xi8=-100 f32=1 i8=0 f32=1 i8=0", "1x1xi8=-128", nil},
 	{"ScatterND", 29, "2xf32=1,2 2x0xi64= 2x2xf32=10,20,100,200", "2xf32=111,222", []fields{words("reduction", "add")}},
-	{"RNN", 14, "1x2x1xf32=1,2 1x1x1xf32=1 1x1x1xf32=10", "1x2x1x1xf32=1,12 1x1x1xf32=12", []fields{ints("layout", 1), words("activations", "Relu")}},
+	{"RNN", 14, "1x2x1xf32=1,2 1x1x1xf32=1 1x1x1xf32=10", "1x2x1x1xf32=1,12 1x1x1xf32=12",
+		[]fields{ints("layout", 1), words("activations", "Relu")}},
 	{"Attention", 25, "1x1x3x1xf32=0 1x1x3x1xf32=0 1x1x3x1xf32=1,2,4", "1x1x3x1xf32=1,1.5,3",
 		[]fields{ints("left_window_size", 1), ints("right_window_size", 0)}},
 	// The cap comes before the mask, so that what is hidden stays hidden.
-	{"Attention", 23, "1x1x1x1xf32=1 1x1x2x1xf32=1,2 1x1x2x1xf32=5,7 1x2xf32=0,-inf", "1x1x1x1xf32=5", []fields{floats("softcap", 1)}},
+	{"Attention", 23, "1x1x1x1xf32=1 1x1x2x1xf32=1,2 1x1x2x1xf32=5,7 1x2xf32=0,-inf", "1x1x1x1xf32=5",
+		[]fields{floats("softcap", 1)}},
 }
 
 func TestAnswersWorkedByHand(t *testing.T) {

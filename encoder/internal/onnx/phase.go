@@ -16,7 +16,9 @@ import (
 // feed the phase to a network, and need the side that they were trained on, so here it becomes atan2 again.
 func findPhase(c *call) array {
 	angle := c.in(2)
-	quotient, negative, turned := c.from(c.operand(angle, "Atan"), "Div", 2), c.from(c.in(0), "Less", 2), c.from(c.in(1), "Where", 3)
+	quotient := c.from(c.operand(angle, "Atan"), "Div", 2)
+	negative := c.from(c.in(0), "Less", 2)
+	turned := c.from(c.in(1), "Where", 3)
 	if quotient == nil || negative == nil || turned == nil {
 		return array{}
 	}

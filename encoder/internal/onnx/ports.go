@@ -46,7 +46,8 @@ func (im *importer) declareInputs() {
 		}
 	}
 	im.At(&ir.Loc{File: im.File})
-	im.needAmong(ports, "input", slices.Concat(slices.Sorted(maps.Keys(options.Shapes)), slices.Sorted(maps.Keys(options.Constants))))
+	im.needAmong(ports, "input",
+		slices.Concat(slices.Sorted(maps.Keys(options.Shapes)), slices.Sorted(maps.Keys(options.Constants))))
 	delete(sizeNames, "")
 	im.needAmong(sizeNames, "named size", slices.Sorted(maps.Keys(options.Sizes)))
 }
@@ -54,7 +55,8 @@ func (im *importer) declareInputs() {
 func (im *importer) needAmong(known map[string]bool, what string, names []string) {
 	for _, name := range names {
 		if !known[name] {
-			im.Failf("the model has no %s %s; it has [%.500s]", what, quoted(name), strings.Join(each(slices.Sorted(maps.Keys(known)), quoted), " "))
+			im.Failf("the model has no %s %s; it has [%.500s]", what, quoted(name),
+				strings.Join(each(slices.Sorted(maps.Keys(known)), quoted), " "))
 		}
 	}
 }
@@ -66,7 +68,8 @@ func (im *importer) declareInput(port proto.Port) input {
 	}
 	dims := port.Shape
 	if shape, given := im.options.Shapes[port.Name]; given {
-		im.Need(dims == nil || len(dims) == len(shape), "the model declares %d axes, but the given shape has %d", len(dims), len(shape))
+		im.Need(dims == nil || len(dims) == len(shape),
+			"the model declares %d axes, but the given shape has %d", len(dims), len(shape))
 		dims = make([]proto.Dim, len(shape))
 		for axis, size := range shape {
 			dims[axis] = proto.Dim{Size: int64(size)}

@@ -90,7 +90,8 @@ func quantizeDynamically(x array) quantized {
 
 // centred returns the integers less their zero point, in i16.
 func (im *importer) centred(q quantized) array {
-	im.Need(q.integers.DType.IsInteger() && q.integers.DType.Bits() <= 8, "expected integers of 8 bits, found %s", q.integers.Type)
+	im.Need(q.integers.DType.IsInteger() && q.integers.DType.Bits() <= 8,
+		"expected integers of 8 bits, found %s", q.integers.Type)
 	x := q.integers.To(tensor.I16)
 	if !q.zero.Present() {
 		return x

@@ -15,7 +15,8 @@ func (c *call) features(dtype tensor.DType) array { return c.ranked(0, 1, 2).AtL
 
 // classLabels returns the labels that an attribute has.
 func (c *call) classLabels(name string) array {
-	c.Need(len(c.texts("classlabels_strings")) == 0, "the class labels are strings, and %s; train the model on integer labels", noStrings)
+	c.Need(len(c.texts("classlabels_strings")) == 0,
+		"the class labels are strings, and %s; train the model on integer labels", noStrings)
 	c.Need(len(c.int64s(name)) > 0, "the attribute %s is missing", name)
 	return lower.Vector(c.Builder, tensor.I64, c.int64s(name))
 }
@@ -54,7 +55,8 @@ func regression(targets array, transform string) array {
 	return transformScores(targets, transform)
 }
 
-// bothClasses makes two columns of the score [rows, 1] of the second class, which is a probability or else a margin around 0.
+// bothClasses makes two columns of the score [rows, 1] of the second class,
+// which is a probability or else a margin around 0.
 func bothClasses(score array, transform string, probability bool) array {
 	switch {
 	case transform == "PROBIT":

@@ -98,7 +98,8 @@ func (im *importer) layoutOf(v value) layout {
 }
 
 func (l layout) equal(m layout) bool {
-	return l.kind == m.kind && l.dtype == m.dtype && slices.Equal(l.dims, m.dims) && slices.EqualFunc(l.parts, m.parts, layout.equal)
+	return l.kind == m.kind && l.dtype == m.dtype && slices.Equal(l.dims, m.dims) &&
+		slices.EqualFunc(l.parts, m.parts, layout.equal)
 }
 
 // tensorType returns the type of a tensor that has the layout's dims after the leading sizes.
@@ -142,7 +143,9 @@ func (im *importer) join(l, m layout, mismatch func(l, m layout)) layout {
 	case (l.kind == tensorLayout) != (m.kind == tensorLayout):
 		im.Failf("expected values of one kind, found a tensor and a sequence")
 	case l.kind == listLayout && m.kind == listLayout && len(l.parts) == len(m.parts):
-		return layout{kind: listLayout, parts: each(ir.Axes(len(l.parts)), func(i int) layout { return im.join(l.parts[i], m.parts[i], mismatch) })}
+		return layout{kind: listLayout, parts: each(ir.Axes(len(l.parts)), func(i int) layout {
+			return im.join(l.parts[i], m.parts[i], mismatch)
+		})}
 	case l.kind != tensorLayout:
 		tensors := each(slices.Concat(l.members(listLayout), m.members(listLayout)), func(part layout) layout {
 			return layout{dtype: part.dtype, dims: part.dims}

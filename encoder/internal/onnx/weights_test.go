@@ -36,15 +36,18 @@ func TestEachWayOfStoringElements(t *testing.T) {
 
 func TestSparseInitializers(t *testing.T) {
 	for _, indices := range []string{"2xi64=1,2", "2x2xi64=0,1,1,0"} {
-		sparse := message(15, message(1, tensorFields("w", "2xf32=5,7")), message(2, tensorFields("", indices)), number(3, 2, 2))
+		sparse := message(15, message(1, tensorFields("w", "2xf32=5,7")), message(2, tensorFields("", indices)),
+			number(3, 2, 2))
 		expect(t, load(t, compile(t, nil, model(13, sparse, outputs("w")))), "", "2x2xf32=0,5,7,0")
 	}
 }
 
 func TestInitializersKeepTheirNamesAndTypes(t *testing.T) {
 	module := compile(t, nil, model(13, input("x", tensor.F32, "n 2"), input("bias", tensor.F32, "2"),
-		initializer("levels", "2x2xi8=1,2,3,4"), initializer("scale", "f32=0.5"), initializer("bias", "2xf32=1,2"), initializer("shape", "1xi64=-1"),
-		nodes("w = DequantizeLinear levels scale", "p = MatMul x w", "q = Add p bias", "y = Reshape q shape"), outputs("y")))
+		initializer("levels", "2x2xi8=1,2,3,4"), initializer("scale", "f32=0.5"), initializer("bias",
+			"2xf32=1,2"), initializer("shape", "1xi64=-1"),
+		nodes("w = DequantizeLinear levels scale", "p = MatMul x w", "q = Add p bias",
+			"y = Reshape q shape"), outputs("y")))
 	types := map[string]string{}
 	for in := range bridge.IR(module).Func("main").Body.All() {
 		if in.Weight != nil && !in.Weight.Folded {

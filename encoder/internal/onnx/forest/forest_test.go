@@ -34,7 +34,8 @@ func grow(r *rand.Rand, f *forest.Forest, s shape, leaves, target int) int {
 	}
 	if leaves > 1 {
 		left := 1 + r.IntN(leaves-1)
-		n = forest.Node{Test: forest.Test(r.IntN(s.tests)), Feature: r.IntN(s.features), Values: []float64{pick(r)}, MissingIsYes: r.IntN(2) == 0}
+		n = forest.Node{Test: forest.Test(r.IntN(s.tests)), Feature: r.IntN(s.features), Values: []float64{pick(r)},
+			MissingIsYes: r.IntN(2) == 0}
 		if n.Test == forest.Member {
 			n.Values = append(n.Values, pick(r), pick(r))
 		}
@@ -100,7 +101,8 @@ func TestScoresAreThoseOfFollowingEachTree(t *testing.T) {
 					want[row*targets+vote.Target] += vote.Weight
 				}
 			}
-			require.True(t, slices.Equal(want, scores(t, f, dtype, tensor.FromSlice(x, rows, s.features))), "%s, in %s", name, dtype)
+			require.True(t, slices.Equal(want, scores(t, f, dtype, tensor.FromSlice(x, rows, s.features))),
+				"%s, in %s", name, dtype)
 		}
 	}
 }

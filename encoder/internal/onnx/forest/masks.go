@@ -10,7 +10,8 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// A top is the part of a tree that masks cross. Its exits are in order from low to high, and have a bit each, from the lowest.
+// A top is the part of a tree that masks cross. Its exits are in order from
+// low to high, and have a bit each, from the lowest.
 type top struct {
 	exits []int
 	rules []rule
@@ -139,7 +140,8 @@ func (t *trees) exitOf(x lower.Array, tops []top, words int) lower.Array {
 	return first.Ne(0).Where(lowestBit(first), lowestBit(second).Add(wordBits))
 }
 
-// lowestBit returns the place of the lowest bit that is set. It reads it from a float's exponent, which takes only ops that every CPU has for vectors.
+// lowestBit returns the place of the lowest bit that is set. It reads it from a float's
+// exponent, which takes only ops that every CPU has for vectors.
 func lowestBit(x lower.Array) lower.Array {
 	const fractionBits, bias = 23, 127
 	alone := x.And(x.Neg()).To(tensor.F32).Abs()

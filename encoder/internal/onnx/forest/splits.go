@@ -59,7 +59,8 @@ func newTrees(f *Forest, x lower.Array) *trees {
 	slices.SortStableFunc(t.roots, func(a, b int) int { return t.splits[a].target - t.splits[b].target })
 	if width := x.Shape[1]; width == ir.Dynamic {
 		found := lower.Scalar(t.b, tensor.I64, x.Dim(1))
-		t.b.Assert(found.Ge(t.features).Value, fmt.Sprintf("the trees need %d features, but the input has {0}", t.features), found.Value)
+		t.b.Assert(found.Ge(t.features).Value,
+			fmt.Sprintf("the trees need %d features, but the input has {0}", t.features), found.Value)
 	} else if width < t.features {
 		t.b.Failf("the trees need %d features, but the input has %d", t.features, width)
 	}

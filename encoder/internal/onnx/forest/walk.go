@@ -47,8 +47,10 @@ func (t *trees) layOut(tops []top) (slots []slot, firsts []int) {
 	return slots, firsts
 }
 
-// A walker advances rows by two gathers a level: one for a slot's record, and one for the row's bin in the column that it tests.
-// From its high bits down, a record holds the slot's offset, the place of its cut among those of its column, and the column.
+// A walker advances rows by two gathers a level: one for a slot's record, and
+// one for the row's bin in the column that it tests.
+// From its high bits down, a record holds the slot's offset, the place of its
+// cut among those of its column, and the column.
 type walker struct {
 	// bins is flat, and shifted to where a record has its cut. rowStarts has the position of each row in it.
 	records, bins, rowStarts lower.Array

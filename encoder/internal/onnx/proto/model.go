@@ -107,7 +107,8 @@ func (f field) model() *Model {
 		}
 	}
 	if m.Graph == nil || len(m.Opsets) == 0 {
-		f.failf(f.content[len(f.content):], "the file ends without a graph and its opsets: it is cut short, or no ONNX model")
+		f.failf(f.content[len(f.content):],
+			"the file ends without a graph and its opsets: it is cut short, or no ONNX model")
 	}
 	return m
 }
