@@ -75,7 +75,7 @@ func TestTruncation(t *testing.T) {
 		"the text that may be cut has only 2":   {MaxLength: 8, Strategy: tokenizer.OnlyFirst},
 		"a stride of 3 does not fit in the 3":   {MaxLength: 8, Overflow: true, Stride: 3},
 		"a stride of 0 does not fit in the 0":   {MaxLength: 3, Overflow: true},
-		"truncation to 8 tokens: unknown strat": {MaxLength: 8, Strategy: 7},
+		"truncation to 8 tokens: unknown": {MaxLength: 8, Strategy: 7},
 	} {
 		tok := parse(t, letters)
 		tok.Truncation = truncation

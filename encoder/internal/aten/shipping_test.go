@@ -32,7 +32,7 @@ func TestWeightsKeepTheirNamesAndShapes(t *testing.T) {
 	weights := map[string]string{}
 	for in := range importMain(t, "Weights").Body.All() {
 		if in.Weight != nil {
-			weights[strings.Join(in.Weight.Names, " ")] = in.Results[0].Type.String()
+			weights[strings.Join(in.Weight.Names, " ")] = in.Results[0].String()
 		}
 	}
 	assert.Equal(t, map[string]string{

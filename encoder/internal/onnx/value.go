@@ -32,7 +32,7 @@ type optional struct {
 func describe(v value) string {
 	switch v := v.(type) {
 	case array:
-		return "a tensor " + v.Type.String()
+		return "a tensor " + v.String()
 	case list:
 		return "a sequence"
 	case padded:

@@ -51,7 +51,7 @@ func TestInitializersKeepTheirNamesAndTypes(t *testing.T) {
 	types := map[string]string{}
 	for in := range bridge.IR(module).Func("main").Body.All() {
 		if in.Weight != nil && !in.Weight.Folded {
-			types[in.Weight.Names[0]] = in.Results[0].Type.String()
+			types[in.Weight.Names[0]] = in.Results[0].String()
 		}
 	}
 	assert.Equal(t, map[string]string{"levels": "2x2xi8", "scale": "f32", "bias": "2xf32"}, types)

@@ -76,7 +76,7 @@ func (t *trial) try(r *runner) (string, error) {
 		if a.says("needs format " + needs.String()) {
 			return "names the version", nil
 		}
-		return "", fmt.Errorf("%stakes a file that is too new\nexpected a refusal with \"needs format %s\", got %v", r.label(), needs, a.failure())
+		return "", fmt.Errorf("%stakes a file that is too new\nexpected a refusal with \"needs format %s\", got %s", r.label(), needs, fmt.Sprint(a.failure()))
 	}
 	isLacked := func(op ir.Op) bool { return op.String() == a.lacks() }
 	if !r.isAmber && a.lacks() != "" && slices.ContainsFunc(storedOps(t.artifact), isLacked) {

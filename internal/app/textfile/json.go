@@ -135,20 +135,20 @@ func endOfString(text string, start int) int {
 
 // WriteJSON writes an object that has each tensor, as nested arrays, under its name.
 func WriteJSON(w io.Writer, members []tensor.Member) error {
-	out := bufio.NewWriter(w)
-	out.WriteString("{")
+	out := bufio.NewWriter(w) // which keeps any error for Flush
+	_, _ = out.WriteString("{")
 	for i, m := range members {
 		if err := checkWritable(m); err != nil {
 			return err
 		}
 		if i > 0 {
-			out.WriteString(",")
+			_, _ = out.WriteString(",")
 		}
 		name, _ := json.Marshal(m.Name) // any string can be
 		fmt.Fprintf(out, "\n  %s: ", name)
 		writeArray(out, m.Tensor, m.Tensor.Shape(), 0)
 	}
-	out.WriteString("\n}\n")
+	_, _ = out.WriteString("\n}\n")
 	return out.Flush()
 }
 
@@ -171,17 +171,17 @@ func checkWritable(m tensor.Member) error {
 // writeArray writes block i of those that have the given shape, which is the end of t's.
 func writeArray(out *bufio.Writer, t *tensor.Tensor, shape []int, i int) {
 	if len(shape) == 0 {
-		out.Write(AppendJSON(out.AvailableBuffer(), t, i))
+		_, _ = out.Write(AppendJSON(out.AvailableBuffer(), t, i))
 		return
 	}
-	out.WriteByte('[')
+	_ = out.WriteByte('[')
 	for j := range shape[0] {
 		if j > 0 {
-			out.WriteString(", ")
+			_, _ = out.WriteString(", ")
 		}
 		writeArray(out, t, shape[1:], i*shape[0]+j)
 	}
-	out.WriteByte(']')
+	_ = out.WriteByte(']')
 }
 
 // notNumbers are spelled so that both Python's float and JavaScript's Number read them.

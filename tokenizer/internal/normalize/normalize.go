@@ -47,7 +47,7 @@ func build(kind string, s settings) (step, error) {
 	var edit func(text.Text) text.Text
 	switch kind {
 	case "BertNormalizer":
-		edit = s.bert.apply
+		edit = s.apply
 	case "NFC", "NFD", "NFKC", "NFKD":
 		form := map[string]norm.Form{"NFC": norm.NFC, "NFD": norm.NFD, "NFKC": norm.NFKC, "NFKD": norm.NFKD}[kind]
 		edit = func(t text.Text) text.Text { return toForm(t, form) }

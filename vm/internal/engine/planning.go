@@ -119,7 +119,7 @@ func (c *call) plan(f *prepare.Function, request prepare.Request, options plan.O
 		defer func() {
 			switch reason := recover(); reason {
 			case nil:
-			case symbolic.ErrTooComplex: //nolint:errorlint // it is a panic's value, never wrapped
+			case symbolic.ErrTooComplex:
 				request.Fixed = true
 				s, p = c.plan(f, request, options)
 			default:
