@@ -41,6 +41,8 @@ func isRewritten(in *ir.Instr, result tensor.DType) bool {
 	switch in.Op {
 	case ir.OpAdd, ir.OpAddV2, ir.OpSub, ir.OpSubV2, ir.OpMul, ir.OpDiv, ir.OpExp:
 		return scalar.Narrow(result) == nil
+	case ir.OpPow: // some constant exponents become products and square roots
+		return result == tensor.F32 || result == tensor.F64
 	}
 	return isSum(in)
 }
