@@ -2,7 +2,7 @@ package main
 
 import "slices"
 
-var bugs = slices.Concat(readerBugs, formatBugs, kernelBugs, plannerBugs)
+var bugs = slices.Concat(readerBugs, formatBugs, kernelBugs, plannerBugs, pytorchBugs)
 
 // or makes a bug of a condition that is true too often, and unless of one that is true too seldom.
 func or(under, condition string) []edit { return []edit{{under, condition, "(OLD || BUG)"}} }

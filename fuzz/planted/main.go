@@ -1,6 +1,6 @@
 // Planted checks that the campaigns catch bugs. Run it from the root of the repository:
 //
-//	fuzz/planted/run [--check] [NAME...]
+//	fuzz/planted/run [--check] [--pytorch CASES] [NAME...]
 //
 // All the bugs go into one build of the commands, through an overlay that leaves the tree as it is.
 // In that build, and in no other, the variable AMBER_PLANTED switches on one bug at a time.
@@ -20,19 +20,23 @@ import (
 
 func main() {
 	checkOnly := flag.Bool("check", false, "only check that each bug still finds its place in the code")
+	pytorchCases := flag.String("pytorch", "", "hunt the bugs of the PyTorch importer, with the cases that fuzz/pytorch/export.py wrote to this `folder`")
 	flag.Parse()
-	if err := run(*checkOnly, flag.Args()); err != nil {
+	if err := run(*checkOnly, *pytorchCases, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "planted:", err)
 		os.Exit(1)
 	}
 }
 
-func run(checkOnly bool, names []string) error {
+func run(checkOnly bool, pytorchCases string, names []string) error {
 	chosen, err := choose(names)
 	if err != nil {
 		return err
 	}
-	files, err := plant(bugs)
+	if len(names) == 0 && !checkOnly {
+		chosen = slices.DeleteFunc(slices.Clone(chosen), func(b bug) bool { return (b.campaign == pytorchCampaign) != (pytorchCases != "") })
+	}
+	files, err := plant(chosen)
 	if err != nil || checkOnly {
 		return err
 	}
@@ -50,7 +54,7 @@ func run(checkOnly bool, names []string) error {
 	}
 	missed := 0
 	for _, b := range chosen {
-		if how, err := b.hunt(filepath.Join(folder, b.name)); err != nil {
+		if how, err := b.hunt(filepath.Join(folder, b.name), pytorchCases); err != nil {
 			missed++
 			fmt.Printf("MISSED %s (%s): %v\n", b.name, b.what, err)
 		} else {
@@ -85,9 +89,13 @@ func command(bugName string, words ...string) *exec.Cmd {
 }
 
 // hunt runs the bug's campaign until its first finding, which must pass without the bug: or it has found something else.
-func (b bug) hunt(out string) (how string, err error) {
+func (b bug) hunt(out, pytorchCases string) (how string, err error) {
 	campaign := append([]string{"amber-fuzz"}, strings.Fields(b.campaign)...)
 	flags := []string{"--first", "--shrink-time", "0", "--time", "3m", "--out", out}
+	if b.campaign == pytorchCampaign {
+		campaign = []string{"python3", "fuzz/pytorch/check.py"}
+		flags = []string{"--first", pytorchCases}
+	}
 	stdout, err := command(b.name, slices.Concat(campaign, flags)...).Output()
 	var summary struct {
 		Cases    int

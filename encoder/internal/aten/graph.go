@@ -24,6 +24,8 @@ type scope struct {
 	graph  *pt2.Graph
 	values frame.Scope[string, value]
 	used   map[string]bool
+	// loose marks the tensors whose recorded sizes hold only if a dynamic size is not 1.
+	loose map[string]bool
 }
 
 // run imports a graph into the current region, and returns its outputs.
@@ -31,7 +33,7 @@ func (im *importer) run(graph *pt2.Graph, inputs []value) []value {
 	if len(inputs) != len(graph.Inputs) {
 		im.Failf("expected %d operands for a graph, found %d", len(graph.Inputs), len(inputs))
 	}
-	s := &scope{importer: im, graph: graph, used: usedNames(graph)}
+	s := &scope{importer: im, graph: graph, used: usedNames(graph), loose: map[string]bool{}}
 	for i, input := range graph.Inputs {
 		s.values.Define(input.Text, inputs[i])
 	}
@@ -39,6 +41,7 @@ func (im *importer) run(graph *pt2.Graph, inputs []value) []value {
 		for i := range graph.Nodes {
 			node := &graph.Nodes[i]
 			im.At(im.locate(node))
+			s.markLoose(node)
 			s.define(node, s.evaluate(node))
 		}
 	})
@@ -193,6 +196,23 @@ func flatten(result any) []value {
 	return flat
 }
 
+// markLoose marks the results of a node that has a loose operand.
+func (s *scope) markLoose(node *pt2.Node) {
+	for _, input := range node.Inputs {
+		if slices.ContainsFunc(leaves([]pt2.Argument{input.Arg}), func(arg pt2.Argument) bool { return s.loose[arg.Text] }) {
+			s.loosen(node)
+		}
+	}
+}
+
+func (s *scope) loosen(node *pt2.Node) {
+	for _, output := range leaves(node.Outputs) {
+		if output.Kind == pt2.Tensor {
+			s.loose[output.Text] = true
+		}
+	}
+}
+
 // define names the results that are used.
 func (s *scope) define(node *pt2.Node, results []value) {
 	for i, output := range leaves(node.Outputs) {
@@ -210,13 +230,13 @@ func (s *scope) define(node *pt2.Node, results []value) {
 			s.values.Define(output.Text, s.token())
 			continue
 		}
-		s.values.Define(output.Text, s.tensorOf(results[i], s.metaOf(s.graph, output.Text)))
+		s.values.Define(output.Text, s.tensorOf(results[i], s.metaOf(s.graph, output.Text), s.loose[output.Text]))
 	}
 }
 
 // tensorOf returns a result as a tensor, with what export recorded about it. Export works out
 // shapes apart from the kernels, and gets a few wrong, so the operator has the last word.
-func (s *scope) tensorOf(result value, meta *pt2.TensorMeta) *alias {
+func (s *scope) tensorOf(result value, meta *pt2.TensorMeta, loose bool) *alias {
 	x, recorded := s.array(result), s.recordedType(meta)
 	t, aliased := result.(*alias)
 	if !aliased && x.IsStatic() && x.Len() == 1 && recorded.Rank() == 0 {
@@ -225,6 +245,11 @@ func (s *scope) tensorOf(result value, meta *pt2.TensorMeta) *alias {
 	if !x.With(recorded.DType).Compatible(recorded) {
 		s.Warnf("it gives the shape %v, but export recorded %v", x.Shape, recorded.Shape)
 		recorded.Shape, meta = x.Shape, nil
+	}
+	for axis, size := range recorded.Shape {
+		if loose && size != 1 && x.Shape[axis] == ir.Dynamic {
+			recorded.Shape = slices.Replace(slices.Clone(recorded.Shape), axis, axis+1, ir.Dynamic)
+		}
 	}
 	switch {
 	case !aliased:

@@ -53,6 +53,16 @@ func clamped(positions array, n ir.Size) array {
 	return positions.Lt(0).Where(positions.Add(n), positions).Clamp(0, positions.B.SubSize(n, one))
 }
 
+// fitting returns positions that are written on an axis of size n. If self is a
+// variable, such as a cache, and they run past its end, the trap says that it is full.
+func (c *call) fitting(positions array, n ir.Size) array {
+	if name := c.variableName(); name != "" && positions.DType.IsInteger() {
+		last := positions.To(tensor.I64).ReduceAll(ir.OpMax)
+		c.require(last.Lt(n), "position {0} is past the capacity of "+name+", which is {1}", last, integer(c.Builder, n))
+	}
+	return positions
+}
+
 func isMask(v value) bool {
 	t, ok := v.(*alias)
 	return ok && (t.typ.DType == tensor.Bool || t.typ.DType == tensor.U8)
@@ -119,7 +129,7 @@ func indexPut(c *call) any {
 			return mask.Along(x, ir.Axes(axis + mask.Rank())[axis:]...).Where(values, x)
 		}
 	}
-	index := c.index(x, array.Wrapped)
+	index := c.index(x, func(positions array, n ir.Size) array { return c.fitting(positions, n).Wrapped(n) })
 	return c.put(x, index, trimmed(values, len(x.Selection(index))))
 }
 
@@ -158,7 +168,7 @@ func (c *call) combine(x, updates array, write func(x, updates array, op ir.Op) 
 
 func indexUpdate(c *call) any {
 	x, axis := c.along()
-	index := x.OnAxis(axis, c.tensor("index").Flat().Checked(x.Dim(axis)))
+	index := x.OnAxis(axis, c.fitting(c.tensor("index").Flat(), x.Dim(axis)).Checked(x.Dim(axis)))
 	updates := c.times(c.like(x, "source").AtLeast(1), "alpha")
 	return c.combine(x, updates, func(x, updates array, op ir.Op) array { return x.Scatter(index, updates, op) })
 }
@@ -174,7 +184,7 @@ func (c *call) corner(x, positions array, except ...int) array {
 
 func scatter(c *call) any {
 	x, axis := c.along()
-	positions := c.tensor("index").AtLeast(1).Checked(x.Dim(axis))
+	positions := c.fitting(c.tensor("index").AtLeast(1), x.Dim(axis)).Checked(x.Dim(axis))
 	if positions.IsStatic() && positions.Len() == 0 {
 		return x
 	}

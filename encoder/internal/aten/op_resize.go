@@ -46,6 +46,7 @@ type axisResize struct {
 // axisResizes returns the steps from an image with the given sizes, in PyTorch's order: width first.
 func (c *call) axisResizes(sizes []ir.Size) []axisResize {
 	c.Need(len(sizes) >= 3 && len(sizes) <= 5, "expected 3 to 5 axes, found %d", len(sizes))
+	c.needAtMost(one, sizes[1], "cannot resize an image without channels")
 	n := len(sizes) - 2
 	factors := c.list("scale_factors")
 	if len(factors) == 0 {
@@ -176,7 +177,11 @@ func nearest(offset float64) func(axisResize) stencil {
 			ratio := step.Like(r.from).Div(r.to)
 			step = byPixel.And(ratio.Eq(1).Or(ratio.Eq(0.5))).Where(ratio, step)
 		}
-		positions := r.elements().To(tensor.F64).Add(offset).Mul(step).To(tensor.F32).To(tensor.I64)
+		at := r.elements().To(tensor.F64).Add(offset).Mul(step)
+		if offset != 0 && r.dtype() != tensor.F64 { // the other kernel rounds the pixel's edge, and then finds its center
+			at = byPixel.Where(at, at.Sub(offset).To(tensor.F32).To(tensor.F64).Add(offset))
+		}
+		positions := at.To(tensor.F32).To(tensor.I64)
 		return stencil{positions: positions.Min(r.SubSize(r.from, one)), repeats: r.wholeFactor(offset)}
 	}
 }

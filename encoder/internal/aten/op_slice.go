@@ -69,11 +69,17 @@ func sliceView(c *call, x array) view {
 	if c.has("end") {
 		end = c.size("end")
 	}
+	atAnEnd := start == zero && end == two || start == ir.Static(-2)
+	if atAnEnd && x.Shape[axis] == ir.Dynamic { // export takes it to have two elements, but it may have one
+		c.loosen(c.node)
+	}
 	start, end = c.bounds(start, end, x.Dim(axis))
 	if step == one {
 		length := c.SubSize(end, start)
-		if recorded := c.result(0); c.operator.base == "slice" && recorded.Rank() == x.Rank() && length.Known() == ir.Dynamic && recorded.Shape[axis] != ir.Dynamic {
-			length = ir.Static(recorded.Shape[axis])
+		if recorded := c.result(0); c.operator.base == "slice" && recorded.Rank() == x.Rank() && length.Known() == ir.Dynamic {
+			if size := recorded.Shape[axis]; size == 1 || size != ir.Dynamic && !c.loose[c.outputs[0].Text] {
+				length = ir.Static(size)
+			}
 		}
 		return block(axis, start, length)
 	}
@@ -95,7 +101,11 @@ func (c *call) span(x array, axis int, start, length ir.Size) view {
 	n := x.Dim(axis)
 	start = c.fromEnd(start, n)
 	c.needAtMost(zero, start, "the index is out of range: it counts back to {1}")
-	c.needAtMost(c.AddSize(start, length), n, "the index is out of range: it needs a size of {0}, found {1}")
+	if name := c.variableName(); name != "" {
+		c.needAtMost(c.AddSize(start, length), n, "{0} positions are past the capacity of "+name+", which is {1}")
+	} else {
+		c.needAtMost(c.AddSize(start, length), n, "the index is out of range: it needs a size of {0}, found {1}")
+	}
 	return block(axis, start, length)
 }
 

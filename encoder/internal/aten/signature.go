@@ -64,7 +64,7 @@ func (im *importer) bounded(size *expr.Expr) ir.Dim {
 	if r.Min != nil && *r.Min > assumedMinimum && *r.Min <= math.MaxInt32 {
 		dim.Min = int(*r.Min)
 	}
-	if r.Max != nil && *r.Max >= int64(dim.Min) && *r.Max <= math.MaxInt32 {
+	if r.Max != nil && *r.Max >= pt2.Integer(dim.Min) && *r.Max <= math.MaxInt32 {
 		dim.Max = int(*r.Max)
 	}
 	if len(dim.Name) > maxName || frame.Printable(dim.Name) != dim.Name {

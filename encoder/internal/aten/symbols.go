@@ -257,10 +257,10 @@ const assumedMinimum = 2
 
 func (im *importer) checkRange(place string, size array, r pt2.Range) {
 	if r.Min != nil && *r.Min > assumedMinimum {
-		im.require(size.Ge(*r.Min), fmt.Sprintf("%s is {0}, but the program was exported for at least %d", place, *r.Min), size)
+		im.require(size.Ge(int64(*r.Min)), fmt.Sprintf("%s is {0}, but the program was exported for at least %d", place, *r.Min), size)
 	}
 	if r.Max != nil {
-		im.require(size.Le(*r.Max), fmt.Sprintf("%s is {0}, but the program was exported for at most %d", place, *r.Max), size)
+		im.require(size.Le(int64(*r.Max)), fmt.Sprintf("%s is {0}, but the program was exported for at most %d", place, *r.Max), size)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	frame "github.com/amber/amber/encoder/internal/importer"
+
 	"github.com/amber/amber/encoder/internal/aten/pt2"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
@@ -20,6 +22,7 @@ type weights struct {
 	named     map[string]*alias
 	stretches map[stretchKey]*stretch
 	order     []*stretch
+	variables map[*alias]*ir.Variable
 	// unpacked has the levels behind each weight that the graph has packed to four bits.
 	unpacked map[*alias]array
 }
@@ -33,9 +36,8 @@ type weightUse struct {
 
 // A stretch is a part of a storage, loaded once however many weights lie in it.
 type stretch struct {
-	storage  *pt2.Storage
-	tensor   *alias
-	variable *ir.Variable
+	storage *pt2.Storage
+	tensor  *alias
 	// partial says that the tensor is not the whole storage in its order.
 	partial bool
 }
@@ -53,6 +55,7 @@ func newWeights(archive *pt2.Archive, assumed weightUse) weights {
 		overlap:   map[*pt2.Storage]bool{},
 		named:     map[string]*alias{},
 		stretches: map[stretchKey]*stretch{},
+		variables: map[*alias]*ir.Variable{},
 		unpacked:  map[*alias]array{},
 	}
 	maps.Copy(ws.found.written, assumed.written)
@@ -132,16 +135,18 @@ func (im *importer) stretch(name string, w *pt2.Weight, replaceable bool) *alias
 	}
 	s := &stretch{storage: w.Storage, partial: !w.FillsStorage()}
 	var v *ir.Value
+	var variable *ir.Variable
 	switch {
 	case im.assumed.written[w.Storage]:
-		s.variable = im.newVariable(name, typ, data)
-		v = im.Emit(ir.OpLoad, &ir.Access{Variable: s.variable})
+		variable = im.newVariable(name, typ, data)
+		v = im.Emit(ir.OpLoad, &ir.Access{Variable: variable})
 	case replaceable:
 		v = im.Weight(typ, ir.SourceBlob(typ.DType, data), im.tied[w.Storage][w.Layout()]...)
 	default:
 		v = im.Constant(typ, data)
 	}
 	s.tensor = own(im.Array(v), meta)
+	im.variables[s.tensor] = variable
 	im.stretches[key] = s
 	im.order = append(im.order, s)
 	return s.tensor
@@ -154,6 +159,15 @@ func (im *importer) newVariable(name string, typ ir.Type, data []byte) *ir.Varia
 	variable := &ir.Variable{Name: name, Type: typ, Initial: ir.SourceBlob(typ.DType, data)}
 	im.Module.Variables = append(im.Module.Variables, variable)
 	return variable
+}
+
+// variableName names the variable that self is a part of, such as a cache, for a message. If there is none it returns "".
+func (c *call) variableName() string {
+	t, isTensor := c.args[0].(*alias)
+	if !isTensor || c.variables[t.owner] == nil {
+		return ""
+	}
+	return `the buffer "` + frame.Printable(c.variables[t.owner].Name) + `"`
 }
 
 // noteAddressed records that the program addresses the memory of an owner, which may be a weight.
@@ -176,8 +190,8 @@ func (im *importer) storeWeights() {
 			continue
 		}
 		im.found.written[s.storage] = true
-		if s.variable != nil {
-			im.Add(&ir.Instr{Op: ir.OpStore, Attrs: &ir.Access{Variable: s.variable}, Args: []*ir.Value{s.tensor.read().Value}})
+		if variable := im.variables[s.tensor]; variable != nil {
+			im.Add(&ir.Instr{Op: ir.OpStore, Attrs: &ir.Access{Variable: variable}, Args: []*ir.Value{s.tensor.read().Value}})
 		}
 	}
 }

@@ -158,3 +158,11 @@ func TestResultNames(t *testing.T) {
 		assert.Equal(t, want, p.ResultNames(), context)
 	}
 }
+
+func TestBoundsBeyondInt64Saturate(t *testing.T) {
+	var arg Argument
+	var bounds Range
+	require.NoError(t, json.Unmarshal([]byte(`[{"as_int": 110680464442257309672}, {"max_val": 110680464442257309672}]`), &[]any{&arg, &bounds}))
+	assert.Equal(t, int64(math.MaxInt64), arg.Int)
+	assert.Equal(t, Integer(math.MaxInt64), *bounds.Max)
+}

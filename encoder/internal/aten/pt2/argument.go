@@ -2,6 +2,7 @@ package pt2
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -70,7 +71,7 @@ func (a *Argument) decode(key string, body []byte) error {
 		return json.Unmarshal(body, &a.Text)
 	case "as_int", "as_scalar_type", "as_memory_format", "as_layout":
 		a.Kind = Int
-		return json.Unmarshal(body, &a.Int)
+		return json.Unmarshal(body, (*Integer)(&a.Int))
 	case "as_float":
 		a.Kind = Float
 		return json.Unmarshal(body, (*float)(&a.Float))
@@ -126,6 +127,18 @@ func Boolean(set bool) Argument {
 		return Argument{Kind: Bool, Int: 1}
 	}
 	return Argument{Kind: Bool}
+}
+
+// Integer is a Python integer, which saturates at the limits of int64. Export's bounds on sizes can be beyond them.
+type Integer int64
+
+func (n *Integer) UnmarshalJSON(text []byte) error {
+	x, err := strconv.ParseInt(string(text), 10, 64)
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		return fmt.Errorf("expected an integer, found %.40q", text)
+	}
+	*n = Integer(x)
+	return nil
 }
 
 // float is a JSON number, or one of the strings "Infinity", "-Infinity" and "NaN".

@@ -34,8 +34,8 @@ type Program struct {
 
 // Range has inclusive bounds; nil is no bound.
 type Range struct {
-	Min *int64 `json:"min_val"`
-	Max *int64 `json:"max_val"`
+	Min *Integer `json:"min_val"`
+	Max *Integer `json:"max_val"`
 }
 
 // Spec says what one input or output of the top graph stands for. Its one key

@@ -99,7 +99,7 @@ def normal_quantiles(p: Any) -> Any:
 @program([randn(1, 1, 2, 3)], tolerance=0)
 def nearest_pixels(x: Any) -> Any:
     wide = x[..., :2]
-    return [F.interpolate(wide, (2, 82)), F.interpolate(wide.double(), (47, 82)), F.interpolate(x, scale_factor=3.0), F.interpolate(x[0], 7, mode="nearest-exact"),
+    return [F.interpolate(wide, (2, 82)), F.interpolate(wide.double(), (47, 82)), F.interpolate(x, scale_factor=3.0), F.interpolate(wide[0], 41, mode="nearest-exact"),
             F.interpolate(x.repeat(1, 1, 1, 3), scale_factor=(2.3, 1.1)), F.interpolate(x[0].repeat(1, 1, 3), scale_factor=1.1)]
 
 
@@ -145,3 +145,8 @@ def named_results(x: Any) -> Any:
 @program([randn(2, 3)], both=True)
 def checked_solution(x: Any) -> Any:
     return torch.linalg.solve(x @ x.T, x)
+
+
+@program([randn(3, 4)], [randn(1, 4)], dynamic=({0: Dim.AUTO},))
+def shorter_than_assumed(x: Any) -> Any:
+    return (x[:2] * 2).flatten(), x[-2:].sum(0)

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import ones, tensor
 from torch.export import Dim
 
-from registry import trap
+from registry import PROGRAMS, Program, trap
 
 NAN = math.nan
 HALF, ROWS = tensor([0.5]), ({0: Dim("rows", min=0)},)
@@ -28,7 +28,20 @@ trap("floor_division", lambda x: x + 7 // x.item(), [tensor(2)], [tensor(0)], "d
 trap("true_division", lambda x: x + 7 / x.item(), [tensor(2)], [tensor(0)], "division by zero")
 trap("modulo", lambda x: x + 7 % x.item(), [tensor(2)], [tensor(0)], "division by zero")
 trap("truncation", lambda x: x + math.trunc(x.item()), [tensor(2.5)], [tensor(NAN)], "cannot convert")
+trap("resize", lambda x: F.interpolate(x[None], 3), [ones(4, 2)], [ones(0, 2)], "without channels", ROWS)
 trap("argmax", lambda x: x.argmax(0), [ones(4, 2)], [ones(0, 2)], "at least one element", ROWS)
 trap("amin", lambda x: x.amin(0), [ones(4, 2)], [ones(0, 2)], "at least one element", ROWS)
 trap("max", lambda x: x.max(), [ones(4, 2)], [ones(0, 2)], "at least one element", ROWS)
 trap("median", lambda x: x.median(0).values, [ones(4, 2)], [ones(0, 2)], "at least one element", ROWS)
+
+
+class Cache(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("keys", torch.zeros(4, 2))
+
+    def forward(self, position: torch.Tensor) -> torch.Tensor:
+        return self.keys.index_copy_(0, position, ones(1, 2)).sum()
+
+
+PROGRAMS["trap_full_cache"] = Program(Cache(), [[tensor([3])], [tensor([4])]], trap='position 4 is past the capacity of the buffer "keys", which is 4')
