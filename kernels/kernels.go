@@ -8,6 +8,8 @@ package kernels
 import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/cell"
+	"github.com/amber/amber/kernels/internal/simd/threaded"
 	"github.com/amber/amber/kernels/internal/tile"
 	"github.com/amber/amber/tensor"
 )
@@ -28,6 +30,14 @@ func Bind(env *kernel.Env, spec kernel.Spec) kernel.Kernel {
 func Loop(isa kernel.ISA, op ir.Op, attrs any, operand tensor.DType) kernel.Loop {
 	return tile.Loop(isa, op, attrs, operand)
 }
+
+// Primitives returns a program of loads, literals and pointwise ops as loops, and the one that each output stores.
+func Primitives(isa kernel.ISA, p *kernel.Program) (list []cell.Primitive, outputs []int) {
+	return tile.Primitives(isa, p)
+}
+
+// Handlers returns the threaded code for the machine's instructions, or nil if the instruction set has none.
+func Handlers(isa kernel.ISA) *cell.Handlers { return threaded.Lookup(isa) }
 
 // Lanes returns a region as a function of many lanes, or nil unless it is all pointwise ops on its own scalars.
 func Lanes(isa kernel.ISA, r *ir.Region) kernel.Lanes { return tile.Lanes(isa, r) }

@@ -10,6 +10,7 @@ import (
 	"github.com/amber/amber/kernels/internal/move"
 	"github.com/amber/amber/kernels/internal/order"
 	"github.com/amber/amber/kernels/internal/quant"
+	"github.com/amber/amber/kernels/internal/recurrence"
 	"github.com/amber/amber/kernels/internal/rng"
 	"github.com/amber/amber/kernels/internal/tile"
 	"github.com/amber/amber/kernels/internal/window"
@@ -32,6 +33,7 @@ var binders = map[ir.Op]func(*kernel.Env, *kernel.Op) kernel.Kernel{
 	ir.OpReduce:           tile.Reduce,
 	ir.OpMap:              tile.Map,
 	ir.OpReduceWindow:     window.Reduce,
+	ir.OpRecurrence:       recurrence.Bind,
 	ir.OpSelectAndScatter: window.SelectAndScatter,
 	ir.OpSort:             order.Sort,
 	ir.OpTopK:             order.TopK,

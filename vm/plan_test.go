@@ -113,17 +113,17 @@ func TestPlans(t *testing.T) {
 			return %y
 		}`,
 			[]string{"3x4xf32: exp", "3x4xf32: log"}},
-		"a loop updates in place, and hoists what is pure": {`public func @main(%xs: 9x16xf32, %w: 16xf32) {
+		"a loop updates in place, and hoists what is pure": {`public func @main(%xs: 9x96xf32, %w: 96xf32) {
 			%zero = constant 0 : i32
-			%empty = constant 0 : 9x16xf32
-			%n, %ys = while %zero, %empty (%i: i32, %unused: 9x16xf32) {
+			%empty = constant 0 : 9x96xf32
+			%n, %ys = while %zero, %empty (%i: i32, %unused: 9x96xf32) {
 				%nine = constant 9 : i32
 				%more = compare %i, %nine direction=lt
 				return %more
-			} (%i: i32, %ys: 9x16xf32) {
-				%x = dynamic_slice %xs, %i, %zero shape=[1, 16]
+			} (%i: i32, %ys: 9x96xf32) {
+				%x = dynamic_slice %xs, %i, %zero shape=[1, 96]
 				%e = exp %w
-				%row = reshape %e shape=[1, 16]
+				%row = reshape %e shape=[1, 96]
 				%y = mul %x, %row
 				%next = dynamic_update_slice %ys, %y, %i, %zero
 				%one = constant 1 : i32
@@ -132,7 +132,7 @@ func TestPlans(t *testing.T) {
 			}
 			return %ys
 		}`,
-			[]string{"tile", "16xf32: exp", "move", ".less", ".jump_unless", ".window", ".window", ".16xf32: mul", ".count", ".jump"}},
+			[]string{"tile", "96xf32: exp", "move", ".compare", ".jump_if", ".96xf32: mul", ".count"}},
 		"a short loop is unrolled, and fuses": {`public func @main(%x: 64xf32) {
 			%zero = constant 0 : i32
 			%n, %y = while %zero, %x (%i: i32, %unused: 64xf32) {
@@ -148,13 +148,35 @@ func TestPlans(t *testing.T) {
 			return %y
 		}`,
 			[]string{"64xf32: sin sin sin"}},
-		"scalars use the accumulator": {`public func @main(%a: f32, %b: f32) {
+		"scalars stay in cells": {`public func @main(%a: f32, %b: f32) {
 			%c = mul %a, %b
 			%d = add %c, %a
 			%e = div %b, %d
 			return %e
 		}`,
-			[]string{"copy 4 bytes", "copy 4 bytes", "floats32", "mul_add", "div_into", "copy 4 bytes"}},
+			[]string{"load", "load", "mul_add", "div", "store"}},
+		"a table is read and written where it lies": {`public func @main(%table: 50x50xi32, %n: i32) {
+			%one = constant 1 : i32
+			%last, %filled = while %one, %table (%i: i32, %unused: 50x50xi32) {
+				%more = compare %i, %n direction=lt
+				return %more
+			} (%i: i32, %t: 50x50xi32) {
+				%j = add %i, %one
+				%entry = dynamic_slice %t, %i, %n shape=[1, 1]
+				%twice = add %entry, %entry
+				%next = dynamic_update_slice %t, %twice, %n, %i
+				return %j, %next
+			}
+			return %filled
+		}`,
+			[]string{"load", "move", "copy 10000 bytes", ".compare", ".jump_if", ".load", ".add", ".store", ".count"}},
+		"a gather joins its indices and its users": {`public func @main(%table: 50xf32, %i: 100xi32) {
+			%j = neg %i
+			%found = gather %table, %j collapsed_axes=[0] index_map=[0] index_axis=1 window_shape=[1]
+			%y = exp %found
+			return %y
+		}`,
+			[]string{"100xf32: neg gather exp"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			found, plan := steps(t, c.program)

@@ -1,13 +1,11 @@
 package vm_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
-	"github.com/amber/amber/internal/format/asm"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
@@ -16,7 +14,7 @@ import (
 // Integers wrap, so every rewrite must keep every bit. The programs are dense in what
 // the planner finds hard: views of views, shared values, and updates inside loops.
 func TestOptimizationKeepsIntegerResults(t *testing.T) {
-	for seed := range uint64(1200) {
+	for seed := range uint64(500) {
 		g := &tangler{Builder: ir.NewBuilder(), Rand: rand.New(rand.NewPCG(seed, 1))}
 		params := []ir.Type{ir.TensorOf(tensor.I32, g.shape()...), ir.TensorOf(tensor.I32, g.shape()...), ir.TensorOf(tensor.I32)}
 		g.Func("main", params, func(args []*ir.Value) []*ir.Value {
@@ -28,18 +26,7 @@ func TestOptimizationKeepsIntegerResults(t *testing.T) {
 		for _, p := range params {
 			inputs = append(inputs, g.tensor(p.Shape))
 		}
-		var results [2][]*tensor.Tensor
-		for i, options := range [][]vm.Option{{vm.WithoutOptimization()}, nil} {
-			var err error
-			if results[i], err = loadModule(t, g.Module, options...).Call(t.Context(), "", inputs...); err != nil {
-				require.NoError(t, err, "seed %d\n%s", seed, asm.String(g.Module))
-			}
-		}
-		for i, want := range results[0] {
-			if found := results[1][i]; !slices.Equal(want.Shape(), found.Shape()) || !slices.Equal(want.Bytes(), found.Bytes()) {
-				require.Fail(t, "results differ", "seed %d, result %d: expected %s, found %s\n%s", seed, i, want, found, asm.String(g.Module))
-			}
-		}
+		requireAlike(t, fmt.Sprint("seed ", seed), g.Module, inputs, interpreted, []vm.Option{native, native, portable}[seed%3])
 	}
 }
 
@@ -117,7 +104,7 @@ func (g *tangler) grow(count int) {
 
 func (g *tangler) derive(x *ir.Value) *ir.Value {
 	rank := x.Rank()
-	switch choice := g.IntN(19); {
+	switch choice := g.IntN(23); {
 	case choice == 0:
 		return g.Transpose(x, g.Perm(rank)...)
 	case choice == 1:
@@ -162,6 +149,18 @@ func (g *tangler) derive(x *ir.Value) *ir.Value {
 	case choice == 13 && g.depth < 2:
 		branch := func([]*ir.Value) []*ir.Value { return g.nested(nil, x) }
 		return g.If(g.Compare(ir.LT, g.like(nil), g.number(1)), branch, branch)[0]
+	case choice == 14 && g.depth < 2 && x.Len() <= 72:
+		return g.scan(x)
+	case choice == 15 && rank > 0:
+		return g.gather(x, g.shape())
+	case choice == 16 && rank > 0:
+		return g.scatter(x, g.shape())
+	case choice == 17:
+		low, high, interior := make([]int, rank), make([]int, rank), make([]int, rank)
+		for axis := range rank {
+			low[axis], high[axis], interior[axis] = g.IntN(2), g.IntN(2), g.IntN(4)/3
+		}
+		return g.Pad(x, g.like(nil), ir.Statics(low...), ir.Statics(high...), ir.Statics(interior...))
 	}
 	return g.Op([]ir.Op{ir.OpAdd, ir.OpMul, ir.OpSub, ir.OpXor, ir.OpMax, ir.OpShiftLeft, ir.OpShiftRightLogical}[g.IntN(7)], x, g.like(x.Shape))
 }

@@ -65,7 +65,13 @@ const (
 	Reduce
 	// Accumulated is the result of the Product that the program finishes.
 	Accumulated
+	// Gather reads through View, moved by each of Args as its Term says. No epilogue has one.
+	Gather
 )
+
+// A Term turns an index into a number of elements: it is clamped to [0, Limit] and multiplied
+// by Stride. A negative one has Wrap added first, so that it may count from the end.
+type Term struct{ Limit, Stride, Wrap int }
 
 // Node is one value of a Program. It is rounded to DType like the op it came from.
 type Node struct {
@@ -76,6 +82,7 @@ type Node struct {
 	Args  []int
 	View  View
 	Bits  uint64
+	Terms []Term
 }
 
 // Output stores a node through a view. The view has stride 0 only on axes of

@@ -337,6 +337,10 @@ var table = [...]OpInfo{
 		Name: "size", Attrs: (*SizeOf)(nil), Effect: Pure, Since: never, rule: sizeRule,
 		Doc: "A symbolic size, as an i64.",
 	},
+	OpRecurrence: {
+		Name: "recurrence", Operands: "state operands...", Attrs: (*Recurrence)(nil), Effect: Pure, Since: never, rule: recurrenceRule,
+		Doc: "Every value of a state that the steps combine, in order, with each element of their operands.",
+	},
 	OpAttention: {
 		Name: "attention", Operands: "query keys values lengths others...", Regions: "weigh", Attrs: (*Attention)(nil), Effect: Pure, Since: never, rule: attentionRule,
 		Doc: "For each query, the sum of the values times the weights that the region makes of its products with the keys, and of its rows of the others.",

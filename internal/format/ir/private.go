@@ -14,6 +14,7 @@ const (
 	OpQuantizedLookup
 	OpSize
 	OpAttention
+	OpRecurrence
 )
 
 // never is the first version of a private op.
@@ -40,6 +41,29 @@ type Attention struct {
 	// KeyAxes and ValueAxes are the leading axes that keys and values have. Along the rest they are shared.
 	KeyAxes, ValueAxes []int
 	Result             tensor.DType
+}
+
+// Recurrence describes the op of that name. Its operands are a scalar state and then, for each step,
+// a scalar or a vector of Length elements. Its result is the state at the start, and after each element.
+type Recurrence struct {
+	// Steps holds the ops that make the next state of the last: add, mul, min or max, each with its operand.
+	Steps  []int
+	Length int
+}
+
+// MaxRecurrenceSteps is the greatest number of Steps.
+const MaxRecurrenceSteps = 3
+
+func recurrenceRule(in check) []Type {
+	a, dtype := in.Attrs.(*Recurrence), in.Args[0].DType
+	need(len(in.Args) == 1+len(a.Steps) && len(a.Steps) <= MaxRecurrenceSteps, "expected an operand for each of a few steps")
+	in.needType("the state", in.Args[0].Type, TensorOf(dtype))
+	for _, operand := range in.Args[1:] {
+		if !operand.Equal(in.Args[0].Type) {
+			in.needType("an operand", operand.Type, TensorOf(dtype, a.Length))
+		}
+	}
+	return one(dtype, []int{a.Length + 1})
 }
 
 func sizeRule(check) []Type { return one(tensor.I64, nil) }

@@ -39,6 +39,11 @@ func Scatter(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	if updates.Len() == 0 {
 		rows, width = 0, 1
 	}
+	if op.Gather == nil && width == 1 {
+		if k, ok := scatterElements(env.ISA, in, combiner, to, keep[0]); ok {
+			return k
+		}
+	}
 	unit, total, mostParts := to.unit(width), x.Len(), 1
 	combine, divisible := NewAccumulator(combiner, width, unit < width), unit == width
 	sums := newLongSums(env.ISA, combiner, ir.Product(ir.Pick(updates.Shape, ir.Axes(updates.Rank(), a.WindowAxes))), rows, width, unit, total)

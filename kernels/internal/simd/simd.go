@@ -47,6 +47,14 @@ const (
 	OpDot                              // for reductions only: the sum of a*b
 )
 
+// Name returns the name of an op of the IR, or of one of those above.
+func Name(op ir.Op) string {
+	if op < OpFill {
+		return op.String()
+	}
+	return [...]string{"fill", "mul_add", "mul_sub", "neg_mul_add", "clamp", "rotate_left", "round_to", "dot"}[op-OpFill]
+}
+
 // Scalars is the set of operands that point to one element, which stands for all n.
 type Scalars uint8
 
@@ -83,6 +91,16 @@ func Lookup(isa kernel.ISA, key Key) Loop {
 		return anyAngle[float64](isa, key.Type, loop, far)
 	}
 	return loop
+}
+
+// Routine returns the number by which package threaded knows the loop for key, or 0 if there is none.
+// If isMirrored is set, that is the loop that takes a and b in the other order.
+func Routine(key Key) (number uint16, isMirrored bool) {
+	e := find(key)
+	if e == nil {
+		return 0, false
+	}
+	return e.loop + 1, e.swapped
 }
 
 // Exists reports whether there is a loop for key.

@@ -133,7 +133,9 @@ func (c *compiler) value(n *node) *register {
 	case kernel.Literal:
 		r = c.constant(single, n.dtype.Size(), raw.Bytes(n.bits[:]))
 	case kernel.Index:
-		r = c.index(n)
+		r = c.index(n.dtype, n.view, full)
+	case kernel.Gather:
+		r = c.gather(n)
 	case kernel.Reduce:
 		r = c.total(n)
 	case kernel.Apply:

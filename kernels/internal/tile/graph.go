@@ -102,6 +102,14 @@ func (n operation) key() simd.Key {
 	return simd.Key{Op: n.op, Type: n.operandType(), Direction: n.direction, To: n.to}
 }
 
+// fixedScalars returns the operands that every loop for the op takes as scalars.
+func (n operation) fixedScalars() simd.Scalars {
+	if n.op == simd.OpClamp {
+		return simd.ScalarB | simd.ScalarC
+	}
+	return 0
+}
+
 // loop returns the loop of an Apply node with those operands as scalars, or nil.
 func (n operation) loop(isa kernel.ISA, scalars simd.Scalars) kernel.Loop {
 	key := n.key()
@@ -187,11 +195,7 @@ func (g *graph) index(dtype tensor.DType, v *view, shape []int) *node {
 
 // primitive returns the node, or its value if its operands are literals, or nil if it has no loop.
 func (g *graph) primitive(n operation) *node {
-	var scalars simd.Scalars
-	if n.op == simd.OpClamp {
-		scalars = simd.ScalarB | simd.ScalarC
-	}
-	loop := n.loop(g.isa, scalars)
+	loop := n.loop(g.isa, n.fixedScalars())
 	if loop == nil {
 		return nil
 	}
@@ -226,6 +230,8 @@ func (g *graph) program(p *kernel.Program, accumulated *node) []store {
 			nodes[i] = g.instr(n.Op, n.Attrs, args)
 		case kernel.Reduce:
 			nodes[i] = g.reduce(n.Op, args[0], args[1])
+		case kernel.Gather:
+			nodes[i] = g.gather(n, args, p.Shape)
 		case kernel.Accumulated:
 			nodes[i] = g.convert(accumulated, n.DType)
 		}

@@ -66,6 +66,7 @@ func (p *planner) plan(j job) {
 		j.reduced = merged(inOrderOf(lead, j.reduced), uses)
 	}
 	down := lead.spread(innermost(j.kept)) < lead.spread(innermost(j.reduced)) || hasShortRows(j, nodes)
+	down = down || gathersAlong(innermost(j.kept), nodes) && !gathersAlong(innermost(j.reduced), nodes)
 	revisits := slices.ContainsFunc(j.stores, func(s store) bool { return s.node.depth > 1 || s.node.depth > 0 && !j.isPerRow(s) })
 	if t, ok := wholeRowTiling(j, down, revisits); ok {
 		p.add("tile rows", newPass(p.isa, t, j.stores, nil).bind())

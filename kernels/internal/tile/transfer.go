@@ -10,6 +10,7 @@ import (
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/simd"
 	"github.com/amber/amber/kernels/internal/strided"
+	"github.com/amber/amber/tensor"
 )
 
 // A layout holds the strides of a tile along the boxes of its rows and of its columns.
@@ -198,21 +199,25 @@ func (c *compiler) routes(e extent, to, from layout) []simd.Route {
 	return routes
 }
 
-// index adds the number of a tile's first element to tables of the steps from there to each row and column.
-func (c *compiler) index(n *node) *register {
-	r, _ := c.port(n.view, 1)
-	size, varying := n.dtype.Size(), r.extent
+// index adds the number of a tile's first element to tables of the steps from there along the given sides.
+func (c *compiler) index(dtype tensor.DType, v *view, sides extent) *register {
+	r, _ := c.port(v, 1)
+	size, varying := dtype.Size(), r.extent&sides
 	r = &register{operand: operand{offset: r.cursor}, size: size, invariant: r.invariant} // the cursor itself
 	for i, box := range c.boxes() {
 		if e := perRow << i; varying&e != 0 {
 			table := raw.Alloc(count(box) * size)
 			for k := range count(box) {
-				scalar.Put(n.dtype, table, k, uint64(offsetOf(n.view, box, k)))
+				scalar.Put(dtype, table, k, uint64(offsetOf(v, box, k)))
 			}
-			r = c.apply(binaryLike(n, ir.OpAdd), arguments{c.constant(e, size, table), r})
+			r = c.sum(dtype, c.constant(e, size, table), r)
 		}
 	}
 	return r
+}
+
+func (c *compiler) sum(dtype tensor.DType, x, y *register) *register {
+	return c.apply(binaryLike(newNode(operation{dtype: dtype}), ir.OpAdd), arguments{x, y})
 }
 
 // offsetOf returns how many elements into the view lies index k of the axes, counted in row-major order.

@@ -5,14 +5,14 @@ import (
 	"slices"
 )
 
-// An Operand is a [Reg] or an int that fits in 32 bits.
+// An Operand is a [Reg], an int that fits in 32 bits, or what [Func.IntAt] returns.
 type Operand any
 
 func operand(x Operand) any {
 	if n, ok := x.(int); ok {
 		return fmt.Sprintf("$%d", n)
 	}
-	return x.(Reg)
+	return x
 }
 
 // Arg loads a parameter into a new register.
@@ -54,7 +54,7 @@ func (f *Func) AndInt(r Reg, x Operand) { f.Raw(f.pick("ANDQ", "AND")+" %v, %v",
 
 // MulInt multiplies r by x.
 func (f *Func) MulInt(r Reg, x Operand) {
-	if _, ok := x.(Reg); !ok {
+	if _, isNumber := x.(int); isNumber {
 		x = f.Int(x)
 	}
 	f.Raw(f.pick("IMULQ", "MUL")+" %v, %v", x, r)
@@ -77,6 +77,9 @@ func (f *Func) Mark(l *Label) {
 	l.at = len(f.code)
 	f.Raw("%s:", l.name)
 }
+
+// Return returns from the function, as reaching its end does.
+func (f *Func) Return() { f.Raw(f.pick("VZEROUPPER\nRET", "RET")) }
 
 // Jump jumps to l.
 func (f *Func) Jump(l *Label) { f.branch("JMP", l) }

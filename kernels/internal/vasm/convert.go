@@ -116,6 +116,9 @@ func (f *Func) truncateAVX2(to, from Type, v Vec) Vec {
 		}
 		return uint64(at/to.Size()*from.Size() + at%to.Size())
 	}))
+	if f.narrow {
+		return v
+	}
 	high := f.NewVec()
 	f.Raw("VEXTRACTI128 $1, %v, %x", v, high)
 	return f.Or(v, high)

@@ -18,6 +18,8 @@ type Func struct {
 	loops    []span
 	labels   int
 	usesPool bool
+
+	isHandler, narrow, neverReturns bool
 }
 
 // An instruction is printed once its registers are known.
@@ -93,10 +95,17 @@ func (f *Func) paramNames() []string {
 }
 
 func (f *Func) print(b *bytes.Buffer) {
+	if !f.neverReturns {
+		f.Return()
+	}
 	f.allocate()
-	fmt.Fprintf(b, "\n// func %s(%s)\n", f.Name, f.params)
-	fmt.Fprintf(b, "TEXT ·%s(SB), NOSPLIT, $0-%d\n", f.Name, 8*len(f.paramNames()))
-	if f.usesPool && f.Target == NEON {
+	if f.isHandler {
+		fmt.Fprintf(b, "\nTEXT %s<>(SB), NOSPLIT|NOFRAME, $0-0\n", f.Name)
+	} else {
+		fmt.Fprintf(b, "\n// func %s(%s)\n", f.Name, f.params)
+		fmt.Fprintf(b, "TEXT ·%s(SB), NOSPLIT, $0-%d\n", f.Name, 8*len(f.paramNames()))
+	}
+	if f.usesPool && f.Target == NEON && !f.isHandler {
 		fmt.Fprintf(b, "\tMOVD $pool<>(SB), %s\n", neonPool)
 	}
 	for _, in := range f.code {
@@ -107,5 +116,4 @@ func (f *Func) print(b *bytes.Buffer) {
 			b.WriteString(strings.TrimSuffix(line, "\n") + "\n")
 		}
 	}
-	b.WriteString(f.pick("\tVZEROUPPER\n\tRET\n", "\tRET\n"))
 }

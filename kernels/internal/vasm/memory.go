@@ -155,9 +155,12 @@ func part(size int) string { return [...]string{"%x", "%y", "%z"}[size/32] }
 // Broadcast loads one element into every lane.
 func (f *Func) Broadcast(t Type, m Mem) Vec {
 	v := f.NewVec()
-	if f.Target == NEON {
+	switch {
+	case f.Target == NEON:
 		f.Raw("VLD1R %v, [%v.%c%d]", f.address(m, false), v, "BHSD"[t.log2()], f.Lanes(t))
-	} else {
+	case f.narrow && t.Size() == 8:
+		f.Raw("VMOVDDUP %v, %v", m, v)
+	default:
 		f.Raw([...]string{"VPBROADCASTB", "VPBROADCASTW", "VBROADCASTSS", "VBROADCASTSD"}[t.log2()]+" %v, %v", m, v)
 	}
 	return v

@@ -25,6 +25,7 @@ type Package struct {
 type unit struct {
 	funcs   []*Func
 	source  string // Go declarations beyond those of funcs
+	data    []byte // assembly beyond funcs and pool
 	pool    []byte
 	offsets map[string]int
 }
@@ -65,6 +66,9 @@ func (u *unit) assembly() []byte {
 	for _, f := range u.funcs {
 		f.print(b)
 	}
+	if len(u.data) > 0 {
+		fmt.Fprintf(b, "\n%s", u.data)
+	}
 	if len(u.pool) > 0 {
 		b.WriteString("\n")
 		for at := 0; at < len(u.pool); at += 8 {
@@ -78,7 +82,9 @@ func (u *unit) assembly() []byte {
 func (u *unit) declarations(pkg string) []byte {
 	var decls bytes.Buffer
 	for _, f := range u.funcs {
-		fmt.Fprintf(&decls, "\n//go:noescape\nfunc %s(%s)\n", f.Name, f.params)
+		if !f.isHandler {
+			fmt.Fprintf(&decls, "\n//go:noescape\nfunc %s(%s)\n", f.Name, f.params)
+		}
 	}
 	decls.WriteString(u.source)
 	head := Header + "//go:build !purego\n\npackage " + pkg + "\n"

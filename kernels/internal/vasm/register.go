@@ -2,6 +2,7 @@ package vasm
 
 import (
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -54,17 +55,21 @@ const (
 // A span is a range of instructions, both ends included.
 type span struct{ first, last int }
 
+// endless is the last instruction of a value that is pinned.
+const endless = math.MaxInt
+
 // A value is a virtual register. It lives from its first mention to its last.
 type value struct {
 	span
 	target Target
+	narrow bool
 	class  class
 	number int    // of the real register
 	twin   *value // whose register it takes, to save a copy
 }
 
 func (f *Func) newValue(c class) *value {
-	v := &value{span: span{-1, -1}, target: f.Target, class: c}
+	v := &value{span: span{-1, -1}, target: f.Target, narrow: f.narrow, class: c}
 	f.values = append(f.values, v)
 	return v
 }
@@ -73,7 +78,7 @@ func (v *value) mention(at int) {
 	if v.first < 0 {
 		v.first = at
 	}
-	v.last = at
+	v.last = max(v.last, at)
 }
 
 // Format prints the real register, as described at [Func.Raw].
@@ -83,6 +88,8 @@ func (v *value) Format(s fmt.State, verb rune) {
 		fmt.Fprint(s, v.target.generalNames()[v.number])
 	case v.class == predicate:
 		fmt.Fprintf(s, "K%d", v.number+1)
+	case verb == 'v' && v.narrow:
+		fmt.Fprintf(s, "X%d", v.number)
 	case verb == 'v':
 		fmt.Fprintf(s, "%c%d", "ZYV"[v.target], v.number)
 	default:

@@ -5,22 +5,18 @@ import (
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/cell"
+	"github.com/amber/amber/tensor"
 )
 
 func (f *fuser) pointwise(in *ir.Instr) {
 	v := in.Results[0]
 	demands := f.take(v)
 	n := f.firstConsumer(demands)
-	switch {
-	case n != nil && f.admits(n, len(demands) > 1):
-		if len(demands) > 1 {
-			n.keep()
-		}
-	case IsCell(v.Type) && !slices.ContainsFunc(in.Args, func(arg *ir.Value) bool { return !IsCell(arg.Type) }):
-		f.whole(Scalar, in)
-		return
-	default:
+	if n == nil || !f.admits(n, len(demands) > 1) {
 		n = f.store(in)
+	} else if len(demands) > 1 {
+		n.keep()
 	}
 	args := make([]*node, len(in.Args))
 	for i, arg := range in.Args {
@@ -34,17 +30,23 @@ func (f *fuser) pointwise(in *ir.Instr) {
 	n.compute(kernel.Apply, args...)
 }
 
-// IsCell reports whether a value of type t fits one of the machine's scalar registers.
+// IsCell reports whether a value of type t lives in one of the machine's cells, as a scalar or as a strip.
 func IsCell(t ir.Type) bool {
-	return t.IsStatic() && t.Len() == 1 && 0 < t.ByteLen() && t.ByteLen() <= 8
+	isStrip := t.Rank() == 1 && t.Shape[0] == cell.Lanes
+	return t.IsStatic() && (t.Len() == 1 || isStrip) && fitsLane(t.DType)
+}
+
+func fitsLane(dtype tensor.DType) bool { return 0 < dtype.Size() && dtype.Size() <= 8 }
+
+// hasCellShape reports whether a group has one element, or a strip of them.
+func (g *group) hasCellShape() bool {
+	return g.rowAxes == 0 && g.product == nil && !g.gathers && (len(g.shape) == 0 || len(g.shape) == 1 && g.shape[0] == cell.Lanes)
 }
 
 // admits reports whether n's group should compute n's pointwise value, and if so makes room for it.
 func (f *fuser) admits(n *node, kept bool) bool {
 	g, origin := n.group, f.origins[n.value]
 	switch {
-	case len(g.shape) == 0:
-		return false // the scalar machine is faster
 	case g.product != nil && (kept || origin&fromProduct != 0):
 		return false // the latter is another product's epilogue
 	case kept && g.rowAxes > 0 && origin == fromProduct:
@@ -53,7 +55,7 @@ func (f *fuser) admits(n *node, kept bool) bool {
 		return !kept || n.coversOnce(len(g.shape))
 	}
 	rowAxes := n.perRow()
-	if rowAxes == 0 || g.rowAxes == 0 && origin&fromReduction == 0 {
+	if rowAxes == 0 || g.hasCellShape() || g.rowAxes == 0 && origin&fromReduction == 0 {
 		return false
 	}
 	g.rowAxes = rowAxes
@@ -66,7 +68,7 @@ func (f *fuser) reduce(in *ir.Instr) {
 	n := f.firstConsumer(demands)
 	var rows access
 	ok := false
-	if n != nil {
+	if n != nil && len(n.group.shape) > 0 { // scalars are faster in cells
 		rows, ok = n.rows(x.Shape, axes)
 	}
 	if !ok {

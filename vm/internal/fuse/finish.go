@@ -38,6 +38,13 @@ func (f *fuser) finish(g *group) {
 		view := kernel.View{Buffer: i, Offset: out.access.offset, Strides: out.access.strides}
 		w.Outputs = append(w.Outputs, kernel.Output{Node: w.number(out.node), View: view})
 	}
+	if g.hasCellShape() && !slices.ContainsFunc(w.Nodes, needsKernel) {
+		s.Kind = Cells
+	}
+}
+
+func needsKernel(n kernel.Node) bool {
+	return !fitsLane(n.DType) || n.Kind != kernel.Load && n.Kind != kernel.Literal && n.Kind != kernel.Apply
 }
 
 func (n *node) resolved() *node {
@@ -83,6 +90,10 @@ func (w *programWriter) number(n *node) int {
 		} else {
 			written.View = w.read(n)
 		}
+	case kernel.Gather:
+		written.View = w.read(n.table)
+		written.View.Offset = w.fuser.Add(written.View.Offset, n.access.offset)
+		written.View.Strides = n.access.strides
 	case kernel.Index:
 		written.View = kernel.View{Offset: n.access.offset, Strides: n.access.strides}
 	}
@@ -94,7 +105,7 @@ func (w *programWriter) number(n *node) int {
 	return w.numbers[n]
 }
 
-// isWeight reports whether v is a constant with memory of its own. One element lives in a cell instead.
+// isWeight reports whether v is a constant with memory of its own. The shortest live in cells instead.
 func isWeight(v *ir.Value) bool { return v.Is(ir.OpConstant) && !IsCell(v.Type) }
 
 // read gives each view of a constant a buffer of its own, which the kernel may ask to have packed.

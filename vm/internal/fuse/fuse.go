@@ -98,10 +98,13 @@ func (f *fuser) region(r *ir.Region) *Schedule {
 func (f *fuser) instruction(in *ir.Instr) {
 	switch {
 	case in.Op == ir.OpConstant || in.Op == ir.OpSize:
+	case f.isUnused(in):
 	case in.Op == ir.OpDynamicSlice:
 		f.dynamicSlice(in)
 	case in.Op == ir.OpDynamicUpdateSlice:
 		f.dynamicUpdateSlice(in)
+	case in.Op == ir.OpScatter && f.replace(in):
+	case in.Op == ir.OpGather && f.gather(in):
 	case in.Op == ir.OpConcat:
 		f.concat(in)
 	case in.Op == ir.OpWhile || in.Op == ir.OpCase:
@@ -119,8 +122,14 @@ func (f *fuser) instruction(in *ir.Instr) {
 	case in.Op == ir.OpReduce && isPlain(in.Regions[0]):
 		f.reduce(in)
 	default:
-		f.whole(Whole, in)
+		f.whole(in)
 	}
+}
+
+// isUnused reports whether the users of an instruction have all looked through it, to its operands.
+func (f *fuser) isUnused(in *ir.Instr) bool {
+	canBeSkipped := in.Op == ir.OpConcat || in.Op.Has(ir.Pointwise) && in.Op.Info().Effect == ir.Pure
+	return canBeSkipped && len(f.demands[in.Results[0]]) == 0
 }
 
 // require is a check, and a view of its operand. A view needs elements, so the check itself stands for a result without any.

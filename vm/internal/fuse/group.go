@@ -32,6 +32,7 @@ type group struct {
 	nodes   []*node
 	outputs []output
 	product *product
+	gathers bool
 }
 
 // A node is a value as one group sees it. It is a load until something better is found.
@@ -39,8 +40,10 @@ type node struct {
 	kernel.Node
 	group  *group
 	value  *ir.Value
-	access access // of a leaf
+	access access // if hasAccess says so
 	args   []*node
+	// table is the demand for what a gather reads from.
+	table *node
 	// same is an equal node that takes this one's place.
 	same *node
 }
@@ -138,7 +141,7 @@ func (n *node) perRow() int {
 func (g *group) reindex(shape []int, change func(access) access) {
 	g.shape = shape
 	for _, n := range g.nodes {
-		if n.isLeaf() {
+		if n.hasAccess() {
 			n.access = change(n.access)
 		}
 	}
@@ -164,7 +167,10 @@ func (n *node) through(shape []int, view access) (access, bool) {
 	}
 }
 
-func (n *node) isLeaf() bool { return n.Kind == kernel.Load || n.Kind == kernel.Index }
+// hasAccess reports whether the node finds its elements by an access of its own.
+func (n *node) hasAccess() bool {
+	return n.Kind == kernel.Load || n.Kind == kernel.Index || n.Kind == kernel.Gather
+}
 
 // compute turns a load into a node of another kind.
 func (n *node) compute(kind kernel.NodeKind, args ...*node) {

@@ -20,7 +20,7 @@ func (f *fuser) product(in *ir.Instr) {
 	n := f.firstConsumer(demands)
 	// Attention can store its result in any order, but computes nothing more.
 	canJoin := n != nil && len(demands) == 1 && (in.Op != ir.OpAttention || n == n.group.outputs[0].node)
-	if !canJoin || !n.becomeEpilogue() {
+	if !canJoin || len(n.group.shape) == 0 || !n.becomeEpilogue() {
 		n = f.store(in)
 		n.becomeEpilogue()
 	}
@@ -41,7 +41,7 @@ func (n *node) becomeEpilogue() bool {
 	order := ir.Axes(len(g.shape))
 	slices.SortStableFunc(order, func(a, b int) int { return g.compareStrides(n.access.strides[b], n.access.strides[a]) })
 	sorted := ir.Pick(g.shape, order)
-	isFree := g.product == nil && g.rowAxes == 0 && len(g.outputs) == 1
+	isFree := g.product == nil && !g.gathers && g.rowAxes == 0 && len(g.outputs) == 1
 	if !isFree || !n.coversOnce(len(g.shape)) || !g.isDense(n.access.pick(order), sorted) {
 		return false
 	}
@@ -53,7 +53,7 @@ func (n *node) becomeEpilogue() bool {
 	}
 	change(g.outputs[0].access)
 	for _, other := range g.nodes {
-		if other.isLeaf() {
+		if other.hasAccess() {
 			change(other.access)
 		}
 	}

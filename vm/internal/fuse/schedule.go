@@ -38,8 +38,10 @@ const (
 	Fused Kind = iota
 	// Whole runs Instr as it is. If it has a region, what that captures follows its operands in Reads.
 	Whole
-	// Scalar runs Instr, a pointwise op on one element.
-	Scalar
+	// Cells runs Spec, a program of pointwise ops on one element or on a strip, in the machine itself.
+	Cells
+	// Pack makes a strip of four elements.
+	Pack
 	// Copy copies one place to another.
 	Copy
 	// Window makes its result name the elements of Reads[0] from an offset on:
@@ -58,11 +60,10 @@ type Step struct {
 	// Updates counts the first Writes, of which the step leaves some elements as they were.
 	Updates int
 
-	// Spec is for a Fused step, and for a Whole one that is a kernel.
-	Spec    kernel.Spec
-	Terms   []Term
+	// Spec is for a Fused step or a Cells one, and for a Whole one that is a kernel.
+	Spec  kernel.Spec
+	Terms []kernel.Term
+	// Drops says that a copy to the window does nothing if an index had to be clamped.
+	Drops   bool
 	Regions []*Schedule
 }
-
-// Term turns an index into an offset: it is clamped to [0, Limit] and multiplied by Stride.
-type Term struct{ Limit, Stride int }

@@ -9,11 +9,11 @@ import (
 )
 
 // whole schedules an instruction as it is, on dense operands.
-func (f *fuser) whole(kind Kind, in *ir.Instr) {
+func (f *fuser) whole(in *ir.Instr) {
 	if f.absorbed[in] {
 		return
 	}
-	s := f.step(kind, in, in.Results...)
+	s := f.step(Whole, in, in.Results...)
 	args := slices.Clone(in.Args)
 	for i := range args {
 		if kernels.Ignores(in, i) {
@@ -28,7 +28,7 @@ func (f *fuser) whole(kind Kind, in *ir.Instr) {
 	if in.Op == ir.OpGather && isWeight(args[0]) && args[0].Rank() == 2 {
 		op.TiedFactor = f.tables[args[0].Def.Literal()]
 	}
-	if kind == Whole && in.Op.Info().Effect != ir.Ordered {
+	if in.Op.Info().Effect != ir.Ordered {
 		s.Spec = op
 	}
 	for _, r := range in.Regions {
@@ -43,12 +43,12 @@ func (f *fuser) whole(kind Kind, in *ir.Instr) {
 	}
 }
 
-// gatherFor returns the gather whose only use is to give a scatter its updates, as in passing messages over a graph.
+// gatherFor returns the gather of rows whose only use is to give a scatter its updates, as in passing messages over a graph.
 func (f *fuser) gatherFor(in *ir.Instr) *ir.Instr {
 	if in.Op != ir.OpScatter || len(in.Args) != 3 || len(in.Regions[0].Captures()) > 0 {
 		return nil
 	}
-	if updates := in.Args[2]; updates.Is(ir.OpGather) && f.uses[updates] == 1 && f.count(updates.Def.Args[0]) != 0 {
+	if updates := in.Args[2]; updates.Is(ir.OpGather) && f.uses[updates] == 1 && f.count(updates.Def.Args[0]) != 0 && f.takesRows(updates.Def) {
 		return updates.Def
 	}
 	return nil

@@ -1,13 +1,11 @@
 // Package machine runs plans.
 //
-// The machine has two kinds of register. A cell is eight bytes and holds one scalar,
-// laid out as in a tensor, so that kernels read and write cells like any buffer.
-// A base is a span of memory: the arena, the cells, an input, a result, a variable,
-// a constant, or a window that an instruction has opened onto one of those. Every
-// buffer is a fixed part of some base.
+// The machine has two kinds of register. A cell holds a scalar or a strip of four elements
+// (see package cell). A base is a span of memory: the arena, the cells, an input, a result,
+// a variable or a constant. Every buffer is a part of some base, and a window moves it by indices in cells.
 //
-// Code is a flat list. Scalar instructions and jumps run in a loop of their own that
-// calls nothing; everything else is a kernel.
+// Code is a flat list. Jumps and instructions on cells run as threaded assembly, or in its twin
+// in cells.go, which also takes the rare cases. Everything else is a kernel.
 package machine
 
 import (
@@ -16,6 +14,7 @@ import (
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/cell"
 )
 
 // The first bases. The external ones, which Run is given, follow them.
@@ -25,26 +24,29 @@ const (
 	FirstExternalBase
 )
 
-// CellSize is the size of a cell in bytes.
-const CellSize = 8
-
 // Code is a plan in the form that runs.
 type Code struct {
-	Instrs []Instr
-	// Cells counts the cells, of which the first start as Literals.
-	Cells    int
-	Literals []uint64
+	Instrs []cell.Instr
+	// Handlers is what Instrs were linked with, or nil.
+	Handlers *cell.Handlers
+	// CellBytes is the size of the cells' memory, which starts as Literals.
+	CellBytes int
+	Literals  []byte
 	// Bases holds the constants, with gaps for the other bases.
 	Bases [][]byte
 
-	Calls   []Call
-	Copies  []Copy
-	Windows []Window
-	Loops   []kernel.Loop
+	// An instruction finds its entry in one of these by Args[cell.Last], or else by the Number of its cell.Access.
+	Calls    []Call
+	Copies   []Copy
+	Loops    []Loop
+	Accesses []Access
 }
 
-// Buffer is the bytes of a base from Start up to End.
-type Buffer struct{ Base, Start, End int }
+// Buffer is the bytes of a base from Start up to End, moved by Window unless that is nil.
+type Buffer struct {
+	Base, Start, End int
+	Window           *Window
+}
 
 // Call is a kernel with its buffers.
 type Call struct {
@@ -56,94 +58,101 @@ type Call struct {
 // Copy is for buffers too small to be worth a kernel.
 type Copy struct{ To, From Buffer }
 
-// Window sets Base to the part of Onto that starts at the sum of the Terms.
-type Window struct {
-	Base  int
-	Onto  Buffer
-	Terms []Term
+// Loop computes so many Lanes of a cell.Apply, whose elements have Size bytes.
+type Loop struct {
+	Run         kernel.Loop
+	Lanes, Size int
 }
 
-// Term is an integer cell, clamped to [0, Limit] and multiplied by Stride.
-type Term struct {
-	Index         Integer
-	Limit, Stride int
-}
-
-// Integer says how to read a cell that holds an integer or a boolean.
-type Integer struct {
-	Cell int32
-	// Unused counts the bits above its value.
-	Unused uint8
-	Signed bool
+// Access is the buffer of a load or a store. Its cell.Access lies At that offset among the cells.
+type Access struct {
+	Buffer
+	At int32
 }
 
 // Observer is told how long the code took from one instruction until the next that it is told of.
 type Observer func(pc int, elapsed time.Duration)
 
+// memory is what one run of the code works on.
+type memory struct {
+	bases [][]byte
+	cells unsafe.Pointer
+}
+
 // Run runs the code. It may be called from inside a kernel.
 func (c *Code) Run(t *kernel.Thread, arena []byte, externals [][]byte, observe Observer) {
 	mark := t.Mark()
-	bases := t.Buffers(len(c.Bases))
-	copy(bases, c.Bases)
-	copy(bases[FirstExternalBase:], externals)
-	bases[ArenaBase], bases[CellBase] = arena, t.Scratch((c.Cells+1)*CellSize)
-	copy(bases[CellBase], raw.Bytes(c.Literals))
+	cells := t.Scratch(c.CellBytes + cell.Slack)
+	copy(cells, c.Literals)
+	m := memory{t.Buffers(len(c.Bases)), raw.Pointer(cells)}
+	copy(m.bases, c.Bases)
+	copy(m.bases[FirstExternalBase:], externals)
+	m.bases[ArenaBase] = arena
+	m.bases[CellBase] = cells
+	for i := range c.Accesses {
+		a := &c.Accesses[i]
+		// The address is an integer, as the collector must not see scratch memory as pointers.
+		at[cell.Access](m.cells, a.At).Address = uint64(uintptr(raw.Pointer(m.bases[a.Base][a.Start:a.End])))
+	}
 
 	for pc := 0; pc < len(c.Instrs)-1; {
 		t.Poll()
 		if observe == nil {
-			pc = c.step(t, bases, pc)
+			pc = c.step(t, &m, pc)
 			continue
 		}
 		start := time.Now()
-		next := c.step(t, bases, pc)
+		next := c.step(t, &m, pc)
 		observe(pc, time.Since(start))
 		pc = next
 	}
 	t.Release(mark)
 }
 
-func (c *Code) step(t *kernel.Thread, bases [][]byte, pc int) (next int) {
-	cells := raw.Pointer(bases[CellBase])
+func (c *Code) step(t *kernel.Thread, m *memory, pc int) (next int) {
 	switch in := &c.Instrs[pc]; in.Op {
-	case OpCall:
-		c.Calls[in.Arg].run(t, bases)
-	case OpCopy:
-		copy(c.Copies[in.Arg].To.in(bases), c.Copies[in.Arg].From.in(bases))
-	case OpWindow:
-		w := &c.Windows[in.Arg]
-		bases[w.Base] = w.Onto.in(bases)[w.offset(cells):]
-	case OpLoop:
-		c.Loops[in.Arg](unsafe.Add(cells, in.Dst), unsafe.Add(cells, in.A), unsafe.Add(cells, in.B), unsafe.Add(cells, in.C), 1)
+	case cell.Call:
+		c.Calls[in.Args[cell.Last]].run(t, m)
+	case cell.Copy:
+		transfer := &c.Copies[in.Args[cell.Last]]
+		m.write(&transfer.To, m.bytes(&transfer.From))
 	default:
-		return c.scalars(bases, pc)
+		return c.runCells(m, pc)
 	}
 	return pc + 1
 }
 
-func (b Buffer) in(bases [][]byte) []byte { return bases[b.Base][b.Start:b.End:b.End] }
-
-func (c *Call) run(t *kernel.Thread, bases [][]byte) {
+func (c *Call) run(t *kernel.Thread, m *memory) {
 	mark := t.Mark()
 	buffers := t.Buffers(len(c.In) + len(c.Out))
-	t.In, t.Out, t.Shared = buffers[:len(c.In)], buffers[len(c.In):], c.Shared.in(bases)
-	for i, b := range c.In {
-		t.In[i] = b.in(bases)
+	t.In, t.Out, t.Shared = buffers[:len(c.In)], buffers[len(c.In):], m.bytes(&c.Shared)
+	for i := range c.In {
+		t.In[i] = m.bytes(&c.In[i])
 	}
-	for i, b := range c.Out {
-		t.Out[i] = b.in(bases)
+	for i := range c.Out {
+		t.Out[i] = m.bytes(&c.Out[i])
 	}
 	c.Kernel.Run(t)
 	t.Release(mark)
 }
 
-func (w *Window) offset(cells unsafe.Pointer) int {
+func (m *memory) bytes(b *Buffer) []byte {
 	offset := 0
-	for _, term := range w.Terms {
-		bits := get[uint64](cells, term.Index.Cell) << term.Index.Unused
-		if !term.Index.Signed || int64(bits) > 0 {
-			offset += int(min(bits>>term.Index.Unused, uint64(term.Limit))) * term.Stride
-		}
+	if b.Window != nil {
+		offset, _ = b.Window.offset(m.cells)
 	}
-	return offset
+	return m.bases[b.Base][offset+b.Start : offset+b.End : offset+b.End]
 }
+
+// write copies data to a buffer, unless its window drops it.
+func (m *memory) write(b *Buffer, data []byte) {
+	offset, fits := 0, true
+	if b.Window != nil {
+		offset, fits = b.Window.offset(m.cells)
+	}
+	if fits || !b.Window.Drops {
+		copy(m.bases[b.Base][offset+b.Start:offset+b.End], data)
+	}
+}
+
+func at[T any](cells unsafe.Pointer, offset int32) *T { return (*T)(unsafe.Add(cells, offset)) }

@@ -1,13 +1,14 @@
 package plan
 
 import (
-	"cmp"
-	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/cell"
+	"github.com/amber/amber/kernels"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/machine"
 	"github.com/amber/amber/vm/internal/memory"
@@ -16,104 +17,116 @@ import (
 // smallCopy is the size in bytes up to which one thread copies as fast as several.
 const smallCopy = 128 << 10
 
-// wordCopies are the copies, by size, that do not interrupt a run of scalars.
-var wordCopies = map[int]machine.Opcode{4: machine.OpCopy32, 8: machine.OpCopy64}
+// maxCellBytes keeps the offsets of cells within 32 bits.
+const maxCellBytes = 1 << 30
 
 // An assembler gives buffers their places and items their final form.
 type assembler struct {
 	*lowering
-	// cellOf numbers the cells by their home buffers, and readers counts the reads of each buffer.
-	cellOf     map[int]int32
-	readers    []int
+	// cellOf gives the offsets of the cells by their home buffers, and accessOf those of the loads' and stores' accesses.
+	cellOf   map[int]int32
+	accessOf map[*item]int32
+	// windowOf gives one more than a window's position in the plan.
+	windowOf   map[*window]int
 	isVariable map[int]bool
 	isListed   map[*template]bool
-	floats     floatRun
-}
-
-// A literal is what a cell holds at the start: some bits, or else a size.
-type literal struct {
-	bits uint64
-	size int
-}
-
-func literalOf(v *ir.Value) literal {
-	if a, ok := v.Def.Attrs.(*ir.SizeOf); ok {
-		return literal{size: int(a.Size)}
-	}
-	var cell [machine.CellSize]byte
-	copy(cell[:], kernel.Bytes(v.Def.Literal()))
-	return literal{bits: binary.LittleEndian.Uint64(cell[:])}
+	// lastItem made the last instruction. It is nil if a jump may land after that.
+	lastItem *item
 }
 
 func assemble(l *lowering) *Plan {
 	p, steps := l.plan, l.memorySteps()
 	p.layout = memory.Plan(l.classes, steps, l.scope, l.Poll)
 	a := &assembler{
-		lowering: l, cellOf: map[int]int32{}, readers: make([]int, len(l.classes)),
+		lowering: l, cellOf: map[int]int32{}, accessOf: map[*item]int32{}, windowOf: map[*window]int{},
 		isVariable: map[int]bool{}, isListed: map[*template]bool{},
 	}
 	for _, r := range l.variables {
 		a.isVariable[r.buffer] = true
 	}
-	for _, buffer := range slices.Sorted(maps.Keys(l.literals)) {
-		a.cell(ref{buffer: buffer})
-		p.literals = append(p.literals, l.literals[buffer])
-	}
+	a.placeLiterals()
 	isTarget := make([]bool, len(steps)+1)
-	for i, it := range l.items {
-		for _, buffer := range steps[i].Reads {
-			a.readers[buffer]++
-		}
-		if isJump(it.op) {
+	for _, it := range l.items {
+		if it.op.IsJump() {
 			isTarget[it.target] = true
+		}
+		if it.repeats != nil {
+			isTarget[it.repeats.Exit] = true
 		}
 	}
 
 	addresses := make([]int32, len(steps)+1)
-	for i, it := range append(l.items, &item{op: machine.OpEnd, scope: l.scope}) {
+	for i, it := range append(l.items, &item{op: cell.End, scope: l.scope}) {
 		if isTarget[i] {
-			a.floats = floatRun{}
+			a.lastItem = nil
 		}
 		addresses[i] = int32(len(p.code.Instrs))
 		a.item(it)
 	}
 	for pc := range p.code.Instrs {
-		if in := &p.code.Instrs[pc]; isJump(in.Op) {
-			in.Arg = addresses[in.Arg]
+		if in := &p.code.Instrs[pc]; in.Op.IsJump() {
+			in.Args[cell.Last] = addresses[in.Args[cell.Last]]
 		}
 	}
-	a.countLoops()
-	p.code.Cells = len(a.cellOf)
+	usesCells := slices.ContainsFunc(p.code.Instrs, func(in cell.Instr) bool { return in.Op >= cell.Apply })
+	if handlers := kernels.Handlers(l.Env.ISA); handlers != nil && usesCells {
+		p.code.Handlers = handlers
+		handlers.Link(p.code.Instrs)
+	}
 	return p
 }
 
-func isJump(op machine.Opcode) bool {
-	return op == machine.OpJump || op == machine.OpJumpUnless || op == machine.OpJumpIfCase || op == machine.OpCount
+// placeLiterals puts first among the cells all that must be copied there at the start of a run.
+func (a *assembler) placeLiterals() {
+	p := a.plan
+	p.code.CellBytes = cell.Reserved
+	for _, buffer := range slices.Sorted(maps.Keys(a.literals)) {
+		value := a.literals[buffer]
+		p.literals = append(p.literals, placedLiteral{value, a.cell(ref{buffer: buffer, dtype: value.dtype})})
+	}
+	var accesses []*item
+	for _, it := range a.items {
+		if r, isAccess := it.accessed(); isAccess {
+			a.accessOf[it] = a.reserve(accessSize+len(r.indices())*termSize, 8)
+			accesses = append(accesses, it)
+		}
+	}
+	p.literalBytes = p.code.CellBytes
+	for _, it := range accesses {
+		r, _ := it.accessed()
+		p.accesses = append(p.accesses, access{a.place(r), a.accessOf[it]})
+	}
+}
+
+// reserve returns the offset of new memory among the cells.
+func (a *assembler) reserve(bytes, alignment int) int32 {
+	offset := kernel.CeilDiv(a.plan.code.CellBytes, alignment) * alignment
+	if offset > maxCellBytes {
+		panic(kernel.Abort{Err: fmt.Errorf("a function's scalars take more than the limit of %d bytes", maxCellBytes)})
+	}
+	a.plan.code.CellBytes = offset + bytes
+	return int32(offset)
 }
 
 func (a *assembler) item(it *item) {
 	switch it.op {
-	case machine.OpCall:
+	case cell.End:
+		a.emit(it, cell.Instr{})
+	case cell.Call:
 		a.journal(it)
 		a.call(it, it.kernel, it.shared.buffer)
-	case machine.OpCopy:
+	case cell.Copy:
 		a.copy(it)
-	case machine.OpLoop:
-		a.scalar(it)
-	case machine.OpWindow:
-		w := window{base: it.number, onto: a.place(it.reads[0])}
-		for i, term := range it.terms {
-			stride := a.z.Mul(term.Stride, it.reads[0].dtype.Size())
-			w.terms = append(w.terms, machine.Term{Index: a.integer(it.reads[1+i]), Limit: term.Limit, Stride: stride})
-		}
-		a.emit(it, machine.Instr{Op: it.op, Arg: appendTo(&a.plan.windows, w)})
+	case cell.Apply, cell.Move, cell.Spread, cell.Pack:
+		a.onCells(it)
+	case cell.Load, cell.LoadStrip, cell.Store, cell.StoreStrip:
+		a.access(it)
 	default:
-		in := machine.Instr{Op: it.op, B: int32(it.number), Arg: int32(it.target)}
-		for _, r := range it.reads {
-			on := a.integer(r)
-			in.A, in.Shift = on.Cell, on.Unused
+		if it.repeats != nil {
+			a.repeat(it, it.repeats)
+		} else {
+			a.jump(it, it.number, it.target)
 		}
-		a.emit(it, in)
 	}
 }
 
@@ -129,7 +142,7 @@ func (a *assembler) call(it *item, t *template, shared int) {
 	for _, r := range it.writes {
 		c.out = append(c.out, a.place(r))
 	}
-	a.emit(it, machine.Instr{Op: machine.OpCall, Arg: appendTo(&a.plan.calls, c)})
+	a.emitEntry(it, cell.Call, appendTo(&a.plan.calls, c))
 }
 
 func (a *assembler) copy(it *item) {
@@ -138,28 +151,25 @@ func (a *assembler) copy(it *item) {
 		return
 	}
 	a.journal(it)
-	switch size := a.z.Sub(from.end, from.start); {
-	case a.isCell(from) && a.isCell(to):
-		a.move(it)
-	case !ir.IsSymbolic(size) && size <= smallCopy:
-		op := cmp.Or(wordCopies[size], machine.OpCopy)
-		a.emit(it, machine.Instr{Op: op, Arg: appendTo(&a.plan.copies, transfer{a.place(to), a.place(from)})})
-	default:
-		whole := kernel.View{Strides: []int{1}}
-		a.call(it, a.template(&kernel.Program{
-			Shape: []int{size}, Nodes: []kernel.Node{{Kind: kernel.Load, DType: tensor.U8, View: whole}}, Outputs: []kernel.Output{{View: whole}},
-		}), -1)
+	size := a.z.Sub(from.end, from.start)
+	if !ir.IsSymbolic(size) && size <= smallCopy {
+		a.emitEntry(it, cell.Copy, appendTo(&a.plan.copies, transfer{a.place(to), a.place(from)}))
+		return
 	}
+	whole := kernel.View{Strides: []int{1}}
+	a.call(it, a.template(&kernel.Program{
+		Shape: []int{size}, Nodes: []kernel.Node{{Kind: kernel.Load, DType: tensor.U8, View: whole}}, Outputs: []kernel.Output{{View: whole}},
+	}), -1)
 }
 
-// emit appends an instruction, which ends any run of floats.
-func (a *assembler) emit(it *item, in machine.Instr) {
-	a.floats = floatRun{}
-	a.append(it, in)
+// emitEntry appends an instruction that has its operands in a table.
+func (a *assembler) emitEntry(it *item, op cell.Op, entry int32) {
+	a.emit(it, cell.Instr{Kind: cell.Kind{Op: op}, Args: [...]int32{cell.Last: entry}})
 }
 
-func (a *assembler) append(it *item, in machine.Instr) {
+func (a *assembler) emit(it *item, in cell.Instr) {
 	a.plan.code.Instrs = append(a.plan.code.Instrs, in)
+	a.lastItem = it
 	if a.Describe {
 		a.plan.items = append(a.plan.items, it)
 	}
@@ -172,27 +182,42 @@ func appendTo[T any](table *[]T, entry T) (index int32) {
 
 func (a *assembler) place(r ref) place {
 	home := a.plan.layout.Home[r.buffer]
-	p := place{base: machine.ArenaBase, buffer: home, start: r.start, end: r.end}
+	p := place{base: machine.ArenaBase, buffer: home, start: r.start, end: r.end, window: a.window(r.window)}
 	switch base, isBase := a.bases[home]; {
-	case r.window != 0:
-		p.base = r.window
 	case isBase:
 		p.base = base
-	case a.isCell(r):
+	case a.isCellBuffer(home):
+		offset := int(a.cell(ref{buffer: home, dtype: r.dtype}))
 		p.base = machine.CellBase
-		p.start = a.z.Add(p.start, int(a.cell(r)))
-		p.end = a.z.Add(p.end, int(a.cell(r)))
+		p.start = a.z.Add(p.start, offset)
+		p.end = a.z.Add(p.end, offset)
 	}
 	return p
 }
 
-// cell returns the byte offset of a scalar.
+// window returns the number that a place has for w.
+func (a *assembler) window(w *window) int {
+	if w == nil || a.windowOf[w] != 0 {
+		return a.windowOf[w]
+	}
+	assembled := machine.Window{Drops: w.drops}
+	for i, term := range w.terms {
+		assembled.Terms = append(assembled.Terms, machine.Term{
+			Index: a.integer(w.indices[i]), Limit: term.Limit, Stride: term.Stride, Wrap: term.Wrap,
+		})
+	}
+	a.windowOf[w] = 1 + int(appendTo(&a.plan.windows, assembled))
+	return a.windowOf[w]
+}
+
+// cell returns the offset of a cell, or of one of its lanes.
 func (a *assembler) cell(r ref) int32 {
 	home := a.plan.layout.Home[r.buffer]
-	if _, numbered := a.cellOf[home]; !numbered {
-		a.cellOf[home] = int32(len(a.cellOf) * machine.CellSize)
+	if _, placed := a.cellOf[home]; !placed {
+		bytes := cell.Bytes(r.dtype.Size())
+		a.cellOf[home] = a.reserve(bytes, bytes)
 	}
-	return a.cellOf[home]
+	return a.cellOf[home] + int32(r.start)
 }
 
 func (a *assembler) integer(r ref) machine.Integer {

@@ -3,8 +3,8 @@ package plan
 import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/cell"
 	"github.com/amber/amber/vm/internal/fuse"
-	"github.com/amber/amber/vm/internal/machine"
 	"github.com/amber/amber/vm/internal/memory"
 )
 
@@ -12,12 +12,15 @@ func (l *lowering) control(it *item, s *fuse.Step) {
 	if s.Instr.Op == ir.OpWhile {
 		l.while(s.Instr, it.reads, it.writes, s.Regions[0], s.Regions[1])
 	} else {
-		l.branch(s.Instr, l.cells(s.Instr, it.reads)[0], it.writes, s.Regions)
+		l.branch(s.Instr, l.inCell(s.Instr, it.reads[0]), it.writes, s.Regions)
 	}
 }
 
-func (l *lowering) jump(op machine.Opcode, source *ir.Instr, on ...ref) *item {
-	return l.add(&item{op: op, source: source, reads: l.cells(source, on)})
+func (l *lowering) jump(source *ir.Instr) *item { return l.add(&item{op: cell.Jump, source: source}) }
+
+// jumpIf adds a jump that is taken if a boolean or an i32 is that number.
+func (l *lowering) jumpIf(source *ir.Instr, on ref, number int) *item {
+	return l.add(&item{op: cell.JumpIf, source: source, reads: []ref{l.inCell(source, on)}, number: number})
 }
 
 // land makes the jumps go to the next item.
@@ -45,9 +48,9 @@ func (l *lowering) while(in *ir.Instr, initial, state []ref, condition, body *fu
 	}
 	loop := l.open()
 	loop.Loops++
-	exit := l.jump(machine.OpJumpUnless, in, l.schedule(condition)...)
+	exit := l.jumpIf(in, l.schedule(condition, nil)[0], 0)
 	loop.Exit = len(l.items)
-	next := l.schedule(body)
+	next := l.schedule(body, state)
 	// All the new state is read before any is written, since one part may be another's old value.
 	for i := range next {
 		next[i] = l.copied(in, in.Results[i].Type, next[i])
@@ -55,7 +58,8 @@ func (l *lowering) while(in *ir.Instr, initial, state []ref, condition, body *fu
 	for i := range next {
 		l.copy(in, state[i], next[i])
 	}
-	l.jump(machine.OpJump, in).target = loop.Start
+	back := l.jump(in)
+	back.target, back.repeats = loop.Start, loop
 	l.close()
 	l.land(exit)
 }
@@ -65,8 +69,7 @@ func (l *lowering) branch(in *ir.Instr, index ref, results []ref, branches []*fu
 	last := len(branches) - 1
 	entries := make([]*item, last)
 	for i := range entries {
-		entries[i] = l.jump(machine.OpJumpIfCase, in, index)
-		entries[i].number = i
+		entries[i] = l.jumpIf(in, index, i)
 	}
 	scopes := make([]*memory.Scope, len(branches))
 	var exits []*item
@@ -78,11 +81,11 @@ func (l *lowering) branch(in *ir.Instr, index ref, results []ref, branches []*fu
 			branch = branches[i-1]
 			l.land(entries[i-1])
 		}
-		for k, result := range l.schedule(branch) {
+		for k, result := range l.schedule(branch, nil) {
 			l.copy(in, results[k], result)
 		}
 		if i < last {
-			exits = append(exits, l.jump(machine.OpJump, in))
+			exits = append(exits, l.jump(in))
 		}
 		l.close()
 	}
@@ -92,10 +95,9 @@ func (l *lowering) branch(in *ir.Instr, index ref, results []ref, branches []*fu
 // whole lowers an instruction that is not fused.
 func (l *lowering) whole(it *item, spec kernel.Spec) {
 	switch in := it.source; {
-	case in.Op == ir.OpAssert, in.Op == ir.OpRequire && l.isCell(it.reads[0]):
+	case in.Op == ir.OpAssert, in.Op == ir.OpRequire && l.isCell(it.reads[0]) && l.lanes(it.reads[0]) == 1:
 		// Only a failure reaches the host, so a check in a scalar loop costs one jump.
-		holds := l.jump(machine.OpJumpIfCase, in, it.reads[0])
-		holds.number = 1
+		holds := l.jumpIf(in, it.reads[0], 1)
 		l.call(it, &template{host: in})
 		l.land(holds)
 	case in.Op == ir.OpStore:

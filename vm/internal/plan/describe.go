@@ -6,8 +6,8 @@ import (
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/cell"
 	"github.com/amber/amber/internal/vm/settings"
-	"github.com/amber/amber/vm/internal/machine"
 )
 
 // describe gives the sized plan its Steps.
@@ -18,20 +18,23 @@ func (s *sizing) describe() {
 		if it.source != nil {
 			step.Loc = it.source.Loc
 		}
-		if in.Op == machine.OpCall {
-			step.Name = s.sized.Calls[in.Arg].Kernel.Name
+		if in.Op == cell.Call {
+			step.Name = s.sized.Calls[in.Args[cell.Last]].Kernel.Name
 		}
 		switch {
-		case isJump(in.Op):
-			step.Detail = fmt.Sprintf("to %d", in.Arg)
-		case in.Op == machine.OpFloats32 || in.Op == machine.OpFloats64:
-		case it.op == machine.OpCall && it.kernel != nil:
+		case in.Op.IsJump():
+			step.Detail = fmt.Sprintf("to %d", in.Args[cell.Last])
+		case it.op == cell.Call && it.kernel != nil:
 			step.Detail, step.FLOPs = describeSpec(sizedSpec(it.kernel.spec, s.values))
-		case it.op == machine.OpCopy && in.Op != machine.OpMove && in.Op != machine.OpStore:
+		case it.op == cell.Copy:
 			step.Detail = fmt.Sprintf("%d bytes", s.values.Of(it.reads[0].end)-s.values.Of(it.reads[0].start))
-		case it.op == machine.OpLoop:
-			step.Detail = it.source.Op.String() + " " + it.writes[0].dtype.String()
-			step.FLOPs = 1
+		case in.Op == cell.Apply:
+			step.Name, step.Detail = it.primitive.Name, it.primitive.Operand.String()
+			if step.FLOPs = int64(s.sized.Loops[in.Args[cell.Last]].Lanes); step.FLOPs > 1 {
+				step.Detail = ir.TensorOf(it.primitive.Operand, cell.Lanes).String()
+			}
+		case in.Op > cell.Apply:
+			step.Detail = it.writes[0].dtype.String()
 		}
 		s.sized.Steps = append(s.sized.Steps, step)
 	}
@@ -65,6 +68,8 @@ func appliedOps(p *kernel.Program) []string {
 		switch n.Kind {
 		case kernel.Apply:
 			ops = append(ops, n.Op.String())
+		case kernel.Gather:
+			ops = append(ops, "gather")
 		case kernel.Reduce:
 			ops = append(ops, "reduce("+n.Op.String()+")")
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/vm/internal/machine"
+	"github.com/amber/amber/internal/kernel/cell"
 )
 
 // Journal is the Host of a thread that runs a plan with variables. It is told of each part of one
@@ -23,7 +23,7 @@ func (a *assembler) journal(it *item) {
 			continue
 		}
 		t := &template{journal: &i}
-		entry := &item{op: machine.OpCall, source: it.source, scope: it.scope, writes: []ref{to}}
+		entry := &item{op: cell.Call, source: it.source, scope: it.scope, writes: []ref{to}}
 		if it.kernel != nil {
 			t.spec = it.kernel.spec
 		}

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/internal/kernel/cell"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/fuse"
 	"github.com/amber/amber/vm/internal/machine"
@@ -18,11 +20,16 @@ type lowering struct {
 	plan    *Plan
 	classes []memory.Class
 	// bases gives the machine's base for each buffer that is one.
-	bases    map[int]int
-	literals map[int]literal
-	refs     map[*ir.Value]ref
-	items    []*item
-	scope    *memory.Scope
+	bases map[int]int
+	// literals gives the contents of each buffer that is a literal cell, and literalCells is its inverse.
+	literals     map[int]literal
+	literalCells map[literal]ref
+	refs         map[*ir.Value]ref
+
+	items []*item
+	scope *memory.Scope
+	// blockStart is the first of the items that have yet to be ordered.
+	blockStart int
 
 	variables map[*ir.Variable]ref
 	stored    map[*ir.Variable]bool
@@ -32,40 +39,75 @@ type lowering struct {
 
 // A ref is some elements of a buffer, perhaps seen through a window.
 type ref struct {
-	buffer int
-	// window is the base that start counts from, or 0 for the buffer itself.
-	window     int
+	buffer     int
+	window     *window
 	start, end int // bytes
 	dtype      tensor.DType
 }
 
+// A window moves a ref by indices that are in cells. Its strides count bytes.
+type window struct {
+	indices []ref
+	terms   []kernel.Term
+	drops   bool
+}
+
+func (r ref) indices() []ref {
+	if r.window == nil {
+		return nil
+	}
+	return r.window.indices
+}
+
 // An item is a machine instruction whose buffers have no addresses yet.
 type item struct {
-	op            machine.Opcode
+	op            cell.Op
 	source        *ir.Instr
 	reads, writes []ref
-	updates       int
-	scope         *memory.Scope
+	// updates counts the first writes, of which it leaves some elements as they were.
+	updates int
+	scope   *memory.Scope
 
-	kernel *template
-	shared ref
-	terms  []fuse.Term
+	kernel    *template
+	shared    ref
+	primitive *cell.Primitive
 	// target is the item that a jump goes to, and number the case on which it does.
 	target, number int
+	// repeats is the loop that a jump ends.
+	repeats *memory.Scope
+}
+
+// buffersRead lists the buffers whose contents matter to the item.
+func (it *item) buffersRead() []int {
+	buffers := make([]int, 0, len(it.reads)+it.updates)
+	for _, refs := range [...][]ref{it.reads, it.writes[:it.updates]} {
+		for _, r := range refs {
+			buffers = append(buffers, r.buffer)
+		}
+	}
+	for _, refs := range [...][]ref{it.reads, it.writes} {
+		for _, r := range refs {
+			for _, index := range r.indices() {
+				buffers = append(buffers, index.buffer)
+			}
+		}
+	}
+	return buffers
 }
 
 func newLowering(r *ir.Region, z *symbolic.Algebra, options Options) *lowering {
 	l := &lowering{
-		Options:   options,
-		z:         z,
-		plan:      &Plan{results: ir.Types(r.Results), bases: machine.FirstExternalBase, constants: map[int]*ir.Blob{}},
-		bases:     map[int]int{},
-		literals:  map[int]literal{},
-		refs:      map[*ir.Value]ref{},
-		scope:     &memory.Scope{},
-		variables: map[*ir.Variable]ref{},
-		stored:    map[*ir.Variable]bool{},
-		templates: map[string]*template{},
+		Options:      options,
+		z:            z,
+		plan:         &Plan{results: ir.Types(r.Results), bases: machine.FirstExternalBase, constants: map[int]*ir.Blob{}},
+		bases:        map[int]int{},
+		literals:     map[int]literal{},
+		literalCells: map[literal]ref{},
+		refs:         map[*ir.Value]ref{},
+		scope:        &memory.Scope{},
+		variables:    map[*ir.Variable]ref{},
+		stored:       map[*ir.Variable]bool{},
+		templates:    map[string]*template{},
 	}
 	for in := range r.All() {
 		if access, ok := in.Attrs.(*ir.Access); ok {
@@ -97,7 +139,7 @@ func (l *lowering) function(s *fuse.Schedule) {
 			l.refs[p] = l.copied(nil, p.Type, inputs[i])
 		}
 	}
-	for i, result := range l.schedule(s) {
+	for i, result := range l.schedule(s, nil) {
 		l.copy(nil, outputs[i], result)
 	}
 	l.scope.End = len(l.items)
@@ -115,14 +157,10 @@ func (l *lowering) buffer(class memory.Class, t ir.Type) ref {
 	return ref{buffer: len(l.classes) - 1, end: size, dtype: t.DType}
 }
 
-func (l *lowering) newBase() int {
-	l.plan.bases++
-	return l.plan.bases - 1
-}
-
 func (l *lowering) base(class memory.Class, t ir.Type) ref {
 	r := l.buffer(class, t)
-	l.bases[r.buffer] = l.newBase()
+	l.bases[r.buffer] = l.plan.bases
+	l.plan.bases++
 	return r
 }
 
@@ -141,8 +179,7 @@ func (l *lowering) value(v *ir.Value) ref {
 	case !v.Is(ir.OpConstant) && !v.Is(ir.OpSize):
 		r = l.temporary(v.Type)
 	case fuse.IsCell(v.Type):
-		r = l.buffer(memory.ReadOnly, v.Type)
-		l.literals[r.buffer] = literalOf(v)
+		r = l.literal(literalOf(v))
 	default:
 		r = l.base(memory.ReadOnly, v.Type)
 		l.plan.constants[l.bases[r.buffer]] = v.Def.Attrs.(*ir.Constant).Data
@@ -154,27 +191,9 @@ func (l *lowering) value(v *ir.Value) ref {
 func (l *lowering) places(places []fuse.Place) []ref {
 	refs := make([]ref, len(places))
 	for i, p := range places {
-		r, size := l.value(p.Value), p.Value.DType.Size()
-		r.start = l.z.Add(r.start, l.z.Mul(p.Offset, size))
-		r.end = l.z.Add(r.start, l.z.Mul(p.Count, size))
-		refs[i] = r
+		refs[i] = l.part(l.value(p.Value), p.Offset, p.Count)
 	}
 	return refs
-}
-
-func (l *lowering) isCell(r ref) bool {
-	_, isLiteral := l.literals[r.buffer]
-	return isLiteral || l.classes[r.buffer] == memory.Cell
-}
-
-// cells loads those of the scalars that are elements of larger buffers.
-func (l *lowering) cells(source *ir.Instr, scalars []ref) []ref {
-	for i, r := range scalars {
-		if !l.isCell(r) {
-			scalars[i] = l.copied(source, ir.TensorOf(r.dtype), r)
-		}
-	}
-	return scalars
 }
 
 func (l *lowering) add(it *item) *item {
@@ -183,30 +202,42 @@ func (l *lowering) add(it *item) *item {
 	return it
 }
 
-func (l *lowering) copy(source *ir.Instr, to, from ref) {
-	if from.end != from.start {
-		l.add(&item{op: machine.OpCopy, source: source, reads: []ref{from}, writes: []ref{to}})
-	}
-}
-
 func (l *lowering) copied(source *ir.Instr, t ir.Type, from ref) ref {
 	to := l.temporary(t)
 	l.copy(source, to, from)
 	return to
 }
 
-func (l *lowering) schedule(s *fuse.Schedule) (results []ref) {
+// schedule lowers a region, and returns its results. If it is the body of a loop, they are the next values of state.
+func (l *lowering) schedule(s *fuse.Schedule, state []ref) (results []ref) {
+	l.blockStart = len(l.items)
 	for _, step := range s.Steps {
 		l.Poll()
+		endsBlock := step.Kind == fuse.Fused || step.Kind == fuse.Whole || step.Kind == fuse.Control
+		if endsBlock {
+			l.endBlock(nil)
+		}
 		l.step(step)
+		if endsBlock {
+			l.blockStart = len(l.items)
+		}
 	}
-	return l.places(s.Results)
+	results = l.places(s.Results)
+	var carried []carry
+	for i, old := range state {
+		if l.isCell(old) {
+			results[i] = l.inCell(nil, results[i])
+			carried = append(carried, carry{old.buffer, results[i].buffer})
+		}
+	}
+	l.endBlock(carried)
+	return results
 }
 
 func (l *lowering) step(s *fuse.Step) {
 	it := &item{source: s.Instr, reads: l.places(s.Reads), updates: s.Updates}
 	if s.Kind == fuse.Window {
-		l.window(it, s)
+		l.window(s, it.reads[0], it.reads[1:])
 		return
 	}
 	if s.Instr.Op == ir.OpLoad && s.Kind == fuse.Whole {
@@ -218,13 +249,11 @@ func (l *lowering) step(s *fuse.Step) {
 	case fuse.Fused:
 		l.call(it, l.template(s.Spec))
 	case fuse.Copy:
-		it.op = machine.OpCopy
-		if it.reads[0].end != it.reads[0].start {
-			l.add(it)
-		}
-	case fuse.Scalar:
-		it.op, it.reads = machine.OpLoop, l.cells(s.Instr, it.reads)
-		l.add(it)
+		l.update(s.Instr, it.writes[0], it.reads[0], s.Updates)
+	case fuse.Cells:
+		l.group(s, it.reads, it.writes)
+	case fuse.Pack:
+		l.pack(s.Instr, it.writes[0], it.reads)
 	case fuse.Control:
 		l.control(it, s)
 	case fuse.Whole:
@@ -232,19 +261,32 @@ func (l *lowering) step(s *fuse.Step) {
 	}
 }
 
-func (l *lowering) window(it *item, s *fuse.Step) {
-	l.cells(s.Instr, it.reads[1:])
-	opened := s.Writes[0].Value
-	it.op, it.terms, it.number = machine.OpWindow, s.Terms, l.newBase()
-	l.refs[opened] = ref{buffer: it.reads[0].buffer, window: it.number, end: l.z.Bytes(opened.Type), dtype: opened.DType}
-	l.add(it)
+// window needs no instruction, since each that uses it follows the indices by itself.
+func (l *lowering) window(s *fuse.Step, onto ref, indices []ref) {
+	w := &window{drops: s.Drops}
+	if onto.window != nil {
+		w.indices, w.terms = slices.Clone(onto.window.indices), slices.Clone(onto.window.terms)
+	}
+	for i, term := range s.Terms {
+		term.Stride = l.z.Mul(term.Stride, onto.dtype.Size())
+		w.indices = append(w.indices, l.inCell(s.Instr, indices[i]))
+		w.terms = append(w.terms, term)
+	}
+	opened := s.Writes[0]
+	onto.window = w
+	l.refs[opened.Value] = l.part(onto, 0, opened.Count)
 }
 
 func (l *lowering) call(it *item, k *template) {
-	it.op = machine.OpCall
+	it.op = cell.Call
 	it.kernel = k
 	it.shared = l.buffer(memory.Arena, ir.TensorOf(tensor.U8, 0)) // binding the kernel gives it a size
 	l.add(it)
+	for _, r := range it.writes {
+		if l.isCell(r) && l.lanes(r) == 1 { // a kernel writes only the first lane
+			l.add(&item{op: cell.Spread, source: it.source, reads: []ref{r}, writes: []ref{r}})
+		}
+	}
 }
 
 // memorySteps returns the items as package memory sees them.
@@ -253,23 +295,22 @@ func (l *lowering) memorySteps() []memory.Step {
 	for i, it := range l.items {
 		s := &steps[i]
 		s.Scope = it.scope
-		s.Atomic = it.op == machine.OpLoop
-		for _, r := range slices.Concat(it.reads, it.writes[:it.updates]) {
-			s.Reads = append(s.Reads, r.buffer)
-		}
+		s.Reads = it.buffersRead()
 		for _, r := range it.writes {
 			s.Writes = append(s.Writes, r.buffer)
 		}
 		switch it.op {
-		case machine.OpCall:
+		case cell.Call:
 			s.Writes = append(s.Writes, it.shared.buffer)
-		case machine.OpCopy:
+		case cell.Copy, cell.Move:
 			s.Copy = it.updates == 0 && l.isWhole(it.reads[0]) && l.isWhole(it.writes[0])
+		case cell.Apply, cell.Spread, cell.Pack, cell.Load, cell.LoadStrip:
+			s.Atomic = true
 		}
 	}
 	return steps
 }
 
 func (l *lowering) isWhole(r ref) bool {
-	return r.window == 0 && l.z.Sub(r.end, r.start) == l.plan.sizes[r.buffer]
+	return r.window == nil && l.z.Sub(r.end, r.start) == l.plan.sizes[r.buffer]
 }

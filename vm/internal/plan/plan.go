@@ -22,14 +22,17 @@ type Plan struct {
 	results   []ir.Type
 
 	// code has the parts that are the same for all sizes. The tables below stand for the others.
-	code      machine.Code
-	literals  []literal
-	bases     int
-	constants map[int]*ir.Blob // by base
-	calls     []call
-	copies    []transfer
-	windows   []window
-	templates []*template
+	code     machine.Code
+	literals []placedLiteral
+	accesses []access
+	// literalBytes is the part of the cells that those two fill.
+	literalBytes int
+	bases        int
+	constants    map[int]*ir.Blob // by base
+	calls        []call
+	copies       []transfer
+	windows      []machine.Window
+	templates    []*template
 
 	// sizes gives the bytes of each buffer.
 	sizes  []int
@@ -42,6 +45,8 @@ type Plan struct {
 type place struct {
 	base, buffer int
 	start, end   int
+	// window is one more than a position in Plan.windows, or 0 for none.
+	window int
 }
 
 type call struct {
@@ -53,10 +58,14 @@ type call struct {
 
 type transfer struct{ to, from place }
 
-type window struct {
-	base  int
-	onto  place
-	terms []machine.Term
+type placedLiteral struct {
+	literal
+	at int32
+}
+
+type access struct {
+	place place
+	at    int32
 }
 
 // Options is what planning needs from the engine.
@@ -73,7 +82,7 @@ type Options struct {
 	Describe bool
 }
 
-// New plans prepared code, and adds to its sizes. It reads only scalar constants.
+// New plans prepared code, and adds to its sizes. It reads only the constants that fit in cells.
 func New(r *ir.Region, sizes *symbolic.Algebra, options Options) *Plan {
 	l := newLowering(r, sizes, options)
 	l.function(fuse.Region(r, sizes, options.Poll))

@@ -37,7 +37,8 @@ type sizing struct {
 	offsets []int64
 	// buffers is the memory for every call's list.
 	buffers []machine.Buffer
-	// needs gives what each base after the externals must hold. It has no Blob for a window or an unused constant.
+	windows []machine.Window
+	// needs gives what each base after the externals must hold. It has no Blob for an unused constant.
 	needs []weights.Need
 }
 
@@ -87,10 +88,16 @@ func (s *sizing) pack(sizes []int) {
 func (s *sizing) fillTables(kernels []*kernel.Kernel, sizes []int) {
 	p, code := s.plan, &s.sized.Code
 	s.needs = make([]weights.Need, p.bases, p.bases+len(p.calls))
-	code.Literals = make([]uint64, len(p.literals))
-	for i, l := range p.literals {
-		code.Literals[i] = l.bits + uint64(s.values.Of(l.size))
+	s.windows = slices.Clone(p.windows)
+	for i := range s.windows {
+		terms := slices.Clone(s.windows[i].Terms)
+		for k := range terms {
+			terms[k].Limit = s.values.Of(terms[k].Limit)
+			terms[k].Stride = s.values.Of(terms[k].Stride)
+		}
+		s.windows[i].Terms = terms
 	}
+	s.fillLiterals()
 	count := 0
 	for _, c := range p.calls {
 		count += len(c.in) + len(c.out)
@@ -103,15 +110,6 @@ func (s *sizing) fillTables(kernels []*kernel.Kernel, sizes []int) {
 	code.Copies = make([]machine.Copy, len(p.copies))
 	for i, c := range p.copies {
 		code.Copies[i] = machine.Copy{To: s.buffer(c.to), From: s.buffer(c.from)}
-	}
-	code.Windows = make([]machine.Window, len(p.windows))
-	for i, w := range p.windows {
-		terms := slices.Clone(w.terms)
-		for k := range terms {
-			terms[k].Limit = s.values.Of(terms[k].Limit)
-			terms[k].Stride = s.values.Of(terms[k].Stride)
-		}
-		code.Windows[i] = machine.Window{Base: w.base, Onto: s.buffer(w.onto), Terms: terms}
 	}
 
 	code.Bases = make([][]byte, len(s.needs))
@@ -145,7 +143,7 @@ func (s *sizing) call(c call, k *kernel.Kernel, sizes []int) machine.Call {
 	}
 	sized := machine.Call{Kernel: k, In: s.buffers[start:inputs], Out: s.buffers[inputs:]}
 	if k.Shared > 0 {
-		sized.Shared = s.buffer(place{machine.ArenaBase, c.shared, 0, sizes[c.shared]})
+		sized.Shared = s.buffer(place{base: machine.ArenaBase, buffer: c.shared, end: sizes[c.shared]})
 	}
 	return sized
 }
@@ -166,5 +164,9 @@ func (s *sizing) buffer(p place) machine.Buffer {
 	default:
 		s.needs[p.base].Blob = s.plan.constants[p.base]
 	}
-	return machine.Buffer{Base: p.base, Start: offset + s.values.Of(p.start), End: offset + s.values.Of(p.end)}
+	b := machine.Buffer{Base: p.base, Start: offset + s.values.Of(p.start), End: offset + s.values.Of(p.end)}
+	if p.window != 0 {
+		b.Window = &s.windows[p.window-1]
+	}
+	return b
 }

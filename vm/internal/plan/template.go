@@ -99,7 +99,12 @@ func sizedSpec(spec kernel.Spec, v symbolic.Values) kernel.Spec {
 func sizedProgram(p *kernel.Program, v symbolic.Values) *kernel.Program {
 	sized := &kernel.Program{Shape: v.OfAll(p.Shape), RowAxes: p.RowAxes, Nodes: slices.Clone(p.Nodes), Outputs: slices.Clone(p.Outputs)}
 	for i := range sized.Nodes {
-		sized.Nodes[i].View = sizedView(sized.Nodes[i].View, v)
+		n := &sized.Nodes[i]
+		n.View = sizedView(n.View, v)
+		n.Terms = slices.Clone(n.Terms)
+		for k, term := range n.Terms {
+			n.Terms[k] = kernel.Term{Limit: v.Of(term.Limit), Stride: v.Of(term.Stride), Wrap: term.Wrap}
+		}
 	}
 	for i := range sized.Outputs {
 		sized.Outputs[i].View = sizedView(sized.Outputs[i].View, v)
@@ -155,6 +160,9 @@ func appendProgram(key *fingerprint.Key, p *kernel.Program) {
 		key.Op(n.Op, n.Attrs)
 		key.Ints(n.Args)
 		appendView(key, n.View)
+		for _, term := range n.Terms {
+			key.Ints([]int{term.Limit, term.Stride, term.Wrap})
+		}
 	}
 	for _, out := range p.Outputs {
 		key.Int(out.Node)

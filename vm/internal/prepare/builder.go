@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/fingerprint"
 	"github.com/amber/amber/vm/internal/symbolic"
@@ -66,13 +67,22 @@ func newBuilder(root *ir.Region, z *symbolic.Algebra, options Options) *builder 
 }
 
 func (b *builder) apply(rules []rule) {
-	b.rules = rules
-	b.replaced = copies{}
-	b.visible = make(map[string]*ir.Instr, len(b.root.Body))
+	b.start(rules)
 	b.rewrite(b.root, false)
 }
 
+func (b *builder) start(rules []rule) {
+	b.rules = rules
+	b.replaced = copies{}
+	b.visible = make(map[string]*ir.Instr, len(b.root.Body))
+}
+
 func (b *builder) rewrite(r *ir.Region, isolated bool) {
+	b.rebuild(r, isolated, b.visit, func() { b.substitute(r.Results) })
+}
+
+// rebuild empties a region, and has visit fill it again from each of its instructions. Then finish sets its results.
+func (b *builder) rebuild(r *ir.Region, isolated bool, visit func(*ir.Instr), finish func()) {
 	outer, wasIsolated, visible, height := b.region, b.isolated, b.visible, len(b.added)
 	b.region = r
 	if isolated {
@@ -82,9 +92,9 @@ func (b *builder) rewrite(r *ir.Region, isolated bool) {
 	body := r.Body
 	r.Body = make([]*ir.Instr, 0, len(body))
 	for _, in := range body {
-		b.visit(in)
+		visit(in)
 	}
-	b.substitute(r.Results)
+	finish()
 
 	for _, key := range b.added[height:] {
 		delete(b.visible, key)
@@ -229,6 +239,25 @@ func (b *builder) tensor(t ir.Type, data *ir.Blob) *ir.Value {
 
 func (b *builder) scalar(dtype tensor.DType, bits uint64) *ir.Value {
 	return b.tensor(ir.TensorOf(dtype), scalarBlob(dtype, bits))
+}
+
+func (b *builder) number(dtype tensor.DType, n int) *ir.Value {
+	return b.scalar(dtype, scalar.FromInt(dtype, int64(n)))
+}
+
+func (b *builder) compare(direction ir.Direction, x, y *ir.Value) *ir.Value {
+	return b.emit(ir.OpCompare, &ir.Compare{Direction: direction}, x, y)
+}
+
+func (b *builder) convert(x *ir.Value, to tensor.DType) *ir.Value {
+	return b.emit(ir.OpConvert, &ir.Cast{To: to}, x)
+}
+
+// section returns the indices of an axis from start up to end.
+func (b *builder) section(x *ir.Value, axis, start, end int) *ir.Value {
+	slice := &ir.Slice{Start: make([]int, x.Rank()), Limit: slices.Clone(x.Shape), Stride: slices.Repeat([]int{1}, x.Rank())}
+	slice.Start[axis], slice.Limit[axis] = start, end
+	return b.emit(ir.OpSlice, slice, x)
 }
 
 func (b *builder) broadcast(x *ir.Value, shape, axes []int) *ir.Value {

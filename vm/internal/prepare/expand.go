@@ -56,12 +56,17 @@ func inlineMap(b *builder, in *ir.Instr) []*ir.Value {
 	if in.Op != ir.OpMap || !isPointwise(in.Regions[0]) {
 		return nil
 	}
-	r, values := in.Regions[0], copies{}
-	values.define(r.Params, in.Args)
+	return []*ir.Value{b.filled(b.onTensors(in.Regions[0], in.Args...)[0], in.Args[0].Shape)}
+}
+
+// onTensors applies a region of pointwise ops to tensors of one shape, or scalars. A result may be a scalar too.
+func (b *builder) onTensors(r *ir.Region, args ...*ir.Value) []*ir.Value {
+	values := copies{}
+	values.define(r.Params, args)
 	for _, step := range r.Body {
 		values[step.Results[0]] = b.emit(step.Op, step.Attrs, values.of(step.Args)...)
 	}
-	return []*ir.Value{b.filled(values.of(r.Results)[0], in.Args[0].Shape)}
+	return values.of(r.Results)
 }
 
 func isPointwise(r *ir.Region) bool {

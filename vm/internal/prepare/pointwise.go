@@ -29,8 +29,8 @@ func simplifyPointwise(b *builder, in *ir.Instr) *ir.Value {
 	if v := b.logistic(in); v != nil {
 		return v
 	}
-	if v := b.scalarize(in, result); v != nil {
-		return v
+	if v := b.simplifyIntegers(in); v != nil {
+		return b.filled(v, result.Shape)
 	}
 	return b.beforeBroadcast(in)
 }

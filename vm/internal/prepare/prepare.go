@@ -39,10 +39,16 @@ var passes = []pass{
 	{"layout", applying(after(one(sinkTranspose))...)},
 	// A batch norm stands next to its convolution once the transposes between them have gone.
 	{"affine", applying(after(one(mergeAffine))...)},
+	// After raising, which looks for gathers as the sources write them.
+	{"indexing", applying(after(one(gatherOne), one(scatterOne), one(flattenScatter), chooseWithoutBranching)...)},
+	// Before folding, since what a loop computes from its counter alone becomes a constant.
+	{"fission", applying(after(splitLoop)...)},
 	// Late, since most passes make constants of their own.
 	{"fold", fold},
-	// Last, so that a loop holds only what folding could not remove.
+	// After folding, so that a loop holds only what that could not remove.
 	{"hoist", func(b *builder) { hoist(b.root) }},
+	// Last, since it leaves no tensors for other passes to recognize, and only what stays in a loop is worth it.
+	{"elements", unrollElements},
 }
 
 // Options is what preparing needs from its caller.

@@ -211,10 +211,6 @@ func (b *builder) tablesOf(w weightView) (tables []*ir.Value) {
 	return tables
 }
 
-func (b *builder) convert(x *ir.Value, to tensor.DType) *ir.Value {
-	return b.emit(ir.OpConvert, &ir.Cast{To: to}, x)
-}
-
 func (b *builder) count(shape []int) int {
 	count := 1
 	for _, size := range shape {

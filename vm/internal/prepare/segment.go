@@ -59,13 +59,13 @@ type Symbol struct {
 func (s Symbol) Read(inputs []*tensor.Tensor) int64 {
 	t := inputs[s.Input]
 	if s.IsElement {
-		return element(t.DType(), t.Bytes(), s.Index)
+		return elementAt(t.DType(), t.Bytes(), s.Index)
 	}
 	return int64(t.Shape()[s.Index])
 }
 
-// element returns an integer's value, and the bits of anything else.
-func element(dtype tensor.DType, data []byte, i int) int64 {
+// elementAt returns an integer's value, and the bits of anything else.
+func elementAt(dtype tensor.DType, data []byte, i int) int64 {
 	bits := scalar.Get(dtype, data, i)
 	if dtype.IsInteger() {
 		return scalar.Int(dtype, bits)

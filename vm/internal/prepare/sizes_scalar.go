@@ -55,7 +55,7 @@ func (s *sizer) follow(v *ir.Value) []int {
 		return []int{int(in.Attrs.(*ir.SizeOf).Size)}
 	case s.constant[v]:
 		data := kernel.Bytes(valueOf(v, s.options.Evaluate))
-		return generate(v.Len(), func(i int) int { return s.literal(element(v.DType, data, i)) })
+		return generate(v.Len(), func(i int) int { return s.literal(elementAt(v.DType, data, i)) })
 	case in.Op.Info().Effect == ir.Ordered, !in.Op.Has(ir.Pointwise|ir.ViewCopy) && in.Op != ir.OpConcat:
 		return nil
 	}
@@ -89,7 +89,7 @@ func (s *sizer) inputElements(v *ir.Value) []int {
 		return nil
 	}
 	return generate(v.Len(), func(i int) int {
-		return s.symbol(Symbol{Input: v.Index, Index: i, IsElement: true}, element(v.DType, data, i))
+		return s.symbol(Symbol{Input: v.Index, Index: i, IsElement: true}, elementAt(v.DType, data, i))
 	})
 }
 
@@ -249,7 +249,7 @@ func (s *sizer) opaque(op ir.Op, attrs any, operands []ir.Type, result tensor.DT
 			}
 		}
 		loop(unsafe.Pointer(&cells[0]), unsafe.Pointer(&cells[1]), unsafe.Pointer(&cells[2]), unsafe.Pointer(&cells[3]), 1)
-		return element(result, unsafe.Slice((*byte)(unsafe.Pointer(&cells[0])), 8), 0)
+		return elementAt(result, unsafe.Slice((*byte)(unsafe.Pointer(&cells[0])), 8), 0)
 	}
 	if !slices.ContainsFunc(args, s.varies) {
 		values := make([]int64, len(args))

@@ -1,6 +1,8 @@
 package prepare
 
 import (
+	"slices"
+
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/tensor"
@@ -11,14 +13,20 @@ import (
 const (
 	maxUnrolledTrips        = 8
 	maxUnrolledInstructions = 2048
+	// A longer one is unrolled if all its iterations could be one kernel, as in a binary search for many keys.
+	maxFusedTrips        = 32
+	maxFusedInstructions = 768
 )
 
 func unroll(b *builder, in *ir.Instr) []*ir.Value {
-	if in.Op != ir.OpWhile || !isPointwise(in.Regions[0]) {
+	trips, known := b.trips(in)
+	if !known {
 		return nil
 	}
-	trips, known := b.trips(in)
-	if !known || trips > maxUnrolledTrips || !fitsWithoutLoops(in.Regions[1], maxUnrolledInstructions/max(int(trips), 1)) {
+	body, times := in.Regions[1], max(int(min(trips, maxFusedTrips)), 1)
+	isShort := trips <= maxUnrolledTrips && fitsWithoutLoops(body, maxUnrolledInstructions/times)
+	isOneKernel := trips <= maxFusedTrips && fitsWithoutLoops(body, maxFusedInstructions/times) && fusesWhole(body)
+	if !isShort && !isOneKernel {
 		return nil
 	}
 	state := in.Args
@@ -28,8 +36,21 @@ func unroll(b *builder, in *ir.Instr) []*ir.Value {
 	return state
 }
 
+// fusesWhole reports whether a loop's body works element by element on tensors too large for cells.
+func fusesWhole(body *ir.Region) bool {
+	isLarge := func(v *ir.Value) bool { return !v.IsStatic() || v.Len() > maxUnrolledElements }
+	fuses := func(in *ir.Instr) bool {
+		looksUp := in.Op == ir.OpGather && !slices.Contains(body.Params, in.Args[0])
+		return in.Op.Has(ir.Pointwise) || looksUp || in.Op == ir.OpConstant || in.Op == ir.OpBroadcast || in.Op == ir.OpReshape
+	}
+	return slices.ContainsFunc(body.Params, isLarge) && !slices.ContainsFunc(body.Body, func(in *ir.Instr) bool { return !fuses(in) })
+}
+
 // trips returns the trip count of a loop that counts up by one between constants.
 func (b *builder) trips(loop *ir.Instr) (trips uint64, known bool) {
+	if loop.Op != ir.OpWhile || !isPointwise(loop.Regions[0]) {
+		return 0, false
+	}
 	condition, body := loop.Regions[0], loop.Regions[1]
 	test := condition.Results[0].Def
 	if test == nil || test.Op != ir.OpCompare || test.Attrs.(*ir.Compare).Direction != ir.LT {
@@ -75,3 +96,37 @@ func takeBranch(b *builder, in *ir.Instr) []*ir.Value {
 	}
 	return append([]*ir.Value{}, b.inline(in.Regions[ir.Branch(index, len(in.Regions))], nil)...)
 }
+
+// maxChosenWork bounds the instructions of a case whose branches all run.
+const maxChosenWork = 12
+
+// chooseWithoutBranching runs every branch of a short case on scalars, and selects among their results.
+// A jump that depends on data is often mispredicted, which costs more.
+func chooseWithoutBranching(b *builder, in *ir.Instr) []*ir.Value {
+	if in.Op != ir.OpCase || b.effects.Of(in) != ir.Pure || slices.ContainsFunc(in.Results, isTensor) {
+		return nil
+	}
+	work := len(in.Results) * (len(in.Regions) - 1)
+	for _, r := range in.Regions {
+		if !isPointwise(r) {
+			return nil
+		}
+		for _, step := range r.Body {
+			work += pointwiseCost(step)
+		}
+	}
+	if work > maxChosenWork {
+		return nil
+	}
+	index, last := b.convert(in.Args[0], tensor.I32), len(in.Regions)-1
+	results := append([]*ir.Value{}, b.inline(in.Regions[last], nil)...)
+	for branch, r := range in.Regions[:last] {
+		isTaken := b.compare(ir.EQ, index, b.number(tensor.I32, branch))
+		for i, v := range b.inline(r, nil) {
+			results[i] = b.emit(ir.OpSelect, nil, isTaken, v, results[i])
+		}
+	}
+	return results
+}
+
+func isTensor(v *ir.Value) bool { return v.Rank() > 0 || v.DType.Size() == 0 }

@@ -6,7 +6,8 @@ import (
 	"github.com/amber/amber/kernels/internal/vasm"
 )
 
-// The functions named near are for angles of at most 2²⁰.
+// nearAngle is the greatest magnitude that the functions named near are for.
+const nearAngle = 1 << 20
 
 func nearSin(x *node) *node {
 	sin, cos, quadrant := reduceAngle(x.abs(), 0)

@@ -125,8 +125,8 @@ func (a *assembler) masked(remaining func() vasm.Tail) {
 	})
 }
 
-// body takes each step on all the vectors before the next, and then advances the pointers.
-func (a *assembler) body(vectors, elements int, memory access) {
+// compute takes each step on all the vectors before the next. It asks for vector i of a parameter when it needs it.
+func (a *assembler) compute(vectors int, parameter func(p *node, i int) vasm.Vec) []vasm.Vec {
 	values := map[*node][]vasm.Vec{}
 	for _, step := range a.steps {
 		if step.isConstant() {
@@ -140,22 +140,30 @@ func (a *assembler) body(vectors, elements int, memory access) {
 		}
 		values[step] = make([]vasm.Vec, vectors)
 		for i := range vectors {
-			switch {
-			case step.scalar:
-				values[step][i] = a.scalars[step]
-			case step.param != 0:
-				values[step][i] = memory.load(step.t, a.pointers[step].At(i*elements*step.t.Size()))
-			default:
-				var operands []vasm.Vec
-				for _, operand := range step.operands {
-					operands = append(operands, values[a.resolve(operand)][i])
-				}
-				values[step][i] = step.emit(a.Func, operands)
+			if step.param != 0 {
+				values[step][i] = parameter(step, i)
+				continue
 			}
+			var operands []vasm.Vec
+			for _, operand := range step.operands {
+				operands = append(operands, values[a.resolve(operand)][i])
+			}
+			values[step][i] = step.emit(a.Func, operands)
 		}
 	}
+	return values[a.resolve(a.result)]
+}
+
+// body computes and stores the vectors, and then advances the pointers.
+func (a *assembler) body(vectors, elements int, memory access) {
+	results := a.compute(vectors, func(p *node, i int) vasm.Vec {
+		if p.scalar {
+			return a.scalars[p]
+		}
+		return memory.load(p.t, a.pointers[p].At(i*elements*p.t.Size()))
+	})
 	t := a.result.t
-	for i, v := range values[a.resolve(a.result)] {
+	for i, v := range results {
 		memory.store(t, a.dst.At(i*elements*t.Size()), v)
 	}
 	a.Inc(a.dst, vectors*elements*t.Size())

@@ -71,6 +71,10 @@ type loop struct {
 	twin   string // the body of the portable function
 	// function names the Go function of one element, if the loop has one.
 	function string
+	// servesCells is set if it has handlers in package threaded.
+	servesCells bool
+	// commutes is set if a and b may change places, and takesNearAngle if a must be at most nearAngle.
+	commutes, takesNearAngle bool
 }
 
 // An entry says which loop serves a key, and whether a and b change places first.
@@ -99,7 +103,11 @@ func (c *catalog) addFunction(k key, result *node, function string) {
 		i, c.loops = len(c.loops), append(c.loops, l)
 	}
 	c.entries = append(c.entries, entry{key: k, loop: i})
+	c.last().servesCells = k.scalars == 0 || k.op == "OpClamp"
 }
+
+// last returns the loop of the latest entry.
+func (c *catalog) last() *loop { return c.loops[c.entries[len(c.entries)-1].loop] }
 
 // addMirror serves k by the loop for mirror, with a and b exchanged.
 func (c *catalog) addMirror(k, mirror key) {

@@ -3,11 +3,13 @@
 // A pointwise loop is described by the graph of steps that computes one element
 // (node.go). From that graph come its assembly for each target (assembly.go) and
 // its portable twin (twin.go). The loops are listed in pointwise.go.
+// The same graphs give the handlers of package threaded (handler.go, forms.go, pairs.go).
 package main
 
 import (
 	"fmt"
 	"go/format"
+	"maps"
 	"os"
 	"strings"
 
@@ -53,6 +55,7 @@ func generate() (vasm.Files, error) {
 	c.writeTwins(&b)
 
 	files := p.Files()
+	maps.Copy(files, threadedFiles(c))
 	var err error
 	files["loops_portable.go"], err = format.Source([]byte(b.String()))
 	return files, err

@@ -58,6 +58,7 @@ func (c *catalog) floats(d tensor.DType) {
 	k := key{op: "ir.OpPow", dtype: d}
 	x, y, _ := k.params(t)
 	c.addFunction(k, pow(x, y), fmt.Sprint("Pow", d.Bits()))
+	c.last().servesCells = d == tensor.F32 // that of f64 has no register to spare for the accumulator
 }
 
 // oneType lists the functions that have a loop for f32 or f64 only, or different ones.
@@ -127,6 +128,7 @@ func (c *catalog) comparisons(d tensor.DType) {
 			}
 			x, y, _ := k.params(t)
 			c.add(k, x.is(condition, y).boolean())
+			c.last().commutes = k.direction <= ir.NE
 		}
 	}
 }
@@ -180,6 +182,7 @@ func (c *catalog) elementary(name string, d tensor.DType, describe func(*node) *
 
 func (c *catalog) angular(name string, d tensor.DType, describe func(*node) *node) {
 	c.addFunction(key{op: "ir.Op" + name, dtype: d}, describe(param(0, lanes[d], false)), fmt.Sprint("near", name, d.Bits()))
+	c.last().takesNearAngle = true
 }
 
 func (c *catalog) binary(op string, d tensor.DType, t vasm.Type, describe func(*node, operand) *node) {
@@ -203,6 +206,7 @@ func (c *catalog) fused(op string, d tensor.DType, describe func(*node, operand,
 // mirrored enters an op whose first two operands commute, with neither or one of them a scalar.
 func (c *catalog) mirrored(k key, t vasm.Type, describe func(x, y, z *node) *node) {
 	c.add(k, describe(k.params(t)))
+	c.last().commutes = true
 	k.scalars |= scalarB
 	c.add(k, describe(k.params(t)))
 	c.addMirror(k.mirror(), k)

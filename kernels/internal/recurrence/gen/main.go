@@ -1,0 +1,75 @@
+// Gen writes the generated files of package recurrence into the current directory.
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/kernels/internal/vasm"
+)
+
+func main() {
+	if err := generate().Write("."); err != nil {
+		fmt.Fprintln(os.Stderr, "gen:", err)
+		os.Exit(1)
+	}
+}
+
+type op struct {
+	name  string
+	apply func(f *vasm.Func, t vasm.Type, a, b vasm.Vec) vasm.Vec
+}
+
+var ops = []op{{"Add", (*vasm.Func).Add}, {"Mul", (*vasm.Func).Mul}, {"Min", (*vasm.Func).Min}, {"Max", (*vasm.Func).Max}}
+
+// generate leaves out AVX-512, which has nothing to add to AVX2 for one lane.
+func generate() vasm.Files {
+	p := vasm.NewPackage("recurrence", "loops")
+	for _, target := range []vasm.Target{vasm.AVX2, vasm.NEON} {
+		var table strings.Builder
+		for _, t := range []vasm.Type{vasm.F32, vasm.F64, vasm.I32} {
+			for _, chain := range chains() {
+				table.WriteString(assemble(p, target, t, chain) + ",\n")
+			}
+		}
+		p.Declare(target, fmt.Sprintf("var loops%v = []loop{\n%s}\n", target, table.String()))
+	}
+	return p.Files()
+}
+
+// chains lists the short ones first.
+func chains() [][]op {
+	all := [][]op{nil}
+	for i := 0; len(all[i]) < ir.MaxRecurrenceSteps; i++ {
+		for _, last := range ops {
+			all = append(all, append(slices.Clip(all[i]), last))
+		}
+	}
+	return all[1:]
+}
+
+func assemble(p *vasm.Package, target vasm.Target, t vasm.Type, chain []op) (name string) {
+	name = "scan"
+	for _, step := range chain {
+		name += step.name
+	}
+	f := p.Func(target, name+t.String(), "states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int")
+	var operands, steps []vasm.Reg
+	for _, operand := range []string{"a", "b", "c"}[:len(chain)] {
+		operands, steps = append(operands, f.Arg(operand)), append(steps, f.Arg(operand+"Step"))
+	}
+	states := f.Arg("states")
+	state := f.LoadLow(t.Size(), states.At(0))
+	f.Repeat(f.Arg("n"), 1, func() {
+		for i, step := range chain {
+			f.Set(state, step.apply(f, t, state, f.LoadLow(t.Size(), operands[i].At(0))))
+			f.Inc(operands[i], steps[i])
+		}
+		f.Inc(states, t.Size())
+		f.StoreLow(t.Size(), states.At(0), state)
+	})
+	return f.Name
+}

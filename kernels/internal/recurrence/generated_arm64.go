@@ -1,0 +1,5 @@
+//go:build !purego
+
+package recurrence
+
+var generated = loopsNEON
