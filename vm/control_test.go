@@ -46,6 +46,16 @@ var controlCases = map[string]struct {
 		{inputs: list("4xf32=1,1,1,0"), results: list("3xf32=-1", "f32=3")},
 		{inputs: list("4xf32=2"), trap: "slice: "},
 	}},
+	"a size is learnt after another was computed from it": {`public func @main(%x: ?xf32) {
+		%n = dim %x
+		%ramp = constant [1, 2, 3, 4] : 4xf32
+		%y = fft %ramp kind=rfft lengths=[%n]
+		%z = real %y
+		return %z
+	}`, []run{
+		{inputs: list("4xf32=0"), results: list("3xf32=10,-2,-2")},
+		{inputs: list("5xf32=0"), trap: "fft: "},
+	}},
 	"a loop's state grows": {`public func @main(%x: ?xi32) {
 		%y = while %x (%a: ?xi32) {
 			%n = dim %a

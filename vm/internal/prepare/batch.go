@@ -59,7 +59,7 @@ func (b *batcher) study(in *ir.Instr) bool {
 }
 
 func (b *batcher) hasRule(in *ir.Instr) bool {
-	isStatic := !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return !v.IsStatic() }) && !hasSymbols(in.Attrs)
+	isStatic := !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return !v.IsStatic() }) && !hasSymbols(in)
 	if !isStatic || in.Op.Info().Effect != ir.Pure {
 		return false
 	}

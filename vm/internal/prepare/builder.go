@@ -176,7 +176,7 @@ func (b *builder) isConstant(in *ir.Instr) bool {
 		return true
 	}
 	return !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return !b.constant[v] }) &&
-		!slices.ContainsFunc(in.Regions, isOpen) && !hasSymbols(in.Attrs)
+		!slices.ContainsFunc(in.Regions, isOpen) && !hasSymbols(in)
 }
 
 // make checks a new instruction, and adds it.

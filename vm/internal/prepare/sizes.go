@@ -266,7 +266,7 @@ func (s *sizer) add(in *ir.Instr) []*ir.Value {
 		!slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return !s.constant[v] }) && !slices.ContainsFunc(in.Regions, isOpen)
 	for _, v := range in.Results {
 		s.separateZeros(v)
-		if isConstant && !hasSymbols(in.Attrs) {
+		if isConstant && !hasSymbols(in) {
 			s.constant[v] = true
 		}
 	}
@@ -274,8 +274,9 @@ func (s *sizer) add(in *ir.Instr) []*ir.Value {
 	return in.Results
 }
 
-func hasSymbols(attrs any) (found bool) {
-	ir.MapSizes(attrs, func(size int) int {
+func hasSymbols(in *ir.Instr) bool {
+	found := slices.ContainsFunc(in.Results, func(v *ir.Value) bool { return !v.IsStatic() })
+	ir.MapSizes(in.Attrs, func(size int) int {
 		found = found || ir.IsSymbolic(size)
 		return size
 	})

@@ -101,7 +101,7 @@ func rearranged(in *ir.Instr, operands [][]int) []int {
 		return x
 	case len(x) == 1 && in.Op != ir.OpConcat:
 		return slices.Repeat(x, result.Len())
-	case result.Rank() != 1 || hasSymbols(in.Attrs):
+	case result.Rank() != 1 || hasSymbols(in):
 		return nil
 	}
 	switch a := in.Attrs.(type) {

@@ -142,7 +142,11 @@ func (z *Algebra) Resolve(size int) int {
 }
 
 func (z *Algebra) withResolvedAtoms(size int) int {
-	if z.expressions[size-ir.FirstSymbolic].atom != nil {
+	if a := z.expressions[size-ir.FirstSymbolic].atom; a != nil {
+		isNumber := len(a.args) > 0 && !slices.ContainsFunc(z.ResolveAll(a.args), ir.IsSymbolic)
+		if example := z.Example(size); isNumber && -ir.MaxElements <= example && example <= ir.MaxElements {
+			return int(example)
+		}
 		return size
 	}
 	var sum polynomial
