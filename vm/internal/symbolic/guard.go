@@ -143,7 +143,7 @@ func (z *Algebra) Resolve(size int) int {
 
 func (z *Algebra) withResolvedAtoms(size int) int {
 	if a := z.expressions[size-ir.FirstSymbolic].atom; a != nil {
-		isNumber := len(a.args) > 0 && !slices.ContainsFunc(z.ResolveAll(a.args), ir.IsSymbolic)
+		isNumber := len(a.args) > 0 && !slices.ContainsFunc(a.args, z.mayVary)
 		if example := z.Example(size); isNumber && -ir.MaxElements <= example && example <= ir.MaxElements {
 			return int(example)
 		}
@@ -158,6 +158,16 @@ func (z *Algebra) withResolvedAtoms(size int) int {
 		sum = sum.plus(product)
 	}
 	return z.name(sum)
+}
+
+// mayVary reports whether a size has an atom that has not been learnt to be a number. It
+// does not resolve the size, which might lead back to the atom that it is an argument of.
+func (z *Algebra) mayVary(size int) bool {
+	varies := func(atom int) bool {
+		value, isLearnt := z.learnt[atom]
+		return !isLearnt || ir.IsSymbolic(value)
+	}
+	return slices.ContainsFunc(z.terms(size), func(t term) bool { return slices.ContainsFunc(t.atoms, varies) })
 }
 
 // ResolveAll is Resolve for a list, which it copies only if something changes.
