@@ -182,7 +182,9 @@ func (l *lowering) value(v *ir.Value) ref {
 		r = l.literal(literalOf(v))
 	default:
 		r = l.base(memory.ReadOnly, v.Type)
-		l.plan.constants[l.bases[r.buffer]] = v.Def.Attrs.(*ir.Constant).Data
+	}
+	if v.Is(ir.OpConstant) { // even one in a cell may be wanted in another form
+		l.plan.constants[r.buffer] = v.Def.Literal()
 	}
 	l.refs[v] = r
 	return r

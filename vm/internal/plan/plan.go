@@ -28,7 +28,7 @@ type Plan struct {
 	// literalBytes is the part of the cells that those two fill.
 	literalBytes int
 	bases        int
-	constants    map[int]*ir.Blob // by base
+	constants    map[int]*ir.Blob // by buffer
 	calls        []call
 	copies       []transfer
 	windows      []machine.Window

@@ -127,7 +127,7 @@ func (s *sizing) call(c call, k *kernel.Kernel, sizes []int) machine.Call {
 	start := len(s.buffers)
 	for i, in := range c.in {
 		if form := slices.IndexFunc(k.Forms, func(f kernel.Form) bool { return f.Input == i }); form >= 0 {
-			s.buffers = append(s.buffers, s.form(s.plan.constants[in.base], &k.Forms[form]))
+			s.buffers = append(s.buffers, s.form(s.plan.constants[in.buffer], &k.Forms[form]))
 		} else {
 			s.buffers = append(s.buffers, s.buffer(in))
 		}
@@ -162,7 +162,7 @@ func (s *sizing) buffer(p place) machine.Buffer {
 		offset = int(s.offsets[p.buffer])
 	case machine.CellBase:
 	default:
-		s.needs[p.base].Blob = s.plan.constants[p.base]
+		s.needs[p.base].Blob = s.plan.constants[p.buffer]
 	}
 	b := machine.Buffer{Base: p.base, Start: offset + s.values.Of(p.start), End: offset + s.values.Of(p.end)}
 	if p.window != 0 {

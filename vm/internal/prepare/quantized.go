@@ -203,9 +203,6 @@ func (b *builder) tablesOf(w weightView) (tables []*ir.Value) {
 		if table == nil {
 			continue
 		}
-		if table.Len() == 1 { // it would live in the machine's cells, and only what the store holds is packed
-			table = b.broadcast(b.reshape(table, nil), []int{2}, nil)
-		}
 		tables = append(tables, b.tensor(table.Type, valueOf(table, b.Evaluate)))
 	}
 	return tables
