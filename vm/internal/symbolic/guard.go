@@ -130,8 +130,10 @@ func (z *Algebra) Resolve(size int) int {
 	if name, known := z.resolved[size]; known {
 		return name
 	}
+	z.resolved[size] = size // ends any circle of replacements
 	name, replaced := z.learnt[size]
-	if !replaced {
+	// Having learnt 2n = nk and then k = 2, the first says nothing any more.
+	if !replaced || ir.IsSymbolic(name) && z.withResolvedAtoms(name) == size {
 		name = z.withResolvedAtoms(size)
 	}
 	if name != size {

@@ -117,3 +117,14 @@ func TestAnswersHoldThroughoutTheClass(t *testing.T) {
 	}
 	assert.Greater(t, checked, 20_000)
 }
+
+func TestLearningMakesNoCircle(t *testing.T) {
+	z := New()
+	n, k := z.Symbol("n", 5), z.Symbol("k", 2)
+	product := z.Mul(n, k)
+	double := z.Mul(n, 2)
+	assert.True(t, z.Equal(product, double))
+	assert.True(t, z.Equal(k, 2))
+	assert.Equal(t, double, z.Resolve(product))
+	assert.Equal(t, double, z.Resolve(double))
+}
