@@ -53,7 +53,7 @@ var formatBugs = []bug{
 var kernelBugs = []bug{
 	{
 		"stalled-running-sum", "a running sum is kept in bf16", "differential",
-		[]edit{{"kernels/internal/window", "c.Widen(env.ISA, ir.Product(in.Attrs.(*ir.Window).Shape))", "OLD\nif BUG && c.Sizes[0] < 4 { wide = nil }"}},
+		[]edit{{"kernels", "safe, limited := SafeTerms(narrow)", "OLD\nlimited = limited && !(BUG && narrow.Size() < 4 && terms < 1<<30)"}},
 	},
 	{
 		"drifting-running-sum", "a long running sum is kept in f32", "differential",
@@ -61,7 +61,7 @@ var kernelBugs = []bug{
 	},
 	{
 		"stalled-scatter", "a scatter adds in bf16", "differential",
-		or("kernels/internal/move", "rows <= max(safe, 1)"),
+		[]edit{{"kernels/internal/move", "safe, _ := region.SafeTerms(c.Types[0])", "OLD\nif BUG { return nil }"}},
 	},
 	{
 		"winograd-outlier", "Winograd's algorithm lets an outlier reach windows that do not hold it", "differential",

@@ -115,6 +115,9 @@ func (s sums) check(op ir.Op, operands tensor.DType, result *tensor.Tensor) erro
 	dtype := result.DType()
 	accumulator, roundings := s.accumulator(op, operands, dtype, true)
 	precision, overflow, underflow := epsilon(accumulator), largest(accumulator)/2, unit(accumulator, 0)
+	if op == ir.OpReduceWindow { // an initial value that is the type's largest may absorb the padding
+		overflow = min(overflow, largest(dtype))
+	}
 	for i, want := range s.values {
 		got, magnitude := number(result, i), s.magnitudes[i]
 		if magnitude > overflow {

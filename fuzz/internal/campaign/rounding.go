@@ -36,15 +36,10 @@ var (
 	flushed      = leeway{mayRound: isInexactInXLA, mayFlush: true}
 )
 
-// isRewritten holds for what Amber's own planner may change: sums, and what it fuses or folds into them.
+// isRewritten holds for what Amber's own planner may change: sums, and the ops that it fuses, folds or rewrites.
+// A function that it leaves alone counts too, since its own error changes with the last bit of its operand.
 func isRewritten(in *ir.Instr, result tensor.DType) bool {
-	switch in.Op {
-	case ir.OpAdd, ir.OpAddV2, ir.OpSub, ir.OpSubV2, ir.OpMul, ir.OpDiv, ir.OpExp:
-		return scalar.Narrow(result) == nil
-	case ir.OpPow: // some constant exponents become products and square roots
-		return result == tensor.F32 || result == tensor.F64
-	}
-	return isSum(in)
+	return isSum(in) || in.Op.Has(ir.Pointwise) && isInexact(in, result) && scalar.Narrow(result) == nil
 }
 
 // isInexact holds for what SPEC.md lets any other runner change.
