@@ -99,10 +99,11 @@ func classifyBySupport(c *call) any {
 		logits := margins.Affine(c.floatVector("prob_a", tensor.F32), c.floatVector("prob_b", tensor.F32))
 		wins := logits.Neg().Logistic().Clamp(least, 1-least)
 		table := c.full(wins.Like(0), c.dim(x, 0), c.number(classes), c.number(classes))
-		table = table.Scatter(lower.Index{Axes: []int{1, 2}, Positions: []array{first, second}, Place: 1}, wins,
-			lower.Replace)
-		table = table.Scatter(lower.Index{Axes: []int{1, 2}, Positions: []array{second, first}, Place: 1},
-			wins.From(1), lower.Replace)
+		contest := func(winner, loser array) lower.Index {
+			return lower.Index{Axes: []int{1, 2}, Positions: []array{winner, loser}, Place: 1}
+		}
+		table = table.Scatter(contest(first, second), wins, lower.Replace)
+		table = table.Scatter(contest(second, first), wins.From(1), lower.Replace)
 		return []array{label, transformScores(c.couple(table), transform)}
 	case classes == 2:
 		return []array{label, bothClasses(margins, transform, transform != "NONE")}

@@ -107,8 +107,8 @@ func squeeze(c *call) any {
 			axes = append(axes, axis)
 		case isOne.Is(0):
 		case c.followsFromInputs(size):
-			c.failUnknown(fmt.Sprintf("whether axis %d of %s has size 1, which decides the rank of the result,", axis,
-				x.Type), size)
+			what := fmt.Sprintf("whether axis %d of %s has size 1, which decides the rank of the result,", axis, x.Type)
+			c.failUnknown(what, size)
 		default:
 			c.Warnf("Squeeze has no axes, and a size depends on data; the model traps if that size is 1")
 			c.check(isOne.Not(), fmt.Sprintf("axis %d has size 1, so that Squeeze would change the rank", axis))

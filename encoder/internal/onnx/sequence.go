@@ -16,8 +16,8 @@ func (im *importer) pad(l layout, v value) padded {
 	items, _ := v.(list)
 	rank := len(l.dims)
 	if len(items) == 0 {
-		return padded{im.zeros(l, im.number(0)), lower.Scalar(im.Builder, tensor.I64, 0).Expand(zero, ir.Static(rank)),
-			l.dims}
+		noShapes := lower.Scalar(im.Builder, tensor.I64, 0).Expand(zero, ir.Static(rank))
+		return padded{im.zeros(l, im.number(0)), noShapes, l.dims}
 	}
 	return im.chain(l, each(items, func(x array) padded {
 		return padded{x.Unsqueeze(0), im.sym.Tensor(ir.TensorOf(tensor.I64, 1, rank), im.dims(x)), l.dims}
@@ -37,8 +37,8 @@ func (im *importer) chain(l layout, parts ...padded) padded {
 		}
 		data = each(data, func(x array) array { return im.padTo(x, 1+axis, largest) })
 	}
-	return padded{lower.Concat(0, data...), lower.Concat(0, each(parts, func(p padded) array { return p.shapes })...),
-		l.dims}
+	shapes := each(parts, func(p padded) array { return p.shapes })
+	return padded{lower.Concat(0, data...), lower.Concat(0, shapes...), l.dims}
 }
 
 // padTo adds zeros at the end of an axis, or cuts it.
