@@ -127,6 +127,9 @@ func (b *builder) canUnroll(in *ir.Instr) bool {
 	if len(in.Results) == 0 || b.constant[in.Results[0]] || slices.ContainsFunc(values, isLarge) || !slices.ContainsFunc(values, hasSeveral) {
 		return false
 	}
+	if hasSymbols(in) { // such as a slice whose size is known, but not its start
+		return false
+	}
 	// Kernels sum narrow floats in f32.
 	isNarrow := func(v *ir.Value) bool { return v.DType.IsFloat() && v.DType.Size() < 4 }
 	switch result := in.Results[0]; in.Op {
