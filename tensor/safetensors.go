@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sort"
 
 	"github.com/amber/amber/internal/base/bitpack"
 )
@@ -47,8 +48,9 @@ func decodeSafetensors(data []byte) ([]Member, error) {
 		}
 		entries = append(entries, entry)
 	}
-	slices.SortFunc(entries, func(a, b safetensorsEntry) int {
-		return cmp.Or(slices.Compare(a.Offsets[:], b.Offsets[:]), cmp.Compare(a.name, b.name))
+	sort.Slice(entries, func(i, j int) bool {
+		a, b := entries[i], entries[j]
+		return cmp.Or(slices.Compare(a.Offsets[:], b.Offsets[:]), cmp.Compare(a.name, b.name)) < 0
 	})
 
 	data = data[length:]
@@ -87,7 +89,7 @@ func (e *safetensorsEntry) tensor(data []byte) (*Tensor, error) {
 
 func encodeSafetensors(w io.Writer, members []Member) error {
 	// With the widest elements first, all are aligned.
-	slices.SortStableFunc(members, func(a, b Member) int { return b.Tensor.dtype.Size() - a.Tensor.dtype.Size() })
+	sort.SliceStable(members, func(i, j int) bool { return members[i].Tensor.dtype.Size() > members[j].Tensor.dtype.Size() })
 	header := map[string]safetensorsEntry{}
 	pieces := [][]byte{nil, nil}
 	offset := uint64(0)

@@ -10,6 +10,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -96,8 +97,9 @@ func filledRuns(data []byte, block int) iter.Seq2[int, []byte] {
 // checksum covers the names and bytes of the members, in whatever order they come.
 func checksum(members []tensor.Member) uint32 {
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
-	byName := func(a, b tensor.Member) int { return cmp.Compare(a.Name, b.Name) }
-	for _, m := range slices.SortedFunc(slices.Values(members), byName) {
+	members = slices.Clone(members)
+	sort.Slice(members, func(i, j int) bool { return members[i].Name < members[j].Name })
+	for _, m := range members {
 		if m.Name != savedChecksum {
 			fmt.Fprintln(sum, m.Name, len(m.Tensor.Bytes()))
 			sum.Write(m.Tensor.Bytes())

@@ -4,8390 +4,9156 @@
 
 #include "textflag.h"
 
-// func scanAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSS (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	ADDQ $4, CX
-	VMOVSS X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSS (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	ADDQ $4, CX
-	VMOVSS X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSS (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	ADDQ $4, CX
-	VMOVSS X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSS (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	ADDQ $4, CX
-	VMOVSS X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxAddF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxAddF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VADDPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxMulF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMulF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMULPS Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxMinF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMinF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMINPS Y1, Y0, Y2
-	VMINPS Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxMaxF32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMaxF32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VMAXPS Y1, Y0, Y2
-	VMAXPS Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPS $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSD (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	ADDQ $8, CX
-	VMOVSD X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSD (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	ADDQ $8, CX
-	VMOVSD X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSD (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	ADDQ $8, CX
-	VMOVSD X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSD (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	ADDQ $8, CX
-	VMOVSD X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSD (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	ADDQ $8, SI
-	VMOVSD X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxAddF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxAddF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VADDPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxMulF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMulF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMULPD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxMinF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMinF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMINPD Y1, Y0, Y2
-	VMINPD Y0, Y1, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxMaxF64AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMaxF64AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSD (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSD (AX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ BX, AX
-	VMOVSD (CX), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DX, CX
-	VMOVSD (SI), X1
-	VMAXPD Y1, Y0, Y2
-	VMAXPD Y0, Y1, Y3
-	VANDPS Y3, Y2, Y2
-	VCMPPD $3, Y1, Y0, Y1
-	VORPS Y1, Y2, Y0
-	ADDQ DI, SI
-	ADDQ $8, R8
-	VMOVSD X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSS (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	ADDQ $4, CX
-	VMOVSS X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSS (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	ADDQ $4, CX
-	VMOVSS X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSS (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	ADDQ $4, CX
-	VMOVSS X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ states+0(FP), CX
-	VMOVSS (CX), X0
-	MOVQ n+56(FP), DX
-	CMPQ DX, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	ADDQ $4, CX
-	VMOVSS X0, (CX)
-	SUBQ $1, DX
-	CMPQ DX, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ states+0(FP), SI
-	VMOVSS (SI), X0
-	MOVQ n+56(FP), DI
-	CMPQ DI, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	ADDQ $4, SI
-	VMOVSS X0, (SI)
-	SUBQ $1, DI
-	CMPQ DI, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddAddMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMulMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMinMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanAddMaxMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulAddMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMulMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMinMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMulMaxMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinAddMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMulMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMinMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMinMaxMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxAddMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMulMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMinMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxAddI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxAddI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPADDD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxMulI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMulI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMULLD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxMinI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMinI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMINSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
-
-// func scanMaxMaxMaxI32AVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMaxI32AVX2(SB), NOSPLIT, $0-64
-	MOVQ a+8(FP), AX
-	MOVQ aStep+32(FP), BX
-	MOVQ b+16(FP), CX
-	MOVQ bStep+40(FP), DX
-	MOVQ c+24(FP), SI
-	MOVQ cStep+48(FP), DI
-	MOVQ states+0(FP), R8
-	VMOVSS (R8), X0
-	MOVQ n+56(FP), R9
-	CMPQ R9, $1
-	JLT l1
-l2:
-	VMOVSS (AX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ BX, AX
-	VMOVSS (CX), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DX, CX
-	VMOVSS (SI), X1
-	VPMAXSD Y1, Y0, Y0
-	ADDQ DI, SI
-	ADDQ $4, R8
-	VMOVSS X0, (R8)
-	SUBQ $1, R9
-	CMPQ R9, $1
-	JGE l2
-l1:
-	VZEROUPPER
-	RET
+TEXT scanAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSS (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	ADDQ $4, CX \
+	VMOVSS X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSS (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	ADDQ $4, CX \
+	VMOVSS X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSS (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	ADDQ $4, CX \
+	VMOVSS X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSS (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	ADDQ $4, CX \
+	VMOVSS X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxAddF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VADDPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMulF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMULPS Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMinF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMINPS Y1, Y0, Y2 \
+	VMINPS Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMaxF32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VMAXPS Y1, Y0, Y2 \
+	VMAXPS Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPS $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSD (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	ADDQ $8, CX \
+	VMOVSD X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSD (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	ADDQ $8, CX \
+	VMOVSD X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSD (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	ADDQ $8, CX \
+	VMOVSD X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSD (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	ADDQ $8, CX \
+	VMOVSD X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSD (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	ADDQ $8, SI \
+	VMOVSD X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxAddF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VADDPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMulF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMULPD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMinF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMINPD Y1, Y0, Y2 \
+	VMINPD Y0, Y1, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMaxF64AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSD (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSD (AX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ BX, AX \
+	VMOVSD (CX), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DX, CX \
+	VMOVSD (SI), X1 \
+	VMAXPD Y1, Y0, Y2 \
+	VMAXPD Y0, Y1, Y3 \
+	VANDPS Y3, Y2, Y2 \
+	VCMPPD $3, Y1, Y0, Y1 \
+	VORPS Y1, Y2, Y0 \
+	ADDQ DI, SI \
+	ADDQ $8, R8 \
+	VMOVSD X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSS (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	ADDQ $4, CX \
+	VMOVSS X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSS (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	ADDQ $4, CX \
+	VMOVSS X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSS (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	ADDQ $4, CX \
+	VMOVSS X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ states+0(FP), CX \
+	VMOVSS (CX), X0 \
+	MOVQ n+56(FP), DX \
+	CMPQ DX, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	ADDQ $4, CX \
+	VMOVSS X0, (CX) \
+	SUBQ $1, DX \
+	CMPQ DX, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ states+0(FP), SI \
+	VMOVSS (SI), X0 \
+	MOVQ n+56(FP), DI \
+	CMPQ DI, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	ADDQ $4, SI \
+	VMOVSS X0, (SI) \
+	SUBQ $1, DI \
+	CMPQ DI, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxAddI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPADDD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMulI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMULLD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMinI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMINSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMaxI32AVX2<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVQ a+8(FP), AX \
+	MOVQ aStep+32(FP), BX \
+	MOVQ b+16(FP), CX \
+	MOVQ bStep+40(FP), DX \
+	MOVQ c+24(FP), SI \
+	MOVQ cStep+48(FP), DI \
+	MOVQ states+0(FP), R8 \
+	VMOVSS (R8), X0 \
+	MOVQ n+56(FP), R9 \
+	CMPQ R9, $1 \
+	JLT l1 \
+l2: \
+	VMOVSS (AX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ BX, AX \
+	VMOVSS (CX), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DX, CX \
+	VMOVSS (SI), X1 \
+	VPMAXSD Y1, Y0, Y0 \
+	ADDQ DI, SI \
+	ADDQ $4, R8 \
+	VMOVSS X0, (R8) \
+	SUBQ $1, R9 \
+	CMPQ R9, $1 \
+	JGE l2 \
+l1: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+// func loopsJumpAVX2(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int, address uintptr)
+TEXT ·loopsJumpAVX2(SB), NOSPLIT, $0-72
+#define BODY \
+	MOVQ address+64(FP), AX \
+	JMP AX
+	BODY
+#undef BODY
+
+DATA ·loopsAVX2Addresses+0(SB)/8, $scanAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+8(SB)/8, $scanMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+16(SB)/8, $scanMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+24(SB)/8, $scanMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+32(SB)/8, $scanAddAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+40(SB)/8, $scanAddMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+48(SB)/8, $scanAddMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+56(SB)/8, $scanAddMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+64(SB)/8, $scanMulAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+72(SB)/8, $scanMulMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+80(SB)/8, $scanMulMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+88(SB)/8, $scanMulMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+96(SB)/8, $scanMinAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+104(SB)/8, $scanMinMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+112(SB)/8, $scanMinMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+120(SB)/8, $scanMinMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+128(SB)/8, $scanMaxAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+136(SB)/8, $scanMaxMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+144(SB)/8, $scanMaxMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+152(SB)/8, $scanMaxMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+160(SB)/8, $scanAddAddAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+168(SB)/8, $scanAddAddMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+176(SB)/8, $scanAddAddMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+184(SB)/8, $scanAddAddMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+192(SB)/8, $scanAddMulAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+200(SB)/8, $scanAddMulMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+208(SB)/8, $scanAddMulMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+216(SB)/8, $scanAddMulMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+224(SB)/8, $scanAddMinAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+232(SB)/8, $scanAddMinMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+240(SB)/8, $scanAddMinMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+248(SB)/8, $scanAddMinMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+256(SB)/8, $scanAddMaxAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+264(SB)/8, $scanAddMaxMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+272(SB)/8, $scanAddMaxMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+280(SB)/8, $scanAddMaxMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+288(SB)/8, $scanMulAddAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+296(SB)/8, $scanMulAddMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+304(SB)/8, $scanMulAddMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+312(SB)/8, $scanMulAddMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+320(SB)/8, $scanMulMulAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+328(SB)/8, $scanMulMulMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+336(SB)/8, $scanMulMulMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+344(SB)/8, $scanMulMulMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+352(SB)/8, $scanMulMinAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+360(SB)/8, $scanMulMinMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+368(SB)/8, $scanMulMinMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+376(SB)/8, $scanMulMinMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+384(SB)/8, $scanMulMaxAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+392(SB)/8, $scanMulMaxMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+400(SB)/8, $scanMulMaxMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+408(SB)/8, $scanMulMaxMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+416(SB)/8, $scanMinAddAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+424(SB)/8, $scanMinAddMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+432(SB)/8, $scanMinAddMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+440(SB)/8, $scanMinAddMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+448(SB)/8, $scanMinMulAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+456(SB)/8, $scanMinMulMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+464(SB)/8, $scanMinMulMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+472(SB)/8, $scanMinMulMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+480(SB)/8, $scanMinMinAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+488(SB)/8, $scanMinMinMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+496(SB)/8, $scanMinMinMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+504(SB)/8, $scanMinMinMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+512(SB)/8, $scanMinMaxAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+520(SB)/8, $scanMinMaxMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+528(SB)/8, $scanMinMaxMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+536(SB)/8, $scanMinMaxMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+544(SB)/8, $scanMaxAddAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+552(SB)/8, $scanMaxAddMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+560(SB)/8, $scanMaxAddMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+568(SB)/8, $scanMaxAddMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+576(SB)/8, $scanMaxMulAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+584(SB)/8, $scanMaxMulMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+592(SB)/8, $scanMaxMulMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+600(SB)/8, $scanMaxMulMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+608(SB)/8, $scanMaxMinAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+616(SB)/8, $scanMaxMinMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+624(SB)/8, $scanMaxMinMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+632(SB)/8, $scanMaxMinMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+640(SB)/8, $scanMaxMaxAddF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+648(SB)/8, $scanMaxMaxMulF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+656(SB)/8, $scanMaxMaxMinF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+664(SB)/8, $scanMaxMaxMaxF32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+672(SB)/8, $scanAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+680(SB)/8, $scanMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+688(SB)/8, $scanMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+696(SB)/8, $scanMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+704(SB)/8, $scanAddAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+712(SB)/8, $scanAddMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+720(SB)/8, $scanAddMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+728(SB)/8, $scanAddMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+736(SB)/8, $scanMulAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+744(SB)/8, $scanMulMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+752(SB)/8, $scanMulMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+760(SB)/8, $scanMulMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+768(SB)/8, $scanMinAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+776(SB)/8, $scanMinMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+784(SB)/8, $scanMinMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+792(SB)/8, $scanMinMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+800(SB)/8, $scanMaxAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+808(SB)/8, $scanMaxMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+816(SB)/8, $scanMaxMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+824(SB)/8, $scanMaxMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+832(SB)/8, $scanAddAddAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+840(SB)/8, $scanAddAddMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+848(SB)/8, $scanAddAddMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+856(SB)/8, $scanAddAddMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+864(SB)/8, $scanAddMulAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+872(SB)/8, $scanAddMulMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+880(SB)/8, $scanAddMulMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+888(SB)/8, $scanAddMulMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+896(SB)/8, $scanAddMinAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+904(SB)/8, $scanAddMinMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+912(SB)/8, $scanAddMinMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+920(SB)/8, $scanAddMinMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+928(SB)/8, $scanAddMaxAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+936(SB)/8, $scanAddMaxMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+944(SB)/8, $scanAddMaxMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+952(SB)/8, $scanAddMaxMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+960(SB)/8, $scanMulAddAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+968(SB)/8, $scanMulAddMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+976(SB)/8, $scanMulAddMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+984(SB)/8, $scanMulAddMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+992(SB)/8, $scanMulMulAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1000(SB)/8, $scanMulMulMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1008(SB)/8, $scanMulMulMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1016(SB)/8, $scanMulMulMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1024(SB)/8, $scanMulMinAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1032(SB)/8, $scanMulMinMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1040(SB)/8, $scanMulMinMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1048(SB)/8, $scanMulMinMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1056(SB)/8, $scanMulMaxAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1064(SB)/8, $scanMulMaxMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1072(SB)/8, $scanMulMaxMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1080(SB)/8, $scanMulMaxMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1088(SB)/8, $scanMinAddAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1096(SB)/8, $scanMinAddMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1104(SB)/8, $scanMinAddMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1112(SB)/8, $scanMinAddMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1120(SB)/8, $scanMinMulAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1128(SB)/8, $scanMinMulMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1136(SB)/8, $scanMinMulMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1144(SB)/8, $scanMinMulMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1152(SB)/8, $scanMinMinAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1160(SB)/8, $scanMinMinMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1168(SB)/8, $scanMinMinMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1176(SB)/8, $scanMinMinMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1184(SB)/8, $scanMinMaxAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1192(SB)/8, $scanMinMaxMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1200(SB)/8, $scanMinMaxMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1208(SB)/8, $scanMinMaxMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1216(SB)/8, $scanMaxAddAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1224(SB)/8, $scanMaxAddMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1232(SB)/8, $scanMaxAddMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1240(SB)/8, $scanMaxAddMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1248(SB)/8, $scanMaxMulAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1256(SB)/8, $scanMaxMulMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1264(SB)/8, $scanMaxMulMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1272(SB)/8, $scanMaxMulMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1280(SB)/8, $scanMaxMinAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1288(SB)/8, $scanMaxMinMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1296(SB)/8, $scanMaxMinMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1304(SB)/8, $scanMaxMinMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1312(SB)/8, $scanMaxMaxAddF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1320(SB)/8, $scanMaxMaxMulF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1328(SB)/8, $scanMaxMaxMinF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1336(SB)/8, $scanMaxMaxMaxF64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1344(SB)/8, $scanAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1352(SB)/8, $scanMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1360(SB)/8, $scanMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1368(SB)/8, $scanMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1376(SB)/8, $scanAddAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1384(SB)/8, $scanAddMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1392(SB)/8, $scanAddMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1400(SB)/8, $scanAddMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1408(SB)/8, $scanMulAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1416(SB)/8, $scanMulMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1424(SB)/8, $scanMulMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1432(SB)/8, $scanMulMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1440(SB)/8, $scanMinAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1448(SB)/8, $scanMinMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1456(SB)/8, $scanMinMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1464(SB)/8, $scanMinMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1472(SB)/8, $scanMaxAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1480(SB)/8, $scanMaxMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1488(SB)/8, $scanMaxMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1496(SB)/8, $scanMaxMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1504(SB)/8, $scanAddAddAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1512(SB)/8, $scanAddAddMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1520(SB)/8, $scanAddAddMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1528(SB)/8, $scanAddAddMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1536(SB)/8, $scanAddMulAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1544(SB)/8, $scanAddMulMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1552(SB)/8, $scanAddMulMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1560(SB)/8, $scanAddMulMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1568(SB)/8, $scanAddMinAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1576(SB)/8, $scanAddMinMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1584(SB)/8, $scanAddMinMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1592(SB)/8, $scanAddMinMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1600(SB)/8, $scanAddMaxAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1608(SB)/8, $scanAddMaxMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1616(SB)/8, $scanAddMaxMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1624(SB)/8, $scanAddMaxMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1632(SB)/8, $scanMulAddAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1640(SB)/8, $scanMulAddMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1648(SB)/8, $scanMulAddMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1656(SB)/8, $scanMulAddMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1664(SB)/8, $scanMulMulAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1672(SB)/8, $scanMulMulMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1680(SB)/8, $scanMulMulMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1688(SB)/8, $scanMulMulMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1696(SB)/8, $scanMulMinAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1704(SB)/8, $scanMulMinMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1712(SB)/8, $scanMulMinMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1720(SB)/8, $scanMulMinMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1728(SB)/8, $scanMulMaxAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1736(SB)/8, $scanMulMaxMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1744(SB)/8, $scanMulMaxMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1752(SB)/8, $scanMulMaxMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1760(SB)/8, $scanMinAddAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1768(SB)/8, $scanMinAddMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1776(SB)/8, $scanMinAddMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1784(SB)/8, $scanMinAddMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1792(SB)/8, $scanMinMulAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1800(SB)/8, $scanMinMulMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1808(SB)/8, $scanMinMulMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1816(SB)/8, $scanMinMulMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1824(SB)/8, $scanMinMinAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1832(SB)/8, $scanMinMinMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1840(SB)/8, $scanMinMinMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1848(SB)/8, $scanMinMinMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1856(SB)/8, $scanMinMaxAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1864(SB)/8, $scanMinMaxMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1872(SB)/8, $scanMinMaxMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1880(SB)/8, $scanMinMaxMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1888(SB)/8, $scanMaxAddAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1896(SB)/8, $scanMaxAddMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1904(SB)/8, $scanMaxAddMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1912(SB)/8, $scanMaxAddMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1920(SB)/8, $scanMaxMulAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1928(SB)/8, $scanMaxMulMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1936(SB)/8, $scanMaxMulMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1944(SB)/8, $scanMaxMulMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1952(SB)/8, $scanMaxMinAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1960(SB)/8, $scanMaxMinMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1968(SB)/8, $scanMaxMinMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1976(SB)/8, $scanMaxMinMaxI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1984(SB)/8, $scanMaxMaxAddI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+1992(SB)/8, $scanMaxMaxMulI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+2000(SB)/8, $scanMaxMaxMinI32AVX2<>(SB)
+DATA ·loopsAVX2Addresses+2008(SB)/8, $scanMaxMaxMaxI32AVX2<>(SB)
+GLOBL ·loopsAVX2Addresses(SB), RODATA|NOPTR, $2016

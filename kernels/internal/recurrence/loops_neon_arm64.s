@@ -4,7454 +4,8220 @@
 
 #include "textflag.h"
 
-// func scanAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVS (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	ADD $4, R2
-	FMOVS F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVS (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	ADD $4, R2
-	FMOVS F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVS (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	ADD $4, R2
-	FMOVS F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVS (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	ADD $4, R2
-	FMOVS F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxAddF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxAddF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxMulF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMulF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxMinF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMinF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea1f400 // fmin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxMaxF32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMaxF32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4e21f400 // fmax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVD (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	ADD $8, R2
-	FMOVD F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVD (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	ADD $8, R2
-	FMOVD F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVD (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	ADD $8, R2
-	FMOVD F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVD (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	ADD $8, R2
-	FMOVD F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVD (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	ADD $8, R4
-	FMOVD F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxAddF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxAddF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61d400 // fadd v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxMulF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMulF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x6e61dc00 // fmul v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxMinF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMinF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4ee1f400 // fmin v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxMaxF64NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMaxF64NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVD (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVD (R0), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R1, R0
-	FMOVD (R2), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R3, R2
-	FMOVD (R4), F1
-	WORD $0x4e61f400 // fmax v0.2d, v0.2d, v1.2d
-	ADD R5, R4
-	ADD $8, R6
-	FMOVD F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVS (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	ADD $4, R2
-	FMOVS F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVS (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	ADD $4, R2
-	FMOVS F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVS (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	ADD $4, R2
-	FMOVS F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD states+0(FP), R2
-	FMOVS (R2), F0
-	MOVD n+56(FP), R3
-	CMP $1, R3
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	ADD $4, R2
-	FMOVS F0, (R2)
-	SUB $1, R3
-	CMP $1, R3
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD states+0(FP), R4
-	FMOVS (R4), F0
-	MOVD n+56(FP), R5
-	CMP $1, R5
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	ADD $4, R4
-	FMOVS F0, (R4)
-	SUB $1, R5
-	CMP $1, R5
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddAddMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddAddMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMulMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMulMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMinMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMinMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanAddMaxMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanAddMaxMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulAddMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulAddMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMulMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMulMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMinMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMinMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMulMaxMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMulMaxMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinAddMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinAddMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMulMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMulMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMinMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMinMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMinMaxMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMinMaxMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxAddMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxAddMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMulMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMulMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMinMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMinMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxAddI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxAddI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxMulI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMulI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea19c00 // mul v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxMinI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMinI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
-
-// func scanMaxMaxMaxI32NEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
-TEXT ·scanMaxMaxMaxI32NEON(SB), NOSPLIT, $0-64
-	MOVD a+8(FP), R0
-	MOVD aStep+32(FP), R1
-	MOVD b+16(FP), R2
-	MOVD bStep+40(FP), R3
-	MOVD c+24(FP), R4
-	MOVD cStep+48(FP), R5
-	MOVD states+0(FP), R6
-	FMOVS (R6), F0
-	MOVD n+56(FP), R7
-	CMP $1, R7
-	BLT l1
-l2:
-	FMOVS (R0), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R1, R0
-	FMOVS (R2), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R3, R2
-	FMOVS (R4), F1
-	WORD $0x4ea16400 // smax v0.4s, v0.4s, v1.4s
-	ADD R5, R4
-	ADD $4, R6
-	FMOVS F0, (R6)
-	SUB $1, R7
-	CMP $1, R7
-	BGE l2
-l1:
-	RET
+TEXT scanAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVS (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	ADD $4, R2 \
+	FMOVS F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVS (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	ADD $4, R2 \
+	FMOVS F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVS (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	ADD $4, R2 \
+	FMOVS F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVS (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	ADD $4, R2 \
+	FMOVS F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxAddF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMulF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMinF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea1f400 /* fmin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMaxF32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVD (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	ADD $8, R2 \
+	FMOVD F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVD (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	ADD $8, R2 \
+	FMOVD F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVD (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	ADD $8, R2 \
+	FMOVD F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVD (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	ADD $8, R2 \
+	FMOVD F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVD (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	ADD $8, R4 \
+	FMOVD F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxAddF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMulF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x6e61dc00 /* fmul v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMinF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4ee1f400 /* fmin v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMaxF64NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVD (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVD (R0), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R1, R0 \
+	FMOVD (R2), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R3, R2 \
+	FMOVD (R4), F1 \
+	WORD $0x4e61f400 /* fmax v0.2d, v0.2d, v1.2d */ \
+	ADD R5, R4 \
+	ADD $8, R6 \
+	FMOVD F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVS (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	ADD $4, R2 \
+	FMOVS F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVS (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	ADD $4, R2 \
+	FMOVS F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVS (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	ADD $4, R2 \
+	FMOVS F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD states+0(FP), R2 \
+	FMOVS (R2), F0 \
+	MOVD n+56(FP), R3 \
+	CMP $1, R3 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	ADD $4, R2 \
+	FMOVS F0, (R2) \
+	SUB $1, R3 \
+	CMP $1, R3 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD states+0(FP), R4 \
+	FMOVS (R4), F0 \
+	MOVD n+56(FP), R5 \
+	CMP $1, R5 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	ADD $4, R4 \
+	FMOVS F0, (R4) \
+	SUB $1, R5 \
+	CMP $1, R5 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddAddMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMulMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMinMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanAddMaxMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulAddMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMulMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMinMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMulMaxMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinAddMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMulMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMinMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMinMaxMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxAddMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMulMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMinMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxAddI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMulI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea19c00 /* mul v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMinI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16c00 /* smin v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scanMaxMaxMaxI32NEON<>(SB), NOSPLIT, $0-64
+#define BODY \
+	MOVD a+8(FP), R0 \
+	MOVD aStep+32(FP), R1 \
+	MOVD b+16(FP), R2 \
+	MOVD bStep+40(FP), R3 \
+	MOVD c+24(FP), R4 \
+	MOVD cStep+48(FP), R5 \
+	MOVD states+0(FP), R6 \
+	FMOVS (R6), F0 \
+	MOVD n+56(FP), R7 \
+	CMP $1, R7 \
+	BLT l1 \
+l2: \
+	FMOVS (R0), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R1, R0 \
+	FMOVS (R2), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R3, R2 \
+	FMOVS (R4), F1 \
+	WORD $0x4ea16400 /* smax v0.4s, v0.4s, v1.4s */ \
+	ADD R5, R4 \
+	ADD $4, R6 \
+	FMOVS F0, (R6) \
+	SUB $1, R7 \
+	CMP $1, R7 \
+	BGE l2 \
+l1: \
+	RET
+	BODY
+#undef BODY
+
+// func loopsJumpNEON(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int, address uintptr)
+TEXT ·loopsJumpNEON(SB), NOSPLIT, $0-72
+#define BODY \
+	MOVD address+64(FP), R0 \
+	JMP (R0)
+	BODY
+#undef BODY
+
+DATA ·loopsNEONAddresses+0(SB)/8, $scanAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+8(SB)/8, $scanMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+16(SB)/8, $scanMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+24(SB)/8, $scanMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+32(SB)/8, $scanAddAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+40(SB)/8, $scanAddMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+48(SB)/8, $scanAddMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+56(SB)/8, $scanAddMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+64(SB)/8, $scanMulAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+72(SB)/8, $scanMulMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+80(SB)/8, $scanMulMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+88(SB)/8, $scanMulMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+96(SB)/8, $scanMinAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+104(SB)/8, $scanMinMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+112(SB)/8, $scanMinMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+120(SB)/8, $scanMinMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+128(SB)/8, $scanMaxAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+136(SB)/8, $scanMaxMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+144(SB)/8, $scanMaxMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+152(SB)/8, $scanMaxMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+160(SB)/8, $scanAddAddAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+168(SB)/8, $scanAddAddMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+176(SB)/8, $scanAddAddMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+184(SB)/8, $scanAddAddMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+192(SB)/8, $scanAddMulAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+200(SB)/8, $scanAddMulMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+208(SB)/8, $scanAddMulMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+216(SB)/8, $scanAddMulMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+224(SB)/8, $scanAddMinAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+232(SB)/8, $scanAddMinMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+240(SB)/8, $scanAddMinMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+248(SB)/8, $scanAddMinMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+256(SB)/8, $scanAddMaxAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+264(SB)/8, $scanAddMaxMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+272(SB)/8, $scanAddMaxMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+280(SB)/8, $scanAddMaxMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+288(SB)/8, $scanMulAddAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+296(SB)/8, $scanMulAddMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+304(SB)/8, $scanMulAddMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+312(SB)/8, $scanMulAddMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+320(SB)/8, $scanMulMulAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+328(SB)/8, $scanMulMulMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+336(SB)/8, $scanMulMulMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+344(SB)/8, $scanMulMulMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+352(SB)/8, $scanMulMinAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+360(SB)/8, $scanMulMinMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+368(SB)/8, $scanMulMinMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+376(SB)/8, $scanMulMinMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+384(SB)/8, $scanMulMaxAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+392(SB)/8, $scanMulMaxMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+400(SB)/8, $scanMulMaxMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+408(SB)/8, $scanMulMaxMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+416(SB)/8, $scanMinAddAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+424(SB)/8, $scanMinAddMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+432(SB)/8, $scanMinAddMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+440(SB)/8, $scanMinAddMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+448(SB)/8, $scanMinMulAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+456(SB)/8, $scanMinMulMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+464(SB)/8, $scanMinMulMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+472(SB)/8, $scanMinMulMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+480(SB)/8, $scanMinMinAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+488(SB)/8, $scanMinMinMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+496(SB)/8, $scanMinMinMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+504(SB)/8, $scanMinMinMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+512(SB)/8, $scanMinMaxAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+520(SB)/8, $scanMinMaxMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+528(SB)/8, $scanMinMaxMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+536(SB)/8, $scanMinMaxMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+544(SB)/8, $scanMaxAddAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+552(SB)/8, $scanMaxAddMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+560(SB)/8, $scanMaxAddMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+568(SB)/8, $scanMaxAddMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+576(SB)/8, $scanMaxMulAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+584(SB)/8, $scanMaxMulMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+592(SB)/8, $scanMaxMulMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+600(SB)/8, $scanMaxMulMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+608(SB)/8, $scanMaxMinAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+616(SB)/8, $scanMaxMinMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+624(SB)/8, $scanMaxMinMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+632(SB)/8, $scanMaxMinMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+640(SB)/8, $scanMaxMaxAddF32NEON<>(SB)
+DATA ·loopsNEONAddresses+648(SB)/8, $scanMaxMaxMulF32NEON<>(SB)
+DATA ·loopsNEONAddresses+656(SB)/8, $scanMaxMaxMinF32NEON<>(SB)
+DATA ·loopsNEONAddresses+664(SB)/8, $scanMaxMaxMaxF32NEON<>(SB)
+DATA ·loopsNEONAddresses+672(SB)/8, $scanAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+680(SB)/8, $scanMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+688(SB)/8, $scanMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+696(SB)/8, $scanMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+704(SB)/8, $scanAddAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+712(SB)/8, $scanAddMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+720(SB)/8, $scanAddMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+728(SB)/8, $scanAddMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+736(SB)/8, $scanMulAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+744(SB)/8, $scanMulMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+752(SB)/8, $scanMulMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+760(SB)/8, $scanMulMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+768(SB)/8, $scanMinAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+776(SB)/8, $scanMinMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+784(SB)/8, $scanMinMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+792(SB)/8, $scanMinMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+800(SB)/8, $scanMaxAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+808(SB)/8, $scanMaxMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+816(SB)/8, $scanMaxMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+824(SB)/8, $scanMaxMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+832(SB)/8, $scanAddAddAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+840(SB)/8, $scanAddAddMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+848(SB)/8, $scanAddAddMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+856(SB)/8, $scanAddAddMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+864(SB)/8, $scanAddMulAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+872(SB)/8, $scanAddMulMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+880(SB)/8, $scanAddMulMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+888(SB)/8, $scanAddMulMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+896(SB)/8, $scanAddMinAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+904(SB)/8, $scanAddMinMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+912(SB)/8, $scanAddMinMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+920(SB)/8, $scanAddMinMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+928(SB)/8, $scanAddMaxAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+936(SB)/8, $scanAddMaxMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+944(SB)/8, $scanAddMaxMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+952(SB)/8, $scanAddMaxMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+960(SB)/8, $scanMulAddAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+968(SB)/8, $scanMulAddMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+976(SB)/8, $scanMulAddMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+984(SB)/8, $scanMulAddMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+992(SB)/8, $scanMulMulAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1000(SB)/8, $scanMulMulMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1008(SB)/8, $scanMulMulMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1016(SB)/8, $scanMulMulMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1024(SB)/8, $scanMulMinAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1032(SB)/8, $scanMulMinMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1040(SB)/8, $scanMulMinMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1048(SB)/8, $scanMulMinMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1056(SB)/8, $scanMulMaxAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1064(SB)/8, $scanMulMaxMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1072(SB)/8, $scanMulMaxMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1080(SB)/8, $scanMulMaxMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1088(SB)/8, $scanMinAddAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1096(SB)/8, $scanMinAddMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1104(SB)/8, $scanMinAddMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1112(SB)/8, $scanMinAddMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1120(SB)/8, $scanMinMulAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1128(SB)/8, $scanMinMulMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1136(SB)/8, $scanMinMulMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1144(SB)/8, $scanMinMulMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1152(SB)/8, $scanMinMinAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1160(SB)/8, $scanMinMinMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1168(SB)/8, $scanMinMinMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1176(SB)/8, $scanMinMinMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1184(SB)/8, $scanMinMaxAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1192(SB)/8, $scanMinMaxMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1200(SB)/8, $scanMinMaxMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1208(SB)/8, $scanMinMaxMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1216(SB)/8, $scanMaxAddAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1224(SB)/8, $scanMaxAddMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1232(SB)/8, $scanMaxAddMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1240(SB)/8, $scanMaxAddMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1248(SB)/8, $scanMaxMulAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1256(SB)/8, $scanMaxMulMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1264(SB)/8, $scanMaxMulMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1272(SB)/8, $scanMaxMulMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1280(SB)/8, $scanMaxMinAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1288(SB)/8, $scanMaxMinMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1296(SB)/8, $scanMaxMinMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1304(SB)/8, $scanMaxMinMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1312(SB)/8, $scanMaxMaxAddF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1320(SB)/8, $scanMaxMaxMulF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1328(SB)/8, $scanMaxMaxMinF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1336(SB)/8, $scanMaxMaxMaxF64NEON<>(SB)
+DATA ·loopsNEONAddresses+1344(SB)/8, $scanAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1352(SB)/8, $scanMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1360(SB)/8, $scanMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1368(SB)/8, $scanMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1376(SB)/8, $scanAddAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1384(SB)/8, $scanAddMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1392(SB)/8, $scanAddMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1400(SB)/8, $scanAddMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1408(SB)/8, $scanMulAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1416(SB)/8, $scanMulMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1424(SB)/8, $scanMulMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1432(SB)/8, $scanMulMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1440(SB)/8, $scanMinAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1448(SB)/8, $scanMinMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1456(SB)/8, $scanMinMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1464(SB)/8, $scanMinMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1472(SB)/8, $scanMaxAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1480(SB)/8, $scanMaxMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1488(SB)/8, $scanMaxMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1496(SB)/8, $scanMaxMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1504(SB)/8, $scanAddAddAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1512(SB)/8, $scanAddAddMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1520(SB)/8, $scanAddAddMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1528(SB)/8, $scanAddAddMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1536(SB)/8, $scanAddMulAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1544(SB)/8, $scanAddMulMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1552(SB)/8, $scanAddMulMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1560(SB)/8, $scanAddMulMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1568(SB)/8, $scanAddMinAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1576(SB)/8, $scanAddMinMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1584(SB)/8, $scanAddMinMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1592(SB)/8, $scanAddMinMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1600(SB)/8, $scanAddMaxAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1608(SB)/8, $scanAddMaxMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1616(SB)/8, $scanAddMaxMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1624(SB)/8, $scanAddMaxMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1632(SB)/8, $scanMulAddAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1640(SB)/8, $scanMulAddMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1648(SB)/8, $scanMulAddMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1656(SB)/8, $scanMulAddMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1664(SB)/8, $scanMulMulAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1672(SB)/8, $scanMulMulMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1680(SB)/8, $scanMulMulMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1688(SB)/8, $scanMulMulMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1696(SB)/8, $scanMulMinAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1704(SB)/8, $scanMulMinMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1712(SB)/8, $scanMulMinMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1720(SB)/8, $scanMulMinMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1728(SB)/8, $scanMulMaxAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1736(SB)/8, $scanMulMaxMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1744(SB)/8, $scanMulMaxMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1752(SB)/8, $scanMulMaxMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1760(SB)/8, $scanMinAddAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1768(SB)/8, $scanMinAddMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1776(SB)/8, $scanMinAddMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1784(SB)/8, $scanMinAddMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1792(SB)/8, $scanMinMulAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1800(SB)/8, $scanMinMulMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1808(SB)/8, $scanMinMulMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1816(SB)/8, $scanMinMulMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1824(SB)/8, $scanMinMinAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1832(SB)/8, $scanMinMinMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1840(SB)/8, $scanMinMinMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1848(SB)/8, $scanMinMinMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1856(SB)/8, $scanMinMaxAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1864(SB)/8, $scanMinMaxMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1872(SB)/8, $scanMinMaxMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1880(SB)/8, $scanMinMaxMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1888(SB)/8, $scanMaxAddAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1896(SB)/8, $scanMaxAddMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1904(SB)/8, $scanMaxAddMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1912(SB)/8, $scanMaxAddMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1920(SB)/8, $scanMaxMulAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1928(SB)/8, $scanMaxMulMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1936(SB)/8, $scanMaxMulMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1944(SB)/8, $scanMaxMulMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1952(SB)/8, $scanMaxMinAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1960(SB)/8, $scanMaxMinMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1968(SB)/8, $scanMaxMinMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1976(SB)/8, $scanMaxMinMaxI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1984(SB)/8, $scanMaxMaxAddI32NEON<>(SB)
+DATA ·loopsNEONAddresses+1992(SB)/8, $scanMaxMaxMulI32NEON<>(SB)
+DATA ·loopsNEONAddresses+2000(SB)/8, $scanMaxMaxMinI32NEON<>(SB)
+DATA ·loopsNEONAddresses+2008(SB)/8, $scanMaxMaxMaxI32NEON<>(SB)
+GLOBL ·loopsNEONAddresses(SB), RODATA|NOPTR, $2016

@@ -3,6 +3,7 @@ package simd
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
@@ -39,7 +40,7 @@ func NewShuffle(isa kernel.ISA, size int, routes []Route) Shuffle {
 	if lastWindow < slices.MinFunc(routes, byFrom).From {
 		return nil
 	}
-	slices.SortFunc(routes, func(a, b Route) int { return cmp.Compare(a.To, b.To) })
+	sort.Slice(routes, func(i, j int) bool { return routes[i].To < routes[j].To })
 
 	var moves []move
 	var patterns []pattern

@@ -19,6 +19,7 @@ type Func struct {
 	labels   int
 	usesPool bool
 
+	isHidden                        bool // from Go
 	isHandler, narrow, neverReturns bool
 }
 
@@ -49,7 +50,7 @@ func (f *Func) Word(encoding uint32, syntax string, regs ...Vec) {
 		for i, r := range regs {
 			word |= uint32(r.number) << [...]int{0, 5, 16}[i]
 		}
-		return fmt.Sprintf("WORD $0x%08x // %s", word, strings.ToLower(fmt.Sprintf(syntax, args...)))
+		return fmt.Sprintf("WORD $0x%08x /* %s */", word, strings.ToLower(fmt.Sprintf(syntax, args...)))
 	}, args...)
 }
 
@@ -99,21 +100,28 @@ func (f *Func) print(b *bytes.Buffer) {
 		f.Return()
 	}
 	f.allocate()
-	if f.isHandler {
+	switch {
+	case f.isHandler:
 		fmt.Fprintf(b, "\nTEXT %s<>(SB), NOSPLIT|NOFRAME, $0-0\n", f.Name)
-	} else {
+	case f.isHidden:
+		fmt.Fprintf(b, "\nTEXT %s<>(SB), NOSPLIT, $0-%d\n", f.Name, 8*len(f.paramNames()))
+	default:
 		fmt.Fprintf(b, "\n// func %s(%s)\n", f.Name, f.params)
 		fmt.Fprintf(b, "TEXT ·%s(SB), NOSPLIT, $0-%d\n", f.Name, 8*len(f.paramNames()))
 	}
 	if f.usesPool && f.Target == NEON && !f.isHandler {
 		fmt.Fprintf(b, "\tMOVD $pool<>(SB), %s\n", neonPool)
 	}
+	// All of a macro counts as one line. A line number for each instruction would add 400 kB to every binary.
+	b.WriteString("#define BODY")
 	for _, in := range f.code {
 		for line := range strings.Lines(in.text()) {
+			b.WriteString(" \\\n")
 			if !strings.HasSuffix(line, ":") {
 				b.WriteByte('\t')
 			}
-			b.WriteString(strings.TrimSuffix(line, "\n") + "\n")
+			b.WriteString(strings.TrimSuffix(line, "\n"))
 		}
 	}
+	b.WriteString("\n\tBODY\n#undef BODY\n")
 }

@@ -9,20 +9,21 @@ import "fmt"
 func (p *Package) Handler(t Target, name string, narrow bool) *Func {
 	f := p.Func(t, name, "")
 	f.isHandler = true
+	f.isHidden = true
 	f.narrow = narrow && t == AVX2
 	return f
 }
 
-// Addresses defines a Go array that holds the address of each handler, and 0 for each nil.
-func (p *Package) Addresses(t Target, name string, handlers []*Func) {
+// Addresses defines a Go array that holds the address of each hidden function, and 0 for each nil.
+func (p *Package) Addresses(t Target, name string, funcs []*Func) {
 	u := p.units[t]
-	for i, f := range handlers {
+	for i, f := range funcs {
 		if f != nil {
 			u.data = fmt.Appendf(u.data, "DATA ·%s+%d(SB)/8, $%s<>(SB)\n", name, 8*i, f.Name)
 		}
 	}
-	u.data = fmt.Appendf(u.data, "GLOBL ·%s(SB), RODATA|NOPTR, $%d\n", name, 8*len(handlers))
-	p.Declare(t, fmt.Sprintf("var %s [%d]uintptr\n", name, len(handlers)))
+	u.data = fmt.Appendf(u.data, "GLOBL ·%s(SB), RODATA|NOPTR, $%d\n", name, 8*len(funcs))
+	p.Declare(t, fmt.Sprintf("var %s [%d]uintptr\n", name, len(funcs)))
 }
 
 // Bytes returns the size of a vector.

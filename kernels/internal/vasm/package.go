@@ -82,7 +82,7 @@ func (u *unit) assembly() []byte {
 func (u *unit) declarations(pkg string) []byte {
 	var decls bytes.Buffer
 	for _, f := range u.funcs {
-		if !f.isHandler {
+		if !f.isHidden {
 			fmt.Fprintf(&decls, "\n//go:noescape\nfunc %s(%s)\n", f.Name, f.params)
 		}
 	}

@@ -30,6 +30,7 @@ func TestLoopKeepsItsValuesAndNeedsNoCopies(t *testing.T) {
 	})
 	_, code, _ := strings.Cut(string(files["stem_avx2_amd64.s"]), "TEXT ")
 	assert.Equal(t, `·fAVX2(SB), NOSPLIT, $0-16
+#define BODY
 	MOVQ x+0(FP), AX
 	VMOVUPS (AX), Y0
 	VXORPS X1, X1, X1
@@ -46,7 +47,9 @@ l1:
 	VMOVUPS Y1, 32(AX)
 	VZEROUPPER
 	RET
-`, code)
+	BODY
+#undef BODY
+`, strings.ReplaceAll(code, " \\\n", "\n"))
 }
 
 func TestImpossibleDescriptionsPanic(t *testing.T) {

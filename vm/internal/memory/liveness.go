@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"slices"
+	"sort"
 )
 
 // Step i has two moments: it reads at 2i and writes at 2i+1. A kernel may write
@@ -26,7 +27,7 @@ func (l life) overlaps(other life) bool {
 
 func (l life) with(other life) life {
 	spans := append(l, other...)
-	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	sort.Slice(spans, func(i, j int) bool { return spans[i].start < spans[j].start })
 	merged := spans[:0]
 	for _, s := range spans {
 		if last := len(merged) - 1; last >= 0 && s.start <= merged[last].end {

@@ -8,8 +8,8 @@
 package memory
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 )
 
 // Class says what kind of memory a buffer is.
@@ -82,7 +82,7 @@ func coalesce(buffers []Class, steps []Step, lives []life, poll func()) []int {
 		return i
 	}
 	copies := slices.DeleteFunc(slices.Clone(steps), func(s Step) bool { return !s.Copy })
-	slices.SortStableFunc(copies, func(a, b Step) int { return cmp.Compare(b.Scope.Loops, a.Scope.Loops) })
+	sort.SliceStable(copies, func(i, j int) bool { return copies[i].Scope.Loops > copies[j].Scope.Loops })
 	for _, s := range copies {
 		poll()
 		merged, kept := find(s.Reads[0]), find(s.Writes[0])

@@ -2,6 +2,7 @@ package prepare
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/tensor"
@@ -122,7 +123,7 @@ func (b *builder) matchAttention(mix *ir.Instr, side int, uses map[*ir.Value]int
 // merged some. The one with the most axes comes first, since splitting an axis of a view costs nothing.
 func (b *builder) chooseLeading(a *attentionMatch) bool {
 	candidates := [][]int{a.reduced, a.scoring.leading(), a.mixing.leading()}
-	slices.SortStableFunc(candidates, func(x, y []int) int { return len(ir.WideAxes(y)) - len(ir.WideAxes(x)) })
+	sort.SliceStable(candidates, func(i, j int) bool { return len(ir.WideAxes(candidates[i])) > len(ir.WideAxes(candidates[j])) })
 	fits := func(leading []int) bool {
 		keyAxes, keysFit := b.batchAxes(a.scoring, leading)
 		valueAxes, valuesFit := b.batchAxes(a.mixing, leading)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/kernels/internal/vasm"
@@ -29,13 +28,13 @@ var ops = []op{{"Add", (*vasm.Func).Add}, {"Mul", (*vasm.Func).Mul}, {"Min", (*v
 func generate() vasm.Files {
 	p := vasm.NewPackage("recurrence", "loops")
 	for _, target := range []vasm.Target{vasm.AVX2, vasm.NEON} {
-		var table strings.Builder
+		var loops []*vasm.Func
 		for _, t := range []vasm.Type{vasm.F32, vasm.F64, vasm.I32} {
 			for _, chain := range chains() {
-				table.WriteString(assemble(p, target, t, chain) + ",\n")
+				loops = append(loops, assemble(p, target, t, chain))
 			}
 		}
-		p.Declare(target, fmt.Sprintf("var loops%v = []loop{\n%s}\n", target, table.String()))
+		p.Family("loops", "loop", loops)
 	}
 	return p.Files()
 }
@@ -51,8 +50,8 @@ func chains() [][]op {
 	return all[1:]
 }
 
-func assemble(p *vasm.Package, target vasm.Target, t vasm.Type, chain []op) (name string) {
-	name = "scan"
+func assemble(p *vasm.Package, target vasm.Target, t vasm.Type, chain []op) *vasm.Func {
+	name := "scan"
 	for _, step := range chain {
 		name += step.name
 	}
@@ -71,5 +70,5 @@ func assemble(p *vasm.Package, target vasm.Target, t vasm.Type, chain []op) (nam
 		f.Inc(states, t.Size())
 		f.StoreLow(t.Size(), states.At(0), state)
 	})
-	return f.Name
+	return f
 }

@@ -23,7 +23,7 @@ type access struct {
 	store func(vasm.Type, vasm.Mem, vasm.Vec)
 }
 
-func (l *loop) assemble(p *vasm.Package, target vasm.Target) {
+func (l *loop) assemble(p *vasm.Package, target vasm.Target) *vasm.Func {
 	a := &assembler{
 		Func: p.Func(target, l.name, loopParams), loop: l, lanes: target.Bytes(),
 		pointers: map[*node]vasm.Reg{}, scalars: map[*node]vasm.Vec{},
@@ -53,6 +53,7 @@ func (l *loop) assemble(p *vasm.Package, target vasm.Target) {
 	default:
 		a.repeat(1, 1)
 	}
+	return a.Func
 }
 
 func (a *assembler) resolve(n *node) *node {

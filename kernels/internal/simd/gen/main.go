@@ -65,12 +65,12 @@ func generate() (vasm.Files, error) {
 func assemble(p *vasm.Package, target vasm.Target, c *catalog) string {
 	var b strings.Builder
 	list := func(name string) { fmt.Fprintf(&b, "\t\t%s%v,\n", name, target) }
-	fmt.Fprintf(&b, "var table%v = table{\n\tbytes: %d,\n\tloops: []Loop{\n", target, target.Bytes())
+	var loops []*vasm.Func
 	for _, l := range c.loops {
-		l.assemble(p, target)
-		list(l.name)
+		loops = append(loops, l.assemble(p, target))
 	}
-	b.WriteString("\t},\n\treductions: []Reduction{\n")
+	fmt.Fprintf(&b, "var table%v = table{\n\tbytes: %d,\n", target, target.Bytes())
+	fmt.Fprintf(&b, "\tloops: %s,\n\treductions: []Reduction{\n", p.Family("loops", "Loop", loops))
 	for _, r := range reductions() {
 		r.assemble(p, target)
 		list(r.name)
