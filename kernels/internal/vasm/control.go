@@ -79,7 +79,7 @@ func (f *Func) Mark(l *Label) {
 }
 
 // Return returns from the function, as reaching its end does.
-func (f *Func) Return() { f.Raw(f.pick("VZEROUPPER\nRET", "RET")) }
+func (f *Func) Return() { f.Raw("%s", f.pick("VZEROUPPER\nRET", "RET")) }
 
 // Jump jumps to l.
 func (f *Func) Jump(l *Label) { f.branch("JMP", l) }
