@@ -170,6 +170,16 @@ func TestPlans(t *testing.T) {
 			return %filled
 		}`,
 			[]string{"load", "move", "copy 10000 bytes", ".compare", ".jump_if", ".load", ".add", ".store", ".count"}},
+		"a state is written over itself": {`public func @main(%x: 100xf32, %more: i1) {
+			%y = while %x (%unused: 100xf32) {
+				return %more
+			} (%s: 100xf32) {
+				%next = mul %s, %x
+				return %next
+			}
+			return %y
+		}`,
+			[]string{"load", "copy 400 bytes", ".jump_if", ".100xf32: mul", ".jump_if"}},
 		"a gather joins its indices and its users": {`public func @main(%table: 50xf32, %i: 100xi32) {
 			%j = neg %i
 			%found = gather %table, %j collapsed_axes=[0] index_map=[0] index_axis=1 window_shape=[1]

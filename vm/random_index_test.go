@@ -93,7 +93,11 @@ func (g *tangler) scan(x *ir.Value) *ir.Value {
 			}
 			next := combine(combine(state[1], known[0]), input)
 			other := []*ir.Value{combine(state[2], next), state[1], known[1], g.nested(state[1:3], x)[0]}[g.IntN(4)]
-			output := g.Reshape(g.nested([]*ir.Value{state[2], known[1], next}, x)[0], oneRow)
+			output := g.nested([]*ir.Value{state[2], known[1], next}, x)[0]
+			for range g.IntN(2) * 9 { // enough to be worth doing after the loop
+				output = g.Op(ir.OpAdd, g.Op(ir.OpMul, output, output), input)
+			}
+			output = g.Reshape(output, oneRow)
 			return []*ir.Value{g.Op(ir.OpAdd, count, g.number(1)), next, other, g.DynamicUpdateSlice(state[3], output, row())}
 		})
 	g.pool = append(g.pool, state[1], state[2])
@@ -114,5 +118,35 @@ func TestLargeGathersAndScatters(t *testing.T) {
 			return []*ir.Value{g.Reduce(ir.OpAdd, y, g.number(0), g.someAxes(y)...), g.scatter(args[0], batch)}
 		}).Public = true
 		requireAlike(t, fmt.Sprint("seed ", seed), g.Module, []*tensor.Tensor{g.tensor(table), g.tensor(batch)}, interpreted, native)
+	}
+}
+
+// Large states are split into columns, written over themselves, or sent back and forth between two buffers.
+func TestLoopsOverLargeStates(t *testing.T) {
+	for seed := range uint64(100) {
+		g := &tangler{Builder: ir.NewBuilder(), Rand: rand.New(rand.NewPCG(seed, 4))}
+		shape, trips := []int{400, 3}, 33+g.IntN(2)
+		change := func(x, other *ir.Value) *ir.Value {
+			switch g.IntN(4) {
+			case 0:
+				other = g.Reverse(other, g.someAxes(other)...)
+			case 1:
+				column := func(k int) *ir.Value { return g.SliceAxis(other, 1, ir.Static(k), ir.Static(k+1)) }
+				other = g.Concat(1, column(1), g.Op(ir.OpXor, column(0), column(2)), column(0))
+			case 2:
+				return other
+			}
+			return g.Op(ir.OpSub, g.Op(ir.OpMul, x, g.number(3)), other)
+		}
+		g.Func("main", []ir.Type{ir.TensorOf(tensor.I32, shape...), ir.TensorOf(tensor.I32, shape...)}, func(args []*ir.Value) []*ir.Value {
+			return g.While([]*ir.Value{g.number(0), args[0], args[1]},
+				func(state []*ir.Value) *ir.Value { return g.Compare(ir.LT, state[0], g.number(trips)) },
+				func(state []*ir.Value) []*ir.Value {
+					first := change(state[1], state[1+g.IntN(2)])
+					second := change(state[2], []*ir.Value{first, state[1], args[0]}[g.IntN(3)])
+					return []*ir.Value{g.Op(ir.OpAdd, state[0], g.number(1)), first, second}
+				})
+		}).Public = true
+		requireAlike(t, fmt.Sprint("seed ", seed), g.Module, []*tensor.Tensor{g.tensor(shape), g.tensor(shape)}, interpreted, native)
 	}
 }

@@ -104,7 +104,7 @@ func (g *tangler) grow(count int) {
 
 func (g *tangler) derive(x *ir.Value) *ir.Value {
 	rank := x.Rank()
-	switch choice := g.IntN(23); {
+	switch choice := g.IntN(24); {
 	case choice == 0:
 		return g.Transpose(x, g.Perm(rank)...)
 	case choice == 1:
@@ -155,6 +155,12 @@ func (g *tangler) derive(x *ir.Value) *ir.Value {
 		return g.gather(x, g.shape())
 	case choice == 16 && rank > 0:
 		return g.scatter(x, g.shape())
+	case choice == 18 && rank > 0 && x.Shape[rank-1] > 1:
+		columns := make([]*ir.Value, x.Shape[rank-1])
+		for k := range columns {
+			columns[k] = g.like(append(slices.Clone(x.Shape[:rank-1]), 1))
+		}
+		return g.Op(ir.OpSub, x, g.Concat(rank-1, columns...))
 	case choice == 17:
 		low, high, interior := make([]int, rank), make([]int, rank), make([]int, rank)
 		for axis := range rank {

@@ -27,8 +27,8 @@ func loopMakers() []maker {
 	}
 }
 
-// trips returns a count that is mostly too great to unroll.
-func (g *generator) trips() int { return choose(g, 1, 3, 9, 11, 12, 17) }
+// trips returns a count that is mostly too great to unroll, and at times enough for a loop to be split.
+func (g *generator) trips() int { return choose(g, 1, 3, 9, 11, 12, 17, 33, 34) }
 
 // tameOps keep floats finite over many trips, so that a wrong step still shows at the end.
 var tameOps = []ir.Op{ir.OpAdd, ir.OpAdd, ir.OpSub, ir.OpMul, ir.OpMax, ir.OpMin, ir.OpTanh, ir.OpSin, ir.OpLogistic, ir.OpXor}

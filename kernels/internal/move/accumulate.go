@@ -40,9 +40,12 @@ func NewAccumulator(c *region.Combiner, width int, straddle bool) Accumulator {
 func accumulate[T region.Number](op ir.Op, out, updates []byte, to, from []int, width int) {
 	dst, src := raw.As[T](out), raw.As[T](updates)
 	from = from[:len(to)]
-	if op == ir.OpAdd && width == 1 {
+	if op == ir.OpAdd {
 		for i, offset := range to {
-			dst[offset] += src[from[i]]
+			sums := dst[offset:][:width]
+			for j, update := range src[from[i]:][:width] {
+				sums[j] += update
+			}
 		}
 		return
 	}

@@ -165,18 +165,23 @@ func (s *elementScatter) sums(t *kernel.Thread) []float64 {
 func combineAt[T region.Number, I int32 | int64](s *elementScatter, t *kernel.Thread, first, end, low, high int) {
 	out, indices := raw.As[T](t.Out[0])[low:high], raw.As[I](t.In[1])[first:end]
 	updates := raw.As[T](t.In[2])[first:][:len(indices)]
-	if s.op == ir.OpAdd {
+	// Each op is a constant where this is inlined, so that its loop has no choice to make.
+	each := func(op ir.Op) {
 		for i, index := range indices {
 			if at := uint64(int64(index) - int64(low)); at < uint64(len(out)) {
-				out[at] += updates[i]
+				out[at] = region.Combine(op, out[at], updates[i])
 			}
 		}
-		return
 	}
-	for i, index := range indices {
-		if at := uint64(int64(index) - int64(low)); at < uint64(len(out)) {
-			out[at] = region.Combine(s.op, out[at], updates[i])
-		}
+	switch s.op {
+	case ir.OpAdd:
+		each(ir.OpAdd)
+	case ir.OpMul:
+		each(ir.OpMul)
+	case ir.OpMax:
+		each(ir.OpMax)
+	default:
+		each(ir.OpMin)
 	}
 }
 

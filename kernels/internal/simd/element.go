@@ -19,6 +19,15 @@ func choose[T any](condition bool, yes, no T) T {
 	return no
 }
 
+// complexOf and complexBits go between a c64 and the u64 that a lane holds it as.
+func complexOf(bits uint64) complex64 {
+	return complex(math.Float32frombits(uint32(bits)), math.Float32frombits(uint32(bits>>32)))
+}
+
+func complexBits(z complex64) uint64 {
+	return uint64(math.Float32bits(real(z))) | uint64(math.Float32bits(imag(z)))<<32
+}
+
 var half = minifloat.Named("f16")
 
 func toHalf(x float32) uint16      { return uint16(half.Encode(float64(x))) }

@@ -24716,6 +24716,280 @@ l5: \
 	BODY
 #undef BODY
 
+TEXT addC64VVAVX2<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVQ n+32(FP), AX \
+	MOVQ dst+0(FP), BX \
+	MOVQ a+8(FP), CX \
+	MOVQ b+16(FP), DX \
+	CMPQ AX, $8 \
+	JLT l1 \
+l2: \
+	VMOVUPS (CX), Y0 \
+	VMOVUPS 32(CX), Y1 \
+	VMOVUPS (DX), Y2 \
+	VMOVUPS 32(DX), Y3 \
+	VADDPS Y2, Y0, Y0 \
+	VADDPS Y3, Y1, Y1 \
+	VMOVUPS Y0, (BX) \
+	VMOVUPS Y1, 32(BX) \
+	ADDQ $64, BX \
+	ADDQ $64, CX \
+	ADDQ $64, DX \
+	SUBQ $8, AX \
+	CMPQ AX, $8 \
+	JGE l2 \
+l1: \
+	CMPQ AX, $4 \
+	JLT l3 \
+l4: \
+	VMOVUPS (CX), Y0 \
+	VMOVUPS (DX), Y1 \
+	VADDPS Y1, Y0, Y0 \
+	VMOVUPS Y0, (BX) \
+	ADDQ $32, BX \
+	ADDQ $32, CX \
+	ADDQ $32, DX \
+	SUBQ $4, AX \
+	CMPQ AX, $4 \
+	JGE l4 \
+l3: \
+	CMPQ AX, $0 \
+	JLE l5 \
+l6: \
+	VMOVQ AX, X0 \
+	VPBROADCASTQ X0, Y0 \
+	VMOVUPS pool<>+832(SB), Y1 \
+	VPCMPGTQ Y1, Y0, Y0 \
+	VMASKMOVPD (CX), Y0, Y1 \
+	VMASKMOVPD (DX), Y0, Y2 \
+	VADDPS Y2, Y1, Y1 \
+	VMASKMOVPD Y1, Y0, (BX) \
+	ADDQ $32, BX \
+	ADDQ $32, CX \
+	ADDQ $32, DX \
+	SUBQ $4, AX \
+	CMPQ AX, $0 \
+	JGT l6 \
+l5: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT subC64VVAVX2<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVQ n+32(FP), AX \
+	MOVQ dst+0(FP), BX \
+	MOVQ a+8(FP), CX \
+	MOVQ b+16(FP), DX \
+	CMPQ AX, $8 \
+	JLT l1 \
+l2: \
+	VMOVUPS (CX), Y0 \
+	VMOVUPS 32(CX), Y1 \
+	VMOVUPS (DX), Y2 \
+	VMOVUPS 32(DX), Y3 \
+	VSUBPS Y2, Y0, Y0 \
+	VSUBPS Y3, Y1, Y1 \
+	VMOVUPS Y0, (BX) \
+	VMOVUPS Y1, 32(BX) \
+	ADDQ $64, BX \
+	ADDQ $64, CX \
+	ADDQ $64, DX \
+	SUBQ $8, AX \
+	CMPQ AX, $8 \
+	JGE l2 \
+l1: \
+	CMPQ AX, $4 \
+	JLT l3 \
+l4: \
+	VMOVUPS (CX), Y0 \
+	VMOVUPS (DX), Y1 \
+	VSUBPS Y1, Y0, Y0 \
+	VMOVUPS Y0, (BX) \
+	ADDQ $32, BX \
+	ADDQ $32, CX \
+	ADDQ $32, DX \
+	SUBQ $4, AX \
+	CMPQ AX, $4 \
+	JGE l4 \
+l3: \
+	CMPQ AX, $0 \
+	JLE l5 \
+l6: \
+	VMOVQ AX, X0 \
+	VPBROADCASTQ X0, Y0 \
+	VMOVUPS pool<>+832(SB), Y1 \
+	VPCMPGTQ Y1, Y0, Y0 \
+	VMASKMOVPD (CX), Y0, Y1 \
+	VMASKMOVPD (DX), Y0, Y2 \
+	VSUBPS Y2, Y1, Y1 \
+	VMASKMOVPD Y1, Y0, (BX) \
+	ADDQ $32, BX \
+	ADDQ $32, CX \
+	ADDQ $32, DX \
+	SUBQ $4, AX \
+	CMPQ AX, $0 \
+	JGT l6 \
+l5: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT realC64AVX2<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVQ n+32(FP), AX \
+	MOVQ dst+0(FP), BX \
+	MOVQ a+8(FP), CX \
+	CMPQ AX, $16 \
+	JLT l1 \
+l2: \
+	VMOVUPS (CX), Y0 \
+	VMOVUPS 32(CX), Y1 \
+	VMOVUPS 64(CX), Y2 \
+	VMOVUPS 96(CX), Y3 \
+	VMOVUPS pool<>+2496(SB), Y4 \
+	VPSHUFB Y4, Y0, Y0 \
+	VEXTRACTI128 $1, Y0, X4 \
+	VORPS Y4, Y0, Y0 \
+	VMOVUPS pool<>+2496(SB), Y4 \
+	VPSHUFB Y4, Y1, Y1 \
+	VEXTRACTI128 $1, Y1, X4 \
+	VORPS Y4, Y1, Y1 \
+	VMOVUPS pool<>+2496(SB), Y4 \
+	VPSHUFB Y4, Y2, Y2 \
+	VEXTRACTI128 $1, Y2, X4 \
+	VORPS Y4, Y2, Y2 \
+	VMOVUPS pool<>+2496(SB), Y4 \
+	VPSHUFB Y4, Y3, Y3 \
+	VEXTRACTI128 $1, Y3, X4 \
+	VORPS Y4, Y3, Y3 \
+	VMOVUPS X0, (BX) \
+	VMOVUPS X1, 16(BX) \
+	VMOVUPS X2, 32(BX) \
+	VMOVUPS X3, 48(BX) \
+	ADDQ $64, BX \
+	ADDQ $128, CX \
+	SUBQ $16, AX \
+	CMPQ AX, $16 \
+	JGE l2 \
+l1: \
+	CMPQ AX, $4 \
+	JLT l3 \
+l4: \
+	VMOVUPS (CX), Y0 \
+	VMOVUPS pool<>+2496(SB), Y1 \
+	VPSHUFB Y1, Y0, Y0 \
+	VEXTRACTI128 $1, Y0, X1 \
+	VORPS Y1, Y0, Y0 \
+	VMOVUPS X0, (BX) \
+	ADDQ $16, BX \
+	ADDQ $32, CX \
+	SUBQ $4, AX \
+	CMPQ AX, $4 \
+	JGE l4 \
+l3: \
+	CMPQ AX, $1 \
+	JLT l5 \
+l6: \
+	VMOVSD (CX), X0 \
+	VMOVUPS pool<>+2496(SB), Y1 \
+	VPSHUFB Y1, Y0, Y0 \
+	VEXTRACTI128 $1, Y0, X1 \
+	VORPS Y1, Y0, Y0 \
+	VMOVSS X0, (BX) \
+	ADDQ $4, BX \
+	ADDQ $8, CX \
+	SUBQ $1, AX \
+	CMPQ AX, $1 \
+	JGE l6 \
+l5: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT imagC64AVX2<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVQ n+32(FP), AX \
+	MOVQ dst+0(FP), BX \
+	MOVQ a+8(FP), CX \
+	CMPQ AX, $16 \
+	JLT l1 \
+l2: \
+	VMOVUPS (CX), Y0 \
+	VMOVUPS 32(CX), Y1 \
+	VMOVUPS 64(CX), Y2 \
+	VMOVUPS 96(CX), Y3 \
+	VPSRLQ $32, Y0, Y0 \
+	VPSRLQ $32, Y1, Y1 \
+	VPSRLQ $32, Y2, Y2 \
+	VPSRLQ $32, Y3, Y3 \
+	VMOVUPS pool<>+2496(SB), Y4 \
+	VPSHUFB Y4, Y0, Y0 \
+	VEXTRACTI128 $1, Y0, X4 \
+	VORPS Y4, Y0, Y0 \
+	VMOVUPS pool<>+2496(SB), Y4 \
+	VPSHUFB Y4, Y1, Y1 \
+	VEXTRACTI128 $1, Y1, X4 \
+	VORPS Y4, Y1, Y1 \
+	VMOVUPS pool<>+2496(SB), Y4 \
+	VPSHUFB Y4, Y2, Y2 \
+	VEXTRACTI128 $1, Y2, X4 \
+	VORPS Y4, Y2, Y2 \
+	VMOVUPS pool<>+2496(SB), Y4 \
+	VPSHUFB Y4, Y3, Y3 \
+	VEXTRACTI128 $1, Y3, X4 \
+	VORPS Y4, Y3, Y3 \
+	VMOVUPS X0, (BX) \
+	VMOVUPS X1, 16(BX) \
+	VMOVUPS X2, 32(BX) \
+	VMOVUPS X3, 48(BX) \
+	ADDQ $64, BX \
+	ADDQ $128, CX \
+	SUBQ $16, AX \
+	CMPQ AX, $16 \
+	JGE l2 \
+l1: \
+	CMPQ AX, $4 \
+	JLT l3 \
+l4: \
+	VMOVUPS (CX), Y0 \
+	VPSRLQ $32, Y0, Y0 \
+	VMOVUPS pool<>+2496(SB), Y1 \
+	VPSHUFB Y1, Y0, Y0 \
+	VEXTRACTI128 $1, Y0, X1 \
+	VORPS Y1, Y0, Y0 \
+	VMOVUPS X0, (BX) \
+	ADDQ $16, BX \
+	ADDQ $32, CX \
+	SUBQ $4, AX \
+	CMPQ AX, $4 \
+	JGE l4 \
+l3: \
+	CMPQ AX, $1 \
+	JLT l5 \
+l6: \
+	VMOVSD (CX), X0 \
+	VPSRLQ $32, Y0, Y0 \
+	VMOVUPS pool<>+2496(SB), Y1 \
+	VPSHUFB Y1, Y0, Y0 \
+	VEXTRACTI128 $1, Y0, X1 \
+	VORPS Y1, Y0, Y0 \
+	VMOVSS X0, (BX) \
+	ADDQ $4, BX \
+	ADDQ $8, CX \
+	SUBQ $1, AX \
+	CMPQ AX, $1 \
+	JGE l6 \
+l5: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
 TEXT absC64AVX2<>(SB), NOSPLIT, $0-40
 #define BODY \
 	MOVQ n+32(FP), AX \
@@ -29645,8 +29919,12 @@ DATA ·loopsAVX2Addresses+2408(SB)/8, $roundToF32ToF16AVX2<>(SB)
 DATA ·loopsAVX2Addresses+2416(SB)/8, $roundToF32ToBF16AVX2<>(SB)
 DATA ·loopsAVX2Addresses+2424(SB)/8, $complexF32VVAVX2<>(SB)
 DATA ·loopsAVX2Addresses+2432(SB)/8, $mulC64VVAVX2<>(SB)
-DATA ·loopsAVX2Addresses+2440(SB)/8, $absC64AVX2<>(SB)
-GLOBL ·loopsAVX2Addresses(SB), RODATA|NOPTR, $2448
+DATA ·loopsAVX2Addresses+2440(SB)/8, $addC64VVAVX2<>(SB)
+DATA ·loopsAVX2Addresses+2448(SB)/8, $subC64VVAVX2<>(SB)
+DATA ·loopsAVX2Addresses+2456(SB)/8, $realC64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+2464(SB)/8, $imagC64AVX2<>(SB)
+DATA ·loopsAVX2Addresses+2472(SB)/8, $absC64AVX2<>(SB)
+GLOBL ·loopsAVX2Addresses(SB), RODATA|NOPTR, $2480
 
 DATA pool<>+0(SB)/8, $0x0000000100000000
 DATA pool<>+8(SB)/8, $0x0000000300000002

@@ -19705,6 +19705,195 @@ l3: \
 	BODY
 #undef BODY
 
+TEXT addC64VVAVX512<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVQ n+32(FP), AX \
+	MOVQ dst+0(FP), BX \
+	MOVQ a+8(FP), CX \
+	MOVQ b+16(FP), DX \
+	CMPQ AX, $16 \
+	JLT l1 \
+l2: \
+	VMOVUPS (CX), Z0 \
+	VMOVUPS 64(CX), Z1 \
+	VMOVUPS (DX), Z2 \
+	VMOVUPS 64(DX), Z3 \
+	VADDPS Z2, Z0, Z0 \
+	VADDPS Z3, Z1, Z1 \
+	VMOVUPS Z0, (BX) \
+	VMOVUPS Z1, 64(BX) \
+	ADDQ $128, BX \
+	ADDQ $128, CX \
+	ADDQ $128, DX \
+	SUBQ $16, AX \
+	CMPQ AX, $16 \
+	JGE l2 \
+l1: \
+	CMPQ AX, $0 \
+	JLE l3 \
+l4: \
+	MOVQ $255, SI \
+	BZHIQ AX, SI, SI \
+	KMOVQ SI, K1 \
+	VMOVDQU64.Z (CX), K1, Z0 \
+	VMOVDQU64.Z (DX), K1, Z1 \
+	VADDPS Z1, Z0, Z0 \
+	VMOVDQU64 Z0, K1, (BX) \
+	ADDQ $64, BX \
+	ADDQ $64, CX \
+	ADDQ $64, DX \
+	SUBQ $8, AX \
+	CMPQ AX, $0 \
+	JGT l4 \
+l3: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT subC64VVAVX512<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVQ n+32(FP), AX \
+	MOVQ dst+0(FP), BX \
+	MOVQ a+8(FP), CX \
+	MOVQ b+16(FP), DX \
+	CMPQ AX, $16 \
+	JLT l1 \
+l2: \
+	VMOVUPS (CX), Z0 \
+	VMOVUPS 64(CX), Z1 \
+	VMOVUPS (DX), Z2 \
+	VMOVUPS 64(DX), Z3 \
+	VSUBPS Z2, Z0, Z0 \
+	VSUBPS Z3, Z1, Z1 \
+	VMOVUPS Z0, (BX) \
+	VMOVUPS Z1, 64(BX) \
+	ADDQ $128, BX \
+	ADDQ $128, CX \
+	ADDQ $128, DX \
+	SUBQ $16, AX \
+	CMPQ AX, $16 \
+	JGE l2 \
+l1: \
+	CMPQ AX, $0 \
+	JLE l3 \
+l4: \
+	MOVQ $255, SI \
+	BZHIQ AX, SI, SI \
+	KMOVQ SI, K1 \
+	VMOVDQU64.Z (CX), K1, Z0 \
+	VMOVDQU64.Z (DX), K1, Z1 \
+	VSUBPS Z1, Z0, Z0 \
+	VMOVDQU64 Z0, K1, (BX) \
+	ADDQ $64, BX \
+	ADDQ $64, CX \
+	ADDQ $64, DX \
+	SUBQ $8, AX \
+	CMPQ AX, $0 \
+	JGT l4 \
+l3: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT realC64AVX512<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVQ n+32(FP), AX \
+	MOVQ dst+0(FP), BX \
+	MOVQ a+8(FP), CX \
+	CMPQ AX, $32 \
+	JLT l1 \
+l2: \
+	VMOVUPS (CX), Z0 \
+	VMOVUPS 64(CX), Z1 \
+	VMOVUPS 128(CX), Z2 \
+	VMOVUPS 192(CX), Z3 \
+	VPMOVQD Z0, Y0 \
+	VPMOVQD Z1, Y1 \
+	VPMOVQD Z2, Y2 \
+	VPMOVQD Z3, Y3 \
+	VMOVUPS Y0, (BX) \
+	VMOVUPS Y1, 32(BX) \
+	VMOVUPS Y2, 64(BX) \
+	VMOVUPS Y3, 96(BX) \
+	ADDQ $128, BX \
+	ADDQ $256, CX \
+	SUBQ $32, AX \
+	CMPQ AX, $32 \
+	JGE l2 \
+l1: \
+	CMPQ AX, $0 \
+	JLE l3 \
+l4: \
+	MOVQ $255, DX \
+	BZHIQ AX, DX, DX \
+	KMOVQ DX, K1 \
+	VMOVDQU64.Z (CX), K1, Z0 \
+	VPMOVQD Z0, Y0 \
+	VMOVDQU32 Z0, K1, (BX) \
+	ADDQ $32, BX \
+	ADDQ $64, CX \
+	SUBQ $8, AX \
+	CMPQ AX, $0 \
+	JGT l4 \
+l3: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT imagC64AVX512<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVQ n+32(FP), AX \
+	MOVQ dst+0(FP), BX \
+	MOVQ a+8(FP), CX \
+	CMPQ AX, $32 \
+	JLT l1 \
+l2: \
+	VMOVUPS (CX), Z0 \
+	VMOVUPS 64(CX), Z1 \
+	VMOVUPS 128(CX), Z2 \
+	VMOVUPS 192(CX), Z3 \
+	VPSRLQ $32, Z0, Z0 \
+	VPSRLQ $32, Z1, Z1 \
+	VPSRLQ $32, Z2, Z2 \
+	VPSRLQ $32, Z3, Z3 \
+	VPMOVQD Z0, Y0 \
+	VPMOVQD Z1, Y1 \
+	VPMOVQD Z2, Y2 \
+	VPMOVQD Z3, Y3 \
+	VMOVUPS Y0, (BX) \
+	VMOVUPS Y1, 32(BX) \
+	VMOVUPS Y2, 64(BX) \
+	VMOVUPS Y3, 96(BX) \
+	ADDQ $128, BX \
+	ADDQ $256, CX \
+	SUBQ $32, AX \
+	CMPQ AX, $32 \
+	JGE l2 \
+l1: \
+	CMPQ AX, $0 \
+	JLE l3 \
+l4: \
+	MOVQ $255, DX \
+	BZHIQ AX, DX, DX \
+	KMOVQ DX, K1 \
+	VMOVDQU64.Z (CX), K1, Z0 \
+	VPSRLQ $32, Z0, Z0 \
+	VPMOVQD Z0, Y0 \
+	VMOVDQU32 Z0, K1, (BX) \
+	ADDQ $32, BX \
+	ADDQ $64, CX \
+	SUBQ $8, AX \
+	CMPQ AX, $0 \
+	JGT l4 \
+l3: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
 TEXT absC64AVX512<>(SB), NOSPLIT, $0-40
 #define BODY \
 	MOVQ n+32(FP), AX \
@@ -24364,8 +24553,12 @@ DATA ·loopsAVX512Addresses+2408(SB)/8, $roundToF32ToF16AVX512<>(SB)
 DATA ·loopsAVX512Addresses+2416(SB)/8, $roundToF32ToBF16AVX512<>(SB)
 DATA ·loopsAVX512Addresses+2424(SB)/8, $complexF32VVAVX512<>(SB)
 DATA ·loopsAVX512Addresses+2432(SB)/8, $mulC64VVAVX512<>(SB)
-DATA ·loopsAVX512Addresses+2440(SB)/8, $absC64AVX512<>(SB)
-GLOBL ·loopsAVX512Addresses(SB), RODATA|NOPTR, $2448
+DATA ·loopsAVX512Addresses+2440(SB)/8, $addC64VVAVX512<>(SB)
+DATA ·loopsAVX512Addresses+2448(SB)/8, $subC64VVAVX512<>(SB)
+DATA ·loopsAVX512Addresses+2456(SB)/8, $realC64AVX512<>(SB)
+DATA ·loopsAVX512Addresses+2464(SB)/8, $imagC64AVX512<>(SB)
+DATA ·loopsAVX512Addresses+2472(SB)/8, $absC64AVX512<>(SB)
+GLOBL ·loopsAVX512Addresses(SB), RODATA|NOPTR, $2480
 
 DATA pool<>+0(SB)/8, $0x7fc000007fc00000
 DATA pool<>+8(SB)/8, $0x0000000100000001

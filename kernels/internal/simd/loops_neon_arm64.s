@@ -26571,6 +26571,232 @@ l5: \
 	BODY
 #undef BODY
 
+TEXT addC64VVNEON<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	CMP $4, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F0 \
+	FMOVQ 16(R2), F1 \
+	FMOVQ (R3), F2 \
+	FMOVQ 16(R3), F3 \
+	WORD $0x4e22d400 /* fadd v0.4s, v0.4s, v2.4s */ \
+	WORD $0x4e23d421 /* fadd v1.4s, v1.4s, v3.4s */ \
+	FMOVQ F0, (R1) \
+	FMOVQ F1, 16(R1) \
+	ADD $32, R1 \
+	ADD $32, R2 \
+	ADD $32, R3 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l2 \
+l1: \
+	CMP $2, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F0 \
+	FMOVQ (R3), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	FMOVQ F0, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	ADD $16, R3 \
+	SUB $2, R0 \
+	CMP $2, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVD (R2), F0 \
+	FMOVD (R3), F1 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+	FMOVD F0, (R1) \
+	ADD $8, R1 \
+	ADD $8, R2 \
+	ADD $8, R3 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT subC64VVNEON<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	CMP $4, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F0 \
+	FMOVQ 16(R2), F1 \
+	FMOVQ (R3), F2 \
+	FMOVQ 16(R3), F3 \
+	WORD $0x4ea2d400 /* fsub v0.4s, v0.4s, v2.4s */ \
+	WORD $0x4ea3d421 /* fsub v1.4s, v1.4s, v3.4s */ \
+	FMOVQ F0, (R1) \
+	FMOVQ F1, 16(R1) \
+	ADD $32, R1 \
+	ADD $32, R2 \
+	ADD $32, R3 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l2 \
+l1: \
+	CMP $2, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F0 \
+	FMOVQ (R3), F1 \
+	WORD $0x4ea1d400 /* fsub v0.4s, v0.4s, v1.4s */ \
+	FMOVQ F0, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	ADD $16, R3 \
+	SUB $2, R0 \
+	CMP $2, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVD (R2), F0 \
+	FMOVD (R3), F1 \
+	WORD $0x4ea1d400 /* fsub v0.4s, v0.4s, v1.4s */ \
+	FMOVD F0, (R1) \
+	ADD $8, R1 \
+	ADD $8, R2 \
+	ADD $8, R3 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT realC64NEON<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	CMP $8, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F0 \
+	FMOVQ 16(R2), F1 \
+	FMOVQ 32(R2), F2 \
+	FMOVQ 48(R2), F3 \
+	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
+	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
+	WORD $0x0ea12842 /* xtn v2.2s, v2.2d */ \
+	WORD $0x0ea12863 /* xtn v3.2s, v3.2d */ \
+	FMOVD F0, (R1) \
+	FMOVD F1, 8(R1) \
+	FMOVD F2, 16(R1) \
+	FMOVD F3, 24(R1) \
+	ADD $32, R1 \
+	ADD $64, R2 \
+	SUB $8, R0 \
+	CMP $8, R0 \
+	BGE l2 \
+l1: \
+	CMP $2, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F0 \
+	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
+	FMOVD F0, (R1) \
+	ADD $8, R1 \
+	ADD $16, R2 \
+	SUB $2, R0 \
+	CMP $2, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVD (R2), F0 \
+	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
+	FMOVS F0, (R1) \
+	ADD $4, R1 \
+	ADD $8, R2 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT imagC64NEON<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	CMP $8, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F0 \
+	FMOVQ 16(R2), F1 \
+	FMOVQ 32(R2), F2 \
+	FMOVQ 48(R2), F3 \
+	WORD $0x6f600400 /* ushr v0.2d, v0.2d, #32 */ \
+	WORD $0x6f600421 /* ushr v1.2d, v1.2d, #32 */ \
+	WORD $0x6f600442 /* ushr v2.2d, v2.2d, #32 */ \
+	WORD $0x6f600463 /* ushr v3.2d, v3.2d, #32 */ \
+	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
+	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
+	WORD $0x0ea12842 /* xtn v2.2s, v2.2d */ \
+	WORD $0x0ea12863 /* xtn v3.2s, v3.2d */ \
+	FMOVD F0, (R1) \
+	FMOVD F1, 8(R1) \
+	FMOVD F2, 16(R1) \
+	FMOVD F3, 24(R1) \
+	ADD $32, R1 \
+	ADD $64, R2 \
+	SUB $8, R0 \
+	CMP $8, R0 \
+	BGE l2 \
+l1: \
+	CMP $2, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F0 \
+	WORD $0x6f600400 /* ushr v0.2d, v0.2d, #32 */ \
+	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
+	FMOVD F0, (R1) \
+	ADD $8, R1 \
+	ADD $16, R2 \
+	SUB $2, R0 \
+	CMP $2, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVD (R2), F0 \
+	WORD $0x6f600400 /* ushr v0.2d, v0.2d, #32 */ \
+	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
+	FMOVS F0, (R1) \
+	ADD $4, R1 \
+	ADD $8, R2 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
 TEXT absC64NEON<>(SB), NOSPLIT, $0-40
 	MOVD $pool<>(SB), R25
 #define BODY \
@@ -33676,8 +33902,12 @@ DATA ·loopsNEONAddresses+2408(SB)/8, $roundToF32ToF16NEON<>(SB)
 DATA ·loopsNEONAddresses+2416(SB)/8, $roundToF32ToBF16NEON<>(SB)
 DATA ·loopsNEONAddresses+2424(SB)/8, $complexF32VVNEON<>(SB)
 DATA ·loopsNEONAddresses+2432(SB)/8, $mulC64VVNEON<>(SB)
-DATA ·loopsNEONAddresses+2440(SB)/8, $absC64NEON<>(SB)
-GLOBL ·loopsNEONAddresses(SB), RODATA|NOPTR, $2448
+DATA ·loopsNEONAddresses+2440(SB)/8, $addC64VVNEON<>(SB)
+DATA ·loopsNEONAddresses+2448(SB)/8, $subC64VVNEON<>(SB)
+DATA ·loopsNEONAddresses+2456(SB)/8, $realC64NEON<>(SB)
+DATA ·loopsNEONAddresses+2464(SB)/8, $imagC64NEON<>(SB)
+DATA ·loopsNEONAddresses+2472(SB)/8, $absC64NEON<>(SB)
+GLOBL ·loopsNEONAddresses(SB), RODATA|NOPTR, $2480
 
 DATA pool<>+0(SB)/8, $0x0000000100000001
 DATA pool<>+8(SB)/8, $0x0000000100000001

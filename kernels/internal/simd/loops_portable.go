@@ -529,7 +529,11 @@ var index = [...]entry{
 	{Key{OpRoundTo, tensor.F32, 0, 0, tensor.BF16}, 302, false},
 	{Key{ir.OpComplex, tensor.F32, 0, 0, 0}, 303, false},
 	{Key{ir.OpMul, tensor.C64, 0, 0, 0}, 304, false},
-	{Key{ir.OpAbs, tensor.C64, 0, 0, 0}, 305, false},
+	{Key{ir.OpAdd, tensor.C64, 0, 0, 0}, 305, false},
+	{Key{ir.OpSub, tensor.C64, 0, 0, 0}, 306, false},
+	{Key{ir.OpReal, tensor.C64, 0, 0, 0}, 307, false},
+	{Key{ir.OpImag, tensor.C64, 0, 0, 0}, 308, false},
+	{Key{ir.OpAbs, tensor.C64, 0, 0, 0}, 309, false},
 }
 
 var portableLoops = []Loop{
@@ -838,6 +842,10 @@ var portableLoops = []Loop{
 	roundToF32ToBF16,
 	complexF32VV,
 	mulC64VV,
+	addC64VV,
+	subC64VV,
+	realC64,
+	imagC64,
 	absC64,
 }
 
@@ -4178,6 +4186,33 @@ func mulC64VV(dst, a, b, c unsafe.Pointer, n int) {
 		v19 := math.Float32bits(v18)
 		v20 := uint64(v19)
 		*at[uint64](dst, i) = v20 | v15
+	}
+}
+
+func addC64VV(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[uint64](dst, i) = complexBits(complexOf(*at[uint64](a, i)) + complexOf(*at[uint64](b, i)))
+	}
+}
+
+func subC64VV(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		*at[uint64](dst, i) = complexBits(complexOf(*at[uint64](a, i)) - complexOf(*at[uint64](b, i)))
+	}
+}
+
+func realC64(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		v0 := uint32(*at[uint64](a, i))
+		*at[float32](dst, i) = math.Float32frombits(v0)
+	}
+}
+
+func imagC64(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		v0 := *at[uint64](a, i) >> 32
+		v1 := uint32(v0)
+		*at[float32](dst, i) = math.Float32frombits(v1)
 	}
 }
 

@@ -82,7 +82,7 @@ func (c *compiler) gather(n *node) *register {
 		offsets = c.sum(word, c.index(word, n.view, sides), offsets)
 	}
 
-	s, cost := step{extent: offsets.extent}, max(16/size, 1)
+	s, cost := step{extent: offsets.extent}, max(48/size, 1)
 	switch {
 	case copiesRows:
 		s.extent |= perColumn

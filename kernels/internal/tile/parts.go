@@ -71,7 +71,11 @@ func partTiling(j job, reductions []*node, down bool) (t tiling, ok bool) {
 			rowAxes, colAxes = colAxes, rowAxes
 		}
 		rows := cut(rowAxes, room/innermost(colAxes).Size)
-		return tiling{rows: rows, cols: cut(colAxes, room/rows.extent()), down: down, runTiles: longestRun}, true
+		t = tiling{rows: rows, cols: cut(colAxes, room/rows.extent()), down: down, runTiles: longestRun}
+		if !down { // A run is one thread's, so there must be a few.
+			t.runTiles = min(longestRun, kernel.CeilDiv(t.rows.tiles()*t.cols.tiles(), fewestRuns))
+		}
+		return t, true
 	case !down:
 		return tiling{rows: cut(j.kept, 1), cols: chunked(j.reduced[0], blockLength), runTiles: 1}, true
 	case count(j.kept) <= fewColumns || innermost(j.kept).Size <= fewColumns && count(j.reduced) >= 4*lanes:

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// longestRun is the tiling.runTiles of reductions that may go in any order.
-	longestRun = 32
+	// longestRun is the tiling.runTiles of reductions that may go in any order, unless that leaves fewer than fewestRuns.
+	longestRun, fewestRuns = 32, 16
 	// A task has at least leastWork, and at most mostWork unless one run has more. See machine.work for the unit.
 	leastWork, mostWork = 100_000, 10_000_000
 	// manyTasks is enough to balance the threads.

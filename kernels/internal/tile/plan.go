@@ -66,7 +66,11 @@ func (p *planner) plan(j job) {
 		j.reduced = merged(inOrderOf(lead, j.reduced), uses)
 	}
 	down := lead.spread(innermost(j.kept)) < lead.spread(innermost(j.reduced)) || hasShortRows(j, nodes)
-	down = down || gathersAlong(innermost(j.kept), nodes) && !gathersAlong(innermost(j.reduced), nodes)
+	if gathersAlong(innermost(j.reduced), nodes) {
+		down = false
+	} else if row := slices.IndexFunc(j.kept, func(a axis) bool { return gathersAlong(a, nodes) }); row >= 0 {
+		j.kept, down = slices.Concat(j.kept[:row], j.kept[row+1:], j.kept[row:row+1]), true
+	}
 	revisits := slices.ContainsFunc(j.stores, func(s store) bool { return s.node.depth > 1 || s.node.depth > 0 && !j.isPerRow(s) })
 	if t, ok := wholeRowTiling(j, down, revisits); ok {
 		p.add("tile rows", newPass(p.isa, t, j.stores, nil).bind())

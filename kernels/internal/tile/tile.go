@@ -24,7 +24,8 @@ import (
 	"github.com/amber/amber/kernels/internal/strided"
 )
 
-// Bind returns the kernel of a fused group.
+// Bind returns the kernel of a fused group. If that is pointwise ops with one output, the output
+// may be the very buffer of an input that is only loaded, and through the same view.
 func Bind(env *kernel.Env, p *kernel.Program) kernel.Kernel {
 	if isPlainCopy(p) {
 		source := p.Nodes[p.Outputs[0].Node]

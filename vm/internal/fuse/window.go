@@ -13,14 +13,14 @@ const maxDroppedBytes = 4 << 10
 
 func (f *fuser) dynamicSlice(in *ir.Instr) {
 	x := in.Args[0]
-	w := f.newWindow(x, in.Results[0].Shape, in.Args[1:], false)
+	w := f.newWindow(x, in.Results[0].Shape, f.each(in.Args[1:]), false)
 	f.view(in, x, w.value, w.view)
 	f.open(in, w)
 }
 
 func (f *fuser) dynamicUpdateSlice(in *ir.Instr) {
 	result, update := in.Results[0], in.Args[1]
-	w := f.newWindow(result, update.Shape, in.Args[2:], false)
+	w := f.newWindow(result, update.Shape, f.each(in.Args[2:]), false)
 	if joined := underReshapes(update); joined.Is(ir.OpConcat) && isInCells(joined) && f.isDense(w.view, update.Shape) {
 		f.writeParts(joined.Def, w.value, w.view.offset, true)
 	} else {
@@ -58,20 +58,18 @@ func (f *fuser) replace(in *ir.Instr) bool {
 		return false
 	}
 	result, indices, update := in.Results[0], underReshapes(in.Args[1]), in.Args[2]
-	components := []*ir.Value{indices}
-	if indices.Is(ir.OpConcat) {
-		components = indices.Def.Args
-	}
 	isShort := update.IsStatic() && 0 < update.ByteLen() && update.ByteLen() <= maxDroppedBytes
-	if !isShort || f.count(indices) != len(a.IndexMap) || len(components) != len(a.IndexMap) {
+	if !isShort || f.count(indices) != len(a.IndexMap) {
 		return false
 	}
-	block, starts := slices.Repeat([]int{1}, result.Rank()), make([]*ir.Value, result.Rank())
+	block, starts := slices.Repeat([]int{1}, result.Rank()), make([]Place, result.Rank())
 	for i, axis := range a.OperandWindowAxes(result.Rank()) {
 		block[axis] = update.Shape[a.WindowAxes[i]]
 	}
 	for i, axis := range a.IndexMap {
-		starts[axis] = components[i]
+		if starts[axis] = (Place{indices, i, 1}); indices.Is(ir.OpConcat) && len(indices.Def.Args) == len(a.IndexMap) {
+			starts[axis] = f.all(indices.Def.Args[i])
+		}
 	}
 	for axis, size := range block {
 		if !f.Proves(size, result.Shape[axis]) {
@@ -96,25 +94,33 @@ type window struct {
 	// value stands for the tensor's elements from the block's start on. It is the tensor itself if the start is constant.
 	value *ir.Value
 	view  access
-	reads []*ir.Value
+	// reads holds the tensor, and then the element that is the index of each term.
+	reads []Place
 	terms []kernel.Term
 	drops bool
 }
 
-// newWindow takes a start for each axis, or nil for 0.
-func (f *fuser) newWindow(x *ir.Value, block []int, starts []*ir.Value, drops bool) window {
-	w := window{value: x, view: f.dense(x.Shape), reads: []*ir.Value{x}, drops: drops}
+func (f *fuser) each(values []*ir.Value) (places []Place) {
+	for _, v := range values {
+		places = append(places, f.all(v))
+	}
+	return places
+}
+
+// newWindow takes the element that starts each axis, or no place for 0.
+func (f *fuser) newWindow(x *ir.Value, block []int, starts []Place, drops bool) window {
+	w := window{value: x, view: f.dense(x.Shape), reads: []Place{f.all(x)}, drops: drops}
 	span := f.count(x)
 	for axis, start := range starts {
-		if start == nil {
+		if start.Value == nil {
 			continue
 		}
 		term := kernel.Term{Limit: f.Sub(x.Shape[axis], block[axis]), Stride: w.view.strides[axis]}
-		if index, known := f.clamped(start, term.Limit); known && !drops {
+		if index, known := f.clamped(start.Value, term.Limit); known && !drops {
 			w.view.offset = f.Add(w.view.offset, f.Mul(index, term.Stride))
 			continue
 		}
-		start, term.Wrap = unwrapped(start)
+		start.Value, term.Wrap = unwrapped(start.Value)
 		w.reads = append(w.reads, start)
 		w.terms = append(w.terms, term)
 		span = f.Sub(span, f.Mul(term.Limit, term.Stride))
@@ -164,8 +170,15 @@ func (f *fuser) clamped(start *ir.Value, limit int) (index int, known bool) {
 }
 
 func (f *fuser) open(in *ir.Instr, w window) {
-	if len(w.terms) > 0 {
-		s := f.step(Window, in, w.value)
-		s.Reads, s.Terms, s.Drops = f.places(w.reads), w.terms, w.drops
+	if len(w.terms) == 0 {
+		return
+	}
+	s := f.step(Window, in, w.value)
+	s.Terms, s.Drops = w.terms, w.drops
+	for _, read := range w.reads {
+		whole := f.places([]*ir.Value{read.Value})
+		f.finishers = append(f.finishers, func() {
+			s.Reads = append(s.Reads, Place{whole[0].Value, f.Add(whole[0].Offset, read.Offset), read.Count})
+		})
 	}
 }

@@ -24,6 +24,9 @@ const (
 	FirstExternalBase
 )
 
+// stepsPerPoll keeps polling from being a large part of a short kernel. A long one polls by itself.
+const stepsPerPoll = 4
+
 // Code is a plan in the form that runs.
 type Code struct {
 	Instrs []cell.Instr
@@ -95,8 +98,10 @@ func (c *Code) Run(t *kernel.Thread, arena []byte, externals [][]byte, observe O
 		at[cell.Access](m.cells, a.At).Address = uint64(uintptr(raw.Pointer(m.bases[a.Base][a.Start:a.End])))
 	}
 
-	for pc := 0; pc < len(c.Instrs)-1; {
-		t.Poll()
+	for pc, steps := 0, 0; pc < len(c.Instrs)-1; steps++ {
+		if steps%stepsPerPoll == 0 {
+			t.Poll()
+		}
 		if observe == nil {
 			pc = c.step(t, &m, pc)
 			continue
@@ -137,10 +142,10 @@ func (c *Call) run(t *kernel.Thread, m *memory) {
 }
 
 func (m *memory) bytes(b *Buffer) []byte {
-	offset := 0
-	if b.Window != nil {
-		offset, _ = b.Window.offset(m.cells)
+	if b.Window == nil {
+		return m.bases[b.Base][b.Start:b.End:b.End]
 	}
+	offset, _ := b.Window.offset(m.cells)
 	return m.bases[b.Base][offset+b.Start : offset+b.End : offset+b.End]
 }
 

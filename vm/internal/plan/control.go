@@ -51,12 +51,21 @@ func (l *lowering) while(in *ir.Instr, initial, state []ref, condition, body *fu
 	exit := l.jumpIf(in, l.schedule(condition, nil)[0], 0)
 	loop.Exit = len(l.items)
 	next := l.schedule(body, state)
+	l.updateInPlace(l.items[loop.Exit:], state, next)
+	steps := l.takeSteps(l.items[loop.Exit:], state, next)
 	// All the new state is read before any is written, since one part may be another's old value.
 	for i := range next {
-		next[i] = l.copied(in, in.Results[i].Type, next[i])
+		if next[i] != state[i] {
+			next[i] = l.copied(in, in.Results[i].Type, next[i])
+		}
 	}
 	for i := range next {
-		l.copy(in, state[i], next[i])
+		if next[i] != state[i] {
+			l.copy(in, state[i], next[i])
+		}
+	}
+	for _, step := range steps {
+		l.add(step)
 	}
 	back := l.jump(in)
 	back.target, back.repeats = loop.Start, loop

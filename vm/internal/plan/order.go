@@ -11,8 +11,7 @@ import (
 // A block is a run of items with no kernel and no jump. Its items are put in an order in which
 //
 //   - an item comes just after the operand that it waits longest for, which is then still in the accumulator;
-//   - a loop's next state is computed after the last use of the old, so that the two can share a cell;
-//   - a loop's counter steps last, so that one instruction can count and jump.
+//   - a loop's next state is computed after the last use of the old, so that the two can share a cell.
 
 // maxCarried bounds the state that is ordered in that way, since each cell of it costs a walk over the block.
 const maxCarried = 256
@@ -27,8 +26,7 @@ type task struct {
 	// ready estimates when its result is, in instructions since the iteration began.
 	ready int
 	// height is the length of the longest chain of items that starts with it.
-	height    int
-	isCounter bool
+	height int
 	// waits counts the entries of before that have yet to be added.
 	waits   int
 	isAdded bool
@@ -63,8 +61,7 @@ func (l *lowering) endBlock(state []carry) {
 		if writer == nil {
 			continue
 		}
-		writer.isCounter = l.isStep(writer.item, c.old)
-		late[c.old] = !writer.isCounter
+		late[c.old] = !l.isStep(writer.item, c.old)
 		writer.followAll(hazards[c.old].readers, c.old)
 	}
 	for i := range tasks {
@@ -79,11 +76,9 @@ func (l *lowering) endBlock(state []carry) {
 	}
 
 	ordered := items[:0]
-	for _, counters := range []bool{false, true} {
-		for i := range tasks {
-			if t := &tasks[i]; len(t.after) == 0 && t.isCounter == counters {
-				ordered = t.appendTo(ordered)
-			}
+	for i := range tasks {
+		if t := &tasks[i]; len(t.after) == 0 {
+			ordered = t.appendTo(ordered)
 		}
 	}
 }
@@ -174,7 +169,7 @@ func (t *task) appendTo(items []*item) []*item {
 		var next *task
 		for _, later := range t.after {
 			later.waits--
-			canFollow := later.waits == 0 && !later.isCounter && later.uses(t)
+			canFollow := later.waits == 0 && later.uses(t)
 			if canFollow && (next == nil || later.height > next.height) {
 				next = later
 			}

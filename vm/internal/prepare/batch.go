@@ -35,14 +35,18 @@ func (l line) span(trips int) (least, greatest int64) {
 	return min(l.first, last), max(l.first, last)
 }
 
-func (b *batcher) isKnown(v *ir.Value) bool { return !b.varies[v] || b.known[v] }
+func (b *batcher) isVarying(v *ir.Value) bool { return b.varies[v] }
+func (b *batcher) isKnown(v *ir.Value) bool   { return !b.varies[v] || b.known[v] }
+
+// fits reports whether a value is within the bounds on a batch.
+func (b *batcher) fits(v *ir.Value) bool {
+	return v.IsStatic() && v.Rank() < ir.MaxRank-1 && hasElements(v) && v.Len() <= maxBatchedElements && v.ByteLen() <= maxBatchedBytes/b.trips
+}
 
 // study marks the results of an instruction as known if they could be batched, and reports whether it did.
 func (b *batcher) study(in *ir.Instr) bool {
 	isUnknown := func(v *ir.Value) bool { return !b.isKnown(v) }
-	isTooLarge := func(v *ir.Value) bool {
-		return !v.IsStatic() || v.Rank() >= ir.MaxRank-1 || isEmpty(v) || v.Len() > maxBatchedElements || v.ByteLen() > maxBatchedBytes/b.trips
-	}
+	isTooLarge := func(v *ir.Value) bool { return !b.fits(v) }
 	if len(in.Results) == 0 || b.known[in.Results[0]] || slices.ContainsFunc(in.Args, isUnknown) {
 		return false
 	}
@@ -72,7 +76,7 @@ func (b *batcher) hasRule(in *ir.Instr) bool {
 	case ir.OpPad:
 		return !b.varies[in.Args[1]]
 	case ir.OpReduce:
-		return len(in.Args) == 2 && !b.varies[in.Args[1]] && !isOpen(in.Regions[0])
+		return !slices.ContainsFunc(in.Args[len(in.Results):], b.isVarying) && !isOpen(in.Regions[0])
 	}
 	return in.Op.Has(ir.Pointwise | ir.ViewCopy)
 }
@@ -131,6 +135,9 @@ func prepended(n int, list []int) []int { return slices.Concat([]int{n}, list) }
 
 // batch returns that of a known value.
 func (b *batcher) batch(v *ir.Value) *ir.Value {
+	if v.Is(ir.OpIota) { // which an argmax then need not read
+		return b.emit(ir.OpIota, &ir.Iota{DType: v.DType, Shape: b.shape(v.Shape), Axis: v.Def.Attrs.(*ir.Iota).Axis + 1})
+	}
 	if !b.varies[v] {
 		return b.broadcast(v, b.shape(v.Shape), shifted(ir.Axes(v.Rank())))
 	}
@@ -141,13 +148,14 @@ func (b *batcher) batch(v *ir.Value) *ir.Value {
 		steps := b.emit(ir.OpMul, nil, b.emit(ir.OpIota, &ir.Iota{DType: v.DType, Shape: []int{b.trips}}), b.number(v.DType, int(l.step)))
 		b.batches[v] = b.reshape(b.emit(ir.OpAdd, nil, steps, b.number(v.DType, int(l.first))), b.shape(v.Shape))
 	} else {
-		b.batches[v] = b.batchOf(v.Def)
+		b.batches[v] = b.batchOf(v.Def, v.Index)
 	}
 	return b.batches[v]
 }
 
-func (b *batcher) batchOf(in *ir.Instr) *ir.Value {
-	result := in.Results[0]
+// batchOf returns the batch of one result of an instruction.
+func (b *batcher) batchOf(in *ir.Instr, index int) *ir.Value {
+	result := in.Results[index]
 	switch in.Op {
 	case ir.OpDynamicSlice:
 		return b.windows(in)
@@ -156,7 +164,7 @@ func (b *batcher) batchOf(in *ir.Instr) *ir.Value {
 	}
 	args := slices.Clone(in.Args)
 	for i, arg := range args {
-		isShared := !b.varies[arg] && (in.Op == ir.OpGather || arg.Rank() == 0)
+		isShared := !b.varies[arg] && (in.Op == ir.OpGather || arg.Rank() == 0) && (in.Op != ir.OpReduce || i >= len(in.Results))
 		if !isShared {
 			args[i] = b.batch(arg)
 		}
@@ -164,8 +172,7 @@ func (b *batcher) batchOf(in *ir.Instr) *ir.Value {
 			args[i] = b.broadcast(args[i], b.shape(result.Shape), []int{0})
 		}
 	}
-	b.loc = in.Loc
-	return b.again(in, b.batchedAttrs(in.Attrs), args...)
+	return b.make(&ir.Instr{Op: in.Op, Attrs: b.batchedAttrs(in.Attrs), Args: args, Regions: clones(in.Regions, copies{}), Loc: in.Loc})[index]
 }
 
 func (b *batcher) batchedAttrs(attrs any) any {
@@ -229,9 +236,8 @@ type traversal struct {
 }
 
 func (b *batcher) traversal(whole, block []int, starts []*ir.Value) (t traversal, ok bool) {
-	varies := func(v *ir.Value) bool { return b.varies[v] }
-	axis := slices.IndexFunc(starts, varies)
-	if axis < 0 || slices.ContainsFunc(starts[axis+1:], varies) {
+	axis := slices.IndexFunc(starts, b.isVarying)
+	if axis < 0 || slices.ContainsFunc(starts[axis+1:], b.isVarying) {
 		return t, false
 	}
 	l, isLine := b.lines[starts[axis]]

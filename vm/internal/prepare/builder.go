@@ -103,6 +103,13 @@ func (b *builder) rebuild(r *ir.Region, isolated bool, visit func(*ir.Instr), fi
 	b.region, b.isolated, b.visible = outer, wasIsolated, visible
 }
 
+// newRegion returns a region with the instructions that body makes, for a loop or a branch.
+func (b *builder) newRegion(params []ir.Type, body func(params []*ir.Value) (results []*ir.Value)) *ir.Region {
+	r := ir.NewRegion(params...)
+	b.rebuild(r, false, nil, func() { r.Results = body(r.Params) })
+	return r
+}
+
 // visit moves an instruction of the old code into the new.
 func (b *builder) visit(in *ir.Instr) {
 	b.Poll()

@@ -67,8 +67,12 @@ func isSmall(v *ir.Value) bool {
 func hasSeveral(v *ir.Value) bool { return v.Len() > 1 }
 
 func (b *builder) findClusters(cs clusters, r *ir.Region, inLoop bool) {
+	isLocal := map[*ir.Value]bool{}
 	for _, in := range r.Body {
 		b.Poll()
+		if inLoop && len(in.Results) > 0 {
+			isLocal[in.Results[0]] = true
+		}
 		switch {
 		case isControl(in):
 			b.findInControl(cs, in, inLoop || in.Op == ir.OpWhile)
@@ -79,6 +83,10 @@ func (b *builder) findClusters(cs clusters, r *ir.Region, inLoop bool) {
 			}
 			for _, arg := range in.Args {
 				cs.link(c, arg)
+				if cs[arg] == nil && isLocal[arg] && hasSeveral(arg) && !b.constant[arg] { // it must be loaded
+					c.root().scalars += arg.Len()
+					c.root().strips += kernel.CeilDiv(arg.Len(), cell.Lanes)
+				}
 			}
 		}
 	}
@@ -182,7 +190,7 @@ func costsOf(in *ir.Instr) *cluster {
 	switch {
 	case in.Op.Has(ir.Pointwise):
 		cost := pointwiseCost(in)
-		return &cluster{kernels: 10 + n*cost/16, scalars: n * cost, strips: strips(n) * cost}
+		return &cluster{kernels: 8 + n*cost/24, scalars: n * cost, strips: strips(n) * cost}
 	case in.Op == ir.OpReduce:
 		terms, steps := in.Args[0].Len(), len(in.Regions[0].Body)
 		return &cluster{kernels: 100 + 20*steps, scalars: terms * steps, strips: (strips(terms)+2)*steps + 4}

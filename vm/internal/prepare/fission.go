@@ -9,6 +9,7 @@ import (
 
 // Much of a scan does not depend on the state that it carries: its random numbers, its inputs' products with
 // weights, the costs in a table. Fission computes that for all iterations at once, in vectors and on all threads.
+// What only makes its outputs is done afterwards in the same way (fission_outputs.go).
 // If each part of the state is then a counter, a short recurrence or an output, no loop is left.
 
 const (
@@ -27,7 +28,11 @@ func splitLoop(b *builder, loop *ir.Instr) []*ir.Value {
 	if f := newFission(b, loop, int(trips)); f.solve() {
 		return f.results()
 	}
-	newFission(b, loop, int(trips)).computeAhead()
+	f := newFission(b, loop, int(trips))
+	if results := f.finishAfter(); results != nil {
+		return results
+	}
+	f.computeAhead()
 	return nil
 }
 
@@ -97,7 +102,10 @@ func (f *fission) solve() bool {
 		}
 	}
 	for i, next := range f.body.Results {
-		if _, isOutput := f.output(i); !isOutput && !f.isKnown(next) {
+		if _, isOutput := f.output(i); isOutput {
+			next = next.Def.Args[1]
+		}
+		if !f.isKnown(next) {
 			return false
 		}
 	}
@@ -122,8 +130,11 @@ func (f *fission) chain(state int) (chain []*ir.Instr, ok bool) {
 		}
 		in := v.Def
 		carried := slices.IndexFunc(in.Args, func(arg *ir.Value) bool { return !f.isKnown(arg) })
-		if in.Op == ir.OpSub && carried == 1 {
+		switch {
+		case in.Op == ir.OpSub && carried == 1:
 			steps++ // to negate the state
+		case len(chain) > 0 && canRegroup(in.Op, chain[len(chain)-1].Op, v.DType):
+			steps--
 		}
 		if carried < 0 || !f.isKnown(in.Args[1-carried]) || steps >= ir.MaxRecurrenceSteps {
 			return nil, false
@@ -135,14 +146,19 @@ func (f *fission) chain(state int) (chain []*ir.Instr, ok bool) {
 	return chain, true
 }
 
-// output reports whether a part of the state only collects a known value from each iteration.
+// canRegroup reports whether two steps in a row give exactly the bits of one, with their operands combined first.
+func canRegroup(first, second ir.Op, dtype tensor.DType) bool {
+	return first == second && (first == ir.OpMin || first == ir.OpMax || first != ir.OpSub && dtype.IsInteger())
+}
+
+// output reports whether a part of the state only collects a value from each iteration.
 func (f *fission) output(state int) (t traversal, ok bool) {
 	param, next := f.body.Params[state], f.body.Results[state]
 	if !next.Is(ir.OpDynamicUpdateSlice) || !next.IsStatic() || f.uses[param] != 1 || f.uses[next] != 1 {
 		return t, false
 	}
 	target, update := next.Def.Args[0], next.Def.Args[1]
-	if target != param || !update.IsStatic() || !f.isKnown(update) {
+	if target != param || !update.IsStatic() {
 		return t, false
 	}
 	return f.traversal(next.Shape, update.Shape, next.Def.Args[2:])
@@ -187,6 +203,10 @@ func (f *fission) states(r recurrence) *ir.Value {
 	}
 	attrs, args := &ir.Recurrence{Length: f.trips}, []*ir.Value{initial}
 	step := func(op ir.Op, operand *ir.Value) {
+		if last := len(attrs.Steps); last > 0 && canRegroup(ir.Op(attrs.Steps[last-1]), op, operand.DType) {
+			args[last] = f.emit(op, nil, args[last], operand)
+			return
+		}
 		attrs.Steps = append(attrs.Steps, int(op))
 		args = append(args, operand)
 	}
@@ -211,41 +231,60 @@ func (f *fission) states(r recurrence) *ir.Value {
 	return f.emit(ir.OpRecurrence, attrs, args...)
 }
 
+func (f *fission) counter() *ir.Value {
+	condition := f.loop.Regions[0]
+	return f.body.Params[slices.Index(condition.Params, condition.Results[0].Def.Args[0])]
+}
+
+// appendTo adds an instruction to a loop's body, past the rules.
+func (f *fission) appendTo(body *ir.Region, op ir.Op, attrs any, args ...*ir.Value) *ir.Value {
+	in := &ir.Instr{Op: op, Attrs: attrs, Args: args, Loc: f.loop.Loc}
+	types, err := ir.InferWith(f.z, in)
+	if err != nil {
+		panic(err)
+	}
+	in.SetResults(types)
+	body.Body = append(body.Body, in)
+	return in.Results[0]
+}
+
+// iteration returns the number of the iteration, from 0.
+func (f *fission) iteration(body *ir.Region) *ir.Value {
+	counter := f.counter()
+	if first := f.lines[counter].first; first != 0 {
+		return f.appendTo(body, ir.OpSub, nil, counter, f.number(counter.DType, int(first)))
+	}
+	return counter
+}
+
+// rowStarts returns where one iteration's v lies in its batch.
+func (f *fission) rowStarts(iteration, v *ir.Value) []*ir.Value {
+	return append([]*ir.Value{iteration}, slices.Repeat([]*ir.Value{f.number(iteration.DType, 0)}, v.Rank())...)
+}
+
 // computeAhead has the loop load those known values that cost more to compute.
 func (f *fission) computeAhead() {
-	counter := f.body.Params[f.loop.Regions[0].Results[0].Def.Args[0].Index]
-	if !f.known[counter] {
+	if !f.known[f.counter()] {
 		return
 	}
-	loaded := f.worthLoading()
-	for _, in := range f.body.Body {
-		if len(in.Results) == 1 && loaded[in.Results[0]] {
+	loaded, instrs := f.worthLoading(), f.body.Body
+	isLoaded := func(in *ir.Instr) bool { return len(in.Results) == 1 && loaded[in.Results[0]] }
+	for _, in := range instrs {
+		if isLoaded(in) {
 			f.batch(in.Results[0])
 		}
 	}
-	// Each such instruction becomes a reshape of its row, so that its users need not change.
-	var body []*ir.Instr
-	add := func(op ir.Op, attrs any, t ir.Type, args ...*ir.Value) *ir.Value {
-		in := &ir.Instr{Op: op, Attrs: attrs, Args: args, Loc: f.loop.Loc}
-		in.SetResults([]ir.Type{t})
-		body = append(body, in)
-		return in.Results[0]
-	}
-	iteration := counter
-	if first := f.lines[counter].first; first != 0 {
-		iteration = add(ir.OpSub, nil, counter.Type, counter, f.number(counter.DType, int(first)))
-	}
-	for _, in := range f.body.Body {
-		if len(in.Results) == 1 && loaded[in.Results[0]] {
+	f.body.Body = nil
+	iteration := f.iteration(f.body)
+	for _, in := range instrs {
+		if isLoaded(in) { // It becomes a reshape of its row, so that its users need not change.
 			v := in.Results[0]
-			zeros := slices.Repeat([]*ir.Value{f.number(counter.DType, 0)}, v.Rank())
-			rowType := ir.TensorOf(v.DType, prepended(1, v.Shape)...)
-			row := add(ir.OpDynamicSlice, &ir.Shaped{Shape: rowType.Shape}, rowType, append([]*ir.Value{f.batches[v], iteration}, zeros...)...)
-			in.Op, in.Attrs, in.Args, in.Regions = ir.OpReshape, &ir.Shaped{Shape: v.Shape}, []*ir.Value{row}, nil
+			args := append([]*ir.Value{f.batches[v]}, f.rowStarts(iteration, v)...)
+			row := f.appendTo(f.body, ir.OpDynamicSlice, &ir.Shaped{Shape: prepended(1, v.Shape)}, args...)
+			*in = ir.Instr{Op: ir.OpReshape, Attrs: &ir.Shaped{Shape: v.Shape}, Args: []*ir.Value{row}, Results: in.Results, Loc: in.Loc}
 		}
-		body = append(body, in)
+		f.body.Body = append(f.body.Body, in)
 	}
-	f.body.Body = body
 }
 
 // worthLoading marks the known values that the rest of the body uses, if they take more work than a load does.

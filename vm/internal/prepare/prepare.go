@@ -41,8 +41,12 @@ var passes = []pass{
 	{"affine", applying(after(one(mergeAffine))...)},
 	// After raising, which looks for gathers as the sources write them.
 	{"indexing", applying(after(one(gatherOne), one(scatterOne), one(flattenScatter), chooseWithoutBranching)...)},
+	// Before fission, which can then see a recurrence in the least of a few scalars.
+	{"columns", applying(after(one(reduceStack), splitColumns)...)},
 	// Before folding, since what a loop computes from its counter alone becomes a constant.
 	{"fission", applying(after(splitLoop)...)},
+	// After fission, which needs a counter that steps by one.
+	{"alternate", applying(after(alternate)...)},
 	// Late, since most passes make constants of their own.
 	{"fold", fold},
 	// After folding, so that a loop holds only what that could not remove.

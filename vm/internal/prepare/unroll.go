@@ -36,6 +36,29 @@ func unroll(b *builder, in *ir.Instr) []*ir.Value {
 	return state
 }
 
+// alternate makes one iteration of two, if a short body computes a large state from the old one, as a stencil does.
+// The state then goes back and forth between two buffers, and is never copied.
+func alternate(b *builder, loop *ir.Instr) []*ir.Value {
+	const leastBytes, mostInstructions = 4 << 10, 128
+	trips, known := b.trips(loop)
+	if !known || trips <= maxUnrolledTrips || !fitsWithoutLoops(loop.Regions[1], mostInstructions) {
+		return nil
+	}
+	condition, body := loop.Regions[0], loop.Regions[1]
+	isCopied := func(next *ir.Value) bool {
+		return next.IsStatic() && next.ByteLen() >= leastBytes && next.Def != nil && !next.Def.Op.Has(ir.InplaceView)
+	}
+	if !slices.ContainsFunc(body.Results, isCopied) {
+		return nil
+	}
+	state := loop.Args
+	if trips%2 == 1 {
+		state = b.inline(body, state)
+	}
+	twice := b.newRegion(ir.Types(state), func(state []*ir.Value) []*ir.Value { return b.inline(body, b.inline(body, state)) })
+	return b.make(&ir.Instr{Op: ir.OpWhile, Args: state, Regions: []*ir.Region{condition, twice}, Loc: loop.Loc})
+}
+
 // fusesWhole reports whether a loop's body works element by element on tensors too large for cells.
 func fusesWhole(body *ir.Region) bool {
 	isLarge := func(v *ir.Value) bool { return !v.IsStatic() || v.Len() > maxUnrolledElements }

@@ -13,11 +13,22 @@ func (c *catalog) complexes() {
 	c.add(key{op: "ir.OpComplex", dtype: tensor.F32}, joinParts(x, y))
 	x, y, _ = key{}.params(vasm.U64)
 	c.add(key{op: "ir.OpMul", dtype: tensor.C64}, complexProduct(x, y))
+	c.add(key{op: "ir.OpAdd", dtype: tensor.C64}, x.byParts("+", (*vasm.Func).Add, y))
+	c.add(key{op: "ir.OpSub", dtype: tensor.C64}, x.byParts("-", (*vasm.Func).Sub, y))
+	re, im := x.parts()
+	c.add(key{op: "ir.OpReal", dtype: tensor.C64}, re)
+	c.add(key{op: "ir.OpImag", dtype: tensor.C64}, im)
 	c.add(key{op: "ir.OpAbs", dtype: tensor.C64}, complexAbs(x))
 }
 
 func (x *node) parts() (re, im *node) {
 	return x.to(vasm.U32).as(vasm.F32), x.shiftRight(32).to(vasm.U32).as(vasm.F32)
+}
+
+// byParts applies an op of f32 to both halves of each lane at once.
+func (x *node) byParts(operator string, op func(*vasm.Func, vasm.Type, vasm.Vec, vasm.Vec) vasm.Vec, y *node) *node {
+	format := "complexBits(complexOf(%s) " + operator + " complexOf(%s))"
+	return x.step(format, func(f *vasm.Func, v []vasm.Vec) vasm.Vec { return op(f, vasm.F32, v[0], v[1]) }, y)
 }
 
 func joinParts(re, im *node) *node {

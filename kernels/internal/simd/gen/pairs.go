@@ -12,7 +12,7 @@ var families = [][]string{
 	strings.Fields(`
 		mulAddF32 mulAddF32_a mulAddF32_c negMulAddF32_a negMulAddF32_c mulSubF32_a mulSubF32_c
 		addF32 addF32_a subF32 subF32_a subF32_b mulF32 mulF32_a mulF32_ab divF32_a divF32_b maxF32_a
-		spread32 pack32 load32By1 store32By1_d count32`),
+		move32 spread32 pack32 load32By1 store32By1_d count32`),
 	strings.Fields(`
 		addU32 addU32_a xorU32_a andU32_a rotateLeftU32 shiftRightLogicalU32 maxI32_a
 		compareEQU32_a compareNEU32_a compareGTI32 selectU32_a

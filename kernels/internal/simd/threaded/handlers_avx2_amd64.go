@@ -9,9 +9,9 @@ import "unsafe"
 //go:noescape
 func enterAVX2(code, start, cells, last unsafe.Pointer)
 
-var addressesAVX2 [2571]uintptr
+var addressesAVX2 [2672]uintptr
 
-const commonAVX2 = 45
+const commonAVX2 = 46
 
 var singlesAVX2 = singles{
 	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 1}, Forwarded: 0}, Leaves: true, Commutes: true},    // addF32
@@ -51,6 +51,7 @@ var singlesAVX2 = singles{
 	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 161}, Forwarded: 1}, Leaves: true, Commutes: true},  // maxI32_a
 	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 167}, Forwarded: 0}, Leaves: true, Commutes: false}, // compareGTI32
 	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 255}, Forwarded: 1}, Leaves: true, Commutes: false}, // selectU32_a
+	{Form: form{Kind: kind{Op: 4, Size: 4, Variant: 0}, Forwarded: 0}, Leaves: true, Commutes: false},   // move32
 	{Form: form{Kind: kind{Op: 5, Size: 4, Variant: 0}, Forwarded: 0}, Leaves: true, Commutes: false},   // spread32
 	{Form: form{Kind: kind{Op: 6, Size: 4, Variant: 0}, Forwarded: 0}, Leaves: true, Commutes: false},   // pack32
 	{Form: form{Kind: kind{Op: 7, Size: 4, Variant: 1}, Forwarded: 0}, Leaves: true, Commutes: false},   // load32By1
@@ -424,8 +425,18 @@ var singlesAVX2 = singles{
 	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 305}, Forwarded: 0}, Leaves: true, Commutes: false}, // mulC64
 	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 305}, Forwarded: 1}, Leaves: true, Commutes: false}, // mulC64_a
 	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 305}, Forwarded: 2}, Leaves: true, Commutes: false}, // mulC64_b
-	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 306}, Forwarded: 0}, Leaves: true, Commutes: false}, // absC64
-	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 306}, Forwarded: 1}, Leaves: true, Commutes: false}, // absC64_a
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 306}, Forwarded: 0}, Leaves: true, Commutes: false}, // addC64
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 306}, Forwarded: 1}, Leaves: true, Commutes: false}, // addC64_a
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 306}, Forwarded: 2}, Leaves: true, Commutes: false}, // addC64_b
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 307}, Forwarded: 0}, Leaves: true, Commutes: false}, // subC64
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 307}, Forwarded: 1}, Leaves: true, Commutes: false}, // subC64_a
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 307}, Forwarded: 2}, Leaves: true, Commutes: false}, // subC64_b
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 308}, Forwarded: 0}, Leaves: true, Commutes: false}, // realC64
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 308}, Forwarded: 1}, Leaves: true, Commutes: false}, // realC64_a
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 309}, Forwarded: 0}, Leaves: true, Commutes: false}, // imagC64
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 309}, Forwarded: 1}, Leaves: true, Commutes: false}, // imagC64_a
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 310}, Forwarded: 0}, Leaves: true, Commutes: false}, // absC64
+	{Form: form{Kind: kind{Op: 3, Size: 0, Variant: 310}, Forwarded: 1}, Leaves: true, Commutes: false}, // absC64_a
 	{Form: form{Kind: kind{Op: 4, Size: 1, Variant: 0}, Forwarded: 0}, Leaves: true, Commutes: false},   // move8
 	{Form: form{Kind: kind{Op: 4, Size: 1, Variant: 0}, Forwarded: 1}, Leaves: true, Commutes: false},   // move8_a
 	{Form: form{Kind: kind{Op: 5, Size: 1, Variant: 0}, Forwarded: 0}, Leaves: true, Commutes: false},   // spread8
@@ -494,7 +505,6 @@ var singlesAVX2 = singles{
 	{Form: form{Kind: kind{Op: 9, Size: 2, Variant: 3}, Forwarded: 8}, Leaves: false, Commutes: false},  // store16By3_d
 	{Form: form{Kind: kind{Op: 10, Size: 2, Variant: 3}, Forwarded: 0}, Leaves: false, Commutes: false}, // storeStrip16By3
 	{Form: form{Kind: kind{Op: 10, Size: 2, Variant: 3}, Forwarded: 8}, Leaves: false, Commutes: false}, // storeStrip16By3_d
-	{Form: form{Kind: kind{Op: 4, Size: 4, Variant: 0}, Forwarded: 0}, Leaves: true, Commutes: false},   // move32
 	{Form: form{Kind: kind{Op: 4, Size: 4, Variant: 0}, Forwarded: 1}, Leaves: true, Commutes: false},   // move32_a
 	{Form: form{Kind: kind{Op: 7, Size: 4, Variant: 0}, Forwarded: 0}, Leaves: true, Commutes: false},   // load32
 	{Form: form{Kind: kind{Op: 8, Size: 4, Variant: 0}, Forwarded: 0}, Leaves: true, Commutes: false},   // loadStrip32

@@ -536,6 +536,17 @@ TEXT selectU32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 12(BX), SI \
@@ -8692,6 +8703,140 @@ TEXT mulC64_b_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT addC64_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), Y1 \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), Y2 \
+	VADDPS Y2, Y1, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS Y0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT addC64_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), Y1 \
+	VADDPS Y1, Y0, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS Y0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT addC64_b_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), Y1 \
+	VADDPS Y0, Y1, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS Y0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT subC64_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), Y1 \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), Y2 \
+	VSUBPS Y2, Y1, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS Y0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT subC64_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), Y1 \
+	VSUBPS Y1, Y0, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS Y0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT subC64_b_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), Y1 \
+	VSUBPS Y0, Y1, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS Y0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT realC64_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), Y1 \
+	VMOVUPS pool<>+2112(SB), Y2 \
+	VPSHUFB Y2, Y1, Y1 \
+	VEXTRACTI128 $1, Y1, X2 \
+	VORPS Y2, Y1, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT realC64_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	VMOVUPS pool<>+2112(SB), Y1 \
+	VPSHUFB Y1, Y0, Y1 \
+	VEXTRACTI128 $1, Y1, X2 \
+	VORPS Y2, Y1, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT imagC64_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), Y1 \
+	VPSRLQ $32, Y1, Y1 \
+	VMOVUPS pool<>+2112(SB), Y2 \
+	VPSHUFB Y2, Y1, Y1 \
+	VEXTRACTI128 $1, Y1, X2 \
+	VORPS Y2, Y1, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT imagC64_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	VPSRLQ $32, Y0, Y1 \
+	VMOVUPS pool<>+2112(SB), Y2 \
+	VPSHUFB Y2, Y1, Y1 \
+	VEXTRACTI128 $1, Y1, X2 \
+	VORPS Y2, Y1, Y0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $32, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT absC64_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 12(BX), SI \
@@ -10353,17 +10498,6 @@ l1: \
 	MOVQ BX, (CX) \
 	VZEROUPPER \
 	RET
-	BODY
-#undef BODY
-
-TEXT move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
-#define BODY \
-	MOVL 12(BX), SI \
-	VMOVUPS (CX)(SI*1), X0 \
-	MOVL 8(BX), SI \
-	VMOVUPS X0, (CX)(SI*1) \
-	ADDQ $32, BX \
-	JMP (BX)
 	BODY
 #undef BODY
 
@@ -12266,6 +12400,24 @@ TEXT addF32_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT addF32_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VADDPS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT addF32_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 12(BX), SI \
@@ -12728,6 +12880,22 @@ TEXT addF32_a_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT addF32_a_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VADDPS X1, X0, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -13230,6 +13398,24 @@ TEXT mulF32_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulF32_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VMULPS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT mulF32_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 12(BX), SI \
@@ -13699,6 +13885,22 @@ TEXT mulF32_a_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulF32_a_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VMULPS X1, X0, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT mulF32_a_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 16(BX), SI \
@@ -14115,6 +14317,20 @@ TEXT mulF32_ab_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT mulF32_ab_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	VMULPS X0, X0, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -14607,6 +14823,24 @@ TEXT subF32_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT subF32_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VSUBPS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT subF32_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 12(BX), SI \
@@ -15076,6 +15310,22 @@ TEXT subF32_a_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT subF32_a_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VSUBPS X1, X0, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT subF32_a_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 16(BX), SI \
@@ -15528,6 +15778,22 @@ TEXT subF32_b_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT subF32_b_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VSUBPS X0, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -15994,6 +16260,22 @@ TEXT divF32_a_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT divF32_a_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VDIVPS X1, X0, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT divF32_a_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 16(BX), SI \
@@ -16446,6 +16728,22 @@ TEXT divF32_b_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT divF32_b_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VDIVPS X0, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -17002,6 +17300,27 @@ TEXT mulAddF32_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulAddF32_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	MOVL 20(BX), SI \
+	VMOVUPS (CX)(SI*1), X3 \
+	VMOVAPS X3, X0 \
+	VFMADD231PS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT mulAddF32_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 12(BX), SI \
@@ -17522,6 +17841,24 @@ TEXT mulAddF32_a_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulAddF32_a_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 20(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFMADD213PS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT mulAddF32_a_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 16(BX), SI \
@@ -18020,6 +18357,24 @@ TEXT mulAddF32_c_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT mulAddF32_c_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFMADD231PS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -18532,6 +18887,24 @@ TEXT mulSubF32_a_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulSubF32_a_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 20(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFMSUB213PS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT mulSubF32_a_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 16(BX), SI \
@@ -19030,6 +19403,24 @@ TEXT mulSubF32_c_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT mulSubF32_c_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFMSUB231PS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -19542,6 +19933,24 @@ TEXT negMulAddF32_a_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT negMulAddF32_a_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 20(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFNMADD213PS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT negMulAddF32_a_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 16(BX), SI \
@@ -20040,6 +20449,24 @@ TEXT negMulAddF32_c_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT negMulAddF32_c_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFNMADD231PS X2, X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -20581,6 +21008,26 @@ TEXT maxF32_a_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT maxF32_a_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 16(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VMAXPS X1, X0, X2 \
+	VMAXPS X0, X1, X3 \
+	VANDPS X3, X2, X2 \
+	VCMPPS $3, X1, X0, X1 \
+	VORPS X1, X2, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -26965,6 +27412,457 @@ l1: \
 	BODY
 #undef BODY
 
+TEXT move32_then_addF32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VADDPS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_addF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VADDPS X1, X0, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulF32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VMULPS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VMULPS X1, X0, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulF32_ab_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	VMULPS X0, X0, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_subF32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VSUBPS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_subF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VSUBPS X1, X0, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_subF32_b_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VSUBPS X0, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_divF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VDIVPS X1, X0, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_divF32_b_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VDIVPS X0, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulAddF32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	MOVL 52(BX), SI \
+	VMOVUPS (CX)(SI*1), X3 \
+	VMOVAPS X3, X0 \
+	VFMADD231PS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulAddF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 52(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFMADD213PS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulAddF32_c_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFMADD231PS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulSubF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 52(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFMSUB213PS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulSubF32_c_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFMSUB231PS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_negMulAddF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 52(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFNMADD213PS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_negMulAddF32_c_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VFNMADD231PS X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	VMAXPS X1, X0, X2 \
+	VMAXPS X0, X1, X3 \
+	VANDPS X3, X2, X2 \
+	VCMPPS $3, X1, X0, X1 \
+	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VBROADCASTSS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_pack32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	MOVL 48(BX), DI \
+	MOVL 52(BX), R8 \
+	MOVL 56(BX), R9 \
+	VMOVSS (CX)(SI*1), X1 \
+	VPINSRD $1, (CX)(DI*1), X1, X1 \
+	VPINSRD $2, (CX)(R8*1), X1, X1 \
+	VPINSRD $3, (CX)(R9*1), X1, X1 \
+	VMOVAPS X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT move32_then_load32By1_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 56(BX), SI \
+	MOVQ (CX)(SI*1), DI \
+	MOVL 44(BX), R8 \
+	MOVQ (CX)(R8*1), R8 \
+	ANDQ 16(CX)(SI*1), R8 \
+	CMPQ R8, 24(CX)(SI*1) \
+	JHI l1 \
+	IMULQ 32(CX)(SI*1), R8 \
+	VBROADCASTSS (DI)(R8*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX) \
+l1: \
+	ADDQ $32, BX \
+	MOVQ BX, (CX) \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT move32_then_store32By1_d_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 40(BX), SI \
+	MOVQ (CX)(SI*1), DI \
+	MOVL 44(BX), R8 \
+	MOVQ (CX)(R8*1), R8 \
+	ANDQ 16(CX)(SI*1), R8 \
+	CMPQ R8, 24(CX)(SI*1) \
+	JHI l1 \
+	IMULQ 32(CX)(SI*1), R8 \
+	VMOVSS X0, (DI)(R8*1) \
+	ADDQ $64, BX \
+	JMP (BX) \
+l1: \
+	ADDQ $32, BX \
+	MOVQ BX, (CX) \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT move32_then_count32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 40(BX), SI \
+	VMOVUPS (CX)(SI*1), X1 \
+	MOVL 44(BX), DI \
+	VMOVUPS (CX)(DI*1), X2 \
+	VPADDD X2, X1, X1 \
+	VMOVUPS X1, (CX)(SI*1) \
+	MOVL 48(BX), SI \
+	VMOVUPS (CX)(SI*1), X2 \
+	VPCMPGTD X1, X2, X1 \
+	VMOVQ X1, SI \
+	CMPQ SI, $0 \
+	JEQ l1 \
+	MOVL 56(BX), SI \
+	SHLQ $5, SI \
+	LEAQ (AX)(SI*1), BX \
+	SUBQ $1, DX \
+	JEQ l2 \
+	JMP (BX) \
+l2: \
+	MOVQ BX, (CX) \
+	VZEROUPPER \
+	RET \
+l1: \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
 TEXT spread32_then_addF32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 12(BX), SI \
@@ -27271,6 +28169,21 @@ TEXT spread32_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT spread32_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	VBROADCASTSS (CX)(SI*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -27833,6 +28746,28 @@ TEXT pack32_then_maxF32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VANDPS X3, X2, X2 \
 	VCMPPS $3, X1, X0, X1 \
 	VORPS X1, X2, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX)
+	BODY
+#undef BODY
+
+TEXT pack32_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 12(BX), SI \
+	MOVL 16(BX), DI \
+	MOVL 20(BX), R8 \
+	MOVL 24(BX), R9 \
+	VMOVSS (CX)(SI*1), X1 \
+	VPINSRD $1, (CX)(DI*1), X1, X1 \
+	VPINSRD $2, (CX)(R8*1), X1, X1 \
+	VPINSRD $3, (CX)(R9*1), X1, X1 \
+	VMOVAPS X1, X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -28831,6 +29766,32 @@ TEXT load32By1_then_selectU32_a_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 	VXORPS X4, X4, X4 \
 	VPCMPEQD X4, X3, X3 \
 	VBLENDVPS X3, X2, X1, X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX) \
+l1: \
+	MOVQ BX, (CX) \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
+TEXT load32By1_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 24(BX), SI \
+	MOVQ (CX)(SI*1), DI \
+	MOVL 12(BX), R8 \
+	MOVQ (CX)(R8*1), R8 \
+	ANDQ 16(CX)(SI*1), R8 \
+	CMPQ R8, 24(CX)(SI*1) \
+	JHI l1 \
+	IMULQ 32(CX)(SI*1), R8 \
+	VBROADCASTSS (DI)(R8*1), X0 \
+	MOVL 8(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
 	MOVL 40(BX), SI \
 	VMOVUPS X0, (CX)(SI*1) \
 	ADDQ $64, BX \
@@ -29903,6 +30864,30 @@ l1: \
 	BODY
 #undef BODY
 
+TEXT store32By1_d_then_move32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVL 8(BX), SI \
+	MOVQ (CX)(SI*1), DI \
+	MOVL 12(BX), R8 \
+	MOVQ (CX)(R8*1), R8 \
+	ANDQ 16(CX)(SI*1), R8 \
+	CMPQ R8, 24(CX)(SI*1) \
+	JHI l1 \
+	IMULQ 32(CX)(SI*1), R8 \
+	VMOVSS X0, (DI)(R8*1) \
+	MOVL 44(BX), SI \
+	VMOVUPS (CX)(SI*1), X0 \
+	MOVL 40(BX), SI \
+	VMOVUPS X0, (CX)(SI*1) \
+	ADDQ $64, BX \
+	JMP (BX) \
+l1: \
+	MOVQ BX, (CX) \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
 TEXT store32By1_d_then_spread32_AVX2<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVL 8(BX), SI \
@@ -30792,1310 +31777,1366 @@ DATA ·addressesAVX2+272(SB)/8, $compareNEU32_a_AVX2<>(SB)
 DATA ·addressesAVX2+280(SB)/8, $maxI32_a_AVX2<>(SB)
 DATA ·addressesAVX2+288(SB)/8, $compareGTI32_AVX2<>(SB)
 DATA ·addressesAVX2+296(SB)/8, $selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+304(SB)/8, $spread32_AVX2<>(SB)
-DATA ·addressesAVX2+312(SB)/8, $pack32_AVX2<>(SB)
-DATA ·addressesAVX2+320(SB)/8, $load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+328(SB)/8, $load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+336(SB)/8, $store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+344(SB)/8, $load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+352(SB)/8, $count32_AVX2<>(SB)
-DATA ·addressesAVX2+360(SB)/8, $jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+368(SB)/8, $divF32_AVX2<>(SB)
-DATA ·addressesAVX2+376(SB)/8, $mulAddF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+384(SB)/8, $mulSubF32_AVX2<>(SB)
-DATA ·addressesAVX2+392(SB)/8, $mulSubF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+400(SB)/8, $negMulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+408(SB)/8, $maxF32_AVX2<>(SB)
-DATA ·addressesAVX2+416(SB)/8, $minF32_AVX2<>(SB)
-DATA ·addressesAVX2+424(SB)/8, $minF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+432(SB)/8, $clampF32_AVX2<>(SB)
-DATA ·addressesAVX2+440(SB)/8, $clampF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+448(SB)/8, $compareEQF32_AVX2<>(SB)
-DATA ·addressesAVX2+456(SB)/8, $compareEQF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+464(SB)/8, $compareNEF32_AVX2<>(SB)
-DATA ·addressesAVX2+472(SB)/8, $compareNEF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+480(SB)/8, $compareGEF32_AVX2<>(SB)
-DATA ·addressesAVX2+488(SB)/8, $compareGEF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+496(SB)/8, $compareGEF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+504(SB)/8, $compareGTF32_AVX2<>(SB)
-DATA ·addressesAVX2+512(SB)/8, $compareGTF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+520(SB)/8, $compareGTF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+528(SB)/8, $negF32_AVX2<>(SB)
-DATA ·addressesAVX2+536(SB)/8, $negF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+544(SB)/8, $absF32_AVX2<>(SB)
-DATA ·addressesAVX2+552(SB)/8, $absF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+560(SB)/8, $signF32_AVX2<>(SB)
-DATA ·addressesAVX2+568(SB)/8, $signF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+576(SB)/8, $sqrtF32_AVX2<>(SB)
-DATA ·addressesAVX2+584(SB)/8, $sqrtF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+592(SB)/8, $rsqrtF32_AVX2<>(SB)
-DATA ·addressesAVX2+600(SB)/8, $rsqrtF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+608(SB)/8, $floorF32_AVX2<>(SB)
-DATA ·addressesAVX2+616(SB)/8, $floorF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+624(SB)/8, $ceilF32_AVX2<>(SB)
-DATA ·addressesAVX2+632(SB)/8, $ceilF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+640(SB)/8, $roundEvenF32_AVX2<>(SB)
-DATA ·addressesAVX2+648(SB)/8, $roundEvenF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+656(SB)/8, $roundAwayF32_AVX2<>(SB)
-DATA ·addressesAVX2+664(SB)/8, $roundAwayF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+672(SB)/8, $isFiniteF32_AVX2<>(SB)
-DATA ·addressesAVX2+680(SB)/8, $isFiniteF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+688(SB)/8, $expF32_AVX2<>(SB)
-DATA ·addressesAVX2+696(SB)/8, $expF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+704(SB)/8, $expm1F32_AVX2<>(SB)
-DATA ·addressesAVX2+712(SB)/8, $expm1F32_a_AVX2<>(SB)
-DATA ·addressesAVX2+720(SB)/8, $logF32_AVX2<>(SB)
-DATA ·addressesAVX2+728(SB)/8, $logF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+736(SB)/8, $log1pF32_AVX2<>(SB)
-DATA ·addressesAVX2+744(SB)/8, $log1pF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+752(SB)/8, $logisticF32_AVX2<>(SB)
-DATA ·addressesAVX2+760(SB)/8, $logisticF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+768(SB)/8, $tanhF32_AVX2<>(SB)
-DATA ·addressesAVX2+776(SB)/8, $tanhF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+784(SB)/8, $sinF32_AVX2<>(SB)
-DATA ·addressesAVX2+792(SB)/8, $sinF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+800(SB)/8, $cosF32_AVX2<>(SB)
-DATA ·addressesAVX2+808(SB)/8, $cosF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+816(SB)/8, $powF32_AVX2<>(SB)
-DATA ·addressesAVX2+824(SB)/8, $powF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+832(SB)/8, $mulF64_ab_AVX2<>(SB)
-DATA ·addressesAVX2+840(SB)/8, $divF64_AVX2<>(SB)
-DATA ·addressesAVX2+848(SB)/8, $divF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+856(SB)/8, $mulAddF64_AVX2<>(SB)
-DATA ·addressesAVX2+864(SB)/8, $mulAddF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+872(SB)/8, $mulAddF64_c_AVX2<>(SB)
-DATA ·addressesAVX2+880(SB)/8, $mulAddF64_ab_AVX2<>(SB)
-DATA ·addressesAVX2+888(SB)/8, $mulSubF64_AVX2<>(SB)
-DATA ·addressesAVX2+896(SB)/8, $mulSubF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+904(SB)/8, $mulSubF64_c_AVX2<>(SB)
-DATA ·addressesAVX2+912(SB)/8, $mulSubF64_ab_AVX2<>(SB)
-DATA ·addressesAVX2+920(SB)/8, $negMulAddF64_AVX2<>(SB)
-DATA ·addressesAVX2+928(SB)/8, $negMulAddF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+936(SB)/8, $negMulAddF64_c_AVX2<>(SB)
-DATA ·addressesAVX2+944(SB)/8, $maxF64_AVX2<>(SB)
-DATA ·addressesAVX2+952(SB)/8, $maxF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+960(SB)/8, $minF64_AVX2<>(SB)
-DATA ·addressesAVX2+968(SB)/8, $minF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+976(SB)/8, $clampF64_AVX2<>(SB)
-DATA ·addressesAVX2+984(SB)/8, $clampF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+992(SB)/8, $compareEQF64_AVX2<>(SB)
-DATA ·addressesAVX2+1000(SB)/8, $compareEQF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1008(SB)/8, $compareNEF64_AVX2<>(SB)
-DATA ·addressesAVX2+1016(SB)/8, $compareNEF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1024(SB)/8, $compareGEF64_AVX2<>(SB)
-DATA ·addressesAVX2+1032(SB)/8, $compareGEF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1040(SB)/8, $compareGEF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+1048(SB)/8, $compareGTF64_AVX2<>(SB)
-DATA ·addressesAVX2+1056(SB)/8, $compareGTF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1064(SB)/8, $compareGTF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+1072(SB)/8, $negF64_AVX2<>(SB)
-DATA ·addressesAVX2+1080(SB)/8, $negF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1088(SB)/8, $absF64_AVX2<>(SB)
-DATA ·addressesAVX2+1096(SB)/8, $absF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1104(SB)/8, $signF64_AVX2<>(SB)
-DATA ·addressesAVX2+1112(SB)/8, $signF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1120(SB)/8, $sqrtF64_AVX2<>(SB)
-DATA ·addressesAVX2+1128(SB)/8, $sqrtF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1136(SB)/8, $rsqrtF64_AVX2<>(SB)
-DATA ·addressesAVX2+1144(SB)/8, $rsqrtF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1152(SB)/8, $floorF64_AVX2<>(SB)
-DATA ·addressesAVX2+1160(SB)/8, $floorF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1168(SB)/8, $ceilF64_AVX2<>(SB)
-DATA ·addressesAVX2+1176(SB)/8, $ceilF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1184(SB)/8, $roundEvenF64_AVX2<>(SB)
-DATA ·addressesAVX2+1192(SB)/8, $roundEvenF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1200(SB)/8, $roundAwayF64_AVX2<>(SB)
-DATA ·addressesAVX2+1208(SB)/8, $roundAwayF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1216(SB)/8, $isFiniteF64_AVX2<>(SB)
-DATA ·addressesAVX2+1224(SB)/8, $isFiniteF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1232(SB)/8, $expF64_AVX2<>(SB)
-DATA ·addressesAVX2+1240(SB)/8, $expF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1248(SB)/8, $expm1F64_AVX2<>(SB)
-DATA ·addressesAVX2+1256(SB)/8, $expm1F64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1264(SB)/8, $logF64_AVX2<>(SB)
-DATA ·addressesAVX2+1272(SB)/8, $logF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1280(SB)/8, $log1pF64_AVX2<>(SB)
-DATA ·addressesAVX2+1288(SB)/8, $log1pF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1296(SB)/8, $logisticF64_AVX2<>(SB)
-DATA ·addressesAVX2+1304(SB)/8, $logisticF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1312(SB)/8, $tanhF64_AVX2<>(SB)
-DATA ·addressesAVX2+1320(SB)/8, $tanhF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1328(SB)/8, $sinF64_AVX2<>(SB)
-DATA ·addressesAVX2+1336(SB)/8, $sinF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1344(SB)/8, $cosF64_AVX2<>(SB)
-DATA ·addressesAVX2+1352(SB)/8, $cosF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1360(SB)/8, $erfF32_AVX2<>(SB)
-DATA ·addressesAVX2+1368(SB)/8, $erfF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1376(SB)/8, $erfF64_AVX2<>(SB)
-DATA ·addressesAVX2+1384(SB)/8, $erfF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1392(SB)/8, $cbrtF32_AVX2<>(SB)
-DATA ·addressesAVX2+1400(SB)/8, $cbrtF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1408(SB)/8, $tanF64_AVX2<>(SB)
-DATA ·addressesAVX2+1416(SB)/8, $tanF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1424(SB)/8, $atan2F32_AVX2<>(SB)
-DATA ·addressesAVX2+1432(SB)/8, $atan2F32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1440(SB)/8, $mulU32_AVX2<>(SB)
-DATA ·addressesAVX2+1448(SB)/8, $mulU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1456(SB)/8, $subU32_AVX2<>(SB)
-DATA ·addressesAVX2+1464(SB)/8, $subU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1472(SB)/8, $subU32_b_AVX2<>(SB)
-DATA ·addressesAVX2+1480(SB)/8, $shiftLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+1488(SB)/8, $shiftLeftU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1496(SB)/8, $shiftLeftU32_b_AVX2<>(SB)
-DATA ·addressesAVX2+1504(SB)/8, $shiftRightLogicalU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1512(SB)/8, $shiftRightLogicalU32_b_AVX2<>(SB)
-DATA ·addressesAVX2+1520(SB)/8, $shiftRightArithmeticU32_AVX2<>(SB)
-DATA ·addressesAVX2+1528(SB)/8, $shiftRightArithmeticU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1536(SB)/8, $shiftRightArithmeticU32_b_AVX2<>(SB)
-DATA ·addressesAVX2+1544(SB)/8, $rotateLeftU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1552(SB)/8, $rotateLeftU32_b_AVX2<>(SB)
-DATA ·addressesAVX2+1560(SB)/8, $negU32_AVX2<>(SB)
-DATA ·addressesAVX2+1568(SB)/8, $negU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1576(SB)/8, $andU32_AVX2<>(SB)
-DATA ·addressesAVX2+1584(SB)/8, $orU32_AVX2<>(SB)
-DATA ·addressesAVX2+1592(SB)/8, $orU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1600(SB)/8, $xorU32_AVX2<>(SB)
-DATA ·addressesAVX2+1608(SB)/8, $notU32_AVX2<>(SB)
-DATA ·addressesAVX2+1616(SB)/8, $notU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1624(SB)/8, $maxU32_AVX2<>(SB)
-DATA ·addressesAVX2+1632(SB)/8, $maxU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1640(SB)/8, $minU32_AVX2<>(SB)
-DATA ·addressesAVX2+1648(SB)/8, $minU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1656(SB)/8, $clampU32_AVX2<>(SB)
-DATA ·addressesAVX2+1664(SB)/8, $clampU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1672(SB)/8, $compareEQU32_AVX2<>(SB)
-DATA ·addressesAVX2+1680(SB)/8, $compareNEU32_AVX2<>(SB)
-DATA ·addressesAVX2+1688(SB)/8, $compareGEU32_AVX2<>(SB)
-DATA ·addressesAVX2+1696(SB)/8, $compareGEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1704(SB)/8, $compareGEU32_b_AVX2<>(SB)
-DATA ·addressesAVX2+1712(SB)/8, $compareGTU32_AVX2<>(SB)
-DATA ·addressesAVX2+1720(SB)/8, $compareGTU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1728(SB)/8, $compareGTU32_b_AVX2<>(SB)
-DATA ·addressesAVX2+1736(SB)/8, $absI32_AVX2<>(SB)
-DATA ·addressesAVX2+1744(SB)/8, $absI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1752(SB)/8, $maxI32_AVX2<>(SB)
-DATA ·addressesAVX2+1760(SB)/8, $minI32_AVX2<>(SB)
-DATA ·addressesAVX2+1768(SB)/8, $minI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1776(SB)/8, $clampI32_AVX2<>(SB)
-DATA ·addressesAVX2+1784(SB)/8, $clampI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1792(SB)/8, $compareGEI32_AVX2<>(SB)
-DATA ·addressesAVX2+1800(SB)/8, $compareGEI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1808(SB)/8, $compareGEI32_b_AVX2<>(SB)
-DATA ·addressesAVX2+1816(SB)/8, $compareGTI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+1824(SB)/8, $compareGTI32_b_AVX2<>(SB)
-DATA ·addressesAVX2+1832(SB)/8, $addU64_AVX2<>(SB)
-DATA ·addressesAVX2+1840(SB)/8, $addU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1848(SB)/8, $mulU64_AVX2<>(SB)
-DATA ·addressesAVX2+1856(SB)/8, $mulU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1864(SB)/8, $subU64_AVX2<>(SB)
-DATA ·addressesAVX2+1872(SB)/8, $subU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1880(SB)/8, $subU64_b_AVX2<>(SB)
-DATA ·addressesAVX2+1888(SB)/8, $shiftLeftU64_AVX2<>(SB)
-DATA ·addressesAVX2+1896(SB)/8, $shiftLeftU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1904(SB)/8, $shiftLeftU64_b_AVX2<>(SB)
-DATA ·addressesAVX2+1912(SB)/8, $shiftRightLogicalU64_AVX2<>(SB)
-DATA ·addressesAVX2+1920(SB)/8, $shiftRightLogicalU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1928(SB)/8, $shiftRightLogicalU64_b_AVX2<>(SB)
-DATA ·addressesAVX2+1936(SB)/8, $shiftRightArithmeticU64_AVX2<>(SB)
-DATA ·addressesAVX2+1944(SB)/8, $shiftRightArithmeticU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1952(SB)/8, $shiftRightArithmeticU64_b_AVX2<>(SB)
-DATA ·addressesAVX2+1960(SB)/8, $rotateLeftU64_AVX2<>(SB)
-DATA ·addressesAVX2+1968(SB)/8, $rotateLeftU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+1976(SB)/8, $rotateLeftU64_b_AVX2<>(SB)
-DATA ·addressesAVX2+1984(SB)/8, $negU64_AVX2<>(SB)
-DATA ·addressesAVX2+1992(SB)/8, $negU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2000(SB)/8, $andU64_AVX2<>(SB)
-DATA ·addressesAVX2+2008(SB)/8, $andU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2016(SB)/8, $orU64_AVX2<>(SB)
-DATA ·addressesAVX2+2024(SB)/8, $orU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2032(SB)/8, $xorU64_AVX2<>(SB)
-DATA ·addressesAVX2+2040(SB)/8, $xorU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2048(SB)/8, $notU64_AVX2<>(SB)
-DATA ·addressesAVX2+2056(SB)/8, $notU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2064(SB)/8, $maxU64_AVX2<>(SB)
-DATA ·addressesAVX2+2072(SB)/8, $maxU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2080(SB)/8, $minU64_AVX2<>(SB)
-DATA ·addressesAVX2+2088(SB)/8, $minU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2096(SB)/8, $clampU64_AVX2<>(SB)
-DATA ·addressesAVX2+2104(SB)/8, $clampU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2112(SB)/8, $compareEQU64_AVX2<>(SB)
-DATA ·addressesAVX2+2120(SB)/8, $compareEQU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2128(SB)/8, $compareNEU64_AVX2<>(SB)
-DATA ·addressesAVX2+2136(SB)/8, $compareNEU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2144(SB)/8, $compareGEU64_AVX2<>(SB)
-DATA ·addressesAVX2+2152(SB)/8, $compareGEU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2160(SB)/8, $compareGEU64_b_AVX2<>(SB)
-DATA ·addressesAVX2+2168(SB)/8, $compareGTU64_AVX2<>(SB)
-DATA ·addressesAVX2+2176(SB)/8, $compareGTU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2184(SB)/8, $compareGTU64_b_AVX2<>(SB)
-DATA ·addressesAVX2+2192(SB)/8, $absI64_AVX2<>(SB)
-DATA ·addressesAVX2+2200(SB)/8, $absI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2208(SB)/8, $maxI64_AVX2<>(SB)
-DATA ·addressesAVX2+2216(SB)/8, $maxI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2224(SB)/8, $minI64_AVX2<>(SB)
-DATA ·addressesAVX2+2232(SB)/8, $minI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2240(SB)/8, $clampI64_AVX2<>(SB)
-DATA ·addressesAVX2+2248(SB)/8, $clampI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2256(SB)/8, $compareGEI64_AVX2<>(SB)
-DATA ·addressesAVX2+2264(SB)/8, $compareGEI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2272(SB)/8, $compareGEI64_b_AVX2<>(SB)
-DATA ·addressesAVX2+2280(SB)/8, $compareGTI64_AVX2<>(SB)
-DATA ·addressesAVX2+2288(SB)/8, $compareGTI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2296(SB)/8, $compareGTI64_b_AVX2<>(SB)
-DATA ·addressesAVX2+2304(SB)/8, $andU8_AVX2<>(SB)
-DATA ·addressesAVX2+2312(SB)/8, $andU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2320(SB)/8, $orU8_AVX2<>(SB)
-DATA ·addressesAVX2+2328(SB)/8, $orU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2336(SB)/8, $xorU8_AVX2<>(SB)
-DATA ·addressesAVX2+2344(SB)/8, $xorU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2352(SB)/8, $notU8_AVX2<>(SB)
-DATA ·addressesAVX2+2360(SB)/8, $notU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2368(SB)/8, $maxU8_AVX2<>(SB)
-DATA ·addressesAVX2+2376(SB)/8, $maxU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2384(SB)/8, $minU8_AVX2<>(SB)
-DATA ·addressesAVX2+2392(SB)/8, $minU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2400(SB)/8, $clampU8_AVX2<>(SB)
-DATA ·addressesAVX2+2408(SB)/8, $clampU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2416(SB)/8, $maxI8_AVX2<>(SB)
-DATA ·addressesAVX2+2424(SB)/8, $maxI8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2432(SB)/8, $minI8_AVX2<>(SB)
-DATA ·addressesAVX2+2440(SB)/8, $minI8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2448(SB)/8, $clampI8_AVX2<>(SB)
-DATA ·addressesAVX2+2456(SB)/8, $clampI8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2464(SB)/8, $notBool_AVX2<>(SB)
-DATA ·addressesAVX2+2472(SB)/8, $notBool_a_AVX2<>(SB)
-DATA ·addressesAVX2+2480(SB)/8, $selectU8_AVX2<>(SB)
-DATA ·addressesAVX2+2488(SB)/8, $selectU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2496(SB)/8, $selectU8_b_AVX2<>(SB)
-DATA ·addressesAVX2+2504(SB)/8, $selectU8_c_AVX2<>(SB)
-DATA ·addressesAVX2+2512(SB)/8, $selectU16_AVX2<>(SB)
-DATA ·addressesAVX2+2520(SB)/8, $selectU16_a_AVX2<>(SB)
-DATA ·addressesAVX2+2528(SB)/8, $selectU16_b_AVX2<>(SB)
-DATA ·addressesAVX2+2536(SB)/8, $selectU16_c_AVX2<>(SB)
-DATA ·addressesAVX2+2544(SB)/8, $selectU32_AVX2<>(SB)
-DATA ·addressesAVX2+2552(SB)/8, $selectU32_b_AVX2<>(SB)
-DATA ·addressesAVX2+2560(SB)/8, $selectU32_c_AVX2<>(SB)
-DATA ·addressesAVX2+2568(SB)/8, $selectU64_AVX2<>(SB)
-DATA ·addressesAVX2+2576(SB)/8, $selectU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2584(SB)/8, $selectU64_b_AVX2<>(SB)
-DATA ·addressesAVX2+2592(SB)/8, $selectU64_c_AVX2<>(SB)
-DATA ·addressesAVX2+2600(SB)/8, $convertF64ToF32_AVX2<>(SB)
-DATA ·addressesAVX2+2608(SB)/8, $convertF64ToF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2616(SB)/8, $convertF32ToF64_AVX2<>(SB)
-DATA ·addressesAVX2+2624(SB)/8, $convertF32ToF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2632(SB)/8, $convertF16ToF32_AVX2<>(SB)
-DATA ·addressesAVX2+2640(SB)/8, $convertF16ToF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2648(SB)/8, $convertF32ToF16_AVX2<>(SB)
-DATA ·addressesAVX2+2656(SB)/8, $convertF32ToF16_a_AVX2<>(SB)
-DATA ·addressesAVX2+2664(SB)/8, $convertBF16ToF32_AVX2<>(SB)
-DATA ·addressesAVX2+2672(SB)/8, $convertBF16ToF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2680(SB)/8, $convertF32ToBF16_AVX2<>(SB)
-DATA ·addressesAVX2+2688(SB)/8, $convertF32ToBF16_a_AVX2<>(SB)
-DATA ·addressesAVX2+2696(SB)/8, $convertI32ToF32_AVX2<>(SB)
-DATA ·addressesAVX2+2704(SB)/8, $convertI32ToF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2712(SB)/8, $convertF32ToI32_AVX2<>(SB)
-DATA ·addressesAVX2+2720(SB)/8, $convertF32ToI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2728(SB)/8, $convertU8ToF32_AVX2<>(SB)
-DATA ·addressesAVX2+2736(SB)/8, $convertU8ToF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2744(SB)/8, $convertF32ToU8_AVX2<>(SB)
-DATA ·addressesAVX2+2752(SB)/8, $convertF32ToU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2760(SB)/8, $convertI8ToF32_AVX2<>(SB)
-DATA ·addressesAVX2+2768(SB)/8, $convertI8ToF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2776(SB)/8, $convertF32ToI8_AVX2<>(SB)
-DATA ·addressesAVX2+2784(SB)/8, $convertF32ToI8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2792(SB)/8, $convertU16ToF32_AVX2<>(SB)
-DATA ·addressesAVX2+2800(SB)/8, $convertU16ToF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2808(SB)/8, $convertF32ToU16_AVX2<>(SB)
-DATA ·addressesAVX2+2816(SB)/8, $convertF32ToU16_a_AVX2<>(SB)
-DATA ·addressesAVX2+2824(SB)/8, $convertI16ToF32_AVX2<>(SB)
-DATA ·addressesAVX2+2832(SB)/8, $convertI16ToF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2840(SB)/8, $convertF32ToI16_AVX2<>(SB)
-DATA ·addressesAVX2+2848(SB)/8, $convertF32ToI16_a_AVX2<>(SB)
-DATA ·addressesAVX2+2856(SB)/8, $convertF32ToBool_AVX2<>(SB)
-DATA ·addressesAVX2+2864(SB)/8, $convertF32ToBool_a_AVX2<>(SB)
-DATA ·addressesAVX2+2872(SB)/8, $convertU32ToF32_AVX2<>(SB)
-DATA ·addressesAVX2+2880(SB)/8, $convertU32ToF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2888(SB)/8, $convertU64ToU32_AVX2<>(SB)
-DATA ·addressesAVX2+2896(SB)/8, $convertU64ToU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2904(SB)/8, $convertU32ToU64_AVX2<>(SB)
-DATA ·addressesAVX2+2912(SB)/8, $convertU32ToU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+2920(SB)/8, $convertU8ToU32_AVX2<>(SB)
-DATA ·addressesAVX2+2928(SB)/8, $convertU8ToU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2936(SB)/8, $convertU32ToU8_AVX2<>(SB)
-DATA ·addressesAVX2+2944(SB)/8, $convertU32ToU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+2952(SB)/8, $convertI8ToU32_AVX2<>(SB)
-DATA ·addressesAVX2+2960(SB)/8, $convertI8ToU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2968(SB)/8, $convertU16ToU32_AVX2<>(SB)
-DATA ·addressesAVX2+2976(SB)/8, $convertU16ToU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+2984(SB)/8, $convertU32ToU16_AVX2<>(SB)
-DATA ·addressesAVX2+2992(SB)/8, $convertU32ToU16_a_AVX2<>(SB)
-DATA ·addressesAVX2+3000(SB)/8, $convertI16ToU32_AVX2<>(SB)
-DATA ·addressesAVX2+3008(SB)/8, $convertI16ToU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+3016(SB)/8, $convertU32ToBool_AVX2<>(SB)
-DATA ·addressesAVX2+3024(SB)/8, $convertU32ToBool_a_AVX2<>(SB)
-DATA ·addressesAVX2+3032(SB)/8, $convertI32ToU64_AVX2<>(SB)
-DATA ·addressesAVX2+3040(SB)/8, $convertI32ToU64_a_AVX2<>(SB)
-DATA ·addressesAVX2+3048(SB)/8, $convertI32ToBool_AVX2<>(SB)
-DATA ·addressesAVX2+3056(SB)/8, $convertI32ToBool_a_AVX2<>(SB)
-DATA ·addressesAVX2+3064(SB)/8, $convertU8ToI64_AVX2<>(SB)
-DATA ·addressesAVX2+3072(SB)/8, $convertU8ToI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+3080(SB)/8, $convertI64ToU8_AVX2<>(SB)
-DATA ·addressesAVX2+3088(SB)/8, $convertI64ToU8_a_AVX2<>(SB)
-DATA ·addressesAVX2+3096(SB)/8, $convertI8ToI64_AVX2<>(SB)
-DATA ·addressesAVX2+3104(SB)/8, $convertI8ToI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+3112(SB)/8, $convertU16ToI64_AVX2<>(SB)
-DATA ·addressesAVX2+3120(SB)/8, $convertU16ToI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+3128(SB)/8, $convertI64ToU16_AVX2<>(SB)
-DATA ·addressesAVX2+3136(SB)/8, $convertI64ToU16_a_AVX2<>(SB)
-DATA ·addressesAVX2+3144(SB)/8, $convertI16ToI64_AVX2<>(SB)
-DATA ·addressesAVX2+3152(SB)/8, $convertI16ToI64_a_AVX2<>(SB)
-DATA ·addressesAVX2+3160(SB)/8, $convertI64ToBool_AVX2<>(SB)
-DATA ·addressesAVX2+3168(SB)/8, $convertI64ToBool_a_AVX2<>(SB)
-DATA ·addressesAVX2+3176(SB)/8, $convertI8ToI16_AVX2<>(SB)
-DATA ·addressesAVX2+3184(SB)/8, $convertI8ToI16_a_AVX2<>(SB)
-DATA ·addressesAVX2+3192(SB)/8, $convertU8ToI16_AVX2<>(SB)
-DATA ·addressesAVX2+3200(SB)/8, $convertU8ToI16_a_AVX2<>(SB)
-DATA ·addressesAVX2+3208(SB)/8, $roundToF32ToF16_AVX2<>(SB)
-DATA ·addressesAVX2+3216(SB)/8, $roundToF32ToF16_a_AVX2<>(SB)
-DATA ·addressesAVX2+3224(SB)/8, $roundToF32ToBF16_AVX2<>(SB)
-DATA ·addressesAVX2+3232(SB)/8, $roundToF32ToBF16_a_AVX2<>(SB)
-DATA ·addressesAVX2+3240(SB)/8, $complexF32_AVX2<>(SB)
-DATA ·addressesAVX2+3248(SB)/8, $complexF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+3256(SB)/8, $complexF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+3264(SB)/8, $mulC64_AVX2<>(SB)
-DATA ·addressesAVX2+3272(SB)/8, $mulC64_a_AVX2<>(SB)
-DATA ·addressesAVX2+3280(SB)/8, $mulC64_b_AVX2<>(SB)
-DATA ·addressesAVX2+3288(SB)/8, $absC64_AVX2<>(SB)
-DATA ·addressesAVX2+3296(SB)/8, $absC64_a_AVX2<>(SB)
-DATA ·addressesAVX2+3304(SB)/8, $move8_AVX2<>(SB)
-DATA ·addressesAVX2+3312(SB)/8, $move8_a_AVX2<>(SB)
-DATA ·addressesAVX2+3320(SB)/8, $spread8_AVX2<>(SB)
-DATA ·addressesAVX2+3328(SB)/8, $pack8_AVX2<>(SB)
-DATA ·addressesAVX2+3336(SB)/8, $load8_AVX2<>(SB)
-DATA ·addressesAVX2+3344(SB)/8, $loadStrip8_AVX2<>(SB)
-DATA ·addressesAVX2+3352(SB)/8, $store8_AVX2<>(SB)
-DATA ·addressesAVX2+3360(SB)/8, $store8_d_AVX2<>(SB)
-DATA ·addressesAVX2+3368(SB)/8, $storeStrip8_AVX2<>(SB)
-DATA ·addressesAVX2+3376(SB)/8, $storeStrip8_d_AVX2<>(SB)
-DATA ·addressesAVX2+3384(SB)/8, $load8By1_AVX2<>(SB)
-DATA ·addressesAVX2+3392(SB)/8, $load8By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+3400(SB)/8, $loadStrip8By1_AVX2<>(SB)
-DATA ·addressesAVX2+3408(SB)/8, $loadStrip8By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+3416(SB)/8, $store8By1_AVX2<>(SB)
-DATA ·addressesAVX2+3424(SB)/8, $store8By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+3432(SB)/8, $storeStrip8By1_AVX2<>(SB)
-DATA ·addressesAVX2+3440(SB)/8, $storeStrip8By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+3448(SB)/8, $load8By2_AVX2<>(SB)
-DATA ·addressesAVX2+3456(SB)/8, $load8By2_b_AVX2<>(SB)
-DATA ·addressesAVX2+3464(SB)/8, $loadStrip8By2_AVX2<>(SB)
-DATA ·addressesAVX2+3472(SB)/8, $loadStrip8By2_b_AVX2<>(SB)
-DATA ·addressesAVX2+3480(SB)/8, $store8By2_AVX2<>(SB)
-DATA ·addressesAVX2+3488(SB)/8, $store8By2_d_AVX2<>(SB)
-DATA ·addressesAVX2+3496(SB)/8, $storeStrip8By2_AVX2<>(SB)
-DATA ·addressesAVX2+3504(SB)/8, $storeStrip8By2_d_AVX2<>(SB)
-DATA ·addressesAVX2+3512(SB)/8, $load8By3_AVX2<>(SB)
-DATA ·addressesAVX2+3520(SB)/8, $load8By3_c_AVX2<>(SB)
-DATA ·addressesAVX2+3528(SB)/8, $loadStrip8By3_AVX2<>(SB)
-DATA ·addressesAVX2+3536(SB)/8, $loadStrip8By3_c_AVX2<>(SB)
-DATA ·addressesAVX2+3544(SB)/8, $store8By3_AVX2<>(SB)
-DATA ·addressesAVX2+3552(SB)/8, $store8By3_d_AVX2<>(SB)
-DATA ·addressesAVX2+3560(SB)/8, $storeStrip8By3_AVX2<>(SB)
-DATA ·addressesAVX2+3568(SB)/8, $storeStrip8By3_d_AVX2<>(SB)
-DATA ·addressesAVX2+3576(SB)/8, $move16_AVX2<>(SB)
-DATA ·addressesAVX2+3584(SB)/8, $move16_a_AVX2<>(SB)
-DATA ·addressesAVX2+3592(SB)/8, $spread16_AVX2<>(SB)
-DATA ·addressesAVX2+3600(SB)/8, $pack16_AVX2<>(SB)
-DATA ·addressesAVX2+3608(SB)/8, $load16_AVX2<>(SB)
-DATA ·addressesAVX2+3616(SB)/8, $loadStrip16_AVX2<>(SB)
-DATA ·addressesAVX2+3624(SB)/8, $store16_AVX2<>(SB)
-DATA ·addressesAVX2+3632(SB)/8, $store16_d_AVX2<>(SB)
-DATA ·addressesAVX2+3640(SB)/8, $storeStrip16_AVX2<>(SB)
-DATA ·addressesAVX2+3648(SB)/8, $storeStrip16_d_AVX2<>(SB)
-DATA ·addressesAVX2+3656(SB)/8, $load16By1_AVX2<>(SB)
-DATA ·addressesAVX2+3664(SB)/8, $load16By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+3672(SB)/8, $loadStrip16By1_AVX2<>(SB)
-DATA ·addressesAVX2+3680(SB)/8, $loadStrip16By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+3688(SB)/8, $store16By1_AVX2<>(SB)
-DATA ·addressesAVX2+3696(SB)/8, $store16By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+3704(SB)/8, $storeStrip16By1_AVX2<>(SB)
-DATA ·addressesAVX2+3712(SB)/8, $storeStrip16By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+3720(SB)/8, $load16By2_AVX2<>(SB)
-DATA ·addressesAVX2+3728(SB)/8, $load16By2_b_AVX2<>(SB)
-DATA ·addressesAVX2+3736(SB)/8, $loadStrip16By2_AVX2<>(SB)
-DATA ·addressesAVX2+3744(SB)/8, $loadStrip16By2_b_AVX2<>(SB)
-DATA ·addressesAVX2+3752(SB)/8, $store16By2_AVX2<>(SB)
-DATA ·addressesAVX2+3760(SB)/8, $store16By2_d_AVX2<>(SB)
-DATA ·addressesAVX2+3768(SB)/8, $storeStrip16By2_AVX2<>(SB)
-DATA ·addressesAVX2+3776(SB)/8, $storeStrip16By2_d_AVX2<>(SB)
-DATA ·addressesAVX2+3784(SB)/8, $load16By3_AVX2<>(SB)
-DATA ·addressesAVX2+3792(SB)/8, $load16By3_c_AVX2<>(SB)
-DATA ·addressesAVX2+3800(SB)/8, $loadStrip16By3_AVX2<>(SB)
-DATA ·addressesAVX2+3808(SB)/8, $loadStrip16By3_c_AVX2<>(SB)
-DATA ·addressesAVX2+3816(SB)/8, $store16By3_AVX2<>(SB)
-DATA ·addressesAVX2+3824(SB)/8, $store16By3_d_AVX2<>(SB)
-DATA ·addressesAVX2+3832(SB)/8, $storeStrip16By3_AVX2<>(SB)
-DATA ·addressesAVX2+3840(SB)/8, $storeStrip16By3_d_AVX2<>(SB)
-DATA ·addressesAVX2+3848(SB)/8, $move32_AVX2<>(SB)
-DATA ·addressesAVX2+3856(SB)/8, $move32_a_AVX2<>(SB)
-DATA ·addressesAVX2+3864(SB)/8, $load32_AVX2<>(SB)
-DATA ·addressesAVX2+3872(SB)/8, $loadStrip32_AVX2<>(SB)
-DATA ·addressesAVX2+3880(SB)/8, $store32_AVX2<>(SB)
-DATA ·addressesAVX2+3888(SB)/8, $store32_d_AVX2<>(SB)
-DATA ·addressesAVX2+3896(SB)/8, $storeStrip32_AVX2<>(SB)
-DATA ·addressesAVX2+3904(SB)/8, $storeStrip32_d_AVX2<>(SB)
-DATA ·addressesAVX2+3912(SB)/8, $loadStrip32By1_AVX2<>(SB)
-DATA ·addressesAVX2+3920(SB)/8, $loadStrip32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+3928(SB)/8, $store32By1_AVX2<>(SB)
-DATA ·addressesAVX2+3936(SB)/8, $storeStrip32By1_AVX2<>(SB)
-DATA ·addressesAVX2+3944(SB)/8, $storeStrip32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+3952(SB)/8, $load32By2_b_AVX2<>(SB)
-DATA ·addressesAVX2+3960(SB)/8, $loadStrip32By2_AVX2<>(SB)
-DATA ·addressesAVX2+3968(SB)/8, $loadStrip32By2_b_AVX2<>(SB)
-DATA ·addressesAVX2+3976(SB)/8, $store32By2_AVX2<>(SB)
-DATA ·addressesAVX2+3984(SB)/8, $store32By2_d_AVX2<>(SB)
-DATA ·addressesAVX2+3992(SB)/8, $storeStrip32By2_AVX2<>(SB)
-DATA ·addressesAVX2+4000(SB)/8, $storeStrip32By2_d_AVX2<>(SB)
-DATA ·addressesAVX2+4008(SB)/8, $load32By3_AVX2<>(SB)
-DATA ·addressesAVX2+4016(SB)/8, $load32By3_c_AVX2<>(SB)
-DATA ·addressesAVX2+4024(SB)/8, $loadStrip32By3_AVX2<>(SB)
-DATA ·addressesAVX2+4032(SB)/8, $loadStrip32By3_c_AVX2<>(SB)
-DATA ·addressesAVX2+4040(SB)/8, $store32By3_AVX2<>(SB)
-DATA ·addressesAVX2+4048(SB)/8, $store32By3_d_AVX2<>(SB)
-DATA ·addressesAVX2+4056(SB)/8, $storeStrip32By3_AVX2<>(SB)
-DATA ·addressesAVX2+4064(SB)/8, $storeStrip32By3_d_AVX2<>(SB)
-DATA ·addressesAVX2+4072(SB)/8, $move64_AVX2<>(SB)
-DATA ·addressesAVX2+4080(SB)/8, $move64_a_AVX2<>(SB)
-DATA ·addressesAVX2+4088(SB)/8, $spread64_AVX2<>(SB)
-DATA ·addressesAVX2+4096(SB)/8, $pack64_AVX2<>(SB)
-DATA ·addressesAVX2+4104(SB)/8, $load64_AVX2<>(SB)
-DATA ·addressesAVX2+4112(SB)/8, $loadStrip64_AVX2<>(SB)
-DATA ·addressesAVX2+4120(SB)/8, $store64_AVX2<>(SB)
-DATA ·addressesAVX2+4128(SB)/8, $store64_d_AVX2<>(SB)
-DATA ·addressesAVX2+4136(SB)/8, $storeStrip64_AVX2<>(SB)
-DATA ·addressesAVX2+4144(SB)/8, $storeStrip64_d_AVX2<>(SB)
-DATA ·addressesAVX2+4152(SB)/8, $load64By1_AVX2<>(SB)
-DATA ·addressesAVX2+4160(SB)/8, $load64By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+4168(SB)/8, $loadStrip64By1_AVX2<>(SB)
-DATA ·addressesAVX2+4176(SB)/8, $loadStrip64By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+4184(SB)/8, $store64By1_AVX2<>(SB)
-DATA ·addressesAVX2+4192(SB)/8, $store64By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+4200(SB)/8, $storeStrip64By1_AVX2<>(SB)
-DATA ·addressesAVX2+4208(SB)/8, $storeStrip64By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+4216(SB)/8, $load64By2_AVX2<>(SB)
-DATA ·addressesAVX2+4224(SB)/8, $load64By2_b_AVX2<>(SB)
-DATA ·addressesAVX2+4232(SB)/8, $loadStrip64By2_AVX2<>(SB)
-DATA ·addressesAVX2+4240(SB)/8, $loadStrip64By2_b_AVX2<>(SB)
-DATA ·addressesAVX2+4248(SB)/8, $store64By2_AVX2<>(SB)
-DATA ·addressesAVX2+4256(SB)/8, $store64By2_d_AVX2<>(SB)
-DATA ·addressesAVX2+4264(SB)/8, $storeStrip64By2_AVX2<>(SB)
-DATA ·addressesAVX2+4272(SB)/8, $storeStrip64By2_d_AVX2<>(SB)
-DATA ·addressesAVX2+4280(SB)/8, $load64By3_AVX2<>(SB)
-DATA ·addressesAVX2+4288(SB)/8, $load64By3_c_AVX2<>(SB)
-DATA ·addressesAVX2+4296(SB)/8, $loadStrip64By3_AVX2<>(SB)
-DATA ·addressesAVX2+4304(SB)/8, $loadStrip64By3_c_AVX2<>(SB)
-DATA ·addressesAVX2+4312(SB)/8, $store64By3_AVX2<>(SB)
-DATA ·addressesAVX2+4320(SB)/8, $store64By3_d_AVX2<>(SB)
-DATA ·addressesAVX2+4328(SB)/8, $storeStrip64By3_AVX2<>(SB)
-DATA ·addressesAVX2+4336(SB)/8, $storeStrip64By3_d_AVX2<>(SB)
-DATA ·addressesAVX2+4344(SB)/8, $count64_AVX2<>(SB)
-DATA ·addressesAVX2+4352(SB)/8, $jump_AVX2<>(SB)
-DATA ·addressesAVX2+4360(SB)/8, $jumpIf_AVX2<>(SB)
-DATA ·addressesAVX2+4368(SB)/8, $addF32_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+4376(SB)/8, $addF32_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4384(SB)/8, $addF32_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+4392(SB)/8, $addF32_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4400(SB)/8, $addF32_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+4408(SB)/8, $addF32_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+4416(SB)/8, $addF32_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4424(SB)/8, $addF32_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+4432(SB)/8, $addF32_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4440(SB)/8, $addF32_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+4448(SB)/8, $addF32_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+4456(SB)/8, $addF32_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4464(SB)/8, $addF32_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+4472(SB)/8, $addF32_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4480(SB)/8, $addF32_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+4488(SB)/8, $addF32_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4496(SB)/8, $addF32_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+4504(SB)/8, $addF32_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4664(SB)/8, $addF32_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+4672(SB)/8, $addF32_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+4680(SB)/8, $addF32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+4696(SB)/8, $addF32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+4712(SB)/8, $addF32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+4728(SB)/8, $addF32_a_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+4736(SB)/8, $addF32_a_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4744(SB)/8, $addF32_a_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+4752(SB)/8, $addF32_a_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4760(SB)/8, $addF32_a_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+4768(SB)/8, $addF32_a_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+4776(SB)/8, $addF32_a_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4784(SB)/8, $addF32_a_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+4792(SB)/8, $addF32_a_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4800(SB)/8, $addF32_a_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+4808(SB)/8, $addF32_a_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+4816(SB)/8, $addF32_a_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4824(SB)/8, $addF32_a_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+4832(SB)/8, $addF32_a_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4840(SB)/8, $addF32_a_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+4848(SB)/8, $addF32_a_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+4856(SB)/8, $addF32_a_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+4864(SB)/8, $addF32_a_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5024(SB)/8, $addF32_a_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+5032(SB)/8, $addF32_a_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+5040(SB)/8, $addF32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+5056(SB)/8, $addF32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+5072(SB)/8, $addF32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+5088(SB)/8, $mulF32_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+5096(SB)/8, $mulF32_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5104(SB)/8, $mulF32_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+5112(SB)/8, $mulF32_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5120(SB)/8, $mulF32_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+5128(SB)/8, $mulF32_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+5136(SB)/8, $mulF32_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5144(SB)/8, $mulF32_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+5152(SB)/8, $mulF32_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5160(SB)/8, $mulF32_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+5168(SB)/8, $mulF32_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+5176(SB)/8, $mulF32_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5184(SB)/8, $mulF32_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+5192(SB)/8, $mulF32_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5200(SB)/8, $mulF32_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+5208(SB)/8, $mulF32_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5216(SB)/8, $mulF32_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+5224(SB)/8, $mulF32_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5384(SB)/8, $mulF32_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+5392(SB)/8, $mulF32_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+5400(SB)/8, $mulF32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+5416(SB)/8, $mulF32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+5432(SB)/8, $mulF32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+5448(SB)/8, $mulF32_a_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+5456(SB)/8, $mulF32_a_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5464(SB)/8, $mulF32_a_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+5472(SB)/8, $mulF32_a_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5480(SB)/8, $mulF32_a_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+5488(SB)/8, $mulF32_a_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+5496(SB)/8, $mulF32_a_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5504(SB)/8, $mulF32_a_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+5512(SB)/8, $mulF32_a_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5520(SB)/8, $mulF32_a_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+5528(SB)/8, $mulF32_a_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+5536(SB)/8, $mulF32_a_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5544(SB)/8, $mulF32_a_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+5552(SB)/8, $mulF32_a_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5560(SB)/8, $mulF32_a_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+5568(SB)/8, $mulF32_a_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5576(SB)/8, $mulF32_a_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+5584(SB)/8, $mulF32_a_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5744(SB)/8, $mulF32_a_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+5752(SB)/8, $mulF32_a_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+5760(SB)/8, $mulF32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+5776(SB)/8, $mulF32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+5792(SB)/8, $mulF32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+5808(SB)/8, $mulF32_ab_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+5816(SB)/8, $mulF32_ab_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5824(SB)/8, $mulF32_ab_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+5832(SB)/8, $mulF32_ab_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5840(SB)/8, $mulF32_ab_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+5848(SB)/8, $mulF32_ab_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+5856(SB)/8, $mulF32_ab_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5864(SB)/8, $mulF32_ab_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+5872(SB)/8, $mulF32_ab_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5880(SB)/8, $mulF32_ab_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+5888(SB)/8, $mulF32_ab_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+5896(SB)/8, $mulF32_ab_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5904(SB)/8, $mulF32_ab_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+5912(SB)/8, $mulF32_ab_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5920(SB)/8, $mulF32_ab_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+5928(SB)/8, $mulF32_ab_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+5936(SB)/8, $mulF32_ab_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+5944(SB)/8, $mulF32_ab_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6104(SB)/8, $mulF32_ab_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+6112(SB)/8, $mulF32_ab_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+6120(SB)/8, $mulF32_ab_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+6136(SB)/8, $mulF32_ab_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+6152(SB)/8, $mulF32_ab_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+6168(SB)/8, $subF32_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+6176(SB)/8, $subF32_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6184(SB)/8, $subF32_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+6192(SB)/8, $subF32_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6200(SB)/8, $subF32_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+6208(SB)/8, $subF32_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+6216(SB)/8, $subF32_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6224(SB)/8, $subF32_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+6232(SB)/8, $subF32_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6240(SB)/8, $subF32_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+6248(SB)/8, $subF32_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+6256(SB)/8, $subF32_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6264(SB)/8, $subF32_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+6272(SB)/8, $subF32_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6280(SB)/8, $subF32_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+6288(SB)/8, $subF32_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6296(SB)/8, $subF32_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+6304(SB)/8, $subF32_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6464(SB)/8, $subF32_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+6472(SB)/8, $subF32_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+6480(SB)/8, $subF32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+6496(SB)/8, $subF32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+6512(SB)/8, $subF32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+6528(SB)/8, $subF32_a_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+6536(SB)/8, $subF32_a_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6544(SB)/8, $subF32_a_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+6552(SB)/8, $subF32_a_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6560(SB)/8, $subF32_a_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+6568(SB)/8, $subF32_a_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+6576(SB)/8, $subF32_a_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6584(SB)/8, $subF32_a_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+6592(SB)/8, $subF32_a_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6600(SB)/8, $subF32_a_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+6608(SB)/8, $subF32_a_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+6616(SB)/8, $subF32_a_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6624(SB)/8, $subF32_a_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+6632(SB)/8, $subF32_a_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6640(SB)/8, $subF32_a_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+6648(SB)/8, $subF32_a_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6656(SB)/8, $subF32_a_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+6664(SB)/8, $subF32_a_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6824(SB)/8, $subF32_a_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+6832(SB)/8, $subF32_a_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+6840(SB)/8, $subF32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+6856(SB)/8, $subF32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+6872(SB)/8, $subF32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+6888(SB)/8, $subF32_b_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+6896(SB)/8, $subF32_b_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6904(SB)/8, $subF32_b_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+6912(SB)/8, $subF32_b_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6920(SB)/8, $subF32_b_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+6928(SB)/8, $subF32_b_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+6936(SB)/8, $subF32_b_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6944(SB)/8, $subF32_b_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+6952(SB)/8, $subF32_b_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6960(SB)/8, $subF32_b_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+6968(SB)/8, $subF32_b_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+6976(SB)/8, $subF32_b_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+6984(SB)/8, $subF32_b_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+6992(SB)/8, $subF32_b_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7000(SB)/8, $subF32_b_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+7008(SB)/8, $subF32_b_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7016(SB)/8, $subF32_b_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+7024(SB)/8, $subF32_b_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7184(SB)/8, $subF32_b_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+7192(SB)/8, $subF32_b_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+7200(SB)/8, $subF32_b_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+7216(SB)/8, $subF32_b_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+7232(SB)/8, $subF32_b_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+7248(SB)/8, $divF32_a_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+7256(SB)/8, $divF32_a_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7264(SB)/8, $divF32_a_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+7272(SB)/8, $divF32_a_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7280(SB)/8, $divF32_a_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+7288(SB)/8, $divF32_a_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+7296(SB)/8, $divF32_a_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7304(SB)/8, $divF32_a_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+7312(SB)/8, $divF32_a_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7320(SB)/8, $divF32_a_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+7328(SB)/8, $divF32_a_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+7336(SB)/8, $divF32_a_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7344(SB)/8, $divF32_a_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+7352(SB)/8, $divF32_a_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7360(SB)/8, $divF32_a_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+7368(SB)/8, $divF32_a_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7376(SB)/8, $divF32_a_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+7384(SB)/8, $divF32_a_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7544(SB)/8, $divF32_a_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+7552(SB)/8, $divF32_a_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+7560(SB)/8, $divF32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+7576(SB)/8, $divF32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+7592(SB)/8, $divF32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+7608(SB)/8, $divF32_b_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+7616(SB)/8, $divF32_b_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7624(SB)/8, $divF32_b_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+7632(SB)/8, $divF32_b_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7640(SB)/8, $divF32_b_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+7648(SB)/8, $divF32_b_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+7656(SB)/8, $divF32_b_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7664(SB)/8, $divF32_b_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+7672(SB)/8, $divF32_b_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7680(SB)/8, $divF32_b_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+7688(SB)/8, $divF32_b_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+7696(SB)/8, $divF32_b_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7704(SB)/8, $divF32_b_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+7712(SB)/8, $divF32_b_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7720(SB)/8, $divF32_b_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+7728(SB)/8, $divF32_b_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7736(SB)/8, $divF32_b_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+7744(SB)/8, $divF32_b_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7904(SB)/8, $divF32_b_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+7912(SB)/8, $divF32_b_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+7920(SB)/8, $divF32_b_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+7936(SB)/8, $divF32_b_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+7952(SB)/8, $divF32_b_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+7968(SB)/8, $mulAddF32_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+7976(SB)/8, $mulAddF32_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+7984(SB)/8, $mulAddF32_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+7992(SB)/8, $mulAddF32_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8000(SB)/8, $mulAddF32_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+8008(SB)/8, $mulAddF32_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+8016(SB)/8, $mulAddF32_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8024(SB)/8, $mulAddF32_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+8032(SB)/8, $mulAddF32_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8040(SB)/8, $mulAddF32_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+8048(SB)/8, $mulAddF32_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+8056(SB)/8, $mulAddF32_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8064(SB)/8, $mulAddF32_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+8072(SB)/8, $mulAddF32_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8080(SB)/8, $mulAddF32_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+8088(SB)/8, $mulAddF32_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8096(SB)/8, $mulAddF32_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+8104(SB)/8, $mulAddF32_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8264(SB)/8, $mulAddF32_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+8272(SB)/8, $mulAddF32_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+8280(SB)/8, $mulAddF32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+8296(SB)/8, $mulAddF32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+8312(SB)/8, $mulAddF32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+8328(SB)/8, $mulAddF32_a_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+8336(SB)/8, $mulAddF32_a_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8344(SB)/8, $mulAddF32_a_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+8352(SB)/8, $mulAddF32_a_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8360(SB)/8, $mulAddF32_a_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+8368(SB)/8, $mulAddF32_a_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+8376(SB)/8, $mulAddF32_a_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8384(SB)/8, $mulAddF32_a_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+8392(SB)/8, $mulAddF32_a_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8400(SB)/8, $mulAddF32_a_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+8408(SB)/8, $mulAddF32_a_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+8416(SB)/8, $mulAddF32_a_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8424(SB)/8, $mulAddF32_a_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+8432(SB)/8, $mulAddF32_a_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8440(SB)/8, $mulAddF32_a_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+8448(SB)/8, $mulAddF32_a_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8456(SB)/8, $mulAddF32_a_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+8464(SB)/8, $mulAddF32_a_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8624(SB)/8, $mulAddF32_a_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+8632(SB)/8, $mulAddF32_a_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+8640(SB)/8, $mulAddF32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+8656(SB)/8, $mulAddF32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+8672(SB)/8, $mulAddF32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+8688(SB)/8, $mulAddF32_c_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+8696(SB)/8, $mulAddF32_c_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8704(SB)/8, $mulAddF32_c_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+8712(SB)/8, $mulAddF32_c_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8720(SB)/8, $mulAddF32_c_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+8728(SB)/8, $mulAddF32_c_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+8736(SB)/8, $mulAddF32_c_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8744(SB)/8, $mulAddF32_c_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+8752(SB)/8, $mulAddF32_c_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8760(SB)/8, $mulAddF32_c_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+8768(SB)/8, $mulAddF32_c_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+8776(SB)/8, $mulAddF32_c_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8784(SB)/8, $mulAddF32_c_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+8792(SB)/8, $mulAddF32_c_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8800(SB)/8, $mulAddF32_c_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+8808(SB)/8, $mulAddF32_c_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8816(SB)/8, $mulAddF32_c_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+8824(SB)/8, $mulAddF32_c_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+8984(SB)/8, $mulAddF32_c_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+8992(SB)/8, $mulAddF32_c_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+9000(SB)/8, $mulAddF32_c_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+9016(SB)/8, $mulAddF32_c_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+9032(SB)/8, $mulAddF32_c_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+9048(SB)/8, $mulSubF32_a_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+9056(SB)/8, $mulSubF32_a_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9064(SB)/8, $mulSubF32_a_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+9072(SB)/8, $mulSubF32_a_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9080(SB)/8, $mulSubF32_a_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+9088(SB)/8, $mulSubF32_a_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+9096(SB)/8, $mulSubF32_a_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9104(SB)/8, $mulSubF32_a_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+9112(SB)/8, $mulSubF32_a_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9120(SB)/8, $mulSubF32_a_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+9128(SB)/8, $mulSubF32_a_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+9136(SB)/8, $mulSubF32_a_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9144(SB)/8, $mulSubF32_a_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+9152(SB)/8, $mulSubF32_a_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9160(SB)/8, $mulSubF32_a_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+9168(SB)/8, $mulSubF32_a_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9176(SB)/8, $mulSubF32_a_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+9184(SB)/8, $mulSubF32_a_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9344(SB)/8, $mulSubF32_a_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+9352(SB)/8, $mulSubF32_a_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+9360(SB)/8, $mulSubF32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+9376(SB)/8, $mulSubF32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+9392(SB)/8, $mulSubF32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+9408(SB)/8, $mulSubF32_c_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+9416(SB)/8, $mulSubF32_c_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9424(SB)/8, $mulSubF32_c_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+9432(SB)/8, $mulSubF32_c_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9440(SB)/8, $mulSubF32_c_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+9448(SB)/8, $mulSubF32_c_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+9456(SB)/8, $mulSubF32_c_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9464(SB)/8, $mulSubF32_c_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+9472(SB)/8, $mulSubF32_c_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9480(SB)/8, $mulSubF32_c_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+9488(SB)/8, $mulSubF32_c_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+9496(SB)/8, $mulSubF32_c_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9504(SB)/8, $mulSubF32_c_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+9512(SB)/8, $mulSubF32_c_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9520(SB)/8, $mulSubF32_c_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+9528(SB)/8, $mulSubF32_c_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9536(SB)/8, $mulSubF32_c_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+9544(SB)/8, $mulSubF32_c_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9704(SB)/8, $mulSubF32_c_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+9712(SB)/8, $mulSubF32_c_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+9720(SB)/8, $mulSubF32_c_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+9736(SB)/8, $mulSubF32_c_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+9752(SB)/8, $mulSubF32_c_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+9768(SB)/8, $negMulAddF32_a_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+9776(SB)/8, $negMulAddF32_a_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9784(SB)/8, $negMulAddF32_a_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+9792(SB)/8, $negMulAddF32_a_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9800(SB)/8, $negMulAddF32_a_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+9808(SB)/8, $negMulAddF32_a_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+9816(SB)/8, $negMulAddF32_a_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9824(SB)/8, $negMulAddF32_a_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+9832(SB)/8, $negMulAddF32_a_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9840(SB)/8, $negMulAddF32_a_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+9848(SB)/8, $negMulAddF32_a_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+9856(SB)/8, $negMulAddF32_a_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9864(SB)/8, $negMulAddF32_a_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+9872(SB)/8, $negMulAddF32_a_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9880(SB)/8, $negMulAddF32_a_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+9888(SB)/8, $negMulAddF32_a_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+9896(SB)/8, $negMulAddF32_a_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+9904(SB)/8, $negMulAddF32_a_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10064(SB)/8, $negMulAddF32_a_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+10072(SB)/8, $negMulAddF32_a_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+10080(SB)/8, $negMulAddF32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+10096(SB)/8, $negMulAddF32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+10112(SB)/8, $negMulAddF32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+10128(SB)/8, $negMulAddF32_c_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+10136(SB)/8, $negMulAddF32_c_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10144(SB)/8, $negMulAddF32_c_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+10152(SB)/8, $negMulAddF32_c_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10160(SB)/8, $negMulAddF32_c_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+10168(SB)/8, $negMulAddF32_c_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+10176(SB)/8, $negMulAddF32_c_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10184(SB)/8, $negMulAddF32_c_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+10192(SB)/8, $negMulAddF32_c_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10200(SB)/8, $negMulAddF32_c_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+10208(SB)/8, $negMulAddF32_c_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+10216(SB)/8, $negMulAddF32_c_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10224(SB)/8, $negMulAddF32_c_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+10232(SB)/8, $negMulAddF32_c_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10240(SB)/8, $negMulAddF32_c_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+10248(SB)/8, $negMulAddF32_c_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10256(SB)/8, $negMulAddF32_c_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+10264(SB)/8, $negMulAddF32_c_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10424(SB)/8, $negMulAddF32_c_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+10432(SB)/8, $negMulAddF32_c_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+10440(SB)/8, $negMulAddF32_c_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+10456(SB)/8, $negMulAddF32_c_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+10472(SB)/8, $negMulAddF32_c_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+10488(SB)/8, $maxF32_a_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+10496(SB)/8, $maxF32_a_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10504(SB)/8, $maxF32_a_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+10512(SB)/8, $maxF32_a_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10520(SB)/8, $maxF32_a_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+10528(SB)/8, $maxF32_a_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+10536(SB)/8, $maxF32_a_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10544(SB)/8, $maxF32_a_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+10552(SB)/8, $maxF32_a_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10560(SB)/8, $maxF32_a_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+10568(SB)/8, $maxF32_a_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+10576(SB)/8, $maxF32_a_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10584(SB)/8, $maxF32_a_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+10592(SB)/8, $maxF32_a_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10600(SB)/8, $maxF32_a_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+10608(SB)/8, $maxF32_a_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10616(SB)/8, $maxF32_a_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+10624(SB)/8, $maxF32_a_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+10784(SB)/8, $maxF32_a_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+10792(SB)/8, $maxF32_a_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+10800(SB)/8, $maxF32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+10816(SB)/8, $maxF32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+10832(SB)/8, $maxF32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+10992(SB)/8, $addF64_then_addF64_AVX2<>(SB)
-DATA ·addressesAVX2+11000(SB)/8, $addF64_then_addF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11008(SB)/8, $addF64_then_mulF64_AVX2<>(SB)
-DATA ·addressesAVX2+11016(SB)/8, $addF64_then_mulF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11024(SB)/8, $addF64_then_subF64_AVX2<>(SB)
-DATA ·addressesAVX2+11032(SB)/8, $addF64_then_subF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11040(SB)/8, $addF64_then_subF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+11048(SB)/8, $addF64_then_divF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11352(SB)/8, $addF64_a_then_addF64_AVX2<>(SB)
-DATA ·addressesAVX2+11360(SB)/8, $addF64_a_then_addF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11368(SB)/8, $addF64_a_then_mulF64_AVX2<>(SB)
-DATA ·addressesAVX2+11376(SB)/8, $addF64_a_then_mulF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11384(SB)/8, $addF64_a_then_subF64_AVX2<>(SB)
-DATA ·addressesAVX2+11392(SB)/8, $addF64_a_then_subF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11400(SB)/8, $addF64_a_then_subF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+11408(SB)/8, $addF64_a_then_divF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11712(SB)/8, $mulF64_then_addF64_AVX2<>(SB)
-DATA ·addressesAVX2+11720(SB)/8, $mulF64_then_addF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11728(SB)/8, $mulF64_then_mulF64_AVX2<>(SB)
-DATA ·addressesAVX2+11736(SB)/8, $mulF64_then_mulF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11744(SB)/8, $mulF64_then_subF64_AVX2<>(SB)
-DATA ·addressesAVX2+11752(SB)/8, $mulF64_then_subF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+11760(SB)/8, $mulF64_then_subF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+11768(SB)/8, $mulF64_then_divF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12072(SB)/8, $mulF64_a_then_addF64_AVX2<>(SB)
-DATA ·addressesAVX2+12080(SB)/8, $mulF64_a_then_addF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12088(SB)/8, $mulF64_a_then_mulF64_AVX2<>(SB)
-DATA ·addressesAVX2+12096(SB)/8, $mulF64_a_then_mulF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12104(SB)/8, $mulF64_a_then_subF64_AVX2<>(SB)
-DATA ·addressesAVX2+12112(SB)/8, $mulF64_a_then_subF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12120(SB)/8, $mulF64_a_then_subF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+12128(SB)/8, $mulF64_a_then_divF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12432(SB)/8, $subF64_then_addF64_AVX2<>(SB)
-DATA ·addressesAVX2+12440(SB)/8, $subF64_then_addF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12448(SB)/8, $subF64_then_mulF64_AVX2<>(SB)
-DATA ·addressesAVX2+12456(SB)/8, $subF64_then_mulF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12464(SB)/8, $subF64_then_subF64_AVX2<>(SB)
-DATA ·addressesAVX2+12472(SB)/8, $subF64_then_subF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12480(SB)/8, $subF64_then_subF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+12488(SB)/8, $subF64_then_divF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12792(SB)/8, $subF64_a_then_addF64_AVX2<>(SB)
-DATA ·addressesAVX2+12800(SB)/8, $subF64_a_then_addF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12808(SB)/8, $subF64_a_then_mulF64_AVX2<>(SB)
-DATA ·addressesAVX2+12816(SB)/8, $subF64_a_then_mulF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12824(SB)/8, $subF64_a_then_subF64_AVX2<>(SB)
-DATA ·addressesAVX2+12832(SB)/8, $subF64_a_then_subF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+12840(SB)/8, $subF64_a_then_subF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+12848(SB)/8, $subF64_a_then_divF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+13152(SB)/8, $subF64_b_then_addF64_AVX2<>(SB)
-DATA ·addressesAVX2+13160(SB)/8, $subF64_b_then_addF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+13168(SB)/8, $subF64_b_then_mulF64_AVX2<>(SB)
-DATA ·addressesAVX2+13176(SB)/8, $subF64_b_then_mulF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+13184(SB)/8, $subF64_b_then_subF64_AVX2<>(SB)
-DATA ·addressesAVX2+13192(SB)/8, $subF64_b_then_subF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+13200(SB)/8, $subF64_b_then_subF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+13208(SB)/8, $subF64_b_then_divF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+13512(SB)/8, $divF64_a_then_addF64_AVX2<>(SB)
-DATA ·addressesAVX2+13520(SB)/8, $divF64_a_then_addF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+13528(SB)/8, $divF64_a_then_mulF64_AVX2<>(SB)
-DATA ·addressesAVX2+13536(SB)/8, $divF64_a_then_mulF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+13544(SB)/8, $divF64_a_then_subF64_AVX2<>(SB)
-DATA ·addressesAVX2+13552(SB)/8, $divF64_a_then_subF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+13560(SB)/8, $divF64_a_then_subF64_b_AVX2<>(SB)
-DATA ·addressesAVX2+13568(SB)/8, $divF64_a_then_divF64_a_AVX2<>(SB)
-DATA ·addressesAVX2+13936(SB)/8, $addU32_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+13944(SB)/8, $addU32_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+13952(SB)/8, $addU32_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+13960(SB)/8, $addU32_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+13968(SB)/8, $addU32_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+13976(SB)/8, $addU32_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+13984(SB)/8, $addU32_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+13992(SB)/8, $addU32_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14000(SB)/8, $addU32_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14008(SB)/8, $addU32_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+14016(SB)/8, $addU32_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14040(SB)/8, $addU32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+14048(SB)/8, $addU32_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+14056(SB)/8, $addU32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+14064(SB)/8, $addU32_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+14072(SB)/8, $addU32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+14080(SB)/8, $addU32_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+14296(SB)/8, $addU32_a_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+14304(SB)/8, $addU32_a_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14312(SB)/8, $addU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+14320(SB)/8, $addU32_a_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+14328(SB)/8, $addU32_a_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14336(SB)/8, $addU32_a_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14344(SB)/8, $addU32_a_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14352(SB)/8, $addU32_a_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14360(SB)/8, $addU32_a_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14368(SB)/8, $addU32_a_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+14376(SB)/8, $addU32_a_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14400(SB)/8, $addU32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+14408(SB)/8, $addU32_a_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+14416(SB)/8, $addU32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+14424(SB)/8, $addU32_a_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+14432(SB)/8, $addU32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+14440(SB)/8, $addU32_a_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+14656(SB)/8, $shiftRightLogicalU32_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+14664(SB)/8, $shiftRightLogicalU32_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14672(SB)/8, $shiftRightLogicalU32_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+14680(SB)/8, $shiftRightLogicalU32_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+14688(SB)/8, $shiftRightLogicalU32_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14696(SB)/8, $shiftRightLogicalU32_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14704(SB)/8, $shiftRightLogicalU32_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14712(SB)/8, $shiftRightLogicalU32_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14720(SB)/8, $shiftRightLogicalU32_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14728(SB)/8, $shiftRightLogicalU32_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+14736(SB)/8, $shiftRightLogicalU32_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+14760(SB)/8, $shiftRightLogicalU32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+14768(SB)/8, $shiftRightLogicalU32_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+14776(SB)/8, $shiftRightLogicalU32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+14784(SB)/8, $shiftRightLogicalU32_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+14792(SB)/8, $shiftRightLogicalU32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+14800(SB)/8, $shiftRightLogicalU32_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+15016(SB)/8, $rotateLeftU32_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+15024(SB)/8, $rotateLeftU32_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15032(SB)/8, $rotateLeftU32_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+15040(SB)/8, $rotateLeftU32_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+15048(SB)/8, $rotateLeftU32_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15056(SB)/8, $rotateLeftU32_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15064(SB)/8, $rotateLeftU32_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15072(SB)/8, $rotateLeftU32_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15080(SB)/8, $rotateLeftU32_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15088(SB)/8, $rotateLeftU32_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+15096(SB)/8, $rotateLeftU32_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15120(SB)/8, $rotateLeftU32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+15128(SB)/8, $rotateLeftU32_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+15136(SB)/8, $rotateLeftU32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+15144(SB)/8, $rotateLeftU32_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+15152(SB)/8, $rotateLeftU32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+15160(SB)/8, $rotateLeftU32_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+15376(SB)/8, $andU32_a_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+15384(SB)/8, $andU32_a_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15392(SB)/8, $andU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+15400(SB)/8, $andU32_a_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+15408(SB)/8, $andU32_a_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15416(SB)/8, $andU32_a_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15424(SB)/8, $andU32_a_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15432(SB)/8, $andU32_a_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15440(SB)/8, $andU32_a_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15448(SB)/8, $andU32_a_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+15456(SB)/8, $andU32_a_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15480(SB)/8, $andU32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+15488(SB)/8, $andU32_a_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+15496(SB)/8, $andU32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+15504(SB)/8, $andU32_a_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+15512(SB)/8, $andU32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+15520(SB)/8, $andU32_a_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+15736(SB)/8, $xorU32_a_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+15744(SB)/8, $xorU32_a_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15752(SB)/8, $xorU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+15760(SB)/8, $xorU32_a_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+15768(SB)/8, $xorU32_a_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15776(SB)/8, $xorU32_a_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15784(SB)/8, $xorU32_a_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15792(SB)/8, $xorU32_a_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15800(SB)/8, $xorU32_a_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15808(SB)/8, $xorU32_a_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+15816(SB)/8, $xorU32_a_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+15840(SB)/8, $xorU32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+15848(SB)/8, $xorU32_a_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+15856(SB)/8, $xorU32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+15864(SB)/8, $xorU32_a_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+15872(SB)/8, $xorU32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+15880(SB)/8, $xorU32_a_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+16096(SB)/8, $compareEQU32_a_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+16104(SB)/8, $compareEQU32_a_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16112(SB)/8, $compareEQU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+16120(SB)/8, $compareEQU32_a_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+16128(SB)/8, $compareEQU32_a_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16136(SB)/8, $compareEQU32_a_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16144(SB)/8, $compareEQU32_a_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16152(SB)/8, $compareEQU32_a_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16160(SB)/8, $compareEQU32_a_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16168(SB)/8, $compareEQU32_a_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+16176(SB)/8, $compareEQU32_a_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16200(SB)/8, $compareEQU32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+16208(SB)/8, $compareEQU32_a_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+16216(SB)/8, $compareEQU32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+16224(SB)/8, $compareEQU32_a_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+16232(SB)/8, $compareEQU32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+16240(SB)/8, $compareEQU32_a_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+16456(SB)/8, $compareNEU32_a_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+16464(SB)/8, $compareNEU32_a_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16472(SB)/8, $compareNEU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+16480(SB)/8, $compareNEU32_a_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+16488(SB)/8, $compareNEU32_a_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16496(SB)/8, $compareNEU32_a_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16504(SB)/8, $compareNEU32_a_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16512(SB)/8, $compareNEU32_a_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16520(SB)/8, $compareNEU32_a_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16528(SB)/8, $compareNEU32_a_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+16536(SB)/8, $compareNEU32_a_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16560(SB)/8, $compareNEU32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+16568(SB)/8, $compareNEU32_a_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+16576(SB)/8, $compareNEU32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+16584(SB)/8, $compareNEU32_a_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+16592(SB)/8, $compareNEU32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+16600(SB)/8, $compareNEU32_a_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+16816(SB)/8, $maxI32_a_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+16824(SB)/8, $maxI32_a_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16832(SB)/8, $maxI32_a_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+16840(SB)/8, $maxI32_a_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+16848(SB)/8, $maxI32_a_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16856(SB)/8, $maxI32_a_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16864(SB)/8, $maxI32_a_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16872(SB)/8, $maxI32_a_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16880(SB)/8, $maxI32_a_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16888(SB)/8, $maxI32_a_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+16896(SB)/8, $maxI32_a_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+16920(SB)/8, $maxI32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+16928(SB)/8, $maxI32_a_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+16936(SB)/8, $maxI32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+16944(SB)/8, $maxI32_a_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+16952(SB)/8, $maxI32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+16960(SB)/8, $maxI32_a_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+17176(SB)/8, $compareGTI32_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+17184(SB)/8, $compareGTI32_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17192(SB)/8, $compareGTI32_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+17200(SB)/8, $compareGTI32_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+17208(SB)/8, $compareGTI32_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17216(SB)/8, $compareGTI32_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17224(SB)/8, $compareGTI32_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17232(SB)/8, $compareGTI32_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17240(SB)/8, $compareGTI32_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17248(SB)/8, $compareGTI32_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+17256(SB)/8, $compareGTI32_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17280(SB)/8, $compareGTI32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+17288(SB)/8, $compareGTI32_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+17296(SB)/8, $compareGTI32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+17304(SB)/8, $compareGTI32_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+17312(SB)/8, $compareGTI32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+17320(SB)/8, $compareGTI32_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+17536(SB)/8, $selectU32_a_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+17544(SB)/8, $selectU32_a_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17552(SB)/8, $selectU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+17560(SB)/8, $selectU32_a_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+17568(SB)/8, $selectU32_a_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17576(SB)/8, $selectU32_a_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17584(SB)/8, $selectU32_a_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17592(SB)/8, $selectU32_a_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17600(SB)/8, $selectU32_a_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17608(SB)/8, $selectU32_a_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+17616(SB)/8, $selectU32_a_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17640(SB)/8, $selectU32_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+17648(SB)/8, $selectU32_a_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+17656(SB)/8, $selectU32_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+17664(SB)/8, $selectU32_a_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+17672(SB)/8, $selectU32_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+17680(SB)/8, $selectU32_a_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+17688(SB)/8, $spread32_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+17696(SB)/8, $spread32_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17704(SB)/8, $spread32_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+17712(SB)/8, $spread32_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17720(SB)/8, $spread32_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+17728(SB)/8, $spread32_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+17736(SB)/8, $spread32_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17744(SB)/8, $spread32_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+17752(SB)/8, $spread32_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17760(SB)/8, $spread32_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+17768(SB)/8, $spread32_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+17776(SB)/8, $spread32_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17784(SB)/8, $spread32_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+17792(SB)/8, $spread32_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17800(SB)/8, $spread32_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+17808(SB)/8, $spread32_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17816(SB)/8, $spread32_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+17824(SB)/8, $spread32_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+17984(SB)/8, $spread32_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+17992(SB)/8, $spread32_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+18000(SB)/8, $spread32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+18016(SB)/8, $spread32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+18032(SB)/8, $spread32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+18048(SB)/8, $pack32_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+18056(SB)/8, $pack32_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18064(SB)/8, $pack32_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+18072(SB)/8, $pack32_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18080(SB)/8, $pack32_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+18088(SB)/8, $pack32_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+18096(SB)/8, $pack32_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18104(SB)/8, $pack32_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+18112(SB)/8, $pack32_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18120(SB)/8, $pack32_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+18128(SB)/8, $pack32_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+18136(SB)/8, $pack32_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18144(SB)/8, $pack32_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+18152(SB)/8, $pack32_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18160(SB)/8, $pack32_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+18168(SB)/8, $pack32_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18176(SB)/8, $pack32_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+18184(SB)/8, $pack32_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18344(SB)/8, $pack32_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+18352(SB)/8, $pack32_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+18360(SB)/8, $pack32_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+18376(SB)/8, $pack32_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+18392(SB)/8, $pack32_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+18408(SB)/8, $load32By1_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+18416(SB)/8, $load32By1_then_addF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18424(SB)/8, $load32By1_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+18432(SB)/8, $load32By1_then_mulF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18440(SB)/8, $load32By1_then_mulF32_ab_AVX2<>(SB)
-DATA ·addressesAVX2+18448(SB)/8, $load32By1_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+18456(SB)/8, $load32By1_then_subF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18464(SB)/8, $load32By1_then_subF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+18472(SB)/8, $load32By1_then_divF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18480(SB)/8, $load32By1_then_divF32_b_AVX2<>(SB)
-DATA ·addressesAVX2+18488(SB)/8, $load32By1_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+18496(SB)/8, $load32By1_then_mulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18504(SB)/8, $load32By1_then_mulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+18512(SB)/8, $load32By1_then_mulSubF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18520(SB)/8, $load32By1_then_mulSubF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+18528(SB)/8, $load32By1_then_negMulAddF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18536(SB)/8, $load32By1_then_negMulAddF32_c_AVX2<>(SB)
-DATA ·addressesAVX2+18544(SB)/8, $load32By1_then_maxF32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18616(SB)/8, $load32By1_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+18624(SB)/8, $load32By1_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18632(SB)/8, $load32By1_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+18640(SB)/8, $load32By1_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+18648(SB)/8, $load32By1_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18656(SB)/8, $load32By1_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18664(SB)/8, $load32By1_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18672(SB)/8, $load32By1_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18680(SB)/8, $load32By1_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18688(SB)/8, $load32By1_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+18696(SB)/8, $load32By1_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18704(SB)/8, $load32By1_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+18712(SB)/8, $load32By1_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+18720(SB)/8, $load32By1_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+18728(SB)/8, $load32By1_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+18736(SB)/8, $load32By1_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+18744(SB)/8, $load32By1_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+18752(SB)/8, $load32By1_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+18760(SB)/8, $load32By1_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+18976(SB)/8, $load32By1_a_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+18984(SB)/8, $load32By1_a_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+18992(SB)/8, $load32By1_a_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+19000(SB)/8, $load32By1_a_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+19008(SB)/8, $load32By1_a_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19016(SB)/8, $load32By1_a_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19024(SB)/8, $load32By1_a_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19032(SB)/8, $load32By1_a_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19040(SB)/8, $load32By1_a_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19048(SB)/8, $load32By1_a_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+19056(SB)/8, $load32By1_a_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19080(SB)/8, $load32By1_a_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+19088(SB)/8, $load32By1_a_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+19096(SB)/8, $load32By1_a_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+19104(SB)/8, $load32By1_a_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+19112(SB)/8, $load32By1_a_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+19120(SB)/8, $load32By1_a_then_jumpIf_a_AVX2<>(SB)
-DATA ·addressesAVX2+19128(SB)/8, $store32By1_d_then_addF32_AVX2<>(SB)
-DATA ·addressesAVX2+19144(SB)/8, $store32By1_d_then_mulF32_AVX2<>(SB)
-DATA ·addressesAVX2+19168(SB)/8, $store32By1_d_then_subF32_AVX2<>(SB)
-DATA ·addressesAVX2+19208(SB)/8, $store32By1_d_then_mulAddF32_AVX2<>(SB)
-DATA ·addressesAVX2+19336(SB)/8, $store32By1_d_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+19352(SB)/8, $store32By1_d_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+19360(SB)/8, $store32By1_d_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+19408(SB)/8, $store32By1_d_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+19424(SB)/8, $store32By1_d_then_spread32_AVX2<>(SB)
-DATA ·addressesAVX2+19432(SB)/8, $store32By1_d_then_pack32_AVX2<>(SB)
-DATA ·addressesAVX2+19440(SB)/8, $store32By1_d_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+19464(SB)/8, $store32By1_d_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+19472(SB)/8, $store32By1_d_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+19696(SB)/8, $load32By2_then_addU32_AVX2<>(SB)
-DATA ·addressesAVX2+19704(SB)/8, $load32By2_then_addU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19712(SB)/8, $load32By2_then_shiftRightLogicalU32_AVX2<>(SB)
-DATA ·addressesAVX2+19720(SB)/8, $load32By2_then_rotateLeftU32_AVX2<>(SB)
-DATA ·addressesAVX2+19728(SB)/8, $load32By2_then_andU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19736(SB)/8, $load32By2_then_xorU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19744(SB)/8, $load32By2_then_compareEQU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19752(SB)/8, $load32By2_then_compareNEU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19760(SB)/8, $load32By2_then_maxI32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19768(SB)/8, $load32By2_then_compareGTI32_AVX2<>(SB)
-DATA ·addressesAVX2+19776(SB)/8, $load32By2_then_selectU32_a_AVX2<>(SB)
-DATA ·addressesAVX2+19800(SB)/8, $load32By2_then_load32By1_AVX2<>(SB)
-DATA ·addressesAVX2+19808(SB)/8, $load32By2_then_load32By1_a_AVX2<>(SB)
-DATA ·addressesAVX2+19816(SB)/8, $load32By2_then_store32By1_d_AVX2<>(SB)
-DATA ·addressesAVX2+19824(SB)/8, $load32By2_then_load32By2_AVX2<>(SB)
-DATA ·addressesAVX2+19832(SB)/8, $load32By2_then_count32_AVX2<>(SB)
-DATA ·addressesAVX2+19840(SB)/8, $load32By2_then_jumpIf_a_AVX2<>(SB)
-GLOBL ·addressesAVX2(SB), RODATA|NOPTR, $20568
+DATA ·addressesAVX2+304(SB)/8, $move32_AVX2<>(SB)
+DATA ·addressesAVX2+312(SB)/8, $spread32_AVX2<>(SB)
+DATA ·addressesAVX2+320(SB)/8, $pack32_AVX2<>(SB)
+DATA ·addressesAVX2+328(SB)/8, $load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+336(SB)/8, $load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+344(SB)/8, $store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+352(SB)/8, $load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+360(SB)/8, $count32_AVX2<>(SB)
+DATA ·addressesAVX2+368(SB)/8, $jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+376(SB)/8, $divF32_AVX2<>(SB)
+DATA ·addressesAVX2+384(SB)/8, $mulAddF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+392(SB)/8, $mulSubF32_AVX2<>(SB)
+DATA ·addressesAVX2+400(SB)/8, $mulSubF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+408(SB)/8, $negMulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+416(SB)/8, $maxF32_AVX2<>(SB)
+DATA ·addressesAVX2+424(SB)/8, $minF32_AVX2<>(SB)
+DATA ·addressesAVX2+432(SB)/8, $minF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+440(SB)/8, $clampF32_AVX2<>(SB)
+DATA ·addressesAVX2+448(SB)/8, $clampF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+456(SB)/8, $compareEQF32_AVX2<>(SB)
+DATA ·addressesAVX2+464(SB)/8, $compareEQF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+472(SB)/8, $compareNEF32_AVX2<>(SB)
+DATA ·addressesAVX2+480(SB)/8, $compareNEF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+488(SB)/8, $compareGEF32_AVX2<>(SB)
+DATA ·addressesAVX2+496(SB)/8, $compareGEF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+504(SB)/8, $compareGEF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+512(SB)/8, $compareGTF32_AVX2<>(SB)
+DATA ·addressesAVX2+520(SB)/8, $compareGTF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+528(SB)/8, $compareGTF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+536(SB)/8, $negF32_AVX2<>(SB)
+DATA ·addressesAVX2+544(SB)/8, $negF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+552(SB)/8, $absF32_AVX2<>(SB)
+DATA ·addressesAVX2+560(SB)/8, $absF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+568(SB)/8, $signF32_AVX2<>(SB)
+DATA ·addressesAVX2+576(SB)/8, $signF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+584(SB)/8, $sqrtF32_AVX2<>(SB)
+DATA ·addressesAVX2+592(SB)/8, $sqrtF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+600(SB)/8, $rsqrtF32_AVX2<>(SB)
+DATA ·addressesAVX2+608(SB)/8, $rsqrtF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+616(SB)/8, $floorF32_AVX2<>(SB)
+DATA ·addressesAVX2+624(SB)/8, $floorF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+632(SB)/8, $ceilF32_AVX2<>(SB)
+DATA ·addressesAVX2+640(SB)/8, $ceilF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+648(SB)/8, $roundEvenF32_AVX2<>(SB)
+DATA ·addressesAVX2+656(SB)/8, $roundEvenF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+664(SB)/8, $roundAwayF32_AVX2<>(SB)
+DATA ·addressesAVX2+672(SB)/8, $roundAwayF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+680(SB)/8, $isFiniteF32_AVX2<>(SB)
+DATA ·addressesAVX2+688(SB)/8, $isFiniteF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+696(SB)/8, $expF32_AVX2<>(SB)
+DATA ·addressesAVX2+704(SB)/8, $expF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+712(SB)/8, $expm1F32_AVX2<>(SB)
+DATA ·addressesAVX2+720(SB)/8, $expm1F32_a_AVX2<>(SB)
+DATA ·addressesAVX2+728(SB)/8, $logF32_AVX2<>(SB)
+DATA ·addressesAVX2+736(SB)/8, $logF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+744(SB)/8, $log1pF32_AVX2<>(SB)
+DATA ·addressesAVX2+752(SB)/8, $log1pF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+760(SB)/8, $logisticF32_AVX2<>(SB)
+DATA ·addressesAVX2+768(SB)/8, $logisticF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+776(SB)/8, $tanhF32_AVX2<>(SB)
+DATA ·addressesAVX2+784(SB)/8, $tanhF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+792(SB)/8, $sinF32_AVX2<>(SB)
+DATA ·addressesAVX2+800(SB)/8, $sinF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+808(SB)/8, $cosF32_AVX2<>(SB)
+DATA ·addressesAVX2+816(SB)/8, $cosF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+824(SB)/8, $powF32_AVX2<>(SB)
+DATA ·addressesAVX2+832(SB)/8, $powF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+840(SB)/8, $mulF64_ab_AVX2<>(SB)
+DATA ·addressesAVX2+848(SB)/8, $divF64_AVX2<>(SB)
+DATA ·addressesAVX2+856(SB)/8, $divF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+864(SB)/8, $mulAddF64_AVX2<>(SB)
+DATA ·addressesAVX2+872(SB)/8, $mulAddF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+880(SB)/8, $mulAddF64_c_AVX2<>(SB)
+DATA ·addressesAVX2+888(SB)/8, $mulAddF64_ab_AVX2<>(SB)
+DATA ·addressesAVX2+896(SB)/8, $mulSubF64_AVX2<>(SB)
+DATA ·addressesAVX2+904(SB)/8, $mulSubF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+912(SB)/8, $mulSubF64_c_AVX2<>(SB)
+DATA ·addressesAVX2+920(SB)/8, $mulSubF64_ab_AVX2<>(SB)
+DATA ·addressesAVX2+928(SB)/8, $negMulAddF64_AVX2<>(SB)
+DATA ·addressesAVX2+936(SB)/8, $negMulAddF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+944(SB)/8, $negMulAddF64_c_AVX2<>(SB)
+DATA ·addressesAVX2+952(SB)/8, $maxF64_AVX2<>(SB)
+DATA ·addressesAVX2+960(SB)/8, $maxF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+968(SB)/8, $minF64_AVX2<>(SB)
+DATA ·addressesAVX2+976(SB)/8, $minF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+984(SB)/8, $clampF64_AVX2<>(SB)
+DATA ·addressesAVX2+992(SB)/8, $clampF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1000(SB)/8, $compareEQF64_AVX2<>(SB)
+DATA ·addressesAVX2+1008(SB)/8, $compareEQF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1016(SB)/8, $compareNEF64_AVX2<>(SB)
+DATA ·addressesAVX2+1024(SB)/8, $compareNEF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1032(SB)/8, $compareGEF64_AVX2<>(SB)
+DATA ·addressesAVX2+1040(SB)/8, $compareGEF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1048(SB)/8, $compareGEF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+1056(SB)/8, $compareGTF64_AVX2<>(SB)
+DATA ·addressesAVX2+1064(SB)/8, $compareGTF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1072(SB)/8, $compareGTF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+1080(SB)/8, $negF64_AVX2<>(SB)
+DATA ·addressesAVX2+1088(SB)/8, $negF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1096(SB)/8, $absF64_AVX2<>(SB)
+DATA ·addressesAVX2+1104(SB)/8, $absF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1112(SB)/8, $signF64_AVX2<>(SB)
+DATA ·addressesAVX2+1120(SB)/8, $signF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1128(SB)/8, $sqrtF64_AVX2<>(SB)
+DATA ·addressesAVX2+1136(SB)/8, $sqrtF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1144(SB)/8, $rsqrtF64_AVX2<>(SB)
+DATA ·addressesAVX2+1152(SB)/8, $rsqrtF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1160(SB)/8, $floorF64_AVX2<>(SB)
+DATA ·addressesAVX2+1168(SB)/8, $floorF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1176(SB)/8, $ceilF64_AVX2<>(SB)
+DATA ·addressesAVX2+1184(SB)/8, $ceilF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1192(SB)/8, $roundEvenF64_AVX2<>(SB)
+DATA ·addressesAVX2+1200(SB)/8, $roundEvenF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1208(SB)/8, $roundAwayF64_AVX2<>(SB)
+DATA ·addressesAVX2+1216(SB)/8, $roundAwayF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1224(SB)/8, $isFiniteF64_AVX2<>(SB)
+DATA ·addressesAVX2+1232(SB)/8, $isFiniteF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1240(SB)/8, $expF64_AVX2<>(SB)
+DATA ·addressesAVX2+1248(SB)/8, $expF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1256(SB)/8, $expm1F64_AVX2<>(SB)
+DATA ·addressesAVX2+1264(SB)/8, $expm1F64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1272(SB)/8, $logF64_AVX2<>(SB)
+DATA ·addressesAVX2+1280(SB)/8, $logF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1288(SB)/8, $log1pF64_AVX2<>(SB)
+DATA ·addressesAVX2+1296(SB)/8, $log1pF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1304(SB)/8, $logisticF64_AVX2<>(SB)
+DATA ·addressesAVX2+1312(SB)/8, $logisticF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1320(SB)/8, $tanhF64_AVX2<>(SB)
+DATA ·addressesAVX2+1328(SB)/8, $tanhF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1336(SB)/8, $sinF64_AVX2<>(SB)
+DATA ·addressesAVX2+1344(SB)/8, $sinF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1352(SB)/8, $cosF64_AVX2<>(SB)
+DATA ·addressesAVX2+1360(SB)/8, $cosF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1368(SB)/8, $erfF32_AVX2<>(SB)
+DATA ·addressesAVX2+1376(SB)/8, $erfF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1384(SB)/8, $erfF64_AVX2<>(SB)
+DATA ·addressesAVX2+1392(SB)/8, $erfF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1400(SB)/8, $cbrtF32_AVX2<>(SB)
+DATA ·addressesAVX2+1408(SB)/8, $cbrtF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1416(SB)/8, $tanF64_AVX2<>(SB)
+DATA ·addressesAVX2+1424(SB)/8, $tanF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1432(SB)/8, $atan2F32_AVX2<>(SB)
+DATA ·addressesAVX2+1440(SB)/8, $atan2F32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1448(SB)/8, $mulU32_AVX2<>(SB)
+DATA ·addressesAVX2+1456(SB)/8, $mulU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1464(SB)/8, $subU32_AVX2<>(SB)
+DATA ·addressesAVX2+1472(SB)/8, $subU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1480(SB)/8, $subU32_b_AVX2<>(SB)
+DATA ·addressesAVX2+1488(SB)/8, $shiftLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+1496(SB)/8, $shiftLeftU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1504(SB)/8, $shiftLeftU32_b_AVX2<>(SB)
+DATA ·addressesAVX2+1512(SB)/8, $shiftRightLogicalU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1520(SB)/8, $shiftRightLogicalU32_b_AVX2<>(SB)
+DATA ·addressesAVX2+1528(SB)/8, $shiftRightArithmeticU32_AVX2<>(SB)
+DATA ·addressesAVX2+1536(SB)/8, $shiftRightArithmeticU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1544(SB)/8, $shiftRightArithmeticU32_b_AVX2<>(SB)
+DATA ·addressesAVX2+1552(SB)/8, $rotateLeftU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1560(SB)/8, $rotateLeftU32_b_AVX2<>(SB)
+DATA ·addressesAVX2+1568(SB)/8, $negU32_AVX2<>(SB)
+DATA ·addressesAVX2+1576(SB)/8, $negU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1584(SB)/8, $andU32_AVX2<>(SB)
+DATA ·addressesAVX2+1592(SB)/8, $orU32_AVX2<>(SB)
+DATA ·addressesAVX2+1600(SB)/8, $orU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1608(SB)/8, $xorU32_AVX2<>(SB)
+DATA ·addressesAVX2+1616(SB)/8, $notU32_AVX2<>(SB)
+DATA ·addressesAVX2+1624(SB)/8, $notU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1632(SB)/8, $maxU32_AVX2<>(SB)
+DATA ·addressesAVX2+1640(SB)/8, $maxU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1648(SB)/8, $minU32_AVX2<>(SB)
+DATA ·addressesAVX2+1656(SB)/8, $minU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1664(SB)/8, $clampU32_AVX2<>(SB)
+DATA ·addressesAVX2+1672(SB)/8, $clampU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1680(SB)/8, $compareEQU32_AVX2<>(SB)
+DATA ·addressesAVX2+1688(SB)/8, $compareNEU32_AVX2<>(SB)
+DATA ·addressesAVX2+1696(SB)/8, $compareGEU32_AVX2<>(SB)
+DATA ·addressesAVX2+1704(SB)/8, $compareGEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1712(SB)/8, $compareGEU32_b_AVX2<>(SB)
+DATA ·addressesAVX2+1720(SB)/8, $compareGTU32_AVX2<>(SB)
+DATA ·addressesAVX2+1728(SB)/8, $compareGTU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1736(SB)/8, $compareGTU32_b_AVX2<>(SB)
+DATA ·addressesAVX2+1744(SB)/8, $absI32_AVX2<>(SB)
+DATA ·addressesAVX2+1752(SB)/8, $absI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1760(SB)/8, $maxI32_AVX2<>(SB)
+DATA ·addressesAVX2+1768(SB)/8, $minI32_AVX2<>(SB)
+DATA ·addressesAVX2+1776(SB)/8, $minI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1784(SB)/8, $clampI32_AVX2<>(SB)
+DATA ·addressesAVX2+1792(SB)/8, $clampI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1800(SB)/8, $compareGEI32_AVX2<>(SB)
+DATA ·addressesAVX2+1808(SB)/8, $compareGEI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1816(SB)/8, $compareGEI32_b_AVX2<>(SB)
+DATA ·addressesAVX2+1824(SB)/8, $compareGTI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+1832(SB)/8, $compareGTI32_b_AVX2<>(SB)
+DATA ·addressesAVX2+1840(SB)/8, $addU64_AVX2<>(SB)
+DATA ·addressesAVX2+1848(SB)/8, $addU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1856(SB)/8, $mulU64_AVX2<>(SB)
+DATA ·addressesAVX2+1864(SB)/8, $mulU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1872(SB)/8, $subU64_AVX2<>(SB)
+DATA ·addressesAVX2+1880(SB)/8, $subU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1888(SB)/8, $subU64_b_AVX2<>(SB)
+DATA ·addressesAVX2+1896(SB)/8, $shiftLeftU64_AVX2<>(SB)
+DATA ·addressesAVX2+1904(SB)/8, $shiftLeftU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1912(SB)/8, $shiftLeftU64_b_AVX2<>(SB)
+DATA ·addressesAVX2+1920(SB)/8, $shiftRightLogicalU64_AVX2<>(SB)
+DATA ·addressesAVX2+1928(SB)/8, $shiftRightLogicalU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1936(SB)/8, $shiftRightLogicalU64_b_AVX2<>(SB)
+DATA ·addressesAVX2+1944(SB)/8, $shiftRightArithmeticU64_AVX2<>(SB)
+DATA ·addressesAVX2+1952(SB)/8, $shiftRightArithmeticU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1960(SB)/8, $shiftRightArithmeticU64_b_AVX2<>(SB)
+DATA ·addressesAVX2+1968(SB)/8, $rotateLeftU64_AVX2<>(SB)
+DATA ·addressesAVX2+1976(SB)/8, $rotateLeftU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+1984(SB)/8, $rotateLeftU64_b_AVX2<>(SB)
+DATA ·addressesAVX2+1992(SB)/8, $negU64_AVX2<>(SB)
+DATA ·addressesAVX2+2000(SB)/8, $negU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2008(SB)/8, $andU64_AVX2<>(SB)
+DATA ·addressesAVX2+2016(SB)/8, $andU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2024(SB)/8, $orU64_AVX2<>(SB)
+DATA ·addressesAVX2+2032(SB)/8, $orU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2040(SB)/8, $xorU64_AVX2<>(SB)
+DATA ·addressesAVX2+2048(SB)/8, $xorU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2056(SB)/8, $notU64_AVX2<>(SB)
+DATA ·addressesAVX2+2064(SB)/8, $notU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2072(SB)/8, $maxU64_AVX2<>(SB)
+DATA ·addressesAVX2+2080(SB)/8, $maxU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2088(SB)/8, $minU64_AVX2<>(SB)
+DATA ·addressesAVX2+2096(SB)/8, $minU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2104(SB)/8, $clampU64_AVX2<>(SB)
+DATA ·addressesAVX2+2112(SB)/8, $clampU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2120(SB)/8, $compareEQU64_AVX2<>(SB)
+DATA ·addressesAVX2+2128(SB)/8, $compareEQU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2136(SB)/8, $compareNEU64_AVX2<>(SB)
+DATA ·addressesAVX2+2144(SB)/8, $compareNEU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2152(SB)/8, $compareGEU64_AVX2<>(SB)
+DATA ·addressesAVX2+2160(SB)/8, $compareGEU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2168(SB)/8, $compareGEU64_b_AVX2<>(SB)
+DATA ·addressesAVX2+2176(SB)/8, $compareGTU64_AVX2<>(SB)
+DATA ·addressesAVX2+2184(SB)/8, $compareGTU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2192(SB)/8, $compareGTU64_b_AVX2<>(SB)
+DATA ·addressesAVX2+2200(SB)/8, $absI64_AVX2<>(SB)
+DATA ·addressesAVX2+2208(SB)/8, $absI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2216(SB)/8, $maxI64_AVX2<>(SB)
+DATA ·addressesAVX2+2224(SB)/8, $maxI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2232(SB)/8, $minI64_AVX2<>(SB)
+DATA ·addressesAVX2+2240(SB)/8, $minI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2248(SB)/8, $clampI64_AVX2<>(SB)
+DATA ·addressesAVX2+2256(SB)/8, $clampI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2264(SB)/8, $compareGEI64_AVX2<>(SB)
+DATA ·addressesAVX2+2272(SB)/8, $compareGEI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2280(SB)/8, $compareGEI64_b_AVX2<>(SB)
+DATA ·addressesAVX2+2288(SB)/8, $compareGTI64_AVX2<>(SB)
+DATA ·addressesAVX2+2296(SB)/8, $compareGTI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2304(SB)/8, $compareGTI64_b_AVX2<>(SB)
+DATA ·addressesAVX2+2312(SB)/8, $andU8_AVX2<>(SB)
+DATA ·addressesAVX2+2320(SB)/8, $andU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2328(SB)/8, $orU8_AVX2<>(SB)
+DATA ·addressesAVX2+2336(SB)/8, $orU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2344(SB)/8, $xorU8_AVX2<>(SB)
+DATA ·addressesAVX2+2352(SB)/8, $xorU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2360(SB)/8, $notU8_AVX2<>(SB)
+DATA ·addressesAVX2+2368(SB)/8, $notU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2376(SB)/8, $maxU8_AVX2<>(SB)
+DATA ·addressesAVX2+2384(SB)/8, $maxU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2392(SB)/8, $minU8_AVX2<>(SB)
+DATA ·addressesAVX2+2400(SB)/8, $minU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2408(SB)/8, $clampU8_AVX2<>(SB)
+DATA ·addressesAVX2+2416(SB)/8, $clampU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2424(SB)/8, $maxI8_AVX2<>(SB)
+DATA ·addressesAVX2+2432(SB)/8, $maxI8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2440(SB)/8, $minI8_AVX2<>(SB)
+DATA ·addressesAVX2+2448(SB)/8, $minI8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2456(SB)/8, $clampI8_AVX2<>(SB)
+DATA ·addressesAVX2+2464(SB)/8, $clampI8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2472(SB)/8, $notBool_AVX2<>(SB)
+DATA ·addressesAVX2+2480(SB)/8, $notBool_a_AVX2<>(SB)
+DATA ·addressesAVX2+2488(SB)/8, $selectU8_AVX2<>(SB)
+DATA ·addressesAVX2+2496(SB)/8, $selectU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2504(SB)/8, $selectU8_b_AVX2<>(SB)
+DATA ·addressesAVX2+2512(SB)/8, $selectU8_c_AVX2<>(SB)
+DATA ·addressesAVX2+2520(SB)/8, $selectU16_AVX2<>(SB)
+DATA ·addressesAVX2+2528(SB)/8, $selectU16_a_AVX2<>(SB)
+DATA ·addressesAVX2+2536(SB)/8, $selectU16_b_AVX2<>(SB)
+DATA ·addressesAVX2+2544(SB)/8, $selectU16_c_AVX2<>(SB)
+DATA ·addressesAVX2+2552(SB)/8, $selectU32_AVX2<>(SB)
+DATA ·addressesAVX2+2560(SB)/8, $selectU32_b_AVX2<>(SB)
+DATA ·addressesAVX2+2568(SB)/8, $selectU32_c_AVX2<>(SB)
+DATA ·addressesAVX2+2576(SB)/8, $selectU64_AVX2<>(SB)
+DATA ·addressesAVX2+2584(SB)/8, $selectU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2592(SB)/8, $selectU64_b_AVX2<>(SB)
+DATA ·addressesAVX2+2600(SB)/8, $selectU64_c_AVX2<>(SB)
+DATA ·addressesAVX2+2608(SB)/8, $convertF64ToF32_AVX2<>(SB)
+DATA ·addressesAVX2+2616(SB)/8, $convertF64ToF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2624(SB)/8, $convertF32ToF64_AVX2<>(SB)
+DATA ·addressesAVX2+2632(SB)/8, $convertF32ToF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2640(SB)/8, $convertF16ToF32_AVX2<>(SB)
+DATA ·addressesAVX2+2648(SB)/8, $convertF16ToF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2656(SB)/8, $convertF32ToF16_AVX2<>(SB)
+DATA ·addressesAVX2+2664(SB)/8, $convertF32ToF16_a_AVX2<>(SB)
+DATA ·addressesAVX2+2672(SB)/8, $convertBF16ToF32_AVX2<>(SB)
+DATA ·addressesAVX2+2680(SB)/8, $convertBF16ToF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2688(SB)/8, $convertF32ToBF16_AVX2<>(SB)
+DATA ·addressesAVX2+2696(SB)/8, $convertF32ToBF16_a_AVX2<>(SB)
+DATA ·addressesAVX2+2704(SB)/8, $convertI32ToF32_AVX2<>(SB)
+DATA ·addressesAVX2+2712(SB)/8, $convertI32ToF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2720(SB)/8, $convertF32ToI32_AVX2<>(SB)
+DATA ·addressesAVX2+2728(SB)/8, $convertF32ToI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2736(SB)/8, $convertU8ToF32_AVX2<>(SB)
+DATA ·addressesAVX2+2744(SB)/8, $convertU8ToF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2752(SB)/8, $convertF32ToU8_AVX2<>(SB)
+DATA ·addressesAVX2+2760(SB)/8, $convertF32ToU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2768(SB)/8, $convertI8ToF32_AVX2<>(SB)
+DATA ·addressesAVX2+2776(SB)/8, $convertI8ToF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2784(SB)/8, $convertF32ToI8_AVX2<>(SB)
+DATA ·addressesAVX2+2792(SB)/8, $convertF32ToI8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2800(SB)/8, $convertU16ToF32_AVX2<>(SB)
+DATA ·addressesAVX2+2808(SB)/8, $convertU16ToF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2816(SB)/8, $convertF32ToU16_AVX2<>(SB)
+DATA ·addressesAVX2+2824(SB)/8, $convertF32ToU16_a_AVX2<>(SB)
+DATA ·addressesAVX2+2832(SB)/8, $convertI16ToF32_AVX2<>(SB)
+DATA ·addressesAVX2+2840(SB)/8, $convertI16ToF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2848(SB)/8, $convertF32ToI16_AVX2<>(SB)
+DATA ·addressesAVX2+2856(SB)/8, $convertF32ToI16_a_AVX2<>(SB)
+DATA ·addressesAVX2+2864(SB)/8, $convertF32ToBool_AVX2<>(SB)
+DATA ·addressesAVX2+2872(SB)/8, $convertF32ToBool_a_AVX2<>(SB)
+DATA ·addressesAVX2+2880(SB)/8, $convertU32ToF32_AVX2<>(SB)
+DATA ·addressesAVX2+2888(SB)/8, $convertU32ToF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2896(SB)/8, $convertU64ToU32_AVX2<>(SB)
+DATA ·addressesAVX2+2904(SB)/8, $convertU64ToU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2912(SB)/8, $convertU32ToU64_AVX2<>(SB)
+DATA ·addressesAVX2+2920(SB)/8, $convertU32ToU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+2928(SB)/8, $convertU8ToU32_AVX2<>(SB)
+DATA ·addressesAVX2+2936(SB)/8, $convertU8ToU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2944(SB)/8, $convertU32ToU8_AVX2<>(SB)
+DATA ·addressesAVX2+2952(SB)/8, $convertU32ToU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+2960(SB)/8, $convertI8ToU32_AVX2<>(SB)
+DATA ·addressesAVX2+2968(SB)/8, $convertI8ToU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2976(SB)/8, $convertU16ToU32_AVX2<>(SB)
+DATA ·addressesAVX2+2984(SB)/8, $convertU16ToU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+2992(SB)/8, $convertU32ToU16_AVX2<>(SB)
+DATA ·addressesAVX2+3000(SB)/8, $convertU32ToU16_a_AVX2<>(SB)
+DATA ·addressesAVX2+3008(SB)/8, $convertI16ToU32_AVX2<>(SB)
+DATA ·addressesAVX2+3016(SB)/8, $convertI16ToU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+3024(SB)/8, $convertU32ToBool_AVX2<>(SB)
+DATA ·addressesAVX2+3032(SB)/8, $convertU32ToBool_a_AVX2<>(SB)
+DATA ·addressesAVX2+3040(SB)/8, $convertI32ToU64_AVX2<>(SB)
+DATA ·addressesAVX2+3048(SB)/8, $convertI32ToU64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3056(SB)/8, $convertI32ToBool_AVX2<>(SB)
+DATA ·addressesAVX2+3064(SB)/8, $convertI32ToBool_a_AVX2<>(SB)
+DATA ·addressesAVX2+3072(SB)/8, $convertU8ToI64_AVX2<>(SB)
+DATA ·addressesAVX2+3080(SB)/8, $convertU8ToI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3088(SB)/8, $convertI64ToU8_AVX2<>(SB)
+DATA ·addressesAVX2+3096(SB)/8, $convertI64ToU8_a_AVX2<>(SB)
+DATA ·addressesAVX2+3104(SB)/8, $convertI8ToI64_AVX2<>(SB)
+DATA ·addressesAVX2+3112(SB)/8, $convertI8ToI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3120(SB)/8, $convertU16ToI64_AVX2<>(SB)
+DATA ·addressesAVX2+3128(SB)/8, $convertU16ToI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3136(SB)/8, $convertI64ToU16_AVX2<>(SB)
+DATA ·addressesAVX2+3144(SB)/8, $convertI64ToU16_a_AVX2<>(SB)
+DATA ·addressesAVX2+3152(SB)/8, $convertI16ToI64_AVX2<>(SB)
+DATA ·addressesAVX2+3160(SB)/8, $convertI16ToI64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3168(SB)/8, $convertI64ToBool_AVX2<>(SB)
+DATA ·addressesAVX2+3176(SB)/8, $convertI64ToBool_a_AVX2<>(SB)
+DATA ·addressesAVX2+3184(SB)/8, $convertI8ToI16_AVX2<>(SB)
+DATA ·addressesAVX2+3192(SB)/8, $convertI8ToI16_a_AVX2<>(SB)
+DATA ·addressesAVX2+3200(SB)/8, $convertU8ToI16_AVX2<>(SB)
+DATA ·addressesAVX2+3208(SB)/8, $convertU8ToI16_a_AVX2<>(SB)
+DATA ·addressesAVX2+3216(SB)/8, $roundToF32ToF16_AVX2<>(SB)
+DATA ·addressesAVX2+3224(SB)/8, $roundToF32ToF16_a_AVX2<>(SB)
+DATA ·addressesAVX2+3232(SB)/8, $roundToF32ToBF16_AVX2<>(SB)
+DATA ·addressesAVX2+3240(SB)/8, $roundToF32ToBF16_a_AVX2<>(SB)
+DATA ·addressesAVX2+3248(SB)/8, $complexF32_AVX2<>(SB)
+DATA ·addressesAVX2+3256(SB)/8, $complexF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+3264(SB)/8, $complexF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+3272(SB)/8, $mulC64_AVX2<>(SB)
+DATA ·addressesAVX2+3280(SB)/8, $mulC64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3288(SB)/8, $mulC64_b_AVX2<>(SB)
+DATA ·addressesAVX2+3296(SB)/8, $addC64_AVX2<>(SB)
+DATA ·addressesAVX2+3304(SB)/8, $addC64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3312(SB)/8, $addC64_b_AVX2<>(SB)
+DATA ·addressesAVX2+3320(SB)/8, $subC64_AVX2<>(SB)
+DATA ·addressesAVX2+3328(SB)/8, $subC64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3336(SB)/8, $subC64_b_AVX2<>(SB)
+DATA ·addressesAVX2+3344(SB)/8, $realC64_AVX2<>(SB)
+DATA ·addressesAVX2+3352(SB)/8, $realC64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3360(SB)/8, $imagC64_AVX2<>(SB)
+DATA ·addressesAVX2+3368(SB)/8, $imagC64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3376(SB)/8, $absC64_AVX2<>(SB)
+DATA ·addressesAVX2+3384(SB)/8, $absC64_a_AVX2<>(SB)
+DATA ·addressesAVX2+3392(SB)/8, $move8_AVX2<>(SB)
+DATA ·addressesAVX2+3400(SB)/8, $move8_a_AVX2<>(SB)
+DATA ·addressesAVX2+3408(SB)/8, $spread8_AVX2<>(SB)
+DATA ·addressesAVX2+3416(SB)/8, $pack8_AVX2<>(SB)
+DATA ·addressesAVX2+3424(SB)/8, $load8_AVX2<>(SB)
+DATA ·addressesAVX2+3432(SB)/8, $loadStrip8_AVX2<>(SB)
+DATA ·addressesAVX2+3440(SB)/8, $store8_AVX2<>(SB)
+DATA ·addressesAVX2+3448(SB)/8, $store8_d_AVX2<>(SB)
+DATA ·addressesAVX2+3456(SB)/8, $storeStrip8_AVX2<>(SB)
+DATA ·addressesAVX2+3464(SB)/8, $storeStrip8_d_AVX2<>(SB)
+DATA ·addressesAVX2+3472(SB)/8, $load8By1_AVX2<>(SB)
+DATA ·addressesAVX2+3480(SB)/8, $load8By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+3488(SB)/8, $loadStrip8By1_AVX2<>(SB)
+DATA ·addressesAVX2+3496(SB)/8, $loadStrip8By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+3504(SB)/8, $store8By1_AVX2<>(SB)
+DATA ·addressesAVX2+3512(SB)/8, $store8By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+3520(SB)/8, $storeStrip8By1_AVX2<>(SB)
+DATA ·addressesAVX2+3528(SB)/8, $storeStrip8By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+3536(SB)/8, $load8By2_AVX2<>(SB)
+DATA ·addressesAVX2+3544(SB)/8, $load8By2_b_AVX2<>(SB)
+DATA ·addressesAVX2+3552(SB)/8, $loadStrip8By2_AVX2<>(SB)
+DATA ·addressesAVX2+3560(SB)/8, $loadStrip8By2_b_AVX2<>(SB)
+DATA ·addressesAVX2+3568(SB)/8, $store8By2_AVX2<>(SB)
+DATA ·addressesAVX2+3576(SB)/8, $store8By2_d_AVX2<>(SB)
+DATA ·addressesAVX2+3584(SB)/8, $storeStrip8By2_AVX2<>(SB)
+DATA ·addressesAVX2+3592(SB)/8, $storeStrip8By2_d_AVX2<>(SB)
+DATA ·addressesAVX2+3600(SB)/8, $load8By3_AVX2<>(SB)
+DATA ·addressesAVX2+3608(SB)/8, $load8By3_c_AVX2<>(SB)
+DATA ·addressesAVX2+3616(SB)/8, $loadStrip8By3_AVX2<>(SB)
+DATA ·addressesAVX2+3624(SB)/8, $loadStrip8By3_c_AVX2<>(SB)
+DATA ·addressesAVX2+3632(SB)/8, $store8By3_AVX2<>(SB)
+DATA ·addressesAVX2+3640(SB)/8, $store8By3_d_AVX2<>(SB)
+DATA ·addressesAVX2+3648(SB)/8, $storeStrip8By3_AVX2<>(SB)
+DATA ·addressesAVX2+3656(SB)/8, $storeStrip8By3_d_AVX2<>(SB)
+DATA ·addressesAVX2+3664(SB)/8, $move16_AVX2<>(SB)
+DATA ·addressesAVX2+3672(SB)/8, $move16_a_AVX2<>(SB)
+DATA ·addressesAVX2+3680(SB)/8, $spread16_AVX2<>(SB)
+DATA ·addressesAVX2+3688(SB)/8, $pack16_AVX2<>(SB)
+DATA ·addressesAVX2+3696(SB)/8, $load16_AVX2<>(SB)
+DATA ·addressesAVX2+3704(SB)/8, $loadStrip16_AVX2<>(SB)
+DATA ·addressesAVX2+3712(SB)/8, $store16_AVX2<>(SB)
+DATA ·addressesAVX2+3720(SB)/8, $store16_d_AVX2<>(SB)
+DATA ·addressesAVX2+3728(SB)/8, $storeStrip16_AVX2<>(SB)
+DATA ·addressesAVX2+3736(SB)/8, $storeStrip16_d_AVX2<>(SB)
+DATA ·addressesAVX2+3744(SB)/8, $load16By1_AVX2<>(SB)
+DATA ·addressesAVX2+3752(SB)/8, $load16By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+3760(SB)/8, $loadStrip16By1_AVX2<>(SB)
+DATA ·addressesAVX2+3768(SB)/8, $loadStrip16By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+3776(SB)/8, $store16By1_AVX2<>(SB)
+DATA ·addressesAVX2+3784(SB)/8, $store16By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+3792(SB)/8, $storeStrip16By1_AVX2<>(SB)
+DATA ·addressesAVX2+3800(SB)/8, $storeStrip16By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+3808(SB)/8, $load16By2_AVX2<>(SB)
+DATA ·addressesAVX2+3816(SB)/8, $load16By2_b_AVX2<>(SB)
+DATA ·addressesAVX2+3824(SB)/8, $loadStrip16By2_AVX2<>(SB)
+DATA ·addressesAVX2+3832(SB)/8, $loadStrip16By2_b_AVX2<>(SB)
+DATA ·addressesAVX2+3840(SB)/8, $store16By2_AVX2<>(SB)
+DATA ·addressesAVX2+3848(SB)/8, $store16By2_d_AVX2<>(SB)
+DATA ·addressesAVX2+3856(SB)/8, $storeStrip16By2_AVX2<>(SB)
+DATA ·addressesAVX2+3864(SB)/8, $storeStrip16By2_d_AVX2<>(SB)
+DATA ·addressesAVX2+3872(SB)/8, $load16By3_AVX2<>(SB)
+DATA ·addressesAVX2+3880(SB)/8, $load16By3_c_AVX2<>(SB)
+DATA ·addressesAVX2+3888(SB)/8, $loadStrip16By3_AVX2<>(SB)
+DATA ·addressesAVX2+3896(SB)/8, $loadStrip16By3_c_AVX2<>(SB)
+DATA ·addressesAVX2+3904(SB)/8, $store16By3_AVX2<>(SB)
+DATA ·addressesAVX2+3912(SB)/8, $store16By3_d_AVX2<>(SB)
+DATA ·addressesAVX2+3920(SB)/8, $storeStrip16By3_AVX2<>(SB)
+DATA ·addressesAVX2+3928(SB)/8, $storeStrip16By3_d_AVX2<>(SB)
+DATA ·addressesAVX2+3936(SB)/8, $move32_a_AVX2<>(SB)
+DATA ·addressesAVX2+3944(SB)/8, $load32_AVX2<>(SB)
+DATA ·addressesAVX2+3952(SB)/8, $loadStrip32_AVX2<>(SB)
+DATA ·addressesAVX2+3960(SB)/8, $store32_AVX2<>(SB)
+DATA ·addressesAVX2+3968(SB)/8, $store32_d_AVX2<>(SB)
+DATA ·addressesAVX2+3976(SB)/8, $storeStrip32_AVX2<>(SB)
+DATA ·addressesAVX2+3984(SB)/8, $storeStrip32_d_AVX2<>(SB)
+DATA ·addressesAVX2+3992(SB)/8, $loadStrip32By1_AVX2<>(SB)
+DATA ·addressesAVX2+4000(SB)/8, $loadStrip32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+4008(SB)/8, $store32By1_AVX2<>(SB)
+DATA ·addressesAVX2+4016(SB)/8, $storeStrip32By1_AVX2<>(SB)
+DATA ·addressesAVX2+4024(SB)/8, $storeStrip32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+4032(SB)/8, $load32By2_b_AVX2<>(SB)
+DATA ·addressesAVX2+4040(SB)/8, $loadStrip32By2_AVX2<>(SB)
+DATA ·addressesAVX2+4048(SB)/8, $loadStrip32By2_b_AVX2<>(SB)
+DATA ·addressesAVX2+4056(SB)/8, $store32By2_AVX2<>(SB)
+DATA ·addressesAVX2+4064(SB)/8, $store32By2_d_AVX2<>(SB)
+DATA ·addressesAVX2+4072(SB)/8, $storeStrip32By2_AVX2<>(SB)
+DATA ·addressesAVX2+4080(SB)/8, $storeStrip32By2_d_AVX2<>(SB)
+DATA ·addressesAVX2+4088(SB)/8, $load32By3_AVX2<>(SB)
+DATA ·addressesAVX2+4096(SB)/8, $load32By3_c_AVX2<>(SB)
+DATA ·addressesAVX2+4104(SB)/8, $loadStrip32By3_AVX2<>(SB)
+DATA ·addressesAVX2+4112(SB)/8, $loadStrip32By3_c_AVX2<>(SB)
+DATA ·addressesAVX2+4120(SB)/8, $store32By3_AVX2<>(SB)
+DATA ·addressesAVX2+4128(SB)/8, $store32By3_d_AVX2<>(SB)
+DATA ·addressesAVX2+4136(SB)/8, $storeStrip32By3_AVX2<>(SB)
+DATA ·addressesAVX2+4144(SB)/8, $storeStrip32By3_d_AVX2<>(SB)
+DATA ·addressesAVX2+4152(SB)/8, $move64_AVX2<>(SB)
+DATA ·addressesAVX2+4160(SB)/8, $move64_a_AVX2<>(SB)
+DATA ·addressesAVX2+4168(SB)/8, $spread64_AVX2<>(SB)
+DATA ·addressesAVX2+4176(SB)/8, $pack64_AVX2<>(SB)
+DATA ·addressesAVX2+4184(SB)/8, $load64_AVX2<>(SB)
+DATA ·addressesAVX2+4192(SB)/8, $loadStrip64_AVX2<>(SB)
+DATA ·addressesAVX2+4200(SB)/8, $store64_AVX2<>(SB)
+DATA ·addressesAVX2+4208(SB)/8, $store64_d_AVX2<>(SB)
+DATA ·addressesAVX2+4216(SB)/8, $storeStrip64_AVX2<>(SB)
+DATA ·addressesAVX2+4224(SB)/8, $storeStrip64_d_AVX2<>(SB)
+DATA ·addressesAVX2+4232(SB)/8, $load64By1_AVX2<>(SB)
+DATA ·addressesAVX2+4240(SB)/8, $load64By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+4248(SB)/8, $loadStrip64By1_AVX2<>(SB)
+DATA ·addressesAVX2+4256(SB)/8, $loadStrip64By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+4264(SB)/8, $store64By1_AVX2<>(SB)
+DATA ·addressesAVX2+4272(SB)/8, $store64By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+4280(SB)/8, $storeStrip64By1_AVX2<>(SB)
+DATA ·addressesAVX2+4288(SB)/8, $storeStrip64By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+4296(SB)/8, $load64By2_AVX2<>(SB)
+DATA ·addressesAVX2+4304(SB)/8, $load64By2_b_AVX2<>(SB)
+DATA ·addressesAVX2+4312(SB)/8, $loadStrip64By2_AVX2<>(SB)
+DATA ·addressesAVX2+4320(SB)/8, $loadStrip64By2_b_AVX2<>(SB)
+DATA ·addressesAVX2+4328(SB)/8, $store64By2_AVX2<>(SB)
+DATA ·addressesAVX2+4336(SB)/8, $store64By2_d_AVX2<>(SB)
+DATA ·addressesAVX2+4344(SB)/8, $storeStrip64By2_AVX2<>(SB)
+DATA ·addressesAVX2+4352(SB)/8, $storeStrip64By2_d_AVX2<>(SB)
+DATA ·addressesAVX2+4360(SB)/8, $load64By3_AVX2<>(SB)
+DATA ·addressesAVX2+4368(SB)/8, $load64By3_c_AVX2<>(SB)
+DATA ·addressesAVX2+4376(SB)/8, $loadStrip64By3_AVX2<>(SB)
+DATA ·addressesAVX2+4384(SB)/8, $loadStrip64By3_c_AVX2<>(SB)
+DATA ·addressesAVX2+4392(SB)/8, $store64By3_AVX2<>(SB)
+DATA ·addressesAVX2+4400(SB)/8, $store64By3_d_AVX2<>(SB)
+DATA ·addressesAVX2+4408(SB)/8, $storeStrip64By3_AVX2<>(SB)
+DATA ·addressesAVX2+4416(SB)/8, $storeStrip64By3_d_AVX2<>(SB)
+DATA ·addressesAVX2+4424(SB)/8, $count64_AVX2<>(SB)
+DATA ·addressesAVX2+4432(SB)/8, $jump_AVX2<>(SB)
+DATA ·addressesAVX2+4440(SB)/8, $jumpIf_AVX2<>(SB)
+DATA ·addressesAVX2+4448(SB)/8, $addF32_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+4456(SB)/8, $addF32_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4464(SB)/8, $addF32_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+4472(SB)/8, $addF32_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4480(SB)/8, $addF32_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+4488(SB)/8, $addF32_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+4496(SB)/8, $addF32_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4504(SB)/8, $addF32_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+4512(SB)/8, $addF32_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4520(SB)/8, $addF32_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+4528(SB)/8, $addF32_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+4536(SB)/8, $addF32_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4544(SB)/8, $addF32_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+4552(SB)/8, $addF32_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4560(SB)/8, $addF32_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+4568(SB)/8, $addF32_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4576(SB)/8, $addF32_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+4584(SB)/8, $addF32_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4744(SB)/8, $addF32_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+4752(SB)/8, $addF32_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+4760(SB)/8, $addF32_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+4768(SB)/8, $addF32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+4784(SB)/8, $addF32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+4800(SB)/8, $addF32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+4816(SB)/8, $addF32_a_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+4824(SB)/8, $addF32_a_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4832(SB)/8, $addF32_a_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+4840(SB)/8, $addF32_a_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4848(SB)/8, $addF32_a_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+4856(SB)/8, $addF32_a_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+4864(SB)/8, $addF32_a_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4872(SB)/8, $addF32_a_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+4880(SB)/8, $addF32_a_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4888(SB)/8, $addF32_a_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+4896(SB)/8, $addF32_a_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+4904(SB)/8, $addF32_a_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4912(SB)/8, $addF32_a_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+4920(SB)/8, $addF32_a_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4928(SB)/8, $addF32_a_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+4936(SB)/8, $addF32_a_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+4944(SB)/8, $addF32_a_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+4952(SB)/8, $addF32_a_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5112(SB)/8, $addF32_a_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+5120(SB)/8, $addF32_a_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+5128(SB)/8, $addF32_a_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+5136(SB)/8, $addF32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+5152(SB)/8, $addF32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+5168(SB)/8, $addF32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+5184(SB)/8, $mulF32_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+5192(SB)/8, $mulF32_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5200(SB)/8, $mulF32_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+5208(SB)/8, $mulF32_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5216(SB)/8, $mulF32_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+5224(SB)/8, $mulF32_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+5232(SB)/8, $mulF32_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5240(SB)/8, $mulF32_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+5248(SB)/8, $mulF32_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5256(SB)/8, $mulF32_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+5264(SB)/8, $mulF32_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+5272(SB)/8, $mulF32_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5280(SB)/8, $mulF32_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+5288(SB)/8, $mulF32_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5296(SB)/8, $mulF32_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+5304(SB)/8, $mulF32_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5312(SB)/8, $mulF32_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+5320(SB)/8, $mulF32_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5480(SB)/8, $mulF32_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+5488(SB)/8, $mulF32_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+5496(SB)/8, $mulF32_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+5504(SB)/8, $mulF32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+5520(SB)/8, $mulF32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+5536(SB)/8, $mulF32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+5552(SB)/8, $mulF32_a_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+5560(SB)/8, $mulF32_a_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5568(SB)/8, $mulF32_a_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+5576(SB)/8, $mulF32_a_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5584(SB)/8, $mulF32_a_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+5592(SB)/8, $mulF32_a_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+5600(SB)/8, $mulF32_a_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5608(SB)/8, $mulF32_a_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+5616(SB)/8, $mulF32_a_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5624(SB)/8, $mulF32_a_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+5632(SB)/8, $mulF32_a_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+5640(SB)/8, $mulF32_a_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5648(SB)/8, $mulF32_a_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+5656(SB)/8, $mulF32_a_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5664(SB)/8, $mulF32_a_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+5672(SB)/8, $mulF32_a_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5680(SB)/8, $mulF32_a_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+5688(SB)/8, $mulF32_a_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5848(SB)/8, $mulF32_a_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+5856(SB)/8, $mulF32_a_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+5864(SB)/8, $mulF32_a_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+5872(SB)/8, $mulF32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+5888(SB)/8, $mulF32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+5904(SB)/8, $mulF32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+5920(SB)/8, $mulF32_ab_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+5928(SB)/8, $mulF32_ab_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5936(SB)/8, $mulF32_ab_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+5944(SB)/8, $mulF32_ab_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5952(SB)/8, $mulF32_ab_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+5960(SB)/8, $mulF32_ab_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+5968(SB)/8, $mulF32_ab_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5976(SB)/8, $mulF32_ab_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+5984(SB)/8, $mulF32_ab_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+5992(SB)/8, $mulF32_ab_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+6000(SB)/8, $mulF32_ab_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+6008(SB)/8, $mulF32_ab_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6016(SB)/8, $mulF32_ab_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+6024(SB)/8, $mulF32_ab_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6032(SB)/8, $mulF32_ab_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+6040(SB)/8, $mulF32_ab_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6048(SB)/8, $mulF32_ab_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+6056(SB)/8, $mulF32_ab_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6216(SB)/8, $mulF32_ab_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+6224(SB)/8, $mulF32_ab_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+6232(SB)/8, $mulF32_ab_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+6240(SB)/8, $mulF32_ab_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+6256(SB)/8, $mulF32_ab_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+6272(SB)/8, $mulF32_ab_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+6288(SB)/8, $subF32_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+6296(SB)/8, $subF32_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6304(SB)/8, $subF32_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+6312(SB)/8, $subF32_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6320(SB)/8, $subF32_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+6328(SB)/8, $subF32_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+6336(SB)/8, $subF32_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6344(SB)/8, $subF32_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+6352(SB)/8, $subF32_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6360(SB)/8, $subF32_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+6368(SB)/8, $subF32_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+6376(SB)/8, $subF32_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6384(SB)/8, $subF32_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+6392(SB)/8, $subF32_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6400(SB)/8, $subF32_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+6408(SB)/8, $subF32_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6416(SB)/8, $subF32_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+6424(SB)/8, $subF32_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6584(SB)/8, $subF32_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+6592(SB)/8, $subF32_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+6600(SB)/8, $subF32_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+6608(SB)/8, $subF32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+6624(SB)/8, $subF32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+6640(SB)/8, $subF32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+6656(SB)/8, $subF32_a_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+6664(SB)/8, $subF32_a_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6672(SB)/8, $subF32_a_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+6680(SB)/8, $subF32_a_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6688(SB)/8, $subF32_a_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+6696(SB)/8, $subF32_a_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+6704(SB)/8, $subF32_a_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6712(SB)/8, $subF32_a_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+6720(SB)/8, $subF32_a_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6728(SB)/8, $subF32_a_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+6736(SB)/8, $subF32_a_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+6744(SB)/8, $subF32_a_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6752(SB)/8, $subF32_a_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+6760(SB)/8, $subF32_a_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6768(SB)/8, $subF32_a_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+6776(SB)/8, $subF32_a_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6784(SB)/8, $subF32_a_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+6792(SB)/8, $subF32_a_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+6952(SB)/8, $subF32_a_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+6960(SB)/8, $subF32_a_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+6968(SB)/8, $subF32_a_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+6976(SB)/8, $subF32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+6992(SB)/8, $subF32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+7008(SB)/8, $subF32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+7024(SB)/8, $subF32_b_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+7032(SB)/8, $subF32_b_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7040(SB)/8, $subF32_b_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+7048(SB)/8, $subF32_b_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7056(SB)/8, $subF32_b_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+7064(SB)/8, $subF32_b_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+7072(SB)/8, $subF32_b_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7080(SB)/8, $subF32_b_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+7088(SB)/8, $subF32_b_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7096(SB)/8, $subF32_b_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+7104(SB)/8, $subF32_b_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+7112(SB)/8, $subF32_b_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7120(SB)/8, $subF32_b_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+7128(SB)/8, $subF32_b_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7136(SB)/8, $subF32_b_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+7144(SB)/8, $subF32_b_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7152(SB)/8, $subF32_b_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+7160(SB)/8, $subF32_b_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7320(SB)/8, $subF32_b_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+7328(SB)/8, $subF32_b_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+7336(SB)/8, $subF32_b_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+7344(SB)/8, $subF32_b_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+7360(SB)/8, $subF32_b_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+7376(SB)/8, $subF32_b_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+7392(SB)/8, $divF32_a_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+7400(SB)/8, $divF32_a_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7408(SB)/8, $divF32_a_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+7416(SB)/8, $divF32_a_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7424(SB)/8, $divF32_a_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+7432(SB)/8, $divF32_a_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+7440(SB)/8, $divF32_a_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7448(SB)/8, $divF32_a_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+7456(SB)/8, $divF32_a_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7464(SB)/8, $divF32_a_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+7472(SB)/8, $divF32_a_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+7480(SB)/8, $divF32_a_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7488(SB)/8, $divF32_a_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+7496(SB)/8, $divF32_a_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7504(SB)/8, $divF32_a_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+7512(SB)/8, $divF32_a_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7520(SB)/8, $divF32_a_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+7528(SB)/8, $divF32_a_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7688(SB)/8, $divF32_a_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+7696(SB)/8, $divF32_a_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+7704(SB)/8, $divF32_a_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+7712(SB)/8, $divF32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+7728(SB)/8, $divF32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+7744(SB)/8, $divF32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+7760(SB)/8, $divF32_b_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+7768(SB)/8, $divF32_b_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7776(SB)/8, $divF32_b_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+7784(SB)/8, $divF32_b_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7792(SB)/8, $divF32_b_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+7800(SB)/8, $divF32_b_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+7808(SB)/8, $divF32_b_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7816(SB)/8, $divF32_b_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+7824(SB)/8, $divF32_b_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7832(SB)/8, $divF32_b_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+7840(SB)/8, $divF32_b_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+7848(SB)/8, $divF32_b_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7856(SB)/8, $divF32_b_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+7864(SB)/8, $divF32_b_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7872(SB)/8, $divF32_b_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+7880(SB)/8, $divF32_b_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+7888(SB)/8, $divF32_b_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+7896(SB)/8, $divF32_b_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8056(SB)/8, $divF32_b_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+8064(SB)/8, $divF32_b_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+8072(SB)/8, $divF32_b_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+8080(SB)/8, $divF32_b_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+8096(SB)/8, $divF32_b_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+8112(SB)/8, $divF32_b_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+8128(SB)/8, $mulAddF32_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+8136(SB)/8, $mulAddF32_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8144(SB)/8, $mulAddF32_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+8152(SB)/8, $mulAddF32_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8160(SB)/8, $mulAddF32_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+8168(SB)/8, $mulAddF32_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+8176(SB)/8, $mulAddF32_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8184(SB)/8, $mulAddF32_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+8192(SB)/8, $mulAddF32_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8200(SB)/8, $mulAddF32_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+8208(SB)/8, $mulAddF32_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+8216(SB)/8, $mulAddF32_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8224(SB)/8, $mulAddF32_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+8232(SB)/8, $mulAddF32_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8240(SB)/8, $mulAddF32_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+8248(SB)/8, $mulAddF32_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8256(SB)/8, $mulAddF32_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+8264(SB)/8, $mulAddF32_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8424(SB)/8, $mulAddF32_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+8432(SB)/8, $mulAddF32_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+8440(SB)/8, $mulAddF32_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+8448(SB)/8, $mulAddF32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+8464(SB)/8, $mulAddF32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+8480(SB)/8, $mulAddF32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+8496(SB)/8, $mulAddF32_a_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+8504(SB)/8, $mulAddF32_a_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8512(SB)/8, $mulAddF32_a_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+8520(SB)/8, $mulAddF32_a_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8528(SB)/8, $mulAddF32_a_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+8536(SB)/8, $mulAddF32_a_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+8544(SB)/8, $mulAddF32_a_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8552(SB)/8, $mulAddF32_a_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+8560(SB)/8, $mulAddF32_a_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8568(SB)/8, $mulAddF32_a_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+8576(SB)/8, $mulAddF32_a_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+8584(SB)/8, $mulAddF32_a_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8592(SB)/8, $mulAddF32_a_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+8600(SB)/8, $mulAddF32_a_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8608(SB)/8, $mulAddF32_a_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+8616(SB)/8, $mulAddF32_a_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8624(SB)/8, $mulAddF32_a_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+8632(SB)/8, $mulAddF32_a_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8792(SB)/8, $mulAddF32_a_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+8800(SB)/8, $mulAddF32_a_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+8808(SB)/8, $mulAddF32_a_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+8816(SB)/8, $mulAddF32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+8832(SB)/8, $mulAddF32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+8848(SB)/8, $mulAddF32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+8864(SB)/8, $mulAddF32_c_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+8872(SB)/8, $mulAddF32_c_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8880(SB)/8, $mulAddF32_c_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+8888(SB)/8, $mulAddF32_c_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8896(SB)/8, $mulAddF32_c_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+8904(SB)/8, $mulAddF32_c_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+8912(SB)/8, $mulAddF32_c_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8920(SB)/8, $mulAddF32_c_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+8928(SB)/8, $mulAddF32_c_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8936(SB)/8, $mulAddF32_c_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+8944(SB)/8, $mulAddF32_c_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+8952(SB)/8, $mulAddF32_c_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8960(SB)/8, $mulAddF32_c_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+8968(SB)/8, $mulAddF32_c_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8976(SB)/8, $mulAddF32_c_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+8984(SB)/8, $mulAddF32_c_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+8992(SB)/8, $mulAddF32_c_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+9000(SB)/8, $mulAddF32_c_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9160(SB)/8, $mulAddF32_c_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+9168(SB)/8, $mulAddF32_c_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+9176(SB)/8, $mulAddF32_c_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+9184(SB)/8, $mulAddF32_c_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+9200(SB)/8, $mulAddF32_c_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+9216(SB)/8, $mulAddF32_c_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+9232(SB)/8, $mulSubF32_a_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+9240(SB)/8, $mulSubF32_a_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9248(SB)/8, $mulSubF32_a_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+9256(SB)/8, $mulSubF32_a_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9264(SB)/8, $mulSubF32_a_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+9272(SB)/8, $mulSubF32_a_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+9280(SB)/8, $mulSubF32_a_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9288(SB)/8, $mulSubF32_a_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+9296(SB)/8, $mulSubF32_a_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9304(SB)/8, $mulSubF32_a_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+9312(SB)/8, $mulSubF32_a_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+9320(SB)/8, $mulSubF32_a_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9328(SB)/8, $mulSubF32_a_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+9336(SB)/8, $mulSubF32_a_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9344(SB)/8, $mulSubF32_a_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+9352(SB)/8, $mulSubF32_a_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9360(SB)/8, $mulSubF32_a_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+9368(SB)/8, $mulSubF32_a_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9528(SB)/8, $mulSubF32_a_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+9536(SB)/8, $mulSubF32_a_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+9544(SB)/8, $mulSubF32_a_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+9552(SB)/8, $mulSubF32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+9568(SB)/8, $mulSubF32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+9584(SB)/8, $mulSubF32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+9600(SB)/8, $mulSubF32_c_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+9608(SB)/8, $mulSubF32_c_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9616(SB)/8, $mulSubF32_c_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+9624(SB)/8, $mulSubF32_c_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9632(SB)/8, $mulSubF32_c_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+9640(SB)/8, $mulSubF32_c_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+9648(SB)/8, $mulSubF32_c_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9656(SB)/8, $mulSubF32_c_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+9664(SB)/8, $mulSubF32_c_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9672(SB)/8, $mulSubF32_c_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+9680(SB)/8, $mulSubF32_c_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+9688(SB)/8, $mulSubF32_c_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9696(SB)/8, $mulSubF32_c_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+9704(SB)/8, $mulSubF32_c_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9712(SB)/8, $mulSubF32_c_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+9720(SB)/8, $mulSubF32_c_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9728(SB)/8, $mulSubF32_c_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+9736(SB)/8, $mulSubF32_c_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9896(SB)/8, $mulSubF32_c_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+9904(SB)/8, $mulSubF32_c_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+9912(SB)/8, $mulSubF32_c_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+9920(SB)/8, $mulSubF32_c_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+9936(SB)/8, $mulSubF32_c_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+9952(SB)/8, $mulSubF32_c_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+9968(SB)/8, $negMulAddF32_a_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+9976(SB)/8, $negMulAddF32_a_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+9984(SB)/8, $negMulAddF32_a_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+9992(SB)/8, $negMulAddF32_a_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10000(SB)/8, $negMulAddF32_a_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+10008(SB)/8, $negMulAddF32_a_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+10016(SB)/8, $negMulAddF32_a_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10024(SB)/8, $negMulAddF32_a_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+10032(SB)/8, $negMulAddF32_a_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10040(SB)/8, $negMulAddF32_a_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+10048(SB)/8, $negMulAddF32_a_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+10056(SB)/8, $negMulAddF32_a_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10064(SB)/8, $negMulAddF32_a_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+10072(SB)/8, $negMulAddF32_a_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10080(SB)/8, $negMulAddF32_a_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+10088(SB)/8, $negMulAddF32_a_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10096(SB)/8, $negMulAddF32_a_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+10104(SB)/8, $negMulAddF32_a_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10264(SB)/8, $negMulAddF32_a_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+10272(SB)/8, $negMulAddF32_a_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+10280(SB)/8, $negMulAddF32_a_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+10288(SB)/8, $negMulAddF32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+10304(SB)/8, $negMulAddF32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+10320(SB)/8, $negMulAddF32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+10336(SB)/8, $negMulAddF32_c_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+10344(SB)/8, $negMulAddF32_c_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10352(SB)/8, $negMulAddF32_c_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+10360(SB)/8, $negMulAddF32_c_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10368(SB)/8, $negMulAddF32_c_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+10376(SB)/8, $negMulAddF32_c_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+10384(SB)/8, $negMulAddF32_c_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10392(SB)/8, $negMulAddF32_c_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+10400(SB)/8, $negMulAddF32_c_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10408(SB)/8, $negMulAddF32_c_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+10416(SB)/8, $negMulAddF32_c_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+10424(SB)/8, $negMulAddF32_c_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10432(SB)/8, $negMulAddF32_c_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+10440(SB)/8, $negMulAddF32_c_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10448(SB)/8, $negMulAddF32_c_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+10456(SB)/8, $negMulAddF32_c_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10464(SB)/8, $negMulAddF32_c_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+10472(SB)/8, $negMulAddF32_c_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10632(SB)/8, $negMulAddF32_c_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+10640(SB)/8, $negMulAddF32_c_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+10648(SB)/8, $negMulAddF32_c_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+10656(SB)/8, $negMulAddF32_c_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+10672(SB)/8, $negMulAddF32_c_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+10688(SB)/8, $negMulAddF32_c_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+10704(SB)/8, $maxF32_a_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+10712(SB)/8, $maxF32_a_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10720(SB)/8, $maxF32_a_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+10728(SB)/8, $maxF32_a_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10736(SB)/8, $maxF32_a_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+10744(SB)/8, $maxF32_a_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+10752(SB)/8, $maxF32_a_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10760(SB)/8, $maxF32_a_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+10768(SB)/8, $maxF32_a_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10776(SB)/8, $maxF32_a_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+10784(SB)/8, $maxF32_a_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+10792(SB)/8, $maxF32_a_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10800(SB)/8, $maxF32_a_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+10808(SB)/8, $maxF32_a_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10816(SB)/8, $maxF32_a_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+10824(SB)/8, $maxF32_a_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+10832(SB)/8, $maxF32_a_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+10840(SB)/8, $maxF32_a_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+11000(SB)/8, $maxF32_a_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+11008(SB)/8, $maxF32_a_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+11016(SB)/8, $maxF32_a_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+11024(SB)/8, $maxF32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+11040(SB)/8, $maxF32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+11056(SB)/8, $maxF32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+11216(SB)/8, $addF64_then_addF64_AVX2<>(SB)
+DATA ·addressesAVX2+11224(SB)/8, $addF64_then_addF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11232(SB)/8, $addF64_then_mulF64_AVX2<>(SB)
+DATA ·addressesAVX2+11240(SB)/8, $addF64_then_mulF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11248(SB)/8, $addF64_then_subF64_AVX2<>(SB)
+DATA ·addressesAVX2+11256(SB)/8, $addF64_then_subF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11264(SB)/8, $addF64_then_subF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+11272(SB)/8, $addF64_then_divF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11584(SB)/8, $addF64_a_then_addF64_AVX2<>(SB)
+DATA ·addressesAVX2+11592(SB)/8, $addF64_a_then_addF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11600(SB)/8, $addF64_a_then_mulF64_AVX2<>(SB)
+DATA ·addressesAVX2+11608(SB)/8, $addF64_a_then_mulF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11616(SB)/8, $addF64_a_then_subF64_AVX2<>(SB)
+DATA ·addressesAVX2+11624(SB)/8, $addF64_a_then_subF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11632(SB)/8, $addF64_a_then_subF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+11640(SB)/8, $addF64_a_then_divF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11952(SB)/8, $mulF64_then_addF64_AVX2<>(SB)
+DATA ·addressesAVX2+11960(SB)/8, $mulF64_then_addF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11968(SB)/8, $mulF64_then_mulF64_AVX2<>(SB)
+DATA ·addressesAVX2+11976(SB)/8, $mulF64_then_mulF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+11984(SB)/8, $mulF64_then_subF64_AVX2<>(SB)
+DATA ·addressesAVX2+11992(SB)/8, $mulF64_then_subF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+12000(SB)/8, $mulF64_then_subF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+12008(SB)/8, $mulF64_then_divF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+12320(SB)/8, $mulF64_a_then_addF64_AVX2<>(SB)
+DATA ·addressesAVX2+12328(SB)/8, $mulF64_a_then_addF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+12336(SB)/8, $mulF64_a_then_mulF64_AVX2<>(SB)
+DATA ·addressesAVX2+12344(SB)/8, $mulF64_a_then_mulF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+12352(SB)/8, $mulF64_a_then_subF64_AVX2<>(SB)
+DATA ·addressesAVX2+12360(SB)/8, $mulF64_a_then_subF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+12368(SB)/8, $mulF64_a_then_subF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+12376(SB)/8, $mulF64_a_then_divF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+12688(SB)/8, $subF64_then_addF64_AVX2<>(SB)
+DATA ·addressesAVX2+12696(SB)/8, $subF64_then_addF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+12704(SB)/8, $subF64_then_mulF64_AVX2<>(SB)
+DATA ·addressesAVX2+12712(SB)/8, $subF64_then_mulF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+12720(SB)/8, $subF64_then_subF64_AVX2<>(SB)
+DATA ·addressesAVX2+12728(SB)/8, $subF64_then_subF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+12736(SB)/8, $subF64_then_subF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+12744(SB)/8, $subF64_then_divF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13056(SB)/8, $subF64_a_then_addF64_AVX2<>(SB)
+DATA ·addressesAVX2+13064(SB)/8, $subF64_a_then_addF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13072(SB)/8, $subF64_a_then_mulF64_AVX2<>(SB)
+DATA ·addressesAVX2+13080(SB)/8, $subF64_a_then_mulF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13088(SB)/8, $subF64_a_then_subF64_AVX2<>(SB)
+DATA ·addressesAVX2+13096(SB)/8, $subF64_a_then_subF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13104(SB)/8, $subF64_a_then_subF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+13112(SB)/8, $subF64_a_then_divF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13424(SB)/8, $subF64_b_then_addF64_AVX2<>(SB)
+DATA ·addressesAVX2+13432(SB)/8, $subF64_b_then_addF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13440(SB)/8, $subF64_b_then_mulF64_AVX2<>(SB)
+DATA ·addressesAVX2+13448(SB)/8, $subF64_b_then_mulF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13456(SB)/8, $subF64_b_then_subF64_AVX2<>(SB)
+DATA ·addressesAVX2+13464(SB)/8, $subF64_b_then_subF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13472(SB)/8, $subF64_b_then_subF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+13480(SB)/8, $subF64_b_then_divF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13792(SB)/8, $divF64_a_then_addF64_AVX2<>(SB)
+DATA ·addressesAVX2+13800(SB)/8, $divF64_a_then_addF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13808(SB)/8, $divF64_a_then_mulF64_AVX2<>(SB)
+DATA ·addressesAVX2+13816(SB)/8, $divF64_a_then_mulF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13824(SB)/8, $divF64_a_then_subF64_AVX2<>(SB)
+DATA ·addressesAVX2+13832(SB)/8, $divF64_a_then_subF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+13840(SB)/8, $divF64_a_then_subF64_b_AVX2<>(SB)
+DATA ·addressesAVX2+13848(SB)/8, $divF64_a_then_divF64_a_AVX2<>(SB)
+DATA ·addressesAVX2+14224(SB)/8, $addU32_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+14232(SB)/8, $addU32_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14240(SB)/8, $addU32_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+14248(SB)/8, $addU32_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+14256(SB)/8, $addU32_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14264(SB)/8, $addU32_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14272(SB)/8, $addU32_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14280(SB)/8, $addU32_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14288(SB)/8, $addU32_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14296(SB)/8, $addU32_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+14304(SB)/8, $addU32_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14336(SB)/8, $addU32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+14344(SB)/8, $addU32_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+14352(SB)/8, $addU32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+14360(SB)/8, $addU32_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+14368(SB)/8, $addU32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+14376(SB)/8, $addU32_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+14592(SB)/8, $addU32_a_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+14600(SB)/8, $addU32_a_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14608(SB)/8, $addU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+14616(SB)/8, $addU32_a_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+14624(SB)/8, $addU32_a_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14632(SB)/8, $addU32_a_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14640(SB)/8, $addU32_a_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14648(SB)/8, $addU32_a_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14656(SB)/8, $addU32_a_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14664(SB)/8, $addU32_a_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+14672(SB)/8, $addU32_a_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14704(SB)/8, $addU32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+14712(SB)/8, $addU32_a_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+14720(SB)/8, $addU32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+14728(SB)/8, $addU32_a_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+14736(SB)/8, $addU32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+14744(SB)/8, $addU32_a_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+14960(SB)/8, $shiftRightLogicalU32_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+14968(SB)/8, $shiftRightLogicalU32_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+14976(SB)/8, $shiftRightLogicalU32_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+14984(SB)/8, $shiftRightLogicalU32_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+14992(SB)/8, $shiftRightLogicalU32_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15000(SB)/8, $shiftRightLogicalU32_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15008(SB)/8, $shiftRightLogicalU32_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15016(SB)/8, $shiftRightLogicalU32_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15024(SB)/8, $shiftRightLogicalU32_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15032(SB)/8, $shiftRightLogicalU32_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+15040(SB)/8, $shiftRightLogicalU32_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15072(SB)/8, $shiftRightLogicalU32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+15080(SB)/8, $shiftRightLogicalU32_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+15088(SB)/8, $shiftRightLogicalU32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+15096(SB)/8, $shiftRightLogicalU32_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+15104(SB)/8, $shiftRightLogicalU32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+15112(SB)/8, $shiftRightLogicalU32_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+15328(SB)/8, $rotateLeftU32_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+15336(SB)/8, $rotateLeftU32_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15344(SB)/8, $rotateLeftU32_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+15352(SB)/8, $rotateLeftU32_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+15360(SB)/8, $rotateLeftU32_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15368(SB)/8, $rotateLeftU32_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15376(SB)/8, $rotateLeftU32_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15384(SB)/8, $rotateLeftU32_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15392(SB)/8, $rotateLeftU32_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15400(SB)/8, $rotateLeftU32_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+15408(SB)/8, $rotateLeftU32_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15440(SB)/8, $rotateLeftU32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+15448(SB)/8, $rotateLeftU32_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+15456(SB)/8, $rotateLeftU32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+15464(SB)/8, $rotateLeftU32_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+15472(SB)/8, $rotateLeftU32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+15480(SB)/8, $rotateLeftU32_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+15696(SB)/8, $andU32_a_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+15704(SB)/8, $andU32_a_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15712(SB)/8, $andU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+15720(SB)/8, $andU32_a_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+15728(SB)/8, $andU32_a_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15736(SB)/8, $andU32_a_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15744(SB)/8, $andU32_a_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15752(SB)/8, $andU32_a_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15760(SB)/8, $andU32_a_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15768(SB)/8, $andU32_a_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+15776(SB)/8, $andU32_a_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+15808(SB)/8, $andU32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+15816(SB)/8, $andU32_a_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+15824(SB)/8, $andU32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+15832(SB)/8, $andU32_a_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+15840(SB)/8, $andU32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+15848(SB)/8, $andU32_a_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+16064(SB)/8, $xorU32_a_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+16072(SB)/8, $xorU32_a_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16080(SB)/8, $xorU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+16088(SB)/8, $xorU32_a_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+16096(SB)/8, $xorU32_a_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16104(SB)/8, $xorU32_a_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16112(SB)/8, $xorU32_a_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16120(SB)/8, $xorU32_a_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16128(SB)/8, $xorU32_a_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16136(SB)/8, $xorU32_a_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+16144(SB)/8, $xorU32_a_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16176(SB)/8, $xorU32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+16184(SB)/8, $xorU32_a_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+16192(SB)/8, $xorU32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+16200(SB)/8, $xorU32_a_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+16208(SB)/8, $xorU32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+16216(SB)/8, $xorU32_a_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+16432(SB)/8, $compareEQU32_a_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+16440(SB)/8, $compareEQU32_a_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16448(SB)/8, $compareEQU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+16456(SB)/8, $compareEQU32_a_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+16464(SB)/8, $compareEQU32_a_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16472(SB)/8, $compareEQU32_a_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16480(SB)/8, $compareEQU32_a_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16488(SB)/8, $compareEQU32_a_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16496(SB)/8, $compareEQU32_a_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16504(SB)/8, $compareEQU32_a_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+16512(SB)/8, $compareEQU32_a_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16544(SB)/8, $compareEQU32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+16552(SB)/8, $compareEQU32_a_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+16560(SB)/8, $compareEQU32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+16568(SB)/8, $compareEQU32_a_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+16576(SB)/8, $compareEQU32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+16584(SB)/8, $compareEQU32_a_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+16800(SB)/8, $compareNEU32_a_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+16808(SB)/8, $compareNEU32_a_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16816(SB)/8, $compareNEU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+16824(SB)/8, $compareNEU32_a_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+16832(SB)/8, $compareNEU32_a_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16840(SB)/8, $compareNEU32_a_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16848(SB)/8, $compareNEU32_a_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16856(SB)/8, $compareNEU32_a_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16864(SB)/8, $compareNEU32_a_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16872(SB)/8, $compareNEU32_a_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+16880(SB)/8, $compareNEU32_a_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+16912(SB)/8, $compareNEU32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+16920(SB)/8, $compareNEU32_a_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+16928(SB)/8, $compareNEU32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+16936(SB)/8, $compareNEU32_a_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+16944(SB)/8, $compareNEU32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+16952(SB)/8, $compareNEU32_a_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+17168(SB)/8, $maxI32_a_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+17176(SB)/8, $maxI32_a_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17184(SB)/8, $maxI32_a_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+17192(SB)/8, $maxI32_a_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+17200(SB)/8, $maxI32_a_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17208(SB)/8, $maxI32_a_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17216(SB)/8, $maxI32_a_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17224(SB)/8, $maxI32_a_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17232(SB)/8, $maxI32_a_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17240(SB)/8, $maxI32_a_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+17248(SB)/8, $maxI32_a_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17280(SB)/8, $maxI32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+17288(SB)/8, $maxI32_a_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+17296(SB)/8, $maxI32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+17304(SB)/8, $maxI32_a_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+17312(SB)/8, $maxI32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+17320(SB)/8, $maxI32_a_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+17536(SB)/8, $compareGTI32_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+17544(SB)/8, $compareGTI32_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17552(SB)/8, $compareGTI32_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+17560(SB)/8, $compareGTI32_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+17568(SB)/8, $compareGTI32_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17576(SB)/8, $compareGTI32_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17584(SB)/8, $compareGTI32_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17592(SB)/8, $compareGTI32_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17600(SB)/8, $compareGTI32_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17608(SB)/8, $compareGTI32_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+17616(SB)/8, $compareGTI32_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17648(SB)/8, $compareGTI32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+17656(SB)/8, $compareGTI32_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+17664(SB)/8, $compareGTI32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+17672(SB)/8, $compareGTI32_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+17680(SB)/8, $compareGTI32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+17688(SB)/8, $compareGTI32_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+17904(SB)/8, $selectU32_a_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+17912(SB)/8, $selectU32_a_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17920(SB)/8, $selectU32_a_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+17928(SB)/8, $selectU32_a_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+17936(SB)/8, $selectU32_a_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17944(SB)/8, $selectU32_a_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17952(SB)/8, $selectU32_a_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17960(SB)/8, $selectU32_a_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17968(SB)/8, $selectU32_a_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+17976(SB)/8, $selectU32_a_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+17984(SB)/8, $selectU32_a_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18016(SB)/8, $selectU32_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+18024(SB)/8, $selectU32_a_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+18032(SB)/8, $selectU32_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+18040(SB)/8, $selectU32_a_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+18048(SB)/8, $selectU32_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+18056(SB)/8, $selectU32_a_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+18064(SB)/8, $move32_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+18072(SB)/8, $move32_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18080(SB)/8, $move32_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+18088(SB)/8, $move32_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18096(SB)/8, $move32_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+18104(SB)/8, $move32_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+18112(SB)/8, $move32_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18120(SB)/8, $move32_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+18128(SB)/8, $move32_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18136(SB)/8, $move32_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+18144(SB)/8, $move32_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+18152(SB)/8, $move32_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18160(SB)/8, $move32_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+18168(SB)/8, $move32_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18176(SB)/8, $move32_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+18184(SB)/8, $move32_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18192(SB)/8, $move32_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+18200(SB)/8, $move32_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18360(SB)/8, $move32_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+18368(SB)/8, $move32_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+18376(SB)/8, $move32_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+18384(SB)/8, $move32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+18400(SB)/8, $move32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+18416(SB)/8, $move32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+18432(SB)/8, $spread32_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+18440(SB)/8, $spread32_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18448(SB)/8, $spread32_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+18456(SB)/8, $spread32_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18464(SB)/8, $spread32_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+18472(SB)/8, $spread32_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+18480(SB)/8, $spread32_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18488(SB)/8, $spread32_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+18496(SB)/8, $spread32_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18504(SB)/8, $spread32_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+18512(SB)/8, $spread32_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+18520(SB)/8, $spread32_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18528(SB)/8, $spread32_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+18536(SB)/8, $spread32_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18544(SB)/8, $spread32_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+18552(SB)/8, $spread32_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18560(SB)/8, $spread32_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+18568(SB)/8, $spread32_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18728(SB)/8, $spread32_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+18736(SB)/8, $spread32_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+18744(SB)/8, $spread32_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+18752(SB)/8, $spread32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+18768(SB)/8, $spread32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+18784(SB)/8, $spread32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+18800(SB)/8, $pack32_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+18808(SB)/8, $pack32_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18816(SB)/8, $pack32_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+18824(SB)/8, $pack32_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18832(SB)/8, $pack32_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+18840(SB)/8, $pack32_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+18848(SB)/8, $pack32_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18856(SB)/8, $pack32_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+18864(SB)/8, $pack32_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18872(SB)/8, $pack32_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+18880(SB)/8, $pack32_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+18888(SB)/8, $pack32_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18896(SB)/8, $pack32_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+18904(SB)/8, $pack32_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18912(SB)/8, $pack32_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+18920(SB)/8, $pack32_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+18928(SB)/8, $pack32_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+18936(SB)/8, $pack32_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19096(SB)/8, $pack32_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+19104(SB)/8, $pack32_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+19112(SB)/8, $pack32_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+19120(SB)/8, $pack32_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+19136(SB)/8, $pack32_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+19152(SB)/8, $pack32_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+19168(SB)/8, $load32By1_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+19176(SB)/8, $load32By1_then_addF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19184(SB)/8, $load32By1_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+19192(SB)/8, $load32By1_then_mulF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19200(SB)/8, $load32By1_then_mulF32_ab_AVX2<>(SB)
+DATA ·addressesAVX2+19208(SB)/8, $load32By1_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+19216(SB)/8, $load32By1_then_subF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19224(SB)/8, $load32By1_then_subF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+19232(SB)/8, $load32By1_then_divF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19240(SB)/8, $load32By1_then_divF32_b_AVX2<>(SB)
+DATA ·addressesAVX2+19248(SB)/8, $load32By1_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+19256(SB)/8, $load32By1_then_mulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19264(SB)/8, $load32By1_then_mulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+19272(SB)/8, $load32By1_then_mulSubF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19280(SB)/8, $load32By1_then_mulSubF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+19288(SB)/8, $load32By1_then_negMulAddF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19296(SB)/8, $load32By1_then_negMulAddF32_c_AVX2<>(SB)
+DATA ·addressesAVX2+19304(SB)/8, $load32By1_then_maxF32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19376(SB)/8, $load32By1_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+19384(SB)/8, $load32By1_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19392(SB)/8, $load32By1_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+19400(SB)/8, $load32By1_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+19408(SB)/8, $load32By1_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19416(SB)/8, $load32By1_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19424(SB)/8, $load32By1_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19432(SB)/8, $load32By1_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19440(SB)/8, $load32By1_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19448(SB)/8, $load32By1_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+19456(SB)/8, $load32By1_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19464(SB)/8, $load32By1_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+19472(SB)/8, $load32By1_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+19480(SB)/8, $load32By1_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+19488(SB)/8, $load32By1_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+19496(SB)/8, $load32By1_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+19504(SB)/8, $load32By1_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+19512(SB)/8, $load32By1_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+19520(SB)/8, $load32By1_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+19528(SB)/8, $load32By1_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+19744(SB)/8, $load32By1_a_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+19752(SB)/8, $load32By1_a_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19760(SB)/8, $load32By1_a_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+19768(SB)/8, $load32By1_a_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+19776(SB)/8, $load32By1_a_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19784(SB)/8, $load32By1_a_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19792(SB)/8, $load32By1_a_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19800(SB)/8, $load32By1_a_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19808(SB)/8, $load32By1_a_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19816(SB)/8, $load32By1_a_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+19824(SB)/8, $load32By1_a_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+19856(SB)/8, $load32By1_a_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+19864(SB)/8, $load32By1_a_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+19872(SB)/8, $load32By1_a_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+19880(SB)/8, $load32By1_a_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+19888(SB)/8, $load32By1_a_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+19896(SB)/8, $load32By1_a_then_jumpIf_a_AVX2<>(SB)
+DATA ·addressesAVX2+19904(SB)/8, $store32By1_d_then_addF32_AVX2<>(SB)
+DATA ·addressesAVX2+19920(SB)/8, $store32By1_d_then_mulF32_AVX2<>(SB)
+DATA ·addressesAVX2+19944(SB)/8, $store32By1_d_then_subF32_AVX2<>(SB)
+DATA ·addressesAVX2+19984(SB)/8, $store32By1_d_then_mulAddF32_AVX2<>(SB)
+DATA ·addressesAVX2+20112(SB)/8, $store32By1_d_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+20128(SB)/8, $store32By1_d_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+20136(SB)/8, $store32By1_d_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+20184(SB)/8, $store32By1_d_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+20200(SB)/8, $store32By1_d_then_move32_AVX2<>(SB)
+DATA ·addressesAVX2+20208(SB)/8, $store32By1_d_then_spread32_AVX2<>(SB)
+DATA ·addressesAVX2+20216(SB)/8, $store32By1_d_then_pack32_AVX2<>(SB)
+DATA ·addressesAVX2+20224(SB)/8, $store32By1_d_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+20248(SB)/8, $store32By1_d_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+20256(SB)/8, $store32By1_d_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+20480(SB)/8, $load32By2_then_addU32_AVX2<>(SB)
+DATA ·addressesAVX2+20488(SB)/8, $load32By2_then_addU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+20496(SB)/8, $load32By2_then_shiftRightLogicalU32_AVX2<>(SB)
+DATA ·addressesAVX2+20504(SB)/8, $load32By2_then_rotateLeftU32_AVX2<>(SB)
+DATA ·addressesAVX2+20512(SB)/8, $load32By2_then_andU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+20520(SB)/8, $load32By2_then_xorU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+20528(SB)/8, $load32By2_then_compareEQU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+20536(SB)/8, $load32By2_then_compareNEU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+20544(SB)/8, $load32By2_then_maxI32_a_AVX2<>(SB)
+DATA ·addressesAVX2+20552(SB)/8, $load32By2_then_compareGTI32_AVX2<>(SB)
+DATA ·addressesAVX2+20560(SB)/8, $load32By2_then_selectU32_a_AVX2<>(SB)
+DATA ·addressesAVX2+20592(SB)/8, $load32By2_then_load32By1_AVX2<>(SB)
+DATA ·addressesAVX2+20600(SB)/8, $load32By2_then_load32By1_a_AVX2<>(SB)
+DATA ·addressesAVX2+20608(SB)/8, $load32By2_then_store32By1_d_AVX2<>(SB)
+DATA ·addressesAVX2+20616(SB)/8, $load32By2_then_load32By2_AVX2<>(SB)
+DATA ·addressesAVX2+20624(SB)/8, $load32By2_then_count32_AVX2<>(SB)
+DATA ·addressesAVX2+20632(SB)/8, $load32By2_then_jumpIf_a_AVX2<>(SB)
+GLOBL ·addressesAVX2(SB), RODATA|NOPTR, $21376
 
 DATA pool<>+0(SB)/8, $0x0000001f0000001f
 DATA pool<>+8(SB)/8, $0x0000002000000020

@@ -742,6 +742,20 @@ TEXT selectU32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 12(R1), R4 \
@@ -12313,6 +12327,230 @@ TEXT mulC64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT addC64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F3 \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F5 \
+	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
+	WORD $0x4e25d463 /* fadd v3.4s, v3.4s, v5.4s */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F1, 16(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT addC64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F3 \
+	WORD $0x4e22d402 /* fadd v2.4s, v0.4s, v2.4s */ \
+	WORD $0x4e23d423 /* fadd v3.4s, v1.4s, v3.4s */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F1, 16(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT addC64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F3 \
+	WORD $0x4e20d442 /* fadd v2.4s, v2.4s, v0.4s */ \
+	WORD $0x4e21d463 /* fadd v3.4s, v3.4s, v1.4s */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F1, 16(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT subC64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F3 \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F5 \
+	WORD $0x4ea4d442 /* fsub v2.4s, v2.4s, v4.4s */ \
+	WORD $0x4ea5d463 /* fsub v3.4s, v3.4s, v5.4s */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F1, 16(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT subC64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F3 \
+	WORD $0x4ea2d402 /* fsub v2.4s, v0.4s, v2.4s */ \
+	WORD $0x4ea3d423 /* fsub v3.4s, v1.4s, v3.4s */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F1, 16(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT subC64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F3 \
+	WORD $0x4ea0d442 /* fsub v2.4s, v2.4s, v0.4s */ \
+	WORD $0x4ea1d463 /* fsub v3.4s, v3.4s, v1.4s */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F1, 16(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT realC64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F3 \
+	WORD $0x0ea12842 /* xtn v2.2s, v2.2d */ \
+	WORD $0x0ea12863 /* xtn v3.2s, v3.2d */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVD F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVD F1, 8(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT realC64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	WORD $0x0ea12802 /* xtn v2.2s, v0.2d */ \
+	WORD $0x0ea12823 /* xtn v3.2s, v1.2d */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVD F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVD F1, 8(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT imagC64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ 16(R26), F3 \
+	WORD $0x6f600442 /* ushr v2.2d, v2.2d, #32 */ \
+	WORD $0x6f600463 /* ushr v3.2d, v3.2d, #32 */ \
+	WORD $0x0ea12842 /* xtn v2.2s, v2.2d */ \
+	WORD $0x0ea12863 /* xtn v3.2s, v3.2d */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVD F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVD F1, 8(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT imagC64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	WORD $0x6f600402 /* ushr v2.2d, v0.2d, #32 */ \
+	WORD $0x6f600423 /* ushr v3.2d, v1.2d, #32 */ \
+	WORD $0x0ea12842 /* xtn v2.2s, v2.2d */ \
+	WORD $0x0ea12863 /* xtn v3.2s, v3.2d */ \
+	VMOV V2.B16, V0.B16 \
+	VMOV V3.B16, V1.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVD F0, (R26) \
+	ADD R4<<0, R2, R26 \
+	FMOVD F1, 8(R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT absC64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 12(R1), R4 \
@@ -14857,20 +15095,6 @@ TEXT storeStrip16By3_d_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 l1: \
 	MOVD R1, (R2) \
 	RET
-	BODY
-#undef BODY
-
-TEXT move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
-#define BODY \
-	MOVWU 12(R1), R4 \
-	ADD R4<<0, R2, R26 \
-	FMOVQ (R26), F0 \
-	MOVWU 8(R1), R4 \
-	ADD R4<<0, R2, R26 \
-	FMOVQ F0, (R26) \
-	ADD $32, R1 \
-	MOVD (R1), R4 \
-	JMP (R4)
 	BODY
 #undef BODY
 
@@ -17816,6 +18040,30 @@ TEXT addF32_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT addF32_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4e23d440 /* fadd v0.4s, v2.4s, v3.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT addF32_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 12(R1), R4 \
@@ -18431,6 +18679,27 @@ TEXT addF32_a_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT addF32_a_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x4e22d400 /* fadd v0.4s, v0.4s, v2.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -19103,6 +19372,30 @@ TEXT mulF32_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulF32_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x6e23dc40 /* fmul v0.4s, v2.4s, v3.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT mulF32_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 12(R1), R4 \
@@ -19727,6 +20020,27 @@ TEXT mulF32_a_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulF32_a_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x6e22dc00 /* fmul v0.4s, v0.4s, v2.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT mulF32_a_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 16(R1), R4 \
@@ -20273,6 +20587,24 @@ TEXT mulF32_ab_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT mulF32_ab_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	WORD $0x6e20dc00 /* fmul v0.4s, v0.4s, v0.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -20930,6 +21262,30 @@ TEXT subF32_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT subF32_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4ea3d440 /* fsub v0.4s, v2.4s, v3.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT subF32_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 12(R1), R4 \
@@ -21554,6 +21910,27 @@ TEXT subF32_a_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT subF32_a_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x4ea2d400 /* fsub v0.4s, v0.4s, v2.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT subF32_a_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 16(R1), R4 \
@@ -22154,6 +22531,27 @@ TEXT subF32_b_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT subF32_b_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x4ea0d440 /* fsub v0.4s, v2.4s, v0.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -22772,6 +23170,27 @@ TEXT divF32_a_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT divF32_a_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x6e22fc00 /* fdiv v0.4s, v0.4s, v2.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT divF32_a_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 16(R1), R4 \
@@ -23372,6 +23791,27 @@ TEXT divF32_b_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT divF32_b_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x6e20fc40 /* fdiv v0.4s, v2.4s, v0.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -24116,6 +24556,34 @@ TEXT mulAddF32_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulAddF32_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	MOVWU 20(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F4 \
+	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
+	VMOV V4.B16, V0.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT mulAddF32_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 12(R1), R4 \
@@ -24823,6 +25291,31 @@ TEXT mulAddF32_a_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT mulAddF32_a_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 20(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4e22cc03 /* fmla v3.4s, v0.4s, v2.4s */ \
+	VMOV V3.B16, V0.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -25542,6 +26035,32 @@ TEXT mulAddF32_c_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT mulAddF32_c_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	VMOV V0.B16, V4.B16 \
+	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
+	VMOV V4.B16, V0.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -26275,6 +26794,32 @@ TEXT mulSubF32_a_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulSubF32_a_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 20(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x6ea0f863 /* fneg v3.4s, v3.4s */ \
+	WORD $0x4e22cc03 /* fmla v3.4s, v0.4s, v2.4s */ \
+	VMOV V3.B16, V0.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT mulSubF32_a_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 16(R1), R4 \
@@ -26999,6 +27544,32 @@ TEXT mulSubF32_c_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT mulSubF32_c_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x6ea0f804 /* fneg v4.4s, v0.4s */ \
+	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
+	VMOV V4.B16, V0.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT mulSubF32_c_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 12(R1), R4 \
@@ -27696,6 +28267,31 @@ TEXT negMulAddF32_a_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT negMulAddF32_a_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 20(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4ea2cc03 /* fmls v3.4s, v0.4s, v2.4s */ \
+	VMOV V3.B16, V0.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -28424,6 +29020,32 @@ TEXT negMulAddF32_c_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BODY
 #undef BODY
 
+TEXT negMulAddF32_c_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	VMOV V0.B16, V4.B16 \
+	WORD $0x4ea3cc44 /* fmls v4.4s, v2.4s, v3.4s */ \
+	VMOV V4.B16, V0.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT negMulAddF32_c_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 12(R1), R4 \
@@ -29049,6 +29671,27 @@ TEXT maxF32_a_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT maxF32_a_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 16(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -38419,6 +39062,612 @@ l1: \
 	BODY
 #undef BODY
 
+TEXT move32_then_addF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4e23d440 /* fadd v0.4s, v2.4s, v3.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_addF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x4e22d400 /* fadd v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x6e23dc40 /* fmul v0.4s, v2.4s, v3.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x6e22dc00 /* fmul v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulF32_ab_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	WORD $0x6e20dc00 /* fmul v0.4s, v0.4s, v0.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_subF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4ea3d440 /* fsub v0.4s, v2.4s, v3.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_subF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x4ea2d400 /* fsub v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_subF32_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x4ea0d440 /* fsub v0.4s, v2.4s, v0.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_divF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x6e22fc00 /* fdiv v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_divF32_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x6e20fc40 /* fdiv v0.4s, v2.4s, v0.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulAddF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	MOVWU 52(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F4 \
+	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
+	VMOV V4.B16, V0.B16 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulAddF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 52(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4e22cc03 /* fmla v3.4s, v0.4s, v2.4s */ \
+	VMOV V3.B16, V0.B16 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulAddF32_c_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	VMOV V0.B16, V4.B16 \
+	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
+	VMOV V4.B16, V0.B16 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulSubF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 52(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x6ea0f863 /* fneg v3.4s, v3.4s */ \
+	WORD $0x4e22cc03 /* fmla v3.4s, v0.4s, v2.4s */ \
+	VMOV V3.B16, V0.B16 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_mulSubF32_c_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x6ea0f804 /* fneg v4.4s, v0.4s */ \
+	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
+	VMOV V4.B16, V0.B16 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_negMulAddF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 52(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4ea2cc03 /* fmls v3.4s, v0.4s, v2.4s */ \
+	VMOV V3.B16, V0.B16 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_negMulAddF32_c_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	VMOV V0.B16, V4.B16 \
+	WORD $0x4ea3cc44 /* fmls v4.4s, v2.4s, v3.4s */ \
+	VMOV V4.B16, V0.B16 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	VLD1R (R26), [V0.S4] \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_pack32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	MOVWU 48(R1), R5 \
+	MOVWU 52(R1), R6 \
+	MOVWU 56(R1), R7 \
+	ADD R4<<0, R2, R26 \
+	FMOVS (R26), F2 \
+	ADD R5<<0, R2, R26 \
+	VLD1 (R26), V2.S[1] \
+	ADD R6<<0, R2, R26 \
+	VLD1 (R26), V2.S[2] \
+	ADD R7<<0, R2, R26 \
+	VLD1 (R26), V2.S[3] \
+	VMOV V2.B16, V0.B16 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT move32_then_load32By1_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 56(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	MOVD (R26), R5 \
+	MOVWU 44(R1), R6 \
+	ADD R6<<0, R2, R26 \
+	MOVD (R26), R6 \
+	ADD R4<<0, R2, R26 \
+	MOVD 16(R26), R7 \
+	AND R7, R6 \
+	ADD R4<<0, R2, R26 \
+	MOVD 24(R26), R7 \
+	CMP R7, R6 \
+	BHI l1 \
+	ADD R4<<0, R2, R26 \
+	MOVD 32(R26), R4 \
+	MUL R4, R6 \
+	ADD R6<<0, R5, R26 \
+	VLD1R (R26), [V0.S4] \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4) \
+l1: \
+	ADD $32, R1 \
+	MOVD R1, (R2) \
+	RET
+	BODY
+#undef BODY
+
+TEXT move32_then_store32By1_d_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	MOVD (R26), R5 \
+	MOVWU 44(R1), R6 \
+	ADD R6<<0, R2, R26 \
+	MOVD (R26), R6 \
+	ADD R4<<0, R2, R26 \
+	MOVD 16(R26), R7 \
+	AND R7, R6 \
+	ADD R4<<0, R2, R26 \
+	MOVD 24(R26), R7 \
+	CMP R7, R6 \
+	BHI l1 \
+	ADD R4<<0, R2, R26 \
+	MOVD 32(R26), R4 \
+	MUL R4, R6 \
+	ADD R6<<0, R5, R26 \
+	FMOVS F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4) \
+l1: \
+	ADD $32, R1 \
+	MOVD R1, (R2) \
+	RET
+	BODY
+#undef BODY
+
+TEXT move32_then_count32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F2 \
+	MOVWU 44(R1), R5 \
+	ADD R5<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4ea38442 /* add v2.4s, v2.4s, v3.4s */ \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F2, (R26) \
+	MOVWU 48(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F3 \
+	WORD $0x4ea23462 /* cmgt v2.4s, v3.4s, v2.4s */ \
+	VMOV V2.D[0], R4 \
+	CMP $0, R4 \
+	BEQ l1 \
+	MOVWU 56(R1), R4 \
+	LSL $5, R4 \
+	ADD R4<<0, R0, R26 \
+	MOVD $(R26), R1 \
+	SUBS $1, R3 \
+	BEQ l2 \
+	MOVD (R1), R4 \
+	JMP (R4) \
+l2: \
+	MOVD R1, (R2) \
+	RET \
+l1: \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
 TEXT spread32_then_addF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 12(R1), R4 \
@@ -38829,6 +40078,26 @@ TEXT spread32_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT spread32_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	VLD1R (R26), [V0.S4] \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -39595,6 +40864,36 @@ TEXT pack32_then_maxF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
 	WORD $0x4e22f400 /* fmax v0.4s, v0.4s, v2.4s */ \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT pack32_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 12(R1), R4 \
+	MOVWU 16(R1), R5 \
+	MOVWU 20(R1), R6 \
+	MOVWU 24(R1), R7 \
+	ADD R4<<0, R2, R26 \
+	FMOVS (R26), F2 \
+	ADD R5<<0, R2, R26 \
+	VLD1 (R26), V2.S[1] \
+	ADD R6<<0, R2, R26 \
+	VLD1 (R26), V2.S[2] \
+	ADD R7<<0, R2, R26 \
+	VLD1 (R26), V2.S[3] \
+	VMOV V2.B16, V0.B16 \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -41027,6 +42326,44 @@ TEXT load32By1_then_selectU32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ea58c84 /* cmeq v4.4s, v4.4s, v5.4s */ \
 	WORD $0x6e621c64 /* bsl v4.16b, v3.16b, v2.16b */ \
 	VMOV V4.B16, V0.B16 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4) \
+l1: \
+	MOVD R1, (R2) \
+	RET
+	BODY
+#undef BODY
+
+TEXT load32By1_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 24(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	MOVD (R26), R5 \
+	MOVWU 12(R1), R6 \
+	ADD R6<<0, R2, R26 \
+	MOVD (R26), R6 \
+	ADD R4<<0, R2, R26 \
+	MOVD 16(R26), R7 \
+	AND R7, R6 \
+	ADD R4<<0, R2, R26 \
+	MOVD 24(R26), R7 \
+	CMP R7, R6 \
+	BHI l1 \
+	ADD R4<<0, R2, R26 \
+	MOVD 32(R26), R4 \
+	MUL R4, R6 \
+	ADD R6<<0, R5, R26 \
+	VLD1R (R26), [V0.S4] \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
 	MOVWU 40(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -42574,6 +43911,41 @@ l1: \
 	BODY
 #undef BODY
 
+TEXT store32By1_d_then_move32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	MOVD (R26), R5 \
+	MOVWU 12(R1), R6 \
+	ADD R6<<0, R2, R26 \
+	MOVD (R26), R6 \
+	ADD R4<<0, R2, R26 \
+	MOVD 16(R26), R7 \
+	AND R7, R6 \
+	ADD R4<<0, R2, R26 \
+	MOVD 24(R26), R7 \
+	CMP R7, R6 \
+	BHI l1 \
+	ADD R4<<0, R2, R26 \
+	MOVD 32(R26), R4 \
+	MUL R4, R6 \
+	ADD R6<<0, R5, R26 \
+	FMOVS F0, (R26) \
+	MOVWU 44(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ (R26), F0 \
+	MOVWU 40(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $64, R1 \
+	MOVD (R1), R4 \
+	JMP (R4) \
+l1: \
+	MOVD R1, (R2) \
+	RET
+	BODY
+#undef BODY
+
 TEXT store32By1_d_then_spread32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	MOVWU 8(R1), R4 \
@@ -43919,1297 +45291,1353 @@ DATA ·addressesNEON+272(SB)/8, $compareNEU32_a_NEON<>(SB)
 DATA ·addressesNEON+280(SB)/8, $maxI32_a_NEON<>(SB)
 DATA ·addressesNEON+288(SB)/8, $compareGTI32_NEON<>(SB)
 DATA ·addressesNEON+296(SB)/8, $selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+304(SB)/8, $spread32_NEON<>(SB)
-DATA ·addressesNEON+312(SB)/8, $pack32_NEON<>(SB)
-DATA ·addressesNEON+320(SB)/8, $load32By1_NEON<>(SB)
-DATA ·addressesNEON+328(SB)/8, $load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+336(SB)/8, $store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+344(SB)/8, $load32By2_NEON<>(SB)
-DATA ·addressesNEON+352(SB)/8, $count32_NEON<>(SB)
-DATA ·addressesNEON+360(SB)/8, $jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+368(SB)/8, $divF32_NEON<>(SB)
-DATA ·addressesNEON+376(SB)/8, $mulAddF32_ab_NEON<>(SB)
-DATA ·addressesNEON+384(SB)/8, $mulSubF32_NEON<>(SB)
-DATA ·addressesNEON+392(SB)/8, $mulSubF32_ab_NEON<>(SB)
-DATA ·addressesNEON+400(SB)/8, $negMulAddF32_NEON<>(SB)
-DATA ·addressesNEON+408(SB)/8, $maxF32_NEON<>(SB)
-DATA ·addressesNEON+416(SB)/8, $minF32_NEON<>(SB)
-DATA ·addressesNEON+424(SB)/8, $minF32_a_NEON<>(SB)
-DATA ·addressesNEON+432(SB)/8, $clampF32_NEON<>(SB)
-DATA ·addressesNEON+440(SB)/8, $clampF32_a_NEON<>(SB)
-DATA ·addressesNEON+448(SB)/8, $compareEQF32_NEON<>(SB)
-DATA ·addressesNEON+456(SB)/8, $compareEQF32_a_NEON<>(SB)
-DATA ·addressesNEON+464(SB)/8, $compareNEF32_NEON<>(SB)
-DATA ·addressesNEON+472(SB)/8, $compareNEF32_a_NEON<>(SB)
-DATA ·addressesNEON+480(SB)/8, $compareGEF32_NEON<>(SB)
-DATA ·addressesNEON+488(SB)/8, $compareGEF32_a_NEON<>(SB)
-DATA ·addressesNEON+496(SB)/8, $compareGEF32_b_NEON<>(SB)
-DATA ·addressesNEON+504(SB)/8, $compareGTF32_NEON<>(SB)
-DATA ·addressesNEON+512(SB)/8, $compareGTF32_a_NEON<>(SB)
-DATA ·addressesNEON+520(SB)/8, $compareGTF32_b_NEON<>(SB)
-DATA ·addressesNEON+528(SB)/8, $negF32_NEON<>(SB)
-DATA ·addressesNEON+536(SB)/8, $negF32_a_NEON<>(SB)
-DATA ·addressesNEON+544(SB)/8, $absF32_NEON<>(SB)
-DATA ·addressesNEON+552(SB)/8, $absF32_a_NEON<>(SB)
-DATA ·addressesNEON+560(SB)/8, $signF32_NEON<>(SB)
-DATA ·addressesNEON+568(SB)/8, $signF32_a_NEON<>(SB)
-DATA ·addressesNEON+576(SB)/8, $sqrtF32_NEON<>(SB)
-DATA ·addressesNEON+584(SB)/8, $sqrtF32_a_NEON<>(SB)
-DATA ·addressesNEON+592(SB)/8, $rsqrtF32_NEON<>(SB)
-DATA ·addressesNEON+600(SB)/8, $rsqrtF32_a_NEON<>(SB)
-DATA ·addressesNEON+608(SB)/8, $floorF32_NEON<>(SB)
-DATA ·addressesNEON+616(SB)/8, $floorF32_a_NEON<>(SB)
-DATA ·addressesNEON+624(SB)/8, $ceilF32_NEON<>(SB)
-DATA ·addressesNEON+632(SB)/8, $ceilF32_a_NEON<>(SB)
-DATA ·addressesNEON+640(SB)/8, $roundEvenF32_NEON<>(SB)
-DATA ·addressesNEON+648(SB)/8, $roundEvenF32_a_NEON<>(SB)
-DATA ·addressesNEON+656(SB)/8, $roundAwayF32_NEON<>(SB)
-DATA ·addressesNEON+664(SB)/8, $roundAwayF32_a_NEON<>(SB)
-DATA ·addressesNEON+672(SB)/8, $isFiniteF32_NEON<>(SB)
-DATA ·addressesNEON+680(SB)/8, $isFiniteF32_a_NEON<>(SB)
-DATA ·addressesNEON+688(SB)/8, $expF32_NEON<>(SB)
-DATA ·addressesNEON+696(SB)/8, $expF32_a_NEON<>(SB)
-DATA ·addressesNEON+704(SB)/8, $expm1F32_NEON<>(SB)
-DATA ·addressesNEON+712(SB)/8, $expm1F32_a_NEON<>(SB)
-DATA ·addressesNEON+720(SB)/8, $logF32_NEON<>(SB)
-DATA ·addressesNEON+728(SB)/8, $logF32_a_NEON<>(SB)
-DATA ·addressesNEON+736(SB)/8, $log1pF32_NEON<>(SB)
-DATA ·addressesNEON+744(SB)/8, $log1pF32_a_NEON<>(SB)
-DATA ·addressesNEON+752(SB)/8, $logisticF32_NEON<>(SB)
-DATA ·addressesNEON+760(SB)/8, $logisticF32_a_NEON<>(SB)
-DATA ·addressesNEON+768(SB)/8, $tanhF32_NEON<>(SB)
-DATA ·addressesNEON+776(SB)/8, $tanhF32_a_NEON<>(SB)
-DATA ·addressesNEON+784(SB)/8, $sinF32_NEON<>(SB)
-DATA ·addressesNEON+792(SB)/8, $sinF32_a_NEON<>(SB)
-DATA ·addressesNEON+800(SB)/8, $cosF32_NEON<>(SB)
-DATA ·addressesNEON+808(SB)/8, $cosF32_a_NEON<>(SB)
-DATA ·addressesNEON+816(SB)/8, $powF32_NEON<>(SB)
-DATA ·addressesNEON+824(SB)/8, $mulF64_ab_NEON<>(SB)
-DATA ·addressesNEON+832(SB)/8, $divF64_NEON<>(SB)
-DATA ·addressesNEON+840(SB)/8, $divF64_b_NEON<>(SB)
-DATA ·addressesNEON+848(SB)/8, $mulAddF64_NEON<>(SB)
-DATA ·addressesNEON+856(SB)/8, $mulAddF64_a_NEON<>(SB)
-DATA ·addressesNEON+864(SB)/8, $mulAddF64_c_NEON<>(SB)
-DATA ·addressesNEON+872(SB)/8, $mulAddF64_ab_NEON<>(SB)
-DATA ·addressesNEON+880(SB)/8, $mulSubF64_NEON<>(SB)
-DATA ·addressesNEON+888(SB)/8, $mulSubF64_a_NEON<>(SB)
-DATA ·addressesNEON+896(SB)/8, $mulSubF64_c_NEON<>(SB)
-DATA ·addressesNEON+904(SB)/8, $mulSubF64_ab_NEON<>(SB)
-DATA ·addressesNEON+912(SB)/8, $negMulAddF64_NEON<>(SB)
-DATA ·addressesNEON+920(SB)/8, $negMulAddF64_a_NEON<>(SB)
-DATA ·addressesNEON+928(SB)/8, $negMulAddF64_c_NEON<>(SB)
-DATA ·addressesNEON+936(SB)/8, $maxF64_NEON<>(SB)
-DATA ·addressesNEON+944(SB)/8, $maxF64_a_NEON<>(SB)
-DATA ·addressesNEON+952(SB)/8, $minF64_NEON<>(SB)
-DATA ·addressesNEON+960(SB)/8, $minF64_a_NEON<>(SB)
-DATA ·addressesNEON+968(SB)/8, $clampF64_NEON<>(SB)
-DATA ·addressesNEON+976(SB)/8, $clampF64_a_NEON<>(SB)
-DATA ·addressesNEON+984(SB)/8, $compareEQF64_NEON<>(SB)
-DATA ·addressesNEON+992(SB)/8, $compareEQF64_a_NEON<>(SB)
-DATA ·addressesNEON+1000(SB)/8, $compareNEF64_NEON<>(SB)
-DATA ·addressesNEON+1008(SB)/8, $compareNEF64_a_NEON<>(SB)
-DATA ·addressesNEON+1016(SB)/8, $compareGEF64_NEON<>(SB)
-DATA ·addressesNEON+1024(SB)/8, $compareGEF64_a_NEON<>(SB)
-DATA ·addressesNEON+1032(SB)/8, $compareGEF64_b_NEON<>(SB)
-DATA ·addressesNEON+1040(SB)/8, $compareGTF64_NEON<>(SB)
-DATA ·addressesNEON+1048(SB)/8, $compareGTF64_a_NEON<>(SB)
-DATA ·addressesNEON+1056(SB)/8, $compareGTF64_b_NEON<>(SB)
-DATA ·addressesNEON+1064(SB)/8, $negF64_NEON<>(SB)
-DATA ·addressesNEON+1072(SB)/8, $negF64_a_NEON<>(SB)
-DATA ·addressesNEON+1080(SB)/8, $absF64_NEON<>(SB)
-DATA ·addressesNEON+1088(SB)/8, $absF64_a_NEON<>(SB)
-DATA ·addressesNEON+1096(SB)/8, $signF64_NEON<>(SB)
-DATA ·addressesNEON+1104(SB)/8, $signF64_a_NEON<>(SB)
-DATA ·addressesNEON+1112(SB)/8, $sqrtF64_NEON<>(SB)
-DATA ·addressesNEON+1120(SB)/8, $sqrtF64_a_NEON<>(SB)
-DATA ·addressesNEON+1128(SB)/8, $rsqrtF64_NEON<>(SB)
-DATA ·addressesNEON+1136(SB)/8, $rsqrtF64_a_NEON<>(SB)
-DATA ·addressesNEON+1144(SB)/8, $floorF64_NEON<>(SB)
-DATA ·addressesNEON+1152(SB)/8, $floorF64_a_NEON<>(SB)
-DATA ·addressesNEON+1160(SB)/8, $ceilF64_NEON<>(SB)
-DATA ·addressesNEON+1168(SB)/8, $ceilF64_a_NEON<>(SB)
-DATA ·addressesNEON+1176(SB)/8, $roundEvenF64_NEON<>(SB)
-DATA ·addressesNEON+1184(SB)/8, $roundEvenF64_a_NEON<>(SB)
-DATA ·addressesNEON+1192(SB)/8, $roundAwayF64_NEON<>(SB)
-DATA ·addressesNEON+1200(SB)/8, $roundAwayF64_a_NEON<>(SB)
-DATA ·addressesNEON+1208(SB)/8, $isFiniteF64_NEON<>(SB)
-DATA ·addressesNEON+1216(SB)/8, $isFiniteF64_a_NEON<>(SB)
-DATA ·addressesNEON+1224(SB)/8, $expF64_NEON<>(SB)
-DATA ·addressesNEON+1232(SB)/8, $expF64_a_NEON<>(SB)
-DATA ·addressesNEON+1240(SB)/8, $expm1F64_NEON<>(SB)
-DATA ·addressesNEON+1248(SB)/8, $expm1F64_a_NEON<>(SB)
-DATA ·addressesNEON+1256(SB)/8, $logF64_NEON<>(SB)
-DATA ·addressesNEON+1264(SB)/8, $logF64_a_NEON<>(SB)
-DATA ·addressesNEON+1272(SB)/8, $log1pF64_NEON<>(SB)
-DATA ·addressesNEON+1280(SB)/8, $log1pF64_a_NEON<>(SB)
-DATA ·addressesNEON+1288(SB)/8, $logisticF64_NEON<>(SB)
-DATA ·addressesNEON+1296(SB)/8, $logisticF64_a_NEON<>(SB)
-DATA ·addressesNEON+1304(SB)/8, $tanhF64_NEON<>(SB)
-DATA ·addressesNEON+1312(SB)/8, $tanhF64_a_NEON<>(SB)
-DATA ·addressesNEON+1320(SB)/8, $sinF64_NEON<>(SB)
-DATA ·addressesNEON+1328(SB)/8, $sinF64_a_NEON<>(SB)
-DATA ·addressesNEON+1336(SB)/8, $cosF64_NEON<>(SB)
-DATA ·addressesNEON+1344(SB)/8, $cosF64_a_NEON<>(SB)
-DATA ·addressesNEON+1352(SB)/8, $erfF32_NEON<>(SB)
-DATA ·addressesNEON+1360(SB)/8, $erfF32_a_NEON<>(SB)
-DATA ·addressesNEON+1368(SB)/8, $erfF64_NEON<>(SB)
-DATA ·addressesNEON+1376(SB)/8, $erfF64_a_NEON<>(SB)
-DATA ·addressesNEON+1384(SB)/8, $cbrtF32_NEON<>(SB)
-DATA ·addressesNEON+1392(SB)/8, $tanF64_NEON<>(SB)
-DATA ·addressesNEON+1400(SB)/8, $tanF64_a_NEON<>(SB)
-DATA ·addressesNEON+1408(SB)/8, $atan2F32_NEON<>(SB)
-DATA ·addressesNEON+1416(SB)/8, $mulU32_NEON<>(SB)
-DATA ·addressesNEON+1424(SB)/8, $mulU32_a_NEON<>(SB)
-DATA ·addressesNEON+1432(SB)/8, $subU32_NEON<>(SB)
-DATA ·addressesNEON+1440(SB)/8, $subU32_a_NEON<>(SB)
-DATA ·addressesNEON+1448(SB)/8, $subU32_b_NEON<>(SB)
-DATA ·addressesNEON+1456(SB)/8, $shiftLeftU32_NEON<>(SB)
-DATA ·addressesNEON+1464(SB)/8, $shiftLeftU32_a_NEON<>(SB)
-DATA ·addressesNEON+1472(SB)/8, $shiftLeftU32_b_NEON<>(SB)
-DATA ·addressesNEON+1480(SB)/8, $shiftRightLogicalU32_a_NEON<>(SB)
-DATA ·addressesNEON+1488(SB)/8, $shiftRightLogicalU32_b_NEON<>(SB)
-DATA ·addressesNEON+1496(SB)/8, $shiftRightArithmeticU32_NEON<>(SB)
-DATA ·addressesNEON+1504(SB)/8, $shiftRightArithmeticU32_a_NEON<>(SB)
-DATA ·addressesNEON+1512(SB)/8, $shiftRightArithmeticU32_b_NEON<>(SB)
-DATA ·addressesNEON+1520(SB)/8, $rotateLeftU32_a_NEON<>(SB)
-DATA ·addressesNEON+1528(SB)/8, $rotateLeftU32_b_NEON<>(SB)
-DATA ·addressesNEON+1536(SB)/8, $negU32_NEON<>(SB)
-DATA ·addressesNEON+1544(SB)/8, $negU32_a_NEON<>(SB)
-DATA ·addressesNEON+1552(SB)/8, $andU32_NEON<>(SB)
-DATA ·addressesNEON+1560(SB)/8, $orU32_NEON<>(SB)
-DATA ·addressesNEON+1568(SB)/8, $orU32_a_NEON<>(SB)
-DATA ·addressesNEON+1576(SB)/8, $xorU32_NEON<>(SB)
-DATA ·addressesNEON+1584(SB)/8, $notU32_NEON<>(SB)
-DATA ·addressesNEON+1592(SB)/8, $notU32_a_NEON<>(SB)
-DATA ·addressesNEON+1600(SB)/8, $maxU32_NEON<>(SB)
-DATA ·addressesNEON+1608(SB)/8, $maxU32_a_NEON<>(SB)
-DATA ·addressesNEON+1616(SB)/8, $minU32_NEON<>(SB)
-DATA ·addressesNEON+1624(SB)/8, $minU32_a_NEON<>(SB)
-DATA ·addressesNEON+1632(SB)/8, $clampU32_NEON<>(SB)
-DATA ·addressesNEON+1640(SB)/8, $clampU32_a_NEON<>(SB)
-DATA ·addressesNEON+1648(SB)/8, $compareEQU32_NEON<>(SB)
-DATA ·addressesNEON+1656(SB)/8, $compareNEU32_NEON<>(SB)
-DATA ·addressesNEON+1664(SB)/8, $compareGEU32_NEON<>(SB)
-DATA ·addressesNEON+1672(SB)/8, $compareGEU32_a_NEON<>(SB)
-DATA ·addressesNEON+1680(SB)/8, $compareGEU32_b_NEON<>(SB)
-DATA ·addressesNEON+1688(SB)/8, $compareGTU32_NEON<>(SB)
-DATA ·addressesNEON+1696(SB)/8, $compareGTU32_a_NEON<>(SB)
-DATA ·addressesNEON+1704(SB)/8, $compareGTU32_b_NEON<>(SB)
-DATA ·addressesNEON+1712(SB)/8, $absI32_NEON<>(SB)
-DATA ·addressesNEON+1720(SB)/8, $absI32_a_NEON<>(SB)
-DATA ·addressesNEON+1728(SB)/8, $maxI32_NEON<>(SB)
-DATA ·addressesNEON+1736(SB)/8, $minI32_NEON<>(SB)
-DATA ·addressesNEON+1744(SB)/8, $minI32_a_NEON<>(SB)
-DATA ·addressesNEON+1752(SB)/8, $clampI32_NEON<>(SB)
-DATA ·addressesNEON+1760(SB)/8, $clampI32_a_NEON<>(SB)
-DATA ·addressesNEON+1768(SB)/8, $compareGEI32_NEON<>(SB)
-DATA ·addressesNEON+1776(SB)/8, $compareGEI32_a_NEON<>(SB)
-DATA ·addressesNEON+1784(SB)/8, $compareGEI32_b_NEON<>(SB)
-DATA ·addressesNEON+1792(SB)/8, $compareGTI32_a_NEON<>(SB)
-DATA ·addressesNEON+1800(SB)/8, $compareGTI32_b_NEON<>(SB)
-DATA ·addressesNEON+1808(SB)/8, $addU64_NEON<>(SB)
-DATA ·addressesNEON+1816(SB)/8, $addU64_a_NEON<>(SB)
-DATA ·addressesNEON+1824(SB)/8, $mulU64_NEON<>(SB)
-DATA ·addressesNEON+1832(SB)/8, $mulU64_a_NEON<>(SB)
-DATA ·addressesNEON+1840(SB)/8, $subU64_NEON<>(SB)
-DATA ·addressesNEON+1848(SB)/8, $subU64_a_NEON<>(SB)
-DATA ·addressesNEON+1856(SB)/8, $subU64_b_NEON<>(SB)
-DATA ·addressesNEON+1864(SB)/8, $shiftLeftU64_NEON<>(SB)
-DATA ·addressesNEON+1872(SB)/8, $shiftLeftU64_a_NEON<>(SB)
-DATA ·addressesNEON+1880(SB)/8, $shiftLeftU64_b_NEON<>(SB)
-DATA ·addressesNEON+1888(SB)/8, $shiftRightLogicalU64_NEON<>(SB)
-DATA ·addressesNEON+1896(SB)/8, $shiftRightLogicalU64_a_NEON<>(SB)
-DATA ·addressesNEON+1904(SB)/8, $shiftRightLogicalU64_b_NEON<>(SB)
-DATA ·addressesNEON+1912(SB)/8, $shiftRightArithmeticU64_NEON<>(SB)
-DATA ·addressesNEON+1920(SB)/8, $shiftRightArithmeticU64_a_NEON<>(SB)
-DATA ·addressesNEON+1928(SB)/8, $shiftRightArithmeticU64_b_NEON<>(SB)
-DATA ·addressesNEON+1936(SB)/8, $rotateLeftU64_NEON<>(SB)
-DATA ·addressesNEON+1944(SB)/8, $rotateLeftU64_a_NEON<>(SB)
-DATA ·addressesNEON+1952(SB)/8, $rotateLeftU64_b_NEON<>(SB)
-DATA ·addressesNEON+1960(SB)/8, $negU64_NEON<>(SB)
-DATA ·addressesNEON+1968(SB)/8, $negU64_a_NEON<>(SB)
-DATA ·addressesNEON+1976(SB)/8, $andU64_NEON<>(SB)
-DATA ·addressesNEON+1984(SB)/8, $andU64_a_NEON<>(SB)
-DATA ·addressesNEON+1992(SB)/8, $orU64_NEON<>(SB)
-DATA ·addressesNEON+2000(SB)/8, $orU64_a_NEON<>(SB)
-DATA ·addressesNEON+2008(SB)/8, $xorU64_NEON<>(SB)
-DATA ·addressesNEON+2016(SB)/8, $xorU64_a_NEON<>(SB)
-DATA ·addressesNEON+2024(SB)/8, $notU64_NEON<>(SB)
-DATA ·addressesNEON+2032(SB)/8, $notU64_a_NEON<>(SB)
-DATA ·addressesNEON+2040(SB)/8, $maxU64_NEON<>(SB)
-DATA ·addressesNEON+2048(SB)/8, $maxU64_a_NEON<>(SB)
-DATA ·addressesNEON+2056(SB)/8, $minU64_NEON<>(SB)
-DATA ·addressesNEON+2064(SB)/8, $minU64_a_NEON<>(SB)
-DATA ·addressesNEON+2072(SB)/8, $clampU64_NEON<>(SB)
-DATA ·addressesNEON+2080(SB)/8, $clampU64_a_NEON<>(SB)
-DATA ·addressesNEON+2088(SB)/8, $compareEQU64_NEON<>(SB)
-DATA ·addressesNEON+2096(SB)/8, $compareEQU64_a_NEON<>(SB)
-DATA ·addressesNEON+2104(SB)/8, $compareNEU64_NEON<>(SB)
-DATA ·addressesNEON+2112(SB)/8, $compareNEU64_a_NEON<>(SB)
-DATA ·addressesNEON+2120(SB)/8, $compareGEU64_NEON<>(SB)
-DATA ·addressesNEON+2128(SB)/8, $compareGEU64_a_NEON<>(SB)
-DATA ·addressesNEON+2136(SB)/8, $compareGEU64_b_NEON<>(SB)
-DATA ·addressesNEON+2144(SB)/8, $compareGTU64_NEON<>(SB)
-DATA ·addressesNEON+2152(SB)/8, $compareGTU64_a_NEON<>(SB)
-DATA ·addressesNEON+2160(SB)/8, $compareGTU64_b_NEON<>(SB)
-DATA ·addressesNEON+2168(SB)/8, $absI64_NEON<>(SB)
-DATA ·addressesNEON+2176(SB)/8, $absI64_a_NEON<>(SB)
-DATA ·addressesNEON+2184(SB)/8, $maxI64_NEON<>(SB)
-DATA ·addressesNEON+2192(SB)/8, $maxI64_a_NEON<>(SB)
-DATA ·addressesNEON+2200(SB)/8, $minI64_NEON<>(SB)
-DATA ·addressesNEON+2208(SB)/8, $minI64_a_NEON<>(SB)
-DATA ·addressesNEON+2216(SB)/8, $clampI64_NEON<>(SB)
-DATA ·addressesNEON+2224(SB)/8, $clampI64_a_NEON<>(SB)
-DATA ·addressesNEON+2232(SB)/8, $compareGEI64_NEON<>(SB)
-DATA ·addressesNEON+2240(SB)/8, $compareGEI64_a_NEON<>(SB)
-DATA ·addressesNEON+2248(SB)/8, $compareGEI64_b_NEON<>(SB)
-DATA ·addressesNEON+2256(SB)/8, $compareGTI64_NEON<>(SB)
-DATA ·addressesNEON+2264(SB)/8, $compareGTI64_a_NEON<>(SB)
-DATA ·addressesNEON+2272(SB)/8, $compareGTI64_b_NEON<>(SB)
-DATA ·addressesNEON+2280(SB)/8, $andU8_NEON<>(SB)
-DATA ·addressesNEON+2288(SB)/8, $andU8_a_NEON<>(SB)
-DATA ·addressesNEON+2296(SB)/8, $orU8_NEON<>(SB)
-DATA ·addressesNEON+2304(SB)/8, $orU8_a_NEON<>(SB)
-DATA ·addressesNEON+2312(SB)/8, $xorU8_NEON<>(SB)
-DATA ·addressesNEON+2320(SB)/8, $xorU8_a_NEON<>(SB)
-DATA ·addressesNEON+2328(SB)/8, $notU8_NEON<>(SB)
-DATA ·addressesNEON+2336(SB)/8, $notU8_a_NEON<>(SB)
-DATA ·addressesNEON+2344(SB)/8, $maxU8_NEON<>(SB)
-DATA ·addressesNEON+2352(SB)/8, $maxU8_a_NEON<>(SB)
-DATA ·addressesNEON+2360(SB)/8, $minU8_NEON<>(SB)
-DATA ·addressesNEON+2368(SB)/8, $minU8_a_NEON<>(SB)
-DATA ·addressesNEON+2376(SB)/8, $clampU8_NEON<>(SB)
-DATA ·addressesNEON+2384(SB)/8, $clampU8_a_NEON<>(SB)
-DATA ·addressesNEON+2392(SB)/8, $maxI8_NEON<>(SB)
-DATA ·addressesNEON+2400(SB)/8, $maxI8_a_NEON<>(SB)
-DATA ·addressesNEON+2408(SB)/8, $minI8_NEON<>(SB)
-DATA ·addressesNEON+2416(SB)/8, $minI8_a_NEON<>(SB)
-DATA ·addressesNEON+2424(SB)/8, $clampI8_NEON<>(SB)
-DATA ·addressesNEON+2432(SB)/8, $clampI8_a_NEON<>(SB)
-DATA ·addressesNEON+2440(SB)/8, $notBool_NEON<>(SB)
-DATA ·addressesNEON+2448(SB)/8, $notBool_a_NEON<>(SB)
-DATA ·addressesNEON+2456(SB)/8, $selectU8_NEON<>(SB)
-DATA ·addressesNEON+2464(SB)/8, $selectU8_a_NEON<>(SB)
-DATA ·addressesNEON+2472(SB)/8, $selectU8_b_NEON<>(SB)
-DATA ·addressesNEON+2480(SB)/8, $selectU8_c_NEON<>(SB)
-DATA ·addressesNEON+2488(SB)/8, $selectU16_NEON<>(SB)
-DATA ·addressesNEON+2496(SB)/8, $selectU16_a_NEON<>(SB)
-DATA ·addressesNEON+2504(SB)/8, $selectU16_b_NEON<>(SB)
-DATA ·addressesNEON+2512(SB)/8, $selectU16_c_NEON<>(SB)
-DATA ·addressesNEON+2520(SB)/8, $selectU32_NEON<>(SB)
-DATA ·addressesNEON+2528(SB)/8, $selectU32_b_NEON<>(SB)
-DATA ·addressesNEON+2536(SB)/8, $selectU32_c_NEON<>(SB)
-DATA ·addressesNEON+2544(SB)/8, $selectU64_NEON<>(SB)
-DATA ·addressesNEON+2552(SB)/8, $selectU64_b_NEON<>(SB)
-DATA ·addressesNEON+2560(SB)/8, $selectU64_c_NEON<>(SB)
-DATA ·addressesNEON+2568(SB)/8, $convertF64ToF32_NEON<>(SB)
-DATA ·addressesNEON+2576(SB)/8, $convertF64ToF32_a_NEON<>(SB)
-DATA ·addressesNEON+2584(SB)/8, $convertF32ToF64_NEON<>(SB)
-DATA ·addressesNEON+2592(SB)/8, $convertF16ToF32_NEON<>(SB)
-DATA ·addressesNEON+2600(SB)/8, $convertF16ToF32_a_NEON<>(SB)
-DATA ·addressesNEON+2608(SB)/8, $convertF32ToF16_NEON<>(SB)
-DATA ·addressesNEON+2616(SB)/8, $convertF32ToF16_a_NEON<>(SB)
-DATA ·addressesNEON+2624(SB)/8, $convertBF16ToF32_NEON<>(SB)
-DATA ·addressesNEON+2632(SB)/8, $convertBF16ToF32_a_NEON<>(SB)
-DATA ·addressesNEON+2640(SB)/8, $convertF32ToBF16_NEON<>(SB)
-DATA ·addressesNEON+2648(SB)/8, $convertF32ToBF16_a_NEON<>(SB)
-DATA ·addressesNEON+2656(SB)/8, $convertI32ToF32_NEON<>(SB)
-DATA ·addressesNEON+2664(SB)/8, $convertI32ToF32_a_NEON<>(SB)
-DATA ·addressesNEON+2672(SB)/8, $convertF32ToI32_NEON<>(SB)
-DATA ·addressesNEON+2680(SB)/8, $convertF32ToI32_a_NEON<>(SB)
-DATA ·addressesNEON+2688(SB)/8, $convertU8ToF32_NEON<>(SB)
-DATA ·addressesNEON+2696(SB)/8, $convertU8ToF32_a_NEON<>(SB)
-DATA ·addressesNEON+2704(SB)/8, $convertF32ToU8_NEON<>(SB)
-DATA ·addressesNEON+2712(SB)/8, $convertF32ToU8_a_NEON<>(SB)
-DATA ·addressesNEON+2720(SB)/8, $convertI8ToF32_NEON<>(SB)
-DATA ·addressesNEON+2728(SB)/8, $convertI8ToF32_a_NEON<>(SB)
-DATA ·addressesNEON+2736(SB)/8, $convertF32ToI8_NEON<>(SB)
-DATA ·addressesNEON+2744(SB)/8, $convertF32ToI8_a_NEON<>(SB)
-DATA ·addressesNEON+2752(SB)/8, $convertU16ToF32_NEON<>(SB)
-DATA ·addressesNEON+2760(SB)/8, $convertU16ToF32_a_NEON<>(SB)
-DATA ·addressesNEON+2768(SB)/8, $convertF32ToU16_NEON<>(SB)
-DATA ·addressesNEON+2776(SB)/8, $convertF32ToU16_a_NEON<>(SB)
-DATA ·addressesNEON+2784(SB)/8, $convertI16ToF32_NEON<>(SB)
-DATA ·addressesNEON+2792(SB)/8, $convertI16ToF32_a_NEON<>(SB)
-DATA ·addressesNEON+2800(SB)/8, $convertF32ToI16_NEON<>(SB)
-DATA ·addressesNEON+2808(SB)/8, $convertF32ToI16_a_NEON<>(SB)
-DATA ·addressesNEON+2816(SB)/8, $convertF32ToBool_NEON<>(SB)
-DATA ·addressesNEON+2824(SB)/8, $convertF32ToBool_a_NEON<>(SB)
-DATA ·addressesNEON+2832(SB)/8, $convertU32ToF32_NEON<>(SB)
-DATA ·addressesNEON+2840(SB)/8, $convertU32ToF32_a_NEON<>(SB)
-DATA ·addressesNEON+2848(SB)/8, $convertU64ToU32_NEON<>(SB)
-DATA ·addressesNEON+2856(SB)/8, $convertU64ToU32_a_NEON<>(SB)
-DATA ·addressesNEON+2864(SB)/8, $convertU32ToU64_NEON<>(SB)
-DATA ·addressesNEON+2872(SB)/8, $convertU8ToU32_NEON<>(SB)
-DATA ·addressesNEON+2880(SB)/8, $convertU8ToU32_a_NEON<>(SB)
-DATA ·addressesNEON+2888(SB)/8, $convertU32ToU8_NEON<>(SB)
-DATA ·addressesNEON+2896(SB)/8, $convertU32ToU8_a_NEON<>(SB)
-DATA ·addressesNEON+2904(SB)/8, $convertI8ToU32_NEON<>(SB)
-DATA ·addressesNEON+2912(SB)/8, $convertI8ToU32_a_NEON<>(SB)
-DATA ·addressesNEON+2920(SB)/8, $convertU16ToU32_NEON<>(SB)
-DATA ·addressesNEON+2928(SB)/8, $convertU16ToU32_a_NEON<>(SB)
-DATA ·addressesNEON+2936(SB)/8, $convertU32ToU16_NEON<>(SB)
-DATA ·addressesNEON+2944(SB)/8, $convertU32ToU16_a_NEON<>(SB)
-DATA ·addressesNEON+2952(SB)/8, $convertI16ToU32_NEON<>(SB)
-DATA ·addressesNEON+2960(SB)/8, $convertI16ToU32_a_NEON<>(SB)
-DATA ·addressesNEON+2968(SB)/8, $convertU32ToBool_NEON<>(SB)
-DATA ·addressesNEON+2976(SB)/8, $convertU32ToBool_a_NEON<>(SB)
-DATA ·addressesNEON+2984(SB)/8, $convertI32ToU64_NEON<>(SB)
-DATA ·addressesNEON+2992(SB)/8, $convertI32ToBool_NEON<>(SB)
-DATA ·addressesNEON+3000(SB)/8, $convertI32ToBool_a_NEON<>(SB)
-DATA ·addressesNEON+3008(SB)/8, $convertU8ToI64_NEON<>(SB)
-DATA ·addressesNEON+3016(SB)/8, $convertI64ToU8_NEON<>(SB)
-DATA ·addressesNEON+3024(SB)/8, $convertI64ToU8_a_NEON<>(SB)
-DATA ·addressesNEON+3032(SB)/8, $convertI8ToI64_NEON<>(SB)
-DATA ·addressesNEON+3040(SB)/8, $convertU16ToI64_NEON<>(SB)
-DATA ·addressesNEON+3048(SB)/8, $convertI64ToU16_NEON<>(SB)
-DATA ·addressesNEON+3056(SB)/8, $convertI64ToU16_a_NEON<>(SB)
-DATA ·addressesNEON+3064(SB)/8, $convertI16ToI64_NEON<>(SB)
-DATA ·addressesNEON+3072(SB)/8, $convertI64ToBool_NEON<>(SB)
-DATA ·addressesNEON+3080(SB)/8, $convertI64ToBool_a_NEON<>(SB)
-DATA ·addressesNEON+3088(SB)/8, $convertI8ToI16_NEON<>(SB)
-DATA ·addressesNEON+3096(SB)/8, $convertI8ToI16_a_NEON<>(SB)
-DATA ·addressesNEON+3104(SB)/8, $convertU8ToI16_NEON<>(SB)
-DATA ·addressesNEON+3112(SB)/8, $convertU8ToI16_a_NEON<>(SB)
-DATA ·addressesNEON+3120(SB)/8, $roundToF32ToF16_NEON<>(SB)
-DATA ·addressesNEON+3128(SB)/8, $roundToF32ToF16_a_NEON<>(SB)
-DATA ·addressesNEON+3136(SB)/8, $roundToF32ToBF16_NEON<>(SB)
-DATA ·addressesNEON+3144(SB)/8, $roundToF32ToBF16_a_NEON<>(SB)
-DATA ·addressesNEON+3152(SB)/8, $complexF32_NEON<>(SB)
-DATA ·addressesNEON+3160(SB)/8, $mulC64_NEON<>(SB)
-DATA ·addressesNEON+3168(SB)/8, $mulC64_a_NEON<>(SB)
-DATA ·addressesNEON+3176(SB)/8, $mulC64_b_NEON<>(SB)
-DATA ·addressesNEON+3184(SB)/8, $absC64_NEON<>(SB)
-DATA ·addressesNEON+3192(SB)/8, $absC64_a_NEON<>(SB)
-DATA ·addressesNEON+3200(SB)/8, $move8_NEON<>(SB)
-DATA ·addressesNEON+3208(SB)/8, $move8_a_NEON<>(SB)
-DATA ·addressesNEON+3216(SB)/8, $spread8_NEON<>(SB)
-DATA ·addressesNEON+3224(SB)/8, $pack8_NEON<>(SB)
-DATA ·addressesNEON+3232(SB)/8, $load8_NEON<>(SB)
-DATA ·addressesNEON+3240(SB)/8, $loadStrip8_NEON<>(SB)
-DATA ·addressesNEON+3248(SB)/8, $store8_NEON<>(SB)
-DATA ·addressesNEON+3256(SB)/8, $store8_d_NEON<>(SB)
-DATA ·addressesNEON+3264(SB)/8, $storeStrip8_NEON<>(SB)
-DATA ·addressesNEON+3272(SB)/8, $storeStrip8_d_NEON<>(SB)
-DATA ·addressesNEON+3280(SB)/8, $load8By1_NEON<>(SB)
-DATA ·addressesNEON+3288(SB)/8, $load8By1_a_NEON<>(SB)
-DATA ·addressesNEON+3296(SB)/8, $loadStrip8By1_NEON<>(SB)
-DATA ·addressesNEON+3304(SB)/8, $loadStrip8By1_a_NEON<>(SB)
-DATA ·addressesNEON+3312(SB)/8, $store8By1_NEON<>(SB)
-DATA ·addressesNEON+3320(SB)/8, $store8By1_d_NEON<>(SB)
-DATA ·addressesNEON+3328(SB)/8, $storeStrip8By1_NEON<>(SB)
-DATA ·addressesNEON+3336(SB)/8, $storeStrip8By1_d_NEON<>(SB)
-DATA ·addressesNEON+3344(SB)/8, $load8By2_NEON<>(SB)
-DATA ·addressesNEON+3352(SB)/8, $load8By2_b_NEON<>(SB)
-DATA ·addressesNEON+3360(SB)/8, $loadStrip8By2_NEON<>(SB)
-DATA ·addressesNEON+3368(SB)/8, $loadStrip8By2_b_NEON<>(SB)
-DATA ·addressesNEON+3376(SB)/8, $store8By2_NEON<>(SB)
-DATA ·addressesNEON+3384(SB)/8, $store8By2_d_NEON<>(SB)
-DATA ·addressesNEON+3392(SB)/8, $storeStrip8By2_NEON<>(SB)
-DATA ·addressesNEON+3400(SB)/8, $storeStrip8By2_d_NEON<>(SB)
-DATA ·addressesNEON+3408(SB)/8, $load8By3_NEON<>(SB)
-DATA ·addressesNEON+3416(SB)/8, $load8By3_c_NEON<>(SB)
-DATA ·addressesNEON+3424(SB)/8, $loadStrip8By3_NEON<>(SB)
-DATA ·addressesNEON+3432(SB)/8, $loadStrip8By3_c_NEON<>(SB)
-DATA ·addressesNEON+3440(SB)/8, $store8By3_NEON<>(SB)
-DATA ·addressesNEON+3448(SB)/8, $store8By3_d_NEON<>(SB)
-DATA ·addressesNEON+3456(SB)/8, $storeStrip8By3_NEON<>(SB)
-DATA ·addressesNEON+3464(SB)/8, $storeStrip8By3_d_NEON<>(SB)
-DATA ·addressesNEON+3472(SB)/8, $move16_NEON<>(SB)
-DATA ·addressesNEON+3480(SB)/8, $move16_a_NEON<>(SB)
-DATA ·addressesNEON+3488(SB)/8, $spread16_NEON<>(SB)
-DATA ·addressesNEON+3496(SB)/8, $pack16_NEON<>(SB)
-DATA ·addressesNEON+3504(SB)/8, $load16_NEON<>(SB)
-DATA ·addressesNEON+3512(SB)/8, $loadStrip16_NEON<>(SB)
-DATA ·addressesNEON+3520(SB)/8, $store16_NEON<>(SB)
-DATA ·addressesNEON+3528(SB)/8, $store16_d_NEON<>(SB)
-DATA ·addressesNEON+3536(SB)/8, $storeStrip16_NEON<>(SB)
-DATA ·addressesNEON+3544(SB)/8, $storeStrip16_d_NEON<>(SB)
-DATA ·addressesNEON+3552(SB)/8, $load16By1_NEON<>(SB)
-DATA ·addressesNEON+3560(SB)/8, $load16By1_a_NEON<>(SB)
-DATA ·addressesNEON+3568(SB)/8, $loadStrip16By1_NEON<>(SB)
-DATA ·addressesNEON+3576(SB)/8, $loadStrip16By1_a_NEON<>(SB)
-DATA ·addressesNEON+3584(SB)/8, $store16By1_NEON<>(SB)
-DATA ·addressesNEON+3592(SB)/8, $store16By1_d_NEON<>(SB)
-DATA ·addressesNEON+3600(SB)/8, $storeStrip16By1_NEON<>(SB)
-DATA ·addressesNEON+3608(SB)/8, $storeStrip16By1_d_NEON<>(SB)
-DATA ·addressesNEON+3616(SB)/8, $load16By2_NEON<>(SB)
-DATA ·addressesNEON+3624(SB)/8, $load16By2_b_NEON<>(SB)
-DATA ·addressesNEON+3632(SB)/8, $loadStrip16By2_NEON<>(SB)
-DATA ·addressesNEON+3640(SB)/8, $loadStrip16By2_b_NEON<>(SB)
-DATA ·addressesNEON+3648(SB)/8, $store16By2_NEON<>(SB)
-DATA ·addressesNEON+3656(SB)/8, $store16By2_d_NEON<>(SB)
-DATA ·addressesNEON+3664(SB)/8, $storeStrip16By2_NEON<>(SB)
-DATA ·addressesNEON+3672(SB)/8, $storeStrip16By2_d_NEON<>(SB)
-DATA ·addressesNEON+3680(SB)/8, $load16By3_NEON<>(SB)
-DATA ·addressesNEON+3688(SB)/8, $load16By3_c_NEON<>(SB)
-DATA ·addressesNEON+3696(SB)/8, $loadStrip16By3_NEON<>(SB)
-DATA ·addressesNEON+3704(SB)/8, $loadStrip16By3_c_NEON<>(SB)
-DATA ·addressesNEON+3712(SB)/8, $store16By3_NEON<>(SB)
-DATA ·addressesNEON+3720(SB)/8, $store16By3_d_NEON<>(SB)
-DATA ·addressesNEON+3728(SB)/8, $storeStrip16By3_NEON<>(SB)
-DATA ·addressesNEON+3736(SB)/8, $storeStrip16By3_d_NEON<>(SB)
-DATA ·addressesNEON+3744(SB)/8, $move32_NEON<>(SB)
-DATA ·addressesNEON+3752(SB)/8, $move32_a_NEON<>(SB)
-DATA ·addressesNEON+3760(SB)/8, $load32_NEON<>(SB)
-DATA ·addressesNEON+3768(SB)/8, $loadStrip32_NEON<>(SB)
-DATA ·addressesNEON+3776(SB)/8, $store32_NEON<>(SB)
-DATA ·addressesNEON+3784(SB)/8, $store32_d_NEON<>(SB)
-DATA ·addressesNEON+3792(SB)/8, $storeStrip32_NEON<>(SB)
-DATA ·addressesNEON+3800(SB)/8, $storeStrip32_d_NEON<>(SB)
-DATA ·addressesNEON+3808(SB)/8, $loadStrip32By1_NEON<>(SB)
-DATA ·addressesNEON+3816(SB)/8, $loadStrip32By1_a_NEON<>(SB)
-DATA ·addressesNEON+3824(SB)/8, $store32By1_NEON<>(SB)
-DATA ·addressesNEON+3832(SB)/8, $storeStrip32By1_NEON<>(SB)
-DATA ·addressesNEON+3840(SB)/8, $storeStrip32By1_d_NEON<>(SB)
-DATA ·addressesNEON+3848(SB)/8, $load32By2_b_NEON<>(SB)
-DATA ·addressesNEON+3856(SB)/8, $loadStrip32By2_NEON<>(SB)
-DATA ·addressesNEON+3864(SB)/8, $loadStrip32By2_b_NEON<>(SB)
-DATA ·addressesNEON+3872(SB)/8, $store32By2_NEON<>(SB)
-DATA ·addressesNEON+3880(SB)/8, $store32By2_d_NEON<>(SB)
-DATA ·addressesNEON+3888(SB)/8, $storeStrip32By2_NEON<>(SB)
-DATA ·addressesNEON+3896(SB)/8, $storeStrip32By2_d_NEON<>(SB)
-DATA ·addressesNEON+3904(SB)/8, $load32By3_NEON<>(SB)
-DATA ·addressesNEON+3912(SB)/8, $load32By3_c_NEON<>(SB)
-DATA ·addressesNEON+3920(SB)/8, $loadStrip32By3_NEON<>(SB)
-DATA ·addressesNEON+3928(SB)/8, $loadStrip32By3_c_NEON<>(SB)
-DATA ·addressesNEON+3936(SB)/8, $store32By3_NEON<>(SB)
-DATA ·addressesNEON+3944(SB)/8, $store32By3_d_NEON<>(SB)
-DATA ·addressesNEON+3952(SB)/8, $storeStrip32By3_NEON<>(SB)
-DATA ·addressesNEON+3960(SB)/8, $storeStrip32By3_d_NEON<>(SB)
-DATA ·addressesNEON+3968(SB)/8, $move64_NEON<>(SB)
-DATA ·addressesNEON+3976(SB)/8, $move64_a_NEON<>(SB)
-DATA ·addressesNEON+3984(SB)/8, $spread64_NEON<>(SB)
-DATA ·addressesNEON+3992(SB)/8, $pack64_NEON<>(SB)
-DATA ·addressesNEON+4000(SB)/8, $load64_NEON<>(SB)
-DATA ·addressesNEON+4008(SB)/8, $loadStrip64_NEON<>(SB)
-DATA ·addressesNEON+4016(SB)/8, $store64_NEON<>(SB)
-DATA ·addressesNEON+4024(SB)/8, $store64_d_NEON<>(SB)
-DATA ·addressesNEON+4032(SB)/8, $storeStrip64_NEON<>(SB)
-DATA ·addressesNEON+4040(SB)/8, $storeStrip64_d_NEON<>(SB)
-DATA ·addressesNEON+4048(SB)/8, $load64By1_NEON<>(SB)
-DATA ·addressesNEON+4056(SB)/8, $load64By1_a_NEON<>(SB)
-DATA ·addressesNEON+4064(SB)/8, $loadStrip64By1_NEON<>(SB)
-DATA ·addressesNEON+4072(SB)/8, $loadStrip64By1_a_NEON<>(SB)
-DATA ·addressesNEON+4080(SB)/8, $store64By1_NEON<>(SB)
-DATA ·addressesNEON+4088(SB)/8, $store64By1_d_NEON<>(SB)
-DATA ·addressesNEON+4096(SB)/8, $storeStrip64By1_NEON<>(SB)
-DATA ·addressesNEON+4104(SB)/8, $storeStrip64By1_d_NEON<>(SB)
-DATA ·addressesNEON+4112(SB)/8, $load64By2_NEON<>(SB)
-DATA ·addressesNEON+4120(SB)/8, $load64By2_b_NEON<>(SB)
-DATA ·addressesNEON+4128(SB)/8, $loadStrip64By2_NEON<>(SB)
-DATA ·addressesNEON+4136(SB)/8, $loadStrip64By2_b_NEON<>(SB)
-DATA ·addressesNEON+4144(SB)/8, $store64By2_NEON<>(SB)
-DATA ·addressesNEON+4152(SB)/8, $store64By2_d_NEON<>(SB)
-DATA ·addressesNEON+4160(SB)/8, $storeStrip64By2_NEON<>(SB)
-DATA ·addressesNEON+4168(SB)/8, $storeStrip64By2_d_NEON<>(SB)
-DATA ·addressesNEON+4176(SB)/8, $load64By3_NEON<>(SB)
-DATA ·addressesNEON+4184(SB)/8, $load64By3_c_NEON<>(SB)
-DATA ·addressesNEON+4192(SB)/8, $loadStrip64By3_NEON<>(SB)
-DATA ·addressesNEON+4200(SB)/8, $loadStrip64By3_c_NEON<>(SB)
-DATA ·addressesNEON+4208(SB)/8, $store64By3_NEON<>(SB)
-DATA ·addressesNEON+4216(SB)/8, $store64By3_d_NEON<>(SB)
-DATA ·addressesNEON+4224(SB)/8, $storeStrip64By3_NEON<>(SB)
-DATA ·addressesNEON+4232(SB)/8, $storeStrip64By3_d_NEON<>(SB)
-DATA ·addressesNEON+4240(SB)/8, $count64_NEON<>(SB)
-DATA ·addressesNEON+4248(SB)/8, $jump_NEON<>(SB)
-DATA ·addressesNEON+4256(SB)/8, $jumpIf_NEON<>(SB)
-DATA ·addressesNEON+4264(SB)/8, $addF32_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+4272(SB)/8, $addF32_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+4280(SB)/8, $addF32_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+4288(SB)/8, $addF32_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+4296(SB)/8, $addF32_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+4304(SB)/8, $addF32_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+4312(SB)/8, $addF32_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+4320(SB)/8, $addF32_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+4328(SB)/8, $addF32_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+4336(SB)/8, $addF32_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+4344(SB)/8, $addF32_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+4352(SB)/8, $addF32_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+4360(SB)/8, $addF32_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+4368(SB)/8, $addF32_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+4376(SB)/8, $addF32_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+4384(SB)/8, $addF32_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+4392(SB)/8, $addF32_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+4400(SB)/8, $addF32_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+4560(SB)/8, $addF32_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+4568(SB)/8, $addF32_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+4576(SB)/8, $addF32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+4592(SB)/8, $addF32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+4608(SB)/8, $addF32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+4624(SB)/8, $addF32_a_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+4632(SB)/8, $addF32_a_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+4640(SB)/8, $addF32_a_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+4648(SB)/8, $addF32_a_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+4656(SB)/8, $addF32_a_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+4664(SB)/8, $addF32_a_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+4672(SB)/8, $addF32_a_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+4680(SB)/8, $addF32_a_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+4688(SB)/8, $addF32_a_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+4696(SB)/8, $addF32_a_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+4704(SB)/8, $addF32_a_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+4712(SB)/8, $addF32_a_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+4720(SB)/8, $addF32_a_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+4728(SB)/8, $addF32_a_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+4736(SB)/8, $addF32_a_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+4744(SB)/8, $addF32_a_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+4752(SB)/8, $addF32_a_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+4760(SB)/8, $addF32_a_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+4920(SB)/8, $addF32_a_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+4928(SB)/8, $addF32_a_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+4936(SB)/8, $addF32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+4952(SB)/8, $addF32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+4968(SB)/8, $addF32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+4984(SB)/8, $mulF32_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+4992(SB)/8, $mulF32_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+5000(SB)/8, $mulF32_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+5008(SB)/8, $mulF32_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+5016(SB)/8, $mulF32_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+5024(SB)/8, $mulF32_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+5032(SB)/8, $mulF32_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+5040(SB)/8, $mulF32_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+5048(SB)/8, $mulF32_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+5056(SB)/8, $mulF32_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+5064(SB)/8, $mulF32_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+5072(SB)/8, $mulF32_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+5080(SB)/8, $mulF32_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+5088(SB)/8, $mulF32_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+5096(SB)/8, $mulF32_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+5104(SB)/8, $mulF32_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+5112(SB)/8, $mulF32_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+5120(SB)/8, $mulF32_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+5280(SB)/8, $mulF32_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+5288(SB)/8, $mulF32_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+5296(SB)/8, $mulF32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+5312(SB)/8, $mulF32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+5328(SB)/8, $mulF32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+5344(SB)/8, $mulF32_a_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+5352(SB)/8, $mulF32_a_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+5360(SB)/8, $mulF32_a_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+5368(SB)/8, $mulF32_a_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+5376(SB)/8, $mulF32_a_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+5384(SB)/8, $mulF32_a_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+5392(SB)/8, $mulF32_a_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+5400(SB)/8, $mulF32_a_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+5408(SB)/8, $mulF32_a_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+5416(SB)/8, $mulF32_a_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+5424(SB)/8, $mulF32_a_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+5432(SB)/8, $mulF32_a_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+5440(SB)/8, $mulF32_a_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+5448(SB)/8, $mulF32_a_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+5456(SB)/8, $mulF32_a_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+5464(SB)/8, $mulF32_a_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+5472(SB)/8, $mulF32_a_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+5480(SB)/8, $mulF32_a_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+5640(SB)/8, $mulF32_a_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+5648(SB)/8, $mulF32_a_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+5656(SB)/8, $mulF32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+5672(SB)/8, $mulF32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+5688(SB)/8, $mulF32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+5704(SB)/8, $mulF32_ab_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+5712(SB)/8, $mulF32_ab_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+5720(SB)/8, $mulF32_ab_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+5728(SB)/8, $mulF32_ab_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+5736(SB)/8, $mulF32_ab_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+5744(SB)/8, $mulF32_ab_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+5752(SB)/8, $mulF32_ab_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+5760(SB)/8, $mulF32_ab_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+5768(SB)/8, $mulF32_ab_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+5776(SB)/8, $mulF32_ab_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+5784(SB)/8, $mulF32_ab_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+5792(SB)/8, $mulF32_ab_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+5800(SB)/8, $mulF32_ab_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+5808(SB)/8, $mulF32_ab_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+5816(SB)/8, $mulF32_ab_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+5824(SB)/8, $mulF32_ab_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+5832(SB)/8, $mulF32_ab_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+5840(SB)/8, $mulF32_ab_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+6000(SB)/8, $mulF32_ab_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+6008(SB)/8, $mulF32_ab_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+6016(SB)/8, $mulF32_ab_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+6032(SB)/8, $mulF32_ab_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+6048(SB)/8, $mulF32_ab_then_count32_NEON<>(SB)
-DATA ·addressesNEON+6064(SB)/8, $subF32_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+6072(SB)/8, $subF32_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+6080(SB)/8, $subF32_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+6088(SB)/8, $subF32_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+6096(SB)/8, $subF32_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+6104(SB)/8, $subF32_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+6112(SB)/8, $subF32_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+6120(SB)/8, $subF32_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+6128(SB)/8, $subF32_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+6136(SB)/8, $subF32_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+6144(SB)/8, $subF32_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+6152(SB)/8, $subF32_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+6160(SB)/8, $subF32_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+6168(SB)/8, $subF32_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+6176(SB)/8, $subF32_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+6184(SB)/8, $subF32_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+6192(SB)/8, $subF32_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+6200(SB)/8, $subF32_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+6360(SB)/8, $subF32_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+6368(SB)/8, $subF32_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+6376(SB)/8, $subF32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+6392(SB)/8, $subF32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+6408(SB)/8, $subF32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+6424(SB)/8, $subF32_a_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+6432(SB)/8, $subF32_a_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+6440(SB)/8, $subF32_a_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+6448(SB)/8, $subF32_a_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+6456(SB)/8, $subF32_a_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+6464(SB)/8, $subF32_a_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+6472(SB)/8, $subF32_a_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+6480(SB)/8, $subF32_a_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+6488(SB)/8, $subF32_a_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+6496(SB)/8, $subF32_a_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+6504(SB)/8, $subF32_a_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+6512(SB)/8, $subF32_a_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+6520(SB)/8, $subF32_a_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+6528(SB)/8, $subF32_a_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+6536(SB)/8, $subF32_a_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+6544(SB)/8, $subF32_a_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+6552(SB)/8, $subF32_a_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+6560(SB)/8, $subF32_a_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+6720(SB)/8, $subF32_a_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+6728(SB)/8, $subF32_a_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+6736(SB)/8, $subF32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+6752(SB)/8, $subF32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+6768(SB)/8, $subF32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+6784(SB)/8, $subF32_b_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+6792(SB)/8, $subF32_b_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+6800(SB)/8, $subF32_b_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+6808(SB)/8, $subF32_b_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+6816(SB)/8, $subF32_b_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+6824(SB)/8, $subF32_b_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+6832(SB)/8, $subF32_b_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+6840(SB)/8, $subF32_b_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+6848(SB)/8, $subF32_b_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+6856(SB)/8, $subF32_b_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+6864(SB)/8, $subF32_b_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+6872(SB)/8, $subF32_b_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+6880(SB)/8, $subF32_b_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+6888(SB)/8, $subF32_b_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+6896(SB)/8, $subF32_b_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+6904(SB)/8, $subF32_b_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+6912(SB)/8, $subF32_b_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+6920(SB)/8, $subF32_b_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+7080(SB)/8, $subF32_b_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+7088(SB)/8, $subF32_b_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+7096(SB)/8, $subF32_b_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+7112(SB)/8, $subF32_b_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+7128(SB)/8, $subF32_b_then_count32_NEON<>(SB)
-DATA ·addressesNEON+7144(SB)/8, $divF32_a_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+7152(SB)/8, $divF32_a_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+7160(SB)/8, $divF32_a_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+7168(SB)/8, $divF32_a_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+7176(SB)/8, $divF32_a_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+7184(SB)/8, $divF32_a_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+7192(SB)/8, $divF32_a_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+7200(SB)/8, $divF32_a_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+7208(SB)/8, $divF32_a_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+7216(SB)/8, $divF32_a_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+7224(SB)/8, $divF32_a_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+7232(SB)/8, $divF32_a_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+7240(SB)/8, $divF32_a_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+7248(SB)/8, $divF32_a_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+7256(SB)/8, $divF32_a_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+7264(SB)/8, $divF32_a_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+7272(SB)/8, $divF32_a_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+7280(SB)/8, $divF32_a_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+7440(SB)/8, $divF32_a_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+7448(SB)/8, $divF32_a_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+7456(SB)/8, $divF32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+7472(SB)/8, $divF32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+7488(SB)/8, $divF32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+7504(SB)/8, $divF32_b_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+7512(SB)/8, $divF32_b_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+7520(SB)/8, $divF32_b_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+7528(SB)/8, $divF32_b_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+7536(SB)/8, $divF32_b_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+7544(SB)/8, $divF32_b_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+7552(SB)/8, $divF32_b_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+7560(SB)/8, $divF32_b_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+7568(SB)/8, $divF32_b_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+7576(SB)/8, $divF32_b_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+7584(SB)/8, $divF32_b_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+7592(SB)/8, $divF32_b_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+7600(SB)/8, $divF32_b_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+7608(SB)/8, $divF32_b_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+7616(SB)/8, $divF32_b_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+7624(SB)/8, $divF32_b_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+7632(SB)/8, $divF32_b_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+7640(SB)/8, $divF32_b_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+7800(SB)/8, $divF32_b_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+7808(SB)/8, $divF32_b_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+7816(SB)/8, $divF32_b_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+7832(SB)/8, $divF32_b_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+7848(SB)/8, $divF32_b_then_count32_NEON<>(SB)
-DATA ·addressesNEON+7864(SB)/8, $mulAddF32_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+7872(SB)/8, $mulAddF32_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+7880(SB)/8, $mulAddF32_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+7888(SB)/8, $mulAddF32_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+7896(SB)/8, $mulAddF32_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+7904(SB)/8, $mulAddF32_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+7912(SB)/8, $mulAddF32_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+7920(SB)/8, $mulAddF32_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+7928(SB)/8, $mulAddF32_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+7936(SB)/8, $mulAddF32_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+7944(SB)/8, $mulAddF32_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+7952(SB)/8, $mulAddF32_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+7960(SB)/8, $mulAddF32_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+7968(SB)/8, $mulAddF32_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+7976(SB)/8, $mulAddF32_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+7984(SB)/8, $mulAddF32_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+7992(SB)/8, $mulAddF32_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+8000(SB)/8, $mulAddF32_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+8160(SB)/8, $mulAddF32_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+8168(SB)/8, $mulAddF32_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+8176(SB)/8, $mulAddF32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+8192(SB)/8, $mulAddF32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+8208(SB)/8, $mulAddF32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+8224(SB)/8, $mulAddF32_a_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+8232(SB)/8, $mulAddF32_a_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+8240(SB)/8, $mulAddF32_a_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+8248(SB)/8, $mulAddF32_a_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+8256(SB)/8, $mulAddF32_a_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+8264(SB)/8, $mulAddF32_a_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+8272(SB)/8, $mulAddF32_a_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+8280(SB)/8, $mulAddF32_a_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+8288(SB)/8, $mulAddF32_a_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+8296(SB)/8, $mulAddF32_a_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+8304(SB)/8, $mulAddF32_a_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+8312(SB)/8, $mulAddF32_a_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+8320(SB)/8, $mulAddF32_a_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+8328(SB)/8, $mulAddF32_a_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+8336(SB)/8, $mulAddF32_a_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+8344(SB)/8, $mulAddF32_a_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+8352(SB)/8, $mulAddF32_a_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+8360(SB)/8, $mulAddF32_a_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+8520(SB)/8, $mulAddF32_a_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+8528(SB)/8, $mulAddF32_a_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+8536(SB)/8, $mulAddF32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+8552(SB)/8, $mulAddF32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+8568(SB)/8, $mulAddF32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+8584(SB)/8, $mulAddF32_c_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+8592(SB)/8, $mulAddF32_c_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+8600(SB)/8, $mulAddF32_c_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+8608(SB)/8, $mulAddF32_c_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+8616(SB)/8, $mulAddF32_c_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+8624(SB)/8, $mulAddF32_c_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+8632(SB)/8, $mulAddF32_c_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+8640(SB)/8, $mulAddF32_c_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+8648(SB)/8, $mulAddF32_c_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+8656(SB)/8, $mulAddF32_c_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+8664(SB)/8, $mulAddF32_c_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+8672(SB)/8, $mulAddF32_c_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+8680(SB)/8, $mulAddF32_c_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+8688(SB)/8, $mulAddF32_c_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+8696(SB)/8, $mulAddF32_c_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+8704(SB)/8, $mulAddF32_c_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+8712(SB)/8, $mulAddF32_c_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+8720(SB)/8, $mulAddF32_c_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+8880(SB)/8, $mulAddF32_c_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+8888(SB)/8, $mulAddF32_c_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+8896(SB)/8, $mulAddF32_c_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+8912(SB)/8, $mulAddF32_c_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+8928(SB)/8, $mulAddF32_c_then_count32_NEON<>(SB)
-DATA ·addressesNEON+8944(SB)/8, $mulSubF32_a_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+8952(SB)/8, $mulSubF32_a_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+8960(SB)/8, $mulSubF32_a_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+8968(SB)/8, $mulSubF32_a_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+8976(SB)/8, $mulSubF32_a_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+8984(SB)/8, $mulSubF32_a_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+8992(SB)/8, $mulSubF32_a_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+9000(SB)/8, $mulSubF32_a_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+9008(SB)/8, $mulSubF32_a_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+9016(SB)/8, $mulSubF32_a_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+9024(SB)/8, $mulSubF32_a_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+9032(SB)/8, $mulSubF32_a_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+9040(SB)/8, $mulSubF32_a_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+9048(SB)/8, $mulSubF32_a_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+9056(SB)/8, $mulSubF32_a_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+9064(SB)/8, $mulSubF32_a_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+9072(SB)/8, $mulSubF32_a_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+9080(SB)/8, $mulSubF32_a_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+9240(SB)/8, $mulSubF32_a_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+9248(SB)/8, $mulSubF32_a_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+9256(SB)/8, $mulSubF32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+9272(SB)/8, $mulSubF32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+9288(SB)/8, $mulSubF32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+9304(SB)/8, $mulSubF32_c_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+9312(SB)/8, $mulSubF32_c_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+9320(SB)/8, $mulSubF32_c_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+9328(SB)/8, $mulSubF32_c_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+9336(SB)/8, $mulSubF32_c_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+9344(SB)/8, $mulSubF32_c_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+9352(SB)/8, $mulSubF32_c_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+9360(SB)/8, $mulSubF32_c_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+9368(SB)/8, $mulSubF32_c_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+9376(SB)/8, $mulSubF32_c_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+9384(SB)/8, $mulSubF32_c_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+9392(SB)/8, $mulSubF32_c_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+9400(SB)/8, $mulSubF32_c_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+9408(SB)/8, $mulSubF32_c_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+9416(SB)/8, $mulSubF32_c_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+9424(SB)/8, $mulSubF32_c_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+9432(SB)/8, $mulSubF32_c_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+9440(SB)/8, $mulSubF32_c_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+9600(SB)/8, $mulSubF32_c_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+9608(SB)/8, $mulSubF32_c_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+9616(SB)/8, $mulSubF32_c_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+9632(SB)/8, $mulSubF32_c_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+9648(SB)/8, $mulSubF32_c_then_count32_NEON<>(SB)
-DATA ·addressesNEON+9664(SB)/8, $negMulAddF32_a_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+9672(SB)/8, $negMulAddF32_a_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+9680(SB)/8, $negMulAddF32_a_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+9688(SB)/8, $negMulAddF32_a_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+9696(SB)/8, $negMulAddF32_a_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+9704(SB)/8, $negMulAddF32_a_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+9712(SB)/8, $negMulAddF32_a_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+9720(SB)/8, $negMulAddF32_a_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+9728(SB)/8, $negMulAddF32_a_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+9736(SB)/8, $negMulAddF32_a_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+9744(SB)/8, $negMulAddF32_a_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+9752(SB)/8, $negMulAddF32_a_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+9760(SB)/8, $negMulAddF32_a_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+9768(SB)/8, $negMulAddF32_a_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+9776(SB)/8, $negMulAddF32_a_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+9784(SB)/8, $negMulAddF32_a_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+9792(SB)/8, $negMulAddF32_a_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+9800(SB)/8, $negMulAddF32_a_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+9960(SB)/8, $negMulAddF32_a_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+9968(SB)/8, $negMulAddF32_a_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+9976(SB)/8, $negMulAddF32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+9992(SB)/8, $negMulAddF32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+10008(SB)/8, $negMulAddF32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+10024(SB)/8, $negMulAddF32_c_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+10032(SB)/8, $negMulAddF32_c_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+10040(SB)/8, $negMulAddF32_c_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+10048(SB)/8, $negMulAddF32_c_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+10056(SB)/8, $negMulAddF32_c_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+10064(SB)/8, $negMulAddF32_c_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+10072(SB)/8, $negMulAddF32_c_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+10080(SB)/8, $negMulAddF32_c_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+10088(SB)/8, $negMulAddF32_c_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+10096(SB)/8, $negMulAddF32_c_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+10104(SB)/8, $negMulAddF32_c_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+10112(SB)/8, $negMulAddF32_c_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+10120(SB)/8, $negMulAddF32_c_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+10128(SB)/8, $negMulAddF32_c_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+10136(SB)/8, $negMulAddF32_c_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+10144(SB)/8, $negMulAddF32_c_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+10152(SB)/8, $negMulAddF32_c_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+10160(SB)/8, $negMulAddF32_c_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+10320(SB)/8, $negMulAddF32_c_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+10328(SB)/8, $negMulAddF32_c_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+10336(SB)/8, $negMulAddF32_c_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+10352(SB)/8, $negMulAddF32_c_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+10368(SB)/8, $negMulAddF32_c_then_count32_NEON<>(SB)
-DATA ·addressesNEON+10384(SB)/8, $maxF32_a_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+10392(SB)/8, $maxF32_a_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+10400(SB)/8, $maxF32_a_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+10408(SB)/8, $maxF32_a_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+10416(SB)/8, $maxF32_a_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+10424(SB)/8, $maxF32_a_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+10432(SB)/8, $maxF32_a_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+10440(SB)/8, $maxF32_a_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+10448(SB)/8, $maxF32_a_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+10456(SB)/8, $maxF32_a_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+10464(SB)/8, $maxF32_a_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+10472(SB)/8, $maxF32_a_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+10480(SB)/8, $maxF32_a_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+10488(SB)/8, $maxF32_a_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+10496(SB)/8, $maxF32_a_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+10504(SB)/8, $maxF32_a_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+10512(SB)/8, $maxF32_a_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+10520(SB)/8, $maxF32_a_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+10680(SB)/8, $maxF32_a_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+10688(SB)/8, $maxF32_a_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+10696(SB)/8, $maxF32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+10712(SB)/8, $maxF32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+10728(SB)/8, $maxF32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+10888(SB)/8, $addF64_then_addF64_NEON<>(SB)
-DATA ·addressesNEON+10896(SB)/8, $addF64_then_addF64_a_NEON<>(SB)
-DATA ·addressesNEON+10904(SB)/8, $addF64_then_mulF64_NEON<>(SB)
-DATA ·addressesNEON+10912(SB)/8, $addF64_then_mulF64_a_NEON<>(SB)
-DATA ·addressesNEON+10920(SB)/8, $addF64_then_subF64_NEON<>(SB)
-DATA ·addressesNEON+10928(SB)/8, $addF64_then_subF64_a_NEON<>(SB)
-DATA ·addressesNEON+10936(SB)/8, $addF64_then_subF64_b_NEON<>(SB)
-DATA ·addressesNEON+10944(SB)/8, $addF64_then_divF64_a_NEON<>(SB)
-DATA ·addressesNEON+11248(SB)/8, $addF64_a_then_addF64_NEON<>(SB)
-DATA ·addressesNEON+11256(SB)/8, $addF64_a_then_addF64_a_NEON<>(SB)
-DATA ·addressesNEON+11264(SB)/8, $addF64_a_then_mulF64_NEON<>(SB)
-DATA ·addressesNEON+11272(SB)/8, $addF64_a_then_mulF64_a_NEON<>(SB)
-DATA ·addressesNEON+11280(SB)/8, $addF64_a_then_subF64_NEON<>(SB)
-DATA ·addressesNEON+11288(SB)/8, $addF64_a_then_subF64_a_NEON<>(SB)
-DATA ·addressesNEON+11296(SB)/8, $addF64_a_then_subF64_b_NEON<>(SB)
-DATA ·addressesNEON+11304(SB)/8, $addF64_a_then_divF64_a_NEON<>(SB)
-DATA ·addressesNEON+11608(SB)/8, $mulF64_then_addF64_NEON<>(SB)
-DATA ·addressesNEON+11616(SB)/8, $mulF64_then_addF64_a_NEON<>(SB)
-DATA ·addressesNEON+11624(SB)/8, $mulF64_then_mulF64_NEON<>(SB)
-DATA ·addressesNEON+11632(SB)/8, $mulF64_then_mulF64_a_NEON<>(SB)
-DATA ·addressesNEON+11640(SB)/8, $mulF64_then_subF64_NEON<>(SB)
-DATA ·addressesNEON+11648(SB)/8, $mulF64_then_subF64_a_NEON<>(SB)
-DATA ·addressesNEON+11656(SB)/8, $mulF64_then_subF64_b_NEON<>(SB)
-DATA ·addressesNEON+11664(SB)/8, $mulF64_then_divF64_a_NEON<>(SB)
-DATA ·addressesNEON+11968(SB)/8, $mulF64_a_then_addF64_NEON<>(SB)
-DATA ·addressesNEON+11976(SB)/8, $mulF64_a_then_addF64_a_NEON<>(SB)
-DATA ·addressesNEON+11984(SB)/8, $mulF64_a_then_mulF64_NEON<>(SB)
-DATA ·addressesNEON+11992(SB)/8, $mulF64_a_then_mulF64_a_NEON<>(SB)
-DATA ·addressesNEON+12000(SB)/8, $mulF64_a_then_subF64_NEON<>(SB)
-DATA ·addressesNEON+12008(SB)/8, $mulF64_a_then_subF64_a_NEON<>(SB)
-DATA ·addressesNEON+12016(SB)/8, $mulF64_a_then_subF64_b_NEON<>(SB)
-DATA ·addressesNEON+12024(SB)/8, $mulF64_a_then_divF64_a_NEON<>(SB)
-DATA ·addressesNEON+12328(SB)/8, $subF64_then_addF64_NEON<>(SB)
-DATA ·addressesNEON+12336(SB)/8, $subF64_then_addF64_a_NEON<>(SB)
-DATA ·addressesNEON+12344(SB)/8, $subF64_then_mulF64_NEON<>(SB)
-DATA ·addressesNEON+12352(SB)/8, $subF64_then_mulF64_a_NEON<>(SB)
-DATA ·addressesNEON+12360(SB)/8, $subF64_then_subF64_NEON<>(SB)
-DATA ·addressesNEON+12368(SB)/8, $subF64_then_subF64_a_NEON<>(SB)
-DATA ·addressesNEON+12376(SB)/8, $subF64_then_subF64_b_NEON<>(SB)
-DATA ·addressesNEON+12384(SB)/8, $subF64_then_divF64_a_NEON<>(SB)
-DATA ·addressesNEON+12688(SB)/8, $subF64_a_then_addF64_NEON<>(SB)
-DATA ·addressesNEON+12696(SB)/8, $subF64_a_then_addF64_a_NEON<>(SB)
-DATA ·addressesNEON+12704(SB)/8, $subF64_a_then_mulF64_NEON<>(SB)
-DATA ·addressesNEON+12712(SB)/8, $subF64_a_then_mulF64_a_NEON<>(SB)
-DATA ·addressesNEON+12720(SB)/8, $subF64_a_then_subF64_NEON<>(SB)
-DATA ·addressesNEON+12728(SB)/8, $subF64_a_then_subF64_a_NEON<>(SB)
-DATA ·addressesNEON+12736(SB)/8, $subF64_a_then_subF64_b_NEON<>(SB)
-DATA ·addressesNEON+12744(SB)/8, $subF64_a_then_divF64_a_NEON<>(SB)
-DATA ·addressesNEON+13048(SB)/8, $subF64_b_then_addF64_NEON<>(SB)
-DATA ·addressesNEON+13056(SB)/8, $subF64_b_then_addF64_a_NEON<>(SB)
-DATA ·addressesNEON+13064(SB)/8, $subF64_b_then_mulF64_NEON<>(SB)
-DATA ·addressesNEON+13072(SB)/8, $subF64_b_then_mulF64_a_NEON<>(SB)
-DATA ·addressesNEON+13080(SB)/8, $subF64_b_then_subF64_NEON<>(SB)
-DATA ·addressesNEON+13088(SB)/8, $subF64_b_then_subF64_a_NEON<>(SB)
-DATA ·addressesNEON+13096(SB)/8, $subF64_b_then_subF64_b_NEON<>(SB)
-DATA ·addressesNEON+13104(SB)/8, $subF64_b_then_divF64_a_NEON<>(SB)
-DATA ·addressesNEON+13408(SB)/8, $divF64_a_then_addF64_NEON<>(SB)
-DATA ·addressesNEON+13416(SB)/8, $divF64_a_then_addF64_a_NEON<>(SB)
-DATA ·addressesNEON+13424(SB)/8, $divF64_a_then_mulF64_NEON<>(SB)
-DATA ·addressesNEON+13432(SB)/8, $divF64_a_then_mulF64_a_NEON<>(SB)
-DATA ·addressesNEON+13440(SB)/8, $divF64_a_then_subF64_NEON<>(SB)
-DATA ·addressesNEON+13448(SB)/8, $divF64_a_then_subF64_a_NEON<>(SB)
-DATA ·addressesNEON+13456(SB)/8, $divF64_a_then_subF64_b_NEON<>(SB)
-DATA ·addressesNEON+13464(SB)/8, $divF64_a_then_divF64_a_NEON<>(SB)
-DATA ·addressesNEON+13832(SB)/8, $addU32_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+13840(SB)/8, $addU32_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+13848(SB)/8, $addU32_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+13856(SB)/8, $addU32_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+13864(SB)/8, $addU32_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+13872(SB)/8, $addU32_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+13880(SB)/8, $addU32_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+13888(SB)/8, $addU32_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+13896(SB)/8, $addU32_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+13904(SB)/8, $addU32_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+13912(SB)/8, $addU32_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+13936(SB)/8, $addU32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+13944(SB)/8, $addU32_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+13952(SB)/8, $addU32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+13960(SB)/8, $addU32_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+13968(SB)/8, $addU32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+13976(SB)/8, $addU32_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+14192(SB)/8, $addU32_a_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+14200(SB)/8, $addU32_a_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+14208(SB)/8, $addU32_a_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+14216(SB)/8, $addU32_a_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+14224(SB)/8, $addU32_a_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+14232(SB)/8, $addU32_a_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+14240(SB)/8, $addU32_a_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+14248(SB)/8, $addU32_a_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+14256(SB)/8, $addU32_a_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+14264(SB)/8, $addU32_a_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+14272(SB)/8, $addU32_a_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+14296(SB)/8, $addU32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+14304(SB)/8, $addU32_a_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+14312(SB)/8, $addU32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+14320(SB)/8, $addU32_a_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+14328(SB)/8, $addU32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+14336(SB)/8, $addU32_a_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+14552(SB)/8, $shiftRightLogicalU32_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+14560(SB)/8, $shiftRightLogicalU32_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+14568(SB)/8, $shiftRightLogicalU32_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+14576(SB)/8, $shiftRightLogicalU32_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+14584(SB)/8, $shiftRightLogicalU32_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+14592(SB)/8, $shiftRightLogicalU32_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+14600(SB)/8, $shiftRightLogicalU32_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+14608(SB)/8, $shiftRightLogicalU32_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+14616(SB)/8, $shiftRightLogicalU32_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+14624(SB)/8, $shiftRightLogicalU32_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+14632(SB)/8, $shiftRightLogicalU32_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+14656(SB)/8, $shiftRightLogicalU32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+14664(SB)/8, $shiftRightLogicalU32_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+14672(SB)/8, $shiftRightLogicalU32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+14680(SB)/8, $shiftRightLogicalU32_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+14688(SB)/8, $shiftRightLogicalU32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+14696(SB)/8, $shiftRightLogicalU32_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+14912(SB)/8, $rotateLeftU32_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+14920(SB)/8, $rotateLeftU32_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+14928(SB)/8, $rotateLeftU32_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+14936(SB)/8, $rotateLeftU32_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+14944(SB)/8, $rotateLeftU32_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+14952(SB)/8, $rotateLeftU32_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+14960(SB)/8, $rotateLeftU32_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+14968(SB)/8, $rotateLeftU32_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+14976(SB)/8, $rotateLeftU32_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+14984(SB)/8, $rotateLeftU32_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+14992(SB)/8, $rotateLeftU32_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+15016(SB)/8, $rotateLeftU32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+15024(SB)/8, $rotateLeftU32_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+15032(SB)/8, $rotateLeftU32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+15040(SB)/8, $rotateLeftU32_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+15048(SB)/8, $rotateLeftU32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+15056(SB)/8, $rotateLeftU32_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+15272(SB)/8, $andU32_a_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+15280(SB)/8, $andU32_a_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+15288(SB)/8, $andU32_a_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+15296(SB)/8, $andU32_a_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+15304(SB)/8, $andU32_a_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+15312(SB)/8, $andU32_a_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+15320(SB)/8, $andU32_a_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+15328(SB)/8, $andU32_a_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+15336(SB)/8, $andU32_a_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+15344(SB)/8, $andU32_a_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+15352(SB)/8, $andU32_a_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+15376(SB)/8, $andU32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+15384(SB)/8, $andU32_a_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+15392(SB)/8, $andU32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+15400(SB)/8, $andU32_a_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+15408(SB)/8, $andU32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+15416(SB)/8, $andU32_a_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+15632(SB)/8, $xorU32_a_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+15640(SB)/8, $xorU32_a_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+15648(SB)/8, $xorU32_a_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+15656(SB)/8, $xorU32_a_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+15664(SB)/8, $xorU32_a_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+15672(SB)/8, $xorU32_a_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+15680(SB)/8, $xorU32_a_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+15688(SB)/8, $xorU32_a_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+15696(SB)/8, $xorU32_a_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+15704(SB)/8, $xorU32_a_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+15712(SB)/8, $xorU32_a_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+15736(SB)/8, $xorU32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+15744(SB)/8, $xorU32_a_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+15752(SB)/8, $xorU32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+15760(SB)/8, $xorU32_a_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+15768(SB)/8, $xorU32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+15776(SB)/8, $xorU32_a_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+15992(SB)/8, $compareEQU32_a_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+16000(SB)/8, $compareEQU32_a_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+16008(SB)/8, $compareEQU32_a_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+16016(SB)/8, $compareEQU32_a_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+16024(SB)/8, $compareEQU32_a_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+16032(SB)/8, $compareEQU32_a_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+16040(SB)/8, $compareEQU32_a_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+16048(SB)/8, $compareEQU32_a_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+16056(SB)/8, $compareEQU32_a_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+16064(SB)/8, $compareEQU32_a_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+16072(SB)/8, $compareEQU32_a_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+16096(SB)/8, $compareEQU32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+16104(SB)/8, $compareEQU32_a_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+16112(SB)/8, $compareEQU32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+16120(SB)/8, $compareEQU32_a_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+16128(SB)/8, $compareEQU32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+16136(SB)/8, $compareEQU32_a_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+16352(SB)/8, $compareNEU32_a_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+16360(SB)/8, $compareNEU32_a_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+16368(SB)/8, $compareNEU32_a_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+16376(SB)/8, $compareNEU32_a_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+16384(SB)/8, $compareNEU32_a_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+16392(SB)/8, $compareNEU32_a_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+16400(SB)/8, $compareNEU32_a_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+16408(SB)/8, $compareNEU32_a_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+16416(SB)/8, $compareNEU32_a_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+16424(SB)/8, $compareNEU32_a_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+16432(SB)/8, $compareNEU32_a_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+16456(SB)/8, $compareNEU32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+16464(SB)/8, $compareNEU32_a_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+16472(SB)/8, $compareNEU32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+16480(SB)/8, $compareNEU32_a_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+16488(SB)/8, $compareNEU32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+16496(SB)/8, $compareNEU32_a_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+16712(SB)/8, $maxI32_a_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+16720(SB)/8, $maxI32_a_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+16728(SB)/8, $maxI32_a_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+16736(SB)/8, $maxI32_a_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+16744(SB)/8, $maxI32_a_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+16752(SB)/8, $maxI32_a_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+16760(SB)/8, $maxI32_a_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+16768(SB)/8, $maxI32_a_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+16776(SB)/8, $maxI32_a_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+16784(SB)/8, $maxI32_a_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+16792(SB)/8, $maxI32_a_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+16816(SB)/8, $maxI32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+16824(SB)/8, $maxI32_a_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+16832(SB)/8, $maxI32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+16840(SB)/8, $maxI32_a_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+16848(SB)/8, $maxI32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+16856(SB)/8, $maxI32_a_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+17072(SB)/8, $compareGTI32_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+17080(SB)/8, $compareGTI32_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+17088(SB)/8, $compareGTI32_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+17096(SB)/8, $compareGTI32_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+17104(SB)/8, $compareGTI32_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+17112(SB)/8, $compareGTI32_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+17120(SB)/8, $compareGTI32_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+17128(SB)/8, $compareGTI32_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+17136(SB)/8, $compareGTI32_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+17144(SB)/8, $compareGTI32_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+17152(SB)/8, $compareGTI32_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+17176(SB)/8, $compareGTI32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+17184(SB)/8, $compareGTI32_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+17192(SB)/8, $compareGTI32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+17200(SB)/8, $compareGTI32_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+17208(SB)/8, $compareGTI32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+17216(SB)/8, $compareGTI32_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+17432(SB)/8, $selectU32_a_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+17440(SB)/8, $selectU32_a_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+17448(SB)/8, $selectU32_a_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+17456(SB)/8, $selectU32_a_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+17464(SB)/8, $selectU32_a_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+17472(SB)/8, $selectU32_a_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+17480(SB)/8, $selectU32_a_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+17488(SB)/8, $selectU32_a_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+17496(SB)/8, $selectU32_a_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+17504(SB)/8, $selectU32_a_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+17512(SB)/8, $selectU32_a_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+17536(SB)/8, $selectU32_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+17544(SB)/8, $selectU32_a_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+17552(SB)/8, $selectU32_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+17560(SB)/8, $selectU32_a_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+17568(SB)/8, $selectU32_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+17576(SB)/8, $selectU32_a_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+17584(SB)/8, $spread32_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+17592(SB)/8, $spread32_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+17600(SB)/8, $spread32_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+17608(SB)/8, $spread32_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+17616(SB)/8, $spread32_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+17624(SB)/8, $spread32_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+17632(SB)/8, $spread32_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+17640(SB)/8, $spread32_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+17648(SB)/8, $spread32_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+17656(SB)/8, $spread32_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+17664(SB)/8, $spread32_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+17672(SB)/8, $spread32_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+17680(SB)/8, $spread32_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+17688(SB)/8, $spread32_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+17696(SB)/8, $spread32_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+17704(SB)/8, $spread32_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+17712(SB)/8, $spread32_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+17720(SB)/8, $spread32_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+17880(SB)/8, $spread32_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+17888(SB)/8, $spread32_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+17896(SB)/8, $spread32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+17912(SB)/8, $spread32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+17928(SB)/8, $spread32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+17944(SB)/8, $pack32_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+17952(SB)/8, $pack32_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+17960(SB)/8, $pack32_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+17968(SB)/8, $pack32_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+17976(SB)/8, $pack32_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+17984(SB)/8, $pack32_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+17992(SB)/8, $pack32_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+18000(SB)/8, $pack32_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+18008(SB)/8, $pack32_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+18016(SB)/8, $pack32_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+18024(SB)/8, $pack32_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+18032(SB)/8, $pack32_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+18040(SB)/8, $pack32_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+18048(SB)/8, $pack32_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+18056(SB)/8, $pack32_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+18064(SB)/8, $pack32_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+18072(SB)/8, $pack32_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+18080(SB)/8, $pack32_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+18240(SB)/8, $pack32_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+18248(SB)/8, $pack32_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+18256(SB)/8, $pack32_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+18272(SB)/8, $pack32_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+18288(SB)/8, $pack32_then_count32_NEON<>(SB)
-DATA ·addressesNEON+18304(SB)/8, $load32By1_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+18312(SB)/8, $load32By1_then_addF32_a_NEON<>(SB)
-DATA ·addressesNEON+18320(SB)/8, $load32By1_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+18328(SB)/8, $load32By1_then_mulF32_a_NEON<>(SB)
-DATA ·addressesNEON+18336(SB)/8, $load32By1_then_mulF32_ab_NEON<>(SB)
-DATA ·addressesNEON+18344(SB)/8, $load32By1_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+18352(SB)/8, $load32By1_then_subF32_a_NEON<>(SB)
-DATA ·addressesNEON+18360(SB)/8, $load32By1_then_subF32_b_NEON<>(SB)
-DATA ·addressesNEON+18368(SB)/8, $load32By1_then_divF32_a_NEON<>(SB)
-DATA ·addressesNEON+18376(SB)/8, $load32By1_then_divF32_b_NEON<>(SB)
-DATA ·addressesNEON+18384(SB)/8, $load32By1_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+18392(SB)/8, $load32By1_then_mulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+18400(SB)/8, $load32By1_then_mulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+18408(SB)/8, $load32By1_then_mulSubF32_a_NEON<>(SB)
-DATA ·addressesNEON+18416(SB)/8, $load32By1_then_mulSubF32_c_NEON<>(SB)
-DATA ·addressesNEON+18424(SB)/8, $load32By1_then_negMulAddF32_a_NEON<>(SB)
-DATA ·addressesNEON+18432(SB)/8, $load32By1_then_negMulAddF32_c_NEON<>(SB)
-DATA ·addressesNEON+18440(SB)/8, $load32By1_then_maxF32_a_NEON<>(SB)
-DATA ·addressesNEON+18512(SB)/8, $load32By1_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+18520(SB)/8, $load32By1_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+18528(SB)/8, $load32By1_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+18536(SB)/8, $load32By1_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+18544(SB)/8, $load32By1_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+18552(SB)/8, $load32By1_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+18560(SB)/8, $load32By1_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+18568(SB)/8, $load32By1_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+18576(SB)/8, $load32By1_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+18584(SB)/8, $load32By1_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+18592(SB)/8, $load32By1_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+18600(SB)/8, $load32By1_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+18608(SB)/8, $load32By1_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+18616(SB)/8, $load32By1_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+18624(SB)/8, $load32By1_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+18632(SB)/8, $load32By1_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+18640(SB)/8, $load32By1_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+18648(SB)/8, $load32By1_then_count32_NEON<>(SB)
-DATA ·addressesNEON+18656(SB)/8, $load32By1_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+18872(SB)/8, $load32By1_a_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+18880(SB)/8, $load32By1_a_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+18888(SB)/8, $load32By1_a_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+18896(SB)/8, $load32By1_a_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+18904(SB)/8, $load32By1_a_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+18912(SB)/8, $load32By1_a_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+18920(SB)/8, $load32By1_a_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+18928(SB)/8, $load32By1_a_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+18936(SB)/8, $load32By1_a_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+18944(SB)/8, $load32By1_a_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+18952(SB)/8, $load32By1_a_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+18976(SB)/8, $load32By1_a_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+18984(SB)/8, $load32By1_a_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+18992(SB)/8, $load32By1_a_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+19000(SB)/8, $load32By1_a_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+19008(SB)/8, $load32By1_a_then_count32_NEON<>(SB)
-DATA ·addressesNEON+19016(SB)/8, $load32By1_a_then_jumpIf_a_NEON<>(SB)
-DATA ·addressesNEON+19024(SB)/8, $store32By1_d_then_addF32_NEON<>(SB)
-DATA ·addressesNEON+19040(SB)/8, $store32By1_d_then_mulF32_NEON<>(SB)
-DATA ·addressesNEON+19064(SB)/8, $store32By1_d_then_subF32_NEON<>(SB)
-DATA ·addressesNEON+19104(SB)/8, $store32By1_d_then_mulAddF32_NEON<>(SB)
-DATA ·addressesNEON+19232(SB)/8, $store32By1_d_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+19248(SB)/8, $store32By1_d_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+19256(SB)/8, $store32By1_d_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+19304(SB)/8, $store32By1_d_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+19320(SB)/8, $store32By1_d_then_spread32_NEON<>(SB)
-DATA ·addressesNEON+19328(SB)/8, $store32By1_d_then_pack32_NEON<>(SB)
-DATA ·addressesNEON+19336(SB)/8, $store32By1_d_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+19360(SB)/8, $store32By1_d_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+19368(SB)/8, $store32By1_d_then_count32_NEON<>(SB)
-DATA ·addressesNEON+19592(SB)/8, $load32By2_then_addU32_NEON<>(SB)
-DATA ·addressesNEON+19600(SB)/8, $load32By2_then_addU32_a_NEON<>(SB)
-DATA ·addressesNEON+19608(SB)/8, $load32By2_then_shiftRightLogicalU32_NEON<>(SB)
-DATA ·addressesNEON+19616(SB)/8, $load32By2_then_rotateLeftU32_NEON<>(SB)
-DATA ·addressesNEON+19624(SB)/8, $load32By2_then_andU32_a_NEON<>(SB)
-DATA ·addressesNEON+19632(SB)/8, $load32By2_then_xorU32_a_NEON<>(SB)
-DATA ·addressesNEON+19640(SB)/8, $load32By2_then_compareEQU32_a_NEON<>(SB)
-DATA ·addressesNEON+19648(SB)/8, $load32By2_then_compareNEU32_a_NEON<>(SB)
-DATA ·addressesNEON+19656(SB)/8, $load32By2_then_maxI32_a_NEON<>(SB)
-DATA ·addressesNEON+19664(SB)/8, $load32By2_then_compareGTI32_NEON<>(SB)
-DATA ·addressesNEON+19672(SB)/8, $load32By2_then_selectU32_a_NEON<>(SB)
-DATA ·addressesNEON+19696(SB)/8, $load32By2_then_load32By1_NEON<>(SB)
-DATA ·addressesNEON+19704(SB)/8, $load32By2_then_load32By1_a_NEON<>(SB)
-DATA ·addressesNEON+19712(SB)/8, $load32By2_then_store32By1_d_NEON<>(SB)
-DATA ·addressesNEON+19720(SB)/8, $load32By2_then_load32By2_NEON<>(SB)
-DATA ·addressesNEON+19728(SB)/8, $load32By2_then_count32_NEON<>(SB)
-DATA ·addressesNEON+19736(SB)/8, $load32By2_then_jumpIf_a_NEON<>(SB)
-GLOBL ·addressesNEON(SB), RODATA|NOPTR, $20464
+DATA ·addressesNEON+304(SB)/8, $move32_NEON<>(SB)
+DATA ·addressesNEON+312(SB)/8, $spread32_NEON<>(SB)
+DATA ·addressesNEON+320(SB)/8, $pack32_NEON<>(SB)
+DATA ·addressesNEON+328(SB)/8, $load32By1_NEON<>(SB)
+DATA ·addressesNEON+336(SB)/8, $load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+344(SB)/8, $store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+352(SB)/8, $load32By2_NEON<>(SB)
+DATA ·addressesNEON+360(SB)/8, $count32_NEON<>(SB)
+DATA ·addressesNEON+368(SB)/8, $jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+376(SB)/8, $divF32_NEON<>(SB)
+DATA ·addressesNEON+384(SB)/8, $mulAddF32_ab_NEON<>(SB)
+DATA ·addressesNEON+392(SB)/8, $mulSubF32_NEON<>(SB)
+DATA ·addressesNEON+400(SB)/8, $mulSubF32_ab_NEON<>(SB)
+DATA ·addressesNEON+408(SB)/8, $negMulAddF32_NEON<>(SB)
+DATA ·addressesNEON+416(SB)/8, $maxF32_NEON<>(SB)
+DATA ·addressesNEON+424(SB)/8, $minF32_NEON<>(SB)
+DATA ·addressesNEON+432(SB)/8, $minF32_a_NEON<>(SB)
+DATA ·addressesNEON+440(SB)/8, $clampF32_NEON<>(SB)
+DATA ·addressesNEON+448(SB)/8, $clampF32_a_NEON<>(SB)
+DATA ·addressesNEON+456(SB)/8, $compareEQF32_NEON<>(SB)
+DATA ·addressesNEON+464(SB)/8, $compareEQF32_a_NEON<>(SB)
+DATA ·addressesNEON+472(SB)/8, $compareNEF32_NEON<>(SB)
+DATA ·addressesNEON+480(SB)/8, $compareNEF32_a_NEON<>(SB)
+DATA ·addressesNEON+488(SB)/8, $compareGEF32_NEON<>(SB)
+DATA ·addressesNEON+496(SB)/8, $compareGEF32_a_NEON<>(SB)
+DATA ·addressesNEON+504(SB)/8, $compareGEF32_b_NEON<>(SB)
+DATA ·addressesNEON+512(SB)/8, $compareGTF32_NEON<>(SB)
+DATA ·addressesNEON+520(SB)/8, $compareGTF32_a_NEON<>(SB)
+DATA ·addressesNEON+528(SB)/8, $compareGTF32_b_NEON<>(SB)
+DATA ·addressesNEON+536(SB)/8, $negF32_NEON<>(SB)
+DATA ·addressesNEON+544(SB)/8, $negF32_a_NEON<>(SB)
+DATA ·addressesNEON+552(SB)/8, $absF32_NEON<>(SB)
+DATA ·addressesNEON+560(SB)/8, $absF32_a_NEON<>(SB)
+DATA ·addressesNEON+568(SB)/8, $signF32_NEON<>(SB)
+DATA ·addressesNEON+576(SB)/8, $signF32_a_NEON<>(SB)
+DATA ·addressesNEON+584(SB)/8, $sqrtF32_NEON<>(SB)
+DATA ·addressesNEON+592(SB)/8, $sqrtF32_a_NEON<>(SB)
+DATA ·addressesNEON+600(SB)/8, $rsqrtF32_NEON<>(SB)
+DATA ·addressesNEON+608(SB)/8, $rsqrtF32_a_NEON<>(SB)
+DATA ·addressesNEON+616(SB)/8, $floorF32_NEON<>(SB)
+DATA ·addressesNEON+624(SB)/8, $floorF32_a_NEON<>(SB)
+DATA ·addressesNEON+632(SB)/8, $ceilF32_NEON<>(SB)
+DATA ·addressesNEON+640(SB)/8, $ceilF32_a_NEON<>(SB)
+DATA ·addressesNEON+648(SB)/8, $roundEvenF32_NEON<>(SB)
+DATA ·addressesNEON+656(SB)/8, $roundEvenF32_a_NEON<>(SB)
+DATA ·addressesNEON+664(SB)/8, $roundAwayF32_NEON<>(SB)
+DATA ·addressesNEON+672(SB)/8, $roundAwayF32_a_NEON<>(SB)
+DATA ·addressesNEON+680(SB)/8, $isFiniteF32_NEON<>(SB)
+DATA ·addressesNEON+688(SB)/8, $isFiniteF32_a_NEON<>(SB)
+DATA ·addressesNEON+696(SB)/8, $expF32_NEON<>(SB)
+DATA ·addressesNEON+704(SB)/8, $expF32_a_NEON<>(SB)
+DATA ·addressesNEON+712(SB)/8, $expm1F32_NEON<>(SB)
+DATA ·addressesNEON+720(SB)/8, $expm1F32_a_NEON<>(SB)
+DATA ·addressesNEON+728(SB)/8, $logF32_NEON<>(SB)
+DATA ·addressesNEON+736(SB)/8, $logF32_a_NEON<>(SB)
+DATA ·addressesNEON+744(SB)/8, $log1pF32_NEON<>(SB)
+DATA ·addressesNEON+752(SB)/8, $log1pF32_a_NEON<>(SB)
+DATA ·addressesNEON+760(SB)/8, $logisticF32_NEON<>(SB)
+DATA ·addressesNEON+768(SB)/8, $logisticF32_a_NEON<>(SB)
+DATA ·addressesNEON+776(SB)/8, $tanhF32_NEON<>(SB)
+DATA ·addressesNEON+784(SB)/8, $tanhF32_a_NEON<>(SB)
+DATA ·addressesNEON+792(SB)/8, $sinF32_NEON<>(SB)
+DATA ·addressesNEON+800(SB)/8, $sinF32_a_NEON<>(SB)
+DATA ·addressesNEON+808(SB)/8, $cosF32_NEON<>(SB)
+DATA ·addressesNEON+816(SB)/8, $cosF32_a_NEON<>(SB)
+DATA ·addressesNEON+824(SB)/8, $powF32_NEON<>(SB)
+DATA ·addressesNEON+832(SB)/8, $mulF64_ab_NEON<>(SB)
+DATA ·addressesNEON+840(SB)/8, $divF64_NEON<>(SB)
+DATA ·addressesNEON+848(SB)/8, $divF64_b_NEON<>(SB)
+DATA ·addressesNEON+856(SB)/8, $mulAddF64_NEON<>(SB)
+DATA ·addressesNEON+864(SB)/8, $mulAddF64_a_NEON<>(SB)
+DATA ·addressesNEON+872(SB)/8, $mulAddF64_c_NEON<>(SB)
+DATA ·addressesNEON+880(SB)/8, $mulAddF64_ab_NEON<>(SB)
+DATA ·addressesNEON+888(SB)/8, $mulSubF64_NEON<>(SB)
+DATA ·addressesNEON+896(SB)/8, $mulSubF64_a_NEON<>(SB)
+DATA ·addressesNEON+904(SB)/8, $mulSubF64_c_NEON<>(SB)
+DATA ·addressesNEON+912(SB)/8, $mulSubF64_ab_NEON<>(SB)
+DATA ·addressesNEON+920(SB)/8, $negMulAddF64_NEON<>(SB)
+DATA ·addressesNEON+928(SB)/8, $negMulAddF64_a_NEON<>(SB)
+DATA ·addressesNEON+936(SB)/8, $negMulAddF64_c_NEON<>(SB)
+DATA ·addressesNEON+944(SB)/8, $maxF64_NEON<>(SB)
+DATA ·addressesNEON+952(SB)/8, $maxF64_a_NEON<>(SB)
+DATA ·addressesNEON+960(SB)/8, $minF64_NEON<>(SB)
+DATA ·addressesNEON+968(SB)/8, $minF64_a_NEON<>(SB)
+DATA ·addressesNEON+976(SB)/8, $clampF64_NEON<>(SB)
+DATA ·addressesNEON+984(SB)/8, $clampF64_a_NEON<>(SB)
+DATA ·addressesNEON+992(SB)/8, $compareEQF64_NEON<>(SB)
+DATA ·addressesNEON+1000(SB)/8, $compareEQF64_a_NEON<>(SB)
+DATA ·addressesNEON+1008(SB)/8, $compareNEF64_NEON<>(SB)
+DATA ·addressesNEON+1016(SB)/8, $compareNEF64_a_NEON<>(SB)
+DATA ·addressesNEON+1024(SB)/8, $compareGEF64_NEON<>(SB)
+DATA ·addressesNEON+1032(SB)/8, $compareGEF64_a_NEON<>(SB)
+DATA ·addressesNEON+1040(SB)/8, $compareGEF64_b_NEON<>(SB)
+DATA ·addressesNEON+1048(SB)/8, $compareGTF64_NEON<>(SB)
+DATA ·addressesNEON+1056(SB)/8, $compareGTF64_a_NEON<>(SB)
+DATA ·addressesNEON+1064(SB)/8, $compareGTF64_b_NEON<>(SB)
+DATA ·addressesNEON+1072(SB)/8, $negF64_NEON<>(SB)
+DATA ·addressesNEON+1080(SB)/8, $negF64_a_NEON<>(SB)
+DATA ·addressesNEON+1088(SB)/8, $absF64_NEON<>(SB)
+DATA ·addressesNEON+1096(SB)/8, $absF64_a_NEON<>(SB)
+DATA ·addressesNEON+1104(SB)/8, $signF64_NEON<>(SB)
+DATA ·addressesNEON+1112(SB)/8, $signF64_a_NEON<>(SB)
+DATA ·addressesNEON+1120(SB)/8, $sqrtF64_NEON<>(SB)
+DATA ·addressesNEON+1128(SB)/8, $sqrtF64_a_NEON<>(SB)
+DATA ·addressesNEON+1136(SB)/8, $rsqrtF64_NEON<>(SB)
+DATA ·addressesNEON+1144(SB)/8, $rsqrtF64_a_NEON<>(SB)
+DATA ·addressesNEON+1152(SB)/8, $floorF64_NEON<>(SB)
+DATA ·addressesNEON+1160(SB)/8, $floorF64_a_NEON<>(SB)
+DATA ·addressesNEON+1168(SB)/8, $ceilF64_NEON<>(SB)
+DATA ·addressesNEON+1176(SB)/8, $ceilF64_a_NEON<>(SB)
+DATA ·addressesNEON+1184(SB)/8, $roundEvenF64_NEON<>(SB)
+DATA ·addressesNEON+1192(SB)/8, $roundEvenF64_a_NEON<>(SB)
+DATA ·addressesNEON+1200(SB)/8, $roundAwayF64_NEON<>(SB)
+DATA ·addressesNEON+1208(SB)/8, $roundAwayF64_a_NEON<>(SB)
+DATA ·addressesNEON+1216(SB)/8, $isFiniteF64_NEON<>(SB)
+DATA ·addressesNEON+1224(SB)/8, $isFiniteF64_a_NEON<>(SB)
+DATA ·addressesNEON+1232(SB)/8, $expF64_NEON<>(SB)
+DATA ·addressesNEON+1240(SB)/8, $expF64_a_NEON<>(SB)
+DATA ·addressesNEON+1248(SB)/8, $expm1F64_NEON<>(SB)
+DATA ·addressesNEON+1256(SB)/8, $expm1F64_a_NEON<>(SB)
+DATA ·addressesNEON+1264(SB)/8, $logF64_NEON<>(SB)
+DATA ·addressesNEON+1272(SB)/8, $logF64_a_NEON<>(SB)
+DATA ·addressesNEON+1280(SB)/8, $log1pF64_NEON<>(SB)
+DATA ·addressesNEON+1288(SB)/8, $log1pF64_a_NEON<>(SB)
+DATA ·addressesNEON+1296(SB)/8, $logisticF64_NEON<>(SB)
+DATA ·addressesNEON+1304(SB)/8, $logisticF64_a_NEON<>(SB)
+DATA ·addressesNEON+1312(SB)/8, $tanhF64_NEON<>(SB)
+DATA ·addressesNEON+1320(SB)/8, $tanhF64_a_NEON<>(SB)
+DATA ·addressesNEON+1328(SB)/8, $sinF64_NEON<>(SB)
+DATA ·addressesNEON+1336(SB)/8, $sinF64_a_NEON<>(SB)
+DATA ·addressesNEON+1344(SB)/8, $cosF64_NEON<>(SB)
+DATA ·addressesNEON+1352(SB)/8, $cosF64_a_NEON<>(SB)
+DATA ·addressesNEON+1360(SB)/8, $erfF32_NEON<>(SB)
+DATA ·addressesNEON+1368(SB)/8, $erfF32_a_NEON<>(SB)
+DATA ·addressesNEON+1376(SB)/8, $erfF64_NEON<>(SB)
+DATA ·addressesNEON+1384(SB)/8, $erfF64_a_NEON<>(SB)
+DATA ·addressesNEON+1392(SB)/8, $cbrtF32_NEON<>(SB)
+DATA ·addressesNEON+1400(SB)/8, $tanF64_NEON<>(SB)
+DATA ·addressesNEON+1408(SB)/8, $tanF64_a_NEON<>(SB)
+DATA ·addressesNEON+1416(SB)/8, $atan2F32_NEON<>(SB)
+DATA ·addressesNEON+1424(SB)/8, $mulU32_NEON<>(SB)
+DATA ·addressesNEON+1432(SB)/8, $mulU32_a_NEON<>(SB)
+DATA ·addressesNEON+1440(SB)/8, $subU32_NEON<>(SB)
+DATA ·addressesNEON+1448(SB)/8, $subU32_a_NEON<>(SB)
+DATA ·addressesNEON+1456(SB)/8, $subU32_b_NEON<>(SB)
+DATA ·addressesNEON+1464(SB)/8, $shiftLeftU32_NEON<>(SB)
+DATA ·addressesNEON+1472(SB)/8, $shiftLeftU32_a_NEON<>(SB)
+DATA ·addressesNEON+1480(SB)/8, $shiftLeftU32_b_NEON<>(SB)
+DATA ·addressesNEON+1488(SB)/8, $shiftRightLogicalU32_a_NEON<>(SB)
+DATA ·addressesNEON+1496(SB)/8, $shiftRightLogicalU32_b_NEON<>(SB)
+DATA ·addressesNEON+1504(SB)/8, $shiftRightArithmeticU32_NEON<>(SB)
+DATA ·addressesNEON+1512(SB)/8, $shiftRightArithmeticU32_a_NEON<>(SB)
+DATA ·addressesNEON+1520(SB)/8, $shiftRightArithmeticU32_b_NEON<>(SB)
+DATA ·addressesNEON+1528(SB)/8, $rotateLeftU32_a_NEON<>(SB)
+DATA ·addressesNEON+1536(SB)/8, $rotateLeftU32_b_NEON<>(SB)
+DATA ·addressesNEON+1544(SB)/8, $negU32_NEON<>(SB)
+DATA ·addressesNEON+1552(SB)/8, $negU32_a_NEON<>(SB)
+DATA ·addressesNEON+1560(SB)/8, $andU32_NEON<>(SB)
+DATA ·addressesNEON+1568(SB)/8, $orU32_NEON<>(SB)
+DATA ·addressesNEON+1576(SB)/8, $orU32_a_NEON<>(SB)
+DATA ·addressesNEON+1584(SB)/8, $xorU32_NEON<>(SB)
+DATA ·addressesNEON+1592(SB)/8, $notU32_NEON<>(SB)
+DATA ·addressesNEON+1600(SB)/8, $notU32_a_NEON<>(SB)
+DATA ·addressesNEON+1608(SB)/8, $maxU32_NEON<>(SB)
+DATA ·addressesNEON+1616(SB)/8, $maxU32_a_NEON<>(SB)
+DATA ·addressesNEON+1624(SB)/8, $minU32_NEON<>(SB)
+DATA ·addressesNEON+1632(SB)/8, $minU32_a_NEON<>(SB)
+DATA ·addressesNEON+1640(SB)/8, $clampU32_NEON<>(SB)
+DATA ·addressesNEON+1648(SB)/8, $clampU32_a_NEON<>(SB)
+DATA ·addressesNEON+1656(SB)/8, $compareEQU32_NEON<>(SB)
+DATA ·addressesNEON+1664(SB)/8, $compareNEU32_NEON<>(SB)
+DATA ·addressesNEON+1672(SB)/8, $compareGEU32_NEON<>(SB)
+DATA ·addressesNEON+1680(SB)/8, $compareGEU32_a_NEON<>(SB)
+DATA ·addressesNEON+1688(SB)/8, $compareGEU32_b_NEON<>(SB)
+DATA ·addressesNEON+1696(SB)/8, $compareGTU32_NEON<>(SB)
+DATA ·addressesNEON+1704(SB)/8, $compareGTU32_a_NEON<>(SB)
+DATA ·addressesNEON+1712(SB)/8, $compareGTU32_b_NEON<>(SB)
+DATA ·addressesNEON+1720(SB)/8, $absI32_NEON<>(SB)
+DATA ·addressesNEON+1728(SB)/8, $absI32_a_NEON<>(SB)
+DATA ·addressesNEON+1736(SB)/8, $maxI32_NEON<>(SB)
+DATA ·addressesNEON+1744(SB)/8, $minI32_NEON<>(SB)
+DATA ·addressesNEON+1752(SB)/8, $minI32_a_NEON<>(SB)
+DATA ·addressesNEON+1760(SB)/8, $clampI32_NEON<>(SB)
+DATA ·addressesNEON+1768(SB)/8, $clampI32_a_NEON<>(SB)
+DATA ·addressesNEON+1776(SB)/8, $compareGEI32_NEON<>(SB)
+DATA ·addressesNEON+1784(SB)/8, $compareGEI32_a_NEON<>(SB)
+DATA ·addressesNEON+1792(SB)/8, $compareGEI32_b_NEON<>(SB)
+DATA ·addressesNEON+1800(SB)/8, $compareGTI32_a_NEON<>(SB)
+DATA ·addressesNEON+1808(SB)/8, $compareGTI32_b_NEON<>(SB)
+DATA ·addressesNEON+1816(SB)/8, $addU64_NEON<>(SB)
+DATA ·addressesNEON+1824(SB)/8, $addU64_a_NEON<>(SB)
+DATA ·addressesNEON+1832(SB)/8, $mulU64_NEON<>(SB)
+DATA ·addressesNEON+1840(SB)/8, $mulU64_a_NEON<>(SB)
+DATA ·addressesNEON+1848(SB)/8, $subU64_NEON<>(SB)
+DATA ·addressesNEON+1856(SB)/8, $subU64_a_NEON<>(SB)
+DATA ·addressesNEON+1864(SB)/8, $subU64_b_NEON<>(SB)
+DATA ·addressesNEON+1872(SB)/8, $shiftLeftU64_NEON<>(SB)
+DATA ·addressesNEON+1880(SB)/8, $shiftLeftU64_a_NEON<>(SB)
+DATA ·addressesNEON+1888(SB)/8, $shiftLeftU64_b_NEON<>(SB)
+DATA ·addressesNEON+1896(SB)/8, $shiftRightLogicalU64_NEON<>(SB)
+DATA ·addressesNEON+1904(SB)/8, $shiftRightLogicalU64_a_NEON<>(SB)
+DATA ·addressesNEON+1912(SB)/8, $shiftRightLogicalU64_b_NEON<>(SB)
+DATA ·addressesNEON+1920(SB)/8, $shiftRightArithmeticU64_NEON<>(SB)
+DATA ·addressesNEON+1928(SB)/8, $shiftRightArithmeticU64_a_NEON<>(SB)
+DATA ·addressesNEON+1936(SB)/8, $shiftRightArithmeticU64_b_NEON<>(SB)
+DATA ·addressesNEON+1944(SB)/8, $rotateLeftU64_NEON<>(SB)
+DATA ·addressesNEON+1952(SB)/8, $rotateLeftU64_a_NEON<>(SB)
+DATA ·addressesNEON+1960(SB)/8, $rotateLeftU64_b_NEON<>(SB)
+DATA ·addressesNEON+1968(SB)/8, $negU64_NEON<>(SB)
+DATA ·addressesNEON+1976(SB)/8, $negU64_a_NEON<>(SB)
+DATA ·addressesNEON+1984(SB)/8, $andU64_NEON<>(SB)
+DATA ·addressesNEON+1992(SB)/8, $andU64_a_NEON<>(SB)
+DATA ·addressesNEON+2000(SB)/8, $orU64_NEON<>(SB)
+DATA ·addressesNEON+2008(SB)/8, $orU64_a_NEON<>(SB)
+DATA ·addressesNEON+2016(SB)/8, $xorU64_NEON<>(SB)
+DATA ·addressesNEON+2024(SB)/8, $xorU64_a_NEON<>(SB)
+DATA ·addressesNEON+2032(SB)/8, $notU64_NEON<>(SB)
+DATA ·addressesNEON+2040(SB)/8, $notU64_a_NEON<>(SB)
+DATA ·addressesNEON+2048(SB)/8, $maxU64_NEON<>(SB)
+DATA ·addressesNEON+2056(SB)/8, $maxU64_a_NEON<>(SB)
+DATA ·addressesNEON+2064(SB)/8, $minU64_NEON<>(SB)
+DATA ·addressesNEON+2072(SB)/8, $minU64_a_NEON<>(SB)
+DATA ·addressesNEON+2080(SB)/8, $clampU64_NEON<>(SB)
+DATA ·addressesNEON+2088(SB)/8, $clampU64_a_NEON<>(SB)
+DATA ·addressesNEON+2096(SB)/8, $compareEQU64_NEON<>(SB)
+DATA ·addressesNEON+2104(SB)/8, $compareEQU64_a_NEON<>(SB)
+DATA ·addressesNEON+2112(SB)/8, $compareNEU64_NEON<>(SB)
+DATA ·addressesNEON+2120(SB)/8, $compareNEU64_a_NEON<>(SB)
+DATA ·addressesNEON+2128(SB)/8, $compareGEU64_NEON<>(SB)
+DATA ·addressesNEON+2136(SB)/8, $compareGEU64_a_NEON<>(SB)
+DATA ·addressesNEON+2144(SB)/8, $compareGEU64_b_NEON<>(SB)
+DATA ·addressesNEON+2152(SB)/8, $compareGTU64_NEON<>(SB)
+DATA ·addressesNEON+2160(SB)/8, $compareGTU64_a_NEON<>(SB)
+DATA ·addressesNEON+2168(SB)/8, $compareGTU64_b_NEON<>(SB)
+DATA ·addressesNEON+2176(SB)/8, $absI64_NEON<>(SB)
+DATA ·addressesNEON+2184(SB)/8, $absI64_a_NEON<>(SB)
+DATA ·addressesNEON+2192(SB)/8, $maxI64_NEON<>(SB)
+DATA ·addressesNEON+2200(SB)/8, $maxI64_a_NEON<>(SB)
+DATA ·addressesNEON+2208(SB)/8, $minI64_NEON<>(SB)
+DATA ·addressesNEON+2216(SB)/8, $minI64_a_NEON<>(SB)
+DATA ·addressesNEON+2224(SB)/8, $clampI64_NEON<>(SB)
+DATA ·addressesNEON+2232(SB)/8, $clampI64_a_NEON<>(SB)
+DATA ·addressesNEON+2240(SB)/8, $compareGEI64_NEON<>(SB)
+DATA ·addressesNEON+2248(SB)/8, $compareGEI64_a_NEON<>(SB)
+DATA ·addressesNEON+2256(SB)/8, $compareGEI64_b_NEON<>(SB)
+DATA ·addressesNEON+2264(SB)/8, $compareGTI64_NEON<>(SB)
+DATA ·addressesNEON+2272(SB)/8, $compareGTI64_a_NEON<>(SB)
+DATA ·addressesNEON+2280(SB)/8, $compareGTI64_b_NEON<>(SB)
+DATA ·addressesNEON+2288(SB)/8, $andU8_NEON<>(SB)
+DATA ·addressesNEON+2296(SB)/8, $andU8_a_NEON<>(SB)
+DATA ·addressesNEON+2304(SB)/8, $orU8_NEON<>(SB)
+DATA ·addressesNEON+2312(SB)/8, $orU8_a_NEON<>(SB)
+DATA ·addressesNEON+2320(SB)/8, $xorU8_NEON<>(SB)
+DATA ·addressesNEON+2328(SB)/8, $xorU8_a_NEON<>(SB)
+DATA ·addressesNEON+2336(SB)/8, $notU8_NEON<>(SB)
+DATA ·addressesNEON+2344(SB)/8, $notU8_a_NEON<>(SB)
+DATA ·addressesNEON+2352(SB)/8, $maxU8_NEON<>(SB)
+DATA ·addressesNEON+2360(SB)/8, $maxU8_a_NEON<>(SB)
+DATA ·addressesNEON+2368(SB)/8, $minU8_NEON<>(SB)
+DATA ·addressesNEON+2376(SB)/8, $minU8_a_NEON<>(SB)
+DATA ·addressesNEON+2384(SB)/8, $clampU8_NEON<>(SB)
+DATA ·addressesNEON+2392(SB)/8, $clampU8_a_NEON<>(SB)
+DATA ·addressesNEON+2400(SB)/8, $maxI8_NEON<>(SB)
+DATA ·addressesNEON+2408(SB)/8, $maxI8_a_NEON<>(SB)
+DATA ·addressesNEON+2416(SB)/8, $minI8_NEON<>(SB)
+DATA ·addressesNEON+2424(SB)/8, $minI8_a_NEON<>(SB)
+DATA ·addressesNEON+2432(SB)/8, $clampI8_NEON<>(SB)
+DATA ·addressesNEON+2440(SB)/8, $clampI8_a_NEON<>(SB)
+DATA ·addressesNEON+2448(SB)/8, $notBool_NEON<>(SB)
+DATA ·addressesNEON+2456(SB)/8, $notBool_a_NEON<>(SB)
+DATA ·addressesNEON+2464(SB)/8, $selectU8_NEON<>(SB)
+DATA ·addressesNEON+2472(SB)/8, $selectU8_a_NEON<>(SB)
+DATA ·addressesNEON+2480(SB)/8, $selectU8_b_NEON<>(SB)
+DATA ·addressesNEON+2488(SB)/8, $selectU8_c_NEON<>(SB)
+DATA ·addressesNEON+2496(SB)/8, $selectU16_NEON<>(SB)
+DATA ·addressesNEON+2504(SB)/8, $selectU16_a_NEON<>(SB)
+DATA ·addressesNEON+2512(SB)/8, $selectU16_b_NEON<>(SB)
+DATA ·addressesNEON+2520(SB)/8, $selectU16_c_NEON<>(SB)
+DATA ·addressesNEON+2528(SB)/8, $selectU32_NEON<>(SB)
+DATA ·addressesNEON+2536(SB)/8, $selectU32_b_NEON<>(SB)
+DATA ·addressesNEON+2544(SB)/8, $selectU32_c_NEON<>(SB)
+DATA ·addressesNEON+2552(SB)/8, $selectU64_NEON<>(SB)
+DATA ·addressesNEON+2560(SB)/8, $selectU64_b_NEON<>(SB)
+DATA ·addressesNEON+2568(SB)/8, $selectU64_c_NEON<>(SB)
+DATA ·addressesNEON+2576(SB)/8, $convertF64ToF32_NEON<>(SB)
+DATA ·addressesNEON+2584(SB)/8, $convertF64ToF32_a_NEON<>(SB)
+DATA ·addressesNEON+2592(SB)/8, $convertF32ToF64_NEON<>(SB)
+DATA ·addressesNEON+2600(SB)/8, $convertF16ToF32_NEON<>(SB)
+DATA ·addressesNEON+2608(SB)/8, $convertF16ToF32_a_NEON<>(SB)
+DATA ·addressesNEON+2616(SB)/8, $convertF32ToF16_NEON<>(SB)
+DATA ·addressesNEON+2624(SB)/8, $convertF32ToF16_a_NEON<>(SB)
+DATA ·addressesNEON+2632(SB)/8, $convertBF16ToF32_NEON<>(SB)
+DATA ·addressesNEON+2640(SB)/8, $convertBF16ToF32_a_NEON<>(SB)
+DATA ·addressesNEON+2648(SB)/8, $convertF32ToBF16_NEON<>(SB)
+DATA ·addressesNEON+2656(SB)/8, $convertF32ToBF16_a_NEON<>(SB)
+DATA ·addressesNEON+2664(SB)/8, $convertI32ToF32_NEON<>(SB)
+DATA ·addressesNEON+2672(SB)/8, $convertI32ToF32_a_NEON<>(SB)
+DATA ·addressesNEON+2680(SB)/8, $convertF32ToI32_NEON<>(SB)
+DATA ·addressesNEON+2688(SB)/8, $convertF32ToI32_a_NEON<>(SB)
+DATA ·addressesNEON+2696(SB)/8, $convertU8ToF32_NEON<>(SB)
+DATA ·addressesNEON+2704(SB)/8, $convertU8ToF32_a_NEON<>(SB)
+DATA ·addressesNEON+2712(SB)/8, $convertF32ToU8_NEON<>(SB)
+DATA ·addressesNEON+2720(SB)/8, $convertF32ToU8_a_NEON<>(SB)
+DATA ·addressesNEON+2728(SB)/8, $convertI8ToF32_NEON<>(SB)
+DATA ·addressesNEON+2736(SB)/8, $convertI8ToF32_a_NEON<>(SB)
+DATA ·addressesNEON+2744(SB)/8, $convertF32ToI8_NEON<>(SB)
+DATA ·addressesNEON+2752(SB)/8, $convertF32ToI8_a_NEON<>(SB)
+DATA ·addressesNEON+2760(SB)/8, $convertU16ToF32_NEON<>(SB)
+DATA ·addressesNEON+2768(SB)/8, $convertU16ToF32_a_NEON<>(SB)
+DATA ·addressesNEON+2776(SB)/8, $convertF32ToU16_NEON<>(SB)
+DATA ·addressesNEON+2784(SB)/8, $convertF32ToU16_a_NEON<>(SB)
+DATA ·addressesNEON+2792(SB)/8, $convertI16ToF32_NEON<>(SB)
+DATA ·addressesNEON+2800(SB)/8, $convertI16ToF32_a_NEON<>(SB)
+DATA ·addressesNEON+2808(SB)/8, $convertF32ToI16_NEON<>(SB)
+DATA ·addressesNEON+2816(SB)/8, $convertF32ToI16_a_NEON<>(SB)
+DATA ·addressesNEON+2824(SB)/8, $convertF32ToBool_NEON<>(SB)
+DATA ·addressesNEON+2832(SB)/8, $convertF32ToBool_a_NEON<>(SB)
+DATA ·addressesNEON+2840(SB)/8, $convertU32ToF32_NEON<>(SB)
+DATA ·addressesNEON+2848(SB)/8, $convertU32ToF32_a_NEON<>(SB)
+DATA ·addressesNEON+2856(SB)/8, $convertU64ToU32_NEON<>(SB)
+DATA ·addressesNEON+2864(SB)/8, $convertU64ToU32_a_NEON<>(SB)
+DATA ·addressesNEON+2872(SB)/8, $convertU32ToU64_NEON<>(SB)
+DATA ·addressesNEON+2880(SB)/8, $convertU8ToU32_NEON<>(SB)
+DATA ·addressesNEON+2888(SB)/8, $convertU8ToU32_a_NEON<>(SB)
+DATA ·addressesNEON+2896(SB)/8, $convertU32ToU8_NEON<>(SB)
+DATA ·addressesNEON+2904(SB)/8, $convertU32ToU8_a_NEON<>(SB)
+DATA ·addressesNEON+2912(SB)/8, $convertI8ToU32_NEON<>(SB)
+DATA ·addressesNEON+2920(SB)/8, $convertI8ToU32_a_NEON<>(SB)
+DATA ·addressesNEON+2928(SB)/8, $convertU16ToU32_NEON<>(SB)
+DATA ·addressesNEON+2936(SB)/8, $convertU16ToU32_a_NEON<>(SB)
+DATA ·addressesNEON+2944(SB)/8, $convertU32ToU16_NEON<>(SB)
+DATA ·addressesNEON+2952(SB)/8, $convertU32ToU16_a_NEON<>(SB)
+DATA ·addressesNEON+2960(SB)/8, $convertI16ToU32_NEON<>(SB)
+DATA ·addressesNEON+2968(SB)/8, $convertI16ToU32_a_NEON<>(SB)
+DATA ·addressesNEON+2976(SB)/8, $convertU32ToBool_NEON<>(SB)
+DATA ·addressesNEON+2984(SB)/8, $convertU32ToBool_a_NEON<>(SB)
+DATA ·addressesNEON+2992(SB)/8, $convertI32ToU64_NEON<>(SB)
+DATA ·addressesNEON+3000(SB)/8, $convertI32ToBool_NEON<>(SB)
+DATA ·addressesNEON+3008(SB)/8, $convertI32ToBool_a_NEON<>(SB)
+DATA ·addressesNEON+3016(SB)/8, $convertU8ToI64_NEON<>(SB)
+DATA ·addressesNEON+3024(SB)/8, $convertI64ToU8_NEON<>(SB)
+DATA ·addressesNEON+3032(SB)/8, $convertI64ToU8_a_NEON<>(SB)
+DATA ·addressesNEON+3040(SB)/8, $convertI8ToI64_NEON<>(SB)
+DATA ·addressesNEON+3048(SB)/8, $convertU16ToI64_NEON<>(SB)
+DATA ·addressesNEON+3056(SB)/8, $convertI64ToU16_NEON<>(SB)
+DATA ·addressesNEON+3064(SB)/8, $convertI64ToU16_a_NEON<>(SB)
+DATA ·addressesNEON+3072(SB)/8, $convertI16ToI64_NEON<>(SB)
+DATA ·addressesNEON+3080(SB)/8, $convertI64ToBool_NEON<>(SB)
+DATA ·addressesNEON+3088(SB)/8, $convertI64ToBool_a_NEON<>(SB)
+DATA ·addressesNEON+3096(SB)/8, $convertI8ToI16_NEON<>(SB)
+DATA ·addressesNEON+3104(SB)/8, $convertI8ToI16_a_NEON<>(SB)
+DATA ·addressesNEON+3112(SB)/8, $convertU8ToI16_NEON<>(SB)
+DATA ·addressesNEON+3120(SB)/8, $convertU8ToI16_a_NEON<>(SB)
+DATA ·addressesNEON+3128(SB)/8, $roundToF32ToF16_NEON<>(SB)
+DATA ·addressesNEON+3136(SB)/8, $roundToF32ToF16_a_NEON<>(SB)
+DATA ·addressesNEON+3144(SB)/8, $roundToF32ToBF16_NEON<>(SB)
+DATA ·addressesNEON+3152(SB)/8, $roundToF32ToBF16_a_NEON<>(SB)
+DATA ·addressesNEON+3160(SB)/8, $complexF32_NEON<>(SB)
+DATA ·addressesNEON+3168(SB)/8, $mulC64_NEON<>(SB)
+DATA ·addressesNEON+3176(SB)/8, $mulC64_a_NEON<>(SB)
+DATA ·addressesNEON+3184(SB)/8, $mulC64_b_NEON<>(SB)
+DATA ·addressesNEON+3192(SB)/8, $addC64_NEON<>(SB)
+DATA ·addressesNEON+3200(SB)/8, $addC64_a_NEON<>(SB)
+DATA ·addressesNEON+3208(SB)/8, $addC64_b_NEON<>(SB)
+DATA ·addressesNEON+3216(SB)/8, $subC64_NEON<>(SB)
+DATA ·addressesNEON+3224(SB)/8, $subC64_a_NEON<>(SB)
+DATA ·addressesNEON+3232(SB)/8, $subC64_b_NEON<>(SB)
+DATA ·addressesNEON+3240(SB)/8, $realC64_NEON<>(SB)
+DATA ·addressesNEON+3248(SB)/8, $realC64_a_NEON<>(SB)
+DATA ·addressesNEON+3256(SB)/8, $imagC64_NEON<>(SB)
+DATA ·addressesNEON+3264(SB)/8, $imagC64_a_NEON<>(SB)
+DATA ·addressesNEON+3272(SB)/8, $absC64_NEON<>(SB)
+DATA ·addressesNEON+3280(SB)/8, $absC64_a_NEON<>(SB)
+DATA ·addressesNEON+3288(SB)/8, $move8_NEON<>(SB)
+DATA ·addressesNEON+3296(SB)/8, $move8_a_NEON<>(SB)
+DATA ·addressesNEON+3304(SB)/8, $spread8_NEON<>(SB)
+DATA ·addressesNEON+3312(SB)/8, $pack8_NEON<>(SB)
+DATA ·addressesNEON+3320(SB)/8, $load8_NEON<>(SB)
+DATA ·addressesNEON+3328(SB)/8, $loadStrip8_NEON<>(SB)
+DATA ·addressesNEON+3336(SB)/8, $store8_NEON<>(SB)
+DATA ·addressesNEON+3344(SB)/8, $store8_d_NEON<>(SB)
+DATA ·addressesNEON+3352(SB)/8, $storeStrip8_NEON<>(SB)
+DATA ·addressesNEON+3360(SB)/8, $storeStrip8_d_NEON<>(SB)
+DATA ·addressesNEON+3368(SB)/8, $load8By1_NEON<>(SB)
+DATA ·addressesNEON+3376(SB)/8, $load8By1_a_NEON<>(SB)
+DATA ·addressesNEON+3384(SB)/8, $loadStrip8By1_NEON<>(SB)
+DATA ·addressesNEON+3392(SB)/8, $loadStrip8By1_a_NEON<>(SB)
+DATA ·addressesNEON+3400(SB)/8, $store8By1_NEON<>(SB)
+DATA ·addressesNEON+3408(SB)/8, $store8By1_d_NEON<>(SB)
+DATA ·addressesNEON+3416(SB)/8, $storeStrip8By1_NEON<>(SB)
+DATA ·addressesNEON+3424(SB)/8, $storeStrip8By1_d_NEON<>(SB)
+DATA ·addressesNEON+3432(SB)/8, $load8By2_NEON<>(SB)
+DATA ·addressesNEON+3440(SB)/8, $load8By2_b_NEON<>(SB)
+DATA ·addressesNEON+3448(SB)/8, $loadStrip8By2_NEON<>(SB)
+DATA ·addressesNEON+3456(SB)/8, $loadStrip8By2_b_NEON<>(SB)
+DATA ·addressesNEON+3464(SB)/8, $store8By2_NEON<>(SB)
+DATA ·addressesNEON+3472(SB)/8, $store8By2_d_NEON<>(SB)
+DATA ·addressesNEON+3480(SB)/8, $storeStrip8By2_NEON<>(SB)
+DATA ·addressesNEON+3488(SB)/8, $storeStrip8By2_d_NEON<>(SB)
+DATA ·addressesNEON+3496(SB)/8, $load8By3_NEON<>(SB)
+DATA ·addressesNEON+3504(SB)/8, $load8By3_c_NEON<>(SB)
+DATA ·addressesNEON+3512(SB)/8, $loadStrip8By3_NEON<>(SB)
+DATA ·addressesNEON+3520(SB)/8, $loadStrip8By3_c_NEON<>(SB)
+DATA ·addressesNEON+3528(SB)/8, $store8By3_NEON<>(SB)
+DATA ·addressesNEON+3536(SB)/8, $store8By3_d_NEON<>(SB)
+DATA ·addressesNEON+3544(SB)/8, $storeStrip8By3_NEON<>(SB)
+DATA ·addressesNEON+3552(SB)/8, $storeStrip8By3_d_NEON<>(SB)
+DATA ·addressesNEON+3560(SB)/8, $move16_NEON<>(SB)
+DATA ·addressesNEON+3568(SB)/8, $move16_a_NEON<>(SB)
+DATA ·addressesNEON+3576(SB)/8, $spread16_NEON<>(SB)
+DATA ·addressesNEON+3584(SB)/8, $pack16_NEON<>(SB)
+DATA ·addressesNEON+3592(SB)/8, $load16_NEON<>(SB)
+DATA ·addressesNEON+3600(SB)/8, $loadStrip16_NEON<>(SB)
+DATA ·addressesNEON+3608(SB)/8, $store16_NEON<>(SB)
+DATA ·addressesNEON+3616(SB)/8, $store16_d_NEON<>(SB)
+DATA ·addressesNEON+3624(SB)/8, $storeStrip16_NEON<>(SB)
+DATA ·addressesNEON+3632(SB)/8, $storeStrip16_d_NEON<>(SB)
+DATA ·addressesNEON+3640(SB)/8, $load16By1_NEON<>(SB)
+DATA ·addressesNEON+3648(SB)/8, $load16By1_a_NEON<>(SB)
+DATA ·addressesNEON+3656(SB)/8, $loadStrip16By1_NEON<>(SB)
+DATA ·addressesNEON+3664(SB)/8, $loadStrip16By1_a_NEON<>(SB)
+DATA ·addressesNEON+3672(SB)/8, $store16By1_NEON<>(SB)
+DATA ·addressesNEON+3680(SB)/8, $store16By1_d_NEON<>(SB)
+DATA ·addressesNEON+3688(SB)/8, $storeStrip16By1_NEON<>(SB)
+DATA ·addressesNEON+3696(SB)/8, $storeStrip16By1_d_NEON<>(SB)
+DATA ·addressesNEON+3704(SB)/8, $load16By2_NEON<>(SB)
+DATA ·addressesNEON+3712(SB)/8, $load16By2_b_NEON<>(SB)
+DATA ·addressesNEON+3720(SB)/8, $loadStrip16By2_NEON<>(SB)
+DATA ·addressesNEON+3728(SB)/8, $loadStrip16By2_b_NEON<>(SB)
+DATA ·addressesNEON+3736(SB)/8, $store16By2_NEON<>(SB)
+DATA ·addressesNEON+3744(SB)/8, $store16By2_d_NEON<>(SB)
+DATA ·addressesNEON+3752(SB)/8, $storeStrip16By2_NEON<>(SB)
+DATA ·addressesNEON+3760(SB)/8, $storeStrip16By2_d_NEON<>(SB)
+DATA ·addressesNEON+3768(SB)/8, $load16By3_NEON<>(SB)
+DATA ·addressesNEON+3776(SB)/8, $load16By3_c_NEON<>(SB)
+DATA ·addressesNEON+3784(SB)/8, $loadStrip16By3_NEON<>(SB)
+DATA ·addressesNEON+3792(SB)/8, $loadStrip16By3_c_NEON<>(SB)
+DATA ·addressesNEON+3800(SB)/8, $store16By3_NEON<>(SB)
+DATA ·addressesNEON+3808(SB)/8, $store16By3_d_NEON<>(SB)
+DATA ·addressesNEON+3816(SB)/8, $storeStrip16By3_NEON<>(SB)
+DATA ·addressesNEON+3824(SB)/8, $storeStrip16By3_d_NEON<>(SB)
+DATA ·addressesNEON+3832(SB)/8, $move32_a_NEON<>(SB)
+DATA ·addressesNEON+3840(SB)/8, $load32_NEON<>(SB)
+DATA ·addressesNEON+3848(SB)/8, $loadStrip32_NEON<>(SB)
+DATA ·addressesNEON+3856(SB)/8, $store32_NEON<>(SB)
+DATA ·addressesNEON+3864(SB)/8, $store32_d_NEON<>(SB)
+DATA ·addressesNEON+3872(SB)/8, $storeStrip32_NEON<>(SB)
+DATA ·addressesNEON+3880(SB)/8, $storeStrip32_d_NEON<>(SB)
+DATA ·addressesNEON+3888(SB)/8, $loadStrip32By1_NEON<>(SB)
+DATA ·addressesNEON+3896(SB)/8, $loadStrip32By1_a_NEON<>(SB)
+DATA ·addressesNEON+3904(SB)/8, $store32By1_NEON<>(SB)
+DATA ·addressesNEON+3912(SB)/8, $storeStrip32By1_NEON<>(SB)
+DATA ·addressesNEON+3920(SB)/8, $storeStrip32By1_d_NEON<>(SB)
+DATA ·addressesNEON+3928(SB)/8, $load32By2_b_NEON<>(SB)
+DATA ·addressesNEON+3936(SB)/8, $loadStrip32By2_NEON<>(SB)
+DATA ·addressesNEON+3944(SB)/8, $loadStrip32By2_b_NEON<>(SB)
+DATA ·addressesNEON+3952(SB)/8, $store32By2_NEON<>(SB)
+DATA ·addressesNEON+3960(SB)/8, $store32By2_d_NEON<>(SB)
+DATA ·addressesNEON+3968(SB)/8, $storeStrip32By2_NEON<>(SB)
+DATA ·addressesNEON+3976(SB)/8, $storeStrip32By2_d_NEON<>(SB)
+DATA ·addressesNEON+3984(SB)/8, $load32By3_NEON<>(SB)
+DATA ·addressesNEON+3992(SB)/8, $load32By3_c_NEON<>(SB)
+DATA ·addressesNEON+4000(SB)/8, $loadStrip32By3_NEON<>(SB)
+DATA ·addressesNEON+4008(SB)/8, $loadStrip32By3_c_NEON<>(SB)
+DATA ·addressesNEON+4016(SB)/8, $store32By3_NEON<>(SB)
+DATA ·addressesNEON+4024(SB)/8, $store32By3_d_NEON<>(SB)
+DATA ·addressesNEON+4032(SB)/8, $storeStrip32By3_NEON<>(SB)
+DATA ·addressesNEON+4040(SB)/8, $storeStrip32By3_d_NEON<>(SB)
+DATA ·addressesNEON+4048(SB)/8, $move64_NEON<>(SB)
+DATA ·addressesNEON+4056(SB)/8, $move64_a_NEON<>(SB)
+DATA ·addressesNEON+4064(SB)/8, $spread64_NEON<>(SB)
+DATA ·addressesNEON+4072(SB)/8, $pack64_NEON<>(SB)
+DATA ·addressesNEON+4080(SB)/8, $load64_NEON<>(SB)
+DATA ·addressesNEON+4088(SB)/8, $loadStrip64_NEON<>(SB)
+DATA ·addressesNEON+4096(SB)/8, $store64_NEON<>(SB)
+DATA ·addressesNEON+4104(SB)/8, $store64_d_NEON<>(SB)
+DATA ·addressesNEON+4112(SB)/8, $storeStrip64_NEON<>(SB)
+DATA ·addressesNEON+4120(SB)/8, $storeStrip64_d_NEON<>(SB)
+DATA ·addressesNEON+4128(SB)/8, $load64By1_NEON<>(SB)
+DATA ·addressesNEON+4136(SB)/8, $load64By1_a_NEON<>(SB)
+DATA ·addressesNEON+4144(SB)/8, $loadStrip64By1_NEON<>(SB)
+DATA ·addressesNEON+4152(SB)/8, $loadStrip64By1_a_NEON<>(SB)
+DATA ·addressesNEON+4160(SB)/8, $store64By1_NEON<>(SB)
+DATA ·addressesNEON+4168(SB)/8, $store64By1_d_NEON<>(SB)
+DATA ·addressesNEON+4176(SB)/8, $storeStrip64By1_NEON<>(SB)
+DATA ·addressesNEON+4184(SB)/8, $storeStrip64By1_d_NEON<>(SB)
+DATA ·addressesNEON+4192(SB)/8, $load64By2_NEON<>(SB)
+DATA ·addressesNEON+4200(SB)/8, $load64By2_b_NEON<>(SB)
+DATA ·addressesNEON+4208(SB)/8, $loadStrip64By2_NEON<>(SB)
+DATA ·addressesNEON+4216(SB)/8, $loadStrip64By2_b_NEON<>(SB)
+DATA ·addressesNEON+4224(SB)/8, $store64By2_NEON<>(SB)
+DATA ·addressesNEON+4232(SB)/8, $store64By2_d_NEON<>(SB)
+DATA ·addressesNEON+4240(SB)/8, $storeStrip64By2_NEON<>(SB)
+DATA ·addressesNEON+4248(SB)/8, $storeStrip64By2_d_NEON<>(SB)
+DATA ·addressesNEON+4256(SB)/8, $load64By3_NEON<>(SB)
+DATA ·addressesNEON+4264(SB)/8, $load64By3_c_NEON<>(SB)
+DATA ·addressesNEON+4272(SB)/8, $loadStrip64By3_NEON<>(SB)
+DATA ·addressesNEON+4280(SB)/8, $loadStrip64By3_c_NEON<>(SB)
+DATA ·addressesNEON+4288(SB)/8, $store64By3_NEON<>(SB)
+DATA ·addressesNEON+4296(SB)/8, $store64By3_d_NEON<>(SB)
+DATA ·addressesNEON+4304(SB)/8, $storeStrip64By3_NEON<>(SB)
+DATA ·addressesNEON+4312(SB)/8, $storeStrip64By3_d_NEON<>(SB)
+DATA ·addressesNEON+4320(SB)/8, $count64_NEON<>(SB)
+DATA ·addressesNEON+4328(SB)/8, $jump_NEON<>(SB)
+DATA ·addressesNEON+4336(SB)/8, $jumpIf_NEON<>(SB)
+DATA ·addressesNEON+4344(SB)/8, $addF32_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+4352(SB)/8, $addF32_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+4360(SB)/8, $addF32_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+4368(SB)/8, $addF32_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+4376(SB)/8, $addF32_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+4384(SB)/8, $addF32_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+4392(SB)/8, $addF32_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+4400(SB)/8, $addF32_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+4408(SB)/8, $addF32_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+4416(SB)/8, $addF32_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+4424(SB)/8, $addF32_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+4432(SB)/8, $addF32_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+4440(SB)/8, $addF32_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+4448(SB)/8, $addF32_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+4456(SB)/8, $addF32_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+4464(SB)/8, $addF32_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+4472(SB)/8, $addF32_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+4480(SB)/8, $addF32_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+4640(SB)/8, $addF32_then_move32_NEON<>(SB)
+DATA ·addressesNEON+4648(SB)/8, $addF32_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+4656(SB)/8, $addF32_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+4664(SB)/8, $addF32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+4680(SB)/8, $addF32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+4696(SB)/8, $addF32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+4712(SB)/8, $addF32_a_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+4720(SB)/8, $addF32_a_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+4728(SB)/8, $addF32_a_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+4736(SB)/8, $addF32_a_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+4744(SB)/8, $addF32_a_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+4752(SB)/8, $addF32_a_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+4760(SB)/8, $addF32_a_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+4768(SB)/8, $addF32_a_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+4776(SB)/8, $addF32_a_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+4784(SB)/8, $addF32_a_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+4792(SB)/8, $addF32_a_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+4800(SB)/8, $addF32_a_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+4808(SB)/8, $addF32_a_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+4816(SB)/8, $addF32_a_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+4824(SB)/8, $addF32_a_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+4832(SB)/8, $addF32_a_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+4840(SB)/8, $addF32_a_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+4848(SB)/8, $addF32_a_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+5008(SB)/8, $addF32_a_then_move32_NEON<>(SB)
+DATA ·addressesNEON+5016(SB)/8, $addF32_a_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+5024(SB)/8, $addF32_a_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+5032(SB)/8, $addF32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+5048(SB)/8, $addF32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+5064(SB)/8, $addF32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+5080(SB)/8, $mulF32_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+5088(SB)/8, $mulF32_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+5096(SB)/8, $mulF32_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+5104(SB)/8, $mulF32_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+5112(SB)/8, $mulF32_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+5120(SB)/8, $mulF32_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+5128(SB)/8, $mulF32_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+5136(SB)/8, $mulF32_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+5144(SB)/8, $mulF32_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+5152(SB)/8, $mulF32_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+5160(SB)/8, $mulF32_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+5168(SB)/8, $mulF32_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+5176(SB)/8, $mulF32_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+5184(SB)/8, $mulF32_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+5192(SB)/8, $mulF32_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+5200(SB)/8, $mulF32_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+5208(SB)/8, $mulF32_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+5216(SB)/8, $mulF32_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+5376(SB)/8, $mulF32_then_move32_NEON<>(SB)
+DATA ·addressesNEON+5384(SB)/8, $mulF32_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+5392(SB)/8, $mulF32_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+5400(SB)/8, $mulF32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+5416(SB)/8, $mulF32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+5432(SB)/8, $mulF32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+5448(SB)/8, $mulF32_a_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+5456(SB)/8, $mulF32_a_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+5464(SB)/8, $mulF32_a_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+5472(SB)/8, $mulF32_a_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+5480(SB)/8, $mulF32_a_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+5488(SB)/8, $mulF32_a_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+5496(SB)/8, $mulF32_a_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+5504(SB)/8, $mulF32_a_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+5512(SB)/8, $mulF32_a_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+5520(SB)/8, $mulF32_a_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+5528(SB)/8, $mulF32_a_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+5536(SB)/8, $mulF32_a_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+5544(SB)/8, $mulF32_a_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+5552(SB)/8, $mulF32_a_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+5560(SB)/8, $mulF32_a_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+5568(SB)/8, $mulF32_a_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+5576(SB)/8, $mulF32_a_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+5584(SB)/8, $mulF32_a_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+5744(SB)/8, $mulF32_a_then_move32_NEON<>(SB)
+DATA ·addressesNEON+5752(SB)/8, $mulF32_a_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+5760(SB)/8, $mulF32_a_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+5768(SB)/8, $mulF32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+5784(SB)/8, $mulF32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+5800(SB)/8, $mulF32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+5816(SB)/8, $mulF32_ab_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+5824(SB)/8, $mulF32_ab_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+5832(SB)/8, $mulF32_ab_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+5840(SB)/8, $mulF32_ab_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+5848(SB)/8, $mulF32_ab_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+5856(SB)/8, $mulF32_ab_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+5864(SB)/8, $mulF32_ab_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+5872(SB)/8, $mulF32_ab_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+5880(SB)/8, $mulF32_ab_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+5888(SB)/8, $mulF32_ab_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+5896(SB)/8, $mulF32_ab_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+5904(SB)/8, $mulF32_ab_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+5912(SB)/8, $mulF32_ab_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+5920(SB)/8, $mulF32_ab_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+5928(SB)/8, $mulF32_ab_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+5936(SB)/8, $mulF32_ab_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+5944(SB)/8, $mulF32_ab_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+5952(SB)/8, $mulF32_ab_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+6112(SB)/8, $mulF32_ab_then_move32_NEON<>(SB)
+DATA ·addressesNEON+6120(SB)/8, $mulF32_ab_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+6128(SB)/8, $mulF32_ab_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+6136(SB)/8, $mulF32_ab_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+6152(SB)/8, $mulF32_ab_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+6168(SB)/8, $mulF32_ab_then_count32_NEON<>(SB)
+DATA ·addressesNEON+6184(SB)/8, $subF32_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+6192(SB)/8, $subF32_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+6200(SB)/8, $subF32_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+6208(SB)/8, $subF32_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+6216(SB)/8, $subF32_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+6224(SB)/8, $subF32_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+6232(SB)/8, $subF32_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+6240(SB)/8, $subF32_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+6248(SB)/8, $subF32_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+6256(SB)/8, $subF32_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+6264(SB)/8, $subF32_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+6272(SB)/8, $subF32_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+6280(SB)/8, $subF32_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+6288(SB)/8, $subF32_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+6296(SB)/8, $subF32_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+6304(SB)/8, $subF32_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+6312(SB)/8, $subF32_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+6320(SB)/8, $subF32_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+6480(SB)/8, $subF32_then_move32_NEON<>(SB)
+DATA ·addressesNEON+6488(SB)/8, $subF32_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+6496(SB)/8, $subF32_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+6504(SB)/8, $subF32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+6520(SB)/8, $subF32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+6536(SB)/8, $subF32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+6552(SB)/8, $subF32_a_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+6560(SB)/8, $subF32_a_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+6568(SB)/8, $subF32_a_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+6576(SB)/8, $subF32_a_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+6584(SB)/8, $subF32_a_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+6592(SB)/8, $subF32_a_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+6600(SB)/8, $subF32_a_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+6608(SB)/8, $subF32_a_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+6616(SB)/8, $subF32_a_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+6624(SB)/8, $subF32_a_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+6632(SB)/8, $subF32_a_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+6640(SB)/8, $subF32_a_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+6648(SB)/8, $subF32_a_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+6656(SB)/8, $subF32_a_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+6664(SB)/8, $subF32_a_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+6672(SB)/8, $subF32_a_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+6680(SB)/8, $subF32_a_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+6688(SB)/8, $subF32_a_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+6848(SB)/8, $subF32_a_then_move32_NEON<>(SB)
+DATA ·addressesNEON+6856(SB)/8, $subF32_a_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+6864(SB)/8, $subF32_a_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+6872(SB)/8, $subF32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+6888(SB)/8, $subF32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+6904(SB)/8, $subF32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+6920(SB)/8, $subF32_b_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+6928(SB)/8, $subF32_b_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+6936(SB)/8, $subF32_b_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+6944(SB)/8, $subF32_b_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+6952(SB)/8, $subF32_b_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+6960(SB)/8, $subF32_b_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+6968(SB)/8, $subF32_b_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+6976(SB)/8, $subF32_b_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+6984(SB)/8, $subF32_b_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+6992(SB)/8, $subF32_b_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+7000(SB)/8, $subF32_b_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+7008(SB)/8, $subF32_b_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+7016(SB)/8, $subF32_b_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+7024(SB)/8, $subF32_b_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+7032(SB)/8, $subF32_b_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+7040(SB)/8, $subF32_b_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+7048(SB)/8, $subF32_b_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+7056(SB)/8, $subF32_b_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+7216(SB)/8, $subF32_b_then_move32_NEON<>(SB)
+DATA ·addressesNEON+7224(SB)/8, $subF32_b_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+7232(SB)/8, $subF32_b_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+7240(SB)/8, $subF32_b_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+7256(SB)/8, $subF32_b_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+7272(SB)/8, $subF32_b_then_count32_NEON<>(SB)
+DATA ·addressesNEON+7288(SB)/8, $divF32_a_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+7296(SB)/8, $divF32_a_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+7304(SB)/8, $divF32_a_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+7312(SB)/8, $divF32_a_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+7320(SB)/8, $divF32_a_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+7328(SB)/8, $divF32_a_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+7336(SB)/8, $divF32_a_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+7344(SB)/8, $divF32_a_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+7352(SB)/8, $divF32_a_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+7360(SB)/8, $divF32_a_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+7368(SB)/8, $divF32_a_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+7376(SB)/8, $divF32_a_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+7384(SB)/8, $divF32_a_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+7392(SB)/8, $divF32_a_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+7400(SB)/8, $divF32_a_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+7408(SB)/8, $divF32_a_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+7416(SB)/8, $divF32_a_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+7424(SB)/8, $divF32_a_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+7584(SB)/8, $divF32_a_then_move32_NEON<>(SB)
+DATA ·addressesNEON+7592(SB)/8, $divF32_a_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+7600(SB)/8, $divF32_a_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+7608(SB)/8, $divF32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+7624(SB)/8, $divF32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+7640(SB)/8, $divF32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+7656(SB)/8, $divF32_b_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+7664(SB)/8, $divF32_b_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+7672(SB)/8, $divF32_b_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+7680(SB)/8, $divF32_b_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+7688(SB)/8, $divF32_b_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+7696(SB)/8, $divF32_b_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+7704(SB)/8, $divF32_b_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+7712(SB)/8, $divF32_b_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+7720(SB)/8, $divF32_b_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+7728(SB)/8, $divF32_b_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+7736(SB)/8, $divF32_b_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+7744(SB)/8, $divF32_b_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+7752(SB)/8, $divF32_b_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+7760(SB)/8, $divF32_b_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+7768(SB)/8, $divF32_b_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+7776(SB)/8, $divF32_b_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+7784(SB)/8, $divF32_b_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+7792(SB)/8, $divF32_b_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+7952(SB)/8, $divF32_b_then_move32_NEON<>(SB)
+DATA ·addressesNEON+7960(SB)/8, $divF32_b_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+7968(SB)/8, $divF32_b_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+7976(SB)/8, $divF32_b_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+7992(SB)/8, $divF32_b_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+8008(SB)/8, $divF32_b_then_count32_NEON<>(SB)
+DATA ·addressesNEON+8024(SB)/8, $mulAddF32_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+8032(SB)/8, $mulAddF32_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+8040(SB)/8, $mulAddF32_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+8048(SB)/8, $mulAddF32_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+8056(SB)/8, $mulAddF32_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+8064(SB)/8, $mulAddF32_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+8072(SB)/8, $mulAddF32_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+8080(SB)/8, $mulAddF32_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+8088(SB)/8, $mulAddF32_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+8096(SB)/8, $mulAddF32_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+8104(SB)/8, $mulAddF32_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+8112(SB)/8, $mulAddF32_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+8120(SB)/8, $mulAddF32_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+8128(SB)/8, $mulAddF32_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+8136(SB)/8, $mulAddF32_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+8144(SB)/8, $mulAddF32_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+8152(SB)/8, $mulAddF32_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+8160(SB)/8, $mulAddF32_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+8320(SB)/8, $mulAddF32_then_move32_NEON<>(SB)
+DATA ·addressesNEON+8328(SB)/8, $mulAddF32_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+8336(SB)/8, $mulAddF32_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+8344(SB)/8, $mulAddF32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+8360(SB)/8, $mulAddF32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+8376(SB)/8, $mulAddF32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+8392(SB)/8, $mulAddF32_a_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+8400(SB)/8, $mulAddF32_a_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+8408(SB)/8, $mulAddF32_a_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+8416(SB)/8, $mulAddF32_a_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+8424(SB)/8, $mulAddF32_a_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+8432(SB)/8, $mulAddF32_a_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+8440(SB)/8, $mulAddF32_a_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+8448(SB)/8, $mulAddF32_a_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+8456(SB)/8, $mulAddF32_a_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+8464(SB)/8, $mulAddF32_a_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+8472(SB)/8, $mulAddF32_a_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+8480(SB)/8, $mulAddF32_a_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+8488(SB)/8, $mulAddF32_a_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+8496(SB)/8, $mulAddF32_a_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+8504(SB)/8, $mulAddF32_a_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+8512(SB)/8, $mulAddF32_a_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+8520(SB)/8, $mulAddF32_a_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+8528(SB)/8, $mulAddF32_a_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+8688(SB)/8, $mulAddF32_a_then_move32_NEON<>(SB)
+DATA ·addressesNEON+8696(SB)/8, $mulAddF32_a_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+8704(SB)/8, $mulAddF32_a_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+8712(SB)/8, $mulAddF32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+8728(SB)/8, $mulAddF32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+8744(SB)/8, $mulAddF32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+8760(SB)/8, $mulAddF32_c_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+8768(SB)/8, $mulAddF32_c_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+8776(SB)/8, $mulAddF32_c_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+8784(SB)/8, $mulAddF32_c_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+8792(SB)/8, $mulAddF32_c_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+8800(SB)/8, $mulAddF32_c_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+8808(SB)/8, $mulAddF32_c_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+8816(SB)/8, $mulAddF32_c_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+8824(SB)/8, $mulAddF32_c_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+8832(SB)/8, $mulAddF32_c_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+8840(SB)/8, $mulAddF32_c_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+8848(SB)/8, $mulAddF32_c_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+8856(SB)/8, $mulAddF32_c_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+8864(SB)/8, $mulAddF32_c_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+8872(SB)/8, $mulAddF32_c_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+8880(SB)/8, $mulAddF32_c_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+8888(SB)/8, $mulAddF32_c_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+8896(SB)/8, $mulAddF32_c_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+9056(SB)/8, $mulAddF32_c_then_move32_NEON<>(SB)
+DATA ·addressesNEON+9064(SB)/8, $mulAddF32_c_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+9072(SB)/8, $mulAddF32_c_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+9080(SB)/8, $mulAddF32_c_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+9096(SB)/8, $mulAddF32_c_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+9112(SB)/8, $mulAddF32_c_then_count32_NEON<>(SB)
+DATA ·addressesNEON+9128(SB)/8, $mulSubF32_a_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+9136(SB)/8, $mulSubF32_a_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+9144(SB)/8, $mulSubF32_a_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+9152(SB)/8, $mulSubF32_a_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+9160(SB)/8, $mulSubF32_a_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+9168(SB)/8, $mulSubF32_a_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+9176(SB)/8, $mulSubF32_a_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+9184(SB)/8, $mulSubF32_a_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+9192(SB)/8, $mulSubF32_a_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+9200(SB)/8, $mulSubF32_a_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+9208(SB)/8, $mulSubF32_a_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+9216(SB)/8, $mulSubF32_a_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+9224(SB)/8, $mulSubF32_a_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+9232(SB)/8, $mulSubF32_a_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+9240(SB)/8, $mulSubF32_a_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+9248(SB)/8, $mulSubF32_a_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+9256(SB)/8, $mulSubF32_a_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+9264(SB)/8, $mulSubF32_a_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+9424(SB)/8, $mulSubF32_a_then_move32_NEON<>(SB)
+DATA ·addressesNEON+9432(SB)/8, $mulSubF32_a_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+9440(SB)/8, $mulSubF32_a_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+9448(SB)/8, $mulSubF32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+9464(SB)/8, $mulSubF32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+9480(SB)/8, $mulSubF32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+9496(SB)/8, $mulSubF32_c_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+9504(SB)/8, $mulSubF32_c_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+9512(SB)/8, $mulSubF32_c_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+9520(SB)/8, $mulSubF32_c_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+9528(SB)/8, $mulSubF32_c_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+9536(SB)/8, $mulSubF32_c_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+9544(SB)/8, $mulSubF32_c_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+9552(SB)/8, $mulSubF32_c_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+9560(SB)/8, $mulSubF32_c_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+9568(SB)/8, $mulSubF32_c_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+9576(SB)/8, $mulSubF32_c_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+9584(SB)/8, $mulSubF32_c_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+9592(SB)/8, $mulSubF32_c_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+9600(SB)/8, $mulSubF32_c_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+9608(SB)/8, $mulSubF32_c_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+9616(SB)/8, $mulSubF32_c_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+9624(SB)/8, $mulSubF32_c_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+9632(SB)/8, $mulSubF32_c_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+9792(SB)/8, $mulSubF32_c_then_move32_NEON<>(SB)
+DATA ·addressesNEON+9800(SB)/8, $mulSubF32_c_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+9808(SB)/8, $mulSubF32_c_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+9816(SB)/8, $mulSubF32_c_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+9832(SB)/8, $mulSubF32_c_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+9848(SB)/8, $mulSubF32_c_then_count32_NEON<>(SB)
+DATA ·addressesNEON+9864(SB)/8, $negMulAddF32_a_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+9872(SB)/8, $negMulAddF32_a_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+9880(SB)/8, $negMulAddF32_a_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+9888(SB)/8, $negMulAddF32_a_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+9896(SB)/8, $negMulAddF32_a_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+9904(SB)/8, $negMulAddF32_a_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+9912(SB)/8, $negMulAddF32_a_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+9920(SB)/8, $negMulAddF32_a_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+9928(SB)/8, $negMulAddF32_a_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+9936(SB)/8, $negMulAddF32_a_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+9944(SB)/8, $negMulAddF32_a_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+9952(SB)/8, $negMulAddF32_a_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+9960(SB)/8, $negMulAddF32_a_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+9968(SB)/8, $negMulAddF32_a_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+9976(SB)/8, $negMulAddF32_a_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+9984(SB)/8, $negMulAddF32_a_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+9992(SB)/8, $negMulAddF32_a_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+10000(SB)/8, $negMulAddF32_a_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+10160(SB)/8, $negMulAddF32_a_then_move32_NEON<>(SB)
+DATA ·addressesNEON+10168(SB)/8, $negMulAddF32_a_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+10176(SB)/8, $negMulAddF32_a_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+10184(SB)/8, $negMulAddF32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+10200(SB)/8, $negMulAddF32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+10216(SB)/8, $negMulAddF32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+10232(SB)/8, $negMulAddF32_c_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+10240(SB)/8, $negMulAddF32_c_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+10248(SB)/8, $negMulAddF32_c_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+10256(SB)/8, $negMulAddF32_c_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+10264(SB)/8, $negMulAddF32_c_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+10272(SB)/8, $negMulAddF32_c_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+10280(SB)/8, $negMulAddF32_c_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+10288(SB)/8, $negMulAddF32_c_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+10296(SB)/8, $negMulAddF32_c_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+10304(SB)/8, $negMulAddF32_c_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+10312(SB)/8, $negMulAddF32_c_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+10320(SB)/8, $negMulAddF32_c_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+10328(SB)/8, $negMulAddF32_c_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+10336(SB)/8, $negMulAddF32_c_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+10344(SB)/8, $negMulAddF32_c_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+10352(SB)/8, $negMulAddF32_c_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+10360(SB)/8, $negMulAddF32_c_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+10368(SB)/8, $negMulAddF32_c_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+10528(SB)/8, $negMulAddF32_c_then_move32_NEON<>(SB)
+DATA ·addressesNEON+10536(SB)/8, $negMulAddF32_c_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+10544(SB)/8, $negMulAddF32_c_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+10552(SB)/8, $negMulAddF32_c_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+10568(SB)/8, $negMulAddF32_c_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+10584(SB)/8, $negMulAddF32_c_then_count32_NEON<>(SB)
+DATA ·addressesNEON+10600(SB)/8, $maxF32_a_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+10608(SB)/8, $maxF32_a_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+10616(SB)/8, $maxF32_a_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+10624(SB)/8, $maxF32_a_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+10632(SB)/8, $maxF32_a_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+10640(SB)/8, $maxF32_a_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+10648(SB)/8, $maxF32_a_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+10656(SB)/8, $maxF32_a_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+10664(SB)/8, $maxF32_a_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+10672(SB)/8, $maxF32_a_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+10680(SB)/8, $maxF32_a_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+10688(SB)/8, $maxF32_a_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+10696(SB)/8, $maxF32_a_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+10704(SB)/8, $maxF32_a_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+10712(SB)/8, $maxF32_a_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+10720(SB)/8, $maxF32_a_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+10728(SB)/8, $maxF32_a_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+10736(SB)/8, $maxF32_a_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+10896(SB)/8, $maxF32_a_then_move32_NEON<>(SB)
+DATA ·addressesNEON+10904(SB)/8, $maxF32_a_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+10912(SB)/8, $maxF32_a_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+10920(SB)/8, $maxF32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+10936(SB)/8, $maxF32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+10952(SB)/8, $maxF32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+11112(SB)/8, $addF64_then_addF64_NEON<>(SB)
+DATA ·addressesNEON+11120(SB)/8, $addF64_then_addF64_a_NEON<>(SB)
+DATA ·addressesNEON+11128(SB)/8, $addF64_then_mulF64_NEON<>(SB)
+DATA ·addressesNEON+11136(SB)/8, $addF64_then_mulF64_a_NEON<>(SB)
+DATA ·addressesNEON+11144(SB)/8, $addF64_then_subF64_NEON<>(SB)
+DATA ·addressesNEON+11152(SB)/8, $addF64_then_subF64_a_NEON<>(SB)
+DATA ·addressesNEON+11160(SB)/8, $addF64_then_subF64_b_NEON<>(SB)
+DATA ·addressesNEON+11168(SB)/8, $addF64_then_divF64_a_NEON<>(SB)
+DATA ·addressesNEON+11480(SB)/8, $addF64_a_then_addF64_NEON<>(SB)
+DATA ·addressesNEON+11488(SB)/8, $addF64_a_then_addF64_a_NEON<>(SB)
+DATA ·addressesNEON+11496(SB)/8, $addF64_a_then_mulF64_NEON<>(SB)
+DATA ·addressesNEON+11504(SB)/8, $addF64_a_then_mulF64_a_NEON<>(SB)
+DATA ·addressesNEON+11512(SB)/8, $addF64_a_then_subF64_NEON<>(SB)
+DATA ·addressesNEON+11520(SB)/8, $addF64_a_then_subF64_a_NEON<>(SB)
+DATA ·addressesNEON+11528(SB)/8, $addF64_a_then_subF64_b_NEON<>(SB)
+DATA ·addressesNEON+11536(SB)/8, $addF64_a_then_divF64_a_NEON<>(SB)
+DATA ·addressesNEON+11848(SB)/8, $mulF64_then_addF64_NEON<>(SB)
+DATA ·addressesNEON+11856(SB)/8, $mulF64_then_addF64_a_NEON<>(SB)
+DATA ·addressesNEON+11864(SB)/8, $mulF64_then_mulF64_NEON<>(SB)
+DATA ·addressesNEON+11872(SB)/8, $mulF64_then_mulF64_a_NEON<>(SB)
+DATA ·addressesNEON+11880(SB)/8, $mulF64_then_subF64_NEON<>(SB)
+DATA ·addressesNEON+11888(SB)/8, $mulF64_then_subF64_a_NEON<>(SB)
+DATA ·addressesNEON+11896(SB)/8, $mulF64_then_subF64_b_NEON<>(SB)
+DATA ·addressesNEON+11904(SB)/8, $mulF64_then_divF64_a_NEON<>(SB)
+DATA ·addressesNEON+12216(SB)/8, $mulF64_a_then_addF64_NEON<>(SB)
+DATA ·addressesNEON+12224(SB)/8, $mulF64_a_then_addF64_a_NEON<>(SB)
+DATA ·addressesNEON+12232(SB)/8, $mulF64_a_then_mulF64_NEON<>(SB)
+DATA ·addressesNEON+12240(SB)/8, $mulF64_a_then_mulF64_a_NEON<>(SB)
+DATA ·addressesNEON+12248(SB)/8, $mulF64_a_then_subF64_NEON<>(SB)
+DATA ·addressesNEON+12256(SB)/8, $mulF64_a_then_subF64_a_NEON<>(SB)
+DATA ·addressesNEON+12264(SB)/8, $mulF64_a_then_subF64_b_NEON<>(SB)
+DATA ·addressesNEON+12272(SB)/8, $mulF64_a_then_divF64_a_NEON<>(SB)
+DATA ·addressesNEON+12584(SB)/8, $subF64_then_addF64_NEON<>(SB)
+DATA ·addressesNEON+12592(SB)/8, $subF64_then_addF64_a_NEON<>(SB)
+DATA ·addressesNEON+12600(SB)/8, $subF64_then_mulF64_NEON<>(SB)
+DATA ·addressesNEON+12608(SB)/8, $subF64_then_mulF64_a_NEON<>(SB)
+DATA ·addressesNEON+12616(SB)/8, $subF64_then_subF64_NEON<>(SB)
+DATA ·addressesNEON+12624(SB)/8, $subF64_then_subF64_a_NEON<>(SB)
+DATA ·addressesNEON+12632(SB)/8, $subF64_then_subF64_b_NEON<>(SB)
+DATA ·addressesNEON+12640(SB)/8, $subF64_then_divF64_a_NEON<>(SB)
+DATA ·addressesNEON+12952(SB)/8, $subF64_a_then_addF64_NEON<>(SB)
+DATA ·addressesNEON+12960(SB)/8, $subF64_a_then_addF64_a_NEON<>(SB)
+DATA ·addressesNEON+12968(SB)/8, $subF64_a_then_mulF64_NEON<>(SB)
+DATA ·addressesNEON+12976(SB)/8, $subF64_a_then_mulF64_a_NEON<>(SB)
+DATA ·addressesNEON+12984(SB)/8, $subF64_a_then_subF64_NEON<>(SB)
+DATA ·addressesNEON+12992(SB)/8, $subF64_a_then_subF64_a_NEON<>(SB)
+DATA ·addressesNEON+13000(SB)/8, $subF64_a_then_subF64_b_NEON<>(SB)
+DATA ·addressesNEON+13008(SB)/8, $subF64_a_then_divF64_a_NEON<>(SB)
+DATA ·addressesNEON+13320(SB)/8, $subF64_b_then_addF64_NEON<>(SB)
+DATA ·addressesNEON+13328(SB)/8, $subF64_b_then_addF64_a_NEON<>(SB)
+DATA ·addressesNEON+13336(SB)/8, $subF64_b_then_mulF64_NEON<>(SB)
+DATA ·addressesNEON+13344(SB)/8, $subF64_b_then_mulF64_a_NEON<>(SB)
+DATA ·addressesNEON+13352(SB)/8, $subF64_b_then_subF64_NEON<>(SB)
+DATA ·addressesNEON+13360(SB)/8, $subF64_b_then_subF64_a_NEON<>(SB)
+DATA ·addressesNEON+13368(SB)/8, $subF64_b_then_subF64_b_NEON<>(SB)
+DATA ·addressesNEON+13376(SB)/8, $subF64_b_then_divF64_a_NEON<>(SB)
+DATA ·addressesNEON+13688(SB)/8, $divF64_a_then_addF64_NEON<>(SB)
+DATA ·addressesNEON+13696(SB)/8, $divF64_a_then_addF64_a_NEON<>(SB)
+DATA ·addressesNEON+13704(SB)/8, $divF64_a_then_mulF64_NEON<>(SB)
+DATA ·addressesNEON+13712(SB)/8, $divF64_a_then_mulF64_a_NEON<>(SB)
+DATA ·addressesNEON+13720(SB)/8, $divF64_a_then_subF64_NEON<>(SB)
+DATA ·addressesNEON+13728(SB)/8, $divF64_a_then_subF64_a_NEON<>(SB)
+DATA ·addressesNEON+13736(SB)/8, $divF64_a_then_subF64_b_NEON<>(SB)
+DATA ·addressesNEON+13744(SB)/8, $divF64_a_then_divF64_a_NEON<>(SB)
+DATA ·addressesNEON+14120(SB)/8, $addU32_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+14128(SB)/8, $addU32_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+14136(SB)/8, $addU32_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+14144(SB)/8, $addU32_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+14152(SB)/8, $addU32_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+14160(SB)/8, $addU32_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+14168(SB)/8, $addU32_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+14176(SB)/8, $addU32_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+14184(SB)/8, $addU32_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+14192(SB)/8, $addU32_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+14200(SB)/8, $addU32_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+14232(SB)/8, $addU32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+14240(SB)/8, $addU32_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+14248(SB)/8, $addU32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+14256(SB)/8, $addU32_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+14264(SB)/8, $addU32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+14272(SB)/8, $addU32_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+14488(SB)/8, $addU32_a_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+14496(SB)/8, $addU32_a_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+14504(SB)/8, $addU32_a_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+14512(SB)/8, $addU32_a_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+14520(SB)/8, $addU32_a_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+14528(SB)/8, $addU32_a_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+14536(SB)/8, $addU32_a_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+14544(SB)/8, $addU32_a_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+14552(SB)/8, $addU32_a_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+14560(SB)/8, $addU32_a_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+14568(SB)/8, $addU32_a_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+14600(SB)/8, $addU32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+14608(SB)/8, $addU32_a_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+14616(SB)/8, $addU32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+14624(SB)/8, $addU32_a_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+14632(SB)/8, $addU32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+14640(SB)/8, $addU32_a_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+14856(SB)/8, $shiftRightLogicalU32_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+14864(SB)/8, $shiftRightLogicalU32_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+14872(SB)/8, $shiftRightLogicalU32_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+14880(SB)/8, $shiftRightLogicalU32_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+14888(SB)/8, $shiftRightLogicalU32_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+14896(SB)/8, $shiftRightLogicalU32_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+14904(SB)/8, $shiftRightLogicalU32_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+14912(SB)/8, $shiftRightLogicalU32_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+14920(SB)/8, $shiftRightLogicalU32_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+14928(SB)/8, $shiftRightLogicalU32_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+14936(SB)/8, $shiftRightLogicalU32_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+14968(SB)/8, $shiftRightLogicalU32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+14976(SB)/8, $shiftRightLogicalU32_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+14984(SB)/8, $shiftRightLogicalU32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+14992(SB)/8, $shiftRightLogicalU32_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+15000(SB)/8, $shiftRightLogicalU32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+15008(SB)/8, $shiftRightLogicalU32_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+15224(SB)/8, $rotateLeftU32_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+15232(SB)/8, $rotateLeftU32_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+15240(SB)/8, $rotateLeftU32_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+15248(SB)/8, $rotateLeftU32_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+15256(SB)/8, $rotateLeftU32_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+15264(SB)/8, $rotateLeftU32_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+15272(SB)/8, $rotateLeftU32_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+15280(SB)/8, $rotateLeftU32_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+15288(SB)/8, $rotateLeftU32_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+15296(SB)/8, $rotateLeftU32_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+15304(SB)/8, $rotateLeftU32_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+15336(SB)/8, $rotateLeftU32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+15344(SB)/8, $rotateLeftU32_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+15352(SB)/8, $rotateLeftU32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+15360(SB)/8, $rotateLeftU32_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+15368(SB)/8, $rotateLeftU32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+15376(SB)/8, $rotateLeftU32_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+15592(SB)/8, $andU32_a_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+15600(SB)/8, $andU32_a_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+15608(SB)/8, $andU32_a_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+15616(SB)/8, $andU32_a_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+15624(SB)/8, $andU32_a_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+15632(SB)/8, $andU32_a_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+15640(SB)/8, $andU32_a_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+15648(SB)/8, $andU32_a_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+15656(SB)/8, $andU32_a_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+15664(SB)/8, $andU32_a_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+15672(SB)/8, $andU32_a_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+15704(SB)/8, $andU32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+15712(SB)/8, $andU32_a_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+15720(SB)/8, $andU32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+15728(SB)/8, $andU32_a_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+15736(SB)/8, $andU32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+15744(SB)/8, $andU32_a_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+15960(SB)/8, $xorU32_a_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+15968(SB)/8, $xorU32_a_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+15976(SB)/8, $xorU32_a_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+15984(SB)/8, $xorU32_a_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+15992(SB)/8, $xorU32_a_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+16000(SB)/8, $xorU32_a_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+16008(SB)/8, $xorU32_a_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+16016(SB)/8, $xorU32_a_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+16024(SB)/8, $xorU32_a_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+16032(SB)/8, $xorU32_a_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+16040(SB)/8, $xorU32_a_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+16072(SB)/8, $xorU32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+16080(SB)/8, $xorU32_a_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+16088(SB)/8, $xorU32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+16096(SB)/8, $xorU32_a_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+16104(SB)/8, $xorU32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+16112(SB)/8, $xorU32_a_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+16328(SB)/8, $compareEQU32_a_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+16336(SB)/8, $compareEQU32_a_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+16344(SB)/8, $compareEQU32_a_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+16352(SB)/8, $compareEQU32_a_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+16360(SB)/8, $compareEQU32_a_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+16368(SB)/8, $compareEQU32_a_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+16376(SB)/8, $compareEQU32_a_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+16384(SB)/8, $compareEQU32_a_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+16392(SB)/8, $compareEQU32_a_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+16400(SB)/8, $compareEQU32_a_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+16408(SB)/8, $compareEQU32_a_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+16440(SB)/8, $compareEQU32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+16448(SB)/8, $compareEQU32_a_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+16456(SB)/8, $compareEQU32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+16464(SB)/8, $compareEQU32_a_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+16472(SB)/8, $compareEQU32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+16480(SB)/8, $compareEQU32_a_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+16696(SB)/8, $compareNEU32_a_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+16704(SB)/8, $compareNEU32_a_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+16712(SB)/8, $compareNEU32_a_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+16720(SB)/8, $compareNEU32_a_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+16728(SB)/8, $compareNEU32_a_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+16736(SB)/8, $compareNEU32_a_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+16744(SB)/8, $compareNEU32_a_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+16752(SB)/8, $compareNEU32_a_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+16760(SB)/8, $compareNEU32_a_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+16768(SB)/8, $compareNEU32_a_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+16776(SB)/8, $compareNEU32_a_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+16808(SB)/8, $compareNEU32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+16816(SB)/8, $compareNEU32_a_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+16824(SB)/8, $compareNEU32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+16832(SB)/8, $compareNEU32_a_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+16840(SB)/8, $compareNEU32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+16848(SB)/8, $compareNEU32_a_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+17064(SB)/8, $maxI32_a_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+17072(SB)/8, $maxI32_a_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+17080(SB)/8, $maxI32_a_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+17088(SB)/8, $maxI32_a_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+17096(SB)/8, $maxI32_a_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+17104(SB)/8, $maxI32_a_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+17112(SB)/8, $maxI32_a_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+17120(SB)/8, $maxI32_a_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+17128(SB)/8, $maxI32_a_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+17136(SB)/8, $maxI32_a_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+17144(SB)/8, $maxI32_a_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+17176(SB)/8, $maxI32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+17184(SB)/8, $maxI32_a_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+17192(SB)/8, $maxI32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+17200(SB)/8, $maxI32_a_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+17208(SB)/8, $maxI32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+17216(SB)/8, $maxI32_a_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+17432(SB)/8, $compareGTI32_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+17440(SB)/8, $compareGTI32_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+17448(SB)/8, $compareGTI32_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+17456(SB)/8, $compareGTI32_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+17464(SB)/8, $compareGTI32_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+17472(SB)/8, $compareGTI32_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+17480(SB)/8, $compareGTI32_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+17488(SB)/8, $compareGTI32_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+17496(SB)/8, $compareGTI32_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+17504(SB)/8, $compareGTI32_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+17512(SB)/8, $compareGTI32_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+17544(SB)/8, $compareGTI32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+17552(SB)/8, $compareGTI32_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+17560(SB)/8, $compareGTI32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+17568(SB)/8, $compareGTI32_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+17576(SB)/8, $compareGTI32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+17584(SB)/8, $compareGTI32_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+17800(SB)/8, $selectU32_a_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+17808(SB)/8, $selectU32_a_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+17816(SB)/8, $selectU32_a_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+17824(SB)/8, $selectU32_a_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+17832(SB)/8, $selectU32_a_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+17840(SB)/8, $selectU32_a_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+17848(SB)/8, $selectU32_a_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+17856(SB)/8, $selectU32_a_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+17864(SB)/8, $selectU32_a_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+17872(SB)/8, $selectU32_a_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+17880(SB)/8, $selectU32_a_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+17912(SB)/8, $selectU32_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+17920(SB)/8, $selectU32_a_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+17928(SB)/8, $selectU32_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+17936(SB)/8, $selectU32_a_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+17944(SB)/8, $selectU32_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+17952(SB)/8, $selectU32_a_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+17960(SB)/8, $move32_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+17968(SB)/8, $move32_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+17976(SB)/8, $move32_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+17984(SB)/8, $move32_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+17992(SB)/8, $move32_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+18000(SB)/8, $move32_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+18008(SB)/8, $move32_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+18016(SB)/8, $move32_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+18024(SB)/8, $move32_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+18032(SB)/8, $move32_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+18040(SB)/8, $move32_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+18048(SB)/8, $move32_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+18056(SB)/8, $move32_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+18064(SB)/8, $move32_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+18072(SB)/8, $move32_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+18080(SB)/8, $move32_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+18088(SB)/8, $move32_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+18096(SB)/8, $move32_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+18256(SB)/8, $move32_then_move32_NEON<>(SB)
+DATA ·addressesNEON+18264(SB)/8, $move32_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+18272(SB)/8, $move32_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+18280(SB)/8, $move32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+18296(SB)/8, $move32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+18312(SB)/8, $move32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+18328(SB)/8, $spread32_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+18336(SB)/8, $spread32_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+18344(SB)/8, $spread32_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+18352(SB)/8, $spread32_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+18360(SB)/8, $spread32_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+18368(SB)/8, $spread32_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+18376(SB)/8, $spread32_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+18384(SB)/8, $spread32_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+18392(SB)/8, $spread32_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+18400(SB)/8, $spread32_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+18408(SB)/8, $spread32_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+18416(SB)/8, $spread32_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+18424(SB)/8, $spread32_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+18432(SB)/8, $spread32_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+18440(SB)/8, $spread32_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+18448(SB)/8, $spread32_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+18456(SB)/8, $spread32_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+18464(SB)/8, $spread32_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+18624(SB)/8, $spread32_then_move32_NEON<>(SB)
+DATA ·addressesNEON+18632(SB)/8, $spread32_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+18640(SB)/8, $spread32_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+18648(SB)/8, $spread32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+18664(SB)/8, $spread32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+18680(SB)/8, $spread32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+18696(SB)/8, $pack32_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+18704(SB)/8, $pack32_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+18712(SB)/8, $pack32_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+18720(SB)/8, $pack32_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+18728(SB)/8, $pack32_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+18736(SB)/8, $pack32_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+18744(SB)/8, $pack32_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+18752(SB)/8, $pack32_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+18760(SB)/8, $pack32_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+18768(SB)/8, $pack32_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+18776(SB)/8, $pack32_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+18784(SB)/8, $pack32_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+18792(SB)/8, $pack32_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+18800(SB)/8, $pack32_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+18808(SB)/8, $pack32_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+18816(SB)/8, $pack32_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+18824(SB)/8, $pack32_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+18832(SB)/8, $pack32_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+18992(SB)/8, $pack32_then_move32_NEON<>(SB)
+DATA ·addressesNEON+19000(SB)/8, $pack32_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+19008(SB)/8, $pack32_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+19016(SB)/8, $pack32_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+19032(SB)/8, $pack32_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+19048(SB)/8, $pack32_then_count32_NEON<>(SB)
+DATA ·addressesNEON+19064(SB)/8, $load32By1_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+19072(SB)/8, $load32By1_then_addF32_a_NEON<>(SB)
+DATA ·addressesNEON+19080(SB)/8, $load32By1_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+19088(SB)/8, $load32By1_then_mulF32_a_NEON<>(SB)
+DATA ·addressesNEON+19096(SB)/8, $load32By1_then_mulF32_ab_NEON<>(SB)
+DATA ·addressesNEON+19104(SB)/8, $load32By1_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+19112(SB)/8, $load32By1_then_subF32_a_NEON<>(SB)
+DATA ·addressesNEON+19120(SB)/8, $load32By1_then_subF32_b_NEON<>(SB)
+DATA ·addressesNEON+19128(SB)/8, $load32By1_then_divF32_a_NEON<>(SB)
+DATA ·addressesNEON+19136(SB)/8, $load32By1_then_divF32_b_NEON<>(SB)
+DATA ·addressesNEON+19144(SB)/8, $load32By1_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+19152(SB)/8, $load32By1_then_mulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+19160(SB)/8, $load32By1_then_mulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+19168(SB)/8, $load32By1_then_mulSubF32_a_NEON<>(SB)
+DATA ·addressesNEON+19176(SB)/8, $load32By1_then_mulSubF32_c_NEON<>(SB)
+DATA ·addressesNEON+19184(SB)/8, $load32By1_then_negMulAddF32_a_NEON<>(SB)
+DATA ·addressesNEON+19192(SB)/8, $load32By1_then_negMulAddF32_c_NEON<>(SB)
+DATA ·addressesNEON+19200(SB)/8, $load32By1_then_maxF32_a_NEON<>(SB)
+DATA ·addressesNEON+19272(SB)/8, $load32By1_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+19280(SB)/8, $load32By1_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+19288(SB)/8, $load32By1_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+19296(SB)/8, $load32By1_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+19304(SB)/8, $load32By1_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+19312(SB)/8, $load32By1_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+19320(SB)/8, $load32By1_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+19328(SB)/8, $load32By1_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+19336(SB)/8, $load32By1_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+19344(SB)/8, $load32By1_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+19352(SB)/8, $load32By1_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+19360(SB)/8, $load32By1_then_move32_NEON<>(SB)
+DATA ·addressesNEON+19368(SB)/8, $load32By1_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+19376(SB)/8, $load32By1_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+19384(SB)/8, $load32By1_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+19392(SB)/8, $load32By1_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+19400(SB)/8, $load32By1_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+19408(SB)/8, $load32By1_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+19416(SB)/8, $load32By1_then_count32_NEON<>(SB)
+DATA ·addressesNEON+19424(SB)/8, $load32By1_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+19640(SB)/8, $load32By1_a_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+19648(SB)/8, $load32By1_a_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+19656(SB)/8, $load32By1_a_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+19664(SB)/8, $load32By1_a_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+19672(SB)/8, $load32By1_a_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+19680(SB)/8, $load32By1_a_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+19688(SB)/8, $load32By1_a_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+19696(SB)/8, $load32By1_a_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+19704(SB)/8, $load32By1_a_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+19712(SB)/8, $load32By1_a_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+19720(SB)/8, $load32By1_a_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+19752(SB)/8, $load32By1_a_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+19760(SB)/8, $load32By1_a_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+19768(SB)/8, $load32By1_a_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+19776(SB)/8, $load32By1_a_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+19784(SB)/8, $load32By1_a_then_count32_NEON<>(SB)
+DATA ·addressesNEON+19792(SB)/8, $load32By1_a_then_jumpIf_a_NEON<>(SB)
+DATA ·addressesNEON+19800(SB)/8, $store32By1_d_then_addF32_NEON<>(SB)
+DATA ·addressesNEON+19816(SB)/8, $store32By1_d_then_mulF32_NEON<>(SB)
+DATA ·addressesNEON+19840(SB)/8, $store32By1_d_then_subF32_NEON<>(SB)
+DATA ·addressesNEON+19880(SB)/8, $store32By1_d_then_mulAddF32_NEON<>(SB)
+DATA ·addressesNEON+20008(SB)/8, $store32By1_d_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+20024(SB)/8, $store32By1_d_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+20032(SB)/8, $store32By1_d_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+20080(SB)/8, $store32By1_d_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+20096(SB)/8, $store32By1_d_then_move32_NEON<>(SB)
+DATA ·addressesNEON+20104(SB)/8, $store32By1_d_then_spread32_NEON<>(SB)
+DATA ·addressesNEON+20112(SB)/8, $store32By1_d_then_pack32_NEON<>(SB)
+DATA ·addressesNEON+20120(SB)/8, $store32By1_d_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+20144(SB)/8, $store32By1_d_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+20152(SB)/8, $store32By1_d_then_count32_NEON<>(SB)
+DATA ·addressesNEON+20376(SB)/8, $load32By2_then_addU32_NEON<>(SB)
+DATA ·addressesNEON+20384(SB)/8, $load32By2_then_addU32_a_NEON<>(SB)
+DATA ·addressesNEON+20392(SB)/8, $load32By2_then_shiftRightLogicalU32_NEON<>(SB)
+DATA ·addressesNEON+20400(SB)/8, $load32By2_then_rotateLeftU32_NEON<>(SB)
+DATA ·addressesNEON+20408(SB)/8, $load32By2_then_andU32_a_NEON<>(SB)
+DATA ·addressesNEON+20416(SB)/8, $load32By2_then_xorU32_a_NEON<>(SB)
+DATA ·addressesNEON+20424(SB)/8, $load32By2_then_compareEQU32_a_NEON<>(SB)
+DATA ·addressesNEON+20432(SB)/8, $load32By2_then_compareNEU32_a_NEON<>(SB)
+DATA ·addressesNEON+20440(SB)/8, $load32By2_then_maxI32_a_NEON<>(SB)
+DATA ·addressesNEON+20448(SB)/8, $load32By2_then_compareGTI32_NEON<>(SB)
+DATA ·addressesNEON+20456(SB)/8, $load32By2_then_selectU32_a_NEON<>(SB)
+DATA ·addressesNEON+20488(SB)/8, $load32By2_then_load32By1_NEON<>(SB)
+DATA ·addressesNEON+20496(SB)/8, $load32By2_then_load32By1_a_NEON<>(SB)
+DATA ·addressesNEON+20504(SB)/8, $load32By2_then_store32By1_d_NEON<>(SB)
+DATA ·addressesNEON+20512(SB)/8, $load32By2_then_load32By2_NEON<>(SB)
+DATA ·addressesNEON+20520(SB)/8, $load32By2_then_count32_NEON<>(SB)
+DATA ·addressesNEON+20528(SB)/8, $load32By2_then_jumpIf_a_NEON<>(SB)
+GLOBL ·addressesNEON(SB), RODATA|NOPTR, $21272
 
 DATA pool<>+0(SB)/8, $0x0000002000000020
 DATA pool<>+8(SB)/8, $0x0000002000000020
