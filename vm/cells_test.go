@@ -228,3 +228,14 @@ func TestFlooredDivision(t *testing.T) {
 		requireTensors(t, results, want[:]...)
 	}
 }
+
+func TestAScatterWithEmptyIndexVectorsKeepsItsLastUpdate(t *testing.T) {
+	results, err := entry(t, `public func @main(%x: 1xi32, %indices: 3x0xi32, %updates: 3x1xi32) {
+		%y = scatter %x, %indices, %updates window_axes=[1] index_axis=1 (%old: i32, %new: i32) {
+			return %new
+		}
+		return %y
+	}`).Call(t.Context(), tensor.New(tensor.I32, 1), tensor.New(tensor.I32, 3, 0), tensors(t, "3x1xi32=4,5,6")[0])
+	require.NoError(t, err)
+	requireTensors(t, results, "1xi32=6")
+}

@@ -59,7 +59,8 @@ func (f *fuser) replace(in *ir.Instr) bool {
 	}
 	result, indices, update := in.Results[0], underReshapes(in.Args[1]), in.Args[2]
 	isShort := update.IsStatic() && 0 < update.ByteLen() && update.ByteLen() <= maxDroppedBytes
-	if !isShort || f.count(indices) != len(a.IndexMap) {
+	hasOneIndex := len(a.IndexMap) > 0 && f.count(indices) == len(a.IndexMap)
+	if !isShort || !hasOneIndex {
 		return false
 	}
 	block, starts := slices.Repeat([]int{1}, result.Rank()), make([]Place, result.Rank())

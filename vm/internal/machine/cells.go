@@ -6,18 +6,39 @@ import (
 	"github.com/amber/amber/internal/kernel/cell"
 )
 
-// instrsPerPoll bounds how long interpret runs before its caller can notice cancellation.
-const instrsPerPoll = 1 << 12
+// runsPerPoll bounds how long interpret runs before its caller can notice cancellation.
+const runsPerPoll = 1 << 10
 
 // runCells runs some instructions from pc on, and returns the position of the next. It stops at a call or a copy.
 func (c *Code) runCells(m *memory, pc int) int {
-	if c.Handlers == nil {
-		return c.interpret(m, pc, instrsPerPoll)
+	if c.Handlers != nil {
+		pc = c.Handlers.Run(c.Instrs, pc, m.cells)
+		if in := &c.Instrs[pc]; in.Op == cell.Apply {
+			c.apply(c.Instrs[pc:pc+1], m.cells)
+			return pc + 1
+		}
+		return c.interpret(m, pc, 1)
 	}
-	return c.interpret(m, c.Handlers.Run(c.Instrs, pc, m.cells), 1)
+	return c.interpret(m, pc, runsPerPoll)
 }
 
-// interpret is the portable twin of the handlers. It runs at most so many instructions.
+// apply runs the pointwise ops that some code starts with, and returns their number.
+func (c *Code) apply(code []cell.Instr, cells unsafe.Pointer) int {
+	for i := range code {
+		in := &code[i]
+		if in.Op != cell.Apply {
+			return i
+		}
+		loop, dst := &c.Loops[in.Args[cell.Last]], unsafe.Add(cells, in.Dst)
+		loop.Run(dst, unsafe.Add(cells, in.Args[0]), unsafe.Add(cells, in.Args[1]), unsafe.Add(cells, in.Args[2]), loop.Lanes)
+		if loop.Spread > 0 {
+			spread(dst, dst, loop.Spread)
+		}
+	}
+	return len(code)
+}
+
+// interpret is the portable twin of the handlers. It runs at most so many instructions, or runs of pointwise ops.
 func (c *Code) interpret(m *memory, pc, most int) int {
 	cells := m.cells
 	for range most {
@@ -26,11 +47,7 @@ func (c *Code) interpret(m *memory, pc, most int) int {
 		dst, first, size := unsafe.Add(cells, in.Dst), unsafe.Add(cells, in.Args[0]), int(in.Size)
 		switch in.Op {
 		case cell.Apply:
-			loop := &c.Loops[in.Args[cell.Last]]
-			loop.Run(dst, first, unsafe.Add(cells, in.Args[1]), unsafe.Add(cells, in.Args[2]), loop.Lanes)
-			if loop.Lanes == 1 {
-				spread(dst, dst, loop.Size)
-			}
+			pc += c.apply(c.Instrs[pc-1:], cells) - 1
 		case cell.Move:
 			copy(bytesAt(dst, cell.Lanes*size), bytesAt(first, cell.Lanes*size))
 		case cell.Spread:

@@ -61,10 +61,12 @@ type Call struct {
 // Copy is for buffers too small to be worth a kernel.
 type Copy struct{ To, From Buffer }
 
-// Loop computes so many Lanes of a cell.Apply, whose elements have Size bytes.
+// Loop computes so many Lanes of a cell.Apply.
 type Loop struct {
-	Run         kernel.Loop
-	Lanes, Size int
+	Run   kernel.Loop
+	Lanes int
+	// Spread is the size of a scalar result if it must be repeated in every lane, and otherwise 0.
+	Spread int
 }
 
 // Access is the buffer of a load or a store. Its cell.Access lies At that offset among the cells.

@@ -30,6 +30,8 @@ type assembler struct {
 	windowOf   map[*window]int
 	isVariable map[int]bool
 	isListed   map[*template]bool
+	// readsAllLanes is unset if only the first lane of a scalar matters, as in portable code without strips.
+	readsAllLanes bool
 	// lastItem made the last instruction. It is nil if a jump may land after that.
 	lastItem *item
 }
@@ -44,6 +46,8 @@ func assemble(l *lowering) *Plan {
 	for _, r := range l.variables {
 		a.isVariable[r.buffer] = true
 	}
+	handlers := kernels.Handlers(l.Env.ISA)
+	a.readsAllLanes = handlers != nil || slices.ContainsFunc(l.items, l.makesStrip)
 	a.placeLiterals()
 	isTarget := make([]bool, len(steps)+1)
 	for _, it := range l.items {
@@ -69,11 +73,15 @@ func assemble(l *lowering) *Plan {
 		}
 	}
 	usesCells := slices.ContainsFunc(p.code.Instrs, func(in cell.Instr) bool { return in.Op >= cell.Apply })
-	if handlers := kernels.Handlers(l.Env.ISA); handlers != nil && usesCells {
+	if handlers != nil && usesCells {
 		p.code.Handlers = handlers
 		handlers.Link(p.code.Instrs)
 	}
 	return p
+}
+
+func (l *lowering) makesStrip(it *item) bool {
+	return it.op >= cell.Apply && len(it.writes) > 0 && l.z.Sub(it.writes[0].end, it.writes[0].start) > it.writes[0].dtype.Size()
 }
 
 // placeLiterals puts first among the cells all that must be copied there at the start of a run.

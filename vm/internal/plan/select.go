@@ -24,8 +24,11 @@ func (a *assembler) onCells(it *item) {
 	}
 	if it.op == cell.Apply {
 		in.Kind = cell.Kind{Op: cell.Apply, Variant: it.primitive.Routine}
-		size := to.dtype.Size()
-		in.Args[cell.Last] = appendTo(&a.plan.code.Loops, machine.Loop{Run: it.primitive.Loop, Lanes: to.end / size, Size: size})
+		loop := machine.Loop{Run: it.primitive.Loop, Lanes: to.end / to.dtype.Size()}
+		if loop.Lanes == 1 && a.readsAllLanes {
+			loop.Spread = to.dtype.Size()
+		}
+		in.Args[cell.Last] = appendTo(&a.plan.code.Loops, loop)
 	}
 	a.emit(it, in)
 }

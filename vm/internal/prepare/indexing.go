@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/tensor"
 )
 
@@ -77,42 +78,58 @@ func replacing(dtype tensor.DType) *ir.Region {
 	return r
 }
 
-// flattenScatter gives a scatter of many single elements one number for each index vector.
+// maxFlattenedWindow is the size of the largest window that is quicker to scatter element by element, such as a vector in space.
+const maxFlattenedWindow = 4
+
+// flattenScatter gives a scatter of many tiny windows one number for each element.
 // Those are computed on all threads, with what feeds them, and leave the scatter a plain loop.
 func flattenScatter(b *builder, in *ir.Instr) *ir.Value {
 	if in.Op != ir.OpScatter {
 		return nil
 	}
 	a, x, indices, updates := in.Attrs.(*ir.Indexing), in.Args[0], in.Args[1], in.Args[2]
-	isFlat := len(a.IndexMap)+len(a.IndexBatch) <= 1
-	if isFlat || len(a.WindowAxes) > 0 || !x.IsStatic() || isEmpty(x) || x.Len() > math.MaxInt32 || isSmall(updates) || isEmpty(updates) {
+	window, batchAxes := ir.TensorOf(x.DType, ir.Pick(updates.Shape, a.WindowAxes)...), ir.Axes(updates.Rank(), a.WindowAxes)
+	if !x.IsStatic() || isEmpty(x) || x.Len() > math.MaxInt32 || !window.IsStatic() || isSmall(updates) || isEmpty(updates) {
 		return nil
 	}
-	strides := make([]int, x.Rank())
-	for axis := range strides {
-		strides[axis] = ir.Product(x.Shape[axis+1:])
+	isFlat := len(a.IndexMap)+len(a.IndexBatch) <= 1 && window.Len() == 1
+	keepsOrder := slices.Equal(batchAxes, ir.Axes(len(batchAxes)))
+	if isFlat || !keepsOrder || window.Len() > maxFlattenedWindow {
+		return nil
 	}
-	flat, fits := b.number(tensor.I32, 0), b.scalar(tensor.Bool, 1)
-	add := func(index *ir.Value, axis int) {
-		flat = b.emit(ir.OpAdd, nil, flat, b.emit(ir.OpMul, nil, index, b.number(tensor.I32, strides[axis])))
+
+	strides, starts := kernel.RowMajor(x.Shape), slices.Clone(x.Shape)
+	place, first := b.number(tensor.I32, 0), b.number(tensor.I32, 0)
+	plus := func(offset, index *ir.Value, axis int) *ir.Value {
+		return b.emit(ir.OpAdd, nil, offset, b.emit(ir.OpMul, nil, index, b.number(tensor.I32, strides[axis])))
+	}
+	iota := func(shape []int, axis int) *ir.Value {
+		return b.emit(ir.OpIota, &ir.Iota{DType: tensor.I32, Shape: shape, Axis: axis})
+	}
+	for i, axis := range a.OperandWindowAxes(x.Rank()) {
+		starts[axis] -= window.Shape[i] - 1
+		place = plus(place, iota(window.Shape, i), axis)
 	}
 	// As an unsigned number, a negative index is beyond any size.
-	unsigned := tensor.U32
+	fits, unsigned := b.scalar(tensor.Bool, 1), tensor.U32
 	if indices.DType.Size() == 8 {
 		unsigned = tensor.U64
 	}
 	for i, axis := range a.IndexMap {
 		index := b.convert(b.component(a, indices, i), unsigned)
-		fits = b.emit(ir.OpAnd, nil, fits, b.compare(ir.LT, index, b.number(unsigned, x.Shape[axis])))
-		add(b.convert(index, tensor.I32), axis)
+		fits = b.emit(ir.OpAnd, nil, fits, b.compare(ir.LT, index, b.number(unsigned, starts[axis])))
+		first = plus(first, b.convert(index, tensor.I32), axis)
 	}
+	batch := updates.Shape[:len(batchAxes)]
 	for i, axis := range a.IndexBatch {
 		if axis > a.IndexAxis {
 			axis--
 		}
-		add(b.emit(ir.OpIota, &ir.Iota{DType: tensor.I32, Shape: updates.Shape, Axis: axis}), a.OperandBatch[i])
+		first = plus(first, iota(batch, axis), a.OperandBatch[i])
 	}
-	flat = b.filled(b.emit(ir.OpSelect, nil, fits, flat, b.number(tensor.I32, -1)), updates.Shape)
+	// A window that does not fit starts so far before the first element that all of it is dropped.
+	first = b.filled(b.emit(ir.OpSelect, nil, fits, first, b.number(tensor.I32, math.MinInt32)), batch)
+	flat := b.emit(ir.OpAdd, nil, b.broadcast(first, updates.Shape, batchAxes), b.broadcast(b.filled(place, window.Shape), updates.Shape, a.WindowAxes))
 	plain := &ir.Indexing{CollapsedAxes: []int{0}, IndexMap: []int{0}, IndexAxis: updates.Rank()}
 	return b.reshape(b.again(in, plain, b.reshape(x, []int{x.Len()}), flat, updates), x.Shape)
 }
