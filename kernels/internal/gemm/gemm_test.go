@@ -110,6 +110,17 @@ func TestEveryTileShape(t *testing.T) {
 	}
 }
 
+func TestEveryTransposedTileShape(t *testing.T) {
+	r := rand.New(rand.NewPCG(13, 14))
+	for _, types := range [][2]tensor.DType{f32, f64, bf16, {tensor.F16, tensor.F32}} {
+		for m := 1; m <= 8; m++ {
+			for n := 9; n < 70; n += 1 + r.IntN(12) {
+				check(t, matmul(types, 1, m, n, 16+r.IntN(34), "r", pt.RandomSteps(r, types[1])...))
+			}
+		}
+	}
+}
+
 func TestRoutesOverSeveralBlocks(t *testing.T) {
 	rest := []pt.Step{{Op: ir.OpAdd, With: pt.Channel}, {Op: ir.OpMul, With: pt.Residual}}
 	for _, c := range []struct {
