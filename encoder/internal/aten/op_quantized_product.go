@@ -26,17 +26,16 @@ const plainOutputs = 16
 
 // packNibbles packs in that way whatever the size, and keeps the levels for the product.
 func packNibbles(c *call) any {
-	levels := c.self()
+	levels := c.self().To(tensor.U4)
 	c.needRank(levels, 2)
 	outputs, inputs := levels.Dim(0), levels.Dim(1)
-	pairs := levels.Swap(0, 1).To(tensor.U4).Unflatten(1, c.DivSize(outputs, two), two)
+	pairs := levels.Swap(0, 1).Unflatten(1, c.DivSize(outputs, two), two)
 	packed := own(pairs.Bitcast(tensor.U8).Reshape(outputs, c.DivSize(inputs, two)), nil)
 	c.unpacked[packed] = levels
 	return packed
 }
 
-// nibbleProduct multiplies by the weight (level - 8) * scale + zero. The zeros
-// get a small product of their own, so that the weight is integers times scales.
+// nibbleProduct multiplies by the weight (level - 8) * scale + zero.
 func nibbleProduct(c *call) any {
 	x, packed, group := c.inexact(), c.alias(1), c.size("qGroupSize")
 	c.needRank(packed.read(), 2)
@@ -48,8 +47,8 @@ func nibbleProduct(c *call) any {
 			"in forward, or quantize with torchao's IntxWeightOnlyConfig")
 		levels = packed.read().Bitcast(tensor.U4).Reshape(x.Dim(-1), outputs).Swap(0, 1)
 	}
-	inGroups := func(y array) array { return y.Unflatten(-1, c.DivSize(y.Dim(-1), group), group) }
+	levels = levels.Unflatten(-1, c.DivSize(levels.Dim(-1), group), group)
 	parameters := c.like(x, "qScaleAndZeros").Swap(0, 1)
-	weight := inGroups(levels).To(x.DType).Sub(8).Mul(parameters.At(2, 0).Unsqueeze(2)).Flatten(1, 2)
-	return linear(x, weight, array{}).Add(linear(inGroups(x).Sum(-1), parameters.At(2, 1), array{}))
+	weight := levels.To(x.DType).Sub(8).Mul(parameters.At(2, 0).Unsqueeze(2))
+	return linear(x, weight.Add(parameters.At(2, 1).Unsqueeze(2)).Flatten(1, 2), array{})
 }
