@@ -104,6 +104,9 @@ func (l *lowering) update(source *ir.Instr, to, from ref, updates int) {
 		it.op, it.reads[0] = cell.StoreStrip, l.inCell(source, from)
 	}
 	l.add(it)
+	if to.window != nil {
+		l.respread(source, to)
+	}
 }
 
 // pack makes a strip of four elements.

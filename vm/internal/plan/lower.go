@@ -285,9 +285,14 @@ func (l *lowering) call(it *item, k *template) {
 	it.shared = l.buffer(memory.Arena, ir.TensorOf(tensor.U8, 0)) // binding the kernel gives it a size
 	l.add(it)
 	for _, r := range it.writes {
-		if l.isCell(r) && l.lanes(r) == 1 { // a kernel writes only the first lane
-			l.add(&item{op: cell.Spread, source: it.source, reads: []ref{r}, writes: []ref{r}})
-		}
+		l.respread(it.source, r)
+	}
+}
+
+// respread repeats a scalar cell's first lane, which is all that a kernel or a store writes.
+func (l *lowering) respread(source *ir.Instr, r ref) {
+	if r.window = nil; l.isCell(r) && l.lanes(r) == 1 {
+		l.add(&item{op: cell.Spread, source: source, reads: []ref{r}, writes: []ref{r}})
 	}
 }
 
