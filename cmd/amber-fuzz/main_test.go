@@ -41,7 +41,7 @@ func TestCampaignsFindNothing(t *testing.T) {
 	for _, c := range []struct{ args, outcomes []string }{
 		{[]string{"decoder", "--cases", "3000"}, []string{"refused", "ran", "trapped, or refused its inputs"}},
 		{[]string{"sources", "--cases", "2000", "--corpus", "../.."}, []string{
-			"refused", "ran", "decoded tensors", "read as stablehlo text", "read as tosa text", "read as bytecode", "read as jaxexport", "read as pt2", "read as assembly",
+			"refused", "ran", "decoded tensors", "read as stablehlo text", "read as tosa text", "read as bytecode", "read as jaxexport", "read as pt2", "read as assembly", "read as onnx",
 			"decoded flax", "decoded CSV", "decoded JSON", "decoded shard index", "decoded saved session", "decoded HTTP request", "decoded gRPC request",
 		}},
 		{[]string{"compat", "--cases", "80", "--runner", os.Args[0]}, []string{

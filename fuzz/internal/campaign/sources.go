@@ -131,6 +131,8 @@ func (s *damagedSources) Generate(seed uint64, index int) []byte {
 func damage(r *rand.Rand, data, donor []byte) []byte {
 	switch kind, members := filekind.Of(data), mutate.Unzip(data); {
 	case r.IntN(16) == 0:
+	case kind == filekind.ONNX: // first, since one with an archive in its metadata unzips too
+		return mutate.Protobuf(r, data, donor)
 	case len(members) > 0:
 		// Most members of a .pt2 archive are elements, or of no consequence.
 		isGraph := func(m mutate.Member) bool { return strings.Contains(m.Name, "models/") }
@@ -147,8 +149,6 @@ func damage(r *rand.Rand, data, donor []byte) []byte {
 		}
 		members[i].Content = damage(r, members[i].Content, donor)
 		return mutate.Zip(members)
-	case kind == filekind.ONNX:
-		return mutate.Protobuf(r, data, donor)
 	case isText(kind):
 		return mutate.Text(r, data, donor)
 	case (kind == filekind.NPY || kind == filekind.Safetensors) && len(data) > 10:
