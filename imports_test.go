@@ -40,6 +40,8 @@ func place(pkg string) (floor int, folder string) {
 	return -1, ""
 }
 
+func isTestHelper(pkg string) bool { return strings.HasSuffix(pkg, "test") }
+
 func TestImportsRunDownwards(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	require.NoError(t, err)
@@ -55,6 +57,8 @@ func TestImportsRunDownwards(t *testing.T) {
 			imported := strings.TrimPrefix(path, module)
 			itsFloor, itsFolder := place(imported)
 			allowed := itsFloor < floor || itsFloor == floor && itsFolder == folder
+			// A helper for tests may import what tests may, so only another such helper may import it.
+			allowed = isTestHelper(pkg) || allowed && !isTestHelper(imported)
 			assert.True(t, allowed, "%s imports %s", pkg, imported)
 		}
 	}
