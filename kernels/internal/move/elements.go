@@ -13,7 +13,8 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// An elementScatter combines single elements into a vector, straight from their indices: a histogram, a segment sum or a sparse product.
+// An elementScatter combines single elements into a vector, straight from their indices:
+// a histogram, a segment sum or a sparse product.
 //
 // Threads that own parts of the result keep the order of each element's updates. That pays if few chunks
 // of the indices reach more than one part, as when they are sorted. Otherwise one thread does it all.
@@ -50,15 +51,16 @@ func scatterElements(isa kernel.ISA, in *ir.Instr, c *region.Combiner, to *locat
 		return k, false
 	}
 	s := &elementScatter{op: c.Op, count: to.axes[0].count, total: x.Len()}
-	isPlain := to.axes[0] == windowedAxis{count: s.count, indices: 1} && to.components[0] == component{limit: s.total - 1, stride: 1, drop: true}
+	isInOrder := to.axes[0] == windowedAxis{count: s.count, indices: 1}
+	isOffset := to.components[0] == component{limit: s.total - 1, stride: 1, drop: true}
 	switch indices.DType {
 	case tensor.I32:
-		s.combine = region.Scalar(c, combineAt[float32, int32], combineAt[float64, int32], combineAt[int32, int32], combineAt[int64, int32])
+		s.combine = combiningBy[int32](c)
 	case tensor.I64:
-		s.combine = region.Scalar(c, combineAt[float32, int64], combineAt[float64, int64], combineAt[int32, int64], combineAt[int64, int64])
+		s.combine = combiningBy[int64](c)
 	}
 	// Counting for every element would take longer than a few updates do.
-	if !isPlain || s.combine == nil || s.total == 0 || s.total/2 > s.count {
+	if !isInOrder || !isOffset || s.combine == nil || s.total == 0 || s.total/2 > s.count {
 		return k, false
 	}
 	if indices.DType == tensor.I32 && s.count >= 8*chunk {
@@ -160,6 +162,10 @@ func (s *elementScatter) tallies(t *kernel.Thread) []tally {
 
 func (s *elementScatter) sums(t *kernel.Thread) []float64 {
 	return raw.As[float64](t.Shared[s.sumsAt:])
+}
+
+func combiningBy[I int32 | int64](c *region.Combiner) combining {
+	return region.Scalar(c, combineAt[float32, I], combineAt[float64, I], combineAt[int32, I], combineAt[int64, I])
 }
 
 func combineAt[T region.Number, I int32 | int64](s *elementScatter, t *kernel.Thread, first, end, low, high int) {

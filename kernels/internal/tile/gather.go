@@ -65,7 +65,8 @@ func (g *graph) clamped(index *node, term kernel.Term, word tensor.DType) *node 
 
 // gathersAlong reports whether some node takes adjacent elements along an axis, which had then better be the columns.
 func gathersAlong(a axis, nodes []*node) bool {
-	return a.Size >= fewColumns && slices.ContainsFunc(nodes, func(n *node) bool { return n.kind == kernel.Gather && n.view.stride(a) == 1 })
+	takesAdjacent := func(n *node) bool { return n.kind == kernel.Gather && n.view.stride(a) == 1 }
+	return a.Size >= fewColumns && slices.ContainsFunc(nodes, takesAdjacent)
 }
 
 // gather emits a loop that takes offsets as a, and the table as b.

@@ -94,13 +94,15 @@ func (f *fuser) lookups(in *ir.Instr) (window access, lookups []lookup) {
 	}
 
 	// Components that were joined only to make index vectors are read where they were made.
-	isJoined := indices.Is(ir.OpConcat) && indices.Def.Attrs.(*ir.OnAxis).Axis == a.IndexAxis && len(indices.Def.Args) == len(a.IndexMap)
+	isJoined := indices.Is(ir.OpConcat) && indices.Def.Attrs.(*ir.OnAxis).Axis == a.IndexAxis &&
+		len(indices.Def.Args) == len(a.IndexMap)
 	for i, axis := range a.IndexMap {
 		source, place := indices, i
 		if isJoined {
 			source, place = indices.Def.Args[i], 0
 		}
-		l := lookup{view: still(len(shape)), term: kernel.Term{Limit: f.Sub(x.Shape[axis], a.WindowShape[axis]), Stride: strides[axis]}}
+		l := lookup{view: still(len(shape))}
+		l.term = kernel.Term{Limit: f.Sub(x.Shape[axis], a.WindowShape[axis]), Stride: strides[axis]}
 		indexStrides := append(f.dense(source.Shape).strides, 0)
 		l.view.offset = f.Mul(place, indexStrides[a.IndexAxis])
 		for k, axis := range resultAxes {

@@ -48,7 +48,9 @@ func (f *fuser) gatherFor(in *ir.Instr) *ir.Instr {
 	if in.Op != ir.OpScatter || len(in.Args) != 3 || len(in.Regions[0].Captures()) > 0 {
 		return nil
 	}
-	if updates := in.Args[2]; updates.Is(ir.OpGather) && f.uses[updates] == 1 && f.count(updates.Def.Args[0]) != 0 && f.takesRows(updates.Def) {
+	updates := in.Args[2]
+	isOnlyUse := updates.Is(ir.OpGather) && f.uses[updates] == 1
+	if isOnlyUse && f.count(updates.Def.Args[0]) != 0 && f.takesRows(updates.Def) {
 		return updates.Def
 	}
 	return nil

@@ -49,7 +49,8 @@ func (l *lowering) updateInPlace(items []*item, state, next []ref) {
 
 // canOverwrite reports whether an item reads each element of a buffer only for the element that it writes in the same place.
 func (l *lowering) canOverwrite(it *item, old ref) bool {
-	if it.op != cell.Call || len(it.writes) != 1 || it.updates > 0 || !l.isWhole(it.writes[0]) || l.isCellBuffer(it.writes[0].buffer) {
+	writesOneAfresh := it.op == cell.Call && len(it.writes) == 1 && it.updates == 0
+	if !writesOneAfresh || !l.isWhole(it.writes[0]) || l.isCellBuffer(it.writes[0].buffer) {
 		return false
 	}
 	p, isProgram := it.kernel.spec.(*kernel.Program)

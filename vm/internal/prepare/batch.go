@@ -40,7 +40,8 @@ func (b *batcher) isKnown(v *ir.Value) bool   { return !b.varies[v] || b.known[v
 
 // fits reports whether a value is within the bounds on a batch.
 func (b *batcher) fits(v *ir.Value) bool {
-	return v.IsStatic() && v.Rank() < ir.MaxRank-1 && hasElements(v) && v.Len() <= maxBatchedElements && v.ByteLen() <= maxBatchedBytes/b.trips
+	canGainAxis := v.IsStatic() && v.Rank() < ir.MaxRank-1 && hasElements(v)
+	return canGainAxis && v.Len() <= maxBatchedElements && v.ByteLen() <= maxBatchedBytes/b.trips
 }
 
 // study marks the results of an instruction as known if they could be batched, and reports whether it did.
@@ -84,7 +85,8 @@ func (b *batcher) hasRule(in *ir.Instr) bool {
 func (b *batcher) noteLine(v *ir.Value, l line) bool {
 	fits := func(n int64) bool { return math.MinInt32 <= n && n <= math.MaxInt32 }
 	least, greatest := l.span(b.trips)
-	isLine := v.Len() == 1 && (v.DType == tensor.I32 || v.DType == tensor.I64) && fits(l.first) && fits(l.step) && fits(least) && fits(greatest)
+	isWord := v.Len() == 1 && (v.DType == tensor.I32 || v.DType == tensor.I64)
+	isLine := isWord && fits(l.first) && fits(l.step) && fits(least) && fits(greatest)
 	if isLine {
 		b.lines[v] = l
 	}
@@ -145,7 +147,8 @@ func (b *batcher) batch(v *ir.Value) *ir.Value {
 		return b.batches[v]
 	}
 	if l, isLine := b.lines[v]; isLine {
-		steps := b.emit(ir.OpMul, nil, b.emit(ir.OpIota, &ir.Iota{DType: v.DType, Shape: []int{b.trips}}), b.number(v.DType, int(l.step)))
+		iterations := b.emit(ir.OpIota, &ir.Iota{DType: v.DType, Shape: []int{b.trips}})
+		steps := b.emit(ir.OpMul, nil, iterations, b.number(v.DType, int(l.step)))
 		b.batches[v] = b.reshape(b.emit(ir.OpAdd, nil, steps, b.number(v.DType, int(l.first))), b.shape(v.Shape))
 	} else {
 		b.batches[v] = b.batchOf(v.Def, v.Index)
@@ -172,7 +175,8 @@ func (b *batcher) batchOf(in *ir.Instr, index int) *ir.Value {
 			args[i] = b.broadcast(args[i], b.shape(result.Shape), []int{0})
 		}
 	}
-	return b.make(&ir.Instr{Op: in.Op, Attrs: b.batchedAttrs(in.Attrs), Args: args, Regions: clones(in.Regions, copies{}), Loc: in.Loc})[index]
+	regions := clones(in.Regions, copies{})
+	return b.make(&ir.Instr{Op: in.Op, Attrs: b.batchedAttrs(in.Attrs), Args: args, Regions: regions, Loc: in.Loc})[index]
 }
 
 func (b *batcher) batchedAttrs(attrs any) any {

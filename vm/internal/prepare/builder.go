@@ -37,6 +37,18 @@ func applying(rules ...rule) func(*builder) {
 	return func(b *builder) { b.apply(rules) }
 }
 
+// onlyWith returns the pass that applies the basic rules and more, and spares code that has none of the ops.
+func onlyWith(ops []ir.Op, more ...rule) func(*builder) {
+	return func(b *builder) {
+		for in := range b.root.All() {
+			if slices.Contains(ops, in.Op) {
+				b.apply(after(more...))
+				return
+			}
+		}
+	}
+}
+
 // A builder rewrites code from first instruction to last, so that a rule sees operands that are
 // already in their final form. Whatever the rules, it merges repeats and folds constant scalars.
 type builder struct {

@@ -132,7 +132,8 @@ func (b *builder) findInControl(cs clusters, in *ir.Instr, inLoop bool) {
 func (b *builder) canUnroll(in *ir.Instr) bool {
 	values := slices.Concat(in.Args, in.Results)
 	isLarge := func(v *ir.Value) bool { return !isSmall(v) }
-	if len(in.Results) == 0 || b.constant[in.Results[0]] || slices.ContainsFunc(values, isLarge) || !slices.ContainsFunc(values, hasSeveral) {
+	isOnSmallTensors := !slices.ContainsFunc(values, isLarge) && slices.ContainsFunc(values, hasSeveral)
+	if len(in.Results) == 0 || b.constant[in.Results[0]] || !isOnSmallTensors {
 		return false
 	}
 	if hasSymbols(in) { // such as a slice whose size is known, but not its start
@@ -156,7 +157,8 @@ func (b *builder) canUnroll(in *ir.Instr) bool {
 	return isMove || in.Op.Has(ir.Pointwise) && in.Op.Info().Effect == ir.Pure
 }
 
-// movedOperands lists the operands whose elements are those of the result, for an op that only moves elements. The others are indices.
+// movedOperands lists the operands whose elements are those of the result, for an op that only moves elements.
+// The others are indices.
 func movedOperands(in *ir.Instr) (operands []int, isMove bool) {
 	switch {
 	case in.Op.Has(ir.ViewCopy), in.Op == ir.OpConcat, in.Op == ir.OpPad:

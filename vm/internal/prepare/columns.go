@@ -60,7 +60,8 @@ func splitColumns(b *builder, loop *ir.Instr) []*ir.Value {
 
 // isStacked reports whether v joins a few tensors, each with one index of an axis.
 func isStacked(v *ir.Value, axis int) bool {
-	return v.Is(ir.OpConcat) && v.Def.Attrs.(*ir.OnAxis).Axis == axis && len(v.Def.Args) == v.Shape[axis] && len(v.Def.Args) <= maxColumns
+	isJoined := v.Is(ir.OpConcat) && v.Def.Attrs.(*ir.OnAxis).Axis == axis
+	return isJoined && len(v.Def.Args) == v.Shape[axis] && len(v.Def.Args) <= maxColumns
 }
 
 // isMadeOfColumns reports whether pointwise ops lead to v from a stack of columns. It keeps its answers in seen.

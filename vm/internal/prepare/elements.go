@@ -11,7 +11,10 @@ import (
 // unrollElements takes apart the small tensors in loops, such as the state of an ODE, for which starting a
 // kernel takes far longer than the work. They become scalars, or strips of four elements, which live in cells.
 func unrollElements(b *builder) {
-	u := &unroller{builder: b, clusters: clusters{}, parts: map[*ir.Value][]element{}, data: map[*ir.Value][]byte{}, routes: map[string][]int32{}}
+	u := &unroller{
+		builder: b, clusters: clusters{},
+		parts: map[*ir.Value][]element{}, data: map[*ir.Value][]byte{}, routes: map[string][]int32{},
+	}
 	if b.findClusters(u.clusters, b.root, false); len(u.clusters) == 0 {
 		return
 	}

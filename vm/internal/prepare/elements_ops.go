@@ -135,7 +135,9 @@ func (u *unroller) reduce(in *ir.Instr, operands [][]element, width int) [][]ele
 		rows[i] = byTerms(list, terms, sums)
 	}
 	combine := func(x, y [][]element) [][]element {
-		return u.each(width, slices.Concat(x, y), func(cells []*ir.Value) []*ir.Value { return u.onTensors(in.Regions[0], cells...) })
+		return u.each(width, slices.Concat(x, y), func(cells []*ir.Value) []*ir.Value {
+			return u.onTensors(in.Regions[0], cells...)
+		})
 	}
 	if _, isPlain := in.Regions[0].PlainCombiner(); isPlain || len(in.Args) > 2 && kernels.Ignores(in, 1) {
 		rows = halve(rows, len(sums), combine)

@@ -19,7 +19,8 @@ func (b *builder) component(a *ir.Indexing, indices *ir.Value, i int) *ir.Value 
 	if a.IndexAxis == indices.Rank() {
 		return indices
 	}
-	return b.reshape(b.section(indices, a.IndexAxis, i, i+1), slices.Delete(slices.Clone(indices.Shape), a.IndexAxis, a.IndexAxis+1))
+	shape := slices.Delete(slices.Clone(indices.Shape), a.IndexAxis, a.IndexAxis+1)
+	return b.reshape(b.section(indices, a.IndexAxis, i, i+1), shape)
 }
 
 // window returns the block of x that a single index vector selects.
@@ -129,7 +130,8 @@ func flattenScatter(b *builder, in *ir.Instr) *ir.Value {
 	}
 	// A window that does not fit starts so far before the first element that all of it is dropped.
 	first = b.filled(b.emit(ir.OpSelect, nil, fits, first, b.number(tensor.I32, math.MinInt32)), batch)
-	flat := b.emit(ir.OpAdd, nil, b.broadcast(first, updates.Shape, batchAxes), b.broadcast(b.filled(place, window.Shape), updates.Shape, a.WindowAxes))
+	place = b.broadcast(b.filled(place, window.Shape), updates.Shape, a.WindowAxes)
+	flat := b.emit(ir.OpAdd, nil, b.broadcast(first, updates.Shape, batchAxes), place)
 	plain := &ir.Indexing{CollapsedAxes: []int{0}, IndexMap: []int{0}, IndexAxis: updates.Rank()}
 	return b.reshape(b.again(in, plain, b.reshape(x, []int{x.Len()}), flat, updates), x.Shape)
 }

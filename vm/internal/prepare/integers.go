@@ -73,7 +73,8 @@ func (b *builder) negativeRemainder(first, second *ir.Value) *ir.Value {
 	return b.compare(ir.LT, r, b.number(r.DType, 0))
 }
 
-// flooredByPowerOfTwo matches r < 0 ? r + n : r, which is a mask, and r < 0 ? x/n - 1 : x/n, which is a shift. In both, r is x rem n.
+// flooredByPowerOfTwo matches r < 0 ? r + n : r, which is a mask, and r < 0 ? x/n - 1 : x/n, which is a shift.
+// In both, r is x rem n.
 func (b *builder) flooredByPowerOfTwo(condition, yes, no *ir.Value) *ir.Value {
 	r := b.compared(condition, ir.LT, 0)
 	if r == nil || !r.Is(ir.OpRem) || !r.DType.IsSigned() || yes.Def == nil || !slices.Contains(yes.Def.Args, no) {

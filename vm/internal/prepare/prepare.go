@@ -40,13 +40,15 @@ var passes = []pass{
 	// A batch norm stands next to its convolution once the transposes between them have gone.
 	{"affine", applying(after(one(mergeAffine))...)},
 	// After raising, which looks for gathers as the sources write them.
-	{"indexing", applying(after(one(gatherOne), one(scatterOne), one(flattenScatter), chooseWithoutBranching)...)},
+	{"indexing", onlyWith(
+		[]ir.Op{ir.OpGather, ir.OpScatter, ir.OpCase}, one(gatherOne), one(scatterOne), one(flattenScatter), chooseWithoutBranching,
+	)},
 	// Before fission, which can then see a recurrence in the least of a few scalars.
-	{"columns", applying(after(one(reduceStack), splitColumns)...)},
+	{"columns", onlyWith([]ir.Op{ir.OpConcat}, one(reduceStack), splitColumns)},
 	// Before folding, since what a loop computes from its counter alone becomes a constant.
-	{"fission", applying(after(splitLoop)...)},
+	{"fission", onlyWith([]ir.Op{ir.OpWhile}, splitLoop)},
 	// After fission, which needs a counter that steps by one.
-	{"alternate", applying(after(alternate)...)},
+	{"alternate", onlyWith([]ir.Op{ir.OpWhile}, alternate)},
 	// Late, since most passes make constants of their own.
 	{"fold", fold},
 	// After folding, so that a loop holds only what that could not remove.

@@ -66,7 +66,8 @@ func fusesWhole(body *ir.Region) bool {
 		looksUp := in.Op == ir.OpGather && !slices.Contains(body.Params, in.Args[0])
 		return in.Op.Has(ir.Pointwise) || looksUp || in.Op == ir.OpConstant || in.Op == ir.OpBroadcast || in.Op == ir.OpReshape
 	}
-	return slices.ContainsFunc(body.Params, isLarge) && !slices.ContainsFunc(body.Body, func(in *ir.Instr) bool { return !fuses(in) })
+	needsKernel := func(in *ir.Instr) bool { return !fuses(in) }
+	return slices.ContainsFunc(body.Params, isLarge) && !slices.ContainsFunc(body.Body, needsKernel)
 }
 
 // trips returns the trip count of a loop that counts up by one between constants.
