@@ -169,6 +169,3 @@ func (im *importer) symbolOf(x array) symbol {
 	widest := [...]tensor.DType{noCategory: ir.Opaque, booleans: tensor.Bool, integers: tensor.I64, floats: tensor.F64, complexes: tensor.C128}
 	return symbol{x.Reshape().To(widest[categoryOf(x.DType)])}
 }
-
-// realPart returns the type of a complex type's parts, as PyTorch computes in them.
-func realPart(dtype tensor.DType) tensor.DType { return wide(scalar.Part(dtype)) }
