@@ -59,7 +59,8 @@ def check(case: Path, scratch: Path, counts: collections.Counter[str]) -> None:
             where = " ".join([inputs.name, *flags])
             done = amber("run", artifact, "--input", inputs, "--output", output, *flags)
             if not expected.exists():
-                if done.returncode != 1 or "trap:" not in done.stderr:
+                refused = "trap:" in done.stderr or "wrong inputs" in done.stderr  # the export may have fixed the batch
+                if done.returncode != 1 or not refused:
                     raise Finding(f"{where}: PyTorch raises, but Amber gave exit {done.returncode} {done.stderr.strip()}")
                 continue
             if done.returncode:

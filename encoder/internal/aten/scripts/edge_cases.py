@@ -72,7 +72,7 @@ def narrow_floats_and_numbers(x: Any, fraction: Any, large: Any) -> Any:
     for h in (x.half(), x.bfloat16()):
         results += [h + 0.3, 0.3 - h, h * 0.3, h / 0.3, h // 0.3, h % 0.3, h.fmod(0.3), torch.remainder(2.4, h), h**0.3, h + fraction,
                     h * fraction, fraction * h, h / 16 * large, h / large, h.add(h.flip(0), alpha=0.3), F.threshold(h * 0 + 0.3, 0.3, 5),
-                    torch.isin(h * 0 + 0.7, 0.7)]
+                    torch.isin(h * 0 + 0.7, 0.7), h * 300 // h.flip(0), (h * 300).div(h.flip(0), rounding_mode="trunc")]
     return [y.float() for y in results]
 
 
