@@ -1,10 +1,11 @@
-// Prints the f32 rate of one core that does nothing but AVX-512 multiply-adds. Run one copy for each core, at once.
-//   cc -O2 -mavx512f bench/peak.c -o peak && (./peak & ./peak; wait)
-#include <immintrin.h>
+// Prints the f32 rate of one core that does nothing but multiply-adds, on AVX2 or AVX-512. Run one copy for each core, at once.
+//   cc -O2 -march=native bench/peak.c -o peak && (./peak & ./peak; wait)
 #include <stdio.h>
 #include <time.h>
 
-enum { CHAINS = 12, LANES = 16, ROUNDS = 200000000 };
+enum { CHAINS = 12, LANES = __BIGGEST_ALIGNMENT__ / sizeof(float), ROUNDS = 200000000 };
+
+typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
 
 static double now(void) {
 	struct timespec t;
@@ -13,7 +14,7 @@ static double now(void) {
 }
 
 int main(void) {
-	__m512 sums[CHAINS] = {0}, zero = _mm512_setzero_ps();
+	vector sums[CHAINS] = {0}, zero = {0};
 	double start = now();
 	for (long round = 0; round < ROUNDS; round++) {
 #pragma GCC unroll CHAINS

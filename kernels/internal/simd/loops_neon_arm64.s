@@ -4359,7 +4359,7 @@ TEXT logisticF32NEON<>(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0 \
 	MOVD dst+0(FP), R1 \
 	MOVD a+8(FP), R2 \
-	CMP $28, R0 \
+	CMP $32, R0 \
 	BLT l1 \
 l2: \
 	FMOVQ (R2), F0 \
@@ -4369,253 +4369,257 @@ l2: \
 	FMOVQ 64(R2), F4 \
 	FMOVQ 80(R2), F5 \
 	FMOVQ 96(R2), F6 \
-	FMOVQ 32(R25), F7 \
-	WORD $0x4ea71c08 /* orr v8.16b, v0.16b, v7.16b */ \
-	WORD $0x4ea71c29 /* orr v9.16b, v1.16b, v7.16b */ \
-	WORD $0x4ea71c4a /* orr v10.16b, v2.16b, v7.16b */ \
-	WORD $0x4ea71c6b /* orr v11.16b, v3.16b, v7.16b */ \
-	WORD $0x4ea71c8c /* orr v12.16b, v4.16b, v7.16b */ \
-	WORD $0x4ea71cad /* orr v13.16b, v5.16b, v7.16b */ \
-	WORD $0x4ea71cc7 /* orr v7.16b, v6.16b, v7.16b */ \
-	FMOVQ 640(R25), F14 \
-	WORD $0x4e28f5c8 /* fmax v8.4s, v14.4s, v8.4s */ \
-	WORD $0x4e29f5c9 /* fmax v9.4s, v14.4s, v9.4s */ \
-	WORD $0x4e2af5ca /* fmax v10.4s, v14.4s, v10.4s */ \
-	WORD $0x4e2bf5cb /* fmax v11.4s, v14.4s, v11.4s */ \
-	WORD $0x4e2cf5cc /* fmax v12.4s, v14.4s, v12.4s */ \
-	WORD $0x4e2df5cd /* fmax v13.4s, v14.4s, v13.4s */ \
-	WORD $0x4e27f5c7 /* fmax v7.4s, v14.4s, v7.4s */ \
-	FMOVQ 144(R25), F14 \
-	FMOVQ 656(R25), F15 \
-	VMOV V15.B16, V16.B16 \
-	WORD $0x4e2ecd10 /* fmla v16.4s, v8.4s, v14.4s */ \
-	VMOV V15.B16, V17.B16 \
-	WORD $0x4e2ecd31 /* fmla v17.4s, v9.4s, v14.4s */ \
-	VMOV V15.B16, V18.B16 \
-	WORD $0x4e2ecd52 /* fmla v18.4s, v10.4s, v14.4s */ \
-	VMOV V15.B16, V19.B16 \
-	WORD $0x4e2ecd73 /* fmla v19.4s, v11.4s, v14.4s */ \
-	VMOV V15.B16, V20.B16 \
-	WORD $0x4e2ecd94 /* fmla v20.4s, v12.4s, v14.4s */ \
-	VMOV V15.B16, V21.B16 \
-	WORD $0x4e2ecdb5 /* fmla v21.4s, v13.4s, v14.4s */ \
-	WORD $0x4e2eccef /* fmla v15.4s, v7.4s, v14.4s */ \
-	FMOVQ 656(R25), F14 \
-	WORD $0x4eaed616 /* fsub v22.4s, v16.4s, v14.4s */ \
-	WORD $0x4eaed637 /* fsub v23.4s, v17.4s, v14.4s */ \
-	WORD $0x4eaed658 /* fsub v24.4s, v18.4s, v14.4s */ \
-	WORD $0x4eaed679 /* fsub v25.4s, v19.4s, v14.4s */ \
-	WORD $0x4eaed69a /* fsub v26.4s, v20.4s, v14.4s */ \
-	WORD $0x4eaed6bb /* fsub v27.4s, v21.4s, v14.4s */ \
-	WORD $0x4eaed5ee /* fsub v14.4s, v15.4s, v14.4s */ \
-	FMOVQ 176(R25), F28 \
-	WORD $0x4e3ccec8 /* fmla v8.4s, v22.4s, v28.4s */ \
-	WORD $0x4e3ccee9 /* fmla v9.4s, v23.4s, v28.4s */ \
-	WORD $0x4e3ccf0a /* fmla v10.4s, v24.4s, v28.4s */ \
-	WORD $0x4e3ccf2b /* fmla v11.4s, v25.4s, v28.4s */ \
-	WORD $0x4e3ccf4c /* fmla v12.4s, v26.4s, v28.4s */ \
-	WORD $0x4e3ccf6d /* fmla v13.4s, v27.4s, v28.4s */ \
-	WORD $0x4e3ccdc7 /* fmla v7.4s, v14.4s, v28.4s */ \
-	FMOVQ 192(R25), F28 \
-	WORD $0x4e3ccec8 /* fmla v8.4s, v22.4s, v28.4s */ \
-	WORD $0x4e3ccee9 /* fmla v9.4s, v23.4s, v28.4s */ \
-	WORD $0x4e3ccf0a /* fmla v10.4s, v24.4s, v28.4s */ \
-	WORD $0x4e3ccf2b /* fmla v11.4s, v25.4s, v28.4s */ \
-	WORD $0x4e3ccf4c /* fmla v12.4s, v26.4s, v28.4s */ \
-	WORD $0x4e3ccf6d /* fmla v13.4s, v27.4s, v28.4s */ \
-	WORD $0x4e3ccdc7 /* fmla v7.4s, v14.4s, v28.4s */ \
-	FMOVQ 208(R25), F14 \
-	FMOVQ 224(R25), F22 \
-	VMOV V22.B16, V23.B16 \
-	WORD $0x4e28cdd7 /* fmla v23.4s, v14.4s, v8.4s */ \
-	VMOV V22.B16, V24.B16 \
-	WORD $0x4e29cdd8 /* fmla v24.4s, v14.4s, v9.4s */ \
-	VMOV V22.B16, V25.B16 \
-	WORD $0x4e2acdd9 /* fmla v25.4s, v14.4s, v10.4s */ \
-	VMOV V22.B16, V26.B16 \
-	WORD $0x4e2bcdda /* fmla v26.4s, v14.4s, v11.4s */ \
-	VMOV V22.B16, V27.B16 \
-	WORD $0x4e2ccddb /* fmla v27.4s, v14.4s, v12.4s */ \
-	VMOV V22.B16, V28.B16 \
-	WORD $0x4e2dcddc /* fmla v28.4s, v14.4s, v13.4s */ \
-	WORD $0x4e27cdd6 /* fmla v22.4s, v14.4s, v7.4s */ \
-	FMOVQ 240(R25), F14 \
-	VMOV V14.B16, V29.B16 \
-	WORD $0x4e28cefd /* fmla v29.4s, v23.4s, v8.4s */ \
-	VMOV V14.B16, V23.B16 \
-	WORD $0x4e29cf17 /* fmla v23.4s, v24.4s, v9.4s */ \
-	VMOV V14.B16, V24.B16 \
-	WORD $0x4e2acf38 /* fmla v24.4s, v25.4s, v10.4s */ \
-	VMOV V14.B16, V25.B16 \
-	WORD $0x4e2bcf59 /* fmla v25.4s, v26.4s, v11.4s */ \
-	VMOV V14.B16, V26.B16 \
-	WORD $0x4e2ccf7a /* fmla v26.4s, v27.4s, v12.4s */ \
-	VMOV V14.B16, V27.B16 \
-	WORD $0x4e2dcf9b /* fmla v27.4s, v28.4s, v13.4s */ \
-	WORD $0x4e27cece /* fmla v14.4s, v22.4s, v7.4s */ \
-	FMOVQ 256(R25), F22 \
-	VMOV V22.B16, V28.B16 \
-	WORD $0x4e28cfbc /* fmla v28.4s, v29.4s, v8.4s */ \
-	VMOV V22.B16, V29.B16 \
-	WORD $0x4e29cefd /* fmla v29.4s, v23.4s, v9.4s */ \
-	VMOV V22.B16, V23.B16 \
-	WORD $0x4e2acf17 /* fmla v23.4s, v24.4s, v10.4s */ \
-	VMOV V22.B16, V24.B16 \
-	WORD $0x4e2bcf38 /* fmla v24.4s, v25.4s, v11.4s */ \
-	VMOV V22.B16, V25.B16 \
-	WORD $0x4e2ccf59 /* fmla v25.4s, v26.4s, v12.4s */ \
-	VMOV V22.B16, V26.B16 \
-	WORD $0x4e2dcf7a /* fmla v26.4s, v27.4s, v13.4s */ \
-	WORD $0x4e27cdd6 /* fmla v22.4s, v14.4s, v7.4s */ \
-	FMOVQ 272(R25), F14 \
-	VMOV V14.B16, V27.B16 \
-	WORD $0x4e28cf9b /* fmla v27.4s, v28.4s, v8.4s */ \
-	VMOV V14.B16, V28.B16 \
-	WORD $0x4e29cfbc /* fmla v28.4s, v29.4s, v9.4s */ \
-	VMOV V14.B16, V29.B16 \
-	WORD $0x4e2acefd /* fmla v29.4s, v23.4s, v10.4s */ \
-	VMOV V14.B16, V23.B16 \
-	WORD $0x4e2bcf17 /* fmla v23.4s, v24.4s, v11.4s */ \
-	VMOV V14.B16, V24.B16 \
-	WORD $0x4e2ccf38 /* fmla v24.4s, v25.4s, v12.4s */ \
-	VMOV V14.B16, V25.B16 \
-	WORD $0x4e2dcf59 /* fmla v25.4s, v26.4s, v13.4s */ \
-	WORD $0x4e27cece /* fmla v14.4s, v22.4s, v7.4s */ \
-	FMOVQ 64(R25), F22 \
-	VMOV V22.B16, V26.B16 \
-	WORD $0x4e28cf7a /* fmla v26.4s, v27.4s, v8.4s */ \
-	VMOV V22.B16, V27.B16 \
-	WORD $0x4e29cf9b /* fmla v27.4s, v28.4s, v9.4s */ \
-	VMOV V22.B16, V28.B16 \
-	WORD $0x4e2acfbc /* fmla v28.4s, v29.4s, v10.4s */ \
-	VMOV V22.B16, V29.B16 \
-	WORD $0x4e2bcefd /* fmla v29.4s, v23.4s, v11.4s */ \
-	VMOV V22.B16, V23.B16 \
-	WORD $0x4e2ccf17 /* fmla v23.4s, v24.4s, v12.4s */ \
-	VMOV V22.B16, V24.B16 \
-	WORD $0x4e2dcf38 /* fmla v24.4s, v25.4s, v13.4s */ \
-	WORD $0x4e27cdd6 /* fmla v22.4s, v14.4s, v7.4s */ \
-	FMOVQ 64(R25), F14 \
-	VMOV V14.B16, V25.B16 \
-	WORD $0x4e28cf59 /* fmla v25.4s, v26.4s, v8.4s */ \
-	VMOV V14.B16, V8.B16 \
-	WORD $0x4e29cf68 /* fmla v8.4s, v27.4s, v9.4s */ \
-	VMOV V14.B16, V9.B16 \
-	WORD $0x4e2acf89 /* fmla v9.4s, v28.4s, v10.4s */ \
-	VMOV V14.B16, V10.B16 \
-	WORD $0x4e2bcfaa /* fmla v10.4s, v29.4s, v11.4s */ \
-	VMOV V14.B16, V11.B16 \
-	WORD $0x4e2cceeb /* fmla v11.4s, v23.4s, v12.4s */ \
-	VMOV V14.B16, V12.B16 \
-	WORD $0x4e2dcf0c /* fmla v12.4s, v24.4s, v13.4s */ \
-	WORD $0x4e27cece /* fmla v14.4s, v22.4s, v7.4s */ \
-	WORD $0x4f375610 /* shl v16.4s, v16.4s, #23 */ \
-	WORD $0x4f375631 /* shl v17.4s, v17.4s, #23 */ \
-	WORD $0x4f375652 /* shl v18.4s, v18.4s, #23 */ \
-	WORD $0x4f375673 /* shl v19.4s, v19.4s, #23 */ \
-	WORD $0x4f375694 /* shl v20.4s, v20.4s, #23 */ \
-	WORD $0x4f3756b5 /* shl v21.4s, v21.4s, #23 */ \
+	FMOVQ 112(R2), F7 \
+	FMOVQ 640(R25), F8 \
+	WORD $0x4e20f500 /* fmax v0.4s, v8.4s, v0.4s */ \
+	WORD $0x4e21f501 /* fmax v1.4s, v8.4s, v1.4s */ \
+	WORD $0x4e22f502 /* fmax v2.4s, v8.4s, v2.4s */ \
+	WORD $0x4e23f503 /* fmax v3.4s, v8.4s, v3.4s */ \
+	WORD $0x4e24f504 /* fmax v4.4s, v8.4s, v4.4s */ \
+	WORD $0x4e25f505 /* fmax v5.4s, v8.4s, v5.4s */ \
+	WORD $0x4e26f506 /* fmax v6.4s, v8.4s, v6.4s */ \
+	WORD $0x4e27f507 /* fmax v7.4s, v8.4s, v7.4s */ \
+	FMOVQ 656(R25), F8 \
+	WORD $0x4ea0f500 /* fmin v0.4s, v8.4s, v0.4s */ \
+	WORD $0x4ea1f501 /* fmin v1.4s, v8.4s, v1.4s */ \
+	WORD $0x4ea2f502 /* fmin v2.4s, v8.4s, v2.4s */ \
+	WORD $0x4ea3f503 /* fmin v3.4s, v8.4s, v3.4s */ \
+	WORD $0x4ea4f504 /* fmin v4.4s, v8.4s, v4.4s */ \
+	WORD $0x4ea5f505 /* fmin v5.4s, v8.4s, v5.4s */ \
+	WORD $0x4ea6f506 /* fmin v6.4s, v8.4s, v6.4s */ \
+	WORD $0x4ea7f507 /* fmin v7.4s, v8.4s, v7.4s */ \
+	FMOVQ 672(R25), F8 \
+	FMOVQ 688(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e28cc0a /* fmla v10.4s, v0.4s, v8.4s */ \
+	VMOV V9.B16, V11.B16 \
+	WORD $0x4e28cc2b /* fmla v11.4s, v1.4s, v8.4s */ \
+	VMOV V9.B16, V12.B16 \
+	WORD $0x4e28cc4c /* fmla v12.4s, v2.4s, v8.4s */ \
+	VMOV V9.B16, V13.B16 \
+	WORD $0x4e28cc6d /* fmla v13.4s, v3.4s, v8.4s */ \
+	VMOV V9.B16, V14.B16 \
+	WORD $0x4e28cc8e /* fmla v14.4s, v4.4s, v8.4s */ \
+	VMOV V9.B16, V15.B16 \
+	WORD $0x4e28ccaf /* fmla v15.4s, v5.4s, v8.4s */ \
+	VMOV V9.B16, V16.B16 \
+	WORD $0x4e28ccd0 /* fmla v16.4s, v6.4s, v8.4s */ \
+	WORD $0x4e28cce9 /* fmla v9.4s, v7.4s, v8.4s */ \
+	FMOVQ 688(R25), F8 \
+	WORD $0x4ea8d551 /* fsub v17.4s, v10.4s, v8.4s */ \
+	WORD $0x4ea8d572 /* fsub v18.4s, v11.4s, v8.4s */ \
+	WORD $0x4ea8d593 /* fsub v19.4s, v12.4s, v8.4s */ \
+	WORD $0x4ea8d5b4 /* fsub v20.4s, v13.4s, v8.4s */ \
+	WORD $0x4ea8d5d5 /* fsub v21.4s, v14.4s, v8.4s */ \
+	WORD $0x4ea8d5f6 /* fsub v22.4s, v15.4s, v8.4s */ \
+	WORD $0x4ea8d617 /* fsub v23.4s, v16.4s, v8.4s */ \
+	WORD $0x4ea8d528 /* fsub v8.4s, v9.4s, v8.4s */ \
+	FMOVQ 176(R25), F24 \
+	WORD $0x6ea0f800 /* fneg v0.4s, v0.4s */ \
+	WORD $0x4e38ce20 /* fmla v0.4s, v17.4s, v24.4s */ \
+	WORD $0x6ea0f821 /* fneg v1.4s, v1.4s */ \
+	WORD $0x4e38ce41 /* fmla v1.4s, v18.4s, v24.4s */ \
+	WORD $0x6ea0f842 /* fneg v2.4s, v2.4s */ \
+	WORD $0x4e38ce62 /* fmla v2.4s, v19.4s, v24.4s */ \
+	WORD $0x6ea0f863 /* fneg v3.4s, v3.4s */ \
+	WORD $0x4e38ce83 /* fmla v3.4s, v20.4s, v24.4s */ \
+	WORD $0x6ea0f884 /* fneg v4.4s, v4.4s */ \
+	WORD $0x4e38cea4 /* fmla v4.4s, v21.4s, v24.4s */ \
+	WORD $0x6ea0f8a5 /* fneg v5.4s, v5.4s */ \
+	WORD $0x4e38cec5 /* fmla v5.4s, v22.4s, v24.4s */ \
+	WORD $0x6ea0f8c6 /* fneg v6.4s, v6.4s */ \
+	WORD $0x4e38cee6 /* fmla v6.4s, v23.4s, v24.4s */ \
+	WORD $0x6ea0f8e7 /* fneg v7.4s, v7.4s */ \
+	WORD $0x4e38cd07 /* fmla v7.4s, v8.4s, v24.4s */ \
+	FMOVQ 192(R25), F24 \
+	WORD $0x4e38ce20 /* fmla v0.4s, v17.4s, v24.4s */ \
+	WORD $0x4e38ce41 /* fmla v1.4s, v18.4s, v24.4s */ \
+	WORD $0x4e38ce62 /* fmla v2.4s, v19.4s, v24.4s */ \
+	WORD $0x4e38ce83 /* fmla v3.4s, v20.4s, v24.4s */ \
+	WORD $0x4e38cea4 /* fmla v4.4s, v21.4s, v24.4s */ \
+	WORD $0x4e38cec5 /* fmla v5.4s, v22.4s, v24.4s */ \
+	WORD $0x4e38cee6 /* fmla v6.4s, v23.4s, v24.4s */ \
+	WORD $0x4e38cd07 /* fmla v7.4s, v8.4s, v24.4s */ \
+	FMOVQ 208(R25), F8 \
+	FMOVQ 224(R25), F17 \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e20cd12 /* fmla v18.4s, v8.4s, v0.4s */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e21cd13 /* fmla v19.4s, v8.4s, v1.4s */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e22cd14 /* fmla v20.4s, v8.4s, v2.4s */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e23cd15 /* fmla v21.4s, v8.4s, v3.4s */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e24cd16 /* fmla v22.4s, v8.4s, v4.4s */ \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e25cd17 /* fmla v23.4s, v8.4s, v5.4s */ \
+	VMOV V17.B16, V24.B16 \
+	WORD $0x4e26cd18 /* fmla v24.4s, v8.4s, v6.4s */ \
+	WORD $0x4e27cd11 /* fmla v17.4s, v8.4s, v7.4s */ \
+	FMOVQ 240(R25), F8 \
+	VMOV V8.B16, V25.B16 \
+	WORD $0x4e20ce59 /* fmla v25.4s, v18.4s, v0.4s */ \
+	VMOV V8.B16, V18.B16 \
+	WORD $0x4e21ce72 /* fmla v18.4s, v19.4s, v1.4s */ \
+	VMOV V8.B16, V19.B16 \
+	WORD $0x4e22ce93 /* fmla v19.4s, v20.4s, v2.4s */ \
+	VMOV V8.B16, V20.B16 \
+	WORD $0x4e23ceb4 /* fmla v20.4s, v21.4s, v3.4s */ \
+	VMOV V8.B16, V21.B16 \
+	WORD $0x4e24ced5 /* fmla v21.4s, v22.4s, v4.4s */ \
+	VMOV V8.B16, V22.B16 \
+	WORD $0x4e25cef6 /* fmla v22.4s, v23.4s, v5.4s */ \
+	VMOV V8.B16, V23.B16 \
+	WORD $0x4e26cf17 /* fmla v23.4s, v24.4s, v6.4s */ \
+	WORD $0x4e27ce28 /* fmla v8.4s, v17.4s, v7.4s */ \
+	FMOVQ 256(R25), F17 \
+	VMOV V17.B16, V24.B16 \
+	WORD $0x4e20cf38 /* fmla v24.4s, v25.4s, v0.4s */ \
+	VMOV V17.B16, V25.B16 \
+	WORD $0x4e21ce59 /* fmla v25.4s, v18.4s, v1.4s */ \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e22ce72 /* fmla v18.4s, v19.4s, v2.4s */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e23ce93 /* fmla v19.4s, v20.4s, v3.4s */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e24ceb4 /* fmla v20.4s, v21.4s, v4.4s */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e25ced5 /* fmla v21.4s, v22.4s, v5.4s */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e26cef6 /* fmla v22.4s, v23.4s, v6.4s */ \
+	WORD $0x4e27cd11 /* fmla v17.4s, v8.4s, v7.4s */ \
+	FMOVQ 272(R25), F8 \
+	VMOV V8.B16, V23.B16 \
+	WORD $0x4e20cf17 /* fmla v23.4s, v24.4s, v0.4s */ \
+	VMOV V8.B16, V24.B16 \
+	WORD $0x4e21cf38 /* fmla v24.4s, v25.4s, v1.4s */ \
+	VMOV V8.B16, V25.B16 \
+	WORD $0x4e22ce59 /* fmla v25.4s, v18.4s, v2.4s */ \
+	VMOV V8.B16, V18.B16 \
+	WORD $0x4e23ce72 /* fmla v18.4s, v19.4s, v3.4s */ \
+	VMOV V8.B16, V19.B16 \
+	WORD $0x4e24ce93 /* fmla v19.4s, v20.4s, v4.4s */ \
+	VMOV V8.B16, V20.B16 \
+	WORD $0x4e25ceb4 /* fmla v20.4s, v21.4s, v5.4s */ \
+	VMOV V8.B16, V21.B16 \
+	WORD $0x4e26ced5 /* fmla v21.4s, v22.4s, v6.4s */ \
+	WORD $0x4e27ce28 /* fmla v8.4s, v17.4s, v7.4s */ \
+	FMOVQ 64(R25), F17 \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e20cef6 /* fmla v22.4s, v23.4s, v0.4s */ \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e21cf17 /* fmla v23.4s, v24.4s, v1.4s */ \
+	VMOV V17.B16, V24.B16 \
+	WORD $0x4e22cf38 /* fmla v24.4s, v25.4s, v2.4s */ \
+	VMOV V17.B16, V25.B16 \
+	WORD $0x4e23ce59 /* fmla v25.4s, v18.4s, v3.4s */ \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e24ce72 /* fmla v18.4s, v19.4s, v4.4s */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e25ce93 /* fmla v19.4s, v20.4s, v5.4s */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e26ceb4 /* fmla v20.4s, v21.4s, v6.4s */ \
+	WORD $0x4e27cd11 /* fmla v17.4s, v8.4s, v7.4s */ \
+	FMOVQ 64(R25), F8 \
+	VMOV V8.B16, V21.B16 \
+	WORD $0x4e20ced5 /* fmla v21.4s, v22.4s, v0.4s */ \
+	VMOV V8.B16, V0.B16 \
+	WORD $0x4e21cee0 /* fmla v0.4s, v23.4s, v1.4s */ \
+	VMOV V8.B16, V1.B16 \
+	WORD $0x4e22cf01 /* fmla v1.4s, v24.4s, v2.4s */ \
+	VMOV V8.B16, V2.B16 \
+	WORD $0x4e23cf22 /* fmla v2.4s, v25.4s, v3.4s */ \
+	VMOV V8.B16, V3.B16 \
+	WORD $0x4e24ce43 /* fmla v3.4s, v18.4s, v4.4s */ \
+	VMOV V8.B16, V4.B16 \
+	WORD $0x4e25ce64 /* fmla v4.4s, v19.4s, v5.4s */ \
+	VMOV V8.B16, V5.B16 \
+	WORD $0x4e26ce85 /* fmla v5.4s, v20.4s, v6.4s */ \
+	WORD $0x4e27ce28 /* fmla v8.4s, v17.4s, v7.4s */ \
+	WORD $0x4f37554a /* shl v10.4s, v10.4s, #23 */ \
+	WORD $0x4f37556b /* shl v11.4s, v11.4s, #23 */ \
+	WORD $0x4f37558c /* shl v12.4s, v12.4s, #23 */ \
+	WORD $0x4f3755ad /* shl v13.4s, v13.4s, #23 */ \
+	WORD $0x4f3755ce /* shl v14.4s, v14.4s, #23 */ \
 	WORD $0x4f3755ef /* shl v15.4s, v15.4s, #23 */ \
-	WORD $0x6e30df30 /* fmul v16.4s, v25.4s, v16.4s */ \
-	WORD $0x6e31dd08 /* fmul v8.4s, v8.4s, v17.4s */ \
-	WORD $0x6e32dd29 /* fmul v9.4s, v9.4s, v18.4s */ \
-	WORD $0x6e33dd4a /* fmul v10.4s, v10.4s, v19.4s */ \
-	WORD $0x6e34dd6b /* fmul v11.4s, v11.4s, v20.4s */ \
-	WORD $0x6e35dd8c /* fmul v12.4s, v12.4s, v21.4s */ \
-	WORD $0x6e2fddce /* fmul v14.4s, v14.4s, v15.4s */ \
-	FMOVQ 672(R25), F7 \
-	WORD $0x6e27de10 /* fmul v16.4s, v16.4s, v7.4s */ \
-	WORD $0x6e27dd08 /* fmul v8.4s, v8.4s, v7.4s */ \
-	WORD $0x6e27dd29 /* fmul v9.4s, v9.4s, v7.4s */ \
-	WORD $0x6e27dd4a /* fmul v10.4s, v10.4s, v7.4s */ \
-	WORD $0x6e27dd6b /* fmul v11.4s, v11.4s, v7.4s */ \
-	WORD $0x6e27dd8c /* fmul v12.4s, v12.4s, v7.4s */ \
-	WORD $0x6e27ddc7 /* fmul v7.4s, v14.4s, v7.4s */ \
-	VMOVI $0, V13.B16 \
-	WORD $0x6e2de400 /* fcmge v0.4s, v0.4s, v13.4s */ \
-	WORD $0x6e2de421 /* fcmge v1.4s, v1.4s, v13.4s */ \
-	WORD $0x6e2de442 /* fcmge v2.4s, v2.4s, v13.4s */ \
-	WORD $0x6e2de463 /* fcmge v3.4s, v3.4s, v13.4s */ \
-	WORD $0x6e2de484 /* fcmge v4.4s, v4.4s, v13.4s */ \
-	WORD $0x6e2de4a5 /* fcmge v5.4s, v5.4s, v13.4s */ \
-	WORD $0x6e2de4c6 /* fcmge v6.4s, v6.4s, v13.4s */ \
-	FMOVQ 64(R25), F13 \
-	WORD $0x6e701da0 /* bsl v0.16b, v13.16b, v16.16b */ \
-	WORD $0x6e681da1 /* bsl v1.16b, v13.16b, v8.16b */ \
-	WORD $0x6e691da2 /* bsl v2.16b, v13.16b, v9.16b */ \
-	WORD $0x6e6a1da3 /* bsl v3.16b, v13.16b, v10.16b */ \
-	WORD $0x6e6b1da4 /* bsl v4.16b, v13.16b, v11.16b */ \
-	WORD $0x6e6c1da5 /* bsl v5.16b, v13.16b, v12.16b */ \
-	WORD $0x6e671da6 /* bsl v6.16b, v13.16b, v7.16b */ \
-	FMOVQ 64(R25), F13 \
-	WORD $0x4e2dd610 /* fadd v16.4s, v16.4s, v13.4s */ \
-	WORD $0x4e2dd508 /* fadd v8.4s, v8.4s, v13.4s */ \
-	WORD $0x4e2dd529 /* fadd v9.4s, v9.4s, v13.4s */ \
-	WORD $0x4e2dd54a /* fadd v10.4s, v10.4s, v13.4s */ \
-	WORD $0x4e2dd56b /* fadd v11.4s, v11.4s, v13.4s */ \
-	WORD $0x4e2dd58c /* fadd v12.4s, v12.4s, v13.4s */ \
-	WORD $0x4e2dd4e7 /* fadd v7.4s, v7.4s, v13.4s */ \
-	WORD $0x6e30fc00 /* fdiv v0.4s, v0.4s, v16.4s */ \
-	WORD $0x6e28fc21 /* fdiv v1.4s, v1.4s, v8.4s */ \
-	WORD $0x6e29fc42 /* fdiv v2.4s, v2.4s, v9.4s */ \
-	WORD $0x6e2afc63 /* fdiv v3.4s, v3.4s, v10.4s */ \
-	WORD $0x6e2bfc84 /* fdiv v4.4s, v4.4s, v11.4s */ \
-	WORD $0x6e2cfca5 /* fdiv v5.4s, v5.4s, v12.4s */ \
-	WORD $0x6e27fcc6 /* fdiv v6.4s, v6.4s, v7.4s */ \
-	FMOVQ F0, (R1) \
-	FMOVQ F1, 16(R1) \
-	FMOVQ F2, 32(R1) \
-	FMOVQ F3, 48(R1) \
-	FMOVQ F4, 64(R1) \
-	FMOVQ F5, 80(R1) \
-	FMOVQ F6, 96(R1) \
-	ADD $112, R1 \
-	ADD $112, R2 \
-	SUB $28, R0 \
-	CMP $28, R0 \
+	WORD $0x4f375610 /* shl v16.4s, v16.4s, #23 */ \
+	WORD $0x4f375529 /* shl v9.4s, v9.4s, #23 */ \
+	FMOVQ 704(R25), F6 \
+	VMOV V6.B16, V7.B16 \
+	WORD $0x4e2acea7 /* fmla v7.4s, v21.4s, v10.4s */ \
+	VMOV V6.B16, V10.B16 \
+	WORD $0x4e2bcc0a /* fmla v10.4s, v0.4s, v11.4s */ \
+	VMOV V6.B16, V0.B16 \
+	WORD $0x4e2ccc20 /* fmla v0.4s, v1.4s, v12.4s */ \
+	VMOV V6.B16, V1.B16 \
+	WORD $0x4e2dcc41 /* fmla v1.4s, v2.4s, v13.4s */ \
+	VMOV V6.B16, V2.B16 \
+	WORD $0x4e2ecc62 /* fmla v2.4s, v3.4s, v14.4s */ \
+	VMOV V6.B16, V3.B16 \
+	WORD $0x4e2fcc83 /* fmla v3.4s, v4.4s, v15.4s */ \
+	VMOV V6.B16, V4.B16 \
+	WORD $0x4e30cca4 /* fmla v4.4s, v5.4s, v16.4s */ \
+	WORD $0x4e29cd06 /* fmla v6.4s, v8.4s, v9.4s */ \
+	FMOVQ 704(R25), F5 \
+	WORD $0x6e27fca7 /* fdiv v7.4s, v5.4s, v7.4s */ \
+	WORD $0x6e2afcaa /* fdiv v10.4s, v5.4s, v10.4s */ \
+	WORD $0x6e20fca0 /* fdiv v0.4s, v5.4s, v0.4s */ \
+	WORD $0x6e21fca1 /* fdiv v1.4s, v5.4s, v1.4s */ \
+	WORD $0x6e22fca2 /* fdiv v2.4s, v5.4s, v2.4s */ \
+	WORD $0x6e23fca3 /* fdiv v3.4s, v5.4s, v3.4s */ \
+	WORD $0x6e24fca4 /* fdiv v4.4s, v5.4s, v4.4s */ \
+	WORD $0x6e26fca5 /* fdiv v5.4s, v5.4s, v6.4s */ \
+	FMOVQ F7, (R1) \
+	FMOVQ F10, 16(R1) \
+	FMOVQ F0, 32(R1) \
+	FMOVQ F1, 48(R1) \
+	FMOVQ F2, 64(R1) \
+	FMOVQ F3, 80(R1) \
+	FMOVQ F4, 96(R1) \
+	FMOVQ F5, 112(R1) \
+	ADD $128, R1 \
+	ADD $128, R2 \
+	SUB $32, R0 \
+	CMP $32, R0 \
 	BGE l2 \
 l1: \
 	CMP $4, R0 \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 32(R25), F1 \
-	WORD $0x4ea11c01 /* orr v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 640(R25), F2 \
-	WORD $0x4e21f441 /* fmax v1.4s, v2.4s, v1.4s */ \
-	FMOVQ 144(R25), F2 \
-	FMOVQ 656(R25), F3 \
-	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
-	FMOVQ 656(R25), F2 \
-	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 176(R25), F4 \
-	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
-	FMOVQ 192(R25), F4 \
-	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
-	FMOVQ 208(R25), F2 \
-	FMOVQ 224(R25), F4 \
-	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
-	FMOVQ 240(R25), F2 \
-	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
-	FMOVQ 256(R25), F4 \
-	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
-	FMOVQ 272(R25), F2 \
-	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
-	FMOVQ 64(R25), F4 \
-	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
-	FMOVQ 64(R25), F2 \
-	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
-	WORD $0x4f375463 /* shl v3.4s, v3.4s, #23 */ \
-	WORD $0x6e23dc42 /* fmul v2.4s, v2.4s, v3.4s */ \
+	FMOVQ 640(R25), F1 \
+	WORD $0x4e20f420 /* fmax v0.4s, v1.4s, v0.4s */ \
+	FMOVQ 656(R25), F1 \
+	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	FMOVQ 672(R25), F1 \
-	WORD $0x6e21dc41 /* fmul v1.4s, v2.4s, v1.4s */ \
-	VMOVI $0, V2.B16 \
-	WORD $0x6e22e400 /* fcmge v0.4s, v0.4s, v2.4s */ \
-	FMOVQ 64(R25), F2 \
-	WORD $0x6e611c40 /* bsl v0.16b, v2.16b, v1.16b */ \
-	FMOVQ 64(R25), F2 \
-	WORD $0x4e22d421 /* fadd v1.4s, v1.4s, v2.4s */ \
-	WORD $0x6e21fc00 /* fdiv v0.4s, v0.4s, v1.4s */ \
+	FMOVQ 688(R25), F2 \
+	WORD $0x4e21cc02 /* fmla v2.4s, v0.4s, v1.4s */ \
+	FMOVQ 688(R25), F1 \
+	WORD $0x4ea1d441 /* fsub v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 176(R25), F3 \
+	WORD $0x6ea0f800 /* fneg v0.4s, v0.4s */ \
+	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
+	FMOVQ 192(R25), F3 \
+	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
+	FMOVQ 208(R25), F1 \
+	FMOVQ 224(R25), F3 \
+	WORD $0x4e20cc23 /* fmla v3.4s, v1.4s, v0.4s */ \
+	FMOVQ 240(R25), F1 \
+	WORD $0x4e20cc61 /* fmla v1.4s, v3.4s, v0.4s */ \
+	FMOVQ 256(R25), F3 \
+	WORD $0x4e20cc23 /* fmla v3.4s, v1.4s, v0.4s */ \
+	FMOVQ 272(R25), F1 \
+	WORD $0x4e20cc61 /* fmla v1.4s, v3.4s, v0.4s */ \
+	FMOVQ 64(R25), F3 \
+	WORD $0x4e20cc23 /* fmla v3.4s, v1.4s, v0.4s */ \
+	FMOVQ 64(R25), F1 \
+	WORD $0x4e20cc61 /* fmla v1.4s, v3.4s, v0.4s */ \
+	WORD $0x4f375442 /* shl v2.4s, v2.4s, #23 */ \
+	FMOVQ 704(R25), F0 \
+	WORD $0x4e22cc20 /* fmla v0.4s, v1.4s, v2.4s */ \
+	FMOVQ 704(R25), F1 \
+	WORD $0x6e20fc20 /* fdiv v0.4s, v1.4s, v0.4s */ \
 	FMOVQ F0, (R1) \
 	ADD $16, R1 \
 	ADD $16, R2 \
@@ -4627,43 +4631,38 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F0 \
-	FMOVQ 32(R25), F1 \
-	WORD $0x4ea11c01 /* orr v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 640(R25), F2 \
-	WORD $0x4e21f441 /* fmax v1.4s, v2.4s, v1.4s */ \
-	FMOVQ 144(R25), F2 \
-	FMOVQ 656(R25), F3 \
-	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
-	FMOVQ 656(R25), F2 \
-	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 176(R25), F4 \
-	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
-	FMOVQ 192(R25), F4 \
-	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
-	FMOVQ 208(R25), F2 \
-	FMOVQ 224(R25), F4 \
-	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
-	FMOVQ 240(R25), F2 \
-	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
-	FMOVQ 256(R25), F4 \
-	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
-	FMOVQ 272(R25), F2 \
-	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
-	FMOVQ 64(R25), F4 \
-	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
-	FMOVQ 64(R25), F2 \
-	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
-	WORD $0x4f375463 /* shl v3.4s, v3.4s, #23 */ \
-	WORD $0x6e23dc42 /* fmul v2.4s, v2.4s, v3.4s */ \
+	FMOVQ 640(R25), F1 \
+	WORD $0x4e20f420 /* fmax v0.4s, v1.4s, v0.4s */ \
+	FMOVQ 656(R25), F1 \
+	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	FMOVQ 672(R25), F1 \
-	WORD $0x6e21dc41 /* fmul v1.4s, v2.4s, v1.4s */ \
-	VMOVI $0, V2.B16 \
-	WORD $0x6e22e400 /* fcmge v0.4s, v0.4s, v2.4s */ \
-	FMOVQ 64(R25), F2 \
-	WORD $0x6e611c40 /* bsl v0.16b, v2.16b, v1.16b */ \
-	FMOVQ 64(R25), F2 \
-	WORD $0x4e22d421 /* fadd v1.4s, v1.4s, v2.4s */ \
-	WORD $0x6e21fc00 /* fdiv v0.4s, v0.4s, v1.4s */ \
+	FMOVQ 688(R25), F2 \
+	WORD $0x4e21cc02 /* fmla v2.4s, v0.4s, v1.4s */ \
+	FMOVQ 688(R25), F1 \
+	WORD $0x4ea1d441 /* fsub v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 176(R25), F3 \
+	WORD $0x6ea0f800 /* fneg v0.4s, v0.4s */ \
+	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
+	FMOVQ 192(R25), F3 \
+	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
+	FMOVQ 208(R25), F1 \
+	FMOVQ 224(R25), F3 \
+	WORD $0x4e20cc23 /* fmla v3.4s, v1.4s, v0.4s */ \
+	FMOVQ 240(R25), F1 \
+	WORD $0x4e20cc61 /* fmla v1.4s, v3.4s, v0.4s */ \
+	FMOVQ 256(R25), F3 \
+	WORD $0x4e20cc23 /* fmla v3.4s, v1.4s, v0.4s */ \
+	FMOVQ 272(R25), F1 \
+	WORD $0x4e20cc61 /* fmla v1.4s, v3.4s, v0.4s */ \
+	FMOVQ 64(R25), F3 \
+	WORD $0x4e20cc23 /* fmla v3.4s, v1.4s, v0.4s */ \
+	FMOVQ 64(R25), F1 \
+	WORD $0x4e20cc61 /* fmla v1.4s, v3.4s, v0.4s */ \
+	WORD $0x4f375442 /* shl v2.4s, v2.4s, #23 */ \
+	FMOVQ 704(R25), F0 \
+	WORD $0x4e22cc20 /* fmla v0.4s, v1.4s, v2.4s */ \
+	FMOVQ 704(R25), F1 \
+	WORD $0x6e20fc20 /* fdiv v0.4s, v1.4s, v0.4s */ \
 	FMOVS F0, (R1) \
 	ADD $4, R1 \
 	ADD $4, R2 \
@@ -4695,14 +4694,14 @@ l2: \
 	WORD $0x4e251c48 /* and v8.16b, v2.16b, v5.16b */ \
 	WORD $0x4e251c69 /* and v9.16b, v3.16b, v5.16b */ \
 	WORD $0x4e251c85 /* and v5.16b, v4.16b, v5.16b */ \
-	FMOVQ 688(R25), F10 \
+	FMOVQ 720(R25), F10 \
 	WORD $0x4ea6f546 /* fmin v6.4s, v10.4s, v6.4s */ \
 	WORD $0x4ea7f547 /* fmin v7.4s, v10.4s, v7.4s */ \
 	WORD $0x4ea8f548 /* fmin v8.4s, v10.4s, v8.4s */ \
 	WORD $0x4ea9f549 /* fmin v9.4s, v10.4s, v9.4s */ \
 	WORD $0x4ea5f545 /* fmin v5.4s, v10.4s, v5.4s */ \
-	FMOVQ 704(R25), F10 \
-	FMOVQ 720(R25), F11 \
+	FMOVQ 736(R25), F10 \
+	FMOVQ 752(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e2acccc /* fmla v12.4s, v6.4s, v10.4s */ \
 	VMOV V11.B16, V13.B16 \
@@ -4712,13 +4711,13 @@ l2: \
 	VMOV V11.B16, V15.B16 \
 	WORD $0x4e2acd2f /* fmla v15.4s, v9.4s, v10.4s */ \
 	WORD $0x4e2accab /* fmla v11.4s, v5.4s, v10.4s */ \
-	FMOVQ 720(R25), F10 \
+	FMOVQ 752(R25), F10 \
 	WORD $0x4eaad590 /* fsub v16.4s, v12.4s, v10.4s */ \
 	WORD $0x4eaad5b1 /* fsub v17.4s, v13.4s, v10.4s */ \
 	WORD $0x4eaad5d2 /* fsub v18.4s, v14.4s, v10.4s */ \
 	WORD $0x4eaad5f3 /* fsub v19.4s, v15.4s, v10.4s */ \
 	WORD $0x4eaad56a /* fsub v10.4s, v11.4s, v10.4s */ \
-	FMOVQ 736(R25), F20 \
+	FMOVQ 768(R25), F20 \
 	WORD $0x4e34ce06 /* fmla v6.4s, v16.4s, v20.4s */ \
 	WORD $0x4e34ce27 /* fmla v7.4s, v17.4s, v20.4s */ \
 	WORD $0x4e34ce48 /* fmla v8.4s, v18.4s, v20.4s */ \
@@ -4729,8 +4728,8 @@ l2: \
 	WORD $0x6e28dd11 /* fmul v17.4s, v8.4s, v8.4s */ \
 	WORD $0x6e29dd32 /* fmul v18.4s, v9.4s, v9.4s */ \
 	WORD $0x6e25dcb3 /* fmul v19.4s, v5.4s, v5.4s */ \
-	FMOVQ 752(R25), F20 \
-	FMOVQ 768(R25), F21 \
+	FMOVQ 784(R25), F20 \
+	FMOVQ 800(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e2ace96 /* fmla v22.4s, v20.4s, v10.4s */ \
 	VMOV V21.B16, V23.B16 \
@@ -4740,7 +4739,7 @@ l2: \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e32ce99 /* fmla v25.4s, v20.4s, v18.4s */ \
 	WORD $0x4e33ce95 /* fmla v21.4s, v20.4s, v19.4s */ \
-	FMOVQ 784(R25), F20 \
+	FMOVQ 816(R25), F20 \
 	VMOV V20.B16, V26.B16 \
 	WORD $0x4e2aceda /* fmla v26.4s, v22.4s, v10.4s */ \
 	VMOV V20.B16, V22.B16 \
@@ -4830,20 +4829,20 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ 48(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 688(R25), F2 \
-	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
-	FMOVQ 704(R25), F2 \
-	FMOVQ 720(R25), F3 \
-	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
 	FMOVQ 720(R25), F2 \
+	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 736(R25), F2 \
+	FMOVQ 752(R25), F3 \
+	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
+	FMOVQ 752(R25), F2 \
 	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 736(R25), F4 \
+	FMOVQ 768(R25), F4 \
 	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
 	WORD $0x6e21dc22 /* fmul v2.4s, v1.4s, v1.4s */ \
-	FMOVQ 752(R25), F4 \
-	FMOVQ 768(R25), F5 \
-	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
 	FMOVQ 784(R25), F4 \
+	FMOVQ 800(R25), F5 \
+	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
+	FMOVQ 816(R25), F4 \
 	WORD $0x4e22cca4 /* fmla v4.4s, v5.4s, v2.4s */ \
 	WORD $0x6e22dc82 /* fmul v2.4s, v4.4s, v2.4s */ \
 	VMOV V1.B16, V4.B16 \
@@ -4873,20 +4872,20 @@ l6: \
 	FMOVS (R2), F0 \
 	FMOVQ 48(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 688(R25), F2 \
-	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
-	FMOVQ 704(R25), F2 \
-	FMOVQ 720(R25), F3 \
-	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
 	FMOVQ 720(R25), F2 \
+	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 736(R25), F2 \
+	FMOVQ 752(R25), F3 \
+	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
+	FMOVQ 752(R25), F2 \
 	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 736(R25), F4 \
+	FMOVQ 768(R25), F4 \
 	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
 	WORD $0x6e21dc22 /* fmul v2.4s, v1.4s, v1.4s */ \
-	FMOVQ 752(R25), F4 \
-	FMOVQ 768(R25), F5 \
-	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
 	FMOVQ 784(R25), F4 \
+	FMOVQ 800(R25), F5 \
+	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
+	FMOVQ 816(R25), F4 \
 	WORD $0x4e22cca4 /* fmla v4.4s, v5.4s, v2.4s */ \
 	WORD $0x6e22dc82 /* fmul v2.4s, v4.4s, v2.4s */ \
 	VMOV V1.B16, V4.B16 \
@@ -4934,7 +4933,7 @@ l2: \
 	WORD $0x4e251c48 /* and v8.16b, v2.16b, v5.16b */ \
 	WORD $0x4e251c69 /* and v9.16b, v3.16b, v5.16b */ \
 	WORD $0x4e251c85 /* and v5.16b, v4.16b, v5.16b */ \
-	FMOVQ 800(R25), F10 \
+	FMOVQ 832(R25), F10 \
 	FMOVQ 160(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e2acccc /* fmla v12.4s, v6.4s, v10.4s */ \
@@ -4951,19 +4950,19 @@ l2: \
 	WORD $0x4eaad5d2 /* fsub v18.4s, v14.4s, v10.4s */ \
 	WORD $0x4eaad5f3 /* fsub v19.4s, v15.4s, v10.4s */ \
 	WORD $0x4eaad56a /* fsub v10.4s, v11.4s, v10.4s */ \
-	FMOVQ 816(R25), F20 \
-	WORD $0x4e34ce06 /* fmla v6.4s, v16.4s, v20.4s */ \
-	WORD $0x4e34ce27 /* fmla v7.4s, v17.4s, v20.4s */ \
-	WORD $0x4e34ce48 /* fmla v8.4s, v18.4s, v20.4s */ \
-	WORD $0x4e34ce69 /* fmla v9.4s, v19.4s, v20.4s */ \
-	WORD $0x4e34cd45 /* fmla v5.4s, v10.4s, v20.4s */ \
-	FMOVQ 832(R25), F20 \
-	WORD $0x4e34ce06 /* fmla v6.4s, v16.4s, v20.4s */ \
-	WORD $0x4e34ce27 /* fmla v7.4s, v17.4s, v20.4s */ \
-	WORD $0x4e34ce48 /* fmla v8.4s, v18.4s, v20.4s */ \
-	WORD $0x4e34ce69 /* fmla v9.4s, v19.4s, v20.4s */ \
-	WORD $0x4e34cd45 /* fmla v5.4s, v10.4s, v20.4s */ \
 	FMOVQ 848(R25), F20 \
+	WORD $0x4e34ce06 /* fmla v6.4s, v16.4s, v20.4s */ \
+	WORD $0x4e34ce27 /* fmla v7.4s, v17.4s, v20.4s */ \
+	WORD $0x4e34ce48 /* fmla v8.4s, v18.4s, v20.4s */ \
+	WORD $0x4e34ce69 /* fmla v9.4s, v19.4s, v20.4s */ \
+	WORD $0x4e34cd45 /* fmla v5.4s, v10.4s, v20.4s */ \
+	FMOVQ 864(R25), F20 \
+	WORD $0x4e34ce06 /* fmla v6.4s, v16.4s, v20.4s */ \
+	WORD $0x4e34ce27 /* fmla v7.4s, v17.4s, v20.4s */ \
+	WORD $0x4e34ce48 /* fmla v8.4s, v18.4s, v20.4s */ \
+	WORD $0x4e34ce69 /* fmla v9.4s, v19.4s, v20.4s */ \
+	WORD $0x4e34cd45 /* fmla v5.4s, v10.4s, v20.4s */ \
+	FMOVQ 880(R25), F20 \
 	WORD $0x4e34ce06 /* fmla v6.4s, v16.4s, v20.4s */ \
 	WORD $0x4e34ce27 /* fmla v7.4s, v17.4s, v20.4s */ \
 	WORD $0x4e34ce48 /* fmla v8.4s, v18.4s, v20.4s */ \
@@ -4974,8 +4973,8 @@ l2: \
 	WORD $0x6e28dd11 /* fmul v17.4s, v8.4s, v8.4s */ \
 	WORD $0x6e29dd32 /* fmul v18.4s, v9.4s, v9.4s */ \
 	WORD $0x6e25dcb3 /* fmul v19.4s, v5.4s, v5.4s */ \
-	FMOVQ 864(R25), F20 \
-	FMOVQ 880(R25), F21 \
+	FMOVQ 896(R25), F20 \
+	FMOVQ 912(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e2ace96 /* fmla v22.4s, v20.4s, v10.4s */ \
 	VMOV V21.B16, V23.B16 \
@@ -4985,7 +4984,7 @@ l2: \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e32ce99 /* fmla v25.4s, v20.4s, v18.4s */ \
 	WORD $0x4e33ce95 /* fmla v21.4s, v20.4s, v19.4s */ \
-	FMOVQ 896(R25), F20 \
+	FMOVQ 928(R25), F20 \
 	VMOV V20.B16, V26.B16 \
 	WORD $0x4e2aceda /* fmla v26.4s, v22.4s, v10.4s */ \
 	VMOV V20.B16, V22.B16 \
@@ -5010,8 +5009,8 @@ l2: \
 	WORD $0x4e29cf08 /* fmla v8.4s, v24.4s, v9.4s */ \
 	VMOV V5.B16, V9.B16 \
 	WORD $0x4e25ce89 /* fmla v9.4s, v20.4s, v5.4s */ \
-	FMOVQ 912(R25), F5 \
-	FMOVQ 928(R25), F20 \
+	FMOVQ 944(R25), F5 \
+	FMOVQ 960(R25), F20 \
 	VMOV V20.B16, V22.B16 \
 	WORD $0x4e2accb6 /* fmla v22.4s, v5.4s, v10.4s */ \
 	VMOV V20.B16, V23.B16 \
@@ -5021,7 +5020,7 @@ l2: \
 	VMOV V20.B16, V25.B16 \
 	WORD $0x4e32ccb9 /* fmla v25.4s, v5.4s, v18.4s */ \
 	WORD $0x4e33ccb4 /* fmla v20.4s, v5.4s, v19.4s */ \
-	FMOVQ 944(R25), F5 \
+	FMOVQ 976(R25), F5 \
 	VMOV V5.B16, V26.B16 \
 	WORD $0x4e2aceda /* fmla v26.4s, v22.4s, v10.4s */ \
 	VMOV V5.B16, V22.B16 \
@@ -5031,7 +5030,7 @@ l2: \
 	VMOV V5.B16, V24.B16 \
 	WORD $0x4e32cf38 /* fmla v24.4s, v25.4s, v18.4s */ \
 	WORD $0x4e33ce85 /* fmla v5.4s, v20.4s, v19.4s */ \
-	FMOVQ 960(R25), F20 \
+	FMOVQ 992(R25), F20 \
 	VMOV V20.B16, V25.B16 \
 	WORD $0x4e2acf59 /* fmla v25.4s, v26.4s, v10.4s */ \
 	VMOV V20.B16, V26.B16 \
@@ -5068,7 +5067,7 @@ l2: \
 	WORD $0x6e701cf6 /* bsl v22.16b, v7.16b, v16.16b */ \
 	WORD $0x6e711d17 /* bsl v23.16b, v8.16b, v17.16b */ \
 	WORD $0x6e651d32 /* bsl v18.16b, v9.16b, v5.16b */ \
-	FMOVQ 976(R25), F5 \
+	FMOVQ 1008(R25), F5 \
 	WORD $0x4e251d8c /* and v12.16b, v12.16b, v5.16b */ \
 	WORD $0x4e251dad /* and v13.16b, v13.16b, v5.16b */ \
 	WORD $0x4e251dce /* and v14.16b, v14.16b, v5.16b */ \
@@ -5112,32 +5111,32 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ 48(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 800(R25), F2 \
+	FMOVQ 832(R25), F2 \
 	FMOVQ 160(R25), F3 \
 	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
 	FMOVQ 160(R25), F2 \
 	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 816(R25), F4 \
-	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
-	FMOVQ 832(R25), F4 \
-	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
 	FMOVQ 848(R25), F4 \
 	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
-	WORD $0x6e21dc22 /* fmul v2.4s, v1.4s, v1.4s */ \
 	FMOVQ 864(R25), F4 \
-	FMOVQ 880(R25), F5 \
-	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
+	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
+	FMOVQ 880(R25), F4 \
+	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
+	WORD $0x6e21dc22 /* fmul v2.4s, v1.4s, v1.4s */ \
 	FMOVQ 896(R25), F4 \
+	FMOVQ 912(R25), F5 \
+	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
+	FMOVQ 928(R25), F4 \
 	WORD $0x4e22cca4 /* fmla v4.4s, v5.4s, v2.4s */ \
 	WORD $0x6e22dc84 /* fmul v4.4s, v4.4s, v2.4s */ \
 	VMOV V1.B16, V5.B16 \
 	WORD $0x4e21cc85 /* fmla v5.4s, v4.4s, v1.4s */ \
-	FMOVQ 912(R25), F1 \
-	FMOVQ 928(R25), F4 \
-	WORD $0x4e22cc24 /* fmla v4.4s, v1.4s, v2.4s */ \
 	FMOVQ 944(R25), F1 \
-	WORD $0x4e22cc81 /* fmla v1.4s, v4.4s, v2.4s */ \
 	FMOVQ 960(R25), F4 \
+	WORD $0x4e22cc24 /* fmla v4.4s, v1.4s, v2.4s */ \
+	FMOVQ 976(R25), F1 \
+	WORD $0x4e22cc81 /* fmla v1.4s, v4.4s, v2.4s */ \
+	FMOVQ 992(R25), F4 \
 	WORD $0x4e22cc24 /* fmla v4.4s, v1.4s, v2.4s */ \
 	FMOVQ 64(R25), F1 \
 	WORD $0x4e22cc81 /* fmla v1.4s, v4.4s, v2.4s */ \
@@ -5146,7 +5145,7 @@ l4: \
 	VMOVI $0, V4.B16 \
 	WORD $0x6ea48c42 /* cmeq v2.4s, v2.4s, v4.4s */ \
 	WORD $0x6e611ca2 /* bsl v2.16b, v5.16b, v1.16b */ \
-	FMOVQ 976(R25), F1 \
+	FMOVQ 1008(R25), F1 \
 	WORD $0x4e211c61 /* and v1.16b, v3.16b, v1.16b */ \
 	WORD $0x4f3e5421 /* shl v1.4s, v1.4s, #30 */ \
 	WORD $0x6e211c41 /* eor v1.16b, v2.16b, v1.16b */ \
@@ -5166,32 +5165,32 @@ l6: \
 	FMOVS (R2), F0 \
 	FMOVQ 48(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 800(R25), F2 \
+	FMOVQ 832(R25), F2 \
 	FMOVQ 160(R25), F3 \
 	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
 	FMOVQ 160(R25), F2 \
 	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 816(R25), F4 \
-	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
-	FMOVQ 832(R25), F4 \
-	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
 	FMOVQ 848(R25), F4 \
 	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
-	WORD $0x6e21dc22 /* fmul v2.4s, v1.4s, v1.4s */ \
 	FMOVQ 864(R25), F4 \
-	FMOVQ 880(R25), F5 \
-	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
+	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
+	FMOVQ 880(R25), F4 \
+	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
+	WORD $0x6e21dc22 /* fmul v2.4s, v1.4s, v1.4s */ \
 	FMOVQ 896(R25), F4 \
+	FMOVQ 912(R25), F5 \
+	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
+	FMOVQ 928(R25), F4 \
 	WORD $0x4e22cca4 /* fmla v4.4s, v5.4s, v2.4s */ \
 	WORD $0x6e22dc84 /* fmul v4.4s, v4.4s, v2.4s */ \
 	VMOV V1.B16, V5.B16 \
 	WORD $0x4e21cc85 /* fmla v5.4s, v4.4s, v1.4s */ \
-	FMOVQ 912(R25), F1 \
-	FMOVQ 928(R25), F4 \
-	WORD $0x4e22cc24 /* fmla v4.4s, v1.4s, v2.4s */ \
 	FMOVQ 944(R25), F1 \
-	WORD $0x4e22cc81 /* fmla v1.4s, v4.4s, v2.4s */ \
 	FMOVQ 960(R25), F4 \
+	WORD $0x4e22cc24 /* fmla v4.4s, v1.4s, v2.4s */ \
+	FMOVQ 976(R25), F1 \
+	WORD $0x4e22cc81 /* fmla v1.4s, v4.4s, v2.4s */ \
+	FMOVQ 992(R25), F4 \
 	WORD $0x4e22cc24 /* fmla v4.4s, v1.4s, v2.4s */ \
 	FMOVQ 64(R25), F1 \
 	WORD $0x4e22cc81 /* fmla v1.4s, v4.4s, v2.4s */ \
@@ -5200,7 +5199,7 @@ l6: \
 	VMOVI $0, V4.B16 \
 	WORD $0x6ea48c42 /* cmeq v2.4s, v2.4s, v4.4s */ \
 	WORD $0x6e611ca2 /* bsl v2.16b, v5.16b, v1.16b */ \
-	FMOVQ 976(R25), F1 \
+	FMOVQ 1008(R25), F1 \
 	WORD $0x4e211c61 /* and v1.16b, v3.16b, v1.16b */ \
 	WORD $0x4f3e5421 /* shl v1.4s, v1.4s, #30 */ \
 	WORD $0x6e211c41 /* eor v1.16b, v2.16b, v1.16b */ \
@@ -5234,8 +5233,8 @@ l2: \
 	FMOVQ 64(R2), F4 \
 	FMOVQ 80(R2), F5 \
 	FMOVQ 96(R2), F6 \
-	FMOVQ 800(R25), F7 \
-	FMOVQ 992(R25), F8 \
+	FMOVQ 832(R25), F7 \
+	FMOVQ 1024(R25), F8 \
 	VMOV V8.B16, V9.B16 \
 	WORD $0x4e27cc09 /* fmla v9.4s, v0.4s, v7.4s */ \
 	VMOV V8.B16, V10.B16 \
@@ -5249,7 +5248,7 @@ l2: \
 	VMOV V8.B16, V14.B16 \
 	WORD $0x4e27ccae /* fmla v14.4s, v5.4s, v7.4s */ \
 	WORD $0x4e27ccc8 /* fmla v8.4s, v6.4s, v7.4s */ \
-	FMOVQ 992(R25), F7 \
+	FMOVQ 1024(R25), F7 \
 	WORD $0x4ea7d52f /* fsub v15.4s, v9.4s, v7.4s */ \
 	WORD $0x4ea7d550 /* fsub v16.4s, v10.4s, v7.4s */ \
 	WORD $0x4ea7d571 /* fsub v17.4s, v11.4s, v7.4s */ \
@@ -5257,23 +5256,23 @@ l2: \
 	WORD $0x4ea7d5b3 /* fsub v19.4s, v13.4s, v7.4s */ \
 	WORD $0x4ea7d5d4 /* fsub v20.4s, v14.4s, v7.4s */ \
 	WORD $0x4ea7d507 /* fsub v7.4s, v8.4s, v7.4s */ \
-	FMOVQ 816(R25), F21 \
-	WORD $0x4e35cde0 /* fmla v0.4s, v15.4s, v21.4s */ \
-	WORD $0x4e35ce01 /* fmla v1.4s, v16.4s, v21.4s */ \
-	WORD $0x4e35ce22 /* fmla v2.4s, v17.4s, v21.4s */ \
-	WORD $0x4e35ce43 /* fmla v3.4s, v18.4s, v21.4s */ \
-	WORD $0x4e35ce64 /* fmla v4.4s, v19.4s, v21.4s */ \
-	WORD $0x4e35ce85 /* fmla v5.4s, v20.4s, v21.4s */ \
-	WORD $0x4e35cce6 /* fmla v6.4s, v7.4s, v21.4s */ \
-	FMOVQ 832(R25), F21 \
-	WORD $0x4e35cde0 /* fmla v0.4s, v15.4s, v21.4s */ \
-	WORD $0x4e35ce01 /* fmla v1.4s, v16.4s, v21.4s */ \
-	WORD $0x4e35ce22 /* fmla v2.4s, v17.4s, v21.4s */ \
-	WORD $0x4e35ce43 /* fmla v3.4s, v18.4s, v21.4s */ \
-	WORD $0x4e35ce64 /* fmla v4.4s, v19.4s, v21.4s */ \
-	WORD $0x4e35ce85 /* fmla v5.4s, v20.4s, v21.4s */ \
-	WORD $0x4e35cce6 /* fmla v6.4s, v7.4s, v21.4s */ \
 	FMOVQ 848(R25), F21 \
+	WORD $0x4e35cde0 /* fmla v0.4s, v15.4s, v21.4s */ \
+	WORD $0x4e35ce01 /* fmla v1.4s, v16.4s, v21.4s */ \
+	WORD $0x4e35ce22 /* fmla v2.4s, v17.4s, v21.4s */ \
+	WORD $0x4e35ce43 /* fmla v3.4s, v18.4s, v21.4s */ \
+	WORD $0x4e35ce64 /* fmla v4.4s, v19.4s, v21.4s */ \
+	WORD $0x4e35ce85 /* fmla v5.4s, v20.4s, v21.4s */ \
+	WORD $0x4e35cce6 /* fmla v6.4s, v7.4s, v21.4s */ \
+	FMOVQ 864(R25), F21 \
+	WORD $0x4e35cde0 /* fmla v0.4s, v15.4s, v21.4s */ \
+	WORD $0x4e35ce01 /* fmla v1.4s, v16.4s, v21.4s */ \
+	WORD $0x4e35ce22 /* fmla v2.4s, v17.4s, v21.4s */ \
+	WORD $0x4e35ce43 /* fmla v3.4s, v18.4s, v21.4s */ \
+	WORD $0x4e35ce64 /* fmla v4.4s, v19.4s, v21.4s */ \
+	WORD $0x4e35ce85 /* fmla v5.4s, v20.4s, v21.4s */ \
+	WORD $0x4e35cce6 /* fmla v6.4s, v7.4s, v21.4s */ \
+	FMOVQ 880(R25), F21 \
 	WORD $0x4e35cde0 /* fmla v0.4s, v15.4s, v21.4s */ \
 	WORD $0x4e35ce01 /* fmla v1.4s, v16.4s, v21.4s */ \
 	WORD $0x4e35ce22 /* fmla v2.4s, v17.4s, v21.4s */ \
@@ -5288,8 +5287,8 @@ l2: \
 	WORD $0x6e24dc92 /* fmul v18.4s, v4.4s, v4.4s */ \
 	WORD $0x6e25dcb3 /* fmul v19.4s, v5.4s, v5.4s */ \
 	WORD $0x6e26dcd4 /* fmul v20.4s, v6.4s, v6.4s */ \
-	FMOVQ 864(R25), F21 \
-	FMOVQ 880(R25), F22 \
+	FMOVQ 896(R25), F21 \
+	FMOVQ 912(R25), F22 \
 	VMOV V22.B16, V23.B16 \
 	WORD $0x4e27ceb7 /* fmla v23.4s, v21.4s, v7.4s */ \
 	VMOV V22.B16, V24.B16 \
@@ -5303,7 +5302,7 @@ l2: \
 	VMOV V22.B16, V28.B16 \
 	WORD $0x4e33cebc /* fmla v28.4s, v21.4s, v19.4s */ \
 	WORD $0x4e34ceb6 /* fmla v22.4s, v21.4s, v20.4s */ \
-	FMOVQ 896(R25), F21 \
+	FMOVQ 928(R25), F21 \
 	VMOV V21.B16, V29.B16 \
 	WORD $0x4e27cefd /* fmla v29.4s, v23.4s, v7.4s */ \
 	VMOV V21.B16, V23.B16 \
@@ -5338,8 +5337,8 @@ l2: \
 	WORD $0x4e25cf64 /* fmla v4.4s, v27.4s, v5.4s */ \
 	VMOV V6.B16, V5.B16 \
 	WORD $0x4e26cea5 /* fmla v5.4s, v21.4s, v6.4s */ \
-	FMOVQ 912(R25), F6 \
-	FMOVQ 928(R25), F21 \
+	FMOVQ 944(R25), F6 \
+	FMOVQ 960(R25), F21 \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e27ccd7 /* fmla v23.4s, v6.4s, v7.4s */ \
 	VMOV V21.B16, V24.B16 \
@@ -5353,7 +5352,7 @@ l2: \
 	VMOV V21.B16, V28.B16 \
 	WORD $0x4e33ccdc /* fmla v28.4s, v6.4s, v19.4s */ \
 	WORD $0x4e34ccd5 /* fmla v21.4s, v6.4s, v20.4s */ \
-	FMOVQ 944(R25), F6 \
+	FMOVQ 976(R25), F6 \
 	VMOV V6.B16, V29.B16 \
 	WORD $0x4e27cefd /* fmla v29.4s, v23.4s, v7.4s */ \
 	VMOV V6.B16, V23.B16 \
@@ -5367,7 +5366,7 @@ l2: \
 	VMOV V6.B16, V27.B16 \
 	WORD $0x4e33cf9b /* fmla v27.4s, v28.4s, v19.4s */ \
 	WORD $0x4e34cea6 /* fmla v6.4s, v21.4s, v20.4s */ \
-	FMOVQ 960(R25), F21 \
+	FMOVQ 992(R25), F21 \
 	VMOV V21.B16, V28.B16 \
 	WORD $0x4e27cfbc /* fmla v28.4s, v29.4s, v7.4s */ \
 	VMOV V21.B16, V29.B16 \
@@ -5418,7 +5417,7 @@ l2: \
 	WORD $0x6e711c79 /* bsl v25.16b, v3.16b, v17.16b */ \
 	WORD $0x6e721c9a /* bsl v26.16b, v4.16b, v18.16b */ \
 	WORD $0x6e661cb3 /* bsl v19.16b, v5.16b, v6.16b */ \
-	FMOVQ 976(R25), F0 \
+	FMOVQ 1008(R25), F0 \
 	WORD $0x4e201d29 /* and v9.16b, v9.16b, v0.16b */ \
 	WORD $0x4e201d4a /* and v10.16b, v10.16b, v0.16b */ \
 	WORD $0x4e201d6b /* and v11.16b, v11.16b, v0.16b */ \
@@ -5457,32 +5456,32 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 800(R25), F1 \
-	FMOVQ 992(R25), F2 \
+	FMOVQ 832(R25), F1 \
+	FMOVQ 1024(R25), F2 \
 	WORD $0x4e21cc02 /* fmla v2.4s, v0.4s, v1.4s */ \
-	FMOVQ 992(R25), F1 \
+	FMOVQ 1024(R25), F1 \
 	WORD $0x4ea1d441 /* fsub v1.4s, v2.4s, v1.4s */ \
-	FMOVQ 816(R25), F3 \
-	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
-	FMOVQ 832(R25), F3 \
-	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
 	FMOVQ 848(R25), F3 \
 	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
-	WORD $0x6e20dc01 /* fmul v1.4s, v0.4s, v0.4s */ \
 	FMOVQ 864(R25), F3 \
-	FMOVQ 880(R25), F4 \
-	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
+	FMOVQ 880(R25), F3 \
+	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
+	WORD $0x6e20dc01 /* fmul v1.4s, v0.4s, v0.4s */ \
 	FMOVQ 896(R25), F3 \
+	FMOVQ 912(R25), F4 \
+	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	FMOVQ 928(R25), F3 \
 	WORD $0x4e21cc83 /* fmla v3.4s, v4.4s, v1.4s */ \
 	WORD $0x6e21dc63 /* fmul v3.4s, v3.4s, v1.4s */ \
 	VMOV V0.B16, V4.B16 \
 	WORD $0x4e20cc64 /* fmla v4.4s, v3.4s, v0.4s */ \
-	FMOVQ 912(R25), F0 \
-	FMOVQ 928(R25), F3 \
-	WORD $0x4e21cc03 /* fmla v3.4s, v0.4s, v1.4s */ \
 	FMOVQ 944(R25), F0 \
-	WORD $0x4e21cc60 /* fmla v0.4s, v3.4s, v1.4s */ \
 	FMOVQ 960(R25), F3 \
+	WORD $0x4e21cc03 /* fmla v3.4s, v0.4s, v1.4s */ \
+	FMOVQ 976(R25), F0 \
+	WORD $0x4e21cc60 /* fmla v0.4s, v3.4s, v1.4s */ \
+	FMOVQ 992(R25), F3 \
 	WORD $0x4e21cc03 /* fmla v3.4s, v0.4s, v1.4s */ \
 	FMOVQ 64(R25), F0 \
 	WORD $0x4e21cc60 /* fmla v0.4s, v3.4s, v1.4s */ \
@@ -5491,7 +5490,7 @@ l4: \
 	VMOVI $0, V3.B16 \
 	WORD $0x6ea38c21 /* cmeq v1.4s, v1.4s, v3.4s */ \
 	WORD $0x6e601c81 /* bsl v1.16b, v4.16b, v0.16b */ \
-	FMOVQ 976(R25), F0 \
+	FMOVQ 1008(R25), F0 \
 	WORD $0x4e201c40 /* and v0.16b, v2.16b, v0.16b */ \
 	WORD $0x4f3e5400 /* shl v0.4s, v0.4s, #30 */ \
 	WORD $0x6e201c20 /* eor v0.16b, v1.16b, v0.16b */ \
@@ -5506,32 +5505,32 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F0 \
-	FMOVQ 800(R25), F1 \
-	FMOVQ 992(R25), F2 \
+	FMOVQ 832(R25), F1 \
+	FMOVQ 1024(R25), F2 \
 	WORD $0x4e21cc02 /* fmla v2.4s, v0.4s, v1.4s */ \
-	FMOVQ 992(R25), F1 \
+	FMOVQ 1024(R25), F1 \
 	WORD $0x4ea1d441 /* fsub v1.4s, v2.4s, v1.4s */ \
-	FMOVQ 816(R25), F3 \
-	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
-	FMOVQ 832(R25), F3 \
-	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
 	FMOVQ 848(R25), F3 \
 	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
-	WORD $0x6e20dc01 /* fmul v1.4s, v0.4s, v0.4s */ \
 	FMOVQ 864(R25), F3 \
-	FMOVQ 880(R25), F4 \
-	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
+	FMOVQ 880(R25), F3 \
+	WORD $0x4e23cc20 /* fmla v0.4s, v1.4s, v3.4s */ \
+	WORD $0x6e20dc01 /* fmul v1.4s, v0.4s, v0.4s */ \
 	FMOVQ 896(R25), F3 \
+	FMOVQ 912(R25), F4 \
+	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	FMOVQ 928(R25), F3 \
 	WORD $0x4e21cc83 /* fmla v3.4s, v4.4s, v1.4s */ \
 	WORD $0x6e21dc63 /* fmul v3.4s, v3.4s, v1.4s */ \
 	VMOV V0.B16, V4.B16 \
 	WORD $0x4e20cc64 /* fmla v4.4s, v3.4s, v0.4s */ \
-	FMOVQ 912(R25), F0 \
-	FMOVQ 928(R25), F3 \
-	WORD $0x4e21cc03 /* fmla v3.4s, v0.4s, v1.4s */ \
 	FMOVQ 944(R25), F0 \
-	WORD $0x4e21cc60 /* fmla v0.4s, v3.4s, v1.4s */ \
 	FMOVQ 960(R25), F3 \
+	WORD $0x4e21cc03 /* fmla v3.4s, v0.4s, v1.4s */ \
+	FMOVQ 976(R25), F0 \
+	WORD $0x4e21cc60 /* fmla v0.4s, v3.4s, v1.4s */ \
+	FMOVQ 992(R25), F3 \
 	WORD $0x4e21cc03 /* fmla v3.4s, v0.4s, v1.4s */ \
 	FMOVQ 64(R25), F0 \
 	WORD $0x4e21cc60 /* fmla v0.4s, v3.4s, v1.4s */ \
@@ -5540,7 +5539,7 @@ l6: \
 	VMOVI $0, V3.B16 \
 	WORD $0x6ea38c21 /* cmeq v1.4s, v1.4s, v3.4s */ \
 	WORD $0x6e601c81 /* bsl v1.16b, v4.16b, v0.16b */ \
-	FMOVQ 976(R25), F0 \
+	FMOVQ 1008(R25), F0 \
 	WORD $0x4e201c40 /* and v0.16b, v2.16b, v0.16b */ \
 	WORD $0x4f3e5400 /* shl v0.4s, v0.4s, #30 */ \
 	WORD $0x6e201c20 /* eor v0.16b, v1.16b, v0.16b */ \
@@ -5571,27 +5570,27 @@ l2: \
 	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
 	WORD $0x0e617821 /* fcvtl v1.2d, v1.2s */ \
 	WORD $0x0e617842 /* fcvtl v2.2d, v2.2s */ \
-	FMOVQ 1008(R25), F3 \
+	FMOVQ 1040(R25), F3 \
 	WORD $0x4e231c04 /* and v4.16b, v0.16b, v3.16b */ \
 	WORD $0x4e231c25 /* and v5.16b, v1.16b, v3.16b */ \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 1024(R25), F6 \
+	FMOVQ 1056(R25), F6 \
 	WORD $0x4ee68487 /* add v7.2d, v4.2d, v6.2d */ \
 	WORD $0x4ee684a8 /* add v8.2d, v5.2d, v6.2d */ \
 	WORD $0x4ee68466 /* add v6.2d, v3.2d, v6.2d */ \
-	FMOVQ 1040(R25), F9 \
+	FMOVQ 1072(R25), F9 \
 	WORD $0x4e291cea /* and v10.16b, v7.16b, v9.16b */ \
 	WORD $0x4e291d0b /* and v11.16b, v8.16b, v9.16b */ \
 	WORD $0x4e291cc9 /* and v9.16b, v6.16b, v9.16b */ \
-	FMOVQ 1056(R25), F12 \
+	FMOVQ 1088(R25), F12 \
 	WORD $0x4eec854a /* add v10.2d, v10.2d, v12.2d */ \
 	WORD $0x4eec856b /* add v11.2d, v11.2d, v12.2d */ \
 	WORD $0x4eec8529 /* add v9.2d, v9.2d, v12.2d */ \
-	FMOVQ 1072(R25), F12 \
+	FMOVQ 1104(R25), F12 \
 	WORD $0x4eecd54d /* fsub v13.2d, v10.2d, v12.2d */ \
 	WORD $0x4eecd56e /* fsub v14.2d, v11.2d, v12.2d */ \
 	WORD $0x4eecd52c /* fsub v12.2d, v9.2d, v12.2d */ \
-	FMOVQ 1072(R25), F15 \
+	FMOVQ 1104(R25), F15 \
 	WORD $0x4e6fd54a /* fadd v10.2d, v10.2d, v15.2d */ \
 	WORD $0x4e6fd56b /* fadd v11.2d, v11.2d, v15.2d */ \
 	WORD $0x4e6fd529 /* fadd v9.2d, v9.2d, v15.2d */ \
@@ -5601,38 +5600,38 @@ l2: \
 	WORD $0x6e6add4c /* fmul v12.2d, v10.2d, v10.2d */ \
 	WORD $0x6e6bdd6d /* fmul v13.2d, v11.2d, v11.2d */ \
 	WORD $0x6e69dd2e /* fmul v14.2d, v9.2d, v9.2d */ \
-	FMOVQ 1088(R25), F15 \
-	FMOVQ 1104(R25), F16 \
+	FMOVQ 1120(R25), F15 \
+	FMOVQ 1136(R25), F16 \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e6ccdf1 /* fmla v17.2d, v15.2d, v12.2d */ \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e6dcdf2 /* fmla v18.2d, v15.2d, v13.2d */ \
 	WORD $0x4e6ecdf0 /* fmla v16.2d, v15.2d, v14.2d */ \
-	FMOVQ 1120(R25), F15 \
+	FMOVQ 1152(R25), F15 \
 	VMOV V15.B16, V19.B16 \
 	WORD $0x4e6cce33 /* fmla v19.2d, v17.2d, v12.2d */ \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
 	WORD $0x4e6ece0f /* fmla v15.2d, v16.2d, v14.2d */ \
-	FMOVQ 1136(R25), F16 \
+	FMOVQ 1168(R25), F16 \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e6cce72 /* fmla v18.2d, v19.2d, v12.2d */ \
 	VMOV V16.B16, V19.B16 \
 	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
 	WORD $0x4e6ecdf0 /* fmla v16.2d, v15.2d, v14.2d */ \
-	FMOVQ 1152(R25), F15 \
+	FMOVQ 1184(R25), F15 \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e6cce51 /* fmla v17.2d, v18.2d, v12.2d */ \
 	VMOV V15.B16, V18.B16 \
 	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
 	WORD $0x4e6ece0f /* fmla v15.2d, v16.2d, v14.2d */ \
-	FMOVQ 1168(R25), F16 \
+	FMOVQ 1200(R25), F16 \
 	VMOV V16.B16, V19.B16 \
 	WORD $0x4e6cce33 /* fmla v19.2d, v17.2d, v12.2d */ \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
 	WORD $0x4e6ecdf0 /* fmla v16.2d, v15.2d, v14.2d */ \
-	FMOVQ 1184(R25), F15 \
+	FMOVQ 1216(R25), F15 \
 	VMOV V15.B16, V18.B16 \
 	WORD $0x4e6cce72 /* fmla v18.2d, v19.2d, v12.2d */ \
 	VMOV V15.B16, V12.B16 \
@@ -5641,15 +5640,15 @@ l2: \
 	WORD $0x6f4c04e7 /* ushr v7.2d, v7.2d, #52 */ \
 	WORD $0x6f4c0508 /* ushr v8.2d, v8.2d, #52 */ \
 	WORD $0x6f4c04c6 /* ushr v6.2d, v6.2d, #52 */ \
-	FMOVQ 1200(R25), F13 \
+	FMOVQ 1232(R25), F13 \
 	WORD $0x4ead1ce7 /* orr v7.16b, v7.16b, v13.16b */ \
 	WORD $0x4ead1d08 /* orr v8.16b, v8.16b, v13.16b */ \
 	WORD $0x4ead1cc6 /* orr v6.16b, v6.16b, v13.16b */ \
-	FMOVQ 1216(R25), F13 \
+	FMOVQ 1248(R25), F13 \
 	WORD $0x4eedd4e7 /* fsub v7.2d, v7.2d, v13.2d */ \
 	WORD $0x4eedd508 /* fsub v8.2d, v8.2d, v13.2d */ \
 	WORD $0x4eedd4c6 /* fsub v6.2d, v6.2d, v13.2d */ \
-	FMOVQ 1232(R25), F13 \
+	FMOVQ 1264(R25), F13 \
 	WORD $0x6ee4e5ae /* fcmgt v14.2d, v13.2d, v4.2d */ \
 	WORD $0x6ee5e5b0 /* fcmgt v16.2d, v13.2d, v5.2d */ \
 	WORD $0x6ee3e5ad /* fcmgt v13.2d, v13.2d, v3.2d */ \
@@ -5660,7 +5659,7 @@ l2: \
 	WORD $0x4e66e487 /* fcmeq v7.2d, v4.2d, v6.2d */ \
 	WORD $0x4e66e4a8 /* fcmeq v8.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66e466 /* fcmeq v6.2d, v3.2d, v6.2d */ \
-	FMOVQ 1248(R25), F17 \
+	FMOVQ 1280(R25), F17 \
 	WORD $0x6e6e1e27 /* bsl v7.16b, v17.16b, v14.16b */ \
 	WORD $0x6e701e28 /* bsl v8.16b, v17.16b, v16.16b */ \
 	WORD $0x6e6d1e26 /* bsl v6.16b, v17.16b, v13.16b */ \
@@ -5676,75 +5675,75 @@ l2: \
 	WORD $0x6e67dd27 /* fmul v7.2d, v9.2d, v7.2d */ \
 	WORD $0x6e68dd48 /* fmul v8.2d, v10.2d, v8.2d */ \
 	WORD $0x6e66dd66 /* fmul v6.2d, v11.2d, v6.2d */ \
-	FMOVQ 1264(R25), F12 \
+	FMOVQ 1296(R25), F12 \
 	WORD $0x4e67f587 /* fmax v7.2d, v12.2d, v7.2d */ \
 	WORD $0x4e68f588 /* fmax v8.2d, v12.2d, v8.2d */ \
 	WORD $0x4e66f586 /* fmax v6.2d, v12.2d, v6.2d */ \
-	FMOVQ 1280(R25), F12 \
+	FMOVQ 1312(R25), F12 \
 	WORD $0x4ee7f587 /* fmin v7.2d, v12.2d, v7.2d */ \
 	WORD $0x4ee8f588 /* fmin v8.2d, v12.2d, v8.2d */ \
 	WORD $0x4ee6f586 /* fmin v6.2d, v12.2d, v6.2d */ \
-	FMOVQ 1296(R25), F12 \
+	FMOVQ 1328(R25), F12 \
 	WORD $0x4e6cd4ed /* fadd v13.2d, v7.2d, v12.2d */ \
 	WORD $0x4e6cd50e /* fadd v14.2d, v8.2d, v12.2d */ \
 	WORD $0x4e6cd4cc /* fadd v12.2d, v6.2d, v12.2d */ \
-	FMOVQ 1296(R25), F15 \
+	FMOVQ 1328(R25), F15 \
 	WORD $0x4eefd5b0 /* fsub v16.2d, v13.2d, v15.2d */ \
 	WORD $0x4eefd5d1 /* fsub v17.2d, v14.2d, v15.2d */ \
 	WORD $0x4eefd58f /* fsub v15.2d, v12.2d, v15.2d */ \
 	WORD $0x4ef0d4e7 /* fsub v7.2d, v7.2d, v16.2d */ \
 	WORD $0x4ef1d508 /* fsub v8.2d, v8.2d, v17.2d */ \
 	WORD $0x4eefd4c6 /* fsub v6.2d, v6.2d, v15.2d */ \
-	FMOVQ 1312(R25), F15 \
-	FMOVQ 1328(R25), F16 \
+	FMOVQ 1344(R25), F15 \
+	FMOVQ 1360(R25), F16 \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e67cdf1 /* fmla v17.2d, v15.2d, v7.2d */ \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e68cdf2 /* fmla v18.2d, v15.2d, v8.2d */ \
 	WORD $0x4e66cdf0 /* fmla v16.2d, v15.2d, v6.2d */ \
-	FMOVQ 1344(R25), F15 \
+	FMOVQ 1376(R25), F15 \
 	VMOV V15.B16, V19.B16 \
 	WORD $0x4e67ce33 /* fmla v19.2d, v17.2d, v7.2d */ \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e68ce51 /* fmla v17.2d, v18.2d, v8.2d */ \
-	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
-	FMOVQ 1360(R25), F16 \
-	VMOV V16.B16, V18.B16 \
-	WORD $0x4e67ce72 /* fmla v18.2d, v19.2d, v7.2d */ \
-	VMOV V16.B16, V19.B16 \
-	WORD $0x4e68ce33 /* fmla v19.2d, v17.2d, v8.2d */ \
-	WORD $0x4e66cdf0 /* fmla v16.2d, v15.2d, v6.2d */ \
-	FMOVQ 1376(R25), F15 \
-	VMOV V15.B16, V17.B16 \
-	WORD $0x4e67ce51 /* fmla v17.2d, v18.2d, v7.2d */ \
-	VMOV V15.B16, V18.B16 \
-	WORD $0x4e68ce72 /* fmla v18.2d, v19.2d, v8.2d */ \
 	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
 	FMOVQ 1392(R25), F16 \
+	VMOV V16.B16, V18.B16 \
+	WORD $0x4e67ce72 /* fmla v18.2d, v19.2d, v7.2d */ \
+	VMOV V16.B16, V19.B16 \
+	WORD $0x4e68ce33 /* fmla v19.2d, v17.2d, v8.2d */ \
+	WORD $0x4e66cdf0 /* fmla v16.2d, v15.2d, v6.2d */ \
+	FMOVQ 1408(R25), F15 \
+	VMOV V15.B16, V17.B16 \
+	WORD $0x4e67ce51 /* fmla v17.2d, v18.2d, v7.2d */ \
+	VMOV V15.B16, V18.B16 \
+	WORD $0x4e68ce72 /* fmla v18.2d, v19.2d, v8.2d */ \
+	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
+	FMOVQ 1424(R25), F16 \
 	VMOV V16.B16, V19.B16 \
 	WORD $0x4e67ce33 /* fmla v19.2d, v17.2d, v7.2d */ \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e68ce51 /* fmla v17.2d, v18.2d, v8.2d */ \
 	WORD $0x4e66cdf0 /* fmla v16.2d, v15.2d, v6.2d */ \
-	FMOVQ 1408(R25), F15 \
+	FMOVQ 1440(R25), F15 \
 	VMOV V15.B16, V18.B16 \
 	WORD $0x4e67ce72 /* fmla v18.2d, v19.2d, v7.2d */ \
 	VMOV V15.B16, V19.B16 \
 	WORD $0x4e68ce33 /* fmla v19.2d, v17.2d, v8.2d */ \
 	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
-	FMOVQ 1424(R25), F16 \
+	FMOVQ 1456(R25), F16 \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e67ce51 /* fmla v17.2d, v18.2d, v7.2d */ \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e68ce72 /* fmla v18.2d, v19.2d, v8.2d */ \
 	WORD $0x4e66cdf0 /* fmla v16.2d, v15.2d, v6.2d */ \
-	FMOVQ 1440(R25), F15 \
+	FMOVQ 1472(R25), F15 \
 	VMOV V15.B16, V19.B16 \
 	WORD $0x4e67ce33 /* fmla v19.2d, v17.2d, v7.2d */ \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e68ce51 /* fmla v17.2d, v18.2d, v8.2d */ \
 	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
-	FMOVQ 1072(R25), F16 \
+	FMOVQ 1104(R25), F16 \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e67ce72 /* fmla v18.2d, v19.2d, v7.2d */ \
 	VMOV V16.B16, V7.B16 \
@@ -5756,11 +5755,11 @@ l2: \
 	WORD $0x6e6dde4d /* fmul v13.2d, v18.2d, v13.2d */ \
 	WORD $0x6e6edce7 /* fmul v7.2d, v7.2d, v14.2d */ \
 	WORD $0x6e6cde0c /* fmul v12.2d, v16.2d, v12.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x4e66e484 /* fcmeq v4.2d, v4.2d, v6.2d */ \
 	WORD $0x4e66e4a5 /* fcmeq v5.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66e463 /* fcmeq v3.2d, v3.2d, v6.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x6e6d1cc4 /* bsl v4.16b, v6.16b, v13.16b */ \
 	WORD $0x6e671cc5 /* bsl v5.16b, v6.16b, v7.16b */ \
 	WORD $0x6e6c1cc3 /* bsl v3.16b, v6.16b, v12.16b */ \
@@ -5768,18 +5767,18 @@ l2: \
 	WORD $0x4e66e527 /* fcmeq v7.2d, v9.2d, v6.2d */ \
 	WORD $0x4e66e548 /* fcmeq v8.2d, v10.2d, v6.2d */ \
 	WORD $0x4e66e566 /* fcmeq v6.2d, v11.2d, v6.2d */ \
-	FMOVQ 1072(R25), F12 \
+	FMOVQ 1104(R25), F12 \
 	WORD $0x6e641d87 /* bsl v7.16b, v12.16b, v4.16b */ \
 	WORD $0x6e651d88 /* bsl v8.16b, v12.16b, v5.16b */ \
 	WORD $0x6e631d86 /* bsl v6.16b, v12.16b, v3.16b */ \
-	FMOVQ 1456(R25), F3 \
+	FMOVQ 1488(R25), F3 \
 	WORD $0x4e231c04 /* and v4.16b, v0.16b, v3.16b */ \
 	WORD $0x4e231c25 /* and v5.16b, v1.16b, v3.16b */ \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
 	WORD $0x4ea41ce4 /* orr v4.16b, v7.16b, v4.16b */ \
 	WORD $0x4ea51d05 /* orr v5.16b, v8.16b, v5.16b */ \
 	WORD $0x4ea31cc3 /* orr v3.16b, v6.16b, v3.16b */ \
-	FMOVQ 1472(R25), F12 \
+	FMOVQ 1504(R25), F12 \
 	WORD $0x6e6cdd2d /* fmul v13.2d, v9.2d, v12.2d */ \
 	WORD $0x6e6cdd4e /* fmul v14.2d, v10.2d, v12.2d */ \
 	WORD $0x6e6cdd6c /* fmul v12.2d, v11.2d, v12.2d */ \
@@ -5789,18 +5788,18 @@ l2: \
 	WORD $0x4eefd5ad /* fsub v13.2d, v13.2d, v15.2d */ \
 	WORD $0x4ef0d5ce /* fsub v14.2d, v14.2d, v16.2d */ \
 	WORD $0x4ef1d58c /* fsub v12.2d, v12.2d, v17.2d */ \
-	FMOVQ 1472(R25), F15 \
+	FMOVQ 1504(R25), F15 \
 	WORD $0x4e6fe5ad /* fcmeq v13.2d, v13.2d, v15.2d */ \
 	WORD $0x4e6fe5ce /* fcmeq v14.2d, v14.2d, v15.2d */ \
 	WORD $0x4e6fe58c /* fcmeq v12.2d, v12.2d, v15.2d */ \
 	WORD $0x6e671c8d /* bsl v13.16b, v4.16b, v7.16b */ \
 	WORD $0x6e681cae /* bsl v14.16b, v5.16b, v8.16b */ \
 	WORD $0x6e661c6c /* bsl v12.16b, v3.16b, v6.16b */ \
-	FMOVQ 1248(R25), F3 \
+	FMOVQ 1280(R25), F3 \
 	WORD $0x6ee3e404 /* fcmgt v4.2d, v0.2d, v3.2d */ \
 	WORD $0x6ee3e425 /* fcmgt v5.2d, v1.2d, v3.2d */ \
 	WORD $0x6ee3e443 /* fcmgt v3.2d, v2.2d, v3.2d */ \
-	FMOVQ 1488(R25), F15 \
+	FMOVQ 1520(R25), F15 \
 	WORD $0x6e671de4 /* bsl v4.16b, v15.16b, v7.16b */ \
 	WORD $0x6e681de5 /* bsl v5.16b, v15.16b, v8.16b */ \
 	WORD $0x6e661de3 /* bsl v3.16b, v15.16b, v6.16b */ \
@@ -5838,25 +5837,21 @@ l1: \
 l4: \
 	FMOVD (R2), F0 \
 	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 1024(R25), F2 \
+	FMOVQ 1056(R25), F2 \
 	WORD $0x4ee28422 /* add v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1040(R25), F3 \
+	FMOVQ 1072(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4ee48463 /* add v3.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4ee4d464 /* fsub v4.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4e65d463 /* fadd v3.2d, v3.2d, v5.2d */ \
 	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6e63dc64 /* fmul v4.2d, v3.2d, v3.2d */ \
-	FMOVQ 1088(R25), F5 \
-	FMOVQ 1104(R25), F6 \
-	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1120(R25), F5 \
-	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	FMOVQ 1136(R25), F6 \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1152(R25), F5 \
@@ -5865,36 +5860,36 @@ l4: \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1184(R25), F5 \
 	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
+	FMOVQ 1200(R25), F6 \
+	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
+	FMOVQ 1216(R25), F5 \
+	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	WORD $0x6f4c0442 /* ushr v2.2d, v2.2d, #52 */ \
-	FMOVQ 1200(R25), F4 \
-	WORD $0x4ea41c42 /* orr v2.16b, v2.16b, v4.16b */ \
-	FMOVQ 1216(R25), F4 \
-	WORD $0x4ee4d442 /* fsub v2.2d, v2.2d, v4.2d */ \
 	FMOVQ 1232(R25), F4 \
+	WORD $0x4ea41c42 /* orr v2.16b, v2.16b, v4.16b */ \
+	FMOVQ 1248(R25), F4 \
+	WORD $0x4ee4d442 /* fsub v2.2d, v2.2d, v4.2d */ \
+	FMOVQ 1264(R25), F4 \
 	WORD $0x6ee1e484 /* fcmgt v4.2d, v4.2d, v1.2d */ \
 	WORD $0x6e611c44 /* bsl v4.16b, v2.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e422 /* fcmeq v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1248(R25), F6 \
+	FMOVQ 1280(R25), F6 \
 	WORD $0x6e641cc2 /* bsl v2.16b, v6.16b, v4.16b */ \
 	WORD $0x4e63cca2 /* fmla v2.2d, v5.2d, v3.2d */ \
 	FMOVD (R3), F3 \
 	WORD $0x0e617863 /* fcvtl v3.2d, v3.2s */ \
 	WORD $0x6e62dc62 /* fmul v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1264(R25), F4 \
-	WORD $0x4e62f482 /* fmax v2.2d, v4.2d, v2.2d */ \
-	FMOVQ 1280(R25), F4 \
-	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
 	FMOVQ 1296(R25), F4 \
+	WORD $0x4e62f482 /* fmax v2.2d, v4.2d, v2.2d */ \
+	FMOVQ 1312(R25), F4 \
+	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
+	FMOVQ 1328(R25), F4 \
 	WORD $0x4e64d444 /* fadd v4.2d, v2.2d, v4.2d */ \
-	FMOVQ 1296(R25), F5 \
+	FMOVQ 1328(R25), F5 \
 	WORD $0x4ee5d485 /* fsub v5.2d, v4.2d, v5.2d */ \
 	WORD $0x4ee5d442 /* fsub v2.2d, v2.2d, v5.2d */ \
-	FMOVQ 1312(R25), F5 \
-	FMOVQ 1328(R25), F6 \
-	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
 	FMOVQ 1344(R25), F5 \
-	WORD $0x4e62ccc5 /* fmla v5.2d, v6.2d, v2.2d */ \
 	FMOVQ 1360(R25), F6 \
 	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
 	FMOVQ 1376(R25), F5 \
@@ -5907,31 +5902,35 @@ l4: \
 	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
 	FMOVQ 1440(R25), F5 \
 	WORD $0x4e62ccc5 /* fmla v5.2d, v6.2d, v2.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1456(R25), F6 \
+	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
+	FMOVQ 1472(R25), F5 \
+	WORD $0x4e62ccc5 /* fmla v5.2d, v6.2d, v2.2d */ \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
 	WORD $0x4f745484 /* shl v4.2d, v4.2d, #52 */ \
 	WORD $0x6e64dcc4 /* fmul v4.2d, v6.2d, v4.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x4e62e421 /* fcmeq v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x6e641c41 /* bsl v1.16b, v2.16b, v4.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e462 /* fcmeq v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x6e611c82 /* bsl v2.16b, v4.16b, v1.16b */ \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
 	WORD $0x4ea11c41 /* orr v1.16b, v2.16b, v1.16b */ \
-	FMOVQ 1472(R25), F4 \
+	FMOVQ 1504(R25), F4 \
 	WORD $0x6e64dc64 /* fmul v4.2d, v3.2d, v4.2d */ \
 	WORD $0x4e619885 /* frintm v5.2d, v4.2d */ \
 	WORD $0x4ee5d484 /* fsub v4.2d, v4.2d, v5.2d */ \
-	FMOVQ 1472(R25), F5 \
+	FMOVQ 1504(R25), F5 \
 	WORD $0x4e65e484 /* fcmeq v4.2d, v4.2d, v5.2d */ \
 	WORD $0x6e621c24 /* bsl v4.16b, v1.16b, v2.16b */ \
-	FMOVQ 1248(R25), F1 \
+	FMOVQ 1280(R25), F1 \
 	WORD $0x6ee1e401 /* fcmgt v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1488(R25), F5 \
+	FMOVQ 1520(R25), F5 \
 	WORD $0x6e621ca1 /* bsl v1.16b, v5.16b, v2.16b */ \
 	VMOVI $0, V5.B16 \
 	WORD $0x6ee0e4a0 /* fcmgt v0.2d, v5.2d, v0.2d */ \
@@ -5953,25 +5952,21 @@ l3: \
 l6: \
 	FMOVS (R2), F0 \
 	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 1024(R25), F2 \
+	FMOVQ 1056(R25), F2 \
 	WORD $0x4ee28422 /* add v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1040(R25), F3 \
+	FMOVQ 1072(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4ee48463 /* add v3.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4ee4d464 /* fsub v4.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4e65d463 /* fadd v3.2d, v3.2d, v5.2d */ \
 	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6e63dc64 /* fmul v4.2d, v3.2d, v3.2d */ \
-	FMOVQ 1088(R25), F5 \
-	FMOVQ 1104(R25), F6 \
-	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1120(R25), F5 \
-	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	FMOVQ 1136(R25), F6 \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1152(R25), F5 \
@@ -5980,36 +5975,36 @@ l6: \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1184(R25), F5 \
 	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
+	FMOVQ 1200(R25), F6 \
+	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
+	FMOVQ 1216(R25), F5 \
+	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	WORD $0x6f4c0442 /* ushr v2.2d, v2.2d, #52 */ \
-	FMOVQ 1200(R25), F4 \
-	WORD $0x4ea41c42 /* orr v2.16b, v2.16b, v4.16b */ \
-	FMOVQ 1216(R25), F4 \
-	WORD $0x4ee4d442 /* fsub v2.2d, v2.2d, v4.2d */ \
 	FMOVQ 1232(R25), F4 \
+	WORD $0x4ea41c42 /* orr v2.16b, v2.16b, v4.16b */ \
+	FMOVQ 1248(R25), F4 \
+	WORD $0x4ee4d442 /* fsub v2.2d, v2.2d, v4.2d */ \
+	FMOVQ 1264(R25), F4 \
 	WORD $0x6ee1e484 /* fcmgt v4.2d, v4.2d, v1.2d */ \
 	WORD $0x6e611c44 /* bsl v4.16b, v2.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e422 /* fcmeq v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1248(R25), F6 \
+	FMOVQ 1280(R25), F6 \
 	WORD $0x6e641cc2 /* bsl v2.16b, v6.16b, v4.16b */ \
 	WORD $0x4e63cca2 /* fmla v2.2d, v5.2d, v3.2d */ \
 	FMOVS (R3), F3 \
 	WORD $0x0e617863 /* fcvtl v3.2d, v3.2s */ \
 	WORD $0x6e62dc62 /* fmul v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1264(R25), F4 \
-	WORD $0x4e62f482 /* fmax v2.2d, v4.2d, v2.2d */ \
-	FMOVQ 1280(R25), F4 \
-	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
 	FMOVQ 1296(R25), F4 \
+	WORD $0x4e62f482 /* fmax v2.2d, v4.2d, v2.2d */ \
+	FMOVQ 1312(R25), F4 \
+	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
+	FMOVQ 1328(R25), F4 \
 	WORD $0x4e64d444 /* fadd v4.2d, v2.2d, v4.2d */ \
-	FMOVQ 1296(R25), F5 \
+	FMOVQ 1328(R25), F5 \
 	WORD $0x4ee5d485 /* fsub v5.2d, v4.2d, v5.2d */ \
 	WORD $0x4ee5d442 /* fsub v2.2d, v2.2d, v5.2d */ \
-	FMOVQ 1312(R25), F5 \
-	FMOVQ 1328(R25), F6 \
-	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
 	FMOVQ 1344(R25), F5 \
-	WORD $0x4e62ccc5 /* fmla v5.2d, v6.2d, v2.2d */ \
 	FMOVQ 1360(R25), F6 \
 	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
 	FMOVQ 1376(R25), F5 \
@@ -6022,31 +6017,35 @@ l6: \
 	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
 	FMOVQ 1440(R25), F5 \
 	WORD $0x4e62ccc5 /* fmla v5.2d, v6.2d, v2.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1456(R25), F6 \
+	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
+	FMOVQ 1472(R25), F5 \
+	WORD $0x4e62ccc5 /* fmla v5.2d, v6.2d, v2.2d */ \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x4e62cca6 /* fmla v6.2d, v5.2d, v2.2d */ \
 	WORD $0x4f745484 /* shl v4.2d, v4.2d, #52 */ \
 	WORD $0x6e64dcc4 /* fmul v4.2d, v6.2d, v4.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x4e62e421 /* fcmeq v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x6e641c41 /* bsl v1.16b, v2.16b, v4.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e462 /* fcmeq v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x6e611c82 /* bsl v2.16b, v4.16b, v1.16b */ \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
 	WORD $0x4ea11c41 /* orr v1.16b, v2.16b, v1.16b */ \
-	FMOVQ 1472(R25), F4 \
+	FMOVQ 1504(R25), F4 \
 	WORD $0x6e64dc64 /* fmul v4.2d, v3.2d, v4.2d */ \
 	WORD $0x4e619885 /* frintm v5.2d, v4.2d */ \
 	WORD $0x4ee5d484 /* fsub v4.2d, v4.2d, v5.2d */ \
-	FMOVQ 1472(R25), F5 \
+	FMOVQ 1504(R25), F5 \
 	WORD $0x4e65e484 /* fcmeq v4.2d, v4.2d, v5.2d */ \
 	WORD $0x6e621c24 /* bsl v4.16b, v1.16b, v2.16b */ \
-	FMOVQ 1248(R25), F1 \
+	FMOVQ 1280(R25), F1 \
 	WORD $0x6ee1e401 /* fcmgt v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1488(R25), F5 \
+	FMOVQ 1520(R25), F5 \
 	WORD $0x6e621ca1 /* bsl v1.16b, v5.16b, v2.16b */ \
 	VMOVI $0, V5.B16 \
 	WORD $0x6ee0e4a0 /* fcmgt v0.2d, v5.2d, v0.2d */ \
@@ -7603,7 +7602,7 @@ l2: \
 	FMOVQ 16(R3), F3 \
 	WORD $0x4e62e400 /* fcmeq v0.2d, v0.2d, v2.2d */ \
 	WORD $0x4e63e421 /* fcmeq v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -7629,7 +7628,7 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
 	WORD $0x4e61e400 /* fcmeq v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -7649,7 +7648,7 @@ l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
 	WORD $0x4e61e400 /* fcmeq v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -7687,7 +7686,7 @@ l2: \
 	WORD $0x4e63e421 /* fcmeq v1.2d, v1.2d, v3.2d */ \
 	FMOVQ 16(R25), F2 \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -7715,7 +7714,7 @@ l4: \
 	WORD $0x4e61e400 /* fcmeq v0.2d, v0.2d, v1.2d */ \
 	FMOVQ 16(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -7737,7 +7736,7 @@ l6: \
 	WORD $0x4e61e400 /* fcmeq v0.2d, v0.2d, v1.2d */ \
 	FMOVQ 16(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -7771,7 +7770,7 @@ l2: \
 	FMOVQ 16(R3), F3 \
 	WORD $0x6e62e400 /* fcmge v0.2d, v0.2d, v2.2d */ \
 	WORD $0x6e63e421 /* fcmge v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -7797,7 +7796,7 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
 	WORD $0x6e61e400 /* fcmge v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -7817,7 +7816,7 @@ l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
 	WORD $0x6e61e400 /* fcmge v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -7851,7 +7850,7 @@ l2: \
 	FMOVQ 16(R3), F3 \
 	WORD $0x6ee2e400 /* fcmgt v0.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee3e421 /* fcmgt v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -7877,7 +7876,7 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
 	WORD $0x6ee1e400 /* fcmgt v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -7897,7 +7896,7 @@ l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
 	WORD $0x6ee1e400 /* fcmgt v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -7930,7 +7929,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x4e60e421 /* fcmeq v1.2d, v1.2d, v0.2d */ \
 	WORD $0x4e60e442 /* fcmeq v2.2d, v2.2d, v0.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -7954,7 +7953,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x4e60e421 /* fcmeq v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -7972,7 +7971,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x4e60e421 /* fcmeq v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8008,7 +8007,7 @@ l2: \
 	WORD $0x4e60e442 /* fcmeq v2.2d, v2.2d, v0.2d */ \
 	FMOVQ 16(R25), F3 \
 	WORD $0x6e231c42 /* eor v2.16b, v2.16b, v3.16b */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -8034,7 +8033,7 @@ l4: \
 	WORD $0x4e60e421 /* fcmeq v1.2d, v1.2d, v0.2d */ \
 	FMOVQ 16(R25), F2 \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8054,7 +8053,7 @@ l6: \
 	WORD $0x4e60e421 /* fcmeq v1.2d, v1.2d, v0.2d */ \
 	FMOVQ 16(R25), F2 \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8086,7 +8085,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x6e60e421 /* fcmge v1.2d, v1.2d, v0.2d */ \
 	WORD $0x6e60e442 /* fcmge v2.2d, v2.2d, v0.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -8110,7 +8109,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x6e60e421 /* fcmge v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8128,7 +8127,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x6e60e421 /* fcmge v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8160,7 +8159,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x6ee0e421 /* fcmgt v1.2d, v1.2d, v0.2d */ \
 	WORD $0x6ee0e442 /* fcmgt v2.2d, v2.2d, v0.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -8184,7 +8183,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x6ee0e421 /* fcmgt v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8202,7 +8201,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x6ee0e421 /* fcmgt v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8234,7 +8233,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x6e61e401 /* fcmge v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6e62e402 /* fcmge v2.2d, v0.2d, v2.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -8258,7 +8257,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x6e61e401 /* fcmge v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8276,7 +8275,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x6e61e401 /* fcmge v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8308,7 +8307,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x6ee1e401 /* fcmgt v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6ee2e402 /* fcmgt v2.2d, v0.2d, v2.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -8332,7 +8331,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x6ee1e401 /* fcmgt v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8350,7 +8349,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x6ee1e401 /* fcmgt v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -8378,7 +8377,7 @@ TEXT negF64NEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F0 \
 	FMOVQ 16(R2), F1 \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x6e221c00 /* eor v0.16b, v0.16b, v2.16b */ \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
 	FMOVQ F0, (R1) \
@@ -8393,7 +8392,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
 	FMOVQ F0, (R1) \
 	ADD $16, R1 \
@@ -8406,7 +8405,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
 	FMOVD F0, (R1) \
 	ADD $8, R1 \
@@ -8430,7 +8429,7 @@ TEXT absF64NEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F0 \
 	FMOVQ 16(R2), F1 \
-	FMOVQ 1008(R25), F2 \
+	FMOVQ 1040(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
 	FMOVQ F0, (R1) \
@@ -8445,7 +8444,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c00 /* and v0.16b, v0.16b, v1.16b */ \
 	FMOVQ F0, (R1) \
 	ADD $16, R1 \
@@ -8458,7 +8457,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c00 /* and v0.16b, v0.16b, v1.16b */ \
 	FMOVD F0, (R1) \
 	ADD $8, R1 \
@@ -8482,16 +8481,16 @@ TEXT signF64NEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F0 \
 	FMOVQ 16(R2), F1 \
-	FMOVQ 1008(R25), F2 \
+	FMOVQ 1040(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
 	VMOVI $0, V4.B16 \
 	WORD $0x6ee4e463 /* fcmgt v3.2d, v3.2d, v4.2d */ \
 	WORD $0x6ee4e442 /* fcmgt v2.2d, v2.2d, v4.2d */ \
-	FMOVQ 1456(R25), F4 \
+	FMOVQ 1488(R25), F4 \
 	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
 	WORD $0x4e241c24 /* and v4.16b, v1.16b, v4.16b */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x4ea51cc5 /* orr v5.16b, v6.16b, v5.16b */ \
 	WORD $0x4ea41cc4 /* orr v4.16b, v6.16b, v4.16b */ \
 	WORD $0x6e601ca3 /* bsl v3.16b, v5.16b, v0.16b */ \
@@ -8508,13 +8507,13 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6ee2e421 /* fcmgt v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
 	WORD $0x6e601c41 /* bsl v1.16b, v2.16b, v0.16b */ \
 	FMOVQ F1, (R1) \
@@ -8528,13 +8527,13 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6ee2e421 /* fcmgt v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
 	WORD $0x6e601c41 /* bsl v1.16b, v2.16b, v0.16b */ \
 	FMOVD F1, (R1) \
@@ -8609,7 +8608,7 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	WORD $0x6ee1f800 /* fsqrt v0.2d, v0.2d */ \
 	WORD $0x6ee1f821 /* fsqrt v1.2d, v1.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x6e60fc40 /* fdiv v0.2d, v2.2d, v0.2d */ \
 	WORD $0x6e61fc41 /* fdiv v1.2d, v2.2d, v1.2d */ \
 	FMOVQ F0, (R1) \
@@ -8625,7 +8624,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F0 \
 	WORD $0x6ee1f800 /* fsqrt v0.2d, v0.2d */ \
-	FMOVQ 1072(R25), F1 \
+	FMOVQ 1104(R25), F1 \
 	WORD $0x6e60fc20 /* fdiv v0.2d, v1.2d, v0.2d */ \
 	FMOVQ F0, (R1) \
 	ADD $16, R1 \
@@ -8639,7 +8638,7 @@ l3: \
 l6: \
 	FMOVD (R2), F0 \
 	WORD $0x6ee1f800 /* fsqrt v0.2d, v0.2d */ \
-	FMOVQ 1072(R25), F1 \
+	FMOVQ 1104(R25), F1 \
 	WORD $0x6e60fc20 /* fdiv v0.2d, v1.2d, v0.2d */ \
 	FMOVD F0, (R1) \
 	ADD $8, R1 \
@@ -8807,15 +8806,15 @@ TEXT roundAwayF64NEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F0 \
 	FMOVQ 16(R2), F1 \
-	FMOVQ 1008(R25), F2 \
+	FMOVQ 1040(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 1520(R25), F4 \
+	FMOVQ 1552(R25), F4 \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
 	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
 	WORD $0x4e619863 /* frintm v3.2d, v3.2d */ \
 	WORD $0x4e619842 /* frintm v2.2d, v2.2d */ \
-	FMOVQ 1456(R25), F4 \
+	FMOVQ 1488(R25), F4 \
 	WORD $0x4e241c00 /* and v0.16b, v0.16b, v4.16b */ \
 	WORD $0x4e241c21 /* and v1.16b, v1.16b, v4.16b */ \
 	WORD $0x4ea01c60 /* orr v0.16b, v3.16b, v0.16b */ \
@@ -8832,12 +8831,12 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 1520(R25), F2 \
+	FMOVQ 1552(R25), F2 \
 	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
 	WORD $0x4e619821 /* frintm v1.2d, v1.2d */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4ea01c20 /* orr v0.16b, v1.16b, v0.16b */ \
 	FMOVQ F0, (R1) \
@@ -8851,12 +8850,12 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 1520(R25), F2 \
+	FMOVQ 1552(R25), F2 \
 	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
 	WORD $0x4e619821 /* frintm v1.2d, v1.2d */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4ea01c20 /* orr v0.16b, v1.16b, v0.16b */ \
 	FMOVD F0, (R1) \
@@ -8881,13 +8880,13 @@ TEXT isFiniteF64NEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F0 \
 	FMOVQ 16(R2), F1 \
-	FMOVQ 1008(R25), F2 \
+	FMOVQ 1040(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1232(R25), F2 \
+	FMOVQ 1264(R25), F2 \
 	WORD $0x6ee0e440 /* fcmgt v0.2d, v2.2d, v0.2d */ \
 	WORD $0x6ee1e441 /* fcmgt v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -8910,11 +8909,11 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c00 /* and v0.16b, v0.16b, v1.16b */ \
-	FMOVQ 1232(R25), F1 \
+	FMOVQ 1264(R25), F1 \
 	WORD $0x6ee0e420 /* fcmgt v0.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -8931,11 +8930,11 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c00 /* and v0.16b, v0.16b, v1.16b */ \
-	FMOVQ 1232(R25), F1 \
+	FMOVQ 1264(R25), F1 \
 	WORD $0x6ee0e420 /* fcmgt v0.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -8968,7 +8967,7 @@ l2: \
 	FMOVQ 64(R2), F4 \
 	FMOVQ 80(R2), F5 \
 	FMOVQ 96(R2), F6 \
-	FMOVQ 1536(R25), F7 \
+	FMOVQ 1568(R25), F7 \
 	WORD $0x4ee0f4e0 /* fmin v0.2d, v7.2d, v0.2d */ \
 	WORD $0x4ee1f4e1 /* fmin v1.2d, v7.2d, v1.2d */ \
 	WORD $0x4ee2f4e2 /* fmin v2.2d, v7.2d, v2.2d */ \
@@ -8976,7 +8975,7 @@ l2: \
 	WORD $0x4ee4f4e4 /* fmin v4.2d, v7.2d, v4.2d */ \
 	WORD $0x4ee5f4e5 /* fmin v5.2d, v7.2d, v5.2d */ \
 	WORD $0x4ee6f4e6 /* fmin v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 1552(R25), F7 \
+	FMOVQ 1584(R25), F7 \
 	WORD $0x4e60f4e0 /* fmax v0.2d, v7.2d, v0.2d */ \
 	WORD $0x4e61f4e1 /* fmax v1.2d, v7.2d, v1.2d */ \
 	WORD $0x4e62f4e2 /* fmax v2.2d, v7.2d, v2.2d */ \
@@ -8984,8 +8983,8 @@ l2: \
 	WORD $0x4e64f4e4 /* fmax v4.2d, v7.2d, v4.2d */ \
 	WORD $0x4e65f4e5 /* fmax v5.2d, v7.2d, v5.2d */ \
 	WORD $0x4e66f4e6 /* fmax v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 1568(R25), F7 \
-	FMOVQ 1584(R25), F8 \
+	FMOVQ 1600(R25), F7 \
+	FMOVQ 1616(R25), F8 \
 	VMOV V8.B16, V9.B16 \
 	WORD $0x4e67cc09 /* fmla v9.2d, v0.2d, v7.2d */ \
 	VMOV V8.B16, V10.B16 \
@@ -8999,7 +8998,7 @@ l2: \
 	VMOV V8.B16, V14.B16 \
 	WORD $0x4e67ccae /* fmla v14.2d, v5.2d, v7.2d */ \
 	WORD $0x4e67ccc8 /* fmla v8.2d, v6.2d, v7.2d */ \
-	FMOVQ 1584(R25), F7 \
+	FMOVQ 1616(R25), F7 \
 	WORD $0x4ee7d529 /* fsub v9.2d, v9.2d, v7.2d */ \
 	WORD $0x4ee7d54a /* fsub v10.2d, v10.2d, v7.2d */ \
 	WORD $0x4ee7d56b /* fsub v11.2d, v11.2d, v7.2d */ \
@@ -9007,24 +9006,24 @@ l2: \
 	WORD $0x4ee7d5ad /* fsub v13.2d, v13.2d, v7.2d */ \
 	WORD $0x4ee7d5ce /* fsub v14.2d, v14.2d, v7.2d */ \
 	WORD $0x4ee7d507 /* fsub v7.2d, v8.2d, v7.2d */ \
-	FMOVQ 1600(R25), F8 \
-	WORD $0x4e68cd20 /* fmla v0.2d, v9.2d, v8.2d */ \
-	WORD $0x4e68cd41 /* fmla v1.2d, v10.2d, v8.2d */ \
-	WORD $0x4e68cd62 /* fmla v2.2d, v11.2d, v8.2d */ \
-	WORD $0x4e68cd83 /* fmla v3.2d, v12.2d, v8.2d */ \
-	WORD $0x4e68cda4 /* fmla v4.2d, v13.2d, v8.2d */ \
-	WORD $0x4e68cdc5 /* fmla v5.2d, v14.2d, v8.2d */ \
-	WORD $0x4e68cce6 /* fmla v6.2d, v7.2d, v8.2d */ \
-	FMOVQ 1616(R25), F8 \
-	WORD $0x4e68cd20 /* fmla v0.2d, v9.2d, v8.2d */ \
-	WORD $0x4e68cd41 /* fmla v1.2d, v10.2d, v8.2d */ \
-	WORD $0x4e68cd62 /* fmla v2.2d, v11.2d, v8.2d */ \
-	WORD $0x4e68cd83 /* fmla v3.2d, v12.2d, v8.2d */ \
-	WORD $0x4e68cda4 /* fmla v4.2d, v13.2d, v8.2d */ \
-	WORD $0x4e68cdc5 /* fmla v5.2d, v14.2d, v8.2d */ \
-	WORD $0x4e68cce6 /* fmla v6.2d, v7.2d, v8.2d */ \
 	FMOVQ 1632(R25), F8 \
-	FMOVQ 1648(R25), F15 \
+	WORD $0x4e68cd20 /* fmla v0.2d, v9.2d, v8.2d */ \
+	WORD $0x4e68cd41 /* fmla v1.2d, v10.2d, v8.2d */ \
+	WORD $0x4e68cd62 /* fmla v2.2d, v11.2d, v8.2d */ \
+	WORD $0x4e68cd83 /* fmla v3.2d, v12.2d, v8.2d */ \
+	WORD $0x4e68cda4 /* fmla v4.2d, v13.2d, v8.2d */ \
+	WORD $0x4e68cdc5 /* fmla v5.2d, v14.2d, v8.2d */ \
+	WORD $0x4e68cce6 /* fmla v6.2d, v7.2d, v8.2d */ \
+	FMOVQ 1648(R25), F8 \
+	WORD $0x4e68cd20 /* fmla v0.2d, v9.2d, v8.2d */ \
+	WORD $0x4e68cd41 /* fmla v1.2d, v10.2d, v8.2d */ \
+	WORD $0x4e68cd62 /* fmla v2.2d, v11.2d, v8.2d */ \
+	WORD $0x4e68cd83 /* fmla v3.2d, v12.2d, v8.2d */ \
+	WORD $0x4e68cda4 /* fmla v4.2d, v13.2d, v8.2d */ \
+	WORD $0x4e68cdc5 /* fmla v5.2d, v14.2d, v8.2d */ \
+	WORD $0x4e68cce6 /* fmla v6.2d, v7.2d, v8.2d */ \
+	FMOVQ 1664(R25), F8 \
+	FMOVQ 1680(R25), F15 \
 	VMOV V15.B16, V16.B16 \
 	WORD $0x4e60cd10 /* fmla v16.2d, v8.2d, v0.2d */ \
 	VMOV V15.B16, V17.B16 \
@@ -9038,7 +9037,7 @@ l2: \
 	VMOV V15.B16, V21.B16 \
 	WORD $0x4e65cd15 /* fmla v21.2d, v8.2d, v5.2d */ \
 	WORD $0x4e66cd0f /* fmla v15.2d, v8.2d, v6.2d */ \
-	FMOVQ 1664(R25), F8 \
+	FMOVQ 1696(R25), F8 \
 	VMOV V8.B16, V22.B16 \
 	WORD $0x4e60ce16 /* fmla v22.2d, v16.2d, v0.2d */ \
 	VMOV V8.B16, V16.B16 \
@@ -9052,7 +9051,7 @@ l2: \
 	VMOV V8.B16, V20.B16 \
 	WORD $0x4e65ceb4 /* fmla v20.2d, v21.2d, v5.2d */ \
 	WORD $0x4e66cde8 /* fmla v8.2d, v15.2d, v6.2d */ \
-	FMOVQ 1680(R25), F15 \
+	FMOVQ 1712(R25), F15 \
 	VMOV V15.B16, V21.B16 \
 	WORD $0x4e60ced5 /* fmla v21.2d, v22.2d, v0.2d */ \
 	VMOV V15.B16, V22.B16 \
@@ -9066,7 +9065,7 @@ l2: \
 	VMOV V15.B16, V19.B16 \
 	WORD $0x4e65ce93 /* fmla v19.2d, v20.2d, v5.2d */ \
 	WORD $0x4e66cd0f /* fmla v15.2d, v8.2d, v6.2d */ \
-	FMOVQ 1696(R25), F8 \
+	FMOVQ 1728(R25), F8 \
 	VMOV V8.B16, V20.B16 \
 	WORD $0x4e60ceb4 /* fmla v20.2d, v21.2d, v0.2d */ \
 	VMOV V8.B16, V21.B16 \
@@ -9080,7 +9079,7 @@ l2: \
 	VMOV V8.B16, V18.B16 \
 	WORD $0x4e65ce72 /* fmla v18.2d, v19.2d, v5.2d */ \
 	WORD $0x4e66cde8 /* fmla v8.2d, v15.2d, v6.2d */ \
-	FMOVQ 1712(R25), F15 \
+	FMOVQ 1744(R25), F15 \
 	VMOV V15.B16, V19.B16 \
 	WORD $0x4e60ce93 /* fmla v19.2d, v20.2d, v0.2d */ \
 	VMOV V15.B16, V20.B16 \
@@ -9094,7 +9093,7 @@ l2: \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e65ce51 /* fmla v17.2d, v18.2d, v5.2d */ \
 	WORD $0x4e66cd0f /* fmla v15.2d, v8.2d, v6.2d */ \
-	FMOVQ 1728(R25), F8 \
+	FMOVQ 1760(R25), F8 \
 	VMOV V8.B16, V18.B16 \
 	WORD $0x4e60ce72 /* fmla v18.2d, v19.2d, v0.2d */ \
 	VMOV V8.B16, V19.B16 \
@@ -9108,7 +9107,7 @@ l2: \
 	VMOV V8.B16, V16.B16 \
 	WORD $0x4e65ce30 /* fmla v16.2d, v17.2d, v5.2d */ \
 	WORD $0x4e66cde8 /* fmla v8.2d, v15.2d, v6.2d */ \
-	FMOVQ 1744(R25), F15 \
+	FMOVQ 1776(R25), F15 \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e60ce51 /* fmla v17.2d, v18.2d, v0.2d */ \
 	VMOV V15.B16, V18.B16 \
@@ -9122,7 +9121,7 @@ l2: \
 	VMOV V15.B16, V22.B16 \
 	WORD $0x4e65ce16 /* fmla v22.2d, v16.2d, v5.2d */ \
 	WORD $0x4e66cd0f /* fmla v15.2d, v8.2d, v6.2d */ \
-	FMOVQ 1760(R25), F8 \
+	FMOVQ 1792(R25), F8 \
 	VMOV V8.B16, V16.B16 \
 	WORD $0x4e60ce30 /* fmla v16.2d, v17.2d, v0.2d */ \
 	VMOV V8.B16, V17.B16 \
@@ -9136,7 +9135,7 @@ l2: \
 	VMOV V8.B16, V21.B16 \
 	WORD $0x4e65ced5 /* fmla v21.2d, v22.2d, v5.2d */ \
 	WORD $0x4e66cde8 /* fmla v8.2d, v15.2d, v6.2d */ \
-	FMOVQ 1776(R25), F15 \
+	FMOVQ 1808(R25), F15 \
 	VMOV V15.B16, V22.B16 \
 	WORD $0x4e60ce16 /* fmla v22.2d, v16.2d, v0.2d */ \
 	VMOV V15.B16, V16.B16 \
@@ -9150,7 +9149,7 @@ l2: \
 	VMOV V15.B16, V20.B16 \
 	WORD $0x4e65ceb4 /* fmla v20.2d, v21.2d, v5.2d */ \
 	WORD $0x4e66cd0f /* fmla v15.2d, v8.2d, v6.2d */ \
-	FMOVQ 1072(R25), F8 \
+	FMOVQ 1104(R25), F8 \
 	VMOV V8.B16, V21.B16 \
 	WORD $0x4e60ced5 /* fmla v21.2d, v22.2d, v0.2d */ \
 	VMOV V8.B16, V22.B16 \
@@ -9164,7 +9163,7 @@ l2: \
 	VMOV V8.B16, V19.B16 \
 	WORD $0x4e65ce93 /* fmla v19.2d, v20.2d, v5.2d */ \
 	WORD $0x4e66cde8 /* fmla v8.2d, v15.2d, v6.2d */ \
-	FMOVQ 1072(R25), F15 \
+	FMOVQ 1104(R25), F15 \
 	VMOV V15.B16, V20.B16 \
 	WORD $0x4e60ceb4 /* fmla v20.2d, v21.2d, v0.2d */ \
 	VMOV V15.B16, V0.B16 \
@@ -9178,7 +9177,7 @@ l2: \
 	VMOV V15.B16, V4.B16 \
 	WORD $0x4e65ce64 /* fmla v4.2d, v19.2d, v5.2d */ \
 	WORD $0x4e66cd0f /* fmla v15.2d, v8.2d, v6.2d */ \
-	FMOVQ 1792(R25), F5 \
+	FMOVQ 1824(R25), F5 \
 	WORD $0x4e65d529 /* fadd v9.2d, v9.2d, v5.2d */ \
 	WORD $0x4e65d54a /* fadd v10.2d, v10.2d, v5.2d */ \
 	WORD $0x4e65d56b /* fadd v11.2d, v11.2d, v5.2d */ \
@@ -9245,24 +9244,20 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1536(R25), F1 \
-	WORD $0x4ee0f420 /* fmin v0.2d, v1.2d, v0.2d */ \
-	FMOVQ 1552(R25), F1 \
-	WORD $0x4e60f420 /* fmax v0.2d, v1.2d, v0.2d */ \
 	FMOVQ 1568(R25), F1 \
-	FMOVQ 1584(R25), F2 \
-	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
+	WORD $0x4ee0f420 /* fmin v0.2d, v1.2d, v0.2d */ \
 	FMOVQ 1584(R25), F1 \
-	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1600(R25), F2 \
-	WORD $0x4e62cc20 /* fmla v0.2d, v1.2d, v2.2d */ \
+	WORD $0x4e60f420 /* fmax v0.2d, v1.2d, v0.2d */ \
+	FMOVQ 1600(R25), F1 \
 	FMOVQ 1616(R25), F2 \
-	WORD $0x4e62cc20 /* fmla v0.2d, v1.2d, v2.2d */ \
+	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
+	FMOVQ 1616(R25), F1 \
+	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
 	FMOVQ 1632(R25), F2 \
-	FMOVQ 1648(R25), F3 \
-	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
+	WORD $0x4e62cc20 /* fmla v0.2d, v1.2d, v2.2d */ \
+	FMOVQ 1648(R25), F2 \
+	WORD $0x4e62cc20 /* fmla v0.2d, v1.2d, v2.2d */ \
 	FMOVQ 1664(R25), F2 \
-	WORD $0x4e60cc62 /* fmla v2.2d, v3.2d, v0.2d */ \
 	FMOVQ 1680(R25), F3 \
 	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
 	FMOVQ 1696(R25), F2 \
@@ -9277,11 +9272,15 @@ l4: \
 	WORD $0x4e60cc62 /* fmla v2.2d, v3.2d, v0.2d */ \
 	FMOVQ 1776(R25), F3 \
 	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1792(R25), F2 \
 	WORD $0x4e60cc62 /* fmla v2.2d, v3.2d, v0.2d */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1808(R25), F3 \
 	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
-	FMOVQ 1792(R25), F0 \
+	FMOVQ 1104(R25), F2 \
+	WORD $0x4e60cc62 /* fmla v2.2d, v3.2d, v0.2d */ \
+	FMOVQ 1104(R25), F3 \
+	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
+	FMOVQ 1824(R25), F0 \
 	WORD $0x4e60d420 /* fadd v0.2d, v1.2d, v0.2d */ \
 	WORD $0x6f7f0401 /* ushr v1.2d, v0.2d, #1 */ \
 	WORD $0x4f745422 /* shl v2.2d, v1.2d, #52 */ \
@@ -9300,24 +9299,20 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1536(R25), F1 \
-	WORD $0x4ee0f420 /* fmin v0.2d, v1.2d, v0.2d */ \
-	FMOVQ 1552(R25), F1 \
-	WORD $0x4e60f420 /* fmax v0.2d, v1.2d, v0.2d */ \
 	FMOVQ 1568(R25), F1 \
-	FMOVQ 1584(R25), F2 \
-	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
+	WORD $0x4ee0f420 /* fmin v0.2d, v1.2d, v0.2d */ \
 	FMOVQ 1584(R25), F1 \
-	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1600(R25), F2 \
-	WORD $0x4e62cc20 /* fmla v0.2d, v1.2d, v2.2d */ \
+	WORD $0x4e60f420 /* fmax v0.2d, v1.2d, v0.2d */ \
+	FMOVQ 1600(R25), F1 \
 	FMOVQ 1616(R25), F2 \
-	WORD $0x4e62cc20 /* fmla v0.2d, v1.2d, v2.2d */ \
+	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
+	FMOVQ 1616(R25), F1 \
+	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
 	FMOVQ 1632(R25), F2 \
-	FMOVQ 1648(R25), F3 \
-	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
+	WORD $0x4e62cc20 /* fmla v0.2d, v1.2d, v2.2d */ \
+	FMOVQ 1648(R25), F2 \
+	WORD $0x4e62cc20 /* fmla v0.2d, v1.2d, v2.2d */ \
 	FMOVQ 1664(R25), F2 \
-	WORD $0x4e60cc62 /* fmla v2.2d, v3.2d, v0.2d */ \
 	FMOVQ 1680(R25), F3 \
 	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
 	FMOVQ 1696(R25), F2 \
@@ -9332,11 +9327,15 @@ l6: \
 	WORD $0x4e60cc62 /* fmla v2.2d, v3.2d, v0.2d */ \
 	FMOVQ 1776(R25), F3 \
 	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1792(R25), F2 \
 	WORD $0x4e60cc62 /* fmla v2.2d, v3.2d, v0.2d */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1808(R25), F3 \
 	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
-	FMOVQ 1792(R25), F0 \
+	FMOVQ 1104(R25), F2 \
+	WORD $0x4e60cc62 /* fmla v2.2d, v3.2d, v0.2d */ \
+	FMOVQ 1104(R25), F3 \
+	WORD $0x4e60cc43 /* fmla v3.2d, v2.2d, v0.2d */ \
+	FMOVQ 1824(R25), F0 \
 	WORD $0x4e60d420 /* fadd v0.2d, v1.2d, v0.2d */ \
 	WORD $0x6f7f0401 /* ushr v1.2d, v0.2d, #1 */ \
 	WORD $0x4f745422 /* shl v2.2d, v1.2d, #52 */ \
@@ -9368,18 +9367,18 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	FMOVQ 32(R2), F2 \
 	FMOVQ 48(R2), F3 \
-	FMOVQ 1808(R25), F4 \
+	FMOVQ 1840(R25), F4 \
 	WORD $0x4e60f485 /* fmax v5.2d, v4.2d, v0.2d */ \
 	WORD $0x4e61f486 /* fmax v6.2d, v4.2d, v1.2d */ \
 	WORD $0x4e62f487 /* fmax v7.2d, v4.2d, v2.2d */ \
 	WORD $0x4e63f484 /* fmax v4.2d, v4.2d, v3.2d */ \
-	FMOVQ 1536(R25), F8 \
+	FMOVQ 1568(R25), F8 \
 	WORD $0x4ee5f505 /* fmin v5.2d, v8.2d, v5.2d */ \
 	WORD $0x4ee6f506 /* fmin v6.2d, v8.2d, v6.2d */ \
 	WORD $0x4ee7f507 /* fmin v7.2d, v8.2d, v7.2d */ \
 	WORD $0x4ee4f504 /* fmin v4.2d, v8.2d, v4.2d */ \
-	FMOVQ 1568(R25), F8 \
-	FMOVQ 1584(R25), F9 \
+	FMOVQ 1600(R25), F8 \
+	FMOVQ 1616(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e68ccaa /* fmla v10.2d, v5.2d, v8.2d */ \
 	VMOV V9.B16, V11.B16 \
@@ -9387,23 +9386,23 @@ l2: \
 	VMOV V9.B16, V12.B16 \
 	WORD $0x4e68ccec /* fmla v12.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc89 /* fmla v9.2d, v4.2d, v8.2d */ \
-	FMOVQ 1584(R25), F8 \
+	FMOVQ 1616(R25), F8 \
 	WORD $0x4ee8d54a /* fsub v10.2d, v10.2d, v8.2d */ \
 	WORD $0x4ee8d56b /* fsub v11.2d, v11.2d, v8.2d */ \
 	WORD $0x4ee8d58c /* fsub v12.2d, v12.2d, v8.2d */ \
 	WORD $0x4ee8d528 /* fsub v8.2d, v9.2d, v8.2d */ \
-	FMOVQ 1600(R25), F9 \
+	FMOVQ 1632(R25), F9 \
 	WORD $0x4e69cd45 /* fmla v5.2d, v10.2d, v9.2d */ \
 	WORD $0x4e69cd66 /* fmla v6.2d, v11.2d, v9.2d */ \
 	WORD $0x4e69cd87 /* fmla v7.2d, v12.2d, v9.2d */ \
 	WORD $0x4e69cd04 /* fmla v4.2d, v8.2d, v9.2d */ \
-	FMOVQ 1616(R25), F9 \
+	FMOVQ 1648(R25), F9 \
 	WORD $0x4e69cd45 /* fmla v5.2d, v10.2d, v9.2d */ \
 	WORD $0x4e69cd66 /* fmla v6.2d, v11.2d, v9.2d */ \
 	WORD $0x4e69cd87 /* fmla v7.2d, v12.2d, v9.2d */ \
 	WORD $0x4e69cd04 /* fmla v4.2d, v8.2d, v9.2d */ \
-	FMOVQ 1824(R25), F9 \
-	FMOVQ 1840(R25), F13 \
+	FMOVQ 1856(R25), F9 \
+	FMOVQ 1872(R25), F13 \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e65cd2e /* fmla v14.2d, v9.2d, v5.2d */ \
 	VMOV V13.B16, V15.B16 \
@@ -9411,47 +9410,15 @@ l2: \
 	VMOV V13.B16, V16.B16 \
 	WORD $0x4e67cd30 /* fmla v16.2d, v9.2d, v7.2d */ \
 	WORD $0x4e64cd2d /* fmla v13.2d, v9.2d, v4.2d */ \
-	FMOVQ 1856(R25), F9 \
+	FMOVQ 1888(R25), F9 \
 	VMOV V9.B16, V17.B16 \
 	WORD $0x4e65cdd1 /* fmla v17.2d, v14.2d, v5.2d */ \
 	VMOV V9.B16, V14.B16 \
 	WORD $0x4e66cdee /* fmla v14.2d, v15.2d, v6.2d */ \
 	VMOV V9.B16, V15.B16 \
 	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
-	WORD $0x4e64cda9 /* fmla v9.2d, v13.2d, v4.2d */ \
-	FMOVQ 1872(R25), F13 \
-	VMOV V13.B16, V16.B16 \
-	WORD $0x4e65ce30 /* fmla v16.2d, v17.2d, v5.2d */ \
-	VMOV V13.B16, V17.B16 \
-	WORD $0x4e66cdd1 /* fmla v17.2d, v14.2d, v6.2d */ \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e67cdee /* fmla v14.2d, v15.2d, v7.2d */ \
-	WORD $0x4e64cd2d /* fmla v13.2d, v9.2d, v4.2d */ \
-	FMOVQ 1888(R25), F9 \
-	VMOV V9.B16, V15.B16 \
-	WORD $0x4e65ce0f /* fmla v15.2d, v16.2d, v5.2d */ \
-	VMOV V9.B16, V16.B16 \
-	WORD $0x4e66ce30 /* fmla v16.2d, v17.2d, v6.2d */ \
-	VMOV V9.B16, V17.B16 \
-	WORD $0x4e67cdd1 /* fmla v17.2d, v14.2d, v7.2d */ \
 	WORD $0x4e64cda9 /* fmla v9.2d, v13.2d, v4.2d */ \
 	FMOVQ 1904(R25), F13 \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e65cdee /* fmla v14.2d, v15.2d, v5.2d */ \
-	VMOV V13.B16, V15.B16 \
-	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
-	VMOV V13.B16, V16.B16 \
-	WORD $0x4e67ce30 /* fmla v16.2d, v17.2d, v7.2d */ \
-	WORD $0x4e64cd2d /* fmla v13.2d, v9.2d, v4.2d */ \
-	FMOVQ 1920(R25), F9 \
-	VMOV V9.B16, V17.B16 \
-	WORD $0x4e65cdd1 /* fmla v17.2d, v14.2d, v5.2d */ \
-	VMOV V9.B16, V14.B16 \
-	WORD $0x4e66cdee /* fmla v14.2d, v15.2d, v6.2d */ \
-	VMOV V9.B16, V15.B16 \
-	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
-	WORD $0x4e64cda9 /* fmla v9.2d, v13.2d, v4.2d */ \
-	FMOVQ 1936(R25), F13 \
 	VMOV V13.B16, V16.B16 \
 	WORD $0x4e65ce30 /* fmla v16.2d, v17.2d, v5.2d */ \
 	VMOV V13.B16, V17.B16 \
@@ -9459,7 +9426,7 @@ l2: \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e67cdee /* fmla v14.2d, v15.2d, v7.2d */ \
 	WORD $0x4e64cd2d /* fmla v13.2d, v9.2d, v4.2d */ \
-	FMOVQ 1952(R25), F9 \
+	FMOVQ 1920(R25), F9 \
 	VMOV V9.B16, V15.B16 \
 	WORD $0x4e65ce0f /* fmla v15.2d, v16.2d, v5.2d */ \
 	VMOV V9.B16, V16.B16 \
@@ -9467,7 +9434,7 @@ l2: \
 	VMOV V9.B16, V17.B16 \
 	WORD $0x4e67cdd1 /* fmla v17.2d, v14.2d, v7.2d */ \
 	WORD $0x4e64cda9 /* fmla v9.2d, v13.2d, v4.2d */ \
-	FMOVQ 1968(R25), F13 \
+	FMOVQ 1936(R25), F13 \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e65cdee /* fmla v14.2d, v15.2d, v5.2d */ \
 	VMOV V13.B16, V15.B16 \
@@ -9475,7 +9442,39 @@ l2: \
 	VMOV V13.B16, V16.B16 \
 	WORD $0x4e67ce30 /* fmla v16.2d, v17.2d, v7.2d */ \
 	WORD $0x4e64cd2d /* fmla v13.2d, v9.2d, v4.2d */ \
-	FMOVQ 1472(R25), F9 \
+	FMOVQ 1952(R25), F9 \
+	VMOV V9.B16, V17.B16 \
+	WORD $0x4e65cdd1 /* fmla v17.2d, v14.2d, v5.2d */ \
+	VMOV V9.B16, V14.B16 \
+	WORD $0x4e66cdee /* fmla v14.2d, v15.2d, v6.2d */ \
+	VMOV V9.B16, V15.B16 \
+	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
+	WORD $0x4e64cda9 /* fmla v9.2d, v13.2d, v4.2d */ \
+	FMOVQ 1968(R25), F13 \
+	VMOV V13.B16, V16.B16 \
+	WORD $0x4e65ce30 /* fmla v16.2d, v17.2d, v5.2d */ \
+	VMOV V13.B16, V17.B16 \
+	WORD $0x4e66cdd1 /* fmla v17.2d, v14.2d, v6.2d */ \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e67cdee /* fmla v14.2d, v15.2d, v7.2d */ \
+	WORD $0x4e64cd2d /* fmla v13.2d, v9.2d, v4.2d */ \
+	FMOVQ 1984(R25), F9 \
+	VMOV V9.B16, V15.B16 \
+	WORD $0x4e65ce0f /* fmla v15.2d, v16.2d, v5.2d */ \
+	VMOV V9.B16, V16.B16 \
+	WORD $0x4e66ce30 /* fmla v16.2d, v17.2d, v6.2d */ \
+	VMOV V9.B16, V17.B16 \
+	WORD $0x4e67cdd1 /* fmla v17.2d, v14.2d, v7.2d */ \
+	WORD $0x4e64cda9 /* fmla v9.2d, v13.2d, v4.2d */ \
+	FMOVQ 2000(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e65cdee /* fmla v14.2d, v15.2d, v5.2d */ \
+	VMOV V13.B16, V15.B16 \
+	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
+	VMOV V13.B16, V16.B16 \
+	WORD $0x4e67ce30 /* fmla v16.2d, v17.2d, v7.2d */ \
+	WORD $0x4e64cd2d /* fmla v13.2d, v9.2d, v4.2d */ \
+	FMOVQ 1504(R25), F9 \
 	VMOV V9.B16, V17.B16 \
 	WORD $0x4e65cdd1 /* fmla v17.2d, v14.2d, v5.2d */ \
 	VMOV V9.B16, V14.B16 \
@@ -9491,12 +9490,12 @@ l2: \
 	WORD $0x4e70cdc6 /* fmla v6.2d, v14.2d, v16.2d */ \
 	WORD $0x4e72cde7 /* fmla v7.2d, v15.2d, v18.2d */ \
 	WORD $0x4e73cd24 /* fmla v4.2d, v9.2d, v19.2d */ \
-	FMOVQ 1456(R25), F9 \
+	FMOVQ 1488(R25), F9 \
 	WORD $0x6e291d4d /* eor v13.16b, v10.16b, v9.16b */ \
 	WORD $0x6e291d6e /* eor v14.16b, v11.16b, v9.16b */ \
 	WORD $0x6e291d8f /* eor v15.16b, v12.16b, v9.16b */ \
 	WORD $0x6e291d09 /* eor v9.16b, v8.16b, v9.16b */ \
-	FMOVQ 1792(R25), F16 \
+	FMOVQ 1824(R25), F16 \
 	WORD $0x4e70d5ad /* fadd v13.2d, v13.2d, v16.2d */ \
 	WORD $0x4e70d5ce /* fadd v14.2d, v14.2d, v16.2d */ \
 	WORD $0x4e70d5ef /* fadd v15.2d, v15.2d, v16.2d */ \
@@ -9509,7 +9508,7 @@ l2: \
 	WORD $0x4f745635 /* shl v21.2d, v17.2d, #52 */ \
 	WORD $0x4f745656 /* shl v22.2d, v18.2d, #52 */ \
 	WORD $0x4f745677 /* shl v23.2d, v19.2d, #52 */ \
-	FMOVQ 1072(R25), F24 \
+	FMOVQ 1104(R25), F24 \
 	WORD $0x6e74df14 /* fmul v20.2d, v24.2d, v20.2d */ \
 	WORD $0x6e75df15 /* fmul v21.2d, v24.2d, v21.2d */ \
 	WORD $0x6e76df16 /* fmul v22.2d, v24.2d, v22.2d */ \
@@ -9526,7 +9525,7 @@ l2: \
 	WORD $0x6e6edeae /* fmul v14.2d, v21.2d, v14.2d */ \
 	WORD $0x6e6fdecf /* fmul v15.2d, v22.2d, v15.2d */ \
 	WORD $0x6e69dee9 /* fmul v9.2d, v23.2d, v9.2d */ \
-	FMOVQ 1072(R25), F16 \
+	FMOVQ 1104(R25), F16 \
 	WORD $0x4eedd60d /* fsub v13.2d, v16.2d, v13.2d */ \
 	WORD $0x4eeed60e /* fsub v14.2d, v16.2d, v14.2d */ \
 	WORD $0x4eefd60f /* fsub v15.2d, v16.2d, v15.2d */ \
@@ -9535,7 +9534,7 @@ l2: \
 	WORD $0x4e6ed4c6 /* fadd v6.2d, v6.2d, v14.2d */ \
 	WORD $0x4e6fd4e7 /* fadd v7.2d, v7.2d, v15.2d */ \
 	WORD $0x4e69d484 /* fadd v4.2d, v4.2d, v9.2d */ \
-	FMOVQ 1792(R25), F9 \
+	FMOVQ 1824(R25), F9 \
 	WORD $0x4e69d54a /* fadd v10.2d, v10.2d, v9.2d */ \
 	WORD $0x4e69d56b /* fadd v11.2d, v11.2d, v9.2d */ \
 	WORD $0x4e69d58c /* fadd v12.2d, v12.2d, v9.2d */ \
@@ -9564,7 +9563,7 @@ l2: \
 	WORD $0x6e6bdcc6 /* fmul v6.2d, v6.2d, v11.2d */ \
 	WORD $0x6e6cdce7 /* fmul v7.2d, v7.2d, v12.2d */ \
 	WORD $0x6e68dc84 /* fmul v4.2d, v4.2d, v8.2d */ \
-	FMOVQ 1456(R25), F8 \
+	FMOVQ 1488(R25), F8 \
 	WORD $0x4e281c00 /* and v0.16b, v0.16b, v8.16b */ \
 	WORD $0x4e281c21 /* and v1.16b, v1.16b, v8.16b */ \
 	WORD $0x4e281c42 /* and v2.16b, v2.16b, v8.16b */ \
@@ -9587,24 +9586,20 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1808(R25), F1 \
+	FMOVQ 1840(R25), F1 \
 	WORD $0x4e60f421 /* fmax v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1536(R25), F2 \
-	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
 	FMOVQ 1568(R25), F2 \
-	FMOVQ 1584(R25), F3 \
-	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 1584(R25), F2 \
-	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1600(R25), F3 \
-	WORD $0x4e63cc41 /* fmla v1.2d, v2.2d, v3.2d */ \
+	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
+	FMOVQ 1600(R25), F2 \
 	FMOVQ 1616(R25), F3 \
+	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
+	FMOVQ 1616(R25), F2 \
+	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
+	FMOVQ 1632(R25), F3 \
 	WORD $0x4e63cc41 /* fmla v1.2d, v2.2d, v3.2d */ \
-	FMOVQ 1824(R25), F3 \
-	FMOVQ 1840(R25), F4 \
-	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 1648(R25), F3 \
+	WORD $0x4e63cc41 /* fmla v1.2d, v2.2d, v3.2d */ \
 	FMOVQ 1856(R25), F3 \
-	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	FMOVQ 1872(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 1888(R25), F3 \
@@ -9619,25 +9614,29 @@ l4: \
 	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	FMOVQ 1968(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
-	FMOVQ 1472(R25), F3 \
+	FMOVQ 1984(R25), F3 \
+	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
+	FMOVQ 2000(R25), F4 \
+	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 1504(R25), F3 \
 	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	WORD $0x6e61dc24 /* fmul v4.2d, v1.2d, v1.2d */ \
 	WORD $0x4e64cc61 /* fmla v1.2d, v3.2d, v4.2d */ \
-	FMOVQ 1456(R25), F3 \
+	FMOVQ 1488(R25), F3 \
 	WORD $0x6e231c43 /* eor v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 1792(R25), F4 \
+	FMOVQ 1824(R25), F4 \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
 	WORD $0x6f7f0464 /* ushr v4.2d, v3.2d, #1 */ \
 	WORD $0x4f745485 /* shl v5.2d, v4.2d, #52 */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x6e65dcc5 /* fmul v5.2d, v6.2d, v5.2d */ \
 	WORD $0x6ee48463 /* sub v3.2d, v3.2d, v4.2d */ \
 	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
 	WORD $0x6e63dca3 /* fmul v3.2d, v5.2d, v3.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4ee3d483 /* fsub v3.2d, v4.2d, v3.2d */ \
 	WORD $0x4e63d421 /* fadd v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1792(R25), F3 \
+	FMOVQ 1824(R25), F3 \
 	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
 	WORD $0x6f7f0443 /* ushr v3.2d, v2.2d, #1 */ \
 	WORD $0x4f745464 /* shl v4.2d, v3.2d, #52 */ \
@@ -9645,7 +9644,7 @@ l4: \
 	WORD $0x6ee38442 /* sub v2.2d, v2.2d, v3.2d */ \
 	WORD $0x4f745442 /* shl v2.2d, v2.2d, #52 */ \
 	WORD $0x6e62dc21 /* fmul v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4ea01c20 /* orr v0.16b, v1.16b, v0.16b */ \
 	FMOVQ F0, (R1) \
@@ -9659,24 +9658,20 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1808(R25), F1 \
+	FMOVQ 1840(R25), F1 \
 	WORD $0x4e60f421 /* fmax v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1536(R25), F2 \
-	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
 	FMOVQ 1568(R25), F2 \
-	FMOVQ 1584(R25), F3 \
-	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 1584(R25), F2 \
-	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1600(R25), F3 \
-	WORD $0x4e63cc41 /* fmla v1.2d, v2.2d, v3.2d */ \
+	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
+	FMOVQ 1600(R25), F2 \
 	FMOVQ 1616(R25), F3 \
+	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
+	FMOVQ 1616(R25), F2 \
+	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
+	FMOVQ 1632(R25), F3 \
 	WORD $0x4e63cc41 /* fmla v1.2d, v2.2d, v3.2d */ \
-	FMOVQ 1824(R25), F3 \
-	FMOVQ 1840(R25), F4 \
-	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 1648(R25), F3 \
+	WORD $0x4e63cc41 /* fmla v1.2d, v2.2d, v3.2d */ \
 	FMOVQ 1856(R25), F3 \
-	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	FMOVQ 1872(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 1888(R25), F3 \
@@ -9691,25 +9686,29 @@ l6: \
 	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	FMOVQ 1968(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
-	FMOVQ 1472(R25), F3 \
+	FMOVQ 1984(R25), F3 \
+	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
+	FMOVQ 2000(R25), F4 \
+	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 1504(R25), F3 \
 	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	WORD $0x6e61dc24 /* fmul v4.2d, v1.2d, v1.2d */ \
 	WORD $0x4e64cc61 /* fmla v1.2d, v3.2d, v4.2d */ \
-	FMOVQ 1456(R25), F3 \
+	FMOVQ 1488(R25), F3 \
 	WORD $0x6e231c43 /* eor v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 1792(R25), F4 \
+	FMOVQ 1824(R25), F4 \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
 	WORD $0x6f7f0464 /* ushr v4.2d, v3.2d, #1 */ \
 	WORD $0x4f745485 /* shl v5.2d, v4.2d, #52 */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x6e65dcc5 /* fmul v5.2d, v6.2d, v5.2d */ \
 	WORD $0x6ee48463 /* sub v3.2d, v3.2d, v4.2d */ \
 	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
 	WORD $0x6e63dca3 /* fmul v3.2d, v5.2d, v3.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4ee3d483 /* fsub v3.2d, v4.2d, v3.2d */ \
 	WORD $0x4e63d421 /* fadd v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1792(R25), F3 \
+	FMOVQ 1824(R25), F3 \
 	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
 	WORD $0x6f7f0443 /* ushr v3.2d, v2.2d, #1 */ \
 	WORD $0x4f745464 /* shl v4.2d, v3.2d, #52 */ \
@@ -9717,7 +9716,7 @@ l6: \
 	WORD $0x6ee38442 /* sub v2.2d, v2.2d, v3.2d */ \
 	WORD $0x4f745442 /* shl v2.2d, v2.2d, #52 */ \
 	WORD $0x6e62dc21 /* fmul v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4ea01c20 /* orr v0.16b, v1.16b, v0.16b */ \
 	FMOVD F0, (R1) \
@@ -9744,12 +9743,12 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	FMOVQ 32(R2), F2 \
 	FMOVQ 48(R2), F3 \
-	FMOVQ 1984(R25), F4 \
+	FMOVQ 2016(R25), F4 \
 	WORD $0x6ee0e485 /* fcmgt v5.2d, v4.2d, v0.2d */ \
 	WORD $0x6ee1e486 /* fcmgt v6.2d, v4.2d, v1.2d */ \
 	WORD $0x6ee2e487 /* fcmgt v7.2d, v4.2d, v2.2d */ \
 	WORD $0x6ee3e484 /* fcmgt v4.2d, v4.2d, v3.2d */ \
-	FMOVQ 1200(R25), F8 \
+	FMOVQ 1232(R25), F8 \
 	WORD $0x6e68dc09 /* fmul v9.2d, v0.2d, v8.2d */ \
 	WORD $0x6e68dc2a /* fmul v10.2d, v1.2d, v8.2d */ \
 	WORD $0x6e68dc4b /* fmul v11.2d, v2.2d, v8.2d */ \
@@ -9762,27 +9761,27 @@ l2: \
 	WORD $0x6e621d6a /* bsl v10.16b, v11.16b, v2.16b */ \
 	VMOV V4.B16, V11.B16 \
 	WORD $0x6e631d0b /* bsl v11.16b, v8.16b, v3.16b */ \
-	FMOVQ 2000(R25), F8 \
+	FMOVQ 2032(R25), F8 \
 	WORD $0x4ee8858c /* add v12.2d, v12.2d, v8.2d */ \
 	WORD $0x4ee88529 /* add v9.2d, v9.2d, v8.2d */ \
 	WORD $0x4ee8854a /* add v10.2d, v10.2d, v8.2d */ \
 	WORD $0x4ee88568 /* add v8.2d, v11.2d, v8.2d */ \
-	FMOVQ 1040(R25), F11 \
+	FMOVQ 1072(R25), F11 \
 	WORD $0x4e2b1d8d /* and v13.16b, v12.16b, v11.16b */ \
 	WORD $0x4e2b1d2e /* and v14.16b, v9.16b, v11.16b */ \
 	WORD $0x4e2b1d4f /* and v15.16b, v10.16b, v11.16b */ \
 	WORD $0x4e2b1d0b /* and v11.16b, v8.16b, v11.16b */ \
-	FMOVQ 2016(R25), F16 \
+	FMOVQ 2048(R25), F16 \
 	WORD $0x4ef085ad /* add v13.2d, v13.2d, v16.2d */ \
 	WORD $0x4ef085ce /* add v14.2d, v14.2d, v16.2d */ \
 	WORD $0x4ef085ef /* add v15.2d, v15.2d, v16.2d */ \
 	WORD $0x4ef0856b /* add v11.2d, v11.2d, v16.2d */ \
-	FMOVQ 1072(R25), F16 \
+	FMOVQ 1104(R25), F16 \
 	WORD $0x4ef0d5b1 /* fsub v17.2d, v13.2d, v16.2d */ \
 	WORD $0x4ef0d5d2 /* fsub v18.2d, v14.2d, v16.2d */ \
 	WORD $0x4ef0d5f3 /* fsub v19.2d, v15.2d, v16.2d */ \
 	WORD $0x4ef0d570 /* fsub v16.2d, v11.2d, v16.2d */ \
-	FMOVQ 1072(R25), F20 \
+	FMOVQ 1104(R25), F20 \
 	WORD $0x4e74d5ad /* fadd v13.2d, v13.2d, v20.2d */ \
 	WORD $0x4e74d5ce /* fadd v14.2d, v14.2d, v20.2d */ \
 	WORD $0x4e74d5ef /* fadd v15.2d, v15.2d, v20.2d */ \
@@ -9795,8 +9794,8 @@ l2: \
 	WORD $0x6e6eddd5 /* fmul v21.2d, v14.2d, v14.2d */ \
 	WORD $0x6e6fddf6 /* fmul v22.2d, v15.2d, v15.2d */ \
 	WORD $0x6e6bdd77 /* fmul v23.2d, v11.2d, v11.2d */ \
-	FMOVQ 2032(R25), F24 \
-	FMOVQ 2048(R25), F25 \
+	FMOVQ 2064(R25), F24 \
+	FMOVQ 2080(R25), F25 \
 	VMOV V25.B16, V26.B16 \
 	WORD $0x4e74cf1a /* fmla v26.2d, v24.2d, v20.2d */ \
 	VMOV V25.B16, V27.B16 \
@@ -9804,7 +9803,7 @@ l2: \
 	VMOV V25.B16, V28.B16 \
 	WORD $0x4e76cf1c /* fmla v28.2d, v24.2d, v22.2d */ \
 	WORD $0x4e77cf19 /* fmla v25.2d, v24.2d, v23.2d */ \
-	FMOVQ 2064(R25), F24 \
+	FMOVQ 2096(R25), F24 \
 	VMOV V24.B16, V29.B16 \
 	WORD $0x4e74cf5d /* fmla v29.2d, v26.2d, v20.2d */ \
 	VMOV V24.B16, V26.B16 \
@@ -9812,7 +9811,7 @@ l2: \
 	VMOV V24.B16, V27.B16 \
 	WORD $0x4e76cf9b /* fmla v27.2d, v28.2d, v22.2d */ \
 	WORD $0x4e77cf38 /* fmla v24.2d, v25.2d, v23.2d */ \
-	FMOVQ 2080(R25), F25 \
+	FMOVQ 2112(R25), F25 \
 	VMOV V25.B16, V28.B16 \
 	WORD $0x4e74cfbc /* fmla v28.2d, v29.2d, v20.2d */ \
 	VMOV V25.B16, V29.B16 \
@@ -9820,7 +9819,7 @@ l2: \
 	VMOV V25.B16, V26.B16 \
 	WORD $0x4e76cf7a /* fmla v26.2d, v27.2d, v22.2d */ \
 	WORD $0x4e77cf19 /* fmla v25.2d, v24.2d, v23.2d */ \
-	FMOVQ 2096(R25), F24 \
+	FMOVQ 2128(R25), F24 \
 	VMOV V24.B16, V27.B16 \
 	WORD $0x4e74cf9b /* fmla v27.2d, v28.2d, v20.2d */ \
 	VMOV V24.B16, V28.B16 \
@@ -9828,7 +9827,7 @@ l2: \
 	VMOV V24.B16, V29.B16 \
 	WORD $0x4e76cf5d /* fmla v29.2d, v26.2d, v22.2d */ \
 	WORD $0x4e77cf38 /* fmla v24.2d, v25.2d, v23.2d */ \
-	FMOVQ 2112(R25), F25 \
+	FMOVQ 2144(R25), F25 \
 	VMOV V25.B16, V26.B16 \
 	WORD $0x4e74cf7a /* fmla v26.2d, v27.2d, v20.2d */ \
 	VMOV V25.B16, V27.B16 \
@@ -9836,7 +9835,7 @@ l2: \
 	VMOV V25.B16, V28.B16 \
 	WORD $0x4e76cfbc /* fmla v28.2d, v29.2d, v22.2d */ \
 	WORD $0x4e77cf19 /* fmla v25.2d, v24.2d, v23.2d */ \
-	FMOVQ 2128(R25), F24 \
+	FMOVQ 2160(R25), F24 \
 	VMOV V24.B16, V29.B16 \
 	WORD $0x4e74cf5d /* fmla v29.2d, v26.2d, v20.2d */ \
 	VMOV V24.B16, V26.B16 \
@@ -9844,7 +9843,7 @@ l2: \
 	VMOV V24.B16, V27.B16 \
 	WORD $0x4e76cf9b /* fmla v27.2d, v28.2d, v22.2d */ \
 	WORD $0x4e77cf38 /* fmla v24.2d, v25.2d, v23.2d */ \
-	FMOVQ 2144(R25), F25 \
+	FMOVQ 2176(R25), F25 \
 	VMOV V25.B16, V28.B16 \
 	WORD $0x4e74cfbc /* fmla v28.2d, v29.2d, v20.2d */ \
 	VMOV V25.B16, V29.B16 \
@@ -9864,13 +9863,13 @@ l2: \
 	WORD $0x6f4c0529 /* ushr v9.2d, v9.2d, #52 */ \
 	WORD $0x6f4c054a /* ushr v10.2d, v10.2d, #52 */ \
 	WORD $0x6f4c0508 /* ushr v8.2d, v8.2d, #52 */ \
-	FMOVQ 1200(R25), F23 \
+	FMOVQ 1232(R25), F23 \
 	WORD $0x4eb71d8c /* orr v12.16b, v12.16b, v23.16b */ \
 	WORD $0x4eb71d29 /* orr v9.16b, v9.16b, v23.16b */ \
 	WORD $0x4eb71d4a /* orr v10.16b, v10.16b, v23.16b */ \
 	WORD $0x4eb71d08 /* orr v8.16b, v8.16b, v23.16b */ \
-	FMOVQ 2160(R25), F23 \
-	FMOVQ 1216(R25), F25 \
+	FMOVQ 2192(R25), F23 \
+	FMOVQ 1248(R25), F25 \
 	WORD $0x6e791ee5 /* bsl v5.16b, v23.16b, v25.16b */ \
 	WORD $0x6e791ee6 /* bsl v6.16b, v23.16b, v25.16b */ \
 	WORD $0x6e791ee7 /* bsl v7.16b, v23.16b, v25.16b */ \
@@ -9879,7 +9878,7 @@ l2: \
 	WORD $0x4ee6d526 /* fsub v6.2d, v9.2d, v6.2d */ \
 	WORD $0x4ee7d547 /* fsub v7.2d, v10.2d, v7.2d */ \
 	WORD $0x4ee4d504 /* fsub v4.2d, v8.2d, v4.2d */ \
-	FMOVQ 1232(R25), F8 \
+	FMOVQ 1264(R25), F8 \
 	WORD $0x6ee0e509 /* fcmgt v9.2d, v8.2d, v0.2d */ \
 	WORD $0x6ee1e50a /* fcmgt v10.2d, v8.2d, v1.2d */ \
 	WORD $0x6ee2e50c /* fcmgt v12.2d, v8.2d, v2.2d */ \
@@ -9893,8 +9892,8 @@ l2: \
 	WORD $0x4e64e426 /* fcmeq v6.2d, v1.2d, v4.2d */ \
 	WORD $0x4e64e447 /* fcmeq v7.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64e464 /* fcmeq v4.2d, v3.2d, v4.2d */ \
-	FMOVQ 1248(R25), F23 \
-	FMOVQ 1488(R25), F25 \
+	FMOVQ 1280(R25), F23 \
+	FMOVQ 1520(R25), F25 \
 	WORD $0x6e791ee5 /* bsl v5.16b, v23.16b, v25.16b */ \
 	WORD $0x6e791ee6 /* bsl v6.16b, v23.16b, v25.16b */ \
 	WORD $0x6e791ee7 /* bsl v7.16b, v23.16b, v25.16b */ \
@@ -9908,7 +9907,7 @@ l2: \
 	WORD $0x6e661d41 /* bsl v1.16b, v10.16b, v6.16b */ \
 	WORD $0x6e671d82 /* bsl v2.16b, v12.16b, v7.16b */ \
 	WORD $0x6e641d03 /* bsl v3.16b, v8.16b, v4.16b */ \
-	FMOVQ 2176(R25), F4 \
+	FMOVQ 2208(R25), F4 \
 	WORD $0x6e64dc05 /* fmul v5.2d, v0.2d, v4.2d */ \
 	WORD $0x6e64dc26 /* fmul v6.2d, v1.2d, v4.2d */ \
 	WORD $0x6e64dc47 /* fmul v7.2d, v2.2d, v4.2d */ \
@@ -9921,7 +9920,7 @@ l2: \
 	WORD $0x4e72d4c6 /* fadd v6.2d, v6.2d, v18.2d */ \
 	WORD $0x4e73d4e7 /* fadd v7.2d, v7.2d, v19.2d */ \
 	WORD $0x4e70d484 /* fadd v4.2d, v4.2d, v16.2d */ \
-	FMOVQ 1440(R25), F8 \
+	FMOVQ 1472(R25), F8 \
 	WORD $0x4e68cc05 /* fmla v5.2d, v0.2d, v8.2d */ \
 	WORD $0x4e68cc26 /* fmla v6.2d, v1.2d, v8.2d */ \
 	WORD $0x4e68cc47 /* fmla v7.2d, v2.2d, v8.2d */ \
@@ -9940,29 +9939,25 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1984(R25), F1 \
+	FMOVQ 2016(R25), F1 \
 	WORD $0x6ee0e421 /* fcmgt v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1200(R25), F2 \
+	FMOVQ 1232(R25), F2 \
 	WORD $0x6e62dc02 /* fmul v2.2d, v0.2d, v2.2d */ \
 	VMOV V1.B16, V3.B16 \
 	WORD $0x6e601c43 /* bsl v3.16b, v2.16b, v0.16b */ \
-	FMOVQ 2000(R25), F2 \
+	FMOVQ 2032(R25), F2 \
 	WORD $0x4ee28462 /* add v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1040(R25), F3 \
+	FMOVQ 1072(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 2016(R25), F4 \
+	FMOVQ 2048(R25), F4 \
 	WORD $0x4ee48463 /* add v3.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4ee4d464 /* fsub v4.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4e65d463 /* fadd v3.2d, v3.2d, v5.2d */ \
 	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6e63dc65 /* fmul v5.2d, v3.2d, v3.2d */ \
-	FMOVQ 2032(R25), F6 \
-	FMOVQ 2048(R25), F7 \
-	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
 	FMOVQ 2064(R25), F6 \
-	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
 	FMOVQ 2080(R25), F7 \
 	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
 	FMOVQ 2096(R25), F6 \
@@ -9973,31 +9968,35 @@ l4: \
 	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
 	FMOVQ 2144(R25), F7 \
 	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
+	FMOVQ 2160(R25), F6 \
+	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
+	FMOVQ 2176(R25), F7 \
+	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
 	WORD $0x6ee0f886 /* fneg v6.2d, v4.2d */ \
 	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
 	WORD $0x6f4c0442 /* ushr v2.2d, v2.2d, #52 */ \
-	FMOVQ 1200(R25), F5 \
+	FMOVQ 1232(R25), F5 \
 	WORD $0x4ea51c42 /* orr v2.16b, v2.16b, v5.16b */ \
-	FMOVQ 2160(R25), F5 \
-	FMOVQ 1216(R25), F7 \
+	FMOVQ 2192(R25), F5 \
+	FMOVQ 1248(R25), F7 \
 	WORD $0x6e671ca1 /* bsl v1.16b, v5.16b, v7.16b */ \
 	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1232(R25), F2 \
+	FMOVQ 1264(R25), F2 \
 	WORD $0x6ee0e442 /* fcmgt v2.2d, v2.2d, v0.2d */ \
 	WORD $0x6e601c22 /* bsl v2.16b, v1.16b, v0.16b */ \
 	VMOVI $0, V1.B16 \
 	WORD $0x4e61e401 /* fcmeq v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1248(R25), F5 \
-	FMOVQ 1488(R25), F7 \
+	FMOVQ 1280(R25), F5 \
+	FMOVQ 1520(R25), F7 \
 	WORD $0x6e671ca1 /* bsl v1.16b, v5.16b, v7.16b */ \
 	VMOVI $0, V5.B16 \
 	WORD $0x6ee5e400 /* fcmgt v0.2d, v0.2d, v5.2d */ \
 	WORD $0x6e611c40 /* bsl v0.16b, v2.16b, v1.16b */ \
-	FMOVQ 2176(R25), F1 \
+	FMOVQ 2208(R25), F1 \
 	WORD $0x6e61dc01 /* fmul v1.2d, v0.2d, v1.2d */ \
 	WORD $0x4e63ccc1 /* fmla v1.2d, v6.2d, v3.2d */ \
 	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
-	FMOVQ 1440(R25), F2 \
+	FMOVQ 1472(R25), F2 \
 	WORD $0x4e62cc01 /* fmla v1.2d, v0.2d, v2.2d */ \
 	FMOVQ F1, (R1) \
 	ADD $16, R1 \
@@ -10010,29 +10009,25 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1984(R25), F1 \
+	FMOVQ 2016(R25), F1 \
 	WORD $0x6ee0e421 /* fcmgt v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1200(R25), F2 \
+	FMOVQ 1232(R25), F2 \
 	WORD $0x6e62dc02 /* fmul v2.2d, v0.2d, v2.2d */ \
 	VMOV V1.B16, V3.B16 \
 	WORD $0x6e601c43 /* bsl v3.16b, v2.16b, v0.16b */ \
-	FMOVQ 2000(R25), F2 \
+	FMOVQ 2032(R25), F2 \
 	WORD $0x4ee28462 /* add v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1040(R25), F3 \
+	FMOVQ 1072(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 2016(R25), F4 \
+	FMOVQ 2048(R25), F4 \
 	WORD $0x4ee48463 /* add v3.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4ee4d464 /* fsub v4.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4e65d463 /* fadd v3.2d, v3.2d, v5.2d */ \
 	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6e63dc65 /* fmul v5.2d, v3.2d, v3.2d */ \
-	FMOVQ 2032(R25), F6 \
-	FMOVQ 2048(R25), F7 \
-	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
 	FMOVQ 2064(R25), F6 \
-	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
 	FMOVQ 2080(R25), F7 \
 	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
 	FMOVQ 2096(R25), F6 \
@@ -10043,31 +10038,35 @@ l6: \
 	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
 	FMOVQ 2144(R25), F7 \
 	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
+	FMOVQ 2160(R25), F6 \
+	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
+	FMOVQ 2176(R25), F7 \
+	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
 	WORD $0x6ee0f886 /* fneg v6.2d, v4.2d */ \
 	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
 	WORD $0x6f4c0442 /* ushr v2.2d, v2.2d, #52 */ \
-	FMOVQ 1200(R25), F5 \
+	FMOVQ 1232(R25), F5 \
 	WORD $0x4ea51c42 /* orr v2.16b, v2.16b, v5.16b */ \
-	FMOVQ 2160(R25), F5 \
-	FMOVQ 1216(R25), F7 \
+	FMOVQ 2192(R25), F5 \
+	FMOVQ 1248(R25), F7 \
 	WORD $0x6e671ca1 /* bsl v1.16b, v5.16b, v7.16b */ \
 	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1232(R25), F2 \
+	FMOVQ 1264(R25), F2 \
 	WORD $0x6ee0e442 /* fcmgt v2.2d, v2.2d, v0.2d */ \
 	WORD $0x6e601c22 /* bsl v2.16b, v1.16b, v0.16b */ \
 	VMOVI $0, V1.B16 \
 	WORD $0x4e61e401 /* fcmeq v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1248(R25), F5 \
-	FMOVQ 1488(R25), F7 \
+	FMOVQ 1280(R25), F5 \
+	FMOVQ 1520(R25), F7 \
 	WORD $0x6e671ca1 /* bsl v1.16b, v5.16b, v7.16b */ \
 	VMOVI $0, V5.B16 \
 	WORD $0x6ee5e400 /* fcmgt v0.2d, v0.2d, v5.2d */ \
 	WORD $0x6e611c40 /* bsl v0.16b, v2.16b, v1.16b */ \
-	FMOVQ 2176(R25), F1 \
+	FMOVQ 2208(R25), F1 \
 	WORD $0x6e61dc01 /* fmul v1.2d, v0.2d, v1.2d */ \
 	WORD $0x4e63ccc1 /* fmla v1.2d, v6.2d, v3.2d */ \
 	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
-	FMOVQ 1440(R25), F2 \
+	FMOVQ 1472(R25), F2 \
 	WORD $0x4e62cc01 /* fmla v1.2d, v0.2d, v2.2d */ \
 	FMOVD F1, (R1) \
 	ADD $8, R1 \
@@ -10092,15 +10091,15 @@ l2: \
 	FMOVQ (R2), F0 \
 	FMOVQ 16(R2), F1 \
 	FMOVQ 32(R2), F2 \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x4e63d404 /* fadd v4.2d, v0.2d, v3.2d */ \
 	WORD $0x4e63d425 /* fadd v5.2d, v1.2d, v3.2d */ \
 	WORD $0x4e63d443 /* fadd v3.2d, v2.2d, v3.2d */ \
-	FMOVQ 1984(R25), F6 \
+	FMOVQ 2016(R25), F6 \
 	WORD $0x6ee4e4c7 /* fcmgt v7.2d, v6.2d, v4.2d */ \
 	WORD $0x6ee5e4c8 /* fcmgt v8.2d, v6.2d, v5.2d */ \
 	WORD $0x6ee3e4c6 /* fcmgt v6.2d, v6.2d, v3.2d */ \
-	FMOVQ 1200(R25), F9 \
+	FMOVQ 1232(R25), F9 \
 	WORD $0x6e69dc8a /* fmul v10.2d, v4.2d, v9.2d */ \
 	WORD $0x6e69dcab /* fmul v11.2d, v5.2d, v9.2d */ \
 	WORD $0x6e69dc69 /* fmul v9.2d, v3.2d, v9.2d */ \
@@ -10110,23 +10109,23 @@ l2: \
 	WORD $0x6e651d6a /* bsl v10.16b, v11.16b, v5.16b */ \
 	VMOV V6.B16, V11.B16 \
 	WORD $0x6e631d2b /* bsl v11.16b, v9.16b, v3.16b */ \
-	FMOVQ 2000(R25), F9 \
+	FMOVQ 2032(R25), F9 \
 	WORD $0x4ee9858c /* add v12.2d, v12.2d, v9.2d */ \
 	WORD $0x4ee9854a /* add v10.2d, v10.2d, v9.2d */ \
 	WORD $0x4ee98569 /* add v9.2d, v11.2d, v9.2d */ \
-	FMOVQ 1040(R25), F11 \
+	FMOVQ 1072(R25), F11 \
 	WORD $0x4e2b1d8d /* and v13.16b, v12.16b, v11.16b */ \
 	WORD $0x4e2b1d4e /* and v14.16b, v10.16b, v11.16b */ \
 	WORD $0x4e2b1d2b /* and v11.16b, v9.16b, v11.16b */ \
-	FMOVQ 2016(R25), F15 \
+	FMOVQ 2048(R25), F15 \
 	WORD $0x4eef85ad /* add v13.2d, v13.2d, v15.2d */ \
 	WORD $0x4eef85ce /* add v14.2d, v14.2d, v15.2d */ \
 	WORD $0x4eef856b /* add v11.2d, v11.2d, v15.2d */ \
-	FMOVQ 1072(R25), F15 \
+	FMOVQ 1104(R25), F15 \
 	WORD $0x4eefd5b0 /* fsub v16.2d, v13.2d, v15.2d */ \
 	WORD $0x4eefd5d1 /* fsub v17.2d, v14.2d, v15.2d */ \
 	WORD $0x4eefd56f /* fsub v15.2d, v11.2d, v15.2d */ \
-	FMOVQ 1072(R25), F18 \
+	FMOVQ 1104(R25), F18 \
 	WORD $0x4e72d5ad /* fadd v13.2d, v13.2d, v18.2d */ \
 	WORD $0x4e72d5ce /* fadd v14.2d, v14.2d, v18.2d */ \
 	WORD $0x4e72d56b /* fadd v11.2d, v11.2d, v18.2d */ \
@@ -10136,44 +10135,44 @@ l2: \
 	WORD $0x6e6dddb2 /* fmul v18.2d, v13.2d, v13.2d */ \
 	WORD $0x6e6eddd3 /* fmul v19.2d, v14.2d, v14.2d */ \
 	WORD $0x6e6bdd74 /* fmul v20.2d, v11.2d, v11.2d */ \
-	FMOVQ 2032(R25), F21 \
-	FMOVQ 2048(R25), F22 \
+	FMOVQ 2064(R25), F21 \
+	FMOVQ 2080(R25), F22 \
 	VMOV V22.B16, V23.B16 \
 	WORD $0x4e72ceb7 /* fmla v23.2d, v21.2d, v18.2d */ \
 	VMOV V22.B16, V24.B16 \
 	WORD $0x4e73ceb8 /* fmla v24.2d, v21.2d, v19.2d */ \
 	WORD $0x4e74ceb6 /* fmla v22.2d, v21.2d, v20.2d */ \
-	FMOVQ 2064(R25), F21 \
+	FMOVQ 2096(R25), F21 \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e72cef9 /* fmla v25.2d, v23.2d, v18.2d */ \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e73cf17 /* fmla v23.2d, v24.2d, v19.2d */ \
 	WORD $0x4e74ced5 /* fmla v21.2d, v22.2d, v20.2d */ \
-	FMOVQ 2080(R25), F22 \
+	FMOVQ 2112(R25), F22 \
 	VMOV V22.B16, V24.B16 \
 	WORD $0x4e72cf38 /* fmla v24.2d, v25.2d, v18.2d */ \
 	VMOV V22.B16, V25.B16 \
 	WORD $0x4e73cef9 /* fmla v25.2d, v23.2d, v19.2d */ \
 	WORD $0x4e74ceb6 /* fmla v22.2d, v21.2d, v20.2d */ \
-	FMOVQ 2096(R25), F21 \
+	FMOVQ 2128(R25), F21 \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e72cf17 /* fmla v23.2d, v24.2d, v18.2d */ \
 	VMOV V21.B16, V24.B16 \
 	WORD $0x4e73cf38 /* fmla v24.2d, v25.2d, v19.2d */ \
 	WORD $0x4e74ced5 /* fmla v21.2d, v22.2d, v20.2d */ \
-	FMOVQ 2112(R25), F22 \
+	FMOVQ 2144(R25), F22 \
 	VMOV V22.B16, V25.B16 \
 	WORD $0x4e72cef9 /* fmla v25.2d, v23.2d, v18.2d */ \
 	VMOV V22.B16, V23.B16 \
 	WORD $0x4e73cf17 /* fmla v23.2d, v24.2d, v19.2d */ \
 	WORD $0x4e74ceb6 /* fmla v22.2d, v21.2d, v20.2d */ \
-	FMOVQ 2128(R25), F21 \
+	FMOVQ 2160(R25), F21 \
 	VMOV V21.B16, V24.B16 \
 	WORD $0x4e72cf38 /* fmla v24.2d, v25.2d, v18.2d */ \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e73cef9 /* fmla v25.2d, v23.2d, v19.2d */ \
 	WORD $0x4e74ced5 /* fmla v21.2d, v22.2d, v20.2d */ \
-	FMOVQ 2144(R25), F22 \
+	FMOVQ 2176(R25), F22 \
 	VMOV V22.B16, V23.B16 \
 	WORD $0x4e72cf17 /* fmla v23.2d, v24.2d, v18.2d */ \
 	VMOV V22.B16, V24.B16 \
@@ -10188,19 +10187,19 @@ l2: \
 	WORD $0x6f4c058c /* ushr v12.2d, v12.2d, #52 */ \
 	WORD $0x6f4c054a /* ushr v10.2d, v10.2d, #52 */ \
 	WORD $0x6f4c0529 /* ushr v9.2d, v9.2d, #52 */ \
-	FMOVQ 1200(R25), F20 \
+	FMOVQ 1232(R25), F20 \
 	WORD $0x4eb41d8c /* orr v12.16b, v12.16b, v20.16b */ \
 	WORD $0x4eb41d4a /* orr v10.16b, v10.16b, v20.16b */ \
 	WORD $0x4eb41d29 /* orr v9.16b, v9.16b, v20.16b */ \
-	FMOVQ 2160(R25), F20 \
-	FMOVQ 1216(R25), F22 \
+	FMOVQ 2192(R25), F20 \
+	FMOVQ 1248(R25), F22 \
 	WORD $0x6e761e87 /* bsl v7.16b, v20.16b, v22.16b */ \
 	WORD $0x6e761e88 /* bsl v8.16b, v20.16b, v22.16b */ \
 	WORD $0x6e761e86 /* bsl v6.16b, v20.16b, v22.16b */ \
 	WORD $0x4ee7d587 /* fsub v7.2d, v12.2d, v7.2d */ \
 	WORD $0x4ee8d548 /* fsub v8.2d, v10.2d, v8.2d */ \
 	WORD $0x4ee6d526 /* fsub v6.2d, v9.2d, v6.2d */ \
-	FMOVQ 1232(R25), F9 \
+	FMOVQ 1264(R25), F9 \
 	WORD $0x6ee4e52a /* fcmgt v10.2d, v9.2d, v4.2d */ \
 	WORD $0x6ee5e52c /* fcmgt v12.2d, v9.2d, v5.2d */ \
 	WORD $0x6ee3e529 /* fcmgt v9.2d, v9.2d, v3.2d */ \
@@ -10211,8 +10210,8 @@ l2: \
 	WORD $0x4e66e487 /* fcmeq v7.2d, v4.2d, v6.2d */ \
 	WORD $0x4e66e4a8 /* fcmeq v8.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66e466 /* fcmeq v6.2d, v3.2d, v6.2d */ \
-	FMOVQ 1248(R25), F20 \
-	FMOVQ 1488(R25), F22 \
+	FMOVQ 1280(R25), F20 \
+	FMOVQ 1520(R25), F22 \
 	WORD $0x6e761e87 /* bsl v7.16b, v20.16b, v22.16b */ \
 	WORD $0x6e761e88 /* bsl v8.16b, v20.16b, v22.16b */ \
 	WORD $0x6e761e86 /* bsl v6.16b, v20.16b, v22.16b */ \
@@ -10223,11 +10222,11 @@ l2: \
 	WORD $0x6e671d56 /* bsl v22.16b, v10.16b, v7.16b */ \
 	WORD $0x6e681d97 /* bsl v23.16b, v12.16b, v8.16b */ \
 	WORD $0x6e661d34 /* bsl v20.16b, v9.16b, v6.16b */ \
-	FMOVQ 2176(R25), F6 \
+	FMOVQ 2208(R25), F6 \
 	WORD $0x6e66dec7 /* fmul v7.2d, v22.2d, v6.2d */ \
 	WORD $0x6e66dee8 /* fmul v8.2d, v23.2d, v6.2d */ \
 	WORD $0x6e66de86 /* fmul v6.2d, v20.2d, v6.2d */ \
-	FMOVQ 1072(R25), F9 \
+	FMOVQ 1104(R25), F9 \
 	WORD $0x4ee9d48a /* fsub v10.2d, v4.2d, v9.2d */ \
 	WORD $0x4ee9d4ac /* fsub v12.2d, v5.2d, v9.2d */ \
 	WORD $0x4ee9d469 /* fsub v9.2d, v3.2d, v9.2d */ \
@@ -10253,11 +10252,11 @@ l2: \
 	WORD $0x4e70d4e7 /* fadd v7.2d, v7.2d, v16.2d */ \
 	WORD $0x4e71d508 /* fadd v8.2d, v8.2d, v17.2d */ \
 	WORD $0x4e6fd4c6 /* fadd v6.2d, v6.2d, v15.2d */ \
-	FMOVQ 1440(R25), F3 \
+	FMOVQ 1472(R25), F3 \
 	WORD $0x4e63cec7 /* fmla v7.2d, v22.2d, v3.2d */ \
 	WORD $0x4e63cee8 /* fmla v8.2d, v23.2d, v3.2d */ \
 	WORD $0x4e63ce86 /* fmla v6.2d, v20.2d, v3.2d */ \
-	FMOVQ 1456(R25), F3 \
+	FMOVQ 1488(R25), F3 \
 	WORD $0x4e231c00 /* and v0.16b, v0.16b, v3.16b */ \
 	WORD $0x4e231c21 /* and v1.16b, v1.16b, v3.16b */ \
 	WORD $0x4e231c42 /* and v2.16b, v2.16b, v3.16b */ \
@@ -10277,31 +10276,27 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1072(R25), F1 \
+	FMOVQ 1104(R25), F1 \
 	WORD $0x4e61d401 /* fadd v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1984(R25), F2 \
+	FMOVQ 2016(R25), F2 \
 	WORD $0x6ee1e442 /* fcmgt v2.2d, v2.2d, v1.2d */ \
-	FMOVQ 1200(R25), F3 \
+	FMOVQ 1232(R25), F3 \
 	WORD $0x6e63dc23 /* fmul v3.2d, v1.2d, v3.2d */ \
 	VMOV V2.B16, V4.B16 \
 	WORD $0x6e611c64 /* bsl v4.16b, v3.16b, v1.16b */ \
-	FMOVQ 2000(R25), F3 \
+	FMOVQ 2032(R25), F3 \
 	WORD $0x4ee38483 /* add v3.2d, v4.2d, v3.2d */ \
-	FMOVQ 1040(R25), F4 \
+	FMOVQ 1072(R25), F4 \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2016(R25), F5 \
+	FMOVQ 2048(R25), F5 \
 	WORD $0x4ee58484 /* add v4.2d, v4.2d, v5.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4ee5d485 /* fsub v5.2d, v4.2d, v5.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	WORD $0x6e64fca4 /* fdiv v4.2d, v5.2d, v4.2d */ \
 	WORD $0x6e64dc86 /* fmul v6.2d, v4.2d, v4.2d */ \
-	FMOVQ 2032(R25), F7 \
-	FMOVQ 2048(R25), F8 \
-	WORD $0x4e66cce8 /* fmla v8.2d, v7.2d, v6.2d */ \
 	FMOVQ 2064(R25), F7 \
-	WORD $0x4e66cd07 /* fmla v7.2d, v8.2d, v6.2d */ \
 	FMOVQ 2080(R25), F8 \
 	WORD $0x4e66cce8 /* fmla v8.2d, v7.2d, v6.2d */ \
 	FMOVQ 2096(R25), F7 \
@@ -10312,29 +10307,33 @@ l4: \
 	WORD $0x4e66cd07 /* fmla v7.2d, v8.2d, v6.2d */ \
 	FMOVQ 2144(R25), F8 \
 	WORD $0x4e66cce8 /* fmla v8.2d, v7.2d, v6.2d */ \
+	FMOVQ 2160(R25), F7 \
+	WORD $0x4e66cd07 /* fmla v7.2d, v8.2d, v6.2d */ \
+	FMOVQ 2176(R25), F8 \
+	WORD $0x4e66cce8 /* fmla v8.2d, v7.2d, v6.2d */ \
 	WORD $0x6ee0f8a7 /* fneg v7.2d, v5.2d */ \
 	WORD $0x4e66cd07 /* fmla v7.2d, v8.2d, v6.2d */ \
 	WORD $0x6f4c0463 /* ushr v3.2d, v3.2d, #52 */ \
-	FMOVQ 1200(R25), F6 \
+	FMOVQ 1232(R25), F6 \
 	WORD $0x4ea61c63 /* orr v3.16b, v3.16b, v6.16b */ \
-	FMOVQ 2160(R25), F6 \
-	FMOVQ 1216(R25), F8 \
+	FMOVQ 2192(R25), F6 \
+	FMOVQ 1248(R25), F8 \
 	WORD $0x6e681cc2 /* bsl v2.16b, v6.16b, v8.16b */ \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1232(R25), F3 \
+	FMOVQ 1264(R25), F3 \
 	WORD $0x6ee1e463 /* fcmgt v3.2d, v3.2d, v1.2d */ \
 	WORD $0x6e611c43 /* bsl v3.16b, v2.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e422 /* fcmeq v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1248(R25), F6 \
-	FMOVQ 1488(R25), F8 \
+	FMOVQ 1280(R25), F6 \
+	FMOVQ 1520(R25), F8 \
 	WORD $0x6e681cc2 /* bsl v2.16b, v6.16b, v8.16b */ \
 	VMOVI $0, V6.B16 \
 	WORD $0x6ee6e426 /* fcmgt v6.2d, v1.2d, v6.2d */ \
 	WORD $0x6e621c66 /* bsl v6.16b, v3.16b, v2.16b */ \
-	FMOVQ 2176(R25), F2 \
+	FMOVQ 2208(R25), F2 \
 	WORD $0x6e62dcc2 /* fmul v2.2d, v6.2d, v2.2d */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x4ee3d423 /* fsub v3.2d, v1.2d, v3.2d */ \
 	WORD $0x4ee3d403 /* fsub v3.2d, v0.2d, v3.2d */ \
 	WORD $0x6e61fc61 /* fdiv v1.2d, v3.2d, v1.2d */ \
@@ -10344,9 +10343,9 @@ l4: \
 	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
 	WORD $0x4e64cce2 /* fmla v2.2d, v7.2d, v4.2d */ \
 	WORD $0x4e65d442 /* fadd v2.2d, v2.2d, v5.2d */ \
-	FMOVQ 1440(R25), F1 \
+	FMOVQ 1472(R25), F1 \
 	WORD $0x4e61ccc2 /* fmla v2.2d, v6.2d, v1.2d */ \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x4e211c00 /* and v0.16b, v0.16b, v1.16b */ \
 	WORD $0x4ea01c40 /* orr v0.16b, v2.16b, v0.16b */ \
 	FMOVQ F0, (R1) \
@@ -10360,31 +10359,27 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1072(R25), F1 \
+	FMOVQ 1104(R25), F1 \
 	WORD $0x4e61d401 /* fadd v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1984(R25), F2 \
+	FMOVQ 2016(R25), F2 \
 	WORD $0x6ee1e442 /* fcmgt v2.2d, v2.2d, v1.2d */ \
-	FMOVQ 1200(R25), F3 \
+	FMOVQ 1232(R25), F3 \
 	WORD $0x6e63dc23 /* fmul v3.2d, v1.2d, v3.2d */ \
 	VMOV V2.B16, V4.B16 \
 	WORD $0x6e611c64 /* bsl v4.16b, v3.16b, v1.16b */ \
-	FMOVQ 2000(R25), F3 \
+	FMOVQ 2032(R25), F3 \
 	WORD $0x4ee38483 /* add v3.2d, v4.2d, v3.2d */ \
-	FMOVQ 1040(R25), F4 \
+	FMOVQ 1072(R25), F4 \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2016(R25), F5 \
+	FMOVQ 2048(R25), F5 \
 	WORD $0x4ee58484 /* add v4.2d, v4.2d, v5.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4ee5d485 /* fsub v5.2d, v4.2d, v5.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	WORD $0x6e64fca4 /* fdiv v4.2d, v5.2d, v4.2d */ \
 	WORD $0x6e64dc86 /* fmul v6.2d, v4.2d, v4.2d */ \
-	FMOVQ 2032(R25), F7 \
-	FMOVQ 2048(R25), F8 \
-	WORD $0x4e66cce8 /* fmla v8.2d, v7.2d, v6.2d */ \
 	FMOVQ 2064(R25), F7 \
-	WORD $0x4e66cd07 /* fmla v7.2d, v8.2d, v6.2d */ \
 	FMOVQ 2080(R25), F8 \
 	WORD $0x4e66cce8 /* fmla v8.2d, v7.2d, v6.2d */ \
 	FMOVQ 2096(R25), F7 \
@@ -10395,29 +10390,33 @@ l6: \
 	WORD $0x4e66cd07 /* fmla v7.2d, v8.2d, v6.2d */ \
 	FMOVQ 2144(R25), F8 \
 	WORD $0x4e66cce8 /* fmla v8.2d, v7.2d, v6.2d */ \
+	FMOVQ 2160(R25), F7 \
+	WORD $0x4e66cd07 /* fmla v7.2d, v8.2d, v6.2d */ \
+	FMOVQ 2176(R25), F8 \
+	WORD $0x4e66cce8 /* fmla v8.2d, v7.2d, v6.2d */ \
 	WORD $0x6ee0f8a7 /* fneg v7.2d, v5.2d */ \
 	WORD $0x4e66cd07 /* fmla v7.2d, v8.2d, v6.2d */ \
 	WORD $0x6f4c0463 /* ushr v3.2d, v3.2d, #52 */ \
-	FMOVQ 1200(R25), F6 \
+	FMOVQ 1232(R25), F6 \
 	WORD $0x4ea61c63 /* orr v3.16b, v3.16b, v6.16b */ \
-	FMOVQ 2160(R25), F6 \
-	FMOVQ 1216(R25), F8 \
+	FMOVQ 2192(R25), F6 \
+	FMOVQ 1248(R25), F8 \
 	WORD $0x6e681cc2 /* bsl v2.16b, v6.16b, v8.16b */ \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1232(R25), F3 \
+	FMOVQ 1264(R25), F3 \
 	WORD $0x6ee1e463 /* fcmgt v3.2d, v3.2d, v1.2d */ \
 	WORD $0x6e611c43 /* bsl v3.16b, v2.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e422 /* fcmeq v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1248(R25), F6 \
-	FMOVQ 1488(R25), F8 \
+	FMOVQ 1280(R25), F6 \
+	FMOVQ 1520(R25), F8 \
 	WORD $0x6e681cc2 /* bsl v2.16b, v6.16b, v8.16b */ \
 	VMOVI $0, V6.B16 \
 	WORD $0x6ee6e426 /* fcmgt v6.2d, v1.2d, v6.2d */ \
 	WORD $0x6e621c66 /* bsl v6.16b, v3.16b, v2.16b */ \
-	FMOVQ 2176(R25), F2 \
+	FMOVQ 2208(R25), F2 \
 	WORD $0x6e62dcc2 /* fmul v2.2d, v6.2d, v2.2d */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x4ee3d423 /* fsub v3.2d, v1.2d, v3.2d */ \
 	WORD $0x4ee3d403 /* fsub v3.2d, v0.2d, v3.2d */ \
 	WORD $0x6e61fc61 /* fdiv v1.2d, v3.2d, v1.2d */ \
@@ -10427,9 +10426,9 @@ l6: \
 	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
 	WORD $0x4e64cce2 /* fmla v2.2d, v7.2d, v4.2d */ \
 	WORD $0x4e65d442 /* fadd v2.2d, v2.2d, v5.2d */ \
-	FMOVQ 1440(R25), F1 \
+	FMOVQ 1472(R25), F1 \
 	WORD $0x4e61ccc2 /* fmla v2.2d, v6.2d, v1.2d */ \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x4e211c00 /* and v0.16b, v0.16b, v1.16b */ \
 	WORD $0x4ea01c40 /* orr v0.16b, v2.16b, v0.16b */ \
 	FMOVD F0, (R1) \
@@ -10449,7 +10448,7 @@ TEXT logisticF64NEON<>(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0 \
 	MOVD dst+0(FP), R1 \
 	MOVD a+8(FP), R2 \
-	CMP $14, R0 \
+	CMP $16, R0 \
 	BLT l1 \
 l2: \
 	FMOVQ (R2), F0 \
@@ -10459,333 +10458,347 @@ l2: \
 	FMOVQ 64(R2), F4 \
 	FMOVQ 80(R2), F5 \
 	FMOVQ 96(R2), F6 \
-	FMOVQ 1456(R25), F7 \
-	WORD $0x4ea71c08 /* orr v8.16b, v0.16b, v7.16b */ \
-	WORD $0x4ea71c29 /* orr v9.16b, v1.16b, v7.16b */ \
-	WORD $0x4ea71c4a /* orr v10.16b, v2.16b, v7.16b */ \
-	WORD $0x4ea71c6b /* orr v11.16b, v3.16b, v7.16b */ \
-	WORD $0x4ea71c8c /* orr v12.16b, v4.16b, v7.16b */ \
-	WORD $0x4ea71cad /* orr v13.16b, v5.16b, v7.16b */ \
-	WORD $0x4ea71cc7 /* orr v7.16b, v6.16b, v7.16b */ \
-	FMOVQ 2192(R25), F14 \
-	WORD $0x4e68f5c8 /* fmax v8.2d, v14.2d, v8.2d */ \
-	WORD $0x4e69f5c9 /* fmax v9.2d, v14.2d, v9.2d */ \
-	WORD $0x4e6af5ca /* fmax v10.2d, v14.2d, v10.2d */ \
-	WORD $0x4e6bf5cb /* fmax v11.2d, v14.2d, v11.2d */ \
-	WORD $0x4e6cf5cc /* fmax v12.2d, v14.2d, v12.2d */ \
-	WORD $0x4e6df5cd /* fmax v13.2d, v14.2d, v13.2d */ \
-	WORD $0x4e67f5c7 /* fmax v7.2d, v14.2d, v7.2d */ \
-	FMOVQ 1568(R25), F14 \
-	FMOVQ 2208(R25), F15 \
-	VMOV V15.B16, V16.B16 \
-	WORD $0x4e6ecd10 /* fmla v16.2d, v8.2d, v14.2d */ \
-	VMOV V15.B16, V17.B16 \
-	WORD $0x4e6ecd31 /* fmla v17.2d, v9.2d, v14.2d */ \
-	VMOV V15.B16, V18.B16 \
-	WORD $0x4e6ecd52 /* fmla v18.2d, v10.2d, v14.2d */ \
-	VMOV V15.B16, V19.B16 \
-	WORD $0x4e6ecd73 /* fmla v19.2d, v11.2d, v14.2d */ \
-	VMOV V15.B16, V20.B16 \
-	WORD $0x4e6ecd94 /* fmla v20.2d, v12.2d, v14.2d */ \
-	VMOV V15.B16, V21.B16 \
-	WORD $0x4e6ecdb5 /* fmla v21.2d, v13.2d, v14.2d */ \
-	WORD $0x4e6eccef /* fmla v15.2d, v7.2d, v14.2d */ \
-	FMOVQ 2208(R25), F14 \
-	WORD $0x4eeed616 /* fsub v22.2d, v16.2d, v14.2d */ \
-	WORD $0x4eeed637 /* fsub v23.2d, v17.2d, v14.2d */ \
-	WORD $0x4eeed658 /* fsub v24.2d, v18.2d, v14.2d */ \
-	WORD $0x4eeed679 /* fsub v25.2d, v19.2d, v14.2d */ \
-	WORD $0x4eeed69a /* fsub v26.2d, v20.2d, v14.2d */ \
-	WORD $0x4eeed6bb /* fsub v27.2d, v21.2d, v14.2d */ \
-	WORD $0x4eeed5ee /* fsub v14.2d, v15.2d, v14.2d */ \
-	FMOVQ 1600(R25), F28 \
-	WORD $0x4e7ccec8 /* fmla v8.2d, v22.2d, v28.2d */ \
-	WORD $0x4e7ccee9 /* fmla v9.2d, v23.2d, v28.2d */ \
-	WORD $0x4e7ccf0a /* fmla v10.2d, v24.2d, v28.2d */ \
-	WORD $0x4e7ccf2b /* fmla v11.2d, v25.2d, v28.2d */ \
-	WORD $0x4e7ccf4c /* fmla v12.2d, v26.2d, v28.2d */ \
-	WORD $0x4e7ccf6d /* fmla v13.2d, v27.2d, v28.2d */ \
-	WORD $0x4e7ccdc7 /* fmla v7.2d, v14.2d, v28.2d */ \
-	FMOVQ 1616(R25), F28 \
-	WORD $0x4e7ccec8 /* fmla v8.2d, v22.2d, v28.2d */ \
-	WORD $0x4e7ccee9 /* fmla v9.2d, v23.2d, v28.2d */ \
-	WORD $0x4e7ccf0a /* fmla v10.2d, v24.2d, v28.2d */ \
-	WORD $0x4e7ccf2b /* fmla v11.2d, v25.2d, v28.2d */ \
-	WORD $0x4e7ccf4c /* fmla v12.2d, v26.2d, v28.2d */ \
-	WORD $0x4e7ccf6d /* fmla v13.2d, v27.2d, v28.2d */ \
-	WORD $0x4e7ccdc7 /* fmla v7.2d, v14.2d, v28.2d */ \
-	FMOVQ 1632(R25), F14 \
-	FMOVQ 1648(R25), F22 \
-	VMOV V22.B16, V23.B16 \
-	WORD $0x4e68cdd7 /* fmla v23.2d, v14.2d, v8.2d */ \
-	VMOV V22.B16, V24.B16 \
-	WORD $0x4e69cdd8 /* fmla v24.2d, v14.2d, v9.2d */ \
-	VMOV V22.B16, V25.B16 \
-	WORD $0x4e6acdd9 /* fmla v25.2d, v14.2d, v10.2d */ \
-	VMOV V22.B16, V26.B16 \
-	WORD $0x4e6bcdda /* fmla v26.2d, v14.2d, v11.2d */ \
-	VMOV V22.B16, V27.B16 \
-	WORD $0x4e6ccddb /* fmla v27.2d, v14.2d, v12.2d */ \
-	VMOV V22.B16, V28.B16 \
-	WORD $0x4e6dcddc /* fmla v28.2d, v14.2d, v13.2d */ \
-	WORD $0x4e67cdd6 /* fmla v22.2d, v14.2d, v7.2d */ \
-	FMOVQ 1664(R25), F14 \
-	VMOV V14.B16, V29.B16 \
-	WORD $0x4e68cefd /* fmla v29.2d, v23.2d, v8.2d */ \
-	VMOV V14.B16, V23.B16 \
-	WORD $0x4e69cf17 /* fmla v23.2d, v24.2d, v9.2d */ \
-	VMOV V14.B16, V24.B16 \
-	WORD $0x4e6acf38 /* fmla v24.2d, v25.2d, v10.2d */ \
-	VMOV V14.B16, V25.B16 \
-	WORD $0x4e6bcf59 /* fmla v25.2d, v26.2d, v11.2d */ \
-	VMOV V14.B16, V26.B16 \
-	WORD $0x4e6ccf7a /* fmla v26.2d, v27.2d, v12.2d */ \
-	VMOV V14.B16, V27.B16 \
-	WORD $0x4e6dcf9b /* fmla v27.2d, v28.2d, v13.2d */ \
-	WORD $0x4e67cece /* fmla v14.2d, v22.2d, v7.2d */ \
-	FMOVQ 1680(R25), F22 \
-	VMOV V22.B16, V28.B16 \
-	WORD $0x4e68cfbc /* fmla v28.2d, v29.2d, v8.2d */ \
-	VMOV V22.B16, V29.B16 \
-	WORD $0x4e69cefd /* fmla v29.2d, v23.2d, v9.2d */ \
-	VMOV V22.B16, V23.B16 \
-	WORD $0x4e6acf17 /* fmla v23.2d, v24.2d, v10.2d */ \
-	VMOV V22.B16, V24.B16 \
-	WORD $0x4e6bcf38 /* fmla v24.2d, v25.2d, v11.2d */ \
-	VMOV V22.B16, V25.B16 \
-	WORD $0x4e6ccf59 /* fmla v25.2d, v26.2d, v12.2d */ \
-	VMOV V22.B16, V26.B16 \
-	WORD $0x4e6dcf7a /* fmla v26.2d, v27.2d, v13.2d */ \
-	WORD $0x4e67cdd6 /* fmla v22.2d, v14.2d, v7.2d */ \
-	FMOVQ 1696(R25), F14 \
-	VMOV V14.B16, V27.B16 \
-	WORD $0x4e68cf9b /* fmla v27.2d, v28.2d, v8.2d */ \
-	VMOV V14.B16, V28.B16 \
-	WORD $0x4e69cfbc /* fmla v28.2d, v29.2d, v9.2d */ \
-	VMOV V14.B16, V29.B16 \
-	WORD $0x4e6acefd /* fmla v29.2d, v23.2d, v10.2d */ \
-	VMOV V14.B16, V23.B16 \
-	WORD $0x4e6bcf17 /* fmla v23.2d, v24.2d, v11.2d */ \
-	VMOV V14.B16, V24.B16 \
-	WORD $0x4e6ccf38 /* fmla v24.2d, v25.2d, v12.2d */ \
-	VMOV V14.B16, V25.B16 \
-	WORD $0x4e6dcf59 /* fmla v25.2d, v26.2d, v13.2d */ \
-	WORD $0x4e67cece /* fmla v14.2d, v22.2d, v7.2d */ \
-	FMOVQ 1712(R25), F22 \
-	VMOV V22.B16, V26.B16 \
-	WORD $0x4e68cf7a /* fmla v26.2d, v27.2d, v8.2d */ \
-	VMOV V22.B16, V27.B16 \
-	WORD $0x4e69cf9b /* fmla v27.2d, v28.2d, v9.2d */ \
-	VMOV V22.B16, V28.B16 \
-	WORD $0x4e6acfbc /* fmla v28.2d, v29.2d, v10.2d */ \
-	VMOV V22.B16, V29.B16 \
-	WORD $0x4e6bcefd /* fmla v29.2d, v23.2d, v11.2d */ \
-	VMOV V22.B16, V23.B16 \
-	WORD $0x4e6ccf17 /* fmla v23.2d, v24.2d, v12.2d */ \
-	VMOV V22.B16, V24.B16 \
-	WORD $0x4e6dcf38 /* fmla v24.2d, v25.2d, v13.2d */ \
-	WORD $0x4e67cdd6 /* fmla v22.2d, v14.2d, v7.2d */ \
-	FMOVQ 1728(R25), F14 \
-	VMOV V14.B16, V25.B16 \
-	WORD $0x4e68cf59 /* fmla v25.2d, v26.2d, v8.2d */ \
-	VMOV V14.B16, V26.B16 \
-	WORD $0x4e69cf7a /* fmla v26.2d, v27.2d, v9.2d */ \
-	VMOV V14.B16, V27.B16 \
-	WORD $0x4e6acf9b /* fmla v27.2d, v28.2d, v10.2d */ \
-	VMOV V14.B16, V28.B16 \
-	WORD $0x4e6bcfbc /* fmla v28.2d, v29.2d, v11.2d */ \
-	VMOV V14.B16, V29.B16 \
-	WORD $0x4e6ccefd /* fmla v29.2d, v23.2d, v12.2d */ \
-	VMOV V14.B16, V23.B16 \
-	WORD $0x4e6dcf17 /* fmla v23.2d, v24.2d, v13.2d */ \
-	WORD $0x4e67cece /* fmla v14.2d, v22.2d, v7.2d */ \
-	FMOVQ 1744(R25), F22 \
-	VMOV V22.B16, V24.B16 \
-	WORD $0x4e68cf38 /* fmla v24.2d, v25.2d, v8.2d */ \
-	VMOV V22.B16, V25.B16 \
-	WORD $0x4e69cf59 /* fmla v25.2d, v26.2d, v9.2d */ \
-	VMOV V22.B16, V26.B16 \
-	WORD $0x4e6acf7a /* fmla v26.2d, v27.2d, v10.2d */ \
-	VMOV V22.B16, V27.B16 \
-	WORD $0x4e6bcf9b /* fmla v27.2d, v28.2d, v11.2d */ \
-	VMOV V22.B16, V28.B16 \
-	WORD $0x4e6ccfbc /* fmla v28.2d, v29.2d, v12.2d */ \
-	VMOV V22.B16, V29.B16 \
-	WORD $0x4e6dcefd /* fmla v29.2d, v23.2d, v13.2d */ \
-	WORD $0x4e67cdd6 /* fmla v22.2d, v14.2d, v7.2d */ \
-	FMOVQ 1760(R25), F14 \
-	VMOV V14.B16, V23.B16 \
-	WORD $0x4e68cf17 /* fmla v23.2d, v24.2d, v8.2d */ \
-	VMOV V14.B16, V24.B16 \
-	WORD $0x4e69cf38 /* fmla v24.2d, v25.2d, v9.2d */ \
-	VMOV V14.B16, V25.B16 \
-	WORD $0x4e6acf59 /* fmla v25.2d, v26.2d, v10.2d */ \
-	VMOV V14.B16, V26.B16 \
-	WORD $0x4e6bcf7a /* fmla v26.2d, v27.2d, v11.2d */ \
-	VMOV V14.B16, V27.B16 \
-	WORD $0x4e6ccf9b /* fmla v27.2d, v28.2d, v12.2d */ \
-	VMOV V14.B16, V28.B16 \
-	WORD $0x4e6dcfbc /* fmla v28.2d, v29.2d, v13.2d */ \
-	WORD $0x4e67cece /* fmla v14.2d, v22.2d, v7.2d */ \
-	FMOVQ 1776(R25), F22 \
-	VMOV V22.B16, V29.B16 \
-	WORD $0x4e68cefd /* fmla v29.2d, v23.2d, v8.2d */ \
-	VMOV V22.B16, V23.B16 \
-	WORD $0x4e69cf17 /* fmla v23.2d, v24.2d, v9.2d */ \
-	VMOV V22.B16, V24.B16 \
-	WORD $0x4e6acf38 /* fmla v24.2d, v25.2d, v10.2d */ \
-	VMOV V22.B16, V25.B16 \
-	WORD $0x4e6bcf59 /* fmla v25.2d, v26.2d, v11.2d */ \
-	VMOV V22.B16, V26.B16 \
-	WORD $0x4e6ccf7a /* fmla v26.2d, v27.2d, v12.2d */ \
-	VMOV V22.B16, V27.B16 \
-	WORD $0x4e6dcf9b /* fmla v27.2d, v28.2d, v13.2d */ \
-	WORD $0x4e67cdd6 /* fmla v22.2d, v14.2d, v7.2d */ \
-	FMOVQ 1072(R25), F14 \
-	VMOV V14.B16, V28.B16 \
-	WORD $0x4e68cfbc /* fmla v28.2d, v29.2d, v8.2d */ \
-	VMOV V14.B16, V29.B16 \
-	WORD $0x4e69cefd /* fmla v29.2d, v23.2d, v9.2d */ \
-	VMOV V14.B16, V23.B16 \
-	WORD $0x4e6acf17 /* fmla v23.2d, v24.2d, v10.2d */ \
-	VMOV V14.B16, V24.B16 \
-	WORD $0x4e6bcf38 /* fmla v24.2d, v25.2d, v11.2d */ \
-	VMOV V14.B16, V25.B16 \
-	WORD $0x4e6ccf59 /* fmla v25.2d, v26.2d, v12.2d */ \
-	VMOV V14.B16, V26.B16 \
-	WORD $0x4e6dcf7a /* fmla v26.2d, v27.2d, v13.2d */ \
-	WORD $0x4e67cece /* fmla v14.2d, v22.2d, v7.2d */ \
-	FMOVQ 1072(R25), F22 \
-	VMOV V22.B16, V27.B16 \
-	WORD $0x4e68cf9b /* fmla v27.2d, v28.2d, v8.2d */ \
-	VMOV V22.B16, V8.B16 \
-	WORD $0x4e69cfa8 /* fmla v8.2d, v29.2d, v9.2d */ \
-	VMOV V22.B16, V9.B16 \
-	WORD $0x4e6acee9 /* fmla v9.2d, v23.2d, v10.2d */ \
-	VMOV V22.B16, V10.B16 \
-	WORD $0x4e6bcf0a /* fmla v10.2d, v24.2d, v11.2d */ \
-	VMOV V22.B16, V11.B16 \
-	WORD $0x4e6ccf2b /* fmla v11.2d, v25.2d, v12.2d */ \
-	VMOV V22.B16, V12.B16 \
-	WORD $0x4e6dcf4c /* fmla v12.2d, v26.2d, v13.2d */ \
-	WORD $0x4e67cdd6 /* fmla v22.2d, v14.2d, v7.2d */ \
-	WORD $0x4f745610 /* shl v16.2d, v16.2d, #52 */ \
-	WORD $0x4f745631 /* shl v17.2d, v17.2d, #52 */ \
-	WORD $0x4f745652 /* shl v18.2d, v18.2d, #52 */ \
-	WORD $0x4f745673 /* shl v19.2d, v19.2d, #52 */ \
-	WORD $0x4f745694 /* shl v20.2d, v20.2d, #52 */ \
-	WORD $0x4f7456b5 /* shl v21.2d, v21.2d, #52 */ \
+	FMOVQ 112(R2), F7 \
+	FMOVQ 2224(R25), F8 \
+	WORD $0x4e60f500 /* fmax v0.2d, v8.2d, v0.2d */ \
+	WORD $0x4e61f501 /* fmax v1.2d, v8.2d, v1.2d */ \
+	WORD $0x4e62f502 /* fmax v2.2d, v8.2d, v2.2d */ \
+	WORD $0x4e63f503 /* fmax v3.2d, v8.2d, v3.2d */ \
+	WORD $0x4e64f504 /* fmax v4.2d, v8.2d, v4.2d */ \
+	WORD $0x4e65f505 /* fmax v5.2d, v8.2d, v5.2d */ \
+	WORD $0x4e66f506 /* fmax v6.2d, v8.2d, v6.2d */ \
+	WORD $0x4e67f507 /* fmax v7.2d, v8.2d, v7.2d */ \
+	FMOVQ 2240(R25), F8 \
+	WORD $0x4ee0f500 /* fmin v0.2d, v8.2d, v0.2d */ \
+	WORD $0x4ee1f501 /* fmin v1.2d, v8.2d, v1.2d */ \
+	WORD $0x4ee2f502 /* fmin v2.2d, v8.2d, v2.2d */ \
+	WORD $0x4ee3f503 /* fmin v3.2d, v8.2d, v3.2d */ \
+	WORD $0x4ee4f504 /* fmin v4.2d, v8.2d, v4.2d */ \
+	WORD $0x4ee5f505 /* fmin v5.2d, v8.2d, v5.2d */ \
+	WORD $0x4ee6f506 /* fmin v6.2d, v8.2d, v6.2d */ \
+	WORD $0x4ee7f507 /* fmin v7.2d, v8.2d, v7.2d */ \
+	FMOVQ 2256(R25), F8 \
+	FMOVQ 2272(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e68cc0a /* fmla v10.2d, v0.2d, v8.2d */ \
+	VMOV V9.B16, V11.B16 \
+	WORD $0x4e68cc2b /* fmla v11.2d, v1.2d, v8.2d */ \
+	VMOV V9.B16, V12.B16 \
+	WORD $0x4e68cc4c /* fmla v12.2d, v2.2d, v8.2d */ \
+	VMOV V9.B16, V13.B16 \
+	WORD $0x4e68cc6d /* fmla v13.2d, v3.2d, v8.2d */ \
+	VMOV V9.B16, V14.B16 \
+	WORD $0x4e68cc8e /* fmla v14.2d, v4.2d, v8.2d */ \
+	VMOV V9.B16, V15.B16 \
+	WORD $0x4e68ccaf /* fmla v15.2d, v5.2d, v8.2d */ \
+	VMOV V9.B16, V16.B16 \
+	WORD $0x4e68ccd0 /* fmla v16.2d, v6.2d, v8.2d */ \
+	WORD $0x4e68cce9 /* fmla v9.2d, v7.2d, v8.2d */ \
+	FMOVQ 2272(R25), F8 \
+	WORD $0x4ee8d551 /* fsub v17.2d, v10.2d, v8.2d */ \
+	WORD $0x4ee8d572 /* fsub v18.2d, v11.2d, v8.2d */ \
+	WORD $0x4ee8d593 /* fsub v19.2d, v12.2d, v8.2d */ \
+	WORD $0x4ee8d5b4 /* fsub v20.2d, v13.2d, v8.2d */ \
+	WORD $0x4ee8d5d5 /* fsub v21.2d, v14.2d, v8.2d */ \
+	WORD $0x4ee8d5f6 /* fsub v22.2d, v15.2d, v8.2d */ \
+	WORD $0x4ee8d617 /* fsub v23.2d, v16.2d, v8.2d */ \
+	WORD $0x4ee8d528 /* fsub v8.2d, v9.2d, v8.2d */ \
+	FMOVQ 1632(R25), F24 \
+	WORD $0x6ee0f800 /* fneg v0.2d, v0.2d */ \
+	WORD $0x4e78ce20 /* fmla v0.2d, v17.2d, v24.2d */ \
+	WORD $0x6ee0f821 /* fneg v1.2d, v1.2d */ \
+	WORD $0x4e78ce41 /* fmla v1.2d, v18.2d, v24.2d */ \
+	WORD $0x6ee0f842 /* fneg v2.2d, v2.2d */ \
+	WORD $0x4e78ce62 /* fmla v2.2d, v19.2d, v24.2d */ \
+	WORD $0x6ee0f863 /* fneg v3.2d, v3.2d */ \
+	WORD $0x4e78ce83 /* fmla v3.2d, v20.2d, v24.2d */ \
+	WORD $0x6ee0f884 /* fneg v4.2d, v4.2d */ \
+	WORD $0x4e78cea4 /* fmla v4.2d, v21.2d, v24.2d */ \
+	WORD $0x6ee0f8a5 /* fneg v5.2d, v5.2d */ \
+	WORD $0x4e78cec5 /* fmla v5.2d, v22.2d, v24.2d */ \
+	WORD $0x6ee0f8c6 /* fneg v6.2d, v6.2d */ \
+	WORD $0x4e78cee6 /* fmla v6.2d, v23.2d, v24.2d */ \
+	WORD $0x6ee0f8e7 /* fneg v7.2d, v7.2d */ \
+	WORD $0x4e78cd07 /* fmla v7.2d, v8.2d, v24.2d */ \
+	FMOVQ 1648(R25), F24 \
+	WORD $0x4e78ce20 /* fmla v0.2d, v17.2d, v24.2d */ \
+	WORD $0x4e78ce41 /* fmla v1.2d, v18.2d, v24.2d */ \
+	WORD $0x4e78ce62 /* fmla v2.2d, v19.2d, v24.2d */ \
+	WORD $0x4e78ce83 /* fmla v3.2d, v20.2d, v24.2d */ \
+	WORD $0x4e78cea4 /* fmla v4.2d, v21.2d, v24.2d */ \
+	WORD $0x4e78cec5 /* fmla v5.2d, v22.2d, v24.2d */ \
+	WORD $0x4e78cee6 /* fmla v6.2d, v23.2d, v24.2d */ \
+	WORD $0x4e78cd07 /* fmla v7.2d, v8.2d, v24.2d */ \
+	FMOVQ 1664(R25), F8 \
+	FMOVQ 1680(R25), F17 \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e60cd12 /* fmla v18.2d, v8.2d, v0.2d */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e61cd13 /* fmla v19.2d, v8.2d, v1.2d */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e62cd14 /* fmla v20.2d, v8.2d, v2.2d */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e63cd15 /* fmla v21.2d, v8.2d, v3.2d */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e64cd16 /* fmla v22.2d, v8.2d, v4.2d */ \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e65cd17 /* fmla v23.2d, v8.2d, v5.2d */ \
+	VMOV V17.B16, V24.B16 \
+	WORD $0x4e66cd18 /* fmla v24.2d, v8.2d, v6.2d */ \
+	WORD $0x4e67cd11 /* fmla v17.2d, v8.2d, v7.2d */ \
+	FMOVQ 1696(R25), F8 \
+	VMOV V8.B16, V25.B16 \
+	WORD $0x4e60ce59 /* fmla v25.2d, v18.2d, v0.2d */ \
+	VMOV V8.B16, V18.B16 \
+	WORD $0x4e61ce72 /* fmla v18.2d, v19.2d, v1.2d */ \
+	VMOV V8.B16, V19.B16 \
+	WORD $0x4e62ce93 /* fmla v19.2d, v20.2d, v2.2d */ \
+	VMOV V8.B16, V20.B16 \
+	WORD $0x4e63ceb4 /* fmla v20.2d, v21.2d, v3.2d */ \
+	VMOV V8.B16, V21.B16 \
+	WORD $0x4e64ced5 /* fmla v21.2d, v22.2d, v4.2d */ \
+	VMOV V8.B16, V22.B16 \
+	WORD $0x4e65cef6 /* fmla v22.2d, v23.2d, v5.2d */ \
+	VMOV V8.B16, V23.B16 \
+	WORD $0x4e66cf17 /* fmla v23.2d, v24.2d, v6.2d */ \
+	WORD $0x4e67ce28 /* fmla v8.2d, v17.2d, v7.2d */ \
+	FMOVQ 1712(R25), F17 \
+	VMOV V17.B16, V24.B16 \
+	WORD $0x4e60cf38 /* fmla v24.2d, v25.2d, v0.2d */ \
+	VMOV V17.B16, V25.B16 \
+	WORD $0x4e61ce59 /* fmla v25.2d, v18.2d, v1.2d */ \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e62ce72 /* fmla v18.2d, v19.2d, v2.2d */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e63ce93 /* fmla v19.2d, v20.2d, v3.2d */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e64ceb4 /* fmla v20.2d, v21.2d, v4.2d */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e65ced5 /* fmla v21.2d, v22.2d, v5.2d */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e66cef6 /* fmla v22.2d, v23.2d, v6.2d */ \
+	WORD $0x4e67cd11 /* fmla v17.2d, v8.2d, v7.2d */ \
+	FMOVQ 1728(R25), F8 \
+	VMOV V8.B16, V23.B16 \
+	WORD $0x4e60cf17 /* fmla v23.2d, v24.2d, v0.2d */ \
+	VMOV V8.B16, V24.B16 \
+	WORD $0x4e61cf38 /* fmla v24.2d, v25.2d, v1.2d */ \
+	VMOV V8.B16, V25.B16 \
+	WORD $0x4e62ce59 /* fmla v25.2d, v18.2d, v2.2d */ \
+	VMOV V8.B16, V18.B16 \
+	WORD $0x4e63ce72 /* fmla v18.2d, v19.2d, v3.2d */ \
+	VMOV V8.B16, V19.B16 \
+	WORD $0x4e64ce93 /* fmla v19.2d, v20.2d, v4.2d */ \
+	VMOV V8.B16, V20.B16 \
+	WORD $0x4e65ceb4 /* fmla v20.2d, v21.2d, v5.2d */ \
+	VMOV V8.B16, V21.B16 \
+	WORD $0x4e66ced5 /* fmla v21.2d, v22.2d, v6.2d */ \
+	WORD $0x4e67ce28 /* fmla v8.2d, v17.2d, v7.2d */ \
+	FMOVQ 1744(R25), F17 \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e60cef6 /* fmla v22.2d, v23.2d, v0.2d */ \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e61cf17 /* fmla v23.2d, v24.2d, v1.2d */ \
+	VMOV V17.B16, V24.B16 \
+	WORD $0x4e62cf38 /* fmla v24.2d, v25.2d, v2.2d */ \
+	VMOV V17.B16, V25.B16 \
+	WORD $0x4e63ce59 /* fmla v25.2d, v18.2d, v3.2d */ \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e64ce72 /* fmla v18.2d, v19.2d, v4.2d */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e65ce93 /* fmla v19.2d, v20.2d, v5.2d */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e66ceb4 /* fmla v20.2d, v21.2d, v6.2d */ \
+	WORD $0x4e67cd11 /* fmla v17.2d, v8.2d, v7.2d */ \
+	FMOVQ 1760(R25), F8 \
+	VMOV V8.B16, V21.B16 \
+	WORD $0x4e60ced5 /* fmla v21.2d, v22.2d, v0.2d */ \
+	VMOV V8.B16, V22.B16 \
+	WORD $0x4e61cef6 /* fmla v22.2d, v23.2d, v1.2d */ \
+	VMOV V8.B16, V23.B16 \
+	WORD $0x4e62cf17 /* fmla v23.2d, v24.2d, v2.2d */ \
+	VMOV V8.B16, V24.B16 \
+	WORD $0x4e63cf38 /* fmla v24.2d, v25.2d, v3.2d */ \
+	VMOV V8.B16, V25.B16 \
+	WORD $0x4e64ce59 /* fmla v25.2d, v18.2d, v4.2d */ \
+	VMOV V8.B16, V18.B16 \
+	WORD $0x4e65ce72 /* fmla v18.2d, v19.2d, v5.2d */ \
+	VMOV V8.B16, V19.B16 \
+	WORD $0x4e66ce93 /* fmla v19.2d, v20.2d, v6.2d */ \
+	WORD $0x4e67ce28 /* fmla v8.2d, v17.2d, v7.2d */ \
+	FMOVQ 1776(R25), F17 \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e60ceb4 /* fmla v20.2d, v21.2d, v0.2d */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e61ced5 /* fmla v21.2d, v22.2d, v1.2d */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e62cef6 /* fmla v22.2d, v23.2d, v2.2d */ \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e63cf17 /* fmla v23.2d, v24.2d, v3.2d */ \
+	VMOV V17.B16, V24.B16 \
+	WORD $0x4e64cf38 /* fmla v24.2d, v25.2d, v4.2d */ \
+	VMOV V17.B16, V25.B16 \
+	WORD $0x4e65ce59 /* fmla v25.2d, v18.2d, v5.2d */ \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e66ce72 /* fmla v18.2d, v19.2d, v6.2d */ \
+	WORD $0x4e67cd11 /* fmla v17.2d, v8.2d, v7.2d */ \
+	FMOVQ 1792(R25), F8 \
+	VMOV V8.B16, V19.B16 \
+	WORD $0x4e60ce93 /* fmla v19.2d, v20.2d, v0.2d */ \
+	VMOV V8.B16, V20.B16 \
+	WORD $0x4e61ceb4 /* fmla v20.2d, v21.2d, v1.2d */ \
+	VMOV V8.B16, V21.B16 \
+	WORD $0x4e62ced5 /* fmla v21.2d, v22.2d, v2.2d */ \
+	VMOV V8.B16, V22.B16 \
+	WORD $0x4e63cef6 /* fmla v22.2d, v23.2d, v3.2d */ \
+	VMOV V8.B16, V23.B16 \
+	WORD $0x4e64cf17 /* fmla v23.2d, v24.2d, v4.2d */ \
+	VMOV V8.B16, V24.B16 \
+	WORD $0x4e65cf38 /* fmla v24.2d, v25.2d, v5.2d */ \
+	VMOV V8.B16, V25.B16 \
+	WORD $0x4e66ce59 /* fmla v25.2d, v18.2d, v6.2d */ \
+	WORD $0x4e67ce28 /* fmla v8.2d, v17.2d, v7.2d */ \
+	FMOVQ 1808(R25), F17 \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e60ce72 /* fmla v18.2d, v19.2d, v0.2d */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e61ce93 /* fmla v19.2d, v20.2d, v1.2d */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e62ceb4 /* fmla v20.2d, v21.2d, v2.2d */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e63ced5 /* fmla v21.2d, v22.2d, v3.2d */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e64cef6 /* fmla v22.2d, v23.2d, v4.2d */ \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e65cf17 /* fmla v23.2d, v24.2d, v5.2d */ \
+	VMOV V17.B16, V24.B16 \
+	WORD $0x4e66cf38 /* fmla v24.2d, v25.2d, v6.2d */ \
+	WORD $0x4e67cd11 /* fmla v17.2d, v8.2d, v7.2d */ \
+	FMOVQ 1104(R25), F8 \
+	VMOV V8.B16, V25.B16 \
+	WORD $0x4e60ce59 /* fmla v25.2d, v18.2d, v0.2d */ \
+	VMOV V8.B16, V18.B16 \
+	WORD $0x4e61ce72 /* fmla v18.2d, v19.2d, v1.2d */ \
+	VMOV V8.B16, V19.B16 \
+	WORD $0x4e62ce93 /* fmla v19.2d, v20.2d, v2.2d */ \
+	VMOV V8.B16, V20.B16 \
+	WORD $0x4e63ceb4 /* fmla v20.2d, v21.2d, v3.2d */ \
+	VMOV V8.B16, V21.B16 \
+	WORD $0x4e64ced5 /* fmla v21.2d, v22.2d, v4.2d */ \
+	VMOV V8.B16, V22.B16 \
+	WORD $0x4e65cef6 /* fmla v22.2d, v23.2d, v5.2d */ \
+	VMOV V8.B16, V23.B16 \
+	WORD $0x4e66cf17 /* fmla v23.2d, v24.2d, v6.2d */ \
+	WORD $0x4e67ce28 /* fmla v8.2d, v17.2d, v7.2d */ \
+	FMOVQ 1104(R25), F17 \
+	VMOV V17.B16, V24.B16 \
+	WORD $0x4e60cf38 /* fmla v24.2d, v25.2d, v0.2d */ \
+	VMOV V17.B16, V0.B16 \
+	WORD $0x4e61ce40 /* fmla v0.2d, v18.2d, v1.2d */ \
+	VMOV V17.B16, V1.B16 \
+	WORD $0x4e62ce61 /* fmla v1.2d, v19.2d, v2.2d */ \
+	VMOV V17.B16, V2.B16 \
+	WORD $0x4e63ce82 /* fmla v2.2d, v20.2d, v3.2d */ \
+	VMOV V17.B16, V3.B16 \
+	WORD $0x4e64cea3 /* fmla v3.2d, v21.2d, v4.2d */ \
+	VMOV V17.B16, V4.B16 \
+	WORD $0x4e65cec4 /* fmla v4.2d, v22.2d, v5.2d */ \
+	VMOV V17.B16, V5.B16 \
+	WORD $0x4e66cee5 /* fmla v5.2d, v23.2d, v6.2d */ \
+	WORD $0x4e67cd11 /* fmla v17.2d, v8.2d, v7.2d */ \
+	WORD $0x4f74554a /* shl v10.2d, v10.2d, #52 */ \
+	WORD $0x4f74556b /* shl v11.2d, v11.2d, #52 */ \
+	WORD $0x4f74558c /* shl v12.2d, v12.2d, #52 */ \
+	WORD $0x4f7455ad /* shl v13.2d, v13.2d, #52 */ \
+	WORD $0x4f7455ce /* shl v14.2d, v14.2d, #52 */ \
 	WORD $0x4f7455ef /* shl v15.2d, v15.2d, #52 */ \
-	WORD $0x6e70df70 /* fmul v16.2d, v27.2d, v16.2d */ \
-	WORD $0x6e71dd08 /* fmul v8.2d, v8.2d, v17.2d */ \
-	WORD $0x6e72dd29 /* fmul v9.2d, v9.2d, v18.2d */ \
-	WORD $0x6e73dd4a /* fmul v10.2d, v10.2d, v19.2d */ \
-	WORD $0x6e74dd6b /* fmul v11.2d, v11.2d, v20.2d */ \
-	WORD $0x6e75dd8c /* fmul v12.2d, v12.2d, v21.2d */ \
-	WORD $0x6e6fdecf /* fmul v15.2d, v22.2d, v15.2d */ \
-	FMOVQ 2224(R25), F7 \
-	WORD $0x6e67de10 /* fmul v16.2d, v16.2d, v7.2d */ \
-	WORD $0x6e67dd08 /* fmul v8.2d, v8.2d, v7.2d */ \
-	WORD $0x6e67dd29 /* fmul v9.2d, v9.2d, v7.2d */ \
-	WORD $0x6e67dd4a /* fmul v10.2d, v10.2d, v7.2d */ \
-	WORD $0x6e67dd6b /* fmul v11.2d, v11.2d, v7.2d */ \
-	WORD $0x6e67dd8c /* fmul v12.2d, v12.2d, v7.2d */ \
-	WORD $0x6e67dde7 /* fmul v7.2d, v15.2d, v7.2d */ \
-	VMOVI $0, V13.B16 \
-	WORD $0x6e6de400 /* fcmge v0.2d, v0.2d, v13.2d */ \
-	WORD $0x6e6de421 /* fcmge v1.2d, v1.2d, v13.2d */ \
-	WORD $0x6e6de442 /* fcmge v2.2d, v2.2d, v13.2d */ \
-	WORD $0x6e6de463 /* fcmge v3.2d, v3.2d, v13.2d */ \
-	WORD $0x6e6de484 /* fcmge v4.2d, v4.2d, v13.2d */ \
-	WORD $0x6e6de4a5 /* fcmge v5.2d, v5.2d, v13.2d */ \
-	WORD $0x6e6de4c6 /* fcmge v6.2d, v6.2d, v13.2d */ \
-	FMOVQ 1072(R25), F13 \
-	WORD $0x6e701da0 /* bsl v0.16b, v13.16b, v16.16b */ \
-	WORD $0x6e681da1 /* bsl v1.16b, v13.16b, v8.16b */ \
-	WORD $0x6e691da2 /* bsl v2.16b, v13.16b, v9.16b */ \
-	WORD $0x6e6a1da3 /* bsl v3.16b, v13.16b, v10.16b */ \
-	WORD $0x6e6b1da4 /* bsl v4.16b, v13.16b, v11.16b */ \
-	WORD $0x6e6c1da5 /* bsl v5.16b, v13.16b, v12.16b */ \
-	WORD $0x6e671da6 /* bsl v6.16b, v13.16b, v7.16b */ \
-	FMOVQ 1072(R25), F13 \
-	WORD $0x4e6dd610 /* fadd v16.2d, v16.2d, v13.2d */ \
-	WORD $0x4e6dd508 /* fadd v8.2d, v8.2d, v13.2d */ \
-	WORD $0x4e6dd529 /* fadd v9.2d, v9.2d, v13.2d */ \
-	WORD $0x4e6dd54a /* fadd v10.2d, v10.2d, v13.2d */ \
-	WORD $0x4e6dd56b /* fadd v11.2d, v11.2d, v13.2d */ \
-	WORD $0x4e6dd58c /* fadd v12.2d, v12.2d, v13.2d */ \
-	WORD $0x4e6dd4e7 /* fadd v7.2d, v7.2d, v13.2d */ \
-	WORD $0x6e70fc00 /* fdiv v0.2d, v0.2d, v16.2d */ \
-	WORD $0x6e68fc21 /* fdiv v1.2d, v1.2d, v8.2d */ \
-	WORD $0x6e69fc42 /* fdiv v2.2d, v2.2d, v9.2d */ \
-	WORD $0x6e6afc63 /* fdiv v3.2d, v3.2d, v10.2d */ \
-	WORD $0x6e6bfc84 /* fdiv v4.2d, v4.2d, v11.2d */ \
-	WORD $0x6e6cfca5 /* fdiv v5.2d, v5.2d, v12.2d */ \
-	WORD $0x6e67fcc6 /* fdiv v6.2d, v6.2d, v7.2d */ \
-	FMOVQ F0, (R1) \
-	FMOVQ F1, 16(R1) \
-	FMOVQ F2, 32(R1) \
-	FMOVQ F3, 48(R1) \
-	FMOVQ F4, 64(R1) \
-	FMOVQ F5, 80(R1) \
-	FMOVQ F6, 96(R1) \
-	ADD $112, R1 \
-	ADD $112, R2 \
-	SUB $14, R0 \
-	CMP $14, R0 \
+	WORD $0x4f745610 /* shl v16.2d, v16.2d, #52 */ \
+	WORD $0x4f745529 /* shl v9.2d, v9.2d, #52 */ \
+	FMOVQ 2288(R25), F6 \
+	VMOV V6.B16, V7.B16 \
+	WORD $0x4e6acf07 /* fmla v7.2d, v24.2d, v10.2d */ \
+	VMOV V6.B16, V8.B16 \
+	WORD $0x4e6bcc08 /* fmla v8.2d, v0.2d, v11.2d */ \
+	VMOV V6.B16, V0.B16 \
+	WORD $0x4e6ccc20 /* fmla v0.2d, v1.2d, v12.2d */ \
+	VMOV V6.B16, V1.B16 \
+	WORD $0x4e6dcc41 /* fmla v1.2d, v2.2d, v13.2d */ \
+	VMOV V6.B16, V2.B16 \
+	WORD $0x4e6ecc62 /* fmla v2.2d, v3.2d, v14.2d */ \
+	VMOV V6.B16, V3.B16 \
+	WORD $0x4e6fcc83 /* fmla v3.2d, v4.2d, v15.2d */ \
+	VMOV V6.B16, V4.B16 \
+	WORD $0x4e70cca4 /* fmla v4.2d, v5.2d, v16.2d */ \
+	WORD $0x4e69ce26 /* fmla v6.2d, v17.2d, v9.2d */ \
+	FMOVQ 2288(R25), F5 \
+	WORD $0x6e67fca7 /* fdiv v7.2d, v5.2d, v7.2d */ \
+	WORD $0x6e68fca8 /* fdiv v8.2d, v5.2d, v8.2d */ \
+	WORD $0x6e60fca0 /* fdiv v0.2d, v5.2d, v0.2d */ \
+	WORD $0x6e61fca1 /* fdiv v1.2d, v5.2d, v1.2d */ \
+	WORD $0x6e62fca2 /* fdiv v2.2d, v5.2d, v2.2d */ \
+	WORD $0x6e63fca3 /* fdiv v3.2d, v5.2d, v3.2d */ \
+	WORD $0x6e64fca4 /* fdiv v4.2d, v5.2d, v4.2d */ \
+	WORD $0x6e66fca5 /* fdiv v5.2d, v5.2d, v6.2d */ \
+	FMOVQ F7, (R1) \
+	FMOVQ F8, 16(R1) \
+	FMOVQ F0, 32(R1) \
+	FMOVQ F1, 48(R1) \
+	FMOVQ F2, 64(R1) \
+	FMOVQ F3, 80(R1) \
+	FMOVQ F4, 96(R1) \
+	FMOVQ F5, 112(R1) \
+	ADD $128, R1 \
+	ADD $128, R2 \
+	SUB $16, R0 \
+	CMP $16, R0 \
 	BGE l2 \
 l1: \
 	CMP $2, R0 \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1456(R25), F1 \
-	WORD $0x4ea11c01 /* orr v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 2192(R25), F2 \
-	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1568(R25), F2 \
-	FMOVQ 2208(R25), F3 \
-	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 2208(R25), F2 \
-	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1600(R25), F4 \
-	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 1616(R25), F4 \
-	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 1632(R25), F2 \
-	FMOVQ 1648(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1664(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1680(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1696(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1712(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1728(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1744(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1760(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1776(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1072(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1072(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
-	WORD $0x6e63dc83 /* fmul v3.2d, v4.2d, v3.2d */ \
 	FMOVQ 2224(R25), F1 \
-	WORD $0x6e61dc61 /* fmul v1.2d, v3.2d, v1.2d */ \
-	VMOVI $0, V2.B16 \
-	WORD $0x6e62e400 /* fcmge v0.2d, v0.2d, v2.2d */ \
-	FMOVQ 1072(R25), F2 \
-	WORD $0x6e611c40 /* bsl v0.16b, v2.16b, v1.16b */ \
-	FMOVQ 1072(R25), F2 \
-	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
-	WORD $0x6e61fc00 /* fdiv v0.2d, v0.2d, v1.2d */ \
+	WORD $0x4e60f420 /* fmax v0.2d, v1.2d, v0.2d */ \
+	FMOVQ 2240(R25), F1 \
+	WORD $0x4ee0f420 /* fmin v0.2d, v1.2d, v0.2d */ \
+	FMOVQ 2256(R25), F1 \
+	FMOVQ 2272(R25), F2 \
+	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
+	FMOVQ 2272(R25), F1 \
+	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
+	FMOVQ 1632(R25), F3 \
+	WORD $0x6ee0f800 /* fneg v0.2d, v0.2d */ \
+	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
+	FMOVQ 1648(R25), F3 \
+	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
+	FMOVQ 1664(R25), F1 \
+	FMOVQ 1680(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1696(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1712(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1728(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1744(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1760(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1776(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1792(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1808(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1104(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1104(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	WORD $0x4f745442 /* shl v2.2d, v2.2d, #52 */ \
+	FMOVQ 2288(R25), F0 \
+	WORD $0x4e62cc60 /* fmla v0.2d, v3.2d, v2.2d */ \
+	FMOVQ 2288(R25), F1 \
+	WORD $0x6e60fc20 /* fdiv v0.2d, v1.2d, v0.2d */ \
 	FMOVQ F0, (R1) \
 	ADD $16, R1 \
 	ADD $16, R2 \
@@ -10797,53 +10810,48 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1456(R25), F1 \
-	WORD $0x4ea11c01 /* orr v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 2192(R25), F2 \
-	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1568(R25), F2 \
-	FMOVQ 2208(R25), F3 \
-	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 2208(R25), F2 \
-	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1600(R25), F4 \
-	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 1616(R25), F4 \
-	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 1632(R25), F2 \
-	FMOVQ 1648(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1664(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1680(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1696(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1712(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1728(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1744(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1760(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1776(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	FMOVQ 1072(R25), F2 \
-	WORD $0x4e61cc82 /* fmla v2.2d, v4.2d, v1.2d */ \
-	FMOVQ 1072(R25), F4 \
-	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
-	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
-	WORD $0x6e63dc83 /* fmul v3.2d, v4.2d, v3.2d */ \
 	FMOVQ 2224(R25), F1 \
-	WORD $0x6e61dc61 /* fmul v1.2d, v3.2d, v1.2d */ \
-	VMOVI $0, V2.B16 \
-	WORD $0x6e62e400 /* fcmge v0.2d, v0.2d, v2.2d */ \
-	FMOVQ 1072(R25), F2 \
-	WORD $0x6e611c40 /* bsl v0.16b, v2.16b, v1.16b */ \
-	FMOVQ 1072(R25), F2 \
-	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
-	WORD $0x6e61fc00 /* fdiv v0.2d, v0.2d, v1.2d */ \
+	WORD $0x4e60f420 /* fmax v0.2d, v1.2d, v0.2d */ \
+	FMOVQ 2240(R25), F1 \
+	WORD $0x4ee0f420 /* fmin v0.2d, v1.2d, v0.2d */ \
+	FMOVQ 2256(R25), F1 \
+	FMOVQ 2272(R25), F2 \
+	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
+	FMOVQ 2272(R25), F1 \
+	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
+	FMOVQ 1632(R25), F3 \
+	WORD $0x6ee0f800 /* fneg v0.2d, v0.2d */ \
+	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
+	FMOVQ 1648(R25), F3 \
+	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
+	FMOVQ 1664(R25), F1 \
+	FMOVQ 1680(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1696(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1712(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1728(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1744(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1760(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1776(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1792(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1808(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	FMOVQ 1104(R25), F1 \
+	WORD $0x4e60cc61 /* fmla v1.2d, v3.2d, v0.2d */ \
+	FMOVQ 1104(R25), F3 \
+	WORD $0x4e60cc23 /* fmla v3.2d, v1.2d, v0.2d */ \
+	WORD $0x4f745442 /* shl v2.2d, v2.2d, #52 */ \
+	FMOVQ 2288(R25), F0 \
+	WORD $0x4e62cc60 /* fmla v0.2d, v3.2d, v2.2d */ \
+	FMOVQ 2288(R25), F1 \
+	WORD $0x6e60fc20 /* fdiv v0.2d, v1.2d, v0.2d */ \
 	FMOVD F0, (R1) \
 	ADD $8, R1 \
 	ADD $8, R2 \
@@ -10869,20 +10877,20 @@ l2: \
 	FMOVQ 32(R2), F2 \
 	FMOVQ 48(R2), F3 \
 	FMOVQ 64(R2), F4 \
-	FMOVQ 1008(R25), F5 \
+	FMOVQ 1040(R25), F5 \
 	WORD $0x4e251c06 /* and v6.16b, v0.16b, v5.16b */ \
 	WORD $0x4e251c27 /* and v7.16b, v1.16b, v5.16b */ \
 	WORD $0x4e251c48 /* and v8.16b, v2.16b, v5.16b */ \
 	WORD $0x4e251c69 /* and v9.16b, v3.16b, v5.16b */ \
 	WORD $0x4e251c85 /* and v5.16b, v4.16b, v5.16b */ \
-	FMOVQ 2240(R25), F10 \
+	FMOVQ 2304(R25), F10 \
 	WORD $0x4ee6f546 /* fmin v6.2d, v10.2d, v6.2d */ \
 	WORD $0x4ee7f547 /* fmin v7.2d, v10.2d, v7.2d */ \
 	WORD $0x4ee8f548 /* fmin v8.2d, v10.2d, v8.2d */ \
 	WORD $0x4ee9f549 /* fmin v9.2d, v10.2d, v9.2d */ \
 	WORD $0x4ee5f545 /* fmin v5.2d, v10.2d, v5.2d */ \
-	FMOVQ 1184(R25), F10 \
-	FMOVQ 1296(R25), F11 \
+	FMOVQ 1216(R25), F10 \
+	FMOVQ 1328(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e6acccc /* fmla v12.2d, v6.2d, v10.2d */ \
 	VMOV V11.B16, V13.B16 \
@@ -10892,13 +10900,13 @@ l2: \
 	VMOV V11.B16, V15.B16 \
 	WORD $0x4e6acd2f /* fmla v15.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6accab /* fmla v11.2d, v5.2d, v10.2d */ \
-	FMOVQ 1296(R25), F10 \
+	FMOVQ 1328(R25), F10 \
 	WORD $0x4eead590 /* fsub v16.2d, v12.2d, v10.2d */ \
 	WORD $0x4eead5b1 /* fsub v17.2d, v13.2d, v10.2d */ \
 	WORD $0x4eead5d2 /* fsub v18.2d, v14.2d, v10.2d */ \
 	WORD $0x4eead5f3 /* fsub v19.2d, v15.2d, v10.2d */ \
 	WORD $0x4eead56a /* fsub v10.2d, v11.2d, v10.2d */ \
-	FMOVQ 2256(R25), F20 \
+	FMOVQ 2320(R25), F20 \
 	WORD $0x4e74ce06 /* fmla v6.2d, v16.2d, v20.2d */ \
 	WORD $0x4e74ce27 /* fmla v7.2d, v17.2d, v20.2d */ \
 	WORD $0x4e74ce48 /* fmla v8.2d, v18.2d, v20.2d */ \
@@ -10909,8 +10917,8 @@ l2: \
 	WORD $0x6e68dd11 /* fmul v17.2d, v8.2d, v8.2d */ \
 	WORD $0x6e69dd32 /* fmul v18.2d, v9.2d, v9.2d */ \
 	WORD $0x6e65dcb3 /* fmul v19.2d, v5.2d, v5.2d */ \
-	FMOVQ 2272(R25), F20 \
-	FMOVQ 2288(R25), F21 \
+	FMOVQ 2336(R25), F20 \
+	FMOVQ 2352(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e6ace96 /* fmla v22.2d, v20.2d, v10.2d */ \
 	VMOV V21.B16, V23.B16 \
@@ -10920,7 +10928,7 @@ l2: \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e72ce99 /* fmla v25.2d, v20.2d, v18.2d */ \
 	WORD $0x4e73ce95 /* fmla v21.2d, v20.2d, v19.2d */ \
-	FMOVQ 2304(R25), F20 \
+	FMOVQ 2368(R25), F20 \
 	VMOV V20.B16, V26.B16 \
 	WORD $0x4e6aceda /* fmla v26.2d, v22.2d, v10.2d */ \
 	VMOV V20.B16, V22.B16 \
@@ -10930,7 +10938,7 @@ l2: \
 	VMOV V20.B16, V24.B16 \
 	WORD $0x4e72cf38 /* fmla v24.2d, v25.2d, v18.2d */ \
 	WORD $0x4e73ceb4 /* fmla v20.2d, v21.2d, v19.2d */ \
-	FMOVQ 2320(R25), F21 \
+	FMOVQ 2384(R25), F21 \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e6acf59 /* fmla v25.2d, v26.2d, v10.2d */ \
 	VMOV V21.B16, V26.B16 \
@@ -10940,7 +10948,7 @@ l2: \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e72cf17 /* fmla v23.2d, v24.2d, v18.2d */ \
 	WORD $0x4e73ce95 /* fmla v21.2d, v20.2d, v19.2d */ \
-	FMOVQ 2336(R25), F20 \
+	FMOVQ 2400(R25), F20 \
 	VMOV V20.B16, V24.B16 \
 	WORD $0x4e6acf38 /* fmla v24.2d, v25.2d, v10.2d */ \
 	VMOV V20.B16, V25.B16 \
@@ -10950,7 +10958,7 @@ l2: \
 	VMOV V20.B16, V22.B16 \
 	WORD $0x4e72cef6 /* fmla v22.2d, v23.2d, v18.2d */ \
 	WORD $0x4e73ceb4 /* fmla v20.2d, v21.2d, v19.2d */ \
-	FMOVQ 2352(R25), F21 \
+	FMOVQ 2416(R25), F21 \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e6acf17 /* fmla v23.2d, v24.2d, v10.2d */ \
 	VMOV V21.B16, V24.B16 \
@@ -10980,13 +10988,13 @@ l2: \
 	WORD $0x4f7455ce /* shl v14.2d, v14.2d, #52 */ \
 	WORD $0x4f7455ef /* shl v15.2d, v15.2d, #52 */ \
 	WORD $0x4f74556b /* shl v11.2d, v11.2d, #52 */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4e65d58a /* fadd v10.2d, v12.2d, v5.2d */ \
 	WORD $0x4e65d5b0 /* fadd v16.2d, v13.2d, v5.2d */ \
 	WORD $0x4e65d5d1 /* fadd v17.2d, v14.2d, v5.2d */ \
 	WORD $0x4e65d5f2 /* fadd v18.2d, v15.2d, v5.2d */ \
 	WORD $0x4e65d565 /* fadd v5.2d, v11.2d, v5.2d */ \
-	FMOVQ 1072(R25), F19 \
+	FMOVQ 1104(R25), F19 \
 	WORD $0x4ef3d58c /* fsub v12.2d, v12.2d, v19.2d */ \
 	WORD $0x4ef3d5ad /* fsub v13.2d, v13.2d, v19.2d */ \
 	WORD $0x4ef3d5ce /* fsub v14.2d, v14.2d, v19.2d */ \
@@ -11012,7 +11020,7 @@ l2: \
 	WORD $0x6e71fed1 /* fdiv v17.2d, v22.2d, v17.2d */ \
 	WORD $0x6e72fef2 /* fdiv v18.2d, v23.2d, v18.2d */ \
 	WORD $0x6e65ff05 /* fdiv v5.2d, v24.2d, v5.2d */ \
-	FMOVQ 1456(R25), F6 \
+	FMOVQ 1488(R25), F6 \
 	WORD $0x4e261c00 /* and v0.16b, v0.16b, v6.16b */ \
 	WORD $0x4e261c21 /* and v1.16b, v1.16b, v6.16b */ \
 	WORD $0x4e261c42 /* and v2.16b, v2.16b, v6.16b */ \
@@ -11038,42 +11046,42 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 2240(R25), F2 \
+	FMOVQ 2304(R25), F2 \
 	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1184(R25), F2 \
-	FMOVQ 1296(R25), F3 \
+	FMOVQ 1216(R25), F2 \
+	FMOVQ 1328(R25), F3 \
 	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 1296(R25), F2 \
+	FMOVQ 1328(R25), F2 \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 2256(R25), F4 \
+	FMOVQ 2320(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
 	WORD $0x6e61dc22 /* fmul v2.2d, v1.2d, v1.2d */ \
-	FMOVQ 2272(R25), F4 \
-	FMOVQ 2288(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
-	FMOVQ 2304(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
-	FMOVQ 2320(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	FMOVQ 2336(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
 	FMOVQ 2352(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2368(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2384(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2400(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2416(R25), F5 \
 	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e62dca2 /* fmul v2.2d, v5.2d, v2.2d */ \
 	VMOV V1.B16, V4.B16 \
 	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
 	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
-	FMOVQ 1072(R25), F1 \
+	FMOVQ 1104(R25), F1 \
 	WORD $0x4e61d461 /* fadd v1.2d, v3.2d, v1.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
 	VMOV V2.B16, V3.B16 \
 	WORD $0x4e64cc23 /* fmla v3.2d, v1.2d, v4.2d */ \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
 	WORD $0x6e61fc61 /* fdiv v1.2d, v3.2d, v1.2d */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4ea01c20 /* orr v0.16b, v1.16b, v0.16b */ \
 	FMOVQ F0, (R1) \
@@ -11087,42 +11095,42 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 2240(R25), F2 \
+	FMOVQ 2304(R25), F2 \
 	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1184(R25), F2 \
-	FMOVQ 1296(R25), F3 \
+	FMOVQ 1216(R25), F2 \
+	FMOVQ 1328(R25), F3 \
 	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 1296(R25), F2 \
+	FMOVQ 1328(R25), F2 \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 2256(R25), F4 \
+	FMOVQ 2320(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
 	WORD $0x6e61dc22 /* fmul v2.2d, v1.2d, v1.2d */ \
-	FMOVQ 2272(R25), F4 \
-	FMOVQ 2288(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
-	FMOVQ 2304(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
-	FMOVQ 2320(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	FMOVQ 2336(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
 	FMOVQ 2352(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2368(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2384(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2400(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2416(R25), F5 \
 	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e62dca2 /* fmul v2.2d, v5.2d, v2.2d */ \
 	VMOV V1.B16, V4.B16 \
 	WORD $0x4e61cc44 /* fmla v4.2d, v2.2d, v1.2d */ \
 	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
-	FMOVQ 1072(R25), F1 \
+	FMOVQ 1104(R25), F1 \
 	WORD $0x4e61d461 /* fadd v1.2d, v3.2d, v1.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
 	VMOV V2.B16, V3.B16 \
 	WORD $0x4e64cc23 /* fmla v3.2d, v1.2d, v4.2d */ \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
 	WORD $0x6e61fc61 /* fdiv v1.2d, v3.2d, v1.2d */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4ea01c20 /* orr v0.16b, v1.16b, v0.16b */ \
 	FMOVD F0, (R1) \
@@ -11150,14 +11158,14 @@ l2: \
 	FMOVQ 32(R2), F2 \
 	FMOVQ 48(R2), F3 \
 	FMOVQ 64(R2), F4 \
-	FMOVQ 1008(R25), F5 \
+	FMOVQ 1040(R25), F5 \
 	WORD $0x4e251c06 /* and v6.16b, v0.16b, v5.16b */ \
 	WORD $0x4e251c27 /* and v7.16b, v1.16b, v5.16b */ \
 	WORD $0x4e251c48 /* and v8.16b, v2.16b, v5.16b */ \
 	WORD $0x4e251c69 /* and v9.16b, v3.16b, v5.16b */ \
 	WORD $0x4e251c85 /* and v5.16b, v4.16b, v5.16b */ \
-	FMOVQ 2368(R25), F10 \
-	FMOVQ 1584(R25), F11 \
+	FMOVQ 2432(R25), F10 \
+	FMOVQ 1616(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e6acccc /* fmla v12.2d, v6.2d, v10.2d */ \
 	VMOV V11.B16, V13.B16 \
@@ -11167,25 +11175,25 @@ l2: \
 	VMOV V11.B16, V15.B16 \
 	WORD $0x4e6acd2f /* fmla v15.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6accab /* fmla v11.2d, v5.2d, v10.2d */ \
-	FMOVQ 1584(R25), F10 \
+	FMOVQ 1616(R25), F10 \
 	WORD $0x4eead590 /* fsub v16.2d, v12.2d, v10.2d */ \
 	WORD $0x4eead5b1 /* fsub v17.2d, v13.2d, v10.2d */ \
 	WORD $0x4eead5d2 /* fsub v18.2d, v14.2d, v10.2d */ \
 	WORD $0x4eead5f3 /* fsub v19.2d, v15.2d, v10.2d */ \
 	WORD $0x4eead56a /* fsub v10.2d, v11.2d, v10.2d */ \
-	FMOVQ 2384(R25), F20 \
+	FMOVQ 2448(R25), F20 \
 	WORD $0x4e74ce06 /* fmla v6.2d, v16.2d, v20.2d */ \
 	WORD $0x4e74ce27 /* fmla v7.2d, v17.2d, v20.2d */ \
 	WORD $0x4e74ce48 /* fmla v8.2d, v18.2d, v20.2d */ \
 	WORD $0x4e74ce69 /* fmla v9.2d, v19.2d, v20.2d */ \
 	WORD $0x4e74cd45 /* fmla v5.2d, v10.2d, v20.2d */ \
-	FMOVQ 2400(R25), F20 \
+	FMOVQ 2464(R25), F20 \
 	WORD $0x4e74ce06 /* fmla v6.2d, v16.2d, v20.2d */ \
 	WORD $0x4e74ce27 /* fmla v7.2d, v17.2d, v20.2d */ \
 	WORD $0x4e74ce48 /* fmla v8.2d, v18.2d, v20.2d */ \
 	WORD $0x4e74ce69 /* fmla v9.2d, v19.2d, v20.2d */ \
 	WORD $0x4e74cd45 /* fmla v5.2d, v10.2d, v20.2d */ \
-	FMOVQ 2416(R25), F20 \
+	FMOVQ 2480(R25), F20 \
 	WORD $0x4e74ce06 /* fmla v6.2d, v16.2d, v20.2d */ \
 	WORD $0x4e74ce27 /* fmla v7.2d, v17.2d, v20.2d */ \
 	WORD $0x4e74ce48 /* fmla v8.2d, v18.2d, v20.2d */ \
@@ -11196,8 +11204,8 @@ l2: \
 	WORD $0x6e68dd11 /* fmul v17.2d, v8.2d, v8.2d */ \
 	WORD $0x6e69dd32 /* fmul v18.2d, v9.2d, v9.2d */ \
 	WORD $0x6e65dcb3 /* fmul v19.2d, v5.2d, v5.2d */ \
-	FMOVQ 2432(R25), F20 \
-	FMOVQ 2448(R25), F21 \
+	FMOVQ 2496(R25), F20 \
+	FMOVQ 2512(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e6ace96 /* fmla v22.2d, v20.2d, v10.2d */ \
 	VMOV V21.B16, V23.B16 \
@@ -11207,7 +11215,7 @@ l2: \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e72ce99 /* fmla v25.2d, v20.2d, v18.2d */ \
 	WORD $0x4e73ce95 /* fmla v21.2d, v20.2d, v19.2d */ \
-	FMOVQ 2464(R25), F20 \
+	FMOVQ 2528(R25), F20 \
 	VMOV V20.B16, V26.B16 \
 	WORD $0x4e6aceda /* fmla v26.2d, v22.2d, v10.2d */ \
 	VMOV V20.B16, V22.B16 \
@@ -11217,7 +11225,7 @@ l2: \
 	VMOV V20.B16, V24.B16 \
 	WORD $0x4e72cf38 /* fmla v24.2d, v25.2d, v18.2d */ \
 	WORD $0x4e73ceb4 /* fmla v20.2d, v21.2d, v19.2d */ \
-	FMOVQ 2480(R25), F21 \
+	FMOVQ 2544(R25), F21 \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e6acf59 /* fmla v25.2d, v26.2d, v10.2d */ \
 	VMOV V21.B16, V26.B16 \
@@ -11227,7 +11235,7 @@ l2: \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e72cf17 /* fmla v23.2d, v24.2d, v18.2d */ \
 	WORD $0x4e73ce95 /* fmla v21.2d, v20.2d, v19.2d */ \
-	FMOVQ 2496(R25), F20 \
+	FMOVQ 2560(R25), F20 \
 	VMOV V20.B16, V24.B16 \
 	WORD $0x4e6acf38 /* fmla v24.2d, v25.2d, v10.2d */ \
 	VMOV V20.B16, V25.B16 \
@@ -11237,7 +11245,7 @@ l2: \
 	VMOV V20.B16, V22.B16 \
 	WORD $0x4e72cef6 /* fmla v22.2d, v23.2d, v18.2d */ \
 	WORD $0x4e73ceb4 /* fmla v20.2d, v21.2d, v19.2d */ \
-	FMOVQ 2512(R25), F21 \
+	FMOVQ 2576(R25), F21 \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e6acf17 /* fmla v23.2d, v24.2d, v10.2d */ \
 	VMOV V21.B16, V24.B16 \
@@ -11262,8 +11270,8 @@ l2: \
 	WORD $0x4e69cf48 /* fmla v8.2d, v26.2d, v9.2d */ \
 	VMOV V5.B16, V9.B16 \
 	WORD $0x4e65cea9 /* fmla v9.2d, v21.2d, v5.2d */ \
-	FMOVQ 2528(R25), F5 \
-	FMOVQ 2544(R25), F21 \
+	FMOVQ 2592(R25), F5 \
+	FMOVQ 2608(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e6accb6 /* fmla v22.2d, v5.2d, v10.2d */ \
 	VMOV V21.B16, V23.B16 \
@@ -11273,7 +11281,7 @@ l2: \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e72ccb9 /* fmla v25.2d, v5.2d, v18.2d */ \
 	WORD $0x4e73ccb5 /* fmla v21.2d, v5.2d, v19.2d */ \
-	FMOVQ 2560(R25), F5 \
+	FMOVQ 2624(R25), F5 \
 	VMOV V5.B16, V26.B16 \
 	WORD $0x4e6aceda /* fmla v26.2d, v22.2d, v10.2d */ \
 	VMOV V5.B16, V22.B16 \
@@ -11283,7 +11291,7 @@ l2: \
 	VMOV V5.B16, V24.B16 \
 	WORD $0x4e72cf38 /* fmla v24.2d, v25.2d, v18.2d */ \
 	WORD $0x4e73cea5 /* fmla v5.2d, v21.2d, v19.2d */ \
-	FMOVQ 2576(R25), F21 \
+	FMOVQ 2640(R25), F21 \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e6acf59 /* fmla v25.2d, v26.2d, v10.2d */ \
 	VMOV V21.B16, V26.B16 \
@@ -11293,7 +11301,7 @@ l2: \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e72cf17 /* fmla v23.2d, v24.2d, v18.2d */ \
 	WORD $0x4e73ccb5 /* fmla v21.2d, v5.2d, v19.2d */ \
-	FMOVQ 2592(R25), F5 \
+	FMOVQ 2656(R25), F5 \
 	VMOV V5.B16, V24.B16 \
 	WORD $0x4e6acf38 /* fmla v24.2d, v25.2d, v10.2d */ \
 	VMOV V5.B16, V25.B16 \
@@ -11303,7 +11311,7 @@ l2: \
 	VMOV V5.B16, V22.B16 \
 	WORD $0x4e72cef6 /* fmla v22.2d, v23.2d, v18.2d */ \
 	WORD $0x4e73cea5 /* fmla v5.2d, v21.2d, v19.2d */ \
-	FMOVQ 2608(R25), F21 \
+	FMOVQ 2672(R25), F21 \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e6acf17 /* fmla v23.2d, v24.2d, v10.2d */ \
 	VMOV V21.B16, V24.B16 \
@@ -11313,7 +11321,7 @@ l2: \
 	VMOV V21.B16, V26.B16 \
 	WORD $0x4e72ceda /* fmla v26.2d, v22.2d, v18.2d */ \
 	WORD $0x4e73ccb5 /* fmla v21.2d, v5.2d, v19.2d */ \
-	FMOVQ 2624(R25), F5 \
+	FMOVQ 2688(R25), F5 \
 	VMOV V5.B16, V22.B16 \
 	WORD $0x4e6acef6 /* fmla v22.2d, v23.2d, v10.2d */ \
 	VMOV V5.B16, V23.B16 \
@@ -11323,7 +11331,7 @@ l2: \
 	VMOV V5.B16, V25.B16 \
 	WORD $0x4e72cf59 /* fmla v25.2d, v26.2d, v18.2d */ \
 	WORD $0x4e73cea5 /* fmla v5.2d, v21.2d, v19.2d */ \
-	FMOVQ 1072(R25), F21 \
+	FMOVQ 1104(R25), F21 \
 	VMOV V21.B16, V26.B16 \
 	WORD $0x4e6aceda /* fmla v26.2d, v22.2d, v10.2d */ \
 	VMOV V21.B16, V10.B16 \
@@ -11333,7 +11341,7 @@ l2: \
 	VMOV V21.B16, V17.B16 \
 	WORD $0x4e72cf31 /* fmla v17.2d, v25.2d, v18.2d */ \
 	WORD $0x4e73ccb5 /* fmla v21.2d, v5.2d, v19.2d */ \
-	FMOVQ 1504(R25), F5 \
+	FMOVQ 1536(R25), F5 \
 	WORD $0x4e251d92 /* and v18.16b, v12.16b, v5.16b */ \
 	WORD $0x4e251db3 /* and v19.16b, v13.16b, v5.16b */ \
 	WORD $0x4e251dd6 /* and v22.16b, v14.16b, v5.16b */ \
@@ -11350,7 +11358,7 @@ l2: \
 	WORD $0x6e701cf6 /* bsl v22.16b, v7.16b, v16.16b */ \
 	WORD $0x6e711d17 /* bsl v23.16b, v8.16b, v17.16b */ \
 	WORD $0x6e751d25 /* bsl v5.16b, v9.16b, v21.16b */ \
-	FMOVQ 2640(R25), F6 \
+	FMOVQ 2704(R25), F6 \
 	WORD $0x4e261d8c /* and v12.16b, v12.16b, v6.16b */ \
 	WORD $0x4e261dad /* and v13.16b, v13.16b, v6.16b */ \
 	WORD $0x4e261dce /* and v14.16b, v14.16b, v6.16b */ \
@@ -11366,7 +11374,7 @@ l2: \
 	WORD $0x6e2e1ece /* eor v14.16b, v22.16b, v14.16b */ \
 	WORD $0x6e2f1eef /* eor v15.16b, v23.16b, v15.16b */ \
 	WORD $0x6e261ca5 /* eor v5.16b, v5.16b, v6.16b */ \
-	FMOVQ 1456(R25), F6 \
+	FMOVQ 1488(R25), F6 \
 	WORD $0x4e261c00 /* and v0.16b, v0.16b, v6.16b */ \
 	WORD $0x4e261c21 /* and v1.16b, v1.16b, v6.16b */ \
 	WORD $0x4e261c42 /* and v2.16b, v2.16b, v6.16b */ \
@@ -11392,59 +11400,59 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 2368(R25), F2 \
-	FMOVQ 1584(R25), F3 \
+	FMOVQ 2432(R25), F2 \
+	FMOVQ 1616(R25), F3 \
 	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 1584(R25), F2 \
+	FMOVQ 1616(R25), F2 \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 2384(R25), F4 \
+	FMOVQ 2448(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 2400(R25), F4 \
+	FMOVQ 2464(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 2416(R25), F4 \
+	FMOVQ 2480(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
 	WORD $0x6e61dc22 /* fmul v2.2d, v1.2d, v1.2d */ \
-	FMOVQ 2432(R25), F4 \
-	FMOVQ 2448(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
-	FMOVQ 2464(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
-	FMOVQ 2480(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	FMOVQ 2496(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
 	FMOVQ 2512(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2528(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2544(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2560(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2576(R25), F5 \
 	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e62dca5 /* fmul v5.2d, v5.2d, v2.2d */ \
 	VMOV V1.B16, V4.B16 \
 	WORD $0x4e61cca4 /* fmla v4.2d, v5.2d, v1.2d */ \
-	FMOVQ 2528(R25), F1 \
-	FMOVQ 2544(R25), F5 \
-	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
-	FMOVQ 2560(R25), F1 \
-	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
-	FMOVQ 2576(R25), F5 \
-	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
 	FMOVQ 2592(R25), F1 \
-	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
 	FMOVQ 2608(R25), F5 \
 	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
 	FMOVQ 2624(R25), F1 \
 	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 2640(R25), F5 \
 	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 2656(R25), F1 \
+	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
+	FMOVQ 2672(R25), F5 \
+	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
+	FMOVQ 2688(R25), F1 \
+	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
+	FMOVQ 1104(R25), F5 \
+	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
+	FMOVQ 1536(R25), F1 \
 	WORD $0x4e211c61 /* and v1.16b, v3.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6ee28c21 /* cmeq v1.2d, v1.2d, v2.2d */ \
 	WORD $0x6e651c81 /* bsl v1.16b, v4.16b, v5.16b */ \
-	FMOVQ 2640(R25), F2 \
+	FMOVQ 2704(R25), F2 \
 	WORD $0x4e221c62 /* and v2.16b, v3.16b, v2.16b */ \
 	WORD $0x4f7e5442 /* shl v2.2d, v2.2d, #62 */ \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x6e201c20 /* eor v0.16b, v1.16b, v0.16b */ \
 	FMOVQ F0, (R1) \
@@ -11458,59 +11466,59 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 2368(R25), F2 \
-	FMOVQ 1584(R25), F3 \
+	FMOVQ 2432(R25), F2 \
+	FMOVQ 1616(R25), F3 \
 	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 1584(R25), F2 \
+	FMOVQ 1616(R25), F2 \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 2384(R25), F4 \
+	FMOVQ 2448(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 2400(R25), F4 \
+	FMOVQ 2464(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 2416(R25), F4 \
+	FMOVQ 2480(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
 	WORD $0x6e61dc22 /* fmul v2.2d, v1.2d, v1.2d */ \
-	FMOVQ 2432(R25), F4 \
-	FMOVQ 2448(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
-	FMOVQ 2464(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
-	FMOVQ 2480(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	FMOVQ 2496(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
 	FMOVQ 2512(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2528(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2544(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2560(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2576(R25), F5 \
 	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e62dca5 /* fmul v5.2d, v5.2d, v2.2d */ \
 	VMOV V1.B16, V4.B16 \
 	WORD $0x4e61cca4 /* fmla v4.2d, v5.2d, v1.2d */ \
-	FMOVQ 2528(R25), F1 \
-	FMOVQ 2544(R25), F5 \
-	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
-	FMOVQ 2560(R25), F1 \
-	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
-	FMOVQ 2576(R25), F5 \
-	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
 	FMOVQ 2592(R25), F1 \
-	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
 	FMOVQ 2608(R25), F5 \
 	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
 	FMOVQ 2624(R25), F1 \
 	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 2640(R25), F5 \
 	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 2656(R25), F1 \
+	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
+	FMOVQ 2672(R25), F5 \
+	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
+	FMOVQ 2688(R25), F1 \
+	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
+	FMOVQ 1104(R25), F5 \
+	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
+	FMOVQ 1536(R25), F1 \
 	WORD $0x4e211c61 /* and v1.16b, v3.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6ee28c21 /* cmeq v1.2d, v1.2d, v2.2d */ \
 	WORD $0x6e651c81 /* bsl v1.16b, v4.16b, v5.16b */ \
-	FMOVQ 2640(R25), F2 \
+	FMOVQ 2704(R25), F2 \
 	WORD $0x4e221c62 /* and v2.16b, v3.16b, v2.16b */ \
 	WORD $0x4f7e5442 /* shl v2.2d, v2.2d, #62 */ \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x6e201c20 /* eor v0.16b, v1.16b, v0.16b */ \
 	FMOVD F0, (R1) \
@@ -11540,8 +11548,8 @@ l2: \
 	FMOVQ 64(R2), F4 \
 	FMOVQ 80(R2), F5 \
 	FMOVQ 96(R2), F6 \
-	FMOVQ 2368(R25), F7 \
-	FMOVQ 2656(R25), F8 \
+	FMOVQ 2432(R25), F7 \
+	FMOVQ 2720(R25), F8 \
 	VMOV V8.B16, V9.B16 \
 	WORD $0x4e67cc09 /* fmla v9.2d, v0.2d, v7.2d */ \
 	VMOV V8.B16, V10.B16 \
@@ -11555,7 +11563,7 @@ l2: \
 	VMOV V8.B16, V14.B16 \
 	WORD $0x4e67ccae /* fmla v14.2d, v5.2d, v7.2d */ \
 	WORD $0x4e67ccc8 /* fmla v8.2d, v6.2d, v7.2d */ \
-	FMOVQ 2656(R25), F7 \
+	FMOVQ 2720(R25), F7 \
 	WORD $0x4ee7d52f /* fsub v15.2d, v9.2d, v7.2d */ \
 	WORD $0x4ee7d550 /* fsub v16.2d, v10.2d, v7.2d */ \
 	WORD $0x4ee7d571 /* fsub v17.2d, v11.2d, v7.2d */ \
@@ -11563,7 +11571,7 @@ l2: \
 	WORD $0x4ee7d5b3 /* fsub v19.2d, v13.2d, v7.2d */ \
 	WORD $0x4ee7d5d4 /* fsub v20.2d, v14.2d, v7.2d */ \
 	WORD $0x4ee7d507 /* fsub v7.2d, v8.2d, v7.2d */ \
-	FMOVQ 2384(R25), F21 \
+	FMOVQ 2448(R25), F21 \
 	WORD $0x4e75cde0 /* fmla v0.2d, v15.2d, v21.2d */ \
 	WORD $0x4e75ce01 /* fmla v1.2d, v16.2d, v21.2d */ \
 	WORD $0x4e75ce22 /* fmla v2.2d, v17.2d, v21.2d */ \
@@ -11571,7 +11579,7 @@ l2: \
 	WORD $0x4e75ce64 /* fmla v4.2d, v19.2d, v21.2d */ \
 	WORD $0x4e75ce85 /* fmla v5.2d, v20.2d, v21.2d */ \
 	WORD $0x4e75cce6 /* fmla v6.2d, v7.2d, v21.2d */ \
-	FMOVQ 2400(R25), F21 \
+	FMOVQ 2464(R25), F21 \
 	WORD $0x4e75cde0 /* fmla v0.2d, v15.2d, v21.2d */ \
 	WORD $0x4e75ce01 /* fmla v1.2d, v16.2d, v21.2d */ \
 	WORD $0x4e75ce22 /* fmla v2.2d, v17.2d, v21.2d */ \
@@ -11579,7 +11587,7 @@ l2: \
 	WORD $0x4e75ce64 /* fmla v4.2d, v19.2d, v21.2d */ \
 	WORD $0x4e75ce85 /* fmla v5.2d, v20.2d, v21.2d */ \
 	WORD $0x4e75cce6 /* fmla v6.2d, v7.2d, v21.2d */ \
-	FMOVQ 2416(R25), F21 \
+	FMOVQ 2480(R25), F21 \
 	WORD $0x4e75cde0 /* fmla v0.2d, v15.2d, v21.2d */ \
 	WORD $0x4e75ce01 /* fmla v1.2d, v16.2d, v21.2d */ \
 	WORD $0x4e75ce22 /* fmla v2.2d, v17.2d, v21.2d */ \
@@ -11594,8 +11602,8 @@ l2: \
 	WORD $0x6e64dc92 /* fmul v18.2d, v4.2d, v4.2d */ \
 	WORD $0x6e65dcb3 /* fmul v19.2d, v5.2d, v5.2d */ \
 	WORD $0x6e66dcd4 /* fmul v20.2d, v6.2d, v6.2d */ \
-	FMOVQ 2432(R25), F21 \
-	FMOVQ 2448(R25), F22 \
+	FMOVQ 2496(R25), F21 \
+	FMOVQ 2512(R25), F22 \
 	VMOV V22.B16, V23.B16 \
 	WORD $0x4e67ceb7 /* fmla v23.2d, v21.2d, v7.2d */ \
 	VMOV V22.B16, V24.B16 \
@@ -11609,7 +11617,7 @@ l2: \
 	VMOV V22.B16, V28.B16 \
 	WORD $0x4e73cebc /* fmla v28.2d, v21.2d, v19.2d */ \
 	WORD $0x4e74ceb6 /* fmla v22.2d, v21.2d, v20.2d */ \
-	FMOVQ 2464(R25), F21 \
+	FMOVQ 2528(R25), F21 \
 	VMOV V21.B16, V29.B16 \
 	WORD $0x4e67cefd /* fmla v29.2d, v23.2d, v7.2d */ \
 	VMOV V21.B16, V23.B16 \
@@ -11623,7 +11631,7 @@ l2: \
 	VMOV V21.B16, V27.B16 \
 	WORD $0x4e73cf9b /* fmla v27.2d, v28.2d, v19.2d */ \
 	WORD $0x4e74ced5 /* fmla v21.2d, v22.2d, v20.2d */ \
-	FMOVQ 2480(R25), F22 \
+	FMOVQ 2544(R25), F22 \
 	VMOV V22.B16, V28.B16 \
 	WORD $0x4e67cfbc /* fmla v28.2d, v29.2d, v7.2d */ \
 	VMOV V22.B16, V29.B16 \
@@ -11637,7 +11645,7 @@ l2: \
 	VMOV V22.B16, V26.B16 \
 	WORD $0x4e73cf7a /* fmla v26.2d, v27.2d, v19.2d */ \
 	WORD $0x4e74ceb6 /* fmla v22.2d, v21.2d, v20.2d */ \
-	FMOVQ 2496(R25), F21 \
+	FMOVQ 2560(R25), F21 \
 	VMOV V21.B16, V27.B16 \
 	WORD $0x4e67cf9b /* fmla v27.2d, v28.2d, v7.2d */ \
 	VMOV V21.B16, V28.B16 \
@@ -11651,7 +11659,7 @@ l2: \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e73cf59 /* fmla v25.2d, v26.2d, v19.2d */ \
 	WORD $0x4e74ced5 /* fmla v21.2d, v22.2d, v20.2d */ \
-	FMOVQ 2512(R25), F22 \
+	FMOVQ 2576(R25), F22 \
 	VMOV V22.B16, V26.B16 \
 	WORD $0x4e67cf7a /* fmla v26.2d, v27.2d, v7.2d */ \
 	VMOV V22.B16, V27.B16 \
@@ -11686,8 +11694,8 @@ l2: \
 	WORD $0x4e65cf04 /* fmla v4.2d, v24.2d, v5.2d */ \
 	VMOV V6.B16, V5.B16 \
 	WORD $0x4e66cec5 /* fmla v5.2d, v22.2d, v6.2d */ \
-	FMOVQ 2528(R25), F6 \
-	FMOVQ 2544(R25), F22 \
+	FMOVQ 2592(R25), F6 \
+	FMOVQ 2608(R25), F22 \
 	VMOV V22.B16, V23.B16 \
 	WORD $0x4e67ccd7 /* fmla v23.2d, v6.2d, v7.2d */ \
 	VMOV V22.B16, V24.B16 \
@@ -11701,7 +11709,7 @@ l2: \
 	VMOV V22.B16, V28.B16 \
 	WORD $0x4e73ccdc /* fmla v28.2d, v6.2d, v19.2d */ \
 	WORD $0x4e74ccd6 /* fmla v22.2d, v6.2d, v20.2d */ \
-	FMOVQ 2560(R25), F6 \
+	FMOVQ 2624(R25), F6 \
 	VMOV V6.B16, V29.B16 \
 	WORD $0x4e67cefd /* fmla v29.2d, v23.2d, v7.2d */ \
 	VMOV V6.B16, V23.B16 \
@@ -11715,7 +11723,7 @@ l2: \
 	VMOV V6.B16, V27.B16 \
 	WORD $0x4e73cf9b /* fmla v27.2d, v28.2d, v19.2d */ \
 	WORD $0x4e74cec6 /* fmla v6.2d, v22.2d, v20.2d */ \
-	FMOVQ 2576(R25), F22 \
+	FMOVQ 2640(R25), F22 \
 	VMOV V22.B16, V28.B16 \
 	WORD $0x4e67cfbc /* fmla v28.2d, v29.2d, v7.2d */ \
 	VMOV V22.B16, V29.B16 \
@@ -11729,7 +11737,7 @@ l2: \
 	VMOV V22.B16, V26.B16 \
 	WORD $0x4e73cf7a /* fmla v26.2d, v27.2d, v19.2d */ \
 	WORD $0x4e74ccd6 /* fmla v22.2d, v6.2d, v20.2d */ \
-	FMOVQ 2592(R25), F6 \
+	FMOVQ 2656(R25), F6 \
 	VMOV V6.B16, V27.B16 \
 	WORD $0x4e67cf9b /* fmla v27.2d, v28.2d, v7.2d */ \
 	VMOV V6.B16, V28.B16 \
@@ -11743,7 +11751,7 @@ l2: \
 	VMOV V6.B16, V25.B16 \
 	WORD $0x4e73cf59 /* fmla v25.2d, v26.2d, v19.2d */ \
 	WORD $0x4e74cec6 /* fmla v6.2d, v22.2d, v20.2d */ \
-	FMOVQ 2608(R25), F22 \
+	FMOVQ 2672(R25), F22 \
 	VMOV V22.B16, V26.B16 \
 	WORD $0x4e67cf7a /* fmla v26.2d, v27.2d, v7.2d */ \
 	VMOV V22.B16, V27.B16 \
@@ -11757,7 +11765,7 @@ l2: \
 	VMOV V22.B16, V24.B16 \
 	WORD $0x4e73cf38 /* fmla v24.2d, v25.2d, v19.2d */ \
 	WORD $0x4e74ccd6 /* fmla v22.2d, v6.2d, v20.2d */ \
-	FMOVQ 2624(R25), F6 \
+	FMOVQ 2688(R25), F6 \
 	VMOV V6.B16, V25.B16 \
 	WORD $0x4e67cf59 /* fmla v25.2d, v26.2d, v7.2d */ \
 	VMOV V6.B16, V26.B16 \
@@ -11771,7 +11779,7 @@ l2: \
 	VMOV V6.B16, V23.B16 \
 	WORD $0x4e73cf17 /* fmla v23.2d, v24.2d, v19.2d */ \
 	WORD $0x4e74cec6 /* fmla v6.2d, v22.2d, v20.2d */ \
-	FMOVQ 1072(R25), F22 \
+	FMOVQ 1104(R25), F22 \
 	VMOV V22.B16, V24.B16 \
 	WORD $0x4e67cf38 /* fmla v24.2d, v25.2d, v7.2d */ \
 	VMOV V22.B16, V7.B16 \
@@ -11785,7 +11793,7 @@ l2: \
 	VMOV V22.B16, V18.B16 \
 	WORD $0x4e73cef2 /* fmla v18.2d, v23.2d, v19.2d */ \
 	WORD $0x4e74ccd6 /* fmla v22.2d, v6.2d, v20.2d */ \
-	FMOVQ 1504(R25), F6 \
+	FMOVQ 1536(R25), F6 \
 	WORD $0x4e261d33 /* and v19.16b, v9.16b, v6.16b */ \
 	WORD $0x4e261d54 /* and v20.16b, v10.16b, v6.16b */ \
 	WORD $0x4e261d77 /* and v23.16b, v11.16b, v6.16b */ \
@@ -11808,7 +11816,7 @@ l2: \
 	WORD $0x6e711c7a /* bsl v26.16b, v3.16b, v17.16b */ \
 	WORD $0x6e721c9b /* bsl v27.16b, v4.16b, v18.16b */ \
 	WORD $0x6e761ca6 /* bsl v6.16b, v5.16b, v22.16b */ \
-	FMOVQ 2640(R25), F0 \
+	FMOVQ 2704(R25), F0 \
 	WORD $0x4e201d29 /* and v9.16b, v9.16b, v0.16b */ \
 	WORD $0x4e201d4a /* and v10.16b, v10.16b, v0.16b */ \
 	WORD $0x4e201d6b /* and v11.16b, v11.16b, v0.16b */ \
@@ -11847,53 +11855,53 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 2368(R25), F1 \
-	FMOVQ 2656(R25), F2 \
+	FMOVQ 2432(R25), F1 \
+	FMOVQ 2720(R25), F2 \
 	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
-	FMOVQ 2656(R25), F1 \
+	FMOVQ 2720(R25), F1 \
 	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 2384(R25), F3 \
+	FMOVQ 2448(R25), F3 \
 	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
-	FMOVQ 2400(R25), F3 \
+	FMOVQ 2464(R25), F3 \
 	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
-	FMOVQ 2416(R25), F3 \
+	FMOVQ 2480(R25), F3 \
 	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
 	WORD $0x6e60dc01 /* fmul v1.2d, v0.2d, v0.2d */ \
-	FMOVQ 2432(R25), F3 \
-	FMOVQ 2448(R25), F4 \
-	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
-	FMOVQ 2464(R25), F3 \
-	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
-	FMOVQ 2480(R25), F4 \
-	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 2496(R25), F3 \
-	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	FMOVQ 2512(R25), F4 \
+	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 2528(R25), F3 \
+	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
+	FMOVQ 2544(R25), F4 \
+	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 2560(R25), F3 \
+	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
+	FMOVQ 2576(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	WORD $0x6e61dc84 /* fmul v4.2d, v4.2d, v1.2d */ \
 	VMOV V0.B16, V3.B16 \
 	WORD $0x4e60cc83 /* fmla v3.2d, v4.2d, v0.2d */ \
-	FMOVQ 2528(R25), F0 \
-	FMOVQ 2544(R25), F4 \
-	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
-	FMOVQ 2560(R25), F0 \
-	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
-	FMOVQ 2576(R25), F4 \
-	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
 	FMOVQ 2592(R25), F0 \
-	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
 	FMOVQ 2608(R25), F4 \
 	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
 	FMOVQ 2624(R25), F0 \
 	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 2640(R25), F4 \
 	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F0 \
+	FMOVQ 2656(R25), F0 \
+	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
+	FMOVQ 2672(R25), F4 \
+	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
+	FMOVQ 2688(R25), F0 \
+	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
+	FMOVQ 1104(R25), F4 \
+	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
+	FMOVQ 1536(R25), F0 \
 	WORD $0x4e201c40 /* and v0.16b, v2.16b, v0.16b */ \
 	VMOVI $0, V1.B16 \
 	WORD $0x6ee18c00 /* cmeq v0.2d, v0.2d, v1.2d */ \
 	WORD $0x6e641c60 /* bsl v0.16b, v3.16b, v4.16b */ \
-	FMOVQ 2640(R25), F1 \
+	FMOVQ 2704(R25), F1 \
 	WORD $0x4e211c41 /* and v1.16b, v2.16b, v1.16b */ \
 	WORD $0x4f7e5421 /* shl v1.2d, v1.2d, #62 */ \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
@@ -11908,53 +11916,53 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 2368(R25), F1 \
-	FMOVQ 2656(R25), F2 \
+	FMOVQ 2432(R25), F1 \
+	FMOVQ 2720(R25), F2 \
 	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
-	FMOVQ 2656(R25), F1 \
+	FMOVQ 2720(R25), F1 \
 	WORD $0x4ee1d441 /* fsub v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 2384(R25), F3 \
+	FMOVQ 2448(R25), F3 \
 	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
-	FMOVQ 2400(R25), F3 \
+	FMOVQ 2464(R25), F3 \
 	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
-	FMOVQ 2416(R25), F3 \
+	FMOVQ 2480(R25), F3 \
 	WORD $0x4e63cc20 /* fmla v0.2d, v1.2d, v3.2d */ \
 	WORD $0x6e60dc01 /* fmul v1.2d, v0.2d, v0.2d */ \
-	FMOVQ 2432(R25), F3 \
-	FMOVQ 2448(R25), F4 \
-	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
-	FMOVQ 2464(R25), F3 \
-	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
-	FMOVQ 2480(R25), F4 \
-	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 2496(R25), F3 \
-	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	FMOVQ 2512(R25), F4 \
+	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 2528(R25), F3 \
+	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
+	FMOVQ 2544(R25), F4 \
+	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 2560(R25), F3 \
+	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
+	FMOVQ 2576(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	WORD $0x6e61dc84 /* fmul v4.2d, v4.2d, v1.2d */ \
 	VMOV V0.B16, V3.B16 \
 	WORD $0x4e60cc83 /* fmla v3.2d, v4.2d, v0.2d */ \
-	FMOVQ 2528(R25), F0 \
-	FMOVQ 2544(R25), F4 \
-	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
-	FMOVQ 2560(R25), F0 \
-	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
-	FMOVQ 2576(R25), F4 \
-	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
 	FMOVQ 2592(R25), F0 \
-	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
 	FMOVQ 2608(R25), F4 \
 	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
 	FMOVQ 2624(R25), F0 \
 	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 2640(R25), F4 \
 	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F0 \
+	FMOVQ 2656(R25), F0 \
+	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
+	FMOVQ 2672(R25), F4 \
+	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
+	FMOVQ 2688(R25), F0 \
+	WORD $0x4e61cc80 /* fmla v0.2d, v4.2d, v1.2d */ \
+	FMOVQ 1104(R25), F4 \
+	WORD $0x4e61cc04 /* fmla v4.2d, v0.2d, v1.2d */ \
+	FMOVQ 1536(R25), F0 \
 	WORD $0x4e201c40 /* and v0.16b, v2.16b, v0.16b */ \
 	VMOVI $0, V1.B16 \
 	WORD $0x6ee18c00 /* cmeq v0.2d, v0.2d, v1.2d */ \
 	WORD $0x6e641c60 /* bsl v0.16b, v3.16b, v4.16b */ \
-	FMOVQ 2640(R25), F1 \
+	FMOVQ 2704(R25), F1 \
 	WORD $0x4e211c41 /* and v1.16b, v2.16b, v1.16b */ \
 	WORD $0x4f7e5421 /* shl v1.2d, v1.2d, #62 */ \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
@@ -11980,37 +11988,29 @@ TEXT powF64VVNEON<>(SB), NOSPLIT, $0-40
 	BLT l1 \
 l2: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 1984(R25), F2 \
+	FMOVQ 2016(R25), F2 \
 	WORD $0x6ee1e442 /* fcmgt v2.2d, v2.2d, v1.2d */ \
-	FMOVQ 1200(R25), F3 \
+	FMOVQ 1232(R25), F3 \
 	WORD $0x6e63dc23 /* fmul v3.2d, v1.2d, v3.2d */ \
 	VMOV V2.B16, V4.B16 \
 	WORD $0x6e611c64 /* bsl v4.16b, v3.16b, v1.16b */ \
-	FMOVQ 2000(R25), F3 \
+	FMOVQ 2032(R25), F3 \
 	WORD $0x4ee38483 /* add v3.2d, v4.2d, v3.2d */ \
-	FMOVQ 1040(R25), F4 \
+	FMOVQ 1072(R25), F4 \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2016(R25), F5 \
+	FMOVQ 2048(R25), F5 \
 	WORD $0x4ee58484 /* add v4.2d, v4.2d, v5.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4e65d485 /* fadd v5.2d, v4.2d, v5.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x6e65fcc6 /* fdiv v6.2d, v6.2d, v5.2d */ \
-	FMOVQ 1072(R25), F7 \
+	FMOVQ 1104(R25), F7 \
 	WORD $0x4ee7d487 /* fsub v7.2d, v4.2d, v7.2d */ \
 	WORD $0x6e66dce8 /* fmul v8.2d, v7.2d, v6.2d */ \
 	WORD $0x6e68dd09 /* fmul v9.2d, v8.2d, v8.2d */ \
-	FMOVQ 2672(R25), F10 \
-	FMOVQ 2688(R25), F11 \
-	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	FMOVQ 2704(R25), F10 \
-	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
-	FMOVQ 2720(R25), F11 \
-	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
 	FMOVQ 2736(R25), F10 \
-	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
 	FMOVQ 2752(R25), F11 \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
 	FMOVQ 2768(R25), F10 \
@@ -12025,13 +12025,21 @@ l2: \
 	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
 	FMOVQ 2848(R25), F11 \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	WORD $0x6e69dd6b /* fmul v11.2d, v11.2d, v9.2d */ \
 	FMOVQ 2864(R25), F10 \
+	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
+	FMOVQ 2880(R25), F11 \
+	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
+	FMOVQ 2896(R25), F10 \
+	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
+	FMOVQ 2912(R25), F11 \
+	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
+	WORD $0x6e69dd6b /* fmul v11.2d, v11.2d, v9.2d */ \
+	FMOVQ 2928(R25), F10 \
 	WORD $0x4e6bd54a /* fadd v10.2d, v10.2d, v11.2d */ \
-	FMOVQ 2864(R25), F12 \
+	FMOVQ 2928(R25), F12 \
 	WORD $0x4eecd54c /* fsub v12.2d, v10.2d, v12.2d */ \
 	WORD $0x4eecd56b /* fsub v11.2d, v11.2d, v12.2d */ \
-	FMOVQ 2880(R25), F12 \
+	FMOVQ 2944(R25), F12 \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
 	WORD $0x6e68dd2c /* fmul v12.2d, v9.2d, v8.2d */ \
 	WORD $0x6ee0f98d /* fneg v13.2d, v12.2d */ \
@@ -12040,12 +12048,12 @@ l2: \
 	WORD $0x4e68cd0e /* fmla v14.2d, v8.2d, v8.2d */ \
 	WORD $0x4e68cdcd /* fmla v13.2d, v14.2d, v8.2d */ \
 	WORD $0x4ee5cd07 /* fmls v7.2d, v8.2d, v5.2d */ \
-	FMOVQ 1072(R25), F14 \
+	FMOVQ 1104(R25), F14 \
 	WORD $0x4eeed4a5 /* fsub v5.2d, v5.2d, v14.2d */ \
 	WORD $0x4ee5d484 /* fsub v4.2d, v4.2d, v5.2d */ \
 	WORD $0x4ee4cd07 /* fmls v7.2d, v8.2d, v4.2d */ \
 	WORD $0x6e66dce6 /* fmul v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 2896(R25), F4 \
+	FMOVQ 2960(R25), F4 \
 	WORD $0x6e64dd24 /* fmul v4.2d, v9.2d, v4.2d */ \
 	WORD $0x4e66cc8d /* fmla v13.2d, v4.2d, v6.2d */ \
 	WORD $0x6e6add84 /* fmul v4.2d, v12.2d, v10.2d */ \
@@ -12053,7 +12061,7 @@ l2: \
 	WORD $0x4e6acd85 /* fmla v5.2d, v12.2d, v10.2d */ \
 	WORD $0x4e6acda5 /* fmla v5.2d, v13.2d, v10.2d */ \
 	WORD $0x4e6bcd85 /* fmla v5.2d, v12.2d, v11.2d */ \
-	FMOVQ 2912(R25), F7 \
+	FMOVQ 2976(R25), F7 \
 	WORD $0x4e67ccc5 /* fmla v5.2d, v6.2d, v7.2d */ \
 	WORD $0x4e68d508 /* fadd v8.2d, v8.2d, v8.2d */ \
 	WORD $0x4e64d506 /* fadd v6.2d, v8.2d, v4.2d */ \
@@ -12061,57 +12069,49 @@ l2: \
 	WORD $0x4ee7d484 /* fsub v4.2d, v4.2d, v7.2d */ \
 	WORD $0x4e64d4a4 /* fadd v4.2d, v5.2d, v4.2d */ \
 	WORD $0x6f4c0463 /* ushr v3.2d, v3.2d, #52 */ \
-	FMOVQ 1200(R25), F5 \
+	FMOVQ 1232(R25), F5 \
 	WORD $0x4ea51c63 /* orr v3.16b, v3.16b, v5.16b */ \
-	FMOVQ 2160(R25), F5 \
-	FMOVQ 1216(R25), F7 \
+	FMOVQ 2192(R25), F5 \
+	FMOVQ 1248(R25), F7 \
 	WORD $0x6e671ca2 /* bsl v2.16b, v5.16b, v7.16b */ \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1232(R25), F3 \
+	FMOVQ 1264(R25), F3 \
 	WORD $0x6ee1e463 /* fcmgt v3.2d, v3.2d, v1.2d */ \
 	WORD $0x6e611c43 /* bsl v3.16b, v2.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e422 /* fcmeq v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1248(R25), F5 \
-	FMOVQ 1488(R25), F7 \
+	FMOVQ 1280(R25), F5 \
+	FMOVQ 1520(R25), F7 \
 	WORD $0x6e671ca2 /* bsl v2.16b, v5.16b, v7.16b */ \
 	VMOVI $0, V5.B16 \
 	WORD $0x6ee5e425 /* fcmgt v5.2d, v1.2d, v5.2d */ \
 	WORD $0x6e621c65 /* bsl v5.16b, v3.16b, v2.16b */ \
-	FMOVQ 2928(R25), F2 \
+	FMOVQ 2992(R25), F2 \
 	WORD $0x6e62dca2 /* fmul v2.2d, v5.2d, v2.2d */ \
 	WORD $0x4e66d443 /* fadd v3.2d, v2.2d, v6.2d */ \
 	WORD $0x4ee2d467 /* fsub v7.2d, v3.2d, v2.2d */ \
 	WORD $0x4ee7d4c6 /* fsub v6.2d, v6.2d, v7.2d */ \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
-	FMOVQ 2944(R25), F6 \
+	FMOVQ 3008(R25), F6 \
 	WORD $0x4e66cca4 /* fmla v4.2d, v5.2d, v6.2d */ \
 	WORD $0x4e68d442 /* fadd v2.2d, v2.2d, v8.2d */ \
 	FMOVQ (R3), F5 \
 	WORD $0x6e63dca6 /* fmul v6.2d, v5.2d, v3.2d */ \
-	FMOVQ 1568(R25), F7 \
-	FMOVQ 1584(R25), F8 \
+	FMOVQ 1600(R25), F7 \
+	FMOVQ 1616(R25), F8 \
 	WORD $0x4e67ccc8 /* fmla v8.2d, v6.2d, v7.2d */ \
-	FMOVQ 1584(R25), F7 \
+	FMOVQ 1616(R25), F7 \
 	WORD $0x4ee7d507 /* fsub v7.2d, v8.2d, v7.2d */ \
-	FMOVQ 2960(R25), F8 \
+	FMOVQ 3024(R25), F8 \
 	VMOV V6.B16, V9.B16 \
 	WORD $0x4e68cce9 /* fmla v9.2d, v7.2d, v8.2d */ \
 	WORD $0x6ee0f8c6 /* fneg v6.2d, v6.2d */ \
 	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
-	FMOVQ 2976(R25), F3 \
+	FMOVQ 3040(R25), F3 \
 	WORD $0x4e63cce6 /* fmla v6.2d, v7.2d, v3.2d */ \
 	WORD $0x4e66d523 /* fadd v3.2d, v9.2d, v6.2d */ \
-	FMOVQ 2992(R25), F4 \
-	FMOVQ 3008(R25), F8 \
-	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
-	FMOVQ 3024(R25), F4 \
-	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
-	FMOVQ 3040(R25), F8 \
-	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
 	FMOVQ 3056(R25), F4 \
-	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
 	FMOVQ 3072(R25), F8 \
 	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
 	FMOVQ 3088(R25), F4 \
@@ -12120,15 +12120,23 @@ l2: \
 	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
 	FMOVQ 3120(R25), F4 \
 	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
-	FMOVQ 2608(R25), F8 \
+	FMOVQ 3136(R25), F8 \
 	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
-	FMOVQ 3136(R25), F4 \
+	FMOVQ 3152(R25), F4 \
 	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
-	FMOVQ 1472(R25), F8 \
+	FMOVQ 3168(R25), F8 \
 	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 3184(R25), F4 \
+	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
+	FMOVQ 2672(R25), F8 \
+	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
+	FMOVQ 3200(R25), F4 \
+	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
+	FMOVQ 1504(R25), F8 \
+	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4e63d484 /* fadd v4.2d, v4.2d, v3.2d */ \
-	FMOVQ 1072(R25), F10 \
+	FMOVQ 1104(R25), F10 \
 	WORD $0x4eead48a /* fsub v10.2d, v4.2d, v10.2d */ \
 	WORD $0x4eead46a /* fsub v10.2d, v3.2d, v10.2d */ \
 	WORD $0x4ee9d469 /* fsub v9.2d, v3.2d, v9.2d */ \
@@ -12137,7 +12145,7 @@ l2: \
 	WORD $0x6e63dc63 /* fmul v3.2d, v3.2d, v3.2d */ \
 	WORD $0x4e63cd0a /* fmla v10.2d, v8.2d, v3.2d */ \
 	WORD $0x4e6ad484 /* fadd v4.2d, v4.2d, v10.2d */ \
-	FMOVQ 1792(R25), F3 \
+	FMOVQ 1824(R25), F3 \
 	WORD $0x4e63d4e3 /* fadd v3.2d, v7.2d, v3.2d */ \
 	WORD $0x6f7f0466 /* ushr v6.2d, v3.2d, #1 */ \
 	WORD $0x4f7454c7 /* shl v7.2d, v6.2d, #52 */ \
@@ -12146,38 +12154,38 @@ l2: \
 	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
 	WORD $0x6e63dc83 /* fmul v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6e62dca2 /* fmul v2.2d, v5.2d, v2.2d */ \
-	FMOVQ 1008(R25), F4 \
+	FMOVQ 1040(R25), F4 \
 	WORD $0x4e241c44 /* and v4.16b, v2.16b, v4.16b */ \
-	FMOVQ 3152(R25), F6 \
+	FMOVQ 3216(R25), F6 \
 	WORD $0x6ee4e4c4 /* fcmgt v4.2d, v6.2d, v4.2d */ \
 	VMOVI $0, V6.B16 \
 	WORD $0x6ee2e4c6 /* fcmgt v6.2d, v6.2d, v2.2d */ \
-	FMOVQ 1232(R25), F7 \
+	FMOVQ 1264(R25), F7 \
 	WORD $0x4e67d442 /* fadd v2.2d, v2.2d, v7.2d */ \
 	VMOVI $0, V7.B16 \
 	WORD $0x6e621ce6 /* bsl v6.16b, v7.16b, v2.16b */ \
 	WORD $0x6e661c64 /* bsl v4.16b, v3.16b, v6.16b */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x4e62e421 /* fcmeq v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x6e641c41 /* bsl v1.16b, v2.16b, v4.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e4a2 /* fcmeq v2.2d, v5.2d, v2.2d */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x6e611c62 /* bsl v2.16b, v3.16b, v1.16b */ \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
 	WORD $0x4ea11c41 /* orr v1.16b, v2.16b, v1.16b */ \
-	FMOVQ 1472(R25), F3 \
+	FMOVQ 1504(R25), F3 \
 	WORD $0x6e63dca3 /* fmul v3.2d, v5.2d, v3.2d */ \
 	WORD $0x4e619864 /* frintm v4.2d, v3.2d */ \
 	WORD $0x4ee4d463 /* fsub v3.2d, v3.2d, v4.2d */ \
-	FMOVQ 1472(R25), F4 \
+	FMOVQ 1504(R25), F4 \
 	WORD $0x4e64e463 /* fcmeq v3.2d, v3.2d, v4.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
-	FMOVQ 1248(R25), F1 \
+	FMOVQ 1280(R25), F1 \
 	WORD $0x6ee1e401 /* fcmgt v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1488(R25), F4 \
+	FMOVQ 1520(R25), F4 \
 	WORD $0x6e621c81 /* bsl v1.16b, v4.16b, v2.16b */ \
 	VMOVI $0, V4.B16 \
 	WORD $0x6ee0e480 /* fcmgt v0.2d, v4.2d, v0.2d */ \
@@ -12197,37 +12205,29 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVD (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 1984(R25), F2 \
+	FMOVQ 2016(R25), F2 \
 	WORD $0x6ee1e442 /* fcmgt v2.2d, v2.2d, v1.2d */ \
-	FMOVQ 1200(R25), F3 \
+	FMOVQ 1232(R25), F3 \
 	WORD $0x6e63dc23 /* fmul v3.2d, v1.2d, v3.2d */ \
 	VMOV V2.B16, V4.B16 \
 	WORD $0x6e611c64 /* bsl v4.16b, v3.16b, v1.16b */ \
-	FMOVQ 2000(R25), F3 \
+	FMOVQ 2032(R25), F3 \
 	WORD $0x4ee38483 /* add v3.2d, v4.2d, v3.2d */ \
-	FMOVQ 1040(R25), F4 \
+	FMOVQ 1072(R25), F4 \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2016(R25), F5 \
+	FMOVQ 2048(R25), F5 \
 	WORD $0x4ee58484 /* add v4.2d, v4.2d, v5.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4e65d485 /* fadd v5.2d, v4.2d, v5.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x6e65fcc6 /* fdiv v6.2d, v6.2d, v5.2d */ \
-	FMOVQ 1072(R25), F7 \
+	FMOVQ 1104(R25), F7 \
 	WORD $0x4ee7d487 /* fsub v7.2d, v4.2d, v7.2d */ \
 	WORD $0x6e66dce8 /* fmul v8.2d, v7.2d, v6.2d */ \
 	WORD $0x6e68dd09 /* fmul v9.2d, v8.2d, v8.2d */ \
-	FMOVQ 2672(R25), F10 \
-	FMOVQ 2688(R25), F11 \
-	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	FMOVQ 2704(R25), F10 \
-	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
-	FMOVQ 2720(R25), F11 \
-	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
 	FMOVQ 2736(R25), F10 \
-	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
 	FMOVQ 2752(R25), F11 \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
 	FMOVQ 2768(R25), F10 \
@@ -12242,13 +12242,21 @@ l4: \
 	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
 	FMOVQ 2848(R25), F11 \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	WORD $0x6e69dd6b /* fmul v11.2d, v11.2d, v9.2d */ \
 	FMOVQ 2864(R25), F10 \
+	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
+	FMOVQ 2880(R25), F11 \
+	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
+	FMOVQ 2896(R25), F10 \
+	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
+	FMOVQ 2912(R25), F11 \
+	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
+	WORD $0x6e69dd6b /* fmul v11.2d, v11.2d, v9.2d */ \
+	FMOVQ 2928(R25), F10 \
 	WORD $0x4e6bd54a /* fadd v10.2d, v10.2d, v11.2d */ \
-	FMOVQ 2864(R25), F12 \
+	FMOVQ 2928(R25), F12 \
 	WORD $0x4eecd54c /* fsub v12.2d, v10.2d, v12.2d */ \
 	WORD $0x4eecd56b /* fsub v11.2d, v11.2d, v12.2d */ \
-	FMOVQ 2880(R25), F12 \
+	FMOVQ 2944(R25), F12 \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
 	WORD $0x6e68dd2c /* fmul v12.2d, v9.2d, v8.2d */ \
 	WORD $0x6ee0f98d /* fneg v13.2d, v12.2d */ \
@@ -12257,12 +12265,12 @@ l4: \
 	WORD $0x4e68cd0e /* fmla v14.2d, v8.2d, v8.2d */ \
 	WORD $0x4e68cdcd /* fmla v13.2d, v14.2d, v8.2d */ \
 	WORD $0x4ee5cd07 /* fmls v7.2d, v8.2d, v5.2d */ \
-	FMOVQ 1072(R25), F14 \
+	FMOVQ 1104(R25), F14 \
 	WORD $0x4eeed4a5 /* fsub v5.2d, v5.2d, v14.2d */ \
 	WORD $0x4ee5d484 /* fsub v4.2d, v4.2d, v5.2d */ \
 	WORD $0x4ee4cd07 /* fmls v7.2d, v8.2d, v4.2d */ \
 	WORD $0x6e66dce6 /* fmul v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 2896(R25), F4 \
+	FMOVQ 2960(R25), F4 \
 	WORD $0x6e64dd24 /* fmul v4.2d, v9.2d, v4.2d */ \
 	WORD $0x4e66cc8d /* fmla v13.2d, v4.2d, v6.2d */ \
 	WORD $0x6e6add84 /* fmul v4.2d, v12.2d, v10.2d */ \
@@ -12270,7 +12278,7 @@ l4: \
 	WORD $0x4e6acd85 /* fmla v5.2d, v12.2d, v10.2d */ \
 	WORD $0x4e6acda5 /* fmla v5.2d, v13.2d, v10.2d */ \
 	WORD $0x4e6bcd85 /* fmla v5.2d, v12.2d, v11.2d */ \
-	FMOVQ 2912(R25), F7 \
+	FMOVQ 2976(R25), F7 \
 	WORD $0x4e67ccc5 /* fmla v5.2d, v6.2d, v7.2d */ \
 	WORD $0x4e68d508 /* fadd v8.2d, v8.2d, v8.2d */ \
 	WORD $0x4e64d506 /* fadd v6.2d, v8.2d, v4.2d */ \
@@ -12278,57 +12286,49 @@ l4: \
 	WORD $0x4ee7d484 /* fsub v4.2d, v4.2d, v7.2d */ \
 	WORD $0x4e64d4a4 /* fadd v4.2d, v5.2d, v4.2d */ \
 	WORD $0x6f4c0463 /* ushr v3.2d, v3.2d, #52 */ \
-	FMOVQ 1200(R25), F5 \
+	FMOVQ 1232(R25), F5 \
 	WORD $0x4ea51c63 /* orr v3.16b, v3.16b, v5.16b */ \
-	FMOVQ 2160(R25), F5 \
-	FMOVQ 1216(R25), F7 \
+	FMOVQ 2192(R25), F5 \
+	FMOVQ 1248(R25), F7 \
 	WORD $0x6e671ca2 /* bsl v2.16b, v5.16b, v7.16b */ \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 1232(R25), F3 \
+	FMOVQ 1264(R25), F3 \
 	WORD $0x6ee1e463 /* fcmgt v3.2d, v3.2d, v1.2d */ \
 	WORD $0x6e611c43 /* bsl v3.16b, v2.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e422 /* fcmeq v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1248(R25), F5 \
-	FMOVQ 1488(R25), F7 \
+	FMOVQ 1280(R25), F5 \
+	FMOVQ 1520(R25), F7 \
 	WORD $0x6e671ca2 /* bsl v2.16b, v5.16b, v7.16b */ \
 	VMOVI $0, V5.B16 \
 	WORD $0x6ee5e425 /* fcmgt v5.2d, v1.2d, v5.2d */ \
 	WORD $0x6e621c65 /* bsl v5.16b, v3.16b, v2.16b */ \
-	FMOVQ 2928(R25), F2 \
+	FMOVQ 2992(R25), F2 \
 	WORD $0x6e62dca2 /* fmul v2.2d, v5.2d, v2.2d */ \
 	WORD $0x4e66d443 /* fadd v3.2d, v2.2d, v6.2d */ \
 	WORD $0x4ee2d467 /* fsub v7.2d, v3.2d, v2.2d */ \
 	WORD $0x4ee7d4c6 /* fsub v6.2d, v6.2d, v7.2d */ \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
-	FMOVQ 2944(R25), F6 \
+	FMOVQ 3008(R25), F6 \
 	WORD $0x4e66cca4 /* fmla v4.2d, v5.2d, v6.2d */ \
 	WORD $0x4e68d442 /* fadd v2.2d, v2.2d, v8.2d */ \
 	FMOVD (R3), F5 \
 	WORD $0x6e63dca6 /* fmul v6.2d, v5.2d, v3.2d */ \
-	FMOVQ 1568(R25), F7 \
-	FMOVQ 1584(R25), F8 \
+	FMOVQ 1600(R25), F7 \
+	FMOVQ 1616(R25), F8 \
 	WORD $0x4e67ccc8 /* fmla v8.2d, v6.2d, v7.2d */ \
-	FMOVQ 1584(R25), F7 \
+	FMOVQ 1616(R25), F7 \
 	WORD $0x4ee7d507 /* fsub v7.2d, v8.2d, v7.2d */ \
-	FMOVQ 2960(R25), F8 \
+	FMOVQ 3024(R25), F8 \
 	VMOV V6.B16, V9.B16 \
 	WORD $0x4e68cce9 /* fmla v9.2d, v7.2d, v8.2d */ \
 	WORD $0x6ee0f8c6 /* fneg v6.2d, v6.2d */ \
 	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
-	FMOVQ 2976(R25), F3 \
+	FMOVQ 3040(R25), F3 \
 	WORD $0x4e63cce6 /* fmla v6.2d, v7.2d, v3.2d */ \
 	WORD $0x4e66d523 /* fadd v3.2d, v9.2d, v6.2d */ \
-	FMOVQ 2992(R25), F4 \
-	FMOVQ 3008(R25), F8 \
-	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
-	FMOVQ 3024(R25), F4 \
-	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
-	FMOVQ 3040(R25), F8 \
-	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
 	FMOVQ 3056(R25), F4 \
-	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
 	FMOVQ 3072(R25), F8 \
 	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
 	FMOVQ 3088(R25), F4 \
@@ -12337,15 +12337,23 @@ l4: \
 	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
 	FMOVQ 3120(R25), F4 \
 	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
-	FMOVQ 2608(R25), F8 \
+	FMOVQ 3136(R25), F8 \
 	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
-	FMOVQ 3136(R25), F4 \
+	FMOVQ 3152(R25), F4 \
 	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
-	FMOVQ 1472(R25), F8 \
+	FMOVQ 3168(R25), F8 \
 	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 3184(R25), F4 \
+	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
+	FMOVQ 2672(R25), F8 \
+	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
+	FMOVQ 3200(R25), F4 \
+	WORD $0x4e63cd04 /* fmla v4.2d, v8.2d, v3.2d */ \
+	FMOVQ 1504(R25), F8 \
+	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4e63d484 /* fadd v4.2d, v4.2d, v3.2d */ \
-	FMOVQ 1072(R25), F10 \
+	FMOVQ 1104(R25), F10 \
 	WORD $0x4eead48a /* fsub v10.2d, v4.2d, v10.2d */ \
 	WORD $0x4eead46a /* fsub v10.2d, v3.2d, v10.2d */ \
 	WORD $0x4ee9d469 /* fsub v9.2d, v3.2d, v9.2d */ \
@@ -12354,7 +12362,7 @@ l4: \
 	WORD $0x6e63dc63 /* fmul v3.2d, v3.2d, v3.2d */ \
 	WORD $0x4e63cd0a /* fmla v10.2d, v8.2d, v3.2d */ \
 	WORD $0x4e6ad484 /* fadd v4.2d, v4.2d, v10.2d */ \
-	FMOVQ 1792(R25), F3 \
+	FMOVQ 1824(R25), F3 \
 	WORD $0x4e63d4e3 /* fadd v3.2d, v7.2d, v3.2d */ \
 	WORD $0x6f7f0466 /* ushr v6.2d, v3.2d, #1 */ \
 	WORD $0x4f7454c7 /* shl v7.2d, v6.2d, #52 */ \
@@ -12363,38 +12371,38 @@ l4: \
 	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
 	WORD $0x6e63dc83 /* fmul v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6e62dca2 /* fmul v2.2d, v5.2d, v2.2d */ \
-	FMOVQ 1008(R25), F4 \
+	FMOVQ 1040(R25), F4 \
 	WORD $0x4e241c44 /* and v4.16b, v2.16b, v4.16b */ \
-	FMOVQ 3152(R25), F6 \
+	FMOVQ 3216(R25), F6 \
 	WORD $0x6ee4e4c4 /* fcmgt v4.2d, v6.2d, v4.2d */ \
 	VMOVI $0, V6.B16 \
 	WORD $0x6ee2e4c6 /* fcmgt v6.2d, v6.2d, v2.2d */ \
-	FMOVQ 1232(R25), F7 \
+	FMOVQ 1264(R25), F7 \
 	WORD $0x4e67d442 /* fadd v2.2d, v2.2d, v7.2d */ \
 	VMOVI $0, V7.B16 \
 	WORD $0x6e621ce6 /* bsl v6.16b, v7.16b, v2.16b */ \
 	WORD $0x6e661c64 /* bsl v4.16b, v3.16b, v6.16b */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x4e62e421 /* fcmeq v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1072(R25), F2 \
+	FMOVQ 1104(R25), F2 \
 	WORD $0x6e641c41 /* bsl v1.16b, v2.16b, v4.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e4a2 /* fcmeq v2.2d, v5.2d, v2.2d */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x6e611c62 /* bsl v2.16b, v3.16b, v1.16b */ \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
 	WORD $0x4ea11c41 /* orr v1.16b, v2.16b, v1.16b */ \
-	FMOVQ 1472(R25), F3 \
+	FMOVQ 1504(R25), F3 \
 	WORD $0x6e63dca3 /* fmul v3.2d, v5.2d, v3.2d */ \
 	WORD $0x4e619864 /* frintm v4.2d, v3.2d */ \
 	WORD $0x4ee4d463 /* fsub v3.2d, v3.2d, v4.2d */ \
-	FMOVQ 1472(R25), F4 \
+	FMOVQ 1504(R25), F4 \
 	WORD $0x4e64e463 /* fcmeq v3.2d, v3.2d, v4.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
-	FMOVQ 1248(R25), F1 \
+	FMOVQ 1280(R25), F1 \
 	WORD $0x6ee1e401 /* fcmgt v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1488(R25), F4 \
+	FMOVQ 1520(R25), F4 \
 	WORD $0x6e621c81 /* bsl v1.16b, v4.16b, v2.16b */ \
 	VMOVI $0, V4.B16 \
 	WORD $0x6ee0e480 /* fcmgt v0.2d, v4.2d, v0.2d */ \
@@ -12434,7 +12442,7 @@ l2: \
 	WORD $0x4e251c48 /* and v8.16b, v2.16b, v5.16b */ \
 	WORD $0x4e251c69 /* and v9.16b, v3.16b, v5.16b */ \
 	WORD $0x4e251c85 /* and v5.16b, v4.16b, v5.16b */ \
-	FMOVQ 3168(R25), F10 \
+	FMOVQ 3232(R25), F10 \
 	WORD $0x4ea6f546 /* fmin v6.4s, v10.4s, v6.4s */ \
 	WORD $0x4ea7f547 /* fmin v7.4s, v10.4s, v7.4s */ \
 	WORD $0x4ea8f548 /* fmin v8.4s, v10.4s, v8.4s */ \
@@ -12446,8 +12454,8 @@ l2: \
 	WORD $0x4eaad50d /* fsub v13.4s, v8.4s, v10.4s */ \
 	WORD $0x4eaad52e /* fsub v14.4s, v9.4s, v10.4s */ \
 	WORD $0x4eaad4aa /* fsub v10.4s, v5.4s, v10.4s */ \
-	FMOVQ 3184(R25), F15 \
-	FMOVQ 3200(R25), F16 \
+	FMOVQ 3248(R25), F15 \
+	FMOVQ 3264(R25), F16 \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e2bcdf1 /* fmla v17.4s, v15.4s, v11.4s */ \
 	VMOV V16.B16, V18.B16 \
@@ -12457,7 +12465,7 @@ l2: \
 	VMOV V16.B16, V20.B16 \
 	WORD $0x4e2ecdf4 /* fmla v20.4s, v15.4s, v14.4s */ \
 	WORD $0x4e2acdf0 /* fmla v16.4s, v15.4s, v10.4s */ \
-	FMOVQ 3216(R25), F15 \
+	FMOVQ 3280(R25), F15 \
 	VMOV V15.B16, V21.B16 \
 	WORD $0x4e2bce35 /* fmla v21.4s, v17.4s, v11.4s */ \
 	VMOV V15.B16, V17.B16 \
@@ -12467,7 +12475,7 @@ l2: \
 	VMOV V15.B16, V19.B16 \
 	WORD $0x4e2ece93 /* fmla v19.4s, v20.4s, v14.4s */ \
 	WORD $0x4e2ace0f /* fmla v15.4s, v16.4s, v10.4s */ \
-	FMOVQ 3232(R25), F16 \
+	FMOVQ 3296(R25), F16 \
 	VMOV V16.B16, V20.B16 \
 	WORD $0x4e2bceb4 /* fmla v20.4s, v21.4s, v11.4s */ \
 	VMOV V16.B16, V21.B16 \
@@ -12477,7 +12485,7 @@ l2: \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e2ece72 /* fmla v18.4s, v19.4s, v14.4s */ \
 	WORD $0x4e2acdf0 /* fmla v16.4s, v15.4s, v10.4s */ \
-	FMOVQ 3248(R25), F15 \
+	FMOVQ 3312(R25), F15 \
 	VMOV V15.B16, V19.B16 \
 	WORD $0x4e2bce93 /* fmla v19.4s, v20.4s, v11.4s */ \
 	VMOV V15.B16, V20.B16 \
@@ -12487,7 +12495,7 @@ l2: \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e2ece51 /* fmla v17.4s, v18.4s, v14.4s */ \
 	WORD $0x4e2ace0f /* fmla v15.4s, v16.4s, v10.4s */ \
-	FMOVQ 3264(R25), F16 \
+	FMOVQ 3328(R25), F16 \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e2bce72 /* fmla v18.4s, v19.4s, v11.4s */ \
 	VMOV V16.B16, V19.B16 \
@@ -12497,7 +12505,7 @@ l2: \
 	VMOV V16.B16, V21.B16 \
 	WORD $0x4e2ece35 /* fmla v21.4s, v17.4s, v14.4s */ \
 	WORD $0x4e2acdf0 /* fmla v16.4s, v15.4s, v10.4s */ \
-	FMOVQ 3280(R25), F15 \
+	FMOVQ 3344(R25), F15 \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e2bce51 /* fmla v17.4s, v18.4s, v11.4s */ \
 	VMOV V15.B16, V18.B16 \
@@ -12507,7 +12515,7 @@ l2: \
 	VMOV V15.B16, V20.B16 \
 	WORD $0x4e2eceb4 /* fmla v20.4s, v21.4s, v14.4s */ \
 	WORD $0x4e2ace0f /* fmla v15.4s, v16.4s, v10.4s */ \
-	FMOVQ 3296(R25), F16 \
+	FMOVQ 3360(R25), F16 \
 	VMOV V16.B16, V21.B16 \
 	WORD $0x4e2bce35 /* fmla v21.4s, v17.4s, v11.4s */ \
 	VMOV V16.B16, V17.B16 \
@@ -12517,7 +12525,7 @@ l2: \
 	VMOV V16.B16, V19.B16 \
 	WORD $0x4e2ece93 /* fmla v19.4s, v20.4s, v14.4s */ \
 	WORD $0x4e2acdf0 /* fmla v16.4s, v15.4s, v10.4s */ \
-	FMOVQ 3312(R25), F15 \
+	FMOVQ 3376(R25), F15 \
 	VMOV V15.B16, V20.B16 \
 	WORD $0x4e2bceb4 /* fmla v20.4s, v21.4s, v11.4s */ \
 	VMOV V15.B16, V11.B16 \
@@ -12547,8 +12555,8 @@ l2: \
 	WORD $0x6e28dd11 /* fmul v17.4s, v8.4s, v8.4s */ \
 	WORD $0x6e29dd32 /* fmul v18.4s, v9.4s, v9.4s */ \
 	WORD $0x6e25dcb3 /* fmul v19.4s, v5.4s, v5.4s */ \
-	FMOVQ 3328(R25), F20 \
-	FMOVQ 3344(R25), F21 \
+	FMOVQ 3392(R25), F20 \
+	FMOVQ 3408(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e2dce96 /* fmla v22.4s, v20.4s, v13.4s */ \
 	VMOV V21.B16, V23.B16 \
@@ -12558,7 +12566,7 @@ l2: \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e32ce99 /* fmla v25.4s, v20.4s, v18.4s */ \
 	WORD $0x4e33ce95 /* fmla v21.4s, v20.4s, v19.4s */ \
-	FMOVQ 3360(R25), F20 \
+	FMOVQ 3424(R25), F20 \
 	VMOV V20.B16, V26.B16 \
 	WORD $0x4e2dceda /* fmla v26.4s, v22.4s, v13.4s */ \
 	VMOV V20.B16, V22.B16 \
@@ -12568,7 +12576,7 @@ l2: \
 	VMOV V20.B16, V24.B16 \
 	WORD $0x4e32cf38 /* fmla v24.4s, v25.4s, v18.4s */ \
 	WORD $0x4e33ceb4 /* fmla v20.4s, v21.4s, v19.4s */ \
-	FMOVQ 3376(R25), F21 \
+	FMOVQ 3440(R25), F21 \
 	VMOV V21.B16, V25.B16 \
 	WORD $0x4e2dcf59 /* fmla v25.4s, v26.4s, v13.4s */ \
 	VMOV V21.B16, V26.B16 \
@@ -12578,7 +12586,7 @@ l2: \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e32cf17 /* fmla v23.4s, v24.4s, v18.4s */ \
 	WORD $0x4e33ce95 /* fmla v21.4s, v20.4s, v19.4s */ \
-	FMOVQ 3392(R25), F20 \
+	FMOVQ 3456(R25), F20 \
 	VMOV V20.B16, V24.B16 \
 	WORD $0x4e2dcf38 /* fmla v24.4s, v25.4s, v13.4s */ \
 	VMOV V20.B16, V25.B16 \
@@ -12588,7 +12596,7 @@ l2: \
 	VMOV V20.B16, V22.B16 \
 	WORD $0x4e32cef6 /* fmla v22.4s, v23.4s, v18.4s */ \
 	WORD $0x4e33ceb4 /* fmla v20.4s, v21.4s, v19.4s */ \
-	FMOVQ 3408(R25), F21 \
+	FMOVQ 3472(R25), F21 \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e2dcf17 /* fmla v23.4s, v24.4s, v13.4s */ \
 	VMOV V21.B16, V13.B16 \
@@ -12647,19 +12655,11 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ 48(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 3168(R25), F2 \
+	FMOVQ 3232(R25), F2 \
 	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
 	FMOVQ 64(R25), F2 \
 	WORD $0x4ea2d422 /* fsub v2.4s, v1.4s, v2.4s */ \
-	FMOVQ 3184(R25), F3 \
-	FMOVQ 3200(R25), F4 \
-	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
-	FMOVQ 3216(R25), F3 \
-	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
-	FMOVQ 3232(R25), F4 \
-	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
 	FMOVQ 3248(R25), F3 \
-	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
 	FMOVQ 3264(R25), F4 \
 	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
 	FMOVQ 3280(R25), F3 \
@@ -12668,20 +12668,28 @@ l4: \
 	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
 	FMOVQ 3312(R25), F3 \
 	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
+	FMOVQ 3328(R25), F4 \
+	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
+	FMOVQ 3344(R25), F3 \
+	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
+	FMOVQ 3360(R25), F4 \
+	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
+	FMOVQ 3376(R25), F3 \
+	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
 	WORD $0x6e23dc63 /* fmul v3.4s, v3.4s, v3.4s */ \
 	FMOVQ 64(R25), F2 \
 	WORD $0x4ea3cc62 /* fmls v2.4s, v3.4s, v3.4s */ \
 	WORD $0x6e21dc23 /* fmul v3.4s, v1.4s, v1.4s */ \
-	FMOVQ 3328(R25), F4 \
-	FMOVQ 3344(R25), F5 \
-	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
-	FMOVQ 3360(R25), F4 \
-	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
-	FMOVQ 3376(R25), F5 \
-	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
 	FMOVQ 3392(R25), F4 \
-	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
 	FMOVQ 3408(R25), F5 \
+	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
+	FMOVQ 3424(R25), F4 \
+	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
+	FMOVQ 3440(R25), F5 \
+	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
+	FMOVQ 3456(R25), F4 \
+	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
+	FMOVQ 3472(R25), F5 \
 	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
 	VMOV V1.B16, V3.B16 \
 	WORD $0x4e21cca3 /* fmla v3.4s, v5.4s, v1.4s */ \
@@ -12704,19 +12712,11 @@ l6: \
 	FMOVS (R2), F0 \
 	FMOVQ 48(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 3168(R25), F2 \
+	FMOVQ 3232(R25), F2 \
 	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
 	FMOVQ 64(R25), F2 \
 	WORD $0x4ea2d422 /* fsub v2.4s, v1.4s, v2.4s */ \
-	FMOVQ 3184(R25), F3 \
-	FMOVQ 3200(R25), F4 \
-	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
-	FMOVQ 3216(R25), F3 \
-	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
-	FMOVQ 3232(R25), F4 \
-	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
 	FMOVQ 3248(R25), F3 \
-	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
 	FMOVQ 3264(R25), F4 \
 	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
 	FMOVQ 3280(R25), F3 \
@@ -12725,20 +12725,28 @@ l6: \
 	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
 	FMOVQ 3312(R25), F3 \
 	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
+	FMOVQ 3328(R25), F4 \
+	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
+	FMOVQ 3344(R25), F3 \
+	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
+	FMOVQ 3360(R25), F4 \
+	WORD $0x4e22cc64 /* fmla v4.4s, v3.4s, v2.4s */ \
+	FMOVQ 3376(R25), F3 \
+	WORD $0x4e22cc83 /* fmla v3.4s, v4.4s, v2.4s */ \
 	WORD $0x6e23dc63 /* fmul v3.4s, v3.4s, v3.4s */ \
 	FMOVQ 64(R25), F2 \
 	WORD $0x4ea3cc62 /* fmls v2.4s, v3.4s, v3.4s */ \
 	WORD $0x6e21dc23 /* fmul v3.4s, v1.4s, v1.4s */ \
-	FMOVQ 3328(R25), F4 \
-	FMOVQ 3344(R25), F5 \
-	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
-	FMOVQ 3360(R25), F4 \
-	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
-	FMOVQ 3376(R25), F5 \
-	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
 	FMOVQ 3392(R25), F4 \
-	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
 	FMOVQ 3408(R25), F5 \
+	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
+	FMOVQ 3424(R25), F4 \
+	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
+	FMOVQ 3440(R25), F5 \
+	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
+	FMOVQ 3456(R25), F4 \
+	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
+	FMOVQ 3472(R25), F5 \
 	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
 	VMOV V1.B16, V3.B16 \
 	WORD $0x4e21cca3 /* fmla v3.4s, v5.4s, v1.4s */ \
@@ -12771,112 +12779,112 @@ l2: \
 	FMOVQ (R2), F0 \
 	FMOVQ 16(R2), F1 \
 	FMOVQ 32(R2), F2 \
-	FMOVQ 1008(R25), F3 \
+	FMOVQ 1040(R25), F3 \
 	WORD $0x4e231c04 /* and v4.16b, v0.16b, v3.16b */ \
 	WORD $0x4e231c25 /* and v5.16b, v1.16b, v3.16b */ \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 3424(R25), F6 \
+	FMOVQ 3488(R25), F6 \
 	WORD $0x4ee4f4c4 /* fmin v4.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee5f4c5 /* fmin v5.2d, v6.2d, v5.2d */ \
 	WORD $0x4ee3f4c3 /* fmin v3.2d, v6.2d, v3.2d */ \
 	WORD $0x6e64dc86 /* fmul v6.2d, v4.2d, v4.2d */ \
 	WORD $0x6e65dca7 /* fmul v7.2d, v5.2d, v5.2d */ \
 	WORD $0x6e63dc68 /* fmul v8.2d, v3.2d, v3.2d */ \
-	FMOVQ 1456(R25), F9 \
+	FMOVQ 1488(R25), F9 \
 	WORD $0x6e291cca /* eor v10.16b, v6.16b, v9.16b */ \
 	WORD $0x6e291ceb /* eor v11.16b, v7.16b, v9.16b */ \
 	WORD $0x6e291d09 /* eor v9.16b, v8.16b, v9.16b */ \
-	FMOVQ 1552(R25), F12 \
+	FMOVQ 1584(R25), F12 \
 	WORD $0x4e6af58a /* fmax v10.2d, v12.2d, v10.2d */ \
 	WORD $0x4e6bf58b /* fmax v11.2d, v12.2d, v11.2d */ \
 	WORD $0x4e69f589 /* fmax v9.2d, v12.2d, v9.2d */ \
-	FMOVQ 1568(R25), F12 \
-	FMOVQ 1584(R25), F13 \
+	FMOVQ 1600(R25), F12 \
+	FMOVQ 1616(R25), F13 \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e6ccd4e /* fmla v14.2d, v10.2d, v12.2d */ \
 	VMOV V13.B16, V15.B16 \
 	WORD $0x4e6ccd6f /* fmla v15.2d, v11.2d, v12.2d */ \
 	WORD $0x4e6ccd2d /* fmla v13.2d, v9.2d, v12.2d */ \
-	FMOVQ 1584(R25), F12 \
+	FMOVQ 1616(R25), F12 \
 	WORD $0x4eecd5ce /* fsub v14.2d, v14.2d, v12.2d */ \
 	WORD $0x4eecd5ef /* fsub v15.2d, v15.2d, v12.2d */ \
 	WORD $0x4eecd5ac /* fsub v12.2d, v13.2d, v12.2d */ \
-	FMOVQ 1600(R25), F13 \
-	WORD $0x4e6dcdca /* fmla v10.2d, v14.2d, v13.2d */ \
-	WORD $0x4e6dcdeb /* fmla v11.2d, v15.2d, v13.2d */ \
-	WORD $0x4e6dcd89 /* fmla v9.2d, v12.2d, v13.2d */ \
-	FMOVQ 1616(R25), F13 \
-	WORD $0x4e6dcdca /* fmla v10.2d, v14.2d, v13.2d */ \
-	WORD $0x4e6dcdeb /* fmla v11.2d, v15.2d, v13.2d */ \
-	WORD $0x4e6dcd89 /* fmla v9.2d, v12.2d, v13.2d */ \
 	FMOVQ 1632(R25), F13 \
-	FMOVQ 1648(R25), F16 \
+	WORD $0x4e6dcdca /* fmla v10.2d, v14.2d, v13.2d */ \
+	WORD $0x4e6dcdeb /* fmla v11.2d, v15.2d, v13.2d */ \
+	WORD $0x4e6dcd89 /* fmla v9.2d, v12.2d, v13.2d */ \
+	FMOVQ 1648(R25), F13 \
+	WORD $0x4e6dcdca /* fmla v10.2d, v14.2d, v13.2d */ \
+	WORD $0x4e6dcdeb /* fmla v11.2d, v15.2d, v13.2d */ \
+	WORD $0x4e6dcd89 /* fmla v9.2d, v12.2d, v13.2d */ \
+	FMOVQ 1664(R25), F13 \
+	FMOVQ 1680(R25), F16 \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e6acdb1 /* fmla v17.2d, v13.2d, v10.2d */ \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e6bcdb2 /* fmla v18.2d, v13.2d, v11.2d */ \
 	WORD $0x4e69cdb0 /* fmla v16.2d, v13.2d, v9.2d */ \
-	FMOVQ 1664(R25), F13 \
+	FMOVQ 1696(R25), F13 \
 	VMOV V13.B16, V19.B16 \
 	WORD $0x4e6ace33 /* fmla v19.2d, v17.2d, v10.2d */ \
 	VMOV V13.B16, V17.B16 \
 	WORD $0x4e6bce51 /* fmla v17.2d, v18.2d, v11.2d */ \
-	WORD $0x4e69ce0d /* fmla v13.2d, v16.2d, v9.2d */ \
-	FMOVQ 1680(R25), F16 \
-	VMOV V16.B16, V18.B16 \
-	WORD $0x4e6ace72 /* fmla v18.2d, v19.2d, v10.2d */ \
-	VMOV V16.B16, V19.B16 \
-	WORD $0x4e6bce33 /* fmla v19.2d, v17.2d, v11.2d */ \
-	WORD $0x4e69cdb0 /* fmla v16.2d, v13.2d, v9.2d */ \
-	FMOVQ 1696(R25), F13 \
-	VMOV V13.B16, V17.B16 \
-	WORD $0x4e6ace51 /* fmla v17.2d, v18.2d, v10.2d */ \
-	VMOV V13.B16, V18.B16 \
-	WORD $0x4e6bce72 /* fmla v18.2d, v19.2d, v11.2d */ \
 	WORD $0x4e69ce0d /* fmla v13.2d, v16.2d, v9.2d */ \
 	FMOVQ 1712(R25), F16 \
+	VMOV V16.B16, V18.B16 \
+	WORD $0x4e6ace72 /* fmla v18.2d, v19.2d, v10.2d */ \
 	VMOV V16.B16, V19.B16 \
-	WORD $0x4e6ace33 /* fmla v19.2d, v17.2d, v10.2d */ \
-	VMOV V16.B16, V17.B16 \
-	WORD $0x4e6bce51 /* fmla v17.2d, v18.2d, v11.2d */ \
+	WORD $0x4e6bce33 /* fmla v19.2d, v17.2d, v11.2d */ \
 	WORD $0x4e69cdb0 /* fmla v16.2d, v13.2d, v9.2d */ \
 	FMOVQ 1728(R25), F13 \
+	VMOV V13.B16, V17.B16 \
+	WORD $0x4e6ace51 /* fmla v17.2d, v18.2d, v10.2d */ \
+	VMOV V13.B16, V18.B16 \
+	WORD $0x4e6bce72 /* fmla v18.2d, v19.2d, v11.2d */ \
+	WORD $0x4e69ce0d /* fmla v13.2d, v16.2d, v9.2d */ \
+	FMOVQ 1744(R25), F16 \
+	VMOV V16.B16, V19.B16 \
+	WORD $0x4e6ace33 /* fmla v19.2d, v17.2d, v10.2d */ \
+	VMOV V16.B16, V17.B16 \
+	WORD $0x4e6bce51 /* fmla v17.2d, v18.2d, v11.2d */ \
+	WORD $0x4e69cdb0 /* fmla v16.2d, v13.2d, v9.2d */ \
+	FMOVQ 1760(R25), F13 \
 	VMOV V13.B16, V18.B16 \
 	WORD $0x4e6ace72 /* fmla v18.2d, v19.2d, v10.2d */ \
 	VMOV V13.B16, V19.B16 \
 	WORD $0x4e6bce33 /* fmla v19.2d, v17.2d, v11.2d */ \
 	WORD $0x4e69ce0d /* fmla v13.2d, v16.2d, v9.2d */ \
-	FMOVQ 1744(R25), F16 \
+	FMOVQ 1776(R25), F16 \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e6ace51 /* fmla v17.2d, v18.2d, v10.2d */ \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e6bce72 /* fmla v18.2d, v19.2d, v11.2d */ \
 	WORD $0x4e69cdb0 /* fmla v16.2d, v13.2d, v9.2d */ \
-	FMOVQ 1760(R25), F13 \
+	FMOVQ 1792(R25), F13 \
 	VMOV V13.B16, V19.B16 \
 	WORD $0x4e6ace33 /* fmla v19.2d, v17.2d, v10.2d */ \
 	VMOV V13.B16, V17.B16 \
 	WORD $0x4e6bce51 /* fmla v17.2d, v18.2d, v11.2d */ \
 	WORD $0x4e69ce0d /* fmla v13.2d, v16.2d, v9.2d */ \
-	FMOVQ 1776(R25), F16 \
+	FMOVQ 1808(R25), F16 \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e6ace72 /* fmla v18.2d, v19.2d, v10.2d */ \
 	VMOV V16.B16, V19.B16 \
 	WORD $0x4e6bce33 /* fmla v19.2d, v17.2d, v11.2d */ \
 	WORD $0x4e69cdb0 /* fmla v16.2d, v13.2d, v9.2d */ \
-	FMOVQ 1072(R25), F13 \
+	FMOVQ 1104(R25), F13 \
 	VMOV V13.B16, V17.B16 \
 	WORD $0x4e6ace51 /* fmla v17.2d, v18.2d, v10.2d */ \
 	VMOV V13.B16, V18.B16 \
 	WORD $0x4e6bce72 /* fmla v18.2d, v19.2d, v11.2d */ \
 	WORD $0x4e69ce0d /* fmla v13.2d, v16.2d, v9.2d */ \
-	FMOVQ 1072(R25), F16 \
+	FMOVQ 1104(R25), F16 \
 	VMOV V16.B16, V19.B16 \
 	WORD $0x4e6ace33 /* fmla v19.2d, v17.2d, v10.2d */ \
 	VMOV V16.B16, V10.B16 \
 	WORD $0x4e6bce4a /* fmla v10.2d, v18.2d, v11.2d */ \
 	WORD $0x4e69cdb0 /* fmla v16.2d, v13.2d, v9.2d */ \
-	FMOVQ 1792(R25), F9 \
+	FMOVQ 1824(R25), F9 \
 	WORD $0x4e69d5ce /* fadd v14.2d, v14.2d, v9.2d */ \
 	WORD $0x4e69d5ef /* fadd v15.2d, v15.2d, v9.2d */ \
 	WORD $0x4e69d589 /* fadd v9.2d, v12.2d, v9.2d */ \
@@ -12898,189 +12906,189 @@ l2: \
 	WORD $0x6e6bde2b /* fmul v11.2d, v17.2d, v11.2d */ \
 	WORD $0x6e6cdd4a /* fmul v10.2d, v10.2d, v12.2d */ \
 	WORD $0x6e69de09 /* fmul v9.2d, v16.2d, v9.2d */ \
-	FMOVQ 3440(R25), F12 \
+	FMOVQ 3504(R25), F12 \
 	WORD $0x4e6cd48d /* fadd v13.2d, v4.2d, v12.2d */ \
 	WORD $0x4e6cd4ae /* fadd v14.2d, v5.2d, v12.2d */ \
 	WORD $0x4e6cd46c /* fadd v12.2d, v3.2d, v12.2d */ \
-	FMOVQ 1072(R25), F15 \
+	FMOVQ 1104(R25), F15 \
 	WORD $0x6e6dfded /* fdiv v13.2d, v15.2d, v13.2d */ \
 	WORD $0x6e6efdee /* fdiv v14.2d, v15.2d, v14.2d */ \
 	WORD $0x6e6cfdec /* fdiv v12.2d, v15.2d, v12.2d */ \
-	FMOVQ 3456(R25), F15 \
+	FMOVQ 3520(R25), F15 \
 	WORD $0x4eefd5ad /* fsub v13.2d, v13.2d, v15.2d */ \
 	WORD $0x4eefd5ce /* fsub v14.2d, v14.2d, v15.2d */ \
 	WORD $0x4eefd58c /* fsub v12.2d, v12.2d, v15.2d */ \
-	FMOVQ 3472(R25), F15 \
-	FMOVQ 3488(R25), F16 \
+	FMOVQ 3536(R25), F15 \
+	FMOVQ 3552(R25), F16 \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e6dcdf1 /* fmla v17.2d, v15.2d, v13.2d */ \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e6ecdf2 /* fmla v18.2d, v15.2d, v14.2d */ \
 	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
-	FMOVQ 3504(R25), F15 \
-	VMOV V15.B16, V19.B16 \
-	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
-	VMOV V15.B16, V17.B16 \
-	WORD $0x4e6ece51 /* fmla v17.2d, v18.2d, v14.2d */ \
-	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
-	FMOVQ 3520(R25), F16 \
-	VMOV V16.B16, V18.B16 \
-	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
-	VMOV V16.B16, V19.B16 \
-	WORD $0x4e6ece33 /* fmla v19.2d, v17.2d, v14.2d */ \
-	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
-	FMOVQ 3536(R25), F15 \
-	VMOV V15.B16, V17.B16 \
-	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
-	VMOV V15.B16, V18.B16 \
-	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
-	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
-	FMOVQ 3552(R25), F16 \
-	VMOV V16.B16, V19.B16 \
-	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
-	VMOV V16.B16, V17.B16 \
-	WORD $0x4e6ece51 /* fmla v17.2d, v18.2d, v14.2d */ \
-	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
 	FMOVQ 3568(R25), F15 \
-	VMOV V15.B16, V18.B16 \
-	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
 	VMOV V15.B16, V19.B16 \
-	WORD $0x4e6ece33 /* fmla v19.2d, v17.2d, v14.2d */ \
+	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
+	VMOV V15.B16, V17.B16 \
+	WORD $0x4e6ece51 /* fmla v17.2d, v18.2d, v14.2d */ \
 	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
 	FMOVQ 3584(R25), F16 \
-	VMOV V16.B16, V17.B16 \
-	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
 	VMOV V16.B16, V18.B16 \
-	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
+	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
+	VMOV V16.B16, V19.B16 \
+	WORD $0x4e6ece33 /* fmla v19.2d, v17.2d, v14.2d */ \
 	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
 	FMOVQ 3600(R25), F15 \
-	VMOV V15.B16, V19.B16 \
-	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
 	VMOV V15.B16, V17.B16 \
-	WORD $0x4e6ece51 /* fmla v17.2d, v18.2d, v14.2d */ \
+	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
+	VMOV V15.B16, V18.B16 \
+	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
 	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
 	FMOVQ 3616(R25), F16 \
-	VMOV V16.B16, V18.B16 \
-	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
 	VMOV V16.B16, V19.B16 \
-	WORD $0x4e6ece33 /* fmla v19.2d, v17.2d, v14.2d */ \
+	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
+	VMOV V16.B16, V17.B16 \
+	WORD $0x4e6ece51 /* fmla v17.2d, v18.2d, v14.2d */ \
 	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
 	FMOVQ 3632(R25), F15 \
-	VMOV V15.B16, V17.B16 \
-	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
 	VMOV V15.B16, V18.B16 \
-	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
+	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
+	VMOV V15.B16, V19.B16 \
+	WORD $0x4e6ece33 /* fmla v19.2d, v17.2d, v14.2d */ \
 	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
 	FMOVQ 3648(R25), F16 \
-	VMOV V16.B16, V19.B16 \
-	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
-	VMOV V16.B16, V17.B16 \
-	WORD $0x4e6ece51 /* fmla v17.2d, v18.2d, v14.2d */ \
-	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
-	FMOVQ 3664(R25), F15 \
-	VMOV V15.B16, V18.B16 \
-	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
-	VMOV V15.B16, V19.B16 \
-	WORD $0x4e6ece33 /* fmla v19.2d, v17.2d, v14.2d */ \
-	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
-	FMOVQ 3680(R25), F16 \
 	VMOV V16.B16, V17.B16 \
 	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
 	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
-	FMOVQ 3696(R25), F15 \
+	FMOVQ 3664(R25), F15 \
 	VMOV V15.B16, V19.B16 \
 	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e6ece51 /* fmla v17.2d, v18.2d, v14.2d */ \
 	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
-	FMOVQ 3712(R25), F16 \
+	FMOVQ 3680(R25), F16 \
 	VMOV V16.B16, V18.B16 \
 	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
 	VMOV V16.B16, V19.B16 \
 	WORD $0x4e6ece33 /* fmla v19.2d, v17.2d, v14.2d */ \
 	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
+	FMOVQ 3696(R25), F15 \
+	VMOV V15.B16, V17.B16 \
+	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
+	VMOV V15.B16, V18.B16 \
+	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
+	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
+	FMOVQ 3712(R25), F16 \
+	VMOV V16.B16, V19.B16 \
+	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
+	VMOV V16.B16, V17.B16 \
+	WORD $0x4e6ece51 /* fmla v17.2d, v18.2d, v14.2d */ \
+	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
 	FMOVQ 3728(R25), F15 \
+	VMOV V15.B16, V18.B16 \
+	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
+	VMOV V15.B16, V19.B16 \
+	WORD $0x4e6ece33 /* fmla v19.2d, v17.2d, v14.2d */ \
+	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
+	FMOVQ 3744(R25), F16 \
+	VMOV V16.B16, V17.B16 \
+	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
+	VMOV V16.B16, V18.B16 \
+	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
+	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
+	FMOVQ 3760(R25), F15 \
+	VMOV V15.B16, V19.B16 \
+	WORD $0x4e6dce33 /* fmla v19.2d, v17.2d, v13.2d */ \
+	VMOV V15.B16, V17.B16 \
+	WORD $0x4e6ece51 /* fmla v17.2d, v18.2d, v14.2d */ \
+	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
+	FMOVQ 3776(R25), F16 \
+	VMOV V16.B16, V18.B16 \
+	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
+	VMOV V16.B16, V19.B16 \
+	WORD $0x4e6ece33 /* fmla v19.2d, v17.2d, v14.2d */ \
+	WORD $0x4e6ccdf0 /* fmla v16.2d, v15.2d, v12.2d */ \
+	FMOVQ 3792(R25), F15 \
 	VMOV V15.B16, V17.B16 \
 	WORD $0x4e6dce51 /* fmla v17.2d, v18.2d, v13.2d */ \
 	VMOV V15.B16, V13.B16 \
 	WORD $0x4e6ece6d /* fmla v13.2d, v19.2d, v14.2d */ \
 	WORD $0x4e6cce0f /* fmla v15.2d, v16.2d, v12.2d */ \
-	FMOVQ 1072(R25), F12 \
+	FMOVQ 1104(R25), F12 \
 	VMOV V12.B16, V14.B16 \
 	WORD $0x4eebce2e /* fmls v14.2d, v17.2d, v11.2d */ \
 	VMOV V12.B16, V11.B16 \
 	WORD $0x4eeacdab /* fmls v11.2d, v13.2d, v10.2d */ \
 	WORD $0x4ee9cdec /* fmls v12.2d, v15.2d, v9.2d */ \
-	FMOVQ 3744(R25), F9 \
-	FMOVQ 3760(R25), F10 \
+	FMOVQ 3808(R25), F9 \
+	FMOVQ 3824(R25), F10 \
 	VMOV V10.B16, V13.B16 \
 	WORD $0x4e66cd2d /* fmla v13.2d, v9.2d, v6.2d */ \
 	VMOV V10.B16, V15.B16 \
 	WORD $0x4e67cd2f /* fmla v15.2d, v9.2d, v7.2d */ \
 	WORD $0x4e68cd2a /* fmla v10.2d, v9.2d, v8.2d */ \
-	FMOVQ 3776(R25), F9 \
-	VMOV V9.B16, V16.B16 \
-	WORD $0x4e66cdb0 /* fmla v16.2d, v13.2d, v6.2d */ \
-	VMOV V9.B16, V13.B16 \
-	WORD $0x4e67cded /* fmla v13.2d, v15.2d, v7.2d */ \
-	WORD $0x4e68cd49 /* fmla v9.2d, v10.2d, v8.2d */ \
-	FMOVQ 3792(R25), F10 \
-	VMOV V10.B16, V15.B16 \
-	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
-	VMOV V10.B16, V16.B16 \
-	WORD $0x4e67cdb0 /* fmla v16.2d, v13.2d, v7.2d */ \
-	WORD $0x4e68cd2a /* fmla v10.2d, v9.2d, v8.2d */ \
-	FMOVQ 3808(R25), F9 \
-	VMOV V9.B16, V13.B16 \
-	WORD $0x4e66cded /* fmla v13.2d, v15.2d, v6.2d */ \
-	VMOV V9.B16, V15.B16 \
-	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
-	WORD $0x4e68cd49 /* fmla v9.2d, v10.2d, v8.2d */ \
-	FMOVQ 3824(R25), F10 \
-	VMOV V10.B16, V16.B16 \
-	WORD $0x4e66cdb0 /* fmla v16.2d, v13.2d, v6.2d */ \
-	VMOV V10.B16, V13.B16 \
-	WORD $0x4e67cded /* fmla v13.2d, v15.2d, v7.2d */ \
-	WORD $0x4e68cd2a /* fmla v10.2d, v9.2d, v8.2d */ \
 	FMOVQ 3840(R25), F9 \
-	VMOV V9.B16, V15.B16 \
-	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
 	VMOV V9.B16, V16.B16 \
-	WORD $0x4e67cdb0 /* fmla v16.2d, v13.2d, v7.2d */ \
+	WORD $0x4e66cdb0 /* fmla v16.2d, v13.2d, v6.2d */ \
+	VMOV V9.B16, V13.B16 \
+	WORD $0x4e67cded /* fmla v13.2d, v15.2d, v7.2d */ \
 	WORD $0x4e68cd49 /* fmla v9.2d, v10.2d, v8.2d */ \
 	FMOVQ 3856(R25), F10 \
-	VMOV V10.B16, V13.B16 \
-	WORD $0x4e66cded /* fmla v13.2d, v15.2d, v6.2d */ \
-	VMOV V10.B16, V15.B16 \
-	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
-	WORD $0x4e68cd2a /* fmla v10.2d, v9.2d, v8.2d */ \
-	FMOVQ 3872(R25), F9 \
-	VMOV V9.B16, V16.B16 \
-	WORD $0x4e66cdb0 /* fmla v16.2d, v13.2d, v6.2d */ \
-	VMOV V9.B16, V13.B16 \
-	WORD $0x4e67cded /* fmla v13.2d, v15.2d, v7.2d */ \
-	WORD $0x4e68cd49 /* fmla v9.2d, v10.2d, v8.2d */ \
-	FMOVQ 3888(R25), F10 \
 	VMOV V10.B16, V15.B16 \
 	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
 	VMOV V10.B16, V16.B16 \
 	WORD $0x4e67cdb0 /* fmla v16.2d, v13.2d, v7.2d */ \
 	WORD $0x4e68cd2a /* fmla v10.2d, v9.2d, v8.2d */ \
-	FMOVQ 3904(R25), F9 \
+	FMOVQ 3872(R25), F9 \
 	VMOV V9.B16, V13.B16 \
 	WORD $0x4e66cded /* fmla v13.2d, v15.2d, v6.2d */ \
 	VMOV V9.B16, V15.B16 \
 	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
 	WORD $0x4e68cd49 /* fmla v9.2d, v10.2d, v8.2d */ \
-	FMOVQ 3920(R25), F10 \
+	FMOVQ 3888(R25), F10 \
 	VMOV V10.B16, V16.B16 \
 	WORD $0x4e66cdb0 /* fmla v16.2d, v13.2d, v6.2d */ \
 	VMOV V10.B16, V13.B16 \
 	WORD $0x4e67cded /* fmla v13.2d, v15.2d, v7.2d */ \
 	WORD $0x4e68cd2a /* fmla v10.2d, v9.2d, v8.2d */ \
+	FMOVQ 3904(R25), F9 \
+	VMOV V9.B16, V15.B16 \
+	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
+	VMOV V9.B16, V16.B16 \
+	WORD $0x4e67cdb0 /* fmla v16.2d, v13.2d, v7.2d */ \
+	WORD $0x4e68cd49 /* fmla v9.2d, v10.2d, v8.2d */ \
+	FMOVQ 3920(R25), F10 \
+	VMOV V10.B16, V13.B16 \
+	WORD $0x4e66cded /* fmla v13.2d, v15.2d, v6.2d */ \
+	VMOV V10.B16, V15.B16 \
+	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
+	WORD $0x4e68cd2a /* fmla v10.2d, v9.2d, v8.2d */ \
 	FMOVQ 3936(R25), F9 \
+	VMOV V9.B16, V16.B16 \
+	WORD $0x4e66cdb0 /* fmla v16.2d, v13.2d, v6.2d */ \
+	VMOV V9.B16, V13.B16 \
+	WORD $0x4e67cded /* fmla v13.2d, v15.2d, v7.2d */ \
+	WORD $0x4e68cd49 /* fmla v9.2d, v10.2d, v8.2d */ \
+	FMOVQ 3952(R25), F10 \
+	VMOV V10.B16, V15.B16 \
+	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
+	VMOV V10.B16, V16.B16 \
+	WORD $0x4e67cdb0 /* fmla v16.2d, v13.2d, v7.2d */ \
+	WORD $0x4e68cd2a /* fmla v10.2d, v9.2d, v8.2d */ \
+	FMOVQ 3968(R25), F9 \
+	VMOV V9.B16, V13.B16 \
+	WORD $0x4e66cded /* fmla v13.2d, v15.2d, v6.2d */ \
+	VMOV V9.B16, V15.B16 \
+	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
+	WORD $0x4e68cd49 /* fmla v9.2d, v10.2d, v8.2d */ \
+	FMOVQ 3984(R25), F10 \
+	VMOV V10.B16, V16.B16 \
+	WORD $0x4e66cdb0 /* fmla v16.2d, v13.2d, v6.2d */ \
+	VMOV V10.B16, V13.B16 \
+	WORD $0x4e67cded /* fmla v13.2d, v15.2d, v7.2d */ \
+	WORD $0x4e68cd2a /* fmla v10.2d, v9.2d, v8.2d */ \
+	FMOVQ 4000(R25), F9 \
 	VMOV V9.B16, V15.B16 \
 	WORD $0x4e66ce0f /* fmla v15.2d, v16.2d, v6.2d */ \
 	VMOV V9.B16, V6.B16 \
@@ -13092,14 +13100,14 @@ l2: \
 	WORD $0x4e65ccc8 /* fmla v8.2d, v6.2d, v5.2d */ \
 	VMOV V3.B16, V6.B16 \
 	WORD $0x4e63cd26 /* fmla v6.2d, v9.2d, v3.2d */ \
-	FMOVQ 1072(R25), F9 \
+	FMOVQ 1104(R25), F9 \
 	WORD $0x6ee4e524 /* fcmgt v4.2d, v9.2d, v4.2d */ \
 	WORD $0x6ee5e525 /* fcmgt v5.2d, v9.2d, v5.2d */ \
 	WORD $0x6ee3e523 /* fcmgt v3.2d, v9.2d, v3.2d */ \
 	WORD $0x6e6e1ce4 /* bsl v4.16b, v7.16b, v14.16b */ \
 	WORD $0x6e6b1d05 /* bsl v5.16b, v8.16b, v11.16b */ \
 	WORD $0x6e6c1cc3 /* bsl v3.16b, v6.16b, v12.16b */ \
-	FMOVQ 1456(R25), F6 \
+	FMOVQ 1488(R25), F6 \
 	WORD $0x4e261c00 /* and v0.16b, v0.16b, v6.16b */ \
 	WORD $0x4e261c21 /* and v1.16b, v1.16b, v6.16b */ \
 	WORD $0x4e261c42 /* and v2.16b, v2.16b, v6.16b */ \
@@ -13119,29 +13127,25 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 3424(R25), F2 \
+	FMOVQ 3488(R25), F2 \
 	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
 	WORD $0x6e61dc22 /* fmul v2.2d, v1.2d, v1.2d */ \
-	FMOVQ 1456(R25), F3 \
+	FMOVQ 1488(R25), F3 \
 	WORD $0x6e231c43 /* eor v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 1552(R25), F4 \
-	WORD $0x4e63f483 /* fmax v3.2d, v4.2d, v3.2d */ \
-	FMOVQ 1568(R25), F4 \
-	FMOVQ 1584(R25), F5 \
-	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
 	FMOVQ 1584(R25), F4 \
-	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 1600(R25), F5 \
-	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
+	WORD $0x4e63f483 /* fmax v3.2d, v4.2d, v3.2d */ \
+	FMOVQ 1600(R25), F4 \
 	FMOVQ 1616(R25), F5 \
-	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
+	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
+	FMOVQ 1616(R25), F4 \
+	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
 	FMOVQ 1632(R25), F5 \
-	FMOVQ 1648(R25), F6 \
-	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
+	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
+	FMOVQ 1648(R25), F5 \
+	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
 	FMOVQ 1664(R25), F5 \
-	WORD $0x4e63ccc5 /* fmla v5.2d, v6.2d, v3.2d */ \
 	FMOVQ 1680(R25), F6 \
 	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
 	FMOVQ 1696(R25), F5 \
@@ -13156,11 +13160,15 @@ l4: \
 	WORD $0x4e63ccc5 /* fmla v5.2d, v6.2d, v3.2d */ \
 	FMOVQ 1776(R25), F6 \
 	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1792(R25), F5 \
 	WORD $0x4e63ccc5 /* fmla v5.2d, v6.2d, v3.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1808(R25), F6 \
 	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
-	FMOVQ 1792(R25), F3 \
+	FMOVQ 1104(R25), F5 \
+	WORD $0x4e63ccc5 /* fmla v5.2d, v6.2d, v3.2d */ \
+	FMOVQ 1104(R25), F6 \
+	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
+	FMOVQ 1824(R25), F3 \
 	WORD $0x4e63d483 /* fadd v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6f7f0464 /* ushr v4.2d, v3.2d, #1 */ \
 	WORD $0x4f745485 /* shl v5.2d, v4.2d, #52 */ \
@@ -13168,21 +13176,13 @@ l4: \
 	WORD $0x6ee48463 /* sub v3.2d, v3.2d, v4.2d */ \
 	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
 	WORD $0x6e63dca3 /* fmul v3.2d, v5.2d, v3.2d */ \
-	FMOVQ 3440(R25), F4 \
+	FMOVQ 3504(R25), F4 \
 	WORD $0x4e64d424 /* fadd v4.2d, v1.2d, v4.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x6e64fca4 /* fdiv v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 3456(R25), F5 \
+	FMOVQ 3520(R25), F5 \
 	WORD $0x4ee5d484 /* fsub v4.2d, v4.2d, v5.2d */ \
-	FMOVQ 3472(R25), F5 \
-	FMOVQ 3488(R25), F6 \
-	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
-	FMOVQ 3504(R25), F5 \
-	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
-	FMOVQ 3520(R25), F6 \
-	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3536(R25), F5 \
-	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	FMOVQ 3552(R25), F6 \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3568(R25), F5 \
@@ -13207,17 +13207,17 @@ l4: \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3728(R25), F5 \
 	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
-	FMOVQ 1072(R25), F4 \
-	WORD $0x4ee3cca4 /* fmls v4.2d, v5.2d, v3.2d */ \
-	FMOVQ 3744(R25), F3 \
+	FMOVQ 3744(R25), F6 \
+	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3760(R25), F5 \
-	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
-	FMOVQ 3776(R25), F3 \
-	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
+	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
+	FMOVQ 3776(R25), F6 \
+	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3792(R25), F5 \
-	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
+	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
+	FMOVQ 1104(R25), F4 \
+	WORD $0x4ee3cca4 /* fmls v4.2d, v5.2d, v3.2d */ \
 	FMOVQ 3808(R25), F3 \
-	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
 	FMOVQ 3824(R25), F5 \
 	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
 	FMOVQ 3840(R25), F3 \
@@ -13234,12 +13234,20 @@ l4: \
 	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
 	FMOVQ 3936(R25), F3 \
 	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
+	FMOVQ 3952(R25), F5 \
+	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
+	FMOVQ 3968(R25), F3 \
+	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
+	FMOVQ 3984(R25), F5 \
+	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
+	FMOVQ 4000(R25), F3 \
+	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
 	VMOV V1.B16, V2.B16 \
 	WORD $0x4e61cc62 /* fmla v2.2d, v3.2d, v1.2d */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x6ee1e461 /* fcmgt v1.2d, v3.2d, v1.2d */ \
 	WORD $0x6e641c41 /* bsl v1.16b, v2.16b, v4.16b */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4ea01c20 /* orr v0.16b, v1.16b, v0.16b */ \
 	FMOVQ F0, (R1) \
@@ -13253,29 +13261,25 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 3424(R25), F2 \
+	FMOVQ 3488(R25), F2 \
 	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
 	WORD $0x6e61dc22 /* fmul v2.2d, v1.2d, v1.2d */ \
-	FMOVQ 1456(R25), F3 \
+	FMOVQ 1488(R25), F3 \
 	WORD $0x6e231c43 /* eor v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 1552(R25), F4 \
-	WORD $0x4e63f483 /* fmax v3.2d, v4.2d, v3.2d */ \
-	FMOVQ 1568(R25), F4 \
-	FMOVQ 1584(R25), F5 \
-	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
 	FMOVQ 1584(R25), F4 \
-	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 1600(R25), F5 \
-	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
+	WORD $0x4e63f483 /* fmax v3.2d, v4.2d, v3.2d */ \
+	FMOVQ 1600(R25), F4 \
 	FMOVQ 1616(R25), F5 \
-	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
+	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
+	FMOVQ 1616(R25), F4 \
+	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
 	FMOVQ 1632(R25), F5 \
-	FMOVQ 1648(R25), F6 \
-	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
+	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
+	FMOVQ 1648(R25), F5 \
+	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
 	FMOVQ 1664(R25), F5 \
-	WORD $0x4e63ccc5 /* fmla v5.2d, v6.2d, v3.2d */ \
 	FMOVQ 1680(R25), F6 \
 	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
 	FMOVQ 1696(R25), F5 \
@@ -13290,11 +13294,15 @@ l6: \
 	WORD $0x4e63ccc5 /* fmla v5.2d, v6.2d, v3.2d */ \
 	FMOVQ 1776(R25), F6 \
 	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1792(R25), F5 \
 	WORD $0x4e63ccc5 /* fmla v5.2d, v6.2d, v3.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1808(R25), F6 \
 	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
-	FMOVQ 1792(R25), F3 \
+	FMOVQ 1104(R25), F5 \
+	WORD $0x4e63ccc5 /* fmla v5.2d, v6.2d, v3.2d */ \
+	FMOVQ 1104(R25), F6 \
+	WORD $0x4e63cca6 /* fmla v6.2d, v5.2d, v3.2d */ \
+	FMOVQ 1824(R25), F3 \
 	WORD $0x4e63d483 /* fadd v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6f7f0464 /* ushr v4.2d, v3.2d, #1 */ \
 	WORD $0x4f745485 /* shl v5.2d, v4.2d, #52 */ \
@@ -13302,21 +13310,13 @@ l6: \
 	WORD $0x6ee48463 /* sub v3.2d, v3.2d, v4.2d */ \
 	WORD $0x4f745463 /* shl v3.2d, v3.2d, #52 */ \
 	WORD $0x6e63dca3 /* fmul v3.2d, v5.2d, v3.2d */ \
-	FMOVQ 3440(R25), F4 \
+	FMOVQ 3504(R25), F4 \
 	WORD $0x4e64d424 /* fadd v4.2d, v1.2d, v4.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x6e64fca4 /* fdiv v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 3456(R25), F5 \
+	FMOVQ 3520(R25), F5 \
 	WORD $0x4ee5d484 /* fsub v4.2d, v4.2d, v5.2d */ \
-	FMOVQ 3472(R25), F5 \
-	FMOVQ 3488(R25), F6 \
-	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
-	FMOVQ 3504(R25), F5 \
-	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
-	FMOVQ 3520(R25), F6 \
-	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3536(R25), F5 \
-	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	FMOVQ 3552(R25), F6 \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3568(R25), F5 \
@@ -13341,17 +13341,17 @@ l6: \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3728(R25), F5 \
 	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
-	FMOVQ 1072(R25), F4 \
-	WORD $0x4ee3cca4 /* fmls v4.2d, v5.2d, v3.2d */ \
-	FMOVQ 3744(R25), F3 \
+	FMOVQ 3744(R25), F6 \
+	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3760(R25), F5 \
-	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
-	FMOVQ 3776(R25), F3 \
-	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
+	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
+	FMOVQ 3776(R25), F6 \
+	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 3792(R25), F5 \
-	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
+	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
+	FMOVQ 1104(R25), F4 \
+	WORD $0x4ee3cca4 /* fmls v4.2d, v5.2d, v3.2d */ \
 	FMOVQ 3808(R25), F3 \
-	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
 	FMOVQ 3824(R25), F5 \
 	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
 	FMOVQ 3840(R25), F3 \
@@ -13368,12 +13368,20 @@ l6: \
 	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
 	FMOVQ 3936(R25), F3 \
 	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
+	FMOVQ 3952(R25), F5 \
+	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
+	FMOVQ 3968(R25), F3 \
+	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
+	FMOVQ 3984(R25), F5 \
+	WORD $0x4e62cc65 /* fmla v5.2d, v3.2d, v2.2d */ \
+	FMOVQ 4000(R25), F3 \
+	WORD $0x4e62cca3 /* fmla v3.2d, v5.2d, v2.2d */ \
 	VMOV V1.B16, V2.B16 \
 	WORD $0x4e61cc62 /* fmla v2.2d, v3.2d, v1.2d */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x6ee1e461 /* fcmgt v1.2d, v3.2d, v1.2d */ \
 	WORD $0x6e641c41 /* bsl v1.16b, v2.16b, v4.16b */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4ea01c20 /* orr v0.16b, v1.16b, v0.16b */ \
 	FMOVD F0, (R1) \
@@ -13409,27 +13417,27 @@ l2: \
 	WORD $0x0e6178c6 /* fcvtl v6.2d, v6.2s */ \
 	WORD $0x0e6178e7 /* fcvtl v7.2d, v7.2s */ \
 	WORD $0x0e617884 /* fcvtl v4.2d, v4.2s */ \
-	FMOVQ 1024(R25), F8 \
+	FMOVQ 1056(R25), F8 \
 	WORD $0x4ee884a9 /* add v9.2d, v5.2d, v8.2d */ \
 	WORD $0x4ee884ca /* add v10.2d, v6.2d, v8.2d */ \
 	WORD $0x4ee884eb /* add v11.2d, v7.2d, v8.2d */ \
 	WORD $0x4ee88488 /* add v8.2d, v4.2d, v8.2d */ \
-	FMOVQ 1040(R25), F12 \
+	FMOVQ 1072(R25), F12 \
 	WORD $0x4e2c1d2d /* and v13.16b, v9.16b, v12.16b */ \
 	WORD $0x4e2c1d4e /* and v14.16b, v10.16b, v12.16b */ \
 	WORD $0x4e2c1d6f /* and v15.16b, v11.16b, v12.16b */ \
 	WORD $0x4e2c1d0c /* and v12.16b, v8.16b, v12.16b */ \
-	FMOVQ 1056(R25), F16 \
+	FMOVQ 1088(R25), F16 \
 	WORD $0x4ef085ad /* add v13.2d, v13.2d, v16.2d */ \
 	WORD $0x4ef085ce /* add v14.2d, v14.2d, v16.2d */ \
 	WORD $0x4ef085ef /* add v15.2d, v15.2d, v16.2d */ \
 	WORD $0x4ef0858c /* add v12.2d, v12.2d, v16.2d */ \
-	FMOVQ 1072(R25), F16 \
+	FMOVQ 1104(R25), F16 \
 	WORD $0x4ef0d5b1 /* fsub v17.2d, v13.2d, v16.2d */ \
 	WORD $0x4ef0d5d2 /* fsub v18.2d, v14.2d, v16.2d */ \
 	WORD $0x4ef0d5f3 /* fsub v19.2d, v15.2d, v16.2d */ \
 	WORD $0x4ef0d590 /* fsub v16.2d, v12.2d, v16.2d */ \
-	FMOVQ 1072(R25), F20 \
+	FMOVQ 1104(R25), F20 \
 	WORD $0x4e74d5ad /* fadd v13.2d, v13.2d, v20.2d */ \
 	WORD $0x4e74d5ce /* fadd v14.2d, v14.2d, v20.2d */ \
 	WORD $0x4e74d5ef /* fadd v15.2d, v15.2d, v20.2d */ \
@@ -13442,8 +13450,8 @@ l2: \
 	WORD $0x6e6eddd1 /* fmul v17.2d, v14.2d, v14.2d */ \
 	WORD $0x6e6fddf2 /* fmul v18.2d, v15.2d, v15.2d */ \
 	WORD $0x6e6cdd93 /* fmul v19.2d, v12.2d, v12.2d */ \
-	FMOVQ 1088(R25), F20 \
-	FMOVQ 1104(R25), F21 \
+	FMOVQ 1120(R25), F20 \
+	FMOVQ 1136(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e70ce96 /* fmla v22.2d, v20.2d, v16.2d */ \
 	VMOV V21.B16, V23.B16 \
@@ -13451,7 +13459,7 @@ l2: \
 	VMOV V21.B16, V24.B16 \
 	WORD $0x4e72ce98 /* fmla v24.2d, v20.2d, v18.2d */ \
 	WORD $0x4e73ce95 /* fmla v21.2d, v20.2d, v19.2d */ \
-	FMOVQ 1120(R25), F20 \
+	FMOVQ 1152(R25), F20 \
 	VMOV V20.B16, V25.B16 \
 	WORD $0x4e70ced9 /* fmla v25.2d, v22.2d, v16.2d */ \
 	VMOV V20.B16, V22.B16 \
@@ -13459,7 +13467,7 @@ l2: \
 	VMOV V20.B16, V23.B16 \
 	WORD $0x4e72cf17 /* fmla v23.2d, v24.2d, v18.2d */ \
 	WORD $0x4e73ceb4 /* fmla v20.2d, v21.2d, v19.2d */ \
-	FMOVQ 1136(R25), F21 \
+	FMOVQ 1168(R25), F21 \
 	VMOV V21.B16, V24.B16 \
 	WORD $0x4e70cf38 /* fmla v24.2d, v25.2d, v16.2d */ \
 	VMOV V21.B16, V25.B16 \
@@ -13467,7 +13475,7 @@ l2: \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e72cef6 /* fmla v22.2d, v23.2d, v18.2d */ \
 	WORD $0x4e73ce95 /* fmla v21.2d, v20.2d, v19.2d */ \
-	FMOVQ 1152(R25), F20 \
+	FMOVQ 1184(R25), F20 \
 	VMOV V20.B16, V23.B16 \
 	WORD $0x4e70cf17 /* fmla v23.2d, v24.2d, v16.2d */ \
 	VMOV V20.B16, V24.B16 \
@@ -13475,7 +13483,7 @@ l2: \
 	VMOV V20.B16, V25.B16 \
 	WORD $0x4e72ced9 /* fmla v25.2d, v22.2d, v18.2d */ \
 	WORD $0x4e73ceb4 /* fmla v20.2d, v21.2d, v19.2d */ \
-	FMOVQ 1168(R25), F21 \
+	FMOVQ 1200(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e70cef6 /* fmla v22.2d, v23.2d, v16.2d */ \
 	VMOV V21.B16, V23.B16 \
@@ -13483,7 +13491,7 @@ l2: \
 	VMOV V21.B16, V24.B16 \
 	WORD $0x4e72cf38 /* fmla v24.2d, v25.2d, v18.2d */ \
 	WORD $0x4e73ce95 /* fmla v21.2d, v20.2d, v19.2d */ \
-	FMOVQ 1184(R25), F20 \
+	FMOVQ 1216(R25), F20 \
 	VMOV V20.B16, V25.B16 \
 	WORD $0x4e70ced9 /* fmla v25.2d, v22.2d, v16.2d */ \
 	VMOV V20.B16, V16.B16 \
@@ -13495,17 +13503,17 @@ l2: \
 	WORD $0x6f4c054a /* ushr v10.2d, v10.2d, #52 */ \
 	WORD $0x6f4c056b /* ushr v11.2d, v11.2d, #52 */ \
 	WORD $0x6f4c0508 /* ushr v8.2d, v8.2d, #52 */ \
-	FMOVQ 1200(R25), F18 \
+	FMOVQ 1232(R25), F18 \
 	WORD $0x4eb21d29 /* orr v9.16b, v9.16b, v18.16b */ \
 	WORD $0x4eb21d4a /* orr v10.16b, v10.16b, v18.16b */ \
 	WORD $0x4eb21d6b /* orr v11.16b, v11.16b, v18.16b */ \
 	WORD $0x4eb21d08 /* orr v8.16b, v8.16b, v18.16b */ \
-	FMOVQ 1216(R25), F18 \
+	FMOVQ 1248(R25), F18 \
 	WORD $0x4ef2d529 /* fsub v9.2d, v9.2d, v18.2d */ \
 	WORD $0x4ef2d54a /* fsub v10.2d, v10.2d, v18.2d */ \
 	WORD $0x4ef2d56b /* fsub v11.2d, v11.2d, v18.2d */ \
 	WORD $0x4ef2d508 /* fsub v8.2d, v8.2d, v18.2d */ \
-	FMOVQ 1232(R25), F18 \
+	FMOVQ 1264(R25), F18 \
 	WORD $0x6ee5e653 /* fcmgt v19.2d, v18.2d, v5.2d */ \
 	WORD $0x6ee6e655 /* fcmgt v21.2d, v18.2d, v6.2d */ \
 	WORD $0x6ee7e656 /* fcmgt v22.2d, v18.2d, v7.2d */ \
@@ -13519,7 +13527,7 @@ l2: \
 	WORD $0x4e68e4c6 /* fcmeq v6.2d, v6.2d, v8.2d */ \
 	WORD $0x4e68e4e7 /* fcmeq v7.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68e484 /* fcmeq v4.2d, v4.2d, v8.2d */ \
-	FMOVQ 1248(R25), F8 \
+	FMOVQ 1280(R25), F8 \
 	WORD $0x6e731d05 /* bsl v5.16b, v8.16b, v19.16b */ \
 	WORD $0x6e751d06 /* bsl v6.16b, v8.16b, v21.16b */ \
 	WORD $0x6e761d07 /* bsl v7.16b, v8.16b, v22.16b */ \
@@ -13528,27 +13536,27 @@ l2: \
 	WORD $0x4e6ece06 /* fmla v6.2d, v16.2d, v14.2d */ \
 	WORD $0x4e6fce27 /* fmla v7.2d, v17.2d, v15.2d */ \
 	WORD $0x4e6cce84 /* fmla v4.2d, v20.2d, v12.2d */ \
-	FMOVQ 3952(R25), F8 \
+	FMOVQ 4016(R25), F8 \
 	WORD $0x6e68dca5 /* fmul v5.2d, v5.2d, v8.2d */ \
 	WORD $0x6e68dcc6 /* fmul v6.2d, v6.2d, v8.2d */ \
 	WORD $0x6e68dce7 /* fmul v7.2d, v7.2d, v8.2d */ \
 	WORD $0x6e68dc84 /* fmul v4.2d, v4.2d, v8.2d */ \
-	FMOVQ 1264(R25), F8 \
+	FMOVQ 1296(R25), F8 \
 	WORD $0x4e65f505 /* fmax v5.2d, v8.2d, v5.2d */ \
 	WORD $0x4e66f506 /* fmax v6.2d, v8.2d, v6.2d */ \
 	WORD $0x4e67f507 /* fmax v7.2d, v8.2d, v7.2d */ \
 	WORD $0x4e64f504 /* fmax v4.2d, v8.2d, v4.2d */ \
-	FMOVQ 1280(R25), F8 \
+	FMOVQ 1312(R25), F8 \
 	WORD $0x4ee5f505 /* fmin v5.2d, v8.2d, v5.2d */ \
 	WORD $0x4ee6f506 /* fmin v6.2d, v8.2d, v6.2d */ \
 	WORD $0x4ee7f507 /* fmin v7.2d, v8.2d, v7.2d */ \
 	WORD $0x4ee4f504 /* fmin v4.2d, v8.2d, v4.2d */ \
-	FMOVQ 1296(R25), F8 \
+	FMOVQ 1328(R25), F8 \
 	WORD $0x4e68d4a9 /* fadd v9.2d, v5.2d, v8.2d */ \
 	WORD $0x4e68d4ca /* fadd v10.2d, v6.2d, v8.2d */ \
 	WORD $0x4e68d4eb /* fadd v11.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68d488 /* fadd v8.2d, v4.2d, v8.2d */ \
-	FMOVQ 1296(R25), F12 \
+	FMOVQ 1328(R25), F12 \
 	WORD $0x4eecd52d /* fsub v13.2d, v9.2d, v12.2d */ \
 	WORD $0x4eecd54e /* fsub v14.2d, v10.2d, v12.2d */ \
 	WORD $0x4eecd56f /* fsub v15.2d, v11.2d, v12.2d */ \
@@ -13557,8 +13565,8 @@ l2: \
 	WORD $0x4eeed4c6 /* fsub v6.2d, v6.2d, v14.2d */ \
 	WORD $0x4eefd4e7 /* fsub v7.2d, v7.2d, v15.2d */ \
 	WORD $0x4eecd484 /* fsub v4.2d, v4.2d, v12.2d */ \
-	FMOVQ 1312(R25), F12 \
-	FMOVQ 1328(R25), F13 \
+	FMOVQ 1344(R25), F12 \
+	FMOVQ 1360(R25), F13 \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e65cd8e /* fmla v14.2d, v12.2d, v5.2d */ \
 	VMOV V13.B16, V15.B16 \
@@ -13566,7 +13574,7 @@ l2: \
 	VMOV V13.B16, V16.B16 \
 	WORD $0x4e67cd90 /* fmla v16.2d, v12.2d, v7.2d */ \
 	WORD $0x4e64cd8d /* fmla v13.2d, v12.2d, v4.2d */ \
-	FMOVQ 1344(R25), F12 \
+	FMOVQ 1376(R25), F12 \
 	VMOV V12.B16, V17.B16 \
 	WORD $0x4e65cdd1 /* fmla v17.2d, v14.2d, v5.2d */ \
 	VMOV V12.B16, V14.B16 \
@@ -13574,7 +13582,7 @@ l2: \
 	VMOV V12.B16, V15.B16 \
 	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
 	WORD $0x4e64cdac /* fmla v12.2d, v13.2d, v4.2d */ \
-	FMOVQ 1360(R25), F13 \
+	FMOVQ 1392(R25), F13 \
 	VMOV V13.B16, V16.B16 \
 	WORD $0x4e65ce30 /* fmla v16.2d, v17.2d, v5.2d */ \
 	VMOV V13.B16, V17.B16 \
@@ -13582,7 +13590,7 @@ l2: \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e67cdee /* fmla v14.2d, v15.2d, v7.2d */ \
 	WORD $0x4e64cd8d /* fmla v13.2d, v12.2d, v4.2d */ \
-	FMOVQ 1376(R25), F12 \
+	FMOVQ 1408(R25), F12 \
 	VMOV V12.B16, V15.B16 \
 	WORD $0x4e65ce0f /* fmla v15.2d, v16.2d, v5.2d */ \
 	VMOV V12.B16, V16.B16 \
@@ -13590,7 +13598,7 @@ l2: \
 	VMOV V12.B16, V17.B16 \
 	WORD $0x4e67cdd1 /* fmla v17.2d, v14.2d, v7.2d */ \
 	WORD $0x4e64cdac /* fmla v12.2d, v13.2d, v4.2d */ \
-	FMOVQ 1392(R25), F13 \
+	FMOVQ 1424(R25), F13 \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e65cdee /* fmla v14.2d, v15.2d, v5.2d */ \
 	VMOV V13.B16, V15.B16 \
@@ -13598,7 +13606,7 @@ l2: \
 	VMOV V13.B16, V16.B16 \
 	WORD $0x4e67ce30 /* fmla v16.2d, v17.2d, v7.2d */ \
 	WORD $0x4e64cd8d /* fmla v13.2d, v12.2d, v4.2d */ \
-	FMOVQ 1408(R25), F12 \
+	FMOVQ 1440(R25), F12 \
 	VMOV V12.B16, V17.B16 \
 	WORD $0x4e65cdd1 /* fmla v17.2d, v14.2d, v5.2d */ \
 	VMOV V12.B16, V14.B16 \
@@ -13606,7 +13614,7 @@ l2: \
 	VMOV V12.B16, V15.B16 \
 	WORD $0x4e67ce0f /* fmla v15.2d, v16.2d, v7.2d */ \
 	WORD $0x4e64cdac /* fmla v12.2d, v13.2d, v4.2d */ \
-	FMOVQ 1424(R25), F13 \
+	FMOVQ 1456(R25), F13 \
 	VMOV V13.B16, V16.B16 \
 	WORD $0x4e65ce30 /* fmla v16.2d, v17.2d, v5.2d */ \
 	VMOV V13.B16, V17.B16 \
@@ -13614,7 +13622,7 @@ l2: \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e67cdee /* fmla v14.2d, v15.2d, v7.2d */ \
 	WORD $0x4e64cd8d /* fmla v13.2d, v12.2d, v4.2d */ \
-	FMOVQ 1440(R25), F12 \
+	FMOVQ 1472(R25), F12 \
 	VMOV V12.B16, V15.B16 \
 	WORD $0x4e65ce0f /* fmla v15.2d, v16.2d, v5.2d */ \
 	VMOV V12.B16, V16.B16 \
@@ -13622,7 +13630,7 @@ l2: \
 	VMOV V12.B16, V17.B16 \
 	WORD $0x4e67cdd1 /* fmla v17.2d, v14.2d, v7.2d */ \
 	WORD $0x4e64cdac /* fmla v12.2d, v13.2d, v4.2d */ \
-	FMOVQ 1072(R25), F13 \
+	FMOVQ 1104(R25), F13 \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e65cdee /* fmla v14.2d, v15.2d, v5.2d */ \
 	VMOV V13.B16, V5.B16 \
@@ -13668,23 +13676,19 @@ l4: \
 	FMOVQ 48(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
 	WORD $0x0e617821 /* fcvtl v1.2d, v1.2s */ \
-	FMOVQ 1024(R25), F2 \
+	FMOVQ 1056(R25), F2 \
 	WORD $0x4ee28422 /* add v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1040(R25), F3 \
+	FMOVQ 1072(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4ee48463 /* add v3.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4ee4d464 /* fsub v4.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4e65d463 /* fadd v3.2d, v3.2d, v5.2d */ \
 	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6e63dc64 /* fmul v4.2d, v3.2d, v3.2d */ \
-	FMOVQ 1088(R25), F5 \
-	FMOVQ 1104(R25), F6 \
-	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1120(R25), F5 \
-	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	FMOVQ 1136(R25), F6 \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1152(R25), F5 \
@@ -13693,35 +13697,35 @@ l4: \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1184(R25), F5 \
 	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
+	FMOVQ 1200(R25), F6 \
+	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
+	FMOVQ 1216(R25), F5 \
+	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	WORD $0x6f4c0442 /* ushr v2.2d, v2.2d, #52 */ \
-	FMOVQ 1200(R25), F4 \
-	WORD $0x4ea41c42 /* orr v2.16b, v2.16b, v4.16b */ \
-	FMOVQ 1216(R25), F4 \
-	WORD $0x4ee4d442 /* fsub v2.2d, v2.2d, v4.2d */ \
 	FMOVQ 1232(R25), F4 \
+	WORD $0x4ea41c42 /* orr v2.16b, v2.16b, v4.16b */ \
+	FMOVQ 1248(R25), F4 \
+	WORD $0x4ee4d442 /* fsub v2.2d, v2.2d, v4.2d */ \
+	FMOVQ 1264(R25), F4 \
 	WORD $0x6ee1e484 /* fcmgt v4.2d, v4.2d, v1.2d */ \
 	WORD $0x6e611c44 /* bsl v4.16b, v2.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e421 /* fcmeq v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1248(R25), F2 \
+	FMOVQ 1280(R25), F2 \
 	WORD $0x6e641c41 /* bsl v1.16b, v2.16b, v4.16b */ \
 	WORD $0x4e63cca1 /* fmla v1.2d, v5.2d, v3.2d */ \
-	FMOVQ 3952(R25), F2 \
+	FMOVQ 4016(R25), F2 \
 	WORD $0x6e62dc21 /* fmul v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1264(R25), F2 \
-	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1280(R25), F2 \
-	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
 	FMOVQ 1296(R25), F2 \
+	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
+	FMOVQ 1312(R25), F2 \
+	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
+	FMOVQ 1328(R25), F2 \
 	WORD $0x4e62d422 /* fadd v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1296(R25), F3 \
+	FMOVQ 1328(R25), F3 \
 	WORD $0x4ee3d443 /* fsub v3.2d, v2.2d, v3.2d */ \
 	WORD $0x4ee3d421 /* fsub v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1312(R25), F3 \
-	FMOVQ 1328(R25), F4 \
-	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 1344(R25), F3 \
-	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	FMOVQ 1360(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 1376(R25), F3 \
@@ -13734,7 +13738,11 @@ l4: \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 1440(R25), F3 \
 	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1456(R25), F4 \
+	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 1472(R25), F3 \
+	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	WORD $0x4f745442 /* shl v2.2d, v2.2d, #52 */ \
 	WORD $0x6e62dc82 /* fmul v2.2d, v4.2d, v2.2d */ \
@@ -13756,23 +13764,19 @@ l6: \
 	FMOVQ 48(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
 	WORD $0x0e617821 /* fcvtl v1.2d, v1.2s */ \
-	FMOVQ 1024(R25), F2 \
+	FMOVQ 1056(R25), F2 \
 	WORD $0x4ee28422 /* add v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1040(R25), F3 \
+	FMOVQ 1072(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4ee48463 /* add v3.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4ee4d464 /* fsub v4.2d, v3.2d, v4.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 1104(R25), F5 \
 	WORD $0x4e65d463 /* fadd v3.2d, v3.2d, v5.2d */ \
 	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6e63dc64 /* fmul v4.2d, v3.2d, v3.2d */ \
-	FMOVQ 1088(R25), F5 \
-	FMOVQ 1104(R25), F6 \
-	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1120(R25), F5 \
-	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	FMOVQ 1136(R25), F6 \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1152(R25), F5 \
@@ -13781,35 +13785,35 @@ l6: \
 	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
 	FMOVQ 1184(R25), F5 \
 	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
+	FMOVQ 1200(R25), F6 \
+	WORD $0x4e64cca6 /* fmla v6.2d, v5.2d, v4.2d */ \
+	FMOVQ 1216(R25), F5 \
+	WORD $0x4e64ccc5 /* fmla v5.2d, v6.2d, v4.2d */ \
 	WORD $0x6f4c0442 /* ushr v2.2d, v2.2d, #52 */ \
-	FMOVQ 1200(R25), F4 \
-	WORD $0x4ea41c42 /* orr v2.16b, v2.16b, v4.16b */ \
-	FMOVQ 1216(R25), F4 \
-	WORD $0x4ee4d442 /* fsub v2.2d, v2.2d, v4.2d */ \
 	FMOVQ 1232(R25), F4 \
+	WORD $0x4ea41c42 /* orr v2.16b, v2.16b, v4.16b */ \
+	FMOVQ 1248(R25), F4 \
+	WORD $0x4ee4d442 /* fsub v2.2d, v2.2d, v4.2d */ \
+	FMOVQ 1264(R25), F4 \
 	WORD $0x6ee1e484 /* fcmgt v4.2d, v4.2d, v1.2d */ \
 	WORD $0x6e611c44 /* bsl v4.16b, v2.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e421 /* fcmeq v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1248(R25), F2 \
+	FMOVQ 1280(R25), F2 \
 	WORD $0x6e641c41 /* bsl v1.16b, v2.16b, v4.16b */ \
 	WORD $0x4e63cca1 /* fmla v1.2d, v5.2d, v3.2d */ \
-	FMOVQ 3952(R25), F2 \
+	FMOVQ 4016(R25), F2 \
 	WORD $0x6e62dc21 /* fmul v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1264(R25), F2 \
-	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1280(R25), F2 \
-	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
 	FMOVQ 1296(R25), F2 \
+	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
+	FMOVQ 1312(R25), F2 \
+	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
+	FMOVQ 1328(R25), F2 \
 	WORD $0x4e62d422 /* fadd v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1296(R25), F3 \
+	FMOVQ 1328(R25), F3 \
 	WORD $0x4ee3d443 /* fsub v3.2d, v2.2d, v3.2d */ \
 	WORD $0x4ee3d421 /* fsub v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1312(R25), F3 \
-	FMOVQ 1328(R25), F4 \
-	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 1344(R25), F3 \
-	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
 	FMOVQ 1360(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 1376(R25), F3 \
@@ -13822,7 +13826,11 @@ l6: \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	FMOVQ 1440(R25), F3 \
 	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
-	FMOVQ 1072(R25), F4 \
+	FMOVQ 1456(R25), F4 \
+	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
+	FMOVQ 1472(R25), F3 \
+	WORD $0x4e61cc83 /* fmla v3.2d, v4.2d, v1.2d */ \
+	FMOVQ 1104(R25), F4 \
 	WORD $0x4e61cc64 /* fmla v4.2d, v3.2d, v1.2d */ \
 	WORD $0x4f745442 /* shl v2.2d, v2.2d, #52 */ \
 	WORD $0x6e62dc82 /* fmul v2.2d, v4.2d, v2.2d */ \
@@ -13854,13 +13862,13 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	FMOVQ 32(R2), F2 \
 	FMOVQ 48(R2), F3 \
-	FMOVQ 1008(R25), F4 \
+	FMOVQ 1040(R25), F4 \
 	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
 	WORD $0x4e241c26 /* and v6.16b, v1.16b, v4.16b */ \
 	WORD $0x4e241c47 /* and v7.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2368(R25), F8 \
-	FMOVQ 1584(R25), F9 \
+	FMOVQ 2432(R25), F8 \
+	FMOVQ 1616(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e68ccaa /* fmla v10.2d, v5.2d, v8.2d */ \
 	VMOV V9.B16, V11.B16 \
@@ -13868,22 +13876,22 @@ l2: \
 	VMOV V9.B16, V12.B16 \
 	WORD $0x4e68ccec /* fmla v12.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc89 /* fmla v9.2d, v4.2d, v8.2d */ \
-	FMOVQ 1584(R25), F8 \
+	FMOVQ 1616(R25), F8 \
 	WORD $0x4ee8d54d /* fsub v13.2d, v10.2d, v8.2d */ \
 	WORD $0x4ee8d56e /* fsub v14.2d, v11.2d, v8.2d */ \
 	WORD $0x4ee8d58f /* fsub v15.2d, v12.2d, v8.2d */ \
 	WORD $0x4ee8d528 /* fsub v8.2d, v9.2d, v8.2d */ \
-	FMOVQ 2384(R25), F16 \
+	FMOVQ 2448(R25), F16 \
 	WORD $0x4e70cda5 /* fmla v5.2d, v13.2d, v16.2d */ \
 	WORD $0x4e70cdc6 /* fmla v6.2d, v14.2d, v16.2d */ \
 	WORD $0x4e70cde7 /* fmla v7.2d, v15.2d, v16.2d */ \
 	WORD $0x4e70cd04 /* fmla v4.2d, v8.2d, v16.2d */ \
-	FMOVQ 2400(R25), F16 \
+	FMOVQ 2464(R25), F16 \
 	WORD $0x4e70cda5 /* fmla v5.2d, v13.2d, v16.2d */ \
 	WORD $0x4e70cdc6 /* fmla v6.2d, v14.2d, v16.2d */ \
 	WORD $0x4e70cde7 /* fmla v7.2d, v15.2d, v16.2d */ \
 	WORD $0x4e70cd04 /* fmla v4.2d, v8.2d, v16.2d */ \
-	FMOVQ 2416(R25), F16 \
+	FMOVQ 2480(R25), F16 \
 	WORD $0x4e70cda5 /* fmla v5.2d, v13.2d, v16.2d */ \
 	WORD $0x4e70cdc6 /* fmla v6.2d, v14.2d, v16.2d */ \
 	WORD $0x4e70cde7 /* fmla v7.2d, v15.2d, v16.2d */ \
@@ -13892,8 +13900,8 @@ l2: \
 	WORD $0x6e66dccd /* fmul v13.2d, v6.2d, v6.2d */ \
 	WORD $0x6e67dcee /* fmul v14.2d, v7.2d, v7.2d */ \
 	WORD $0x6e64dc8f /* fmul v15.2d, v4.2d, v4.2d */ \
-	FMOVQ 2432(R25), F16 \
-	FMOVQ 2448(R25), F17 \
+	FMOVQ 2496(R25), F16 \
+	FMOVQ 2512(R25), F17 \
 	VMOV V17.B16, V18.B16 \
 	WORD $0x4e68ce12 /* fmla v18.2d, v16.2d, v8.2d */ \
 	VMOV V17.B16, V19.B16 \
@@ -13901,7 +13909,7 @@ l2: \
 	VMOV V17.B16, V20.B16 \
 	WORD $0x4e6ece14 /* fmla v20.2d, v16.2d, v14.2d */ \
 	WORD $0x4e6fce11 /* fmla v17.2d, v16.2d, v15.2d */ \
-	FMOVQ 2464(R25), F16 \
+	FMOVQ 2528(R25), F16 \
 	VMOV V16.B16, V21.B16 \
 	WORD $0x4e68ce55 /* fmla v21.2d, v18.2d, v8.2d */ \
 	VMOV V16.B16, V18.B16 \
@@ -13909,7 +13917,7 @@ l2: \
 	VMOV V16.B16, V19.B16 \
 	WORD $0x4e6ece93 /* fmla v19.2d, v20.2d, v14.2d */ \
 	WORD $0x4e6fce30 /* fmla v16.2d, v17.2d, v15.2d */ \
-	FMOVQ 2480(R25), F17 \
+	FMOVQ 2544(R25), F17 \
 	VMOV V17.B16, V20.B16 \
 	WORD $0x4e68ceb4 /* fmla v20.2d, v21.2d, v8.2d */ \
 	VMOV V17.B16, V21.B16 \
@@ -13917,7 +13925,7 @@ l2: \
 	VMOV V17.B16, V18.B16 \
 	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
 	WORD $0x4e6fce11 /* fmla v17.2d, v16.2d, v15.2d */ \
-	FMOVQ 2496(R25), F16 \
+	FMOVQ 2560(R25), F16 \
 	VMOV V16.B16, V19.B16 \
 	WORD $0x4e68ce93 /* fmla v19.2d, v20.2d, v8.2d */ \
 	VMOV V16.B16, V20.B16 \
@@ -13925,7 +13933,7 @@ l2: \
 	VMOV V16.B16, V21.B16 \
 	WORD $0x4e6ece55 /* fmla v21.2d, v18.2d, v14.2d */ \
 	WORD $0x4e6fce30 /* fmla v16.2d, v17.2d, v15.2d */ \
-	FMOVQ 2512(R25), F17 \
+	FMOVQ 2576(R25), F17 \
 	VMOV V17.B16, V18.B16 \
 	WORD $0x4e68ce72 /* fmla v18.2d, v19.2d, v8.2d */ \
 	VMOV V17.B16, V19.B16 \
@@ -13945,46 +13953,14 @@ l2: \
 	WORD $0x4e67ce86 /* fmla v6.2d, v20.2d, v7.2d */ \
 	VMOV V4.B16, V7.B16 \
 	WORD $0x4e64ce27 /* fmla v7.2d, v17.2d, v4.2d */ \
-	FMOVQ 2528(R25), F4 \
-	FMOVQ 2544(R25), F17 \
+	FMOVQ 2592(R25), F4 \
+	FMOVQ 2608(R25), F17 \
 	VMOV V17.B16, V18.B16 \
 	WORD $0x4e68cc92 /* fmla v18.2d, v4.2d, v8.2d */ \
 	VMOV V17.B16, V19.B16 \
 	WORD $0x4e6dcc93 /* fmla v19.2d, v4.2d, v13.2d */ \
 	VMOV V17.B16, V20.B16 \
 	WORD $0x4e6ecc94 /* fmla v20.2d, v4.2d, v14.2d */ \
-	WORD $0x4e6fcc91 /* fmla v17.2d, v4.2d, v15.2d */ \
-	FMOVQ 2560(R25), F4 \
-	VMOV V4.B16, V21.B16 \
-	WORD $0x4e68ce55 /* fmla v21.2d, v18.2d, v8.2d */ \
-	VMOV V4.B16, V18.B16 \
-	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
-	VMOV V4.B16, V19.B16 \
-	WORD $0x4e6ece93 /* fmla v19.2d, v20.2d, v14.2d */ \
-	WORD $0x4e6fce24 /* fmla v4.2d, v17.2d, v15.2d */ \
-	FMOVQ 2576(R25), F17 \
-	VMOV V17.B16, V20.B16 \
-	WORD $0x4e68ceb4 /* fmla v20.2d, v21.2d, v8.2d */ \
-	VMOV V17.B16, V21.B16 \
-	WORD $0x4e6dce55 /* fmla v21.2d, v18.2d, v13.2d */ \
-	VMOV V17.B16, V18.B16 \
-	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
-	WORD $0x4e6fcc91 /* fmla v17.2d, v4.2d, v15.2d */ \
-	FMOVQ 2592(R25), F4 \
-	VMOV V4.B16, V19.B16 \
-	WORD $0x4e68ce93 /* fmla v19.2d, v20.2d, v8.2d */ \
-	VMOV V4.B16, V20.B16 \
-	WORD $0x4e6dceb4 /* fmla v20.2d, v21.2d, v13.2d */ \
-	VMOV V4.B16, V21.B16 \
-	WORD $0x4e6ece55 /* fmla v21.2d, v18.2d, v14.2d */ \
-	WORD $0x4e6fce24 /* fmla v4.2d, v17.2d, v15.2d */ \
-	FMOVQ 2608(R25), F17 \
-	VMOV V17.B16, V18.B16 \
-	WORD $0x4e68ce72 /* fmla v18.2d, v19.2d, v8.2d */ \
-	VMOV V17.B16, V19.B16 \
-	WORD $0x4e6dce93 /* fmla v19.2d, v20.2d, v13.2d */ \
-	VMOV V17.B16, V20.B16 \
-	WORD $0x4e6eceb4 /* fmla v20.2d, v21.2d, v14.2d */ \
 	WORD $0x4e6fcc91 /* fmla v17.2d, v4.2d, v15.2d */ \
 	FMOVQ 2624(R25), F4 \
 	VMOV V4.B16, V21.B16 \
@@ -13994,7 +13970,39 @@ l2: \
 	VMOV V4.B16, V19.B16 \
 	WORD $0x4e6ece93 /* fmla v19.2d, v20.2d, v14.2d */ \
 	WORD $0x4e6fce24 /* fmla v4.2d, v17.2d, v15.2d */ \
-	FMOVQ 1072(R25), F17 \
+	FMOVQ 2640(R25), F17 \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e68ceb4 /* fmla v20.2d, v21.2d, v8.2d */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e6dce55 /* fmla v21.2d, v18.2d, v13.2d */ \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
+	WORD $0x4e6fcc91 /* fmla v17.2d, v4.2d, v15.2d */ \
+	FMOVQ 2656(R25), F4 \
+	VMOV V4.B16, V19.B16 \
+	WORD $0x4e68ce93 /* fmla v19.2d, v20.2d, v8.2d */ \
+	VMOV V4.B16, V20.B16 \
+	WORD $0x4e6dceb4 /* fmla v20.2d, v21.2d, v13.2d */ \
+	VMOV V4.B16, V21.B16 \
+	WORD $0x4e6ece55 /* fmla v21.2d, v18.2d, v14.2d */ \
+	WORD $0x4e6fce24 /* fmla v4.2d, v17.2d, v15.2d */ \
+	FMOVQ 2672(R25), F17 \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e68ce72 /* fmla v18.2d, v19.2d, v8.2d */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e6dce93 /* fmla v19.2d, v20.2d, v13.2d */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e6eceb4 /* fmla v20.2d, v21.2d, v14.2d */ \
+	WORD $0x4e6fcc91 /* fmla v17.2d, v4.2d, v15.2d */ \
+	FMOVQ 2688(R25), F4 \
+	VMOV V4.B16, V21.B16 \
+	WORD $0x4e68ce55 /* fmla v21.2d, v18.2d, v8.2d */ \
+	VMOV V4.B16, V18.B16 \
+	WORD $0x4e6dce72 /* fmla v18.2d, v19.2d, v13.2d */ \
+	VMOV V4.B16, V19.B16 \
+	WORD $0x4e6ece93 /* fmla v19.2d, v20.2d, v14.2d */ \
+	WORD $0x4e6fce24 /* fmla v4.2d, v17.2d, v15.2d */ \
+	FMOVQ 1104(R25), F17 \
 	VMOV V17.B16, V20.B16 \
 	WORD $0x4e68ceb4 /* fmla v20.2d, v21.2d, v8.2d */ \
 	VMOV V17.B16, V8.B16 \
@@ -14002,7 +14010,7 @@ l2: \
 	VMOV V17.B16, V13.B16 \
 	WORD $0x4e6ece6d /* fmla v13.2d, v19.2d, v14.2d */ \
 	WORD $0x4e6fcc91 /* fmla v17.2d, v4.2d, v15.2d */ \
-	FMOVQ 1504(R25), F4 \
+	FMOVQ 1536(R25), F4 \
 	WORD $0x4e241d4e /* and v14.16b, v10.16b, v4.16b */ \
 	WORD $0x4e241d6f /* and v15.16b, v11.16b, v4.16b */ \
 	WORD $0x4e241d92 /* and v18.16b, v12.16b, v4.16b */ \
@@ -14028,7 +14036,7 @@ l2: \
 	WORD $0x6e6ffeaf /* fdiv v15.2d, v21.2d, v15.2d */ \
 	WORD $0x6e72fed2 /* fdiv v18.2d, v22.2d, v18.2d */ \
 	WORD $0x6e64fee4 /* fdiv v4.2d, v23.2d, v4.2d */ \
-	FMOVQ 1504(R25), F5 \
+	FMOVQ 1536(R25), F5 \
 	WORD $0x4e251d4a /* and v10.16b, v10.16b, v5.16b */ \
 	WORD $0x4e251d6b /* and v11.16b, v11.16b, v5.16b */ \
 	WORD $0x4e251d8c /* and v12.16b, v12.16b, v5.16b */ \
@@ -14041,7 +14049,7 @@ l2: \
 	WORD $0x6e2b1deb /* eor v11.16b, v15.16b, v11.16b */ \
 	WORD $0x6e2c1e4c /* eor v12.16b, v18.16b, v12.16b */ \
 	WORD $0x6e251c84 /* eor v4.16b, v4.16b, v5.16b */ \
-	FMOVQ 1456(R25), F5 \
+	FMOVQ 1488(R25), F5 \
 	WORD $0x4e251c00 /* and v0.16b, v0.16b, v5.16b */ \
 	WORD $0x4e251c21 /* and v1.16b, v1.16b, v5.16b */ \
 	WORD $0x4e251c42 /* and v2.16b, v2.16b, v5.16b */ \
@@ -14064,50 +14072,50 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 2368(R25), F2 \
-	FMOVQ 1584(R25), F3 \
+	FMOVQ 2432(R25), F2 \
+	FMOVQ 1616(R25), F3 \
 	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 1584(R25), F2 \
+	FMOVQ 1616(R25), F2 \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 2384(R25), F4 \
+	FMOVQ 2448(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 2400(R25), F4 \
+	FMOVQ 2464(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 2416(R25), F4 \
+	FMOVQ 2480(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
 	WORD $0x6e61dc22 /* fmul v2.2d, v1.2d, v1.2d */ \
-	FMOVQ 2432(R25), F4 \
-	FMOVQ 2448(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
-	FMOVQ 2464(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
-	FMOVQ 2480(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	FMOVQ 2496(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
 	FMOVQ 2512(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2528(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2544(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2560(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2576(R25), F5 \
 	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e62dca5 /* fmul v5.2d, v5.2d, v2.2d */ \
 	VMOV V1.B16, V4.B16 \
 	WORD $0x4e61cca4 /* fmla v4.2d, v5.2d, v1.2d */ \
-	FMOVQ 2528(R25), F1 \
-	FMOVQ 2544(R25), F5 \
-	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
-	FMOVQ 2560(R25), F1 \
-	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
-	FMOVQ 2576(R25), F5 \
-	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
 	FMOVQ 2592(R25), F1 \
-	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
 	FMOVQ 2608(R25), F5 \
 	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
 	FMOVQ 2624(R25), F1 \
 	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 2640(R25), F5 \
 	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 2656(R25), F1 \
+	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
+	FMOVQ 2672(R25), F5 \
+	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
+	FMOVQ 2688(R25), F1 \
+	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
+	FMOVQ 1104(R25), F5 \
+	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
+	FMOVQ 1536(R25), F1 \
 	WORD $0x4e211c61 /* and v1.16b, v3.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6ee28c21 /* cmeq v1.2d, v1.2d, v2.2d */ \
@@ -14115,11 +14123,11 @@ l4: \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e641ca1 /* bsl v1.16b, v5.16b, v4.16b */ \
 	WORD $0x6e61fc41 /* fdiv v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	WORD $0x4e221c62 /* and v2.16b, v3.16b, v2.16b */ \
 	WORD $0x4f7f5442 /* shl v2.2d, v2.2d, #63 */ \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x6e201c20 /* eor v0.16b, v1.16b, v0.16b */ \
 	FMOVQ F0, (R1) \
@@ -14133,50 +14141,50 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F0 \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 2368(R25), F2 \
-	FMOVQ 1584(R25), F3 \
+	FMOVQ 2432(R25), F2 \
+	FMOVQ 1616(R25), F3 \
 	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 1584(R25), F2 \
+	FMOVQ 1616(R25), F2 \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 2384(R25), F4 \
+	FMOVQ 2448(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 2400(R25), F4 \
+	FMOVQ 2464(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
-	FMOVQ 2416(R25), F4 \
+	FMOVQ 2480(R25), F4 \
 	WORD $0x4e64cc41 /* fmla v1.2d, v2.2d, v4.2d */ \
 	WORD $0x6e61dc22 /* fmul v2.2d, v1.2d, v1.2d */ \
-	FMOVQ 2432(R25), F4 \
-	FMOVQ 2448(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
-	FMOVQ 2464(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
-	FMOVQ 2480(R25), F5 \
-	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	FMOVQ 2496(R25), F4 \
-	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
 	FMOVQ 2512(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2528(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2544(R25), F5 \
+	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
+	FMOVQ 2560(R25), F4 \
+	WORD $0x4e62cca4 /* fmla v4.2d, v5.2d, v2.2d */ \
+	FMOVQ 2576(R25), F5 \
 	WORD $0x4e62cc85 /* fmla v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e62dca5 /* fmul v5.2d, v5.2d, v2.2d */ \
 	VMOV V1.B16, V4.B16 \
 	WORD $0x4e61cca4 /* fmla v4.2d, v5.2d, v1.2d */ \
-	FMOVQ 2528(R25), F1 \
-	FMOVQ 2544(R25), F5 \
-	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
-	FMOVQ 2560(R25), F1 \
-	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
-	FMOVQ 2576(R25), F5 \
-	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
 	FMOVQ 2592(R25), F1 \
-	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
 	FMOVQ 2608(R25), F5 \
 	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
 	FMOVQ 2624(R25), F1 \
 	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
-	FMOVQ 1072(R25), F5 \
+	FMOVQ 2640(R25), F5 \
 	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 2656(R25), F1 \
+	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
+	FMOVQ 2672(R25), F5 \
+	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
+	FMOVQ 2688(R25), F1 \
+	WORD $0x4e62cca1 /* fmla v1.2d, v5.2d, v2.2d */ \
+	FMOVQ 1104(R25), F5 \
+	WORD $0x4e62cc25 /* fmla v5.2d, v1.2d, v2.2d */ \
+	FMOVQ 1536(R25), F1 \
 	WORD $0x4e211c61 /* and v1.16b, v3.16b, v1.16b */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6ee28c21 /* cmeq v1.2d, v1.2d, v2.2d */ \
@@ -14184,11 +14192,11 @@ l6: \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e641ca1 /* bsl v1.16b, v5.16b, v4.16b */ \
 	WORD $0x6e61fc41 /* fdiv v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	WORD $0x4e221c62 /* and v2.16b, v3.16b, v2.16b */ \
 	WORD $0x4f7f5442 /* shl v2.2d, v2.2d, #63 */ \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1456(R25), F2 \
+	FMOVQ 1488(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x6e201c20 /* eor v0.16b, v1.16b, v0.16b */ \
 	FMOVD F0, (R1) \
@@ -14220,17 +14228,17 @@ l2: \
 	WORD $0x0e617821 /* fcvtl v1.2d, v1.2s */ \
 	WORD $0x0e617842 /* fcvtl v2.2d, v2.2s */ \
 	WORD $0x0e617863 /* fcvtl v3.2d, v3.2s */ \
-	FMOVQ 1008(R25), F4 \
+	FMOVQ 1040(R25), F4 \
 	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
 	WORD $0x4e241c26 /* and v6.16b, v1.16b, v4.16b */ \
 	WORD $0x4e241c47 /* and v7.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 3968(R25), F8 \
+	FMOVQ 4032(R25), F8 \
 	WORD $0x4e65f505 /* fmax v5.2d, v8.2d, v5.2d */ \
 	WORD $0x4e66f506 /* fmax v6.2d, v8.2d, v6.2d */ \
 	WORD $0x4e67f507 /* fmax v7.2d, v8.2d, v7.2d */ \
 	WORD $0x4e64f504 /* fmax v4.2d, v8.2d, v4.2d */ \
-	FMOVQ 3984(R25), F8 \
+	FMOVQ 4048(R25), F8 \
 	WORD $0x4ee5f505 /* fmin v5.2d, v8.2d, v5.2d */ \
 	WORD $0x4ee6f506 /* fmin v6.2d, v8.2d, v6.2d */ \
 	WORD $0x4ee7f507 /* fmin v7.2d, v8.2d, v7.2d */ \
@@ -14243,12 +14251,12 @@ l2: \
 	WORD $0x0e617929 /* fcvtl v9.2d, v9.2s */ \
 	WORD $0x0e61794a /* fcvtl v10.2d, v10.2s */ \
 	WORD $0x0e61796b /* fcvtl v11.2d, v11.2s */ \
-	FMOVQ 1008(R25), F12 \
+	FMOVQ 1040(R25), F12 \
 	WORD $0x4e2c1d0d /* and v13.16b, v8.16b, v12.16b */ \
 	WORD $0x4e2c1d2e /* and v14.16b, v9.16b, v12.16b */ \
 	WORD $0x4e2c1d4f /* and v15.16b, v10.16b, v12.16b */ \
 	WORD $0x4e2c1d6c /* and v12.16b, v11.16b, v12.16b */ \
-	FMOVQ 3984(R25), F16 \
+	FMOVQ 4048(R25), F16 \
 	WORD $0x4eedf60d /* fmin v13.2d, v16.2d, v13.2d */ \
 	WORD $0x4eeef60e /* fmin v14.2d, v16.2d, v14.2d */ \
 	WORD $0x4eeff60f /* fmin v15.2d, v16.2d, v15.2d */ \
@@ -14281,46 +14289,14 @@ l2: \
 	WORD $0x6e65dcac /* fmul v12.2d, v5.2d, v5.2d */ \
 	WORD $0x6e66dccd /* fmul v13.2d, v6.2d, v6.2d */ \
 	WORD $0x6e67dcee /* fmul v14.2d, v7.2d, v7.2d */ \
-	FMOVQ 4000(R25), F15 \
-	FMOVQ 4016(R25), F21 \
+	FMOVQ 4064(R25), F15 \
+	FMOVQ 4080(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e64cdf6 /* fmla v22.2d, v15.2d, v4.2d */ \
 	VMOV V21.B16, V23.B16 \
 	WORD $0x4e6ccdf7 /* fmla v23.2d, v15.2d, v12.2d */ \
 	VMOV V21.B16, V24.B16 \
 	WORD $0x4e6dcdf8 /* fmla v24.2d, v15.2d, v13.2d */ \
-	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
-	FMOVQ 4032(R25), F15 \
-	VMOV V15.B16, V25.B16 \
-	WORD $0x4e64ced9 /* fmla v25.2d, v22.2d, v4.2d */ \
-	VMOV V15.B16, V22.B16 \
-	WORD $0x4e6ccef6 /* fmla v22.2d, v23.2d, v12.2d */ \
-	VMOV V15.B16, V23.B16 \
-	WORD $0x4e6dcf17 /* fmla v23.2d, v24.2d, v13.2d */ \
-	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
-	FMOVQ 4048(R25), F21 \
-	VMOV V21.B16, V24.B16 \
-	WORD $0x4e64cf38 /* fmla v24.2d, v25.2d, v4.2d */ \
-	VMOV V21.B16, V25.B16 \
-	WORD $0x4e6cced9 /* fmla v25.2d, v22.2d, v12.2d */ \
-	VMOV V21.B16, V22.B16 \
-	WORD $0x4e6dcef6 /* fmla v22.2d, v23.2d, v13.2d */ \
-	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
-	FMOVQ 4064(R25), F15 \
-	VMOV V15.B16, V23.B16 \
-	WORD $0x4e64cf17 /* fmla v23.2d, v24.2d, v4.2d */ \
-	VMOV V15.B16, V24.B16 \
-	WORD $0x4e6ccf38 /* fmla v24.2d, v25.2d, v12.2d */ \
-	VMOV V15.B16, V25.B16 \
-	WORD $0x4e6dced9 /* fmla v25.2d, v22.2d, v13.2d */ \
-	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
-	FMOVQ 4080(R25), F21 \
-	VMOV V21.B16, V22.B16 \
-	WORD $0x4e64cef6 /* fmla v22.2d, v23.2d, v4.2d */ \
-	VMOV V21.B16, V23.B16 \
-	WORD $0x4e6ccf17 /* fmla v23.2d, v24.2d, v12.2d */ \
-	VMOV V21.B16, V24.B16 \
-	WORD $0x4e6dcf38 /* fmla v24.2d, v25.2d, v13.2d */ \
 	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
 	FMOVQ 4096(R25), F15 \
 	VMOV V15.B16, V25.B16 \
@@ -14378,7 +14354,39 @@ l2: \
 	VMOV V15.B16, V25.B16 \
 	WORD $0x4e6dced9 /* fmla v25.2d, v22.2d, v13.2d */ \
 	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
-	FMOVQ 1072(R25), F21 \
+	FMOVQ 4208(R25), F21 \
+	VMOV V21.B16, V22.B16 \
+	WORD $0x4e64cef6 /* fmla v22.2d, v23.2d, v4.2d */ \
+	VMOV V21.B16, V23.B16 \
+	WORD $0x4e6ccf17 /* fmla v23.2d, v24.2d, v12.2d */ \
+	VMOV V21.B16, V24.B16 \
+	WORD $0x4e6dcf38 /* fmla v24.2d, v25.2d, v13.2d */ \
+	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
+	FMOVQ 4224(R25), F15 \
+	VMOV V15.B16, V25.B16 \
+	WORD $0x4e64ced9 /* fmla v25.2d, v22.2d, v4.2d */ \
+	VMOV V15.B16, V22.B16 \
+	WORD $0x4e6ccef6 /* fmla v22.2d, v23.2d, v12.2d */ \
+	VMOV V15.B16, V23.B16 \
+	WORD $0x4e6dcf17 /* fmla v23.2d, v24.2d, v13.2d */ \
+	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
+	FMOVQ 4240(R25), F21 \
+	VMOV V21.B16, V24.B16 \
+	WORD $0x4e64cf38 /* fmla v24.2d, v25.2d, v4.2d */ \
+	VMOV V21.B16, V25.B16 \
+	WORD $0x4e6cced9 /* fmla v25.2d, v22.2d, v12.2d */ \
+	VMOV V21.B16, V22.B16 \
+	WORD $0x4e6dcef6 /* fmla v22.2d, v23.2d, v13.2d */ \
+	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
+	FMOVQ 4256(R25), F15 \
+	VMOV V15.B16, V23.B16 \
+	WORD $0x4e64cf17 /* fmla v23.2d, v24.2d, v4.2d */ \
+	VMOV V15.B16, V24.B16 \
+	WORD $0x4e6ccf38 /* fmla v24.2d, v25.2d, v12.2d */ \
+	VMOV V15.B16, V25.B16 \
+	WORD $0x4e6dced9 /* fmla v25.2d, v22.2d, v13.2d */ \
+	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
+	FMOVQ 1104(R25), F21 \
 	VMOV V21.B16, V22.B16 \
 	WORD $0x4e64cef6 /* fmla v22.2d, v23.2d, v4.2d */ \
 	VMOV V21.B16, V4.B16 \
@@ -14390,7 +14398,7 @@ l2: \
 	WORD $0x6e65dc84 /* fmul v4.2d, v4.2d, v5.2d */ \
 	WORD $0x6e66dd86 /* fmul v6.2d, v12.2d, v6.2d */ \
 	WORD $0x6e67dea7 /* fmul v7.2d, v21.2d, v7.2d */ \
-	FMOVQ 4208(R25), F5 \
+	FMOVQ 4272(R25), F5 \
 	WORD $0x4ef4d4ac /* fsub v12.2d, v5.2d, v20.2d */ \
 	WORD $0x4ee4d4ad /* fsub v13.2d, v5.2d, v4.2d */ \
 	WORD $0x4ee6d4ae /* fsub v14.2d, v5.2d, v6.2d */ \
@@ -14399,17 +14407,17 @@ l2: \
 	WORD $0x6e641db1 /* bsl v17.16b, v13.16b, v4.16b */ \
 	WORD $0x6e661dd2 /* bsl v18.16b, v14.16b, v6.16b */ \
 	WORD $0x6e671cb3 /* bsl v19.16b, v5.16b, v7.16b */ \
-	FMOVQ 4224(R25), F4 \
+	FMOVQ 4288(R25), F4 \
 	WORD $0x4ef0d485 /* fsub v5.2d, v4.2d, v16.2d */ \
 	WORD $0x4ef1d486 /* fsub v6.2d, v4.2d, v17.2d */ \
 	WORD $0x4ef2d487 /* fsub v7.2d, v4.2d, v18.2d */ \
 	WORD $0x4ef3d484 /* fsub v4.2d, v4.2d, v19.2d */ \
-	FMOVQ 1456(R25), F12 \
+	FMOVQ 1488(R25), F12 \
 	WORD $0x4e2c1c00 /* and v0.16b, v0.16b, v12.16b */ \
 	WORD $0x4e2c1c21 /* and v1.16b, v1.16b, v12.16b */ \
 	WORD $0x4e2c1c42 /* and v2.16b, v2.16b, v12.16b */ \
 	WORD $0x4e2c1c63 /* and v3.16b, v3.16b, v12.16b */ \
-	FMOVQ 1072(R25), F12 \
+	FMOVQ 1104(R25), F12 \
 	WORD $0x4ea01d80 /* orr v0.16b, v12.16b, v0.16b */ \
 	WORD $0x4ea11d81 /* orr v1.16b, v12.16b, v1.16b */ \
 	WORD $0x4ea21d82 /* orr v2.16b, v12.16b, v2.16b */ \
@@ -14423,7 +14431,7 @@ l2: \
 	WORD $0x6e711cc1 /* bsl v1.16b, v6.16b, v17.16b */ \
 	WORD $0x6e721ce2 /* bsl v2.16b, v7.16b, v18.16b */ \
 	WORD $0x6e731c83 /* bsl v3.16b, v4.16b, v19.16b */ \
-	FMOVQ 1456(R25), F4 \
+	FMOVQ 1488(R25), F4 \
 	WORD $0x4e241d08 /* and v8.16b, v8.16b, v4.16b */ \
 	WORD $0x4e241d29 /* and v9.16b, v9.16b, v4.16b */ \
 	WORD $0x4e241d4a /* and v10.16b, v10.16b, v4.16b */ \
@@ -14452,17 +14460,17 @@ l1: \
 l4: \
 	FMOVD (R3), F0 \
 	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 3968(R25), F2 \
+	FMOVQ 4032(R25), F2 \
 	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 3984(R25), F2 \
+	FMOVQ 4048(R25), F2 \
 	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
 	FMOVD (R2), F2 \
 	WORD $0x0e617842 /* fcvtl v2.2d, v2.2s */ \
-	FMOVQ 1008(R25), F3 \
+	FMOVQ 1040(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 3984(R25), F4 \
+	FMOVQ 4048(R25), F4 \
 	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6ee1e464 /* fcmgt v4.2d, v3.2d, v1.2d */ \
 	VMOV V4.B16, V5.B16 \
@@ -14471,15 +14479,7 @@ l4: \
 	WORD $0x6e611c66 /* bsl v6.16b, v3.16b, v1.16b */ \
 	WORD $0x6e66fca5 /* fdiv v5.2d, v5.2d, v6.2d */ \
 	WORD $0x6e65dca1 /* fmul v1.2d, v5.2d, v5.2d */ \
-	FMOVQ 4000(R25), F3 \
-	FMOVQ 4016(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4032(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4048(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
 	FMOVQ 4064(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
 	FMOVQ 4080(R25), F6 \
 	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
 	FMOVQ 4096(R25), F3 \
@@ -14496,22 +14496,30 @@ l4: \
 	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
 	FMOVQ 4192(R25), F3 \
 	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 4208(R25), F6 \
+	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
+	FMOVQ 4224(R25), F3 \
+	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
+	FMOVQ 4240(R25), F6 \
+	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
+	FMOVQ 4256(R25), F3 \
+	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
 	WORD $0x6e65dcc5 /* fmul v5.2d, v6.2d, v5.2d */ \
-	FMOVQ 4208(R25), F1 \
+	FMOVQ 4272(R25), F1 \
 	WORD $0x4ee5d421 /* fsub v1.2d, v1.2d, v5.2d */ \
 	WORD $0x6e651c24 /* bsl v4.16b, v1.16b, v5.16b */ \
-	FMOVQ 4224(R25), F1 \
+	FMOVQ 4288(R25), F1 \
 	WORD $0x4ee4d421 /* fsub v1.2d, v1.2d, v4.2d */ \
-	FMOVQ 1456(R25), F3 \
+	FMOVQ 1488(R25), F3 \
 	WORD $0x4e231c00 /* and v0.16b, v0.16b, v3.16b */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x4ea01c60 /* orr v0.16b, v3.16b, v0.16b */ \
 	VMOVI $0, V3.B16 \
 	WORD $0x6ee0e460 /* fcmgt v0.2d, v3.2d, v0.2d */ \
 	WORD $0x6e641c20 /* bsl v0.16b, v1.16b, v4.16b */ \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x4e211c41 /* and v1.16b, v2.16b, v1.16b */ \
 	WORD $0x4ea11c00 /* orr v0.16b, v0.16b, v1.16b */ \
 	WORD $0x0e616800 /* fcvtn v0.2s, v0.2d */ \
@@ -14528,17 +14536,17 @@ l3: \
 l6: \
 	FMOVS (R3), F0 \
 	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
-	FMOVQ 1008(R25), F1 \
+	FMOVQ 1040(R25), F1 \
 	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 3968(R25), F2 \
+	FMOVQ 4032(R25), F2 \
 	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 3984(R25), F2 \
+	FMOVQ 4048(R25), F2 \
 	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
 	FMOVS (R2), F2 \
 	WORD $0x0e617842 /* fcvtl v2.2d, v2.2s */ \
-	FMOVQ 1008(R25), F3 \
+	FMOVQ 1040(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 3984(R25), F4 \
+	FMOVQ 4048(R25), F4 \
 	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6ee1e464 /* fcmgt v4.2d, v3.2d, v1.2d */ \
 	VMOV V4.B16, V5.B16 \
@@ -14547,15 +14555,7 @@ l6: \
 	WORD $0x6e611c66 /* bsl v6.16b, v3.16b, v1.16b */ \
 	WORD $0x6e66fca5 /* fdiv v5.2d, v5.2d, v6.2d */ \
 	WORD $0x6e65dca1 /* fmul v1.2d, v5.2d, v5.2d */ \
-	FMOVQ 4000(R25), F3 \
-	FMOVQ 4016(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4032(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4048(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
 	FMOVQ 4064(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
 	FMOVQ 4080(R25), F6 \
 	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
 	FMOVQ 4096(R25), F3 \
@@ -14572,22 +14572,30 @@ l6: \
 	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
 	FMOVQ 4192(R25), F3 \
 	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 4208(R25), F6 \
+	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
+	FMOVQ 4224(R25), F3 \
+	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
+	FMOVQ 4240(R25), F6 \
+	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
+	FMOVQ 4256(R25), F3 \
+	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
 	WORD $0x6e65dcc5 /* fmul v5.2d, v6.2d, v5.2d */ \
-	FMOVQ 4208(R25), F1 \
+	FMOVQ 4272(R25), F1 \
 	WORD $0x4ee5d421 /* fsub v1.2d, v1.2d, v5.2d */ \
 	WORD $0x6e651c24 /* bsl v4.16b, v1.16b, v5.16b */ \
-	FMOVQ 4224(R25), F1 \
+	FMOVQ 4288(R25), F1 \
 	WORD $0x4ee4d421 /* fsub v1.2d, v1.2d, v4.2d */ \
-	FMOVQ 1456(R25), F3 \
+	FMOVQ 1488(R25), F3 \
 	WORD $0x4e231c00 /* and v0.16b, v0.16b, v3.16b */ \
-	FMOVQ 1072(R25), F3 \
+	FMOVQ 1104(R25), F3 \
 	WORD $0x4ea01c60 /* orr v0.16b, v3.16b, v0.16b */ \
 	VMOVI $0, V3.B16 \
 	WORD $0x6ee0e460 /* fcmgt v0.2d, v3.2d, v0.2d */ \
 	WORD $0x6e641c20 /* bsl v0.16b, v1.16b, v4.16b */ \
-	FMOVQ 1456(R25), F1 \
+	FMOVQ 1488(R25), F1 \
 	WORD $0x4e211c41 /* and v1.16b, v2.16b, v1.16b */ \
 	WORD $0x4ea11c00 /* orr v0.16b, v0.16b, v1.16b */ \
 	WORD $0x0e616800 /* fcvtn v0.2s, v0.2d */ \
@@ -14985,10 +14993,10 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	FMOVQ (R3), F2 \
 	FMOVQ 16(R3), F3 \
-	FMOVQ 4240(R25), F4 \
+	FMOVQ 4304(R25), F4 \
 	WORD $0x6ea46c42 /* umin v2.4s, v2.4s, v4.4s */ \
 	WORD $0x6ea24400 /* ushl v0.4s, v0.4s, v2.4s */ \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c62 /* umin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x6ea24421 /* ushl v1.4s, v1.4s, v2.4s */ \
 	FMOVQ F0, (R1) \
@@ -15005,7 +15013,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea14400 /* ushl v0.4s, v0.4s, v1.4s */ \
 	FMOVQ F0, (R1) \
@@ -15021,7 +15029,7 @@ l3: \
 l6: \
 	FMOVS (R2), F0 \
 	FMOVS (R3), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea14400 /* ushl v0.4s, v0.4s, v1.4s */ \
 	FMOVS F0, (R1) \
@@ -15049,10 +15057,10 @@ TEXT shiftLeftU32VSNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c03 /* umin v3.4s, v0.4s, v3.4s */ \
 	WORD $0x6ea34421 /* ushl v1.4s, v1.4s, v3.4s */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c03 /* umin v3.4s, v0.4s, v3.4s */ \
 	WORD $0x6ea34442 /* ushl v2.4s, v2.4s, v3.4s */ \
 	FMOVQ F1, (R1) \
@@ -15067,7 +15075,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c02 /* umin v2.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea24421 /* ushl v1.4s, v1.4s, v2.4s */ \
 	FMOVQ F1, (R1) \
@@ -15081,7 +15089,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c02 /* umin v2.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea24421 /* ushl v1.4s, v1.4s, v2.4s */ \
 	FMOVS F1, (R1) \
@@ -15108,10 +15116,10 @@ TEXT shiftLeftU32SVNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c21 /* umin v1.4s, v1.4s, v3.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c42 /* umin v2.4s, v2.4s, v3.4s */ \
 	WORD $0x6ea24402 /* ushl v2.4s, v0.4s, v2.4s */ \
 	FMOVQ F1, (R1) \
@@ -15126,7 +15134,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
 	FMOVQ F1, (R1) \
@@ -15140,7 +15148,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
 	FMOVS F1, (R1) \
@@ -15168,11 +15176,11 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	FMOVQ (R3), F2 \
 	FMOVQ 16(R3), F3 \
-	FMOVQ 4240(R25), F4 \
+	FMOVQ 4304(R25), F4 \
 	WORD $0x6ea46c42 /* umin v2.4s, v2.4s, v4.4s */ \
 	WORD $0x6ea0b842 /* neg v2.4s, v2.4s */ \
 	WORD $0x6ea24400 /* ushl v0.4s, v0.4s, v2.4s */ \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c62 /* umin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x6ea0b842 /* neg v2.4s, v2.4s */ \
 	WORD $0x6ea24421 /* ushl v1.4s, v1.4s, v2.4s */ \
@@ -15190,7 +15198,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea0b821 /* neg v1.4s, v1.4s */ \
 	WORD $0x6ea14400 /* ushl v0.4s, v0.4s, v1.4s */ \
@@ -15207,7 +15215,7 @@ l3: \
 l6: \
 	FMOVS (R2), F0 \
 	FMOVS (R3), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea0b821 /* neg v1.4s, v1.4s */ \
 	WORD $0x6ea14400 /* ushl v0.4s, v0.4s, v1.4s */ \
@@ -15236,11 +15244,11 @@ TEXT shiftRightLogicalU32VSNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c03 /* umin v3.4s, v0.4s, v3.4s */ \
 	WORD $0x6ea0b863 /* neg v3.4s, v3.4s */ \
 	WORD $0x6ea34421 /* ushl v1.4s, v1.4s, v3.4s */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c03 /* umin v3.4s, v0.4s, v3.4s */ \
 	WORD $0x6ea0b863 /* neg v3.4s, v3.4s */ \
 	WORD $0x6ea34442 /* ushl v2.4s, v2.4s, v3.4s */ \
@@ -15256,7 +15264,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c02 /* umin v2.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea0b842 /* neg v2.4s, v2.4s */ \
 	WORD $0x6ea24421 /* ushl v1.4s, v1.4s, v2.4s */ \
@@ -15271,7 +15279,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c02 /* umin v2.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea0b842 /* neg v2.4s, v2.4s */ \
 	WORD $0x6ea24421 /* ushl v1.4s, v1.4s, v2.4s */ \
@@ -15299,11 +15307,11 @@ TEXT shiftRightLogicalU32SVNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c21 /* umin v1.4s, v1.4s, v3.4s */ \
 	WORD $0x6ea0b821 /* neg v1.4s, v1.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c42 /* umin v2.4s, v2.4s, v3.4s */ \
 	WORD $0x6ea0b842 /* neg v2.4s, v2.4s */ \
 	WORD $0x6ea24402 /* ushl v2.4s, v0.4s, v2.4s */ \
@@ -15319,7 +15327,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea0b821 /* neg v1.4s, v1.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
@@ -15334,7 +15342,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea0b821 /* neg v1.4s, v1.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
@@ -15363,11 +15371,11 @@ l2: \
 	FMOVQ 16(R3), F1 \
 	FMOVQ (R2), F2 \
 	FMOVQ 16(R2), F3 \
-	FMOVQ 4240(R25), F4 \
+	FMOVQ 4304(R25), F4 \
 	WORD $0x6ea46c00 /* umin v0.4s, v0.4s, v4.4s */ \
 	WORD $0x6ea0b800 /* neg v0.4s, v0.4s */ \
 	WORD $0x4ea04440 /* sshl v0.4s, v2.4s, v0.4s */ \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea0b821 /* neg v1.4s, v1.4s */ \
 	WORD $0x4ea14461 /* sshl v1.4s, v3.4s, v1.4s */ \
@@ -15385,7 +15393,7 @@ l1: \
 l4: \
 	FMOVQ (R3), F0 \
 	FMOVQ (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c00 /* umin v0.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea0b800 /* neg v0.4s, v0.4s */ \
 	WORD $0x4ea04420 /* sshl v0.4s, v1.4s, v0.4s */ \
@@ -15402,7 +15410,7 @@ l3: \
 l6: \
 	FMOVS (R3), F0 \
 	FMOVS (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c00 /* umin v0.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea0b800 /* neg v0.4s, v0.4s */ \
 	WORD $0x4ea04420 /* sshl v0.4s, v1.4s, v0.4s */ \
@@ -15431,11 +15439,11 @@ TEXT shiftRightArithmeticU32VSNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c03 /* umin v3.4s, v0.4s, v3.4s */ \
 	WORD $0x6ea0b863 /* neg v3.4s, v3.4s */ \
 	WORD $0x4ea34421 /* sshl v1.4s, v1.4s, v3.4s */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c03 /* umin v3.4s, v0.4s, v3.4s */ \
 	WORD $0x6ea0b863 /* neg v3.4s, v3.4s */ \
 	WORD $0x4ea34442 /* sshl v2.4s, v2.4s, v3.4s */ \
@@ -15451,7 +15459,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c02 /* umin v2.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea0b842 /* neg v2.4s, v2.4s */ \
 	WORD $0x4ea24421 /* sshl v1.4s, v1.4s, v2.4s */ \
@@ -15466,7 +15474,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c02 /* umin v2.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea0b842 /* neg v2.4s, v2.4s */ \
 	WORD $0x4ea24421 /* sshl v1.4s, v1.4s, v2.4s */ \
@@ -15494,11 +15502,11 @@ TEXT shiftRightArithmeticU32SVNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c21 /* umin v1.4s, v1.4s, v3.4s */ \
 	WORD $0x6ea0b821 /* neg v1.4s, v1.4s */ \
 	WORD $0x4ea14401 /* sshl v1.4s, v0.4s, v1.4s */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea36c42 /* umin v2.4s, v2.4s, v3.4s */ \
 	WORD $0x6ea0b842 /* neg v2.4s, v2.4s */ \
 	WORD $0x4ea24402 /* sshl v2.4s, v0.4s, v2.4s */ \
@@ -15514,7 +15522,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea0b821 /* neg v1.4s, v1.4s */ \
 	WORD $0x4ea14401 /* sshl v1.4s, v0.4s, v1.4s */ \
@@ -15529,7 +15537,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F1 \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea26c21 /* umin v1.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea0b821 /* neg v1.4s, v1.4s */ \
 	WORD $0x4ea14401 /* sshl v1.4s, v0.4s, v1.4s */ \
@@ -15558,16 +15566,16 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	FMOVQ (R3), F2 \
 	FMOVQ 16(R3), F3 \
-	FMOVQ 4256(R25), F4 \
+	FMOVQ 4320(R25), F4 \
 	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
-	FMOVQ 4240(R25), F4 \
+	FMOVQ 4304(R25), F4 \
 	WORD $0x6ea48444 /* sub v4.4s, v2.4s, v4.4s */ \
 	WORD $0x6ea24402 /* ushl v2.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea44400 /* ushl v0.4s, v0.4s, v4.4s */ \
 	WORD $0x4ea01c40 /* orr v0.16b, v2.16b, v0.16b */ \
-	FMOVQ 4256(R25), F2 \
+	FMOVQ 4320(R25), F2 \
 	WORD $0x4e221c62 /* and v2.16b, v3.16b, v2.16b */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea38443 /* sub v3.4s, v2.4s, v3.4s */ \
 	WORD $0x6ea24422 /* ushl v2.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea34421 /* ushl v1.4s, v1.4s, v3.4s */ \
@@ -15586,9 +15594,9 @@ l1: \
 l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
-	FMOVQ 4256(R25), F2 \
+	FMOVQ 4320(R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea28422 /* sub v2.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
 	WORD $0x6ea24400 /* ushl v0.4s, v0.4s, v2.4s */ \
@@ -15606,9 +15614,9 @@ l3: \
 l6: \
 	FMOVS (R2), F0 \
 	FMOVS (R3), F1 \
-	FMOVQ 4256(R25), F2 \
+	FMOVQ 4320(R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea28422 /* sub v2.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
 	WORD $0x6ea24400 /* ushl v0.4s, v0.4s, v2.4s */ \
@@ -15638,16 +15646,16 @@ TEXT rotateLeftU32VSNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4256(R25), F3 \
+	FMOVQ 4320(R25), F3 \
 	WORD $0x4e231c03 /* and v3.16b, v0.16b, v3.16b */ \
-	FMOVQ 4240(R25), F4 \
+	FMOVQ 4304(R25), F4 \
 	WORD $0x6ea48464 /* sub v4.4s, v3.4s, v4.4s */ \
 	WORD $0x6ea34423 /* ushl v3.4s, v1.4s, v3.4s */ \
 	WORD $0x6ea44421 /* ushl v1.4s, v1.4s, v4.4s */ \
 	WORD $0x4ea11c61 /* orr v1.16b, v3.16b, v1.16b */ \
-	FMOVQ 4256(R25), F3 \
+	FMOVQ 4320(R25), F3 \
 	WORD $0x4e231c03 /* and v3.16b, v0.16b, v3.16b */ \
-	FMOVQ 4240(R25), F4 \
+	FMOVQ 4304(R25), F4 \
 	WORD $0x6ea48464 /* sub v4.4s, v3.4s, v4.4s */ \
 	WORD $0x6ea34443 /* ushl v3.4s, v2.4s, v3.4s */ \
 	WORD $0x6ea44442 /* ushl v2.4s, v2.4s, v4.4s */ \
@@ -15664,9 +15672,9 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4256(R25), F2 \
+	FMOVQ 4320(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea38443 /* sub v3.4s, v2.4s, v3.4s */ \
 	WORD $0x6ea24422 /* ushl v2.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea34421 /* ushl v1.4s, v1.4s, v3.4s */ \
@@ -15682,9 +15690,9 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F1 \
-	FMOVQ 4256(R25), F2 \
+	FMOVQ 4320(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea38443 /* sub v3.4s, v2.4s, v3.4s */ \
 	WORD $0x6ea24422 /* ushl v2.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea34421 /* ushl v1.4s, v1.4s, v3.4s */ \
@@ -15713,16 +15721,16 @@ TEXT rotateLeftU32SVNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4256(R25), F3 \
+	FMOVQ 4320(R25), F3 \
 	WORD $0x4e231c21 /* and v1.16b, v1.16b, v3.16b */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea38423 /* sub v3.4s, v1.4s, v3.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
 	WORD $0x6ea34403 /* ushl v3.4s, v0.4s, v3.4s */ \
 	WORD $0x4ea31c21 /* orr v1.16b, v1.16b, v3.16b */ \
-	FMOVQ 4256(R25), F3 \
+	FMOVQ 4320(R25), F3 \
 	WORD $0x4e231c42 /* and v2.16b, v2.16b, v3.16b */ \
-	FMOVQ 4240(R25), F3 \
+	FMOVQ 4304(R25), F3 \
 	WORD $0x6ea38443 /* sub v3.4s, v2.4s, v3.4s */ \
 	WORD $0x6ea24402 /* ushl v2.4s, v0.4s, v2.4s */ \
 	WORD $0x6ea34403 /* ushl v3.4s, v0.4s, v3.4s */ \
@@ -15739,9 +15747,9 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4256(R25), F2 \
+	FMOVQ 4320(R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea28422 /* sub v2.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
 	WORD $0x6ea24402 /* ushl v2.4s, v0.4s, v2.4s */ \
@@ -15757,9 +15765,9 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVS (R2), F1 \
-	FMOVQ 4256(R25), F2 \
+	FMOVQ 4320(R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4240(R25), F2 \
+	FMOVQ 4304(R25), F2 \
 	WORD $0x6ea28422 /* sub v2.4s, v1.4s, v2.4s */ \
 	WORD $0x6ea14401 /* ushl v1.4s, v0.4s, v1.4s */ \
 	WORD $0x6ea24402 /* ushl v2.4s, v0.4s, v2.4s */ \
@@ -18429,11 +18437,11 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	FMOVQ (R3), F2 \
 	FMOVQ 16(R3), F3 \
-	FMOVQ 4272(R25), F4 \
+	FMOVQ 4336(R25), F4 \
 	WORD $0x6ee23485 /* cmhi v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e641c45 /* bsl v5.16b, v2.16b, v4.16b */ \
 	WORD $0x6ee54400 /* ushl v0.2d, v0.2d, v5.2d */ \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee33444 /* cmhi v4.2d, v2.2d, v3.2d */ \
 	WORD $0x6e621c64 /* bsl v4.16b, v3.16b, v2.16b */ \
 	WORD $0x6ee44421 /* ushl v1.2d, v1.2d, v4.2d */ \
@@ -18451,7 +18459,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee34400 /* ushl v0.2d, v0.2d, v3.2d */ \
@@ -18468,7 +18476,7 @@ l3: \
 l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee34400 /* ushl v0.2d, v0.2d, v3.2d */ \
@@ -18497,11 +18505,11 @@ TEXT shiftLeftU64VSNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee03464 /* cmhi v4.2d, v3.2d, v0.2d */ \
 	WORD $0x6e631c04 /* bsl v4.16b, v0.16b, v3.16b */ \
 	WORD $0x6ee44421 /* ushl v1.2d, v1.2d, v4.2d */ \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee03464 /* cmhi v4.2d, v3.2d, v0.2d */ \
 	WORD $0x6e631c04 /* bsl v4.16b, v0.16b, v3.16b */ \
 	WORD $0x6ee44442 /* ushl v2.2d, v2.2d, v4.2d */ \
@@ -18517,7 +18525,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee03443 /* cmhi v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e621c03 /* bsl v3.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee34421 /* ushl v1.2d, v1.2d, v3.2d */ \
@@ -18532,7 +18540,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee03443 /* cmhi v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e621c03 /* bsl v3.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee34421 /* ushl v1.2d, v1.2d, v3.2d */ \
@@ -18560,11 +18568,11 @@ TEXT shiftLeftU64SVNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee13464 /* cmhi v4.2d, v3.2d, v1.2d */ \
 	WORD $0x6e631c24 /* bsl v4.16b, v1.16b, v3.16b */ \
 	WORD $0x6ee44404 /* ushl v4.2d, v0.2d, v4.2d */ \
-	FMOVQ 4272(R25), F1 \
+	FMOVQ 4336(R25), F1 \
 	WORD $0x6ee23423 /* cmhi v3.2d, v1.2d, v2.2d */ \
 	WORD $0x6e611c43 /* bsl v3.16b, v2.16b, v1.16b */ \
 	WORD $0x6ee34403 /* ushl v3.2d, v0.2d, v3.2d */ \
@@ -18580,7 +18588,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee34403 /* ushl v3.2d, v0.2d, v3.2d */ \
@@ -18595,7 +18603,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee34403 /* ushl v3.2d, v0.2d, v3.2d */ \
@@ -18624,12 +18632,12 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	FMOVQ (R3), F2 \
 	FMOVQ 16(R3), F3 \
-	FMOVQ 4272(R25), F4 \
+	FMOVQ 4336(R25), F4 \
 	WORD $0x6ee23485 /* cmhi v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e641c45 /* bsl v5.16b, v2.16b, v4.16b */ \
 	WORD $0x6ee0b8a5 /* neg v5.2d, v5.2d */ \
 	WORD $0x6ee54400 /* ushl v0.2d, v0.2d, v5.2d */ \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee33444 /* cmhi v4.2d, v2.2d, v3.2d */ \
 	WORD $0x6e621c64 /* bsl v4.16b, v3.16b, v2.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
@@ -18648,7 +18656,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18666,7 +18674,7 @@ l3: \
 l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18696,12 +18704,12 @@ TEXT shiftRightLogicalU64VSNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee03464 /* cmhi v4.2d, v3.2d, v0.2d */ \
 	WORD $0x6e631c04 /* bsl v4.16b, v0.16b, v3.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
 	WORD $0x6ee44421 /* ushl v1.2d, v1.2d, v4.2d */ \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee03464 /* cmhi v4.2d, v3.2d, v0.2d */ \
 	WORD $0x6e631c04 /* bsl v4.16b, v0.16b, v3.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
@@ -18718,7 +18726,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee03443 /* cmhi v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e621c03 /* bsl v3.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18734,7 +18742,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee03443 /* cmhi v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e621c03 /* bsl v3.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18763,12 +18771,12 @@ TEXT shiftRightLogicalU64SVNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee13464 /* cmhi v4.2d, v3.2d, v1.2d */ \
 	WORD $0x6e631c24 /* bsl v4.16b, v1.16b, v3.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
 	WORD $0x6ee44404 /* ushl v4.2d, v0.2d, v4.2d */ \
-	FMOVQ 4272(R25), F1 \
+	FMOVQ 4336(R25), F1 \
 	WORD $0x6ee23423 /* cmhi v3.2d, v1.2d, v2.2d */ \
 	WORD $0x6e611c43 /* bsl v3.16b, v2.16b, v1.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18785,7 +18793,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18801,7 +18809,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18831,12 +18839,12 @@ l2: \
 	FMOVQ 16(R3), F1 \
 	FMOVQ (R2), F2 \
 	FMOVQ 16(R2), F3 \
-	FMOVQ 4272(R25), F4 \
+	FMOVQ 4336(R25), F4 \
 	WORD $0x6ee03485 /* cmhi v5.2d, v4.2d, v0.2d */ \
 	WORD $0x6e641c05 /* bsl v5.16b, v0.16b, v4.16b */ \
 	WORD $0x6ee0b8a5 /* neg v5.2d, v5.2d */ \
 	WORD $0x4ee54442 /* sshl v2.2d, v2.2d, v5.2d */ \
-	FMOVQ 4272(R25), F0 \
+	FMOVQ 4336(R25), F0 \
 	WORD $0x6ee13404 /* cmhi v4.2d, v0.2d, v1.2d */ \
 	WORD $0x6e601c24 /* bsl v4.16b, v1.16b, v0.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
@@ -18855,7 +18863,7 @@ l1: \
 l4: \
 	FMOVQ (R3), F0 \
 	FMOVQ (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee03443 /* cmhi v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e621c03 /* bsl v3.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18873,7 +18881,7 @@ l3: \
 l6: \
 	FMOVD (R3), F0 \
 	FMOVD (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee03443 /* cmhi v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e621c03 /* bsl v3.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18903,12 +18911,12 @@ TEXT shiftRightArithmeticU64VSNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee03464 /* cmhi v4.2d, v3.2d, v0.2d */ \
 	WORD $0x6e631c04 /* bsl v4.16b, v0.16b, v3.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
 	WORD $0x4ee44421 /* sshl v1.2d, v1.2d, v4.2d */ \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee03464 /* cmhi v4.2d, v3.2d, v0.2d */ \
 	WORD $0x6e631c04 /* bsl v4.16b, v0.16b, v3.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
@@ -18925,7 +18933,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee03443 /* cmhi v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e621c03 /* bsl v3.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18941,7 +18949,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee03443 /* cmhi v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e621c03 /* bsl v3.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18970,12 +18978,12 @@ TEXT shiftRightArithmeticU64SVNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee13464 /* cmhi v4.2d, v3.2d, v1.2d */ \
 	WORD $0x6e631c24 /* bsl v4.16b, v1.16b, v3.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
 	WORD $0x4ee44404 /* sshl v4.2d, v0.2d, v4.2d */ \
-	FMOVQ 4272(R25), F1 \
+	FMOVQ 4336(R25), F1 \
 	WORD $0x6ee23423 /* cmhi v3.2d, v1.2d, v2.2d */ \
 	WORD $0x6e611c43 /* bsl v3.16b, v2.16b, v1.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -18992,7 +19000,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -19008,7 +19016,7 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F1 \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee13443 /* cmhi v3.2d, v2.2d, v1.2d */ \
 	WORD $0x6e621c23 /* bsl v3.16b, v1.16b, v2.16b */ \
 	WORD $0x6ee0b863 /* neg v3.2d, v3.2d */ \
@@ -19038,16 +19046,16 @@ l2: \
 	FMOVQ 16(R2), F1 \
 	FMOVQ (R3), F2 \
 	FMOVQ 16(R3), F3 \
-	FMOVQ 4288(R25), F4 \
+	FMOVQ 4352(R25), F4 \
 	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
-	FMOVQ 4272(R25), F4 \
+	FMOVQ 4336(R25), F4 \
 	WORD $0x6ee48444 /* sub v4.2d, v2.2d, v4.2d */ \
 	WORD $0x6ee24402 /* ushl v2.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee44400 /* ushl v0.2d, v0.2d, v4.2d */ \
 	WORD $0x4ea01c40 /* orr v0.16b, v2.16b, v0.16b */ \
-	FMOVQ 4288(R25), F2 \
+	FMOVQ 4352(R25), F2 \
 	WORD $0x4e221c62 /* and v2.16b, v3.16b, v2.16b */ \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee38443 /* sub v3.2d, v2.2d, v3.2d */ \
 	WORD $0x6ee24422 /* ushl v2.2d, v1.2d, v2.2d */ \
 	WORD $0x6ee34421 /* ushl v1.2d, v1.2d, v3.2d */ \
@@ -19066,9 +19074,9 @@ l1: \
 l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
-	FMOVQ 4288(R25), F2 \
+	FMOVQ 4352(R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee28422 /* sub v2.2d, v1.2d, v2.2d */ \
 	WORD $0x6ee14401 /* ushl v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6ee24400 /* ushl v0.2d, v0.2d, v2.2d */ \
@@ -19086,9 +19094,9 @@ l3: \
 l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
-	FMOVQ 4288(R25), F2 \
+	FMOVQ 4352(R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee28422 /* sub v2.2d, v1.2d, v2.2d */ \
 	WORD $0x6ee14401 /* ushl v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6ee24400 /* ushl v0.2d, v0.2d, v2.2d */ \
@@ -19118,16 +19126,16 @@ TEXT rotateLeftU64VSNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4288(R25), F3 \
+	FMOVQ 4352(R25), F3 \
 	WORD $0x4e231c03 /* and v3.16b, v0.16b, v3.16b */ \
-	FMOVQ 4272(R25), F4 \
+	FMOVQ 4336(R25), F4 \
 	WORD $0x6ee48464 /* sub v4.2d, v3.2d, v4.2d */ \
 	WORD $0x6ee34423 /* ushl v3.2d, v1.2d, v3.2d */ \
 	WORD $0x6ee44421 /* ushl v1.2d, v1.2d, v4.2d */ \
 	WORD $0x4ea11c61 /* orr v1.16b, v3.16b, v1.16b */ \
-	FMOVQ 4288(R25), F3 \
+	FMOVQ 4352(R25), F3 \
 	WORD $0x4e231c03 /* and v3.16b, v0.16b, v3.16b */ \
-	FMOVQ 4272(R25), F4 \
+	FMOVQ 4336(R25), F4 \
 	WORD $0x6ee48464 /* sub v4.2d, v3.2d, v4.2d */ \
 	WORD $0x6ee34443 /* ushl v3.2d, v2.2d, v3.2d */ \
 	WORD $0x6ee44442 /* ushl v2.2d, v2.2d, v4.2d */ \
@@ -19144,9 +19152,9 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4288(R25), F2 \
+	FMOVQ 4352(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee38443 /* sub v3.2d, v2.2d, v3.2d */ \
 	WORD $0x6ee24422 /* ushl v2.2d, v1.2d, v2.2d */ \
 	WORD $0x6ee34421 /* ushl v1.2d, v1.2d, v3.2d */ \
@@ -19162,9 +19170,9 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F1 \
-	FMOVQ 4288(R25), F2 \
+	FMOVQ 4352(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee38443 /* sub v3.2d, v2.2d, v3.2d */ \
 	WORD $0x6ee24422 /* ushl v2.2d, v1.2d, v2.2d */ \
 	WORD $0x6ee34421 /* ushl v1.2d, v1.2d, v3.2d */ \
@@ -19193,16 +19201,16 @@ TEXT rotateLeftU64SVNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F1 \
 	FMOVQ 16(R2), F2 \
-	FMOVQ 4288(R25), F3 \
+	FMOVQ 4352(R25), F3 \
 	WORD $0x4e231c21 /* and v1.16b, v1.16b, v3.16b */ \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee38423 /* sub v3.2d, v1.2d, v3.2d */ \
 	WORD $0x6ee14401 /* ushl v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6ee34403 /* ushl v3.2d, v0.2d, v3.2d */ \
 	WORD $0x4ea31c21 /* orr v1.16b, v1.16b, v3.16b */ \
-	FMOVQ 4288(R25), F3 \
+	FMOVQ 4352(R25), F3 \
 	WORD $0x4e231c42 /* and v2.16b, v2.16b, v3.16b */ \
-	FMOVQ 4272(R25), F3 \
+	FMOVQ 4336(R25), F3 \
 	WORD $0x6ee38443 /* sub v3.2d, v2.2d, v3.2d */ \
 	WORD $0x6ee24402 /* ushl v2.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee34403 /* ushl v3.2d, v0.2d, v3.2d */ \
@@ -19219,9 +19227,9 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F1 \
-	FMOVQ 4288(R25), F2 \
+	FMOVQ 4352(R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee28422 /* sub v2.2d, v1.2d, v2.2d */ \
 	WORD $0x6ee14401 /* ushl v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6ee24402 /* ushl v2.2d, v0.2d, v2.2d */ \
@@ -19237,9 +19245,9 @@ l3: \
 	BLT l5 \
 l6: \
 	FMOVD (R2), F1 \
-	FMOVQ 4288(R25), F2 \
+	FMOVQ 4352(R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4272(R25), F2 \
+	FMOVQ 4336(R25), F2 \
 	WORD $0x6ee28422 /* sub v2.2d, v1.2d, v2.2d */ \
 	WORD $0x6ee14401 /* ushl v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6ee24402 /* ushl v2.2d, v0.2d, v2.2d */ \
@@ -19984,7 +19992,7 @@ l2: \
 	FMOVQ 16(R3), F3 \
 	WORD $0x6ee28c00 /* cmeq v0.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee38c21 /* cmeq v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -20010,7 +20018,7 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
 	WORD $0x6ee18c00 /* cmeq v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -20030,7 +20038,7 @@ l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
 	WORD $0x6ee18c00 /* cmeq v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -20068,7 +20076,7 @@ l2: \
 	WORD $0x6ee38c21 /* cmeq v1.2d, v1.2d, v3.2d */ \
 	FMOVQ 16(R25), F2 \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -20096,7 +20104,7 @@ l4: \
 	WORD $0x6ee18c00 /* cmeq v0.2d, v0.2d, v1.2d */ \
 	FMOVQ 16(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -20118,7 +20126,7 @@ l6: \
 	WORD $0x6ee18c00 /* cmeq v0.2d, v0.2d, v1.2d */ \
 	FMOVQ 16(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -20152,7 +20160,7 @@ l2: \
 	FMOVQ 16(R3), F3 \
 	WORD $0x6ee23c00 /* cmhs v0.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee33c21 /* cmhs v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -20178,7 +20186,7 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
 	WORD $0x6ee13c00 /* cmhs v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -20198,7 +20206,7 @@ l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
 	WORD $0x6ee13c00 /* cmhs v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -20232,7 +20240,7 @@ l2: \
 	FMOVQ 16(R3), F3 \
 	WORD $0x6ee23400 /* cmhi v0.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee33421 /* cmhi v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -20258,7 +20266,7 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
 	WORD $0x6ee13400 /* cmhi v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -20278,7 +20286,7 @@ l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
 	WORD $0x6ee13400 /* cmhi v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -20311,7 +20319,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x6ee08c21 /* cmeq v1.2d, v1.2d, v0.2d */ \
 	WORD $0x6ee08c42 /* cmeq v2.2d, v2.2d, v0.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -20335,7 +20343,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x6ee08c21 /* cmeq v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20353,7 +20361,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x6ee08c21 /* cmeq v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20389,7 +20397,7 @@ l2: \
 	WORD $0x6ee08c42 /* cmeq v2.2d, v2.2d, v0.2d */ \
 	FMOVQ 16(R25), F3 \
 	WORD $0x6e231c42 /* eor v2.16b, v2.16b, v3.16b */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -20415,7 +20423,7 @@ l4: \
 	WORD $0x6ee08c21 /* cmeq v1.2d, v1.2d, v0.2d */ \
 	FMOVQ 16(R25), F2 \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20435,7 +20443,7 @@ l6: \
 	WORD $0x6ee08c21 /* cmeq v1.2d, v1.2d, v0.2d */ \
 	FMOVQ 16(R25), F2 \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20467,7 +20475,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x6ee03c21 /* cmhs v1.2d, v1.2d, v0.2d */ \
 	WORD $0x6ee03c42 /* cmhs v2.2d, v2.2d, v0.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -20491,7 +20499,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x6ee03c21 /* cmhs v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20509,7 +20517,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x6ee03c21 /* cmhs v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20541,7 +20549,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x6ee03421 /* cmhi v1.2d, v1.2d, v0.2d */ \
 	WORD $0x6ee03442 /* cmhi v2.2d, v2.2d, v0.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -20565,7 +20573,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x6ee03421 /* cmhi v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20583,7 +20591,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x6ee03421 /* cmhi v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20615,7 +20623,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x6ee13c01 /* cmhs v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6ee23c02 /* cmhs v2.2d, v0.2d, v2.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -20639,7 +20647,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x6ee13c01 /* cmhs v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20657,7 +20665,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x6ee13c01 /* cmhs v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20689,7 +20697,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x6ee13401 /* cmhi v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6ee23402 /* cmhi v2.2d, v0.2d, v2.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -20713,7 +20721,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x6ee13401 /* cmhi v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -20731,7 +20739,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x6ee13401 /* cmhi v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -21115,7 +21123,7 @@ l2: \
 	FMOVQ 16(R3), F3 \
 	WORD $0x4ee23c00 /* cmge v0.2d, v0.2d, v2.2d */ \
 	WORD $0x4ee33c21 /* cmge v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -21141,7 +21149,7 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
 	WORD $0x4ee13c00 /* cmge v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -21161,7 +21169,7 @@ l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
 	WORD $0x4ee13c00 /* cmge v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -21195,7 +21203,7 @@ l2: \
 	FMOVQ 16(R3), F3 \
 	WORD $0x4ee23400 /* cmgt v0.2d, v0.2d, v2.2d */ \
 	WORD $0x4ee33421 /* cmgt v1.2d, v1.2d, v3.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -21221,7 +21229,7 @@ l4: \
 	FMOVQ (R2), F0 \
 	FMOVQ (R3), F1 \
 	WORD $0x4ee13400 /* cmgt v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -21241,7 +21249,7 @@ l6: \
 	FMOVD (R2), F0 \
 	FMOVD (R3), F1 \
 	WORD $0x4ee13400 /* cmgt v0.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -21274,7 +21282,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x4ee03c21 /* cmge v1.2d, v1.2d, v0.2d */ \
 	WORD $0x4ee03c42 /* cmge v2.2d, v2.2d, v0.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -21298,7 +21306,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x4ee03c21 /* cmge v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -21316,7 +21324,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x4ee03c21 /* cmge v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -21348,7 +21356,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x4ee03421 /* cmgt v1.2d, v1.2d, v0.2d */ \
 	WORD $0x4ee03442 /* cmgt v2.2d, v2.2d, v0.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -21372,7 +21380,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x4ee03421 /* cmgt v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -21390,7 +21398,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x4ee03421 /* cmgt v1.2d, v1.2d, v0.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -21422,7 +21430,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x4ee13c01 /* cmge v1.2d, v0.2d, v1.2d */ \
 	WORD $0x4ee23c02 /* cmge v2.2d, v0.2d, v2.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -21446,7 +21454,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x4ee13c01 /* cmge v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -21464,7 +21472,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x4ee13c01 /* cmge v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -21496,7 +21504,7 @@ l2: \
 	FMOVQ 16(R2), F2 \
 	WORD $0x4ee13401 /* cmgt v1.2d, v0.2d, v1.2d */ \
 	WORD $0x4ee23402 /* cmgt v2.2d, v0.2d, v2.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c61 /* bsl v1.16b, v3.16b, v4.16b */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
@@ -21520,7 +21528,7 @@ l1: \
 l4: \
 	FMOVQ (R2), F1 \
 	WORD $0x4ee13401 /* cmgt v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -21538,7 +21546,7 @@ l3: \
 l6: \
 	FMOVD (R2), F1 \
 	WORD $0x4ee13401 /* cmgt v1.2d, v0.2d, v1.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
@@ -22496,7 +22504,7 @@ TEXT notBoolNEON<>(SB), NOSPLIT, $0-40
 l2: \
 	FMOVQ (R2), F0 \
 	FMOVQ 16(R2), F1 \
-	FMOVQ 4304(R25), F2 \
+	FMOVQ 4368(R25), F2 \
 	WORD $0x6e221c00 /* eor v0.16b, v0.16b, v2.16b */ \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
 	FMOVQ F0, (R1) \
@@ -22511,7 +22519,7 @@ l1: \
 	BLT l3 \
 l4: \
 	FMOVQ (R2), F0 \
-	FMOVQ 4304(R25), F1 \
+	FMOVQ 4368(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
 	FMOVQ F0, (R1) \
 	ADD $16, R1 \
@@ -22525,7 +22533,7 @@ l3: \
 l6: \
 	VMOVI $0, V0.B16 \
 	VLD1 (R2), V0.B[0] \
-	FMOVQ 4304(R25), F1 \
+	FMOVQ 4368(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
 	VST1 V0.B[0], (R1) \
 	ADD $1, R1 \
@@ -24148,7 +24156,7 @@ l2: \
 	FMOVQ (R25), F4 \
 	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c63 /* and v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 4320(R25), F4 \
+	FMOVQ 4384(R25), F4 \
 	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
 	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
 	WORD $0x4ea28402 /* add v2.4s, v0.4s, v2.4s */ \
@@ -24179,7 +24187,7 @@ l4: \
 	WORD $0x6f300401 /* ushr v1.4s, v0.4s, #16 */ \
 	FMOVQ (R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4320(R25), F2 \
+	FMOVQ 4384(R25), F2 \
 	WORD $0x4ea28421 /* add v1.4s, v1.4s, v2.4s */ \
 	WORD $0x4ea18401 /* add v1.4s, v0.4s, v1.4s */ \
 	FMOVQ 448(R25), F2 \
@@ -24202,7 +24210,7 @@ l6: \
 	WORD $0x6f300401 /* ushr v1.4s, v0.4s, #16 */ \
 	FMOVQ (R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4320(R25), F2 \
+	FMOVQ 4384(R25), F2 \
 	WORD $0x4ea28421 /* add v1.4s, v1.4s, v2.4s */ \
 	WORD $0x4ea18401 /* add v1.4s, v0.4s, v1.4s */ \
 	FMOVQ 448(R25), F2 \
@@ -24292,12 +24300,12 @@ l2: \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c02 /* bsl v2.16b, v0.16b, v4.16b */ \
 	WORD $0x6e641c23 /* bsl v3.16b, v1.16b, v4.16b */ \
-	FMOVQ 4336(R25), F4 \
+	FMOVQ 4400(R25), F4 \
 	WORD $0x4e22f482 /* fmax v2.4s, v4.4s, v2.4s */ \
 	WORD $0x4e23f483 /* fmax v3.4s, v4.4s, v3.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
 	WORD $0x4ea1b863 /* fcvtzs v3.4s, v3.4s */ \
-	FMOVQ 4352(R25), F4 \
+	FMOVQ 4416(R25), F4 \
 	WORD $0x6e24e400 /* fcmge v0.4s, v0.4s, v4.4s */ \
 	WORD $0x6e24e421 /* fcmge v1.4s, v1.4s, v4.4s */ \
 	FMOVQ 48(R25), F4 \
@@ -24318,10 +24326,10 @@ l4: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 4336(R25), F2 \
+	FMOVQ 4400(R25), F2 \
 	WORD $0x4e21f441 /* fmax v1.4s, v2.4s, v1.4s */ \
 	WORD $0x4ea1b821 /* fcvtzs v1.4s, v1.4s */ \
-	FMOVQ 4352(R25), F2 \
+	FMOVQ 4416(R25), F2 \
 	WORD $0x6e22e400 /* fcmge v0.4s, v0.4s, v2.4s */ \
 	FMOVQ 48(R25), F2 \
 	WORD $0x6e611c40 /* bsl v0.16b, v2.16b, v1.16b */ \
@@ -24339,10 +24347,10 @@ l6: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 4336(R25), F2 \
+	FMOVQ 4400(R25), F2 \
 	WORD $0x4e21f441 /* fmax v1.4s, v2.4s, v1.4s */ \
 	WORD $0x4ea1b821 /* fcvtzs v1.4s, v1.4s */ \
-	FMOVQ 4352(R25), F2 \
+	FMOVQ 4416(R25), F2 \
 	WORD $0x6e22e400 /* fcmge v0.4s, v0.4s, v2.4s */ \
 	FMOVQ 48(R25), F2 \
 	WORD $0x6e611c40 /* bsl v0.16b, v2.16b, v1.16b */ \
@@ -24440,10 +24448,10 @@ l2: \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c02 /* bsl v2.16b, v0.16b, v4.16b */ \
 	WORD $0x6e641c23 /* bsl v3.16b, v1.16b, v4.16b */ \
-	FMOVQ 960(R25), F0 \
+	FMOVQ 992(R25), F0 \
 	WORD $0x4e22f402 /* fmax v2.4s, v0.4s, v2.4s */ \
 	WORD $0x4e23f400 /* fmax v0.4s, v0.4s, v3.4s */ \
-	FMOVQ 4368(R25), F1 \
+	FMOVQ 4432(R25), F1 \
 	WORD $0x4ea2f422 /* fmin v2.4s, v1.4s, v2.4s */ \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
@@ -24467,9 +24475,9 @@ l4: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 960(R25), F0 \
+	FMOVQ 992(R25), F0 \
 	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
-	FMOVQ 4368(R25), F1 \
+	FMOVQ 4432(R25), F1 \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b800 /* fcvtzs v0.4s, v0.4s */ \
 	WORD $0x0e612800 /* xtn v0.4h, v0.4s */ \
@@ -24488,9 +24496,9 @@ l6: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 960(R25), F0 \
+	FMOVQ 992(R25), F0 \
 	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
-	FMOVQ 4368(R25), F1 \
+	FMOVQ 4432(R25), F1 \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b800 /* fcvtzs v0.4s, v0.4s */ \
 	WORD $0x0e612800 /* xtn v0.4h, v0.4s */ \
@@ -24589,10 +24597,10 @@ l2: \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c02 /* bsl v2.16b, v0.16b, v4.16b */ \
 	WORD $0x6e641c23 /* bsl v3.16b, v1.16b, v4.16b */ \
-	FMOVQ 4384(R25), F0 \
+	FMOVQ 4448(R25), F0 \
 	WORD $0x4e22f402 /* fmax v2.4s, v0.4s, v2.4s */ \
 	WORD $0x4e23f400 /* fmax v0.4s, v0.4s, v3.4s */ \
-	FMOVQ 4400(R25), F1 \
+	FMOVQ 4464(R25), F1 \
 	WORD $0x4ea2f422 /* fmin v2.4s, v1.4s, v2.4s */ \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
@@ -24616,9 +24624,9 @@ l4: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 4384(R25), F0 \
+	FMOVQ 4448(R25), F0 \
 	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
-	FMOVQ 4400(R25), F1 \
+	FMOVQ 4464(R25), F1 \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b800 /* fcvtzs v0.4s, v0.4s */ \
 	WORD $0x0e612800 /* xtn v0.4h, v0.4s */ \
@@ -24637,9 +24645,9 @@ l6: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 4384(R25), F0 \
+	FMOVQ 4448(R25), F0 \
 	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
-	FMOVQ 4400(R25), F1 \
+	FMOVQ 4464(R25), F1 \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b800 /* fcvtzs v0.4s, v0.4s */ \
 	WORD $0x0e612800 /* xtn v0.4h, v0.4s */ \
@@ -24732,10 +24740,10 @@ l2: \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c02 /* bsl v2.16b, v0.16b, v4.16b */ \
 	WORD $0x6e641c23 /* bsl v3.16b, v1.16b, v4.16b */ \
-	FMOVQ 960(R25), F0 \
+	FMOVQ 992(R25), F0 \
 	WORD $0x4e22f402 /* fmax v2.4s, v0.4s, v2.4s */ \
 	WORD $0x4e23f400 /* fmax v0.4s, v0.4s, v3.4s */ \
-	FMOVQ 4416(R25), F1 \
+	FMOVQ 4480(R25), F1 \
 	WORD $0x4ea2f422 /* fmin v2.4s, v1.4s, v2.4s */ \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
@@ -24757,9 +24765,9 @@ l4: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 960(R25), F0 \
+	FMOVQ 992(R25), F0 \
 	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
-	FMOVQ 4416(R25), F1 \
+	FMOVQ 4480(R25), F1 \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b800 /* fcvtzs v0.4s, v0.4s */ \
 	WORD $0x0e612800 /* xtn v0.4h, v0.4s */ \
@@ -24777,9 +24785,9 @@ l6: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 960(R25), F0 \
+	FMOVQ 992(R25), F0 \
 	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
-	FMOVQ 4416(R25), F1 \
+	FMOVQ 4480(R25), F1 \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b800 /* fcvtzs v0.4s, v0.4s */ \
 	WORD $0x0e612800 /* xtn v0.4h, v0.4s */ \
@@ -24871,10 +24879,10 @@ l2: \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c02 /* bsl v2.16b, v0.16b, v4.16b */ \
 	WORD $0x6e641c23 /* bsl v3.16b, v1.16b, v4.16b */ \
-	FMOVQ 4432(R25), F0 \
+	FMOVQ 4496(R25), F0 \
 	WORD $0x4e22f402 /* fmax v2.4s, v0.4s, v2.4s */ \
 	WORD $0x4e23f400 /* fmax v0.4s, v0.4s, v3.4s */ \
-	FMOVQ 4448(R25), F1 \
+	FMOVQ 4512(R25), F1 \
 	WORD $0x4ea2f422 /* fmin v2.4s, v1.4s, v2.4s */ \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
@@ -24896,9 +24904,9 @@ l4: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 4432(R25), F0 \
+	FMOVQ 4496(R25), F0 \
 	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
-	FMOVQ 4448(R25), F1 \
+	FMOVQ 4512(R25), F1 \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b800 /* fcvtzs v0.4s, v0.4s */ \
 	WORD $0x0e612800 /* xtn v0.4h, v0.4s */ \
@@ -24916,9 +24924,9 @@ l6: \
 	WORD $0x4e20e401 /* fcmeq v1.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
-	FMOVQ 4432(R25), F0 \
+	FMOVQ 4496(R25), F0 \
 	WORD $0x4e21f400 /* fmax v0.4s, v0.4s, v1.4s */ \
-	FMOVQ 4448(R25), F1 \
+	FMOVQ 4512(R25), F1 \
 	WORD $0x4ea0f420 /* fmin v0.4s, v1.4s, v0.4s */ \
 	WORD $0x4ea1b800 /* fcvtzs v0.4s, v0.4s */ \
 	WORD $0x0e612800 /* xtn v0.4h, v0.4s */ \
@@ -25032,7 +25040,7 @@ l2: \
 	WORD $0x4e21d8a5 /* scvtf v5.4s, v5.4s */ \
 	WORD $0x4e21d8c6 /* scvtf v6.4s, v6.4s */ \
 	WORD $0x4e21d8e7 /* scvtf v7.4s, v7.4s */ \
-	FMOVQ 4464(R25), F8 \
+	FMOVQ 4528(R25), F8 \
 	WORD $0x4e281c00 /* and v0.16b, v0.16b, v8.16b */ \
 	WORD $0x4e281c21 /* and v1.16b, v1.16b, v8.16b */ \
 	WORD $0x4e281c42 /* and v2.16b, v2.16b, v8.16b */ \
@@ -25041,7 +25049,7 @@ l2: \
 	WORD $0x4e21d821 /* scvtf v1.4s, v1.4s */ \
 	WORD $0x4e21d842 /* scvtf v2.4s, v2.4s */ \
 	WORD $0x4e21d863 /* scvtf v3.4s, v3.4s */ \
-	FMOVQ 4480(R25), F8 \
+	FMOVQ 4544(R25), F8 \
 	WORD $0x4e28cc80 /* fmla v0.4s, v4.4s, v8.4s */ \
 	WORD $0x4e28cca1 /* fmla v1.4s, v5.4s, v8.4s */ \
 	WORD $0x4e28ccc2 /* fmla v2.4s, v6.4s, v8.4s */ \
@@ -25062,10 +25070,10 @@ l4: \
 	FMOVQ (R2), F0 \
 	WORD $0x6f300401 /* ushr v1.4s, v0.4s, #16 */ \
 	WORD $0x4e21d821 /* scvtf v1.4s, v1.4s */ \
-	FMOVQ 4464(R25), F2 \
+	FMOVQ 4528(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4e21d800 /* scvtf v0.4s, v0.4s */ \
-	FMOVQ 4480(R25), F2 \
+	FMOVQ 4544(R25), F2 \
 	WORD $0x4e22cc20 /* fmla v0.4s, v1.4s, v2.4s */ \
 	FMOVQ F0, (R1) \
 	ADD $16, R1 \
@@ -25080,10 +25088,10 @@ l6: \
 	FMOVS (R2), F0 \
 	WORD $0x6f300401 /* ushr v1.4s, v0.4s, #16 */ \
 	WORD $0x4e21d821 /* scvtf v1.4s, v1.4s */ \
-	FMOVQ 4464(R25), F2 \
+	FMOVQ 4528(R25), F2 \
 	WORD $0x4e221c00 /* and v0.16b, v0.16b, v2.16b */ \
 	WORD $0x4e21d800 /* scvtf v0.4s, v0.4s */ \
-	FMOVQ 4480(R25), F2 \
+	FMOVQ 4544(R25), F2 \
 	WORD $0x4e22cc20 /* fmla v0.4s, v1.4s, v2.4s */ \
 	FMOVS F0, (R1) \
 	ADD $4, R1 \
@@ -26055,7 +26063,7 @@ l2: \
 	WORD $0x6ee28c21 /* cmeq v1.2d, v1.2d, v2.2d */ \
 	FMOVQ 16(R25), F2 \
 	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c40 /* bsl v0.16b, v2.16b, v3.16b */ \
 	WORD $0x6e631c41 /* bsl v1.16b, v2.16b, v3.16b */ \
@@ -26082,7 +26090,7 @@ l4: \
 	WORD $0x6ee18c00 /* cmeq v0.2d, v0.2d, v1.2d */ \
 	FMOVQ 16(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -26103,7 +26111,7 @@ l6: \
 	WORD $0x6ee18c00 /* cmeq v0.2d, v0.2d, v1.2d */ \
 	FMOVQ 16(R25), F1 \
 	WORD $0x6e211c00 /* eor v0.16b, v0.16b, v1.16b */ \
-	FMOVQ 1504(R25), F1 \
+	FMOVQ 1536(R25), F1 \
 	VMOVI $0, V2.B16 \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
@@ -26300,7 +26308,7 @@ l2: \
 	WORD $0x4e281ca5 /* and v5.16b, v5.16b, v8.16b */ \
 	WORD $0x4e281cc6 /* and v6.16b, v6.16b, v8.16b */ \
 	WORD $0x4e281ce7 /* and v7.16b, v7.16b, v8.16b */ \
-	FMOVQ 4320(R25), F8 \
+	FMOVQ 4384(R25), F8 \
 	WORD $0x4ea88484 /* add v4.4s, v4.4s, v8.4s */ \
 	WORD $0x4ea884a5 /* add v5.4s, v5.4s, v8.4s */ \
 	WORD $0x4ea884c6 /* add v6.4s, v6.4s, v8.4s */ \
@@ -26322,7 +26330,7 @@ l2: \
 	WORD $0x6e6a1ca1 /* bsl v1.16b, v5.16b, v10.16b */ \
 	WORD $0x6e6b1cc2 /* bsl v2.16b, v6.16b, v11.16b */ \
 	WORD $0x6e681ce3 /* bsl v3.16b, v7.16b, v8.16b */ \
-	FMOVQ 4496(R25), F4 \
+	FMOVQ 4560(R25), F4 \
 	WORD $0x4e241c00 /* and v0.16b, v0.16b, v4.16b */ \
 	WORD $0x4e241c21 /* and v1.16b, v1.16b, v4.16b */ \
 	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
@@ -26344,14 +26352,14 @@ l4: \
 	WORD $0x6f300401 /* ushr v1.4s, v0.4s, #16 */ \
 	FMOVQ (R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4320(R25), F2 \
+	FMOVQ 4384(R25), F2 \
 	WORD $0x4ea28421 /* add v1.4s, v1.4s, v2.4s */ \
 	WORD $0x4ea18401 /* add v1.4s, v0.4s, v1.4s */ \
 	FMOVQ 448(R25), F2 \
 	WORD $0x4ea21c02 /* orr v2.16b, v0.16b, v2.16b */ \
 	WORD $0x4e20e400 /* fcmeq v0.4s, v0.4s, v0.4s */ \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
-	FMOVQ 4496(R25), F1 \
+	FMOVQ 4560(R25), F1 \
 	WORD $0x4e211c00 /* and v0.16b, v0.16b, v1.16b */ \
 	FMOVQ F0, (R1) \
 	ADD $16, R1 \
@@ -26367,14 +26375,14 @@ l6: \
 	WORD $0x6f300401 /* ushr v1.4s, v0.4s, #16 */ \
 	FMOVQ (R25), F2 \
 	WORD $0x4e221c21 /* and v1.16b, v1.16b, v2.16b */ \
-	FMOVQ 4320(R25), F2 \
+	FMOVQ 4384(R25), F2 \
 	WORD $0x4ea28421 /* add v1.4s, v1.4s, v2.4s */ \
 	WORD $0x4ea18401 /* add v1.4s, v0.4s, v1.4s */ \
 	FMOVQ 448(R25), F2 \
 	WORD $0x4ea21c02 /* orr v2.16b, v0.16b, v2.16b */ \
 	WORD $0x4e20e400 /* fcmeq v0.4s, v0.4s, v0.4s */ \
 	WORD $0x6e621c20 /* bsl v0.16b, v1.16b, v2.16b */ \
-	FMOVQ 4496(R25), F1 \
+	FMOVQ 4560(R25), F1 \
 	WORD $0x4e211c00 /* and v0.16b, v0.16b, v1.16b */ \
 	FMOVS F0, (R1) \
 	ADD $4, R1 \
@@ -26826,7 +26834,7 @@ l2: \
 	WORD $0x6e65dca5 /* fmul v5.2d, v5.2d, v5.2d */ \
 	WORD $0x6e66dcc6 /* fmul v6.2d, v6.2d, v6.2d */ \
 	WORD $0x6e67dce7 /* fmul v7.2d, v7.2d, v7.2d */ \
-	FMOVQ 1232(R25), F8 \
+	FMOVQ 1264(R25), F8 \
 	WORD $0x4e68e489 /* fcmeq v9.2d, v4.2d, v8.2d */ \
 	WORD $0x4e68e4aa /* fcmeq v10.2d, v5.2d, v8.2d */ \
 	WORD $0x4e68e4cb /* fcmeq v11.2d, v6.2d, v8.2d */ \
@@ -26851,7 +26859,7 @@ l2: \
 	WORD $0x6e6d1caa /* bsl v10.16b, v5.16b, v13.16b */ \
 	WORD $0x6e6e1ccb /* bsl v11.16b, v6.16b, v14.16b */ \
 	WORD $0x6e6f1ce8 /* bsl v8.16b, v7.16b, v15.16b */ \
-	FMOVQ 1232(R25), F4 \
+	FMOVQ 1264(R25), F4 \
 	WORD $0x4e64e405 /* fcmeq v5.2d, v0.2d, v4.2d */ \
 	WORD $0x4e64e426 /* fcmeq v6.2d, v1.2d, v4.2d */ \
 	WORD $0x4e64e447 /* fcmeq v7.2d, v2.2d, v4.2d */ \
@@ -26886,14 +26894,14 @@ l4: \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
 	WORD $0x0e617821 /* fcvtl v1.2d, v1.2s */ \
 	WORD $0x6e61dc21 /* fmul v1.2d, v1.2d, v1.2d */ \
-	FMOVQ 1232(R25), F2 \
+	FMOVQ 1264(R25), F2 \
 	WORD $0x4e62e422 /* fcmeq v2.2d, v1.2d, v2.2d */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
 	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
 	WORD $0x6e60dc00 /* fmul v0.2d, v0.2d, v0.2d */ \
 	WORD $0x4e61d403 /* fadd v3.2d, v0.2d, v1.2d */ \
 	WORD $0x6e631c22 /* bsl v2.16b, v1.16b, v3.16b */ \
-	FMOVQ 1232(R25), F1 \
+	FMOVQ 1264(R25), F1 \
 	WORD $0x4e61e401 /* fcmeq v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee1f821 /* fsqrt v1.2d, v1.2d */ \
@@ -26913,14 +26921,14 @@ l6: \
 	WORD $0x0ea12821 /* xtn v1.2s, v1.2d */ \
 	WORD $0x0e617821 /* fcvtl v1.2d, v1.2s */ \
 	WORD $0x6e61dc21 /* fmul v1.2d, v1.2d, v1.2d */ \
-	FMOVQ 1232(R25), F2 \
+	FMOVQ 1264(R25), F2 \
 	WORD $0x4e62e422 /* fcmeq v2.2d, v1.2d, v2.2d */ \
 	WORD $0x0ea12800 /* xtn v0.2s, v0.2d */ \
 	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
 	WORD $0x6e60dc00 /* fmul v0.2d, v0.2d, v0.2d */ \
 	WORD $0x4e61d403 /* fadd v3.2d, v0.2d, v1.2d */ \
 	WORD $0x6e631c22 /* bsl v2.16b, v1.16b, v3.16b */ \
-	FMOVQ 1232(R25), F1 \
+	FMOVQ 1264(R25), F1 \
 	WORD $0x4e61e401 /* fcmeq v1.2d, v0.2d, v1.2d */ \
 	WORD $0x6e621c01 /* bsl v1.16b, v0.16b, v2.16b */ \
 	WORD $0x6ee1f821 /* fsqrt v1.2d, v1.2d */ \
@@ -26928,6 +26936,1846 @@ l6: \
 	FMOVS F1, (R1) \
 	ADD $4, R1 \
 	ADD $8, R2 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT shiftedExpNEON<>(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	VLD1R (R3), [V0.S4] \
+	CMP $28, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F1 \
+	FMOVQ 16(R2), F2 \
+	FMOVQ 32(R2), F3 \
+	FMOVQ 48(R2), F4 \
+	FMOVQ 64(R2), F5 \
+	FMOVQ 80(R2), F6 \
+	FMOVQ 96(R2), F7 \
+	WORD $0x4ea0d421 /* fsub v1.4s, v1.4s, v0.4s */ \
+	WORD $0x4ea0d442 /* fsub v2.4s, v2.4s, v0.4s */ \
+	WORD $0x4ea0d463 /* fsub v3.4s, v3.4s, v0.4s */ \
+	WORD $0x4ea0d484 /* fsub v4.4s, v4.4s, v0.4s */ \
+	WORD $0x4ea0d4a5 /* fsub v5.4s, v5.4s, v0.4s */ \
+	WORD $0x4ea0d4c6 /* fsub v6.4s, v6.4s, v0.4s */ \
+	WORD $0x4ea0d4e7 /* fsub v7.4s, v7.4s, v0.4s */ \
+	FMOVQ 112(R25), F8 \
+	WORD $0x4ea1f501 /* fmin v1.4s, v8.4s, v1.4s */ \
+	WORD $0x4ea2f502 /* fmin v2.4s, v8.4s, v2.4s */ \
+	WORD $0x4ea3f503 /* fmin v3.4s, v8.4s, v3.4s */ \
+	WORD $0x4ea4f504 /* fmin v4.4s, v8.4s, v4.4s */ \
+	WORD $0x4ea5f505 /* fmin v5.4s, v8.4s, v5.4s */ \
+	WORD $0x4ea6f506 /* fmin v6.4s, v8.4s, v6.4s */ \
+	WORD $0x4ea7f507 /* fmin v7.4s, v8.4s, v7.4s */ \
+	FMOVQ 128(R25), F8 \
+	WORD $0x4e21f501 /* fmax v1.4s, v8.4s, v1.4s */ \
+	WORD $0x4e22f502 /* fmax v2.4s, v8.4s, v2.4s */ \
+	WORD $0x4e23f503 /* fmax v3.4s, v8.4s, v3.4s */ \
+	WORD $0x4e24f504 /* fmax v4.4s, v8.4s, v4.4s */ \
+	WORD $0x4e25f505 /* fmax v5.4s, v8.4s, v5.4s */ \
+	WORD $0x4e26f506 /* fmax v6.4s, v8.4s, v6.4s */ \
+	WORD $0x4e27f507 /* fmax v7.4s, v8.4s, v7.4s */ \
+	FMOVQ 144(R25), F8 \
+	FMOVQ 160(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e28cc2a /* fmla v10.4s, v1.4s, v8.4s */ \
+	VMOV V9.B16, V11.B16 \
+	WORD $0x4e28cc4b /* fmla v11.4s, v2.4s, v8.4s */ \
+	VMOV V9.B16, V12.B16 \
+	WORD $0x4e28cc6c /* fmla v12.4s, v3.4s, v8.4s */ \
+	VMOV V9.B16, V13.B16 \
+	WORD $0x4e28cc8d /* fmla v13.4s, v4.4s, v8.4s */ \
+	VMOV V9.B16, V14.B16 \
+	WORD $0x4e28ccae /* fmla v14.4s, v5.4s, v8.4s */ \
+	VMOV V9.B16, V15.B16 \
+	WORD $0x4e28cccf /* fmla v15.4s, v6.4s, v8.4s */ \
+	WORD $0x4e28cce9 /* fmla v9.4s, v7.4s, v8.4s */ \
+	FMOVQ 160(R25), F8 \
+	WORD $0x4ea8d54a /* fsub v10.4s, v10.4s, v8.4s */ \
+	WORD $0x4ea8d56b /* fsub v11.4s, v11.4s, v8.4s */ \
+	WORD $0x4ea8d58c /* fsub v12.4s, v12.4s, v8.4s */ \
+	WORD $0x4ea8d5ad /* fsub v13.4s, v13.4s, v8.4s */ \
+	WORD $0x4ea8d5ce /* fsub v14.4s, v14.4s, v8.4s */ \
+	WORD $0x4ea8d5ef /* fsub v15.4s, v15.4s, v8.4s */ \
+	WORD $0x4ea8d528 /* fsub v8.4s, v9.4s, v8.4s */ \
+	FMOVQ 176(R25), F9 \
+	WORD $0x4e29cd41 /* fmla v1.4s, v10.4s, v9.4s */ \
+	WORD $0x4e29cd62 /* fmla v2.4s, v11.4s, v9.4s */ \
+	WORD $0x4e29cd83 /* fmla v3.4s, v12.4s, v9.4s */ \
+	WORD $0x4e29cda4 /* fmla v4.4s, v13.4s, v9.4s */ \
+	WORD $0x4e29cdc5 /* fmla v5.4s, v14.4s, v9.4s */ \
+	WORD $0x4e29cde6 /* fmla v6.4s, v15.4s, v9.4s */ \
+	WORD $0x4e29cd07 /* fmla v7.4s, v8.4s, v9.4s */ \
+	FMOVQ 192(R25), F9 \
+	WORD $0x4e29cd41 /* fmla v1.4s, v10.4s, v9.4s */ \
+	WORD $0x4e29cd62 /* fmla v2.4s, v11.4s, v9.4s */ \
+	WORD $0x4e29cd83 /* fmla v3.4s, v12.4s, v9.4s */ \
+	WORD $0x4e29cda4 /* fmla v4.4s, v13.4s, v9.4s */ \
+	WORD $0x4e29cdc5 /* fmla v5.4s, v14.4s, v9.4s */ \
+	WORD $0x4e29cde6 /* fmla v6.4s, v15.4s, v9.4s */ \
+	WORD $0x4e29cd07 /* fmla v7.4s, v8.4s, v9.4s */ \
+	FMOVQ 208(R25), F9 \
+	FMOVQ 224(R25), F16 \
+	VMOV V16.B16, V17.B16 \
+	WORD $0x4e21cd31 /* fmla v17.4s, v9.4s, v1.4s */ \
+	VMOV V16.B16, V18.B16 \
+	WORD $0x4e22cd32 /* fmla v18.4s, v9.4s, v2.4s */ \
+	VMOV V16.B16, V19.B16 \
+	WORD $0x4e23cd33 /* fmla v19.4s, v9.4s, v3.4s */ \
+	VMOV V16.B16, V20.B16 \
+	WORD $0x4e24cd34 /* fmla v20.4s, v9.4s, v4.4s */ \
+	VMOV V16.B16, V21.B16 \
+	WORD $0x4e25cd35 /* fmla v21.4s, v9.4s, v5.4s */ \
+	VMOV V16.B16, V22.B16 \
+	WORD $0x4e26cd36 /* fmla v22.4s, v9.4s, v6.4s */ \
+	WORD $0x4e27cd30 /* fmla v16.4s, v9.4s, v7.4s */ \
+	FMOVQ 240(R25), F9 \
+	VMOV V9.B16, V23.B16 \
+	WORD $0x4e21ce37 /* fmla v23.4s, v17.4s, v1.4s */ \
+	VMOV V9.B16, V17.B16 \
+	WORD $0x4e22ce51 /* fmla v17.4s, v18.4s, v2.4s */ \
+	VMOV V9.B16, V18.B16 \
+	WORD $0x4e23ce72 /* fmla v18.4s, v19.4s, v3.4s */ \
+	VMOV V9.B16, V19.B16 \
+	WORD $0x4e24ce93 /* fmla v19.4s, v20.4s, v4.4s */ \
+	VMOV V9.B16, V20.B16 \
+	WORD $0x4e25ceb4 /* fmla v20.4s, v21.4s, v5.4s */ \
+	VMOV V9.B16, V21.B16 \
+	WORD $0x4e26ced5 /* fmla v21.4s, v22.4s, v6.4s */ \
+	WORD $0x4e27ce09 /* fmla v9.4s, v16.4s, v7.4s */ \
+	FMOVQ 256(R25), F16 \
+	VMOV V16.B16, V22.B16 \
+	WORD $0x4e21cef6 /* fmla v22.4s, v23.4s, v1.4s */ \
+	VMOV V16.B16, V23.B16 \
+	WORD $0x4e22ce37 /* fmla v23.4s, v17.4s, v2.4s */ \
+	VMOV V16.B16, V17.B16 \
+	WORD $0x4e23ce51 /* fmla v17.4s, v18.4s, v3.4s */ \
+	VMOV V16.B16, V18.B16 \
+	WORD $0x4e24ce72 /* fmla v18.4s, v19.4s, v4.4s */ \
+	VMOV V16.B16, V19.B16 \
+	WORD $0x4e25ce93 /* fmla v19.4s, v20.4s, v5.4s */ \
+	VMOV V16.B16, V20.B16 \
+	WORD $0x4e26ceb4 /* fmla v20.4s, v21.4s, v6.4s */ \
+	WORD $0x4e27cd30 /* fmla v16.4s, v9.4s, v7.4s */ \
+	FMOVQ 272(R25), F9 \
+	VMOV V9.B16, V21.B16 \
+	WORD $0x4e21ced5 /* fmla v21.4s, v22.4s, v1.4s */ \
+	VMOV V9.B16, V22.B16 \
+	WORD $0x4e22cef6 /* fmla v22.4s, v23.4s, v2.4s */ \
+	VMOV V9.B16, V23.B16 \
+	WORD $0x4e23ce37 /* fmla v23.4s, v17.4s, v3.4s */ \
+	VMOV V9.B16, V17.B16 \
+	WORD $0x4e24ce51 /* fmla v17.4s, v18.4s, v4.4s */ \
+	VMOV V9.B16, V18.B16 \
+	WORD $0x4e25ce72 /* fmla v18.4s, v19.4s, v5.4s */ \
+	VMOV V9.B16, V19.B16 \
+	WORD $0x4e26ce93 /* fmla v19.4s, v20.4s, v6.4s */ \
+	WORD $0x4e27ce09 /* fmla v9.4s, v16.4s, v7.4s */ \
+	FMOVQ 64(R25), F16 \
+	VMOV V16.B16, V20.B16 \
+	WORD $0x4e21ceb4 /* fmla v20.4s, v21.4s, v1.4s */ \
+	VMOV V16.B16, V21.B16 \
+	WORD $0x4e22ced5 /* fmla v21.4s, v22.4s, v2.4s */ \
+	VMOV V16.B16, V22.B16 \
+	WORD $0x4e23cef6 /* fmla v22.4s, v23.4s, v3.4s */ \
+	VMOV V16.B16, V23.B16 \
+	WORD $0x4e24ce37 /* fmla v23.4s, v17.4s, v4.4s */ \
+	VMOV V16.B16, V17.B16 \
+	WORD $0x4e25ce51 /* fmla v17.4s, v18.4s, v5.4s */ \
+	VMOV V16.B16, V18.B16 \
+	WORD $0x4e26ce72 /* fmla v18.4s, v19.4s, v6.4s */ \
+	WORD $0x4e27cd30 /* fmla v16.4s, v9.4s, v7.4s */ \
+	FMOVQ 64(R25), F9 \
+	VMOV V9.B16, V19.B16 \
+	WORD $0x4e21ce93 /* fmla v19.4s, v20.4s, v1.4s */ \
+	VMOV V9.B16, V1.B16 \
+	WORD $0x4e22cea1 /* fmla v1.4s, v21.4s, v2.4s */ \
+	VMOV V9.B16, V2.B16 \
+	WORD $0x4e23cec2 /* fmla v2.4s, v22.4s, v3.4s */ \
+	VMOV V9.B16, V3.B16 \
+	WORD $0x4e24cee3 /* fmla v3.4s, v23.4s, v4.4s */ \
+	VMOV V9.B16, V4.B16 \
+	WORD $0x4e25ce24 /* fmla v4.4s, v17.4s, v5.4s */ \
+	VMOV V9.B16, V5.B16 \
+	WORD $0x4e26ce45 /* fmla v5.4s, v18.4s, v6.4s */ \
+	WORD $0x4e27ce09 /* fmla v9.4s, v16.4s, v7.4s */ \
+	FMOVQ 288(R25), F6 \
+	WORD $0x4e26d54a /* fadd v10.4s, v10.4s, v6.4s */ \
+	WORD $0x4e26d56b /* fadd v11.4s, v11.4s, v6.4s */ \
+	WORD $0x4e26d58c /* fadd v12.4s, v12.4s, v6.4s */ \
+	WORD $0x4e26d5ad /* fadd v13.4s, v13.4s, v6.4s */ \
+	WORD $0x4e26d5ce /* fadd v14.4s, v14.4s, v6.4s */ \
+	WORD $0x4e26d5ef /* fadd v15.4s, v15.4s, v6.4s */ \
+	WORD $0x4e26d506 /* fadd v6.4s, v8.4s, v6.4s */ \
+	WORD $0x6f3f0547 /* ushr v7.4s, v10.4s, #1 */ \
+	WORD $0x6f3f0568 /* ushr v8.4s, v11.4s, #1 */ \
+	WORD $0x6f3f0590 /* ushr v16.4s, v12.4s, #1 */ \
+	WORD $0x6f3f05b1 /* ushr v17.4s, v13.4s, #1 */ \
+	WORD $0x6f3f05d2 /* ushr v18.4s, v14.4s, #1 */ \
+	WORD $0x6f3f05f4 /* ushr v20.4s, v15.4s, #1 */ \
+	WORD $0x6f3f04d5 /* ushr v21.4s, v6.4s, #1 */ \
+	WORD $0x4f3754f6 /* shl v22.4s, v7.4s, #23 */ \
+	WORD $0x4f375517 /* shl v23.4s, v8.4s, #23 */ \
+	WORD $0x4f375618 /* shl v24.4s, v16.4s, #23 */ \
+	WORD $0x4f375639 /* shl v25.4s, v17.4s, #23 */ \
+	WORD $0x4f37565a /* shl v26.4s, v18.4s, #23 */ \
+	WORD $0x4f37569b /* shl v27.4s, v20.4s, #23 */ \
+	WORD $0x4f3756bc /* shl v28.4s, v21.4s, #23 */ \
+	WORD $0x6e36de73 /* fmul v19.4s, v19.4s, v22.4s */ \
+	WORD $0x6e37dc21 /* fmul v1.4s, v1.4s, v23.4s */ \
+	WORD $0x6e38dc42 /* fmul v2.4s, v2.4s, v24.4s */ \
+	WORD $0x6e39dc63 /* fmul v3.4s, v3.4s, v25.4s */ \
+	WORD $0x6e3adc84 /* fmul v4.4s, v4.4s, v26.4s */ \
+	WORD $0x6e3bdca5 /* fmul v5.4s, v5.4s, v27.4s */ \
+	WORD $0x6e3cdd29 /* fmul v9.4s, v9.4s, v28.4s */ \
+	WORD $0x6ea78547 /* sub v7.4s, v10.4s, v7.4s */ \
+	WORD $0x6ea88568 /* sub v8.4s, v11.4s, v8.4s */ \
+	WORD $0x6eb0858c /* sub v12.4s, v12.4s, v16.4s */ \
+	WORD $0x6eb185ad /* sub v13.4s, v13.4s, v17.4s */ \
+	WORD $0x6eb285ce /* sub v14.4s, v14.4s, v18.4s */ \
+	WORD $0x6eb485ef /* sub v15.4s, v15.4s, v20.4s */ \
+	WORD $0x6eb584c6 /* sub v6.4s, v6.4s, v21.4s */ \
+	WORD $0x4f3754e7 /* shl v7.4s, v7.4s, #23 */ \
+	WORD $0x4f375508 /* shl v8.4s, v8.4s, #23 */ \
+	WORD $0x4f37558c /* shl v12.4s, v12.4s, #23 */ \
+	WORD $0x4f3755ad /* shl v13.4s, v13.4s, #23 */ \
+	WORD $0x4f3755ce /* shl v14.4s, v14.4s, #23 */ \
+	WORD $0x4f3755ef /* shl v15.4s, v15.4s, #23 */ \
+	WORD $0x4f3754c6 /* shl v6.4s, v6.4s, #23 */ \
+	WORD $0x6e27de67 /* fmul v7.4s, v19.4s, v7.4s */ \
+	WORD $0x6e28dc21 /* fmul v1.4s, v1.4s, v8.4s */ \
+	WORD $0x6e2cdc42 /* fmul v2.4s, v2.4s, v12.4s */ \
+	WORD $0x6e2ddc63 /* fmul v3.4s, v3.4s, v13.4s */ \
+	WORD $0x6e2edc84 /* fmul v4.4s, v4.4s, v14.4s */ \
+	WORD $0x6e2fdca5 /* fmul v5.4s, v5.4s, v15.4s */ \
+	WORD $0x6e26dd26 /* fmul v6.4s, v9.4s, v6.4s */ \
+	FMOVQ F7, (R1) \
+	FMOVQ F1, 16(R1) \
+	FMOVQ F2, 32(R1) \
+	FMOVQ F3, 48(R1) \
+	FMOVQ F4, 64(R1) \
+	FMOVQ F5, 80(R1) \
+	FMOVQ F6, 96(R1) \
+	ADD $112, R1 \
+	ADD $112, R2 \
+	SUB $28, R0 \
+	CMP $28, R0 \
+	BGE l2 \
+l1: \
+	CMP $4, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F1 \
+	WORD $0x4ea0d421 /* fsub v1.4s, v1.4s, v0.4s */ \
+	FMOVQ 112(R25), F2 \
+	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 128(R25), F2 \
+	WORD $0x4e21f441 /* fmax v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 144(R25), F2 \
+	FMOVQ 160(R25), F3 \
+	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
+	FMOVQ 160(R25), F2 \
+	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
+	FMOVQ 176(R25), F3 \
+	WORD $0x4e23cc41 /* fmla v1.4s, v2.4s, v3.4s */ \
+	FMOVQ 192(R25), F3 \
+	WORD $0x4e23cc41 /* fmla v1.4s, v2.4s, v3.4s */ \
+	FMOVQ 208(R25), F3 \
+	FMOVQ 224(R25), F4 \
+	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	FMOVQ 240(R25), F3 \
+	WORD $0x4e21cc83 /* fmla v3.4s, v4.4s, v1.4s */ \
+	FMOVQ 256(R25), F4 \
+	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	FMOVQ 272(R25), F3 \
+	WORD $0x4e21cc83 /* fmla v3.4s, v4.4s, v1.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	FMOVQ 64(R25), F3 \
+	WORD $0x4e21cc83 /* fmla v3.4s, v4.4s, v1.4s */ \
+	FMOVQ 288(R25), F1 \
+	WORD $0x4e21d441 /* fadd v1.4s, v2.4s, v1.4s */ \
+	WORD $0x6f3f0422 /* ushr v2.4s, v1.4s, #1 */ \
+	WORD $0x4f375444 /* shl v4.4s, v2.4s, #23 */ \
+	WORD $0x6e24dc63 /* fmul v3.4s, v3.4s, v4.4s */ \
+	WORD $0x6ea28421 /* sub v1.4s, v1.4s, v2.4s */ \
+	WORD $0x4f375421 /* shl v1.4s, v1.4s, #23 */ \
+	WORD $0x6e21dc61 /* fmul v1.4s, v3.4s, v1.4s */ \
+	FMOVQ F1, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVS (R2), F1 \
+	WORD $0x4ea0d421 /* fsub v1.4s, v1.4s, v0.4s */ \
+	FMOVQ 112(R25), F2 \
+	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 128(R25), F2 \
+	WORD $0x4e21f441 /* fmax v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 144(R25), F2 \
+	FMOVQ 160(R25), F3 \
+	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
+	FMOVQ 160(R25), F2 \
+	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
+	FMOVQ 176(R25), F3 \
+	WORD $0x4e23cc41 /* fmla v1.4s, v2.4s, v3.4s */ \
+	FMOVQ 192(R25), F3 \
+	WORD $0x4e23cc41 /* fmla v1.4s, v2.4s, v3.4s */ \
+	FMOVQ 208(R25), F3 \
+	FMOVQ 224(R25), F4 \
+	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	FMOVQ 240(R25), F3 \
+	WORD $0x4e21cc83 /* fmla v3.4s, v4.4s, v1.4s */ \
+	FMOVQ 256(R25), F4 \
+	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	FMOVQ 272(R25), F3 \
+	WORD $0x4e21cc83 /* fmla v3.4s, v4.4s, v1.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4e21cc64 /* fmla v4.4s, v3.4s, v1.4s */ \
+	FMOVQ 64(R25), F3 \
+	WORD $0x4e21cc83 /* fmla v3.4s, v4.4s, v1.4s */ \
+	FMOVQ 288(R25), F1 \
+	WORD $0x4e21d441 /* fadd v1.4s, v2.4s, v1.4s */ \
+	WORD $0x6f3f0422 /* ushr v2.4s, v1.4s, #1 */ \
+	WORD $0x4f375444 /* shl v4.4s, v2.4s, #23 */ \
+	WORD $0x6e24dc63 /* fmul v3.4s, v3.4s, v4.4s */ \
+	WORD $0x6ea28421 /* sub v1.4s, v1.4s, v2.4s */ \
+	WORD $0x4f375421 /* shl v1.4s, v1.4s, #23 */ \
+	WORD $0x6e21dc61 /* fmul v1.4s, v3.4s, v1.4s */ \
+	FMOVS F1, (R1) \
+	ADD $4, R1 \
+	ADD $4, R2 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT siluNEON<>(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	CMP $28, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F0 \
+	FMOVQ 16(R2), F1 \
+	FMOVQ 32(R2), F2 \
+	FMOVQ 48(R2), F3 \
+	FMOVQ 64(R2), F4 \
+	FMOVQ 80(R2), F5 \
+	FMOVQ 96(R2), F6 \
+	FMOVQ 640(R25), F7 \
+	WORD $0x4e20f4e8 /* fmax v8.4s, v7.4s, v0.4s */ \
+	WORD $0x4e21f4e9 /* fmax v9.4s, v7.4s, v1.4s */ \
+	WORD $0x4e22f4ea /* fmax v10.4s, v7.4s, v2.4s */ \
+	WORD $0x4e23f4eb /* fmax v11.4s, v7.4s, v3.4s */ \
+	WORD $0x4e24f4ec /* fmax v12.4s, v7.4s, v4.4s */ \
+	WORD $0x4e25f4ed /* fmax v13.4s, v7.4s, v5.4s */ \
+	WORD $0x4e26f4e7 /* fmax v7.4s, v7.4s, v6.4s */ \
+	FMOVQ 656(R25), F14 \
+	WORD $0x4ea8f5c8 /* fmin v8.4s, v14.4s, v8.4s */ \
+	WORD $0x4ea9f5c9 /* fmin v9.4s, v14.4s, v9.4s */ \
+	WORD $0x4eaaf5ca /* fmin v10.4s, v14.4s, v10.4s */ \
+	WORD $0x4eabf5cb /* fmin v11.4s, v14.4s, v11.4s */ \
+	WORD $0x4eacf5cc /* fmin v12.4s, v14.4s, v12.4s */ \
+	WORD $0x4eadf5cd /* fmin v13.4s, v14.4s, v13.4s */ \
+	WORD $0x4ea7f5c7 /* fmin v7.4s, v14.4s, v7.4s */ \
+	FMOVQ 672(R25), F14 \
+	FMOVQ 688(R25), F15 \
+	VMOV V15.B16, V16.B16 \
+	WORD $0x4e2ecd10 /* fmla v16.4s, v8.4s, v14.4s */ \
+	VMOV V15.B16, V17.B16 \
+	WORD $0x4e2ecd31 /* fmla v17.4s, v9.4s, v14.4s */ \
+	VMOV V15.B16, V18.B16 \
+	WORD $0x4e2ecd52 /* fmla v18.4s, v10.4s, v14.4s */ \
+	VMOV V15.B16, V19.B16 \
+	WORD $0x4e2ecd73 /* fmla v19.4s, v11.4s, v14.4s */ \
+	VMOV V15.B16, V20.B16 \
+	WORD $0x4e2ecd94 /* fmla v20.4s, v12.4s, v14.4s */ \
+	VMOV V15.B16, V21.B16 \
+	WORD $0x4e2ecdb5 /* fmla v21.4s, v13.4s, v14.4s */ \
+	WORD $0x4e2eccef /* fmla v15.4s, v7.4s, v14.4s */ \
+	FMOVQ 688(R25), F14 \
+	WORD $0x4eaed616 /* fsub v22.4s, v16.4s, v14.4s */ \
+	WORD $0x4eaed637 /* fsub v23.4s, v17.4s, v14.4s */ \
+	WORD $0x4eaed658 /* fsub v24.4s, v18.4s, v14.4s */ \
+	WORD $0x4eaed679 /* fsub v25.4s, v19.4s, v14.4s */ \
+	WORD $0x4eaed69a /* fsub v26.4s, v20.4s, v14.4s */ \
+	WORD $0x4eaed6bb /* fsub v27.4s, v21.4s, v14.4s */ \
+	WORD $0x4eaed5ee /* fsub v14.4s, v15.4s, v14.4s */ \
+	FMOVQ 176(R25), F28 \
+	WORD $0x6ea0f908 /* fneg v8.4s, v8.4s */ \
+	WORD $0x4e3ccec8 /* fmla v8.4s, v22.4s, v28.4s */ \
+	WORD $0x6ea0f929 /* fneg v9.4s, v9.4s */ \
+	WORD $0x4e3ccee9 /* fmla v9.4s, v23.4s, v28.4s */ \
+	WORD $0x6ea0f94a /* fneg v10.4s, v10.4s */ \
+	WORD $0x4e3ccf0a /* fmla v10.4s, v24.4s, v28.4s */ \
+	WORD $0x6ea0f96b /* fneg v11.4s, v11.4s */ \
+	WORD $0x4e3ccf2b /* fmla v11.4s, v25.4s, v28.4s */ \
+	WORD $0x6ea0f98c /* fneg v12.4s, v12.4s */ \
+	WORD $0x4e3ccf4c /* fmla v12.4s, v26.4s, v28.4s */ \
+	WORD $0x6ea0f9ad /* fneg v13.4s, v13.4s */ \
+	WORD $0x4e3ccf6d /* fmla v13.4s, v27.4s, v28.4s */ \
+	WORD $0x6ea0f8e7 /* fneg v7.4s, v7.4s */ \
+	WORD $0x4e3ccdc7 /* fmla v7.4s, v14.4s, v28.4s */ \
+	FMOVQ 192(R25), F28 \
+	WORD $0x4e3ccec8 /* fmla v8.4s, v22.4s, v28.4s */ \
+	WORD $0x4e3ccee9 /* fmla v9.4s, v23.4s, v28.4s */ \
+	WORD $0x4e3ccf0a /* fmla v10.4s, v24.4s, v28.4s */ \
+	WORD $0x4e3ccf2b /* fmla v11.4s, v25.4s, v28.4s */ \
+	WORD $0x4e3ccf4c /* fmla v12.4s, v26.4s, v28.4s */ \
+	WORD $0x4e3ccf6d /* fmla v13.4s, v27.4s, v28.4s */ \
+	WORD $0x4e3ccdc7 /* fmla v7.4s, v14.4s, v28.4s */ \
+	FMOVQ 208(R25), F14 \
+	FMOVQ 224(R25), F22 \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e28cdd7 /* fmla v23.4s, v14.4s, v8.4s */ \
+	VMOV V22.B16, V24.B16 \
+	WORD $0x4e29cdd8 /* fmla v24.4s, v14.4s, v9.4s */ \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e2acdd9 /* fmla v25.4s, v14.4s, v10.4s */ \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e2bcdda /* fmla v26.4s, v14.4s, v11.4s */ \
+	VMOV V22.B16, V27.B16 \
+	WORD $0x4e2ccddb /* fmla v27.4s, v14.4s, v12.4s */ \
+	VMOV V22.B16, V28.B16 \
+	WORD $0x4e2dcddc /* fmla v28.4s, v14.4s, v13.4s */ \
+	WORD $0x4e27cdd6 /* fmla v22.4s, v14.4s, v7.4s */ \
+	FMOVQ 240(R25), F14 \
+	VMOV V14.B16, V29.B16 \
+	WORD $0x4e28cefd /* fmla v29.4s, v23.4s, v8.4s */ \
+	VMOV V14.B16, V23.B16 \
+	WORD $0x4e29cf17 /* fmla v23.4s, v24.4s, v9.4s */ \
+	VMOV V14.B16, V24.B16 \
+	WORD $0x4e2acf38 /* fmla v24.4s, v25.4s, v10.4s */ \
+	VMOV V14.B16, V25.B16 \
+	WORD $0x4e2bcf59 /* fmla v25.4s, v26.4s, v11.4s */ \
+	VMOV V14.B16, V26.B16 \
+	WORD $0x4e2ccf7a /* fmla v26.4s, v27.4s, v12.4s */ \
+	VMOV V14.B16, V27.B16 \
+	WORD $0x4e2dcf9b /* fmla v27.4s, v28.4s, v13.4s */ \
+	WORD $0x4e27cece /* fmla v14.4s, v22.4s, v7.4s */ \
+	FMOVQ 256(R25), F22 \
+	VMOV V22.B16, V28.B16 \
+	WORD $0x4e28cfbc /* fmla v28.4s, v29.4s, v8.4s */ \
+	VMOV V22.B16, V29.B16 \
+	WORD $0x4e29cefd /* fmla v29.4s, v23.4s, v9.4s */ \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e2acf17 /* fmla v23.4s, v24.4s, v10.4s */ \
+	VMOV V22.B16, V24.B16 \
+	WORD $0x4e2bcf38 /* fmla v24.4s, v25.4s, v11.4s */ \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e2ccf59 /* fmla v25.4s, v26.4s, v12.4s */ \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e2dcf7a /* fmla v26.4s, v27.4s, v13.4s */ \
+	WORD $0x4e27cdd6 /* fmla v22.4s, v14.4s, v7.4s */ \
+	FMOVQ 272(R25), F14 \
+	VMOV V14.B16, V27.B16 \
+	WORD $0x4e28cf9b /* fmla v27.4s, v28.4s, v8.4s */ \
+	VMOV V14.B16, V28.B16 \
+	WORD $0x4e29cfbc /* fmla v28.4s, v29.4s, v9.4s */ \
+	VMOV V14.B16, V29.B16 \
+	WORD $0x4e2acefd /* fmla v29.4s, v23.4s, v10.4s */ \
+	VMOV V14.B16, V23.B16 \
+	WORD $0x4e2bcf17 /* fmla v23.4s, v24.4s, v11.4s */ \
+	VMOV V14.B16, V24.B16 \
+	WORD $0x4e2ccf38 /* fmla v24.4s, v25.4s, v12.4s */ \
+	VMOV V14.B16, V25.B16 \
+	WORD $0x4e2dcf59 /* fmla v25.4s, v26.4s, v13.4s */ \
+	WORD $0x4e27cece /* fmla v14.4s, v22.4s, v7.4s */ \
+	FMOVQ 64(R25), F22 \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e28cf7a /* fmla v26.4s, v27.4s, v8.4s */ \
+	VMOV V22.B16, V27.B16 \
+	WORD $0x4e29cf9b /* fmla v27.4s, v28.4s, v9.4s */ \
+	VMOV V22.B16, V28.B16 \
+	WORD $0x4e2acfbc /* fmla v28.4s, v29.4s, v10.4s */ \
+	VMOV V22.B16, V29.B16 \
+	WORD $0x4e2bcefd /* fmla v29.4s, v23.4s, v11.4s */ \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e2ccf17 /* fmla v23.4s, v24.4s, v12.4s */ \
+	VMOV V22.B16, V24.B16 \
+	WORD $0x4e2dcf38 /* fmla v24.4s, v25.4s, v13.4s */ \
+	WORD $0x4e27cdd6 /* fmla v22.4s, v14.4s, v7.4s */ \
+	FMOVQ 64(R25), F14 \
+	VMOV V14.B16, V25.B16 \
+	WORD $0x4e28cf59 /* fmla v25.4s, v26.4s, v8.4s */ \
+	VMOV V14.B16, V8.B16 \
+	WORD $0x4e29cf68 /* fmla v8.4s, v27.4s, v9.4s */ \
+	VMOV V14.B16, V9.B16 \
+	WORD $0x4e2acf89 /* fmla v9.4s, v28.4s, v10.4s */ \
+	VMOV V14.B16, V10.B16 \
+	WORD $0x4e2bcfaa /* fmla v10.4s, v29.4s, v11.4s */ \
+	VMOV V14.B16, V11.B16 \
+	WORD $0x4e2cceeb /* fmla v11.4s, v23.4s, v12.4s */ \
+	VMOV V14.B16, V12.B16 \
+	WORD $0x4e2dcf0c /* fmla v12.4s, v24.4s, v13.4s */ \
+	WORD $0x4e27cece /* fmla v14.4s, v22.4s, v7.4s */ \
+	WORD $0x4f375610 /* shl v16.4s, v16.4s, #23 */ \
+	WORD $0x4f375631 /* shl v17.4s, v17.4s, #23 */ \
+	WORD $0x4f375652 /* shl v18.4s, v18.4s, #23 */ \
+	WORD $0x4f375673 /* shl v19.4s, v19.4s, #23 */ \
+	WORD $0x4f375694 /* shl v20.4s, v20.4s, #23 */ \
+	WORD $0x4f3756b5 /* shl v21.4s, v21.4s, #23 */ \
+	WORD $0x4f3755ef /* shl v15.4s, v15.4s, #23 */ \
+	FMOVQ 704(R25), F7 \
+	VMOV V7.B16, V13.B16 \
+	WORD $0x4e30cf2d /* fmla v13.4s, v25.4s, v16.4s */ \
+	VMOV V7.B16, V16.B16 \
+	WORD $0x4e31cd10 /* fmla v16.4s, v8.4s, v17.4s */ \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e32cd28 /* fmla v8.4s, v9.4s, v18.4s */ \
+	VMOV V7.B16, V9.B16 \
+	WORD $0x4e33cd49 /* fmla v9.4s, v10.4s, v19.4s */ \
+	VMOV V7.B16, V10.B16 \
+	WORD $0x4e34cd6a /* fmla v10.4s, v11.4s, v20.4s */ \
+	VMOV V7.B16, V11.B16 \
+	WORD $0x4e35cd8b /* fmla v11.4s, v12.4s, v21.4s */ \
+	WORD $0x4e2fcdc7 /* fmla v7.4s, v14.4s, v15.4s */ \
+	FMOVQ 704(R25), F12 \
+	WORD $0x6e2dfd8d /* fdiv v13.4s, v12.4s, v13.4s */ \
+	WORD $0x6e30fd90 /* fdiv v16.4s, v12.4s, v16.4s */ \
+	WORD $0x6e28fd88 /* fdiv v8.4s, v12.4s, v8.4s */ \
+	WORD $0x6e29fd89 /* fdiv v9.4s, v12.4s, v9.4s */ \
+	WORD $0x6e2afd8a /* fdiv v10.4s, v12.4s, v10.4s */ \
+	WORD $0x6e2bfd8b /* fdiv v11.4s, v12.4s, v11.4s */ \
+	WORD $0x6e27fd87 /* fdiv v7.4s, v12.4s, v7.4s */ \
+	WORD $0x6e2ddc00 /* fmul v0.4s, v0.4s, v13.4s */ \
+	WORD $0x6e30dc21 /* fmul v1.4s, v1.4s, v16.4s */ \
+	WORD $0x6e28dc42 /* fmul v2.4s, v2.4s, v8.4s */ \
+	WORD $0x6e29dc63 /* fmul v3.4s, v3.4s, v9.4s */ \
+	WORD $0x6e2adc84 /* fmul v4.4s, v4.4s, v10.4s */ \
+	WORD $0x6e2bdca5 /* fmul v5.4s, v5.4s, v11.4s */ \
+	WORD $0x6e27dcc6 /* fmul v6.4s, v6.4s, v7.4s */ \
+	FMOVQ F0, (R1) \
+	FMOVQ F1, 16(R1) \
+	FMOVQ F2, 32(R1) \
+	FMOVQ F3, 48(R1) \
+	FMOVQ F4, 64(R1) \
+	FMOVQ F5, 80(R1) \
+	FMOVQ F6, 96(R1) \
+	ADD $112, R1 \
+	ADD $112, R2 \
+	SUB $28, R0 \
+	CMP $28, R0 \
+	BGE l2 \
+l1: \
+	CMP $4, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F0 \
+	FMOVQ 640(R25), F1 \
+	WORD $0x4e20f421 /* fmax v1.4s, v1.4s, v0.4s */ \
+	FMOVQ 656(R25), F2 \
+	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 672(R25), F2 \
+	FMOVQ 688(R25), F3 \
+	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
+	FMOVQ 688(R25), F2 \
+	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
+	FMOVQ 176(R25), F4 \
+	WORD $0x6ea0f821 /* fneg v1.4s, v1.4s */ \
+	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
+	FMOVQ 192(R25), F4 \
+	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
+	FMOVQ 208(R25), F2 \
+	FMOVQ 224(R25), F4 \
+	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
+	FMOVQ 240(R25), F2 \
+	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
+	FMOVQ 256(R25), F4 \
+	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
+	FMOVQ 272(R25), F2 \
+	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
+	FMOVQ 64(R25), F2 \
+	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
+	WORD $0x4f375463 /* shl v3.4s, v3.4s, #23 */ \
+	FMOVQ 704(R25), F1 \
+	WORD $0x4e23cc41 /* fmla v1.4s, v2.4s, v3.4s */ \
+	FMOVQ 704(R25), F2 \
+	WORD $0x6e21fc41 /* fdiv v1.4s, v2.4s, v1.4s */ \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	FMOVQ F0, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVS (R2), F0 \
+	FMOVQ 640(R25), F1 \
+	WORD $0x4e20f421 /* fmax v1.4s, v1.4s, v0.4s */ \
+	FMOVQ 656(R25), F2 \
+	WORD $0x4ea1f441 /* fmin v1.4s, v2.4s, v1.4s */ \
+	FMOVQ 672(R25), F2 \
+	FMOVQ 688(R25), F3 \
+	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
+	FMOVQ 688(R25), F2 \
+	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
+	FMOVQ 176(R25), F4 \
+	WORD $0x6ea0f821 /* fneg v1.4s, v1.4s */ \
+	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
+	FMOVQ 192(R25), F4 \
+	WORD $0x4e24cc41 /* fmla v1.4s, v2.4s, v4.4s */ \
+	FMOVQ 208(R25), F2 \
+	FMOVQ 224(R25), F4 \
+	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
+	FMOVQ 240(R25), F2 \
+	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
+	FMOVQ 256(R25), F4 \
+	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
+	FMOVQ 272(R25), F2 \
+	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4e21cc44 /* fmla v4.4s, v2.4s, v1.4s */ \
+	FMOVQ 64(R25), F2 \
+	WORD $0x4e21cc82 /* fmla v2.4s, v4.4s, v1.4s */ \
+	WORD $0x4f375463 /* shl v3.4s, v3.4s, #23 */ \
+	FMOVQ 704(R25), F1 \
+	WORD $0x4e23cc41 /* fmla v1.4s, v2.4s, v3.4s */ \
+	FMOVQ 704(R25), F2 \
+	WORD $0x6e21fc41 /* fdiv v1.4s, v2.4s, v1.4s */ \
+	WORD $0x6e21dc00 /* fmul v0.4s, v0.4s, v1.4s */ \
+	FMOVS F0, (R1) \
+	ADD $4, R1 \
+	ADD $4, R2 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT hardSwishNEON<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	VLD1R (R3), [V0.S4] \
+	MOVD c+24(FP), R3 \
+	VLD1R (R3), [V1.S4] \
+	CMP $16, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F2 \
+	FMOVQ 16(R2), F3 \
+	FMOVQ 32(R2), F4 \
+	FMOVQ 48(R2), F5 \
+	WORD $0x4e20d446 /* fadd v6.4s, v2.4s, v0.4s */ \
+	WORD $0x4e20d467 /* fadd v7.4s, v3.4s, v0.4s */ \
+	WORD $0x4e20d488 /* fadd v8.4s, v4.4s, v0.4s */ \
+	WORD $0x4e20d4a9 /* fadd v9.4s, v5.4s, v0.4s */ \
+	VMOVI $0, V10.B16 \
+	WORD $0x4e2af4c6 /* fmax v6.4s, v6.4s, v10.4s */ \
+	WORD $0x4e2af4e7 /* fmax v7.4s, v7.4s, v10.4s */ \
+	WORD $0x4e2af508 /* fmax v8.4s, v8.4s, v10.4s */ \
+	WORD $0x4e2af529 /* fmax v9.4s, v9.4s, v10.4s */ \
+	WORD $0x4ea1f4c6 /* fmin v6.4s, v6.4s, v1.4s */ \
+	WORD $0x4ea1f4e7 /* fmin v7.4s, v7.4s, v1.4s */ \
+	WORD $0x4ea1f508 /* fmin v8.4s, v8.4s, v1.4s */ \
+	WORD $0x4ea1f529 /* fmin v9.4s, v9.4s, v1.4s */ \
+	WORD $0x6e26dc42 /* fmul v2.4s, v2.4s, v6.4s */ \
+	WORD $0x6e27dc63 /* fmul v3.4s, v3.4s, v7.4s */ \
+	WORD $0x6e28dc84 /* fmul v4.4s, v4.4s, v8.4s */ \
+	WORD $0x6e29dca5 /* fmul v5.4s, v5.4s, v9.4s */ \
+	WORD $0x6e21fc42 /* fdiv v2.4s, v2.4s, v1.4s */ \
+	WORD $0x6e21fc63 /* fdiv v3.4s, v3.4s, v1.4s */ \
+	WORD $0x6e21fc84 /* fdiv v4.4s, v4.4s, v1.4s */ \
+	WORD $0x6e21fca5 /* fdiv v5.4s, v5.4s, v1.4s */ \
+	FMOVQ F2, (R1) \
+	FMOVQ F3, 16(R1) \
+	FMOVQ F4, 32(R1) \
+	FMOVQ F5, 48(R1) \
+	ADD $64, R1 \
+	ADD $64, R2 \
+	SUB $16, R0 \
+	CMP $16, R0 \
+	BGE l2 \
+l1: \
+	CMP $4, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F2 \
+	WORD $0x4e20d443 /* fadd v3.4s, v2.4s, v0.4s */ \
+	VMOVI $0, V4.B16 \
+	WORD $0x4e24f463 /* fmax v3.4s, v3.4s, v4.4s */ \
+	WORD $0x4ea1f463 /* fmin v3.4s, v3.4s, v1.4s */ \
+	WORD $0x6e23dc42 /* fmul v2.4s, v2.4s, v3.4s */ \
+	WORD $0x6e21fc42 /* fdiv v2.4s, v2.4s, v1.4s */ \
+	FMOVQ F2, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVS (R2), F2 \
+	WORD $0x4e20d443 /* fadd v3.4s, v2.4s, v0.4s */ \
+	VMOVI $0, V4.B16 \
+	WORD $0x4e24f463 /* fmax v3.4s, v3.4s, v4.4s */ \
+	WORD $0x4ea1f463 /* fmin v3.4s, v3.4s, v1.4s */ \
+	WORD $0x6e23dc42 /* fmul v2.4s, v2.4s, v3.4s */ \
+	WORD $0x6e21fc42 /* fdiv v2.4s, v2.4s, v1.4s */ \
+	FMOVS F2, (R1) \
+	ADD $4, R1 \
+	ADD $4, R2 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scaledErfNEON<>(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	VLD1R (R3), [V0.S4] \
+	MOVD c+24(FP), R3 \
+	VLD1R (R3), [V1.S4] \
+	CMP $20, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F2 \
+	FMOVQ 16(R2), F3 \
+	FMOVQ 32(R2), F4 \
+	FMOVQ 48(R2), F5 \
+	FMOVQ 64(R2), F6 \
+	WORD $0x6e20dc42 /* fmul v2.4s, v2.4s, v0.4s */ \
+	WORD $0x6e20dc63 /* fmul v3.4s, v3.4s, v0.4s */ \
+	WORD $0x6e20dc84 /* fmul v4.4s, v4.4s, v0.4s */ \
+	WORD $0x6e20dca5 /* fmul v5.4s, v5.4s, v0.4s */ \
+	WORD $0x6e20dcc6 /* fmul v6.4s, v6.4s, v0.4s */ \
+	FMOVQ 48(R25), F7 \
+	WORD $0x4e271c48 /* and v8.16b, v2.16b, v7.16b */ \
+	WORD $0x4e271c69 /* and v9.16b, v3.16b, v7.16b */ \
+	WORD $0x4e271c8a /* and v10.16b, v4.16b, v7.16b */ \
+	WORD $0x4e271cab /* and v11.16b, v5.16b, v7.16b */ \
+	WORD $0x4e271cc7 /* and v7.16b, v6.16b, v7.16b */ \
+	FMOVQ 3232(R25), F12 \
+	WORD $0x4ea8f588 /* fmin v8.4s, v12.4s, v8.4s */ \
+	WORD $0x4ea9f589 /* fmin v9.4s, v12.4s, v9.4s */ \
+	WORD $0x4eaaf58a /* fmin v10.4s, v12.4s, v10.4s */ \
+	WORD $0x4eabf58b /* fmin v11.4s, v12.4s, v11.4s */ \
+	WORD $0x4ea7f587 /* fmin v7.4s, v12.4s, v7.4s */ \
+	FMOVQ 64(R25), F12 \
+	WORD $0x4eacd50d /* fsub v13.4s, v8.4s, v12.4s */ \
+	WORD $0x4eacd52e /* fsub v14.4s, v9.4s, v12.4s */ \
+	WORD $0x4eacd54f /* fsub v15.4s, v10.4s, v12.4s */ \
+	WORD $0x4eacd570 /* fsub v16.4s, v11.4s, v12.4s */ \
+	WORD $0x4eacd4ec /* fsub v12.4s, v7.4s, v12.4s */ \
+	FMOVQ 3248(R25), F17 \
+	FMOVQ 3264(R25), F18 \
+	VMOV V18.B16, V19.B16 \
+	WORD $0x4e2dce33 /* fmla v19.4s, v17.4s, v13.4s */ \
+	VMOV V18.B16, V20.B16 \
+	WORD $0x4e2ece34 /* fmla v20.4s, v17.4s, v14.4s */ \
+	VMOV V18.B16, V21.B16 \
+	WORD $0x4e2fce35 /* fmla v21.4s, v17.4s, v15.4s */ \
+	VMOV V18.B16, V22.B16 \
+	WORD $0x4e30ce36 /* fmla v22.4s, v17.4s, v16.4s */ \
+	WORD $0x4e2cce32 /* fmla v18.4s, v17.4s, v12.4s */ \
+	FMOVQ 3280(R25), F17 \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e2dce77 /* fmla v23.4s, v19.4s, v13.4s */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e2ece93 /* fmla v19.4s, v20.4s, v14.4s */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e2fceb4 /* fmla v20.4s, v21.4s, v15.4s */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e30ced5 /* fmla v21.4s, v22.4s, v16.4s */ \
+	WORD $0x4e2cce51 /* fmla v17.4s, v18.4s, v12.4s */ \
+	FMOVQ 3296(R25), F18 \
+	VMOV V18.B16, V22.B16 \
+	WORD $0x4e2dcef6 /* fmla v22.4s, v23.4s, v13.4s */ \
+	VMOV V18.B16, V23.B16 \
+	WORD $0x4e2ece77 /* fmla v23.4s, v19.4s, v14.4s */ \
+	VMOV V18.B16, V19.B16 \
+	WORD $0x4e2fce93 /* fmla v19.4s, v20.4s, v15.4s */ \
+	VMOV V18.B16, V20.B16 \
+	WORD $0x4e30ceb4 /* fmla v20.4s, v21.4s, v16.4s */ \
+	WORD $0x4e2cce32 /* fmla v18.4s, v17.4s, v12.4s */ \
+	FMOVQ 3312(R25), F17 \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e2dced5 /* fmla v21.4s, v22.4s, v13.4s */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e2ecef6 /* fmla v22.4s, v23.4s, v14.4s */ \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e2fce77 /* fmla v23.4s, v19.4s, v15.4s */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e30ce93 /* fmla v19.4s, v20.4s, v16.4s */ \
+	WORD $0x4e2cce51 /* fmla v17.4s, v18.4s, v12.4s */ \
+	FMOVQ 3328(R25), F18 \
+	VMOV V18.B16, V20.B16 \
+	WORD $0x4e2dceb4 /* fmla v20.4s, v21.4s, v13.4s */ \
+	VMOV V18.B16, V21.B16 \
+	WORD $0x4e2eced5 /* fmla v21.4s, v22.4s, v14.4s */ \
+	VMOV V18.B16, V22.B16 \
+	WORD $0x4e2fcef6 /* fmla v22.4s, v23.4s, v15.4s */ \
+	VMOV V18.B16, V23.B16 \
+	WORD $0x4e30ce77 /* fmla v23.4s, v19.4s, v16.4s */ \
+	WORD $0x4e2cce32 /* fmla v18.4s, v17.4s, v12.4s */ \
+	FMOVQ 3344(R25), F17 \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e2dce93 /* fmla v19.4s, v20.4s, v13.4s */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e2eceb4 /* fmla v20.4s, v21.4s, v14.4s */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e2fced5 /* fmla v21.4s, v22.4s, v15.4s */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e30cef6 /* fmla v22.4s, v23.4s, v16.4s */ \
+	WORD $0x4e2cce51 /* fmla v17.4s, v18.4s, v12.4s */ \
+	FMOVQ 3360(R25), F18 \
+	VMOV V18.B16, V23.B16 \
+	WORD $0x4e2dce77 /* fmla v23.4s, v19.4s, v13.4s */ \
+	VMOV V18.B16, V19.B16 \
+	WORD $0x4e2ece93 /* fmla v19.4s, v20.4s, v14.4s */ \
+	VMOV V18.B16, V20.B16 \
+	WORD $0x4e2fceb4 /* fmla v20.4s, v21.4s, v15.4s */ \
+	VMOV V18.B16, V21.B16 \
+	WORD $0x4e30ced5 /* fmla v21.4s, v22.4s, v16.4s */ \
+	WORD $0x4e2cce32 /* fmla v18.4s, v17.4s, v12.4s */ \
+	FMOVQ 3376(R25), F17 \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e2dcef6 /* fmla v22.4s, v23.4s, v13.4s */ \
+	VMOV V17.B16, V13.B16 \
+	WORD $0x4e2ece6d /* fmla v13.4s, v19.4s, v14.4s */ \
+	VMOV V17.B16, V14.B16 \
+	WORD $0x4e2fce8e /* fmla v14.4s, v20.4s, v15.4s */ \
+	VMOV V17.B16, V15.B16 \
+	WORD $0x4e30ceaf /* fmla v15.4s, v21.4s, v16.4s */ \
+	WORD $0x4e2cce51 /* fmla v17.4s, v18.4s, v12.4s */ \
+	WORD $0x6e36ded6 /* fmul v22.4s, v22.4s, v22.4s */ \
+	WORD $0x6e2dddad /* fmul v13.4s, v13.4s, v13.4s */ \
+	WORD $0x6e2eddce /* fmul v14.4s, v14.4s, v14.4s */ \
+	WORD $0x6e2fddef /* fmul v15.4s, v15.4s, v15.4s */ \
+	WORD $0x6e31de31 /* fmul v17.4s, v17.4s, v17.4s */ \
+	FMOVQ 64(R25), F12 \
+	VMOV V12.B16, V16.B16 \
+	WORD $0x4eb6ced0 /* fmls v16.4s, v22.4s, v22.4s */ \
+	VMOV V12.B16, V18.B16 \
+	WORD $0x4eadcdb2 /* fmls v18.4s, v13.4s, v13.4s */ \
+	VMOV V12.B16, V13.B16 \
+	WORD $0x4eaecdcd /* fmls v13.4s, v14.4s, v14.4s */ \
+	VMOV V12.B16, V14.B16 \
+	WORD $0x4eafcdee /* fmls v14.4s, v15.4s, v15.4s */ \
+	WORD $0x4eb1ce2c /* fmls v12.4s, v17.4s, v17.4s */ \
+	WORD $0x6e28dd0f /* fmul v15.4s, v8.4s, v8.4s */ \
+	WORD $0x6e29dd31 /* fmul v17.4s, v9.4s, v9.4s */ \
+	WORD $0x6e2add53 /* fmul v19.4s, v10.4s, v10.4s */ \
+	WORD $0x6e2bdd74 /* fmul v20.4s, v11.4s, v11.4s */ \
+	WORD $0x6e27dcf5 /* fmul v21.4s, v7.4s, v7.4s */ \
+	FMOVQ 3392(R25), F22 \
+	FMOVQ 3408(R25), F23 \
+	VMOV V23.B16, V24.B16 \
+	WORD $0x4e2fced8 /* fmla v24.4s, v22.4s, v15.4s */ \
+	VMOV V23.B16, V25.B16 \
+	WORD $0x4e31ced9 /* fmla v25.4s, v22.4s, v17.4s */ \
+	VMOV V23.B16, V26.B16 \
+	WORD $0x4e33ceda /* fmla v26.4s, v22.4s, v19.4s */ \
+	VMOV V23.B16, V27.B16 \
+	WORD $0x4e34cedb /* fmla v27.4s, v22.4s, v20.4s */ \
+	WORD $0x4e35ced7 /* fmla v23.4s, v22.4s, v21.4s */ \
+	FMOVQ 3424(R25), F22 \
+	VMOV V22.B16, V28.B16 \
+	WORD $0x4e2fcf1c /* fmla v28.4s, v24.4s, v15.4s */ \
+	VMOV V22.B16, V24.B16 \
+	WORD $0x4e31cf38 /* fmla v24.4s, v25.4s, v17.4s */ \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e33cf59 /* fmla v25.4s, v26.4s, v19.4s */ \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e34cf7a /* fmla v26.4s, v27.4s, v20.4s */ \
+	WORD $0x4e35cef6 /* fmla v22.4s, v23.4s, v21.4s */ \
+	FMOVQ 3440(R25), F23 \
+	VMOV V23.B16, V27.B16 \
+	WORD $0x4e2fcf9b /* fmla v27.4s, v28.4s, v15.4s */ \
+	VMOV V23.B16, V28.B16 \
+	WORD $0x4e31cf1c /* fmla v28.4s, v24.4s, v17.4s */ \
+	VMOV V23.B16, V24.B16 \
+	WORD $0x4e33cf38 /* fmla v24.4s, v25.4s, v19.4s */ \
+	VMOV V23.B16, V25.B16 \
+	WORD $0x4e34cf59 /* fmla v25.4s, v26.4s, v20.4s */ \
+	WORD $0x4e35ced7 /* fmla v23.4s, v22.4s, v21.4s */ \
+	FMOVQ 3456(R25), F22 \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e2fcf7a /* fmla v26.4s, v27.4s, v15.4s */ \
+	VMOV V22.B16, V27.B16 \
+	WORD $0x4e31cf9b /* fmla v27.4s, v28.4s, v17.4s */ \
+	VMOV V22.B16, V28.B16 \
+	WORD $0x4e33cf1c /* fmla v28.4s, v24.4s, v19.4s */ \
+	VMOV V22.B16, V24.B16 \
+	WORD $0x4e34cf38 /* fmla v24.4s, v25.4s, v20.4s */ \
+	WORD $0x4e35cef6 /* fmla v22.4s, v23.4s, v21.4s */ \
+	FMOVQ 3472(R25), F23 \
+	VMOV V23.B16, V25.B16 \
+	WORD $0x4e2fcf59 /* fmla v25.4s, v26.4s, v15.4s */ \
+	VMOV V23.B16, V15.B16 \
+	WORD $0x4e31cf6f /* fmla v15.4s, v27.4s, v17.4s */ \
+	VMOV V23.B16, V17.B16 \
+	WORD $0x4e33cf91 /* fmla v17.4s, v28.4s, v19.4s */ \
+	VMOV V23.B16, V19.B16 \
+	WORD $0x4e34cf13 /* fmla v19.4s, v24.4s, v20.4s */ \
+	WORD $0x4e35ced7 /* fmla v23.4s, v22.4s, v21.4s */ \
+	VMOV V8.B16, V20.B16 \
+	WORD $0x4e28cf34 /* fmla v20.4s, v25.4s, v8.4s */ \
+	VMOV V9.B16, V21.B16 \
+	WORD $0x4e29cdf5 /* fmla v21.4s, v15.4s, v9.4s */ \
+	VMOV V10.B16, V15.B16 \
+	WORD $0x4e2ace2f /* fmla v15.4s, v17.4s, v10.4s */ \
+	VMOV V11.B16, V17.B16 \
+	WORD $0x4e2bce71 /* fmla v17.4s, v19.4s, v11.4s */ \
+	VMOV V7.B16, V19.B16 \
+	WORD $0x4e27cef3 /* fmla v19.4s, v23.4s, v7.4s */ \
+	FMOVQ 64(R25), F22 \
+	WORD $0x6ea8e6c8 /* fcmgt v8.4s, v22.4s, v8.4s */ \
+	WORD $0x6ea9e6c9 /* fcmgt v9.4s, v22.4s, v9.4s */ \
+	WORD $0x6eaae6ca /* fcmgt v10.4s, v22.4s, v10.4s */ \
+	WORD $0x6eabe6cb /* fcmgt v11.4s, v22.4s, v11.4s */ \
+	WORD $0x6ea7e6c7 /* fcmgt v7.4s, v22.4s, v7.4s */ \
+	WORD $0x6e701e88 /* bsl v8.16b, v20.16b, v16.16b */ \
+	WORD $0x6e721ea9 /* bsl v9.16b, v21.16b, v18.16b */ \
+	WORD $0x6e6d1dea /* bsl v10.16b, v15.16b, v13.16b */ \
+	WORD $0x6e6e1e2b /* bsl v11.16b, v17.16b, v14.16b */ \
+	WORD $0x6e6c1e67 /* bsl v7.16b, v19.16b, v12.16b */ \
+	FMOVQ 32(R25), F12 \
+	WORD $0x4e2c1c42 /* and v2.16b, v2.16b, v12.16b */ \
+	WORD $0x4e2c1c63 /* and v3.16b, v3.16b, v12.16b */ \
+	WORD $0x4e2c1c84 /* and v4.16b, v4.16b, v12.16b */ \
+	WORD $0x4e2c1ca5 /* and v5.16b, v5.16b, v12.16b */ \
+	WORD $0x4e2c1cc6 /* and v6.16b, v6.16b, v12.16b */ \
+	WORD $0x4ea21d02 /* orr v2.16b, v8.16b, v2.16b */ \
+	WORD $0x4ea31d23 /* orr v3.16b, v9.16b, v3.16b */ \
+	WORD $0x4ea41d44 /* orr v4.16b, v10.16b, v4.16b */ \
+	WORD $0x4ea51d65 /* orr v5.16b, v11.16b, v5.16b */ \
+	WORD $0x4ea61ce6 /* orr v6.16b, v7.16b, v6.16b */ \
+	WORD $0x4e21d442 /* fadd v2.4s, v2.4s, v1.4s */ \
+	WORD $0x4e21d463 /* fadd v3.4s, v3.4s, v1.4s */ \
+	WORD $0x4e21d484 /* fadd v4.4s, v4.4s, v1.4s */ \
+	WORD $0x4e21d4a5 /* fadd v5.4s, v5.4s, v1.4s */ \
+	WORD $0x4e21d4c6 /* fadd v6.4s, v6.4s, v1.4s */ \
+	FMOVQ F2, (R1) \
+	FMOVQ F3, 16(R1) \
+	FMOVQ F4, 32(R1) \
+	FMOVQ F5, 48(R1) \
+	FMOVQ F6, 64(R1) \
+	ADD $80, R1 \
+	ADD $80, R2 \
+	SUB $20, R0 \
+	CMP $20, R0 \
+	BGE l2 \
+l1: \
+	CMP $4, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F2 \
+	WORD $0x6e20dc42 /* fmul v2.4s, v2.4s, v0.4s */ \
+	FMOVQ 48(R25), F3 \
+	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
+	FMOVQ 3232(R25), F4 \
+	WORD $0x4ea3f483 /* fmin v3.4s, v4.4s, v3.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea4d464 /* fsub v4.4s, v3.4s, v4.4s */ \
+	FMOVQ 3248(R25), F5 \
+	FMOVQ 3264(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3280(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3296(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3312(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3328(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3344(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3360(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3376(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	WORD $0x6e25dca5 /* fmul v5.4s, v5.4s, v5.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea5cca4 /* fmls v4.4s, v5.4s, v5.4s */ \
+	WORD $0x6e23dc65 /* fmul v5.4s, v3.4s, v3.4s */ \
+	FMOVQ 3392(R25), F6 \
+	FMOVQ 3408(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 3424(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3440(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 3456(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3472(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	VMOV V3.B16, V5.B16 \
+	WORD $0x4e23cce5 /* fmla v5.4s, v7.4s, v3.4s */ \
+	FMOVQ 64(R25), F6 \
+	WORD $0x6ea3e4c3 /* fcmgt v3.4s, v6.4s, v3.4s */ \
+	WORD $0x6e641ca3 /* bsl v3.16b, v5.16b, v4.16b */ \
+	FMOVQ 32(R25), F4 \
+	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
+	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
+	WORD $0x4e21d442 /* fadd v2.4s, v2.4s, v1.4s */ \
+	FMOVQ F2, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVS (R2), F2 \
+	WORD $0x6e20dc42 /* fmul v2.4s, v2.4s, v0.4s */ \
+	FMOVQ 48(R25), F3 \
+	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
+	FMOVQ 3232(R25), F4 \
+	WORD $0x4ea3f483 /* fmin v3.4s, v4.4s, v3.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea4d464 /* fsub v4.4s, v3.4s, v4.4s */ \
+	FMOVQ 3248(R25), F5 \
+	FMOVQ 3264(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3280(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3296(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3312(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3328(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3344(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3360(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3376(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	WORD $0x6e25dca5 /* fmul v5.4s, v5.4s, v5.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea5cca4 /* fmls v4.4s, v5.4s, v5.4s */ \
+	WORD $0x6e23dc65 /* fmul v5.4s, v3.4s, v3.4s */ \
+	FMOVQ 3392(R25), F6 \
+	FMOVQ 3408(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 3424(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3440(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 3456(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3472(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	VMOV V3.B16, V5.B16 \
+	WORD $0x4e23cce5 /* fmla v5.4s, v7.4s, v3.4s */ \
+	FMOVQ 64(R25), F6 \
+	WORD $0x6ea3e4c3 /* fcmgt v3.4s, v6.4s, v3.4s */ \
+	WORD $0x6e641ca3 /* bsl v3.16b, v5.16b, v4.16b */ \
+	FMOVQ 32(R25), F4 \
+	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
+	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
+	WORD $0x4e21d442 /* fadd v2.4s, v2.4s, v1.4s */ \
+	FMOVS F2, (R1) \
+	ADD $4, R1 \
+	ADD $4, R2 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT dividedErfNEON<>(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	VLD1R (R3), [V0.S4] \
+	MOVD c+24(FP), R3 \
+	VLD1R (R3), [V1.S4] \
+	CMP $20, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F2 \
+	FMOVQ 16(R2), F3 \
+	FMOVQ 32(R2), F4 \
+	FMOVQ 48(R2), F5 \
+	FMOVQ 64(R2), F6 \
+	WORD $0x6e20fc42 /* fdiv v2.4s, v2.4s, v0.4s */ \
+	WORD $0x6e20fc63 /* fdiv v3.4s, v3.4s, v0.4s */ \
+	WORD $0x6e20fc84 /* fdiv v4.4s, v4.4s, v0.4s */ \
+	WORD $0x6e20fca5 /* fdiv v5.4s, v5.4s, v0.4s */ \
+	WORD $0x6e20fcc6 /* fdiv v6.4s, v6.4s, v0.4s */ \
+	FMOVQ 48(R25), F7 \
+	WORD $0x4e271c48 /* and v8.16b, v2.16b, v7.16b */ \
+	WORD $0x4e271c69 /* and v9.16b, v3.16b, v7.16b */ \
+	WORD $0x4e271c8a /* and v10.16b, v4.16b, v7.16b */ \
+	WORD $0x4e271cab /* and v11.16b, v5.16b, v7.16b */ \
+	WORD $0x4e271cc7 /* and v7.16b, v6.16b, v7.16b */ \
+	FMOVQ 3232(R25), F12 \
+	WORD $0x4ea8f588 /* fmin v8.4s, v12.4s, v8.4s */ \
+	WORD $0x4ea9f589 /* fmin v9.4s, v12.4s, v9.4s */ \
+	WORD $0x4eaaf58a /* fmin v10.4s, v12.4s, v10.4s */ \
+	WORD $0x4eabf58b /* fmin v11.4s, v12.4s, v11.4s */ \
+	WORD $0x4ea7f587 /* fmin v7.4s, v12.4s, v7.4s */ \
+	FMOVQ 64(R25), F12 \
+	WORD $0x4eacd50d /* fsub v13.4s, v8.4s, v12.4s */ \
+	WORD $0x4eacd52e /* fsub v14.4s, v9.4s, v12.4s */ \
+	WORD $0x4eacd54f /* fsub v15.4s, v10.4s, v12.4s */ \
+	WORD $0x4eacd570 /* fsub v16.4s, v11.4s, v12.4s */ \
+	WORD $0x4eacd4ec /* fsub v12.4s, v7.4s, v12.4s */ \
+	FMOVQ 3248(R25), F17 \
+	FMOVQ 3264(R25), F18 \
+	VMOV V18.B16, V19.B16 \
+	WORD $0x4e2dce33 /* fmla v19.4s, v17.4s, v13.4s */ \
+	VMOV V18.B16, V20.B16 \
+	WORD $0x4e2ece34 /* fmla v20.4s, v17.4s, v14.4s */ \
+	VMOV V18.B16, V21.B16 \
+	WORD $0x4e2fce35 /* fmla v21.4s, v17.4s, v15.4s */ \
+	VMOV V18.B16, V22.B16 \
+	WORD $0x4e30ce36 /* fmla v22.4s, v17.4s, v16.4s */ \
+	WORD $0x4e2cce32 /* fmla v18.4s, v17.4s, v12.4s */ \
+	FMOVQ 3280(R25), F17 \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e2dce77 /* fmla v23.4s, v19.4s, v13.4s */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e2ece93 /* fmla v19.4s, v20.4s, v14.4s */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e2fceb4 /* fmla v20.4s, v21.4s, v15.4s */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e30ced5 /* fmla v21.4s, v22.4s, v16.4s */ \
+	WORD $0x4e2cce51 /* fmla v17.4s, v18.4s, v12.4s */ \
+	FMOVQ 3296(R25), F18 \
+	VMOV V18.B16, V22.B16 \
+	WORD $0x4e2dcef6 /* fmla v22.4s, v23.4s, v13.4s */ \
+	VMOV V18.B16, V23.B16 \
+	WORD $0x4e2ece77 /* fmla v23.4s, v19.4s, v14.4s */ \
+	VMOV V18.B16, V19.B16 \
+	WORD $0x4e2fce93 /* fmla v19.4s, v20.4s, v15.4s */ \
+	VMOV V18.B16, V20.B16 \
+	WORD $0x4e30ceb4 /* fmla v20.4s, v21.4s, v16.4s */ \
+	WORD $0x4e2cce32 /* fmla v18.4s, v17.4s, v12.4s */ \
+	FMOVQ 3312(R25), F17 \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e2dced5 /* fmla v21.4s, v22.4s, v13.4s */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e2ecef6 /* fmla v22.4s, v23.4s, v14.4s */ \
+	VMOV V17.B16, V23.B16 \
+	WORD $0x4e2fce77 /* fmla v23.4s, v19.4s, v15.4s */ \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e30ce93 /* fmla v19.4s, v20.4s, v16.4s */ \
+	WORD $0x4e2cce51 /* fmla v17.4s, v18.4s, v12.4s */ \
+	FMOVQ 3328(R25), F18 \
+	VMOV V18.B16, V20.B16 \
+	WORD $0x4e2dceb4 /* fmla v20.4s, v21.4s, v13.4s */ \
+	VMOV V18.B16, V21.B16 \
+	WORD $0x4e2eced5 /* fmla v21.4s, v22.4s, v14.4s */ \
+	VMOV V18.B16, V22.B16 \
+	WORD $0x4e2fcef6 /* fmla v22.4s, v23.4s, v15.4s */ \
+	VMOV V18.B16, V23.B16 \
+	WORD $0x4e30ce77 /* fmla v23.4s, v19.4s, v16.4s */ \
+	WORD $0x4e2cce32 /* fmla v18.4s, v17.4s, v12.4s */ \
+	FMOVQ 3344(R25), F17 \
+	VMOV V17.B16, V19.B16 \
+	WORD $0x4e2dce93 /* fmla v19.4s, v20.4s, v13.4s */ \
+	VMOV V17.B16, V20.B16 \
+	WORD $0x4e2eceb4 /* fmla v20.4s, v21.4s, v14.4s */ \
+	VMOV V17.B16, V21.B16 \
+	WORD $0x4e2fced5 /* fmla v21.4s, v22.4s, v15.4s */ \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e30cef6 /* fmla v22.4s, v23.4s, v16.4s */ \
+	WORD $0x4e2cce51 /* fmla v17.4s, v18.4s, v12.4s */ \
+	FMOVQ 3360(R25), F18 \
+	VMOV V18.B16, V23.B16 \
+	WORD $0x4e2dce77 /* fmla v23.4s, v19.4s, v13.4s */ \
+	VMOV V18.B16, V19.B16 \
+	WORD $0x4e2ece93 /* fmla v19.4s, v20.4s, v14.4s */ \
+	VMOV V18.B16, V20.B16 \
+	WORD $0x4e2fceb4 /* fmla v20.4s, v21.4s, v15.4s */ \
+	VMOV V18.B16, V21.B16 \
+	WORD $0x4e30ced5 /* fmla v21.4s, v22.4s, v16.4s */ \
+	WORD $0x4e2cce32 /* fmla v18.4s, v17.4s, v12.4s */ \
+	FMOVQ 3376(R25), F17 \
+	VMOV V17.B16, V22.B16 \
+	WORD $0x4e2dcef6 /* fmla v22.4s, v23.4s, v13.4s */ \
+	VMOV V17.B16, V13.B16 \
+	WORD $0x4e2ece6d /* fmla v13.4s, v19.4s, v14.4s */ \
+	VMOV V17.B16, V14.B16 \
+	WORD $0x4e2fce8e /* fmla v14.4s, v20.4s, v15.4s */ \
+	VMOV V17.B16, V15.B16 \
+	WORD $0x4e30ceaf /* fmla v15.4s, v21.4s, v16.4s */ \
+	WORD $0x4e2cce51 /* fmla v17.4s, v18.4s, v12.4s */ \
+	WORD $0x6e36ded6 /* fmul v22.4s, v22.4s, v22.4s */ \
+	WORD $0x6e2dddad /* fmul v13.4s, v13.4s, v13.4s */ \
+	WORD $0x6e2eddce /* fmul v14.4s, v14.4s, v14.4s */ \
+	WORD $0x6e2fddef /* fmul v15.4s, v15.4s, v15.4s */ \
+	WORD $0x6e31de31 /* fmul v17.4s, v17.4s, v17.4s */ \
+	FMOVQ 64(R25), F12 \
+	VMOV V12.B16, V16.B16 \
+	WORD $0x4eb6ced0 /* fmls v16.4s, v22.4s, v22.4s */ \
+	VMOV V12.B16, V18.B16 \
+	WORD $0x4eadcdb2 /* fmls v18.4s, v13.4s, v13.4s */ \
+	VMOV V12.B16, V13.B16 \
+	WORD $0x4eaecdcd /* fmls v13.4s, v14.4s, v14.4s */ \
+	VMOV V12.B16, V14.B16 \
+	WORD $0x4eafcdee /* fmls v14.4s, v15.4s, v15.4s */ \
+	WORD $0x4eb1ce2c /* fmls v12.4s, v17.4s, v17.4s */ \
+	WORD $0x6e28dd0f /* fmul v15.4s, v8.4s, v8.4s */ \
+	WORD $0x6e29dd31 /* fmul v17.4s, v9.4s, v9.4s */ \
+	WORD $0x6e2add53 /* fmul v19.4s, v10.4s, v10.4s */ \
+	WORD $0x6e2bdd74 /* fmul v20.4s, v11.4s, v11.4s */ \
+	WORD $0x6e27dcf5 /* fmul v21.4s, v7.4s, v7.4s */ \
+	FMOVQ 3392(R25), F22 \
+	FMOVQ 3408(R25), F23 \
+	VMOV V23.B16, V24.B16 \
+	WORD $0x4e2fced8 /* fmla v24.4s, v22.4s, v15.4s */ \
+	VMOV V23.B16, V25.B16 \
+	WORD $0x4e31ced9 /* fmla v25.4s, v22.4s, v17.4s */ \
+	VMOV V23.B16, V26.B16 \
+	WORD $0x4e33ceda /* fmla v26.4s, v22.4s, v19.4s */ \
+	VMOV V23.B16, V27.B16 \
+	WORD $0x4e34cedb /* fmla v27.4s, v22.4s, v20.4s */ \
+	WORD $0x4e35ced7 /* fmla v23.4s, v22.4s, v21.4s */ \
+	FMOVQ 3424(R25), F22 \
+	VMOV V22.B16, V28.B16 \
+	WORD $0x4e2fcf1c /* fmla v28.4s, v24.4s, v15.4s */ \
+	VMOV V22.B16, V24.B16 \
+	WORD $0x4e31cf38 /* fmla v24.4s, v25.4s, v17.4s */ \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e33cf59 /* fmla v25.4s, v26.4s, v19.4s */ \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e34cf7a /* fmla v26.4s, v27.4s, v20.4s */ \
+	WORD $0x4e35cef6 /* fmla v22.4s, v23.4s, v21.4s */ \
+	FMOVQ 3440(R25), F23 \
+	VMOV V23.B16, V27.B16 \
+	WORD $0x4e2fcf9b /* fmla v27.4s, v28.4s, v15.4s */ \
+	VMOV V23.B16, V28.B16 \
+	WORD $0x4e31cf1c /* fmla v28.4s, v24.4s, v17.4s */ \
+	VMOV V23.B16, V24.B16 \
+	WORD $0x4e33cf38 /* fmla v24.4s, v25.4s, v19.4s */ \
+	VMOV V23.B16, V25.B16 \
+	WORD $0x4e34cf59 /* fmla v25.4s, v26.4s, v20.4s */ \
+	WORD $0x4e35ced7 /* fmla v23.4s, v22.4s, v21.4s */ \
+	FMOVQ 3456(R25), F22 \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e2fcf7a /* fmla v26.4s, v27.4s, v15.4s */ \
+	VMOV V22.B16, V27.B16 \
+	WORD $0x4e31cf9b /* fmla v27.4s, v28.4s, v17.4s */ \
+	VMOV V22.B16, V28.B16 \
+	WORD $0x4e33cf1c /* fmla v28.4s, v24.4s, v19.4s */ \
+	VMOV V22.B16, V24.B16 \
+	WORD $0x4e34cf38 /* fmla v24.4s, v25.4s, v20.4s */ \
+	WORD $0x4e35cef6 /* fmla v22.4s, v23.4s, v21.4s */ \
+	FMOVQ 3472(R25), F23 \
+	VMOV V23.B16, V25.B16 \
+	WORD $0x4e2fcf59 /* fmla v25.4s, v26.4s, v15.4s */ \
+	VMOV V23.B16, V15.B16 \
+	WORD $0x4e31cf6f /* fmla v15.4s, v27.4s, v17.4s */ \
+	VMOV V23.B16, V17.B16 \
+	WORD $0x4e33cf91 /* fmla v17.4s, v28.4s, v19.4s */ \
+	VMOV V23.B16, V19.B16 \
+	WORD $0x4e34cf13 /* fmla v19.4s, v24.4s, v20.4s */ \
+	WORD $0x4e35ced7 /* fmla v23.4s, v22.4s, v21.4s */ \
+	VMOV V8.B16, V20.B16 \
+	WORD $0x4e28cf34 /* fmla v20.4s, v25.4s, v8.4s */ \
+	VMOV V9.B16, V21.B16 \
+	WORD $0x4e29cdf5 /* fmla v21.4s, v15.4s, v9.4s */ \
+	VMOV V10.B16, V15.B16 \
+	WORD $0x4e2ace2f /* fmla v15.4s, v17.4s, v10.4s */ \
+	VMOV V11.B16, V17.B16 \
+	WORD $0x4e2bce71 /* fmla v17.4s, v19.4s, v11.4s */ \
+	VMOV V7.B16, V19.B16 \
+	WORD $0x4e27cef3 /* fmla v19.4s, v23.4s, v7.4s */ \
+	FMOVQ 64(R25), F22 \
+	WORD $0x6ea8e6c8 /* fcmgt v8.4s, v22.4s, v8.4s */ \
+	WORD $0x6ea9e6c9 /* fcmgt v9.4s, v22.4s, v9.4s */ \
+	WORD $0x6eaae6ca /* fcmgt v10.4s, v22.4s, v10.4s */ \
+	WORD $0x6eabe6cb /* fcmgt v11.4s, v22.4s, v11.4s */ \
+	WORD $0x6ea7e6c7 /* fcmgt v7.4s, v22.4s, v7.4s */ \
+	WORD $0x6e701e88 /* bsl v8.16b, v20.16b, v16.16b */ \
+	WORD $0x6e721ea9 /* bsl v9.16b, v21.16b, v18.16b */ \
+	WORD $0x6e6d1dea /* bsl v10.16b, v15.16b, v13.16b */ \
+	WORD $0x6e6e1e2b /* bsl v11.16b, v17.16b, v14.16b */ \
+	WORD $0x6e6c1e67 /* bsl v7.16b, v19.16b, v12.16b */ \
+	FMOVQ 32(R25), F12 \
+	WORD $0x4e2c1c42 /* and v2.16b, v2.16b, v12.16b */ \
+	WORD $0x4e2c1c63 /* and v3.16b, v3.16b, v12.16b */ \
+	WORD $0x4e2c1c84 /* and v4.16b, v4.16b, v12.16b */ \
+	WORD $0x4e2c1ca5 /* and v5.16b, v5.16b, v12.16b */ \
+	WORD $0x4e2c1cc6 /* and v6.16b, v6.16b, v12.16b */ \
+	WORD $0x4ea21d02 /* orr v2.16b, v8.16b, v2.16b */ \
+	WORD $0x4ea31d23 /* orr v3.16b, v9.16b, v3.16b */ \
+	WORD $0x4ea41d44 /* orr v4.16b, v10.16b, v4.16b */ \
+	WORD $0x4ea51d65 /* orr v5.16b, v11.16b, v5.16b */ \
+	WORD $0x4ea61ce6 /* orr v6.16b, v7.16b, v6.16b */ \
+	WORD $0x4e21d442 /* fadd v2.4s, v2.4s, v1.4s */ \
+	WORD $0x4e21d463 /* fadd v3.4s, v3.4s, v1.4s */ \
+	WORD $0x4e21d484 /* fadd v4.4s, v4.4s, v1.4s */ \
+	WORD $0x4e21d4a5 /* fadd v5.4s, v5.4s, v1.4s */ \
+	WORD $0x4e21d4c6 /* fadd v6.4s, v6.4s, v1.4s */ \
+	FMOVQ F2, (R1) \
+	FMOVQ F3, 16(R1) \
+	FMOVQ F4, 32(R1) \
+	FMOVQ F5, 48(R1) \
+	FMOVQ F6, 64(R1) \
+	ADD $80, R1 \
+	ADD $80, R2 \
+	SUB $20, R0 \
+	CMP $20, R0 \
+	BGE l2 \
+l1: \
+	CMP $4, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F2 \
+	WORD $0x6e20fc42 /* fdiv v2.4s, v2.4s, v0.4s */ \
+	FMOVQ 48(R25), F3 \
+	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
+	FMOVQ 3232(R25), F4 \
+	WORD $0x4ea3f483 /* fmin v3.4s, v4.4s, v3.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea4d464 /* fsub v4.4s, v3.4s, v4.4s */ \
+	FMOVQ 3248(R25), F5 \
+	FMOVQ 3264(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3280(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3296(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3312(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3328(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3344(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3360(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3376(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	WORD $0x6e25dca5 /* fmul v5.4s, v5.4s, v5.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea5cca4 /* fmls v4.4s, v5.4s, v5.4s */ \
+	WORD $0x6e23dc65 /* fmul v5.4s, v3.4s, v3.4s */ \
+	FMOVQ 3392(R25), F6 \
+	FMOVQ 3408(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 3424(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3440(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 3456(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3472(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	VMOV V3.B16, V5.B16 \
+	WORD $0x4e23cce5 /* fmla v5.4s, v7.4s, v3.4s */ \
+	FMOVQ 64(R25), F6 \
+	WORD $0x6ea3e4c3 /* fcmgt v3.4s, v6.4s, v3.4s */ \
+	WORD $0x6e641ca3 /* bsl v3.16b, v5.16b, v4.16b */ \
+	FMOVQ 32(R25), F4 \
+	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
+	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
+	WORD $0x4e21d442 /* fadd v2.4s, v2.4s, v1.4s */ \
+	FMOVQ F2, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVS (R2), F2 \
+	WORD $0x6e20fc42 /* fdiv v2.4s, v2.4s, v0.4s */ \
+	FMOVQ 48(R25), F3 \
+	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
+	FMOVQ 3232(R25), F4 \
+	WORD $0x4ea3f483 /* fmin v3.4s, v4.4s, v3.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea4d464 /* fsub v4.4s, v3.4s, v4.4s */ \
+	FMOVQ 3248(R25), F5 \
+	FMOVQ 3264(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3280(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3296(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3312(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3328(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3344(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3360(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3376(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	WORD $0x6e25dca5 /* fmul v5.4s, v5.4s, v5.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea5cca4 /* fmls v4.4s, v5.4s, v5.4s */ \
+	WORD $0x6e23dc65 /* fmul v5.4s, v3.4s, v3.4s */ \
+	FMOVQ 3392(R25), F6 \
+	FMOVQ 3408(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 3424(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3440(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 3456(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3472(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	VMOV V3.B16, V5.B16 \
+	WORD $0x4e23cce5 /* fmla v5.4s, v7.4s, v3.4s */ \
+	FMOVQ 64(R25), F6 \
+	WORD $0x6ea3e4c3 /* fcmgt v3.4s, v6.4s, v3.4s */ \
+	WORD $0x6e641ca3 /* bsl v3.16b, v5.16b, v4.16b */ \
+	FMOVQ 32(R25), F4 \
+	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
+	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
+	WORD $0x4e21d442 /* fadd v2.4s, v2.4s, v1.4s */ \
+	FMOVS F2, (R1) \
+	ADD $4, R1 \
+	ADD $4, R2 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scaledTanhNEON<>(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	VLD1R (R3), [V0.S4] \
+	MOVD c+24(FP), R3 \
+	VLD1R (R3), [V1.S4] \
+	CMP $20, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F2 \
+	FMOVQ 16(R2), F3 \
+	FMOVQ 32(R2), F4 \
+	FMOVQ 48(R2), F5 \
+	FMOVQ 64(R2), F6 \
+	WORD $0x6e20dc42 /* fmul v2.4s, v2.4s, v0.4s */ \
+	WORD $0x6e20dc63 /* fmul v3.4s, v3.4s, v0.4s */ \
+	WORD $0x6e20dc84 /* fmul v4.4s, v4.4s, v0.4s */ \
+	WORD $0x6e20dca5 /* fmul v5.4s, v5.4s, v0.4s */ \
+	WORD $0x6e20dcc6 /* fmul v6.4s, v6.4s, v0.4s */ \
+	FMOVQ 48(R25), F7 \
+	WORD $0x4e271c48 /* and v8.16b, v2.16b, v7.16b */ \
+	WORD $0x4e271c69 /* and v9.16b, v3.16b, v7.16b */ \
+	WORD $0x4e271c8a /* and v10.16b, v4.16b, v7.16b */ \
+	WORD $0x4e271cab /* and v11.16b, v5.16b, v7.16b */ \
+	WORD $0x4e271cc7 /* and v7.16b, v6.16b, v7.16b */ \
+	FMOVQ 720(R25), F12 \
+	WORD $0x4ea8f588 /* fmin v8.4s, v12.4s, v8.4s */ \
+	WORD $0x4ea9f589 /* fmin v9.4s, v12.4s, v9.4s */ \
+	WORD $0x4eaaf58a /* fmin v10.4s, v12.4s, v10.4s */ \
+	WORD $0x4eabf58b /* fmin v11.4s, v12.4s, v11.4s */ \
+	WORD $0x4ea7f587 /* fmin v7.4s, v12.4s, v7.4s */ \
+	FMOVQ 736(R25), F12 \
+	FMOVQ 752(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e2ccd0e /* fmla v14.4s, v8.4s, v12.4s */ \
+	VMOV V13.B16, V15.B16 \
+	WORD $0x4e2ccd2f /* fmla v15.4s, v9.4s, v12.4s */ \
+	VMOV V13.B16, V16.B16 \
+	WORD $0x4e2ccd50 /* fmla v16.4s, v10.4s, v12.4s */ \
+	VMOV V13.B16, V17.B16 \
+	WORD $0x4e2ccd71 /* fmla v17.4s, v11.4s, v12.4s */ \
+	WORD $0x4e2ccced /* fmla v13.4s, v7.4s, v12.4s */ \
+	FMOVQ 752(R25), F12 \
+	WORD $0x4eacd5d2 /* fsub v18.4s, v14.4s, v12.4s */ \
+	WORD $0x4eacd5f3 /* fsub v19.4s, v15.4s, v12.4s */ \
+	WORD $0x4eacd614 /* fsub v20.4s, v16.4s, v12.4s */ \
+	WORD $0x4eacd635 /* fsub v21.4s, v17.4s, v12.4s */ \
+	WORD $0x4eacd5ac /* fsub v12.4s, v13.4s, v12.4s */ \
+	FMOVQ 768(R25), F22 \
+	WORD $0x4e36ce48 /* fmla v8.4s, v18.4s, v22.4s */ \
+	WORD $0x4e36ce69 /* fmla v9.4s, v19.4s, v22.4s */ \
+	WORD $0x4e36ce8a /* fmla v10.4s, v20.4s, v22.4s */ \
+	WORD $0x4e36ceab /* fmla v11.4s, v21.4s, v22.4s */ \
+	WORD $0x4e36cd87 /* fmla v7.4s, v12.4s, v22.4s */ \
+	WORD $0x6e28dd0c /* fmul v12.4s, v8.4s, v8.4s */ \
+	WORD $0x6e29dd32 /* fmul v18.4s, v9.4s, v9.4s */ \
+	WORD $0x6e2add53 /* fmul v19.4s, v10.4s, v10.4s */ \
+	WORD $0x6e2bdd74 /* fmul v20.4s, v11.4s, v11.4s */ \
+	WORD $0x6e27dcf5 /* fmul v21.4s, v7.4s, v7.4s */ \
+	FMOVQ 784(R25), F22 \
+	FMOVQ 800(R25), F23 \
+	VMOV V23.B16, V24.B16 \
+	WORD $0x4e2cced8 /* fmla v24.4s, v22.4s, v12.4s */ \
+	VMOV V23.B16, V25.B16 \
+	WORD $0x4e32ced9 /* fmla v25.4s, v22.4s, v18.4s */ \
+	VMOV V23.B16, V26.B16 \
+	WORD $0x4e33ceda /* fmla v26.4s, v22.4s, v19.4s */ \
+	VMOV V23.B16, V27.B16 \
+	WORD $0x4e34cedb /* fmla v27.4s, v22.4s, v20.4s */ \
+	WORD $0x4e35ced7 /* fmla v23.4s, v22.4s, v21.4s */ \
+	FMOVQ 816(R25), F22 \
+	VMOV V22.B16, V28.B16 \
+	WORD $0x4e2ccf1c /* fmla v28.4s, v24.4s, v12.4s */ \
+	VMOV V22.B16, V24.B16 \
+	WORD $0x4e32cf38 /* fmla v24.4s, v25.4s, v18.4s */ \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e33cf59 /* fmla v25.4s, v26.4s, v19.4s */ \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e34cf7a /* fmla v26.4s, v27.4s, v20.4s */ \
+	WORD $0x4e35cef6 /* fmla v22.4s, v23.4s, v21.4s */ \
+	WORD $0x6e2cdf8c /* fmul v12.4s, v28.4s, v12.4s */ \
+	WORD $0x6e32df12 /* fmul v18.4s, v24.4s, v18.4s */ \
+	WORD $0x6e33df33 /* fmul v19.4s, v25.4s, v19.4s */ \
+	WORD $0x6e34df54 /* fmul v20.4s, v26.4s, v20.4s */ \
+	WORD $0x6e35ded5 /* fmul v21.4s, v22.4s, v21.4s */ \
+	VMOV V8.B16, V22.B16 \
+	WORD $0x4e28cd96 /* fmla v22.4s, v12.4s, v8.4s */ \
+	VMOV V9.B16, V8.B16 \
+	WORD $0x4e29ce48 /* fmla v8.4s, v18.4s, v9.4s */ \
+	VMOV V10.B16, V9.B16 \
+	WORD $0x4e2ace69 /* fmla v9.4s, v19.4s, v10.4s */ \
+	VMOV V11.B16, V10.B16 \
+	WORD $0x4e2bce8a /* fmla v10.4s, v20.4s, v11.4s */ \
+	VMOV V7.B16, V11.B16 \
+	WORD $0x4e27ceab /* fmla v11.4s, v21.4s, v7.4s */ \
+	WORD $0x4f3755ce /* shl v14.4s, v14.4s, #23 */ \
+	WORD $0x4f3755ef /* shl v15.4s, v15.4s, #23 */ \
+	WORD $0x4f375610 /* shl v16.4s, v16.4s, #23 */ \
+	WORD $0x4f375631 /* shl v17.4s, v17.4s, #23 */ \
+	WORD $0x4f3755ad /* shl v13.4s, v13.4s, #23 */ \
+	FMOVQ 64(R25), F7 \
+	WORD $0x4e27d5cc /* fadd v12.4s, v14.4s, v7.4s */ \
+	WORD $0x4e27d5f2 /* fadd v18.4s, v15.4s, v7.4s */ \
+	WORD $0x4e27d613 /* fadd v19.4s, v16.4s, v7.4s */ \
+	WORD $0x4e27d634 /* fadd v20.4s, v17.4s, v7.4s */ \
+	WORD $0x4e27d5a7 /* fadd v7.4s, v13.4s, v7.4s */ \
+	FMOVQ 64(R25), F21 \
+	WORD $0x4eb5d5ce /* fsub v14.4s, v14.4s, v21.4s */ \
+	WORD $0x4eb5d5ef /* fsub v15.4s, v15.4s, v21.4s */ \
+	WORD $0x4eb5d610 /* fsub v16.4s, v16.4s, v21.4s */ \
+	WORD $0x4eb5d631 /* fsub v17.4s, v17.4s, v21.4s */ \
+	WORD $0x4eb5d5ad /* fsub v13.4s, v13.4s, v21.4s */ \
+	VMOV V14.B16, V21.B16 \
+	WORD $0x4e36cd95 /* fmla v21.4s, v12.4s, v22.4s */ \
+	VMOV V15.B16, V23.B16 \
+	WORD $0x4e28ce57 /* fmla v23.4s, v18.4s, v8.4s */ \
+	VMOV V16.B16, V24.B16 \
+	WORD $0x4e29ce78 /* fmla v24.4s, v19.4s, v9.4s */ \
+	VMOV V17.B16, V25.B16 \
+	WORD $0x4e2ace99 /* fmla v25.4s, v20.4s, v10.4s */ \
+	VMOV V13.B16, V26.B16 \
+	WORD $0x4e2bccfa /* fmla v26.4s, v7.4s, v11.4s */ \
+	WORD $0x4e36cdcc /* fmla v12.4s, v14.4s, v22.4s */ \
+	WORD $0x4e28cdf2 /* fmla v18.4s, v15.4s, v8.4s */ \
+	WORD $0x4e29ce13 /* fmla v19.4s, v16.4s, v9.4s */ \
+	WORD $0x4e2ace34 /* fmla v20.4s, v17.4s, v10.4s */ \
+	WORD $0x4e2bcda7 /* fmla v7.4s, v13.4s, v11.4s */ \
+	WORD $0x6e2cfeac /* fdiv v12.4s, v21.4s, v12.4s */ \
+	WORD $0x6e32fef2 /* fdiv v18.4s, v23.4s, v18.4s */ \
+	WORD $0x6e33ff13 /* fdiv v19.4s, v24.4s, v19.4s */ \
+	WORD $0x6e34ff34 /* fdiv v20.4s, v25.4s, v20.4s */ \
+	WORD $0x6e27ff47 /* fdiv v7.4s, v26.4s, v7.4s */ \
+	FMOVQ 32(R25), F8 \
+	WORD $0x4e281c42 /* and v2.16b, v2.16b, v8.16b */ \
+	WORD $0x4e281c63 /* and v3.16b, v3.16b, v8.16b */ \
+	WORD $0x4e281c84 /* and v4.16b, v4.16b, v8.16b */ \
+	WORD $0x4e281ca5 /* and v5.16b, v5.16b, v8.16b */ \
+	WORD $0x4e281cc6 /* and v6.16b, v6.16b, v8.16b */ \
+	WORD $0x4ea21d82 /* orr v2.16b, v12.16b, v2.16b */ \
+	WORD $0x4ea31e43 /* orr v3.16b, v18.16b, v3.16b */ \
+	WORD $0x4ea41e64 /* orr v4.16b, v19.16b, v4.16b */ \
+	WORD $0x4ea51e85 /* orr v5.16b, v20.16b, v5.16b */ \
+	WORD $0x4ea61ce6 /* orr v6.16b, v7.16b, v6.16b */ \
+	WORD $0x4e21d442 /* fadd v2.4s, v2.4s, v1.4s */ \
+	WORD $0x4e21d463 /* fadd v3.4s, v3.4s, v1.4s */ \
+	WORD $0x4e21d484 /* fadd v4.4s, v4.4s, v1.4s */ \
+	WORD $0x4e21d4a5 /* fadd v5.4s, v5.4s, v1.4s */ \
+	WORD $0x4e21d4c6 /* fadd v6.4s, v6.4s, v1.4s */ \
+	FMOVQ F2, (R1) \
+	FMOVQ F3, 16(R1) \
+	FMOVQ F4, 32(R1) \
+	FMOVQ F5, 48(R1) \
+	FMOVQ F6, 64(R1) \
+	ADD $80, R1 \
+	ADD $80, R2 \
+	SUB $20, R0 \
+	CMP $20, R0 \
+	BGE l2 \
+l1: \
+	CMP $4, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F2 \
+	WORD $0x6e20dc42 /* fmul v2.4s, v2.4s, v0.4s */ \
+	FMOVQ 48(R25), F3 \
+	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
+	FMOVQ 720(R25), F4 \
+	WORD $0x4ea3f483 /* fmin v3.4s, v4.4s, v3.4s */ \
+	FMOVQ 736(R25), F4 \
+	FMOVQ 752(R25), F5 \
+	WORD $0x4e24cc65 /* fmla v5.4s, v3.4s, v4.4s */ \
+	FMOVQ 752(R25), F4 \
+	WORD $0x4ea4d4a4 /* fsub v4.4s, v5.4s, v4.4s */ \
+	FMOVQ 768(R25), F6 \
+	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
+	WORD $0x6e23dc64 /* fmul v4.4s, v3.4s, v3.4s */ \
+	FMOVQ 784(R25), F6 \
+	FMOVQ 800(R25), F7 \
+	WORD $0x4e24ccc7 /* fmla v7.4s, v6.4s, v4.4s */ \
+	FMOVQ 816(R25), F6 \
+	WORD $0x4e24cce6 /* fmla v6.4s, v7.4s, v4.4s */ \
+	WORD $0x6e24dcc4 /* fmul v4.4s, v6.4s, v4.4s */ \
+	VMOV V3.B16, V6.B16 \
+	WORD $0x4e23cc86 /* fmla v6.4s, v4.4s, v3.4s */ \
+	WORD $0x4f3754a5 /* shl v5.4s, v5.4s, #23 */ \
+	FMOVQ 64(R25), F3 \
+	WORD $0x4e23d4a3 /* fadd v3.4s, v5.4s, v3.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea4d4a4 /* fsub v4.4s, v5.4s, v4.4s */ \
+	VMOV V4.B16, V5.B16 \
+	WORD $0x4e26cc65 /* fmla v5.4s, v3.4s, v6.4s */ \
+	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
+	WORD $0x6e23fca3 /* fdiv v3.4s, v5.4s, v3.4s */ \
+	FMOVQ 32(R25), F4 \
+	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
+	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
+	WORD $0x4e21d442 /* fadd v2.4s, v2.4s, v1.4s */ \
+	FMOVQ F2, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVS (R2), F2 \
+	WORD $0x6e20dc42 /* fmul v2.4s, v2.4s, v0.4s */ \
+	FMOVQ 48(R25), F3 \
+	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
+	FMOVQ 720(R25), F4 \
+	WORD $0x4ea3f483 /* fmin v3.4s, v4.4s, v3.4s */ \
+	FMOVQ 736(R25), F4 \
+	FMOVQ 752(R25), F5 \
+	WORD $0x4e24cc65 /* fmla v5.4s, v3.4s, v4.4s */ \
+	FMOVQ 752(R25), F4 \
+	WORD $0x4ea4d4a4 /* fsub v4.4s, v5.4s, v4.4s */ \
+	FMOVQ 768(R25), F6 \
+	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
+	WORD $0x6e23dc64 /* fmul v4.4s, v3.4s, v3.4s */ \
+	FMOVQ 784(R25), F6 \
+	FMOVQ 800(R25), F7 \
+	WORD $0x4e24ccc7 /* fmla v7.4s, v6.4s, v4.4s */ \
+	FMOVQ 816(R25), F6 \
+	WORD $0x4e24cce6 /* fmla v6.4s, v7.4s, v4.4s */ \
+	WORD $0x6e24dcc4 /* fmul v4.4s, v6.4s, v4.4s */ \
+	VMOV V3.B16, V6.B16 \
+	WORD $0x4e23cc86 /* fmla v6.4s, v4.4s, v3.4s */ \
+	WORD $0x4f3754a5 /* shl v5.4s, v5.4s, #23 */ \
+	FMOVQ 64(R25), F3 \
+	WORD $0x4e23d4a3 /* fadd v3.4s, v5.4s, v3.4s */ \
+	FMOVQ 64(R25), F4 \
+	WORD $0x4ea4d4a4 /* fsub v4.4s, v5.4s, v4.4s */ \
+	VMOV V4.B16, V5.B16 \
+	WORD $0x4e26cc65 /* fmla v5.4s, v3.4s, v6.4s */ \
+	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
+	WORD $0x6e23fca3 /* fdiv v3.4s, v5.4s, v3.4s */ \
+	FMOVQ 32(R25), F4 \
+	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
+	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
+	WORD $0x4e21d442 /* fadd v2.4s, v2.4s, v1.4s */ \
+	FMOVS F2, (R1) \
+	ADD $4, R1 \
+	ADD $4, R2 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scaledFactorNEON<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	VLD1R (R3), [V0.S4] \
+	MOVD c+24(FP), R3 \
+	CMP $16, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F1 \
+	FMOVQ 16(R2), F2 \
+	FMOVQ 32(R2), F3 \
+	FMOVQ 48(R2), F4 \
+	WORD $0x6e20dc21 /* fmul v1.4s, v1.4s, v0.4s */ \
+	WORD $0x6e20dc42 /* fmul v2.4s, v2.4s, v0.4s */ \
+	WORD $0x6e20dc63 /* fmul v3.4s, v3.4s, v0.4s */ \
+	WORD $0x6e20dc84 /* fmul v4.4s, v4.4s, v0.4s */ \
+	FMOVQ (R3), F5 \
+	FMOVQ 16(R3), F6 \
+	FMOVQ 32(R3), F7 \
+	FMOVQ 48(R3), F8 \
+	WORD $0x6e25dc21 /* fmul v1.4s, v1.4s, v5.4s */ \
+	WORD $0x6e26dc42 /* fmul v2.4s, v2.4s, v6.4s */ \
+	WORD $0x6e27dc63 /* fmul v3.4s, v3.4s, v7.4s */ \
+	WORD $0x6e28dc84 /* fmul v4.4s, v4.4s, v8.4s */ \
+	FMOVQ F1, (R1) \
+	FMOVQ F2, 16(R1) \
+	FMOVQ F3, 32(R1) \
+	FMOVQ F4, 48(R1) \
+	ADD $64, R1 \
+	ADD $64, R2 \
+	ADD $64, R3 \
+	SUB $16, R0 \
+	CMP $16, R0 \
+	BGE l2 \
+l1: \
+	CMP $4, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F1 \
+	WORD $0x6e20dc21 /* fmul v1.4s, v1.4s, v0.4s */ \
+	FMOVQ (R3), F2 \
+	WORD $0x6e22dc21 /* fmul v1.4s, v1.4s, v2.4s */ \
+	FMOVQ F1, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	ADD $16, R3 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVS (R2), F1 \
+	WORD $0x6e20dc21 /* fmul v1.4s, v1.4s, v0.4s */ \
+	FMOVS (R3), F2 \
+	WORD $0x6e22dc21 /* fmul v1.4s, v1.4s, v2.4s */ \
+	FMOVS F1, (R1) \
+	ADD $4, R1 \
+	ADD $4, R2 \
+	ADD $4, R3 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
+TEXT scaledProductNEON<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	VLD1R (R3), [V0.S4] \
+	MOVD c+24(FP), R3 \
+	CMP $16, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F1 \
+	FMOVQ 16(R2), F2 \
+	FMOVQ 32(R2), F3 \
+	FMOVQ 48(R2), F4 \
+	FMOVQ (R3), F5 \
+	FMOVQ 16(R3), F6 \
+	FMOVQ 32(R3), F7 \
+	FMOVQ 48(R3), F8 \
+	WORD $0x6e25dc21 /* fmul v1.4s, v1.4s, v5.4s */ \
+	WORD $0x6e26dc42 /* fmul v2.4s, v2.4s, v6.4s */ \
+	WORD $0x6e27dc63 /* fmul v3.4s, v3.4s, v7.4s */ \
+	WORD $0x6e28dc84 /* fmul v4.4s, v4.4s, v8.4s */ \
+	WORD $0x6e20dc21 /* fmul v1.4s, v1.4s, v0.4s */ \
+	WORD $0x6e20dc42 /* fmul v2.4s, v2.4s, v0.4s */ \
+	WORD $0x6e20dc63 /* fmul v3.4s, v3.4s, v0.4s */ \
+	WORD $0x6e20dc84 /* fmul v4.4s, v4.4s, v0.4s */ \
+	FMOVQ F1, (R1) \
+	FMOVQ F2, 16(R1) \
+	FMOVQ F3, 32(R1) \
+	FMOVQ F4, 48(R1) \
+	ADD $64, R1 \
+	ADD $64, R2 \
+	ADD $64, R3 \
+	SUB $16, R0 \
+	CMP $16, R0 \
+	BGE l2 \
+l1: \
+	CMP $4, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F1 \
+	FMOVQ (R3), F2 \
+	WORD $0x6e22dc21 /* fmul v1.4s, v1.4s, v2.4s */ \
+	WORD $0x6e20dc21 /* fmul v1.4s, v1.4s, v0.4s */ \
+	FMOVQ F1, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	ADD $16, R3 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVS (R2), F1 \
+	FMOVS (R3), F2 \
+	WORD $0x6e22dc21 /* fmul v1.4s, v1.4s, v2.4s */ \
+	WORD $0x6e20dc21 /* fmul v1.4s, v1.4s, v0.4s */ \
+	FMOVS F1, (R1) \
+	ADD $4, R1 \
+	ADD $4, R2 \
+	ADD $4, R3 \
 	SUB $1, R0 \
 	CMP $1, R0 \
 	BGE l6 \
@@ -28756,7 +30604,7 @@ l1: \
 TEXT ·sumRowsF64NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
 #define BODY \
-	FMOVQ 1456(R25), F0 \
+	FMOVQ 1488(R25), F0 \
 	MOVD a+8(FP), R0 \
 	MOVD aStride+40(FP), R1 \
 	MOVD dst+0(FP), R2 \
@@ -29040,7 +30888,7 @@ l1: \
 TEXT ·maxRowsF64NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
 #define BODY \
-	FMOVQ 1248(R25), F0 \
+	FMOVQ 1280(R25), F0 \
 	MOVD a+8(FP), R0 \
 	MOVD aStride+40(FP), R1 \
 	MOVD dst+0(FP), R2 \
@@ -29324,7 +31172,7 @@ l1: \
 TEXT ·minRowsF64NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
 #define BODY \
-	FMOVQ 1232(R25), F0 \
+	FMOVQ 1264(R25), F0 \
 	MOVD a+8(FP), R0 \
 	MOVD aStride+40(FP), R1 \
 	MOVD dst+0(FP), R2 \
@@ -29608,7 +31456,7 @@ l1: \
 TEXT ·dotRowsF64NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
 #define BODY \
-	FMOVQ 1456(R25), F0 \
+	FMOVQ 1488(R25), F0 \
 	MOVD a+8(FP), R0 \
 	MOVD aStride+40(FP), R1 \
 	MOVD b+16(FP), R2 \
@@ -30068,7 +31916,7 @@ l1: \
 TEXT ·sumRowsI32NEON(SB), NOSPLIT, $0-56
 	MOVD $pool<>(SB), R25
 #define BODY \
-	FMOVQ 4512(R25), F0 \
+	FMOVQ 4576(R25), F0 \
 	MOVD a+8(FP), R0 \
 	MOVD aStride+40(FP), R1 \
 	MOVD dst+0(FP), R2 \
@@ -32502,11 +34350,11 @@ TEXT ·radix0ButterfliesNEON(SB), NOSPLIT, $0-72
 #define BODY \
 	MOVD twiddles+16(FP), R0 \
 	MOVD roots+24(FP), R1 \
-	FMOVQ 4528(R25), F0 \
+	FMOVQ 4592(R25), F0 \
 	MOVD direction+64(FP), R1 \
 	CMP $0, R1 \
 	BGE l1 \
-	FMOVQ 4544(R25), F0 \
+	FMOVQ 4608(R25), F0 \
 l1: \
 	MOVD dst+0(FP), R1 \
 	MOVD src+8(FP), R2 \
@@ -32532,7 +34380,7 @@ l5: \
 	FMOVQ (R9), F2 \
 	ADD R4, R9 \
 	MOVD R6, R9 \
-	FMOVQ 4528(R25), F3 \
+	FMOVQ 4592(R25), F3 \
 	WORD $0x6e231c42 /* eor v2.16b, v2.16b, v3.16b */ \
 	WORD $0x4e62d423 /* fadd v3.2d, v1.2d, v2.2d */ \
 	WORD $0x4ee2d421 /* fsub v1.2d, v1.2d, v2.2d */ \
@@ -32574,11 +34422,11 @@ TEXT ·radix1ButterfliesNEON(SB), NOSPLIT, $0-72
 #define BODY \
 	MOVD twiddles+16(FP), R0 \
 	MOVD roots+24(FP), R1 \
-	FMOVQ 4528(R25), F0 \
+	FMOVQ 4592(R25), F0 \
 	MOVD direction+64(FP), R1 \
 	CMP $0, R1 \
 	BGE l1 \
-	FMOVQ 4544(R25), F0 \
+	FMOVQ 4608(R25), F0 \
 l1: \
 	MOVD dst+0(FP), R1 \
 	MOVD src+8(FP), R2 \
@@ -32635,11 +34483,11 @@ TEXT ·radix2ButterfliesNEON(SB), NOSPLIT, $0-72
 #define BODY \
 	MOVD twiddles+16(FP), R0 \
 	MOVD roots+24(FP), R1 \
-	FMOVQ 4528(R25), F0 \
+	FMOVQ 4592(R25), F0 \
 	MOVD direction+64(FP), R1 \
 	CMP $0, R1 \
 	BGE l1 \
-	FMOVQ 4544(R25), F0 \
+	FMOVQ 4608(R25), F0 \
 l1: \
 	MOVD dst+0(FP), R1 \
 	MOVD src+8(FP), R2 \
@@ -32703,11 +34551,11 @@ TEXT ·radix3ButterfliesNEON(SB), NOSPLIT, $0-72
 #define BODY \
 	MOVD twiddles+16(FP), R0 \
 	MOVD roots+24(FP), R1 \
-	FMOVQ 4528(R25), F0 \
+	FMOVQ 4592(R25), F0 \
 	MOVD direction+64(FP), R2 \
 	CMP $0, R2 \
 	BGE l1 \
-	FMOVQ 4544(R25), F0 \
+	FMOVQ 4608(R25), F0 \
 l1: \
 	MOVD dst+0(FP), R2 \
 	MOVD src+8(FP), R3 \
@@ -32799,11 +34647,11 @@ TEXT ·radix4ButterfliesNEON(SB), NOSPLIT, $0-72
 #define BODY \
 	MOVD twiddles+16(FP), R0 \
 	MOVD roots+24(FP), R1 \
-	FMOVQ 4528(R25), F0 \
+	FMOVQ 4592(R25), F0 \
 	MOVD direction+64(FP), R1 \
 	CMP $0, R1 \
 	BGE l1 \
-	FMOVQ 4544(R25), F0 \
+	FMOVQ 4608(R25), F0 \
 l1: \
 	MOVD dst+0(FP), R1 \
 	MOVD src+8(FP), R2 \
@@ -32903,11 +34751,11 @@ TEXT ·radix5ButterfliesNEON(SB), NOSPLIT, $0-72
 #define BODY \
 	MOVD twiddles+16(FP), R0 \
 	MOVD roots+24(FP), R1 \
-	FMOVQ 4528(R25), F0 \
+	FMOVQ 4592(R25), F0 \
 	MOVD direction+64(FP), R2 \
 	CMP $0, R2 \
 	BGE l1 \
-	FMOVQ 4544(R25), F0 \
+	FMOVQ 4608(R25), F0 \
 l1: \
 	MOVD dst+0(FP), R2 \
 	MOVD src+8(FP), R3 \
@@ -33059,11 +34907,11 @@ TEXT ·radix7ButterfliesNEON(SB), NOSPLIT, $0-72
 #define BODY \
 	MOVD twiddles+16(FP), R0 \
 	MOVD roots+24(FP), R1 \
-	FMOVQ 4528(R25), F0 \
+	FMOVQ 4592(R25), F0 \
 	MOVD direction+64(FP), R2 \
 	CMP $0, R2 \
 	BGE l1 \
-	FMOVQ 4544(R25), F0 \
+	FMOVQ 4608(R25), F0 \
 l1: \
 	MOVD dst+0(FP), R2 \
 	MOVD src+8(FP), R3 \
@@ -33907,7 +35755,15 @@ DATA ·loopsNEONAddresses+2448(SB)/8, $subC64VVNEON<>(SB)
 DATA ·loopsNEONAddresses+2456(SB)/8, $realC64NEON<>(SB)
 DATA ·loopsNEONAddresses+2464(SB)/8, $imagC64NEON<>(SB)
 DATA ·loopsNEONAddresses+2472(SB)/8, $absC64NEON<>(SB)
-GLOBL ·loopsNEONAddresses(SB), RODATA|NOPTR, $2480
+DATA ·loopsNEONAddresses+2480(SB)/8, $shiftedExpNEON<>(SB)
+DATA ·loopsNEONAddresses+2488(SB)/8, $siluNEON<>(SB)
+DATA ·loopsNEONAddresses+2496(SB)/8, $hardSwishNEON<>(SB)
+DATA ·loopsNEONAddresses+2504(SB)/8, $scaledErfNEON<>(SB)
+DATA ·loopsNEONAddresses+2512(SB)/8, $dividedErfNEON<>(SB)
+DATA ·loopsNEONAddresses+2520(SB)/8, $scaledTanhNEON<>(SB)
+DATA ·loopsNEONAddresses+2528(SB)/8, $scaledFactorNEON<>(SB)
+DATA ·loopsNEONAddresses+2536(SB)/8, $scaledProductNEON<>(SB)
+GLOBL ·loopsNEONAddresses(SB), RODATA|NOPTR, $2544
 
 DATA pool<>+0(SB)/8, $0x0000000100000001
 DATA pool<>+8(SB)/8, $0x0000000100000001
@@ -33989,494 +35845,502 @@ DATA pool<>+608(SB)/8, $0x3377d1cf3377d1cf
 DATA pool<>+616(SB)/8, $0x3377d1cf3377d1cf
 DATA pool<>+624(SB)/8, $0x3f3172173f317217
 DATA pool<>+632(SB)/8, $0x3f3172173f317217
-DATA pool<>+640(SB)/8, $0xc31a9263c31a9263
-DATA pool<>+648(SB)/8, $0xc31a9263c31a9263
-DATA pool<>+656(SB)/8, $0x4b4000df4b4000df
-DATA pool<>+664(SB)/8, $0x4b4000df4b4000df
-DATA pool<>+672(SB)/8, $0x0f8000000f800000
-DATA pool<>+680(SB)/8, $0x0f8000000f800000
-DATA pool<>+688(SB)/8, $0x41a0000041a00000
-DATA pool<>+696(SB)/8, $0x41a0000041a00000
-DATA pool<>+704(SB)/8, $0x4038aa3b4038aa3b
-DATA pool<>+712(SB)/8, $0x4038aa3b4038aa3b
-DATA pool<>+720(SB)/8, $0x4b40007f4b40007f
-DATA pool<>+728(SB)/8, $0x4b40007f4b40007f
-DATA pool<>+736(SB)/8, $0xbeb17218beb17218
-DATA pool<>+744(SB)/8, $0xbeb17218beb17218
-DATA pool<>+752(SB)/8, $0xbd57eb21bd57eb21
-DATA pool<>+760(SB)/8, $0xbd57eb21bd57eb21
-DATA pool<>+768(SB)/8, $0x3e0882c93e0882c9
-DATA pool<>+776(SB)/8, $0x3e0882c93e0882c9
-DATA pool<>+784(SB)/8, $0xbeaaaaa7beaaaaa7
-DATA pool<>+792(SB)/8, $0xbeaaaaa7beaaaaa7
-DATA pool<>+800(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+808(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+816(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+824(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+832(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+840(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+848(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+856(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+864(SB)/8, $0xb94c2cd6b94c2cd6
-DATA pool<>+872(SB)/8, $0xb94c2cd6b94c2cd6
-DATA pool<>+880(SB)/8, $0x3c08823a3c08823a
-DATA pool<>+888(SB)/8, $0x3c08823a3c08823a
-DATA pool<>+896(SB)/8, $0xbe2aaa9fbe2aaa9f
-DATA pool<>+904(SB)/8, $0xbe2aaa9fbe2aaa9f
-DATA pool<>+912(SB)/8, $0x37cc7d1137cc7d11
-DATA pool<>+920(SB)/8, $0x37cc7d1137cc7d11
-DATA pool<>+928(SB)/8, $0xbab6045bbab6045b
-DATA pool<>+936(SB)/8, $0xbab6045bbab6045b
-DATA pool<>+944(SB)/8, $0x3d2aaaa23d2aaaa2
-DATA pool<>+952(SB)/8, $0x3d2aaaa23d2aaaa2
-DATA pool<>+960(SB)/8, $0xbf000000bf000000
-DATA pool<>+968(SB)/8, $0xbf000000bf000000
-DATA pool<>+976(SB)/8, $0x0000000200000002
-DATA pool<>+984(SB)/8, $0x0000000200000002
-DATA pool<>+992(SB)/8, $0x4b4000014b400001
-DATA pool<>+1000(SB)/8, $0x4b4000014b400001
-DATA pool<>+1008(SB)/8, $0x7fffffffffffffff
-DATA pool<>+1016(SB)/8, $0x7fffffffffffffff
-DATA pool<>+1024(SB)/8, $0x00095f619980c433
-DATA pool<>+1032(SB)/8, $0x00095f619980c433
-DATA pool<>+1040(SB)/8, $0x000fffffffffffff
-DATA pool<>+1048(SB)/8, $0x000fffffffffffff
-DATA pool<>+1056(SB)/8, $0x3fe6a09e667f3bcd
-DATA pool<>+1064(SB)/8, $0x3fe6a09e667f3bcd
-DATA pool<>+1072(SB)/8, $0x3ff0000000000000
-DATA pool<>+1080(SB)/8, $0x3ff0000000000000
-DATA pool<>+1088(SB)/8, $0x3fcc68f568d31760
-DATA pool<>+1096(SB)/8, $0x3fcc68f568d31760
-DATA pool<>+1104(SB)/8, $0x3fd0c9a84994022d
-DATA pool<>+1112(SB)/8, $0x3fd0c9a84994022d
-DATA pool<>+1120(SB)/8, $0x3fd484b13d7c02a9
-DATA pool<>+1128(SB)/8, $0x3fd484b13d7c02a9
-DATA pool<>+1136(SB)/8, $0x3fda61762a7aded9
-DATA pool<>+1144(SB)/8, $0x3fda61762a7aded9
-DATA pool<>+1152(SB)/8, $0x3fe2776c50ef9bfe
-DATA pool<>+1160(SB)/8, $0x3fe2776c50ef9bfe
-DATA pool<>+1168(SB)/8, $0x3feec709dc3a03fd
-DATA pool<>+1176(SB)/8, $0x3feec709dc3a03fd
-DATA pool<>+1184(SB)/8, $0x40071547652b82fe
-DATA pool<>+1192(SB)/8, $0x40071547652b82fe
-DATA pool<>+1200(SB)/8, $0x4330000000000000
-DATA pool<>+1208(SB)/8, $0x4330000000000000
-DATA pool<>+1216(SB)/8, $0x43300000000003ff
-DATA pool<>+1224(SB)/8, $0x43300000000003ff
-DATA pool<>+1232(SB)/8, $0x7ff0000000000000
-DATA pool<>+1240(SB)/8, $0x7ff0000000000000
-DATA pool<>+1248(SB)/8, $0xfff0000000000000
-DATA pool<>+1256(SB)/8, $0xfff0000000000000
-DATA pool<>+1264(SB)/8, $0xc069000000000000
-DATA pool<>+1272(SB)/8, $0xc069000000000000
-DATA pool<>+1280(SB)/8, $0x4069000000000000
-DATA pool<>+1288(SB)/8, $0x4069000000000000
-DATA pool<>+1296(SB)/8, $0x43380000000003ff
-DATA pool<>+1304(SB)/8, $0x43380000000003ff
-DATA pool<>+1312(SB)/8, $0x3e7b5253d395e7c3
-DATA pool<>+1320(SB)/8, $0x3e7b5253d395e7c3
-DATA pool<>+1328(SB)/8, $0x3eb62c0223a5c823
-DATA pool<>+1336(SB)/8, $0x3eb62c0223a5c823
-DATA pool<>+1344(SB)/8, $0x3eeffcbfc588b0c6
-DATA pool<>+1352(SB)/8, $0x3eeffcbfc588b0c6
-DATA pool<>+1360(SB)/8, $0x3f2430912f86c787
-DATA pool<>+1368(SB)/8, $0x3f2430912f86c787
-DATA pool<>+1376(SB)/8, $0x3f55d87fe78a6731
-DATA pool<>+1384(SB)/8, $0x3f55d87fe78a6731
-DATA pool<>+1392(SB)/8, $0x3f83b2ab6fba4e77
-DATA pool<>+1400(SB)/8, $0x3f83b2ab6fba4e77
-DATA pool<>+1408(SB)/8, $0x3fac6b08d704a0bf
-DATA pool<>+1416(SB)/8, $0x3fac6b08d704a0bf
-DATA pool<>+1424(SB)/8, $0x3fcebfbdff82c58e
-DATA pool<>+1432(SB)/8, $0x3fcebfbdff82c58e
-DATA pool<>+1440(SB)/8, $0x3fe62e42fefa39ef
-DATA pool<>+1448(SB)/8, $0x3fe62e42fefa39ef
-DATA pool<>+1456(SB)/8, $0x8000000000000000
-DATA pool<>+1464(SB)/8, $0x8000000000000000
-DATA pool<>+1472(SB)/8, $0x3fe0000000000000
-DATA pool<>+1480(SB)/8, $0x3fe0000000000000
-DATA pool<>+1488(SB)/8, $0x7ff8000000000001
-DATA pool<>+1496(SB)/8, $0x7ff8000000000001
-DATA pool<>+1504(SB)/8, $0x0000000000000001
-DATA pool<>+1512(SB)/8, $0x0000000000000001
-DATA pool<>+1520(SB)/8, $0x3fdfffffffffffff
-DATA pool<>+1528(SB)/8, $0x3fdfffffffffffff
-DATA pool<>+1536(SB)/8, $0x4091300000000000
-DATA pool<>+1544(SB)/8, $0x4091300000000000
-DATA pool<>+1552(SB)/8, $0xc09628b76e3a7b61
-DATA pool<>+1560(SB)/8, $0xc09628b76e3a7b61
-DATA pool<>+1568(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+1576(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+1584(SB)/8, $0x4338000000000000
-DATA pool<>+1592(SB)/8, $0x4338000000000000
-DATA pool<>+1600(SB)/8, $0xbfe62e42fefa39ef
-DATA pool<>+1608(SB)/8, $0xbfe62e42fefa39ef
-DATA pool<>+1616(SB)/8, $0xbc7abc9e3b39803f
-DATA pool<>+1624(SB)/8, $0xbc7abc9e3b39803f
-DATA pool<>+1632(SB)/8, $0x3e5af07662d3ac3f
-DATA pool<>+1640(SB)/8, $0x3e5af07662d3ac3f
-DATA pool<>+1648(SB)/8, $0x3e928ae0b861fb70
-DATA pool<>+1656(SB)/8, $0x3e928ae0b861fb70
-DATA pool<>+1664(SB)/8, $0x3ec71de714507015
-DATA pool<>+1672(SB)/8, $0x3ec71de714507015
-DATA pool<>+1680(SB)/8, $0x3efa01999b57ccef
-DATA pool<>+1688(SB)/8, $0x3efa01999b57ccef
-DATA pool<>+1696(SB)/8, $0x3f2a01a01574b020
-DATA pool<>+1704(SB)/8, $0x3f2a01a01574b020
-DATA pool<>+1712(SB)/8, $0x3f56c16c1842d6b5
-DATA pool<>+1720(SB)/8, $0x3f56c16c1842d6b5
-DATA pool<>+1728(SB)/8, $0x3f81111111124fbd
-DATA pool<>+1736(SB)/8, $0x3f81111111124fbd
-DATA pool<>+1744(SB)/8, $0x3fa5555555550863
-DATA pool<>+1752(SB)/8, $0x3fa5555555550863
-DATA pool<>+1760(SB)/8, $0x3fc5555555555510
-DATA pool<>+1768(SB)/8, $0x3fc5555555555510
-DATA pool<>+1776(SB)/8, $0x3fe000000000000a
-DATA pool<>+1784(SB)/8, $0x3fe000000000000a
-DATA pool<>+1792(SB)/8, $0x43380000000007fe
-DATA pool<>+1800(SB)/8, $0x43380000000007fe
-DATA pool<>+1808(SB)/8, $0xc044000000000000
-DATA pool<>+1816(SB)/8, $0xc044000000000000
-DATA pool<>+1824(SB)/8, $0x3e21d9672181c66a
-DATA pool<>+1832(SB)/8, $0x3e21d9672181c66a
-DATA pool<>+1840(SB)/8, $0x3e5af596d2f1f46c
-DATA pool<>+1848(SB)/8, $0x3e5af596d2f1f46c
-DATA pool<>+1856(SB)/8, $0x3e927e58b3790731
-DATA pool<>+1864(SB)/8, $0x3e927e58b3790731
-DATA pool<>+1872(SB)/8, $0x3ec71ddfad11d919
-DATA pool<>+1880(SB)/8, $0x3ec71ddfad11d919
-DATA pool<>+1888(SB)/8, $0x3efa01a0189d3523
-DATA pool<>+1896(SB)/8, $0x3efa01a0189d3523
-DATA pool<>+1904(SB)/8, $0x3f2a01a01af52090
-DATA pool<>+1912(SB)/8, $0x3f2a01a01af52090
-DATA pool<>+1920(SB)/8, $0x3f56c16c16c1619c
-DATA pool<>+1928(SB)/8, $0x3f56c16c16c1619c
-DATA pool<>+1936(SB)/8, $0x3f8111111110f721
-DATA pool<>+1944(SB)/8, $0x3f8111111110f721
-DATA pool<>+1952(SB)/8, $0x3fa5555555555559
-DATA pool<>+1960(SB)/8, $0x3fa5555555555559
-DATA pool<>+1968(SB)/8, $0x3fc5555555555559
-DATA pool<>+1976(SB)/8, $0x3fc5555555555559
-DATA pool<>+1984(SB)/8, $0x0010000000000000
-DATA pool<>+1992(SB)/8, $0x0010000000000000
-DATA pool<>+2000(SB)/8, $0x0008000000000000
-DATA pool<>+2008(SB)/8, $0x0008000000000000
-DATA pool<>+2016(SB)/8, $0x3fe8000000000000
-DATA pool<>+2024(SB)/8, $0x3fe8000000000000
-DATA pool<>+2032(SB)/8, $0x3fc1b7ee844b968d
-DATA pool<>+2040(SB)/8, $0x3fc1b7ee844b968d
-DATA pool<>+2048(SB)/8, $0x3fc0dcbf5c2bf90c
-DATA pool<>+2056(SB)/8, $0x3fc0dcbf5c2bf90c
-DATA pool<>+2064(SB)/8, $0x3fc3b35bb7a85580
-DATA pool<>+2072(SB)/8, $0x3fc3b35bb7a85580
-DATA pool<>+2080(SB)/8, $0x3fc745c4b010e0af
-DATA pool<>+2088(SB)/8, $0x3fc745c4b010e0af
-DATA pool<>+2096(SB)/8, $0x3fcc71c748f3869d
-DATA pool<>+2104(SB)/8, $0x3fcc71c748f3869d
-DATA pool<>+2112(SB)/8, $0x3fd24924921e4bfa
-DATA pool<>+2120(SB)/8, $0x3fd24924921e4bfa
-DATA pool<>+2128(SB)/8, $0x3fd999999999c175
-DATA pool<>+2136(SB)/8, $0x3fd999999999c175
-DATA pool<>+2144(SB)/8, $0x3fe555555555554f
-DATA pool<>+2152(SB)/8, $0x3fe555555555554f
-DATA pool<>+2160(SB)/8, $0x4330000000000433
-DATA pool<>+2168(SB)/8, $0x4330000000000433
-DATA pool<>+2176(SB)/8, $0x3c7abc9e3b39803f
-DATA pool<>+2184(SB)/8, $0x3c7abc9e3b39803f
-DATA pool<>+2192(SB)/8, $0xc0883d0db621f0cf
-DATA pool<>+2200(SB)/8, $0xc0883d0db621f0cf
-DATA pool<>+2208(SB)/8, $0x433800000000045f
-DATA pool<>+2216(SB)/8, $0x433800000000045f
-DATA pool<>+2224(SB)/8, $0x39f0000000000000
-DATA pool<>+2232(SB)/8, $0x39f0000000000000
-DATA pool<>+2240(SB)/8, $0x4034000000000000
-DATA pool<>+2248(SB)/8, $0x4034000000000000
-DATA pool<>+2256(SB)/8, $0xbfd62e42fefa39ef
-DATA pool<>+2264(SB)/8, $0xbfd62e42fefa39ef
-DATA pool<>+2272(SB)/8, $0x3f6c3864f308a528
-DATA pool<>+2280(SB)/8, $0x3f6c3864f308a528
-DATA pool<>+2288(SB)/8, $0xbf8223c82e87c1dd
-DATA pool<>+2296(SB)/8, $0xbf8223c82e87c1dd
-DATA pool<>+2304(SB)/8, $0x3f9664eca1a54dd6
-DATA pool<>+2312(SB)/8, $0x3f9664eca1a54dd6
-DATA pool<>+2320(SB)/8, $0xbfaba1ba1174caa8
-DATA pool<>+2328(SB)/8, $0xbfaba1ba1174caa8
-DATA pool<>+2336(SB)/8, $0x3fc11111110e0d4d
-DATA pool<>+2344(SB)/8, $0x3fc11111110e0d4d
-DATA pool<>+2352(SB)/8, $0xbfd55555555554bd
-DATA pool<>+2360(SB)/8, $0xbfd55555555554bd
-DATA pool<>+2368(SB)/8, $0x3fe45f306dc9c883
-DATA pool<>+2376(SB)/8, $0x3fe45f306dc9c883
-DATA pool<>+2384(SB)/8, $0xbff921fb54442d18
-DATA pool<>+2392(SB)/8, $0xbff921fb54442d18
-DATA pool<>+2400(SB)/8, $0xbc91a62633145c07
-DATA pool<>+2408(SB)/8, $0xbc91a62633145c07
-DATA pool<>+2416(SB)/8, $0x391f1976b7ed8fbc
-DATA pool<>+2424(SB)/8, $0x391f1976b7ed8fbc
-DATA pool<>+2432(SB)/8, $0x3de5e0af186af739
-DATA pool<>+2440(SB)/8, $0x3de5e0af186af739
-DATA pool<>+2448(SB)/8, $0xbe5ae600a926c89a
-DATA pool<>+2456(SB)/8, $0xbe5ae600a926c89a
-DATA pool<>+2464(SB)/8, $0x3ec71de37961e4c6
-DATA pool<>+2472(SB)/8, $0x3ec71de37961e4c6
-DATA pool<>+2480(SB)/8, $0xbf2a01a019e8357d
-DATA pool<>+2488(SB)/8, $0xbf2a01a019e8357d
-DATA pool<>+2496(SB)/8, $0x3f81111111110bb1
-DATA pool<>+2504(SB)/8, $0x3f81111111110bb1
-DATA pool<>+2512(SB)/8, $0xbfc5555555555555
-DATA pool<>+2520(SB)/8, $0xbfc5555555555555
-DATA pool<>+2528(SB)/8, $0xbda907d7aebd5e3d
-DATA pool<>+2536(SB)/8, $0xbda907d7aebd5e3d
-DATA pool<>+2544(SB)/8, $0x3e21eeb68b109173
-DATA pool<>+2552(SB)/8, $0x3e21eeb68b109173
-DATA pool<>+2560(SB)/8, $0xbe927e4fa17a41b4
-DATA pool<>+2568(SB)/8, $0xbe927e4fa17a41b4
-DATA pool<>+2576(SB)/8, $0x3efa01a019f4e867
-DATA pool<>+2584(SB)/8, $0x3efa01a019f4e867
-DATA pool<>+2592(SB)/8, $0xbf56c16c16c16966
-DATA pool<>+2600(SB)/8, $0xbf56c16c16c16966
-DATA pool<>+2608(SB)/8, $0x3fa5555555555555
-DATA pool<>+2616(SB)/8, $0x3fa5555555555555
-DATA pool<>+2624(SB)/8, $0xbfe0000000000000
-DATA pool<>+2632(SB)/8, $0xbfe0000000000000
-DATA pool<>+2640(SB)/8, $0x0000000000000002
-DATA pool<>+2648(SB)/8, $0x0000000000000002
-DATA pool<>+2656(SB)/8, $0x4338000000000001
-DATA pool<>+2664(SB)/8, $0x4338000000000001
-DATA pool<>+2672(SB)/8, $0x3fb2f684bda12f68
-DATA pool<>+2680(SB)/8, $0x3fb2f684bda12f68
-DATA pool<>+2688(SB)/8, $0x3fb47ae147ae147b
-DATA pool<>+2696(SB)/8, $0x3fb47ae147ae147b
-DATA pool<>+2704(SB)/8, $0x3fb642c8590b2164
-DATA pool<>+2712(SB)/8, $0x3fb642c8590b2164
-DATA pool<>+2720(SB)/8, $0x3fb8618618618618
-DATA pool<>+2728(SB)/8, $0x3fb8618618618618
-DATA pool<>+2736(SB)/8, $0x3fbaf286bca1af28
-DATA pool<>+2744(SB)/8, $0x3fbaf286bca1af28
-DATA pool<>+2752(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA pool<>+2760(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA pool<>+2768(SB)/8, $0x3fc1111111111111
-DATA pool<>+2776(SB)/8, $0x3fc1111111111111
-DATA pool<>+2784(SB)/8, $0x3fc3b13b13b13b14
-DATA pool<>+2792(SB)/8, $0x3fc3b13b13b13b14
-DATA pool<>+2800(SB)/8, $0x3fc745d1745d1746
-DATA pool<>+2808(SB)/8, $0x3fc745d1745d1746
-DATA pool<>+2816(SB)/8, $0x3fcc71c71c71c71c
-DATA pool<>+2824(SB)/8, $0x3fcc71c71c71c71c
-DATA pool<>+2832(SB)/8, $0x3fd2492492492492
-DATA pool<>+2840(SB)/8, $0x3fd2492492492492
-DATA pool<>+2848(SB)/8, $0x3fd999999999999a
-DATA pool<>+2856(SB)/8, $0x3fd999999999999a
-DATA pool<>+2864(SB)/8, $0x3fe5555555555555
-DATA pool<>+2872(SB)/8, $0x3fe5555555555555
-DATA pool<>+2880(SB)/8, $0x3c85555555555555
-DATA pool<>+2888(SB)/8, $0x3c85555555555555
-DATA pool<>+2896(SB)/8, $0x4008000000000000
-DATA pool<>+2904(SB)/8, $0x4008000000000000
-DATA pool<>+2912(SB)/8, $0x4000000000000000
-DATA pool<>+2920(SB)/8, $0x4000000000000000
-DATA pool<>+2928(SB)/8, $0x3fe62e42fefa0000
-DATA pool<>+2936(SB)/8, $0x3fe62e42fefa0000
-DATA pool<>+2944(SB)/8, $0x3d7cf79abc9e3b3a
-DATA pool<>+2952(SB)/8, $0x3d7cf79abc9e3b3a
-DATA pool<>+2960(SB)/8, $0xbfe62e42fefa0000
-DATA pool<>+2968(SB)/8, $0xbfe62e42fefa0000
-DATA pool<>+2976(SB)/8, $0xbd7cf79abc9e3b3a
-DATA pool<>+2984(SB)/8, $0xbd7cf79abc9e3b3a
-DATA pool<>+2992(SB)/8, $0x3de6124613a86d0a
-DATA pool<>+3000(SB)/8, $0x3de6124613a86d0a
-DATA pool<>+3008(SB)/8, $0x3e21eed8eff8d898
-DATA pool<>+3016(SB)/8, $0x3e21eed8eff8d898
-DATA pool<>+3024(SB)/8, $0x3e5ae64567f544e4
-DATA pool<>+3032(SB)/8, $0x3e5ae64567f544e4
-DATA pool<>+3040(SB)/8, $0x3e927e4fb7789f5d
-DATA pool<>+3048(SB)/8, $0x3e927e4fb7789f5d
-DATA pool<>+3056(SB)/8, $0x3ec71de3a556c734
-DATA pool<>+3064(SB)/8, $0x3ec71de3a556c734
-DATA pool<>+3072(SB)/8, $0x3efa01a01a01a01a
-DATA pool<>+3080(SB)/8, $0x3efa01a01a01a01a
-DATA pool<>+3088(SB)/8, $0x3f2a01a01a01a01a
-DATA pool<>+3096(SB)/8, $0x3f2a01a01a01a01a
-DATA pool<>+3104(SB)/8, $0x3f56c16c16c16c17
-DATA pool<>+3112(SB)/8, $0x3f56c16c16c16c17
-DATA pool<>+3120(SB)/8, $0x3f81111111111111
-DATA pool<>+3128(SB)/8, $0x3f81111111111111
-DATA pool<>+3136(SB)/8, $0x3fc5555555555555
-DATA pool<>+3144(SB)/8, $0x3fc5555555555555
-DATA pool<>+3152(SB)/8, $0x4089000000000000
-DATA pool<>+3160(SB)/8, $0x4089000000000000
-DATA pool<>+3168(SB)/8, $0x4080000040800000
-DATA pool<>+3176(SB)/8, $0x4080000040800000
-DATA pool<>+3184(SB)/8, $0xb7d1f435b7d1f435
-DATA pool<>+3192(SB)/8, $0xb7d1f435b7d1f435
-DATA pool<>+3200(SB)/8, $0x37b83f4a37b83f4a
-DATA pool<>+3208(SB)/8, $0x37b83f4a37b83f4a
-DATA pool<>+3216(SB)/8, $0x3aae08783aae0878
-DATA pool<>+3224(SB)/8, $0x3aae08783aae0878
-DATA pool<>+3232(SB)/8, $0xbbb3f3dcbbb3f3dc
-DATA pool<>+3240(SB)/8, $0xbbb3f3dcbbb3f3dc
-DATA pool<>+3248(SB)/8, $0xbb746271bb746271
-DATA pool<>+3256(SB)/8, $0xbb746271bb746271
-DATA pool<>+3264(SB)/8, $0x3d501e313d501e31
-DATA pool<>+3272(SB)/8, $0x3d501e313d501e31
-DATA pool<>+3280(SB)/8, $0x3b8db2183b8db218
-DATA pool<>+3288(SB)/8, $0x3b8db2183b8db218
-DATA pool<>+3296(SB)/8, $0xbed4ba81bed4ba81
-DATA pool<>+3304(SB)/8, $0xbed4ba81bed4ba81
-DATA pool<>+3312(SB)/8, $0x3f2138933f213893
-DATA pool<>+3320(SB)/8, $0x3f2138933f213893
-DATA pool<>+3328(SB)/8, $0xba135245ba135245
-DATA pool<>+3336(SB)/8, $0xba135245ba135245
-DATA pool<>+3344(SB)/8, $0x3ba10d3d3ba10d3d
-DATA pool<>+3352(SB)/8, $0x3ba10d3d3ba10d3d
-DATA pool<>+3360(SB)/8, $0xbcdacd4abcdacd4a
-DATA pool<>+3368(SB)/8, $0xbcdacd4abcdacd4a
-DATA pool<>+3376(SB)/8, $0x3de704483de70448
-DATA pool<>+3384(SB)/8, $0x3de704483de70448
-DATA pool<>+3392(SB)/8, $0xbec09338bec09338
-DATA pool<>+3400(SB)/8, $0xbec09338bec09338
-DATA pool<>+3408(SB)/8, $0x3e0375d13e0375d1
-DATA pool<>+3416(SB)/8, $0x3e0375d13e0375d1
-DATA pool<>+3424(SB)/8, $0x4018000000000000
-DATA pool<>+3432(SB)/8, $0x4018000000000000
-DATA pool<>+3440(SB)/8, $0x3ff8000000000000
-DATA pool<>+3448(SB)/8, $0x3ff8000000000000
-DATA pool<>+3456(SB)/8, $0x3fd4000000000000
-DATA pool<>+3464(SB)/8, $0x3fd4000000000000
-DATA pool<>+3472(SB)/8, $0x407b3b83f4556bff
-DATA pool<>+3480(SB)/8, $0x407b3b83f4556bff
-DATA pool<>+3488(SB)/8, $0x4074255643e7dd57
-DATA pool<>+3496(SB)/8, $0x4074255643e7dd57
-DATA pool<>+3504(SB)/8, $0xc045f9cb49d26801
-DATA pool<>+3512(SB)/8, $0xc045f9cb49d26801
-DATA pool<>+3520(SB)/8, $0xc0271736258711d0
-DATA pool<>+3528(SB)/8, $0xc0271736258711d0
-DATA pool<>+3536(SB)/8, $0x403a0dd2c8fd715f
-DATA pool<>+3544(SB)/8, $0x403a0dd2c8fd715f
-DATA pool<>+3552(SB)/8, $0xc02bd59827233f89
-DATA pool<>+3560(SB)/8, $0xc02bd59827233f89
-DATA pool<>+3568(SB)/8, $0xbffae140e12b362c
-DATA pool<>+3576(SB)/8, $0xbffae140e12b362c
-DATA pool<>+3584(SB)/8, $0x401af2d1bda85ff9
-DATA pool<>+3592(SB)/8, $0x401af2d1bda85ff9
-DATA pool<>+3600(SB)/8, $0xc00939ffc467a4cb
-DATA pool<>+3608(SB)/8, $0xc00939ffc467a4cb
-DATA pool<>+3616(SB)/8, $0xbff75a349a6201f0
-DATA pool<>+3624(SB)/8, $0xbff75a349a6201f0
-DATA pool<>+3632(SB)/8, $0x4002c96abd321c1d
-DATA pool<>+3640(SB)/8, $0x4002c96abd321c1d
-DATA pool<>+3648(SB)/8, $0xbfc5c6f2671ad899
-DATA pool<>+3656(SB)/8, $0xbfc5c6f2671ad899
-DATA pool<>+3664(SB)/8, $0xbff818c4808cc782
-DATA pool<>+3672(SB)/8, $0xbff818c4808cc782
-DATA pool<>+3680(SB)/8, $0x3fd818b8881fb50e
-DATA pool<>+3688(SB)/8, $0x3fd818b8881fb50e
-DATA pool<>+3696(SB)/8, $0x3ffbb16a90b2545f
-DATA pool<>+3704(SB)/8, $0x3ffbb16a90b2545f
-DATA pool<>+3712(SB)/8, $0x3ff6669e4f66988e
-DATA pool<>+3720(SB)/8, $0x3ff6669e4f66988e
-DATA pool<>+3728(SB)/8, $0x3fd2aa9c889874dc
-DATA pool<>+3736(SB)/8, $0x3fd2aa9c889874dc
-DATA pool<>+3744(SB)/8, $0x3dd05ffd737fb32e
-DATA pool<>+3752(SB)/8, $0x3dd05ffd737fb32e
-DATA pool<>+3760(SB)/8, $0xbe1389d4f2641625
-DATA pool<>+3768(SB)/8, $0xbe1389d4f2641625
-DATA pool<>+3776(SB)/8, $0x3e4f7b4bf3b13964
-DATA pool<>+3784(SB)/8, $0x3e4f7b4bf3b13964
-DATA pool<>+3792(SB)/8, $0xbe85f1ecb6f0764c
-DATA pool<>+3800(SB)/8, $0xbe85f1ecb6f0764c
-DATA pool<>+3808(SB)/8, $0x3ebb9df224ca4b97
-DATA pool<>+3816(SB)/8, $0x3ebb9df224ca4b97
-DATA pool<>+3824(SB)/8, $0xbeef4d1e3183f7ae
-DATA pool<>+3832(SB)/8, $0xbeef4d1e3183f7ae
-DATA pool<>+3840(SB)/8, $0x3f1f9a321d5b8e1e
-DATA pool<>+3848(SB)/8, $0x3f1f9a321d5b8e1e
-DATA pool<>+3856(SB)/8, $0xbf4c02db3dac435f
-DATA pool<>+3864(SB)/8, $0xbf4c02db3dac435f
-DATA pool<>+3872(SB)/8, $0x3f7565bcd0dbaa38
-DATA pool<>+3880(SB)/8, $0x3f7565bcd0dbaa38
-DATA pool<>+3888(SB)/8, $0xbf9b82ce31284e00
-DATA pool<>+3896(SB)/8, $0xbf9b82ce31284e00
-DATA pool<>+3904(SB)/8, $0x3fbce2f21a042b30
-DATA pool<>+3912(SB)/8, $0x3fbce2f21a042b30
-DATA pool<>+3920(SB)/8, $0xbfd812746b0379e6
-DATA pool<>+3928(SB)/8, $0xbfd812746b0379e6
-DATA pool<>+3936(SB)/8, $0x3fc06eba8214db69
-DATA pool<>+3944(SB)/8, $0x3fc06eba8214db69
-DATA pool<>+3952(SB)/8, $0x3fd5555555555555
-DATA pool<>+3960(SB)/8, $0x3fd5555555555555
-DATA pool<>+3968(SB)/8, $0x26f0000000000000
-DATA pool<>+3976(SB)/8, $0x26f0000000000000
-DATA pool<>+3984(SB)/8, $0x58f0000000000000
-DATA pool<>+3992(SB)/8, $0x58f0000000000000
-DATA pool<>+4000(SB)/8, $0xbf38c3df2f8025f2
-DATA pool<>+4008(SB)/8, $0xbf38c3df2f8025f2
-DATA pool<>+4016(SB)/8, $0x3f678e5494f454dd
-DATA pool<>+4024(SB)/8, $0x3f678e5494f454dd
-DATA pool<>+4032(SB)/8, $0xbf8501b58d7c5d83
-DATA pool<>+4040(SB)/8, $0xbf8501b58d7c5d83
-DATA pool<>+4048(SB)/8, $0x3f97ce6bf2e13f66
-DATA pool<>+4056(SB)/8, $0x3f97ce6bf2e13f66
-DATA pool<>+4064(SB)/8, $0xbfa3d9456c30b29c
-DATA pool<>+4072(SB)/8, $0xbfa3d9456c30b29c
-DATA pool<>+4080(SB)/8, $0x3fab1b76c9c6a591
-DATA pool<>+4088(SB)/8, $0x3fab1b76c9c6a591
-DATA pool<>+4096(SB)/8, $0xbfb09b5c76aff80e
-DATA pool<>+4104(SB)/8, $0xbfb09b5c76aff80e
-DATA pool<>+4112(SB)/8, $0x3fb39851af4a0e9e
-DATA pool<>+4120(SB)/8, $0x3fb39851af4a0e9e
-DATA pool<>+4128(SB)/8, $0xbfb7425acb13e55e
-DATA pool<>+4136(SB)/8, $0xbfb7425acb13e55e
-DATA pool<>+4144(SB)/8, $0x3fbc717c7c1bc05a
-DATA pool<>+4152(SB)/8, $0x3fbc717c7c1bc05a
-DATA pool<>+4160(SB)/8, $0xbfc24922eae8609b
-DATA pool<>+4168(SB)/8, $0xbfc24922eae8609b
-DATA pool<>+4176(SB)/8, $0x3fc9999992244316
-DATA pool<>+4184(SB)/8, $0x3fc9999992244316
-DATA pool<>+4192(SB)/8, $0xbfd555555552843a
-DATA pool<>+4200(SB)/8, $0xbfd555555552843a
-DATA pool<>+4208(SB)/8, $0x3ff921fb54442d18
-DATA pool<>+4216(SB)/8, $0x3ff921fb54442d18
-DATA pool<>+4224(SB)/8, $0x400921fb54442d18
-DATA pool<>+4232(SB)/8, $0x400921fb54442d18
-DATA pool<>+4240(SB)/8, $0x0000002000000020
-DATA pool<>+4248(SB)/8, $0x0000002000000020
-DATA pool<>+4256(SB)/8, $0x0000001f0000001f
-DATA pool<>+4264(SB)/8, $0x0000001f0000001f
-DATA pool<>+4272(SB)/8, $0x0000000000000040
-DATA pool<>+4280(SB)/8, $0x0000000000000040
-DATA pool<>+4288(SB)/8, $0x000000000000003f
-DATA pool<>+4296(SB)/8, $0x000000000000003f
-DATA pool<>+4304(SB)/8, $0x0101010101010101
-DATA pool<>+4312(SB)/8, $0x0101010101010101
-DATA pool<>+4320(SB)/8, $0x00007fff00007fff
-DATA pool<>+4328(SB)/8, $0x00007fff00007fff
-DATA pool<>+4336(SB)/8, $0xcf000000cf000000
-DATA pool<>+4344(SB)/8, $0xcf000000cf000000
-DATA pool<>+4352(SB)/8, $0x4f0000004f000000
-DATA pool<>+4360(SB)/8, $0x4f0000004f000000
-DATA pool<>+4368(SB)/8, $0x437f0000437f0000
-DATA pool<>+4376(SB)/8, $0x437f0000437f0000
-DATA pool<>+4384(SB)/8, $0xc3008000c3008000
-DATA pool<>+4392(SB)/8, $0xc3008000c3008000
-DATA pool<>+4400(SB)/8, $0x42fe000042fe0000
-DATA pool<>+4408(SB)/8, $0x42fe000042fe0000
-DATA pool<>+4416(SB)/8, $0x477fff00477fff00
-DATA pool<>+4424(SB)/8, $0x477fff00477fff00
-DATA pool<>+4432(SB)/8, $0xc7000080c7000080
-DATA pool<>+4440(SB)/8, $0xc7000080c7000080
-DATA pool<>+4448(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+4456(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+4464(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+4472(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+4480(SB)/8, $0x4780000047800000
-DATA pool<>+4488(SB)/8, $0x4780000047800000
-DATA pool<>+4496(SB)/8, $0xffff0000ffff0000
-DATA pool<>+4504(SB)/8, $0xffff0000ffff0000
-DATA pool<>+4512(SB)/8, $0x0000000000000000
-DATA pool<>+4520(SB)/8, $0x0000000000000000
-DATA pool<>+4528(SB)/8, $0x0000000000000000
-DATA pool<>+4536(SB)/8, $0x8000000000000000
-DATA pool<>+4544(SB)/8, $0x8000000000000000
-DATA pool<>+4552(SB)/8, $0x0000000000000000
-GLOBL pool<>(SB), RODATA|NOPTR, $4560
+DATA pool<>+640(SB)/8, $0xc3051592c3051592
+DATA pool<>+648(SB)/8, $0xc3051592c3051592
+DATA pool<>+656(SB)/8, $0x4220000042200000
+DATA pool<>+664(SB)/8, $0x4220000042200000
+DATA pool<>+672(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA pool<>+680(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA pool<>+688(SB)/8, $0x4b40003f4b40003f
+DATA pool<>+696(SB)/8, $0x4b40003f4b40003f
+DATA pool<>+704(SB)/8, $0x1f8000001f800000
+DATA pool<>+712(SB)/8, $0x1f8000001f800000
+DATA pool<>+720(SB)/8, $0x41a0000041a00000
+DATA pool<>+728(SB)/8, $0x41a0000041a00000
+DATA pool<>+736(SB)/8, $0x4038aa3b4038aa3b
+DATA pool<>+744(SB)/8, $0x4038aa3b4038aa3b
+DATA pool<>+752(SB)/8, $0x4b40007f4b40007f
+DATA pool<>+760(SB)/8, $0x4b40007f4b40007f
+DATA pool<>+768(SB)/8, $0xbeb17218beb17218
+DATA pool<>+776(SB)/8, $0xbeb17218beb17218
+DATA pool<>+784(SB)/8, $0xbd57eb21bd57eb21
+DATA pool<>+792(SB)/8, $0xbd57eb21bd57eb21
+DATA pool<>+800(SB)/8, $0x3e0882c93e0882c9
+DATA pool<>+808(SB)/8, $0x3e0882c93e0882c9
+DATA pool<>+816(SB)/8, $0xbeaaaaa7beaaaaa7
+DATA pool<>+824(SB)/8, $0xbeaaaaa7beaaaaa7
+DATA pool<>+832(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+840(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+848(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+856(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+864(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+872(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+880(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+888(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+896(SB)/8, $0xb94c2cd6b94c2cd6
+DATA pool<>+904(SB)/8, $0xb94c2cd6b94c2cd6
+DATA pool<>+912(SB)/8, $0x3c08823a3c08823a
+DATA pool<>+920(SB)/8, $0x3c08823a3c08823a
+DATA pool<>+928(SB)/8, $0xbe2aaa9fbe2aaa9f
+DATA pool<>+936(SB)/8, $0xbe2aaa9fbe2aaa9f
+DATA pool<>+944(SB)/8, $0x37cc7d1137cc7d11
+DATA pool<>+952(SB)/8, $0x37cc7d1137cc7d11
+DATA pool<>+960(SB)/8, $0xbab6045bbab6045b
+DATA pool<>+968(SB)/8, $0xbab6045bbab6045b
+DATA pool<>+976(SB)/8, $0x3d2aaaa23d2aaaa2
+DATA pool<>+984(SB)/8, $0x3d2aaaa23d2aaaa2
+DATA pool<>+992(SB)/8, $0xbf000000bf000000
+DATA pool<>+1000(SB)/8, $0xbf000000bf000000
+DATA pool<>+1008(SB)/8, $0x0000000200000002
+DATA pool<>+1016(SB)/8, $0x0000000200000002
+DATA pool<>+1024(SB)/8, $0x4b4000014b400001
+DATA pool<>+1032(SB)/8, $0x4b4000014b400001
+DATA pool<>+1040(SB)/8, $0x7fffffffffffffff
+DATA pool<>+1048(SB)/8, $0x7fffffffffffffff
+DATA pool<>+1056(SB)/8, $0x00095f619980c433
+DATA pool<>+1064(SB)/8, $0x00095f619980c433
+DATA pool<>+1072(SB)/8, $0x000fffffffffffff
+DATA pool<>+1080(SB)/8, $0x000fffffffffffff
+DATA pool<>+1088(SB)/8, $0x3fe6a09e667f3bcd
+DATA pool<>+1096(SB)/8, $0x3fe6a09e667f3bcd
+DATA pool<>+1104(SB)/8, $0x3ff0000000000000
+DATA pool<>+1112(SB)/8, $0x3ff0000000000000
+DATA pool<>+1120(SB)/8, $0x3fcc68f568d31760
+DATA pool<>+1128(SB)/8, $0x3fcc68f568d31760
+DATA pool<>+1136(SB)/8, $0x3fd0c9a84994022d
+DATA pool<>+1144(SB)/8, $0x3fd0c9a84994022d
+DATA pool<>+1152(SB)/8, $0x3fd484b13d7c02a9
+DATA pool<>+1160(SB)/8, $0x3fd484b13d7c02a9
+DATA pool<>+1168(SB)/8, $0x3fda61762a7aded9
+DATA pool<>+1176(SB)/8, $0x3fda61762a7aded9
+DATA pool<>+1184(SB)/8, $0x3fe2776c50ef9bfe
+DATA pool<>+1192(SB)/8, $0x3fe2776c50ef9bfe
+DATA pool<>+1200(SB)/8, $0x3feec709dc3a03fd
+DATA pool<>+1208(SB)/8, $0x3feec709dc3a03fd
+DATA pool<>+1216(SB)/8, $0x40071547652b82fe
+DATA pool<>+1224(SB)/8, $0x40071547652b82fe
+DATA pool<>+1232(SB)/8, $0x4330000000000000
+DATA pool<>+1240(SB)/8, $0x4330000000000000
+DATA pool<>+1248(SB)/8, $0x43300000000003ff
+DATA pool<>+1256(SB)/8, $0x43300000000003ff
+DATA pool<>+1264(SB)/8, $0x7ff0000000000000
+DATA pool<>+1272(SB)/8, $0x7ff0000000000000
+DATA pool<>+1280(SB)/8, $0xfff0000000000000
+DATA pool<>+1288(SB)/8, $0xfff0000000000000
+DATA pool<>+1296(SB)/8, $0xc069000000000000
+DATA pool<>+1304(SB)/8, $0xc069000000000000
+DATA pool<>+1312(SB)/8, $0x4069000000000000
+DATA pool<>+1320(SB)/8, $0x4069000000000000
+DATA pool<>+1328(SB)/8, $0x43380000000003ff
+DATA pool<>+1336(SB)/8, $0x43380000000003ff
+DATA pool<>+1344(SB)/8, $0x3e7b5253d395e7c3
+DATA pool<>+1352(SB)/8, $0x3e7b5253d395e7c3
+DATA pool<>+1360(SB)/8, $0x3eb62c0223a5c823
+DATA pool<>+1368(SB)/8, $0x3eb62c0223a5c823
+DATA pool<>+1376(SB)/8, $0x3eeffcbfc588b0c6
+DATA pool<>+1384(SB)/8, $0x3eeffcbfc588b0c6
+DATA pool<>+1392(SB)/8, $0x3f2430912f86c787
+DATA pool<>+1400(SB)/8, $0x3f2430912f86c787
+DATA pool<>+1408(SB)/8, $0x3f55d87fe78a6731
+DATA pool<>+1416(SB)/8, $0x3f55d87fe78a6731
+DATA pool<>+1424(SB)/8, $0x3f83b2ab6fba4e77
+DATA pool<>+1432(SB)/8, $0x3f83b2ab6fba4e77
+DATA pool<>+1440(SB)/8, $0x3fac6b08d704a0bf
+DATA pool<>+1448(SB)/8, $0x3fac6b08d704a0bf
+DATA pool<>+1456(SB)/8, $0x3fcebfbdff82c58e
+DATA pool<>+1464(SB)/8, $0x3fcebfbdff82c58e
+DATA pool<>+1472(SB)/8, $0x3fe62e42fefa39ef
+DATA pool<>+1480(SB)/8, $0x3fe62e42fefa39ef
+DATA pool<>+1488(SB)/8, $0x8000000000000000
+DATA pool<>+1496(SB)/8, $0x8000000000000000
+DATA pool<>+1504(SB)/8, $0x3fe0000000000000
+DATA pool<>+1512(SB)/8, $0x3fe0000000000000
+DATA pool<>+1520(SB)/8, $0x7ff8000000000001
+DATA pool<>+1528(SB)/8, $0x7ff8000000000001
+DATA pool<>+1536(SB)/8, $0x0000000000000001
+DATA pool<>+1544(SB)/8, $0x0000000000000001
+DATA pool<>+1552(SB)/8, $0x3fdfffffffffffff
+DATA pool<>+1560(SB)/8, $0x3fdfffffffffffff
+DATA pool<>+1568(SB)/8, $0x4091300000000000
+DATA pool<>+1576(SB)/8, $0x4091300000000000
+DATA pool<>+1584(SB)/8, $0xc09628b76e3a7b61
+DATA pool<>+1592(SB)/8, $0xc09628b76e3a7b61
+DATA pool<>+1600(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1608(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1616(SB)/8, $0x4338000000000000
+DATA pool<>+1624(SB)/8, $0x4338000000000000
+DATA pool<>+1632(SB)/8, $0xbfe62e42fefa39ef
+DATA pool<>+1640(SB)/8, $0xbfe62e42fefa39ef
+DATA pool<>+1648(SB)/8, $0xbc7abc9e3b39803f
+DATA pool<>+1656(SB)/8, $0xbc7abc9e3b39803f
+DATA pool<>+1664(SB)/8, $0x3e5af07662d3ac3f
+DATA pool<>+1672(SB)/8, $0x3e5af07662d3ac3f
+DATA pool<>+1680(SB)/8, $0x3e928ae0b861fb70
+DATA pool<>+1688(SB)/8, $0x3e928ae0b861fb70
+DATA pool<>+1696(SB)/8, $0x3ec71de714507015
+DATA pool<>+1704(SB)/8, $0x3ec71de714507015
+DATA pool<>+1712(SB)/8, $0x3efa01999b57ccef
+DATA pool<>+1720(SB)/8, $0x3efa01999b57ccef
+DATA pool<>+1728(SB)/8, $0x3f2a01a01574b020
+DATA pool<>+1736(SB)/8, $0x3f2a01a01574b020
+DATA pool<>+1744(SB)/8, $0x3f56c16c1842d6b5
+DATA pool<>+1752(SB)/8, $0x3f56c16c1842d6b5
+DATA pool<>+1760(SB)/8, $0x3f81111111124fbd
+DATA pool<>+1768(SB)/8, $0x3f81111111124fbd
+DATA pool<>+1776(SB)/8, $0x3fa5555555550863
+DATA pool<>+1784(SB)/8, $0x3fa5555555550863
+DATA pool<>+1792(SB)/8, $0x3fc5555555555510
+DATA pool<>+1800(SB)/8, $0x3fc5555555555510
+DATA pool<>+1808(SB)/8, $0x3fe000000000000a
+DATA pool<>+1816(SB)/8, $0x3fe000000000000a
+DATA pool<>+1824(SB)/8, $0x43380000000007fe
+DATA pool<>+1832(SB)/8, $0x43380000000007fe
+DATA pool<>+1840(SB)/8, $0xc044000000000000
+DATA pool<>+1848(SB)/8, $0xc044000000000000
+DATA pool<>+1856(SB)/8, $0x3e21d9672181c66a
+DATA pool<>+1864(SB)/8, $0x3e21d9672181c66a
+DATA pool<>+1872(SB)/8, $0x3e5af596d2f1f46c
+DATA pool<>+1880(SB)/8, $0x3e5af596d2f1f46c
+DATA pool<>+1888(SB)/8, $0x3e927e58b3790731
+DATA pool<>+1896(SB)/8, $0x3e927e58b3790731
+DATA pool<>+1904(SB)/8, $0x3ec71ddfad11d919
+DATA pool<>+1912(SB)/8, $0x3ec71ddfad11d919
+DATA pool<>+1920(SB)/8, $0x3efa01a0189d3523
+DATA pool<>+1928(SB)/8, $0x3efa01a0189d3523
+DATA pool<>+1936(SB)/8, $0x3f2a01a01af52090
+DATA pool<>+1944(SB)/8, $0x3f2a01a01af52090
+DATA pool<>+1952(SB)/8, $0x3f56c16c16c1619c
+DATA pool<>+1960(SB)/8, $0x3f56c16c16c1619c
+DATA pool<>+1968(SB)/8, $0x3f8111111110f721
+DATA pool<>+1976(SB)/8, $0x3f8111111110f721
+DATA pool<>+1984(SB)/8, $0x3fa5555555555559
+DATA pool<>+1992(SB)/8, $0x3fa5555555555559
+DATA pool<>+2000(SB)/8, $0x3fc5555555555559
+DATA pool<>+2008(SB)/8, $0x3fc5555555555559
+DATA pool<>+2016(SB)/8, $0x0010000000000000
+DATA pool<>+2024(SB)/8, $0x0010000000000000
+DATA pool<>+2032(SB)/8, $0x0008000000000000
+DATA pool<>+2040(SB)/8, $0x0008000000000000
+DATA pool<>+2048(SB)/8, $0x3fe8000000000000
+DATA pool<>+2056(SB)/8, $0x3fe8000000000000
+DATA pool<>+2064(SB)/8, $0x3fc1b7ee844b968d
+DATA pool<>+2072(SB)/8, $0x3fc1b7ee844b968d
+DATA pool<>+2080(SB)/8, $0x3fc0dcbf5c2bf90c
+DATA pool<>+2088(SB)/8, $0x3fc0dcbf5c2bf90c
+DATA pool<>+2096(SB)/8, $0x3fc3b35bb7a85580
+DATA pool<>+2104(SB)/8, $0x3fc3b35bb7a85580
+DATA pool<>+2112(SB)/8, $0x3fc745c4b010e0af
+DATA pool<>+2120(SB)/8, $0x3fc745c4b010e0af
+DATA pool<>+2128(SB)/8, $0x3fcc71c748f3869d
+DATA pool<>+2136(SB)/8, $0x3fcc71c748f3869d
+DATA pool<>+2144(SB)/8, $0x3fd24924921e4bfa
+DATA pool<>+2152(SB)/8, $0x3fd24924921e4bfa
+DATA pool<>+2160(SB)/8, $0x3fd999999999c175
+DATA pool<>+2168(SB)/8, $0x3fd999999999c175
+DATA pool<>+2176(SB)/8, $0x3fe555555555554f
+DATA pool<>+2184(SB)/8, $0x3fe555555555554f
+DATA pool<>+2192(SB)/8, $0x4330000000000433
+DATA pool<>+2200(SB)/8, $0x4330000000000433
+DATA pool<>+2208(SB)/8, $0x3c7abc9e3b39803f
+DATA pool<>+2216(SB)/8, $0x3c7abc9e3b39803f
+DATA pool<>+2224(SB)/8, $0xc08791272ee9dd8e
+DATA pool<>+2232(SB)/8, $0xc08791272ee9dd8e
+DATA pool<>+2240(SB)/8, $0x4044000000000000
+DATA pool<>+2248(SB)/8, $0x4044000000000000
+DATA pool<>+2256(SB)/8, $0xbff71547652b82fe
+DATA pool<>+2264(SB)/8, $0xbff71547652b82fe
+DATA pool<>+2272(SB)/8, $0x43380000000003bf
+DATA pool<>+2280(SB)/8, $0x43380000000003bf
+DATA pool<>+2288(SB)/8, $0x3bf0000000000000
+DATA pool<>+2296(SB)/8, $0x3bf0000000000000
+DATA pool<>+2304(SB)/8, $0x4034000000000000
+DATA pool<>+2312(SB)/8, $0x4034000000000000
+DATA pool<>+2320(SB)/8, $0xbfd62e42fefa39ef
+DATA pool<>+2328(SB)/8, $0xbfd62e42fefa39ef
+DATA pool<>+2336(SB)/8, $0x3f6c3864f308a528
+DATA pool<>+2344(SB)/8, $0x3f6c3864f308a528
+DATA pool<>+2352(SB)/8, $0xbf8223c82e87c1dd
+DATA pool<>+2360(SB)/8, $0xbf8223c82e87c1dd
+DATA pool<>+2368(SB)/8, $0x3f9664eca1a54dd6
+DATA pool<>+2376(SB)/8, $0x3f9664eca1a54dd6
+DATA pool<>+2384(SB)/8, $0xbfaba1ba1174caa8
+DATA pool<>+2392(SB)/8, $0xbfaba1ba1174caa8
+DATA pool<>+2400(SB)/8, $0x3fc11111110e0d4d
+DATA pool<>+2408(SB)/8, $0x3fc11111110e0d4d
+DATA pool<>+2416(SB)/8, $0xbfd55555555554bd
+DATA pool<>+2424(SB)/8, $0xbfd55555555554bd
+DATA pool<>+2432(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+2440(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+2448(SB)/8, $0xbff921fb54442d18
+DATA pool<>+2456(SB)/8, $0xbff921fb54442d18
+DATA pool<>+2464(SB)/8, $0xbc91a62633145c07
+DATA pool<>+2472(SB)/8, $0xbc91a62633145c07
+DATA pool<>+2480(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+2488(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+2496(SB)/8, $0x3de5e0af186af739
+DATA pool<>+2504(SB)/8, $0x3de5e0af186af739
+DATA pool<>+2512(SB)/8, $0xbe5ae600a926c89a
+DATA pool<>+2520(SB)/8, $0xbe5ae600a926c89a
+DATA pool<>+2528(SB)/8, $0x3ec71de37961e4c6
+DATA pool<>+2536(SB)/8, $0x3ec71de37961e4c6
+DATA pool<>+2544(SB)/8, $0xbf2a01a019e8357d
+DATA pool<>+2552(SB)/8, $0xbf2a01a019e8357d
+DATA pool<>+2560(SB)/8, $0x3f81111111110bb1
+DATA pool<>+2568(SB)/8, $0x3f81111111110bb1
+DATA pool<>+2576(SB)/8, $0xbfc5555555555555
+DATA pool<>+2584(SB)/8, $0xbfc5555555555555
+DATA pool<>+2592(SB)/8, $0xbda907d7aebd5e3d
+DATA pool<>+2600(SB)/8, $0xbda907d7aebd5e3d
+DATA pool<>+2608(SB)/8, $0x3e21eeb68b109173
+DATA pool<>+2616(SB)/8, $0x3e21eeb68b109173
+DATA pool<>+2624(SB)/8, $0xbe927e4fa17a41b4
+DATA pool<>+2632(SB)/8, $0xbe927e4fa17a41b4
+DATA pool<>+2640(SB)/8, $0x3efa01a019f4e867
+DATA pool<>+2648(SB)/8, $0x3efa01a019f4e867
+DATA pool<>+2656(SB)/8, $0xbf56c16c16c16966
+DATA pool<>+2664(SB)/8, $0xbf56c16c16c16966
+DATA pool<>+2672(SB)/8, $0x3fa5555555555555
+DATA pool<>+2680(SB)/8, $0x3fa5555555555555
+DATA pool<>+2688(SB)/8, $0xbfe0000000000000
+DATA pool<>+2696(SB)/8, $0xbfe0000000000000
+DATA pool<>+2704(SB)/8, $0x0000000000000002
+DATA pool<>+2712(SB)/8, $0x0000000000000002
+DATA pool<>+2720(SB)/8, $0x4338000000000001
+DATA pool<>+2728(SB)/8, $0x4338000000000001
+DATA pool<>+2736(SB)/8, $0x3fb2f684bda12f68
+DATA pool<>+2744(SB)/8, $0x3fb2f684bda12f68
+DATA pool<>+2752(SB)/8, $0x3fb47ae147ae147b
+DATA pool<>+2760(SB)/8, $0x3fb47ae147ae147b
+DATA pool<>+2768(SB)/8, $0x3fb642c8590b2164
+DATA pool<>+2776(SB)/8, $0x3fb642c8590b2164
+DATA pool<>+2784(SB)/8, $0x3fb8618618618618
+DATA pool<>+2792(SB)/8, $0x3fb8618618618618
+DATA pool<>+2800(SB)/8, $0x3fbaf286bca1af28
+DATA pool<>+2808(SB)/8, $0x3fbaf286bca1af28
+DATA pool<>+2816(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA pool<>+2824(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA pool<>+2832(SB)/8, $0x3fc1111111111111
+DATA pool<>+2840(SB)/8, $0x3fc1111111111111
+DATA pool<>+2848(SB)/8, $0x3fc3b13b13b13b14
+DATA pool<>+2856(SB)/8, $0x3fc3b13b13b13b14
+DATA pool<>+2864(SB)/8, $0x3fc745d1745d1746
+DATA pool<>+2872(SB)/8, $0x3fc745d1745d1746
+DATA pool<>+2880(SB)/8, $0x3fcc71c71c71c71c
+DATA pool<>+2888(SB)/8, $0x3fcc71c71c71c71c
+DATA pool<>+2896(SB)/8, $0x3fd2492492492492
+DATA pool<>+2904(SB)/8, $0x3fd2492492492492
+DATA pool<>+2912(SB)/8, $0x3fd999999999999a
+DATA pool<>+2920(SB)/8, $0x3fd999999999999a
+DATA pool<>+2928(SB)/8, $0x3fe5555555555555
+DATA pool<>+2936(SB)/8, $0x3fe5555555555555
+DATA pool<>+2944(SB)/8, $0x3c85555555555555
+DATA pool<>+2952(SB)/8, $0x3c85555555555555
+DATA pool<>+2960(SB)/8, $0x4008000000000000
+DATA pool<>+2968(SB)/8, $0x4008000000000000
+DATA pool<>+2976(SB)/8, $0x4000000000000000
+DATA pool<>+2984(SB)/8, $0x4000000000000000
+DATA pool<>+2992(SB)/8, $0x3fe62e42fefa0000
+DATA pool<>+3000(SB)/8, $0x3fe62e42fefa0000
+DATA pool<>+3008(SB)/8, $0x3d7cf79abc9e3b3a
+DATA pool<>+3016(SB)/8, $0x3d7cf79abc9e3b3a
+DATA pool<>+3024(SB)/8, $0xbfe62e42fefa0000
+DATA pool<>+3032(SB)/8, $0xbfe62e42fefa0000
+DATA pool<>+3040(SB)/8, $0xbd7cf79abc9e3b3a
+DATA pool<>+3048(SB)/8, $0xbd7cf79abc9e3b3a
+DATA pool<>+3056(SB)/8, $0x3de6124613a86d0a
+DATA pool<>+3064(SB)/8, $0x3de6124613a86d0a
+DATA pool<>+3072(SB)/8, $0x3e21eed8eff8d898
+DATA pool<>+3080(SB)/8, $0x3e21eed8eff8d898
+DATA pool<>+3088(SB)/8, $0x3e5ae64567f544e4
+DATA pool<>+3096(SB)/8, $0x3e5ae64567f544e4
+DATA pool<>+3104(SB)/8, $0x3e927e4fb7789f5d
+DATA pool<>+3112(SB)/8, $0x3e927e4fb7789f5d
+DATA pool<>+3120(SB)/8, $0x3ec71de3a556c734
+DATA pool<>+3128(SB)/8, $0x3ec71de3a556c734
+DATA pool<>+3136(SB)/8, $0x3efa01a01a01a01a
+DATA pool<>+3144(SB)/8, $0x3efa01a01a01a01a
+DATA pool<>+3152(SB)/8, $0x3f2a01a01a01a01a
+DATA pool<>+3160(SB)/8, $0x3f2a01a01a01a01a
+DATA pool<>+3168(SB)/8, $0x3f56c16c16c16c17
+DATA pool<>+3176(SB)/8, $0x3f56c16c16c16c17
+DATA pool<>+3184(SB)/8, $0x3f81111111111111
+DATA pool<>+3192(SB)/8, $0x3f81111111111111
+DATA pool<>+3200(SB)/8, $0x3fc5555555555555
+DATA pool<>+3208(SB)/8, $0x3fc5555555555555
+DATA pool<>+3216(SB)/8, $0x4089000000000000
+DATA pool<>+3224(SB)/8, $0x4089000000000000
+DATA pool<>+3232(SB)/8, $0x4080000040800000
+DATA pool<>+3240(SB)/8, $0x4080000040800000
+DATA pool<>+3248(SB)/8, $0xb7d1f435b7d1f435
+DATA pool<>+3256(SB)/8, $0xb7d1f435b7d1f435
+DATA pool<>+3264(SB)/8, $0x37b83f4a37b83f4a
+DATA pool<>+3272(SB)/8, $0x37b83f4a37b83f4a
+DATA pool<>+3280(SB)/8, $0x3aae08783aae0878
+DATA pool<>+3288(SB)/8, $0x3aae08783aae0878
+DATA pool<>+3296(SB)/8, $0xbbb3f3dcbbb3f3dc
+DATA pool<>+3304(SB)/8, $0xbbb3f3dcbbb3f3dc
+DATA pool<>+3312(SB)/8, $0xbb746271bb746271
+DATA pool<>+3320(SB)/8, $0xbb746271bb746271
+DATA pool<>+3328(SB)/8, $0x3d501e313d501e31
+DATA pool<>+3336(SB)/8, $0x3d501e313d501e31
+DATA pool<>+3344(SB)/8, $0x3b8db2183b8db218
+DATA pool<>+3352(SB)/8, $0x3b8db2183b8db218
+DATA pool<>+3360(SB)/8, $0xbed4ba81bed4ba81
+DATA pool<>+3368(SB)/8, $0xbed4ba81bed4ba81
+DATA pool<>+3376(SB)/8, $0x3f2138933f213893
+DATA pool<>+3384(SB)/8, $0x3f2138933f213893
+DATA pool<>+3392(SB)/8, $0xba135245ba135245
+DATA pool<>+3400(SB)/8, $0xba135245ba135245
+DATA pool<>+3408(SB)/8, $0x3ba10d3d3ba10d3d
+DATA pool<>+3416(SB)/8, $0x3ba10d3d3ba10d3d
+DATA pool<>+3424(SB)/8, $0xbcdacd4abcdacd4a
+DATA pool<>+3432(SB)/8, $0xbcdacd4abcdacd4a
+DATA pool<>+3440(SB)/8, $0x3de704483de70448
+DATA pool<>+3448(SB)/8, $0x3de704483de70448
+DATA pool<>+3456(SB)/8, $0xbec09338bec09338
+DATA pool<>+3464(SB)/8, $0xbec09338bec09338
+DATA pool<>+3472(SB)/8, $0x3e0375d13e0375d1
+DATA pool<>+3480(SB)/8, $0x3e0375d13e0375d1
+DATA pool<>+3488(SB)/8, $0x4018000000000000
+DATA pool<>+3496(SB)/8, $0x4018000000000000
+DATA pool<>+3504(SB)/8, $0x3ff8000000000000
+DATA pool<>+3512(SB)/8, $0x3ff8000000000000
+DATA pool<>+3520(SB)/8, $0x3fd4000000000000
+DATA pool<>+3528(SB)/8, $0x3fd4000000000000
+DATA pool<>+3536(SB)/8, $0x407b3b83f4556bff
+DATA pool<>+3544(SB)/8, $0x407b3b83f4556bff
+DATA pool<>+3552(SB)/8, $0x4074255643e7dd57
+DATA pool<>+3560(SB)/8, $0x4074255643e7dd57
+DATA pool<>+3568(SB)/8, $0xc045f9cb49d26801
+DATA pool<>+3576(SB)/8, $0xc045f9cb49d26801
+DATA pool<>+3584(SB)/8, $0xc0271736258711d0
+DATA pool<>+3592(SB)/8, $0xc0271736258711d0
+DATA pool<>+3600(SB)/8, $0x403a0dd2c8fd715f
+DATA pool<>+3608(SB)/8, $0x403a0dd2c8fd715f
+DATA pool<>+3616(SB)/8, $0xc02bd59827233f89
+DATA pool<>+3624(SB)/8, $0xc02bd59827233f89
+DATA pool<>+3632(SB)/8, $0xbffae140e12b362c
+DATA pool<>+3640(SB)/8, $0xbffae140e12b362c
+DATA pool<>+3648(SB)/8, $0x401af2d1bda85ff9
+DATA pool<>+3656(SB)/8, $0x401af2d1bda85ff9
+DATA pool<>+3664(SB)/8, $0xc00939ffc467a4cb
+DATA pool<>+3672(SB)/8, $0xc00939ffc467a4cb
+DATA pool<>+3680(SB)/8, $0xbff75a349a6201f0
+DATA pool<>+3688(SB)/8, $0xbff75a349a6201f0
+DATA pool<>+3696(SB)/8, $0x4002c96abd321c1d
+DATA pool<>+3704(SB)/8, $0x4002c96abd321c1d
+DATA pool<>+3712(SB)/8, $0xbfc5c6f2671ad899
+DATA pool<>+3720(SB)/8, $0xbfc5c6f2671ad899
+DATA pool<>+3728(SB)/8, $0xbff818c4808cc782
+DATA pool<>+3736(SB)/8, $0xbff818c4808cc782
+DATA pool<>+3744(SB)/8, $0x3fd818b8881fb50e
+DATA pool<>+3752(SB)/8, $0x3fd818b8881fb50e
+DATA pool<>+3760(SB)/8, $0x3ffbb16a90b2545f
+DATA pool<>+3768(SB)/8, $0x3ffbb16a90b2545f
+DATA pool<>+3776(SB)/8, $0x3ff6669e4f66988e
+DATA pool<>+3784(SB)/8, $0x3ff6669e4f66988e
+DATA pool<>+3792(SB)/8, $0x3fd2aa9c889874dc
+DATA pool<>+3800(SB)/8, $0x3fd2aa9c889874dc
+DATA pool<>+3808(SB)/8, $0x3dd05ffd737fb32e
+DATA pool<>+3816(SB)/8, $0x3dd05ffd737fb32e
+DATA pool<>+3824(SB)/8, $0xbe1389d4f2641625
+DATA pool<>+3832(SB)/8, $0xbe1389d4f2641625
+DATA pool<>+3840(SB)/8, $0x3e4f7b4bf3b13964
+DATA pool<>+3848(SB)/8, $0x3e4f7b4bf3b13964
+DATA pool<>+3856(SB)/8, $0xbe85f1ecb6f0764c
+DATA pool<>+3864(SB)/8, $0xbe85f1ecb6f0764c
+DATA pool<>+3872(SB)/8, $0x3ebb9df224ca4b97
+DATA pool<>+3880(SB)/8, $0x3ebb9df224ca4b97
+DATA pool<>+3888(SB)/8, $0xbeef4d1e3183f7ae
+DATA pool<>+3896(SB)/8, $0xbeef4d1e3183f7ae
+DATA pool<>+3904(SB)/8, $0x3f1f9a321d5b8e1e
+DATA pool<>+3912(SB)/8, $0x3f1f9a321d5b8e1e
+DATA pool<>+3920(SB)/8, $0xbf4c02db3dac435f
+DATA pool<>+3928(SB)/8, $0xbf4c02db3dac435f
+DATA pool<>+3936(SB)/8, $0x3f7565bcd0dbaa38
+DATA pool<>+3944(SB)/8, $0x3f7565bcd0dbaa38
+DATA pool<>+3952(SB)/8, $0xbf9b82ce31284e00
+DATA pool<>+3960(SB)/8, $0xbf9b82ce31284e00
+DATA pool<>+3968(SB)/8, $0x3fbce2f21a042b30
+DATA pool<>+3976(SB)/8, $0x3fbce2f21a042b30
+DATA pool<>+3984(SB)/8, $0xbfd812746b0379e6
+DATA pool<>+3992(SB)/8, $0xbfd812746b0379e6
+DATA pool<>+4000(SB)/8, $0x3fc06eba8214db69
+DATA pool<>+4008(SB)/8, $0x3fc06eba8214db69
+DATA pool<>+4016(SB)/8, $0x3fd5555555555555
+DATA pool<>+4024(SB)/8, $0x3fd5555555555555
+DATA pool<>+4032(SB)/8, $0x26f0000000000000
+DATA pool<>+4040(SB)/8, $0x26f0000000000000
+DATA pool<>+4048(SB)/8, $0x58f0000000000000
+DATA pool<>+4056(SB)/8, $0x58f0000000000000
+DATA pool<>+4064(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+4072(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+4080(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+4088(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+4096(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+4104(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+4112(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+4120(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+4128(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+4136(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+4144(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+4152(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+4160(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+4168(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+4176(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+4184(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+4192(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+4200(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+4208(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+4216(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+4224(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+4232(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+4240(SB)/8, $0x3fc9999992244316
+DATA pool<>+4248(SB)/8, $0x3fc9999992244316
+DATA pool<>+4256(SB)/8, $0xbfd555555552843a
+DATA pool<>+4264(SB)/8, $0xbfd555555552843a
+DATA pool<>+4272(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+4280(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+4288(SB)/8, $0x400921fb54442d18
+DATA pool<>+4296(SB)/8, $0x400921fb54442d18
+DATA pool<>+4304(SB)/8, $0x0000002000000020
+DATA pool<>+4312(SB)/8, $0x0000002000000020
+DATA pool<>+4320(SB)/8, $0x0000001f0000001f
+DATA pool<>+4328(SB)/8, $0x0000001f0000001f
+DATA pool<>+4336(SB)/8, $0x0000000000000040
+DATA pool<>+4344(SB)/8, $0x0000000000000040
+DATA pool<>+4352(SB)/8, $0x000000000000003f
+DATA pool<>+4360(SB)/8, $0x000000000000003f
+DATA pool<>+4368(SB)/8, $0x0101010101010101
+DATA pool<>+4376(SB)/8, $0x0101010101010101
+DATA pool<>+4384(SB)/8, $0x00007fff00007fff
+DATA pool<>+4392(SB)/8, $0x00007fff00007fff
+DATA pool<>+4400(SB)/8, $0xcf000000cf000000
+DATA pool<>+4408(SB)/8, $0xcf000000cf000000
+DATA pool<>+4416(SB)/8, $0x4f0000004f000000
+DATA pool<>+4424(SB)/8, $0x4f0000004f000000
+DATA pool<>+4432(SB)/8, $0x437f0000437f0000
+DATA pool<>+4440(SB)/8, $0x437f0000437f0000
+DATA pool<>+4448(SB)/8, $0xc3008000c3008000
+DATA pool<>+4456(SB)/8, $0xc3008000c3008000
+DATA pool<>+4464(SB)/8, $0x42fe000042fe0000
+DATA pool<>+4472(SB)/8, $0x42fe000042fe0000
+DATA pool<>+4480(SB)/8, $0x477fff00477fff00
+DATA pool<>+4488(SB)/8, $0x477fff00477fff00
+DATA pool<>+4496(SB)/8, $0xc7000080c7000080
+DATA pool<>+4504(SB)/8, $0xc7000080c7000080
+DATA pool<>+4512(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+4520(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+4528(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+4536(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+4544(SB)/8, $0x4780000047800000
+DATA pool<>+4552(SB)/8, $0x4780000047800000
+DATA pool<>+4560(SB)/8, $0xffff0000ffff0000
+DATA pool<>+4568(SB)/8, $0xffff0000ffff0000
+DATA pool<>+4576(SB)/8, $0x0000000000000000
+DATA pool<>+4584(SB)/8, $0x0000000000000000
+DATA pool<>+4592(SB)/8, $0x0000000000000000
+DATA pool<>+4600(SB)/8, $0x8000000000000000
+DATA pool<>+4608(SB)/8, $0x8000000000000000
+DATA pool<>+4616(SB)/8, $0x0000000000000000
+GLOBL pool<>(SB), RODATA|NOPTR, $4624

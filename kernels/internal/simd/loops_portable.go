@@ -534,6 +534,14 @@ var index = [...]entry{
 	{Key{ir.OpReal, tensor.C64, 0, 0, 0}, 307, false},
 	{Key{ir.OpImag, tensor.C64, 0, 0, 0}, 308, false},
 	{Key{ir.OpAbs, tensor.C64, 0, 0, 0}, 309, false},
+	{Key{OpFormula + 0, tensor.F32, 2, 0, 0}, 310, false},
+	{Key{OpFormula + 1, tensor.F32, 0, 0, 0}, 311, false},
+	{Key{OpFormula + 2, tensor.F32, 6, 0, 0}, 312, false},
+	{Key{OpFormula + 3, tensor.F32, 6, 0, 0}, 313, false},
+	{Key{OpFormula + 4, tensor.F32, 6, 0, 0}, 314, false},
+	{Key{OpFormula + 5, tensor.F32, 6, 0, 0}, 315, false},
+	{Key{OpFormula + 6, tensor.F32, 2, 0, 0}, 316, false},
+	{Key{OpFormula + 7, tensor.F32, 2, 0, 0}, 317, false},
 }
 
 var portableLoops = []Loop{
@@ -847,6 +855,14 @@ var portableLoops = []Loop{
 	realC64,
 	imagC64,
 	absC64,
+	shiftedExp,
+	silu,
+	hardSwish,
+	scaledErf,
+	dividedErf,
+	scaledTanh,
+	scaledFactor,
+	scaledProduct,
 }
 
 func addF32VV(dst, a, b, c unsafe.Pointer, n int) {
@@ -1387,29 +1403,23 @@ func log1pF32(dst, a, b, c unsafe.Pointer, n int) {
 
 // Logistic32 gives the bits that logisticF32 gives for one element.
 func Logistic32(a float32) float32 {
-	v0 := math.Float32bits(a)
-	v1 := v0 | 0x80000000
-	v2 := math.Float32frombits(v1)
-	v3 := max(v2, -154.57182)
-	v4 := FMA32(v3, 1.442695, 1.2583135e+07)
-	v5 := v4 - 1.2583135e+07
-	v6 := FMA32(v5, -0.6931471, v3)
-	v7 := FMA32(v5, -5.769999e-08, v6)
-	v8 := FMA32(0.0013831278, v7, 0.008368664)
-	v9 := FMA32(v8, v7, 0.04166819)
-	v10 := FMA32(v9, v7, 0.16666523)
-	v11 := FMA32(v10, v7, 0.49999994)
-	v12 := FMA32(v11, v7, 1)
-	v13 := FMA32(v12, v7, 1)
-	v14 := math.Float32bits(v4)
-	v15 := v14 << 23
-	v16 := math.Float32frombits(v15)
-	v17 := float32(v13 * v16)
-	v18 := float32(v17 * 1.2621775e-29)
-	v19 := a >= 0
-	v20 := choose[float32](v19, 1, v18)
-	v21 := v18 + 1
-	return float32(v20 / v21)
+	v0 := max(a, -133.08426)
+	v1 := min(v0, 40)
+	v2 := FMA32(v1, -1.442695, 1.2582975e+07)
+	v3 := v2 - 1.2582975e+07
+	v4 := FMA32(v3, -0.6931471, -v1)
+	v5 := FMA32(v3, -5.769999e-08, v4)
+	v6 := FMA32(0.0013831278, v5, 0.008368664)
+	v7 := FMA32(v6, v5, 0.04166819)
+	v8 := FMA32(v7, v5, 0.16666523)
+	v9 := FMA32(v8, v5, 0.49999994)
+	v10 := FMA32(v9, v5, 1)
+	v11 := FMA32(v10, v5, 1)
+	v12 := math.Float32bits(v2)
+	v13 := v12 << 23
+	v14 := math.Float32frombits(v13)
+	v15 := FMA32(v11, v14, 5.421011e-20)
+	return float32(5.421011e-20 / v15)
 }
 
 func logisticF32(dst, a, b, c unsafe.Pointer, n int) {
@@ -2165,34 +2175,28 @@ func log1pF64(dst, a, b, c unsafe.Pointer, n int) {
 
 // Logistic64 gives the bits that logisticF64 gives for one element.
 func Logistic64(a float64) float64 {
-	v0 := math.Float64bits(a)
-	v1 := v0 | 0x8000000000000000
-	v2 := math.Float64frombits(v1)
-	v3 := max(v2, -775.6316950465788)
-	v4 := math.FMA(v3, 1.4426950408889634, 6.755399441056863e+15)
-	v5 := v4 - 6.755399441056863e+15
-	v6 := math.FMA(v5, -0.6931471805599453, v3)
-	v7 := math.FMA(v5, -2.3190468138462996e-17, v6)
-	v8 := math.FMA(2.5089184220552897e-08, v7, 2.763046541633888e-07)
-	v9 := math.FMA(v8, v7, 2.7557381678932574e-06)
-	v10 := math.FMA(v9, v7, 2.4801492790116458e-05)
-	v11 := math.FMA(v10, v7, 0.00019841269634335388)
-	v12 := math.FMA(v11, v7, 0.0013888888943659865)
-	v13 := math.FMA(v12, v7, 0.008333333333474852)
-	v14 := math.FMA(v13, v7, 0.04166666666652998)
-	v15 := math.FMA(v14, v7, 0.16666666666666474)
-	v16 := math.FMA(v15, v7, 0.5000000000000011)
-	v17 := math.FMA(v16, v7, 1)
-	v18 := math.FMA(v17, v7, 1)
-	v19 := math.Float64bits(v4)
-	v20 := v19 << 52
-	v21 := math.Float64frombits(v20)
-	v22 := float64(v18 * v21)
-	v23 := float64(v22 * 1.262177448353619e-29)
-	v24 := a >= 0
-	v25 := choose[float64](v24, 1, v23)
-	v26 := v23 + 1
-	return float64(v25 / v26)
+	v0 := max(a, -754.1441324492205)
+	v1 := min(v0, 40)
+	v2 := math.FMA(v1, -1.4426950408889634, 6.755399441056703e+15)
+	v3 := v2 - 6.755399441056703e+15
+	v4 := math.FMA(v3, -0.6931471805599453, -v1)
+	v5 := math.FMA(v3, -2.3190468138462996e-17, v4)
+	v6 := math.FMA(2.5089184220552897e-08, v5, 2.763046541633888e-07)
+	v7 := math.FMA(v6, v5, 2.7557381678932574e-06)
+	v8 := math.FMA(v7, v5, 2.4801492790116458e-05)
+	v9 := math.FMA(v8, v5, 0.00019841269634335388)
+	v10 := math.FMA(v9, v5, 0.0013888888943659865)
+	v11 := math.FMA(v10, v5, 0.008333333333474852)
+	v12 := math.FMA(v11, v5, 0.04166666666652998)
+	v13 := math.FMA(v12, v5, 0.16666666666666474)
+	v14 := math.FMA(v13, v5, 0.5000000000000011)
+	v15 := math.FMA(v14, v5, 1)
+	v16 := math.FMA(v15, v5, 1)
+	v17 := math.Float64bits(v2)
+	v18 := v17 << 52
+	v19 := math.Float64frombits(v18)
+	v20 := math.FMA(v16, v19, 5.421010862427522e-20)
+	return float64(5.421010862427522e-20 / v20)
 }
 
 func logisticF64(dst, a, b, c unsafe.Pointer, n int) {
@@ -4234,5 +4238,195 @@ func absC64(dst, a, b, c unsafe.Pointer, n int) {
 		v13 := choose[float64](v12, v9, v11)
 		v14 := math.Sqrt(v13)
 		*at[float32](dst, i) = float32(v14)
+	}
+}
+
+func shiftedExp(dst, a, b, c unsafe.Pointer, n int) {
+	b0 := *(*float32)(b)
+	for i := range n {
+		v0 := *at[float32](a, i) - b0
+		v1 := min(v0, 150)
+		v2 := max(v1, -176.05939)
+		v3 := FMA32(v2, 1.442695, 1.2582912e+07)
+		v4 := v3 - 1.2582912e+07
+		v5 := FMA32(v4, -0.6931471, v2)
+		v6 := FMA32(v4, -5.769999e-08, v5)
+		v7 := FMA32(0.0013831278, v6, 0.008368664)
+		v8 := FMA32(v7, v6, 0.04166819)
+		v9 := FMA32(v8, v6, 0.16666523)
+		v10 := FMA32(v9, v6, 0.49999994)
+		v11 := FMA32(v10, v6, 1)
+		v12 := FMA32(v11, v6, 1)
+		v13 := v4 + 1.2583166e+07
+		v14 := math.Float32bits(v13)
+		v15 := v14 >> 1
+		v16 := v15 << 23
+		v17 := math.Float32frombits(v16)
+		v18 := float32(v12 * v17)
+		v19 := v14 - v15
+		v20 := v19 << 23
+		v21 := math.Float32frombits(v20)
+		*at[float32](dst, i) = float32(v18 * v21)
+	}
+}
+
+func silu(dst, a, b, c unsafe.Pointer, n int) {
+	for i := range n {
+		v0 := max(*at[float32](a, i), -133.08426)
+		v1 := min(v0, 40)
+		v2 := FMA32(v1, -1.442695, 1.2582975e+07)
+		v3 := v2 - 1.2582975e+07
+		v4 := FMA32(v3, -0.6931471, -v1)
+		v5 := FMA32(v3, -5.769999e-08, v4)
+		v6 := FMA32(0.0013831278, v5, 0.008368664)
+		v7 := FMA32(v6, v5, 0.04166819)
+		v8 := FMA32(v7, v5, 0.16666523)
+		v9 := FMA32(v8, v5, 0.49999994)
+		v10 := FMA32(v9, v5, 1)
+		v11 := FMA32(v10, v5, 1)
+		v12 := math.Float32bits(v2)
+		v13 := v12 << 23
+		v14 := math.Float32frombits(v13)
+		v15 := FMA32(v11, v14, 5.421011e-20)
+		v16 := float32(5.421011e-20 / v15)
+		*at[float32](dst, i) = float32(*at[float32](a, i) * v16)
+	}
+}
+
+func hardSwish(dst, a, b, c unsafe.Pointer, n int) {
+	b0 := *(*float32)(b)
+	c0 := *(*float32)(c)
+	for i := range n {
+		v0 := *at[float32](a, i) + b0
+		v1 := max(v0, 0)
+		v2 := min(v1, c0)
+		v3 := float32(*at[float32](a, i) * v2)
+		*at[float32](dst, i) = float32(v3 / c0)
+	}
+}
+
+func scaledErf(dst, a, b, c unsafe.Pointer, n int) {
+	b0 := *(*float32)(b)
+	c0 := *(*float32)(c)
+	for i := range n {
+		v0 := float32(*at[float32](a, i) * b0)
+		v1 := math.Float32bits(v0)
+		v2 := v1 & 0x7fffffff
+		v3 := math.Float32frombits(v2)
+		v4 := min(v3, 4)
+		v5 := v4 - 1
+		v6 := FMA32(-2.502846e-05, v5, 2.196398e-05)
+		v7 := FMA32(v6, v5, 0.001327767)
+		v8 := FMA32(v7, v5, -0.005491717)
+		v9 := FMA32(v8, v5, -0.003729012)
+		v10 := FMA32(v9, v5, 0.050810043)
+		v11 := FMA32(v10, v5, 0.004324209)
+		v12 := FMA32(v11, v5, -0.4154854)
+		v13 := FMA32(v12, v5, 0.6297695)
+		v14 := float32(v13 * v13)
+		v15 := FMA32(-v14, v14, 1)
+		v16 := float32(v4 * v4)
+		v17 := FMA32(-0.0005619864, v16, 0.004914908)
+		v18 := FMA32(v17, v16, -0.026709218)
+		v19 := FMA32(v18, v16, 0.112801135)
+		v20 := FMA32(v19, v16, -0.3761232)
+		v21 := FMA32(v20, v16, 0.12837912)
+		v22 := FMA32(v21, v4, v4)
+		v23 := v4 < 1
+		v24 := choose[float32](v23, v22, v15)
+		v25 := math.Float32bits(v24)
+		v26 := math.Float32bits(v0)
+		v27 := v26 & 0x80000000
+		v28 := v25 | v27
+		v29 := math.Float32frombits(v28)
+		*at[float32](dst, i) = v29 + c0
+	}
+}
+
+func dividedErf(dst, a, b, c unsafe.Pointer, n int) {
+	b0 := *(*float32)(b)
+	c0 := *(*float32)(c)
+	for i := range n {
+		v0 := float32(*at[float32](a, i) / b0)
+		v1 := math.Float32bits(v0)
+		v2 := v1 & 0x7fffffff
+		v3 := math.Float32frombits(v2)
+		v4 := min(v3, 4)
+		v5 := v4 - 1
+		v6 := FMA32(-2.502846e-05, v5, 2.196398e-05)
+		v7 := FMA32(v6, v5, 0.001327767)
+		v8 := FMA32(v7, v5, -0.005491717)
+		v9 := FMA32(v8, v5, -0.003729012)
+		v10 := FMA32(v9, v5, 0.050810043)
+		v11 := FMA32(v10, v5, 0.004324209)
+		v12 := FMA32(v11, v5, -0.4154854)
+		v13 := FMA32(v12, v5, 0.6297695)
+		v14 := float32(v13 * v13)
+		v15 := FMA32(-v14, v14, 1)
+		v16 := float32(v4 * v4)
+		v17 := FMA32(-0.0005619864, v16, 0.004914908)
+		v18 := FMA32(v17, v16, -0.026709218)
+		v19 := FMA32(v18, v16, 0.112801135)
+		v20 := FMA32(v19, v16, -0.3761232)
+		v21 := FMA32(v20, v16, 0.12837912)
+		v22 := FMA32(v21, v4, v4)
+		v23 := v4 < 1
+		v24 := choose[float32](v23, v22, v15)
+		v25 := math.Float32bits(v24)
+		v26 := math.Float32bits(v0)
+		v27 := v26 & 0x80000000
+		v28 := v25 | v27
+		v29 := math.Float32frombits(v28)
+		*at[float32](dst, i) = v29 + c0
+	}
+}
+
+func scaledTanh(dst, a, b, c unsafe.Pointer, n int) {
+	b0 := *(*float32)(b)
+	c0 := *(*float32)(c)
+	for i := range n {
+		v0 := float32(*at[float32](a, i) * b0)
+		v1 := math.Float32bits(v0)
+		v2 := v1 & 0x7fffffff
+		v3 := math.Float32frombits(v2)
+		v4 := min(v3, 20)
+		v5 := FMA32(v4, 2.88539, 1.2583039e+07)
+		v6 := v5 - 1.2583039e+07
+		v7 := FMA32(v6, -0.3465736, v4)
+		v8 := float32(v7 * v7)
+		v9 := FMA32(-0.05271447, v8, 0.1333114)
+		v10 := FMA32(v9, v8, -0.33333322)
+		v11 := float32(v10 * v8)
+		v12 := FMA32(v11, v7, v7)
+		v13 := math.Float32bits(v5)
+		v14 := v13 << 23
+		v15 := math.Float32frombits(v14)
+		v16 := v15 + 1
+		v17 := v15 - 1
+		v18 := FMA32(v16, v12, v17)
+		v19 := FMA32(v17, v12, v16)
+		v20 := float32(v18 / v19)
+		v21 := math.Float32bits(v20)
+		v22 := math.Float32bits(v0)
+		v23 := v22 & 0x80000000
+		v24 := v21 | v23
+		v25 := math.Float32frombits(v24)
+		*at[float32](dst, i) = v25 + c0
+	}
+}
+
+func scaledFactor(dst, a, b, c unsafe.Pointer, n int) {
+	b0 := *(*float32)(b)
+	for i := range n {
+		v0 := float32(*at[float32](a, i) * b0)
+		*at[float32](dst, i) = float32(v0 * *at[float32](c, i))
+	}
+}
+
+func scaledProduct(dst, a, b, c unsafe.Pointer, n int) {
+	b0 := *(*float32)(b)
+	for i := range n {
+		v0 := float32(*at[float32](a, i) * *at[float32](c, i))
+		*at[float32](dst, i) = float32(v0 * b0)
 	}
 }

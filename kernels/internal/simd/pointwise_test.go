@@ -83,7 +83,7 @@ func (k Key) result() tensor.DType {
 		return k.To
 	case ir.OpComplex:
 		return tensor.C64
-	case ir.OpAbs:
+	case ir.OpAbs, ir.OpReal, ir.OpImag:
 		return scalar.Part(k.Type)
 	}
 	return k.Type

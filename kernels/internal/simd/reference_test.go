@@ -4,15 +4,20 @@ import (
 	"cmp"
 	"math"
 	"math/big"
+	"unsafe"
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
+	"github.com/amber/amber/internal/kernel"
+	"github.com/amber/amber/kernels/internal/simd/formula"
 	"github.com/amber/amber/tensor"
 )
 
 // reference computes one element of an exact op, without the generator's help.
 func reference(k Key, x [3]uint64) uint64 {
 	switch {
+	case k.Op >= OpFormula:
+		return evaluate(formula.All[k.Op-OpFormula].Term, x)
 	case k.Op == OpFill:
 		return x[0]
 	case k.Op == ir.OpSelect:
@@ -36,13 +41,31 @@ func reference(k Key, x [3]uint64) uint64 {
 	return integerReference(k, x[0], x[1])
 }
 
+// evaluate computes a formula by the loop of each of its ops.
+func evaluate(t formula.Term, operands [3]uint64) uint64 {
+	switch {
+	case t.Operand > 0:
+		return operands[t.Operand-1]
+	case len(t.Args) == 0:
+		return scalar.FromFloat(tensor.F32, t.Number)
+	}
+	var result uint64
+	var args [2]uint64
+	for i, arg := range t.Args {
+		args[i] = evaluate(arg, operands)
+	}
+	Lookup(kernel.Portable, Key{Op: t.Op, Type: tensor.F32})(unsafe.Pointer(&result), unsafe.Pointer(&args[0]), unsafe.Pointer(&args[1]), nil, 1)
+	return result
+}
+
 func complexReference(op ir.Op, x, y uint64) uint64 {
 	part := func(bits uint64) float32 { return math.Float32frombits(uint32(bits)) }
 	a, b, c, d := part(x), part(x>>32), part(y), part(y>>32)
-	if op == ir.OpAbs {
-		return scalar.FromFloat(tensor.F32, math.Hypot(float64(a), float64(b)))
-	}
-	return uint64(math.Float32bits(float32(a*c)-float32(b*d))) | uint64(math.Float32bits(float32(a*d)+float32(b*c)))<<32
+	result := map[ir.Op][2]float32{
+		ir.OpAbs: {float32(math.Hypot(float64(a), float64(b)))}, ir.OpReal: {a}, ir.OpImag: {b},
+		ir.OpAdd: {a + c, b + d}, ir.OpSub: {a - c, b - d}, ir.OpMul: {float32(a*c) - float32(b*d), float32(a*d) + float32(b*c)},
+	}[op]
+	return uint64(math.Float32bits(result[0])) | uint64(math.Float32bits(result[1]))<<32
 }
 
 func converted(from, to tensor.DType, x uint64) uint64 {

@@ -45,6 +45,7 @@ const (
 	OpRotateLeft                       // a rotated by b, modulo the width
 	OpRoundTo                          // a converted to Key.To and back
 	OpDot                              // for reductions only: the sum of a*b
+	OpFormula                          // plus its place in formula.All
 )
 
 // Name returns the name of an op of the IR, or of one of those above.

@@ -46,6 +46,9 @@ func newBlock(isa kernel.ISA, size int, row, col step) Block {
 	if row.src == 0 || abs(row.src) >= abs(col.src) {
 		return plain
 	}
+	if size == 4 && col.dst == size && row == (step{2 * size, size}) {
+		return intoPairs(isa, col.src, plain)
+	}
 	transpose := simd.LookupTranspose(isa, size)
 	if transpose == nil || col.dst != size || row.src != size || row.dst%size != 0 || col.src%size != 0 {
 		return tiled(plain, size, row, col)
@@ -74,6 +77,18 @@ func everyOther(isa kernel.ISA, row step) Block {
 			}
 		}
 		copyElements[[size]byte](unsafe.Add(dst, done*size), unsafe.Add(src, 2*done*size), cols-done, rows, step{size, 2 * size}, row)
+	}
+}
+
+// intoPairs interleaves two runs of 4-byte elements that lie apart by some bytes, as the parts of complex numbers are joined.
+func intoPairs(isa kernel.ISA, apart int, oneColumn Block) Block {
+	join := simd.Lookup(isa, simd.Key{Op: ir.OpComplex, Type: tensor.F32})
+	return func(dst, src unsafe.Pointer, rows, cols int) {
+		if cols == 2 {
+			join(dst, src, unsafe.Add(src, apart), nil, rows)
+		} else {
+			oneColumn(dst, src, rows, cols)
+		}
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // partSize is the bytes in a part of a copy: a few microseconds of work.
-const partSize = 64 << 10
+const partSize = 16 << 10
 
 // Copy is a planned copy of a fixed shape. It is safe for concurrent use.
 type Copy struct {

@@ -139,6 +139,9 @@ func (c *compiler) value(n *node) *register {
 	case kernel.Reduce:
 		r = c.total(n)
 	case kernel.Apply:
+		if r = c.formula(n); r != nil {
+			break
+		}
 		var args arguments
 		for i, arg := range n.operands() {
 			args[i] = c.value(arg)

@@ -8,7 +8,7 @@
 //   - The planner merges axes and cuts them into tiles. Rows too long for a tile
 //     are reduced in several passes (plan.go, tiling.go, parts.go, staging.go).
 //   - The compiler sees each tile as a matrix, and gives each value the least extent
-//     it needs: one element, one per row, one per column, or all (compile.go, transfer.go, reduction.go).
+//     it needs: one element, one per row, one per column, or all (compile.go, formula.go, transfer.go, reduction.go).
 //   - A machine runs the steps on a tile (machine.go), and a pass walks over the tiles (pass.go).
 //
 // [Reduce] has the reductions with regions of their own (reduce.go, extremum.go).

@@ -46,6 +46,8 @@ func sinkTranspose(b *builder, in *ir.Instr) *ir.Value {
 		}}
 	case ir.OpReduce:
 		return b.reduceBeforeTranspose(in, perm)
+	case ir.OpReshape:
+		return b.reshapeBeforeTranspose(in, perm)
 	default:
 		return nil
 	}
@@ -81,4 +83,59 @@ func (b *builder) reduceBeforeTranspose(in *ir.Instr, perm []int) *ir.Value {
 		kept[i] = slices.Index(sorted, axis)
 	}
 	return b.transpose(reduced, kept)
+}
+
+// reshapeBeforeTranspose moves a transpose past a reshape that splits axes, or that merges some which were neighbours
+// before it. Any change of order among those stays behind, as in a shuffle of channels.
+func (b *builder) reshapeBeforeTranspose(in *ir.Instr, perm []int) *ir.Value {
+	x, shape := in.Args[0].Def.Args[0], in.Results[0].Shape
+	groups := b.axisGroups(in.Args[0].Shape, shape)
+	// byStart lists, at the first axis of x that a group has, the number of that group.
+	byStart := slices.Repeat([]int{-1}, len(perm))
+	for i, g := range groups {
+		axes := ir.Pick(perm, g.from)
+		if slices.Max(axes)-slices.Min(axes) >= len(axes) {
+			return nil
+		}
+		byStart[slices.Min(axes)] = i
+	}
+	var within, resultAxes []int
+	for _, i := range byStart {
+		if i >= 0 {
+			within = append(within, ir.Pick(perm, groups[i].from)...)
+			resultAxes = append(resultAxes, groups[i].to...)
+		}
+	}
+	if slices.IsSorted(resultAxes) {
+		return nil
+	}
+	return b.transpose(b.reshape(b.transpose(x, within), ir.Pick(shape, resultAxes)), ir.Inverse(resultAxes))
+}
+
+// An axisGroup is some axes of a reshape's operand, and those of its result that hold the same elements.
+type axisGroup struct{ from, to []int }
+
+// axisGroups returns the smallest groups, or nil if the axes do not fall into any.
+func (b *builder) axisGroups(from, to []int) (groups []axisGroup) {
+	i, j := 0, 0
+	for ; i < len(from) && j < len(to); i, j = i+1, j+1 {
+		g := axisGroup{[]int{i}, []int{j}}
+		for have, want := from[i], to[j]; have != want; {
+			if _, isShort := b.z.Quotient(want, have); isShort && i+1 < len(from) {
+				i++
+				g.from = append(g.from, i)
+				have = b.z.Mul(have, from[i])
+			} else if j++; j < len(to) {
+				g.to = append(g.to, j)
+				want = b.z.Mul(want, to[j])
+			} else {
+				return nil
+			}
+		}
+		groups = append(groups, g)
+	}
+	if i < len(from) || j < len(to) {
+		return nil
+	}
+	return groups
 }

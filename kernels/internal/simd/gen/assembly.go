@@ -72,7 +72,7 @@ func (a *assembler) unroll() int {
 	)
 	vectors := 2
 	switch {
-	case a.function != "":
+	case a.function != "" || a.isLong():
 		vectors = 8
 	case a.result.t == vasm.F32:
 		vectors = 4
@@ -82,6 +82,9 @@ func (a *assembler) unroll() int {
 	}
 	return vectors
 }
+
+// isLong reports whether the loop waits for the latency of its steps, as that of a function does.
+func (a *assembler) isLong() bool { return a.result.t == vasm.F32 && a.result.depth > 12 }
 
 // pressure returns the greatest number of values that one vector has waiting at once.
 func (a *assembler) pressure() int {

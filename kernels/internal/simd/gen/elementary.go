@@ -38,18 +38,6 @@ func expBelowOverflow(x *node) *node {
 	return expReduced(r).scale(n)
 }
 
-// expOfNegative is exp in fewer steps, for an x that is not positive. The power of two
-// is made larger by a constant, so that it is normal, and the result is rounded once.
-func expOfNegative(x *node) *node {
-	const lift = 96
-	high, low := ln2(x)
-	x = x.atLeast(vanishing(x.bias()+lift))
-	shifter := x.shifter() + float64(x.bias()+lift)
-	shifted := x.mulAdd(math.Log2E, shifter)
-	n := shifted.sub(shifter)
-	return expReduced(n.mulAdd(-low, n.mulAdd(-high, x))).mul(powerOfTwo(x.t, shifted.bits())).mul(math.Ldexp(1, -lift))
-}
-
 func expReduced(r *node) *node {
 	return r.polynomial(byType(r,
 		[]float64{1, 1, 0.49999994, 0.16666523, 0.04166819, 0.008368664, 0.0013831278},
@@ -73,10 +61,17 @@ func expm1(x *node) *node {
 	return reduced.add(x.like(1).sub(x.like(1).scale(n.neg()))).scale(n).withSignOf(x)
 }
 
-// logistic takes the exponential of -|x|, which cannot overflow.
+// logistic is 1 / (1 + exp(-x)), with both terms and the numerator made smaller by a power of two.
+// The exponential then overflows only once the result is 0. From 40 on the result is 1.
 func logistic(x *node) *node {
-	e := expOfNegative(x.bits().or(x.signBit()).as(x.t))
-	return x.is(vasm.GE, 0).choose(1, e).div(e.add(1))
+	const drop = 64
+	high, low := ln2(x)
+	x = x.atLeast(vanishing(x.bias() + 1 + drop)).atMost(40)
+	shifter := x.shifter() + float64(x.bias()-drop)
+	shifted := x.mulAdd(-math.Log2E, shifter)
+	n := shifted.sub(shifter)
+	one := x.like(math.Ldexp(1, -drop))
+	return one.div(expReduced(n.mulAdd(-low, n.mulSub(-high, x))).mulAdd(powerOfTwo(x.t, shifted.bits()), one))
 }
 
 // tanh writes |x| as n·ln(2)/2 + r and uses the addition theorem, in which the

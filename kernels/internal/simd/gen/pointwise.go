@@ -23,6 +23,7 @@ func pointwise() *catalog {
 	}
 	c.conversions()
 	c.complexes()
+	c.formulas()
 	return c
 }
 

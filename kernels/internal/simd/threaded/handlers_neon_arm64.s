@@ -2222,64 +2222,17 @@ TEXT logisticF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVWU 12(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ (R26), F2 \
-	FMOVQ 64(R25), F3 \
-	WORD $0x4ea31c43 /* orr v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 672(R25), F4 \
-	WORD $0x4e23f483 /* fmax v3.4s, v4.4s, v3.4s */ \
-	FMOVQ 176(R25), F4 \
-	FMOVQ 688(R25), F5 \
-	WORD $0x4e24cc65 /* fmla v5.4s, v3.4s, v4.4s */ \
-	FMOVQ 688(R25), F4 \
-	WORD $0x4ea4d4a4 /* fsub v4.4s, v5.4s, v4.4s */ \
-	FMOVQ 208(R25), F6 \
-	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
-	FMOVQ 224(R25), F6 \
-	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
-	FMOVQ 240(R25), F4 \
-	FMOVQ 256(R25), F6 \
-	WORD $0x4e23cc86 /* fmla v6.4s, v4.4s, v3.4s */ \
-	FMOVQ 272(R25), F4 \
-	WORD $0x4e23ccc4 /* fmla v4.4s, v6.4s, v3.4s */ \
-	FMOVQ 288(R25), F6 \
-	WORD $0x4e23cc86 /* fmla v6.4s, v4.4s, v3.4s */ \
-	FMOVQ 304(R25), F4 \
-	WORD $0x4e23ccc4 /* fmla v4.4s, v6.4s, v3.4s */ \
-	FMOVQ 96(R25), F6 \
-	WORD $0x4e23cc86 /* fmla v6.4s, v4.4s, v3.4s */ \
-	FMOVQ 96(R25), F4 \
-	WORD $0x4e23ccc4 /* fmla v4.4s, v6.4s, v3.4s */ \
-	WORD $0x4f3754a5 /* shl v5.4s, v5.4s, #23 */ \
-	WORD $0x6e25dc84 /* fmul v4.4s, v4.4s, v5.4s */ \
-	FMOVQ 704(R25), F3 \
-	WORD $0x6e23dc83 /* fmul v3.4s, v4.4s, v3.4s */ \
-	VMOVI $0, V4.B16 \
-	WORD $0x6e24e442 /* fcmge v2.4s, v2.4s, v4.4s */ \
-	FMOVQ 96(R25), F4 \
-	WORD $0x6e631c82 /* bsl v2.16b, v4.16b, v3.16b */ \
-	FMOVQ 96(R25), F4 \
-	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-	WORD $0x6e23fc40 /* fdiv v0.4s, v2.4s, v3.4s */ \
-	MOVWU 8(R1), R4 \
-	ADD R4<<0, R2, R26 \
-	FMOVQ F0, (R26) \
-	ADD $32, R1 \
-	MOVD (R1), R4 \
-	JMP (R4)
-	BODY
-#undef BODY
-
-TEXT logisticF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
-#define BODY \
-	FMOVQ 64(R25), F2 \
-	WORD $0x4ea21c02 /* orr v2.16b, v0.16b, v2.16b */ \
 	FMOVQ 672(R25), F3 \
 	WORD $0x4e22f462 /* fmax v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 176(R25), F3 \
-	FMOVQ 688(R25), F4 \
-	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
 	FMOVQ 688(R25), F3 \
+	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
+	FMOVQ 704(R25), F3 \
+	FMOVQ 720(R25), F4 \
+	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
+	FMOVQ 720(R25), F3 \
 	WORD $0x4ea3d483 /* fsub v3.4s, v4.4s, v3.4s */ \
 	FMOVQ 208(R25), F5 \
+	WORD $0x6ea0f842 /* fneg v2.4s, v2.4s */ \
 	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
 	FMOVQ 224(R25), F5 \
 	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
@@ -2297,15 +2250,52 @@ TEXT logisticF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 96(R25), F3 \
 	WORD $0x4e22cca3 /* fmla v3.4s, v5.4s, v2.4s */ \
 	WORD $0x4f375484 /* shl v4.4s, v4.4s, #23 */ \
-	WORD $0x6e24dc63 /* fmul v3.4s, v3.4s, v4.4s */ \
-	FMOVQ 704(R25), F2 \
-	WORD $0x6e22dc62 /* fmul v2.4s, v3.4s, v2.4s */ \
-	VMOVI $0, V3.B16 \
-	WORD $0x6e23e403 /* fcmge v3.4s, v0.4s, v3.4s */ \
-	FMOVQ 96(R25), F4 \
-	WORD $0x6e621c83 /* bsl v3.16b, v4.16b, v2.16b */ \
-	FMOVQ 96(R25), F4 \
-	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
+	FMOVQ 736(R25), F2 \
+	WORD $0x4e24cc62 /* fmla v2.4s, v3.4s, v4.4s */ \
+	FMOVQ 736(R25), F3 \
+	WORD $0x6e22fc60 /* fdiv v0.4s, v3.4s, v2.4s */ \
+	MOVWU 8(R1), R4 \
+	ADD R4<<0, R2, R26 \
+	FMOVQ F0, (R26) \
+	ADD $32, R1 \
+	MOVD (R1), R4 \
+	JMP (R4)
+	BODY
+#undef BODY
+
+TEXT logisticF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
+#define BODY \
+	FMOVQ 672(R25), F2 \
+	WORD $0x4e20f442 /* fmax v2.4s, v2.4s, v0.4s */ \
+	FMOVQ 688(R25), F3 \
+	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
+	FMOVQ 704(R25), F3 \
+	FMOVQ 720(R25), F4 \
+	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
+	FMOVQ 720(R25), F3 \
+	WORD $0x4ea3d483 /* fsub v3.4s, v4.4s, v3.4s */ \
+	FMOVQ 208(R25), F5 \
+	WORD $0x6ea0f842 /* fneg v2.4s, v2.4s */ \
+	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
+	FMOVQ 224(R25), F5 \
+	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
+	FMOVQ 240(R25), F3 \
+	FMOVQ 256(R25), F5 \
+	WORD $0x4e22cc65 /* fmla v5.4s, v3.4s, v2.4s */ \
+	FMOVQ 272(R25), F3 \
+	WORD $0x4e22cca3 /* fmla v3.4s, v5.4s, v2.4s */ \
+	FMOVQ 288(R25), F5 \
+	WORD $0x4e22cc65 /* fmla v5.4s, v3.4s, v2.4s */ \
+	FMOVQ 304(R25), F3 \
+	WORD $0x4e22cca3 /* fmla v3.4s, v5.4s, v2.4s */ \
+	FMOVQ 96(R25), F5 \
+	WORD $0x4e22cc65 /* fmla v5.4s, v3.4s, v2.4s */ \
+	FMOVQ 96(R25), F3 \
+	WORD $0x4e22cca3 /* fmla v3.4s, v5.4s, v2.4s */ \
+	WORD $0x4f375484 /* shl v4.4s, v4.4s, #23 */ \
+	FMOVQ 736(R25), F2 \
+	WORD $0x4e24cc62 /* fmla v2.4s, v3.4s, v4.4s */ \
+	FMOVQ 736(R25), F3 \
 	WORD $0x6e22fc60 /* fdiv v0.4s, v3.4s, v2.4s */ \
 	MOVWU 8(R1), R4 \
 	ADD R4<<0, R2, R26 \
@@ -2323,20 +2313,20 @@ TEXT tanhF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	FMOVQ 80(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 720(R25), F4 \
-	WORD $0x4ea3f483 /* fmin v3.4s, v4.4s, v3.4s */ \
-	FMOVQ 736(R25), F4 \
-	FMOVQ 752(R25), F5 \
-	WORD $0x4e24cc65 /* fmla v5.4s, v3.4s, v4.4s */ \
 	FMOVQ 752(R25), F4 \
+	WORD $0x4ea3f483 /* fmin v3.4s, v4.4s, v3.4s */ \
+	FMOVQ 768(R25), F4 \
+	FMOVQ 784(R25), F5 \
+	WORD $0x4e24cc65 /* fmla v5.4s, v3.4s, v4.4s */ \
+	FMOVQ 784(R25), F4 \
 	WORD $0x4ea4d4a4 /* fsub v4.4s, v5.4s, v4.4s */ \
-	FMOVQ 768(R25), F6 \
+	FMOVQ 800(R25), F6 \
 	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
 	WORD $0x6e23dc64 /* fmul v4.4s, v3.4s, v3.4s */ \
-	FMOVQ 784(R25), F6 \
-	FMOVQ 800(R25), F7 \
-	WORD $0x4e24ccc7 /* fmla v7.4s, v6.4s, v4.4s */ \
 	FMOVQ 816(R25), F6 \
+	FMOVQ 832(R25), F7 \
+	WORD $0x4e24ccc7 /* fmla v7.4s, v6.4s, v4.4s */ \
+	FMOVQ 848(R25), F6 \
 	WORD $0x4e24cce6 /* fmla v6.4s, v7.4s, v4.4s */ \
 	WORD $0x6e24dcc4 /* fmul v4.4s, v6.4s, v4.4s */ \
 	VMOV V3.B16, V6.B16 \
@@ -2366,20 +2356,20 @@ TEXT tanhF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	FMOVQ 80(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 720(R25), F3 \
-	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 736(R25), F3 \
-	FMOVQ 752(R25), F4 \
-	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
 	FMOVQ 752(R25), F3 \
+	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
+	FMOVQ 768(R25), F3 \
+	FMOVQ 784(R25), F4 \
+	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
+	FMOVQ 784(R25), F3 \
 	WORD $0x4ea3d483 /* fsub v3.4s, v4.4s, v3.4s */ \
-	FMOVQ 768(R25), F5 \
+	FMOVQ 800(R25), F5 \
 	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
 	WORD $0x6e22dc43 /* fmul v3.4s, v2.4s, v2.4s */ \
-	FMOVQ 784(R25), F5 \
-	FMOVQ 800(R25), F6 \
-	WORD $0x4e23cca6 /* fmla v6.4s, v5.4s, v3.4s */ \
 	FMOVQ 816(R25), F5 \
+	FMOVQ 832(R25), F6 \
+	WORD $0x4e23cca6 /* fmla v6.4s, v5.4s, v3.4s */ \
+	FMOVQ 848(R25), F5 \
 	WORD $0x4e23ccc5 /* fmla v5.4s, v6.4s, v3.4s */ \
 	WORD $0x6e23dca3 /* fmul v3.4s, v5.4s, v3.4s */ \
 	VMOV V2.B16, V5.B16 \
@@ -2412,7 +2402,7 @@ TEXT sinF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	FMOVQ 80(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 832(R25), F4 \
+	FMOVQ 864(R25), F4 \
 	WORD $0x6ea4e463 /* fcmgt v3.4s, v3.4s, v4.4s */ \
 	VEXT $8, V3.B16, V3.B16, V4.B16 \
 	WORD $0x4ea41c63 /* orr v3.16b, v3.16b, v4.16b */ \
@@ -2421,32 +2411,32 @@ TEXT sinF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BNE l1 \
 	FMOVQ 80(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 848(R25), F4 \
+	FMOVQ 880(R25), F4 \
 	FMOVQ 192(R25), F5 \
 	WORD $0x4e24cc65 /* fmla v5.4s, v3.4s, v4.4s */ \
 	FMOVQ 192(R25), F4 \
 	WORD $0x4ea4d4a4 /* fsub v4.4s, v5.4s, v4.4s */ \
-	FMOVQ 864(R25), F6 \
-	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
-	FMOVQ 880(R25), F6 \
-	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
 	FMOVQ 896(R25), F6 \
 	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
-	WORD $0x6e23dc64 /* fmul v4.4s, v3.4s, v3.4s */ \
 	FMOVQ 912(R25), F6 \
-	FMOVQ 928(R25), F7 \
-	WORD $0x4e24ccc7 /* fmla v7.4s, v6.4s, v4.4s */ \
+	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
+	FMOVQ 928(R25), F6 \
+	WORD $0x4e26cc83 /* fmla v3.4s, v4.4s, v6.4s */ \
+	WORD $0x6e23dc64 /* fmul v4.4s, v3.4s, v3.4s */ \
 	FMOVQ 944(R25), F6 \
+	FMOVQ 960(R25), F7 \
+	WORD $0x4e24ccc7 /* fmla v7.4s, v6.4s, v4.4s */ \
+	FMOVQ 976(R25), F6 \
 	WORD $0x4e24cce6 /* fmla v6.4s, v7.4s, v4.4s */ \
 	WORD $0x6e24dcc6 /* fmul v6.4s, v6.4s, v4.4s */ \
 	VMOV V3.B16, V7.B16 \
 	WORD $0x4e23ccc7 /* fmla v7.4s, v6.4s, v3.4s */ \
-	FMOVQ 960(R25), F3 \
-	FMOVQ 976(R25), F6 \
-	WORD $0x4e24cc66 /* fmla v6.4s, v3.4s, v4.4s */ \
 	FMOVQ 992(R25), F3 \
-	WORD $0x4e24ccc3 /* fmla v3.4s, v6.4s, v4.4s */ \
 	FMOVQ 1008(R25), F6 \
+	WORD $0x4e24cc66 /* fmla v6.4s, v3.4s, v4.4s */ \
+	FMOVQ 1024(R25), F3 \
+	WORD $0x4e24ccc3 /* fmla v3.4s, v6.4s, v4.4s */ \
+	FMOVQ 1040(R25), F6 \
 	WORD $0x4e24cc66 /* fmla v6.4s, v3.4s, v4.4s */ \
 	FMOVQ 96(R25), F3 \
 	WORD $0x4e24ccc3 /* fmla v3.4s, v6.4s, v4.4s */ \
@@ -2455,7 +2445,7 @@ TEXT sinF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V6.B16 \
 	WORD $0x6ea68c84 /* cmeq v4.4s, v4.4s, v6.4s */ \
 	WORD $0x6e631ce4 /* bsl v4.16b, v7.16b, v3.16b */ \
-	FMOVQ 1024(R25), F3 \
+	FMOVQ 1056(R25), F3 \
 	WORD $0x4e231ca3 /* and v3.16b, v5.16b, v3.16b */ \
 	WORD $0x4f3e5463 /* shl v3.4s, v3.4s, #30 */ \
 	WORD $0x6e231c83 /* eor v3.16b, v4.16b, v3.16b */ \
@@ -2478,7 +2468,7 @@ TEXT sinF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	FMOVQ 80(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 832(R25), F3 \
+	FMOVQ 864(R25), F3 \
 	WORD $0x6ea3e442 /* fcmgt v2.4s, v2.4s, v3.4s */ \
 	VEXT $8, V2.B16, V2.B16, V3.B16 \
 	WORD $0x4ea31c42 /* orr v2.16b, v2.16b, v3.16b */ \
@@ -2487,32 +2477,32 @@ TEXT sinF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	BNE l1 \
 	FMOVQ 80(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 848(R25), F3 \
+	FMOVQ 880(R25), F3 \
 	FMOVQ 192(R25), F4 \
 	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
 	FMOVQ 192(R25), F3 \
 	WORD $0x4ea3d483 /* fsub v3.4s, v4.4s, v3.4s */ \
-	FMOVQ 864(R25), F5 \
-	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
-	FMOVQ 880(R25), F5 \
-	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
 	FMOVQ 896(R25), F5 \
 	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
-	WORD $0x6e22dc43 /* fmul v3.4s, v2.4s, v2.4s */ \
 	FMOVQ 912(R25), F5 \
-	FMOVQ 928(R25), F6 \
-	WORD $0x4e23cca6 /* fmla v6.4s, v5.4s, v3.4s */ \
+	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
+	FMOVQ 928(R25), F5 \
+	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
+	WORD $0x6e22dc43 /* fmul v3.4s, v2.4s, v2.4s */ \
 	FMOVQ 944(R25), F5 \
+	FMOVQ 960(R25), F6 \
+	WORD $0x4e23cca6 /* fmla v6.4s, v5.4s, v3.4s */ \
+	FMOVQ 976(R25), F5 \
 	WORD $0x4e23ccc5 /* fmla v5.4s, v6.4s, v3.4s */ \
 	WORD $0x6e23dca5 /* fmul v5.4s, v5.4s, v3.4s */ \
 	VMOV V2.B16, V6.B16 \
 	WORD $0x4e22cca6 /* fmla v6.4s, v5.4s, v2.4s */ \
-	FMOVQ 960(R25), F2 \
-	FMOVQ 976(R25), F5 \
-	WORD $0x4e23cc45 /* fmla v5.4s, v2.4s, v3.4s */ \
 	FMOVQ 992(R25), F2 \
-	WORD $0x4e23cca2 /* fmla v2.4s, v5.4s, v3.4s */ \
 	FMOVQ 1008(R25), F5 \
+	WORD $0x4e23cc45 /* fmla v5.4s, v2.4s, v3.4s */ \
+	FMOVQ 1024(R25), F2 \
+	WORD $0x4e23cca2 /* fmla v2.4s, v5.4s, v3.4s */ \
+	FMOVQ 1040(R25), F5 \
 	WORD $0x4e23cc45 /* fmla v5.4s, v2.4s, v3.4s */ \
 	FMOVQ 96(R25), F2 \
 	WORD $0x4e23cca2 /* fmla v2.4s, v5.4s, v3.4s */ \
@@ -2521,7 +2511,7 @@ TEXT sinF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V5.B16 \
 	WORD $0x6ea58c63 /* cmeq v3.4s, v3.4s, v5.4s */ \
 	WORD $0x6e621cc3 /* bsl v3.16b, v6.16b, v2.16b */ \
-	FMOVQ 1024(R25), F2 \
+	FMOVQ 1056(R25), F2 \
 	WORD $0x4e221c82 /* and v2.16b, v4.16b, v2.16b */ \
 	WORD $0x4f3e5442 /* shl v2.4s, v2.4s, #30 */ \
 	WORD $0x6e221c62 /* eor v2.16b, v3.16b, v2.16b */ \
@@ -2547,39 +2537,39 @@ TEXT cosF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	FMOVQ 80(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 832(R25), F4 \
+	FMOVQ 864(R25), F4 \
 	WORD $0x6ea4e463 /* fcmgt v3.4s, v3.4s, v4.4s */ \
 	VEXT $8, V3.B16, V3.B16, V4.B16 \
 	WORD $0x4ea41c63 /* orr v3.16b, v3.16b, v4.16b */ \
 	VMOV V3.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 848(R25), F3 \
-	FMOVQ 1040(R25), F4 \
+	FMOVQ 880(R25), F3 \
+	FMOVQ 1072(R25), F4 \
 	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
-	FMOVQ 1040(R25), F3 \
+	FMOVQ 1072(R25), F3 \
 	WORD $0x4ea3d483 /* fsub v3.4s, v4.4s, v3.4s */ \
-	FMOVQ 864(R25), F5 \
-	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
-	FMOVQ 880(R25), F5 \
-	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
 	FMOVQ 896(R25), F5 \
 	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
-	WORD $0x6e22dc43 /* fmul v3.4s, v2.4s, v2.4s */ \
 	FMOVQ 912(R25), F5 \
-	FMOVQ 928(R25), F6 \
-	WORD $0x4e23cca6 /* fmla v6.4s, v5.4s, v3.4s */ \
+	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
+	FMOVQ 928(R25), F5 \
+	WORD $0x4e25cc62 /* fmla v2.4s, v3.4s, v5.4s */ \
+	WORD $0x6e22dc43 /* fmul v3.4s, v2.4s, v2.4s */ \
 	FMOVQ 944(R25), F5 \
+	FMOVQ 960(R25), F6 \
+	WORD $0x4e23cca6 /* fmla v6.4s, v5.4s, v3.4s */ \
+	FMOVQ 976(R25), F5 \
 	WORD $0x4e23ccc5 /* fmla v5.4s, v6.4s, v3.4s */ \
 	WORD $0x6e23dca5 /* fmul v5.4s, v5.4s, v3.4s */ \
 	VMOV V2.B16, V6.B16 \
 	WORD $0x4e22cca6 /* fmla v6.4s, v5.4s, v2.4s */ \
-	FMOVQ 960(R25), F2 \
-	FMOVQ 976(R25), F5 \
-	WORD $0x4e23cc45 /* fmla v5.4s, v2.4s, v3.4s */ \
 	FMOVQ 992(R25), F2 \
-	WORD $0x4e23cca2 /* fmla v2.4s, v5.4s, v3.4s */ \
 	FMOVQ 1008(R25), F5 \
+	WORD $0x4e23cc45 /* fmla v5.4s, v2.4s, v3.4s */ \
+	FMOVQ 1024(R25), F2 \
+	WORD $0x4e23cca2 /* fmla v2.4s, v5.4s, v3.4s */ \
+	FMOVQ 1040(R25), F5 \
 	WORD $0x4e23cc45 /* fmla v5.4s, v2.4s, v3.4s */ \
 	FMOVQ 96(R25), F2 \
 	WORD $0x4e23cca2 /* fmla v2.4s, v5.4s, v3.4s */ \
@@ -2588,7 +2578,7 @@ TEXT cosF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V5.B16 \
 	WORD $0x6ea58c63 /* cmeq v3.4s, v3.4s, v5.4s */ \
 	WORD $0x6e621cc3 /* bsl v3.16b, v6.16b, v2.16b */ \
-	FMOVQ 1024(R25), F2 \
+	FMOVQ 1056(R25), F2 \
 	WORD $0x4e221c82 /* and v2.16b, v4.16b, v2.16b */ \
 	WORD $0x4f3e5442 /* shl v2.4s, v2.4s, #30 */ \
 	WORD $0x6e221c60 /* eor v0.16b, v3.16b, v2.16b */ \
@@ -2608,40 +2598,40 @@ TEXT cosF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	FMOVQ 80(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 832(R25), F3 \
+	FMOVQ 864(R25), F3 \
 	WORD $0x6ea3e442 /* fcmgt v2.4s, v2.4s, v3.4s */ \
 	VEXT $8, V2.B16, V2.B16, V3.B16 \
 	WORD $0x4ea31c42 /* orr v2.16b, v2.16b, v3.16b */ \
 	VMOV V2.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 848(R25), F2 \
-	FMOVQ 1040(R25), F3 \
+	FMOVQ 880(R25), F2 \
+	FMOVQ 1072(R25), F3 \
 	WORD $0x4e22cc03 /* fmla v3.4s, v0.4s, v2.4s */ \
-	FMOVQ 1040(R25), F2 \
+	FMOVQ 1072(R25), F2 \
 	WORD $0x4ea2d462 /* fsub v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 864(R25), F4 \
+	FMOVQ 896(R25), F4 \
 	VMOV V0.B16, V5.B16 \
 	WORD $0x4e24cc45 /* fmla v5.4s, v2.4s, v4.4s */ \
-	FMOVQ 880(R25), F4 \
+	FMOVQ 912(R25), F4 \
 	WORD $0x4e24cc45 /* fmla v5.4s, v2.4s, v4.4s */ \
-	FMOVQ 896(R25), F4 \
+	FMOVQ 928(R25), F4 \
 	WORD $0x4e24cc45 /* fmla v5.4s, v2.4s, v4.4s */ \
 	WORD $0x6e25dca2 /* fmul v2.4s, v5.4s, v5.4s */ \
-	FMOVQ 912(R25), F4 \
-	FMOVQ 928(R25), F6 \
-	WORD $0x4e22cc86 /* fmla v6.4s, v4.4s, v2.4s */ \
 	FMOVQ 944(R25), F4 \
+	FMOVQ 960(R25), F6 \
+	WORD $0x4e22cc86 /* fmla v6.4s, v4.4s, v2.4s */ \
+	FMOVQ 976(R25), F4 \
 	WORD $0x4e22ccc4 /* fmla v4.4s, v6.4s, v2.4s */ \
 	WORD $0x6e22dc84 /* fmul v4.4s, v4.4s, v2.4s */ \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e25cc86 /* fmla v6.4s, v4.4s, v5.4s */ \
-	FMOVQ 960(R25), F4 \
-	FMOVQ 976(R25), F5 \
-	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
 	FMOVQ 992(R25), F4 \
-	WORD $0x4e22cca4 /* fmla v4.4s, v5.4s, v2.4s */ \
 	FMOVQ 1008(R25), F5 \
+	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
+	FMOVQ 1024(R25), F4 \
+	WORD $0x4e22cca4 /* fmla v4.4s, v5.4s, v2.4s */ \
+	FMOVQ 1040(R25), F5 \
 	WORD $0x4e22cc85 /* fmla v5.4s, v4.4s, v2.4s */ \
 	FMOVQ 96(R25), F4 \
 	WORD $0x4e22cca4 /* fmla v4.4s, v5.4s, v2.4s */ \
@@ -2650,7 +2640,7 @@ TEXT cosF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V5.B16 \
 	WORD $0x6ea58c42 /* cmeq v2.4s, v2.4s, v5.4s */ \
 	WORD $0x6e641cc2 /* bsl v2.16b, v6.16b, v4.16b */ \
-	FMOVQ 1024(R25), F4 \
+	FMOVQ 1056(R25), F4 \
 	WORD $0x4e241c63 /* and v3.16b, v3.16b, v4.16b */ \
 	WORD $0x4f3e5463 /* shl v3.4s, v3.4s, #30 */ \
 	WORD $0x6e231c40 /* eor v0.16b, v2.16b, v3.16b */ \
@@ -2680,40 +2670,32 @@ TEXT powF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVD 8(R26), F5 \
 	WORD $0x0e617842 /* fcvtl v2.2d, v2.2s */ \
 	WORD $0x0e617863 /* fcvtl v3.2d, v3.2s */ \
-	FMOVQ 1056(R25), F6 \
+	FMOVQ 1088(R25), F6 \
 	WORD $0x4e261c47 /* and v7.16b, v2.16b, v6.16b */ \
 	WORD $0x4e261c66 /* and v6.16b, v3.16b, v6.16b */ \
-	FMOVQ 1072(R25), F8 \
+	FMOVQ 1104(R25), F8 \
 	WORD $0x4ee884e9 /* add v9.2d, v7.2d, v8.2d */ \
 	WORD $0x4ee884c8 /* add v8.2d, v6.2d, v8.2d */ \
-	FMOVQ 1088(R25), F10 \
+	FMOVQ 1120(R25), F10 \
 	WORD $0x4e2a1d2b /* and v11.16b, v9.16b, v10.16b */ \
 	WORD $0x4e2a1d0a /* and v10.16b, v8.16b, v10.16b */ \
-	FMOVQ 1104(R25), F12 \
+	FMOVQ 1136(R25), F12 \
 	WORD $0x4eec856b /* add v11.2d, v11.2d, v12.2d */ \
 	WORD $0x4eec854a /* add v10.2d, v10.2d, v12.2d */ \
-	FMOVQ 1120(R25), F12 \
+	FMOVQ 1152(R25), F12 \
 	WORD $0x4eecd56d /* fsub v13.2d, v11.2d, v12.2d */ \
 	WORD $0x4eecd54c /* fsub v12.2d, v10.2d, v12.2d */ \
-	FMOVQ 1120(R25), F14 \
+	FMOVQ 1152(R25), F14 \
 	WORD $0x4e6ed56b /* fadd v11.2d, v11.2d, v14.2d */ \
 	WORD $0x4e6ed54a /* fadd v10.2d, v10.2d, v14.2d */ \
 	WORD $0x6e6bfdab /* fdiv v11.2d, v13.2d, v11.2d */ \
 	WORD $0x6e6afd8a /* fdiv v10.2d, v12.2d, v10.2d */ \
 	WORD $0x6e6bdd6c /* fmul v12.2d, v11.2d, v11.2d */ \
 	WORD $0x6e6add4d /* fmul v13.2d, v10.2d, v10.2d */ \
-	FMOVQ 1136(R25), F14 \
-	FMOVQ 1152(R25), F15 \
-	VMOV V15.B16, V16.B16 \
-	WORD $0x4e6ccdd0 /* fmla v16.2d, v14.2d, v12.2d */ \
-	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
 	FMOVQ 1168(R25), F14 \
-	VMOV V14.B16, V17.B16 \
-	WORD $0x4e6cce11 /* fmla v17.2d, v16.2d, v12.2d */ \
-	WORD $0x4e6dcdee /* fmla v14.2d, v15.2d, v13.2d */ \
 	FMOVQ 1184(R25), F15 \
 	VMOV V15.B16, V16.B16 \
-	WORD $0x4e6cce30 /* fmla v16.2d, v17.2d, v12.2d */ \
+	WORD $0x4e6ccdd0 /* fmla v16.2d, v14.2d, v12.2d */ \
 	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
 	FMOVQ 1200(R25), F14 \
 	VMOV V14.B16, V17.B16 \
@@ -2727,15 +2709,23 @@ TEXT powF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V14.B16, V17.B16 \
 	WORD $0x4e6cce11 /* fmla v17.2d, v16.2d, v12.2d */ \
 	WORD $0x4e6dcdee /* fmla v14.2d, v15.2d, v13.2d */ \
+	FMOVQ 1248(R25), F15 \
+	VMOV V15.B16, V16.B16 \
+	WORD $0x4e6cce30 /* fmla v16.2d, v17.2d, v12.2d */ \
+	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
+	FMOVQ 1264(R25), F14 \
+	VMOV V14.B16, V17.B16 \
+	WORD $0x4e6cce11 /* fmla v17.2d, v16.2d, v12.2d */ \
+	WORD $0x4e6dcdee /* fmla v14.2d, v15.2d, v13.2d */ \
 	WORD $0x6f4c0529 /* ushr v9.2d, v9.2d, #52 */ \
 	WORD $0x6f4c0508 /* ushr v8.2d, v8.2d, #52 */ \
-	FMOVQ 1248(R25), F12 \
+	FMOVQ 1280(R25), F12 \
 	WORD $0x4eac1d29 /* orr v9.16b, v9.16b, v12.16b */ \
 	WORD $0x4eac1d08 /* orr v8.16b, v8.16b, v12.16b */ \
-	FMOVQ 1264(R25), F12 \
+	FMOVQ 1296(R25), F12 \
 	WORD $0x4eecd529 /* fsub v9.2d, v9.2d, v12.2d */ \
 	WORD $0x4eecd508 /* fsub v8.2d, v8.2d, v12.2d */ \
-	FMOVQ 1280(R25), F12 \
+	FMOVQ 1312(R25), F12 \
 	WORD $0x6ee7e58d /* fcmgt v13.2d, v12.2d, v7.2d */ \
 	WORD $0x6ee6e58c /* fcmgt v12.2d, v12.2d, v6.2d */ \
 	WORD $0x6e671d2d /* bsl v13.16b, v9.16b, v7.16b */ \
@@ -2743,7 +2733,7 @@ TEXT powF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V8.B16 \
 	WORD $0x4e68e4e9 /* fcmeq v9.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68e4c8 /* fcmeq v8.2d, v6.2d, v8.2d */ \
-	FMOVQ 1296(R25), F15 \
+	FMOVQ 1328(R25), F15 \
 	WORD $0x6e6d1de9 /* bsl v9.16b, v15.16b, v13.16b */ \
 	WORD $0x6e6c1de8 /* bsl v8.16b, v15.16b, v12.16b */ \
 	WORD $0x4e6bce29 /* fmla v9.2d, v17.2d, v11.2d */ \
@@ -2752,32 +2742,24 @@ TEXT powF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x0e6178a5 /* fcvtl v5.2d, v5.2s */ \
 	WORD $0x6e69dc89 /* fmul v9.2d, v4.2d, v9.2d */ \
 	WORD $0x6e68dca8 /* fmul v8.2d, v5.2d, v8.2d */ \
-	FMOVQ 1312(R25), F10 \
+	FMOVQ 1344(R25), F10 \
 	WORD $0x4e69f549 /* fmax v9.2d, v10.2d, v9.2d */ \
 	WORD $0x4e68f548 /* fmax v8.2d, v10.2d, v8.2d */ \
-	FMOVQ 1328(R25), F10 \
+	FMOVQ 1360(R25), F10 \
 	WORD $0x4ee9f549 /* fmin v9.2d, v10.2d, v9.2d */ \
 	WORD $0x4ee8f548 /* fmin v8.2d, v10.2d, v8.2d */ \
-	FMOVQ 1344(R25), F10 \
+	FMOVQ 1376(R25), F10 \
 	WORD $0x4e6ad52b /* fadd v11.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6ad50a /* fadd v10.2d, v8.2d, v10.2d */ \
-	FMOVQ 1344(R25), F12 \
+	FMOVQ 1376(R25), F12 \
 	WORD $0x4eecd56d /* fsub v13.2d, v11.2d, v12.2d */ \
 	WORD $0x4eecd54c /* fsub v12.2d, v10.2d, v12.2d */ \
 	WORD $0x4eedd529 /* fsub v9.2d, v9.2d, v13.2d */ \
 	WORD $0x4eecd508 /* fsub v8.2d, v8.2d, v12.2d */ \
-	FMOVQ 1360(R25), F12 \
-	FMOVQ 1376(R25), F13 \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e69cd8e /* fmla v14.2d, v12.2d, v9.2d */ \
-	WORD $0x4e68cd8d /* fmla v13.2d, v12.2d, v8.2d */ \
 	FMOVQ 1392(R25), F12 \
-	VMOV V12.B16, V15.B16 \
-	WORD $0x4e69cdcf /* fmla v15.2d, v14.2d, v9.2d */ \
-	WORD $0x4e68cdac /* fmla v12.2d, v13.2d, v8.2d */ \
 	FMOVQ 1408(R25), F13 \
 	VMOV V13.B16, V14.B16 \
-	WORD $0x4e69cdee /* fmla v14.2d, v15.2d, v9.2d */ \
+	WORD $0x4e69cd8e /* fmla v14.2d, v12.2d, v9.2d */ \
 	WORD $0x4e68cd8d /* fmla v13.2d, v12.2d, v8.2d */ \
 	FMOVQ 1424(R25), F12 \
 	VMOV V12.B16, V15.B16 \
@@ -2799,7 +2781,15 @@ TEXT powF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V12.B16, V15.B16 \
 	WORD $0x4e69cdcf /* fmla v15.2d, v14.2d, v9.2d */ \
 	WORD $0x4e68cdac /* fmla v12.2d, v13.2d, v8.2d */ \
-	FMOVQ 1120(R25), F13 \
+	FMOVQ 1504(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e69cdee /* fmla v14.2d, v15.2d, v9.2d */ \
+	WORD $0x4e68cd8d /* fmla v13.2d, v12.2d, v8.2d */ \
+	FMOVQ 1520(R25), F12 \
+	VMOV V12.B16, V15.B16 \
+	WORD $0x4e69cdcf /* fmla v15.2d, v14.2d, v9.2d */ \
+	WORD $0x4e68cdac /* fmla v12.2d, v13.2d, v8.2d */ \
+	FMOVQ 1152(R25), F13 \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e69cdee /* fmla v14.2d, v15.2d, v9.2d */ \
 	WORD $0x4e68cd8d /* fmla v13.2d, v12.2d, v8.2d */ \
@@ -2807,39 +2797,39 @@ TEXT powF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4f74554a /* shl v10.2d, v10.2d, #52 */ \
 	WORD $0x6e6bddcb /* fmul v11.2d, v14.2d, v11.2d */ \
 	WORD $0x6e6addaa /* fmul v10.2d, v13.2d, v10.2d */ \
-	FMOVQ 1120(R25), F8 \
+	FMOVQ 1152(R25), F8 \
 	WORD $0x4e68e4e7 /* fcmeq v7.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68e4c6 /* fcmeq v6.2d, v6.2d, v8.2d */ \
-	FMOVQ 1120(R25), F8 \
+	FMOVQ 1152(R25), F8 \
 	WORD $0x6e6b1d07 /* bsl v7.16b, v8.16b, v11.16b */ \
 	WORD $0x6e6a1d06 /* bsl v6.16b, v8.16b, v10.16b */ \
 	VMOVI $0, V8.B16 \
 	WORD $0x4e68e489 /* fcmeq v9.2d, v4.2d, v8.2d */ \
 	WORD $0x4e68e4a8 /* fcmeq v8.2d, v5.2d, v8.2d */ \
-	FMOVQ 1120(R25), F10 \
+	FMOVQ 1152(R25), F10 \
 	WORD $0x6e671d49 /* bsl v9.16b, v10.16b, v7.16b */ \
 	WORD $0x6e661d48 /* bsl v8.16b, v10.16b, v6.16b */ \
-	FMOVQ 1504(R25), F6 \
+	FMOVQ 1536(R25), F6 \
 	WORD $0x4e261c47 /* and v7.16b, v2.16b, v6.16b */ \
 	WORD $0x4e261c66 /* and v6.16b, v3.16b, v6.16b */ \
 	WORD $0x4ea71d27 /* orr v7.16b, v9.16b, v7.16b */ \
 	WORD $0x4ea61d06 /* orr v6.16b, v8.16b, v6.16b */ \
-	FMOVQ 1520(R25), F10 \
+	FMOVQ 1552(R25), F10 \
 	WORD $0x6e6adc8b /* fmul v11.2d, v4.2d, v10.2d */ \
 	WORD $0x6e6adcaa /* fmul v10.2d, v5.2d, v10.2d */ \
 	WORD $0x4e61996c /* frintm v12.2d, v11.2d */ \
 	WORD $0x4e61994d /* frintm v13.2d, v10.2d */ \
 	WORD $0x4eecd56b /* fsub v11.2d, v11.2d, v12.2d */ \
 	WORD $0x4eedd54a /* fsub v10.2d, v10.2d, v13.2d */ \
-	FMOVQ 1520(R25), F12 \
+	FMOVQ 1552(R25), F12 \
 	WORD $0x4e6ce56b /* fcmeq v11.2d, v11.2d, v12.2d */ \
 	WORD $0x4e6ce54a /* fcmeq v10.2d, v10.2d, v12.2d */ \
 	WORD $0x6e691ceb /* bsl v11.16b, v7.16b, v9.16b */ \
 	WORD $0x6e681cca /* bsl v10.16b, v6.16b, v8.16b */ \
-	FMOVQ 1296(R25), F6 \
+	FMOVQ 1328(R25), F6 \
 	WORD $0x6ee6e447 /* fcmgt v7.2d, v2.2d, v6.2d */ \
 	WORD $0x6ee6e466 /* fcmgt v6.2d, v3.2d, v6.2d */ \
-	FMOVQ 1536(R25), F12 \
+	FMOVQ 1568(R25), F12 \
 	WORD $0x6e691d87 /* bsl v7.16b, v12.16b, v9.16b */ \
 	WORD $0x6e681d86 /* bsl v6.16b, v12.16b, v8.16b */ \
 	VMOVI $0, V12.B16 \
@@ -3423,7 +3413,7 @@ TEXT compareEQF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F5 \
 	WORD $0x4e64e442 /* fcmeq v2.2d, v2.2d, v4.2d */ \
 	WORD $0x4e65e463 /* fcmeq v3.2d, v3.2d, v5.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3456,7 +3446,7 @@ TEXT compareEQF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x4e62e402 /* fcmeq v2.2d, v0.2d, v2.2d */ \
 	WORD $0x4e63e423 /* fcmeq v3.2d, v1.2d, v3.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3498,7 +3488,7 @@ TEXT compareNEF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e65e463 /* fcmeq v3.2d, v3.2d, v5.2d */ \
 	FMOVQ 48(R25), F4 \
 	WORD $0x6e241c63 /* eor v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3535,7 +3525,7 @@ TEXT compareNEF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e63e423 /* fcmeq v3.2d, v1.2d, v3.2d */ \
 	FMOVQ 48(R25), F4 \
 	WORD $0x6e241c63 /* eor v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3573,7 +3563,7 @@ TEXT compareGEF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F5 \
 	WORD $0x6e64e442 /* fcmge v2.2d, v2.2d, v4.2d */ \
 	WORD $0x6e65e463 /* fcmge v3.2d, v3.2d, v5.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3606,7 +3596,7 @@ TEXT compareGEF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6e62e402 /* fcmge v2.2d, v0.2d, v2.2d */ \
 	WORD $0x6e63e423 /* fcmge v3.2d, v1.2d, v3.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3639,7 +3629,7 @@ TEXT compareGEF64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6e60e442 /* fcmge v2.2d, v2.2d, v0.2d */ \
 	WORD $0x6e61e463 /* fcmge v3.2d, v3.2d, v1.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3677,7 +3667,7 @@ TEXT compareGTF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F5 \
 	WORD $0x6ee4e442 /* fcmgt v2.2d, v2.2d, v4.2d */ \
 	WORD $0x6ee5e463 /* fcmgt v3.2d, v3.2d, v5.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3710,7 +3700,7 @@ TEXT compareGTF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6ee2e402 /* fcmgt v2.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee3e423 /* fcmgt v3.2d, v1.2d, v3.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3743,7 +3733,7 @@ TEXT compareGTF64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6ee0e442 /* fcmgt v2.2d, v2.2d, v0.2d */ \
 	WORD $0x6ee1e463 /* fcmgt v3.2d, v3.2d, v1.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -3774,7 +3764,7 @@ TEXT negF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1504(R25), F4 \
+	FMOVQ 1536(R25), F4 \
 	WORD $0x6e241c42 /* eor v2.16b, v2.16b, v4.16b */ \
 	WORD $0x6e241c63 /* eor v3.16b, v3.16b, v4.16b */ \
 	VMOV V2.B16, V0.B16 \
@@ -3792,7 +3782,7 @@ TEXT negF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT negF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	WORD $0x6e221c03 /* eor v3.16b, v0.16b, v2.16b */ \
 	WORD $0x6e221c22 /* eor v2.16b, v1.16b, v2.16b */ \
 	VMOV V3.B16, V0.B16 \
@@ -3815,7 +3805,7 @@ TEXT absF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c63 /* and v3.16b, v3.16b, v4.16b */ \
 	VMOV V2.B16, V0.B16 \
@@ -3833,7 +3823,7 @@ TEXT absF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT absF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
 	VMOV V3.B16, V0.B16 \
@@ -3856,16 +3846,16 @@ TEXT signF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c45 /* and v5.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
 	VMOVI $0, V6.B16 \
 	WORD $0x6ee6e4a5 /* fcmgt v5.2d, v5.2d, v6.2d */ \
 	WORD $0x6ee6e484 /* fcmgt v4.2d, v4.2d, v6.2d */ \
-	FMOVQ 1504(R25), F6 \
+	FMOVQ 1536(R25), F6 \
 	WORD $0x4e261c47 /* and v7.16b, v2.16b, v6.16b */ \
 	WORD $0x4e261c66 /* and v6.16b, v3.16b, v6.16b */ \
-	FMOVQ 1120(R25), F8 \
+	FMOVQ 1152(R25), F8 \
 	WORD $0x4ea71d07 /* orr v7.16b, v8.16b, v7.16b */ \
 	WORD $0x4ea61d06 /* orr v6.16b, v8.16b, v6.16b */ \
 	WORD $0x6e621ce5 /* bsl v5.16b, v7.16b, v2.16b */ \
@@ -3885,16 +3875,16 @@ TEXT signF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT signF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
 	VMOVI $0, V4.B16 \
 	WORD $0x6ee4e463 /* fcmgt v3.2d, v3.2d, v4.2d */ \
 	WORD $0x6ee4e442 /* fcmgt v2.2d, v2.2d, v4.2d */ \
-	FMOVQ 1504(R25), F4 \
+	FMOVQ 1536(R25), F4 \
 	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
 	WORD $0x4e241c24 /* and v4.16b, v1.16b, v4.16b */ \
-	FMOVQ 1120(R25), F6 \
+	FMOVQ 1152(R25), F6 \
 	WORD $0x4ea51cc5 /* orr v5.16b, v6.16b, v5.16b */ \
 	WORD $0x4ea41cc4 /* orr v4.16b, v6.16b, v4.16b */ \
 	WORD $0x6e601ca3 /* bsl v3.16b, v5.16b, v0.16b */ \
@@ -3960,7 +3950,7 @@ TEXT rsqrtF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6ee1f842 /* fsqrt v2.2d, v2.2d */ \
 	WORD $0x6ee1f863 /* fsqrt v3.2d, v3.2d */ \
-	FMOVQ 1120(R25), F4 \
+	FMOVQ 1152(R25), F4 \
 	WORD $0x6e62fc82 /* fdiv v2.2d, v4.2d, v2.2d */ \
 	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
 	VMOV V2.B16, V0.B16 \
@@ -3980,7 +3970,7 @@ TEXT rsqrtF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	WORD $0x6ee1f802 /* fsqrt v2.2d, v0.2d */ \
 	WORD $0x6ee1f823 /* fsqrt v3.2d, v1.2d */ \
-	FMOVQ 1120(R25), F4 \
+	FMOVQ 1152(R25), F4 \
 	WORD $0x6e62fc82 /* fdiv v2.2d, v4.2d, v2.2d */ \
 	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
 	VMOV V2.B16, V0.B16 \
@@ -4120,15 +4110,15 @@ TEXT roundAwayF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c45 /* and v5.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 1568(R25), F6 \
+	FMOVQ 1600(R25), F6 \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	WORD $0x4e6198a5 /* frintm v5.2d, v5.2d */ \
 	WORD $0x4e619884 /* frintm v4.2d, v4.2d */ \
-	FMOVQ 1504(R25), F6 \
+	FMOVQ 1536(R25), F6 \
 	WORD $0x4e261c42 /* and v2.16b, v2.16b, v6.16b */ \
 	WORD $0x4e261c63 /* and v3.16b, v3.16b, v6.16b */ \
 	WORD $0x4ea21ca2 /* orr v2.16b, v5.16b, v2.16b */ \
@@ -4148,15 +4138,15 @@ TEXT roundAwayF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT roundAwayF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 1568(R25), F4 \
+	FMOVQ 1600(R25), F4 \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
 	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
 	WORD $0x4e619863 /* frintm v3.2d, v3.2d */ \
 	WORD $0x4e619842 /* frintm v2.2d, v2.2d */ \
-	FMOVQ 1504(R25), F4 \
+	FMOVQ 1536(R25), F4 \
 	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
 	WORD $0x4e241c24 /* and v4.16b, v1.16b, v4.16b */ \
 	WORD $0x4ea51c63 /* orr v3.16b, v3.16b, v5.16b */ \
@@ -4181,13 +4171,13 @@ TEXT isFiniteF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c63 /* and v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 1280(R25), F4 \
+	FMOVQ 1312(R25), F4 \
 	WORD $0x6ee2e482 /* fcmgt v2.2d, v4.2d, v2.2d */ \
 	WORD $0x6ee3e483 /* fcmgt v3.2d, v4.2d, v3.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -4213,13 +4203,13 @@ TEXT isFiniteF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT isFiniteF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 1280(R25), F4 \
+	FMOVQ 1312(R25), F4 \
 	WORD $0x6ee3e483 /* fcmgt v3.2d, v4.2d, v3.2d */ \
 	WORD $0x6ee2e482 /* fcmgt v2.2d, v4.2d, v2.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
@@ -4250,38 +4240,30 @@ TEXT expF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1584(R25), F4 \
+	FMOVQ 1616(R25), F4 \
 	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
 	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
-	FMOVQ 1600(R25), F4 \
+	FMOVQ 1632(R25), F4 \
 	WORD $0x4e62f482 /* fmax v2.2d, v4.2d, v2.2d */ \
 	WORD $0x4e63f483 /* fmax v3.2d, v4.2d, v3.2d */ \
-	FMOVQ 1616(R25), F4 \
-	FMOVQ 1632(R25), F5 \
+	FMOVQ 1648(R25), F4 \
+	FMOVQ 1664(R25), F5 \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc46 /* fmla v6.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
-	FMOVQ 1632(R25), F4 \
+	FMOVQ 1664(R25), F4 \
 	WORD $0x4ee4d4c6 /* fsub v6.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 1648(R25), F5 \
-	WORD $0x4e65ccc2 /* fmla v2.2d, v6.2d, v5.2d */ \
-	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
-	FMOVQ 1664(R25), F5 \
-	WORD $0x4e65ccc2 /* fmla v2.2d, v6.2d, v5.2d */ \
-	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
 	FMOVQ 1680(R25), F5 \
-	FMOVQ 1696(R25), F7 \
-	VMOV V7.B16, V8.B16 \
-	WORD $0x4e62cca8 /* fmla v8.2d, v5.2d, v2.2d */ \
-	WORD $0x4e63cca7 /* fmla v7.2d, v5.2d, v3.2d */ \
+	WORD $0x4e65ccc2 /* fmla v2.2d, v6.2d, v5.2d */ \
+	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
+	FMOVQ 1696(R25), F5 \
+	WORD $0x4e65ccc2 /* fmla v2.2d, v6.2d, v5.2d */ \
+	WORD $0x4e65cc83 /* fmla v3.2d, v4.2d, v5.2d */ \
 	FMOVQ 1712(R25), F5 \
-	VMOV V5.B16, V9.B16 \
-	WORD $0x4e62cd09 /* fmla v9.2d, v8.2d, v2.2d */ \
-	WORD $0x4e63cce5 /* fmla v5.2d, v7.2d, v3.2d */ \
 	FMOVQ 1728(R25), F7 \
 	VMOV V7.B16, V8.B16 \
-	WORD $0x4e62cd28 /* fmla v8.2d, v9.2d, v2.2d */ \
+	WORD $0x4e62cca8 /* fmla v8.2d, v5.2d, v2.2d */ \
 	WORD $0x4e63cca7 /* fmla v7.2d, v5.2d, v3.2d */ \
 	FMOVQ 1744(R25), F5 \
 	VMOV V5.B16, V9.B16 \
@@ -4307,15 +4289,23 @@ TEXT expF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e62cd28 /* fmla v8.2d, v9.2d, v2.2d */ \
 	WORD $0x4e63cca7 /* fmla v7.2d, v5.2d, v3.2d */ \
-	FMOVQ 1120(R25), F5 \
+	FMOVQ 1840(R25), F5 \
 	VMOV V5.B16, V9.B16 \
 	WORD $0x4e62cd09 /* fmla v9.2d, v8.2d, v2.2d */ \
 	WORD $0x4e63cce5 /* fmla v5.2d, v7.2d, v3.2d */ \
-	FMOVQ 1120(R25), F7 \
+	FMOVQ 1856(R25), F7 \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e62cd28 /* fmla v8.2d, v9.2d, v2.2d */ \
 	WORD $0x4e63cca7 /* fmla v7.2d, v5.2d, v3.2d */ \
-	FMOVQ 1840(R25), F2 \
+	FMOVQ 1152(R25), F5 \
+	VMOV V5.B16, V9.B16 \
+	WORD $0x4e62cd09 /* fmla v9.2d, v8.2d, v2.2d */ \
+	WORD $0x4e63cce5 /* fmla v5.2d, v7.2d, v3.2d */ \
+	FMOVQ 1152(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e62cd28 /* fmla v8.2d, v9.2d, v2.2d */ \
+	WORD $0x4e63cca7 /* fmla v7.2d, v5.2d, v3.2d */ \
+	FMOVQ 1872(R25), F2 \
 	WORD $0x4e62d4c6 /* fadd v6.2d, v6.2d, v2.2d */ \
 	WORD $0x4e62d482 /* fadd v2.2d, v4.2d, v2.2d */ \
 	WORD $0x6f7f04c3 /* ushr v3.2d, v6.2d, #1 */ \
@@ -4345,38 +4335,30 @@ TEXT expF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT expF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1584(R25), F2 \
+	FMOVQ 1616(R25), F2 \
 	WORD $0x4ee0f443 /* fmin v3.2d, v2.2d, v0.2d */ \
 	WORD $0x4ee1f442 /* fmin v2.2d, v2.2d, v1.2d */ \
-	FMOVQ 1600(R25), F4 \
+	FMOVQ 1632(R25), F4 \
 	WORD $0x4e63f483 /* fmax v3.2d, v4.2d, v3.2d */ \
 	WORD $0x4e62f482 /* fmax v2.2d, v4.2d, v2.2d */ \
-	FMOVQ 1616(R25), F4 \
-	FMOVQ 1632(R25), F5 \
+	FMOVQ 1648(R25), F4 \
+	FMOVQ 1664(R25), F5 \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc66 /* fmla v6.2d, v3.2d, v4.2d */ \
 	WORD $0x4e64cc45 /* fmla v5.2d, v2.2d, v4.2d */ \
-	FMOVQ 1632(R25), F4 \
+	FMOVQ 1664(R25), F4 \
 	WORD $0x4ee4d4c6 /* fsub v6.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 1648(R25), F5 \
-	WORD $0x4e65ccc3 /* fmla v3.2d, v6.2d, v5.2d */ \
-	WORD $0x4e65cc82 /* fmla v2.2d, v4.2d, v5.2d */ \
-	FMOVQ 1664(R25), F5 \
-	WORD $0x4e65ccc3 /* fmla v3.2d, v6.2d, v5.2d */ \
-	WORD $0x4e65cc82 /* fmla v2.2d, v4.2d, v5.2d */ \
 	FMOVQ 1680(R25), F5 \
-	FMOVQ 1696(R25), F7 \
-	VMOV V7.B16, V8.B16 \
-	WORD $0x4e63cca8 /* fmla v8.2d, v5.2d, v3.2d */ \
-	WORD $0x4e62cca7 /* fmla v7.2d, v5.2d, v2.2d */ \
+	WORD $0x4e65ccc3 /* fmla v3.2d, v6.2d, v5.2d */ \
+	WORD $0x4e65cc82 /* fmla v2.2d, v4.2d, v5.2d */ \
+	FMOVQ 1696(R25), F5 \
+	WORD $0x4e65ccc3 /* fmla v3.2d, v6.2d, v5.2d */ \
+	WORD $0x4e65cc82 /* fmla v2.2d, v4.2d, v5.2d */ \
 	FMOVQ 1712(R25), F5 \
-	VMOV V5.B16, V9.B16 \
-	WORD $0x4e63cd09 /* fmla v9.2d, v8.2d, v3.2d */ \
-	WORD $0x4e62cce5 /* fmla v5.2d, v7.2d, v2.2d */ \
 	FMOVQ 1728(R25), F7 \
 	VMOV V7.B16, V8.B16 \
-	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
+	WORD $0x4e63cca8 /* fmla v8.2d, v5.2d, v3.2d */ \
 	WORD $0x4e62cca7 /* fmla v7.2d, v5.2d, v2.2d */ \
 	FMOVQ 1744(R25), F5 \
 	VMOV V5.B16, V9.B16 \
@@ -4402,15 +4384,23 @@ TEXT expF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
 	WORD $0x4e62cca7 /* fmla v7.2d, v5.2d, v2.2d */ \
-	FMOVQ 1120(R25), F5 \
+	FMOVQ 1840(R25), F5 \
 	VMOV V5.B16, V9.B16 \
 	WORD $0x4e63cd09 /* fmla v9.2d, v8.2d, v3.2d */ \
 	WORD $0x4e62cce5 /* fmla v5.2d, v7.2d, v2.2d */ \
-	FMOVQ 1120(R25), F7 \
+	FMOVQ 1856(R25), F7 \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
 	WORD $0x4e62cca7 /* fmla v7.2d, v5.2d, v2.2d */ \
-	FMOVQ 1840(R25), F2 \
+	FMOVQ 1152(R25), F5 \
+	VMOV V5.B16, V9.B16 \
+	WORD $0x4e63cd09 /* fmla v9.2d, v8.2d, v3.2d */ \
+	WORD $0x4e62cce5 /* fmla v5.2d, v7.2d, v2.2d */ \
+	FMOVQ 1152(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
+	WORD $0x4e62cca7 /* fmla v7.2d, v5.2d, v2.2d */ \
+	FMOVQ 1872(R25), F2 \
 	WORD $0x4e62d4c6 /* fadd v6.2d, v6.2d, v2.2d */ \
 	WORD $0x4e62d482 /* fadd v2.2d, v4.2d, v2.2d */ \
 	WORD $0x6f7f04c3 /* ushr v3.2d, v6.2d, #1 */ \
@@ -4445,38 +4435,30 @@ TEXT expm1F64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1856(R25), F4 \
+	FMOVQ 1888(R25), F4 \
 	WORD $0x4e62f485 /* fmax v5.2d, v4.2d, v2.2d */ \
 	WORD $0x4e63f484 /* fmax v4.2d, v4.2d, v3.2d */ \
-	FMOVQ 1584(R25), F6 \
+	FMOVQ 1616(R25), F6 \
 	WORD $0x4ee5f4c5 /* fmin v5.2d, v6.2d, v5.2d */ \
 	WORD $0x4ee4f4c4 /* fmin v4.2d, v6.2d, v4.2d */ \
-	FMOVQ 1616(R25), F6 \
-	FMOVQ 1632(R25), F7 \
+	FMOVQ 1648(R25), F6 \
+	FMOVQ 1664(R25), F7 \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e66cca8 /* fmla v8.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66cc87 /* fmla v7.2d, v4.2d, v6.2d */ \
-	FMOVQ 1632(R25), F6 \
+	FMOVQ 1664(R25), F6 \
 	WORD $0x4ee6d508 /* fsub v8.2d, v8.2d, v6.2d */ \
 	WORD $0x4ee6d4e6 /* fsub v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 1648(R25), F7 \
+	FMOVQ 1680(R25), F7 \
 	WORD $0x4e67cd05 /* fmla v5.2d, v8.2d, v7.2d */ \
 	WORD $0x4e67ccc4 /* fmla v4.2d, v6.2d, v7.2d */ \
-	FMOVQ 1664(R25), F7 \
+	FMOVQ 1696(R25), F7 \
 	WORD $0x4e67cd05 /* fmla v5.2d, v8.2d, v7.2d */ \
 	WORD $0x4e67ccc4 /* fmla v4.2d, v6.2d, v7.2d */ \
-	FMOVQ 1872(R25), F7 \
-	FMOVQ 1888(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65ccea /* fmla v10.2d, v7.2d, v5.2d */ \
-	WORD $0x4e64cce9 /* fmla v9.2d, v7.2d, v4.2d */ \
 	FMOVQ 1904(R25), F7 \
-	VMOV V7.B16, V11.B16 \
-	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
-	WORD $0x4e64cd27 /* fmla v7.2d, v9.2d, v4.2d */ \
 	FMOVQ 1920(R25), F9 \
 	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
+	WORD $0x4e65ccea /* fmla v10.2d, v7.2d, v5.2d */ \
 	WORD $0x4e64cce9 /* fmla v9.2d, v7.2d, v4.2d */ \
 	FMOVQ 1936(R25), F7 \
 	VMOV V7.B16, V11.B16 \
@@ -4502,7 +4484,15 @@ TEXT expm1F64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
 	WORD $0x4e64cce9 /* fmla v9.2d, v7.2d, v4.2d */ \
-	FMOVQ 1520(R25), F7 \
+	FMOVQ 2032(R25), F7 \
+	VMOV V7.B16, V11.B16 \
+	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
+	WORD $0x4e64cd27 /* fmla v7.2d, v9.2d, v4.2d */ \
+	FMOVQ 2048(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
+	WORD $0x4e64cce9 /* fmla v9.2d, v7.2d, v4.2d */ \
+	FMOVQ 1552(R25), F7 \
 	VMOV V7.B16, V11.B16 \
 	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
 	WORD $0x4e64cd27 /* fmla v7.2d, v9.2d, v4.2d */ \
@@ -4510,17 +4500,17 @@ TEXT expm1F64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6e64dc8a /* fmul v10.2d, v4.2d, v4.2d */ \
 	WORD $0x4e69cd65 /* fmla v5.2d, v11.2d, v9.2d */ \
 	WORD $0x4e6acce4 /* fmla v4.2d, v7.2d, v10.2d */ \
-	FMOVQ 1504(R25), F7 \
+	FMOVQ 1536(R25), F7 \
 	WORD $0x6e271d09 /* eor v9.16b, v8.16b, v7.16b */ \
 	WORD $0x6e271cc7 /* eor v7.16b, v6.16b, v7.16b */ \
-	FMOVQ 1840(R25), F10 \
+	FMOVQ 1872(R25), F10 \
 	WORD $0x4e6ad529 /* fadd v9.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6ad4e7 /* fadd v7.2d, v7.2d, v10.2d */ \
 	WORD $0x6f7f052a /* ushr v10.2d, v9.2d, #1 */ \
 	WORD $0x6f7f04eb /* ushr v11.2d, v7.2d, #1 */ \
 	WORD $0x4f74554c /* shl v12.2d, v10.2d, #52 */ \
 	WORD $0x4f74556d /* shl v13.2d, v11.2d, #52 */ \
-	FMOVQ 1120(R25), F14 \
+	FMOVQ 1152(R25), F14 \
 	WORD $0x6e6cddcc /* fmul v12.2d, v14.2d, v12.2d */ \
 	WORD $0x6e6dddcd /* fmul v13.2d, v14.2d, v13.2d */ \
 	WORD $0x6eea8529 /* sub v9.2d, v9.2d, v10.2d */ \
@@ -4529,12 +4519,12 @@ TEXT expm1F64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4f7454e7 /* shl v7.2d, v7.2d, #52 */ \
 	WORD $0x6e69dd89 /* fmul v9.2d, v12.2d, v9.2d */ \
 	WORD $0x6e67dda7 /* fmul v7.2d, v13.2d, v7.2d */ \
-	FMOVQ 1120(R25), F10 \
+	FMOVQ 1152(R25), F10 \
 	WORD $0x4ee9d549 /* fsub v9.2d, v10.2d, v9.2d */ \
 	WORD $0x4ee7d547 /* fsub v7.2d, v10.2d, v7.2d */ \
 	WORD $0x4e69d4a5 /* fadd v5.2d, v5.2d, v9.2d */ \
 	WORD $0x4e67d484 /* fadd v4.2d, v4.2d, v7.2d */ \
-	FMOVQ 1840(R25), F7 \
+	FMOVQ 1872(R25), F7 \
 	WORD $0x4e67d508 /* fadd v8.2d, v8.2d, v7.2d */ \
 	WORD $0x4e67d4c6 /* fadd v6.2d, v6.2d, v7.2d */ \
 	WORD $0x6f7f0507 /* ushr v7.2d, v8.2d, #1 */ \
@@ -4549,7 +4539,7 @@ TEXT expm1F64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4f7454c6 /* shl v6.2d, v6.2d, #52 */ \
 	WORD $0x6e67dca5 /* fmul v5.2d, v5.2d, v7.2d */ \
 	WORD $0x6e66dc84 /* fmul v4.2d, v4.2d, v6.2d */ \
-	FMOVQ 1504(R25), F6 \
+	FMOVQ 1536(R25), F6 \
 	WORD $0x4e261c42 /* and v2.16b, v2.16b, v6.16b */ \
 	WORD $0x4e261c63 /* and v3.16b, v3.16b, v6.16b */ \
 	WORD $0x4ea21ca2 /* orr v2.16b, v5.16b, v2.16b */ \
@@ -4569,38 +4559,30 @@ TEXT expm1F64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT expm1F64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1856(R25), F2 \
+	FMOVQ 1888(R25), F2 \
 	WORD $0x4e60f443 /* fmax v3.2d, v2.2d, v0.2d */ \
 	WORD $0x4e61f442 /* fmax v2.2d, v2.2d, v1.2d */ \
-	FMOVQ 1584(R25), F4 \
+	FMOVQ 1616(R25), F4 \
 	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
 	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
-	FMOVQ 1616(R25), F4 \
-	FMOVQ 1632(R25), F5 \
+	FMOVQ 1648(R25), F4 \
+	FMOVQ 1664(R25), F5 \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc66 /* fmla v6.2d, v3.2d, v4.2d */ \
 	WORD $0x4e64cc45 /* fmla v5.2d, v2.2d, v4.2d */ \
-	FMOVQ 1632(R25), F4 \
+	FMOVQ 1664(R25), F4 \
 	WORD $0x4ee4d4c6 /* fsub v6.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 1648(R25), F5 \
+	FMOVQ 1680(R25), F5 \
 	WORD $0x4e65ccc3 /* fmla v3.2d, v6.2d, v5.2d */ \
 	WORD $0x4e65cc82 /* fmla v2.2d, v4.2d, v5.2d */ \
-	FMOVQ 1664(R25), F5 \
+	FMOVQ 1696(R25), F5 \
 	WORD $0x4e65ccc3 /* fmla v3.2d, v6.2d, v5.2d */ \
 	WORD $0x4e65cc82 /* fmla v2.2d, v4.2d, v5.2d */ \
-	FMOVQ 1872(R25), F5 \
-	FMOVQ 1888(R25), F7 \
-	VMOV V7.B16, V8.B16 \
-	WORD $0x4e63cca8 /* fmla v8.2d, v5.2d, v3.2d */ \
-	WORD $0x4e62cca7 /* fmla v7.2d, v5.2d, v2.2d */ \
 	FMOVQ 1904(R25), F5 \
-	VMOV V5.B16, V9.B16 \
-	WORD $0x4e63cd09 /* fmla v9.2d, v8.2d, v3.2d */ \
-	WORD $0x4e62cce5 /* fmla v5.2d, v7.2d, v2.2d */ \
 	FMOVQ 1920(R25), F7 \
 	VMOV V7.B16, V8.B16 \
-	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
+	WORD $0x4e63cca8 /* fmla v8.2d, v5.2d, v3.2d */ \
 	WORD $0x4e62cca7 /* fmla v7.2d, v5.2d, v2.2d */ \
 	FMOVQ 1936(R25), F5 \
 	VMOV V5.B16, V9.B16 \
@@ -4626,7 +4608,15 @@ TEXT expm1F64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
 	WORD $0x4e62cca7 /* fmla v7.2d, v5.2d, v2.2d */ \
-	FMOVQ 1520(R25), F5 \
+	FMOVQ 2032(R25), F5 \
+	VMOV V5.B16, V9.B16 \
+	WORD $0x4e63cd09 /* fmla v9.2d, v8.2d, v3.2d */ \
+	WORD $0x4e62cce5 /* fmla v5.2d, v7.2d, v2.2d */ \
+	FMOVQ 2048(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
+	WORD $0x4e62cca7 /* fmla v7.2d, v5.2d, v2.2d */ \
+	FMOVQ 1552(R25), F5 \
 	VMOV V5.B16, V9.B16 \
 	WORD $0x4e63cd09 /* fmla v9.2d, v8.2d, v3.2d */ \
 	WORD $0x4e62cce5 /* fmla v5.2d, v7.2d, v2.2d */ \
@@ -4634,17 +4624,17 @@ TEXT expm1F64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6e62dc48 /* fmul v8.2d, v2.2d, v2.2d */ \
 	WORD $0x4e67cd23 /* fmla v3.2d, v9.2d, v7.2d */ \
 	WORD $0x4e68cca2 /* fmla v2.2d, v5.2d, v8.2d */ \
-	FMOVQ 1504(R25), F5 \
+	FMOVQ 1536(R25), F5 \
 	WORD $0x6e251cc7 /* eor v7.16b, v6.16b, v5.16b */ \
 	WORD $0x6e251c85 /* eor v5.16b, v4.16b, v5.16b */ \
-	FMOVQ 1840(R25), F8 \
+	FMOVQ 1872(R25), F8 \
 	WORD $0x4e68d4e7 /* fadd v7.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68d4a5 /* fadd v5.2d, v5.2d, v8.2d */ \
 	WORD $0x6f7f04e8 /* ushr v8.2d, v7.2d, #1 */ \
 	WORD $0x6f7f04a9 /* ushr v9.2d, v5.2d, #1 */ \
 	WORD $0x4f74550a /* shl v10.2d, v8.2d, #52 */ \
 	WORD $0x4f74552b /* shl v11.2d, v9.2d, #52 */ \
-	FMOVQ 1120(R25), F12 \
+	FMOVQ 1152(R25), F12 \
 	WORD $0x6e6add8a /* fmul v10.2d, v12.2d, v10.2d */ \
 	WORD $0x6e6bdd8b /* fmul v11.2d, v12.2d, v11.2d */ \
 	WORD $0x6ee884e7 /* sub v7.2d, v7.2d, v8.2d */ \
@@ -4653,12 +4643,12 @@ TEXT expm1F64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4f7454a5 /* shl v5.2d, v5.2d, #52 */ \
 	WORD $0x6e67dd47 /* fmul v7.2d, v10.2d, v7.2d */ \
 	WORD $0x6e65dd65 /* fmul v5.2d, v11.2d, v5.2d */ \
-	FMOVQ 1120(R25), F8 \
+	FMOVQ 1152(R25), F8 \
 	WORD $0x4ee7d507 /* fsub v7.2d, v8.2d, v7.2d */ \
 	WORD $0x4ee5d505 /* fsub v5.2d, v8.2d, v5.2d */ \
 	WORD $0x4e67d463 /* fadd v3.2d, v3.2d, v7.2d */ \
 	WORD $0x4e65d442 /* fadd v2.2d, v2.2d, v5.2d */ \
-	FMOVQ 1840(R25), F5 \
+	FMOVQ 1872(R25), F5 \
 	WORD $0x4e65d4c6 /* fadd v6.2d, v6.2d, v5.2d */ \
 	WORD $0x4e65d484 /* fadd v4.2d, v4.2d, v5.2d */ \
 	WORD $0x6f7f04c5 /* ushr v5.2d, v6.2d, #1 */ \
@@ -4673,7 +4663,7 @@ TEXT expm1F64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4f745484 /* shl v4.2d, v4.2d, #52 */ \
 	WORD $0x6e65dc63 /* fmul v3.2d, v3.2d, v5.2d */ \
 	WORD $0x6e64dc42 /* fmul v2.2d, v2.2d, v4.2d */ \
-	FMOVQ 1504(R25), F4 \
+	FMOVQ 1536(R25), F4 \
 	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
 	WORD $0x4e241c24 /* and v4.16b, v1.16b, v4.16b */ \
 	WORD $0x4ea51c63 /* orr v3.16b, v3.16b, v5.16b */ \
@@ -4698,47 +4688,39 @@ TEXT logF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 2032(R25), F4 \
+	FMOVQ 2064(R25), F4 \
 	WORD $0x6ee2e485 /* fcmgt v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6ee3e484 /* fcmgt v4.2d, v4.2d, v3.2d */ \
-	FMOVQ 1248(R25), F6 \
+	FMOVQ 1280(R25), F6 \
 	WORD $0x6e66dc47 /* fmul v7.2d, v2.2d, v6.2d */ \
 	WORD $0x6e66dc66 /* fmul v6.2d, v3.2d, v6.2d */ \
 	VMOV V5.B16, V8.B16 \
 	WORD $0x6e621ce8 /* bsl v8.16b, v7.16b, v2.16b */ \
 	VMOV V4.B16, V7.B16 \
 	WORD $0x6e631cc7 /* bsl v7.16b, v6.16b, v3.16b */ \
-	FMOVQ 2048(R25), F6 \
+	FMOVQ 2080(R25), F6 \
 	WORD $0x4ee68508 /* add v8.2d, v8.2d, v6.2d */ \
 	WORD $0x4ee684e6 /* add v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 1088(R25), F7 \
+	FMOVQ 1120(R25), F7 \
 	WORD $0x4e271d09 /* and v9.16b, v8.16b, v7.16b */ \
 	WORD $0x4e271cc7 /* and v7.16b, v6.16b, v7.16b */ \
-	FMOVQ 2064(R25), F10 \
+	FMOVQ 2096(R25), F10 \
 	WORD $0x4eea8529 /* add v9.2d, v9.2d, v10.2d */ \
 	WORD $0x4eea84e7 /* add v7.2d, v7.2d, v10.2d */ \
-	FMOVQ 1120(R25), F10 \
+	FMOVQ 1152(R25), F10 \
 	WORD $0x4eead52b /* fsub v11.2d, v9.2d, v10.2d */ \
 	WORD $0x4eead4ea /* fsub v10.2d, v7.2d, v10.2d */ \
-	FMOVQ 1120(R25), F12 \
+	FMOVQ 1152(R25), F12 \
 	WORD $0x4e6cd529 /* fadd v9.2d, v9.2d, v12.2d */ \
 	WORD $0x4e6cd4e7 /* fadd v7.2d, v7.2d, v12.2d */ \
 	WORD $0x6e69fd69 /* fdiv v9.2d, v11.2d, v9.2d */ \
 	WORD $0x6e67fd47 /* fdiv v7.2d, v10.2d, v7.2d */ \
 	WORD $0x6e69dd2c /* fmul v12.2d, v9.2d, v9.2d */ \
 	WORD $0x6e67dced /* fmul v13.2d, v7.2d, v7.2d */ \
-	FMOVQ 2080(R25), F14 \
-	FMOVQ 2096(R25), F15 \
-	VMOV V15.B16, V16.B16 \
-	WORD $0x4e6ccdd0 /* fmla v16.2d, v14.2d, v12.2d */ \
-	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
 	FMOVQ 2112(R25), F14 \
-	VMOV V14.B16, V17.B16 \
-	WORD $0x4e6cce11 /* fmla v17.2d, v16.2d, v12.2d */ \
-	WORD $0x4e6dcdee /* fmla v14.2d, v15.2d, v13.2d */ \
 	FMOVQ 2128(R25), F15 \
 	VMOV V15.B16, V16.B16 \
-	WORD $0x4e6cce30 /* fmla v16.2d, v17.2d, v12.2d */ \
+	WORD $0x4e6ccdd0 /* fmla v16.2d, v14.2d, v12.2d */ \
 	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
 	FMOVQ 2144(R25), F14 \
 	VMOV V14.B16, V17.B16 \
@@ -4756,22 +4738,30 @@ TEXT logF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V15.B16, V16.B16 \
 	WORD $0x4e6cce30 /* fmla v16.2d, v17.2d, v12.2d */ \
 	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
+	FMOVQ 2208(R25), F14 \
+	VMOV V14.B16, V17.B16 \
+	WORD $0x4e6cce11 /* fmla v17.2d, v16.2d, v12.2d */ \
+	WORD $0x4e6dcdee /* fmla v14.2d, v15.2d, v13.2d */ \
+	FMOVQ 2224(R25), F15 \
+	VMOV V15.B16, V16.B16 \
+	WORD $0x4e6cce30 /* fmla v16.2d, v17.2d, v12.2d */ \
+	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
 	WORD $0x6ee0f96e /* fneg v14.2d, v11.2d */ \
 	WORD $0x4e6cce0e /* fmla v14.2d, v16.2d, v12.2d */ \
 	WORD $0x6ee0f94c /* fneg v12.2d, v10.2d */ \
 	WORD $0x4e6dcdec /* fmla v12.2d, v15.2d, v13.2d */ \
 	WORD $0x6f4c0508 /* ushr v8.2d, v8.2d, #52 */ \
 	WORD $0x6f4c04c6 /* ushr v6.2d, v6.2d, #52 */ \
-	FMOVQ 1248(R25), F13 \
+	FMOVQ 1280(R25), F13 \
 	WORD $0x4ead1d08 /* orr v8.16b, v8.16b, v13.16b */ \
 	WORD $0x4ead1cc6 /* orr v6.16b, v6.16b, v13.16b */ \
-	FMOVQ 2208(R25), F13 \
-	FMOVQ 1264(R25), F15 \
+	FMOVQ 2240(R25), F13 \
+	FMOVQ 1296(R25), F15 \
 	WORD $0x6e6f1da5 /* bsl v5.16b, v13.16b, v15.16b */ \
 	WORD $0x6e6f1da4 /* bsl v4.16b, v13.16b, v15.16b */ \
 	WORD $0x4ee5d505 /* fsub v5.2d, v8.2d, v5.2d */ \
 	WORD $0x4ee4d4c4 /* fsub v4.2d, v6.2d, v4.2d */ \
-	FMOVQ 1280(R25), F6 \
+	FMOVQ 1312(R25), F6 \
 	WORD $0x6ee2e4c8 /* fcmgt v8.2d, v6.2d, v2.2d */ \
 	WORD $0x6ee3e4c6 /* fcmgt v6.2d, v6.2d, v3.2d */ \
 	WORD $0x6e621ca8 /* bsl v8.16b, v5.16b, v2.16b */ \
@@ -4779,8 +4769,8 @@ TEXT logF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V4.B16 \
 	WORD $0x4e64e445 /* fcmeq v5.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64e464 /* fcmeq v4.2d, v3.2d, v4.2d */ \
-	FMOVQ 1296(R25), F13 \
-	FMOVQ 1536(R25), F15 \
+	FMOVQ 1328(R25), F13 \
+	FMOVQ 1568(R25), F15 \
 	WORD $0x6e6f1da5 /* bsl v5.16b, v13.16b, v15.16b */ \
 	WORD $0x6e6f1da4 /* bsl v4.16b, v13.16b, v15.16b */ \
 	VMOVI $0, V13.B16 \
@@ -4788,14 +4778,14 @@ TEXT logF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6eede463 /* fcmgt v3.2d, v3.2d, v13.2d */ \
 	WORD $0x6e651d02 /* bsl v2.16b, v8.16b, v5.16b */ \
 	WORD $0x6e641cc3 /* bsl v3.16b, v6.16b, v4.16b */ \
-	FMOVQ 2224(R25), F4 \
+	FMOVQ 2256(R25), F4 \
 	WORD $0x6e64dc45 /* fmul v5.2d, v2.2d, v4.2d */ \
 	WORD $0x6e64dc64 /* fmul v4.2d, v3.2d, v4.2d */ \
 	WORD $0x4e69cdc5 /* fmla v5.2d, v14.2d, v9.2d */ \
 	WORD $0x4e67cd84 /* fmla v4.2d, v12.2d, v7.2d */ \
 	WORD $0x4e6bd4a5 /* fadd v5.2d, v5.2d, v11.2d */ \
 	WORD $0x4e6ad484 /* fadd v4.2d, v4.2d, v10.2d */ \
-	FMOVQ 1488(R25), F6 \
+	FMOVQ 1520(R25), F6 \
 	WORD $0x4e66cc45 /* fmla v5.2d, v2.2d, v6.2d */ \
 	WORD $0x4e66cc64 /* fmla v4.2d, v3.2d, v6.2d */ \
 	VMOV V5.B16, V0.B16 \
@@ -4813,47 +4803,39 @@ TEXT logF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT logF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 2032(R25), F2 \
+	FMOVQ 2064(R25), F2 \
 	WORD $0x6ee0e443 /* fcmgt v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6ee1e442 /* fcmgt v2.2d, v2.2d, v1.2d */ \
-	FMOVQ 1248(R25), F4 \
+	FMOVQ 1280(R25), F4 \
 	WORD $0x6e64dc05 /* fmul v5.2d, v0.2d, v4.2d */ \
 	WORD $0x6e64dc24 /* fmul v4.2d, v1.2d, v4.2d */ \
 	VMOV V3.B16, V6.B16 \
 	WORD $0x6e601ca6 /* bsl v6.16b, v5.16b, v0.16b */ \
 	VMOV V2.B16, V5.B16 \
 	WORD $0x6e611c85 /* bsl v5.16b, v4.16b, v1.16b */ \
-	FMOVQ 2048(R25), F4 \
+	FMOVQ 2080(R25), F4 \
 	WORD $0x4ee484c6 /* add v6.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee484a4 /* add v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 1088(R25), F5 \
+	FMOVQ 1120(R25), F5 \
 	WORD $0x4e251cc7 /* and v7.16b, v6.16b, v5.16b */ \
 	WORD $0x4e251c85 /* and v5.16b, v4.16b, v5.16b */ \
-	FMOVQ 2064(R25), F8 \
+	FMOVQ 2096(R25), F8 \
 	WORD $0x4ee884e7 /* add v7.2d, v7.2d, v8.2d */ \
 	WORD $0x4ee884a5 /* add v5.2d, v5.2d, v8.2d */ \
-	FMOVQ 1120(R25), F8 \
+	FMOVQ 1152(R25), F8 \
 	WORD $0x4ee8d4e9 /* fsub v9.2d, v7.2d, v8.2d */ \
 	WORD $0x4ee8d4a8 /* fsub v8.2d, v5.2d, v8.2d */ \
-	FMOVQ 1120(R25), F10 \
+	FMOVQ 1152(R25), F10 \
 	WORD $0x4e6ad4e7 /* fadd v7.2d, v7.2d, v10.2d */ \
 	WORD $0x4e6ad4a5 /* fadd v5.2d, v5.2d, v10.2d */ \
 	WORD $0x6e67fd27 /* fdiv v7.2d, v9.2d, v7.2d */ \
 	WORD $0x6e65fd05 /* fdiv v5.2d, v8.2d, v5.2d */ \
 	WORD $0x6e67dcea /* fmul v10.2d, v7.2d, v7.2d */ \
 	WORD $0x6e65dcab /* fmul v11.2d, v5.2d, v5.2d */ \
-	FMOVQ 2080(R25), F12 \
-	FMOVQ 2096(R25), F13 \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e6acd8e /* fmla v14.2d, v12.2d, v10.2d */ \
-	WORD $0x4e6bcd8d /* fmla v13.2d, v12.2d, v11.2d */ \
 	FMOVQ 2112(R25), F12 \
-	VMOV V12.B16, V15.B16 \
-	WORD $0x4e6acdcf /* fmla v15.2d, v14.2d, v10.2d */ \
-	WORD $0x4e6bcdac /* fmla v12.2d, v13.2d, v11.2d */ \
 	FMOVQ 2128(R25), F13 \
 	VMOV V13.B16, V14.B16 \
-	WORD $0x4e6acdee /* fmla v14.2d, v15.2d, v10.2d */ \
+	WORD $0x4e6acd8e /* fmla v14.2d, v12.2d, v10.2d */ \
 	WORD $0x4e6bcd8d /* fmla v13.2d, v12.2d, v11.2d */ \
 	FMOVQ 2144(R25), F12 \
 	VMOV V12.B16, V15.B16 \
@@ -4871,22 +4853,30 @@ TEXT logF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e6acdee /* fmla v14.2d, v15.2d, v10.2d */ \
 	WORD $0x4e6bcd8d /* fmla v13.2d, v12.2d, v11.2d */ \
+	FMOVQ 2208(R25), F12 \
+	VMOV V12.B16, V15.B16 \
+	WORD $0x4e6acdcf /* fmla v15.2d, v14.2d, v10.2d */ \
+	WORD $0x4e6bcdac /* fmla v12.2d, v13.2d, v11.2d */ \
+	FMOVQ 2224(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e6acdee /* fmla v14.2d, v15.2d, v10.2d */ \
+	WORD $0x4e6bcd8d /* fmla v13.2d, v12.2d, v11.2d */ \
 	WORD $0x6ee0f92c /* fneg v12.2d, v9.2d */ \
 	WORD $0x4e6acdcc /* fmla v12.2d, v14.2d, v10.2d */ \
 	WORD $0x6ee0f90a /* fneg v10.2d, v8.2d */ \
 	WORD $0x4e6bcdaa /* fmla v10.2d, v13.2d, v11.2d */ \
 	WORD $0x6f4c04c6 /* ushr v6.2d, v6.2d, #52 */ \
 	WORD $0x6f4c0484 /* ushr v4.2d, v4.2d, #52 */ \
-	FMOVQ 1248(R25), F11 \
+	FMOVQ 1280(R25), F11 \
 	WORD $0x4eab1cc6 /* orr v6.16b, v6.16b, v11.16b */ \
 	WORD $0x4eab1c84 /* orr v4.16b, v4.16b, v11.16b */ \
-	FMOVQ 2208(R25), F11 \
-	FMOVQ 1264(R25), F13 \
+	FMOVQ 2240(R25), F11 \
+	FMOVQ 1296(R25), F13 \
 	WORD $0x6e6d1d63 /* bsl v3.16b, v11.16b, v13.16b */ \
 	WORD $0x6e6d1d62 /* bsl v2.16b, v11.16b, v13.16b */ \
 	WORD $0x4ee3d4c3 /* fsub v3.2d, v6.2d, v3.2d */ \
 	WORD $0x4ee2d482 /* fsub v2.2d, v4.2d, v2.2d */ \
-	FMOVQ 1280(R25), F4 \
+	FMOVQ 1312(R25), F4 \
 	WORD $0x6ee0e486 /* fcmgt v6.2d, v4.2d, v0.2d */ \
 	WORD $0x6ee1e484 /* fcmgt v4.2d, v4.2d, v1.2d */ \
 	WORD $0x6e601c66 /* bsl v6.16b, v3.16b, v0.16b */ \
@@ -4894,8 +4884,8 @@ TEXT logF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V2.B16 \
 	WORD $0x4e62e403 /* fcmeq v3.2d, v0.2d, v2.2d */ \
 	WORD $0x4e62e422 /* fcmeq v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 1296(R25), F11 \
-	FMOVQ 1536(R25), F13 \
+	FMOVQ 1328(R25), F11 \
+	FMOVQ 1568(R25), F13 \
 	WORD $0x6e6d1d63 /* bsl v3.16b, v11.16b, v13.16b */ \
 	WORD $0x6e6d1d62 /* bsl v2.16b, v11.16b, v13.16b */ \
 	VMOVI $0, V11.B16 \
@@ -4903,14 +4893,14 @@ TEXT logF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6eebe42b /* fcmgt v11.2d, v1.2d, v11.2d */ \
 	WORD $0x6e631ccd /* bsl v13.16b, v6.16b, v3.16b */ \
 	WORD $0x6e621c8b /* bsl v11.16b, v4.16b, v2.16b */ \
-	FMOVQ 2224(R25), F2 \
+	FMOVQ 2256(R25), F2 \
 	WORD $0x6e62dda3 /* fmul v3.2d, v13.2d, v2.2d */ \
 	WORD $0x6e62dd62 /* fmul v2.2d, v11.2d, v2.2d */ \
 	WORD $0x4e67cd83 /* fmla v3.2d, v12.2d, v7.2d */ \
 	WORD $0x4e65cd42 /* fmla v2.2d, v10.2d, v5.2d */ \
 	WORD $0x4e69d463 /* fadd v3.2d, v3.2d, v9.2d */ \
 	WORD $0x4e68d442 /* fadd v2.2d, v2.2d, v8.2d */ \
-	FMOVQ 1488(R25), F4 \
+	FMOVQ 1520(R25), F4 \
 	WORD $0x4e64cda3 /* fmla v3.2d, v13.2d, v4.2d */ \
 	WORD $0x4e64cd62 /* fmla v2.2d, v11.2d, v4.2d */ \
 	VMOV V3.B16, V0.B16 \
@@ -4933,50 +4923,42 @@ TEXT log1pF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1120(R25), F4 \
+	FMOVQ 1152(R25), F4 \
 	WORD $0x4e64d445 /* fadd v5.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64d464 /* fadd v4.2d, v3.2d, v4.2d */ \
-	FMOVQ 2032(R25), F6 \
+	FMOVQ 2064(R25), F6 \
 	WORD $0x6ee5e4c7 /* fcmgt v7.2d, v6.2d, v5.2d */ \
 	WORD $0x6ee4e4c6 /* fcmgt v6.2d, v6.2d, v4.2d */ \
-	FMOVQ 1248(R25), F8 \
+	FMOVQ 1280(R25), F8 \
 	WORD $0x6e68dca9 /* fmul v9.2d, v5.2d, v8.2d */ \
 	WORD $0x6e68dc88 /* fmul v8.2d, v4.2d, v8.2d */ \
 	VMOV V7.B16, V10.B16 \
 	WORD $0x6e651d2a /* bsl v10.16b, v9.16b, v5.16b */ \
 	VMOV V6.B16, V9.B16 \
 	WORD $0x6e641d09 /* bsl v9.16b, v8.16b, v4.16b */ \
-	FMOVQ 2048(R25), F8 \
+	FMOVQ 2080(R25), F8 \
 	WORD $0x4ee8854a /* add v10.2d, v10.2d, v8.2d */ \
 	WORD $0x4ee88528 /* add v8.2d, v9.2d, v8.2d */ \
-	FMOVQ 1088(R25), F9 \
+	FMOVQ 1120(R25), F9 \
 	WORD $0x4e291d4b /* and v11.16b, v10.16b, v9.16b */ \
 	WORD $0x4e291d09 /* and v9.16b, v8.16b, v9.16b */ \
-	FMOVQ 2064(R25), F12 \
+	FMOVQ 2096(R25), F12 \
 	WORD $0x4eec856b /* add v11.2d, v11.2d, v12.2d */ \
 	WORD $0x4eec8529 /* add v9.2d, v9.2d, v12.2d */ \
-	FMOVQ 1120(R25), F12 \
+	FMOVQ 1152(R25), F12 \
 	WORD $0x4eecd56d /* fsub v13.2d, v11.2d, v12.2d */ \
 	WORD $0x4eecd52c /* fsub v12.2d, v9.2d, v12.2d */ \
-	FMOVQ 1120(R25), F14 \
+	FMOVQ 1152(R25), F14 \
 	WORD $0x4e6ed56b /* fadd v11.2d, v11.2d, v14.2d */ \
 	WORD $0x4e6ed529 /* fadd v9.2d, v9.2d, v14.2d */ \
 	WORD $0x6e6bfdab /* fdiv v11.2d, v13.2d, v11.2d */ \
 	WORD $0x6e69fd89 /* fdiv v9.2d, v12.2d, v9.2d */ \
 	WORD $0x6e6bdd6e /* fmul v14.2d, v11.2d, v11.2d */ \
 	WORD $0x6e69dd2f /* fmul v15.2d, v9.2d, v9.2d */ \
-	FMOVQ 2080(R25), F16 \
-	FMOVQ 2096(R25), F17 \
-	VMOV V17.B16, V18.B16 \
-	WORD $0x4e6ece12 /* fmla v18.2d, v16.2d, v14.2d */ \
-	WORD $0x4e6fce11 /* fmla v17.2d, v16.2d, v15.2d */ \
 	FMOVQ 2112(R25), F16 \
-	VMOV V16.B16, V19.B16 \
-	WORD $0x4e6ece53 /* fmla v19.2d, v18.2d, v14.2d */ \
-	WORD $0x4e6fce30 /* fmla v16.2d, v17.2d, v15.2d */ \
 	FMOVQ 2128(R25), F17 \
 	VMOV V17.B16, V18.B16 \
-	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
+	WORD $0x4e6ece12 /* fmla v18.2d, v16.2d, v14.2d */ \
 	WORD $0x4e6fce11 /* fmla v17.2d, v16.2d, v15.2d */ \
 	FMOVQ 2144(R25), F16 \
 	VMOV V16.B16, V19.B16 \
@@ -4994,22 +4976,30 @@ TEXT log1pF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V17.B16, V18.B16 \
 	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
 	WORD $0x4e6fce11 /* fmla v17.2d, v16.2d, v15.2d */ \
+	FMOVQ 2208(R25), F16 \
+	VMOV V16.B16, V19.B16 \
+	WORD $0x4e6ece53 /* fmla v19.2d, v18.2d, v14.2d */ \
+	WORD $0x4e6fce30 /* fmla v16.2d, v17.2d, v15.2d */ \
+	FMOVQ 2224(R25), F17 \
+	VMOV V17.B16, V18.B16 \
+	WORD $0x4e6ece72 /* fmla v18.2d, v19.2d, v14.2d */ \
+	WORD $0x4e6fce11 /* fmla v17.2d, v16.2d, v15.2d */ \
 	WORD $0x6ee0f9b0 /* fneg v16.2d, v13.2d */ \
 	WORD $0x4e6ece50 /* fmla v16.2d, v18.2d, v14.2d */ \
 	WORD $0x6ee0f98e /* fneg v14.2d, v12.2d */ \
 	WORD $0x4e6fce2e /* fmla v14.2d, v17.2d, v15.2d */ \
 	WORD $0x6f4c054a /* ushr v10.2d, v10.2d, #52 */ \
 	WORD $0x6f4c0508 /* ushr v8.2d, v8.2d, #52 */ \
-	FMOVQ 1248(R25), F15 \
+	FMOVQ 1280(R25), F15 \
 	WORD $0x4eaf1d4a /* orr v10.16b, v10.16b, v15.16b */ \
 	WORD $0x4eaf1d08 /* orr v8.16b, v8.16b, v15.16b */ \
-	FMOVQ 2208(R25), F15 \
-	FMOVQ 1264(R25), F17 \
+	FMOVQ 2240(R25), F15 \
+	FMOVQ 1296(R25), F17 \
 	WORD $0x6e711de7 /* bsl v7.16b, v15.16b, v17.16b */ \
 	WORD $0x6e711de6 /* bsl v6.16b, v15.16b, v17.16b */ \
 	WORD $0x4ee7d547 /* fsub v7.2d, v10.2d, v7.2d */ \
 	WORD $0x4ee6d506 /* fsub v6.2d, v8.2d, v6.2d */ \
-	FMOVQ 1280(R25), F8 \
+	FMOVQ 1312(R25), F8 \
 	WORD $0x6ee5e50a /* fcmgt v10.2d, v8.2d, v5.2d */ \
 	WORD $0x6ee4e508 /* fcmgt v8.2d, v8.2d, v4.2d */ \
 	WORD $0x6e651cea /* bsl v10.16b, v7.16b, v5.16b */ \
@@ -5017,8 +5007,8 @@ TEXT log1pF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V6.B16 \
 	WORD $0x4e66e4a7 /* fcmeq v7.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66e486 /* fcmeq v6.2d, v4.2d, v6.2d */ \
-	FMOVQ 1296(R25), F15 \
-	FMOVQ 1536(R25), F17 \
+	FMOVQ 1328(R25), F15 \
+	FMOVQ 1568(R25), F17 \
 	WORD $0x6e711de7 /* bsl v7.16b, v15.16b, v17.16b */ \
 	WORD $0x6e711de6 /* bsl v6.16b, v15.16b, v17.16b */ \
 	VMOVI $0, V15.B16 \
@@ -5026,10 +5016,10 @@ TEXT log1pF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6eefe48f /* fcmgt v15.2d, v4.2d, v15.2d */ \
 	WORD $0x6e671d51 /* bsl v17.16b, v10.16b, v7.16b */ \
 	WORD $0x6e661d0f /* bsl v15.16b, v8.16b, v6.16b */ \
-	FMOVQ 2224(R25), F6 \
+	FMOVQ 2256(R25), F6 \
 	WORD $0x6e66de27 /* fmul v7.2d, v17.2d, v6.2d */ \
 	WORD $0x6e66dde6 /* fmul v6.2d, v15.2d, v6.2d */ \
-	FMOVQ 1120(R25), F8 \
+	FMOVQ 1152(R25), F8 \
 	WORD $0x4ee8d4aa /* fsub v10.2d, v5.2d, v8.2d */ \
 	WORD $0x4ee8d488 /* fsub v8.2d, v4.2d, v8.2d */ \
 	WORD $0x4eead44a /* fsub v10.2d, v2.2d, v10.2d */ \
@@ -5047,10 +5037,10 @@ TEXT log1pF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e69cdc6 /* fmla v6.2d, v14.2d, v9.2d */ \
 	WORD $0x4e6dd4e7 /* fadd v7.2d, v7.2d, v13.2d */ \
 	WORD $0x4e6cd4c6 /* fadd v6.2d, v6.2d, v12.2d */ \
-	FMOVQ 1488(R25), F4 \
+	FMOVQ 1520(R25), F4 \
 	WORD $0x4e64ce27 /* fmla v7.2d, v17.2d, v4.2d */ \
 	WORD $0x4e64cde6 /* fmla v6.2d, v15.2d, v4.2d */ \
-	FMOVQ 1504(R25), F4 \
+	FMOVQ 1536(R25), F4 \
 	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c63 /* and v3.16b, v3.16b, v4.16b */ \
 	WORD $0x4ea21ce2 /* orr v2.16b, v7.16b, v2.16b */ \
@@ -5070,50 +5060,42 @@ TEXT log1pF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT log1pF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1120(R25), F2 \
+	FMOVQ 1152(R25), F2 \
 	WORD $0x4e62d403 /* fadd v3.2d, v0.2d, v2.2d */ \
 	WORD $0x4e62d422 /* fadd v2.2d, v1.2d, v2.2d */ \
-	FMOVQ 2032(R25), F4 \
+	FMOVQ 2064(R25), F4 \
 	WORD $0x6ee3e485 /* fcmgt v5.2d, v4.2d, v3.2d */ \
 	WORD $0x6ee2e484 /* fcmgt v4.2d, v4.2d, v2.2d */ \
-	FMOVQ 1248(R25), F6 \
+	FMOVQ 1280(R25), F6 \
 	WORD $0x6e66dc67 /* fmul v7.2d, v3.2d, v6.2d */ \
 	WORD $0x6e66dc46 /* fmul v6.2d, v2.2d, v6.2d */ \
 	VMOV V5.B16, V8.B16 \
 	WORD $0x6e631ce8 /* bsl v8.16b, v7.16b, v3.16b */ \
 	VMOV V4.B16, V7.B16 \
 	WORD $0x6e621cc7 /* bsl v7.16b, v6.16b, v2.16b */ \
-	FMOVQ 2048(R25), F6 \
+	FMOVQ 2080(R25), F6 \
 	WORD $0x4ee68508 /* add v8.2d, v8.2d, v6.2d */ \
 	WORD $0x4ee684e6 /* add v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 1088(R25), F7 \
+	FMOVQ 1120(R25), F7 \
 	WORD $0x4e271d09 /* and v9.16b, v8.16b, v7.16b */ \
 	WORD $0x4e271cc7 /* and v7.16b, v6.16b, v7.16b */ \
-	FMOVQ 2064(R25), F10 \
+	FMOVQ 2096(R25), F10 \
 	WORD $0x4eea8529 /* add v9.2d, v9.2d, v10.2d */ \
 	WORD $0x4eea84e7 /* add v7.2d, v7.2d, v10.2d */ \
-	FMOVQ 1120(R25), F10 \
+	FMOVQ 1152(R25), F10 \
 	WORD $0x4eead52b /* fsub v11.2d, v9.2d, v10.2d */ \
 	WORD $0x4eead4ea /* fsub v10.2d, v7.2d, v10.2d */ \
-	FMOVQ 1120(R25), F12 \
+	FMOVQ 1152(R25), F12 \
 	WORD $0x4e6cd529 /* fadd v9.2d, v9.2d, v12.2d */ \
 	WORD $0x4e6cd4e7 /* fadd v7.2d, v7.2d, v12.2d */ \
 	WORD $0x6e69fd69 /* fdiv v9.2d, v11.2d, v9.2d */ \
 	WORD $0x6e67fd47 /* fdiv v7.2d, v10.2d, v7.2d */ \
 	WORD $0x6e69dd2c /* fmul v12.2d, v9.2d, v9.2d */ \
 	WORD $0x6e67dced /* fmul v13.2d, v7.2d, v7.2d */ \
-	FMOVQ 2080(R25), F14 \
-	FMOVQ 2096(R25), F15 \
-	VMOV V15.B16, V16.B16 \
-	WORD $0x4e6ccdd0 /* fmla v16.2d, v14.2d, v12.2d */ \
-	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
 	FMOVQ 2112(R25), F14 \
-	VMOV V14.B16, V17.B16 \
-	WORD $0x4e6cce11 /* fmla v17.2d, v16.2d, v12.2d */ \
-	WORD $0x4e6dcdee /* fmla v14.2d, v15.2d, v13.2d */ \
 	FMOVQ 2128(R25), F15 \
 	VMOV V15.B16, V16.B16 \
-	WORD $0x4e6cce30 /* fmla v16.2d, v17.2d, v12.2d */ \
+	WORD $0x4e6ccdd0 /* fmla v16.2d, v14.2d, v12.2d */ \
 	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
 	FMOVQ 2144(R25), F14 \
 	VMOV V14.B16, V17.B16 \
@@ -5131,22 +5113,30 @@ TEXT log1pF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V15.B16, V16.B16 \
 	WORD $0x4e6cce30 /* fmla v16.2d, v17.2d, v12.2d */ \
 	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
+	FMOVQ 2208(R25), F14 \
+	VMOV V14.B16, V17.B16 \
+	WORD $0x4e6cce11 /* fmla v17.2d, v16.2d, v12.2d */ \
+	WORD $0x4e6dcdee /* fmla v14.2d, v15.2d, v13.2d */ \
+	FMOVQ 2224(R25), F15 \
+	VMOV V15.B16, V16.B16 \
+	WORD $0x4e6cce30 /* fmla v16.2d, v17.2d, v12.2d */ \
+	WORD $0x4e6dcdcf /* fmla v15.2d, v14.2d, v13.2d */ \
 	WORD $0x6ee0f96e /* fneg v14.2d, v11.2d */ \
 	WORD $0x4e6cce0e /* fmla v14.2d, v16.2d, v12.2d */ \
 	WORD $0x6ee0f94c /* fneg v12.2d, v10.2d */ \
 	WORD $0x4e6dcdec /* fmla v12.2d, v15.2d, v13.2d */ \
 	WORD $0x6f4c0508 /* ushr v8.2d, v8.2d, #52 */ \
 	WORD $0x6f4c04c6 /* ushr v6.2d, v6.2d, #52 */ \
-	FMOVQ 1248(R25), F13 \
+	FMOVQ 1280(R25), F13 \
 	WORD $0x4ead1d08 /* orr v8.16b, v8.16b, v13.16b */ \
 	WORD $0x4ead1cc6 /* orr v6.16b, v6.16b, v13.16b */ \
-	FMOVQ 2208(R25), F13 \
-	FMOVQ 1264(R25), F15 \
+	FMOVQ 2240(R25), F13 \
+	FMOVQ 1296(R25), F15 \
 	WORD $0x6e6f1da5 /* bsl v5.16b, v13.16b, v15.16b */ \
 	WORD $0x6e6f1da4 /* bsl v4.16b, v13.16b, v15.16b */ \
 	WORD $0x4ee5d505 /* fsub v5.2d, v8.2d, v5.2d */ \
 	WORD $0x4ee4d4c4 /* fsub v4.2d, v6.2d, v4.2d */ \
-	FMOVQ 1280(R25), F6 \
+	FMOVQ 1312(R25), F6 \
 	WORD $0x6ee3e4c8 /* fcmgt v8.2d, v6.2d, v3.2d */ \
 	WORD $0x6ee2e4c6 /* fcmgt v6.2d, v6.2d, v2.2d */ \
 	WORD $0x6e631ca8 /* bsl v8.16b, v5.16b, v3.16b */ \
@@ -5154,8 +5144,8 @@ TEXT log1pF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V4.B16 \
 	WORD $0x4e64e465 /* fcmeq v5.2d, v3.2d, v4.2d */ \
 	WORD $0x4e64e444 /* fcmeq v4.2d, v2.2d, v4.2d */ \
-	FMOVQ 1296(R25), F13 \
-	FMOVQ 1536(R25), F15 \
+	FMOVQ 1328(R25), F13 \
+	FMOVQ 1568(R25), F15 \
 	WORD $0x6e6f1da5 /* bsl v5.16b, v13.16b, v15.16b */ \
 	WORD $0x6e6f1da4 /* bsl v4.16b, v13.16b, v15.16b */ \
 	VMOVI $0, V13.B16 \
@@ -5163,10 +5153,10 @@ TEXT log1pF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6eede44d /* fcmgt v13.2d, v2.2d, v13.2d */ \
 	WORD $0x6e651d0f /* bsl v15.16b, v8.16b, v5.16b */ \
 	WORD $0x6e641ccd /* bsl v13.16b, v6.16b, v4.16b */ \
-	FMOVQ 2224(R25), F4 \
+	FMOVQ 2256(R25), F4 \
 	WORD $0x6e64dde5 /* fmul v5.2d, v15.2d, v4.2d */ \
 	WORD $0x6e64dda4 /* fmul v4.2d, v13.2d, v4.2d */ \
-	FMOVQ 1120(R25), F6 \
+	FMOVQ 1152(R25), F6 \
 	WORD $0x4ee6d468 /* fsub v8.2d, v3.2d, v6.2d */ \
 	WORD $0x4ee6d446 /* fsub v6.2d, v2.2d, v6.2d */ \
 	WORD $0x4ee8d408 /* fsub v8.2d, v0.2d, v8.2d */ \
@@ -5184,10 +5174,10 @@ TEXT log1pF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e67cd84 /* fmla v4.2d, v12.2d, v7.2d */ \
 	WORD $0x4e6bd4a5 /* fadd v5.2d, v5.2d, v11.2d */ \
 	WORD $0x4e6ad484 /* fadd v4.2d, v4.2d, v10.2d */ \
-	FMOVQ 1488(R25), F2 \
+	FMOVQ 1520(R25), F2 \
 	WORD $0x4e62cde5 /* fmla v5.2d, v15.2d, v2.2d */ \
 	WORD $0x4e62cda4 /* fmla v4.2d, v13.2d, v2.2d */ \
-	FMOVQ 1504(R25), F2 \
+	FMOVQ 1536(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
 	WORD $0x4ea31ca3 /* orr v3.16b, v5.16b, v3.16b */ \
@@ -5212,91 +5202,84 @@ TEXT logisticF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1504(R25), F4 \
-	WORD $0x4ea41c45 /* orr v5.16b, v2.16b, v4.16b */ \
-	WORD $0x4ea41c64 /* orr v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2240(R25), F6 \
-	WORD $0x4e65f4c5 /* fmax v5.2d, v6.2d, v5.2d */ \
-	WORD $0x4e64f4c4 /* fmax v4.2d, v6.2d, v4.2d */ \
-	FMOVQ 1616(R25), F6 \
-	FMOVQ 2256(R25), F7 \
-	VMOV V7.B16, V8.B16 \
-	WORD $0x4e66cca8 /* fmla v8.2d, v5.2d, v6.2d */ \
-	WORD $0x4e66cc87 /* fmla v7.2d, v4.2d, v6.2d */ \
-	FMOVQ 2256(R25), F6 \
-	WORD $0x4ee6d509 /* fsub v9.2d, v8.2d, v6.2d */ \
-	WORD $0x4ee6d4e6 /* fsub v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 1648(R25), F10 \
-	WORD $0x4e6acd25 /* fmla v5.2d, v9.2d, v10.2d */ \
-	WORD $0x4e6accc4 /* fmla v4.2d, v6.2d, v10.2d */ \
-	FMOVQ 1664(R25), F10 \
-	WORD $0x4e6acd25 /* fmla v5.2d, v9.2d, v10.2d */ \
-	WORD $0x4e6accc4 /* fmla v4.2d, v6.2d, v10.2d */ \
-	FMOVQ 1680(R25), F6 \
-	FMOVQ 1696(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65ccca /* fmla v10.2d, v6.2d, v5.2d */ \
-	WORD $0x4e64ccc9 /* fmla v9.2d, v6.2d, v4.2d */ \
-	FMOVQ 1712(R25), F6 \
-	VMOV V6.B16, V11.B16 \
-	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
-	WORD $0x4e64cd26 /* fmla v6.2d, v9.2d, v4.2d */ \
-	FMOVQ 1728(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
-	WORD $0x4e64ccc9 /* fmla v9.2d, v6.2d, v4.2d */ \
-	FMOVQ 1744(R25), F6 \
-	VMOV V6.B16, V11.B16 \
-	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
-	WORD $0x4e64cd26 /* fmla v6.2d, v9.2d, v4.2d */ \
-	FMOVQ 1760(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
-	WORD $0x4e64ccc9 /* fmla v9.2d, v6.2d, v4.2d */ \
-	FMOVQ 1776(R25), F6 \
-	VMOV V6.B16, V11.B16 \
-	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
-	WORD $0x4e64cd26 /* fmla v6.2d, v9.2d, v4.2d */ \
-	FMOVQ 1792(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
-	WORD $0x4e64ccc9 /* fmla v9.2d, v6.2d, v4.2d */ \
-	FMOVQ 1808(R25), F6 \
-	VMOV V6.B16, V11.B16 \
-	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
-	WORD $0x4e64cd26 /* fmla v6.2d, v9.2d, v4.2d */ \
-	FMOVQ 1824(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
-	WORD $0x4e64ccc9 /* fmla v9.2d, v6.2d, v4.2d */ \
-	FMOVQ 1120(R25), F6 \
-	VMOV V6.B16, V11.B16 \
-	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
-	WORD $0x4e64cd26 /* fmla v6.2d, v9.2d, v4.2d */ \
-	FMOVQ 1120(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
-	WORD $0x4e64ccc9 /* fmla v9.2d, v6.2d, v4.2d */ \
-	WORD $0x4f745508 /* shl v8.2d, v8.2d, #52 */ \
-	WORD $0x4f7454e7 /* shl v7.2d, v7.2d, #52 */ \
-	WORD $0x6e68dd48 /* fmul v8.2d, v10.2d, v8.2d */ \
-	WORD $0x6e67dd27 /* fmul v7.2d, v9.2d, v7.2d */ \
 	FMOVQ 2272(R25), F4 \
-	WORD $0x6e64dd08 /* fmul v8.2d, v8.2d, v4.2d */ \
-	WORD $0x6e64dce4 /* fmul v4.2d, v7.2d, v4.2d */ \
-	VMOVI $0, V5.B16 \
-	WORD $0x6e65e442 /* fcmge v2.2d, v2.2d, v5.2d */ \
-	WORD $0x6e65e463 /* fcmge v3.2d, v3.2d, v5.2d */ \
-	FMOVQ 1120(R25), F5 \
-	WORD $0x6e681ca2 /* bsl v2.16b, v5.16b, v8.16b */ \
-	WORD $0x6e641ca3 /* bsl v3.16b, v5.16b, v4.16b */ \
-	FMOVQ 1120(R25), F5 \
-	WORD $0x4e65d508 /* fadd v8.2d, v8.2d, v5.2d */ \
-	WORD $0x4e65d484 /* fadd v4.2d, v4.2d, v5.2d */ \
-	WORD $0x6e68fc42 /* fdiv v2.2d, v2.2d, v8.2d */ \
-	WORD $0x6e64fc63 /* fdiv v3.2d, v3.2d, v4.2d */ \
-	VMOV V2.B16, V0.B16 \
-	VMOV V3.B16, V1.B16 \
+	WORD $0x4e62f482 /* fmax v2.2d, v4.2d, v2.2d */ \
+	WORD $0x4e63f483 /* fmax v3.2d, v4.2d, v3.2d */ \
+	FMOVQ 2288(R25), F4 \
+	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
+	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
+	FMOVQ 2304(R25), F4 \
+	FMOVQ 2320(R25), F5 \
+	VMOV V5.B16, V6.B16 \
+	WORD $0x4e64cc46 /* fmla v6.2d, v2.2d, v4.2d */ \
+	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
+	FMOVQ 2320(R25), F4 \
+	WORD $0x4ee4d4c7 /* fsub v7.2d, v6.2d, v4.2d */ \
+	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
+	FMOVQ 1680(R25), F8 \
+	WORD $0x6ee0f842 /* fneg v2.2d, v2.2d */ \
+	WORD $0x4e68cce2 /* fmla v2.2d, v7.2d, v8.2d */ \
+	WORD $0x6ee0f863 /* fneg v3.2d, v3.2d */ \
+	WORD $0x4e68cc83 /* fmla v3.2d, v4.2d, v8.2d */ \
+	FMOVQ 1696(R25), F8 \
+	WORD $0x4e68cce2 /* fmla v2.2d, v7.2d, v8.2d */ \
+	WORD $0x4e68cc83 /* fmla v3.2d, v4.2d, v8.2d */ \
+	FMOVQ 1712(R25), F4 \
+	FMOVQ 1728(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e62cc88 /* fmla v8.2d, v4.2d, v2.2d */ \
+	WORD $0x4e63cc87 /* fmla v7.2d, v4.2d, v3.2d */ \
+	FMOVQ 1744(R25), F4 \
+	VMOV V4.B16, V9.B16 \
+	WORD $0x4e62cd09 /* fmla v9.2d, v8.2d, v2.2d */ \
+	WORD $0x4e63cce4 /* fmla v4.2d, v7.2d, v3.2d */ \
+	FMOVQ 1760(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e62cd28 /* fmla v8.2d, v9.2d, v2.2d */ \
+	WORD $0x4e63cc87 /* fmla v7.2d, v4.2d, v3.2d */ \
+	FMOVQ 1776(R25), F4 \
+	VMOV V4.B16, V9.B16 \
+	WORD $0x4e62cd09 /* fmla v9.2d, v8.2d, v2.2d */ \
+	WORD $0x4e63cce4 /* fmla v4.2d, v7.2d, v3.2d */ \
+	FMOVQ 1792(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e62cd28 /* fmla v8.2d, v9.2d, v2.2d */ \
+	WORD $0x4e63cc87 /* fmla v7.2d, v4.2d, v3.2d */ \
+	FMOVQ 1808(R25), F4 \
+	VMOV V4.B16, V9.B16 \
+	WORD $0x4e62cd09 /* fmla v9.2d, v8.2d, v2.2d */ \
+	WORD $0x4e63cce4 /* fmla v4.2d, v7.2d, v3.2d */ \
+	FMOVQ 1824(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e62cd28 /* fmla v8.2d, v9.2d, v2.2d */ \
+	WORD $0x4e63cc87 /* fmla v7.2d, v4.2d, v3.2d */ \
+	FMOVQ 1840(R25), F4 \
+	VMOV V4.B16, V9.B16 \
+	WORD $0x4e62cd09 /* fmla v9.2d, v8.2d, v2.2d */ \
+	WORD $0x4e63cce4 /* fmla v4.2d, v7.2d, v3.2d */ \
+	FMOVQ 1856(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e62cd28 /* fmla v8.2d, v9.2d, v2.2d */ \
+	WORD $0x4e63cc87 /* fmla v7.2d, v4.2d, v3.2d */ \
+	FMOVQ 1152(R25), F4 \
+	VMOV V4.B16, V9.B16 \
+	WORD $0x4e62cd09 /* fmla v9.2d, v8.2d, v2.2d */ \
+	WORD $0x4e63cce4 /* fmla v4.2d, v7.2d, v3.2d */ \
+	FMOVQ 1152(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e62cd28 /* fmla v8.2d, v9.2d, v2.2d */ \
+	WORD $0x4e63cc87 /* fmla v7.2d, v4.2d, v3.2d */ \
+	WORD $0x4f7454c6 /* shl v6.2d, v6.2d, #52 */ \
+	WORD $0x4f7454a5 /* shl v5.2d, v5.2d, #52 */ \
+	FMOVQ 2336(R25), F2 \
+	VMOV V2.B16, V3.B16 \
+	WORD $0x4e66cd03 /* fmla v3.2d, v8.2d, v6.2d */ \
+	WORD $0x4e65cce2 /* fmla v2.2d, v7.2d, v5.2d */ \
+	FMOVQ 2336(R25), F4 \
+	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
+	WORD $0x6e62fc82 /* fdiv v2.2d, v4.2d, v2.2d */ \
+	VMOV V3.B16, V0.B16 \
+	VMOV V2.B16, V1.B16 \
 	MOVWU 8(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ F0, (R26) \
@@ -5310,38 +5293,32 @@ TEXT logisticF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT logisticF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1504(R25), F2 \
-	WORD $0x4ea21c03 /* orr v3.16b, v0.16b, v2.16b */ \
-	WORD $0x4ea21c22 /* orr v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 2240(R25), F4 \
-	WORD $0x4e63f483 /* fmax v3.2d, v4.2d, v3.2d */ \
-	WORD $0x4e62f482 /* fmax v2.2d, v4.2d, v2.2d */ \
-	FMOVQ 1616(R25), F4 \
-	FMOVQ 2256(R25), F5 \
+	FMOVQ 2272(R25), F2 \
+	WORD $0x4e60f443 /* fmax v3.2d, v2.2d, v0.2d */ \
+	WORD $0x4e61f442 /* fmax v2.2d, v2.2d, v1.2d */ \
+	FMOVQ 2288(R25), F4 \
+	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
+	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
+	FMOVQ 2304(R25), F4 \
+	FMOVQ 2320(R25), F5 \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc66 /* fmla v6.2d, v3.2d, v4.2d */ \
 	WORD $0x4e64cc45 /* fmla v5.2d, v2.2d, v4.2d */ \
-	FMOVQ 2256(R25), F4 \
+	FMOVQ 2320(R25), F4 \
 	WORD $0x4ee4d4c7 /* fsub v7.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 1648(R25), F8 \
+	FMOVQ 1680(R25), F8 \
+	WORD $0x6ee0f863 /* fneg v3.2d, v3.2d */ \
+	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
+	WORD $0x6ee0f842 /* fneg v2.2d, v2.2d */ \
+	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
+	FMOVQ 1696(R25), F8 \
 	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
-	FMOVQ 1664(R25), F8 \
-	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
-	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
-	FMOVQ 1680(R25), F4 \
-	FMOVQ 1696(R25), F7 \
-	VMOV V7.B16, V8.B16 \
-	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
-	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
 	FMOVQ 1712(R25), F4 \
-	VMOV V4.B16, V9.B16 \
-	WORD $0x4e63cd09 /* fmla v9.2d, v8.2d, v3.2d */ \
-	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
 	FMOVQ 1728(R25), F7 \
 	VMOV V7.B16, V8.B16 \
-	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
+	WORD $0x4e63cc88 /* fmla v8.2d, v4.2d, v3.2d */ \
 	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
 	FMOVQ 1744(R25), F4 \
 	VMOV V4.B16, V9.B16 \
@@ -5367,33 +5344,32 @@ TEXT logisticF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
 	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
-	FMOVQ 1120(R25), F4 \
+	FMOVQ 1840(R25), F4 \
 	VMOV V4.B16, V9.B16 \
 	WORD $0x4e63cd09 /* fmla v9.2d, v8.2d, v3.2d */ \
 	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
-	FMOVQ 1120(R25), F7 \
+	FMOVQ 1856(R25), F7 \
+	VMOV V7.B16, V8.B16 \
+	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 1152(R25), F4 \
+	VMOV V4.B16, V9.B16 \
+	WORD $0x4e63cd09 /* fmla v9.2d, v8.2d, v3.2d */ \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 1152(R25), F7 \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e63cd28 /* fmla v8.2d, v9.2d, v3.2d */ \
 	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
 	WORD $0x4f7454c6 /* shl v6.2d, v6.2d, #52 */ \
 	WORD $0x4f7454a5 /* shl v5.2d, v5.2d, #52 */ \
-	WORD $0x6e66dd06 /* fmul v6.2d, v8.2d, v6.2d */ \
-	WORD $0x6e65dce5 /* fmul v5.2d, v7.2d, v5.2d */ \
-	FMOVQ 2272(R25), F2 \
-	WORD $0x6e62dcc6 /* fmul v6.2d, v6.2d, v2.2d */ \
-	WORD $0x6e62dca2 /* fmul v2.2d, v5.2d, v2.2d */ \
-	VMOVI $0, V3.B16 \
-	WORD $0x6e63e404 /* fcmge v4.2d, v0.2d, v3.2d */ \
-	WORD $0x6e63e423 /* fcmge v3.2d, v1.2d, v3.2d */ \
-	FMOVQ 1120(R25), F5 \
-	WORD $0x6e661ca4 /* bsl v4.16b, v5.16b, v6.16b */ \
-	WORD $0x6e621ca3 /* bsl v3.16b, v5.16b, v2.16b */ \
-	FMOVQ 1120(R25), F5 \
-	WORD $0x4e65d4c6 /* fadd v6.2d, v6.2d, v5.2d */ \
-	WORD $0x4e65d442 /* fadd v2.2d, v2.2d, v5.2d */ \
-	WORD $0x6e66fc84 /* fdiv v4.2d, v4.2d, v6.2d */ \
-	WORD $0x6e62fc62 /* fdiv v2.2d, v3.2d, v2.2d */ \
-	VMOV V4.B16, V0.B16 \
+	FMOVQ 2336(R25), F2 \
+	VMOV V2.B16, V3.B16 \
+	WORD $0x4e66cd03 /* fmla v3.2d, v8.2d, v6.2d */ \
+	WORD $0x4e65cce2 /* fmla v2.2d, v7.2d, v5.2d */ \
+	FMOVQ 2336(R25), F4 \
+	WORD $0x6e63fc83 /* fdiv v3.2d, v4.2d, v3.2d */ \
+	WORD $0x6e62fc82 /* fdiv v2.2d, v4.2d, v2.2d */ \
+	VMOV V3.B16, V0.B16 \
 	VMOV V2.B16, V1.B16 \
 	MOVWU 8(R1), R4 \
 	ADD R4<<0, R2, R26 \
@@ -5413,43 +5389,43 @@ TEXT tanhF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c45 /* and v5.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2288(R25), F6 \
+	FMOVQ 2352(R25), F6 \
 	WORD $0x4ee5f4c5 /* fmin v5.2d, v6.2d, v5.2d */ \
 	WORD $0x4ee4f4c4 /* fmin v4.2d, v6.2d, v4.2d */ \
-	FMOVQ 1232(R25), F6 \
-	FMOVQ 1344(R25), F7 \
+	FMOVQ 1264(R25), F6 \
+	FMOVQ 1376(R25), F7 \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e66cca8 /* fmla v8.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66cc87 /* fmla v7.2d, v4.2d, v6.2d */ \
-	FMOVQ 1344(R25), F6 \
+	FMOVQ 1376(R25), F6 \
 	WORD $0x4ee6d509 /* fsub v9.2d, v8.2d, v6.2d */ \
 	WORD $0x4ee6d4e6 /* fsub v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 2304(R25), F10 \
+	FMOVQ 2368(R25), F10 \
 	WORD $0x4e6acd25 /* fmla v5.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6accc4 /* fmla v4.2d, v6.2d, v10.2d */ \
 	WORD $0x6e65dca6 /* fmul v6.2d, v5.2d, v5.2d */ \
 	WORD $0x6e64dc89 /* fmul v9.2d, v4.2d, v4.2d */ \
-	FMOVQ 2320(R25), F10 \
-	FMOVQ 2336(R25), F11 \
+	FMOVQ 2384(R25), F10 \
+	FMOVQ 2400(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cd4c /* fmla v12.2d, v10.2d, v6.2d */ \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	FMOVQ 2352(R25), F10 \
+	FMOVQ 2416(R25), F10 \
 	VMOV V10.B16, V13.B16 \
 	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
 	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
-	FMOVQ 2368(R25), F11 \
+	FMOVQ 2432(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	FMOVQ 2384(R25), F10 \
+	FMOVQ 2448(R25), F10 \
 	VMOV V10.B16, V13.B16 \
 	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
 	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
-	FMOVQ 2400(R25), F11 \
+	FMOVQ 2464(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
@@ -5461,10 +5437,10 @@ TEXT tanhF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e64cd25 /* fmla v5.2d, v9.2d, v4.2d */ \
 	WORD $0x4f745508 /* shl v8.2d, v8.2d, #52 */ \
 	WORD $0x4f7454e7 /* shl v7.2d, v7.2d, #52 */ \
-	FMOVQ 1120(R25), F4 \
+	FMOVQ 1152(R25), F4 \
 	WORD $0x4e64d506 /* fadd v6.2d, v8.2d, v4.2d */ \
 	WORD $0x4e64d4e4 /* fadd v4.2d, v7.2d, v4.2d */ \
-	FMOVQ 1120(R25), F9 \
+	FMOVQ 1152(R25), F9 \
 	WORD $0x4ee9d508 /* fsub v8.2d, v8.2d, v9.2d */ \
 	WORD $0x4ee9d4e7 /* fsub v7.2d, v7.2d, v9.2d */ \
 	VMOV V8.B16, V9.B16 \
@@ -5475,7 +5451,7 @@ TEXT tanhF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e65cce4 /* fmla v4.2d, v7.2d, v5.2d */ \
 	WORD $0x6e66fd26 /* fdiv v6.2d, v9.2d, v6.2d */ \
 	WORD $0x6e64fd64 /* fdiv v4.2d, v11.2d, v4.2d */ \
-	FMOVQ 1504(R25), F5 \
+	FMOVQ 1536(R25), F5 \
 	WORD $0x4e251c42 /* and v2.16b, v2.16b, v5.16b */ \
 	WORD $0x4e251c63 /* and v3.16b, v3.16b, v5.16b */ \
 	WORD $0x4ea21cc2 /* orr v2.16b, v6.16b, v2.16b */ \
@@ -5495,43 +5471,43 @@ TEXT tanhF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT tanhF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 2288(R25), F4 \
+	FMOVQ 2352(R25), F4 \
 	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
 	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
-	FMOVQ 1232(R25), F4 \
-	FMOVQ 1344(R25), F5 \
+	FMOVQ 1264(R25), F4 \
+	FMOVQ 1376(R25), F5 \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc66 /* fmla v6.2d, v3.2d, v4.2d */ \
 	WORD $0x4e64cc45 /* fmla v5.2d, v2.2d, v4.2d */ \
-	FMOVQ 1344(R25), F4 \
+	FMOVQ 1376(R25), F4 \
 	WORD $0x4ee4d4c7 /* fsub v7.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 2304(R25), F8 \
+	FMOVQ 2368(R25), F8 \
 	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
 	WORD $0x6e63dc64 /* fmul v4.2d, v3.2d, v3.2d */ \
 	WORD $0x6e62dc47 /* fmul v7.2d, v2.2d, v2.2d */ \
-	FMOVQ 2320(R25), F8 \
-	FMOVQ 2336(R25), F9 \
+	FMOVQ 2384(R25), F8 \
+	FMOVQ 2400(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd0a /* fmla v10.2d, v8.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
-	FMOVQ 2352(R25), F8 \
+	FMOVQ 2416(R25), F8 \
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
-	FMOVQ 2368(R25), F9 \
+	FMOVQ 2432(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
-	FMOVQ 2384(R25), F8 \
+	FMOVQ 2448(R25), F8 \
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
-	FMOVQ 2400(R25), F9 \
+	FMOVQ 2464(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
@@ -5543,10 +5519,10 @@ TEXT tanhF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e62cce3 /* fmla v3.2d, v7.2d, v2.2d */ \
 	WORD $0x4f7454c6 /* shl v6.2d, v6.2d, #52 */ \
 	WORD $0x4f7454a5 /* shl v5.2d, v5.2d, #52 */ \
-	FMOVQ 1120(R25), F2 \
+	FMOVQ 1152(R25), F2 \
 	WORD $0x4e62d4c4 /* fadd v4.2d, v6.2d, v2.2d */ \
 	WORD $0x4e62d4a2 /* fadd v2.2d, v5.2d, v2.2d */ \
-	FMOVQ 1120(R25), F7 \
+	FMOVQ 1152(R25), F7 \
 	WORD $0x4ee7d4c6 /* fsub v6.2d, v6.2d, v7.2d */ \
 	WORD $0x4ee7d4a5 /* fsub v5.2d, v5.2d, v7.2d */ \
 	VMOV V6.B16, V7.B16 \
@@ -5557,7 +5533,7 @@ TEXT tanhF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e63cca2 /* fmla v2.2d, v5.2d, v3.2d */ \
 	WORD $0x6e64fce4 /* fdiv v4.2d, v7.2d, v4.2d */ \
 	WORD $0x6e62fd22 /* fdiv v2.2d, v9.2d, v2.2d */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	WORD $0x4e231c05 /* and v5.16b, v0.16b, v3.16b */ \
 	WORD $0x4e231c23 /* and v3.16b, v1.16b, v3.16b */ \
 	WORD $0x4ea51c84 /* orr v4.16b, v4.16b, v5.16b */ \
@@ -5582,64 +5558,64 @@ TEXT sinF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c44 /* and v4.16b, v2.16b, v4.16b */ \
-	FMOVQ 2416(R25), F5 \
+	FMOVQ 2480(R25), F5 \
 	WORD $0x6ee5e484 /* fcmgt v4.2d, v4.2d, v5.2d */ \
 	VEXT $8, V4.B16, V4.B16, V5.B16 \
 	WORD $0x4ea51c84 /* orr v4.16b, v4.16b, v5.16b */ \
 	VMOV V4.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2416(R25), F5 \
+	FMOVQ 2480(R25), F5 \
 	WORD $0x6ee5e484 /* fcmgt v4.2d, v4.2d, v5.2d */ \
 	VEXT $8, V4.B16, V4.B16, V5.B16 \
 	WORD $0x4ea51c84 /* orr v4.16b, v4.16b, v5.16b */ \
 	VMOV V4.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c45 /* and v5.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2432(R25), F6 \
-	FMOVQ 1632(R25), F7 \
+	FMOVQ 2496(R25), F6 \
+	FMOVQ 1664(R25), F7 \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e66cca8 /* fmla v8.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66cc87 /* fmla v7.2d, v4.2d, v6.2d */ \
-	FMOVQ 1632(R25), F6 \
+	FMOVQ 1664(R25), F6 \
 	WORD $0x4ee6d509 /* fsub v9.2d, v8.2d, v6.2d */ \
 	WORD $0x4ee6d4e6 /* fsub v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 2448(R25), F10 \
+	FMOVQ 2512(R25), F10 \
 	WORD $0x4e6acd25 /* fmla v5.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6accc4 /* fmla v4.2d, v6.2d, v10.2d */ \
-	FMOVQ 2464(R25), F10 \
+	FMOVQ 2528(R25), F10 \
 	WORD $0x4e6acd25 /* fmla v5.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6accc4 /* fmla v4.2d, v6.2d, v10.2d */ \
-	FMOVQ 2480(R25), F10 \
+	FMOVQ 2544(R25), F10 \
 	WORD $0x4e6acd25 /* fmla v5.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6accc4 /* fmla v4.2d, v6.2d, v10.2d */ \
 	WORD $0x6e65dca6 /* fmul v6.2d, v5.2d, v5.2d */ \
 	WORD $0x6e64dc89 /* fmul v9.2d, v4.2d, v4.2d */ \
-	FMOVQ 2496(R25), F10 \
-	FMOVQ 2512(R25), F11 \
+	FMOVQ 2560(R25), F10 \
+	FMOVQ 2576(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cd4c /* fmla v12.2d, v10.2d, v6.2d */ \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	FMOVQ 2528(R25), F10 \
+	FMOVQ 2592(R25), F10 \
 	VMOV V10.B16, V13.B16 \
 	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
 	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
-	FMOVQ 2544(R25), F11 \
+	FMOVQ 2608(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	FMOVQ 2560(R25), F10 \
+	FMOVQ 2624(R25), F10 \
 	VMOV V10.B16, V13.B16 \
 	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
 	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
-	FMOVQ 2576(R25), F11 \
+	FMOVQ 2640(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
@@ -5649,36 +5625,36 @@ TEXT sinF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e65cd8a /* fmla v10.2d, v12.2d, v5.2d */ \
 	VMOV V4.B16, V5.B16 \
 	WORD $0x4e64cd65 /* fmla v5.2d, v11.2d, v4.2d */ \
-	FMOVQ 2592(R25), F4 \
-	FMOVQ 2608(R25), F11 \
-	VMOV V11.B16, V12.B16 \
-	WORD $0x4e66cc8c /* fmla v12.2d, v4.2d, v6.2d */ \
-	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
-	FMOVQ 2624(R25), F4 \
-	VMOV V4.B16, V13.B16 \
-	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
-	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
-	FMOVQ 2640(R25), F11 \
-	VMOV V11.B16, V12.B16 \
-	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
-	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
 	FMOVQ 2656(R25), F4 \
-	VMOV V4.B16, V13.B16 \
-	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
-	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
 	FMOVQ 2672(R25), F11 \
 	VMOV V11.B16, V12.B16 \
-	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
+	WORD $0x4e66cc8c /* fmla v12.2d, v4.2d, v6.2d */ \
 	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
 	FMOVQ 2688(R25), F4 \
 	VMOV V4.B16, V13.B16 \
 	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
 	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
-	FMOVQ 1120(R25), F11 \
+	FMOVQ 2704(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
 	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 2720(R25), F4 \
+	VMOV V4.B16, V13.B16 \
+	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
+	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
+	FMOVQ 2736(R25), F11 \
+	VMOV V11.B16, V12.B16 \
+	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
+	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
+	FMOVQ 2752(R25), F4 \
+	VMOV V4.B16, V13.B16 \
+	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
+	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
+	FMOVQ 1152(R25), F11 \
+	VMOV V11.B16, V12.B16 \
+	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
+	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
+	FMOVQ 1584(R25), F4 \
 	WORD $0x4e241d06 /* and v6.16b, v8.16b, v4.16b */ \
 	WORD $0x4e241ce4 /* and v4.16b, v7.16b, v4.16b */ \
 	VMOVI $0, V9.B16 \
@@ -5686,14 +5662,14 @@ TEXT sinF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ee98c84 /* cmeq v4.2d, v4.2d, v9.2d */ \
 	WORD $0x6e6c1d46 /* bsl v6.16b, v10.16b, v12.16b */ \
 	WORD $0x6e6b1ca4 /* bsl v4.16b, v5.16b, v11.16b */ \
-	FMOVQ 2704(R25), F5 \
+	FMOVQ 2768(R25), F5 \
 	WORD $0x4e251d08 /* and v8.16b, v8.16b, v5.16b */ \
 	WORD $0x4e251ce5 /* and v5.16b, v7.16b, v5.16b */ \
 	WORD $0x4f7e5508 /* shl v8.2d, v8.2d, #62 */ \
 	WORD $0x4f7e54a5 /* shl v5.2d, v5.2d, #62 */ \
 	WORD $0x6e281cc6 /* eor v6.16b, v6.16b, v8.16b */ \
 	WORD $0x6e251c84 /* eor v4.16b, v4.16b, v5.16b */ \
-	FMOVQ 1504(R25), F5 \
+	FMOVQ 1536(R25), F5 \
 	WORD $0x4e251c42 /* and v2.16b, v2.16b, v5.16b */ \
 	WORD $0x4e251c63 /* and v3.16b, v3.16b, v5.16b */ \
 	WORD $0x6e221cc2 /* eor v2.16b, v6.16b, v2.16b */ \
@@ -5716,64 +5692,64 @@ l1: \
 
 TEXT sinF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 2416(R25), F3 \
+	FMOVQ 2480(R25), F3 \
 	WORD $0x6ee3e442 /* fcmgt v2.2d, v2.2d, v3.2d */ \
 	VEXT $8, V2.B16, V2.B16, V3.B16 \
 	WORD $0x4ea31c42 /* orr v2.16b, v2.16b, v3.16b */ \
 	VMOV V2.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 2416(R25), F3 \
+	FMOVQ 2480(R25), F3 \
 	WORD $0x6ee3e442 /* fcmgt v2.2d, v2.2d, v3.2d */ \
 	VEXT $8, V2.B16, V2.B16, V3.B16 \
 	WORD $0x4ea31c42 /* orr v2.16b, v2.16b, v3.16b */ \
 	VMOV V2.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 2432(R25), F4 \
-	FMOVQ 1632(R25), F5 \
+	FMOVQ 2496(R25), F4 \
+	FMOVQ 1664(R25), F5 \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc66 /* fmla v6.2d, v3.2d, v4.2d */ \
 	WORD $0x4e64cc45 /* fmla v5.2d, v2.2d, v4.2d */ \
-	FMOVQ 1632(R25), F4 \
+	FMOVQ 1664(R25), F4 \
 	WORD $0x4ee4d4c7 /* fsub v7.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 2448(R25), F8 \
+	FMOVQ 2512(R25), F8 \
 	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
-	FMOVQ 2464(R25), F8 \
+	FMOVQ 2528(R25), F8 \
 	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
-	FMOVQ 2480(R25), F8 \
+	FMOVQ 2544(R25), F8 \
 	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
 	WORD $0x6e63dc64 /* fmul v4.2d, v3.2d, v3.2d */ \
 	WORD $0x6e62dc47 /* fmul v7.2d, v2.2d, v2.2d */ \
-	FMOVQ 2496(R25), F8 \
-	FMOVQ 2512(R25), F9 \
+	FMOVQ 2560(R25), F8 \
+	FMOVQ 2576(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd0a /* fmla v10.2d, v8.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
-	FMOVQ 2528(R25), F8 \
+	FMOVQ 2592(R25), F8 \
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
-	FMOVQ 2544(R25), F9 \
+	FMOVQ 2608(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
-	FMOVQ 2560(R25), F8 \
+	FMOVQ 2624(R25), F8 \
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
-	FMOVQ 2576(R25), F9 \
+	FMOVQ 2640(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
@@ -5783,36 +5759,36 @@ TEXT sinF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e63cd48 /* fmla v8.2d, v10.2d, v3.2d */ \
 	VMOV V2.B16, V3.B16 \
 	WORD $0x4e62cd23 /* fmla v3.2d, v9.2d, v2.2d */ \
-	FMOVQ 2592(R25), F2 \
-	FMOVQ 2608(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e64cc4a /* fmla v10.2d, v2.2d, v4.2d */ \
-	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
-	FMOVQ 2624(R25), F2 \
-	VMOV V2.B16, V11.B16 \
-	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
-	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
-	FMOVQ 2640(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
-	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
 	FMOVQ 2656(R25), F2 \
-	VMOV V2.B16, V11.B16 \
-	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
-	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
 	FMOVQ 2672(R25), F9 \
 	VMOV V9.B16, V10.B16 \
-	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e64cc4a /* fmla v10.2d, v2.2d, v4.2d */ \
 	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
 	FMOVQ 2688(R25), F2 \
 	VMOV V2.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
-	FMOVQ 1120(R25), F9 \
+	FMOVQ 2704(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
-	FMOVQ 1552(R25), F2 \
+	FMOVQ 2720(R25), F2 \
+	VMOV V2.B16, V11.B16 \
+	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
+	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
+	FMOVQ 2736(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
+	FMOVQ 2752(R25), F2 \
+	VMOV V2.B16, V11.B16 \
+	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
+	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
+	FMOVQ 1152(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
+	FMOVQ 1584(R25), F2 \
 	WORD $0x4e221cc4 /* and v4.16b, v6.16b, v2.16b */ \
 	WORD $0x4e221ca2 /* and v2.16b, v5.16b, v2.16b */ \
 	VMOVI $0, V7.B16 \
@@ -5820,14 +5796,14 @@ TEXT sinF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ee78c42 /* cmeq v2.2d, v2.2d, v7.2d */ \
 	WORD $0x6e6a1d04 /* bsl v4.16b, v8.16b, v10.16b */ \
 	WORD $0x6e691c62 /* bsl v2.16b, v3.16b, v9.16b */ \
-	FMOVQ 2704(R25), F3 \
+	FMOVQ 2768(R25), F3 \
 	WORD $0x4e231cc6 /* and v6.16b, v6.16b, v3.16b */ \
 	WORD $0x4e231ca3 /* and v3.16b, v5.16b, v3.16b */ \
 	WORD $0x4f7e54c6 /* shl v6.2d, v6.2d, #62 */ \
 	WORD $0x4f7e5463 /* shl v3.2d, v3.2d, #62 */ \
 	WORD $0x6e261c84 /* eor v4.16b, v4.16b, v6.16b */ \
 	WORD $0x6e231c42 /* eor v2.16b, v2.16b, v3.16b */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	WORD $0x4e231c05 /* and v5.16b, v0.16b, v3.16b */ \
 	WORD $0x4e231c23 /* and v3.16b, v1.16b, v3.16b */ \
 	WORD $0x6e251c84 /* eor v4.16b, v4.16b, v5.16b */ \
@@ -5855,61 +5831,61 @@ TEXT cosF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c44 /* and v4.16b, v2.16b, v4.16b */ \
-	FMOVQ 2416(R25), F5 \
+	FMOVQ 2480(R25), F5 \
 	WORD $0x6ee5e484 /* fcmgt v4.2d, v4.2d, v5.2d */ \
 	VEXT $8, V4.B16, V4.B16, V5.B16 \
 	WORD $0x4ea51c84 /* orr v4.16b, v4.16b, v5.16b */ \
 	VMOV V4.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2416(R25), F5 \
+	FMOVQ 2480(R25), F5 \
 	WORD $0x6ee5e484 /* fcmgt v4.2d, v4.2d, v5.2d */ \
 	VEXT $8, V4.B16, V4.B16, V5.B16 \
 	WORD $0x4ea51c84 /* orr v4.16b, v4.16b, v5.16b */ \
 	VMOV V4.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 2432(R25), F4 \
-	FMOVQ 2720(R25), F5 \
+	FMOVQ 2496(R25), F4 \
+	FMOVQ 2784(R25), F5 \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc46 /* fmla v6.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
-	FMOVQ 2720(R25), F4 \
+	FMOVQ 2784(R25), F4 \
 	WORD $0x4ee4d4c7 /* fsub v7.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 2448(R25), F8 \
+	FMOVQ 2512(R25), F8 \
 	WORD $0x4e68cce2 /* fmla v2.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc83 /* fmla v3.2d, v4.2d, v8.2d */ \
-	FMOVQ 2464(R25), F8 \
+	FMOVQ 2528(R25), F8 \
 	WORD $0x4e68cce2 /* fmla v2.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc83 /* fmla v3.2d, v4.2d, v8.2d */ \
-	FMOVQ 2480(R25), F8 \
+	FMOVQ 2544(R25), F8 \
 	WORD $0x4e68cce2 /* fmla v2.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc83 /* fmla v3.2d, v4.2d, v8.2d */ \
 	WORD $0x6e62dc44 /* fmul v4.2d, v2.2d, v2.2d */ \
 	WORD $0x6e63dc67 /* fmul v7.2d, v3.2d, v3.2d */ \
-	FMOVQ 2496(R25), F8 \
-	FMOVQ 2512(R25), F9 \
+	FMOVQ 2560(R25), F8 \
+	FMOVQ 2576(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd0a /* fmla v10.2d, v8.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
-	FMOVQ 2528(R25), F8 \
+	FMOVQ 2592(R25), F8 \
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
-	FMOVQ 2544(R25), F9 \
+	FMOVQ 2608(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
-	FMOVQ 2560(R25), F8 \
+	FMOVQ 2624(R25), F8 \
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
-	FMOVQ 2576(R25), F9 \
+	FMOVQ 2640(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
@@ -5919,36 +5895,36 @@ TEXT cosF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e62cd48 /* fmla v8.2d, v10.2d, v2.2d */ \
 	VMOV V3.B16, V2.B16 \
 	WORD $0x4e63cd22 /* fmla v2.2d, v9.2d, v3.2d */ \
-	FMOVQ 2592(R25), F3 \
-	FMOVQ 2608(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e64cc6a /* fmla v10.2d, v3.2d, v4.2d */ \
-	WORD $0x4e67cc69 /* fmla v9.2d, v3.2d, v7.2d */ \
-	FMOVQ 2624(R25), F3 \
-	VMOV V3.B16, V11.B16 \
-	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
-	WORD $0x4e67cd23 /* fmla v3.2d, v9.2d, v7.2d */ \
-	FMOVQ 2640(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
-	WORD $0x4e67cc69 /* fmla v9.2d, v3.2d, v7.2d */ \
 	FMOVQ 2656(R25), F3 \
-	VMOV V3.B16, V11.B16 \
-	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
-	WORD $0x4e67cd23 /* fmla v3.2d, v9.2d, v7.2d */ \
 	FMOVQ 2672(R25), F9 \
 	VMOV V9.B16, V10.B16 \
-	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e64cc6a /* fmla v10.2d, v3.2d, v4.2d */ \
 	WORD $0x4e67cc69 /* fmla v9.2d, v3.2d, v7.2d */ \
 	FMOVQ 2688(R25), F3 \
 	VMOV V3.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd23 /* fmla v3.2d, v9.2d, v7.2d */ \
-	FMOVQ 1120(R25), F9 \
+	FMOVQ 2704(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cc69 /* fmla v9.2d, v3.2d, v7.2d */ \
-	FMOVQ 1552(R25), F3 \
+	FMOVQ 2720(R25), F3 \
+	VMOV V3.B16, V11.B16 \
+	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
+	WORD $0x4e67cd23 /* fmla v3.2d, v9.2d, v7.2d */ \
+	FMOVQ 2736(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e67cc69 /* fmla v9.2d, v3.2d, v7.2d */ \
+	FMOVQ 2752(R25), F3 \
+	VMOV V3.B16, V11.B16 \
+	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
+	WORD $0x4e67cd23 /* fmla v3.2d, v9.2d, v7.2d */ \
+	FMOVQ 1152(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e67cc69 /* fmla v9.2d, v3.2d, v7.2d */ \
+	FMOVQ 1584(R25), F3 \
 	WORD $0x4e231cc4 /* and v4.16b, v6.16b, v3.16b */ \
 	WORD $0x4e231ca3 /* and v3.16b, v5.16b, v3.16b */ \
 	VMOVI $0, V7.B16 \
@@ -5956,7 +5932,7 @@ TEXT cosF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ee78c63 /* cmeq v3.2d, v3.2d, v7.2d */ \
 	WORD $0x6e6a1d04 /* bsl v4.16b, v8.16b, v10.16b */ \
 	WORD $0x6e691c43 /* bsl v3.16b, v2.16b, v9.16b */ \
-	FMOVQ 2704(R25), F2 \
+	FMOVQ 2768(R25), F2 \
 	WORD $0x4e221cc6 /* and v6.16b, v6.16b, v2.16b */ \
 	WORD $0x4e221ca2 /* and v2.16b, v5.16b, v2.16b */ \
 	WORD $0x4f7e54c6 /* shl v6.2d, v6.2d, #62 */ \
@@ -5981,63 +5957,63 @@ l1: \
 
 TEXT cosF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 2416(R25), F3 \
+	FMOVQ 2480(R25), F3 \
 	WORD $0x6ee3e442 /* fcmgt v2.2d, v2.2d, v3.2d */ \
 	VEXT $8, V2.B16, V2.B16, V3.B16 \
 	WORD $0x4ea31c42 /* orr v2.16b, v2.16b, v3.16b */ \
 	VMOV V2.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 2416(R25), F3 \
+	FMOVQ 2480(R25), F3 \
 	WORD $0x6ee3e442 /* fcmgt v2.2d, v2.2d, v3.2d */ \
 	VEXT $8, V2.B16, V2.B16, V3.B16 \
 	WORD $0x4ea31c42 /* orr v2.16b, v2.16b, v3.16b */ \
 	VMOV V2.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 2432(R25), F2 \
-	FMOVQ 2720(R25), F3 \
+	FMOVQ 2496(R25), F2 \
+	FMOVQ 2784(R25), F3 \
 	VMOV V3.B16, V4.B16 \
 	WORD $0x4e62cc04 /* fmla v4.2d, v0.2d, v2.2d */ \
 	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
-	FMOVQ 2720(R25), F2 \
+	FMOVQ 2784(R25), F2 \
 	WORD $0x4ee2d485 /* fsub v5.2d, v4.2d, v2.2d */ \
 	WORD $0x4ee2d462 /* fsub v2.2d, v3.2d, v2.2d */ \
-	FMOVQ 2448(R25), F6 \
+	FMOVQ 2512(R25), F6 \
 	VMOV V0.B16, V7.B16 \
 	WORD $0x4e66cca7 /* fmla v7.2d, v5.2d, v6.2d */ \
 	VMOV V1.B16, V8.B16 \
 	WORD $0x4e66cc48 /* fmla v8.2d, v2.2d, v6.2d */ \
-	FMOVQ 2464(R25), F6 \
+	FMOVQ 2528(R25), F6 \
 	WORD $0x4e66cca7 /* fmla v7.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66cc48 /* fmla v8.2d, v2.2d, v6.2d */ \
-	FMOVQ 2480(R25), F6 \
+	FMOVQ 2544(R25), F6 \
 	WORD $0x4e66cca7 /* fmla v7.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66cc48 /* fmla v8.2d, v2.2d, v6.2d */ \
 	WORD $0x6e67dce2 /* fmul v2.2d, v7.2d, v7.2d */ \
 	WORD $0x6e68dd05 /* fmul v5.2d, v8.2d, v8.2d */ \
-	FMOVQ 2496(R25), F6 \
-	FMOVQ 2512(R25), F9 \
+	FMOVQ 2560(R25), F6 \
+	FMOVQ 2576(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e62ccca /* fmla v10.2d, v6.2d, v2.2d */ \
 	WORD $0x4e65ccc9 /* fmla v9.2d, v6.2d, v5.2d */ \
-	FMOVQ 2528(R25), F6 \
+	FMOVQ 2592(R25), F6 \
 	VMOV V6.B16, V11.B16 \
 	WORD $0x4e62cd4b /* fmla v11.2d, v10.2d, v2.2d */ \
 	WORD $0x4e65cd26 /* fmla v6.2d, v9.2d, v5.2d */ \
-	FMOVQ 2544(R25), F9 \
+	FMOVQ 2608(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e62cd6a /* fmla v10.2d, v11.2d, v2.2d */ \
 	WORD $0x4e65ccc9 /* fmla v9.2d, v6.2d, v5.2d */ \
-	FMOVQ 2560(R25), F6 \
+	FMOVQ 2624(R25), F6 \
 	VMOV V6.B16, V11.B16 \
 	WORD $0x4e62cd4b /* fmla v11.2d, v10.2d, v2.2d */ \
 	WORD $0x4e65cd26 /* fmla v6.2d, v9.2d, v5.2d */ \
-	FMOVQ 2576(R25), F9 \
+	FMOVQ 2640(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e62cd6a /* fmla v10.2d, v11.2d, v2.2d */ \
 	WORD $0x4e65ccc9 /* fmla v9.2d, v6.2d, v5.2d */ \
@@ -6047,36 +6023,36 @@ TEXT cosF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e67cd46 /* fmla v6.2d, v10.2d, v7.2d */ \
 	VMOV V8.B16, V7.B16 \
 	WORD $0x4e68cd27 /* fmla v7.2d, v9.2d, v8.2d */ \
-	FMOVQ 2592(R25), F8 \
-	FMOVQ 2608(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e62cd0a /* fmla v10.2d, v8.2d, v2.2d */ \
-	WORD $0x4e65cd09 /* fmla v9.2d, v8.2d, v5.2d */ \
-	FMOVQ 2624(R25), F8 \
-	VMOV V8.B16, V11.B16 \
-	WORD $0x4e62cd4b /* fmla v11.2d, v10.2d, v2.2d */ \
-	WORD $0x4e65cd28 /* fmla v8.2d, v9.2d, v5.2d */ \
-	FMOVQ 2640(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e62cd6a /* fmla v10.2d, v11.2d, v2.2d */ \
-	WORD $0x4e65cd09 /* fmla v9.2d, v8.2d, v5.2d */ \
 	FMOVQ 2656(R25), F8 \
-	VMOV V8.B16, V11.B16 \
-	WORD $0x4e62cd4b /* fmla v11.2d, v10.2d, v2.2d */ \
-	WORD $0x4e65cd28 /* fmla v8.2d, v9.2d, v5.2d */ \
 	FMOVQ 2672(R25), F9 \
 	VMOV V9.B16, V10.B16 \
-	WORD $0x4e62cd6a /* fmla v10.2d, v11.2d, v2.2d */ \
+	WORD $0x4e62cd0a /* fmla v10.2d, v8.2d, v2.2d */ \
 	WORD $0x4e65cd09 /* fmla v9.2d, v8.2d, v5.2d */ \
 	FMOVQ 2688(R25), F8 \
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e62cd4b /* fmla v11.2d, v10.2d, v2.2d */ \
 	WORD $0x4e65cd28 /* fmla v8.2d, v9.2d, v5.2d */ \
-	FMOVQ 1120(R25), F9 \
+	FMOVQ 2704(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e62cd6a /* fmla v10.2d, v11.2d, v2.2d */ \
 	WORD $0x4e65cd09 /* fmla v9.2d, v8.2d, v5.2d */ \
-	FMOVQ 1552(R25), F2 \
+	FMOVQ 2720(R25), F8 \
+	VMOV V8.B16, V11.B16 \
+	WORD $0x4e62cd4b /* fmla v11.2d, v10.2d, v2.2d */ \
+	WORD $0x4e65cd28 /* fmla v8.2d, v9.2d, v5.2d */ \
+	FMOVQ 2736(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e62cd6a /* fmla v10.2d, v11.2d, v2.2d */ \
+	WORD $0x4e65cd09 /* fmla v9.2d, v8.2d, v5.2d */ \
+	FMOVQ 2752(R25), F8 \
+	VMOV V8.B16, V11.B16 \
+	WORD $0x4e62cd4b /* fmla v11.2d, v10.2d, v2.2d */ \
+	WORD $0x4e65cd28 /* fmla v8.2d, v9.2d, v5.2d */ \
+	FMOVQ 1152(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e62cd6a /* fmla v10.2d, v11.2d, v2.2d */ \
+	WORD $0x4e65cd09 /* fmla v9.2d, v8.2d, v5.2d */ \
+	FMOVQ 1584(R25), F2 \
 	WORD $0x4e221c85 /* and v5.16b, v4.16b, v2.16b */ \
 	WORD $0x4e221c62 /* and v2.16b, v3.16b, v2.16b */ \
 	VMOVI $0, V8.B16 \
@@ -6084,7 +6060,7 @@ TEXT cosF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ee88c42 /* cmeq v2.2d, v2.2d, v8.2d */ \
 	WORD $0x6e6a1cc5 /* bsl v5.16b, v6.16b, v10.16b */ \
 	WORD $0x6e691ce2 /* bsl v2.16b, v7.16b, v9.16b */ \
-	FMOVQ 2704(R25), F6 \
+	FMOVQ 2768(R25), F6 \
 	WORD $0x4e261c84 /* and v4.16b, v4.16b, v6.16b */ \
 	WORD $0x4e261c63 /* and v3.16b, v3.16b, v6.16b */ \
 	WORD $0x4f7e5484 /* shl v4.2d, v4.2d, #62 */ \
@@ -6114,19 +6090,11 @@ TEXT erfF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	FMOVQ 80(R25), F3 \
 	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 2736(R25), F4 \
+	FMOVQ 2800(R25), F4 \
 	WORD $0x4ea3f483 /* fmin v3.4s, v4.4s, v3.4s */ \
 	FMOVQ 96(R25), F4 \
 	WORD $0x4ea4d464 /* fsub v4.4s, v3.4s, v4.4s */ \
-	FMOVQ 2752(R25), F5 \
-	FMOVQ 2768(R25), F6 \
-	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
-	FMOVQ 2784(R25), F5 \
-	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
-	FMOVQ 2800(R25), F6 \
-	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
 	FMOVQ 2816(R25), F5 \
-	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
 	FMOVQ 2832(R25), F6 \
 	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
 	FMOVQ 2848(R25), F5 \
@@ -6135,20 +6103,28 @@ TEXT erfF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
 	FMOVQ 2880(R25), F5 \
 	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 2896(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 2912(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 2928(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 2944(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
 	WORD $0x6e25dca5 /* fmul v5.4s, v5.4s, v5.4s */ \
 	FMOVQ 96(R25), F4 \
 	WORD $0x4ea5cca4 /* fmls v4.4s, v5.4s, v5.4s */ \
 	WORD $0x6e23dc65 /* fmul v5.4s, v3.4s, v3.4s */ \
-	FMOVQ 2896(R25), F6 \
-	FMOVQ 2912(R25), F7 \
-	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
-	FMOVQ 2928(R25), F6 \
-	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
-	FMOVQ 2944(R25), F7 \
-	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
 	FMOVQ 2960(R25), F6 \
-	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
 	FMOVQ 2976(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 2992(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3008(R25), F7 \
+	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
+	FMOVQ 3024(R25), F6 \
+	WORD $0x4e25cce6 /* fmla v6.4s, v7.4s, v5.4s */ \
+	FMOVQ 3040(R25), F7 \
 	WORD $0x4e25ccc7 /* fmla v7.4s, v6.4s, v5.4s */ \
 	VMOV V3.B16, V5.B16 \
 	WORD $0x4e23cce5 /* fmla v5.4s, v7.4s, v3.4s */ \
@@ -6171,19 +6147,11 @@ TEXT erfF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	FMOVQ 80(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 2736(R25), F3 \
+	FMOVQ 2800(R25), F3 \
 	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
 	FMOVQ 96(R25), F3 \
 	WORD $0x4ea3d443 /* fsub v3.4s, v2.4s, v3.4s */ \
-	FMOVQ 2752(R25), F4 \
-	FMOVQ 2768(R25), F5 \
-	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
-	FMOVQ 2784(R25), F4 \
-	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
-	FMOVQ 2800(R25), F5 \
-	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
 	FMOVQ 2816(R25), F4 \
-	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
 	FMOVQ 2832(R25), F5 \
 	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
 	FMOVQ 2848(R25), F4 \
@@ -6192,20 +6160,28 @@ TEXT erfF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
 	FMOVQ 2880(R25), F4 \
 	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
+	FMOVQ 2896(R25), F5 \
+	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
+	FMOVQ 2912(R25), F4 \
+	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
+	FMOVQ 2928(R25), F5 \
+	WORD $0x4e23cc85 /* fmla v5.4s, v4.4s, v3.4s */ \
+	FMOVQ 2944(R25), F4 \
+	WORD $0x4e23cca4 /* fmla v4.4s, v5.4s, v3.4s */ \
 	WORD $0x6e24dc84 /* fmul v4.4s, v4.4s, v4.4s */ \
 	FMOVQ 96(R25), F3 \
 	WORD $0x4ea4cc83 /* fmls v3.4s, v4.4s, v4.4s */ \
 	WORD $0x6e22dc44 /* fmul v4.4s, v2.4s, v2.4s */ \
-	FMOVQ 2896(R25), F5 \
-	FMOVQ 2912(R25), F6 \
-	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
-	FMOVQ 2928(R25), F5 \
-	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
-	FMOVQ 2944(R25), F6 \
-	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
 	FMOVQ 2960(R25), F5 \
-	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
 	FMOVQ 2976(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 2992(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3008(R25), F6 \
+	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
+	FMOVQ 3024(R25), F5 \
+	WORD $0x4e24ccc5 /* fmla v5.4s, v6.4s, v4.4s */ \
+	FMOVQ 3040(R25), F6 \
 	WORD $0x4e24cca6 /* fmla v6.4s, v5.4s, v4.4s */ \
 	VMOV V2.B16, V4.B16 \
 	WORD $0x4e22ccc4 /* fmla v4.4s, v6.4s, v2.4s */ \
@@ -6231,46 +6207,38 @@ TEXT erfF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c45 /* and v5.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2992(R25), F6 \
+	FMOVQ 3056(R25), F6 \
 	WORD $0x4ee5f4c5 /* fmin v5.2d, v6.2d, v5.2d */ \
 	WORD $0x4ee4f4c4 /* fmin v4.2d, v6.2d, v4.2d */ \
 	WORD $0x6e65dca6 /* fmul v6.2d, v5.2d, v5.2d */ \
 	WORD $0x6e64dc87 /* fmul v7.2d, v4.2d, v4.2d */ \
-	FMOVQ 1504(R25), F8 \
+	FMOVQ 1536(R25), F8 \
 	WORD $0x6e281cc9 /* eor v9.16b, v6.16b, v8.16b */ \
 	WORD $0x6e281ce8 /* eor v8.16b, v7.16b, v8.16b */ \
-	FMOVQ 1600(R25), F10 \
+	FMOVQ 1632(R25), F10 \
 	WORD $0x4e69f549 /* fmax v9.2d, v10.2d, v9.2d */ \
 	WORD $0x4e68f548 /* fmax v8.2d, v10.2d, v8.2d */ \
-	FMOVQ 1616(R25), F10 \
-	FMOVQ 1632(R25), F11 \
+	FMOVQ 1648(R25), F10 \
+	FMOVQ 1664(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e6acd2c /* fmla v12.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6acd0b /* fmla v11.2d, v8.2d, v10.2d */ \
-	FMOVQ 1632(R25), F10 \
+	FMOVQ 1664(R25), F10 \
 	WORD $0x4eead58c /* fsub v12.2d, v12.2d, v10.2d */ \
 	WORD $0x4eead56a /* fsub v10.2d, v11.2d, v10.2d */ \
-	FMOVQ 1648(R25), F11 \
-	WORD $0x4e6bcd89 /* fmla v9.2d, v12.2d, v11.2d */ \
-	WORD $0x4e6bcd48 /* fmla v8.2d, v10.2d, v11.2d */ \
-	FMOVQ 1664(R25), F11 \
-	WORD $0x4e6bcd89 /* fmla v9.2d, v12.2d, v11.2d */ \
-	WORD $0x4e6bcd48 /* fmla v8.2d, v10.2d, v11.2d */ \
 	FMOVQ 1680(R25), F11 \
-	FMOVQ 1696(R25), F13 \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e69cd6e /* fmla v14.2d, v11.2d, v9.2d */ \
-	WORD $0x4e68cd6d /* fmla v13.2d, v11.2d, v8.2d */ \
+	WORD $0x4e6bcd89 /* fmla v9.2d, v12.2d, v11.2d */ \
+	WORD $0x4e6bcd48 /* fmla v8.2d, v10.2d, v11.2d */ \
+	FMOVQ 1696(R25), F11 \
+	WORD $0x4e6bcd89 /* fmla v9.2d, v12.2d, v11.2d */ \
+	WORD $0x4e6bcd48 /* fmla v8.2d, v10.2d, v11.2d */ \
 	FMOVQ 1712(R25), F11 \
-	VMOV V11.B16, V15.B16 \
-	WORD $0x4e69cdcf /* fmla v15.2d, v14.2d, v9.2d */ \
-	WORD $0x4e68cdab /* fmla v11.2d, v13.2d, v8.2d */ \
 	FMOVQ 1728(R25), F13 \
 	VMOV V13.B16, V14.B16 \
-	WORD $0x4e69cdee /* fmla v14.2d, v15.2d, v9.2d */ \
+	WORD $0x4e69cd6e /* fmla v14.2d, v11.2d, v9.2d */ \
 	WORD $0x4e68cd6d /* fmla v13.2d, v11.2d, v8.2d */ \
 	FMOVQ 1744(R25), F11 \
 	VMOV V11.B16, V15.B16 \
@@ -6296,15 +6264,23 @@ TEXT erfF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e69cdee /* fmla v14.2d, v15.2d, v9.2d */ \
 	WORD $0x4e68cd6d /* fmla v13.2d, v11.2d, v8.2d */ \
-	FMOVQ 1120(R25), F11 \
+	FMOVQ 1840(R25), F11 \
 	VMOV V11.B16, V15.B16 \
 	WORD $0x4e69cdcf /* fmla v15.2d, v14.2d, v9.2d */ \
 	WORD $0x4e68cdab /* fmla v11.2d, v13.2d, v8.2d */ \
-	FMOVQ 1120(R25), F13 \
+	FMOVQ 1856(R25), F13 \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e69cdee /* fmla v14.2d, v15.2d, v9.2d */ \
 	WORD $0x4e68cd6d /* fmla v13.2d, v11.2d, v8.2d */ \
-	FMOVQ 1840(R25), F8 \
+	FMOVQ 1152(R25), F11 \
+	VMOV V11.B16, V15.B16 \
+	WORD $0x4e69cdcf /* fmla v15.2d, v14.2d, v9.2d */ \
+	WORD $0x4e68cdab /* fmla v11.2d, v13.2d, v8.2d */ \
+	FMOVQ 1152(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e69cdee /* fmla v14.2d, v15.2d, v9.2d */ \
+	WORD $0x4e68cd6d /* fmla v13.2d, v11.2d, v8.2d */ \
+	FMOVQ 1872(R25), F8 \
 	WORD $0x4e68d58c /* fadd v12.2d, v12.2d, v8.2d */ \
 	WORD $0x4e68d548 /* fadd v8.2d, v10.2d, v8.2d */ \
 	WORD $0x6f7f0589 /* ushr v9.2d, v12.2d, #1 */ \
@@ -6319,35 +6295,19 @@ TEXT erfF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4f745508 /* shl v8.2d, v8.2d, #52 */ \
 	WORD $0x6e69dd69 /* fmul v9.2d, v11.2d, v9.2d */ \
 	WORD $0x6e68dda8 /* fmul v8.2d, v13.2d, v8.2d */ \
-	FMOVQ 3008(R25), F10 \
+	FMOVQ 3072(R25), F10 \
 	WORD $0x4e6ad4ab /* fadd v11.2d, v5.2d, v10.2d */ \
 	WORD $0x4e6ad48a /* fadd v10.2d, v4.2d, v10.2d */ \
-	FMOVQ 1120(R25), F12 \
+	FMOVQ 1152(R25), F12 \
 	WORD $0x6e6bfd8b /* fdiv v11.2d, v12.2d, v11.2d */ \
 	WORD $0x6e6afd8a /* fdiv v10.2d, v12.2d, v10.2d */ \
-	FMOVQ 3024(R25), F12 \
+	FMOVQ 3088(R25), F12 \
 	WORD $0x4eecd56b /* fsub v11.2d, v11.2d, v12.2d */ \
 	WORD $0x4eecd54a /* fsub v10.2d, v10.2d, v12.2d */ \
-	FMOVQ 3040(R25), F12 \
-	FMOVQ 3056(R25), F13 \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e6bcd8e /* fmla v14.2d, v12.2d, v11.2d */ \
-	WORD $0x4e6acd8d /* fmla v13.2d, v12.2d, v10.2d */ \
-	FMOVQ 3072(R25), F12 \
-	VMOV V12.B16, V15.B16 \
-	WORD $0x4e6bcdcf /* fmla v15.2d, v14.2d, v11.2d */ \
-	WORD $0x4e6acdac /* fmla v12.2d, v13.2d, v10.2d */ \
-	FMOVQ 3088(R25), F13 \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e6bcdee /* fmla v14.2d, v15.2d, v11.2d */ \
-	WORD $0x4e6acd8d /* fmla v13.2d, v12.2d, v10.2d */ \
 	FMOVQ 3104(R25), F12 \
-	VMOV V12.B16, V15.B16 \
-	WORD $0x4e6bcdcf /* fmla v15.2d, v14.2d, v11.2d */ \
-	WORD $0x4e6acdac /* fmla v12.2d, v13.2d, v10.2d */ \
 	FMOVQ 3120(R25), F13 \
 	VMOV V13.B16, V14.B16 \
-	WORD $0x4e6bcdee /* fmla v14.2d, v15.2d, v11.2d */ \
+	WORD $0x4e6bcd8e /* fmla v14.2d, v12.2d, v11.2d */ \
 	WORD $0x4e6acd8d /* fmla v13.2d, v12.2d, v10.2d */ \
 	FMOVQ 3136(R25), F12 \
 	VMOV V12.B16, V15.B16 \
@@ -6393,30 +6353,30 @@ TEXT erfF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V12.B16, V15.B16 \
 	WORD $0x4e6bcdcf /* fmla v15.2d, v14.2d, v11.2d */ \
 	WORD $0x4e6acdac /* fmla v12.2d, v13.2d, v10.2d */ \
-	FMOVQ 1120(R25), F10 \
+	FMOVQ 3312(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e6bcdee /* fmla v14.2d, v15.2d, v11.2d */ \
+	WORD $0x4e6acd8d /* fmla v13.2d, v12.2d, v10.2d */ \
+	FMOVQ 3328(R25), F12 \
+	VMOV V12.B16, V15.B16 \
+	WORD $0x4e6bcdcf /* fmla v15.2d, v14.2d, v11.2d */ \
+	WORD $0x4e6acdac /* fmla v12.2d, v13.2d, v10.2d */ \
+	FMOVQ 3344(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e6bcdee /* fmla v14.2d, v15.2d, v11.2d */ \
+	WORD $0x4e6acd8d /* fmla v13.2d, v12.2d, v10.2d */ \
+	FMOVQ 3360(R25), F12 \
+	VMOV V12.B16, V15.B16 \
+	WORD $0x4e6bcdcf /* fmla v15.2d, v14.2d, v11.2d */ \
+	WORD $0x4e6acdac /* fmla v12.2d, v13.2d, v10.2d */ \
+	FMOVQ 1152(R25), F10 \
 	VMOV V10.B16, V11.B16 \
 	WORD $0x4ee9cdeb /* fmls v11.2d, v15.2d, v9.2d */ \
 	WORD $0x4ee8cd8a /* fmls v10.2d, v12.2d, v8.2d */ \
-	FMOVQ 3312(R25), F8 \
-	FMOVQ 3328(R25), F9 \
-	VMOV V9.B16, V12.B16 \
-	WORD $0x4e66cd0c /* fmla v12.2d, v8.2d, v6.2d */ \
-	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
-	FMOVQ 3344(R25), F8 \
-	VMOV V8.B16, V13.B16 \
-	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
-	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
-	FMOVQ 3360(R25), F9 \
-	VMOV V9.B16, V12.B16 \
-	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
-	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
 	FMOVQ 3376(R25), F8 \
-	VMOV V8.B16, V13.B16 \
-	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
-	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
 	FMOVQ 3392(R25), F9 \
 	VMOV V9.B16, V12.B16 \
-	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
+	WORD $0x4e66cd0c /* fmla v12.2d, v8.2d, v6.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
 	FMOVQ 3408(R25), F8 \
 	VMOV V8.B16, V13.B16 \
@@ -6446,16 +6406,32 @@ TEXT erfF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V8.B16, V13.B16 \
 	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
 	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
+	FMOVQ 3520(R25), F9 \
+	VMOV V9.B16, V12.B16 \
+	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
+	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
+	FMOVQ 3536(R25), F8 \
+	VMOV V8.B16, V13.B16 \
+	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
+	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
+	FMOVQ 3552(R25), F9 \
+	VMOV V9.B16, V12.B16 \
+	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
+	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
+	FMOVQ 3568(R25), F8 \
+	VMOV V8.B16, V13.B16 \
+	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
+	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e65cda6 /* fmla v6.2d, v13.2d, v5.2d */ \
 	VMOV V4.B16, V7.B16 \
 	WORD $0x4e64cd07 /* fmla v7.2d, v8.2d, v4.2d */ \
-	FMOVQ 1120(R25), F8 \
+	FMOVQ 1152(R25), F8 \
 	WORD $0x6ee5e505 /* fcmgt v5.2d, v8.2d, v5.2d */ \
 	WORD $0x6ee4e504 /* fcmgt v4.2d, v8.2d, v4.2d */ \
 	WORD $0x6e6b1cc5 /* bsl v5.16b, v6.16b, v11.16b */ \
 	WORD $0x6e6a1ce4 /* bsl v4.16b, v7.16b, v10.16b */ \
-	FMOVQ 1504(R25), F6 \
+	FMOVQ 1536(R25), F6 \
 	WORD $0x4e261c42 /* and v2.16b, v2.16b, v6.16b */ \
 	WORD $0x4e261c63 /* and v3.16b, v3.16b, v6.16b */ \
 	WORD $0x4ea21ca2 /* orr v2.16b, v5.16b, v2.16b */ \
@@ -6475,46 +6451,38 @@ TEXT erfF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT erfF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 2992(R25), F4 \
+	FMOVQ 3056(R25), F4 \
 	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
 	WORD $0x4ee2f482 /* fmin v2.2d, v4.2d, v2.2d */ \
 	WORD $0x6e63dc64 /* fmul v4.2d, v3.2d, v3.2d */ \
 	WORD $0x6e62dc45 /* fmul v5.2d, v2.2d, v2.2d */ \
-	FMOVQ 1504(R25), F6 \
+	FMOVQ 1536(R25), F6 \
 	WORD $0x6e261c87 /* eor v7.16b, v4.16b, v6.16b */ \
 	WORD $0x6e261ca6 /* eor v6.16b, v5.16b, v6.16b */ \
-	FMOVQ 1600(R25), F8 \
+	FMOVQ 1632(R25), F8 \
 	WORD $0x4e67f507 /* fmax v7.2d, v8.2d, v7.2d */ \
 	WORD $0x4e66f506 /* fmax v6.2d, v8.2d, v6.2d */ \
-	FMOVQ 1616(R25), F8 \
-	FMOVQ 1632(R25), F9 \
+	FMOVQ 1648(R25), F8 \
+	FMOVQ 1664(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e68ccea /* fmla v10.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68ccc9 /* fmla v9.2d, v6.2d, v8.2d */ \
-	FMOVQ 1632(R25), F8 \
+	FMOVQ 1664(R25), F8 \
 	WORD $0x4ee8d54a /* fsub v10.2d, v10.2d, v8.2d */ \
 	WORD $0x4ee8d528 /* fsub v8.2d, v9.2d, v8.2d */ \
-	FMOVQ 1648(R25), F9 \
-	WORD $0x4e69cd47 /* fmla v7.2d, v10.2d, v9.2d */ \
-	WORD $0x4e69cd06 /* fmla v6.2d, v8.2d, v9.2d */ \
-	FMOVQ 1664(R25), F9 \
-	WORD $0x4e69cd47 /* fmla v7.2d, v10.2d, v9.2d */ \
-	WORD $0x4e69cd06 /* fmla v6.2d, v8.2d, v9.2d */ \
 	FMOVQ 1680(R25), F9 \
-	FMOVQ 1696(R25), F11 \
-	VMOV V11.B16, V12.B16 \
-	WORD $0x4e67cd2c /* fmla v12.2d, v9.2d, v7.2d */ \
-	WORD $0x4e66cd2b /* fmla v11.2d, v9.2d, v6.2d */ \
+	WORD $0x4e69cd47 /* fmla v7.2d, v10.2d, v9.2d */ \
+	WORD $0x4e69cd06 /* fmla v6.2d, v8.2d, v9.2d */ \
+	FMOVQ 1696(R25), F9 \
+	WORD $0x4e69cd47 /* fmla v7.2d, v10.2d, v9.2d */ \
+	WORD $0x4e69cd06 /* fmla v6.2d, v8.2d, v9.2d */ \
 	FMOVQ 1712(R25), F9 \
-	VMOV V9.B16, V13.B16 \
-	WORD $0x4e67cd8d /* fmla v13.2d, v12.2d, v7.2d */ \
-	WORD $0x4e66cd69 /* fmla v9.2d, v11.2d, v6.2d */ \
 	FMOVQ 1728(R25), F11 \
 	VMOV V11.B16, V12.B16 \
-	WORD $0x4e67cdac /* fmla v12.2d, v13.2d, v7.2d */ \
+	WORD $0x4e67cd2c /* fmla v12.2d, v9.2d, v7.2d */ \
 	WORD $0x4e66cd2b /* fmla v11.2d, v9.2d, v6.2d */ \
 	FMOVQ 1744(R25), F9 \
 	VMOV V9.B16, V13.B16 \
@@ -6540,15 +6508,23 @@ TEXT erfF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e67cdac /* fmla v12.2d, v13.2d, v7.2d */ \
 	WORD $0x4e66cd2b /* fmla v11.2d, v9.2d, v6.2d */ \
-	FMOVQ 1120(R25), F9 \
+	FMOVQ 1840(R25), F9 \
 	VMOV V9.B16, V13.B16 \
 	WORD $0x4e67cd8d /* fmla v13.2d, v12.2d, v7.2d */ \
 	WORD $0x4e66cd69 /* fmla v9.2d, v11.2d, v6.2d */ \
-	FMOVQ 1120(R25), F11 \
+	FMOVQ 1856(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e67cdac /* fmla v12.2d, v13.2d, v7.2d */ \
 	WORD $0x4e66cd2b /* fmla v11.2d, v9.2d, v6.2d */ \
-	FMOVQ 1840(R25), F6 \
+	FMOVQ 1152(R25), F9 \
+	VMOV V9.B16, V13.B16 \
+	WORD $0x4e67cd8d /* fmla v13.2d, v12.2d, v7.2d */ \
+	WORD $0x4e66cd69 /* fmla v9.2d, v11.2d, v6.2d */ \
+	FMOVQ 1152(R25), F11 \
+	VMOV V11.B16, V12.B16 \
+	WORD $0x4e67cdac /* fmla v12.2d, v13.2d, v7.2d */ \
+	WORD $0x4e66cd2b /* fmla v11.2d, v9.2d, v6.2d */ \
+	FMOVQ 1872(R25), F6 \
 	WORD $0x4e66d54a /* fadd v10.2d, v10.2d, v6.2d */ \
 	WORD $0x4e66d506 /* fadd v6.2d, v8.2d, v6.2d */ \
 	WORD $0x6f7f0547 /* ushr v7.2d, v10.2d, #1 */ \
@@ -6563,35 +6539,19 @@ TEXT erfF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4f7454c6 /* shl v6.2d, v6.2d, #52 */ \
 	WORD $0x6e67dd27 /* fmul v7.2d, v9.2d, v7.2d */ \
 	WORD $0x6e66dd66 /* fmul v6.2d, v11.2d, v6.2d */ \
-	FMOVQ 3008(R25), F8 \
+	FMOVQ 3072(R25), F8 \
 	WORD $0x4e68d469 /* fadd v9.2d, v3.2d, v8.2d */ \
 	WORD $0x4e68d448 /* fadd v8.2d, v2.2d, v8.2d */ \
-	FMOVQ 1120(R25), F10 \
+	FMOVQ 1152(R25), F10 \
 	WORD $0x6e69fd49 /* fdiv v9.2d, v10.2d, v9.2d */ \
 	WORD $0x6e68fd48 /* fdiv v8.2d, v10.2d, v8.2d */ \
-	FMOVQ 3024(R25), F10 \
+	FMOVQ 3088(R25), F10 \
 	WORD $0x4eead529 /* fsub v9.2d, v9.2d, v10.2d */ \
 	WORD $0x4eead508 /* fsub v8.2d, v8.2d, v10.2d */ \
-	FMOVQ 3040(R25), F10 \
-	FMOVQ 3056(R25), F11 \
-	VMOV V11.B16, V12.B16 \
-	WORD $0x4e69cd4c /* fmla v12.2d, v10.2d, v9.2d */ \
-	WORD $0x4e68cd4b /* fmla v11.2d, v10.2d, v8.2d */ \
-	FMOVQ 3072(R25), F10 \
-	VMOV V10.B16, V13.B16 \
-	WORD $0x4e69cd8d /* fmla v13.2d, v12.2d, v9.2d */ \
-	WORD $0x4e68cd6a /* fmla v10.2d, v11.2d, v8.2d */ \
-	FMOVQ 3088(R25), F11 \
-	VMOV V11.B16, V12.B16 \
-	WORD $0x4e69cdac /* fmla v12.2d, v13.2d, v9.2d */ \
-	WORD $0x4e68cd4b /* fmla v11.2d, v10.2d, v8.2d */ \
 	FMOVQ 3104(R25), F10 \
-	VMOV V10.B16, V13.B16 \
-	WORD $0x4e69cd8d /* fmla v13.2d, v12.2d, v9.2d */ \
-	WORD $0x4e68cd6a /* fmla v10.2d, v11.2d, v8.2d */ \
 	FMOVQ 3120(R25), F11 \
 	VMOV V11.B16, V12.B16 \
-	WORD $0x4e69cdac /* fmla v12.2d, v13.2d, v9.2d */ \
+	WORD $0x4e69cd4c /* fmla v12.2d, v10.2d, v9.2d */ \
 	WORD $0x4e68cd4b /* fmla v11.2d, v10.2d, v8.2d */ \
 	FMOVQ 3136(R25), F10 \
 	VMOV V10.B16, V13.B16 \
@@ -6637,30 +6597,30 @@ TEXT erfF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V10.B16, V13.B16 \
 	WORD $0x4e69cd8d /* fmla v13.2d, v12.2d, v9.2d */ \
 	WORD $0x4e68cd6a /* fmla v10.2d, v11.2d, v8.2d */ \
-	FMOVQ 1120(R25), F8 \
+	FMOVQ 3312(R25), F11 \
+	VMOV V11.B16, V12.B16 \
+	WORD $0x4e69cdac /* fmla v12.2d, v13.2d, v9.2d */ \
+	WORD $0x4e68cd4b /* fmla v11.2d, v10.2d, v8.2d */ \
+	FMOVQ 3328(R25), F10 \
+	VMOV V10.B16, V13.B16 \
+	WORD $0x4e69cd8d /* fmla v13.2d, v12.2d, v9.2d */ \
+	WORD $0x4e68cd6a /* fmla v10.2d, v11.2d, v8.2d */ \
+	FMOVQ 3344(R25), F11 \
+	VMOV V11.B16, V12.B16 \
+	WORD $0x4e69cdac /* fmla v12.2d, v13.2d, v9.2d */ \
+	WORD $0x4e68cd4b /* fmla v11.2d, v10.2d, v8.2d */ \
+	FMOVQ 3360(R25), F10 \
+	VMOV V10.B16, V13.B16 \
+	WORD $0x4e69cd8d /* fmla v13.2d, v12.2d, v9.2d */ \
+	WORD $0x4e68cd6a /* fmla v10.2d, v11.2d, v8.2d */ \
+	FMOVQ 1152(R25), F8 \
 	VMOV V8.B16, V9.B16 \
 	WORD $0x4ee7cda9 /* fmls v9.2d, v13.2d, v7.2d */ \
 	WORD $0x4ee6cd48 /* fmls v8.2d, v10.2d, v6.2d */ \
-	FMOVQ 3312(R25), F6 \
-	FMOVQ 3328(R25), F7 \
-	VMOV V7.B16, V10.B16 \
-	WORD $0x4e64ccca /* fmla v10.2d, v6.2d, v4.2d */ \
-	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
-	FMOVQ 3344(R25), F6 \
-	VMOV V6.B16, V11.B16 \
-	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
-	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
-	FMOVQ 3360(R25), F7 \
-	VMOV V7.B16, V10.B16 \
-	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
-	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
 	FMOVQ 3376(R25), F6 \
-	VMOV V6.B16, V11.B16 \
-	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
-	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
 	FMOVQ 3392(R25), F7 \
 	VMOV V7.B16, V10.B16 \
-	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e64ccca /* fmla v10.2d, v6.2d, v4.2d */ \
 	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
 	FMOVQ 3408(R25), F6 \
 	VMOV V6.B16, V11.B16 \
@@ -6690,16 +6650,32 @@ TEXT erfF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V6.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
+	FMOVQ 3520(R25), F7 \
+	VMOV V7.B16, V10.B16 \
+	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
+	FMOVQ 3536(R25), F6 \
+	VMOV V6.B16, V11.B16 \
+	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
+	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
+	FMOVQ 3552(R25), F7 \
+	VMOV V7.B16, V10.B16 \
+	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e65ccc7 /* fmla v7.2d, v6.2d, v5.2d */ \
+	FMOVQ 3568(R25), F6 \
+	VMOV V6.B16, V11.B16 \
+	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
+	WORD $0x4e65cce6 /* fmla v6.2d, v7.2d, v5.2d */ \
 	VMOV V3.B16, V4.B16 \
 	WORD $0x4e63cd64 /* fmla v4.2d, v11.2d, v3.2d */ \
 	VMOV V2.B16, V5.B16 \
 	WORD $0x4e62ccc5 /* fmla v5.2d, v6.2d, v2.2d */ \
-	FMOVQ 1120(R25), F6 \
+	FMOVQ 1152(R25), F6 \
 	WORD $0x6ee3e4c3 /* fcmgt v3.2d, v6.2d, v3.2d */ \
 	WORD $0x6ee2e4c2 /* fcmgt v2.2d, v6.2d, v2.2d */ \
 	WORD $0x6e691c83 /* bsl v3.16b, v4.16b, v9.16b */ \
 	WORD $0x6e681ca2 /* bsl v2.16b, v5.16b, v8.16b */ \
-	FMOVQ 1504(R25), F4 \
+	FMOVQ 1536(R25), F4 \
 	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
 	WORD $0x4e241c24 /* and v4.16b, v1.16b, v4.16b */ \
 	WORD $0x4ea51c63 /* orr v3.16b, v3.16b, v5.16b */ \
@@ -6729,37 +6705,29 @@ TEXT cbrtF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
 	WORD $0x0e6178a5 /* fcvtl v5.2d, v5.2s */ \
 	WORD $0x0e617884 /* fcvtl v4.2d, v4.2s */ \
-	FMOVQ 1072(R25), F6 \
+	FMOVQ 1104(R25), F6 \
 	WORD $0x4ee684a7 /* add v7.2d, v5.2d, v6.2d */ \
 	WORD $0x4ee68486 /* add v6.2d, v4.2d, v6.2d */ \
-	FMOVQ 1088(R25), F8 \
+	FMOVQ 1120(R25), F8 \
 	WORD $0x4e281ce9 /* and v9.16b, v7.16b, v8.16b */ \
 	WORD $0x4e281cc8 /* and v8.16b, v6.16b, v8.16b */ \
-	FMOVQ 1104(R25), F10 \
+	FMOVQ 1136(R25), F10 \
 	WORD $0x4eea8529 /* add v9.2d, v9.2d, v10.2d */ \
 	WORD $0x4eea8508 /* add v8.2d, v8.2d, v10.2d */ \
-	FMOVQ 1120(R25), F10 \
+	FMOVQ 1152(R25), F10 \
 	WORD $0x4eead52b /* fsub v11.2d, v9.2d, v10.2d */ \
 	WORD $0x4eead50a /* fsub v10.2d, v8.2d, v10.2d */ \
-	FMOVQ 1120(R25), F12 \
+	FMOVQ 1152(R25), F12 \
 	WORD $0x4e6cd529 /* fadd v9.2d, v9.2d, v12.2d */ \
 	WORD $0x4e6cd508 /* fadd v8.2d, v8.2d, v12.2d */ \
 	WORD $0x6e69fd69 /* fdiv v9.2d, v11.2d, v9.2d */ \
 	WORD $0x6e68fd48 /* fdiv v8.2d, v10.2d, v8.2d */ \
 	WORD $0x6e69dd2a /* fmul v10.2d, v9.2d, v9.2d */ \
 	WORD $0x6e68dd0b /* fmul v11.2d, v8.2d, v8.2d */ \
-	FMOVQ 1136(R25), F12 \
-	FMOVQ 1152(R25), F13 \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e6acd8e /* fmla v14.2d, v12.2d, v10.2d */ \
-	WORD $0x4e6bcd8d /* fmla v13.2d, v12.2d, v11.2d */ \
 	FMOVQ 1168(R25), F12 \
-	VMOV V12.B16, V15.B16 \
-	WORD $0x4e6acdcf /* fmla v15.2d, v14.2d, v10.2d */ \
-	WORD $0x4e6bcdac /* fmla v12.2d, v13.2d, v11.2d */ \
 	FMOVQ 1184(R25), F13 \
 	VMOV V13.B16, V14.B16 \
-	WORD $0x4e6acdee /* fmla v14.2d, v15.2d, v10.2d */ \
+	WORD $0x4e6acd8e /* fmla v14.2d, v12.2d, v10.2d */ \
 	WORD $0x4e6bcd8d /* fmla v13.2d, v12.2d, v11.2d */ \
 	FMOVQ 1200(R25), F12 \
 	VMOV V12.B16, V15.B16 \
@@ -6773,15 +6741,23 @@ TEXT cbrtF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V12.B16, V15.B16 \
 	WORD $0x4e6acdcf /* fmla v15.2d, v14.2d, v10.2d */ \
 	WORD $0x4e6bcdac /* fmla v12.2d, v13.2d, v11.2d */ \
+	FMOVQ 1248(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e6acdee /* fmla v14.2d, v15.2d, v10.2d */ \
+	WORD $0x4e6bcd8d /* fmla v13.2d, v12.2d, v11.2d */ \
+	FMOVQ 1264(R25), F12 \
+	VMOV V12.B16, V15.B16 \
+	WORD $0x4e6acdcf /* fmla v15.2d, v14.2d, v10.2d */ \
+	WORD $0x4e6bcdac /* fmla v12.2d, v13.2d, v11.2d */ \
 	WORD $0x6f4c04e7 /* ushr v7.2d, v7.2d, #52 */ \
 	WORD $0x6f4c04c6 /* ushr v6.2d, v6.2d, #52 */ \
-	FMOVQ 1248(R25), F10 \
+	FMOVQ 1280(R25), F10 \
 	WORD $0x4eaa1ce7 /* orr v7.16b, v7.16b, v10.16b */ \
 	WORD $0x4eaa1cc6 /* orr v6.16b, v6.16b, v10.16b */ \
-	FMOVQ 1264(R25), F10 \
+	FMOVQ 1296(R25), F10 \
 	WORD $0x4eead4e7 /* fsub v7.2d, v7.2d, v10.2d */ \
 	WORD $0x4eead4c6 /* fsub v6.2d, v6.2d, v10.2d */ \
-	FMOVQ 1280(R25), F10 \
+	FMOVQ 1312(R25), F10 \
 	WORD $0x6ee5e54b /* fcmgt v11.2d, v10.2d, v5.2d */ \
 	WORD $0x6ee4e54a /* fcmgt v10.2d, v10.2d, v4.2d */ \
 	WORD $0x6e651ceb /* bsl v11.16b, v7.16b, v5.16b */ \
@@ -6789,40 +6765,32 @@ TEXT cbrtF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOVI $0, V6.B16 \
 	WORD $0x4e66e4a5 /* fcmeq v5.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66e484 /* fcmeq v4.2d, v4.2d, v6.2d */ \
-	FMOVQ 1296(R25), F6 \
+	FMOVQ 1328(R25), F6 \
 	WORD $0x6e6b1cc5 /* bsl v5.16b, v6.16b, v11.16b */ \
 	WORD $0x6e6a1cc4 /* bsl v4.16b, v6.16b, v10.16b */ \
 	WORD $0x4e69cde5 /* fmla v5.2d, v15.2d, v9.2d */ \
 	WORD $0x4e68cd84 /* fmla v4.2d, v12.2d, v8.2d */ \
-	FMOVQ 3520(R25), F6 \
+	FMOVQ 3584(R25), F6 \
 	WORD $0x6e66dca5 /* fmul v5.2d, v5.2d, v6.2d */ \
 	WORD $0x6e66dc84 /* fmul v4.2d, v4.2d, v6.2d */ \
-	FMOVQ 1312(R25), F6 \
+	FMOVQ 1344(R25), F6 \
 	WORD $0x4e65f4c5 /* fmax v5.2d, v6.2d, v5.2d */ \
 	WORD $0x4e64f4c4 /* fmax v4.2d, v6.2d, v4.2d */ \
-	FMOVQ 1328(R25), F6 \
+	FMOVQ 1360(R25), F6 \
 	WORD $0x4ee5f4c5 /* fmin v5.2d, v6.2d, v5.2d */ \
 	WORD $0x4ee4f4c4 /* fmin v4.2d, v6.2d, v4.2d */ \
-	FMOVQ 1344(R25), F6 \
+	FMOVQ 1376(R25), F6 \
 	WORD $0x4e66d4a7 /* fadd v7.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66d486 /* fadd v6.2d, v4.2d, v6.2d */ \
-	FMOVQ 1344(R25), F8 \
+	FMOVQ 1376(R25), F8 \
 	WORD $0x4ee8d4e9 /* fsub v9.2d, v7.2d, v8.2d */ \
 	WORD $0x4ee8d4c8 /* fsub v8.2d, v6.2d, v8.2d */ \
 	WORD $0x4ee9d4a5 /* fsub v5.2d, v5.2d, v9.2d */ \
 	WORD $0x4ee8d484 /* fsub v4.2d, v4.2d, v8.2d */ \
-	FMOVQ 1360(R25), F8 \
-	FMOVQ 1376(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65cd0a /* fmla v10.2d, v8.2d, v5.2d */ \
-	WORD $0x4e64cd09 /* fmla v9.2d, v8.2d, v4.2d */ \
 	FMOVQ 1392(R25), F8 \
-	VMOV V8.B16, V11.B16 \
-	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
-	WORD $0x4e64cd28 /* fmla v8.2d, v9.2d, v4.2d */ \
 	FMOVQ 1408(R25), F9 \
 	VMOV V9.B16, V10.B16 \
-	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
+	WORD $0x4e65cd0a /* fmla v10.2d, v8.2d, v5.2d */ \
 	WORD $0x4e64cd09 /* fmla v9.2d, v8.2d, v4.2d */ \
 	FMOVQ 1424(R25), F8 \
 	VMOV V8.B16, V11.B16 \
@@ -6844,7 +6812,15 @@ TEXT cbrtF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
 	WORD $0x4e64cd28 /* fmla v8.2d, v9.2d, v4.2d */ \
-	FMOVQ 1120(R25), F9 \
+	FMOVQ 1504(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
+	WORD $0x4e64cd09 /* fmla v9.2d, v8.2d, v4.2d */ \
+	FMOVQ 1520(R25), F8 \
+	VMOV V8.B16, V11.B16 \
+	WORD $0x4e65cd4b /* fmla v11.2d, v10.2d, v5.2d */ \
+	WORD $0x4e64cd28 /* fmla v8.2d, v9.2d, v4.2d */ \
+	FMOVQ 1152(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e65cd6a /* fmla v10.2d, v11.2d, v5.2d */ \
 	WORD $0x4e64cd09 /* fmla v9.2d, v8.2d, v4.2d */ \
@@ -6879,64 +6855,64 @@ TEXT tanF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c44 /* and v4.16b, v2.16b, v4.16b */ \
-	FMOVQ 2416(R25), F5 \
+	FMOVQ 2480(R25), F5 \
 	WORD $0x6ee5e484 /* fcmgt v4.2d, v4.2d, v5.2d */ \
 	VEXT $8, V4.B16, V4.B16, V5.B16 \
 	WORD $0x4ea51c84 /* orr v4.16b, v4.16b, v5.16b */ \
 	VMOV V4.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2416(R25), F5 \
+	FMOVQ 2480(R25), F5 \
 	WORD $0x6ee5e484 /* fcmgt v4.2d, v4.2d, v5.2d */ \
 	VEXT $8, V4.B16, V4.B16, V5.B16 \
 	WORD $0x4ea51c84 /* orr v4.16b, v4.16b, v5.16b */ \
 	VMOV V4.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F4 \
+	FMOVQ 1088(R25), F4 \
 	WORD $0x4e241c45 /* and v5.16b, v2.16b, v4.16b */ \
 	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 2432(R25), F6 \
-	FMOVQ 1632(R25), F7 \
+	FMOVQ 2496(R25), F6 \
+	FMOVQ 1664(R25), F7 \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e66cca8 /* fmla v8.2d, v5.2d, v6.2d */ \
 	WORD $0x4e66cc87 /* fmla v7.2d, v4.2d, v6.2d */ \
-	FMOVQ 1632(R25), F6 \
+	FMOVQ 1664(R25), F6 \
 	WORD $0x4ee6d509 /* fsub v9.2d, v8.2d, v6.2d */ \
 	WORD $0x4ee6d4e6 /* fsub v6.2d, v7.2d, v6.2d */ \
-	FMOVQ 2448(R25), F10 \
+	FMOVQ 2512(R25), F10 \
 	WORD $0x4e6acd25 /* fmla v5.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6accc4 /* fmla v4.2d, v6.2d, v10.2d */ \
-	FMOVQ 2464(R25), F10 \
+	FMOVQ 2528(R25), F10 \
 	WORD $0x4e6acd25 /* fmla v5.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6accc4 /* fmla v4.2d, v6.2d, v10.2d */ \
-	FMOVQ 2480(R25), F10 \
+	FMOVQ 2544(R25), F10 \
 	WORD $0x4e6acd25 /* fmla v5.2d, v9.2d, v10.2d */ \
 	WORD $0x4e6accc4 /* fmla v4.2d, v6.2d, v10.2d */ \
 	WORD $0x6e65dca6 /* fmul v6.2d, v5.2d, v5.2d */ \
 	WORD $0x6e64dc89 /* fmul v9.2d, v4.2d, v4.2d */ \
-	FMOVQ 2496(R25), F10 \
-	FMOVQ 2512(R25), F11 \
+	FMOVQ 2560(R25), F10 \
+	FMOVQ 2576(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cd4c /* fmla v12.2d, v10.2d, v6.2d */ \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	FMOVQ 2528(R25), F10 \
+	FMOVQ 2592(R25), F10 \
 	VMOV V10.B16, V13.B16 \
 	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
 	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
-	FMOVQ 2544(R25), F11 \
+	FMOVQ 2608(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
-	FMOVQ 2560(R25), F10 \
+	FMOVQ 2624(R25), F10 \
 	VMOV V10.B16, V13.B16 \
 	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
 	WORD $0x4e69cd6a /* fmla v10.2d, v11.2d, v9.2d */ \
-	FMOVQ 2576(R25), F11 \
+	FMOVQ 2640(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
 	WORD $0x4e69cd4b /* fmla v11.2d, v10.2d, v9.2d */ \
@@ -6946,36 +6922,36 @@ TEXT tanF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e65cd8a /* fmla v10.2d, v12.2d, v5.2d */ \
 	VMOV V4.B16, V5.B16 \
 	WORD $0x4e64cd65 /* fmla v5.2d, v11.2d, v4.2d */ \
-	FMOVQ 2592(R25), F4 \
-	FMOVQ 2608(R25), F11 \
-	VMOV V11.B16, V12.B16 \
-	WORD $0x4e66cc8c /* fmla v12.2d, v4.2d, v6.2d */ \
-	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
-	FMOVQ 2624(R25), F4 \
-	VMOV V4.B16, V13.B16 \
-	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
-	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
-	FMOVQ 2640(R25), F11 \
-	VMOV V11.B16, V12.B16 \
-	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
-	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
 	FMOVQ 2656(R25), F4 \
-	VMOV V4.B16, V13.B16 \
-	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
-	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
 	FMOVQ 2672(R25), F11 \
 	VMOV V11.B16, V12.B16 \
-	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
+	WORD $0x4e66cc8c /* fmla v12.2d, v4.2d, v6.2d */ \
 	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
 	FMOVQ 2688(R25), F4 \
 	VMOV V4.B16, V13.B16 \
 	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
 	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
-	FMOVQ 1120(R25), F11 \
+	FMOVQ 2704(R25), F11 \
 	VMOV V11.B16, V12.B16 \
 	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
 	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 2720(R25), F4 \
+	VMOV V4.B16, V13.B16 \
+	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
+	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
+	FMOVQ 2736(R25), F11 \
+	VMOV V11.B16, V12.B16 \
+	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
+	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
+	FMOVQ 2752(R25), F4 \
+	VMOV V4.B16, V13.B16 \
+	WORD $0x4e66cd8d /* fmla v13.2d, v12.2d, v6.2d */ \
+	WORD $0x4e69cd64 /* fmla v4.2d, v11.2d, v9.2d */ \
+	FMOVQ 1152(R25), F11 \
+	VMOV V11.B16, V12.B16 \
+	WORD $0x4e66cdac /* fmla v12.2d, v13.2d, v6.2d */ \
+	WORD $0x4e69cc8b /* fmla v11.2d, v4.2d, v9.2d */ \
+	FMOVQ 1584(R25), F4 \
 	WORD $0x4e241d06 /* and v6.16b, v8.16b, v4.16b */ \
 	WORD $0x4e241ce4 /* and v4.16b, v7.16b, v4.16b */ \
 	VMOVI $0, V9.B16 \
@@ -6989,14 +6965,14 @@ TEXT tanF64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6e651d64 /* bsl v4.16b, v11.16b, v5.16b */ \
 	WORD $0x6e66fd26 /* fdiv v6.2d, v9.2d, v6.2d */ \
 	WORD $0x6e64fda4 /* fdiv v4.2d, v13.2d, v4.2d */ \
-	FMOVQ 1552(R25), F5 \
+	FMOVQ 1584(R25), F5 \
 	WORD $0x4e251d08 /* and v8.16b, v8.16b, v5.16b */ \
 	WORD $0x4e251ce5 /* and v5.16b, v7.16b, v5.16b */ \
 	WORD $0x4f7f5508 /* shl v8.2d, v8.2d, #63 */ \
 	WORD $0x4f7f54a5 /* shl v5.2d, v5.2d, #63 */ \
 	WORD $0x6e281cc6 /* eor v6.16b, v6.16b, v8.16b */ \
 	WORD $0x6e251c84 /* eor v4.16b, v4.16b, v5.16b */ \
-	FMOVQ 1504(R25), F5 \
+	FMOVQ 1536(R25), F5 \
 	WORD $0x4e251c42 /* and v2.16b, v2.16b, v5.16b */ \
 	WORD $0x4e251c63 /* and v3.16b, v3.16b, v5.16b */ \
 	WORD $0x6e221cc2 /* eor v2.16b, v6.16b, v2.16b */ \
@@ -7019,64 +6995,64 @@ l1: \
 
 TEXT tanF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 2416(R25), F3 \
+	FMOVQ 2480(R25), F3 \
 	WORD $0x6ee3e442 /* fcmgt v2.2d, v2.2d, v3.2d */ \
 	VEXT $8, V2.B16, V2.B16, V3.B16 \
 	WORD $0x4ea31c42 /* orr v2.16b, v2.16b, v3.16b */ \
 	VMOV V2.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 2416(R25), F3 \
+	FMOVQ 2480(R25), F3 \
 	WORD $0x6ee3e442 /* fcmgt v2.2d, v2.2d, v3.2d */ \
 	VEXT $8, V2.B16, V2.B16, V3.B16 \
 	WORD $0x4ea31c42 /* orr v2.16b, v2.16b, v3.16b */ \
 	VMOV V2.D[0], R4 \
 	CMP $0, R4 \
 	BNE l1 \
-	FMOVQ 1056(R25), F2 \
+	FMOVQ 1088(R25), F2 \
 	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
 	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	FMOVQ 2432(R25), F4 \
-	FMOVQ 1632(R25), F5 \
+	FMOVQ 2496(R25), F4 \
+	FMOVQ 1664(R25), F5 \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc66 /* fmla v6.2d, v3.2d, v4.2d */ \
 	WORD $0x4e64cc45 /* fmla v5.2d, v2.2d, v4.2d */ \
-	FMOVQ 1632(R25), F4 \
+	FMOVQ 1664(R25), F4 \
 	WORD $0x4ee4d4c7 /* fsub v7.2d, v6.2d, v4.2d */ \
 	WORD $0x4ee4d4a4 /* fsub v4.2d, v5.2d, v4.2d */ \
-	FMOVQ 2448(R25), F8 \
+	FMOVQ 2512(R25), F8 \
 	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
-	FMOVQ 2464(R25), F8 \
+	FMOVQ 2528(R25), F8 \
 	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
-	FMOVQ 2480(R25), F8 \
+	FMOVQ 2544(R25), F8 \
 	WORD $0x4e68cce3 /* fmla v3.2d, v7.2d, v8.2d */ \
 	WORD $0x4e68cc82 /* fmla v2.2d, v4.2d, v8.2d */ \
 	WORD $0x6e63dc64 /* fmul v4.2d, v3.2d, v3.2d */ \
 	WORD $0x6e62dc47 /* fmul v7.2d, v2.2d, v2.2d */ \
-	FMOVQ 2496(R25), F8 \
-	FMOVQ 2512(R25), F9 \
+	FMOVQ 2560(R25), F8 \
+	FMOVQ 2576(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd0a /* fmla v10.2d, v8.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
-	FMOVQ 2528(R25), F8 \
+	FMOVQ 2592(R25), F8 \
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
-	FMOVQ 2544(R25), F9 \
+	FMOVQ 2608(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
-	FMOVQ 2560(R25), F8 \
+	FMOVQ 2624(R25), F8 \
 	VMOV V8.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd28 /* fmla v8.2d, v9.2d, v7.2d */ \
-	FMOVQ 2576(R25), F9 \
+	FMOVQ 2640(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cd09 /* fmla v9.2d, v8.2d, v7.2d */ \
@@ -7086,36 +7062,36 @@ TEXT tanF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e63cd48 /* fmla v8.2d, v10.2d, v3.2d */ \
 	VMOV V2.B16, V3.B16 \
 	WORD $0x4e62cd23 /* fmla v3.2d, v9.2d, v2.2d */ \
-	FMOVQ 2592(R25), F2 \
-	FMOVQ 2608(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e64cc4a /* fmla v10.2d, v2.2d, v4.2d */ \
-	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
-	FMOVQ 2624(R25), F2 \
-	VMOV V2.B16, V11.B16 \
-	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
-	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
-	FMOVQ 2640(R25), F9 \
-	VMOV V9.B16, V10.B16 \
-	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
-	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
 	FMOVQ 2656(R25), F2 \
-	VMOV V2.B16, V11.B16 \
-	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
-	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
 	FMOVQ 2672(R25), F9 \
 	VMOV V9.B16, V10.B16 \
-	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e64cc4a /* fmla v10.2d, v2.2d, v4.2d */ \
 	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
 	FMOVQ 2688(R25), F2 \
 	VMOV V2.B16, V11.B16 \
 	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
 	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
-	FMOVQ 1120(R25), F9 \
+	FMOVQ 2704(R25), F9 \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
 	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
-	FMOVQ 1552(R25), F2 \
+	FMOVQ 2720(R25), F2 \
+	VMOV V2.B16, V11.B16 \
+	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
+	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
+	FMOVQ 2736(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
+	FMOVQ 2752(R25), F2 \
+	VMOV V2.B16, V11.B16 \
+	WORD $0x4e64cd4b /* fmla v11.2d, v10.2d, v4.2d */ \
+	WORD $0x4e67cd22 /* fmla v2.2d, v9.2d, v7.2d */ \
+	FMOVQ 1152(R25), F9 \
+	VMOV V9.B16, V10.B16 \
+	WORD $0x4e64cd6a /* fmla v10.2d, v11.2d, v4.2d */ \
+	WORD $0x4e67cc49 /* fmla v9.2d, v2.2d, v7.2d */ \
+	FMOVQ 1584(R25), F2 \
 	WORD $0x4e221cc4 /* and v4.16b, v6.16b, v2.16b */ \
 	WORD $0x4e221ca2 /* and v2.16b, v5.16b, v2.16b */ \
 	VMOVI $0, V7.B16 \
@@ -7129,14 +7105,14 @@ TEXT tanF64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6e631d22 /* bsl v2.16b, v9.16b, v3.16b */ \
 	WORD $0x6e64fce4 /* fdiv v4.2d, v7.2d, v4.2d */ \
 	WORD $0x6e62fd62 /* fdiv v2.2d, v11.2d, v2.2d */ \
-	FMOVQ 1552(R25), F3 \
+	FMOVQ 1584(R25), F3 \
 	WORD $0x4e231cc6 /* and v6.16b, v6.16b, v3.16b */ \
 	WORD $0x4e231ca3 /* and v3.16b, v5.16b, v3.16b */ \
 	WORD $0x4f7f54c6 /* shl v6.2d, v6.2d, #63 */ \
 	WORD $0x4f7f5463 /* shl v3.2d, v3.2d, #63 */ \
 	WORD $0x6e261c84 /* eor v4.16b, v4.16b, v6.16b */ \
 	WORD $0x6e231c42 /* eor v2.16b, v2.16b, v3.16b */ \
-	FMOVQ 1504(R25), F3 \
+	FMOVQ 1536(R25), F3 \
 	WORD $0x4e231c05 /* and v5.16b, v0.16b, v3.16b */ \
 	WORD $0x4e231c23 /* and v3.16b, v1.16b, v3.16b */ \
 	WORD $0x6e251c84 /* eor v4.16b, v4.16b, v5.16b */ \
@@ -7171,21 +7147,21 @@ TEXT atan2F32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVD 8(R26), F5 \
 	WORD $0x0e617884 /* fcvtl v4.2d, v4.2s */ \
 	WORD $0x0e6178a5 /* fcvtl v5.2d, v5.2s */ \
-	FMOVQ 1056(R25), F6 \
+	FMOVQ 1088(R25), F6 \
 	WORD $0x4e261c87 /* and v7.16b, v4.16b, v6.16b */ \
 	WORD $0x4e261ca6 /* and v6.16b, v5.16b, v6.16b */ \
-	FMOVQ 3536(R25), F8 \
+	FMOVQ 3600(R25), F8 \
 	WORD $0x4e67f507 /* fmax v7.2d, v8.2d, v7.2d */ \
 	WORD $0x4e66f506 /* fmax v6.2d, v8.2d, v6.2d */ \
-	FMOVQ 3552(R25), F8 \
+	FMOVQ 3616(R25), F8 \
 	WORD $0x4ee7f507 /* fmin v7.2d, v8.2d, v7.2d */ \
 	WORD $0x4ee6f506 /* fmin v6.2d, v8.2d, v6.2d */ \
 	WORD $0x0e617842 /* fcvtl v2.2d, v2.2s */ \
 	WORD $0x0e617863 /* fcvtl v3.2d, v3.2s */ \
-	FMOVQ 1056(R25), F8 \
+	FMOVQ 1088(R25), F8 \
 	WORD $0x4e281c49 /* and v9.16b, v2.16b, v8.16b */ \
 	WORD $0x4e281c68 /* and v8.16b, v3.16b, v8.16b */ \
-	FMOVQ 3552(R25), F10 \
+	FMOVQ 3616(R25), F10 \
 	WORD $0x4ee9f549 /* fmin v9.2d, v10.2d, v9.2d */ \
 	WORD $0x4ee8f548 /* fmin v8.2d, v10.2d, v8.2d */ \
 	WORD $0x6ee7e52a /* fcmgt v10.2d, v9.2d, v7.2d */ \
@@ -7202,26 +7178,10 @@ TEXT atan2F32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6e67fda7 /* fdiv v7.2d, v13.2d, v7.2d */ \
 	WORD $0x6e6cdd86 /* fmul v6.2d, v12.2d, v12.2d */ \
 	WORD $0x6e67dce8 /* fmul v8.2d, v7.2d, v7.2d */ \
-	FMOVQ 3568(R25), F9 \
-	FMOVQ 3584(R25), F13 \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e66cd2e /* fmla v14.2d, v9.2d, v6.2d */ \
-	WORD $0x4e68cd2d /* fmla v13.2d, v9.2d, v8.2d */ \
-	FMOVQ 3600(R25), F9 \
-	VMOV V9.B16, V15.B16 \
-	WORD $0x4e66cdcf /* fmla v15.2d, v14.2d, v6.2d */ \
-	WORD $0x4e68cda9 /* fmla v9.2d, v13.2d, v8.2d */ \
-	FMOVQ 3616(R25), F13 \
-	VMOV V13.B16, V14.B16 \
-	WORD $0x4e66cdee /* fmla v14.2d, v15.2d, v6.2d */ \
-	WORD $0x4e68cd2d /* fmla v13.2d, v9.2d, v8.2d */ \
 	FMOVQ 3632(R25), F9 \
-	VMOV V9.B16, V15.B16 \
-	WORD $0x4e66cdcf /* fmla v15.2d, v14.2d, v6.2d */ \
-	WORD $0x4e68cda9 /* fmla v9.2d, v13.2d, v8.2d */ \
 	FMOVQ 3648(R25), F13 \
 	VMOV V13.B16, V14.B16 \
-	WORD $0x4e66cdee /* fmla v14.2d, v15.2d, v6.2d */ \
+	WORD $0x4e66cd2e /* fmla v14.2d, v9.2d, v6.2d */ \
 	WORD $0x4e68cd2d /* fmla v13.2d, v9.2d, v8.2d */ \
 	FMOVQ 3664(R25), F9 \
 	VMOV V9.B16, V15.B16 \
@@ -7251,24 +7211,40 @@ TEXT atan2F32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	VMOV V9.B16, V15.B16 \
 	WORD $0x4e66cdcf /* fmla v15.2d, v14.2d, v6.2d */ \
 	WORD $0x4e68cda9 /* fmla v9.2d, v13.2d, v8.2d */ \
-	FMOVQ 1120(R25), F13 \
+	FMOVQ 3776(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e66cdee /* fmla v14.2d, v15.2d, v6.2d */ \
+	WORD $0x4e68cd2d /* fmla v13.2d, v9.2d, v8.2d */ \
+	FMOVQ 3792(R25), F9 \
+	VMOV V9.B16, V15.B16 \
+	WORD $0x4e66cdcf /* fmla v15.2d, v14.2d, v6.2d */ \
+	WORD $0x4e68cda9 /* fmla v9.2d, v13.2d, v8.2d */ \
+	FMOVQ 3808(R25), F13 \
+	VMOV V13.B16, V14.B16 \
+	WORD $0x4e66cdee /* fmla v14.2d, v15.2d, v6.2d */ \
+	WORD $0x4e68cd2d /* fmla v13.2d, v9.2d, v8.2d */ \
+	FMOVQ 3824(R25), F9 \
+	VMOV V9.B16, V15.B16 \
+	WORD $0x4e66cdcf /* fmla v15.2d, v14.2d, v6.2d */ \
+	WORD $0x4e68cda9 /* fmla v9.2d, v13.2d, v8.2d */ \
+	FMOVQ 1152(R25), F13 \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e66cdee /* fmla v14.2d, v15.2d, v6.2d */ \
 	WORD $0x4e68cd2d /* fmla v13.2d, v9.2d, v8.2d */ \
 	WORD $0x6e6cddcc /* fmul v12.2d, v14.2d, v12.2d */ \
 	WORD $0x6e67dda7 /* fmul v7.2d, v13.2d, v7.2d */ \
-	FMOVQ 3776(R25), F6 \
+	FMOVQ 3840(R25), F6 \
 	WORD $0x4eecd4c8 /* fsub v8.2d, v6.2d, v12.2d */ \
 	WORD $0x4ee7d4c6 /* fsub v6.2d, v6.2d, v7.2d */ \
 	WORD $0x6e6c1d0a /* bsl v10.16b, v8.16b, v12.16b */ \
 	WORD $0x6e671ccb /* bsl v11.16b, v6.16b, v7.16b */ \
-	FMOVQ 3792(R25), F6 \
+	FMOVQ 3856(R25), F6 \
 	WORD $0x4eead4c7 /* fsub v7.2d, v6.2d, v10.2d */ \
 	WORD $0x4eebd4c6 /* fsub v6.2d, v6.2d, v11.2d */ \
-	FMOVQ 1504(R25), F8 \
+	FMOVQ 1536(R25), F8 \
 	WORD $0x4e281c84 /* and v4.16b, v4.16b, v8.16b */ \
 	WORD $0x4e281ca5 /* and v5.16b, v5.16b, v8.16b */ \
-	FMOVQ 1120(R25), F8 \
+	FMOVQ 1152(R25), F8 \
 	WORD $0x4ea41d04 /* orr v4.16b, v8.16b, v4.16b */ \
 	WORD $0x4ea51d05 /* orr v5.16b, v8.16b, v5.16b */ \
 	VMOVI $0, V8.B16 \
@@ -7276,7 +7252,7 @@ TEXT atan2F32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ee5e505 /* fcmgt v5.2d, v8.2d, v5.2d */ \
 	WORD $0x6e6a1ce4 /* bsl v4.16b, v7.16b, v10.16b */ \
 	WORD $0x6e6b1cc5 /* bsl v5.16b, v6.16b, v11.16b */ \
-	FMOVQ 1504(R25), F6 \
+	FMOVQ 1536(R25), F6 \
 	WORD $0x4e261c42 /* and v2.16b, v2.16b, v6.16b */ \
 	WORD $0x4e261c63 /* and v3.16b, v3.16b, v6.16b */ \
 	WORD $0x4ea21c82 /* orr v2.16b, v4.16b, v2.16b */ \
@@ -8433,11 +8409,11 @@ TEXT shiftLeftU64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F5 \
-	FMOVQ 3808(R25), F6 \
+	FMOVQ 3872(R25), F6 \
 	WORD $0x6ee434c7 /* cmhi v7.2d, v6.2d, v4.2d */ \
 	WORD $0x6e661c87 /* bsl v7.16b, v4.16b, v6.16b */ \
 	WORD $0x6ee74442 /* ushl v2.2d, v2.2d, v7.2d */ \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee53486 /* cmhi v6.2d, v4.2d, v5.2d */ \
 	WORD $0x6e641ca6 /* bsl v6.16b, v5.16b, v4.16b */ \
 	WORD $0x6ee64463 /* ushl v3.2d, v3.2d, v6.2d */ \
@@ -8461,11 +8437,11 @@ TEXT shiftLeftU64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee23485 /* cmhi v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e641c45 /* bsl v5.16b, v2.16b, v4.16b */ \
 	WORD $0x6ee54405 /* ushl v5.2d, v0.2d, v5.2d */ \
-	FMOVQ 3808(R25), F2 \
+	FMOVQ 3872(R25), F2 \
 	WORD $0x6ee33444 /* cmhi v4.2d, v2.2d, v3.2d */ \
 	WORD $0x6e621c64 /* bsl v4.16b, v3.16b, v2.16b */ \
 	WORD $0x6ee44424 /* ushl v4.2d, v1.2d, v4.2d */ \
@@ -8489,11 +8465,11 @@ TEXT shiftLeftU64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee03485 /* cmhi v5.2d, v4.2d, v0.2d */ \
 	WORD $0x6e641c05 /* bsl v5.16b, v0.16b, v4.16b */ \
 	WORD $0x6ee54442 /* ushl v2.2d, v2.2d, v5.2d */ \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee13485 /* cmhi v5.2d, v4.2d, v1.2d */ \
 	WORD $0x6e641c25 /* bsl v5.16b, v1.16b, v4.16b */ \
 	WORD $0x6ee54463 /* ushl v3.2d, v3.2d, v5.2d */ \
@@ -8522,12 +8498,12 @@ TEXT shiftRightLogicalU64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F5 \
-	FMOVQ 3808(R25), F6 \
+	FMOVQ 3872(R25), F6 \
 	WORD $0x6ee434c7 /* cmhi v7.2d, v6.2d, v4.2d */ \
 	WORD $0x6e661c87 /* bsl v7.16b, v4.16b, v6.16b */ \
 	WORD $0x6ee0b8e7 /* neg v7.2d, v7.2d */ \
 	WORD $0x6ee74442 /* ushl v2.2d, v2.2d, v7.2d */ \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee53486 /* cmhi v6.2d, v4.2d, v5.2d */ \
 	WORD $0x6e641ca6 /* bsl v6.16b, v5.16b, v4.16b */ \
 	WORD $0x6ee0b8c6 /* neg v6.2d, v6.2d */ \
@@ -8552,12 +8528,12 @@ TEXT shiftRightLogicalU64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee23485 /* cmhi v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e641c45 /* bsl v5.16b, v2.16b, v4.16b */ \
 	WORD $0x6ee0b8a5 /* neg v5.2d, v5.2d */ \
 	WORD $0x6ee54405 /* ushl v5.2d, v0.2d, v5.2d */ \
-	FMOVQ 3808(R25), F2 \
+	FMOVQ 3872(R25), F2 \
 	WORD $0x6ee33444 /* cmhi v4.2d, v2.2d, v3.2d */ \
 	WORD $0x6e621c64 /* bsl v4.16b, v3.16b, v2.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
@@ -8582,12 +8558,12 @@ TEXT shiftRightLogicalU64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee03485 /* cmhi v5.2d, v4.2d, v0.2d */ \
 	WORD $0x6e641c05 /* bsl v5.16b, v0.16b, v4.16b */ \
 	WORD $0x6ee0b8a5 /* neg v5.2d, v5.2d */ \
 	WORD $0x6ee54442 /* ushl v2.2d, v2.2d, v5.2d */ \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee13485 /* cmhi v5.2d, v4.2d, v1.2d */ \
 	WORD $0x6e641c25 /* bsl v5.16b, v1.16b, v4.16b */ \
 	WORD $0x6ee0b8a5 /* neg v5.2d, v5.2d */ \
@@ -8617,12 +8593,12 @@ TEXT shiftRightArithmeticU64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F5 \
-	FMOVQ 3808(R25), F6 \
+	FMOVQ 3872(R25), F6 \
 	WORD $0x6ee434c7 /* cmhi v7.2d, v6.2d, v4.2d */ \
 	WORD $0x6e661c87 /* bsl v7.16b, v4.16b, v6.16b */ \
 	WORD $0x6ee0b8e7 /* neg v7.2d, v7.2d */ \
 	WORD $0x4ee74442 /* sshl v2.2d, v2.2d, v7.2d */ \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee53486 /* cmhi v6.2d, v4.2d, v5.2d */ \
 	WORD $0x6e641ca6 /* bsl v6.16b, v5.16b, v4.16b */ \
 	WORD $0x6ee0b8c6 /* neg v6.2d, v6.2d */ \
@@ -8647,12 +8623,12 @@ TEXT shiftRightArithmeticU64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee23485 /* cmhi v5.2d, v4.2d, v2.2d */ \
 	WORD $0x6e641c45 /* bsl v5.16b, v2.16b, v4.16b */ \
 	WORD $0x6ee0b8a5 /* neg v5.2d, v5.2d */ \
 	WORD $0x4ee54405 /* sshl v5.2d, v0.2d, v5.2d */ \
-	FMOVQ 3808(R25), F2 \
+	FMOVQ 3872(R25), F2 \
 	WORD $0x6ee33444 /* cmhi v4.2d, v2.2d, v3.2d */ \
 	WORD $0x6e621c64 /* bsl v4.16b, v3.16b, v2.16b */ \
 	WORD $0x6ee0b884 /* neg v4.2d, v4.2d */ \
@@ -8677,12 +8653,12 @@ TEXT shiftRightArithmeticU64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee03485 /* cmhi v5.2d, v4.2d, v0.2d */ \
 	WORD $0x6e641c05 /* bsl v5.16b, v0.16b, v4.16b */ \
 	WORD $0x6ee0b8a5 /* neg v5.2d, v5.2d */ \
 	WORD $0x4ee54442 /* sshl v2.2d, v2.2d, v5.2d */ \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee13485 /* cmhi v5.2d, v4.2d, v1.2d */ \
 	WORD $0x6e641c25 /* bsl v5.16b, v1.16b, v4.16b */ \
 	WORD $0x6ee0b8a5 /* neg v5.2d, v5.2d */ \
@@ -8712,16 +8688,16 @@ TEXT rotateLeftU64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F4 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F5 \
-	FMOVQ 3824(R25), F6 \
+	FMOVQ 3888(R25), F6 \
 	WORD $0x4e261c84 /* and v4.16b, v4.16b, v6.16b */ \
-	FMOVQ 3808(R25), F6 \
+	FMOVQ 3872(R25), F6 \
 	WORD $0x6ee68486 /* sub v6.2d, v4.2d, v6.2d */ \
 	WORD $0x6ee44444 /* ushl v4.2d, v2.2d, v4.2d */ \
 	WORD $0x6ee64442 /* ushl v2.2d, v2.2d, v6.2d */ \
 	WORD $0x4ea21c82 /* orr v2.16b, v4.16b, v2.16b */ \
-	FMOVQ 3824(R25), F4 \
+	FMOVQ 3888(R25), F4 \
 	WORD $0x4e241ca4 /* and v4.16b, v5.16b, v4.16b */ \
-	FMOVQ 3808(R25), F5 \
+	FMOVQ 3872(R25), F5 \
 	WORD $0x6ee58485 /* sub v5.2d, v4.2d, v5.2d */ \
 	WORD $0x6ee44464 /* ushl v4.2d, v3.2d, v4.2d */ \
 	WORD $0x6ee54463 /* ushl v3.2d, v3.2d, v5.2d */ \
@@ -8746,16 +8722,16 @@ TEXT rotateLeftU64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 3824(R25), F4 \
+	FMOVQ 3888(R25), F4 \
 	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee48444 /* sub v4.2d, v2.2d, v4.2d */ \
 	WORD $0x6ee24402 /* ushl v2.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee44404 /* ushl v4.2d, v0.2d, v4.2d */ \
 	WORD $0x4ea41c42 /* orr v2.16b, v2.16b, v4.16b */ \
-	FMOVQ 3824(R25), F4 \
+	FMOVQ 3888(R25), F4 \
 	WORD $0x4e241c63 /* and v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 3808(R25), F4 \
+	FMOVQ 3872(R25), F4 \
 	WORD $0x6ee48464 /* sub v4.2d, v3.2d, v4.2d */ \
 	WORD $0x6ee34423 /* ushl v3.2d, v1.2d, v3.2d */ \
 	WORD $0x6ee44424 /* ushl v4.2d, v1.2d, v4.2d */ \
@@ -8780,16 +8756,16 @@ TEXT rotateLeftU64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	ADD R4<<0, R2, R26 \
 	FMOVQ 16(R26), F3 \
-	FMOVQ 3824(R25), F4 \
+	FMOVQ 3888(R25), F4 \
 	WORD $0x4e241c04 /* and v4.16b, v0.16b, v4.16b */ \
-	FMOVQ 3808(R25), F5 \
+	FMOVQ 3872(R25), F5 \
 	WORD $0x6ee58485 /* sub v5.2d, v4.2d, v5.2d */ \
 	WORD $0x6ee44444 /* ushl v4.2d, v2.2d, v4.2d */ \
 	WORD $0x6ee54442 /* ushl v2.2d, v2.2d, v5.2d */ \
 	WORD $0x4ea21c82 /* orr v2.16b, v4.16b, v2.16b */ \
-	FMOVQ 3824(R25), F4 \
+	FMOVQ 3888(R25), F4 \
 	WORD $0x4e241c24 /* and v4.16b, v1.16b, v4.16b */ \
-	FMOVQ 3808(R25), F5 \
+	FMOVQ 3872(R25), F5 \
 	WORD $0x6ee58485 /* sub v5.2d, v4.2d, v5.2d */ \
 	WORD $0x6ee44464 /* ushl v4.2d, v3.2d, v4.2d */ \
 	WORD $0x6ee54463 /* ushl v3.2d, v3.2d, v5.2d */ \
@@ -9227,7 +9203,7 @@ TEXT compareEQU64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F5 \
 	WORD $0x6ee48c42 /* cmeq v2.2d, v2.2d, v4.2d */ \
 	WORD $0x6ee58c63 /* cmeq v3.2d, v3.2d, v5.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9260,7 +9236,7 @@ TEXT compareEQU64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6ee28c02 /* cmeq v2.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee38c23 /* cmeq v3.2d, v1.2d, v3.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9302,7 +9278,7 @@ TEXT compareNEU64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ee58c63 /* cmeq v3.2d, v3.2d, v5.2d */ \
 	FMOVQ 48(R25), F4 \
 	WORD $0x6e241c63 /* eor v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9339,7 +9315,7 @@ TEXT compareNEU64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ee38c23 /* cmeq v3.2d, v1.2d, v3.2d */ \
 	FMOVQ 48(R25), F4 \
 	WORD $0x6e241c63 /* eor v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9377,7 +9353,7 @@ TEXT compareGEU64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F5 \
 	WORD $0x6ee43c42 /* cmhs v2.2d, v2.2d, v4.2d */ \
 	WORD $0x6ee53c63 /* cmhs v3.2d, v3.2d, v5.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9410,7 +9386,7 @@ TEXT compareGEU64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6ee23c02 /* cmhs v2.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee33c23 /* cmhs v3.2d, v1.2d, v3.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9443,7 +9419,7 @@ TEXT compareGEU64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6ee03c42 /* cmhs v2.2d, v2.2d, v0.2d */ \
 	WORD $0x6ee13c63 /* cmhs v3.2d, v3.2d, v1.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9481,7 +9457,7 @@ TEXT compareGTU64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F5 \
 	WORD $0x6ee43442 /* cmhi v2.2d, v2.2d, v4.2d */ \
 	WORD $0x6ee53463 /* cmhi v3.2d, v3.2d, v5.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9514,7 +9490,7 @@ TEXT compareGTU64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6ee23402 /* cmhi v2.2d, v0.2d, v2.2d */ \
 	WORD $0x6ee33423 /* cmhi v3.2d, v1.2d, v3.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9547,7 +9523,7 @@ TEXT compareGTU64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x6ee03442 /* cmhi v2.2d, v2.2d, v0.2d */ \
 	WORD $0x6ee13463 /* cmhi v3.2d, v3.2d, v1.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9811,7 +9787,7 @@ TEXT compareGEI64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F5 \
 	WORD $0x4ee43c42 /* cmge v2.2d, v2.2d, v4.2d */ \
 	WORD $0x4ee53c63 /* cmge v3.2d, v3.2d, v5.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9844,7 +9820,7 @@ TEXT compareGEI64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x4ee23c02 /* cmge v2.2d, v0.2d, v2.2d */ \
 	WORD $0x4ee33c23 /* cmge v3.2d, v1.2d, v3.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9877,7 +9853,7 @@ TEXT compareGEI64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x4ee03c42 /* cmge v2.2d, v2.2d, v0.2d */ \
 	WORD $0x4ee13c63 /* cmge v3.2d, v3.2d, v1.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9915,7 +9891,7 @@ TEXT compareGTI64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F5 \
 	WORD $0x4ee43442 /* cmgt v2.2d, v2.2d, v4.2d */ \
 	WORD $0x4ee53463 /* cmgt v3.2d, v3.2d, v5.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9948,7 +9924,7 @@ TEXT compareGTI64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x4ee23402 /* cmgt v2.2d, v0.2d, v2.2d */ \
 	WORD $0x4ee33423 /* cmgt v3.2d, v1.2d, v3.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -9981,7 +9957,7 @@ TEXT compareGTI64_b_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ 16(R26), F3 \
 	WORD $0x4ee03442 /* cmgt v2.2d, v2.2d, v0.2d */ \
 	WORD $0x4ee13463 /* cmgt v3.2d, v3.2d, v1.2d */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -10352,7 +10328,7 @@ TEXT notBool_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	MOVWU 12(R1), R4 \
 	ADD R4<<0, R2, R26 \
 	FMOVS (R26), F2 \
-	FMOVQ 3840(R25), F3 \
+	FMOVQ 3904(R25), F3 \
 	WORD $0x6e231c40 /* eor v0.16b, v2.16b, v3.16b */ \
 	MOVWU 8(R1), R4 \
 	ADD R4<<0, R2, R26 \
@@ -10365,7 +10341,7 @@ TEXT notBool_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT notBool_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
-	FMOVQ 3840(R25), F2 \
+	FMOVQ 3904(R25), F2 \
 	WORD $0x6e221c00 /* eor v0.16b, v0.16b, v2.16b */ \
 	MOVWU 8(R1), R4 \
 	ADD R4<<0, R2, R26 \
@@ -10900,7 +10876,7 @@ TEXT convertF32ToBF16_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6f300443 /* ushr v3.4s, v2.4s, #16 */ \
 	FMOVQ 32(R25), F4 \
 	WORD $0x4e241c63 /* and v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 3856(R25), F4 \
+	FMOVQ 3920(R25), F4 \
 	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
 	WORD $0x4ea38443 /* add v3.4s, v2.4s, v3.4s */ \
 	FMOVQ 480(R25), F4 \
@@ -10923,7 +10899,7 @@ TEXT convertF32ToBF16_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6f300402 /* ushr v2.4s, v0.4s, #16 */ \
 	FMOVQ 32(R25), F3 \
 	WORD $0x4e231c42 /* and v2.16b, v2.16b, v3.16b */ \
-	FMOVQ 3856(R25), F3 \
+	FMOVQ 3920(R25), F3 \
 	WORD $0x4ea38442 /* add v2.4s, v2.4s, v3.4s */ \
 	WORD $0x4ea28402 /* add v2.4s, v0.4s, v2.4s */ \
 	FMOVQ 480(R25), F3 \
@@ -10976,10 +10952,10 @@ TEXT convertF32ToI32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e22e443 /* fcmeq v3.4s, v2.4s, v2.4s */ \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c43 /* bsl v3.16b, v2.16b, v4.16b */ \
-	FMOVQ 3872(R25), F4 \
+	FMOVQ 3936(R25), F4 \
 	WORD $0x4e23f483 /* fmax v3.4s, v4.4s, v3.4s */ \
 	WORD $0x4ea1b863 /* fcvtzs v3.4s, v3.4s */ \
-	FMOVQ 3888(R25), F4 \
+	FMOVQ 3952(R25), F4 \
 	WORD $0x6e24e442 /* fcmge v2.4s, v2.4s, v4.4s */ \
 	FMOVQ 80(R25), F4 \
 	WORD $0x6e631c82 /* bsl v2.16b, v4.16b, v3.16b */ \
@@ -10998,10 +10974,10 @@ TEXT convertF32ToI32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e20e402 /* fcmeq v2.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c02 /* bsl v2.16b, v0.16b, v3.16b */ \
-	FMOVQ 3872(R25), F3 \
+	FMOVQ 3936(R25), F3 \
 	WORD $0x4e22f462 /* fmax v2.4s, v3.4s, v2.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
-	FMOVQ 3888(R25), F3 \
+	FMOVQ 3952(R25), F3 \
 	WORD $0x6e23e403 /* fcmge v3.4s, v0.4s, v3.4s */ \
 	FMOVQ 80(R25), F4 \
 	WORD $0x6e621c83 /* bsl v3.16b, v4.16b, v2.16b */ \
@@ -11054,9 +11030,9 @@ TEXT convertF32ToU8_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e22e443 /* fcmeq v3.4s, v2.4s, v2.4s */ \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c43 /* bsl v3.16b, v2.16b, v4.16b */ \
-	FMOVQ 1008(R25), F2 \
+	FMOVQ 1040(R25), F2 \
 	WORD $0x4e23f442 /* fmax v2.4s, v2.4s, v3.4s */ \
-	FMOVQ 3904(R25), F3 \
+	FMOVQ 3968(R25), F3 \
 	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
 	WORD $0x0e612842 /* xtn v2.4h, v2.4s */ \
@@ -11075,9 +11051,9 @@ TEXT convertF32ToU8_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e20e402 /* fcmeq v2.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c02 /* bsl v2.16b, v0.16b, v3.16b */ \
-	FMOVQ 1008(R25), F3 \
+	FMOVQ 1040(R25), F3 \
 	WORD $0x4e22f462 /* fmax v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 3904(R25), F3 \
+	FMOVQ 3968(R25), F3 \
 	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
 	WORD $0x0e612842 /* xtn v2.4h, v2.4s */ \
@@ -11130,9 +11106,9 @@ TEXT convertF32ToI8_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e22e443 /* fcmeq v3.4s, v2.4s, v2.4s */ \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c43 /* bsl v3.16b, v2.16b, v4.16b */ \
-	FMOVQ 3920(R25), F2 \
+	FMOVQ 3984(R25), F2 \
 	WORD $0x4e23f442 /* fmax v2.4s, v2.4s, v3.4s */ \
-	FMOVQ 3936(R25), F3 \
+	FMOVQ 4000(R25), F3 \
 	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
 	WORD $0x0e612842 /* xtn v2.4h, v2.4s */ \
@@ -11151,9 +11127,9 @@ TEXT convertF32ToI8_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e20e402 /* fcmeq v2.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c02 /* bsl v2.16b, v0.16b, v3.16b */ \
-	FMOVQ 3920(R25), F3 \
+	FMOVQ 3984(R25), F3 \
 	WORD $0x4e22f462 /* fmax v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 3936(R25), F3 \
+	FMOVQ 4000(R25), F3 \
 	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
 	WORD $0x0e612842 /* xtn v2.4h, v2.4s */ \
@@ -11204,9 +11180,9 @@ TEXT convertF32ToU16_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e22e443 /* fcmeq v3.4s, v2.4s, v2.4s */ \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c43 /* bsl v3.16b, v2.16b, v4.16b */ \
-	FMOVQ 1008(R25), F2 \
+	FMOVQ 1040(R25), F2 \
 	WORD $0x4e23f442 /* fmax v2.4s, v2.4s, v3.4s */ \
-	FMOVQ 3952(R25), F3 \
+	FMOVQ 4016(R25), F3 \
 	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
 	WORD $0x0e612840 /* xtn v0.4h, v2.4s */ \
@@ -11224,9 +11200,9 @@ TEXT convertF32ToU16_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e20e402 /* fcmeq v2.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c02 /* bsl v2.16b, v0.16b, v3.16b */ \
-	FMOVQ 1008(R25), F3 \
+	FMOVQ 1040(R25), F3 \
 	WORD $0x4e22f462 /* fmax v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 3952(R25), F3 \
+	FMOVQ 4016(R25), F3 \
 	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
 	WORD $0x0e612840 /* xtn v0.4h, v2.4s */ \
@@ -11276,9 +11252,9 @@ TEXT convertF32ToI16_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e22e443 /* fcmeq v3.4s, v2.4s, v2.4s */ \
 	VMOVI $0, V4.B16 \
 	WORD $0x6e641c43 /* bsl v3.16b, v2.16b, v4.16b */ \
-	FMOVQ 3968(R25), F2 \
+	FMOVQ 4032(R25), F2 \
 	WORD $0x4e23f442 /* fmax v2.4s, v2.4s, v3.4s */ \
-	FMOVQ 3984(R25), F3 \
+	FMOVQ 4048(R25), F3 \
 	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
 	WORD $0x0e612840 /* xtn v0.4h, v2.4s */ \
@@ -11296,9 +11272,9 @@ TEXT convertF32ToI16_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e20e402 /* fcmeq v2.4s, v0.4s, v0.4s */ \
 	VMOVI $0, V3.B16 \
 	WORD $0x6e631c02 /* bsl v2.16b, v0.16b, v3.16b */ \
-	FMOVQ 3968(R25), F3 \
+	FMOVQ 4032(R25), F3 \
 	WORD $0x4e22f462 /* fmax v2.4s, v3.4s, v2.4s */ \
-	FMOVQ 3984(R25), F3 \
+	FMOVQ 4048(R25), F3 \
 	WORD $0x4ea2f462 /* fmin v2.4s, v3.4s, v2.4s */ \
 	WORD $0x4ea1b842 /* fcvtzs v2.4s, v2.4s */ \
 	WORD $0x0e612840 /* xtn v0.4h, v2.4s */ \
@@ -11361,10 +11337,10 @@ TEXT convertU32ToF32_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	FMOVQ (R26), F2 \
 	WORD $0x6f300443 /* ushr v3.4s, v2.4s, #16 */ \
 	WORD $0x4e21d863 /* scvtf v3.4s, v3.4s */ \
-	FMOVQ 4000(R25), F4 \
+	FMOVQ 4064(R25), F4 \
 	WORD $0x4e241c42 /* and v2.16b, v2.16b, v4.16b */ \
 	WORD $0x4e21d842 /* scvtf v2.4s, v2.4s */ \
-	FMOVQ 4016(R25), F4 \
+	FMOVQ 4080(R25), F4 \
 	WORD $0x4e24cc62 /* fmla v2.4s, v3.4s, v4.4s */ \
 	VMOV V2.B16, V0.B16 \
 	MOVWU 8(R1), R4 \
@@ -11380,10 +11356,10 @@ TEXT convertU32ToF32_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 #define BODY \
 	WORD $0x6f300402 /* ushr v2.4s, v0.4s, #16 */ \
 	WORD $0x4e21d842 /* scvtf v2.4s, v2.4s */ \
-	FMOVQ 4000(R25), F3 \
+	FMOVQ 4064(R25), F3 \
 	WORD $0x4e231c03 /* and v3.16b, v0.16b, v3.16b */ \
 	WORD $0x4e21d863 /* scvtf v3.4s, v3.4s */ \
-	FMOVQ 4016(R25), F4 \
+	FMOVQ 4080(R25), F4 \
 	WORD $0x4e24cc43 /* fmla v3.4s, v2.4s, v4.4s */ \
 	VMOV V3.B16, V0.B16 \
 	MOVWU 8(R1), R4 \
@@ -11944,7 +11920,7 @@ TEXT convertI64ToBool_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ee48c63 /* cmeq v3.2d, v3.2d, v4.2d */ \
 	FMOVQ 48(R25), F4 \
 	WORD $0x6e241c63 /* eor v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
@@ -11977,7 +11953,7 @@ TEXT convertI64ToBool_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6ee28c22 /* cmeq v2.2d, v1.2d, v2.2d */ \
 	FMOVQ 48(R25), F4 \
 	WORD $0x6e241c42 /* eor v2.16b, v2.16b, v4.16b */ \
-	FMOVQ 1552(R25), F4 \
+	FMOVQ 1584(R25), F4 \
 	VMOVI $0, V5.B16 \
 	WORD $0x6e651c83 /* bsl v3.16b, v4.16b, v5.16b */ \
 	WORD $0x6e651c82 /* bsl v2.16b, v4.16b, v5.16b */ \
@@ -12092,14 +12068,14 @@ TEXT roundToF32ToBF16_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6f300443 /* ushr v3.4s, v2.4s, #16 */ \
 	FMOVQ 32(R25), F4 \
 	WORD $0x4e241c63 /* and v3.16b, v3.16b, v4.16b */ \
-	FMOVQ 3856(R25), F4 \
+	FMOVQ 3920(R25), F4 \
 	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
 	WORD $0x4ea38443 /* add v3.4s, v2.4s, v3.4s */ \
 	FMOVQ 480(R25), F4 \
 	WORD $0x4ea41c44 /* orr v4.16b, v2.16b, v4.16b */ \
 	WORD $0x4e22e442 /* fcmeq v2.4s, v2.4s, v2.4s */ \
 	WORD $0x6e641c62 /* bsl v2.16b, v3.16b, v4.16b */ \
-	FMOVQ 4032(R25), F3 \
+	FMOVQ 4096(R25), F3 \
 	WORD $0x4e231c40 /* and v0.16b, v2.16b, v3.16b */ \
 	MOVWU 8(R1), R4 \
 	ADD R4<<0, R2, R26 \
@@ -12115,14 +12091,14 @@ TEXT roundToF32ToBF16_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x6f300402 /* ushr v2.4s, v0.4s, #16 */ \
 	FMOVQ 32(R25), F3 \
 	WORD $0x4e231c42 /* and v2.16b, v2.16b, v3.16b */ \
-	FMOVQ 3856(R25), F3 \
+	FMOVQ 3920(R25), F3 \
 	WORD $0x4ea38442 /* add v2.4s, v2.4s, v3.4s */ \
 	WORD $0x4ea28402 /* add v2.4s, v0.4s, v2.4s */ \
 	FMOVQ 480(R25), F3 \
 	WORD $0x4ea31c03 /* orr v3.16b, v0.16b, v3.16b */ \
 	WORD $0x4e20e404 /* fcmeq v4.4s, v0.4s, v0.4s */ \
 	WORD $0x6e631c44 /* bsl v4.16b, v2.16b, v3.16b */ \
-	FMOVQ 4032(R25), F2 \
+	FMOVQ 4096(R25), F2 \
 	WORD $0x4e221c80 /* and v0.16b, v4.16b, v2.16b */ \
 	MOVWU 8(R1), R4 \
 	ADD R4<<0, R2, R26 \
@@ -12566,7 +12542,7 @@ TEXT absC64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x0e6178a5 /* fcvtl v5.2d, v5.2s */ \
 	WORD $0x6e64dc84 /* fmul v4.2d, v4.2d, v4.2d */ \
 	WORD $0x6e65dca5 /* fmul v5.2d, v5.2d, v5.2d */ \
-	FMOVQ 1280(R25), F6 \
+	FMOVQ 1312(R25), F6 \
 	WORD $0x4e66e487 /* fcmeq v7.2d, v4.2d, v6.2d */ \
 	WORD $0x4e66e4a6 /* fcmeq v6.2d, v5.2d, v6.2d */ \
 	WORD $0x0ea12842 /* xtn v2.2s, v2.2d */ \
@@ -12579,7 +12555,7 @@ TEXT absC64_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e65d469 /* fadd v9.2d, v3.2d, v5.2d */ \
 	WORD $0x6e681c87 /* bsl v7.16b, v4.16b, v8.16b */ \
 	WORD $0x6e691ca6 /* bsl v6.16b, v5.16b, v9.16b */ \
-	FMOVQ 1280(R25), F4 \
+	FMOVQ 1312(R25), F4 \
 	WORD $0x4e64e445 /* fcmeq v5.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64e464 /* fcmeq v4.2d, v3.2d, v4.2d */ \
 	WORD $0x6e671c45 /* bsl v5.16b, v2.16b, v7.16b */ \
@@ -12611,7 +12587,7 @@ TEXT absC64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x0e617863 /* fcvtl v3.2d, v3.2s */ \
 	WORD $0x6e62dc42 /* fmul v2.2d, v2.2d, v2.2d */ \
 	WORD $0x6e63dc63 /* fmul v3.2d, v3.2d, v3.2d */ \
-	FMOVQ 1280(R25), F4 \
+	FMOVQ 1312(R25), F4 \
 	WORD $0x4e64e445 /* fcmeq v5.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64e464 /* fcmeq v4.2d, v3.2d, v4.2d */ \
 	WORD $0x0ea12806 /* xtn v6.2s, v0.2d */ \
@@ -12624,7 +12600,7 @@ TEXT absC64_a_NEON<>(SB), NOSPLIT|NOFRAME, $0-0
 	WORD $0x4e63d4e9 /* fadd v9.2d, v7.2d, v3.2d */ \
 	WORD $0x6e681c45 /* bsl v5.16b, v2.16b, v8.16b */ \
 	WORD $0x6e691c64 /* bsl v4.16b, v3.16b, v9.16b */ \
-	FMOVQ 1280(R25), F2 \
+	FMOVQ 1312(R25), F2 \
 	WORD $0x4e62e4c3 /* fcmeq v3.2d, v6.2d, v2.2d */ \
 	WORD $0x4e62e4e2 /* fcmeq v2.2d, v7.2d, v2.2d */ \
 	WORD $0x6e651cc3 /* bsl v3.16b, v6.16b, v5.16b */ \
@@ -46723,426 +46699,434 @@ DATA pool<>+640(SB)/8, $0x3377d1cf3377d1cf
 DATA pool<>+648(SB)/8, $0x3377d1cf3377d1cf
 DATA pool<>+656(SB)/8, $0x3f3172173f317217
 DATA pool<>+664(SB)/8, $0x3f3172173f317217
-DATA pool<>+672(SB)/8, $0xc31a9263c31a9263
-DATA pool<>+680(SB)/8, $0xc31a9263c31a9263
-DATA pool<>+688(SB)/8, $0x4b4000df4b4000df
-DATA pool<>+696(SB)/8, $0x4b4000df4b4000df
-DATA pool<>+704(SB)/8, $0x0f8000000f800000
-DATA pool<>+712(SB)/8, $0x0f8000000f800000
-DATA pool<>+720(SB)/8, $0x41a0000041a00000
-DATA pool<>+728(SB)/8, $0x41a0000041a00000
-DATA pool<>+736(SB)/8, $0x4038aa3b4038aa3b
-DATA pool<>+744(SB)/8, $0x4038aa3b4038aa3b
-DATA pool<>+752(SB)/8, $0x4b40007f4b40007f
-DATA pool<>+760(SB)/8, $0x4b40007f4b40007f
-DATA pool<>+768(SB)/8, $0xbeb17218beb17218
-DATA pool<>+776(SB)/8, $0xbeb17218beb17218
-DATA pool<>+784(SB)/8, $0xbd57eb21bd57eb21
-DATA pool<>+792(SB)/8, $0xbd57eb21bd57eb21
-DATA pool<>+800(SB)/8, $0x3e0882c93e0882c9
-DATA pool<>+808(SB)/8, $0x3e0882c93e0882c9
-DATA pool<>+816(SB)/8, $0xbeaaaaa7beaaaaa7
-DATA pool<>+824(SB)/8, $0xbeaaaaa7beaaaaa7
-DATA pool<>+832(SB)/8, $0x4980000049800000
-DATA pool<>+840(SB)/8, $0x4980000049800000
-DATA pool<>+848(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+856(SB)/8, $0x3f22f9833f22f983
-DATA pool<>+864(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+872(SB)/8, $0xbfc90fdbbfc90fdb
-DATA pool<>+880(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+888(SB)/8, $0x333bbd2e333bbd2e
-DATA pool<>+896(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+904(SB)/8, $0x26f72ced26f72ced
-DATA pool<>+912(SB)/8, $0xb94c2cd6b94c2cd6
-DATA pool<>+920(SB)/8, $0xb94c2cd6b94c2cd6
-DATA pool<>+928(SB)/8, $0x3c08823a3c08823a
-DATA pool<>+936(SB)/8, $0x3c08823a3c08823a
-DATA pool<>+944(SB)/8, $0xbe2aaa9fbe2aaa9f
-DATA pool<>+952(SB)/8, $0xbe2aaa9fbe2aaa9f
-DATA pool<>+960(SB)/8, $0x37cc7d1137cc7d11
-DATA pool<>+968(SB)/8, $0x37cc7d1137cc7d11
-DATA pool<>+976(SB)/8, $0xbab6045bbab6045b
-DATA pool<>+984(SB)/8, $0xbab6045bbab6045b
-DATA pool<>+992(SB)/8, $0x3d2aaaa23d2aaaa2
-DATA pool<>+1000(SB)/8, $0x3d2aaaa23d2aaaa2
-DATA pool<>+1008(SB)/8, $0xbf000000bf000000
-DATA pool<>+1016(SB)/8, $0xbf000000bf000000
-DATA pool<>+1024(SB)/8, $0x0000000200000002
-DATA pool<>+1032(SB)/8, $0x0000000200000002
-DATA pool<>+1040(SB)/8, $0x4b4000014b400001
-DATA pool<>+1048(SB)/8, $0x4b4000014b400001
-DATA pool<>+1056(SB)/8, $0x7fffffffffffffff
-DATA pool<>+1064(SB)/8, $0x7fffffffffffffff
-DATA pool<>+1072(SB)/8, $0x00095f619980c433
-DATA pool<>+1080(SB)/8, $0x00095f619980c433
-DATA pool<>+1088(SB)/8, $0x000fffffffffffff
-DATA pool<>+1096(SB)/8, $0x000fffffffffffff
-DATA pool<>+1104(SB)/8, $0x3fe6a09e667f3bcd
-DATA pool<>+1112(SB)/8, $0x3fe6a09e667f3bcd
-DATA pool<>+1120(SB)/8, $0x3ff0000000000000
-DATA pool<>+1128(SB)/8, $0x3ff0000000000000
-DATA pool<>+1136(SB)/8, $0x3fcc68f568d31760
-DATA pool<>+1144(SB)/8, $0x3fcc68f568d31760
-DATA pool<>+1152(SB)/8, $0x3fd0c9a84994022d
-DATA pool<>+1160(SB)/8, $0x3fd0c9a84994022d
-DATA pool<>+1168(SB)/8, $0x3fd484b13d7c02a9
-DATA pool<>+1176(SB)/8, $0x3fd484b13d7c02a9
-DATA pool<>+1184(SB)/8, $0x3fda61762a7aded9
-DATA pool<>+1192(SB)/8, $0x3fda61762a7aded9
-DATA pool<>+1200(SB)/8, $0x3fe2776c50ef9bfe
-DATA pool<>+1208(SB)/8, $0x3fe2776c50ef9bfe
-DATA pool<>+1216(SB)/8, $0x3feec709dc3a03fd
-DATA pool<>+1224(SB)/8, $0x3feec709dc3a03fd
-DATA pool<>+1232(SB)/8, $0x40071547652b82fe
-DATA pool<>+1240(SB)/8, $0x40071547652b82fe
-DATA pool<>+1248(SB)/8, $0x4330000000000000
-DATA pool<>+1256(SB)/8, $0x4330000000000000
-DATA pool<>+1264(SB)/8, $0x43300000000003ff
-DATA pool<>+1272(SB)/8, $0x43300000000003ff
-DATA pool<>+1280(SB)/8, $0x7ff0000000000000
-DATA pool<>+1288(SB)/8, $0x7ff0000000000000
-DATA pool<>+1296(SB)/8, $0xfff0000000000000
-DATA pool<>+1304(SB)/8, $0xfff0000000000000
-DATA pool<>+1312(SB)/8, $0xc069000000000000
-DATA pool<>+1320(SB)/8, $0xc069000000000000
-DATA pool<>+1328(SB)/8, $0x4069000000000000
-DATA pool<>+1336(SB)/8, $0x4069000000000000
-DATA pool<>+1344(SB)/8, $0x43380000000003ff
-DATA pool<>+1352(SB)/8, $0x43380000000003ff
-DATA pool<>+1360(SB)/8, $0x3e7b5253d395e7c3
-DATA pool<>+1368(SB)/8, $0x3e7b5253d395e7c3
-DATA pool<>+1376(SB)/8, $0x3eb62c0223a5c823
-DATA pool<>+1384(SB)/8, $0x3eb62c0223a5c823
-DATA pool<>+1392(SB)/8, $0x3eeffcbfc588b0c6
-DATA pool<>+1400(SB)/8, $0x3eeffcbfc588b0c6
-DATA pool<>+1408(SB)/8, $0x3f2430912f86c787
-DATA pool<>+1416(SB)/8, $0x3f2430912f86c787
-DATA pool<>+1424(SB)/8, $0x3f55d87fe78a6731
-DATA pool<>+1432(SB)/8, $0x3f55d87fe78a6731
-DATA pool<>+1440(SB)/8, $0x3f83b2ab6fba4e77
-DATA pool<>+1448(SB)/8, $0x3f83b2ab6fba4e77
-DATA pool<>+1456(SB)/8, $0x3fac6b08d704a0bf
-DATA pool<>+1464(SB)/8, $0x3fac6b08d704a0bf
-DATA pool<>+1472(SB)/8, $0x3fcebfbdff82c58e
-DATA pool<>+1480(SB)/8, $0x3fcebfbdff82c58e
-DATA pool<>+1488(SB)/8, $0x3fe62e42fefa39ef
-DATA pool<>+1496(SB)/8, $0x3fe62e42fefa39ef
-DATA pool<>+1504(SB)/8, $0x8000000000000000
-DATA pool<>+1512(SB)/8, $0x8000000000000000
-DATA pool<>+1520(SB)/8, $0x3fe0000000000000
-DATA pool<>+1528(SB)/8, $0x3fe0000000000000
-DATA pool<>+1536(SB)/8, $0x7ff8000000000001
-DATA pool<>+1544(SB)/8, $0x7ff8000000000001
-DATA pool<>+1552(SB)/8, $0x0000000000000001
-DATA pool<>+1560(SB)/8, $0x0000000000000001
-DATA pool<>+1568(SB)/8, $0x3fdfffffffffffff
-DATA pool<>+1576(SB)/8, $0x3fdfffffffffffff
-DATA pool<>+1584(SB)/8, $0x4091300000000000
-DATA pool<>+1592(SB)/8, $0x4091300000000000
-DATA pool<>+1600(SB)/8, $0xc09628b76e3a7b61
-DATA pool<>+1608(SB)/8, $0xc09628b76e3a7b61
-DATA pool<>+1616(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+1624(SB)/8, $0x3ff71547652b82fe
-DATA pool<>+1632(SB)/8, $0x4338000000000000
-DATA pool<>+1640(SB)/8, $0x4338000000000000
-DATA pool<>+1648(SB)/8, $0xbfe62e42fefa39ef
-DATA pool<>+1656(SB)/8, $0xbfe62e42fefa39ef
-DATA pool<>+1664(SB)/8, $0xbc7abc9e3b39803f
-DATA pool<>+1672(SB)/8, $0xbc7abc9e3b39803f
-DATA pool<>+1680(SB)/8, $0x3e5af07662d3ac3f
-DATA pool<>+1688(SB)/8, $0x3e5af07662d3ac3f
-DATA pool<>+1696(SB)/8, $0x3e928ae0b861fb70
-DATA pool<>+1704(SB)/8, $0x3e928ae0b861fb70
-DATA pool<>+1712(SB)/8, $0x3ec71de714507015
-DATA pool<>+1720(SB)/8, $0x3ec71de714507015
-DATA pool<>+1728(SB)/8, $0x3efa01999b57ccef
-DATA pool<>+1736(SB)/8, $0x3efa01999b57ccef
-DATA pool<>+1744(SB)/8, $0x3f2a01a01574b020
-DATA pool<>+1752(SB)/8, $0x3f2a01a01574b020
-DATA pool<>+1760(SB)/8, $0x3f56c16c1842d6b5
-DATA pool<>+1768(SB)/8, $0x3f56c16c1842d6b5
-DATA pool<>+1776(SB)/8, $0x3f81111111124fbd
-DATA pool<>+1784(SB)/8, $0x3f81111111124fbd
-DATA pool<>+1792(SB)/8, $0x3fa5555555550863
-DATA pool<>+1800(SB)/8, $0x3fa5555555550863
-DATA pool<>+1808(SB)/8, $0x3fc5555555555510
-DATA pool<>+1816(SB)/8, $0x3fc5555555555510
-DATA pool<>+1824(SB)/8, $0x3fe000000000000a
-DATA pool<>+1832(SB)/8, $0x3fe000000000000a
-DATA pool<>+1840(SB)/8, $0x43380000000007fe
-DATA pool<>+1848(SB)/8, $0x43380000000007fe
-DATA pool<>+1856(SB)/8, $0xc044000000000000
-DATA pool<>+1864(SB)/8, $0xc044000000000000
-DATA pool<>+1872(SB)/8, $0x3e21d9672181c66a
-DATA pool<>+1880(SB)/8, $0x3e21d9672181c66a
-DATA pool<>+1888(SB)/8, $0x3e5af596d2f1f46c
-DATA pool<>+1896(SB)/8, $0x3e5af596d2f1f46c
-DATA pool<>+1904(SB)/8, $0x3e927e58b3790731
-DATA pool<>+1912(SB)/8, $0x3e927e58b3790731
-DATA pool<>+1920(SB)/8, $0x3ec71ddfad11d919
-DATA pool<>+1928(SB)/8, $0x3ec71ddfad11d919
-DATA pool<>+1936(SB)/8, $0x3efa01a0189d3523
-DATA pool<>+1944(SB)/8, $0x3efa01a0189d3523
-DATA pool<>+1952(SB)/8, $0x3f2a01a01af52090
-DATA pool<>+1960(SB)/8, $0x3f2a01a01af52090
-DATA pool<>+1968(SB)/8, $0x3f56c16c16c1619c
-DATA pool<>+1976(SB)/8, $0x3f56c16c16c1619c
-DATA pool<>+1984(SB)/8, $0x3f8111111110f721
-DATA pool<>+1992(SB)/8, $0x3f8111111110f721
-DATA pool<>+2000(SB)/8, $0x3fa5555555555559
-DATA pool<>+2008(SB)/8, $0x3fa5555555555559
-DATA pool<>+2016(SB)/8, $0x3fc5555555555559
-DATA pool<>+2024(SB)/8, $0x3fc5555555555559
-DATA pool<>+2032(SB)/8, $0x0010000000000000
-DATA pool<>+2040(SB)/8, $0x0010000000000000
-DATA pool<>+2048(SB)/8, $0x0008000000000000
-DATA pool<>+2056(SB)/8, $0x0008000000000000
-DATA pool<>+2064(SB)/8, $0x3fe8000000000000
-DATA pool<>+2072(SB)/8, $0x3fe8000000000000
-DATA pool<>+2080(SB)/8, $0x3fc1b7ee844b968d
-DATA pool<>+2088(SB)/8, $0x3fc1b7ee844b968d
-DATA pool<>+2096(SB)/8, $0x3fc0dcbf5c2bf90c
-DATA pool<>+2104(SB)/8, $0x3fc0dcbf5c2bf90c
-DATA pool<>+2112(SB)/8, $0x3fc3b35bb7a85580
-DATA pool<>+2120(SB)/8, $0x3fc3b35bb7a85580
-DATA pool<>+2128(SB)/8, $0x3fc745c4b010e0af
-DATA pool<>+2136(SB)/8, $0x3fc745c4b010e0af
-DATA pool<>+2144(SB)/8, $0x3fcc71c748f3869d
-DATA pool<>+2152(SB)/8, $0x3fcc71c748f3869d
-DATA pool<>+2160(SB)/8, $0x3fd24924921e4bfa
-DATA pool<>+2168(SB)/8, $0x3fd24924921e4bfa
-DATA pool<>+2176(SB)/8, $0x3fd999999999c175
-DATA pool<>+2184(SB)/8, $0x3fd999999999c175
-DATA pool<>+2192(SB)/8, $0x3fe555555555554f
-DATA pool<>+2200(SB)/8, $0x3fe555555555554f
-DATA pool<>+2208(SB)/8, $0x4330000000000433
-DATA pool<>+2216(SB)/8, $0x4330000000000433
-DATA pool<>+2224(SB)/8, $0x3c7abc9e3b39803f
-DATA pool<>+2232(SB)/8, $0x3c7abc9e3b39803f
-DATA pool<>+2240(SB)/8, $0xc0883d0db621f0cf
-DATA pool<>+2248(SB)/8, $0xc0883d0db621f0cf
-DATA pool<>+2256(SB)/8, $0x433800000000045f
-DATA pool<>+2264(SB)/8, $0x433800000000045f
-DATA pool<>+2272(SB)/8, $0x39f0000000000000
-DATA pool<>+2280(SB)/8, $0x39f0000000000000
-DATA pool<>+2288(SB)/8, $0x4034000000000000
-DATA pool<>+2296(SB)/8, $0x4034000000000000
-DATA pool<>+2304(SB)/8, $0xbfd62e42fefa39ef
-DATA pool<>+2312(SB)/8, $0xbfd62e42fefa39ef
-DATA pool<>+2320(SB)/8, $0x3f6c3864f308a528
-DATA pool<>+2328(SB)/8, $0x3f6c3864f308a528
-DATA pool<>+2336(SB)/8, $0xbf8223c82e87c1dd
-DATA pool<>+2344(SB)/8, $0xbf8223c82e87c1dd
-DATA pool<>+2352(SB)/8, $0x3f9664eca1a54dd6
-DATA pool<>+2360(SB)/8, $0x3f9664eca1a54dd6
-DATA pool<>+2368(SB)/8, $0xbfaba1ba1174caa8
-DATA pool<>+2376(SB)/8, $0xbfaba1ba1174caa8
-DATA pool<>+2384(SB)/8, $0x3fc11111110e0d4d
-DATA pool<>+2392(SB)/8, $0x3fc11111110e0d4d
-DATA pool<>+2400(SB)/8, $0xbfd55555555554bd
-DATA pool<>+2408(SB)/8, $0xbfd55555555554bd
-DATA pool<>+2416(SB)/8, $0x4130000000000000
-DATA pool<>+2424(SB)/8, $0x4130000000000000
-DATA pool<>+2432(SB)/8, $0x3fe45f306dc9c883
-DATA pool<>+2440(SB)/8, $0x3fe45f306dc9c883
-DATA pool<>+2448(SB)/8, $0xbff921fb54442d18
-DATA pool<>+2456(SB)/8, $0xbff921fb54442d18
-DATA pool<>+2464(SB)/8, $0xbc91a62633145c07
-DATA pool<>+2472(SB)/8, $0xbc91a62633145c07
-DATA pool<>+2480(SB)/8, $0x391f1976b7ed8fbc
-DATA pool<>+2488(SB)/8, $0x391f1976b7ed8fbc
-DATA pool<>+2496(SB)/8, $0x3de5e0af186af739
-DATA pool<>+2504(SB)/8, $0x3de5e0af186af739
-DATA pool<>+2512(SB)/8, $0xbe5ae600a926c89a
-DATA pool<>+2520(SB)/8, $0xbe5ae600a926c89a
-DATA pool<>+2528(SB)/8, $0x3ec71de37961e4c6
-DATA pool<>+2536(SB)/8, $0x3ec71de37961e4c6
-DATA pool<>+2544(SB)/8, $0xbf2a01a019e8357d
-DATA pool<>+2552(SB)/8, $0xbf2a01a019e8357d
-DATA pool<>+2560(SB)/8, $0x3f81111111110bb1
-DATA pool<>+2568(SB)/8, $0x3f81111111110bb1
-DATA pool<>+2576(SB)/8, $0xbfc5555555555555
-DATA pool<>+2584(SB)/8, $0xbfc5555555555555
-DATA pool<>+2592(SB)/8, $0xbda907d7aebd5e3d
-DATA pool<>+2600(SB)/8, $0xbda907d7aebd5e3d
-DATA pool<>+2608(SB)/8, $0x3e21eeb68b109173
-DATA pool<>+2616(SB)/8, $0x3e21eeb68b109173
-DATA pool<>+2624(SB)/8, $0xbe927e4fa17a41b4
-DATA pool<>+2632(SB)/8, $0xbe927e4fa17a41b4
-DATA pool<>+2640(SB)/8, $0x3efa01a019f4e867
-DATA pool<>+2648(SB)/8, $0x3efa01a019f4e867
-DATA pool<>+2656(SB)/8, $0xbf56c16c16c16966
-DATA pool<>+2664(SB)/8, $0xbf56c16c16c16966
-DATA pool<>+2672(SB)/8, $0x3fa5555555555555
-DATA pool<>+2680(SB)/8, $0x3fa5555555555555
-DATA pool<>+2688(SB)/8, $0xbfe0000000000000
-DATA pool<>+2696(SB)/8, $0xbfe0000000000000
-DATA pool<>+2704(SB)/8, $0x0000000000000002
-DATA pool<>+2712(SB)/8, $0x0000000000000002
-DATA pool<>+2720(SB)/8, $0x4338000000000001
-DATA pool<>+2728(SB)/8, $0x4338000000000001
-DATA pool<>+2736(SB)/8, $0x4080000040800000
-DATA pool<>+2744(SB)/8, $0x4080000040800000
-DATA pool<>+2752(SB)/8, $0xb7d1f435b7d1f435
-DATA pool<>+2760(SB)/8, $0xb7d1f435b7d1f435
-DATA pool<>+2768(SB)/8, $0x37b83f4a37b83f4a
-DATA pool<>+2776(SB)/8, $0x37b83f4a37b83f4a
-DATA pool<>+2784(SB)/8, $0x3aae08783aae0878
-DATA pool<>+2792(SB)/8, $0x3aae08783aae0878
-DATA pool<>+2800(SB)/8, $0xbbb3f3dcbbb3f3dc
-DATA pool<>+2808(SB)/8, $0xbbb3f3dcbbb3f3dc
-DATA pool<>+2816(SB)/8, $0xbb746271bb746271
-DATA pool<>+2824(SB)/8, $0xbb746271bb746271
-DATA pool<>+2832(SB)/8, $0x3d501e313d501e31
-DATA pool<>+2840(SB)/8, $0x3d501e313d501e31
-DATA pool<>+2848(SB)/8, $0x3b8db2183b8db218
-DATA pool<>+2856(SB)/8, $0x3b8db2183b8db218
-DATA pool<>+2864(SB)/8, $0xbed4ba81bed4ba81
-DATA pool<>+2872(SB)/8, $0xbed4ba81bed4ba81
-DATA pool<>+2880(SB)/8, $0x3f2138933f213893
-DATA pool<>+2888(SB)/8, $0x3f2138933f213893
-DATA pool<>+2896(SB)/8, $0xba135245ba135245
-DATA pool<>+2904(SB)/8, $0xba135245ba135245
-DATA pool<>+2912(SB)/8, $0x3ba10d3d3ba10d3d
-DATA pool<>+2920(SB)/8, $0x3ba10d3d3ba10d3d
-DATA pool<>+2928(SB)/8, $0xbcdacd4abcdacd4a
-DATA pool<>+2936(SB)/8, $0xbcdacd4abcdacd4a
-DATA pool<>+2944(SB)/8, $0x3de704483de70448
-DATA pool<>+2952(SB)/8, $0x3de704483de70448
-DATA pool<>+2960(SB)/8, $0xbec09338bec09338
-DATA pool<>+2968(SB)/8, $0xbec09338bec09338
-DATA pool<>+2976(SB)/8, $0x3e0375d13e0375d1
-DATA pool<>+2984(SB)/8, $0x3e0375d13e0375d1
-DATA pool<>+2992(SB)/8, $0x4018000000000000
-DATA pool<>+3000(SB)/8, $0x4018000000000000
-DATA pool<>+3008(SB)/8, $0x3ff8000000000000
-DATA pool<>+3016(SB)/8, $0x3ff8000000000000
-DATA pool<>+3024(SB)/8, $0x3fd4000000000000
-DATA pool<>+3032(SB)/8, $0x3fd4000000000000
-DATA pool<>+3040(SB)/8, $0x407b3b83f4556bff
-DATA pool<>+3048(SB)/8, $0x407b3b83f4556bff
-DATA pool<>+3056(SB)/8, $0x4074255643e7dd57
-DATA pool<>+3064(SB)/8, $0x4074255643e7dd57
-DATA pool<>+3072(SB)/8, $0xc045f9cb49d26801
-DATA pool<>+3080(SB)/8, $0xc045f9cb49d26801
-DATA pool<>+3088(SB)/8, $0xc0271736258711d0
-DATA pool<>+3096(SB)/8, $0xc0271736258711d0
-DATA pool<>+3104(SB)/8, $0x403a0dd2c8fd715f
-DATA pool<>+3112(SB)/8, $0x403a0dd2c8fd715f
-DATA pool<>+3120(SB)/8, $0xc02bd59827233f89
-DATA pool<>+3128(SB)/8, $0xc02bd59827233f89
-DATA pool<>+3136(SB)/8, $0xbffae140e12b362c
-DATA pool<>+3144(SB)/8, $0xbffae140e12b362c
-DATA pool<>+3152(SB)/8, $0x401af2d1bda85ff9
-DATA pool<>+3160(SB)/8, $0x401af2d1bda85ff9
-DATA pool<>+3168(SB)/8, $0xc00939ffc467a4cb
-DATA pool<>+3176(SB)/8, $0xc00939ffc467a4cb
-DATA pool<>+3184(SB)/8, $0xbff75a349a6201f0
-DATA pool<>+3192(SB)/8, $0xbff75a349a6201f0
-DATA pool<>+3200(SB)/8, $0x4002c96abd321c1d
-DATA pool<>+3208(SB)/8, $0x4002c96abd321c1d
-DATA pool<>+3216(SB)/8, $0xbfc5c6f2671ad899
-DATA pool<>+3224(SB)/8, $0xbfc5c6f2671ad899
-DATA pool<>+3232(SB)/8, $0xbff818c4808cc782
-DATA pool<>+3240(SB)/8, $0xbff818c4808cc782
-DATA pool<>+3248(SB)/8, $0x3fd818b8881fb50e
-DATA pool<>+3256(SB)/8, $0x3fd818b8881fb50e
-DATA pool<>+3264(SB)/8, $0x3ffbb16a90b2545f
-DATA pool<>+3272(SB)/8, $0x3ffbb16a90b2545f
-DATA pool<>+3280(SB)/8, $0x3ff6669e4f66988e
-DATA pool<>+3288(SB)/8, $0x3ff6669e4f66988e
-DATA pool<>+3296(SB)/8, $0x3fd2aa9c889874dc
-DATA pool<>+3304(SB)/8, $0x3fd2aa9c889874dc
-DATA pool<>+3312(SB)/8, $0x3dd05ffd737fb32e
-DATA pool<>+3320(SB)/8, $0x3dd05ffd737fb32e
-DATA pool<>+3328(SB)/8, $0xbe1389d4f2641625
-DATA pool<>+3336(SB)/8, $0xbe1389d4f2641625
-DATA pool<>+3344(SB)/8, $0x3e4f7b4bf3b13964
-DATA pool<>+3352(SB)/8, $0x3e4f7b4bf3b13964
-DATA pool<>+3360(SB)/8, $0xbe85f1ecb6f0764c
-DATA pool<>+3368(SB)/8, $0xbe85f1ecb6f0764c
-DATA pool<>+3376(SB)/8, $0x3ebb9df224ca4b97
-DATA pool<>+3384(SB)/8, $0x3ebb9df224ca4b97
-DATA pool<>+3392(SB)/8, $0xbeef4d1e3183f7ae
-DATA pool<>+3400(SB)/8, $0xbeef4d1e3183f7ae
-DATA pool<>+3408(SB)/8, $0x3f1f9a321d5b8e1e
-DATA pool<>+3416(SB)/8, $0x3f1f9a321d5b8e1e
-DATA pool<>+3424(SB)/8, $0xbf4c02db3dac435f
-DATA pool<>+3432(SB)/8, $0xbf4c02db3dac435f
-DATA pool<>+3440(SB)/8, $0x3f7565bcd0dbaa38
-DATA pool<>+3448(SB)/8, $0x3f7565bcd0dbaa38
-DATA pool<>+3456(SB)/8, $0xbf9b82ce31284e00
-DATA pool<>+3464(SB)/8, $0xbf9b82ce31284e00
-DATA pool<>+3472(SB)/8, $0x3fbce2f21a042b30
-DATA pool<>+3480(SB)/8, $0x3fbce2f21a042b30
-DATA pool<>+3488(SB)/8, $0xbfd812746b0379e6
-DATA pool<>+3496(SB)/8, $0xbfd812746b0379e6
-DATA pool<>+3504(SB)/8, $0x3fc06eba8214db69
-DATA pool<>+3512(SB)/8, $0x3fc06eba8214db69
-DATA pool<>+3520(SB)/8, $0x3fd5555555555555
-DATA pool<>+3528(SB)/8, $0x3fd5555555555555
-DATA pool<>+3536(SB)/8, $0x26f0000000000000
-DATA pool<>+3544(SB)/8, $0x26f0000000000000
-DATA pool<>+3552(SB)/8, $0x58f0000000000000
-DATA pool<>+3560(SB)/8, $0x58f0000000000000
-DATA pool<>+3568(SB)/8, $0xbf38c3df2f8025f2
-DATA pool<>+3576(SB)/8, $0xbf38c3df2f8025f2
-DATA pool<>+3584(SB)/8, $0x3f678e5494f454dd
-DATA pool<>+3592(SB)/8, $0x3f678e5494f454dd
-DATA pool<>+3600(SB)/8, $0xbf8501b58d7c5d83
-DATA pool<>+3608(SB)/8, $0xbf8501b58d7c5d83
-DATA pool<>+3616(SB)/8, $0x3f97ce6bf2e13f66
-DATA pool<>+3624(SB)/8, $0x3f97ce6bf2e13f66
-DATA pool<>+3632(SB)/8, $0xbfa3d9456c30b29c
-DATA pool<>+3640(SB)/8, $0xbfa3d9456c30b29c
-DATA pool<>+3648(SB)/8, $0x3fab1b76c9c6a591
-DATA pool<>+3656(SB)/8, $0x3fab1b76c9c6a591
-DATA pool<>+3664(SB)/8, $0xbfb09b5c76aff80e
-DATA pool<>+3672(SB)/8, $0xbfb09b5c76aff80e
-DATA pool<>+3680(SB)/8, $0x3fb39851af4a0e9e
-DATA pool<>+3688(SB)/8, $0x3fb39851af4a0e9e
-DATA pool<>+3696(SB)/8, $0xbfb7425acb13e55e
-DATA pool<>+3704(SB)/8, $0xbfb7425acb13e55e
-DATA pool<>+3712(SB)/8, $0x3fbc717c7c1bc05a
-DATA pool<>+3720(SB)/8, $0x3fbc717c7c1bc05a
-DATA pool<>+3728(SB)/8, $0xbfc24922eae8609b
-DATA pool<>+3736(SB)/8, $0xbfc24922eae8609b
-DATA pool<>+3744(SB)/8, $0x3fc9999992244316
-DATA pool<>+3752(SB)/8, $0x3fc9999992244316
-DATA pool<>+3760(SB)/8, $0xbfd555555552843a
-DATA pool<>+3768(SB)/8, $0xbfd555555552843a
-DATA pool<>+3776(SB)/8, $0x3ff921fb54442d18
-DATA pool<>+3784(SB)/8, $0x3ff921fb54442d18
-DATA pool<>+3792(SB)/8, $0x400921fb54442d18
-DATA pool<>+3800(SB)/8, $0x400921fb54442d18
-DATA pool<>+3808(SB)/8, $0x0000000000000040
-DATA pool<>+3816(SB)/8, $0x0000000000000040
-DATA pool<>+3824(SB)/8, $0x000000000000003f
-DATA pool<>+3832(SB)/8, $0x000000000000003f
-DATA pool<>+3840(SB)/8, $0x0101010101010101
-DATA pool<>+3848(SB)/8, $0x0101010101010101
-DATA pool<>+3856(SB)/8, $0x00007fff00007fff
-DATA pool<>+3864(SB)/8, $0x00007fff00007fff
-DATA pool<>+3872(SB)/8, $0xcf000000cf000000
-DATA pool<>+3880(SB)/8, $0xcf000000cf000000
-DATA pool<>+3888(SB)/8, $0x4f0000004f000000
-DATA pool<>+3896(SB)/8, $0x4f0000004f000000
-DATA pool<>+3904(SB)/8, $0x437f0000437f0000
-DATA pool<>+3912(SB)/8, $0x437f0000437f0000
-DATA pool<>+3920(SB)/8, $0xc3008000c3008000
-DATA pool<>+3928(SB)/8, $0xc3008000c3008000
-DATA pool<>+3936(SB)/8, $0x42fe000042fe0000
-DATA pool<>+3944(SB)/8, $0x42fe000042fe0000
-DATA pool<>+3952(SB)/8, $0x477fff00477fff00
-DATA pool<>+3960(SB)/8, $0x477fff00477fff00
-DATA pool<>+3968(SB)/8, $0xc7000080c7000080
-DATA pool<>+3976(SB)/8, $0xc7000080c7000080
-DATA pool<>+3984(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+3992(SB)/8, $0x46fffe0046fffe00
-DATA pool<>+4000(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+4008(SB)/8, $0x0000ffff0000ffff
-DATA pool<>+4016(SB)/8, $0x4780000047800000
-DATA pool<>+4024(SB)/8, $0x4780000047800000
-DATA pool<>+4032(SB)/8, $0xffff0000ffff0000
-DATA pool<>+4040(SB)/8, $0xffff0000ffff0000
-GLOBL pool<>(SB), RODATA|NOPTR, $4048
+DATA pool<>+672(SB)/8, $0xc3051592c3051592
+DATA pool<>+680(SB)/8, $0xc3051592c3051592
+DATA pool<>+688(SB)/8, $0x4220000042200000
+DATA pool<>+696(SB)/8, $0x4220000042200000
+DATA pool<>+704(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA pool<>+712(SB)/8, $0xbfb8aa3bbfb8aa3b
+DATA pool<>+720(SB)/8, $0x4b40003f4b40003f
+DATA pool<>+728(SB)/8, $0x4b40003f4b40003f
+DATA pool<>+736(SB)/8, $0x1f8000001f800000
+DATA pool<>+744(SB)/8, $0x1f8000001f800000
+DATA pool<>+752(SB)/8, $0x41a0000041a00000
+DATA pool<>+760(SB)/8, $0x41a0000041a00000
+DATA pool<>+768(SB)/8, $0x4038aa3b4038aa3b
+DATA pool<>+776(SB)/8, $0x4038aa3b4038aa3b
+DATA pool<>+784(SB)/8, $0x4b40007f4b40007f
+DATA pool<>+792(SB)/8, $0x4b40007f4b40007f
+DATA pool<>+800(SB)/8, $0xbeb17218beb17218
+DATA pool<>+808(SB)/8, $0xbeb17218beb17218
+DATA pool<>+816(SB)/8, $0xbd57eb21bd57eb21
+DATA pool<>+824(SB)/8, $0xbd57eb21bd57eb21
+DATA pool<>+832(SB)/8, $0x3e0882c93e0882c9
+DATA pool<>+840(SB)/8, $0x3e0882c93e0882c9
+DATA pool<>+848(SB)/8, $0xbeaaaaa7beaaaaa7
+DATA pool<>+856(SB)/8, $0xbeaaaaa7beaaaaa7
+DATA pool<>+864(SB)/8, $0x4980000049800000
+DATA pool<>+872(SB)/8, $0x4980000049800000
+DATA pool<>+880(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+888(SB)/8, $0x3f22f9833f22f983
+DATA pool<>+896(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+904(SB)/8, $0xbfc90fdbbfc90fdb
+DATA pool<>+912(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+920(SB)/8, $0x333bbd2e333bbd2e
+DATA pool<>+928(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+936(SB)/8, $0x26f72ced26f72ced
+DATA pool<>+944(SB)/8, $0xb94c2cd6b94c2cd6
+DATA pool<>+952(SB)/8, $0xb94c2cd6b94c2cd6
+DATA pool<>+960(SB)/8, $0x3c08823a3c08823a
+DATA pool<>+968(SB)/8, $0x3c08823a3c08823a
+DATA pool<>+976(SB)/8, $0xbe2aaa9fbe2aaa9f
+DATA pool<>+984(SB)/8, $0xbe2aaa9fbe2aaa9f
+DATA pool<>+992(SB)/8, $0x37cc7d1137cc7d11
+DATA pool<>+1000(SB)/8, $0x37cc7d1137cc7d11
+DATA pool<>+1008(SB)/8, $0xbab6045bbab6045b
+DATA pool<>+1016(SB)/8, $0xbab6045bbab6045b
+DATA pool<>+1024(SB)/8, $0x3d2aaaa23d2aaaa2
+DATA pool<>+1032(SB)/8, $0x3d2aaaa23d2aaaa2
+DATA pool<>+1040(SB)/8, $0xbf000000bf000000
+DATA pool<>+1048(SB)/8, $0xbf000000bf000000
+DATA pool<>+1056(SB)/8, $0x0000000200000002
+DATA pool<>+1064(SB)/8, $0x0000000200000002
+DATA pool<>+1072(SB)/8, $0x4b4000014b400001
+DATA pool<>+1080(SB)/8, $0x4b4000014b400001
+DATA pool<>+1088(SB)/8, $0x7fffffffffffffff
+DATA pool<>+1096(SB)/8, $0x7fffffffffffffff
+DATA pool<>+1104(SB)/8, $0x00095f619980c433
+DATA pool<>+1112(SB)/8, $0x00095f619980c433
+DATA pool<>+1120(SB)/8, $0x000fffffffffffff
+DATA pool<>+1128(SB)/8, $0x000fffffffffffff
+DATA pool<>+1136(SB)/8, $0x3fe6a09e667f3bcd
+DATA pool<>+1144(SB)/8, $0x3fe6a09e667f3bcd
+DATA pool<>+1152(SB)/8, $0x3ff0000000000000
+DATA pool<>+1160(SB)/8, $0x3ff0000000000000
+DATA pool<>+1168(SB)/8, $0x3fcc68f568d31760
+DATA pool<>+1176(SB)/8, $0x3fcc68f568d31760
+DATA pool<>+1184(SB)/8, $0x3fd0c9a84994022d
+DATA pool<>+1192(SB)/8, $0x3fd0c9a84994022d
+DATA pool<>+1200(SB)/8, $0x3fd484b13d7c02a9
+DATA pool<>+1208(SB)/8, $0x3fd484b13d7c02a9
+DATA pool<>+1216(SB)/8, $0x3fda61762a7aded9
+DATA pool<>+1224(SB)/8, $0x3fda61762a7aded9
+DATA pool<>+1232(SB)/8, $0x3fe2776c50ef9bfe
+DATA pool<>+1240(SB)/8, $0x3fe2776c50ef9bfe
+DATA pool<>+1248(SB)/8, $0x3feec709dc3a03fd
+DATA pool<>+1256(SB)/8, $0x3feec709dc3a03fd
+DATA pool<>+1264(SB)/8, $0x40071547652b82fe
+DATA pool<>+1272(SB)/8, $0x40071547652b82fe
+DATA pool<>+1280(SB)/8, $0x4330000000000000
+DATA pool<>+1288(SB)/8, $0x4330000000000000
+DATA pool<>+1296(SB)/8, $0x43300000000003ff
+DATA pool<>+1304(SB)/8, $0x43300000000003ff
+DATA pool<>+1312(SB)/8, $0x7ff0000000000000
+DATA pool<>+1320(SB)/8, $0x7ff0000000000000
+DATA pool<>+1328(SB)/8, $0xfff0000000000000
+DATA pool<>+1336(SB)/8, $0xfff0000000000000
+DATA pool<>+1344(SB)/8, $0xc069000000000000
+DATA pool<>+1352(SB)/8, $0xc069000000000000
+DATA pool<>+1360(SB)/8, $0x4069000000000000
+DATA pool<>+1368(SB)/8, $0x4069000000000000
+DATA pool<>+1376(SB)/8, $0x43380000000003ff
+DATA pool<>+1384(SB)/8, $0x43380000000003ff
+DATA pool<>+1392(SB)/8, $0x3e7b5253d395e7c3
+DATA pool<>+1400(SB)/8, $0x3e7b5253d395e7c3
+DATA pool<>+1408(SB)/8, $0x3eb62c0223a5c823
+DATA pool<>+1416(SB)/8, $0x3eb62c0223a5c823
+DATA pool<>+1424(SB)/8, $0x3eeffcbfc588b0c6
+DATA pool<>+1432(SB)/8, $0x3eeffcbfc588b0c6
+DATA pool<>+1440(SB)/8, $0x3f2430912f86c787
+DATA pool<>+1448(SB)/8, $0x3f2430912f86c787
+DATA pool<>+1456(SB)/8, $0x3f55d87fe78a6731
+DATA pool<>+1464(SB)/8, $0x3f55d87fe78a6731
+DATA pool<>+1472(SB)/8, $0x3f83b2ab6fba4e77
+DATA pool<>+1480(SB)/8, $0x3f83b2ab6fba4e77
+DATA pool<>+1488(SB)/8, $0x3fac6b08d704a0bf
+DATA pool<>+1496(SB)/8, $0x3fac6b08d704a0bf
+DATA pool<>+1504(SB)/8, $0x3fcebfbdff82c58e
+DATA pool<>+1512(SB)/8, $0x3fcebfbdff82c58e
+DATA pool<>+1520(SB)/8, $0x3fe62e42fefa39ef
+DATA pool<>+1528(SB)/8, $0x3fe62e42fefa39ef
+DATA pool<>+1536(SB)/8, $0x8000000000000000
+DATA pool<>+1544(SB)/8, $0x8000000000000000
+DATA pool<>+1552(SB)/8, $0x3fe0000000000000
+DATA pool<>+1560(SB)/8, $0x3fe0000000000000
+DATA pool<>+1568(SB)/8, $0x7ff8000000000001
+DATA pool<>+1576(SB)/8, $0x7ff8000000000001
+DATA pool<>+1584(SB)/8, $0x0000000000000001
+DATA pool<>+1592(SB)/8, $0x0000000000000001
+DATA pool<>+1600(SB)/8, $0x3fdfffffffffffff
+DATA pool<>+1608(SB)/8, $0x3fdfffffffffffff
+DATA pool<>+1616(SB)/8, $0x4091300000000000
+DATA pool<>+1624(SB)/8, $0x4091300000000000
+DATA pool<>+1632(SB)/8, $0xc09628b76e3a7b61
+DATA pool<>+1640(SB)/8, $0xc09628b76e3a7b61
+DATA pool<>+1648(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1656(SB)/8, $0x3ff71547652b82fe
+DATA pool<>+1664(SB)/8, $0x4338000000000000
+DATA pool<>+1672(SB)/8, $0x4338000000000000
+DATA pool<>+1680(SB)/8, $0xbfe62e42fefa39ef
+DATA pool<>+1688(SB)/8, $0xbfe62e42fefa39ef
+DATA pool<>+1696(SB)/8, $0xbc7abc9e3b39803f
+DATA pool<>+1704(SB)/8, $0xbc7abc9e3b39803f
+DATA pool<>+1712(SB)/8, $0x3e5af07662d3ac3f
+DATA pool<>+1720(SB)/8, $0x3e5af07662d3ac3f
+DATA pool<>+1728(SB)/8, $0x3e928ae0b861fb70
+DATA pool<>+1736(SB)/8, $0x3e928ae0b861fb70
+DATA pool<>+1744(SB)/8, $0x3ec71de714507015
+DATA pool<>+1752(SB)/8, $0x3ec71de714507015
+DATA pool<>+1760(SB)/8, $0x3efa01999b57ccef
+DATA pool<>+1768(SB)/8, $0x3efa01999b57ccef
+DATA pool<>+1776(SB)/8, $0x3f2a01a01574b020
+DATA pool<>+1784(SB)/8, $0x3f2a01a01574b020
+DATA pool<>+1792(SB)/8, $0x3f56c16c1842d6b5
+DATA pool<>+1800(SB)/8, $0x3f56c16c1842d6b5
+DATA pool<>+1808(SB)/8, $0x3f81111111124fbd
+DATA pool<>+1816(SB)/8, $0x3f81111111124fbd
+DATA pool<>+1824(SB)/8, $0x3fa5555555550863
+DATA pool<>+1832(SB)/8, $0x3fa5555555550863
+DATA pool<>+1840(SB)/8, $0x3fc5555555555510
+DATA pool<>+1848(SB)/8, $0x3fc5555555555510
+DATA pool<>+1856(SB)/8, $0x3fe000000000000a
+DATA pool<>+1864(SB)/8, $0x3fe000000000000a
+DATA pool<>+1872(SB)/8, $0x43380000000007fe
+DATA pool<>+1880(SB)/8, $0x43380000000007fe
+DATA pool<>+1888(SB)/8, $0xc044000000000000
+DATA pool<>+1896(SB)/8, $0xc044000000000000
+DATA pool<>+1904(SB)/8, $0x3e21d9672181c66a
+DATA pool<>+1912(SB)/8, $0x3e21d9672181c66a
+DATA pool<>+1920(SB)/8, $0x3e5af596d2f1f46c
+DATA pool<>+1928(SB)/8, $0x3e5af596d2f1f46c
+DATA pool<>+1936(SB)/8, $0x3e927e58b3790731
+DATA pool<>+1944(SB)/8, $0x3e927e58b3790731
+DATA pool<>+1952(SB)/8, $0x3ec71ddfad11d919
+DATA pool<>+1960(SB)/8, $0x3ec71ddfad11d919
+DATA pool<>+1968(SB)/8, $0x3efa01a0189d3523
+DATA pool<>+1976(SB)/8, $0x3efa01a0189d3523
+DATA pool<>+1984(SB)/8, $0x3f2a01a01af52090
+DATA pool<>+1992(SB)/8, $0x3f2a01a01af52090
+DATA pool<>+2000(SB)/8, $0x3f56c16c16c1619c
+DATA pool<>+2008(SB)/8, $0x3f56c16c16c1619c
+DATA pool<>+2016(SB)/8, $0x3f8111111110f721
+DATA pool<>+2024(SB)/8, $0x3f8111111110f721
+DATA pool<>+2032(SB)/8, $0x3fa5555555555559
+DATA pool<>+2040(SB)/8, $0x3fa5555555555559
+DATA pool<>+2048(SB)/8, $0x3fc5555555555559
+DATA pool<>+2056(SB)/8, $0x3fc5555555555559
+DATA pool<>+2064(SB)/8, $0x0010000000000000
+DATA pool<>+2072(SB)/8, $0x0010000000000000
+DATA pool<>+2080(SB)/8, $0x0008000000000000
+DATA pool<>+2088(SB)/8, $0x0008000000000000
+DATA pool<>+2096(SB)/8, $0x3fe8000000000000
+DATA pool<>+2104(SB)/8, $0x3fe8000000000000
+DATA pool<>+2112(SB)/8, $0x3fc1b7ee844b968d
+DATA pool<>+2120(SB)/8, $0x3fc1b7ee844b968d
+DATA pool<>+2128(SB)/8, $0x3fc0dcbf5c2bf90c
+DATA pool<>+2136(SB)/8, $0x3fc0dcbf5c2bf90c
+DATA pool<>+2144(SB)/8, $0x3fc3b35bb7a85580
+DATA pool<>+2152(SB)/8, $0x3fc3b35bb7a85580
+DATA pool<>+2160(SB)/8, $0x3fc745c4b010e0af
+DATA pool<>+2168(SB)/8, $0x3fc745c4b010e0af
+DATA pool<>+2176(SB)/8, $0x3fcc71c748f3869d
+DATA pool<>+2184(SB)/8, $0x3fcc71c748f3869d
+DATA pool<>+2192(SB)/8, $0x3fd24924921e4bfa
+DATA pool<>+2200(SB)/8, $0x3fd24924921e4bfa
+DATA pool<>+2208(SB)/8, $0x3fd999999999c175
+DATA pool<>+2216(SB)/8, $0x3fd999999999c175
+DATA pool<>+2224(SB)/8, $0x3fe555555555554f
+DATA pool<>+2232(SB)/8, $0x3fe555555555554f
+DATA pool<>+2240(SB)/8, $0x4330000000000433
+DATA pool<>+2248(SB)/8, $0x4330000000000433
+DATA pool<>+2256(SB)/8, $0x3c7abc9e3b39803f
+DATA pool<>+2264(SB)/8, $0x3c7abc9e3b39803f
+DATA pool<>+2272(SB)/8, $0xc08791272ee9dd8e
+DATA pool<>+2280(SB)/8, $0xc08791272ee9dd8e
+DATA pool<>+2288(SB)/8, $0x4044000000000000
+DATA pool<>+2296(SB)/8, $0x4044000000000000
+DATA pool<>+2304(SB)/8, $0xbff71547652b82fe
+DATA pool<>+2312(SB)/8, $0xbff71547652b82fe
+DATA pool<>+2320(SB)/8, $0x43380000000003bf
+DATA pool<>+2328(SB)/8, $0x43380000000003bf
+DATA pool<>+2336(SB)/8, $0x3bf0000000000000
+DATA pool<>+2344(SB)/8, $0x3bf0000000000000
+DATA pool<>+2352(SB)/8, $0x4034000000000000
+DATA pool<>+2360(SB)/8, $0x4034000000000000
+DATA pool<>+2368(SB)/8, $0xbfd62e42fefa39ef
+DATA pool<>+2376(SB)/8, $0xbfd62e42fefa39ef
+DATA pool<>+2384(SB)/8, $0x3f6c3864f308a528
+DATA pool<>+2392(SB)/8, $0x3f6c3864f308a528
+DATA pool<>+2400(SB)/8, $0xbf8223c82e87c1dd
+DATA pool<>+2408(SB)/8, $0xbf8223c82e87c1dd
+DATA pool<>+2416(SB)/8, $0x3f9664eca1a54dd6
+DATA pool<>+2424(SB)/8, $0x3f9664eca1a54dd6
+DATA pool<>+2432(SB)/8, $0xbfaba1ba1174caa8
+DATA pool<>+2440(SB)/8, $0xbfaba1ba1174caa8
+DATA pool<>+2448(SB)/8, $0x3fc11111110e0d4d
+DATA pool<>+2456(SB)/8, $0x3fc11111110e0d4d
+DATA pool<>+2464(SB)/8, $0xbfd55555555554bd
+DATA pool<>+2472(SB)/8, $0xbfd55555555554bd
+DATA pool<>+2480(SB)/8, $0x4130000000000000
+DATA pool<>+2488(SB)/8, $0x4130000000000000
+DATA pool<>+2496(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+2504(SB)/8, $0x3fe45f306dc9c883
+DATA pool<>+2512(SB)/8, $0xbff921fb54442d18
+DATA pool<>+2520(SB)/8, $0xbff921fb54442d18
+DATA pool<>+2528(SB)/8, $0xbc91a62633145c07
+DATA pool<>+2536(SB)/8, $0xbc91a62633145c07
+DATA pool<>+2544(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+2552(SB)/8, $0x391f1976b7ed8fbc
+DATA pool<>+2560(SB)/8, $0x3de5e0af186af739
+DATA pool<>+2568(SB)/8, $0x3de5e0af186af739
+DATA pool<>+2576(SB)/8, $0xbe5ae600a926c89a
+DATA pool<>+2584(SB)/8, $0xbe5ae600a926c89a
+DATA pool<>+2592(SB)/8, $0x3ec71de37961e4c6
+DATA pool<>+2600(SB)/8, $0x3ec71de37961e4c6
+DATA pool<>+2608(SB)/8, $0xbf2a01a019e8357d
+DATA pool<>+2616(SB)/8, $0xbf2a01a019e8357d
+DATA pool<>+2624(SB)/8, $0x3f81111111110bb1
+DATA pool<>+2632(SB)/8, $0x3f81111111110bb1
+DATA pool<>+2640(SB)/8, $0xbfc5555555555555
+DATA pool<>+2648(SB)/8, $0xbfc5555555555555
+DATA pool<>+2656(SB)/8, $0xbda907d7aebd5e3d
+DATA pool<>+2664(SB)/8, $0xbda907d7aebd5e3d
+DATA pool<>+2672(SB)/8, $0x3e21eeb68b109173
+DATA pool<>+2680(SB)/8, $0x3e21eeb68b109173
+DATA pool<>+2688(SB)/8, $0xbe927e4fa17a41b4
+DATA pool<>+2696(SB)/8, $0xbe927e4fa17a41b4
+DATA pool<>+2704(SB)/8, $0x3efa01a019f4e867
+DATA pool<>+2712(SB)/8, $0x3efa01a019f4e867
+DATA pool<>+2720(SB)/8, $0xbf56c16c16c16966
+DATA pool<>+2728(SB)/8, $0xbf56c16c16c16966
+DATA pool<>+2736(SB)/8, $0x3fa5555555555555
+DATA pool<>+2744(SB)/8, $0x3fa5555555555555
+DATA pool<>+2752(SB)/8, $0xbfe0000000000000
+DATA pool<>+2760(SB)/8, $0xbfe0000000000000
+DATA pool<>+2768(SB)/8, $0x0000000000000002
+DATA pool<>+2776(SB)/8, $0x0000000000000002
+DATA pool<>+2784(SB)/8, $0x4338000000000001
+DATA pool<>+2792(SB)/8, $0x4338000000000001
+DATA pool<>+2800(SB)/8, $0x4080000040800000
+DATA pool<>+2808(SB)/8, $0x4080000040800000
+DATA pool<>+2816(SB)/8, $0xb7d1f435b7d1f435
+DATA pool<>+2824(SB)/8, $0xb7d1f435b7d1f435
+DATA pool<>+2832(SB)/8, $0x37b83f4a37b83f4a
+DATA pool<>+2840(SB)/8, $0x37b83f4a37b83f4a
+DATA pool<>+2848(SB)/8, $0x3aae08783aae0878
+DATA pool<>+2856(SB)/8, $0x3aae08783aae0878
+DATA pool<>+2864(SB)/8, $0xbbb3f3dcbbb3f3dc
+DATA pool<>+2872(SB)/8, $0xbbb3f3dcbbb3f3dc
+DATA pool<>+2880(SB)/8, $0xbb746271bb746271
+DATA pool<>+2888(SB)/8, $0xbb746271bb746271
+DATA pool<>+2896(SB)/8, $0x3d501e313d501e31
+DATA pool<>+2904(SB)/8, $0x3d501e313d501e31
+DATA pool<>+2912(SB)/8, $0x3b8db2183b8db218
+DATA pool<>+2920(SB)/8, $0x3b8db2183b8db218
+DATA pool<>+2928(SB)/8, $0xbed4ba81bed4ba81
+DATA pool<>+2936(SB)/8, $0xbed4ba81bed4ba81
+DATA pool<>+2944(SB)/8, $0x3f2138933f213893
+DATA pool<>+2952(SB)/8, $0x3f2138933f213893
+DATA pool<>+2960(SB)/8, $0xba135245ba135245
+DATA pool<>+2968(SB)/8, $0xba135245ba135245
+DATA pool<>+2976(SB)/8, $0x3ba10d3d3ba10d3d
+DATA pool<>+2984(SB)/8, $0x3ba10d3d3ba10d3d
+DATA pool<>+2992(SB)/8, $0xbcdacd4abcdacd4a
+DATA pool<>+3000(SB)/8, $0xbcdacd4abcdacd4a
+DATA pool<>+3008(SB)/8, $0x3de704483de70448
+DATA pool<>+3016(SB)/8, $0x3de704483de70448
+DATA pool<>+3024(SB)/8, $0xbec09338bec09338
+DATA pool<>+3032(SB)/8, $0xbec09338bec09338
+DATA pool<>+3040(SB)/8, $0x3e0375d13e0375d1
+DATA pool<>+3048(SB)/8, $0x3e0375d13e0375d1
+DATA pool<>+3056(SB)/8, $0x4018000000000000
+DATA pool<>+3064(SB)/8, $0x4018000000000000
+DATA pool<>+3072(SB)/8, $0x3ff8000000000000
+DATA pool<>+3080(SB)/8, $0x3ff8000000000000
+DATA pool<>+3088(SB)/8, $0x3fd4000000000000
+DATA pool<>+3096(SB)/8, $0x3fd4000000000000
+DATA pool<>+3104(SB)/8, $0x407b3b83f4556bff
+DATA pool<>+3112(SB)/8, $0x407b3b83f4556bff
+DATA pool<>+3120(SB)/8, $0x4074255643e7dd57
+DATA pool<>+3128(SB)/8, $0x4074255643e7dd57
+DATA pool<>+3136(SB)/8, $0xc045f9cb49d26801
+DATA pool<>+3144(SB)/8, $0xc045f9cb49d26801
+DATA pool<>+3152(SB)/8, $0xc0271736258711d0
+DATA pool<>+3160(SB)/8, $0xc0271736258711d0
+DATA pool<>+3168(SB)/8, $0x403a0dd2c8fd715f
+DATA pool<>+3176(SB)/8, $0x403a0dd2c8fd715f
+DATA pool<>+3184(SB)/8, $0xc02bd59827233f89
+DATA pool<>+3192(SB)/8, $0xc02bd59827233f89
+DATA pool<>+3200(SB)/8, $0xbffae140e12b362c
+DATA pool<>+3208(SB)/8, $0xbffae140e12b362c
+DATA pool<>+3216(SB)/8, $0x401af2d1bda85ff9
+DATA pool<>+3224(SB)/8, $0x401af2d1bda85ff9
+DATA pool<>+3232(SB)/8, $0xc00939ffc467a4cb
+DATA pool<>+3240(SB)/8, $0xc00939ffc467a4cb
+DATA pool<>+3248(SB)/8, $0xbff75a349a6201f0
+DATA pool<>+3256(SB)/8, $0xbff75a349a6201f0
+DATA pool<>+3264(SB)/8, $0x4002c96abd321c1d
+DATA pool<>+3272(SB)/8, $0x4002c96abd321c1d
+DATA pool<>+3280(SB)/8, $0xbfc5c6f2671ad899
+DATA pool<>+3288(SB)/8, $0xbfc5c6f2671ad899
+DATA pool<>+3296(SB)/8, $0xbff818c4808cc782
+DATA pool<>+3304(SB)/8, $0xbff818c4808cc782
+DATA pool<>+3312(SB)/8, $0x3fd818b8881fb50e
+DATA pool<>+3320(SB)/8, $0x3fd818b8881fb50e
+DATA pool<>+3328(SB)/8, $0x3ffbb16a90b2545f
+DATA pool<>+3336(SB)/8, $0x3ffbb16a90b2545f
+DATA pool<>+3344(SB)/8, $0x3ff6669e4f66988e
+DATA pool<>+3352(SB)/8, $0x3ff6669e4f66988e
+DATA pool<>+3360(SB)/8, $0x3fd2aa9c889874dc
+DATA pool<>+3368(SB)/8, $0x3fd2aa9c889874dc
+DATA pool<>+3376(SB)/8, $0x3dd05ffd737fb32e
+DATA pool<>+3384(SB)/8, $0x3dd05ffd737fb32e
+DATA pool<>+3392(SB)/8, $0xbe1389d4f2641625
+DATA pool<>+3400(SB)/8, $0xbe1389d4f2641625
+DATA pool<>+3408(SB)/8, $0x3e4f7b4bf3b13964
+DATA pool<>+3416(SB)/8, $0x3e4f7b4bf3b13964
+DATA pool<>+3424(SB)/8, $0xbe85f1ecb6f0764c
+DATA pool<>+3432(SB)/8, $0xbe85f1ecb6f0764c
+DATA pool<>+3440(SB)/8, $0x3ebb9df224ca4b97
+DATA pool<>+3448(SB)/8, $0x3ebb9df224ca4b97
+DATA pool<>+3456(SB)/8, $0xbeef4d1e3183f7ae
+DATA pool<>+3464(SB)/8, $0xbeef4d1e3183f7ae
+DATA pool<>+3472(SB)/8, $0x3f1f9a321d5b8e1e
+DATA pool<>+3480(SB)/8, $0x3f1f9a321d5b8e1e
+DATA pool<>+3488(SB)/8, $0xbf4c02db3dac435f
+DATA pool<>+3496(SB)/8, $0xbf4c02db3dac435f
+DATA pool<>+3504(SB)/8, $0x3f7565bcd0dbaa38
+DATA pool<>+3512(SB)/8, $0x3f7565bcd0dbaa38
+DATA pool<>+3520(SB)/8, $0xbf9b82ce31284e00
+DATA pool<>+3528(SB)/8, $0xbf9b82ce31284e00
+DATA pool<>+3536(SB)/8, $0x3fbce2f21a042b30
+DATA pool<>+3544(SB)/8, $0x3fbce2f21a042b30
+DATA pool<>+3552(SB)/8, $0xbfd812746b0379e6
+DATA pool<>+3560(SB)/8, $0xbfd812746b0379e6
+DATA pool<>+3568(SB)/8, $0x3fc06eba8214db69
+DATA pool<>+3576(SB)/8, $0x3fc06eba8214db69
+DATA pool<>+3584(SB)/8, $0x3fd5555555555555
+DATA pool<>+3592(SB)/8, $0x3fd5555555555555
+DATA pool<>+3600(SB)/8, $0x26f0000000000000
+DATA pool<>+3608(SB)/8, $0x26f0000000000000
+DATA pool<>+3616(SB)/8, $0x58f0000000000000
+DATA pool<>+3624(SB)/8, $0x58f0000000000000
+DATA pool<>+3632(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+3640(SB)/8, $0xbf38c3df2f8025f2
+DATA pool<>+3648(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+3656(SB)/8, $0x3f678e5494f454dd
+DATA pool<>+3664(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+3672(SB)/8, $0xbf8501b58d7c5d83
+DATA pool<>+3680(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+3688(SB)/8, $0x3f97ce6bf2e13f66
+DATA pool<>+3696(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+3704(SB)/8, $0xbfa3d9456c30b29c
+DATA pool<>+3712(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+3720(SB)/8, $0x3fab1b76c9c6a591
+DATA pool<>+3728(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+3736(SB)/8, $0xbfb09b5c76aff80e
+DATA pool<>+3744(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+3752(SB)/8, $0x3fb39851af4a0e9e
+DATA pool<>+3760(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+3768(SB)/8, $0xbfb7425acb13e55e
+DATA pool<>+3776(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+3784(SB)/8, $0x3fbc717c7c1bc05a
+DATA pool<>+3792(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+3800(SB)/8, $0xbfc24922eae8609b
+DATA pool<>+3808(SB)/8, $0x3fc9999992244316
+DATA pool<>+3816(SB)/8, $0x3fc9999992244316
+DATA pool<>+3824(SB)/8, $0xbfd555555552843a
+DATA pool<>+3832(SB)/8, $0xbfd555555552843a
+DATA pool<>+3840(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+3848(SB)/8, $0x3ff921fb54442d18
+DATA pool<>+3856(SB)/8, $0x400921fb54442d18
+DATA pool<>+3864(SB)/8, $0x400921fb54442d18
+DATA pool<>+3872(SB)/8, $0x0000000000000040
+DATA pool<>+3880(SB)/8, $0x0000000000000040
+DATA pool<>+3888(SB)/8, $0x000000000000003f
+DATA pool<>+3896(SB)/8, $0x000000000000003f
+DATA pool<>+3904(SB)/8, $0x0101010101010101
+DATA pool<>+3912(SB)/8, $0x0101010101010101
+DATA pool<>+3920(SB)/8, $0x00007fff00007fff
+DATA pool<>+3928(SB)/8, $0x00007fff00007fff
+DATA pool<>+3936(SB)/8, $0xcf000000cf000000
+DATA pool<>+3944(SB)/8, $0xcf000000cf000000
+DATA pool<>+3952(SB)/8, $0x4f0000004f000000
+DATA pool<>+3960(SB)/8, $0x4f0000004f000000
+DATA pool<>+3968(SB)/8, $0x437f0000437f0000
+DATA pool<>+3976(SB)/8, $0x437f0000437f0000
+DATA pool<>+3984(SB)/8, $0xc3008000c3008000
+DATA pool<>+3992(SB)/8, $0xc3008000c3008000
+DATA pool<>+4000(SB)/8, $0x42fe000042fe0000
+DATA pool<>+4008(SB)/8, $0x42fe000042fe0000
+DATA pool<>+4016(SB)/8, $0x477fff00477fff00
+DATA pool<>+4024(SB)/8, $0x477fff00477fff00
+DATA pool<>+4032(SB)/8, $0xc7000080c7000080
+DATA pool<>+4040(SB)/8, $0xc7000080c7000080
+DATA pool<>+4048(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+4056(SB)/8, $0x46fffe0046fffe00
+DATA pool<>+4064(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+4072(SB)/8, $0x0000ffff0000ffff
+DATA pool<>+4080(SB)/8, $0x4780000047800000
+DATA pool<>+4088(SB)/8, $0x4780000047800000
+DATA pool<>+4096(SB)/8, $0xffff0000ffff0000
+DATA pool<>+4104(SB)/8, $0xffff0000ffff0000
+GLOBL pool<>(SB), RODATA|NOPTR, $4112
