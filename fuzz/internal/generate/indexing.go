@@ -103,8 +103,11 @@ func (g *generator) stencil(x *ir.Value) *ir.Value {
 	}
 	sweep := func(x *ir.Value) *ir.Value {
 		sum := g.Op(ir.OpMul, x, g.Float(x.DType, -2))
-		for range g.between(1, 4) {
-			sum = g.Op(ir.OpAdd, sum, g.shifted(x, g.axis(x)))
+		neighbours, isPeriodic := []*ir.Value{x}, g.oneIn(2)
+		for range g.between(1, 6) {
+			next := g.shifted(choose(g, neighbours...), g.axis(x), isPeriodic)
+			neighbours = append(neighbours, next)
+			sum = g.Op(ir.OpAdd, sum, next)
 		}
 		return g.formula(sum, x)
 	}
@@ -115,16 +118,16 @@ func (g *generator) stencil(x *ir.Value) *ir.Value {
 }
 
 // shifted moves x by one place along an axis: rolled around, with its edge repeated, or padded with zeros.
-func (g *generator) shifted(x *ir.Value, axis int) *ir.Value {
+func (g *generator) shifted(x *ir.Value, axis int, isPeriodic bool) *ir.Value {
 	size := x.Shape[axis]
 	part := func(x *ir.Value, start, limit int) *ir.Value {
 		return g.SliceAxis(x, axis, ir.Static(start), ir.Static(limit))
 	}
-	switch g.IntN(3) {
-	case 0:
+	switch {
+	case isPeriodic:
 		cut := choose(g, 1, size-1)
 		return g.Concat(axis, part(x, cut, size), part(x, 0, cut))
-	case 1:
+	case g.oneIn(2):
 		return g.Concat(axis, part(x, 0, 1), part(x, 0, size-1))
 	}
 	padding := g.sizes(x.Rank(), 0)

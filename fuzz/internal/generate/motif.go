@@ -12,6 +12,8 @@ func motifMakers() []maker {
 	return []maker{
 		{weight: 7, make: (*generator).normalization},
 		{weight: 1, make: single((*generator).sigmoid)},
+		{weight: 2, make: single((*generator).activation)},
+		{weight: 1, make: single((*generator).channelShuffle)},
 		{weight: 4, make: single((*generator).denseLayer)},
 		{weight: 5, make: single((*generator).convLayer)},
 		{weight: 3, make: single((*generator).attention)},
@@ -49,6 +51,38 @@ func (g *generator) normalization(x *ir.Value) []*ir.Value {
 func (g *generator) sigmoid(x *ir.Value) *ir.Value {
 	one := g.Float(x.DType, 1)
 	return g.Op(ir.OpDiv, one, g.Op(ir.OpAdd, one, g.Op(ir.OpExp, g.Op(ir.OpNeg, x))))
+}
+
+// activation is SiLU, hard swish or GELU, with the factors of each product in either order.
+func (g *generator) activation(x *ir.Value) *ir.Value {
+	x = g.Convert(x, tensor.F32)
+	number := func(n float64) *ir.Value { return g.Float(tensor.F32, n) }
+	times := func(a, b *ir.Value) *ir.Value {
+		if g.oneIn(2) {
+			a, b = b, a
+		}
+		return g.Op(ir.OpMul, a, b)
+	}
+	switch g.IntN(4) {
+	case 0:
+		return times(x, g.Op(ir.OpLogistic, x))
+	case 1:
+		return g.Op(ir.OpDiv, times(x, g.Clamp(number(0), g.Op(ir.OpAdd, x, number(3)), number(choose(g, 6., 5)))), number(6))
+	}
+	scaled := g.Op(choose(g, ir.OpMul, ir.OpDiv), x, number(0.7))
+	gate := g.Op(ir.OpAdd, g.Op(choose(g, ir.OpErf, ir.OpTanh), scaled), number(1))
+	if g.oneIn(2) {
+		return times(times(x, number(0.5)), gate)
+	}
+	return times(times(x, gate), number(0.5))
+}
+
+// channelShuffle interleaves groups of channels, between the transposes that a channels-first network has.
+func (g *generator) channelShuffle(x *ir.Value) *ir.Value {
+	batch, groups, channels, pixels := g.between(1, 2), g.between(1, 3), g.size(20), g.size(12)
+	y := g.Transpose(g.like(x.DType, batch, pixels, groups*channels), 0, 2, 1)
+	y = g.Transpose(g.Reshape(y, ir.Statics(batch, groups, channels, pixels)), 0, 2, 1, 3)
+	return g.Transpose(g.Reshape(y, ir.Statics(batch, groups*channels, pixels)), 0, 2, 1)
 }
 
 func (g *generator) weights(dtype tensor.DType, shape ...int) *ir.Value {

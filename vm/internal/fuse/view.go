@@ -65,17 +65,19 @@ func (f *fuser) concat(in *ir.Instr) {
 		f.step(Pack, in, result).Reads = f.places(in.Args)
 		return
 	}
-	f.writeParts(in, result, 0, false)
+	f.writeParts(in, result, f.dense(result.Shape), false)
 }
 
-// writeParts stores the result of a concat in dst, from an offset on. Unless it updates dst, the first part starts it afresh.
-func (f *fuser) writeParts(in *ir.Instr, dst *ir.Value, offset int, updates bool) {
-	shape, axis := in.Results[0].Shape, in.Attrs.(*ir.OnAxis).Axis
-	to, end := f.dense(shape), shape[axis]
+// writeParts stores the result of a concat through a view of dst. Unless it updates dst, the first part starts it afresh.
+func (f *fuser) writeParts(in *ir.Instr, dst *ir.Value, to access, updates bool) {
+	axis, first := in.Attrs.(*ir.OnAxis).Axis, to.offset
+	end := in.Results[0].Shape[axis]
 	for i, part := range slices.Backward(in.Args) {
 		end = f.Sub(end, part.Shape[axis])
-		to.offset = f.Add(offset, f.Mul(end, to.strides[axis]))
-		if step := f.writePart(in, part, dst, to); i > 0 || updates {
+		to.offset = f.Add(first, f.Mul(end, to.strides[axis]))
+		if part.Is(ir.OpConcat) && f.uses[part] == 1 && !IsCell(part.Type) {
+			f.writeParts(part.Def, dst, to, i > 0 || updates)
+		} else if step := f.writePart(in, part, dst, to); i > 0 || updates {
 			step.Updates = 1
 		}
 	}

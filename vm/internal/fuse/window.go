@@ -22,7 +22,7 @@ func (f *fuser) dynamicUpdateSlice(in *ir.Instr) {
 	result, update := in.Results[0], in.Args[1]
 	w := f.newWindow(result, update.Shape, f.each(in.Args[2:]), false)
 	if joined := underReshapes(update); joined.Is(ir.OpConcat) && isInCells(joined) && f.isDense(w.view, update.Shape) {
-		f.writeParts(joined.Def, w.value, w.view.offset, true)
+		f.writeParts(joined.Def, w.value, access{w.view.offset, f.dense(joined.Shape).strides}, true)
 	} else {
 		f.writePart(in, update, w.value, w.view).Updates = 1
 	}

@@ -37,6 +37,8 @@ var passes = []pass{
 	{"quantized", raiseQuantized},
 	{"attention", raiseAttention},
 	{"layout", applying(after(one(sinkTranspose))...)},
+	// After layout, which may have taken transposes from between the rolls of one tensor.
+	{"stencils", shareHalos},
 	// A batch norm stands next to its convolution once the transposes between them have gone.
 	{"affine", applying(after(one(mergeAffine))...)},
 	// After raising, which looks for gathers as the sources write them.

@@ -112,12 +112,13 @@ func allAre(value int, lists ...[]int) bool {
 	return !slices.ContainsFunc(slices.Concat(lists...), func(n int) bool { return n != value })
 }
 
-// sliceOfConcat takes a slice from the one part that it lies in.
+// sliceOfConcat takes a slice from the one part that it lies in, unless that would have to be joined by itself.
 func (b *builder) sliceOfConcat(in *ir.Instr) *ir.Value {
 	joined, slice := in.Args[0].Def, *in.Attrs.(*ir.Slice)
 	axis, offset := joined.Attrs.(*ir.OnAxis).Axis, 0
 	for _, part := range joined.Args {
-		if b.z.Proves(offset, slice.Start[axis]) && b.z.Proves(slice.Limit[axis], b.z.Add(offset, part.Shape[axis])) {
+		isWithin := b.z.Proves(offset, slice.Start[axis]) && b.z.Proves(slice.Limit[axis], b.z.Add(offset, part.Shape[axis]))
+		if isWithin && !part.Is(ir.OpConcat) {
 			slice.Start, slice.Limit = slices.Clone(slice.Start), slices.Clone(slice.Limit)
 			slice.Start[axis] = b.z.Sub(slice.Start[axis], offset)
 			slice.Limit[axis] = b.z.Sub(slice.Limit[axis], offset)
