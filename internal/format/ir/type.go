@@ -78,7 +78,11 @@ func (t Type) String() string {
 // SizesAgree reports whether two sizes are equal or may turn out to be.
 func SizesAgree(a, b int) bool { return a == b || a == Dynamic || b == Dynamic }
 
+// The helpers on shapes below have hundreds of callers, none of them hot. Inlined, they would swell the runner.
+
 // Product multiplies static sizes.
+//
+//go:noinline
 func Product(sizes []int) int {
 	n := 1
 	for _, size := range sizes {
@@ -91,6 +95,8 @@ func Product(sizes []int) int {
 }
 
 // Pick returns the items at the given positions.
+//
+//go:noinline
 func Pick[T any](items []T, positions []int) []T {
 	picked := make([]T, len(positions))
 	for i, p := range positions {
@@ -100,6 +106,8 @@ func Pick[T any](items []T, positions []int) []T {
 }
 
 // Axes returns 0, 1, ..., rank-1, less those in the excluded lists.
+//
+//go:noinline
 func Axes(rank int, excluded ...[]int) []int {
 	axes := make([]int, 0, rank)
 	for axis := range rank {
@@ -111,11 +119,15 @@ func Axes(rank int, excluded ...[]int) []int {
 }
 
 // WideAxes lists the axes whose size is not 1.
+//
+//go:noinline
 func WideAxes(shape []int) []int {
 	return slices.DeleteFunc(Axes(len(shape)), func(axis int) bool { return shape[axis] == 1 })
 }
 
 // Inverse returns the permutation that undoes perm.
+//
+//go:noinline
 func Inverse(perm []int) []int {
 	inverse := make([]int, len(perm))
 	for i, p := range perm {

@@ -55,6 +55,8 @@ func (m *matrix[T]) col(j int) []T  { return m.data[j*m.stride:][:m.rows] }
 func (m *matrix[T]) at(i, j int) *T { return &m.data[j*m.stride+i] }
 
 // from returns the part from element (i, j) on.
+//
+//go:noinline // which would swell the runner
 func (m matrix[T]) from(i, j int) matrix[T] {
 	return matrix[T]{m.data[min(j*m.stride+i, len(m.data)):], m.rows - i, m.cols - j, m.stride}
 }

@@ -17,9 +17,6 @@ func vectorBF16ToF32AVX2(args *Block)
 func vectorF16ToF32AVX2(args *Block)
 
 //go:noescape
-func vectorI8ToF32AVX2(args *Block)
-
-//go:noescape
 func transposedF32ToF32AVX2(args *Block)
 
 //go:noescape
@@ -82,7 +79,7 @@ func channelwiseI8ToPairsAVX2(args *Block)
 var setF32AVX2 = Set{
 	f32, f32, 8, 16,
 	multiplyF32AVX2,
-	byType{f32: vectorF32ToF32AVX2, bf16: vectorBF16ToF32AVX2, f16: vectorF16ToF32AVX2, i8: vectorI8ToF32AVX2},
+	byType{f32: vectorF32ToF32AVX2, bf16: vectorBF16ToF32AVX2, f16: vectorF16ToF32AVX2},
 	byType{f32: transposedF32ToF32AVX2, bf16: transposedBF16ToF32AVX2, f16: transposedF16ToF32AVX2},
 	byType{f32: channelwiseF32ToF32AVX2, bf16: channelwiseBF16ToF32AVX2, f16: channelwiseF16ToF32AVX2},
 	map[int]transforms{2: {spread2F32AVX2, gather2F32AVX2}, 4: {spread4F32AVX2, gather4F32AVX2}},

@@ -17,9 +17,6 @@ func vectorBF16ToF32AVX512(args *Block)
 func vectorF16ToF32AVX512(args *Block)
 
 //go:noescape
-func vectorI8ToF32AVX512(args *Block)
-
-//go:noescape
 func transposedF32ToF32AVX512(args *Block)
 
 //go:noescape
@@ -91,7 +88,7 @@ func channelwiseI8ToQuadsAVX512(args *Block)
 var setF32AVX512 = Set{
 	f32, f32, 16, 64,
 	multiplyF32AVX512,
-	byType{f32: vectorF32ToF32AVX512, bf16: vectorBF16ToF32AVX512, f16: vectorF16ToF32AVX512, i8: vectorI8ToF32AVX512},
+	byType{f32: vectorF32ToF32AVX512, bf16: vectorBF16ToF32AVX512, f16: vectorF16ToF32AVX512},
 	byType{f32: transposedF32ToF32AVX512, bf16: transposedBF16ToF32AVX512, f16: transposedF16ToF32AVX512},
 	byType{f32: channelwiseF32ToF32AVX512, bf16: channelwiseBF16ToF32AVX512, f16: channelwiseF16ToF32AVX512},
 	map[int]transforms{2: {spread2F32AVX512, gather2F32AVX512}, 4: {spread4F32AVX512, gather4F32AVX512}},

@@ -17,9 +17,6 @@ func vectorBF16ToF32NEON(args *Block)
 func vectorF16ToF32NEON(args *Block)
 
 //go:noescape
-func vectorI8ToF32NEON(args *Block)
-
-//go:noescape
 func transposedF32ToF32NEON(args *Block)
 
 //go:noescape
@@ -82,7 +79,7 @@ func channelwiseI8ToQuadsNEON(args *Block)
 var setF32NEON = Set{
 	f32, f32, 4, 16,
 	multiplyF32NEON,
-	byType{f32: vectorF32ToF32NEON, bf16: vectorBF16ToF32NEON, f16: vectorF16ToF32NEON, i8: vectorI8ToF32NEON},
+	byType{f32: vectorF32ToF32NEON, bf16: vectorBF16ToF32NEON, f16: vectorF16ToF32NEON},
 	byType{f32: transposedF32ToF32NEON, bf16: transposedBF16ToF32NEON, f16: transposedF16ToF32NEON},
 	byType{f32: channelwiseF32ToF32NEON, bf16: channelwiseBF16ToF32NEON, f16: channelwiseF16ToF32NEON},
 	map[int]transforms{2: {spread2F32NEON, gather2F32NEON}, 4: {spread4F32NEON, gather4F32NEON}},

@@ -8,6 +8,7 @@ import "fmt"
 // Handler starts a function that only assembly can reach. If narrow is set, its vectors have 16 bytes on every target.
 func (p *Package) Handler(t Target, name string, narrow bool) *Func {
 	f := p.Func(t, name, "")
+	f.Name = name // which its file alone sees
 	f.isHandler = true
 	f.isHidden = true
 	f.narrow = narrow && t == AVX2

@@ -205,7 +205,7 @@ func (p *planCache) shrink() bool {
 	if removed {
 		return true
 	}
-	slices.SortFunc(idle, byUse)
+	slices.SortStableFunc(idle, byUse)
 	for _, k := range idle[:(len(idle)+1)/2] {
 		p.removeClass(k)
 	}

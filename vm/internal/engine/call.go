@@ -126,7 +126,7 @@ func (c *call) donations(inputs, outputs []*tensor.Tensor) []int {
 	if len(c.byStart) == 0 {
 		return nil
 	}
-	slices.SortFunc(c.byStart, func(a, b int) int { return cmp.Compare(start(outputs[a]), start(outputs[b])) })
+	slices.SortStableFunc(c.byStart, func(a, b int) int { return cmp.Compare(start(outputs[a]), start(outputs[b])) })
 	c.donated = c.donated[:0]
 	isDonating := false
 	for _, in := range inputs {

@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/amber/amber/internal/base/raw"
 )
@@ -21,7 +22,7 @@ func eventsOf(buffers []Class, lives []life) []event {
 			events = append(events, event{2*l[0].start + 1, b, true}, event{2 * l[len(l)-1].end, b, false})
 		}
 	}
-	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.moment, b.moment) })
+	sort.SliceStable(events, func(i, j int) bool { return events[i].moment < events[j].moment })
 	return events
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
@@ -77,7 +78,7 @@ func newBlock(shape, strides []int, elementSize int) block {
 		}
 	}
 	b.end += b.start
-	slices.SortFunc(axes, func(a, b byteAxis) int { return a.stride - b.stride })
+	sort.Slice(axes, func(i, j int) bool { return axes[i].stride < axes[j].stride })
 	for len(axes) > 0 && axes[0].stride <= b.end-b.start+JournalPage/2 {
 		b.end += (axes[0].size - 1) * axes[0].stride
 		axes = axes[1:]

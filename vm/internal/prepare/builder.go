@@ -209,6 +209,7 @@ func (b *builder) make(in *ir.Instr) []*ir.Value {
 	return b.add(in)
 }
 
+//go:noinline // into its hundred callers, which would swell the runner
 func (b *builder) emit(op ir.Op, attrs any, args ...*ir.Value) *ir.Value {
 	return b.make(&ir.Instr{Op: op, Attrs: attrs, Args: args, Loc: b.loc})[0]
 }

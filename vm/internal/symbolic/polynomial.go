@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"sort"
 
 	"github.com/amber/amber/internal/format/ir"
 )
@@ -46,7 +47,7 @@ func abs(n int) int { return max(n, -n) }
 
 // collected sorts terms, and adds up those that are alike.
 func collected(terms []term) polynomial {
-	slices.SortFunc(terms, byDegree)
+	sort.Slice(terms, func(i, j int) bool { return byDegree(terms[i], terms[j]) < 0 })
 	sum := terms[:0]
 	for _, t := range terms {
 		if last := len(sum) - 1; last >= 0 && byDegree(sum[last], t) == 0 {

@@ -29,7 +29,7 @@ func families(target vasm.Target) []family {
 	floats := []storage{plain(vasm.F32), bfloat16, widened(vasm.F32, vasm.F16, 2)}
 	doubles, bytes := []storage{plain(vasm.F64)}, []storage{widened(vasm.I32, vasm.I8, 1)}
 	all := []family{
-		{"F32", "f32", "f32", vasm.F32, wholeLanes, append(floats, scaledBytes), floats},
+		{"F32", "f32", "f32", vasm.F32, wholeLanes, floats, floats},
 		{"F64", "f64", "f64", vasm.F64, wholeLanes, doubles, doubles},
 		{"I32", "i32", "i32", vasm.I32, wholeLanes, nil, []storage{plain(vasm.I32)}},
 	}

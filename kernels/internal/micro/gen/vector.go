@@ -26,11 +26,6 @@ var bfloat16 = storage{"bf16", 2, func(r *routine, at vasm.Mem) vasm.Vec {
 	return r.ShiftLeft(vasm.U32, r.LoadConverted(vasm.U32, vasm.U16, at), 16)
 }}
 
-// scaledBytes is for quantized weights that multiply floats.
-var scaledBytes = storage{"i8", 1, func(r *routine, at vasm.Mem) vasm.Vec {
-	return r.Convert(vasm.F32, vasm.I32, r.LoadConverted(vasm.I32, vasm.I8, at))
-}}
-
 // vector multiplies one row by a few panels at once: that makes enough chains
 // to hide their latency, and enough streams to keep memory busy.
 func vector(r *routine, stored storage) {

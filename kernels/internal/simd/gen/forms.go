@@ -136,7 +136,7 @@ func thread(p *vasm.Package, target vasm.Target, all []*form) {
 	common := slices.DeleteFunc(slices.Clone(all), func(f *form) bool { return !isCommon(f) })
 	var table strings.Builder
 	for _, f := range slices.Concat(common, slices.DeleteFunc(all, isCommon)) {
-		handlers = append(handlers, handle(f.name+"_", f))
+		handlers = append(handlers, handle(f.name, f))
 		fmt.Fprintf(&table, "{Form: form{Kind: kind{Op: %d, Size: %d, Variant: %d}, Forwarded: %d}, Leaves: %t, Commutes: %t}, // %s\n",
 			f.Op, f.Size, f.Variant, f.Forwarded, f.Leaves, f.Commutes, f.name)
 	}
@@ -144,7 +144,7 @@ func thread(p *vasm.Package, target vasm.Target, all []*form) {
 		for _, second := range common {
 			var pair *vasm.Func
 			if arePaired(first, second) {
-				pair = handle(first.name+"_then_"+second.name+"_", first, second)
+				pair = handle(first.name+"_then_"+second.name, first, second)
 			}
 			handlers = append(handlers, pair)
 		}
