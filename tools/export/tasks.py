@@ -59,7 +59,9 @@ def generation_file(model: transformers.PreTrainedModel, capacity: int, **more: 
 
 def text_encoder(kind: str, name: str, _capacity: int) -> Export:
     model, tokenizer = load(kind, name), transformers.AutoTokenizer.from_pretrained(name)
-    example = dict(tokenizer(["An example.", "And a longer one, to pad to."], padding=True, return_tensors="pt"))
+    tokens = tokenizer(["An example.", "And a longer one, to pad to."], padding=True, return_tensors="pt")
+    # In the order of published ONNX files, not the tokenizer's: the three have one type, so a caller who swaps two gets no error.
+    example = {key: tokens[key] for key in ("input_ids", "attention_mask", "token_type_ids") if key in tokens}
     longest = min(tokenizer.model_max_length, model.config.max_position_embeddings)
     sizes = {0: Dim("batch"), 1: Dim("length", max=longest)}
     attachments = tokenizer_file(name) | (labels_file(model) if "Classification" in kind else {})
