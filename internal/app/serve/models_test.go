@@ -35,6 +35,20 @@ func TestVersionsComeAndGo(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, f.do("/v2/models/m/infer", oneRow).Code)
 }
 
+func TestMisplacedArtifactsAreLoggedOnce(t *testing.T) {
+	f := newFixture(t)
+	artifact := compile(t, scaling(2))
+	misplaced := []string{"flat.bc", "m/model.bc", "m/v2/model.bc"}
+	for _, path := range append(misplaced, "m/1/model.bc", "m/.draft/model.bc") {
+		f.put(path, artifact)
+	}
+	for _, path := range misplaced {
+		assert.Contains(t, f.logged(), `"file":"`+path+`"`)
+	}
+	assert.Equal(t, len(misplaced), strings.Count(f.logged(), "passed over"))
+	assert.Equal(t, "1: [2 4]", f.answer("m"))
+}
+
 func TestBadFileLeavesTheOldVersionServing(t *testing.T) {
 	good := compile(t, scaling(2))
 	wrongSample := scaling(3) + "\nsample \"main\" 0 (1x2xf32=[1, 2]) -> (1x2xf32=[3, 7])"

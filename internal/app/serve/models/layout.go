@@ -43,6 +43,22 @@ func list(dir string) (map[string][]int, error) {
 	return found, nil
 }
 
+// misplaced returns the artifacts that lie near a version's place but not in it, as paths within dir.
+func misplaced(dir string) (paths []string) {
+	for _, pattern := range []string{"[^.]*.bc", "[^.]*/[^.]*.bc", "[^.]*/[^.]*/" + artifactName} {
+		matches, _ := fs.Glob(os.DirFS(dir), pattern) // only a bad pattern is an error
+		paths = append(paths, matches...)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		parts := strings.Split(path, "/")
+		if len(parts) < 3 {
+			return false
+		}
+		_, isVersion := versionNumber(parts[1])
+		return isVersion
+	})
+}
+
 // subfolders follows links, and leaves out hidden folders, in which a model can be made ready.
 func subfolders(dir string) (names []string, err error) {
 	entries, err := os.ReadDir(dir)

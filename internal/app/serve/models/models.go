@@ -43,6 +43,8 @@ type Folder struct {
 	dir      string
 	options  Options
 	draining sync.WaitGroup
+	// misplaced is what the last scan found, so that each file is logged once.
+	misplaced []string
 
 	// mu is held to change these, and by any goroutine but the scanning one to read them.
 	mu     sync.RWMutex
@@ -134,6 +136,7 @@ func (f *Folder) Scan(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	f.warnOfMisplaced()
 	for name, numbers := range found {
 		if f.models[name] == nil {
 			f.set(name, numbers[0], slot{}) // so that a request hears that it is loading
@@ -152,6 +155,16 @@ func (f *Folder) Scan(ctx context.Context) error {
 	defer f.mu.Unlock()
 	f.ready = f.ready || allServed
 	return nil
+}
+
+func (f *Folder) warnOfMisplaced() {
+	paths := misplaced(f.dir)
+	for _, path := range paths {
+		if !slices.Contains(f.misplaced, path) {
+			f.options.Log.Warn("passed over", "file", path, "reason", "expected NAME/VERSION/model.bc, where VERSION is a number")
+		}
+	}
+	f.misplaced = paths
 }
 
 // scanModel takes the versions in a model's folder, highest first, and reports whether any is served.
