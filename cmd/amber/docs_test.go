@@ -16,7 +16,10 @@ import (
 
 // TestManualPages runs the commands on a page, in a folder that holds its first listing, and compares what they print.
 func TestManualPages(t *testing.T) {
-	for page, program := range map[string]string{"cli.md": "layer.mlir", "assembly.md": "sums.amber"} {
+	for page, program := range map[string]string{
+		"cli.md": "layer.mlir", "assembly.md": "sums.amber", "collectives.md": "sum.mlir",
+		"stablehlo.md": "scale.mlir", "tosa.md": "divide.mlir",
+	} {
 		text, err := os.ReadFile(filepath.Join("../../docs", page))
 		require.NoError(t, err)
 		blocks := regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(strings.ReplaceAll(string(text), "\r\n", "\n"), -1)

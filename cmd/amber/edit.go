@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,13 +37,22 @@ func (e *edits) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&e.calls, "sample", nil, "embed the inputs in `FILE` with their results, for --self-test; may be repeated")
 	flags.StringVar(&e.function, "func", "", "apply --name and --sample to the function `NAME` (default: main, or the only one)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
-		for _, pair := range slices.Concat(e.names, e.meta, e.attached) {
-			if strings.Index(pair, "=") <= 0 {
-				return cli.Usagef("expected a key, = and a value, found %q", pair)
-			}
-		}
-		return e.validate()
+		return cmp.Or(
+			checkPairs("--name", "OLD=NEW", e.names),
+			checkPairs("--meta", "KEY=VALUE", e.meta),
+			checkPairs("--attach", "NAME=FILE", e.attached),
+			e.validate(),
+		)
 	}
+}
+
+func checkPairs(flag, form string, pairs []string) error {
+	for _, pair := range pairs {
+		if strings.Index(pair, "=") <= 0 {
+			return cli.Usagef("%s: expected %s, found %q", flag, form, pair)
+		}
+	}
+	return nil
 }
 
 // apply makes the edits. Samples run on the machine, and what quantizing did goes to report.

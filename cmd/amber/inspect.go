@@ -87,6 +87,9 @@ func printAttachment(m *ir.Module, name string) error {
 		names = append(names, a.Name)
 	}
 	i := slices.Index(names, name)
+	if len(names) == 0 {
+		return fmt.Errorf("no attachment %q: the program has none", name)
+	}
 	if i < 0 {
 		return fmt.Errorf("no attachment %q: the program has %q", name, names)
 	}
@@ -156,9 +159,12 @@ type cost struct {
 }
 
 type portReport struct {
-	Name    string `json:"name"`
-	Type    string `json:"type"`
-	Donated bool   `json:"donated,omitempty"`
+	Name string `json:"name"`
+	// Type has a ? for each size that may vary, so that scripts can split it at each x.
+	Type string `json:"type"`
+	// NamedType has the names and bounds of those sizes, if the artifact gives any.
+	NamedType string `json:"named_type,omitempty"`
+	Donated   bool   `json:"donated,omitempty"`
 }
 
 func describeFile(file *decoder.File, size int) *report {
@@ -233,10 +239,17 @@ func describeFuncs(ctx context.Context, p *planner, m *ir.Module, artifact []byt
 func describePorts(ports []vm.Port) []portReport {
 	reports := make([]portReport, len(ports))
 	for i, port := range ports {
-		reports[i] = portReport{port.Name, strings.TrimPrefix(port.String(), port.Name+": "), port.Donated}
+		named := typeOf(port)
+		port.Dims = nil
+		plain := typeOf(port)
+		reports[i] = portReport{Name: port.Name, Type: plain, NamedType: when(named != plain, named), Donated: port.Donated}
 	}
 	return reports
 }
+
+func typeOf(port vm.Port) string { return strings.TrimPrefix(port.String(), port.Name+": ") }
+
+func (p portReport) String() string { return p.Name + ": " + cmp.Or(p.NamedType, p.Type) }
 
 func (r *report) print() error {
 	t := cli.NewTable(os.Stdout)
@@ -289,10 +302,10 @@ func (f funcReport) print(t cli.Table) {
 	t.Row()
 	t.Row("function " + f.Name)
 	for _, port := range f.Inputs {
-		t.Row("  input", port.Name+": "+port.Type+when(port.Donated, ", donated"))
+		t.Row("  input", port.String()+when(port.Donated, ", donated"))
 	}
 	for _, port := range f.Outputs {
-		t.Row("  output", port.Name+": "+port.Type)
+		t.Row("  output", port.String())
 	}
 	if f.cost != nil {
 		t.Row("  FLOPs", f.FLOPs)

@@ -20,8 +20,9 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "amber",
 		Short: "Compile tensor programs to portable artifacts, and run them",
-		Long: `Amber compiles StableHLO, MHLO, TOSA and torch.export programs to one portable
-.bc file, and runs it with the same bits on every processor.`,
+		Long: `Amber compiles a model from ONNX, PyTorch, JAX, StableHLO, MHLO or TOSA to one
+portable .bc file, and runs it with the same bits on every processor.
+To serve artifacts over HTTP and gRPC, use amber-serve.`,
 		Example: `  amber compile model.mlir -o model.bc
   amber run model.bc --input images.npy
   amber inspect model.bc`,
@@ -44,6 +45,7 @@ func rootCommand() *cobra.Command {
 func printJSON(value any) error {
 	encoder := json.NewEncoder(os.Stdout)
 	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false) // "batch <= 64" stays readable
 	return encoder.Encode(value)
 }
 

@@ -53,6 +53,10 @@ func (q *quantization) quantize(module *format.Module, report io.Writer) (*forma
 	if err != nil {
 		return nil, err
 	}
+	if len(weights) == 0 {
+		cli.Warnf("--quantize changes nothing: the program holds no weights. If they are its arguments, give them with --bind")
+		return module, nil
+	}
 	return module, printQuantized(report, weights)
 }
 

@@ -86,7 +86,11 @@ func (j *Job) observe(in *ir.Instr, args, results []*tensor.Tensor) error {
 // readFiles reads the inputs and what is expected, and makes sure that no output will destroy them.
 func (j *Job) readFiles() (err error) {
 	r := j.runner
-	if j.function, err = j.program.Func(r.function); err != nil {
+	j.function, err = j.program.Func(r.function)
+	if errors.Is(err, vm.ErrNoFunc) && r.function == "" {
+		return fmt.Errorf("%w; choose one with --func", err)
+	}
+	if err != nil {
 		return err
 	}
 	if j.inputs, err = Bind("input", j.function.Inputs(), r.inputs, j.function.Outputs()...); err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,8 +71,11 @@ func (r *Runner) Register(cmd *cobra.Command) {
 
 // OneFile accepts exactly one argument.
 func OneFile(_ *cobra.Command, args []string) error {
-	if len(args) != 1 {
-		return fmt.Errorf("expected one file, found %d %q", len(args), args)
+	if len(args) == 0 {
+		return errors.New("expected a file")
+	}
+	if len(args) > 1 {
+		return fmt.Errorf("expected one file, found %d: %q", len(args), args)
 	}
 	return nil
 }

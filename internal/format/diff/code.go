@@ -43,6 +43,7 @@ type walk struct {
 	pending [][2]*ir.Func
 	atA     *ir.Instr // where the walk is
 	atB     *ir.Instr
+	edge    string // where it is in a function or region, if at no instruction
 }
 
 type pair struct{ a, b *weight.Weight }
@@ -56,7 +57,7 @@ func compareCode(a, b *ir.Module) *walk {
 	for _, f := range entry.Public(a) {
 		paired := len(w.pairs)
 		if other := others[f.Name]; other != nil && !w.sameFunc(f, other) {
-			w.changes = append(w.changes, Change{"function " + f.Name + ", first at", place(w.atA), place(w.atB)})
+			w.changes = append(w.changes, Change{"function " + f.Name + ", first at", w.place(w.atA), w.place(w.atB)})
 			w.pairs = w.pairs[:paired]
 			clear(w.seen)
 		}
@@ -64,9 +65,9 @@ func compareCode(a, b *ir.Module) *walk {
 	return w
 }
 
-func place(in *ir.Instr) string {
+func (w *walk) place(in *ir.Instr) string {
 	if in == nil {
-		return "a region's start or end"
+		return w.edge
 	}
 	return in.Place()
 }
@@ -84,9 +85,11 @@ func (w *walk) sameFunc(a, b *ir.Func) bool {
 
 func (w *walk) sameRegion(a, b *ir.Region) bool {
 	w.atA, w.atB = nil, nil
+	w.edge = "the parameters"
 	if !w.define(a.Params, b.Params) {
 		return false
 	}
+	w.edge = "the results"
 	bodyA, bodyB := withoutLiterals(a.Body), withoutLiterals(b.Body)
 	for i := range max(len(bodyA), len(bodyB)) {
 		w.atA, w.atB = ir.At(bodyA, i), ir.At(bodyB, i)
