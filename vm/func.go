@@ -97,10 +97,19 @@ func ports(types []ir.Type, names []string, dims [][]ir.Dim) []Port {
 func portNames(given []string, count int) []string {
 	names, taken := make([]string, count), map[string]bool{"": true}
 	for i := range names {
-		if names[i] = ir.At(given, i); taken[names[i]] {
-			names[i] = fmt.Sprintf("arr_%d", i)
+		if name := ir.At(given, i); !taken[name] {
+			names[i] = name
+			taken[name] = true
 		}
-		taken[ir.At(given, i)] = true
+	}
+	for i := range names {
+		if names[i] != "" {
+			continue
+		}
+		names[i] = fmt.Sprintf("arr_%d", i)
+		for taken[names[i]] {
+			names[i] += "_"
+		}
 	}
 	return names
 }
@@ -154,16 +163,15 @@ func (f *Func) CallDonating(ctx context.Context, inputs ...*tensor.Tensor) ([]*t
 	if err := f.check(outputs, inputs); err != nil {
 		return nil, err
 	}
-	taken, firstFree := map[*tensor.Tensor]bool{}, 0
+	free, taken := ir.Axes(len(outputs)), map[*tensor.Tensor]bool{}
 	for _, donated := range ir.Pick(inputs, f.source.Donated) {
-		for firstFree < len(outputs) && outputs[firstFree] != nil {
-			firstFree++
-		}
-		for i := firstFree; i < len(outputs) && !taken[donated]; i++ {
-			if outputs[i] == nil && f.source.Results[i].Compatible(engine.TypeOf(donated)) {
-				outputs[i] = donated
-				taken[donated] = true
-			}
+		fits := func(result int) bool { return f.source.Results[result].Compatible(engine.TypeOf(donated)) }
+		if i := slices.IndexFunc(free, fits); i >= 0 && !taken[donated] {
+			outputs[free[i]] = donated
+			taken[donated] = true
+			// Few results are passed over, such as a loss, so the gap is closed from the front.
+			copy(free[1:], free[:i])
+			free = free[1:]
 		}
 	}
 	if err := f.CallInto(ctx, outputs, inputs...); err != nil {

@@ -8,8 +8,8 @@ import (
 // Budget is a memory limit that several programs share. It is safe for concurrent use.
 //
 // When a call needs more than is left, the programs first give up what they keep in case it is
-// needed again: idle working memory, then plans and the weights that only those use. So more
-// models can be open than fit at once. If that is not enough, the call fails with [ErrMemoryLimit].
+// needed again: idle working memory, then plans, then the weights of the programs used longest ago.
+// So more models can be open than fit at once. If that is not enough, the call fails with [ErrMemoryLimit].
 type Budget struct{ budget *budget.Budget }
 
 // NewBudget returns a budget of so many bytes. With 0 or less, it is what the process can have: the machine's memory, or most of its container's.

@@ -34,8 +34,7 @@ func (f *Func) checkOverlap(outputs, inputs []*tensor.Tensor) error {
 	defer spanLists.Put(list)
 	written := (*list)[:0]
 	for i, out := range outputs {
-		// One of another type is replaced, not written.
-		if out != nil && len(out.Bytes()) > 0 && engine.TypeOf(out).Compatible(f.source.Results[i]) {
+		if engine.MayBeWritten(out, f.source.Results[i]) {
 			written = append(written, spanOf(out, i))
 		}
 	}

@@ -36,7 +36,6 @@ type Program struct {
 	engine    *engine.Engine
 	funcs     []*Func
 	byName    map[string]*Func
-	seed      uint64
 	variables []*ir.Variable
 	// communicates says that every call needs a grid, if only of one process.
 	communicates bool
@@ -128,7 +127,7 @@ func newProgram(file *decoder.File, options []Option) (*Program, error) {
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	p.engine, p.seed = e, s.Seed
+	p.engine = e
 	p.release = sync.OnceValue(func() error {
 		e.Close()
 		return file.Close()
@@ -138,7 +137,8 @@ func newProgram(file *decoder.File, options []Option) (*Program, error) {
 			f := &Func{program: p, source: source, body: e.Function(source)}
 			f.inputNames = portNames(source.ParamNames, len(source.Body.Params))
 			f.outputNames = portNames(source.ResultNames, len(source.Results))
-			p.funcs, p.byName[source.Name] = append(p.funcs, f), f
+			p.funcs = append(p.funcs, f)
+			p.byName[source.Name] = f
 		}
 	}
 	if len(p.funcs) == 1 {

@@ -51,7 +51,9 @@ func (s spelling) with(op ir.Op, w *ir.Value, dtype tensor.DType, axes ...int) *
 	return s.Op(op, w, s.Broadcast(table, ir.Statics(w.Shape...), axes))
 }
 
-func (s spelling) reshape(x *ir.Value, shape ...int) *ir.Value { return s.Reshape(x, ir.Statics(shape...)) }
+func (s spelling) reshape(x *ir.Value, shape ...int) *ir.Value {
+	return s.Reshape(x, ir.Statics(shape...))
+}
 
 // linear contracts the last axis of x with one of w.
 func (s spelling) linear(x, w *ir.Value, axis int) *ir.Value {

@@ -14,8 +14,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/amber/amber/internal/base/mapped"
-	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/engine"
 )
@@ -38,9 +36,6 @@ const (
 	maxBlocks = 1 << 18
 )
 
-// smallVariable is the size up to which a variable is not worth a mapping of its own.
-const smallVariable = 64 << 10
-
 // Save writes the session's variables and its place in the random numbers.
 // Zeros are left out, so a cache takes as much room as has been filled.
 func (s *Session) Save(w io.Writer) error {
@@ -61,7 +56,7 @@ func (s *Session) save(w io.Writer, state *engine.State) error {
 		if data == nil {
 			continue
 		}
-		for offset, run := range filledRuns(data, max(minBlock, total/maxBlocks)) {
+		for offset, run := range filledRuns(state, data, max(minBlock, total/maxBlocks)) {
 			name := s.savedName(i) + "@" + strconv.Itoa(offset)
 			members = append(members, tensor.Member{Name: name, Tensor: tensor.FromSlice(run)})
 		}
@@ -71,10 +66,9 @@ func (s *Session) save(w io.Writer, state *engine.State) error {
 }
 
 // filledRuns yields each run of blocks that are not all zeros, with its offset. If there is none, it yields an empty one.
-func filledRuns(data []byte, block int) iter.Seq2[int, []byte] {
+func filledRuns(state *engine.State, data []byte, block int) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
-		zeros := make([]byte, block)
-		isEmpty := func(at int) bool { return bytes.HasPrefix(zeros, data[at:min(at+block, len(data))]) }
+		isEmpty := func(at int) bool { return state.IsZero(data[at:min(at+block, len(data))]) }
 		found := false
 		for at := 0; at < len(data); at += block {
 			start := at
@@ -115,43 +109,10 @@ func (s *Session) Restore(saved []byte) error {
 	if err != nil {
 		return fmt.Errorf("saved session: %w", err)
 	}
-	values := make([][]byte, len(variables))
-	for i, filled := range variables {
-		if filled == nil {
-			continue
-		}
-		var free func() error
-		if values[i], free, err = filled.join(s.program.variables[i].Type.ByteLen()); err != nil {
-			return fmt.Errorf("%w: restoring variable %d: %w", ErrMemoryLimit, i, err)
-		}
-		defer free() //nolint:errcheck // unmapping what was mapped does not fail
-	}
-	return s.with(context.Background(), func(state *engine.State) error { return state.SetValues(values, random) })
+	return s.with(context.Background(), func(state *engine.State) error { return state.SetValues(variables, random) })
 }
 
-// runs holds the filled parts of a variable, by offset.
-type runs map[int][]byte
-
-// join returns the whole variable, whose zeros take no memory where the system allows.
-func (r runs) join(size int) (data []byte, free func() error, err error) {
-	free = func() error { return nil }
-	switch {
-	case size > 0 && len(r[0]) == size:
-		return r[0], free, nil
-	case size <= smallVariable || !mapped.IsLazy:
-		data = raw.Alloc(size)
-	default:
-		if data, free, err = mapped.Anonymous(size); err != nil {
-			return nil, nil, err
-		}
-	}
-	for offset, run := range r {
-		copy(data[offset:], run)
-	}
-	return data, free, nil
-}
-
-func (s *Session) readSaved(saved []byte) (variables []runs, random uint64, err error) {
+func (s *Session) readSaved(saved []byte) (variables [][]engine.Run, random uint64, err error) {
 	members, err := tensor.Decode(saved)
 	if err != nil {
 		return nil, 0, err
@@ -183,12 +144,12 @@ func (s *Session) readSaved(saved []byte) (variables []runs, random uint64, err 
 }
 
 // runsOf sorts members by variable. Unless inRuns is set, each must be a whole one.
-func (s *Session) runsOf(members []tensor.Member, inRuns bool) ([]runs, error) {
+func (s *Session) runsOf(members []tensor.Member, inRuns bool) ([][]engine.Run, error) {
 	indices := map[string]int{}
 	for i := range s.program.variables {
 		indices[s.savedName(i)] = i
 	}
-	variables := make([]runs, len(s.program.variables))
+	variables := make([][]engine.Run, len(s.program.variables))
 	for _, m := range members {
 		name, offsetText, isRun := strings.Cut(m.Name, "@")
 		i, known := indices[name]
@@ -201,10 +162,7 @@ func (s *Session) runsOf(members []tensor.Member, inRuns bool) ([]runs, error) {
 		if !fits || !isRun && len(data) != size {
 			return nil, fmt.Errorf("%q has %d bytes, which do not fit a variable of %d", m.Name, len(data), size)
 		}
-		if variables[i] == nil {
-			variables[i] = runs{}
-		}
-		variables[i][offset] = data
+		variables[i] = append(variables[i], engine.Run{Offset: offset, Bytes: data})
 	}
 	return variables, nil
 }

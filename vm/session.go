@@ -2,6 +2,7 @@ package vm
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm/internal/engine"
@@ -22,7 +23,7 @@ type Session struct {
 }
 
 // NewSession returns a session with the variables' initial values and the program's seed.
-func (p *Program) NewSession() *Session { return p.sessionOf(p.engine.NewState(p.seed)) }
+func (p *Program) NewSession() *Session { return p.sessionOf(p.engine.NewState(p.engine.Seed)) }
 
 func (p *Program) sessionOf(state *engine.State) *Session {
 	return &Session{program: p, turn: turn.New(), state: state}
@@ -37,6 +38,8 @@ func (s *Session) with(ctx context.Context, work func(*engine.State) error) erro
 	if s.state == nil {
 		return errSessionClosed
 	}
+	// Work may hold nothing but the variables' bytes, which are freed when the collector finds the state.
+	defer runtime.KeepAlive(s.state)
 	return work(s.state)
 }
 

@@ -73,6 +73,18 @@ func (b *Block) Charge(size int) error {
 	return nil
 }
 
+// Discard makes the bytes from start up to end zeros again, and undoes their Charge. They may pass the block's end.
+func (b *Block) Discard(start, end int) {
+	part := b.Bytes[start:min(end, len(b.Bytes))]
+	if !b.isLazy {
+		clear(part)
+		return
+	}
+	discard(part)
+	b.charged.Add(int64(start - end))
+	b.account.Give(b.owner, int64(end-start))
+}
+
 // Free gives the block back. Freeing it again, or a nil one, does nothing.
 func (b *Block) Free() {
 	if b == nil {

@@ -32,9 +32,6 @@ const (
 	owners
 )
 
-// reclaimable lists the owners that can give memory back, cheapest first. Weights go with the last plan that uses them.
-var reclaimable = []Owner{Arenas, Plans, Sessions}
-
 // A tally is the bytes that each owner holds.
 type tally [owners]atomic.Int64
 
@@ -46,6 +43,8 @@ type Budget struct {
 	tally
 	limit int64
 	used  atomic.Int64
+	// clock orders the accounts by their last use.
+	clock atomic.Int64
 
 	mu       sync.Mutex
 	accounts map[*Account]bool
@@ -88,26 +87,12 @@ func (b *Budget) take(size int64) bool {
 	}
 }
 
-// reclaim has one account give something back, and reports whether any could.
-func (b *Budget) reclaim() bool {
-	b.mu.Lock()
-	accounts := slices.Collect(maps.Keys(b.accounts))
-	b.mu.Unlock()
-	for _, owner := range reclaimable {
-		for _, a := range accounts {
-			if a.reclaim(owner) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // Account is one program's part of a budget.
 type Account struct {
 	tally
 	Budget  *Budget
 	reclaim func(Owner) bool
+	lastUse atomic.Int64
 
 	mu     sync.Mutex
 	blocks map[*Block]bool
@@ -119,6 +104,7 @@ func (b *Budget) Open(reclaim func(Owner) bool) *Account {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.accounts[a] = true
+	a.lastUse.Store(b.clock.Add(1))
 	return a
 }
 
@@ -128,13 +114,7 @@ func (a *Account) Take(owner Owner, size int64) error {
 	if err := b.Afford(size); err != nil {
 		return err
 	}
-	for !b.take(size) {
-		if b.reclaim() {
-			continue
-		}
-		if b.take(size) { // another call may have made room
-			break
-		}
+	if !b.take(size) && !b.takeByReclaiming(size) {
 		return fmt.Errorf("%w: the program needs %d more bytes with %d in use, and the limit is %d", ErrLimit, size, b.used.Load(), b.limit)
 	}
 	a.tally[owner].Add(size)
@@ -165,9 +145,5 @@ func (a *Account) Close() {
 			b.Free()
 		}
 	}
-	for owner := range owners {
-		if owner != Sessions {
-			a.Give(owner, a.Held(owner))
-		}
-	}
+	a.Give(Plans, a.Held(Plans)) // the rest was all in blocks, which a timer may be freeing just now
 }

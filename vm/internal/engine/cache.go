@@ -44,6 +44,12 @@ type class struct {
 	// instances, by symbols, is under the cache's lock. It is nil unless the class is in the cache.
 	instances map[string]*instance
 	latest    atomic.Pointer[instance]
+
+	// loaders counts the calls that are loading weights for it, under the cache's lock.
+	loaders int
+	// unfinished keeps the weights of a call that was cancelled while it loaded them. The next call
+	// goes on from there, so that calls whose deadlines are all shorter than the loading still get through it.
+	unfinished *weights.Lease
 }
 
 // An instance is a class's plan for one set of sizes, with its weights in memory.
@@ -135,6 +141,31 @@ func (p *planCache) addClass(k *class) {
 	k.site.classes.Store(&all)
 }
 
+// beginLoading keeps a class in the cache for a call that has a lease on its weights. EndLoading must follow.
+func (p *planCache) beginLoading(k *class) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	k.loaders++
+	k.setUnfinished(nil)
+}
+
+// endLoading takes over the lease of a call that was cancelled, or nil.
+func (p *planCache) endLoading(k *class, unfinished *weights.Lease) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	k.loaders--
+	if p.classes[k] {
+		k.setUnfinished(unfinished)
+	} else {
+		unfinished.Release()
+	}
+}
+
+func (k *class) setUnfinished(lease *weights.Lease) {
+	k.unfinished.Release()
+	k.unfinished = lease
+}
+
 // addInstance keeps an instance that its maker has pinned, unless its class has left or another call was quicker.
 func (p *planCache) addInstance(i *instance) {
 	p.mu.Lock()
@@ -165,6 +196,7 @@ func (p *planCache) removeClass(k *class) {
 		p.removeInstance(i)
 	}
 	k.instances = nil
+	k.setUnfinished(nil)
 	delete(p.classes, k)
 	all := slices.DeleteFunc(slices.Clone(k.site.all()), func(other *class) bool { return other == k })
 	k.site.classes.Store(&all)
@@ -180,45 +212,45 @@ func (k *class) lastUse() int64 {
 	return 0
 }
 
-// shrink removes something that no call is using, and reports whether it could. Spare
-// instances go first. A class's last one takes weights with it, which are slow to bring back.
-func (p *planCache) shrink() bool {
+func (i *instance) isPinned() bool { return i.references.Load() > 1 }
+
+// removeSpares removes the instances that no call is using and that are not the last to hold
+// their class's weights. It reports whether there were any.
+func (p *planCache) removeSpares() (removed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	removed := false
-	var idle []*class
 	for k := range p.classes {
-		// A class without instances is being given its first.
-		isIdle := len(k.instances) > 0
 		for _, i := range k.instances {
-			if i.references.Load() > 1 {
-				isIdle = false
-			} else if i != k.latest.Load() && len(k.instances) > 1 {
+			holdsWeights := k.loaders == 0 && (i == k.latest.Load() || len(k.instances) == 1)
+			if !holdsWeights && !i.isPinned() {
 				p.removeInstance(i)
 				removed = true
 			}
 		}
+	}
+	return removed
+}
+
+// removeIdle removes the older half of the classes that no call is using, and reports whether there were any.
+// They take weights with them, which are slow to bring back.
+func (p *planCache) removeIdle() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var idle []*class
+	for k := range p.classes {
+		isIdle := k.loaders == 0
+		for _, i := range k.instances {
+			isIdle = isIdle && !i.isPinned()
+		}
 		if isIdle {
 			idle = append(idle, k)
 		}
-	}
-	if removed {
-		return true
 	}
 	slices.SortStableFunc(idle, byUse)
 	for _, k := range idle[:(len(idle)+1)/2] {
 		p.removeClass(k)
 	}
 	return len(idle) > 0
-}
-
-// removeIfEmpty removes a class whose first instance could not be made.
-func (p *planCache) removeIfEmpty(k *class) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if k.instances != nil && len(k.instances) == 0 {
-		p.removeClass(k)
-	}
 }
 
 func (p *planCache) clear() {

@@ -44,6 +44,7 @@ var calls = sync.Pool{New: func() any { return new(call) }}
 func (e *Engine) begin(ctx context.Context, state *State) *call {
 	c := calls.Get().(*call)
 	c.Engine = e
+	e.Account.Touch()
 	if c.state = state; state == nil {
 		c.fresh = State{engine: e, Random: e.Seed}
 		c.state = &c.fresh
@@ -60,7 +61,7 @@ func (c *call) end(err *error) {
 	*err = cmp.Or(*err, failure(recover()))
 	c.thread.End()
 	c.unpin()
-	c.arenas.put(c.arena)
+	c.returnArena()
 	c.stepping.end()
 	if c.state == &c.fresh {
 		c.fresh.Free()
@@ -73,7 +74,7 @@ func (c *call) end(err *error) {
 
 	clear(c.inputs)
 	c.inputs = c.inputs[:0]
-	c.Engine, c.state, c.arena = nil, nil, nil
+	c.Engine, c.state = nil, nil
 	c.held, c.spent, c.unspent = 0, 0, 0
 	calls.Put(c)
 }
@@ -114,12 +115,17 @@ func (c *call) drop(size int) {
 	c.held -= int64(size)
 }
 
-// donations returns, for each input, the output that has its memory or -1; or nil if there are none such.
-func (c *call) donations(inputs, outputs []*tensor.Tensor) []int {
+// MayBeWritten reports whether a call may write to the memory of an output. One of another type is replaced instead.
+func MayBeWritten(output *tensor.Tensor, result ir.Type) bool {
+	return output != nil && len(output.Bytes()) > 0 && TypeOf(output).Compatible(result)
+}
+
+// donations returns, for each input, the output of f that has its memory or -1; or nil if there are none such.
+func (c *call) donations(f *Function, inputs, outputs []*tensor.Tensor) []int {
 	start := func(t *tensor.Tensor) uintptr { return uintptr(raw.Pointer(t.Bytes())) }
 	c.byStart = c.byStart[:0]
 	for i, out := range outputs {
-		if out != nil && len(out.Bytes()) > 0 {
+		if MayBeWritten(out, f.source.Results[i]) {
 			c.byStart = append(c.byStart, i)
 		}
 	}
@@ -130,7 +136,9 @@ func (c *call) donations(inputs, outputs []*tensor.Tensor) []int {
 	c.donated = c.donated[:0]
 	isDonating := false
 	for _, in := range inputs {
-		at, found := slices.BinarySearchFunc(c.byStart, start(in), func(i int, address uintptr) int { return cmp.Compare(start(outputs[i]), address) })
+		at, found := slices.BinarySearchFunc(c.byStart, start(in), func(i int, address uintptr) int {
+			return cmp.Compare(start(outputs[i]), address)
+		})
 		if found && TypeOf(outputs[c.byStart[at]]).Equal(TypeOf(in)) {
 			c.donated = append(c.donated, c.byStart[at])
 			isDonating = true
@@ -171,11 +179,15 @@ func (c *call) arenaFor(p *plan.Sized) []byte {
 		return nil
 	}
 	if c.arena == nil || len(c.arena.Bytes) < p.Arena {
-		c.arenas.put(c.arena)
-		c.arena = nil
+		c.returnArena()
 		c.arena = c.arenas.get(p.Arena)
 	}
 	return c.poisoned(c.arena.use(p.Arena))
+}
+
+func (c *call) returnArena() {
+	c.arenas.put(c.arena)
+	c.arena = nil
 }
 
 // output returns the memory of *slot, having made it a tensor of type t if it was not.
@@ -188,8 +200,8 @@ func (c *call) output(slot **tensor.Tensor, t ir.Type) []byte {
 }
 
 // deliver gives results, which may share memory with anything, to the outputs.
-func (c *call) deliver(results, outputs []*tensor.Tensor) {
-	if c.donations(results, outputs) != nil { // one output is about to overwrite another's source
+func (c *call) deliver(f *Function, results, outputs []*tensor.Tensor) {
+	if c.donations(f, results, outputs) != nil { // one output is about to overwrite another's source
 		copies := make([]*tensor.Tensor, len(results))
 		for i, result := range results {
 			copy(c.output(&copies[i], TypeOf(result)), result.Bytes())

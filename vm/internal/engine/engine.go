@@ -26,8 +26,8 @@ import (
 	"github.com/amber/amber/vm/internal/weights"
 )
 
-// MaxThreads bounds the threads of one call.
-const MaxThreads = 1024
+// maxThreads bounds the threads of one call.
+const maxThreads = 1024
 
 // Engine is a loaded module.
 type Engine struct {
@@ -61,8 +61,8 @@ func New(module *ir.Module, s settings.Settings) (*Engine, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case s.Threads < 0 || s.Threads > MaxThreads:
-		return nil, fmt.Errorf("expected 0 to %d threads, found %d", MaxThreads, s.Threads)
+	case s.Threads < 0 || s.Threads > maxThreads:
+		return nil, fmt.Errorf("expected 0 to %d threads, found %d", maxThreads, s.Threads)
 	case s.MemoryLimit < 0:
 		return nil, fmt.Errorf("expected a memory limit of 0 or more, found %d", s.MemoryLimit)
 	case s.MemoryLimit > 0:
@@ -107,7 +107,9 @@ func (e *Engine) reclaim(owner budget.Owner) bool {
 	case budget.Arenas:
 		return e.arenas.freeIdle()
 	case budget.Plans:
-		return e.plans.shrink()
+		return e.plans.removeSpares()
+	case budget.Weights:
+		return e.plans.removeIdle()
 	default:
 		return e.sessions.collect()
 	}
@@ -138,12 +140,12 @@ func (e *Engine) Call(ctx context.Context, f *Function, state *State, inputs, ou
 	c.inputs = append(c.inputs, inputs...)
 	if e.NoOpt {
 		defer c.blameSizes(f)
-	} else if instance, _ := c.instance(c.entry(f), nil, c.donations(c.inputs, outputs)); instance.class.Returns {
+	} else if instance, _ := c.instance(c.entry(f), nil, c.donations(f, c.inputs, outputs)); instance.class.Returns {
 		c.run(instance, c.inputs, outputs)
 		return nil
 	}
 	c.unpin()
-	c.deliver(c.function(f, c.inputs), outputs)
+	c.deliver(f, c.function(f, c.inputs), outputs)
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/amber/amber/vm/internal/plan"
 	"github.com/amber/amber/vm/internal/prepare"
 	"github.com/amber/amber/vm/internal/symbolic"
+	"github.com/amber/amber/vm/internal/weights"
 )
 
 // The budget is charged for code by the instruction, at about what one takes on its way through the passes.
@@ -48,7 +49,6 @@ func (c *call) instance(s *site, f frame, donated []int) (*instance, []*tensor.T
 	k, values := c.findClass(s, f, donated)
 	if k == nil {
 		k, values = c.addClass(s, f, donated)
-		defer c.plans.removeIfEmpty(k)
 	}
 	inputs := c.inputsOf(k, f)
 	c.size(k, values, slices.Clone(c.symbolsOf(k, inputs)))
@@ -133,16 +133,31 @@ func (c *call) plan(f *prepare.Function, request prepare.Request, options plan.O
 	return s, plan.New(s.Code, s.Sizes, options)
 }
 
-// size pins a new instance. It takes no lock, so calls with different sizes do not wait for each other.
+// size pins a new instance. It works outside the cache's lock, so calls with different sizes do not wait for each other.
 func (c *call) size(k *class, values symbolic.Values, symbols []int64) {
 	i := &instance{Sized: k.plan.Size(values, c.planOptions()), class: k, symbols: symbols}
+	i.lease = c.store.Lease(i.Needs)
+	c.plans.beginLoading(k)
+	defer c.endLoading(i)
 	c.spend(i.Footprint)
-	i.lease = c.store.Acquire(c, i.Needs, int64(i.Arena))
+	i.lease.Load(c, i.Needs, int64(i.Arena))
 	i.Needs = nil
 	c.spent -= int64(i.Footprint)
 	i.references.Store(1)
 	c.pinned = i
 	c.plans.addInstance(i)
+}
+
+func (c *call) endLoading(i *instance) {
+	var unfinished *weights.Lease
+	switch {
+	case c.pinned == i:
+	case c.thread.Context().Err() != nil:
+		unfinished = i.lease
+	default:
+		i.lease.Release()
+	}
+	c.plans.endLoading(i.class, unfinished)
 }
 
 // spend charges for code until the call ends, or something else takes that over.
@@ -218,4 +233,5 @@ func (c *call) Compute(recipe *ir.Region, result []byte) {
 	lease := c.store.Acquire(c, sized.Needs, int64(sized.Arena))
 	defer lease.Release()
 	sized.Run(&c.thread, c.arenaFor(sized), [][]byte{result}, nil)
+	c.returnArena() // which may be far larger than the call itself needs
 }

@@ -14,6 +14,7 @@ var ErrSignature = errors.New("wrong inputs")
 type refusedSizes struct{ error }
 
 func (refusedSizes) Is(target error) bool { return target == ErrSignature }
+func (r refusedSizes) Unwrap() error      { return r.error }
 
 // blameSizes, when deferred by a call that runs op by op, marks its trap as an optimized call's would be.
 func (c *call) blameSizes(f *Function) {

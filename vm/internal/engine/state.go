@@ -2,9 +2,7 @@ package engine
 
 import (
 	"bytes"
-	"iter"
 	"slices"
-	"sync"
 
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
@@ -41,41 +39,6 @@ const (
 	unassigned
 	assigned
 )
-
-// An undoLog holds the state as it was when a call began.
-type undoLog struct {
-	random uint64
-	status []status
-	// kept marks the pages that are in pages.
-	kept  bitset
-	pages []keptPage
-}
-
-// A keptPage has no content if it was zero.
-type keptPage struct {
-	number  int
-	content *[pageSize]byte
-}
-
-var sparePages = sync.Pool{New: func() any { return new([pageSize]byte) }}
-
-type bitset []uint64
-
-func (b bitset) has(i int) bool { return b[i/64]>>(i%64)&1 != 0 }
-func (b bitset) add(i int)      { b[i/64] |= 1 << (i % 64) }
-func (b bitset) remove(i int)   { b[i/64] &^= 1 << (i % 64) }
-
-func (b bitset) all() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for word, bits := range b {
-			for i := 0; bits != 0; i, bits = i+1, bits>>1 {
-				if bits&1 != 0 && !yield(64*word+i) {
-					return
-				}
-			}
-		}
-	}
-}
 
 // NewState returns the state of a session before any call.
 func (e *Engine) NewState(seed uint64) *State {
@@ -174,19 +137,6 @@ func (s *State) touch(part []byte) {
 	}
 }
 
-func (s *State) keep(number int) {
-	kept := keptPage{number: number}
-	if page := s.page(number); s.written.has(number) && !isZero(page) {
-		if len(page) == pageSize { // a state of less than a page is not worth a refusal
-			check(s.engine.Account.Take(budget.Calls, pageSize))
-		}
-		kept.content = sparePages.Get().(*[pageSize]byte)
-		copy(kept.content[:], page)
-	}
-	s.undo.kept.add(number)
-	s.undo.pages = append(s.undo.pages, kept)
-}
-
 func (s *State) pay(number int) {
 	if !s.written.has(number) {
 		check(s.memory.Charge(pageSize))
@@ -194,39 +144,16 @@ func (s *State) pay(number int) {
 	}
 }
 
-func (s *State) begin() {
-	s.undo.random = s.Random
-	s.undo.status = append(s.undo.status[:0], s.status...)
-}
-
-// end keeps what a call has done, or undoes it.
-func (s *State) end(succeeded bool) {
-	undo := s.undo
-	for _, kept := range undo.pages {
-		page := s.page(kept.number)
-		switch {
-		case succeeded:
-		case kept.content != nil:
-			copy(page, kept.content[:])
-		case s.written.has(kept.number):
-			clear(page)
+// discard makes written pages zeros again, and gives back what was paid for them. It sorts their numbers.
+func (s *State) discard(pages []int) {
+	slices.Sort(pages)
+	start := 0 // of a run of adjacent pages
+	for i, number := range pages {
+		s.written.remove(number)
+		if endsRun := i+1 == len(pages) || pages[i+1] != number+1; endsRun {
+			s.memory.Discard(pages[start]*pageSize, (number+1)*pageSize)
+			start = i + 1
 		}
-		if kept.content != nil {
-			sparePages.Put(kept.content)
-			s.engine.Account.Give(budget.Calls, int64(len(page)/pageSize*pageSize))
-		}
-		undo.kept.remove(kept.number)
-	}
-	clear(undo.pages)
-	undo.pages = undo.pages[:0]
-	switch {
-	case succeeded:
-	case len(undo.status) == 0:
-		s.Free() // the call was the first to use it
-		s.Random = undo.random
-	default:
-		copy(s.status, undo.status)
-		s.Random = undo.random
 	}
 }
 

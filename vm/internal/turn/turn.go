@@ -24,8 +24,5 @@ func (t Turn) Take(ctx context.Context) error {
 	}
 }
 
-// Wait takes the turn, however long that is.
-func (t Turn) Wait() { t <- struct{}{} }
-
 // End gives the turn up.
 func (t Turn) End() { <-t }

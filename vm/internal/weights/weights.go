@@ -79,44 +79,49 @@ func New(account *budget.Account) *Store {
 	return &Store{account: account, entries: map[key]*entry{}}
 }
 
-// Lease keeps some constants in memory.
+// Lease keeps some constants in memory, once they have been loaded.
 type Lease struct {
 	store   *Store
 	entries []*entry
-	// Size is the memory that they take.
-	Size int64
+	// size is the memory that they take.
+	size int64
 }
 
-// Acquire meets the needs, until the lease is released. Extra is the other memory that the caller will need with them.
+// Acquire is Lease and Load in one.
 func (s *Store) Acquire(loader Loader, needs []Need, extra int64) *Lease {
-	lease, isMet := s.lease(needs), false
+	lease, isMet := s.Lease(needs), false
 	defer func() {
 		if !isMet {
 			lease.Release()
 		}
 	}()
-	check(s.account.Budget.Afford(lease.Size + extra))
+	lease.Load(loader, needs, extra)
+	isMet = true
+	return lease
+}
 
+// Load meets the needs that the lease was made for. Extra is the other memory that the caller will need with them.
+// If it fails, what it has loaded stays until the lease is released.
+func (l *Lease) Load(loader Loader, needs []Need, extra int64) {
+	check(l.store.account.Budget.Afford(l.size + extra))
 	var missing []int
-	for i, e := range lease.entries {
+	for i, e := range l.entries {
 		if e != nil && !e.isFilled.Load() {
 			missing = append(missing, i)
 		}
 	}
-	s.load(loader, ir.Pick(needs, missing), ir.Pick(lease.entries, missing))
-	for i, e := range lease.entries {
+	l.store.load(loader, ir.Pick(needs, missing), ir.Pick(l.entries, missing))
+	for i, e := range l.entries {
 		if e == nil {
 			*needs[i].Into = kernel.Bytes(needs[i].Blob)
 		} else {
 			*needs[i].Into = e.block.Bytes
 		}
 	}
-	isMet = true
-	return lease
 }
 
-// lease finds or adds an entry for each need, but for those that can be used where they are.
-func (s *Store) lease(needs []Need) *Lease {
+// Lease finds or adds an entry for each need, but for those that can be used where they are. It takes no memory.
+func (s *Store) Lease(needs []Need) *Lease {
 	lease := &Lease{store: s, entries: make([]*entry, len(needs))}
 	counted := make(map[*entry]bool, len(needs))
 	s.mu.Lock()
@@ -137,14 +142,17 @@ func (s *Store) lease(needs []Need) *Lease {
 		lease.entries[i] = e
 		if !counted[e] {
 			counted[e] = true
-			lease.Size += int64(e.size)
+			lease.size += int64(e.size)
 		}
 	}
 	return lease
 }
 
-// Release frees the constants that no other lease has.
+// Release frees the constants that no other lease has. The lease may be nil.
 func (l *Lease) Release() {
+	if l == nil {
+		return
+	}
 	l.store.mu.Lock()
 	defer l.store.mu.Unlock()
 	for _, e := range l.entries {
