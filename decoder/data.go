@@ -102,7 +102,8 @@ func (c *constant) stored(offset, size int) []byte {
 
 // isInPlace reports whether the elements are in memory just as a tensor holds them.
 func (c *constant) isInPlace() bool {
-	if c.source.file != nil || c.isCompressed || c.dtype.Bits() < 8 || len(c.chunks) == 0 {
+	isPlain := !c.isCompressed && c.dtype.Bits() >= 8
+	if c.source.file != nil || !isPlain || len(c.chunks) == 0 {
 		return false
 	}
 	return uintptr(raw.Pointer(c.stored(c.chunks[0].offset, c.size)))%uintptr(min(c.dtype.Size(), 8)) == 0

@@ -2,6 +2,7 @@ package decoder_test
 
 import (
 	"encoding/binary"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -123,6 +124,20 @@ func TestLimitsOnWork(t *testing.T) {
 	first := numbers(uses, reverse, 0, wire.MaxList) + strings.Repeat("\x00", wire.MaxList) + numbers(0, 0)
 	_, err = decoder.Decode(forge(code(function + first + strings.Repeat(numbers(reverse, 1, 0, 0), uses))))
 	assert.ErrorContains(t, err, "the lists hold more than the limit of 16777216 entries")
+}
+
+func TestRepeatedMetadataKeysCostOnlyTheirBytes(t *testing.T) {
+	const params, repeats = 2000, 0x1000
+	wide := numbers(0, 1, 0, 0, 0, params, 0, 27, 0) + strings.Repeat("\x01", params-1) + numbers(0, 0)
+	metadata := "\x81\xa9functions\x91\xde\x10\x00" + strings.Repeat("\xaaparam_dims\x90", repeats)
+	artifact := forge(code(wide), section{id: "META", content: metadata})
+
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := decoder.Decode(artifact)
+	runtime.ReadMemStats(&after)
+	require.NoError(t, err)
+	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(params*repeats))
 }
 
 func TestUnknownMetadataIsSkipped(t *testing.T) {

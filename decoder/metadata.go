@@ -57,19 +57,20 @@ func (r *metadataReader) function(f *ir.Func) {
 		case key == wire.KeyResults:
 			f.ResultNames = fill(r.noneOr("results", len(f.Results)), r.text)
 		case key == wire.KeyParamDims:
-			f.ParamDims = r.dims("parameters", ir.Types(f.Body.Params))
+			f.ParamDims = r.dims("parameters", len(f.Body.Params), func(i int) int { return f.Body.Params[i].Rank() })
 		case key == wire.KeyResultDims:
-			f.ResultDims = r.dims("results", f.Results)
+			f.ResultDims = r.dims("results", len(f.Results), func(i int) int { return f.Results[i].Rank() })
 		default:
 			r.skip()
 		}
 	})
 }
 
-func (r *metadataReader) dims(what string, types []ir.Type) [][]ir.Dim {
+// dims does no work for an empty list, since a map may repeat its key any number of times.
+func (r *metadataReader) dims(what string, count int, rank func(i int) int) [][]ir.Dim {
 	var lists [][]ir.Dim
-	for _, t := range types[:r.noneOr(what, len(types))] {
-		lists = append(lists, fill(r.noneOr("axes", t.Rank()), r.dim))
+	for i := range r.noneOr(what, count) {
+		lists = append(lists, fill(r.noneOr("axes", rank(i)), r.dim))
 	}
 	return lists
 }

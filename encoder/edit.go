@@ -68,7 +68,7 @@ func Bind(m *format.Module, options BindOptions, checkpoints ...Checkpoint) (bou
 }
 
 // Rename returns the module with new names for arguments and results of a public function.
-// A key of names is a present name, or a position such as "input0" or "output1".
+// A key of names is a present name, or else a position such as "input0" or "output1".
 // The empty function is main, or else the only one.
 func Rename(m *format.Module, function string, names map[string]string) (*format.Module, error) {
 	return edited(func() *ir.Module { return edit.Rename(unseal(m), function, names) })
@@ -84,6 +84,7 @@ type Part struct {
 
 // Merge returns one module with the public functions of all the parts. Equal weights are stored once.
 // Variables of one name and type become one, so that a session's calls of prefill and decode share a cache.
+// A part whose variable then starts with another value gets a warning, and loses its samples.
 // If parts give one name to different weights, their weights' names get the function's name as a prefix.
 func Merge(parts ...Part) (merged *format.Module, warnings []string, err error) {
 	merged, err = edited(func() (result *ir.Module) {

@@ -122,3 +122,55 @@ func TestADigestIsGivenOnlyOnceChecked(t *testing.T) {
 		artifact[len(artifact)-1]++
 	}
 }
+
+func TestEditsKeepGridsWorking(t *testing.T) {
+	part := func(name, op string) encoder.Part {
+		return encoder.Part{Name: name, Module: compile(t, `func.func @main(%x: tensor<i32> {jax.arg_info = "x"}) -> tensor<i32> {
+			%y = "interpreter.run_parallel"(%x) {programs = [[@each]]} : (tensor<i32>) -> tensor<i32>
+			return %y : tensor<i32>
+		}
+		func.func @each(%x: tensor<i32> {jax.arg_info = "x"}) -> tensor<i32> {
+			%y = stablehlo.`+op+` %x, %x : tensor<i32>
+			return %y : tensor<i32>
+		}`)}
+	}
+	merged, _, err := encoder.Merge(part("double", "add"), part("square", "multiply"))
+	require.NoError(t, err)
+	bound, _, err := encoder.Bind(merged, encoder.BindOptions{}, checkpoint("x", tensor.Scalar(int32(3))))
+	require.NoError(t, err)
+	session := load(t, bound).NewSession()
+	for function, want := range map[string]int32{"double": 6, "square": 9} {
+		results, err := session.Call(t.Context(), function)
+		require.NoError(t, err)
+		assert.Equal(t, []int32{want}, tensor.Data[int32](results[0]))
+	}
+}
+
+func TestMergeDropsTheSamplesThatItOutdates(t *testing.T) {
+	part := func(name, start string) encoder.Part {
+		module := compile(t, "var @n: i32 = "+start+"\npublic func @main() {\n%n = load variable=@n\nreturn %n\n}")
+		result, err := tensor.Parse("i32=" + start)
+		require.NoError(t, err)
+		module, err = encoder.AddSample(module, encoder.Sample{Results: []*tensor.Tensor{result}})
+		require.NoError(t, err)
+		return encoder.Part{Name: name, Module: module}
+	}
+	merged, warnings, err := encoder.Merge(part("a", "1"), part("b", "2"), part("c", "1"))
+	require.NoError(t, err)
+	assert.Len(t, warnings, 1)
+	var sampled []string
+	for _, sample := range bridge.IR(merged).Samples {
+		sampled = append(sampled, sample.Func)
+	}
+	assert.Equal(t, []string{"a", "c"}, sampled)
+}
+
+func TestRenamePrefersANameToAPosition(t *testing.T) {
+	module := compile(t, `public func @main(%a "input1": f32, %b "input2": f32) { return }`)
+	renamed, err := encoder.Rename(module, "", map[string]string{"input1": "left", "input2": "right"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"left", "right"}, bridge.IR(renamed).Funcs[0].ParamNames)
+
+	_, err = encoder.Rename(module, "", map[string]string{"input0": "left", "input1": "right"})
+	assert.EqualError(t, err, `"input0" and "input1" are the same argument or result`)
+}

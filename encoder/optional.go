@@ -1,12 +1,7 @@
 package encoder
 
 import (
-	"bytes"
 	"encoding/binary"
-	"maps"
-	"slices"
-
-	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/amber/amber/internal/base/bitpack"
 	"github.com/amber/amber/internal/format/ir"
@@ -14,96 +9,6 @@ import (
 	"github.com/amber/amber/internal/format/wire"
 	"github.com/amber/amber/tensor"
 )
-
-// writeMetadata writes names and provenance, with keys in a fixed order, or nothing if there are none.
-func writeMetadata(m *ir.Module, funcs []*ir.Func) []byte {
-	found := anyText(m.Producer, m.Dialect) || len(m.Meta) > 0
-	var buffer bytes.Buffer
-	// Writes to a buffer do not fail.
-	encoder := msgpack.NewEncoder(&buffer)
-	mapOf := func(n int) { _ = encoder.EncodeMapLen(n) }
-	arrayOf := func(n int) { _ = encoder.EncodeArrayLen(n) }
-	put := func(texts ...string) {
-		for _, text := range texts {
-			_ = encoder.EncodeString(text)
-		}
-	}
-	names := func(key string, texts []string) {
-		if !anyText(texts...) {
-			texts = nil
-		}
-		found = found || texts != nil
-		put(key)
-		arrayOf(len(texts))
-		put(texts...)
-	}
-	dims := func(key string, lists [][]ir.Dim) {
-		found = true
-		put(key)
-		arrayOf(len(lists))
-		for _, list := range lists {
-			arrayOf(len(list))
-			for _, d := range list {
-				arrayOf(3)
-				put(d.Name)
-				_ = encoder.EncodeInt(int64(d.Min))
-				_ = encoder.EncodeInt(int64(d.Max))
-			}
-		}
-	}
-
-	mapOf(5)
-	put(wire.KeyProducer, m.Producer, wire.KeyDialect, m.Dialect, wire.KeyUser)
-	checkLimit("metadata keys", len(m.Meta), wire.MaxList)
-	mapOf(len(m.Meta))
-	for _, key := range slices.Sorted(maps.Keys(m.Meta)) {
-		put(key, m.Meta[key])
-	}
-	put(wire.KeyFunctions)
-	arrayOf(len(funcs))
-	for _, f := range funcs {
-		if anyDims(f) {
-			mapOf(5)
-			dims(wire.KeyParamDims, spelledOut(f.ParamDims, len(f.Body.Params)))
-			dims(wire.KeyResultDims, spelledOut(f.ResultDims, len(f.Results)))
-		} else {
-			mapOf(3)
-		}
-		if f.Public {
-			put(wire.KeyName, "") // it is in the code section
-		} else {
-			put(wire.KeyName, f.Name)
-			found = found || f.Name != ""
-		}
-		names(wire.KeyParams, f.ParamNames)
-		names(wire.KeyResults, f.ResultNames)
-	}
-	var variables []string
-	for _, v := range m.Variables {
-		variables = append(variables, v.Name)
-	}
-	names(wire.KeyVariables, variables)
-	if !found {
-		return nil
-	}
-	return buffer.Bytes()
-}
-
-func anyText(texts ...string) bool {
-	return slices.ContainsFunc(texts, func(text string) bool { return text != "" })
-}
-
-func anyDims(f *ir.Func) bool {
-	return slices.ContainsFunc(slices.Concat(f.ParamDims, f.ResultDims), func(dims []ir.Dim) bool { return len(dims) > 0 })
-}
-
-// spelledOut returns n lists, so that no lists and empty lists are written alike.
-func spelledOut(lists [][]ir.Dim, n int) [][]ir.Dim {
-	if len(lists) == 0 {
-		return make([][]ir.Dim, n)
-	}
-	return lists
-}
 
 // writeLocations writes the location of each function and instruction, or nothing if none has one.
 func writeLocations(funcs []*ir.Func) []byte {

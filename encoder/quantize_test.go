@@ -14,6 +14,7 @@ import (
 	"github.com/amber/amber/internal/format/asm"
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/internal/format/weight"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )
@@ -161,4 +162,21 @@ func TestInt4LeavesABottleneckWider(t *testing.T) {
 	}`), encoder.QuantizeOptions{To: tensor.I4})
 	require.NoError(t, err)
 	assert.Equal(t, []tensor.DType{tensor.I4, tensor.I8}, []tensor.DType{report[0].To, report[1].To})
+}
+
+func TestAQuantizedWeightThatShapedTheCodeCannotChange(t *testing.T) {
+	exact := withNoise(t, `public func @main(%x: 64xf32, %w "w": 64x8xf32) {
+		%y = dot %x, %w lhs_contract=[0] rhs_contract=[0] result=f32
+		return %y
+	}`)
+	weight.List(bridge.IR(exact))[0].Instrs[0].Weight.Folded = true
+	module, _, err := encoder.Quantize(exact, encoder.QuantizeOptions{To: tensor.I8})
+	require.NoError(t, err)
+
+	values := raw.As[float32](weights(64 * 8))
+	_, _, err = encoder.Bind(module, encoder.BindOptions{}, checkpoint("w", tensor.FromSlice(values, 64, 8)))
+	require.NoError(t, err, "the value is the same")
+	values[0] += 5
+	_, _, err = encoder.Bind(module, encoder.BindOptions{}, checkpoint("w", tensor.FromSlice(values, 64, 8)))
+	assert.ErrorContains(t, err, "built into the code")
 }

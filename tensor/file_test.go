@@ -132,6 +132,8 @@ func TestWriteFileLeavesNothingOnFailure(t *testing.T) {
 	assert.ErrorContains(t, tensor.WriteFile(filepath.Join(dir, "x.npz"), one, one), `two tensors are named "a"`)
 	assert.ErrorContains(t, tensor.WriteFile(filepath.Join(dir, "x.npy")), "holds one tensor, and there are 0")
 	assert.ErrorContains(t, tensor.WriteFile(filepath.Join(dir, "x.txt"), one), "expected the extension")
+	reserved := tensor.Member{Name: "__metadata__", Tensor: one.Tensor}
+	assert.ErrorContains(t, tensor.WriteFile(filepath.Join(dir, "x.safetensors"), reserved), "keeps that name")
 	entries, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	assert.Empty(t, entries)

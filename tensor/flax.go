@@ -136,7 +136,8 @@ func (r *flaxReader) array() (*Tensor, error) {
 	end := r.offset() + length
 	fields, _ := r.DecodeArrayLen()
 	rank, err := r.DecodeArrayLen()
-	if err != nil || fields != 3 || rank < 0 || rank > maxRank {
+	isRank := 0 <= rank && rank <= maxRank
+	if err != nil || fields != 3 || !isRank {
 		return nil, fmt.Errorf("expected a shape of at most %d sizes, a type and elements", maxRank)
 	}
 	shape := make([]int, rank)

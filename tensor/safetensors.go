@@ -15,6 +15,9 @@ import (
 // maxSafetensorsHeader is the format's own limit.
 const maxSafetensorsHeader = 100_000_000
 
+// safetensorsMetadata is the one key of the header that names no tensor.
+const safetensorsMetadata = "__metadata__"
+
 var safetensorsCodes = [len(dtypes)]string{
 	Bool: "BOOL", I8: "I8", I16: "I16", I32: "I32", I64: "I64", U8: "U8", U16: "U16", U32: "U32", U64: "U64",
 	F4E2M1FN: "F4", F8E4M3FN: "F8_E4M3", F8E4M3FNUZ: "F8_E4M3FNUZ", F8E5M2: "F8_E5M2", F8E5M2FNUZ: "F8_E5M2FNUZ",
@@ -39,7 +42,7 @@ func decodeSafetensors(data []byte) ([]Member, error) {
 	if err := json.Unmarshal(data[:length], &header); err != nil {
 		return nil, fmt.Errorf("safetensors header: %w", err)
 	}
-	delete(header, "__metadata__")
+	delete(header, safetensorsMetadata)
 	var entries []safetensorsEntry
 	for name, text := range header {
 		entry := safetensorsEntry{name: name}
@@ -95,6 +98,9 @@ func encodeSafetensors(w io.Writer, members []Member) error {
 	offset := uint64(0)
 	for _, m := range members {
 		t, data := m.Tensor, m.Tensor.data
+		if m.Name == safetensorsMetadata {
+			return fmt.Errorf("member %q: safetensors keeps that name for itself", m.Name)
+		}
 		if safetensorsCodes[t.dtype] == "" || t.dtype == F4E2M1FN && len(data)%2 != 0 {
 			return fmt.Errorf("member %q: safetensors cannot hold %s: use .npz", m.Name, t.typeString())
 		}

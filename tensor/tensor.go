@@ -1,5 +1,5 @@
 // Package tensor holds the values that callers pass to programs and get back,
-// and reads and writes them as .npy, .npz and .safetensors files.
+// and reads and writes them as .npy, .npz and .safetensors files. It reads Flax's checkpoints too.
 package tensor
 
 import (

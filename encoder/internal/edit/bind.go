@@ -96,7 +96,11 @@ func newBinder(m *ir.Module, function string) *binder {
 	if function != "" {
 		main = mustFind(m, function)
 	}
+	inGrid := gridPrograms(m)
 	for _, f := range entry.Public(m) {
+		if inGrid[f.Name] {
+			continue // its grid goes on passing all its arguments
+		}
 		for i := range f.Body.Params {
 			t := &target{f: f, index: i}
 			if f == main && b.byKey[positional(i)] == nil {
@@ -192,7 +196,7 @@ func (b *binder) replace(t *target) {
 	switch {
 	case data == nil:
 	case w.Folded && !weight.Equal(w.Type, w.Data, data):
-		b.misfit("%s: the weight's value is built into the code: export the model again to change it", t.given)
+		b.refuseFolded(t)
 	case w.Variable != nil:
 		w.Variable.Initial = cmp.Or(soleElement(w.Type, data), data)
 	default:
@@ -225,6 +229,10 @@ func (b *binder) requantize(t *target, scales *weight.Weight) {
 		b.misfit("%s: the weight is quantized, and cannot hold NaN or infinity", t.given)
 		return
 	}
+	if levels.Folded && !rounded.equals(levels, scales) {
+		b.refuseFolded(t)
+		return
+	}
 	for _, in := range levels.Instrs {
 		b.elements[in] = rounded.levels
 	}
@@ -235,6 +243,10 @@ func (b *binder) requantize(t *target, scales *weight.Weight) {
 
 func (b *binder) misfit(format string, args ...any) {
 	b.misfits = append(b.misfits, fmt.Sprintf(format, args...))
+}
+
+func (b *binder) refuseFolded(t *target) {
+	b.misfit("%s: the weight's value is built into the code: export the model again to change it", t.given)
 }
 
 func (b *binder) refuseUnused(members []*member) {

@@ -153,7 +153,8 @@ func (e edge) follow(strides []int) []int {
 	from := e.view.Args[0].Shape
 	for axis, step := range rowMajor(e.to.Shape) {
 		for old, oldStep := range rowMajor(from) {
-			if 0 < oldStep && oldStep <= step && step < oldStep*max(from[old], 0) && step%oldStep == 0 {
+			isWithinOld := oldStep <= step && step < oldStep*max(from[old], 0)
+			if isWithinOld && step%oldStep == 0 {
 				next[axis] = strides[old] * (step / oldStep)
 			}
 		}

@@ -41,6 +41,11 @@ type rounded struct {
 	error float64
 }
 
+// equals reports whether two weights hold just these levels and scales.
+func (r *rounded) equals(levels, scales *weight.Weight) bool {
+	return weight.Equal(scales.Type, scales.Data, r.scales) && weight.Equal(levels.Type, levels.Data, r.levels)
+}
+
 // round returns nil if the weight, which has all its elements, holds NaN or infinity.
 func (g *grid) round(t ir.Type, data *ir.Blob) *rounded {
 	scales := make([]uint16, g.scales.Len())

@@ -50,19 +50,16 @@ type merger struct {
 type variableKey struct{ name, typ string }
 
 func nameFuncs(m *ir.Module, name string) {
-	main, _ := entry.Find(m, "") // a module need not have one
-	renamed := map[string]string{}
-	for _, f := range entry.Public(m) {
-		renamed[f.Name] = name + "." + f.Name
-		if f == main {
-			renamed[f.Name] = name
+	var mainName string
+	if main, err := entry.Find(m, ""); err == nil { // a module need not have one
+		mainName = main.Name
+	}
+	RenameFuncs(m, func(old string) string {
+		if old == mainName {
+			return name
 		}
-		f.Name = renamed[f.Name]
-	}
-	m.Samples = slices.Clone(m.Samples)
-	for i := range m.Samples {
-		m.Samples[i].Func = renamed[m.Samples[i].Func]
-	}
+		return name + "." + old
+	})
 }
 
 // label names a part in messages and in the names of its weights.
@@ -107,6 +104,7 @@ func (m *merger) compareInitial(v *ir.Variable, initial *ir.Blob, part *ir.Modul
 	case !weight.Equal(v.Type, v.Initial, initial):
 		m.warnings = append(m.warnings,
 			fmt.Sprintf("the shared variable %q starts with its first value, and not the one that %q has", v.Name, label(part)))
+		part.Samples = nil // they were recorded from the other value
 	}
 }
 

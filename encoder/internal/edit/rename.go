@@ -11,28 +11,26 @@ import (
 )
 
 // Rename gives new names to the arguments and results of a public function.
-// A key of names is a present name, or "inputN" or "outputN".
+// A key of names is a present name, or else "inputN" or "outputN".
 func Rename(m *ir.Module, function string, names map[string]string) *ir.Module {
 	m = ir.Clone(m)
 	f := mustFind(m, function)
 	params, results := make([]string, len(f.Body.Params)), make([]string, len(f.Results))
 	copy(params, f.ParamNames)
 	copy(results, f.ResultNames)
-	slots := map[string]*string{}
-	addSlots := func(prefix string, list []string) {
-		for i, name := range list {
-			slots[cmp.Or(name, positional(i))] = &list[i]
-			slots[prefix+strconv.Itoa(i)] = &list[i]
-		}
-	}
-	addSlots("output", results)
-	addSlots("input", params)
+	slots := slotsOf(params, results)
 	olds := slices.Sorted(maps.Keys(names))
+	renamedAs := map[*string]string{}
 	for _, old := range olds {
-		if slots[old] == nil {
+		slot := slots[old]
+		if slot == nil {
 			failf("%q has %s and %s, and none is %q", f.Name, count(len(params), "input"), count(len(results), "output"), old)
 		}
-		*slots[old] = names[old]
+		if other, found := renamedAs[slot]; found {
+			failf("%q and %q are the same argument or result", other, old)
+		}
+		renamedAs[slot] = old
+		*slot = names[old]
 	}
 	for _, list := range [][]string{params, results} {
 		uses := map[string]int{}
@@ -49,20 +47,41 @@ func Rename(m *ir.Module, function string, names map[string]string) *ir.Module {
 	return m
 }
 
-// positional returns what argument or result i is called if it has no name.
-func positional(i int) string { return "arr_" + strconv.Itoa(i) }
-
-func mustFind(m *ir.Module, function string) *ir.Func {
-	f, err := entry.Find(m, function)
-	if err != nil {
-		failf("%v", err)
+// slotsOf maps each way to refer to an argument or a result to where its name is held. A name hides a
+// position, since the first input of many a model is called input1, and an argument hides a result.
+func slotsOf(params, results []string) map[string]*string {
+	slots := map[string]*string{}
+	for i := range params {
+		slots["input"+strconv.Itoa(i)] = &params[i]
 	}
-	return f
+	for i := range results {
+		slots["output"+strconv.Itoa(i)] = &results[i]
+	}
+	for _, list := range [][]string{results, params} {
+		for i, name := range list {
+			slots[cmp.Or(name, positional(i))] = &list[i]
+		}
+	}
+	return slots
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+// RenameFuncs renames the public functions of m in place, and in the samples and grids that refer to them by name.
+func RenameFuncs(m *ir.Module, newName func(old string) string) {
+	for _, f := range entry.Public(m) {
+		f.Name = newName(f.Name)
 	}
-	return strconv.Itoa(n) + " " + noun
+	m.Samples = slices.Clone(m.Samples)
+	for i := range m.Samples {
+		m.Samples[i].Func = newName(m.Samples[i].Func)
+	}
+	eachLaunch(m, func(in *ir.Instr, config ir.Parallel) {
+		for _, names := range [][]string{config.Programs, config.Infeed} {
+			for i, name := range names {
+				names[i] = newName(name)
+			}
+		}
+		call := *in.Attrs.(*ir.CustomCall)
+		call.Config = config.Config()
+		in.Attrs = &call
+	})
 }

@@ -1,12 +1,7 @@
-// Package edit changes modules: it binds, names, merges and quantizes.
-//
-// Each edit returns a new module and leaves its argument as it was, but for the two that finish an import.
-// Like an ir.Builder, an edit reports bad input by a panic with an *ir.Error.
 package edit
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/amber/amber/internal/base/raw"
@@ -107,5 +102,3 @@ func soleElement(t ir.Type, blob *ir.Blob) *ir.Blob {
 	}
 	return ir.NewBlob(element)
 }
-
-func failf(format string, args ...any) { panic(&ir.Error{Message: fmt.Sprintf(format, args...)}) }

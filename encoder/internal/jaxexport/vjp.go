@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/amber/amber/encoder/internal/edit"
 	"github.com/amber/amber/internal/format/ir"
 )
 
@@ -21,13 +22,12 @@ func vjpName(order int) string { return numbered("vjp", order) }
 // asVJP renames the main of m, which is the VJP of primal, and its other public functions, and returns the first.
 // It takes the primal's arguments and a cotangent for each result, and gives a cotangent for each argument.
 func asVJP(m *ir.Module, primal *ir.Func, order int) *ir.Func {
-	vjp, prefix := m.Func("main"), vjpName(order)+"."
+	vjp := m.Func("main")
+	prefix := vjpName(order) + "."
+	edit.RenameFuncs(m, func(old string) string { return prefix + old })
 	for _, f := range m.Funcs {
-		f.Name = prefix + f.Name
-		for in := range f.Body.All() {
-			if call, ok := in.Attrs.(*ir.CustomCall); ok && call.Name == ir.ParallelCall {
-				call.Config = withPrefix(call.Config, prefix)
-			}
+		if !f.Public {
+			f.Name = prefix + f.Name
 		}
 	}
 	vjp.Name = vjpName(order)
@@ -45,18 +45,4 @@ func asVJP(m *ir.Module, primal *ir.Func, order int) *ir.Func {
 		vjp.ResultNames = cotangents(primal.ParamNames, params)
 	}
 	return vjp
-}
-
-// withPrefix renames the functions that a grid runs.
-func withPrefix(config, prefix string) string {
-	p, err := ir.ParseParallel(config)
-	if err != nil {
-		return config // the runner reports it
-	}
-	for _, names := range [][]string{p.Programs, p.Infeed} {
-		for i := range names {
-			names[i] = prefix + names[i]
-		}
-	}
-	return p.Config()
 }

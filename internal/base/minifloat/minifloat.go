@@ -41,9 +41,6 @@ var formats = map[string]*Format{
 // Named returns the format of the element type with that name, or nil.
 func Named(name string) *Format { return formats[name] }
 
-// HasInfinity reports whether the format can hold infinities.
-func (f *Format) HasInfinity() bool { return f.specials == ieee }
-
 // Max returns the largest finite value.
 func (f *Format) Max() float64 { return f.Decode(f.maxMagnitude()) }
 

@@ -146,8 +146,10 @@ func (w *walk) sameValue(a, b *ir.Value) bool {
 		return a.Equal(b.Type) && bytes.Equal(weight.Peek(a.Def.Literal()), weight.Peek(b.Def.Literal()))
 	case weightA == nil && weightB == nil:
 		return weight.Equal(a.Type, a.Def.Literal(), b.Def.Literal())
-	case isNamed(weightA) && isNamed(weightB) && w.b.byName[weightA.Name()] != nil && w.b.byName[weightA.Name()] != weightB:
-		return false // both have that weight, and use it in different places
+	case isNamed(weightA) && isNamed(weightB):
+		if namesake := w.b.byName[weightA.Name()]; namesake != nil && namesake != weightB {
+			return false // both have that weight, and use it in different places
+		}
 	}
 	w.pairs = append(w.pairs, pair{w.a.weightAt(a), w.b.weightAt(b)})
 	return true

@@ -69,7 +69,8 @@ func counterpart(code *walk, a *weight.Weight) *weight.Weight {
 	}
 	other := ir.At(code.b.Variables, slices.Index(code.a.Variables, a.Variable))
 	for _, b := range code.b.weights {
-		if b.Variable != nil && b.Variable == other && (a.Numbered || b.Numbered) {
+		isOther := b.Variable != nil && b.Variable == other
+		if isOther && (a.Numbered || b.Numbered) {
 			return b
 		}
 	}
@@ -82,7 +83,7 @@ func renamings(pairs []pair) []Change {
 	var onlyA, onlyB int
 	for _, p := range pairs {
 		switch {
-		case p.a == nil || p.b == nil || p.a.Numbered && p.b.Numbered:
+		case p.a == nil, p.b == nil, p.a.Numbered && p.b.Numbered:
 		case p.b.Numbered:
 			onlyA++
 		case p.a.Numbered:

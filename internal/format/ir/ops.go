@@ -342,7 +342,8 @@ var table = [...]OpInfo{
 		Doc: "Every value of a state that the steps combine, in order, with each element of their operands.",
 	},
 	OpAttention: {
-		Name: "attention", Operands: "query keys values lengths others...", Regions: "weigh", Attrs: (*Attention)(nil), Effect: Pure, Since: never, rule: attentionRule,
+		Name: "attention", Operands: "query keys values lengths others...", Regions: "weigh", Attrs: (*Attention)(nil),
+		Effect: Pure, Since: never, rule: attentionRule,
 		Doc: "For each query, the sum of the values times the weights that the region makes of its products with the keys, and of its rows of the others.",
 	},
 }

@@ -41,7 +41,8 @@ func convRule(in check) []Type {
 	inputs, groupInputs, outputs := x.Shape[spatial+1], kernel.Shape[spatial], kernel.Shape[spatial+1]
 	need(anyDynamic(inputs, groupInputs) || in.agree(inputs, in.mul(groupInputs, a.Groups)),
 		"the input has %d channels, but the kernel takes %d in each of %d groups", inputs, groupInputs, a.Groups)
-	need(outputs == Dynamic || in.agree(outputs, in.mul(in.div(outputs, a.Groups), a.Groups)), "%d output channels do not divide into %d groups", outputs, a.Groups)
+	need(outputs == Dynamic || in.agree(outputs, in.mul(in.div(outputs, a.Groups), a.Groups)),
+		"%d output channels do not divide into %d groups", outputs, a.Groups)
 	return one(a.Result, slices.Concat(x.Shape[:1], a.positions(in, x.Shape[1:spatial+1], kernel.Shape[:spatial]), []int{outputs}))
 }
 
