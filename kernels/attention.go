@@ -44,7 +44,8 @@ type attention struct {
 	instr *ir.Instr
 	// operands ends with the result.
 	operands []attentionOperand
-	// leading has the axes of the queries that are not always of size 1, and static what the program knows of them. From sharedFrom on, they have the same keys and values.
+	// leading has the axes of the queries that are not always of size 1, and static what the program knows of them.
+	// From sharedFrom on, they have the same keys and values.
 	leading, static []int
 	sharedFrom      int
 	// A block has one index of the axes before splitAxis, up to splitSize of that, and all of the rest.
@@ -243,7 +244,9 @@ func (s *attentionStages) run(t *kernel.Thread, a *attention, whole *kernel.Shar
 		for _, form := range k.Forms {
 			buffers[form.Input] = packed[form.Input-keysOperand].get(t, form, buffers[form.Input])
 		}
-		t.In, t.Out, t.Shared = buffers, buffers[out:][:1], t.Scratch(k.Shared)
+		t.In = buffers
+		t.Out = buffers[out:][:1]
+		t.Shared = t.Scratch(k.Shared)
 		k.Run(t)
 		t.Release(mark)
 	}

@@ -11,7 +11,7 @@ import onnxruntime
 
 
 class MiniLM(kserve.Model):
-    def __init__(self, path: str, threads: int):
+    def __init__(self, path: str, threads: int) -> None:
         super().__init__("minilm")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads

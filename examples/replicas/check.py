@@ -54,7 +54,7 @@ def ask(connection: HTTPConnection) -> str:
 class Load:
     """Clients that ask without pause, and never retry."""
 
-    def __init__(self, port: int):
+    def __init__(self, port: int) -> None:
         self.port, self.stopped = port, False
         self.outcomes: list[str] = []
         self.threads = [threading.Thread(target=self.work, daemon=True) for _ in range(CLIENTS)]

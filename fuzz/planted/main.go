@@ -20,7 +20,8 @@ import (
 
 func main() {
 	checkOnly := flag.Bool("check", false, "only check that each bug still finds its place in the code")
-	pytorchCases := flag.String("pytorch", "", "hunt the bugs of the PyTorch importer, with the cases that fuzz/pytorch/export.py wrote to this `folder`")
+	pytorchCases := flag.String("pytorch", "",
+		"hunt the bugs of the PyTorch importer, with the cases that fuzz/pytorch/export.py wrote to this `folder`")
 	flag.Parse()
 	if err := run(*checkOnly, *pytorchCases, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "planted:", err)

@@ -31,7 +31,9 @@ func (b *binder) bindArguments(f *ir.Func) {
 		return
 	}
 	bound := *f
-	bound.Donated, bound.ParamNames, bound.ParamDims = nil, nil, nil
+	bound.Donated = nil
+	bound.ParamNames = nil
+	bound.ParamDims = nil
 	var open []ir.Type
 	for i, a := range arguments {
 		if a != nil {
@@ -59,5 +61,6 @@ func (b *binder) bindArguments(f *ir.Func) {
 	})
 	b.module.Funcs[slices.Index(b.module.Funcs, f)] = &bound
 	b.module.Funcs = append(b.module.Funcs, f)
-	f.Public, f.Donated = false, nil
+	f.Public = false
+	f.Donated = nil
 }

@@ -121,8 +121,10 @@ func (m *merger) loadVariables(part *ir.Module) {
 			}
 			m.compareInitial(v, w.Data, part)
 			for _, in := range w.Instrs {
-				in.Op, in.Attrs = ir.OpLoad, &ir.Access{Variable: v}
-				in.Args, in.Weight = nil, nil
+				in.Op = ir.OpLoad
+				in.Attrs = &ir.Access{Variable: v}
+				in.Args = nil
+				in.Weight = nil
 			}
 		}
 	}

@@ -103,7 +103,8 @@ func (q *quantizer) findKept(weights []*weight.Weight) {
 		found := false
 		for _, w := range weights {
 			if slices.ContainsFunc(w.Names, matches) {
-				q.kept[w], found = true, true
+				q.kept[w] = true
+				found = true
 			}
 		}
 		if !found {
@@ -138,7 +139,9 @@ func (q *quantizer) weight(w *weight.Weight) Outcome {
 		q.replacements[in] = &replacement{g, r, w.Names}
 		q.quantized[in.Results[0]] = true
 	}
-	o.To, o.Group, o.Error = g.levels.DType, g.Length, r.error
+	o.To = g.levels.DType
+	o.Group = g.Length
+	o.Error = r.error
 	o.After = int64(bitpack.Size(uint64(g.levels.Len()), g.levels.DType.Bits())) + int64(g.scales.ByteLen())
 	return o
 }

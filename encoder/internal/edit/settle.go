@@ -76,12 +76,16 @@ func define(in *ir.Instr, data *ir.Blob) []*ir.Instr {
 	t := in.Results[0].Type
 	element := soleElement(t, data)
 	if element == nil {
-		in.Op, in.Attrs, in.Args = ir.OpConstant, &ir.Constant{DType: t.DType, Shape: t.Shape, Data: data}, nil
+		in.Op = ir.OpConstant
+		in.Attrs = &ir.Constant{DType: t.DType, Shape: t.Shape, Data: data}
+		in.Args = nil
 		return []*ir.Instr{in}
 	}
 	scalar := &ir.Instr{Op: ir.OpConstant, Attrs: &ir.Constant{DType: t.DType, Data: element}, Loc: in.Loc}
 	scalar.SetResults([]ir.Type{ir.TensorOf(t.DType)})
-	in.Op, in.Attrs, in.Args = ir.OpBroadcast, &ir.Broadcast{Shape: t.Shape}, scalar.Results
+	in.Op = ir.OpBroadcast
+	in.Attrs = &ir.Broadcast{Shape: t.Shape}
+	in.Args = scalar.Results
 	return []*ir.Instr{scalar, in}
 }
 

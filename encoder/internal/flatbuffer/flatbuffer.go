@@ -91,7 +91,8 @@ func (t Table) Span(n, size int64) (start, count int64) {
 		return 0, 0
 	}
 	at = t.follow(at)
-	start, count = at+4, t.U32(at)
+	start = at + 4
+	count = t.U32(at)
 	t.Bytes(start, count*size)
 	return start, count
 }

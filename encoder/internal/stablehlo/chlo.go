@@ -30,11 +30,13 @@ var chloOps = func() opTable {
 	}
 	for name, f := range map[string]unaryFormula{
 		"acos": lower.Acos, "acosh": lower.Acosh, "asin": lower.Asin, "asinh": lower.Asinh, "atan": lower.Atan, "atanh": lower.Atanh,
-		"cosh": hyperbolic(lower.Cosh, ir.OpAdd), "sinh": hyperbolic(lower.Sinh, ir.OpSub), "bessel_i1e": lower.BesselI1e, "digamma": lower.Digamma, "lgamma": lower.Lgamma,
+		"cosh": hyperbolic(lower.Cosh, ir.OpAdd), "sinh": hyperbolic(lower.Sinh, ir.OpSub),
+		"bessel_i1e": lower.BesselI1e, "digamma": lower.Digamma, "lgamma": lower.Lgamma,
 		"erf_inv": lower.ErfInv, "erfc": lower.Erfc, "conj": lower.Conj, "square": lower.Square,
 		"is_inf": lower.IsInf, "is_pos_inf": isInfinity(1), "is_neg_inf": isInfinity(-1),
 	} {
-		t["chlo."+name] = &opDef{operands: 1, types: computedTensors, doc: pointwiseFormula, lower: single(func(c *site) *ir.Value { return f(c.Builder, c.args[0]) })}
+		formula := func(c *site) *ir.Value { return f(c.Builder, c.args[0]) }
+		t["chlo."+name] = &opDef{operands: 1, types: computedTensors, doc: pointwiseFormula, lower: single(formula)}
 	}
 	broadcasting := func(name, doc string, f binaryFormula) {
 		t["chlo.broadcast_"+name] = &opDef{operands: 2, types: computedTensors, doc: "broadcast, " + doc, lower: single(func(c *site) *ir.Value {

@@ -83,7 +83,8 @@ func (c *site) densified(x lower.Array, config attrs) lower.Array {
 	kept, group, stride := config.int("num_non_zero"), config.int("block_size"), config.intOr("stride", 1)
 	c.Need(kept == 1, "expected num_non_zero of 1, which is all that StableHLO defines, found %d", kept)
 	c.Need(group > 0 && stride > 0, "expected a positive block_size and stride, found %d and %d", group, stride)
-	c.Need(places.DType.IsInteger() && places.Compatible(x.With(places.DType)), "expected an index for each element of %s, found %s", x.Type, places.Type)
+	c.Need(places.DType.IsInteger() && places.Compatible(x.With(places.DType)),
+		"expected an index for each element of %s, found %s", x.Type, places.Type)
 
 	// The axis becomes [regions, group, stride].
 	spread := func(v lower.Array) lower.Array {

@@ -65,7 +65,8 @@ func newCall(s *site) *call {
 	rest := *s
 	c := &call{site: &rest}
 	indices := c.intsOr("indices_of_shape_operands", nil)
-	c.Need(len(indices) == 0 || len(indices) == len(c.results), "expected a shape operand for each of %d results, found %d", len(c.results), len(indices))
+	c.Need(len(indices) == 0 || len(indices) == len(c.results),
+		"expected a shape operand for each of %d results, found %d", len(c.results), len(indices))
 	isShape := make([]bool, len(s.args))
 	for _, i := range indices {
 		c.Need(0 <= i && i < len(s.args), "there is no operand %d to give a shape", i)

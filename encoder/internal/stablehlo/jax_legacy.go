@@ -63,7 +63,8 @@ func (old legacyRoutine) run(c *call, r routine) []*ir.Value {
 		}
 		options.Set(name, mlir.Int{Value: value})
 	}
-	c.args, c.options = c.args[len(scalars):], options
+	c.args = c.args[len(scalars):]
+	c.options = options
 	if c.config().intOr("vectors", 1) == 0 {
 		c.setOption("mode", 'N')
 	}

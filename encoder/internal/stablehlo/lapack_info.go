@@ -26,7 +26,8 @@ func (c *call) masksOnly(v *mlir.Value, depth int) bool {
 			}
 		default:
 			passesOn := slices.Contains([]string{"compare", "broadcast_in_dim", "dynamic_broadcast_in_dim"}, shortName(user))
-			if !passesOn || depth == maxMaskDepth || len(user.Results) != 1 || !c.masksOnly(user.Results[0], depth+1) {
+			canFollow := passesOn && len(user.Results) == 1 && depth < maxMaskDepth
+			if !canFollow || !c.masksOnly(user.Results[0], depth+1) {
 				return false
 			}
 		}

@@ -73,7 +73,9 @@ func (c *site) meshAxis(m deviceMesh, ref attrs) meshAxis {
 		return axis
 	}
 	before, size := ref.group("sub_axis_info").int("pre_size"), ref.group("sub_axis_info").int("size")
-	c.Need(before > 0 && size > 0 && axis.size%before == 0 && axis.size/before%size == 0, "(%d)%d is no part of an axis of size %d", before, size, axis.size)
+	divides := func(part, whole int) bool { return part > 0 && whole%part == 0 }
+	c.Need(divides(before, axis.size) && divides(size, axis.size/before),
+		"(%d)%d is no part of an axis of size %d", before, size, axis.size)
 	return meshAxis{size, axis.stride * axis.size / before / size}
 }
 

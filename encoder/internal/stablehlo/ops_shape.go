@@ -41,7 +41,8 @@ func (c *site) denseValue(name string) *ir.Value {
 
 // sizeList returns the count sizes in a vector.
 func (c *site) sizeList(what string, vector *ir.Value, count int) []ir.Size {
-	c.Need(vector.DType.IsInteger() && slices.Equal(vector.Shape, []int{count}), "expected %s as a vector of %d integers, found %s", what, count, vector.Type)
+	c.Need(vector.DType.IsInteger() && slices.Equal(vector.Shape, []int{count}),
+		"expected %s as a vector of %d integers, found %s", what, count, vector.Type)
 	return c.SizesOf(vector)
 }
 

@@ -38,8 +38,12 @@ func (c *site) product(summed []int, resultAxis func(int) int, multiply multipli
 // sumsExactly reports whether a quantized product can be taken on the stored integers, in i32.
 func (c *site) sumsExactly(summed []int) bool {
 	const mostTerms = math.MaxInt32 / (255 * 255)
-	lhs, rhs, weights := standard.Quantization(c.op.Operands[0].Type), standard.Quantization(c.op.Operands[1].Type), c.args[1]
-	return lhs != nil && standard.IsSymmetric(rhs) && weights.DType.Bits() <= 8 && weights.IsStatic() && ir.Product(ir.Pick(weights.Shape, summed)) <= mostTerms
+	lhs, rhs := standard.Quantization(c.op.Operands[0].Type), standard.Quantization(c.op.Operands[1].Type)
+	if lhs == nil || !standard.IsSymmetric(rhs) {
+		return false
+	}
+	weights := c.args[1]
+	return weights.DType.Bits() <= 8 && weights.IsStatic() && ir.Product(ir.Pick(weights.Shape, summed)) <= mostTerms
 }
 
 // integerProduct keeps the weights narrow, and scales only the sums.
@@ -102,7 +106,8 @@ func commonType(a, b, result tensor.DType) tensor.DType {
 
 func (c *site) checkQuantizedProduct() {
 	elements := c.result().DType
-	lhs, rhs, result := standard.Quantization(c.op.Operands[0].Type), standard.Quantization(c.op.Operands[1].Type), standard.Quantization(c.op.Results[0].Type)
+	lhs, rhs := standard.Quantization(c.op.Operands[0].Type), standard.Quantization(c.op.Operands[1].Type)
+	result := standard.Quantization(c.op.Results[0].Type)
 	c.Need(rhs != nil, "expected the right operand to be quantized, since another tensor is")
 	c.Need((lhs == nil) == (result == nil), "expected the left operand and the result both to be quantized, or neither")
 	if lhs == nil {

@@ -51,7 +51,7 @@ func Import(module *mlir.Op) (*ir.Module, []string, error) {
 		funcs:   map[*mlir.Op]*ir.Func{},
 		graph:   sync.OnceValue(func() *mlir.Graph { return mlir.GraphOf(module) }),
 	}
-	im.standard = standard.New(im.Frame, module, standard.Host{
+	im.standard = standard.New(im.Frame, module, standard.Outer{
 		Type:   im.leafType,
 		Inline: func(r *mlir.Region, args []*ir.Value) []*ir.Value { return im.lowerBlock(im.onlyBlock(r), args) },
 	})

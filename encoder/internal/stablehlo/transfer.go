@@ -75,7 +75,8 @@ func infeed(c *site) []*ir.Value {
 
 // needPayload checks that values are tensors, then a token.
 func (c *site) needPayload(what string, values []*mlir.Value) {
-	c.Need(len(values) > 0 && isToken(values[len(values)-1].Type), "expected %s that end in a token, found (%s)", what, mlir.TypeList(mlir.TypesOf(values)))
+	c.Need(len(values) > 0 && isToken(values[len(values)-1].Type),
+		"expected %s that end in a token, found (%s)", what, mlir.TypeList(mlir.TypesOf(values)))
 	for _, v := range values[:len(values)-1] {
 		_, ok := v.Type.(*mlir.Tensor)
 		c.Need(ok, "expected tensors before the token, found %s", v.Type)

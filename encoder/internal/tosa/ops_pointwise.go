@@ -116,7 +116,8 @@ func power(c *site) array {
 
 // isWholeConstant reports whether v is a constant of whole numbers other than 0, however it was shaped or converted.
 func isWholeConstant(v *ir.Value) bool {
-	for v.Def != nil && (v.Def.Op.Has(ir.ViewCopy) || v.Is(ir.OpConvert)) && len(v.Def.Args) == 1 {
+	keepsValues := func(in *ir.Instr) bool { return in.Op.Has(ir.ViewCopy) || in.Op == ir.OpConvert }
+	for v.Def != nil && keepsValues(v.Def) && len(v.Def.Args) == 1 {
 		v = v.Def.Args[0]
 	}
 	if !v.Is(ir.OpConstant) {

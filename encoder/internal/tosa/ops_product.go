@@ -129,7 +129,8 @@ func matmul(c *site) array {
 	c.relate(a.Dim(0), ir.EQ, b.Dim(0), "A has {0} batches, but B has {1}")
 	c.relate(a.Dim(2), ir.EQ, b.Dim(1), "A has {0} columns, but B has {1} rows")
 	dot := func(x, y array, result tensor.DType) array {
-		return c.Array(c.Dot(x.Value, y.Value, ir.Dot{LhsBatch: []int{0}, RhsBatch: []int{0}, LhsContract: []int{2}, RhsContract: []int{1}, Result: result}))
+		axes := ir.Dot{LhsBatch: []int{0}, RhsBatch: []int{0}, LhsContract: []int{2}, RhsContract: []int{1}, Result: result}
+		return c.Array(c.Dot(x.Value, y.Value, axes))
 	}
 	if a.DType.IsFloat() {
 		return dot(floatOperands(a, b)).To(acc.dtype)

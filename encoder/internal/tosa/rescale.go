@@ -32,7 +32,8 @@ func (c *site) rescaling() rescaling {
 	}
 	fromUnsigned, toUnsigned := r.from.dtype.IsUnsigned(), r.to.dtype.IsUnsigned()
 	c.Need(!fromUnsigned || !toUnsigned, "the input and the output cannot both be unsigned")
-	c.Need(!fromUnsigned && !toUnsigned || max(r.from.bits, r.to.bits) <= 16, "an unsigned rescale takes and gives 8 or 16 bits, found %s to %s", r.from, r.to)
+	c.Need(!fromUnsigned && !toUnsigned || max(r.from.bits, r.to.bits) <= 16,
+		"an unsigned rescale takes and gives 8 or 16 bits, found %s to %s", r.from, r.to)
 	return r
 }
 

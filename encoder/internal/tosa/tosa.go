@@ -53,7 +53,7 @@ func Import(module *mlir.Op) (*ir.Module, []string, error) {
 		intervals: map[*ir.Value]interval{},
 		legacy:    isLegacy(module),
 	}
-	im.standard = standard.New(im.Frame, module, standard.Host{
+	im.standard = standard.New(im.Frame, module, standard.Outer{
 		Type:   func(t mlir.Type) ir.Type { return im.declaredType(t, ir.Type{}) },
 		Inline: im.inline,
 	})

@@ -19,7 +19,7 @@ func (p *program) runAgainstF64() (outcome, error) {
 	w := newWideSums()
 	defer w.close()
 	var fault error
-	o, err := p.run(lending, watching(func(in *ir.Instr, args, results []*tensor.Tensor) error {
+	o, err := p.run(keeping, watching(func(in *ir.Instr, args, results []*tensor.Tensor) error {
 		w.noteSize(in, results)
 		if fault != nil || len(results) == 0 || results[0].Len() == 0 {
 			return nil

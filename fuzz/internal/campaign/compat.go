@@ -89,7 +89,7 @@ func (c *compat) checkGenerated(data []byte, report *harness.Report) error {
 	if err != nil {
 		return err
 	}
-	plain, err := p.run(lending, vm.WithoutOptimization())
+	plain, err := p.run(keeping, vm.WithoutOptimization())
 	if err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (c *compat) checkGenerated(data []byte, report *harness.Report) error {
 		if err := c.checkReaders(written.artifact, target, meaning, report); err != nil {
 			return err
 		}
-		got, err := written.run(lending, vm.WithoutOptimization())
+		got, err := written.run(keeping, vm.WithoutOptimization())
 		if err != nil {
 			return err
 		}
@@ -139,7 +139,7 @@ func (c *compat) checkGenerated(data []byte, report *harness.Report) error {
 
 func (c *compat) checkFrozen(f frozen.Case, report *harness.Report) error {
 	p := &program{artifact: f.Artifact, calls: [][]*tensor.Tensor{f.Inputs}, report: report}
-	got, err := p.run(lending)
+	got, err := p.run(keeping)
 	if err != nil {
 		return err
 	}

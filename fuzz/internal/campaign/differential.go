@@ -72,7 +72,7 @@ func (differential) Check(text []byte, report *harness.Report) error {
 	if err != nil {
 		return err
 	}
-	optimized, err := p.run(lending)
+	optimized, err := p.run(keeping)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (differential) Check(text []byte, report *harness.Report) error {
 
 func (p *program) sameBitsEverywhere(optimized, plain outcome) error {
 	same := func(want outcome, name string, options ...vm.Option) error {
-		got, err := p.run(lending, options...)
+		got, err := p.run(keeping, options...)
 		if err != nil {
 			return err
 		}

@@ -105,7 +105,7 @@ func (f *knownFault) showsOnWitness(r *runner) bool {
 	if err != nil {
 		return false
 	}
-	plain, err := p.run(lending, vm.WithoutOptimization())
+	plain, err := p.run(keeping, vm.WithoutOptimization())
 	if err != nil {
 		return false
 	}

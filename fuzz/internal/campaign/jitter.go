@@ -96,9 +96,10 @@ func (j *jitter) moveSums(in *ir.Instr, t *tensor.Tensor, args []*tensor.Tensor)
 	parts := numberCount(t) / t.Len()
 	for i := range numberCount(t) {
 		x, magnitude := number(t, i), s.magnitudes[i/parts]
+		nothingCancels := x != 0 && math.Abs(x) == magnitude
 		switch {
 		case math.IsNaN(magnitude) && math.IsNaN(x) && parts == 1: // it is NaN in any order
-		case mayBeExact && x != 0 && math.Abs(x) == magnitude && magnitude*precision < 1:
+		case mayBeExact && nothingCancels && magnitude*precision < 1:
 		case magnitude > overflow:
 			j.move(t, i, math.Inf(1))
 		default:

@@ -71,10 +71,11 @@ func load(artifact []byte, options ...vm.Option) (*vm.Program, error) {
 // A caller is a way to call a function.
 type caller func(f *vm.Func, inputs []*tensor.Tensor) ([]*tensor.Tensor, error)
 
-func lending(f *vm.Func, inputs []*tensor.Tensor) ([]*tensor.Tensor, error) {
-	lent := clones(inputs)
-	results, err := f.Call(context.Background(), lent...)
-	if !slices.EqualFunc(lent, inputs, func(a, b *tensor.Tensor) bool { return bytes.Equal(a.Bytes(), b.Bytes()) }) {
+// keeping makes a plain call, and checks that its inputs stay as they were.
+func keeping(f *vm.Func, inputs []*tensor.Tensor) ([]*tensor.Tensor, error) {
+	given := clones(inputs)
+	results, err := f.Call(context.Background(), given...)
+	if !slices.EqualFunc(given, inputs, func(a, b *tensor.Tensor) bool { return bytes.Equal(a.Bytes(), b.Bytes()) }) {
 		return nil, errors.New("a call changed its input")
 	}
 	return results, err

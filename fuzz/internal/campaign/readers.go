@@ -96,6 +96,6 @@ func sessionReader() Reader {
 		if err != nil {
 			return nil, err
 		}
-		return lending(f, nil)
+		return keeping(f, nil)
 	}}
 }

@@ -79,7 +79,7 @@ func (p *program) withinRounding(got, plain outcome, allowed leeway) error {
 	isFragile := false
 	for run := 0; run < jitteredRuns && difference != nil; run++ {
 		j.reset(run)
-		jittered, err := p.runLoaded(loaded, lending)
+		jittered, err := p.runLoaded(loaded, keeping)
 		if err = errors.Join(err, j.sums.err); err != nil {
 			return errors.Join(difference, err)
 		}

@@ -28,7 +28,7 @@ func TestWhatRoundingExplains(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			p, err := assemble([]byte("public func @main(%a: f32, %b: f32) {\n"+c.code+"\nreturn %y\n}\n"+`sample "main" 0 (f32 = 2, f32 = 3) -> ()`), new(harness.Report))
 			require.NoError(t, err)
-			plain, err := p.run(lending, vm.WithoutOptimization())
+			plain, err := p.run(keeping, vm.WithoutOptimization())
 			require.NoError(t, err)
 			result, err := tensor.Parse(c.result)
 			require.NoError(t, err)

@@ -31,7 +31,7 @@ func (p *program) sameBitsInAnyBatch(whole outcome) error {
 		count := inputs[batched].Shape()[0]
 		lone, start := r.IntN(count), r.IntN(count)
 		for _, run := range [][2]int{{lone, lone + 1}, {0, count}, {start, min(start+2, count)}, {start / 2, start + 1}, {0, 1}} {
-			results, err := lending(f, rowsOf(inputs, f.Inputs(), count, run))
+			results, err := keeping(f, rowsOf(inputs, f.Inputs(), count, run))
 			if err != nil {
 				return fmt.Errorf("a part of a batch fails\n%w", err)
 			}

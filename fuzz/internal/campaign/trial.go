@@ -76,7 +76,8 @@ func (t *trial) try(r *runner) (string, error) {
 		if a.says("needs format " + needs.String()) {
 			return "names the version", nil
 		}
-		return "", fmt.Errorf("%stakes a file that is too new\nexpected a refusal with \"needs format %s\", got %s", r.label(), needs, fmt.Sprint(a.failure()))
+		return "", fmt.Errorf("%stakes a file that is too new\nexpected a refusal with \"needs format %s\", got %s",
+			r.label(), needs, fmt.Sprint(a.failure()))
 	}
 	isLacked := func(op ir.Op) bool { return op.String() == a.lacks() }
 	if !r.isAmber && a.lacks() != "" && slices.ContainsFunc(storedOps(t.artifact), isLacked) {
@@ -132,7 +133,8 @@ func (c *compat) Conclude(s *harness.Summary) error {
 			}
 		}
 		if 10*ops > len(ir.Ops()) || 2*programs > s.Cases {
-			problems = append(problems, fmt.Errorf("%slacks %d of the %d ops, and so skips %d of %d programs", r.label(), ops, len(ir.Ops()), programs, s.Cases))
+			problems = append(problems, fmt.Errorf("%slacks %d of the %d ops, and so skips %d of %d programs",
+				r.label(), ops, len(ir.Ops()), programs, s.Cases))
 		}
 	}
 	return errors.Join(problems...)

@@ -80,8 +80,8 @@ func (p *program) throughStableHLO() (source string, optimized, plain outcome, e
 		return source, optimized, plain, err
 	}
 	imported.calls = p.calls
-	plain, plainErr := p.run(lending, vm.WithoutOptimization())
-	optimized, err = imported.run(lending)
+	plain, plainErr := p.run(keeping, vm.WithoutOptimization())
+	optimized, err = imported.run(keeping)
 	if err = errors.Join(plainErr, err); err != nil {
 		return source, optimized, plain, err
 	}

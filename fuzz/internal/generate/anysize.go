@@ -118,7 +118,10 @@ func (p *polymorphic) sliced(x *ir.Value, axis int) *ir.Value {
 
 func (p *polymorphic) reordered(x *ir.Value, axis int) *ir.Value {
 	if p.oneIn(4) {
-		return p.Add(&ir.Instr{Op: ir.OpSort, Attrs: &ir.OnAxis{Axis: axis}, Args: []*ir.Value{p.withoutNaN(x)}, Regions: []*ir.Region{p.comparator(x.DType)}})[0]
+		return p.Add(&ir.Instr{
+			Op: ir.OpSort, Attrs: &ir.OnAxis{Axis: axis},
+			Args: []*ir.Value{p.withoutNaN(x)}, Regions: []*ir.Region{p.comparator(x.DType)},
+		})[0]
 	}
 	return p.Transpose(p.Reverse(x, p.someAxes(x.Rank())...), p.Perm(x.Rank())...)
 }

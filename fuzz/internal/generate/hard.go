@@ -89,7 +89,8 @@ func (g *generator) convOfOutliers(*ir.Value) *ir.Value {
 func (g *generator) longSum(*ir.Value) *ir.Value {
 	dtype, length := choose(g, tensor.BF16, tensor.BF16, tensor.F16), g.between(1000, 6000)
 	if g.oneIn(5) {
-		dtype, length = tensor.F32, choose(g, 100_000, 400_000)
+		dtype = tensor.F32
+		length = choose(g, 100_000, 400_000)
 	}
 	period := []float64{0.1, 0.1, 0.2, 1}[g.IntN(2):][:g.between(1, 3)]
 	pattern := g.input(floats(ir.TensorOf(dtype, len(period)), func(i int) float64 { return period[i] }))

@@ -23,7 +23,8 @@ func (g *generator) cachedAttention(*ir.Value) []*ir.Value {
 	heads, group, tokens := g.between(1, 2), g.between(1, 3), choose(g, 1, 1, 2, 3)
 	capacity, depth := g.between(3, 12), choose(g, 2, 4, 8)
 	if g.limit > small || !g.Small && g.oneIn(3) {
-		capacity, depth = choose(g, g.between(20, 127), g.between(128, 300)), choose(g, 16, 16, 32, 40)
+		capacity = choose(g, g.between(20, 127), g.between(128, 300))
+		depth = choose(g, 16, 16, 32, 40)
 	}
 	position := g.input(tensor.Scalar(int32(g.between(0, capacity-tokens))))
 	inVariables := g.oneIn(2)
@@ -79,7 +80,8 @@ func (g *generator) maskFuture(scores, position *ir.Value) *ir.Value {
 func (g *generator) quantizedLayer(*ir.Value) *ir.Value {
 	depth, outputs := choose(g, 4, 12, 32, 32), g.between(1, 9)
 	if g.limit > small || !g.Small && g.oneIn(2) {
-		depth, outputs = choose(g, 32, 64, 96, 160), choose(g, 16, 17, 32, g.between(1, 70))
+		depth = choose(g, 32, 64, 96, 160)
+		outputs = choose(g, 16, 17, 32, g.between(1, 70))
 	}
 	rows := choose(g, 1, 1, 2, g.between(1, min(g.limit/max(depth, outputs), 40)))
 	if g.oneIn(6) { // an embedding

@@ -66,7 +66,8 @@ func (s *source) tensor(t ir.Type) *tensor.Tensor {
 	for i := range len(result.Bytes()) / max(part.Size(), 1) {
 		scalar.Put(part, result.Bytes(), i, element())
 	}
-	if s.hard && t.DType.IsFloat() && t.Len() > 1 && s.oneIn(2) {
+	hasFloats := t.DType.IsFloat() && t.Len() > 1
+	if s.hard && hasFloats && s.oneIn(2) {
 		choose(s, s.addOutliers, s.addOutliers, s.addNonFinite, s.flattenRows, s.addLargeMean)(result)
 	}
 	return result

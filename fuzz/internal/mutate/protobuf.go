@@ -48,7 +48,8 @@ func parseFields(data []byte, depth int) (fields []*field) {
 	const maxDepth, maxNumber = 20, 64
 	for len(data) > 0 {
 		number, kind, size := protowire.ConsumeField(data)
-		if size < 0 || number > maxNumber || kind == protowire.StartGroupType || depth > maxDepth {
+		isField := size >= 0 && number <= maxNumber && kind != protowire.StartGroupType
+		if !isField || depth > maxDepth {
 			return nil
 		}
 		_, _, tagSize := protowire.ConsumeTag(data)
@@ -109,10 +110,18 @@ func (f *field) change(r *rand.Rand) {
 	case f.kind != protowire.BytesType:
 		f.value = slices.Clone(f.value)
 		f.value[len(f.value)-1] = byte(choose(r, 0, 0x7f, 0x80, 0xff)) // a float's sign and exponent
-	case len(f.value)%8 == 0 && len(f.value) > 0 && (f.value[1] == 0 || !utf8.Valid(f.value)): // perhaps sizes or axes
+	case mayBeSizes(f.value):
 		f.value = slices.Clone(f.value)
 		copy(f.value[8*r.IntN(len(f.value)/8):], protowire.AppendFixed64(nil, uint64(edge(r, 2))))
 	default:
 		f.value = Bytes(r, f.value)
 	}
+}
+
+// mayBeSizes reports whether data looks more like raw 64-bit numbers, such as sizes or axes, than like text.
+func mayBeSizes(data []byte) bool {
+	if len(data) == 0 || len(data)%8 != 0 {
+		return false
+	}
+	return data[1] == 0 || !utf8.Valid(data)
 }

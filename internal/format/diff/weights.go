@@ -35,7 +35,9 @@ func compareWeights(code *walk) (list []WeightChange, renamed []Change) {
 		if !seen[p] {
 			pairs = append(pairs, p)
 		}
-		seen[p], done[p.a], done[p.b] = true, true, true
+		seen[p] = true
+		done[p.a] = true
+		done[p.b] = true
 	}
 	for _, p := range code.pairs {
 		add(p)
@@ -100,7 +102,8 @@ func renamings(pairs []pair) []Change {
 
 func (p pair) compare() (c WeightChange, differs bool) {
 	if p.b != nil {
-		c.Name, c.B = p.b.Name(), p.b.Type.String()
+		c.Name = p.b.Name()
+		c.B = p.b.Type.String()
 	}
 	if p.a != nil {
 		c.A = p.a.Type.String()
@@ -131,7 +134,8 @@ func (p pair) measure(c *WeightChange) {
 				c.Changed++
 			}
 		}
-		numbersA, numbersB = weight.Numbers(numbersA, t.DType, a), weight.Numbers(numbersB, t.DType, b)
+		numbersA = weight.Numbers(numbersA, t.DType, a)
+		numbersB = weight.Numbers(numbersB, t.DType, b)
 		for i, x := range numbersA {
 			change.add(x - numbersB[i])
 			normA.add(x)

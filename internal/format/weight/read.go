@@ -131,7 +131,8 @@ func (w *Weight) Range() (r Range, err error) {
 	r = Range{Min: math.Inf(1), Max: math.Inf(-1)}
 	stored, copies := w.Type, 1
 	if w.Data.Len() < w.Type.ByteLen() {
-		stored, copies = ir.TensorOf(w.Type.DType), w.Type.Len()
+		stored = ir.TensorOf(w.Type.DType)
+		copies = w.Type.Len()
 	}
 	var numbers []float64
 	for piece := range Pieces(stored, w.Data) {

@@ -96,7 +96,8 @@ func number(list []*Weight, taken map[string]*Weight) {
 		}
 		for w.Names == nil {
 			if name := kind + strconv.Itoa(next[kind]); taken[name] == nil {
-				w.Names, w.Numbered = []string{name}, true
+				w.Names = []string{name}
+				w.Numbered = true
 			}
 			next[kind]++
 		}

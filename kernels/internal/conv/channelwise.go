@@ -90,7 +90,10 @@ func (k *channelwise) usable(stride int) bool {
 func (k *channelwise) arrangeInput(dtype tensor.DType) kernel.Kernel {
 	k.axes = slices.Clone(k.axes)
 	adjacent := k.run == 1 || k.axes[len(k.axes)-1].xStride == k.channels
-	if k.x.DType == dtype && (k.usable(k.xGroup) || k.channels == 1 && k.usable(1)) && adjacent && k.outputs == 1 && !slices.ContainsFunc(k.axes, func(a axis) bool { return a.spacing > 1 || a.in == 0 }) {
+	hasUsableStride := k.usable(k.xGroup) || k.channels == 1 && k.usable(1)
+	isSpacedOrEmpty := slices.ContainsFunc(k.axes, func(a axis) bool { return a.spacing > 1 || a.in == 0 })
+	isLaidOut := hasUsableStride && adjacent && !isSpacedOrEmpty
+	if k.x.DType == dtype && k.outputs == 1 && isLaidOut {
 		return kernel.Kernel{}
 	}
 	axes := []placement{whole(k.batch, k.xBatch)}
@@ -225,7 +228,8 @@ func (k *channelwise) multiplyRuns(b micro.Block) {
 		k.multiply.Run(&b)
 	}
 	if b.Rows, b.Cols = 1, rest*k.channels; rest > 0 {
-		b.A, b.Dst = unsafe.Add(b.A, runs*b.AStride), unsafe.Add(b.Dst, runs*b.DstStride)
+		b.A = unsafe.Add(b.A, runs*b.AStride)
+		b.Dst = unsafe.Add(b.Dst, runs*b.DstStride)
 		k.multiply.Run(&b)
 	}
 }

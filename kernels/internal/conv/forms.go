@@ -51,7 +51,8 @@ func (j *joinedForm) add(part kernel.Form) int {
 		return j.offsets[i]
 	}
 	offset := j.size
-	j.parts, j.offsets = append(j.parts, part), append(j.offsets, offset)
+	j.parts = append(j.parts, part)
+	j.offsets = append(j.offsets, offset)
 	j.size += raw.RoundUp(part.Size)
 	return offset
 }
@@ -73,7 +74,9 @@ func unchanged(p *kernel.Product, input int) kernel.Form {
 	view, shape, dtype := p.Rhs, p.Instr.Args[1].Shape, p.Instr.Args[1].DType
 	for _, n := range p.Epilogue.Nodes {
 		if n.Kind == kernel.Load && n.View.Buffer == input {
-			view, shape, dtype = n.View, p.Epilogue.Shape, n.DType
+			view = n.View
+			shape = p.Epilogue.Shape
+			dtype = n.DType
 		}
 	}
 	end := view.Offset + 1

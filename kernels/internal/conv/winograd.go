@@ -149,7 +149,8 @@ func (k *winograd) task(t *kernel.Thread, i int) {
 		block.Cols = k.panelCols(panel)
 		for point := range k.points {
 			t.Poll()
-			block.A, block.B = unsafe.Add(inputs.first, point*inputs.pointStride), k.weightsAt(t, panel, point)
+			block.A = unsafe.Add(inputs.first, point*inputs.pointStride)
+			block.B = k.weightsAt(t, panel, point)
 			block.Dst, block.DstStride = unsafe.Add(sums.first, point*sums.pointStride), sums.squareStride
 			block.Ahead = uintptr(block.B) + uintptr(k.panelBytes())
 			k.set.Multiply.Run(&block)

@@ -17,8 +17,8 @@ const (
 	// chunkBytes bounds the rows of A that meet every panel of a task before the next rows do.
 	// A task with no more than twice that many has one chunk.
 	chunkBytes = 112 << 10
-	// shelfBytes bounds the panels that several chunks share.
-	shelfBytes = 512 << 10
+	// macroPanelBytes bounds the panels that several chunks share.
+	macroPanelBytes = 512 << 10
 	// sumBytes bounds the sums that wait in scratch memory for the epilogue.
 	sumBytes = 256 << 10
 )
@@ -55,7 +55,7 @@ func balanced(n, limit, unit int) int {
 
 // severalPasses reports whether sums must outlast the chunk that started them.
 func (p *product) severalPasses() bool {
-	return p.passDepth < p.depth || p.partDepth < p.depth || p.b.supply == inPlace && !p.b.depth.even()
+	return p.passDepth < p.depth || p.partDepth < p.depth || p.b.packing == inPlace && !p.b.depth.even()
 }
 
 func (p *product) isNarrow() bool { return p.cols*p.set.Operand.Size() <= narrowBytes }
@@ -64,20 +64,21 @@ func (p *product) isNarrow() bool { return p.cols*p.set.Operand.Size() <= narrow
 func (p *product) choosePassDepth() int {
 	limit := depthBytes / p.set.Operand.Size()
 	switch {
-	case p.b.supply == alongDepth:
+	case p.b.packing == alongDepth:
 		limit *= 4
-	case p.b.supply == inPlace && p.b.count > 1 && p.depth*p.b.rowBytes > smallPanel:
+	case p.b.packing == inPlace && p.b.count > 1 && p.depth*p.b.rowBytes > smallPanel:
 		limit = streamDepth * min(p.rows, 4)
-		if p.rows == 1 && p.b.count <= micro.VectorPanels && p.b.vector != nil && p.cols%p.b.width == 0 {
-			limit = p.depth // one call reads whole rows
+		oneCallTakesRow := p.b.vector != nil && p.b.count <= micro.VectorPanels && p.cols%p.b.width == 0
+		if p.rows == 1 && oneCallTakesRow {
+			limit = p.depth
 		} else if p.isNarrow() {
 			limit = narrowDepth
 		}
-	case p.b.supply == prepared && p.rows == 1 && p.b.vector != nil:
+	case p.b.packing == prepacked && p.rows == 1 && p.b.vector != nil:
 		limit *= 4
 	case p.b.widen != nil && p.rows <= rowsWorthPacking:
 		limit = 4 * smallPanel / p.b.rowBytes
-	case p.b.supply == prepared && p.b.count*p.b.panelSize > chunkBytes && p.rows <= mostRowsAtOnce:
+	case p.b.packing == prepacked && p.b.count*p.b.panelSize > chunkBytes && p.rows <= mostRowsAtOnce:
 		limit = min(limit, 2*chunkBytes/p.set.Operand.Size()/p.rows) // one chunk prefetches weights at an even pace
 	}
 	if segment := p.a.segment; segment <= limit {
@@ -137,8 +138,8 @@ func nextCount(n int) int {
 // fits reports whether what a task keeps stays in its cache.
 func (p *product) fits(b *blocking) bool {
 	size := p.set.Sum.Size()
-	shelved := p.b.supply == perTask || b.chunkRows < b.taskRows
-	if shelved && p.b.supply != alongDepth && b.taskCols > max(p.b.width, shelfBytes/size/b.passDepth) {
+	keepsPanels := p.b.packing == perTask || b.chunkRows < b.taskRows
+	if keepsPanels && p.b.packing != alongDepth && b.taskCols > max(p.b.width, macroPanelBytes/size/b.passDepth) {
 		return false
 	}
 	waiting := b.chunkRows
@@ -178,15 +179,15 @@ func (p *product) blockCycles(rows, cols int) float64 {
 	perA, perB, perStep, perSum := near, 2*near, 0., 2*near
 	if p.a.copied {
 		perA = pack
-	} else if p.rows*p.depth > shelfBytes/p.set.Operand.Size() {
+	} else if p.rows*p.depth > macroPanelBytes/p.set.Operand.Size() {
 		perA = far
 	}
-	if p.b.supply == perTask {
+	if p.b.packing == perTask {
 		perB = pack
 	}
-	if (p.b.supply == inPlace || p.b.supply == perTask) && cols < p.cols && p.b.cols.adjacent() {
+	if (p.b.packing == inPlace || p.b.packing == perTask) && cols < p.cols && p.b.cols.adjacent() {
 		perStep = newRow
-	} else if p.b.supply == prepared {
+	} else if p.b.packing == prepacked {
 		perStep = latency
 	}
 	if cols < p.cols {

@@ -63,7 +63,9 @@ func NewFinisher(env *kernel.Env, epilogue *kernel.Program, sum tensor.DType, la
 		f.rows *= epilogue.Shape[axis]
 	}
 	if r, rest := matchRescaler(env.ISA, epilogue, layout); r != nil && sum == tensor.I32 {
-		f.rescaler, epilogue, sum = r, rest, rest.Nodes[0].DType
+		f.rescaler = r
+		epilogue = rest
+		sum = rest.Nodes[0].DType
 	}
 	draft := tile.NewDraft(env, epilogue, sum)
 	if inRegisters && f.rescaler == nil {
@@ -89,7 +91,8 @@ func (f *Finisher) Bind(width int) {
 	if f.output != nil {
 		blocks.Stride = f.output.stride
 	}
-	f.rest, f.draft = f.draft.Compile(blocks), nil
+	f.rest = f.draft.Compile(blocks)
+	f.draft = nil
 }
 
 // Forms returns those that the kernel must ask for.

@@ -47,10 +47,10 @@ func (o *Operand) In(buffer []byte, offset int) unsafe.Pointer {
 }
 
 // A walk numbers the indices of some axes in row-major order, and finds their offsets.
-// It has at least one leg, and no two that could be one.
-type walk []leg
+// It has at least one dimension, and no two that could be one.
+type walk []dimension
 
-type leg struct{ size, stride int }
+type dimension struct{ size, stride int }
 
 // newWalk returns the walk over some axes of a view. It overwrites them.
 func newWalk(axes []kernel.Axis, strides []int) walk {
@@ -60,7 +60,7 @@ func newWalk(axes []kernel.Axis, strides []int) walk {
 	}
 	w := make(walk, len(axes))
 	for i, a := range axes {
-		w[i] = leg{a.Size, strides[a.ID]}
+		w[i] = dimension{a.Size, strides[a.ID]}
 	}
 	return w
 }
@@ -76,7 +76,7 @@ func walkOf(shape, strides, axes []int) walk {
 	return newWalk(picked, strides)
 }
 
-// outer returns the walk over all legs but the last.
+// outer returns the walk over all dimensions but the last.
 func (w walk) outer() walk {
 	if w.even() {
 		return single
@@ -84,8 +84,8 @@ func (w walk) outer() walk {
 	return w[:len(w)-1]
 }
 
-// last returns the leg that varies fastest.
-func (w walk) last() leg { return w[len(w)-1] }
+// last returns the dimension that varies fastest.
+func (w walk) last() dimension { return w[len(w)-1] }
 
 // even reports whether the offsets are multiples of one stride.
 func (w walk) even() bool { return len(w) == 1 }
@@ -103,7 +103,7 @@ func (w walk) offset(i int) int {
 	return offset + i*w[0].stride
 }
 
-// run returns how many indices from i on, up to limit, are one stride of the last leg apart.
+// run returns how many indices from i on, up to limit, are one stride of the last dimension apart.
 func (w walk) run(i, limit int) int {
 	if w.even() {
 		return limit

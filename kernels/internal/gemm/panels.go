@@ -9,25 +9,25 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// A supply says where the panels of B come from.
-type supply uint8
+// A packing says when the panels of B are packed, if at all.
+type packing uint8
 
 const (
-	inPlace    supply = iota // the operand is read where it lies, but for a ragged last panel
-	perTask                  // each task packs what it needs
-	prepared                 // a constant is packed once
-	alongDepth               // the operand is read where it lies, and transposed in registers
+	inPlace    packing = iota // the operand is read where it lies, but for a ragged last panel
+	perTask                   // each task packs what it needs
+	prepacked                 // a constant is packed once
+	alongDepth                // the operand is read where it lies, and transposed in registers
 )
 
-func (s supply) String() string {
-	return [...]string{"in place", "packed", "prepacked", "transposed"}[s]
+func (p packing) String() string {
+	return [...]string{"in place", "packed", "prepacked", "transposed"}[p]
 }
 
 // panels is the operand B, cut into strips of columns. A packed panel holds one
 // row after another, or for a Set whose Step is more than 1, so many rows interleaved.
 type panels struct {
 	Operand
-	supply             supply
+	packing            packing
 	batch, depth, cols walk
 	// width is the columns of a panel, which fill whole vectors.
 	width, lanes, step int
@@ -37,7 +37,7 @@ type panels struct {
 	// vector, if set, multiplies one row by whole panels as they are stored, or by columns that lie along the depth.
 	vector micro.Routine
 
-	// These are for a prepared operand, which is stored in the narrower of its type and the one multiplied in.
+	// These are for a prepacked operand, which is stored in the narrower of its type and the one multiplied in.
 	stored    tensor.DType
 	widen     kernel.Loop
 	count     int // of the panels of one matrix
@@ -58,18 +58,21 @@ func newPanels(isa kernel.ISA, c *Contraction, set *micro.Set, packsOnce bool) *
 	usable := b.DType == set.Operand && b.step == 1 && b.cols.adjacent() && runs
 	switch {
 	case packsOnce:
-		if b.supply = prepared; b.DType.Size() < set.Operand.Size() {
+		b.packing = prepacked
+		if b.DType.Size() < set.Operand.Size() {
 			b.stored = b.DType
 		}
 		b.widen = Converter(isa, set.Operand, b.stored)
 		b.panelSize = b.grouped(depth) * b.width * b.stored.Size()
 	case c.liesAlongDepth() && set.Transposed[b.DType] != nil:
-		b.supply, b.vector, b.width = alongDepth, set.Transposed[b.DType], transposedWidth
+		b.packing = alongDepth
+		b.vector = set.Transposed[b.DType]
+		b.width = transposedWidth
 		return b
 	case usable && (rows <= rowsWorthPacking || depth*b.rowBytes <= smallPanel):
-		b.supply = inPlace
+		b.packing = inPlace
 	default:
-		b.supply = perTask
+		b.packing = perTask
 	}
 	if b.width == set.Width || b.width == set.NarrowWidth() {
 		b.vector = set.Vector[b.stored]
@@ -172,8 +175,8 @@ func interleave[T any](rows []T, width int) {
 	}
 }
 
-// A shelf is the panels that one task multiplies by, over one range of depth.
-type shelf struct {
+// A macroPanel is the panels that one task multiplies by, over one range of depth.
+type macroPanel struct {
 	first       unsafe.Pointer
 	panelStride int
 	rowStride   int
@@ -181,29 +184,30 @@ type shelf struct {
 	ragged unsafe.Pointer
 }
 
-// shelve makes panels ready, in scratch memory if need be.
-func (b *panels) shelve(t *kernel.Thread, batch int, ks, cols span) shelf {
+// macroPanel makes panels ready, in scratch memory if need be.
+func (b *panels) macroPanel(t *kernel.Thread, batch int, ks, cols span) macroPanel {
 	size := b.grouped(ks.n) * b.rowBytes
-	switch b.supply {
-	case prepared:
-		return shelf{first: unsafe.Pointer(&t.In[b.Buffer][b.storedAt(batch, cols.first/b.width, ks.first)]), panelStride: b.panelSize, rowStride: b.step * b.rowBytes}
+	switch b.packing {
+	case prepacked:
+		first := &t.In[b.Buffer][b.storedAt(batch, cols.first/b.width, ks.first)]
+		return macroPanel{first: unsafe.Pointer(first), panelStride: b.panelSize, rowStride: b.step * b.rowBytes}
 	case alongDepth:
 		stride := b.cols[0].stride
-		return shelf{first: b.At(t, b.batch.offset(batch)+cols.first*stride+ks.first), rowStride: stride * b.DType.Size()}
+		return macroPanel{first: b.At(t, b.batch.offset(batch)+cols.first*stride+ks.first), rowStride: stride * b.DType.Size()}
 	case perTask:
 		packed := b.scratch(t, kernel.CeilDiv(cols.n, b.width)*size)
 		b.pack(t, packed, size, b.At(t, b.batch.offset(batch)), ks, cols)
-		return shelf{first: packed, panelStride: size, rowStride: b.step * b.rowBytes}
+		return macroPanel{first: packed, panelStride: size, rowStride: b.step * b.rowBytes}
 	}
 	matrix, stride, element := b.batch.offset(batch), b.depth.last().stride, b.DType.Size()
 	start := matrix + b.depth.offset(ks.first) + cols.first
-	s := shelf{first: b.At(t, start), panelStride: b.rowBytes, rowStride: stride * element}
+	m := macroPanel{first: b.At(t, start), panelStride: b.rowBytes, rowStride: stride * element}
 	// Whole vectors reach past a ragged panel, which is harmless unless the buffer ends there.
 	reach := start + max((ks.n-1)*stride, 0) + cols.n + b.lanes
 	if cols.n&(b.lanes-1) != 0 && (b.Offset+reach)*element > len(b.buffer(t)) {
 		last := cols.n % b.width
-		s.ragged = b.scratch(t, size)
-		b.pack(t, s.ragged, size, b.At(t, matrix), ks, span{cols.end() - last, last})
+		m.ragged = b.scratch(t, size)
+		b.pack(t, m.ragged, size, b.At(t, matrix), ks, span{cols.end() - last, last})
 	}
-	return s
+	return m
 }

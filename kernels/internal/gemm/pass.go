@@ -40,7 +40,7 @@ func (p *product) passes(t *kernel.Thread, s *pass, depth span) {
 	mark := t.Mark()
 	for k := depth.first; k < depth.end(); k = s.ks.end() {
 		s.ks = depth.part(k, p.passDepth)
-		if p.b.supply == inPlace {
+		if p.b.packing == inPlace {
 			s.ks.n = p.b.depth.run(k, s.ks.n)
 		}
 		if segment := p.a.segment; segment < p.depth {
@@ -57,7 +57,7 @@ func (p *product) passes(t *kernel.Thread, s *pass, depth span) {
 }
 
 func (p *product) pass(t *kernel.Thread, s *pass) {
-	panels := p.b.shelve(t, s.batch, s.ks, s.cols)
+	panels := p.b.macroPanel(t, s.batch, s.ks, s.cols)
 	mark := t.Mark()
 	for row := s.rows.first; row < s.rows.end(); row += p.chunkRows {
 		chunk, sums := s.rows.part(row, p.chunkRows), s.sums
@@ -115,10 +115,10 @@ func (p *product) byVectors(rows int) bool {
 }
 
 // multiplyVectors takes each row of a block through the whole panels, and returns their number.
-func (p *product) multiplyVectors(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) int {
+func (p *product) multiplyVectors(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *macroPanel) int {
 	b, a, dst, whole := p.b, block.A, block.Dst, s.cols.n/p.b.width
 	block.BStride, block.PanelStride, block.PanelWidth = b.step*b.width*b.stored.Size(), panels.panelStride, b.width
-	if b.supply == inPlace {
+	if b.packing == inPlace {
 		block.BStride = panels.rowStride
 	}
 	for panel := 0; panel < whole; {
@@ -142,9 +142,10 @@ func (p *product) multiplyVectors(t *kernel.Thread, block *micro.Block, s *pass,
 }
 
 // multiplyTransposed takes a block through columns of B that lie along the depth.
-func (p *product) multiplyTransposed(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) {
+func (p *product) multiplyTransposed(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *macroPanel) {
 	dst := block.Dst
-	block.A, block.BStride = unsafe.Add(block.A, *block.Segments), panels.rowStride
+	block.A = unsafe.Add(block.A, *block.Segments)
+	block.BStride = panels.rowStride
 	// Short columns are read across, which a CPU cannot predict. If they are adjacent, they are prefetched in order.
 	if block.BStride == s.ks.n*p.b.DType.Size() && block.BStride <= 2*narrowBytes {
 		block.AheadStep = raw.CacheLine
@@ -152,8 +153,10 @@ func (p *product) multiplyTransposed(t *kernel.Thread, block *micro.Block, s *pa
 	width := RoundUp(kernel.CeilDiv(chunkBytes, s.ks.n*p.set.Sum.Size()), p.b.width) // which stays in L2 for the next rows
 	for col := 0; col < s.cols.n; col += width {
 		t.Poll()
-		block.Cols, block.B = min(width, s.cols.n-col), unsafe.Add(panels.first, col*panels.rowStride)
-		block.Dst, block.Ahead = unsafe.Add(dst, col*p.set.Sum.Size()), uintptr(block.B)+uintptr(transposedWidth*block.BStride)
+		block.Cols = min(width, s.cols.n-col)
+		block.B = unsafe.Add(panels.first, col*panels.rowStride)
+		block.Dst = unsafe.Add(dst, col*p.set.Sum.Size())
+		block.Ahead = uintptr(block.B) + uintptr(transposedWidth*block.BStride)
 		if s.last {
 			p.finisher.Fuse(t, &block.Result, s.batch, row, s.cols.first+col)
 		}
@@ -162,12 +165,12 @@ func (p *product) multiplyTransposed(t *kernel.Thread, block *micro.Block, s *pa
 }
 
 // multiply takes a chunk of A through the panels.
-func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *shelf) {
+func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row int, panels *macroPanel) {
 	b, dst, size, i := p.b, block.Dst, p.set.Sum.Size(), 0
 	if !s.first {
 		block.Resume = 1
 	}
-	if b.supply == alongDepth {
+	if b.packing == alongDepth {
 		p.multiplyTransposed(t, block, s, row, panels)
 		return
 	}
@@ -187,10 +190,10 @@ func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row in
 			block.B, block.BStride = panels.ragged, b.rowBytes
 		}
 		block.Ahead, block.AheadStep = uintptr(block.A), 0
-		if b.supply == prepared && row == s.rows.first && block.Rows > micro.TileRows {
+		if b.packing == prepacked && row == s.rows.first && block.Rows > micro.TileRows {
 			p.fetchNext(block, s, col+b.width >= s.cols.n, panels)
 		}
-		if b.supply == inPlace && p.isNarrow() && panels.rowStride == s.cols.n*size {
+		if b.packing == inPlace && p.isNarrow() && panels.rowStride == s.cols.n*size {
 			// Each panel fetches a part of the next pass, in the order of memory, which is the fastest.
 			block.Lead, block.LeadStep = uintptr(panels.first)+uintptr(s.ks.n*(panels.rowStride+i*b.rowBytes)), b.rowBytes
 		}
@@ -206,7 +209,7 @@ func (p *product) multiply(t *kernel.Thread, block *micro.Block, s *pass, row in
 }
 
 // fetchNext has a block prefetch the weights that its thread is likely to need next.
-func (p *product) fetchNext(block *micro.Block, s *pass, lastPanel bool, panels *shelf) {
+func (p *product) fetchNext(block *micro.Block, s *pass, lastPanel bool, panels *macroPanel) {
 	storedRow := p.b.width * p.b.stored.Size()
 	switch {
 	case !lastPanel:

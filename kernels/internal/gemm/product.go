@@ -51,7 +51,7 @@ func newProduct(env *kernel.Env, c *Contraction) *product {
 		p.a.segments, p.a.segment = depth.outer(), depth.last().size
 	}
 	// Short segments slow every panel a little, and a copy costs the same for any number of them.
-	scattered := p.a.segment < p.depth && (p.b.supply == alongDepth || p.a.segment < 3 && p.b.count > 2)
+	scattered := p.a.segment < p.depth && (p.b.packing == alongDepth || p.a.segment < 3 && p.b.count > 2)
 	if p.a.copied = scattered || p.a.DType != p.set.Operand || p.a.segment%p.b.step != 0; p.a.copied {
 		p.a.segment = p.depth
 	}
@@ -81,8 +81,8 @@ func (p *product) copyStride() int {
 func OddLines(size int) int { return (kernel.CeilDiv(size, raw.CacheLine) | 1) * raw.CacheLine }
 
 func (p *product) kernel(c *Contraction) kernel.Kernel {
-	k := kernel.Kernel{Name: c.name(p.b.supply.String()), Forms: p.finisher.Forms()}
-	if p.b.supply == prepared {
+	k := kernel.Kernel{Name: c.name(p.b.packing.String()), Forms: p.finisher.Forms()}
+	if p.b.packing == prepacked {
 		k.Forms = append(k.Forms, p.b.form(p.batches, p.cols, p.depth))
 	}
 	switch tasks := p.tasks(); {

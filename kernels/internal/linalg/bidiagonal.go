@@ -4,7 +4,7 @@ import "math"
 
 // A bidiagonal is a real upper bidiagonal matrix between two bases.
 type bidiagonal struct {
-	chain
+	diagonals
 	left, right rotor
 }
 

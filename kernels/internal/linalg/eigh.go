@@ -24,7 +24,7 @@ func eigh[T field](w work[T]) bool {
 	if !finite {
 		return false
 	}
-	links := w.chain(a.cols)
+	links := w.diagonals(a.cols)
 	q := w.hessenbergBasis(a, w.reduceToTridiagonal(a, links))
 	s := tridiagonal{links, w.rotor(q)}
 	if !s.diagonalize() {
@@ -68,7 +68,7 @@ func (w *work[T]) pass(s *hermitianStep[T], share int) {
 }
 
 // reduceToTridiagonal is reduceToHessenberg for the lower triangle of a Hermitian matrix.
-func (w *work[T]) reduceToTridiagonal(a matrix[T], result chain) (scales []T) {
+func (w *work[T]) reduceToTridiagonal(a matrix[T], result diagonals) (scales []T) {
 	n := a.cols
 	scales = w.vector(n - 1)
 	s := hermitianStep[T]{a: a, sums: matrix[T]{w.take(shares * n), n, 1, n}, u: w.vector(n), z: w.vector(n), v: w.vector(n)}
@@ -100,22 +100,22 @@ func (w *work[T]) reduceToTridiagonal(a matrix[T], result chain) (scales []T) {
 	return scales
 }
 
-// A chain is a real diagonal and the links between its neighbours.
-type chain struct {
+// diagonals holds a real diagonal and the links between its neighbours.
+type diagonals struct {
 	// between[i] joins i-1 and i.
 	diagonal, between []float64
 	// epsilon is that of the operand's type. Each sweep beyond its precision could flip a vector that LAPACK leaves alone.
 	epsilon float64
 }
 
-func (w *work[T]) chain(n int) chain { return chain{w.reals(n), w.reals(n), w.epsilon} }
+func (w *work[T]) diagonals(n int) diagonals { return diagonals{w.reals(n), w.reals(n), w.epsilon} }
 
 // link returns the element that joins i and i+step, where step is 1 or -1.
-func (c *chain) link(i, step int) *float64 { return &c.between[max(i, i+step)] }
+func (d *diagonals) link(i, step int) *float64 { return &d.between[max(i, i+step)] }
 
 // A tridiagonal is a real symmetric matrix in some basis.
 type tridiagonal struct {
-	chain
+	diagonals
 	rotor
 }
 

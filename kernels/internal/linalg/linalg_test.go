@@ -314,7 +314,7 @@ func TestIterationsStopWhenCancelled(t *testing.T) {
 	cancel()
 	w := realWork{plan: &plan{epsilon: epsilon}, t: &kernel.Thread{}, free: make([]float64, 99)}
 	w.t.Begin(ctx, 1)
-	links := func() chain { return chain{[]float64{1, 2, 3}, []float64{0, 1, 1}, epsilon} }
+	links := func() diagonals { return diagonals{[]float64{1, 2, 3}, []float64{0, 1, 1}, epsilon} }
 	for _, iterate := range []func(){
 		func() { quasiTriangularize(&w, realMatrix{[]float64{1, 2, 0, 3, 4, 5, 6, 7, 8}, 3, 3, 3}) },
 		func() { (&tridiagonal{links(), w.rotor(realMatrix{})}).diagonalize() },

@@ -70,7 +70,7 @@ func (w *work[T]) decomposeTall(a matrix[T], adjoint bool, values []float64, u, 
 func (w *work[T]) decompose(a matrix[T], adjoint bool, values []float64, u, v matrix[T]) bool {
 	n := a.cols
 	leftScales, rightScales, rightVectors, spare := w.vector(n), w.vector(n-1), w.zeros(n-1, n-1), w.vector(a.rows)
-	b := bidiagonal{chain: chain{values, w.reals(n), w.epsilon}}
+	b := bidiagonal{diagonals: diagonals{values, w.reals(n), w.epsilon}}
 	for k := range n {
 		leftScales[k] = w.eliminate(a, k)
 		b.diagonal[k] = real(widen(*a.at(k, k)))

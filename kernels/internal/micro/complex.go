@@ -27,7 +27,9 @@ func multiplyParts[P float32 | float64](multiply Routine, b *Block) {
 	const rowsAtOnce = 32
 	var rows [rowsAtOnce][2][MaxWidth]P
 	parts, start := *b, 0
-	parts.Cols, parts.B, parts.BStride = 2*b.Cols, unsafe.Pointer(Hidden(&rows)), int(unsafe.Sizeof(rows[0][0]))
+	parts.Cols = 2 * b.Cols
+	parts.B = unsafe.Pointer(Hidden(&rows))
+	parts.BStride = int(unsafe.Sizeof(rows[0][0]))
 	parts.Segments, parts.SegmentCount = Hidden(&start), 1
 	for s, segment := range unsafe.Slice(b.Segments, b.SegmentCount) {
 		for k := 0; k < b.Depth; k += rowsAtOnce {

@@ -51,7 +51,8 @@ func (s *square) transform(n, rows int, line func(Algebra[*strip], []*strip)) {
 	var m strips
 	var places, values [6]*strip
 	apply := func() {
-		m.used, values = 0, places
+		m.used = 0
+		values = places
 		line(Hidden(&m), Hidden(&values)[:n])
 		for i, place := range places[:n] {
 			*place = *values[i]

@@ -59,21 +59,27 @@ func scatterElements(isa kernel.ISA, in *ir.Instr, c *region.Combiner, to *locat
 	case tensor.I64:
 		s.combine = combiningBy[int64](c)
 	}
+	hasLoop := isInOrder && isOffset && s.combine != nil
 	// Counting for every element would take longer than a few updates do.
-	if !isInOrder || !isOffset || s.combine == nil || s.total == 0 || s.total/2 > s.count {
+	hasFewUpdates := s.total/2 > s.count
+	if !hasLoop || s.total == 0 || hasFewUpdates {
 		return k, false
 	}
 	if indices.DType == tensor.I32 && s.count >= 8*chunk {
-		s.least, s.greatest = simd.LookupReduction(isa, ir.OpMin, tensor.I32), simd.LookupReduction(isa, ir.OpMax, tensor.I32)
+		s.least = simd.LookupReduction(isa, ir.OpMin, tensor.I32)
+		s.greatest = simd.LookupReduction(isa, ir.OpMax, tensor.I32)
 		k.Shared = raw.RoundUp(2 * s.count / chunk * tensor.I32.Size())
 	}
 	if safe, isLimited := region.SafeTerms(x.DType); isLimited && c.Op == ir.OpAdd && s.count > safe {
-		s.safe, s.talliesAt = safe, k.Shared
+		s.safe = safe
+		s.talliesAt = k.Shared
 		s.sumsAt = s.talliesAt + raw.RoundUp(s.total*int(unsafe.Sizeof(tally{})))
 		k.Shared = s.sumsAt + s.total*tensor.F64.Size()
-		s.combine, s.addWidely = addCounting[int32], addWidely[int32]
+		s.combine = addCounting[int32]
+		s.addWidely = addWidely[int32]
 		if indices.DType == tensor.I64 {
-			s.combine, s.addWidely = addCounting[int64], addWidely[int64]
+			s.combine = addCounting[int64]
+			s.addWidely = addWidely[int64]
 		}
 	}
 	task := s.task

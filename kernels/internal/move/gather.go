@@ -28,7 +28,8 @@ func Gather(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	k, take := kernel.Kernel{Name: "gather"}, strided.Take
 	if op.TiedFactor != 0 {
 		if table := gemm.NewTable(env.ISA, x.DType, op.TiedFactor, x.Shape[0], x.Shape[1]); table != nil {
-			k.Forms, take = []kernel.Form{table.Form}, table.Take
+			k.Forms = []kernel.Form{table.Form}
+			take = table.Take
 		}
 	}
 	task := func(t *kernel.Thread, i int) {

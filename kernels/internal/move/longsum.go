@@ -48,7 +48,8 @@ func newLongSums(isa kernel.ISA, c *region.Combiner, windows, rows, width, unit,
 	}
 	s.inPlace = NewAccumulator(c, unit, false)
 	units, updates := total/unit, rows*(width/unit)
-	s.states, s.hashed = units, units/8 > rows*width
+	s.states = units
+	s.hashed = units/8 > rows*width
 	reserve := func(bytes int) int {
 		s.shared += raw.RoundUp(bytes)
 		return s.shared - raw.RoundUp(bytes)
@@ -124,7 +125,8 @@ func (s *longSums) addUnits(t *kernel.Thread, updates [][]byte, to, from []int) 
 			state += 1 + s.newSlot(t, target)
 			states[number] = state
 		}
-		toSlots, fromApart = append(toSlots, (state-s.safe-1)*s.unit), append(fromApart, from[i])
+		toSlots = append(toSlots, (state-s.safe-1)*s.unit)
+		fromApart = append(fromApart, from[i])
 	}
 	s.inPlace(t, updates, to[:kept], from[:kept])
 	if len(toSlots) > 0 {

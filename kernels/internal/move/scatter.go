@@ -48,7 +48,8 @@ func Scatter(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	combine, divisible := NewAccumulator(combiner, width, unit < width), unit == width
 	sums := newLongSums(env.ISA, combiner, ir.Product(ir.Pick(updates.Shape, ir.Axes(updates.Rank(), a.WindowAxes))), rows, width, unit, total)
 	if sums != nil {
-		combine, divisible = sums.add, divisible && !sums.hashed
+		combine = sums.add
+		divisible = divisible && !sums.hashed
 	}
 	if rowSize := width * x.DType.Size(); divisible && rowSize >= sharedRow {
 		mostParts = max(min(rows*rowSize/bytesPerTask, total/width), 1)

@@ -29,7 +29,8 @@ func newEncoding(dtype tensor.DType, total, descending bool) encoding {
 		e.sign = 1 << (dtype.Bits() - 1)
 		e.flip, e.oneZero = e.sign, !total
 		if narrow := scalar.Narrow(dtype); narrow != nil && math.IsNaN(narrow.Decode(e.sign)) {
-			e.nanAtSign, e.oneZero = true, false
+			e.nanAtSign = true
+			e.oneZero = false
 		}
 	}
 	if descending {

@@ -55,10 +55,12 @@ func bindDot(env *kernel.Env, op *kernel.Op, m *matrix, r *routines) kernel.Kern
 	d.product = d.multiplyExpanded
 	switch {
 	case m.Rounded:
-		route, d.product = "integers", d.multiplyRounded
+		route = "integers"
+		d.product = d.multiplyRounded
 		d.stride = m.Depth / quantized.GroupSize * RecordBytes(r.levelBytes)
 	case d.rows <= vectorRows:
-		route, d.product = "vector", d.multiplyVectors
+		route = "vector"
+		d.product = d.multiplyVectors
 	}
 	d.divide()
 
@@ -157,7 +159,8 @@ func (d *dot) multiplyExpanded(t *kernel.Thread, whole *Panel, rows int, dst []f
 	for unit := 0; unit < d.groups*d.units; {
 		group := unit / d.units
 		p := *whole
-		p.Levels, p.Dst = unsafe.Add(p.Levels, unit*UnitBytes), floats
+		p.Levels = unsafe.Add(p.Levels, unit*UnitBytes)
+		p.Dst = floats
 		for _, parameter := range [...]*Parameter{&p.Scales, &p.Zeros, &p.Offsets} {
 			parameter.Data = unsafe.Add(parameter.Data, group*parameter.Step)
 		}
@@ -173,7 +176,8 @@ func (d *dot) multiplyExpanded(t *kernel.Thread, whole *Panel, rows int, dst []f
 		b.DstStride = d.Outputs * tensor.F32.Size()
 		for col := 0; col < cols; col += d.floats.Width {
 			b.Cols = min(d.floats.Width, cols-col)
-			b.B, b.Dst = unsafe.Pointer(&row(floats, 0)[col]), unsafe.Pointer(&dst[col])
+			b.B = unsafe.Pointer(&row(floats, 0)[col])
+			b.Dst = unsafe.Pointer(&dst[col])
 			d.floats.Multiply.Run(&b)
 		}
 		unit += p.Groups * p.Units

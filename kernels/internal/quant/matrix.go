@@ -61,7 +61,8 @@ func newMatrix(in *ir.Instr, input int) *matrix {
 		tables[i] = t
 		input++
 	}
-	m.levels, m.parameters = tables[0], [3]table(tables[1:])
+	m.levels = tables[0]
+	m.parameters = [3]table(tables[1:])
 	return m
 }
 

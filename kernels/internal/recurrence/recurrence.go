@@ -1,6 +1,6 @@
 // Package recurrence runs scans over one scalar, whose next value is a few ops away from its last.
 //
-// Such a scan can go no faster than that chain of ops, and a generated loop for each chain reaches that speed.
+// Such a scan can go no faster than that sequence of ops, and a generated loop for each sequence reaches that speed.
 package recurrence
 
 //go:generate go run ./gen
@@ -20,7 +20,7 @@ import (
 // A loop computes n more states after the one at states. Each operand moves by so many bytes from one to the next.
 type loop func(states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int)
 
-// The generated loops are in the order of these types, and then of their chains
+// The generated loops are in the order of these types, and then of their sequences
 // as numbers, whose digits count from 1 in the order of these ops.
 var (
 	generatedTypes = []tensor.DType{tensor.F32, tensor.F64, tensor.I32}
@@ -61,11 +61,11 @@ func lookup(isa kernel.ISA, dtype tensor.DType, steps []int) loop {
 	if isa == kernel.Portable || generated == nil || place < 0 {
 		return twins[dtype](steps)
 	}
-	chain := 0
+	sequence := 0
 	for _, op := range steps {
-		chain = chain*len(ops) + 1 + slices.Index(ops, ir.Op(op))
+		sequence = sequence*len(ops) + 1 + slices.Index(ops, ir.Op(op))
 	}
-	return generated[place*len(generated)/len(generatedTypes)+chain-1]
+	return generated[place*len(generated)/len(generatedTypes)+sequence-1]
 }
 
 func twin[T region.Number](steps []int) loop {

@@ -19,14 +19,14 @@ func TestEveryChain(t *testing.T) {
 		ir.OpMin: math.Min, ir.OpMax: math.Max,
 	}
 	operands := [][]float64{{2, -1, 3, 1, -2}, {2}, {-1, 3, -2, 2, 1}}
-	chains := [][]int{nil}
-	for i := 0; len(chains[i]) < ir.MaxRecurrenceSteps; i++ {
+	sequences := [][]int{nil}
+	for i := 0; len(sequences[i]) < ir.MaxRecurrenceSteps; i++ {
 		for _, op := range ops {
-			chains = append(chains, append(chains[i][:len(chains[i]):len(chains[i])], int(op)))
+			sequences = append(sequences, append(sequences[i][:len(sequences[i]):len(sequences[i])], int(op)))
 		}
 	}
 	for dtype := range twins {
-		for _, steps := range chains[1:] {
+		for _, steps := range sequences[1:] {
 			c := optest.Case{Bind: Bind, Op: ir.OpRecurrence, Attrs: &ir.Recurrence{Steps: steps, Length: length}}
 			c.Args = []optest.Array{optest.Of(dtype, nil, 1)}
 			for _, operand := range operands[:len(steps)] {

@@ -57,7 +57,8 @@ func NewCombiner(isa kernel.ISA, op *kernel.Op, i int) *Combiner {
 }
 
 func (c *Combiner) setOp(isa kernel.ISA, op ir.Op, attrs any) {
-	c.Op, c.Loop = op, tile.Loop(isa, op, attrs, c.Types[0])
+	c.Op = op
+	c.Loop = tile.Loop(isa, op, attrs, c.Types[0])
 	c.scatter = simd.LookupScatter(isa, op, c.Types[0])
 }
 

@@ -38,7 +38,8 @@ func (c *Combiner) Widen(isa kernel.ISA, terms int) *Widened {
 	narrow := c.Types[0]
 	safe, limited := SafeTerms(narrow)
 	accumulates := slices.ContainsFunc(c.region.Body, func(in *ir.Instr) bool { return in.Op == ir.OpAdd || in.Op == ir.OpMul })
-	if len(c.Types) > 1 || !limited || terms <= safe || !accumulates {
+	hasTooManyTerms := limited && terms > safe
+	if len(c.Types) > 1 || !hasTooManyTerms || !accumulates {
 		return nil
 	}
 	wide := tensor.F64

@@ -75,7 +75,8 @@ func newCompiler(isa kernel.ISA, t tiling, stores []store) *compiler {
 		n.value = nil
 	}
 	c := compilers.Get().(*compiler)
-	c.tiling, c.isa = t, isa
+	c.tiling = t
+	c.isa = isa
 	c.m = &machine{rows: t.rows.extent(), cols: t.cols.extent(), work: 1, ports: make([]use, 0, 4)}
 	if room := 2*len(nodes) + len(stores); cap(c.registers) < room {
 		c.registers = make([]register, 0, room)

@@ -87,7 +87,8 @@ func (c *compiler) gather(n *node) *register {
 	switch {
 	case copiesRows:
 		s.extent |= perColumn
-		s.loop, cost = takeRow[int64](size), 2
+		s.loop = takeRow[int64](size)
+		cost = 2
 		if word == tensor.I32 {
 			s.loop = takeRow[int32](size)
 		}

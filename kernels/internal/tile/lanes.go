@@ -83,7 +83,8 @@ func WidenedLanes(isa kernel.ISA, r *ir.Region, wide tensor.DType) kernel.Lanes 
 }
 
 func canWiden(in *ir.Instr, narrow tensor.DType) bool {
-	if len(in.Results) != 1 || in.Op == ir.OpConvert || in.Op == ir.OpBitcast || in.Op == ir.OpReducePrecision {
+	dependsOnWidth := in.Op == ir.OpConvert || in.Op == ir.OpBitcast || in.Op == ir.OpReducePrecision
+	if len(in.Results) != 1 || dependsOnWidth {
 		return false
 	}
 	return in.Results[0].DType == narrow || in.Results[0].DType == tensor.Bool

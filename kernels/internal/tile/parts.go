@@ -18,7 +18,8 @@ func (p *planner) inParts(j job, down, revisits bool) {
 	parts := axis{Size: kernel.CeilDiv(count(j.reduced), blockLength), ID: p.rank}
 	deep := parts.Size > longestRun && count(j.kept) > mostPartials/parts.Size
 	if deep {
-		parts.Size, aligned = kernel.CeilDiv(parts.Size, blockLength), false
+		parts.Size = kernel.CeilDiv(parts.Size, blockLength)
+		aligned = false
 	} else if aligned {
 		parts.Size = t.runs()
 	}

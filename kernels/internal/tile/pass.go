@@ -55,7 +55,9 @@ func newPass(isa kernel.ISA, t tiling, stores, partials []store) *pass {
 	p := compilePass(isa, t, stores, partials).pass()
 	work := int64(p.work)
 	if len(partials) > 0 {
-		p.runs, p.runTiles, p.rowTiles = t.runs(), t.runTiles, t.reducedSide().tiles()
+		p.runs = t.runs()
+		p.runTiles = t.runTiles
+		p.rowTiles = t.reducedSide().tiles()
 		p.units = p.units / p.rowTiles * p.runs
 		work *= int64(min(p.runTiles, p.rowTiles))
 		p.perRun = make([]int64, len(p.ports))

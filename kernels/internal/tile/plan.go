@@ -69,7 +69,8 @@ func (p *planner) plan(j job) {
 	if gathersAlong(innermost(j.reduced), nodes) {
 		down = false
 	} else if row := slices.IndexFunc(j.kept, func(a axis) bool { return gathersAlong(a, nodes) }); row >= 0 {
-		j.kept, down = slices.Concat(j.kept[:row], j.kept[row+1:], j.kept[row:row+1]), true
+		j.kept = slices.Concat(j.kept[:row], j.kept[row+1:], j.kept[row:row+1])
+		down = true
 	}
 	revisits := slices.ContainsFunc(j.stores, func(s store) bool { return s.node.depth > 1 || s.node.depth > 0 && !j.isPerRow(s) })
 	if t, ok := wholeRowTiling(j, down, revisits); ok {

@@ -44,7 +44,10 @@ func (n operation) describeLoop(isa kernel.ISA, p *cell.Primitive) {
 		n.direction = n.direction.Swapped()
 		p.Args[0], p.Args[1] = p.Args[1], p.Args[0]
 	}
-	p.Op, p.Name = n.op, simd.Name(n.op)
-	p.Direction, p.Operand = n.direction, key.Type
-	p.Loop, p.Routine = n.loop(isa, key.Scalars), routine
+	p.Op = n.op
+	p.Name = simd.Name(n.op)
+	p.Direction = n.direction
+	p.Operand = key.Type
+	p.Loop = n.loop(isa, key.Scalars)
+	p.Routine = routine
 }

@@ -62,7 +62,8 @@ func (c *compiler) total(n *node) *register {
 // dot sums products without storing them. It returns nil unless n is such a sum.
 func (c *compiler) dot(n *node) *register {
 	product := n.args[0]
-	if n.op != ir.OpAdd || !n.dtype.IsFloat() || !product.is(ir.OpMul) || product.uses > 1 || c.reducedExtent() != perColumn {
+	sumsProducts := n.op == ir.OpAdd && n.dtype.IsFloat() && product.is(ir.OpMul)
+	if !sumsProducts || product.uses > 1 || c.reducedExtent() != perColumn {
 		return nil
 	}
 	x, y := c.value(product.args[0]), c.value(product.args[1])

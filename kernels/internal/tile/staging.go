@@ -44,7 +44,8 @@ func newStaging(isa kernel.ISA, j job, down, deep bool, partials []store) *stagi
 	s := &staging{reduced: cut(j.reduced, j.capacity()/kept.extent()), length: count(j.reduced), keptTiles: kept.tiles()}
 	s.window = kernel.CeilDiv(tilesPerWindow*s.reduced.extent(), blockLength) * blockLength
 	s.pitch = s.window + 2*s.reduced.extent()
-	s.taskLength, s.deep = s.window, deep
+	s.taskLength = s.window
+	s.deep = deep
 	if deep {
 		s.taskLength = blockLength * blockLength
 	}
@@ -93,7 +94,8 @@ func (s *staging) task(t *kernel.Thread, i int) {
 	blocks := kernel.CeilDiv(end-first, blockLength)
 	operands, totals := t.Buffers(len(s.sums)), t.Buffers(len(s.sums))
 	for k, sum := range s.sums {
-		operands[k], totals[k] = t.Scratch(rows*s.pitch*sum.size), t.Scratch(blocks*rows*sum.size)
+		operands[k] = t.Scratch(rows * s.pitch * sum.size)
+		totals[k] = t.Scratch(blocks * rows * sum.size)
 	}
 	spare := raw.Pointer(t.Scratch(blockLength * len(raw.Bytes([]element{{}}))))
 	for start := first; start < end; start += s.window {

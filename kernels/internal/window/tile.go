@@ -76,7 +76,8 @@ func axesOf(w *ir.Window, input, positions []int) (axes []axis) {
 		}
 		if last := len(axes) - 1; last >= 0 && a.isPlain() && axes[last].isPlain() {
 			a.size *= axes[last].size
-			a.positions, axes = a.size, axes[:last]
+			a.positions = a.size
+			axes = axes[:last]
 		}
 		axes = append(axes, a)
 	}
@@ -92,7 +93,9 @@ func withLongRows(axes []axis) []axis {
 	}
 	a, last := axes[len(axes)-2], axes[len(axes)-1]
 	inRange := a.tapDilation <= a.size && -a.size <= a.low && a.low <= a.size && a.taps <= a.size // so that nothing overflows
-	if !last.isPlain() || last.size == 0 || last.size >= short || a.stride != 1 || a.inputDilation != 1 || !inRange {
+	lastIsShort := last.isPlain() && last.size != 0 && last.size < short
+	isDense := a.stride == 1 && a.inputDilation == 1
+	if !lastIsShort || !isDense || !inRange {
 		return axes
 	}
 	a.size *= last.size

@@ -116,7 +116,7 @@ func constant(c *site) array {
 		return c.truth(bool(value))
 	}
 	dense := attrAs[*mlir.Dense](c, "value", "a number or a dense tensor")
-	return c.Array(c.Dense(c.op, c.host.Type(dense.Type), dense))
+	return c.Array(c.Dense(c.op, c.outer.Type(dense.Type), dense))
 }
 
 func (c *site) truth(holds bool) array {

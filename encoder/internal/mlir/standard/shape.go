@@ -40,7 +40,7 @@ func shapeOps() opTable {
 		}),
 		"shape.const_witness": row("", "assert, if it fails", constWitness),
 		"shape.assuming_all":  row("inputs...", "nothing", func(c *site) array { return c.truth(true) }),
-		"shape.assuming":      {"witness", "its region", func(c *site) []array { return c.Arrays(c.host.Inline(c.onlyRegion(), nil)) }},
+		"shape.assuming":      {"witness", "its region", func(c *site) []array { return c.Arrays(c.outer.Inline(c.onlyRegion(), nil)) }},
 	}
 	for name, op := range map[string]ir.Op{"add": ir.OpAdd, "mul": ir.OpMul, "max": ir.OpMax, "min": ir.OpMin} {
 		t["shape."+name] = binary(asIs, arithmetic, func(x, y array) array { return x.Binary(op, y) })

@@ -17,8 +17,8 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// Host is what the importer of the surrounding dialect supplies.
-type Host struct {
+// Outer is what the importer of the surrounding dialect supplies.
+type Outer struct {
 	// Type returns what a source type says of its values.
 	Type func(mlir.Type) ir.Type
 	// Inline appends the ops of a region, given its arguments, and returns what it yields.
@@ -28,15 +28,15 @@ type Host struct {
 // Lowerer lowers the standard ops of one module.
 type Lowerer struct {
 	*importer.Frame
-	host        Host
+	outer       Outer
 	table       opTable
 	globals     map[string]*global
 	weightNames map[*mlir.Value]string
 }
 
 // New returns the Lowerer of a module.
-func New(f *importer.Frame, module *mlir.Op, host Host) *Lowerer {
-	return &Lowerer{Frame: f, host: host, table: allOps(), globals: map[string]*global{}, weightNames: weightNames(module)}
+func New(f *importer.Frame, module *mlir.Op, outer Outer) *Lowerer {
+	return &Lowerer{Frame: f, outer: outer, table: allOps(), globals: map[string]*global{}, weightNames: weightNames(module)}
 }
 
 type array = lower.Array
@@ -116,7 +116,7 @@ type site struct {
 // result returns the declared type of the only result.
 func (c *site) result() ir.Type {
 	c.Need(len(c.op.Results) == 1, "expected 1 result, found %d", len(c.op.Results))
-	return c.host.Type(c.op.Results[0].Type)
+	return c.outer.Type(c.op.Results[0].Type)
 }
 
 func (c *site) onlyRegion() *mlir.Region {

@@ -22,12 +22,12 @@ var hosts = map[string]string{
 }
 
 func TestOpsGiveKnownValues(t *testing.T) {
-	for host, marker := range hosts {
-		t.Run(host, func(t *testing.T) {
+	for outer, marker := range hosts {
+		t.Run(outer, func(t *testing.T) {
 			mlirtest.Calls(t, "testdata/ops.mlir", func(text string) []byte {
 				module, _, err := encoder.Compile("f.mlir", []byte(text+marker))
 				require.NoError(t, err)
-				require.Equal(t, host, bridge.IR(module).Dialect)
+				require.Equal(t, outer, bridge.IR(module).Dialect)
 				artifact, err := encoder.Encode(module, encoder.Options{})
 				require.NoError(t, err)
 				return artifact
@@ -67,14 +67,14 @@ func TestWeightsGetTheNamesThatTheSourceOffers(t *testing.T) {
 		  return %0, %1, %2, %3, %4, %5 : !t, !t, !t, !t, !t, !t
 		}
 		{-# dialect_resources: {builtin: {embedding: "0x040000000000803F00000040"}} #-}`
-	for host, marker := range hosts {
+	for outer, marker := range hosts {
 		module, _, err := encoder.Compile("f.mlir", []byte("!t = tensor<2xf32>"+text+marker))
 		require.NoError(t, err)
 		var names []string
 		for _, w := range weight.List(bridge.IR(module)) {
 			names = append(names, w.Names...)
-			assert.False(t, w.Folded, "%s: %s", host, w.Name())
+			assert.False(t, w.Folded, "%s: %s", outer, w.Name())
 		}
-		assert.Equal(t, []string{"dense/kernel", "embedding", "first/bias", "second/bias"}, names, host)
+		assert.Equal(t, []string{"dense/kernel", "embedding", "first/bias", "second/bias"}, names, outer)
 	}
 }

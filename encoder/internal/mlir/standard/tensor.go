@@ -183,7 +183,7 @@ func pad(c *site) array {
 			position = append(position, c.index(ir.Static(0)).Value)
 		}
 	}
-	value := c.host.Inline(region, position)
+	value := c.outer.Inline(region, position)
 	c.Need(len(value) == 1, "expected a region that yields 1 value, found %d", len(value))
 	return c.Array(c.Pad(x.Value, value[0], low, high, nil))
 }

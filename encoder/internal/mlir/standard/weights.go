@@ -17,11 +17,12 @@ func weightNames(module *mlir.Op) map[*mlir.Value]string {
 	locationsName := !fromJAX.MatchString(string(moduleName))
 	names, located := map[*mlir.Value]string{}, map[string][]*mlir.Op{}
 	for op := range module.Nested() {
+		hasLocationName := locationsName && op.Loc != nil && op.Loc.Name != ""
 		switch dense := contents(op); {
 		case dense == nil:
 		case dense.Name != "":
 			names[op.Results[0]] = dense.Name
-		case locationsName && op.Loc != nil && op.Loc.Name != "" && dense.Type.Len() > 1:
+		case hasLocationName && dense.Type.Len() > 1:
 			located[op.Loc.Name] = append(located[op.Loc.Name], op)
 		}
 	}
@@ -85,12 +86,12 @@ var globalOps = opTable{
 func IsGlobal(op *mlir.Op) bool { return op.Name == "ml_program.global" }
 
 func declareGlobal(c *site) []array {
-	g := &global{name: string(attrAs[mlir.String](c, "sym_name", "a name")), typ: c.host.Type(attrAs[mlir.Type](c, "type", "a type"))}
+	g := &global{name: string(attrAs[mlir.String](c, "sym_name", "a name")), typ: c.outer.Type(attrAs[mlir.Type](c, "type", "a type"))}
 	c.Need(c.globals[g.name] == nil, "@%s is defined twice", g.name)
 	c.globals[g.name] = g
 	switch value := c.op.Attrs.Get("value").(type) {
 	case *mlir.Dense:
-		found := c.host.Type(value.Type)
+		found := c.outer.Type(value.Type)
 		c.Need(found.Compatible(g.typ), "expected a value of type %s, found %s", g.typ, found)
 		g.typ, g.value = found, value
 	case mlir.Int, mlir.Float, mlir.Bool:

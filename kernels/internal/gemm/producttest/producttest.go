@@ -226,7 +226,8 @@ func Check(t *testing.T, c Case, bind Binder, terms Terms) (name string) {
 			want.n = scalar.Int(dtype, scalar.FromInt(dtype, want.n))
 		}
 		same := math.IsInf(real(want.z), 0) && real(got.z) == real(want.z)
-		if got.n != want.n || !same && (!(cmplx.Abs(got.z-want.z) <= slack) || math.IsInf(slack, 0)) {
+		near := cmplx.Abs(got.z-want.z) <= slack && !math.IsInf(slack, 0)
+		if got.n != want.n || !same && !near {
 			t.Fatalf("%s: element %v is %v, expected %v, for %+v with %+v", name, index, got, want, c, c.Attrs)
 		}
 	})
@@ -247,7 +248,8 @@ func CheckBatch(t *testing.T, c Case, bind Binder, axis int) {
 	whole := run()
 
 	lhs := f.Instr.Args[0]
-	lhs.Shape, f.Epilogue.Shape = slices.Clone(lhs.Shape), slices.Clone(f.Epilogue.Shape)
+	lhs.Shape = slices.Clone(lhs.Shape)
+	f.Epilogue.Shape = slices.Clone(f.Epilogue.Shape)
 	lhs.Shape[axis], f.Epilogue.Shape[axis] = 1, 1
 	f.Rhs = f.reversed(c.DType, c.Rhs.Shape, f.Rhs)
 	alone, out := run(), f.Epilogue.Outputs[0].View
@@ -280,7 +282,9 @@ func CheckManners(t *testing.T, c Case, bind Binder) {
 	ctx, cancel := context.WithCancel(t.Context())
 	thread.Begin(ctx, 1)
 	defer thread.End()
-	thread.In, thread.Out, thread.Shared = kerneltest.Formed(t, &k, f.in), [][]byte{raw.Alloc(f.result.Len() * f.result.DType.Size())}, raw.Alloc(k.Shared)
+	thread.In = kerneltest.Formed(t, &k, f.in)
+	thread.Out = [][]byte{raw.Alloc(f.result.Len() * f.result.DType.Size())}
+	thread.Shared = raw.Alloc(k.Shared)
 	run := func() { thread.Run(&k) }
 	require.Zero(t, testing.AllocsPerRun(1, run), k.Name)
 	cancel()

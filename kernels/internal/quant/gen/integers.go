@@ -73,8 +73,10 @@ func (t *tile) run(height int) {
 		t.rows = append(t.rows, t.get("XStride"))
 		t.Inc(t.rows[i], t.rows[i-1])
 	}
-	t.levels, t.dst = t.get("Levels"), t.get("Dst")
-	t.scales, t.spill = t.get("Scales.Data"), t.get("Spill")
+	t.levels = t.get("Levels")
+	t.dst = t.get("Dst")
+	t.scales = t.get("Scales.Data")
+	t.spill = t.get("Spill")
 	zero := t.Zero()
 	for i := range t.rows {
 		for j := range t.vectors {
@@ -135,7 +137,8 @@ func (t *tile) record() [][]vasm.Vec {
 func (t *tile) weights(word, j int) vasm.Vec {
 	unit, isSecond := word, false
 	if t.bits == 4 || t.widens() {
-		unit, isSecond = word/2, word%2 == 1
+		unit = word / 2
+		isSecond = word%2 == 1
 	}
 	v := t.loadLevels(t.levels, unit*quant.UnitBytes+(t.first+j)*t.Bytes(), !isSecond)
 	switch {

@@ -30,8 +30,8 @@ func generate() vasm.Files {
 	for _, target := range []vasm.Target{vasm.AVX2, vasm.NEON} {
 		var loops []*vasm.Func
 		for _, t := range []vasm.Type{vasm.F32, vasm.F64, vasm.I32} {
-			for _, chain := range chains() {
-				loops = append(loops, assemble(p, target, t, chain))
+			for _, sequence := range sequences() {
+				loops = append(loops, assemble(p, target, t, sequence))
 			}
 		}
 		p.Family("loops", "loop", loops)
@@ -39,8 +39,8 @@ func generate() vasm.Files {
 	return p.Files()
 }
 
-// chains lists the short ones first.
-func chains() [][]op {
+// sequences lists the short ones first.
+func sequences() [][]op {
 	all := [][]op{nil}
 	for i := 0; len(all[i]) < ir.MaxRecurrenceSteps; i++ {
 		for _, last := range ops {
@@ -50,20 +50,21 @@ func chains() [][]op {
 	return all[1:]
 }
 
-func assemble(p *vasm.Package, target vasm.Target, t vasm.Type, chain []op) *vasm.Func {
+func assemble(p *vasm.Package, target vasm.Target, t vasm.Type, sequence []op) *vasm.Func {
 	name := "scan"
-	for _, step := range chain {
+	for _, step := range sequence {
 		name += step.name
 	}
 	f := p.Func(target, name+t.String(), "states, a, b, c unsafe.Pointer, aStep, bStep, cStep, n int")
 	var operands, steps []vasm.Reg
-	for _, operand := range []string{"a", "b", "c"}[:len(chain)] {
-		operands, steps = append(operands, f.Arg(operand)), append(steps, f.Arg(operand+"Step"))
+	for _, operand := range []string{"a", "b", "c"}[:len(sequence)] {
+		operands = append(operands, f.Arg(operand))
+		steps = append(steps, f.Arg(operand+"Step"))
 	}
 	states := f.Arg("states")
 	state := f.LoadLow(t.Size(), states.At(0))
 	f.Repeat(f.Arg("n"), 1, func() {
-		for i, step := range chain {
+		for i, step := range sequence {
 			f.Set(state, step.apply(f, t, state, f.LoadLow(t.Size(), operands[i].At(0))))
 			f.Inc(operands[i], steps[i])
 		}

@@ -72,7 +72,8 @@ func (fs *forms) addLoop(l *loop, routine int) {
 	var forwardable []uint8
 	for i, p := range l.params {
 		isRare := i > 0 && (p.scalar || l.function != "")
-		if isAsInCell(p) && !isRare && (i != 1 || !l.commutes) {
+		canSwap := i == 1 && l.commutes
+		if isAsInCell(p) && !isRare && !canSwap {
 			forwardable = append(forwardable, 1<<i)
 		}
 	}

@@ -49,7 +49,8 @@ func (r reduction) assemble(p *vasm.Package, target vasm.Target) {
 	f.neutral, f.rows = f.Const(r.t, r.identity), []vasm.Reg{f.Arg("a")}
 	strides := []vasm.Reg{f.Arg("aStride")}
 	if r.products {
-		f.rows, strides = append(f.rows, f.Arg("b")), append(strides, f.Arg("bStride"))
+		f.rows = append(f.rows, f.Arg("b"))
+		strides = append(strides, f.Arg("bStride"))
 	}
 	dst, n := f.Arg("dst"), f.Arg("n")
 	eachRow := func(vectors int) {
