@@ -1,6 +1,6 @@
 // Embed searches a folder of text files by meaning, with all-MiniLM-L6-v2.
 //
-//	go run ./examples/embed docs "How do I keep a service within its memory?"
+//	go run ./examples/embed docs "How do I find which op made a NaN?"
 //
 // The first run downloads the published ONNX model (90 MB), compiles it, and keeps the artifact.
 package main
