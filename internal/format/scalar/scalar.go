@@ -97,7 +97,7 @@ func Float(dtype tensor.DType, bits uint64) float64 {
 	}
 }
 
-// FromInt returns the bits of n in any real type: integers wrap and floats round.
+// FromInt returns the bits of n, as FromFloat does, but integers wrap.
 func FromInt(dtype tensor.DType, n int64) uint64 {
 	switch {
 	case dtype == tensor.F32:
@@ -110,8 +110,8 @@ func FromInt(dtype tensor.DType, n int64) uint64 {
 	}
 }
 
-// FromFloat returns the bits of x in any real type. Floats round to nearest;
-// integers truncate and saturate, with 0 for NaN; a boolean is x != 0.
+// FromFloat returns the bits of x in any real type, or as the real part of a complex one.
+// Floats round to nearest; integers truncate and saturate, with 0 for NaN; a boolean is x != 0.
 func FromFloat(dtype tensor.DType, x float64) uint64 {
 	switch {
 	case dtype == tensor.F64:
@@ -120,6 +120,8 @@ func FromFloat(dtype tensor.DType, x float64) uint64 {
 		return uint64(math.Float32bits(float32(x)))
 	case dtype.IsFloat():
 		return narrow[dtype].Encode(x)
+	case dtype.IsComplex():
+		return FromFloat(Part(dtype), x)
 	case dtype.Bits() == 0: // an opaque value has none
 		return 0
 	case dtype == tensor.Bool:

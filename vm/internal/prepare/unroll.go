@@ -97,7 +97,10 @@ func (b *builder) trips(loop *ir.Instr) (trips uint64, known bool) {
 
 func (b *builder) integer(v *ir.Value) (n int64, known bool) {
 	bits, known := b.literal(v)
-	return scalar.Int(v.DType, bits), known
+	if !known || v.DType.IsFloat() || v.DType.IsComplex() {
+		return 0, false
+	}
+	return scalar.Int(v.DType, bits), true
 }
 
 func fitsWithoutLoops(r *ir.Region, instructions int) bool {

@@ -87,8 +87,8 @@ func (z *Algebra) Div(a, b int) int {
 	}
 	rest := z.Sub(a, z.Mul(whole, b))
 	switch {
-	case numbers(rest, b):
-		return whole
+	case numbers(rest, b) && rest >= 0: // which may reach b, if it was learnt
+		return z.Add(whole, rest/b)
 	case !z.Proves(0, rest):
 		whole, rest = 0, a
 	}

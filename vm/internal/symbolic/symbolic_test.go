@@ -64,7 +64,7 @@ func TestAnswersHoldThroughoutTheClass(t *testing.T) {
 			meanings = append(meanings, func(s []int64) int64 { return s[i] }, func([]int64) int64 { return int64(i + 1) })
 			z.Know(0, sizes[2*i])
 		}
-		for range 10 {
+		for range 16 {
 			i, k := r.IntN(len(sizes)), r.IntN(len(sizes))
 			a, b, x, y := sizes[i], sizes[k], meanings[i], meanings[k]
 			add := func(size int, meaning func(x, y int64) int64) {
@@ -116,6 +116,13 @@ func TestAnswersHoldThroughoutTheClass(t *testing.T) {
 		}
 	}
 	assert.Greater(t, checked, 20_000)
+}
+
+func TestDivisionOfWhatWasLearntToBeANumber(t *testing.T) {
+	z := New()
+	n := z.Symbol("n", 1)
+	require.True(t, z.Equal(z.Add(z.Mul(n, 2), 1), 3))
+	assert.EqualValues(t, 2, z.Example(z.Div(z.Add(z.Mul(n, 5), 1), 3)))
 }
 
 func TestLearningMakesNoCircle(t *testing.T) {
