@@ -39,6 +39,7 @@ var passes = []pass{
 	{"layout", applying(after(one(sinkTranspose))...)},
 	// After layout, which may have taken transposes from between the rolls of one tensor.
 	{"stencils", shareHalos},
+	{"pooling", onlyWith([]ir.Op{ir.OpReduceWindow}, one(separatePool))},
 	// A batch norm stands next to its convolution once the transposes between them have gone.
 	{"affine", applying(after(one(mergeAffine))...)},
 	// After raising, which looks for gathers as the sources write them.
