@@ -21,6 +21,10 @@ func (v Convolution) Forward(x, weight, bias Array) Array {
 
 // Transposed is the transposed convolution, with extra elements at the end of each axis.
 func (v Convolution) Transposed(x, weight, bias Array, extra []ir.Size) Array {
+	if v.suitsOverlapAdd(weight) {
+		y := v.overlapAdd(x.Wide(), weight.Wide(), extra)
+		return y.Affine(Array{}, bias.Along(y, 1)).To(x.DType)
+	}
 	b := x.B
 	m := ir.Motion{InputDilation: v.Stride, WindowDilation: v.Dilation}
 	for i := range v.Stride {
