@@ -126,9 +126,12 @@ func columnsToImage(c *call) any {
 	c.Need(len(sizes) > 0 && len(sizes) == len(w.size),
 		"expected an image and a block of one rank, found %d and %d", len(sizes), len(w.size))
 	channels := c.dim(columns, 1).Div(c.sym.Product(w.size))
-	image := c.full(columns.Wide().Like(0), slices.Concat([]term{c.dim(columns, 0), channels}, sizes)...)
-	index := lower.Index{Axes: image.LastAxes(len(sizes)), Positions: c.taps(w, sizes), Place: 2}
-	return image.Scatter(index, columns.Wide().Reshape(image.Selection(index)...), ir.OpAdd).To(columns.DType)
+	// With the batch and the channels last, each tap adds a row of adjacent elements.
+	image := c.full(columns.Wide().Like(0), append(slices.Clone(sizes), c.dim(columns, 0), channels)...)
+	taps := c.taps(w, sizes)
+	rows := c.reshape(columns.Wide(), slices.Concat([]term{c.dim(columns, 0), channels}, c.dims(taps[0]))...)
+	image = image.Scatter(lower.Index{Axes: ir.Axes(len(sizes)), Positions: taps}, rows.Move(0, -1).Move(0, -1), ir.OpAdd)
+	return image.Move(-1, 0).Move(-1, 0).To(columns.DType)
 }
 
 // deformableConvolution samples the input at each tap plus its offset, and multiplies the samples by the kernel.

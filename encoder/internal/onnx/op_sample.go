@@ -102,24 +102,33 @@ func alignRegions(c *call) any {
 	return count.Gt(0).Where(total, 0).Move(-1, 1).To(c.in(0).DType)
 }
 
-// poolRegions takes one region at a time, and the greatest element of each bin by a mask on each axis.
+// poolRegions loops over the elements of the largest bin, taking all bins at once. A smaller one repeats its last element.
 func poolRegions(c *call) any {
 	x, regions := c.ranked(0, 4).Wide(), c.ranked(1, 2).Wide()
 	c.attribute("pooled_shape")
 	bins := c.perAxis("pooled_shape", 2, 1)
-	images := regions.At(1, 0).To(tensor.I64).Checked(x.Dim(0))
+	grid := c.full(x.Like(0), c.dim(regions, 0), c.number(bins[0]), c.number(bins[1]))
+	images := regions.At(1, 0).To(tensor.I64).Checked(x.Dim(0)).Along(grid, 0)
 	corners := regions.Mul(c.float("spatial_scale", 1)).Unary(ir.OpRoundAway)
-	initial := c.full(x.Like(0), c.dim(regions, 0), c.dim(x, 1), c.number(bins[0]), c.number(bins[1]))
-	return c.repeat(regions.Dim(0), []array{initial}, func(region array, state []array) []array {
-		box, y := corners.Block(0, region, one).Squeeze(0), x.Block(0, images.Block(0, region, one).Reshape(), one)
-		for i, count := range bins {
-			start := box.At(0, 2-i)
-			width := box.At(0, 4-i).Sub(start).Add(1).Max(1).Div(count)
-			bin, at := c.iota(x.DType, c.number(count)).Unsqueeze(1), c.iota(x.DType, c.dim(x, 2+i)).Sub(start)
-			inside := at.Ge(bin.Mul(width).Floor()).And(at.Lt(bin.Add(1).Mul(width).Ceil()))
-			copies := y.Unsqueeze(2+i).Repeat(2+i, ir.Static(count))
-			y = inside.Along(copies, 2+i, 3+i).Where(copies, -inf).Reduce(ir.OpMax, 3+i)
-		}
-		return []array{state[0].WithBlock(0, region, y.Eq(-inf).Where(0, y))}
-	})[0].To(c.in(0).DType)
+
+	var first, end, most [2]array
+	for i, count := range bins {
+		start := corners.At(1, 2-i).Along(grid, 0) // a box has x before y
+		width := corners.At(1, 4-i).Along(grid, 0).Sub(start).Add(1).Max(1).Div(count)
+		bin := grid.Positions(1 + i).To(x.DType)
+		inImage := func(offset array) array { return start.Add(offset).To(tensor.I64).Max(0).Min(x.Dim(2 + i)) }
+		first[i] = inImage(bin.Mul(width).Floor())
+		end[i] = inImage(bin.Add(1).Mul(width).Ceil())
+		most[i] = end[i].Sub(first[i]).ReduceAll(ir.OpMax).Max(0)
+	}
+
+	initial := c.full(x.Identity(ir.OpMax), append(c.dims(grid), c.dim(x, 1))...)
+	greatest := c.repeat(c.SizeOf(most[0].Mul(most[1]).Value), []array{initial}, func(i array, state []array) []array {
+		row := first[0].Add(i.Div(most[1])).Min(end[0].Sub(1))
+		column := first[1].Add(i.Rem(most[1])).Min(end[1].Sub(1))
+		pixels := x.Move(1, -1).Gather(lower.Index{Axes: ir.Axes(3), Positions: []array{images, row, column}})
+		return []array{state[0].Max(pixels)}
+	})[0]
+	filled := first[0].Lt(end[0]).And(first[1].Lt(end[1]))
+	return filled.Unsqueeze(-1).Where(greatest, 0).Move(-1, 1).To(c.in(0).DType)
 }
