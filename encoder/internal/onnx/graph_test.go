@@ -259,3 +259,37 @@ func TestWarnings(t *testing.T) {
 	assert.Contains(t, warnings[0], "opset 99")
 	assert.Contains(t, warnings[1], "plain tensor of probabilities")
 }
+
+func TestAnInputIsCheckedOnlyInTheBranchesThatReadIt(t *testing.T) {
+	program := load(t, compile(t, nil, model(13,
+		input("past", tensor.F32, "batch"), input("x", tensor.F32, "batch"), input("cached", tensor.Bool, ""),
+		node("z = Neg x"), outputs("y"),
+		node("y = If cached", subgraph("else_branch", outputs("z")),
+			subgraph("then_branch", node("sum = Add z past"), outputs("sum"))))))
+	expect(t, program, "0xf32= 2xf32=1,2 i1=0", "2xf32=-1,-2")
+	expect(t, program, "2xf32=5,5 2xf32=1,2 i1=1", "2xf32=4,3")
+	_, err := call(t, program, "3xf32=5", "2xf32=1,2", "i1=1")
+	assert.ErrorContains(t, err, "axis 0 of past is 3, but axis 0 of x is 2, and both are batch")
+	assert.ErrorContains(t, err, "--shape 'past=?'")
+}
+
+// This is how PyTorch exports repeat_interleave with a count for each element.
+func TestPiecesOfOneHaveAKnownSize(t *testing.T) {
+	body := subgraph("body", parameters("i go parts"), outputs("go longer"),
+		nodes("item = SequenceAt items i", "count = SequenceAt counts i", "copies = Expand item count",
+			"longer = SequenceInsert parts copies"))
+	program := load(t, compile(t, nil, model(13, input("x", tensor.F32, "n"), input("repeats", tensor.I64, "n"),
+		initializer("yes", "i1=1"), outputs("y"), node("n = Shape x"),
+		node("ones = ConstantOfShape n", message(5, text(1, "value"), message(5, tensorFields("", "1xi64=1")))),
+		nodes("items = SplitToSequence x ones", "counts = SplitToSequence repeats ones"),
+		node("none = SequenceEmpty"), node("all = Loop n yes none", body), node("y = ConcatFromSequence all", ints("axis", 0)))))
+	expect(t, program, "3xf32=7,8,9 3xi64=2,0,3", "5xf32=7,7,9,9,9")
+}
+
+func TestFramesOfATransposedConvolutionOverlap(t *testing.T) {
+	program := load(t, compile(t, nil, model(13, input("x", tensor.F32, "1 1 n"), outputs("y"),
+		initializer("frame", "1x1x3xf32=1,2,4"), initializer("bias", "1xf32=0.5"),
+		node("y = ConvTranspose x frame bias", ints("strides", 2), ints("pads", 1, 0), ints("output_padding", 1)))))
+	expect(t, program, "1x1x2xf32=1,10", "1x1x5xf32=2.5,14.5,20.5,40.5,0.5")
+	expect(t, program, "1x1x2xf32=inf,10", "1x1x5xf32=inf,inf,20.5,40.5,0.5")
+}

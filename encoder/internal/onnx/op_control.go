@@ -26,12 +26,12 @@ func branch(c *call) any {
 	graphs := []*proto.Graph{c.graph("else_branch"), c.graph("then_branch")}
 	condition := c.condition(c.in(0))
 	if taken, known := c.uniform(condition); known {
-		return c.subgraph(graphs[int(taken)], nil)
+		return c.arm(graphs[int(taken)])
 	}
 	var outputs [2][]value
 	regions := each(ir.Axes(2), func(i int) *ir.Region {
 		return c.Region(nil, func([]*ir.Value) []*ir.Value {
-			c.sym.InRegion(func() { outputs[i] = c.subgraph(graphs[i], nil) })
+			c.sym.InRegion(func() { outputs[i] = c.arm(graphs[i]) })
 			return nil
 		})
 	})

@@ -89,6 +89,12 @@ func splitToSequence(c *call) any {
 		if symbolic.Small(split.Value) {
 			return list(c.split(x, axis, c.integers(split)))
 		}
+		// PyTorch splits into a list of ones to loop over an axis. The body may need the pieces' size for a rank.
+		if c.repeatsOne(split) {
+			count := c.dim(split, 0)
+			c.check(count.Eq(n), "the lengths of a split add up to {0}, but the axis has size {1}", count, n)
+			return c.unstacked(x.Unsqueeze(axis+1).Move(axis, 0))
+		}
 		lengths := split.To(tensor.I64).Checked(n.Add(1).Size())
 		c.Assert(lengths.Sum(0).Eq(n.Size()).Value, "the lengths of a split do not add up to the size of the axis")
 		return c.pieces(x, axis, lengths, c.integer(lengths.Reduce(ir.OpMax, 0)).Max(0))
@@ -108,6 +114,11 @@ func splitToSequence(c *call) any {
 		return c.unstacked(either(drop, x, x.Unflatten(axis, count.Size(), width.Size())).Move(axis, 0))
 	}
 	return c.pieces(x, axis, c.iota(tensor.I64, count).Mul(width.Size()).From(n.Size()).Min(width.Size()), width)
+}
+
+// repeatsOne reports whether x is a broadcast of the scalar 1.
+func (im *importer) repeatsOne(x array) bool {
+	return x.Is(ir.OpBroadcast) && x.Def.Args[0].Rank() == 0 && im.sym.Elements(x.Def.Args[0])[0].Is(1)
 }
 
 // unstacked returns the sequence of x's slices along its first axis.

@@ -18,6 +18,8 @@ type input struct {
 	// sizeNames has the name of each dynamic size, or "".
 	sizeNames []string
 	value     *ir.Value
+	// unchecked holds what the input's names promise, and no code around the current place has asserted.
+	unchecked []agreement
 }
 
 // An output is a result of the main function.
@@ -28,7 +30,7 @@ type output struct {
 }
 
 // unnamed holds what exporters write for a size that has no name, and so need not equal another.
-var unnamed = []string{"?", "*", "-1", "None"}
+var unnamed = []string{"?", "*", "-1", "None", "dynamic", "unknown"}
 
 // declareInputs lists the inputs that the caller supplies: all but those that have a value already.
 func (im *importer) declareInputs() {
@@ -98,32 +100,13 @@ func (im *importer) declareInput(port proto.Port) input {
 	return in
 }
 
-// defineInputs binds each named size where it first appears, and asserts that the others of its name equal it.
+// defineInputs gives the inputs their values.
 func (im *importer) defineInputs(s *scope, params []*ir.Value) {
-	im.At(&ir.Loc{File: im.File, Op: "input check"})
-	sizes, places := map[string]term{}, map[string]string{}
-	for i := range im.inputs {
-		in := &im.inputs[i]
-		in.value = params[i]
-		dims := im.sym.Dims(in.value)
-		for axis, name := range in.sizeNames {
-			place := fmt.Sprintf("axis %d of %s", axis, literal(in.name))
-			switch first := sizes[name]; {
-			case name == "":
-			case first == nil:
-				sizes[name] = dims[axis]
-				places[name] = place
-				im.sizeNames[dims[axis]] = name
-			default:
-				found, expected := dims[axis].Scalar(), first.Scalar()
-				message := fmt.Sprintf("%s is {0}, but %s is {1}, and both are %s", place, places[name], literal(name))
-				im.Assert(found.Eq(expected).Value, message, found.Value, expected.Value)
-				dims[axis] = first
-			}
-		}
-		im.sym.Assume(in.value, dims)
-		s.values.Define(in.name, im.Array(in.value))
+	for i, param := range params {
+		im.inputs[i].value = param
+		s.values.Define(im.inputs[i].name, im.Array(param))
 	}
+	im.bindNamedSizes()
 	for _, port := range im.model.Graph.Inputs {
 		if given := im.options.Constants[port.Name]; given != nil {
 			im.At(&ir.Loc{File: im.File, Op: "input " + quoted(port.Name)})
@@ -134,11 +117,6 @@ func (im *importer) defineInputs(s *scope, params []*ir.Value) {
 			s.values.Define(port.Name, x)
 		}
 	}
-}
-
-// literal makes a name safe in a trap's message, where braces have a meaning.
-func literal(name string) string {
-	return strings.NewReplacer("{", "(", "}", ")").Replace(frame.Printable(name))
 }
 
 // outputs returns the graph's outputs. A sequence of known length gives a result for each of its tensors.
