@@ -56,6 +56,26 @@ var controlCases = map[string]struct {
 		{inputs: list("4xf32=0"), results: list("3xf32=10,-2,-2")},
 		{inputs: list("5xf32=0"), trap: "fft: "},
 	}},
+	"a stepped loop updates a buffer that others hold": {`public func @main(%x: 3xi32) {
+		%start = neg %x
+		%zero = constant 0 : i64
+		%empty = slice %x start=[0] limit=[0] stride=[1]
+		%count, %all, %rows, %before = while %zero, %empty, %start, %start (%i: i64, %seen: ?xi32, %a: 3xi32, %b: 3xi32) {
+			%three = constant 3 : i64
+			%more = compare %i, %three direction=lt
+			return %more
+		} (%j: i64, %grown: ?xi32, %buffer: 3xi32, %old: 3xi32) {
+			%row = constant [7] : 1xi32
+			%longer = concat %grown, %row axis=0
+			%updated = dynamic_update_slice %buffer, %row, %j
+			%one = constant 1 : i64
+			%next = add %j, %one
+			return %next, %longer, %updated, %buffer
+		}
+		return %rows, %before, %start
+	}`, []run{
+		{inputs: list("3xi32=1,2,3"), results: list("3xi32=7,7,7", "3xi32=7,7,-3", "3xi32=-1,-2,-3")},
+	}},
 	"a loop's state grows": {`public func @main(%x: ?xi32) {
 		%y = while %x (%a: ?xi32) {
 			%n = dim %a

@@ -37,6 +37,8 @@ type class struct {
 	*prepare.Segment
 	site    *site
 	donated []int
+	// updates is what updatesInPlace gives for the segment.
+	updates []int
 	plan    *plan.Plan
 	// footprint is what the budget has been charged for it.
 	footprint int64

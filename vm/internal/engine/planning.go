@@ -106,6 +106,7 @@ func (c *call) addClass(s *site, f frame, donated []int) (*class, symbolic.Value
 	options.Donated = k.donated
 	options.Describe = c.OnStep != nil
 	k.Segment, k.plan = c.plan(s.function, prepare.Request{Region: s.region, Start: s.start, Example: example}, options)
+	k.updates = updatesInPlace(s.function, s.region, k.Segment)
 	if k.Refusal == nil || !k.Refusal.OfExample {
 		k.footprint = c.takeSpent()
 		c.plans.addClass(k)
@@ -127,8 +128,8 @@ func (c *call) plan(f *prepare.Function, request prepare.Request, options plan.O
 			}
 		}()
 	}
-	if s = f.Segment(request, c.prepareOptions()); !s.Returns {
-		options.Donated = nil
+	if s = f.Segment(request, c.prepareOptions()); !s.Returns || request.Region != f.Body {
+		options.Donated = updatesInPlace(f, request.Region, s)
 	}
 	return s, plan.New(s.Code, s.Sizes, options)
 }

@@ -15,7 +15,7 @@ import (
 // maxDepth bounds the calls and regions that are open at once, since Go cannot recover from a full stack.
 const maxDepth = 20_000
 
-// A frame holds the live values of one activation of a function. Its tensors are never changed.
+// A frame holds the live values of one activation of a function. A tensor is changed only by its last use.
 type frame map[*ir.Value]*tensor.Tensor
 
 // An activation is a function that the engine is stepping through.
@@ -146,9 +146,7 @@ func (c *call) region(a activation, r *ir.Region, args []*tensor.Tensor) (result
 func (c *call) segment(a activation, r *ir.Region, position int) (*prepare.Segment, []*tensor.Tensor) {
 	instance, inputs := c.instance(c.plans.site(a.prepared, r, position), a.frame, nil)
 	s := instance.class.Segment
-	outputs := make([]*tensor.Tensor, len(s.Outputs))
-	c.run(instance, inputs, outputs)
-	c.adopt(outputs...)
+	outputs := c.runUpdating(instance, a.frame, inputs)
 	if s.Refusal != nil {
 		err := errors.New(interpret.Interpolate(s.Refusal.Message, outputs))
 		if isFirst := c.depth == 0 && position == 0; isFirst && s.RefusesSizes() {
