@@ -129,7 +129,9 @@ func (x Array) Matmul(y Array) Array {
 }
 
 // Einsum evaluates an equation such as "...ij,jk->...ik" on one or more operands.
-func Einsum(equation string, operands ...Array) Array { return Contract(ParseEinsum(equation, operands...)) }
+func Einsum(equation string, operands ...Array) Array {
+	return Contract(ParseEinsum(equation, operands...))
+}
 
 // ParseEinsum returns the labels that an equation gives to its operands and to its result.
 func ParseEinsum(equation string, operands ...Array) ([]Labelled, []int) {

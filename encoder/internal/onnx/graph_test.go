@@ -293,3 +293,15 @@ func TestFramesOfATransposedConvolutionOverlap(t *testing.T) {
 	expect(t, program, "1x1x2xf32=1,10", "1x1x5xf32=2.5,14.5,20.5,40.5,0.5")
 	expect(t, program, "1x1x2xf32=inf,10", "1x1x5xf32=inf,inf,20.5,40.5,0.5")
 }
+
+func TestALoopCollectsWhatItAppends(t *testing.T) {
+	body := subgraph("body", parameters("i go parts s"), outputs("go longer t s"),
+		nodes("t = Add s s", "longer = SequenceInsert parts t"))
+	module := compile(t, nil, model(13, input("x", tensor.F32, "width"), input("n", tensor.I64, ""),
+		initializer("yes", "i1=1"), initializer("first", "1xf32=9"), node("start = SequenceConstruct first"),
+		node("all last rows = Loop n yes start x", body), node("y = ConcatFromSequence all", ints("axis", 0)), outputs("y rows")))
+	assert.Contains(t, mainOps(module), "dynamic_update_slice")
+	program := load(t, module)
+	expect(t, program, "2xf32=1,3 i64=2", "5xf32=9,2,6,4,12 2x2xf32=1,3,2,6")
+	expect(t, program, "2xf32=1,3 i64=0", "1xf32=9 0x2xf32=")
+}

@@ -136,12 +136,20 @@ func (l *loop) step(state []array) []array {
 	for k, row := range next.rows {
 		for axis, size := range l.rows[k].dims {
 			if size == nil {
-				buffers[k] = l.padTo(buffers[k], 1+axis, l.dim(row, axis))
+				buffers[k] = widened(buffers[k], 1+axis, row.Dim(axis))
 			}
 		}
 		buffers[k] = buffers[k].WithBlock(0, i, row.Unsqueeze(0))
 	}
 	return slices.Concat([]array{i.Add(1), next.proceed}, l.flatten(l.carried, next.carried), buffers)
+}
+
+// widened pads an axis to at least a size. It is a loop of one iteration or none, since only that passes x on without a copy.
+func widened(x array, axis int, size ir.Size) array {
+	missing := func(x array) ir.Size { return x.B.SubSize(size, x.Dim(axis)) }
+	return lower.While([]array{x},
+		func(state []array) array { return lower.Scalar(x.B, tensor.I64, missing(state[0])).Gt(0) },
+		func(state []array) []array { return []array{state[0].Pad(axis, zero, missing(state[0]), 0)} })[0]
 }
 
 // fill doubles the buffers, and iterates until they are full. Shapes then

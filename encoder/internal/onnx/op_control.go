@@ -68,14 +68,34 @@ func iterate(c *call) any {
 	}
 	// Some bodies declare their counter and their condition as vectors of one.
 	declared := func(x array, input int) array { return x.AtLeast(min(len(body.Inputs[input].Shape), 1)) }
-	final, stacks := c.loop(limit, proceed, initial, func(i array, carried []value) iteration {
+	collects := collectedSequences(body, initial)
+	state := slices.Clone(initial)
+	for _, k := range collects {
+		state[k] = list{}
+	}
+	var items []array
+	final, stacks := c.loop(limit, proceed, state, func(i array, carried []value) iteration {
 		holds := declared(c.boolean(true), 1)
 		c.sources[holds.Value] = fromConstants
 		outputs := c.subgraph(body, append([]value{declared(i, 0), holds}, carried...))
-		return iteration{c.condition(c.tensor(outputs[0])), outputs[1 : 1+len(carried)],
+		next := iteration{c.condition(c.tensor(outputs[0])), outputs[1 : 1+len(carried)],
 			each(outputs[1+len(carried):], c.tensor)}
+		items = nil
+		for _, k := range collects {
+			added, _ := next.carried[k].(list)
+			c.Need(len(added) == 1, "the body defines %s twice", quoted(body.Inputs[2+k].Name))
+			item := added[0]
+			items = append(items, item)
+			next.carried[k] = list{}
+			next.rows = append(next.rows, item, c.sym.Tensor(ir.TensorOf(tensor.I64, item.Rank()), c.dims(item)))
+		}
+		return next
 	})
-	return append(final, resultList(stacks)...)
+	scanned := len(stacks) - 2*len(collects)
+	for i, k := range collects {
+		final[k] = c.extended(initial[k], stacks[scanned+2*i], stacks[scanned+2*i+1], c.dims(items[i]))
+	}
+	return append(final, resultList(stacks[:scanned])...)
 }
 
 func scan(c *call) any {
