@@ -2,6 +2,7 @@ package encoder_test
 
 import (
 	"io/fs"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 	"github.com/amber/amber/format"
 	"github.com/amber/amber/internal/format/asm"
 	"github.com/amber/amber/internal/format/bridge"
+	"github.com/amber/amber/internal/format/weight"
 	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )
@@ -173,4 +175,12 @@ func TestRenamePrefersANameToAPosition(t *testing.T) {
 
 	_, err = encoder.Rename(module, "", map[string]string{"input0": "left", "input1": "right"})
 	assert.EqualError(t, err, `"input0" and "input1" are the same argument or result`)
+}
+
+func TestAConstantOfLooseTypeIsNoWeight(t *testing.T) {
+	module := compile(t, `public func @main() {
+		%c = constant dtype=f32 shape=[100] data=[`+strings.Repeat("1,", 99)+`2] : ?xf32
+		return %c
+	}`)
+	assert.Empty(t, weight.List(bridge.IR(module)))
 }

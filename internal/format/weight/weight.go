@@ -73,6 +73,9 @@ func of(in *ir.Instr) *Weight {
 	if in.Weight == nil && !isLarge {
 		return nil
 	}
+	if !in.Results[0].IsStatic() { // a file may declare a looser type than the constant's, but not for a weight
+		return nil
+	}
 	w := &Weight{Type: in.Results[0].Type, Data: in.Literal(), Instrs: []*ir.Instr{in}}
 	if in.Weight != nil {
 		w.Names, w.Folded = in.Weight.Names, in.Weight.Folded

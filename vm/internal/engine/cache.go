@@ -143,7 +143,7 @@ func (p *planCache) addClass(k *class) {
 	k.site.classes.Store(&all)
 }
 
-// beginLoading keeps a class in the cache for a call that has a lease on its weights. EndLoading must follow.
+// beginLoading keeps a class in the cache for a call that has a lease on its weights. A call of endLoading must follow.
 func (p *planCache) beginLoading(k *class) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
