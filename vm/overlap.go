@@ -3,6 +3,7 @@ package vm
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/amber/amber/internal/base/raw"
@@ -21,8 +22,15 @@ func spanOf(t *tensor.Tensor, index int) span {
 	return span{start, start + uintptr(len(t.Bytes())), index}
 }
 
+// spans sorts by start. A generic sort of its own would add 12 KB to the runner.
+type spans []span
+
+func (s *spans) Len() int           { return len(*s) }
+func (s *spans) Less(i, j int) bool { return (*s)[i].start < (*s)[j].start }
+func (s *spans) Swap(i, j int)      { (*s)[i], (*s)[j] = (*s)[j], (*s)[i] }
+
 // spanLists keeps warm calls from allocating.
-var spanLists = sync.Pool{New: func() any { return new([]span) }}
+var spanLists = sync.Pool{New: func() any { return new(spans) }}
 
 // checkOverlap refuses outputs that share memory with each other, or with an
 // input other than by being that very input. Writing them would give wrong results.
@@ -30,7 +38,7 @@ func (f *Func) checkOverlap(outputs, inputs []*tensor.Tensor) error {
 	if !slices.ContainsFunc(outputs, func(t *tensor.Tensor) bool { return t != nil }) {
 		return nil
 	}
-	list := spanLists.Get().(*[]span)
+	list := spanLists.Get().(*spans)
 	defer spanLists.Put(list)
 	written := (*list)[:0]
 	for i, out := range outputs {
@@ -39,7 +47,7 @@ func (f *Func) checkOverlap(outputs, inputs []*tensor.Tensor) error {
 		}
 	}
 	*list = written
-	slices.SortFunc(written, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	sort.Sort(list)
 	for i := 1; i < len(written); i++ {
 		if a, b := written[i-1], written[i]; b.start < a.end {
 			return f.mismatch("outputs %d and %d share memory", min(a.index, b.index), max(a.index, b.index))

@@ -37,15 +37,17 @@ func separatePool(b *builder, in *ir.Instr) *ir.Value {
 
 // slidingOn returns a window that is like w on some axes, and leaves the others as they are.
 func slidingOn(w *ir.Window, axes []int) *ir.Window {
-	only := func(sizes ir.Sizes, neutral int) ir.Sizes {
-		kept := slices.Repeat([]int{neutral}, len(sizes))
-		for _, axis := range axes {
-			kept[axis] = sizes[axis]
-		}
-		return kept
-	}
-	return &ir.Window{Shape: only(w.Shape, 1), Sliding: ir.Sliding{
-		Strides: only(w.Strides, 1), Low: only(w.Low, 0), High: only(w.High, 0),
-		InputDilation: only(w.InputDilation, 1), WindowDilation: only(w.WindowDilation, 1),
+	return &ir.Window{Shape: onlyOn(w.Shape, axes, 1), Sliding: ir.Sliding{
+		Strides: onlyOn(w.Strides, axes, 1), Low: onlyOn(w.Low, axes, 0), High: onlyOn(w.High, axes, 0),
+		InputDilation: onlyOn(w.InputDilation, axes, 1), WindowDilation: onlyOn(w.WindowDilation, axes, 1),
 	}}
+}
+
+//go:noinline // six times over, which would swell the runner
+func onlyOn(sizes ir.Sizes, axes []int, neutral int) ir.Sizes {
+	kept := slices.Repeat([]int{neutral}, len(sizes))
+	for _, axis := range axes {
+		kept[axis] = sizes[axis]
+	}
+	return kept
 }
