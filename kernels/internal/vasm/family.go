@@ -26,7 +26,7 @@ func (p *Package) Family(name, goType string, members []*Func) string {
 	jump.Raw(jump.pick("JMP %v", "JMP (%v)"), jump.Arg("address"))
 	jump.NeverReturns()
 
-	name += first.Target.String()
+	name += first.String()
 	p.Addresses(first.Target, name+"Addresses", members)
 	arguments := strings.Join(first.paramNames(), ", ")
 	p.Declare(first.Target, fmt.Sprintf(familySource, name, goType, first.params, jump.Name, arguments))

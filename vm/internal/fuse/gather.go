@@ -45,10 +45,11 @@ func (f *fuser) gather(in *ir.Instr) bool {
 	demands := f.take(v)
 	n := f.firstConsumer(demands)
 	overwritten, willBe := f.updated[x]
-	canJoin := n != nil && n.group.product == nil && !(willBe && n.group.time >= overwritten) && !n.group.hasCellShape()
-	isCopy := canJoin && n == n.group.outputs[0].node
+	isInTime := n != nil && (!willBe || n.group.time < overwritten)
+	canJoin := isInTime && n.group.product == nil && !n.group.hasCellShape()
+	copiesRows := canJoin && n == n.group.outputs[0].node && f.takesRows(in)
 	switch {
-	case canJoin && !(isCopy && f.takesRows(in)) && follows(n) && f.admits(n, len(demands) > 1):
+	case canJoin && !copiesRows && follows(n) && f.admits(n, len(demands) > 1):
 		if len(demands) > 1 {
 			n.keep()
 		}

@@ -20,7 +20,7 @@ func (f *fuser) view(in *ir.Instr, source, under *ir.Value, view access) {
 		return
 	}
 	// An element that is used twice, or in a loop, is worth a cell.
-	isLoaded := IsCell(v.Type) && !(IsCell(source.Type) && source.Len() <= v.Len())
+	isLoaded := IsCell(v.Type) && (!IsCell(source.Type) || source.Len() > v.Len())
 	isReused := len(demands) > 1 || len(demands) == 1 && demands[0].group.schedule != f.schedule
 	// Reading a small part late would keep all of source from being updated in place.
 	overwritten, willBe := f.updated[source]

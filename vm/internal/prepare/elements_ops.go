@@ -74,7 +74,8 @@ func (u *unroller) route(in *ir.Instr, moved []int) []int32 {
 	recipe, numbered := &ir.Region{}, &ir.Instr{Op: in.Op, Attrs: in.Attrs, Loc: in.Loc}
 	count := int32(0)
 	for i, arg := range in.Args {
-		t, data := arg.Type, []byte(nil)
+		t := arg.Type
+		var data []byte
 		if slices.Contains(moved, i) {
 			numbers := make([]int32, arg.Len())
 			for k := range numbers {
