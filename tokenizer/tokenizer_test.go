@@ -65,17 +65,17 @@ func TestBatchesAreRectangular(t *testing.T) {
 func TestTruncation(t *testing.T) {
 	type settings = tokenizer.Truncation
 	for want, truncation := range map[string]settings{
-		"a b | a b c":                           {MaxLength: 8},
-		"b | d e":                               {MaxLength: 6, Left: true},
-		"a | a b c d e":                         {MaxLength: 9, Strategy: tokenizer.OnlyFirst},
-		"a b | a b c, a b | c d e":              {MaxLength: 8, Overflow: true, Stride: 1},
-		"a b | d e, a b | b c, a b | a":         {MaxLength: 7, Overflow: true, Left: true},
-		"a b | a":                               {MaxLength: 6, Strategy: tokenizer.OnlySecond},
-		"the model adds 3 of its own":           {MaxLength: 2},
-		"the text that may be cut has only 2":   {MaxLength: 8, Strategy: tokenizer.OnlyFirst},
-		"a stride of 3 does not fit in the 3":   {MaxLength: 8, Overflow: true, Stride: 3},
-		"a stride of 0 does not fit in the 0":   {MaxLength: 3, Overflow: true},
-		"truncation to 8 tokens: unknown": {MaxLength: 8, Strategy: 7},
+		"a b | a b c":                         {MaxLength: 8},
+		"b | d e":                             {MaxLength: 6, Left: true},
+		"a | a b c d e":                       {MaxLength: 9, Strategy: tokenizer.OnlyFirst},
+		"a b | a b c, a b | c d e":            {MaxLength: 8, Overflow: true, Stride: 1},
+		"a b | d e, a b | b c, a b | a":       {MaxLength: 7, Overflow: true, Left: true},
+		"a b | a":                             {MaxLength: 6, Strategy: tokenizer.OnlySecond},
+		"the model adds 3 of its own":         {MaxLength: 2},
+		"the text that may be cut has only 2": {MaxLength: 8, Strategy: tokenizer.OnlyFirst},
+		"a stride of 3 does not fit in the 3": {MaxLength: 8, Overflow: true, Stride: 3},
+		"a stride of 0 does not fit in the 0": {MaxLength: 3, Overflow: true},
+		"truncation to 8 tokens: unknown":     {MaxLength: 8, Strategy: 7},
 	} {
 		tok := parse(t, letters)
 		tok.Truncation = truncation

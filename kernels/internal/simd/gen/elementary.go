@@ -34,7 +34,7 @@ func exp(x *node) *node { return expBelowOverflow(x.atMost(beyondExp(x))) }
 
 func expBelowOverflow(x *node) *node {
 	// On AVX-512, scale gives 0 for any very low n, and so needs no bound.
-	n, r := reduceExp(x.atLeast(vanishing(2*x.bias())).orOnAVX512(x))
+	n, r := reduceExp(x.atLeast(vanishing(2 * x.bias())).orOnAVX512(x))
 	return expReduced(r).scale(n)
 }
 
