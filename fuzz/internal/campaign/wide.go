@@ -67,8 +67,9 @@ func (w *wideSums) of(in *ir.Instr, args []*tensor.Tensor, result *tensor.Tensor
 	run := func(elements ...element) []float64 { return w.run(in.Op, attrs, args, elements) }
 	if mayBeFast := in.Op == ir.OpConv && args[0].DType().IsFloat() && args[0].DType() != tensor.F64; mayBeFast {
 		s.magnitudes = run(square, one)
-		for i, filter := range run(one, square) {
-			s.magnitudes[i] = math.Sqrt(s.magnitudes[i]) * math.Sqrt(filter)
+		filters := filterNorms(args[1])
+		for i, window := range s.magnitudes {
+			s.magnitudes[i] = math.Sqrt(window) * filters[i%len(filters)]
 		}
 	} else {
 		s.magnitudes = run(modulus)
@@ -77,6 +78,15 @@ func (w *wideSums) of(in *ir.Instr, args []*tensor.Tensor, result *tensor.Tensor
 		s.values = run(number)
 	}
 	return s, w.err == nil
+}
+
+// filterNorms returns the norm of a kernel's filter for each output channel.
+func filterNorms(kernel *tensor.Tensor) []float64 {
+	norms := make([]float64, kernel.Shape()[len(kernel.Shape())-1])
+	for i := range kernel.Len() {
+		norms[i%len(norms)] = math.Hypot(norms[i%len(norms)], modulus(kernel, i))
+	}
+	return norms
 }
 
 // wideAttrs returns the attributes with every size known, and f64 results.

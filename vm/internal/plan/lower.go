@@ -319,5 +319,5 @@ func (l *lowering) memorySteps() []memory.Step {
 }
 
 func (l *lowering) isWhole(r ref) bool {
-	return r.window == nil && l.z.Sub(r.end, r.start) == l.plan.sizes[r.buffer]
+	return r.window == nil && r.start == 0 && r.end == l.plan.sizes[r.buffer]
 }

@@ -152,7 +152,7 @@ func (b *builder) add(in *ir.Instr) []*ir.Value {
 	b.loc = in.Loc
 	for _, rule := range b.rules {
 		if results := rule(b, in); results != nil {
-			return results
+			return b.shapedAs(results, in.Results)
 		}
 	}
 	if b.effects.Of(in) != ir.Pure {
@@ -169,6 +169,18 @@ func (b *builder) add(in *ir.Instr) []*ir.Value {
 		}
 	}
 	return b.folded(in.Results)
+}
+
+// shapedAs gives values the very shapes of those that they replace.
+// A shape rule may have come to another expression for the same size, where other code counts on a number.
+func (b *builder) shapedAs(values, replaced []*ir.Value) []*ir.Value {
+	for i, v := range values {
+		if !v.IsStatic() && !slices.Equal(v.Shape, replaced[i].Shape) {
+			values = slices.Clone(values)
+			values[i] = b.reshape(v, replaced[i].Shape)
+		}
+	}
+	return values
 }
 
 // repeated returns an instruction in scope that equals in. If there is none, in will be that for later ones.

@@ -8,6 +8,9 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
+// expand is the pass that no code can be planned without.
+var expand = applying(withoutElements, numberedSize, inlineMap, one(unchecked))
+
 // withoutElements disposes of empty tensors, so that no later pass has to reason about them.
 func withoutElements(b *builder, in *ir.Instr) (results []*ir.Value) {
 	switch {

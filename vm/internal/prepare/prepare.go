@@ -29,7 +29,7 @@ type pass struct {
 // passes are in the order that they run.
 var passes = []pass{
 	// First, so that no other pass meets an empty tensor, a map or an op that traps by itself.
-	{"expand", applying(withoutElements, numberedSize, inlineMap, one(unchecked))},
+	{"expand", expand},
 	{"simplify", applying(basics...)},
 	// A trip count is found only once it has been folded. What the counter selects then folds too.
 	{"unroll", applying(after(unroll)...)},

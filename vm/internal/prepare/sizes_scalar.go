@@ -54,7 +54,7 @@ func (s *sizer) follow(v *ir.Value) []int {
 	case in.Op == ir.OpSize:
 		return []int{int(in.Attrs.(*ir.SizeOf).Size)}
 	case s.constant[v]:
-		data := kernel.Bytes(valueOf(v, s.options.Evaluate))
+		data := kernel.Bytes(valueOf(v, s.evaluate))
 		return generate(v.Len(), func(i int) int { return s.literal(elementAt(v.DType, data, i)) })
 	case in.Op.Info().Effect == ir.Ordered, !in.Op.Has(ir.Pointwise|ir.ViewCopy) && in.Op != ir.OpConcat:
 		return nil
@@ -69,6 +69,13 @@ func (s *sizer) follow(v *ir.Value) []int {
 		return s.pointwise(in, operands)
 	}
 	return rearranged(in, operands)
+}
+
+// evaluate computes a recipe that no pass has seen yet.
+func (s *sizer) evaluate(recipe *ir.Region) *ir.Blob {
+	expand(newBuilder(recipe, s.z, s.options))
+	sweep(recipe)
+	return s.options.Evaluate(recipe)
 }
 
 func generate(n int, item func(i int) int) []int {
