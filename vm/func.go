@@ -17,9 +17,10 @@ type Func struct {
 	source  *ir.Func
 	body    *engine.Function
 	session *Session // nil outside one
-
-	inputNames, outputNames []string
+	names   *signatureNames
 }
+
+type signatureNames struct{ inputs, outputs []string }
 
 // AnySize stands in a [Port]'s shape for a size that may differ between calls.
 const AnySize = -1
@@ -65,7 +66,7 @@ func (f *Func) Name() string { return f.source.Name }
 
 // Inputs describes what the function takes.
 func (f *Func) Inputs() []Port {
-	inputs := ports(ir.Types(f.source.Body.Params), f.inputNames, f.source.ParamDims)
+	inputs := ports(ir.Types(f.source.Body.Params), f.names.inputs, f.source.ParamDims)
 	for _, i := range f.source.Donated {
 		inputs[i].Donated = true
 	}
@@ -74,7 +75,7 @@ func (f *Func) Inputs() []Port {
 
 // Outputs describes what the function returns.
 func (f *Func) Outputs() []Port {
-	return ports(f.source.Results, f.outputNames, f.source.ResultDims)
+	return ports(f.source.Results, f.names.outputs, f.source.ResultDims)
 }
 
 func ports(types []ir.Type, names []string, dims [][]ir.Dim) []Port {
@@ -185,7 +186,7 @@ func (f *Func) CallNamed(ctx context.Context, inputs map[string]*tensor.Tensor) 
 	unused := maps.Clone(inputs)
 	list := make([]*tensor.Tensor, len(f.source.Body.Params))
 	for i := range list {
-		name := f.inputNames[i]
+		name := f.names.inputs[i]
 		list[i] = inputs[name]
 		delete(unused, name)
 	}
@@ -198,7 +199,7 @@ func (f *Func) CallNamed(ctx context.Context, inputs map[string]*tensor.Tensor) 
 	}
 	named := make(map[string]*tensor.Tensor, len(outputs))
 	for i, output := range outputs {
-		named[f.outputNames[i]] = output
+		named[f.names.outputs[i]] = output
 	}
 	return named, nil
 }
@@ -216,7 +217,7 @@ func (f *Func) check(outputs, inputs []*tensor.Tensor) error {
 			return f.mismatch("input %d (%s) is missing", i, f.Inputs()[i])
 		}
 		if found := engine.TypeOf(input); !found.Compatible(params[i].Type) {
-			return f.mismatch("input %d (%s): expected %s, found %s", i, f.inputNames[i], params[i].Type, found)
+			return f.mismatch("input %d (%s): expected %s, found %s", i, f.names.inputs[i], params[i].Type, found)
 		}
 	}
 	return f.checkOverlap(outputs, inputs)

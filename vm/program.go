@@ -135,8 +135,10 @@ func newProgram(file *decoder.File, options []Option) (*Program, error) {
 	for _, source := range module.Funcs {
 		if source.Public {
 			f := &Func{program: p, source: source, body: e.Function(source)}
-			f.inputNames = portNames(source.ParamNames, len(source.Body.Params))
-			f.outputNames = portNames(source.ResultNames, len(source.Results))
+			f.names = &signatureNames{
+				inputs:  portNames(source.ParamNames, len(source.Body.Params)),
+				outputs: portNames(source.ResultNames, len(source.Results)),
+			}
 			p.funcs = append(p.funcs, f)
 			p.byName[source.Name] = f
 		}
