@@ -13,11 +13,19 @@ TEXT ·multiplyF32AVX2(SB), NOSPLIT, $0-8
 	JGT l2 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l3: \
+l4: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l4 \
+	JLT l5 \
+	MOVQ 88(AX), DX \
+	SUBQ BX, DX \
+	CMPQ DX, $7 \
+	JEQ l3 \
+	CMPQ DX, $8 \
+	JEQ l3 \
+	CMPQ DX, $11 \
+	JEQ l3 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -26,7 +34,7 @@ l3: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l5 \
+	JEQ l6 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -48,7 +56,7 @@ l3: \
 	VMASKMOVPS (DX), Y6, Y4 \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y6, Y5 \
-l5: \
+l6: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -66,17 +74,17 @@ l5: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l6: \
+l7: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l7 \
+	JLT l8 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l8 \
-l9: \
+	JLT l9 \
+l10: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y6 \
@@ -142,11 +150,11 @@ l9: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l9 \
-l8: \
+	JGE l10 \
+l9: \
 	CMPQ R15, $1 \
-	JLT l10 \
-l11: \
+	JLT l11 \
+l12: \
 	VBROADCASTSS (SI)(R14*1), Y6 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Y7 \
@@ -165,14 +173,14 @@ l11: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l11 \
-l10: \
+	JGE l12 \
+l11: \
 	ADDQ $1, R13 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l12 \
+	JEQ l13 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X6 \
 	VPBROADCASTD X6, Y6 \
@@ -186,10 +194,10 @@ l7: \
 	VADDPS Y6, Y3, Y3 \
 	VADDPS Y6, Y4, Y4 \
 	VADDPS Y6, Y5, Y5 \
-l12: \
+l13: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l13 \
+	JEQ l14 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X6 \
 	VPBROADCASTD X6, Y6 \
@@ -205,10 +213,10 @@ l12: \
 	VFMADD213PS Y6, Y7, Y3 \
 	VFMADD213PS Y6, Y7, Y4 \
 	VFMADD213PS Y6, Y7, Y5 \
-l13: \
+l14: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l14 \
+	JEQ l15 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
 	VPBROADCASTD X6, Y6 \
@@ -235,10 +243,10 @@ l13: \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y6, Y6 \
 	VADDPS Y6, Y5, Y5 \
-l14: \
+l15: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l15 \
+	JEQ l16 \
 	VBROADCASTSS (DX), Y6 \
 	VMAXPS Y0, Y6, Y0 \
 	VMAXPS Y1, Y6, Y1 \
@@ -260,10 +268,10 @@ l14: \
 	VADDPS Y6, Y3, Y3 \
 	VADDPS Y6, Y4, Y4 \
 	VADDPS Y6, Y5, Y5 \
-l15: \
+l16: \
 	MOVQ 96(AX), DX \
 	CMPQ DX, $8 \
-	JLT l17 \
+	JLT l18 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -280,8 +288,8 @@ l15: \
 	VMOVUPS Y4, (DX) \
 	ADDQ SI, DX \
 	VMOVUPS Y5, (DX) \
-	JMP l16 \
-l17: \
+	JMP l17 \
+l18: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -303,22 +311,23 @@ l17: \
 	VMASKMOVPS Y4, Y6, (DX) \
 	ADDQ SI, DX \
 	VMASKMOVPS Y5, Y6, (DX) \
-l16: \
+l17: \
 	ADDQ $6, BX \
-	JMP l3 \
-l4: \
-l18: \
+	JMP l4 \
+l5: \
+l3: \
+l20: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l19 \
+	JLT l21 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l20 \
+	JEQ l22 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -336,7 +345,7 @@ l18: \
 	VMASKMOVPS (DX), Y4, Y2 \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y4, Y3 \
-l20: \
+l22: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -352,22 +361,22 @@ l20: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l21 \
+	JNE l23 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l21: \
+l23: \
 	MOVQ $0, R13 \
-l22: \
+l24: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l23 \
+	JLT l25 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l24 \
-l25: \
+	JLT l26 \
+l27: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y4 \
@@ -421,11 +430,11 @@ l25: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l25 \
-l24: \
+	JGE l27 \
+l26: \
 	CMPQ R15, $1 \
-	JLT l26 \
-l27: \
+	JLT l28 \
+l29: \
 	VBROADCASTSS (SI)(R14*1), Y4 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Y5 \
@@ -441,14 +450,14 @@ l27: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l27 \
-l26: \
+	JGE l29 \
+l28: \
 	ADDQ $1, R13 \
-	JMP l22 \
-l23: \
+	JMP l24 \
+l25: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l28 \
+	JEQ l30 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X4 \
 	VPBROADCASTD X4, Y4 \
@@ -460,10 +469,10 @@ l23: \
 	VADDPS Y4, Y1, Y1 \
 	VADDPS Y4, Y2, Y2 \
 	VADDPS Y4, Y3, Y3 \
-l28: \
+l30: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l29 \
+	JEQ l31 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X4 \
 	VPBROADCASTD X4, Y4 \
@@ -477,10 +486,10 @@ l28: \
 	VFMADD213PS Y4, Y5, Y1 \
 	VFMADD213PS Y4, Y5, Y2 \
 	VFMADD213PS Y4, Y5, Y3 \
-l29: \
+l31: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l30 \
+	JEQ l32 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
 	VPBROADCASTD X4, Y4 \
@@ -501,10 +510,10 @@ l29: \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y4, Y4 \
 	VADDPS Y4, Y3, Y3 \
-l30: \
+l32: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l31 \
+	JEQ l33 \
 	VBROADCASTSS (DX), Y4 \
 	VMAXPS Y0, Y4, Y0 \
 	VMAXPS Y1, Y4, Y1 \
@@ -520,10 +529,10 @@ l30: \
 	VADDPS Y4, Y1, Y1 \
 	VADDPS Y4, Y2, Y2 \
 	VADDPS Y4, Y3, Y3 \
-l31: \
+l33: \
 	MOVQ 96(AX), DX \
 	CMPQ DX, $8 \
-	JLT l33 \
+	JLT l35 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -536,8 +545,8 @@ l31: \
 	VMOVUPS Y2, (DX) \
 	ADDQ SI, DX \
 	VMOVUPS Y3, (DX) \
-	JMP l32 \
-l33: \
+	JMP l34 \
+l35: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -555,21 +564,22 @@ l33: \
 	VMASKMOVPS Y2, Y4, (DX) \
 	ADDQ SI, DX \
 	VMASKMOVPS Y3, Y4, (DX) \
-l32: \
-	ADDQ $4, BX \
-	JMP l18 \
-l19: \
 l34: \
+	ADDQ $4, BX \
+	JMP l20 \
+l21: \
+l19: \
+l37: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l35 \
+	JLT l38 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l36 \
+	JEQ l39 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -585,7 +595,7 @@ l34: \
 	VMASKMOVPS (CX), Y3, Y1 \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y3, Y2 \
-l36: \
+l39: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -599,22 +609,22 @@ l36: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l37 \
+	JNE l40 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l37: \
+l40: \
 	MOVQ $0, R11 \
-l38: \
+l41: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l39 \
+	JLT l42 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l40 \
-l41: \
+	JLT l43 \
+l44: \
 	VBROADCASTSS (DX)(R12*1), Y3 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Y4 \
@@ -628,14 +638,14 @@ l41: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l41 \
-l40: \
+	JGE l44 \
+l43: \
 	ADDQ $1, R11 \
-	JMP l38 \
-l39: \
+	JMP l41 \
+l42: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l42 \
+	JEQ l45 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X3 \
 	VPBROADCASTD X3, Y3 \
@@ -646,10 +656,10 @@ l39: \
 	VADDPS Y3, Y0, Y0 \
 	VADDPS Y3, Y1, Y1 \
 	VADDPS Y3, Y2, Y2 \
-l42: \
+l45: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l43 \
+	JEQ l46 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X3 \
 	VPBROADCASTD X3, Y3 \
@@ -662,10 +672,10 @@ l42: \
 	VFMADD213PS Y3, Y4, Y0 \
 	VFMADD213PS Y3, Y4, Y1 \
 	VFMADD213PS Y3, Y4, Y2 \
-l43: \
+l46: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l44 \
+	JEQ l47 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
 	VPBROADCASTD X3, Y3 \
@@ -683,10 +693,10 @@ l43: \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y3, Y3 \
 	VADDPS Y3, Y2, Y2 \
-l44: \
+l47: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l45 \
+	JEQ l48 \
 	VBROADCASTSS (CX), Y3 \
 	VMAXPS Y0, Y3, Y0 \
 	VMAXPS Y1, Y3, Y1 \
@@ -699,10 +709,10 @@ l44: \
 	VADDPS Y3, Y0, Y0 \
 	VADDPS Y3, Y1, Y1 \
 	VADDPS Y3, Y2, Y2 \
-l45: \
+l48: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $8 \
-	JLT l47 \
+	JLT l50 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -713,8 +723,8 @@ l45: \
 	VMOVUPS Y1, (CX) \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
-	JMP l46 \
-l47: \
+	JMP l49 \
+l50: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -730,20 +740,21 @@ l47: \
 	VMASKMOVPS Y1, Y3, (CX) \
 	ADDQ DX, CX \
 	VMASKMOVPS Y2, Y3, (CX) \
-l46: \
+l49: \
 	ADDQ $3, BX \
-	JMP l34 \
-l35: \
-l48: \
+	JMP l37 \
+l38: \
+l36: \
+l52: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l49 \
+	JLT l53 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l50 \
+	JEQ l54 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -757,7 +768,7 @@ l48: \
 	VMASKMOVPS (CX), Y2, Y0 \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y2, Y1 \
-l50: \
+l54: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -769,22 +780,22 @@ l50: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l51 \
+	JNE l55 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l51: \
+l55: \
 	MOVQ $0, R10 \
-l52: \
+l56: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l53 \
+	JLT l57 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l54 \
-l55: \
+	JLT l58 \
+l59: \
 	VBROADCASTSS (DX)(R11*1), Y2 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Y3 \
@@ -796,14 +807,14 @@ l55: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l55 \
-l54: \
+	JGE l59 \
+l58: \
 	ADDQ $1, R10 \
-	JMP l52 \
-l53: \
+	JMP l56 \
+l57: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l56 \
+	JEQ l60 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X2 \
 	VPBROADCASTD X2, Y2 \
@@ -813,10 +824,10 @@ l53: \
 	VMASKMOVPS (CX), Y2, Y2 \
 	VADDPS Y2, Y0, Y0 \
 	VADDPS Y2, Y1, Y1 \
-l56: \
+l60: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l57 \
+	JEQ l61 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X2 \
 	VPBROADCASTD X2, Y2 \
@@ -828,10 +839,10 @@ l56: \
 	VMASKMOVPS (CX), Y2, Y2 \
 	VFMADD213PS Y2, Y3, Y0 \
 	VFMADD213PS Y2, Y3, Y1 \
-l57: \
+l61: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l58 \
+	JEQ l62 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
 	VPBROADCASTD X2, Y2 \
@@ -846,10 +857,10 @@ l57: \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y2, Y2 \
 	VADDPS Y2, Y1, Y1 \
-l58: \
+l62: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l59 \
+	JEQ l63 \
 	VBROADCASTSS (CX), Y2 \
 	VMAXPS Y0, Y2, Y0 \
 	VMAXPS Y1, Y2, Y1 \
@@ -859,10 +870,10 @@ l58: \
 	VBROADCASTSS 8(CX), Y2 \
 	VADDPS Y2, Y0, Y0 \
 	VADDPS Y2, Y1, Y1 \
-l59: \
+l63: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $8 \
-	JLT l61 \
+	JLT l65 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -871,8 +882,8 @@ l59: \
 	VMOVUPS Y0, (CX) \
 	ADDQ DX, CX \
 	VMOVUPS Y1, (CX) \
-	JMP l60 \
-l61: \
+	JMP l64 \
+l65: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -886,19 +897,20 @@ l61: \
 	VMASKMOVPS Y0, Y2, (CX) \
 	ADDQ DX, CX \
 	VMASKMOVPS Y1, Y2, (CX) \
-l60: \
+l64: \
 	ADDQ $2, BX \
-	JMP l48 \
-l49: \
-l62: \
+	JMP l52 \
+l53: \
+l51: \
+l67: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l63 \
+	JLT l68 \
 	VXORPS X0, X0, X0 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l64 \
+	JEQ l69 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -910,7 +922,7 @@ l62: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMASKMOVPS (CX), Y1, Y0 \
-l64: \
+l69: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -920,22 +932,22 @@ l64: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l65 \
+	JNE l70 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l65: \
+l70: \
 	MOVQ $0, R9 \
-l66: \
+l71: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l67 \
+	JLT l72 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l68 \
-l69: \
+	JLT l73 \
+l74: \
 	VBROADCASTSS (CX)(R10*1), Y1 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Y2 \
@@ -945,14 +957,14 @@ l69: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l69 \
-l68: \
+	JGE l74 \
+l73: \
 	ADDQ $1, R9 \
-	JMP l66 \
-l67: \
+	JMP l71 \
+l72: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l70 \
+	JEQ l75 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X1 \
 	VPBROADCASTD X1, Y1 \
@@ -961,10 +973,10 @@ l67: \
 	MOVQ 16(AX), CX \
 	VMASKMOVPS (CX), Y1, Y1 \
 	VADDPS Y1, Y0, Y0 \
-l70: \
+l75: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l71 \
+	JEQ l76 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X1 \
 	VPBROADCASTD X1, Y1 \
@@ -975,10 +987,10 @@ l70: \
 	MOVQ 48(AX), CX \
 	VMASKMOVPS (CX), Y1, Y1 \
 	VFMADD213PS Y1, Y2, Y0 \
-l71: \
+l76: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l72 \
+	JEQ l77 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
 	VPBROADCASTD X1, Y1 \
@@ -990,28 +1002,28 @@ l71: \
 	ADDQ SI, CX \
 	VMASKMOVPS (CX), Y1, Y1 \
 	VADDPS Y1, Y0, Y0 \
-l72: \
+l77: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l73 \
+	JEQ l78 \
 	VBROADCASTSS (CX), Y1 \
 	VMAXPS Y0, Y1, Y0 \
 	VBROADCASTSS 4(CX), Y1 \
 	VMINPS Y0, Y1, Y0 \
 	VBROADCASTSS 8(CX), Y1 \
 	VADDPS Y1, Y0, Y0 \
-l73: \
+l78: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $8 \
-	JLT l75 \
+	JLT l80 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
-	JMP l74 \
-l75: \
+	JMP l79 \
+l80: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -1023,22 +1035,31 @@ l75: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMASKMOVPS Y0, Y1, (CX) \
-l74: \
+l79: \
 	ADDQ $1, BX \
-	JMP l62 \
-l63: \
+	JMP l67 \
+l68: \
+l66: \
 	JMP l1 \
 l2: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $16 \
-	JGT l76 \
+	JGT l81 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l77: \
+l83: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l78 \
+	JLT l84 \
+	MOVQ 88(AX), DX \
+	SUBQ BX, DX \
+	CMPQ DX, $7 \
+	JEQ l82 \
+	CMPQ DX, $8 \
+	JEQ l82 \
+	CMPQ DX, $11 \
+	JEQ l82 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -1053,7 +1074,7 @@ l77: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l79 \
+	JEQ l85 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -1082,7 +1103,7 @@ l77: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Y10 \
 	VMASKMOVPS 32(DX), Y12, Y11 \
-l79: \
+l85: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -1100,17 +1121,17 @@ l79: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l80: \
+l86: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l81 \
+	JLT l87 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l82 \
-l83: \
+	JLT l88 \
+l89: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y12 \
@@ -1204,11 +1225,11 @@ l83: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l83 \
-l82: \
+	JGE l89 \
+l88: \
 	CMPQ R15, $1 \
-	JLT l84 \
-l85: \
+	JLT l90 \
+l91: \
 	VBROADCASTSS (SI)(R14*1), Y12 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Y13 \
@@ -1234,14 +1255,14 @@ l85: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l85 \
-l84: \
+	JGE l91 \
+l90: \
 	ADDQ $1, R13 \
-	JMP l80 \
-l81: \
+	JMP l86 \
+l87: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l86 \
+	JEQ l92 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X12 \
@@ -1265,10 +1286,10 @@ l81: \
 	VADDPS Y12, Y7, Y7 \
 	VADDPS Y12, Y9, Y9 \
 	VADDPS Y12, Y11, Y11 \
-l86: \
+l92: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l87 \
+	JEQ l93 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X12 \
@@ -1297,10 +1318,10 @@ l86: \
 	VFMADD213PS Y12, Y13, Y7 \
 	VFMADD213PS Y12, Y13, Y9 \
 	VFMADD213PS Y12, Y13, Y11 \
-l87: \
+l93: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l88 \
+	JEQ l94 \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
 	VMOVQ SI, X12 \
@@ -1340,10 +1361,10 @@ l87: \
 	VADDPS Y13, Y10, Y10 \
 	VMASKMOVPS 32(DX), Y12, Y12 \
 	VADDPS Y12, Y11, Y11 \
-l88: \
+l94: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l89 \
+	JEQ l95 \
 	VBROADCASTSS (DX), Y12 \
 	VMAXPS Y0, Y12, Y0 \
 	VMAXPS Y1, Y12, Y1 \
@@ -1383,11 +1404,11 @@ l88: \
 	VADDPS Y12, Y9, Y9 \
 	VADDPS Y12, Y10, Y10 \
 	VADDPS Y12, Y11, Y11 \
-l89: \
+l95: \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	CMPQ DX, $8 \
-	JLT l91 \
+	JLT l97 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -1410,8 +1431,8 @@ l89: \
 	ADDQ SI, DX \
 	VMOVUPS Y10, (DX) \
 	VMOVUPS Y11, 32(DX) \
-	JMP l90 \
-l91: \
+	JMP l96 \
+l97: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -1440,15 +1461,16 @@ l91: \
 	ADDQ SI, DX \
 	VMOVUPS Y10, (DX) \
 	VMASKMOVPS Y11, Y12, 32(DX) \
-l90: \
+l96: \
 	ADDQ $6, BX \
-	JMP l77 \
-l78: \
-l92: \
+	JMP l83 \
+l84: \
+l82: \
+l99: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l93 \
+	JLT l100 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -1459,7 +1481,7 @@ l92: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l94 \
+	JEQ l101 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -1482,7 +1504,7 @@ l92: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Y6 \
 	VMASKMOVPS 32(DX), Y8, Y7 \
-l94: \
+l101: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -1498,22 +1520,22 @@ l94: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l95 \
+	JNE l102 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l95: \
+l102: \
 	MOVQ $0, R13 \
-l96: \
+l103: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l97 \
+	JLT l104 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l98 \
-l99: \
+	JLT l105 \
+l106: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y8 \
@@ -1587,11 +1609,11 @@ l99: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l99 \
-l98: \
+	JGE l106 \
+l105: \
 	CMPQ R15, $1 \
-	JLT l100 \
-l101: \
+	JLT l107 \
+l108: \
 	VBROADCASTSS (SI)(R14*1), Y8 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Y9 \
@@ -1612,14 +1634,14 @@ l101: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l101 \
-l100: \
+	JGE l108 \
+l107: \
 	ADDQ $1, R13 \
-	JMP l96 \
-l97: \
+	JMP l103 \
+l104: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l102 \
+	JEQ l109 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X8 \
@@ -1639,10 +1661,10 @@ l97: \
 	VADDPS Y8, Y3, Y3 \
 	VADDPS Y8, Y5, Y5 \
 	VADDPS Y8, Y7, Y7 \
-l102: \
+l109: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l103 \
+	JEQ l110 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X8 \
@@ -1667,10 +1689,10 @@ l102: \
 	VFMADD213PS Y8, Y9, Y3 \
 	VFMADD213PS Y8, Y9, Y5 \
 	VFMADD213PS Y8, Y9, Y7 \
-l103: \
+l110: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l104 \
+	JEQ l111 \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
 	VMOVQ SI, X8 \
@@ -1700,10 +1722,10 @@ l103: \
 	VADDPS Y9, Y6, Y6 \
 	VMASKMOVPS 32(DX), Y8, Y8 \
 	VADDPS Y8, Y7, Y7 \
-l104: \
+l111: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l105 \
+	JEQ l112 \
 	VBROADCASTSS (DX), Y8 \
 	VMAXPS Y0, Y8, Y0 \
 	VMAXPS Y1, Y8, Y1 \
@@ -1731,11 +1753,11 @@ l104: \
 	VADDPS Y8, Y5, Y5 \
 	VADDPS Y8, Y6, Y6 \
 	VADDPS Y8, Y7, Y7 \
-l105: \
+l112: \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	CMPQ DX, $8 \
-	JLT l107 \
+	JLT l114 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -1752,8 +1774,8 @@ l105: \
 	ADDQ SI, DX \
 	VMOVUPS Y6, (DX) \
 	VMOVUPS Y7, 32(DX) \
-	JMP l106 \
-l107: \
+	JMP l113 \
+l114: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -1776,15 +1798,16 @@ l107: \
 	ADDQ SI, DX \
 	VMOVUPS Y6, (DX) \
 	VMASKMOVPS Y7, Y8, 32(DX) \
-l106: \
+l113: \
 	ADDQ $4, BX \
-	JMP l92 \
-l93: \
-l108: \
+	JMP l99 \
+l100: \
+l98: \
+l116: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l109 \
+	JLT l117 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -1793,7 +1816,7 @@ l108: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l110 \
+	JEQ l118 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -1813,7 +1836,7 @@ l108: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Y4 \
 	VMASKMOVPS 32(CX), Y6, Y5 \
-l110: \
+l118: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -1827,22 +1850,22 @@ l110: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l111 \
+	JNE l119 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l111: \
+l119: \
 	MOVQ $0, R11 \
-l112: \
+l120: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l113 \
+	JLT l121 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l114 \
-l115: \
+	JLT l122 \
+l123: \
 	VBROADCASTSS (DX)(R12*1), Y6 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Y7 \
@@ -1860,14 +1883,14 @@ l115: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l115 \
-l114: \
+	JGE l123 \
+l122: \
 	ADDQ $1, R11 \
-	JMP l112 \
-l113: \
+	JMP l120 \
+l121: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l116 \
+	JEQ l124 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X6 \
@@ -1885,10 +1908,10 @@ l113: \
 	VADDPS Y6, Y1, Y1 \
 	VADDPS Y6, Y3, Y3 \
 	VADDPS Y6, Y5, Y5 \
-l116: \
+l124: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l117 \
+	JEQ l125 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X6 \
@@ -1911,10 +1934,10 @@ l116: \
 	VFMADD213PS Y6, Y7, Y1 \
 	VFMADD213PS Y6, Y7, Y3 \
 	VFMADD213PS Y6, Y7, Y5 \
-l117: \
+l125: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l118 \
+	JEQ l126 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X6 \
@@ -1939,10 +1962,10 @@ l117: \
 	VADDPS Y7, Y4, Y4 \
 	VMASKMOVPS 32(CX), Y6, Y6 \
 	VADDPS Y6, Y5, Y5 \
-l118: \
+l126: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l119 \
+	JEQ l127 \
 	VBROADCASTSS (CX), Y6 \
 	VMAXPS Y0, Y6, Y0 \
 	VMAXPS Y1, Y6, Y1 \
@@ -1964,11 +1987,11 @@ l118: \
 	VADDPS Y6, Y3, Y3 \
 	VADDPS Y6, Y4, Y4 \
 	VADDPS Y6, Y5, Y5 \
-l119: \
+l127: \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	CMPQ CX, $8 \
-	JLT l121 \
+	JLT l129 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -1982,8 +2005,8 @@ l119: \
 	ADDQ DX, CX \
 	VMOVUPS Y4, (CX) \
 	VMOVUPS Y5, 32(CX) \
-	JMP l120 \
-l121: \
+	JMP l128 \
+l129: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -2003,22 +2026,23 @@ l121: \
 	ADDQ DX, CX \
 	VMOVUPS Y4, (CX) \
 	VMASKMOVPS Y5, Y6, 32(CX) \
-l120: \
+l128: \
 	ADDQ $3, BX \
-	JMP l108 \
-l109: \
-l122: \
+	JMP l116 \
+l117: \
+l115: \
+l131: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l123 \
+	JLT l132 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l124 \
+	JEQ l133 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -2035,7 +2059,7 @@ l122: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Y2 \
 	VMASKMOVPS 32(CX), Y4, Y3 \
-l124: \
+l133: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -2047,22 +2071,22 @@ l124: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l125 \
+	JNE l134 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l125: \
+l134: \
 	MOVQ $0, R10 \
-l126: \
+l135: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l127 \
+	JLT l136 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l128 \
-l129: \
+	JLT l137 \
+l138: \
 	VBROADCASTSS (DX)(R11*1), Y4 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Y5 \
@@ -2077,14 +2101,14 @@ l129: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l129 \
-l128: \
+	JGE l138 \
+l137: \
 	ADDQ $1, R10 \
-	JMP l126 \
-l127: \
+	JMP l135 \
+l136: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l130 \
+	JEQ l139 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X4 \
@@ -2100,10 +2124,10 @@ l127: \
 	VMASKMOVPS (CX), Y4, Y4 \
 	VADDPS Y4, Y1, Y1 \
 	VADDPS Y4, Y3, Y3 \
-l130: \
+l139: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l131 \
+	JEQ l140 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X4 \
@@ -2124,10 +2148,10 @@ l130: \
 	VMASKMOVPS (DX), Y4, Y4 \
 	VFMADD213PS Y4, Y5, Y1 \
 	VFMADD213PS Y4, Y5, Y3 \
-l131: \
+l140: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l132 \
+	JEQ l141 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X4 \
@@ -2147,10 +2171,10 @@ l131: \
 	VADDPS Y5, Y2, Y2 \
 	VMASKMOVPS 32(CX), Y4, Y4 \
 	VADDPS Y4, Y3, Y3 \
-l132: \
+l141: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l133 \
+	JEQ l142 \
 	VBROADCASTSS (CX), Y4 \
 	VMAXPS Y0, Y4, Y0 \
 	VMAXPS Y1, Y4, Y1 \
@@ -2166,11 +2190,11 @@ l132: \
 	VADDPS Y4, Y1, Y1 \
 	VADDPS Y4, Y2, Y2 \
 	VADDPS Y4, Y3, Y3 \
-l133: \
+l142: \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	CMPQ CX, $8 \
-	JLT l135 \
+	JLT l144 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -2181,8 +2205,8 @@ l133: \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
 	VMOVUPS Y3, 32(CX) \
-	JMP l134 \
-l135: \
+	JMP l143 \
+l144: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -2199,20 +2223,21 @@ l135: \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
 	VMASKMOVPS Y3, Y4, 32(CX) \
-l134: \
+l143: \
 	ADDQ $2, BX \
-	JMP l122 \
-l123: \
-l136: \
+	JMP l131 \
+l132: \
+l130: \
+l146: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l137 \
+	JLT l147 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l138 \
+	JEQ l148 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -2226,7 +2251,7 @@ l136: \
 	ADDQ SI, CX \
 	VMOVUPS (CX), Y0 \
 	VMASKMOVPS 32(CX), Y2, Y1 \
-l138: \
+l148: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -2236,22 +2261,22 @@ l138: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l139 \
+	JNE l149 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l139: \
+l149: \
 	MOVQ $0, R9 \
-l140: \
+l150: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l141 \
+	JLT l151 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l142 \
-l143: \
+	JLT l152 \
+l153: \
 	VBROADCASTSS (CX)(R10*1), Y2 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Y3 \
@@ -2263,14 +2288,14 @@ l143: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l143 \
-l142: \
+	JGE l153 \
+l152: \
 	ADDQ $1, R9 \
-	JMP l140 \
-l141: \
+	JMP l150 \
+l151: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l144 \
+	JEQ l154 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X2 \
@@ -2284,10 +2309,10 @@ l141: \
 	LEAQ (CX)(DX*8), CX \
 	VMASKMOVPS (CX), Y2, Y2 \
 	VADDPS Y2, Y1, Y1 \
-l144: \
+l154: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l145 \
+	JEQ l155 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X2 \
@@ -2306,10 +2331,10 @@ l144: \
 	LEAQ (DX)(CX*8), DX \
 	VMASKMOVPS (DX), Y2, Y2 \
 	VFMADD213PS Y2, Y3, Y1 \
-l145: \
+l155: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l146 \
+	JEQ l156 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X2 \
@@ -2324,10 +2349,10 @@ l145: \
 	VADDPS Y3, Y0, Y0 \
 	VMASKMOVPS 32(CX), Y2, Y2 \
 	VADDPS Y2, Y1, Y1 \
-l146: \
+l156: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l147 \
+	JEQ l157 \
 	VBROADCASTSS (CX), Y2 \
 	VMAXPS Y0, Y2, Y0 \
 	VMAXPS Y1, Y2, Y1 \
@@ -2337,11 +2362,11 @@ l146: \
 	VBROADCASTSS 8(CX), Y2 \
 	VADDPS Y2, Y0, Y0 \
 	VADDPS Y2, Y1, Y1 \
-l147: \
+l157: \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	CMPQ CX, $8 \
-	JLT l149 \
+	JLT l159 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -2349,8 +2374,8 @@ l147: \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
 	VMOVUPS Y1, 32(CX) \
-	JMP l148 \
-l149: \
+	JMP l158 \
+l159: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -2364,12 +2389,13 @@ l149: \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
 	VMASKMOVPS Y1, Y2, 32(CX) \
-l148: \
+l158: \
 	ADDQ $1, BX \
-	JMP l136 \
-l137: \
+	JMP l146 \
+l147: \
+l145: \
 	JMP l1 \
-l76: \
+l81: \
 l1: \
 	VZEROUPPER \
 	RET
@@ -18857,11 +18883,19 @@ TEXT ·multiplyF64AVX2(SB), NOSPLIT, $0-8
 	JGT l2 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l3: \
+l4: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l4 \
+	JLT l5 \
+	MOVQ 88(AX), DX \
+	SUBQ BX, DX \
+	CMPQ DX, $7 \
+	JEQ l3 \
+	CMPQ DX, $8 \
+	JEQ l3 \
+	CMPQ DX, $11 \
+	JEQ l3 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -18870,7 +18904,7 @@ l3: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l5 \
+	JEQ l6 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -18892,7 +18926,7 @@ l3: \
 	VMASKMOVPD (DX), Y6, Y4 \
 	ADDQ SI, DX \
 	VMASKMOVPD (DX), Y6, Y5 \
-l5: \
+l6: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -18910,17 +18944,17 @@ l5: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l6: \
+l7: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l7 \
+	JLT l8 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l8 \
-l9: \
+	JLT l9 \
+l10: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Y6 \
@@ -18986,11 +19020,11 @@ l9: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l9 \
-l8: \
+	JGE l10 \
+l9: \
 	CMPQ R15, $1 \
-	JLT l10 \
-l11: \
+	JLT l11 \
+l12: \
 	VBROADCASTSD (SI)(R14*1), Y6 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Y7 \
@@ -19009,14 +19043,14 @@ l11: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l11 \
-l10: \
+	JGE l12 \
+l11: \
 	ADDQ $1, R13 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l12 \
+	JEQ l13 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X6 \
 	VPBROADCASTQ X6, Y6 \
@@ -19030,10 +19064,10 @@ l7: \
 	VADDPD Y6, Y3, Y3 \
 	VADDPD Y6, Y4, Y4 \
 	VADDPD Y6, Y5, Y5 \
-l12: \
+l13: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l13 \
+	JEQ l14 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X6 \
 	VPBROADCASTQ X6, Y6 \
@@ -19049,10 +19083,10 @@ l12: \
 	VFMADD213PD Y6, Y7, Y3 \
 	VFMADD213PD Y6, Y7, Y4 \
 	VFMADD213PD Y6, Y7, Y5 \
-l13: \
+l14: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l14 \
+	JEQ l15 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
 	VPBROADCASTQ X6, Y6 \
@@ -19079,10 +19113,10 @@ l13: \
 	ADDQ SI, DX \
 	VMASKMOVPD (DX), Y6, Y6 \
 	VADDPD Y6, Y5, Y5 \
-l14: \
+l15: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l15 \
+	JEQ l16 \
 	VBROADCASTSD (DX), Y6 \
 	VMAXPD Y0, Y6, Y0 \
 	VMAXPD Y1, Y6, Y1 \
@@ -19104,10 +19138,10 @@ l14: \
 	VADDPD Y6, Y3, Y3 \
 	VADDPD Y6, Y4, Y4 \
 	VADDPD Y6, Y5, Y5 \
-l15: \
+l16: \
 	MOVQ 96(AX), DX \
 	CMPQ DX, $4 \
-	JLT l17 \
+	JLT l18 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -19124,8 +19158,8 @@ l15: \
 	VMOVUPS Y4, (DX) \
 	ADDQ SI, DX \
 	VMOVUPS Y5, (DX) \
-	JMP l16 \
-l17: \
+	JMP l17 \
+l18: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -19147,22 +19181,23 @@ l17: \
 	VMASKMOVPD Y4, Y6, (DX) \
 	ADDQ SI, DX \
 	VMASKMOVPD Y5, Y6, (DX) \
-l16: \
+l17: \
 	ADDQ $6, BX \
-	JMP l3 \
-l4: \
-l18: \
+	JMP l4 \
+l5: \
+l3: \
+l20: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l19 \
+	JLT l21 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l20 \
+	JEQ l22 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -19180,7 +19215,7 @@ l18: \
 	VMASKMOVPD (DX), Y4, Y2 \
 	ADDQ SI, DX \
 	VMASKMOVPD (DX), Y4, Y3 \
-l20: \
+l22: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -19196,22 +19231,22 @@ l20: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l21 \
+	JNE l23 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l21: \
+l23: \
 	MOVQ $0, R13 \
-l22: \
+l24: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l23 \
+	JLT l25 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l24 \
-l25: \
+	JLT l26 \
+l27: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Y4 \
@@ -19265,11 +19300,11 @@ l25: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l25 \
-l24: \
+	JGE l27 \
+l26: \
 	CMPQ R15, $1 \
-	JLT l26 \
-l27: \
+	JLT l28 \
+l29: \
 	VBROADCASTSD (SI)(R14*1), Y4 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Y5 \
@@ -19285,14 +19320,14 @@ l27: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l27 \
-l26: \
+	JGE l29 \
+l28: \
 	ADDQ $1, R13 \
-	JMP l22 \
-l23: \
+	JMP l24 \
+l25: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l28 \
+	JEQ l30 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X4 \
 	VPBROADCASTQ X4, Y4 \
@@ -19304,10 +19339,10 @@ l23: \
 	VADDPD Y4, Y1, Y1 \
 	VADDPD Y4, Y2, Y2 \
 	VADDPD Y4, Y3, Y3 \
-l28: \
+l30: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l29 \
+	JEQ l31 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X4 \
 	VPBROADCASTQ X4, Y4 \
@@ -19321,10 +19356,10 @@ l28: \
 	VFMADD213PD Y4, Y5, Y1 \
 	VFMADD213PD Y4, Y5, Y2 \
 	VFMADD213PD Y4, Y5, Y3 \
-l29: \
+l31: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l30 \
+	JEQ l32 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
 	VPBROADCASTQ X4, Y4 \
@@ -19345,10 +19380,10 @@ l29: \
 	ADDQ SI, DX \
 	VMASKMOVPD (DX), Y4, Y4 \
 	VADDPD Y4, Y3, Y3 \
-l30: \
+l32: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l31 \
+	JEQ l33 \
 	VBROADCASTSD (DX), Y4 \
 	VMAXPD Y0, Y4, Y0 \
 	VMAXPD Y1, Y4, Y1 \
@@ -19364,10 +19399,10 @@ l30: \
 	VADDPD Y4, Y1, Y1 \
 	VADDPD Y4, Y2, Y2 \
 	VADDPD Y4, Y3, Y3 \
-l31: \
+l33: \
 	MOVQ 96(AX), DX \
 	CMPQ DX, $4 \
-	JLT l33 \
+	JLT l35 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -19380,8 +19415,8 @@ l31: \
 	VMOVUPS Y2, (DX) \
 	ADDQ SI, DX \
 	VMOVUPS Y3, (DX) \
-	JMP l32 \
-l33: \
+	JMP l34 \
+l35: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -19399,21 +19434,22 @@ l33: \
 	VMASKMOVPD Y2, Y4, (DX) \
 	ADDQ SI, DX \
 	VMASKMOVPD Y3, Y4, (DX) \
-l32: \
-	ADDQ $4, BX \
-	JMP l18 \
-l19: \
 l34: \
+	ADDQ $4, BX \
+	JMP l20 \
+l21: \
+l19: \
+l37: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l35 \
+	JLT l38 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l36 \
+	JEQ l39 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -19429,7 +19465,7 @@ l34: \
 	VMASKMOVPD (CX), Y3, Y1 \
 	ADDQ DX, CX \
 	VMASKMOVPD (CX), Y3, Y2 \
-l36: \
+l39: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -19443,22 +19479,22 @@ l36: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l37 \
+	JNE l40 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l37: \
+l40: \
 	MOVQ $0, R11 \
-l38: \
+l41: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l39 \
+	JLT l42 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l40 \
-l41: \
+	JLT l43 \
+l44: \
 	VBROADCASTSD (DX)(R12*1), Y3 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Y4 \
@@ -19472,14 +19508,14 @@ l41: \
 	ADDQ $8, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l41 \
-l40: \
+	JGE l44 \
+l43: \
 	ADDQ $1, R11 \
-	JMP l38 \
-l39: \
+	JMP l41 \
+l42: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l42 \
+	JEQ l45 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X3 \
 	VPBROADCASTQ X3, Y3 \
@@ -19490,10 +19526,10 @@ l39: \
 	VADDPD Y3, Y0, Y0 \
 	VADDPD Y3, Y1, Y1 \
 	VADDPD Y3, Y2, Y2 \
-l42: \
+l45: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l43 \
+	JEQ l46 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X3 \
 	VPBROADCASTQ X3, Y3 \
@@ -19506,10 +19542,10 @@ l42: \
 	VFMADD213PD Y3, Y4, Y0 \
 	VFMADD213PD Y3, Y4, Y1 \
 	VFMADD213PD Y3, Y4, Y2 \
-l43: \
+l46: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l44 \
+	JEQ l47 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
 	VPBROADCASTQ X3, Y3 \
@@ -19527,10 +19563,10 @@ l43: \
 	ADDQ DX, CX \
 	VMASKMOVPD (CX), Y3, Y3 \
 	VADDPD Y3, Y2, Y2 \
-l44: \
+l47: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l45 \
+	JEQ l48 \
 	VBROADCASTSD (CX), Y3 \
 	VMAXPD Y0, Y3, Y0 \
 	VMAXPD Y1, Y3, Y1 \
@@ -19543,10 +19579,10 @@ l44: \
 	VADDPD Y3, Y0, Y0 \
 	VADDPD Y3, Y1, Y1 \
 	VADDPD Y3, Y2, Y2 \
-l45: \
+l48: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $4 \
-	JLT l47 \
+	JLT l50 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -19557,8 +19593,8 @@ l45: \
 	VMOVUPS Y1, (CX) \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
-	JMP l46 \
-l47: \
+	JMP l49 \
+l50: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -19574,20 +19610,21 @@ l47: \
 	VMASKMOVPD Y1, Y3, (CX) \
 	ADDQ DX, CX \
 	VMASKMOVPD Y2, Y3, (CX) \
-l46: \
+l49: \
 	ADDQ $3, BX \
-	JMP l34 \
-l35: \
-l48: \
+	JMP l37 \
+l38: \
+l36: \
+l52: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l49 \
+	JLT l53 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l50 \
+	JEQ l54 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -19601,7 +19638,7 @@ l48: \
 	VMASKMOVPD (CX), Y2, Y0 \
 	ADDQ DX, CX \
 	VMASKMOVPD (CX), Y2, Y1 \
-l50: \
+l54: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -19613,22 +19650,22 @@ l50: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l51 \
+	JNE l55 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l51: \
+l55: \
 	MOVQ $0, R10 \
-l52: \
+l56: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l53 \
+	JLT l57 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l54 \
-l55: \
+	JLT l58 \
+l59: \
 	VBROADCASTSD (DX)(R11*1), Y2 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Y3 \
@@ -19640,14 +19677,14 @@ l55: \
 	ADDQ $8, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l55 \
-l54: \
+	JGE l59 \
+l58: \
 	ADDQ $1, R10 \
-	JMP l52 \
-l53: \
+	JMP l56 \
+l57: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l56 \
+	JEQ l60 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X2 \
 	VPBROADCASTQ X2, Y2 \
@@ -19657,10 +19694,10 @@ l53: \
 	VMASKMOVPD (CX), Y2, Y2 \
 	VADDPD Y2, Y0, Y0 \
 	VADDPD Y2, Y1, Y1 \
-l56: \
+l60: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l57 \
+	JEQ l61 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X2 \
 	VPBROADCASTQ X2, Y2 \
@@ -19672,10 +19709,10 @@ l56: \
 	VMASKMOVPD (CX), Y2, Y2 \
 	VFMADD213PD Y2, Y3, Y0 \
 	VFMADD213PD Y2, Y3, Y1 \
-l57: \
+l61: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l58 \
+	JEQ l62 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
 	VPBROADCASTQ X2, Y2 \
@@ -19690,10 +19727,10 @@ l57: \
 	ADDQ DX, CX \
 	VMASKMOVPD (CX), Y2, Y2 \
 	VADDPD Y2, Y1, Y1 \
-l58: \
+l62: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l59 \
+	JEQ l63 \
 	VBROADCASTSD (CX), Y2 \
 	VMAXPD Y0, Y2, Y0 \
 	VMAXPD Y1, Y2, Y1 \
@@ -19703,10 +19740,10 @@ l58: \
 	VBROADCASTSD 16(CX), Y2 \
 	VADDPD Y2, Y0, Y0 \
 	VADDPD Y2, Y1, Y1 \
-l59: \
+l63: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $4 \
-	JLT l61 \
+	JLT l65 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -19715,8 +19752,8 @@ l59: \
 	VMOVUPS Y0, (CX) \
 	ADDQ DX, CX \
 	VMOVUPS Y1, (CX) \
-	JMP l60 \
-l61: \
+	JMP l64 \
+l65: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -19730,19 +19767,20 @@ l61: \
 	VMASKMOVPD Y0, Y2, (CX) \
 	ADDQ DX, CX \
 	VMASKMOVPD Y1, Y2, (CX) \
-l60: \
+l64: \
 	ADDQ $2, BX \
-	JMP l48 \
-l49: \
-l62: \
+	JMP l52 \
+l53: \
+l51: \
+l67: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l63 \
+	JLT l68 \
 	VXORPS X0, X0, X0 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l64 \
+	JEQ l69 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -19754,7 +19792,7 @@ l62: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMASKMOVPD (CX), Y1, Y0 \
-l64: \
+l69: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -19764,22 +19802,22 @@ l64: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l65 \
+	JNE l70 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l65: \
+l70: \
 	MOVQ $0, R9 \
-l66: \
+l71: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l67 \
+	JLT l72 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l68 \
-l69: \
+	JLT l73 \
+l74: \
 	VBROADCASTSD (CX)(R10*1), Y1 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Y2 \
@@ -19789,14 +19827,14 @@ l69: \
 	ADDQ $8, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l69 \
-l68: \
+	JGE l74 \
+l73: \
 	ADDQ $1, R9 \
-	JMP l66 \
-l67: \
+	JMP l71 \
+l72: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l70 \
+	JEQ l75 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X1 \
 	VPBROADCASTQ X1, Y1 \
@@ -19805,10 +19843,10 @@ l67: \
 	MOVQ 16(AX), CX \
 	VMASKMOVPD (CX), Y1, Y1 \
 	VADDPD Y1, Y0, Y0 \
-l70: \
+l75: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l71 \
+	JEQ l76 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X1 \
 	VPBROADCASTQ X1, Y1 \
@@ -19819,10 +19857,10 @@ l70: \
 	MOVQ 48(AX), CX \
 	VMASKMOVPD (CX), Y1, Y1 \
 	VFMADD213PD Y1, Y2, Y0 \
-l71: \
+l76: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l72 \
+	JEQ l77 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
 	VPBROADCASTQ X1, Y1 \
@@ -19834,28 +19872,28 @@ l71: \
 	ADDQ SI, CX \
 	VMASKMOVPD (CX), Y1, Y1 \
 	VADDPD Y1, Y0, Y0 \
-l72: \
+l77: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l73 \
+	JEQ l78 \
 	VBROADCASTSD (CX), Y1 \
 	VMAXPD Y0, Y1, Y0 \
 	VBROADCASTSD 8(CX), Y1 \
 	VMINPD Y0, Y1, Y0 \
 	VBROADCASTSD 16(CX), Y1 \
 	VADDPD Y1, Y0, Y0 \
-l73: \
+l78: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $4 \
-	JLT l75 \
+	JLT l80 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
-	JMP l74 \
-l75: \
+	JMP l79 \
+l80: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -19867,22 +19905,31 @@ l75: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMASKMOVPD Y0, Y1, (CX) \
-l74: \
+l79: \
 	ADDQ $1, BX \
-	JMP l62 \
-l63: \
+	JMP l67 \
+l68: \
+l66: \
 	JMP l1 \
 l2: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $8 \
-	JGT l76 \
+	JGT l81 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l77: \
+l83: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l78 \
+	JLT l84 \
+	MOVQ 88(AX), DX \
+	SUBQ BX, DX \
+	CMPQ DX, $7 \
+	JEQ l82 \
+	CMPQ DX, $8 \
+	JEQ l82 \
+	CMPQ DX, $11 \
+	JEQ l82 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -19897,7 +19944,7 @@ l77: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l79 \
+	JEQ l85 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $4, SI \
@@ -19926,7 +19973,7 @@ l77: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Y10 \
 	VMASKMOVPD 32(DX), Y12, Y11 \
-l79: \
+l85: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -19944,17 +19991,17 @@ l79: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l80: \
+l86: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l81 \
+	JLT l87 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l82 \
-l83: \
+	JLT l88 \
+l89: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Y12 \
@@ -20048,11 +20095,11 @@ l83: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l83 \
-l82: \
+	JGE l89 \
+l88: \
 	CMPQ R15, $1 \
-	JLT l84 \
-l85: \
+	JLT l90 \
+l91: \
 	VBROADCASTSD (SI)(R14*1), Y12 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Y13 \
@@ -20078,14 +20125,14 @@ l85: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l85 \
-l84: \
+	JGE l91 \
+l90: \
 	ADDQ $1, R13 \
-	JMP l80 \
-l81: \
+	JMP l86 \
+l87: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l86 \
+	JEQ l92 \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
 	VMOVQ DX, X12 \
@@ -20109,10 +20156,10 @@ l81: \
 	VADDPD Y12, Y7, Y7 \
 	VADDPD Y12, Y9, Y9 \
 	VADDPD Y12, Y11, Y11 \
-l86: \
+l92: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l87 \
+	JEQ l93 \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
 	VMOVQ DX, X12 \
@@ -20141,10 +20188,10 @@ l86: \
 	VFMADD213PD Y12, Y13, Y7 \
 	VFMADD213PD Y12, Y13, Y9 \
 	VFMADD213PD Y12, Y13, Y11 \
-l87: \
+l93: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l88 \
+	JEQ l94 \
 	MOVQ 96(AX), SI \
 	SUBQ $4, SI \
 	VMOVQ SI, X12 \
@@ -20184,10 +20231,10 @@ l87: \
 	VADDPD Y13, Y10, Y10 \
 	VMASKMOVPD 32(DX), Y12, Y12 \
 	VADDPD Y12, Y11, Y11 \
-l88: \
+l94: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l89 \
+	JEQ l95 \
 	VBROADCASTSD (DX), Y12 \
 	VMAXPD Y0, Y12, Y0 \
 	VMAXPD Y1, Y12, Y1 \
@@ -20227,11 +20274,11 @@ l88: \
 	VADDPD Y12, Y9, Y9 \
 	VADDPD Y12, Y10, Y10 \
 	VADDPD Y12, Y11, Y11 \
-l89: \
+l95: \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
 	CMPQ DX, $4 \
-	JLT l91 \
+	JLT l97 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -20254,8 +20301,8 @@ l89: \
 	ADDQ SI, DX \
 	VMOVUPS Y10, (DX) \
 	VMOVUPS Y11, 32(DX) \
-	JMP l90 \
-l91: \
+	JMP l96 \
+l97: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $4, SI \
@@ -20284,15 +20331,16 @@ l91: \
 	ADDQ SI, DX \
 	VMOVUPS Y10, (DX) \
 	VMASKMOVPD Y11, Y12, 32(DX) \
-l90: \
+l96: \
 	ADDQ $6, BX \
-	JMP l77 \
-l78: \
-l92: \
+	JMP l83 \
+l84: \
+l82: \
+l99: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l93 \
+	JLT l100 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -20303,7 +20351,7 @@ l92: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l94 \
+	JEQ l101 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $4, SI \
@@ -20326,7 +20374,7 @@ l92: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Y6 \
 	VMASKMOVPD 32(DX), Y8, Y7 \
-l94: \
+l101: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -20342,22 +20390,22 @@ l94: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l95 \
+	JNE l102 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l95: \
+l102: \
 	MOVQ $0, R13 \
-l96: \
+l103: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l97 \
+	JLT l104 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l98 \
-l99: \
+	JLT l105 \
+l106: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Y8 \
@@ -20431,11 +20479,11 @@ l99: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l99 \
-l98: \
+	JGE l106 \
+l105: \
 	CMPQ R15, $1 \
-	JLT l100 \
-l101: \
+	JLT l107 \
+l108: \
 	VBROADCASTSD (SI)(R14*1), Y8 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Y9 \
@@ -20456,14 +20504,14 @@ l101: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l101 \
-l100: \
+	JGE l108 \
+l107: \
 	ADDQ $1, R13 \
-	JMP l96 \
-l97: \
+	JMP l103 \
+l104: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l102 \
+	JEQ l109 \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
 	VMOVQ DX, X8 \
@@ -20483,10 +20531,10 @@ l97: \
 	VADDPD Y8, Y3, Y3 \
 	VADDPD Y8, Y5, Y5 \
 	VADDPD Y8, Y7, Y7 \
-l102: \
+l109: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l103 \
+	JEQ l110 \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
 	VMOVQ DX, X8 \
@@ -20511,10 +20559,10 @@ l102: \
 	VFMADD213PD Y8, Y9, Y3 \
 	VFMADD213PD Y8, Y9, Y5 \
 	VFMADD213PD Y8, Y9, Y7 \
-l103: \
+l110: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l104 \
+	JEQ l111 \
 	MOVQ 96(AX), SI \
 	SUBQ $4, SI \
 	VMOVQ SI, X8 \
@@ -20544,10 +20592,10 @@ l103: \
 	VADDPD Y9, Y6, Y6 \
 	VMASKMOVPD 32(DX), Y8, Y8 \
 	VADDPD Y8, Y7, Y7 \
-l104: \
+l111: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l105 \
+	JEQ l112 \
 	VBROADCASTSD (DX), Y8 \
 	VMAXPD Y0, Y8, Y0 \
 	VMAXPD Y1, Y8, Y1 \
@@ -20575,11 +20623,11 @@ l104: \
 	VADDPD Y8, Y5, Y5 \
 	VADDPD Y8, Y6, Y6 \
 	VADDPD Y8, Y7, Y7 \
-l105: \
+l112: \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
 	CMPQ DX, $4 \
-	JLT l107 \
+	JLT l114 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -20596,8 +20644,8 @@ l105: \
 	ADDQ SI, DX \
 	VMOVUPS Y6, (DX) \
 	VMOVUPS Y7, 32(DX) \
-	JMP l106 \
-l107: \
+	JMP l113 \
+l114: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $4, SI \
@@ -20620,15 +20668,16 @@ l107: \
 	ADDQ SI, DX \
 	VMOVUPS Y6, (DX) \
 	VMASKMOVPD Y7, Y8, 32(DX) \
-l106: \
+l113: \
 	ADDQ $4, BX \
-	JMP l92 \
-l93: \
-l108: \
+	JMP l99 \
+l100: \
+l98: \
+l116: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l109 \
+	JLT l117 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -20637,7 +20686,7 @@ l108: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l110 \
+	JEQ l118 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
@@ -20657,7 +20706,7 @@ l108: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Y4 \
 	VMASKMOVPD 32(CX), Y6, Y5 \
-l110: \
+l118: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -20671,22 +20720,22 @@ l110: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l111 \
+	JNE l119 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l111: \
+l119: \
 	MOVQ $0, R11 \
-l112: \
+l120: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l113 \
+	JLT l121 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l114 \
-l115: \
+	JLT l122 \
+l123: \
 	VBROADCASTSD (DX)(R12*1), Y6 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Y7 \
@@ -20704,14 +20753,14 @@ l115: \
 	ADDQ $8, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l115 \
-l114: \
+	JGE l123 \
+l122: \
 	ADDQ $1, R11 \
-	JMP l112 \
-l113: \
+	JMP l120 \
+l121: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l116 \
+	JEQ l124 \
 	MOVQ 96(AX), CX \
 	SUBQ $4, CX \
 	VMOVQ CX, X6 \
@@ -20729,10 +20778,10 @@ l113: \
 	VADDPD Y6, Y1, Y1 \
 	VADDPD Y6, Y3, Y3 \
 	VADDPD Y6, Y5, Y5 \
-l116: \
+l124: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l117 \
+	JEQ l125 \
 	MOVQ 96(AX), CX \
 	SUBQ $4, CX \
 	VMOVQ CX, X6 \
@@ -20755,10 +20804,10 @@ l116: \
 	VFMADD213PD Y6, Y7, Y1 \
 	VFMADD213PD Y6, Y7, Y3 \
 	VFMADD213PD Y6, Y7, Y5 \
-l117: \
+l125: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l118 \
+	JEQ l126 \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
 	VMOVQ DX, X6 \
@@ -20783,10 +20832,10 @@ l117: \
 	VADDPD Y7, Y4, Y4 \
 	VMASKMOVPD 32(CX), Y6, Y6 \
 	VADDPD Y6, Y5, Y5 \
-l118: \
+l126: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l119 \
+	JEQ l127 \
 	VBROADCASTSD (CX), Y6 \
 	VMAXPD Y0, Y6, Y0 \
 	VMAXPD Y1, Y6, Y1 \
@@ -20808,11 +20857,11 @@ l118: \
 	VADDPD Y6, Y3, Y3 \
 	VADDPD Y6, Y4, Y4 \
 	VADDPD Y6, Y5, Y5 \
-l119: \
+l127: \
 	MOVQ 96(AX), CX \
 	SUBQ $4, CX \
 	CMPQ CX, $4 \
-	JLT l121 \
+	JLT l129 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -20826,8 +20875,8 @@ l119: \
 	ADDQ DX, CX \
 	VMOVUPS Y4, (CX) \
 	VMOVUPS Y5, 32(CX) \
-	JMP l120 \
-l121: \
+	JMP l128 \
+l129: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
@@ -20847,22 +20896,23 @@ l121: \
 	ADDQ DX, CX \
 	VMOVUPS Y4, (CX) \
 	VMASKMOVPD Y5, Y6, 32(CX) \
-l120: \
+l128: \
 	ADDQ $3, BX \
-	JMP l108 \
-l109: \
-l122: \
+	JMP l116 \
+l117: \
+l115: \
+l131: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l123 \
+	JLT l132 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l124 \
+	JEQ l133 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
@@ -20879,7 +20929,7 @@ l122: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Y2 \
 	VMASKMOVPD 32(CX), Y4, Y3 \
-l124: \
+l133: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -20891,22 +20941,22 @@ l124: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l125 \
+	JNE l134 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l125: \
+l134: \
 	MOVQ $0, R10 \
-l126: \
+l135: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l127 \
+	JLT l136 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l128 \
-l129: \
+	JLT l137 \
+l138: \
 	VBROADCASTSD (DX)(R11*1), Y4 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Y5 \
@@ -20921,14 +20971,14 @@ l129: \
 	ADDQ $8, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l129 \
-l128: \
+	JGE l138 \
+l137: \
 	ADDQ $1, R10 \
-	JMP l126 \
-l127: \
+	JMP l135 \
+l136: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l130 \
+	JEQ l139 \
 	MOVQ 96(AX), CX \
 	SUBQ $4, CX \
 	VMOVQ CX, X4 \
@@ -20944,10 +20994,10 @@ l127: \
 	VMASKMOVPD (CX), Y4, Y4 \
 	VADDPD Y4, Y1, Y1 \
 	VADDPD Y4, Y3, Y3 \
-l130: \
+l139: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l131 \
+	JEQ l140 \
 	MOVQ 96(AX), CX \
 	SUBQ $4, CX \
 	VMOVQ CX, X4 \
@@ -20968,10 +21018,10 @@ l130: \
 	VMASKMOVPD (DX), Y4, Y4 \
 	VFMADD213PD Y4, Y5, Y1 \
 	VFMADD213PD Y4, Y5, Y3 \
-l131: \
+l140: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l132 \
+	JEQ l141 \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
 	VMOVQ DX, X4 \
@@ -20991,10 +21041,10 @@ l131: \
 	VADDPD Y5, Y2, Y2 \
 	VMASKMOVPD 32(CX), Y4, Y4 \
 	VADDPD Y4, Y3, Y3 \
-l132: \
+l141: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l133 \
+	JEQ l142 \
 	VBROADCASTSD (CX), Y4 \
 	VMAXPD Y0, Y4, Y0 \
 	VMAXPD Y1, Y4, Y1 \
@@ -21010,11 +21060,11 @@ l132: \
 	VADDPD Y4, Y1, Y1 \
 	VADDPD Y4, Y2, Y2 \
 	VADDPD Y4, Y3, Y3 \
-l133: \
+l142: \
 	MOVQ 96(AX), CX \
 	SUBQ $4, CX \
 	CMPQ CX, $4 \
-	JLT l135 \
+	JLT l144 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -21025,8 +21075,8 @@ l133: \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
 	VMOVUPS Y3, 32(CX) \
-	JMP l134 \
-l135: \
+	JMP l143 \
+l144: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
@@ -21043,20 +21093,21 @@ l135: \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
 	VMASKMOVPD Y3, Y4, 32(CX) \
-l134: \
+l143: \
 	ADDQ $2, BX \
-	JMP l122 \
-l123: \
-l136: \
+	JMP l131 \
+l132: \
+l130: \
+l146: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l137 \
+	JLT l147 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l138 \
+	JEQ l148 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
@@ -21070,7 +21121,7 @@ l136: \
 	ADDQ SI, CX \
 	VMOVUPS (CX), Y0 \
 	VMASKMOVPD 32(CX), Y2, Y1 \
-l138: \
+l148: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -21080,22 +21131,22 @@ l138: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l139 \
+	JNE l149 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l139: \
+l149: \
 	MOVQ $0, R9 \
-l140: \
+l150: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l141 \
+	JLT l151 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l142 \
-l143: \
+	JLT l152 \
+l153: \
 	VBROADCASTSD (CX)(R10*1), Y2 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Y3 \
@@ -21107,14 +21158,14 @@ l143: \
 	ADDQ $8, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l143 \
-l142: \
+	JGE l153 \
+l152: \
 	ADDQ $1, R9 \
-	JMP l140 \
-l141: \
+	JMP l150 \
+l151: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l144 \
+	JEQ l154 \
 	MOVQ 96(AX), CX \
 	SUBQ $4, CX \
 	VMOVQ CX, X2 \
@@ -21128,10 +21179,10 @@ l141: \
 	LEAQ (CX)(DX*4), CX \
 	VMASKMOVPD (CX), Y2, Y2 \
 	VADDPD Y2, Y1, Y1 \
-l144: \
+l154: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l145 \
+	JEQ l155 \
 	MOVQ 96(AX), CX \
 	SUBQ $4, CX \
 	VMOVQ CX, X2 \
@@ -21150,10 +21201,10 @@ l144: \
 	LEAQ (DX)(CX*4), DX \
 	VMASKMOVPD (DX), Y2, Y2 \
 	VFMADD213PD Y2, Y3, Y1 \
-l145: \
+l155: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l146 \
+	JEQ l156 \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
 	VMOVQ DX, X2 \
@@ -21168,10 +21219,10 @@ l145: \
 	VADDPD Y3, Y0, Y0 \
 	VMASKMOVPD 32(CX), Y2, Y2 \
 	VADDPD Y2, Y1, Y1 \
-l146: \
+l156: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l147 \
+	JEQ l157 \
 	VBROADCASTSD (CX), Y2 \
 	VMAXPD Y0, Y2, Y0 \
 	VMAXPD Y1, Y2, Y1 \
@@ -21181,11 +21232,11 @@ l146: \
 	VBROADCASTSD 16(CX), Y2 \
 	VADDPD Y2, Y0, Y0 \
 	VADDPD Y2, Y1, Y1 \
-l147: \
+l157: \
 	MOVQ 96(AX), CX \
 	SUBQ $4, CX \
 	CMPQ CX, $4 \
-	JLT l149 \
+	JLT l159 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -21193,8 +21244,8 @@ l147: \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
 	VMOVUPS Y1, 32(CX) \
-	JMP l148 \
-l149: \
+	JMP l158 \
+l159: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $4, DX \
@@ -21208,12 +21259,13 @@ l149: \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
 	VMASKMOVPD Y1, Y2, 32(CX) \
-l148: \
+l158: \
 	ADDQ $1, BX \
-	JMP l136 \
-l137: \
+	JMP l146 \
+l147: \
+l145: \
 	JMP l1 \
-l76: \
+l81: \
 l1: \
 	VZEROUPPER \
 	RET
@@ -25216,11 +25268,19 @@ TEXT ·multiplyI32AVX2(SB), NOSPLIT, $0-8
 	JGT l2 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l3: \
+l4: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l4 \
+	JLT l5 \
+	MOVQ 88(AX), DX \
+	SUBQ BX, DX \
+	CMPQ DX, $7 \
+	JEQ l3 \
+	CMPQ DX, $8 \
+	JEQ l3 \
+	CMPQ DX, $11 \
+	JEQ l3 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -25229,7 +25289,7 @@ l3: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l5 \
+	JEQ l6 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -25251,7 +25311,7 @@ l3: \
 	VMASKMOVPS (DX), Y6, Y4 \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y6, Y5 \
-l5: \
+l6: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -25269,17 +25329,17 @@ l5: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l6: \
+l7: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l7 \
+	JLT l8 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l8 \
-l9: \
+	JLT l9 \
+l10: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y6 \
@@ -25369,11 +25429,11 @@ l9: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l9 \
-l8: \
+	JGE l10 \
+l9: \
 	CMPQ R15, $1 \
-	JLT l10 \
-l11: \
+	JLT l11 \
+l12: \
 	VBROADCASTSS (SI)(R14*1), Y6 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Y7 \
@@ -25398,14 +25458,14 @@ l11: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l11 \
-l10: \
+	JGE l12 \
+l11: \
 	ADDQ $1, R13 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l12 \
+	JEQ l13 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
 	VPBROADCASTD X6, Y6 \
@@ -25432,10 +25492,10 @@ l7: \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y6, Y6 \
 	VPADDD Y6, Y5, Y5 \
-l12: \
+l13: \
 	MOVQ 96(AX), DX \
 	CMPQ DX, $8 \
-	JLT l14 \
+	JLT l15 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -25452,8 +25512,8 @@ l12: \
 	VMOVUPS Y4, (DX) \
 	ADDQ SI, DX \
 	VMOVUPS Y5, (DX) \
-	JMP l13 \
-l14: \
+	JMP l14 \
+l15: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -25475,22 +25535,23 @@ l14: \
 	VMASKMOVPS Y4, Y6, (DX) \
 	ADDQ SI, DX \
 	VMASKMOVPS Y5, Y6, (DX) \
-l13: \
+l14: \
 	ADDQ $6, BX \
-	JMP l3 \
-l4: \
-l15: \
+	JMP l4 \
+l5: \
+l3: \
+l17: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l16 \
+	JLT l18 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l17 \
+	JEQ l19 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -25508,7 +25569,7 @@ l15: \
 	VMASKMOVPS (DX), Y4, Y2 \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y4, Y3 \
-l17: \
+l19: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -25524,22 +25585,22 @@ l17: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l18 \
+	JNE l20 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l18: \
+l20: \
 	MOVQ $0, R13 \
-l19: \
+l21: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l20 \
+	JLT l22 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l21 \
-l22: \
+	JLT l23 \
+l24: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y4 \
@@ -25609,11 +25670,11 @@ l22: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l22 \
-l21: \
+	JGE l24 \
+l23: \
 	CMPQ R15, $1 \
-	JLT l23 \
-l24: \
+	JLT l25 \
+l26: \
 	VBROADCASTSS (SI)(R14*1), Y4 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Y5 \
@@ -25633,14 +25694,14 @@ l24: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l24 \
-l23: \
+	JGE l26 \
+l25: \
 	ADDQ $1, R13 \
-	JMP l19 \
-l20: \
+	JMP l21 \
+l22: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l25 \
+	JEQ l27 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
 	VPBROADCASTD X4, Y4 \
@@ -25661,10 +25722,10 @@ l20: \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y4, Y4 \
 	VPADDD Y4, Y3, Y3 \
-l25: \
+l27: \
 	MOVQ 96(AX), DX \
 	CMPQ DX, $8 \
-	JLT l27 \
+	JLT l29 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -25677,8 +25738,8 @@ l25: \
 	VMOVUPS Y2, (DX) \
 	ADDQ SI, DX \
 	VMOVUPS Y3, (DX) \
-	JMP l26 \
-l27: \
+	JMP l28 \
+l29: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -25696,21 +25757,22 @@ l27: \
 	VMASKMOVPS Y2, Y4, (DX) \
 	ADDQ SI, DX \
 	VMASKMOVPS Y3, Y4, (DX) \
-l26: \
-	ADDQ $4, BX \
-	JMP l15 \
-l16: \
 l28: \
+	ADDQ $4, BX \
+	JMP l17 \
+l18: \
+l16: \
+l31: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l29 \
+	JLT l32 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l30 \
+	JEQ l33 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -25726,7 +25788,7 @@ l28: \
 	VMASKMOVPS (CX), Y3, Y1 \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y3, Y2 \
-l30: \
+l33: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -25740,22 +25802,22 @@ l30: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l31 \
+	JNE l34 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l31: \
+l34: \
 	MOVQ $0, R11 \
-l32: \
+l35: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l33 \
+	JLT l36 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l34 \
-l35: \
+	JLT l37 \
+l38: \
 	VBROADCASTSS (DX)(R12*1), Y3 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Y4 \
@@ -25772,14 +25834,14 @@ l35: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l35 \
-l34: \
+	JGE l38 \
+l37: \
 	ADDQ $1, R11 \
-	JMP l32 \
-l33: \
+	JMP l35 \
+l36: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l36 \
+	JEQ l39 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
 	VPBROADCASTD X3, Y3 \
@@ -25797,10 +25859,10 @@ l33: \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y3, Y3 \
 	VPADDD Y3, Y2, Y2 \
-l36: \
+l39: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $8 \
-	JLT l38 \
+	JLT l41 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -25811,8 +25873,8 @@ l36: \
 	VMOVUPS Y1, (CX) \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
-	JMP l37 \
-l38: \
+	JMP l40 \
+l41: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -25828,20 +25890,21 @@ l38: \
 	VMASKMOVPS Y1, Y3, (CX) \
 	ADDQ DX, CX \
 	VMASKMOVPS Y2, Y3, (CX) \
-l37: \
+l40: \
 	ADDQ $3, BX \
-	JMP l28 \
-l29: \
-l39: \
+	JMP l31 \
+l32: \
+l30: \
+l43: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l40 \
+	JLT l44 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l41 \
+	JEQ l45 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -25855,7 +25918,7 @@ l39: \
 	VMASKMOVPS (CX), Y2, Y0 \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y2, Y1 \
-l41: \
+l45: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -25867,22 +25930,22 @@ l41: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l42 \
+	JNE l46 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l42: \
+l46: \
 	MOVQ $0, R10 \
-l43: \
+l47: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l44 \
+	JLT l48 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l45 \
-l46: \
+	JLT l49 \
+l50: \
 	VBROADCASTSS (DX)(R11*1), Y2 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Y3 \
@@ -25896,14 +25959,14 @@ l46: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l46 \
-l45: \
+	JGE l50 \
+l49: \
 	ADDQ $1, R10 \
-	JMP l43 \
-l44: \
+	JMP l47 \
+l48: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l47 \
+	JEQ l51 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
 	VPBROADCASTD X2, Y2 \
@@ -25918,10 +25981,10 @@ l44: \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y2, Y2 \
 	VPADDD Y2, Y1, Y1 \
-l47: \
+l51: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $8 \
-	JLT l49 \
+	JLT l53 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -25930,8 +25993,8 @@ l47: \
 	VMOVUPS Y0, (CX) \
 	ADDQ DX, CX \
 	VMOVUPS Y1, (CX) \
-	JMP l48 \
-l49: \
+	JMP l52 \
+l53: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -25945,19 +26008,20 @@ l49: \
 	VMASKMOVPS Y0, Y2, (CX) \
 	ADDQ DX, CX \
 	VMASKMOVPS Y1, Y2, (CX) \
-l48: \
+l52: \
 	ADDQ $2, BX \
-	JMP l39 \
-l40: \
-l50: \
+	JMP l43 \
+l44: \
+l42: \
+l55: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l51 \
+	JLT l56 \
 	VXORPS X0, X0, X0 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l52 \
+	JEQ l57 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -25969,7 +26033,7 @@ l50: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMASKMOVPS (CX), Y1, Y0 \
-l52: \
+l57: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -25979,22 +26043,22 @@ l52: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l53 \
+	JNE l58 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l53: \
+l58: \
 	MOVQ $0, R9 \
-l54: \
+l59: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l55 \
+	JLT l60 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l56 \
-l57: \
+	JLT l61 \
+l62: \
 	VBROADCASTSS (CX)(R10*1), Y1 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Y2 \
@@ -26005,14 +26069,14 @@ l57: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l57 \
-l56: \
+	JGE l62 \
+l61: \
 	ADDQ $1, R9 \
-	JMP l54 \
-l55: \
+	JMP l59 \
+l60: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l58 \
+	JEQ l63 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
 	VPBROADCASTD X1, Y1 \
@@ -26024,18 +26088,18 @@ l55: \
 	ADDQ SI, CX \
 	VMASKMOVPS (CX), Y1, Y1 \
 	VPADDD Y1, Y0, Y0 \
-l58: \
+l63: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $8 \
-	JLT l60 \
+	JLT l65 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
-	JMP l59 \
-l60: \
+	JMP l64 \
+l65: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -26047,22 +26111,31 @@ l60: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMASKMOVPS Y0, Y1, (CX) \
-l59: \
+l64: \
 	ADDQ $1, BX \
-	JMP l50 \
-l51: \
+	JMP l55 \
+l56: \
+l54: \
 	JMP l1 \
 l2: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $16 \
-	JGT l61 \
+	JGT l66 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l62: \
+l68: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l63 \
+	JLT l69 \
+	MOVQ 88(AX), DX \
+	SUBQ BX, DX \
+	CMPQ DX, $7 \
+	JEQ l67 \
+	CMPQ DX, $8 \
+	JEQ l67 \
+	CMPQ DX, $11 \
+	JEQ l67 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -26077,7 +26150,7 @@ l62: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l64 \
+	JEQ l70 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -26106,7 +26179,7 @@ l62: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Y10 \
 	VMASKMOVPS 32(DX), Y12, Y11 \
-l64: \
+l70: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -26124,17 +26197,17 @@ l64: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l65: \
+l71: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l66 \
+	JLT l72 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l67 \
-l68: \
+	JLT l73 \
+l74: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y12 \
@@ -26276,11 +26349,11 @@ l68: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l68 \
-l67: \
+	JGE l74 \
+l73: \
 	CMPQ R15, $1 \
-	JLT l69 \
-l70: \
+	JLT l75 \
+l76: \
 	VBROADCASTSS (SI)(R14*1), Y12 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Y13 \
@@ -26318,14 +26391,14 @@ l70: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l70 \
-l69: \
+	JGE l76 \
+l75: \
 	ADDQ $1, R13 \
-	JMP l65 \
-l66: \
+	JMP l71 \
+l72: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l71 \
+	JEQ l77 \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
 	VMOVQ SI, X12 \
@@ -26365,11 +26438,11 @@ l66: \
 	VPADDD Y13, Y10, Y10 \
 	VMASKMOVPS 32(DX), Y12, Y12 \
 	VPADDD Y12, Y11, Y11 \
-l71: \
+l77: \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	CMPQ DX, $8 \
-	JLT l73 \
+	JLT l79 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -26392,8 +26465,8 @@ l71: \
 	ADDQ SI, DX \
 	VMOVUPS Y10, (DX) \
 	VMOVUPS Y11, 32(DX) \
-	JMP l72 \
-l73: \
+	JMP l78 \
+l79: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -26422,15 +26495,16 @@ l73: \
 	ADDQ SI, DX \
 	VMOVUPS Y10, (DX) \
 	VMASKMOVPS Y11, Y12, 32(DX) \
-l72: \
+l78: \
 	ADDQ $6, BX \
-	JMP l62 \
-l63: \
-l74: \
+	JMP l68 \
+l69: \
+l67: \
+l81: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l75 \
+	JLT l82 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -26441,7 +26515,7 @@ l74: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l76 \
+	JEQ l83 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -26464,7 +26538,7 @@ l74: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Y6 \
 	VMASKMOVPS 32(DX), Y8, Y7 \
-l76: \
+l83: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -26480,22 +26554,22 @@ l76: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l77 \
+	JNE l84 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l77: \
+l84: \
 	MOVQ $0, R13 \
-l78: \
+l85: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l79 \
+	JLT l86 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l80 \
-l81: \
+	JLT l87 \
+l88: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y8 \
@@ -26601,11 +26675,11 @@ l81: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l81 \
-l80: \
+	JGE l88 \
+l87: \
 	CMPQ R15, $1 \
-	JLT l82 \
-l83: \
+	JLT l89 \
+l90: \
 	VBROADCASTSS (SI)(R14*1), Y8 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Y9 \
@@ -26634,14 +26708,14 @@ l83: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l83 \
-l82: \
+	JGE l90 \
+l89: \
 	ADDQ $1, R13 \
-	JMP l78 \
-l79: \
+	JMP l85 \
+l86: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l84 \
+	JEQ l91 \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
 	VMOVQ SI, X8 \
@@ -26671,11 +26745,11 @@ l79: \
 	VPADDD Y9, Y6, Y6 \
 	VMASKMOVPS 32(DX), Y8, Y8 \
 	VPADDD Y8, Y7, Y7 \
-l84: \
+l91: \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	CMPQ DX, $8 \
-	JLT l86 \
+	JLT l93 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -26692,8 +26766,8 @@ l84: \
 	ADDQ SI, DX \
 	VMOVUPS Y6, (DX) \
 	VMOVUPS Y7, 32(DX) \
-	JMP l85 \
-l86: \
+	JMP l92 \
+l93: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -26716,15 +26790,16 @@ l86: \
 	ADDQ SI, DX \
 	VMOVUPS Y6, (DX) \
 	VMASKMOVPS Y7, Y8, 32(DX) \
-l85: \
+l92: \
 	ADDQ $4, BX \
-	JMP l74 \
-l75: \
-l87: \
+	JMP l81 \
+l82: \
+l80: \
+l95: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l88 \
+	JLT l96 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -26733,7 +26808,7 @@ l87: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l89 \
+	JEQ l97 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -26753,7 +26828,7 @@ l87: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Y4 \
 	VMASKMOVPS 32(CX), Y6, Y5 \
-l89: \
+l97: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -26767,22 +26842,22 @@ l89: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l90 \
+	JNE l98 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l90: \
+l98: \
 	MOVQ $0, R11 \
-l91: \
+l99: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l92 \
+	JLT l100 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l93 \
-l94: \
+	JLT l101 \
+l102: \
 	VBROADCASTSS (DX)(R12*1), Y6 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Y7 \
@@ -26806,14 +26881,14 @@ l94: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l94 \
-l93: \
+	JGE l102 \
+l101: \
 	ADDQ $1, R11 \
-	JMP l91 \
-l92: \
+	JMP l99 \
+l100: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l95 \
+	JEQ l103 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X6 \
@@ -26838,11 +26913,11 @@ l92: \
 	VPADDD Y7, Y4, Y4 \
 	VMASKMOVPS 32(CX), Y6, Y6 \
 	VPADDD Y6, Y5, Y5 \
-l95: \
+l103: \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	CMPQ CX, $8 \
-	JLT l97 \
+	JLT l105 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -26856,8 +26931,8 @@ l95: \
 	ADDQ DX, CX \
 	VMOVUPS Y4, (CX) \
 	VMOVUPS Y5, 32(CX) \
-	JMP l96 \
-l97: \
+	JMP l104 \
+l105: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -26877,22 +26952,23 @@ l97: \
 	ADDQ DX, CX \
 	VMOVUPS Y4, (CX) \
 	VMASKMOVPS Y5, Y6, 32(CX) \
-l96: \
+l104: \
 	ADDQ $3, BX \
-	JMP l87 \
-l88: \
-l98: \
+	JMP l95 \
+l96: \
+l94: \
+l107: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l99 \
+	JLT l108 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l100 \
+	JEQ l109 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -26909,7 +26985,7 @@ l98: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Y2 \
 	VMASKMOVPS 32(CX), Y4, Y3 \
-l100: \
+l109: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -26921,22 +26997,22 @@ l100: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l101 \
+	JNE l110 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l101: \
+l110: \
 	MOVQ $0, R10 \
-l102: \
+l111: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l103 \
+	JLT l112 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l104 \
-l105: \
+	JLT l113 \
+l114: \
 	VBROADCASTSS (DX)(R11*1), Y4 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Y5 \
@@ -26955,14 +27031,14 @@ l105: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l105 \
-l104: \
+	JGE l114 \
+l113: \
 	ADDQ $1, R10 \
-	JMP l102 \
-l103: \
+	JMP l111 \
+l112: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l106 \
+	JEQ l115 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X4 \
@@ -26982,11 +27058,11 @@ l103: \
 	VPADDD Y5, Y2, Y2 \
 	VMASKMOVPS 32(CX), Y4, Y4 \
 	VPADDD Y4, Y3, Y3 \
-l106: \
+l115: \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	CMPQ CX, $8 \
-	JLT l108 \
+	JLT l117 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -26997,8 +27073,8 @@ l106: \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
 	VMOVUPS Y3, 32(CX) \
-	JMP l107 \
-l108: \
+	JMP l116 \
+l117: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -27015,20 +27091,21 @@ l108: \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
 	VMASKMOVPS Y3, Y4, 32(CX) \
-l107: \
+l116: \
 	ADDQ $2, BX \
-	JMP l98 \
-l99: \
-l109: \
+	JMP l107 \
+l108: \
+l106: \
+l119: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l110 \
+	JLT l120 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l111 \
+	JEQ l121 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -27042,7 +27119,7 @@ l109: \
 	ADDQ SI, CX \
 	VMOVUPS (CX), Y0 \
 	VMASKMOVPS 32(CX), Y2, Y1 \
-l111: \
+l121: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -27052,22 +27129,22 @@ l111: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l112 \
+	JNE l122 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l112: \
+l122: \
 	MOVQ $0, R9 \
-l113: \
+l123: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l114 \
+	JLT l124 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l115 \
-l116: \
+	JLT l125 \
+l126: \
 	VBROADCASTSS (CX)(R10*1), Y2 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Y3 \
@@ -27081,14 +27158,14 @@ l116: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l116 \
-l115: \
+	JGE l126 \
+l125: \
 	ADDQ $1, R9 \
-	JMP l113 \
-l114: \
+	JMP l123 \
+l124: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l117 \
+	JEQ l127 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X2 \
@@ -27103,11 +27180,11 @@ l114: \
 	VPADDD Y3, Y0, Y0 \
 	VMASKMOVPS 32(CX), Y2, Y2 \
 	VPADDD Y2, Y1, Y1 \
-l117: \
+l127: \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	CMPQ CX, $8 \
-	JLT l119 \
+	JLT l129 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -27115,8 +27192,8 @@ l117: \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
 	VMOVUPS Y1, 32(CX) \
-	JMP l118 \
-l119: \
+	JMP l128 \
+l129: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -27130,12 +27207,13 @@ l119: \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
 	VMASKMOVPS Y1, Y2, 32(CX) \
-l118: \
+l128: \
 	ADDQ $1, BX \
-	JMP l109 \
-l110: \
+	JMP l119 \
+l120: \
+l118: \
 	JMP l1 \
-l61: \
+l66: \
 l1: \
 	VZEROUPPER \
 	RET
@@ -28482,11 +28560,19 @@ TEXT ·multiplyPairsAVX2(SB), NOSPLIT, $0-8
 	JGT l2 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l3: \
+l4: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l4 \
+	JLT l5 \
+	MOVQ 88(AX), DX \
+	SUBQ BX, DX \
+	CMPQ DX, $7 \
+	JEQ l3 \
+	CMPQ DX, $8 \
+	JEQ l3 \
+	CMPQ DX, $11 \
+	JEQ l3 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -28495,7 +28581,7 @@ l3: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l5 \
+	JEQ l6 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -28517,7 +28603,7 @@ l3: \
 	VMASKMOVPS (DX), Y6, Y4 \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y6, Y5 \
-l5: \
+l6: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -28535,17 +28621,17 @@ l5: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l6: \
+l7: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l7 \
+	JLT l8 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l8 \
-l9: \
+	JLT l9 \
+l10: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y6 \
@@ -28635,11 +28721,11 @@ l9: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l9 \
-l8: \
+	JGE l10 \
+l9: \
 	CMPQ R15, $1 \
-	JLT l10 \
-l11: \
+	JLT l11 \
+l12: \
 	VBROADCASTSS (SI)(R14*1), Y6 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Y7 \
@@ -28664,14 +28750,14 @@ l11: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l11 \
-l10: \
+	JGE l12 \
+l11: \
 	ADDQ $1, R13 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l12 \
+	JEQ l13 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
 	VPBROADCASTD X6, Y6 \
@@ -28698,10 +28784,10 @@ l7: \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y6, Y6 \
 	VPADDD Y6, Y5, Y5 \
-l12: \
+l13: \
 	MOVQ 96(AX), DX \
 	CMPQ DX, $8 \
-	JLT l14 \
+	JLT l15 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -28718,8 +28804,8 @@ l12: \
 	VMOVUPS Y4, (DX) \
 	ADDQ SI, DX \
 	VMOVUPS Y5, (DX) \
-	JMP l13 \
-l14: \
+	JMP l14 \
+l15: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -28741,22 +28827,23 @@ l14: \
 	VMASKMOVPS Y4, Y6, (DX) \
 	ADDQ SI, DX \
 	VMASKMOVPS Y5, Y6, (DX) \
-l13: \
+l14: \
 	ADDQ $6, BX \
-	JMP l3 \
-l4: \
-l15: \
+	JMP l4 \
+l5: \
+l3: \
+l17: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l16 \
+	JLT l18 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l17 \
+	JEQ l19 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -28774,7 +28861,7 @@ l15: \
 	VMASKMOVPS (DX), Y4, Y2 \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y4, Y3 \
-l17: \
+l19: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -28790,22 +28877,22 @@ l17: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l18 \
+	JNE l20 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l18: \
+l20: \
 	MOVQ $0, R13 \
-l19: \
+l21: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l20 \
+	JLT l22 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l21 \
-l22: \
+	JLT l23 \
+l24: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y4 \
@@ -28875,11 +28962,11 @@ l22: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l22 \
-l21: \
+	JGE l24 \
+l23: \
 	CMPQ R15, $1 \
-	JLT l23 \
-l24: \
+	JLT l25 \
+l26: \
 	VBROADCASTSS (SI)(R14*1), Y4 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Y5 \
@@ -28899,14 +28986,14 @@ l24: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l24 \
-l23: \
+	JGE l26 \
+l25: \
 	ADDQ $1, R13 \
-	JMP l19 \
-l20: \
+	JMP l21 \
+l22: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l25 \
+	JEQ l27 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
 	VPBROADCASTD X4, Y4 \
@@ -28927,10 +29014,10 @@ l20: \
 	ADDQ SI, DX \
 	VMASKMOVPS (DX), Y4, Y4 \
 	VPADDD Y4, Y3, Y3 \
-l25: \
+l27: \
 	MOVQ 96(AX), DX \
 	CMPQ DX, $8 \
-	JLT l27 \
+	JLT l29 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -28943,8 +29030,8 @@ l25: \
 	VMOVUPS Y2, (DX) \
 	ADDQ SI, DX \
 	VMOVUPS Y3, (DX) \
-	JMP l26 \
-l27: \
+	JMP l28 \
+l29: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -28962,21 +29049,22 @@ l27: \
 	VMASKMOVPS Y2, Y4, (DX) \
 	ADDQ SI, DX \
 	VMASKMOVPS Y3, Y4, (DX) \
-l26: \
-	ADDQ $4, BX \
-	JMP l15 \
-l16: \
 l28: \
+	ADDQ $4, BX \
+	JMP l17 \
+l18: \
+l16: \
+l31: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l29 \
+	JLT l32 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l30 \
+	JEQ l33 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -28992,7 +29080,7 @@ l28: \
 	VMASKMOVPS (CX), Y3, Y1 \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y3, Y2 \
-l30: \
+l33: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -29006,22 +29094,22 @@ l30: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l31 \
+	JNE l34 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l31: \
+l34: \
 	MOVQ $0, R11 \
-l32: \
+l35: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l33 \
+	JLT l36 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l34 \
-l35: \
+	JLT l37 \
+l38: \
 	VBROADCASTSS (DX)(R12*1), Y3 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Y4 \
@@ -29038,14 +29126,14 @@ l35: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l35 \
-l34: \
+	JGE l38 \
+l37: \
 	ADDQ $1, R11 \
-	JMP l32 \
-l33: \
+	JMP l35 \
+l36: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l36 \
+	JEQ l39 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
 	VPBROADCASTD X3, Y3 \
@@ -29063,10 +29151,10 @@ l33: \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y3, Y3 \
 	VPADDD Y3, Y2, Y2 \
-l36: \
+l39: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $8 \
-	JLT l38 \
+	JLT l41 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -29077,8 +29165,8 @@ l36: \
 	VMOVUPS Y1, (CX) \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
-	JMP l37 \
-l38: \
+	JMP l40 \
+l41: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -29094,20 +29182,21 @@ l38: \
 	VMASKMOVPS Y1, Y3, (CX) \
 	ADDQ DX, CX \
 	VMASKMOVPS Y2, Y3, (CX) \
-l37: \
+l40: \
 	ADDQ $3, BX \
-	JMP l28 \
-l29: \
-l39: \
+	JMP l31 \
+l32: \
+l30: \
+l43: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l40 \
+	JLT l44 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l41 \
+	JEQ l45 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -29121,7 +29210,7 @@ l39: \
 	VMASKMOVPS (CX), Y2, Y0 \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y2, Y1 \
-l41: \
+l45: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -29133,22 +29222,22 @@ l41: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l42 \
+	JNE l46 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l42: \
+l46: \
 	MOVQ $0, R10 \
-l43: \
+l47: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l44 \
+	JLT l48 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l45 \
-l46: \
+	JLT l49 \
+l50: \
 	VBROADCASTSS (DX)(R11*1), Y2 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Y3 \
@@ -29162,14 +29251,14 @@ l46: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l46 \
-l45: \
+	JGE l50 \
+l49: \
 	ADDQ $1, R10 \
-	JMP l43 \
-l44: \
+	JMP l47 \
+l48: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l47 \
+	JEQ l51 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
 	VPBROADCASTD X2, Y2 \
@@ -29184,10 +29273,10 @@ l44: \
 	ADDQ DX, CX \
 	VMASKMOVPS (CX), Y2, Y2 \
 	VPADDD Y2, Y1, Y1 \
-l47: \
+l51: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $8 \
-	JLT l49 \
+	JLT l53 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -29196,8 +29285,8 @@ l47: \
 	VMOVUPS Y0, (CX) \
 	ADDQ DX, CX \
 	VMOVUPS Y1, (CX) \
-	JMP l48 \
-l49: \
+	JMP l52 \
+l53: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -29211,19 +29300,20 @@ l49: \
 	VMASKMOVPS Y0, Y2, (CX) \
 	ADDQ DX, CX \
 	VMASKMOVPS Y1, Y2, (CX) \
-l48: \
+l52: \
 	ADDQ $2, BX \
-	JMP l39 \
-l40: \
-l50: \
+	JMP l43 \
+l44: \
+l42: \
+l55: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l51 \
+	JLT l56 \
 	VXORPS X0, X0, X0 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l52 \
+	JEQ l57 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -29235,7 +29325,7 @@ l50: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMASKMOVPS (CX), Y1, Y0 \
-l52: \
+l57: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -29245,22 +29335,22 @@ l52: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l53 \
+	JNE l58 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l53: \
+l58: \
 	MOVQ $0, R9 \
-l54: \
+l59: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l55 \
+	JLT l60 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l56 \
-l57: \
+	JLT l61 \
+l62: \
 	VBROADCASTSS (CX)(R10*1), Y1 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Y2 \
@@ -29271,14 +29361,14 @@ l57: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l57 \
-l56: \
+	JGE l62 \
+l61: \
 	ADDQ $1, R9 \
-	JMP l54 \
-l55: \
+	JMP l59 \
+l60: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l58 \
+	JEQ l63 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
 	VPBROADCASTD X1, Y1 \
@@ -29290,18 +29380,18 @@ l55: \
 	ADDQ SI, CX \
 	VMASKMOVPS (CX), Y1, Y1 \
 	VPADDD Y1, Y0, Y0 \
-l58: \
+l63: \
 	MOVQ 96(AX), CX \
 	CMPQ CX, $8 \
-	JLT l60 \
+	JLT l65 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
-	JMP l59 \
-l60: \
+	JMP l64 \
+l65: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -29313,22 +29403,31 @@ l60: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMASKMOVPS Y0, Y1, (CX) \
-l59: \
+l64: \
 	ADDQ $1, BX \
-	JMP l50 \
-l51: \
+	JMP l55 \
+l56: \
+l54: \
 	JMP l1 \
 l2: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $16 \
-	JGT l61 \
+	JGT l66 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l62: \
+l68: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l63 \
+	JLT l69 \
+	MOVQ 88(AX), DX \
+	SUBQ BX, DX \
+	CMPQ DX, $7 \
+	JEQ l67 \
+	CMPQ DX, $8 \
+	JEQ l67 \
+	CMPQ DX, $11 \
+	JEQ l67 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -29343,7 +29442,7 @@ l62: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l64 \
+	JEQ l70 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -29372,7 +29471,7 @@ l62: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Y10 \
 	VMASKMOVPS 32(DX), Y12, Y11 \
-l64: \
+l70: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -29390,17 +29489,17 @@ l64: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l65: \
+l71: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l66 \
+	JLT l72 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l67 \
-l68: \
+	JLT l73 \
+l74: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y12 \
@@ -29542,11 +29641,11 @@ l68: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l68 \
-l67: \
+	JGE l74 \
+l73: \
 	CMPQ R15, $1 \
-	JLT l69 \
-l70: \
+	JLT l75 \
+l76: \
 	VBROADCASTSS (SI)(R14*1), Y12 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Y13 \
@@ -29584,14 +29683,14 @@ l70: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l70 \
-l69: \
+	JGE l76 \
+l75: \
 	ADDQ $1, R13 \
-	JMP l65 \
-l66: \
+	JMP l71 \
+l72: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l71 \
+	JEQ l77 \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
 	VMOVQ SI, X12 \
@@ -29631,11 +29730,11 @@ l66: \
 	VPADDD Y13, Y10, Y10 \
 	VMASKMOVPS 32(DX), Y12, Y12 \
 	VPADDD Y12, Y11, Y11 \
-l71: \
+l77: \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	CMPQ DX, $8 \
-	JLT l73 \
+	JLT l79 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -29658,8 +29757,8 @@ l71: \
 	ADDQ SI, DX \
 	VMOVUPS Y10, (DX) \
 	VMOVUPS Y11, 32(DX) \
-	JMP l72 \
-l73: \
+	JMP l78 \
+l79: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -29688,15 +29787,16 @@ l73: \
 	ADDQ SI, DX \
 	VMOVUPS Y10, (DX) \
 	VMASKMOVPS Y11, Y12, 32(DX) \
-l72: \
+l78: \
 	ADDQ $6, BX \
-	JMP l62 \
-l63: \
-l74: \
+	JMP l68 \
+l69: \
+l67: \
+l81: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l75 \
+	JLT l82 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -29707,7 +29807,7 @@ l74: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l76 \
+	JEQ l83 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -29730,7 +29830,7 @@ l74: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Y6 \
 	VMASKMOVPS 32(DX), Y8, Y7 \
-l76: \
+l83: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -29746,22 +29846,22 @@ l76: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l77 \
+	JNE l84 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l77: \
+l84: \
 	MOVQ $0, R13 \
-l78: \
+l85: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l79 \
+	JLT l86 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l80 \
-l81: \
+	JLT l87 \
+l88: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Y8 \
@@ -29867,11 +29967,11 @@ l81: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l81 \
-l80: \
+	JGE l88 \
+l87: \
 	CMPQ R15, $1 \
-	JLT l82 \
-l83: \
+	JLT l89 \
+l90: \
 	VBROADCASTSS (SI)(R14*1), Y8 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Y9 \
@@ -29900,14 +30000,14 @@ l83: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l83 \
-l82: \
+	JGE l90 \
+l89: \
 	ADDQ $1, R13 \
-	JMP l78 \
-l79: \
+	JMP l85 \
+l86: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l84 \
+	JEQ l91 \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
 	VMOVQ SI, X8 \
@@ -29937,11 +30037,11 @@ l79: \
 	VPADDD Y9, Y6, Y6 \
 	VMASKMOVPS 32(DX), Y8, Y8 \
 	VPADDD Y8, Y7, Y7 \
-l84: \
+l91: \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	CMPQ DX, $8 \
-	JLT l86 \
+	JLT l93 \
 	MOVQ (AX), DX \
 	MOVQ 8(AX), SI \
 	MOVQ BX, DI \
@@ -29958,8 +30058,8 @@ l84: \
 	ADDQ SI, DX \
 	VMOVUPS Y6, (DX) \
 	VMOVUPS Y7, 32(DX) \
-	JMP l85 \
-l86: \
+	JMP l92 \
+l93: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -29982,15 +30082,16 @@ l86: \
 	ADDQ SI, DX \
 	VMOVUPS Y6, (DX) \
 	VMASKMOVPS Y7, Y8, 32(DX) \
-l85: \
+l92: \
 	ADDQ $4, BX \
-	JMP l74 \
-l75: \
-l87: \
+	JMP l81 \
+l82: \
+l80: \
+l95: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l88 \
+	JLT l96 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -29999,7 +30100,7 @@ l87: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l89 \
+	JEQ l97 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -30019,7 +30120,7 @@ l87: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Y4 \
 	VMASKMOVPS 32(CX), Y6, Y5 \
-l89: \
+l97: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -30033,22 +30134,22 @@ l89: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l90 \
+	JNE l98 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l90: \
+l98: \
 	MOVQ $0, R11 \
-l91: \
+l99: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l92 \
+	JLT l100 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l93 \
-l94: \
+	JLT l101 \
+l102: \
 	VBROADCASTSS (DX)(R12*1), Y6 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Y7 \
@@ -30072,14 +30173,14 @@ l94: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l94 \
-l93: \
+	JGE l102 \
+l101: \
 	ADDQ $1, R11 \
-	JMP l91 \
-l92: \
+	JMP l99 \
+l100: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l95 \
+	JEQ l103 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X6 \
@@ -30104,11 +30205,11 @@ l92: \
 	VPADDD Y7, Y4, Y4 \
 	VMASKMOVPS 32(CX), Y6, Y6 \
 	VPADDD Y6, Y5, Y5 \
-l95: \
+l103: \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	CMPQ CX, $8 \
-	JLT l97 \
+	JLT l105 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -30122,8 +30223,8 @@ l95: \
 	ADDQ DX, CX \
 	VMOVUPS Y4, (CX) \
 	VMOVUPS Y5, 32(CX) \
-	JMP l96 \
-l97: \
+	JMP l104 \
+l105: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -30143,22 +30244,23 @@ l97: \
 	ADDQ DX, CX \
 	VMOVUPS Y4, (CX) \
 	VMASKMOVPS Y5, Y6, 32(CX) \
-l96: \
+l104: \
 	ADDQ $3, BX \
-	JMP l87 \
-l88: \
-l98: \
+	JMP l95 \
+l96: \
+l94: \
+l107: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l99 \
+	JLT l108 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l100 \
+	JEQ l109 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -30175,7 +30277,7 @@ l98: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Y2 \
 	VMASKMOVPS 32(CX), Y4, Y3 \
-l100: \
+l109: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -30187,22 +30289,22 @@ l100: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l101 \
+	JNE l110 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l101: \
+l110: \
 	MOVQ $0, R10 \
-l102: \
+l111: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l103 \
+	JLT l112 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l104 \
-l105: \
+	JLT l113 \
+l114: \
 	VBROADCASTSS (DX)(R11*1), Y4 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Y5 \
@@ -30221,14 +30323,14 @@ l105: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l105 \
-l104: \
+	JGE l114 \
+l113: \
 	ADDQ $1, R10 \
-	JMP l102 \
-l103: \
+	JMP l111 \
+l112: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l106 \
+	JEQ l115 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X4 \
@@ -30248,11 +30350,11 @@ l103: \
 	VPADDD Y5, Y2, Y2 \
 	VMASKMOVPS 32(CX), Y4, Y4 \
 	VPADDD Y4, Y3, Y3 \
-l106: \
+l115: \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	CMPQ CX, $8 \
-	JLT l108 \
+	JLT l117 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -30263,8 +30365,8 @@ l106: \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
 	VMOVUPS Y3, 32(CX) \
-	JMP l107 \
-l108: \
+	JMP l116 \
+l117: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -30281,20 +30383,21 @@ l108: \
 	ADDQ DX, CX \
 	VMOVUPS Y2, (CX) \
 	VMASKMOVPS Y3, Y4, 32(CX) \
-l107: \
+l116: \
 	ADDQ $2, BX \
-	JMP l98 \
-l99: \
-l109: \
+	JMP l107 \
+l108: \
+l106: \
+l119: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l110 \
+	JLT l120 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l111 \
+	JEQ l121 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -30308,7 +30411,7 @@ l109: \
 	ADDQ SI, CX \
 	VMOVUPS (CX), Y0 \
 	VMASKMOVPS 32(CX), Y2, Y1 \
-l111: \
+l121: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -30318,22 +30421,22 @@ l111: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l112 \
+	JNE l122 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l112: \
+l122: \
 	MOVQ $0, R9 \
-l113: \
+l123: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l114 \
+	JLT l124 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l115 \
-l116: \
+	JLT l125 \
+l126: \
 	VBROADCASTSS (CX)(R10*1), Y2 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Y3 \
@@ -30347,14 +30450,14 @@ l116: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l116 \
-l115: \
+	JGE l126 \
+l125: \
 	ADDQ $1, R9 \
-	JMP l113 \
-l114: \
+	JMP l123 \
+l124: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l117 \
+	JEQ l127 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X2 \
@@ -30369,11 +30472,11 @@ l114: \
 	VPADDD Y3, Y0, Y0 \
 	VMASKMOVPS 32(CX), Y2, Y2 \
 	VPADDD Y2, Y1, Y1 \
-l117: \
+l127: \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	CMPQ CX, $8 \
-	JLT l119 \
+	JLT l129 \
 	MOVQ (AX), CX \
 	MOVQ 8(AX), DX \
 	MOVQ BX, SI \
@@ -30381,8 +30484,8 @@ l117: \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
 	VMOVUPS Y1, 32(CX) \
-	JMP l118 \
-l119: \
+	JMP l128 \
+l129: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -30396,12 +30499,13 @@ l119: \
 	ADDQ SI, CX \
 	VMOVUPS Y0, (CX) \
 	VMASKMOVPS Y1, Y2, 32(CX) \
-l118: \
+l128: \
 	ADDQ $1, BX \
-	JMP l109 \
-l110: \
+	JMP l119 \
+l120: \
+l118: \
 	JMP l1 \
-l61: \
+l66: \
 l1: \
 	VZEROUPPER \
 	RET

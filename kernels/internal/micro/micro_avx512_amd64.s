@@ -13,11 +13,11 @@ TEXT ·multiplyF32AVX512(SB), NOSPLIT, $0-8
 	JGT l2 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l3: \
+l4: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l4 \
+	JLT l5 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -26,7 +26,7 @@ l3: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l5 \
+	JEQ l6 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -48,7 +48,7 @@ l3: \
 	VMOVDQU32.Z (DX), K1, Z4 \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z5 \
-l5: \
+l6: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -66,17 +66,17 @@ l5: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l6: \
+l7: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l7 \
+	JLT l8 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l8 \
-l9: \
+	JLT l9 \
+l10: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z6 \
@@ -142,11 +142,11 @@ l9: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l9 \
-l8: \
+	JGE l10 \
+l9: \
 	CMPQ R15, $1 \
-	JLT l10 \
-l11: \
+	JLT l11 \
+l12: \
 	VBROADCASTSS (SI)(R14*1), Z6 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z7 \
@@ -165,14 +165,14 @@ l11: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l11 \
-l10: \
+	JGE l12 \
+l11: \
 	ADDQ $1, R13 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l12 \
+	JEQ l13 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X6 \
 	VPBROADCASTD X6, Z6 \
@@ -186,10 +186,10 @@ l7: \
 	VADDPS Z6, Z3, Z3 \
 	VADDPS Z6, Z4, Z4 \
 	VADDPS Z6, Z5, Z5 \
-l12: \
+l13: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l13 \
+	JEQ l14 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X6 \
 	VPBROADCASTD X6, Z6 \
@@ -205,10 +205,10 @@ l12: \
 	VFMADD213PS Z7, Z6, Z3 \
 	VFMADD213PS Z7, Z6, Z4 \
 	VFMADD213PS Z7, Z6, Z5 \
-l13: \
+l14: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l14 \
+	JEQ l15 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
 	VPBROADCASTD X6, Z6 \
@@ -235,10 +235,10 @@ l13: \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z6 \
 	VADDPS Z6, Z5, Z5 \
-l14: \
+l15: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l15 \
+	JEQ l16 \
 	VBROADCASTSS (DX), Z6 \
 	VMAXPS Z0, Z6, Z0 \
 	VMAXPS Z1, Z6, Z1 \
@@ -260,7 +260,7 @@ l14: \
 	VADDPS Z6, Z3, Z3 \
 	VADDPS Z6, Z4, Z4 \
 	VADDPS Z6, Z5, Z5 \
-l15: \
+l16: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -283,20 +283,21 @@ l15: \
 	ADDQ SI, DX \
 	VMOVDQU32 Z5, K1, (DX) \
 	ADDQ $6, BX \
-	JMP l3 \
-l4: \
-l16: \
+	JMP l4 \
+l5: \
+l3: \
+l18: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l17 \
+	JLT l19 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l18 \
+	JEQ l20 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -314,7 +315,7 @@ l16: \
 	VMOVDQU32.Z (DX), K1, Z2 \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z3 \
-l18: \
+l20: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -330,22 +331,22 @@ l18: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l19 \
+	JNE l21 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l19: \
+l21: \
 	MOVQ $0, R13 \
-l20: \
+l22: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l21 \
+	JLT l23 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l22 \
-l23: \
+	JLT l24 \
+l25: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z4 \
@@ -399,11 +400,11 @@ l23: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l23 \
-l22: \
+	JGE l25 \
+l24: \
 	CMPQ R15, $1 \
-	JLT l24 \
-l25: \
+	JLT l26 \
+l27: \
 	VBROADCASTSS (SI)(R14*1), Z4 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z5 \
@@ -419,14 +420,14 @@ l25: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l25 \
-l24: \
+	JGE l27 \
+l26: \
 	ADDQ $1, R13 \
-	JMP l20 \
-l21: \
+	JMP l22 \
+l23: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l26 \
+	JEQ l28 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X4 \
 	VPBROADCASTD X4, Z4 \
@@ -438,10 +439,10 @@ l21: \
 	VADDPS Z4, Z1, Z1 \
 	VADDPS Z4, Z2, Z2 \
 	VADDPS Z4, Z3, Z3 \
-l26: \
+l28: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l27 \
+	JEQ l29 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X4 \
 	VPBROADCASTD X4, Z4 \
@@ -455,10 +456,10 @@ l26: \
 	VFMADD213PS Z5, Z4, Z1 \
 	VFMADD213PS Z5, Z4, Z2 \
 	VFMADD213PS Z5, Z4, Z3 \
-l27: \
+l29: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l28 \
+	JEQ l30 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
 	VPBROADCASTD X4, Z4 \
@@ -479,10 +480,10 @@ l27: \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z4 \
 	VADDPS Z4, Z3, Z3 \
-l28: \
+l30: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l29 \
+	JEQ l31 \
 	VBROADCASTSS (DX), Z4 \
 	VMAXPS Z0, Z4, Z0 \
 	VMAXPS Z1, Z4, Z1 \
@@ -498,7 +499,7 @@ l28: \
 	VADDPS Z4, Z1, Z1 \
 	VADDPS Z4, Z2, Z2 \
 	VADDPS Z4, Z3, Z3 \
-l29: \
+l31: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -517,19 +518,20 @@ l29: \
 	ADDQ SI, DX \
 	VMOVDQU32 Z3, K1, (DX) \
 	ADDQ $4, BX \
-	JMP l16 \
+	JMP l18 \
+l19: \
 l17: \
-l30: \
+l33: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l31 \
+	JLT l34 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l32 \
+	JEQ l35 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -545,7 +547,7 @@ l30: \
 	VMOVDQU32.Z (CX), K1, Z1 \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
-l32: \
+l35: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -559,22 +561,22 @@ l32: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l33 \
+	JNE l36 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l33: \
+l36: \
 	MOVQ $0, R11 \
-l34: \
+l37: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l35 \
+	JLT l38 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l36 \
-l37: \
+	JLT l39 \
+l40: \
 	VBROADCASTSS (DX)(R12*1), Z3 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z4 \
@@ -588,14 +590,14 @@ l37: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l37 \
-l36: \
+	JGE l40 \
+l39: \
 	ADDQ $1, R11 \
-	JMP l34 \
-l35: \
+	JMP l37 \
+l38: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l38 \
+	JEQ l41 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X3 \
 	VPBROADCASTD X3, Z3 \
@@ -606,10 +608,10 @@ l35: \
 	VADDPS Z3, Z0, Z0 \
 	VADDPS Z3, Z1, Z1 \
 	VADDPS Z3, Z2, Z2 \
-l38: \
+l41: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l39 \
+	JEQ l42 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X3 \
 	VPBROADCASTD X3, Z3 \
@@ -622,10 +624,10 @@ l38: \
 	VFMADD213PS Z4, Z3, Z0 \
 	VFMADD213PS Z4, Z3, Z1 \
 	VFMADD213PS Z4, Z3, Z2 \
-l39: \
+l42: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l40 \
+	JEQ l43 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
 	VPBROADCASTD X3, Z3 \
@@ -643,10 +645,10 @@ l39: \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z3 \
 	VADDPS Z3, Z2, Z2 \
-l40: \
+l43: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l41 \
+	JEQ l44 \
 	VBROADCASTSS (CX), Z3 \
 	VMAXPS Z0, Z3, Z0 \
 	VMAXPS Z1, Z3, Z1 \
@@ -659,7 +661,7 @@ l40: \
 	VADDPS Z3, Z0, Z0 \
 	VADDPS Z3, Z1, Z1 \
 	VADDPS Z3, Z2, Z2 \
-l41: \
+l44: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -676,18 +678,19 @@ l41: \
 	ADDQ DX, CX \
 	VMOVDQU32 Z2, K1, (CX) \
 	ADDQ $3, BX \
-	JMP l30 \
-l31: \
-l42: \
+	JMP l33 \
+l34: \
+l32: \
+l46: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l43 \
+	JLT l47 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l44 \
+	JEQ l48 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -701,7 +704,7 @@ l42: \
 	VMOVDQU32.Z (CX), K1, Z0 \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z1 \
-l44: \
+l48: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -713,22 +716,22 @@ l44: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l45 \
+	JNE l49 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l45: \
+l49: \
 	MOVQ $0, R10 \
-l46: \
+l50: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l47 \
+	JLT l51 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l48 \
-l49: \
+	JLT l52 \
+l53: \
 	VBROADCASTSS (DX)(R11*1), Z2 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z3 \
@@ -740,14 +743,14 @@ l49: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l49 \
-l48: \
+	JGE l53 \
+l52: \
 	ADDQ $1, R10 \
-	JMP l46 \
-l47: \
+	JMP l50 \
+l51: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l50 \
+	JEQ l54 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X2 \
 	VPBROADCASTD X2, Z2 \
@@ -757,10 +760,10 @@ l47: \
 	VMOVDQU32.Z (CX), K1, Z2 \
 	VADDPS Z2, Z0, Z0 \
 	VADDPS Z2, Z1, Z1 \
-l50: \
+l54: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l51 \
+	JEQ l55 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X2 \
 	VPBROADCASTD X2, Z2 \
@@ -772,10 +775,10 @@ l50: \
 	VMOVDQU32.Z (CX), K1, Z3 \
 	VFMADD213PS Z3, Z2, Z0 \
 	VFMADD213PS Z3, Z2, Z1 \
-l51: \
+l55: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l52 \
+	JEQ l56 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
 	VPBROADCASTD X2, Z2 \
@@ -790,10 +793,10 @@ l51: \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
 	VADDPS Z2, Z1, Z1 \
-l52: \
+l56: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l53 \
+	JEQ l57 \
 	VBROADCASTSS (CX), Z2 \
 	VMAXPS Z0, Z2, Z0 \
 	VMAXPS Z1, Z2, Z1 \
@@ -803,7 +806,7 @@ l52: \
 	VBROADCASTSS 8(CX), Z2 \
 	VADDPS Z2, Z0, Z0 \
 	VADDPS Z2, Z1, Z1 \
-l53: \
+l57: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -818,17 +821,18 @@ l53: \
 	ADDQ DX, CX \
 	VMOVDQU32 Z1, K1, (CX) \
 	ADDQ $2, BX \
-	JMP l42 \
-l43: \
-l54: \
+	JMP l46 \
+l47: \
+l45: \
+l59: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l55 \
+	JLT l60 \
 	VXORPS X0, X0, X0 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l56 \
+	JEQ l61 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -840,7 +844,7 @@ l54: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMOVDQU32.Z (CX), K1, Z0 \
-l56: \
+l61: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -850,22 +854,22 @@ l56: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l57 \
+	JNE l62 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l57: \
+l62: \
 	MOVQ $0, R9 \
-l58: \
+l63: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l59 \
+	JLT l64 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l60 \
-l61: \
+	JLT l65 \
+l66: \
 	VBROADCASTSS (CX)(R10*1), Z1 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z2 \
@@ -875,14 +879,14 @@ l61: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l61 \
-l60: \
+	JGE l66 \
+l65: \
 	ADDQ $1, R9 \
-	JMP l58 \
-l59: \
+	JMP l63 \
+l64: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l62 \
+	JEQ l67 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X1 \
 	VPBROADCASTD X1, Z1 \
@@ -891,10 +895,10 @@ l59: \
 	MOVQ 16(AX), CX \
 	VMOVDQU32.Z (CX), K1, Z1 \
 	VADDPS Z1, Z0, Z0 \
-l62: \
+l67: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l63 \
+	JEQ l68 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X1 \
 	VPBROADCASTD X1, Z1 \
@@ -905,10 +909,10 @@ l62: \
 	MOVQ 48(AX), CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
 	VFMADD213PS Z2, Z1, Z0 \
-l63: \
+l68: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l64 \
+	JEQ l69 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
 	VPBROADCASTD X1, Z1 \
@@ -920,17 +924,17 @@ l63: \
 	ADDQ SI, CX \
 	VMOVDQU32.Z (CX), K1, Z1 \
 	VADDPS Z1, Z0, Z0 \
-l64: \
+l69: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l65 \
+	JEQ l70 \
 	VBROADCASTSS (CX), Z1 \
 	VMAXPS Z0, Z1, Z0 \
 	VBROADCASTSS 4(CX), Z1 \
 	VMINPS Z0, Z1, Z0 \
 	VBROADCASTSS 8(CX), Z1 \
 	VADDPS Z1, Z0, Z0 \
-l65: \
+l70: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -943,20 +947,21 @@ l65: \
 	ADDQ SI, CX \
 	VMOVDQU32 Z0, K1, (CX) \
 	ADDQ $1, BX \
-	JMP l54 \
-l55: \
+	JMP l59 \
+l60: \
+l58: \
 	JMP l1 \
 l2: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $32 \
-	JGT l66 \
+	JGT l71 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l67: \
+l73: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l68 \
+	JLT l74 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -971,7 +976,7 @@ l67: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l69 \
+	JEQ l75 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -1000,7 +1005,7 @@ l67: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z10 \
 	VMOVDQU32.Z 64(DX), K1, Z11 \
-l69: \
+l75: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -1018,17 +1023,17 @@ l69: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l70: \
+l76: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l71 \
+	JLT l77 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l72 \
-l73: \
+	JLT l78 \
+l79: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z12 \
@@ -1126,11 +1131,11 @@ l73: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l73 \
-l72: \
+	JGE l79 \
+l78: \
 	CMPQ R15, $1 \
-	JLT l74 \
-l75: \
+	JLT l80 \
+l81: \
 	VBROADCASTSS (SI)(R14*1), Z12 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z13 \
@@ -1157,14 +1162,14 @@ l75: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l75 \
-l74: \
+	JGE l81 \
+l80: \
 	ADDQ $1, R13 \
-	JMP l70 \
-l71: \
+	JMP l76 \
+l77: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l76 \
+	JEQ l82 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X12 \
@@ -1189,10 +1194,10 @@ l71: \
 	VADDPS Z12, Z7, Z7 \
 	VADDPS Z12, Z9, Z9 \
 	VADDPS Z12, Z11, Z11 \
-l76: \
+l82: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l77 \
+	JEQ l83 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X12 \
@@ -1223,10 +1228,10 @@ l76: \
 	VFMADD213PS Z13, Z12, Z7 \
 	VFMADD213PS Z13, Z12, Z9 \
 	VFMADD213PS Z13, Z12, Z11 \
-l77: \
+l83: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l78 \
+	JEQ l84 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X12 \
@@ -1266,10 +1271,10 @@ l77: \
 	VADDPS Z12, Z10, Z10 \
 	VMOVDQU32.Z 64(DX), K1, Z12 \
 	VADDPS Z12, Z11, Z11 \
-l78: \
+l84: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l79 \
+	JEQ l85 \
 	VBROADCASTSS (DX), Z12 \
 	VMAXPS Z0, Z12, Z0 \
 	VMAXPS Z1, Z12, Z1 \
@@ -1309,7 +1314,7 @@ l78: \
 	VADDPS Z12, Z9, Z9 \
 	VADDPS Z12, Z10, Z10 \
 	VADDPS Z12, Z11, Z11 \
-l79: \
+l85: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -1339,13 +1344,14 @@ l79: \
 	VMOVUPS Z10, (DX) \
 	VMOVDQU32 Z11, K1, 64(DX) \
 	ADDQ $6, BX \
-	JMP l67 \
-l68: \
-l80: \
+	JMP l73 \
+l74: \
+l72: \
+l87: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l81 \
+	JLT l88 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -1356,7 +1362,7 @@ l80: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l82 \
+	JEQ l89 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -1379,7 +1385,7 @@ l80: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z6 \
 	VMOVDQU32.Z 64(DX), K1, Z7 \
-l82: \
+l89: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -1395,22 +1401,22 @@ l82: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l83 \
+	JNE l90 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l83: \
+l90: \
 	MOVQ $0, R13 \
-l84: \
+l91: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l85 \
+	JLT l92 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l86 \
-l87: \
+	JLT l93 \
+l94: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z8 \
@@ -1488,11 +1494,11 @@ l87: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l87 \
-l86: \
+	JGE l94 \
+l93: \
 	CMPQ R15, $1 \
-	JLT l88 \
-l89: \
+	JLT l95 \
+l96: \
 	VBROADCASTSS (SI)(R14*1), Z8 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z9 \
@@ -1514,14 +1520,14 @@ l89: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l89 \
-l88: \
+	JGE l96 \
+l95: \
 	ADDQ $1, R13 \
-	JMP l84 \
-l85: \
+	JMP l91 \
+l92: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l90 \
+	JEQ l97 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X8 \
@@ -1542,10 +1548,10 @@ l85: \
 	VADDPS Z8, Z3, Z3 \
 	VADDPS Z8, Z5, Z5 \
 	VADDPS Z8, Z7, Z7 \
-l90: \
+l97: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l91 \
+	JEQ l98 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X8 \
@@ -1572,10 +1578,10 @@ l90: \
 	VFMADD213PS Z9, Z8, Z3 \
 	VFMADD213PS Z9, Z8, Z5 \
 	VFMADD213PS Z9, Z8, Z7 \
-l91: \
+l98: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l92 \
+	JEQ l99 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X8 \
@@ -1605,10 +1611,10 @@ l91: \
 	VADDPS Z8, Z6, Z6 \
 	VMOVDQU32.Z 64(DX), K1, Z8 \
 	VADDPS Z8, Z7, Z7 \
-l92: \
+l99: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l93 \
+	JEQ l100 \
 	VBROADCASTSS (DX), Z8 \
 	VMAXPS Z0, Z8, Z0 \
 	VMAXPS Z1, Z8, Z1 \
@@ -1636,7 +1642,7 @@ l92: \
 	VADDPS Z8, Z5, Z5 \
 	VADDPS Z8, Z6, Z6 \
 	VADDPS Z8, Z7, Z7 \
-l93: \
+l100: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -1660,13 +1666,14 @@ l93: \
 	VMOVUPS Z6, (DX) \
 	VMOVDQU32 Z7, K1, 64(DX) \
 	ADDQ $4, BX \
-	JMP l80 \
-l81: \
-l94: \
+	JMP l87 \
+l88: \
+l86: \
+l102: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l95 \
+	JLT l103 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -1675,7 +1682,7 @@ l94: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l96 \
+	JEQ l104 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -1695,7 +1702,7 @@ l94: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z4 \
 	VMOVDQU32.Z 64(CX), K1, Z5 \
-l96: \
+l104: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -1709,22 +1716,22 @@ l96: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l97 \
+	JNE l105 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l97: \
+l105: \
 	MOVQ $0, R11 \
-l98: \
+l106: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l99 \
+	JLT l107 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l100 \
-l101: \
+	JLT l108 \
+l109: \
 	VBROADCASTSS (DX)(R12*1), Z6 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z7 \
@@ -1743,14 +1750,14 @@ l101: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l101 \
-l100: \
+	JGE l109 \
+l108: \
 	ADDQ $1, R11 \
-	JMP l98 \
-l99: \
+	JMP l106 \
+l107: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l102 \
+	JEQ l110 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X6 \
@@ -1769,10 +1776,10 @@ l99: \
 	VADDPS Z6, Z1, Z1 \
 	VADDPS Z6, Z3, Z3 \
 	VADDPS Z6, Z5, Z5 \
-l102: \
+l110: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l103 \
+	JEQ l111 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X6 \
@@ -1797,10 +1804,10 @@ l102: \
 	VFMADD213PS Z7, Z6, Z1 \
 	VFMADD213PS Z7, Z6, Z3 \
 	VFMADD213PS Z7, Z6, Z5 \
-l103: \
+l111: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l104 \
+	JEQ l112 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X6 \
@@ -1825,10 +1832,10 @@ l103: \
 	VADDPS Z6, Z4, Z4 \
 	VMOVDQU32.Z 64(CX), K1, Z6 \
 	VADDPS Z6, Z5, Z5 \
-l104: \
+l112: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l105 \
+	JEQ l113 \
 	VBROADCASTSS (CX), Z6 \
 	VMAXPS Z0, Z6, Z0 \
 	VMAXPS Z1, Z6, Z1 \
@@ -1850,7 +1857,7 @@ l104: \
 	VADDPS Z6, Z3, Z3 \
 	VADDPS Z6, Z4, Z4 \
 	VADDPS Z6, Z5, Z5 \
-l105: \
+l113: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -1871,20 +1878,21 @@ l105: \
 	VMOVUPS Z4, (CX) \
 	VMOVDQU32 Z5, K1, 64(CX) \
 	ADDQ $3, BX \
-	JMP l94 \
-l95: \
-l106: \
+	JMP l102 \
+l103: \
+l101: \
+l115: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l107 \
+	JLT l116 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l108 \
+	JEQ l117 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -1901,7 +1909,7 @@ l106: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z2 \
 	VMOVDQU32.Z 64(CX), K1, Z3 \
-l108: \
+l117: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -1913,22 +1921,22 @@ l108: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l109 \
+	JNE l118 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l109: \
+l118: \
 	MOVQ $0, R10 \
-l110: \
+l119: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l111 \
+	JLT l120 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l112 \
-l113: \
+	JLT l121 \
+l122: \
 	VBROADCASTSS (DX)(R11*1), Z4 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z5 \
@@ -1944,14 +1952,14 @@ l113: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l113 \
-l112: \
+	JGE l122 \
+l121: \
 	ADDQ $1, R10 \
-	JMP l110 \
-l111: \
+	JMP l119 \
+l120: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l114 \
+	JEQ l123 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X4 \
@@ -1968,10 +1976,10 @@ l111: \
 	VMOVDQU32.Z (CX), K1, Z4 \
 	VADDPS Z4, Z1, Z1 \
 	VADDPS Z4, Z3, Z3 \
-l114: \
+l123: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l115 \
+	JEQ l124 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X4 \
@@ -1994,10 +2002,10 @@ l114: \
 	VMOVDQU32.Z (DX), K1, Z5 \
 	VFMADD213PS Z5, Z4, Z1 \
 	VFMADD213PS Z5, Z4, Z3 \
-l115: \
+l124: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l116 \
+	JEQ l125 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X4 \
@@ -2017,10 +2025,10 @@ l115: \
 	VADDPS Z4, Z2, Z2 \
 	VMOVDQU32.Z 64(CX), K1, Z4 \
 	VADDPS Z4, Z3, Z3 \
-l116: \
+l125: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l117 \
+	JEQ l126 \
 	VBROADCASTSS (CX), Z4 \
 	VMAXPS Z0, Z4, Z0 \
 	VMAXPS Z1, Z4, Z1 \
@@ -2036,7 +2044,7 @@ l116: \
 	VADDPS Z4, Z1, Z1 \
 	VADDPS Z4, Z2, Z2 \
 	VADDPS Z4, Z3, Z3 \
-l117: \
+l126: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -2054,18 +2062,19 @@ l117: \
 	VMOVUPS Z2, (CX) \
 	VMOVDQU32 Z3, K1, 64(CX) \
 	ADDQ $2, BX \
-	JMP l106 \
-l107: \
-l118: \
+	JMP l115 \
+l116: \
+l114: \
+l128: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l119 \
+	JLT l129 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l120 \
+	JEQ l130 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -2079,7 +2088,7 @@ l118: \
 	ADDQ SI, CX \
 	VMOVUPS (CX), Z0 \
 	VMOVDQU32.Z 64(CX), K1, Z1 \
-l120: \
+l130: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -2089,22 +2098,22 @@ l120: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l121 \
+	JNE l131 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l121: \
+l131: \
 	MOVQ $0, R9 \
-l122: \
+l132: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l123 \
+	JLT l133 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l124 \
-l125: \
+	JLT l134 \
+l135: \
 	VBROADCASTSS (CX)(R10*1), Z2 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z3 \
@@ -2117,14 +2126,14 @@ l125: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l125 \
-l124: \
+	JGE l135 \
+l134: \
 	ADDQ $1, R9 \
-	JMP l122 \
-l123: \
+	JMP l132 \
+l133: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l126 \
+	JEQ l136 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X2 \
@@ -2139,10 +2148,10 @@ l123: \
 	LEAQ (CX)(DX*8), CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
 	VADDPS Z2, Z1, Z1 \
-l126: \
+l136: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l127 \
+	JEQ l137 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X2 \
@@ -2163,10 +2172,10 @@ l126: \
 	LEAQ (DX)(CX*8), DX \
 	VMOVDQU32.Z (DX), K1, Z3 \
 	VFMADD213PS Z3, Z2, Z1 \
-l127: \
+l137: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l128 \
+	JEQ l138 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X2 \
@@ -2181,10 +2190,10 @@ l127: \
 	VADDPS Z2, Z0, Z0 \
 	VMOVDQU32.Z 64(CX), K1, Z2 \
 	VADDPS Z2, Z1, Z1 \
-l128: \
+l138: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l129 \
+	JEQ l139 \
 	VBROADCASTSS (CX), Z2 \
 	VMAXPS Z0, Z2, Z0 \
 	VMAXPS Z1, Z2, Z1 \
@@ -2194,7 +2203,7 @@ l128: \
 	VBROADCASTSS 8(CX), Z2 \
 	VADDPS Z2, Z0, Z0 \
 	VADDPS Z2, Z1, Z1 \
-l129: \
+l139: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -2209,20 +2218,21 @@ l129: \
 	VMOVUPS Z0, (CX) \
 	VMOVDQU32 Z1, K1, 64(CX) \
 	ADDQ $1, BX \
-	JMP l118 \
-l119: \
+	JMP l128 \
+l129: \
+l127: \
 	JMP l1 \
-l66: \
+l71: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $48 \
-	JGT l130 \
+	JGT l140 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l131: \
+l142: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l132 \
+	JLT l143 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -2243,7 +2253,7 @@ l131: \
 	VXORPS X17, X17, X17 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l133 \
+	JEQ l144 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -2278,7 +2288,7 @@ l131: \
 	VMOVUPS (DX), Z15 \
 	VMOVUPS 64(DX), Z16 \
 	VMOVDQU32.Z 128(DX), K1, Z17 \
-l133: \
+l144: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -2296,17 +2306,17 @@ l133: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l134: \
+l145: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l135 \
+	JLT l146 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l136 \
-l137: \
+	JLT l147 \
+l148: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z18 \
@@ -2436,11 +2446,11 @@ l137: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l137 \
-l136: \
+	JGE l148 \
+l147: \
 	CMPQ R15, $1 \
-	JLT l138 \
-l139: \
+	JLT l149 \
+l150: \
 	VBROADCASTSS (SI)(R14*1), Z18 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z19 \
@@ -2475,14 +2485,14 @@ l139: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l139 \
-l138: \
+	JGE l150 \
+l149: \
 	ADDQ $1, R13 \
-	JMP l134 \
-l135: \
+	JMP l145 \
+l146: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l140 \
+	JEQ l151 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X18 \
@@ -2517,10 +2527,10 @@ l135: \
 	VADDPS Z18, Z11, Z11 \
 	VADDPS Z18, Z14, Z14 \
 	VADDPS Z18, Z17, Z17 \
-l140: \
+l151: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l141 \
+	JEQ l152 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X18 \
@@ -2565,10 +2575,10 @@ l140: \
 	VFMADD213PS Z19, Z18, Z11 \
 	VFMADD213PS Z19, Z18, Z14 \
 	VFMADD213PS Z19, Z18, Z17 \
-l141: \
+l152: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l142 \
+	JEQ l153 \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
 	VMOVQ SI, X18 \
@@ -2620,10 +2630,10 @@ l141: \
 	VADDPS Z18, Z16, Z16 \
 	VMOVDQU32.Z 128(DX), K1, Z18 \
 	VADDPS Z18, Z17, Z17 \
-l142: \
+l153: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l143 \
+	JEQ l154 \
 	VBROADCASTSS (DX), Z18 \
 	VMAXPS Z0, Z18, Z0 \
 	VMAXPS Z1, Z18, Z1 \
@@ -2681,7 +2691,7 @@ l142: \
 	VADDPS Z18, Z15, Z15 \
 	VADDPS Z18, Z16, Z16 \
 	VADDPS Z18, Z17, Z17 \
-l143: \
+l154: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -2717,13 +2727,14 @@ l143: \
 	VMOVUPS Z16, 64(DX) \
 	VMOVDQU32 Z17, K1, 128(DX) \
 	ADDQ $6, BX \
-	JMP l131 \
-l132: \
-l144: \
+	JMP l142 \
+l143: \
+l141: \
+l156: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l145 \
+	JLT l157 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -2738,7 +2749,7 @@ l144: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l146 \
+	JEQ l158 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -2765,7 +2776,7 @@ l144: \
 	VMOVUPS (DX), Z9 \
 	VMOVUPS 64(DX), Z10 \
 	VMOVDQU32.Z 128(DX), K1, Z11 \
-l146: \
+l158: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -2781,22 +2792,22 @@ l146: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l147 \
+	JNE l159 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l147: \
+l159: \
 	MOVQ $0, R13 \
-l148: \
+l160: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l149 \
+	JLT l161 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l150 \
-l151: \
+	JLT l162 \
+l163: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z12 \
@@ -2898,11 +2909,11 @@ l151: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l151 \
-l150: \
+	JGE l163 \
+l162: \
 	CMPQ R15, $1 \
-	JLT l152 \
-l153: \
+	JLT l164 \
+l165: \
 	VBROADCASTSS (SI)(R14*1), Z12 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z13 \
@@ -2930,14 +2941,14 @@ l153: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l153 \
-l152: \
+	JGE l165 \
+l164: \
 	ADDQ $1, R13 \
-	JMP l148 \
-l149: \
+	JMP l160 \
+l161: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l154 \
+	JEQ l166 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X12 \
@@ -2966,10 +2977,10 @@ l149: \
 	VADDPS Z12, Z5, Z5 \
 	VADDPS Z12, Z8, Z8 \
 	VADDPS Z12, Z11, Z11 \
-l154: \
+l166: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l155 \
+	JEQ l167 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X12 \
@@ -3008,10 +3019,10 @@ l154: \
 	VFMADD213PS Z13, Z12, Z5 \
 	VFMADD213PS Z13, Z12, Z8 \
 	VFMADD213PS Z13, Z12, Z11 \
-l155: \
+l167: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l156 \
+	JEQ l168 \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
 	VMOVQ SI, X12 \
@@ -3049,10 +3060,10 @@ l155: \
 	VADDPS Z12, Z10, Z10 \
 	VMOVDQU32.Z 128(DX), K1, Z12 \
 	VADDPS Z12, Z11, Z11 \
-l156: \
+l168: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l157 \
+	JEQ l169 \
 	VBROADCASTSS (DX), Z12 \
 	VMAXPS Z0, Z12, Z0 \
 	VMAXPS Z1, Z12, Z1 \
@@ -3092,7 +3103,7 @@ l156: \
 	VADDPS Z12, Z9, Z9 \
 	VADDPS Z12, Z10, Z10 \
 	VADDPS Z12, Z11, Z11 \
-l157: \
+l169: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -3120,13 +3131,14 @@ l157: \
 	VMOVUPS Z10, 64(DX) \
 	VMOVDQU32 Z11, K1, 128(DX) \
 	ADDQ $4, BX \
-	JMP l144 \
-l145: \
-l158: \
+	JMP l156 \
+l157: \
+l155: \
+l171: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l159 \
+	JLT l172 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -3138,7 +3150,7 @@ l158: \
 	VXORPS X8, X8, X8 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l160 \
+	JEQ l173 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -3161,7 +3173,7 @@ l158: \
 	VMOVUPS (CX), Z6 \
 	VMOVUPS 64(CX), Z7 \
 	VMOVDQU32.Z 128(CX), K1, Z8 \
-l160: \
+l173: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -3175,22 +3187,22 @@ l160: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l161 \
+	JNE l174 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l161: \
+l174: \
 	MOVQ $0, R11 \
-l162: \
+l175: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l163 \
+	JLT l176 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l164 \
-l165: \
+	JLT l177 \
+l178: \
 	VBROADCASTSS (DX)(R12*1), Z9 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z10 \
@@ -3214,14 +3226,14 @@ l165: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l165 \
-l164: \
+	JGE l178 \
+l177: \
 	ADDQ $1, R11 \
-	JMP l162 \
-l163: \
+	JMP l175 \
+l176: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l166 \
+	JEQ l179 \
 	MOVQ 96(AX), CX \
 	SUBQ $32, CX \
 	VMOVQ CX, X9 \
@@ -3247,10 +3259,10 @@ l163: \
 	VADDPS Z9, Z2, Z2 \
 	VADDPS Z9, Z5, Z5 \
 	VADDPS Z9, Z8, Z8 \
-l166: \
+l179: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l167 \
+	JEQ l180 \
 	MOVQ 96(AX), CX \
 	SUBQ $32, CX \
 	VMOVQ CX, X9 \
@@ -3286,10 +3298,10 @@ l166: \
 	VFMADD213PS Z10, Z9, Z2 \
 	VFMADD213PS Z10, Z9, Z5 \
 	VFMADD213PS Z10, Z9, Z8 \
-l167: \
+l180: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l168 \
+	JEQ l181 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X9 \
@@ -3320,10 +3332,10 @@ l167: \
 	VADDPS Z9, Z7, Z7 \
 	VMOVDQU32.Z 128(CX), K1, Z9 \
 	VADDPS Z9, Z8, Z8 \
-l168: \
+l181: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l169 \
+	JEQ l182 \
 	VBROADCASTSS (CX), Z9 \
 	VMAXPS Z0, Z9, Z0 \
 	VMAXPS Z1, Z9, Z1 \
@@ -3354,7 +3366,7 @@ l168: \
 	VADDPS Z9, Z6, Z6 \
 	VADDPS Z9, Z7, Z7 \
 	VADDPS Z9, Z8, Z8 \
-l169: \
+l182: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -3378,13 +3390,14 @@ l169: \
 	VMOVUPS Z7, 64(CX) \
 	VMOVDQU32 Z8, K1, 128(CX) \
 	ADDQ $3, BX \
-	JMP l158 \
-l159: \
+	JMP l171 \
+l172: \
 l170: \
+l184: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l171 \
+	JLT l185 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -3393,7 +3406,7 @@ l170: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l172 \
+	JEQ l186 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -3412,7 +3425,7 @@ l170: \
 	VMOVUPS (CX), Z3 \
 	VMOVUPS 64(CX), Z4 \
 	VMOVDQU32.Z 128(CX), K1, Z5 \
-l172: \
+l186: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -3424,22 +3437,22 @@ l172: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l173 \
+	JNE l187 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l173: \
+l187: \
 	MOVQ $0, R10 \
-l174: \
+l188: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l175 \
+	JLT l189 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l176 \
-l177: \
+	JLT l190 \
+l191: \
 	VBROADCASTSS (DX)(R11*1), Z6 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z7 \
@@ -3459,14 +3472,14 @@ l177: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l177 \
-l176: \
+	JGE l191 \
+l190: \
 	ADDQ $1, R10 \
-	JMP l174 \
-l175: \
+	JMP l188 \
+l189: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l178 \
+	JEQ l192 \
 	MOVQ 96(AX), CX \
 	SUBQ $32, CX \
 	VMOVQ CX, X6 \
@@ -3489,10 +3502,10 @@ l175: \
 	VMOVDQU32.Z (CX), K1, Z6 \
 	VADDPS Z6, Z2, Z2 \
 	VADDPS Z6, Z5, Z5 \
-l178: \
+l192: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l179 \
+	JEQ l193 \
 	MOVQ 96(AX), CX \
 	SUBQ $32, CX \
 	VMOVQ CX, X6 \
@@ -3525,10 +3538,10 @@ l178: \
 	VMOVDQU32.Z (DX), K1, Z7 \
 	VFMADD213PS Z7, Z6, Z2 \
 	VFMADD213PS Z7, Z6, Z5 \
-l179: \
+l193: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l180 \
+	JEQ l194 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X6 \
@@ -3552,10 +3565,10 @@ l179: \
 	VADDPS Z6, Z4, Z4 \
 	VMOVDQU32.Z 128(CX), K1, Z6 \
 	VADDPS Z6, Z5, Z5 \
-l180: \
+l194: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l181 \
+	JEQ l195 \
 	VBROADCASTSS (CX), Z6 \
 	VMAXPS Z0, Z6, Z0 \
 	VMAXPS Z1, Z6, Z1 \
@@ -3577,7 +3590,7 @@ l180: \
 	VADDPS Z6, Z3, Z3 \
 	VADDPS Z6, Z4, Z4 \
 	VADDPS Z6, Z5, Z5 \
-l181: \
+l195: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -3597,19 +3610,20 @@ l181: \
 	VMOVUPS Z4, 64(CX) \
 	VMOVDQU32 Z5, K1, 128(CX) \
 	ADDQ $2, BX \
-	JMP l170 \
-l171: \
-l182: \
+	JMP l184 \
+l185: \
+l183: \
+l197: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l183 \
+	JLT l198 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l184 \
+	JEQ l199 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -3624,7 +3638,7 @@ l182: \
 	VMOVUPS (CX), Z0 \
 	VMOVUPS 64(CX), Z1 \
 	VMOVDQU32.Z 128(CX), K1, Z2 \
-l184: \
+l199: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -3634,22 +3648,22 @@ l184: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l185 \
+	JNE l200 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l185: \
+l200: \
 	MOVQ $0, R9 \
-l186: \
+l201: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l187 \
+	JLT l202 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l188 \
-l189: \
+	JLT l203 \
+l204: \
 	VBROADCASTSS (CX)(R10*1), Z3 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z4 \
@@ -3665,14 +3679,14 @@ l189: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l189 \
-l188: \
+	JGE l204 \
+l203: \
 	ADDQ $1, R9 \
-	JMP l186 \
-l187: \
+	JMP l201 \
+l202: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l190 \
+	JEQ l205 \
 	MOVQ 96(AX), CX \
 	SUBQ $32, CX \
 	VMOVQ CX, X3 \
@@ -3692,10 +3706,10 @@ l187: \
 	LEAQ (CX)(DX*8), CX \
 	VMOVDQU32.Z (CX), K1, Z3 \
 	VADDPS Z3, Z2, Z2 \
-l190: \
+l205: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l191 \
+	JEQ l206 \
 	MOVQ 96(AX), CX \
 	SUBQ $32, CX \
 	VMOVQ CX, X3 \
@@ -3725,10 +3739,10 @@ l190: \
 	LEAQ (DX)(CX*8), DX \
 	VMOVDQU32.Z (DX), K1, Z4 \
 	VFMADD213PS Z4, Z3, Z2 \
-l191: \
+l206: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l192 \
+	JEQ l207 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X3 \
@@ -3745,10 +3759,10 @@ l191: \
 	VADDPS Z3, Z1, Z1 \
 	VMOVDQU32.Z 128(CX), K1, Z3 \
 	VADDPS Z3, Z2, Z2 \
-l192: \
+l207: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l193 \
+	JEQ l208 \
 	VBROADCASTSS (CX), Z3 \
 	VMAXPS Z0, Z3, Z0 \
 	VMAXPS Z1, Z3, Z1 \
@@ -3761,7 +3775,7 @@ l192: \
 	VADDPS Z3, Z0, Z0 \
 	VADDPS Z3, Z1, Z1 \
 	VADDPS Z3, Z2, Z2 \
-l193: \
+l208: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -3777,20 +3791,21 @@ l193: \
 	VMOVUPS Z1, 64(CX) \
 	VMOVDQU32 Z2, K1, 128(CX) \
 	ADDQ $1, BX \
-	JMP l182 \
-l183: \
+	JMP l197 \
+l198: \
+l196: \
 	JMP l1 \
-l130: \
+l140: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $64 \
-	JGT l194 \
+	JGT l209 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l195: \
+l211: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l196 \
+	JLT l212 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -3817,7 +3832,7 @@ l195: \
 	VXORPS X23, X23, X23 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l197 \
+	JEQ l213 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -3858,7 +3873,7 @@ l195: \
 	VMOVUPS 64(DX), Z21 \
 	VMOVUPS 128(DX), Z22 \
 	VMOVDQU32.Z 192(DX), K1, Z23 \
-l197: \
+l213: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -3876,17 +3891,17 @@ l197: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l198: \
+l214: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l199 \
+	JLT l215 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l200 \
-l201: \
+	JLT l216 \
+l217: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z24 \
@@ -4048,11 +4063,11 @@ l201: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l201 \
-l200: \
+	JGE l217 \
+l216: \
 	CMPQ R15, $1 \
-	JLT l202 \
-l203: \
+	JLT l218 \
+l219: \
 	VBROADCASTSS (SI)(R14*1), Z24 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z25 \
@@ -4095,14 +4110,14 @@ l203: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l203 \
-l202: \
+	JGE l219 \
+l218: \
 	ADDQ $1, R13 \
-	JMP l198 \
-l199: \
+	JMP l214 \
+l215: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l204 \
+	JEQ l220 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X24 \
@@ -4147,10 +4162,10 @@ l199: \
 	VADDPS Z24, Z15, Z15 \
 	VADDPS Z24, Z19, Z19 \
 	VADDPS Z24, Z23, Z23 \
-l204: \
+l220: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l205 \
+	JEQ l221 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X24 \
@@ -4209,10 +4224,10 @@ l204: \
 	VFMADD213PS Z25, Z24, Z15 \
 	VFMADD213PS Z25, Z24, Z19 \
 	VFMADD213PS Z25, Z24, Z23 \
-l205: \
+l221: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l206 \
+	JEQ l222 \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
 	VMOVQ SI, X24 \
@@ -4276,10 +4291,10 @@ l205: \
 	VADDPS Z24, Z22, Z22 \
 	VMOVDQU32.Z 192(DX), K1, Z24 \
 	VADDPS Z24, Z23, Z23 \
-l206: \
+l222: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l207 \
+	JEQ l223 \
 	VBROADCASTSS (DX), Z24 \
 	VMAXPS Z0, Z24, Z0 \
 	VMAXPS Z1, Z24, Z1 \
@@ -4355,7 +4370,7 @@ l206: \
 	VADDPS Z24, Z21, Z21 \
 	VADDPS Z24, Z22, Z22 \
 	VADDPS Z24, Z23, Z23 \
-l207: \
+l223: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -4397,13 +4412,14 @@ l207: \
 	VMOVUPS Z22, 128(DX) \
 	VMOVDQU32 Z23, K1, 192(DX) \
 	ADDQ $6, BX \
-	JMP l195 \
-l196: \
-l208: \
+	JMP l211 \
+l212: \
+l210: \
+l225: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l209 \
+	JLT l226 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -4422,7 +4438,7 @@ l208: \
 	VXORPS X15, X15, X15 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l210 \
+	JEQ l227 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -4453,7 +4469,7 @@ l208: \
 	VMOVUPS 64(DX), Z13 \
 	VMOVUPS 128(DX), Z14 \
 	VMOVDQU32.Z 192(DX), K1, Z15 \
-l210: \
+l227: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -4469,22 +4485,22 @@ l210: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l211 \
+	JNE l228 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l211: \
+l228: \
 	MOVQ $0, R13 \
-l212: \
+l229: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l213 \
+	JLT l230 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l214 \
-l215: \
+	JLT l231 \
+l232: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z16 \
@@ -4610,11 +4626,11 @@ l215: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l215 \
-l214: \
+	JGE l232 \
+l231: \
 	CMPQ R15, $1 \
-	JLT l216 \
-l217: \
+	JLT l233 \
+l234: \
 	VBROADCASTSS (SI)(R14*1), Z16 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z17 \
@@ -4648,14 +4664,14 @@ l217: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l217 \
-l216: \
+	JGE l234 \
+l233: \
 	ADDQ $1, R13 \
-	JMP l212 \
-l213: \
+	JMP l229 \
+l230: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l218 \
+	JEQ l235 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X16 \
@@ -4692,10 +4708,10 @@ l213: \
 	VADDPS Z16, Z7, Z7 \
 	VADDPS Z16, Z11, Z11 \
 	VADDPS Z16, Z15, Z15 \
-l218: \
+l235: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l219 \
+	JEQ l236 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X16 \
@@ -4746,10 +4762,10 @@ l218: \
 	VFMADD213PS Z17, Z16, Z7 \
 	VFMADD213PS Z17, Z16, Z11 \
 	VFMADD213PS Z17, Z16, Z15 \
-l219: \
+l236: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l220 \
+	JEQ l237 \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
 	VMOVQ SI, X16 \
@@ -4795,10 +4811,10 @@ l219: \
 	VADDPS Z16, Z14, Z14 \
 	VMOVDQU32.Z 192(DX), K1, Z16 \
 	VADDPS Z16, Z15, Z15 \
-l220: \
+l237: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l221 \
+	JEQ l238 \
 	VBROADCASTSS (DX), Z16 \
 	VMAXPS Z0, Z16, Z0 \
 	VMAXPS Z1, Z16, Z1 \
@@ -4850,7 +4866,7 @@ l220: \
 	VADDPS Z16, Z13, Z13 \
 	VADDPS Z16, Z14, Z14 \
 	VADDPS Z16, Z15, Z15 \
-l221: \
+l238: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -4882,13 +4898,14 @@ l221: \
 	VMOVUPS Z14, 128(DX) \
 	VMOVDQU32 Z15, K1, 192(DX) \
 	ADDQ $4, BX \
-	JMP l208 \
-l209: \
-l222: \
+	JMP l225 \
+l226: \
+l224: \
+l240: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l223 \
+	JLT l241 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -4903,7 +4920,7 @@ l222: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l224 \
+	JEQ l242 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -4929,7 +4946,7 @@ l222: \
 	VMOVUPS 64(CX), Z9 \
 	VMOVUPS 128(CX), Z10 \
 	VMOVDQU32.Z 192(CX), K1, Z11 \
-l224: \
+l242: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -4943,22 +4960,22 @@ l224: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l225 \
+	JNE l243 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l225: \
+l243: \
 	MOVQ $0, R11 \
-l226: \
+l244: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l227 \
+	JLT l245 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l228 \
-l229: \
+	JLT l246 \
+l247: \
 	VBROADCASTSS (DX)(R12*1), Z12 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z13 \
@@ -4987,14 +5004,14 @@ l229: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l229 \
-l228: \
+	JGE l247 \
+l246: \
 	ADDQ $1, R11 \
-	JMP l226 \
-l227: \
+	JMP l244 \
+l245: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l230 \
+	JEQ l248 \
 	MOVQ 96(AX), CX \
 	SUBQ $48, CX \
 	VMOVQ CX, X12 \
@@ -5027,10 +5044,10 @@ l227: \
 	VADDPS Z12, Z3, Z3 \
 	VADDPS Z12, Z7, Z7 \
 	VADDPS Z12, Z11, Z11 \
-l230: \
+l248: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l231 \
+	JEQ l249 \
 	MOVQ 96(AX), CX \
 	SUBQ $48, CX \
 	VMOVQ CX, X12 \
@@ -5077,10 +5094,10 @@ l230: \
 	VFMADD213PS Z13, Z12, Z3 \
 	VFMADD213PS Z13, Z12, Z7 \
 	VFMADD213PS Z13, Z12, Z11 \
-l231: \
+l249: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l232 \
+	JEQ l250 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X12 \
@@ -5117,10 +5134,10 @@ l231: \
 	VADDPS Z12, Z10, Z10 \
 	VMOVDQU32.Z 192(CX), K1, Z12 \
 	VADDPS Z12, Z11, Z11 \
-l232: \
+l250: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l233 \
+	JEQ l251 \
 	VBROADCASTSS (CX), Z12 \
 	VMAXPS Z0, Z12, Z0 \
 	VMAXPS Z1, Z12, Z1 \
@@ -5160,7 +5177,7 @@ l232: \
 	VADDPS Z12, Z9, Z9 \
 	VADDPS Z12, Z10, Z10 \
 	VADDPS Z12, Z11, Z11 \
-l233: \
+l251: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -5187,13 +5204,14 @@ l233: \
 	VMOVUPS Z10, 128(CX) \
 	VMOVDQU32 Z11, K1, 192(CX) \
 	ADDQ $3, BX \
-	JMP l222 \
-l223: \
-l234: \
+	JMP l240 \
+l241: \
+l239: \
+l253: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l235 \
+	JLT l254 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -5204,7 +5222,7 @@ l234: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l236 \
+	JEQ l255 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -5225,7 +5243,7 @@ l234: \
 	VMOVUPS 64(CX), Z5 \
 	VMOVUPS 128(CX), Z6 \
 	VMOVDQU32.Z 192(CX), K1, Z7 \
-l236: \
+l255: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -5237,22 +5255,22 @@ l236: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l237 \
+	JNE l256 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l237: \
+l256: \
 	MOVQ $0, R10 \
-l238: \
+l257: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l239 \
+	JLT l258 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l240 \
-l241: \
+	JLT l259 \
+l260: \
 	VBROADCASTSS (DX)(R11*1), Z8 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z9 \
@@ -5276,14 +5294,14 @@ l241: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l241 \
-l240: \
+	JGE l260 \
+l259: \
 	ADDQ $1, R10 \
-	JMP l238 \
-l239: \
+	JMP l257 \
+l258: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l242 \
+	JEQ l261 \
 	MOVQ 96(AX), CX \
 	SUBQ $48, CX \
 	VMOVQ CX, X8 \
@@ -5312,10 +5330,10 @@ l239: \
 	VMOVDQU32.Z (CX), K1, Z8 \
 	VADDPS Z8, Z3, Z3 \
 	VADDPS Z8, Z7, Z7 \
-l242: \
+l261: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l243 \
+	JEQ l262 \
 	MOVQ 96(AX), CX \
 	SUBQ $48, CX \
 	VMOVQ CX, X8 \
@@ -5358,10 +5376,10 @@ l242: \
 	VMOVDQU32.Z (DX), K1, Z9 \
 	VFMADD213PS Z9, Z8, Z3 \
 	VFMADD213PS Z9, Z8, Z7 \
-l243: \
+l262: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l244 \
+	JEQ l263 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X8 \
@@ -5389,10 +5407,10 @@ l243: \
 	VADDPS Z8, Z6, Z6 \
 	VMOVDQU32.Z 192(CX), K1, Z8 \
 	VADDPS Z8, Z7, Z7 \
-l244: \
+l263: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l245 \
+	JEQ l264 \
 	VBROADCASTSS (CX), Z8 \
 	VMAXPS Z0, Z8, Z0 \
 	VMAXPS Z1, Z8, Z1 \
@@ -5420,7 +5438,7 @@ l244: \
 	VADDPS Z8, Z5, Z5 \
 	VADDPS Z8, Z6, Z6 \
 	VADDPS Z8, Z7, Z7 \
-l245: \
+l264: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -5442,20 +5460,21 @@ l245: \
 	VMOVUPS Z6, 128(CX) \
 	VMOVDQU32 Z7, K1, 192(CX) \
 	ADDQ $2, BX \
-	JMP l234 \
-l235: \
-l246: \
+	JMP l253 \
+l254: \
+l252: \
+l266: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l247 \
+	JLT l267 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l248 \
+	JEQ l268 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -5471,7 +5490,7 @@ l246: \
 	VMOVUPS 64(CX), Z1 \
 	VMOVUPS 128(CX), Z2 \
 	VMOVDQU32.Z 192(CX), K1, Z3 \
-l248: \
+l268: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -5481,22 +5500,22 @@ l248: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l249 \
+	JNE l269 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l249: \
+l269: \
 	MOVQ $0, R9 \
-l250: \
+l270: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l251 \
+	JLT l271 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l252 \
-l253: \
+	JLT l272 \
+l273: \
 	VBROADCASTSS (CX)(R10*1), Z4 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z5 \
@@ -5515,14 +5534,14 @@ l253: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l253 \
-l252: \
+	JGE l273 \
+l272: \
 	ADDQ $1, R9 \
-	JMP l250 \
-l251: \
+	JMP l270 \
+l271: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l254 \
+	JEQ l274 \
 	MOVQ 96(AX), CX \
 	SUBQ $48, CX \
 	VMOVQ CX, X4 \
@@ -5547,10 +5566,10 @@ l251: \
 	LEAQ (CX)(DX*8), CX \
 	VMOVDQU32.Z (CX), K1, Z4 \
 	VADDPS Z4, Z3, Z3 \
-l254: \
+l274: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l255 \
+	JEQ l275 \
 	MOVQ 96(AX), CX \
 	SUBQ $48, CX \
 	VMOVQ CX, X4 \
@@ -5589,10 +5608,10 @@ l254: \
 	LEAQ (DX)(CX*8), DX \
 	VMOVDQU32.Z (DX), K1, Z5 \
 	VFMADD213PS Z5, Z4, Z3 \
-l255: \
+l275: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l256 \
+	JEQ l276 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X4 \
@@ -5611,10 +5630,10 @@ l255: \
 	VADDPS Z4, Z2, Z2 \
 	VMOVDQU32.Z 192(CX), K1, Z4 \
 	VADDPS Z4, Z3, Z3 \
-l256: \
+l276: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l257 \
+	JEQ l277 \
 	VBROADCASTSS (CX), Z4 \
 	VMAXPS Z0, Z4, Z0 \
 	VMAXPS Z1, Z4, Z1 \
@@ -5630,7 +5649,7 @@ l256: \
 	VADDPS Z4, Z1, Z1 \
 	VADDPS Z4, Z2, Z2 \
 	VADDPS Z4, Z3, Z3 \
-l257: \
+l277: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -5647,10 +5666,11 @@ l257: \
 	VMOVUPS Z2, 128(CX) \
 	VMOVDQU32 Z3, K1, 192(CX) \
 	ADDQ $1, BX \
-	JMP l246 \
-l247: \
+	JMP l266 \
+l267: \
+l265: \
 	JMP l1 \
-l194: \
+l209: \
 l1: \
 	VZEROUPPER \
 	RET
@@ -32224,11 +32244,11 @@ TEXT ·multiplyF64AVX512(SB), NOSPLIT, $0-8
 	JGT l2 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l3: \
+l4: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l4 \
+	JLT l5 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -32237,7 +32257,7 @@ l3: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l5 \
+	JEQ l6 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -32259,7 +32279,7 @@ l3: \
 	VMOVDQU64.Z (DX), K1, Z4 \
 	ADDQ SI, DX \
 	VMOVDQU64.Z (DX), K1, Z5 \
-l5: \
+l6: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -32277,17 +32297,17 @@ l5: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l6: \
+l7: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l7 \
+	JLT l8 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l8 \
-l9: \
+	JLT l9 \
+l10: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Z6 \
@@ -32353,11 +32373,11 @@ l9: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l9 \
-l8: \
+	JGE l10 \
+l9: \
 	CMPQ R15, $1 \
-	JLT l10 \
-l11: \
+	JLT l11 \
+l12: \
 	VBROADCASTSD (SI)(R14*1), Z6 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z7 \
@@ -32376,14 +32396,14 @@ l11: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l11 \
-l10: \
+	JGE l12 \
+l11: \
 	ADDQ $1, R13 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l12 \
+	JEQ l13 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X6 \
 	VPBROADCASTQ X6, Z6 \
@@ -32397,10 +32417,10 @@ l7: \
 	VADDPD Z6, Z3, Z3 \
 	VADDPD Z6, Z4, Z4 \
 	VADDPD Z6, Z5, Z5 \
-l12: \
+l13: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l13 \
+	JEQ l14 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X6 \
 	VPBROADCASTQ X6, Z6 \
@@ -32416,10 +32436,10 @@ l12: \
 	VFMADD213PD Z7, Z6, Z3 \
 	VFMADD213PD Z7, Z6, Z4 \
 	VFMADD213PD Z7, Z6, Z5 \
-l13: \
+l14: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l14 \
+	JEQ l15 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
 	VPBROADCASTQ X6, Z6 \
@@ -32446,10 +32466,10 @@ l13: \
 	ADDQ SI, DX \
 	VMOVDQU64.Z (DX), K1, Z6 \
 	VADDPD Z6, Z5, Z5 \
-l14: \
+l15: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l15 \
+	JEQ l16 \
 	VBROADCASTSD (DX), Z6 \
 	VMAXPD Z0, Z6, Z0 \
 	VMAXPD Z1, Z6, Z1 \
@@ -32471,7 +32491,7 @@ l14: \
 	VADDPD Z6, Z3, Z3 \
 	VADDPD Z6, Z4, Z4 \
 	VADDPD Z6, Z5, Z5 \
-l15: \
+l16: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -32494,20 +32514,21 @@ l15: \
 	ADDQ SI, DX \
 	VMOVDQU64 Z5, K1, (DX) \
 	ADDQ $6, BX \
-	JMP l3 \
-l4: \
-l16: \
+	JMP l4 \
+l5: \
+l3: \
+l18: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l17 \
+	JLT l19 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l18 \
+	JEQ l20 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -32525,7 +32546,7 @@ l16: \
 	VMOVDQU64.Z (DX), K1, Z2 \
 	ADDQ SI, DX \
 	VMOVDQU64.Z (DX), K1, Z3 \
-l18: \
+l20: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -32541,22 +32562,22 @@ l18: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l19 \
+	JNE l21 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l19: \
+l21: \
 	MOVQ $0, R13 \
-l20: \
+l22: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l21 \
+	JLT l23 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l22 \
-l23: \
+	JLT l24 \
+l25: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Z4 \
@@ -32610,11 +32631,11 @@ l23: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l23 \
-l22: \
+	JGE l25 \
+l24: \
 	CMPQ R15, $1 \
-	JLT l24 \
-l25: \
+	JLT l26 \
+l27: \
 	VBROADCASTSD (SI)(R14*1), Z4 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z5 \
@@ -32630,14 +32651,14 @@ l25: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l25 \
-l24: \
+	JGE l27 \
+l26: \
 	ADDQ $1, R13 \
-	JMP l20 \
-l21: \
+	JMP l22 \
+l23: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l26 \
+	JEQ l28 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X4 \
 	VPBROADCASTQ X4, Z4 \
@@ -32649,10 +32670,10 @@ l21: \
 	VADDPD Z4, Z1, Z1 \
 	VADDPD Z4, Z2, Z2 \
 	VADDPD Z4, Z3, Z3 \
-l26: \
+l28: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l27 \
+	JEQ l29 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X4 \
 	VPBROADCASTQ X4, Z4 \
@@ -32666,10 +32687,10 @@ l26: \
 	VFMADD213PD Z5, Z4, Z1 \
 	VFMADD213PD Z5, Z4, Z2 \
 	VFMADD213PD Z5, Z4, Z3 \
-l27: \
+l29: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l28 \
+	JEQ l30 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
 	VPBROADCASTQ X4, Z4 \
@@ -32690,10 +32711,10 @@ l27: \
 	ADDQ SI, DX \
 	VMOVDQU64.Z (DX), K1, Z4 \
 	VADDPD Z4, Z3, Z3 \
-l28: \
+l30: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l29 \
+	JEQ l31 \
 	VBROADCASTSD (DX), Z4 \
 	VMAXPD Z0, Z4, Z0 \
 	VMAXPD Z1, Z4, Z1 \
@@ -32709,7 +32730,7 @@ l28: \
 	VADDPD Z4, Z1, Z1 \
 	VADDPD Z4, Z2, Z2 \
 	VADDPD Z4, Z3, Z3 \
-l29: \
+l31: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -32728,19 +32749,20 @@ l29: \
 	ADDQ SI, DX \
 	VMOVDQU64 Z3, K1, (DX) \
 	ADDQ $4, BX \
-	JMP l16 \
+	JMP l18 \
+l19: \
 l17: \
-l30: \
+l33: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l31 \
+	JLT l34 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l32 \
+	JEQ l35 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -32756,7 +32778,7 @@ l30: \
 	VMOVDQU64.Z (CX), K1, Z1 \
 	ADDQ DX, CX \
 	VMOVDQU64.Z (CX), K1, Z2 \
-l32: \
+l35: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -32770,22 +32792,22 @@ l32: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l33 \
+	JNE l36 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l33: \
+l36: \
 	MOVQ $0, R11 \
-l34: \
+l37: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l35 \
+	JLT l38 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l36 \
-l37: \
+	JLT l39 \
+l40: \
 	VBROADCASTSD (DX)(R12*1), Z3 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z4 \
@@ -32799,14 +32821,14 @@ l37: \
 	ADDQ $8, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l37 \
-l36: \
+	JGE l40 \
+l39: \
 	ADDQ $1, R11 \
-	JMP l34 \
-l35: \
+	JMP l37 \
+l38: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l38 \
+	JEQ l41 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X3 \
 	VPBROADCASTQ X3, Z3 \
@@ -32817,10 +32839,10 @@ l35: \
 	VADDPD Z3, Z0, Z0 \
 	VADDPD Z3, Z1, Z1 \
 	VADDPD Z3, Z2, Z2 \
-l38: \
+l41: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l39 \
+	JEQ l42 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X3 \
 	VPBROADCASTQ X3, Z3 \
@@ -32833,10 +32855,10 @@ l38: \
 	VFMADD213PD Z4, Z3, Z0 \
 	VFMADD213PD Z4, Z3, Z1 \
 	VFMADD213PD Z4, Z3, Z2 \
-l39: \
+l42: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l40 \
+	JEQ l43 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
 	VPBROADCASTQ X3, Z3 \
@@ -32854,10 +32876,10 @@ l39: \
 	ADDQ DX, CX \
 	VMOVDQU64.Z (CX), K1, Z3 \
 	VADDPD Z3, Z2, Z2 \
-l40: \
+l43: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l41 \
+	JEQ l44 \
 	VBROADCASTSD (CX), Z3 \
 	VMAXPD Z0, Z3, Z0 \
 	VMAXPD Z1, Z3, Z1 \
@@ -32870,7 +32892,7 @@ l40: \
 	VADDPD Z3, Z0, Z0 \
 	VADDPD Z3, Z1, Z1 \
 	VADDPD Z3, Z2, Z2 \
-l41: \
+l44: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -32887,18 +32909,19 @@ l41: \
 	ADDQ DX, CX \
 	VMOVDQU64 Z2, K1, (CX) \
 	ADDQ $3, BX \
-	JMP l30 \
-l31: \
-l42: \
+	JMP l33 \
+l34: \
+l32: \
+l46: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l43 \
+	JLT l47 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l44 \
+	JEQ l48 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -32912,7 +32935,7 @@ l42: \
 	VMOVDQU64.Z (CX), K1, Z0 \
 	ADDQ DX, CX \
 	VMOVDQU64.Z (CX), K1, Z1 \
-l44: \
+l48: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -32924,22 +32947,22 @@ l44: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l45 \
+	JNE l49 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l45: \
+l49: \
 	MOVQ $0, R10 \
-l46: \
+l50: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l47 \
+	JLT l51 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l48 \
-l49: \
+	JLT l52 \
+l53: \
 	VBROADCASTSD (DX)(R11*1), Z2 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z3 \
@@ -32951,14 +32974,14 @@ l49: \
 	ADDQ $8, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l49 \
-l48: \
+	JGE l53 \
+l52: \
 	ADDQ $1, R10 \
-	JMP l46 \
-l47: \
+	JMP l50 \
+l51: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l50 \
+	JEQ l54 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X2 \
 	VPBROADCASTQ X2, Z2 \
@@ -32968,10 +32991,10 @@ l47: \
 	VMOVDQU64.Z (CX), K1, Z2 \
 	VADDPD Z2, Z0, Z0 \
 	VADDPD Z2, Z1, Z1 \
-l50: \
+l54: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l51 \
+	JEQ l55 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X2 \
 	VPBROADCASTQ X2, Z2 \
@@ -32983,10 +33006,10 @@ l50: \
 	VMOVDQU64.Z (CX), K1, Z3 \
 	VFMADD213PD Z3, Z2, Z0 \
 	VFMADD213PD Z3, Z2, Z1 \
-l51: \
+l55: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l52 \
+	JEQ l56 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
 	VPBROADCASTQ X2, Z2 \
@@ -33001,10 +33024,10 @@ l51: \
 	ADDQ DX, CX \
 	VMOVDQU64.Z (CX), K1, Z2 \
 	VADDPD Z2, Z1, Z1 \
-l52: \
+l56: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l53 \
+	JEQ l57 \
 	VBROADCASTSD (CX), Z2 \
 	VMAXPD Z0, Z2, Z0 \
 	VMAXPD Z1, Z2, Z1 \
@@ -33014,7 +33037,7 @@ l52: \
 	VBROADCASTSD 16(CX), Z2 \
 	VADDPD Z2, Z0, Z0 \
 	VADDPD Z2, Z1, Z1 \
-l53: \
+l57: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -33029,17 +33052,18 @@ l53: \
 	ADDQ DX, CX \
 	VMOVDQU64 Z1, K1, (CX) \
 	ADDQ $2, BX \
-	JMP l42 \
-l43: \
-l54: \
+	JMP l46 \
+l47: \
+l45: \
+l59: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l55 \
+	JLT l60 \
 	VXORPS X0, X0, X0 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l56 \
+	JEQ l61 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -33051,7 +33075,7 @@ l54: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMOVDQU64.Z (CX), K1, Z0 \
-l56: \
+l61: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -33061,22 +33085,22 @@ l56: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l57 \
+	JNE l62 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l57: \
+l62: \
 	MOVQ $0, R9 \
-l58: \
+l63: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l59 \
+	JLT l64 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l60 \
-l61: \
+	JLT l65 \
+l66: \
 	VBROADCASTSD (CX)(R10*1), Z1 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z2 \
@@ -33086,14 +33110,14 @@ l61: \
 	ADDQ $8, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l61 \
-l60: \
+	JGE l66 \
+l65: \
 	ADDQ $1, R9 \
-	JMP l58 \
-l59: \
+	JMP l63 \
+l64: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l62 \
+	JEQ l67 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X1 \
 	VPBROADCASTQ X1, Z1 \
@@ -33102,10 +33126,10 @@ l59: \
 	MOVQ 16(AX), CX \
 	VMOVDQU64.Z (CX), K1, Z1 \
 	VADDPD Z1, Z0, Z0 \
-l62: \
+l67: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l63 \
+	JEQ l68 \
 	MOVQ 96(AX), CX \
 	VMOVQ CX, X1 \
 	VPBROADCASTQ X1, Z1 \
@@ -33116,10 +33140,10 @@ l62: \
 	MOVQ 48(AX), CX \
 	VMOVDQU64.Z (CX), K1, Z2 \
 	VFMADD213PD Z2, Z1, Z0 \
-l63: \
+l68: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l64 \
+	JEQ l69 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
 	VPBROADCASTQ X1, Z1 \
@@ -33131,17 +33155,17 @@ l63: \
 	ADDQ SI, CX \
 	VMOVDQU64.Z (CX), K1, Z1 \
 	VADDPD Z1, Z0, Z0 \
-l64: \
+l69: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l65 \
+	JEQ l70 \
 	VBROADCASTSD (CX), Z1 \
 	VMAXPD Z0, Z1, Z0 \
 	VBROADCASTSD 8(CX), Z1 \
 	VMINPD Z0, Z1, Z0 \
 	VBROADCASTSD 16(CX), Z1 \
 	VADDPD Z1, Z0, Z0 \
-l65: \
+l70: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -33154,20 +33178,21 @@ l65: \
 	ADDQ SI, CX \
 	VMOVDQU64 Z0, K1, (CX) \
 	ADDQ $1, BX \
-	JMP l54 \
-l55: \
+	JMP l59 \
+l60: \
+l58: \
 	JMP l1 \
 l2: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $16 \
-	JGT l66 \
+	JGT l71 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l67: \
+l73: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l68 \
+	JLT l74 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -33182,7 +33207,7 @@ l67: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l69 \
+	JEQ l75 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -33211,7 +33236,7 @@ l67: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z10 \
 	VMOVDQU64.Z 64(DX), K1, Z11 \
-l69: \
+l75: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -33229,17 +33254,17 @@ l69: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l70: \
+l76: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l71 \
+	JLT l77 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l72 \
-l73: \
+	JLT l78 \
+l79: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Z12 \
@@ -33337,11 +33362,11 @@ l73: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l73 \
-l72: \
+	JGE l79 \
+l78: \
 	CMPQ R15, $1 \
-	JLT l74 \
-l75: \
+	JLT l80 \
+l81: \
 	VBROADCASTSD (SI)(R14*1), Z12 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z13 \
@@ -33368,14 +33393,14 @@ l75: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l75 \
-l74: \
+	JGE l81 \
+l80: \
 	ADDQ $1, R13 \
-	JMP l70 \
-l71: \
+	JMP l76 \
+l77: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l76 \
+	JEQ l82 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X12 \
@@ -33399,10 +33424,10 @@ l71: \
 	VADDPD Z12, Z7, Z7 \
 	VADDPD Z12, Z9, Z9 \
 	VADDPD Z12, Z11, Z11 \
-l76: \
+l82: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l77 \
+	JEQ l83 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X12 \
@@ -33431,10 +33456,10 @@ l76: \
 	VFMADD213PD Z13, Z12, Z7 \
 	VFMADD213PD Z13, Z12, Z9 \
 	VFMADD213PD Z13, Z12, Z11 \
-l77: \
+l83: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l78 \
+	JEQ l84 \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
 	VMOVQ SI, X12 \
@@ -33474,10 +33499,10 @@ l77: \
 	VADDPD Z12, Z10, Z10 \
 	VMOVDQU64.Z 64(DX), K1, Z12 \
 	VADDPD Z12, Z11, Z11 \
-l78: \
+l84: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l79 \
+	JEQ l85 \
 	VBROADCASTSD (DX), Z12 \
 	VMAXPD Z0, Z12, Z0 \
 	VMAXPD Z1, Z12, Z1 \
@@ -33517,7 +33542,7 @@ l78: \
 	VADDPD Z12, Z9, Z9 \
 	VADDPD Z12, Z10, Z10 \
 	VADDPD Z12, Z11, Z11 \
-l79: \
+l85: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -33547,13 +33572,14 @@ l79: \
 	VMOVUPS Z10, (DX) \
 	VMOVDQU64 Z11, K1, 64(DX) \
 	ADDQ $6, BX \
-	JMP l67 \
-l68: \
-l80: \
+	JMP l73 \
+l74: \
+l72: \
+l87: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l81 \
+	JLT l88 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -33564,7 +33590,7 @@ l80: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l82 \
+	JEQ l89 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -33587,7 +33613,7 @@ l80: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z6 \
 	VMOVDQU64.Z 64(DX), K1, Z7 \
-l82: \
+l89: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -33603,22 +33629,22 @@ l82: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l83 \
+	JNE l90 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l83: \
+l90: \
 	MOVQ $0, R13 \
-l84: \
+l91: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l85 \
+	JLT l92 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l86 \
-l87: \
+	JLT l93 \
+l94: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Z8 \
@@ -33696,11 +33722,11 @@ l87: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l87 \
-l86: \
+	JGE l94 \
+l93: \
 	CMPQ R15, $1 \
-	JLT l88 \
-l89: \
+	JLT l95 \
+l96: \
 	VBROADCASTSD (SI)(R14*1), Z8 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z9 \
@@ -33722,14 +33748,14 @@ l89: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l89 \
-l88: \
+	JGE l96 \
+l95: \
 	ADDQ $1, R13 \
-	JMP l84 \
-l85: \
+	JMP l91 \
+l92: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l90 \
+	JEQ l97 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X8 \
@@ -33749,10 +33775,10 @@ l85: \
 	VADDPD Z8, Z3, Z3 \
 	VADDPD Z8, Z5, Z5 \
 	VADDPD Z8, Z7, Z7 \
-l90: \
+l97: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l91 \
+	JEQ l98 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X8 \
@@ -33777,10 +33803,10 @@ l90: \
 	VFMADD213PD Z9, Z8, Z3 \
 	VFMADD213PD Z9, Z8, Z5 \
 	VFMADD213PD Z9, Z8, Z7 \
-l91: \
+l98: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l92 \
+	JEQ l99 \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
 	VMOVQ SI, X8 \
@@ -33810,10 +33836,10 @@ l91: \
 	VADDPD Z8, Z6, Z6 \
 	VMOVDQU64.Z 64(DX), K1, Z8 \
 	VADDPD Z8, Z7, Z7 \
-l92: \
+l99: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l93 \
+	JEQ l100 \
 	VBROADCASTSD (DX), Z8 \
 	VMAXPD Z0, Z8, Z0 \
 	VMAXPD Z1, Z8, Z1 \
@@ -33841,7 +33867,7 @@ l92: \
 	VADDPD Z8, Z5, Z5 \
 	VADDPD Z8, Z6, Z6 \
 	VADDPD Z8, Z7, Z7 \
-l93: \
+l100: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $8, SI \
@@ -33865,13 +33891,14 @@ l93: \
 	VMOVUPS Z6, (DX) \
 	VMOVDQU64 Z7, K1, 64(DX) \
 	ADDQ $4, BX \
-	JMP l80 \
-l81: \
-l94: \
+	JMP l87 \
+l88: \
+l86: \
+l102: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l95 \
+	JLT l103 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -33880,7 +33907,7 @@ l94: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l96 \
+	JEQ l104 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -33900,7 +33927,7 @@ l94: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z4 \
 	VMOVDQU64.Z 64(CX), K1, Z5 \
-l96: \
+l104: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -33914,22 +33941,22 @@ l96: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l97 \
+	JNE l105 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l97: \
+l105: \
 	MOVQ $0, R11 \
-l98: \
+l106: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l99 \
+	JLT l107 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l100 \
-l101: \
+	JLT l108 \
+l109: \
 	VBROADCASTSD (DX)(R12*1), Z6 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z7 \
@@ -33948,14 +33975,14 @@ l101: \
 	ADDQ $8, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l101 \
-l100: \
+	JGE l109 \
+l108: \
 	ADDQ $1, R11 \
-	JMP l98 \
-l99: \
+	JMP l106 \
+l107: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l102 \
+	JEQ l110 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X6 \
@@ -33973,10 +34000,10 @@ l99: \
 	VADDPD Z6, Z1, Z1 \
 	VADDPD Z6, Z3, Z3 \
 	VADDPD Z6, Z5, Z5 \
-l102: \
+l110: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l103 \
+	JEQ l111 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X6 \
@@ -33999,10 +34026,10 @@ l102: \
 	VFMADD213PD Z7, Z6, Z1 \
 	VFMADD213PD Z7, Z6, Z3 \
 	VFMADD213PD Z7, Z6, Z5 \
-l103: \
+l111: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l104 \
+	JEQ l112 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X6 \
@@ -34027,10 +34054,10 @@ l103: \
 	VADDPD Z6, Z4, Z4 \
 	VMOVDQU64.Z 64(CX), K1, Z6 \
 	VADDPD Z6, Z5, Z5 \
-l104: \
+l112: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l105 \
+	JEQ l113 \
 	VBROADCASTSD (CX), Z6 \
 	VMAXPD Z0, Z6, Z0 \
 	VMAXPD Z1, Z6, Z1 \
@@ -34052,7 +34079,7 @@ l104: \
 	VADDPD Z6, Z3, Z3 \
 	VADDPD Z6, Z4, Z4 \
 	VADDPD Z6, Z5, Z5 \
-l105: \
+l113: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -34073,20 +34100,21 @@ l105: \
 	VMOVUPS Z4, (CX) \
 	VMOVDQU64 Z5, K1, 64(CX) \
 	ADDQ $3, BX \
-	JMP l94 \
-l95: \
-l106: \
+	JMP l102 \
+l103: \
+l101: \
+l115: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l107 \
+	JLT l116 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l108 \
+	JEQ l117 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -34103,7 +34131,7 @@ l106: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z2 \
 	VMOVDQU64.Z 64(CX), K1, Z3 \
-l108: \
+l117: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -34115,22 +34143,22 @@ l108: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l109 \
+	JNE l118 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l109: \
+l118: \
 	MOVQ $0, R10 \
-l110: \
+l119: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l111 \
+	JLT l120 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l112 \
-l113: \
+	JLT l121 \
+l122: \
 	VBROADCASTSD (DX)(R11*1), Z4 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z5 \
@@ -34146,14 +34174,14 @@ l113: \
 	ADDQ $8, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l113 \
-l112: \
+	JGE l122 \
+l121: \
 	ADDQ $1, R10 \
-	JMP l110 \
-l111: \
+	JMP l119 \
+l120: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l114 \
+	JEQ l123 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X4 \
@@ -34169,10 +34197,10 @@ l111: \
 	VMOVDQU64.Z (CX), K1, Z4 \
 	VADDPD Z4, Z1, Z1 \
 	VADDPD Z4, Z3, Z3 \
-l114: \
+l123: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l115 \
+	JEQ l124 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X4 \
@@ -34193,10 +34221,10 @@ l114: \
 	VMOVDQU64.Z (DX), K1, Z5 \
 	VFMADD213PD Z5, Z4, Z1 \
 	VFMADD213PD Z5, Z4, Z3 \
-l115: \
+l124: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l116 \
+	JEQ l125 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X4 \
@@ -34216,10 +34244,10 @@ l115: \
 	VADDPD Z4, Z2, Z2 \
 	VMOVDQU64.Z 64(CX), K1, Z4 \
 	VADDPD Z4, Z3, Z3 \
-l116: \
+l125: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l117 \
+	JEQ l126 \
 	VBROADCASTSD (CX), Z4 \
 	VMAXPD Z0, Z4, Z0 \
 	VMAXPD Z1, Z4, Z1 \
@@ -34235,7 +34263,7 @@ l116: \
 	VADDPD Z4, Z1, Z1 \
 	VADDPD Z4, Z2, Z2 \
 	VADDPD Z4, Z3, Z3 \
-l117: \
+l126: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -34253,18 +34281,19 @@ l117: \
 	VMOVUPS Z2, (CX) \
 	VMOVDQU64 Z3, K1, 64(CX) \
 	ADDQ $2, BX \
-	JMP l106 \
-l107: \
-l118: \
+	JMP l115 \
+l116: \
+l114: \
+l128: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l119 \
+	JLT l129 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l120 \
+	JEQ l130 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -34278,7 +34307,7 @@ l118: \
 	ADDQ SI, CX \
 	VMOVUPS (CX), Z0 \
 	VMOVDQU64.Z 64(CX), K1, Z1 \
-l120: \
+l130: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -34288,22 +34317,22 @@ l120: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l121 \
+	JNE l131 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l121: \
+l131: \
 	MOVQ $0, R9 \
-l122: \
+l132: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l123 \
+	JLT l133 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l124 \
-l125: \
+	JLT l134 \
+l135: \
 	VBROADCASTSD (CX)(R10*1), Z2 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z3 \
@@ -34316,14 +34345,14 @@ l125: \
 	ADDQ $8, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l125 \
-l124: \
+	JGE l135 \
+l134: \
 	ADDQ $1, R9 \
-	JMP l122 \
-l123: \
+	JMP l132 \
+l133: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l126 \
+	JEQ l136 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X2 \
@@ -34337,10 +34366,10 @@ l123: \
 	LEAQ (CX)(DX*8), CX \
 	VMOVDQU64.Z (CX), K1, Z2 \
 	VADDPD Z2, Z1, Z1 \
-l126: \
+l136: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l127 \
+	JEQ l137 \
 	MOVQ 96(AX), CX \
 	SUBQ $8, CX \
 	VMOVQ CX, X2 \
@@ -34359,10 +34388,10 @@ l126: \
 	LEAQ (DX)(CX*8), DX \
 	VMOVDQU64.Z (DX), K1, Z3 \
 	VFMADD213PD Z3, Z2, Z1 \
-l127: \
+l137: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l128 \
+	JEQ l138 \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
 	VMOVQ DX, X2 \
@@ -34377,10 +34406,10 @@ l127: \
 	VADDPD Z2, Z0, Z0 \
 	VMOVDQU64.Z 64(CX), K1, Z2 \
 	VADDPD Z2, Z1, Z1 \
-l128: \
+l138: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l129 \
+	JEQ l139 \
 	VBROADCASTSD (CX), Z2 \
 	VMAXPD Z0, Z2, Z0 \
 	VMAXPD Z1, Z2, Z1 \
@@ -34390,7 +34419,7 @@ l128: \
 	VBROADCASTSD 16(CX), Z2 \
 	VADDPD Z2, Z0, Z0 \
 	VADDPD Z2, Z1, Z1 \
-l129: \
+l139: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $8, DX \
@@ -34405,20 +34434,21 @@ l129: \
 	VMOVUPS Z0, (CX) \
 	VMOVDQU64 Z1, K1, 64(CX) \
 	ADDQ $1, BX \
-	JMP l118 \
-l119: \
+	JMP l128 \
+l129: \
+l127: \
 	JMP l1 \
-l66: \
+l71: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $24 \
-	JGT l130 \
+	JGT l140 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l131: \
+l142: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l132 \
+	JLT l143 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -34439,7 +34469,7 @@ l131: \
 	VXORPS X17, X17, X17 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l133 \
+	JEQ l144 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -34474,7 +34504,7 @@ l131: \
 	VMOVUPS (DX), Z15 \
 	VMOVUPS 64(DX), Z16 \
 	VMOVDQU64.Z 128(DX), K1, Z17 \
-l133: \
+l144: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -34492,17 +34522,17 @@ l133: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l134: \
+l145: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l135 \
+	JLT l146 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l136 \
-l137: \
+	JLT l147 \
+l148: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Z18 \
@@ -34632,11 +34662,11 @@ l137: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l137 \
-l136: \
+	JGE l148 \
+l147: \
 	CMPQ R15, $1 \
-	JLT l138 \
-l139: \
+	JLT l149 \
+l150: \
 	VBROADCASTSD (SI)(R14*1), Z18 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z19 \
@@ -34671,14 +34701,14 @@ l139: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l139 \
-l138: \
+	JGE l150 \
+l149: \
 	ADDQ $1, R13 \
-	JMP l134 \
-l135: \
+	JMP l145 \
+l146: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l140 \
+	JEQ l151 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X18 \
@@ -34711,10 +34741,10 @@ l135: \
 	VADDPD Z18, Z11, Z11 \
 	VADDPD Z18, Z14, Z14 \
 	VADDPD Z18, Z17, Z17 \
-l140: \
+l151: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l141 \
+	JEQ l152 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X18 \
@@ -34755,10 +34785,10 @@ l140: \
 	VFMADD213PD Z19, Z18, Z11 \
 	VFMADD213PD Z19, Z18, Z14 \
 	VFMADD213PD Z19, Z18, Z17 \
-l141: \
+l152: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l142 \
+	JEQ l153 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X18 \
@@ -34810,10 +34840,10 @@ l141: \
 	VADDPD Z18, Z16, Z16 \
 	VMOVDQU64.Z 128(DX), K1, Z18 \
 	VADDPD Z18, Z17, Z17 \
-l142: \
+l153: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l143 \
+	JEQ l154 \
 	VBROADCASTSD (DX), Z18 \
 	VMAXPD Z0, Z18, Z0 \
 	VMAXPD Z1, Z18, Z1 \
@@ -34871,7 +34901,7 @@ l142: \
 	VADDPD Z18, Z15, Z15 \
 	VADDPD Z18, Z16, Z16 \
 	VADDPD Z18, Z17, Z17 \
-l143: \
+l154: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -34907,13 +34937,14 @@ l143: \
 	VMOVUPS Z16, 64(DX) \
 	VMOVDQU64 Z17, K1, 128(DX) \
 	ADDQ $6, BX \
-	JMP l131 \
-l132: \
-l144: \
+	JMP l142 \
+l143: \
+l141: \
+l156: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l145 \
+	JLT l157 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -34928,7 +34959,7 @@ l144: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l146 \
+	JEQ l158 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -34955,7 +34986,7 @@ l144: \
 	VMOVUPS (DX), Z9 \
 	VMOVUPS 64(DX), Z10 \
 	VMOVDQU64.Z 128(DX), K1, Z11 \
-l146: \
+l158: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -34971,22 +35002,22 @@ l146: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l147 \
+	JNE l159 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l147: \
+l159: \
 	MOVQ $0, R13 \
-l148: \
+l160: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l149 \
+	JLT l161 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l150 \
-l151: \
+	JLT l162 \
+l163: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Z12 \
@@ -35088,11 +35119,11 @@ l151: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l151 \
-l150: \
+	JGE l163 \
+l162: \
 	CMPQ R15, $1 \
-	JLT l152 \
-l153: \
+	JLT l164 \
+l165: \
 	VBROADCASTSD (SI)(R14*1), Z12 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z13 \
@@ -35120,14 +35151,14 @@ l153: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l153 \
-l152: \
+	JGE l165 \
+l164: \
 	ADDQ $1, R13 \
-	JMP l148 \
-l149: \
+	JMP l160 \
+l161: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l154 \
+	JEQ l166 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X12 \
@@ -35154,10 +35185,10 @@ l149: \
 	VADDPD Z12, Z5, Z5 \
 	VADDPD Z12, Z8, Z8 \
 	VADDPD Z12, Z11, Z11 \
-l154: \
+l166: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l155 \
+	JEQ l167 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X12 \
@@ -35192,10 +35223,10 @@ l154: \
 	VFMADD213PD Z13, Z12, Z5 \
 	VFMADD213PD Z13, Z12, Z8 \
 	VFMADD213PD Z13, Z12, Z11 \
-l155: \
+l167: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l156 \
+	JEQ l168 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X12 \
@@ -35233,10 +35264,10 @@ l155: \
 	VADDPD Z12, Z10, Z10 \
 	VMOVDQU64.Z 128(DX), K1, Z12 \
 	VADDPD Z12, Z11, Z11 \
-l156: \
+l168: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l157 \
+	JEQ l169 \
 	VBROADCASTSD (DX), Z12 \
 	VMAXPD Z0, Z12, Z0 \
 	VMAXPD Z1, Z12, Z1 \
@@ -35276,7 +35307,7 @@ l156: \
 	VADDPD Z12, Z9, Z9 \
 	VADDPD Z12, Z10, Z10 \
 	VADDPD Z12, Z11, Z11 \
-l157: \
+l169: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -35304,13 +35335,14 @@ l157: \
 	VMOVUPS Z10, 64(DX) \
 	VMOVDQU64 Z11, K1, 128(DX) \
 	ADDQ $4, BX \
-	JMP l144 \
-l145: \
-l158: \
+	JMP l156 \
+l157: \
+l155: \
+l171: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l159 \
+	JLT l172 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -35322,7 +35354,7 @@ l158: \
 	VXORPS X8, X8, X8 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l160 \
+	JEQ l173 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -35345,7 +35377,7 @@ l158: \
 	VMOVUPS (CX), Z6 \
 	VMOVUPS 64(CX), Z7 \
 	VMOVDQU64.Z 128(CX), K1, Z8 \
-l160: \
+l173: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -35359,22 +35391,22 @@ l160: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l161 \
+	JNE l174 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l161: \
+l174: \
 	MOVQ $0, R11 \
-l162: \
+l175: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l163 \
+	JLT l176 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l164 \
-l165: \
+	JLT l177 \
+l178: \
 	VBROADCASTSD (DX)(R12*1), Z9 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z10 \
@@ -35398,14 +35430,14 @@ l165: \
 	ADDQ $8, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l165 \
-l164: \
+	JGE l178 \
+l177: \
 	ADDQ $1, R11 \
-	JMP l162 \
-l163: \
+	JMP l175 \
+l176: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l166 \
+	JEQ l179 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X9 \
@@ -35429,10 +35461,10 @@ l163: \
 	VADDPD Z9, Z2, Z2 \
 	VADDPD Z9, Z5, Z5 \
 	VADDPD Z9, Z8, Z8 \
-l166: \
+l179: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l167 \
+	JEQ l180 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X9 \
@@ -35464,10 +35496,10 @@ l166: \
 	VFMADD213PD Z10, Z9, Z2 \
 	VFMADD213PD Z10, Z9, Z5 \
 	VFMADD213PD Z10, Z9, Z8 \
-l167: \
+l180: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l168 \
+	JEQ l181 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X9 \
@@ -35498,10 +35530,10 @@ l167: \
 	VADDPD Z9, Z7, Z7 \
 	VMOVDQU64.Z 128(CX), K1, Z9 \
 	VADDPD Z9, Z8, Z8 \
-l168: \
+l181: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l169 \
+	JEQ l182 \
 	VBROADCASTSD (CX), Z9 \
 	VMAXPD Z0, Z9, Z0 \
 	VMAXPD Z1, Z9, Z1 \
@@ -35532,7 +35564,7 @@ l168: \
 	VADDPD Z9, Z6, Z6 \
 	VADDPD Z9, Z7, Z7 \
 	VADDPD Z9, Z8, Z8 \
-l169: \
+l182: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -35556,13 +35588,14 @@ l169: \
 	VMOVUPS Z7, 64(CX) \
 	VMOVDQU64 Z8, K1, 128(CX) \
 	ADDQ $3, BX \
-	JMP l158 \
-l159: \
+	JMP l171 \
+l172: \
 l170: \
+l184: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l171 \
+	JLT l185 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -35571,7 +35604,7 @@ l170: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l172 \
+	JEQ l186 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -35590,7 +35623,7 @@ l170: \
 	VMOVUPS (CX), Z3 \
 	VMOVUPS 64(CX), Z4 \
 	VMOVDQU64.Z 128(CX), K1, Z5 \
-l172: \
+l186: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -35602,22 +35635,22 @@ l172: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l173 \
+	JNE l187 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l173: \
+l187: \
 	MOVQ $0, R10 \
-l174: \
+l188: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l175 \
+	JLT l189 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l176 \
-l177: \
+	JLT l190 \
+l191: \
 	VBROADCASTSD (DX)(R11*1), Z6 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z7 \
@@ -35637,14 +35670,14 @@ l177: \
 	ADDQ $8, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l177 \
-l176: \
+	JGE l191 \
+l190: \
 	ADDQ $1, R10 \
-	JMP l174 \
-l175: \
+	JMP l188 \
+l189: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l178 \
+	JEQ l192 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X6 \
@@ -35665,10 +35698,10 @@ l175: \
 	VMOVDQU64.Z (CX), K1, Z6 \
 	VADDPD Z6, Z2, Z2 \
 	VADDPD Z6, Z5, Z5 \
-l178: \
+l192: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l179 \
+	JEQ l193 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X6 \
@@ -35697,10 +35730,10 @@ l178: \
 	VMOVDQU64.Z (DX), K1, Z7 \
 	VFMADD213PD Z7, Z6, Z2 \
 	VFMADD213PD Z7, Z6, Z5 \
-l179: \
+l193: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l180 \
+	JEQ l194 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X6 \
@@ -35724,10 +35757,10 @@ l179: \
 	VADDPD Z6, Z4, Z4 \
 	VMOVDQU64.Z 128(CX), K1, Z6 \
 	VADDPD Z6, Z5, Z5 \
-l180: \
+l194: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l181 \
+	JEQ l195 \
 	VBROADCASTSD (CX), Z6 \
 	VMAXPD Z0, Z6, Z0 \
 	VMAXPD Z1, Z6, Z1 \
@@ -35749,7 +35782,7 @@ l180: \
 	VADDPD Z6, Z3, Z3 \
 	VADDPD Z6, Z4, Z4 \
 	VADDPD Z6, Z5, Z5 \
-l181: \
+l195: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -35769,19 +35802,20 @@ l181: \
 	VMOVUPS Z4, 64(CX) \
 	VMOVDQU64 Z5, K1, 128(CX) \
 	ADDQ $2, BX \
-	JMP l170 \
-l171: \
-l182: \
+	JMP l184 \
+l185: \
+l183: \
+l197: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l183 \
+	JLT l198 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l184 \
+	JEQ l199 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -35796,7 +35830,7 @@ l182: \
 	VMOVUPS (CX), Z0 \
 	VMOVUPS 64(CX), Z1 \
 	VMOVDQU64.Z 128(CX), K1, Z2 \
-l184: \
+l199: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -35806,22 +35840,22 @@ l184: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l185 \
+	JNE l200 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l185: \
+l200: \
 	MOVQ $0, R9 \
-l186: \
+l201: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l187 \
+	JLT l202 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l188 \
-l189: \
+	JLT l203 \
+l204: \
 	VBROADCASTSD (CX)(R10*1), Z3 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z4 \
@@ -35837,14 +35871,14 @@ l189: \
 	ADDQ $8, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l189 \
-l188: \
+	JGE l204 \
+l203: \
 	ADDQ $1, R9 \
-	JMP l186 \
-l187: \
+	JMP l201 \
+l202: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l190 \
+	JEQ l205 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X3 \
@@ -35862,10 +35896,10 @@ l187: \
 	LEAQ (CX)(DX*8), CX \
 	VMOVDQU64.Z (CX), K1, Z3 \
 	VADDPD Z3, Z2, Z2 \
-l190: \
+l205: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l191 \
+	JEQ l206 \
 	MOVQ 96(AX), CX \
 	SUBQ $16, CX \
 	VMOVQ CX, X3 \
@@ -35891,10 +35925,10 @@ l190: \
 	LEAQ (DX)(CX*8), DX \
 	VMOVDQU64.Z (DX), K1, Z4 \
 	VFMADD213PD Z4, Z3, Z2 \
-l191: \
+l206: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l192 \
+	JEQ l207 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X3 \
@@ -35911,10 +35945,10 @@ l191: \
 	VADDPD Z3, Z1, Z1 \
 	VMOVDQU64.Z 128(CX), K1, Z3 \
 	VADDPD Z3, Z2, Z2 \
-l192: \
+l207: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l193 \
+	JEQ l208 \
 	VBROADCASTSD (CX), Z3 \
 	VMAXPD Z0, Z3, Z0 \
 	VMAXPD Z1, Z3, Z1 \
@@ -35927,7 +35961,7 @@ l192: \
 	VADDPD Z3, Z0, Z0 \
 	VADDPD Z3, Z1, Z1 \
 	VADDPD Z3, Z2, Z2 \
-l193: \
+l208: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -35943,20 +35977,21 @@ l193: \
 	VMOVUPS Z1, 64(CX) \
 	VMOVDQU64 Z2, K1, 128(CX) \
 	ADDQ $1, BX \
-	JMP l182 \
-l183: \
+	JMP l197 \
+l198: \
+l196: \
 	JMP l1 \
-l130: \
+l140: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $32 \
-	JGT l194 \
+	JGT l209 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l195: \
+l211: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l196 \
+	JLT l212 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -35983,7 +36018,7 @@ l195: \
 	VXORPS X23, X23, X23 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l197 \
+	JEQ l213 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $24, SI \
@@ -36024,7 +36059,7 @@ l195: \
 	VMOVUPS 64(DX), Z21 \
 	VMOVUPS 128(DX), Z22 \
 	VMOVDQU64.Z 192(DX), K1, Z23 \
-l197: \
+l213: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -36042,17 +36077,17 @@ l197: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l198: \
+l214: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l199 \
+	JLT l215 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l200 \
-l201: \
+	JLT l216 \
+l217: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Z24 \
@@ -36214,11 +36249,11 @@ l201: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l201 \
-l200: \
+	JGE l217 \
+l216: \
 	CMPQ R15, $1 \
-	JLT l202 \
-l203: \
+	JLT l218 \
+l219: \
 	VBROADCASTSD (SI)(R14*1), Z24 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z25 \
@@ -36261,14 +36296,14 @@ l203: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l203 \
-l202: \
+	JGE l219 \
+l218: \
 	ADDQ $1, R13 \
-	JMP l198 \
-l199: \
+	JMP l214 \
+l215: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l204 \
+	JEQ l220 \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
 	VMOVQ DX, X24 \
@@ -36310,10 +36345,10 @@ l199: \
 	VADDPD Z24, Z15, Z15 \
 	VADDPD Z24, Z19, Z19 \
 	VADDPD Z24, Z23, Z23 \
-l204: \
+l220: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l205 \
+	JEQ l221 \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
 	VMOVQ DX, X24 \
@@ -36366,10 +36401,10 @@ l204: \
 	VFMADD213PD Z25, Z24, Z15 \
 	VFMADD213PD Z25, Z24, Z19 \
 	VFMADD213PD Z25, Z24, Z23 \
-l205: \
+l221: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l206 \
+	JEQ l222 \
 	MOVQ 96(AX), SI \
 	SUBQ $24, SI \
 	VMOVQ SI, X24 \
@@ -36433,10 +36468,10 @@ l205: \
 	VADDPD Z24, Z22, Z22 \
 	VMOVDQU64.Z 192(DX), K1, Z24 \
 	VADDPD Z24, Z23, Z23 \
-l206: \
+l222: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l207 \
+	JEQ l223 \
 	VBROADCASTSD (DX), Z24 \
 	VMAXPD Z0, Z24, Z0 \
 	VMAXPD Z1, Z24, Z1 \
@@ -36512,7 +36547,7 @@ l206: \
 	VADDPD Z24, Z21, Z21 \
 	VADDPD Z24, Z22, Z22 \
 	VADDPD Z24, Z23, Z23 \
-l207: \
+l223: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $24, SI \
@@ -36554,13 +36589,14 @@ l207: \
 	VMOVUPS Z22, 128(DX) \
 	VMOVDQU64 Z23, K1, 192(DX) \
 	ADDQ $6, BX \
-	JMP l195 \
-l196: \
-l208: \
+	JMP l211 \
+l212: \
+l210: \
+l225: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l209 \
+	JLT l226 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -36579,7 +36615,7 @@ l208: \
 	VXORPS X15, X15, X15 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l210 \
+	JEQ l227 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $24, SI \
@@ -36610,7 +36646,7 @@ l208: \
 	VMOVUPS 64(DX), Z13 \
 	VMOVUPS 128(DX), Z14 \
 	VMOVDQU64.Z 192(DX), K1, Z15 \
-l210: \
+l227: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -36626,22 +36662,22 @@ l210: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l211 \
+	JNE l228 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l211: \
+l228: \
 	MOVQ $0, R13 \
-l212: \
+l229: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l213 \
+	JLT l230 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l214 \
-l215: \
+	JLT l231 \
+l232: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSD (SI)(R14*1), Z16 \
@@ -36767,11 +36803,11 @@ l215: \
 	ADDQ $32, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l215 \
-l214: \
+	JGE l232 \
+l231: \
 	CMPQ R15, $1 \
-	JLT l216 \
-l217: \
+	JLT l233 \
+l234: \
 	VBROADCASTSD (SI)(R14*1), Z16 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z17 \
@@ -36805,14 +36841,14 @@ l217: \
 	ADDQ $8, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l217 \
-l216: \
+	JGE l234 \
+l233: \
 	ADDQ $1, R13 \
-	JMP l212 \
-l213: \
+	JMP l229 \
+l230: \
 	MOVQ 16(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l218 \
+	JEQ l235 \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
 	VMOVQ DX, X16 \
@@ -36846,10 +36882,10 @@ l213: \
 	VADDPD Z16, Z7, Z7 \
 	VADDPD Z16, Z11, Z11 \
 	VADDPD Z16, Z15, Z15 \
-l218: \
+l235: \
 	MOVQ 32(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l219 \
+	JEQ l236 \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
 	VMOVQ DX, X16 \
@@ -36894,10 +36930,10 @@ l218: \
 	VFMADD213PD Z17, Z16, Z7 \
 	VFMADD213PD Z17, Z16, Z11 \
 	VFMADD213PD Z17, Z16, Z15 \
-l219: \
+l236: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l220 \
+	JEQ l237 \
 	MOVQ 96(AX), SI \
 	SUBQ $24, SI \
 	VMOVQ SI, X16 \
@@ -36943,10 +36979,10 @@ l219: \
 	VADDPD Z16, Z14, Z14 \
 	VMOVDQU64.Z 192(DX), K1, Z16 \
 	VADDPD Z16, Z15, Z15 \
-l220: \
+l237: \
 	MOVQ 80(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l221 \
+	JEQ l238 \
 	VBROADCASTSD (DX), Z16 \
 	VMAXPD Z0, Z16, Z0 \
 	VMAXPD Z1, Z16, Z1 \
@@ -36998,7 +37034,7 @@ l220: \
 	VADDPD Z16, Z13, Z13 \
 	VADDPD Z16, Z14, Z14 \
 	VADDPD Z16, Z15, Z15 \
-l221: \
+l238: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $24, SI \
@@ -37030,13 +37066,14 @@ l221: \
 	VMOVUPS Z14, 128(DX) \
 	VMOVDQU64 Z15, K1, 192(DX) \
 	ADDQ $4, BX \
-	JMP l208 \
-l209: \
-l222: \
+	JMP l225 \
+l226: \
+l224: \
+l240: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l223 \
+	JLT l241 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -37051,7 +37088,7 @@ l222: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l224 \
+	JEQ l242 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
@@ -37077,7 +37114,7 @@ l222: \
 	VMOVUPS 64(CX), Z9 \
 	VMOVUPS 128(CX), Z10 \
 	VMOVDQU64.Z 192(CX), K1, Z11 \
-l224: \
+l242: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -37091,22 +37128,22 @@ l224: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l225 \
+	JNE l243 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l225: \
+l243: \
 	MOVQ $0, R11 \
-l226: \
+l244: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l227 \
+	JLT l245 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l228 \
-l229: \
+	JLT l246 \
+l247: \
 	VBROADCASTSD (DX)(R12*1), Z12 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z13 \
@@ -37135,14 +37172,14 @@ l229: \
 	ADDQ $8, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l229 \
-l228: \
+	JGE l247 \
+l246: \
 	ADDQ $1, R11 \
-	JMP l226 \
-l227: \
+	JMP l244 \
+l245: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l230 \
+	JEQ l248 \
 	MOVQ 96(AX), CX \
 	SUBQ $24, CX \
 	VMOVQ CX, X12 \
@@ -37172,10 +37209,10 @@ l227: \
 	VADDPD Z12, Z3, Z3 \
 	VADDPD Z12, Z7, Z7 \
 	VADDPD Z12, Z11, Z11 \
-l230: \
+l248: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l231 \
+	JEQ l249 \
 	MOVQ 96(AX), CX \
 	SUBQ $24, CX \
 	VMOVQ CX, X12 \
@@ -37216,10 +37253,10 @@ l230: \
 	VFMADD213PD Z13, Z12, Z3 \
 	VFMADD213PD Z13, Z12, Z7 \
 	VFMADD213PD Z13, Z12, Z11 \
-l231: \
+l249: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l232 \
+	JEQ l250 \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
 	VMOVQ DX, X12 \
@@ -37256,10 +37293,10 @@ l231: \
 	VADDPD Z12, Z10, Z10 \
 	VMOVDQU64.Z 192(CX), K1, Z12 \
 	VADDPD Z12, Z11, Z11 \
-l232: \
+l250: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l233 \
+	JEQ l251 \
 	VBROADCASTSD (CX), Z12 \
 	VMAXPD Z0, Z12, Z0 \
 	VMAXPD Z1, Z12, Z1 \
@@ -37299,7 +37336,7 @@ l232: \
 	VADDPD Z12, Z9, Z9 \
 	VADDPD Z12, Z10, Z10 \
 	VADDPD Z12, Z11, Z11 \
-l233: \
+l251: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
@@ -37326,13 +37363,14 @@ l233: \
 	VMOVUPS Z10, 128(CX) \
 	VMOVDQU64 Z11, K1, 192(CX) \
 	ADDQ $3, BX \
-	JMP l222 \
-l223: \
-l234: \
+	JMP l240 \
+l241: \
+l239: \
+l253: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l235 \
+	JLT l254 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -37343,7 +37381,7 @@ l234: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l236 \
+	JEQ l255 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
@@ -37364,7 +37402,7 @@ l234: \
 	VMOVUPS 64(CX), Z5 \
 	VMOVUPS 128(CX), Z6 \
 	VMOVDQU64.Z 192(CX), K1, Z7 \
-l236: \
+l255: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -37376,22 +37414,22 @@ l236: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l237 \
+	JNE l256 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l237: \
+l256: \
 	MOVQ $0, R10 \
-l238: \
+l257: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l239 \
+	JLT l258 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l240 \
-l241: \
+	JLT l259 \
+l260: \
 	VBROADCASTSD (DX)(R11*1), Z8 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z9 \
@@ -37415,14 +37453,14 @@ l241: \
 	ADDQ $8, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l241 \
-l240: \
+	JGE l260 \
+l259: \
 	ADDQ $1, R10 \
-	JMP l238 \
-l239: \
+	JMP l257 \
+l258: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l242 \
+	JEQ l261 \
 	MOVQ 96(AX), CX \
 	SUBQ $24, CX \
 	VMOVQ CX, X8 \
@@ -37448,10 +37486,10 @@ l239: \
 	VMOVDQU64.Z (CX), K1, Z8 \
 	VADDPD Z8, Z3, Z3 \
 	VADDPD Z8, Z7, Z7 \
-l242: \
+l261: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l243 \
+	JEQ l262 \
 	MOVQ 96(AX), CX \
 	SUBQ $24, CX \
 	VMOVQ CX, X8 \
@@ -37488,10 +37526,10 @@ l242: \
 	VMOVDQU64.Z (DX), K1, Z9 \
 	VFMADD213PD Z9, Z8, Z3 \
 	VFMADD213PD Z9, Z8, Z7 \
-l243: \
+l262: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l244 \
+	JEQ l263 \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
 	VMOVQ DX, X8 \
@@ -37519,10 +37557,10 @@ l243: \
 	VADDPD Z8, Z6, Z6 \
 	VMOVDQU64.Z 192(CX), K1, Z8 \
 	VADDPD Z8, Z7, Z7 \
-l244: \
+l263: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l245 \
+	JEQ l264 \
 	VBROADCASTSD (CX), Z8 \
 	VMAXPD Z0, Z8, Z0 \
 	VMAXPD Z1, Z8, Z1 \
@@ -37550,7 +37588,7 @@ l244: \
 	VADDPD Z8, Z5, Z5 \
 	VADDPD Z8, Z6, Z6 \
 	VADDPD Z8, Z7, Z7 \
-l245: \
+l264: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
@@ -37572,20 +37610,21 @@ l245: \
 	VMOVUPS Z6, 128(CX) \
 	VMOVDQU64 Z7, K1, 192(CX) \
 	ADDQ $2, BX \
-	JMP l234 \
-l235: \
-l246: \
+	JMP l253 \
+l254: \
+l252: \
+l266: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l247 \
+	JLT l267 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l248 \
+	JEQ l268 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
@@ -37601,7 +37640,7 @@ l246: \
 	VMOVUPS 64(CX), Z1 \
 	VMOVUPS 128(CX), Z2 \
 	VMOVDQU64.Z 192(CX), K1, Z3 \
-l248: \
+l268: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -37611,22 +37650,22 @@ l248: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l249 \
+	JNE l269 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l249: \
+l269: \
 	MOVQ $0, R9 \
-l250: \
+l270: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l251 \
+	JLT l271 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l252 \
-l253: \
+	JLT l272 \
+l273: \
 	VBROADCASTSD (CX)(R10*1), Z4 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z5 \
@@ -37645,14 +37684,14 @@ l253: \
 	ADDQ $8, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l253 \
-l252: \
+	JGE l273 \
+l272: \
 	ADDQ $1, R9 \
-	JMP l250 \
-l251: \
+	JMP l270 \
+l271: \
 	MOVQ 16(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l254 \
+	JEQ l274 \
 	MOVQ 96(AX), CX \
 	SUBQ $24, CX \
 	VMOVQ CX, X4 \
@@ -37674,10 +37713,10 @@ l251: \
 	LEAQ (CX)(DX*8), CX \
 	VMOVDQU64.Z (CX), K1, Z4 \
 	VADDPD Z4, Z3, Z3 \
-l254: \
+l274: \
 	MOVQ 32(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l255 \
+	JEQ l275 \
 	MOVQ 96(AX), CX \
 	SUBQ $24, CX \
 	VMOVQ CX, X4 \
@@ -37710,10 +37749,10 @@ l254: \
 	LEAQ (DX)(CX*8), DX \
 	VMOVDQU64.Z (DX), K1, Z5 \
 	VFMADD213PD Z5, Z4, Z3 \
-l255: \
+l275: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l256 \
+	JEQ l276 \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
 	VMOVQ DX, X4 \
@@ -37732,10 +37771,10 @@ l255: \
 	VADDPD Z4, Z2, Z2 \
 	VMOVDQU64.Z 192(CX), K1, Z4 \
 	VADDPD Z4, Z3, Z3 \
-l256: \
+l276: \
 	MOVQ 80(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l257 \
+	JEQ l277 \
 	VBROADCASTSD (CX), Z4 \
 	VMAXPD Z0, Z4, Z0 \
 	VMAXPD Z1, Z4, Z1 \
@@ -37751,7 +37790,7 @@ l256: \
 	VADDPD Z4, Z1, Z1 \
 	VADDPD Z4, Z2, Z2 \
 	VADDPD Z4, Z3, Z3 \
-l257: \
+l277: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $24, DX \
@@ -37768,10 +37807,11 @@ l257: \
 	VMOVUPS Z2, 128(CX) \
 	VMOVDQU64 Z3, K1, 192(CX) \
 	ADDQ $1, BX \
-	JMP l246 \
-l247: \
+	JMP l266 \
+l267: \
+l265: \
 	JMP l1 \
-l194: \
+l209: \
 l1: \
 	VZEROUPPER \
 	RET
@@ -44406,11 +44446,11 @@ TEXT ·multiplyI32AVX512(SB), NOSPLIT, $0-8
 	JGT l2 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l3: \
+l4: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l4 \
+	JLT l5 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -44419,7 +44459,7 @@ l3: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l5 \
+	JEQ l6 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -44441,7 +44481,7 @@ l3: \
 	VMOVDQU32.Z (DX), K1, Z4 \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z5 \
-l5: \
+l6: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -44459,17 +44499,17 @@ l5: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l6: \
+l7: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l7 \
+	JLT l8 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l8 \
-l9: \
+	JLT l9 \
+l10: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z6 \
@@ -44559,11 +44599,11 @@ l9: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l9 \
-l8: \
+	JGE l10 \
+l9: \
 	CMPQ R15, $1 \
-	JLT l10 \
-l11: \
+	JLT l11 \
+l12: \
 	VBROADCASTSS (SI)(R14*1), Z6 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z7 \
@@ -44588,14 +44628,14 @@ l11: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l11 \
-l10: \
+	JGE l12 \
+l11: \
 	ADDQ $1, R13 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l12 \
+	JEQ l13 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
 	VPBROADCASTD X6, Z6 \
@@ -44622,7 +44662,7 @@ l7: \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z6 \
 	VPADDD Z6, Z5, Z5 \
-l12: \
+l13: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -44645,20 +44685,21 @@ l12: \
 	ADDQ SI, DX \
 	VMOVDQU32 Z5, K1, (DX) \
 	ADDQ $6, BX \
-	JMP l3 \
-l4: \
-l13: \
+	JMP l4 \
+l5: \
+l3: \
+l15: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l14 \
+	JLT l16 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l15 \
+	JEQ l17 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -44676,7 +44717,7 @@ l13: \
 	VMOVDQU32.Z (DX), K1, Z2 \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z3 \
-l15: \
+l17: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -44692,22 +44733,22 @@ l15: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l16 \
+	JNE l18 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l16: \
+l18: \
 	MOVQ $0, R13 \
-l17: \
+l19: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l18 \
+	JLT l20 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l19 \
-l20: \
+	JLT l21 \
+l22: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z4 \
@@ -44777,11 +44818,11 @@ l20: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l20 \
-l19: \
+	JGE l22 \
+l21: \
 	CMPQ R15, $1 \
-	JLT l21 \
-l22: \
+	JLT l23 \
+l24: \
 	VBROADCASTSS (SI)(R14*1), Z4 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z5 \
@@ -44801,14 +44842,14 @@ l22: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l22 \
-l21: \
+	JGE l24 \
+l23: \
 	ADDQ $1, R13 \
-	JMP l17 \
-l18: \
+	JMP l19 \
+l20: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l23 \
+	JEQ l25 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
 	VPBROADCASTD X4, Z4 \
@@ -44829,7 +44870,7 @@ l18: \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z4 \
 	VPADDD Z4, Z3, Z3 \
-l23: \
+l25: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -44848,19 +44889,20 @@ l23: \
 	ADDQ SI, DX \
 	VMOVDQU32 Z3, K1, (DX) \
 	ADDQ $4, BX \
-	JMP l13 \
+	JMP l15 \
+l16: \
 l14: \
-l24: \
+l27: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l25 \
+	JLT l28 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l26 \
+	JEQ l29 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -44876,7 +44918,7 @@ l24: \
 	VMOVDQU32.Z (CX), K1, Z1 \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
-l26: \
+l29: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -44890,22 +44932,22 @@ l26: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l27 \
+	JNE l30 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l27: \
+l30: \
 	MOVQ $0, R11 \
-l28: \
+l31: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l29 \
+	JLT l32 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l30 \
-l31: \
+	JLT l33 \
+l34: \
 	VBROADCASTSS (DX)(R12*1), Z3 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z4 \
@@ -44922,14 +44964,14 @@ l31: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l31 \
-l30: \
+	JGE l34 \
+l33: \
 	ADDQ $1, R11 \
-	JMP l28 \
-l29: \
+	JMP l31 \
+l32: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l32 \
+	JEQ l35 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
 	VPBROADCASTD X3, Z3 \
@@ -44947,7 +44989,7 @@ l29: \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z3 \
 	VPADDD Z3, Z2, Z2 \
-l32: \
+l35: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -44964,18 +45006,19 @@ l32: \
 	ADDQ DX, CX \
 	VMOVDQU32 Z2, K1, (CX) \
 	ADDQ $3, BX \
-	JMP l24 \
-l25: \
-l33: \
+	JMP l27 \
+l28: \
+l26: \
+l37: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l34 \
+	JLT l38 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l35 \
+	JEQ l39 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -44989,7 +45032,7 @@ l33: \
 	VMOVDQU32.Z (CX), K1, Z0 \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z1 \
-l35: \
+l39: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -45001,22 +45044,22 @@ l35: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l36 \
+	JNE l40 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l36: \
+l40: \
 	MOVQ $0, R10 \
-l37: \
+l41: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l38 \
+	JLT l42 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l39 \
-l40: \
+	JLT l43 \
+l44: \
 	VBROADCASTSS (DX)(R11*1), Z2 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z3 \
@@ -45030,14 +45073,14 @@ l40: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l40 \
-l39: \
+	JGE l44 \
+l43: \
 	ADDQ $1, R10 \
-	JMP l37 \
-l38: \
+	JMP l41 \
+l42: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l41 \
+	JEQ l45 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
 	VPBROADCASTD X2, Z2 \
@@ -45052,7 +45095,7 @@ l38: \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
 	VPADDD Z2, Z1, Z1 \
-l41: \
+l45: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -45067,17 +45110,18 @@ l41: \
 	ADDQ DX, CX \
 	VMOVDQU32 Z1, K1, (CX) \
 	ADDQ $2, BX \
-	JMP l33 \
-l34: \
-l42: \
+	JMP l37 \
+l38: \
+l36: \
+l47: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l43 \
+	JLT l48 \
 	VXORPS X0, X0, X0 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l44 \
+	JEQ l49 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -45089,7 +45133,7 @@ l42: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMOVDQU32.Z (CX), K1, Z0 \
-l44: \
+l49: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -45099,22 +45143,22 @@ l44: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l45 \
+	JNE l50 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l45: \
+l50: \
 	MOVQ $0, R9 \
-l46: \
+l51: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l47 \
+	JLT l52 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l48 \
-l49: \
+	JLT l53 \
+l54: \
 	VBROADCASTSS (CX)(R10*1), Z1 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z2 \
@@ -45125,14 +45169,14 @@ l49: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l49 \
-l48: \
+	JGE l54 \
+l53: \
 	ADDQ $1, R9 \
-	JMP l46 \
-l47: \
+	JMP l51 \
+l52: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l50 \
+	JEQ l55 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
 	VPBROADCASTD X1, Z1 \
@@ -45144,7 +45188,7 @@ l47: \
 	ADDQ SI, CX \
 	VMOVDQU32.Z (CX), K1, Z1 \
 	VPADDD Z1, Z0, Z0 \
-l50: \
+l55: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -45157,20 +45201,21 @@ l50: \
 	ADDQ SI, CX \
 	VMOVDQU32 Z0, K1, (CX) \
 	ADDQ $1, BX \
-	JMP l42 \
-l43: \
+	JMP l47 \
+l48: \
+l46: \
 	JMP l1 \
 l2: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $32 \
-	JGT l51 \
+	JGT l56 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l52: \
+l58: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l53 \
+	JLT l59 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -45185,7 +45230,7 @@ l52: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l54 \
+	JEQ l60 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -45214,7 +45259,7 @@ l52: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z10 \
 	VMOVDQU32.Z 64(DX), K1, Z11 \
-l54: \
+l60: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -45232,17 +45277,17 @@ l54: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l55: \
+l61: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l56 \
+	JLT l62 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l57 \
-l58: \
+	JLT l63 \
+l64: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z12 \
@@ -45388,11 +45433,11 @@ l58: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l58 \
-l57: \
+	JGE l64 \
+l63: \
 	CMPQ R15, $1 \
-	JLT l59 \
-l60: \
+	JLT l65 \
+l66: \
 	VBROADCASTSS (SI)(R14*1), Z12 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z13 \
@@ -45431,14 +45476,14 @@ l60: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l60 \
-l59: \
+	JGE l66 \
+l65: \
 	ADDQ $1, R13 \
-	JMP l55 \
-l56: \
+	JMP l61 \
+l62: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l61 \
+	JEQ l67 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X12 \
@@ -45478,7 +45523,7 @@ l56: \
 	VPADDD Z12, Z10, Z10 \
 	VMOVDQU32.Z 64(DX), K1, Z12 \
 	VPADDD Z12, Z11, Z11 \
-l61: \
+l67: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -45508,13 +45553,14 @@ l61: \
 	VMOVUPS Z10, (DX) \
 	VMOVDQU32 Z11, K1, 64(DX) \
 	ADDQ $6, BX \
-	JMP l52 \
-l53: \
-l62: \
+	JMP l58 \
+l59: \
+l57: \
+l69: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l63 \
+	JLT l70 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -45525,7 +45571,7 @@ l62: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l64 \
+	JEQ l71 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -45548,7 +45594,7 @@ l62: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z6 \
 	VMOVDQU32.Z 64(DX), K1, Z7 \
-l64: \
+l71: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -45564,22 +45610,22 @@ l64: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l65 \
+	JNE l72 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l65: \
+l72: \
 	MOVQ $0, R13 \
-l66: \
+l73: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l67 \
+	JLT l74 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l68 \
-l69: \
+	JLT l75 \
+l76: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z8 \
@@ -45689,11 +45735,11 @@ l69: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l69 \
-l68: \
+	JGE l76 \
+l75: \
 	CMPQ R15, $1 \
-	JLT l70 \
-l71: \
+	JLT l77 \
+l78: \
 	VBROADCASTSS (SI)(R14*1), Z8 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z9 \
@@ -45723,14 +45769,14 @@ l71: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l71 \
-l70: \
+	JGE l78 \
+l77: \
 	ADDQ $1, R13 \
-	JMP l66 \
-l67: \
+	JMP l73 \
+l74: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l72 \
+	JEQ l79 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X8 \
@@ -45760,7 +45806,7 @@ l67: \
 	VPADDD Z8, Z6, Z6 \
 	VMOVDQU32.Z 64(DX), K1, Z8 \
 	VPADDD Z8, Z7, Z7 \
-l72: \
+l79: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -45784,13 +45830,14 @@ l72: \
 	VMOVUPS Z6, (DX) \
 	VMOVDQU32 Z7, K1, 64(DX) \
 	ADDQ $4, BX \
-	JMP l62 \
-l63: \
-l73: \
+	JMP l69 \
+l70: \
+l68: \
+l81: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l74 \
+	JLT l82 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -45799,7 +45846,7 @@ l73: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l75 \
+	JEQ l83 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -45819,7 +45866,7 @@ l73: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z4 \
 	VMOVDQU32.Z 64(CX), K1, Z5 \
-l75: \
+l83: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -45833,22 +45880,22 @@ l75: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l76 \
+	JNE l84 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l76: \
+l84: \
 	MOVQ $0, R11 \
-l77: \
+l85: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l78 \
+	JLT l86 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l79 \
-l80: \
+	JLT l87 \
+l88: \
 	VBROADCASTSS (DX)(R12*1), Z6 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z7 \
@@ -45873,14 +45920,14 @@ l80: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l80 \
-l79: \
+	JGE l88 \
+l87: \
 	ADDQ $1, R11 \
-	JMP l77 \
-l78: \
+	JMP l85 \
+l86: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l81 \
+	JEQ l89 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X6 \
@@ -45905,7 +45952,7 @@ l78: \
 	VPADDD Z6, Z4, Z4 \
 	VMOVDQU32.Z 64(CX), K1, Z6 \
 	VPADDD Z6, Z5, Z5 \
-l81: \
+l89: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -45926,20 +45973,21 @@ l81: \
 	VMOVUPS Z4, (CX) \
 	VMOVDQU32 Z5, K1, 64(CX) \
 	ADDQ $3, BX \
-	JMP l73 \
-l74: \
+	JMP l81 \
 l82: \
+l80: \
+l91: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l83 \
+	JLT l92 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l84 \
+	JEQ l93 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -45956,7 +46004,7 @@ l82: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z2 \
 	VMOVDQU32.Z 64(CX), K1, Z3 \
-l84: \
+l93: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -45968,22 +46016,22 @@ l84: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l85 \
+	JNE l94 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l85: \
+l94: \
 	MOVQ $0, R10 \
-l86: \
+l95: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l87 \
+	JLT l96 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l88 \
-l89: \
+	JLT l97 \
+l98: \
 	VBROADCASTSS (DX)(R11*1), Z4 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z5 \
@@ -46003,14 +46051,14 @@ l89: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l89 \
-l88: \
+	JGE l98 \
+l97: \
 	ADDQ $1, R10 \
-	JMP l86 \
-l87: \
+	JMP l95 \
+l96: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l90 \
+	JEQ l99 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X4 \
@@ -46030,7 +46078,7 @@ l87: \
 	VPADDD Z4, Z2, Z2 \
 	VMOVDQU32.Z 64(CX), K1, Z4 \
 	VPADDD Z4, Z3, Z3 \
-l90: \
+l99: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -46048,18 +46096,19 @@ l90: \
 	VMOVUPS Z2, (CX) \
 	VMOVDQU32 Z3, K1, 64(CX) \
 	ADDQ $2, BX \
-	JMP l82 \
-l83: \
-l91: \
+	JMP l91 \
+l92: \
+l90: \
+l101: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l92 \
+	JLT l102 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l93 \
+	JEQ l103 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -46073,7 +46122,7 @@ l91: \
 	ADDQ SI, CX \
 	VMOVUPS (CX), Z0 \
 	VMOVDQU32.Z 64(CX), K1, Z1 \
-l93: \
+l103: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -46083,22 +46132,22 @@ l93: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l94 \
+	JNE l104 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l94: \
+l104: \
 	MOVQ $0, R9 \
-l95: \
+l105: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l96 \
+	JLT l106 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l97 \
-l98: \
+	JLT l107 \
+l108: \
 	VBROADCASTSS (CX)(R10*1), Z2 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z3 \
@@ -46113,14 +46162,14 @@ l98: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l98 \
-l97: \
+	JGE l108 \
+l107: \
 	ADDQ $1, R9 \
-	JMP l95 \
-l96: \
+	JMP l105 \
+l106: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l99 \
+	JEQ l109 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X2 \
@@ -46135,7 +46184,7 @@ l96: \
 	VPADDD Z2, Z0, Z0 \
 	VMOVDQU32.Z 64(CX), K1, Z2 \
 	VPADDD Z2, Z1, Z1 \
-l99: \
+l109: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -46150,20 +46199,21 @@ l99: \
 	VMOVUPS Z0, (CX) \
 	VMOVDQU32 Z1, K1, 64(CX) \
 	ADDQ $1, BX \
-	JMP l91 \
-l92: \
+	JMP l101 \
+l102: \
+l100: \
 	JMP l1 \
-l51: \
+l56: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $48 \
-	JGT l100 \
+	JGT l110 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l101: \
+l112: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l102 \
+	JLT l113 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -46184,7 +46234,7 @@ l101: \
 	VXORPS X17, X17, X17 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l103 \
+	JEQ l114 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -46219,7 +46269,7 @@ l101: \
 	VMOVUPS (DX), Z15 \
 	VMOVUPS 64(DX), Z16 \
 	VMOVDQU32.Z 128(DX), K1, Z17 \
-l103: \
+l114: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -46237,17 +46287,17 @@ l103: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l104: \
+l115: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l105 \
+	JLT l116 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l106 \
-l107: \
+	JLT l117 \
+l118: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z18 \
@@ -46449,11 +46499,11 @@ l107: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l107 \
-l106: \
+	JGE l118 \
+l117: \
 	CMPQ R15, $1 \
-	JLT l108 \
-l109: \
+	JLT l119 \
+l120: \
 	VBROADCASTSS (SI)(R14*1), Z18 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z19 \
@@ -46506,14 +46556,14 @@ l109: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l109 \
-l108: \
+	JGE l120 \
+l119: \
 	ADDQ $1, R13 \
-	JMP l104 \
-l105: \
+	JMP l115 \
+l116: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l110 \
+	JEQ l121 \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
 	VMOVQ SI, X18 \
@@ -46565,7 +46615,7 @@ l105: \
 	VPADDD Z18, Z16, Z16 \
 	VMOVDQU32.Z 128(DX), K1, Z18 \
 	VPADDD Z18, Z17, Z17 \
-l110: \
+l121: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -46601,13 +46651,14 @@ l110: \
 	VMOVUPS Z16, 64(DX) \
 	VMOVDQU32 Z17, K1, 128(DX) \
 	ADDQ $6, BX \
-	JMP l101 \
-l102: \
+	JMP l112 \
+l113: \
 l111: \
+l123: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l112 \
+	JLT l124 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -46622,7 +46673,7 @@ l111: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l113 \
+	JEQ l125 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -46649,7 +46700,7 @@ l111: \
 	VMOVUPS (DX), Z9 \
 	VMOVUPS 64(DX), Z10 \
 	VMOVDQU32.Z 128(DX), K1, Z11 \
-l113: \
+l125: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -46665,22 +46716,22 @@ l113: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l114 \
+	JNE l126 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l114: \
+l126: \
 	MOVQ $0, R13 \
-l115: \
+l127: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l116 \
+	JLT l128 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l117 \
-l118: \
+	JLT l129 \
+l130: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z12 \
@@ -46830,11 +46881,11 @@ l118: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l118 \
-l117: \
+	JGE l130 \
+l129: \
 	CMPQ R15, $1 \
-	JLT l119 \
-l120: \
+	JLT l131 \
+l132: \
 	VBROADCASTSS (SI)(R14*1), Z12 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z13 \
@@ -46874,14 +46925,14 @@ l120: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l120 \
-l119: \
+	JGE l132 \
+l131: \
 	ADDQ $1, R13 \
-	JMP l115 \
-l116: \
+	JMP l127 \
+l128: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l121 \
+	JEQ l133 \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
 	VMOVQ SI, X12 \
@@ -46919,7 +46970,7 @@ l116: \
 	VPADDD Z12, Z10, Z10 \
 	VMOVDQU32.Z 128(DX), K1, Z12 \
 	VPADDD Z12, Z11, Z11 \
-l121: \
+l133: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -46947,13 +46998,14 @@ l121: \
 	VMOVUPS Z10, 64(DX) \
 	VMOVDQU32 Z11, K1, 128(DX) \
 	ADDQ $4, BX \
-	JMP l111 \
-l112: \
+	JMP l123 \
+l124: \
 l122: \
+l135: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l123 \
+	JLT l136 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -46965,7 +47017,7 @@ l122: \
 	VXORPS X8, X8, X8 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l124 \
+	JEQ l137 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -46988,7 +47040,7 @@ l122: \
 	VMOVUPS (CX), Z6 \
 	VMOVUPS 64(CX), Z7 \
 	VMOVDQU32.Z 128(CX), K1, Z8 \
-l124: \
+l137: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -47002,22 +47054,22 @@ l124: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l125 \
+	JNE l138 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l125: \
+l138: \
 	MOVQ $0, R11 \
-l126: \
+l139: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l127 \
+	JLT l140 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l128 \
-l129: \
+	JLT l141 \
+l142: \
 	VBROADCASTSS (DX)(R12*1), Z9 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z10 \
@@ -47050,14 +47102,14 @@ l129: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l129 \
-l128: \
+	JGE l142 \
+l141: \
 	ADDQ $1, R11 \
-	JMP l126 \
-l127: \
+	JMP l139 \
+l140: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l130 \
+	JEQ l143 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X9 \
@@ -47088,7 +47140,7 @@ l127: \
 	VPADDD Z9, Z7, Z7 \
 	VMOVDQU32.Z 128(CX), K1, Z9 \
 	VPADDD Z9, Z8, Z8 \
-l130: \
+l143: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -47112,13 +47164,14 @@ l130: \
 	VMOVUPS Z7, 64(CX) \
 	VMOVDQU32 Z8, K1, 128(CX) \
 	ADDQ $3, BX \
-	JMP l122 \
-l123: \
-l131: \
+	JMP l135 \
+l136: \
+l134: \
+l145: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l132 \
+	JLT l146 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -47127,7 +47180,7 @@ l131: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l133 \
+	JEQ l147 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -47146,7 +47199,7 @@ l131: \
 	VMOVUPS (CX), Z3 \
 	VMOVUPS 64(CX), Z4 \
 	VMOVDQU32.Z 128(CX), K1, Z5 \
-l133: \
+l147: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -47158,22 +47211,22 @@ l133: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l134 \
+	JNE l148 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l134: \
+l148: \
 	MOVQ $0, R10 \
-l135: \
+l149: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l136 \
+	JLT l150 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l137 \
-l138: \
+	JLT l151 \
+l152: \
 	VBROADCASTSS (DX)(R11*1), Z6 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z7 \
@@ -47199,14 +47252,14 @@ l138: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l138 \
-l137: \
+	JGE l152 \
+l151: \
 	ADDQ $1, R10 \
-	JMP l135 \
-l136: \
+	JMP l149 \
+l150: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l139 \
+	JEQ l153 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X6 \
@@ -47230,7 +47283,7 @@ l136: \
 	VPADDD Z6, Z4, Z4 \
 	VMOVDQU32.Z 128(CX), K1, Z6 \
 	VPADDD Z6, Z5, Z5 \
-l139: \
+l153: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -47250,19 +47303,20 @@ l139: \
 	VMOVUPS Z4, 64(CX) \
 	VMOVDQU32 Z5, K1, 128(CX) \
 	ADDQ $2, BX \
-	JMP l131 \
-l132: \
-l140: \
+	JMP l145 \
+l146: \
+l144: \
+l155: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l141 \
+	JLT l156 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l142 \
+	JEQ l157 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -47277,7 +47331,7 @@ l140: \
 	VMOVUPS (CX), Z0 \
 	VMOVUPS 64(CX), Z1 \
 	VMOVDQU32.Z 128(CX), K1, Z2 \
-l142: \
+l157: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -47287,22 +47341,22 @@ l142: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l143 \
+	JNE l158 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l143: \
+l158: \
 	MOVQ $0, R9 \
-l144: \
+l159: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l145 \
+	JLT l160 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l146 \
-l147: \
+	JLT l161 \
+l162: \
 	VBROADCASTSS (CX)(R10*1), Z3 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z4 \
@@ -47321,14 +47375,14 @@ l147: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l147 \
-l146: \
+	JGE l162 \
+l161: \
 	ADDQ $1, R9 \
-	JMP l144 \
-l145: \
+	JMP l159 \
+l160: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l148 \
+	JEQ l163 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X3 \
@@ -47345,7 +47399,7 @@ l145: \
 	VPADDD Z3, Z1, Z1 \
 	VMOVDQU32.Z 128(CX), K1, Z3 \
 	VPADDD Z3, Z2, Z2 \
-l148: \
+l163: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -47361,20 +47415,21 @@ l148: \
 	VMOVUPS Z1, 64(CX) \
 	VMOVDQU32 Z2, K1, 128(CX) \
 	ADDQ $1, BX \
-	JMP l140 \
-l141: \
+	JMP l155 \
+l156: \
+l154: \
 	JMP l1 \
-l100: \
+l110: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $64 \
-	JGT l149 \
+	JGT l164 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l150: \
+l166: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l151 \
+	JLT l167 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -47401,7 +47456,7 @@ l150: \
 	VXORPS X23, X23, X23 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l152 \
+	JEQ l168 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -47442,7 +47497,7 @@ l150: \
 	VMOVUPS 64(DX), Z21 \
 	VMOVUPS 128(DX), Z22 \
 	VMOVDQU32.Z 192(DX), K1, Z23 \
-l152: \
+l168: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -47460,17 +47515,17 @@ l152: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l153: \
+l169: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l154 \
+	JLT l170 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l155 \
-l156: \
+	JLT l171 \
+l172: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z24 \
@@ -47728,11 +47783,11 @@ l156: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l156 \
-l155: \
+	JGE l172 \
+l171: \
 	CMPQ R15, $1 \
-	JLT l157 \
-l158: \
+	JLT l173 \
+l174: \
 	VBROADCASTSS (SI)(R14*1), Z24 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z25 \
@@ -47799,14 +47854,14 @@ l158: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l158 \
-l157: \
+	JGE l174 \
+l173: \
 	ADDQ $1, R13 \
-	JMP l153 \
-l154: \
+	JMP l169 \
+l170: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l159 \
+	JEQ l175 \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
 	VMOVQ SI, X24 \
@@ -47870,7 +47925,7 @@ l154: \
 	VPADDD Z24, Z22, Z22 \
 	VMOVDQU32.Z 192(DX), K1, Z24 \
 	VPADDD Z24, Z23, Z23 \
-l159: \
+l175: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -47912,13 +47967,14 @@ l159: \
 	VMOVUPS Z22, 128(DX) \
 	VMOVDQU32 Z23, K1, 192(DX) \
 	ADDQ $6, BX \
-	JMP l150 \
-l151: \
-l160: \
+	JMP l166 \
+l167: \
+l165: \
+l177: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l161 \
+	JLT l178 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -47937,7 +47993,7 @@ l160: \
 	VXORPS X15, X15, X15 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l162 \
+	JEQ l179 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -47968,7 +48024,7 @@ l160: \
 	VMOVUPS 64(DX), Z13 \
 	VMOVUPS 128(DX), Z14 \
 	VMOVDQU32.Z 192(DX), K1, Z15 \
-l162: \
+l179: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -47984,22 +48040,22 @@ l162: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l163 \
+	JNE l180 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l163: \
+l180: \
 	MOVQ $0, R13 \
-l164: \
+l181: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l165 \
+	JLT l182 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l166 \
-l167: \
+	JLT l183 \
+l184: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z16 \
@@ -48189,11 +48245,11 @@ l167: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l167 \
-l166: \
+	JGE l184 \
+l183: \
 	CMPQ R15, $1 \
-	JLT l168 \
-l169: \
+	JLT l185 \
+l186: \
 	VBROADCASTSS (SI)(R14*1), Z16 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z17 \
@@ -48243,14 +48299,14 @@ l169: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l169 \
-l168: \
+	JGE l186 \
+l185: \
 	ADDQ $1, R13 \
-	JMP l164 \
-l165: \
+	JMP l181 \
+l182: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l170 \
+	JEQ l187 \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
 	VMOVQ SI, X16 \
@@ -48296,7 +48352,7 @@ l165: \
 	VPADDD Z16, Z14, Z14 \
 	VMOVDQU32.Z 192(DX), K1, Z16 \
 	VPADDD Z16, Z15, Z15 \
-l170: \
+l187: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -48328,13 +48384,14 @@ l170: \
 	VMOVUPS Z14, 128(DX) \
 	VMOVDQU32 Z15, K1, 192(DX) \
 	ADDQ $4, BX \
-	JMP l160 \
-l161: \
-l171: \
+	JMP l177 \
+l178: \
+l176: \
+l189: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l172 \
+	JLT l190 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -48349,7 +48406,7 @@ l171: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l173 \
+	JEQ l191 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -48375,7 +48432,7 @@ l171: \
 	VMOVUPS 64(CX), Z9 \
 	VMOVUPS 128(CX), Z10 \
 	VMOVDQU32.Z 192(CX), K1, Z11 \
-l173: \
+l191: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -48389,22 +48446,22 @@ l173: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l174 \
+	JNE l192 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l174: \
+l192: \
 	MOVQ $0, R11 \
-l175: \
+l193: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l176 \
+	JLT l194 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l177 \
-l178: \
+	JLT l195 \
+l196: \
 	VBROADCASTSS (DX)(R12*1), Z12 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z13 \
@@ -48445,14 +48502,14 @@ l178: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l178 \
-l177: \
+	JGE l196 \
+l195: \
 	ADDQ $1, R11 \
-	JMP l175 \
-l176: \
+	JMP l193 \
+l194: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l179 \
+	JEQ l197 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X12 \
@@ -48489,7 +48546,7 @@ l176: \
 	VPADDD Z12, Z10, Z10 \
 	VMOVDQU32.Z 192(CX), K1, Z12 \
 	VPADDD Z12, Z11, Z11 \
-l179: \
+l197: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -48516,13 +48573,14 @@ l179: \
 	VMOVUPS Z10, 128(CX) \
 	VMOVDQU32 Z11, K1, 192(CX) \
 	ADDQ $3, BX \
-	JMP l171 \
-l172: \
-l180: \
+	JMP l189 \
+l190: \
+l188: \
+l199: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l181 \
+	JLT l200 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -48533,7 +48591,7 @@ l180: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l182 \
+	JEQ l201 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -48554,7 +48612,7 @@ l180: \
 	VMOVUPS 64(CX), Z5 \
 	VMOVUPS 128(CX), Z6 \
 	VMOVDQU32.Z 192(CX), K1, Z7 \
-l182: \
+l201: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -48566,22 +48624,22 @@ l182: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l183 \
+	JNE l202 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l183: \
+l202: \
 	MOVQ $0, R10 \
-l184: \
+l203: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l185 \
+	JLT l204 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l186 \
-l187: \
+	JLT l205 \
+l206: \
 	VBROADCASTSS (DX)(R11*1), Z8 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z9 \
@@ -48613,14 +48671,14 @@ l187: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l187 \
-l186: \
+	JGE l206 \
+l205: \
 	ADDQ $1, R10 \
-	JMP l184 \
-l185: \
+	JMP l203 \
+l204: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l188 \
+	JEQ l207 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X8 \
@@ -48648,7 +48706,7 @@ l185: \
 	VPADDD Z8, Z6, Z6 \
 	VMOVDQU32.Z 192(CX), K1, Z8 \
 	VPADDD Z8, Z7, Z7 \
-l188: \
+l207: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -48670,20 +48728,21 @@ l188: \
 	VMOVUPS Z6, 128(CX) \
 	VMOVDQU32 Z7, K1, 192(CX) \
 	ADDQ $2, BX \
-	JMP l180 \
-l181: \
-l189: \
+	JMP l199 \
+l200: \
+l198: \
+l209: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l190 \
+	JLT l210 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l191 \
+	JEQ l211 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -48699,7 +48758,7 @@ l189: \
 	VMOVUPS 64(CX), Z1 \
 	VMOVUPS 128(CX), Z2 \
 	VMOVDQU32.Z 192(CX), K1, Z3 \
-l191: \
+l211: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -48709,22 +48768,22 @@ l191: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l192 \
+	JNE l212 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l192: \
+l212: \
 	MOVQ $0, R9 \
-l193: \
+l213: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l194 \
+	JLT l214 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l195 \
-l196: \
+	JLT l215 \
+l216: \
 	VBROADCASTSS (CX)(R10*1), Z4 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z5 \
@@ -48747,14 +48806,14 @@ l196: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l196 \
-l195: \
+	JGE l216 \
+l215: \
 	ADDQ $1, R9 \
-	JMP l193 \
-l194: \
+	JMP l213 \
+l214: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l197 \
+	JEQ l217 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X4 \
@@ -48773,7 +48832,7 @@ l194: \
 	VPADDD Z4, Z2, Z2 \
 	VMOVDQU32.Z 192(CX), K1, Z4 \
 	VPADDD Z4, Z3, Z3 \
-l197: \
+l217: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -48790,10 +48849,11 @@ l197: \
 	VMOVUPS Z2, 128(CX) \
 	VMOVDQU32 Z3, K1, 192(CX) \
 	ADDQ $1, BX \
-	JMP l189 \
-l190: \
+	JMP l209 \
+l210: \
+l208: \
 	JMP l1 \
-l149: \
+l164: \
 l1: \
 	VZEROUPPER \
 	RET
@@ -50355,11 +50415,11 @@ TEXT ·multiplyPairsAVX512(SB), NOSPLIT, $0-8
 	JGT l2 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l3: \
+l4: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l4 \
+	JLT l5 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -50368,7 +50428,7 @@ l3: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l5 \
+	JEQ l6 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -50390,7 +50450,7 @@ l3: \
 	VMOVDQU32.Z (DX), K1, Z4 \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z5 \
-l5: \
+l6: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -50408,17 +50468,17 @@ l5: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l6: \
+l7: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l7 \
+	JLT l8 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l8 \
-l9: \
+	JLT l9 \
+l10: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z6 \
@@ -50508,11 +50568,11 @@ l9: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l9 \
-l8: \
+	JGE l10 \
+l9: \
 	CMPQ R15, $1 \
-	JLT l10 \
-l11: \
+	JLT l11 \
+l12: \
 	VBROADCASTSS (SI)(R14*1), Z6 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z7 \
@@ -50537,14 +50597,14 @@ l11: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l11 \
-l10: \
+	JGE l12 \
+l11: \
 	ADDQ $1, R13 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l12 \
+	JEQ l13 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
 	VPBROADCASTD X6, Z6 \
@@ -50571,7 +50631,7 @@ l7: \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z6 \
 	VPADDD Z6, Z5, Z5 \
-l12: \
+l13: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -50594,20 +50654,21 @@ l12: \
 	ADDQ SI, DX \
 	VMOVDQU32 Z5, K1, (DX) \
 	ADDQ $6, BX \
-	JMP l3 \
-l4: \
-l13: \
+	JMP l4 \
+l5: \
+l3: \
+l15: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l14 \
+	JLT l16 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l15 \
+	JEQ l17 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -50625,7 +50686,7 @@ l13: \
 	VMOVDQU32.Z (DX), K1, Z2 \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z3 \
-l15: \
+l17: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -50641,22 +50702,22 @@ l15: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l16 \
+	JNE l18 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l16: \
+l18: \
 	MOVQ $0, R13 \
-l17: \
+l19: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l18 \
+	JLT l20 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l19 \
-l20: \
+	JLT l21 \
+l22: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z4 \
@@ -50726,11 +50787,11 @@ l20: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l20 \
-l19: \
+	JGE l22 \
+l21: \
 	CMPQ R15, $1 \
-	JLT l21 \
-l22: \
+	JLT l23 \
+l24: \
 	VBROADCASTSS (SI)(R14*1), Z4 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z5 \
@@ -50750,14 +50811,14 @@ l22: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l22 \
-l21: \
+	JGE l24 \
+l23: \
 	ADDQ $1, R13 \
-	JMP l17 \
-l18: \
+	JMP l19 \
+l20: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l23 \
+	JEQ l25 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
 	VPBROADCASTD X4, Z4 \
@@ -50778,7 +50839,7 @@ l18: \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z4 \
 	VPADDD Z4, Z3, Z3 \
-l23: \
+l25: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -50797,19 +50858,20 @@ l23: \
 	ADDQ SI, DX \
 	VMOVDQU32 Z3, K1, (DX) \
 	ADDQ $4, BX \
-	JMP l13 \
+	JMP l15 \
+l16: \
 l14: \
-l24: \
+l27: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l25 \
+	JLT l28 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l26 \
+	JEQ l29 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -50825,7 +50887,7 @@ l24: \
 	VMOVDQU32.Z (CX), K1, Z1 \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
-l26: \
+l29: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -50839,22 +50901,22 @@ l26: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l27 \
+	JNE l30 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l27: \
+l30: \
 	MOVQ $0, R11 \
-l28: \
+l31: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l29 \
+	JLT l32 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l30 \
-l31: \
+	JLT l33 \
+l34: \
 	VBROADCASTSS (DX)(R12*1), Z3 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z4 \
@@ -50871,14 +50933,14 @@ l31: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l31 \
-l30: \
+	JGE l34 \
+l33: \
 	ADDQ $1, R11 \
-	JMP l28 \
-l29: \
+	JMP l31 \
+l32: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l32 \
+	JEQ l35 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
 	VPBROADCASTD X3, Z3 \
@@ -50896,7 +50958,7 @@ l29: \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z3 \
 	VPADDD Z3, Z2, Z2 \
-l32: \
+l35: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -50913,18 +50975,19 @@ l32: \
 	ADDQ DX, CX \
 	VMOVDQU32 Z2, K1, (CX) \
 	ADDQ $3, BX \
-	JMP l24 \
-l25: \
-l33: \
+	JMP l27 \
+l28: \
+l26: \
+l37: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l34 \
+	JLT l38 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l35 \
+	JEQ l39 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -50938,7 +51001,7 @@ l33: \
 	VMOVDQU32.Z (CX), K1, Z0 \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z1 \
-l35: \
+l39: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -50950,22 +51013,22 @@ l35: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l36 \
+	JNE l40 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l36: \
+l40: \
 	MOVQ $0, R10 \
-l37: \
+l41: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l38 \
+	JLT l42 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l39 \
-l40: \
+	JLT l43 \
+l44: \
 	VBROADCASTSS (DX)(R11*1), Z2 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z3 \
@@ -50979,14 +51042,14 @@ l40: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l40 \
-l39: \
+	JGE l44 \
+l43: \
 	ADDQ $1, R10 \
-	JMP l37 \
-l38: \
+	JMP l41 \
+l42: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l41 \
+	JEQ l45 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
 	VPBROADCASTD X2, Z2 \
@@ -51001,7 +51064,7 @@ l38: \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
 	VPADDD Z2, Z1, Z1 \
-l41: \
+l45: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -51016,17 +51079,18 @@ l41: \
 	ADDQ DX, CX \
 	VMOVDQU32 Z1, K1, (CX) \
 	ADDQ $2, BX \
-	JMP l33 \
-l34: \
-l42: \
+	JMP l37 \
+l38: \
+l36: \
+l47: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l43 \
+	JLT l48 \
 	VXORPS X0, X0, X0 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l44 \
+	JEQ l49 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -51038,7 +51102,7 @@ l42: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMOVDQU32.Z (CX), K1, Z0 \
-l44: \
+l49: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -51048,22 +51112,22 @@ l44: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l45 \
+	JNE l50 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l45: \
+l50: \
 	MOVQ $0, R9 \
-l46: \
+l51: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l47 \
+	JLT l52 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l48 \
-l49: \
+	JLT l53 \
+l54: \
 	VBROADCASTSS (CX)(R10*1), Z1 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z2 \
@@ -51074,14 +51138,14 @@ l49: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l49 \
-l48: \
+	JGE l54 \
+l53: \
 	ADDQ $1, R9 \
-	JMP l46 \
-l47: \
+	JMP l51 \
+l52: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l50 \
+	JEQ l55 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
 	VPBROADCASTD X1, Z1 \
@@ -51093,7 +51157,7 @@ l47: \
 	ADDQ SI, CX \
 	VMOVDQU32.Z (CX), K1, Z1 \
 	VPADDD Z1, Z0, Z0 \
-l50: \
+l55: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -51106,20 +51170,21 @@ l50: \
 	ADDQ SI, CX \
 	VMOVDQU32 Z0, K1, (CX) \
 	ADDQ $1, BX \
-	JMP l42 \
-l43: \
+	JMP l47 \
+l48: \
+l46: \
 	JMP l1 \
 l2: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $32 \
-	JGT l51 \
+	JGT l56 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l52: \
+l58: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l53 \
+	JLT l59 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -51134,7 +51199,7 @@ l52: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l54 \
+	JEQ l60 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -51163,7 +51228,7 @@ l52: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z10 \
 	VMOVDQU32.Z 64(DX), K1, Z11 \
-l54: \
+l60: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -51181,17 +51246,17 @@ l54: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l55: \
+l61: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l56 \
+	JLT l62 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l57 \
-l58: \
+	JLT l63 \
+l64: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z12 \
@@ -51337,11 +51402,11 @@ l58: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l58 \
-l57: \
+	JGE l64 \
+l63: \
 	CMPQ R15, $1 \
-	JLT l59 \
-l60: \
+	JLT l65 \
+l66: \
 	VBROADCASTSS (SI)(R14*1), Z12 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z13 \
@@ -51380,14 +51445,14 @@ l60: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l60 \
-l59: \
+	JGE l66 \
+l65: \
 	ADDQ $1, R13 \
-	JMP l55 \
-l56: \
+	JMP l61 \
+l62: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l61 \
+	JEQ l67 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X12 \
@@ -51427,7 +51492,7 @@ l56: \
 	VPADDD Z12, Z10, Z10 \
 	VMOVDQU32.Z 64(DX), K1, Z12 \
 	VPADDD Z12, Z11, Z11 \
-l61: \
+l67: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -51457,13 +51522,14 @@ l61: \
 	VMOVUPS Z10, (DX) \
 	VMOVDQU32 Z11, K1, 64(DX) \
 	ADDQ $6, BX \
-	JMP l52 \
-l53: \
-l62: \
+	JMP l58 \
+l59: \
+l57: \
+l69: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l63 \
+	JLT l70 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -51474,7 +51540,7 @@ l62: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l64 \
+	JEQ l71 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -51497,7 +51563,7 @@ l62: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z6 \
 	VMOVDQU32.Z 64(DX), K1, Z7 \
-l64: \
+l71: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -51513,22 +51579,22 @@ l64: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l65 \
+	JNE l72 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l65: \
+l72: \
 	MOVQ $0, R13 \
-l66: \
+l73: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l67 \
+	JLT l74 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l68 \
-l69: \
+	JLT l75 \
+l76: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z8 \
@@ -51638,11 +51704,11 @@ l69: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l69 \
-l68: \
+	JGE l76 \
+l75: \
 	CMPQ R15, $1 \
-	JLT l70 \
-l71: \
+	JLT l77 \
+l78: \
 	VBROADCASTSS (SI)(R14*1), Z8 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z9 \
@@ -51672,14 +51738,14 @@ l71: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l71 \
-l70: \
+	JGE l78 \
+l77: \
 	ADDQ $1, R13 \
-	JMP l66 \
-l67: \
+	JMP l73 \
+l74: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l72 \
+	JEQ l79 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X8 \
@@ -51709,7 +51775,7 @@ l67: \
 	VPADDD Z8, Z6, Z6 \
 	VMOVDQU32.Z 64(DX), K1, Z8 \
 	VPADDD Z8, Z7, Z7 \
-l72: \
+l79: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -51733,13 +51799,14 @@ l72: \
 	VMOVUPS Z6, (DX) \
 	VMOVDQU32 Z7, K1, 64(DX) \
 	ADDQ $4, BX \
-	JMP l62 \
-l63: \
-l73: \
+	JMP l69 \
+l70: \
+l68: \
+l81: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l74 \
+	JLT l82 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -51748,7 +51815,7 @@ l73: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l75 \
+	JEQ l83 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -51768,7 +51835,7 @@ l73: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z4 \
 	VMOVDQU32.Z 64(CX), K1, Z5 \
-l75: \
+l83: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -51782,22 +51849,22 @@ l75: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l76 \
+	JNE l84 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l76: \
+l84: \
 	MOVQ $0, R11 \
-l77: \
+l85: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l78 \
+	JLT l86 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l79 \
-l80: \
+	JLT l87 \
+l88: \
 	VBROADCASTSS (DX)(R12*1), Z6 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z7 \
@@ -51822,14 +51889,14 @@ l80: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l80 \
-l79: \
+	JGE l88 \
+l87: \
 	ADDQ $1, R11 \
-	JMP l77 \
-l78: \
+	JMP l85 \
+l86: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l81 \
+	JEQ l89 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X6 \
@@ -51854,7 +51921,7 @@ l78: \
 	VPADDD Z6, Z4, Z4 \
 	VMOVDQU32.Z 64(CX), K1, Z6 \
 	VPADDD Z6, Z5, Z5 \
-l81: \
+l89: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -51875,20 +51942,21 @@ l81: \
 	VMOVUPS Z4, (CX) \
 	VMOVDQU32 Z5, K1, 64(CX) \
 	ADDQ $3, BX \
-	JMP l73 \
-l74: \
+	JMP l81 \
 l82: \
+l80: \
+l91: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l83 \
+	JLT l92 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l84 \
+	JEQ l93 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -51905,7 +51973,7 @@ l82: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z2 \
 	VMOVDQU32.Z 64(CX), K1, Z3 \
-l84: \
+l93: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -51917,22 +51985,22 @@ l84: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l85 \
+	JNE l94 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l85: \
+l94: \
 	MOVQ $0, R10 \
-l86: \
+l95: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l87 \
+	JLT l96 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l88 \
-l89: \
+	JLT l97 \
+l98: \
 	VBROADCASTSS (DX)(R11*1), Z4 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z5 \
@@ -51952,14 +52020,14 @@ l89: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l89 \
-l88: \
+	JGE l98 \
+l97: \
 	ADDQ $1, R10 \
-	JMP l86 \
-l87: \
+	JMP l95 \
+l96: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l90 \
+	JEQ l99 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X4 \
@@ -51979,7 +52047,7 @@ l87: \
 	VPADDD Z4, Z2, Z2 \
 	VMOVDQU32.Z 64(CX), K1, Z4 \
 	VPADDD Z4, Z3, Z3 \
-l90: \
+l99: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -51997,18 +52065,19 @@ l90: \
 	VMOVUPS Z2, (CX) \
 	VMOVDQU32 Z3, K1, 64(CX) \
 	ADDQ $2, BX \
-	JMP l82 \
-l83: \
-l91: \
+	JMP l91 \
+l92: \
+l90: \
+l101: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l92 \
+	JLT l102 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l93 \
+	JEQ l103 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -52022,7 +52091,7 @@ l91: \
 	ADDQ SI, CX \
 	VMOVUPS (CX), Z0 \
 	VMOVDQU32.Z 64(CX), K1, Z1 \
-l93: \
+l103: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -52032,22 +52101,22 @@ l93: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l94 \
+	JNE l104 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l94: \
+l104: \
 	MOVQ $0, R9 \
-l95: \
+l105: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l96 \
+	JLT l106 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l97 \
-l98: \
+	JLT l107 \
+l108: \
 	VBROADCASTSS (CX)(R10*1), Z2 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z3 \
@@ -52062,14 +52131,14 @@ l98: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l98 \
-l97: \
+	JGE l108 \
+l107: \
 	ADDQ $1, R9 \
-	JMP l95 \
-l96: \
+	JMP l105 \
+l106: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l99 \
+	JEQ l109 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X2 \
@@ -52084,7 +52153,7 @@ l96: \
 	VPADDD Z2, Z0, Z0 \
 	VMOVDQU32.Z 64(CX), K1, Z2 \
 	VPADDD Z2, Z1, Z1 \
-l99: \
+l109: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -52099,20 +52168,21 @@ l99: \
 	VMOVUPS Z0, (CX) \
 	VMOVDQU32 Z1, K1, 64(CX) \
 	ADDQ $1, BX \
-	JMP l91 \
-l92: \
+	JMP l101 \
+l102: \
+l100: \
 	JMP l1 \
-l51: \
+l56: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $48 \
-	JGT l100 \
+	JGT l110 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l101: \
+l112: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l102 \
+	JLT l113 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -52133,7 +52203,7 @@ l101: \
 	VXORPS X17, X17, X17 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l103 \
+	JEQ l114 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -52168,7 +52238,7 @@ l101: \
 	VMOVUPS (DX), Z15 \
 	VMOVUPS 64(DX), Z16 \
 	VMOVDQU32.Z 128(DX), K1, Z17 \
-l103: \
+l114: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -52186,17 +52256,17 @@ l103: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l104: \
+l115: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l105 \
+	JLT l116 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l106 \
-l107: \
+	JLT l117 \
+l118: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z18 \
@@ -52398,11 +52468,11 @@ l107: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l107 \
-l106: \
+	JGE l118 \
+l117: \
 	CMPQ R15, $1 \
-	JLT l108 \
-l109: \
+	JLT l119 \
+l120: \
 	VBROADCASTSS (SI)(R14*1), Z18 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z19 \
@@ -52455,14 +52525,14 @@ l109: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l109 \
-l108: \
+	JGE l120 \
+l119: \
 	ADDQ $1, R13 \
-	JMP l104 \
-l105: \
+	JMP l115 \
+l116: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l110 \
+	JEQ l121 \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
 	VMOVQ SI, X18 \
@@ -52514,7 +52584,7 @@ l105: \
 	VPADDD Z18, Z16, Z16 \
 	VMOVDQU32.Z 128(DX), K1, Z18 \
 	VPADDD Z18, Z17, Z17 \
-l110: \
+l121: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -52550,13 +52620,14 @@ l110: \
 	VMOVUPS Z16, 64(DX) \
 	VMOVDQU32 Z17, K1, 128(DX) \
 	ADDQ $6, BX \
-	JMP l101 \
-l102: \
+	JMP l112 \
+l113: \
 l111: \
+l123: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l112 \
+	JLT l124 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -52571,7 +52642,7 @@ l111: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l113 \
+	JEQ l125 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -52598,7 +52669,7 @@ l111: \
 	VMOVUPS (DX), Z9 \
 	VMOVUPS 64(DX), Z10 \
 	VMOVDQU32.Z 128(DX), K1, Z11 \
-l113: \
+l125: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -52614,22 +52685,22 @@ l113: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l114 \
+	JNE l126 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l114: \
+l126: \
 	MOVQ $0, R13 \
-l115: \
+l127: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l116 \
+	JLT l128 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l117 \
-l118: \
+	JLT l129 \
+l130: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z12 \
@@ -52779,11 +52850,11 @@ l118: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l118 \
-l117: \
+	JGE l130 \
+l129: \
 	CMPQ R15, $1 \
-	JLT l119 \
-l120: \
+	JLT l131 \
+l132: \
 	VBROADCASTSS (SI)(R14*1), Z12 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z13 \
@@ -52823,14 +52894,14 @@ l120: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l120 \
-l119: \
+	JGE l132 \
+l131: \
 	ADDQ $1, R13 \
-	JMP l115 \
-l116: \
+	JMP l127 \
+l128: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l121 \
+	JEQ l133 \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
 	VMOVQ SI, X12 \
@@ -52868,7 +52939,7 @@ l116: \
 	VPADDD Z12, Z10, Z10 \
 	VMOVDQU32.Z 128(DX), K1, Z12 \
 	VPADDD Z12, Z11, Z11 \
-l121: \
+l133: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -52896,13 +52967,14 @@ l121: \
 	VMOVUPS Z10, 64(DX) \
 	VMOVDQU32 Z11, K1, 128(DX) \
 	ADDQ $4, BX \
-	JMP l111 \
-l112: \
+	JMP l123 \
+l124: \
 l122: \
+l135: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l123 \
+	JLT l136 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -52914,7 +52986,7 @@ l122: \
 	VXORPS X8, X8, X8 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l124 \
+	JEQ l137 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -52937,7 +53009,7 @@ l122: \
 	VMOVUPS (CX), Z6 \
 	VMOVUPS 64(CX), Z7 \
 	VMOVDQU32.Z 128(CX), K1, Z8 \
-l124: \
+l137: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -52951,22 +53023,22 @@ l124: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l125 \
+	JNE l138 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l125: \
+l138: \
 	MOVQ $0, R11 \
-l126: \
+l139: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l127 \
+	JLT l140 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l128 \
-l129: \
+	JLT l141 \
+l142: \
 	VBROADCASTSS (DX)(R12*1), Z9 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z10 \
@@ -52999,14 +53071,14 @@ l129: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l129 \
-l128: \
+	JGE l142 \
+l141: \
 	ADDQ $1, R11 \
-	JMP l126 \
-l127: \
+	JMP l139 \
+l140: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l130 \
+	JEQ l143 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X9 \
@@ -53037,7 +53109,7 @@ l127: \
 	VPADDD Z9, Z7, Z7 \
 	VMOVDQU32.Z 128(CX), K1, Z9 \
 	VPADDD Z9, Z8, Z8 \
-l130: \
+l143: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -53061,13 +53133,14 @@ l130: \
 	VMOVUPS Z7, 64(CX) \
 	VMOVDQU32 Z8, K1, 128(CX) \
 	ADDQ $3, BX \
-	JMP l122 \
-l123: \
-l131: \
+	JMP l135 \
+l136: \
+l134: \
+l145: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l132 \
+	JLT l146 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -53076,7 +53149,7 @@ l131: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l133 \
+	JEQ l147 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -53095,7 +53168,7 @@ l131: \
 	VMOVUPS (CX), Z3 \
 	VMOVUPS 64(CX), Z4 \
 	VMOVDQU32.Z 128(CX), K1, Z5 \
-l133: \
+l147: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -53107,22 +53180,22 @@ l133: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l134 \
+	JNE l148 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l134: \
+l148: \
 	MOVQ $0, R10 \
-l135: \
+l149: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l136 \
+	JLT l150 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l137 \
-l138: \
+	JLT l151 \
+l152: \
 	VBROADCASTSS (DX)(R11*1), Z6 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z7 \
@@ -53148,14 +53221,14 @@ l138: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l138 \
-l137: \
+	JGE l152 \
+l151: \
 	ADDQ $1, R10 \
-	JMP l135 \
-l136: \
+	JMP l149 \
+l150: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l139 \
+	JEQ l153 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X6 \
@@ -53179,7 +53252,7 @@ l136: \
 	VPADDD Z6, Z4, Z4 \
 	VMOVDQU32.Z 128(CX), K1, Z6 \
 	VPADDD Z6, Z5, Z5 \
-l139: \
+l153: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -53199,19 +53272,20 @@ l139: \
 	VMOVUPS Z4, 64(CX) \
 	VMOVDQU32 Z5, K1, 128(CX) \
 	ADDQ $2, BX \
-	JMP l131 \
-l132: \
-l140: \
+	JMP l145 \
+l146: \
+l144: \
+l155: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l141 \
+	JLT l156 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l142 \
+	JEQ l157 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -53226,7 +53300,7 @@ l140: \
 	VMOVUPS (CX), Z0 \
 	VMOVUPS 64(CX), Z1 \
 	VMOVDQU32.Z 128(CX), K1, Z2 \
-l142: \
+l157: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -53236,22 +53310,22 @@ l142: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l143 \
+	JNE l158 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l143: \
+l158: \
 	MOVQ $0, R9 \
-l144: \
+l159: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l145 \
+	JLT l160 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l146 \
-l147: \
+	JLT l161 \
+l162: \
 	VBROADCASTSS (CX)(R10*1), Z3 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z4 \
@@ -53270,14 +53344,14 @@ l147: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l147 \
-l146: \
+	JGE l162 \
+l161: \
 	ADDQ $1, R9 \
-	JMP l144 \
-l145: \
+	JMP l159 \
+l160: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l148 \
+	JEQ l163 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X3 \
@@ -53294,7 +53368,7 @@ l145: \
 	VPADDD Z3, Z1, Z1 \
 	VMOVDQU32.Z 128(CX), K1, Z3 \
 	VPADDD Z3, Z2, Z2 \
-l148: \
+l163: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -53310,20 +53384,21 @@ l148: \
 	VMOVUPS Z1, 64(CX) \
 	VMOVDQU32 Z2, K1, 128(CX) \
 	ADDQ $1, BX \
-	JMP l140 \
-l141: \
+	JMP l155 \
+l156: \
+l154: \
 	JMP l1 \
-l100: \
+l110: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $64 \
-	JGT l149 \
+	JGT l164 \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l150: \
+l166: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l151 \
+	JLT l167 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -53350,7 +53425,7 @@ l150: \
 	VXORPS X23, X23, X23 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l152 \
+	JEQ l168 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -53391,7 +53466,7 @@ l150: \
 	VMOVUPS 64(DX), Z21 \
 	VMOVUPS 128(DX), Z22 \
 	VMOVDQU32.Z 192(DX), K1, Z23 \
-l152: \
+l168: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -53409,17 +53484,17 @@ l152: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l153: \
+l169: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l154 \
+	JLT l170 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l155 \
-l156: \
+	JLT l171 \
+l172: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z24 \
@@ -53677,11 +53752,11 @@ l156: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l156 \
-l155: \
+	JGE l172 \
+l171: \
 	CMPQ R15, $1 \
-	JLT l157 \
-l158: \
+	JLT l173 \
+l174: \
 	VBROADCASTSS (SI)(R14*1), Z24 \
 	PREFETCHT0 (R11)(R12*8) \
 	VMOVUPS (R11), Z25 \
@@ -53748,14 +53823,14 @@ l158: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l158 \
-l157: \
+	JGE l174 \
+l173: \
 	ADDQ $1, R13 \
-	JMP l153 \
-l154: \
+	JMP l169 \
+l170: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l159 \
+	JEQ l175 \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
 	VMOVQ SI, X24 \
@@ -53819,7 +53894,7 @@ l154: \
 	VPADDD Z24, Z22, Z22 \
 	VMOVDQU32.Z 192(DX), K1, Z24 \
 	VPADDD Z24, Z23, Z23 \
-l159: \
+l175: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -53861,13 +53936,14 @@ l159: \
 	VMOVUPS Z22, 128(DX) \
 	VMOVDQU32 Z23, K1, 192(DX) \
 	ADDQ $6, BX \
-	JMP l150 \
-l151: \
-l160: \
+	JMP l166 \
+l167: \
+l165: \
+l177: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l161 \
+	JLT l178 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -53886,7 +53962,7 @@ l160: \
 	VXORPS X15, X15, X15 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l162 \
+	JEQ l179 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -53917,7 +53993,7 @@ l160: \
 	VMOVUPS 64(DX), Z13 \
 	VMOVUPS 128(DX), Z14 \
 	VMOVDQU32.Z 192(DX), K1, Z15 \
-l162: \
+l179: \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
 	MOVQ (DX), SI \
@@ -53933,22 +54009,22 @@ l162: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l163 \
+	JNE l180 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l163: \
+l180: \
 	MOVQ $0, R13 \
-l164: \
+l181: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l165 \
+	JLT l182 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l166 \
-l167: \
+	JLT l183 \
+l184: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z16 \
@@ -54138,11 +54214,11 @@ l167: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l167 \
-l166: \
+	JGE l184 \
+l183: \
 	CMPQ R15, $1 \
-	JLT l168 \
-l169: \
+	JLT l185 \
+l186: \
 	VBROADCASTSS (SI)(R14*1), Z16 \
 	PREFETCHT0 (R11) \
 	VMOVUPS (R9), Z17 \
@@ -54192,14 +54268,14 @@ l169: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l169 \
-l168: \
+	JGE l186 \
+l185: \
 	ADDQ $1, R13 \
-	JMP l164 \
-l165: \
+	JMP l181 \
+l182: \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l170 \
+	JEQ l187 \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
 	VMOVQ SI, X16 \
@@ -54245,7 +54321,7 @@ l165: \
 	VPADDD Z16, Z14, Z14 \
 	VMOVDQU32.Z 192(DX), K1, Z16 \
 	VPADDD Z16, Z15, Z15 \
-l170: \
+l187: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -54277,13 +54353,14 @@ l170: \
 	VMOVUPS Z14, 128(DX) \
 	VMOVDQU32 Z15, K1, 192(DX) \
 	ADDQ $4, BX \
-	JMP l160 \
-l161: \
-l171: \
+	JMP l177 \
+l178: \
+l176: \
+l189: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l172 \
+	JLT l190 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -54298,7 +54375,7 @@ l171: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l173 \
+	JEQ l191 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -54324,7 +54401,7 @@ l171: \
 	VMOVUPS 64(CX), Z9 \
 	VMOVUPS 128(CX), Z10 \
 	VMOVDQU32.Z 192(CX), K1, Z11 \
-l173: \
+l191: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -54338,22 +54415,22 @@ l173: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l174 \
+	JNE l192 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l174: \
+l192: \
 	MOVQ $0, R11 \
-l175: \
+l193: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l176 \
+	JLT l194 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l177 \
-l178: \
+	JLT l195 \
+l196: \
 	VBROADCASTSS (DX)(R12*1), Z12 \
 	PREFETCHT0 (R9) \
 	VMOVUPS (DI), Z13 \
@@ -54394,14 +54471,14 @@ l178: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l178 \
-l177: \
+	JGE l196 \
+l195: \
 	ADDQ $1, R11 \
-	JMP l175 \
-l176: \
+	JMP l193 \
+l194: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l179 \
+	JEQ l197 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X12 \
@@ -54438,7 +54515,7 @@ l176: \
 	VPADDD Z12, Z10, Z10 \
 	VMOVDQU32.Z 192(CX), K1, Z12 \
 	VPADDD Z12, Z11, Z11 \
-l179: \
+l197: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -54465,13 +54542,14 @@ l179: \
 	VMOVUPS Z10, 128(CX) \
 	VMOVDQU32 Z11, K1, 192(CX) \
 	ADDQ $3, BX \
-	JMP l171 \
-l172: \
-l180: \
+	JMP l189 \
+l190: \
+l188: \
+l199: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l181 \
+	JLT l200 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -54482,7 +54560,7 @@ l180: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l182 \
+	JEQ l201 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -54503,7 +54581,7 @@ l180: \
 	VMOVUPS 64(CX), Z5 \
 	VMOVUPS 128(CX), Z6 \
 	VMOVDQU32.Z 192(CX), K1, Z7 \
-l182: \
+l201: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), DX \
@@ -54515,22 +54593,22 @@ l182: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l183 \
+	JNE l202 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l183: \
+l202: \
 	MOVQ $0, R10 \
-l184: \
+l203: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l185 \
+	JLT l204 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l186 \
-l187: \
+	JLT l205 \
+l206: \
 	VBROADCASTSS (DX)(R11*1), Z8 \
 	PREFETCHT0 (R8) \
 	VMOVUPS (SI), Z9 \
@@ -54562,14 +54640,14 @@ l187: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l187 \
-l186: \
+	JGE l206 \
+l205: \
 	ADDQ $1, R10 \
-	JMP l184 \
-l185: \
+	JMP l203 \
+l204: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l188 \
+	JEQ l207 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X8 \
@@ -54597,7 +54675,7 @@ l185: \
 	VPADDD Z8, Z6, Z6 \
 	VMOVDQU32.Z 192(CX), K1, Z8 \
 	VPADDD Z8, Z7, Z7 \
-l188: \
+l207: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -54619,20 +54697,21 @@ l188: \
 	VMOVUPS Z6, 128(CX) \
 	VMOVDQU32 Z7, K1, 192(CX) \
 	ADDQ $2, BX \
-	JMP l180 \
-l181: \
-l189: \
+	JMP l199 \
+l200: \
+l198: \
+l209: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l190 \
+	JLT l210 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l191 \
+	JEQ l211 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -54648,7 +54727,7 @@ l189: \
 	VMOVUPS 64(CX), Z1 \
 	VMOVUPS 128(CX), Z2 \
 	VMOVDQU32.Z 192(CX), K1, Z3 \
-l191: \
+l211: \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
 	MOVQ (CX), CX \
@@ -54658,22 +54737,22 @@ l191: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l192 \
+	JNE l212 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l192: \
+l212: \
 	MOVQ $0, R9 \
-l193: \
+l213: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l194 \
+	JLT l214 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l195 \
-l196: \
+	JLT l215 \
+l216: \
 	VBROADCASTSS (CX)(R10*1), Z4 \
 	PREFETCHT0 (DI) \
 	VMOVUPS (DX), Z5 \
@@ -54696,14 +54775,14 @@ l196: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l196 \
-l195: \
+	JGE l216 \
+l215: \
 	ADDQ $1, R9 \
-	JMP l193 \
-l194: \
+	JMP l213 \
+l214: \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l197 \
+	JEQ l217 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X4 \
@@ -54722,7 +54801,7 @@ l194: \
 	VPADDD Z4, Z2, Z2 \
 	VMOVDQU32.Z 192(CX), K1, Z4 \
 	VPADDD Z4, Z3, Z3 \
-l197: \
+l217: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -54739,10 +54818,11 @@ l197: \
 	VMOVUPS Z2, 128(CX) \
 	VMOVDQU32 Z3, K1, 192(CX) \
 	ADDQ $1, BX \
-	JMP l189 \
-l190: \
+	JMP l209 \
+l210: \
+l208: \
 	JMP l1 \
-l149: \
+l164: \
 l1: \
 	VZEROUPPER \
 	RET
@@ -57085,11 +57165,11 @@ l3: \
 	VMOVUPS Z1, 224(AX) \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l5: \
+l6: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l6 \
+	JLT l7 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -57098,7 +57178,7 @@ l5: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l7 \
+	JEQ l8 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -57120,7 +57200,7 @@ l5: \
 	VMOVDQU32.Z (DX), K1, Z4 \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z5 \
-l7: \
+l8: \
 	VBROADCASTSD pool<>+464(SB), Z6 \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
@@ -57139,17 +57219,17 @@ l7: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l8: \
+l9: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l9 \
+	JLT l10 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l10 \
-l11: \
+	JLT l11 \
+l12: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z7 \
@@ -57239,11 +57319,11 @@ l11: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l11 \
-l10: \
+	JGE l12 \
+l11: \
 	CMPQ R15, $1 \
-	JLT l12 \
-l13: \
+	JLT l13 \
+l14: \
 	VBROADCASTSS (SI)(R14*1), Z7 \
 	VXORPS Z6, Z7, Z7 \
 	PREFETCHT0 (R11)(R12*8) \
@@ -57268,11 +57348,11 @@ l13: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l13 \
-l12: \
+	JGE l14 \
+l13: \
 	ADDQ $1, R13 \
-	JMP l8 \
-l9: \
+	JMP l9 \
+l10: \
 	VMOVUPS 224(AX), Z6 \
 	VPSUBD Z6, Z0, Z0 \
 	VPSUBD Z6, Z1, Z1 \
@@ -57282,7 +57362,7 @@ l9: \
 	VPSUBD Z6, Z5, Z5 \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l14 \
+	JEQ l15 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
 	VPBROADCASTD X6, Z6 \
@@ -57309,7 +57389,7 @@ l9: \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z6 \
 	VPADDD Z6, Z5, Z5 \
-l14: \
+l15: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X6 \
@@ -57332,20 +57412,21 @@ l14: \
 	ADDQ SI, DX \
 	VMOVDQU32 Z5, K1, (DX) \
 	ADDQ $6, BX \
-	JMP l5 \
-l6: \
-l15: \
+	JMP l6 \
+l7: \
+l5: \
+l17: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l16 \
+	JLT l18 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l17 \
+	JEQ l19 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -57363,7 +57444,7 @@ l15: \
 	VMOVDQU32.Z (DX), K1, Z2 \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z3 \
-l17: \
+l19: \
 	VBROADCASTSD pool<>+464(SB), Z4 \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
@@ -57380,22 +57461,22 @@ l17: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l18 \
+	JNE l20 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l18: \
+l20: \
 	MOVQ $0, R13 \
-l19: \
+l21: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l20 \
+	JLT l22 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l21 \
-l22: \
+	JLT l23 \
+l24: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z5 \
@@ -57465,11 +57546,11 @@ l22: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l22 \
-l21: \
+	JGE l24 \
+l23: \
 	CMPQ R15, $1 \
-	JLT l23 \
-l24: \
+	JLT l25 \
+l26: \
 	VBROADCASTSS (SI)(R14*1), Z5 \
 	VXORPS Z4, Z5, Z5 \
 	PREFETCHT0 (R11) \
@@ -57489,11 +57570,11 @@ l24: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l24 \
-l23: \
+	JGE l26 \
+l25: \
 	ADDQ $1, R13 \
-	JMP l19 \
-l20: \
+	JMP l21 \
+l22: \
 	VMOVUPS 224(AX), Z4 \
 	VPSUBD Z4, Z0, Z0 \
 	VPSUBD Z4, Z1, Z1 \
@@ -57501,7 +57582,7 @@ l20: \
 	VPSUBD Z4, Z3, Z3 \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l25 \
+	JEQ l27 \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
 	VPBROADCASTD X4, Z4 \
@@ -57522,7 +57603,7 @@ l20: \
 	ADDQ SI, DX \
 	VMOVDQU32.Z (DX), K1, Z4 \
 	VPADDD Z4, Z3, Z3 \
-l25: \
+l27: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	VMOVQ SI, X4 \
@@ -57541,19 +57622,20 @@ l25: \
 	ADDQ SI, DX \
 	VMOVDQU32 Z3, K1, (DX) \
 	ADDQ $4, BX \
-	JMP l15 \
+	JMP l17 \
+l18: \
 l16: \
-l26: \
+l29: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l27 \
+	JLT l30 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l28 \
+	JEQ l31 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -57569,7 +57651,7 @@ l26: \
 	VMOVDQU32.Z (CX), K1, Z1 \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
-l28: \
+l31: \
 	VBROADCASTSD pool<>+464(SB), Z3 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -57584,22 +57666,22 @@ l28: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l29 \
+	JNE l32 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l29: \
+l32: \
 	MOVQ $0, R11 \
-l30: \
+l33: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l31 \
+	JLT l34 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l32 \
-l33: \
+	JLT l35 \
+l36: \
 	VBROADCASTSS (DX)(R12*1), Z4 \
 	VXORPS Z3, Z4, Z4 \
 	PREFETCHT0 (R9) \
@@ -57616,18 +57698,18 @@ l33: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l33 \
-l32: \
+	JGE l36 \
+l35: \
 	ADDQ $1, R11 \
-	JMP l30 \
-l31: \
+	JMP l33 \
+l34: \
 	VMOVUPS 224(AX), Z3 \
 	VPSUBD Z3, Z0, Z0 \
 	VPSUBD Z3, Z1, Z1 \
 	VPSUBD Z3, Z2, Z2 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l34 \
+	JEQ l37 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
 	VPBROADCASTD X3, Z3 \
@@ -57645,7 +57727,7 @@ l31: \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z3 \
 	VPADDD Z3, Z2, Z2 \
-l34: \
+l37: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X3 \
@@ -57662,18 +57744,19 @@ l34: \
 	ADDQ DX, CX \
 	VMOVDQU32 Z2, K1, (CX) \
 	ADDQ $3, BX \
-	JMP l26 \
-l27: \
-l35: \
+	JMP l29 \
+l30: \
+l28: \
+l39: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l36 \
+	JLT l40 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l37 \
+	JEQ l41 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -57687,7 +57770,7 @@ l35: \
 	VMOVDQU32.Z (CX), K1, Z0 \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z1 \
-l37: \
+l41: \
 	VBROADCASTSD pool<>+464(SB), Z2 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -57700,22 +57783,22 @@ l37: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l38 \
+	JNE l42 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l38: \
+l42: \
 	MOVQ $0, R10 \
-l39: \
+l43: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l40 \
+	JLT l44 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l41 \
-l42: \
+	JLT l45 \
+l46: \
 	VBROADCASTSS (DX)(R11*1), Z3 \
 	VXORPS Z2, Z3, Z3 \
 	PREFETCHT0 (R8) \
@@ -57729,17 +57812,17 @@ l42: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l42 \
-l41: \
+	JGE l46 \
+l45: \
 	ADDQ $1, R10 \
-	JMP l39 \
-l40: \
+	JMP l43 \
+l44: \
 	VMOVUPS 224(AX), Z2 \
 	VPSUBD Z2, Z0, Z0 \
 	VPSUBD Z2, Z1, Z1 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l43 \
+	JEQ l47 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
 	VPBROADCASTD X2, Z2 \
@@ -57754,7 +57837,7 @@ l40: \
 	ADDQ DX, CX \
 	VMOVDQU32.Z (CX), K1, Z2 \
 	VPADDD Z2, Z1, Z1 \
-l43: \
+l47: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X2 \
@@ -57769,17 +57852,18 @@ l43: \
 	ADDQ DX, CX \
 	VMOVDQU32 Z1, K1, (CX) \
 	ADDQ $2, BX \
-	JMP l35 \
-l36: \
-l44: \
+	JMP l39 \
+l40: \
+l38: \
+l49: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l45 \
+	JLT l50 \
 	VXORPS X0, X0, X0 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l46 \
+	JEQ l51 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -57791,7 +57875,7 @@ l44: \
 	IMULQ DX, SI \
 	ADDQ SI, CX \
 	VMOVDQU32.Z (CX), K1, Z0 \
-l46: \
+l51: \
 	VBROADCASTSD pool<>+464(SB), Z1 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -57802,22 +57886,22 @@ l46: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l47 \
+	JNE l52 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l47: \
+l52: \
 	MOVQ $0, R9 \
-l48: \
+l53: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l49 \
+	JLT l54 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l50 \
-l51: \
+	JLT l55 \
+l56: \
 	VBROADCASTSS (CX)(R10*1), Z2 \
 	VXORPS Z1, Z2, Z2 \
 	PREFETCHT0 (DI) \
@@ -57828,16 +57912,16 @@ l51: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l51 \
-l50: \
+	JGE l56 \
+l55: \
 	ADDQ $1, R9 \
-	JMP l48 \
-l49: \
+	JMP l53 \
+l54: \
 	VMOVUPS 224(AX), Z1 \
 	VPSUBD Z1, Z0, Z0 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l52 \
+	JEQ l57 \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
 	VPBROADCASTD X1, Z1 \
@@ -57849,7 +57933,7 @@ l49: \
 	ADDQ SI, CX \
 	VMOVDQU32.Z (CX), K1, Z1 \
 	VPADDD Z1, Z0, Z0 \
-l52: \
+l57: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	VMOVQ DX, X1 \
@@ -57862,13 +57946,14 @@ l52: \
 	ADDQ SI, CX \
 	VMOVDQU32 Z0, K1, (CX) \
 	ADDQ $1, BX \
-	JMP l44 \
-l45: \
+	JMP l49 \
+l50: \
+l48: \
 	JMP l1 \
 l2: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $32 \
-	JGT l53 \
+	JGT l58 \
 	VBROADCASTSD pool<>+464(SB), Z0 \
 	MOVQ 120(AX), BX \
 	MOVQ 184(AX), CX \
@@ -57877,8 +57962,8 @@ l2: \
 	MOVQ 176(AX), DX \
 	IMULQ DX, CX \
 	CMPQ CX, $1 \
-	JLT l54 \
-l55: \
+	JLT l59 \
+l60: \
 	VMOVUPS (BX), Z3 \
 	VPDPBUSD Z3, Z0, Z1 \
 	VMOVUPS 64(BX), Z3 \
@@ -57886,17 +57971,17 @@ l55: \
 	ADDQ 136(AX), BX \
 	SUBQ $1, CX \
 	CMPQ CX, $1 \
-	JGE l55 \
-l54: \
+	JGE l60 \
+l59: \
 	VMOVUPS Z1, 224(AX) \
 	VMOVUPS Z2, 288(AX) \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l56: \
+l62: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l57 \
+	JLT l63 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -57911,7 +57996,7 @@ l56: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l58 \
+	JEQ l64 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -57940,7 +58025,7 @@ l56: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z10 \
 	VMOVDQU32.Z 64(DX), K1, Z11 \
-l58: \
+l64: \
 	VBROADCASTSD pool<>+464(SB), Z12 \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
@@ -57959,17 +58044,17 @@ l58: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l59: \
+l65: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l60 \
+	JLT l66 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l61 \
-l62: \
+	JLT l67 \
+l68: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z13 \
@@ -58091,11 +58176,11 @@ l62: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l62 \
-l61: \
+	JGE l68 \
+l67: \
 	CMPQ R15, $1 \
-	JLT l63 \
-l64: \
+	JLT l69 \
+l70: \
 	VBROADCASTSS (SI)(R14*1), Z13 \
 	VXORPS Z12, Z13, Z13 \
 	PREFETCHT0 (R11)(R12*8) \
@@ -58128,11 +58213,11 @@ l64: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l64 \
-l63: \
+	JGE l70 \
+l69: \
 	ADDQ $1, R13 \
-	JMP l59 \
-l60: \
+	JMP l65 \
+l66: \
 	VMOVUPS 224(AX), Z12 \
 	VPSUBD Z12, Z0, Z0 \
 	VPSUBD Z12, Z2, Z2 \
@@ -58149,7 +58234,7 @@ l60: \
 	VPSUBD Z12, Z11, Z11 \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l65 \
+	JEQ l71 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X12 \
@@ -58189,7 +58274,7 @@ l60: \
 	VPADDD Z12, Z10, Z10 \
 	VMOVDQU32.Z 64(DX), K1, Z12 \
 	VPADDD Z12, Z11, Z11 \
-l65: \
+l71: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -58219,13 +58304,14 @@ l65: \
 	VMOVUPS Z10, (DX) \
 	VMOVDQU32 Z11, K1, 64(DX) \
 	ADDQ $6, BX \
-	JMP l56 \
-l57: \
-l66: \
+	JMP l62 \
+l63: \
+l61: \
+l73: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l67 \
+	JLT l74 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -58236,7 +58322,7 @@ l66: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l68 \
+	JEQ l75 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -58259,7 +58345,7 @@ l66: \
 	ADDQ SI, DX \
 	VMOVUPS (DX), Z6 \
 	VMOVDQU32.Z 64(DX), K1, Z7 \
-l68: \
+l75: \
 	VBROADCASTSD pool<>+464(SB), Z8 \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
@@ -58276,22 +58362,22 @@ l68: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l69 \
+	JNE l76 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l69: \
+l76: \
 	MOVQ $0, R13 \
-l70: \
+l77: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l71 \
+	JLT l78 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l72 \
-l73: \
+	JLT l79 \
+l80: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z9 \
@@ -58385,11 +58471,11 @@ l73: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l73 \
-l72: \
+	JGE l80 \
+l79: \
 	CMPQ R15, $1 \
-	JLT l74 \
-l75: \
+	JLT l81 \
+l82: \
 	VBROADCASTSS (SI)(R14*1), Z9 \
 	VXORPS Z8, Z9, Z9 \
 	PREFETCHT0 (R11) \
@@ -58415,11 +58501,11 @@ l75: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l75 \
-l74: \
+	JGE l82 \
+l81: \
 	ADDQ $1, R13 \
-	JMP l70 \
-l71: \
+	JMP l77 \
+l78: \
 	VMOVUPS 224(AX), Z8 \
 	VPSUBD Z8, Z0, Z0 \
 	VPSUBD Z8, Z2, Z2 \
@@ -58432,7 +58518,7 @@ l71: \
 	VPSUBD Z8, Z7, Z7 \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l76 \
+	JEQ l83 \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
 	VMOVQ SI, X8 \
@@ -58462,7 +58548,7 @@ l71: \
 	VPADDD Z8, Z6, Z6 \
 	VMOVDQU32.Z 64(DX), K1, Z8 \
 	VPADDD Z8, Z7, Z7 \
-l76: \
+l83: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $16, SI \
@@ -58486,13 +58572,14 @@ l76: \
 	VMOVUPS Z6, (DX) \
 	VMOVDQU32 Z7, K1, 64(DX) \
 	ADDQ $4, BX \
-	JMP l66 \
-l67: \
-l77: \
+	JMP l73 \
+l74: \
+l72: \
+l85: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l78 \
+	JLT l86 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -58501,7 +58588,7 @@ l77: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l79 \
+	JEQ l87 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -58521,7 +58608,7 @@ l77: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z4 \
 	VMOVDQU32.Z 64(CX), K1, Z5 \
-l79: \
+l87: \
 	VBROADCASTSD pool<>+464(SB), Z6 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -58536,22 +58623,22 @@ l79: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l80 \
+	JNE l88 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l80: \
+l88: \
 	MOVQ $0, R11 \
-l81: \
+l89: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l82 \
+	JLT l90 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l83 \
-l84: \
+	JLT l91 \
+l92: \
 	VBROADCASTSS (DX)(R12*1), Z7 \
 	VXORPS Z6, Z7, Z7 \
 	PREFETCHT0 (R9) \
@@ -58573,11 +58660,11 @@ l84: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l84 \
-l83: \
+	JGE l92 \
+l91: \
 	ADDQ $1, R11 \
-	JMP l81 \
-l82: \
+	JMP l89 \
+l90: \
 	VMOVUPS 224(AX), Z6 \
 	VPSUBD Z6, Z0, Z0 \
 	VPSUBD Z6, Z2, Z2 \
@@ -58588,7 +58675,7 @@ l82: \
 	VPSUBD Z6, Z5, Z5 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l85 \
+	JEQ l93 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X6 \
@@ -58613,7 +58700,7 @@ l82: \
 	VPADDD Z6, Z4, Z4 \
 	VMOVDQU32.Z 64(CX), K1, Z6 \
 	VPADDD Z6, Z5, Z5 \
-l85: \
+l93: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -58634,20 +58721,21 @@ l85: \
 	VMOVUPS Z4, (CX) \
 	VMOVDQU32 Z5, K1, 64(CX) \
 	ADDQ $3, BX \
-	JMP l77 \
-l78: \
+	JMP l85 \
 l86: \
+l84: \
+l95: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l87 \
+	JLT l96 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l88 \
+	JEQ l97 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -58664,7 +58752,7 @@ l86: \
 	ADDQ DX, CX \
 	VMOVUPS (CX), Z2 \
 	VMOVDQU32.Z 64(CX), K1, Z3 \
-l88: \
+l97: \
 	VBROADCASTSD pool<>+464(SB), Z4 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -58677,22 +58765,22 @@ l88: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l89 \
+	JNE l98 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l89: \
+l98: \
 	MOVQ $0, R10 \
-l90: \
+l99: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l91 \
+	JLT l100 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l92 \
-l93: \
+	JLT l101 \
+l102: \
 	VBROADCASTSS (DX)(R11*1), Z5 \
 	VXORPS Z4, Z5, Z5 \
 	PREFETCHT0 (R8) \
@@ -58710,11 +58798,11 @@ l93: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l93 \
-l92: \
+	JGE l102 \
+l101: \
 	ADDQ $1, R10 \
-	JMP l90 \
-l91: \
+	JMP l99 \
+l100: \
 	VMOVUPS 224(AX), Z4 \
 	VPSUBD Z4, Z0, Z0 \
 	VPSUBD Z4, Z2, Z2 \
@@ -58723,7 +58811,7 @@ l91: \
 	VPSUBD Z4, Z3, Z3 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l94 \
+	JEQ l103 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X4 \
@@ -58743,7 +58831,7 @@ l91: \
 	VPADDD Z4, Z2, Z2 \
 	VMOVDQU32.Z 64(CX), K1, Z4 \
 	VPADDD Z4, Z3, Z3 \
-l94: \
+l103: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -58761,18 +58849,19 @@ l94: \
 	VMOVUPS Z2, (CX) \
 	VMOVDQU32 Z3, K1, 64(CX) \
 	ADDQ $2, BX \
-	JMP l86 \
-l87: \
-l95: \
+	JMP l95 \
+l96: \
+l94: \
+l105: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l96 \
+	JLT l106 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l97 \
+	JEQ l107 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -58786,7 +58875,7 @@ l95: \
 	ADDQ SI, CX \
 	VMOVUPS (CX), Z0 \
 	VMOVDQU32.Z 64(CX), K1, Z1 \
-l97: \
+l107: \
 	VBROADCASTSD pool<>+464(SB), Z2 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -58797,22 +58886,22 @@ l97: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l98 \
+	JNE l108 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l98: \
+l108: \
 	MOVQ $0, R9 \
-l99: \
+l109: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l100 \
+	JLT l110 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l101 \
-l102: \
+	JLT l111 \
+l112: \
 	VBROADCASTSS (CX)(R10*1), Z3 \
 	VXORPS Z2, Z3, Z3 \
 	PREFETCHT0 (DI) \
@@ -58826,18 +58915,18 @@ l102: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l102 \
-l101: \
+	JGE l112 \
+l111: \
 	ADDQ $1, R9 \
-	JMP l99 \
-l100: \
+	JMP l109 \
+l110: \
 	VMOVUPS 224(AX), Z2 \
 	VPSUBD Z2, Z0, Z0 \
 	VMOVUPS 288(AX), Z2 \
 	VPSUBD Z2, Z1, Z1 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l103 \
+	JEQ l113 \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
 	VMOVQ DX, X2 \
@@ -58852,7 +58941,7 @@ l100: \
 	VPADDD Z2, Z0, Z0 \
 	VMOVDQU32.Z 64(CX), K1, Z2 \
 	VPADDD Z2, Z1, Z1 \
-l103: \
+l113: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $16, DX \
@@ -58867,13 +58956,14 @@ l103: \
 	VMOVUPS Z0, (CX) \
 	VMOVDQU32 Z1, K1, 64(CX) \
 	ADDQ $1, BX \
-	JMP l95 \
-l96: \
+	JMP l105 \
+l106: \
+l104: \
 	JMP l1 \
-l53: \
+l58: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $48 \
-	JGT l104 \
+	JGT l114 \
 	VBROADCASTSD pool<>+464(SB), Z0 \
 	MOVQ 120(AX), BX \
 	MOVQ 184(AX), CX \
@@ -58883,8 +58973,8 @@ l53: \
 	MOVQ 176(AX), DX \
 	IMULQ DX, CX \
 	CMPQ CX, $1 \
-	JLT l105 \
-l106: \
+	JLT l115 \
+l116: \
 	VMOVUPS (BX), Z4 \
 	VPDPBUSD Z4, Z0, Z1 \
 	VMOVUPS 64(BX), Z4 \
@@ -58894,18 +58984,18 @@ l106: \
 	ADDQ 136(AX), BX \
 	SUBQ $1, CX \
 	CMPQ CX, $1 \
-	JGE l106 \
-l105: \
+	JGE l116 \
+l115: \
 	VMOVUPS Z1, 224(AX) \
 	VMOVUPS Z2, 288(AX) \
 	VMOVUPS Z3, 352(AX) \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l107: \
+l118: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l108 \
+	JLT l119 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -58926,7 +59016,7 @@ l107: \
 	VXORPS X17, X17, X17 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l109 \
+	JEQ l120 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -58961,7 +59051,7 @@ l107: \
 	VMOVUPS (DX), Z15 \
 	VMOVUPS 64(DX), Z16 \
 	VMOVDQU32.Z 128(DX), K1, Z17 \
-l109: \
+l120: \
 	VBROADCASTSD pool<>+464(SB), Z18 \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
@@ -58980,17 +59070,17 @@ l109: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l110: \
+l121: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l111 \
+	JLT l122 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l112 \
-l113: \
+	JLT l123 \
+l124: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z19 \
@@ -59144,11 +59234,11 @@ l113: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l113 \
-l112: \
+	JGE l124 \
+l123: \
 	CMPQ R15, $1 \
-	JLT l114 \
-l115: \
+	JLT l125 \
+l126: \
 	VBROADCASTSS (SI)(R14*1), Z19 \
 	VXORPS Z18, Z19, Z19 \
 	PREFETCHT0 (R11)(R12*8) \
@@ -59189,11 +59279,11 @@ l115: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l115 \
-l114: \
+	JGE l126 \
+l125: \
 	ADDQ $1, R13 \
-	JMP l110 \
-l111: \
+	JMP l121 \
+l122: \
 	VMOVUPS 224(AX), Z18 \
 	VPSUBD Z18, Z0, Z0 \
 	VPSUBD Z18, Z3, Z3 \
@@ -59217,7 +59307,7 @@ l111: \
 	VPSUBD Z18, Z17, Z17 \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l116 \
+	JEQ l127 \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
 	VMOVQ SI, X18 \
@@ -59269,7 +59359,7 @@ l111: \
 	VPADDD Z18, Z16, Z16 \
 	VMOVDQU32.Z 128(DX), K1, Z18 \
 	VPADDD Z18, Z17, Z17 \
-l116: \
+l127: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -59305,13 +59395,14 @@ l116: \
 	VMOVUPS Z16, 64(DX) \
 	VMOVDQU32 Z17, K1, 128(DX) \
 	ADDQ $6, BX \
-	JMP l107 \
-l108: \
+	JMP l118 \
+l119: \
 l117: \
+l129: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l118 \
+	JLT l130 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -59326,7 +59417,7 @@ l117: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l119 \
+	JEQ l131 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -59353,7 +59444,7 @@ l117: \
 	VMOVUPS (DX), Z9 \
 	VMOVUPS 64(DX), Z10 \
 	VMOVDQU32.Z 128(DX), K1, Z11 \
-l119: \
+l131: \
 	VBROADCASTSD pool<>+464(SB), Z12 \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
@@ -59370,22 +59461,22 @@ l119: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l120 \
+	JNE l132 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l120: \
+l132: \
 	MOVQ $0, R13 \
-l121: \
+l133: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l122 \
+	JLT l134 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l123 \
-l124: \
+	JLT l135 \
+l136: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z13 \
@@ -59503,11 +59594,11 @@ l124: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l124 \
-l123: \
+	JGE l136 \
+l135: \
 	CMPQ R15, $1 \
-	JLT l125 \
-l126: \
+	JLT l137 \
+l138: \
 	VBROADCASTSS (SI)(R14*1), Z13 \
 	VXORPS Z12, Z13, Z13 \
 	PREFETCHT0 (R11) \
@@ -59539,11 +59630,11 @@ l126: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l126 \
-l125: \
+	JGE l138 \
+l137: \
 	ADDQ $1, R13 \
-	JMP l121 \
-l122: \
+	JMP l133 \
+l134: \
 	VMOVUPS 224(AX), Z12 \
 	VPSUBD Z12, Z0, Z0 \
 	VPSUBD Z12, Z3, Z3 \
@@ -59561,7 +59652,7 @@ l122: \
 	VPSUBD Z12, Z11, Z11 \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l127 \
+	JEQ l139 \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
 	VMOVQ SI, X12 \
@@ -59599,7 +59690,7 @@ l122: \
 	VPADDD Z12, Z10, Z10 \
 	VMOVDQU32.Z 128(DX), K1, Z12 \
 	VPADDD Z12, Z11, Z11 \
-l127: \
+l139: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $32, SI \
@@ -59627,13 +59718,14 @@ l127: \
 	VMOVUPS Z10, 64(DX) \
 	VMOVDQU32 Z11, K1, 128(DX) \
 	ADDQ $4, BX \
-	JMP l117 \
-l118: \
+	JMP l129 \
+l130: \
 l128: \
+l141: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l129 \
+	JLT l142 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -59645,7 +59737,7 @@ l128: \
 	VXORPS X8, X8, X8 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l130 \
+	JEQ l143 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -59668,7 +59760,7 @@ l128: \
 	VMOVUPS (CX), Z6 \
 	VMOVUPS 64(CX), Z7 \
 	VMOVDQU32.Z 128(CX), K1, Z8 \
-l130: \
+l143: \
 	VBROADCASTSD pool<>+464(SB), Z9 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -59683,22 +59775,22 @@ l130: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l131 \
+	JNE l144 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l131: \
+l144: \
 	MOVQ $0, R11 \
-l132: \
+l145: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l133 \
+	JLT l146 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l134 \
-l135: \
+	JLT l147 \
+l148: \
 	VBROADCASTSS (DX)(R12*1), Z10 \
 	VXORPS Z9, Z10, Z10 \
 	PREFETCHT0 (R9) \
@@ -59725,11 +59817,11 @@ l135: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l135 \
-l134: \
+	JGE l148 \
+l147: \
 	ADDQ $1, R11 \
-	JMP l132 \
-l133: \
+	JMP l145 \
+l146: \
 	VMOVUPS 224(AX), Z9 \
 	VPSUBD Z9, Z0, Z0 \
 	VPSUBD Z9, Z3, Z3 \
@@ -59744,7 +59836,7 @@ l133: \
 	VPSUBD Z9, Z8, Z8 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l136 \
+	JEQ l149 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X9 \
@@ -59775,7 +59867,7 @@ l133: \
 	VPADDD Z9, Z7, Z7 \
 	VMOVDQU32.Z 128(CX), K1, Z9 \
 	VPADDD Z9, Z8, Z8 \
-l136: \
+l149: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -59799,13 +59891,14 @@ l136: \
 	VMOVUPS Z7, 64(CX) \
 	VMOVDQU32 Z8, K1, 128(CX) \
 	ADDQ $3, BX \
-	JMP l128 \
-l129: \
-l137: \
+	JMP l141 \
+l142: \
+l140: \
+l151: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l138 \
+	JLT l152 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -59814,7 +59907,7 @@ l137: \
 	VXORPS X5, X5, X5 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l139 \
+	JEQ l153 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -59833,7 +59926,7 @@ l137: \
 	VMOVUPS (CX), Z3 \
 	VMOVUPS 64(CX), Z4 \
 	VMOVDQU32.Z 128(CX), K1, Z5 \
-l139: \
+l153: \
 	VBROADCASTSD pool<>+464(SB), Z6 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -59846,22 +59939,22 @@ l139: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l140 \
+	JNE l154 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l140: \
+l154: \
 	MOVQ $0, R10 \
-l141: \
+l155: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l142 \
+	JLT l156 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l143 \
-l144: \
+	JLT l157 \
+l158: \
 	VBROADCASTSS (DX)(R11*1), Z7 \
 	VXORPS Z6, Z7, Z7 \
 	PREFETCHT0 (R8) \
@@ -59883,11 +59976,11 @@ l144: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l144 \
-l143: \
+	JGE l158 \
+l157: \
 	ADDQ $1, R10 \
-	JMP l141 \
-l142: \
+	JMP l155 \
+l156: \
 	VMOVUPS 224(AX), Z6 \
 	VPSUBD Z6, Z0, Z0 \
 	VPSUBD Z6, Z3, Z3 \
@@ -59899,7 +59992,7 @@ l142: \
 	VPSUBD Z6, Z5, Z5 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l145 \
+	JEQ l159 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X6 \
@@ -59923,7 +60016,7 @@ l142: \
 	VPADDD Z6, Z4, Z4 \
 	VMOVDQU32.Z 128(CX), K1, Z6 \
 	VPADDD Z6, Z5, Z5 \
-l145: \
+l159: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -59943,19 +60036,20 @@ l145: \
 	VMOVUPS Z4, 64(CX) \
 	VMOVDQU32 Z5, K1, 128(CX) \
 	ADDQ $2, BX \
-	JMP l137 \
-l138: \
-l146: \
+	JMP l151 \
+l152: \
+l150: \
+l161: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l147 \
+	JLT l162 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l148 \
+	JEQ l163 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -59970,7 +60064,7 @@ l146: \
 	VMOVUPS (CX), Z0 \
 	VMOVUPS 64(CX), Z1 \
 	VMOVDQU32.Z 128(CX), K1, Z2 \
-l148: \
+l163: \
 	VBROADCASTSD pool<>+464(SB), Z3 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -59981,22 +60075,22 @@ l148: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l149 \
+	JNE l164 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l149: \
+l164: \
 	MOVQ $0, R9 \
-l150: \
+l165: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l151 \
+	JLT l166 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l152 \
-l153: \
+	JLT l167 \
+l168: \
 	VBROADCASTSS (CX)(R10*1), Z4 \
 	VXORPS Z3, Z4, Z4 \
 	PREFETCHT0 (DI) \
@@ -60013,11 +60107,11 @@ l153: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l153 \
-l152: \
+	JGE l168 \
+l167: \
 	ADDQ $1, R9 \
-	JMP l150 \
-l151: \
+	JMP l165 \
+l166: \
 	VMOVUPS 224(AX), Z3 \
 	VPSUBD Z3, Z0, Z0 \
 	VMOVUPS 288(AX), Z3 \
@@ -60026,7 +60120,7 @@ l151: \
 	VPSUBD Z3, Z2, Z2 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l154 \
+	JEQ l169 \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
 	VMOVQ DX, X3 \
@@ -60043,7 +60137,7 @@ l151: \
 	VPADDD Z3, Z1, Z1 \
 	VMOVDQU32.Z 128(CX), K1, Z3 \
 	VPADDD Z3, Z2, Z2 \
-l154: \
+l169: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $32, DX \
@@ -60059,13 +60153,14 @@ l154: \
 	VMOVUPS Z1, 64(CX) \
 	VMOVDQU32 Z2, K1, 128(CX) \
 	ADDQ $1, BX \
-	JMP l146 \
-l147: \
+	JMP l161 \
+l162: \
+l160: \
 	JMP l1 \
-l104: \
+l114: \
 	MOVQ 96(AX), BX \
 	CMPQ BX, $64 \
-	JGT l155 \
+	JGT l170 \
 	VBROADCASTSD pool<>+464(SB), Z0 \
 	MOVQ 120(AX), BX \
 	MOVQ 184(AX), CX \
@@ -60076,8 +60171,8 @@ l104: \
 	MOVQ 176(AX), DX \
 	IMULQ DX, CX \
 	CMPQ CX, $1 \
-	JLT l156 \
-l157: \
+	JLT l171 \
+l172: \
 	VMOVUPS (BX), Z5 \
 	VPDPBUSD Z5, Z0, Z1 \
 	VMOVUPS 64(BX), Z5 \
@@ -60089,19 +60184,19 @@ l157: \
 	ADDQ 136(AX), BX \
 	SUBQ $1, CX \
 	CMPQ CX, $1 \
-	JGE l157 \
-l156: \
+	JGE l172 \
+l171: \
 	VMOVUPS Z1, 224(AX) \
 	VMOVUPS Z2, 288(AX) \
 	VMOVUPS Z3, 352(AX) \
 	VMOVUPS Z4, 416(AX) \
 	MOVQ $0, BX \
 	MOVQ 192(AX), CX \
-l158: \
+l174: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $6 \
-	JLT l159 \
+	JLT l175 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -60128,7 +60223,7 @@ l158: \
 	VXORPS X23, X23, X23 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l160 \
+	JEQ l176 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -60169,7 +60264,7 @@ l158: \
 	VMOVUPS 64(DX), Z21 \
 	VMOVUPS 128(DX), Z22 \
 	VMOVDQU32.Z 192(DX), K1, Z23 \
-l160: \
+l176: \
 	VBROADCASTSD pool<>+464(SB), Z24 \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
@@ -60188,17 +60283,17 @@ l160: \
 	MOVQ 120(AX), R11 \
 	MOVQ 136(AX), R12 \
 	MOVQ $0, R13 \
-l161: \
+l177: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l162 \
+	JLT l178 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l163 \
-l164: \
+	JLT l179 \
+l180: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z25 \
@@ -60384,11 +60479,11 @@ l164: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l164 \
-l163: \
+	JGE l180 \
+l179: \
 	CMPQ R15, $1 \
-	JLT l165 \
-l166: \
+	JLT l181 \
+l182: \
 	VBROADCASTSS (SI)(R14*1), Z25 \
 	VXORPS Z24, Z25, Z25 \
 	PREFETCHT0 (R11)(R12*8) \
@@ -60437,11 +60532,11 @@ l166: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l166 \
-l165: \
+	JGE l182 \
+l181: \
 	ADDQ $1, R13 \
-	JMP l161 \
-l162: \
+	JMP l177 \
+l178: \
 	VMOVUPS 224(AX), Z24 \
 	VPSUBD Z24, Z0, Z0 \
 	VPSUBD Z24, Z4, Z4 \
@@ -60472,7 +60567,7 @@ l162: \
 	VPSUBD Z24, Z23, Z23 \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l167 \
+	JEQ l183 \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
 	VMOVQ SI, X24 \
@@ -60536,7 +60631,7 @@ l162: \
 	VPADDD Z24, Z22, Z22 \
 	VMOVDQU32.Z 192(DX), K1, Z24 \
 	VPADDD Z24, Z23, Z23 \
-l167: \
+l183: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -60578,13 +60673,14 @@ l167: \
 	VMOVUPS Z22, 128(DX) \
 	VMOVDQU32 Z23, K1, 192(DX) \
 	ADDQ $6, BX \
-	JMP l158 \
-l159: \
-l168: \
+	JMP l174 \
+l175: \
+l173: \
+l185: \
 	MOVQ 88(AX), DX \
 	SUBQ BX, DX \
 	CMPQ DX, $4 \
-	JLT l169 \
+	JLT l186 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -60603,7 +60699,7 @@ l168: \
 	VXORPS X15, X15, X15 \
 	MOVQ 104(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l170 \
+	JEQ l187 \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -60634,7 +60730,7 @@ l168: \
 	VMOVUPS 64(DX), Z13 \
 	VMOVUPS 128(DX), Z14 \
 	VMOVDQU32.Z 192(DX), K1, Z15 \
-l170: \
+l187: \
 	VBROADCASTSD pool<>+464(SB), Z16 \
 	MOVQ 160(AX), DX \
 	LEAQ (DX)(BX*8), DX \
@@ -60651,22 +60747,22 @@ l170: \
 	MOVQ 208(AX), R11 \
 	MOVQ 216(AX), R12 \
 	CMPQ R12, $0 \
-	JNE l171 \
+	JNE l188 \
 	LEAQ (R9)(R10*8), R11 \
 	MOVQ R10, R12 \
-l171: \
+l188: \
 	MOVQ $0, R13 \
-l172: \
+l189: \
 	MOVQ 176(AX), R14 \
 	SUBQ R13, R14 \
 	CMPQ R14, $1 \
-	JLT l173 \
+	JLT l190 \
 	MOVQ 168(AX), R14 \
 	MOVQ (R14)(R13*8), R14 \
 	MOVQ 184(AX), R15 \
 	CMPQ R15, $4 \
-	JLT l174 \
-l175: \
+	JLT l191 \
+l192: \
 	PREFETCHT1 (CX) \
 	ADDQ 200(AX), CX \
 	VBROADCASTSS (SI)(R14*1), Z17 \
@@ -60808,11 +60904,11 @@ l175: \
 	ADDQ $16, R14 \
 	SUBQ $4, R15 \
 	CMPQ R15, $4 \
-	JGE l175 \
-l174: \
+	JGE l192 \
+l191: \
 	CMPQ R15, $1 \
-	JLT l176 \
-l177: \
+	JLT l193 \
+l194: \
 	VBROADCASTSS (SI)(R14*1), Z17 \
 	VXORPS Z16, Z17, Z17 \
 	PREFETCHT0 (R11) \
@@ -60850,11 +60946,11 @@ l177: \
 	ADDQ $4, R14 \
 	SUBQ $1, R15 \
 	CMPQ R15, $1 \
-	JGE l177 \
-l176: \
+	JGE l194 \
+l193: \
 	ADDQ $1, R13 \
-	JMP l172 \
-l173: \
+	JMP l189 \
+l190: \
 	VMOVUPS 224(AX), Z16 \
 	VPSUBD Z16, Z0, Z0 \
 	VPSUBD Z16, Z4, Z4 \
@@ -60877,7 +60973,7 @@ l173: \
 	VPSUBD Z16, Z15, Z15 \
 	MOVQ 64(AX), DX \
 	CMPQ DX, $0 \
-	JEQ l178 \
+	JEQ l195 \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
 	VMOVQ SI, X16 \
@@ -60923,7 +61019,7 @@ l173: \
 	VPADDD Z16, Z14, Z14 \
 	VMOVDQU32.Z 192(DX), K1, Z16 \
 	VPADDD Z16, Z15, Z15 \
-l178: \
+l195: \
 	MOVQ (AX), DX \
 	MOVQ 96(AX), SI \
 	SUBQ $48, SI \
@@ -60955,13 +61051,14 @@ l178: \
 	VMOVUPS Z14, 128(DX) \
 	VMOVDQU32 Z15, K1, 192(DX) \
 	ADDQ $4, BX \
-	JMP l168 \
-l169: \
-l179: \
+	JMP l185 \
+l186: \
+l184: \
+l197: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $3 \
-	JLT l180 \
+	JLT l198 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -60976,7 +61073,7 @@ l179: \
 	VXORPS X11, X11, X11 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l181 \
+	JEQ l199 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -61002,7 +61099,7 @@ l179: \
 	VMOVUPS 64(CX), Z9 \
 	VMOVUPS 128(CX), Z10 \
 	VMOVDQU32.Z 192(CX), K1, Z11 \
-l181: \
+l199: \
 	VBROADCASTSD pool<>+464(SB), Z12 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -61017,22 +61114,22 @@ l181: \
 	MOVQ 208(AX), R9 \
 	MOVQ 216(AX), R10 \
 	CMPQ R10, $0 \
-	JNE l182 \
+	JNE l200 \
 	LEAQ (DI)(R8*8), R9 \
 	MOVQ R8, R10 \
-l182: \
+l200: \
 	MOVQ $0, R11 \
-l183: \
+l201: \
 	MOVQ 176(AX), R12 \
 	SUBQ R11, R12 \
 	CMPQ R12, $1 \
-	JLT l184 \
+	JLT l202 \
 	MOVQ 168(AX), R12 \
 	MOVQ (R12)(R11*8), R12 \
 	MOVQ 184(AX), R13 \
 	CMPQ R13, $1 \
-	JLT l185 \
-l186: \
+	JLT l203 \
+l204: \
 	VBROADCASTSS (DX)(R12*1), Z13 \
 	VXORPS Z12, Z13, Z13 \
 	PREFETCHT0 (R9) \
@@ -61064,11 +61161,11 @@ l186: \
 	ADDQ $4, R12 \
 	SUBQ $1, R13 \
 	CMPQ R13, $1 \
-	JGE l186 \
-l185: \
+	JGE l204 \
+l203: \
 	ADDQ $1, R11 \
-	JMP l183 \
-l184: \
+	JMP l201 \
+l202: \
 	VMOVUPS 224(AX), Z12 \
 	VPSUBD Z12, Z0, Z0 \
 	VPSUBD Z12, Z4, Z4 \
@@ -61087,7 +61184,7 @@ l184: \
 	VPSUBD Z12, Z11, Z11 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l187 \
+	JEQ l205 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X12 \
@@ -61124,7 +61221,7 @@ l184: \
 	VPADDD Z12, Z10, Z10 \
 	VMOVDQU32.Z 192(CX), K1, Z12 \
 	VPADDD Z12, Z11, Z11 \
-l187: \
+l205: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -61151,13 +61248,14 @@ l187: \
 	VMOVUPS Z10, 128(CX) \
 	VMOVDQU32 Z11, K1, 192(CX) \
 	ADDQ $3, BX \
-	JMP l179 \
-l180: \
-l188: \
+	JMP l197 \
+l198: \
+l196: \
+l207: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $2 \
-	JLT l189 \
+	JLT l208 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
@@ -61168,7 +61266,7 @@ l188: \
 	VXORPS X7, X7, X7 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l190 \
+	JEQ l209 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -61189,7 +61287,7 @@ l188: \
 	VMOVUPS 64(CX), Z5 \
 	VMOVUPS 128(CX), Z6 \
 	VMOVDQU32.Z 192(CX), K1, Z7 \
-l190: \
+l209: \
 	VBROADCASTSD pool<>+464(SB), Z8 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -61202,22 +61300,22 @@ l190: \
 	MOVQ 208(AX), R8 \
 	MOVQ 216(AX), R9 \
 	CMPQ R9, $0 \
-	JNE l191 \
+	JNE l210 \
 	LEAQ (SI)(DI*8), R8 \
 	MOVQ DI, R9 \
-l191: \
+l210: \
 	MOVQ $0, R10 \
-l192: \
+l211: \
 	MOVQ 176(AX), R11 \
 	SUBQ R10, R11 \
 	CMPQ R11, $1 \
-	JLT l193 \
+	JLT l212 \
 	MOVQ 168(AX), R11 \
 	MOVQ (R11)(R10*8), R11 \
 	MOVQ 184(AX), R12 \
 	CMPQ R12, $1 \
-	JLT l194 \
-l195: \
+	JLT l213 \
+l214: \
 	VBROADCASTSS (DX)(R11*1), Z9 \
 	VXORPS Z8, Z9, Z9 \
 	PREFETCHT0 (R8) \
@@ -61243,11 +61341,11 @@ l195: \
 	ADDQ $4, R11 \
 	SUBQ $1, R12 \
 	CMPQ R12, $1 \
-	JGE l195 \
-l194: \
+	JGE l214 \
+l213: \
 	ADDQ $1, R10 \
-	JMP l192 \
-l193: \
+	JMP l211 \
+l212: \
 	VMOVUPS 224(AX), Z8 \
 	VPSUBD Z8, Z0, Z0 \
 	VPSUBD Z8, Z4, Z4 \
@@ -61262,7 +61360,7 @@ l193: \
 	VPSUBD Z8, Z7, Z7 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l196 \
+	JEQ l215 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X8 \
@@ -61290,7 +61388,7 @@ l193: \
 	VPADDD Z8, Z6, Z6 \
 	VMOVDQU32.Z 192(CX), K1, Z8 \
 	VPADDD Z8, Z7, Z7 \
-l196: \
+l215: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -61312,20 +61410,21 @@ l196: \
 	VMOVUPS Z6, 128(CX) \
 	VMOVDQU32 Z7, K1, 192(CX) \
 	ADDQ $2, BX \
-	JMP l188 \
-l189: \
-l197: \
+	JMP l207 \
+l208: \
+l206: \
+l217: \
 	MOVQ 88(AX), CX \
 	SUBQ BX, CX \
 	CMPQ CX, $1 \
-	JLT l198 \
+	JLT l218 \
 	VXORPS X0, X0, X0 \
 	VXORPS X1, X1, X1 \
 	VXORPS X2, X2, X2 \
 	VXORPS X3, X3, X3 \
 	MOVQ 104(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l199 \
+	JEQ l219 \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -61341,7 +61440,7 @@ l197: \
 	VMOVUPS 64(CX), Z1 \
 	VMOVUPS 128(CX), Z2 \
 	VMOVDQU32.Z 192(CX), K1, Z3 \
-l199: \
+l219: \
 	VBROADCASTSD pool<>+464(SB), Z4 \
 	MOVQ 160(AX), CX \
 	LEAQ (CX)(BX*8), CX \
@@ -61352,22 +61451,22 @@ l199: \
 	MOVQ 208(AX), DI \
 	MOVQ 216(AX), R8 \
 	CMPQ R8, $0 \
-	JNE l200 \
+	JNE l220 \
 	LEAQ (DX)(SI*8), DI \
 	MOVQ SI, R8 \
-l200: \
+l220: \
 	MOVQ $0, R9 \
-l201: \
+l221: \
 	MOVQ 176(AX), R10 \
 	SUBQ R9, R10 \
 	CMPQ R10, $1 \
-	JLT l202 \
+	JLT l222 \
 	MOVQ 168(AX), R10 \
 	MOVQ (R10)(R9*8), R10 \
 	MOVQ 184(AX), R11 \
 	CMPQ R11, $1 \
-	JLT l203 \
-l204: \
+	JLT l223 \
+l224: \
 	VBROADCASTSS (CX)(R10*1), Z5 \
 	VXORPS Z4, Z5, Z5 \
 	PREFETCHT0 (DI) \
@@ -61387,11 +61486,11 @@ l204: \
 	ADDQ $4, R10 \
 	SUBQ $1, R11 \
 	CMPQ R11, $1 \
-	JGE l204 \
-l203: \
+	JGE l224 \
+l223: \
 	ADDQ $1, R9 \
-	JMP l201 \
-l202: \
+	JMP l221 \
+l222: \
 	VMOVUPS 224(AX), Z4 \
 	VPSUBD Z4, Z0, Z0 \
 	VMOVUPS 288(AX), Z4 \
@@ -61402,7 +61501,7 @@ l202: \
 	VPSUBD Z4, Z3, Z3 \
 	MOVQ 64(AX), CX \
 	CMPQ CX, $0 \
-	JEQ l205 \
+	JEQ l225 \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
 	VMOVQ DX, X4 \
@@ -61421,7 +61520,7 @@ l202: \
 	VPADDD Z4, Z2, Z2 \
 	VMOVDQU32.Z 192(CX), K1, Z4 \
 	VPADDD Z4, Z3, Z3 \
-l205: \
+l225: \
 	MOVQ (AX), CX \
 	MOVQ 96(AX), DX \
 	SUBQ $48, DX \
@@ -61438,10 +61537,11 @@ l205: \
 	VMOVUPS Z2, 128(CX) \
 	VMOVDQU32 Z3, K1, 192(CX) \
 	ADDQ $1, BX \
-	JMP l197 \
-l198: \
+	JMP l217 \
+l218: \
+l216: \
 	JMP l1 \
-l155: \
+l170: \
 l1: \
 	VZEROUPPER \
 	RET

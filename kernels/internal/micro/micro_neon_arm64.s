@@ -13,11 +13,11 @@ TEXT ·multiplyF32NEON(SB), NOSPLIT, $0-8
 	BGT l2 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l3: \
+l4: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l4 \
+	BLT l5 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -26,7 +26,7 @@ l3: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l5 \
+	BEQ l6 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -35,124 +35,124 @@ l3: \
 	ADD R6, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l7 \
+	BLT l8 \
 	FMOVQ (R3), F6 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	CMP $0, R4 \
-	BLE l6 \
+	BLE l7 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l6 \
+	BLE l7 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l6 \
+	BLE l7 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l6: \
+l7: \
 	VMOV V6.B16, V0.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l9 \
+	BLT l10 \
 	FMOVQ (R3), F6 \
-	JMP l8 \
-l9: \
+	JMP l9 \
+l10: \
 	CMP $0, R4 \
-	BLE l8 \
+	BLE l9 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l8 \
+	BLE l9 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l8 \
+	BLE l9 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l8: \
+l9: \
 	VMOV V6.B16, V1.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l11 \
+	BLT l12 \
 	FMOVQ (R3), F6 \
-	JMP l10 \
-l11: \
+	JMP l11 \
+l12: \
 	CMP $0, R4 \
-	BLE l10 \
+	BLE l11 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l10 \
+	BLE l11 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l10 \
+	BLE l11 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l10: \
+l11: \
 	VMOV V6.B16, V2.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l13 \
+	BLT l14 \
 	FMOVQ (R3), F6 \
-	JMP l12 \
-l13: \
+	JMP l13 \
+l14: \
 	CMP $0, R4 \
-	BLE l12 \
+	BLE l13 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l12 \
+	BLE l13 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l12 \
+	BLE l13 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l12: \
+l13: \
 	VMOV V6.B16, V3.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l15 \
+	BLT l16 \
 	FMOVQ (R3), F6 \
-	JMP l14 \
-l15: \
+	JMP l15 \
+l16: \
 	CMP $0, R4 \
-	BLE l14 \
+	BLE l15 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l14 \
+	BLE l15 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l14 \
+	BLE l15 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l14: \
+l15: \
 	VMOV V6.B16, V4.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l17 \
+	BLT l18 \
 	FMOVQ (R3), F6 \
-	JMP l16 \
-l17: \
+	JMP l17 \
+l18: \
 	CMP $0, R4 \
-	BLE l16 \
+	BLE l17 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l16 \
+	BLE l17 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l16 \
+	BLE l17 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l16: \
+l17: \
 	VMOV V6.B16, V5.B16 \
-l5: \
+l6: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -177,18 +177,18 @@ l5: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l18: \
+l19: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l19 \
+	BLT l20 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l20 \
-l21: \
+	BLT l21 \
+l22: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -239,11 +239,11 @@ l21: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l21 \
-l20: \
+	BGE l22 \
+l21: \
 	CMP $1, R13 \
-	BLT l22 \
-l23: \
+	BLT l23 \
+l24: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V6.S4] \
 	FMOVQ (R9), F7 \
@@ -267,83 +267,83 @@ l23: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l23 \
-l22: \
+	BGE l24 \
+l23: \
 	ADD $1, R11 \
-	JMP l18 \
-l19: \
+	JMP l19 \
+l20: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l24 \
+	BEQ l25 \
 	MOVD 96(R0), R3 \
 	MOVD 16(R0), R4 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l26 \
+	BLT l27 \
 	FMOVQ (R4), F6 \
-	JMP l25 \
-l26: \
+	JMP l26 \
+l27: \
 	CMP $0, R3 \
-	BLE l25 \
+	BLE l26 \
 	VLD1 (R4), V6.S[0] \
 	CMP $1, R3 \
-	BLE l25 \
+	BLE l26 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l25 \
+	BLE l26 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V6.S[2] \
-l25: \
+l26: \
 	WORD $0x4e26d400 /* fadd v0.4s, v0.4s, v6.4s */ \
 	WORD $0x4e26d421 /* fadd v1.4s, v1.4s, v6.4s */ \
 	WORD $0x4e26d442 /* fadd v2.4s, v2.4s, v6.4s */ \
 	WORD $0x4e26d463 /* fadd v3.4s, v3.4s, v6.4s */ \
 	WORD $0x4e26d484 /* fadd v4.4s, v4.4s, v6.4s */ \
 	WORD $0x4e26d4a5 /* fadd v5.4s, v5.4s, v6.4s */ \
-l24: \
+l25: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l27 \
+	BEQ l28 \
 	MOVD 96(R0), R3 \
 	MOVD 32(R0), R4 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l29 \
+	BLT l30 \
 	FMOVQ (R4), F6 \
-	JMP l28 \
-l29: \
+	JMP l29 \
+l30: \
 	CMP $0, R3 \
-	BLE l28 \
+	BLE l29 \
 	VLD1 (R4), V6.S[0] \
 	CMP $1, R3 \
-	BLE l28 \
+	BLE l29 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l28 \
+	BLE l29 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V6.S[2] \
-l28: \
+l29: \
 	MOVD 48(R0), R4 \
 	VMOVI $0, V7.B16 \
 	CMP $4, R3 \
-	BLT l31 \
+	BLT l32 \
 	FMOVQ (R4), F7 \
-	JMP l30 \
-l31: \
+	JMP l31 \
+l32: \
 	CMP $0, R3 \
-	BLE l30 \
+	BLE l31 \
 	VLD1 (R4), V7.S[0] \
 	CMP $1, R3 \
-	BLE l30 \
+	BLE l31 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V7.S[1] \
 	CMP $2, R3 \
-	BLE l30 \
+	BLE l31 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V7.S[2] \
-l30: \
+l31: \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e26cc08 /* fmla v8.4s, v0.4s, v6.4s */ \
 	VMOV V8.B16, V0.B16 \
@@ -361,10 +361,10 @@ l30: \
 	VMOV V8.B16, V4.B16 \
 	WORD $0x4e26cca7 /* fmla v7.4s, v5.4s, v6.4s */ \
 	VMOV V7.B16, V5.B16 \
-l27: \
+l28: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l32 \
+	BEQ l33 \
 	MOVD 96(R0), R4 \
 	MOVD 72(R0), R5 \
 	MOVD R1, R6 \
@@ -372,127 +372,127 @@ l27: \
 	ADD R6, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l34 \
+	BLT l35 \
 	FMOVQ (R3), F6 \
-	JMP l33 \
-l34: \
+	JMP l34 \
+l35: \
 	CMP $0, R4 \
-	BLE l33 \
+	BLE l34 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l33 \
+	BLE l34 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l33 \
+	BLE l34 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l33: \
+l34: \
 	WORD $0x4e26d400 /* fadd v0.4s, v0.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l36 \
+	BLT l37 \
 	FMOVQ (R3), F6 \
-	JMP l35 \
-l36: \
+	JMP l36 \
+l37: \
 	CMP $0, R4 \
-	BLE l35 \
+	BLE l36 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l35 \
+	BLE l36 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l35 \
+	BLE l36 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l35: \
+l36: \
 	WORD $0x4e26d421 /* fadd v1.4s, v1.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l38 \
+	BLT l39 \
 	FMOVQ (R3), F6 \
-	JMP l37 \
-l38: \
+	JMP l38 \
+l39: \
 	CMP $0, R4 \
-	BLE l37 \
+	BLE l38 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l37 \
+	BLE l38 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l37 \
+	BLE l38 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l37: \
+l38: \
 	WORD $0x4e26d442 /* fadd v2.4s, v2.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l40 \
+	BLT l41 \
 	FMOVQ (R3), F6 \
-	JMP l39 \
-l40: \
+	JMP l40 \
+l41: \
 	CMP $0, R4 \
-	BLE l39 \
+	BLE l40 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l39 \
+	BLE l40 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l39 \
+	BLE l40 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l39: \
+l40: \
 	WORD $0x4e26d463 /* fadd v3.4s, v3.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l42 \
+	BLT l43 \
 	FMOVQ (R3), F6 \
-	JMP l41 \
-l42: \
+	JMP l42 \
+l43: \
 	CMP $0, R4 \
-	BLE l41 \
+	BLE l42 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l41 \
+	BLE l42 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l41 \
+	BLE l42 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l41: \
+l42: \
 	WORD $0x4e26d484 /* fadd v4.4s, v4.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l44 \
+	BLT l45 \
 	FMOVQ (R3), F6 \
-	JMP l43 \
-l44: \
+	JMP l44 \
+l45: \
 	CMP $0, R4 \
-	BLE l43 \
+	BLE l44 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l43 \
+	BLE l44 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l43 \
+	BLE l44 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l43: \
+l44: \
 	WORD $0x4e26d4a5 /* fadd v5.4s, v5.4s, v6.4s */ \
-l32: \
+l33: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l45 \
+	BEQ l46 \
 	VLD1R (R3), [V6.S4] \
 	WORD $0x6ea0e4c7 /* fcmgt v7.4s, v6.4s, v0.4s */ \
 	WORD $0x6e601cc7 /* bsl v7.16b, v6.16b, v0.16b */ \
@@ -540,7 +540,7 @@ l32: \
 	WORD $0x4e26d463 /* fadd v3.4s, v3.4s, v6.4s */ \
 	WORD $0x4e26d484 /* fadd v4.4s, v4.4s, v6.4s */ \
 	WORD $0x4e26d4a5 /* fadd v5.4s, v5.4s, v6.4s */ \
-l45: \
+l46: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -548,153 +548,134 @@ l45: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	CMP $4, R4 \
-	BLT l47 \
+	BLT l48 \
 	FMOVQ F0, (R3) \
-	JMP l46 \
-l47: \
+	JMP l47 \
+l48: \
 	CMP $0, R4 \
-	BLE l46 \
+	BLE l47 \
 	VST1 V0.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l46 \
+	BLE l47 \
 	ADD $4, R3, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l46 \
+	BLE l47 \
 	ADD $8, R3, R26 \
 	VST1 V0.S[2], (R26) \
-l46: \
+l47: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l49 \
+	BLT l50 \
 	FMOVQ F1, (R3) \
-	JMP l48 \
-l49: \
+	JMP l49 \
+l50: \
 	CMP $0, R4 \
-	BLE l48 \
+	BLE l49 \
 	VST1 V1.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l48 \
+	BLE l49 \
 	ADD $4, R3, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l48 \
+	BLE l49 \
 	ADD $8, R3, R26 \
 	VST1 V1.S[2], (R26) \
-l48: \
+l49: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l51 \
+	BLT l52 \
 	FMOVQ F2, (R3) \
-	JMP l50 \
-l51: \
+	JMP l51 \
+l52: \
 	CMP $0, R4 \
-	BLE l50 \
+	BLE l51 \
 	VST1 V2.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l50 \
+	BLE l51 \
 	ADD $4, R3, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l50 \
+	BLE l51 \
 	ADD $8, R3, R26 \
 	VST1 V2.S[2], (R26) \
-l50: \
+l51: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l53 \
+	BLT l54 \
 	FMOVQ F3, (R3) \
-	JMP l52 \
-l53: \
+	JMP l53 \
+l54: \
 	CMP $0, R4 \
-	BLE l52 \
+	BLE l53 \
 	VST1 V3.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l52 \
+	BLE l53 \
 	ADD $4, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l52 \
+	BLE l53 \
 	ADD $8, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l52: \
+l53: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l55 \
+	BLT l56 \
 	FMOVQ F4, (R3) \
-	JMP l54 \
-l55: \
+	JMP l55 \
+l56: \
 	CMP $0, R4 \
-	BLE l54 \
+	BLE l55 \
 	VST1 V4.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l54 \
+	BLE l55 \
 	ADD $4, R3, R26 \
 	VST1 V4.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l54 \
+	BLE l55 \
 	ADD $8, R3, R26 \
 	VST1 V4.S[2], (R26) \
-l54: \
+l55: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l57 \
+	BLT l58 \
 	FMOVQ F5, (R3) \
-	JMP l56 \
-l57: \
+	JMP l57 \
+l58: \
 	CMP $0, R4 \
-	BLE l56 \
+	BLE l57 \
 	VST1 V5.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l56 \
+	BLE l57 \
 	ADD $4, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l56 \
+	BLE l57 \
 	ADD $8, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l56: \
+l57: \
 	ADD $6, R1 \
-	JMP l3 \
-l4: \
-l58: \
+	JMP l4 \
+l5: \
+l3: \
+l60: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l59 \
+	BLT l61 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l60 \
+	BEQ l62 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
 	MOVD R1, R6 \
 	MUL R5, R6 \
 	ADD R6, R3 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R4 \
-	BLT l62 \
-	FMOVQ (R3), F4 \
-	JMP l61 \
-l62: \
-	CMP $0, R4 \
-	BLE l61 \
-	VLD1 (R3), V4.S[0] \
-	CMP $1, R4 \
-	BLE l61 \
-	ADD $4, R3, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R4 \
-	BLE l61 \
-	ADD $8, R3, R26 \
-	VLD1 (R26), V4.S[2] \
-l61: \
-	VMOV V4.B16, V0.B16 \
-	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
 	BLT l64 \
@@ -713,7 +694,7 @@ l64: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l63: \
-	VMOV V4.B16, V1.B16 \
+	VMOV V4.B16, V0.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -733,7 +714,7 @@ l66: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l65: \
-	VMOV V4.B16, V2.B16 \
+	VMOV V4.B16, V1.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -753,8 +734,28 @@ l68: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l67: \
+	VMOV V4.B16, V2.B16 \
+	ADD R5, R3 \
+	VMOVI $0, V4.B16 \
+	CMP $4, R4 \
+	BLT l70 \
+	FMOVQ (R3), F4 \
+	JMP l69 \
+l70: \
+	CMP $0, R4 \
+	BLE l69 \
+	VLD1 (R3), V4.S[0] \
+	CMP $1, R4 \
+	BLE l69 \
+	ADD $4, R3, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R4 \
+	BLE l69 \
+	ADD $8, R3, R26 \
+	VLD1 (R26), V4.S[2] \
+l69: \
 	VMOV V4.B16, V3.B16 \
-l60: \
+l62: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -773,18 +774,18 @@ l60: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l69: \
+l71: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l70 \
+	BLT l72 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l71 \
-l72: \
+	BLT l73 \
+l74: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -823,11 +824,11 @@ l72: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l72 \
-l71: \
+	BGE l74 \
+l73: \
 	CMP $1, R11 \
-	BLT l73 \
-l74: \
+	BLT l75 \
+l76: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V4.S4] \
 	FMOVQ (R7), F5 \
@@ -845,81 +846,81 @@ l74: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l74 \
-l73: \
+	BGE l76 \
+l75: \
 	ADD $1, R9 \
-	JMP l69 \
-l70: \
+	JMP l71 \
+l72: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l75 \
+	BEQ l77 \
 	MOVD 96(R0), R3 \
 	MOVD 16(R0), R4 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l77 \
+	BLT l79 \
 	FMOVQ (R4), F4 \
-	JMP l76 \
-l77: \
+	JMP l78 \
+l79: \
 	CMP $0, R3 \
-	BLE l76 \
+	BLE l78 \
 	VLD1 (R4), V4.S[0] \
 	CMP $1, R3 \
-	BLE l76 \
+	BLE l78 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l76 \
+	BLE l78 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V4.S[2] \
-l76: \
+l78: \
 	WORD $0x4e24d400 /* fadd v0.4s, v0.4s, v4.4s */ \
 	WORD $0x4e24d421 /* fadd v1.4s, v1.4s, v4.4s */ \
 	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
 	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-l75: \
+l77: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l78 \
+	BEQ l80 \
 	MOVD 96(R0), R3 \
 	MOVD 32(R0), R4 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l80 \
-	FMOVQ (R4), F4 \
-	JMP l79 \
-l80: \
-	CMP $0, R3 \
-	BLE l79 \
-	VLD1 (R4), V4.S[0] \
-	CMP $1, R3 \
-	BLE l79 \
-	ADD $4, R4, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R3 \
-	BLE l79 \
-	ADD $8, R4, R26 \
-	VLD1 (R26), V4.S[2] \
-l79: \
-	MOVD 48(R0), R4 \
-	VMOVI $0, V5.B16 \
-	CMP $4, R3 \
 	BLT l82 \
-	FMOVQ (R4), F5 \
+	FMOVQ (R4), F4 \
 	JMP l81 \
 l82: \
 	CMP $0, R3 \
 	BLE l81 \
-	VLD1 (R4), V5.S[0] \
+	VLD1 (R4), V4.S[0] \
 	CMP $1, R3 \
 	BLE l81 \
 	ADD $4, R4, R26 \
-	VLD1 (R26), V5.S[1] \
+	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
 	BLE l81 \
 	ADD $8, R4, R26 \
-	VLD1 (R26), V5.S[2] \
+	VLD1 (R26), V4.S[2] \
 l81: \
+	MOVD 48(R0), R4 \
+	VMOVI $0, V5.B16 \
+	CMP $4, R3 \
+	BLT l84 \
+	FMOVQ (R4), F5 \
+	JMP l83 \
+l84: \
+	CMP $0, R3 \
+	BLE l83 \
+	VLD1 (R4), V5.S[0] \
+	CMP $1, R3 \
+	BLE l83 \
+	ADD $4, R4, R26 \
+	VLD1 (R26), V5.S[1] \
+	CMP $2, R3 \
+	BLE l83 \
+	ADD $8, R4, R26 \
+	VLD1 (R26), V5.S[2] \
+l83: \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e24cc06 /* fmla v6.4s, v0.4s, v4.4s */ \
 	VMOV V6.B16, V0.B16 \
@@ -931,35 +932,15 @@ l81: \
 	VMOV V6.B16, V2.B16 \
 	WORD $0x4e24cc65 /* fmla v5.4s, v3.4s, v4.4s */ \
 	VMOV V5.B16, V3.B16 \
-l78: \
+l80: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l83 \
+	BEQ l85 \
 	MOVD 96(R0), R4 \
 	MOVD 72(R0), R5 \
 	MOVD R1, R6 \
 	MUL R5, R6 \
 	ADD R6, R3 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R4 \
-	BLT l85 \
-	FMOVQ (R3), F4 \
-	JMP l84 \
-l85: \
-	CMP $0, R4 \
-	BLE l84 \
-	VLD1 (R3), V4.S[0] \
-	CMP $1, R4 \
-	BLE l84 \
-	ADD $4, R3, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R4 \
-	BLE l84 \
-	ADD $8, R3, R26 \
-	VLD1 (R26), V4.S[2] \
-l84: \
-	WORD $0x4e24d400 /* fadd v0.4s, v0.4s, v4.4s */ \
-	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
 	BLT l87 \
@@ -978,7 +959,7 @@ l87: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l86: \
-	WORD $0x4e24d421 /* fadd v1.4s, v1.4s, v4.4s */ \
+	WORD $0x4e24d400 /* fadd v0.4s, v0.4s, v4.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -998,7 +979,7 @@ l89: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l88: \
-	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
+	WORD $0x4e24d421 /* fadd v1.4s, v1.4s, v4.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -1018,11 +999,31 @@ l91: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l90: \
+	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
+	ADD R5, R3 \
+	VMOVI $0, V4.B16 \
+	CMP $4, R4 \
+	BLT l93 \
+	FMOVQ (R3), F4 \
+	JMP l92 \
+l93: \
+	CMP $0, R4 \
+	BLE l92 \
+	VLD1 (R3), V4.S[0] \
+	CMP $1, R4 \
+	BLE l92 \
+	ADD $4, R3, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R4 \
+	BLE l92 \
+	ADD $8, R3, R26 \
+	VLD1 (R26), V4.S[2] \
+l92: \
 	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-l83: \
+l85: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l92 \
+	BEQ l94 \
 	VLD1R (R3), [V4.S4] \
 	WORD $0x6ea0e485 /* fcmgt v5.4s, v4.4s, v0.4s */ \
 	WORD $0x6e601c85 /* bsl v5.16b, v4.16b, v0.16b */ \
@@ -1056,7 +1057,7 @@ l83: \
 	WORD $0x4e24d421 /* fadd v1.4s, v1.4s, v4.4s */ \
 	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
 	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-l92: \
+l94: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -1064,90 +1065,91 @@ l92: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	CMP $4, R4 \
-	BLT l94 \
-	FMOVQ F0, (R3) \
-	JMP l93 \
-l94: \
-	CMP $0, R4 \
-	BLE l93 \
-	VST1 V0.S[0], (R3) \
-	CMP $1, R4 \
-	BLE l93 \
-	ADD $4, R3, R26 \
-	VST1 V0.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l93 \
-	ADD $8, R3, R26 \
-	VST1 V0.S[2], (R26) \
-l93: \
-	ADD R5, R3 \
-	CMP $4, R4 \
 	BLT l96 \
-	FMOVQ F1, (R3) \
+	FMOVQ F0, (R3) \
 	JMP l95 \
 l96: \
 	CMP $0, R4 \
 	BLE l95 \
-	VST1 V1.S[0], (R3) \
+	VST1 V0.S[0], (R3) \
 	CMP $1, R4 \
 	BLE l95 \
 	ADD $4, R3, R26 \
-	VST1 V1.S[1], (R26) \
+	VST1 V0.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l95 \
 	ADD $8, R3, R26 \
-	VST1 V1.S[2], (R26) \
+	VST1 V0.S[2], (R26) \
 l95: \
 	ADD R5, R3 \
 	CMP $4, R4 \
 	BLT l98 \
-	FMOVQ F2, (R3) \
+	FMOVQ F1, (R3) \
 	JMP l97 \
 l98: \
 	CMP $0, R4 \
 	BLE l97 \
-	VST1 V2.S[0], (R3) \
+	VST1 V1.S[0], (R3) \
 	CMP $1, R4 \
 	BLE l97 \
 	ADD $4, R3, R26 \
-	VST1 V2.S[1], (R26) \
+	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l97 \
 	ADD $8, R3, R26 \
-	VST1 V2.S[2], (R26) \
+	VST1 V1.S[2], (R26) \
 l97: \
 	ADD R5, R3 \
 	CMP $4, R4 \
 	BLT l100 \
-	FMOVQ F3, (R3) \
+	FMOVQ F2, (R3) \
 	JMP l99 \
 l100: \
 	CMP $0, R4 \
 	BLE l99 \
-	VST1 V3.S[0], (R3) \
+	VST1 V2.S[0], (R3) \
 	CMP $1, R4 \
 	BLE l99 \
 	ADD $4, R3, R26 \
-	VST1 V3.S[1], (R26) \
+	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l99 \
 	ADD $8, R3, R26 \
-	VST1 V3.S[2], (R26) \
+	VST1 V2.S[2], (R26) \
 l99: \
-	ADD $4, R1 \
-	JMP l58 \
-l59: \
+	ADD R5, R3 \
+	CMP $4, R4 \
+	BLT l102 \
+	FMOVQ F3, (R3) \
+	JMP l101 \
+l102: \
+	CMP $0, R4 \
+	BLE l101 \
+	VST1 V3.S[0], (R3) \
+	CMP $1, R4 \
+	BLE l101 \
+	ADD $4, R3, R26 \
+	VST1 V3.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l101 \
+	ADD $8, R3, R26 \
+	VST1 V3.S[2], (R26) \
 l101: \
+	ADD $4, R1 \
+	JMP l60 \
+l61: \
+l59: \
+l104: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l102 \
+	BLT l105 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l103 \
+	BEQ l106 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -1156,64 +1158,64 @@ l101: \
 	ADD R5, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l105 \
+	BLT l108 \
 	FMOVQ (R2), F3 \
-	JMP l104 \
-l105: \
+	JMP l107 \
+l108: \
 	CMP $0, R3 \
-	BLE l104 \
+	BLE l107 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l104 \
+	BLE l107 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l104 \
+	BLE l107 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l104: \
+l107: \
 	VMOV V3.B16, V0.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l107 \
+	BLT l110 \
 	FMOVQ (R2), F3 \
-	JMP l106 \
-l107: \
+	JMP l109 \
+l110: \
 	CMP $0, R3 \
-	BLE l106 \
+	BLE l109 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l106 \
+	BLE l109 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l106 \
+	BLE l109 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l106: \
+l109: \
 	VMOV V3.B16, V1.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l109 \
+	BLT l112 \
 	FMOVQ (R2), F3 \
-	JMP l108 \
-l109: \
+	JMP l111 \
+l112: \
 	CMP $0, R3 \
-	BLE l108 \
+	BLE l111 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l108 \
+	BLE l111 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l108 \
+	BLE l111 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l108: \
+l111: \
 	VMOV V3.B16, V2.B16 \
-l103: \
+l106: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -1229,18 +1231,18 @@ l103: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l110: \
+l113: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l111 \
+	BLT l114 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l112 \
-l113: \
+	BLT l115 \
+l116: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V3.S4] \
 	FMOVQ (R5), F4 \
@@ -1255,43 +1257,16 @@ l113: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l113 \
-l112: \
-	ADD $1, R7 \
-	JMP l110 \
-l111: \
-	MOVD 16(R0), R2 \
-	CMP $0, R2 \
-	BEQ l114 \
-	MOVD 96(R0), R2 \
-	MOVD 16(R0), R3 \
-	VMOVI $0, V3.B16 \
-	CMP $4, R2 \
-	BLT l116 \
-	FMOVQ (R3), F3 \
-	JMP l115 \
-l116: \
-	CMP $0, R2 \
-	BLE l115 \
-	VLD1 (R3), V3.S[0] \
-	CMP $1, R2 \
-	BLE l115 \
-	ADD $4, R3, R26 \
-	VLD1 (R26), V3.S[1] \
-	CMP $2, R2 \
-	BLE l115 \
-	ADD $8, R3, R26 \
-	VLD1 (R26), V3.S[2] \
+	BGE l116 \
 l115: \
-	WORD $0x4e23d400 /* fadd v0.4s, v0.4s, v3.4s */ \
-	WORD $0x4e23d421 /* fadd v1.4s, v1.4s, v3.4s */ \
-	WORD $0x4e23d442 /* fadd v2.4s, v2.4s, v3.4s */ \
+	ADD $1, R7 \
+	JMP l113 \
 l114: \
-	MOVD 32(R0), R2 \
+	MOVD 16(R0), R2 \
 	CMP $0, R2 \
 	BEQ l117 \
 	MOVD 96(R0), R2 \
-	MOVD 32(R0), R3 \
+	MOVD 16(R0), R3 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R2 \
 	BLT l119 \
@@ -1310,25 +1285,52 @@ l119: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V3.S[2] \
 l118: \
+	WORD $0x4e23d400 /* fadd v0.4s, v0.4s, v3.4s */ \
+	WORD $0x4e23d421 /* fadd v1.4s, v1.4s, v3.4s */ \
+	WORD $0x4e23d442 /* fadd v2.4s, v2.4s, v3.4s */ \
+l117: \
+	MOVD 32(R0), R2 \
+	CMP $0, R2 \
+	BEQ l120 \
+	MOVD 96(R0), R2 \
+	MOVD 32(R0), R3 \
+	VMOVI $0, V3.B16 \
+	CMP $4, R2 \
+	BLT l122 \
+	FMOVQ (R3), F3 \
+	JMP l121 \
+l122: \
+	CMP $0, R2 \
+	BLE l121 \
+	VLD1 (R3), V3.S[0] \
+	CMP $1, R2 \
+	BLE l121 \
+	ADD $4, R3, R26 \
+	VLD1 (R26), V3.S[1] \
+	CMP $2, R2 \
+	BLE l121 \
+	ADD $8, R3, R26 \
+	VLD1 (R26), V3.S[2] \
+l121: \
 	MOVD 48(R0), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R2 \
-	BLT l121 \
+	BLT l124 \
 	FMOVQ (R3), F4 \
-	JMP l120 \
-l121: \
+	JMP l123 \
+l124: \
 	CMP $0, R2 \
-	BLE l120 \
+	BLE l123 \
 	VLD1 (R3), V4.S[0] \
 	CMP $1, R2 \
-	BLE l120 \
+	BLE l123 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R2 \
-	BLE l120 \
+	BLE l123 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
-l120: \
+l123: \
 	VMOV V4.B16, V5.B16 \
 	WORD $0x4e23cc05 /* fmla v5.4s, v0.4s, v3.4s */ \
 	VMOV V5.B16, V0.B16 \
@@ -1337,10 +1339,10 @@ l120: \
 	VMOV V5.B16, V1.B16 \
 	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
 	VMOV V4.B16, V2.B16 \
-l117: \
+l120: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l122 \
+	BEQ l125 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -1348,67 +1350,67 @@ l117: \
 	ADD R5, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l124 \
+	BLT l127 \
 	FMOVQ (R2), F3 \
-	JMP l123 \
-l124: \
+	JMP l126 \
+l127: \
 	CMP $0, R3 \
-	BLE l123 \
+	BLE l126 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l123 \
+	BLE l126 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l123 \
+	BLE l126 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l123: \
+l126: \
 	WORD $0x4e23d400 /* fadd v0.4s, v0.4s, v3.4s */ \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l126 \
+	BLT l129 \
 	FMOVQ (R2), F3 \
-	JMP l125 \
-l126: \
+	JMP l128 \
+l129: \
 	CMP $0, R3 \
-	BLE l125 \
+	BLE l128 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l125 \
+	BLE l128 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l125 \
+	BLE l128 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l125: \
+l128: \
 	WORD $0x4e23d421 /* fadd v1.4s, v1.4s, v3.4s */ \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l128 \
+	BLT l131 \
 	FMOVQ (R2), F3 \
-	JMP l127 \
-l128: \
+	JMP l130 \
+l131: \
 	CMP $0, R3 \
-	BLE l127 \
+	BLE l130 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l127 \
+	BLE l130 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l127 \
+	BLE l130 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l127: \
+l130: \
 	WORD $0x4e23d442 /* fadd v2.4s, v2.4s, v3.4s */ \
-l122: \
+l125: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l129 \
+	BEQ l132 \
 	VLD1R (R2), [V3.S4] \
 	WORD $0x6ea0e464 /* fcmgt v4.4s, v3.4s, v0.4s */ \
 	WORD $0x6e601c64 /* bsl v4.16b, v3.16b, v0.16b */ \
@@ -1435,7 +1437,7 @@ l122: \
 	WORD $0x4e23d400 /* fadd v0.4s, v0.4s, v3.4s */ \
 	WORD $0x4e23d421 /* fadd v1.4s, v1.4s, v3.4s */ \
 	WORD $0x4e23d442 /* fadd v2.4s, v2.4s, v3.4s */ \
-l129: \
+l132: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -1443,71 +1445,72 @@ l129: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $4, R3 \
-	BLT l131 \
+	BLT l134 \
 	FMOVQ F0, (R2) \
-	JMP l130 \
-l131: \
+	JMP l133 \
+l134: \
 	CMP $0, R3 \
-	BLE l130 \
+	BLE l133 \
 	VST1 V0.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l130 \
+	BLE l133 \
 	ADD $4, R2, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l130 \
+	BLE l133 \
 	ADD $8, R2, R26 \
 	VST1 V0.S[2], (R26) \
-l130: \
+l133: \
 	ADD R4, R2 \
 	CMP $4, R3 \
-	BLT l133 \
+	BLT l136 \
 	FMOVQ F1, (R2) \
-	JMP l132 \
-l133: \
+	JMP l135 \
+l136: \
 	CMP $0, R3 \
-	BLE l132 \
+	BLE l135 \
 	VST1 V1.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l132 \
+	BLE l135 \
 	ADD $4, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l132 \
+	BLE l135 \
 	ADD $8, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l132: \
+l135: \
 	ADD R4, R2 \
 	CMP $4, R3 \
-	BLT l135 \
+	BLT l138 \
 	FMOVQ F2, (R2) \
-	JMP l134 \
-l135: \
+	JMP l137 \
+l138: \
 	CMP $0, R3 \
-	BLE l134 \
+	BLE l137 \
 	VST1 V2.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l134 \
+	BLE l137 \
 	ADD $4, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l134 \
+	BLE l137 \
 	ADD $8, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l134: \
+l137: \
 	ADD $3, R1 \
-	JMP l101 \
-l102: \
-l136: \
+	JMP l104 \
+l105: \
+l103: \
+l140: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l137 \
+	BLT l141 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l138 \
+	BEQ l142 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -1516,44 +1519,44 @@ l136: \
 	ADD R5, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l140 \
+	BLT l144 \
 	FMOVQ (R2), F2 \
-	JMP l139 \
-l140: \
+	JMP l143 \
+l144: \
 	CMP $0, R3 \
-	BLE l139 \
+	BLE l143 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l139 \
+	BLE l143 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l139 \
+	BLE l143 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l139: \
+l143: \
 	VMOV V2.B16, V0.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l142 \
+	BLT l146 \
 	FMOVQ (R2), F2 \
-	JMP l141 \
-l142: \
+	JMP l145 \
+l146: \
 	CMP $0, R3 \
-	BLE l141 \
+	BLE l145 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l141 \
+	BLE l145 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l141 \
+	BLE l145 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l141: \
+l145: \
 	VMOV V2.B16, V1.B16 \
-l138: \
+l142: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -1566,18 +1569,18 @@ l138: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l143: \
+l147: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l144 \
+	BLT l148 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l145 \
-l146: \
+	BLT l149 \
+l150: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V2.S4] \
 	FMOVQ (R4), F3 \
@@ -1589,88 +1592,88 @@ l146: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l146 \
-l145: \
+	BGE l150 \
+l149: \
 	ADD $1, R6 \
-	JMP l143 \
-l144: \
+	JMP l147 \
+l148: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l147 \
+	BEQ l151 \
 	MOVD 96(R0), R2 \
 	MOVD 16(R0), R3 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R2 \
-	BLT l149 \
+	BLT l153 \
 	FMOVQ (R3), F2 \
-	JMP l148 \
-l149: \
+	JMP l152 \
+l153: \
 	CMP $0, R2 \
-	BLE l148 \
+	BLE l152 \
 	VLD1 (R3), V2.S[0] \
 	CMP $1, R2 \
-	BLE l148 \
+	BLE l152 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R2 \
-	BLE l148 \
+	BLE l152 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V2.S[2] \
-l148: \
+l152: \
 	WORD $0x4e22d400 /* fadd v0.4s, v0.4s, v2.4s */ \
 	WORD $0x4e22d421 /* fadd v1.4s, v1.4s, v2.4s */ \
-l147: \
+l151: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l150 \
+	BEQ l154 \
 	MOVD 96(R0), R2 \
 	MOVD 32(R0), R3 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R2 \
-	BLT l152 \
+	BLT l156 \
 	FMOVQ (R3), F2 \
-	JMP l151 \
-l152: \
+	JMP l155 \
+l156: \
 	CMP $0, R2 \
-	BLE l151 \
+	BLE l155 \
 	VLD1 (R3), V2.S[0] \
 	CMP $1, R2 \
-	BLE l151 \
+	BLE l155 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R2 \
-	BLE l151 \
+	BLE l155 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V2.S[2] \
-l151: \
+l155: \
 	MOVD 48(R0), R3 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R2 \
-	BLT l154 \
+	BLT l158 \
 	FMOVQ (R3), F3 \
-	JMP l153 \
-l154: \
+	JMP l157 \
+l158: \
 	CMP $0, R2 \
-	BLE l153 \
+	BLE l157 \
 	VLD1 (R3), V3.S[0] \
 	CMP $1, R2 \
-	BLE l153 \
+	BLE l157 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R2 \
-	BLE l153 \
+	BLE l157 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V3.S[2] \
-l153: \
+l157: \
 	VMOV V3.B16, V4.B16 \
 	WORD $0x4e22cc04 /* fmla v4.4s, v0.4s, v2.4s */ \
 	VMOV V4.B16, V0.B16 \
 	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
 	VMOV V3.B16, V1.B16 \
-l150: \
+l154: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l155 \
+	BEQ l159 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -1678,47 +1681,47 @@ l150: \
 	ADD R5, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l157 \
+	BLT l161 \
 	FMOVQ (R2), F2 \
-	JMP l156 \
-l157: \
+	JMP l160 \
+l161: \
 	CMP $0, R3 \
-	BLE l156 \
+	BLE l160 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l156 \
+	BLE l160 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l156 \
+	BLE l160 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l156: \
+l160: \
 	WORD $0x4e22d400 /* fadd v0.4s, v0.4s, v2.4s */ \
 	ADD R4, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l159 \
+	BLT l163 \
 	FMOVQ (R2), F2 \
-	JMP l158 \
-l159: \
+	JMP l162 \
+l163: \
 	CMP $0, R3 \
-	BLE l158 \
+	BLE l162 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l158 \
+	BLE l162 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l158 \
+	BLE l162 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l158: \
+l162: \
 	WORD $0x4e22d421 /* fadd v1.4s, v1.4s, v2.4s */ \
-l155: \
+l159: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l160 \
+	BEQ l164 \
 	VLD1R (R2), [V2.S4] \
 	WORD $0x6ea0e443 /* fcmgt v3.4s, v2.4s, v0.4s */ \
 	WORD $0x6e601c43 /* bsl v3.16b, v2.16b, v0.16b */ \
@@ -1738,7 +1741,7 @@ l155: \
 	VLD1R (R26), [V2.S4] \
 	WORD $0x4e22d400 /* fadd v0.4s, v0.4s, v2.4s */ \
 	WORD $0x4e22d421 /* fadd v1.4s, v1.4s, v2.4s */ \
-l160: \
+l164: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -1746,52 +1749,53 @@ l160: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $4, R3 \
-	BLT l162 \
+	BLT l166 \
 	FMOVQ F0, (R2) \
-	JMP l161 \
-l162: \
+	JMP l165 \
+l166: \
 	CMP $0, R3 \
-	BLE l161 \
+	BLE l165 \
 	VST1 V0.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l161 \
+	BLE l165 \
 	ADD $4, R2, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l161 \
+	BLE l165 \
 	ADD $8, R2, R26 \
 	VST1 V0.S[2], (R26) \
-l161: \
+l165: \
 	ADD R4, R2 \
 	CMP $4, R3 \
-	BLT l164 \
+	BLT l168 \
 	FMOVQ F1, (R2) \
-	JMP l163 \
-l164: \
+	JMP l167 \
+l168: \
 	CMP $0, R3 \
-	BLE l163 \
+	BLE l167 \
 	VST1 V1.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l163 \
+	BLE l167 \
 	ADD $4, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l163 \
+	BLE l167 \
 	ADD $8, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l163: \
+l167: \
 	ADD $2, R1 \
-	JMP l136 \
-l137: \
-l165: \
+	JMP l140 \
+l141: \
+l139: \
+l170: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l166 \
+	BLT l171 \
 	VMOVI $0, V0.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l167 \
+	BEQ l172 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -1800,24 +1804,24 @@ l165: \
 	ADD R5, R2 \
 	VMOVI $0, V1.B16 \
 	CMP $4, R3 \
-	BLT l169 \
+	BLT l174 \
 	FMOVQ (R2), F1 \
-	JMP l168 \
-l169: \
+	JMP l173 \
+l174: \
 	CMP $0, R3 \
-	BLE l168 \
+	BLE l173 \
 	VLD1 (R2), V1.S[0] \
 	CMP $1, R3 \
-	BLE l168 \
+	BLE l173 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V1.S[1] \
 	CMP $2, R3 \
-	BLE l168 \
+	BLE l173 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V1.S[2] \
-l168: \
+l173: \
 	VMOV V1.B16, V0.B16 \
-l167: \
+l172: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -1827,18 +1831,18 @@ l167: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l170: \
+l175: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l171 \
+	BLT l176 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l172 \
-l173: \
+	BLT l177 \
+l178: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V1.S4] \
 	FMOVQ (R3), F2 \
@@ -1847,84 +1851,84 @@ l173: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l173 \
-l172: \
+	BGE l178 \
+l177: \
 	ADD $1, R5 \
-	JMP l170 \
-l171: \
+	JMP l175 \
+l176: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l174 \
+	BEQ l179 \
 	MOVD 96(R0), R2 \
 	MOVD 16(R0), R3 \
 	VMOVI $0, V1.B16 \
 	CMP $4, R2 \
-	BLT l176 \
-	FMOVQ (R3), F1 \
-	JMP l175 \
-l176: \
-	CMP $0, R2 \
-	BLE l175 \
-	VLD1 (R3), V1.S[0] \
-	CMP $1, R2 \
-	BLE l175 \
-	ADD $4, R3, R26 \
-	VLD1 (R26), V1.S[1] \
-	CMP $2, R2 \
-	BLE l175 \
-	ADD $8, R3, R26 \
-	VLD1 (R26), V1.S[2] \
-l175: \
-	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
-l174: \
-	MOVD 32(R0), R2 \
-	CMP $0, R2 \
-	BEQ l177 \
-	MOVD 96(R0), R2 \
-	MOVD 32(R0), R3 \
-	VMOVI $0, V1.B16 \
-	CMP $4, R2 \
-	BLT l179 \
-	FMOVQ (R3), F1 \
-	JMP l178 \
-l179: \
-	CMP $0, R2 \
-	BLE l178 \
-	VLD1 (R3), V1.S[0] \
-	CMP $1, R2 \
-	BLE l178 \
-	ADD $4, R3, R26 \
-	VLD1 (R26), V1.S[1] \
-	CMP $2, R2 \
-	BLE l178 \
-	ADD $8, R3, R26 \
-	VLD1 (R26), V1.S[2] \
-l178: \
-	MOVD 48(R0), R3 \
-	VMOVI $0, V2.B16 \
-	CMP $4, R2 \
 	BLT l181 \
-	FMOVQ (R3), F2 \
+	FMOVQ (R3), F1 \
 	JMP l180 \
 l181: \
 	CMP $0, R2 \
 	BLE l180 \
-	VLD1 (R3), V2.S[0] \
+	VLD1 (R3), V1.S[0] \
 	CMP $1, R2 \
 	BLE l180 \
 	ADD $4, R3, R26 \
-	VLD1 (R26), V2.S[1] \
+	VLD1 (R26), V1.S[1] \
 	CMP $2, R2 \
 	BLE l180 \
 	ADD $8, R3, R26 \
-	VLD1 (R26), V2.S[2] \
+	VLD1 (R26), V1.S[2] \
 l180: \
-	WORD $0x4e21cc02 /* fmla v2.4s, v0.4s, v1.4s */ \
-	VMOV V2.B16, V0.B16 \
-l177: \
-	MOVD 64(R0), R2 \
+	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
+l179: \
+	MOVD 32(R0), R2 \
 	CMP $0, R2 \
 	BEQ l182 \
+	MOVD 96(R0), R2 \
+	MOVD 32(R0), R3 \
+	VMOVI $0, V1.B16 \
+	CMP $4, R2 \
+	BLT l184 \
+	FMOVQ (R3), F1 \
+	JMP l183 \
+l184: \
+	CMP $0, R2 \
+	BLE l183 \
+	VLD1 (R3), V1.S[0] \
+	CMP $1, R2 \
+	BLE l183 \
+	ADD $4, R3, R26 \
+	VLD1 (R26), V1.S[1] \
+	CMP $2, R2 \
+	BLE l183 \
+	ADD $8, R3, R26 \
+	VLD1 (R26), V1.S[2] \
+l183: \
+	MOVD 48(R0), R3 \
+	VMOVI $0, V2.B16 \
+	CMP $4, R2 \
+	BLT l186 \
+	FMOVQ (R3), F2 \
+	JMP l185 \
+l186: \
+	CMP $0, R2 \
+	BLE l185 \
+	VLD1 (R3), V2.S[0] \
+	CMP $1, R2 \
+	BLE l185 \
+	ADD $4, R3, R26 \
+	VLD1 (R26), V2.S[1] \
+	CMP $2, R2 \
+	BLE l185 \
+	ADD $8, R3, R26 \
+	VLD1 (R26), V2.S[2] \
+l185: \
+	WORD $0x4e21cc02 /* fmla v2.4s, v0.4s, v1.4s */ \
+	VMOV V2.B16, V0.B16 \
+l182: \
+	MOVD 64(R0), R2 \
+	CMP $0, R2 \
+	BEQ l187 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -1932,27 +1936,27 @@ l177: \
 	ADD R5, R2 \
 	VMOVI $0, V1.B16 \
 	CMP $4, R3 \
-	BLT l184 \
+	BLT l189 \
 	FMOVQ (R2), F1 \
-	JMP l183 \
-l184: \
+	JMP l188 \
+l189: \
 	CMP $0, R3 \
-	BLE l183 \
+	BLE l188 \
 	VLD1 (R2), V1.S[0] \
 	CMP $1, R3 \
-	BLE l183 \
+	BLE l188 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V1.S[1] \
 	CMP $2, R3 \
-	BLE l183 \
+	BLE l188 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V1.S[2] \
-l183: \
+l188: \
 	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
-l182: \
+l187: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l185 \
+	BEQ l190 \
 	VLD1R (R2), [V1.S4] \
 	WORD $0x6ea0e422 /* fcmgt v2.4s, v1.4s, v0.4s */ \
 	WORD $0x6e601c22 /* bsl v2.16b, v1.16b, v0.16b */ \
@@ -1965,7 +1969,7 @@ l182: \
 	ADD $8, R2, R26 \
 	VLD1R (R26), [V1.S4] \
 	WORD $0x4e21d400 /* fadd v0.4s, v0.4s, v1.4s */ \
-l185: \
+l190: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -1973,37 +1977,38 @@ l185: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $4, R3 \
-	BLT l187 \
+	BLT l192 \
 	FMOVQ F0, (R2) \
-	JMP l186 \
-l187: \
+	JMP l191 \
+l192: \
 	CMP $0, R3 \
-	BLE l186 \
+	BLE l191 \
 	VST1 V0.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l186 \
+	BLE l191 \
 	ADD $4, R2, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l186 \
+	BLE l191 \
 	ADD $8, R2, R26 \
 	VST1 V0.S[2], (R26) \
-l186: \
+l191: \
 	ADD $1, R1 \
-	JMP l165 \
-l166: \
+	JMP l170 \
+l171: \
+l169: \
 	JMP l1 \
 l2: \
 	MOVD 96(R0), R1 \
 	CMP $8, R1 \
-	BGT l188 \
+	BGT l193 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l189: \
+l195: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l190 \
+	BLT l196 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -2018,7 +2023,7 @@ l189: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l191 \
+	BEQ l197 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -2027,72 +2032,6 @@ l189: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	FMOVQ (R3), F0 \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l193 \
-	FMOVQ 16(R3), F12 \
-	JMP l192 \
-l193: \
-	CMP $0, R4 \
-	BLE l192 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l192 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l192 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l192: \
-	VMOV V12.B16, V1.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F2 \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l195 \
-	FMOVQ 16(R3), F12 \
-	JMP l194 \
-l195: \
-	CMP $0, R4 \
-	BLE l194 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l194 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l194 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l194: \
-	VMOV V12.B16, V3.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F4 \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l197 \
-	FMOVQ 16(R3), F12 \
-	JMP l196 \
-l197: \
-	CMP $0, R4 \
-	BLE l196 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l196 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l196 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l196: \
-	VMOV V12.B16, V5.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F6 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l199 \
@@ -2112,9 +2051,9 @@ l199: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l198: \
-	VMOV V12.B16, V7.B16 \
+	VMOV V12.B16, V1.B16 \
 	ADD R5, R3 \
-	FMOVQ (R3), F8 \
+	FMOVQ (R3), F2 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l201 \
@@ -2134,9 +2073,9 @@ l201: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l200: \
-	VMOV V12.B16, V9.B16 \
+	VMOV V12.B16, V3.B16 \
 	ADD R5, R3 \
-	FMOVQ (R3), F10 \
+	FMOVQ (R3), F4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l203 \
@@ -2156,8 +2095,74 @@ l203: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l202: \
+	VMOV V12.B16, V5.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F6 \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l205 \
+	FMOVQ 16(R3), F12 \
+	JMP l204 \
+l205: \
+	CMP $0, R4 \
+	BLE l204 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l204 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l204 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l204: \
+	VMOV V12.B16, V7.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F8 \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l207 \
+	FMOVQ 16(R3), F12 \
+	JMP l206 \
+l207: \
+	CMP $0, R4 \
+	BLE l206 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l206 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l206 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l206: \
+	VMOV V12.B16, V9.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F10 \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l209 \
+	FMOVQ 16(R3), F12 \
+	JMP l208 \
+l209: \
+	CMP $0, R4 \
+	BLE l208 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l208 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l208 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l208: \
 	VMOV V12.B16, V11.B16 \
-l191: \
+l197: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -2182,18 +2187,18 @@ l191: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l204: \
+l210: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l205 \
+	BLT l211 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l206 \
-l207: \
+	BLT l212 \
+l213: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -2272,11 +2277,11 @@ l207: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l207 \
-l206: \
+	BGE l213 \
+l212: \
 	CMP $1, R13 \
-	BLT l208 \
-l209: \
+	BLT l214 \
+l215: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V12.S4] \
 	FMOVQ (R9), F13 \
@@ -2307,14 +2312,14 @@ l209: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l209 \
-l208: \
+	BGE l215 \
+l214: \
 	ADD $1, R11 \
-	JMP l204 \
-l205: \
+	JMP l210 \
+l211: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l210 \
+	BEQ l216 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 16(R0), R4 \
@@ -2330,32 +2335,32 @@ l205: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l212 \
+	BLT l218 \
 	FMOVQ (R4), F12 \
-	JMP l211 \
-l212: \
+	JMP l217 \
+l218: \
 	CMP $0, R3 \
-	BLE l211 \
+	BLE l217 \
 	VLD1 (R4), V12.S[0] \
 	CMP $1, R3 \
-	BLE l211 \
+	BLE l217 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l211 \
+	BLE l217 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V12.S[2] \
-l211: \
+l217: \
 	WORD $0x4e2cd421 /* fadd v1.4s, v1.4s, v12.4s */ \
 	WORD $0x4e2cd463 /* fadd v3.4s, v3.4s, v12.4s */ \
 	WORD $0x4e2cd4a5 /* fadd v5.4s, v5.4s, v12.4s */ \
 	WORD $0x4e2cd4e7 /* fadd v7.4s, v7.4s, v12.4s */ \
 	WORD $0x4e2cd529 /* fadd v9.4s, v9.4s, v12.4s */ \
 	WORD $0x4e2cd56b /* fadd v11.4s, v11.4s, v12.4s */ \
-l210: \
+l216: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l213 \
+	BEQ l219 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 32(R0), R4 \
@@ -2384,43 +2389,43 @@ l210: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l215 \
+	BLT l221 \
 	FMOVQ (R4), F12 \
-	JMP l214 \
-l215: \
+	JMP l220 \
+l221: \
 	CMP $0, R3 \
-	BLE l214 \
+	BLE l220 \
 	VLD1 (R4), V12.S[0] \
 	CMP $1, R3 \
-	BLE l214 \
+	BLE l220 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l214 \
+	BLE l220 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V12.S[2] \
-l214: \
+l220: \
 	MOVD 56(R0), R4 \
 	ADD R4<<2, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V13.B16 \
 	CMP $4, R3 \
-	BLT l217 \
+	BLT l223 \
 	FMOVQ (R5), F13 \
-	JMP l216 \
-l217: \
+	JMP l222 \
+l223: \
 	CMP $0, R3 \
-	BLE l216 \
+	BLE l222 \
 	VLD1 (R5), V13.S[0] \
 	CMP $1, R3 \
-	BLE l216 \
+	BLE l222 \
 	ADD $4, R5, R26 \
 	VLD1 (R26), V13.S[1] \
 	CMP $2, R3 \
-	BLE l216 \
+	BLE l222 \
 	ADD $8, R5, R26 \
 	VLD1 (R26), V13.S[2] \
-l216: \
+l222: \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e2ccc2e /* fmla v14.4s, v1.4s, v12.4s */ \
 	VMOV V14.B16, V1.B16 \
@@ -2438,10 +2443,10 @@ l216: \
 	VMOV V14.B16, V9.B16 \
 	WORD $0x4e2ccd6d /* fmla v13.4s, v11.4s, v12.4s */ \
 	VMOV V13.B16, V11.B16 \
-l213: \
+l219: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l218 \
+	BEQ l224 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
 	MOVD 72(R0), R5 \
@@ -2450,75 +2455,6 @@ l213: \
 	ADD R6, R3 \
 	FMOVQ (R3), F12 \
 	WORD $0x4e2cd400 /* fadd v0.4s, v0.4s, v12.4s */ \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l220 \
-	FMOVQ 16(R3), F12 \
-	JMP l219 \
-l220: \
-	CMP $0, R4 \
-	BLE l219 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l219 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l219 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l219: \
-	WORD $0x4e2cd421 /* fadd v1.4s, v1.4s, v12.4s */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4e2cd442 /* fadd v2.4s, v2.4s, v12.4s */ \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l222 \
-	FMOVQ 16(R3), F12 \
-	JMP l221 \
-l222: \
-	CMP $0, R4 \
-	BLE l221 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l221 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l221 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l221: \
-	WORD $0x4e2cd463 /* fadd v3.4s, v3.4s, v12.4s */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4e2cd484 /* fadd v4.4s, v4.4s, v12.4s */ \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l224 \
-	FMOVQ 16(R3), F12 \
-	JMP l223 \
-l224: \
-	CMP $0, R4 \
-	BLE l223 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l223 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l223 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l223: \
-	WORD $0x4e2cd4a5 /* fadd v5.4s, v5.4s, v12.4s */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4e2cd4c6 /* fadd v6.4s, v6.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l226 \
@@ -2538,10 +2474,10 @@ l226: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l225: \
-	WORD $0x4e2cd4e7 /* fadd v7.4s, v7.4s, v12.4s */ \
+	WORD $0x4e2cd421 /* fadd v1.4s, v1.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
-	WORD $0x4e2cd508 /* fadd v8.4s, v8.4s, v12.4s */ \
+	WORD $0x4e2cd442 /* fadd v2.4s, v2.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l228 \
@@ -2561,10 +2497,10 @@ l228: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l227: \
-	WORD $0x4e2cd529 /* fadd v9.4s, v9.4s, v12.4s */ \
+	WORD $0x4e2cd463 /* fadd v3.4s, v3.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
-	WORD $0x4e2cd54a /* fadd v10.4s, v10.4s, v12.4s */ \
+	WORD $0x4e2cd484 /* fadd v4.4s, v4.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l230 \
@@ -2584,11 +2520,80 @@ l230: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l229: \
+	WORD $0x4e2cd4a5 /* fadd v5.4s, v5.4s, v12.4s */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4e2cd4c6 /* fadd v6.4s, v6.4s, v12.4s */ \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l232 \
+	FMOVQ 16(R3), F12 \
+	JMP l231 \
+l232: \
+	CMP $0, R4 \
+	BLE l231 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l231 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l231 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l231: \
+	WORD $0x4e2cd4e7 /* fadd v7.4s, v7.4s, v12.4s */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4e2cd508 /* fadd v8.4s, v8.4s, v12.4s */ \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l234 \
+	FMOVQ 16(R3), F12 \
+	JMP l233 \
+l234: \
+	CMP $0, R4 \
+	BLE l233 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l233 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l233 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l233: \
+	WORD $0x4e2cd529 /* fadd v9.4s, v9.4s, v12.4s */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4e2cd54a /* fadd v10.4s, v10.4s, v12.4s */ \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l236 \
+	FMOVQ 16(R3), F12 \
+	JMP l235 \
+l236: \
+	CMP $0, R4 \
+	BLE l235 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l235 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l235 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l235: \
 	WORD $0x4e2cd56b /* fadd v11.4s, v11.4s, v12.4s */ \
-l218: \
+l224: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l231 \
+	BEQ l237 \
 	VLD1R (R3), [V12.S4] \
 	WORD $0x6ea0e58d /* fcmgt v13.4s, v12.4s, v0.4s */ \
 	WORD $0x6e601d8d /* bsl v13.16b, v12.16b, v0.16b */ \
@@ -2678,7 +2683,7 @@ l218: \
 	WORD $0x4e2cd529 /* fadd v9.4s, v9.4s, v12.4s */ \
 	WORD $0x4e2cd54a /* fadd v10.4s, v10.4s, v12.4s */ \
 	WORD $0x4e2cd56b /* fadd v11.4s, v11.4s, v12.4s */ \
-l231: \
+l237: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -2688,131 +2693,132 @@ l231: \
 	ADD R6, R3 \
 	FMOVQ F0, (R3) \
 	CMP $4, R4 \
-	BLT l233 \
-	FMOVQ F1, 16(R3) \
-	JMP l232 \
-l233: \
-	CMP $0, R4 \
-	BLE l232 \
-	ADD $16, R3, R26 \
-	VST1 V1.S[0], (R26) \
-	CMP $1, R4 \
-	BLE l232 \
-	ADD $20, R3, R26 \
-	VST1 V1.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l232 \
-	ADD $24, R3, R26 \
-	VST1 V1.S[2], (R26) \
-l232: \
-	ADD R5, R3 \
-	FMOVQ F2, (R3) \
-	CMP $4, R4 \
-	BLT l235 \
-	FMOVQ F3, 16(R3) \
-	JMP l234 \
-l235: \
-	CMP $0, R4 \
-	BLE l234 \
-	ADD $16, R3, R26 \
-	VST1 V3.S[0], (R26) \
-	CMP $1, R4 \
-	BLE l234 \
-	ADD $20, R3, R26 \
-	VST1 V3.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l234 \
-	ADD $24, R3, R26 \
-	VST1 V3.S[2], (R26) \
-l234: \
-	ADD R5, R3 \
-	FMOVQ F4, (R3) \
-	CMP $4, R4 \
-	BLT l237 \
-	FMOVQ F5, 16(R3) \
-	JMP l236 \
-l237: \
-	CMP $0, R4 \
-	BLE l236 \
-	ADD $16, R3, R26 \
-	VST1 V5.S[0], (R26) \
-	CMP $1, R4 \
-	BLE l236 \
-	ADD $20, R3, R26 \
-	VST1 V5.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l236 \
-	ADD $24, R3, R26 \
-	VST1 V5.S[2], (R26) \
-l236: \
-	ADD R5, R3 \
-	FMOVQ F6, (R3) \
-	CMP $4, R4 \
 	BLT l239 \
-	FMOVQ F7, 16(R3) \
+	FMOVQ F1, 16(R3) \
 	JMP l238 \
 l239: \
 	CMP $0, R4 \
 	BLE l238 \
 	ADD $16, R3, R26 \
-	VST1 V7.S[0], (R26) \
+	VST1 V1.S[0], (R26) \
 	CMP $1, R4 \
 	BLE l238 \
 	ADD $20, R3, R26 \
-	VST1 V7.S[1], (R26) \
+	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l238 \
 	ADD $24, R3, R26 \
-	VST1 V7.S[2], (R26) \
+	VST1 V1.S[2], (R26) \
 l238: \
 	ADD R5, R3 \
-	FMOVQ F8, (R3) \
+	FMOVQ F2, (R3) \
 	CMP $4, R4 \
 	BLT l241 \
-	FMOVQ F9, 16(R3) \
+	FMOVQ F3, 16(R3) \
 	JMP l240 \
 l241: \
 	CMP $0, R4 \
 	BLE l240 \
 	ADD $16, R3, R26 \
-	VST1 V9.S[0], (R26) \
+	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
 	BLE l240 \
 	ADD $20, R3, R26 \
-	VST1 V9.S[1], (R26) \
+	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l240 \
 	ADD $24, R3, R26 \
-	VST1 V9.S[2], (R26) \
+	VST1 V3.S[2], (R26) \
 l240: \
 	ADD R5, R3 \
-	FMOVQ F10, (R3) \
+	FMOVQ F4, (R3) \
 	CMP $4, R4 \
 	BLT l243 \
-	FMOVQ F11, 16(R3) \
+	FMOVQ F5, 16(R3) \
 	JMP l242 \
 l243: \
 	CMP $0, R4 \
 	BLE l242 \
 	ADD $16, R3, R26 \
-	VST1 V11.S[0], (R26) \
+	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
 	BLE l242 \
 	ADD $20, R3, R26 \
-	VST1 V11.S[1], (R26) \
+	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l242 \
 	ADD $24, R3, R26 \
-	VST1 V11.S[2], (R26) \
+	VST1 V5.S[2], (R26) \
 l242: \
-	ADD $6, R1 \
-	JMP l189 \
-l190: \
+	ADD R5, R3 \
+	FMOVQ F6, (R3) \
+	CMP $4, R4 \
+	BLT l245 \
+	FMOVQ F7, 16(R3) \
+	JMP l244 \
+l245: \
+	CMP $0, R4 \
+	BLE l244 \
+	ADD $16, R3, R26 \
+	VST1 V7.S[0], (R26) \
+	CMP $1, R4 \
+	BLE l244 \
+	ADD $20, R3, R26 \
+	VST1 V7.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l244 \
+	ADD $24, R3, R26 \
+	VST1 V7.S[2], (R26) \
 l244: \
+	ADD R5, R3 \
+	FMOVQ F8, (R3) \
+	CMP $4, R4 \
+	BLT l247 \
+	FMOVQ F9, 16(R3) \
+	JMP l246 \
+l247: \
+	CMP $0, R4 \
+	BLE l246 \
+	ADD $16, R3, R26 \
+	VST1 V9.S[0], (R26) \
+	CMP $1, R4 \
+	BLE l246 \
+	ADD $20, R3, R26 \
+	VST1 V9.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l246 \
+	ADD $24, R3, R26 \
+	VST1 V9.S[2], (R26) \
+l246: \
+	ADD R5, R3 \
+	FMOVQ F10, (R3) \
+	CMP $4, R4 \
+	BLT l249 \
+	FMOVQ F11, 16(R3) \
+	JMP l248 \
+l249: \
+	CMP $0, R4 \
+	BLE l248 \
+	ADD $16, R3, R26 \
+	VST1 V11.S[0], (R26) \
+	CMP $1, R4 \
+	BLE l248 \
+	ADD $20, R3, R26 \
+	VST1 V11.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l248 \
+	ADD $24, R3, R26 \
+	VST1 V11.S[2], (R26) \
+l248: \
+	ADD $6, R1 \
+	JMP l195 \
+l196: \
+l194: \
+l251: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l245 \
+	BLT l252 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -2823,7 +2829,7 @@ l244: \
 	VMOVI $0, V7.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l246 \
+	BEQ l253 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -2834,91 +2840,91 @@ l244: \
 	FMOVQ (R3), F0 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l248 \
+	BLT l255 \
 	FMOVQ 16(R3), F8 \
-	JMP l247 \
-l248: \
+	JMP l254 \
+l255: \
 	CMP $0, R4 \
-	BLE l247 \
+	BLE l254 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l247 \
+	BLE l254 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l247 \
+	BLE l254 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l247: \
+l254: \
 	VMOV V8.B16, V1.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F2 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l250 \
+	BLT l257 \
 	FMOVQ 16(R3), F8 \
-	JMP l249 \
-l250: \
+	JMP l256 \
+l257: \
 	CMP $0, R4 \
-	BLE l249 \
+	BLE l256 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l249 \
+	BLE l256 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l249 \
+	BLE l256 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l249: \
+l256: \
 	VMOV V8.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l252 \
+	BLT l259 \
 	FMOVQ 16(R3), F8 \
-	JMP l251 \
-l252: \
+	JMP l258 \
+l259: \
 	CMP $0, R4 \
-	BLE l251 \
+	BLE l258 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l251 \
+	BLE l258 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l251 \
+	BLE l258 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l251: \
+l258: \
 	VMOV V8.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l254 \
+	BLT l261 \
 	FMOVQ 16(R3), F8 \
-	JMP l253 \
-l254: \
+	JMP l260 \
+l261: \
 	CMP $0, R4 \
-	BLE l253 \
+	BLE l260 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l253 \
+	BLE l260 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l253 \
+	BLE l260 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l253: \
+l260: \
 	VMOV V8.B16, V7.B16 \
-l246: \
+l253: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -2937,18 +2943,18 @@ l246: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l255: \
+l262: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l256 \
+	BLT l263 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l257 \
-l258: \
+	BLT l264 \
+l265: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -3007,11 +3013,11 @@ l258: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l258 \
-l257: \
+	BGE l265 \
+l264: \
 	CMP $1, R11 \
-	BLT l259 \
-l260: \
+	BLT l266 \
+l267: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V8.S4] \
 	FMOVQ (R7), F9 \
@@ -3034,14 +3040,14 @@ l260: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l260 \
-l259: \
+	BGE l267 \
+l266: \
 	ADD $1, R9 \
-	JMP l255 \
-l256: \
+	JMP l262 \
+l263: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l261 \
+	BEQ l268 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 16(R0), R4 \
@@ -3055,30 +3061,30 @@ l256: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l263 \
+	BLT l270 \
 	FMOVQ (R4), F8 \
-	JMP l262 \
-l263: \
+	JMP l269 \
+l270: \
 	CMP $0, R3 \
-	BLE l262 \
+	BLE l269 \
 	VLD1 (R4), V8.S[0] \
 	CMP $1, R3 \
-	BLE l262 \
+	BLE l269 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l262 \
+	BLE l269 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V8.S[2] \
-l262: \
+l269: \
 	WORD $0x4e28d421 /* fadd v1.4s, v1.4s, v8.4s */ \
 	WORD $0x4e28d463 /* fadd v3.4s, v3.4s, v8.4s */ \
 	WORD $0x4e28d4a5 /* fadd v5.4s, v5.4s, v8.4s */ \
 	WORD $0x4e28d4e7 /* fadd v7.4s, v7.4s, v8.4s */ \
-l261: \
+l268: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l264 \
+	BEQ l271 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 32(R0), R4 \
@@ -3101,43 +3107,43 @@ l261: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l266 \
+	BLT l273 \
 	FMOVQ (R4), F8 \
-	JMP l265 \
-l266: \
+	JMP l272 \
+l273: \
 	CMP $0, R3 \
-	BLE l265 \
+	BLE l272 \
 	VLD1 (R4), V8.S[0] \
 	CMP $1, R3 \
-	BLE l265 \
+	BLE l272 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l265 \
+	BLE l272 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V8.S[2] \
-l265: \
+l272: \
 	MOVD 56(R0), R4 \
 	ADD R4<<2, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l268 \
+	BLT l275 \
 	FMOVQ (R5), F9 \
-	JMP l267 \
-l268: \
+	JMP l274 \
+l275: \
 	CMP $0, R3 \
-	BLE l267 \
+	BLE l274 \
 	VLD1 (R5), V9.S[0] \
 	CMP $1, R3 \
-	BLE l267 \
+	BLE l274 \
 	ADD $4, R5, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l267 \
+	BLE l274 \
 	ADD $8, R5, R26 \
 	VLD1 (R26), V9.S[2] \
-l267: \
+l274: \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e28cc2a /* fmla v10.4s, v1.4s, v8.4s */ \
 	VMOV V10.B16, V1.B16 \
@@ -3149,10 +3155,10 @@ l267: \
 	VMOV V10.B16, V5.B16 \
 	WORD $0x4e28cce9 /* fmla v9.4s, v7.4s, v8.4s */ \
 	VMOV V9.B16, V7.B16 \
-l264: \
+l271: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l269 \
+	BEQ l276 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
 	MOVD 72(R0), R5 \
@@ -3163,97 +3169,97 @@ l264: \
 	WORD $0x4e28d400 /* fadd v0.4s, v0.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l271 \
+	BLT l278 \
 	FMOVQ 16(R3), F8 \
-	JMP l270 \
-l271: \
+	JMP l277 \
+l278: \
 	CMP $0, R4 \
-	BLE l270 \
+	BLE l277 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l270 \
+	BLE l277 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l270 \
+	BLE l277 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l270: \
+l277: \
 	WORD $0x4e28d421 /* fadd v1.4s, v1.4s, v8.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4e28d442 /* fadd v2.4s, v2.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l273 \
+	BLT l280 \
 	FMOVQ 16(R3), F8 \
-	JMP l272 \
-l273: \
+	JMP l279 \
+l280: \
 	CMP $0, R4 \
-	BLE l272 \
+	BLE l279 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l272 \
+	BLE l279 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l272 \
+	BLE l279 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l272: \
+l279: \
 	WORD $0x4e28d463 /* fadd v3.4s, v3.4s, v8.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4e28d484 /* fadd v4.4s, v4.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l275 \
+	BLT l282 \
 	FMOVQ 16(R3), F8 \
-	JMP l274 \
-l275: \
+	JMP l281 \
+l282: \
 	CMP $0, R4 \
-	BLE l274 \
+	BLE l281 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l274 \
+	BLE l281 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l274 \
+	BLE l281 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l274: \
+l281: \
 	WORD $0x4e28d4a5 /* fadd v5.4s, v5.4s, v8.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4e28d4c6 /* fadd v6.4s, v6.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l277 \
+	BLT l284 \
 	FMOVQ 16(R3), F8 \
-	JMP l276 \
-l277: \
+	JMP l283 \
+l284: \
 	CMP $0, R4 \
-	BLE l276 \
+	BLE l283 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l276 \
+	BLE l283 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l276 \
+	BLE l283 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l276: \
+l283: \
 	WORD $0x4e28d4e7 /* fadd v7.4s, v7.4s, v8.4s */ \
-l269: \
+l276: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l278 \
+	BEQ l285 \
 	VLD1R (R3), [V8.S4] \
 	WORD $0x6ea0e509 /* fcmgt v9.4s, v8.4s, v0.4s */ \
 	WORD $0x6e601d09 /* bsl v9.16b, v8.16b, v0.16b */ \
@@ -3315,7 +3321,7 @@ l269: \
 	WORD $0x4e28d4a5 /* fadd v5.4s, v5.4s, v8.4s */ \
 	WORD $0x4e28d4c6 /* fadd v6.4s, v6.4s, v8.4s */ \
 	WORD $0x4e28d4e7 /* fadd v7.4s, v7.4s, v8.4s */ \
-l278: \
+l285: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -3325,91 +3331,92 @@ l278: \
 	ADD R6, R3 \
 	FMOVQ F0, (R3) \
 	CMP $4, R4 \
-	BLT l280 \
+	BLT l287 \
 	FMOVQ F1, 16(R3) \
-	JMP l279 \
-l280: \
+	JMP l286 \
+l287: \
 	CMP $0, R4 \
-	BLE l279 \
+	BLE l286 \
 	ADD $16, R3, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l279 \
+	BLE l286 \
 	ADD $20, R3, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l279 \
+	BLE l286 \
 	ADD $24, R3, R26 \
 	VST1 V1.S[2], (R26) \
-l279: \
+l286: \
 	ADD R5, R3 \
 	FMOVQ F2, (R3) \
 	CMP $4, R4 \
-	BLT l282 \
+	BLT l289 \
 	FMOVQ F3, 16(R3) \
-	JMP l281 \
-l282: \
+	JMP l288 \
+l289: \
 	CMP $0, R4 \
-	BLE l281 \
+	BLE l288 \
 	ADD $16, R3, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l281 \
+	BLE l288 \
 	ADD $20, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l281 \
+	BLE l288 \
 	ADD $24, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l281: \
+l288: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	CMP $4, R4 \
-	BLT l284 \
+	BLT l291 \
 	FMOVQ F5, 16(R3) \
-	JMP l283 \
-l284: \
+	JMP l290 \
+l291: \
 	CMP $0, R4 \
-	BLE l283 \
+	BLE l290 \
 	ADD $16, R3, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l283 \
+	BLE l290 \
 	ADD $20, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l283 \
+	BLE l290 \
 	ADD $24, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l283: \
+l290: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	CMP $4, R4 \
-	BLT l286 \
+	BLT l293 \
 	FMOVQ F7, 16(R3) \
-	JMP l285 \
-l286: \
+	JMP l292 \
+l293: \
 	CMP $0, R4 \
-	BLE l285 \
+	BLE l292 \
 	ADD $16, R3, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l285 \
+	BLE l292 \
 	ADD $20, R3, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l285 \
+	BLE l292 \
 	ADD $24, R3, R26 \
 	VST1 V7.S[2], (R26) \
-l285: \
+l292: \
 	ADD $4, R1 \
-	JMP l244 \
-l245: \
-l287: \
+	JMP l251 \
+l252: \
+l250: \
+l295: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l288 \
+	BLT l296 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -3418,7 +3425,7 @@ l287: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l289 \
+	BEQ l297 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -3429,69 +3436,69 @@ l287: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l291 \
+	BLT l299 \
 	FMOVQ 16(R2), F6 \
-	JMP l290 \
-l291: \
+	JMP l298 \
+l299: \
 	CMP $0, R3 \
-	BLE l290 \
+	BLE l298 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l290 \
+	BLE l298 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l290 \
+	BLE l298 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l290: \
+l298: \
 	VMOV V6.B16, V1.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F2 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l293 \
+	BLT l301 \
 	FMOVQ 16(R2), F6 \
-	JMP l292 \
-l293: \
+	JMP l300 \
+l301: \
 	CMP $0, R3 \
-	BLE l292 \
+	BLE l300 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l292 \
+	BLE l300 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l292 \
+	BLE l300 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l292: \
+l300: \
 	VMOV V6.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l295 \
+	BLT l303 \
 	FMOVQ 16(R2), F6 \
-	JMP l294 \
-l295: \
+	JMP l302 \
+l303: \
 	CMP $0, R3 \
-	BLE l294 \
+	BLE l302 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l294 \
+	BLE l302 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l294 \
+	BLE l302 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l294: \
+l302: \
 	VMOV V6.B16, V5.B16 \
-l289: \
+l297: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -3507,18 +3514,18 @@ l289: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l296: \
+l304: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l297 \
+	BLT l305 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l298 \
-l299: \
+	BLT l306 \
+l307: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V6.S4] \
 	FMOVQ (R5), F7 \
@@ -3537,14 +3544,14 @@ l299: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l299 \
-l298: \
+	BGE l307 \
+l306: \
 	ADD $1, R7 \
-	JMP l296 \
-l297: \
+	JMP l304 \
+l305: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l300 \
+	BEQ l308 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 16(R0), R3 \
@@ -3557,29 +3564,29 @@ l297: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R2 \
-	BLT l302 \
+	BLT l310 \
 	FMOVQ (R3), F6 \
-	JMP l301 \
-l302: \
+	JMP l309 \
+l310: \
 	CMP $0, R2 \
-	BLE l301 \
+	BLE l309 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R2 \
-	BLE l301 \
+	BLE l309 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R2 \
-	BLE l301 \
+	BLE l309 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l301: \
+l309: \
 	WORD $0x4e26d421 /* fadd v1.4s, v1.4s, v6.4s */ \
 	WORD $0x4e26d463 /* fadd v3.4s, v3.4s, v6.4s */ \
 	WORD $0x4e26d4a5 /* fadd v5.4s, v5.4s, v6.4s */ \
-l300: \
+l308: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l303 \
+	BEQ l311 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 32(R0), R3 \
@@ -3599,43 +3606,43 @@ l300: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R2 \
-	BLT l305 \
+	BLT l313 \
 	FMOVQ (R3), F6 \
-	JMP l304 \
-l305: \
+	JMP l312 \
+l313: \
 	CMP $0, R2 \
-	BLE l304 \
+	BLE l312 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R2 \
-	BLE l304 \
+	BLE l312 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R2 \
-	BLE l304 \
+	BLE l312 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l304: \
+l312: \
 	MOVD 56(R0), R3 \
 	ADD R3<<2, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V7.B16 \
 	CMP $4, R2 \
-	BLT l307 \
+	BLT l315 \
 	FMOVQ (R4), F7 \
-	JMP l306 \
-l307: \
+	JMP l314 \
+l315: \
 	CMP $0, R2 \
-	BLE l306 \
+	BLE l314 \
 	VLD1 (R4), V7.S[0] \
 	CMP $1, R2 \
-	BLE l306 \
+	BLE l314 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V7.S[1] \
 	CMP $2, R2 \
-	BLE l306 \
+	BLE l314 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V7.S[2] \
-l306: \
+l314: \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e26cc28 /* fmla v8.4s, v1.4s, v6.4s */ \
 	VMOV V8.B16, V1.B16 \
@@ -3644,10 +3651,10 @@ l306: \
 	VMOV V8.B16, V3.B16 \
 	WORD $0x4e26cca7 /* fmla v7.4s, v5.4s, v6.4s */ \
 	VMOV V7.B16, V5.B16 \
-l303: \
+l311: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l308 \
+	BEQ l316 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -3658,74 +3665,74 @@ l303: \
 	WORD $0x4e26d400 /* fadd v0.4s, v0.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l310 \
+	BLT l318 \
 	FMOVQ 16(R2), F6 \
-	JMP l309 \
-l310: \
+	JMP l317 \
+l318: \
 	CMP $0, R3 \
-	BLE l309 \
+	BLE l317 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l309 \
+	BLE l317 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l309 \
+	BLE l317 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l309: \
+l317: \
 	WORD $0x4e26d421 /* fadd v1.4s, v1.4s, v6.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	WORD $0x4e26d442 /* fadd v2.4s, v2.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l312 \
+	BLT l320 \
 	FMOVQ 16(R2), F6 \
-	JMP l311 \
-l312: \
+	JMP l319 \
+l320: \
 	CMP $0, R3 \
-	BLE l311 \
+	BLE l319 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l311 \
+	BLE l319 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l311 \
+	BLE l319 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l311: \
+l319: \
 	WORD $0x4e26d463 /* fadd v3.4s, v3.4s, v6.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	WORD $0x4e26d484 /* fadd v4.4s, v4.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l314 \
+	BLT l322 \
 	FMOVQ 16(R2), F6 \
-	JMP l313 \
-l314: \
+	JMP l321 \
+l322: \
 	CMP $0, R3 \
-	BLE l313 \
+	BLE l321 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l313 \
+	BLE l321 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l313 \
+	BLE l321 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l313: \
+l321: \
 	WORD $0x4e26d4a5 /* fadd v5.4s, v5.4s, v6.4s */ \
-l308: \
+l316: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l315 \
+	BEQ l323 \
 	VLD1R (R2), [V6.S4] \
 	WORD $0x6ea0e4c7 /* fcmgt v7.4s, v6.4s, v0.4s */ \
 	WORD $0x6e601cc7 /* bsl v7.16b, v6.16b, v0.16b */ \
@@ -3773,7 +3780,7 @@ l308: \
 	WORD $0x4e26d463 /* fadd v3.4s, v3.4s, v6.4s */ \
 	WORD $0x4e26d484 /* fadd v4.4s, v4.4s, v6.4s */ \
 	WORD $0x4e26d4a5 /* fadd v5.4s, v5.4s, v6.4s */ \
-l315: \
+l323: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -3783,78 +3790,79 @@ l315: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $4, R3 \
-	BLT l317 \
+	BLT l325 \
 	FMOVQ F1, 16(R2) \
-	JMP l316 \
-l317: \
+	JMP l324 \
+l325: \
 	CMP $0, R3 \
-	BLE l316 \
+	BLE l324 \
 	ADD $16, R2, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l316 \
+	BLE l324 \
 	ADD $20, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l316 \
+	BLE l324 \
 	ADD $24, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l316: \
+l324: \
 	ADD R4, R2 \
 	FMOVQ F2, (R2) \
 	CMP $4, R3 \
-	BLT l319 \
+	BLT l327 \
 	FMOVQ F3, 16(R2) \
-	JMP l318 \
-l319: \
+	JMP l326 \
+l327: \
 	CMP $0, R3 \
-	BLE l318 \
+	BLE l326 \
 	ADD $16, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l318 \
+	BLE l326 \
 	ADD $20, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l318 \
+	BLE l326 \
 	ADD $24, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l318: \
+l326: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	CMP $4, R3 \
-	BLT l321 \
+	BLT l329 \
 	FMOVQ F5, 16(R2) \
-	JMP l320 \
-l321: \
+	JMP l328 \
+l329: \
 	CMP $0, R3 \
-	BLE l320 \
+	BLE l328 \
 	ADD $16, R2, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l320 \
+	BLE l328 \
 	ADD $20, R2, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l320 \
+	BLE l328 \
 	ADD $24, R2, R26 \
 	VST1 V5.S[2], (R26) \
-l320: \
+l328: \
 	ADD $3, R1 \
-	JMP l287 \
-l288: \
-l322: \
+	JMP l295 \
+l296: \
+l294: \
+l331: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l323 \
+	BLT l332 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l324 \
+	BEQ l333 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -3865,47 +3873,47 @@ l322: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l326 \
+	BLT l335 \
 	FMOVQ 16(R2), F4 \
-	JMP l325 \
-l326: \
+	JMP l334 \
+l335: \
 	CMP $0, R3 \
-	BLE l325 \
+	BLE l334 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l325 \
+	BLE l334 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l325 \
+	BLE l334 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l325: \
+l334: \
 	VMOV V4.B16, V1.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F2 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l328 \
+	BLT l337 \
 	FMOVQ 16(R2), F4 \
-	JMP l327 \
-l328: \
+	JMP l336 \
+l337: \
 	CMP $0, R3 \
-	BLE l327 \
+	BLE l336 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l327 \
+	BLE l336 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l327 \
+	BLE l336 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l327: \
+l336: \
 	VMOV V4.B16, V3.B16 \
-l324: \
+l333: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -3918,18 +3926,18 @@ l324: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l329: \
+l338: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l330 \
+	BLT l339 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l331 \
-l332: \
+	BLT l340 \
+l341: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V4.S4] \
 	FMOVQ (R4), F5 \
@@ -3944,14 +3952,14 @@ l332: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l332 \
-l331: \
+	BGE l341 \
+l340: \
 	ADD $1, R6 \
-	JMP l329 \
-l330: \
+	JMP l338 \
+l339: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l333 \
+	BEQ l342 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 16(R0), R3 \
@@ -3963,28 +3971,28 @@ l330: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R2 \
-	BLT l335 \
+	BLT l344 \
 	FMOVQ (R3), F4 \
-	JMP l334 \
-l335: \
+	JMP l343 \
+l344: \
 	CMP $0, R2 \
-	BLE l334 \
+	BLE l343 \
 	VLD1 (R3), V4.S[0] \
 	CMP $1, R2 \
-	BLE l334 \
+	BLE l343 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R2 \
-	BLE l334 \
+	BLE l343 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
-l334: \
+l343: \
 	WORD $0x4e24d421 /* fadd v1.4s, v1.4s, v4.4s */ \
 	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-l333: \
+l342: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l336 \
+	BEQ l345 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 32(R0), R3 \
@@ -4001,52 +4009,52 @@ l333: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R2 \
-	BLT l338 \
+	BLT l347 \
 	FMOVQ (R3), F4 \
-	JMP l337 \
-l338: \
+	JMP l346 \
+l347: \
 	CMP $0, R2 \
-	BLE l337 \
+	BLE l346 \
 	VLD1 (R3), V4.S[0] \
 	CMP $1, R2 \
-	BLE l337 \
+	BLE l346 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R2 \
-	BLE l337 \
+	BLE l346 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
-l337: \
+l346: \
 	MOVD 56(R0), R3 \
 	ADD R3<<2, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V5.B16 \
 	CMP $4, R2 \
-	BLT l340 \
+	BLT l349 \
 	FMOVQ (R4), F5 \
-	JMP l339 \
-l340: \
+	JMP l348 \
+l349: \
 	CMP $0, R2 \
-	BLE l339 \
+	BLE l348 \
 	VLD1 (R4), V5.S[0] \
 	CMP $1, R2 \
-	BLE l339 \
+	BLE l348 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V5.S[1] \
 	CMP $2, R2 \
-	BLE l339 \
+	BLE l348 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V5.S[2] \
-l339: \
+l348: \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e24cc26 /* fmla v6.4s, v1.4s, v4.4s */ \
 	VMOV V6.B16, V1.B16 \
 	WORD $0x4e24cc65 /* fmla v5.4s, v3.4s, v4.4s */ \
 	VMOV V5.B16, V3.B16 \
-l336: \
+l345: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l341 \
+	BEQ l350 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -4057,51 +4065,51 @@ l336: \
 	WORD $0x4e24d400 /* fadd v0.4s, v0.4s, v4.4s */ \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l343 \
+	BLT l352 \
 	FMOVQ 16(R2), F4 \
-	JMP l342 \
-l343: \
+	JMP l351 \
+l352: \
 	CMP $0, R3 \
-	BLE l342 \
+	BLE l351 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l342 \
+	BLE l351 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l342 \
+	BLE l351 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l342: \
+l351: \
 	WORD $0x4e24d421 /* fadd v1.4s, v1.4s, v4.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
 	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l345 \
+	BLT l354 \
 	FMOVQ 16(R2), F4 \
-	JMP l344 \
-l345: \
+	JMP l353 \
+l354: \
 	CMP $0, R3 \
-	BLE l344 \
+	BLE l353 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l344 \
+	BLE l353 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l344 \
+	BLE l353 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l344: \
+l353: \
 	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-l341: \
+l350: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l346 \
+	BEQ l355 \
 	VLD1R (R2), [V4.S4] \
 	WORD $0x6ea0e485 /* fcmgt v5.4s, v4.4s, v0.4s */ \
 	WORD $0x6e601c85 /* bsl v5.16b, v4.16b, v0.16b */ \
@@ -4135,7 +4143,7 @@ l341: \
 	WORD $0x4e24d421 /* fadd v1.4s, v1.4s, v4.4s */ \
 	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
 	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-l346: \
+l355: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -4145,56 +4153,57 @@ l346: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $4, R3 \
-	BLT l348 \
+	BLT l357 \
 	FMOVQ F1, 16(R2) \
-	JMP l347 \
-l348: \
+	JMP l356 \
+l357: \
 	CMP $0, R3 \
-	BLE l347 \
+	BLE l356 \
 	ADD $16, R2, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l347 \
+	BLE l356 \
 	ADD $20, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l347 \
+	BLE l356 \
 	ADD $24, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l347: \
+l356: \
 	ADD R4, R2 \
 	FMOVQ F2, (R2) \
 	CMP $4, R3 \
-	BLT l350 \
+	BLT l359 \
 	FMOVQ F3, 16(R2) \
-	JMP l349 \
-l350: \
+	JMP l358 \
+l359: \
 	CMP $0, R3 \
-	BLE l349 \
+	BLE l358 \
 	ADD $16, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l349 \
+	BLE l358 \
 	ADD $20, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l349 \
+	BLE l358 \
 	ADD $24, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l349: \
+l358: \
 	ADD $2, R1 \
-	JMP l322 \
-l323: \
-l351: \
+	JMP l331 \
+l332: \
+l330: \
+l361: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l352 \
+	BLT l362 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l353 \
+	BEQ l363 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -4205,25 +4214,25 @@ l351: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l355 \
+	BLT l365 \
 	FMOVQ 16(R2), F2 \
-	JMP l354 \
-l355: \
+	JMP l364 \
+l365: \
 	CMP $0, R3 \
-	BLE l354 \
+	BLE l364 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V2.S[0] \
 	CMP $1, R3 \
-	BLE l354 \
+	BLE l364 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l354 \
+	BLE l364 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l354: \
+l364: \
 	VMOV V2.B16, V1.B16 \
-l353: \
+l363: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -4233,18 +4242,18 @@ l353: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l356: \
+l366: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l357 \
+	BLT l367 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l358 \
-l359: \
+	BLT l368 \
+l369: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V2.S4] \
 	FMOVQ (R3), F3 \
@@ -4255,14 +4264,14 @@ l359: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l359 \
-l358: \
+	BGE l369 \
+l368: \
 	ADD $1, R5 \
-	JMP l356 \
-l357: \
+	JMP l366 \
+l367: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l360 \
+	BEQ l370 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 16(R0), R3 \
@@ -4273,27 +4282,27 @@ l357: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R2 \
-	BLT l362 \
+	BLT l372 \
 	FMOVQ (R3), F2 \
-	JMP l361 \
-l362: \
+	JMP l371 \
+l372: \
 	CMP $0, R2 \
-	BLE l361 \
+	BLE l371 \
 	VLD1 (R3), V2.S[0] \
 	CMP $1, R2 \
-	BLE l361 \
+	BLE l371 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R2 \
-	BLE l361 \
+	BLE l371 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V2.S[2] \
-l361: \
+l371: \
 	WORD $0x4e22d421 /* fadd v1.4s, v1.4s, v2.4s */ \
-l360: \
+l370: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l363 \
+	BEQ l373 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 32(R0), R3 \
@@ -4307,49 +4316,49 @@ l360: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R2 \
-	BLT l365 \
+	BLT l375 \
 	FMOVQ (R3), F2 \
-	JMP l364 \
-l365: \
+	JMP l374 \
+l375: \
 	CMP $0, R2 \
-	BLE l364 \
+	BLE l374 \
 	VLD1 (R3), V2.S[0] \
 	CMP $1, R2 \
-	BLE l364 \
+	BLE l374 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R2 \
-	BLE l364 \
+	BLE l374 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V2.S[2] \
-l364: \
+l374: \
 	MOVD 56(R0), R3 \
 	ADD R3<<2, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R2 \
-	BLT l367 \
+	BLT l377 \
 	FMOVQ (R4), F3 \
-	JMP l366 \
-l367: \
+	JMP l376 \
+l377: \
 	CMP $0, R2 \
-	BLE l366 \
+	BLE l376 \
 	VLD1 (R4), V3.S[0] \
 	CMP $1, R2 \
-	BLE l366 \
+	BLE l376 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R2 \
-	BLE l366 \
+	BLE l376 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V3.S[2] \
-l366: \
+l376: \
 	WORD $0x4e22cc23 /* fmla v3.4s, v1.4s, v2.4s */ \
 	VMOV V3.B16, V1.B16 \
-l363: \
+l373: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l368 \
+	BEQ l378 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -4360,28 +4369,28 @@ l363: \
 	WORD $0x4e22d400 /* fadd v0.4s, v0.4s, v2.4s */ \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l370 \
+	BLT l380 \
 	FMOVQ 16(R2), F2 \
-	JMP l369 \
-l370: \
+	JMP l379 \
+l380: \
 	CMP $0, R3 \
-	BLE l369 \
+	BLE l379 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V2.S[0] \
 	CMP $1, R3 \
-	BLE l369 \
+	BLE l379 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l369 \
+	BLE l379 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l369: \
+l379: \
 	WORD $0x4e22d421 /* fadd v1.4s, v1.4s, v2.4s */ \
-l368: \
+l378: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l371 \
+	BEQ l381 \
 	VLD1R (R2), [V2.S4] \
 	WORD $0x6ea0e443 /* fcmgt v3.4s, v2.4s, v0.4s */ \
 	WORD $0x6e601c43 /* bsl v3.16b, v2.16b, v0.16b */ \
@@ -4401,7 +4410,7 @@ l368: \
 	VLD1R (R26), [V2.S4] \
 	WORD $0x4e22d400 /* fadd v0.4s, v0.4s, v2.4s */ \
 	WORD $0x4e22d421 /* fadd v1.4s, v1.4s, v2.4s */ \
-l371: \
+l381: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -4411,38 +4420,39 @@ l371: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $4, R3 \
-	BLT l373 \
+	BLT l383 \
 	FMOVQ F1, 16(R2) \
-	JMP l372 \
-l373: \
+	JMP l382 \
+l383: \
 	CMP $0, R3 \
-	BLE l372 \
+	BLE l382 \
 	ADD $16, R2, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l372 \
+	BLE l382 \
 	ADD $20, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l372 \
+	BLE l382 \
 	ADD $24, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l372: \
+l382: \
 	ADD $1, R1 \
-	JMP l351 \
-l352: \
+	JMP l361 \
+l362: \
+l360: \
 	JMP l1 \
-l188: \
+l193: \
 	MOVD 96(R0), R1 \
 	CMP $12, R1 \
-	BGT l374 \
+	BGT l384 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l375: \
+l386: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l376 \
+	BLT l387 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -4463,7 +4473,7 @@ l375: \
 	VMOVI $0, V17.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l377 \
+	BEQ l388 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -4475,140 +4485,140 @@ l375: \
 	FMOVQ 16(R3), F1 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l379 \
+	BLT l390 \
 	FMOVQ 32(R3), F18 \
-	JMP l378 \
-l379: \
+	JMP l389 \
+l390: \
 	CMP $0, R4 \
-	BLE l378 \
+	BLE l389 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l378 \
+	BLE l389 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l378 \
+	BLE l389 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l378: \
+l389: \
 	VMOV V18.B16, V2.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F3 \
 	FMOVQ 16(R3), F4 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l381 \
+	BLT l392 \
 	FMOVQ 32(R3), F18 \
-	JMP l380 \
-l381: \
+	JMP l391 \
+l392: \
 	CMP $0, R4 \
-	BLE l380 \
+	BLE l391 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l380 \
+	BLE l391 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l380 \
+	BLE l391 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l380: \
+l391: \
 	VMOV V18.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	FMOVQ 16(R3), F7 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l383 \
+	BLT l394 \
 	FMOVQ 32(R3), F18 \
-	JMP l382 \
-l383: \
+	JMP l393 \
+l394: \
 	CMP $0, R4 \
-	BLE l382 \
+	BLE l393 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l382 \
+	BLE l393 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l382 \
+	BLE l393 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l382: \
+l393: \
 	VMOV V18.B16, V8.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F9 \
 	FMOVQ 16(R3), F10 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l385 \
+	BLT l396 \
 	FMOVQ 32(R3), F18 \
-	JMP l384 \
-l385: \
+	JMP l395 \
+l396: \
 	CMP $0, R4 \
-	BLE l384 \
+	BLE l395 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l384 \
+	BLE l395 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l384 \
+	BLE l395 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l384: \
+l395: \
 	VMOV V18.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
 	FMOVQ 16(R3), F13 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l387 \
+	BLT l398 \
 	FMOVQ 32(R3), F18 \
-	JMP l386 \
-l387: \
+	JMP l397 \
+l398: \
 	CMP $0, R4 \
-	BLE l386 \
+	BLE l397 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l386 \
+	BLE l397 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l386 \
+	BLE l397 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l386: \
+l397: \
 	VMOV V18.B16, V14.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F15 \
 	FMOVQ 16(R3), F16 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l389 \
+	BLT l400 \
 	FMOVQ 32(R3), F18 \
-	JMP l388 \
-l389: \
+	JMP l399 \
+l400: \
 	CMP $0, R4 \
-	BLE l388 \
+	BLE l399 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l388 \
+	BLE l399 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l388 \
+	BLE l399 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l388: \
+l399: \
 	VMOV V18.B16, V17.B16 \
-l377: \
+l388: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -4633,18 +4643,18 @@ l377: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l390: \
+l401: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l391 \
+	BLT l402 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l392 \
-l393: \
+	BLT l403 \
+l404: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -4751,11 +4761,11 @@ l393: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l393 \
-l392: \
+	BGE l404 \
+l403: \
 	CMP $1, R13 \
-	BLT l394 \
-l395: \
+	BLT l405 \
+l406: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V18.S4] \
 	FMOVQ (R9), F19 \
@@ -4793,14 +4803,14 @@ l395: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l395 \
-l394: \
+	BGE l406 \
+l405: \
 	ADD $1, R11 \
-	JMP l390 \
-l391: \
+	JMP l401 \
+l402: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l396 \
+	BEQ l407 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 16(R0), R4 \
@@ -4826,32 +4836,32 @@ l391: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R3 \
-	BLT l398 \
+	BLT l409 \
 	FMOVQ (R4), F18 \
-	JMP l397 \
-l398: \
+	JMP l408 \
+l409: \
 	CMP $0, R3 \
-	BLE l397 \
+	BLE l408 \
 	VLD1 (R4), V18.S[0] \
 	CMP $1, R3 \
-	BLE l397 \
+	BLE l408 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R3 \
-	BLE l397 \
+	BLE l408 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V18.S[2] \
-l397: \
+l408: \
 	WORD $0x4e32d442 /* fadd v2.4s, v2.4s, v18.4s */ \
 	WORD $0x4e32d4a5 /* fadd v5.4s, v5.4s, v18.4s */ \
 	WORD $0x4e32d508 /* fadd v8.4s, v8.4s, v18.4s */ \
 	WORD $0x4e32d56b /* fadd v11.4s, v11.4s, v18.4s */ \
 	WORD $0x4e32d5ce /* fadd v14.4s, v14.4s, v18.4s */ \
 	WORD $0x4e32d631 /* fadd v17.4s, v17.4s, v18.4s */ \
-l396: \
+l407: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l399 \
+	BEQ l410 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 32(R0), R4 \
@@ -4905,43 +4915,43 @@ l396: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R3 \
-	BLT l401 \
+	BLT l412 \
 	FMOVQ (R4), F18 \
-	JMP l400 \
-l401: \
+	JMP l411 \
+l412: \
 	CMP $0, R3 \
-	BLE l400 \
+	BLE l411 \
 	VLD1 (R4), V18.S[0] \
 	CMP $1, R3 \
-	BLE l400 \
+	BLE l411 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R3 \
-	BLE l400 \
+	BLE l411 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V18.S[2] \
-l400: \
+l411: \
 	MOVD 56(R0), R4 \
 	ADD R4<<2, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V19.B16 \
 	CMP $4, R3 \
-	BLT l403 \
+	BLT l414 \
 	FMOVQ (R5), F19 \
-	JMP l402 \
-l403: \
+	JMP l413 \
+l414: \
 	CMP $0, R3 \
-	BLE l402 \
+	BLE l413 \
 	VLD1 (R5), V19.S[0] \
 	CMP $1, R3 \
-	BLE l402 \
+	BLE l413 \
 	ADD $4, R5, R26 \
 	VLD1 (R26), V19.S[1] \
 	CMP $2, R3 \
-	BLE l402 \
+	BLE l413 \
 	ADD $8, R5, R26 \
 	VLD1 (R26), V19.S[2] \
-l402: \
+l413: \
 	VMOV V19.B16, V20.B16 \
 	WORD $0x4e32cc54 /* fmla v20.4s, v2.4s, v18.4s */ \
 	VMOV V20.B16, V2.B16 \
@@ -4959,10 +4969,10 @@ l402: \
 	VMOV V20.B16, V14.B16 \
 	WORD $0x4e32ce33 /* fmla v19.4s, v17.4s, v18.4s */ \
 	VMOV V19.B16, V17.B16 \
-l399: \
+l410: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l404 \
+	BEQ l415 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
 	MOVD 72(R0), R5 \
@@ -4975,23 +4985,23 @@ l399: \
 	WORD $0x4e32d421 /* fadd v1.4s, v1.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l406 \
+	BLT l417 \
 	FMOVQ 32(R3), F18 \
-	JMP l405 \
-l406: \
+	JMP l416 \
+l417: \
 	CMP $0, R4 \
-	BLE l405 \
+	BLE l416 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l405 \
+	BLE l416 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l405 \
+	BLE l416 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l405: \
+l416: \
 	WORD $0x4e32d442 /* fadd v2.4s, v2.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -5000,23 +5010,23 @@ l405: \
 	WORD $0x4e32d484 /* fadd v4.4s, v4.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l408 \
+	BLT l419 \
 	FMOVQ 32(R3), F18 \
-	JMP l407 \
-l408: \
+	JMP l418 \
+l419: \
 	CMP $0, R4 \
-	BLE l407 \
+	BLE l418 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l407 \
+	BLE l418 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l407 \
+	BLE l418 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l407: \
+l418: \
 	WORD $0x4e32d4a5 /* fadd v5.4s, v5.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -5025,23 +5035,23 @@ l407: \
 	WORD $0x4e32d4e7 /* fadd v7.4s, v7.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l410 \
+	BLT l421 \
 	FMOVQ 32(R3), F18 \
-	JMP l409 \
-l410: \
+	JMP l420 \
+l421: \
 	CMP $0, R4 \
-	BLE l409 \
+	BLE l420 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l409 \
+	BLE l420 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l409 \
+	BLE l420 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l409: \
+l420: \
 	WORD $0x4e32d508 /* fadd v8.4s, v8.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -5050,23 +5060,23 @@ l409: \
 	WORD $0x4e32d54a /* fadd v10.4s, v10.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l412 \
+	BLT l423 \
 	FMOVQ 32(R3), F18 \
-	JMP l411 \
-l412: \
+	JMP l422 \
+l423: \
 	CMP $0, R4 \
-	BLE l411 \
+	BLE l422 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l411 \
+	BLE l422 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l411 \
+	BLE l422 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l411: \
+l422: \
 	WORD $0x4e32d56b /* fadd v11.4s, v11.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -5075,23 +5085,23 @@ l411: \
 	WORD $0x4e32d5ad /* fadd v13.4s, v13.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l414 \
+	BLT l425 \
 	FMOVQ 32(R3), F18 \
-	JMP l413 \
-l414: \
+	JMP l424 \
+l425: \
 	CMP $0, R4 \
-	BLE l413 \
+	BLE l424 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l413 \
+	BLE l424 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l413 \
+	BLE l424 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l413: \
+l424: \
 	WORD $0x4e32d5ce /* fadd v14.4s, v14.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -5100,28 +5110,28 @@ l413: \
 	WORD $0x4e32d610 /* fadd v16.4s, v16.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l416 \
+	BLT l427 \
 	FMOVQ 32(R3), F18 \
-	JMP l415 \
-l416: \
+	JMP l426 \
+l427: \
 	CMP $0, R4 \
-	BLE l415 \
+	BLE l426 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l415 \
+	BLE l426 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l415 \
+	BLE l426 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l415: \
+l426: \
 	WORD $0x4e32d631 /* fadd v17.4s, v17.4s, v18.4s */ \
-l404: \
+l415: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l417 \
+	BEQ l428 \
 	VLD1R (R3), [V18.S4] \
 	WORD $0x6ea0e653 /* fcmgt v19.4s, v18.4s, v0.4s */ \
 	WORD $0x6e601e53 /* bsl v19.16b, v18.16b, v0.16b */ \
@@ -5253,7 +5263,7 @@ l404: \
 	WORD $0x4e32d5ef /* fadd v15.4s, v15.4s, v18.4s */ \
 	WORD $0x4e32d610 /* fadd v16.4s, v16.4s, v18.4s */ \
 	WORD $0x4e32d631 /* fadd v17.4s, v17.4s, v18.4s */ \
-l417: \
+l428: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -5264,136 +5274,137 @@ l417: \
 	FMOVQ F0, (R3) \
 	FMOVQ F1, 16(R3) \
 	CMP $4, R4 \
-	BLT l419 \
+	BLT l430 \
 	FMOVQ F2, 32(R3) \
-	JMP l418 \
-l419: \
+	JMP l429 \
+l430: \
 	CMP $0, R4 \
-	BLE l418 \
+	BLE l429 \
 	ADD $32, R3, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l418 \
+	BLE l429 \
 	ADD $36, R3, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l418 \
+	BLE l429 \
 	ADD $40, R3, R26 \
 	VST1 V2.S[2], (R26) \
-l418: \
+l429: \
 	ADD R5, R3 \
 	FMOVQ F3, (R3) \
 	FMOVQ F4, 16(R3) \
 	CMP $4, R4 \
-	BLT l421 \
+	BLT l432 \
 	FMOVQ F5, 32(R3) \
-	JMP l420 \
-l421: \
+	JMP l431 \
+l432: \
 	CMP $0, R4 \
-	BLE l420 \
+	BLE l431 \
 	ADD $32, R3, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l420 \
+	BLE l431 \
 	ADD $36, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l420 \
+	BLE l431 \
 	ADD $40, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l420: \
+l431: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	FMOVQ F7, 16(R3) \
 	CMP $4, R4 \
-	BLT l423 \
+	BLT l434 \
 	FMOVQ F8, 32(R3) \
-	JMP l422 \
-l423: \
+	JMP l433 \
+l434: \
 	CMP $0, R4 \
-	BLE l422 \
+	BLE l433 \
 	ADD $32, R3, R26 \
 	VST1 V8.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l422 \
+	BLE l433 \
 	ADD $36, R3, R26 \
 	VST1 V8.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l422 \
+	BLE l433 \
 	ADD $40, R3, R26 \
 	VST1 V8.S[2], (R26) \
-l422: \
+l433: \
 	ADD R5, R3 \
 	FMOVQ F9, (R3) \
 	FMOVQ F10, 16(R3) \
 	CMP $4, R4 \
-	BLT l425 \
+	BLT l436 \
 	FMOVQ F11, 32(R3) \
-	JMP l424 \
-l425: \
+	JMP l435 \
+l436: \
 	CMP $0, R4 \
-	BLE l424 \
+	BLE l435 \
 	ADD $32, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l424 \
+	BLE l435 \
 	ADD $36, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l424 \
+	BLE l435 \
 	ADD $40, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l424: \
+l435: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	CMP $4, R4 \
-	BLT l427 \
+	BLT l438 \
 	FMOVQ F14, 32(R3) \
-	JMP l426 \
-l427: \
+	JMP l437 \
+l438: \
 	CMP $0, R4 \
-	BLE l426 \
+	BLE l437 \
 	ADD $32, R3, R26 \
 	VST1 V14.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l426 \
+	BLE l437 \
 	ADD $36, R3, R26 \
 	VST1 V14.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l426 \
+	BLE l437 \
 	ADD $40, R3, R26 \
 	VST1 V14.S[2], (R26) \
-l426: \
+l437: \
 	ADD R5, R3 \
 	FMOVQ F15, (R3) \
 	FMOVQ F16, 16(R3) \
 	CMP $4, R4 \
-	BLT l429 \
+	BLT l440 \
 	FMOVQ F17, 32(R3) \
-	JMP l428 \
-l429: \
+	JMP l439 \
+l440: \
 	CMP $0, R4 \
-	BLE l428 \
+	BLE l439 \
 	ADD $32, R3, R26 \
 	VST1 V17.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l428 \
+	BLE l439 \
 	ADD $36, R3, R26 \
 	VST1 V17.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l428 \
+	BLE l439 \
 	ADD $40, R3, R26 \
 	VST1 V17.S[2], (R26) \
-l428: \
+l439: \
 	ADD $6, R1 \
-	JMP l375 \
-l376: \
-l430: \
+	JMP l386 \
+l387: \
+l385: \
+l442: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l431 \
+	BLT l443 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -5408,7 +5419,7 @@ l430: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l432 \
+	BEQ l444 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -5420,94 +5431,94 @@ l430: \
 	FMOVQ 16(R3), F1 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l434 \
+	BLT l446 \
 	FMOVQ 32(R3), F12 \
-	JMP l433 \
-l434: \
+	JMP l445 \
+l446: \
 	CMP $0, R4 \
-	BLE l433 \
+	BLE l445 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l433 \
+	BLE l445 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l433 \
+	BLE l445 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l433: \
+l445: \
 	VMOV V12.B16, V2.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F3 \
 	FMOVQ 16(R3), F4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l436 \
+	BLT l448 \
 	FMOVQ 32(R3), F12 \
-	JMP l435 \
-l436: \
+	JMP l447 \
+l448: \
 	CMP $0, R4 \
-	BLE l435 \
+	BLE l447 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l435 \
+	BLE l447 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l435 \
+	BLE l447 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l435: \
+l447: \
 	VMOV V12.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	FMOVQ 16(R3), F7 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l438 \
+	BLT l450 \
 	FMOVQ 32(R3), F12 \
-	JMP l437 \
-l438: \
+	JMP l449 \
+l450: \
 	CMP $0, R4 \
-	BLE l437 \
+	BLE l449 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l437 \
+	BLE l449 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l437 \
+	BLE l449 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l437: \
+l449: \
 	VMOV V12.B16, V8.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F9 \
 	FMOVQ 16(R3), F10 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l440 \
+	BLT l452 \
 	FMOVQ 32(R3), F12 \
-	JMP l439 \
-l440: \
+	JMP l451 \
+l452: \
 	CMP $0, R4 \
-	BLE l439 \
+	BLE l451 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l439 \
+	BLE l451 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l439 \
+	BLE l451 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l439: \
+l451: \
 	VMOV V12.B16, V11.B16 \
-l432: \
+l444: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -5526,18 +5537,18 @@ l432: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l441: \
+l453: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l442 \
+	BLT l454 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l443 \
-l444: \
+	BLT l455 \
+l456: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -5616,11 +5627,11 @@ l444: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l444 \
-l443: \
+	BGE l456 \
+l455: \
 	CMP $1, R11 \
-	BLT l445 \
-l446: \
+	BLT l457 \
+l458: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V12.S4] \
 	FMOVQ (R7), F13 \
@@ -5648,14 +5659,14 @@ l446: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l446 \
-l445: \
+	BGE l458 \
+l457: \
 	ADD $1, R9 \
-	JMP l441 \
-l442: \
+	JMP l453 \
+l454: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l447 \
+	BEQ l459 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 16(R0), R4 \
@@ -5677,30 +5688,30 @@ l442: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l449 \
+	BLT l461 \
 	FMOVQ (R4), F12 \
-	JMP l448 \
-l449: \
+	JMP l460 \
+l461: \
 	CMP $0, R3 \
-	BLE l448 \
+	BLE l460 \
 	VLD1 (R4), V12.S[0] \
 	CMP $1, R3 \
-	BLE l448 \
+	BLE l460 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l448 \
+	BLE l460 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V12.S[2] \
-l448: \
+l460: \
 	WORD $0x4e2cd442 /* fadd v2.4s, v2.4s, v12.4s */ \
 	WORD $0x4e2cd4a5 /* fadd v5.4s, v5.4s, v12.4s */ \
 	WORD $0x4e2cd508 /* fadd v8.4s, v8.4s, v12.4s */ \
 	WORD $0x4e2cd56b /* fadd v11.4s, v11.4s, v12.4s */ \
-l447: \
+l459: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l450 \
+	BEQ l462 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 32(R0), R4 \
@@ -5742,43 +5753,43 @@ l447: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l452 \
+	BLT l464 \
 	FMOVQ (R4), F12 \
-	JMP l451 \
-l452: \
+	JMP l463 \
+l464: \
 	CMP $0, R3 \
-	BLE l451 \
+	BLE l463 \
 	VLD1 (R4), V12.S[0] \
 	CMP $1, R3 \
-	BLE l451 \
+	BLE l463 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l451 \
+	BLE l463 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V12.S[2] \
-l451: \
+l463: \
 	MOVD 56(R0), R4 \
 	ADD R4<<2, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V13.B16 \
 	CMP $4, R3 \
-	BLT l454 \
+	BLT l466 \
 	FMOVQ (R5), F13 \
-	JMP l453 \
-l454: \
+	JMP l465 \
+l466: \
 	CMP $0, R3 \
-	BLE l453 \
+	BLE l465 \
 	VLD1 (R5), V13.S[0] \
 	CMP $1, R3 \
-	BLE l453 \
+	BLE l465 \
 	ADD $4, R5, R26 \
 	VLD1 (R26), V13.S[1] \
 	CMP $2, R3 \
-	BLE l453 \
+	BLE l465 \
 	ADD $8, R5, R26 \
 	VLD1 (R26), V13.S[2] \
-l453: \
+l465: \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e2ccc4e /* fmla v14.4s, v2.4s, v12.4s */ \
 	VMOV V14.B16, V2.B16 \
@@ -5790,10 +5801,10 @@ l453: \
 	VMOV V14.B16, V8.B16 \
 	WORD $0x4e2ccd6d /* fmla v13.4s, v11.4s, v12.4s */ \
 	VMOV V13.B16, V11.B16 \
-l450: \
+l462: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l455 \
+	BEQ l467 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
 	MOVD 72(R0), R5 \
@@ -5806,23 +5817,23 @@ l450: \
 	WORD $0x4e2cd421 /* fadd v1.4s, v1.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l457 \
+	BLT l469 \
 	FMOVQ 32(R3), F12 \
-	JMP l456 \
-l457: \
+	JMP l468 \
+l469: \
 	CMP $0, R4 \
-	BLE l456 \
+	BLE l468 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l456 \
+	BLE l468 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l456 \
+	BLE l468 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l456: \
+l468: \
 	WORD $0x4e2cd442 /* fadd v2.4s, v2.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -5831,23 +5842,23 @@ l456: \
 	WORD $0x4e2cd484 /* fadd v4.4s, v4.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l459 \
+	BLT l471 \
 	FMOVQ 32(R3), F12 \
-	JMP l458 \
-l459: \
+	JMP l470 \
+l471: \
 	CMP $0, R4 \
-	BLE l458 \
+	BLE l470 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l458 \
+	BLE l470 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l458 \
+	BLE l470 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l458: \
+l470: \
 	WORD $0x4e2cd4a5 /* fadd v5.4s, v5.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -5856,23 +5867,23 @@ l458: \
 	WORD $0x4e2cd4e7 /* fadd v7.4s, v7.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l461 \
+	BLT l473 \
 	FMOVQ 32(R3), F12 \
-	JMP l460 \
-l461: \
+	JMP l472 \
+l473: \
 	CMP $0, R4 \
-	BLE l460 \
+	BLE l472 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l460 \
+	BLE l472 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l460 \
+	BLE l472 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l460: \
+l472: \
 	WORD $0x4e2cd508 /* fadd v8.4s, v8.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -5881,28 +5892,28 @@ l460: \
 	WORD $0x4e2cd54a /* fadd v10.4s, v10.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l463 \
+	BLT l475 \
 	FMOVQ 32(R3), F12 \
-	JMP l462 \
-l463: \
+	JMP l474 \
+l475: \
 	CMP $0, R4 \
-	BLE l462 \
+	BLE l474 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l462 \
+	BLE l474 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l462 \
+	BLE l474 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l462: \
+l474: \
 	WORD $0x4e2cd56b /* fadd v11.4s, v11.4s, v12.4s */ \
-l455: \
+l467: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l464 \
+	BEQ l476 \
 	VLD1R (R3), [V12.S4] \
 	WORD $0x6ea0e58d /* fcmgt v13.4s, v12.4s, v0.4s */ \
 	WORD $0x6e601d8d /* bsl v13.16b, v12.16b, v0.16b */ \
@@ -5992,7 +6003,7 @@ l455: \
 	WORD $0x4e2cd529 /* fadd v9.4s, v9.4s, v12.4s */ \
 	WORD $0x4e2cd54a /* fadd v10.4s, v10.4s, v12.4s */ \
 	WORD $0x4e2cd56b /* fadd v11.4s, v11.4s, v12.4s */ \
-l464: \
+l476: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -6003,94 +6014,95 @@ l464: \
 	FMOVQ F0, (R3) \
 	FMOVQ F1, 16(R3) \
 	CMP $4, R4 \
-	BLT l466 \
+	BLT l478 \
 	FMOVQ F2, 32(R3) \
-	JMP l465 \
-l466: \
+	JMP l477 \
+l478: \
 	CMP $0, R4 \
-	BLE l465 \
+	BLE l477 \
 	ADD $32, R3, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l465 \
+	BLE l477 \
 	ADD $36, R3, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l465 \
+	BLE l477 \
 	ADD $40, R3, R26 \
 	VST1 V2.S[2], (R26) \
-l465: \
+l477: \
 	ADD R5, R3 \
 	FMOVQ F3, (R3) \
 	FMOVQ F4, 16(R3) \
 	CMP $4, R4 \
-	BLT l468 \
+	BLT l480 \
 	FMOVQ F5, 32(R3) \
-	JMP l467 \
-l468: \
+	JMP l479 \
+l480: \
 	CMP $0, R4 \
-	BLE l467 \
+	BLE l479 \
 	ADD $32, R3, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l467 \
+	BLE l479 \
 	ADD $36, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l467 \
+	BLE l479 \
 	ADD $40, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l467: \
+l479: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	FMOVQ F7, 16(R3) \
 	CMP $4, R4 \
-	BLT l470 \
+	BLT l482 \
 	FMOVQ F8, 32(R3) \
-	JMP l469 \
-l470: \
+	JMP l481 \
+l482: \
 	CMP $0, R4 \
-	BLE l469 \
+	BLE l481 \
 	ADD $32, R3, R26 \
 	VST1 V8.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l469 \
+	BLE l481 \
 	ADD $36, R3, R26 \
 	VST1 V8.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l469 \
+	BLE l481 \
 	ADD $40, R3, R26 \
 	VST1 V8.S[2], (R26) \
-l469: \
+l481: \
 	ADD R5, R3 \
 	FMOVQ F9, (R3) \
 	FMOVQ F10, 16(R3) \
 	CMP $4, R4 \
-	BLT l472 \
+	BLT l484 \
 	FMOVQ F11, 32(R3) \
-	JMP l471 \
-l472: \
+	JMP l483 \
+l484: \
 	CMP $0, R4 \
-	BLE l471 \
+	BLE l483 \
 	ADD $32, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l471 \
+	BLE l483 \
 	ADD $36, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l471 \
+	BLE l483 \
 	ADD $40, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l471: \
+l483: \
 	ADD $4, R1 \
-	JMP l430 \
-l431: \
-l473: \
+	JMP l442 \
+l443: \
+l441: \
+l486: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l474 \
+	BLT l487 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -6102,7 +6114,7 @@ l473: \
 	VMOVI $0, V8.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l475 \
+	BEQ l488 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -6114,71 +6126,71 @@ l473: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l477 \
+	BLT l490 \
 	FMOVQ 32(R2), F9 \
-	JMP l476 \
-l477: \
+	JMP l489 \
+l490: \
 	CMP $0, R3 \
-	BLE l476 \
+	BLE l489 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l476 \
+	BLE l489 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l476 \
+	BLE l489 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l476: \
+l489: \
 	VMOV V9.B16, V2.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F3 \
 	FMOVQ 16(R2), F4 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l479 \
+	BLT l492 \
 	FMOVQ 32(R2), F9 \
-	JMP l478 \
-l479: \
+	JMP l491 \
+l492: \
 	CMP $0, R3 \
-	BLE l478 \
+	BLE l491 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l478 \
+	BLE l491 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l478 \
+	BLE l491 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l478: \
+l491: \
 	VMOV V9.B16, V5.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	FMOVQ 16(R2), F7 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l481 \
+	BLT l494 \
 	FMOVQ 32(R2), F9 \
-	JMP l480 \
-l481: \
+	JMP l493 \
+l494: \
 	CMP $0, R3 \
-	BLE l480 \
+	BLE l493 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l480 \
+	BLE l493 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l480 \
+	BLE l493 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l480: \
+l493: \
 	VMOV V9.B16, V8.B16 \
-l475: \
+l488: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -6194,18 +6206,18 @@ l475: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l482: \
+l495: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l483 \
+	BLT l496 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l484 \
-l485: \
+	BLT l497 \
+l498: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V9.S4] \
 	FMOVQ (R5), F10 \
@@ -6228,14 +6240,14 @@ l485: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l485 \
-l484: \
+	BGE l498 \
+l497: \
 	ADD $1, R7 \
-	JMP l482 \
-l483: \
+	JMP l495 \
+l496: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l486 \
+	BEQ l499 \
 	MOVD 96(R0), R2 \
 	SUB $8, R2 \
 	MOVD 16(R0), R3 \
@@ -6255,29 +6267,29 @@ l483: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R2 \
-	BLT l488 \
+	BLT l501 \
 	FMOVQ (R3), F9 \
-	JMP l487 \
-l488: \
+	JMP l500 \
+l501: \
 	CMP $0, R2 \
-	BLE l487 \
+	BLE l500 \
 	VLD1 (R3), V9.S[0] \
 	CMP $1, R2 \
-	BLE l487 \
+	BLE l500 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R2 \
-	BLE l487 \
+	BLE l500 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V9.S[2] \
-l487: \
+l500: \
 	WORD $0x4e29d442 /* fadd v2.4s, v2.4s, v9.4s */ \
 	WORD $0x4e29d4a5 /* fadd v5.4s, v5.4s, v9.4s */ \
 	WORD $0x4e29d508 /* fadd v8.4s, v8.4s, v9.4s */ \
-l486: \
+l499: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l489 \
+	BEQ l502 \
 	MOVD 96(R0), R2 \
 	SUB $8, R2 \
 	MOVD 32(R0), R3 \
@@ -6313,43 +6325,43 @@ l486: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R2 \
-	BLT l491 \
+	BLT l504 \
 	FMOVQ (R3), F9 \
-	JMP l490 \
-l491: \
+	JMP l503 \
+l504: \
 	CMP $0, R2 \
-	BLE l490 \
+	BLE l503 \
 	VLD1 (R3), V9.S[0] \
 	CMP $1, R2 \
-	BLE l490 \
+	BLE l503 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R2 \
-	BLE l490 \
+	BLE l503 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V9.S[2] \
-l490: \
+l503: \
 	MOVD 56(R0), R3 \
 	ADD R3<<2, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V10.B16 \
 	CMP $4, R2 \
-	BLT l493 \
+	BLT l506 \
 	FMOVQ (R4), F10 \
-	JMP l492 \
-l493: \
+	JMP l505 \
+l506: \
 	CMP $0, R2 \
-	BLE l492 \
+	BLE l505 \
 	VLD1 (R4), V10.S[0] \
 	CMP $1, R2 \
-	BLE l492 \
+	BLE l505 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V10.S[1] \
 	CMP $2, R2 \
-	BLE l492 \
+	BLE l505 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V10.S[2] \
-l492: \
+l505: \
 	VMOV V10.B16, V11.B16 \
 	WORD $0x4e29cc4b /* fmla v11.4s, v2.4s, v9.4s */ \
 	VMOV V11.B16, V2.B16 \
@@ -6358,10 +6370,10 @@ l492: \
 	VMOV V11.B16, V5.B16 \
 	WORD $0x4e29cd0a /* fmla v10.4s, v8.4s, v9.4s */ \
 	VMOV V10.B16, V8.B16 \
-l489: \
+l502: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l494 \
+	BEQ l507 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 72(R0), R4 \
@@ -6374,23 +6386,23 @@ l489: \
 	WORD $0x4e29d421 /* fadd v1.4s, v1.4s, v9.4s */ \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l496 \
+	BLT l509 \
 	FMOVQ 32(R2), F9 \
-	JMP l495 \
-l496: \
+	JMP l508 \
+l509: \
 	CMP $0, R3 \
-	BLE l495 \
+	BLE l508 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l495 \
+	BLE l508 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l495 \
+	BLE l508 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l495: \
+l508: \
 	WORD $0x4e29d442 /* fadd v2.4s, v2.4s, v9.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F9 \
@@ -6399,23 +6411,23 @@ l495: \
 	WORD $0x4e29d484 /* fadd v4.4s, v4.4s, v9.4s */ \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l498 \
+	BLT l511 \
 	FMOVQ 32(R2), F9 \
-	JMP l497 \
-l498: \
+	JMP l510 \
+l511: \
 	CMP $0, R3 \
-	BLE l497 \
+	BLE l510 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l497 \
+	BLE l510 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l497 \
+	BLE l510 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l497: \
+l510: \
 	WORD $0x4e29d4a5 /* fadd v5.4s, v5.4s, v9.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F9 \
@@ -6424,28 +6436,28 @@ l497: \
 	WORD $0x4e29d4e7 /* fadd v7.4s, v7.4s, v9.4s */ \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l500 \
+	BLT l513 \
 	FMOVQ 32(R2), F9 \
-	JMP l499 \
-l500: \
+	JMP l512 \
+l513: \
 	CMP $0, R3 \
-	BLE l499 \
+	BLE l512 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l499 \
+	BLE l512 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l499 \
+	BLE l512 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l499: \
+l512: \
 	WORD $0x4e29d508 /* fadd v8.4s, v8.4s, v9.4s */ \
-l494: \
+l507: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l501 \
+	BEQ l514 \
 	VLD1R (R2), [V9.S4] \
 	WORD $0x6ea0e52a /* fcmgt v10.4s, v9.4s, v0.4s */ \
 	WORD $0x6e601d2a /* bsl v10.16b, v9.16b, v0.16b */ \
@@ -6514,7 +6526,7 @@ l494: \
 	WORD $0x4e29d4c6 /* fadd v6.4s, v6.4s, v9.4s */ \
 	WORD $0x4e29d4e7 /* fadd v7.4s, v7.4s, v9.4s */ \
 	WORD $0x4e29d508 /* fadd v8.4s, v8.4s, v9.4s */ \
-l501: \
+l514: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -6525,73 +6537,74 @@ l501: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $4, R3 \
-	BLT l503 \
+	BLT l516 \
 	FMOVQ F2, 32(R2) \
-	JMP l502 \
-l503: \
+	JMP l515 \
+l516: \
 	CMP $0, R3 \
-	BLE l502 \
+	BLE l515 \
 	ADD $32, R2, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l502 \
+	BLE l515 \
 	ADD $36, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l502 \
+	BLE l515 \
 	ADD $40, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l502: \
+l515: \
 	ADD R4, R2 \
 	FMOVQ F3, (R2) \
 	FMOVQ F4, 16(R2) \
 	CMP $4, R3 \
-	BLT l505 \
+	BLT l518 \
 	FMOVQ F5, 32(R2) \
-	JMP l504 \
-l505: \
+	JMP l517 \
+l518: \
 	CMP $0, R3 \
-	BLE l504 \
+	BLE l517 \
 	ADD $32, R2, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l504 \
+	BLE l517 \
 	ADD $36, R2, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l504 \
+	BLE l517 \
 	ADD $40, R2, R26 \
 	VST1 V5.S[2], (R26) \
-l504: \
+l517: \
 	ADD R4, R2 \
 	FMOVQ F6, (R2) \
 	FMOVQ F7, 16(R2) \
 	CMP $4, R3 \
-	BLT l507 \
+	BLT l520 \
 	FMOVQ F8, 32(R2) \
-	JMP l506 \
-l507: \
+	JMP l519 \
+l520: \
 	CMP $0, R3 \
-	BLE l506 \
+	BLE l519 \
 	ADD $32, R2, R26 \
 	VST1 V8.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l506 \
+	BLE l519 \
 	ADD $36, R2, R26 \
 	VST1 V8.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l506 \
+	BLE l519 \
 	ADD $40, R2, R26 \
 	VST1 V8.S[2], (R26) \
-l506: \
+l519: \
 	ADD $3, R1 \
-	JMP l473 \
-l474: \
-l508: \
+	JMP l486 \
+l487: \
+l485: \
+l522: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l509 \
+	BLT l523 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -6600,7 +6613,7 @@ l508: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l510 \
+	BEQ l524 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -6612,48 +6625,48 @@ l508: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l512 \
+	BLT l526 \
 	FMOVQ 32(R2), F6 \
-	JMP l511 \
-l512: \
+	JMP l525 \
+l526: \
 	CMP $0, R3 \
-	BLE l511 \
+	BLE l525 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l511 \
+	BLE l525 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l511 \
+	BLE l525 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l511: \
+l525: \
 	VMOV V6.B16, V2.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F3 \
 	FMOVQ 16(R2), F4 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l514 \
+	BLT l528 \
 	FMOVQ 32(R2), F6 \
-	JMP l513 \
-l514: \
+	JMP l527 \
+l528: \
 	CMP $0, R3 \
-	BLE l513 \
+	BLE l527 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l513 \
+	BLE l527 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l513 \
+	BLE l527 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l513: \
+l527: \
 	VMOV V6.B16, V5.B16 \
-l510: \
+l524: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -6666,18 +6679,18 @@ l510: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l515: \
+l529: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l516 \
+	BLT l530 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l517 \
-l518: \
+	BLT l531 \
+l532: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V6.S4] \
 	FMOVQ (R4), F7 \
@@ -6695,14 +6708,14 @@ l518: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l518 \
-l517: \
+	BGE l532 \
+l531: \
 	ADD $1, R6 \
-	JMP l515 \
-l516: \
+	JMP l529 \
+l530: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l519 \
+	BEQ l533 \
 	MOVD 96(R0), R2 \
 	SUB $8, R2 \
 	MOVD 16(R0), R3 \
@@ -6720,28 +6733,28 @@ l516: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R2 \
-	BLT l521 \
+	BLT l535 \
 	FMOVQ (R3), F6 \
-	JMP l520 \
-l521: \
+	JMP l534 \
+l535: \
 	CMP $0, R2 \
-	BLE l520 \
+	BLE l534 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R2 \
-	BLE l520 \
+	BLE l534 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R2 \
-	BLE l520 \
+	BLE l534 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l520: \
+l534: \
 	WORD $0x4e26d442 /* fadd v2.4s, v2.4s, v6.4s */ \
 	WORD $0x4e26d4a5 /* fadd v5.4s, v5.4s, v6.4s */ \
-l519: \
+l533: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l522 \
+	BEQ l536 \
 	MOVD 96(R0), R2 \
 	SUB $8, R2 \
 	MOVD 32(R0), R3 \
@@ -6771,52 +6784,52 @@ l519: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R2 \
-	BLT l524 \
+	BLT l538 \
 	FMOVQ (R3), F6 \
-	JMP l523 \
-l524: \
+	JMP l537 \
+l538: \
 	CMP $0, R2 \
-	BLE l523 \
+	BLE l537 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R2 \
-	BLE l523 \
+	BLE l537 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R2 \
-	BLE l523 \
+	BLE l537 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l523: \
+l537: \
 	MOVD 56(R0), R3 \
 	ADD R3<<2, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V7.B16 \
 	CMP $4, R2 \
-	BLT l526 \
+	BLT l540 \
 	FMOVQ (R4), F7 \
-	JMP l525 \
-l526: \
+	JMP l539 \
+l540: \
 	CMP $0, R2 \
-	BLE l525 \
+	BLE l539 \
 	VLD1 (R4), V7.S[0] \
 	CMP $1, R2 \
-	BLE l525 \
+	BLE l539 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V7.S[1] \
 	CMP $2, R2 \
-	BLE l525 \
+	BLE l539 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V7.S[2] \
-l525: \
+l539: \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e26cc48 /* fmla v8.4s, v2.4s, v6.4s */ \
 	VMOV V8.B16, V2.B16 \
 	WORD $0x4e26cca7 /* fmla v7.4s, v5.4s, v6.4s */ \
 	VMOV V7.B16, V5.B16 \
-l522: \
+l536: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l527 \
+	BEQ l541 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 72(R0), R4 \
@@ -6829,23 +6842,23 @@ l522: \
 	WORD $0x4e26d421 /* fadd v1.4s, v1.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l529 \
+	BLT l543 \
 	FMOVQ 32(R2), F6 \
-	JMP l528 \
-l529: \
+	JMP l542 \
+l543: \
 	CMP $0, R3 \
-	BLE l528 \
+	BLE l542 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l528 \
+	BLE l542 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l528 \
+	BLE l542 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l528: \
+l542: \
 	WORD $0x4e26d442 /* fadd v2.4s, v2.4s, v6.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
@@ -6854,28 +6867,28 @@ l528: \
 	WORD $0x4e26d484 /* fadd v4.4s, v4.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l531 \
+	BLT l545 \
 	FMOVQ 32(R2), F6 \
-	JMP l530 \
-l531: \
+	JMP l544 \
+l545: \
 	CMP $0, R3 \
-	BLE l530 \
+	BLE l544 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l530 \
+	BLE l544 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l530 \
+	BLE l544 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l530: \
+l544: \
 	WORD $0x4e26d4a5 /* fadd v5.4s, v5.4s, v6.4s */ \
-l527: \
+l541: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l532 \
+	BEQ l546 \
 	VLD1R (R2), [V6.S4] \
 	WORD $0x6ea0e4c7 /* fcmgt v7.4s, v6.4s, v0.4s */ \
 	WORD $0x6e601cc7 /* bsl v7.16b, v6.16b, v0.16b */ \
@@ -6923,7 +6936,7 @@ l527: \
 	WORD $0x4e26d463 /* fadd v3.4s, v3.4s, v6.4s */ \
 	WORD $0x4e26d484 /* fadd v4.4s, v4.4s, v6.4s */ \
 	WORD $0x4e26d4a5 /* fadd v5.4s, v5.4s, v6.4s */ \
-l532: \
+l546: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -6934,58 +6947,59 @@ l532: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $4, R3 \
-	BLT l534 \
+	BLT l548 \
 	FMOVQ F2, 32(R2) \
-	JMP l533 \
-l534: \
+	JMP l547 \
+l548: \
 	CMP $0, R3 \
-	BLE l533 \
+	BLE l547 \
 	ADD $32, R2, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l533 \
+	BLE l547 \
 	ADD $36, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l533 \
+	BLE l547 \
 	ADD $40, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l533: \
+l547: \
 	ADD R4, R2 \
 	FMOVQ F3, (R2) \
 	FMOVQ F4, 16(R2) \
 	CMP $4, R3 \
-	BLT l536 \
+	BLT l550 \
 	FMOVQ F5, 32(R2) \
-	JMP l535 \
-l536: \
+	JMP l549 \
+l550: \
 	CMP $0, R3 \
-	BLE l535 \
+	BLE l549 \
 	ADD $32, R2, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l535 \
+	BLE l549 \
 	ADD $36, R2, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l535 \
+	BLE l549 \
 	ADD $40, R2, R26 \
 	VST1 V5.S[2], (R26) \
-l535: \
+l549: \
 	ADD $2, R1 \
-	JMP l508 \
-l509: \
-l537: \
+	JMP l522 \
+l523: \
+l521: \
+l552: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l538 \
+	BLT l553 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l539 \
+	BEQ l554 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -6997,25 +7011,25 @@ l537: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l541 \
+	BLT l556 \
 	FMOVQ 32(R2), F3 \
-	JMP l540 \
-l541: \
+	JMP l555 \
+l556: \
 	CMP $0, R3 \
-	BLE l540 \
+	BLE l555 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V3.S[0] \
 	CMP $1, R3 \
-	BLE l540 \
+	BLE l555 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l540 \
+	BLE l555 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l540: \
+l555: \
 	VMOV V3.B16, V2.B16 \
-l539: \
+l554: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -7025,18 +7039,18 @@ l539: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l542: \
+l557: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l543 \
+	BLT l558 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l544 \
-l545: \
+	BLT l559 \
+l560: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V3.S4] \
 	FMOVQ (R3), F4 \
@@ -7049,14 +7063,14 @@ l545: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l545 \
-l544: \
+	BGE l560 \
+l559: \
 	ADD $1, R5 \
-	JMP l542 \
-l543: \
+	JMP l557 \
+l558: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l546 \
+	BEQ l561 \
 	MOVD 96(R0), R2 \
 	SUB $8, R2 \
 	MOVD 16(R0), R3 \
@@ -7072,27 +7086,27 @@ l543: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R2 \
-	BLT l548 \
+	BLT l563 \
 	FMOVQ (R3), F3 \
-	JMP l547 \
-l548: \
+	JMP l562 \
+l563: \
 	CMP $0, R2 \
-	BLE l547 \
+	BLE l562 \
 	VLD1 (R3), V3.S[0] \
 	CMP $1, R2 \
-	BLE l547 \
+	BLE l562 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R2 \
-	BLE l547 \
+	BLE l562 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V3.S[2] \
-l547: \
+l562: \
 	WORD $0x4e23d442 /* fadd v2.4s, v2.4s, v3.4s */ \
-l546: \
+l561: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l549 \
+	BEQ l564 \
 	MOVD 96(R0), R2 \
 	SUB $8, R2 \
 	MOVD 32(R0), R3 \
@@ -7116,49 +7130,49 @@ l546: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R2 \
-	BLT l551 \
+	BLT l566 \
 	FMOVQ (R3), F3 \
-	JMP l550 \
-l551: \
+	JMP l565 \
+l566: \
 	CMP $0, R2 \
-	BLE l550 \
+	BLE l565 \
 	VLD1 (R3), V3.S[0] \
 	CMP $1, R2 \
-	BLE l550 \
+	BLE l565 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R2 \
-	BLE l550 \
+	BLE l565 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V3.S[2] \
-l550: \
+l565: \
 	MOVD 56(R0), R3 \
 	ADD R3<<2, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R2 \
-	BLT l553 \
+	BLT l568 \
 	FMOVQ (R4), F4 \
-	JMP l552 \
-l553: \
+	JMP l567 \
+l568: \
 	CMP $0, R2 \
-	BLE l552 \
+	BLE l567 \
 	VLD1 (R4), V4.S[0] \
 	CMP $1, R2 \
-	BLE l552 \
+	BLE l567 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R2 \
-	BLE l552 \
+	BLE l567 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V4.S[2] \
-l552: \
+l567: \
 	WORD $0x4e23cc44 /* fmla v4.4s, v2.4s, v3.4s */ \
 	VMOV V4.B16, V2.B16 \
-l549: \
+l564: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l554 \
+	BEQ l569 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 72(R0), R4 \
@@ -7171,28 +7185,28 @@ l549: \
 	WORD $0x4e23d421 /* fadd v1.4s, v1.4s, v3.4s */ \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l556 \
+	BLT l571 \
 	FMOVQ 32(R2), F3 \
-	JMP l555 \
-l556: \
+	JMP l570 \
+l571: \
 	CMP $0, R3 \
-	BLE l555 \
+	BLE l570 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V3.S[0] \
 	CMP $1, R3 \
-	BLE l555 \
+	BLE l570 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l555 \
+	BLE l570 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l555: \
+l570: \
 	WORD $0x4e23d442 /* fadd v2.4s, v2.4s, v3.4s */ \
-l554: \
+l569: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l557 \
+	BEQ l572 \
 	VLD1R (R2), [V3.S4] \
 	WORD $0x6ea0e464 /* fcmgt v4.4s, v3.4s, v0.4s */ \
 	WORD $0x6e601c64 /* bsl v4.16b, v3.16b, v0.16b */ \
@@ -7219,7 +7233,7 @@ l554: \
 	WORD $0x4e23d400 /* fadd v0.4s, v0.4s, v3.4s */ \
 	WORD $0x4e23d421 /* fadd v1.4s, v1.4s, v3.4s */ \
 	WORD $0x4e23d442 /* fadd v2.4s, v2.4s, v3.4s */ \
-l557: \
+l572: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -7230,38 +7244,39 @@ l557: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $4, R3 \
-	BLT l559 \
+	BLT l574 \
 	FMOVQ F2, 32(R2) \
-	JMP l558 \
-l559: \
+	JMP l573 \
+l574: \
 	CMP $0, R3 \
-	BLE l558 \
+	BLE l573 \
 	ADD $32, R2, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l558 \
+	BLE l573 \
 	ADD $36, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l558 \
+	BLE l573 \
 	ADD $40, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l558: \
+l573: \
 	ADD $1, R1 \
-	JMP l537 \
-l538: \
+	JMP l552 \
+l553: \
+l551: \
 	JMP l1 \
-l374: \
+l384: \
 	MOVD 96(R0), R1 \
 	CMP $16, R1 \
-	BGT l560 \
+	BGT l575 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l561: \
+l577: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l562 \
+	BLT l578 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -7288,7 +7303,7 @@ l561: \
 	VMOVI $0, V23.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l563 \
+	BEQ l579 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -7301,23 +7316,23 @@ l561: \
 	FMOVQ 32(R3), F2 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l565 \
+	BLT l581 \
 	FMOVQ 48(R3), F24 \
-	JMP l564 \
-l565: \
+	JMP l580 \
+l581: \
 	CMP $0, R4 \
-	BLE l564 \
+	BLE l580 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l564 \
+	BLE l580 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l564 \
+	BLE l580 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l564: \
+l580: \
 	VMOV V24.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
@@ -7325,23 +7340,23 @@ l564: \
 	FMOVQ 32(R3), F6 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l567 \
+	BLT l583 \
 	FMOVQ 48(R3), F24 \
-	JMP l566 \
-l567: \
+	JMP l582 \
+l583: \
 	CMP $0, R4 \
-	BLE l566 \
+	BLE l582 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l566 \
+	BLE l582 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l566 \
+	BLE l582 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l566: \
+l582: \
 	VMOV V24.B16, V7.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
@@ -7349,23 +7364,23 @@ l566: \
 	FMOVQ 32(R3), F10 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l569 \
+	BLT l585 \
 	FMOVQ 48(R3), F24 \
-	JMP l568 \
-l569: \
+	JMP l584 \
+l585: \
 	CMP $0, R4 \
-	BLE l568 \
+	BLE l584 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l568 \
+	BLE l584 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l568 \
+	BLE l584 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l568: \
+l584: \
 	VMOV V24.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -7373,23 +7388,23 @@ l568: \
 	FMOVQ 32(R3), F14 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l571 \
+	BLT l587 \
 	FMOVQ 48(R3), F24 \
-	JMP l570 \
-l571: \
+	JMP l586 \
+l587: \
 	CMP $0, R4 \
-	BLE l570 \
+	BLE l586 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l570 \
+	BLE l586 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l570 \
+	BLE l586 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l570: \
+l586: \
 	VMOV V24.B16, V15.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -7397,23 +7412,23 @@ l570: \
 	FMOVQ 32(R3), F18 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l573 \
+	BLT l589 \
 	FMOVQ 48(R3), F24 \
-	JMP l572 \
-l573: \
+	JMP l588 \
+l589: \
 	CMP $0, R4 \
-	BLE l572 \
+	BLE l588 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l572 \
+	BLE l588 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l572 \
+	BLE l588 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l572: \
+l588: \
 	VMOV V24.B16, V19.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F20 \
@@ -7421,25 +7436,25 @@ l572: \
 	FMOVQ 32(R3), F22 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l575 \
+	BLT l591 \
 	FMOVQ 48(R3), F24 \
-	JMP l574 \
-l575: \
+	JMP l590 \
+l591: \
 	CMP $0, R4 \
-	BLE l574 \
+	BLE l590 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l574 \
+	BLE l590 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l574 \
+	BLE l590 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l574: \
+l590: \
 	VMOV V24.B16, V23.B16 \
-l563: \
+l579: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -7464,18 +7479,18 @@ l563: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l576: \
+l592: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l577 \
+	BLT l593 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l578 \
-l579: \
+	BLT l594 \
+l595: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -7610,11 +7625,11 @@ l579: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l579 \
-l578: \
+	BGE l595 \
+l594: \
 	CMP $1, R13 \
-	BLT l580 \
-l581: \
+	BLT l596 \
+l597: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V24.S4] \
 	FMOVQ (R9), F25 \
@@ -7659,14 +7674,14 @@ l581: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l581 \
-l580: \
+	BGE l597 \
+l596: \
 	ADD $1, R11 \
-	JMP l576 \
-l577: \
+	JMP l592 \
+l593: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l582 \
+	BEQ l598 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 16(R0), R4 \
@@ -7702,32 +7717,32 @@ l577: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R3 \
-	BLT l584 \
+	BLT l600 \
 	FMOVQ (R4), F24 \
-	JMP l583 \
-l584: \
+	JMP l599 \
+l600: \
 	CMP $0, R3 \
-	BLE l583 \
+	BLE l599 \
 	VLD1 (R4), V24.S[0] \
 	CMP $1, R3 \
-	BLE l583 \
+	BLE l599 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R3 \
-	BLE l583 \
+	BLE l599 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V24.S[2] \
-l583: \
+l599: \
 	WORD $0x4e38d463 /* fadd v3.4s, v3.4s, v24.4s */ \
 	WORD $0x4e38d4e7 /* fadd v7.4s, v7.4s, v24.4s */ \
 	WORD $0x4e38d56b /* fadd v11.4s, v11.4s, v24.4s */ \
 	WORD $0x4e38d5ef /* fadd v15.4s, v15.4s, v24.4s */ \
 	WORD $0x4e38d673 /* fadd v19.4s, v19.4s, v24.4s */ \
 	WORD $0x4e38d6f7 /* fadd v23.4s, v23.4s, v24.4s */ \
-l582: \
+l598: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l585 \
+	BEQ l601 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 32(R0), R4 \
@@ -7806,43 +7821,43 @@ l582: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R3 \
-	BLT l587 \
+	BLT l603 \
 	FMOVQ (R4), F24 \
-	JMP l586 \
-l587: \
+	JMP l602 \
+l603: \
 	CMP $0, R3 \
-	BLE l586 \
+	BLE l602 \
 	VLD1 (R4), V24.S[0] \
 	CMP $1, R3 \
-	BLE l586 \
+	BLE l602 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R3 \
-	BLE l586 \
+	BLE l602 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V24.S[2] \
-l586: \
+l602: \
 	MOVD 56(R0), R4 \
 	ADD R4<<2, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V25.B16 \
 	CMP $4, R3 \
-	BLT l589 \
+	BLT l605 \
 	FMOVQ (R5), F25 \
-	JMP l588 \
-l589: \
+	JMP l604 \
+l605: \
 	CMP $0, R3 \
-	BLE l588 \
+	BLE l604 \
 	VLD1 (R5), V25.S[0] \
 	CMP $1, R3 \
-	BLE l588 \
+	BLE l604 \
 	ADD $4, R5, R26 \
 	VLD1 (R26), V25.S[1] \
 	CMP $2, R3 \
-	BLE l588 \
+	BLE l604 \
 	ADD $8, R5, R26 \
 	VLD1 (R26), V25.S[2] \
-l588: \
+l604: \
 	VMOV V25.B16, V26.B16 \
 	WORD $0x4e38cc7a /* fmla v26.4s, v3.4s, v24.4s */ \
 	VMOV V26.B16, V3.B16 \
@@ -7860,10 +7875,10 @@ l588: \
 	VMOV V26.B16, V19.B16 \
 	WORD $0x4e38cef9 /* fmla v25.4s, v23.4s, v24.4s */ \
 	VMOV V25.B16, V23.B16 \
-l585: \
+l601: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l590 \
+	BEQ l606 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
 	MOVD 72(R0), R5 \
@@ -7878,23 +7893,23 @@ l585: \
 	WORD $0x4e38d442 /* fadd v2.4s, v2.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l592 \
+	BLT l608 \
 	FMOVQ 48(R3), F24 \
-	JMP l591 \
-l592: \
+	JMP l607 \
+l608: \
 	CMP $0, R4 \
-	BLE l591 \
+	BLE l607 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l591 \
+	BLE l607 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l591 \
+	BLE l607 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l591: \
+l607: \
 	WORD $0x4e38d463 /* fadd v3.4s, v3.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -7905,23 +7920,23 @@ l591: \
 	WORD $0x4e38d4c6 /* fadd v6.4s, v6.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l594 \
+	BLT l610 \
 	FMOVQ 48(R3), F24 \
-	JMP l593 \
-l594: \
+	JMP l609 \
+l610: \
 	CMP $0, R4 \
-	BLE l593 \
+	BLE l609 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l593 \
+	BLE l609 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l593 \
+	BLE l609 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l593: \
+l609: \
 	WORD $0x4e38d4e7 /* fadd v7.4s, v7.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -7932,23 +7947,23 @@ l593: \
 	WORD $0x4e38d54a /* fadd v10.4s, v10.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l596 \
+	BLT l612 \
 	FMOVQ 48(R3), F24 \
-	JMP l595 \
-l596: \
+	JMP l611 \
+l612: \
 	CMP $0, R4 \
-	BLE l595 \
+	BLE l611 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l595 \
+	BLE l611 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l595 \
+	BLE l611 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l595: \
+l611: \
 	WORD $0x4e38d56b /* fadd v11.4s, v11.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -7959,23 +7974,23 @@ l595: \
 	WORD $0x4e38d5ce /* fadd v14.4s, v14.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l598 \
+	BLT l614 \
 	FMOVQ 48(R3), F24 \
-	JMP l597 \
-l598: \
+	JMP l613 \
+l614: \
 	CMP $0, R4 \
-	BLE l597 \
+	BLE l613 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l597 \
+	BLE l613 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l597 \
+	BLE l613 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l597: \
+l613: \
 	WORD $0x4e38d5ef /* fadd v15.4s, v15.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -7986,23 +8001,23 @@ l597: \
 	WORD $0x4e38d652 /* fadd v18.4s, v18.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l600 \
+	BLT l616 \
 	FMOVQ 48(R3), F24 \
-	JMP l599 \
-l600: \
+	JMP l615 \
+l616: \
 	CMP $0, R4 \
-	BLE l599 \
+	BLE l615 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l599 \
+	BLE l615 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l599 \
+	BLE l615 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l599: \
+l615: \
 	WORD $0x4e38d673 /* fadd v19.4s, v19.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -8013,28 +8028,28 @@ l599: \
 	WORD $0x4e38d6d6 /* fadd v22.4s, v22.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l602 \
+	BLT l618 \
 	FMOVQ 48(R3), F24 \
-	JMP l601 \
-l602: \
+	JMP l617 \
+l618: \
 	CMP $0, R4 \
-	BLE l601 \
+	BLE l617 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l601 \
+	BLE l617 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l601 \
+	BLE l617 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l601: \
+l617: \
 	WORD $0x4e38d6f7 /* fadd v23.4s, v23.4s, v24.4s */ \
-l590: \
+l606: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l603 \
+	BEQ l619 \
 	VLD1R (R3), [V24.S4] \
 	WORD $0x6ea0e719 /* fcmgt v25.4s, v24.4s, v0.4s */ \
 	WORD $0x6e601f19 /* bsl v25.16b, v24.16b, v0.16b */ \
@@ -8208,7 +8223,7 @@ l590: \
 	WORD $0x4e38d6b5 /* fadd v21.4s, v21.4s, v24.4s */ \
 	WORD $0x4e38d6d6 /* fadd v22.4s, v22.4s, v24.4s */ \
 	WORD $0x4e38d6f7 /* fadd v23.4s, v23.4s, v24.4s */ \
-l603: \
+l619: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -8220,141 +8235,142 @@ l603: \
 	FMOVQ F1, 16(R3) \
 	FMOVQ F2, 32(R3) \
 	CMP $4, R4 \
-	BLT l605 \
+	BLT l621 \
 	FMOVQ F3, 48(R3) \
-	JMP l604 \
-l605: \
+	JMP l620 \
+l621: \
 	CMP $0, R4 \
-	BLE l604 \
+	BLE l620 \
 	ADD $48, R3, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l604 \
+	BLE l620 \
 	ADD $52, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l604 \
+	BLE l620 \
 	ADD $56, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l604: \
+l620: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	FMOVQ F5, 16(R3) \
 	FMOVQ F6, 32(R3) \
 	CMP $4, R4 \
-	BLT l607 \
+	BLT l623 \
 	FMOVQ F7, 48(R3) \
-	JMP l606 \
-l607: \
+	JMP l622 \
+l623: \
 	CMP $0, R4 \
-	BLE l606 \
+	BLE l622 \
 	ADD $48, R3, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l606 \
+	BLE l622 \
 	ADD $52, R3, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l606 \
+	BLE l622 \
 	ADD $56, R3, R26 \
 	VST1 V7.S[2], (R26) \
-l606: \
+l622: \
 	ADD R5, R3 \
 	FMOVQ F8, (R3) \
 	FMOVQ F9, 16(R3) \
 	FMOVQ F10, 32(R3) \
 	CMP $4, R4 \
-	BLT l609 \
+	BLT l625 \
 	FMOVQ F11, 48(R3) \
-	JMP l608 \
-l609: \
+	JMP l624 \
+l625: \
 	CMP $0, R4 \
-	BLE l608 \
+	BLE l624 \
 	ADD $48, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l608 \
+	BLE l624 \
 	ADD $52, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l608 \
+	BLE l624 \
 	ADD $56, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l608: \
+l624: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	FMOVQ F14, 32(R3) \
 	CMP $4, R4 \
-	BLT l611 \
+	BLT l627 \
 	FMOVQ F15, 48(R3) \
-	JMP l610 \
-l611: \
+	JMP l626 \
+l627: \
 	CMP $0, R4 \
-	BLE l610 \
+	BLE l626 \
 	ADD $48, R3, R26 \
 	VST1 V15.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l610 \
+	BLE l626 \
 	ADD $52, R3, R26 \
 	VST1 V15.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l610 \
+	BLE l626 \
 	ADD $56, R3, R26 \
 	VST1 V15.S[2], (R26) \
-l610: \
+l626: \
 	ADD R5, R3 \
 	FMOVQ F16, (R3) \
 	FMOVQ F17, 16(R3) \
 	FMOVQ F18, 32(R3) \
 	CMP $4, R4 \
-	BLT l613 \
+	BLT l629 \
 	FMOVQ F19, 48(R3) \
-	JMP l612 \
-l613: \
+	JMP l628 \
+l629: \
 	CMP $0, R4 \
-	BLE l612 \
+	BLE l628 \
 	ADD $48, R3, R26 \
 	VST1 V19.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l612 \
+	BLE l628 \
 	ADD $52, R3, R26 \
 	VST1 V19.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l612 \
+	BLE l628 \
 	ADD $56, R3, R26 \
 	VST1 V19.S[2], (R26) \
-l612: \
+l628: \
 	ADD R5, R3 \
 	FMOVQ F20, (R3) \
 	FMOVQ F21, 16(R3) \
 	FMOVQ F22, 32(R3) \
 	CMP $4, R4 \
-	BLT l615 \
+	BLT l631 \
 	FMOVQ F23, 48(R3) \
-	JMP l614 \
-l615: \
+	JMP l630 \
+l631: \
 	CMP $0, R4 \
-	BLE l614 \
+	BLE l630 \
 	ADD $48, R3, R26 \
 	VST1 V23.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l614 \
+	BLE l630 \
 	ADD $52, R3, R26 \
 	VST1 V23.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l614 \
+	BLE l630 \
 	ADD $56, R3, R26 \
 	VST1 V23.S[2], (R26) \
-l614: \
+l630: \
 	ADD $6, R1 \
-	JMP l561 \
-l562: \
-l616: \
+	JMP l577 \
+l578: \
+l576: \
+l633: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l617 \
+	BLT l634 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -8373,7 +8389,7 @@ l616: \
 	VMOVI $0, V15.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l618 \
+	BEQ l635 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -8386,23 +8402,23 @@ l616: \
 	FMOVQ 32(R3), F2 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l620 \
+	BLT l637 \
 	FMOVQ 48(R3), F16 \
-	JMP l619 \
-l620: \
+	JMP l636 \
+l637: \
 	CMP $0, R4 \
-	BLE l619 \
+	BLE l636 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l619 \
+	BLE l636 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l619 \
+	BLE l636 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l619: \
+l636: \
 	VMOV V16.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
@@ -8410,23 +8426,23 @@ l619: \
 	FMOVQ 32(R3), F6 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l622 \
+	BLT l639 \
 	FMOVQ 48(R3), F16 \
-	JMP l621 \
-l622: \
+	JMP l638 \
+l639: \
 	CMP $0, R4 \
-	BLE l621 \
+	BLE l638 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l621 \
+	BLE l638 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l621 \
+	BLE l638 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l621: \
+l638: \
 	VMOV V16.B16, V7.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
@@ -8434,23 +8450,23 @@ l621: \
 	FMOVQ 32(R3), F10 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l624 \
+	BLT l641 \
 	FMOVQ 48(R3), F16 \
-	JMP l623 \
-l624: \
+	JMP l640 \
+l641: \
 	CMP $0, R4 \
-	BLE l623 \
+	BLE l640 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l623 \
+	BLE l640 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l623 \
+	BLE l640 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l623: \
+l640: \
 	VMOV V16.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -8458,25 +8474,25 @@ l623: \
 	FMOVQ 32(R3), F14 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l626 \
+	BLT l643 \
 	FMOVQ 48(R3), F16 \
-	JMP l625 \
-l626: \
+	JMP l642 \
+l643: \
 	CMP $0, R4 \
-	BLE l625 \
+	BLE l642 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l625 \
+	BLE l642 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l625 \
+	BLE l642 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l625: \
+l642: \
 	VMOV V16.B16, V15.B16 \
-l618: \
+l635: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -8495,18 +8511,18 @@ l618: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l627: \
+l644: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l628 \
+	BLT l645 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l629 \
-l630: \
+	BLT l646 \
+l647: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -8605,11 +8621,11 @@ l630: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l630 \
-l629: \
+	BGE l647 \
+l646: \
 	CMP $1, R11 \
-	BLT l631 \
-l632: \
+	BLT l648 \
+l649: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V16.S4] \
 	FMOVQ (R7), F17 \
@@ -8642,14 +8658,14 @@ l632: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l632 \
-l631: \
+	BGE l649 \
+l648: \
 	ADD $1, R9 \
-	JMP l627 \
-l628: \
+	JMP l644 \
+l645: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l633 \
+	BEQ l650 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 16(R0), R4 \
@@ -8679,30 +8695,30 @@ l628: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R3 \
-	BLT l635 \
+	BLT l652 \
 	FMOVQ (R4), F16 \
-	JMP l634 \
-l635: \
+	JMP l651 \
+l652: \
 	CMP $0, R3 \
-	BLE l634 \
+	BLE l651 \
 	VLD1 (R4), V16.S[0] \
 	CMP $1, R3 \
-	BLE l634 \
+	BLE l651 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R3 \
-	BLE l634 \
+	BLE l651 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V16.S[2] \
-l634: \
+l651: \
 	WORD $0x4e30d463 /* fadd v3.4s, v3.4s, v16.4s */ \
 	WORD $0x4e30d4e7 /* fadd v7.4s, v7.4s, v16.4s */ \
 	WORD $0x4e30d56b /* fadd v11.4s, v11.4s, v16.4s */ \
 	WORD $0x4e30d5ef /* fadd v15.4s, v15.4s, v16.4s */ \
-l633: \
+l650: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l636 \
+	BEQ l653 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 32(R0), R4 \
@@ -8763,43 +8779,43 @@ l633: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R3 \
-	BLT l638 \
+	BLT l655 \
 	FMOVQ (R4), F16 \
-	JMP l637 \
-l638: \
+	JMP l654 \
+l655: \
 	CMP $0, R3 \
-	BLE l637 \
+	BLE l654 \
 	VLD1 (R4), V16.S[0] \
 	CMP $1, R3 \
-	BLE l637 \
+	BLE l654 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R3 \
-	BLE l637 \
+	BLE l654 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V16.S[2] \
-l637: \
+l654: \
 	MOVD 56(R0), R4 \
 	ADD R4<<2, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V17.B16 \
 	CMP $4, R3 \
-	BLT l640 \
+	BLT l657 \
 	FMOVQ (R5), F17 \
-	JMP l639 \
-l640: \
+	JMP l656 \
+l657: \
 	CMP $0, R3 \
-	BLE l639 \
+	BLE l656 \
 	VLD1 (R5), V17.S[0] \
 	CMP $1, R3 \
-	BLE l639 \
+	BLE l656 \
 	ADD $4, R5, R26 \
 	VLD1 (R26), V17.S[1] \
 	CMP $2, R3 \
-	BLE l639 \
+	BLE l656 \
 	ADD $8, R5, R26 \
 	VLD1 (R26), V17.S[2] \
-l639: \
+l656: \
 	VMOV V17.B16, V18.B16 \
 	WORD $0x4e30cc72 /* fmla v18.4s, v3.4s, v16.4s */ \
 	VMOV V18.B16, V3.B16 \
@@ -8811,10 +8827,10 @@ l639: \
 	VMOV V18.B16, V11.B16 \
 	WORD $0x4e30cdf1 /* fmla v17.4s, v15.4s, v16.4s */ \
 	VMOV V17.B16, V15.B16 \
-l636: \
+l653: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l641 \
+	BEQ l658 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
 	MOVD 72(R0), R5 \
@@ -8829,23 +8845,23 @@ l636: \
 	WORD $0x4e30d442 /* fadd v2.4s, v2.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l643 \
+	BLT l660 \
 	FMOVQ 48(R3), F16 \
-	JMP l642 \
-l643: \
+	JMP l659 \
+l660: \
 	CMP $0, R4 \
-	BLE l642 \
+	BLE l659 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l642 \
+	BLE l659 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l642 \
+	BLE l659 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l642: \
+l659: \
 	WORD $0x4e30d463 /* fadd v3.4s, v3.4s, v16.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -8856,23 +8872,23 @@ l642: \
 	WORD $0x4e30d4c6 /* fadd v6.4s, v6.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l645 \
+	BLT l662 \
 	FMOVQ 48(R3), F16 \
-	JMP l644 \
-l645: \
+	JMP l661 \
+l662: \
 	CMP $0, R4 \
-	BLE l644 \
+	BLE l661 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l644 \
+	BLE l661 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l644 \
+	BLE l661 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l644: \
+l661: \
 	WORD $0x4e30d4e7 /* fadd v7.4s, v7.4s, v16.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -8883,23 +8899,23 @@ l644: \
 	WORD $0x4e30d54a /* fadd v10.4s, v10.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l647 \
+	BLT l664 \
 	FMOVQ 48(R3), F16 \
-	JMP l646 \
-l647: \
+	JMP l663 \
+l664: \
 	CMP $0, R4 \
-	BLE l646 \
+	BLE l663 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l646 \
+	BLE l663 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l646 \
+	BLE l663 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l646: \
+l663: \
 	WORD $0x4e30d56b /* fadd v11.4s, v11.4s, v16.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -8910,28 +8926,28 @@ l646: \
 	WORD $0x4e30d5ce /* fadd v14.4s, v14.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l649 \
+	BLT l666 \
 	FMOVQ 48(R3), F16 \
-	JMP l648 \
-l649: \
+	JMP l665 \
+l666: \
 	CMP $0, R4 \
-	BLE l648 \
+	BLE l665 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l648 \
+	BLE l665 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l648 \
+	BLE l665 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l648: \
+l665: \
 	WORD $0x4e30d5ef /* fadd v15.4s, v15.4s, v16.4s */ \
-l641: \
+l658: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l650 \
+	BEQ l667 \
 	VLD1R (R3), [V16.S4] \
 	WORD $0x6ea0e611 /* fcmgt v17.4s, v16.4s, v0.4s */ \
 	WORD $0x6e601e11 /* bsl v17.16b, v16.16b, v0.16b */ \
@@ -9049,7 +9065,7 @@ l641: \
 	WORD $0x4e30d5ad /* fadd v13.4s, v13.4s, v16.4s */ \
 	WORD $0x4e30d5ce /* fadd v14.4s, v14.4s, v16.4s */ \
 	WORD $0x4e30d5ef /* fadd v15.4s, v15.4s, v16.4s */ \
-l650: \
+l667: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -9061,97 +9077,98 @@ l650: \
 	FMOVQ F1, 16(R3) \
 	FMOVQ F2, 32(R3) \
 	CMP $4, R4 \
-	BLT l652 \
+	BLT l669 \
 	FMOVQ F3, 48(R3) \
-	JMP l651 \
-l652: \
+	JMP l668 \
+l669: \
 	CMP $0, R4 \
-	BLE l651 \
+	BLE l668 \
 	ADD $48, R3, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l651 \
+	BLE l668 \
 	ADD $52, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l651 \
+	BLE l668 \
 	ADD $56, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l651: \
+l668: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	FMOVQ F5, 16(R3) \
 	FMOVQ F6, 32(R3) \
 	CMP $4, R4 \
-	BLT l654 \
+	BLT l671 \
 	FMOVQ F7, 48(R3) \
-	JMP l653 \
-l654: \
+	JMP l670 \
+l671: \
 	CMP $0, R4 \
-	BLE l653 \
+	BLE l670 \
 	ADD $48, R3, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l653 \
+	BLE l670 \
 	ADD $52, R3, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l653 \
+	BLE l670 \
 	ADD $56, R3, R26 \
 	VST1 V7.S[2], (R26) \
-l653: \
+l670: \
 	ADD R5, R3 \
 	FMOVQ F8, (R3) \
 	FMOVQ F9, 16(R3) \
 	FMOVQ F10, 32(R3) \
 	CMP $4, R4 \
-	BLT l656 \
+	BLT l673 \
 	FMOVQ F11, 48(R3) \
-	JMP l655 \
-l656: \
+	JMP l672 \
+l673: \
 	CMP $0, R4 \
-	BLE l655 \
+	BLE l672 \
 	ADD $48, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l655 \
+	BLE l672 \
 	ADD $52, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l655 \
+	BLE l672 \
 	ADD $56, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l655: \
+l672: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	FMOVQ F14, 32(R3) \
 	CMP $4, R4 \
-	BLT l658 \
+	BLT l675 \
 	FMOVQ F15, 48(R3) \
-	JMP l657 \
-l658: \
+	JMP l674 \
+l675: \
 	CMP $0, R4 \
-	BLE l657 \
+	BLE l674 \
 	ADD $48, R3, R26 \
 	VST1 V15.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l657 \
+	BLE l674 \
 	ADD $52, R3, R26 \
 	VST1 V15.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l657 \
+	BLE l674 \
 	ADD $56, R3, R26 \
 	VST1 V15.S[2], (R26) \
-l657: \
+l674: \
 	ADD $4, R1 \
-	JMP l616 \
-l617: \
-l659: \
+	JMP l633 \
+l634: \
+l632: \
+l677: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l660 \
+	BLT l678 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -9166,7 +9183,7 @@ l659: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l661 \
+	BEQ l679 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -9179,23 +9196,23 @@ l659: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l663 \
+	BLT l681 \
 	FMOVQ 48(R2), F12 \
-	JMP l662 \
-l663: \
+	JMP l680 \
+l681: \
 	CMP $0, R3 \
-	BLE l662 \
+	BLE l680 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l662 \
+	BLE l680 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l662 \
+	BLE l680 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l662: \
+l680: \
 	VMOV V12.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
@@ -9203,23 +9220,23 @@ l662: \
 	FMOVQ 32(R2), F6 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l665 \
+	BLT l683 \
 	FMOVQ 48(R2), F12 \
-	JMP l664 \
-l665: \
+	JMP l682 \
+l683: \
 	CMP $0, R3 \
-	BLE l664 \
+	BLE l682 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l664 \
+	BLE l682 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l664 \
+	BLE l682 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l664: \
+l682: \
 	VMOV V12.B16, V7.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F8 \
@@ -9227,25 +9244,25 @@ l664: \
 	FMOVQ 32(R2), F10 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l667 \
+	BLT l685 \
 	FMOVQ 48(R2), F12 \
-	JMP l666 \
-l667: \
+	JMP l684 \
+l685: \
 	CMP $0, R3 \
-	BLE l666 \
+	BLE l684 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l666 \
+	BLE l684 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l666 \
+	BLE l684 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l666: \
+l684: \
 	VMOV V12.B16, V11.B16 \
-l661: \
+l679: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -9261,18 +9278,18 @@ l661: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l668: \
+l686: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l669 \
+	BLT l687 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l670 \
-l671: \
+	BLT l688 \
+l689: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V12.S4] \
 	FMOVQ (R5), F13 \
@@ -9299,14 +9316,14 @@ l671: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l671 \
-l670: \
+	BGE l689 \
+l688: \
 	ADD $1, R7 \
-	JMP l668 \
-l669: \
+	JMP l686 \
+l687: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l672 \
+	BEQ l690 \
 	MOVD 96(R0), R2 \
 	SUB $12, R2 \
 	MOVD 16(R0), R3 \
@@ -9333,29 +9350,29 @@ l669: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R2 \
-	BLT l674 \
+	BLT l692 \
 	FMOVQ (R3), F12 \
-	JMP l673 \
-l674: \
+	JMP l691 \
+l692: \
 	CMP $0, R2 \
-	BLE l673 \
+	BLE l691 \
 	VLD1 (R3), V12.S[0] \
 	CMP $1, R2 \
-	BLE l673 \
+	BLE l691 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R2 \
-	BLE l673 \
+	BLE l691 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l673: \
+l691: \
 	WORD $0x4e2cd463 /* fadd v3.4s, v3.4s, v12.4s */ \
 	WORD $0x4e2cd4e7 /* fadd v7.4s, v7.4s, v12.4s */ \
 	WORD $0x4e2cd56b /* fadd v11.4s, v11.4s, v12.4s */ \
-l672: \
+l690: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l675 \
+	BEQ l693 \
 	MOVD 96(R0), R2 \
 	SUB $12, R2 \
 	MOVD 32(R0), R3 \
@@ -9407,43 +9424,43 @@ l672: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R2 \
-	BLT l677 \
+	BLT l695 \
 	FMOVQ (R3), F12 \
-	JMP l676 \
-l677: \
+	JMP l694 \
+l695: \
 	CMP $0, R2 \
-	BLE l676 \
+	BLE l694 \
 	VLD1 (R3), V12.S[0] \
 	CMP $1, R2 \
-	BLE l676 \
+	BLE l694 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R2 \
-	BLE l676 \
+	BLE l694 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l676: \
+l694: \
 	MOVD 56(R0), R3 \
 	ADD R3<<2, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V13.B16 \
 	CMP $4, R2 \
-	BLT l679 \
+	BLT l697 \
 	FMOVQ (R4), F13 \
-	JMP l678 \
-l679: \
+	JMP l696 \
+l697: \
 	CMP $0, R2 \
-	BLE l678 \
+	BLE l696 \
 	VLD1 (R4), V13.S[0] \
 	CMP $1, R2 \
-	BLE l678 \
+	BLE l696 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V13.S[1] \
 	CMP $2, R2 \
-	BLE l678 \
+	BLE l696 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V13.S[2] \
-l678: \
+l696: \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e2ccc6e /* fmla v14.4s, v3.4s, v12.4s */ \
 	VMOV V14.B16, V3.B16 \
@@ -9452,10 +9469,10 @@ l678: \
 	VMOV V14.B16, V7.B16 \
 	WORD $0x4e2ccd6d /* fmla v13.4s, v11.4s, v12.4s */ \
 	VMOV V13.B16, V11.B16 \
-l675: \
+l693: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l680 \
+	BEQ l698 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 72(R0), R4 \
@@ -9470,23 +9487,23 @@ l675: \
 	WORD $0x4e2cd442 /* fadd v2.4s, v2.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l682 \
+	BLT l700 \
 	FMOVQ 48(R2), F12 \
-	JMP l681 \
-l682: \
+	JMP l699 \
+l700: \
 	CMP $0, R3 \
-	BLE l681 \
+	BLE l699 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l681 \
+	BLE l699 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l681 \
+	BLE l699 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l681: \
+l699: \
 	WORD $0x4e2cd463 /* fadd v3.4s, v3.4s, v12.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F12 \
@@ -9497,23 +9514,23 @@ l681: \
 	WORD $0x4e2cd4c6 /* fadd v6.4s, v6.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l684 \
+	BLT l702 \
 	FMOVQ 48(R2), F12 \
-	JMP l683 \
-l684: \
+	JMP l701 \
+l702: \
 	CMP $0, R3 \
-	BLE l683 \
+	BLE l701 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l683 \
+	BLE l701 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l683 \
+	BLE l701 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l683: \
+l701: \
 	WORD $0x4e2cd4e7 /* fadd v7.4s, v7.4s, v12.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F12 \
@@ -9524,28 +9541,28 @@ l683: \
 	WORD $0x4e2cd54a /* fadd v10.4s, v10.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l686 \
+	BLT l704 \
 	FMOVQ 48(R2), F12 \
-	JMP l685 \
-l686: \
+	JMP l703 \
+l704: \
 	CMP $0, R3 \
-	BLE l685 \
+	BLE l703 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l685 \
+	BLE l703 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l685 \
+	BLE l703 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l685: \
+l703: \
 	WORD $0x4e2cd56b /* fadd v11.4s, v11.4s, v12.4s */ \
-l680: \
+l698: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l687 \
+	BEQ l705 \
 	VLD1R (R2), [V12.S4] \
 	WORD $0x6ea0e58d /* fcmgt v13.4s, v12.4s, v0.4s */ \
 	WORD $0x6e601d8d /* bsl v13.16b, v12.16b, v0.16b */ \
@@ -9635,7 +9652,7 @@ l680: \
 	WORD $0x4e2cd529 /* fadd v9.4s, v9.4s, v12.4s */ \
 	WORD $0x4e2cd54a /* fadd v10.4s, v10.4s, v12.4s */ \
 	WORD $0x4e2cd56b /* fadd v11.4s, v11.4s, v12.4s */ \
-l687: \
+l705: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -9647,75 +9664,76 @@ l687: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $4, R3 \
-	BLT l689 \
+	BLT l707 \
 	FMOVQ F3, 48(R2) \
-	JMP l688 \
-l689: \
+	JMP l706 \
+l707: \
 	CMP $0, R3 \
-	BLE l688 \
+	BLE l706 \
 	ADD $48, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l688 \
+	BLE l706 \
 	ADD $52, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l688 \
+	BLE l706 \
 	ADD $56, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l688: \
+l706: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	FMOVQ F5, 16(R2) \
 	FMOVQ F6, 32(R2) \
 	CMP $4, R3 \
-	BLT l691 \
+	BLT l709 \
 	FMOVQ F7, 48(R2) \
-	JMP l690 \
-l691: \
+	JMP l708 \
+l709: \
 	CMP $0, R3 \
-	BLE l690 \
+	BLE l708 \
 	ADD $48, R2, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l690 \
+	BLE l708 \
 	ADD $52, R2, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l690 \
+	BLE l708 \
 	ADD $56, R2, R26 \
 	VST1 V7.S[2], (R26) \
-l690: \
+l708: \
 	ADD R4, R2 \
 	FMOVQ F8, (R2) \
 	FMOVQ F9, 16(R2) \
 	FMOVQ F10, 32(R2) \
 	CMP $4, R3 \
-	BLT l693 \
+	BLT l711 \
 	FMOVQ F11, 48(R2) \
-	JMP l692 \
-l693: \
+	JMP l710 \
+l711: \
 	CMP $0, R3 \
-	BLE l692 \
+	BLE l710 \
 	ADD $48, R2, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l692 \
+	BLE l710 \
 	ADD $52, R2, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l692 \
+	BLE l710 \
 	ADD $56, R2, R26 \
 	VST1 V11.S[2], (R26) \
-l692: \
+l710: \
 	ADD $3, R1 \
-	JMP l659 \
-l660: \
-l694: \
+	JMP l677 \
+l678: \
+l676: \
+l713: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l695 \
+	BLT l714 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -9726,7 +9744,7 @@ l694: \
 	VMOVI $0, V7.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l696 \
+	BEQ l715 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -9739,23 +9757,23 @@ l694: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l698 \
+	BLT l717 \
 	FMOVQ 48(R2), F8 \
-	JMP l697 \
-l698: \
+	JMP l716 \
+l717: \
 	CMP $0, R3 \
-	BLE l697 \
+	BLE l716 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l697 \
+	BLE l716 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l697 \
+	BLE l716 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l697: \
+l716: \
 	VMOV V8.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
@@ -9763,25 +9781,25 @@ l697: \
 	FMOVQ 32(R2), F6 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l700 \
+	BLT l719 \
 	FMOVQ 48(R2), F8 \
-	JMP l699 \
-l700: \
+	JMP l718 \
+l719: \
 	CMP $0, R3 \
-	BLE l699 \
+	BLE l718 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l699 \
+	BLE l718 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l699 \
+	BLE l718 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l699: \
+l718: \
 	VMOV V8.B16, V7.B16 \
-l696: \
+l715: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -9794,18 +9812,18 @@ l696: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l701: \
+l720: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l702 \
+	BLT l721 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l703 \
-l704: \
+	BLT l722 \
+l723: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V8.S4] \
 	FMOVQ (R4), F9 \
@@ -9826,14 +9844,14 @@ l704: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l704 \
-l703: \
+	BGE l723 \
+l722: \
 	ADD $1, R6 \
-	JMP l701 \
-l702: \
+	JMP l720 \
+l721: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l705 \
+	BEQ l724 \
 	MOVD 96(R0), R2 \
 	SUB $12, R2 \
 	MOVD 16(R0), R3 \
@@ -9857,28 +9875,28 @@ l702: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R2 \
-	BLT l707 \
+	BLT l726 \
 	FMOVQ (R3), F8 \
-	JMP l706 \
-l707: \
+	JMP l725 \
+l726: \
 	CMP $0, R2 \
-	BLE l706 \
+	BLE l725 \
 	VLD1 (R3), V8.S[0] \
 	CMP $1, R2 \
-	BLE l706 \
+	BLE l725 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R2 \
-	BLE l706 \
+	BLE l725 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l706: \
+l725: \
 	WORD $0x4e28d463 /* fadd v3.4s, v3.4s, v8.4s */ \
 	WORD $0x4e28d4e7 /* fadd v7.4s, v7.4s, v8.4s */ \
-l705: \
+l724: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l708 \
+	BEQ l727 \
 	MOVD 96(R0), R2 \
 	SUB $12, R2 \
 	MOVD 32(R0), R3 \
@@ -9921,52 +9939,52 @@ l705: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R2 \
-	BLT l710 \
+	BLT l729 \
 	FMOVQ (R3), F8 \
-	JMP l709 \
-l710: \
+	JMP l728 \
+l729: \
 	CMP $0, R2 \
-	BLE l709 \
+	BLE l728 \
 	VLD1 (R3), V8.S[0] \
 	CMP $1, R2 \
-	BLE l709 \
+	BLE l728 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R2 \
-	BLE l709 \
+	BLE l728 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l709: \
+l728: \
 	MOVD 56(R0), R3 \
 	ADD R3<<2, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R2 \
-	BLT l712 \
+	BLT l731 \
 	FMOVQ (R4), F9 \
-	JMP l711 \
-l712: \
+	JMP l730 \
+l731: \
 	CMP $0, R2 \
-	BLE l711 \
+	BLE l730 \
 	VLD1 (R4), V9.S[0] \
 	CMP $1, R2 \
-	BLE l711 \
+	BLE l730 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R2 \
-	BLE l711 \
+	BLE l730 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V9.S[2] \
-l711: \
+l730: \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e28cc6a /* fmla v10.4s, v3.4s, v8.4s */ \
 	VMOV V10.B16, V3.B16 \
 	WORD $0x4e28cce9 /* fmla v9.4s, v7.4s, v8.4s */ \
 	VMOV V9.B16, V7.B16 \
-l708: \
+l727: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l713 \
+	BEQ l732 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 72(R0), R4 \
@@ -9981,23 +9999,23 @@ l708: \
 	WORD $0x4e28d442 /* fadd v2.4s, v2.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l715 \
+	BLT l734 \
 	FMOVQ 48(R2), F8 \
-	JMP l714 \
-l715: \
+	JMP l733 \
+l734: \
 	CMP $0, R3 \
-	BLE l714 \
+	BLE l733 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l714 \
+	BLE l733 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l714 \
+	BLE l733 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l714: \
+l733: \
 	WORD $0x4e28d463 /* fadd v3.4s, v3.4s, v8.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F8 \
@@ -10008,28 +10026,28 @@ l714: \
 	WORD $0x4e28d4c6 /* fadd v6.4s, v6.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l717 \
+	BLT l736 \
 	FMOVQ 48(R2), F8 \
-	JMP l716 \
-l717: \
+	JMP l735 \
+l736: \
 	CMP $0, R3 \
-	BLE l716 \
+	BLE l735 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l716 \
+	BLE l735 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l716 \
+	BLE l735 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l716: \
+l735: \
 	WORD $0x4e28d4e7 /* fadd v7.4s, v7.4s, v8.4s */ \
-l713: \
+l732: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l718 \
+	BEQ l737 \
 	VLD1R (R2), [V8.S4] \
 	WORD $0x6ea0e509 /* fcmgt v9.4s, v8.4s, v0.4s */ \
 	WORD $0x6e601d09 /* bsl v9.16b, v8.16b, v0.16b */ \
@@ -10091,7 +10109,7 @@ l713: \
 	WORD $0x4e28d4a5 /* fadd v5.4s, v5.4s, v8.4s */ \
 	WORD $0x4e28d4c6 /* fadd v6.4s, v6.4s, v8.4s */ \
 	WORD $0x4e28d4e7 /* fadd v7.4s, v7.4s, v8.4s */ \
-l718: \
+l737: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -10103,60 +10121,61 @@ l718: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $4, R3 \
-	BLT l720 \
+	BLT l739 \
 	FMOVQ F3, 48(R2) \
-	JMP l719 \
-l720: \
+	JMP l738 \
+l739: \
 	CMP $0, R3 \
-	BLE l719 \
+	BLE l738 \
 	ADD $48, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l719 \
+	BLE l738 \
 	ADD $52, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l719 \
+	BLE l738 \
 	ADD $56, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l719: \
+l738: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	FMOVQ F5, 16(R2) \
 	FMOVQ F6, 32(R2) \
 	CMP $4, R3 \
-	BLT l722 \
+	BLT l741 \
 	FMOVQ F7, 48(R2) \
-	JMP l721 \
-l722: \
+	JMP l740 \
+l741: \
 	CMP $0, R3 \
-	BLE l721 \
+	BLE l740 \
 	ADD $48, R2, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l721 \
+	BLE l740 \
 	ADD $52, R2, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l721 \
+	BLE l740 \
 	ADD $56, R2, R26 \
 	VST1 V7.S[2], (R26) \
-l721: \
+l740: \
 	ADD $2, R1 \
-	JMP l694 \
-l695: \
-l723: \
+	JMP l713 \
+l714: \
+l712: \
+l743: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l724 \
+	BLT l744 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l725 \
+	BEQ l745 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -10169,25 +10188,25 @@ l723: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l727 \
+	BLT l747 \
 	FMOVQ 48(R2), F4 \
-	JMP l726 \
-l727: \
+	JMP l746 \
+l747: \
 	CMP $0, R3 \
-	BLE l726 \
+	BLE l746 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l726 \
+	BLE l746 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l726 \
+	BLE l746 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l726: \
+l746: \
 	VMOV V4.B16, V3.B16 \
-l725: \
+l745: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -10197,18 +10216,18 @@ l725: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l728: \
+l748: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l729 \
+	BLT l749 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l730 \
-l731: \
+	BLT l750 \
+l751: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V4.S4] \
 	FMOVQ (R3), F5 \
@@ -10223,14 +10242,14 @@ l731: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l731 \
-l730: \
+	BGE l751 \
+l750: \
 	ADD $1, R5 \
-	JMP l728 \
-l729: \
+	JMP l748 \
+l749: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l732 \
+	BEQ l752 \
 	MOVD 96(R0), R2 \
 	SUB $12, R2 \
 	MOVD 16(R0), R3 \
@@ -10251,27 +10270,27 @@ l729: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R2 \
-	BLT l734 \
+	BLT l754 \
 	FMOVQ (R3), F4 \
-	JMP l733 \
-l734: \
+	JMP l753 \
+l754: \
 	CMP $0, R2 \
-	BLE l733 \
+	BLE l753 \
 	VLD1 (R3), V4.S[0] \
 	CMP $1, R2 \
-	BLE l733 \
+	BLE l753 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R2 \
-	BLE l733 \
+	BLE l753 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
-l733: \
+l753: \
 	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-l732: \
+l752: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l735 \
+	BEQ l755 \
 	MOVD 96(R0), R2 \
 	SUB $12, R2 \
 	MOVD 32(R0), R3 \
@@ -10305,49 +10324,49 @@ l732: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R2 \
-	BLT l737 \
+	BLT l757 \
 	FMOVQ (R3), F4 \
-	JMP l736 \
-l737: \
+	JMP l756 \
+l757: \
 	CMP $0, R2 \
-	BLE l736 \
+	BLE l756 \
 	VLD1 (R3), V4.S[0] \
 	CMP $1, R2 \
-	BLE l736 \
+	BLE l756 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R2 \
-	BLE l736 \
+	BLE l756 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
-l736: \
+l756: \
 	MOVD 56(R0), R3 \
 	ADD R3<<2, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V5.B16 \
 	CMP $4, R2 \
-	BLT l739 \
+	BLT l759 \
 	FMOVQ (R4), F5 \
-	JMP l738 \
-l739: \
+	JMP l758 \
+l759: \
 	CMP $0, R2 \
-	BLE l738 \
+	BLE l758 \
 	VLD1 (R4), V5.S[0] \
 	CMP $1, R2 \
-	BLE l738 \
+	BLE l758 \
 	ADD $4, R4, R26 \
 	VLD1 (R26), V5.S[1] \
 	CMP $2, R2 \
-	BLE l738 \
+	BLE l758 \
 	ADD $8, R4, R26 \
 	VLD1 (R26), V5.S[2] \
-l738: \
+l758: \
 	WORD $0x4e24cc65 /* fmla v5.4s, v3.4s, v4.4s */ \
 	VMOV V5.B16, V3.B16 \
-l735: \
+l755: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l740 \
+	BEQ l760 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 72(R0), R4 \
@@ -10362,28 +10381,28 @@ l735: \
 	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l742 \
+	BLT l762 \
 	FMOVQ 48(R2), F4 \
-	JMP l741 \
-l742: \
+	JMP l761 \
+l762: \
 	CMP $0, R3 \
-	BLE l741 \
+	BLE l761 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l741 \
+	BLE l761 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l741 \
+	BLE l761 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l741: \
+l761: \
 	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-l740: \
+l760: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l743 \
+	BEQ l763 \
 	VLD1R (R2), [V4.S4] \
 	WORD $0x6ea0e485 /* fcmgt v5.4s, v4.4s, v0.4s */ \
 	WORD $0x6e601c85 /* bsl v5.16b, v4.16b, v0.16b */ \
@@ -10417,7 +10436,7 @@ l740: \
 	WORD $0x4e24d421 /* fadd v1.4s, v1.4s, v4.4s */ \
 	WORD $0x4e24d442 /* fadd v2.4s, v2.4s, v4.4s */ \
 	WORD $0x4e24d463 /* fadd v3.4s, v3.4s, v4.4s */ \
-l743: \
+l763: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -10429,28 +10448,29 @@ l743: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $4, R3 \
-	BLT l745 \
+	BLT l765 \
 	FMOVQ F3, 48(R2) \
-	JMP l744 \
-l745: \
+	JMP l764 \
+l765: \
 	CMP $0, R3 \
-	BLE l744 \
+	BLE l764 \
 	ADD $48, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l744 \
+	BLE l764 \
 	ADD $52, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l744 \
+	BLE l764 \
 	ADD $56, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l744: \
+l764: \
 	ADD $1, R1 \
-	JMP l723 \
-l724: \
+	JMP l743 \
+l744: \
+l742: \
 	JMP l1 \
-l560: \
+l575: \
 l1: \
 	RET
 	BODY
@@ -37229,11 +37249,11 @@ TEXT ·multiplyF64NEON(SB), NOSPLIT, $0-8
 	BGT l2 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l3: \
+l4: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l4 \
+	BLT l5 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -37242,7 +37262,7 @@ l3: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l5 \
+	BEQ l6 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -37251,76 +37271,76 @@ l3: \
 	ADD R6, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l7 \
+	BLT l8 \
 	FMOVQ (R3), F6 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	CMP $0, R4 \
-	BLE l6 \
+	BLE l7 \
 	VLD1 (R3), V6.D[0] \
-l6: \
+l7: \
 	VMOV V6.B16, V0.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l9 \
+	BLT l10 \
 	FMOVQ (R3), F6 \
-	JMP l8 \
-l9: \
+	JMP l9 \
+l10: \
 	CMP $0, R4 \
-	BLE l8 \
+	BLE l9 \
 	VLD1 (R3), V6.D[0] \
-l8: \
+l9: \
 	VMOV V6.B16, V1.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l11 \
+	BLT l12 \
 	FMOVQ (R3), F6 \
-	JMP l10 \
-l11: \
+	JMP l11 \
+l12: \
 	CMP $0, R4 \
-	BLE l10 \
+	BLE l11 \
 	VLD1 (R3), V6.D[0] \
-l10: \
+l11: \
 	VMOV V6.B16, V2.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l13 \
+	BLT l14 \
 	FMOVQ (R3), F6 \
-	JMP l12 \
-l13: \
+	JMP l13 \
+l14: \
 	CMP $0, R4 \
-	BLE l12 \
+	BLE l13 \
 	VLD1 (R3), V6.D[0] \
-l12: \
+l13: \
 	VMOV V6.B16, V3.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l15 \
+	BLT l16 \
 	FMOVQ (R3), F6 \
-	JMP l14 \
-l15: \
+	JMP l15 \
+l16: \
 	CMP $0, R4 \
-	BLE l14 \
+	BLE l15 \
 	VLD1 (R3), V6.D[0] \
-l14: \
+l15: \
 	VMOV V6.B16, V4.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l17 \
+	BLT l18 \
 	FMOVQ (R3), F6 \
-	JMP l16 \
-l17: \
+	JMP l17 \
+l18: \
 	CMP $0, R4 \
-	BLE l16 \
+	BLE l17 \
 	VLD1 (R3), V6.D[0] \
-l16: \
+l17: \
 	VMOV V6.B16, V5.B16 \
-l5: \
+l6: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -37345,18 +37365,18 @@ l5: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l18: \
+l19: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l19 \
+	BLT l20 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l20 \
-l21: \
+	BLT l21 \
+l22: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -37420,11 +37440,11 @@ l21: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l21 \
-l20: \
+	BGE l22 \
+l21: \
 	CMP $1, R13 \
-	BLT l22 \
-l23: \
+	BLT l23 \
+l24: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V6.D2] \
 	FMOVQ (R9), F7 \
@@ -37448,59 +37468,59 @@ l23: \
 	ADD $8, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l23 \
-l22: \
+	BGE l24 \
+l23: \
 	ADD $1, R11 \
-	JMP l18 \
-l19: \
+	JMP l19 \
+l20: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l24 \
+	BEQ l25 \
 	MOVD 96(R0), R3 \
 	MOVD 16(R0), R4 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l26 \
+	BLT l27 \
 	FMOVQ (R4), F6 \
-	JMP l25 \
-l26: \
+	JMP l26 \
+l27: \
 	CMP $0, R3 \
-	BLE l25 \
+	BLE l26 \
 	VLD1 (R4), V6.D[0] \
-l25: \
+l26: \
 	WORD $0x4e66d400 /* fadd v0.2d, v0.2d, v6.2d */ \
 	WORD $0x4e66d421 /* fadd v1.2d, v1.2d, v6.2d */ \
 	WORD $0x4e66d442 /* fadd v2.2d, v2.2d, v6.2d */ \
 	WORD $0x4e66d463 /* fadd v3.2d, v3.2d, v6.2d */ \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
-l24: \
+l25: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l27 \
+	BEQ l28 \
 	MOVD 96(R0), R3 \
 	MOVD 32(R0), R4 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l29 \
+	BLT l30 \
 	FMOVQ (R4), F6 \
-	JMP l28 \
-l29: \
+	JMP l29 \
+l30: \
 	CMP $0, R3 \
-	BLE l28 \
+	BLE l29 \
 	VLD1 (R4), V6.D[0] \
-l28: \
+l29: \
 	MOVD 48(R0), R4 \
 	VMOVI $0, V7.B16 \
 	CMP $2, R3 \
-	BLT l31 \
+	BLT l32 \
 	FMOVQ (R4), F7 \
-	JMP l30 \
-l31: \
+	JMP l31 \
+l32: \
 	CMP $0, R3 \
-	BLE l30 \
+	BLE l31 \
 	VLD1 (R4), V7.D[0] \
-l30: \
+l31: \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e66cc08 /* fmla v8.2d, v0.2d, v6.2d */ \
 	VMOV V8.B16, V0.B16 \
@@ -37518,10 +37538,10 @@ l30: \
 	VMOV V8.B16, V4.B16 \
 	WORD $0x4e66cca7 /* fmla v7.2d, v5.2d, v6.2d */ \
 	VMOV V7.B16, V5.B16 \
-l27: \
+l28: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l32 \
+	BEQ l33 \
 	MOVD 96(R0), R4 \
 	MOVD 72(R0), R5 \
 	MOVD R1, R6 \
@@ -37529,79 +37549,79 @@ l27: \
 	ADD R6, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l34 \
+	BLT l35 \
 	FMOVQ (R3), F6 \
-	JMP l33 \
-l34: \
+	JMP l34 \
+l35: \
 	CMP $0, R4 \
-	BLE l33 \
+	BLE l34 \
 	VLD1 (R3), V6.D[0] \
-l33: \
+l34: \
 	WORD $0x4e66d400 /* fadd v0.2d, v0.2d, v6.2d */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l36 \
+	BLT l37 \
 	FMOVQ (R3), F6 \
-	JMP l35 \
-l36: \
+	JMP l36 \
+l37: \
 	CMP $0, R4 \
-	BLE l35 \
+	BLE l36 \
 	VLD1 (R3), V6.D[0] \
-l35: \
+l36: \
 	WORD $0x4e66d421 /* fadd v1.2d, v1.2d, v6.2d */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l38 \
+	BLT l39 \
 	FMOVQ (R3), F6 \
-	JMP l37 \
-l38: \
+	JMP l38 \
+l39: \
 	CMP $0, R4 \
-	BLE l37 \
+	BLE l38 \
 	VLD1 (R3), V6.D[0] \
-l37: \
+l38: \
 	WORD $0x4e66d442 /* fadd v2.2d, v2.2d, v6.2d */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l40 \
+	BLT l41 \
 	FMOVQ (R3), F6 \
-	JMP l39 \
-l40: \
+	JMP l40 \
+l41: \
 	CMP $0, R4 \
-	BLE l39 \
+	BLE l40 \
 	VLD1 (R3), V6.D[0] \
-l39: \
+l40: \
 	WORD $0x4e66d463 /* fadd v3.2d, v3.2d, v6.2d */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l42 \
+	BLT l43 \
 	FMOVQ (R3), F6 \
-	JMP l41 \
-l42: \
+	JMP l42 \
+l43: \
 	CMP $0, R4 \
-	BLE l41 \
+	BLE l42 \
 	VLD1 (R3), V6.D[0] \
-l41: \
+l42: \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R4 \
-	BLT l44 \
+	BLT l45 \
 	FMOVQ (R3), F6 \
-	JMP l43 \
-l44: \
+	JMP l44 \
+l45: \
 	CMP $0, R4 \
-	BLE l43 \
+	BLE l44 \
 	VLD1 (R3), V6.D[0] \
-l43: \
+l44: \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
-l32: \
+l33: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l45 \
+	BEQ l46 \
 	VLD1R (R3), [V6.D2] \
 	WORD $0x6ee0e4c7 /* fcmgt v7.2d, v6.2d, v0.2d */ \
 	WORD $0x6e601cc7 /* bsl v7.16b, v6.16b, v0.16b */ \
@@ -37649,7 +37669,7 @@ l32: \
 	WORD $0x4e66d463 /* fadd v3.2d, v3.2d, v6.2d */ \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
-l45: \
+l46: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -37657,97 +37677,86 @@ l45: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	CMP $2, R4 \
-	BLT l47 \
+	BLT l48 \
 	FMOVQ F0, (R3) \
-	JMP l46 \
-l47: \
-	CMP $0, R4 \
-	BLE l46 \
-	VST1 V0.D[0], (R3) \
-l46: \
-	ADD R5, R3 \
-	CMP $2, R4 \
-	BLT l49 \
-	FMOVQ F1, (R3) \
-	JMP l48 \
-l49: \
-	CMP $0, R4 \
-	BLE l48 \
-	VST1 V1.D[0], (R3) \
+	JMP l47 \
 l48: \
+	CMP $0, R4 \
+	BLE l47 \
+	VST1 V0.D[0], (R3) \
+l47: \
 	ADD R5, R3 \
 	CMP $2, R4 \
-	BLT l51 \
-	FMOVQ F2, (R3) \
-	JMP l50 \
-l51: \
-	CMP $0, R4 \
-	BLE l50 \
-	VST1 V2.D[0], (R3) \
+	BLT l50 \
+	FMOVQ F1, (R3) \
+	JMP l49 \
 l50: \
+	CMP $0, R4 \
+	BLE l49 \
+	VST1 V1.D[0], (R3) \
+l49: \
 	ADD R5, R3 \
 	CMP $2, R4 \
-	BLT l53 \
-	FMOVQ F3, (R3) \
-	JMP l52 \
-l53: \
-	CMP $0, R4 \
-	BLE l52 \
-	VST1 V3.D[0], (R3) \
+	BLT l52 \
+	FMOVQ F2, (R3) \
+	JMP l51 \
 l52: \
+	CMP $0, R4 \
+	BLE l51 \
+	VST1 V2.D[0], (R3) \
+l51: \
 	ADD R5, R3 \
 	CMP $2, R4 \
-	BLT l55 \
-	FMOVQ F4, (R3) \
-	JMP l54 \
-l55: \
-	CMP $0, R4 \
-	BLE l54 \
-	VST1 V4.D[0], (R3) \
+	BLT l54 \
+	FMOVQ F3, (R3) \
+	JMP l53 \
 l54: \
+	CMP $0, R4 \
+	BLE l53 \
+	VST1 V3.D[0], (R3) \
+l53: \
 	ADD R5, R3 \
 	CMP $2, R4 \
-	BLT l57 \
-	FMOVQ F5, (R3) \
-	JMP l56 \
-l57: \
-	CMP $0, R4 \
-	BLE l56 \
-	VST1 V5.D[0], (R3) \
+	BLT l56 \
+	FMOVQ F4, (R3) \
+	JMP l55 \
 l56: \
-	ADD $6, R1 \
-	JMP l3 \
-l4: \
+	CMP $0, R4 \
+	BLE l55 \
+	VST1 V4.D[0], (R3) \
+l55: \
+	ADD R5, R3 \
+	CMP $2, R4 \
+	BLT l58 \
+	FMOVQ F5, (R3) \
+	JMP l57 \
 l58: \
+	CMP $0, R4 \
+	BLE l57 \
+	VST1 V5.D[0], (R3) \
+l57: \
+	ADD $6, R1 \
+	JMP l4 \
+l5: \
+l3: \
+l60: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l59 \
+	BLT l61 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l60 \
+	BEQ l62 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
 	MOVD R1, R6 \
 	MUL R5, R6 \
 	ADD R6, R3 \
-	VMOVI $0, V4.B16 \
-	CMP $2, R4 \
-	BLT l62 \
-	FMOVQ (R3), F4 \
-	JMP l61 \
-l62: \
-	CMP $0, R4 \
-	BLE l61 \
-	VLD1 (R3), V4.D[0] \
-l61: \
-	VMOV V4.B16, V0.B16 \
-	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R4 \
 	BLT l64 \
@@ -37758,7 +37767,7 @@ l64: \
 	BLE l63 \
 	VLD1 (R3), V4.D[0] \
 l63: \
-	VMOV V4.B16, V1.B16 \
+	VMOV V4.B16, V0.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R4 \
@@ -37770,7 +37779,7 @@ l66: \
 	BLE l65 \
 	VLD1 (R3), V4.D[0] \
 l65: \
-	VMOV V4.B16, V2.B16 \
+	VMOV V4.B16, V1.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R4 \
@@ -37782,8 +37791,20 @@ l68: \
 	BLE l67 \
 	VLD1 (R3), V4.D[0] \
 l67: \
+	VMOV V4.B16, V2.B16 \
+	ADD R5, R3 \
+	VMOVI $0, V4.B16 \
+	CMP $2, R4 \
+	BLT l70 \
+	FMOVQ (R3), F4 \
+	JMP l69 \
+l70: \
+	CMP $0, R4 \
+	BLE l69 \
+	VLD1 (R3), V4.D[0] \
+l69: \
 	VMOV V4.B16, V3.B16 \
-l60: \
+l62: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -37802,18 +37823,18 @@ l60: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l69: \
+l71: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l70 \
+	BLT l72 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l71 \
-l72: \
+	BLT l73 \
+l74: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -37861,11 +37882,11 @@ l72: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l72 \
-l71: \
+	BGE l74 \
+l73: \
 	CMP $1, R11 \
-	BLT l73 \
-l74: \
+	BLT l75 \
+l76: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V4.D2] \
 	FMOVQ (R7), F5 \
@@ -37883,57 +37904,57 @@ l74: \
 	ADD $8, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l74 \
-l73: \
+	BGE l76 \
+l75: \
 	ADD $1, R9 \
-	JMP l69 \
-l70: \
+	JMP l71 \
+l72: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l75 \
+	BEQ l77 \
 	MOVD 96(R0), R3 \
 	MOVD 16(R0), R4 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R3 \
-	BLT l77 \
+	BLT l79 \
 	FMOVQ (R4), F4 \
-	JMP l76 \
-l77: \
+	JMP l78 \
+l79: \
 	CMP $0, R3 \
-	BLE l76 \
+	BLE l78 \
 	VLD1 (R4), V4.D[0] \
-l76: \
+l78: \
 	WORD $0x4e64d400 /* fadd v0.2d, v0.2d, v4.2d */ \
 	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
 	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
-l75: \
+l77: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l78 \
+	BEQ l80 \
 	MOVD 96(R0), R3 \
 	MOVD 32(R0), R4 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R3 \
-	BLT l80 \
-	FMOVQ (R4), F4 \
-	JMP l79 \
-l80: \
-	CMP $0, R3 \
-	BLE l79 \
-	VLD1 (R4), V4.D[0] \
-l79: \
-	MOVD 48(R0), R4 \
-	VMOVI $0, V5.B16 \
-	CMP $2, R3 \
 	BLT l82 \
-	FMOVQ (R4), F5 \
+	FMOVQ (R4), F4 \
 	JMP l81 \
 l82: \
 	CMP $0, R3 \
 	BLE l81 \
-	VLD1 (R4), V5.D[0] \
+	VLD1 (R4), V4.D[0] \
 l81: \
+	MOVD 48(R0), R4 \
+	VMOVI $0, V5.B16 \
+	CMP $2, R3 \
+	BLT l84 \
+	FMOVQ (R4), F5 \
+	JMP l83 \
+l84: \
+	CMP $0, R3 \
+	BLE l83 \
+	VLD1 (R4), V5.D[0] \
+l83: \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc06 /* fmla v6.2d, v0.2d, v4.2d */ \
 	VMOV V6.B16, V0.B16 \
@@ -37945,27 +37966,15 @@ l81: \
 	VMOV V6.B16, V2.B16 \
 	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
 	VMOV V5.B16, V3.B16 \
-l78: \
+l80: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l83 \
+	BEQ l85 \
 	MOVD 96(R0), R4 \
 	MOVD 72(R0), R5 \
 	MOVD R1, R6 \
 	MUL R5, R6 \
 	ADD R6, R3 \
-	VMOVI $0, V4.B16 \
-	CMP $2, R4 \
-	BLT l85 \
-	FMOVQ (R3), F4 \
-	JMP l84 \
-l85: \
-	CMP $0, R4 \
-	BLE l84 \
-	VLD1 (R3), V4.D[0] \
-l84: \
-	WORD $0x4e64d400 /* fadd v0.2d, v0.2d, v4.2d */ \
-	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R4 \
 	BLT l87 \
@@ -37976,7 +37985,7 @@ l87: \
 	BLE l86 \
 	VLD1 (R3), V4.D[0] \
 l86: \
-	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
+	WORD $0x4e64d400 /* fadd v0.2d, v0.2d, v4.2d */ \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R4 \
@@ -37988,7 +37997,7 @@ l89: \
 	BLE l88 \
 	VLD1 (R3), V4.D[0] \
 l88: \
-	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
+	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R4 \
@@ -38000,11 +38009,23 @@ l91: \
 	BLE l90 \
 	VLD1 (R3), V4.D[0] \
 l90: \
+	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
+	ADD R5, R3 \
+	VMOVI $0, V4.B16 \
+	CMP $2, R4 \
+	BLT l93 \
+	FMOVQ (R3), F4 \
+	JMP l92 \
+l93: \
+	CMP $0, R4 \
+	BLE l92 \
+	VLD1 (R3), V4.D[0] \
+l92: \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
-l83: \
+l85: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l92 \
+	BEQ l94 \
 	VLD1R (R3), [V4.D2] \
 	WORD $0x6ee0e485 /* fcmgt v5.2d, v4.2d, v0.2d */ \
 	WORD $0x6e601c85 /* bsl v5.16b, v4.16b, v0.16b */ \
@@ -38038,7 +38059,7 @@ l83: \
 	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
 	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
-l92: \
+l94: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -38046,58 +38067,59 @@ l92: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	CMP $2, R4 \
-	BLT l94 \
-	FMOVQ F0, (R3) \
-	JMP l93 \
-l94: \
-	CMP $0, R4 \
-	BLE l93 \
-	VST1 V0.D[0], (R3) \
-l93: \
-	ADD R5, R3 \
-	CMP $2, R4 \
 	BLT l96 \
-	FMOVQ F1, (R3) \
+	FMOVQ F0, (R3) \
 	JMP l95 \
 l96: \
 	CMP $0, R4 \
 	BLE l95 \
-	VST1 V1.D[0], (R3) \
+	VST1 V0.D[0], (R3) \
 l95: \
 	ADD R5, R3 \
 	CMP $2, R4 \
 	BLT l98 \
-	FMOVQ F2, (R3) \
+	FMOVQ F1, (R3) \
 	JMP l97 \
 l98: \
 	CMP $0, R4 \
 	BLE l97 \
-	VST1 V2.D[0], (R3) \
+	VST1 V1.D[0], (R3) \
 l97: \
 	ADD R5, R3 \
 	CMP $2, R4 \
 	BLT l100 \
-	FMOVQ F3, (R3) \
+	FMOVQ F2, (R3) \
 	JMP l99 \
 l100: \
 	CMP $0, R4 \
 	BLE l99 \
-	VST1 V3.D[0], (R3) \
+	VST1 V2.D[0], (R3) \
 l99: \
-	ADD $4, R1 \
-	JMP l58 \
-l59: \
+	ADD R5, R3 \
+	CMP $2, R4 \
+	BLT l102 \
+	FMOVQ F3, (R3) \
+	JMP l101 \
+l102: \
+	CMP $0, R4 \
+	BLE l101 \
+	VST1 V3.D[0], (R3) \
 l101: \
+	ADD $4, R1 \
+	JMP l60 \
+l61: \
+l59: \
+l104: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l102 \
+	BLT l105 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l103 \
+	BEQ l106 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -38106,40 +38128,40 @@ l101: \
 	ADD R5, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R3 \
-	BLT l105 \
+	BLT l108 \
 	FMOVQ (R2), F3 \
-	JMP l104 \
-l105: \
+	JMP l107 \
+l108: \
 	CMP $0, R3 \
-	BLE l104 \
+	BLE l107 \
 	VLD1 (R2), V3.D[0] \
-l104: \
+l107: \
 	VMOV V3.B16, V0.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R3 \
-	BLT l107 \
+	BLT l110 \
 	FMOVQ (R2), F3 \
-	JMP l106 \
-l107: \
+	JMP l109 \
+l110: \
 	CMP $0, R3 \
-	BLE l106 \
+	BLE l109 \
 	VLD1 (R2), V3.D[0] \
-l106: \
+l109: \
 	VMOV V3.B16, V1.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R3 \
-	BLT l109 \
+	BLT l112 \
 	FMOVQ (R2), F3 \
-	JMP l108 \
-l109: \
+	JMP l111 \
+l112: \
 	CMP $0, R3 \
-	BLE l108 \
+	BLE l111 \
 	VLD1 (R2), V3.D[0] \
-l108: \
+l111: \
 	VMOV V3.B16, V2.B16 \
-l103: \
+l106: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -38155,18 +38177,18 @@ l103: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l110: \
+l113: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l111 \
+	BLT l114 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l112 \
-l113: \
+	BLT l115 \
+l116: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V3.D2] \
 	FMOVQ (R5), F4 \
@@ -38181,35 +38203,16 @@ l113: \
 	ADD $8, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l113 \
-l112: \
-	ADD $1, R7 \
-	JMP l110 \
-l111: \
-	MOVD 16(R0), R2 \
-	CMP $0, R2 \
-	BEQ l114 \
-	MOVD 96(R0), R2 \
-	MOVD 16(R0), R3 \
-	VMOVI $0, V3.B16 \
-	CMP $2, R2 \
-	BLT l116 \
-	FMOVQ (R3), F3 \
-	JMP l115 \
-l116: \
-	CMP $0, R2 \
-	BLE l115 \
-	VLD1 (R3), V3.D[0] \
+	BGE l116 \
 l115: \
-	WORD $0x4e63d400 /* fadd v0.2d, v0.2d, v3.2d */ \
-	WORD $0x4e63d421 /* fadd v1.2d, v1.2d, v3.2d */ \
-	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
+	ADD $1, R7 \
+	JMP l113 \
 l114: \
-	MOVD 32(R0), R2 \
+	MOVD 16(R0), R2 \
 	CMP $0, R2 \
 	BEQ l117 \
 	MOVD 96(R0), R2 \
-	MOVD 32(R0), R3 \
+	MOVD 16(R0), R3 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R2 \
 	BLT l119 \
@@ -38220,17 +38223,36 @@ l119: \
 	BLE l118 \
 	VLD1 (R3), V3.D[0] \
 l118: \
+	WORD $0x4e63d400 /* fadd v0.2d, v0.2d, v3.2d */ \
+	WORD $0x4e63d421 /* fadd v1.2d, v1.2d, v3.2d */ \
+	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
+l117: \
+	MOVD 32(R0), R2 \
+	CMP $0, R2 \
+	BEQ l120 \
+	MOVD 96(R0), R2 \
+	MOVD 32(R0), R3 \
+	VMOVI $0, V3.B16 \
+	CMP $2, R2 \
+	BLT l122 \
+	FMOVQ (R3), F3 \
+	JMP l121 \
+l122: \
+	CMP $0, R2 \
+	BLE l121 \
+	VLD1 (R3), V3.D[0] \
+l121: \
 	MOVD 48(R0), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R2 \
-	BLT l121 \
+	BLT l124 \
 	FMOVQ (R3), F4 \
-	JMP l120 \
-l121: \
+	JMP l123 \
+l124: \
 	CMP $0, R2 \
-	BLE l120 \
+	BLE l123 \
 	VLD1 (R3), V4.D[0] \
-l120: \
+l123: \
 	VMOV V4.B16, V5.B16 \
 	WORD $0x4e63cc05 /* fmla v5.2d, v0.2d, v3.2d */ \
 	VMOV V5.B16, V0.B16 \
@@ -38239,10 +38261,10 @@ l120: \
 	VMOV V5.B16, V1.B16 \
 	WORD $0x4e63cc44 /* fmla v4.2d, v2.2d, v3.2d */ \
 	VMOV V4.B16, V2.B16 \
-l117: \
+l120: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l122 \
+	BEQ l125 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -38250,43 +38272,43 @@ l117: \
 	ADD R5, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R3 \
-	BLT l124 \
+	BLT l127 \
 	FMOVQ (R2), F3 \
-	JMP l123 \
-l124: \
+	JMP l126 \
+l127: \
 	CMP $0, R3 \
-	BLE l123 \
+	BLE l126 \
 	VLD1 (R2), V3.D[0] \
-l123: \
+l126: \
 	WORD $0x4e63d400 /* fadd v0.2d, v0.2d, v3.2d */ \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R3 \
-	BLT l126 \
+	BLT l129 \
 	FMOVQ (R2), F3 \
-	JMP l125 \
-l126: \
+	JMP l128 \
+l129: \
 	CMP $0, R3 \
-	BLE l125 \
+	BLE l128 \
 	VLD1 (R2), V3.D[0] \
-l125: \
+l128: \
 	WORD $0x4e63d421 /* fadd v1.2d, v1.2d, v3.2d */ \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R3 \
-	BLT l128 \
+	BLT l131 \
 	FMOVQ (R2), F3 \
-	JMP l127 \
-l128: \
+	JMP l130 \
+l131: \
 	CMP $0, R3 \
-	BLE l127 \
+	BLE l130 \
 	VLD1 (R2), V3.D[0] \
-l127: \
+l130: \
 	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
-l122: \
+l125: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l129 \
+	BEQ l132 \
 	VLD1R (R2), [V3.D2] \
 	WORD $0x6ee0e464 /* fcmgt v4.2d, v3.2d, v0.2d */ \
 	WORD $0x6e601c64 /* bsl v4.16b, v3.16b, v0.16b */ \
@@ -38313,7 +38335,7 @@ l122: \
 	WORD $0x4e63d400 /* fadd v0.2d, v0.2d, v3.2d */ \
 	WORD $0x4e63d421 /* fadd v1.2d, v1.2d, v3.2d */ \
 	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
-l129: \
+l132: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -38321,47 +38343,48 @@ l129: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $2, R3 \
-	BLT l131 \
+	BLT l134 \
 	FMOVQ F0, (R2) \
-	JMP l130 \
-l131: \
-	CMP $0, R3 \
-	BLE l130 \
-	VST1 V0.D[0], (R2) \
-l130: \
-	ADD R4, R2 \
-	CMP $2, R3 \
-	BLT l133 \
-	FMOVQ F1, (R2) \
-	JMP l132 \
-l133: \
-	CMP $0, R3 \
-	BLE l132 \
-	VST1 V1.D[0], (R2) \
-l132: \
-	ADD R4, R2 \
-	CMP $2, R3 \
-	BLT l135 \
-	FMOVQ F2, (R2) \
-	JMP l134 \
-l135: \
-	CMP $0, R3 \
-	BLE l134 \
-	VST1 V2.D[0], (R2) \
+	JMP l133 \
 l134: \
-	ADD $3, R1 \
-	JMP l101 \
-l102: \
+	CMP $0, R3 \
+	BLE l133 \
+	VST1 V0.D[0], (R2) \
+l133: \
+	ADD R4, R2 \
+	CMP $2, R3 \
+	BLT l136 \
+	FMOVQ F1, (R2) \
+	JMP l135 \
 l136: \
+	CMP $0, R3 \
+	BLE l135 \
+	VST1 V1.D[0], (R2) \
+l135: \
+	ADD R4, R2 \
+	CMP $2, R3 \
+	BLT l138 \
+	FMOVQ F2, (R2) \
+	JMP l137 \
+l138: \
+	CMP $0, R3 \
+	BLE l137 \
+	VST1 V2.D[0], (R2) \
+l137: \
+	ADD $3, R1 \
+	JMP l104 \
+l105: \
+l103: \
+l140: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l137 \
+	BLT l141 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l138 \
+	BEQ l142 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -38370,28 +38393,28 @@ l136: \
 	ADD R5, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $2, R3 \
-	BLT l140 \
+	BLT l144 \
 	FMOVQ (R2), F2 \
-	JMP l139 \
-l140: \
+	JMP l143 \
+l144: \
 	CMP $0, R3 \
-	BLE l139 \
+	BLE l143 \
 	VLD1 (R2), V2.D[0] \
-l139: \
+l143: \
 	VMOV V2.B16, V0.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $2, R3 \
-	BLT l142 \
+	BLT l146 \
 	FMOVQ (R2), F2 \
-	JMP l141 \
-l142: \
+	JMP l145 \
+l146: \
 	CMP $0, R3 \
-	BLE l141 \
+	BLE l145 \
 	VLD1 (R2), V2.D[0] \
-l141: \
+l145: \
 	VMOV V2.B16, V1.B16 \
-l138: \
+l142: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -38404,18 +38427,18 @@ l138: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l143: \
+l147: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l144 \
+	BLT l148 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l145 \
-l146: \
+	BLT l149 \
+l150: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V2.D2] \
 	FMOVQ (R4), F3 \
@@ -38427,64 +38450,64 @@ l146: \
 	ADD $8, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l146 \
-l145: \
+	BGE l150 \
+l149: \
 	ADD $1, R6 \
-	JMP l143 \
-l144: \
+	JMP l147 \
+l148: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l147 \
+	BEQ l151 \
 	MOVD 96(R0), R2 \
 	MOVD 16(R0), R3 \
 	VMOVI $0, V2.B16 \
 	CMP $2, R2 \
-	BLT l149 \
+	BLT l153 \
 	FMOVQ (R3), F2 \
-	JMP l148 \
-l149: \
+	JMP l152 \
+l153: \
 	CMP $0, R2 \
-	BLE l148 \
+	BLE l152 \
 	VLD1 (R3), V2.D[0] \
-l148: \
+l152: \
 	WORD $0x4e62d400 /* fadd v0.2d, v0.2d, v2.2d */ \
 	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
-l147: \
+l151: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l150 \
+	BEQ l154 \
 	MOVD 96(R0), R2 \
 	MOVD 32(R0), R3 \
 	VMOVI $0, V2.B16 \
 	CMP $2, R2 \
-	BLT l152 \
+	BLT l156 \
 	FMOVQ (R3), F2 \
-	JMP l151 \
-l152: \
+	JMP l155 \
+l156: \
 	CMP $0, R2 \
-	BLE l151 \
+	BLE l155 \
 	VLD1 (R3), V2.D[0] \
-l151: \
+l155: \
 	MOVD 48(R0), R3 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R2 \
-	BLT l154 \
+	BLT l158 \
 	FMOVQ (R3), F3 \
-	JMP l153 \
-l154: \
+	JMP l157 \
+l158: \
 	CMP $0, R2 \
-	BLE l153 \
+	BLE l157 \
 	VLD1 (R3), V3.D[0] \
-l153: \
+l157: \
 	VMOV V3.B16, V4.B16 \
 	WORD $0x4e62cc04 /* fmla v4.2d, v0.2d, v2.2d */ \
 	VMOV V4.B16, V0.B16 \
 	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
 	VMOV V3.B16, V1.B16 \
-l150: \
+l154: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l155 \
+	BEQ l159 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -38492,31 +38515,31 @@ l150: \
 	ADD R5, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $2, R3 \
-	BLT l157 \
+	BLT l161 \
 	FMOVQ (R2), F2 \
-	JMP l156 \
-l157: \
+	JMP l160 \
+l161: \
 	CMP $0, R3 \
-	BLE l156 \
+	BLE l160 \
 	VLD1 (R2), V2.D[0] \
-l156: \
+l160: \
 	WORD $0x4e62d400 /* fadd v0.2d, v0.2d, v2.2d */ \
 	ADD R4, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $2, R3 \
-	BLT l159 \
+	BLT l163 \
 	FMOVQ (R2), F2 \
-	JMP l158 \
-l159: \
+	JMP l162 \
+l163: \
 	CMP $0, R3 \
-	BLE l158 \
+	BLE l162 \
 	VLD1 (R2), V2.D[0] \
-l158: \
+l162: \
 	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
-l155: \
+l159: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l160 \
+	BEQ l164 \
 	VLD1R (R2), [V2.D2] \
 	WORD $0x6ee0e443 /* fcmgt v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e601c43 /* bsl v3.16b, v2.16b, v0.16b */ \
@@ -38536,7 +38559,7 @@ l155: \
 	VLD1R (R26), [V2.D2] \
 	WORD $0x4e62d400 /* fadd v0.2d, v0.2d, v2.2d */ \
 	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
-l160: \
+l164: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -38544,36 +38567,37 @@ l160: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $2, R3 \
-	BLT l162 \
+	BLT l166 \
 	FMOVQ F0, (R2) \
-	JMP l161 \
-l162: \
+	JMP l165 \
+l166: \
 	CMP $0, R3 \
-	BLE l161 \
+	BLE l165 \
 	VST1 V0.D[0], (R2) \
-l161: \
+l165: \
 	ADD R4, R2 \
 	CMP $2, R3 \
-	BLT l164 \
+	BLT l168 \
 	FMOVQ F1, (R2) \
-	JMP l163 \
-l164: \
+	JMP l167 \
+l168: \
 	CMP $0, R3 \
-	BLE l163 \
+	BLE l167 \
 	VST1 V1.D[0], (R2) \
-l163: \
+l167: \
 	ADD $2, R1 \
-	JMP l136 \
-l137: \
-l165: \
+	JMP l140 \
+l141: \
+l139: \
+l170: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l166 \
+	BLT l171 \
 	VMOVI $0, V0.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l167 \
+	BEQ l172 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -38582,16 +38606,16 @@ l165: \
 	ADD R5, R2 \
 	VMOVI $0, V1.B16 \
 	CMP $2, R3 \
-	BLT l169 \
+	BLT l174 \
 	FMOVQ (R2), F1 \
-	JMP l168 \
-l169: \
+	JMP l173 \
+l174: \
 	CMP $0, R3 \
-	BLE l168 \
+	BLE l173 \
 	VLD1 (R2), V1.D[0] \
-l168: \
+l173: \
 	VMOV V1.B16, V0.B16 \
-l167: \
+l172: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -38601,18 +38625,18 @@ l167: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l170: \
+l175: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l171 \
+	BLT l176 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l172 \
-l173: \
+	BLT l177 \
+l178: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V1.D2] \
 	FMOVQ (R3), F2 \
@@ -38621,60 +38645,60 @@ l173: \
 	ADD $8, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l173 \
-l172: \
+	BGE l178 \
+l177: \
 	ADD $1, R5 \
-	JMP l170 \
-l171: \
+	JMP l175 \
+l176: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l174 \
+	BEQ l179 \
 	MOVD 96(R0), R2 \
 	MOVD 16(R0), R3 \
 	VMOVI $0, V1.B16 \
 	CMP $2, R2 \
-	BLT l176 \
-	FMOVQ (R3), F1 \
-	JMP l175 \
-l176: \
-	CMP $0, R2 \
-	BLE l175 \
-	VLD1 (R3), V1.D[0] \
-l175: \
-	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
-l174: \
-	MOVD 32(R0), R2 \
-	CMP $0, R2 \
-	BEQ l177 \
-	MOVD 96(R0), R2 \
-	MOVD 32(R0), R3 \
-	VMOVI $0, V1.B16 \
-	CMP $2, R2 \
-	BLT l179 \
-	FMOVQ (R3), F1 \
-	JMP l178 \
-l179: \
-	CMP $0, R2 \
-	BLE l178 \
-	VLD1 (R3), V1.D[0] \
-l178: \
-	MOVD 48(R0), R3 \
-	VMOVI $0, V2.B16 \
-	CMP $2, R2 \
 	BLT l181 \
-	FMOVQ (R3), F2 \
+	FMOVQ (R3), F1 \
 	JMP l180 \
 l181: \
 	CMP $0, R2 \
 	BLE l180 \
-	VLD1 (R3), V2.D[0] \
+	VLD1 (R3), V1.D[0] \
 l180: \
-	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
-	VMOV V2.B16, V0.B16 \
-l177: \
-	MOVD 64(R0), R2 \
+	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
+l179: \
+	MOVD 32(R0), R2 \
 	CMP $0, R2 \
 	BEQ l182 \
+	MOVD 96(R0), R2 \
+	MOVD 32(R0), R3 \
+	VMOVI $0, V1.B16 \
+	CMP $2, R2 \
+	BLT l184 \
+	FMOVQ (R3), F1 \
+	JMP l183 \
+l184: \
+	CMP $0, R2 \
+	BLE l183 \
+	VLD1 (R3), V1.D[0] \
+l183: \
+	MOVD 48(R0), R3 \
+	VMOVI $0, V2.B16 \
+	CMP $2, R2 \
+	BLT l186 \
+	FMOVQ (R3), F2 \
+	JMP l185 \
+l186: \
+	CMP $0, R2 \
+	BLE l185 \
+	VLD1 (R3), V2.D[0] \
+l185: \
+	WORD $0x4e61cc02 /* fmla v2.2d, v0.2d, v1.2d */ \
+	VMOV V2.B16, V0.B16 \
+l182: \
+	MOVD 64(R0), R2 \
+	CMP $0, R2 \
+	BEQ l187 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -38682,19 +38706,19 @@ l177: \
 	ADD R5, R2 \
 	VMOVI $0, V1.B16 \
 	CMP $2, R3 \
-	BLT l184 \
+	BLT l189 \
 	FMOVQ (R2), F1 \
-	JMP l183 \
-l184: \
+	JMP l188 \
+l189: \
 	CMP $0, R3 \
-	BLE l183 \
+	BLE l188 \
 	VLD1 (R2), V1.D[0] \
-l183: \
+l188: \
 	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
-l182: \
+l187: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l185 \
+	BEQ l190 \
 	VLD1R (R2), [V1.D2] \
 	WORD $0x6ee0e422 /* fcmgt v2.2d, v1.2d, v0.2d */ \
 	WORD $0x6e601c22 /* bsl v2.16b, v1.16b, v0.16b */ \
@@ -38707,7 +38731,7 @@ l182: \
 	ADD $16, R2, R26 \
 	VLD1R (R26), [V1.D2] \
 	WORD $0x4e61d400 /* fadd v0.2d, v0.2d, v1.2d */ \
-l185: \
+l190: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -38715,29 +38739,30 @@ l185: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $2, R3 \
-	BLT l187 \
+	BLT l192 \
 	FMOVQ F0, (R2) \
-	JMP l186 \
-l187: \
+	JMP l191 \
+l192: \
 	CMP $0, R3 \
-	BLE l186 \
+	BLE l191 \
 	VST1 V0.D[0], (R2) \
-l186: \
+l191: \
 	ADD $1, R1 \
-	JMP l165 \
-l166: \
+	JMP l170 \
+l171: \
+l169: \
 	JMP l1 \
 l2: \
 	MOVD 96(R0), R1 \
 	CMP $4, R1 \
-	BGT l188 \
+	BGT l193 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l189: \
+l195: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l190 \
+	BLT l196 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -38752,7 +38777,7 @@ l189: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l191 \
+	BEQ l197 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $2, R4 \
@@ -38761,48 +38786,6 @@ l189: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	FMOVQ (R3), F0 \
-	VMOVI $0, V12.B16 \
-	CMP $2, R4 \
-	BLT l193 \
-	FMOVQ 16(R3), F12 \
-	JMP l192 \
-l193: \
-	CMP $0, R4 \
-	BLE l192 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.D[0] \
-l192: \
-	VMOV V12.B16, V1.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F2 \
-	VMOVI $0, V12.B16 \
-	CMP $2, R4 \
-	BLT l195 \
-	FMOVQ 16(R3), F12 \
-	JMP l194 \
-l195: \
-	CMP $0, R4 \
-	BLE l194 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.D[0] \
-l194: \
-	VMOV V12.B16, V3.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F4 \
-	VMOVI $0, V12.B16 \
-	CMP $2, R4 \
-	BLT l197 \
-	FMOVQ 16(R3), F12 \
-	JMP l196 \
-l197: \
-	CMP $0, R4 \
-	BLE l196 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.D[0] \
-l196: \
-	VMOV V12.B16, V5.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F6 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
 	BLT l199 \
@@ -38814,9 +38797,9 @@ l199: \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V12.D[0] \
 l198: \
-	VMOV V12.B16, V7.B16 \
+	VMOV V12.B16, V1.B16 \
 	ADD R5, R3 \
-	FMOVQ (R3), F8 \
+	FMOVQ (R3), F2 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
 	BLT l201 \
@@ -38828,9 +38811,9 @@ l201: \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V12.D[0] \
 l200: \
-	VMOV V12.B16, V9.B16 \
+	VMOV V12.B16, V3.B16 \
 	ADD R5, R3 \
-	FMOVQ (R3), F10 \
+	FMOVQ (R3), F4 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
 	BLT l203 \
@@ -38842,8 +38825,50 @@ l203: \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V12.D[0] \
 l202: \
+	VMOV V12.B16, V5.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F6 \
+	VMOVI $0, V12.B16 \
+	CMP $2, R4 \
+	BLT l205 \
+	FMOVQ 16(R3), F12 \
+	JMP l204 \
+l205: \
+	CMP $0, R4 \
+	BLE l204 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.D[0] \
+l204: \
+	VMOV V12.B16, V7.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F8 \
+	VMOVI $0, V12.B16 \
+	CMP $2, R4 \
+	BLT l207 \
+	FMOVQ 16(R3), F12 \
+	JMP l206 \
+l207: \
+	CMP $0, R4 \
+	BLE l206 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.D[0] \
+l206: \
+	VMOV V12.B16, V9.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F10 \
+	VMOVI $0, V12.B16 \
+	CMP $2, R4 \
+	BLT l209 \
+	FMOVQ 16(R3), F12 \
+	JMP l208 \
+l209: \
+	CMP $0, R4 \
+	BLE l208 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.D[0] \
+l208: \
 	VMOV V12.B16, V11.B16 \
-l191: \
+l197: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -38868,18 +38893,18 @@ l191: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l204: \
+l210: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l205 \
+	BLT l211 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l206 \
-l207: \
+	BLT l212 \
+l213: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -38971,11 +38996,11 @@ l207: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l207 \
-l206: \
+	BGE l213 \
+l212: \
 	CMP $1, R13 \
-	BLT l208 \
-l209: \
+	BLT l214 \
+l215: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V12.D2] \
 	FMOVQ (R9), F13 \
@@ -39006,14 +39031,14 @@ l209: \
 	ADD $8, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l209 \
-l208: \
+	BGE l215 \
+l214: \
 	ADD $1, R11 \
-	JMP l204 \
-l205: \
+	JMP l210 \
+l211: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l210 \
+	BEQ l216 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
 	MOVD 16(R0), R4 \
@@ -39029,24 +39054,24 @@ l205: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l212 \
+	BLT l218 \
 	FMOVQ (R4), F12 \
-	JMP l211 \
-l212: \
+	JMP l217 \
+l218: \
 	CMP $0, R3 \
-	BLE l211 \
+	BLE l217 \
 	VLD1 (R4), V12.D[0] \
-l211: \
+l217: \
 	WORD $0x4e6cd421 /* fadd v1.2d, v1.2d, v12.2d */ \
 	WORD $0x4e6cd463 /* fadd v3.2d, v3.2d, v12.2d */ \
 	WORD $0x4e6cd4a5 /* fadd v5.2d, v5.2d, v12.2d */ \
 	WORD $0x4e6cd4e7 /* fadd v7.2d, v7.2d, v12.2d */ \
 	WORD $0x4e6cd529 /* fadd v9.2d, v9.2d, v12.2d */ \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
-l210: \
+l216: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l213 \
+	BEQ l219 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
 	MOVD 32(R0), R4 \
@@ -39075,27 +39100,27 @@ l210: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l215 \
+	BLT l221 \
 	FMOVQ (R4), F12 \
-	JMP l214 \
-l215: \
+	JMP l220 \
+l221: \
 	CMP $0, R3 \
-	BLE l214 \
+	BLE l220 \
 	VLD1 (R4), V12.D[0] \
-l214: \
+l220: \
 	MOVD 56(R0), R4 \
 	ADD R4<<1, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V13.B16 \
 	CMP $2, R3 \
-	BLT l217 \
+	BLT l223 \
 	FMOVQ (R5), F13 \
-	JMP l216 \
-l217: \
+	JMP l222 \
+l223: \
 	CMP $0, R3 \
-	BLE l216 \
+	BLE l222 \
 	VLD1 (R5), V13.D[0] \
-l216: \
+l222: \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e6ccc2e /* fmla v14.2d, v1.2d, v12.2d */ \
 	VMOV V14.B16, V1.B16 \
@@ -39113,10 +39138,10 @@ l216: \
 	VMOV V14.B16, V9.B16 \
 	WORD $0x4e6ccd6d /* fmla v13.2d, v11.2d, v12.2d */ \
 	VMOV V13.B16, V11.B16 \
-l213: \
+l219: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l218 \
+	BEQ l224 \
 	MOVD 96(R0), R4 \
 	SUB $2, R4 \
 	MOVD 72(R0), R5 \
@@ -39125,51 +39150,6 @@ l213: \
 	ADD R6, R3 \
 	FMOVQ (R3), F12 \
 	WORD $0x4e6cd400 /* fadd v0.2d, v0.2d, v12.2d */ \
-	VMOVI $0, V12.B16 \
-	CMP $2, R4 \
-	BLT l220 \
-	FMOVQ 16(R3), F12 \
-	JMP l219 \
-l220: \
-	CMP $0, R4 \
-	BLE l219 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.D[0] \
-l219: \
-	WORD $0x4e6cd421 /* fadd v1.2d, v1.2d, v12.2d */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4e6cd442 /* fadd v2.2d, v2.2d, v12.2d */ \
-	VMOVI $0, V12.B16 \
-	CMP $2, R4 \
-	BLT l222 \
-	FMOVQ 16(R3), F12 \
-	JMP l221 \
-l222: \
-	CMP $0, R4 \
-	BLE l221 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.D[0] \
-l221: \
-	WORD $0x4e6cd463 /* fadd v3.2d, v3.2d, v12.2d */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4e6cd484 /* fadd v4.2d, v4.2d, v12.2d */ \
-	VMOVI $0, V12.B16 \
-	CMP $2, R4 \
-	BLT l224 \
-	FMOVQ 16(R3), F12 \
-	JMP l223 \
-l224: \
-	CMP $0, R4 \
-	BLE l223 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.D[0] \
-l223: \
-	WORD $0x4e6cd4a5 /* fadd v5.2d, v5.2d, v12.2d */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4e6cd4c6 /* fadd v6.2d, v6.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
 	BLT l226 \
@@ -39181,10 +39161,10 @@ l226: \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V12.D[0] \
 l225: \
-	WORD $0x4e6cd4e7 /* fadd v7.2d, v7.2d, v12.2d */ \
+	WORD $0x4e6cd421 /* fadd v1.2d, v1.2d, v12.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
-	WORD $0x4e6cd508 /* fadd v8.2d, v8.2d, v12.2d */ \
+	WORD $0x4e6cd442 /* fadd v2.2d, v2.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
 	BLT l228 \
@@ -39196,10 +39176,10 @@ l228: \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V12.D[0] \
 l227: \
-	WORD $0x4e6cd529 /* fadd v9.2d, v9.2d, v12.2d */ \
+	WORD $0x4e6cd463 /* fadd v3.2d, v3.2d, v12.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
-	WORD $0x4e6cd54a /* fadd v10.2d, v10.2d, v12.2d */ \
+	WORD $0x4e6cd484 /* fadd v4.2d, v4.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
 	BLT l230 \
@@ -39211,11 +39191,56 @@ l230: \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V12.D[0] \
 l229: \
+	WORD $0x4e6cd4a5 /* fadd v5.2d, v5.2d, v12.2d */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4e6cd4c6 /* fadd v6.2d, v6.2d, v12.2d */ \
+	VMOVI $0, V12.B16 \
+	CMP $2, R4 \
+	BLT l232 \
+	FMOVQ 16(R3), F12 \
+	JMP l231 \
+l232: \
+	CMP $0, R4 \
+	BLE l231 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.D[0] \
+l231: \
+	WORD $0x4e6cd4e7 /* fadd v7.2d, v7.2d, v12.2d */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4e6cd508 /* fadd v8.2d, v8.2d, v12.2d */ \
+	VMOVI $0, V12.B16 \
+	CMP $2, R4 \
+	BLT l234 \
+	FMOVQ 16(R3), F12 \
+	JMP l233 \
+l234: \
+	CMP $0, R4 \
+	BLE l233 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.D[0] \
+l233: \
+	WORD $0x4e6cd529 /* fadd v9.2d, v9.2d, v12.2d */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4e6cd54a /* fadd v10.2d, v10.2d, v12.2d */ \
+	VMOVI $0, V12.B16 \
+	CMP $2, R4 \
+	BLT l236 \
+	FMOVQ 16(R3), F12 \
+	JMP l235 \
+l236: \
+	CMP $0, R4 \
+	BLE l235 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.D[0] \
+l235: \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
-l218: \
+l224: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l231 \
+	BEQ l237 \
 	VLD1R (R3), [V12.D2] \
 	WORD $0x6ee0e58d /* fcmgt v13.2d, v12.2d, v0.2d */ \
 	WORD $0x6e601d8d /* bsl v13.16b, v12.16b, v0.16b */ \
@@ -39305,7 +39330,7 @@ l218: \
 	WORD $0x4e6cd529 /* fadd v9.2d, v9.2d, v12.2d */ \
 	WORD $0x4e6cd54a /* fadd v10.2d, v10.2d, v12.2d */ \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
-l231: \
+l237: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $2, R4 \
@@ -39315,83 +39340,84 @@ l231: \
 	ADD R6, R3 \
 	FMOVQ F0, (R3) \
 	CMP $2, R4 \
-	BLT l233 \
-	FMOVQ F1, 16(R3) \
-	JMP l232 \
-l233: \
-	CMP $0, R4 \
-	BLE l232 \
-	ADD $16, R3, R26 \
-	VST1 V1.D[0], (R26) \
-l232: \
-	ADD R5, R3 \
-	FMOVQ F2, (R3) \
-	CMP $2, R4 \
-	BLT l235 \
-	FMOVQ F3, 16(R3) \
-	JMP l234 \
-l235: \
-	CMP $0, R4 \
-	BLE l234 \
-	ADD $16, R3, R26 \
-	VST1 V3.D[0], (R26) \
-l234: \
-	ADD R5, R3 \
-	FMOVQ F4, (R3) \
-	CMP $2, R4 \
-	BLT l237 \
-	FMOVQ F5, 16(R3) \
-	JMP l236 \
-l237: \
-	CMP $0, R4 \
-	BLE l236 \
-	ADD $16, R3, R26 \
-	VST1 V5.D[0], (R26) \
-l236: \
-	ADD R5, R3 \
-	FMOVQ F6, (R3) \
-	CMP $2, R4 \
 	BLT l239 \
-	FMOVQ F7, 16(R3) \
+	FMOVQ F1, 16(R3) \
 	JMP l238 \
 l239: \
 	CMP $0, R4 \
 	BLE l238 \
 	ADD $16, R3, R26 \
-	VST1 V7.D[0], (R26) \
+	VST1 V1.D[0], (R26) \
 l238: \
 	ADD R5, R3 \
-	FMOVQ F8, (R3) \
+	FMOVQ F2, (R3) \
 	CMP $2, R4 \
 	BLT l241 \
-	FMOVQ F9, 16(R3) \
+	FMOVQ F3, 16(R3) \
 	JMP l240 \
 l241: \
 	CMP $0, R4 \
 	BLE l240 \
 	ADD $16, R3, R26 \
-	VST1 V9.D[0], (R26) \
+	VST1 V3.D[0], (R26) \
 l240: \
 	ADD R5, R3 \
-	FMOVQ F10, (R3) \
+	FMOVQ F4, (R3) \
 	CMP $2, R4 \
 	BLT l243 \
-	FMOVQ F11, 16(R3) \
+	FMOVQ F5, 16(R3) \
 	JMP l242 \
 l243: \
 	CMP $0, R4 \
 	BLE l242 \
 	ADD $16, R3, R26 \
-	VST1 V11.D[0], (R26) \
+	VST1 V5.D[0], (R26) \
 l242: \
-	ADD $6, R1 \
-	JMP l189 \
-l190: \
+	ADD R5, R3 \
+	FMOVQ F6, (R3) \
+	CMP $2, R4 \
+	BLT l245 \
+	FMOVQ F7, 16(R3) \
+	JMP l244 \
+l245: \
+	CMP $0, R4 \
+	BLE l244 \
+	ADD $16, R3, R26 \
+	VST1 V7.D[0], (R26) \
 l244: \
+	ADD R5, R3 \
+	FMOVQ F8, (R3) \
+	CMP $2, R4 \
+	BLT l247 \
+	FMOVQ F9, 16(R3) \
+	JMP l246 \
+l247: \
+	CMP $0, R4 \
+	BLE l246 \
+	ADD $16, R3, R26 \
+	VST1 V9.D[0], (R26) \
+l246: \
+	ADD R5, R3 \
+	FMOVQ F10, (R3) \
+	CMP $2, R4 \
+	BLT l249 \
+	FMOVQ F11, 16(R3) \
+	JMP l248 \
+l249: \
+	CMP $0, R4 \
+	BLE l248 \
+	ADD $16, R3, R26 \
+	VST1 V11.D[0], (R26) \
+l248: \
+	ADD $6, R1 \
+	JMP l195 \
+l196: \
+l194: \
+l251: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l245 \
+	BLT l252 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -39402,7 +39428,7 @@ l244: \
 	VMOVI $0, V7.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l246 \
+	BEQ l253 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $2, R4 \
@@ -39413,59 +39439,59 @@ l244: \
 	FMOVQ (R3), F0 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R4 \
-	BLT l248 \
+	BLT l255 \
 	FMOVQ 16(R3), F8 \
-	JMP l247 \
-l248: \
+	JMP l254 \
+l255: \
 	CMP $0, R4 \
-	BLE l247 \
+	BLE l254 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.D[0] \
-l247: \
+l254: \
 	VMOV V8.B16, V1.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F2 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R4 \
-	BLT l250 \
+	BLT l257 \
 	FMOVQ 16(R3), F8 \
-	JMP l249 \
-l250: \
+	JMP l256 \
+l257: \
 	CMP $0, R4 \
-	BLE l249 \
+	BLE l256 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.D[0] \
-l249: \
+l256: \
 	VMOV V8.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R4 \
-	BLT l252 \
+	BLT l259 \
 	FMOVQ 16(R3), F8 \
-	JMP l251 \
-l252: \
+	JMP l258 \
+l259: \
 	CMP $0, R4 \
-	BLE l251 \
+	BLE l258 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.D[0] \
-l251: \
+l258: \
 	VMOV V8.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R4 \
-	BLT l254 \
+	BLT l261 \
 	FMOVQ 16(R3), F8 \
-	JMP l253 \
-l254: \
+	JMP l260 \
+l261: \
 	CMP $0, R4 \
-	BLE l253 \
+	BLE l260 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.D[0] \
-l253: \
+l260: \
 	VMOV V8.B16, V7.B16 \
-l246: \
+l253: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -39484,18 +39510,18 @@ l246: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l255: \
+l262: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l256 \
+	BLT l263 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l257 \
-l258: \
+	BLT l264 \
+l265: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -39563,11 +39589,11 @@ l258: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l258 \
-l257: \
+	BGE l265 \
+l264: \
 	CMP $1, R11 \
-	BLT l259 \
-l260: \
+	BLT l266 \
+l267: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V8.D2] \
 	FMOVQ (R7), F9 \
@@ -39590,14 +39616,14 @@ l260: \
 	ADD $8, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l260 \
-l259: \
+	BGE l267 \
+l266: \
 	ADD $1, R9 \
-	JMP l255 \
-l256: \
+	JMP l262 \
+l263: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l261 \
+	BEQ l268 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
 	MOVD 16(R0), R4 \
@@ -39611,22 +39637,22 @@ l256: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R3 \
-	BLT l263 \
+	BLT l270 \
 	FMOVQ (R4), F8 \
-	JMP l262 \
-l263: \
+	JMP l269 \
+l270: \
 	CMP $0, R3 \
-	BLE l262 \
+	BLE l269 \
 	VLD1 (R4), V8.D[0] \
-l262: \
+l269: \
 	WORD $0x4e68d421 /* fadd v1.2d, v1.2d, v8.2d */ \
 	WORD $0x4e68d463 /* fadd v3.2d, v3.2d, v8.2d */ \
 	WORD $0x4e68d4a5 /* fadd v5.2d, v5.2d, v8.2d */ \
 	WORD $0x4e68d4e7 /* fadd v7.2d, v7.2d, v8.2d */ \
-l261: \
+l268: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l264 \
+	BEQ l271 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
 	MOVD 32(R0), R4 \
@@ -39649,27 +39675,27 @@ l261: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R3 \
-	BLT l266 \
+	BLT l273 \
 	FMOVQ (R4), F8 \
-	JMP l265 \
-l266: \
+	JMP l272 \
+l273: \
 	CMP $0, R3 \
-	BLE l265 \
+	BLE l272 \
 	VLD1 (R4), V8.D[0] \
-l265: \
+l272: \
 	MOVD 56(R0), R4 \
 	ADD R4<<1, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V9.B16 \
 	CMP $2, R3 \
-	BLT l268 \
+	BLT l275 \
 	FMOVQ (R5), F9 \
-	JMP l267 \
-l268: \
+	JMP l274 \
+l275: \
 	CMP $0, R3 \
-	BLE l267 \
+	BLE l274 \
 	VLD1 (R5), V9.D[0] \
-l267: \
+l274: \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e68cc2a /* fmla v10.2d, v1.2d, v8.2d */ \
 	VMOV V10.B16, V1.B16 \
@@ -39681,10 +39707,10 @@ l267: \
 	VMOV V10.B16, V5.B16 \
 	WORD $0x4e68cce9 /* fmla v9.2d, v7.2d, v8.2d */ \
 	VMOV V9.B16, V7.B16 \
-l264: \
+l271: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l269 \
+	BEQ l276 \
 	MOVD 96(R0), R4 \
 	SUB $2, R4 \
 	MOVD 72(R0), R5 \
@@ -39695,65 +39721,65 @@ l264: \
 	WORD $0x4e68d400 /* fadd v0.2d, v0.2d, v8.2d */ \
 	VMOVI $0, V8.B16 \
 	CMP $2, R4 \
-	BLT l271 \
+	BLT l278 \
 	FMOVQ 16(R3), F8 \
-	JMP l270 \
-l271: \
+	JMP l277 \
+l278: \
 	CMP $0, R4 \
-	BLE l270 \
+	BLE l277 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.D[0] \
-l270: \
+l277: \
 	WORD $0x4e68d421 /* fadd v1.2d, v1.2d, v8.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4e68d442 /* fadd v2.2d, v2.2d, v8.2d */ \
 	VMOVI $0, V8.B16 \
 	CMP $2, R4 \
-	BLT l273 \
+	BLT l280 \
 	FMOVQ 16(R3), F8 \
-	JMP l272 \
-l273: \
+	JMP l279 \
+l280: \
 	CMP $0, R4 \
-	BLE l272 \
+	BLE l279 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.D[0] \
-l272: \
+l279: \
 	WORD $0x4e68d463 /* fadd v3.2d, v3.2d, v8.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4e68d484 /* fadd v4.2d, v4.2d, v8.2d */ \
 	VMOVI $0, V8.B16 \
 	CMP $2, R4 \
-	BLT l275 \
+	BLT l282 \
 	FMOVQ 16(R3), F8 \
-	JMP l274 \
-l275: \
+	JMP l281 \
+l282: \
 	CMP $0, R4 \
-	BLE l274 \
+	BLE l281 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.D[0] \
-l274: \
+l281: \
 	WORD $0x4e68d4a5 /* fadd v5.2d, v5.2d, v8.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4e68d4c6 /* fadd v6.2d, v6.2d, v8.2d */ \
 	VMOVI $0, V8.B16 \
 	CMP $2, R4 \
-	BLT l277 \
+	BLT l284 \
 	FMOVQ 16(R3), F8 \
-	JMP l276 \
-l277: \
+	JMP l283 \
+l284: \
 	CMP $0, R4 \
-	BLE l276 \
+	BLE l283 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.D[0] \
-l276: \
+l283: \
 	WORD $0x4e68d4e7 /* fadd v7.2d, v7.2d, v8.2d */ \
-l269: \
+l276: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l278 \
+	BEQ l285 \
 	VLD1R (R3), [V8.D2] \
 	WORD $0x6ee0e509 /* fcmgt v9.2d, v8.2d, v0.2d */ \
 	WORD $0x6e601d09 /* bsl v9.16b, v8.16b, v0.16b */ \
@@ -39815,7 +39841,7 @@ l269: \
 	WORD $0x4e68d4a5 /* fadd v5.2d, v5.2d, v8.2d */ \
 	WORD $0x4e68d4c6 /* fadd v6.2d, v6.2d, v8.2d */ \
 	WORD $0x4e68d4e7 /* fadd v7.2d, v7.2d, v8.2d */ \
-l278: \
+l285: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $2, R4 \
@@ -39825,59 +39851,60 @@ l278: \
 	ADD R6, R3 \
 	FMOVQ F0, (R3) \
 	CMP $2, R4 \
-	BLT l280 \
+	BLT l287 \
 	FMOVQ F1, 16(R3) \
-	JMP l279 \
-l280: \
+	JMP l286 \
+l287: \
 	CMP $0, R4 \
-	BLE l279 \
+	BLE l286 \
 	ADD $16, R3, R26 \
 	VST1 V1.D[0], (R26) \
-l279: \
+l286: \
 	ADD R5, R3 \
 	FMOVQ F2, (R3) \
 	CMP $2, R4 \
-	BLT l282 \
+	BLT l289 \
 	FMOVQ F3, 16(R3) \
-	JMP l281 \
-l282: \
+	JMP l288 \
+l289: \
 	CMP $0, R4 \
-	BLE l281 \
+	BLE l288 \
 	ADD $16, R3, R26 \
 	VST1 V3.D[0], (R26) \
-l281: \
+l288: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	CMP $2, R4 \
-	BLT l284 \
+	BLT l291 \
 	FMOVQ F5, 16(R3) \
-	JMP l283 \
-l284: \
+	JMP l290 \
+l291: \
 	CMP $0, R4 \
-	BLE l283 \
+	BLE l290 \
 	ADD $16, R3, R26 \
 	VST1 V5.D[0], (R26) \
-l283: \
+l290: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	CMP $2, R4 \
-	BLT l286 \
+	BLT l293 \
 	FMOVQ F7, 16(R3) \
-	JMP l285 \
-l286: \
+	JMP l292 \
+l293: \
 	CMP $0, R4 \
-	BLE l285 \
+	BLE l292 \
 	ADD $16, R3, R26 \
 	VST1 V7.D[0], (R26) \
-l285: \
+l292: \
 	ADD $4, R1 \
-	JMP l244 \
-l245: \
-l287: \
+	JMP l251 \
+l252: \
+l250: \
+l295: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l288 \
+	BLT l296 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -39886,7 +39913,7 @@ l287: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l289 \
+	BEQ l297 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
@@ -39897,45 +39924,45 @@ l287: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l291 \
+	BLT l299 \
 	FMOVQ 16(R2), F6 \
-	JMP l290 \
-l291: \
+	JMP l298 \
+l299: \
 	CMP $0, R3 \
-	BLE l290 \
+	BLE l298 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l290: \
+l298: \
 	VMOV V6.B16, V1.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F2 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l293 \
+	BLT l301 \
 	FMOVQ 16(R2), F6 \
-	JMP l292 \
-l293: \
+	JMP l300 \
+l301: \
 	CMP $0, R3 \
-	BLE l292 \
+	BLE l300 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l292: \
+l300: \
 	VMOV V6.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l295 \
+	BLT l303 \
 	FMOVQ 16(R2), F6 \
-	JMP l294 \
-l295: \
+	JMP l302 \
+l303: \
 	CMP $0, R3 \
-	BLE l294 \
+	BLE l302 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l294: \
+l302: \
 	VMOV V6.B16, V5.B16 \
-l289: \
+l297: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -39951,18 +39978,18 @@ l289: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l296: \
+l304: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l297 \
+	BLT l305 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l298 \
-l299: \
+	BLT l306 \
+l307: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V6.D2] \
 	FMOVQ (R5), F7 \
@@ -39981,14 +40008,14 @@ l299: \
 	ADD $8, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l299 \
-l298: \
+	BGE l307 \
+l306: \
 	ADD $1, R7 \
-	JMP l296 \
-l297: \
+	JMP l304 \
+l305: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l300 \
+	BEQ l308 \
 	MOVD 96(R0), R2 \
 	SUB $2, R2 \
 	MOVD 16(R0), R3 \
@@ -40001,21 +40028,21 @@ l297: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R2 \
-	BLT l302 \
+	BLT l310 \
 	FMOVQ (R3), F6 \
-	JMP l301 \
-l302: \
+	JMP l309 \
+l310: \
 	CMP $0, R2 \
-	BLE l301 \
+	BLE l309 \
 	VLD1 (R3), V6.D[0] \
-l301: \
+l309: \
 	WORD $0x4e66d421 /* fadd v1.2d, v1.2d, v6.2d */ \
 	WORD $0x4e66d463 /* fadd v3.2d, v3.2d, v6.2d */ \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
-l300: \
+l308: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l303 \
+	BEQ l311 \
 	MOVD 96(R0), R2 \
 	SUB $2, R2 \
 	MOVD 32(R0), R3 \
@@ -40035,27 +40062,27 @@ l300: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R2 \
-	BLT l305 \
+	BLT l313 \
 	FMOVQ (R3), F6 \
-	JMP l304 \
-l305: \
+	JMP l312 \
+l313: \
 	CMP $0, R2 \
-	BLE l304 \
+	BLE l312 \
 	VLD1 (R3), V6.D[0] \
-l304: \
+l312: \
 	MOVD 56(R0), R3 \
 	ADD R3<<1, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V7.B16 \
 	CMP $2, R2 \
-	BLT l307 \
+	BLT l315 \
 	FMOVQ (R4), F7 \
-	JMP l306 \
-l307: \
+	JMP l314 \
+l315: \
 	CMP $0, R2 \
-	BLE l306 \
+	BLE l314 \
 	VLD1 (R4), V7.D[0] \
-l306: \
+l314: \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e66cc28 /* fmla v8.2d, v1.2d, v6.2d */ \
 	VMOV V8.B16, V1.B16 \
@@ -40064,10 +40091,10 @@ l306: \
 	VMOV V8.B16, V3.B16 \
 	WORD $0x4e66cca7 /* fmla v7.2d, v5.2d, v6.2d */ \
 	VMOV V7.B16, V5.B16 \
-l303: \
+l311: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l308 \
+	BEQ l316 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
 	MOVD 72(R0), R4 \
@@ -40078,50 +40105,50 @@ l303: \
 	WORD $0x4e66d400 /* fadd v0.2d, v0.2d, v6.2d */ \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l310 \
+	BLT l318 \
 	FMOVQ 16(R2), F6 \
-	JMP l309 \
-l310: \
+	JMP l317 \
+l318: \
 	CMP $0, R3 \
-	BLE l309 \
+	BLE l317 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l309: \
+l317: \
 	WORD $0x4e66d421 /* fadd v1.2d, v1.2d, v6.2d */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	WORD $0x4e66d442 /* fadd v2.2d, v2.2d, v6.2d */ \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l312 \
+	BLT l320 \
 	FMOVQ 16(R2), F6 \
-	JMP l311 \
-l312: \
+	JMP l319 \
+l320: \
 	CMP $0, R3 \
-	BLE l311 \
+	BLE l319 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l311: \
+l319: \
 	WORD $0x4e66d463 /* fadd v3.2d, v3.2d, v6.2d */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l314 \
+	BLT l322 \
 	FMOVQ 16(R2), F6 \
-	JMP l313 \
-l314: \
+	JMP l321 \
+l322: \
 	CMP $0, R3 \
-	BLE l313 \
+	BLE l321 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l313: \
+l321: \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
-l308: \
+l316: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l315 \
+	BEQ l323 \
 	VLD1R (R2), [V6.D2] \
 	WORD $0x6ee0e4c7 /* fcmgt v7.2d, v6.2d, v0.2d */ \
 	WORD $0x6e601cc7 /* bsl v7.16b, v6.16b, v0.16b */ \
@@ -40169,7 +40196,7 @@ l308: \
 	WORD $0x4e66d463 /* fadd v3.2d, v3.2d, v6.2d */ \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
-l315: \
+l323: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
@@ -40179,54 +40206,55 @@ l315: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $2, R3 \
-	BLT l317 \
+	BLT l325 \
 	FMOVQ F1, 16(R2) \
-	JMP l316 \
-l317: \
+	JMP l324 \
+l325: \
 	CMP $0, R3 \
-	BLE l316 \
+	BLE l324 \
 	ADD $16, R2, R26 \
 	VST1 V1.D[0], (R26) \
-l316: \
+l324: \
 	ADD R4, R2 \
 	FMOVQ F2, (R2) \
 	CMP $2, R3 \
-	BLT l319 \
+	BLT l327 \
 	FMOVQ F3, 16(R2) \
-	JMP l318 \
-l319: \
+	JMP l326 \
+l327: \
 	CMP $0, R3 \
-	BLE l318 \
+	BLE l326 \
 	ADD $16, R2, R26 \
 	VST1 V3.D[0], (R26) \
-l318: \
+l326: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	CMP $2, R3 \
-	BLT l321 \
+	BLT l329 \
 	FMOVQ F5, 16(R2) \
-	JMP l320 \
-l321: \
+	JMP l328 \
+l329: \
 	CMP $0, R3 \
-	BLE l320 \
+	BLE l328 \
 	ADD $16, R2, R26 \
 	VST1 V5.D[0], (R26) \
-l320: \
+l328: \
 	ADD $3, R1 \
-	JMP l287 \
-l288: \
-l322: \
+	JMP l295 \
+l296: \
+l294: \
+l331: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l323 \
+	BLT l332 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l324 \
+	BEQ l333 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
@@ -40237,31 +40265,31 @@ l322: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R3 \
-	BLT l326 \
+	BLT l335 \
 	FMOVQ 16(R2), F4 \
-	JMP l325 \
-l326: \
+	JMP l334 \
+l335: \
 	CMP $0, R3 \
-	BLE l325 \
+	BLE l334 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V4.D[0] \
-l325: \
+l334: \
 	VMOV V4.B16, V1.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F2 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R3 \
-	BLT l328 \
+	BLT l337 \
 	FMOVQ 16(R2), F4 \
-	JMP l327 \
-l328: \
+	JMP l336 \
+l337: \
 	CMP $0, R3 \
-	BLE l327 \
+	BLE l336 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V4.D[0] \
-l327: \
+l336: \
 	VMOV V4.B16, V3.B16 \
-l324: \
+l333: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -40274,18 +40302,18 @@ l324: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l329: \
+l338: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l330 \
+	BLT l339 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l331 \
-l332: \
+	BLT l340 \
+l341: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V4.D2] \
 	FMOVQ (R4), F5 \
@@ -40300,14 +40328,14 @@ l332: \
 	ADD $8, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l332 \
-l331: \
+	BGE l341 \
+l340: \
 	ADD $1, R6 \
-	JMP l329 \
-l330: \
+	JMP l338 \
+l339: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l333 \
+	BEQ l342 \
 	MOVD 96(R0), R2 \
 	SUB $2, R2 \
 	MOVD 16(R0), R3 \
@@ -40319,20 +40347,20 @@ l330: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R2 \
-	BLT l335 \
+	BLT l344 \
 	FMOVQ (R3), F4 \
-	JMP l334 \
-l335: \
+	JMP l343 \
+l344: \
 	CMP $0, R2 \
-	BLE l334 \
+	BLE l343 \
 	VLD1 (R3), V4.D[0] \
-l334: \
+l343: \
 	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
-l333: \
+l342: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l336 \
+	BEQ l345 \
 	MOVD 96(R0), R2 \
 	SUB $2, R2 \
 	MOVD 32(R0), R3 \
@@ -40349,36 +40377,36 @@ l333: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R2 \
-	BLT l338 \
+	BLT l347 \
 	FMOVQ (R3), F4 \
-	JMP l337 \
-l338: \
+	JMP l346 \
+l347: \
 	CMP $0, R2 \
-	BLE l337 \
+	BLE l346 \
 	VLD1 (R3), V4.D[0] \
-l337: \
+l346: \
 	MOVD 56(R0), R3 \
 	ADD R3<<1, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V5.B16 \
 	CMP $2, R2 \
-	BLT l340 \
+	BLT l349 \
 	FMOVQ (R4), F5 \
-	JMP l339 \
-l340: \
+	JMP l348 \
+l349: \
 	CMP $0, R2 \
-	BLE l339 \
+	BLE l348 \
 	VLD1 (R4), V5.D[0] \
-l339: \
+l348: \
 	VMOV V5.B16, V6.B16 \
 	WORD $0x4e64cc26 /* fmla v6.2d, v1.2d, v4.2d */ \
 	VMOV V6.B16, V1.B16 \
 	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
 	VMOV V5.B16, V3.B16 \
-l336: \
+l345: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l341 \
+	BEQ l350 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
 	MOVD 72(R0), R4 \
@@ -40389,35 +40417,35 @@ l336: \
 	WORD $0x4e64d400 /* fadd v0.2d, v0.2d, v4.2d */ \
 	VMOVI $0, V4.B16 \
 	CMP $2, R3 \
-	BLT l343 \
+	BLT l352 \
 	FMOVQ 16(R2), F4 \
-	JMP l342 \
-l343: \
+	JMP l351 \
+l352: \
 	CMP $0, R3 \
-	BLE l342 \
+	BLE l351 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V4.D[0] \
-l342: \
+l351: \
 	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
 	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
 	VMOVI $0, V4.B16 \
 	CMP $2, R3 \
-	BLT l345 \
+	BLT l354 \
 	FMOVQ 16(R2), F4 \
-	JMP l344 \
-l345: \
+	JMP l353 \
+l354: \
 	CMP $0, R3 \
-	BLE l344 \
+	BLE l353 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V4.D[0] \
-l344: \
+l353: \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
-l341: \
+l350: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l346 \
+	BEQ l355 \
 	VLD1R (R2), [V4.D2] \
 	WORD $0x6ee0e485 /* fcmgt v5.2d, v4.2d, v0.2d */ \
 	WORD $0x6e601c85 /* bsl v5.16b, v4.16b, v0.16b */ \
@@ -40451,7 +40479,7 @@ l341: \
 	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
 	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
-l346: \
+l355: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
@@ -40461,40 +40489,41 @@ l346: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $2, R3 \
-	BLT l348 \
+	BLT l357 \
 	FMOVQ F1, 16(R2) \
-	JMP l347 \
-l348: \
+	JMP l356 \
+l357: \
 	CMP $0, R3 \
-	BLE l347 \
+	BLE l356 \
 	ADD $16, R2, R26 \
 	VST1 V1.D[0], (R26) \
-l347: \
+l356: \
 	ADD R4, R2 \
 	FMOVQ F2, (R2) \
 	CMP $2, R3 \
-	BLT l350 \
+	BLT l359 \
 	FMOVQ F3, 16(R2) \
-	JMP l349 \
-l350: \
+	JMP l358 \
+l359: \
 	CMP $0, R3 \
-	BLE l349 \
+	BLE l358 \
 	ADD $16, R2, R26 \
 	VST1 V3.D[0], (R26) \
-l349: \
+l358: \
 	ADD $2, R1 \
-	JMP l322 \
-l323: \
-l351: \
+	JMP l331 \
+l332: \
+l330: \
+l361: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l352 \
+	BLT l362 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l353 \
+	BEQ l363 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
@@ -40505,17 +40534,17 @@ l351: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V2.B16 \
 	CMP $2, R3 \
-	BLT l355 \
+	BLT l365 \
 	FMOVQ 16(R2), F2 \
-	JMP l354 \
-l355: \
+	JMP l364 \
+l365: \
 	CMP $0, R3 \
-	BLE l354 \
+	BLE l364 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V2.D[0] \
-l354: \
+l364: \
 	VMOV V2.B16, V1.B16 \
-l353: \
+l363: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -40525,18 +40554,18 @@ l353: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l356: \
+l366: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l357 \
+	BLT l367 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l358 \
-l359: \
+	BLT l368 \
+l369: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V2.D2] \
 	FMOVQ (R3), F3 \
@@ -40547,14 +40576,14 @@ l359: \
 	ADD $8, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l359 \
-l358: \
+	BGE l369 \
+l368: \
 	ADD $1, R5 \
-	JMP l356 \
-l357: \
+	JMP l366 \
+l367: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l360 \
+	BEQ l370 \
 	MOVD 96(R0), R2 \
 	SUB $2, R2 \
 	MOVD 16(R0), R3 \
@@ -40565,19 +40594,19 @@ l357: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V2.B16 \
 	CMP $2, R2 \
-	BLT l362 \
+	BLT l372 \
 	FMOVQ (R3), F2 \
-	JMP l361 \
-l362: \
+	JMP l371 \
+l372: \
 	CMP $0, R2 \
-	BLE l361 \
+	BLE l371 \
 	VLD1 (R3), V2.D[0] \
-l361: \
+l371: \
 	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
-l360: \
+l370: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l363 \
+	BEQ l373 \
 	MOVD 96(R0), R2 \
 	SUB $2, R2 \
 	MOVD 32(R0), R3 \
@@ -40591,33 +40620,33 @@ l360: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V2.B16 \
 	CMP $2, R2 \
-	BLT l365 \
+	BLT l375 \
 	FMOVQ (R3), F2 \
-	JMP l364 \
-l365: \
+	JMP l374 \
+l375: \
 	CMP $0, R2 \
-	BLE l364 \
+	BLE l374 \
 	VLD1 (R3), V2.D[0] \
-l364: \
+l374: \
 	MOVD 56(R0), R3 \
 	ADD R3<<1, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R2 \
-	BLT l367 \
+	BLT l377 \
 	FMOVQ (R4), F3 \
-	JMP l366 \
-l367: \
+	JMP l376 \
+l377: \
 	CMP $0, R2 \
-	BLE l366 \
+	BLE l376 \
 	VLD1 (R4), V3.D[0] \
-l366: \
+l376: \
 	WORD $0x4e62cc23 /* fmla v3.2d, v1.2d, v2.2d */ \
 	VMOV V3.B16, V1.B16 \
-l363: \
+l373: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l368 \
+	BEQ l378 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
 	MOVD 72(R0), R4 \
@@ -40628,20 +40657,20 @@ l363: \
 	WORD $0x4e62d400 /* fadd v0.2d, v0.2d, v2.2d */ \
 	VMOVI $0, V2.B16 \
 	CMP $2, R3 \
-	BLT l370 \
+	BLT l380 \
 	FMOVQ 16(R2), F2 \
-	JMP l369 \
-l370: \
+	JMP l379 \
+l380: \
 	CMP $0, R3 \
-	BLE l369 \
+	BLE l379 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V2.D[0] \
-l369: \
+l379: \
 	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
-l368: \
+l378: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l371 \
+	BEQ l381 \
 	VLD1R (R2), [V2.D2] \
 	WORD $0x6ee0e443 /* fcmgt v3.2d, v2.2d, v0.2d */ \
 	WORD $0x6e601c43 /* bsl v3.16b, v2.16b, v0.16b */ \
@@ -40661,7 +40690,7 @@ l368: \
 	VLD1R (R26), [V2.D2] \
 	WORD $0x4e62d400 /* fadd v0.2d, v0.2d, v2.2d */ \
 	WORD $0x4e62d421 /* fadd v1.2d, v1.2d, v2.2d */ \
-l371: \
+l381: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $2, R3 \
@@ -40671,30 +40700,31 @@ l371: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $2, R3 \
-	BLT l373 \
+	BLT l383 \
 	FMOVQ F1, 16(R2) \
-	JMP l372 \
-l373: \
+	JMP l382 \
+l383: \
 	CMP $0, R3 \
-	BLE l372 \
+	BLE l382 \
 	ADD $16, R2, R26 \
 	VST1 V1.D[0], (R26) \
-l372: \
+l382: \
 	ADD $1, R1 \
-	JMP l351 \
-l352: \
+	JMP l361 \
+l362: \
+l360: \
 	JMP l1 \
-l188: \
+l193: \
 	MOVD 96(R0), R1 \
 	CMP $6, R1 \
-	BGT l374 \
+	BGT l384 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l375: \
+l386: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l376 \
+	BLT l387 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -40715,7 +40745,7 @@ l375: \
 	VMOVI $0, V17.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l377 \
+	BEQ l388 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -40727,92 +40757,92 @@ l375: \
 	FMOVQ 16(R3), F1 \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l379 \
+	BLT l390 \
 	FMOVQ 32(R3), F18 \
-	JMP l378 \
-l379: \
+	JMP l389 \
+l390: \
 	CMP $0, R4 \
-	BLE l378 \
+	BLE l389 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l378: \
+l389: \
 	VMOV V18.B16, V2.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F3 \
 	FMOVQ 16(R3), F4 \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l381 \
+	BLT l392 \
 	FMOVQ 32(R3), F18 \
-	JMP l380 \
-l381: \
+	JMP l391 \
+l392: \
 	CMP $0, R4 \
-	BLE l380 \
+	BLE l391 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l380: \
+l391: \
 	VMOV V18.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	FMOVQ 16(R3), F7 \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l383 \
+	BLT l394 \
 	FMOVQ 32(R3), F18 \
-	JMP l382 \
-l383: \
+	JMP l393 \
+l394: \
 	CMP $0, R4 \
-	BLE l382 \
+	BLE l393 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l382: \
+l393: \
 	VMOV V18.B16, V8.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F9 \
 	FMOVQ 16(R3), F10 \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l385 \
+	BLT l396 \
 	FMOVQ 32(R3), F18 \
-	JMP l384 \
-l385: \
+	JMP l395 \
+l396: \
 	CMP $0, R4 \
-	BLE l384 \
+	BLE l395 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l384: \
+l395: \
 	VMOV V18.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
 	FMOVQ 16(R3), F13 \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l387 \
+	BLT l398 \
 	FMOVQ 32(R3), F18 \
-	JMP l386 \
-l387: \
+	JMP l397 \
+l398: \
 	CMP $0, R4 \
-	BLE l386 \
+	BLE l397 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l386: \
+l397: \
 	VMOV V18.B16, V14.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F15 \
 	FMOVQ 16(R3), F16 \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l389 \
+	BLT l400 \
 	FMOVQ 32(R3), F18 \
-	JMP l388 \
-l389: \
+	JMP l399 \
+l400: \
 	CMP $0, R4 \
-	BLE l388 \
+	BLE l399 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l388: \
+l399: \
 	VMOV V18.B16, V17.B16 \
-l377: \
+l388: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -40837,18 +40867,18 @@ l377: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l390: \
+l401: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l391 \
+	BLT l402 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l392 \
-l393: \
+	BLT l403 \
+l404: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -40968,11 +40998,11 @@ l393: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l393 \
-l392: \
+	BGE l404 \
+l403: \
 	CMP $1, R13 \
-	BLT l394 \
-l395: \
+	BLT l405 \
+l406: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V18.D2] \
 	FMOVQ (R9), F19 \
@@ -41010,14 +41040,14 @@ l395: \
 	ADD $8, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l395 \
-l394: \
+	BGE l406 \
+l405: \
 	ADD $1, R11 \
-	JMP l390 \
-l391: \
+	JMP l401 \
+l402: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l396 \
+	BEQ l407 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 16(R0), R4 \
@@ -41043,24 +41073,24 @@ l391: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V18.B16 \
 	CMP $2, R3 \
-	BLT l398 \
+	BLT l409 \
 	FMOVQ (R4), F18 \
-	JMP l397 \
-l398: \
+	JMP l408 \
+l409: \
 	CMP $0, R3 \
-	BLE l397 \
+	BLE l408 \
 	VLD1 (R4), V18.D[0] \
-l397: \
+l408: \
 	WORD $0x4e72d442 /* fadd v2.2d, v2.2d, v18.2d */ \
 	WORD $0x4e72d4a5 /* fadd v5.2d, v5.2d, v18.2d */ \
 	WORD $0x4e72d508 /* fadd v8.2d, v8.2d, v18.2d */ \
 	WORD $0x4e72d56b /* fadd v11.2d, v11.2d, v18.2d */ \
 	WORD $0x4e72d5ce /* fadd v14.2d, v14.2d, v18.2d */ \
 	WORD $0x4e72d631 /* fadd v17.2d, v17.2d, v18.2d */ \
-l396: \
+l407: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l399 \
+	BEQ l410 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 32(R0), R4 \
@@ -41114,27 +41144,27 @@ l396: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V18.B16 \
 	CMP $2, R3 \
-	BLT l401 \
+	BLT l412 \
 	FMOVQ (R4), F18 \
-	JMP l400 \
-l401: \
+	JMP l411 \
+l412: \
 	CMP $0, R3 \
-	BLE l400 \
+	BLE l411 \
 	VLD1 (R4), V18.D[0] \
-l400: \
+l411: \
 	MOVD 56(R0), R4 \
 	ADD R4<<1, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V19.B16 \
 	CMP $2, R3 \
-	BLT l403 \
+	BLT l414 \
 	FMOVQ (R5), F19 \
-	JMP l402 \
-l403: \
+	JMP l413 \
+l414: \
 	CMP $0, R3 \
-	BLE l402 \
+	BLE l413 \
 	VLD1 (R5), V19.D[0] \
-l402: \
+l413: \
 	VMOV V19.B16, V20.B16 \
 	WORD $0x4e72cc54 /* fmla v20.2d, v2.2d, v18.2d */ \
 	VMOV V20.B16, V2.B16 \
@@ -41152,10 +41182,10 @@ l402: \
 	VMOV V20.B16, V14.B16 \
 	WORD $0x4e72ce33 /* fmla v19.2d, v17.2d, v18.2d */ \
 	VMOV V19.B16, V17.B16 \
-l399: \
+l410: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l404 \
+	BEQ l415 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
 	MOVD 72(R0), R5 \
@@ -41168,15 +41198,15 @@ l399: \
 	WORD $0x4e72d421 /* fadd v1.2d, v1.2d, v18.2d */ \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l406 \
+	BLT l417 \
 	FMOVQ 32(R3), F18 \
-	JMP l405 \
-l406: \
+	JMP l416 \
+l417: \
 	CMP $0, R4 \
-	BLE l405 \
+	BLE l416 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l405: \
+l416: \
 	WORD $0x4e72d442 /* fadd v2.2d, v2.2d, v18.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -41185,15 +41215,15 @@ l405: \
 	WORD $0x4e72d484 /* fadd v4.2d, v4.2d, v18.2d */ \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l408 \
+	BLT l419 \
 	FMOVQ 32(R3), F18 \
-	JMP l407 \
-l408: \
+	JMP l418 \
+l419: \
 	CMP $0, R4 \
-	BLE l407 \
+	BLE l418 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l407: \
+l418: \
 	WORD $0x4e72d4a5 /* fadd v5.2d, v5.2d, v18.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -41202,15 +41232,15 @@ l407: \
 	WORD $0x4e72d4e7 /* fadd v7.2d, v7.2d, v18.2d */ \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l410 \
+	BLT l421 \
 	FMOVQ 32(R3), F18 \
-	JMP l409 \
-l410: \
+	JMP l420 \
+l421: \
 	CMP $0, R4 \
-	BLE l409 \
+	BLE l420 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l409: \
+l420: \
 	WORD $0x4e72d508 /* fadd v8.2d, v8.2d, v18.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -41219,15 +41249,15 @@ l409: \
 	WORD $0x4e72d54a /* fadd v10.2d, v10.2d, v18.2d */ \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l412 \
+	BLT l423 \
 	FMOVQ 32(R3), F18 \
-	JMP l411 \
-l412: \
+	JMP l422 \
+l423: \
 	CMP $0, R4 \
-	BLE l411 \
+	BLE l422 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l411: \
+l422: \
 	WORD $0x4e72d56b /* fadd v11.2d, v11.2d, v18.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -41236,15 +41266,15 @@ l411: \
 	WORD $0x4e72d5ad /* fadd v13.2d, v13.2d, v18.2d */ \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l414 \
+	BLT l425 \
 	FMOVQ 32(R3), F18 \
-	JMP l413 \
-l414: \
+	JMP l424 \
+l425: \
 	CMP $0, R4 \
-	BLE l413 \
+	BLE l424 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l413: \
+l424: \
 	WORD $0x4e72d5ce /* fadd v14.2d, v14.2d, v18.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -41253,20 +41283,20 @@ l413: \
 	WORD $0x4e72d610 /* fadd v16.2d, v16.2d, v18.2d */ \
 	VMOVI $0, V18.B16 \
 	CMP $2, R4 \
-	BLT l416 \
+	BLT l427 \
 	FMOVQ 32(R3), F18 \
-	JMP l415 \
-l416: \
+	JMP l426 \
+l427: \
 	CMP $0, R4 \
-	BLE l415 \
+	BLE l426 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.D[0] \
-l415: \
+l426: \
 	WORD $0x4e72d631 /* fadd v17.2d, v17.2d, v18.2d */ \
-l404: \
+l415: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l417 \
+	BEQ l428 \
 	VLD1R (R3), [V18.D2] \
 	WORD $0x6ee0e653 /* fcmgt v19.2d, v18.2d, v0.2d */ \
 	WORD $0x6e601e53 /* bsl v19.16b, v18.16b, v0.16b */ \
@@ -41398,7 +41428,7 @@ l404: \
 	WORD $0x4e72d5ef /* fadd v15.2d, v15.2d, v18.2d */ \
 	WORD $0x4e72d610 /* fadd v16.2d, v16.2d, v18.2d */ \
 	WORD $0x4e72d631 /* fadd v17.2d, v17.2d, v18.2d */ \
-l417: \
+l428: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -41409,88 +41439,89 @@ l417: \
 	FMOVQ F0, (R3) \
 	FMOVQ F1, 16(R3) \
 	CMP $2, R4 \
-	BLT l419 \
+	BLT l430 \
 	FMOVQ F2, 32(R3) \
-	JMP l418 \
-l419: \
+	JMP l429 \
+l430: \
 	CMP $0, R4 \
-	BLE l418 \
+	BLE l429 \
 	ADD $32, R3, R26 \
 	VST1 V2.D[0], (R26) \
-l418: \
+l429: \
 	ADD R5, R3 \
 	FMOVQ F3, (R3) \
 	FMOVQ F4, 16(R3) \
 	CMP $2, R4 \
-	BLT l421 \
+	BLT l432 \
 	FMOVQ F5, 32(R3) \
-	JMP l420 \
-l421: \
+	JMP l431 \
+l432: \
 	CMP $0, R4 \
-	BLE l420 \
+	BLE l431 \
 	ADD $32, R3, R26 \
 	VST1 V5.D[0], (R26) \
-l420: \
+l431: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	FMOVQ F7, 16(R3) \
 	CMP $2, R4 \
-	BLT l423 \
+	BLT l434 \
 	FMOVQ F8, 32(R3) \
-	JMP l422 \
-l423: \
+	JMP l433 \
+l434: \
 	CMP $0, R4 \
-	BLE l422 \
+	BLE l433 \
 	ADD $32, R3, R26 \
 	VST1 V8.D[0], (R26) \
-l422: \
+l433: \
 	ADD R5, R3 \
 	FMOVQ F9, (R3) \
 	FMOVQ F10, 16(R3) \
 	CMP $2, R4 \
-	BLT l425 \
+	BLT l436 \
 	FMOVQ F11, 32(R3) \
-	JMP l424 \
-l425: \
+	JMP l435 \
+l436: \
 	CMP $0, R4 \
-	BLE l424 \
+	BLE l435 \
 	ADD $32, R3, R26 \
 	VST1 V11.D[0], (R26) \
-l424: \
+l435: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	CMP $2, R4 \
-	BLT l427 \
+	BLT l438 \
 	FMOVQ F14, 32(R3) \
-	JMP l426 \
-l427: \
+	JMP l437 \
+l438: \
 	CMP $0, R4 \
-	BLE l426 \
+	BLE l437 \
 	ADD $32, R3, R26 \
 	VST1 V14.D[0], (R26) \
-l426: \
+l437: \
 	ADD R5, R3 \
 	FMOVQ F15, (R3) \
 	FMOVQ F16, 16(R3) \
 	CMP $2, R4 \
-	BLT l429 \
+	BLT l440 \
 	FMOVQ F17, 32(R3) \
-	JMP l428 \
-l429: \
+	JMP l439 \
+l440: \
 	CMP $0, R4 \
-	BLE l428 \
+	BLE l439 \
 	ADD $32, R3, R26 \
 	VST1 V17.D[0], (R26) \
-l428: \
+l439: \
 	ADD $6, R1 \
-	JMP l375 \
-l376: \
-l430: \
+	JMP l386 \
+l387: \
+l385: \
+l442: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l431 \
+	BLT l443 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -41505,7 +41536,7 @@ l430: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l432 \
+	BEQ l444 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -41517,62 +41548,62 @@ l430: \
 	FMOVQ 16(R3), F1 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
-	BLT l434 \
+	BLT l446 \
 	FMOVQ 32(R3), F12 \
-	JMP l433 \
-l434: \
+	JMP l445 \
+l446: \
 	CMP $0, R4 \
-	BLE l433 \
+	BLE l445 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.D[0] \
-l433: \
+l445: \
 	VMOV V12.B16, V2.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F3 \
 	FMOVQ 16(R3), F4 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
-	BLT l436 \
+	BLT l448 \
 	FMOVQ 32(R3), F12 \
-	JMP l435 \
-l436: \
+	JMP l447 \
+l448: \
 	CMP $0, R4 \
-	BLE l435 \
+	BLE l447 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.D[0] \
-l435: \
+l447: \
 	VMOV V12.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	FMOVQ 16(R3), F7 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
-	BLT l438 \
+	BLT l450 \
 	FMOVQ 32(R3), F12 \
-	JMP l437 \
-l438: \
+	JMP l449 \
+l450: \
 	CMP $0, R4 \
-	BLE l437 \
+	BLE l449 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.D[0] \
-l437: \
+l449: \
 	VMOV V12.B16, V8.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F9 \
 	FMOVQ 16(R3), F10 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
-	BLT l440 \
+	BLT l452 \
 	FMOVQ 32(R3), F12 \
-	JMP l439 \
-l440: \
+	JMP l451 \
+l452: \
 	CMP $0, R4 \
-	BLE l439 \
+	BLE l451 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.D[0] \
-l439: \
+l451: \
 	VMOV V12.B16, V11.B16 \
-l432: \
+l444: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -41591,18 +41622,18 @@ l432: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l441: \
+l453: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l442 \
+	BLT l454 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l443 \
-l444: \
+	BLT l455 \
+l456: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -41690,11 +41721,11 @@ l444: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l444 \
-l443: \
+	BGE l456 \
+l455: \
 	CMP $1, R11 \
-	BLT l445 \
-l446: \
+	BLT l457 \
+l458: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V12.D2] \
 	FMOVQ (R7), F13 \
@@ -41722,14 +41753,14 @@ l446: \
 	ADD $8, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l446 \
-l445: \
+	BGE l458 \
+l457: \
 	ADD $1, R9 \
-	JMP l441 \
-l442: \
+	JMP l453 \
+l454: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l447 \
+	BEQ l459 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 16(R0), R4 \
@@ -41751,22 +41782,22 @@ l442: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l449 \
+	BLT l461 \
 	FMOVQ (R4), F12 \
-	JMP l448 \
-l449: \
+	JMP l460 \
+l461: \
 	CMP $0, R3 \
-	BLE l448 \
+	BLE l460 \
 	VLD1 (R4), V12.D[0] \
-l448: \
+l460: \
 	WORD $0x4e6cd442 /* fadd v2.2d, v2.2d, v12.2d */ \
 	WORD $0x4e6cd4a5 /* fadd v5.2d, v5.2d, v12.2d */ \
 	WORD $0x4e6cd508 /* fadd v8.2d, v8.2d, v12.2d */ \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
-l447: \
+l459: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l450 \
+	BEQ l462 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 32(R0), R4 \
@@ -41808,27 +41839,27 @@ l447: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l452 \
+	BLT l464 \
 	FMOVQ (R4), F12 \
-	JMP l451 \
-l452: \
+	JMP l463 \
+l464: \
 	CMP $0, R3 \
-	BLE l451 \
+	BLE l463 \
 	VLD1 (R4), V12.D[0] \
-l451: \
+l463: \
 	MOVD 56(R0), R4 \
 	ADD R4<<1, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V13.B16 \
 	CMP $2, R3 \
-	BLT l454 \
+	BLT l466 \
 	FMOVQ (R5), F13 \
-	JMP l453 \
-l454: \
+	JMP l465 \
+l466: \
 	CMP $0, R3 \
-	BLE l453 \
+	BLE l465 \
 	VLD1 (R5), V13.D[0] \
-l453: \
+l465: \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e6ccc4e /* fmla v14.2d, v2.2d, v12.2d */ \
 	VMOV V14.B16, V2.B16 \
@@ -41840,10 +41871,10 @@ l453: \
 	VMOV V14.B16, V8.B16 \
 	WORD $0x4e6ccd6d /* fmla v13.2d, v11.2d, v12.2d */ \
 	VMOV V13.B16, V11.B16 \
-l450: \
+l462: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l455 \
+	BEQ l467 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
 	MOVD 72(R0), R5 \
@@ -41856,15 +41887,15 @@ l450: \
 	WORD $0x4e6cd421 /* fadd v1.2d, v1.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
-	BLT l457 \
+	BLT l469 \
 	FMOVQ 32(R3), F12 \
-	JMP l456 \
-l457: \
+	JMP l468 \
+l469: \
 	CMP $0, R4 \
-	BLE l456 \
+	BLE l468 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.D[0] \
-l456: \
+l468: \
 	WORD $0x4e6cd442 /* fadd v2.2d, v2.2d, v12.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -41873,15 +41904,15 @@ l456: \
 	WORD $0x4e6cd484 /* fadd v4.2d, v4.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
-	BLT l459 \
+	BLT l471 \
 	FMOVQ 32(R3), F12 \
-	JMP l458 \
-l459: \
+	JMP l470 \
+l471: \
 	CMP $0, R4 \
-	BLE l458 \
+	BLE l470 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.D[0] \
-l458: \
+l470: \
 	WORD $0x4e6cd4a5 /* fadd v5.2d, v5.2d, v12.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -41890,15 +41921,15 @@ l458: \
 	WORD $0x4e6cd4e7 /* fadd v7.2d, v7.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
-	BLT l461 \
+	BLT l473 \
 	FMOVQ 32(R3), F12 \
-	JMP l460 \
-l461: \
+	JMP l472 \
+l473: \
 	CMP $0, R4 \
-	BLE l460 \
+	BLE l472 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.D[0] \
-l460: \
+l472: \
 	WORD $0x4e6cd508 /* fadd v8.2d, v8.2d, v12.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -41907,20 +41938,20 @@ l460: \
 	WORD $0x4e6cd54a /* fadd v10.2d, v10.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R4 \
-	BLT l463 \
+	BLT l475 \
 	FMOVQ 32(R3), F12 \
-	JMP l462 \
-l463: \
+	JMP l474 \
+l475: \
 	CMP $0, R4 \
-	BLE l462 \
+	BLE l474 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.D[0] \
-l462: \
+l474: \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
-l455: \
+l467: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l464 \
+	BEQ l476 \
 	VLD1R (R3), [V12.D2] \
 	WORD $0x6ee0e58d /* fcmgt v13.2d, v12.2d, v0.2d */ \
 	WORD $0x6e601d8d /* bsl v13.16b, v12.16b, v0.16b */ \
@@ -42010,7 +42041,7 @@ l455: \
 	WORD $0x4e6cd529 /* fadd v9.2d, v9.2d, v12.2d */ \
 	WORD $0x4e6cd54a /* fadd v10.2d, v10.2d, v12.2d */ \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
-l464: \
+l476: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -42021,62 +42052,63 @@ l464: \
 	FMOVQ F0, (R3) \
 	FMOVQ F1, 16(R3) \
 	CMP $2, R4 \
-	BLT l466 \
+	BLT l478 \
 	FMOVQ F2, 32(R3) \
-	JMP l465 \
-l466: \
+	JMP l477 \
+l478: \
 	CMP $0, R4 \
-	BLE l465 \
+	BLE l477 \
 	ADD $32, R3, R26 \
 	VST1 V2.D[0], (R26) \
-l465: \
+l477: \
 	ADD R5, R3 \
 	FMOVQ F3, (R3) \
 	FMOVQ F4, 16(R3) \
 	CMP $2, R4 \
-	BLT l468 \
+	BLT l480 \
 	FMOVQ F5, 32(R3) \
-	JMP l467 \
-l468: \
+	JMP l479 \
+l480: \
 	CMP $0, R4 \
-	BLE l467 \
+	BLE l479 \
 	ADD $32, R3, R26 \
 	VST1 V5.D[0], (R26) \
-l467: \
+l479: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	FMOVQ F7, 16(R3) \
 	CMP $2, R4 \
-	BLT l470 \
+	BLT l482 \
 	FMOVQ F8, 32(R3) \
-	JMP l469 \
-l470: \
+	JMP l481 \
+l482: \
 	CMP $0, R4 \
-	BLE l469 \
+	BLE l481 \
 	ADD $32, R3, R26 \
 	VST1 V8.D[0], (R26) \
-l469: \
+l481: \
 	ADD R5, R3 \
 	FMOVQ F9, (R3) \
 	FMOVQ F10, 16(R3) \
 	CMP $2, R4 \
-	BLT l472 \
+	BLT l484 \
 	FMOVQ F11, 32(R3) \
-	JMP l471 \
-l472: \
+	JMP l483 \
+l484: \
 	CMP $0, R4 \
-	BLE l471 \
+	BLE l483 \
 	ADD $32, R3, R26 \
 	VST1 V11.D[0], (R26) \
-l471: \
+l483: \
 	ADD $4, R1 \
-	JMP l430 \
-l431: \
-l473: \
+	JMP l442 \
+l443: \
+l441: \
+l486: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l474 \
+	BLT l487 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -42088,7 +42120,7 @@ l473: \
 	VMOVI $0, V8.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l475 \
+	BEQ l488 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -42100,47 +42132,47 @@ l473: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V9.B16 \
 	CMP $2, R3 \
-	BLT l477 \
+	BLT l490 \
 	FMOVQ 32(R2), F9 \
-	JMP l476 \
-l477: \
+	JMP l489 \
+l490: \
 	CMP $0, R3 \
-	BLE l476 \
+	BLE l489 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.D[0] \
-l476: \
+l489: \
 	VMOV V9.B16, V2.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F3 \
 	FMOVQ 16(R2), F4 \
 	VMOVI $0, V9.B16 \
 	CMP $2, R3 \
-	BLT l479 \
+	BLT l492 \
 	FMOVQ 32(R2), F9 \
-	JMP l478 \
-l479: \
+	JMP l491 \
+l492: \
 	CMP $0, R3 \
-	BLE l478 \
+	BLE l491 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.D[0] \
-l478: \
+l491: \
 	VMOV V9.B16, V5.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	FMOVQ 16(R2), F7 \
 	VMOVI $0, V9.B16 \
 	CMP $2, R3 \
-	BLT l481 \
+	BLT l494 \
 	FMOVQ 32(R2), F9 \
-	JMP l480 \
-l481: \
+	JMP l493 \
+l494: \
 	CMP $0, R3 \
-	BLE l480 \
+	BLE l493 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.D[0] \
-l480: \
+l493: \
 	VMOV V9.B16, V8.B16 \
-l475: \
+l488: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -42156,18 +42188,18 @@ l475: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l482: \
+l495: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l483 \
+	BLT l496 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l484 \
-l485: \
+	BLT l497 \
+l498: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V9.D2] \
 	FMOVQ (R5), F10 \
@@ -42190,14 +42222,14 @@ l485: \
 	ADD $8, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l485 \
-l484: \
+	BGE l498 \
+l497: \
 	ADD $1, R7 \
-	JMP l482 \
-l483: \
+	JMP l495 \
+l496: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l486 \
+	BEQ l499 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 16(R0), R3 \
@@ -42217,21 +42249,21 @@ l483: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V9.B16 \
 	CMP $2, R2 \
-	BLT l488 \
+	BLT l501 \
 	FMOVQ (R3), F9 \
-	JMP l487 \
-l488: \
+	JMP l500 \
+l501: \
 	CMP $0, R2 \
-	BLE l487 \
+	BLE l500 \
 	VLD1 (R3), V9.D[0] \
-l487: \
+l500: \
 	WORD $0x4e69d442 /* fadd v2.2d, v2.2d, v9.2d */ \
 	WORD $0x4e69d4a5 /* fadd v5.2d, v5.2d, v9.2d */ \
 	WORD $0x4e69d508 /* fadd v8.2d, v8.2d, v9.2d */ \
-l486: \
+l499: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l489 \
+	BEQ l502 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 32(R0), R3 \
@@ -42267,27 +42299,27 @@ l486: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V9.B16 \
 	CMP $2, R2 \
-	BLT l491 \
+	BLT l504 \
 	FMOVQ (R3), F9 \
-	JMP l490 \
-l491: \
+	JMP l503 \
+l504: \
 	CMP $0, R2 \
-	BLE l490 \
+	BLE l503 \
 	VLD1 (R3), V9.D[0] \
-l490: \
+l503: \
 	MOVD 56(R0), R3 \
 	ADD R3<<1, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V10.B16 \
 	CMP $2, R2 \
-	BLT l493 \
+	BLT l506 \
 	FMOVQ (R4), F10 \
-	JMP l492 \
-l493: \
+	JMP l505 \
+l506: \
 	CMP $0, R2 \
-	BLE l492 \
+	BLE l505 \
 	VLD1 (R4), V10.D[0] \
-l492: \
+l505: \
 	VMOV V10.B16, V11.B16 \
 	WORD $0x4e69cc4b /* fmla v11.2d, v2.2d, v9.2d */ \
 	VMOV V11.B16, V2.B16 \
@@ -42296,10 +42328,10 @@ l492: \
 	VMOV V11.B16, V5.B16 \
 	WORD $0x4e69cd0a /* fmla v10.2d, v8.2d, v9.2d */ \
 	VMOV V10.B16, V8.B16 \
-l489: \
+l502: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l494 \
+	BEQ l507 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -42312,15 +42344,15 @@ l489: \
 	WORD $0x4e69d421 /* fadd v1.2d, v1.2d, v9.2d */ \
 	VMOVI $0, V9.B16 \
 	CMP $2, R3 \
-	BLT l496 \
+	BLT l509 \
 	FMOVQ 32(R2), F9 \
-	JMP l495 \
-l496: \
+	JMP l508 \
+l509: \
 	CMP $0, R3 \
-	BLE l495 \
+	BLE l508 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.D[0] \
-l495: \
+l508: \
 	WORD $0x4e69d442 /* fadd v2.2d, v2.2d, v9.2d */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F9 \
@@ -42329,15 +42361,15 @@ l495: \
 	WORD $0x4e69d484 /* fadd v4.2d, v4.2d, v9.2d */ \
 	VMOVI $0, V9.B16 \
 	CMP $2, R3 \
-	BLT l498 \
+	BLT l511 \
 	FMOVQ 32(R2), F9 \
-	JMP l497 \
-l498: \
+	JMP l510 \
+l511: \
 	CMP $0, R3 \
-	BLE l497 \
+	BLE l510 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.D[0] \
-l497: \
+l510: \
 	WORD $0x4e69d4a5 /* fadd v5.2d, v5.2d, v9.2d */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F9 \
@@ -42346,20 +42378,20 @@ l497: \
 	WORD $0x4e69d4e7 /* fadd v7.2d, v7.2d, v9.2d */ \
 	VMOVI $0, V9.B16 \
 	CMP $2, R3 \
-	BLT l500 \
+	BLT l513 \
 	FMOVQ 32(R2), F9 \
-	JMP l499 \
-l500: \
+	JMP l512 \
+l513: \
 	CMP $0, R3 \
-	BLE l499 \
+	BLE l512 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.D[0] \
-l499: \
+l512: \
 	WORD $0x4e69d508 /* fadd v8.2d, v8.2d, v9.2d */ \
-l494: \
+l507: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l501 \
+	BEQ l514 \
 	VLD1R (R2), [V9.D2] \
 	WORD $0x6ee0e52a /* fcmgt v10.2d, v9.2d, v0.2d */ \
 	WORD $0x6e601d2a /* bsl v10.16b, v9.16b, v0.16b */ \
@@ -42428,7 +42460,7 @@ l494: \
 	WORD $0x4e69d4c6 /* fadd v6.2d, v6.2d, v9.2d */ \
 	WORD $0x4e69d4e7 /* fadd v7.2d, v7.2d, v9.2d */ \
 	WORD $0x4e69d508 /* fadd v8.2d, v8.2d, v9.2d */ \
-l501: \
+l514: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -42439,49 +42471,50 @@ l501: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $2, R3 \
-	BLT l503 \
+	BLT l516 \
 	FMOVQ F2, 32(R2) \
-	JMP l502 \
-l503: \
+	JMP l515 \
+l516: \
 	CMP $0, R3 \
-	BLE l502 \
+	BLE l515 \
 	ADD $32, R2, R26 \
 	VST1 V2.D[0], (R26) \
-l502: \
+l515: \
 	ADD R4, R2 \
 	FMOVQ F3, (R2) \
 	FMOVQ F4, 16(R2) \
 	CMP $2, R3 \
-	BLT l505 \
+	BLT l518 \
 	FMOVQ F5, 32(R2) \
-	JMP l504 \
-l505: \
+	JMP l517 \
+l518: \
 	CMP $0, R3 \
-	BLE l504 \
+	BLE l517 \
 	ADD $32, R2, R26 \
 	VST1 V5.D[0], (R26) \
-l504: \
+l517: \
 	ADD R4, R2 \
 	FMOVQ F6, (R2) \
 	FMOVQ F7, 16(R2) \
 	CMP $2, R3 \
-	BLT l507 \
+	BLT l520 \
 	FMOVQ F8, 32(R2) \
-	JMP l506 \
-l507: \
+	JMP l519 \
+l520: \
 	CMP $0, R3 \
-	BLE l506 \
+	BLE l519 \
 	ADD $32, R2, R26 \
 	VST1 V8.D[0], (R26) \
-l506: \
+l519: \
 	ADD $3, R1 \
-	JMP l473 \
-l474: \
-l508: \
+	JMP l486 \
+l487: \
+l485: \
+l522: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l509 \
+	BLT l523 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -42490,7 +42523,7 @@ l508: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l510 \
+	BEQ l524 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -42502,32 +42535,32 @@ l508: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l512 \
+	BLT l526 \
 	FMOVQ 32(R2), F6 \
-	JMP l511 \
-l512: \
+	JMP l525 \
+l526: \
 	CMP $0, R3 \
-	BLE l511 \
+	BLE l525 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l511: \
+l525: \
 	VMOV V6.B16, V2.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F3 \
 	FMOVQ 16(R2), F4 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l514 \
+	BLT l528 \
 	FMOVQ 32(R2), F6 \
-	JMP l513 \
-l514: \
+	JMP l527 \
+l528: \
 	CMP $0, R3 \
-	BLE l513 \
+	BLE l527 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l513: \
+l527: \
 	VMOV V6.B16, V5.B16 \
-l510: \
+l524: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -42540,18 +42573,18 @@ l510: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l515: \
+l529: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l516 \
+	BLT l530 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l517 \
-l518: \
+	BLT l531 \
+l532: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V6.D2] \
 	FMOVQ (R4), F7 \
@@ -42569,14 +42602,14 @@ l518: \
 	ADD $8, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l518 \
-l517: \
+	BGE l532 \
+l531: \
 	ADD $1, R6 \
-	JMP l515 \
-l516: \
+	JMP l529 \
+l530: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l519 \
+	BEQ l533 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 16(R0), R3 \
@@ -42594,20 +42627,20 @@ l516: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R2 \
-	BLT l521 \
+	BLT l535 \
 	FMOVQ (R3), F6 \
-	JMP l520 \
-l521: \
+	JMP l534 \
+l535: \
 	CMP $0, R2 \
-	BLE l520 \
+	BLE l534 \
 	VLD1 (R3), V6.D[0] \
-l520: \
+l534: \
 	WORD $0x4e66d442 /* fadd v2.2d, v2.2d, v6.2d */ \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
-l519: \
+l533: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l522 \
+	BEQ l536 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 32(R0), R3 \
@@ -42637,36 +42670,36 @@ l519: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V6.B16 \
 	CMP $2, R2 \
-	BLT l524 \
+	BLT l538 \
 	FMOVQ (R3), F6 \
-	JMP l523 \
-l524: \
+	JMP l537 \
+l538: \
 	CMP $0, R2 \
-	BLE l523 \
+	BLE l537 \
 	VLD1 (R3), V6.D[0] \
-l523: \
+l537: \
 	MOVD 56(R0), R3 \
 	ADD R3<<1, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V7.B16 \
 	CMP $2, R2 \
-	BLT l526 \
+	BLT l540 \
 	FMOVQ (R4), F7 \
-	JMP l525 \
-l526: \
+	JMP l539 \
+l540: \
 	CMP $0, R2 \
-	BLE l525 \
+	BLE l539 \
 	VLD1 (R4), V7.D[0] \
-l525: \
+l539: \
 	VMOV V7.B16, V8.B16 \
 	WORD $0x4e66cc48 /* fmla v8.2d, v2.2d, v6.2d */ \
 	VMOV V8.B16, V2.B16 \
 	WORD $0x4e66cca7 /* fmla v7.2d, v5.2d, v6.2d */ \
 	VMOV V7.B16, V5.B16 \
-l522: \
+l536: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l527 \
+	BEQ l541 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -42679,15 +42712,15 @@ l522: \
 	WORD $0x4e66d421 /* fadd v1.2d, v1.2d, v6.2d */ \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l529 \
+	BLT l543 \
 	FMOVQ 32(R2), F6 \
-	JMP l528 \
-l529: \
+	JMP l542 \
+l543: \
 	CMP $0, R3 \
-	BLE l528 \
+	BLE l542 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l528: \
+l542: \
 	WORD $0x4e66d442 /* fadd v2.2d, v2.2d, v6.2d */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
@@ -42696,20 +42729,20 @@ l528: \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	VMOVI $0, V6.B16 \
 	CMP $2, R3 \
-	BLT l531 \
+	BLT l545 \
 	FMOVQ 32(R2), F6 \
-	JMP l530 \
-l531: \
+	JMP l544 \
+l545: \
 	CMP $0, R3 \
-	BLE l530 \
+	BLE l544 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.D[0] \
-l530: \
+l544: \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
-l527: \
+l541: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l532 \
+	BEQ l546 \
 	VLD1R (R2), [V6.D2] \
 	WORD $0x6ee0e4c7 /* fcmgt v7.2d, v6.2d, v0.2d */ \
 	WORD $0x6e601cc7 /* bsl v7.16b, v6.16b, v0.16b */ \
@@ -42757,7 +42790,7 @@ l527: \
 	WORD $0x4e66d463 /* fadd v3.2d, v3.2d, v6.2d */ \
 	WORD $0x4e66d484 /* fadd v4.2d, v4.2d, v6.2d */ \
 	WORD $0x4e66d4a5 /* fadd v5.2d, v5.2d, v6.2d */ \
-l532: \
+l546: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -42768,42 +42801,43 @@ l532: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $2, R3 \
-	BLT l534 \
+	BLT l548 \
 	FMOVQ F2, 32(R2) \
-	JMP l533 \
-l534: \
+	JMP l547 \
+l548: \
 	CMP $0, R3 \
-	BLE l533 \
+	BLE l547 \
 	ADD $32, R2, R26 \
 	VST1 V2.D[0], (R26) \
-l533: \
+l547: \
 	ADD R4, R2 \
 	FMOVQ F3, (R2) \
 	FMOVQ F4, 16(R2) \
 	CMP $2, R3 \
-	BLT l536 \
+	BLT l550 \
 	FMOVQ F5, 32(R2) \
-	JMP l535 \
-l536: \
+	JMP l549 \
+l550: \
 	CMP $0, R3 \
-	BLE l535 \
+	BLE l549 \
 	ADD $32, R2, R26 \
 	VST1 V5.D[0], (R26) \
-l535: \
+l549: \
 	ADD $2, R1 \
-	JMP l508 \
-l509: \
-l537: \
+	JMP l522 \
+l523: \
+l521: \
+l552: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l538 \
+	BLT l553 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l539 \
+	BEQ l554 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -42815,17 +42849,17 @@ l537: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R3 \
-	BLT l541 \
+	BLT l556 \
 	FMOVQ 32(R2), F3 \
-	JMP l540 \
-l541: \
+	JMP l555 \
+l556: \
 	CMP $0, R3 \
-	BLE l540 \
+	BLE l555 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V3.D[0] \
-l540: \
+l555: \
 	VMOV V3.B16, V2.B16 \
-l539: \
+l554: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -42835,18 +42869,18 @@ l539: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l542: \
+l557: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l543 \
+	BLT l558 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l544 \
-l545: \
+	BLT l559 \
+l560: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V3.D2] \
 	FMOVQ (R3), F4 \
@@ -42859,14 +42893,14 @@ l545: \
 	ADD $8, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l545 \
-l544: \
+	BGE l560 \
+l559: \
 	ADD $1, R5 \
-	JMP l542 \
-l543: \
+	JMP l557 \
+l558: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l546 \
+	BEQ l561 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 16(R0), R3 \
@@ -42882,19 +42916,19 @@ l543: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R2 \
-	BLT l548 \
+	BLT l563 \
 	FMOVQ (R3), F3 \
-	JMP l547 \
-l548: \
+	JMP l562 \
+l563: \
 	CMP $0, R2 \
-	BLE l547 \
+	BLE l562 \
 	VLD1 (R3), V3.D[0] \
-l547: \
+l562: \
 	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
-l546: \
+l561: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l549 \
+	BEQ l564 \
 	MOVD 96(R0), R2 \
 	SUB $4, R2 \
 	MOVD 32(R0), R3 \
@@ -42918,33 +42952,33 @@ l546: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V3.B16 \
 	CMP $2, R2 \
-	BLT l551 \
+	BLT l566 \
 	FMOVQ (R3), F3 \
-	JMP l550 \
-l551: \
+	JMP l565 \
+l566: \
 	CMP $0, R2 \
-	BLE l550 \
+	BLE l565 \
 	VLD1 (R3), V3.D[0] \
-l550: \
+l565: \
 	MOVD 56(R0), R3 \
 	ADD R3<<1, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R2 \
-	BLT l553 \
+	BLT l568 \
 	FMOVQ (R4), F4 \
-	JMP l552 \
-l553: \
+	JMP l567 \
+l568: \
 	CMP $0, R2 \
-	BLE l552 \
+	BLE l567 \
 	VLD1 (R4), V4.D[0] \
-l552: \
+l567: \
 	WORD $0x4e63cc44 /* fmla v4.2d, v2.2d, v3.2d */ \
 	VMOV V4.B16, V2.B16 \
-l549: \
+l564: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l554 \
+	BEQ l569 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -42957,20 +42991,20 @@ l549: \
 	WORD $0x4e63d421 /* fadd v1.2d, v1.2d, v3.2d */ \
 	VMOVI $0, V3.B16 \
 	CMP $2, R3 \
-	BLT l556 \
+	BLT l571 \
 	FMOVQ 32(R2), F3 \
-	JMP l555 \
-l556: \
+	JMP l570 \
+l571: \
 	CMP $0, R3 \
-	BLE l555 \
+	BLE l570 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V3.D[0] \
-l555: \
+l570: \
 	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
-l554: \
+l569: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l557 \
+	BEQ l572 \
 	VLD1R (R2), [V3.D2] \
 	WORD $0x6ee0e464 /* fcmgt v4.2d, v3.2d, v0.2d */ \
 	WORD $0x6e601c64 /* bsl v4.16b, v3.16b, v0.16b */ \
@@ -42997,7 +43031,7 @@ l554: \
 	WORD $0x4e63d400 /* fadd v0.2d, v0.2d, v3.2d */ \
 	WORD $0x4e63d421 /* fadd v1.2d, v1.2d, v3.2d */ \
 	WORD $0x4e63d442 /* fadd v2.2d, v2.2d, v3.2d */ \
-l557: \
+l572: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -43008,30 +43042,31 @@ l557: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $2, R3 \
-	BLT l559 \
+	BLT l574 \
 	FMOVQ F2, 32(R2) \
-	JMP l558 \
-l559: \
+	JMP l573 \
+l574: \
 	CMP $0, R3 \
-	BLE l558 \
+	BLE l573 \
 	ADD $32, R2, R26 \
 	VST1 V2.D[0], (R26) \
-l558: \
+l573: \
 	ADD $1, R1 \
-	JMP l537 \
-l538: \
+	JMP l552 \
+l553: \
+l551: \
 	JMP l1 \
-l374: \
+l384: \
 	MOVD 96(R0), R1 \
 	CMP $8, R1 \
-	BGT l560 \
+	BGT l575 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l561: \
+l577: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l562 \
+	BLT l578 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -43058,7 +43093,7 @@ l561: \
 	VMOVI $0, V23.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l563 \
+	BEQ l579 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $6, R4 \
@@ -43071,15 +43106,15 @@ l561: \
 	FMOVQ 32(R3), F2 \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l565 \
+	BLT l581 \
 	FMOVQ 48(R3), F24 \
-	JMP l564 \
-l565: \
+	JMP l580 \
+l581: \
 	CMP $0, R4 \
-	BLE l564 \
+	BLE l580 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l564: \
+l580: \
 	VMOV V24.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
@@ -43087,15 +43122,15 @@ l564: \
 	FMOVQ 32(R3), F6 \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l567 \
+	BLT l583 \
 	FMOVQ 48(R3), F24 \
-	JMP l566 \
-l567: \
+	JMP l582 \
+l583: \
 	CMP $0, R4 \
-	BLE l566 \
+	BLE l582 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l566: \
+l582: \
 	VMOV V24.B16, V7.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
@@ -43103,15 +43138,15 @@ l566: \
 	FMOVQ 32(R3), F10 \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l569 \
+	BLT l585 \
 	FMOVQ 48(R3), F24 \
-	JMP l568 \
-l569: \
+	JMP l584 \
+l585: \
 	CMP $0, R4 \
-	BLE l568 \
+	BLE l584 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l568: \
+l584: \
 	VMOV V24.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -43119,15 +43154,15 @@ l568: \
 	FMOVQ 32(R3), F14 \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l571 \
+	BLT l587 \
 	FMOVQ 48(R3), F24 \
-	JMP l570 \
-l571: \
+	JMP l586 \
+l587: \
 	CMP $0, R4 \
-	BLE l570 \
+	BLE l586 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l570: \
+l586: \
 	VMOV V24.B16, V15.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -43135,15 +43170,15 @@ l570: \
 	FMOVQ 32(R3), F18 \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l573 \
+	BLT l589 \
 	FMOVQ 48(R3), F24 \
-	JMP l572 \
-l573: \
+	JMP l588 \
+l589: \
 	CMP $0, R4 \
-	BLE l572 \
+	BLE l588 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l572: \
+l588: \
 	VMOV V24.B16, V19.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F20 \
@@ -43151,17 +43186,17 @@ l572: \
 	FMOVQ 32(R3), F22 \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l575 \
+	BLT l591 \
 	FMOVQ 48(R3), F24 \
-	JMP l574 \
-l575: \
+	JMP l590 \
+l591: \
 	CMP $0, R4 \
-	BLE l574 \
+	BLE l590 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l574: \
+l590: \
 	VMOV V24.B16, V23.B16 \
-l563: \
+l579: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -43186,18 +43221,18 @@ l563: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l576: \
+l592: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l577 \
+	BLT l593 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l578 \
-l579: \
+	BLT l594 \
+l595: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -43345,11 +43380,11 @@ l579: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l579 \
-l578: \
+	BGE l595 \
+l594: \
 	CMP $1, R13 \
-	BLT l580 \
-l581: \
+	BLT l596 \
+l597: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V24.D2] \
 	FMOVQ (R9), F25 \
@@ -43394,14 +43429,14 @@ l581: \
 	ADD $8, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l581 \
-l580: \
+	BGE l597 \
+l596: \
 	ADD $1, R11 \
-	JMP l576 \
-l577: \
+	JMP l592 \
+l593: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l582 \
+	BEQ l598 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
 	MOVD 16(R0), R4 \
@@ -43437,24 +43472,24 @@ l577: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V24.B16 \
 	CMP $2, R3 \
-	BLT l584 \
+	BLT l600 \
 	FMOVQ (R4), F24 \
-	JMP l583 \
-l584: \
+	JMP l599 \
+l600: \
 	CMP $0, R3 \
-	BLE l583 \
+	BLE l599 \
 	VLD1 (R4), V24.D[0] \
-l583: \
+l599: \
 	WORD $0x4e78d463 /* fadd v3.2d, v3.2d, v24.2d */ \
 	WORD $0x4e78d4e7 /* fadd v7.2d, v7.2d, v24.2d */ \
 	WORD $0x4e78d56b /* fadd v11.2d, v11.2d, v24.2d */ \
 	WORD $0x4e78d5ef /* fadd v15.2d, v15.2d, v24.2d */ \
 	WORD $0x4e78d673 /* fadd v19.2d, v19.2d, v24.2d */ \
 	WORD $0x4e78d6f7 /* fadd v23.2d, v23.2d, v24.2d */ \
-l582: \
+l598: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l585 \
+	BEQ l601 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
 	MOVD 32(R0), R4 \
@@ -43533,27 +43568,27 @@ l582: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V24.B16 \
 	CMP $2, R3 \
-	BLT l587 \
+	BLT l603 \
 	FMOVQ (R4), F24 \
-	JMP l586 \
-l587: \
+	JMP l602 \
+l603: \
 	CMP $0, R3 \
-	BLE l586 \
+	BLE l602 \
 	VLD1 (R4), V24.D[0] \
-l586: \
+l602: \
 	MOVD 56(R0), R4 \
 	ADD R4<<1, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V25.B16 \
 	CMP $2, R3 \
-	BLT l589 \
+	BLT l605 \
 	FMOVQ (R5), F25 \
-	JMP l588 \
-l589: \
+	JMP l604 \
+l605: \
 	CMP $0, R3 \
-	BLE l588 \
+	BLE l604 \
 	VLD1 (R5), V25.D[0] \
-l588: \
+l604: \
 	VMOV V25.B16, V26.B16 \
 	WORD $0x4e78cc7a /* fmla v26.2d, v3.2d, v24.2d */ \
 	VMOV V26.B16, V3.B16 \
@@ -43571,10 +43606,10 @@ l588: \
 	VMOV V26.B16, V19.B16 \
 	WORD $0x4e78cef9 /* fmla v25.2d, v23.2d, v24.2d */ \
 	VMOV V25.B16, V23.B16 \
-l585: \
+l601: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l590 \
+	BEQ l606 \
 	MOVD 96(R0), R4 \
 	SUB $6, R4 \
 	MOVD 72(R0), R5 \
@@ -43589,15 +43624,15 @@ l585: \
 	WORD $0x4e78d442 /* fadd v2.2d, v2.2d, v24.2d */ \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l592 \
+	BLT l608 \
 	FMOVQ 48(R3), F24 \
-	JMP l591 \
-l592: \
+	JMP l607 \
+l608: \
 	CMP $0, R4 \
-	BLE l591 \
+	BLE l607 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l591: \
+l607: \
 	WORD $0x4e78d463 /* fadd v3.2d, v3.2d, v24.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -43608,15 +43643,15 @@ l591: \
 	WORD $0x4e78d4c6 /* fadd v6.2d, v6.2d, v24.2d */ \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l594 \
+	BLT l610 \
 	FMOVQ 48(R3), F24 \
-	JMP l593 \
-l594: \
+	JMP l609 \
+l610: \
 	CMP $0, R4 \
-	BLE l593 \
+	BLE l609 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l593: \
+l609: \
 	WORD $0x4e78d4e7 /* fadd v7.2d, v7.2d, v24.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -43627,15 +43662,15 @@ l593: \
 	WORD $0x4e78d54a /* fadd v10.2d, v10.2d, v24.2d */ \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l596 \
+	BLT l612 \
 	FMOVQ 48(R3), F24 \
-	JMP l595 \
-l596: \
+	JMP l611 \
+l612: \
 	CMP $0, R4 \
-	BLE l595 \
+	BLE l611 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l595: \
+l611: \
 	WORD $0x4e78d56b /* fadd v11.2d, v11.2d, v24.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -43646,15 +43681,15 @@ l595: \
 	WORD $0x4e78d5ce /* fadd v14.2d, v14.2d, v24.2d */ \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l598 \
+	BLT l614 \
 	FMOVQ 48(R3), F24 \
-	JMP l597 \
-l598: \
+	JMP l613 \
+l614: \
 	CMP $0, R4 \
-	BLE l597 \
+	BLE l613 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l597: \
+l613: \
 	WORD $0x4e78d5ef /* fadd v15.2d, v15.2d, v24.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -43665,15 +43700,15 @@ l597: \
 	WORD $0x4e78d652 /* fadd v18.2d, v18.2d, v24.2d */ \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l600 \
+	BLT l616 \
 	FMOVQ 48(R3), F24 \
-	JMP l599 \
-l600: \
+	JMP l615 \
+l616: \
 	CMP $0, R4 \
-	BLE l599 \
+	BLE l615 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l599: \
+l615: \
 	WORD $0x4e78d673 /* fadd v19.2d, v19.2d, v24.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -43684,20 +43719,20 @@ l599: \
 	WORD $0x4e78d6d6 /* fadd v22.2d, v22.2d, v24.2d */ \
 	VMOVI $0, V24.B16 \
 	CMP $2, R4 \
-	BLT l602 \
+	BLT l618 \
 	FMOVQ 48(R3), F24 \
-	JMP l601 \
-l602: \
+	JMP l617 \
+l618: \
 	CMP $0, R4 \
-	BLE l601 \
+	BLE l617 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.D[0] \
-l601: \
+l617: \
 	WORD $0x4e78d6f7 /* fadd v23.2d, v23.2d, v24.2d */ \
-l590: \
+l606: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l603 \
+	BEQ l619 \
 	VLD1R (R3), [V24.D2] \
 	WORD $0x6ee0e719 /* fcmgt v25.2d, v24.2d, v0.2d */ \
 	WORD $0x6e601f19 /* bsl v25.16b, v24.16b, v0.16b */ \
@@ -43871,7 +43906,7 @@ l590: \
 	WORD $0x4e78d6b5 /* fadd v21.2d, v21.2d, v24.2d */ \
 	WORD $0x4e78d6d6 /* fadd v22.2d, v22.2d, v24.2d */ \
 	WORD $0x4e78d6f7 /* fadd v23.2d, v23.2d, v24.2d */ \
-l603: \
+l619: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $6, R4 \
@@ -43883,93 +43918,94 @@ l603: \
 	FMOVQ F1, 16(R3) \
 	FMOVQ F2, 32(R3) \
 	CMP $2, R4 \
-	BLT l605 \
+	BLT l621 \
 	FMOVQ F3, 48(R3) \
-	JMP l604 \
-l605: \
+	JMP l620 \
+l621: \
 	CMP $0, R4 \
-	BLE l604 \
+	BLE l620 \
 	ADD $48, R3, R26 \
 	VST1 V3.D[0], (R26) \
-l604: \
+l620: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	FMOVQ F5, 16(R3) \
 	FMOVQ F6, 32(R3) \
 	CMP $2, R4 \
-	BLT l607 \
+	BLT l623 \
 	FMOVQ F7, 48(R3) \
-	JMP l606 \
-l607: \
+	JMP l622 \
+l623: \
 	CMP $0, R4 \
-	BLE l606 \
+	BLE l622 \
 	ADD $48, R3, R26 \
 	VST1 V7.D[0], (R26) \
-l606: \
+l622: \
 	ADD R5, R3 \
 	FMOVQ F8, (R3) \
 	FMOVQ F9, 16(R3) \
 	FMOVQ F10, 32(R3) \
 	CMP $2, R4 \
-	BLT l609 \
+	BLT l625 \
 	FMOVQ F11, 48(R3) \
-	JMP l608 \
-l609: \
+	JMP l624 \
+l625: \
 	CMP $0, R4 \
-	BLE l608 \
+	BLE l624 \
 	ADD $48, R3, R26 \
 	VST1 V11.D[0], (R26) \
-l608: \
+l624: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	FMOVQ F14, 32(R3) \
 	CMP $2, R4 \
-	BLT l611 \
+	BLT l627 \
 	FMOVQ F15, 48(R3) \
-	JMP l610 \
-l611: \
+	JMP l626 \
+l627: \
 	CMP $0, R4 \
-	BLE l610 \
+	BLE l626 \
 	ADD $48, R3, R26 \
 	VST1 V15.D[0], (R26) \
-l610: \
+l626: \
 	ADD R5, R3 \
 	FMOVQ F16, (R3) \
 	FMOVQ F17, 16(R3) \
 	FMOVQ F18, 32(R3) \
 	CMP $2, R4 \
-	BLT l613 \
+	BLT l629 \
 	FMOVQ F19, 48(R3) \
-	JMP l612 \
-l613: \
+	JMP l628 \
+l629: \
 	CMP $0, R4 \
-	BLE l612 \
+	BLE l628 \
 	ADD $48, R3, R26 \
 	VST1 V19.D[0], (R26) \
-l612: \
+l628: \
 	ADD R5, R3 \
 	FMOVQ F20, (R3) \
 	FMOVQ F21, 16(R3) \
 	FMOVQ F22, 32(R3) \
 	CMP $2, R4 \
-	BLT l615 \
+	BLT l631 \
 	FMOVQ F23, 48(R3) \
-	JMP l614 \
-l615: \
+	JMP l630 \
+l631: \
 	CMP $0, R4 \
-	BLE l614 \
+	BLE l630 \
 	ADD $48, R3, R26 \
 	VST1 V23.D[0], (R26) \
-l614: \
+l630: \
 	ADD $6, R1 \
-	JMP l561 \
-l562: \
-l616: \
+	JMP l577 \
+l578: \
+l576: \
+l633: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l617 \
+	BLT l634 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -43988,7 +44024,7 @@ l616: \
 	VMOVI $0, V15.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l618 \
+	BEQ l635 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $6, R4 \
@@ -44001,15 +44037,15 @@ l616: \
 	FMOVQ 32(R3), F2 \
 	VMOVI $0, V16.B16 \
 	CMP $2, R4 \
-	BLT l620 \
+	BLT l637 \
 	FMOVQ 48(R3), F16 \
-	JMP l619 \
-l620: \
+	JMP l636 \
+l637: \
 	CMP $0, R4 \
-	BLE l619 \
+	BLE l636 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.D[0] \
-l619: \
+l636: \
 	VMOV V16.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
@@ -44017,15 +44053,15 @@ l619: \
 	FMOVQ 32(R3), F6 \
 	VMOVI $0, V16.B16 \
 	CMP $2, R4 \
-	BLT l622 \
+	BLT l639 \
 	FMOVQ 48(R3), F16 \
-	JMP l621 \
-l622: \
+	JMP l638 \
+l639: \
 	CMP $0, R4 \
-	BLE l621 \
+	BLE l638 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.D[0] \
-l621: \
+l638: \
 	VMOV V16.B16, V7.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
@@ -44033,15 +44069,15 @@ l621: \
 	FMOVQ 32(R3), F10 \
 	VMOVI $0, V16.B16 \
 	CMP $2, R4 \
-	BLT l624 \
+	BLT l641 \
 	FMOVQ 48(R3), F16 \
-	JMP l623 \
-l624: \
+	JMP l640 \
+l641: \
 	CMP $0, R4 \
-	BLE l623 \
+	BLE l640 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.D[0] \
-l623: \
+l640: \
 	VMOV V16.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -44049,17 +44085,17 @@ l623: \
 	FMOVQ 32(R3), F14 \
 	VMOVI $0, V16.B16 \
 	CMP $2, R4 \
-	BLT l626 \
+	BLT l643 \
 	FMOVQ 48(R3), F16 \
-	JMP l625 \
-l626: \
+	JMP l642 \
+l643: \
 	CMP $0, R4 \
-	BLE l625 \
+	BLE l642 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.D[0] \
-l625: \
+l642: \
 	VMOV V16.B16, V15.B16 \
-l618: \
+l635: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -44078,18 +44114,18 @@ l618: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l627: \
+l644: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l628 \
+	BLT l645 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l629 \
-l630: \
+	BLT l646 \
+l647: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -44197,11 +44233,11 @@ l630: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l630 \
-l629: \
+	BGE l647 \
+l646: \
 	CMP $1, R11 \
-	BLT l631 \
-l632: \
+	BLT l648 \
+l649: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V16.D2] \
 	FMOVQ (R7), F17 \
@@ -44234,14 +44270,14 @@ l632: \
 	ADD $8, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l632 \
-l631: \
+	BGE l649 \
+l648: \
 	ADD $1, R9 \
-	JMP l627 \
-l628: \
+	JMP l644 \
+l645: \
 	MOVD 16(R0), R3 \
 	CMP $0, R3 \
-	BEQ l633 \
+	BEQ l650 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
 	MOVD 16(R0), R4 \
@@ -44271,22 +44307,22 @@ l628: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V16.B16 \
 	CMP $2, R3 \
-	BLT l635 \
+	BLT l652 \
 	FMOVQ (R4), F16 \
-	JMP l634 \
-l635: \
+	JMP l651 \
+l652: \
 	CMP $0, R3 \
-	BLE l634 \
+	BLE l651 \
 	VLD1 (R4), V16.D[0] \
-l634: \
+l651: \
 	WORD $0x4e70d463 /* fadd v3.2d, v3.2d, v16.2d */ \
 	WORD $0x4e70d4e7 /* fadd v7.2d, v7.2d, v16.2d */ \
 	WORD $0x4e70d56b /* fadd v11.2d, v11.2d, v16.2d */ \
 	WORD $0x4e70d5ef /* fadd v15.2d, v15.2d, v16.2d */ \
-l633: \
+l650: \
 	MOVD 32(R0), R3 \
 	CMP $0, R3 \
-	BEQ l636 \
+	BEQ l653 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
 	MOVD 32(R0), R4 \
@@ -44347,27 +44383,27 @@ l633: \
 	MOVD $(R26), R4 \
 	VMOVI $0, V16.B16 \
 	CMP $2, R3 \
-	BLT l638 \
+	BLT l655 \
 	FMOVQ (R4), F16 \
-	JMP l637 \
-l638: \
+	JMP l654 \
+l655: \
 	CMP $0, R3 \
-	BLE l637 \
+	BLE l654 \
 	VLD1 (R4), V16.D[0] \
-l637: \
+l654: \
 	MOVD 56(R0), R4 \
 	ADD R4<<1, R5, R26 \
 	MOVD $(R26), R5 \
 	VMOVI $0, V17.B16 \
 	CMP $2, R3 \
-	BLT l640 \
+	BLT l657 \
 	FMOVQ (R5), F17 \
-	JMP l639 \
-l640: \
+	JMP l656 \
+l657: \
 	CMP $0, R3 \
-	BLE l639 \
+	BLE l656 \
 	VLD1 (R5), V17.D[0] \
-l639: \
+l656: \
 	VMOV V17.B16, V18.B16 \
 	WORD $0x4e70cc72 /* fmla v18.2d, v3.2d, v16.2d */ \
 	VMOV V18.B16, V3.B16 \
@@ -44379,10 +44415,10 @@ l639: \
 	VMOV V18.B16, V11.B16 \
 	WORD $0x4e70cdf1 /* fmla v17.2d, v15.2d, v16.2d */ \
 	VMOV V17.B16, V15.B16 \
-l636: \
+l653: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l641 \
+	BEQ l658 \
 	MOVD 96(R0), R4 \
 	SUB $6, R4 \
 	MOVD 72(R0), R5 \
@@ -44397,15 +44433,15 @@ l636: \
 	WORD $0x4e70d442 /* fadd v2.2d, v2.2d, v16.2d */ \
 	VMOVI $0, V16.B16 \
 	CMP $2, R4 \
-	BLT l643 \
+	BLT l660 \
 	FMOVQ 48(R3), F16 \
-	JMP l642 \
-l643: \
+	JMP l659 \
+l660: \
 	CMP $0, R4 \
-	BLE l642 \
+	BLE l659 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.D[0] \
-l642: \
+l659: \
 	WORD $0x4e70d463 /* fadd v3.2d, v3.2d, v16.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -44416,15 +44452,15 @@ l642: \
 	WORD $0x4e70d4c6 /* fadd v6.2d, v6.2d, v16.2d */ \
 	VMOVI $0, V16.B16 \
 	CMP $2, R4 \
-	BLT l645 \
+	BLT l662 \
 	FMOVQ 48(R3), F16 \
-	JMP l644 \
-l645: \
+	JMP l661 \
+l662: \
 	CMP $0, R4 \
-	BLE l644 \
+	BLE l661 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.D[0] \
-l644: \
+l661: \
 	WORD $0x4e70d4e7 /* fadd v7.2d, v7.2d, v16.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -44435,15 +44471,15 @@ l644: \
 	WORD $0x4e70d54a /* fadd v10.2d, v10.2d, v16.2d */ \
 	VMOVI $0, V16.B16 \
 	CMP $2, R4 \
-	BLT l647 \
+	BLT l664 \
 	FMOVQ 48(R3), F16 \
-	JMP l646 \
-l647: \
+	JMP l663 \
+l664: \
 	CMP $0, R4 \
-	BLE l646 \
+	BLE l663 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.D[0] \
-l646: \
+l663: \
 	WORD $0x4e70d56b /* fadd v11.2d, v11.2d, v16.2d */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -44454,20 +44490,20 @@ l646: \
 	WORD $0x4e70d5ce /* fadd v14.2d, v14.2d, v16.2d */ \
 	VMOVI $0, V16.B16 \
 	CMP $2, R4 \
-	BLT l649 \
+	BLT l666 \
 	FMOVQ 48(R3), F16 \
-	JMP l648 \
-l649: \
+	JMP l665 \
+l666: \
 	CMP $0, R4 \
-	BLE l648 \
+	BLE l665 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.D[0] \
-l648: \
+l665: \
 	WORD $0x4e70d5ef /* fadd v15.2d, v15.2d, v16.2d */ \
-l641: \
+l658: \
 	MOVD 80(R0), R3 \
 	CMP $0, R3 \
-	BEQ l650 \
+	BEQ l667 \
 	VLD1R (R3), [V16.D2] \
 	WORD $0x6ee0e611 /* fcmgt v17.2d, v16.2d, v0.2d */ \
 	WORD $0x6e601e11 /* bsl v17.16b, v16.16b, v0.16b */ \
@@ -44585,7 +44621,7 @@ l641: \
 	WORD $0x4e70d5ad /* fadd v13.2d, v13.2d, v16.2d */ \
 	WORD $0x4e70d5ce /* fadd v14.2d, v14.2d, v16.2d */ \
 	WORD $0x4e70d5ef /* fadd v15.2d, v15.2d, v16.2d */ \
-l650: \
+l667: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $6, R4 \
@@ -44597,65 +44633,66 @@ l650: \
 	FMOVQ F1, 16(R3) \
 	FMOVQ F2, 32(R3) \
 	CMP $2, R4 \
-	BLT l652 \
+	BLT l669 \
 	FMOVQ F3, 48(R3) \
-	JMP l651 \
-l652: \
+	JMP l668 \
+l669: \
 	CMP $0, R4 \
-	BLE l651 \
+	BLE l668 \
 	ADD $48, R3, R26 \
 	VST1 V3.D[0], (R26) \
-l651: \
+l668: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	FMOVQ F5, 16(R3) \
 	FMOVQ F6, 32(R3) \
 	CMP $2, R4 \
-	BLT l654 \
+	BLT l671 \
 	FMOVQ F7, 48(R3) \
-	JMP l653 \
-l654: \
+	JMP l670 \
+l671: \
 	CMP $0, R4 \
-	BLE l653 \
+	BLE l670 \
 	ADD $48, R3, R26 \
 	VST1 V7.D[0], (R26) \
-l653: \
+l670: \
 	ADD R5, R3 \
 	FMOVQ F8, (R3) \
 	FMOVQ F9, 16(R3) \
 	FMOVQ F10, 32(R3) \
 	CMP $2, R4 \
-	BLT l656 \
+	BLT l673 \
 	FMOVQ F11, 48(R3) \
-	JMP l655 \
-l656: \
+	JMP l672 \
+l673: \
 	CMP $0, R4 \
-	BLE l655 \
+	BLE l672 \
 	ADD $48, R3, R26 \
 	VST1 V11.D[0], (R26) \
-l655: \
+l672: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	FMOVQ F14, 32(R3) \
 	CMP $2, R4 \
-	BLT l658 \
+	BLT l675 \
 	FMOVQ F15, 48(R3) \
-	JMP l657 \
-l658: \
+	JMP l674 \
+l675: \
 	CMP $0, R4 \
-	BLE l657 \
+	BLE l674 \
 	ADD $48, R3, R26 \
 	VST1 V15.D[0], (R26) \
-l657: \
+l674: \
 	ADD $4, R1 \
-	JMP l616 \
-l617: \
-l659: \
+	JMP l633 \
+l634: \
+l632: \
+l677: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l660 \
+	BLT l678 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -44670,7 +44707,7 @@ l659: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l661 \
+	BEQ l679 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
@@ -44683,15 +44720,15 @@ l659: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l663 \
+	BLT l681 \
 	FMOVQ 48(R2), F12 \
-	JMP l662 \
-l663: \
+	JMP l680 \
+l681: \
 	CMP $0, R3 \
-	BLE l662 \
+	BLE l680 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.D[0] \
-l662: \
+l680: \
 	VMOV V12.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
@@ -44699,15 +44736,15 @@ l662: \
 	FMOVQ 32(R2), F6 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l665 \
+	BLT l683 \
 	FMOVQ 48(R2), F12 \
-	JMP l664 \
-l665: \
+	JMP l682 \
+l683: \
 	CMP $0, R3 \
-	BLE l664 \
+	BLE l682 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.D[0] \
-l664: \
+l682: \
 	VMOV V12.B16, V7.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F8 \
@@ -44715,17 +44752,17 @@ l664: \
 	FMOVQ 32(R2), F10 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l667 \
+	BLT l685 \
 	FMOVQ 48(R2), F12 \
-	JMP l666 \
-l667: \
+	JMP l684 \
+l685: \
 	CMP $0, R3 \
-	BLE l666 \
+	BLE l684 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.D[0] \
-l666: \
+l684: \
 	VMOV V12.B16, V11.B16 \
-l661: \
+l679: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -44741,18 +44778,18 @@ l661: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l668: \
+l686: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l669 \
+	BLT l687 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l670 \
-l671: \
+	BLT l688 \
+l689: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V12.D2] \
 	FMOVQ (R5), F13 \
@@ -44779,14 +44816,14 @@ l671: \
 	ADD $8, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l671 \
-l670: \
+	BGE l689 \
+l688: \
 	ADD $1, R7 \
-	JMP l668 \
-l669: \
+	JMP l686 \
+l687: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l672 \
+	BEQ l690 \
 	MOVD 96(R0), R2 \
 	SUB $6, R2 \
 	MOVD 16(R0), R3 \
@@ -44813,21 +44850,21 @@ l669: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R2 \
-	BLT l674 \
+	BLT l692 \
 	FMOVQ (R3), F12 \
-	JMP l673 \
-l674: \
+	JMP l691 \
+l692: \
 	CMP $0, R2 \
-	BLE l673 \
+	BLE l691 \
 	VLD1 (R3), V12.D[0] \
-l673: \
+l691: \
 	WORD $0x4e6cd463 /* fadd v3.2d, v3.2d, v12.2d */ \
 	WORD $0x4e6cd4e7 /* fadd v7.2d, v7.2d, v12.2d */ \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
-l672: \
+l690: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l675 \
+	BEQ l693 \
 	MOVD 96(R0), R2 \
 	SUB $6, R2 \
 	MOVD 32(R0), R3 \
@@ -44879,27 +44916,27 @@ l672: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V12.B16 \
 	CMP $2, R2 \
-	BLT l677 \
+	BLT l695 \
 	FMOVQ (R3), F12 \
-	JMP l676 \
-l677: \
+	JMP l694 \
+l695: \
 	CMP $0, R2 \
-	BLE l676 \
+	BLE l694 \
 	VLD1 (R3), V12.D[0] \
-l676: \
+l694: \
 	MOVD 56(R0), R3 \
 	ADD R3<<1, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V13.B16 \
 	CMP $2, R2 \
-	BLT l679 \
+	BLT l697 \
 	FMOVQ (R4), F13 \
-	JMP l678 \
-l679: \
+	JMP l696 \
+l697: \
 	CMP $0, R2 \
-	BLE l678 \
+	BLE l696 \
 	VLD1 (R4), V13.D[0] \
-l678: \
+l696: \
 	VMOV V13.B16, V14.B16 \
 	WORD $0x4e6ccc6e /* fmla v14.2d, v3.2d, v12.2d */ \
 	VMOV V14.B16, V3.B16 \
@@ -44908,10 +44945,10 @@ l678: \
 	VMOV V14.B16, V7.B16 \
 	WORD $0x4e6ccd6d /* fmla v13.2d, v11.2d, v12.2d */ \
 	VMOV V13.B16, V11.B16 \
-l675: \
+l693: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l680 \
+	BEQ l698 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
 	MOVD 72(R0), R4 \
@@ -44926,15 +44963,15 @@ l675: \
 	WORD $0x4e6cd442 /* fadd v2.2d, v2.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l682 \
+	BLT l700 \
 	FMOVQ 48(R2), F12 \
-	JMP l681 \
-l682: \
+	JMP l699 \
+l700: \
 	CMP $0, R3 \
-	BLE l681 \
+	BLE l699 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.D[0] \
-l681: \
+l699: \
 	WORD $0x4e6cd463 /* fadd v3.2d, v3.2d, v12.2d */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F12 \
@@ -44945,15 +44982,15 @@ l681: \
 	WORD $0x4e6cd4c6 /* fadd v6.2d, v6.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l684 \
+	BLT l702 \
 	FMOVQ 48(R2), F12 \
-	JMP l683 \
-l684: \
+	JMP l701 \
+l702: \
 	CMP $0, R3 \
-	BLE l683 \
+	BLE l701 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.D[0] \
-l683: \
+l701: \
 	WORD $0x4e6cd4e7 /* fadd v7.2d, v7.2d, v12.2d */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F12 \
@@ -44964,20 +45001,20 @@ l683: \
 	WORD $0x4e6cd54a /* fadd v10.2d, v10.2d, v12.2d */ \
 	VMOVI $0, V12.B16 \
 	CMP $2, R3 \
-	BLT l686 \
+	BLT l704 \
 	FMOVQ 48(R2), F12 \
-	JMP l685 \
-l686: \
+	JMP l703 \
+l704: \
 	CMP $0, R3 \
-	BLE l685 \
+	BLE l703 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.D[0] \
-l685: \
+l703: \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
-l680: \
+l698: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l687 \
+	BEQ l705 \
 	VLD1R (R2), [V12.D2] \
 	WORD $0x6ee0e58d /* fcmgt v13.2d, v12.2d, v0.2d */ \
 	WORD $0x6e601d8d /* bsl v13.16b, v12.16b, v0.16b */ \
@@ -45067,7 +45104,7 @@ l680: \
 	WORD $0x4e6cd529 /* fadd v9.2d, v9.2d, v12.2d */ \
 	WORD $0x4e6cd54a /* fadd v10.2d, v10.2d, v12.2d */ \
 	WORD $0x4e6cd56b /* fadd v11.2d, v11.2d, v12.2d */ \
-l687: \
+l705: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
@@ -45079,51 +45116,52 @@ l687: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $2, R3 \
-	BLT l689 \
+	BLT l707 \
 	FMOVQ F3, 48(R2) \
-	JMP l688 \
-l689: \
+	JMP l706 \
+l707: \
 	CMP $0, R3 \
-	BLE l688 \
+	BLE l706 \
 	ADD $48, R2, R26 \
 	VST1 V3.D[0], (R26) \
-l688: \
+l706: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	FMOVQ F5, 16(R2) \
 	FMOVQ F6, 32(R2) \
 	CMP $2, R3 \
-	BLT l691 \
+	BLT l709 \
 	FMOVQ F7, 48(R2) \
-	JMP l690 \
-l691: \
+	JMP l708 \
+l709: \
 	CMP $0, R3 \
-	BLE l690 \
+	BLE l708 \
 	ADD $48, R2, R26 \
 	VST1 V7.D[0], (R26) \
-l690: \
+l708: \
 	ADD R4, R2 \
 	FMOVQ F8, (R2) \
 	FMOVQ F9, 16(R2) \
 	FMOVQ F10, 32(R2) \
 	CMP $2, R3 \
-	BLT l693 \
+	BLT l711 \
 	FMOVQ F11, 48(R2) \
-	JMP l692 \
-l693: \
+	JMP l710 \
+l711: \
 	CMP $0, R3 \
-	BLE l692 \
+	BLE l710 \
 	ADD $48, R2, R26 \
 	VST1 V11.D[0], (R26) \
-l692: \
+l710: \
 	ADD $3, R1 \
-	JMP l659 \
-l660: \
-l694: \
+	JMP l677 \
+l678: \
+l676: \
+l713: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l695 \
+	BLT l714 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -45134,7 +45172,7 @@ l694: \
 	VMOVI $0, V7.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l696 \
+	BEQ l715 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
@@ -45147,15 +45185,15 @@ l694: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R3 \
-	BLT l698 \
+	BLT l717 \
 	FMOVQ 48(R2), F8 \
-	JMP l697 \
-l698: \
+	JMP l716 \
+l717: \
 	CMP $0, R3 \
-	BLE l697 \
+	BLE l716 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.D[0] \
-l697: \
+l716: \
 	VMOV V8.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
@@ -45163,17 +45201,17 @@ l697: \
 	FMOVQ 32(R2), F6 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R3 \
-	BLT l700 \
+	BLT l719 \
 	FMOVQ 48(R2), F8 \
-	JMP l699 \
-l700: \
+	JMP l718 \
+l719: \
 	CMP $0, R3 \
-	BLE l699 \
+	BLE l718 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.D[0] \
-l699: \
+l718: \
 	VMOV V8.B16, V7.B16 \
-l696: \
+l715: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -45186,18 +45224,18 @@ l696: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l701: \
+l720: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l702 \
+	BLT l721 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l703 \
-l704: \
+	BLT l722 \
+l723: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V8.D2] \
 	FMOVQ (R4), F9 \
@@ -45218,14 +45256,14 @@ l704: \
 	ADD $8, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l704 \
-l703: \
+	BGE l723 \
+l722: \
 	ADD $1, R6 \
-	JMP l701 \
-l702: \
+	JMP l720 \
+l721: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l705 \
+	BEQ l724 \
 	MOVD 96(R0), R2 \
 	SUB $6, R2 \
 	MOVD 16(R0), R3 \
@@ -45249,20 +45287,20 @@ l702: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R2 \
-	BLT l707 \
+	BLT l726 \
 	FMOVQ (R3), F8 \
-	JMP l706 \
-l707: \
+	JMP l725 \
+l726: \
 	CMP $0, R2 \
-	BLE l706 \
+	BLE l725 \
 	VLD1 (R3), V8.D[0] \
-l706: \
+l725: \
 	WORD $0x4e68d463 /* fadd v3.2d, v3.2d, v8.2d */ \
 	WORD $0x4e68d4e7 /* fadd v7.2d, v7.2d, v8.2d */ \
-l705: \
+l724: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l708 \
+	BEQ l727 \
 	MOVD 96(R0), R2 \
 	SUB $6, R2 \
 	MOVD 32(R0), R3 \
@@ -45305,36 +45343,36 @@ l705: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V8.B16 \
 	CMP $2, R2 \
-	BLT l710 \
+	BLT l729 \
 	FMOVQ (R3), F8 \
-	JMP l709 \
-l710: \
+	JMP l728 \
+l729: \
 	CMP $0, R2 \
-	BLE l709 \
+	BLE l728 \
 	VLD1 (R3), V8.D[0] \
-l709: \
+l728: \
 	MOVD 56(R0), R3 \
 	ADD R3<<1, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V9.B16 \
 	CMP $2, R2 \
-	BLT l712 \
+	BLT l731 \
 	FMOVQ (R4), F9 \
-	JMP l711 \
-l712: \
+	JMP l730 \
+l731: \
 	CMP $0, R2 \
-	BLE l711 \
+	BLE l730 \
 	VLD1 (R4), V9.D[0] \
-l711: \
+l730: \
 	VMOV V9.B16, V10.B16 \
 	WORD $0x4e68cc6a /* fmla v10.2d, v3.2d, v8.2d */ \
 	VMOV V10.B16, V3.B16 \
 	WORD $0x4e68cce9 /* fmla v9.2d, v7.2d, v8.2d */ \
 	VMOV V9.B16, V7.B16 \
-l708: \
+l727: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l713 \
+	BEQ l732 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
 	MOVD 72(R0), R4 \
@@ -45349,15 +45387,15 @@ l708: \
 	WORD $0x4e68d442 /* fadd v2.2d, v2.2d, v8.2d */ \
 	VMOVI $0, V8.B16 \
 	CMP $2, R3 \
-	BLT l715 \
+	BLT l734 \
 	FMOVQ 48(R2), F8 \
-	JMP l714 \
-l715: \
+	JMP l733 \
+l734: \
 	CMP $0, R3 \
-	BLE l714 \
+	BLE l733 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.D[0] \
-l714: \
+l733: \
 	WORD $0x4e68d463 /* fadd v3.2d, v3.2d, v8.2d */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F8 \
@@ -45368,20 +45406,20 @@ l714: \
 	WORD $0x4e68d4c6 /* fadd v6.2d, v6.2d, v8.2d */ \
 	VMOVI $0, V8.B16 \
 	CMP $2, R3 \
-	BLT l717 \
+	BLT l736 \
 	FMOVQ 48(R2), F8 \
-	JMP l716 \
-l717: \
+	JMP l735 \
+l736: \
 	CMP $0, R3 \
-	BLE l716 \
+	BLE l735 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.D[0] \
-l716: \
+l735: \
 	WORD $0x4e68d4e7 /* fadd v7.2d, v7.2d, v8.2d */ \
-l713: \
+l732: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l718 \
+	BEQ l737 \
 	VLD1R (R2), [V8.D2] \
 	WORD $0x6ee0e509 /* fcmgt v9.2d, v8.2d, v0.2d */ \
 	WORD $0x6e601d09 /* bsl v9.16b, v8.16b, v0.16b */ \
@@ -45443,7 +45481,7 @@ l713: \
 	WORD $0x4e68d4a5 /* fadd v5.2d, v5.2d, v8.2d */ \
 	WORD $0x4e68d4c6 /* fadd v6.2d, v6.2d, v8.2d */ \
 	WORD $0x4e68d4e7 /* fadd v7.2d, v7.2d, v8.2d */ \
-l718: \
+l737: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
@@ -45455,44 +45493,45 @@ l718: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $2, R3 \
-	BLT l720 \
+	BLT l739 \
 	FMOVQ F3, 48(R2) \
-	JMP l719 \
-l720: \
+	JMP l738 \
+l739: \
 	CMP $0, R3 \
-	BLE l719 \
+	BLE l738 \
 	ADD $48, R2, R26 \
 	VST1 V3.D[0], (R26) \
-l719: \
+l738: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	FMOVQ F5, 16(R2) \
 	FMOVQ F6, 32(R2) \
 	CMP $2, R3 \
-	BLT l722 \
+	BLT l741 \
 	FMOVQ F7, 48(R2) \
-	JMP l721 \
-l722: \
+	JMP l740 \
+l741: \
 	CMP $0, R3 \
-	BLE l721 \
+	BLE l740 \
 	ADD $48, R2, R26 \
 	VST1 V7.D[0], (R26) \
-l721: \
+l740: \
 	ADD $2, R1 \
-	JMP l694 \
-l695: \
-l723: \
+	JMP l713 \
+l714: \
+l712: \
+l743: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l724 \
+	BLT l744 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l725 \
+	BEQ l745 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
@@ -45505,17 +45544,17 @@ l723: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R3 \
-	BLT l727 \
+	BLT l747 \
 	FMOVQ 48(R2), F4 \
-	JMP l726 \
-l727: \
+	JMP l746 \
+l747: \
 	CMP $0, R3 \
-	BLE l726 \
+	BLE l746 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V4.D[0] \
-l726: \
+l746: \
 	VMOV V4.B16, V3.B16 \
-l725: \
+l745: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -45525,18 +45564,18 @@ l725: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l728: \
+l748: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l729 \
+	BLT l749 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l730 \
-l731: \
+	BLT l750 \
+l751: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V4.D2] \
 	FMOVQ (R3), F5 \
@@ -45551,14 +45590,14 @@ l731: \
 	ADD $8, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l731 \
-l730: \
+	BGE l751 \
+l750: \
 	ADD $1, R5 \
-	JMP l728 \
-l729: \
+	JMP l748 \
+l749: \
 	MOVD 16(R0), R2 \
 	CMP $0, R2 \
-	BEQ l732 \
+	BEQ l752 \
 	MOVD 96(R0), R2 \
 	SUB $6, R2 \
 	MOVD 16(R0), R3 \
@@ -45579,19 +45618,19 @@ l729: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R2 \
-	BLT l734 \
+	BLT l754 \
 	FMOVQ (R3), F4 \
-	JMP l733 \
-l734: \
+	JMP l753 \
+l754: \
 	CMP $0, R2 \
-	BLE l733 \
+	BLE l753 \
 	VLD1 (R3), V4.D[0] \
-l733: \
+l753: \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
-l732: \
+l752: \
 	MOVD 32(R0), R2 \
 	CMP $0, R2 \
-	BEQ l735 \
+	BEQ l755 \
 	MOVD 96(R0), R2 \
 	SUB $6, R2 \
 	MOVD 32(R0), R3 \
@@ -45625,33 +45664,33 @@ l732: \
 	MOVD $(R26), R3 \
 	VMOVI $0, V4.B16 \
 	CMP $2, R2 \
-	BLT l737 \
+	BLT l757 \
 	FMOVQ (R3), F4 \
-	JMP l736 \
-l737: \
+	JMP l756 \
+l757: \
 	CMP $0, R2 \
-	BLE l736 \
+	BLE l756 \
 	VLD1 (R3), V4.D[0] \
-l736: \
+l756: \
 	MOVD 56(R0), R3 \
 	ADD R3<<1, R4, R26 \
 	MOVD $(R26), R4 \
 	VMOVI $0, V5.B16 \
 	CMP $2, R2 \
-	BLT l739 \
+	BLT l759 \
 	FMOVQ (R4), F5 \
-	JMP l738 \
-l739: \
+	JMP l758 \
+l759: \
 	CMP $0, R2 \
-	BLE l738 \
+	BLE l758 \
 	VLD1 (R4), V5.D[0] \
-l738: \
+l758: \
 	WORD $0x4e64cc65 /* fmla v5.2d, v3.2d, v4.2d */ \
 	VMOV V5.B16, V3.B16 \
-l735: \
+l755: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l740 \
+	BEQ l760 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
 	MOVD 72(R0), R4 \
@@ -45666,20 +45705,20 @@ l735: \
 	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
 	VMOVI $0, V4.B16 \
 	CMP $2, R3 \
-	BLT l742 \
+	BLT l762 \
 	FMOVQ 48(R2), F4 \
-	JMP l741 \
-l742: \
+	JMP l761 \
+l762: \
 	CMP $0, R3 \
-	BLE l741 \
+	BLE l761 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V4.D[0] \
-l741: \
+l761: \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
-l740: \
+l760: \
 	MOVD 80(R0), R2 \
 	CMP $0, R2 \
-	BEQ l743 \
+	BEQ l763 \
 	VLD1R (R2), [V4.D2] \
 	WORD $0x6ee0e485 /* fcmgt v5.2d, v4.2d, v0.2d */ \
 	WORD $0x6e601c85 /* bsl v5.16b, v4.16b, v0.16b */ \
@@ -45713,7 +45752,7 @@ l740: \
 	WORD $0x4e64d421 /* fadd v1.2d, v1.2d, v4.2d */ \
 	WORD $0x4e64d442 /* fadd v2.2d, v2.2d, v4.2d */ \
 	WORD $0x4e64d463 /* fadd v3.2d, v3.2d, v4.2d */ \
-l743: \
+l763: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $6, R3 \
@@ -45725,20 +45764,21 @@ l743: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $2, R3 \
-	BLT l745 \
+	BLT l765 \
 	FMOVQ F3, 48(R2) \
-	JMP l744 \
-l745: \
+	JMP l764 \
+l765: \
 	CMP $0, R3 \
-	BLE l744 \
+	BLE l764 \
 	ADD $48, R2, R26 \
 	VST1 V3.D[0], (R26) \
-l744: \
+l764: \
 	ADD $1, R1 \
-	JMP l723 \
-l724: \
+	JMP l743 \
+l744: \
+l742: \
 	JMP l1 \
-l560: \
+l575: \
 l1: \
 	RET
 	BODY
@@ -52918,11 +52958,11 @@ TEXT ·multiplyI32NEON(SB), NOSPLIT, $0-8
 	BGT l2 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l3: \
+l4: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l4 \
+	BLT l5 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -52931,7 +52971,7 @@ l3: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l5 \
+	BEQ l6 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -52940,124 +52980,124 @@ l3: \
 	ADD R6, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l7 \
+	BLT l8 \
 	FMOVQ (R3), F6 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	CMP $0, R4 \
-	BLE l6 \
+	BLE l7 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l6 \
+	BLE l7 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l6 \
+	BLE l7 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l6: \
+l7: \
 	VMOV V6.B16, V0.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l9 \
+	BLT l10 \
 	FMOVQ (R3), F6 \
-	JMP l8 \
-l9: \
+	JMP l9 \
+l10: \
 	CMP $0, R4 \
-	BLE l8 \
+	BLE l9 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l8 \
+	BLE l9 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l8 \
+	BLE l9 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l8: \
+l9: \
 	VMOV V6.B16, V1.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l11 \
+	BLT l12 \
 	FMOVQ (R3), F6 \
-	JMP l10 \
-l11: \
+	JMP l11 \
+l12: \
 	CMP $0, R4 \
-	BLE l10 \
+	BLE l11 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l10 \
+	BLE l11 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l10 \
+	BLE l11 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l10: \
+l11: \
 	VMOV V6.B16, V2.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l13 \
+	BLT l14 \
 	FMOVQ (R3), F6 \
-	JMP l12 \
-l13: \
+	JMP l13 \
+l14: \
 	CMP $0, R4 \
-	BLE l12 \
+	BLE l13 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l12 \
+	BLE l13 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l12 \
+	BLE l13 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l12: \
+l13: \
 	VMOV V6.B16, V3.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l15 \
+	BLT l16 \
 	FMOVQ (R3), F6 \
-	JMP l14 \
-l15: \
+	JMP l15 \
+l16: \
 	CMP $0, R4 \
-	BLE l14 \
+	BLE l15 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l14 \
+	BLE l15 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l14 \
+	BLE l15 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l14: \
+l15: \
 	VMOV V6.B16, V4.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l17 \
+	BLT l18 \
 	FMOVQ (R3), F6 \
-	JMP l16 \
-l17: \
+	JMP l17 \
+l18: \
 	CMP $0, R4 \
-	BLE l16 \
+	BLE l17 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l16 \
+	BLE l17 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l16 \
+	BLE l17 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l16: \
+l17: \
 	VMOV V6.B16, V5.B16 \
-l5: \
+l6: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -53082,18 +53122,18 @@ l5: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l18: \
+l19: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l19 \
+	BLT l20 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l20 \
-l21: \
+	BLT l21 \
+l22: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -53144,11 +53184,11 @@ l21: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l21 \
-l20: \
+	BGE l22 \
+l21: \
 	CMP $1, R13 \
-	BLT l22 \
-l23: \
+	BLT l23 \
+l24: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V6.S4] \
 	FMOVQ (R9), F7 \
@@ -53172,14 +53212,14 @@ l23: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l23 \
-l22: \
+	BGE l24 \
+l23: \
 	ADD $1, R11 \
-	JMP l18 \
-l19: \
+	JMP l19 \
+l20: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l24 \
+	BEQ l25 \
 	MOVD 96(R0), R4 \
 	MOVD 72(R0), R5 \
 	MOVD R1, R6 \
@@ -53187,124 +53227,124 @@ l19: \
 	ADD R6, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l26 \
+	BLT l27 \
 	FMOVQ (R3), F6 \
-	JMP l25 \
-l26: \
+	JMP l26 \
+l27: \
 	CMP $0, R4 \
-	BLE l25 \
+	BLE l26 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l25 \
+	BLE l26 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l25 \
+	BLE l26 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l25: \
+l26: \
 	WORD $0x4ea68400 /* add v0.4s, v0.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l28 \
+	BLT l29 \
 	FMOVQ (R3), F6 \
-	JMP l27 \
-l28: \
+	JMP l28 \
+l29: \
 	CMP $0, R4 \
-	BLE l27 \
+	BLE l28 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l27 \
+	BLE l28 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l27 \
+	BLE l28 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l27: \
+l28: \
 	WORD $0x4ea68421 /* add v1.4s, v1.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l30 \
+	BLT l31 \
 	FMOVQ (R3), F6 \
-	JMP l29 \
-l30: \
+	JMP l30 \
+l31: \
 	CMP $0, R4 \
-	BLE l29 \
+	BLE l30 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l29 \
+	BLE l30 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l29 \
+	BLE l30 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l29: \
+l30: \
 	WORD $0x4ea68442 /* add v2.4s, v2.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l32 \
+	BLT l33 \
 	FMOVQ (R3), F6 \
-	JMP l31 \
-l32: \
+	JMP l32 \
+l33: \
 	CMP $0, R4 \
-	BLE l31 \
+	BLE l32 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l31 \
+	BLE l32 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l31 \
+	BLE l32 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l31: \
+l32: \
 	WORD $0x4ea68463 /* add v3.4s, v3.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l34 \
+	BLT l35 \
 	FMOVQ (R3), F6 \
-	JMP l33 \
-l34: \
+	JMP l34 \
+l35: \
 	CMP $0, R4 \
-	BLE l33 \
+	BLE l34 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l33 \
+	BLE l34 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l33 \
+	BLE l34 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l33: \
+l34: \
 	WORD $0x4ea68484 /* add v4.4s, v4.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l36 \
+	BLT l37 \
 	FMOVQ (R3), F6 \
-	JMP l35 \
-l36: \
+	JMP l36 \
+l37: \
 	CMP $0, R4 \
-	BLE l35 \
+	BLE l36 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l35 \
+	BLE l36 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l35 \
+	BLE l36 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l35: \
+l36: \
 	WORD $0x4ea684a5 /* add v5.4s, v5.4s, v6.4s */ \
-l24: \
+l25: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -53312,153 +53352,134 @@ l24: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	CMP $4, R4 \
-	BLT l38 \
+	BLT l39 \
 	FMOVQ F0, (R3) \
-	JMP l37 \
-l38: \
+	JMP l38 \
+l39: \
 	CMP $0, R4 \
-	BLE l37 \
+	BLE l38 \
 	VST1 V0.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l37 \
+	BLE l38 \
 	ADD $4, R3, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l37 \
+	BLE l38 \
 	ADD $8, R3, R26 \
 	VST1 V0.S[2], (R26) \
-l37: \
+l38: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l40 \
+	BLT l41 \
 	FMOVQ F1, (R3) \
-	JMP l39 \
-l40: \
+	JMP l40 \
+l41: \
 	CMP $0, R4 \
-	BLE l39 \
+	BLE l40 \
 	VST1 V1.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l39 \
+	BLE l40 \
 	ADD $4, R3, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l39 \
+	BLE l40 \
 	ADD $8, R3, R26 \
 	VST1 V1.S[2], (R26) \
-l39: \
+l40: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l42 \
+	BLT l43 \
 	FMOVQ F2, (R3) \
-	JMP l41 \
-l42: \
+	JMP l42 \
+l43: \
 	CMP $0, R4 \
-	BLE l41 \
+	BLE l42 \
 	VST1 V2.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l41 \
+	BLE l42 \
 	ADD $4, R3, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l41 \
+	BLE l42 \
 	ADD $8, R3, R26 \
 	VST1 V2.S[2], (R26) \
-l41: \
+l42: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l44 \
+	BLT l45 \
 	FMOVQ F3, (R3) \
-	JMP l43 \
-l44: \
+	JMP l44 \
+l45: \
 	CMP $0, R4 \
-	BLE l43 \
+	BLE l44 \
 	VST1 V3.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l43 \
+	BLE l44 \
 	ADD $4, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l43 \
+	BLE l44 \
 	ADD $8, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l43: \
+l44: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l46 \
+	BLT l47 \
 	FMOVQ F4, (R3) \
-	JMP l45 \
-l46: \
+	JMP l46 \
+l47: \
 	CMP $0, R4 \
-	BLE l45 \
+	BLE l46 \
 	VST1 V4.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l45 \
+	BLE l46 \
 	ADD $4, R3, R26 \
 	VST1 V4.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l45 \
+	BLE l46 \
 	ADD $8, R3, R26 \
 	VST1 V4.S[2], (R26) \
-l45: \
+l46: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l48 \
+	BLT l49 \
 	FMOVQ F5, (R3) \
-	JMP l47 \
-l48: \
+	JMP l48 \
+l49: \
 	CMP $0, R4 \
-	BLE l47 \
+	BLE l48 \
 	VST1 V5.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l47 \
+	BLE l48 \
 	ADD $4, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l47 \
+	BLE l48 \
 	ADD $8, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l47: \
+l48: \
 	ADD $6, R1 \
-	JMP l3 \
-l4: \
-l49: \
+	JMP l4 \
+l5: \
+l3: \
+l51: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l50 \
+	BLT l52 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l51 \
+	BEQ l53 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
 	MOVD R1, R6 \
 	MUL R5, R6 \
 	ADD R6, R3 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R4 \
-	BLT l53 \
-	FMOVQ (R3), F4 \
-	JMP l52 \
-l53: \
-	CMP $0, R4 \
-	BLE l52 \
-	VLD1 (R3), V4.S[0] \
-	CMP $1, R4 \
-	BLE l52 \
-	ADD $4, R3, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R4 \
-	BLE l52 \
-	ADD $8, R3, R26 \
-	VLD1 (R26), V4.S[2] \
-l52: \
-	VMOV V4.B16, V0.B16 \
-	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
 	BLT l55 \
@@ -53477,7 +53498,7 @@ l55: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l54: \
-	VMOV V4.B16, V1.B16 \
+	VMOV V4.B16, V0.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -53497,7 +53518,7 @@ l57: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l56: \
-	VMOV V4.B16, V2.B16 \
+	VMOV V4.B16, V1.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -53517,8 +53538,28 @@ l59: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l58: \
+	VMOV V4.B16, V2.B16 \
+	ADD R5, R3 \
+	VMOVI $0, V4.B16 \
+	CMP $4, R4 \
+	BLT l61 \
+	FMOVQ (R3), F4 \
+	JMP l60 \
+l61: \
+	CMP $0, R4 \
+	BLE l60 \
+	VLD1 (R3), V4.S[0] \
+	CMP $1, R4 \
+	BLE l60 \
+	ADD $4, R3, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R4 \
+	BLE l60 \
+	ADD $8, R3, R26 \
+	VLD1 (R26), V4.S[2] \
+l60: \
 	VMOV V4.B16, V3.B16 \
-l51: \
+l53: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -53537,18 +53578,18 @@ l51: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l60: \
+l62: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l61 \
+	BLT l63 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l62 \
-l63: \
+	BLT l64 \
+l65: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -53587,11 +53628,11 @@ l63: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l63 \
-l62: \
+	BGE l65 \
+l64: \
 	CMP $1, R11 \
-	BLT l64 \
-l65: \
+	BLT l66 \
+l67: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V4.S4] \
 	FMOVQ (R7), F5 \
@@ -53609,39 +53650,19 @@ l65: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l65 \
-l64: \
+	BGE l67 \
+l66: \
 	ADD $1, R9 \
-	JMP l60 \
-l61: \
+	JMP l62 \
+l63: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l66 \
+	BEQ l68 \
 	MOVD 96(R0), R4 \
 	MOVD 72(R0), R5 \
 	MOVD R1, R6 \
 	MUL R5, R6 \
 	ADD R6, R3 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R4 \
-	BLT l68 \
-	FMOVQ (R3), F4 \
-	JMP l67 \
-l68: \
-	CMP $0, R4 \
-	BLE l67 \
-	VLD1 (R3), V4.S[0] \
-	CMP $1, R4 \
-	BLE l67 \
-	ADD $4, R3, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R4 \
-	BLE l67 \
-	ADD $8, R3, R26 \
-	VLD1 (R26), V4.S[2] \
-l67: \
-	WORD $0x4ea48400 /* add v0.4s, v0.4s, v4.4s */ \
-	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
 	BLT l70 \
@@ -53660,7 +53681,7 @@ l70: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l69: \
-	WORD $0x4ea48421 /* add v1.4s, v1.4s, v4.4s */ \
+	WORD $0x4ea48400 /* add v0.4s, v0.4s, v4.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -53680,7 +53701,7 @@ l72: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l71: \
-	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
+	WORD $0x4ea48421 /* add v1.4s, v1.4s, v4.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -53700,8 +53721,28 @@ l74: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l73: \
+	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
+	ADD R5, R3 \
+	VMOVI $0, V4.B16 \
+	CMP $4, R4 \
+	BLT l76 \
+	FMOVQ (R3), F4 \
+	JMP l75 \
+l76: \
+	CMP $0, R4 \
+	BLE l75 \
+	VLD1 (R3), V4.S[0] \
+	CMP $1, R4 \
+	BLE l75 \
+	ADD $4, R3, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R4 \
+	BLE l75 \
+	ADD $8, R3, R26 \
+	VLD1 (R26), V4.S[2] \
+l75: \
 	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
-l66: \
+l68: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -53709,90 +53750,91 @@ l66: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	CMP $4, R4 \
-	BLT l76 \
-	FMOVQ F0, (R3) \
-	JMP l75 \
-l76: \
-	CMP $0, R4 \
-	BLE l75 \
-	VST1 V0.S[0], (R3) \
-	CMP $1, R4 \
-	BLE l75 \
-	ADD $4, R3, R26 \
-	VST1 V0.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l75 \
-	ADD $8, R3, R26 \
-	VST1 V0.S[2], (R26) \
-l75: \
-	ADD R5, R3 \
-	CMP $4, R4 \
 	BLT l78 \
-	FMOVQ F1, (R3) \
+	FMOVQ F0, (R3) \
 	JMP l77 \
 l78: \
 	CMP $0, R4 \
 	BLE l77 \
-	VST1 V1.S[0], (R3) \
+	VST1 V0.S[0], (R3) \
 	CMP $1, R4 \
 	BLE l77 \
 	ADD $4, R3, R26 \
-	VST1 V1.S[1], (R26) \
+	VST1 V0.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l77 \
 	ADD $8, R3, R26 \
-	VST1 V1.S[2], (R26) \
+	VST1 V0.S[2], (R26) \
 l77: \
 	ADD R5, R3 \
 	CMP $4, R4 \
 	BLT l80 \
-	FMOVQ F2, (R3) \
+	FMOVQ F1, (R3) \
 	JMP l79 \
 l80: \
 	CMP $0, R4 \
 	BLE l79 \
-	VST1 V2.S[0], (R3) \
+	VST1 V1.S[0], (R3) \
 	CMP $1, R4 \
 	BLE l79 \
 	ADD $4, R3, R26 \
-	VST1 V2.S[1], (R26) \
+	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l79 \
 	ADD $8, R3, R26 \
-	VST1 V2.S[2], (R26) \
+	VST1 V1.S[2], (R26) \
 l79: \
 	ADD R5, R3 \
 	CMP $4, R4 \
 	BLT l82 \
-	FMOVQ F3, (R3) \
+	FMOVQ F2, (R3) \
 	JMP l81 \
 l82: \
 	CMP $0, R4 \
 	BLE l81 \
-	VST1 V3.S[0], (R3) \
+	VST1 V2.S[0], (R3) \
 	CMP $1, R4 \
 	BLE l81 \
 	ADD $4, R3, R26 \
-	VST1 V3.S[1], (R26) \
+	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l81 \
 	ADD $8, R3, R26 \
-	VST1 V3.S[2], (R26) \
+	VST1 V2.S[2], (R26) \
 l81: \
-	ADD $4, R1 \
-	JMP l49 \
-l50: \
+	ADD R5, R3 \
+	CMP $4, R4 \
+	BLT l84 \
+	FMOVQ F3, (R3) \
+	JMP l83 \
+l84: \
+	CMP $0, R4 \
+	BLE l83 \
+	VST1 V3.S[0], (R3) \
+	CMP $1, R4 \
+	BLE l83 \
+	ADD $4, R3, R26 \
+	VST1 V3.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l83 \
+	ADD $8, R3, R26 \
+	VST1 V3.S[2], (R26) \
 l83: \
+	ADD $4, R1 \
+	JMP l51 \
+l52: \
+l50: \
+l86: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l84 \
+	BLT l87 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l85 \
+	BEQ l88 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -53801,64 +53843,64 @@ l83: \
 	ADD R5, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l87 \
+	BLT l90 \
 	FMOVQ (R2), F3 \
-	JMP l86 \
-l87: \
+	JMP l89 \
+l90: \
 	CMP $0, R3 \
-	BLE l86 \
+	BLE l89 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l86 \
+	BLE l89 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l86 \
+	BLE l89 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l86: \
+l89: \
 	VMOV V3.B16, V0.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l89 \
+	BLT l92 \
 	FMOVQ (R2), F3 \
-	JMP l88 \
-l89: \
+	JMP l91 \
+l92: \
 	CMP $0, R3 \
-	BLE l88 \
+	BLE l91 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l88 \
+	BLE l91 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l88 \
+	BLE l91 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l88: \
+l91: \
 	VMOV V3.B16, V1.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l91 \
+	BLT l94 \
 	FMOVQ (R2), F3 \
-	JMP l90 \
-l91: \
+	JMP l93 \
+l94: \
 	CMP $0, R3 \
-	BLE l90 \
+	BLE l93 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l90 \
+	BLE l93 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l90 \
+	BLE l93 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l90: \
+l93: \
 	VMOV V3.B16, V2.B16 \
-l85: \
+l88: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -53874,18 +53916,18 @@ l85: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l92: \
+l95: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l93 \
+	BLT l96 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l94 \
-l95: \
+	BLT l97 \
+l98: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V3.S4] \
 	FMOVQ (R5), F4 \
@@ -53900,14 +53942,14 @@ l95: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l95 \
-l94: \
+	BGE l98 \
+l97: \
 	ADD $1, R7 \
-	JMP l92 \
-l93: \
+	JMP l95 \
+l96: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l96 \
+	BEQ l99 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -53915,64 +53957,64 @@ l93: \
 	ADD R5, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l98 \
+	BLT l101 \
 	FMOVQ (R2), F3 \
-	JMP l97 \
-l98: \
+	JMP l100 \
+l101: \
 	CMP $0, R3 \
-	BLE l97 \
+	BLE l100 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l97 \
+	BLE l100 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l97 \
+	BLE l100 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l97: \
+l100: \
 	WORD $0x4ea38400 /* add v0.4s, v0.4s, v3.4s */ \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l100 \
+	BLT l103 \
 	FMOVQ (R2), F3 \
-	JMP l99 \
-l100: \
+	JMP l102 \
+l103: \
 	CMP $0, R3 \
-	BLE l99 \
+	BLE l102 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l99 \
+	BLE l102 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l99 \
+	BLE l102 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l99: \
+l102: \
 	WORD $0x4ea38421 /* add v1.4s, v1.4s, v3.4s */ \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l102 \
+	BLT l105 \
 	FMOVQ (R2), F3 \
-	JMP l101 \
-l102: \
+	JMP l104 \
+l105: \
 	CMP $0, R3 \
-	BLE l101 \
+	BLE l104 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l101 \
+	BLE l104 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l101 \
+	BLE l104 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l101: \
+l104: \
 	WORD $0x4ea38442 /* add v2.4s, v2.4s, v3.4s */ \
-l96: \
+l99: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -53980,71 +54022,72 @@ l96: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $4, R3 \
-	BLT l104 \
+	BLT l107 \
 	FMOVQ F0, (R2) \
-	JMP l103 \
-l104: \
+	JMP l106 \
+l107: \
 	CMP $0, R3 \
-	BLE l103 \
+	BLE l106 \
 	VST1 V0.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l103 \
+	BLE l106 \
 	ADD $4, R2, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l103 \
+	BLE l106 \
 	ADD $8, R2, R26 \
 	VST1 V0.S[2], (R26) \
-l103: \
+l106: \
 	ADD R4, R2 \
 	CMP $4, R3 \
-	BLT l106 \
+	BLT l109 \
 	FMOVQ F1, (R2) \
-	JMP l105 \
-l106: \
+	JMP l108 \
+l109: \
 	CMP $0, R3 \
-	BLE l105 \
+	BLE l108 \
 	VST1 V1.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l105 \
+	BLE l108 \
 	ADD $4, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l105 \
+	BLE l108 \
 	ADD $8, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l105: \
+l108: \
 	ADD R4, R2 \
 	CMP $4, R3 \
-	BLT l108 \
+	BLT l111 \
 	FMOVQ F2, (R2) \
-	JMP l107 \
-l108: \
+	JMP l110 \
+l111: \
 	CMP $0, R3 \
-	BLE l107 \
+	BLE l110 \
 	VST1 V2.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l107 \
+	BLE l110 \
 	ADD $4, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l107 \
+	BLE l110 \
 	ADD $8, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l107: \
+l110: \
 	ADD $3, R1 \
-	JMP l83 \
-l84: \
-l109: \
+	JMP l86 \
+l87: \
+l85: \
+l113: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l110 \
+	BLT l114 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l111 \
+	BEQ l115 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -54053,44 +54096,44 @@ l109: \
 	ADD R5, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l113 \
+	BLT l117 \
 	FMOVQ (R2), F2 \
-	JMP l112 \
-l113: \
+	JMP l116 \
+l117: \
 	CMP $0, R3 \
-	BLE l112 \
+	BLE l116 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l112 \
+	BLE l116 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l112 \
+	BLE l116 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l112: \
+l116: \
 	VMOV V2.B16, V0.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l115 \
+	BLT l119 \
 	FMOVQ (R2), F2 \
-	JMP l114 \
-l115: \
+	JMP l118 \
+l119: \
 	CMP $0, R3 \
-	BLE l114 \
+	BLE l118 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l114 \
+	BLE l118 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l114 \
+	BLE l118 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l114: \
+l118: \
 	VMOV V2.B16, V1.B16 \
-l111: \
+l115: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -54103,18 +54146,18 @@ l111: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l116: \
+l120: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l117 \
+	BLT l121 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l118 \
-l119: \
+	BLT l122 \
+l123: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V2.S4] \
 	FMOVQ (R4), F3 \
@@ -54126,14 +54169,14 @@ l119: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l119 \
-l118: \
+	BGE l123 \
+l122: \
 	ADD $1, R6 \
-	JMP l116 \
-l117: \
+	JMP l120 \
+l121: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l120 \
+	BEQ l124 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -54141,44 +54184,44 @@ l117: \
 	ADD R5, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l122 \
+	BLT l126 \
 	FMOVQ (R2), F2 \
-	JMP l121 \
-l122: \
+	JMP l125 \
+l126: \
 	CMP $0, R3 \
-	BLE l121 \
+	BLE l125 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l121 \
+	BLE l125 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l121 \
+	BLE l125 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l121: \
+l125: \
 	WORD $0x4ea28400 /* add v0.4s, v0.4s, v2.4s */ \
 	ADD R4, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l124 \
+	BLT l128 \
 	FMOVQ (R2), F2 \
-	JMP l123 \
-l124: \
+	JMP l127 \
+l128: \
 	CMP $0, R3 \
-	BLE l123 \
+	BLE l127 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l123 \
+	BLE l127 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l123 \
+	BLE l127 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l123: \
+l127: \
 	WORD $0x4ea28421 /* add v1.4s, v1.4s, v2.4s */ \
-l120: \
+l124: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -54186,52 +54229,53 @@ l120: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $4, R3 \
-	BLT l126 \
+	BLT l130 \
 	FMOVQ F0, (R2) \
-	JMP l125 \
-l126: \
+	JMP l129 \
+l130: \
 	CMP $0, R3 \
-	BLE l125 \
+	BLE l129 \
 	VST1 V0.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l125 \
+	BLE l129 \
 	ADD $4, R2, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l125 \
+	BLE l129 \
 	ADD $8, R2, R26 \
 	VST1 V0.S[2], (R26) \
-l125: \
+l129: \
 	ADD R4, R2 \
 	CMP $4, R3 \
-	BLT l128 \
+	BLT l132 \
 	FMOVQ F1, (R2) \
-	JMP l127 \
-l128: \
+	JMP l131 \
+l132: \
 	CMP $0, R3 \
-	BLE l127 \
+	BLE l131 \
 	VST1 V1.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l127 \
+	BLE l131 \
 	ADD $4, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l127 \
+	BLE l131 \
 	ADD $8, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l127: \
+l131: \
 	ADD $2, R1 \
-	JMP l109 \
-l110: \
-l129: \
+	JMP l113 \
+l114: \
+l112: \
+l134: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l130 \
+	BLT l135 \
 	VMOVI $0, V0.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l131 \
+	BEQ l136 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -54240,24 +54284,24 @@ l129: \
 	ADD R5, R2 \
 	VMOVI $0, V1.B16 \
 	CMP $4, R3 \
-	BLT l133 \
+	BLT l138 \
 	FMOVQ (R2), F1 \
-	JMP l132 \
-l133: \
+	JMP l137 \
+l138: \
 	CMP $0, R3 \
-	BLE l132 \
+	BLE l137 \
 	VLD1 (R2), V1.S[0] \
 	CMP $1, R3 \
-	BLE l132 \
+	BLE l137 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V1.S[1] \
 	CMP $2, R3 \
-	BLE l132 \
+	BLE l137 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V1.S[2] \
-l132: \
+l137: \
 	VMOV V1.B16, V0.B16 \
-l131: \
+l136: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -54267,18 +54311,18 @@ l131: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l134: \
+l139: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l135 \
+	BLT l140 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l136 \
-l137: \
+	BLT l141 \
+l142: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V1.S4] \
 	FMOVQ (R3), F2 \
@@ -54287,14 +54331,14 @@ l137: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l137 \
-l136: \
+	BGE l142 \
+l141: \
 	ADD $1, R5 \
-	JMP l134 \
-l135: \
+	JMP l139 \
+l140: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l138 \
+	BEQ l143 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -54302,24 +54346,24 @@ l135: \
 	ADD R5, R2 \
 	VMOVI $0, V1.B16 \
 	CMP $4, R3 \
-	BLT l140 \
+	BLT l145 \
 	FMOVQ (R2), F1 \
-	JMP l139 \
-l140: \
+	JMP l144 \
+l145: \
 	CMP $0, R3 \
-	BLE l139 \
+	BLE l144 \
 	VLD1 (R2), V1.S[0] \
 	CMP $1, R3 \
-	BLE l139 \
+	BLE l144 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V1.S[1] \
 	CMP $2, R3 \
-	BLE l139 \
+	BLE l144 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V1.S[2] \
-l139: \
+l144: \
 	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
-l138: \
+l143: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -54327,37 +54371,38 @@ l138: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $4, R3 \
-	BLT l142 \
+	BLT l147 \
 	FMOVQ F0, (R2) \
-	JMP l141 \
-l142: \
+	JMP l146 \
+l147: \
 	CMP $0, R3 \
-	BLE l141 \
+	BLE l146 \
 	VST1 V0.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l141 \
+	BLE l146 \
 	ADD $4, R2, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l141 \
+	BLE l146 \
 	ADD $8, R2, R26 \
 	VST1 V0.S[2], (R26) \
-l141: \
+l146: \
 	ADD $1, R1 \
-	JMP l129 \
-l130: \
+	JMP l134 \
+l135: \
+l133: \
 	JMP l1 \
 l2: \
 	MOVD 96(R0), R1 \
 	CMP $8, R1 \
-	BGT l143 \
+	BGT l148 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l144: \
+l150: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l145 \
+	BLT l151 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -54372,7 +54417,7 @@ l144: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l146 \
+	BEQ l152 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -54381,72 +54426,6 @@ l144: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	FMOVQ (R3), F0 \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l148 \
-	FMOVQ 16(R3), F12 \
-	JMP l147 \
-l148: \
-	CMP $0, R4 \
-	BLE l147 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l147 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l147 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l147: \
-	VMOV V12.B16, V1.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F2 \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l150 \
-	FMOVQ 16(R3), F12 \
-	JMP l149 \
-l150: \
-	CMP $0, R4 \
-	BLE l149 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l149 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l149 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l149: \
-	VMOV V12.B16, V3.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F4 \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l152 \
-	FMOVQ 16(R3), F12 \
-	JMP l151 \
-l152: \
-	CMP $0, R4 \
-	BLE l151 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l151 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l151 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l151: \
-	VMOV V12.B16, V5.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F6 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l154 \
@@ -54466,9 +54445,9 @@ l154: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l153: \
-	VMOV V12.B16, V7.B16 \
+	VMOV V12.B16, V1.B16 \
 	ADD R5, R3 \
-	FMOVQ (R3), F8 \
+	FMOVQ (R3), F2 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l156 \
@@ -54488,9 +54467,9 @@ l156: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l155: \
-	VMOV V12.B16, V9.B16 \
+	VMOV V12.B16, V3.B16 \
 	ADD R5, R3 \
-	FMOVQ (R3), F10 \
+	FMOVQ (R3), F4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l158 \
@@ -54510,8 +54489,74 @@ l158: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l157: \
+	VMOV V12.B16, V5.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F6 \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l160 \
+	FMOVQ 16(R3), F12 \
+	JMP l159 \
+l160: \
+	CMP $0, R4 \
+	BLE l159 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l159 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l159 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l159: \
+	VMOV V12.B16, V7.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F8 \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l162 \
+	FMOVQ 16(R3), F12 \
+	JMP l161 \
+l162: \
+	CMP $0, R4 \
+	BLE l161 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l161 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l161 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l161: \
+	VMOV V12.B16, V9.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F10 \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l164 \
+	FMOVQ 16(R3), F12 \
+	JMP l163 \
+l164: \
+	CMP $0, R4 \
+	BLE l163 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l163 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l163 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l163: \
 	VMOV V12.B16, V11.B16 \
-l146: \
+l152: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -54536,18 +54581,18 @@ l146: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l159: \
+l165: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l160 \
+	BLT l166 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l161 \
-l162: \
+	BLT l167 \
+l168: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -54626,11 +54671,11 @@ l162: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l162 \
-l161: \
+	BGE l168 \
+l167: \
 	CMP $1, R13 \
-	BLT l163 \
-l164: \
+	BLT l169 \
+l170: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V12.S4] \
 	FMOVQ (R9), F13 \
@@ -54661,14 +54706,14 @@ l164: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l164 \
-l163: \
+	BGE l170 \
+l169: \
 	ADD $1, R11 \
-	JMP l159 \
-l160: \
+	JMP l165 \
+l166: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l165 \
+	BEQ l171 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
 	MOVD 72(R0), R5 \
@@ -54677,75 +54722,6 @@ l160: \
 	ADD R6, R3 \
 	FMOVQ (R3), F12 \
 	WORD $0x4eac8400 /* add v0.4s, v0.4s, v12.4s */ \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l167 \
-	FMOVQ 16(R3), F12 \
-	JMP l166 \
-l167: \
-	CMP $0, R4 \
-	BLE l166 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l166 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l166 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l166: \
-	WORD $0x4eac8421 /* add v1.4s, v1.4s, v12.4s */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4eac8442 /* add v2.4s, v2.4s, v12.4s */ \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l169 \
-	FMOVQ 16(R3), F12 \
-	JMP l168 \
-l169: \
-	CMP $0, R4 \
-	BLE l168 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l168 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l168 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l168: \
-	WORD $0x4eac8463 /* add v3.4s, v3.4s, v12.4s */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4eac8484 /* add v4.4s, v4.4s, v12.4s */ \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l171 \
-	FMOVQ 16(R3), F12 \
-	JMP l170 \
-l171: \
-	CMP $0, R4 \
-	BLE l170 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l170 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l170 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l170: \
-	WORD $0x4eac84a5 /* add v5.4s, v5.4s, v12.4s */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4eac84c6 /* add v6.4s, v6.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l173 \
@@ -54765,10 +54741,10 @@ l173: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l172: \
-	WORD $0x4eac84e7 /* add v7.4s, v7.4s, v12.4s */ \
+	WORD $0x4eac8421 /* add v1.4s, v1.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
-	WORD $0x4eac8508 /* add v8.4s, v8.4s, v12.4s */ \
+	WORD $0x4eac8442 /* add v2.4s, v2.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l175 \
@@ -54788,10 +54764,10 @@ l175: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l174: \
-	WORD $0x4eac8529 /* add v9.4s, v9.4s, v12.4s */ \
+	WORD $0x4eac8463 /* add v3.4s, v3.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
-	WORD $0x4eac854a /* add v10.4s, v10.4s, v12.4s */ \
+	WORD $0x4eac8484 /* add v4.4s, v4.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l177 \
@@ -54811,8 +54787,77 @@ l177: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l176: \
+	WORD $0x4eac84a5 /* add v5.4s, v5.4s, v12.4s */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4eac84c6 /* add v6.4s, v6.4s, v12.4s */ \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l179 \
+	FMOVQ 16(R3), F12 \
+	JMP l178 \
+l179: \
+	CMP $0, R4 \
+	BLE l178 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l178 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l178 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l178: \
+	WORD $0x4eac84e7 /* add v7.4s, v7.4s, v12.4s */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4eac8508 /* add v8.4s, v8.4s, v12.4s */ \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l181 \
+	FMOVQ 16(R3), F12 \
+	JMP l180 \
+l181: \
+	CMP $0, R4 \
+	BLE l180 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l180 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l180 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l180: \
+	WORD $0x4eac8529 /* add v9.4s, v9.4s, v12.4s */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4eac854a /* add v10.4s, v10.4s, v12.4s */ \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l183 \
+	FMOVQ 16(R3), F12 \
+	JMP l182 \
+l183: \
+	CMP $0, R4 \
+	BLE l182 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l182 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l182 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l182: \
 	WORD $0x4eac856b /* add v11.4s, v11.4s, v12.4s */ \
-l165: \
+l171: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -54822,131 +54867,132 @@ l165: \
 	ADD R6, R3 \
 	FMOVQ F0, (R3) \
 	CMP $4, R4 \
-	BLT l179 \
-	FMOVQ F1, 16(R3) \
-	JMP l178 \
-l179: \
-	CMP $0, R4 \
-	BLE l178 \
-	ADD $16, R3, R26 \
-	VST1 V1.S[0], (R26) \
-	CMP $1, R4 \
-	BLE l178 \
-	ADD $20, R3, R26 \
-	VST1 V1.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l178 \
-	ADD $24, R3, R26 \
-	VST1 V1.S[2], (R26) \
-l178: \
-	ADD R5, R3 \
-	FMOVQ F2, (R3) \
-	CMP $4, R4 \
-	BLT l181 \
-	FMOVQ F3, 16(R3) \
-	JMP l180 \
-l181: \
-	CMP $0, R4 \
-	BLE l180 \
-	ADD $16, R3, R26 \
-	VST1 V3.S[0], (R26) \
-	CMP $1, R4 \
-	BLE l180 \
-	ADD $20, R3, R26 \
-	VST1 V3.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l180 \
-	ADD $24, R3, R26 \
-	VST1 V3.S[2], (R26) \
-l180: \
-	ADD R5, R3 \
-	FMOVQ F4, (R3) \
-	CMP $4, R4 \
-	BLT l183 \
-	FMOVQ F5, 16(R3) \
-	JMP l182 \
-l183: \
-	CMP $0, R4 \
-	BLE l182 \
-	ADD $16, R3, R26 \
-	VST1 V5.S[0], (R26) \
-	CMP $1, R4 \
-	BLE l182 \
-	ADD $20, R3, R26 \
-	VST1 V5.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l182 \
-	ADD $24, R3, R26 \
-	VST1 V5.S[2], (R26) \
-l182: \
-	ADD R5, R3 \
-	FMOVQ F6, (R3) \
-	CMP $4, R4 \
 	BLT l185 \
-	FMOVQ F7, 16(R3) \
+	FMOVQ F1, 16(R3) \
 	JMP l184 \
 l185: \
 	CMP $0, R4 \
 	BLE l184 \
 	ADD $16, R3, R26 \
-	VST1 V7.S[0], (R26) \
+	VST1 V1.S[0], (R26) \
 	CMP $1, R4 \
 	BLE l184 \
 	ADD $20, R3, R26 \
-	VST1 V7.S[1], (R26) \
+	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l184 \
 	ADD $24, R3, R26 \
-	VST1 V7.S[2], (R26) \
+	VST1 V1.S[2], (R26) \
 l184: \
 	ADD R5, R3 \
-	FMOVQ F8, (R3) \
+	FMOVQ F2, (R3) \
 	CMP $4, R4 \
 	BLT l187 \
-	FMOVQ F9, 16(R3) \
+	FMOVQ F3, 16(R3) \
 	JMP l186 \
 l187: \
 	CMP $0, R4 \
 	BLE l186 \
 	ADD $16, R3, R26 \
-	VST1 V9.S[0], (R26) \
+	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
 	BLE l186 \
 	ADD $20, R3, R26 \
-	VST1 V9.S[1], (R26) \
+	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l186 \
 	ADD $24, R3, R26 \
-	VST1 V9.S[2], (R26) \
+	VST1 V3.S[2], (R26) \
 l186: \
 	ADD R5, R3 \
-	FMOVQ F10, (R3) \
+	FMOVQ F4, (R3) \
 	CMP $4, R4 \
 	BLT l189 \
-	FMOVQ F11, 16(R3) \
+	FMOVQ F5, 16(R3) \
 	JMP l188 \
 l189: \
 	CMP $0, R4 \
 	BLE l188 \
 	ADD $16, R3, R26 \
-	VST1 V11.S[0], (R26) \
+	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
 	BLE l188 \
 	ADD $20, R3, R26 \
-	VST1 V11.S[1], (R26) \
+	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l188 \
 	ADD $24, R3, R26 \
-	VST1 V11.S[2], (R26) \
+	VST1 V5.S[2], (R26) \
 l188: \
-	ADD $6, R1 \
-	JMP l144 \
-l145: \
+	ADD R5, R3 \
+	FMOVQ F6, (R3) \
+	CMP $4, R4 \
+	BLT l191 \
+	FMOVQ F7, 16(R3) \
+	JMP l190 \
+l191: \
+	CMP $0, R4 \
+	BLE l190 \
+	ADD $16, R3, R26 \
+	VST1 V7.S[0], (R26) \
+	CMP $1, R4 \
+	BLE l190 \
+	ADD $20, R3, R26 \
+	VST1 V7.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l190 \
+	ADD $24, R3, R26 \
+	VST1 V7.S[2], (R26) \
 l190: \
+	ADD R5, R3 \
+	FMOVQ F8, (R3) \
+	CMP $4, R4 \
+	BLT l193 \
+	FMOVQ F9, 16(R3) \
+	JMP l192 \
+l193: \
+	CMP $0, R4 \
+	BLE l192 \
+	ADD $16, R3, R26 \
+	VST1 V9.S[0], (R26) \
+	CMP $1, R4 \
+	BLE l192 \
+	ADD $20, R3, R26 \
+	VST1 V9.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l192 \
+	ADD $24, R3, R26 \
+	VST1 V9.S[2], (R26) \
+l192: \
+	ADD R5, R3 \
+	FMOVQ F10, (R3) \
+	CMP $4, R4 \
+	BLT l195 \
+	FMOVQ F11, 16(R3) \
+	JMP l194 \
+l195: \
+	CMP $0, R4 \
+	BLE l194 \
+	ADD $16, R3, R26 \
+	VST1 V11.S[0], (R26) \
+	CMP $1, R4 \
+	BLE l194 \
+	ADD $20, R3, R26 \
+	VST1 V11.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l194 \
+	ADD $24, R3, R26 \
+	VST1 V11.S[2], (R26) \
+l194: \
+	ADD $6, R1 \
+	JMP l150 \
+l151: \
+l149: \
+l197: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l191 \
+	BLT l198 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -54957,7 +55003,7 @@ l190: \
 	VMOVI $0, V7.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l192 \
+	BEQ l199 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -54968,91 +55014,91 @@ l190: \
 	FMOVQ (R3), F0 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l194 \
+	BLT l201 \
 	FMOVQ 16(R3), F8 \
-	JMP l193 \
-l194: \
+	JMP l200 \
+l201: \
 	CMP $0, R4 \
-	BLE l193 \
+	BLE l200 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l193 \
+	BLE l200 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l193 \
+	BLE l200 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l193: \
+l200: \
 	VMOV V8.B16, V1.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F2 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l196 \
+	BLT l203 \
 	FMOVQ 16(R3), F8 \
-	JMP l195 \
-l196: \
+	JMP l202 \
+l203: \
 	CMP $0, R4 \
-	BLE l195 \
+	BLE l202 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l195 \
+	BLE l202 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l195 \
+	BLE l202 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l195: \
+l202: \
 	VMOV V8.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l198 \
+	BLT l205 \
 	FMOVQ 16(R3), F8 \
-	JMP l197 \
-l198: \
+	JMP l204 \
+l205: \
 	CMP $0, R4 \
-	BLE l197 \
+	BLE l204 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l197 \
+	BLE l204 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l197 \
+	BLE l204 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l197: \
+l204: \
 	VMOV V8.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l200 \
+	BLT l207 \
 	FMOVQ 16(R3), F8 \
-	JMP l199 \
-l200: \
+	JMP l206 \
+l207: \
 	CMP $0, R4 \
-	BLE l199 \
+	BLE l206 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l199 \
+	BLE l206 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l199 \
+	BLE l206 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l199: \
+l206: \
 	VMOV V8.B16, V7.B16 \
-l192: \
+l199: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -55071,18 +55117,18 @@ l192: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l201: \
+l208: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l202 \
+	BLT l209 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l203 \
-l204: \
+	BLT l210 \
+l211: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -55141,11 +55187,11 @@ l204: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l204 \
-l203: \
+	BGE l211 \
+l210: \
 	CMP $1, R11 \
-	BLT l205 \
-l206: \
+	BLT l212 \
+l213: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V8.S4] \
 	FMOVQ (R7), F9 \
@@ -55168,14 +55214,14 @@ l206: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l206 \
-l205: \
+	BGE l213 \
+l212: \
 	ADD $1, R9 \
-	JMP l201 \
-l202: \
+	JMP l208 \
+l209: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l207 \
+	BEQ l214 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
 	MOVD 72(R0), R5 \
@@ -55186,94 +55232,94 @@ l202: \
 	WORD $0x4ea88400 /* add v0.4s, v0.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l209 \
+	BLT l216 \
 	FMOVQ 16(R3), F8 \
-	JMP l208 \
-l209: \
+	JMP l215 \
+l216: \
 	CMP $0, R4 \
-	BLE l208 \
+	BLE l215 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l208 \
+	BLE l215 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l208 \
+	BLE l215 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l208: \
+l215: \
 	WORD $0x4ea88421 /* add v1.4s, v1.4s, v8.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4ea88442 /* add v2.4s, v2.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l211 \
+	BLT l218 \
 	FMOVQ 16(R3), F8 \
-	JMP l210 \
-l211: \
+	JMP l217 \
+l218: \
 	CMP $0, R4 \
-	BLE l210 \
+	BLE l217 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l210 \
+	BLE l217 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l210 \
+	BLE l217 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l210: \
+l217: \
 	WORD $0x4ea88463 /* add v3.4s, v3.4s, v8.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4ea88484 /* add v4.4s, v4.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l213 \
+	BLT l220 \
 	FMOVQ 16(R3), F8 \
-	JMP l212 \
-l213: \
+	JMP l219 \
+l220: \
 	CMP $0, R4 \
-	BLE l212 \
+	BLE l219 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l212 \
+	BLE l219 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l212 \
+	BLE l219 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l212: \
+l219: \
 	WORD $0x4ea884a5 /* add v5.4s, v5.4s, v8.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4ea884c6 /* add v6.4s, v6.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l215 \
+	BLT l222 \
 	FMOVQ 16(R3), F8 \
-	JMP l214 \
-l215: \
+	JMP l221 \
+l222: \
 	CMP $0, R4 \
-	BLE l214 \
+	BLE l221 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l214 \
+	BLE l221 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l214 \
+	BLE l221 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l214: \
+l221: \
 	WORD $0x4ea884e7 /* add v7.4s, v7.4s, v8.4s */ \
-l207: \
+l214: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -55283,91 +55329,92 @@ l207: \
 	ADD R6, R3 \
 	FMOVQ F0, (R3) \
 	CMP $4, R4 \
-	BLT l217 \
+	BLT l224 \
 	FMOVQ F1, 16(R3) \
-	JMP l216 \
-l217: \
+	JMP l223 \
+l224: \
 	CMP $0, R4 \
-	BLE l216 \
+	BLE l223 \
 	ADD $16, R3, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l216 \
+	BLE l223 \
 	ADD $20, R3, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l216 \
+	BLE l223 \
 	ADD $24, R3, R26 \
 	VST1 V1.S[2], (R26) \
-l216: \
+l223: \
 	ADD R5, R3 \
 	FMOVQ F2, (R3) \
 	CMP $4, R4 \
-	BLT l219 \
+	BLT l226 \
 	FMOVQ F3, 16(R3) \
-	JMP l218 \
-l219: \
+	JMP l225 \
+l226: \
 	CMP $0, R4 \
-	BLE l218 \
+	BLE l225 \
 	ADD $16, R3, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l218 \
+	BLE l225 \
 	ADD $20, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l218 \
+	BLE l225 \
 	ADD $24, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l218: \
+l225: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	CMP $4, R4 \
-	BLT l221 \
+	BLT l228 \
 	FMOVQ F5, 16(R3) \
-	JMP l220 \
-l221: \
+	JMP l227 \
+l228: \
 	CMP $0, R4 \
-	BLE l220 \
+	BLE l227 \
 	ADD $16, R3, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l220 \
+	BLE l227 \
 	ADD $20, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l220 \
+	BLE l227 \
 	ADD $24, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l220: \
+l227: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	CMP $4, R4 \
-	BLT l223 \
+	BLT l230 \
 	FMOVQ F7, 16(R3) \
-	JMP l222 \
-l223: \
+	JMP l229 \
+l230: \
 	CMP $0, R4 \
-	BLE l222 \
+	BLE l229 \
 	ADD $16, R3, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l222 \
+	BLE l229 \
 	ADD $20, R3, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l222 \
+	BLE l229 \
 	ADD $24, R3, R26 \
 	VST1 V7.S[2], (R26) \
-l222: \
+l229: \
 	ADD $4, R1 \
-	JMP l190 \
-l191: \
-l224: \
+	JMP l197 \
+l198: \
+l196: \
+l232: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l225 \
+	BLT l233 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -55376,7 +55423,7 @@ l224: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l226 \
+	BEQ l234 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -55387,69 +55434,69 @@ l224: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l228 \
+	BLT l236 \
 	FMOVQ 16(R2), F6 \
-	JMP l227 \
-l228: \
+	JMP l235 \
+l236: \
 	CMP $0, R3 \
-	BLE l227 \
+	BLE l235 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l227 \
+	BLE l235 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l227 \
+	BLE l235 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l227: \
+l235: \
 	VMOV V6.B16, V1.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F2 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l230 \
+	BLT l238 \
 	FMOVQ 16(R2), F6 \
-	JMP l229 \
-l230: \
+	JMP l237 \
+l238: \
 	CMP $0, R3 \
-	BLE l229 \
+	BLE l237 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l229 \
+	BLE l237 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l229 \
+	BLE l237 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l229: \
+l237: \
 	VMOV V6.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l232 \
+	BLT l240 \
 	FMOVQ 16(R2), F6 \
-	JMP l231 \
-l232: \
+	JMP l239 \
+l240: \
 	CMP $0, R3 \
-	BLE l231 \
+	BLE l239 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l231 \
+	BLE l239 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l231 \
+	BLE l239 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l231: \
+l239: \
 	VMOV V6.B16, V5.B16 \
-l226: \
+l234: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -55465,18 +55512,18 @@ l226: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l233: \
+l241: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l234 \
+	BLT l242 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l235 \
-l236: \
+	BLT l243 \
+l244: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V6.S4] \
 	FMOVQ (R5), F7 \
@@ -55495,14 +55542,14 @@ l236: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l236 \
-l235: \
+	BGE l244 \
+l243: \
 	ADD $1, R7 \
-	JMP l233 \
-l234: \
+	JMP l241 \
+l242: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l237 \
+	BEQ l245 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -55513,71 +55560,71 @@ l234: \
 	WORD $0x4ea68400 /* add v0.4s, v0.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l239 \
+	BLT l247 \
 	FMOVQ 16(R2), F6 \
-	JMP l238 \
-l239: \
+	JMP l246 \
+l247: \
 	CMP $0, R3 \
-	BLE l238 \
+	BLE l246 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l238 \
+	BLE l246 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l238 \
+	BLE l246 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l238: \
+l246: \
 	WORD $0x4ea68421 /* add v1.4s, v1.4s, v6.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	WORD $0x4ea68442 /* add v2.4s, v2.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l241 \
+	BLT l249 \
 	FMOVQ 16(R2), F6 \
-	JMP l240 \
-l241: \
+	JMP l248 \
+l249: \
 	CMP $0, R3 \
-	BLE l240 \
+	BLE l248 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l240 \
+	BLE l248 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l240 \
+	BLE l248 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l240: \
+l248: \
 	WORD $0x4ea68463 /* add v3.4s, v3.4s, v6.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	WORD $0x4ea68484 /* add v4.4s, v4.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l243 \
+	BLT l251 \
 	FMOVQ 16(R2), F6 \
-	JMP l242 \
-l243: \
+	JMP l250 \
+l251: \
 	CMP $0, R3 \
-	BLE l242 \
+	BLE l250 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l242 \
+	BLE l250 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l242 \
+	BLE l250 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l242: \
+l250: \
 	WORD $0x4ea684a5 /* add v5.4s, v5.4s, v6.4s */ \
-l237: \
+l245: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -55587,78 +55634,79 @@ l237: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $4, R3 \
-	BLT l245 \
+	BLT l253 \
 	FMOVQ F1, 16(R2) \
-	JMP l244 \
-l245: \
+	JMP l252 \
+l253: \
 	CMP $0, R3 \
-	BLE l244 \
+	BLE l252 \
 	ADD $16, R2, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l244 \
+	BLE l252 \
 	ADD $20, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l244 \
+	BLE l252 \
 	ADD $24, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l244: \
+l252: \
 	ADD R4, R2 \
 	FMOVQ F2, (R2) \
 	CMP $4, R3 \
-	BLT l247 \
+	BLT l255 \
 	FMOVQ F3, 16(R2) \
-	JMP l246 \
-l247: \
+	JMP l254 \
+l255: \
 	CMP $0, R3 \
-	BLE l246 \
+	BLE l254 \
 	ADD $16, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l246 \
+	BLE l254 \
 	ADD $20, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l246 \
+	BLE l254 \
 	ADD $24, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l246: \
+l254: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	CMP $4, R3 \
-	BLT l249 \
+	BLT l257 \
 	FMOVQ F5, 16(R2) \
-	JMP l248 \
-l249: \
+	JMP l256 \
+l257: \
 	CMP $0, R3 \
-	BLE l248 \
+	BLE l256 \
 	ADD $16, R2, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l248 \
+	BLE l256 \
 	ADD $20, R2, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l248 \
+	BLE l256 \
 	ADD $24, R2, R26 \
 	VST1 V5.S[2], (R26) \
-l248: \
+l256: \
 	ADD $3, R1 \
-	JMP l224 \
-l225: \
-l250: \
+	JMP l232 \
+l233: \
+l231: \
+l259: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l251 \
+	BLT l260 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l252 \
+	BEQ l261 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -55667,103 +55715,6 @@ l250: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	FMOVQ (R2), F0 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R3 \
-	BLT l254 \
-	FMOVQ 16(R2), F4 \
-	JMP l253 \
-l254: \
-	CMP $0, R3 \
-	BLE l253 \
-	ADD $16, R2, R26 \
-	VLD1 (R26), V4.S[0] \
-	CMP $1, R3 \
-	BLE l253 \
-	ADD $20, R2, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R3 \
-	BLE l253 \
-	ADD $24, R2, R26 \
-	VLD1 (R26), V4.S[2] \
-l253: \
-	VMOV V4.B16, V1.B16 \
-	ADD R4, R2 \
-	FMOVQ (R2), F2 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R3 \
-	BLT l256 \
-	FMOVQ 16(R2), F4 \
-	JMP l255 \
-l256: \
-	CMP $0, R3 \
-	BLE l255 \
-	ADD $16, R2, R26 \
-	VLD1 (R26), V4.S[0] \
-	CMP $1, R3 \
-	BLE l255 \
-	ADD $20, R2, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R3 \
-	BLE l255 \
-	ADD $24, R2, R26 \
-	VLD1 (R26), V4.S[2] \
-l255: \
-	VMOV V4.B16, V3.B16 \
-l252: \
-	MOVD 160(R0), R2 \
-	ADD R1<<3, R2, R26 \
-	MOVD $(R26), R2 \
-	MOVD (R2), R3 \
-	MOVD 112(R0), R4 \
-	ADD R4, R3 \
-	MOVD 8(R2), R2 \
-	MOVD 112(R0), R4 \
-	ADD R4, R2 \
-	MOVD 120(R0), R4 \
-	MOVD 136(R0), R5 \
-	MOVD $0, R6 \
-l257: \
-	MOVD 176(R0), R7 \
-	SUB R6, R7 \
-	CMP $1, R7 \
-	BLT l258 \
-	MOVD 168(R0), R7 \
-	ADD R6<<3, R7, R26 \
-	MOVD (R26), R7 \
-	MOVD 184(R0), R8 \
-	CMP $1, R8 \
-	BLT l259 \
-l260: \
-	ADD R7<<0, R3, R26 \
-	VLD1R (R26), [V4.S4] \
-	FMOVQ (R4), F5 \
-	WORD $0x4ea59480 /* mla v0.4s, v4.4s, v5.4s */ \
-	FMOVQ 16(R4), F6 \
-	WORD $0x4ea69481 /* mla v1.4s, v4.4s, v6.4s */ \
-	ADD R7<<0, R2, R26 \
-	VLD1R (R26), [V4.S4] \
-	WORD $0x4ea59482 /* mla v2.4s, v4.4s, v5.4s */ \
-	WORD $0x4ea69483 /* mla v3.4s, v4.4s, v6.4s */ \
-	ADD R5, R4 \
-	ADD $4, R7 \
-	SUB $1, R8 \
-	CMP $1, R8 \
-	BGE l260 \
-l259: \
-	ADD $1, R6 \
-	JMP l257 \
-l258: \
-	MOVD 64(R0), R2 \
-	CMP $0, R2 \
-	BEQ l261 \
-	MOVD 96(R0), R3 \
-	SUB $4, R3 \
-	MOVD 72(R0), R4 \
-	MOVD R1, R5 \
-	MUL R4, R5 \
-	ADD R5, R2 \
-	FMOVQ (R2), F4 \
-	WORD $0x4ea48400 /* add v0.4s, v0.4s, v4.4s */ \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
 	BLT l263 \
@@ -55783,10 +55734,9 @@ l263: \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V4.S[2] \
 l262: \
-	WORD $0x4ea48421 /* add v1.4s, v1.4s, v4.4s */ \
+	VMOV V4.B16, V1.B16 \
 	ADD R4, R2 \
-	FMOVQ (R2), F4 \
-	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
+	FMOVQ (R2), F2 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
 	BLT l265 \
@@ -55806,8 +55756,106 @@ l265: \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V4.S[2] \
 l264: \
-	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
+	VMOV V4.B16, V3.B16 \
 l261: \
+	MOVD 160(R0), R2 \
+	ADD R1<<3, R2, R26 \
+	MOVD $(R26), R2 \
+	MOVD (R2), R3 \
+	MOVD 112(R0), R4 \
+	ADD R4, R3 \
+	MOVD 8(R2), R2 \
+	MOVD 112(R0), R4 \
+	ADD R4, R2 \
+	MOVD 120(R0), R4 \
+	MOVD 136(R0), R5 \
+	MOVD $0, R6 \
+l266: \
+	MOVD 176(R0), R7 \
+	SUB R6, R7 \
+	CMP $1, R7 \
+	BLT l267 \
+	MOVD 168(R0), R7 \
+	ADD R6<<3, R7, R26 \
+	MOVD (R26), R7 \
+	MOVD 184(R0), R8 \
+	CMP $1, R8 \
+	BLT l268 \
+l269: \
+	ADD R7<<0, R3, R26 \
+	VLD1R (R26), [V4.S4] \
+	FMOVQ (R4), F5 \
+	WORD $0x4ea59480 /* mla v0.4s, v4.4s, v5.4s */ \
+	FMOVQ 16(R4), F6 \
+	WORD $0x4ea69481 /* mla v1.4s, v4.4s, v6.4s */ \
+	ADD R7<<0, R2, R26 \
+	VLD1R (R26), [V4.S4] \
+	WORD $0x4ea59482 /* mla v2.4s, v4.4s, v5.4s */ \
+	WORD $0x4ea69483 /* mla v3.4s, v4.4s, v6.4s */ \
+	ADD R5, R4 \
+	ADD $4, R7 \
+	SUB $1, R8 \
+	CMP $1, R8 \
+	BGE l269 \
+l268: \
+	ADD $1, R6 \
+	JMP l266 \
+l267: \
+	MOVD 64(R0), R2 \
+	CMP $0, R2 \
+	BEQ l270 \
+	MOVD 96(R0), R3 \
+	SUB $4, R3 \
+	MOVD 72(R0), R4 \
+	MOVD R1, R5 \
+	MUL R4, R5 \
+	ADD R5, R2 \
+	FMOVQ (R2), F4 \
+	WORD $0x4ea48400 /* add v0.4s, v0.4s, v4.4s */ \
+	VMOVI $0, V4.B16 \
+	CMP $4, R3 \
+	BLT l272 \
+	FMOVQ 16(R2), F4 \
+	JMP l271 \
+l272: \
+	CMP $0, R3 \
+	BLE l271 \
+	ADD $16, R2, R26 \
+	VLD1 (R26), V4.S[0] \
+	CMP $1, R3 \
+	BLE l271 \
+	ADD $20, R2, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R3 \
+	BLE l271 \
+	ADD $24, R2, R26 \
+	VLD1 (R26), V4.S[2] \
+l271: \
+	WORD $0x4ea48421 /* add v1.4s, v1.4s, v4.4s */ \
+	ADD R4, R2 \
+	FMOVQ (R2), F4 \
+	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
+	VMOVI $0, V4.B16 \
+	CMP $4, R3 \
+	BLT l274 \
+	FMOVQ 16(R2), F4 \
+	JMP l273 \
+l274: \
+	CMP $0, R3 \
+	BLE l273 \
+	ADD $16, R2, R26 \
+	VLD1 (R26), V4.S[0] \
+	CMP $1, R3 \
+	BLE l273 \
+	ADD $20, R2, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R3 \
+	BLE l273 \
+	ADD $24, R2, R26 \
+	VLD1 (R26), V4.S[2] \
+l273: \
+	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
+l270: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -55817,56 +55865,57 @@ l261: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $4, R3 \
-	BLT l267 \
+	BLT l276 \
 	FMOVQ F1, 16(R2) \
-	JMP l266 \
-l267: \
+	JMP l275 \
+l276: \
 	CMP $0, R3 \
-	BLE l266 \
+	BLE l275 \
 	ADD $16, R2, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l266 \
+	BLE l275 \
 	ADD $20, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l266 \
+	BLE l275 \
 	ADD $24, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l266: \
+l275: \
 	ADD R4, R2 \
 	FMOVQ F2, (R2) \
 	CMP $4, R3 \
-	BLT l269 \
+	BLT l278 \
 	FMOVQ F3, 16(R2) \
-	JMP l268 \
-l269: \
+	JMP l277 \
+l278: \
 	CMP $0, R3 \
-	BLE l268 \
+	BLE l277 \
 	ADD $16, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l268 \
+	BLE l277 \
 	ADD $20, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l268 \
+	BLE l277 \
 	ADD $24, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l268: \
+l277: \
 	ADD $2, R1 \
-	JMP l250 \
-l251: \
-l270: \
+	JMP l259 \
+l260: \
+l258: \
+l280: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l271 \
+	BLT l281 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l272 \
+	BEQ l282 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -55877,25 +55926,25 @@ l270: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l274 \
+	BLT l284 \
 	FMOVQ 16(R2), F2 \
-	JMP l273 \
-l274: \
+	JMP l283 \
+l284: \
 	CMP $0, R3 \
-	BLE l273 \
+	BLE l283 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V2.S[0] \
 	CMP $1, R3 \
-	BLE l273 \
+	BLE l283 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l273 \
+	BLE l283 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l273: \
+l283: \
 	VMOV V2.B16, V1.B16 \
-l272: \
+l282: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -55905,18 +55954,18 @@ l272: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l275: \
+l285: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l276 \
+	BLT l286 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l277 \
-l278: \
+	BLT l287 \
+l288: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V2.S4] \
 	FMOVQ (R3), F3 \
@@ -55927,14 +55976,14 @@ l278: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l278 \
-l277: \
+	BGE l288 \
+l287: \
 	ADD $1, R5 \
-	JMP l275 \
-l276: \
+	JMP l285 \
+l286: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l279 \
+	BEQ l289 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -55945,25 +55994,25 @@ l276: \
 	WORD $0x4ea28400 /* add v0.4s, v0.4s, v2.4s */ \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l281 \
+	BLT l291 \
 	FMOVQ 16(R2), F2 \
-	JMP l280 \
-l281: \
+	JMP l290 \
+l291: \
 	CMP $0, R3 \
-	BLE l280 \
+	BLE l290 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V2.S[0] \
 	CMP $1, R3 \
-	BLE l280 \
+	BLE l290 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l280 \
+	BLE l290 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l280: \
+l290: \
 	WORD $0x4ea28421 /* add v1.4s, v1.4s, v2.4s */ \
-l279: \
+l289: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -55973,38 +56022,39 @@ l279: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $4, R3 \
-	BLT l283 \
+	BLT l293 \
 	FMOVQ F1, 16(R2) \
-	JMP l282 \
-l283: \
+	JMP l292 \
+l293: \
 	CMP $0, R3 \
-	BLE l282 \
+	BLE l292 \
 	ADD $16, R2, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l282 \
+	BLE l292 \
 	ADD $20, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l282 \
+	BLE l292 \
 	ADD $24, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l282: \
+l292: \
 	ADD $1, R1 \
-	JMP l270 \
-l271: \
+	JMP l280 \
+l281: \
+l279: \
 	JMP l1 \
-l143: \
+l148: \
 	MOVD 96(R0), R1 \
 	CMP $12, R1 \
-	BGT l284 \
+	BGT l294 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l285: \
+l296: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l286 \
+	BLT l297 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -56025,7 +56075,7 @@ l285: \
 	VMOVI $0, V17.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l287 \
+	BEQ l298 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -56037,140 +56087,140 @@ l285: \
 	FMOVQ 16(R3), F1 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l289 \
+	BLT l300 \
 	FMOVQ 32(R3), F18 \
-	JMP l288 \
-l289: \
+	JMP l299 \
+l300: \
 	CMP $0, R4 \
-	BLE l288 \
+	BLE l299 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l288 \
+	BLE l299 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l288 \
+	BLE l299 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l288: \
+l299: \
 	VMOV V18.B16, V2.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F3 \
 	FMOVQ 16(R3), F4 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l291 \
+	BLT l302 \
 	FMOVQ 32(R3), F18 \
-	JMP l290 \
-l291: \
+	JMP l301 \
+l302: \
 	CMP $0, R4 \
-	BLE l290 \
+	BLE l301 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l290 \
+	BLE l301 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l290 \
+	BLE l301 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l290: \
+l301: \
 	VMOV V18.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	FMOVQ 16(R3), F7 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l293 \
+	BLT l304 \
 	FMOVQ 32(R3), F18 \
-	JMP l292 \
-l293: \
+	JMP l303 \
+l304: \
 	CMP $0, R4 \
-	BLE l292 \
+	BLE l303 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l292 \
+	BLE l303 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l292 \
+	BLE l303 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l292: \
+l303: \
 	VMOV V18.B16, V8.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F9 \
 	FMOVQ 16(R3), F10 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l295 \
+	BLT l306 \
 	FMOVQ 32(R3), F18 \
-	JMP l294 \
-l295: \
+	JMP l305 \
+l306: \
 	CMP $0, R4 \
-	BLE l294 \
+	BLE l305 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l294 \
+	BLE l305 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l294 \
+	BLE l305 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l294: \
+l305: \
 	VMOV V18.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
 	FMOVQ 16(R3), F13 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l297 \
+	BLT l308 \
 	FMOVQ 32(R3), F18 \
-	JMP l296 \
-l297: \
+	JMP l307 \
+l308: \
 	CMP $0, R4 \
-	BLE l296 \
+	BLE l307 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l296 \
+	BLE l307 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l296 \
+	BLE l307 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l296: \
+l307: \
 	VMOV V18.B16, V14.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F15 \
 	FMOVQ 16(R3), F16 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l299 \
+	BLT l310 \
 	FMOVQ 32(R3), F18 \
-	JMP l298 \
-l299: \
+	JMP l309 \
+l310: \
 	CMP $0, R4 \
-	BLE l298 \
+	BLE l309 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l298 \
+	BLE l309 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l298 \
+	BLE l309 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l298: \
+l309: \
 	VMOV V18.B16, V17.B16 \
-l287: \
+l298: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -56195,18 +56245,18 @@ l287: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l300: \
+l311: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l301 \
+	BLT l312 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l302 \
-l303: \
+	BLT l313 \
+l314: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -56313,11 +56363,11 @@ l303: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l303 \
-l302: \
+	BGE l314 \
+l313: \
 	CMP $1, R13 \
-	BLT l304 \
-l305: \
+	BLT l315 \
+l316: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V18.S4] \
 	FMOVQ (R9), F19 \
@@ -56355,14 +56405,14 @@ l305: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l305 \
-l304: \
+	BGE l316 \
+l315: \
 	ADD $1, R11 \
-	JMP l300 \
-l301: \
+	JMP l311 \
+l312: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l306 \
+	BEQ l317 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
 	MOVD 72(R0), R5 \
@@ -56375,23 +56425,23 @@ l301: \
 	WORD $0x4eb28421 /* add v1.4s, v1.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l308 \
+	BLT l319 \
 	FMOVQ 32(R3), F18 \
-	JMP l307 \
-l308: \
+	JMP l318 \
+l319: \
 	CMP $0, R4 \
-	BLE l307 \
+	BLE l318 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l307 \
+	BLE l318 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l307 \
+	BLE l318 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l307: \
+l318: \
 	WORD $0x4eb28442 /* add v2.4s, v2.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -56400,23 +56450,23 @@ l307: \
 	WORD $0x4eb28484 /* add v4.4s, v4.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l310 \
+	BLT l321 \
 	FMOVQ 32(R3), F18 \
-	JMP l309 \
-l310: \
+	JMP l320 \
+l321: \
 	CMP $0, R4 \
-	BLE l309 \
+	BLE l320 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l309 \
+	BLE l320 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l309 \
+	BLE l320 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l309: \
+l320: \
 	WORD $0x4eb284a5 /* add v5.4s, v5.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -56425,23 +56475,23 @@ l309: \
 	WORD $0x4eb284e7 /* add v7.4s, v7.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l312 \
+	BLT l323 \
 	FMOVQ 32(R3), F18 \
-	JMP l311 \
-l312: \
+	JMP l322 \
+l323: \
 	CMP $0, R4 \
-	BLE l311 \
+	BLE l322 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l311 \
+	BLE l322 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l311 \
+	BLE l322 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l311: \
+l322: \
 	WORD $0x4eb28508 /* add v8.4s, v8.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -56450,23 +56500,23 @@ l311: \
 	WORD $0x4eb2854a /* add v10.4s, v10.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l314 \
+	BLT l325 \
 	FMOVQ 32(R3), F18 \
-	JMP l313 \
-l314: \
+	JMP l324 \
+l325: \
 	CMP $0, R4 \
-	BLE l313 \
+	BLE l324 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l313 \
+	BLE l324 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l313 \
+	BLE l324 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l313: \
+l324: \
 	WORD $0x4eb2856b /* add v11.4s, v11.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -56475,23 +56525,23 @@ l313: \
 	WORD $0x4eb285ad /* add v13.4s, v13.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l316 \
+	BLT l327 \
 	FMOVQ 32(R3), F18 \
-	JMP l315 \
-l316: \
+	JMP l326 \
+l327: \
 	CMP $0, R4 \
-	BLE l315 \
+	BLE l326 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l315 \
+	BLE l326 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l315 \
+	BLE l326 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l315: \
+l326: \
 	WORD $0x4eb285ce /* add v14.4s, v14.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -56500,25 +56550,25 @@ l315: \
 	WORD $0x4eb28610 /* add v16.4s, v16.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l318 \
+	BLT l329 \
 	FMOVQ 32(R3), F18 \
-	JMP l317 \
-l318: \
+	JMP l328 \
+l329: \
 	CMP $0, R4 \
-	BLE l317 \
+	BLE l328 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l317 \
+	BLE l328 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l317 \
+	BLE l328 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l317: \
+l328: \
 	WORD $0x4eb28631 /* add v17.4s, v17.4s, v18.4s */ \
-l306: \
+l317: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -56529,136 +56579,137 @@ l306: \
 	FMOVQ F0, (R3) \
 	FMOVQ F1, 16(R3) \
 	CMP $4, R4 \
-	BLT l320 \
+	BLT l331 \
 	FMOVQ F2, 32(R3) \
-	JMP l319 \
-l320: \
+	JMP l330 \
+l331: \
 	CMP $0, R4 \
-	BLE l319 \
+	BLE l330 \
 	ADD $32, R3, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l319 \
+	BLE l330 \
 	ADD $36, R3, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l319 \
+	BLE l330 \
 	ADD $40, R3, R26 \
 	VST1 V2.S[2], (R26) \
-l319: \
+l330: \
 	ADD R5, R3 \
 	FMOVQ F3, (R3) \
 	FMOVQ F4, 16(R3) \
 	CMP $4, R4 \
-	BLT l322 \
+	BLT l333 \
 	FMOVQ F5, 32(R3) \
-	JMP l321 \
-l322: \
+	JMP l332 \
+l333: \
 	CMP $0, R4 \
-	BLE l321 \
+	BLE l332 \
 	ADD $32, R3, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l321 \
+	BLE l332 \
 	ADD $36, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l321 \
+	BLE l332 \
 	ADD $40, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l321: \
+l332: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	FMOVQ F7, 16(R3) \
 	CMP $4, R4 \
-	BLT l324 \
+	BLT l335 \
 	FMOVQ F8, 32(R3) \
-	JMP l323 \
-l324: \
+	JMP l334 \
+l335: \
 	CMP $0, R4 \
-	BLE l323 \
+	BLE l334 \
 	ADD $32, R3, R26 \
 	VST1 V8.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l323 \
+	BLE l334 \
 	ADD $36, R3, R26 \
 	VST1 V8.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l323 \
+	BLE l334 \
 	ADD $40, R3, R26 \
 	VST1 V8.S[2], (R26) \
-l323: \
+l334: \
 	ADD R5, R3 \
 	FMOVQ F9, (R3) \
 	FMOVQ F10, 16(R3) \
 	CMP $4, R4 \
-	BLT l326 \
+	BLT l337 \
 	FMOVQ F11, 32(R3) \
-	JMP l325 \
-l326: \
+	JMP l336 \
+l337: \
 	CMP $0, R4 \
-	BLE l325 \
+	BLE l336 \
 	ADD $32, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l325 \
+	BLE l336 \
 	ADD $36, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l325 \
+	BLE l336 \
 	ADD $40, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l325: \
+l336: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	CMP $4, R4 \
-	BLT l328 \
+	BLT l339 \
 	FMOVQ F14, 32(R3) \
-	JMP l327 \
-l328: \
+	JMP l338 \
+l339: \
 	CMP $0, R4 \
-	BLE l327 \
+	BLE l338 \
 	ADD $32, R3, R26 \
 	VST1 V14.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l327 \
+	BLE l338 \
 	ADD $36, R3, R26 \
 	VST1 V14.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l327 \
+	BLE l338 \
 	ADD $40, R3, R26 \
 	VST1 V14.S[2], (R26) \
-l327: \
+l338: \
 	ADD R5, R3 \
 	FMOVQ F15, (R3) \
 	FMOVQ F16, 16(R3) \
 	CMP $4, R4 \
-	BLT l330 \
+	BLT l341 \
 	FMOVQ F17, 32(R3) \
-	JMP l329 \
-l330: \
+	JMP l340 \
+l341: \
 	CMP $0, R4 \
-	BLE l329 \
+	BLE l340 \
 	ADD $32, R3, R26 \
 	VST1 V17.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l329 \
+	BLE l340 \
 	ADD $36, R3, R26 \
 	VST1 V17.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l329 \
+	BLE l340 \
 	ADD $40, R3, R26 \
 	VST1 V17.S[2], (R26) \
-l329: \
+l340: \
 	ADD $6, R1 \
-	JMP l285 \
-l286: \
-l331: \
+	JMP l296 \
+l297: \
+l295: \
+l343: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l332 \
+	BLT l344 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -56673,7 +56724,7 @@ l331: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l333 \
+	BEQ l345 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -56685,94 +56736,94 @@ l331: \
 	FMOVQ 16(R3), F1 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l335 \
+	BLT l347 \
 	FMOVQ 32(R3), F12 \
-	JMP l334 \
-l335: \
+	JMP l346 \
+l347: \
 	CMP $0, R4 \
-	BLE l334 \
+	BLE l346 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l334 \
+	BLE l346 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l334 \
+	BLE l346 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l334: \
+l346: \
 	VMOV V12.B16, V2.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F3 \
 	FMOVQ 16(R3), F4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l337 \
+	BLT l349 \
 	FMOVQ 32(R3), F12 \
-	JMP l336 \
-l337: \
+	JMP l348 \
+l349: \
 	CMP $0, R4 \
-	BLE l336 \
+	BLE l348 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l336 \
+	BLE l348 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l336 \
+	BLE l348 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l336: \
+l348: \
 	VMOV V12.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	FMOVQ 16(R3), F7 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l339 \
+	BLT l351 \
 	FMOVQ 32(R3), F12 \
-	JMP l338 \
-l339: \
+	JMP l350 \
+l351: \
 	CMP $0, R4 \
-	BLE l338 \
+	BLE l350 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l338 \
+	BLE l350 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l338 \
+	BLE l350 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l338: \
+l350: \
 	VMOV V12.B16, V8.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F9 \
 	FMOVQ 16(R3), F10 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l341 \
+	BLT l353 \
 	FMOVQ 32(R3), F12 \
-	JMP l340 \
-l341: \
+	JMP l352 \
+l353: \
 	CMP $0, R4 \
-	BLE l340 \
+	BLE l352 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l340 \
+	BLE l352 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l340 \
+	BLE l352 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l340: \
+l352: \
 	VMOV V12.B16, V11.B16 \
-l333: \
+l345: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -56791,18 +56842,18 @@ l333: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l342: \
+l354: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l343 \
+	BLT l355 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l344 \
-l345: \
+	BLT l356 \
+l357: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -56881,11 +56932,11 @@ l345: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l345 \
-l344: \
+	BGE l357 \
+l356: \
 	CMP $1, R11 \
-	BLT l346 \
-l347: \
+	BLT l358 \
+l359: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V12.S4] \
 	FMOVQ (R7), F13 \
@@ -56913,14 +56964,14 @@ l347: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l347 \
-l346: \
+	BGE l359 \
+l358: \
 	ADD $1, R9 \
-	JMP l342 \
-l343: \
+	JMP l354 \
+l355: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l348 \
+	BEQ l360 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
 	MOVD 72(R0), R5 \
@@ -56933,23 +56984,23 @@ l343: \
 	WORD $0x4eac8421 /* add v1.4s, v1.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l350 \
+	BLT l362 \
 	FMOVQ 32(R3), F12 \
-	JMP l349 \
-l350: \
+	JMP l361 \
+l362: \
 	CMP $0, R4 \
-	BLE l349 \
+	BLE l361 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l349 \
+	BLE l361 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l349 \
+	BLE l361 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l349: \
+l361: \
 	WORD $0x4eac8442 /* add v2.4s, v2.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -56958,23 +57009,23 @@ l349: \
 	WORD $0x4eac8484 /* add v4.4s, v4.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l352 \
+	BLT l364 \
 	FMOVQ 32(R3), F12 \
-	JMP l351 \
-l352: \
+	JMP l363 \
+l364: \
 	CMP $0, R4 \
-	BLE l351 \
+	BLE l363 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l351 \
+	BLE l363 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l351 \
+	BLE l363 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l351: \
+l363: \
 	WORD $0x4eac84a5 /* add v5.4s, v5.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -56983,23 +57034,23 @@ l351: \
 	WORD $0x4eac84e7 /* add v7.4s, v7.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l354 \
+	BLT l366 \
 	FMOVQ 32(R3), F12 \
-	JMP l353 \
-l354: \
+	JMP l365 \
+l366: \
 	CMP $0, R4 \
-	BLE l353 \
+	BLE l365 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l353 \
+	BLE l365 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l353 \
+	BLE l365 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l353: \
+l365: \
 	WORD $0x4eac8508 /* add v8.4s, v8.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -57008,25 +57059,25 @@ l353: \
 	WORD $0x4eac854a /* add v10.4s, v10.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l356 \
+	BLT l368 \
 	FMOVQ 32(R3), F12 \
-	JMP l355 \
-l356: \
+	JMP l367 \
+l368: \
 	CMP $0, R4 \
-	BLE l355 \
+	BLE l367 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l355 \
+	BLE l367 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l355 \
+	BLE l367 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l355: \
+l367: \
 	WORD $0x4eac856b /* add v11.4s, v11.4s, v12.4s */ \
-l348: \
+l360: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -57037,94 +57088,95 @@ l348: \
 	FMOVQ F0, (R3) \
 	FMOVQ F1, 16(R3) \
 	CMP $4, R4 \
-	BLT l358 \
+	BLT l370 \
 	FMOVQ F2, 32(R3) \
-	JMP l357 \
-l358: \
+	JMP l369 \
+l370: \
 	CMP $0, R4 \
-	BLE l357 \
+	BLE l369 \
 	ADD $32, R3, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l357 \
+	BLE l369 \
 	ADD $36, R3, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l357 \
+	BLE l369 \
 	ADD $40, R3, R26 \
 	VST1 V2.S[2], (R26) \
-l357: \
+l369: \
 	ADD R5, R3 \
 	FMOVQ F3, (R3) \
 	FMOVQ F4, 16(R3) \
 	CMP $4, R4 \
-	BLT l360 \
+	BLT l372 \
 	FMOVQ F5, 32(R3) \
-	JMP l359 \
-l360: \
+	JMP l371 \
+l372: \
 	CMP $0, R4 \
-	BLE l359 \
+	BLE l371 \
 	ADD $32, R3, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l359 \
+	BLE l371 \
 	ADD $36, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l359 \
+	BLE l371 \
 	ADD $40, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l359: \
+l371: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	FMOVQ F7, 16(R3) \
 	CMP $4, R4 \
-	BLT l362 \
+	BLT l374 \
 	FMOVQ F8, 32(R3) \
-	JMP l361 \
-l362: \
+	JMP l373 \
+l374: \
 	CMP $0, R4 \
-	BLE l361 \
+	BLE l373 \
 	ADD $32, R3, R26 \
 	VST1 V8.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l361 \
+	BLE l373 \
 	ADD $36, R3, R26 \
 	VST1 V8.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l361 \
+	BLE l373 \
 	ADD $40, R3, R26 \
 	VST1 V8.S[2], (R26) \
-l361: \
+l373: \
 	ADD R5, R3 \
 	FMOVQ F9, (R3) \
 	FMOVQ F10, 16(R3) \
 	CMP $4, R4 \
-	BLT l364 \
+	BLT l376 \
 	FMOVQ F11, 32(R3) \
-	JMP l363 \
-l364: \
+	JMP l375 \
+l376: \
 	CMP $0, R4 \
-	BLE l363 \
+	BLE l375 \
 	ADD $32, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l363 \
+	BLE l375 \
 	ADD $36, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l363 \
+	BLE l375 \
 	ADD $40, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l363: \
+l375: \
 	ADD $4, R1 \
-	JMP l331 \
-l332: \
-l365: \
+	JMP l343 \
+l344: \
+l342: \
+l378: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l366 \
+	BLT l379 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -57136,7 +57188,7 @@ l365: \
 	VMOVI $0, V8.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l367 \
+	BEQ l380 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -57148,71 +57200,71 @@ l365: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l369 \
+	BLT l382 \
 	FMOVQ 32(R2), F9 \
-	JMP l368 \
-l369: \
+	JMP l381 \
+l382: \
 	CMP $0, R3 \
-	BLE l368 \
+	BLE l381 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l368 \
+	BLE l381 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l368 \
+	BLE l381 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l368: \
+l381: \
 	VMOV V9.B16, V2.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F3 \
 	FMOVQ 16(R2), F4 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l371 \
+	BLT l384 \
 	FMOVQ 32(R2), F9 \
-	JMP l370 \
-l371: \
+	JMP l383 \
+l384: \
 	CMP $0, R3 \
-	BLE l370 \
+	BLE l383 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l370 \
+	BLE l383 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l370 \
+	BLE l383 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l370: \
+l383: \
 	VMOV V9.B16, V5.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	FMOVQ 16(R2), F7 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l373 \
+	BLT l386 \
 	FMOVQ 32(R2), F9 \
-	JMP l372 \
-l373: \
+	JMP l385 \
+l386: \
 	CMP $0, R3 \
-	BLE l372 \
+	BLE l385 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l372 \
+	BLE l385 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l372 \
+	BLE l385 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l372: \
+l385: \
 	VMOV V9.B16, V8.B16 \
-l367: \
+l380: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -57228,18 +57280,18 @@ l367: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l374: \
+l387: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l375 \
+	BLT l388 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l376 \
-l377: \
+	BLT l389 \
+l390: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V9.S4] \
 	FMOVQ (R5), F10 \
@@ -57262,14 +57314,14 @@ l377: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l377 \
-l376: \
+	BGE l390 \
+l389: \
 	ADD $1, R7 \
-	JMP l374 \
-l375: \
+	JMP l387 \
+l388: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l378 \
+	BEQ l391 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 72(R0), R4 \
@@ -57282,23 +57334,23 @@ l375: \
 	WORD $0x4ea98421 /* add v1.4s, v1.4s, v9.4s */ \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l380 \
+	BLT l393 \
 	FMOVQ 32(R2), F9 \
-	JMP l379 \
-l380: \
+	JMP l392 \
+l393: \
 	CMP $0, R3 \
-	BLE l379 \
+	BLE l392 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l379 \
+	BLE l392 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l379 \
+	BLE l392 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l379: \
+l392: \
 	WORD $0x4ea98442 /* add v2.4s, v2.4s, v9.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F9 \
@@ -57307,23 +57359,23 @@ l379: \
 	WORD $0x4ea98484 /* add v4.4s, v4.4s, v9.4s */ \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l382 \
+	BLT l395 \
 	FMOVQ 32(R2), F9 \
-	JMP l381 \
-l382: \
+	JMP l394 \
+l395: \
 	CMP $0, R3 \
-	BLE l381 \
+	BLE l394 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l381 \
+	BLE l394 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l381 \
+	BLE l394 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l381: \
+l394: \
 	WORD $0x4ea984a5 /* add v5.4s, v5.4s, v9.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F9 \
@@ -57332,25 +57384,25 @@ l381: \
 	WORD $0x4ea984e7 /* add v7.4s, v7.4s, v9.4s */ \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l384 \
+	BLT l397 \
 	FMOVQ 32(R2), F9 \
-	JMP l383 \
-l384: \
+	JMP l396 \
+l397: \
 	CMP $0, R3 \
-	BLE l383 \
+	BLE l396 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l383 \
+	BLE l396 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l383 \
+	BLE l396 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l383: \
+l396: \
 	WORD $0x4ea98508 /* add v8.4s, v8.4s, v9.4s */ \
-l378: \
+l391: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -57361,73 +57413,74 @@ l378: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $4, R3 \
-	BLT l386 \
+	BLT l399 \
 	FMOVQ F2, 32(R2) \
-	JMP l385 \
-l386: \
+	JMP l398 \
+l399: \
 	CMP $0, R3 \
-	BLE l385 \
+	BLE l398 \
 	ADD $32, R2, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l385 \
+	BLE l398 \
 	ADD $36, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l385 \
+	BLE l398 \
 	ADD $40, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l385: \
+l398: \
 	ADD R4, R2 \
 	FMOVQ F3, (R2) \
 	FMOVQ F4, 16(R2) \
 	CMP $4, R3 \
-	BLT l388 \
+	BLT l401 \
 	FMOVQ F5, 32(R2) \
-	JMP l387 \
-l388: \
+	JMP l400 \
+l401: \
 	CMP $0, R3 \
-	BLE l387 \
+	BLE l400 \
 	ADD $32, R2, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l387 \
+	BLE l400 \
 	ADD $36, R2, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l387 \
+	BLE l400 \
 	ADD $40, R2, R26 \
 	VST1 V5.S[2], (R26) \
-l387: \
+l400: \
 	ADD R4, R2 \
 	FMOVQ F6, (R2) \
 	FMOVQ F7, 16(R2) \
 	CMP $4, R3 \
-	BLT l390 \
+	BLT l403 \
 	FMOVQ F8, 32(R2) \
-	JMP l389 \
-l390: \
+	JMP l402 \
+l403: \
 	CMP $0, R3 \
-	BLE l389 \
+	BLE l402 \
 	ADD $32, R2, R26 \
 	VST1 V8.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l389 \
+	BLE l402 \
 	ADD $36, R2, R26 \
 	VST1 V8.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l389 \
+	BLE l402 \
 	ADD $40, R2, R26 \
 	VST1 V8.S[2], (R26) \
-l389: \
+l402: \
 	ADD $3, R1 \
-	JMP l365 \
-l366: \
-l391: \
+	JMP l378 \
+l379: \
+l377: \
+l405: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l392 \
+	BLT l406 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -57436,7 +57489,7 @@ l391: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l393 \
+	BEQ l407 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -57448,48 +57501,48 @@ l391: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l395 \
+	BLT l409 \
 	FMOVQ 32(R2), F6 \
-	JMP l394 \
-l395: \
+	JMP l408 \
+l409: \
 	CMP $0, R3 \
-	BLE l394 \
+	BLE l408 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l394 \
+	BLE l408 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l394 \
+	BLE l408 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l394: \
+l408: \
 	VMOV V6.B16, V2.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F3 \
 	FMOVQ 16(R2), F4 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l397 \
+	BLT l411 \
 	FMOVQ 32(R2), F6 \
-	JMP l396 \
-l397: \
+	JMP l410 \
+l411: \
 	CMP $0, R3 \
-	BLE l396 \
+	BLE l410 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l396 \
+	BLE l410 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l396 \
+	BLE l410 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l396: \
+l410: \
 	VMOV V6.B16, V5.B16 \
-l393: \
+l407: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -57502,18 +57555,18 @@ l393: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l398: \
+l412: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l399 \
+	BLT l413 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l400 \
-l401: \
+	BLT l414 \
+l415: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V6.S4] \
 	FMOVQ (R4), F7 \
@@ -57531,14 +57584,14 @@ l401: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l401 \
-l400: \
+	BGE l415 \
+l414: \
 	ADD $1, R6 \
-	JMP l398 \
-l399: \
+	JMP l412 \
+l413: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l402 \
+	BEQ l416 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 72(R0), R4 \
@@ -57551,23 +57604,23 @@ l399: \
 	WORD $0x4ea68421 /* add v1.4s, v1.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l404 \
+	BLT l418 \
 	FMOVQ 32(R2), F6 \
-	JMP l403 \
-l404: \
+	JMP l417 \
+l418: \
 	CMP $0, R3 \
-	BLE l403 \
+	BLE l417 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l403 \
+	BLE l417 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l403 \
+	BLE l417 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l403: \
+l417: \
 	WORD $0x4ea68442 /* add v2.4s, v2.4s, v6.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
@@ -57576,25 +57629,25 @@ l403: \
 	WORD $0x4ea68484 /* add v4.4s, v4.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l406 \
+	BLT l420 \
 	FMOVQ 32(R2), F6 \
-	JMP l405 \
-l406: \
+	JMP l419 \
+l420: \
 	CMP $0, R3 \
-	BLE l405 \
+	BLE l419 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l405 \
+	BLE l419 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l405 \
+	BLE l419 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l405: \
+l419: \
 	WORD $0x4ea684a5 /* add v5.4s, v5.4s, v6.4s */ \
-l402: \
+l416: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -57605,58 +57658,59 @@ l402: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $4, R3 \
-	BLT l408 \
+	BLT l422 \
 	FMOVQ F2, 32(R2) \
-	JMP l407 \
-l408: \
+	JMP l421 \
+l422: \
 	CMP $0, R3 \
-	BLE l407 \
+	BLE l421 \
 	ADD $32, R2, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l407 \
+	BLE l421 \
 	ADD $36, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l407 \
+	BLE l421 \
 	ADD $40, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l407: \
+l421: \
 	ADD R4, R2 \
 	FMOVQ F3, (R2) \
 	FMOVQ F4, 16(R2) \
 	CMP $4, R3 \
-	BLT l410 \
+	BLT l424 \
 	FMOVQ F5, 32(R2) \
-	JMP l409 \
-l410: \
+	JMP l423 \
+l424: \
 	CMP $0, R3 \
-	BLE l409 \
+	BLE l423 \
 	ADD $32, R2, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l409 \
+	BLE l423 \
 	ADD $36, R2, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l409 \
+	BLE l423 \
 	ADD $40, R2, R26 \
 	VST1 V5.S[2], (R26) \
-l409: \
+l423: \
 	ADD $2, R1 \
-	JMP l391 \
-l392: \
-l411: \
+	JMP l405 \
+l406: \
+l404: \
+l426: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l412 \
+	BLT l427 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l413 \
+	BEQ l428 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -57668,25 +57722,25 @@ l411: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l415 \
+	BLT l430 \
 	FMOVQ 32(R2), F3 \
-	JMP l414 \
-l415: \
+	JMP l429 \
+l430: \
 	CMP $0, R3 \
-	BLE l414 \
+	BLE l429 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V3.S[0] \
 	CMP $1, R3 \
-	BLE l414 \
+	BLE l429 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l414 \
+	BLE l429 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l414: \
+l429: \
 	VMOV V3.B16, V2.B16 \
-l413: \
+l428: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -57696,18 +57750,18 @@ l413: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l416: \
+l431: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l417 \
+	BLT l432 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l418 \
-l419: \
+	BLT l433 \
+l434: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V3.S4] \
 	FMOVQ (R3), F4 \
@@ -57720,14 +57774,14 @@ l419: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l419 \
-l418: \
+	BGE l434 \
+l433: \
 	ADD $1, R5 \
-	JMP l416 \
-l417: \
+	JMP l431 \
+l432: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l420 \
+	BEQ l435 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 72(R0), R4 \
@@ -57740,25 +57794,25 @@ l417: \
 	WORD $0x4ea38421 /* add v1.4s, v1.4s, v3.4s */ \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l422 \
+	BLT l437 \
 	FMOVQ 32(R2), F3 \
-	JMP l421 \
-l422: \
+	JMP l436 \
+l437: \
 	CMP $0, R3 \
-	BLE l421 \
+	BLE l436 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V3.S[0] \
 	CMP $1, R3 \
-	BLE l421 \
+	BLE l436 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l421 \
+	BLE l436 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l421: \
+l436: \
 	WORD $0x4ea38442 /* add v2.4s, v2.4s, v3.4s */ \
-l420: \
+l435: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -57769,38 +57823,39 @@ l420: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $4, R3 \
-	BLT l424 \
+	BLT l439 \
 	FMOVQ F2, 32(R2) \
-	JMP l423 \
-l424: \
+	JMP l438 \
+l439: \
 	CMP $0, R3 \
-	BLE l423 \
+	BLE l438 \
 	ADD $32, R2, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l423 \
+	BLE l438 \
 	ADD $36, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l423 \
+	BLE l438 \
 	ADD $40, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l423: \
+l438: \
 	ADD $1, R1 \
-	JMP l411 \
-l412: \
+	JMP l426 \
+l427: \
+l425: \
 	JMP l1 \
-l284: \
+l294: \
 	MOVD 96(R0), R1 \
 	CMP $16, R1 \
-	BGT l425 \
+	BGT l440 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l426: \
+l442: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l427 \
+	BLT l443 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -57827,7 +57882,7 @@ l426: \
 	VMOVI $0, V23.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l428 \
+	BEQ l444 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -57840,23 +57895,23 @@ l426: \
 	FMOVQ 32(R3), F2 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l430 \
+	BLT l446 \
 	FMOVQ 48(R3), F24 \
-	JMP l429 \
-l430: \
+	JMP l445 \
+l446: \
 	CMP $0, R4 \
-	BLE l429 \
+	BLE l445 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l429 \
+	BLE l445 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l429 \
+	BLE l445 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l429: \
+l445: \
 	VMOV V24.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
@@ -57864,23 +57919,23 @@ l429: \
 	FMOVQ 32(R3), F6 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l432 \
+	BLT l448 \
 	FMOVQ 48(R3), F24 \
-	JMP l431 \
-l432: \
+	JMP l447 \
+l448: \
 	CMP $0, R4 \
-	BLE l431 \
+	BLE l447 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l431 \
+	BLE l447 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l431 \
+	BLE l447 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l431: \
+l447: \
 	VMOV V24.B16, V7.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
@@ -57888,23 +57943,23 @@ l431: \
 	FMOVQ 32(R3), F10 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l434 \
+	BLT l450 \
 	FMOVQ 48(R3), F24 \
-	JMP l433 \
-l434: \
+	JMP l449 \
+l450: \
 	CMP $0, R4 \
-	BLE l433 \
+	BLE l449 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l433 \
+	BLE l449 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l433 \
+	BLE l449 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l433: \
+l449: \
 	VMOV V24.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -57912,23 +57967,23 @@ l433: \
 	FMOVQ 32(R3), F14 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l436 \
+	BLT l452 \
 	FMOVQ 48(R3), F24 \
-	JMP l435 \
-l436: \
+	JMP l451 \
+l452: \
 	CMP $0, R4 \
-	BLE l435 \
+	BLE l451 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l435 \
+	BLE l451 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l435 \
+	BLE l451 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l435: \
+l451: \
 	VMOV V24.B16, V15.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -57936,23 +57991,23 @@ l435: \
 	FMOVQ 32(R3), F18 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l438 \
+	BLT l454 \
 	FMOVQ 48(R3), F24 \
-	JMP l437 \
-l438: \
+	JMP l453 \
+l454: \
 	CMP $0, R4 \
-	BLE l437 \
+	BLE l453 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l437 \
+	BLE l453 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l437 \
+	BLE l453 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l437: \
+l453: \
 	VMOV V24.B16, V19.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F20 \
@@ -57960,25 +58015,25 @@ l437: \
 	FMOVQ 32(R3), F22 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l440 \
+	BLT l456 \
 	FMOVQ 48(R3), F24 \
-	JMP l439 \
-l440: \
+	JMP l455 \
+l456: \
 	CMP $0, R4 \
-	BLE l439 \
+	BLE l455 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l439 \
+	BLE l455 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l439 \
+	BLE l455 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l439: \
+l455: \
 	VMOV V24.B16, V23.B16 \
-l428: \
+l444: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -58003,18 +58058,18 @@ l428: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l441: \
+l457: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l442 \
+	BLT l458 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l443 \
-l444: \
+	BLT l459 \
+l460: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -58149,11 +58204,11 @@ l444: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l444 \
-l443: \
+	BGE l460 \
+l459: \
 	CMP $1, R13 \
-	BLT l445 \
-l446: \
+	BLT l461 \
+l462: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V24.S4] \
 	FMOVQ (R9), F25 \
@@ -58198,14 +58253,14 @@ l446: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l446 \
-l445: \
+	BGE l462 \
+l461: \
 	ADD $1, R11 \
-	JMP l441 \
-l442: \
+	JMP l457 \
+l458: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l447 \
+	BEQ l463 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
 	MOVD 72(R0), R5 \
@@ -58220,23 +58275,23 @@ l442: \
 	WORD $0x4eb88442 /* add v2.4s, v2.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l449 \
+	BLT l465 \
 	FMOVQ 48(R3), F24 \
-	JMP l448 \
-l449: \
+	JMP l464 \
+l465: \
 	CMP $0, R4 \
-	BLE l448 \
+	BLE l464 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l448 \
+	BLE l464 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l448 \
+	BLE l464 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l448: \
+l464: \
 	WORD $0x4eb88463 /* add v3.4s, v3.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -58247,23 +58302,23 @@ l448: \
 	WORD $0x4eb884c6 /* add v6.4s, v6.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l451 \
+	BLT l467 \
 	FMOVQ 48(R3), F24 \
-	JMP l450 \
-l451: \
+	JMP l466 \
+l467: \
 	CMP $0, R4 \
-	BLE l450 \
+	BLE l466 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l450 \
+	BLE l466 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l450 \
+	BLE l466 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l450: \
+l466: \
 	WORD $0x4eb884e7 /* add v7.4s, v7.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -58274,23 +58329,23 @@ l450: \
 	WORD $0x4eb8854a /* add v10.4s, v10.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l453 \
+	BLT l469 \
 	FMOVQ 48(R3), F24 \
-	JMP l452 \
-l453: \
+	JMP l468 \
+l469: \
 	CMP $0, R4 \
-	BLE l452 \
+	BLE l468 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l452 \
+	BLE l468 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l452 \
+	BLE l468 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l452: \
+l468: \
 	WORD $0x4eb8856b /* add v11.4s, v11.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -58301,23 +58356,23 @@ l452: \
 	WORD $0x4eb885ce /* add v14.4s, v14.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l455 \
+	BLT l471 \
 	FMOVQ 48(R3), F24 \
-	JMP l454 \
-l455: \
+	JMP l470 \
+l471: \
 	CMP $0, R4 \
-	BLE l454 \
+	BLE l470 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l454 \
+	BLE l470 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l454 \
+	BLE l470 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l454: \
+l470: \
 	WORD $0x4eb885ef /* add v15.4s, v15.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -58328,23 +58383,23 @@ l454: \
 	WORD $0x4eb88652 /* add v18.4s, v18.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l457 \
+	BLT l473 \
 	FMOVQ 48(R3), F24 \
-	JMP l456 \
-l457: \
+	JMP l472 \
+l473: \
 	CMP $0, R4 \
-	BLE l456 \
+	BLE l472 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l456 \
+	BLE l472 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l456 \
+	BLE l472 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l456: \
+l472: \
 	WORD $0x4eb88673 /* add v19.4s, v19.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -58355,25 +58410,25 @@ l456: \
 	WORD $0x4eb886d6 /* add v22.4s, v22.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l459 \
+	BLT l475 \
 	FMOVQ 48(R3), F24 \
-	JMP l458 \
-l459: \
+	JMP l474 \
+l475: \
 	CMP $0, R4 \
-	BLE l458 \
+	BLE l474 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l458 \
+	BLE l474 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l458 \
+	BLE l474 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l458: \
+l474: \
 	WORD $0x4eb886f7 /* add v23.4s, v23.4s, v24.4s */ \
-l447: \
+l463: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -58385,141 +58440,142 @@ l447: \
 	FMOVQ F1, 16(R3) \
 	FMOVQ F2, 32(R3) \
 	CMP $4, R4 \
-	BLT l461 \
+	BLT l477 \
 	FMOVQ F3, 48(R3) \
-	JMP l460 \
-l461: \
+	JMP l476 \
+l477: \
 	CMP $0, R4 \
-	BLE l460 \
+	BLE l476 \
 	ADD $48, R3, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l460 \
+	BLE l476 \
 	ADD $52, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l460 \
+	BLE l476 \
 	ADD $56, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l460: \
+l476: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	FMOVQ F5, 16(R3) \
 	FMOVQ F6, 32(R3) \
 	CMP $4, R4 \
-	BLT l463 \
+	BLT l479 \
 	FMOVQ F7, 48(R3) \
-	JMP l462 \
-l463: \
+	JMP l478 \
+l479: \
 	CMP $0, R4 \
-	BLE l462 \
+	BLE l478 \
 	ADD $48, R3, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l462 \
+	BLE l478 \
 	ADD $52, R3, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l462 \
+	BLE l478 \
 	ADD $56, R3, R26 \
 	VST1 V7.S[2], (R26) \
-l462: \
+l478: \
 	ADD R5, R3 \
 	FMOVQ F8, (R3) \
 	FMOVQ F9, 16(R3) \
 	FMOVQ F10, 32(R3) \
 	CMP $4, R4 \
-	BLT l465 \
+	BLT l481 \
 	FMOVQ F11, 48(R3) \
-	JMP l464 \
-l465: \
+	JMP l480 \
+l481: \
 	CMP $0, R4 \
-	BLE l464 \
+	BLE l480 \
 	ADD $48, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l464 \
+	BLE l480 \
 	ADD $52, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l464 \
+	BLE l480 \
 	ADD $56, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l464: \
+l480: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	FMOVQ F14, 32(R3) \
 	CMP $4, R4 \
-	BLT l467 \
+	BLT l483 \
 	FMOVQ F15, 48(R3) \
-	JMP l466 \
-l467: \
+	JMP l482 \
+l483: \
 	CMP $0, R4 \
-	BLE l466 \
+	BLE l482 \
 	ADD $48, R3, R26 \
 	VST1 V15.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l466 \
+	BLE l482 \
 	ADD $52, R3, R26 \
 	VST1 V15.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l466 \
+	BLE l482 \
 	ADD $56, R3, R26 \
 	VST1 V15.S[2], (R26) \
-l466: \
+l482: \
 	ADD R5, R3 \
 	FMOVQ F16, (R3) \
 	FMOVQ F17, 16(R3) \
 	FMOVQ F18, 32(R3) \
 	CMP $4, R4 \
-	BLT l469 \
+	BLT l485 \
 	FMOVQ F19, 48(R3) \
-	JMP l468 \
-l469: \
+	JMP l484 \
+l485: \
 	CMP $0, R4 \
-	BLE l468 \
+	BLE l484 \
 	ADD $48, R3, R26 \
 	VST1 V19.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l468 \
+	BLE l484 \
 	ADD $52, R3, R26 \
 	VST1 V19.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l468 \
+	BLE l484 \
 	ADD $56, R3, R26 \
 	VST1 V19.S[2], (R26) \
-l468: \
+l484: \
 	ADD R5, R3 \
 	FMOVQ F20, (R3) \
 	FMOVQ F21, 16(R3) \
 	FMOVQ F22, 32(R3) \
 	CMP $4, R4 \
-	BLT l471 \
+	BLT l487 \
 	FMOVQ F23, 48(R3) \
-	JMP l470 \
-l471: \
+	JMP l486 \
+l487: \
 	CMP $0, R4 \
-	BLE l470 \
+	BLE l486 \
 	ADD $48, R3, R26 \
 	VST1 V23.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l470 \
+	BLE l486 \
 	ADD $52, R3, R26 \
 	VST1 V23.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l470 \
+	BLE l486 \
 	ADD $56, R3, R26 \
 	VST1 V23.S[2], (R26) \
-l470: \
+l486: \
 	ADD $6, R1 \
-	JMP l426 \
-l427: \
-l472: \
+	JMP l442 \
+l443: \
+l441: \
+l489: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l473 \
+	BLT l490 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -58538,7 +58594,7 @@ l472: \
 	VMOVI $0, V15.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l474 \
+	BEQ l491 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -58551,23 +58607,23 @@ l472: \
 	FMOVQ 32(R3), F2 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l476 \
+	BLT l493 \
 	FMOVQ 48(R3), F16 \
-	JMP l475 \
-l476: \
+	JMP l492 \
+l493: \
 	CMP $0, R4 \
-	BLE l475 \
+	BLE l492 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l475 \
+	BLE l492 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l475 \
+	BLE l492 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l475: \
+l492: \
 	VMOV V16.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
@@ -58575,23 +58631,23 @@ l475: \
 	FMOVQ 32(R3), F6 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l478 \
+	BLT l495 \
 	FMOVQ 48(R3), F16 \
-	JMP l477 \
-l478: \
+	JMP l494 \
+l495: \
 	CMP $0, R4 \
-	BLE l477 \
+	BLE l494 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l477 \
+	BLE l494 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l477 \
+	BLE l494 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l477: \
+l494: \
 	VMOV V16.B16, V7.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
@@ -58599,23 +58655,23 @@ l477: \
 	FMOVQ 32(R3), F10 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l480 \
+	BLT l497 \
 	FMOVQ 48(R3), F16 \
-	JMP l479 \
-l480: \
+	JMP l496 \
+l497: \
 	CMP $0, R4 \
-	BLE l479 \
+	BLE l496 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l479 \
+	BLE l496 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l479 \
+	BLE l496 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l479: \
+l496: \
 	VMOV V16.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -58623,25 +58679,25 @@ l479: \
 	FMOVQ 32(R3), F14 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l482 \
+	BLT l499 \
 	FMOVQ 48(R3), F16 \
-	JMP l481 \
-l482: \
+	JMP l498 \
+l499: \
 	CMP $0, R4 \
-	BLE l481 \
+	BLE l498 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l481 \
+	BLE l498 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l481 \
+	BLE l498 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l481: \
+l498: \
 	VMOV V16.B16, V15.B16 \
-l474: \
+l491: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -58660,18 +58716,18 @@ l474: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l483: \
+l500: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l484 \
+	BLT l501 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l485 \
-l486: \
+	BLT l502 \
+l503: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -58770,11 +58826,11 @@ l486: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l486 \
-l485: \
+	BGE l503 \
+l502: \
 	CMP $1, R11 \
-	BLT l487 \
-l488: \
+	BLT l504 \
+l505: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V16.S4] \
 	FMOVQ (R7), F17 \
@@ -58807,14 +58863,14 @@ l488: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l488 \
-l487: \
+	BGE l505 \
+l504: \
 	ADD $1, R9 \
-	JMP l483 \
-l484: \
+	JMP l500 \
+l501: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l489 \
+	BEQ l506 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
 	MOVD 72(R0), R5 \
@@ -58829,23 +58885,23 @@ l484: \
 	WORD $0x4eb08442 /* add v2.4s, v2.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l491 \
+	BLT l508 \
 	FMOVQ 48(R3), F16 \
-	JMP l490 \
-l491: \
+	JMP l507 \
+l508: \
 	CMP $0, R4 \
-	BLE l490 \
+	BLE l507 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l490 \
+	BLE l507 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l490 \
+	BLE l507 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l490: \
+l507: \
 	WORD $0x4eb08463 /* add v3.4s, v3.4s, v16.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -58856,23 +58912,23 @@ l490: \
 	WORD $0x4eb084c6 /* add v6.4s, v6.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l493 \
+	BLT l510 \
 	FMOVQ 48(R3), F16 \
-	JMP l492 \
-l493: \
+	JMP l509 \
+l510: \
 	CMP $0, R4 \
-	BLE l492 \
+	BLE l509 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l492 \
+	BLE l509 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l492 \
+	BLE l509 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l492: \
+l509: \
 	WORD $0x4eb084e7 /* add v7.4s, v7.4s, v16.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -58883,23 +58939,23 @@ l492: \
 	WORD $0x4eb0854a /* add v10.4s, v10.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l495 \
+	BLT l512 \
 	FMOVQ 48(R3), F16 \
-	JMP l494 \
-l495: \
+	JMP l511 \
+l512: \
 	CMP $0, R4 \
-	BLE l494 \
+	BLE l511 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l494 \
+	BLE l511 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l494 \
+	BLE l511 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l494: \
+l511: \
 	WORD $0x4eb0856b /* add v11.4s, v11.4s, v16.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -58910,25 +58966,25 @@ l494: \
 	WORD $0x4eb085ce /* add v14.4s, v14.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l497 \
+	BLT l514 \
 	FMOVQ 48(R3), F16 \
-	JMP l496 \
-l497: \
+	JMP l513 \
+l514: \
 	CMP $0, R4 \
-	BLE l496 \
+	BLE l513 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l496 \
+	BLE l513 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l496 \
+	BLE l513 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l496: \
+l513: \
 	WORD $0x4eb085ef /* add v15.4s, v15.4s, v16.4s */ \
-l489: \
+l506: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -58940,97 +58996,98 @@ l489: \
 	FMOVQ F1, 16(R3) \
 	FMOVQ F2, 32(R3) \
 	CMP $4, R4 \
-	BLT l499 \
+	BLT l516 \
 	FMOVQ F3, 48(R3) \
-	JMP l498 \
-l499: \
+	JMP l515 \
+l516: \
 	CMP $0, R4 \
-	BLE l498 \
+	BLE l515 \
 	ADD $48, R3, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l498 \
+	BLE l515 \
 	ADD $52, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l498 \
+	BLE l515 \
 	ADD $56, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l498: \
+l515: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	FMOVQ F5, 16(R3) \
 	FMOVQ F6, 32(R3) \
 	CMP $4, R4 \
-	BLT l501 \
+	BLT l518 \
 	FMOVQ F7, 48(R3) \
-	JMP l500 \
-l501: \
+	JMP l517 \
+l518: \
 	CMP $0, R4 \
-	BLE l500 \
+	BLE l517 \
 	ADD $48, R3, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l500 \
+	BLE l517 \
 	ADD $52, R3, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l500 \
+	BLE l517 \
 	ADD $56, R3, R26 \
 	VST1 V7.S[2], (R26) \
-l500: \
+l517: \
 	ADD R5, R3 \
 	FMOVQ F8, (R3) \
 	FMOVQ F9, 16(R3) \
 	FMOVQ F10, 32(R3) \
 	CMP $4, R4 \
-	BLT l503 \
+	BLT l520 \
 	FMOVQ F11, 48(R3) \
-	JMP l502 \
-l503: \
+	JMP l519 \
+l520: \
 	CMP $0, R4 \
-	BLE l502 \
+	BLE l519 \
 	ADD $48, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l502 \
+	BLE l519 \
 	ADD $52, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l502 \
+	BLE l519 \
 	ADD $56, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l502: \
+l519: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	FMOVQ F14, 32(R3) \
 	CMP $4, R4 \
-	BLT l505 \
+	BLT l522 \
 	FMOVQ F15, 48(R3) \
-	JMP l504 \
-l505: \
+	JMP l521 \
+l522: \
 	CMP $0, R4 \
-	BLE l504 \
+	BLE l521 \
 	ADD $48, R3, R26 \
 	VST1 V15.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l504 \
+	BLE l521 \
 	ADD $52, R3, R26 \
 	VST1 V15.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l504 \
+	BLE l521 \
 	ADD $56, R3, R26 \
 	VST1 V15.S[2], (R26) \
-l504: \
+l521: \
 	ADD $4, R1 \
-	JMP l472 \
-l473: \
-l506: \
+	JMP l489 \
+l490: \
+l488: \
+l524: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l507 \
+	BLT l525 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -59045,7 +59102,7 @@ l506: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l508 \
+	BEQ l526 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -59058,23 +59115,23 @@ l506: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l510 \
+	BLT l528 \
 	FMOVQ 48(R2), F12 \
-	JMP l509 \
-l510: \
+	JMP l527 \
+l528: \
 	CMP $0, R3 \
-	BLE l509 \
+	BLE l527 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l509 \
+	BLE l527 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l509 \
+	BLE l527 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l509: \
+l527: \
 	VMOV V12.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
@@ -59082,23 +59139,23 @@ l509: \
 	FMOVQ 32(R2), F6 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l512 \
+	BLT l530 \
 	FMOVQ 48(R2), F12 \
-	JMP l511 \
-l512: \
+	JMP l529 \
+l530: \
 	CMP $0, R3 \
-	BLE l511 \
+	BLE l529 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l511 \
+	BLE l529 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l511 \
+	BLE l529 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l511: \
+l529: \
 	VMOV V12.B16, V7.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F8 \
@@ -59106,25 +59163,25 @@ l511: \
 	FMOVQ 32(R2), F10 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l514 \
+	BLT l532 \
 	FMOVQ 48(R2), F12 \
-	JMP l513 \
-l514: \
+	JMP l531 \
+l532: \
 	CMP $0, R3 \
-	BLE l513 \
+	BLE l531 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l513 \
+	BLE l531 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l513 \
+	BLE l531 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l513: \
+l531: \
 	VMOV V12.B16, V11.B16 \
-l508: \
+l526: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -59140,18 +59197,18 @@ l508: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l515: \
+l533: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l516 \
+	BLT l534 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l517 \
-l518: \
+	BLT l535 \
+l536: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V12.S4] \
 	FMOVQ (R5), F13 \
@@ -59178,14 +59235,14 @@ l518: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l518 \
-l517: \
+	BGE l536 \
+l535: \
 	ADD $1, R7 \
-	JMP l515 \
-l516: \
+	JMP l533 \
+l534: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l519 \
+	BEQ l537 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 72(R0), R4 \
@@ -59200,23 +59257,23 @@ l516: \
 	WORD $0x4eac8442 /* add v2.4s, v2.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l521 \
+	BLT l539 \
 	FMOVQ 48(R2), F12 \
-	JMP l520 \
-l521: \
+	JMP l538 \
+l539: \
 	CMP $0, R3 \
-	BLE l520 \
+	BLE l538 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l520 \
+	BLE l538 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l520 \
+	BLE l538 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l520: \
+l538: \
 	WORD $0x4eac8463 /* add v3.4s, v3.4s, v12.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F12 \
@@ -59227,23 +59284,23 @@ l520: \
 	WORD $0x4eac84c6 /* add v6.4s, v6.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l523 \
+	BLT l541 \
 	FMOVQ 48(R2), F12 \
-	JMP l522 \
-l523: \
+	JMP l540 \
+l541: \
 	CMP $0, R3 \
-	BLE l522 \
+	BLE l540 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l522 \
+	BLE l540 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l522 \
+	BLE l540 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l522: \
+l540: \
 	WORD $0x4eac84e7 /* add v7.4s, v7.4s, v12.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F12 \
@@ -59254,25 +59311,25 @@ l522: \
 	WORD $0x4eac854a /* add v10.4s, v10.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l525 \
+	BLT l543 \
 	FMOVQ 48(R2), F12 \
-	JMP l524 \
-l525: \
+	JMP l542 \
+l543: \
 	CMP $0, R3 \
-	BLE l524 \
+	BLE l542 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l524 \
+	BLE l542 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l524 \
+	BLE l542 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l524: \
+l542: \
 	WORD $0x4eac856b /* add v11.4s, v11.4s, v12.4s */ \
-l519: \
+l537: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -59284,75 +59341,76 @@ l519: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $4, R3 \
-	BLT l527 \
+	BLT l545 \
 	FMOVQ F3, 48(R2) \
-	JMP l526 \
-l527: \
+	JMP l544 \
+l545: \
 	CMP $0, R3 \
-	BLE l526 \
+	BLE l544 \
 	ADD $48, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l526 \
+	BLE l544 \
 	ADD $52, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l526 \
+	BLE l544 \
 	ADD $56, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l526: \
+l544: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	FMOVQ F5, 16(R2) \
 	FMOVQ F6, 32(R2) \
 	CMP $4, R3 \
-	BLT l529 \
+	BLT l547 \
 	FMOVQ F7, 48(R2) \
-	JMP l528 \
-l529: \
+	JMP l546 \
+l547: \
 	CMP $0, R3 \
-	BLE l528 \
+	BLE l546 \
 	ADD $48, R2, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l528 \
+	BLE l546 \
 	ADD $52, R2, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l528 \
+	BLE l546 \
 	ADD $56, R2, R26 \
 	VST1 V7.S[2], (R26) \
-l528: \
+l546: \
 	ADD R4, R2 \
 	FMOVQ F8, (R2) \
 	FMOVQ F9, 16(R2) \
 	FMOVQ F10, 32(R2) \
 	CMP $4, R3 \
-	BLT l531 \
+	BLT l549 \
 	FMOVQ F11, 48(R2) \
-	JMP l530 \
-l531: \
+	JMP l548 \
+l549: \
 	CMP $0, R3 \
-	BLE l530 \
+	BLE l548 \
 	ADD $48, R2, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l530 \
+	BLE l548 \
 	ADD $52, R2, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l530 \
+	BLE l548 \
 	ADD $56, R2, R26 \
 	VST1 V11.S[2], (R26) \
-l530: \
+l548: \
 	ADD $3, R1 \
-	JMP l506 \
-l507: \
-l532: \
+	JMP l524 \
+l525: \
+l523: \
+l551: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l533 \
+	BLT l552 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -59363,7 +59421,7 @@ l532: \
 	VMOVI $0, V7.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l534 \
+	BEQ l553 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -59376,23 +59434,23 @@ l532: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l536 \
+	BLT l555 \
 	FMOVQ 48(R2), F8 \
-	JMP l535 \
-l536: \
+	JMP l554 \
+l555: \
 	CMP $0, R3 \
-	BLE l535 \
+	BLE l554 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l535 \
+	BLE l554 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l535 \
+	BLE l554 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l535: \
+l554: \
 	VMOV V8.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
@@ -59400,25 +59458,25 @@ l535: \
 	FMOVQ 32(R2), F6 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l538 \
+	BLT l557 \
 	FMOVQ 48(R2), F8 \
-	JMP l537 \
-l538: \
+	JMP l556 \
+l557: \
 	CMP $0, R3 \
-	BLE l537 \
+	BLE l556 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l537 \
+	BLE l556 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l537 \
+	BLE l556 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l537: \
+l556: \
 	VMOV V8.B16, V7.B16 \
-l534: \
+l553: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -59431,18 +59489,18 @@ l534: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l539: \
+l558: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l540 \
+	BLT l559 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l541 \
-l542: \
+	BLT l560 \
+l561: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V8.S4] \
 	FMOVQ (R4), F9 \
@@ -59463,14 +59521,14 @@ l542: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l542 \
-l541: \
+	BGE l561 \
+l560: \
 	ADD $1, R6 \
-	JMP l539 \
-l540: \
+	JMP l558 \
+l559: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l543 \
+	BEQ l562 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 72(R0), R4 \
@@ -59485,23 +59543,23 @@ l540: \
 	WORD $0x4ea88442 /* add v2.4s, v2.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l545 \
+	BLT l564 \
 	FMOVQ 48(R2), F8 \
-	JMP l544 \
-l545: \
+	JMP l563 \
+l564: \
 	CMP $0, R3 \
-	BLE l544 \
+	BLE l563 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l544 \
+	BLE l563 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l544 \
+	BLE l563 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l544: \
+l563: \
 	WORD $0x4ea88463 /* add v3.4s, v3.4s, v8.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F8 \
@@ -59512,25 +59570,25 @@ l544: \
 	WORD $0x4ea884c6 /* add v6.4s, v6.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l547 \
+	BLT l566 \
 	FMOVQ 48(R2), F8 \
-	JMP l546 \
-l547: \
+	JMP l565 \
+l566: \
 	CMP $0, R3 \
-	BLE l546 \
+	BLE l565 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l546 \
+	BLE l565 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l546 \
+	BLE l565 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l546: \
+l565: \
 	WORD $0x4ea884e7 /* add v7.4s, v7.4s, v8.4s */ \
-l543: \
+l562: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -59542,60 +59600,61 @@ l543: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $4, R3 \
-	BLT l549 \
+	BLT l568 \
 	FMOVQ F3, 48(R2) \
-	JMP l548 \
-l549: \
+	JMP l567 \
+l568: \
 	CMP $0, R3 \
-	BLE l548 \
+	BLE l567 \
 	ADD $48, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l548 \
+	BLE l567 \
 	ADD $52, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l548 \
+	BLE l567 \
 	ADD $56, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l548: \
+l567: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	FMOVQ F5, 16(R2) \
 	FMOVQ F6, 32(R2) \
 	CMP $4, R3 \
-	BLT l551 \
+	BLT l570 \
 	FMOVQ F7, 48(R2) \
-	JMP l550 \
-l551: \
+	JMP l569 \
+l570: \
 	CMP $0, R3 \
-	BLE l550 \
+	BLE l569 \
 	ADD $48, R2, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l550 \
+	BLE l569 \
 	ADD $52, R2, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l550 \
+	BLE l569 \
 	ADD $56, R2, R26 \
 	VST1 V7.S[2], (R26) \
-l550: \
+l569: \
 	ADD $2, R1 \
-	JMP l532 \
-l533: \
+	JMP l551 \
 l552: \
+l550: \
+l572: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l553 \
+	BLT l573 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l554 \
+	BEQ l574 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -59608,25 +59667,25 @@ l552: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l556 \
+	BLT l576 \
 	FMOVQ 48(R2), F4 \
-	JMP l555 \
-l556: \
+	JMP l575 \
+l576: \
 	CMP $0, R3 \
-	BLE l555 \
+	BLE l575 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l555 \
+	BLE l575 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l555 \
+	BLE l575 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l555: \
+l575: \
 	VMOV V4.B16, V3.B16 \
-l554: \
+l574: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -59636,18 +59695,18 @@ l554: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l557: \
+l577: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l558 \
+	BLT l578 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l559 \
-l560: \
+	BLT l579 \
+l580: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V4.S4] \
 	FMOVQ (R3), F5 \
@@ -59662,14 +59721,14 @@ l560: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l560 \
-l559: \
+	BGE l580 \
+l579: \
 	ADD $1, R5 \
-	JMP l557 \
-l558: \
+	JMP l577 \
+l578: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l561 \
+	BEQ l581 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 72(R0), R4 \
@@ -59684,25 +59743,25 @@ l558: \
 	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l563 \
+	BLT l583 \
 	FMOVQ 48(R2), F4 \
-	JMP l562 \
-l563: \
+	JMP l582 \
+l583: \
 	CMP $0, R3 \
-	BLE l562 \
+	BLE l582 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l562 \
+	BLE l582 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l562 \
+	BLE l582 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l562: \
+l582: \
 	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
-l561: \
+l581: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -59714,28 +59773,29 @@ l561: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $4, R3 \
-	BLT l565 \
+	BLT l585 \
 	FMOVQ F3, 48(R2) \
-	JMP l564 \
-l565: \
+	JMP l584 \
+l585: \
 	CMP $0, R3 \
-	BLE l564 \
+	BLE l584 \
 	ADD $48, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l564 \
+	BLE l584 \
 	ADD $52, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l564 \
+	BLE l584 \
 	ADD $56, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l564: \
+l584: \
 	ADD $1, R1 \
-	JMP l552 \
-l553: \
+	JMP l572 \
+l573: \
+l571: \
 	JMP l1 \
-l425: \
+l440: \
 l1: \
 	RET
 	BODY
@@ -61905,11 +61965,11 @@ TEXT ·multiplyQuadsNEON(SB), NOSPLIT, $0-8
 	BGT l2 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l3: \
+l4: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l4 \
+	BLT l5 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -61918,7 +61978,7 @@ l3: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l5 \
+	BEQ l6 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -61927,124 +61987,124 @@ l3: \
 	ADD R6, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l7 \
+	BLT l8 \
 	FMOVQ (R3), F6 \
-	JMP l6 \
-l7: \
+	JMP l7 \
+l8: \
 	CMP $0, R4 \
-	BLE l6 \
+	BLE l7 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l6 \
+	BLE l7 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l6 \
+	BLE l7 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l6: \
+l7: \
 	VMOV V6.B16, V0.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l9 \
+	BLT l10 \
 	FMOVQ (R3), F6 \
-	JMP l8 \
-l9: \
+	JMP l9 \
+l10: \
 	CMP $0, R4 \
-	BLE l8 \
+	BLE l9 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l8 \
+	BLE l9 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l8 \
+	BLE l9 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l8: \
+l9: \
 	VMOV V6.B16, V1.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l11 \
+	BLT l12 \
 	FMOVQ (R3), F6 \
-	JMP l10 \
-l11: \
+	JMP l11 \
+l12: \
 	CMP $0, R4 \
-	BLE l10 \
+	BLE l11 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l10 \
+	BLE l11 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l10 \
+	BLE l11 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l10: \
+l11: \
 	VMOV V6.B16, V2.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l13 \
+	BLT l14 \
 	FMOVQ (R3), F6 \
-	JMP l12 \
-l13: \
+	JMP l13 \
+l14: \
 	CMP $0, R4 \
-	BLE l12 \
+	BLE l13 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l12 \
+	BLE l13 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l12 \
+	BLE l13 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l12: \
+l13: \
 	VMOV V6.B16, V3.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l15 \
+	BLT l16 \
 	FMOVQ (R3), F6 \
-	JMP l14 \
-l15: \
+	JMP l15 \
+l16: \
 	CMP $0, R4 \
-	BLE l14 \
+	BLE l15 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l14 \
+	BLE l15 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l14 \
+	BLE l15 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l14: \
+l15: \
 	VMOV V6.B16, V4.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l17 \
+	BLT l18 \
 	FMOVQ (R3), F6 \
-	JMP l16 \
-l17: \
+	JMP l17 \
+l18: \
 	CMP $0, R4 \
-	BLE l16 \
+	BLE l17 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l16 \
+	BLE l17 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l16 \
+	BLE l17 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l16: \
+l17: \
 	VMOV V6.B16, V5.B16 \
-l5: \
+l6: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -62069,18 +62129,18 @@ l5: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l18: \
+l19: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l19 \
+	BLT l20 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l20 \
-l21: \
+	BLT l21 \
+l22: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -62131,11 +62191,11 @@ l21: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l21 \
-l20: \
+	BGE l22 \
+l21: \
 	CMP $1, R13 \
-	BLT l22 \
-l23: \
+	BLT l23 \
+l24: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V6.S4] \
 	FMOVQ (R9), F7 \
@@ -62159,14 +62219,14 @@ l23: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l23 \
-l22: \
+	BGE l24 \
+l23: \
 	ADD $1, R11 \
-	JMP l18 \
-l19: \
+	JMP l19 \
+l20: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l24 \
+	BEQ l25 \
 	MOVD 96(R0), R4 \
 	MOVD 72(R0), R5 \
 	MOVD R1, R6 \
@@ -62174,124 +62234,124 @@ l19: \
 	ADD R6, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l26 \
+	BLT l27 \
 	FMOVQ (R3), F6 \
-	JMP l25 \
-l26: \
+	JMP l26 \
+l27: \
 	CMP $0, R4 \
-	BLE l25 \
+	BLE l26 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l25 \
+	BLE l26 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l25 \
+	BLE l26 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l25: \
+l26: \
 	WORD $0x4ea68400 /* add v0.4s, v0.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l28 \
+	BLT l29 \
 	FMOVQ (R3), F6 \
-	JMP l27 \
-l28: \
+	JMP l28 \
+l29: \
 	CMP $0, R4 \
-	BLE l27 \
+	BLE l28 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l27 \
+	BLE l28 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l27 \
+	BLE l28 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l27: \
+l28: \
 	WORD $0x4ea68421 /* add v1.4s, v1.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l30 \
+	BLT l31 \
 	FMOVQ (R3), F6 \
-	JMP l29 \
-l30: \
+	JMP l30 \
+l31: \
 	CMP $0, R4 \
-	BLE l29 \
+	BLE l30 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l29 \
+	BLE l30 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l29 \
+	BLE l30 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l29: \
+l30: \
 	WORD $0x4ea68442 /* add v2.4s, v2.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l32 \
+	BLT l33 \
 	FMOVQ (R3), F6 \
-	JMP l31 \
-l32: \
+	JMP l32 \
+l33: \
 	CMP $0, R4 \
-	BLE l31 \
+	BLE l32 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l31 \
+	BLE l32 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l31 \
+	BLE l32 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l31: \
+l32: \
 	WORD $0x4ea68463 /* add v3.4s, v3.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l34 \
+	BLT l35 \
 	FMOVQ (R3), F6 \
-	JMP l33 \
-l34: \
+	JMP l34 \
+l35: \
 	CMP $0, R4 \
-	BLE l33 \
+	BLE l34 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l33 \
+	BLE l34 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l33 \
+	BLE l34 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l33: \
+l34: \
 	WORD $0x4ea68484 /* add v4.4s, v4.4s, v6.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R4 \
-	BLT l36 \
+	BLT l37 \
 	FMOVQ (R3), F6 \
-	JMP l35 \
-l36: \
+	JMP l36 \
+l37: \
 	CMP $0, R4 \
-	BLE l35 \
+	BLE l36 \
 	VLD1 (R3), V6.S[0] \
 	CMP $1, R4 \
-	BLE l35 \
+	BLE l36 \
 	ADD $4, R3, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R4 \
-	BLE l35 \
+	BLE l36 \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V6.S[2] \
-l35: \
+l36: \
 	WORD $0x4ea684a5 /* add v5.4s, v5.4s, v6.4s */ \
-l24: \
+l25: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -62299,153 +62359,134 @@ l24: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	CMP $4, R4 \
-	BLT l38 \
+	BLT l39 \
 	FMOVQ F0, (R3) \
-	JMP l37 \
-l38: \
+	JMP l38 \
+l39: \
 	CMP $0, R4 \
-	BLE l37 \
+	BLE l38 \
 	VST1 V0.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l37 \
+	BLE l38 \
 	ADD $4, R3, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l37 \
+	BLE l38 \
 	ADD $8, R3, R26 \
 	VST1 V0.S[2], (R26) \
-l37: \
+l38: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l40 \
+	BLT l41 \
 	FMOVQ F1, (R3) \
-	JMP l39 \
-l40: \
+	JMP l40 \
+l41: \
 	CMP $0, R4 \
-	BLE l39 \
+	BLE l40 \
 	VST1 V1.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l39 \
+	BLE l40 \
 	ADD $4, R3, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l39 \
+	BLE l40 \
 	ADD $8, R3, R26 \
 	VST1 V1.S[2], (R26) \
-l39: \
+l40: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l42 \
+	BLT l43 \
 	FMOVQ F2, (R3) \
-	JMP l41 \
-l42: \
+	JMP l42 \
+l43: \
 	CMP $0, R4 \
-	BLE l41 \
+	BLE l42 \
 	VST1 V2.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l41 \
+	BLE l42 \
 	ADD $4, R3, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l41 \
+	BLE l42 \
 	ADD $8, R3, R26 \
 	VST1 V2.S[2], (R26) \
-l41: \
+l42: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l44 \
+	BLT l45 \
 	FMOVQ F3, (R3) \
-	JMP l43 \
-l44: \
+	JMP l44 \
+l45: \
 	CMP $0, R4 \
-	BLE l43 \
+	BLE l44 \
 	VST1 V3.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l43 \
+	BLE l44 \
 	ADD $4, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l43 \
+	BLE l44 \
 	ADD $8, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l43: \
+l44: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l46 \
+	BLT l47 \
 	FMOVQ F4, (R3) \
-	JMP l45 \
-l46: \
+	JMP l46 \
+l47: \
 	CMP $0, R4 \
-	BLE l45 \
+	BLE l46 \
 	VST1 V4.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l45 \
+	BLE l46 \
 	ADD $4, R3, R26 \
 	VST1 V4.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l45 \
+	BLE l46 \
 	ADD $8, R3, R26 \
 	VST1 V4.S[2], (R26) \
-l45: \
+l46: \
 	ADD R5, R3 \
 	CMP $4, R4 \
-	BLT l48 \
+	BLT l49 \
 	FMOVQ F5, (R3) \
-	JMP l47 \
-l48: \
+	JMP l48 \
+l49: \
 	CMP $0, R4 \
-	BLE l47 \
+	BLE l48 \
 	VST1 V5.S[0], (R3) \
 	CMP $1, R4 \
-	BLE l47 \
+	BLE l48 \
 	ADD $4, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l47 \
+	BLE l48 \
 	ADD $8, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l47: \
+l48: \
 	ADD $6, R1 \
-	JMP l3 \
-l4: \
-l49: \
+	JMP l4 \
+l5: \
+l3: \
+l51: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l50 \
+	BLT l52 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l51 \
+	BEQ l53 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
 	MOVD R1, R6 \
 	MUL R5, R6 \
 	ADD R6, R3 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R4 \
-	BLT l53 \
-	FMOVQ (R3), F4 \
-	JMP l52 \
-l53: \
-	CMP $0, R4 \
-	BLE l52 \
-	VLD1 (R3), V4.S[0] \
-	CMP $1, R4 \
-	BLE l52 \
-	ADD $4, R3, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R4 \
-	BLE l52 \
-	ADD $8, R3, R26 \
-	VLD1 (R26), V4.S[2] \
-l52: \
-	VMOV V4.B16, V0.B16 \
-	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
 	BLT l55 \
@@ -62464,7 +62505,7 @@ l55: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l54: \
-	VMOV V4.B16, V1.B16 \
+	VMOV V4.B16, V0.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -62484,7 +62525,7 @@ l57: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l56: \
-	VMOV V4.B16, V2.B16 \
+	VMOV V4.B16, V1.B16 \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -62504,8 +62545,28 @@ l59: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l58: \
+	VMOV V4.B16, V2.B16 \
+	ADD R5, R3 \
+	VMOVI $0, V4.B16 \
+	CMP $4, R4 \
+	BLT l61 \
+	FMOVQ (R3), F4 \
+	JMP l60 \
+l61: \
+	CMP $0, R4 \
+	BLE l60 \
+	VLD1 (R3), V4.S[0] \
+	CMP $1, R4 \
+	BLE l60 \
+	ADD $4, R3, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R4 \
+	BLE l60 \
+	ADD $8, R3, R26 \
+	VLD1 (R26), V4.S[2] \
+l60: \
 	VMOV V4.B16, V3.B16 \
-l51: \
+l53: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -62524,18 +62585,18 @@ l51: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l60: \
+l62: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l61 \
+	BLT l63 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l62 \
-l63: \
+	BLT l64 \
+l65: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -62574,11 +62635,11 @@ l63: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l63 \
-l62: \
+	BGE l65 \
+l64: \
 	CMP $1, R11 \
-	BLT l64 \
-l65: \
+	BLT l66 \
+l67: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V4.S4] \
 	FMOVQ (R7), F5 \
@@ -62596,39 +62657,19 @@ l65: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l65 \
-l64: \
+	BGE l67 \
+l66: \
 	ADD $1, R9 \
-	JMP l60 \
-l61: \
+	JMP l62 \
+l63: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l66 \
+	BEQ l68 \
 	MOVD 96(R0), R4 \
 	MOVD 72(R0), R5 \
 	MOVD R1, R6 \
 	MUL R5, R6 \
 	ADD R6, R3 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R4 \
-	BLT l68 \
-	FMOVQ (R3), F4 \
-	JMP l67 \
-l68: \
-	CMP $0, R4 \
-	BLE l67 \
-	VLD1 (R3), V4.S[0] \
-	CMP $1, R4 \
-	BLE l67 \
-	ADD $4, R3, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R4 \
-	BLE l67 \
-	ADD $8, R3, R26 \
-	VLD1 (R26), V4.S[2] \
-l67: \
-	WORD $0x4ea48400 /* add v0.4s, v0.4s, v4.4s */ \
-	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
 	BLT l70 \
@@ -62647,7 +62688,7 @@ l70: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l69: \
-	WORD $0x4ea48421 /* add v1.4s, v1.4s, v4.4s */ \
+	WORD $0x4ea48400 /* add v0.4s, v0.4s, v4.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -62667,7 +62708,7 @@ l72: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l71: \
-	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
+	WORD $0x4ea48421 /* add v1.4s, v1.4s, v4.4s */ \
 	ADD R5, R3 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R4 \
@@ -62687,8 +62728,28 @@ l74: \
 	ADD $8, R3, R26 \
 	VLD1 (R26), V4.S[2] \
 l73: \
+	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
+	ADD R5, R3 \
+	VMOVI $0, V4.B16 \
+	CMP $4, R4 \
+	BLT l76 \
+	FMOVQ (R3), F4 \
+	JMP l75 \
+l76: \
+	CMP $0, R4 \
+	BLE l75 \
+	VLD1 (R3), V4.S[0] \
+	CMP $1, R4 \
+	BLE l75 \
+	ADD $4, R3, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R4 \
+	BLE l75 \
+	ADD $8, R3, R26 \
+	VLD1 (R26), V4.S[2] \
+l75: \
 	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
-l66: \
+l68: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	MOVD 8(R0), R5 \
@@ -62696,90 +62757,91 @@ l66: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	CMP $4, R4 \
-	BLT l76 \
-	FMOVQ F0, (R3) \
-	JMP l75 \
-l76: \
-	CMP $0, R4 \
-	BLE l75 \
-	VST1 V0.S[0], (R3) \
-	CMP $1, R4 \
-	BLE l75 \
-	ADD $4, R3, R26 \
-	VST1 V0.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l75 \
-	ADD $8, R3, R26 \
-	VST1 V0.S[2], (R26) \
-l75: \
-	ADD R5, R3 \
-	CMP $4, R4 \
 	BLT l78 \
-	FMOVQ F1, (R3) \
+	FMOVQ F0, (R3) \
 	JMP l77 \
 l78: \
 	CMP $0, R4 \
 	BLE l77 \
-	VST1 V1.S[0], (R3) \
+	VST1 V0.S[0], (R3) \
 	CMP $1, R4 \
 	BLE l77 \
 	ADD $4, R3, R26 \
-	VST1 V1.S[1], (R26) \
+	VST1 V0.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l77 \
 	ADD $8, R3, R26 \
-	VST1 V1.S[2], (R26) \
+	VST1 V0.S[2], (R26) \
 l77: \
 	ADD R5, R3 \
 	CMP $4, R4 \
 	BLT l80 \
-	FMOVQ F2, (R3) \
+	FMOVQ F1, (R3) \
 	JMP l79 \
 l80: \
 	CMP $0, R4 \
 	BLE l79 \
-	VST1 V2.S[0], (R3) \
+	VST1 V1.S[0], (R3) \
 	CMP $1, R4 \
 	BLE l79 \
 	ADD $4, R3, R26 \
-	VST1 V2.S[1], (R26) \
+	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l79 \
 	ADD $8, R3, R26 \
-	VST1 V2.S[2], (R26) \
+	VST1 V1.S[2], (R26) \
 l79: \
 	ADD R5, R3 \
 	CMP $4, R4 \
 	BLT l82 \
-	FMOVQ F3, (R3) \
+	FMOVQ F2, (R3) \
 	JMP l81 \
 l82: \
 	CMP $0, R4 \
 	BLE l81 \
-	VST1 V3.S[0], (R3) \
+	VST1 V2.S[0], (R3) \
 	CMP $1, R4 \
 	BLE l81 \
 	ADD $4, R3, R26 \
-	VST1 V3.S[1], (R26) \
+	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l81 \
 	ADD $8, R3, R26 \
-	VST1 V3.S[2], (R26) \
+	VST1 V2.S[2], (R26) \
 l81: \
-	ADD $4, R1 \
-	JMP l49 \
-l50: \
+	ADD R5, R3 \
+	CMP $4, R4 \
+	BLT l84 \
+	FMOVQ F3, (R3) \
+	JMP l83 \
+l84: \
+	CMP $0, R4 \
+	BLE l83 \
+	VST1 V3.S[0], (R3) \
+	CMP $1, R4 \
+	BLE l83 \
+	ADD $4, R3, R26 \
+	VST1 V3.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l83 \
+	ADD $8, R3, R26 \
+	VST1 V3.S[2], (R26) \
 l83: \
+	ADD $4, R1 \
+	JMP l51 \
+l52: \
+l50: \
+l86: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l84 \
+	BLT l87 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l85 \
+	BEQ l88 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -62788,64 +62850,64 @@ l83: \
 	ADD R5, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l87 \
+	BLT l90 \
 	FMOVQ (R2), F3 \
-	JMP l86 \
-l87: \
+	JMP l89 \
+l90: \
 	CMP $0, R3 \
-	BLE l86 \
+	BLE l89 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l86 \
+	BLE l89 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l86 \
+	BLE l89 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l86: \
+l89: \
 	VMOV V3.B16, V0.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l89 \
+	BLT l92 \
 	FMOVQ (R2), F3 \
-	JMP l88 \
-l89: \
+	JMP l91 \
+l92: \
 	CMP $0, R3 \
-	BLE l88 \
+	BLE l91 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l88 \
+	BLE l91 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l88 \
+	BLE l91 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l88: \
+l91: \
 	VMOV V3.B16, V1.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l91 \
+	BLT l94 \
 	FMOVQ (R2), F3 \
-	JMP l90 \
-l91: \
+	JMP l93 \
+l94: \
 	CMP $0, R3 \
-	BLE l90 \
+	BLE l93 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l90 \
+	BLE l93 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l90 \
+	BLE l93 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l90: \
+l93: \
 	VMOV V3.B16, V2.B16 \
-l85: \
+l88: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -62861,18 +62923,18 @@ l85: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l92: \
+l95: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l93 \
+	BLT l96 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l94 \
-l95: \
+	BLT l97 \
+l98: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V3.S4] \
 	FMOVQ (R5), F4 \
@@ -62887,14 +62949,14 @@ l95: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l95 \
-l94: \
+	BGE l98 \
+l97: \
 	ADD $1, R7 \
-	JMP l92 \
-l93: \
+	JMP l95 \
+l96: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l96 \
+	BEQ l99 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -62902,64 +62964,64 @@ l93: \
 	ADD R5, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l98 \
+	BLT l101 \
 	FMOVQ (R2), F3 \
-	JMP l97 \
-l98: \
+	JMP l100 \
+l101: \
 	CMP $0, R3 \
-	BLE l97 \
+	BLE l100 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l97 \
+	BLE l100 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l97 \
+	BLE l100 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l97: \
+l100: \
 	WORD $0x4ea38400 /* add v0.4s, v0.4s, v3.4s */ \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l100 \
+	BLT l103 \
 	FMOVQ (R2), F3 \
-	JMP l99 \
-l100: \
+	JMP l102 \
+l103: \
 	CMP $0, R3 \
-	BLE l99 \
+	BLE l102 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l99 \
+	BLE l102 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l99 \
+	BLE l102 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l99: \
+l102: \
 	WORD $0x4ea38421 /* add v1.4s, v1.4s, v3.4s */ \
 	ADD R4, R2 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l102 \
+	BLT l105 \
 	FMOVQ (R2), F3 \
-	JMP l101 \
-l102: \
+	JMP l104 \
+l105: \
 	CMP $0, R3 \
-	BLE l101 \
+	BLE l104 \
 	VLD1 (R2), V3.S[0] \
 	CMP $1, R3 \
-	BLE l101 \
+	BLE l104 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l101 \
+	BLE l104 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l101: \
+l104: \
 	WORD $0x4ea38442 /* add v2.4s, v2.4s, v3.4s */ \
-l96: \
+l99: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -62967,71 +63029,72 @@ l96: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $4, R3 \
-	BLT l104 \
+	BLT l107 \
 	FMOVQ F0, (R2) \
-	JMP l103 \
-l104: \
+	JMP l106 \
+l107: \
 	CMP $0, R3 \
-	BLE l103 \
+	BLE l106 \
 	VST1 V0.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l103 \
+	BLE l106 \
 	ADD $4, R2, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l103 \
+	BLE l106 \
 	ADD $8, R2, R26 \
 	VST1 V0.S[2], (R26) \
-l103: \
+l106: \
 	ADD R4, R2 \
 	CMP $4, R3 \
-	BLT l106 \
+	BLT l109 \
 	FMOVQ F1, (R2) \
-	JMP l105 \
-l106: \
+	JMP l108 \
+l109: \
 	CMP $0, R3 \
-	BLE l105 \
+	BLE l108 \
 	VST1 V1.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l105 \
+	BLE l108 \
 	ADD $4, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l105 \
+	BLE l108 \
 	ADD $8, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l105: \
+l108: \
 	ADD R4, R2 \
 	CMP $4, R3 \
-	BLT l108 \
+	BLT l111 \
 	FMOVQ F2, (R2) \
-	JMP l107 \
-l108: \
+	JMP l110 \
+l111: \
 	CMP $0, R3 \
-	BLE l107 \
+	BLE l110 \
 	VST1 V2.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l107 \
+	BLE l110 \
 	ADD $4, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l107 \
+	BLE l110 \
 	ADD $8, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l107: \
+l110: \
 	ADD $3, R1 \
-	JMP l83 \
-l84: \
-l109: \
+	JMP l86 \
+l87: \
+l85: \
+l113: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l110 \
+	BLT l114 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l111 \
+	BEQ l115 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -63040,44 +63103,44 @@ l109: \
 	ADD R5, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l113 \
+	BLT l117 \
 	FMOVQ (R2), F2 \
-	JMP l112 \
-l113: \
+	JMP l116 \
+l117: \
 	CMP $0, R3 \
-	BLE l112 \
+	BLE l116 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l112 \
+	BLE l116 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l112 \
+	BLE l116 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l112: \
+l116: \
 	VMOV V2.B16, V0.B16 \
 	ADD R4, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l115 \
+	BLT l119 \
 	FMOVQ (R2), F2 \
-	JMP l114 \
-l115: \
+	JMP l118 \
+l119: \
 	CMP $0, R3 \
-	BLE l114 \
+	BLE l118 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l114 \
+	BLE l118 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l114 \
+	BLE l118 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l114: \
+l118: \
 	VMOV V2.B16, V1.B16 \
-l111: \
+l115: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -63090,18 +63153,18 @@ l111: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l116: \
+l120: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l117 \
+	BLT l121 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l118 \
-l119: \
+	BLT l122 \
+l123: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V2.S4] \
 	FMOVQ (R4), F3 \
@@ -63113,14 +63176,14 @@ l119: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l119 \
-l118: \
+	BGE l123 \
+l122: \
 	ADD $1, R6 \
-	JMP l116 \
-l117: \
+	JMP l120 \
+l121: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l120 \
+	BEQ l124 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -63128,44 +63191,44 @@ l117: \
 	ADD R5, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l122 \
+	BLT l126 \
 	FMOVQ (R2), F2 \
-	JMP l121 \
-l122: \
+	JMP l125 \
+l126: \
 	CMP $0, R3 \
-	BLE l121 \
+	BLE l125 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l121 \
+	BLE l125 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l121 \
+	BLE l125 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l121: \
+l125: \
 	WORD $0x4ea28400 /* add v0.4s, v0.4s, v2.4s */ \
 	ADD R4, R2 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l124 \
+	BLT l128 \
 	FMOVQ (R2), F2 \
-	JMP l123 \
-l124: \
+	JMP l127 \
+l128: \
 	CMP $0, R3 \
-	BLE l123 \
+	BLE l127 \
 	VLD1 (R2), V2.S[0] \
 	CMP $1, R3 \
-	BLE l123 \
+	BLE l127 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l123 \
+	BLE l127 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l123: \
+l127: \
 	WORD $0x4ea28421 /* add v1.4s, v1.4s, v2.4s */ \
-l120: \
+l124: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -63173,52 +63236,53 @@ l120: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $4, R3 \
-	BLT l126 \
+	BLT l130 \
 	FMOVQ F0, (R2) \
-	JMP l125 \
-l126: \
+	JMP l129 \
+l130: \
 	CMP $0, R3 \
-	BLE l125 \
+	BLE l129 \
 	VST1 V0.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l125 \
+	BLE l129 \
 	ADD $4, R2, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l125 \
+	BLE l129 \
 	ADD $8, R2, R26 \
 	VST1 V0.S[2], (R26) \
-l125: \
+l129: \
 	ADD R4, R2 \
 	CMP $4, R3 \
-	BLT l128 \
+	BLT l132 \
 	FMOVQ F1, (R2) \
-	JMP l127 \
-l128: \
+	JMP l131 \
+l132: \
 	CMP $0, R3 \
-	BLE l127 \
+	BLE l131 \
 	VST1 V1.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l127 \
+	BLE l131 \
 	ADD $4, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l127 \
+	BLE l131 \
 	ADD $8, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l127: \
+l131: \
 	ADD $2, R1 \
-	JMP l109 \
-l110: \
-l129: \
+	JMP l113 \
+l114: \
+l112: \
+l134: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l130 \
+	BLT l135 \
 	VMOVI $0, V0.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l131 \
+	BEQ l136 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -63227,24 +63291,24 @@ l129: \
 	ADD R5, R2 \
 	VMOVI $0, V1.B16 \
 	CMP $4, R3 \
-	BLT l133 \
+	BLT l138 \
 	FMOVQ (R2), F1 \
-	JMP l132 \
-l133: \
+	JMP l137 \
+l138: \
 	CMP $0, R3 \
-	BLE l132 \
+	BLE l137 \
 	VLD1 (R2), V1.S[0] \
 	CMP $1, R3 \
-	BLE l132 \
+	BLE l137 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V1.S[1] \
 	CMP $2, R3 \
-	BLE l132 \
+	BLE l137 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V1.S[2] \
-l132: \
+l137: \
 	VMOV V1.B16, V0.B16 \
-l131: \
+l136: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -63254,18 +63318,18 @@ l131: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l134: \
+l139: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l135 \
+	BLT l140 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l136 \
-l137: \
+	BLT l141 \
+l142: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V1.S4] \
 	FMOVQ (R3), F2 \
@@ -63274,14 +63338,14 @@ l137: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l137 \
-l136: \
+	BGE l142 \
+l141: \
 	ADD $1, R5 \
-	JMP l134 \
-l135: \
+	JMP l139 \
+l140: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l138 \
+	BEQ l143 \
 	MOVD 96(R0), R3 \
 	MOVD 72(R0), R4 \
 	MOVD R1, R5 \
@@ -63289,24 +63353,24 @@ l135: \
 	ADD R5, R2 \
 	VMOVI $0, V1.B16 \
 	CMP $4, R3 \
-	BLT l140 \
+	BLT l145 \
 	FMOVQ (R2), F1 \
-	JMP l139 \
-l140: \
+	JMP l144 \
+l145: \
 	CMP $0, R3 \
-	BLE l139 \
+	BLE l144 \
 	VLD1 (R2), V1.S[0] \
 	CMP $1, R3 \
-	BLE l139 \
+	BLE l144 \
 	ADD $4, R2, R26 \
 	VLD1 (R26), V1.S[1] \
 	CMP $2, R3 \
-	BLE l139 \
+	BLE l144 \
 	ADD $8, R2, R26 \
 	VLD1 (R26), V1.S[2] \
-l139: \
+l144: \
 	WORD $0x4ea18400 /* add v0.4s, v0.4s, v1.4s */ \
-l138: \
+l143: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	MOVD 8(R0), R4 \
@@ -63314,37 +63378,38 @@ l138: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	CMP $4, R3 \
-	BLT l142 \
+	BLT l147 \
 	FMOVQ F0, (R2) \
-	JMP l141 \
-l142: \
+	JMP l146 \
+l147: \
 	CMP $0, R3 \
-	BLE l141 \
+	BLE l146 \
 	VST1 V0.S[0], (R2) \
 	CMP $1, R3 \
-	BLE l141 \
+	BLE l146 \
 	ADD $4, R2, R26 \
 	VST1 V0.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l141 \
+	BLE l146 \
 	ADD $8, R2, R26 \
 	VST1 V0.S[2], (R26) \
-l141: \
+l146: \
 	ADD $1, R1 \
-	JMP l129 \
-l130: \
+	JMP l134 \
+l135: \
+l133: \
 	JMP l1 \
 l2: \
 	MOVD 96(R0), R1 \
 	CMP $8, R1 \
-	BGT l143 \
+	BGT l148 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l144: \
+l150: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l145 \
+	BLT l151 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -63359,7 +63424,7 @@ l144: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l146 \
+	BEQ l152 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -63368,72 +63433,6 @@ l144: \
 	MUL R5, R6 \
 	ADD R6, R3 \
 	FMOVQ (R3), F0 \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l148 \
-	FMOVQ 16(R3), F12 \
-	JMP l147 \
-l148: \
-	CMP $0, R4 \
-	BLE l147 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l147 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l147 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l147: \
-	VMOV V12.B16, V1.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F2 \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l150 \
-	FMOVQ 16(R3), F12 \
-	JMP l149 \
-l150: \
-	CMP $0, R4 \
-	BLE l149 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l149 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l149 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l149: \
-	VMOV V12.B16, V3.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F4 \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l152 \
-	FMOVQ 16(R3), F12 \
-	JMP l151 \
-l152: \
-	CMP $0, R4 \
-	BLE l151 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l151 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l151 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l151: \
-	VMOV V12.B16, V5.B16 \
-	ADD R5, R3 \
-	FMOVQ (R3), F6 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l154 \
@@ -63453,9 +63452,9 @@ l154: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l153: \
-	VMOV V12.B16, V7.B16 \
+	VMOV V12.B16, V1.B16 \
 	ADD R5, R3 \
-	FMOVQ (R3), F8 \
+	FMOVQ (R3), F2 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l156 \
@@ -63475,9 +63474,9 @@ l156: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l155: \
-	VMOV V12.B16, V9.B16 \
+	VMOV V12.B16, V3.B16 \
 	ADD R5, R3 \
-	FMOVQ (R3), F10 \
+	FMOVQ (R3), F4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l158 \
@@ -63497,8 +63496,74 @@ l158: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l157: \
+	VMOV V12.B16, V5.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F6 \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l160 \
+	FMOVQ 16(R3), F12 \
+	JMP l159 \
+l160: \
+	CMP $0, R4 \
+	BLE l159 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l159 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l159 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l159: \
+	VMOV V12.B16, V7.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F8 \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l162 \
+	FMOVQ 16(R3), F12 \
+	JMP l161 \
+l162: \
+	CMP $0, R4 \
+	BLE l161 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l161 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l161 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l161: \
+	VMOV V12.B16, V9.B16 \
+	ADD R5, R3 \
+	FMOVQ (R3), F10 \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l164 \
+	FMOVQ 16(R3), F12 \
+	JMP l163 \
+l164: \
+	CMP $0, R4 \
+	BLE l163 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l163 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l163 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l163: \
 	VMOV V12.B16, V11.B16 \
-l146: \
+l152: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -63523,18 +63588,18 @@ l146: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l159: \
+l165: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l160 \
+	BLT l166 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l161 \
-l162: \
+	BLT l167 \
+l168: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -63613,11 +63678,11 @@ l162: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l162 \
-l161: \
+	BGE l168 \
+l167: \
 	CMP $1, R13 \
-	BLT l163 \
-l164: \
+	BLT l169 \
+l170: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V12.S4] \
 	FMOVQ (R9), F13 \
@@ -63648,14 +63713,14 @@ l164: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l164 \
-l163: \
+	BGE l170 \
+l169: \
 	ADD $1, R11 \
-	JMP l159 \
-l160: \
+	JMP l165 \
+l166: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l165 \
+	BEQ l171 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
 	MOVD 72(R0), R5 \
@@ -63664,75 +63729,6 @@ l160: \
 	ADD R6, R3 \
 	FMOVQ (R3), F12 \
 	WORD $0x4eac8400 /* add v0.4s, v0.4s, v12.4s */ \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l167 \
-	FMOVQ 16(R3), F12 \
-	JMP l166 \
-l167: \
-	CMP $0, R4 \
-	BLE l166 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l166 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l166 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l166: \
-	WORD $0x4eac8421 /* add v1.4s, v1.4s, v12.4s */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4eac8442 /* add v2.4s, v2.4s, v12.4s */ \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l169 \
-	FMOVQ 16(R3), F12 \
-	JMP l168 \
-l169: \
-	CMP $0, R4 \
-	BLE l168 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l168 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l168 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l168: \
-	WORD $0x4eac8463 /* add v3.4s, v3.4s, v12.4s */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4eac8484 /* add v4.4s, v4.4s, v12.4s */ \
-	VMOVI $0, V12.B16 \
-	CMP $4, R4 \
-	BLT l171 \
-	FMOVQ 16(R3), F12 \
-	JMP l170 \
-l171: \
-	CMP $0, R4 \
-	BLE l170 \
-	ADD $16, R3, R26 \
-	VLD1 (R26), V12.S[0] \
-	CMP $1, R4 \
-	BLE l170 \
-	ADD $20, R3, R26 \
-	VLD1 (R26), V12.S[1] \
-	CMP $2, R4 \
-	BLE l170 \
-	ADD $24, R3, R26 \
-	VLD1 (R26), V12.S[2] \
-l170: \
-	WORD $0x4eac84a5 /* add v5.4s, v5.4s, v12.4s */ \
-	ADD R5, R3 \
-	FMOVQ (R3), F12 \
-	WORD $0x4eac84c6 /* add v6.4s, v6.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l173 \
@@ -63752,10 +63748,10 @@ l173: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l172: \
-	WORD $0x4eac84e7 /* add v7.4s, v7.4s, v12.4s */ \
+	WORD $0x4eac8421 /* add v1.4s, v1.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
-	WORD $0x4eac8508 /* add v8.4s, v8.4s, v12.4s */ \
+	WORD $0x4eac8442 /* add v2.4s, v2.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l175 \
@@ -63775,10 +63771,10 @@ l175: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l174: \
-	WORD $0x4eac8529 /* add v9.4s, v9.4s, v12.4s */ \
+	WORD $0x4eac8463 /* add v3.4s, v3.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
-	WORD $0x4eac854a /* add v10.4s, v10.4s, v12.4s */ \
+	WORD $0x4eac8484 /* add v4.4s, v4.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
 	BLT l177 \
@@ -63798,8 +63794,77 @@ l177: \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V12.S[2] \
 l176: \
+	WORD $0x4eac84a5 /* add v5.4s, v5.4s, v12.4s */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4eac84c6 /* add v6.4s, v6.4s, v12.4s */ \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l179 \
+	FMOVQ 16(R3), F12 \
+	JMP l178 \
+l179: \
+	CMP $0, R4 \
+	BLE l178 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l178 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l178 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l178: \
+	WORD $0x4eac84e7 /* add v7.4s, v7.4s, v12.4s */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4eac8508 /* add v8.4s, v8.4s, v12.4s */ \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l181 \
+	FMOVQ 16(R3), F12 \
+	JMP l180 \
+l181: \
+	CMP $0, R4 \
+	BLE l180 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l180 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l180 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l180: \
+	WORD $0x4eac8529 /* add v9.4s, v9.4s, v12.4s */ \
+	ADD R5, R3 \
+	FMOVQ (R3), F12 \
+	WORD $0x4eac854a /* add v10.4s, v10.4s, v12.4s */ \
+	VMOVI $0, V12.B16 \
+	CMP $4, R4 \
+	BLT l183 \
+	FMOVQ 16(R3), F12 \
+	JMP l182 \
+l183: \
+	CMP $0, R4 \
+	BLE l182 \
+	ADD $16, R3, R26 \
+	VLD1 (R26), V12.S[0] \
+	CMP $1, R4 \
+	BLE l182 \
+	ADD $20, R3, R26 \
+	VLD1 (R26), V12.S[1] \
+	CMP $2, R4 \
+	BLE l182 \
+	ADD $24, R3, R26 \
+	VLD1 (R26), V12.S[2] \
+l182: \
 	WORD $0x4eac856b /* add v11.4s, v11.4s, v12.4s */ \
-l165: \
+l171: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -63809,131 +63874,132 @@ l165: \
 	ADD R6, R3 \
 	FMOVQ F0, (R3) \
 	CMP $4, R4 \
-	BLT l179 \
-	FMOVQ F1, 16(R3) \
-	JMP l178 \
-l179: \
-	CMP $0, R4 \
-	BLE l178 \
-	ADD $16, R3, R26 \
-	VST1 V1.S[0], (R26) \
-	CMP $1, R4 \
-	BLE l178 \
-	ADD $20, R3, R26 \
-	VST1 V1.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l178 \
-	ADD $24, R3, R26 \
-	VST1 V1.S[2], (R26) \
-l178: \
-	ADD R5, R3 \
-	FMOVQ F2, (R3) \
-	CMP $4, R4 \
-	BLT l181 \
-	FMOVQ F3, 16(R3) \
-	JMP l180 \
-l181: \
-	CMP $0, R4 \
-	BLE l180 \
-	ADD $16, R3, R26 \
-	VST1 V3.S[0], (R26) \
-	CMP $1, R4 \
-	BLE l180 \
-	ADD $20, R3, R26 \
-	VST1 V3.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l180 \
-	ADD $24, R3, R26 \
-	VST1 V3.S[2], (R26) \
-l180: \
-	ADD R5, R3 \
-	FMOVQ F4, (R3) \
-	CMP $4, R4 \
-	BLT l183 \
-	FMOVQ F5, 16(R3) \
-	JMP l182 \
-l183: \
-	CMP $0, R4 \
-	BLE l182 \
-	ADD $16, R3, R26 \
-	VST1 V5.S[0], (R26) \
-	CMP $1, R4 \
-	BLE l182 \
-	ADD $20, R3, R26 \
-	VST1 V5.S[1], (R26) \
-	CMP $2, R4 \
-	BLE l182 \
-	ADD $24, R3, R26 \
-	VST1 V5.S[2], (R26) \
-l182: \
-	ADD R5, R3 \
-	FMOVQ F6, (R3) \
-	CMP $4, R4 \
 	BLT l185 \
-	FMOVQ F7, 16(R3) \
+	FMOVQ F1, 16(R3) \
 	JMP l184 \
 l185: \
 	CMP $0, R4 \
 	BLE l184 \
 	ADD $16, R3, R26 \
-	VST1 V7.S[0], (R26) \
+	VST1 V1.S[0], (R26) \
 	CMP $1, R4 \
 	BLE l184 \
 	ADD $20, R3, R26 \
-	VST1 V7.S[1], (R26) \
+	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l184 \
 	ADD $24, R3, R26 \
-	VST1 V7.S[2], (R26) \
+	VST1 V1.S[2], (R26) \
 l184: \
 	ADD R5, R3 \
-	FMOVQ F8, (R3) \
+	FMOVQ F2, (R3) \
 	CMP $4, R4 \
 	BLT l187 \
-	FMOVQ F9, 16(R3) \
+	FMOVQ F3, 16(R3) \
 	JMP l186 \
 l187: \
 	CMP $0, R4 \
 	BLE l186 \
 	ADD $16, R3, R26 \
-	VST1 V9.S[0], (R26) \
+	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
 	BLE l186 \
 	ADD $20, R3, R26 \
-	VST1 V9.S[1], (R26) \
+	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l186 \
 	ADD $24, R3, R26 \
-	VST1 V9.S[2], (R26) \
+	VST1 V3.S[2], (R26) \
 l186: \
 	ADD R5, R3 \
-	FMOVQ F10, (R3) \
+	FMOVQ F4, (R3) \
 	CMP $4, R4 \
 	BLT l189 \
-	FMOVQ F11, 16(R3) \
+	FMOVQ F5, 16(R3) \
 	JMP l188 \
 l189: \
 	CMP $0, R4 \
 	BLE l188 \
 	ADD $16, R3, R26 \
-	VST1 V11.S[0], (R26) \
+	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
 	BLE l188 \
 	ADD $20, R3, R26 \
-	VST1 V11.S[1], (R26) \
+	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
 	BLE l188 \
 	ADD $24, R3, R26 \
-	VST1 V11.S[2], (R26) \
+	VST1 V5.S[2], (R26) \
 l188: \
-	ADD $6, R1 \
-	JMP l144 \
-l145: \
+	ADD R5, R3 \
+	FMOVQ F6, (R3) \
+	CMP $4, R4 \
+	BLT l191 \
+	FMOVQ F7, 16(R3) \
+	JMP l190 \
+l191: \
+	CMP $0, R4 \
+	BLE l190 \
+	ADD $16, R3, R26 \
+	VST1 V7.S[0], (R26) \
+	CMP $1, R4 \
+	BLE l190 \
+	ADD $20, R3, R26 \
+	VST1 V7.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l190 \
+	ADD $24, R3, R26 \
+	VST1 V7.S[2], (R26) \
 l190: \
+	ADD R5, R3 \
+	FMOVQ F8, (R3) \
+	CMP $4, R4 \
+	BLT l193 \
+	FMOVQ F9, 16(R3) \
+	JMP l192 \
+l193: \
+	CMP $0, R4 \
+	BLE l192 \
+	ADD $16, R3, R26 \
+	VST1 V9.S[0], (R26) \
+	CMP $1, R4 \
+	BLE l192 \
+	ADD $20, R3, R26 \
+	VST1 V9.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l192 \
+	ADD $24, R3, R26 \
+	VST1 V9.S[2], (R26) \
+l192: \
+	ADD R5, R3 \
+	FMOVQ F10, (R3) \
+	CMP $4, R4 \
+	BLT l195 \
+	FMOVQ F11, 16(R3) \
+	JMP l194 \
+l195: \
+	CMP $0, R4 \
+	BLE l194 \
+	ADD $16, R3, R26 \
+	VST1 V11.S[0], (R26) \
+	CMP $1, R4 \
+	BLE l194 \
+	ADD $20, R3, R26 \
+	VST1 V11.S[1], (R26) \
+	CMP $2, R4 \
+	BLE l194 \
+	ADD $24, R3, R26 \
+	VST1 V11.S[2], (R26) \
+l194: \
+	ADD $6, R1 \
+	JMP l150 \
+l151: \
+l149: \
+l197: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l191 \
+	BLT l198 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -63944,7 +64010,7 @@ l190: \
 	VMOVI $0, V7.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l192 \
+	BEQ l199 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -63955,91 +64021,91 @@ l190: \
 	FMOVQ (R3), F0 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l194 \
+	BLT l201 \
 	FMOVQ 16(R3), F8 \
-	JMP l193 \
-l194: \
+	JMP l200 \
+l201: \
 	CMP $0, R4 \
-	BLE l193 \
+	BLE l200 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l193 \
+	BLE l200 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l193 \
+	BLE l200 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l193: \
+l200: \
 	VMOV V8.B16, V1.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F2 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l196 \
+	BLT l203 \
 	FMOVQ 16(R3), F8 \
-	JMP l195 \
-l196: \
+	JMP l202 \
+l203: \
 	CMP $0, R4 \
-	BLE l195 \
+	BLE l202 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l195 \
+	BLE l202 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l195 \
+	BLE l202 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l195: \
+l202: \
 	VMOV V8.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l198 \
+	BLT l205 \
 	FMOVQ 16(R3), F8 \
-	JMP l197 \
-l198: \
+	JMP l204 \
+l205: \
 	CMP $0, R4 \
-	BLE l197 \
+	BLE l204 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l197 \
+	BLE l204 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l197 \
+	BLE l204 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l197: \
+l204: \
 	VMOV V8.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l200 \
+	BLT l207 \
 	FMOVQ 16(R3), F8 \
-	JMP l199 \
-l200: \
+	JMP l206 \
+l207: \
 	CMP $0, R4 \
-	BLE l199 \
+	BLE l206 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l199 \
+	BLE l206 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l199 \
+	BLE l206 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l199: \
+l206: \
 	VMOV V8.B16, V7.B16 \
-l192: \
+l199: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -64058,18 +64124,18 @@ l192: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l201: \
+l208: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l202 \
+	BLT l209 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l203 \
-l204: \
+	BLT l210 \
+l211: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -64128,11 +64194,11 @@ l204: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l204 \
-l203: \
+	BGE l211 \
+l210: \
 	CMP $1, R11 \
-	BLT l205 \
-l206: \
+	BLT l212 \
+l213: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V8.S4] \
 	FMOVQ (R7), F9 \
@@ -64155,14 +64221,14 @@ l206: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l206 \
-l205: \
+	BGE l213 \
+l212: \
 	ADD $1, R9 \
-	JMP l201 \
-l202: \
+	JMP l208 \
+l209: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l207 \
+	BEQ l214 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
 	MOVD 72(R0), R5 \
@@ -64173,94 +64239,94 @@ l202: \
 	WORD $0x4ea88400 /* add v0.4s, v0.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l209 \
+	BLT l216 \
 	FMOVQ 16(R3), F8 \
-	JMP l208 \
-l209: \
+	JMP l215 \
+l216: \
 	CMP $0, R4 \
-	BLE l208 \
+	BLE l215 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l208 \
+	BLE l215 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l208 \
+	BLE l215 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l208: \
+l215: \
 	WORD $0x4ea88421 /* add v1.4s, v1.4s, v8.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4ea88442 /* add v2.4s, v2.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l211 \
+	BLT l218 \
 	FMOVQ 16(R3), F8 \
-	JMP l210 \
-l211: \
+	JMP l217 \
+l218: \
 	CMP $0, R4 \
-	BLE l210 \
+	BLE l217 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l210 \
+	BLE l217 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l210 \
+	BLE l217 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l210: \
+l217: \
 	WORD $0x4ea88463 /* add v3.4s, v3.4s, v8.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4ea88484 /* add v4.4s, v4.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l213 \
+	BLT l220 \
 	FMOVQ 16(R3), F8 \
-	JMP l212 \
-l213: \
+	JMP l219 \
+l220: \
 	CMP $0, R4 \
-	BLE l212 \
+	BLE l219 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l212 \
+	BLE l219 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l212 \
+	BLE l219 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l212: \
+l219: \
 	WORD $0x4ea884a5 /* add v5.4s, v5.4s, v8.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
 	WORD $0x4ea884c6 /* add v6.4s, v6.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R4 \
-	BLT l215 \
+	BLT l222 \
 	FMOVQ 16(R3), F8 \
-	JMP l214 \
-l215: \
+	JMP l221 \
+l222: \
 	CMP $0, R4 \
-	BLE l214 \
+	BLE l221 \
 	ADD $16, R3, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R4 \
-	BLE l214 \
+	BLE l221 \
 	ADD $20, R3, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R4 \
-	BLE l214 \
+	BLE l221 \
 	ADD $24, R3, R26 \
 	VLD1 (R26), V8.S[2] \
-l214: \
+l221: \
 	WORD $0x4ea884e7 /* add v7.4s, v7.4s, v8.4s */ \
-l207: \
+l214: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $4, R4 \
@@ -64270,91 +64336,92 @@ l207: \
 	ADD R6, R3 \
 	FMOVQ F0, (R3) \
 	CMP $4, R4 \
-	BLT l217 \
+	BLT l224 \
 	FMOVQ F1, 16(R3) \
-	JMP l216 \
-l217: \
+	JMP l223 \
+l224: \
 	CMP $0, R4 \
-	BLE l216 \
+	BLE l223 \
 	ADD $16, R3, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l216 \
+	BLE l223 \
 	ADD $20, R3, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l216 \
+	BLE l223 \
 	ADD $24, R3, R26 \
 	VST1 V1.S[2], (R26) \
-l216: \
+l223: \
 	ADD R5, R3 \
 	FMOVQ F2, (R3) \
 	CMP $4, R4 \
-	BLT l219 \
+	BLT l226 \
 	FMOVQ F3, 16(R3) \
-	JMP l218 \
-l219: \
+	JMP l225 \
+l226: \
 	CMP $0, R4 \
-	BLE l218 \
+	BLE l225 \
 	ADD $16, R3, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l218 \
+	BLE l225 \
 	ADD $20, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l218 \
+	BLE l225 \
 	ADD $24, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l218: \
+l225: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	CMP $4, R4 \
-	BLT l221 \
+	BLT l228 \
 	FMOVQ F5, 16(R3) \
-	JMP l220 \
-l221: \
+	JMP l227 \
+l228: \
 	CMP $0, R4 \
-	BLE l220 \
+	BLE l227 \
 	ADD $16, R3, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l220 \
+	BLE l227 \
 	ADD $20, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l220 \
+	BLE l227 \
 	ADD $24, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l220: \
+l227: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	CMP $4, R4 \
-	BLT l223 \
+	BLT l230 \
 	FMOVQ F7, 16(R3) \
-	JMP l222 \
-l223: \
+	JMP l229 \
+l230: \
 	CMP $0, R4 \
-	BLE l222 \
+	BLE l229 \
 	ADD $16, R3, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l222 \
+	BLE l229 \
 	ADD $20, R3, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l222 \
+	BLE l229 \
 	ADD $24, R3, R26 \
 	VST1 V7.S[2], (R26) \
-l222: \
+l229: \
 	ADD $4, R1 \
-	JMP l190 \
-l191: \
-l224: \
+	JMP l197 \
+l198: \
+l196: \
+l232: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l225 \
+	BLT l233 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -64363,7 +64430,7 @@ l224: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l226 \
+	BEQ l234 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -64374,69 +64441,69 @@ l224: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l228 \
+	BLT l236 \
 	FMOVQ 16(R2), F6 \
-	JMP l227 \
-l228: \
+	JMP l235 \
+l236: \
 	CMP $0, R3 \
-	BLE l227 \
+	BLE l235 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l227 \
+	BLE l235 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l227 \
+	BLE l235 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l227: \
+l235: \
 	VMOV V6.B16, V1.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F2 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l230 \
+	BLT l238 \
 	FMOVQ 16(R2), F6 \
-	JMP l229 \
-l230: \
+	JMP l237 \
+l238: \
 	CMP $0, R3 \
-	BLE l229 \
+	BLE l237 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l229 \
+	BLE l237 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l229 \
+	BLE l237 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l229: \
+l237: \
 	VMOV V6.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l232 \
+	BLT l240 \
 	FMOVQ 16(R2), F6 \
-	JMP l231 \
-l232: \
+	JMP l239 \
+l240: \
 	CMP $0, R3 \
-	BLE l231 \
+	BLE l239 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l231 \
+	BLE l239 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l231 \
+	BLE l239 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l231: \
+l239: \
 	VMOV V6.B16, V5.B16 \
-l226: \
+l234: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -64452,18 +64519,18 @@ l226: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l233: \
+l241: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l234 \
+	BLT l242 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l235 \
-l236: \
+	BLT l243 \
+l244: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V6.S4] \
 	FMOVQ (R5), F7 \
@@ -64482,14 +64549,14 @@ l236: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l236 \
-l235: \
+	BGE l244 \
+l243: \
 	ADD $1, R7 \
-	JMP l233 \
-l234: \
+	JMP l241 \
+l242: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l237 \
+	BEQ l245 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -64500,71 +64567,71 @@ l234: \
 	WORD $0x4ea68400 /* add v0.4s, v0.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l239 \
+	BLT l247 \
 	FMOVQ 16(R2), F6 \
-	JMP l238 \
-l239: \
+	JMP l246 \
+l247: \
 	CMP $0, R3 \
-	BLE l238 \
+	BLE l246 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l238 \
+	BLE l246 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l238 \
+	BLE l246 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l238: \
+l246: \
 	WORD $0x4ea68421 /* add v1.4s, v1.4s, v6.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	WORD $0x4ea68442 /* add v2.4s, v2.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l241 \
+	BLT l249 \
 	FMOVQ 16(R2), F6 \
-	JMP l240 \
-l241: \
+	JMP l248 \
+l249: \
 	CMP $0, R3 \
-	BLE l240 \
+	BLE l248 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l240 \
+	BLE l248 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l240 \
+	BLE l248 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l240: \
+l248: \
 	WORD $0x4ea68463 /* add v3.4s, v3.4s, v6.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	WORD $0x4ea68484 /* add v4.4s, v4.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l243 \
+	BLT l251 \
 	FMOVQ 16(R2), F6 \
-	JMP l242 \
-l243: \
+	JMP l250 \
+l251: \
 	CMP $0, R3 \
-	BLE l242 \
+	BLE l250 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l242 \
+	BLE l250 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l242 \
+	BLE l250 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l242: \
+l250: \
 	WORD $0x4ea684a5 /* add v5.4s, v5.4s, v6.4s */ \
-l237: \
+l245: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -64574,78 +64641,79 @@ l237: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $4, R3 \
-	BLT l245 \
+	BLT l253 \
 	FMOVQ F1, 16(R2) \
-	JMP l244 \
-l245: \
+	JMP l252 \
+l253: \
 	CMP $0, R3 \
-	BLE l244 \
+	BLE l252 \
 	ADD $16, R2, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l244 \
+	BLE l252 \
 	ADD $20, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l244 \
+	BLE l252 \
 	ADD $24, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l244: \
+l252: \
 	ADD R4, R2 \
 	FMOVQ F2, (R2) \
 	CMP $4, R3 \
-	BLT l247 \
+	BLT l255 \
 	FMOVQ F3, 16(R2) \
-	JMP l246 \
-l247: \
+	JMP l254 \
+l255: \
 	CMP $0, R3 \
-	BLE l246 \
+	BLE l254 \
 	ADD $16, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l246 \
+	BLE l254 \
 	ADD $20, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l246 \
+	BLE l254 \
 	ADD $24, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l246: \
+l254: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	CMP $4, R3 \
-	BLT l249 \
+	BLT l257 \
 	FMOVQ F5, 16(R2) \
-	JMP l248 \
-l249: \
+	JMP l256 \
+l257: \
 	CMP $0, R3 \
-	BLE l248 \
+	BLE l256 \
 	ADD $16, R2, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l248 \
+	BLE l256 \
 	ADD $20, R2, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l248 \
+	BLE l256 \
 	ADD $24, R2, R26 \
 	VST1 V5.S[2], (R26) \
-l248: \
+l256: \
 	ADD $3, R1 \
-	JMP l224 \
-l225: \
-l250: \
+	JMP l232 \
+l233: \
+l231: \
+l259: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l251 \
+	BLT l260 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l252 \
+	BEQ l261 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -64654,103 +64722,6 @@ l250: \
 	MUL R4, R5 \
 	ADD R5, R2 \
 	FMOVQ (R2), F0 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R3 \
-	BLT l254 \
-	FMOVQ 16(R2), F4 \
-	JMP l253 \
-l254: \
-	CMP $0, R3 \
-	BLE l253 \
-	ADD $16, R2, R26 \
-	VLD1 (R26), V4.S[0] \
-	CMP $1, R3 \
-	BLE l253 \
-	ADD $20, R2, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R3 \
-	BLE l253 \
-	ADD $24, R2, R26 \
-	VLD1 (R26), V4.S[2] \
-l253: \
-	VMOV V4.B16, V1.B16 \
-	ADD R4, R2 \
-	FMOVQ (R2), F2 \
-	VMOVI $0, V4.B16 \
-	CMP $4, R3 \
-	BLT l256 \
-	FMOVQ 16(R2), F4 \
-	JMP l255 \
-l256: \
-	CMP $0, R3 \
-	BLE l255 \
-	ADD $16, R2, R26 \
-	VLD1 (R26), V4.S[0] \
-	CMP $1, R3 \
-	BLE l255 \
-	ADD $20, R2, R26 \
-	VLD1 (R26), V4.S[1] \
-	CMP $2, R3 \
-	BLE l255 \
-	ADD $24, R2, R26 \
-	VLD1 (R26), V4.S[2] \
-l255: \
-	VMOV V4.B16, V3.B16 \
-l252: \
-	MOVD 160(R0), R2 \
-	ADD R1<<3, R2, R26 \
-	MOVD $(R26), R2 \
-	MOVD (R2), R3 \
-	MOVD 112(R0), R4 \
-	ADD R4, R3 \
-	MOVD 8(R2), R2 \
-	MOVD 112(R0), R4 \
-	ADD R4, R2 \
-	MOVD 120(R0), R4 \
-	MOVD 136(R0), R5 \
-	MOVD $0, R6 \
-l257: \
-	MOVD 176(R0), R7 \
-	SUB R6, R7 \
-	CMP $1, R7 \
-	BLT l258 \
-	MOVD 168(R0), R7 \
-	ADD R6<<3, R7, R26 \
-	MOVD (R26), R7 \
-	MOVD 184(R0), R8 \
-	CMP $1, R8 \
-	BLT l259 \
-l260: \
-	ADD R7<<0, R3, R26 \
-	VLD1R (R26), [V4.S4] \
-	FMOVQ (R4), F5 \
-	WORD $0x4e859480 /* sdot v0.4s, v4.16b, v5.16b */ \
-	FMOVQ 16(R4), F6 \
-	WORD $0x4e869481 /* sdot v1.4s, v4.16b, v6.16b */ \
-	ADD R7<<0, R2, R26 \
-	VLD1R (R26), [V4.S4] \
-	WORD $0x4e859482 /* sdot v2.4s, v4.16b, v5.16b */ \
-	WORD $0x4e869483 /* sdot v3.4s, v4.16b, v6.16b */ \
-	ADD R5, R4 \
-	ADD $4, R7 \
-	SUB $1, R8 \
-	CMP $1, R8 \
-	BGE l260 \
-l259: \
-	ADD $1, R6 \
-	JMP l257 \
-l258: \
-	MOVD 64(R0), R2 \
-	CMP $0, R2 \
-	BEQ l261 \
-	MOVD 96(R0), R3 \
-	SUB $4, R3 \
-	MOVD 72(R0), R4 \
-	MOVD R1, R5 \
-	MUL R4, R5 \
-	ADD R5, R2 \
-	FMOVQ (R2), F4 \
-	WORD $0x4ea48400 /* add v0.4s, v0.4s, v4.4s */ \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
 	BLT l263 \
@@ -64770,10 +64741,9 @@ l263: \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V4.S[2] \
 l262: \
-	WORD $0x4ea48421 /* add v1.4s, v1.4s, v4.4s */ \
+	VMOV V4.B16, V1.B16 \
 	ADD R4, R2 \
-	FMOVQ (R2), F4 \
-	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
+	FMOVQ (R2), F2 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
 	BLT l265 \
@@ -64793,8 +64763,106 @@ l265: \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V4.S[2] \
 l264: \
-	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
+	VMOV V4.B16, V3.B16 \
 l261: \
+	MOVD 160(R0), R2 \
+	ADD R1<<3, R2, R26 \
+	MOVD $(R26), R2 \
+	MOVD (R2), R3 \
+	MOVD 112(R0), R4 \
+	ADD R4, R3 \
+	MOVD 8(R2), R2 \
+	MOVD 112(R0), R4 \
+	ADD R4, R2 \
+	MOVD 120(R0), R4 \
+	MOVD 136(R0), R5 \
+	MOVD $0, R6 \
+l266: \
+	MOVD 176(R0), R7 \
+	SUB R6, R7 \
+	CMP $1, R7 \
+	BLT l267 \
+	MOVD 168(R0), R7 \
+	ADD R6<<3, R7, R26 \
+	MOVD (R26), R7 \
+	MOVD 184(R0), R8 \
+	CMP $1, R8 \
+	BLT l268 \
+l269: \
+	ADD R7<<0, R3, R26 \
+	VLD1R (R26), [V4.S4] \
+	FMOVQ (R4), F5 \
+	WORD $0x4e859480 /* sdot v0.4s, v4.16b, v5.16b */ \
+	FMOVQ 16(R4), F6 \
+	WORD $0x4e869481 /* sdot v1.4s, v4.16b, v6.16b */ \
+	ADD R7<<0, R2, R26 \
+	VLD1R (R26), [V4.S4] \
+	WORD $0x4e859482 /* sdot v2.4s, v4.16b, v5.16b */ \
+	WORD $0x4e869483 /* sdot v3.4s, v4.16b, v6.16b */ \
+	ADD R5, R4 \
+	ADD $4, R7 \
+	SUB $1, R8 \
+	CMP $1, R8 \
+	BGE l269 \
+l268: \
+	ADD $1, R6 \
+	JMP l266 \
+l267: \
+	MOVD 64(R0), R2 \
+	CMP $0, R2 \
+	BEQ l270 \
+	MOVD 96(R0), R3 \
+	SUB $4, R3 \
+	MOVD 72(R0), R4 \
+	MOVD R1, R5 \
+	MUL R4, R5 \
+	ADD R5, R2 \
+	FMOVQ (R2), F4 \
+	WORD $0x4ea48400 /* add v0.4s, v0.4s, v4.4s */ \
+	VMOVI $0, V4.B16 \
+	CMP $4, R3 \
+	BLT l272 \
+	FMOVQ 16(R2), F4 \
+	JMP l271 \
+l272: \
+	CMP $0, R3 \
+	BLE l271 \
+	ADD $16, R2, R26 \
+	VLD1 (R26), V4.S[0] \
+	CMP $1, R3 \
+	BLE l271 \
+	ADD $20, R2, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R3 \
+	BLE l271 \
+	ADD $24, R2, R26 \
+	VLD1 (R26), V4.S[2] \
+l271: \
+	WORD $0x4ea48421 /* add v1.4s, v1.4s, v4.4s */ \
+	ADD R4, R2 \
+	FMOVQ (R2), F4 \
+	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
+	VMOVI $0, V4.B16 \
+	CMP $4, R3 \
+	BLT l274 \
+	FMOVQ 16(R2), F4 \
+	JMP l273 \
+l274: \
+	CMP $0, R3 \
+	BLE l273 \
+	ADD $16, R2, R26 \
+	VLD1 (R26), V4.S[0] \
+	CMP $1, R3 \
+	BLE l273 \
+	ADD $20, R2, R26 \
+	VLD1 (R26), V4.S[1] \
+	CMP $2, R3 \
+	BLE l273 \
+	ADD $24, R2, R26 \
+	VLD1 (R26), V4.S[2] \
+l273: \
+	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
+l270: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -64804,56 +64872,57 @@ l261: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $4, R3 \
-	BLT l267 \
+	BLT l276 \
 	FMOVQ F1, 16(R2) \
-	JMP l266 \
-l267: \
+	JMP l275 \
+l276: \
 	CMP $0, R3 \
-	BLE l266 \
+	BLE l275 \
 	ADD $16, R2, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l266 \
+	BLE l275 \
 	ADD $20, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l266 \
+	BLE l275 \
 	ADD $24, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l266: \
+l275: \
 	ADD R4, R2 \
 	FMOVQ F2, (R2) \
 	CMP $4, R3 \
-	BLT l269 \
+	BLT l278 \
 	FMOVQ F3, 16(R2) \
-	JMP l268 \
-l269: \
+	JMP l277 \
+l278: \
 	CMP $0, R3 \
-	BLE l268 \
+	BLE l277 \
 	ADD $16, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l268 \
+	BLE l277 \
 	ADD $20, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l268 \
+	BLE l277 \
 	ADD $24, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l268: \
+l277: \
 	ADD $2, R1 \
-	JMP l250 \
-l251: \
-l270: \
+	JMP l259 \
+l260: \
+l258: \
+l280: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l271 \
+	BLT l281 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l272 \
+	BEQ l282 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -64864,25 +64933,25 @@ l270: \
 	FMOVQ (R2), F0 \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l274 \
+	BLT l284 \
 	FMOVQ 16(R2), F2 \
-	JMP l273 \
-l274: \
+	JMP l283 \
+l284: \
 	CMP $0, R3 \
-	BLE l273 \
+	BLE l283 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V2.S[0] \
 	CMP $1, R3 \
-	BLE l273 \
+	BLE l283 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l273 \
+	BLE l283 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l273: \
+l283: \
 	VMOV V2.B16, V1.B16 \
-l272: \
+l282: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -64892,18 +64961,18 @@ l272: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l275: \
+l285: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l276 \
+	BLT l286 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l277 \
-l278: \
+	BLT l287 \
+l288: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V2.S4] \
 	FMOVQ (R3), F3 \
@@ -64914,14 +64983,14 @@ l278: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l278 \
-l277: \
+	BGE l288 \
+l287: \
 	ADD $1, R5 \
-	JMP l275 \
-l276: \
+	JMP l285 \
+l286: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l279 \
+	BEQ l289 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
 	MOVD 72(R0), R4 \
@@ -64932,25 +65001,25 @@ l276: \
 	WORD $0x4ea28400 /* add v0.4s, v0.4s, v2.4s */ \
 	VMOVI $0, V2.B16 \
 	CMP $4, R3 \
-	BLT l281 \
+	BLT l291 \
 	FMOVQ 16(R2), F2 \
-	JMP l280 \
-l281: \
+	JMP l290 \
+l291: \
 	CMP $0, R3 \
-	BLE l280 \
+	BLE l290 \
 	ADD $16, R2, R26 \
 	VLD1 (R26), V2.S[0] \
 	CMP $1, R3 \
-	BLE l280 \
+	BLE l290 \
 	ADD $20, R2, R26 \
 	VLD1 (R26), V2.S[1] \
 	CMP $2, R3 \
-	BLE l280 \
+	BLE l290 \
 	ADD $24, R2, R26 \
 	VLD1 (R26), V2.S[2] \
-l280: \
+l290: \
 	WORD $0x4ea28421 /* add v1.4s, v1.4s, v2.4s */ \
-l279: \
+l289: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $4, R3 \
@@ -64960,38 +65029,39 @@ l279: \
 	ADD R5, R2 \
 	FMOVQ F0, (R2) \
 	CMP $4, R3 \
-	BLT l283 \
+	BLT l293 \
 	FMOVQ F1, 16(R2) \
-	JMP l282 \
-l283: \
+	JMP l292 \
+l293: \
 	CMP $0, R3 \
-	BLE l282 \
+	BLE l292 \
 	ADD $16, R2, R26 \
 	VST1 V1.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l282 \
+	BLE l292 \
 	ADD $20, R2, R26 \
 	VST1 V1.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l282 \
+	BLE l292 \
 	ADD $24, R2, R26 \
 	VST1 V1.S[2], (R26) \
-l282: \
+l292: \
 	ADD $1, R1 \
-	JMP l270 \
-l271: \
+	JMP l280 \
+l281: \
+l279: \
 	JMP l1 \
-l143: \
+l148: \
 	MOVD 96(R0), R1 \
 	CMP $12, R1 \
-	BGT l284 \
+	BGT l294 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l285: \
+l296: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l286 \
+	BLT l297 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -65012,7 +65082,7 @@ l285: \
 	VMOVI $0, V17.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l287 \
+	BEQ l298 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -65024,140 +65094,140 @@ l285: \
 	FMOVQ 16(R3), F1 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l289 \
+	BLT l300 \
 	FMOVQ 32(R3), F18 \
-	JMP l288 \
-l289: \
+	JMP l299 \
+l300: \
 	CMP $0, R4 \
-	BLE l288 \
+	BLE l299 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l288 \
+	BLE l299 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l288 \
+	BLE l299 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l288: \
+l299: \
 	VMOV V18.B16, V2.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F3 \
 	FMOVQ 16(R3), F4 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l291 \
+	BLT l302 \
 	FMOVQ 32(R3), F18 \
-	JMP l290 \
-l291: \
+	JMP l301 \
+l302: \
 	CMP $0, R4 \
-	BLE l290 \
+	BLE l301 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l290 \
+	BLE l301 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l290 \
+	BLE l301 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l290: \
+l301: \
 	VMOV V18.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	FMOVQ 16(R3), F7 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l293 \
+	BLT l304 \
 	FMOVQ 32(R3), F18 \
-	JMP l292 \
-l293: \
+	JMP l303 \
+l304: \
 	CMP $0, R4 \
-	BLE l292 \
+	BLE l303 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l292 \
+	BLE l303 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l292 \
+	BLE l303 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l292: \
+l303: \
 	VMOV V18.B16, V8.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F9 \
 	FMOVQ 16(R3), F10 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l295 \
+	BLT l306 \
 	FMOVQ 32(R3), F18 \
-	JMP l294 \
-l295: \
+	JMP l305 \
+l306: \
 	CMP $0, R4 \
-	BLE l294 \
+	BLE l305 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l294 \
+	BLE l305 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l294 \
+	BLE l305 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l294: \
+l305: \
 	VMOV V18.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
 	FMOVQ 16(R3), F13 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l297 \
+	BLT l308 \
 	FMOVQ 32(R3), F18 \
-	JMP l296 \
-l297: \
+	JMP l307 \
+l308: \
 	CMP $0, R4 \
-	BLE l296 \
+	BLE l307 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l296 \
+	BLE l307 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l296 \
+	BLE l307 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l296: \
+l307: \
 	VMOV V18.B16, V14.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F15 \
 	FMOVQ 16(R3), F16 \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l299 \
+	BLT l310 \
 	FMOVQ 32(R3), F18 \
-	JMP l298 \
-l299: \
+	JMP l309 \
+l310: \
 	CMP $0, R4 \
-	BLE l298 \
+	BLE l309 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l298 \
+	BLE l309 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l298 \
+	BLE l309 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l298: \
+l309: \
 	VMOV V18.B16, V17.B16 \
-l287: \
+l298: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -65182,18 +65252,18 @@ l287: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l300: \
+l311: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l301 \
+	BLT l312 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l302 \
-l303: \
+	BLT l313 \
+l314: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -65300,11 +65370,11 @@ l303: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l303 \
-l302: \
+	BGE l314 \
+l313: \
 	CMP $1, R13 \
-	BLT l304 \
-l305: \
+	BLT l315 \
+l316: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V18.S4] \
 	FMOVQ (R9), F19 \
@@ -65342,14 +65412,14 @@ l305: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l305 \
-l304: \
+	BGE l316 \
+l315: \
 	ADD $1, R11 \
-	JMP l300 \
-l301: \
+	JMP l311 \
+l312: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l306 \
+	BEQ l317 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
 	MOVD 72(R0), R5 \
@@ -65362,23 +65432,23 @@ l301: \
 	WORD $0x4eb28421 /* add v1.4s, v1.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l308 \
+	BLT l319 \
 	FMOVQ 32(R3), F18 \
-	JMP l307 \
-l308: \
+	JMP l318 \
+l319: \
 	CMP $0, R4 \
-	BLE l307 \
+	BLE l318 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l307 \
+	BLE l318 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l307 \
+	BLE l318 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l307: \
+l318: \
 	WORD $0x4eb28442 /* add v2.4s, v2.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -65387,23 +65457,23 @@ l307: \
 	WORD $0x4eb28484 /* add v4.4s, v4.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l310 \
+	BLT l321 \
 	FMOVQ 32(R3), F18 \
-	JMP l309 \
-l310: \
+	JMP l320 \
+l321: \
 	CMP $0, R4 \
-	BLE l309 \
+	BLE l320 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l309 \
+	BLE l320 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l309 \
+	BLE l320 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l309: \
+l320: \
 	WORD $0x4eb284a5 /* add v5.4s, v5.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -65412,23 +65482,23 @@ l309: \
 	WORD $0x4eb284e7 /* add v7.4s, v7.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l312 \
+	BLT l323 \
 	FMOVQ 32(R3), F18 \
-	JMP l311 \
-l312: \
+	JMP l322 \
+l323: \
 	CMP $0, R4 \
-	BLE l311 \
+	BLE l322 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l311 \
+	BLE l322 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l311 \
+	BLE l322 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l311: \
+l322: \
 	WORD $0x4eb28508 /* add v8.4s, v8.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -65437,23 +65507,23 @@ l311: \
 	WORD $0x4eb2854a /* add v10.4s, v10.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l314 \
+	BLT l325 \
 	FMOVQ 32(R3), F18 \
-	JMP l313 \
-l314: \
+	JMP l324 \
+l325: \
 	CMP $0, R4 \
-	BLE l313 \
+	BLE l324 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l313 \
+	BLE l324 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l313 \
+	BLE l324 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l313: \
+l324: \
 	WORD $0x4eb2856b /* add v11.4s, v11.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -65462,23 +65532,23 @@ l313: \
 	WORD $0x4eb285ad /* add v13.4s, v13.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l316 \
+	BLT l327 \
 	FMOVQ 32(R3), F18 \
-	JMP l315 \
-l316: \
+	JMP l326 \
+l327: \
 	CMP $0, R4 \
-	BLE l315 \
+	BLE l326 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l315 \
+	BLE l326 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l315 \
+	BLE l326 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l315: \
+l326: \
 	WORD $0x4eb285ce /* add v14.4s, v14.4s, v18.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F18 \
@@ -65487,25 +65557,25 @@ l315: \
 	WORD $0x4eb28610 /* add v16.4s, v16.4s, v18.4s */ \
 	VMOVI $0, V18.B16 \
 	CMP $4, R4 \
-	BLT l318 \
+	BLT l329 \
 	FMOVQ 32(R3), F18 \
-	JMP l317 \
-l318: \
+	JMP l328 \
+l329: \
 	CMP $0, R4 \
-	BLE l317 \
+	BLE l328 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V18.S[0] \
 	CMP $1, R4 \
-	BLE l317 \
+	BLE l328 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V18.S[1] \
 	CMP $2, R4 \
-	BLE l317 \
+	BLE l328 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V18.S[2] \
-l317: \
+l328: \
 	WORD $0x4eb28631 /* add v17.4s, v17.4s, v18.4s */ \
-l306: \
+l317: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -65516,136 +65586,137 @@ l306: \
 	FMOVQ F0, (R3) \
 	FMOVQ F1, 16(R3) \
 	CMP $4, R4 \
-	BLT l320 \
+	BLT l331 \
 	FMOVQ F2, 32(R3) \
-	JMP l319 \
-l320: \
+	JMP l330 \
+l331: \
 	CMP $0, R4 \
-	BLE l319 \
+	BLE l330 \
 	ADD $32, R3, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l319 \
+	BLE l330 \
 	ADD $36, R3, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l319 \
+	BLE l330 \
 	ADD $40, R3, R26 \
 	VST1 V2.S[2], (R26) \
-l319: \
+l330: \
 	ADD R5, R3 \
 	FMOVQ F3, (R3) \
 	FMOVQ F4, 16(R3) \
 	CMP $4, R4 \
-	BLT l322 \
+	BLT l333 \
 	FMOVQ F5, 32(R3) \
-	JMP l321 \
-l322: \
+	JMP l332 \
+l333: \
 	CMP $0, R4 \
-	BLE l321 \
+	BLE l332 \
 	ADD $32, R3, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l321 \
+	BLE l332 \
 	ADD $36, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l321 \
+	BLE l332 \
 	ADD $40, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l321: \
+l332: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	FMOVQ F7, 16(R3) \
 	CMP $4, R4 \
-	BLT l324 \
+	BLT l335 \
 	FMOVQ F8, 32(R3) \
-	JMP l323 \
-l324: \
+	JMP l334 \
+l335: \
 	CMP $0, R4 \
-	BLE l323 \
+	BLE l334 \
 	ADD $32, R3, R26 \
 	VST1 V8.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l323 \
+	BLE l334 \
 	ADD $36, R3, R26 \
 	VST1 V8.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l323 \
+	BLE l334 \
 	ADD $40, R3, R26 \
 	VST1 V8.S[2], (R26) \
-l323: \
+l334: \
 	ADD R5, R3 \
 	FMOVQ F9, (R3) \
 	FMOVQ F10, 16(R3) \
 	CMP $4, R4 \
-	BLT l326 \
+	BLT l337 \
 	FMOVQ F11, 32(R3) \
-	JMP l325 \
-l326: \
+	JMP l336 \
+l337: \
 	CMP $0, R4 \
-	BLE l325 \
+	BLE l336 \
 	ADD $32, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l325 \
+	BLE l336 \
 	ADD $36, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l325 \
+	BLE l336 \
 	ADD $40, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l325: \
+l336: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	CMP $4, R4 \
-	BLT l328 \
+	BLT l339 \
 	FMOVQ F14, 32(R3) \
-	JMP l327 \
-l328: \
+	JMP l338 \
+l339: \
 	CMP $0, R4 \
-	BLE l327 \
+	BLE l338 \
 	ADD $32, R3, R26 \
 	VST1 V14.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l327 \
+	BLE l338 \
 	ADD $36, R3, R26 \
 	VST1 V14.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l327 \
+	BLE l338 \
 	ADD $40, R3, R26 \
 	VST1 V14.S[2], (R26) \
-l327: \
+l338: \
 	ADD R5, R3 \
 	FMOVQ F15, (R3) \
 	FMOVQ F16, 16(R3) \
 	CMP $4, R4 \
-	BLT l330 \
+	BLT l341 \
 	FMOVQ F17, 32(R3) \
-	JMP l329 \
-l330: \
+	JMP l340 \
+l341: \
 	CMP $0, R4 \
-	BLE l329 \
+	BLE l340 \
 	ADD $32, R3, R26 \
 	VST1 V17.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l329 \
+	BLE l340 \
 	ADD $36, R3, R26 \
 	VST1 V17.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l329 \
+	BLE l340 \
 	ADD $40, R3, R26 \
 	VST1 V17.S[2], (R26) \
-l329: \
+l340: \
 	ADD $6, R1 \
-	JMP l285 \
-l286: \
-l331: \
+	JMP l296 \
+l297: \
+l295: \
+l343: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l332 \
+	BLT l344 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -65660,7 +65731,7 @@ l331: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l333 \
+	BEQ l345 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -65672,94 +65743,94 @@ l331: \
 	FMOVQ 16(R3), F1 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l335 \
+	BLT l347 \
 	FMOVQ 32(R3), F12 \
-	JMP l334 \
-l335: \
+	JMP l346 \
+l347: \
 	CMP $0, R4 \
-	BLE l334 \
+	BLE l346 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l334 \
+	BLE l346 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l334 \
+	BLE l346 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l334: \
+l346: \
 	VMOV V12.B16, V2.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F3 \
 	FMOVQ 16(R3), F4 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l337 \
+	BLT l349 \
 	FMOVQ 32(R3), F12 \
-	JMP l336 \
-l337: \
+	JMP l348 \
+l349: \
 	CMP $0, R4 \
-	BLE l336 \
+	BLE l348 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l336 \
+	BLE l348 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l336 \
+	BLE l348 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l336: \
+l348: \
 	VMOV V12.B16, V5.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F6 \
 	FMOVQ 16(R3), F7 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l339 \
+	BLT l351 \
 	FMOVQ 32(R3), F12 \
-	JMP l338 \
-l339: \
+	JMP l350 \
+l351: \
 	CMP $0, R4 \
-	BLE l338 \
+	BLE l350 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l338 \
+	BLE l350 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l338 \
+	BLE l350 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l338: \
+l350: \
 	VMOV V12.B16, V8.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F9 \
 	FMOVQ 16(R3), F10 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l341 \
+	BLT l353 \
 	FMOVQ 32(R3), F12 \
-	JMP l340 \
-l341: \
+	JMP l352 \
+l353: \
 	CMP $0, R4 \
-	BLE l340 \
+	BLE l352 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l340 \
+	BLE l352 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l340 \
+	BLE l352 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l340: \
+l352: \
 	VMOV V12.B16, V11.B16 \
-l333: \
+l345: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -65778,18 +65849,18 @@ l333: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l342: \
+l354: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l343 \
+	BLT l355 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l344 \
-l345: \
+	BLT l356 \
+l357: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -65868,11 +65939,11 @@ l345: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l345 \
-l344: \
+	BGE l357 \
+l356: \
 	CMP $1, R11 \
-	BLT l346 \
-l347: \
+	BLT l358 \
+l359: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V12.S4] \
 	FMOVQ (R7), F13 \
@@ -65900,14 +65971,14 @@ l347: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l347 \
-l346: \
+	BGE l359 \
+l358: \
 	ADD $1, R9 \
-	JMP l342 \
-l343: \
+	JMP l354 \
+l355: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l348 \
+	BEQ l360 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
 	MOVD 72(R0), R5 \
@@ -65920,23 +65991,23 @@ l343: \
 	WORD $0x4eac8421 /* add v1.4s, v1.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l350 \
+	BLT l362 \
 	FMOVQ 32(R3), F12 \
-	JMP l349 \
-l350: \
+	JMP l361 \
+l362: \
 	CMP $0, R4 \
-	BLE l349 \
+	BLE l361 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l349 \
+	BLE l361 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l349 \
+	BLE l361 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l349: \
+l361: \
 	WORD $0x4eac8442 /* add v2.4s, v2.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -65945,23 +66016,23 @@ l349: \
 	WORD $0x4eac8484 /* add v4.4s, v4.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l352 \
+	BLT l364 \
 	FMOVQ 32(R3), F12 \
-	JMP l351 \
-l352: \
+	JMP l363 \
+l364: \
 	CMP $0, R4 \
-	BLE l351 \
+	BLE l363 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l351 \
+	BLE l363 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l351 \
+	BLE l363 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l351: \
+l363: \
 	WORD $0x4eac84a5 /* add v5.4s, v5.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -65970,23 +66041,23 @@ l351: \
 	WORD $0x4eac84e7 /* add v7.4s, v7.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l354 \
+	BLT l366 \
 	FMOVQ 32(R3), F12 \
-	JMP l353 \
-l354: \
+	JMP l365 \
+l366: \
 	CMP $0, R4 \
-	BLE l353 \
+	BLE l365 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l353 \
+	BLE l365 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l353 \
+	BLE l365 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l353: \
+l365: \
 	WORD $0x4eac8508 /* add v8.4s, v8.4s, v12.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -65995,25 +66066,25 @@ l353: \
 	WORD $0x4eac854a /* add v10.4s, v10.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R4 \
-	BLT l356 \
+	BLT l368 \
 	FMOVQ 32(R3), F12 \
-	JMP l355 \
-l356: \
+	JMP l367 \
+l368: \
 	CMP $0, R4 \
-	BLE l355 \
+	BLE l367 \
 	ADD $32, R3, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R4 \
-	BLE l355 \
+	BLE l367 \
 	ADD $36, R3, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R4 \
-	BLE l355 \
+	BLE l367 \
 	ADD $40, R3, R26 \
 	VLD1 (R26), V12.S[2] \
-l355: \
+l367: \
 	WORD $0x4eac856b /* add v11.4s, v11.4s, v12.4s */ \
-l348: \
+l360: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $8, R4 \
@@ -66024,94 +66095,95 @@ l348: \
 	FMOVQ F0, (R3) \
 	FMOVQ F1, 16(R3) \
 	CMP $4, R4 \
-	BLT l358 \
+	BLT l370 \
 	FMOVQ F2, 32(R3) \
-	JMP l357 \
-l358: \
+	JMP l369 \
+l370: \
 	CMP $0, R4 \
-	BLE l357 \
+	BLE l369 \
 	ADD $32, R3, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l357 \
+	BLE l369 \
 	ADD $36, R3, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l357 \
+	BLE l369 \
 	ADD $40, R3, R26 \
 	VST1 V2.S[2], (R26) \
-l357: \
+l369: \
 	ADD R5, R3 \
 	FMOVQ F3, (R3) \
 	FMOVQ F4, 16(R3) \
 	CMP $4, R4 \
-	BLT l360 \
+	BLT l372 \
 	FMOVQ F5, 32(R3) \
-	JMP l359 \
-l360: \
+	JMP l371 \
+l372: \
 	CMP $0, R4 \
-	BLE l359 \
+	BLE l371 \
 	ADD $32, R3, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l359 \
+	BLE l371 \
 	ADD $36, R3, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l359 \
+	BLE l371 \
 	ADD $40, R3, R26 \
 	VST1 V5.S[2], (R26) \
-l359: \
+l371: \
 	ADD R5, R3 \
 	FMOVQ F6, (R3) \
 	FMOVQ F7, 16(R3) \
 	CMP $4, R4 \
-	BLT l362 \
+	BLT l374 \
 	FMOVQ F8, 32(R3) \
-	JMP l361 \
-l362: \
+	JMP l373 \
+l374: \
 	CMP $0, R4 \
-	BLE l361 \
+	BLE l373 \
 	ADD $32, R3, R26 \
 	VST1 V8.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l361 \
+	BLE l373 \
 	ADD $36, R3, R26 \
 	VST1 V8.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l361 \
+	BLE l373 \
 	ADD $40, R3, R26 \
 	VST1 V8.S[2], (R26) \
-l361: \
+l373: \
 	ADD R5, R3 \
 	FMOVQ F9, (R3) \
 	FMOVQ F10, 16(R3) \
 	CMP $4, R4 \
-	BLT l364 \
+	BLT l376 \
 	FMOVQ F11, 32(R3) \
-	JMP l363 \
-l364: \
+	JMP l375 \
+l376: \
 	CMP $0, R4 \
-	BLE l363 \
+	BLE l375 \
 	ADD $32, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l363 \
+	BLE l375 \
 	ADD $36, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l363 \
+	BLE l375 \
 	ADD $40, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l363: \
+l375: \
 	ADD $4, R1 \
-	JMP l331 \
-l332: \
-l365: \
+	JMP l343 \
+l344: \
+l342: \
+l378: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l366 \
+	BLT l379 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -66123,7 +66195,7 @@ l365: \
 	VMOVI $0, V8.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l367 \
+	BEQ l380 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -66135,71 +66207,71 @@ l365: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l369 \
+	BLT l382 \
 	FMOVQ 32(R2), F9 \
-	JMP l368 \
-l369: \
+	JMP l381 \
+l382: \
 	CMP $0, R3 \
-	BLE l368 \
+	BLE l381 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l368 \
+	BLE l381 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l368 \
+	BLE l381 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l368: \
+l381: \
 	VMOV V9.B16, V2.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F3 \
 	FMOVQ 16(R2), F4 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l371 \
+	BLT l384 \
 	FMOVQ 32(R2), F9 \
-	JMP l370 \
-l371: \
+	JMP l383 \
+l384: \
 	CMP $0, R3 \
-	BLE l370 \
+	BLE l383 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l370 \
+	BLE l383 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l370 \
+	BLE l383 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l370: \
+l383: \
 	VMOV V9.B16, V5.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
 	FMOVQ 16(R2), F7 \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l373 \
+	BLT l386 \
 	FMOVQ 32(R2), F9 \
-	JMP l372 \
-l373: \
+	JMP l385 \
+l386: \
 	CMP $0, R3 \
-	BLE l372 \
+	BLE l385 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l372 \
+	BLE l385 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l372 \
+	BLE l385 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l372: \
+l385: \
 	VMOV V9.B16, V8.B16 \
-l367: \
+l380: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -66215,18 +66287,18 @@ l367: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l374: \
+l387: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l375 \
+	BLT l388 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l376 \
-l377: \
+	BLT l389 \
+l390: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V9.S4] \
 	FMOVQ (R5), F10 \
@@ -66249,14 +66321,14 @@ l377: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l377 \
-l376: \
+	BGE l390 \
+l389: \
 	ADD $1, R7 \
-	JMP l374 \
-l375: \
+	JMP l387 \
+l388: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l378 \
+	BEQ l391 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 72(R0), R4 \
@@ -66269,23 +66341,23 @@ l375: \
 	WORD $0x4ea98421 /* add v1.4s, v1.4s, v9.4s */ \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l380 \
+	BLT l393 \
 	FMOVQ 32(R2), F9 \
-	JMP l379 \
-l380: \
+	JMP l392 \
+l393: \
 	CMP $0, R3 \
-	BLE l379 \
+	BLE l392 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l379 \
+	BLE l392 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l379 \
+	BLE l392 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l379: \
+l392: \
 	WORD $0x4ea98442 /* add v2.4s, v2.4s, v9.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F9 \
@@ -66294,23 +66366,23 @@ l379: \
 	WORD $0x4ea98484 /* add v4.4s, v4.4s, v9.4s */ \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l382 \
+	BLT l395 \
 	FMOVQ 32(R2), F9 \
-	JMP l381 \
-l382: \
+	JMP l394 \
+l395: \
 	CMP $0, R3 \
-	BLE l381 \
+	BLE l394 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l381 \
+	BLE l394 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l381 \
+	BLE l394 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l381: \
+l394: \
 	WORD $0x4ea984a5 /* add v5.4s, v5.4s, v9.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F9 \
@@ -66319,25 +66391,25 @@ l381: \
 	WORD $0x4ea984e7 /* add v7.4s, v7.4s, v9.4s */ \
 	VMOVI $0, V9.B16 \
 	CMP $4, R3 \
-	BLT l384 \
+	BLT l397 \
 	FMOVQ 32(R2), F9 \
-	JMP l383 \
-l384: \
+	JMP l396 \
+l397: \
 	CMP $0, R3 \
-	BLE l383 \
+	BLE l396 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V9.S[0] \
 	CMP $1, R3 \
-	BLE l383 \
+	BLE l396 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V9.S[1] \
 	CMP $2, R3 \
-	BLE l383 \
+	BLE l396 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V9.S[2] \
-l383: \
+l396: \
 	WORD $0x4ea98508 /* add v8.4s, v8.4s, v9.4s */ \
-l378: \
+l391: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -66348,73 +66420,74 @@ l378: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $4, R3 \
-	BLT l386 \
+	BLT l399 \
 	FMOVQ F2, 32(R2) \
-	JMP l385 \
-l386: \
+	JMP l398 \
+l399: \
 	CMP $0, R3 \
-	BLE l385 \
+	BLE l398 \
 	ADD $32, R2, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l385 \
+	BLE l398 \
 	ADD $36, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l385 \
+	BLE l398 \
 	ADD $40, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l385: \
+l398: \
 	ADD R4, R2 \
 	FMOVQ F3, (R2) \
 	FMOVQ F4, 16(R2) \
 	CMP $4, R3 \
-	BLT l388 \
+	BLT l401 \
 	FMOVQ F5, 32(R2) \
-	JMP l387 \
-l388: \
+	JMP l400 \
+l401: \
 	CMP $0, R3 \
-	BLE l387 \
+	BLE l400 \
 	ADD $32, R2, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l387 \
+	BLE l400 \
 	ADD $36, R2, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l387 \
+	BLE l400 \
 	ADD $40, R2, R26 \
 	VST1 V5.S[2], (R26) \
-l387: \
+l400: \
 	ADD R4, R2 \
 	FMOVQ F6, (R2) \
 	FMOVQ F7, 16(R2) \
 	CMP $4, R3 \
-	BLT l390 \
+	BLT l403 \
 	FMOVQ F8, 32(R2) \
-	JMP l389 \
-l390: \
+	JMP l402 \
+l403: \
 	CMP $0, R3 \
-	BLE l389 \
+	BLE l402 \
 	ADD $32, R2, R26 \
 	VST1 V8.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l389 \
+	BLE l402 \
 	ADD $36, R2, R26 \
 	VST1 V8.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l389 \
+	BLE l402 \
 	ADD $40, R2, R26 \
 	VST1 V8.S[2], (R26) \
-l389: \
+l402: \
 	ADD $3, R1 \
-	JMP l365 \
-l366: \
-l391: \
+	JMP l378 \
+l379: \
+l377: \
+l405: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l392 \
+	BLT l406 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -66423,7 +66496,7 @@ l391: \
 	VMOVI $0, V5.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l393 \
+	BEQ l407 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -66435,48 +66508,48 @@ l391: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l395 \
+	BLT l409 \
 	FMOVQ 32(R2), F6 \
-	JMP l394 \
-l395: \
+	JMP l408 \
+l409: \
 	CMP $0, R3 \
-	BLE l394 \
+	BLE l408 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l394 \
+	BLE l408 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l394 \
+	BLE l408 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l394: \
+l408: \
 	VMOV V6.B16, V2.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F3 \
 	FMOVQ 16(R2), F4 \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l397 \
+	BLT l411 \
 	FMOVQ 32(R2), F6 \
-	JMP l396 \
-l397: \
+	JMP l410 \
+l411: \
 	CMP $0, R3 \
-	BLE l396 \
+	BLE l410 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l396 \
+	BLE l410 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l396 \
+	BLE l410 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l396: \
+l410: \
 	VMOV V6.B16, V5.B16 \
-l393: \
+l407: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -66489,18 +66562,18 @@ l393: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l398: \
+l412: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l399 \
+	BLT l413 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l400 \
-l401: \
+	BLT l414 \
+l415: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V6.S4] \
 	FMOVQ (R4), F7 \
@@ -66518,14 +66591,14 @@ l401: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l401 \
-l400: \
+	BGE l415 \
+l414: \
 	ADD $1, R6 \
-	JMP l398 \
-l399: \
+	JMP l412 \
+l413: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l402 \
+	BEQ l416 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 72(R0), R4 \
@@ -66538,23 +66611,23 @@ l399: \
 	WORD $0x4ea68421 /* add v1.4s, v1.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l404 \
+	BLT l418 \
 	FMOVQ 32(R2), F6 \
-	JMP l403 \
-l404: \
+	JMP l417 \
+l418: \
 	CMP $0, R3 \
-	BLE l403 \
+	BLE l417 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l403 \
+	BLE l417 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l403 \
+	BLE l417 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l403: \
+l417: \
 	WORD $0x4ea68442 /* add v2.4s, v2.4s, v6.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F6 \
@@ -66563,25 +66636,25 @@ l403: \
 	WORD $0x4ea68484 /* add v4.4s, v4.4s, v6.4s */ \
 	VMOVI $0, V6.B16 \
 	CMP $4, R3 \
-	BLT l406 \
+	BLT l420 \
 	FMOVQ 32(R2), F6 \
-	JMP l405 \
-l406: \
+	JMP l419 \
+l420: \
 	CMP $0, R3 \
-	BLE l405 \
+	BLE l419 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V6.S[0] \
 	CMP $1, R3 \
-	BLE l405 \
+	BLE l419 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V6.S[1] \
 	CMP $2, R3 \
-	BLE l405 \
+	BLE l419 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V6.S[2] \
-l405: \
+l419: \
 	WORD $0x4ea684a5 /* add v5.4s, v5.4s, v6.4s */ \
-l402: \
+l416: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -66592,58 +66665,59 @@ l402: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $4, R3 \
-	BLT l408 \
+	BLT l422 \
 	FMOVQ F2, 32(R2) \
-	JMP l407 \
-l408: \
+	JMP l421 \
+l422: \
 	CMP $0, R3 \
-	BLE l407 \
+	BLE l421 \
 	ADD $32, R2, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l407 \
+	BLE l421 \
 	ADD $36, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l407 \
+	BLE l421 \
 	ADD $40, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l407: \
+l421: \
 	ADD R4, R2 \
 	FMOVQ F3, (R2) \
 	FMOVQ F4, 16(R2) \
 	CMP $4, R3 \
-	BLT l410 \
+	BLT l424 \
 	FMOVQ F5, 32(R2) \
-	JMP l409 \
-l410: \
+	JMP l423 \
+l424: \
 	CMP $0, R3 \
-	BLE l409 \
+	BLE l423 \
 	ADD $32, R2, R26 \
 	VST1 V5.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l409 \
+	BLE l423 \
 	ADD $36, R2, R26 \
 	VST1 V5.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l409 \
+	BLE l423 \
 	ADD $40, R2, R26 \
 	VST1 V5.S[2], (R26) \
-l409: \
+l423: \
 	ADD $2, R1 \
-	JMP l391 \
-l392: \
-l411: \
+	JMP l405 \
+l406: \
+l404: \
+l426: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l412 \
+	BLT l427 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l413 \
+	BEQ l428 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -66655,25 +66729,25 @@ l411: \
 	FMOVQ 16(R2), F1 \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l415 \
+	BLT l430 \
 	FMOVQ 32(R2), F3 \
-	JMP l414 \
-l415: \
+	JMP l429 \
+l430: \
 	CMP $0, R3 \
-	BLE l414 \
+	BLE l429 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V3.S[0] \
 	CMP $1, R3 \
-	BLE l414 \
+	BLE l429 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l414 \
+	BLE l429 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l414: \
+l429: \
 	VMOV V3.B16, V2.B16 \
-l413: \
+l428: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -66683,18 +66757,18 @@ l413: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l416: \
+l431: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l417 \
+	BLT l432 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l418 \
-l419: \
+	BLT l433 \
+l434: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V3.S4] \
 	FMOVQ (R3), F4 \
@@ -66707,14 +66781,14 @@ l419: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l419 \
-l418: \
+	BGE l434 \
+l433: \
 	ADD $1, R5 \
-	JMP l416 \
-l417: \
+	JMP l431 \
+l432: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l420 \
+	BEQ l435 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
 	MOVD 72(R0), R4 \
@@ -66727,25 +66801,25 @@ l417: \
 	WORD $0x4ea38421 /* add v1.4s, v1.4s, v3.4s */ \
 	VMOVI $0, V3.B16 \
 	CMP $4, R3 \
-	BLT l422 \
+	BLT l437 \
 	FMOVQ 32(R2), F3 \
-	JMP l421 \
-l422: \
+	JMP l436 \
+l437: \
 	CMP $0, R3 \
-	BLE l421 \
+	BLE l436 \
 	ADD $32, R2, R26 \
 	VLD1 (R26), V3.S[0] \
 	CMP $1, R3 \
-	BLE l421 \
+	BLE l436 \
 	ADD $36, R2, R26 \
 	VLD1 (R26), V3.S[1] \
 	CMP $2, R3 \
-	BLE l421 \
+	BLE l436 \
 	ADD $40, R2, R26 \
 	VLD1 (R26), V3.S[2] \
-l421: \
+l436: \
 	WORD $0x4ea38442 /* add v2.4s, v2.4s, v3.4s */ \
-l420: \
+l435: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $8, R3 \
@@ -66756,38 +66830,39 @@ l420: \
 	FMOVQ F0, (R2) \
 	FMOVQ F1, 16(R2) \
 	CMP $4, R3 \
-	BLT l424 \
+	BLT l439 \
 	FMOVQ F2, 32(R2) \
-	JMP l423 \
-l424: \
+	JMP l438 \
+l439: \
 	CMP $0, R3 \
-	BLE l423 \
+	BLE l438 \
 	ADD $32, R2, R26 \
 	VST1 V2.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l423 \
+	BLE l438 \
 	ADD $36, R2, R26 \
 	VST1 V2.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l423 \
+	BLE l438 \
 	ADD $40, R2, R26 \
 	VST1 V2.S[2], (R26) \
-l423: \
+l438: \
 	ADD $1, R1 \
-	JMP l411 \
-l412: \
+	JMP l426 \
+l427: \
+l425: \
 	JMP l1 \
-l284: \
+l294: \
 	MOVD 96(R0), R1 \
 	CMP $16, R1 \
-	BGT l425 \
+	BGT l440 \
 	MOVD $0, R1 \
 	MOVD 192(R0), R2 \
-l426: \
+l442: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $6, R3 \
-	BLT l427 \
+	BLT l443 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -66814,7 +66889,7 @@ l426: \
 	VMOVI $0, V23.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l428 \
+	BEQ l444 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -66827,23 +66902,23 @@ l426: \
 	FMOVQ 32(R3), F2 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l430 \
+	BLT l446 \
 	FMOVQ 48(R3), F24 \
-	JMP l429 \
-l430: \
+	JMP l445 \
+l446: \
 	CMP $0, R4 \
-	BLE l429 \
+	BLE l445 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l429 \
+	BLE l445 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l429 \
+	BLE l445 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l429: \
+l445: \
 	VMOV V24.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
@@ -66851,23 +66926,23 @@ l429: \
 	FMOVQ 32(R3), F6 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l432 \
+	BLT l448 \
 	FMOVQ 48(R3), F24 \
-	JMP l431 \
-l432: \
+	JMP l447 \
+l448: \
 	CMP $0, R4 \
-	BLE l431 \
+	BLE l447 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l431 \
+	BLE l447 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l431 \
+	BLE l447 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l431: \
+l447: \
 	VMOV V24.B16, V7.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
@@ -66875,23 +66950,23 @@ l431: \
 	FMOVQ 32(R3), F10 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l434 \
+	BLT l450 \
 	FMOVQ 48(R3), F24 \
-	JMP l433 \
-l434: \
+	JMP l449 \
+l450: \
 	CMP $0, R4 \
-	BLE l433 \
+	BLE l449 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l433 \
+	BLE l449 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l433 \
+	BLE l449 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l433: \
+l449: \
 	VMOV V24.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -66899,23 +66974,23 @@ l433: \
 	FMOVQ 32(R3), F14 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l436 \
+	BLT l452 \
 	FMOVQ 48(R3), F24 \
-	JMP l435 \
-l436: \
+	JMP l451 \
+l452: \
 	CMP $0, R4 \
-	BLE l435 \
+	BLE l451 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l435 \
+	BLE l451 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l435 \
+	BLE l451 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l435: \
+l451: \
 	VMOV V24.B16, V15.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -66923,23 +66998,23 @@ l435: \
 	FMOVQ 32(R3), F18 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l438 \
+	BLT l454 \
 	FMOVQ 48(R3), F24 \
-	JMP l437 \
-l438: \
+	JMP l453 \
+l454: \
 	CMP $0, R4 \
-	BLE l437 \
+	BLE l453 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l437 \
+	BLE l453 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l437 \
+	BLE l453 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l437: \
+l453: \
 	VMOV V24.B16, V19.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F20 \
@@ -66947,25 +67022,25 @@ l437: \
 	FMOVQ 32(R3), F22 \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l440 \
+	BLT l456 \
 	FMOVQ 48(R3), F24 \
-	JMP l439 \
-l440: \
+	JMP l455 \
+l456: \
 	CMP $0, R4 \
-	BLE l439 \
+	BLE l455 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l439 \
+	BLE l455 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l439 \
+	BLE l455 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l439: \
+l455: \
 	VMOV V24.B16, V23.B16 \
-l428: \
+l444: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -66990,18 +67065,18 @@ l428: \
 	MOVD 120(R0), R9 \
 	MOVD 136(R0), R10 \
 	MOVD $0, R11 \
-l441: \
+l457: \
 	MOVD 176(R0), R12 \
 	SUB R11, R12 \
 	CMP $1, R12 \
-	BLT l442 \
+	BLT l458 \
 	MOVD 168(R0), R12 \
 	ADD R11<<3, R12, R26 \
 	MOVD (R26), R12 \
 	MOVD 184(R0), R13 \
 	CMP $4, R13 \
-	BLT l443 \
-l444: \
+	BLT l459 \
+l460: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R14 \
 	ADD R14, R2 \
@@ -67136,11 +67211,11 @@ l444: \
 	ADD R10, R9 \
 	SUB $4, R13 \
 	CMP $4, R13 \
-	BGE l444 \
-l443: \
+	BGE l460 \
+l459: \
 	CMP $1, R13 \
-	BLT l445 \
-l446: \
+	BLT l461 \
+l462: \
 	ADD R12<<0, R4, R26 \
 	VLD1R (R26), [V24.S4] \
 	FMOVQ (R9), F25 \
@@ -67185,14 +67260,14 @@ l446: \
 	ADD $4, R12 \
 	SUB $1, R13 \
 	CMP $1, R13 \
-	BGE l446 \
-l445: \
+	BGE l462 \
+l461: \
 	ADD $1, R11 \
-	JMP l441 \
-l442: \
+	JMP l457 \
+l458: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l447 \
+	BEQ l463 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
 	MOVD 72(R0), R5 \
@@ -67207,23 +67282,23 @@ l442: \
 	WORD $0x4eb88442 /* add v2.4s, v2.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l449 \
+	BLT l465 \
 	FMOVQ 48(R3), F24 \
-	JMP l448 \
-l449: \
+	JMP l464 \
+l465: \
 	CMP $0, R4 \
-	BLE l448 \
+	BLE l464 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l448 \
+	BLE l464 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l448 \
+	BLE l464 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l448: \
+l464: \
 	WORD $0x4eb88463 /* add v3.4s, v3.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -67234,23 +67309,23 @@ l448: \
 	WORD $0x4eb884c6 /* add v6.4s, v6.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l451 \
+	BLT l467 \
 	FMOVQ 48(R3), F24 \
-	JMP l450 \
-l451: \
+	JMP l466 \
+l467: \
 	CMP $0, R4 \
-	BLE l450 \
+	BLE l466 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l450 \
+	BLE l466 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l450 \
+	BLE l466 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l450: \
+l466: \
 	WORD $0x4eb884e7 /* add v7.4s, v7.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -67261,23 +67336,23 @@ l450: \
 	WORD $0x4eb8854a /* add v10.4s, v10.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l453 \
+	BLT l469 \
 	FMOVQ 48(R3), F24 \
-	JMP l452 \
-l453: \
+	JMP l468 \
+l469: \
 	CMP $0, R4 \
-	BLE l452 \
+	BLE l468 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l452 \
+	BLE l468 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l452 \
+	BLE l468 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l452: \
+l468: \
 	WORD $0x4eb8856b /* add v11.4s, v11.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -67288,23 +67363,23 @@ l452: \
 	WORD $0x4eb885ce /* add v14.4s, v14.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l455 \
+	BLT l471 \
 	FMOVQ 48(R3), F24 \
-	JMP l454 \
-l455: \
+	JMP l470 \
+l471: \
 	CMP $0, R4 \
-	BLE l454 \
+	BLE l470 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l454 \
+	BLE l470 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l454 \
+	BLE l470 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l454: \
+l470: \
 	WORD $0x4eb885ef /* add v15.4s, v15.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -67315,23 +67390,23 @@ l454: \
 	WORD $0x4eb88652 /* add v18.4s, v18.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l457 \
+	BLT l473 \
 	FMOVQ 48(R3), F24 \
-	JMP l456 \
-l457: \
+	JMP l472 \
+l473: \
 	CMP $0, R4 \
-	BLE l456 \
+	BLE l472 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l456 \
+	BLE l472 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l456 \
+	BLE l472 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l456: \
+l472: \
 	WORD $0x4eb88673 /* add v19.4s, v19.4s, v24.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F24 \
@@ -67342,25 +67417,25 @@ l456: \
 	WORD $0x4eb886d6 /* add v22.4s, v22.4s, v24.4s */ \
 	VMOVI $0, V24.B16 \
 	CMP $4, R4 \
-	BLT l459 \
+	BLT l475 \
 	FMOVQ 48(R3), F24 \
-	JMP l458 \
-l459: \
+	JMP l474 \
+l475: \
 	CMP $0, R4 \
-	BLE l458 \
+	BLE l474 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V24.S[0] \
 	CMP $1, R4 \
-	BLE l458 \
+	BLE l474 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V24.S[1] \
 	CMP $2, R4 \
-	BLE l458 \
+	BLE l474 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V24.S[2] \
-l458: \
+l474: \
 	WORD $0x4eb886f7 /* add v23.4s, v23.4s, v24.4s */ \
-l447: \
+l463: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -67372,141 +67447,142 @@ l447: \
 	FMOVQ F1, 16(R3) \
 	FMOVQ F2, 32(R3) \
 	CMP $4, R4 \
-	BLT l461 \
+	BLT l477 \
 	FMOVQ F3, 48(R3) \
-	JMP l460 \
-l461: \
+	JMP l476 \
+l477: \
 	CMP $0, R4 \
-	BLE l460 \
+	BLE l476 \
 	ADD $48, R3, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l460 \
+	BLE l476 \
 	ADD $52, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l460 \
+	BLE l476 \
 	ADD $56, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l460: \
+l476: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	FMOVQ F5, 16(R3) \
 	FMOVQ F6, 32(R3) \
 	CMP $4, R4 \
-	BLT l463 \
+	BLT l479 \
 	FMOVQ F7, 48(R3) \
-	JMP l462 \
-l463: \
+	JMP l478 \
+l479: \
 	CMP $0, R4 \
-	BLE l462 \
+	BLE l478 \
 	ADD $48, R3, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l462 \
+	BLE l478 \
 	ADD $52, R3, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l462 \
+	BLE l478 \
 	ADD $56, R3, R26 \
 	VST1 V7.S[2], (R26) \
-l462: \
+l478: \
 	ADD R5, R3 \
 	FMOVQ F8, (R3) \
 	FMOVQ F9, 16(R3) \
 	FMOVQ F10, 32(R3) \
 	CMP $4, R4 \
-	BLT l465 \
+	BLT l481 \
 	FMOVQ F11, 48(R3) \
-	JMP l464 \
-l465: \
+	JMP l480 \
+l481: \
 	CMP $0, R4 \
-	BLE l464 \
+	BLE l480 \
 	ADD $48, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l464 \
+	BLE l480 \
 	ADD $52, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l464 \
+	BLE l480 \
 	ADD $56, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l464: \
+l480: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	FMOVQ F14, 32(R3) \
 	CMP $4, R4 \
-	BLT l467 \
+	BLT l483 \
 	FMOVQ F15, 48(R3) \
-	JMP l466 \
-l467: \
+	JMP l482 \
+l483: \
 	CMP $0, R4 \
-	BLE l466 \
+	BLE l482 \
 	ADD $48, R3, R26 \
 	VST1 V15.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l466 \
+	BLE l482 \
 	ADD $52, R3, R26 \
 	VST1 V15.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l466 \
+	BLE l482 \
 	ADD $56, R3, R26 \
 	VST1 V15.S[2], (R26) \
-l466: \
+l482: \
 	ADD R5, R3 \
 	FMOVQ F16, (R3) \
 	FMOVQ F17, 16(R3) \
 	FMOVQ F18, 32(R3) \
 	CMP $4, R4 \
-	BLT l469 \
+	BLT l485 \
 	FMOVQ F19, 48(R3) \
-	JMP l468 \
-l469: \
+	JMP l484 \
+l485: \
 	CMP $0, R4 \
-	BLE l468 \
+	BLE l484 \
 	ADD $48, R3, R26 \
 	VST1 V19.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l468 \
+	BLE l484 \
 	ADD $52, R3, R26 \
 	VST1 V19.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l468 \
+	BLE l484 \
 	ADD $56, R3, R26 \
 	VST1 V19.S[2], (R26) \
-l468: \
+l484: \
 	ADD R5, R3 \
 	FMOVQ F20, (R3) \
 	FMOVQ F21, 16(R3) \
 	FMOVQ F22, 32(R3) \
 	CMP $4, R4 \
-	BLT l471 \
+	BLT l487 \
 	FMOVQ F23, 48(R3) \
-	JMP l470 \
-l471: \
+	JMP l486 \
+l487: \
 	CMP $0, R4 \
-	BLE l470 \
+	BLE l486 \
 	ADD $48, R3, R26 \
 	VST1 V23.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l470 \
+	BLE l486 \
 	ADD $52, R3, R26 \
 	VST1 V23.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l470 \
+	BLE l486 \
 	ADD $56, R3, R26 \
 	VST1 V23.S[2], (R26) \
-l470: \
+l486: \
 	ADD $6, R1 \
-	JMP l426 \
-l427: \
-l472: \
+	JMP l442 \
+l443: \
+l441: \
+l489: \
 	MOVD 88(R0), R3 \
 	SUB R1, R3 \
 	CMP $4, R3 \
-	BLT l473 \
+	BLT l490 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -67525,7 +67601,7 @@ l472: \
 	VMOVI $0, V15.B16 \
 	MOVD 104(R0), R3 \
 	CMP $0, R3 \
-	BEQ l474 \
+	BEQ l491 \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -67538,23 +67614,23 @@ l472: \
 	FMOVQ 32(R3), F2 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l476 \
+	BLT l493 \
 	FMOVQ 48(R3), F16 \
-	JMP l475 \
-l476: \
+	JMP l492 \
+l493: \
 	CMP $0, R4 \
-	BLE l475 \
+	BLE l492 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l475 \
+	BLE l492 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l475 \
+	BLE l492 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l475: \
+l492: \
 	VMOV V16.B16, V3.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F4 \
@@ -67562,23 +67638,23 @@ l475: \
 	FMOVQ 32(R3), F6 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l478 \
+	BLT l495 \
 	FMOVQ 48(R3), F16 \
-	JMP l477 \
-l478: \
+	JMP l494 \
+l495: \
 	CMP $0, R4 \
-	BLE l477 \
+	BLE l494 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l477 \
+	BLE l494 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l477 \
+	BLE l494 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l477: \
+l494: \
 	VMOV V16.B16, V7.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F8 \
@@ -67586,23 +67662,23 @@ l477: \
 	FMOVQ 32(R3), F10 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l480 \
+	BLT l497 \
 	FMOVQ 48(R3), F16 \
-	JMP l479 \
-l480: \
+	JMP l496 \
+l497: \
 	CMP $0, R4 \
-	BLE l479 \
+	BLE l496 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l479 \
+	BLE l496 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l479 \
+	BLE l496 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l479: \
+l496: \
 	VMOV V16.B16, V11.B16 \
 	ADD R5, R3 \
 	FMOVQ (R3), F12 \
@@ -67610,25 +67686,25 @@ l479: \
 	FMOVQ 32(R3), F14 \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l482 \
+	BLT l499 \
 	FMOVQ 48(R3), F16 \
-	JMP l481 \
-l482: \
+	JMP l498 \
+l499: \
 	CMP $0, R4 \
-	BLE l481 \
+	BLE l498 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l481 \
+	BLE l498 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l481 \
+	BLE l498 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l481: \
+l498: \
 	VMOV V16.B16, V15.B16 \
-l474: \
+l491: \
 	MOVD 160(R0), R3 \
 	ADD R1<<3, R3, R26 \
 	MOVD $(R26), R3 \
@@ -67647,18 +67723,18 @@ l474: \
 	MOVD 120(R0), R7 \
 	MOVD 136(R0), R8 \
 	MOVD $0, R9 \
-l483: \
+l500: \
 	MOVD 176(R0), R10 \
 	SUB R9, R10 \
 	CMP $1, R10 \
-	BLT l484 \
+	BLT l501 \
 	MOVD 168(R0), R10 \
 	ADD R9<<3, R10, R26 \
 	MOVD (R26), R10 \
 	MOVD 184(R0), R11 \
 	CMP $4, R11 \
-	BLT l485 \
-l486: \
+	BLT l502 \
+l503: \
 	PRFM (R2), PLDL2KEEP \
 	MOVD 200(R0), R12 \
 	ADD R12, R2 \
@@ -67757,11 +67833,11 @@ l486: \
 	ADD R8, R7 \
 	SUB $4, R11 \
 	CMP $4, R11 \
-	BGE l486 \
-l485: \
+	BGE l503 \
+l502: \
 	CMP $1, R11 \
-	BLT l487 \
-l488: \
+	BLT l504 \
+l505: \
 	ADD R10<<0, R4, R26 \
 	VLD1R (R26), [V16.S4] \
 	FMOVQ (R7), F17 \
@@ -67794,14 +67870,14 @@ l488: \
 	ADD $4, R10 \
 	SUB $1, R11 \
 	CMP $1, R11 \
-	BGE l488 \
-l487: \
+	BGE l505 \
+l504: \
 	ADD $1, R9 \
-	JMP l483 \
-l484: \
+	JMP l500 \
+l501: \
 	MOVD 64(R0), R3 \
 	CMP $0, R3 \
-	BEQ l489 \
+	BEQ l506 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
 	MOVD 72(R0), R5 \
@@ -67816,23 +67892,23 @@ l484: \
 	WORD $0x4eb08442 /* add v2.4s, v2.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l491 \
+	BLT l508 \
 	FMOVQ 48(R3), F16 \
-	JMP l490 \
-l491: \
+	JMP l507 \
+l508: \
 	CMP $0, R4 \
-	BLE l490 \
+	BLE l507 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l490 \
+	BLE l507 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l490 \
+	BLE l507 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l490: \
+l507: \
 	WORD $0x4eb08463 /* add v3.4s, v3.4s, v16.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -67843,23 +67919,23 @@ l490: \
 	WORD $0x4eb084c6 /* add v6.4s, v6.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l493 \
+	BLT l510 \
 	FMOVQ 48(R3), F16 \
-	JMP l492 \
-l493: \
+	JMP l509 \
+l510: \
 	CMP $0, R4 \
-	BLE l492 \
+	BLE l509 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l492 \
+	BLE l509 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l492 \
+	BLE l509 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l492: \
+l509: \
 	WORD $0x4eb084e7 /* add v7.4s, v7.4s, v16.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -67870,23 +67946,23 @@ l492: \
 	WORD $0x4eb0854a /* add v10.4s, v10.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l495 \
+	BLT l512 \
 	FMOVQ 48(R3), F16 \
-	JMP l494 \
-l495: \
+	JMP l511 \
+l512: \
 	CMP $0, R4 \
-	BLE l494 \
+	BLE l511 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l494 \
+	BLE l511 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l494 \
+	BLE l511 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l494: \
+l511: \
 	WORD $0x4eb0856b /* add v11.4s, v11.4s, v16.4s */ \
 	ADD R5, R3 \
 	FMOVQ (R3), F16 \
@@ -67897,25 +67973,25 @@ l494: \
 	WORD $0x4eb085ce /* add v14.4s, v14.4s, v16.4s */ \
 	VMOVI $0, V16.B16 \
 	CMP $4, R4 \
-	BLT l497 \
+	BLT l514 \
 	FMOVQ 48(R3), F16 \
-	JMP l496 \
-l497: \
+	JMP l513 \
+l514: \
 	CMP $0, R4 \
-	BLE l496 \
+	BLE l513 \
 	ADD $48, R3, R26 \
 	VLD1 (R26), V16.S[0] \
 	CMP $1, R4 \
-	BLE l496 \
+	BLE l513 \
 	ADD $52, R3, R26 \
 	VLD1 (R26), V16.S[1] \
 	CMP $2, R4 \
-	BLE l496 \
+	BLE l513 \
 	ADD $56, R3, R26 \
 	VLD1 (R26), V16.S[2] \
-l496: \
+l513: \
 	WORD $0x4eb085ef /* add v15.4s, v15.4s, v16.4s */ \
-l489: \
+l506: \
 	MOVD (R0), R3 \
 	MOVD 96(R0), R4 \
 	SUB $12, R4 \
@@ -67927,97 +68003,98 @@ l489: \
 	FMOVQ F1, 16(R3) \
 	FMOVQ F2, 32(R3) \
 	CMP $4, R4 \
-	BLT l499 \
+	BLT l516 \
 	FMOVQ F3, 48(R3) \
-	JMP l498 \
-l499: \
+	JMP l515 \
+l516: \
 	CMP $0, R4 \
-	BLE l498 \
+	BLE l515 \
 	ADD $48, R3, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l498 \
+	BLE l515 \
 	ADD $52, R3, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l498 \
+	BLE l515 \
 	ADD $56, R3, R26 \
 	VST1 V3.S[2], (R26) \
-l498: \
+l515: \
 	ADD R5, R3 \
 	FMOVQ F4, (R3) \
 	FMOVQ F5, 16(R3) \
 	FMOVQ F6, 32(R3) \
 	CMP $4, R4 \
-	BLT l501 \
+	BLT l518 \
 	FMOVQ F7, 48(R3) \
-	JMP l500 \
-l501: \
+	JMP l517 \
+l518: \
 	CMP $0, R4 \
-	BLE l500 \
+	BLE l517 \
 	ADD $48, R3, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l500 \
+	BLE l517 \
 	ADD $52, R3, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l500 \
+	BLE l517 \
 	ADD $56, R3, R26 \
 	VST1 V7.S[2], (R26) \
-l500: \
+l517: \
 	ADD R5, R3 \
 	FMOVQ F8, (R3) \
 	FMOVQ F9, 16(R3) \
 	FMOVQ F10, 32(R3) \
 	CMP $4, R4 \
-	BLT l503 \
+	BLT l520 \
 	FMOVQ F11, 48(R3) \
-	JMP l502 \
-l503: \
+	JMP l519 \
+l520: \
 	CMP $0, R4 \
-	BLE l502 \
+	BLE l519 \
 	ADD $48, R3, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l502 \
+	BLE l519 \
 	ADD $52, R3, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l502 \
+	BLE l519 \
 	ADD $56, R3, R26 \
 	VST1 V11.S[2], (R26) \
-l502: \
+l519: \
 	ADD R5, R3 \
 	FMOVQ F12, (R3) \
 	FMOVQ F13, 16(R3) \
 	FMOVQ F14, 32(R3) \
 	CMP $4, R4 \
-	BLT l505 \
+	BLT l522 \
 	FMOVQ F15, 48(R3) \
-	JMP l504 \
-l505: \
+	JMP l521 \
+l522: \
 	CMP $0, R4 \
-	BLE l504 \
+	BLE l521 \
 	ADD $48, R3, R26 \
 	VST1 V15.S[0], (R26) \
 	CMP $1, R4 \
-	BLE l504 \
+	BLE l521 \
 	ADD $52, R3, R26 \
 	VST1 V15.S[1], (R26) \
 	CMP $2, R4 \
-	BLE l504 \
+	BLE l521 \
 	ADD $56, R3, R26 \
 	VST1 V15.S[2], (R26) \
-l504: \
+l521: \
 	ADD $4, R1 \
-	JMP l472 \
-l473: \
-l506: \
+	JMP l489 \
+l490: \
+l488: \
+l524: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $3, R2 \
-	BLT l507 \
+	BLT l525 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -68032,7 +68109,7 @@ l506: \
 	VMOVI $0, V11.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l508 \
+	BEQ l526 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -68045,23 +68122,23 @@ l506: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l510 \
+	BLT l528 \
 	FMOVQ 48(R2), F12 \
-	JMP l509 \
-l510: \
+	JMP l527 \
+l528: \
 	CMP $0, R3 \
-	BLE l509 \
+	BLE l527 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l509 \
+	BLE l527 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l509 \
+	BLE l527 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l509: \
+l527: \
 	VMOV V12.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
@@ -68069,23 +68146,23 @@ l509: \
 	FMOVQ 32(R2), F6 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l512 \
+	BLT l530 \
 	FMOVQ 48(R2), F12 \
-	JMP l511 \
-l512: \
+	JMP l529 \
+l530: \
 	CMP $0, R3 \
-	BLE l511 \
+	BLE l529 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l511 \
+	BLE l529 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l511 \
+	BLE l529 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l511: \
+l529: \
 	VMOV V12.B16, V7.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F8 \
@@ -68093,25 +68170,25 @@ l511: \
 	FMOVQ 32(R2), F10 \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l514 \
+	BLT l532 \
 	FMOVQ 48(R2), F12 \
-	JMP l513 \
-l514: \
+	JMP l531 \
+l532: \
 	CMP $0, R3 \
-	BLE l513 \
+	BLE l531 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l513 \
+	BLE l531 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l513 \
+	BLE l531 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l513: \
+l531: \
 	VMOV V12.B16, V11.B16 \
-l508: \
+l526: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -68127,18 +68204,18 @@ l508: \
 	MOVD 120(R0), R5 \
 	MOVD 136(R0), R6 \
 	MOVD $0, R7 \
-l515: \
+l533: \
 	MOVD 176(R0), R8 \
 	SUB R7, R8 \
 	CMP $1, R8 \
-	BLT l516 \
+	BLT l534 \
 	MOVD 168(R0), R8 \
 	ADD R7<<3, R8, R26 \
 	MOVD (R26), R8 \
 	MOVD 184(R0), R9 \
 	CMP $1, R9 \
-	BLT l517 \
-l518: \
+	BLT l535 \
+l536: \
 	ADD R8<<0, R3, R26 \
 	VLD1R (R26), [V12.S4] \
 	FMOVQ (R5), F13 \
@@ -68165,14 +68242,14 @@ l518: \
 	ADD $4, R8 \
 	SUB $1, R9 \
 	CMP $1, R9 \
-	BGE l518 \
-l517: \
+	BGE l536 \
+l535: \
 	ADD $1, R7 \
-	JMP l515 \
-l516: \
+	JMP l533 \
+l534: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l519 \
+	BEQ l537 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 72(R0), R4 \
@@ -68187,23 +68264,23 @@ l516: \
 	WORD $0x4eac8442 /* add v2.4s, v2.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l521 \
+	BLT l539 \
 	FMOVQ 48(R2), F12 \
-	JMP l520 \
-l521: \
+	JMP l538 \
+l539: \
 	CMP $0, R3 \
-	BLE l520 \
+	BLE l538 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l520 \
+	BLE l538 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l520 \
+	BLE l538 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l520: \
+l538: \
 	WORD $0x4eac8463 /* add v3.4s, v3.4s, v12.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F12 \
@@ -68214,23 +68291,23 @@ l520: \
 	WORD $0x4eac84c6 /* add v6.4s, v6.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l523 \
+	BLT l541 \
 	FMOVQ 48(R2), F12 \
-	JMP l522 \
-l523: \
+	JMP l540 \
+l541: \
 	CMP $0, R3 \
-	BLE l522 \
+	BLE l540 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l522 \
+	BLE l540 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l522 \
+	BLE l540 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l522: \
+l540: \
 	WORD $0x4eac84e7 /* add v7.4s, v7.4s, v12.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F12 \
@@ -68241,25 +68318,25 @@ l522: \
 	WORD $0x4eac854a /* add v10.4s, v10.4s, v12.4s */ \
 	VMOVI $0, V12.B16 \
 	CMP $4, R3 \
-	BLT l525 \
+	BLT l543 \
 	FMOVQ 48(R2), F12 \
-	JMP l524 \
-l525: \
+	JMP l542 \
+l543: \
 	CMP $0, R3 \
-	BLE l524 \
+	BLE l542 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V12.S[0] \
 	CMP $1, R3 \
-	BLE l524 \
+	BLE l542 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V12.S[1] \
 	CMP $2, R3 \
-	BLE l524 \
+	BLE l542 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V12.S[2] \
-l524: \
+l542: \
 	WORD $0x4eac856b /* add v11.4s, v11.4s, v12.4s */ \
-l519: \
+l537: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -68271,75 +68348,76 @@ l519: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $4, R3 \
-	BLT l527 \
+	BLT l545 \
 	FMOVQ F3, 48(R2) \
-	JMP l526 \
-l527: \
+	JMP l544 \
+l545: \
 	CMP $0, R3 \
-	BLE l526 \
+	BLE l544 \
 	ADD $48, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l526 \
+	BLE l544 \
 	ADD $52, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l526 \
+	BLE l544 \
 	ADD $56, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l526: \
+l544: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	FMOVQ F5, 16(R2) \
 	FMOVQ F6, 32(R2) \
 	CMP $4, R3 \
-	BLT l529 \
+	BLT l547 \
 	FMOVQ F7, 48(R2) \
-	JMP l528 \
-l529: \
+	JMP l546 \
+l547: \
 	CMP $0, R3 \
-	BLE l528 \
+	BLE l546 \
 	ADD $48, R2, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l528 \
+	BLE l546 \
 	ADD $52, R2, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l528 \
+	BLE l546 \
 	ADD $56, R2, R26 \
 	VST1 V7.S[2], (R26) \
-l528: \
+l546: \
 	ADD R4, R2 \
 	FMOVQ F8, (R2) \
 	FMOVQ F9, 16(R2) \
 	FMOVQ F10, 32(R2) \
 	CMP $4, R3 \
-	BLT l531 \
+	BLT l549 \
 	FMOVQ F11, 48(R2) \
-	JMP l530 \
-l531: \
+	JMP l548 \
+l549: \
 	CMP $0, R3 \
-	BLE l530 \
+	BLE l548 \
 	ADD $48, R2, R26 \
 	VST1 V11.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l530 \
+	BLE l548 \
 	ADD $52, R2, R26 \
 	VST1 V11.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l530 \
+	BLE l548 \
 	ADD $56, R2, R26 \
 	VST1 V11.S[2], (R26) \
-l530: \
+l548: \
 	ADD $3, R1 \
-	JMP l506 \
-l507: \
-l532: \
+	JMP l524 \
+l525: \
+l523: \
+l551: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $2, R2 \
-	BLT l533 \
+	BLT l552 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
@@ -68350,7 +68428,7 @@ l532: \
 	VMOVI $0, V7.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l534 \
+	BEQ l553 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -68363,23 +68441,23 @@ l532: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l536 \
+	BLT l555 \
 	FMOVQ 48(R2), F8 \
-	JMP l535 \
-l536: \
+	JMP l554 \
+l555: \
 	CMP $0, R3 \
-	BLE l535 \
+	BLE l554 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l535 \
+	BLE l554 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l535 \
+	BLE l554 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l535: \
+l554: \
 	VMOV V8.B16, V3.B16 \
 	ADD R4, R2 \
 	FMOVQ (R2), F4 \
@@ -68387,25 +68465,25 @@ l535: \
 	FMOVQ 32(R2), F6 \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l538 \
+	BLT l557 \
 	FMOVQ 48(R2), F8 \
-	JMP l537 \
-l538: \
+	JMP l556 \
+l557: \
 	CMP $0, R3 \
-	BLE l537 \
+	BLE l556 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l537 \
+	BLE l556 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l537 \
+	BLE l556 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l537: \
+l556: \
 	VMOV V8.B16, V7.B16 \
-l534: \
+l553: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -68418,18 +68496,18 @@ l534: \
 	MOVD 120(R0), R4 \
 	MOVD 136(R0), R5 \
 	MOVD $0, R6 \
-l539: \
+l558: \
 	MOVD 176(R0), R7 \
 	SUB R6, R7 \
 	CMP $1, R7 \
-	BLT l540 \
+	BLT l559 \
 	MOVD 168(R0), R7 \
 	ADD R6<<3, R7, R26 \
 	MOVD (R26), R7 \
 	MOVD 184(R0), R8 \
 	CMP $1, R8 \
-	BLT l541 \
-l542: \
+	BLT l560 \
+l561: \
 	ADD R7<<0, R3, R26 \
 	VLD1R (R26), [V8.S4] \
 	FMOVQ (R4), F9 \
@@ -68450,14 +68528,14 @@ l542: \
 	ADD $4, R7 \
 	SUB $1, R8 \
 	CMP $1, R8 \
-	BGE l542 \
-l541: \
+	BGE l561 \
+l560: \
 	ADD $1, R6 \
-	JMP l539 \
-l540: \
+	JMP l558 \
+l559: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l543 \
+	BEQ l562 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 72(R0), R4 \
@@ -68472,23 +68550,23 @@ l540: \
 	WORD $0x4ea88442 /* add v2.4s, v2.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l545 \
+	BLT l564 \
 	FMOVQ 48(R2), F8 \
-	JMP l544 \
-l545: \
+	JMP l563 \
+l564: \
 	CMP $0, R3 \
-	BLE l544 \
+	BLE l563 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l544 \
+	BLE l563 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l544 \
+	BLE l563 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l544: \
+l563: \
 	WORD $0x4ea88463 /* add v3.4s, v3.4s, v8.4s */ \
 	ADD R4, R2 \
 	FMOVQ (R2), F8 \
@@ -68499,25 +68577,25 @@ l544: \
 	WORD $0x4ea884c6 /* add v6.4s, v6.4s, v8.4s */ \
 	VMOVI $0, V8.B16 \
 	CMP $4, R3 \
-	BLT l547 \
+	BLT l566 \
 	FMOVQ 48(R2), F8 \
-	JMP l546 \
-l547: \
+	JMP l565 \
+l566: \
 	CMP $0, R3 \
-	BLE l546 \
+	BLE l565 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V8.S[0] \
 	CMP $1, R3 \
-	BLE l546 \
+	BLE l565 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V8.S[1] \
 	CMP $2, R3 \
-	BLE l546 \
+	BLE l565 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V8.S[2] \
-l546: \
+l565: \
 	WORD $0x4ea884e7 /* add v7.4s, v7.4s, v8.4s */ \
-l543: \
+l562: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -68529,60 +68607,61 @@ l543: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $4, R3 \
-	BLT l549 \
+	BLT l568 \
 	FMOVQ F3, 48(R2) \
-	JMP l548 \
-l549: \
+	JMP l567 \
+l568: \
 	CMP $0, R3 \
-	BLE l548 \
+	BLE l567 \
 	ADD $48, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l548 \
+	BLE l567 \
 	ADD $52, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l548 \
+	BLE l567 \
 	ADD $56, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l548: \
+l567: \
 	ADD R4, R2 \
 	FMOVQ F4, (R2) \
 	FMOVQ F5, 16(R2) \
 	FMOVQ F6, 32(R2) \
 	CMP $4, R3 \
-	BLT l551 \
+	BLT l570 \
 	FMOVQ F7, 48(R2) \
-	JMP l550 \
-l551: \
+	JMP l569 \
+l570: \
 	CMP $0, R3 \
-	BLE l550 \
+	BLE l569 \
 	ADD $48, R2, R26 \
 	VST1 V7.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l550 \
+	BLE l569 \
 	ADD $52, R2, R26 \
 	VST1 V7.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l550 \
+	BLE l569 \
 	ADD $56, R2, R26 \
 	VST1 V7.S[2], (R26) \
-l550: \
+l569: \
 	ADD $2, R1 \
-	JMP l532 \
-l533: \
+	JMP l551 \
 l552: \
+l550: \
+l572: \
 	MOVD 88(R0), R2 \
 	SUB R1, R2 \
 	CMP $1, R2 \
-	BLT l553 \
+	BLT l573 \
 	VMOVI $0, V0.B16 \
 	VMOVI $0, V1.B16 \
 	VMOVI $0, V2.B16 \
 	VMOVI $0, V3.B16 \
 	MOVD 104(R0), R2 \
 	CMP $0, R2 \
-	BEQ l554 \
+	BEQ l574 \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -68595,25 +68674,25 @@ l552: \
 	FMOVQ 32(R2), F2 \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l556 \
+	BLT l576 \
 	FMOVQ 48(R2), F4 \
-	JMP l555 \
-l556: \
+	JMP l575 \
+l576: \
 	CMP $0, R3 \
-	BLE l555 \
+	BLE l575 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l555 \
+	BLE l575 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l555 \
+	BLE l575 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l555: \
+l575: \
 	VMOV V4.B16, V3.B16 \
-l554: \
+l574: \
 	MOVD 160(R0), R2 \
 	ADD R1<<3, R2, R26 \
 	MOVD $(R26), R2 \
@@ -68623,18 +68702,18 @@ l554: \
 	MOVD 120(R0), R3 \
 	MOVD 136(R0), R4 \
 	MOVD $0, R5 \
-l557: \
+l577: \
 	MOVD 176(R0), R6 \
 	SUB R5, R6 \
 	CMP $1, R6 \
-	BLT l558 \
+	BLT l578 \
 	MOVD 168(R0), R6 \
 	ADD R5<<3, R6, R26 \
 	MOVD (R26), R6 \
 	MOVD 184(R0), R7 \
 	CMP $1, R7 \
-	BLT l559 \
-l560: \
+	BLT l579 \
+l580: \
 	ADD R6<<0, R2, R26 \
 	VLD1R (R26), [V4.S4] \
 	FMOVQ (R3), F5 \
@@ -68649,14 +68728,14 @@ l560: \
 	ADD $4, R6 \
 	SUB $1, R7 \
 	CMP $1, R7 \
-	BGE l560 \
-l559: \
+	BGE l580 \
+l579: \
 	ADD $1, R5 \
-	JMP l557 \
-l558: \
+	JMP l577 \
+l578: \
 	MOVD 64(R0), R2 \
 	CMP $0, R2 \
-	BEQ l561 \
+	BEQ l581 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
 	MOVD 72(R0), R4 \
@@ -68671,25 +68750,25 @@ l558: \
 	WORD $0x4ea48442 /* add v2.4s, v2.4s, v4.4s */ \
 	VMOVI $0, V4.B16 \
 	CMP $4, R3 \
-	BLT l563 \
+	BLT l583 \
 	FMOVQ 48(R2), F4 \
-	JMP l562 \
-l563: \
+	JMP l582 \
+l583: \
 	CMP $0, R3 \
-	BLE l562 \
+	BLE l582 \
 	ADD $48, R2, R26 \
 	VLD1 (R26), V4.S[0] \
 	CMP $1, R3 \
-	BLE l562 \
+	BLE l582 \
 	ADD $52, R2, R26 \
 	VLD1 (R26), V4.S[1] \
 	CMP $2, R3 \
-	BLE l562 \
+	BLE l582 \
 	ADD $56, R2, R26 \
 	VLD1 (R26), V4.S[2] \
-l562: \
+l582: \
 	WORD $0x4ea48463 /* add v3.4s, v3.4s, v4.4s */ \
-l561: \
+l581: \
 	MOVD (R0), R2 \
 	MOVD 96(R0), R3 \
 	SUB $12, R3 \
@@ -68701,28 +68780,29 @@ l561: \
 	FMOVQ F1, 16(R2) \
 	FMOVQ F2, 32(R2) \
 	CMP $4, R3 \
-	BLT l565 \
+	BLT l585 \
 	FMOVQ F3, 48(R2) \
-	JMP l564 \
-l565: \
+	JMP l584 \
+l585: \
 	CMP $0, R3 \
-	BLE l564 \
+	BLE l584 \
 	ADD $48, R2, R26 \
 	VST1 V3.S[0], (R26) \
 	CMP $1, R3 \
-	BLE l564 \
+	BLE l584 \
 	ADD $52, R2, R26 \
 	VST1 V3.S[1], (R26) \
 	CMP $2, R3 \
-	BLE l564 \
+	BLE l584 \
 	ADD $56, R2, R26 \
 	VST1 V3.S[2], (R26) \
-l564: \
+l584: \
 	ADD $1, R1 \
-	JMP l552 \
-l553: \
+	JMP l572 \
+l573: \
+l571: \
 	JMP l1 \
-l425: \
+l440: \
 l1: \
 	RET
 	BODY

@@ -25,7 +25,11 @@ func multiply(r *routine) {
 			}
 			row, ahead := r.Int(0), r.get("Ahead")
 			for _, height := range []int{micro.TileRows, 4, 3, 2, 1} {
+				shorter := r.Label()
 				r.whileBelow(row, height, "Rows", func(vasm.Reg) {
+					if height == micro.TileRows && r.Target == vasm.AVX2 {
+						r.leaveAwkwardRows(row, shorter)
+					}
 					t := &tile{routine: r, row: row, ragged: true}
 					t.begin(height, vectors)
 					t.multiply(ahead)
@@ -34,11 +38,22 @@ func multiply(r *routine) {
 					}
 					t.end()
 				})
+				r.Mark(shorter)
 			}
 			r.Jump(done)
 		})
 	}
 	r.Mark(done)
+}
+
+// leaveAwkwardRows jumps if the rows that are left would end in a tile of one or two.
+// On AVX2 that takes as long as a tile of four, so they are better cut into fours and a three.
+func (r *routine) leaveAwkwardRows(row vasm.Reg, shorter *vasm.Label) {
+	left := r.get("Rows")
+	r.Dec(left, row)
+	for _, rows := range []int{4 + 3, 4 + 4, 4 + 4 + 3} {
+		r.JumpIf(left, vasm.EQ, rows, shorter)
+	}
 }
 
 // spillExcess saves what offsetting A adds to the sums of each column.
