@@ -101,6 +101,12 @@ func greatest(t *tensor.Tensor) (magnitude float64) {
 // unit returns the distance from x to the next number of a float type, away from zero.
 func unit(dtype tensor.DType, x float64) float64 {
 	bits := scalar.FromFloat(dtype, math.Abs(x))
+	if isFinite(x) && math.IsNaN(scalar.Float(dtype, bits)) { // the type lacks zero or infinity, so take its nearest end
+		bits = 0
+		if math.Abs(x) > 1 {
+			bits = scalar.FromFloat(dtype, largest(dtype))
+		}
+	}
 	step := scalar.Float(dtype, bits+1) - scalar.Float(dtype, bits)
 	if !(step > 0) || math.IsInf(step, 0) { // there is no next one
 		return scalar.Float(dtype, bits) - scalar.Float(dtype, bits-1)
