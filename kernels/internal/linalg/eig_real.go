@@ -61,13 +61,13 @@ func realEigenvectors(w realWork, t, z realMatrix, b balancing, side job.EVSide)
 }
 
 // storeVectors gives each unit length and a real largest element.
-func storeVectors(w *realWork, result view, vectors realMatrix, values []complex128) {
+func storeVectors(w *realWork, result *view, vectors realMatrix, values []complex128) {
 	for j, value := range values {
 		switch re := vectors.col(j); {
 		case imag(value) == 0:
 			w.divide(re, w.norm(re))
 			for i, x := range re {
-				result.set(i, j, complex(x, 0))
+				w.set(result, i, j, complex(x, 0))
 			}
 		case imag(value) > 0:
 			both, im, k := vectors.data[j*len(re):][:2*len(re)], vectors.col(j+1), 0
@@ -81,8 +81,8 @@ func storeVectors(w *realWork, result view, vectors realMatrix, values []complex
 			rotate(re, im, cos, sin)
 			im[k] = 0
 			for i := range re {
-				result.set(i, j, complex(re[i], im[i]))
-				result.set(i, j+1, complex(re[i], -im[i]))
+				w.set(result, i, j, complex(re[i], im[i]))
+				w.set(result, i, j+1, complex(re[i], -im[i]))
 			}
 		}
 	}

@@ -158,7 +158,7 @@ func qr[T field](w work[T]) bool {
 	}
 	leading := 0
 	for j := range order {
-		if order[j] = float64(j); flags.get(j, 0) != 0 {
+		if order[j] = float64(j); w.get(flags, j, 0) != 0 {
 			swap(leading, j)
 			leading++
 		}

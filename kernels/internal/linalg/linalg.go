@@ -8,6 +8,8 @@
 package linalg
 
 import (
+	"slices"
+
 	"github.com/amber/amber/internal/base/raw"
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/internal/format/scalar"
@@ -44,9 +46,9 @@ var routines = map[ir.Op]routine{
 
 // A plan is what all the items of a batch share.
 type plan struct {
-	in        *ir.Instr
-	batchRank int
-	epsilon   float64 // of the first operand's type, if that is not narrower than f32
+	in                *ir.Instr
+	operands, results []view
+	epsilon           float64 // of the first operand's type, if that is not narrower than f32
 	// These are the vector routines for f64.
 	products                         *micro.Set
 	subtractScaled, negate, quotient simd.Loop
@@ -61,7 +63,7 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	in, r := op.Instr, routines[op.Instr.Op]
 	a := in.Args[0]
 	p := &plan{
-		in: in, batchRank: a.Rank() - 2, epsilon: singleEpsilon,
+		in: in, epsilon: singleEpsilon,
 		products:       micro.Lookup(env.ISA, tensor.F64, tensor.F64),
 		subtractScaled: simd.Lookup(env.ISA, simd.Key{Op: simd.OpNegMulAdd, Type: tensor.F64, Scalars: simd.ScalarB}),
 		dot:            simd.LookupReduction(env.ISA, simd.OpDot, tensor.F64),
@@ -75,21 +77,22 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	if scalar.Part(a.DType) == tensor.F64 {
 		p.epsilon = epsilon
 	}
+	batchRank := a.Rank() - 2
 	if in.Op == ir.OpTridiagonalSolve {
-		p.batchRank++
+		batchRank++
 	}
+	p.operands, p.results = viewsOf(in.Args, batchRank, false), viewsOf(in.Results, batchRank, true)
+	p.orient()
 	const vectors = 24 // temporaries as long as a side, at most
-	side, longest, elements := 1, 1, r.extra*ir.Product(a.Shape[p.batchRank:])
-	for _, values := range [][]*ir.Value{in.Args, in.Results} {
-		for _, v := range values {
-			rows, cols := p.sides(v)
-			side, longest, elements = max(side, min(rows, cols)), max(longest, rows, cols), elements+rows*cols+rows+cols
-		}
+	side, longest, elements := 1, 1, r.extra*ir.Product(a.Shape[batchRank:])
+	for _, v := range slices.Concat(p.operands, p.results) {
+		side, longest = max(side, min(v.rows, v.cols)), max(longest, v.rows, v.cols)
+		elements += v.rows*v.cols + v.rows + v.cols
 	}
 	if reflectors := min(side, panel); r.reflects && reflectors >= leaf {
 		elements += reflectors * (3*longest + 2*reflectors)
 	}
-	job := batch.Job{Items: ir.Product(a.Shape[:p.batchRank]), Cost: elements * min(side, 1<<10), Workspace: 8 * (elements + vectors*side)}
+	job := batch.Job{Items: ir.Product(a.Shape[:batchRank]), Cost: elements * min(side, 1<<10), Workspace: 8 * (elements + vectors*side)}
 	if a.DType.IsComplex() {
 		job.Workspace, job.Do = 2*job.Workspace, doer(p, r.complex)
 	} else {
@@ -99,21 +102,34 @@ func Bind(env *kernel.Env, op *kernel.Op) kernel.Kernel {
 	return kernel.Kernel{Name: in.Op.String(), Shared: shared, Run: run}
 }
 
+// orient turns the views, so that each routine has one variant of its op to do.
+func (p *plan) orient() {
+	switch p.in.Op {
+	case ir.OpTriangularSolve:
+		orientSolve(p.in.Attrs.(*ir.TriangularSolve), &p.operands[0], &p.operands[1], &p.results[0])
+	case ir.OpTridiagonalSolve:
+		p.operands[3].transpose()
+		p.results[0].transpose()
+	case ir.OpSVD:
+		if isWide(p.in.Args[0]) {
+			p.operands[0].takeAdjoint()
+		}
+		if len(p.results) > 1 {
+			p.results[2].takeAdjoint()
+		}
+	}
+}
+
 func doer[T field](p *plan, do func(work[T]) bool) func(*kernel.Thread, int, []byte) {
 	return func(t *kernel.Thread, item int, workspace []byte) {
 		t.Poll()
 		mark, free := t.Mark(), raw.As[T](workspace)
-		w := work[T]{plan: p, t: t, item: item, slot: &free[0], free: free[1:]}
+		w := work[T]{place: place{p, t, item}, slot: &free[0], free: free[1:]}
 		if !do(w) {
 			for i := range p.in.Results {
-				w.result(i).fillNaN()
+				w.fillNaN(w.result(i))
 			}
 		}
 		t.Release(mark)
 	}
-}
-
-// sides returns the shape of one item of a value. A vector is a column.
-func (p *plan) sides(v *ir.Value) (rows, cols int) {
-	return v.Shape[p.batchRank], ir.Product(v.Shape[p.batchRank+1:])
 }

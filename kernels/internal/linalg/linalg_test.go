@@ -312,7 +312,7 @@ func TestNonFiniteInputSpoilsOnlyItsOwnMatrix(t *testing.T) {
 func TestIterationsStopWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	w := realWork{plan: &plan{epsilon: epsilon}, t: &kernel.Thread{}, free: make([]float64, 99)}
+	w := realWork{place: place{plan: &plan{epsilon: epsilon}, t: &kernel.Thread{}}, free: make([]float64, 99)}
 	w.t.Begin(ctx, 1)
 	links := func() diagonals { return diagonals{[]float64{1, 2, 3}, []float64{0, 1, 1}, epsilon} }
 	for _, iterate := range []func(){

@@ -5,10 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/amber/amber/internal/base/raw"
-	"github.com/amber/amber/internal/format/ir"
-	"github.com/amber/amber/internal/format/scalar"
 	"github.com/amber/amber/internal/kernel"
-	"github.com/amber/amber/tensor"
 )
 
 type field interface{ float64 | complex128 }
@@ -88,174 +85,20 @@ func (m matrix[T]) transpose() {
 
 func column[T field](x []T) matrix[T] { return matrix[T]{x, len(x), 1, len(x)} }
 
-// A view is a matrix among the elements of an operand or a result.
-type view struct {
-	data                     []byte
-	dtype                    tensor.DType
-	rows, cols               int
-	offset, rowStep, colStep int
-	conjugate                bool
-}
-
-func (v view) transposed() view {
-	v.rows, v.cols, v.rowStep, v.colStep = v.cols, v.rows, v.colStep, v.rowStep
-	return v
-}
-
-func (v view) adjoint() view {
-	v.conjugate = !v.conjugate
-	return v.transposed()
-}
-
-func (v view) upsideDown() view {
-	v.offset, v.rowStep = v.offset+(v.rows-1)*v.rowStep, -v.rowStep
-	return v
-}
-
-func (v *view) get(i, j int) (z complex128) {
-	switch at := v.offset + i*v.rowStep + j*v.colStep; v.dtype {
-	case tensor.F32:
-		return complex(float64(raw.As[float32](v.data)[at]), 0)
-	case tensor.F64:
-		return complex(raw.As[float64](v.data)[at], 0)
-	case tensor.C64:
-		z = complex128(raw.As[complex64](v.data)[at])
-	case tensor.C128:
-		z = raw.As[complex128](v.data)[at]
-	default:
-		return complex(scalar.Float(v.dtype, scalar.Get(v.dtype, v.data, at)), 0)
-	}
-	if v.conjugate {
-		return conj(z)
-	}
-	return z
-}
-
-func (v *view) set(i, j int, z complex128) {
-	if v.conjugate {
-		z = conj(z)
-	}
-	switch at := v.offset + i*v.rowStep + j*v.colStep; v.dtype {
-	case tensor.F32:
-		raw.As[float32](v.data)[at] = float32(real(z))
-	case tensor.F64:
-		raw.As[float64](v.data)[at] = real(z)
-	case tensor.C64:
-		raw.As[complex64](v.data)[at] = complex64(z)
-	case tensor.C128:
-		raw.As[complex128](v.data)[at] = z
-	default:
-		scalar.Put(v.dtype, v.data, at, scalar.FromFloat(v.dtype, real(z)))
-	}
-}
-
-var nan = complex(math.NaN(), math.NaN())
-
-func (v view) fillNaN() {
-	for i := range v.rows {
-		for j := range v.cols {
-			v.set(i, j, nan)
-		}
-	}
-}
-
-// band is how many rows are loaded or stored together, so that neither side thrashes the cache.
-const band = 32
-
-// store is no method because a result may be real when the work is complex, or the reverse.
-func store[T, E field](w *work[T], v view, m matrix[E]) {
-	(&work[E]{plan: w.plan, t: w.t}).transfer(&v, m, true)
-}
-
-// transfer copies between a view and a matrix that is at least as large.
-func (w *work[T]) transfer(v *view, m matrix[T], storing bool) {
-	mark := w.t.Mark()
-	for top := 0; top < v.rows; top += band {
-		w.t.Poll()
-		rows, step := m.cut(min(top+band, v.rows), v.cols).from(top, 0), v.rowStep
-		switch start := v.offset + top*step; {
-		case v.dtype == tensor.F64 && !isComplex[T]():
-			for j := range rows.cols {
-				move(raw.As[float64](v.data), start+j*v.colStep, step, parts(rows.col(j)), storing)
-			}
-		case v.dtype == tensor.F32 && !isComplex[T]() && rows.rows >= shortVector:
-			singles := kernel.Scratch[float32](w.t, rows.rows)
-			for j := range rows.cols {
-				if storing {
-					w.toSingle(raw.Pointer(singles), raw.Pointer(rows.col(j)), nil, nil, len(singles))
-				}
-				if move(raw.As[float32](v.data), start+j*v.colStep, step, singles, storing); !storing {
-					w.fromSingle(raw.Pointer(rows.col(j)), raw.Pointer(singles), nil, nil, len(singles))
-				}
-			}
-			w.t.Release(mark)
-		case v.dtype == tensor.F32 && !isComplex[T]():
-			moveSmall(raw.As[float32](v.data), start, step, v.colStep, matrix[float64]{parts(rows.data), rows.rows, rows.cols, rows.stride}, storing)
-		default:
-			for j := range rows.cols {
-				for i, x := range rows.col(j) {
-					if storing {
-						v.set(top+i, j, widen(x))
-					} else {
-						*rows.at(i, j) = narrow[T](v.get(top+i, j))
-					}
-				}
-			}
-		}
-	}
-}
-
-// move copies x to or from the elements that are step apart from start on.
-func move[S float32 | float64](elements []S, start, step int, x []S, storing bool) {
-	if storing {
-		for i, value := range x {
-			elements[start+i*step] = value
-		}
-		return
-	}
-	for i := range x {
-		x[i] = elements[start+i*step]
-	}
-}
-
-// moveSmall is move for all the columns of a matrix, which are too short for a vector loop to convert.
-func moveSmall(elements []float32, start, rowStep, colStep int, m matrix[float64], storing bool) {
-	for j := range m.cols {
-		col, at := m.col(j), start+j*colStep
-		if storing {
-			for i, x := range col {
-				elements[at+i*rowStep] = float32(x)
-			}
-			continue
-		}
-		for i := range col {
-			col[i] = float64(elements[at+i*rowStep])
-		}
-	}
-}
-
 // work is the state of one item of a batch.
 type work[T field] struct {
-	*plan
-	t    *kernel.Thread
-	item int
+	place
 	// slot holds a vector loop's scalar operand, which would otherwise escape to the heap.
 	slot *T
 	free []T
 }
 
-func (w *work[T]) operand(i int) view { return w.view(w.t.In[i], w.in.Args[i]) }
-func (w *work[T]) result(i int) view  { return w.view(w.t.Out[i], w.in.Results[i]) }
-
-func (w *work[T]) view(data []byte, v *ir.Value) view {
-	rows, cols := w.sides(v)
-	return view{data: data, dtype: v.DType, rows: rows, cols: cols, offset: w.item * rows * cols, rowStep: cols, colStep: 1}
-}
-
 // parallel runs tasks that take no workspace. It allocates, so it is for large pieces of work.
 func (w *work[T]) parallel(n int, task func(w work[T], i int)) {
 	p := w.plan
-	w.t.Parallel(n, func(t *kernel.Thread, i int) { task(work[T]{plan: p, t: t, slot: &kernel.Scratch[T](t, 1)[0]}, i) })
+	w.t.Parallel(n, func(t *kernel.Thread, i int) {
+		task(work[T]{place: place{plan: p, t: t}, slot: &kernel.Scratch[T](t, 1)[0]}, i)
+	})
 }
 
 // take returns n uninitialized elements. Those taken from a copy of w are free again once it is dropped.
@@ -289,11 +132,5 @@ func (w *work[T]) identity(rows, cols int) matrix[T] {
 	for i := range min(rows, cols) {
 		*m.at(i, i) = 1
 	}
-	return m
-}
-
-func (w *work[T]) load(v view) matrix[T] {
-	m := matrix[T]{w.take(v.rows * v.cols), v.rows, v.cols, v.rows}
-	w.transfer(&v, m, false)
 	return m
 }

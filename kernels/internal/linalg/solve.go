@@ -65,9 +65,8 @@ func lu[T field](w work[T]) bool {
 	w.swapRows(a.from(0, n), pivots)
 	w.substitute(a.cut(n, n), a.cut(n, a.cols).from(0, n), true)
 	store(&w, w.result(0), a)
-	result := w.result(1)
 	for i, pivot := range pivots {
-		result.set(i, 0, complex(float64(pivot), 0))
+		w.set(w.result(1), i, 0, complex(float64(pivot), 0))
 	}
 	return true
 }
@@ -113,12 +112,10 @@ func (w *work[T]) swapRows(a matrix[T], pivots []int) {
 
 // substitute solves l x = b in place, for a lower triangular l.
 func (w *work[T]) substitute(l, b matrix[T], unitDiagonal bool) {
-	switch width := colsPerTask / 2; {
+	switch {
 	case l.cols == 0 || b.cols == 0:
-	case b.cols > width:
-		w.parallel(kernel.CeilDiv(b.cols, width), func(w work[T], i int) {
-			w.substitute(l, b.cut(b.rows, min(b.cols, (i+1)*width)).from(0, i*width), unitDiagonal)
-		})
+	case b.cols > sidesPerTask:
+		w.substituteInParallel(l, b, unitDiagonal)
 	case l.cols > leaf:
 		h := half(l.cols)
 		w.t.Poll()
@@ -141,6 +138,17 @@ func (w *work[T]) substitute(l, b matrix[T], unitDiagonal bool) {
 	}
 }
 
+const sidesPerTask = colsPerTask / 2
+
+// substituteInParallel stands apart so that only a large system pays for what its closure captures.
+//
+//go:noinline
+func (w *work[T]) substituteInParallel(l, b matrix[T], unitDiagonal bool) {
+	w.parallel(kernel.CeilDiv(b.cols, sidesPerTask), func(w work[T], i int) {
+		w.substitute(l, b.cut(b.rows, min(b.cols, (i+1)*sidesPerTask)).from(0, i*sidesPerTask), unitDiagonal)
+	})
+}
+
 // largest returns the index of the first element of greatest magnitude.
 func largest[T field](x []T) (index int) {
 	best := magnitude(x[0])
@@ -152,30 +160,36 @@ func largest[T field](x []T) (index int) {
 	return index
 }
 
-// triangularSolve views every variant as a forward substitution from the left.
-func triangularSolve[T field](w work[T]) bool {
-	how, coefficients, sides, solution := w.in.Attrs.(*ir.TriangularSolve), w.operand(0), w.operand(1), w.result(0)
+// orientSolve makes every variant of triangular_solve a forward substitution from the left.
+func orientSolve(how *ir.TriangularSolve, coefficients, sides, solution *view) {
 	coefficients.conjugate = how.Conjugate
 	lower := how.Lower
 	if how.Transpose == how.Left {
-		coefficients, lower = coefficients.transposed(), !lower
+		coefficients.transpose()
+		lower = !lower
 	}
 	if !how.Left {
-		sides, solution = sides.transposed(), solution.transposed()
+		sides.transpose()
+		solution.transpose()
 	}
 	if !lower {
-		coefficients = coefficients.upsideDown().transposed().upsideDown().transposed()
-		sides, solution = sides.upsideDown(), solution.upsideDown()
+		coefficients.reverseRows()
+		coefficients.reverseCols()
+		sides.reverseRows()
+		solution.reverseRows()
 	}
-	a, b := w.load(coefficients), w.load(sides)
-	w.substitute(a, b, how.UnitDiagonal)
-	store(&w, solution, b)
+}
+
+func triangularSolve[T field](w work[T]) bool {
+	a, b := w.load(w.operand(0)), w.load(w.operand(1))
+	w.substitute(a, b, w.in.Attrs.(*ir.TriangularSolve).UnitDiagonal)
+	store(&w, w.result(0), b)
 	return true
 }
 
 func tridiagonalSolve[T field](w work[T]) bool {
 	lower, diagonal, upper := w.load(w.operand(0)).data, w.load(w.operand(1)).data, w.load(w.operand(2)).data
-	b, n := w.load(w.operand(3).transposed()), len(diagonal)
+	b, n := w.load(w.operand(3)), len(diagonal)
 	// Row i is eliminated with, and swapping rows fills in, a second superdiagonal. It takes the place of lower[i].
 	second := lower
 	upper[n-1] = 0
@@ -206,6 +220,6 @@ func tridiagonalSolve[T field](w work[T]) bool {
 		}
 		w.divide(b.col(i), diagonal[i])
 	}
-	store(&w, w.result(0).transposed(), b)
+	store(&w, w.result(0), b)
 	return true
 }

@@ -2,14 +2,13 @@ package linalg
 
 import "github.com/amber/amber/internal/format/ir"
 
+func isWide(a *ir.Value) bool { return a.Shape[a.Rank()-2] < a.Shape[a.Rank()-1] }
+
 // svd factors a wide matrix through its adjoint, and a very tall one through its r.
 func svd[T field](w work[T]) bool {
-	wanted, operand := w.in.Attrs.(*ir.SVD), w.operand(0)
-	wide := operand.rows < operand.cols
-	if wide {
-		operand = operand.adjoint()
-	}
-	a, n := w.load(operand), operand.cols
+	wanted, wide := w.in.Attrs.(*ir.SVD), isWide(w.in.Args[0])
+	a := w.load(w.operand(0))
+	n := a.cols
 	exponent, finite := normalize(a.data)
 	if !finite {
 		return false
@@ -35,7 +34,7 @@ func svd[T field](w work[T]) bool {
 			u, v = v, u
 		}
 		store(&w, w.result(1), u)
-		store(&w, w.result(2).adjoint(), v)
+		store(&w, w.result(2), v)
 	}
 	return converged
 }
