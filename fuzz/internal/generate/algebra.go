@@ -78,11 +78,16 @@ func (g *generator) convolve(x, kernel *ir.Value, m ir.Motion, groups int, resul
 	if g.StableHLO && !x.DType.IsFloat() {
 		g.Failf("XLA does not convolve integers exactly")
 	}
-	if g.Portable && (x.DType.IsFloat() || x.DType.IsComplex()) { // whether a hole times an infinite weight is NaN is left open
+	if hasHoles(m) && (x.DType.IsFloat() || x.DType.IsComplex()) { // whether a hole times an infinite weight is NaN is left open
 		isFinite := g.Compare(ir.EQ, g.Op(ir.OpSub, kernel, kernel), g.Float(x.DType, 0))
 		kernel = g.Select(isFinite, kernel, g.Float(x.DType, 1))
 	}
 	return g.Conv(x, kernel, m, groups, result)
+}
+
+func hasHoles(m ir.Motion) bool {
+	isPadding := func(size ir.Size) bool { return size != ir.Static(0) }
+	return slices.ContainsFunc(slices.Concat(m.Low, m.High), isPadding) || m.InputDilation != nil
 }
 
 func (g *generator) fft(x *ir.Value) *ir.Value {

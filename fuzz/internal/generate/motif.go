@@ -166,7 +166,9 @@ func (g *generator) convLayer(x *ir.Value) *ir.Value {
 	if g.oneIn(4) && channels > 0 {
 		groups, outputs = channels, channels
 	}
-	m := ir.Motion{Strides: g.sizes(2, choose(g, 1, 1, 2)), Low: g.sizes(2, width/2), High: g.sizes(2, width/2)}
+	dilation := choose(g, 1, 1, 1, 2, side/2, side)
+	padding := g.sizes(2, width/2*dilation)
+	m := ir.Motion{Strides: g.sizes(2, choose(g, 1, 1, 2)), Low: padding, High: padding, WindowDilation: g.sizes(2, dilation)}
 	return g.finish(g.convolve(g.Convert(x, operands), g.weights(operands, width, width, channels/groups, outputs), m, groups, sums), operands)
 }
 
