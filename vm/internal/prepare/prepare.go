@@ -42,6 +42,8 @@ var passes = []pass{
 	{"pooling", onlyWith([]ir.Op{ir.OpReduceWindow}, one(separatePool))},
 	// A batch norm stands next to its convolution once the transposes between them have gone.
 	{"affine", applying(after(one(mergeAffine))...)},
+	// After affine, which looks for whole convolutions.
+	{"taps", onlyWith([]ir.Op{ir.OpConv}, one(splitTaps))},
 	// After raising, which looks for gathers as the sources write them.
 	{"indexing", onlyWith(
 		[]ir.Op{ir.OpGather, ir.OpScatter, ir.OpCase}, one(gatherOne), one(scatterOne), one(flattenScatter), chooseWithoutBranching,
