@@ -114,7 +114,7 @@ func shuffleBytesAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
 //go:noescape
 func shuffleWordsAVX2(dst, src, moves, patterns unsafe.Pointer, n int)
 
-var loopsAVX2Addresses [318]uintptr
+var loopsAVX2Addresses [319]uintptr
 
 var loopsAVX2 = func() (members []Loop) {
 	for _, address := range loopsAVX2Addresses {

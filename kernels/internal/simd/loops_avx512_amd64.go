@@ -114,7 +114,7 @@ func shuffleBytesAVX512(dst, src, moves, patterns unsafe.Pointer, n int)
 //go:noescape
 func shuffleWordsAVX512(dst, src, moves, patterns unsafe.Pointer, n int)
 
-var loopsAVX512Addresses [318]uintptr
+var loopsAVX512Addresses [319]uintptr
 
 var loopsAVX512 = func() (members []Loop) {
 	for _, address := range loopsAVX512Addresses {

@@ -21325,6 +21325,57 @@ l3: \
 	BODY
 #undef BODY
 
+TEXT rotatedXorAVX512<>(SB), NOSPLIT, $0-40
+#define BODY \
+	MOVQ n+32(FP), AX \
+	MOVQ dst+0(FP), BX \
+	MOVQ a+8(FP), CX \
+	MOVQ b+16(FP), DX \
+	VBROADCASTSS (DX), Z0 \
+	MOVQ c+24(FP), DX \
+	CMPQ AX, $32 \
+	JLT l1 \
+l2: \
+	VMOVUPS (CX), Z1 \
+	VMOVUPS 64(CX), Z2 \
+	VPROLVD Z0, Z1, Z1 \
+	VPROLVD Z0, Z2, Z2 \
+	VMOVUPS (DX), Z3 \
+	VMOVUPS 64(DX), Z4 \
+	VXORPS Z3, Z1, Z1 \
+	VXORPS Z4, Z2, Z2 \
+	VMOVUPS Z1, (BX) \
+	VMOVUPS Z2, 64(BX) \
+	ADDQ $128, BX \
+	ADDQ $128, CX \
+	ADDQ $128, DX \
+	SUBQ $32, AX \
+	CMPQ AX, $32 \
+	JGE l2 \
+l1: \
+	CMPQ AX, $0 \
+	JLE l3 \
+l4: \
+	MOVQ $65535, SI \
+	BZHIQ AX, SI, SI \
+	KMOVQ SI, K1 \
+	VMOVDQU32.Z (CX), K1, Z1 \
+	VPROLVD Z0, Z1, Z1 \
+	VMOVDQU32.Z (DX), K1, Z2 \
+	VXORPS Z2, Z1, Z1 \
+	VMOVDQU32 Z1, K1, (BX) \
+	ADDQ $64, BX \
+	ADDQ $64, CX \
+	ADDQ $64, DX \
+	SUBQ $16, AX \
+	CMPQ AX, $0 \
+	JGT l4 \
+l3: \
+	VZEROUPPER \
+	RET
+	BODY
+#undef BODY
+
 // func loopsJumpAVX512(dst, a, b, c unsafe.Pointer, n int, address uintptr)
 TEXT ·loopsJumpAVX512(SB), NOSPLIT, $0-48
 #define BODY \
@@ -25882,7 +25933,8 @@ DATA ·loopsAVX512Addresses+2512(SB)/8, $dividedErfAVX512<>(SB)
 DATA ·loopsAVX512Addresses+2520(SB)/8, $scaledTanhAVX512<>(SB)
 DATA ·loopsAVX512Addresses+2528(SB)/8, $scaledFactorAVX512<>(SB)
 DATA ·loopsAVX512Addresses+2536(SB)/8, $scaledProductAVX512<>(SB)
-GLOBL ·loopsAVX512Addresses(SB), RODATA|NOPTR, $2544
+DATA ·loopsAVX512Addresses+2544(SB)/8, $rotatedXorAVX512<>(SB)
+GLOBL ·loopsAVX512Addresses(SB), RODATA|NOPTR, $2552
 
 DATA pool<>+0(SB)/8, $0x7fc000007fc00000
 DATA pool<>+8(SB)/8, $0x0000000100000001

@@ -111,7 +111,7 @@ func prefetchNEON(p unsafe.Pointer, offset, lines int)
 //go:noescape
 func shuffleBytesNEON(dst, src, moves, patterns unsafe.Pointer, n int)
 
-var loopsNEONAddresses [318]uintptr
+var loopsNEONAddresses [319]uintptr
 
 var loopsNEON = func() (members []Loop) {
 	for _, address := range loopsNEONAddresses {

@@ -2592,41 +2592,41 @@ TEXT signF32NEON<>(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0 \
 	MOVD dst+0(FP), R1 \
 	MOVD a+8(FP), R2 \
+	FMOVQ 64(R25), F0 \
 	CMP $16, R0 \
 	BLT l1 \
 l2: \
-	FMOVQ (R2), F0 \
-	FMOVQ 16(R2), F1 \
-	FMOVQ 32(R2), F2 \
-	FMOVQ 48(R2), F3 \
-	FMOVQ 48(R25), F4 \
-	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
-	WORD $0x4e241c26 /* and v6.16b, v1.16b, v4.16b */ \
-	WORD $0x4e241c47 /* and v7.16b, v2.16b, v4.16b */ \
-	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	VMOVI $0, V8.B16 \
-	WORD $0x6ea8e4a5 /* fcmgt v5.4s, v5.4s, v8.4s */ \
-	WORD $0x6ea8e4c6 /* fcmgt v6.4s, v6.4s, v8.4s */ \
-	WORD $0x6ea8e4e7 /* fcmgt v7.4s, v7.4s, v8.4s */ \
-	WORD $0x6ea8e484 /* fcmgt v4.4s, v4.4s, v8.4s */ \
-	FMOVQ 32(R25), F8 \
-	WORD $0x4e281c09 /* and v9.16b, v0.16b, v8.16b */ \
-	WORD $0x4e281c2a /* and v10.16b, v1.16b, v8.16b */ \
-	WORD $0x4e281c4b /* and v11.16b, v2.16b, v8.16b */ \
-	WORD $0x4e281c68 /* and v8.16b, v3.16b, v8.16b */ \
-	FMOVQ 64(R25), F12 \
-	WORD $0x4ea91d89 /* orr v9.16b, v12.16b, v9.16b */ \
-	WORD $0x4eaa1d8a /* orr v10.16b, v12.16b, v10.16b */ \
-	WORD $0x4eab1d8b /* orr v11.16b, v12.16b, v11.16b */ \
-	WORD $0x4ea81d88 /* orr v8.16b, v12.16b, v8.16b */ \
-	WORD $0x6e601d25 /* bsl v5.16b, v9.16b, v0.16b */ \
+	FMOVQ (R2), F1 \
+	FMOVQ 16(R2), F2 \
+	FMOVQ 32(R2), F3 \
+	FMOVQ 48(R2), F4 \
+	FMOVQ 48(R25), F5 \
+	WORD $0x4e251c26 /* and v6.16b, v1.16b, v5.16b */ \
+	WORD $0x4e251c47 /* and v7.16b, v2.16b, v5.16b */ \
+	WORD $0x4e251c68 /* and v8.16b, v3.16b, v5.16b */ \
+	WORD $0x4e251c85 /* and v5.16b, v4.16b, v5.16b */ \
+	VMOVI $0, V9.B16 \
+	WORD $0x6ea9e4c6 /* fcmgt v6.4s, v6.4s, v9.4s */ \
+	WORD $0x6ea9e4e7 /* fcmgt v7.4s, v7.4s, v9.4s */ \
+	WORD $0x6ea9e508 /* fcmgt v8.4s, v8.4s, v9.4s */ \
+	WORD $0x6ea9e4a5 /* fcmgt v5.4s, v5.4s, v9.4s */ \
+	FMOVQ 32(R25), F9 \
+	WORD $0x4e291c2a /* and v10.16b, v1.16b, v9.16b */ \
+	WORD $0x4e291c4b /* and v11.16b, v2.16b, v9.16b */ \
+	WORD $0x4e291c6c /* and v12.16b, v3.16b, v9.16b */ \
+	WORD $0x4e291c89 /* and v9.16b, v4.16b, v9.16b */ \
+	WORD $0x4eaa1c0a /* orr v10.16b, v0.16b, v10.16b */ \
+	WORD $0x4eab1c0b /* orr v11.16b, v0.16b, v11.16b */ \
+	WORD $0x4eac1c0c /* orr v12.16b, v0.16b, v12.16b */ \
+	WORD $0x4ea91c09 /* orr v9.16b, v0.16b, v9.16b */ \
 	WORD $0x6e611d46 /* bsl v6.16b, v10.16b, v1.16b */ \
 	WORD $0x6e621d67 /* bsl v7.16b, v11.16b, v2.16b */ \
-	WORD $0x6e631d04 /* bsl v4.16b, v8.16b, v3.16b */ \
-	FMOVQ F5, (R1) \
-	FMOVQ F6, 16(R1) \
-	FMOVQ F7, 32(R1) \
-	FMOVQ F4, 48(R1) \
+	WORD $0x6e631d88 /* bsl v8.16b, v12.16b, v3.16b */ \
+	WORD $0x6e641d25 /* bsl v5.16b, v9.16b, v4.16b */ \
+	FMOVQ F6, (R1) \
+	FMOVQ F7, 16(R1) \
+	FMOVQ F8, 32(R1) \
+	FMOVQ F5, 48(R1) \
 	ADD $64, R1 \
 	ADD $64, R2 \
 	SUB $16, R0 \
@@ -2636,17 +2636,16 @@ l1: \
 	CMP $4, R0 \
 	BLT l3 \
 l4: \
-	FMOVQ (R2), F0 \
-	FMOVQ 48(R25), F1 \
-	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	VMOVI $0, V2.B16 \
-	WORD $0x6ea2e421 /* fcmgt v1.4s, v1.4s, v2.4s */ \
-	FMOVQ 32(R25), F2 \
-	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 64(R25), F3 \
-	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
-	WORD $0x6e601c41 /* bsl v1.16b, v2.16b, v0.16b */ \
-	FMOVQ F1, (R1) \
+	FMOVQ (R2), F1 \
+	FMOVQ 48(R25), F2 \
+	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
+	VMOVI $0, V3.B16 \
+	WORD $0x6ea3e442 /* fcmgt v2.4s, v2.4s, v3.4s */ \
+	FMOVQ 32(R25), F3 \
+	WORD $0x4e231c23 /* and v3.16b, v1.16b, v3.16b */ \
+	WORD $0x4ea31c03 /* orr v3.16b, v0.16b, v3.16b */ \
+	WORD $0x6e611c62 /* bsl v2.16b, v3.16b, v1.16b */ \
+	FMOVQ F2, (R1) \
 	ADD $16, R1 \
 	ADD $16, R2 \
 	SUB $4, R0 \
@@ -2656,17 +2655,16 @@ l3: \
 	CMP $1, R0 \
 	BLT l5 \
 l6: \
-	FMOVS (R2), F0 \
-	FMOVQ 48(R25), F1 \
-	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	VMOVI $0, V2.B16 \
-	WORD $0x6ea2e421 /* fcmgt v1.4s, v1.4s, v2.4s */ \
-	FMOVQ 32(R25), F2 \
-	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 64(R25), F3 \
-	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
-	WORD $0x6e601c41 /* bsl v1.16b, v2.16b, v0.16b */ \
-	FMOVS F1, (R1) \
+	FMOVS (R2), F1 \
+	FMOVQ 48(R25), F2 \
+	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
+	VMOVI $0, V3.B16 \
+	WORD $0x6ea3e442 /* fcmgt v2.4s, v2.4s, v3.4s */ \
+	FMOVQ 32(R25), F3 \
+	WORD $0x4e231c23 /* and v3.16b, v1.16b, v3.16b */ \
+	WORD $0x4ea31c03 /* orr v3.16b, v0.16b, v3.16b */ \
+	WORD $0x6e611c62 /* bsl v2.16b, v3.16b, v1.16b */ \
+	FMOVS F2, (R1) \
 	ADD $4, R1 \
 	ADD $4, R2 \
 	SUB $1, R0 \
@@ -8476,27 +8474,27 @@ TEXT signF64NEON<>(SB), NOSPLIT, $0-40
 	MOVD n+32(FP), R0 \
 	MOVD dst+0(FP), R1 \
 	MOVD a+8(FP), R2 \
+	FMOVQ 1104(R25), F0 \
 	CMP $4, R0 \
 	BLT l1 \
 l2: \
-	FMOVQ (R2), F0 \
-	FMOVQ 16(R2), F1 \
-	FMOVQ 1040(R25), F2 \
-	WORD $0x4e221c03 /* and v3.16b, v0.16b, v2.16b */ \
-	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
-	VMOVI $0, V4.B16 \
-	WORD $0x6ee4e463 /* fcmgt v3.2d, v3.2d, v4.2d */ \
-	WORD $0x6ee4e442 /* fcmgt v2.2d, v2.2d, v4.2d */ \
-	FMOVQ 1488(R25), F4 \
-	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
-	WORD $0x4e241c24 /* and v4.16b, v1.16b, v4.16b */ \
-	FMOVQ 1104(R25), F6 \
-	WORD $0x4ea51cc5 /* orr v5.16b, v6.16b, v5.16b */ \
-	WORD $0x4ea41cc4 /* orr v4.16b, v6.16b, v4.16b */ \
-	WORD $0x6e601ca3 /* bsl v3.16b, v5.16b, v0.16b */ \
-	WORD $0x6e611c82 /* bsl v2.16b, v4.16b, v1.16b */ \
-	FMOVQ F3, (R1) \
-	FMOVQ F2, 16(R1) \
+	FMOVQ (R2), F1 \
+	FMOVQ 16(R2), F2 \
+	FMOVQ 1040(R25), F3 \
+	WORD $0x4e231c24 /* and v4.16b, v1.16b, v3.16b */ \
+	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
+	VMOVI $0, V5.B16 \
+	WORD $0x6ee5e484 /* fcmgt v4.2d, v4.2d, v5.2d */ \
+	WORD $0x6ee5e463 /* fcmgt v3.2d, v3.2d, v5.2d */ \
+	FMOVQ 1488(R25), F5 \
+	WORD $0x4e251c26 /* and v6.16b, v1.16b, v5.16b */ \
+	WORD $0x4e251c45 /* and v5.16b, v2.16b, v5.16b */ \
+	WORD $0x4ea61c06 /* orr v6.16b, v0.16b, v6.16b */ \
+	WORD $0x4ea51c05 /* orr v5.16b, v0.16b, v5.16b */ \
+	WORD $0x6e611cc4 /* bsl v4.16b, v6.16b, v1.16b */ \
+	WORD $0x6e621ca3 /* bsl v3.16b, v5.16b, v2.16b */ \
+	FMOVQ F4, (R1) \
+	FMOVQ F3, 16(R1) \
 	ADD $32, R1 \
 	ADD $32, R2 \
 	SUB $4, R0 \
@@ -8506,17 +8504,16 @@ l1: \
 	CMP $2, R0 \
 	BLT l3 \
 l4: \
-	FMOVQ (R2), F0 \
-	FMOVQ 1040(R25), F1 \
-	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	VMOVI $0, V2.B16 \
-	WORD $0x6ee2e421 /* fcmgt v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1488(R25), F2 \
-	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 1104(R25), F3 \
-	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
-	WORD $0x6e601c41 /* bsl v1.16b, v2.16b, v0.16b */ \
-	FMOVQ F1, (R1) \
+	FMOVQ (R2), F1 \
+	FMOVQ 1040(R25), F2 \
+	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
+	VMOVI $0, V3.B16 \
+	WORD $0x6ee3e442 /* fcmgt v2.2d, v2.2d, v3.2d */ \
+	FMOVQ 1488(R25), F3 \
+	WORD $0x4e231c23 /* and v3.16b, v1.16b, v3.16b */ \
+	WORD $0x4ea31c03 /* orr v3.16b, v0.16b, v3.16b */ \
+	WORD $0x6e611c62 /* bsl v2.16b, v3.16b, v1.16b */ \
+	FMOVQ F2, (R1) \
 	ADD $16, R1 \
 	ADD $16, R2 \
 	SUB $2, R0 \
@@ -8526,17 +8523,16 @@ l3: \
 	CMP $1, R0 \
 	BLT l5 \
 l6: \
-	FMOVD (R2), F0 \
-	FMOVQ 1040(R25), F1 \
-	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	VMOVI $0, V2.B16 \
-	WORD $0x6ee2e421 /* fcmgt v1.2d, v1.2d, v2.2d */ \
-	FMOVQ 1488(R25), F2 \
-	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
-	FMOVQ 1104(R25), F3 \
-	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
-	WORD $0x6e601c41 /* bsl v1.16b, v2.16b, v0.16b */ \
-	FMOVD F1, (R1) \
+	FMOVD (R2), F1 \
+	FMOVQ 1040(R25), F2 \
+	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
+	VMOVI $0, V3.B16 \
+	WORD $0x6ee3e442 /* fcmgt v2.2d, v2.2d, v3.2d */ \
+	FMOVQ 1488(R25), F3 \
+	WORD $0x4e231c23 /* and v3.16b, v1.16b, v3.16b */ \
+	WORD $0x4ea31c03 /* orr v3.16b, v0.16b, v3.16b */ \
+	WORD $0x6e611c62 /* bsl v2.16b, v3.16b, v1.16b */ \
+	FMOVD F2, (R1) \
 	ADD $8, R1 \
 	ADD $8, R2 \
 	SUB $1, R0 \
@@ -14217,237 +14213,237 @@ TEXT atan2F32VVNEON<>(SB), NOSPLIT, $0-40
 	MOVD dst+0(FP), R1 \
 	MOVD a+8(FP), R2 \
 	MOVD b+16(FP), R3 \
+	FMOVQ 1104(R25), F0 \
 	CMP $8, R0 \
 	BLT l1 \
 l2: \
-	FMOVD (R3), F0 \
-	FMOVD 8(R3), F1 \
-	FMOVD 16(R3), F2 \
-	FMOVD 24(R3), F3 \
-	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
+	FMOVD (R3), F1 \
+	FMOVD 8(R3), F2 \
+	FMOVD 16(R3), F3 \
+	FMOVD 24(R3), F4 \
 	WORD $0x0e617821 /* fcvtl v1.2d, v1.2s */ \
 	WORD $0x0e617842 /* fcvtl v2.2d, v2.2s */ \
 	WORD $0x0e617863 /* fcvtl v3.2d, v3.2s */ \
-	FMOVQ 1040(R25), F4 \
-	WORD $0x4e241c05 /* and v5.16b, v0.16b, v4.16b */ \
-	WORD $0x4e241c26 /* and v6.16b, v1.16b, v4.16b */ \
-	WORD $0x4e241c47 /* and v7.16b, v2.16b, v4.16b */ \
-	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
-	FMOVQ 4032(R25), F8 \
-	WORD $0x4e65f505 /* fmax v5.2d, v8.2d, v5.2d */ \
-	WORD $0x4e66f506 /* fmax v6.2d, v8.2d, v6.2d */ \
-	WORD $0x4e67f507 /* fmax v7.2d, v8.2d, v7.2d */ \
-	WORD $0x4e64f504 /* fmax v4.2d, v8.2d, v4.2d */ \
-	FMOVQ 4048(R25), F8 \
-	WORD $0x4ee5f505 /* fmin v5.2d, v8.2d, v5.2d */ \
-	WORD $0x4ee6f506 /* fmin v6.2d, v8.2d, v6.2d */ \
-	WORD $0x4ee7f507 /* fmin v7.2d, v8.2d, v7.2d */ \
-	WORD $0x4ee4f504 /* fmin v4.2d, v8.2d, v4.2d */ \
-	FMOVD (R2), F8 \
-	FMOVD 8(R2), F9 \
-	FMOVD 16(R2), F10 \
-	FMOVD 24(R2), F11 \
-	WORD $0x0e617908 /* fcvtl v8.2d, v8.2s */ \
+	WORD $0x0e617884 /* fcvtl v4.2d, v4.2s */ \
+	FMOVQ 1040(R25), F5 \
+	WORD $0x4e251c26 /* and v6.16b, v1.16b, v5.16b */ \
+	WORD $0x4e251c47 /* and v7.16b, v2.16b, v5.16b */ \
+	WORD $0x4e251c68 /* and v8.16b, v3.16b, v5.16b */ \
+	WORD $0x4e251c85 /* and v5.16b, v4.16b, v5.16b */ \
+	FMOVQ 4032(R25), F9 \
+	WORD $0x4e66f526 /* fmax v6.2d, v9.2d, v6.2d */ \
+	WORD $0x4e67f527 /* fmax v7.2d, v9.2d, v7.2d */ \
+	WORD $0x4e68f528 /* fmax v8.2d, v9.2d, v8.2d */ \
+	WORD $0x4e65f525 /* fmax v5.2d, v9.2d, v5.2d */ \
+	FMOVQ 4048(R25), F9 \
+	WORD $0x4ee6f526 /* fmin v6.2d, v9.2d, v6.2d */ \
+	WORD $0x4ee7f527 /* fmin v7.2d, v9.2d, v7.2d */ \
+	WORD $0x4ee8f528 /* fmin v8.2d, v9.2d, v8.2d */ \
+	WORD $0x4ee5f525 /* fmin v5.2d, v9.2d, v5.2d */ \
+	FMOVD (R2), F9 \
+	FMOVD 8(R2), F10 \
+	FMOVD 16(R2), F11 \
+	FMOVD 24(R2), F12 \
 	WORD $0x0e617929 /* fcvtl v9.2d, v9.2s */ \
 	WORD $0x0e61794a /* fcvtl v10.2d, v10.2s */ \
 	WORD $0x0e61796b /* fcvtl v11.2d, v11.2s */ \
-	FMOVQ 1040(R25), F12 \
-	WORD $0x4e2c1d0d /* and v13.16b, v8.16b, v12.16b */ \
-	WORD $0x4e2c1d2e /* and v14.16b, v9.16b, v12.16b */ \
-	WORD $0x4e2c1d4f /* and v15.16b, v10.16b, v12.16b */ \
-	WORD $0x4e2c1d6c /* and v12.16b, v11.16b, v12.16b */ \
-	FMOVQ 4048(R25), F16 \
-	WORD $0x4eedf60d /* fmin v13.2d, v16.2d, v13.2d */ \
-	WORD $0x4eeef60e /* fmin v14.2d, v16.2d, v14.2d */ \
-	WORD $0x4eeff60f /* fmin v15.2d, v16.2d, v15.2d */ \
-	WORD $0x4eecf60c /* fmin v12.2d, v16.2d, v12.2d */ \
-	WORD $0x6ee5e5b0 /* fcmgt v16.2d, v13.2d, v5.2d */ \
+	WORD $0x0e61798c /* fcvtl v12.2d, v12.2s */ \
+	FMOVQ 1040(R25), F13 \
+	WORD $0x4e2d1d2e /* and v14.16b, v9.16b, v13.16b */ \
+	WORD $0x4e2d1d4f /* and v15.16b, v10.16b, v13.16b */ \
+	WORD $0x4e2d1d70 /* and v16.16b, v11.16b, v13.16b */ \
+	WORD $0x4e2d1d8d /* and v13.16b, v12.16b, v13.16b */ \
+	FMOVQ 4048(R25), F17 \
+	WORD $0x4eeef62e /* fmin v14.2d, v17.2d, v14.2d */ \
+	WORD $0x4eeff62f /* fmin v15.2d, v17.2d, v15.2d */ \
+	WORD $0x4ef0f630 /* fmin v16.2d, v17.2d, v16.2d */ \
+	WORD $0x4eedf62d /* fmin v13.2d, v17.2d, v13.2d */ \
 	WORD $0x6ee6e5d1 /* fcmgt v17.2d, v14.2d, v6.2d */ \
 	WORD $0x6ee7e5f2 /* fcmgt v18.2d, v15.2d, v7.2d */ \
-	WORD $0x6ee4e593 /* fcmgt v19.2d, v12.2d, v4.2d */ \
-	VMOV V16.B16, V20.B16 \
-	WORD $0x6e6d1cb4 /* bsl v20.16b, v5.16b, v13.16b */ \
+	WORD $0x6ee8e613 /* fcmgt v19.2d, v16.2d, v8.2d */ \
+	WORD $0x6ee5e5b4 /* fcmgt v20.2d, v13.2d, v5.2d */ \
 	VMOV V17.B16, V21.B16 \
 	WORD $0x6e6e1cd5 /* bsl v21.16b, v6.16b, v14.16b */ \
 	VMOV V18.B16, V22.B16 \
 	WORD $0x6e6f1cf6 /* bsl v22.16b, v7.16b, v15.16b */ \
 	VMOV V19.B16, V23.B16 \
-	WORD $0x6e6c1c97 /* bsl v23.16b, v4.16b, v12.16b */ \
-	VMOV V16.B16, V24.B16 \
-	WORD $0x6e651db8 /* bsl v24.16b, v13.16b, v5.16b */ \
-	VMOV V17.B16, V5.B16 \
-	WORD $0x6e661dc5 /* bsl v5.16b, v14.16b, v6.16b */ \
+	WORD $0x6e701d17 /* bsl v23.16b, v8.16b, v16.16b */ \
+	VMOV V20.B16, V24.B16 \
+	WORD $0x6e6d1cb8 /* bsl v24.16b, v5.16b, v13.16b */ \
+	VMOV V17.B16, V25.B16 \
+	WORD $0x6e661dd9 /* bsl v25.16b, v14.16b, v6.16b */ \
 	VMOV V18.B16, V6.B16 \
 	WORD $0x6e671de6 /* bsl v6.16b, v15.16b, v7.16b */ \
 	VMOV V19.B16, V7.B16 \
-	WORD $0x6e641d87 /* bsl v7.16b, v12.16b, v4.16b */ \
-	WORD $0x6e78fe94 /* fdiv v20.2d, v20.2d, v24.2d */ \
-	WORD $0x6e65fea5 /* fdiv v5.2d, v21.2d, v5.2d */ \
+	WORD $0x6e681e07 /* bsl v7.16b, v16.16b, v8.16b */ \
+	VMOV V20.B16, V8.B16 \
+	WORD $0x6e651da8 /* bsl v8.16b, v13.16b, v5.16b */ \
+	WORD $0x6e79feb5 /* fdiv v21.2d, v21.2d, v25.2d */ \
 	WORD $0x6e66fec6 /* fdiv v6.2d, v22.2d, v6.2d */ \
 	WORD $0x6e67fee7 /* fdiv v7.2d, v23.2d, v7.2d */ \
-	WORD $0x6e74de84 /* fmul v4.2d, v20.2d, v20.2d */ \
-	WORD $0x6e65dcac /* fmul v12.2d, v5.2d, v5.2d */ \
+	WORD $0x6e68ff08 /* fdiv v8.2d, v24.2d, v8.2d */ \
+	WORD $0x6e75dea5 /* fmul v5.2d, v21.2d, v21.2d */ \
 	WORD $0x6e66dccd /* fmul v13.2d, v6.2d, v6.2d */ \
 	WORD $0x6e67dcee /* fmul v14.2d, v7.2d, v7.2d */ \
-	FMOVQ 4064(R25), F15 \
-	FMOVQ 4080(R25), F21 \
-	VMOV V21.B16, V22.B16 \
-	WORD $0x4e64cdf6 /* fmla v22.2d, v15.2d, v4.2d */ \
-	VMOV V21.B16, V23.B16 \
-	WORD $0x4e6ccdf7 /* fmla v23.2d, v15.2d, v12.2d */ \
-	VMOV V21.B16, V24.B16 \
-	WORD $0x4e6dcdf8 /* fmla v24.2d, v15.2d, v13.2d */ \
-	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
-	FMOVQ 4096(R25), F15 \
-	VMOV V15.B16, V25.B16 \
-	WORD $0x4e64ced9 /* fmla v25.2d, v22.2d, v4.2d */ \
-	VMOV V15.B16, V22.B16 \
-	WORD $0x4e6ccef6 /* fmla v22.2d, v23.2d, v12.2d */ \
-	VMOV V15.B16, V23.B16 \
+	WORD $0x6e68dd0f /* fmul v15.2d, v8.2d, v8.2d */ \
+	FMOVQ 4064(R25), F16 \
+	FMOVQ 4080(R25), F22 \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e65ce17 /* fmla v23.2d, v16.2d, v5.2d */ \
+	VMOV V22.B16, V24.B16 \
+	WORD $0x4e6dce18 /* fmla v24.2d, v16.2d, v13.2d */ \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e6ece19 /* fmla v25.2d, v16.2d, v14.2d */ \
+	WORD $0x4e6fce16 /* fmla v22.2d, v16.2d, v15.2d */ \
+	FMOVQ 4096(R25), F16 \
+	VMOV V16.B16, V26.B16 \
+	WORD $0x4e65cefa /* fmla v26.2d, v23.2d, v5.2d */ \
+	VMOV V16.B16, V23.B16 \
 	WORD $0x4e6dcf17 /* fmla v23.2d, v24.2d, v13.2d */ \
-	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
-	FMOVQ 4112(R25), F21 \
-	VMOV V21.B16, V24.B16 \
-	WORD $0x4e64cf38 /* fmla v24.2d, v25.2d, v4.2d */ \
-	VMOV V21.B16, V25.B16 \
-	WORD $0x4e6cced9 /* fmla v25.2d, v22.2d, v12.2d */ \
-	VMOV V21.B16, V22.B16 \
-	WORD $0x4e6dcef6 /* fmla v22.2d, v23.2d, v13.2d */ \
-	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
-	FMOVQ 4128(R25), F15 \
-	VMOV V15.B16, V23.B16 \
-	WORD $0x4e64cf17 /* fmla v23.2d, v24.2d, v4.2d */ \
-	VMOV V15.B16, V24.B16 \
-	WORD $0x4e6ccf38 /* fmla v24.2d, v25.2d, v12.2d */ \
-	VMOV V15.B16, V25.B16 \
-	WORD $0x4e6dced9 /* fmla v25.2d, v22.2d, v13.2d */ \
-	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
-	FMOVQ 4144(R25), F21 \
-	VMOV V21.B16, V22.B16 \
-	WORD $0x4e64cef6 /* fmla v22.2d, v23.2d, v4.2d */ \
-	VMOV V21.B16, V23.B16 \
-	WORD $0x4e6ccf17 /* fmla v23.2d, v24.2d, v12.2d */ \
-	VMOV V21.B16, V24.B16 \
+	VMOV V16.B16, V24.B16 \
+	WORD $0x4e6ecf38 /* fmla v24.2d, v25.2d, v14.2d */ \
+	WORD $0x4e6fced0 /* fmla v16.2d, v22.2d, v15.2d */ \
+	FMOVQ 4112(R25), F22 \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e65cf59 /* fmla v25.2d, v26.2d, v5.2d */ \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e6dcefa /* fmla v26.2d, v23.2d, v13.2d */ \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e6ecf17 /* fmla v23.2d, v24.2d, v14.2d */ \
+	WORD $0x4e6fce16 /* fmla v22.2d, v16.2d, v15.2d */ \
+	FMOVQ 4128(R25), F16 \
+	VMOV V16.B16, V24.B16 \
+	WORD $0x4e65cf38 /* fmla v24.2d, v25.2d, v5.2d */ \
+	VMOV V16.B16, V25.B16 \
+	WORD $0x4e6dcf59 /* fmla v25.2d, v26.2d, v13.2d */ \
+	VMOV V16.B16, V26.B16 \
+	WORD $0x4e6ecefa /* fmla v26.2d, v23.2d, v14.2d */ \
+	WORD $0x4e6fced0 /* fmla v16.2d, v22.2d, v15.2d */ \
+	FMOVQ 4144(R25), F22 \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e65cf17 /* fmla v23.2d, v24.2d, v5.2d */ \
+	VMOV V22.B16, V24.B16 \
 	WORD $0x4e6dcf38 /* fmla v24.2d, v25.2d, v13.2d */ \
-	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
-	FMOVQ 4160(R25), F15 \
-	VMOV V15.B16, V25.B16 \
-	WORD $0x4e64ced9 /* fmla v25.2d, v22.2d, v4.2d */ \
-	VMOV V15.B16, V22.B16 \
-	WORD $0x4e6ccef6 /* fmla v22.2d, v23.2d, v12.2d */ \
-	VMOV V15.B16, V23.B16 \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e6ecf59 /* fmla v25.2d, v26.2d, v14.2d */ \
+	WORD $0x4e6fce16 /* fmla v22.2d, v16.2d, v15.2d */ \
+	FMOVQ 4160(R25), F16 \
+	VMOV V16.B16, V26.B16 \
+	WORD $0x4e65cefa /* fmla v26.2d, v23.2d, v5.2d */ \
+	VMOV V16.B16, V23.B16 \
 	WORD $0x4e6dcf17 /* fmla v23.2d, v24.2d, v13.2d */ \
-	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
-	FMOVQ 4176(R25), F21 \
-	VMOV V21.B16, V24.B16 \
-	WORD $0x4e64cf38 /* fmla v24.2d, v25.2d, v4.2d */ \
-	VMOV V21.B16, V25.B16 \
-	WORD $0x4e6cced9 /* fmla v25.2d, v22.2d, v12.2d */ \
-	VMOV V21.B16, V22.B16 \
-	WORD $0x4e6dcef6 /* fmla v22.2d, v23.2d, v13.2d */ \
-	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
-	FMOVQ 4192(R25), F15 \
-	VMOV V15.B16, V23.B16 \
-	WORD $0x4e64cf17 /* fmla v23.2d, v24.2d, v4.2d */ \
-	VMOV V15.B16, V24.B16 \
-	WORD $0x4e6ccf38 /* fmla v24.2d, v25.2d, v12.2d */ \
-	VMOV V15.B16, V25.B16 \
-	WORD $0x4e6dced9 /* fmla v25.2d, v22.2d, v13.2d */ \
-	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
-	FMOVQ 4208(R25), F21 \
-	VMOV V21.B16, V22.B16 \
-	WORD $0x4e64cef6 /* fmla v22.2d, v23.2d, v4.2d */ \
-	VMOV V21.B16, V23.B16 \
-	WORD $0x4e6ccf17 /* fmla v23.2d, v24.2d, v12.2d */ \
-	VMOV V21.B16, V24.B16 \
+	VMOV V16.B16, V24.B16 \
+	WORD $0x4e6ecf38 /* fmla v24.2d, v25.2d, v14.2d */ \
+	WORD $0x4e6fced0 /* fmla v16.2d, v22.2d, v15.2d */ \
+	FMOVQ 4176(R25), F22 \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e65cf59 /* fmla v25.2d, v26.2d, v5.2d */ \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e6dcefa /* fmla v26.2d, v23.2d, v13.2d */ \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e6ecf17 /* fmla v23.2d, v24.2d, v14.2d */ \
+	WORD $0x4e6fce16 /* fmla v22.2d, v16.2d, v15.2d */ \
+	FMOVQ 4192(R25), F16 \
+	VMOV V16.B16, V24.B16 \
+	WORD $0x4e65cf38 /* fmla v24.2d, v25.2d, v5.2d */ \
+	VMOV V16.B16, V25.B16 \
+	WORD $0x4e6dcf59 /* fmla v25.2d, v26.2d, v13.2d */ \
+	VMOV V16.B16, V26.B16 \
+	WORD $0x4e6ecefa /* fmla v26.2d, v23.2d, v14.2d */ \
+	WORD $0x4e6fced0 /* fmla v16.2d, v22.2d, v15.2d */ \
+	FMOVQ 4208(R25), F22 \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e65cf17 /* fmla v23.2d, v24.2d, v5.2d */ \
+	VMOV V22.B16, V24.B16 \
 	WORD $0x4e6dcf38 /* fmla v24.2d, v25.2d, v13.2d */ \
-	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
-	FMOVQ 4224(R25), F15 \
-	VMOV V15.B16, V25.B16 \
-	WORD $0x4e64ced9 /* fmla v25.2d, v22.2d, v4.2d */ \
-	VMOV V15.B16, V22.B16 \
-	WORD $0x4e6ccef6 /* fmla v22.2d, v23.2d, v12.2d */ \
-	VMOV V15.B16, V23.B16 \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e6ecf59 /* fmla v25.2d, v26.2d, v14.2d */ \
+	WORD $0x4e6fce16 /* fmla v22.2d, v16.2d, v15.2d */ \
+	FMOVQ 4224(R25), F16 \
+	VMOV V16.B16, V26.B16 \
+	WORD $0x4e65cefa /* fmla v26.2d, v23.2d, v5.2d */ \
+	VMOV V16.B16, V23.B16 \
 	WORD $0x4e6dcf17 /* fmla v23.2d, v24.2d, v13.2d */ \
-	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
-	FMOVQ 4240(R25), F21 \
-	VMOV V21.B16, V24.B16 \
-	WORD $0x4e64cf38 /* fmla v24.2d, v25.2d, v4.2d */ \
-	VMOV V21.B16, V25.B16 \
-	WORD $0x4e6cced9 /* fmla v25.2d, v22.2d, v12.2d */ \
-	VMOV V21.B16, V22.B16 \
-	WORD $0x4e6dcef6 /* fmla v22.2d, v23.2d, v13.2d */ \
-	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
-	FMOVQ 4256(R25), F15 \
-	VMOV V15.B16, V23.B16 \
-	WORD $0x4e64cf17 /* fmla v23.2d, v24.2d, v4.2d */ \
-	VMOV V15.B16, V24.B16 \
-	WORD $0x4e6ccf38 /* fmla v24.2d, v25.2d, v12.2d */ \
-	VMOV V15.B16, V25.B16 \
-	WORD $0x4e6dced9 /* fmla v25.2d, v22.2d, v13.2d */ \
-	WORD $0x4e6eceaf /* fmla v15.2d, v21.2d, v14.2d */ \
-	FMOVQ 1104(R25), F21 \
-	VMOV V21.B16, V22.B16 \
-	WORD $0x4e64cef6 /* fmla v22.2d, v23.2d, v4.2d */ \
-	VMOV V21.B16, V4.B16 \
-	WORD $0x4e6ccf04 /* fmla v4.2d, v24.2d, v12.2d */ \
-	VMOV V21.B16, V12.B16 \
-	WORD $0x4e6dcf2c /* fmla v12.2d, v25.2d, v13.2d */ \
-	WORD $0x4e6ecdf5 /* fmla v21.2d, v15.2d, v14.2d */ \
-	WORD $0x6e74ded4 /* fmul v20.2d, v22.2d, v20.2d */ \
-	WORD $0x6e65dc84 /* fmul v4.2d, v4.2d, v5.2d */ \
-	WORD $0x6e66dd86 /* fmul v6.2d, v12.2d, v6.2d */ \
-	WORD $0x6e67dea7 /* fmul v7.2d, v21.2d, v7.2d */ \
-	FMOVQ 4272(R25), F5 \
-	WORD $0x4ef4d4ac /* fsub v12.2d, v5.2d, v20.2d */ \
-	WORD $0x4ee4d4ad /* fsub v13.2d, v5.2d, v4.2d */ \
-	WORD $0x4ee6d4ae /* fsub v14.2d, v5.2d, v6.2d */ \
-	WORD $0x4ee7d4a5 /* fsub v5.2d, v5.2d, v7.2d */ \
-	WORD $0x6e741d90 /* bsl v16.16b, v12.16b, v20.16b */ \
-	WORD $0x6e641db1 /* bsl v17.16b, v13.16b, v4.16b */ \
-	WORD $0x6e661dd2 /* bsl v18.16b, v14.16b, v6.16b */ \
-	WORD $0x6e671cb3 /* bsl v19.16b, v5.16b, v7.16b */ \
-	FMOVQ 4288(R25), F4 \
-	WORD $0x4ef0d485 /* fsub v5.2d, v4.2d, v16.2d */ \
-	WORD $0x4ef1d486 /* fsub v6.2d, v4.2d, v17.2d */ \
-	WORD $0x4ef2d487 /* fsub v7.2d, v4.2d, v18.2d */ \
-	WORD $0x4ef3d484 /* fsub v4.2d, v4.2d, v19.2d */ \
-	FMOVQ 1488(R25), F12 \
-	WORD $0x4e2c1c00 /* and v0.16b, v0.16b, v12.16b */ \
-	WORD $0x4e2c1c21 /* and v1.16b, v1.16b, v12.16b */ \
-	WORD $0x4e2c1c42 /* and v2.16b, v2.16b, v12.16b */ \
-	WORD $0x4e2c1c63 /* and v3.16b, v3.16b, v12.16b */ \
-	FMOVQ 1104(R25), F12 \
-	WORD $0x4ea01d80 /* orr v0.16b, v12.16b, v0.16b */ \
-	WORD $0x4ea11d81 /* orr v1.16b, v12.16b, v1.16b */ \
-	WORD $0x4ea21d82 /* orr v2.16b, v12.16b, v2.16b */ \
-	WORD $0x4ea31d83 /* orr v3.16b, v12.16b, v3.16b */ \
-	VMOVI $0, V12.B16 \
-	WORD $0x6ee0e580 /* fcmgt v0.2d, v12.2d, v0.2d */ \
-	WORD $0x6ee1e581 /* fcmgt v1.2d, v12.2d, v1.2d */ \
-	WORD $0x6ee2e582 /* fcmgt v2.2d, v12.2d, v2.2d */ \
-	WORD $0x6ee3e583 /* fcmgt v3.2d, v12.2d, v3.2d */ \
-	WORD $0x6e701ca0 /* bsl v0.16b, v5.16b, v16.16b */ \
+	VMOV V16.B16, V24.B16 \
+	WORD $0x4e6ecf38 /* fmla v24.2d, v25.2d, v14.2d */ \
+	WORD $0x4e6fced0 /* fmla v16.2d, v22.2d, v15.2d */ \
+	FMOVQ 4240(R25), F22 \
+	VMOV V22.B16, V25.B16 \
+	WORD $0x4e65cf59 /* fmla v25.2d, v26.2d, v5.2d */ \
+	VMOV V22.B16, V26.B16 \
+	WORD $0x4e6dcefa /* fmla v26.2d, v23.2d, v13.2d */ \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e6ecf17 /* fmla v23.2d, v24.2d, v14.2d */ \
+	WORD $0x4e6fce16 /* fmla v22.2d, v16.2d, v15.2d */ \
+	FMOVQ 4256(R25), F16 \
+	VMOV V16.B16, V24.B16 \
+	WORD $0x4e65cf38 /* fmla v24.2d, v25.2d, v5.2d */ \
+	VMOV V16.B16, V25.B16 \
+	WORD $0x4e6dcf59 /* fmla v25.2d, v26.2d, v13.2d */ \
+	VMOV V16.B16, V26.B16 \
+	WORD $0x4e6ecefa /* fmla v26.2d, v23.2d, v14.2d */ \
+	WORD $0x4e6fced0 /* fmla v16.2d, v22.2d, v15.2d */ \
+	FMOVQ 1104(R25), F22 \
+	VMOV V22.B16, V23.B16 \
+	WORD $0x4e65cf17 /* fmla v23.2d, v24.2d, v5.2d */ \
+	VMOV V22.B16, V5.B16 \
+	WORD $0x4e6dcf25 /* fmla v5.2d, v25.2d, v13.2d */ \
+	VMOV V22.B16, V13.B16 \
+	WORD $0x4e6ecf4d /* fmla v13.2d, v26.2d, v14.2d */ \
+	WORD $0x4e6fce16 /* fmla v22.2d, v16.2d, v15.2d */ \
+	WORD $0x6e75def5 /* fmul v21.2d, v23.2d, v21.2d */ \
+	WORD $0x6e66dca5 /* fmul v5.2d, v5.2d, v6.2d */ \
+	WORD $0x6e67dda7 /* fmul v7.2d, v13.2d, v7.2d */ \
+	WORD $0x6e68dec8 /* fmul v8.2d, v22.2d, v8.2d */ \
+	FMOVQ 4272(R25), F6 \
+	WORD $0x4ef5d4cd /* fsub v13.2d, v6.2d, v21.2d */ \
+	WORD $0x4ee5d4ce /* fsub v14.2d, v6.2d, v5.2d */ \
+	WORD $0x4ee7d4cf /* fsub v15.2d, v6.2d, v7.2d */ \
+	WORD $0x4ee8d4c6 /* fsub v6.2d, v6.2d, v8.2d */ \
+	WORD $0x6e751db1 /* bsl v17.16b, v13.16b, v21.16b */ \
+	WORD $0x6e651dd2 /* bsl v18.16b, v14.16b, v5.16b */ \
+	WORD $0x6e671df3 /* bsl v19.16b, v15.16b, v7.16b */ \
+	WORD $0x6e681cd4 /* bsl v20.16b, v6.16b, v8.16b */ \
+	FMOVQ 4288(R25), F5 \
+	WORD $0x4ef1d4a6 /* fsub v6.2d, v5.2d, v17.2d */ \
+	WORD $0x4ef2d4a7 /* fsub v7.2d, v5.2d, v18.2d */ \
+	WORD $0x4ef3d4a8 /* fsub v8.2d, v5.2d, v19.2d */ \
+	WORD $0x4ef4d4a5 /* fsub v5.2d, v5.2d, v20.2d */ \
+	FMOVQ 1488(R25), F13 \
+	WORD $0x4e2d1c21 /* and v1.16b, v1.16b, v13.16b */ \
+	WORD $0x4e2d1c42 /* and v2.16b, v2.16b, v13.16b */ \
+	WORD $0x4e2d1c63 /* and v3.16b, v3.16b, v13.16b */ \
+	WORD $0x4e2d1c84 /* and v4.16b, v4.16b, v13.16b */ \
+	WORD $0x4ea11c01 /* orr v1.16b, v0.16b, v1.16b */ \
+	WORD $0x4ea21c02 /* orr v2.16b, v0.16b, v2.16b */ \
+	WORD $0x4ea31c03 /* orr v3.16b, v0.16b, v3.16b */ \
+	WORD $0x4ea41c04 /* orr v4.16b, v0.16b, v4.16b */ \
+	VMOVI $0, V13.B16 \
+	WORD $0x6ee1e5a1 /* fcmgt v1.2d, v13.2d, v1.2d */ \
+	WORD $0x6ee2e5a2 /* fcmgt v2.2d, v13.2d, v2.2d */ \
+	WORD $0x6ee3e5a3 /* fcmgt v3.2d, v13.2d, v3.2d */ \
+	WORD $0x6ee4e5a4 /* fcmgt v4.2d, v13.2d, v4.2d */ \
 	WORD $0x6e711cc1 /* bsl v1.16b, v6.16b, v17.16b */ \
 	WORD $0x6e721ce2 /* bsl v2.16b, v7.16b, v18.16b */ \
-	WORD $0x6e731c83 /* bsl v3.16b, v4.16b, v19.16b */ \
-	FMOVQ 1488(R25), F4 \
-	WORD $0x4e241d08 /* and v8.16b, v8.16b, v4.16b */ \
-	WORD $0x4e241d29 /* and v9.16b, v9.16b, v4.16b */ \
-	WORD $0x4e241d4a /* and v10.16b, v10.16b, v4.16b */ \
-	WORD $0x4e241d64 /* and v4.16b, v11.16b, v4.16b */ \
-	WORD $0x4ea81c00 /* orr v0.16b, v0.16b, v8.16b */ \
+	WORD $0x6e731d03 /* bsl v3.16b, v8.16b, v19.16b */ \
+	WORD $0x6e741ca4 /* bsl v4.16b, v5.16b, v20.16b */ \
+	FMOVQ 1488(R25), F5 \
+	WORD $0x4e251d29 /* and v9.16b, v9.16b, v5.16b */ \
+	WORD $0x4e251d4a /* and v10.16b, v10.16b, v5.16b */ \
+	WORD $0x4e251d6b /* and v11.16b, v11.16b, v5.16b */ \
+	WORD $0x4e251d85 /* and v5.16b, v12.16b, v5.16b */ \
 	WORD $0x4ea91c21 /* orr v1.16b, v1.16b, v9.16b */ \
 	WORD $0x4eaa1c42 /* orr v2.16b, v2.16b, v10.16b */ \
-	WORD $0x4ea41c63 /* orr v3.16b, v3.16b, v4.16b */ \
-	WORD $0x0e616800 /* fcvtn v0.2s, v0.2d */ \
+	WORD $0x4eab1c63 /* orr v3.16b, v3.16b, v11.16b */ \
+	WORD $0x4ea51c84 /* orr v4.16b, v4.16b, v5.16b */ \
 	WORD $0x0e616821 /* fcvtn v1.2s, v1.2d */ \
 	WORD $0x0e616842 /* fcvtn v2.2s, v2.2d */ \
 	WORD $0x0e616863 /* fcvtn v3.2s, v3.2d */ \
-	FMOVD F0, (R1) \
-	FMOVD F1, 8(R1) \
-	FMOVD F2, 16(R1) \
-	FMOVD F3, 24(R1) \
+	WORD $0x0e616884 /* fcvtn v4.2s, v4.2d */ \
+	FMOVD F1, (R1) \
+	FMOVD F2, 8(R1) \
+	FMOVD F3, 16(R1) \
+	FMOVD F4, 24(R1) \
 	ADD $32, R1 \
 	ADD $32, R2 \
 	ADD $32, R3 \
@@ -14458,72 +14454,71 @@ l1: \
 	CMP $2, R0 \
 	BLT l3 \
 l4: \
-	FMOVD (R3), F0 \
-	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
-	FMOVQ 1040(R25), F1 \
-	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 4032(R25), F2 \
-	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 4048(R25), F2 \
-	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
-	FMOVD (R2), F2 \
-	WORD $0x0e617842 /* fcvtl v2.2d, v2.2s */ \
-	FMOVQ 1040(R25), F3 \
-	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 4048(R25), F4 \
-	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
-	WORD $0x6ee1e464 /* fcmgt v4.2d, v3.2d, v1.2d */ \
-	VMOV V4.B16, V5.B16 \
-	WORD $0x6e631c25 /* bsl v5.16b, v1.16b, v3.16b */ \
-	VMOV V4.B16, V6.B16 \
-	WORD $0x6e611c66 /* bsl v6.16b, v3.16b, v1.16b */ \
-	WORD $0x6e66fca5 /* fdiv v5.2d, v5.2d, v6.2d */ \
-	WORD $0x6e65dca1 /* fmul v1.2d, v5.2d, v5.2d */ \
-	FMOVQ 4064(R25), F3 \
-	FMOVQ 4080(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4096(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4112(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4128(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4144(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4160(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4176(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4192(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4208(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4224(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4240(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4256(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 1104(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	WORD $0x6e65dcc5 /* fmul v5.2d, v6.2d, v5.2d */ \
-	FMOVQ 4272(R25), F1 \
-	WORD $0x4ee5d421 /* fsub v1.2d, v1.2d, v5.2d */ \
-	WORD $0x6e651c24 /* bsl v4.16b, v1.16b, v5.16b */ \
-	FMOVQ 4288(R25), F1 \
-	WORD $0x4ee4d421 /* fsub v1.2d, v1.2d, v4.2d */ \
-	FMOVQ 1488(R25), F3 \
-	WORD $0x4e231c00 /* and v0.16b, v0.16b, v3.16b */ \
-	FMOVQ 1104(R25), F3 \
-	WORD $0x4ea01c60 /* orr v0.16b, v3.16b, v0.16b */ \
-	VMOVI $0, V3.B16 \
-	WORD $0x6ee0e460 /* fcmgt v0.2d, v3.2d, v0.2d */ \
-	WORD $0x6e641c20 /* bsl v0.16b, v1.16b, v4.16b */ \
-	FMOVQ 1488(R25), F1 \
-	WORD $0x4e211c41 /* and v1.16b, v2.16b, v1.16b */ \
-	WORD $0x4ea11c00 /* orr v0.16b, v0.16b, v1.16b */ \
-	WORD $0x0e616800 /* fcvtn v0.2s, v0.2d */ \
-	FMOVD F0, (R1) \
+	FMOVD (R3), F1 \
+	WORD $0x0e617821 /* fcvtl v1.2d, v1.2s */ \
+	FMOVQ 1040(R25), F2 \
+	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
+	FMOVQ 4032(R25), F3 \
+	WORD $0x4e62f462 /* fmax v2.2d, v3.2d, v2.2d */ \
+	FMOVQ 4048(R25), F3 \
+	WORD $0x4ee2f462 /* fmin v2.2d, v3.2d, v2.2d */ \
+	FMOVD (R2), F3 \
+	WORD $0x0e617863 /* fcvtl v3.2d, v3.2s */ \
+	FMOVQ 1040(R25), F4 \
+	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
+	FMOVQ 4048(R25), F5 \
+	WORD $0x4ee4f4a4 /* fmin v4.2d, v5.2d, v4.2d */ \
+	WORD $0x6ee2e485 /* fcmgt v5.2d, v4.2d, v2.2d */ \
+	VMOV V5.B16, V6.B16 \
+	WORD $0x6e641c46 /* bsl v6.16b, v2.16b, v4.16b */ \
+	VMOV V5.B16, V7.B16 \
+	WORD $0x6e621c87 /* bsl v7.16b, v4.16b, v2.16b */ \
+	WORD $0x6e67fcc6 /* fdiv v6.2d, v6.2d, v7.2d */ \
+	WORD $0x6e66dcc2 /* fmul v2.2d, v6.2d, v6.2d */ \
+	FMOVQ 4064(R25), F4 \
+	FMOVQ 4080(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4096(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4112(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4128(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4144(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4160(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4176(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4192(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4208(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4224(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4240(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4256(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 1104(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	WORD $0x6e66dce6 /* fmul v6.2d, v7.2d, v6.2d */ \
+	FMOVQ 4272(R25), F2 \
+	WORD $0x4ee6d442 /* fsub v2.2d, v2.2d, v6.2d */ \
+	WORD $0x6e661c45 /* bsl v5.16b, v2.16b, v6.16b */ \
+	FMOVQ 4288(R25), F2 \
+	WORD $0x4ee5d442 /* fsub v2.2d, v2.2d, v5.2d */ \
+	FMOVQ 1488(R25), F4 \
+	WORD $0x4e241c21 /* and v1.16b, v1.16b, v4.16b */ \
+	WORD $0x4ea11c01 /* orr v1.16b, v0.16b, v1.16b */ \
+	VMOVI $0, V4.B16 \
+	WORD $0x6ee1e481 /* fcmgt v1.2d, v4.2d, v1.2d */ \
+	WORD $0x6e651c41 /* bsl v1.16b, v2.16b, v5.16b */ \
+	FMOVQ 1488(R25), F2 \
+	WORD $0x4e221c62 /* and v2.16b, v3.16b, v2.16b */ \
+	WORD $0x4ea21c21 /* orr v1.16b, v1.16b, v2.16b */ \
+	WORD $0x0e616821 /* fcvtn v1.2s, v1.2d */ \
+	FMOVD F1, (R1) \
 	ADD $8, R1 \
 	ADD $8, R2 \
 	ADD $8, R3 \
@@ -14534,72 +14529,71 @@ l3: \
 	CMP $1, R0 \
 	BLT l5 \
 l6: \
-	FMOVS (R3), F0 \
-	WORD $0x0e617800 /* fcvtl v0.2d, v0.2s */ \
-	FMOVQ 1040(R25), F1 \
-	WORD $0x4e211c01 /* and v1.16b, v0.16b, v1.16b */ \
-	FMOVQ 4032(R25), F2 \
-	WORD $0x4e61f441 /* fmax v1.2d, v2.2d, v1.2d */ \
-	FMOVQ 4048(R25), F2 \
-	WORD $0x4ee1f441 /* fmin v1.2d, v2.2d, v1.2d */ \
-	FMOVS (R2), F2 \
-	WORD $0x0e617842 /* fcvtl v2.2d, v2.2s */ \
-	FMOVQ 1040(R25), F3 \
-	WORD $0x4e231c43 /* and v3.16b, v2.16b, v3.16b */ \
-	FMOVQ 4048(R25), F4 \
-	WORD $0x4ee3f483 /* fmin v3.2d, v4.2d, v3.2d */ \
-	WORD $0x6ee1e464 /* fcmgt v4.2d, v3.2d, v1.2d */ \
-	VMOV V4.B16, V5.B16 \
-	WORD $0x6e631c25 /* bsl v5.16b, v1.16b, v3.16b */ \
-	VMOV V4.B16, V6.B16 \
-	WORD $0x6e611c66 /* bsl v6.16b, v3.16b, v1.16b */ \
-	WORD $0x6e66fca5 /* fdiv v5.2d, v5.2d, v6.2d */ \
-	WORD $0x6e65dca1 /* fmul v1.2d, v5.2d, v5.2d */ \
-	FMOVQ 4064(R25), F3 \
-	FMOVQ 4080(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4096(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4112(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4128(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4144(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4160(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4176(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4192(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4208(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4224(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 4240(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	FMOVQ 4256(R25), F3 \
-	WORD $0x4e61ccc3 /* fmla v3.2d, v6.2d, v1.2d */ \
-	FMOVQ 1104(R25), F6 \
-	WORD $0x4e61cc66 /* fmla v6.2d, v3.2d, v1.2d */ \
-	WORD $0x6e65dcc5 /* fmul v5.2d, v6.2d, v5.2d */ \
-	FMOVQ 4272(R25), F1 \
-	WORD $0x4ee5d421 /* fsub v1.2d, v1.2d, v5.2d */ \
-	WORD $0x6e651c24 /* bsl v4.16b, v1.16b, v5.16b */ \
-	FMOVQ 4288(R25), F1 \
-	WORD $0x4ee4d421 /* fsub v1.2d, v1.2d, v4.2d */ \
-	FMOVQ 1488(R25), F3 \
-	WORD $0x4e231c00 /* and v0.16b, v0.16b, v3.16b */ \
-	FMOVQ 1104(R25), F3 \
-	WORD $0x4ea01c60 /* orr v0.16b, v3.16b, v0.16b */ \
-	VMOVI $0, V3.B16 \
-	WORD $0x6ee0e460 /* fcmgt v0.2d, v3.2d, v0.2d */ \
-	WORD $0x6e641c20 /* bsl v0.16b, v1.16b, v4.16b */ \
-	FMOVQ 1488(R25), F1 \
-	WORD $0x4e211c41 /* and v1.16b, v2.16b, v1.16b */ \
-	WORD $0x4ea11c00 /* orr v0.16b, v0.16b, v1.16b */ \
-	WORD $0x0e616800 /* fcvtn v0.2s, v0.2d */ \
-	FMOVS F0, (R1) \
+	FMOVS (R3), F1 \
+	WORD $0x0e617821 /* fcvtl v1.2d, v1.2s */ \
+	FMOVQ 1040(R25), F2 \
+	WORD $0x4e221c22 /* and v2.16b, v1.16b, v2.16b */ \
+	FMOVQ 4032(R25), F3 \
+	WORD $0x4e62f462 /* fmax v2.2d, v3.2d, v2.2d */ \
+	FMOVQ 4048(R25), F3 \
+	WORD $0x4ee2f462 /* fmin v2.2d, v3.2d, v2.2d */ \
+	FMOVS (R2), F3 \
+	WORD $0x0e617863 /* fcvtl v3.2d, v3.2s */ \
+	FMOVQ 1040(R25), F4 \
+	WORD $0x4e241c64 /* and v4.16b, v3.16b, v4.16b */ \
+	FMOVQ 4048(R25), F5 \
+	WORD $0x4ee4f4a4 /* fmin v4.2d, v5.2d, v4.2d */ \
+	WORD $0x6ee2e485 /* fcmgt v5.2d, v4.2d, v2.2d */ \
+	VMOV V5.B16, V6.B16 \
+	WORD $0x6e641c46 /* bsl v6.16b, v2.16b, v4.16b */ \
+	VMOV V5.B16, V7.B16 \
+	WORD $0x6e621c87 /* bsl v7.16b, v4.16b, v2.16b */ \
+	WORD $0x6e67fcc6 /* fdiv v6.2d, v6.2d, v7.2d */ \
+	WORD $0x6e66dcc2 /* fmul v2.2d, v6.2d, v6.2d */ \
+	FMOVQ 4064(R25), F4 \
+	FMOVQ 4080(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4096(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4112(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4128(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4144(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4160(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4176(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4192(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4208(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4224(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 4240(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	FMOVQ 4256(R25), F4 \
+	WORD $0x4e62cce4 /* fmla v4.2d, v7.2d, v2.2d */ \
+	FMOVQ 1104(R25), F7 \
+	WORD $0x4e62cc87 /* fmla v7.2d, v4.2d, v2.2d */ \
+	WORD $0x6e66dce6 /* fmul v6.2d, v7.2d, v6.2d */ \
+	FMOVQ 4272(R25), F2 \
+	WORD $0x4ee6d442 /* fsub v2.2d, v2.2d, v6.2d */ \
+	WORD $0x6e661c45 /* bsl v5.16b, v2.16b, v6.16b */ \
+	FMOVQ 4288(R25), F2 \
+	WORD $0x4ee5d442 /* fsub v2.2d, v2.2d, v5.2d */ \
+	FMOVQ 1488(R25), F4 \
+	WORD $0x4e241c21 /* and v1.16b, v1.16b, v4.16b */ \
+	WORD $0x4ea11c01 /* orr v1.16b, v0.16b, v1.16b */ \
+	VMOVI $0, V4.B16 \
+	WORD $0x6ee1e481 /* fcmgt v1.2d, v4.2d, v1.2d */ \
+	WORD $0x6e651c41 /* bsl v1.16b, v2.16b, v5.16b */ \
+	FMOVQ 1488(R25), F2 \
+	WORD $0x4e221c62 /* and v2.16b, v3.16b, v2.16b */ \
+	WORD $0x4ea21c21 /* orr v1.16b, v1.16b, v2.16b */ \
+	WORD $0x0e616821 /* fcvtn v1.2s, v1.2d */ \
+	FMOVS F1, (R1) \
 	ADD $4, R1 \
 	ADD $4, R2 \
 	ADD $4, R3 \
@@ -28784,6 +28778,93 @@ l5: \
 	BODY
 #undef BODY
 
+TEXT rotatedXorNEON<>(SB), NOSPLIT, $0-40
+	MOVD $pool<>(SB), R25
+#define BODY \
+	MOVD n+32(FP), R0 \
+	MOVD dst+0(FP), R1 \
+	MOVD a+8(FP), R2 \
+	MOVD b+16(FP), R3 \
+	VLD1R (R3), [V0.S4] \
+	MOVD c+24(FP), R3 \
+	CMP $8, R0 \
+	BLT l1 \
+l2: \
+	FMOVQ (R2), F1 \
+	FMOVQ 16(R2), F2 \
+	FMOVQ 4320(R25), F3 \
+	WORD $0x4e231c03 /* and v3.16b, v0.16b, v3.16b */ \
+	FMOVQ 4304(R25), F4 \
+	WORD $0x6ea48464 /* sub v4.4s, v3.4s, v4.4s */ \
+	WORD $0x6ea34423 /* ushl v3.4s, v1.4s, v3.4s */ \
+	WORD $0x6ea44421 /* ushl v1.4s, v1.4s, v4.4s */ \
+	WORD $0x4ea11c61 /* orr v1.16b, v3.16b, v1.16b */ \
+	FMOVQ 4320(R25), F3 \
+	WORD $0x4e231c03 /* and v3.16b, v0.16b, v3.16b */ \
+	FMOVQ 4304(R25), F4 \
+	WORD $0x6ea48464 /* sub v4.4s, v3.4s, v4.4s */ \
+	WORD $0x6ea34443 /* ushl v3.4s, v2.4s, v3.4s */ \
+	WORD $0x6ea44442 /* ushl v2.4s, v2.4s, v4.4s */ \
+	WORD $0x4ea21c62 /* orr v2.16b, v3.16b, v2.16b */ \
+	FMOVQ (R3), F3 \
+	FMOVQ 16(R3), F4 \
+	WORD $0x6e231c21 /* eor v1.16b, v1.16b, v3.16b */ \
+	WORD $0x6e241c42 /* eor v2.16b, v2.16b, v4.16b */ \
+	FMOVQ F1, (R1) \
+	FMOVQ F2, 16(R1) \
+	ADD $32, R1 \
+	ADD $32, R2 \
+	ADD $32, R3 \
+	SUB $8, R0 \
+	CMP $8, R0 \
+	BGE l2 \
+l1: \
+	CMP $4, R0 \
+	BLT l3 \
+l4: \
+	FMOVQ (R2), F1 \
+	FMOVQ 4320(R25), F2 \
+	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
+	FMOVQ 4304(R25), F3 \
+	WORD $0x6ea38443 /* sub v3.4s, v2.4s, v3.4s */ \
+	WORD $0x6ea24422 /* ushl v2.4s, v1.4s, v2.4s */ \
+	WORD $0x6ea34421 /* ushl v1.4s, v1.4s, v3.4s */ \
+	WORD $0x4ea11c41 /* orr v1.16b, v2.16b, v1.16b */ \
+	FMOVQ (R3), F2 \
+	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
+	FMOVQ F1, (R1) \
+	ADD $16, R1 \
+	ADD $16, R2 \
+	ADD $16, R3 \
+	SUB $4, R0 \
+	CMP $4, R0 \
+	BGE l4 \
+l3: \
+	CMP $1, R0 \
+	BLT l5 \
+l6: \
+	FMOVS (R2), F1 \
+	FMOVQ 4320(R25), F2 \
+	WORD $0x4e221c02 /* and v2.16b, v0.16b, v2.16b */ \
+	FMOVQ 4304(R25), F3 \
+	WORD $0x6ea38443 /* sub v3.4s, v2.4s, v3.4s */ \
+	WORD $0x6ea24422 /* ushl v2.4s, v1.4s, v2.4s */ \
+	WORD $0x6ea34421 /* ushl v1.4s, v1.4s, v3.4s */ \
+	WORD $0x4ea11c41 /* orr v1.16b, v2.16b, v1.16b */ \
+	FMOVS (R3), F2 \
+	WORD $0x6e221c21 /* eor v1.16b, v1.16b, v2.16b */ \
+	FMOVS F1, (R1) \
+	ADD $4, R1 \
+	ADD $4, R2 \
+	ADD $4, R3 \
+	SUB $1, R0 \
+	CMP $1, R0 \
+	BGE l6 \
+l5: \
+	RET
+	BODY
+#undef BODY
+
 // func loopsJumpNEON(dst, a, b, c unsafe.Pointer, n int, address uintptr)
 TEXT ·loopsJumpNEON(SB), NOSPLIT, $0-48
 #define BODY \
@@ -35763,7 +35844,8 @@ DATA ·loopsNEONAddresses+2512(SB)/8, $dividedErfNEON<>(SB)
 DATA ·loopsNEONAddresses+2520(SB)/8, $scaledTanhNEON<>(SB)
 DATA ·loopsNEONAddresses+2528(SB)/8, $scaledFactorNEON<>(SB)
 DATA ·loopsNEONAddresses+2536(SB)/8, $scaledProductNEON<>(SB)
-GLOBL ·loopsNEONAddresses(SB), RODATA|NOPTR, $2544
+DATA ·loopsNEONAddresses+2544(SB)/8, $rotatedXorNEON<>(SB)
+GLOBL ·loopsNEONAddresses(SB), RODATA|NOPTR, $2552
 
 DATA pool<>+0(SB)/8, $0x0000000100000001
 DATA pool<>+8(SB)/8, $0x0000000100000001

@@ -542,6 +542,7 @@ var index = [...]entry{
 	{Key{OpFormula + 5, tensor.F32, 6, 0, 0}, 315, false},
 	{Key{OpFormula + 6, tensor.F32, 2, 0, 0}, 316, false},
 	{Key{OpFormula + 7, tensor.F32, 2, 0, 0}, 317, false},
+	{Key{OpFormula + 8, tensor.U32, 2, 0, 0}, 318, false},
 }
 
 var portableLoops = []Loop{
@@ -863,6 +864,7 @@ var portableLoops = []Loop{
 	scaledTanh,
 	scaledFactor,
 	scaledProduct,
+	rotatedXor,
 }
 
 func addF32VV(dst, a, b, c unsafe.Pointer, n int) {
@@ -4428,5 +4430,13 @@ func scaledProduct(dst, a, b, c unsafe.Pointer, n int) {
 	for i := range n {
 		v0 := float32(*at[float32](a, i) * *at[float32](c, i))
 		*at[float32](dst, i) = float32(v0 * b0)
+	}
+}
+
+func rotatedXor(dst, a, b, c unsafe.Pointer, n int) {
+	b0 := *(*uint32)(b)
+	for i := range n {
+		v0 := bits.RotateLeft32(*at[uint32](a, i), int(b0))
+		*at[uint32](dst, i) = v0 ^ *at[uint32](c, i)
 	}
 }

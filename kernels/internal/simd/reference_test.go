@@ -17,7 +17,7 @@ import (
 func reference(k Key, x [3]uint64) uint64 {
 	switch {
 	case k.Op >= OpFormula:
-		return evaluate(formula.All[k.Op-OpFormula].Term, x)
+		return evaluate(formula.All[k.Op-OpFormula].Term, k.Type, x)
 	case k.Op == OpFill:
 		return x[0]
 	case k.Op == ir.OpSelect:
@@ -42,19 +42,22 @@ func reference(k Key, x [3]uint64) uint64 {
 }
 
 // evaluate computes a formula by the loop of each of its ops.
-func evaluate(t formula.Term, operands [3]uint64) uint64 {
+func evaluate(t formula.Term, dtype tensor.DType, operands [3]uint64) uint64 {
 	switch {
 	case t.Operand > 0:
 		return operands[t.Operand-1]
 	case len(t.Args) == 0:
-		return scalar.FromFloat(tensor.F32, t.Number)
+		return scalar.FromFloat(dtype, t.Number)
 	}
 	var result uint64
 	var args [2]uint64
 	for i, arg := range t.Args {
-		args[i] = evaluate(arg, operands)
+		args[i] = evaluate(arg, dtype, operands)
 	}
-	Lookup(kernel.Portable, Key{Op: t.Op, Type: tensor.F32})(unsafe.Pointer(&result), unsafe.Pointer(&args[0]), unsafe.Pointer(&args[1]), nil, 1)
+	if t.Op == formula.Rotate {
+		t.Op = OpRotateLeft
+	}
+	Lookup(kernel.Portable, Key{Op: t.Op, Type: dtype})(unsafe.Pointer(&result), unsafe.Pointer(&args[0]), unsafe.Pointer(&args[1]), nil, 1)
 	return result
 }
 

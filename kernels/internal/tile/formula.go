@@ -6,18 +6,14 @@ import (
 	"github.com/amber/amber/internal/kernel"
 	"github.com/amber/amber/kernels/internal/simd"
 	"github.com/amber/amber/kernels/internal/simd/formula"
-	"github.com/amber/amber/tensor"
 )
 
 // formula computes n, and some of the ops before it, in one loop. It returns nil if there is none for them.
 func (c *compiler) formula(n *node) *register {
-	if n.dtype != tensor.F32 {
-		return nil
-	}
 	for i := range formula.All {
 		var m match
 		f := &formula.All[i]
-		if !m.op(&f.Term, n) {
+		if f.Type != n.dtype || !m.op(&f.Term, n) {
 			continue
 		}
 		var args arguments
@@ -26,7 +22,7 @@ func (c *compiler) formula(n *node) *register {
 				args[k] = c.value(operand)
 			}
 		}
-		key := simd.Key{Op: simd.OpFormula + ir.Op(i), Type: tensor.F32, Scalars: simd.Scalars(f.Scalars())}
+		key := simd.Key{Op: simd.OpFormula + ir.Op(i), Type: f.Type, Scalars: simd.Scalars(f.Scalars())}
 		if !c.suits(args, key.Scalars) {
 			return nil
 		}
@@ -64,7 +60,7 @@ func (m *match) op(t *formula.Term, n *node) bool {
 		inner := t.Args[0].Args
 		return m.all([]*formula.Term{&inner[0], &inner[1], &t.Args[1]}, n.args[:], n)
 	}
-	if !n.is(t.Op) {
+	if !n.is(t.Op) && (t.Op != formula.Rotate || !n.is(simd.OpRotateLeft)) {
 		return false
 	}
 	if len(t.Args) == 1 {
@@ -74,7 +70,7 @@ func (m *match) op(t *formula.Term, n *node) bool {
 		commutes(n) && m.all([]*formula.Term{&t.Args[1], &t.Args[0]}, n.args[:2], n)
 }
 
-func commutes(n *node) bool { return n.op == ir.OpAdd || n.op == ir.OpMul }
+func commutes(n *node) bool { return n.op == ir.OpAdd || n.op == ir.OpMul || n.op == ir.OpXor }
 
 // all matches each term with an argument of user.
 func (m *match) all(terms []*formula.Term, args []*node, user *node) bool {
@@ -94,7 +90,7 @@ func (m *match) term(t *formula.Term, n, user *node) bool {
 	case len(t.Args) > 0:
 		return n.uses == 1 && n.value == nil && m.op(t, n)
 	case t.Operand == 0:
-		return n.isLiteral() && n.bits[0] == scalar.FromFloat(tensor.F32, t.Number)
+		return n.isLiteral() && n.bits[0] == scalar.FromFloat(n.dtype, t.Number)
 	case commutes(user) && t.IsScalar != n.isLiteral(): // nothing else tells the two apart yet
 		return false
 	}

@@ -73,18 +73,15 @@ func (f *Func) neonCount(t Type, n Vec) Vec {
 }
 
 // RotateLeftBy rotates each lane of four or eight bytes by the count in the
-// same lane of n, modulo the width.
+// same lane of n, modulo the width. It is not for AVX2.
 func (f *Func) RotateLeftBy(t Type, v, n Vec) Vec {
 	if f.Target == AVX512 {
 		return f.x86("VPROLV"+t.letter(), v, n)
 	}
 	t = t.Unsigned()
 	n = f.And(n, f.Const(t, uint64(t.Bits()-1)))
-	if f.Target == NEON {
-		back := f.Sub(t, n, f.Const(t, uint64(t.Bits())))
-		return f.Or(f.neon("ushl", 0x6e204400, t, v, n), f.neon("ushl", 0x6e204400, t, v, back))
-	}
-	return f.Or(f.ShiftLeftBy(t, v, n), f.ShiftRightBy(t, v, f.Sub(t, f.Const(t, uint64(t.Bits())), n)))
+	back := f.Sub(t, n, f.Const(t, uint64(t.Bits())))
+	return f.Or(f.neon("ushl", 0x6e204400, t, v, n), f.neon("ushl", 0x6e204400, t, v, back))
 }
 
 // Compare compares a with b in each lane.

@@ -1,6 +1,7 @@
 package prepare
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -8,7 +9,7 @@ import (
 	"github.com/amber/amber/tensor"
 )
 
-// simplifyIntegers shortens the tests and corrections with which NumPy's conditions, // and % are written.
+// simplifyIntegers shortens the tests and corrections with which NumPy's conditions, // and % are written, and JAX's random counters.
 // It may return a scalar that stands for all the result.
 func (b *builder) simplifyIntegers(in *ir.Instr) *ir.Value {
 	switch in.Op {
@@ -22,8 +23,48 @@ func (b *builder) simplifyIntegers(in *ir.Instr) *ir.Value {
 			return b.emit(ir.OpSelect, nil, condition.Def.Args[0], no, yes)
 		}
 		return b.flooredByPowerOfTwo(condition, yes, no)
+	case ir.OpShiftRightLogical, ir.OpConvert:
+		return b.halfOfCounter(in)
 	}
 	return nil
+}
+
+// halfOfCounter matches the words of the u64 with which JAX numbers its random bits. If that fits in one, the other is 0.
+func (b *builder) halfOfCounter(in *ir.Instr) *ir.Value {
+	const deepest = 6 // enough for five axes
+	x := in.Args[0]
+	if x.DType != tensor.U64 || b.greatestCount(x, deepest) > math.MaxUint32 {
+		return nil
+	}
+	switch {
+	case in.Op == ir.OpShiftRightLogical && b.isNumber(in.Args[1], 32):
+		return b.number(tensor.U64, 0)
+	case in.Results[0].DType != tensor.U32:
+	case x.Is(ir.OpIota):
+		narrow := *x.Def.Attrs.(*ir.Iota)
+		narrow.DType = tensor.U32
+		return b.emit(ir.OpIota, &narrow)
+	case x.Is(ir.OpAdd) || x.Is(ir.OpMul):
+		return b.emit(x.Def.Op, nil, b.convert(x.Def.Args[0], tensor.U32), b.convert(x.Def.Args[1], tensor.U32))
+	}
+	return nil
+}
+
+// greatestCount bounds a sum of multiples of iotas, up to some depth. For anything else it is infinite.
+func (b *builder) greatestCount(v *ir.Value, depth int) float64 {
+	if n, known := b.integer(v); known {
+		return float64(uint64(n))
+	}
+	switch {
+	case depth == 0 || !v.IsStatic():
+	case v.Is(ir.OpIota):
+		return float64(v.Shape[v.Def.Attrs.(*ir.Iota).Axis])
+	case v.Is(ir.OpAdd):
+		return b.greatestCount(v.Def.Args[0], depth-1) + b.greatestCount(v.Def.Args[1], depth-1)
+	case v.Is(ir.OpMul):
+		return max(b.greatestCount(v.Def.Args[0], depth-1), 1) * max(b.greatestCount(v.Def.Args[1], depth-1), 1)
+	}
+	return math.Inf(1)
 }
 
 // isNumber reports whether v is that integer everywhere.

@@ -1,10 +1,16 @@
-// Package formula lists the short expressions on f32 that have one loop, as the activations of networks are spelled.
+// Package formula lists the short expressions that have one loop, as the activations of networks and random generators are spelled.
 //
 // Such a loop gives the bits of its ops in turn. It saves their stores, and
 // it waits for memory while it computes, which a first cheap op would do idly.
 package formula
 
-import "github.com/amber/amber/internal/format/ir"
+import (
+	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/tensor"
+)
+
+// Rotate stands for simd.OpRotateLeft, which the generator of that package cannot import.
+const Rotate ir.Op = 0x7fff
 
 // A Term is an op on other terms, an operand of the loop, or a number.
 type Term struct {
@@ -19,6 +25,7 @@ type Term struct {
 // A Formula is the term that a loop computes.
 type Formula struct {
 	Name string
+	Type tensor.DType
 	Term
 }
 
@@ -31,15 +38,17 @@ var (
 
 // All lists the formulas, with any that contains another before it.
 var All = []Formula{
-	{"shiftedExp", of(ir.OpExp, of(ir.OpSub, x, s))},
-	{"silu", mul(x, of(ir.OpLogistic, x))},
-	{"hardSwish", div(mul(x, clamp(add(x, s), Term{Number: 0}, t)), t)},
+	{"shiftedExp", tensor.F32, of(ir.OpExp, of(ir.OpSub, x, s))},
+	{"silu", tensor.F32, mul(x, of(ir.OpLogistic, x))},
+	{"hardSwish", tensor.F32, div(mul(x, clamp(add(x, s), Term{Number: 0}, t)), t)},
 	// GELU is one of the next three, and then one of the last two.
-	{"scaledErf", add(of(ir.OpErf, mul(x, s)), t)},
-	{"dividedErf", add(of(ir.OpErf, div(x, s)), t)},
-	{"scaledTanh", add(of(ir.OpTanh, mul(x, s)), t)},
-	{"scaledFactor", mul(mul(x, s), y)},
-	{"scaledProduct", mul(mul(x, y), s)},
+	{"scaledErf", tensor.F32, add(of(ir.OpErf, mul(x, s)), t)},
+	{"dividedErf", tensor.F32, add(of(ir.OpErf, div(x, s)), t)},
+	{"scaledTanh", tensor.F32, add(of(ir.OpTanh, mul(x, s)), t)},
+	{"scaledFactor", tensor.F32, mul(mul(x, s), y)},
+	{"scaledProduct", tensor.F32, mul(mul(x, y), s)},
+	// A round of Threefry is an addition and this.
+	{"rotatedXor", tensor.U32, of(ir.OpXor, of(Rotate, x, s), y)},
 }
 
 func of(op ir.Op, args ...Term) Term { return Term{Op: op, Args: args} }

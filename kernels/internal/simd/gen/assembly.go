@@ -14,7 +14,8 @@ type assembler struct {
 	lanes    int // elements to a vector, which the widest type decides
 	n, dst   vasm.Reg
 	pointers map[*node]vasm.Reg
-	scalars  map[*node]vasm.Vec
+	// scalars holds the parameters and steps that are the same for all elements.
+	scalars map[*node]vasm.Vec
 }
 
 // An access moves the elements of one vector.
@@ -40,6 +41,7 @@ func (l *loop) assemble(p *vasm.Package, target vasm.Target) *vasm.Func {
 			a.pointers[p] = pointer
 		}
 	}
+	a.hoist()
 
 	a.repeat(a.unroll(), a.lanes)
 	if target != vasm.AVX512 && a.unroll() > 1 {
@@ -57,10 +59,35 @@ func (l *loop) assemble(p *vasm.Package, target vasm.Target) *vasm.Func {
 }
 
 func (a *assembler) resolve(n *node) *node {
-	if a.Target == vasm.AVX512 && n.avx512 != nil {
+	switch {
+	case a.Target == vasm.AVX2 && n.avx2 != nil:
+		return n.avx2
+	case a.Target == vasm.AVX512 && n.avx512 != nil:
 		return n.avx512
 	}
 	return n
+}
+
+// hoist computes the steps that depend on scalars alone.
+func (a *assembler) hoist() {
+	varies := func(n *node) bool {
+		_, isScalar := a.scalars[a.resolve(n)]
+		return !isScalar && !n.isConstant()
+	}
+	for _, step := range a.steps {
+		if len(step.operands) == 0 || slices.ContainsFunc(step.operands, varies) {
+			continue
+		}
+		var operands []vasm.Vec
+		for _, operand := range step.operands {
+			if operand.isConstant() {
+				operands = append(operands, operand.emit(a.Func, nil))
+			} else {
+				operands = append(operands, a.scalars[a.resolve(operand)])
+			}
+		}
+		a.scalars[step] = step.emit(a.Func, operands)
+	}
 }
 
 // unroll returns how many vectors are computed side by side. More of them hide
@@ -77,7 +104,7 @@ func (a *assembler) unroll() int {
 	case a.result.t == vasm.F32:
 		vectors = 4
 	}
-	for vectors > 1 && (vectors*a.pressure()+spare > a.Vectors() || vectors*len(a.steps) > mostSteps) {
+	for vectors > 1 && (vectors*a.pressure()+len(a.scalars)+spare > a.Vectors() || vectors*len(a.steps) > mostSteps) {
 		vectors--
 	}
 	return vectors
@@ -92,7 +119,7 @@ func (a *assembler) pressure() int {
 	for _, step := range slices.Backward(a.steps) {
 		delete(waiting, step)
 		for _, operand := range step.operands {
-			if !operand.isConstant() {
+			if _, isScalar := a.scalars[operand]; !isScalar && !operand.isConstant() {
 				waiting[a.resolve(operand)] = true
 			}
 		}
@@ -136,6 +163,10 @@ func (a *assembler) compute(vectors int, parameter func(p *node, i int) vasm.Vec
 		if step.isConstant() {
 			continue
 		}
+		if v, isScalar := a.scalars[step]; isScalar {
+			values[step] = slices.Repeat([]vasm.Vec{v}, vectors)
+			continue
+		}
 		// A constant is loaded for each use: there are too few registers to keep them.
 		for _, operand := range step.operands {
 			if operand.isConstant() {
@@ -161,9 +192,6 @@ func (a *assembler) compute(vectors int, parameter func(p *node, i int) vasm.Vec
 // body computes and stores the vectors, and then advances the pointers.
 func (a *assembler) body(vectors, elements int, memory access) {
 	results := a.compute(vectors, func(p *node, i int) vasm.Vec {
-		if p.scalar {
-			return a.scalars[p]
-		}
 		return memory.load(p.t, a.pointers[p].At(i*elements*p.t.Size()))
 	})
 	t := a.result.t

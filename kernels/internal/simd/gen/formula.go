@@ -5,8 +5,6 @@ import (
 
 	"github.com/amber/amber/internal/format/ir"
 	"github.com/amber/amber/kernels/internal/simd/formula"
-	"github.com/amber/amber/kernels/internal/vasm"
-	"github.com/amber/amber/tensor"
 )
 
 // The ops that formulas may have, as the loops of those ops describe them.
@@ -14,14 +12,14 @@ var (
 	unaryTerms  = map[ir.Op]func(*node) *node{ir.OpExp: exp, ir.OpLogistic: logistic, ir.OpTanh: tanh, ir.OpErf: erf}
 	binaryTerms = map[ir.Op]func(*node, operand) *node{
 		ir.OpAdd: (*node).add, ir.OpSub: (*node).sub, ir.OpMul: (*node).mul, ir.OpDiv: (*node).div,
-		ir.OpMax: (*node).max, ir.OpMin: (*node).min,
+		ir.OpMax: (*node).max, ir.OpMin: (*node).min, ir.OpXor: (*node).xor, formula.Rotate: (*node).rotateLeftBy,
 	}
 )
 
 func (c *catalog) formulas() {
 	for i, f := range formula.All {
-		k := key{op: fmt.Sprint("OpFormula + ", i), dtype: tensor.F32, scalars: int(f.Scalars())}
-		a, b, third := k.params(vasm.F32)
+		k := key{op: fmt.Sprint("OpFormula + ", i), dtype: f.Type, scalars: int(f.Scalars())}
+		a, b, third := k.params(lanes[f.Type])
 		c.add(k, describeTerm(f.Term, []*node{a, b, third}))
 		c.last().name = f.Name
 		c.last().servesCells = false

@@ -17,9 +17,10 @@ type node struct {
 	emit     emitter
 	depth    int // of the longest chain of steps that ends here
 
-	param  int   // 1, 2 or 3 if the node is that operand of the loop
-	scalar bool  // whether that operand is one element for all
-	avx512 *node // serves as well, in fewer instructions
+	param  int  // 1, 2 or 3 if the node is that operand of the loop
+	scalar bool // whether that operand is one element for all
+	// These serve as well, in fewer instructions.
+	avx2, avx512 *node
 }
 
 type emitter func(f *vasm.Func, x []vasm.Vec) vasm.Vec
@@ -164,7 +165,11 @@ func (x *node) shiftRightBy(n operand) *node {
 }
 
 func (x *node) rotateLeftBy(n operand) *node {
-	return x.binary(fmt.Sprintf("bits.RotateLeft%d(%%s, int(%%s))", x.t.Bits()), (*vasm.Func).RotateLeftBy, n)
+	rotated := x.binary(fmt.Sprintf("bits.RotateLeft%d(%%s, int(%%s))", x.t.Bits()), (*vasm.Func).RotateLeftBy, n)
+	// AVX2 has only shifts. As steps of their own, their counts can be computed before the loop.
+	up := x.like(n).and(x.t.Bits() - 1)
+	rotated.avx2 = x.shiftLeftBy(up).or(x.shiftRightBy(x.like(x.t.Bits()).sub(up)))
+	return rotated
 }
 
 // is compares. Its result serves only to choose between values of x's size.
