@@ -33,7 +33,7 @@ func (c *Contraction) chooseOrder() order {
 
 // isInner reports whether a product of floats has so few sums that vectors must run along its depth.
 func (c *Contraction) isInner() bool {
-	const shortestDepth = 16
+	const shortestDepth = 32
 	rows, anyRows := c.static(c.Rows)
 	cols, anyCols := c.static(c.Cols)
 	mayBeWide := anyRows > 0 && anyCols > 0

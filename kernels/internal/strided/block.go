@@ -192,10 +192,8 @@ func copyRows(dst, src unsafe.Pointer, rows, width int, row step) {
 		for r := range rows {
 			Move(unsafe.Add(dst, r*row.dst), unsafe.Add(src, r*row.src), width)
 		}
-	case width > 64:
-		copyEnds[[64]byte](dst, src, rows, width, row)
 	case width > 32:
-		copyEnds[[32]byte](dst, src, rows, width, row)
+		copyPieces(dst, src, rows, width, row)
 	case width >= 16:
 		copyEnds[[16]byte](dst, src, rows, width, row)
 	case width >= 8:
@@ -206,6 +204,23 @@ func copyRows(dst, src unsafe.Pointer, rows, width int, row step) {
 		copyEnds[[2]byte](dst, src, rows, width, row)
 	case width == 1:
 		copyEnds[[1]byte](dst, src, rows, width, row)
+	}
+}
+
+// copyPieces copies rows of over 32 bytes. Go would call memmove to assign an array of more than 16.
+func copyPieces(dst, src unsafe.Pointer, rows, width int, row step) {
+	type piece = [16]byte
+	pair := func(to, from unsafe.Pointer) {
+		*(*piece)(to) = *(*piece)(from)
+		*(*piece)(unsafe.Add(to, 16)) = *(*piece)(unsafe.Add(from, 16))
+	}
+	last := width - 32
+	for r := range rows {
+		to, from := unsafe.Add(dst, r*row.dst), unsafe.Add(src, r*row.src)
+		for at := 0; at < last; at += 32 {
+			pair(unsafe.Add(to, at), unsafe.Add(from, at))
+		}
+		pair(unsafe.Add(to, last), unsafe.Add(from, last))
 	}
 }
 

@@ -210,7 +210,7 @@ func (c *compiler) prefersWholeTiles(r *register) bool {
 	case c.hoists && r.invariant:
 		return c.m.cols <= 2*stripColumns
 	case c.shuffles() && r.size <= 8:
-		return c.m.cols <= stripColumns
+		return c.m.cols < stripColumns
 	}
 	return c.m.cols < fewColumns
 }
