@@ -23,6 +23,7 @@ func loopMakers() []maker {
 		{weight: 2, make: outermost((*generator).nestedScan)},
 		{weight: 2, make: outermost((*generator).tableFill)},
 		{weight: 4, make: outermost((*generator).smallState)},
+		{weight: 1, make: outermost((*generator).recurrentLayer)},
 		{weight: 2, make: outermost((*generator).sampler), amberOnly: true},
 	}
 }
@@ -123,6 +124,25 @@ func (g *generator) scalarScan() []*ir.Value {
 			next = append(next, g.Convert(g.formula(carried, slices.Concat(state, []*ir.Value{x, x, i})...), state[len(next)].DType))
 		}
 		return next
+	})
+}
+
+// recurrentLayer multiplies each input and the state together, joined in either order and from either side.
+func (g *generator) recurrentLayer() []*ir.Value {
+	const hidden = 64
+	trips, batch, features := g.trips(), g.between(1, 2), g.between(1, 5)
+	xs := g.input(g.normal(ir.TensorOf(tensor.F32, trips, batch, features), 1))
+	weights := g.constant(g.normal(ir.TensorOf(tensor.F32, features+hidden, hidden), 0.05))
+	return g.scanOver(trips, []*ir.Value{g.zeros(tensor.F32, batch, hidden)}, func(i *ir.Value, state []*ir.Value) []*ir.Value {
+		parts := []*ir.Value{g.at(xs, i), state[0]}
+		if g.oneIn(2) {
+			slices.Reverse(parts)
+		}
+		joined := g.Concat(1, parts...)
+		sums := choose(g,
+			g.Dot(joined, weights, ir.Dot{LhsContract: []int{1}, RhsContract: []int{0}}),
+			g.Transpose(g.Dot(weights, joined, ir.Dot{LhsContract: []int{0}, RhsContract: []int{1}}), 1, 0))
+		return []*ir.Value{g.Op(ir.OpTanh, sums)}
 	})
 }
 

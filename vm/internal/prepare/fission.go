@@ -25,6 +25,7 @@ func splitLoop(b *builder, loop *ir.Instr) []*ir.Value {
 		return nil
 	}
 	b.region.Body = append(b.region.Body, takeInvariants(loop.Regions[1])...)
+	newFission(b, loop, int(trips)).splitProducts()
 	if f := newFission(b, loop, int(trips)); f.solve() {
 		return f.results()
 	}
