@@ -34,6 +34,21 @@ var controlCases = map[string]struct {
 		{inputs: list("3xf32=1"), trap: "assert: size 3 is odd"},
 		{inputs: list("0xf32="), results: list("0x2xf32=")},
 	}},
+	// A fused multiply-add would make the start 4.
+	"a folded constant has one value for all its uses": {`public func @main(%x: 2xf32) {
+		%place = constant [2.5, 2.5] : 2xf32
+		%scale = constant 2.3333333 : f32
+		%center = mul %place, %scale
+		%edge = sub %center, %scale
+		%half = constant 0.5 : f32
+		%shifted = add %edge, %half
+		%start = floor %shifted
+		%whole = floor %center
+		%distance = sub %whole, %start
+		%beside = add %x, %distance
+		%alone = add %x, %start
+		return %alone, %beside
+	}`, []run{{inputs: list("2xf32=0"), results: list("2xf32=3", "2xf32=2")}}},
 	"a size comes from data": {`public func @main(%x: 4xf32) {
 		%zero = constant 0 : f32
 		%total = reduce %x, %zero axes=[0] ` + sum + `
