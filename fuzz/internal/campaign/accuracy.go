@@ -19,12 +19,11 @@ func (p *program) runAgainstF64() (outcome, error) {
 	w := newWideSums()
 	defer w.close()
 	var fault error
-	o, err := p.run(keeping, watching(func(in *ir.Instr, args, results []*tensor.Tensor) error {
-		w.noteSize(in, results)
+	o, err := p.run(keeping, watching(func(in *ir.Instr, args, sizes, results []*tensor.Tensor) error {
 		if fault != nil || len(results) == 0 || results[0].Len() == 0 {
 			return nil
 		}
-		if err := checkAccuracy(w, in, args, results); err != nil {
+		if err := checkAccuracy(w, in, args, sizes, results); err != nil {
 			fault = fmt.Errorf("%s of %s is not accurate\n%w", in.Op, args[0].DType(), err)
 		}
 		return nil
@@ -32,7 +31,7 @@ func (p *program) runAgainstF64() (outcome, error) {
 	return o, errors.Join(fault, w.err, err)
 }
 
-func checkAccuracy(w *wideSums, in *ir.Instr, args, results []*tensor.Tensor) error {
+func checkAccuracy(w *wideSums, in *ir.Instr, args, sizes, results []*tensor.Tensor) error {
 	result := results[0]
 	hasWider := result.DType().IsFloat() && len(args) > 0 && args[0].DType().IsFloat() && args[0].DType() != tensor.F64
 	switch f, isFunction := functions[in.Op]; {
@@ -41,7 +40,7 @@ func checkAccuracy(w *wideSums, in *ir.Instr, args, results []*tensor.Tensor) er
 	case hasWider && isFunction:
 		return f.check(args, result)
 	case hasWider && isSum(in):
-		if s, ok := w.of(in, args, result); ok {
+		if s, ok := w.of(in, args, sizes, result); ok {
 			return s.check(in.Op, args[0].DType(), result)
 		}
 	}

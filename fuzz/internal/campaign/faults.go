@@ -8,6 +8,7 @@ import (
 	"github.com/amber/amber/fuzz/internal/harness"
 	"github.com/amber/amber/internal/format/bridge"
 	"github.com/amber/amber/internal/format/ir"
+	"github.com/amber/amber/tensor"
 	"github.com/amber/amber/vm"
 )
 
@@ -20,8 +21,9 @@ type knownFault struct {
 	name    string
 	setsOff func(*ir.Instr) bool
 	// crash holds words of the message with which the runner fails. If it is
-	// empty, the runner gives wrong results, and right ones with --no-opt.
-	crash string
+	// empty, the runner gives wrong results, and right ones with --no-opt unless the fault is in a kernel.
+	crash      string
+	isInKernel bool
 }
 
 //go:embed faults/*.amber
@@ -38,6 +40,9 @@ var knownFaults = []*knownFault{
 	{name: "empty-require", crash: "internal error", setsOff: func(in *ir.Instr) bool {
 		mayBeZero := func(size int) bool { return ir.SizesAgree(size, 0) }
 		return in.Op == ir.OpRequire && slices.ContainsFunc(in.Args[0].Shape, mayBeZero)
+	}},
+	{name: "padding-without-zero", isInKernel: true, setsOff: func(in *ir.Instr) bool {
+		return in.Op == ir.OpConv && in.Args[0].DType == tensor.F8E8M0FNU
 	}},
 }
 
@@ -79,7 +84,7 @@ func (t *trial) shows(f *knownFault, r *runner, wrong answer) bool {
 	if f.crash != "" {
 		return wrong.err != nil && strings.Contains(wrong.stderr, f.crash)
 	}
-	return wrong.err == nil && t.mark(t.ask(r, "--no-opt")) == nil
+	return wrong.err == nil && (f.isInKernel || t.mark(t.ask(r, "--no-opt")) == nil)
 }
 
 func (r *runner) has(f *knownFault) bool {

@@ -19,23 +19,25 @@ type jitter struct {
 	units int
 	// negativeZeros is the share of zeros that become -0.
 	negativeZeros float64
+	// snaps moves numbers to round ones. Chance alone would seldom make two equal, or one whole, as another rounding may.
+	snaps bool
 }
 
 func (j *jitter) reset(run int) {
 	j.Rand = rand.New(rand.NewPCG(uint64(run), 0))
 	j.units = maxUnits >> (run % 3)
 	j.negativeZeros = float64(run%5) / 4
+	j.snaps = run%16 == 15
 }
 
-func (j *jitter) apply(in *ir.Instr, args, results []*tensor.Tensor) error {
-	j.sums.noteSize(in, results)
+func (j *jitter) apply(in *ir.Instr, args, sizes, results []*tensor.Tensor) error {
 	for _, t := range results {
 		switch part := scalar.Part(t.DType()); {
 		case !part.IsFloat() || !j.mayRound(in, part) || t.Len() == 0:
 		case in.Op.Has(ir.Pointwise):
 			j.movePointwise(in.Op, t, args)
 		case isSum(in):
-			j.moveSums(in, t, args)
+			j.moveSums(in, t, args, sizes)
 		default: // an FFT or a factorization, which is accurate relative to its norm
 			noise := greatest(t) * math.Sqrt(float64(args[0].Len())) * epsilon(part)
 			for i := range numberCount(t) {
@@ -79,8 +81,8 @@ func overflowed(x float64, args []*tensor.Tensor, i int) bool {
 const shortSum = 64
 
 // moveSums moves each sum in proportion to its own terms, so that an outlier excuses no other.
-func (j *jitter) moveSums(in *ir.Instr, t *tensor.Tensor, args []*tensor.Tensor) {
-	s, ok := j.sums.of(in, args, t)
+func (j *jitter) moveSums(in *ir.Instr, t *tensor.Tensor, args, sizes []*tensor.Tensor) {
+	s, ok := j.sums.of(in, args, sizes, t)
 	if !ok {
 		return
 	}
@@ -129,6 +131,9 @@ func (j *jitter) move(t *tensor.Tensor, i int, noise float64) {
 		x = []float64{x, x, math.Copysign(largest(dtype), x), math.NaN(), math.Inf(1), 0}[j.IntN(6)]
 	case x == 0 && noise == 0, isFlushed:
 		x = math.Copysign(0, j.Float64()-j.negativeZeros)
+	case j.snaps:
+		_, exponent := math.Frexp(float64(j.units) * (unit(dtype, x) + noise))
+		x = math.Ldexp(math.Round(math.Ldexp(x, -exponent)), exponent)
 	default:
 		x += units*unit(dtype, x) + float64(j.units)*noise*(2*j.Float64()-1)
 	}

@@ -147,7 +147,7 @@ func saved(session *vm.Session) []byte {
 }
 
 // A watcher sees each op of a plain run, and may change its results.
-type watcher func(in *ir.Instr, args, results []*tensor.Tensor) error
+type watcher func(in *ir.Instr, args, sizes, results []*tensor.Tensor) error
 
 func watching(w watcher) vm.Option { return func(s *settings.Settings) { s.OnValues = w } }
 

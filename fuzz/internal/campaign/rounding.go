@@ -92,13 +92,23 @@ func (p *program) withinRounding(got, plain outcome, allowed leeway) error {
 				moved[r][i] = max(moved[r][i], distance(jittered.results[r], t, i))
 			}
 		}
-		difference = compare(got, plain, func(r, i int) float64 { return max(margin*moved[r][i], -1) })
+		difference = compare(got, plain, func(r, i int) float64 {
+			return toleranceFor(number(got.results[r], i), number(plain.results[r], i), moved[r][i])
+		})
 	}
 	if difference != nil && isFragile {
 		p.report.Unjudged = "rounding decides a trap or a size"
 		return nil
 	}
 	return difference
+}
+
+// toleranceFor allows a NaN or an infinity in place of a number that is all rounding error, as a quotient by a cancelled sum is.
+func toleranceFor(got, plain, moved float64) float64 {
+	if isNoise := plain != 0 && moved >= math.Abs(plain)/2; isNoise && !isFinite(got) {
+		return math.Inf(1)
+	}
+	return max(margin*moved, -1)
 }
 
 func anything(int, int) float64 { return math.Inf(1) }

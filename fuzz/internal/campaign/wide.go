@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 
@@ -27,8 +26,6 @@ func isSum(in *ir.Instr) bool {
 type wideSums struct {
 	// programs hold one instruction each.
 	programs map[string]*vm.Program
-	// sizes are the latest values of the registers that may hold a size.
-	sizes map[*ir.Value]int
 	// err is the first failure.
 	err error
 }
@@ -44,7 +41,7 @@ type sums struct {
 }
 
 func newWideSums() *wideSums {
-	return &wideSums{programs: map[string]*vm.Program{}, sizes: map[*ir.Value]int{}}
+	return &wideSums{programs: map[string]*vm.Program{}}
 }
 
 func (w *wideSums) close() {
@@ -53,16 +50,9 @@ func (w *wideSums) close() {
 	}
 }
 
-// noteSize must see every instruction.
-func (w *wideSums) noteSize(in *ir.Instr, results []*tensor.Tensor) {
-	if len(results) == 1 && results[0].DType() == tensor.I64 && results[0].Len() == 1 {
-		w.sizes[in.Results[0]] = int(number(results[0], 0))
-	}
-}
-
 // of reports false if it fails.
-func (w *wideSums) of(in *ir.Instr, args []*tensor.Tensor, result *tensor.Tensor) (s sums, ok bool) {
-	attrs := w.wideAttrs(in)
+func (w *wideSums) of(in *ir.Instr, args, sizes []*tensor.Tensor, result *tensor.Tensor) (s sums, ok bool) {
+	attrs := wideAttrs(in, sizes)
 	s.terms = float64(termsOf(attrs, args, result))
 	run := func(elements ...element) []float64 { return w.run(in.Op, attrs, args, elements) }
 	if mayBeFast := in.Op == ir.OpConv && args[0].DType().IsFloat() && args[0].DType() != tensor.F64; mayBeFast {
@@ -90,20 +80,11 @@ func filterNorms(kernel *tensor.Tensor) []float64 {
 }
 
 // wideAttrs returns the attributes with every size known, and f64 results.
-func (w *wideSums) wideAttrs(in *ir.Instr) any {
-	registers := in.Sizes
+func wideAttrs(in *ir.Instr, sizes []*tensor.Tensor) any {
 	attrs := ir.MapSizes(in.Attrs, func(size int) int {
-		if size != ir.Dynamic {
-			return size
-		}
-		register := registers[0]
-		registers = registers[1:]
-		if bits, isConstant := ir.SplatBits(register); isConstant {
-			return int(int64(bits))
-		}
-		size, known := w.sizes[register]
-		if !known {
-			w.err = errors.New("a size of a sum was not seen being computed")
+		if size == ir.Dynamic {
+			size = int(number(sizes[0], 0))
+			sizes = sizes[1:]
 		}
 		return size
 	})

@@ -99,11 +99,12 @@ func (g *generator) invariants(in *ir.Instr, results []*ir.Value) []*ir.Value {
 }
 
 // eigInvariants returns the sum of the squared eigenvalues, and by how much the vectors miss their equations.
+// That is added to the matrix, since later ops would make anything of rounding errors alone.
 func (g *generator) eigInvariants(in *ir.Instr, results []*ir.Value) []*ir.Value {
 	values, wanted := results[0], in.Attrs.(*ir.Eig)
 	a := g.Convert(in.Args[0], values.DType)
 	miss := func(a, vectors, values *ir.Value) *ir.Value {
-		return g.Op(ir.OpSub, g.matmul(a, vectors), g.scaleColumns(vectors, values))
+		return g.Op(ir.OpAdd, a, g.Op(ir.OpSub, g.matmul(a, vectors), g.scaleColumns(vectors, values)))
 	}
 	invariants := []*ir.Value{g.Reduce(ir.OpAdd, g.Op(ir.OpMul, values, values), g.Float(values.DType, 0), values.Rank()-1)}
 	if wanted.Left {

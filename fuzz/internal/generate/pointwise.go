@@ -45,6 +45,9 @@ func (g *generator) anyOf(ops []ir.Op, x *ir.Value) *ir.Value {
 		if arity == 2 {
 			args[g.IntN(2)] = g.operand(x)
 		}
+		if op == ir.OpPow && x.DType.IsFloat() && args[1].Def != nil && !args[1].Is(ir.OpConstant) {
+			args[0] = g.Op(ir.OpAbs, args[0]) // or the result would be NaN unless rounding made the exponent whole
+		}
 		return g.Op(op, args...)
 	}
 	return x
@@ -104,6 +107,9 @@ func (g *generator) bitcast(x *ir.Value) *ir.Value {
 		to = g.dtypeWhere(func(to tensor.DType) bool { return to.Bits() == x.DType.Bits() })
 	}
 	if g.StableHLO && (!to.IsInteger() || x.DType == tensor.Bool) { // XLA flushes the subnormals that small integers become
+		return nil
+	}
+	if x.DType.IsFloat() && to.IsFloat() && to.Bits() < x.DType.Bits() { // rounding would decide which pieces are NaN
 		return nil
 	}
 	if pieces := to.Bits() / x.DType.Bits(); pieces > 1 {

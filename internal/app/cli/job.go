@@ -68,7 +68,7 @@ func (j *Job) probes() (options []vm.Option) {
 	return options
 }
 
-func (j *Job) observe(in *ir.Instr, args, results []*tensor.Tensor) error {
+func (j *Job) observe(in *ir.Instr, args, _, results []*tensor.Tensor) error {
 	if j.nans != nil {
 		j.nans.Observe(in, args, results)
 	}

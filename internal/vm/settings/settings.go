@@ -28,9 +28,9 @@ type Settings struct {
 	Poison bool
 	// OnStep is told the time of each step that runs. A run of scalar steps counts as its first.
 	OnStep func(step *Step, elapsed time.Duration)
-	// OnValues makes the program run op by op, and sees each op's operands and
-	// results. An error from it is a trap at that op.
-	OnValues func(in *ir.Instr, args, results []*tensor.Tensor) error
+	// OnValues makes the program run op by op, and sees each op's operands, sizes
+	// and results. An error from it is a trap at that op.
+	OnValues func(in *ir.Instr, args, sizes, results []*tensor.Tensor) error
 	// OnPass sees the code after each pass that prepares it, with notes on its symbolic sizes.
 	OnPass func(pass string, code *ir.Region, notes []string)
 	// Explain, if not nil, is given the program's Explainer on loading.

@@ -173,7 +173,7 @@ func (c *call) instruction(a activation, in *ir.Instr) (results []*tensor.Tensor
 	default:
 		results = c.operation(a, in, args)
 		if c.OnValues != nil && in.Op != ir.OpConstant {
-			if err := c.OnValues(in, args, results); err != nil {
+			if err := c.OnValues(in, args, c.operands(a.frame, in.Sizes), results); err != nil {
 				kernel.Fail(in, "%w", err)
 			}
 		}
