@@ -22,7 +22,7 @@ const (
 	// Where a task packs them for all its blocks, a block need only pay for reading them.
 	minPackedRows  = 48
 	maxPackedBytes = 2 << 20
-	// maxBlockScores keeps a block within a thread's scratch memory, unless one row is longer.
+	// maxBlockScores keeps a block within a thread's scratch memory. Rows that are longer take turns in shared memory.
 	maxBlockScores = 1 << 20
 	// Heads share a block only while it has so few products that starting kernels would cost more.
 	smallBlockProducts = 1 << 16
@@ -51,6 +51,7 @@ type attention struct {
 	// A block has one index of the axes before splitAxis, up to splitSize of that, and all of the rest.
 	splitAxis, splitSize int
 	blocks, taskBlocks   int
+	takesTurns           bool
 	// packs is set if so many blocks share their keys and values that a task packs them once, in up to packedBytes each.
 	packs       bool
 	packedBytes int
@@ -90,6 +91,13 @@ func bindAttention(env *kernel.Env, p *kernel.Product) kernel.Kernel {
 		a.taskBlocks = kernel.CeilDiv(a.blocks, tasksPerThread*pool.Cores())
 	}
 	tasks, task := kernel.CeilDiv(a.blocks, a.taskBlocks), kernel.Task(a.runTask)
+	if a.takesTurns = positions > maxBlockScores; a.takesTurns {
+		return kernel.Kernel{Name: "attention", Shared: a.stagesFor(len(a.lengths)-1, a.splitSize).memory(), Run: func(t *kernel.Thread) {
+			for i := range tasks {
+				task(t, i)
+			}
+		}}
+	}
 	return kernel.Kernel{Name: "attention", Run: func(t *kernel.Thread) {
 		if threads := t.Threads(); threads == 1 || tasks%threads != 1 {
 			t.Parallel(tasks, task)
@@ -237,8 +245,13 @@ func (s *attentionStages) run(t *kernel.Thread, a *attention, whole *kernel.Shar
 		// An operand without elements may be told to start anywhere.
 		buffers[i] = from[o.Buffer][min(max(offsets[i]-s.before[i], 0)*o.size, len(from[o.Buffer])):]
 	}
-	buffers[scores] = t.Scratch(s.scores.ByteLen())
-	buffers[weights] = t.Scratch(s.weights.ByteLen())
+	memory := whole.Shared
+	if !a.takesTurns || len(memory) < s.memory() {
+		memory = t.Scratch(s.memory())
+	}
+	for i, block := range [...]ir.Type{s.scores, s.weights} {
+		buffers[scores+i], memory = memory[:block.ByteLen()], memory[raw.RoundUp(block.ByteLen()):]
+	}
 	stage := func(k *kernel.Kernel, out int) {
 		mark := t.Mark()
 		for _, form := range k.Forms {
@@ -246,7 +259,7 @@ func (s *attentionStages) run(t *kernel.Thread, a *attention, whole *kernel.Shar
 		}
 		t.In = buffers
 		t.Out = buffers[out:][:1]
-		t.Shared = t.Scratch(k.Shared)
+		t.Shared = memory[:k.Shared]
 		k.Run(t)
 		t.Release(mark)
 	}

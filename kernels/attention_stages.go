@@ -20,6 +20,11 @@ type attentionStages struct {
 	before []int
 }
 
+// memory returns the bytes of a block's scores and weights, and of what its stages share.
+func (s *attentionStages) memory() int {
+	return raw.RoundUp(s.scores.ByteLen()) + raw.RoundUp(s.weights.ByteLen()) + max(s.score.Shared, s.weigh.Shared, s.mix.Shared)
+}
+
 // A blockPart is a tensor that a stage reads or writes.
 type blockPart struct {
 	ir.Type

@@ -152,3 +152,25 @@ func TestAttentionGivesARowTheSameBitsInAnyBatch(t *testing.T) {
 		}
 	}
 }
+
+func TestAttentionOverMillionsOfPositionsKeepsToTheMemoryLimit(t *testing.T) {
+	// The scores are all equal, so each result is the value that all positions hold.
+	program := func(positions int) string {
+		return fmt.Sprintf(`public func @main(%%queries: 3x2xf32, %%value: 2xf32) {
+			%%values = broadcast %%value shape=[%d, 2] axes=[1]
+			%%masked = dot %%queries, %%values lhs_contract=[1] rhs_contract=[1] result=f32`, positions) +
+			softmaxOf(fmt.Sprint("3, ", positions), 1) + `
+			%y = dot %weights, %values lhs_contract=[1] rhs_contract=[0] result=f32
+			return %y
+		}`
+	}
+	inputs := []*tensor.Tensor{tensor.FromSlice([]float32{1, 2, 3, 4, 5, 6}, 3, 2), tensor.FromSlice([]float32{1, -2}, 2)}
+	limit := vm.WithMemoryLimit(20 << 20) // less than the scores of all three rows
+
+	results, err := load(t, program(1<<21), limit).Call(t.Context(), "main", inputs...)
+	require.NoError(t, err)
+	require.Equal(t, []float32{1, -2, 1, -2, 1, -2}, tensor.Data[float32](results[0]))
+
+	_, err = load(t, program(1<<24), limit).Call(t.Context(), "main", inputs...)
+	require.ErrorIs(t, err, vm.ErrMemoryLimit)
+}
