@@ -15,8 +15,8 @@ type Padding struct {
 	TypeID     int64
 }
 
-// maxPadding is far above any model's context, and keeps a wrong number from using up memory.
-const maxPadding = 1 << 24
+// maxPadding keeps a wrong number from using up memory, since a padded token takes about 80 bytes. It does not limit a text.
+const maxPadding = 1 << 20
 
 type filePadding struct {
 	Strategy   json.RawMessage `json:"strategy"`

@@ -143,6 +143,7 @@ func TestBadFiles(t *testing.T) {
 		`single: item 0 is neither`:                 `{"post_processor": {"type": "TemplateProcessing", "single": [{}]}}`,
 		`decoder: no "type"`:                        `{"decoder": {}}`,
 		`padding: padding to -1 tokens`:             `{"padding": {"strategy": {"Fixed": -1}}}`,
+		`padding: padding to 2000000 tokens`:        `{"padding": {"strategy": {"Fixed": 2000000}}}`,
 	} {
 		var file map[string]json.RawMessage
 		require.NoError(t, json.Unmarshal([]byte(letters), &file))
