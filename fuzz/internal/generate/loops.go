@@ -56,9 +56,9 @@ func (g *generator) formula(x *ir.Value, others ...*ir.Value) *ir.Value {
 		case arity == 1:
 			x = g.Op(op, x)
 		case g.oneIn(2):
-			x = g.Op(op, x, partner())
+			x = g.apply(op, x, partner())
 		default:
-			x = g.Op(op, partner(), x)
+			x = g.apply(op, partner(), x)
 		}
 		terms = append(terms, x)
 	}

@@ -45,12 +45,17 @@ func (g *generator) anyOf(ops []ir.Op, x *ir.Value) *ir.Value {
 		if arity == 2 {
 			args[g.IntN(2)] = g.operand(x)
 		}
-		if op == ir.OpPow && x.DType.IsFloat() && args[1].Def != nil && !args[1].Is(ir.OpConstant) {
-			args[0] = g.Op(ir.OpAbs, args[0]) // or the result would be NaN unless rounding made the exponent whole
-		}
-		return g.Op(op, args...)
+		return g.apply(op, args...)
 	}
 	return x
+}
+
+// apply keeps a computed exponent from a negative base. The power would be NaN unless rounding made the exponent whole.
+func (g *generator) apply(op ir.Op, args ...*ir.Value) *ir.Value {
+	if op == ir.OpPow && args[0].DType.IsFloat() && args[1].Def != nil && !args[1].Is(ir.OpConstant) {
+		args[0] = g.Op(ir.OpAbs, args[0])
+	}
+	return g.Op(op, args...)
 }
 
 func inStableHLO(op ir.Op, dtype tensor.DType) bool {
