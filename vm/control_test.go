@@ -49,6 +49,14 @@ var controlCases = map[string]struct {
 		%alone = add %x, %start
 		return %alone, %beside
 	}`, []run{{inputs: list("2xf32=0"), results: list("2xf32=3", "2xf32=2")}}},
+	"a window keeps its last element, whatever else its region computes": {`public func @main(%x: 3xf8E5M2) {
+		%zero = constant 0 : f8E5M2
+		%y = reduce_window %x, %zero shape=[2] strides=[1] low=[0] high=[0] input_dilation=[1] window_dilation=[1] (%a: f8E5M2, %b: f8E5M2) {
+			%unused = add %a, %b
+			return %b
+		}
+		return %y
+	}`, []run{{inputs: list("3xf8E5M2=1,2,4"), results: list("2xf8E5M2=2,4")}}},
 	"a size comes from data": {`public func @main(%x: 4xf32) {
 		%zero = constant 0 : f32
 		%total = reduce %x, %zero axes=[0] ` + sum + `

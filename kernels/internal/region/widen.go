@@ -39,7 +39,7 @@ func (c *Combiner) Widen(isa kernel.ISA, terms int) *Widened {
 	safe, limited := SafeTerms(narrow)
 	accumulates := slices.ContainsFunc(c.region.Body, func(in *ir.Instr) bool { return in.Op == ir.OpAdd || in.Op == ir.OpMul })
 	hasTooManyTerms := limited && terms > safe
-	if len(c.Types) > 1 || !hasTooManyTerms || !accumulates {
+	if len(c.Types) > 1 || !hasTooManyTerms || !accumulates || c.Op == Replace {
 		return nil
 	}
 	wide := tensor.F64

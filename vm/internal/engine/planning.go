@@ -189,13 +189,10 @@ func (c *call) prepareOptions() prepare.Options {
 }
 
 func (c *call) afterPass(pass string, code *ir.Region, sizes *symbolic.Algebra) {
-	var algebra ir.Algebra
 	var notes []string
-	if sizes != nil {
-		algebra = sizes
-	}
-	if c.Poison {
-		if err := ir.VerifyPrepared(c.module, algebra, code); err != nil {
+	// Until there are sizes, code that is bound to trap on them may rightly break a shape rule.
+	if c.Poison && sizes != nil {
+		if err := ir.VerifyPrepared(c.module, sizes, code); err != nil {
 			panic(fmt.Sprintf("after the pass %q: %v", pass, err))
 		}
 	}
