@@ -148,7 +148,8 @@ class Generator:
         left, right = self.pick([(x, y), (x, y), (y, x)])
         expression = self.pick([
             *(f"({left}) {sign} {right}" for sign in ["+", "-", "*", "*", "/", "/", "//", "%", "<", "==", ">=", "&"]),
-            f"torch.fmod({x}, {y})", f"torch.where({x} > 0, {y}, {z})", f"torch.maximum({x}, {self.tensor()})", f"{x}.clamp({y}, {z})", f"torch.isin({x}, {y})",
+            f"torch.fmod({x}, {y})", f"torch.where({x} > 0, {y}, {z})", f"torch.maximum({x}, {self.tensor()})", f"{x}.clamp({y}, {z})",
+            f"torch.isin({x}.contiguous(), {y}.contiguous())",  # or PyTorch may fail in a view of its own
             f"{self.convertible(x)}.to(torch.{self.pick(FLOATS + INTEGERS)})", f"{x}.to(torch.{self.pick(FLOATS)})", f"{x}.abs()", f"{x}.round()", f"{x} ** 2",
             f"F.threshold({x}, {self.pick(NUMBERS)}, 1)", f"F.leaky_relu({x}, 0.3)",
         ])

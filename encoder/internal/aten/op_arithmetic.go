@@ -179,8 +179,6 @@ func (c *call) divide(rounding string) array {
 		x, y = x.To(common), y.To(common)
 	}
 	switch {
-	case rounding == "floor" && stepwise:
-		return narrowFloorDiv(x, y)
 	case rounding == "floor":
 		return x.FloorDiv(y)
 	case rounding != "trunc":
@@ -189,15 +187,6 @@ func (c *call) divide(rounding string) array {
 		return x.Div(y).Trunc()
 	}
 	return x.Div(y)
-}
-
-// narrowFloorDiv is FloorDiv for a type in which the quotient may be halfway between integers, and then goes down.
-func narrowFloorDiv(x, y array) array {
-	remainder := x.Rem(y)
-	quotient := x.Sub(remainder).Div(y)
-	quotient = remainder.Ne(0).And(remainder.Lt(0).Ne(y.Lt(0))).Where(quotient.Sub(1), quotient)
-	below := quotient.Floor()
-	return y.Eq(0).Where(x.Div(y), quotient.Sub(below).Gt(0.5).Where(below.Add(1), below))
 }
 
 func power(c *call) any {

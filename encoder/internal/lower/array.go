@@ -247,8 +247,13 @@ func (x Array) FloorDiv(y Operand) Array {
 		return x.Div(divisor).Sub(adjust)
 	}
 	// x - r is a multiple of the divisor, so the quotient is an integer but for rounding.
-	quotient := x.Sub(r).Div(divisor).Sub(adjust).Round()
-	return divisor.Eq(0).Where(x.Div(divisor), quotient)
+	// In a narrow type it may be halfway between two, and then goes down.
+	quotient := x.Sub(r).Div(divisor).Sub(adjust)
+	below := quotient.Floor()
+	quotient = quotient.Sub(below).Gt(0.5).Where(below.Add(1), below)
+	ratio := x.Div(divisor)
+	quotient = quotient.Eq(0).Where(ratio.Mul(0), quotient) // a zero has the sign of the ratio
+	return divisor.Eq(0).Where(ratio, quotient)
 }
 
 func oppositeSigns(remainder, divisor Array) Array {

@@ -62,12 +62,13 @@ func TestArrays(t *testing.T) {
 		f          formula
 		x, y, want string
 	}{
-		"broadcast":    {func(x, y array) array { return x.Add(y).Mul(2) }, "2x1xf32=10,20", "3xf32=1,2,3", "2x3xf32=22,24,26,42,44,46"},
-		"floor divide": {func(x, y array) array { return x.FloorDiv(y) }, "4xi32=7,-7,7,-6", "4xi32=2,2,-2,2", "4xi32=3,-4,-4,-3"},
-		"modulus":      {func(x, y array) array { return x.Mod(y) }, "3xf32=7,-7,7", "3xf32=2,2,-2", "3xf32=1,1,-1"},
-		"repeat":       {func(x, _ array) array { return x.Repeat(-1, ir.Static(2)).Tile(0, ir.Static(2)) }, "1x2xi8=1,2", "i1=0", "2x4xi8=1,1,2,2,1,1,2,2"},
-		"take":         {func(x, y array) array { return x.Take(1, y) }, matrix, "2xi64=2,9", "2x2xf32=3,3,6,6"},
-		"take along":   {func(x, y array) array { return x.TakeAlong(1, y) }, matrix, "2x1xi64=2,0", "2x1xf32=3,4"},
+		"broadcast":              {func(x, y array) array { return x.Add(y).Mul(2) }, "2x1xf32=10,20", "3xf32=1,2,3", "2x3xf32=22,24,26,42,44,46"},
+		"floor divide":           {func(x, y array) array { return x.FloorDiv(y) }, "4xi32=7,-7,7,-6", "4xi32=2,2,-2,2", "4xi32=3,-4,-4,-3"},
+		"floor divide to a zero": {func(x, y array) array { return y.Abs().Div(x.FloorDiv(y)) }, "4xf32=-1,1,0,-0", "4xf32=-5,5,-5,5", "4xf32=inf,inf,-inf,-inf"},
+		"modulus":                {func(x, y array) array { return x.Mod(y) }, "3xf32=7,-7,7", "3xf32=2,2,-2", "3xf32=1,1,-1"},
+		"repeat":                 {func(x, _ array) array { return x.Repeat(-1, ir.Static(2)).Tile(0, ir.Static(2)) }, "1x2xi8=1,2", "i1=0", "2x4xi8=1,1,2,2,1,1,2,2"},
+		"take":                   {func(x, y array) array { return x.Take(1, y) }, matrix, "2xi64=2,9", "2x2xf32=3,3,6,6"},
+		"take along":             {func(x, y array) array { return x.TakeAlong(1, y) }, matrix, "2x1xi64=2,0", "2x1xf32=3,4"},
 		"scatter": {func(x, y array) array { return x.Scatter(x.OnAxis(1, y), x.Like(10), ir.OpAdd) },
 			matrix, "3xi64=0,0,-1", "2x3xf32=21,2,3,24,5,6"},
 		"cumulative":  {func(x, _ array) array { return x.Cumulative(ir.OpMul, 1) }, matrix, "i1=0", "2x3xf32=1,2,6,4,20,120"},
