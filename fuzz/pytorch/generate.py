@@ -146,10 +146,10 @@ class Generator:
     def arithmetic(self) -> None:
         x, y, z = self.tensor(), self.operand(), self.operand()
         left, right = self.pick([(x, y), (x, y), (y, x)])
+        dense = f"{y}.contiguous()" if y in self.values else y  # PyTorch's isin fails on some other layouts
         expression = self.pick([
             *(f"({left}) {sign} {right}" for sign in ["+", "-", "*", "*", "/", "/", "//", "%", "<", "==", ">=", "&"]),
-            f"torch.fmod({x}, {y})", f"torch.where({x} > 0, {y}, {z})", f"torch.maximum({x}, {self.tensor()})", f"{x}.clamp({y}, {z})",
-            f"torch.isin({x}.contiguous(), {y}.contiguous())",  # or PyTorch may fail in a view of its own
+            f"torch.fmod({x}, {y})", f"torch.where({x} > 0, {y}, {z})", f"torch.maximum({x}, {self.tensor()})", f"{x}.clamp({y}, {z})", f"torch.isin({x}, {dense})",
             f"{self.convertible(x)}.to(torch.{self.pick(FLOATS + INTEGERS)})", f"{x}.to(torch.{self.pick(FLOATS)})", f"{x}.abs()", f"{x}.round()", f"{x} ** 2",
             f"F.threshold({x}, {self.pick(NUMBERS)}, 1)", f"F.leaky_relu({x}, 0.3)",
         ])
